@@ -1,0 +1,158 @@
+//! What Smoor and a hosted agent say to each other, whoever made the agent.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::conversation::Entry;
+use crate::{AgentId, Refusal, SessionId};
+
+/// What a client needs in order to offer an agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct AgentInfo {
+    pub id: AgentId,
+    pub name: String,
+    /// The first is the default, in which the agent asks before it acts.
+    pub permission_modes: Vec<PermissionMode>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct PermissionMode {
+    pub id: String,
+    pub label: String,
+}
+
+/// How to start an agent's process.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Launch {
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub folder: PathBuf,
+    pub permission_mode: Option<String>,
+    pub opening: Opening,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Opening {
+    New { model: Option<String> },
+    Resume,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum AgentCommand {
+    Send(String),
+    Answer { prompt: String, answer: Answer },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum AgentEvent {
+    /// The agent has its conversation open and will take messages.
+    Ready {
+        pid: u32,
+    },
+    /// The process is of no use and must be stopped.
+    Unusable(Refusal),
+    /// The oldest message not yet accepted is now in the agent's hands.
+    Accepted,
+    /// A turn is running, asked for or not.
+    Busy,
+    /// The conversation and model that the running turn uses.
+    Speaking {
+        id: SessionId,
+        model: String,
+    },
+    /// The user cleared the conversation, and the process carries on with this new one.
+    Cleared(SessionId),
+    PermissionMode(String),
+    /// More text of the reply being written.
+    Streamed(String),
+    Said(Entry),
+    Asked(Prompt),
+    Withdrawn {
+        prompt: String,
+    },
+    TurnFailed(String),
+    /// No turn is running. `background` counts the commands and timers that outlive it.
+    Quiet {
+        background: u32,
+    },
+}
+
+/// Something the agent waits on the user for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Prompt {
+    pub id: String,
+    pub kind: PromptKind,
+    /// What the agent wants, as in "Wants to run a command".
+    pub title: String,
+    /// Exactly what would be allowed, or the questions.
+    pub text: String,
+    pub questions: Vec<Question>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptKind {
+    Permission,
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Question {
+    pub text: String,
+    pub options: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Allow,
+    /// Allow, and do not ask about the same thing again while this process runs.
+    Always,
+    Deny,
+    /// One reply for each of the prompt's questions, in order.
+    Replies(Vec<String>),
+}
+
+impl Prompt {
+    pub fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
+        let questions = self.questions.len();
+        match (self.kind, answer) {
+            (_, Answer::Deny) | (PromptKind::Permission, Answer::Allow | Answer::Always) => Ok(()),
+            (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => Ok(()),
+            (PromptKind::Question, _) => Err(Refusal::NeedsReplies { questions }),
+            (PromptKind::Permission, Answer::Replies(_)) => Err(Refusal::NeedsDecision),
+        }
+    }
+}
+
+/// How a process ended, with the last of what it wrote to stderr.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Exit {
+    pub status: ExitStatus,
+    pub stderr: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExitStatus {
+    Code(i32),
+    Signal(i32),
+    /// It never started, or the system could not say how it ended.
+    Unknown,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.status {
+            ExitStatus::Code(code) => write!(f, "it exited with code {code}")?,
+            ExitStatus::Signal(signal) => write!(f, "it was ended by signal {signal}")?,
+            ExitStatus::Unknown => write!(f, "it ended")?,
+        }
+        match self.stderr.trim() {
+            "" => Ok(()),
+            words => write!(f, ", saying \"{words}\""),
+        }
+    }
+}

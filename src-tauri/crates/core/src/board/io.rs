@@ -1,0 +1,136 @@
+//! What goes into the rules and what comes out.
+
+use std::path::PathBuf;
+
+use crate::agent::{AgentCommand, AgentEvent, Answer, Exit, Launch};
+use crate::session::{Record, Summary};
+use crate::{AgentId, Refusal, SessionId, Whole};
+
+/// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Caller(pub u64);
+
+/// Names one process, so that word from an ended one cannot touch its successor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Generation(pub u64);
+
+/// Names one proof or write, so that an outcome nobody waits for any more is ignored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ticket(pub u64);
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    Start {
+        caller: Caller,
+        new: NewSession,
+    },
+    Act {
+        caller: Caller,
+        id: SessionId,
+        action: Action,
+    },
+    Found(Vec<Summary>),
+    Proved {
+        id: SessionId,
+        ticket: Ticket,
+        proof: Result<Whole, Refusal>,
+    },
+    Recorded {
+        id: SessionId,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+    },
+    Heard {
+        generation: Generation,
+        event: AgentEvent,
+    },
+    /// The process and its descendants are gone. Every launch ends in exactly one of these.
+    Exited {
+        generation: Generation,
+        exit: Exit,
+    },
+    Quit,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NewSession {
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub folder: PathBuf,
+    pub model: Option<String>,
+    pub permission_mode: Option<String>,
+    pub text: String,
+    pub wait: bool,
+}
+
+/// With `wait`, the reply comes when the turn ends or needs the user.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Send {
+        text: String,
+        wait: bool,
+    },
+    Answer {
+        prompt: Option<String>,
+        answer: Answer,
+        wait: bool,
+    },
+    Park,
+    Close,
+    Restore(Restore),
+    /// The user has seen how the last turn or request ended.
+    Acknowledge,
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Restore {
+    /// Run it here from now on.
+    pub folder: Option<PathBuf>,
+    /// Put it back on the board without starting a process.
+    pub parked: bool,
+    /// Go on although the transcript is not what Smoor last saw.
+    pub accept: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    Prove {
+        ticket: Ticket,
+        subject: Subject,
+    },
+    /// Records must be stored in the order in which they are given.
+    Record {
+        ticket: Ticket,
+        record: Record,
+    },
+    Launch {
+        generation: Generation,
+        launch: Launch,
+    },
+    Tell {
+        generation: Generation,
+        command: AgentCommand,
+    },
+    Stop {
+        generation: Generation,
+    },
+    Reply {
+        caller: Caller,
+        outcome: Result<SessionId, Refusal>,
+    },
+    /// This session may look different now, or be gone.
+    Changed(SessionId),
+}
+
+/// The session to prove restorable.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subject {
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub folder: Option<PathBuf>,
+    /// Smoor's own process for it, which does not make it open elsewhere.
+    pub own_pid: Option<u32>,
+    pub accept: bool,
+    /// Leave out what only matters when a process starts: the folder, the agent, other holders.
+    pub transcript_only: bool,
+}

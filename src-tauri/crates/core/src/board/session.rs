@@ -1,0 +1,230 @@
+//! One session on the board, and how it looks from outside.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::change::Change;
+use super::process::Process;
+use super::{Action, Caller, NewSession, Subject};
+use crate::agent::{Prompt, PromptKind};
+use crate::conversation::headline;
+use crate::session::{Attention, CloseCause, Closed, Facts, ParkCause, Parked, Phase, Record, Rest, State, Summary};
+use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
+
+#[derive(Debug)]
+pub struct Session {
+    pub(super) record: Record,
+    /// A new session, until its record is stored. If it fails to start it leaves no trace.
+    pub(super) unborn: bool,
+    pub(super) facts: Facts,
+    pub(super) spend: Spend,
+    pub(super) verdict: Option<(Verdict, Timestamp)>,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) news: Option<News>,
+    pub(super) last_reply: Option<String>,
+    pub(super) process: Option<Process>,
+    pub(super) change: Option<Change>,
+    /// Requests that wait for `change` to finish, or for the process to stop.
+    pub(super) backlog: VecDeque<(Caller, Action)>,
+}
+
+/// An ending that the user has not seen yet.
+#[derive(Debug)]
+pub(super) struct News {
+    pub at: Timestamp,
+    pub error: Option<String>,
+}
+
+impl Session {
+    pub fn id(&self) -> &SessionId {
+        &self.record.id
+    }
+
+    pub fn agent(&self) -> &AgentId {
+        &self.record.agent
+    }
+
+    pub fn title(&self) -> &str {
+        self.facts.title.as_deref().or(self.record.title.as_deref()).unwrap_or("Untitled")
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.record.folder.as_deref().or(self.facts.folder.as_deref())
+    }
+
+    pub fn permission_mode(&self) -> Option<&str> {
+        self.record.permission_mode.as_deref()
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn spend(&self) -> &Spend {
+        &self.spend
+    }
+
+    pub fn state(&self) -> State {
+        match (self.hosting(), self.record.rest) {
+            _ if self.unborn => State::Live,
+            (Some(process), _) if process.is_live() => State::Live,
+            (Some(_), _) => State::Idle,
+            (None, Rest::Parked(_)) => State::Parked,
+            (None, Rest::Closed(_)) => State::Closed,
+        }
+    }
+
+    pub fn phase(&self) -> Option<Phase> {
+        if self.is_stopping() { Some(Phase::Stopping) } else { self.change.as_ref().map(Change::phase) }
+    }
+
+    /// When and why it came to rest, unless it is running.
+    pub fn rest(&self) -> Option<Rest> {
+        matches!(self.state(), State::Parked | State::Closed).then_some(self.record.rest)
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.hosting()?.pid
+    }
+
+    pub fn in_turn(&self) -> bool {
+        self.hosting().is_some_and(Process::in_turn)
+    }
+
+    pub fn background(&self) -> u32 {
+        self.hosting().map_or(0, |process| process.background)
+    }
+
+    pub fn prompts(&self) -> &[Prompt] {
+        self.hosting().map_or(&[], |process| &process.prompts)
+    }
+
+    /// Why it needs the user, and since when.
+    pub fn attention(&self) -> Option<(Attention, Timestamp)> {
+        if let Some(prompt) = self.prompts().first() {
+            let attention = match prompt.kind {
+                PromptKind::Permission => Attention::Permission,
+                PromptKind::Question => Attention::Question,
+            };
+            return Some((attention, self.hosting()?.asking_since?));
+        }
+        let news = self.news.as_ref()?;
+        Some((if news.error.is_some() { Attention::Error } else { Attention::Finished }, news.at))
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.news.as_ref()?.error.as_deref()
+    }
+
+    /// Why the last attempt to restore, wake, park or close it came to nothing.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusal.as_ref()
+    }
+
+    /// What the last proof found, unless the transcript has changed since.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    pub fn last_reply(&self) -> Option<&str> {
+        self.last_reply.as_deref()
+    }
+
+    pub fn last_activity(&self) -> Timestamp {
+        let (Rest::Parked(Parked { at, .. }) | Rest::Closed(Closed { at, .. })) = self.record.rest;
+        self.facts.last_activity.unwrap_or(at)
+    }
+
+    /// Messages that wait for its process to start.
+    pub fn messages_waiting(&self) -> usize {
+        let behind = self.backlog.iter().filter(|(_, action)| matches!(action, Action::Send { .. }));
+        behind.count() + usize::from(self.change.as_ref().is_some_and(Change::carries_message))
+    }
+
+    /// A file with nothing but bookkeeping can be asked about by id, but is not on the board.
+    pub fn is_listed(&self) -> bool {
+        self.facts.begun || !self.was_only_found()
+    }
+
+    /// What to prove in order to run it in `folder`, or else in its own.
+    pub fn subject(&self, folder: Option<PathBuf>) -> Subject {
+        Subject {
+            id: self.id().clone(),
+            agent: self.agent().clone(),
+            folder: folder.or_else(|| self.folder().map(Path::to_owned)),
+            own_pid: self.process.as_ref().and_then(|process| process.pid),
+            accept: false,
+            transcript_only: false,
+        }
+    }
+
+    pub(super) fn new(record: Record) -> Self {
+        Self {
+            record,
+            unborn: false,
+            facts: Facts::default(),
+            spend: Spend::default(),
+            verdict: None,
+            refusal: None,
+            news: None,
+            last_reply: None,
+            process: None,
+            change: None,
+            backlog: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn unborn(new: &NewSession, now: Timestamp) -> Self {
+        let record = Record {
+            id: new.id.clone(),
+            agent: new.agent.clone(),
+            title: Some(headline(&new.text)),
+            folder: Some(new.folder.clone()),
+            permission_mode: new.permission_mode.clone(),
+            rest: Rest::parked(now, ParkCause::Interrupted),
+        };
+        Self { unborn: true, ..Self::new(record) }
+    }
+
+    pub(super) fn found(summary: &Summary, now: Timestamp) -> Self {
+        Self::new(Record {
+            id: summary.id.clone(),
+            agent: summary.agent.clone(),
+            title: None,
+            folder: None,
+            permission_mode: None,
+            rest: Rest::closed(now, CloseCause::Found),
+        })
+    }
+
+    pub(super) fn learn(&mut self, summary: Summary) {
+        self.verdict.take_if(|(_, proved_at)| summary.changed_at > Some(*proved_at));
+        if let Some(at) = summary.facts.last_activity.filter(|_| self.was_only_found()) {
+            self.record.rest = Rest::closed(at, CloseCause::Found);
+        }
+        self.facts = summary.facts;
+        self.spend = summary.spend;
+    }
+
+    pub(super) fn hosting(&self) -> Option<&Process> {
+        self.process.as_ref().filter(|process| process.hosting)
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.stopping)
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        self.process.is_some() || self.change.is_some()
+    }
+
+    pub(super) fn never_began(&self) -> bool {
+        self.unborn && !self.is_active()
+    }
+
+    fn was_only_found(&self) -> bool {
+        matches!(self.record.rest, Rest::Closed(Closed { cause: CloseCause::Found, .. }))
+    }
+}
