@@ -1,0 +1,90 @@
+//! Which conversations are open. Claude Code holds no lock and resumes one twice without a word,
+//! but each of its processes writes `sessions/<pid>.json`.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, thread};
+
+use procfs::process::Process;
+use serde::Deserialize;
+use smoor_core::SessionId;
+
+use crate::Holder;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Announcement {
+    session_id: SessionId,
+    proc_start: Option<String>,
+}
+
+pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
+    let files = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        files => files?,
+    };
+    let mut holders = Vec::new();
+    for file in files {
+        let path = file?.path();
+        // The `.key` files beside these are credentials.
+        let pid = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json")?.parse().ok());
+        // A killed process leaves its file behind, and its pid may have been used again.
+        if let Some(pid) = pid
+            && let Some(started) = start_time(pid)
+            && let Some(Announcement { session_id, proc_start }) = read(&path)?
+            && proc_start.is_none_or(|announced| announced == started.to_string())
+        {
+            holders.push(Holder { session: session_id, pid });
+        }
+    }
+    Ok(holders)
+}
+
+fn start_time(pid: u32) -> Option<u64> {
+    let stat = Process::new(pid.try_into().ok()?).ok()?.stat().ok()?;
+    (stat.state != 'Z').then_some(stat.starttime)
+}
+
+/// The file is rewritten in place, so a read can catch it half written.
+fn read(path: &Path) -> io::Result<Option<Announcement>> {
+    for _ in 0..5 {
+        match fs::read(path).map(|bytes| serde_json::from_slice(&bytes)) {
+            Ok(Ok(announcement)) => return Ok(Some(announcement)),
+            Ok(Err(_)) => thread::sleep(Duration::from_millis(10)),
+            Err(error) if error.kind() == ErrorKind::NotFound => break,
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process;
+
+    use serde_json::json;
+
+    use super::*;
+
+    fn holders_with(name: &str, proc_start: u64) -> Vec<Holder> {
+        let folder = tempfile::tempdir().unwrap();
+        let announcement = json!({"sessionId": "s", "procStart": proc_start.to_string()});
+        fs::write(folder.path().join(name), announcement.to_string()).unwrap();
+        holders(folder.path()).unwrap()
+    }
+
+    #[test]
+    fn a_living_process_holds_its_session() {
+        let (pid, started) = (process::id(), start_time(process::id()).unwrap());
+        assert_eq!(holders_with(&format!("{pid}.json"), started), [Holder { session: "s".into(), pid }]);
+    }
+
+    #[test]
+    fn a_reused_pid_a_dead_one_and_a_key_file_hold_nothing() {
+        let (pid, started) = (process::id(), start_time(process::id()).unwrap());
+        assert_eq!(holders_with(&format!("{pid}.json"), started - 1), []);
+        assert_eq!(holders_with("2147483647.json", started), []);
+        assert_eq!(holders_with(&format!("{pid}.key"), started), []);
+    }
+}

@@ -1,0 +1,236 @@
+//! The shape of a transcript, without its text: which record follows which.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead};
+use std::ops::Index;
+
+use memchr::memmem;
+
+use crate::claude::transcript::{Compaction, Kind, Message, Record};
+use crate::json;
+use crate::lines::{Line, Lines};
+
+/// A leaf pointer of all zeros follows a prompt that was typed after a rewind.
+const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
+const MARKS_REWINDS_SINCE: [u32; 3] = [2, 1, 358];
+
+/// A link's place in its [`Chain`]. Links are in the order of their first lines.
+pub(super) type LinkId = usize;
+
+#[derive(Default)]
+pub(super) struct Chain {
+    pub links: Vec<Link>,
+    by_uuid: HashMap<String, LinkId>,
+    pub unreadable: Vec<Unreadable>,
+    pub pointer: Option<Pointer>,
+    first_kind: Option<Kind>,
+    /// The last link that could be the end, not counting repeats of earlier lines.
+    pub last_new: Option<LinkId>,
+    last_written: Option<LinkId>,
+}
+
+/// A record that can be part of the chain.
+pub(super) struct Link {
+    pub line: u64,
+    pub kind: Kind,
+    pub parent: Option<String>,
+    pub time: String,
+    pub is_sidechain: bool,
+    pub is_meta: bool,
+    pub is_summary: bool,
+    /// Set on the boundary of a compaction.
+    pub compaction: Option<Compaction>,
+    pub follows_rewind: bool,
+    pub predates_rewind_marks: bool,
+    /// `None` unless it is a well-formed message.
+    pub content: Option<Content>,
+}
+
+pub(super) struct Content {
+    /// Shared by the lines of one reply.
+    pub reply_id: String,
+    pub is_synthetic: bool,
+    pub has_text: bool,
+    pub calls: Vec<String>,
+    pub results: Vec<String>,
+}
+
+pub(super) struct Unreadable {
+    pub number: u64,
+    pub may_be_link: bool,
+}
+
+/// The last `last-prompt` record, with which Claude Code marks where to resume.
+pub(super) struct Pointer {
+    pub line: u64,
+    pub leaf: String,
+    pub explicit: bool,
+}
+
+impl Chain {
+    pub(super) fn read(input: &mut dyn BufRead) -> io::Result<Self> {
+        let mut chain = Self::default();
+        let mut lines = Lines::from_start(input);
+        while let Some(line) = lines.next()? {
+            match Record::parse(&json::text(line.bytes)) {
+                Some(record) => chain.add(record, line.number),
+                None => chain.unreadable.push(Unreadable::of(&line)),
+            }
+        }
+        Ok(chain)
+    }
+
+    pub(super) fn find(&self, uuid: &str) -> Option<LinkId> {
+        self.by_uuid.get(uuid).copied()
+    }
+
+    pub(super) fn parent_of(&self, link: LinkId) -> Option<LinkId> {
+        self.find(self[link].parent.as_ref()?)
+    }
+
+    /// `link`, its parent and so on, as far as a start, a compaction, a gap or a loop.
+    pub(super) fn ancestry(&self, link: LinkId) -> Vec<LinkId> {
+        let mut seen = vec![false; self.links.len()];
+        let up = |&link: &LinkId| self.parent_of(link).filter(|_| self[link].compaction.is_none());
+        std::iter::successors(Some(link), up).take_while(|&link| !std::mem::replace(&mut seen[link], true)).collect()
+    }
+
+    /// The messages of the main conversation, in the order of the file.
+    pub(super) fn messages(&self) -> impl Iterator<Item = LinkId> {
+        (0..self.links.len()).filter(|&link| self[link].is_message() && !self[link].is_sidechain)
+    }
+
+    /// The last link written. A repeat of one of its ancestors does not count.
+    pub(super) fn natural_end(&self) -> Option<LinkId> {
+        let written = self.last_written?;
+        Some(self.last_new.filter(|&new| self.ancestry(new).contains(&written)).unwrap_or(written))
+    }
+
+    /// Old versions began a continued session with summaries of the one before.
+    pub(super) fn opens_with_summary(&self) -> bool {
+        self.first_kind == Some(Kind::Summary)
+    }
+
+    fn add(&mut self, mut record: Record, line: u64) {
+        self.first_kind.get_or_insert(record.kind);
+        match (record.kind, record.leaf_uuid.take(), record.uuid.take()) {
+            (Kind::LastPrompt, Some(leaf), _) if leaf == REWIND_MARK => {
+                self.pointer = None;
+                if let Some(last) = self.last_new {
+                    self.links[last].follows_rewind = true;
+                }
+            }
+            (Kind::LastPrompt, Some(leaf), _) if !leaf.is_empty() => {
+                self.pointer = Some(Pointer { line, leaf, explicit: record.explicit == Some(true) });
+            }
+            (Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress, _, Some(uuid)) => {
+                let link = Link::of(record, &uuid, line);
+                self.add_link(uuid, link);
+            }
+            _ => {}
+        }
+    }
+
+    /// A repeated uuid keeps its first place and takes its last content.
+    fn add_link(&mut self, uuid: String, link: Link) {
+        let next = self.links.len();
+        let id = *self.by_uuid.entry(uuid).or_insert(next);
+        if !link.is_sidechain && link.kind != Kind::Progress {
+            self.last_written = Some(id);
+            self.last_new = if id == next { Some(id) } else { self.last_new };
+            if link.compaction.is_some() {
+                self.pointer = None;
+            }
+        }
+        match self.links.get_mut(id) {
+            Some(first) => *first = Link { line: first.line, follows_rewind: first.follows_rewind, ..link },
+            None => self.links.push(link),
+        }
+    }
+}
+
+impl Index<LinkId> for Chain {
+    type Output = Link;
+
+    fn index(&self, link: LinkId) -> &Link {
+        &self.links[link]
+    }
+}
+
+impl Link {
+    fn of(record: Record, uuid: &str, line: u64) -> Self {
+        let message = record.message().filter(|_| record.is_message());
+        Self {
+            line,
+            kind: record.kind,
+            is_sidechain: record.is_sidechain(),
+            is_meta: record.is_meta(),
+            is_summary: record.is_compact_summary(),
+            follows_rewind: false,
+            predates_rewind_marks: record.version.as_deref().is_some_and(predates_rewind_marks),
+            content: message.and_then(|message| Content::of(message, record.kind, uuid)),
+            compaction: record.is_compact_boundary().then(|| record.compact_metadata.unwrap_or_default()),
+            parent: record.parent_uuid,
+            time: record.timestamp.unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn is_message(&self) -> bool {
+        matches!(self.kind, Kind::User | Kind::Assistant)
+    }
+
+    pub(super) fn is_prompt(&self) -> bool {
+        self.kind == Kind::User && self.results().is_empty()
+    }
+
+    /// The reply that this line is part of, whoever wrote it.
+    pub(super) fn reply_id(&self) -> Option<&str> {
+        self.content.as_ref().filter(|_| self.kind == Kind::Assistant).map(|content| content.reply_id.as_str())
+    }
+
+    /// Written by the model, and not by Claude Code in its name.
+    pub(super) fn is_from_model(&self) -> bool {
+        self.kind == Kind::Assistant && self.content.as_ref().is_some_and(|content| !content.is_synthetic)
+    }
+
+    pub(super) fn has_text(&self) -> bool {
+        self.content.as_ref().is_some_and(|content| content.has_text)
+    }
+
+    pub(super) fn calls(&self) -> &[String] {
+        self.content.as_ref().map_or(&[], |content| &content.calls)
+    }
+
+    pub(super) fn results(&self) -> &[String] {
+        self.content.as_ref().map_or(&[], |content| &content.results)
+    }
+}
+
+impl Content {
+    fn of(message: Message, kind: Kind, uuid: &str) -> Option<Self> {
+        let blocks = message.blocks().filter(|_| message.role == Some(kind))?;
+        if kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text()) {
+            return None;
+        }
+        let of_kind = |kind| blocks.iter().filter(move |block| block.kind == kind);
+        Some(Self {
+            is_synthetic: message.is_synthetic(),
+            has_text: of_kind("text").next().is_some(),
+            calls: of_kind("tool_use").map(|call| call.id.clone().unwrap_or_default()).collect(),
+            results: of_kind("tool_result").map(|result| result.tool_use_id.clone().unwrap_or_default()).collect(),
+            reply_id: message.id.unwrap_or_else(|| uuid.to_owned()),
+        })
+    }
+}
+
+impl Unreadable {
+    fn of(line: &Line) -> Self {
+        let past_limit = line.bytes.is_empty();
+        Self { number: line.number, may_be_link: past_limit || memmem::find(line.bytes, b"\"parentUuid\"").is_some() }
+    }
+}
+
+fn predates_rewind_marks(version: &str) -> bool {
+    let numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());
+    numbers.take(3).lt(MARKS_REWINDS_SINCE)
+}

@@ -1,0 +1,161 @@
+//! The walk that Claude Code takes on a resume, and the rules about the walk itself.
+
+use std::collections::HashSet;
+
+use super::chain::{Chain, LinkId};
+use super::findings::{Fault, Flaw, Note, Notes};
+use crate::claude::transcript::Kind;
+
+pub(super) struct Path {
+    /// Oldest first. After a compaction, the messages that it kept come before its boundary.
+    pub links: Vec<LinkId>,
+    /// The messages among them.
+    pub talk: Vec<LinkId>,
+    /// Where the walk back ended.
+    pub root: LinkId,
+    /// The line of the compaction that the walk ended at, or 0. What lies before it is history.
+    pub since_line: u64,
+    has_all_kept: bool,
+    is_on: Vec<bool>,
+}
+
+impl Path {
+    pub(super) fn walk(chain: &Chain, natural_end: LinkId) -> Self {
+        let mut walked = chain.ancestry(natural_end);
+        // The pointer wins if it is explicit or lies on another branch. Else it is merely old.
+        if let Some(pointer) = &chain.pointer
+            && let Some(leaf) = chain.find(&pointer.leaf)
+            && (pointer.explicit || !walked.contains(&leaf))
+        {
+            walked = chain.ancestry(leaf);
+        }
+        walked.reverse();
+        let root = walked[0];
+        let compacted = chain[root].compaction.is_some() || chain[root].is_summary;
+        let kept = kept_by_compaction(chain, root);
+
+        let mut is_on = vec![false; chain.links.len()];
+        walked.iter().for_each(|&link| is_on[link] = true);
+        let mut links: Vec<LinkId> = kept.iter().flatten().copied().filter(|&link| !is_on[link]).collect();
+        links.iter().for_each(|&link| is_on[link] = true);
+        links.extend(walked);
+        Self {
+            talk: links.iter().copied().filter(|&link| chain[link].is_message()).collect(),
+            links,
+            root,
+            since_line: if compacted { chain[root].line } else { 0 },
+            has_all_kept: kept.is_some(),
+            is_on,
+        }
+    }
+
+    /// The messages that still count: all but those that a compaction replaced.
+    pub(super) fn messages(&self, chain: &Chain) -> impl Iterator<Item = LinkId> {
+        chain.messages().filter(|&message| chain[message].line > self.since_line || self.is_on[message])
+    }
+
+    /// For each link, whether it reaches the model. Beside the path, Claude Code sends the other
+    /// lines of each reply on it and the results of their calls: parallel calls branch.
+    pub(super) fn sent(&self, chain: &Chain) -> Vec<bool> {
+        let mut sent = self.is_on.clone();
+        let replies: HashSet<&str> = self.talk.iter().filter_map(|&link| chain[link].reply_id()).collect();
+        for message in self.messages(chain) {
+            sent[message] |= chain[message].reply_id().is_some_and(|id| replies.contains(id));
+        }
+        let calls: HashSet<&String> =
+            self.messages(chain).filter(|&message| sent[message]).flat_map(|message| chain[message].calls()).collect();
+        let is_sent_result = |&message: &LinkId| {
+            !sent[message]
+                && chain[message].results().iter().any(|call| calls.contains(call))
+                && parent_past_progress(chain, message).is_some_and(|parent| sent[parent])
+        };
+        for result in self.messages(chain).filter(is_sent_result).collect::<Vec<_>>() {
+            sent[result] = true;
+        }
+        sent
+    }
+
+    pub(super) fn check(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
+        self.reaches_a_start(chain, notes)?;
+        pointer_names_a_record(chain)?;
+        self.compaction_is_whole(chain)?;
+        Fault::NoMessageOnPath.unless(!self.talk.is_empty(), chain[self.root].line)?;
+        self.messages_are_well_formed(chain)?;
+        self.nothing_is_torn_off(chain, notes)
+    }
+
+    /// A file that continues an older session may begin with a link whose parent is in that one.
+    pub(super) fn continues_older_session(&self, chain: &Chain) -> bool {
+        let root = &chain[self.root];
+        chain.opens_with_summary()
+            && self.root == 0
+            && root.compaction.is_none()
+            && root.parent.as_ref().is_some_and(|parent| chain.find(parent).is_none())
+            && chain.unreadable.iter().all(|line| line.number > root.line)
+    }
+
+    fn reaches_a_start(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
+        let root = &chain[self.root];
+        if root.compaction.is_some() || root.parent.is_none() {
+            Ok(())
+        } else if self.continues_older_session(chain) {
+            notes.add(Note::ContinuesOlderSession, 1);
+            Ok(())
+        } else if chain.parent_of(self.root).is_some() {
+            Err(Fault::ChainLoops.at(root.line))
+        } else {
+            // If a line just before the gap cannot be read, that is where the missing link was.
+            let previous = self.root.checked_sub(1).map_or(0, |link| chain[link].line);
+            let culprit = chain.unreadable.iter().find(|line| (previous..root.line).contains(&line.number));
+            Err(Fault::ChainBroken.at(culprit.map_or(root.line, |line| line.number)))
+        }
+    }
+
+    fn compaction_is_whole(&self, chain: &Chain) -> Result<(), Flaw> {
+        let has_summary = self.since_line == 0 || self.links.iter().any(|&link| chain[link].is_summary);
+        Fault::SummaryMissing.unless(has_summary, self.since_line)?;
+        Fault::KeptMessageMissing.unless(self.has_all_kept, self.since_line)
+    }
+
+    fn messages_are_well_formed(&self, chain: &Chain) -> Result<(), Flaw> {
+        let mut messages = self.messages(chain).chain(self.talk.iter().copied()).map(|message| &chain[message]);
+        messages.try_for_each(|message| Fault::MalformedMessage.unless(message.content.is_some(), message.line))
+    }
+
+    /// Nothing follows the last link to show that it had a child, so a torn one leaves no gap.
+    fn nothing_is_torn_off(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
+        let last_link = chain.last_new.map_or(0, |link| chain[link].line);
+        for line in &chain.unreadable {
+            Fault::LastMessageTorn.unless(line.number < last_link || !line.may_be_link, line.number)?;
+            notes.add(Note::UnreadableLine, usize::from(line.number > self.since_line));
+        }
+        Ok(())
+    }
+}
+
+fn pointer_names_a_record(chain: &Chain) -> Result<(), Flaw> {
+    let Some(pointer) = &chain.pointer else { return Ok(()) };
+    Fault::EndMissing.unless(chain.find(&pointer.leaf).is_some(), pointer.line)
+}
+
+/// The messages that `root` kept, if it is a compaction. `None` if any of them is missing.
+fn kept_by_compaction(chain: &Chain, root: LinkId) -> Option<Vec<LinkId>> {
+    let Some(compaction) = &chain[root].compaction else { return Some(Vec::new()) };
+    let listed = compaction.preserved_messages.as_ref().map_or(&[][..], |list| &list.uuids);
+    match &compaction.preserved_segment {
+        Some(stretch) if listed.is_empty() => {
+            let head = chain.find(stretch.head_uuid.as_ref()?)?;
+            let mut kept = chain.ancestry(chain.find(stretch.tail_uuid.as_ref()?)?);
+            kept.truncate(kept.iter().position(|&link| link == head)? + 1);
+            kept.reverse();
+            Some(kept)
+        }
+        _ => listed.iter().map(|uuid| chain.find(uuid)).collect(),
+    }
+}
+
+fn parent_past_progress(chain: &Chain, link: LinkId) -> Option<LinkId> {
+    let ancestors = std::iter::successors(chain.parent_of(link), |&link| chain.parent_of(link));
+    // Progress records could loop.
+    ancestors.take(chain.links.len()).find(|&link| chain[link].kind != Kind::Progress)
+}

@@ -1,0 +1,139 @@
+//! The lines that a hosted Claude Code writes, as far as Smoor needs them.
+
+use serde::Deserialize;
+use serde_json::Value;
+use smoor_core::SessionId;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Frame {
+    System(System),
+    CommandLifecycle {
+        command_uuid: String,
+        state: String,
+    },
+    StreamEvent {
+        parent_tool_use_id: Option<String>,
+        event: StreamEvent,
+    },
+    Assistant {
+        parent_tool_use_id: Option<String>,
+    },
+    User {
+        parent_tool_use_id: Option<String>,
+    },
+    Result(TurnResult),
+    ConversationReset,
+    ControlRequest {
+        request_id: String,
+        request: Request,
+    },
+    ControlCancelRequest {
+        request_id: String,
+    },
+    ControlResponse {
+        response: Response,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub(super) enum System {
+    /// Comes at the start of every turn, not at the spawn.
+    Init {
+        session_id: SessionId,
+        model: String,
+    },
+    Status {
+        #[serde(rename = "permissionMode")]
+        permission_mode: Option<String>,
+    },
+    SessionStateChanged {
+        state: String,
+    },
+    BackgroundTasksChanged,
+    CompactBoundary,
+    ApiRetry {
+        uuid: String,
+        attempt: u32,
+        max_retries: u32,
+        error: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub(super) struct StreamEvent {
+    pub delta: Option<Delta>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Delta {
+    pub text: Option<String>,
+}
+
+/// Its `subtype` says "success" even after an API error, so only `is_error` counts.
+#[derive(Deserialize)]
+pub(super) struct TurnResult {
+    pub is_error: bool,
+    pub result: Option<String>,
+    #[serde(default)]
+    pub errors: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub(super) enum Request {
+    CanUseTool(ToolRequest),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ToolRequest {
+    pub tool_name: String,
+    pub input: Value,
+    pub permission_suggestions: Option<Vec<Value>>,
+}
+
+/// The answer to `initialize`, the only request that Smoor makes.
+#[derive(Deserialize)]
+pub(super) struct Response {
+    pub response: Option<Value>,
+    pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Status {
+    pub pid: u32,
+    pub account: Account,
+    pub session_state: String,
+    pub work_in_flight: Work,
+}
+
+/// Names where the credential comes from. The credential itself is never on the wire.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Account {
+    token_source: Option<String>,
+    api_key_source: Option<String>,
+    api_provider: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Work {
+    pub background_tasks: u32,
+    pub session_crons: u32,
+}
+
+impl Account {
+    /// Cloud providers have credentials of their own, of which Claude Code says nothing.
+    pub(super) fn is_signed_out(&self) -> bool {
+        self.api_provider.as_deref() == Some("firstParty")
+            && self.token_source.as_deref() == Some("none")
+            && self.api_key_source.as_deref().is_none_or(|source| source == "none")
+    }
+}

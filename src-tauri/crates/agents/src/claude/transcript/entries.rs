@@ -1,0 +1,122 @@
+//! Records as a person reads them. The same shapes come on the wire and from the disk.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use smoor_core::conversation::{Entry, Role, clip};
+
+use super::{Block, Kind, Record};
+use crate::claude::tools;
+
+const RESULT_CHARACTERS: usize = 4_000;
+
+/// What a piece of text in a `user` record really is.
+#[derive(Debug, PartialEq)]
+pub(super) enum UserText {
+    Prompt(String),
+    /// A command that Claude Code carries out itself, such as `/clear`.
+    LocalCommand(String),
+    Notice(String),
+    /// Context that a program added for the model.
+    Hidden,
+}
+
+impl UserText {
+    pub(super) fn of(text: &str) -> Self {
+        const HIDDEN: [&str; 4] = ["<system-reminder>", "<local-command-caveat>", "<ide_", "<user-prompt-submit-hook>"];
+        const NOTICES: [(&str, &str); 4] = [
+            ("<local-command-stdout>", "local-command-stdout"),
+            ("<local-command-stderr>", "local-command-stderr"),
+            ("<bash-stdout>", "bash-stdout"),
+            ("<task-notification>", "summary"),
+        ];
+        let text = text.trim();
+        let command = || format!("{} {}", inside(text, "command-name"), inside(text, "command-args")).trim().to_owned();
+        if text.is_empty() || HIDDEN.iter().any(|opening| text.starts_with(opening)) {
+            Self::Hidden
+        } else if let Some((_, tag)) = NOTICES.iter().find(|(opening, _)| text.starts_with(opening)) {
+            Self::Notice(inside(text, tag).to_owned())
+        } else if text.starts_with("[Request interrupted by user") {
+            Self::Notice("Interrupted".to_owned())
+        } else if text.starts_with("<command-name>") {
+            Self::LocalCommand(command())
+        } else if text.starts_with("<bash-input>") {
+            Self::LocalCommand(format!("! {}", inside(text, "bash-input")))
+        } else if text.starts_with("<command-message>") {
+            Self::Prompt(command())
+        } else {
+            Self::Prompt(text.to_owned())
+        }
+    }
+}
+
+pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
+    format!("{uuid}:{block}")
+}
+
+pub(crate) fn entries(record: &Record) -> Vec<Entry> {
+    let Some(uuid) = record.uuid.as_deref() else { return Vec::new() };
+    if record.is_compact_boundary() {
+        let text = "The conversation was compacted".to_owned();
+        return vec![Entry { id: entry_id(uuid, 0), role: Role::Notice, text }];
+    }
+    if let Some(queued) = QueuedPrompt::of(record) {
+        let blocks = Block::list(queued.prompt).unwrap_or_default();
+        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User);
+    }
+    let shown = record.is_message() && !record.is_meta() && !record.is_compact_summary();
+    let Some(message) = record.message().filter(|_| shown) else { return Vec::new() };
+    let speaker = match record.kind {
+        Kind::User => Role::User,
+        _ if message.is_synthetic() => Role::Notice,
+        _ => Role::Assistant,
+    };
+    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker)
+}
+
+fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role) -> Vec<Entry> {
+    let entry = |(index, block)| {
+        let (role, text) = of_block(block, speaker)?;
+        (!text.trim().is_empty()).then(|| Entry { id: entry_id(uuid, index), role, text })
+    };
+    blocks.iter().enumerate().filter_map(entry).collect()
+}
+
+fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
+    match block.kind.as_str() {
+        "text" if speaker == Role::User => match UserText::of(&block.text()?) {
+            UserText::Prompt(text) | UserText::LocalCommand(text) => Some((Role::User, text)),
+            UserText::Notice(text) => Some((Role::Notice, clip(&text, RESULT_CHARACTERS))),
+            UserText::Hidden => None,
+        },
+        "text" => Some((speaker, block.text()?)),
+        "image" => Some((speaker, "[image]".to_owned())),
+        "tool_use" => {
+            let input: Value = serde_json::from_str(block.input?.get()).ok()?;
+            Some((Role::ToolCall, tools::summary(block.name.as_deref()?, &input)))
+        }
+        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), RESULT_CHARACTERS))),
+        _ => None,
+    }
+}
+
+/// A message sent in mid-turn is recorded as an attachment.
+#[derive(Deserialize)]
+struct QueuedPrompt<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    prompt: &'a RawValue,
+    source_uuid: Option<String>,
+}
+
+impl<'a> QueuedPrompt<'a> {
+    fn of(record: &Record<'a>) -> Option<Self> {
+        serde_json::from_str(record.attachment?.get()).ok().filter(|queued: &Self| queued.kind == "queued_command")
+    }
+}
+
+fn inside<'a>(text: &'a str, tag: &str) -> &'a str {
+    let after = text.split_once(&format!("<{tag}>")).map_or("", |(_, after)| after);
+    after.split_once(&format!("</{tag}>")).map_or(after, |(inside, _)| inside).trim()
+}

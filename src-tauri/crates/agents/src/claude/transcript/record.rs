@@ -1,0 +1,191 @@
+//! One line of a transcript. Large parts stay unparsed until someone asks for them.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::json::lenient;
+
+/// The model named on lines that Claude Code wrote itself, such as API errors.
+const SYNTHETIC_MODEL: &str = "<synthetic>";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Kind {
+    User,
+    Assistant,
+    System,
+    Attachment,
+    Progress,
+    Summary,
+    LastPrompt,
+    CustomTitle,
+    AiTitle,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Record<'a> {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub subtype: Option<String>,
+    pub uuid: Option<String>,
+    pub parent_uuid: Option<String>,
+    pub session_id: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub timestamp: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub version: Option<String>,
+    pub cwd: Option<String>,
+    pub git_branch: Option<String>,
+
+    is_sidechain: Option<bool>,
+    is_meta: Option<bool>,
+    /// The wire's name for `isMeta`.
+    is_synthetic: Option<bool>,
+    is_compact_summary: Option<bool>,
+    pub compact_metadata: Option<Compaction>,
+
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    data: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub attachment: Option<&'a RawValue>,
+    pub request_id: Option<String>,
+    pub request_session_id: Option<String>,
+    pub forked_from: Option<IgnoredAny>,
+
+    pub leaf_uuid: Option<String>,
+    pub explicit: Option<bool>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub summary: Option<String>,
+    pub custom_title: Option<String>,
+    pub ai_title: Option<String>,
+}
+
+/// The messages that a compaction kept, as a list or as the two ends of a stretch.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Compaction {
+    pub preserved_messages: Option<KeptList>,
+    pub preserved_segment: Option<KeptStretch>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct KeptList {
+    #[serde(default)]
+    pub uuids: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct KeptStretch {
+    pub head_uuid: Option<String>,
+    pub tail_uuid: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Message<'a> {
+    pub id: Option<String>,
+    pub role: Option<Kind>,
+    pub model: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub usage: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Block<'a> {
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    pub id: Option<String>,
+    pub name: Option<String>,
+    #[serde(borrow)]
+    pub input: Option<&'a RawValue>,
+    pub tool_use_id: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+impl<'a> Record<'a> {
+    pub(crate) fn parse(line: &'a str) -> Option<Self> {
+        // Serde would also fill a struct from an array.
+        line.trim_start().starts_with('{').then(|| serde_json::from_str(line).ok())?
+    }
+
+    pub(crate) fn is_message(&self) -> bool {
+        matches!(self.kind, Kind::User | Kind::Assistant)
+    }
+
+    pub(crate) fn is_sidechain(&self) -> bool {
+        self.is_sidechain == Some(true)
+    }
+
+    /// Written for the model by Claude Code, and not by the user.
+    pub(crate) fn is_meta(&self) -> bool {
+        self.is_meta.or(self.is_synthetic) == Some(true)
+    }
+
+    pub(crate) fn is_compact_summary(&self) -> bool {
+        self.is_compact_summary == Some(true)
+    }
+
+    pub(crate) fn is_compact_boundary(&self) -> bool {
+        self.subtype.as_deref() == Some("compact_boundary")
+    }
+
+    pub(crate) fn message(&self) -> Option<Message<'a>> {
+        serde_json::from_str(self.message?.get()).ok()
+    }
+
+    /// The subagent's record that a progress record repeats. Sometimes it is the only copy.
+    pub(crate) fn echo(&self) -> Option<Record<'a>> {
+        #[derive(Deserialize)]
+        struct Progress<'a> {
+            #[serde(borrow)]
+            message: Record<'a>,
+        }
+        Some(serde_json::from_str::<Progress>(self.data?.get()).ok()?.message)
+    }
+}
+
+impl<'a> Message<'a> {
+    pub(crate) fn is_synthetic(&self) -> bool {
+        self.model.as_deref() == Some(SYNTHETIC_MODEL)
+    }
+
+    /// `None` if the content is neither text nor a list of blocks.
+    pub(crate) fn blocks(&self) -> Option<Vec<Block<'a>>> {
+        Block::list(self.content?)
+    }
+
+    pub(crate) fn is_empty_text(&self) -> bool {
+        self.content.is_some_and(|content| content.get() == r#""""#)
+    }
+}
+
+impl<'a> Block<'a> {
+    /// Plain text counts as one text block.
+    pub(crate) fn list(content: &'a RawValue) -> Option<Vec<Self>> {
+        if content.get().starts_with('"') {
+            return Some(vec![Self { kind: "text".to_owned(), text: Some(content), ..Self::default() }]);
+        }
+        serde_json::from_str(content.get()).ok()
+    }
+
+    pub(crate) fn text(&self) -> Option<String> {
+        serde_json::from_str(self.text?.get()).ok()
+    }
+
+    /// The text inside a tool result.
+    pub(crate) fn result_text(&self) -> String {
+        let blocks = self.content.and_then(Self::list).unwrap_or_default();
+        blocks.iter().filter_map(Self::text).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,48 @@
+//! JSON as JavaScript reads and writes it, which is looser than `serde_json`.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+/// A line as text that `serde_json` takes. Invalid UTF-8 becomes U+FFFD, and so does half of a
+/// surrogate pair, which JavaScript writes whenever it cuts a string inside an emoji.
+pub(crate) fn text(line: &[u8]) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    let text = String::from_utf8_lossy(line);
+    if !text.contains(r"\ud") && !text.contains(r"\uD") {
+        return text;
+    }
+    let mend = |escape: &Captures| if escape.get(1).is_some() { "\u{fffd}".to_owned() } else { escape[0].to_owned() };
+    Cow::Owned(ESCAPE.replace_all(&text, mend).into_owned())
+}
+
+/// For a field that other kinds of record use for another type: a mismatch counts as absent.
+pub(crate) fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    Ok(serde_json::from_str(<&RawValue>::deserialize(input)?.get()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn string(line: &[u8]) -> String {
+        serde_json::from_str(&text(line)).unwrap()
+    }
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        assert_eq!(string(br#""a\ud83d b\uDE00 \ud83d\ude00 \\ud83d""#), "a\u{fffd} b\u{fffd} 😀 \\ud83d");
+    }
+
+    #[test]
+    fn invalid_utf8_is_replaced() {
+        assert_eq!(string(b"\"a\xffb\""), "a\u{fffd}b");
+    }
+}
