@@ -1,0 +1,78 @@
+//! Turns file-system events into places to scan.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+/// An agent writes several lines in a burst. They are read in one go.
+const SETTLE: Duration = Duration::from_millis(40);
+
+pub(crate) struct Watch {
+    _watcher: RecommendedWatcher,
+    roots: BTreeSet<PathBuf>,
+    events: UnboundedReceiver<notify::Result<Event>>,
+    touched: Touched,
+}
+
+#[derive(Default)]
+pub(crate) struct Touched {
+    pub places: BTreeSet<PathBuf>,
+    /// A root came or went, or events were lost: watch anew, and scan everything.
+    pub start_over: bool,
+}
+
+impl Watch {
+    /// A root that does not exist is not created. The nearest folder above it is watched instead.
+    pub(crate) fn new(roots: BTreeSet<PathBuf>) -> notify::Result<Self> {
+        let (sender, events) = unbounded_channel();
+        let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+            // Smoor's own reads are reported too, and would feed themselves.
+            if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
+                sender.send(event).ok();
+            }
+        })?;
+        for root in &roots {
+            let mut watched = None;
+            // A folder made just before its parent's watch began sends no event, so look again.
+            while let Some(nearest) = root.ancestors().find(|folder| folder.is_dir()).filter(|&it| Some(it) != watched)
+            {
+                let mode = if nearest == root { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+                watcher.watch(nearest, mode)?;
+                watched = Some(nearest);
+            }
+        }
+        Ok(Self { _watcher: watcher, roots, events, touched: Touched::default() })
+    }
+
+    /// Waits for a change. Nothing is lost if the wait is cancelled.
+    pub(crate) async fn next(&mut self) -> Touched {
+        while self.touched.places.is_empty() && !self.touched.start_over {
+            match self.events.recv().await {
+                Some(event) => self.note(event),
+                None => self.touched.start_over = true,
+            }
+        }
+        tokio::time::sleep(SETTLE).await;
+        while let Ok(event) = self.events.try_recv() {
+            self.note(event);
+        }
+        std::mem::take(&mut self.touched)
+    }
+
+    fn note(&mut self, event: notify::Result<Event>) {
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+            self.touched.start_over = true;
+            return;
+        };
+        for path in event.paths {
+            if self.roots.iter().any(|root| root.starts_with(&path)) {
+                self.touched.start_over = true;
+            } else if self.roots.iter().any(|root| path.starts_with(root)) {
+                self.touched.places.insert(path);
+            }
+        }
+    }
+}

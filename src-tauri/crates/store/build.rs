@@ -1,0 +1,4 @@
+fn main() {
+    // `sqlx::migrate!` cannot tell cargo about a migration that is added.
+    println!("cargo:rerun-if-changed=../../../migrations");
+}
