@@ -1,0 +1,18 @@
+//! The one API of Smoor's engine, and the client that speaks it.
+//!
+//! The window, the tray and `smoorctl` all use it and hold no rule of their own. The window's
+//! TypeScript types are generated from the types here. `docs/api.md` describes the wire.
+
+mod client;
+mod error;
+mod paths;
+mod request;
+mod session;
+mod updates;
+
+pub use self::client::{Client, Subscription};
+pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
+pub use self::paths::Paths;
+pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
+pub use self::session::{Pool, Session, Status};
+pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

@@ -1,0 +1,41 @@
+use std::path::{Path, PathBuf};
+use std::{env, path};
+
+use directories::BaseDirs;
+
+use crate::Failure;
+
+/// Where Smoor keeps its files.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Paths {
+    pub user_home: PathBuf,
+    pub data: PathBuf,
+    pub settings: PathBuf,
+}
+
+impl Paths {
+    /// The platform's data and config folders, or `SMOOR_HOME` for both.
+    pub fn discover() -> Result<Self, Failure> {
+        let no_home = || Failure::DataFolder { path: "~".into(), cause: "HOME is not set".to_owned() };
+        let base = BaseDirs::new().ok_or_else(no_home)?;
+        let chosen = env::var_os("SMOOR_HOME").and_then(|folder| path::absolute(folder).ok());
+        let folder = |platform: &Path| chosen.clone().unwrap_or_else(|| platform.join("smoor"));
+        Ok(Self {
+            user_home: base.home_dir().to_owned(),
+            data: folder(base.data_dir()),
+            settings: folder(base.config_dir()).join("config.toml"),
+        })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("smoor.db")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.data.join("smoor.lock")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.data.join("smoor.sock")
+    }
+}

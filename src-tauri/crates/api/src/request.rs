@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use smoor_core::AgentId;
+use smoor_core::agent::Answer;
+use smoor_core::session::State;
+use ts_rs::TS;
+
+pub const MAX_MESSAGE_BYTES: usize = 10 << 20;
+
+/// An `id` is a session's id or a unique prefix of it, and every path is absolute. Unless a request
+/// says otherwise, its reply is the `Session`. With `wait`, that comes once the turn has ended or
+/// needs the user.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[ts(export)]
+pub enum Request {
+    /// Replies with the `Status`.
+    Status,
+    /// Replies with the sessions, newest first.
+    List(Filter),
+    Show {
+        id: String,
+    },
+    /// Replies with a fresh `Verdict`, and changes nothing.
+    Check {
+        id: String,
+        cwd: Option<PathBuf>,
+    },
+    New(NewRequest),
+    Send {
+        id: String,
+        text: String,
+        #[serde(default)]
+        wait: bool,
+    },
+    /// `prompt` can be left out while only one is open.
+    Answer {
+        id: String,
+        prompt: Option<String>,
+        answer: Answer,
+        #[serde(default)]
+        wait: bool,
+    },
+    Park {
+        id: String,
+    },
+    Close {
+        id: String,
+    },
+    /// Proves the transcript, then restores a closed session or wakes a parked one.
+    Restore(RestoreRequest),
+    /// Clears a finished turn, an error or a refusal that the user has now seen.
+    Acknowledge {
+        id: String,
+    },
+    /// Replies with a stream of `BoardUpdate`.
+    Watch,
+    /// Replies with a stream of `ConversationUpdate`.
+    Follow {
+        id: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+pub struct Filter {
+    pub state: Option<State>,
+    pub agent: Option<AgentId>,
+    /// Sessions in this folder or under it.
+    pub project: Option<PathBuf>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct NewRequest {
+    pub agent: AgentId,
+    pub cwd: PathBuf,
+    pub text: String,
+    pub model: Option<String>,
+    pub permission_mode: Option<String>,
+    /// The user trusts `cwd`. It is needed once for each folder.
+    #[serde(default)]
+    pub trust: bool,
+    #[serde(default)]
+    pub wait: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+pub struct RestoreRequest {
+    pub id: String,
+    /// Run it in this folder from now on.
+    pub cwd: Option<PathBuf>,
+    /// The user trusts `cwd`.
+    #[serde(default)]
+    pub trust: bool,
+    /// Put it back on the board without starting a process.
+    #[serde(default)]
+    pub parked: bool,
+    /// Go on although the transcript is not what Smoor last saw. It must still prove whole.
+    #[serde(default)]
+    pub accept: bool,
+}

@@ -1,0 +1,118 @@
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use smoor_core::agent::{AgentInfo, Prompt};
+use smoor_core::session::{Attention, Closed, Parked, Phase, Rest, State};
+use smoor_core::{AgentId, SessionId, Verdict, board};
+use ts_rs::TS;
+
+use crate::ApiError;
+
+/// A session, as clients see it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Session {
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub title: String,
+    pub cwd: Option<PathBuf>,
+    pub branch: Option<String>,
+    pub model: Option<String>,
+    pub permission_mode: Option<String>,
+    pub state: State,
+    /// Set while it is on its way to another state.
+    pub phase: Option<Phase>,
+    /// Smoor runs its process, or will on the next message.
+    pub hosted: bool,
+    pub pid: Option<u32>,
+    pub in_turn: bool,
+    /// Commands and timers that outlive the turn.
+    pub background: u32,
+    pub attention: Option<Attention>,
+    #[ts(type = "string | null")]
+    pub attention_since: Option<Timestamp>,
+    pub prompts: Vec<Prompt>,
+    /// Set while `attention` is `error`.
+    pub error: Option<String>,
+    /// Why the last attempt to restore, wake, park or close it came to nothing.
+    pub refusal: Option<ApiError>,
+    /// The beginning of the latest reply that Smoor heard.
+    pub last_reply: Option<String>,
+    #[ts(type = "string")]
+    pub last_activity: Timestamp,
+    /// With its subagents. It leaves out `unpriced_models`, and is null if there are no others.
+    pub cost_usd: Option<f64>,
+    pub unpriced_models: Vec<String>,
+    pub parked: Option<Parked>,
+    pub closed: Option<Closed>,
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Status {
+    pub version: String,
+    /// The engine's process.
+    pub pid: u32,
+    pub pool: Pool,
+    /// Since local midnight, over all sessions. It leaves out `today_unpriced_models`.
+    pub today_usd: f64,
+    pub today_unpriced_models: Vec<String>,
+    /// History is being read, so the board is not complete yet.
+    pub scanning: bool,
+    pub agents: Vec<AgentInfo>,
+    /// Troubles that belong to no one session, each with its next step.
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Pool {
+    pub used: usize,
+    pub cap: usize,
+    /// Messages that wait for a process.
+    pub waiting: usize,
+}
+
+impl Session {
+    /// When it was last used or closed. Lists put the newest first.
+    pub fn newest_time(&self) -> Timestamp {
+        self.closed.map_or(self.last_activity, |closed| closed.at.max(self.last_activity))
+    }
+}
+
+impl From<&board::Session> for Session {
+    fn from(session: &board::Session) -> Self {
+        let (attention, attention_since) = session.attention().unzip();
+        let (parked, closed) = match session.rest() {
+            Some(Rest::Parked(parked)) => (Some(parked), None),
+            Some(Rest::Closed(closed)) => (None, Some(closed)),
+            None => (None, None),
+        };
+        Self {
+            id: session.id().clone(),
+            agent: session.agent().clone(),
+            title: session.title().to_owned(),
+            cwd: session.folder().map(Path::to_owned),
+            branch: session.facts().branch.clone(),
+            model: session.facts().model.clone(),
+            permission_mode: session.permission_mode().map(str::to_owned),
+            state: session.state(),
+            phase: session.phase(),
+            hosted: closed.is_none(),
+            pid: session.pid(),
+            in_turn: session.in_turn(),
+            background: session.background(),
+            attention,
+            attention_since,
+            prompts: session.prompts().to_vec(),
+            error: session.error().map(str::to_owned),
+            refusal: session.refusal().cloned().map(ApiError::from),
+            last_reply: session.last_reply().map(str::to_owned),
+            last_activity: session.last_activity(),
+            cost_usd: session.spend().usd(),
+            unpriced_models: session.spend().unpriced_models.clone(),
+            parked,
+            closed,
+            verdict: session.verdict().cloned(),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The one task that owns the board: it feeds the rules, and sets their effects going.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use smoor_api::Session;
+use smoor_core::Refusal;
+use smoor_core::agent::AgentEvent;
+use smoor_core::board::{Board, Caller, Effect, Generation, Input};
+use smoor_core::session::Record;
+use smoor_history::{History, Report};
+use smoor_store::Store;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+
+use crate::conversations::Conversations;
+use crate::feed::Feed;
+use crate::host::Host;
+use crate::recorder::Recorder;
+use crate::settings::Settings;
+
+pub(crate) struct Actor {
+    pub board: Board,
+    pub feed: Feed,
+    pub conversations: Conversations,
+    hosts: HashMap<Generation, Host>,
+    callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
+    last_caller: u64,
+    history: History,
+    recorder: Recorder,
+    inbox: Inbox,
+}
+
+/// The way in. Messages are handled in the order in which they were sent.
+#[derive(Clone)]
+pub(crate) struct Inbox(mpsc::UnboundedSender<Message>);
+
+type Message = Box<dyn FnOnce(&mut Actor) + Send>;
+
+impl Inbox {
+    pub(crate) fn input(&self, input: Input) {
+        self.send(|actor| actor.step(input));
+    }
+
+    pub(crate) fn report(&self, report: Report) {
+        self.send(|actor| actor.learn(report));
+    }
+
+    /// Runs `look` between two steps.
+    pub(crate) async fn visit<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&mut Actor) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (sender, seen) = oneshot::channel();
+        self.send(|actor| drop(sender.send(look(actor))));
+        seen.await.map_err(|_| Refusal::Quitting)
+    }
+
+    /// Puts a request to the rules, and waits for their reply.
+    pub(crate) async fn ask(&self, input: impl FnOnce(Caller) -> Input + Send + 'static) -> Result<Session, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(|actor| {
+            actor.last_caller += 1;
+            let caller = Caller(actor.last_caller);
+            actor.callers.insert(caller, sender);
+            actor.step(input(caller));
+        });
+        reply.await.map_err(|_| Refusal::Quitting)?
+    }
+
+    /// Once the actor has quit there is nobody to tell, and whoever waits is refused.
+    fn send(&self, message: impl FnOnce(&mut Actor) + Send + 'static) {
+        self.0.send(Box::new(message)).ok();
+    }
+}
+
+impl Actor {
+    pub(crate) fn spawn(
+        settings: Settings,
+        records: Vec<Record>,
+        history: History,
+        store: Store,
+    ) -> (Inbox, JoinHandle<()>) {
+        let (sender, messages) = mpsc::unbounded_channel();
+        let inbox = Inbox(sender);
+        let board = Board::new(settings.max_processes, records);
+        let agents = history.agents().iter().map(|agent| agent.info()).collect();
+        let actor = Self {
+            feed: Feed::new(agents, settings.notices),
+            board,
+            conversations: Conversations::default(),
+            hosts: HashMap::new(),
+            callers: HashMap::new(),
+            last_caller: 0,
+            history,
+            recorder: Recorder::spawn(store, inbox.clone()),
+            inbox: inbox.clone(),
+        };
+        (inbox, tokio::spawn(actor.run(messages)))
+    }
+
+    async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
+        while !self.board.has_quit() {
+            tokio::select! {
+                Some(message) = messages.recv() => message(&mut self),
+                () = self.feed.due() => self.feed.publish(&self.board),
+            }
+        }
+        self.feed.publish(&self.board);
+        self.recorder.finish().await;
+    }
+
+    fn learn(&mut self, report: Report) {
+        match report {
+            Report::Sessions { summaries, files_left } => {
+                for summary in summaries.iter().filter(|summary| summary.changed_at.is_some()) {
+                    self.conversations.transcript_changed(&summary.id);
+                }
+                self.feed.scan_progressed(files_left);
+                self.step(Input::Found(summaries));
+            }
+            Report::Scanned { today, notices } => self.feed.scan_ended(today, notices),
+        }
+    }
+
+    fn step(&mut self, input: Input) {
+        match &input {
+            Input::Heard { generation, event } => {
+                if let Some(id) = self.board.host_of(*generation) {
+                    self.conversations.heard(id, event);
+                }
+                // The bulk of all events, and no concern of the board.
+                if matches!(event, AgentEvent::Streamed(_)) {
+                    return;
+                }
+            }
+            Input::Exited { generation, exit } => {
+                tracing::info!(generation = generation.0, status = ?exit.status, "an agent ended");
+                self.hosts.remove(generation);
+                if let Some(id) = self.board.host_of(*generation) {
+                    self.conversations.process_ended(id);
+                }
+            }
+            _ => {}
+        }
+        for effect in self.board.step(input, Timestamp::now()) {
+            self.carry_out(effect);
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        match effect {
+            Effect::Prove { ticket, subject } => {
+                let (history, inbox, id) = (self.history.clone(), self.inbox.clone(), subject.id.clone());
+                tokio::spawn(
+                    async move { inbox.input(Input::Proved { id, ticket, proof: history.prove(subject).await }) },
+                );
+            }
+            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
+            Effect::Launch { generation, launch } => {
+                tracing::info!(generation = generation.0, session = %launch.id, "starting an agent");
+                self.hosts
+                    .insert(generation, Host::spawn(generation, launch, self.history.clone(), self.inbox.clone()));
+            }
+            Effect::Tell { generation, command } => {
+                if let Some(host) = self.hosts.get(&generation) {
+                    host.tell(command);
+                }
+            }
+            // Without its handle, a host stops its process.
+            Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
+            Effect::Reply { caller, outcome } => {
+                let session = outcome.and_then(|id| self.board.get(&id).map(Session::from).ok_or(Refusal::NeverBegan));
+                if let Some(sender) = self.callers.remove(&caller) {
+                    sender.send(session).ok();
+                }
+            }
+            Effect::Changed(id) => self.feed.touch(id),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Pushes what is said in a session to those who follow it.
+
+use std::collections::{HashMap, VecDeque};
+
+use smoor_api::ConversationUpdate;
+use smoor_core::agent::AgentEvent;
+use smoor_core::conversation::Entry;
+use smoor_core::{Refusal, SessionId};
+use smoor_history::Excerpt;
+use tokio::sync::broadcast;
+
+const BACKLOG: usize = 1024;
+/// An agent writes its transcript a moment after it speaks. This many entries cover that moment.
+const TAIL_ENTRIES: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Conversations {
+    followed: HashMap<SessionId, broadcast::Sender<Signal>>,
+    /// Of the sessions that have a process.
+    tails: HashMap<SessionId, Tail>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Signal {
+    Update(ConversationUpdate),
+    /// Only the transcript can say what is new.
+    Reread,
+}
+
+/// What a process has said that its transcript may not hold yet.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tail {
+    entries: VecDeque<Entry>,
+    draft: String,
+}
+
+impl Conversations {
+    pub(crate) fn subscribe(&mut self, id: &SessionId) -> (Option<Tail>, broadcast::Receiver<Signal>) {
+        self.followed.retain(|_, followers| followers.receiver_count() > 0);
+        let followers = self.followed.entry(id.clone()).or_insert_with(|| broadcast::Sender::new(BACKLOG));
+        (self.tails.get(id).cloned(), followers.subscribe())
+    }
+
+    pub(crate) fn heard(&mut self, id: &SessionId, event: &AgentEvent) {
+        let tail = self.tails.entry(id.clone()).or_default();
+        let update = match event {
+            AgentEvent::Streamed(text) => {
+                tail.draft.push_str(text);
+                ConversationUpdate::Text { text: text.clone() }
+            }
+            AgentEvent::Said(entry) => {
+                tail.push(entry.clone());
+                ConversationUpdate::Entry { entry: entry.clone(), ends_draft: entry.role.ends_draft() }
+            }
+            AgentEvent::Cleared(heir) => {
+                self.tails.remove(id);
+                ConversationUpdate::Moved { id: heir.clone() }
+            }
+            _ => return,
+        };
+        self.signal(id, Signal::Update(update));
+    }
+
+    pub(crate) fn process_ended(&mut self, id: &SessionId) {
+        self.tails.remove(id);
+        self.signal(id, Signal::Reread);
+    }
+
+    pub(crate) fn transcript_changed(&self, id: &SessionId) {
+        if !self.tails.contains_key(id) {
+            self.signal(id, Signal::Reread);
+        }
+    }
+
+    fn signal(&self, id: &SessionId, signal: Signal) {
+        if let Some(followers) = self.followed.get(id) {
+            followers.send(signal).ok();
+        }
+    }
+}
+
+impl Tail {
+    fn push(&mut self, entry: Entry) {
+        if entry.role.ends_draft() {
+            self.draft.clear();
+        }
+        if self.entries.len() == TAIL_ENTRIES {
+            self.entries.pop_front();
+        }
+        self.entries.push_back(entry);
+    }
+}
+
+/// The transcript, and then whatever the process has said since.
+pub(crate) fn snapshot(excerpt: Result<Excerpt, Refusal>, tail: Option<Tail>) -> ConversationUpdate {
+    let (Excerpt { mut entries, earlier }, problem) = match excerpt {
+        Ok(excerpt) => (excerpt, None),
+        // A new process has not written its first line yet.
+        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => (Excerpt::default(), None),
+        Err(refusal) => (Excerpt::default(), Some(refusal.to_string())),
+    };
+    let Tail { entries: said, draft } = tail.unwrap_or_default();
+    let written = said.iter().rposition(|said| entries.iter().any(|entry| entry.id == said.id));
+    entries.extend(said.into_iter().skip(written.map_or(0, |last| last + 1)));
+    ConversationUpdate::Snapshot { entries, earlier, draft, problem }
+}
+
+#[cfg(test)]
+mod tests {
+    use smoor_core::conversation::Role;
+
+    use super::*;
+
+    fn entry(id: &str) -> Entry {
+        Entry { id: id.into(), role: Role::Assistant, text: id.into() }
+    }
+
+    #[test]
+    fn a_follower_who_comes_in_mid_reply_misses_nothing_and_sees_nothing_twice() {
+        let (mut conversations, id) = (Conversations::default(), "s".into());
+        for event in [
+            AgentEvent::Streamed("b".into()),
+            AgentEvent::Said(entry("b")),
+            AgentEvent::Said(entry("c")),
+            AgentEvent::Streamed("so ".into()),
+            AgentEvent::Streamed("far".into()),
+        ] {
+            conversations.heard(&id, &event);
+        }
+        let on_disk = Excerpt { entries: vec![entry("a"), entry("b")], earlier: 7 };
+        let entries = vec![entry("a"), entry("b"), entry("c")];
+        assert_eq!(
+            snapshot(Ok(on_disk), conversations.subscribe(&id).0),
+            ConversationUpdate::Snapshot { entries, earlier: 7, draft: "so far".into(), problem: None }
+        );
+    }
+}

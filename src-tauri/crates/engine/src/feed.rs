@@ -1,0 +1,120 @@
+//! Pushes the board to its watchers, in batches.
+
+use std::collections::BTreeSet;
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{mem, process};
+
+use smoor_api::{BoardUpdate, Pool, Session, Status};
+use smoor_core::agent::AgentInfo;
+use smoor_core::board::{self, Board, PoolUse};
+use smoor_core::{SessionId, Spend};
+use tokio::sync::broadcast;
+use tokio::time::{Instant, sleep_until};
+
+const BATCH_TIME: Duration = Duration::from_millis(25);
+/// A watcher further behind than this gets a new snapshot.
+const BACKLOG: usize = 64;
+
+pub(crate) struct Feed {
+    updates: broadcast::Sender<Arc<BoardUpdate>>,
+    number: u64,
+    touched: BTreeSet<SessionId>,
+    due: Option<Instant>,
+    agents: Vec<AgentInfo>,
+    today: Spend,
+    scanning: bool,
+    settings_notices: Vec<String>,
+    scan_notices: Vec<String>,
+}
+
+impl Feed {
+    pub(crate) fn new(agents: Vec<AgentInfo>, settings_notices: Vec<String>) -> Self {
+        Self {
+            updates: broadcast::Sender::new(BACKLOG),
+            number: 0,
+            touched: BTreeSet::new(),
+            due: None,
+            agents,
+            today: Spend::default(),
+            scanning: true,
+            settings_notices,
+            scan_notices: Vec::new(),
+        }
+    }
+
+    pub(crate) fn touch(&mut self, id: SessionId) {
+        self.touched.insert(id);
+        self.schedule();
+    }
+
+    pub(crate) fn scan_progressed(&mut self, files_left: usize) {
+        self.scanning |= files_left > 0;
+    }
+
+    pub(crate) fn scan_ended(&mut self, today: Spend, notices: Vec<String>) {
+        if self.scanning || today != self.today || notices != self.scan_notices {
+            (self.scanning, self.today, self.scan_notices) = (false, today, notices);
+            self.schedule();
+        }
+    }
+
+    /// Resolves when there is a batch to publish.
+    pub(crate) async fn due(&self) {
+        match self.due {
+            Some(time) => sleep_until(time).await,
+            None => pending().await,
+        }
+    }
+
+    pub(crate) fn publish(&mut self, board: &Board) {
+        let touched = mem::take(&mut self.touched);
+        self.due = None;
+        if self.updates.receiver_count() == 0 {
+            return;
+        }
+        let (mut sessions, mut removed) = (Vec::new(), Vec::new());
+        for id in touched {
+            match board.get(&id) {
+                Some(session) => sessions.extend(session.is_listed().then(|| Session::from(session))),
+                None => removed.push(id),
+            }
+        }
+        self.number += 1;
+        let update =
+            BoardUpdate { number: self.number, snapshot: false, sessions, removed, status: self.status(board) };
+        self.updates.send(Arc::new(update)).ok();
+    }
+
+    /// A snapshot, and all that follows it.
+    pub(crate) fn subscribe(&self, board: &Board) -> (BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>) {
+        let (sessions, status) = (listed(board), self.status(board));
+        (
+            BoardUpdate { number: self.number, snapshot: true, sessions, removed: Vec::new(), status },
+            self.updates.subscribe(),
+        )
+    }
+
+    pub(crate) fn status(&self, board: &Board) -> Status {
+        let PoolUse { used, cap } = board.pool();
+        Status {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            pid: process::id(),
+            pool: Pool { used, cap, waiting: board.sessions().map(board::Session::messages_waiting).sum() },
+            today_usd: self.today.priced.usd(),
+            today_unpriced_models: self.today.unpriced_models.clone(),
+            scanning: self.scanning,
+            agents: self.agents.clone(),
+            notices: [&self.settings_notices[..], &self.scan_notices].concat(),
+        }
+    }
+
+    fn schedule(&mut self) {
+        self.due.get_or_insert_with(|| Instant::now() + BATCH_TIME);
+    }
+}
+
+pub(crate) fn listed(board: &Board) -> Vec<Session> {
+    board.sessions().filter(|session| session.is_listed()).map(Session::from).collect()
+}

@@ -1,0 +1,93 @@
+//! Runs the rules of `smoor-core` against real processes, the store and the socket.
+//!
+//! One task, the [`actor`], owns the board and alone changes it. Everything slow runs beside it
+//! and reports back through its inbox.
+
+mod actor;
+mod conversations;
+mod feed;
+mod host;
+mod lock;
+mod process;
+mod recorder;
+mod server;
+mod service;
+mod settings;
+
+use smoor_agents::Agents;
+use smoor_api::{ApiError, Failure, Paths, Request};
+use smoor_core::board::Input;
+use smoor_history::{Follower, History, Scanner};
+use smoor_store::{Store, StoreError};
+use tokio::task::JoinHandle;
+
+pub use self::lock::{Claim, Lock, claim};
+pub use self::process::{Termination, init_logging};
+pub use self::service::Reply;
+
+use self::actor::{Actor, Inbox};
+use self::server::Server;
+use self::service::Service;
+use self::settings::Settings;
+
+/// A running engine. End it with [`quit`](Self::quit), which leaves no child behind.
+pub struct Engine {
+    service: Service,
+    inbox: Inbox,
+    actor: JoinHandle<()>,
+    server: Option<Server>,
+    store: Store,
+    _lock: Lock,
+}
+
+impl Engine {
+    /// Listens on the socket, and follows the agents' history.
+    pub async fn serve(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
+        let listener = server::bind(&paths.socket())?;
+        let mut engine = Self::start(paths, lock, true).await?;
+        engine.server = Some(Server::spawn(listener, paths.socket(), engine.service.clone()));
+        Ok(engine)
+    }
+
+    /// For a command that only reads: it has no socket, and scans when it is asked something.
+    pub async fn for_reading(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
+        Self::start(paths, lock, false).await
+    }
+
+    pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
+        self.service.call(request).await
+    }
+
+    /// Parks every hosted session, and returns when all their processes are gone.
+    pub async fn quit(self) {
+        self.inbox.input(Input::Quit);
+        if let Err(error) = self.actor.await {
+            tracing::error!(%error, "the engine failed");
+        }
+        if let Some(server) = self.server {
+            server.close().await;
+        }
+        self.store.close().await;
+    }
+
+    async fn start(paths: &Paths, lock: Lock, watch: bool) -> Result<Self, ApiError> {
+        let settings = Settings::load(paths);
+        let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
+        let history = History::new(Agents::discover(&paths.user_home, &settings.programs), store.clone());
+        let scanner = Scanner::new(history.clone()).await.map_err(store_failed)?;
+        let records = store.records().await.map_err(store_failed)?;
+        let summaries = scanner.stored().await.map_err(store_failed)?;
+
+        let (inbox, actor) = Actor::spawn(settings, records, history.clone(), store.clone());
+        inbox.input(Input::Found(summaries));
+        let reports = inbox.clone();
+        let follower = Follower::spawn(scanner, watch, move |report| reports.report(report));
+        let user_home = paths.user_home.clone();
+        let service = Service { inbox: inbox.clone(), history, follower, store: store.clone(), user_home };
+        Ok(Self { service, inbox, actor, server: None, store, _lock: lock })
+    }
+}
+
+fn store_failed(error: StoreError) -> Failure {
+    Failure::Store(format!("Smoor cannot go on, because {error}. Check its data folder's access and free space."))
+}

@@ -1,0 +1,186 @@
+//! Answers requests: checks what a client sent, and turns it into an input or a look at the board.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use smoor_api::{ApiError, Failure, Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest, Session, Status};
+use smoor_core::board::{self, Action, Input, NewSession, Restore};
+use smoor_core::{Refusal, SessionId, Verdict};
+use smoor_history::{Follower, History};
+use smoor_store::Store;
+use uuid::Uuid;
+
+use crate::actor::Inbox;
+use crate::settings::expand_home;
+use crate::{feed, store_failed};
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Reply {
+    Status(Status),
+    Sessions(Vec<Session>),
+    Session(Box<Session>),
+    Verdict(Verdict),
+}
+
+#[derive(Clone)]
+pub(crate) struct Service {
+    pub inbox: Inbox,
+    pub history: History,
+    pub follower: Follower,
+    pub store: Store,
+    pub user_home: PathBuf,
+}
+
+impl Service {
+    pub(crate) async fn call(&self, request: Request) -> Result<Reply, ApiError> {
+        let session = match request {
+            Request::Status => return Ok(Reply::Status(self.inbox.visit(|it| it.feed.status(&it.board)).await?)),
+            Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
+            Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
+            Request::Show { id } => self.show(self.resolve(&id).await?).await,
+            Request::New(new) => self.start(new).await,
+            Request::Send { id, text, wait } => self.act(&id, Action::Send { text: message(text)?, wait }).await,
+            Request::Answer { id, prompt, answer, wait } => {
+                self.act(&id, Action::Answer { prompt, answer, wait }).await
+            }
+            Request::Park { id } => self.act(&id, Action::Park).await,
+            Request::Close { id } => self.act(&id, Action::Close).await,
+            Request::Restore(restore) => self.restore(restore).await,
+            Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
+            Request::Watch | Request::Follow { .. } => Err(usage("A stream needs a connection of its own.")),
+        };
+        session.map(|session| Reply::Session(Box::new(session)))
+    }
+
+    /// A prefix counts as unique only among all the sessions on disk.
+    pub(crate) async fn resolve(&self, prefix: &str) -> Result<SessionId, ApiError> {
+        let prefix = prefix.trim().to_owned();
+        if prefix.is_empty() {
+            return Err(usage("The session's id is empty. `smoorctl ls` lists the ids."));
+        }
+        let id = SessionId::from(prefix.as_str());
+        if self.look(id.clone(), |_| ()).await.is_ok() {
+            return Ok(id);
+        }
+        self.refresh().await?;
+        let found = self.inbox.visit(move |actor| match actor.board.beginning_with(&prefix)[..] {
+            [] => Err(Failure::NotFound { prefix }),
+            [only] => Ok(only.clone()),
+            [first, second, ..] => Err(Failure::Ambiguous { first: first.clone(), second: second.clone(), prefix }),
+        });
+        Ok(found.await??)
+    }
+
+    pub(crate) async fn look<T: Send + 'static>(
+        &self,
+        id: SessionId,
+        at: impl FnOnce(&board::Session) -> T + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let prefix = id.to_string();
+        let seen = self.inbox.visit(move |actor| actor.board.get(&id).map(at)).await?;
+        Ok(seen.ok_or(Failure::NotFound { prefix })?)
+    }
+
+    async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
+        self.refresh().await?;
+        // Agents record real paths, but a folder that is gone can only be named as it was.
+        let projects = project.map(|folder| [folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder]);
+        let in_project = |cwd: &Path| projects.iter().flatten().any(|folder| cwd.starts_with(folder));
+        let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
+        sessions.retain(|session| {
+            state.is_none_or(|state| session.state == state)
+                && agent.as_ref().is_none_or(|agent| session.agent == *agent)
+                && (projects.is_none() || session.cwd.as_deref().is_some_and(in_project))
+        });
+        sessions.sort_by_key(|session| Reverse(session.newest_time()));
+        sessions.truncate(limit.unwrap_or(usize::MAX));
+        Ok(sessions)
+    }
+
+    async fn show(&self, id: SessionId) -> Result<Session, ApiError> {
+        self.refresh().await?;
+        self.look(id, |session| session.into()).await
+    }
+
+    async fn check(&self, id: &str, cwd: Option<PathBuf>) -> Result<Verdict, ApiError> {
+        let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
+        let id = self.resolve(id).await?;
+        self.refresh().await?;
+        let subject = self.look(id, |session| session.subject(folder)).await?;
+        Ok(Verdict::from(&self.history.check(subject).await))
+    }
+
+    async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
+        let NewRequest { agent, cwd, text, model, permission_mode, trust, wait } = new;
+        let text = message(text)?;
+        self.history.agents().get(&agent)?.program()?;
+        let folder = self.trusted_folder(&cwd, trust).await?;
+        let id = Uuid::new_v4().to_string().into();
+        let new = NewSession { id, agent, folder, model, permission_mode, text, wait };
+        let session = self.inbox.ask(|caller| Input::Start { caller, new }).await?;
+        Ok(if wait { self.with_latest_cost(session).await } else { session })
+    }
+
+    async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
+        let RestoreRequest { id, cwd, trust, parked, accept } = request;
+        let folder = match cwd {
+            Some(cwd) => Some(self.trusted_folder(&cwd, trust).await?),
+            None => None,
+        };
+        self.act(&id, Action::Restore(Restore { folder, parked, accept })).await
+    }
+
+    async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
+        let wait = matches!(action, Action::Send { wait: true, .. } | Action::Answer { wait: true, .. });
+        let id = self.resolve(id).await?;
+        let session = self.inbox.ask(|caller| Input::Act { caller, id, action }).await?;
+        Ok(if wait { self.with_latest_cost(session).await } else { session })
+    }
+
+    /// Whoever waited for a turn wants its cost too. The turn did happen, so a failed scan must
+    /// not turn the reply into an error; the status carries that failure.
+    async fn with_latest_cost(&self, session: Session) -> Session {
+        self.show(session.id.clone()).await.unwrap_or(session)
+    }
+
+    /// A headless agent never asks whether a folder is trusted, so Smoor does, once for each.
+    async fn trusted_folder(&self, typed: &Path, trust: bool) -> Result<PathBuf, ApiError> {
+        let typed = self.absolute(typed)?;
+        let path = typed.canonicalize().ok().filter(|path| path.is_dir());
+        let path = path.ok_or(Refusal::FolderMissing { path: Some(typed) })?;
+        if path.to_str().is_none() {
+            return Err(usage(format!("The path {} is not UTF-8. Rename the folder.", path.display())));
+        }
+        if trust {
+            self.store.trust(&path).await.map_err(store_failed)?;
+        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
+            return Err(Refusal::FolderUntrusted { path }.into());
+        }
+        Ok(path)
+    }
+
+    fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
+        let path = Some(expand_home(typed, &self.user_home)).filter(|path| path.is_absolute());
+        path.ok_or_else(|| usage(format!("\"{}\" is not a full path. Begin it with / or ~/.", typed.display())))
+    }
+
+    async fn refresh(&self) -> Result<(), ApiError> {
+        Ok(self.follower.refresh().await.map_err(Failure::Store)?)
+    }
+}
+
+fn message(text: String) -> Result<String, ApiError> {
+    if text.trim().is_empty() {
+        Err(usage("The message is empty. Write something to send."))
+    } else if text.len() > MAX_MESSAGE_BYTES {
+        Err(usage(format!("The message is over {} MB. Put it in a file, and name that.", MAX_MESSAGE_BYTES >> 20)))
+    } else {
+        Ok(text)
+    }
+}
+
+pub(crate) fn usage(message: impl Into<String>) -> ApiError {
+    Failure::Usage(message.into()).into()
+}
