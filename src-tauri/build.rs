@@ -1,0 +1,45 @@
+//! Builds the UI, so that plain `cargo build` gives a whole app.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// Sources only: naming `ui/dist` or `ui/node_modules` would rebuild for ever.
+const INPUTS: [&str; 6] =
+    ["ui/src", "ui/index.html", "ui/package-lock.json", "ui/vite.config.ts", "icons", "src-tauri/capabilities"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    for input in INPUTS {
+        println!("cargo:rerun-if-changed={input}");
+    }
+    if !tauri_build::is_dev() {
+        let modified = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
+        if modified("ui/node_modules/.package-lock.json") < modified("ui/package-lock.json") {
+            npm(&["ci", "--include=dev", "--no-audit", "--no-fund"])?;
+        }
+        npm(&["run", "build"])?;
+    }
+    build_tauri(&env::current_dir()?)
+}
+
+fn npm(arguments: &[&str]) -> Result<(), String> {
+    match Command::new("npm").args(arguments).current_dir("ui").status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("`npm {}` failed in ui/: {status}", arguments.join(" "))),
+        Err(error) => Err(format!("building the UI needs Node.js and npm on the PATH: {error}")),
+    }
+}
+
+/// `tauri-build` writes schemas under the working folder, so it is given one outside the sources.
+fn build_tauri(root: &Path) -> Result<(), Box<dyn Error>> {
+    let scratch = PathBuf::from(env::var("OUT_DIR")?).join("tauri");
+    fs::create_dir_all(&scratch)?;
+    fs::copy("Cargo.toml", scratch.join("Cargo.toml"))?;
+    env::set_current_dir(&scratch)?;
+    let capabilities = format!("{}/src-tauri/capabilities/**/*", root.display()).leak();
+    let attributes = tauri_build::Attributes::new()
+        .config_path(root.join("tauri.conf.json"))
+        .capabilities_path_pattern(capabilities);
+    Ok(tauri_build::try_build(attributes)?)
+}

@@ -1,0 +1,81 @@
+//! Carries the API between the page and the socket, without looking inside.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+use smoor_api::{ApiError, Client, Outcome, Request};
+use tauri::async_runtime::{self, JoinHandle};
+use tauri::ipc::Channel;
+use tauri::{State, WebviewWindow};
+use tauri_plugin_dialog::DialogExt;
+
+use crate::link::Link;
+
+/// The streams that the page has open, by channel.
+#[derive(Default)]
+pub(crate) struct Streams(Mutex<HashMap<u32, JoinHandle<()>>>);
+
+#[tauri::command]
+pub(crate) async fn connect(link: State<'_, Link>) -> Result<(), ApiError> {
+    link.connect().await
+}
+
+#[tauri::command]
+pub(crate) async fn call(link: State<'_, Link>, request: Request) -> Result<Value, ApiError> {
+    link.client().call(&request).await
+}
+
+/// Unless the page unsubscribes, the last thing that it hears is an error.
+#[tauri::command]
+pub(crate) fn subscribe(
+    link: State<Link>,
+    streams: State<Streams>,
+    request: Request,
+    channel: Channel<Outcome<Value>>,
+) {
+    let (client, id) = (link.client(), channel.id());
+    let task = async_runtime::spawn(async move {
+        let Err(error) = forward(&client, &request, &channel).await;
+        channel.send(Outcome::Error(error)).ok();
+    });
+    streams.lock().insert(id, task);
+}
+
+#[tauri::command]
+pub(crate) fn unsubscribe(streams: State<Streams>, channel: u32) {
+    if let Some(task) = streams.lock().remove(&channel) {
+        task.abort();
+    }
+}
+
+#[tauri::command]
+pub(crate) async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
+    let (sender, picked) = tokio::sync::oneshot::channel();
+    window.dialog().file().set_parent(&window).pick_folder(|folder| drop(sender.send(folder)));
+    picked.await.ok()??.into_path().ok()
+}
+
+async fn forward(
+    client: &Client,
+    request: &Request,
+    channel: &Channel<Outcome<Value>>,
+) -> Result<Infallible, ApiError> {
+    let mut updates = client.subscribe(request).await?;
+    loop {
+        channel.send(Outcome::Ok(updates.next().await?)).ok();
+    }
+}
+
+impl Streams {
+    /// A page that is destroyed cannot unsubscribe.
+    pub(crate) fn end_all(&self) {
+        self.lock().drain().for_each(|(_, task)| task.abort());
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<u32, JoinHandle<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,61 @@
+//! The tray's menu, computed from the board.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+use smoor_api::{Mirror, Session};
+use smoor_core::SessionId;
+use smoor_core::conversation::clip;
+use smoor_core::session::State;
+
+const SESSIONS_IN_A_GROUP: usize = 8;
+const TITLE_CHARACTERS: usize = 48;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Item {
+    Text(String),
+    Button(String, Click),
+    Separator,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Click {
+    Show(SessionId),
+    Restore(SessionId),
+    NewSession,
+    Open,
+    Quit,
+}
+
+pub(super) fn items(board: &Mirror) -> Vec<Item> {
+    let mut items = vec![Item::Text(match &board.status {
+        None => "Not connected".to_owned(),
+        Some(status) if status.today_unpriced_models.is_empty() => format!("${:.2} today", status.today_usd),
+        Some(status) => format!("At least ${:.2} today", status.today_usd),
+    })];
+
+    let mut waiting: Vec<_> = board.sessions.values().filter(|session| session.attention.is_some()).collect();
+    waiting.sort_by_key(|session| session.attention_since);
+    items.extend(group("Needs you", &waiting, Click::Show));
+
+    let mut closed: Vec<_> = board.sessions.values().filter(|session| session.state == State::Closed).collect();
+    closed.sort_by_key(|session| Reverse(session.newest_time()));
+    items.extend(group("Restore a closed session", &closed, Click::Restore));
+
+    items.extend([
+        Item::Separator,
+        Item::Button("New session".to_owned(), Click::NewSession),
+        Item::Button("Open Smoor".to_owned(), Click::Open),
+        Item::Button("Quit".to_owned(), Click::Quit),
+    ]);
+    items
+}
+
+fn group(heading: &str, sessions: &[&Session], click: fn(SessionId) -> Click) -> Vec<Item> {
+    if sessions.is_empty() {
+        return Vec::new();
+    }
+    let button = |session: &&Session| Item::Button(clip(&session.title, TITLE_CHARACTERS), click(session.id.clone()));
+    let buttons = sessions.iter().take(SESSIONS_IN_A_GROUP).map(button);
+    [Item::Separator, Item::Text(heading.to_owned())].into_iter().chain(buttons).collect()
+}

@@ -1,0 +1,32 @@
+use smoor_core::SessionId;
+use tauri::{AppHandle, Manager, WebviewUrl, WebviewWindowBuilder};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Page {
+    Board,
+    NewSession,
+    Session(SessionId),
+}
+
+impl Page {
+    /// As `ui/src/route.svelte.ts` reads it.
+    fn fragment(&self) -> String {
+        match self {
+            Self::Board => "#/".to_owned(),
+            Self::NewSession => "#/new".to_owned(),
+            Self::Session(id) => format!("#/session/{id}"),
+        }
+    }
+}
+
+/// Shows a page, in a new window if the last one was closed.
+pub(crate) fn open(app: &AppHandle, page: &Page) -> tauri::Result<()> {
+    let mut config = app.config().app.windows[0].clone();
+    if let Some(window) = app.get_webview_window(&config.label) {
+        window.eval(format!("location.hash = {}", serde_json::to_string(&page.fragment())?))?;
+        window.unminimize()?;
+        return window.set_focus();
+    }
+    config.url = WebviewUrl::App(format!("index.html{}", page.fragment()).into());
+    WebviewWindowBuilder::from_config(app, &config)?.build().map(drop)
+}

@@ -1,0 +1,33 @@
+<script lang="ts">
+  import { onMount } from "svelte";
+  import Board from "./board/Board.svelte";
+  import { asking } from "./dialogs/asking.svelte";
+  import ChooseFolder from "./dialogs/ChooseFolder.svelte";
+  import ConfirmClose from "./dialogs/ConfirmClose.svelte";
+  import NewSession from "./dialogs/NewSession.svelte";
+  import Header from "./parts/Header.svelte";
+  import Notices from "./parts/Notices.svelte";
+  import { route } from "./route.svelte";
+  import SessionPage from "./session/SessionPage.svelte";
+  import { store } from "./store.svelte";
+
+  const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
+
+  onMount(() => void store.connect());
+</script>
+
+<Header />
+<Notices />
+{#if open}
+  <SessionPage session={open} />
+{:else if store.status}
+  <Board status={store.status} />
+{/if}
+
+{#if route.isNewSession && store.status}
+  <NewSession agents={store.status.agents} />
+{:else if asking.about?.kind === "folder"}
+  <ChooseFolder session={asking.about.session} onclose={() => (asking.about = null)} />
+{:else if asking.about?.kind === "close"}
+  <ConfirmClose session={asking.about.session} onclose={() => (asking.about = null)} />
+{/if}

@@ -1,0 +1,56 @@
+<script lang="ts">
+  import type { State } from "../bindings/State";
+  import type { Status } from "../bindings/Status";
+  import { STATES } from "../order";
+  import Column from "./Column.svelte";
+  import { drag } from "./drag.svelte";
+
+  const { status }: { status: Status } = $props();
+
+  const agents = $derived(status.agents.map((agent) => agent.name).join(" or "));
+  const hints: Record<State, string> = $derived({
+    live: "Sessions that are working, or that wait for your answer.",
+    idle: "Sessions that are ready for your next message.",
+    parked: "Sessions with no process. A message wakes one.",
+    closed: status.scanning
+      ? "Reading your history…"
+      : `No closed session was found. Those that you close, or that ${agents} runs elsewhere, appear here. Begin with New session.`,
+  });
+</script>
+
+<main class:dragging={drag.current}>
+  {#each STATES as state (state)}
+    <Column column={state} hint={hints[state]} />
+  {/each}
+</main>
+
+{#if drag.current}
+  <p class="ghost one-line" style:left="{drag.current.x}px" style:top="{drag.current.y}px">
+    {drag.current.session.title}
+  </p>
+{/if}
+
+<style>
+  main {
+    -webkit-user-select: none;
+    user-select: none;
+  }
+
+  .dragging,
+  .dragging :global(*) {
+    cursor: grabbing;
+  }
+
+  .ghost {
+    position: fixed;
+    width: 240px;
+    padding: 10px 12px;
+    border: 1px solid var(--ember);
+    border-radius: 10px;
+    background: var(--card);
+    box-shadow: 0 8px 24px #0005;
+    font-weight: 600;
+    pointer-events: none;
+    transform: translate(-50%, -50%) rotate(-2deg);
+  }
+</style>

@@ -1,0 +1,92 @@
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import { clock } from "../clock.svelte";
+  import { money, place, situation } from "../format";
+  import MoveButton from "../parts/MoveButton.svelte";
+  import PromptBox from "../parts/PromptBox.svelte";
+  import Trouble from "../parts/Trouble.svelte";
+  import { sessionPage } from "../route.svelte";
+  import { store } from "../store.svelte";
+  import { drag, draggable } from "./drag.svelte";
+
+  const { session }: { session: Session } = $props();
+</script>
+
+<article
+  class="stack"
+  class:needs-user={session.attention}
+  class:lifted={drag.current?.session.id === session.id}
+  data-session={session.id}
+  {@attach draggable(session.id)}
+>
+  <p class="row">
+    <a class="grow one-line" href={sessionPage(session.id)} title={session.title} draggable="false">{session.title}</a>
+    <span class="cost">{money(session.cost_usd, session.unpriced_models)}</span>
+  </p>
+  <p class="row dim">
+    <span class="tag">{store.agentName(session)}</span>
+    <span class="one-line" title={session.cwd}>{place(session)}</span>
+  </p>
+  {#if session.attention === "finished"}
+    <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
+  {/if}
+  <Trouble {session} />
+  {#each session.prompts as prompt (prompt.id)}
+    <PromptBox {session} {prompt} />
+  {:else}
+    <div class="row">
+      <p class="grow dim">
+        {#if session.verdict?.restorable && session.state === "closed"}
+          <span class="whole">✓</span>
+          {session.verdict.message}<br />
+        {/if}
+        {situation(session, clock.now)}
+      </p>
+      {#if session.state !== "live"}
+        <MoveButton {session} to={session.state === "idle" ? "parked" : "idle"} />
+      {/if}
+    </div>
+  {/each}
+</article>
+
+<style>
+  article {
+    padding: 10px 12px;
+    border: 1px solid var(--line);
+    border-radius: 10px;
+    background: var(--card);
+    cursor: grab;
+  }
+
+  .needs-user {
+    border-color: var(--ember);
+  }
+
+  .lifted {
+    opacity: 0.4;
+  }
+
+  a {
+    font-weight: 600;
+  }
+
+  .cost {
+    font-variant-numeric: tabular-nums;
+  }
+
+  .tag {
+    flex: none;
+    padding: 0 5px;
+    border: 1px solid var(--line);
+    border-radius: 5px;
+    font-size: 11px;
+  }
+
+  .reply {
+    overflow-wrap: anywhere;
+  }
+
+  .whole {
+    color: var(--live);
+  }
+</style>

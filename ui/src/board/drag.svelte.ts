@@ -1,0 +1,74 @@
+// Dragging is by pointer events: HTML drag and drop differs between the platforms' webviews.
+
+import type { Attachment } from "svelte/attachments";
+import type { Session } from "../bindings/Session";
+import type { State } from "../bindings/State";
+import { perform } from "../dialogs/asking.svelte";
+import { moveTo } from "../moves";
+import { STATES } from "../order";
+import { go, sessionPage } from "../route.svelte";
+import { store } from "../store.svelte";
+
+/** A press that travels less than this many pixels is a click. */
+const SLOP = 6;
+
+interface Drag {
+  session: Session;
+  x: number;
+  y: number;
+  over: State | null;
+}
+
+let current = $state.raw<Drag | null>(null);
+
+export const drag = {
+  get current(): Drag | null {
+    return current;
+  },
+};
+
+/** A drag moves the card's session, and a click opens it. */
+export function draggable(id: string): Attachment<HTMLElement> {
+  return (card) => {
+    card.onpointerdown = (press) => {
+      const isOnControl = press.target instanceof Element && press.target.closest("button, input, pre, [role=alert]");
+      if (press.button === 0 && !isOnControl) track(id, press);
+    };
+  };
+}
+
+/** Listens on the window, because a card is replaced whenever its session changes column. */
+function track(id: string, press: PointerEvent): void {
+  const listening = new AbortController();
+  const options = { signal: listening.signal };
+
+  function end(): void {
+    listening.abort();
+    current = null;
+  }
+
+  function move({ clientX: x, clientY: y }: PointerEvent): void {
+    const session = store.sessions.get(id);
+    if (session && (current || Math.hypot(x - press.clientX, y - press.clientY) > SLOP)) {
+      current = { session, x, y, over: columnAt(x, y) };
+    }
+  }
+
+  function release({ clientX, clientY }: PointerEvent): void {
+    const [session, target] = [store.sessions.get(id), columnAt(clientX, clientY)];
+    const dropped = session && target && moveTo(session, target);
+    if (!current) go(sessionPage(id));
+    else if (dropped) perform(session, dropped);
+    end();
+  }
+
+  window.addEventListener("pointermove", move, options);
+  window.addEventListener("pointerup", release, options);
+  window.addEventListener("pointercancel", end, options);
+  window.addEventListener("keydown", ({ key }) => key === "Escape" && end(), options);
+}
+
+function columnAt(x: number, y: number): State | null {
+  const name = document.elementFromPoint(x, y)?.closest<HTMLElement>("[data-column]")?.dataset.column;
+  return STATES.find((state) => state === name) ?? null;
+}

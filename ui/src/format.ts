@@ -1,0 +1,52 @@
+import { formatDistanceStrict } from "date-fns";
+import type { CloseCause } from "./bindings/CloseCause";
+import type { ParkCause } from "./bindings/ParkCause";
+import type { Phase } from "./bindings/Phase";
+import type { Session } from "./bindings/Session";
+import type { State } from "./bindings/State";
+
+export const STATE_NAMES: Record<State, string> = { live: "Live", idle: "Idle", parked: "Parked", closed: "Closed" };
+
+const PHASES: Record<Phase, string> = { checking: "Checking…", starting: "Starting…", stopping: "Stopping…" };
+
+const PARK_CAUSES: Record<ParkCause, string> = {
+  user: "by you",
+  quit: "when Smoor quit",
+  crashed: "when the agent stopped",
+  interrupted: "as Smoor was cut off",
+};
+
+const CLOSE_CAUSES: Record<CloseCause, string> = {
+  user: "Closed",
+  exited: "Exited",
+  cleared: "Cleared",
+  found: "Last used",
+};
+
+const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
+
+export function money(usd: number | null, unpricedModels: string[]): string {
+  if (usd === null) return "Unpriced";
+  if (unpricedModels.length > 0) return `≥ ${DOLLARS.format(usd)}`;
+  return usd > 0 && usd < 0.005 ? "< $0.01" : DOLLARS.format(usd);
+}
+
+export function ago(time: string, now: number): string {
+  return now - Date.parse(time) < 60_000 ? "just now" : formatDistanceStrict(time, now, { addSuffix: true });
+}
+
+export function place(session: Session): string {
+  const project = session.cwd?.split(/[\\/]/).findLast((name) => name !== "") ?? session.cwd;
+  return [project, session.branch].filter((part) => part !== null).join(" · ");
+}
+
+/** What a session is doing, or since when it has been at rest. */
+export function situation(session: Session, now: number): string {
+  if (session.phase) return PHASES[session.phase];
+  if (session.parked) return `Parked ${ago(session.parked.at, now)}, ${PARK_CAUSES[session.parked.cause]}`;
+  if (session.closed) return `${CLOSE_CAUSES[session.closed.cause]} ${ago(session.closed.at, now)}`;
+  if (session.prompts.length > 0) return "Waiting for you";
+  if (session.in_turn) return "Working…";
+  if (session.background > 0) return `In the background: ${session.background}`;
+  return `Last used ${ago(session.last_activity, now)}`;
+}

@@ -1,0 +1,22 @@
+import type { Request } from "./bindings/Request";
+import type { RestoreRequest } from "./bindings/RestoreRequest";
+import type { Session } from "./bindings/Session";
+import type { State } from "./bindings/State";
+
+/** What a card's button does, and so what dragging the card does. Whether it may is the engine's to say. */
+export interface Move {
+  verb: "Restore" | "Wake" | "Park" | "Close";
+  request: Extract<Request, { type: "restore" | "park" | "close" }>;
+}
+
+export function moveTo({ id, state }: Session, target: State): Move | null {
+  if (target === state) return null;
+  if (target === "closed") return { verb: "Close", request: { type: "close", id } };
+  if (state === "closed") return { verb: "Restore", request: restore(id, { parked: target === "parked" }) };
+  if (target === "parked") return { verb: "Park", request: { type: "park", id } };
+  return state === "parked" ? { verb: "Wake", request: restore(id) } : null;
+}
+
+export function restore(id: string, options: Partial<RestoreRequest> = {}): Extract<Request, { type: "restore" }> {
+  return { type: "restore", id, cwd: null, trust: false, parked: false, accept: false, ...options };
+}

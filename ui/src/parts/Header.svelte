@@ -1,0 +1,55 @@
+<script lang="ts">
+  import icon from "../../../icons/icon.svg";
+  import { money } from "../format";
+  import { BOARD, go, NEW_SESSION } from "../route.svelte";
+  import { store } from "../store.svelte";
+
+  const waiting = $derived([...store.sessions.values()].filter((session) => session.attention !== null).length);
+</script>
+
+{#snippet figure(value: string, label: string, urgent = false)}
+  <p class="figure"><b class:ember={urgent}>{value}</b><span class="dim">{label}</span></p>
+{/snippet}
+
+<header class="row">
+  <span class="name row"><img src={icon} alt="" width="26" height="26" />Smoor</span>
+  <nav class="grow"><a href={BOARD}>Sessions</a></nav>
+  {#if store.status}
+    {@const { pool, today_usd, today_unpriced_models } = store.status}
+    {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
+    {@render figure(`${pool.used} of ${pool.cap}`, "processes")}
+    {@render figure(money(today_usd, today_unpriced_models), "today, at API prices")}
+    <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
+  {/if}
+</header>
+
+<style>
+  header {
+    flex: none;
+    gap: 20px;
+    height: 56px;
+    padding: 0 20px;
+    border-bottom: 1px solid var(--line);
+  }
+
+  .name {
+    font-size: 16px;
+    font-weight: 700;
+  }
+
+  nav a {
+    padding: 7px 12px;
+    border-radius: 7px;
+    background: var(--card);
+  }
+
+  .figure {
+    line-height: 1.25;
+  }
+
+  b {
+    display: block;
+    font-size: 14px;
+    font-variant-numeric: tabular-nums;
+  }
+</style>

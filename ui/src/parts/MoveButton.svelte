@@ -1,0 +1,13 @@
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import type { State } from "../bindings/State";
+  import { perform } from "../dialogs/asking.svelte";
+  import { moveTo } from "../moves";
+
+  const { session, to }: { session: Session; to: State } = $props();
+  const move = $derived(moveTo(session, to));
+</script>
+
+{#if move}
+  <button disabled={session.phase !== null} onclick={() => perform(session, move)}>{move.verb}</button>
+{/if}

@@ -1,0 +1,38 @@
+<!-- What is wrong with a session, and the ways past it. -->
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import { asking } from "../dialogs/asking.svelte";
+  import { restore } from "../moves";
+  import { store } from "../store.svelte";
+
+  const { session }: { session: Session } = $props();
+
+  const refusal = $derived.by(() => {
+    const { verdict } = session;
+    const failed = verdict && !verdict.restorable && session.phase === null;
+    return store.refusalOf(session) ?? (failed ? { ...verdict, code: verdict.reason } : null);
+  });
+  // Each remedy is a restore, which a running session has no use for.
+  const remedies = $derived(session.pid === null ? (refusal?.remedies ?? []) : []);
+</script>
+
+{#if session.error}
+  <p class="bad" role="alert">{session.error}</p>
+{/if}
+{#if refusal}
+  <p class="bad" role="alert" data-reason={refusal.code}>{refusal.message}</p>
+{/if}
+{#if remedies.includes("choose_folder")}
+  <p><button onclick={() => (asking.about = { kind: "folder", session })}>Choose folder…</button></p>
+{/if}
+{#if remedies.includes("accept")}
+  <p><button onclick={() => store.act(restore(session.id, { accept: true }))}>Accept what is left</button></p>
+{/if}
+
+<style>
+  .bad {
+    max-height: 14em;
+    overflow: auto;
+    font-size: 12px;
+  }
+</style>

@@ -1,0 +1,48 @@
+<script module lang="ts">
+  /** By session, so that a draft survives a look at another. */
+  const drafts = $state<Record<string, string>>({});
+</script>
+
+<script lang="ts">
+  import { call } from "../api";
+  import type { Session } from "../bindings/Session";
+  import MessageField from "../parts/MessageField.svelte";
+  import { store } from "../store.svelte";
+
+  const { session }: { session: Session } = $props();
+
+  let isSending = $state(false);
+  let error = $state<string | null>(null);
+
+  const isClosed = $derived(session.state === "closed");
+  const placeholder = $derived.by(() => {
+    if (isClosed) return "Restore this session to send a message";
+    return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}`;
+  });
+
+  /** The text stays until the agent has it. */
+  async function send(event: SubmitEvent): Promise<void> {
+    event.preventDefault();
+    const { id } = session;
+    const text = drafts[id];
+    if (!text?.trim() || isSending) return;
+    [isSending, error] = [true, null];
+    const outcome = await call({ type: "send", id, text, wait: false });
+    isSending = false;
+    if ("error" in outcome) error = outcome.error.message;
+    else if (drafts[id]?.startsWith(text)) drafts[id] = drafts[id].slice(text.length);
+  }
+</script>
+
+<form class="stack" onsubmit={send}>
+  {#if error && error !== session.refusal?.message}<p class="bad" role="alert">{error}</p>{/if}
+  <MessageField
+    {placeholder}
+    disabled={isClosed}
+    bind:value={() => drafts[session.id] ?? "", (text) => (drafts[session.id] = text)}
+  />
+  <p class="row">
+    <span class="grow dim">Enter sends. Shift+Enter starts a new line.</span>
+    <button disabled={isClosed || isSending}>Send</button>
+  </p>
+</form>

@@ -1,0 +1,69 @@
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import { clock } from "../clock.svelte";
+  import { money, situation, STATE_NAMES } from "../format";
+  import { store } from "../store.svelte";
+
+  const { session }: { session: Session } = $props();
+
+  const mode = $derived(
+    store.agentOf(session)?.permission_modes.find(({ id }) => id === session.permission_mode)?.label,
+  );
+</script>
+
+{#snippet fact(name: string, value: string | number | null)}
+  {#if value}
+    <p class="fact"><span class="dim">{name}</span><span>{value}</span></p>
+  {/if}
+{/snippet}
+
+<aside class="panel">
+  <section class="stack">
+    <h2>{STATE_NAMES[session.state]}</h2>
+    <p class="dim">{situation(session, clock.now)}</p>
+    {@render fact("Process", session.pid)}
+  </section>
+  <section class="stack">
+    <h2>Spend</h2>
+    {@render fact("At API prices", money(session.cost_usd, session.unpriced_models))}
+    {@render fact("Unpriced", session.unpriced_models.join(", "))}
+  </section>
+  <section class="stack">
+    <h2>{store.agentName(session)}</h2>
+    {@render fact("Model", session.model)}
+    {@render fact("Mode", mode ?? session.permission_mode)}
+    {@render fact("Folder", session.cwd)}
+    {@render fact("Branch", session.branch)}
+    {@render fact("Id", session.id)}
+  </section>
+  {#if session.verdict?.restorable}
+    <section class="stack">
+      <h2>Transcript</h2>
+      <p>{session.verdict.message}</p>
+      {#each session.verdict.notes as note (note)}<p class="dim">{note}</p>{/each}
+    </section>
+  {/if}
+</aside>
+
+<style>
+  aside {
+    flex: none;
+    gap: 20px;
+    width: clamp(190px, 19vw, 250px);
+    padding: 14px;
+    overflow-y: auto;
+  }
+
+  .fact {
+    display: flex;
+    align-items: baseline;
+    justify-content: space-between;
+    gap: 12px;
+    text-align: right;
+    overflow-wrap: anywhere;
+  }
+
+  .fact .dim {
+    flex: none;
+  }
+</style>

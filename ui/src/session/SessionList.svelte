@@ -1,0 +1,47 @@
+<script lang="ts">
+  import { inColumn, STATES } from "../order";
+  import StateHeading from "../parts/StateHeading.svelte";
+  import { sessionPage } from "../route.svelte";
+  import { store } from "../store.svelte";
+
+  const { current }: { current: string } = $props();
+
+  const listed = $derived([...store.sessions.values()].filter(({ id, state }) => state !== "closed" || id === current));
+</script>
+
+<nav class="panel" aria-label="Sessions">
+  {#each STATES as state (state)}
+    {@const sessions = inColumn(listed, state)}
+    {#if sessions.length > 0}
+      <StateHeading {state} count={state === "closed" ? null : sessions.length} />
+    {/if}
+    {#each sessions as { id, title, attention } (id)}
+      <a class="row" href={sessionPage(id)} aria-current={id === current ? "page" : undefined}>
+        <span class="grow one-line">{title}</span>
+        {#if attention}<span class="ember" role="img" aria-label="Needs you">●</span>{/if}
+      </a>
+    {/each}
+  {/each}
+</nav>
+
+<style>
+  nav {
+    flex: none;
+    gap: 8px;
+    width: clamp(170px, 18vw, 250px);
+    padding: 10px;
+    overflow-y: auto;
+  }
+
+  a {
+    padding: 10px 12px;
+    border: 1px solid var(--line);
+    border-radius: 10px;
+    background: var(--card);
+    font-weight: 600;
+  }
+
+  [aria-current] {
+    border-color: var(--ember);
+  }
+</style>

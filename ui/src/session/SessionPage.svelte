@@ -1,0 +1,60 @@
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import MoveButton from "../parts/MoveButton.svelte";
+  import Trouble from "../parts/Trouble.svelte";
+  import { store } from "../store.svelte";
+  import Composer from "./Composer.svelte";
+  import Conversation from "./Conversation.svelte";
+  import Facts from "./Facts.svelte";
+  import SessionList from "./SessionList.svelte";
+
+  const { session }: { session: Session } = $props();
+
+  let hasFocus = $state(document.hasFocus());
+  const id = $derived(session.id);
+  const isSeenFinishing = $derived(hasFocus && session.attention === "finished");
+
+  $effect(() => {
+    if (isSeenFinishing) void store.act({ type: "acknowledge", id });
+  });
+</script>
+
+<svelte:window onfocus={() => (hasFocus = true)} onblur={() => (hasFocus = false)} />
+
+<main>
+  <SessionList current={id} />
+  <section class="panel grow" data-page={id}>
+    <header class="row">
+      <h1 class="grow one-line">{session.title}</h1>
+      {#if session.error}
+        <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
+      {/if}
+      <MoveButton {session} to="idle" />
+      {#if session.state === "idle"}<MoveButton {session} to="parked" />{/if}
+      <MoveButton {session} to="closed" />
+    </header>
+    {#key id}
+      <Conversation {session} />
+      <footer class="stack">
+        <Trouble {session} />
+        <Composer {session} />
+      </footer>
+    {/key}
+  </section>
+  <Facts {session} />
+</main>
+
+<style>
+  header {
+    padding: 12px 18px;
+    border-bottom: 1px solid var(--line);
+  }
+
+  h1 {
+    font-size: 14px;
+  }
+
+  footer {
+    padding: 8px clamp(18px, 3vw, 40px) 18px;
+  }
+</style>

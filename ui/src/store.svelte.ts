@@ -1,0 +1,62 @@
+import { SvelteMap } from "svelte/reactivity";
+import { call, connect, watch, type Action } from "./api";
+import type { AgentInfo } from "./bindings/AgentInfo";
+import type { ApiError } from "./bindings/ApiError";
+import type { BoardUpdate } from "./bindings/BoardUpdate";
+import type { Session } from "./bindings/Session";
+import type { Status } from "./bindings/Status";
+
+/** The window's copy of the board. Only what the engine pushes changes it. */
+class Store {
+  readonly sessions = new SvelteMap<string, Session>();
+  status = $state.raw<Status | null>(null);
+  /** Why there is no engine to talk to. */
+  outage = $state.raw<ApiError | null>(null);
+  /** Errors that the engine did not put on the session itself, such as a lost connection. */
+  readonly #errors = new SvelteMap<string, ApiError>();
+  #unwatch = (): void => {};
+
+  async connect(): Promise<void> {
+    const connection = await connect();
+    if ("error" in connection) {
+      this.outage = connection.error;
+      return;
+    }
+    this.#unwatch();
+    this.#unwatch = watch((outcome) => {
+      this.outage = "error" in outcome ? outcome.error : null;
+      if ("ok" in outcome) this.#apply(outcome.ok);
+    });
+  }
+
+  async act(action: Extract<Action, { id: string }>): Promise<void> {
+    this.#errors.delete(action.id);
+    const outcome = await call(action);
+    if ("error" in outcome) this.#errors.set(action.id, outcome.error);
+  }
+
+  /** Why the last thing asked of a session came to nothing. */
+  refusalOf(session: Session): ApiError | null {
+    return this.#errors.get(session.id) ?? session.refusal;
+  }
+
+  agentOf(session: Session): AgentInfo | undefined {
+    return this.status?.agents.find((agent) => agent.id === session.agent);
+  }
+
+  agentName(session: Session): string {
+    return this.agentOf(session)?.name ?? session.agent;
+  }
+
+  #apply(update: BoardUpdate): void {
+    if (update.snapshot) this.sessions.clear();
+    for (const id of update.removed) this.sessions.delete(id);
+    for (const session of update.sessions) {
+      this.sessions.set(session.id, session);
+      this.#errors.delete(session.id);
+    }
+    this.status = update.status;
+  }
+}
+
+export const store = new Store();

@@ -1,0 +1,9 @@
+import { svelte } from "@sveltejs/vite-plugin-svelte";
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  plugins: [svelte({ configFile: false })],
+  server: { port: 5183, strictPort: true, fs: { allow: [".", "../icons"] } },
+  // The content security policy allows no font from a data: URL.
+  build: { assetsInlineLimit: 0 },
+});
