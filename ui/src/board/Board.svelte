@@ -18,7 +18,7 @@
   });
 </script>
 
-<main class:dragging={drag.current}>
+<main class={{ dragging: drag.current }}>
   {#each STATES as state (state)}
     <Column column={state} hint={hints[state]} />
   {/each}

@@ -13,9 +13,7 @@
 </script>
 
 <article
-  class="stack"
-  class:needs-user={session.attention}
-  class:lifted={drag.current?.session.id === session.id}
+  class={["stack", { "needs-user": session.attention, lifted: drag.current?.session.id === session.id }]}
   data-session={session.id}
   {@attach draggable(session.id)}
 >

@@ -8,17 +8,16 @@
 </script>
 
 {#snippet figure(value: string, label: string, urgent = false)}
-  <p class="figure"><b class:ember={urgent}>{value}</b><span class="dim">{label}</span></p>
+  <p class="figure"><b class={{ ember: urgent }}>{value}</b><span class="dim">{label}</span></p>
 {/snippet}
 
 <header class="row">
   <span class="name row"><img src={icon} alt="" width="26" height="26" />Smoor</span>
   <nav class="grow"><a href={BOARD}>Sessions</a></nav>
   {#if store.status}
-    {@const { pool, today_usd, today_unpriced_models } = store.status}
     {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
-    {@render figure(`${pool.used} of ${pool.cap}`, "processes")}
-    {@render figure(money(today_usd, today_unpriced_models), "today, at API prices")}
+    {@render figure(`${store.status.pool.used} of ${store.status.pool.cap}`, "processes")}
+    {@render figure(money(store.status.today_usd, store.status.today_unpriced_models), "today, at API prices")}
     <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
   {/if}
 </header>

@@ -15,7 +15,7 @@
   }
 </script>
 
-<div class="stack" class:roomy data-prompt={prompt.kind}>
+<div class={["stack", { roomy }]} data-prompt={prompt.kind}>
   <p class="ember">{prompt.title}</p>
   {#if prompt.kind === "permission"}
     <pre>{prompt.text}</pre>

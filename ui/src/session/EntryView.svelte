@@ -12,7 +12,7 @@
 {:else if role === "tool_call"}
   <pre data-role={role}>{text}</pre>
 {:else}
-  <p class:dim={role === "notice"} data-role={role}>{text}</p>
+  <p class={{ dim: role === "notice" }} data-role={role}>{text}</p>
 {/if}
 
 <style>

@@ -7,11 +7,11 @@
   const { current }: { current: string } = $props();
 
   const listed = $derived([...store.sessions.values()].filter(({ id, state }) => state !== "closed" || id === current));
+  const groups = $derived(STATES.map((state) => ({ state, sessions: inColumn(listed, state) })));
 </script>
 
 <nav class="panel" aria-label="Sessions">
-  {#each STATES as state (state)}
-    {@const sessions = inColumn(listed, state)}
+  {#each groups as { state, sessions } (state)}
     {#if sessions.length > 0}
       <StateHeading {state} count={state === "closed" ? null : sessions.length} />
     {/if}

@@ -8,7 +8,7 @@ use smoor_core::Refusal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-use crate::{ApiError, BoardUpdate, ConversationUpdate, Failure, Outcome, Request};
+use crate::{ApiError, BoardUpdate, ConversationUpdate, Failure, Outcome, Request, ShortPath};
 
 /// Talks to a running engine. Each request has a connection of its own.
 #[derive(Debug, Clone)]
@@ -55,7 +55,8 @@ impl Client {
     }
 
     async fn connect(&self) -> Result<UnixStream, ApiError> {
-        UnixStream::connect(&self.socket).await.map_err(|error| match error.kind() {
+        let connecting = async { UnixStream::connect(ShortPath::to(&self.socket)?).await };
+        connecting.await.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
             _ => Failure::DataFolder { path: self.socket.clone(), cause: error.to_string() }.into(),
         })

@@ -12,7 +12,7 @@ mod updates;
 
 pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
-pub use self::paths::Paths;
+pub use self::paths::{Paths, ShortPath};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::session::{Pool, Session, Status};
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

@@ -1,5 +1,7 @@
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::{env, path};
+use std::{env, io, path};
 
 use directories::BaseDirs;
 
@@ -37,5 +39,26 @@ impl Paths {
 
     pub fn socket(&self) -> PathBuf {
         self.data.join("smoor.sock")
+    }
+}
+
+/// Names a socket through its open folder, since a socket's address holds only 107 bytes.
+#[derive(Debug)]
+pub struct ShortPath {
+    path: PathBuf,
+    _folder: File,
+}
+
+impl ShortPath {
+    pub fn to(socket: &Path) -> io::Result<Self> {
+        let (folder, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+        let folder = File::open(folder)?;
+        Ok(Self { path: Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name), _folder: folder })
+    }
+}
+
+impl AsRef<Path> for ShortPath {
+    fn as_ref(&self) -> &Path {
+        &self.path
     }
 }

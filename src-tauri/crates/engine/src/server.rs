@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use serde::Serialize;
-use smoor_api::{ApiError, Failure, MAX_MESSAGE_BYTES, Outcome, Request};
+use smoor_api::{ApiError, Failure, MAX_MESSAGE_BYTES, Outcome, Request, ShortPath};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::net::{UnixListener, UnixStream};
@@ -38,7 +38,7 @@ pub(crate) fn bind(socket: &Path) -> Result<UnixListener, Failure> {
     let bind = || {
         fs::remove_file(socket)
             .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-        let listener = UnixListener::bind(socket)?;
+        let listener = UnixListener::bind(&ShortPath::to(socket)?)?;
         fs::set_permissions(socket, Permissions::from_mode(0o600))?;
         Ok(listener)
     };

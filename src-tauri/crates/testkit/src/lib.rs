@@ -1,1 +1,41 @@
+//! What Smoor's tests stand on. Only the model is simulated: the agent, the window and the tray
+//! are the real ones, run in a [`Home`] where they can find nothing of the user's.
+//!
+//! Everything here panics when it fails, and a missing tool is such a failure.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod desktop;
+mod home;
+mod model;
+mod process;
+mod transcript;
+
+use std::time::Duration;
+
+pub use self::desktop::{Desktop, Tray, Window};
+pub use self::home::Home;
+pub use self::model::{Gate, Model, ModelRequest, Reply};
+pub use self::process::{Running, is_alive, kill};
+pub use self::transcript::Transcript;
+
+/// No test waits this long when it passes. It only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Waits for `event`, and fails with its description if it never comes.
+pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, event).await.unwrap_or_else(|_| panic!("gave up waiting for {description}"))
+}
+
+/// Like [`eventually`], for what sends no event and can only be looked at again.
+pub async fn look_until<T>(description: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let looking = async {
+        loop {
+            match look().await {
+                Some(seen) => return seen,
+                None => tokio::time::sleep(Duration::from_millis(25)).await,
+            }
+        }
+    };
+    eventually(description, looking).await
+}

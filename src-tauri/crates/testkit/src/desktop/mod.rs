@@ -1,0 +1,49 @@
+//! A private X display and session bus, on which the real app runs.
+
+mod tray;
+mod window;
+
+use std::process::Stdio;
+
+pub use self::tray::Tray;
+pub use self::window::Window;
+
+use crate::{Home, Running};
+
+/// It names no service folder, so that the bus starts no portal or keyring of the user's.
+const BUS_CONFIG: &str = r#"<busconfig>
+  <type>session</type>
+  <listen>unix:runtime=yes</listen>
+  <policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
+</busconfig>"#;
+
+pub struct Desktop {
+    bus_address: String,
+    _display: Running,
+    _bus: Running,
+}
+
+impl Desktop {
+    /// From here on, what runs in `home` runs on this desktop.
+    pub async fn start(home: &mut Home) -> Self {
+        let screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp", "-noreset"];
+        let mut display = Running::start(home.command(tool("Xvfb")).args(screen).stderr(Stdio::null()));
+        home.set("DISPLAY", format!(":{}", display.read_line().await));
+
+        let config = format!("--config-file={}", home.write("bus.conf", BUS_CONFIG).display());
+        let mut bus = Running::start(home.command(tool("dbus-daemon")).args([&config, "--print-address"]));
+        let bus_address = bus.read_line().await;
+        home.set("DBUS_SESSION_BUS_ADDRESS", &bus_address);
+        home.set("NO_AT_BRIDGE", "1");
+        Self { bus_address, _display: display, _bus: bus }
+    }
+
+    /// Gives the desktop a tray. Without this it has none.
+    pub async fn tray(&self) -> Tray {
+        Tray::host(&self.bus_address).await
+    }
+}
+
+fn tool(name: &str) -> std::path::PathBuf {
+    which::which(name).unwrap_or_else(|_| panic!("{name} is missing. `scripts/test` installs it."))
+}

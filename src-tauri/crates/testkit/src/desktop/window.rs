@@ -1,0 +1,101 @@
+//! Drives the app's window through WebKitWebDriver, with a pointer and keys as a person would.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::time::Duration;
+
+use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
+use fantoccini::elements::Element;
+use fantoccini::{Client, ClientBuilder, Locator};
+use hyper_util::client::legacy::connect::HttpConnector;
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use uuid::Uuid;
+
+use super::tool;
+use crate::{Home, Running, look_until};
+
+const DRIVER_PORT: u16 = 4444;
+
+pub struct Window {
+    client: Client,
+    _driver: Running,
+}
+
+impl Window {
+    /// Starts the app. `home` must be on a [`Desktop`](super::Desktop).
+    pub async fn open(home: &Home, app: impl AsRef<Path>) -> Self {
+        // The driver cannot pick a free port, so each gets a loopback address of its own.
+        let [a, b, c, ..] = Uuid::new_v4().into_bytes();
+        let host = Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254));
+        let mut command = home.command(tool("WebKitWebDriver"));
+        command.args([format!("--host={host}"), format!("--port={DRIVER_PORT}")]);
+        let driver = Running::start(command.env("TAURI_WEBVIEW_AUTOMATION", "true"));
+        look_until("the driver to listen", async || TcpStream::connect((host, DRIVER_PORT)).await.ok()).await;
+
+        let options = json!({"binary": app.as_ref(), "args": []});
+        let mut builder = ClientBuilder::new(HttpConnector::new());
+        builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
+        Self { client: builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap(), _driver: driver }
+    }
+
+    /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
+    pub async fn shows(&self, selector: &str, text: &str) -> String {
+        let look = async || self.texts(selector).await.into_iter().find(|all| all.contains(text));
+        look_until(&format!("{text:?} in {selector}"), look).await
+    }
+
+    /// The texts of all that matches at this moment.
+    pub async fn texts(&self, selector: &str) -> Vec<String> {
+        let script = "return [...document.querySelectorAll(arguments[0])].map((it) => it.innerText)";
+        serde_json::from_value(self.run(script, [selector]).await).unwrap()
+    }
+
+    pub async fn click(&self, selector: &str, text: &str) {
+        // A pushed change can replace the element between finding it and clicking it.
+        let clicked = async || self.find(selector, text).await.click().await.ok();
+        look_until(&format!("{text:?} in {selector} to take a click"), clicked).await;
+    }
+
+    pub async fn type_into(&self, selector: &str, keys: &str) {
+        self.find(selector, "").await.send_keys(keys).await.unwrap();
+    }
+
+    /// Presses on one element and moves to another, without letting go.
+    pub async fn drag(&self, from: &str, to: &str) {
+        let over = |element| PointerAction::MoveToElement { element, duration: Some(Duration::ZERO), x: 0.0, y: 0.0 };
+        let (from, to) = (self.find(from, "").await, self.find(to, "").await);
+        let mouse = mouse().then(over(from)).then(PointerAction::Down { button: MOUSE_BUTTON_LEFT }).then(over(to));
+        self.client.perform_actions(mouse).await.unwrap();
+    }
+
+    pub async fn let_go(&self) {
+        self.client.perform_actions(mouse().then(PointerAction::Up { button: MOUSE_BUTTON_LEFT })).await.unwrap();
+    }
+
+    /// Runs a script in the page.
+    pub async fn run<const N: usize>(&self, script: &str, arguments: [&str; N]) -> Value {
+        self.client.execute(script, arguments.map(Value::from).into()).await.unwrap()
+    }
+
+    /// As a PNG.
+    pub async fn screenshot(&self) -> Vec<u8> {
+        self.client.screenshot().await.unwrap()
+    }
+
+    async fn find(&self, selector: &str, text: &str) -> Element {
+        let look = async || {
+            for element in self.client.find_all(Locator::Css(selector)).await.unwrap() {
+                if element.text().await.ok()?.contains(text) && element.is_enabled().await.ok()? {
+                    return Some(element);
+                }
+            }
+            None
+        };
+        look_until(&format!("{text:?} in {selector}"), look).await
+    }
+}
+
+fn mouse() -> MouseActions {
+    MouseActions::new("mouse".to_owned())
+}

@@ -1,0 +1,125 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
+use std::path::{Path, PathBuf};
+
+use rustix::process::geteuid;
+use tempfile::TempDir;
+use tokio::process::Command;
+use walkdir::WalkDir;
+
+use crate::{Model, Transcript};
+
+const PINNED_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules/.bin");
+const NOBODY: u32 = 65534;
+
+/// A scratch home with an environment of its own. Its agents talk to a simulated [`Model`].
+pub struct Home {
+    folder: TempDir,
+    environment: BTreeMap<&'static str, OsString>,
+    user: Option<u32>,
+}
+
+impl Home {
+    /// No agent is installed in it yet.
+    pub fn empty() -> Self {
+        let folder = tempfile::Builder::new().prefix("smoor-test-").tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["bin", "run", "tmp"] {
+            DirBuilder::new().mode(0o700).create(root.join(name)).unwrap();
+        }
+        // The system's folders could hold the user's own agents, so only what tools need is linked.
+        for tool in ["bash", "cat", "env", "git", "sh", "sleep", "touch"] {
+            symlink(which::which(tool).unwrap(), root.join("bin").join(tool)).unwrap();
+        }
+        let environment = [
+            ("HOME", root.clone().into()),
+            ("PATH", root.join("bin").into()),
+            ("SHELL", root.join("bin/bash").into()),
+            ("TMPDIR", root.join("tmp").into()),
+            ("XDG_RUNTIME_DIR", root.join("run").into()),
+            ("LANG", "C.UTF-8".into()),
+            ("TZ", "UTC".into()),
+            ("CLAUDE_CODE_TMPDIR", root.join("tmp").into()),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+        ];
+        Self { folder, environment: environment.into(), user: None }
+    }
+
+    /// With the pinned Claude Code installed and signed in.
+    pub fn with_claude(model: &Model) -> Self {
+        let mut home = Self::empty();
+        home.install_claude();
+        home.set("ANTHROPIC_BASE_URL", model.url());
+        home.set("ANTHROPIC_API_KEY", "sk-ant-made-up");
+        home
+    }
+
+    pub fn install_claude(&self) {
+        let pinned = Path::new(PINNED_AGENTS).join("claude").canonicalize();
+        let pinned = pinned.expect("the pinned Claude Code is missing. `scripts/test` installs it");
+        symlink(pinned, self.path("bin/claude")).unwrap();
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.environment.insert(name, value.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.environment.remove(name);
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        Path::new(&self.environment["HOME"]).join(relative)
+    }
+
+    pub fn folder(&self, relative: &str) -> PathBuf {
+        fs::create_dir_all(self.path(relative)).unwrap();
+        self.path(relative)
+    }
+
+    pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Writes it where Claude Code would have.
+    pub fn save(&self, transcript: &Transcript) -> PathBuf {
+        self.write(Path::new(".claude").join(transcript.place()), transcript.text())
+    }
+
+    /// The one transcript of a Claude Code session.
+    pub fn transcript(&self, id: &str) -> PathBuf {
+        let name = format!("{id}.jsonl");
+        let mut found = self.files(".claude/projects").filter(|path| path.ends_with(&name));
+        found.next().unwrap_or_else(|| panic!("there is no {name}"))
+    }
+
+    pub fn files(&self, relative: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        let entries = WalkDir::new(self.path(relative)).sort_by_file_name().into_iter().map(Result::unwrap);
+        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+    }
+
+    /// Root can read any file, so for root this gives the home and its commands to another user.
+    pub fn drop_privileges(&mut self) {
+        if geteuid().is_root() {
+            self.user = Some(NOBODY);
+            for entry in WalkDir::new(self.folder.path()) {
+                lchown(entry.unwrap().path(), self.user, self.user).unwrap();
+            }
+        }
+    }
+
+    /// A command that sees this home's environment and nothing else.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.environment).current_dir(self.path("")).kill_on_drop(true);
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+}

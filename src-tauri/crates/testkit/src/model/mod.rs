@@ -1,0 +1,82 @@
+//! A simulated model behind the Anthropic Messages API, on the loopback interface.
+
+mod reply;
+mod request;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::response::Response;
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+pub use self::reply::{Gate, Reply};
+pub use self::request::ModelRequest;
+
+/// Unless told otherwise it answers "Reply to: " and the prompt, or "The tool has answered."
+pub struct Model {
+    url: String,
+    memory: Arc<Mutex<Memory>>,
+    _server: AbortOnDropHandle<()>,
+}
+
+#[derive(Default)]
+struct Memory {
+    script: HashMap<String, Reply>,
+    requests: Vec<ModelRequest>,
+}
+
+impl Model {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let memory = Arc::default();
+        let routes = Router::new()
+            .route("/v1/messages", post(answer))
+            .route("/v1/messages/count_tokens", post(async || Json(json!({"input_tokens": 1}))))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(Arc::clone(&memory));
+        let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
+        Self { url, memory, _server: AbortOnDropHandle::new(server) }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Gives `reply` whenever this is the newest prompt.
+    pub fn on(&self, prompt: &str, reply: Reply) {
+        self.memory.lock().unwrap().script.insert(prompt.to_owned(), reply);
+    }
+
+    /// Answers this prompt with `beginning`, and with `end` only once the gate is opened.
+    pub fn hold(&self, prompt: &str, beginning: &str, end: &str) -> Gate {
+        let gate = Gate::default();
+        self.on(prompt, Reply::Held { beginning: beginning.into(), gate: gate.clone(), end: end.into() });
+        gate
+    }
+
+    /// Each is recorded before its reply begins.
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        self.memory.lock().unwrap().requests.clone()
+    }
+
+    pub fn last_request(&self) -> ModelRequest {
+        self.requests().pop().expect("nothing has reached the model")
+    }
+}
+
+async fn answer(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
+    let request = ModelRequest::new(body);
+    let mut memory = memory.lock().unwrap();
+    memory.requests.push(request.clone());
+    let reply = match request.newest_prompt() {
+        Some(prompt) => memory.script.get(&prompt).cloned().unwrap_or(Reply::Text(format!("Reply to: {prompt}"))),
+        None => Reply::Text("The tool has answered.".to_owned()),
+    };
+    reply.respond(request.model())
+}

@@ -1,0 +1,58 @@
+use serde_json::{Value, json};
+
+/// What an agent sent to the model.
+#[derive(Debug, Clone)]
+pub struct ModelRequest {
+    body: Value,
+}
+
+impl ModelRequest {
+    pub(super) fn new(body: Value) -> Self {
+        Self { body }
+    }
+
+    pub fn model(&self) -> &str {
+        self.body["model"].as_str().unwrap()
+    }
+
+    /// All that the user typed, oldest first, without the context that the agent adds.
+    pub fn prompts(&self) -> Vec<String> {
+        texts(self.messages(), "user")
+    }
+
+    pub fn replies(&self) -> Vec<String> {
+        texts(self.messages(), "assistant")
+    }
+
+    /// As JSON, since a result is either text or a list of blocks.
+    pub fn tool_results(&self) -> Vec<String> {
+        let results = blocks(self.messages(), "user").filter(|block| block["type"] == "tool_result");
+        results.map(|result| result["content"].to_string()).collect()
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.body["messages"].to_string().contains(text)
+    }
+
+    /// `None` if the user has typed nothing since the model last spoke.
+    pub(super) fn newest_prompt(&self) -> Option<String> {
+        let unanswered = self.messages().rsplit(|message| message["role"] == "assistant").next()?;
+        texts(unanswered, "user").pop()
+    }
+
+    fn messages(&self) -> &[Value] {
+        self.body["messages"].as_array().unwrap()
+    }
+}
+
+fn texts(messages: &[Value], role: &str) -> Vec<String> {
+    let texts = blocks(messages, role).filter_map(|block| Some(block["text"].as_str()?.trim().to_owned()));
+    texts.filter(|text| !text.starts_with("<system-reminder>")).collect()
+}
+
+fn blocks(messages: &[Value], role: &str) -> impl Iterator<Item = Value> {
+    messages.iter().filter(move |message| message["role"] == role).flat_map(|message| match &message["content"] {
+        Value::Array(blocks) => blocks.clone(),
+        text => vec![json!({"type": "text", "text": text})],
+    })
+}

@@ -1,0 +1,67 @@
+use std::process::{ExitStatus, Stdio};
+
+use procfs::process::Process;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+
+use crate::eventually;
+
+/// A process that a test started. If the test ends first, it is killed with all its group.
+pub struct Running {
+    child: Child,
+    stdout: Lines<BufReader<ChildStdout>>,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn();
+        let program = command.as_std().get_program().display();
+        let mut child = child.unwrap_or_else(|error| panic!("{program}: {error}. `scripts/test` installs it."));
+        Self { stdout: BufReader::new(child.stdout.take().unwrap()).lines(), child }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
+    pub async fn read_line(&mut self) -> String {
+        eventually("a line of output", self.stdout.next_line()).await.unwrap().expect("the process has ended")
+    }
+
+    pub async fn write_line(&mut self, line: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
+    }
+
+    /// Sends SIGTERM, and waits for the end.
+    pub async fn terminate(mut self) -> ExitStatus {
+        kill_process(pid(self.pid()), Signal::TERM).unwrap();
+        eventually("the process to end", self.child.wait()).await.unwrap()
+    }
+
+    /// Sends SIGKILL, and waits for the end.
+    pub async fn kill(mut self) {
+        self.child.kill().await.unwrap();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(leader) = self.child.id() {
+            kill_process_group(pid(leader), Signal::KILL).ok();
+        }
+    }
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    Process::new(pid.cast_signed()).and_then(|process| process.stat()).is_ok_and(|stat| stat.state != 'Z')
+}
+
+/// For a process that the test's own Smoor started.
+pub fn kill(process: u32) {
+    kill_process(pid(process), Signal::KILL).unwrap();
+}
+
+fn pid(number: u32) -> Pid {
+    Pid::from_raw(number.cast_signed()).unwrap()
+}

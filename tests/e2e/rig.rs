@@ -1,0 +1,151 @@
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status};
+use smoor_testkit::{Desktop, Home, Model, Running, Transcript, Window, eventually, look_until};
+
+pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
+
+/// A sealed home with a project folder in it, and the ways to run Smoor there.
+pub(crate) struct Rig {
+    pub home: Home,
+    pub model: Model,
+    pub project: PathBuf,
+    pub smoorctl: PathBuf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Rig {
+    pub(crate) async fn new() -> Self {
+        let model = Model::start().await;
+        let home = Home::with_claude(&model);
+        Self { project: home.folder("shop"), home, model, smoorctl: env!("CARGO_BIN_EXE_smoorctl").into() }
+    }
+
+    pub(crate) fn configure(&self, settings: &str) {
+        self.home.write(".config/smoor/config.toml", settings);
+    }
+
+    /// Puts a conversation in Claude Code's history.
+    pub(crate) fn past_session(&self, prompts: &[&str]) -> Transcript {
+        let transcript = Transcript::of(&self.project, prompts);
+        self.home.save(&transcript);
+        transcript
+    }
+
+    pub(crate) async fn serve(&self) -> Running {
+        let engine = Running::start(self.home.command(&self.smoorctl).arg("serve").stderr(Stdio::null()));
+        self.listening().await;
+        engine
+    }
+
+    pub(crate) async fn desktop(&mut self) -> Desktop {
+        Desktop::start(&mut self.home).await
+    }
+
+    pub(crate) async fn window(&self) -> Window {
+        let window = Window::open(&self.home, SMOOR).await;
+        window.shows("[data-column=closed]", "Closed").await;
+        window
+    }
+
+    /// Claude Code as another program would run it, with this session open.
+    pub(crate) async fn open_elsewhere(&self, id: &str) -> Running {
+        let mut command = self.home.command(self.home.path("bin/claude"));
+        command.args(["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume", id]);
+        let mut claude = Running::start(command.current_dir(&self.project));
+        let hello = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
+        claude.write_line(&hello.to_string()).await;
+        while !claude.read_line().await.contains("control_response") {}
+        claude
+    }
+
+    pub(crate) async fn run(&self, arguments: &[&str]) -> Output {
+        let mut command = self.home.command(&self.smoorctl);
+        let output = command.args(arguments).current_dir(&self.project).output();
+        let output = eventually(&format!("smoorctl {arguments:?}"), output).await.unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Runs `smoorctl --json`, which must exit with `code`.
+    pub(crate) async fn json<T: DeserializeOwned>(&self, code: i32, arguments: &[&str]) -> T {
+        let output = self.run(&[&["--json"], arguments].concat()).await;
+        assert_eq!(output.code, code, "smoorctl {arguments:?}: {output:#?}");
+        serde_json::from_str(&output.stdout).unwrap()
+    }
+
+    pub(crate) async fn session(&self, arguments: &[&str]) -> Session {
+        self.json(0, arguments).await
+    }
+
+    pub(crate) async fn list(&self) -> Vec<Session> {
+        self.json(0, &["ls"]).await
+    }
+
+    pub(crate) async fn status(&self) -> Status {
+        self.json(0, &["status"]).await
+    }
+
+    /// Starts a session, and waits until its first turn ends or needs the user.
+    pub(crate) async fn start(&self, prompt: &str) -> Session {
+        self.session(&["new", "--agent", "claude", "--wait", prompt]).await
+    }
+
+    pub(crate) async fn send(&self, id: &str, prompt: &str) -> Session {
+        self.session(&["send", id, "--wait", prompt]).await
+    }
+
+    /// Asserts that the command is refused with this code, and returns the message.
+    pub(crate) async fn refused(&self, code: &str, arguments: &[&str]) -> String {
+        let Outcome::<Value>::Error(ApiError { code: actual, message, .. }) = self.json(3, arguments).await else {
+            panic!("smoorctl {arguments:?} printed no error")
+        };
+        assert_eq!(json!(actual), code, "{message}");
+        message
+    }
+
+    /// Waits for the engine to push a board on which `find` finds something. It asks for no scan.
+    pub(crate) async fn pushed<T>(&self, description: &str, find: impl Fn(&Mirror) -> Option<T>) -> T {
+        let (mut updates, mut board) = (self.listening().await.watch().await.unwrap(), Mirror::default());
+        let watching = async {
+            loop {
+                board.apply(updates.next().await.unwrap());
+                if let Some(found) = find(&board) {
+                    return found;
+                }
+            }
+        };
+        eventually(description, watching).await
+    }
+
+    pub(crate) async fn becomes(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
+        let find = |board: &Mirror| board.sessions.get(&id.into()).filter(|it| condition(it)).cloned();
+        self.pushed(&format!("a change of session {id}"), find).await
+    }
+
+    pub(crate) fn socket(&self) -> PathBuf {
+        self.home.path(".local/share/smoor/smoor.sock")
+    }
+
+    pub(crate) async fn listening(&self) -> Client {
+        let client = Client::new(self.socket());
+        look_until("the engine to listen", async || client.is_running().await.then_some(())).await;
+        client
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_says(message: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(message.contains(part), "{part:?} is not in {message:?}");
+    }
+}

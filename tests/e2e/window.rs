@@ -1,0 +1,155 @@
+//! The real window, driven with a pointer and keys.
+
+use pretty_assertions::assert_eq;
+use smoor_core::session::State;
+use smoor_testkit::{Reply, Transcript, Window};
+
+use crate::rig::{Rig, assert_says};
+
+const ENTER: &str = "\u{e007}";
+
+fn card(column: &str, id: &str) -> String {
+    format!("[data-column={column}] [data-session='{id}']")
+}
+
+async fn drag(window: &Window, id: &str, from: &str, to: &str, promise: &str) {
+    window.drag(&format!("{} .cost", card(from, id)), &format!("[data-column={to}]")).await;
+    window.shows(&format!("[data-column={to}]"), promise).await;
+    window.let_go().await;
+}
+
+#[tokio::test]
+async fn history_is_on_the_board_and_the_button_restores_it() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let closed = card("closed", past.id());
+    assert_says(&window.shows(&closed, "$0.04").await, &["one", "shop · main"]);
+
+    let past = past.turn("two");
+    rig.home.save(&past);
+    window.shows(&closed, "$0.09").await;
+
+    window.click(&format!("{closed} button"), "Restore").await;
+    window.click(&format!("{} a", card("idle", past.id())), "one").await;
+    window.shows("[data-role=assistant]", "TWO").await;
+    window.type_into("textarea", &format!("three{ENTER}")).await;
+    window.shows("[data-role=assistant]", "Reply to: three").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three"]);
+}
+
+#[tokio::test]
+async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let id = past.id();
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+
+    drag(&window, id, "closed", "idle", "Drop to restore").await;
+    drag(&window, id, "idle", "parked", "Drop to park").await;
+    window.shows(&card("parked", id), "by you").await;
+    assert_eq!(rig.status().await.pool.used, 0);
+    drag(&window, id, "parked", "live", "Drop to wake").await;
+    window.shows(&card("idle", id), "one").await;
+    rig.send(id, "two").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
+
+    window.shows(&card("idle", id), "Reply to: two").await;
+    drag(&window, id, "idle", "closed", "Drop to close").await;
+    window.shows(&card("closed", id), "Whole, 2 turns").await;
+}
+
+#[tokio::test]
+async fn a_refused_card_stays_where_it_was_and_shows_why() {
+    let mut rig = Rig::new().await;
+    let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
+    rig.home.save(&damaged);
+    let homeless = Transcript::of(rig.home.path("gone"), &["<img src=x> & <b>markup</b>"]);
+    rig.home.save(&homeless);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+
+    drag(&window, damaged.id(), "closed", "idle", "Drop to restore").await;
+    window.shows(&format!("{} [data-reason=damaged]", card("closed", damaged.id())), "1 of 2 turns").await;
+
+    let homeless_card = card("closed", homeless.id());
+    window.shows(&homeless_card, "<img src=x> & <b>markup</b>").await;
+    window.click(&format!("{homeless_card} button"), "Restore").await;
+    window.shows(&format!("{homeless_card} [data-reason=folder_missing]"), "/gone is gone").await;
+    assert_eq!(rig.status().await.pool.used, 0);
+
+    window.click(&format!("{homeless_card} button"), "Choose folder").await;
+    window.type_into("input[name=folder]", &format!("~/shop{ENTER}")).await;
+    window.click("dialog button", "Trust and restore").await;
+    window.shows(&card("idle", homeless.id()), "shop").await;
+}
+
+#[tokio::test]
+async fn a_session_is_started_followed_answered_parked_and_woken() {
+    let mut rig = Rig::new().await;
+    let gate = rig.model.hold("one ü", "So far", ", so good");
+    rig.model.on("make it", Reply::bash("touch made"));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.shows("[data-column=closed]", "Begin with New session").await;
+
+    window.click("header button", "New session").await;
+    window.type_into("input[name=folder]", "~/shop").await;
+    window.type_into("dialog textarea", &format!("one ü{ENTER}")).await;
+    window.click("dialog button", "Trust and start").await;
+    assert_eq!(window.shows("[data-role=assistant]", "So far").await, "So far");
+    gate.open();
+    window.shows("[data-role=assistant]", "So far, so good").await;
+
+    for (turn, button, is_made) in [(1, "Deny", false), (2, "Allow", true)] {
+        window.shows("aside", "Idle").await;
+        window.type_into("textarea", &format!("make it{ENTER}")).await;
+        window.shows("[data-prompt=permission]", "touch made").await;
+        window.click("[data-prompt] button", button).await;
+        let last_reply = format!("[role=log] > :nth-child({})", 2 + 4 * turn);
+        window.shows(&last_reply, "The tool has answered").await;
+        assert_eq!(rig.project.join("made").exists(), is_made);
+    }
+
+    window.click("[data-page] header button", "Park").await;
+    window.shows("aside", "by you").await;
+    window.type_into("textarea", &format!("four{ENTER}")).await;
+    window.shows("[data-role=assistant]", "Reply to: four").await;
+    let typed = ["one ü", "make it", "make it", "four"];
+    assert_eq!(rig.model.last_request().prompts(), typed);
+    assert_eq!(window.texts("[data-role=user]").await, typed);
+}
+
+#[tokio::test]
+async fn a_message_that_cannot_be_sent_stays_in_its_field() {
+    let mut rig = Rig::new().await;
+    rig.home.unset("ANTHROPIC_API_KEY");
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click("header button", "New session").await;
+    window.type_into("input[name=folder]", "~/shop").await;
+    window.type_into("dialog textarea", &format!("a long thought{ENTER}")).await;
+    window.click("dialog button", "Trust and start").await;
+    window.shows("dialog [data-reason=not_signed_in]", "claude auth login").await;
+    assert_eq!(window.run("return document.querySelector('textarea').value", []).await, "a long thought");
+}
+
+#[tokio::test]
+async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
+    let mut rig = Rig::new().await;
+    let engine = rig.serve().await;
+    rig.model.on("make it", Reply::bash("touch made"));
+    let id = rig.start("make it").await.id;
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click(&format!("{} button", card("live", id.as_str())), "Allow").await;
+    rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
+    assert_eq!((rig.project.join("made").exists(), rig.status().await.pid), (true, engine.pid()));
+
+    engine.terminate().await;
+    window.click("[role=alert] button", "Reconnect").await;
+    window.click(&format!("{} button", card("parked", id.as_str())), "Wake").await;
+    window.shows(&card("idle", id.as_str()), "make it").await;
+}
