@@ -55,7 +55,7 @@ impl Client {
     }
 
     async fn connect(&self) -> Result<UnixStream, ApiError> {
-        let connecting = async { UnixStream::connect(ShortPath::to(&self.socket)?).await };
+        let connecting = async { UnixStream::connect(&ShortPath::to(&self.socket)?).await };
         connecting.await.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
             _ => Failure::DataFolder { path: self.socket.clone(), cause: error.to_string() }.into(),

@@ -91,7 +91,7 @@ impl Session {
     }
 
     fn answer(&mut self, sender: Sender, named: Option<&str>, answer: Answer, cx: &mut Context) -> Result<(), Refusal> {
-        let process = self.process.as_mut().ok_or(Refusal::NoPrompt)?;
+        let process = self.process.as_mut().filter(|process| process.hosting).ok_or(Refusal::NoPrompt)?;
         let index = process.find_prompt(named)?;
         process.prompts[index].accepts(&answer)?;
         let prompt = process.prompts.remove(index).id;

@@ -1,0 +1,185 @@
+//! Each rule of the proof, with the damage that it must catch and the oddity that it must let by.
+
+use pretty_assertions::assert_eq;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use smoor_agents::{Agent, Proof};
+use smoor_core::{Damage, Whole};
+use smoor_testkit::Transcript;
+
+use crate::claude;
+
+const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
+
+fn turns(prompts: &[&str]) -> Transcript {
+    Transcript::of("/shop", prompts)
+}
+
+fn prove(bytes: impl AsRef<[u8]>) -> Proof {
+    claude().prove(&mut bytes.as_ref()).unwrap()
+}
+
+fn pointer(leaf: &str) -> Value {
+    json!({"type": "last-prompt", "leafUuid": leaf})
+}
+
+/// Asserts that it is whole, with a note for each of `noted`.
+#[track_caller]
+fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
+    let proof = prove(transcript.text());
+    let Proof::Whole(Whole { turns: actual, notes }) = &proof else { panic!("{proof:?}") };
+    assert_eq!((*actual, notes.len()), (turns, noted.len()), "{notes:?}");
+    assert!(notes.iter().zip(noted).all(|(note, part)| note.contains(part)), "{notes:?}");
+}
+
+#[track_caller]
+fn assert_damaged(transcript: &Transcript, line: u64, what: &str) {
+    let proof = prove(transcript.text());
+    assert!(matches!(&proof, Proof::Damaged(it) if it.line == line && it.what.contains(what)), "{proof:?}");
+}
+
+#[test]
+fn a_file_needs_a_message_outside_sidechains() {
+    let summary = turns(&[]).line(json!({"type": "summary", "summary": "s", "leafUuid": "x"}));
+    let subagent = turns(&[]).prompt("one").edited("one", |it| it["isSidechain"] = true.into());
+    assert_eq!([prove(""), prove(summary.text()), prove(subagent.text())], [Proof::Empty, Proof::Empty, Proof::Empty]);
+    assert_damaged(&turns(&[]).line("rubbish"), 1, "no message in the file can be read");
+}
+
+#[test]
+fn a_byte_order_mark_other_line_ends_and_bad_utf8_change_nothing() {
+    let text = turns(&["caf?", "two"]).text();
+    let latin1: Vec<u8> = text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect();
+    for saved in [format!("\u{feff}{text}").into(), text.replace('\n', "\r\n\r\n").into(), text.trim().into(), latin1] {
+        assert_eq!(prove(saved), prove(&text));
+    }
+}
+
+#[test]
+fn an_unreadable_line_that_the_chain_does_not_need_is_a_note() {
+    assert_whole(&turns(&["one"]).line("rubbish").turn("two").line(r#"{"type":"last-pr"#), 2, &["not need: 2"]);
+}
+
+#[test]
+fn a_gap_is_found_at_the_line_that_is_lost_and_measured_in_turns() {
+    let damage = Damage { line: 4, what: "the chain of messages is broken".into(), turns_lost: 2, turns: 3 };
+    assert_eq!(prove(turns(&["one", "two", "three"]).torn("TWO").text()), Proof::Damaged(damage));
+    assert_damaged(&turns(&["one", "two"]).without("ONE"), 2, "broken");
+}
+
+#[test]
+fn a_loop_is_damage() {
+    let transcript = turns(&["one", "two"]);
+    let last = transcript.uuid("TWO");
+    assert_damaged(&transcript.edited("\"one\"", |it| it["parentUuid"] = last.into()), 1, "loop");
+}
+
+#[test]
+fn the_end_is_not_a_sidechain_a_progress_record_or_a_repeated_ancestor() {
+    let transcript = turns(&["one", "two"]);
+    let repeat = transcript.record("ONE");
+    assert_whole(&transcript.clone().line(repeat), 2, &[]);
+    assert_whole(&transcript.clone().after("ONE").link(json!({"type": "progress"})), 2, &[]);
+    assert_whole(&transcript.afresh().prompt("aside").edited("aside", |it| it["isSidechain"] = true.into()), 2, &[]);
+}
+
+#[test]
+fn a_leaf_pointer_must_name_a_record_unless_it_is_cancelled() {
+    let dangling = turns(&["one"]).line(pointer("lost"));
+    assert_damaged(&dangling, 3, "names as its end");
+    assert_whole(&dangling.clone().line(pointer(REWIND_MARK)), 1, &[]);
+    assert_whole(&dangling.compaction("so far", &[]), 1, &[]);
+}
+
+#[test]
+fn an_old_pointer_is_passed_over_but_an_explicit_one_moves_the_end() {
+    let transcript = turns(&["one", "two"]);
+    let mut early = pointer(&transcript.uuid("ONE"));
+    assert_whole(&transcript.clone().line(&early), 2, &[]);
+    early["explicit"] = true.into();
+    assert_damaged(&transcript.line(early), 3, "newest messages are off the chain");
+}
+
+#[test]
+fn only_a_file_that_opens_with_a_summary_may_lack_its_first_parent() {
+    let opening = json!({"type": "summary", "summary": "s", "leafUuid": "elsewhere"});
+    let beheaded = |start: Transcript| start.turn("one").edited("\"one\"", |it| it["parentUuid"] = "elsewhere".into());
+    assert_whole(&beheaded(turns(&[]).line(opening)), 1, &["continues an older session"]);
+    assert_damaged(&beheaded(turns(&[])), 1, "broken");
+}
+
+#[test]
+fn a_compaction_needs_its_summary_and_what_it_kept_and_nothing_else() {
+    let compacted = turns(&["one", "two"]).compaction("so far", &["\"two\"", "TWO"]).turn("three");
+    assert_whole(&compacted.clone().without("ONE"), 3, &[]);
+    assert_damaged(&compacted.clone().without("TWO"), 4, "a message that a compaction kept");
+    assert_damaged(&compacted.edited("so far", |it| it["isCompactSummary"] = false.into()), 5, "lost its summary");
+}
+
+#[test]
+fn every_message_is_well_formed_and_none_is_torn_off_the_end() {
+    let transcript = turns(&["one", "two"]);
+    for content in [json!(null), json!([]), json!(7)] {
+        assert_damaged(&transcript.clone().edited("ONE", |it| it["message"]["content"] = content), 2, "malformed");
+    }
+    assert_damaged(&transcript.torn("TWO"), 4, "last message is torn");
+}
+
+#[test]
+fn parallel_calls_branch_and_are_all_sent() {
+    let calls = turns(&[]).prompt("one").call("r", "a").call("r", "b");
+    assert_whole(&calls.after("run a").result("a").after("run b").result("b").reply("done"), 1, &[]);
+}
+
+#[test]
+fn a_branch_left_by_an_edited_prompt_is_a_note() {
+    assert_whole(&turns(&["one", "two"]).after("ONE").turn("better"), 2, &["not resumed: 2"]);
+}
+
+#[test]
+fn a_branch_that_begins_with_a_reply_or_is_the_newer_one_is_a_loss() {
+    assert_damaged(&turns(&["one"]).after("\"one\"").turn("two"), 2, "a message is off the chain");
+    let earlier = "2026-01-01T00:00:00Z".parse().unwrap();
+    assert_damaged(&turns(&["one", "two"]).after("ONE").at(earlier).turn("better"), 3, "newest messages");
+}
+
+#[test]
+fn a_second_start_needs_a_rewind_mark_or_a_version_from_before_those() {
+    let restarted = turns(&["one"]).afresh().prompt("better");
+    assert_damaged(&restarted, 1, "a message is off the chain");
+    assert_whole(&restarted.clone().line(pointer(REWIND_MARK)), 1, &["not resumed: 2"]);
+    assert_whole(&restarted.edited("better", |it| it["version"] = "2.0.14".into()), 1, &["not resumed: 2"]);
+}
+
+#[test]
+fn every_result_has_its_call() {
+    assert_damaged(&turns(&["one"]).result("a").reply("done"), 3, "lost its call");
+}
+
+#[test]
+fn a_call_may_lack_its_result_only_if_it_was_interrupted() {
+    let calling = turns(&[]).prompt("one").call("r", "a");
+    assert_whole(&calling, 1, &["interrupted before their result: 1"]);
+    assert_whole(&calling.clone().turn("two"), 2, &["interrupted"]);
+    assert_damaged(&calling.reply("done"), 2, "lost its result");
+}
+
+#[test]
+fn text_that_shares_a_line_with_an_unanswered_call_would_be_dropped() {
+    let blocks = json!([{"type": "text", "text": "First,"}, {"type": "tool_use", "id": "a", "name": "Bash"}]);
+    assert_damaged(&turns(&[]).prompt("one").reply_line("r", blocks).turn("two"), 2, "dropped along with");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn cutting_out_any_stretch_before_the_last_line_never_passes_with_fewer_turns(from in 0.0..1.0, to in 0.0..1.0) {
+        let text = turns(&["one", "two", "three"]).text();
+        let last_line = text.trim_end().rfind('\n').unwrap();
+        let [from, to] = [f64::min(from, to), f64::max(from, to)].map(|share| (share * last_line as f64) as usize);
+        if let Proof::Whole(whole) = prove(format!("{}{}", &text[..from], &text[to..])) {
+            prop_assert_eq!(whole.turns, 3);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What must hold whatever happens, in whatever order.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use smoor_core::Whole;
+use smoor_core::agent::{AgentEvent, Answer, ExitStatus};
+use smoor_core::board::{Action, Generation, Input, Restore};
+use smoor_core::session::State;
+
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, disk_full, restore, send};
+
+const CAP: usize = 2;
+const PAST: [&str; 3] = ["a", "b", "c"];
+
+#[derive(Debug, Clone)]
+enum Happening {
+    Start,
+    Ask(Index, Action),
+    Prove(bool),
+    Write(bool),
+    Advance(Index),
+    Say(Index, AgentEvent),
+    Clear(Index),
+    End(Index, ExitStatus),
+}
+
+fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
+    let actions = vec![
+        send("text"),
+        Action::Send { text: "text".into(), wait: true },
+        Action::Answer { prompt: None, answer: Answer::Allow, wait: true },
+        Action::Park,
+        Action::Close,
+        restore(),
+        Action::Restore(Restore { parked: true, ..Restore::default() }),
+    ];
+    let events = vec![QUIET, QUIET, QUIET, AgentEvent::Busy, asked("p"), AgentEvent::Unusable(OPEN_ELSEWHERE)];
+    let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
+    let mostly = || prop::bool::weighted(0.85);
+    prop_oneof![
+        1 => Just(Happening::Start),
+        8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Happening::Ask(which, action)),
+        6 => mostly().prop_map(Happening::Prove),
+        6 => mostly().prop_map(move |succeeds| Happening::Write(succeeds || !writes_can_fail)),
+        8 => any::<Index>().prop_map(Happening::Advance),
+        4 => (any::<Index>(), select(events)).prop_map(|(which, event)| Happening::Say(which, event)),
+        1 => any::<Index>().prop_map(Happening::Clear),
+        1 => (any::<Index>(), select(statuses)).prop_map(|(which, status)| Happening::End(which, status)),
+    ]
+}
+
+impl World {
+    fn after(happenings: Vec<Happening>) -> Self {
+        let mut world = Self::new(CAP);
+        PAST.into_iter().for_each(|id| world.find(id));
+        for happening in happenings {
+            world.undergo(happening);
+            world.assert_pool_is_sound();
+        }
+        world
+    }
+
+    /// Whatever cannot happen at this moment is passed over.
+    fn undergo(&mut self, happening: Happening) -> Option<()> {
+        let fresh_id = self.now.to_string();
+        match happening {
+            Happening::Start => drop(self.start(&fresh_id)),
+            Happening::Ask(which, action) => {
+                let ids: Vec<String> = self.board.sessions().map(|session| session.id().to_string()).collect();
+                self.ask(which.get::<String>(&ids), action);
+            }
+            Happening::Prove(whole) => {
+                self.proofs.front()?;
+                self.prove(whole.then(Whole::default).ok_or(OPEN_ELSEWHERE));
+            }
+            Happening::Write(succeeds) => {
+                self.writes.front()?;
+                self.write(succeeds.then_some(()).ok_or_else(disk_full));
+            }
+            Happening::Advance(which) => drop(self.advance(self.pick(which)?)),
+            Happening::Say(which, event) => self.step(Input::Heard { generation: self.pick(which)?, event }),
+            Happening::Clear(which) => {
+                self.step(Input::Heard { generation: self.pick(which)?, event: AgentEvent::Cleared(fresh_id.into()) });
+            }
+            Happening::End(which, status) => self.end(self.pick(which)?, status),
+        }
+        Some(())
+    }
+
+    fn pick(&self, which: Index) -> Option<Generation> {
+        self.processes.keys().nth(which.index(self.processes.len().max(1))).copied()
+    }
+
+    fn assert_pool_is_sound(&self) {
+        let hosts: BTreeSet<_> = self.processes.keys().map(|&it| self.board.host_of(it).unwrap()).collect();
+        assert_eq!(hosts.len(), self.processes.len(), "a session has two processes");
+        assert_eq!(self.board.pool().used, self.processes.len());
+        assert!(self.processes.len() <= CAP);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 4000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_quit_ends_every_process_and_answers_every_caller(happenings in prop::collection::vec(happening(true), 0..120)) {
+        let mut world = World::after(happenings);
+        world.step(Input::Quit);
+        world.settle();
+        prop_assert!(world.board.has_quit() && world.processes.is_empty());
+        prop_assert_eq!(world.replies.len() as u64, world.callers);
+    }
+
+    #[test]
+    fn a_restart_finds_each_session_where_it_was(happenings in prop::collection::vec(happening(false), 0..120)) {
+        let mut world = World::after(happenings);
+        world.settle();
+        for session in world.board.sessions() {
+            prop_assert_eq!(session.phase(), None);
+            let stored = world.store.contains_key(session.id()).then(|| world.stored_state(session.id().as_str()));
+            let expected = if session.state() == State::Closed { State::Closed } else { State::Parked };
+            prop_assert_eq!(stored.unwrap_or(State::Closed), expected, "{:?}", session);
+        }
+    }
+}

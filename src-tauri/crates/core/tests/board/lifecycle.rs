@@ -1,0 +1,182 @@
+//! Starting, parking, waking, closing and restoring, and the pool that they share.
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus, Opening};
+use smoor_core::board::{Action, Restore};
+use smoor_core::session::{Phase, State};
+use smoor_core::{Refusal, Whole};
+
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
+
+#[test]
+fn a_first_message_is_sent_only_once_its_session_is_stored() {
+    let mut world = World::new(1);
+    let caller = world.start("s");
+    world.advance(world.generation("s"));
+    assert_eq!(world.process("s").told, []);
+    world.write(Ok(()));
+    assert_eq!(world.process("s").told, [AgentCommand::Send("first".into())]);
+    assert_eq!(world.reply(caller), None, "the client keeps its text until the agent has it");
+    world.settle();
+    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Parked));
+}
+
+#[test]
+fn a_session_that_fails_to_start_leaves_no_card_and_frees_its_slot() {
+    let mut world = World::new(1);
+    let caller = world.start("s");
+    world.end(world.generation("s"), ExitStatus::Code(1));
+    let cause = "it exited with code 1, saying \"last words\"".to_owned();
+    assert_eq!(world.reply(caller), Some(Err(Refusal::AgentRefused { cause })));
+    assert_eq!((world.board.sessions().count(), world.board.pool().used), (0, 0));
+}
+
+#[test]
+fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
+    let mut world = World::with(State::Closed);
+    let caller = world.ask("s", restore());
+    assert_eq!(world.session("s").phase(), Some(Phase::Checking));
+    world.prove(Err(OPEN_ELSEWHERE));
+    assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
+    assert_eq!((world.state("s"), world.session("s").refusal()), (State::Closed, Some(&OPEN_ELSEWHERE)));
+    assert!(world.processes.is_empty() && world.writes.is_empty());
+}
+
+#[test]
+fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
+    let mut world = World::with(State::Idle);
+    world.hear("s", AgentEvent::PermissionMode("plan".into()));
+    world.perform("s", Action::Park).unwrap();
+    world.ask("s", send("again"));
+    assert_eq!((world.proofs.len(), world.processes.len()), (1, 0));
+    world.settle();
+    let process = world.process("s");
+    assert_eq!((&process.launch.opening, process.launch.permission_mode.as_deref()), (&Opening::Resume, Some("plan")));
+    assert_eq!(process.told, [AgentCommand::Send("again".into())]);
+}
+
+#[test]
+fn an_agent_that_refuses_a_resume_leaves_the_session_closed() {
+    let mut world = World::with(State::Closed);
+    let caller = world.ask("s", restore());
+    world.prove(Ok(Whole::default()));
+    world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
+    world.settle();
+    assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
+    assert_eq!((world.state("s"), world.stored_state("s"), world.processes.len()), (State::Closed, State::Closed, 0));
+}
+
+#[test]
+fn a_restore_to_parked_is_proved_and_takes_the_new_folder_but_no_process() {
+    let mut world = World::with(State::Closed);
+    world.ask("s", Action::Restore(Restore { folder: Some("/new".into()), parked: true, accept: false }));
+    assert_eq!(world.proofs[0].1.folder, Some("/new".into()));
+    world.settle();
+    assert_eq!((world.state("s"), world.processes.len()), (State::Parked, 0));
+    assert_eq!(world.store[&"s".into()].folder, Some("/new".into()));
+}
+
+#[test]
+fn two_restores_at_once_start_one_process() {
+    let mut world = World::with(State::Closed);
+    let callers = [world.ask("s", restore()), world.ask("s", restore())];
+    world.settle();
+    assert_eq!((callers.map(|it| world.reply(it)), world.processes.len()), ([Some(Ok(())), Some(Ok(()))], 1));
+}
+
+#[test]
+fn a_live_or_unprovable_session_is_not_parked() {
+    let mut world = World::with(State::Live);
+    assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
+    world.hear("s", AgentEvent::Quiet { background: 1 });
+    assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
+
+    world.hear("s", QUIET);
+    let caller = world.ask("s", Action::Park);
+    world.prove(Err(Refusal::Empty { path: "t".into() }));
+    assert_eq!(world.reply(caller), Some(Err(Refusal::Empty { path: "t".into() })));
+    assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
+}
+
+#[test]
+fn a_turn_that_begins_during_a_park_keeps_the_process() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Park);
+    world.hear("s", AgentEvent::Busy);
+    world.settle();
+    assert_eq!((world.reply(caller), world.state("s")), (Some(Err(Refusal::Live)), State::Live));
+}
+
+#[test]
+fn a_message_aborts_a_check_and_waits_out_a_stop() {
+    let mut world = World::with(State::Idle);
+    let first_process = world.generation("s");
+    let park = world.ask("s", Action::Park);
+    world.perform("s", send("wait")).unwrap();
+    assert_eq!((world.reply(park), world.generation("s")), (Some(Err(Refusal::Live)), first_process));
+
+    world.hear("s", QUIET);
+    world.ask("s", Action::Park);
+    world.prove(Ok(Whole::default()));
+    world.write(Ok(()));
+    world.ask("s", send("again"));
+    assert!(world.process("s").stopping && world.proofs.is_empty(), "the id is not resumed before the reap");
+    world.settle();
+    assert_eq!(world.process("s").told, [AgentCommand::Send("again".into())]);
+}
+
+#[test]
+fn a_close_that_cannot_be_stored_stops_nothing() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Close);
+    world.write(Err(disk_full()));
+    assert_eq!(world.reply(caller), Some(Err(disk_full())));
+    assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
+}
+
+#[test]
+fn a_close_goes_through_but_warns_if_there_is_no_way_back() {
+    let mut world = World::with(State::Parked);
+    let caller = world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.prove(Err(Refusal::Empty { path: "t".into() }));
+    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Closed));
+    assert!(!world.session("s").verdict().unwrap().restorable);
+}
+
+#[test]
+fn closing_twice_is_harmless_and_a_closed_session_takes_no_message() {
+    let mut world = World::with(State::Closed);
+    let rest = world.session("s").rest();
+    assert_eq!(world.perform("s", Action::Close), Ok(()));
+    assert_eq!(world.perform("s", send("hello")), Err(Refusal::Closed));
+    assert_eq!(world.session("s").rest(), rest);
+}
+
+#[test]
+fn a_verdict_is_forgotten_when_the_transcript_changes() {
+    let mut world = World::with(State::Closed);
+    assert!(world.session("s").verdict().is_some());
+    world.find("s");
+    assert_eq!(world.session("s").verdict(), None);
+}
+
+#[test]
+fn a_slot_is_taken_before_the_spawn_and_freed_after_the_reap() {
+    let mut world = World::new(1);
+    world.find("past");
+    world.start("s");
+    let full = Refusal::PoolFull { cap: 1 };
+    let second = world.start("second");
+    assert_eq!(world.reply(second), Some(Err(full.clone())));
+
+    world.settle();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    let early = world.ask("past", restore());
+    world.prove(Ok(Whole::default()));
+    assert_eq!(world.reply(early), Some(Err(full)));
+
+    world.settle();
+    assert_eq!(world.perform("past", restore()), Ok(()));
+}

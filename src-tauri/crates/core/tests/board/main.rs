@@ -1,0 +1,9 @@
+//! The board's rules, with no process, no disk and no clock.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod endings;
+mod invariants;
+mod lifecycle;
+mod turns;
+mod world;

@@ -1,0 +1,73 @@
+//! Turns, prompts and attention.
+
+use pretty_assertions::assert_eq;
+use smoor_core::Refusal;
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer};
+use smoor_core::board::Action;
+use smoor_core::session::{Attention, State};
+
+use crate::world::{QUIET, World, asked, send};
+
+fn answer(prompt: Option<&str>, answer: Answer) -> Action {
+    Action::Answer { prompt: prompt.map(Into::into), answer, wait: false }
+}
+
+fn attention(world: &World) -> Option<Attention> {
+    world.session("s").attention().map(|(attention, _)| attention)
+}
+
+#[test]
+fn a_waiting_sender_hears_back_when_the_turn_ends_or_needs_the_user() {
+    for event in [QUIET, asked("p")] {
+        let mut world = World::with(State::Idle);
+        let caller = world.ask("s", Action::Send { text: "more".into(), wait: true });
+        world.settle();
+        assert_eq!(world.reply(caller), None);
+        world.hear("s", event);
+        assert_eq!(world.reply(caller), Some(Ok(())));
+    }
+}
+
+#[test]
+fn a_late_word_of_quiet_does_not_end_a_turn_that_is_about_to_begin() {
+    let mut world = World::with(State::Live);
+    world.ask("s", send("more"));
+    world.hear("s", QUIET);
+    assert_eq!((world.state("s"), attention(&world)), (State::Live, None));
+}
+
+#[test]
+fn a_finished_turn_wants_attention_until_it_is_seen() {
+    let mut world = World::with(State::Idle);
+    assert_eq!(world.session("s").attention(), Some((Attention::Finished, world.now)));
+    world.perform("s", Action::Acknowledge).unwrap();
+    world.hear("s", QUIET);
+    assert_eq!(attention(&world), None);
+}
+
+#[test]
+fn a_failed_turn_is_an_error_until_the_next_message() {
+    let mut world = World::with(State::Live);
+    world.hear("s", AgentEvent::TurnFailed("overloaded".into()));
+    world.hear("s", QUIET);
+    assert_eq!((attention(&world), world.session("s").error()), (Some(Attention::Error), Some("overloaded")));
+    world.perform("s", send("again")).unwrap();
+    assert_eq!(attention(&world), None);
+}
+
+#[test]
+fn an_answer_is_never_a_guess() {
+    let mut world = World::with(State::Live);
+    assert_eq!(world.perform("s", answer(None, Answer::Allow)), Err(Refusal::NoPrompt));
+    world.hear("s", asked("a"));
+    world.hear("s", asked("b"));
+    let several = Refusal::SeveralPrompts { prompts: vec!["a".into(), "b".into()] };
+    assert_eq!(world.perform("s", answer(None, Answer::Allow)), Err(several));
+    assert_eq!(world.perform("s", answer(Some("b"), Answer::Replies(vec!["yes".into()]))), Err(Refusal::NeedsDecision));
+
+    world.hear("s", AgentEvent::Withdrawn { prompt: "a".into() });
+    assert_eq!(world.perform("s", answer(Some("a"), Answer::Allow)), Err(Refusal::NoPrompt));
+    assert_eq!(attention(&world), Some(Attention::Permission));
+    assert_eq!(world.perform("s", answer(None, Answer::Deny)), Ok(()));
+    assert_eq!(world.process("s").told[1..], [AgentCommand::Answer { prompt: "b".into(), answer: Answer::Deny }]);
+}

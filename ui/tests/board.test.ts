@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { money, place } from "../src/format";
+import { moveTo } from "../src/moves";
+import { STATES, inColumn, period } from "../src/order";
+
+const session = (fields) => ({
+  id: "s",
+  state: "idle",
+  attention_since: null,
+  last_activity: "2026-03-01T12:00:00",
+  closed: null,
+  branch: null,
+  ...fields,
+});
+
+test("each drag does what the card's button does", () => {
+  const verbs = STATES.map((state) => STATES.map((target) => moveTo(session({ state }), target)?.verb ?? null));
+  expect(verbs).toEqual([
+    [null, null, "Park", "Close"],
+    [null, null, "Park", "Close"],
+    ["Wake", "Wake", null, "Close"],
+    ["Restore", "Restore", "Restore", null],
+  ]);
+});
+
+test("only a drop on Parked restores without a process", () => {
+  const parks = (target) => moveTo(session({ state: "closed" }), target).request.parked;
+  expect(["live", "idle", "parked"].map(parks)).toEqual([false, false, true]);
+});
+
+test("the longest wait is on top, and then the newest", () => {
+  const sessions = [
+    session({ id: "old", last_activity: "2026-01-01T00:00:00Z" }),
+    session({ id: "new" }),
+    session({ id: "short wait", attention_since: "2026-02-02T00:00:00Z" }),
+    session({ id: "long wait", attention_since: "2026-02-01T00:00:00Z" }),
+    session({ id: "elsewhere", state: "live" }),
+  ];
+  expect(inColumn(sessions, "idle").map(({ id }) => id)).toEqual(["long wait", "short wait", "new", "old"]);
+});
+
+test("closed sessions go under the local day or month", () => {
+  const under = (now) => period(session({}), Date.parse(now));
+  const nows = ["2026-03-01T23:59:00", "2026-03-02T00:01:00", "2026-12-31T00:00:00", "2027-01-01T00:00:00"];
+  expect(nows.map(under)).toEqual(["Today", "Yesterday", "March", "March 2026"]);
+});
+
+test("a cost never looks smaller or surer than it is", () => {
+  const costs = [money(1234.5, []), money(0.001, []), money(0, []), money(2, ["m"]), money(null, ["m"])];
+  expect(costs).toEqual(["$1,234.50", "< $0.01", "$0.00", "≥ $2.00", "Unpriced"]);
+});
+
+test("a project is named after its folder, wherever the transcript was written", () => {
+  const places = ["/work/shop/", "C:\\work\\shop", "/", null].map((cwd) => place(session({ cwd })));
+  expect(places).toEqual(["shop", "shop", "/", ""]);
+});
