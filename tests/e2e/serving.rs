@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, is_alive, look_until};
+use smoor_testkit::{Reply, Running, is_alive, look_until};
 
 use crate::rig::{Rig, assert_says};
 
@@ -95,7 +96,7 @@ async fn smoor_home_holds_the_data_and_the_settings_however_long_its_path_is() {
     let folder = "a folder with a long name ".repeat(6);
     rig.home.write(format!("{folder}/config.toml"), "pool.max_processes = 3");
     rig.home.set("SMOOR_HOME", rig.home.path(&folder));
-    let _engine = smoor_testkit::Running::start(rig.home.command(&rig.smoorctl).arg("serve"));
+    let _engine = Running::start(rig.home.command(&rig.smoorctl).arg("serve").stderr(Stdio::null()));
     look_until("the engine to listen", async || (rig.run(&["status"]).await.code == 0).then_some(())).await;
     assert_eq!(rig.status().await.pool.cap, 3);
     assert_eq!([rig.home.path(&folder).join("smoor.db").exists(), rig.home.path(".local").exists()], [true, false]);

@@ -20,6 +20,7 @@
   let problem = $state<string | null>(null);
   let viewport: HTMLElement;
   let isAtEnd = true;
+  let ownScroll = 0;
 
   function apply(update: ConversationUpdate): void {
     switch (update.type) {
@@ -48,17 +49,24 @@
   });
 
   function keepEndInView(content: HTMLElement): () => void {
-    const observer = new ResizeObserver(() => isAtEnd && viewport.scrollTo({ top: viewport.scrollHeight }));
+    const observer = new ResizeObserver(() => {
+      if (!isAtEnd) return;
+      viewport.scrollTop = viewport.scrollHeight;
+      ownScroll = viewport.scrollTop;
+    });
     observer.observe(content);
+    observer.observe(viewport);
     return () => observer.disconnect();
+  }
+
+  /** The view's own scroll is reported a frame late, when more may have arrived. */
+  function noteScroll(): void {
+    const isNearEnd = viewport.scrollHeight - viewport.scrollTop - viewport.clientHeight < NEAR_END;
+    isAtEnd = isNearEnd || (isAtEnd && viewport.scrollTop === ownScroll);
   }
 </script>
 
-<div
-  class="viewport"
-  bind:this={viewport}
-  onscroll={() => (isAtEnd = viewport.scrollHeight - viewport.scrollTop - viewport.clientHeight < NEAR_END)}
->
+<div class="viewport" bind:this={viewport} onscroll={noteScroll}>
   <div class="content" role="log" {@attach keepEndInView}>
     {#if problem}<p class="bad">{problem}</p>{/if}
     {#if earlier > 0}<p class="dim">Earlier entries that are not shown: {earlier}</p>{/if}

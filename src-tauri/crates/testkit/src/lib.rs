@@ -20,7 +20,7 @@ pub use self::process::{Running, is_alive, kill};
 pub use self::transcript::Transcript;
 
 /// No test waits this long when it passes. It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits for `event`, and fails with its description if it never comes.
 pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) -> T {
@@ -28,14 +28,15 @@ pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) ->
 }
 
 /// Like [`eventually`], for what sends no event and can only be looked at again.
-pub async fn look_until<T>(description: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
-    let looking = async {
-        loop {
-            match look().await {
-                Some(seen) => return seen,
-                None => tokio::time::sleep(Duration::from_millis(25)).await,
-            }
+pub async fn look_until<T>(description: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+    eventually(description, keep_looking(look)).await
+}
+
+async fn keep_looking<T>(mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    loop {
+        match look().await {
+            Some(seen) => return seen,
+            None => tokio::time::sleep(Duration::from_millis(25)).await,
         }
-    };
-    eventually(description, looking).await
+    }
 }

@@ -1,13 +1,13 @@
 use std::process::{ExitStatus, Stdio};
 
-use procfs::process::Process;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use procfs::process::{Process, Stat, all_processes};
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::eventually;
 
-/// A process that a test started. If the test ends first, it is killed with all its group.
+/// A process that a test started. If the test ends first, it is killed with all its descendants.
 pub struct Running {
     child: Child,
     stdout: Lines<BufReader<ChildStdout>>,
@@ -15,7 +15,7 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn();
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let program = command.as_std().get_program().display();
         let mut child = child.unwrap_or_else(|error| panic!("{program}: {error}. `scripts/test` installs it."));
         Self { stdout: BufReader::new(child.stdout.take().unwrap()).lines(), child }
@@ -47,8 +47,11 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let Some(leader) = self.child.id() {
-            kill_process_group(pid(leader), Signal::KILL).ok();
+        let all: Vec<Stat> = all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok()).collect();
+        let mut doomed = Vec::from_iter(self.child.id());
+        while let Some(parent) = doomed.pop() {
+            kill_process(pid(parent), Signal::KILL).ok();
+            doomed.extend(all.iter().filter(|it| it.ppid == parent.cast_signed()).map(|it| it.pid.cast_unsigned()));
         }
     }
 }

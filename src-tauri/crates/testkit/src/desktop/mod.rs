@@ -31,7 +31,8 @@ impl Desktop {
         home.set("DISPLAY", format!(":{}", display.read_line().await));
 
         let config = format!("--config-file={}", home.write("bus.conf", BUS_CONFIG).display());
-        let mut bus = Running::start(home.command(tool("dbus-daemon")).args([&config, "--print-address"]));
+        let mut bus =
+            Running::start(home.command(tool("dbus-daemon")).args([&config, "--print-address"]).stderr(Stdio::null()));
         let bus_address = bus.read_line().await;
         home.set("DBUS_SESSION_BUS_ADDRESS", &bus_address);
         home.set("NO_AT_BRIDGE", "1");

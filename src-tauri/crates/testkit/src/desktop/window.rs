@@ -10,10 +10,11 @@ use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::tool;
-use crate::{Home, Running, look_until};
+use crate::{Home, PATIENCE, Running, keep_looking, look_until};
 
 const DRIVER_PORT: u16 = 4444;
 
@@ -42,7 +43,7 @@ impl Window {
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
     pub async fn shows(&self, selector: &str, text: &str) -> String {
         let look = async || self.texts(selector).await.into_iter().find(|all| all.contains(text));
-        look_until(&format!("{text:?} in {selector}"), look).await
+        self.wait_for(selector, text, look).await
     }
 
     /// The texts of all that matches at this moment.
@@ -53,8 +54,7 @@ impl Window {
 
     pub async fn click(&self, selector: &str, text: &str) {
         // A pushed change can replace the element between finding it and clicking it.
-        let clicked = async || self.find(selector, text).await.click().await.ok();
-        look_until(&format!("{text:?} in {selector} to take a click"), clicked).await;
+        self.wait_for(selector, text, async || self.find(selector, text).await.click().await.ok()).await;
     }
 
     pub async fn type_into(&self, selector: &str, keys: &str) {
@@ -86,13 +86,20 @@ impl Window {
     async fn find(&self, selector: &str, text: &str) -> Element {
         let look = async || {
             for element in self.client.find_all(Locator::Css(selector)).await.unwrap() {
-                if element.text().await.ok()?.contains(text) && element.is_enabled().await.ok()? {
+                if element.prop("innerText").await.ok()??.contains(text) && element.is_enabled().await.ok()? {
                     return Some(element);
                 }
             }
             None
         };
-        look_until(&format!("{text:?} in {selector}"), look).await
+        self.wait_for(selector, text, look).await
+    }
+
+    async fn wait_for<T>(&self, selector: &str, text: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+        match timeout(PATIENCE, keep_looking(look)).await {
+            Ok(seen) => seen,
+            Err(_) => panic!("gave up on {text:?} in {selector}. The page shows: {:?}", self.texts("body").await),
+        }
     }
 }
 
