@@ -25,7 +25,7 @@ need_packages() {
         as_root=(sudo)
     fi
     "${as_root[@]}" apt-get update --quiet=2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes --no-install-recommends "${missing[@]}"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes "${missing[@]}"
 }
 
 # npm writes the hidden lock file last, so an install that was cut off is repeated.
@@ -39,6 +39,6 @@ need_npm_packages() {
 need_build_tools() {
     command -v cargo >/dev/null || fail "Rust is missing. Install 1.95 or later from https://rustup.rs, then run this again."
     command -v npm >/dev/null || fail "Node.js is missing. Install 20.19 or later with npm, then run this again."
-    need_packages build-essential pkg-config libwebkit2gtk-4.1-dev
+    need_packages build-essential pkg-config libdbus-1-dev libwebkit2gtk-4.1-dev
     need_npm_packages ui "the window's npm packages"
 }

@@ -5,6 +5,7 @@ mod link;
 mod tray;
 mod window;
 
+use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -34,6 +35,10 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Box<dyn std::error::Error>> {
+    // The toolkit would panic.
+    if ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().all(|name| env::var_os(name).is_none()) {
+        return Err("there is no display. Start it on a desktop, or run `smoorctl serve`.".into());
+    }
     tauri::Builder::default()
         .plugin(tauri_plugin_dialog::init())
         .manage(Link::new(Paths::discover()?))

@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use serde_json::Value;
 use smoor_core::session::State;
 
-use crate::rig::{Rig, assert_says};
+use crate::rig::{Rig, SMOOR, assert_says};
 
 const NEW: [&str; 4] = ["new", "--agent", "claude", "hello"];
 
@@ -108,4 +108,11 @@ async fn escape_sequences_in_a_transcript_never_reach_the_terminal() {
     for command in [&["ls"][..], &["show", past.id()]] {
         assert_says(&rig.run(command).await.stdout, &["wipe\u{fffd}[2J it"]);
     }
+}
+
+#[tokio::test]
+async fn with_no_display_the_app_names_the_way_to_run_without_one() {
+    let output = Rig::new().await.home.command(SMOOR).output().await.unwrap();
+    assert_says(&String::from_utf8(output.stderr).unwrap(), &["no display", "smoorctl serve"]);
+    assert_eq!(output.status.code(), Some(1));
 }

@@ -53,3 +53,17 @@ async fn an_attached_app_leaves_the_engine_and_its_sessions_running() {
     assert_eq!(app.terminate().await.code(), Some(0));
     assert_eq!(rig.send(session.id.as_str(), "two").await.pid, session.pid);
 }
+
+#[tokio::test]
+async fn closing_the_window_leaves_smoor_in_the_tray_from_which_it_opens_again() {
+    let mut rig = Rig::new().await;
+    let desktop = rig.desktop().await;
+    let tray = desktop.tray().await;
+    let window = rig.window().await;
+    let session = rig.start("one").await;
+    window.close().await;
+    assert_eq!(rig.send(session.id.as_str(), "two").await.pid, session.pid);
+    tray.click("one").await;
+    window.reopened().await;
+    window.shows("[data-role=assistant]", "Reply to: two").await;
+}

@@ -1,8 +1,8 @@
 //! The real window, driven with a pointer and keys.
 
 use pretty_assertions::assert_eq;
-use smoor_core::session::State;
-use smoor_testkit::{Reply, Transcript, Window};
+use smoor_core::session::{ParkCause, State};
+use smoor_testkit::{Reply, Transcript, Window, is_alive, look_until};
 
 use crate::rig::{Rig, assert_says};
 
@@ -152,4 +152,31 @@ async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
     window.click("[role=alert] button", "Reconnect").await;
     window.click(&format!("{} button", card("parked", id.as_str())), "Wake").await;
     window.shows(&card("idle", id.as_str()), "make it").await;
+}
+
+#[tokio::test]
+async fn a_long_conversation_keeps_its_end_in_view() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one", &"long\n".repeat(100)]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click(&format!("{} a", card("closed", past.id())), "one").await;
+    window.click("[data-page] header button", "Restore").await;
+    window.type_into("textarea", &format!("three{ENTER}")).await;
+    window.shows("[data-role=assistant]", "Reply to: three").await;
+    let hidden = "const view = document.querySelector('[role=log]').parentElement;
+                  return view.scrollHeight - view.scrollTop - view.clientHeight";
+    look_until("the end to be in view", async || window.run(hidden, []).await.as_f64().filter(|&px| px < 2.0)).await;
+}
+
+#[tokio::test]
+async fn with_no_tray_closing_the_window_quits_and_parks() {
+    let mut rig = Rig::new().await;
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let (session, app) = (rig.start("one").await, rig.status().await.pid);
+    window.close().await;
+    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    assert!(!is_alive(session.pid.unwrap()));
+    assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }

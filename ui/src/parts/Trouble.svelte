@@ -5,7 +5,7 @@
   import { restore } from "../moves";
   import { store } from "../store.svelte";
 
-  const { session }: { session: Session } = $props();
+  const { session, roomy = false }: { session: Session; roomy?: boolean } = $props();
 
   const refusal = $derived.by(() => {
     const { verdict } = session;
@@ -20,7 +20,9 @@
   <p class="bad" role="alert">{session.error}</p>
 {/if}
 {#if refusal}
-  <p class="bad" role="alert" data-reason={refusal.code}>{refusal.message}</p>
+  <p class="bad" role="alert" data-reason={refusal.code} title={refusal.message}>
+    {roomy ? refusal.message : refusal.message.split("\n")[0]}
+  </p>
 {/if}
 {#if remedies.includes("choose_folder")}
   <p><button onclick={() => (asking.about = { kind: "folder", session })}>Choose folder…</button></p>

@@ -48,14 +48,13 @@
     );
   });
 
-  function keepEndInView(content: HTMLElement): () => void {
+  function keepEndInView(resizing: HTMLElement): () => void {
     const observer = new ResizeObserver(() => {
       if (!isAtEnd) return;
       viewport.scrollTop = viewport.scrollHeight;
       ownScroll = viewport.scrollTop;
     });
-    observer.observe(content);
-    observer.observe(viewport);
+    observer.observe(resizing);
     return () => observer.disconnect();
   }
 
@@ -66,7 +65,7 @@
   }
 </script>
 
-<div class="viewport" bind:this={viewport} onscroll={noteScroll}>
+<div class="viewport" bind:this={viewport} onscroll={noteScroll} {@attach keepEndInView}>
   <div class="content" role="log" {@attach keepEndInView}>
     {#if problem}<p class="bad">{problem}</p>{/if}
     {#if earlier > 0}<p class="dim">Earlier entries that are not shown: {earlier}</p>{/if}

@@ -36,7 +36,7 @@
     {#key id}
       <Conversation {session} />
       <footer class="stack">
-        <Trouble {session} />
+        <Trouble {session} roomy />
         <Composer {session} />
       </footer>
     {/key}

@@ -7,7 +7,8 @@ use ts_rs::TS;
 
 use crate::SessionId;
 
-/// Why Smoor would not do what was asked. Clients match on the code; people read the message.
+/// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
+/// first line can stand alone, where there is no room for the file's path.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, EnumDiscriminants)]
 #[strum_discriminants(
     name(RefusalCode),
@@ -18,13 +19,13 @@ use crate::SessionId;
 pub enum Refusal {
     #[error("Its transcript is no longer in {}. Put the file back from a backup, then try again.", searched.display())]
     Missing { searched: PathBuf },
-    #[error("Its transcript holds no conversation. Put {} back from a backup, or start a new session.", path.display())]
+    #[error("Its transcript holds no conversation. Put it back from a backup, or start a new session.\n{}", path.display())]
     Empty { path: PathBuf },
     #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.", path.display())]
     Unreadable { path: PathBuf, cause: String },
-    #[error("{damage} Put {} back from a backup, or start a new session.", path.display())]
+    #[error("{damage} Put its transcript back from a backup, or start a new session.\n{}", path.display())]
     Damaged { path: PathBuf, damage: Damage },
-    #[error("Its transcript was cut or changed since Smoor last saw it whole. Put {} back from a backup, or accept what is left.", path.display())]
+    #[error("Its transcript was cut or changed since Smoor last saw it whole. Put it back from a backup, or accept what is left.\n{}", path.display())]
     Truncated { path: PathBuf },
     #[error("Two transcripts have this id: {} and {}. Move one of them away, then try again.", first.display(), second.display())]
     Duplicate { first: PathBuf, second: PathBuf },

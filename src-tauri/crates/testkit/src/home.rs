@@ -66,12 +66,16 @@ impl Home {
         self.environment.insert(name, value.into());
     }
 
+    pub fn variable(&self, name: &str) -> &str {
+        self.environment[name].to_str().unwrap()
+    }
+
     pub fn unset(&mut self, name: &str) {
         self.environment.remove(name);
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
-        Path::new(&self.environment["HOME"]).join(relative)
+        Path::new(self.variable("HOME")).join(relative)
     }
 
     pub fn folder(&self, relative: &str) -> PathBuf {

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use uuid::Uuid;
+use x11rb::connection::Connection;
+use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask, MapState};
 
 use super::tool;
 use crate::{Home, PATIENCE, Running, keep_looking, look_until};
@@ -20,6 +22,7 @@ const DRIVER_PORT: u16 = 4444;
 
 pub struct Window {
     client: Client,
+    display: String,
     _driver: Running,
 }
 
@@ -37,7 +40,8 @@ impl Window {
         let options = json!({"binary": app.as_ref(), "args": []});
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
-        Self { client: builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap(), _driver: driver }
+        let client = builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap();
+        Self { client, display: home.variable("DISPLAY").to_owned(), _driver: driver }
     }
 
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
@@ -78,9 +82,25 @@ impl Window {
         self.client.execute(script, arguments.map(Value::from).into()).await.unwrap()
     }
 
-    /// As a PNG.
-    pub async fn screenshot(&self) -> Vec<u8> {
-        self.client.screenshot().await.unwrap()
+    /// Asks the window to close, as a window manager does for its close button.
+    pub async fn close(&self) {
+        let (x, screen) = x11rb::connect(Some(&self.display)).unwrap();
+        let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let is_shown = |&window: &u32| {
+            let attributes = x.get_window_attributes(window).unwrap().reply();
+            attributes.is_ok_and(|it| it.map_state == MapState::VIEWABLE && !it.override_redirect)
+        };
+        let windows = x.query_tree(x.setup().roots[screen].root).unwrap().reply().unwrap().children;
+        let window = windows.into_iter().find(is_shown).expect("no window is shown");
+        let request = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
+        x.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
+        look_until("the window to close", async || (!is_shown(&window)).then_some(())).await;
+    }
+
+    /// Waits for a new window after [`close`](Self::close), and drives that one from now on.
+    pub async fn reopened(&self) {
+        let switched = async || self.client.switch_to_window(self.client.windows().await.ok()?.pop()?).await.ok();
+        look_until("a new window", switched).await;
     }
 
     async fn find(&self, selector: &str, text: &str) -> Element {
