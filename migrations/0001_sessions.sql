@@ -8,6 +8,9 @@ CREATE TABLE sessions (
     title           TEXT,
     folder          TEXT,
     permission_mode TEXT,
+    model           TEXT,
+    -- A JSON array of messages.
+    unsent          TEXT NOT NULL,
     state           TEXT NOT NULL,
     cause           TEXT NOT NULL,
     at              INTEGER NOT NULL

@@ -135,3 +135,28 @@ async fn clear_closes_the_conversation_and_the_process_goes_on_as_a_new_one() {
     rig.send(old.id.as_str(), "three").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
 }
+
+#[tokio::test]
+async fn a_model_chosen_just_before_a_park_is_the_one_that_wakes() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    let id = rig.start("one").await.id;
+    rig.send(id.as_str(), "/model haiku").await;
+    rig.session(&["park", id.as_str()]).await;
+    rig.send(id.as_str(), "two").await;
+    assert_says(rig.model.last_request().model(), &["haiku"]);
+}
+
+#[tokio::test]
+async fn a_message_that_waited_behind_a_turn_is_given_back_after_a_quit() {
+    let rig = Rig::new().await;
+    let engine = rig.serve().await;
+    rig.model.on("one", Reply::bash("touch made"));
+    let id = rig.start("one").await.id;
+    rig.session(&["send", id.as_str(), "and another thing"]).await;
+    engine.terminate().await;
+    assert_says(&rig.run(&["show", id.as_str()]).await.stdout, &["Not sent: and another thing"]);
+
+    let _engine = rig.serve().await;
+    assert_eq!(rig.send(id.as_str(), "two").await.unsent, [""; 0]);
+}

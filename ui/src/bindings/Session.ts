@@ -35,6 +35,10 @@ error: string | null,
  */
 refusal: ApiError | null, 
 /**
+ * Messages that never reached the model, as the process ended first. The next one clears them.
+ */
+unsent: Array<string>, 
+/**
  * The beginning of the latest reply that Smoor heard.
  */
 last_reply: string | null, last_activity: string, 

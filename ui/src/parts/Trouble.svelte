@@ -19,6 +19,9 @@
 {#if session.error}
   <p class="bad" role="alert">{session.error}</p>
 {/if}
+{#each session.unsent as text, index (index)}
+  <p class="bad" role="alert">Not sent: {text}</p>
+{/each}
 {#if refusal}
   <p class="bad" role="alert" data-reason={refusal.code} title={refusal.message}>
     {roomy ? refusal.message : refusal.message.split("\n")[0]}

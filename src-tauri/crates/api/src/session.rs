@@ -36,6 +36,8 @@ pub struct Session {
     pub error: Option<String>,
     /// Why the last attempt to restore, wake, park or close it came to nothing.
     pub refusal: Option<ApiError>,
+    /// Messages that never reached the model, as the process ended first. The next one clears them.
+    pub unsent: Vec<String>,
     /// The beginning of the latest reply that Smoor heard.
     pub last_reply: Option<String>,
     #[ts(type = "string")]
@@ -93,7 +95,7 @@ impl From<&board::Session> for Session {
             title: session.title().to_owned(),
             cwd: session.folder().map(Path::to_owned),
             branch: session.facts().branch.clone(),
-            model: session.facts().model.clone(),
+            model: session.model().map(str::to_owned),
             permission_mode: session.permission_mode().map(str::to_owned),
             state: session.state(),
             phase: session.phase(),
@@ -106,6 +108,7 @@ impl From<&board::Session> for Session {
             prompts: session.prompts().to_vec(),
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
+            unsent: session.unsent().to_vec(),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),

@@ -118,7 +118,8 @@ pub(crate) fn error(error: &ApiError) -> String {
 
 fn needs(session: &Session) -> impl Iterator<Item = String> {
     let error = session.error.iter().map(|error| format!("{BAD}Error:{BAD:#} {}", safe(error)));
-    error.chain(session.prompts.iter().map(|open| prompt(session, open)))
+    let unsent = session.unsent.iter().map(|text| format!("{NOTABLE}Not sent:{NOTABLE:#} {}", safe(text)));
+    error.chain(unsent).chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {

@@ -30,13 +30,14 @@ pub struct Launch {
     pub id: SessionId,
     pub agent: AgentId,
     pub folder: PathBuf,
+    pub model: Option<String>,
     pub permission_mode: Option<String>,
     pub opening: Opening,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Opening {
-    New { model: Option<String> },
+    New,
     Resume,
 }
 
@@ -56,6 +57,8 @@ pub enum AgentEvent {
     Unusable(Refusal),
     /// The oldest message not yet accepted is now in the agent's hands.
     Accepted,
+    /// The accepted messages that it has yet to begin on. They end with the process.
+    Holding(Vec<String>),
     /// A turn is running, asked for or not.
     Busy,
     /// The conversation and model that the running turn uses.
@@ -66,6 +69,7 @@ pub enum AgentEvent {
     /// The user cleared the conversation, and the process carries on with this new one.
     Cleared(SessionId),
     PermissionMode(String),
+    ModelChosen(String),
     /// More text of the reply being written.
     Streamed(String),
     Said(Entry),

@@ -51,6 +51,10 @@ pub enum Refusal {
     Closed,
     #[error("The session failed to start. Start a new one.")]
     NeverBegan,
+    #[error("The session was closed while it was starting, and nothing was sent.")]
+    CalledOff,
+    #[error("The agent's process ended before the turn did. Look at the session to see how far it got.")]
+    TurnCutShort,
     #[error("That prompt is not open: it was answered or withdrawn. Look at the session for those that are.")]
     NoPrompt,
     #[error("Several prompts are open. Name one of them: {}.", prompts.join(", "))]

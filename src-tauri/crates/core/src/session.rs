@@ -111,6 +111,10 @@ pub struct Record {
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
+    /// Chosen since the last reply. From the next one on, the transcript tells a resume which to use.
+    pub model: Option<String>,
+    /// Messages that its last process had accepted, and never began on.
+    pub unsent: Vec<String>,
     pub rest: Rest,
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use smoor_core::session::{Closed, Parked, Record, Rest, State};
 use smoor_core::{Fingerprint, SessionId};
 use sqlx::FromRow;
+use sqlx::types::Json;
 
 use crate::{Store, StoreError, time};
 
@@ -15,6 +16,8 @@ struct Row {
     title: Option<String>,
     folder: Option<String>,
     permission_mode: Option<String>,
+    model: Option<String>,
+    unsent: Json<Vec<String>>,
     state: String,
     cause: String,
     at: i64,
@@ -32,14 +35,16 @@ impl Store {
             Rest::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
         };
         sqlx::query(
-            "INSERT OR REPLACE INTO sessions (id, agent, title, folder, permission_mode, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO sessions (id, agent, title, folder, permission_mode, model, unsent, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.agent.as_str())
         .bind(&record.title)
         .bind(record.folder.as_deref().map(Path::to_string_lossy))
         .bind(&record.permission_mode)
+        .bind(&record.model)
+        .bind(Json(&record.unsent))
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -91,6 +96,8 @@ impl Row {
             title: self.title,
             folder: self.folder.map(Into::into),
             permission_mode: self.permission_mode,
+            model: self.model,
+            unsent: self.unsent.0,
         })
     }
 }

@@ -17,6 +17,8 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         title: Some("'); DROP TABLE sessions; --".into()),
         folder: Some("/my shop".into()),
         permission_mode: Some("plan".into()),
+        model: Some("large".into()),
+        unsent: vec!["and \"this\"".into()],
         rest: Rest::closed(at, CloseCause::Cleared),
     };
     let store = Store::open(&path).await.unwrap();

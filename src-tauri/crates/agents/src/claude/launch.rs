@@ -30,16 +30,11 @@ pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
     command.arg(r#"--settings={"cleanupPeriodDays":36500}"#);
     // Each value is joined to its flag, so that none can be taken for a flag itself.
     command.arg(format!("--permission-mode={}", launch.permission_mode.as_deref().unwrap_or(ASKING_MODE)));
-    match &launch.opening {
-        Opening::New { model } => {
-            command.arg(format!("--session-id={}", launch.id));
-            command.args(model.iter().map(|model| format!("--model={model}")));
-        }
-        // A resume restores the model by itself.
-        Opening::Resume => {
-            command.arg(format!("--resume={}", launch.id));
-        }
-    }
+    command.args(launch.model.iter().map(|model| format!("--model={model}")));
+    command.arg(match launch.opening {
+        Opening::New => format!("--session-id={}", launch.id),
+        Opening::Resume => format!("--resume={}", launch.id),
+    });
 
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // Headless sessions are hidden from the terminal's resume picker unless they name their host.

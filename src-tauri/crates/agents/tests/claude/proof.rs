@@ -1,7 +1,6 @@
 //! Each rule of the proof, with the damage that it must catch and the oddity that it must let by.
 
 use pretty_assertions::assert_eq;
-use proptest::prelude::*;
 use serde_json::{Value, json};
 use smoor_agents::{Agent, Proof};
 use smoor_core::{Damage, Whole};
@@ -170,16 +169,13 @@ fn text_that_shares_a_line_with_an_unanswered_call_would_be_dropped() {
     assert_damaged(&turns(&[]).prompt("one").reply_line("r", blocks).turn("two"), 2, "dropped along with");
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn cutting_out_any_stretch_before_the_last_line_never_passes_with_fewer_turns(from in 0.0..1.0, to in 0.0..1.0) {
-        let text = turns(&["one", "two", "three"]).text();
-        let last_line = text.trim_end().rfind('\n').unwrap();
-        let [from, to] = [f64::min(from, to), f64::max(from, to)].map(|share| (share * last_line as f64) as usize);
-        if let Proof::Whole(whole) = prove(format!("{}{}", &text[..from], &text[to..])) {
-            prop_assert_eq!(whole.turns, 3);
-        }
+#[test]
+fn a_block_of_zeros_anywhere_in_the_chain_is_damage() {
+    let text = turns(&["one", "two", "three"]).text().into_bytes();
+    let last_line = text.trim_ascii_end().iter().rposition(|&byte| byte == b'\n').unwrap();
+    for (from, length) in (0..last_line).step_by(7).flat_map(|from| [(from, 1), (from, 64), (from, 512)]) {
+        let mut damaged = text.clone();
+        damaged[from..last_line.min(from + length)].fill(0);
+        assert!(matches!(prove(damaged), Proof::Damaged(_)), "{length} zeros at {from}");
     }
 }

@@ -10,8 +10,9 @@ use crate::claude;
 
 fn decode(line: impl ToString) -> Translation {
     let (id, agent, folder) = ("s".into(), "claude".into(), "/shop".into());
-    let (_, mut codec) =
-        claude().host(&Launch { id, agent, folder, permission_mode: None, opening: Opening::Resume }).unwrap();
+    let (_, mut codec) = claude()
+        .host(&Launch { id, agent, folder, model: None, permission_mode: None, opening: Opening::Resume })
+        .unwrap();
     let mut out = Translation::default();
     codec.decode(line.to_string().as_bytes(), &mut out);
     out
@@ -33,7 +34,8 @@ fn an_unknown_request_is_answered_so_that_the_turn_does_not_hang() {
 
 #[test]
 fn a_version_that_cannot_report_its_work_is_refused_with_the_way_to_update() {
-    let out = decode(json!({"type": "control_response", "response": {"response": {"commands": []}}}));
+    let out =
+        decode(json!({"type": "control_response", "response": {"request_id": "1", "response": {"commands": []}}}));
     let [AgentEvent::Unusable(refusal)] = &out.events[..] else { panic!("{out:?}") };
     assert_eq!((refusal.code(), refusal.to_string().contains("claude update")), (RefusalCode::AgentRefused, true));
 }

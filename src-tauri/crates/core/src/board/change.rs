@@ -84,8 +84,8 @@ impl Session {
             Ok(generation) => generation,
             Err(refusal) => return self.turn_down(caller, refusal, cx),
         };
-        let Record { id, agent, permission_mode, .. } = self.record.clone();
-        cx.emit(Effect::Launch { generation, launch: Launch { id, agent, folder, permission_mode, opening } });
+        let Record { id, agent, model, permission_mode, .. } = self.record.clone();
+        cx.emit(Effect::Launch { generation, launch: Launch { id, agent, folder, model, permission_mode, opening } });
         self.process = Some(Process::new(generation));
         self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });
     }
@@ -102,7 +102,7 @@ impl Session {
 
     fn record_for(&mut self, caller: Caller, goal: Goal, rest: Rest, cx: &mut Context) {
         let folder = goal.folder().or_else(|| self.record.folder.clone());
-        let record = Record { folder, rest, ..self.record.clone() };
+        let record = Record { folder, ..self.at_rest(rest) };
         let ticket = cx.record(record.clone());
         self.change = Some(Change { caller, goal, awaiting: Awaiting::Record(ticket, record) });
     }
@@ -186,6 +186,13 @@ impl Session {
         }
     }
 
+    /// An agent that hangs at its start must not hold up a close.
+    pub(super) fn call_off_start(&mut self, cx: &mut Context) {
+        if self.change.as_ref().is_some_and(|change| change.awaiting == Awaiting::Ready) {
+            self.give_up_on_process(Refusal::CalledOff, cx);
+        }
+    }
+
     /// A park or close that is being recorded or carried out goes on. All else is called off.
     pub(super) fn quit(&mut self, cx: &mut Context) {
         if let Some(Change { caller, goal, .. }) = self.change.take_if(|change| change.phase() == Phase::Checking) {
@@ -197,7 +204,7 @@ impl Session {
         if self.phase() == Some(Phase::Starting) {
             self.fail_start(Refusal::Quitting, cx);
         } else if self.hosting().is_some() && self.phase().is_none() {
-            self.record.rest = Rest::parked(cx.now, ParkCause::Quit);
+            self.record = self.at_rest(Rest::parked(cx.now, ParkCause::Quit));
             cx.record(self.record.clone());
         }
         self.stop(cx);
@@ -217,6 +224,12 @@ impl Session {
             process.prompts.clear();
             cx.emit(Effect::Stop { generation: process.generation });
         }
+    }
+
+    /// Its record, should its process end now.
+    fn at_rest(&self, rest: Rest) -> Record {
+        let held = self.process.iter().flat_map(|process| &process.held);
+        Record { rest, unsent: self.unsent().iter().chain(held).cloned().collect(), ..self.record.clone() }
     }
 
     fn take_change(&mut self, awaiting: &Awaiting) -> Option<Change> {

@@ -22,6 +22,8 @@ pub(super) struct Process {
     pub asking_since: Option<Timestamp>,
     /// Messages written to it that it has not accepted yet, oldest first.
     pub unaccepted: VecDeque<Sender>,
+    /// Messages that it has accepted, and not begun on.
+    pub held: Vec<String>,
     /// Callers who wait for the turn to end or to need the user.
     pub waiting: Vec<Caller>,
 }
@@ -45,6 +47,7 @@ impl Process {
             prompts: Vec::new(),
             asking_since: None,
             unaccepted: VecDeque::new(),
+            held: Vec::new(),
             waiting: Vec::new(),
         }
     }

@@ -24,11 +24,16 @@ impl Session {
                     self.reply_or_wait(sender, cx);
                 }
             }
+            AgentEvent::Holding(messages) => process.held = messages,
             AgentEvent::Busy => process.busy = true,
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
-            AgentEvent::PermissionMode(mode) => self.keep_permission_mode(mode, cx),
-            AgentEvent::Said(entry) if entry.role == Role::Assistant => self.last_reply = Some(headline(&entry.text)),
+            AgentEvent::PermissionMode(mode) => self.remember(cx, |record| record.permission_mode = Some(mode)),
+            AgentEvent::ModelChosen(model) => self.remember(cx, |record| record.model = Some(model)),
+            AgentEvent::Said(entry) if entry.role == Role::Assistant => {
+                self.last_reply = Some(headline(&entry.text));
+                self.remember(cx, |record| record.model = None);
+            }
             AgentEvent::Said(_) | AgentEvent::Streamed(_) | AgentEvent::Cleared(_) => {}
             AgentEvent::Asked(prompt) => {
                 if process.prompts.is_empty() {
@@ -60,7 +65,7 @@ impl Session {
             cx.refuse(sender.caller, failure.clone());
         }
         for caller in process.waiting {
-            cx.done(caller, self.id());
+            if deliberate { cx.done(caller, self.id()) } else { cx.refuse(caller, Refusal::TurnCutShort) }
         }
         if !process.hosting {
             return self.fail_start(failure, cx);
@@ -68,6 +73,7 @@ impl Session {
         if self.stopped(cx) || asked_for || self.is_being_put_to_rest() {
             return;
         }
+        self.record.unsent.extend(process.held);
         if deliberate {
             (self.record.rest, self.news) = (Rest::closed(cx.now, CloseCause::Exited), None);
         } else {
@@ -104,11 +110,13 @@ impl Session {
         self.news = Some(News { at: cx.now, error: Some(error) });
     }
 
-    /// An agent does not restore its permission mode on a resume, so Smoor remembers it.
-    fn keep_permission_mode(&mut self, mode: String, cx: &mut Context) {
-        if self.hosting().is_some() && !self.is_being_put_to_rest() && self.permission_mode() != Some(&mode) {
-            self.record.permission_mode = Some(mode);
-            cx.record(self.record.clone());
+    /// For the choices that an agent does not restore on a resume.
+    fn remember(&mut self, cx: &mut Context, choose: impl FnOnce(&mut Record)) {
+        let mut record = self.record.clone();
+        choose(&mut record);
+        if self.hosting().is_some() && !self.is_being_put_to_rest() && record != self.record {
+            cx.record(record.clone());
+            self.record = record;
         }
     }
 

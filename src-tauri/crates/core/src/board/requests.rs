@@ -11,7 +11,7 @@ impl Session {
     pub(super) fn begin(&mut self, caller: Caller, new: NewSession, cx: &mut Context) {
         let message = Some(Message { text: new.text, wait: new.wait });
         let goal = Goal::Run { folder: Some(new.folder), message };
-        self.launch(caller, goal, Opening::New { model: new.model }, cx);
+        self.launch(caller, goal, Opening::New, cx);
     }
 
     pub(super) fn request(&mut self, caller: Caller, action: Action, cx: &mut Context) {
@@ -21,7 +21,11 @@ impl Session {
                 self.abort_park_check(cx);
                 self.backlog.push_back((caller, action));
             }
-            Action::Park | Action::Close | Action::Restore(_) => self.backlog.push_back((caller, action)),
+            Action::Close => {
+                self.call_off_start(cx);
+                self.backlog.push_back((caller, action));
+            }
+            Action::Park | Action::Restore(_) => self.backlog.push_back((caller, action)),
         }
     }
 
@@ -88,6 +92,10 @@ impl Session {
         process.unaccepted.push_back(Sender { caller, wait });
         cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Send(text) });
         (self.news, self.refusal, self.verdict) = (None, None, None);
+        if !self.record.unsent.is_empty() {
+            self.record.unsent.clear();
+            cx.record(self.record.clone());
+        }
     }
 
     fn answer(&mut self, sender: Sender, named: Option<&str>, answer: Answer, cx: &mut Context) -> Result<(), Refusal> {

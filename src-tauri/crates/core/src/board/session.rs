@@ -58,6 +58,15 @@ impl Session {
         self.record.permission_mode.as_deref()
     }
 
+    pub fn model(&self) -> Option<&str> {
+        self.record.model.as_deref().or(self.facts.model.as_deref())
+    }
+
+    /// What the user wrote that never reached the model. The next message clears it.
+    pub fn unsent(&self) -> &[String] {
+        &self.record.unsent
+    }
+
     pub fn facts(&self) -> &Facts {
         &self.facts
     }
@@ -183,6 +192,8 @@ impl Session {
             title: Some(headline(&new.text)),
             folder: Some(new.folder.clone()),
             permission_mode: new.permission_mode.clone(),
+            model: new.model.clone(),
+            unsent: Vec::new(),
             rest: Rest::parked(now, ParkCause::Interrupted),
         };
         Self { unborn: true, ..Self::new(record) }
@@ -195,6 +206,8 @@ impl Session {
             title: None,
             folder: None,
             permission_mode: None,
+            model: None,
+            unsent: Vec::new(),
             rest: Rest::closed(now, CloseCause::Found),
         })
     }

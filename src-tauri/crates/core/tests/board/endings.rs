@@ -77,3 +77,28 @@ fn a_quit_parks_what_runs_calls_off_what_starts_and_waits_for_both() {
         assert_eq!(world.reply(caller), Some(Err(Refusal::Quitting)));
     }
 }
+
+#[test]
+fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() {
+    let endings: [fn(&mut World); 3] = [
+        |world| world.step(Input::Quit),
+        |world| world.perform("s", Action::Close).unwrap(),
+        |world| world.end(world.generation("s"), ExitStatus::Signal(9)),
+    ];
+    for end in endings {
+        let mut world = World::with(State::Live);
+        world.hear("s", AgentEvent::Holding(vec!["and this".into()]));
+        end(&mut world);
+        world.settle();
+        assert_eq!(world.store[&"s".into()].unsent, ["and this"]);
+    }
+}
+
+#[test]
+fn whoever_waits_for_a_turn_hears_that_it_was_cut_short() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Send { text: "more".into(), wait: true });
+    world.settle();
+    world.end(world.generation("s"), ExitStatus::Signal(9));
+    assert_eq!(world.reply(caller), Some(Err(Refusal::TurnCutShort)));
+}

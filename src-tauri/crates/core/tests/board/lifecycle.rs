@@ -180,3 +180,12 @@ fn a_slot_is_taken_before_the_spawn_and_freed_after_the_reap() {
     world.settle();
     assert_eq!(world.perform("past", restore()), Ok(()));
 }
+
+#[test]
+fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
+    let mut world = World::with(State::Parked);
+    let wake = world.ask("s", send("hello"));
+    world.prove(Ok(Whole::default()));
+    assert_eq!(world.perform("s", Action::Close), Ok(()));
+    assert_eq!((world.reply(wake), world.state("s")), (Some(Err(Refusal::CalledOff)), State::Closed));
+}

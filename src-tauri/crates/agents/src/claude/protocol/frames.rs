@@ -99,9 +99,9 @@ pub(super) struct ToolRequest {
     pub permission_suggestions: Option<Vec<Value>>,
 }
 
-/// The answer to `initialize`, the only request that Smoor makes.
 #[derive(Deserialize)]
 pub(super) struct Response {
+    pub request_id: String,
     pub response: Option<Value>,
     pub error: Option<String>,
 }

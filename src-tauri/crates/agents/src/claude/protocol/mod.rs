@@ -20,11 +20,20 @@ use crate::{Codec, Translation, json};
 #[derive(Default)]
 pub(super) struct Protocol {
     ready: bool,
-    /// By uuid, the messages that it has not finished with. The text is kept until it accepts one.
-    messages: HashMap<String, Option<String>>,
+    /// Those that it has not finished with, oldest first.
+    messages: Vec<Message>,
+    /// The request by which the outcome of a `/model` is being asked for.
+    model_request: Option<String>,
     prompts: HashMap<String, ToolRequest>,
     /// After a `/clear`, the new conversation's id comes with the next `init`.
     cleared: bool,
+}
+
+struct Message {
+    uuid: String,
+    text: String,
+    /// As Claude Code last reported it.
+    state: Option<String>,
 }
 
 impl Codec for Protocol {
@@ -38,7 +47,7 @@ impl Codec for Protocol {
                 let uuid = Uuid::new_v4().to_string();
                 let message = json!({"role": "user", "content": text});
                 write(json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}), out);
-                self.messages.insert(uuid, Some(text));
+                self.messages.push(Message { uuid, text, state: None });
             }
             AgentCommand::Answer { prompt, answer } => {
                 if let Some(request) = self.prompts.remove(&prompt) {
@@ -76,6 +85,12 @@ impl Codec for Protocol {
                 self.prompts.remove(&request_id);
                 out.events.push(AgentEvent::Withdrawn { prompt: request_id });
             }
+            Frame::ControlResponse { response } if self.model_request == Some(response.request_id.clone()) => {
+                self.model_request = None;
+                let model = response.response.as_ref().and_then(|usage| usage["model"].as_str());
+                out.events.extend(model.map(|model| AgentEvent::ModelChosen(model.to_owned())));
+                ask_for_status(out);
+            }
             Frame::ControlResponse { response } => out.events.extend(self.status(response)),
             Frame::StreamEvent { .. } | Frame::Assistant { .. } | Frame::User { .. } | Frame::Other => {}
         }
@@ -106,13 +121,21 @@ impl Protocol {
     }
 
     fn message_moved(&mut self, uuid: &str, state: &str, out: &mut Translation) {
-        if let Some(text) = self.messages.get_mut(uuid).and_then(Option::take) {
-            out.events.push(AgentEvent::Accepted);
-            out.events.push(AgentEvent::Said(Entry { id: entry_id(uuid, 0), role: Role::User, text }));
+        let Some(index) = self.messages.iter().position(|message| message.uuid == uuid) else { return };
+        let message = &mut self.messages[index];
+        if message.state.replace(state.to_owned()).is_none() {
+            let entry = Entry { id: entry_id(uuid, 0), role: Role::User, text: message.text.clone() };
+            out.events.extend([AgentEvent::Accepted, AgentEvent::Said(entry)]);
         }
-        if !matches!(state, "queued" | "started") && self.messages.remove(uuid).is_some() {
+        if !matches!(state, "queued" | "started") {
+            if self.messages.remove(index).text.trim_start().starts_with("/model") {
+                // Nothing else names the model, and with this detail it costs nothing.
+                self.model_request = Some(ask(json!({"subtype": "get_context_usage", "detail": "summary"}), out));
+            }
             ask_for_status(out);
         }
+        let queued = self.messages.iter().filter(|message| message.state.as_deref() == Some("queued"));
+        out.events.push(AgentEvent::Holding(queued.map(|message| message.text.clone()).collect()));
     }
 
     fn turn_ended(&self, TurnResult { is_error, result, errors }: TurnResult, out: &mut Translation) {
@@ -123,7 +146,7 @@ impl Protocol {
         }
     }
 
-    fn status(&mut self, Response { response, error }: Response) -> Vec<AgentEvent> {
+    fn status(&mut self, Response { response, error, .. }: Response) -> Vec<AgentEvent> {
         let status = match response.map(serde_json::from_value::<Status>) {
             Some(Ok(status)) => status,
             Some(Err(_)) | None => {
@@ -139,7 +162,7 @@ impl Protocol {
             }
             events.push(AgentEvent::Ready { pid: status.pid });
         }
-        if status.session_state == "idle" && self.messages.is_empty() {
+        if status.session_state == "idle" && self.messages.is_empty() && self.model_request.is_none() {
             let work = status.work_in_flight;
             events.push(AgentEvent::Quiet { background: work.background_tasks.saturating_add(work.session_crons) });
         }
@@ -149,8 +172,14 @@ impl Protocol {
 
 /// `initialize` can be repeated, and costs nothing.
 fn ask_for_status(out: &mut Translation) {
+    ask(json!({"subtype": "initialize"}), out);
+}
+
+/// Returns the id that the answer will carry.
+fn ask(request: Value, out: &mut Translation) -> String {
     let request_id = Uuid::new_v4().to_string();
-    write(json!({"type": "control_request", "request_id": request_id, "request": {"subtype": "initialize"}}), out);
+    write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
+    request_id
 }
 
 fn respond(response: Value, out: &mut Translation) {
