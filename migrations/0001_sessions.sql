@@ -16,48 +16,45 @@ CREATE TABLE sessions (
     at              INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
--- What the transcripts say of each session. A row outlives its file.
+-- What the agents' files say of each session. A row outlives them.
 CREATE TABLE facts (
     session_id    TEXT PRIMARY KEY,
     agent         TEXT NOT NULL,
     title         TEXT,
+    name          TEXT,
     folder        TEXT,
     branch        TEXT,
     model         TEXT,
+    works_for     TEXT,
     last_activity INTEGER,
+    in_turn       INTEGER NOT NULL,
     begun         INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
--- Each billed response once, however many lines and files repeat it. Money is derived.
-CREATE TABLE responses (
-    key            TEXT PRIMARY KEY,
-    session_id     TEXT NOT NULL,
-    model          TEXT NOT NULL,
-    at             INTEGER,
-    input          INTEGER NOT NULL,
-    output         INTEGER NOT NULL,
-    cache_read     INTEGER NOT NULL,
-    -- Of either lifetime.
-    cache_write    INTEGER NOT NULL,
-    cache_write_1h INTEGER NOT NULL,
-    -- The owner's claim to the response. A sighting with a lesser one takes it over.
-    standing       INTEGER NOT NULL,
-    file_ends_at   INTEGER NOT NULL
-) STRICT, WITHOUT ROWID;
-
-CREATE INDEX responses_by_session ON responses (session_id, model);
-CREATE INDEX responses_by_time ON responses (at);
+-- The tokens of each response, from which money is derived. Only added to, and it outlives the
+-- transcripts. In format 1 a page is a run of `smoor_core::usage::Usage` values, in postcard.
+-- A row for each response would take longer to write and read than the transcripts take to parse.
+CREATE TABLE usage_pages (
+    id     INTEGER PRIMARY KEY,
+    format INTEGER NOT NULL,
+    page   BLOB NOT NULL
+) STRICT;
 
 -- How far each file has been read. Emptying this table only causes a rescan.
-CREATE TABLE cursors (
-    path      BLOB PRIMARY KEY,
-    length    INTEGER NOT NULL,
+CREATE TABLE bookmarks (
+    path          TEXT PRIMARY KEY,
+    session_id    TEXT,
+    length        INTEGER NOT NULL,
     -- The file's ctime, in nanoseconds.
-    changed   INTEGER NOT NULL,
-    consumed  INTEGER NOT NULL,
+    changed       INTEGER NOT NULL,
+    consumed      INTEGER NOT NULL,
     -- Of the bytes just before `consumed`, to tell a file that grew from one that was replaced.
-    tail_hash TEXT NOT NULL,
-    memo      TEXT NOT NULL
+    tail_hash     INTEGER NOT NULL,
+    -- The same two, as they were before the file was cut or replaced, if it ever was.
+    furthest      INTEGER NOT NULL,
+    furthest_hash INTEGER NOT NULL,
+    skipped_line  INTEGER NOT NULL,
+    memo          TEXT NOT NULL
 ) STRICT;
 
 -- Each transcript as it was when last proved whole: its length, and the BLAKE3 of those bytes.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use smoor_api::{ApiError, Client, Outcome, Request};
+use smoor_api::{ApiError, Client, Failure, Outcome, Request, SpendRow, spend_csv};
 use tauri::async_runtime::{self, JoinHandle};
 use tauri::ipc::Channel;
 use tauri::{State, WebviewWindow};
@@ -56,6 +56,23 @@ pub(crate) async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
     let (sender, picked) = tokio::sync::oneshot::channel();
     window.dialog().file().set_parent(&window).pick_folder(|folder| drop(sender.send(folder)));
     picked.await.ok()??.into_path().ok()
+}
+
+/// Asks where to save the rows as CSV, and returns the place unless the user cancels.
+#[tauri::command]
+pub(crate) async fn save_spend(
+    window: WebviewWindow,
+    rows: Vec<SpendRow>,
+    name: String,
+) -> Result<Option<PathBuf>, ApiError> {
+    let (sender, picked) = tokio::sync::oneshot::channel();
+    window.dialog().file().set_parent(&window).set_file_name(name).save_file(|file| drop(sender.send(file)));
+    let Some(path) = picked.await.ok().flatten().and_then(|file| file.into_path().ok()) else { return Ok(None) };
+    // Without the mark, spreadsheets misread all that is not ASCII.
+    match tokio::fs::write(&path, format!("\u{feff}{}", spend_csv(&rows))).await {
+        Ok(()) => Ok(Some(path)),
+        Err(error) => Err(Failure::NotSaved { path, cause: error.to_string() }.into()),
+    }
 }
 
 async fn forward(

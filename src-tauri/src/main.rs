@@ -49,6 +49,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             commands::subscribe,
             commands::unsubscribe,
             commands::pick_folder,
+            commands::save_spend,
         ])
         .setup(set_up)
         .build(tauri::generate_context!())?

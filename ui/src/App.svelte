@@ -7,8 +7,10 @@
   import NewSession from "./dialogs/NewSession.svelte";
   import Header from "./parts/Header.svelte";
   import Notices from "./parts/Notices.svelte";
-  import { route } from "./route.svelte";
+  import { NEW_SESSION, route, SEARCH, SPEND } from "./route.svelte";
+  import SearchPage from "./search/SearchPage.svelte";
   import SessionPage from "./session/SessionPage.svelte";
+  import SpendPage from "./spend/SpendPage.svelte";
   import { store } from "./store.svelte";
 
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
@@ -20,12 +22,16 @@
 <Notices />
 {#if open}
   <SessionPage session={open} />
+{:else if store.status && route.is(SPEND)}
+  <SpendPage />
+{:else if store.status && route.is(SEARCH)}
+  <SearchPage />
 {:else if store.status}
   <Board status={store.status} />
 {/if}
 
-{#if route.isNewSession && store.status}
-  <NewSession agents={store.status.agents} />
+{#if route.is(NEW_SESSION) && store.status}
+  <NewSession agents={store.status.agents.filter((agent) => agent.can_host)} />
 {:else if asking.about?.kind === "folder"}
   <ChooseFolder session={asking.about.session} onclose={() => (asking.about = null)} />
 {:else if asking.about?.kind === "close"}

@@ -4,12 +4,17 @@ import { Channel, invoke } from "@tauri-apps/api/core";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { ConversationUpdate } from "./bindings/ConversationUpdate";
+import type { Grouping } from "./bindings/Grouping";
+import type { Hit } from "./bindings/Hit";
 import type { Outcome } from "./bindings/Outcome";
 import type { Request } from "./bindings/Request";
+import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
+import type { SpendRow } from "./bindings/SpendRow";
+import type { Range } from "./range";
 
 /** The requests whose reply is the session that they acted on. */
-export type Action = Exclude<Request, { type: "status" | "list" | "check" | "watch" | "follow" }>;
+export type Action = Extract<Request, { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "acknowledge" }>;
 
 type Listener<T> = (outcome: Outcome<T>) => void;
 type Unsubscribe = () => void;
@@ -19,7 +24,21 @@ export function connect(): Promise<Outcome<null>> {
 }
 
 export function call(request: Action): Promise<Outcome<Session>> {
-  return settle(invoke<Session>("call", { request }));
+  return ask(request);
+}
+
+/** Days are cut in the engine's zone, as is the total for today. */
+export function spend(by: Grouping, range: Range): Promise<Outcome<SpendRow[]>> {
+  return ask({ type: "spend", by, ...range, tz: null });
+}
+
+export function search(request: SearchRequest): Promise<Outcome<Hit[]>> {
+  return ask({ type: "search", ...request });
+}
+
+/** Resolves with where the user saved them as CSV, or with null if they cancelled. */
+export function saveSpend(rows: SpendRow[], name: string): Promise<Outcome<string | null>> {
+  return settle(invoke("save_spend", { rows, name }));
 }
 
 export function watch(listener: Listener<BoardUpdate>): Unsubscribe {
@@ -32,6 +51,10 @@ export function follow(id: string, listener: Listener<ConversationUpdate>): Unsu
 
 export function pickFolder(): Promise<string | null> {
   return invoke("pick_folder");
+}
+
+function ask<T>(request: Request): Promise<Outcome<T>> {
+  return settle(invoke<T>("call", { request }));
 }
 
 function subscribe<T>(request: Request, listener: Listener<T>): Unsubscribe {

@@ -25,19 +25,30 @@ const CLOSE_CAUSES: Record<CloseCause, string> = {
 
 const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
 
-export function money(usd: number | null, unpricedModels: string[]): string {
+export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
-  if (unpricedModels.length > 0) return `≥ ${DOLLARS.format(usd)}`;
+  if (lowerBound) return `≥ ${DOLLARS.format(usd)}`;
   return usd > 0 && usd < 0.005 ? "< $0.01" : DOLLARS.format(usd);
+}
+
+export function count(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
+export function roughly(number: number): string {
+  return number.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
 }
 
 export function ago(time: string, now: number): string {
   return now - Date.parse(time) < 60_000 ? "just now" : formatDistanceStrict(time, now, { addSuffix: true });
 }
 
-export function place(session: Session): string {
-  const project = session.cwd?.split(/[\\/]/).findLast((name) => name !== "") ?? session.cwd;
-  return [project, session.branch].filter((part) => part !== null).join(" · ");
+export function folderName(path: string): string {
+  return path.split(/[\\/]/).findLast((name) => name !== "") ?? path;
+}
+
+export function place({ cwd, branch }: Session): string {
+  return [cwd && folderName(cwd), branch].filter((part) => part !== null).join(" · ");
 }
 
 /** What a session is doing, or since when it has been at rest. */
@@ -46,6 +57,7 @@ export function situation(session: Session, now: number): string {
   if (session.parked) return `Parked ${ago(session.parked.at, now)}, ${PARK_CAUSES[session.parked.cause]}`;
   if (session.closed) return `${CLOSE_CAUSES[session.closed.cause]} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
+  if (session.external && session.state === "live" && session.attention) return "Waiting for you, in its own window";
   if (session.in_turn) return "Working…";
   if (session.background > 0) return `In the background: ${session.background}`;
   return `Last used ${ago(session.last_activity, now)}`;

@@ -9,8 +9,8 @@ export interface Move {
   request: Extract<Request, { type: "restore" | "park" | "close" }>;
 }
 
-export function moveTo({ id, state }: Session, target: State): Move | null {
-  if (target === state) return null;
+export function moveTo({ id, state, external }: Session, target: State): Move | null {
+  if (target === state || external) return null;
   if (target === "closed") return { verb: "Close", request: { type: "close", id } };
   if (state === "closed") return { verb: "Restore", request: restore(id, { parked: target === "parked" }) };
   if (target === "parked") return { verb: "Park", request: { type: "park", id } };

@@ -4,6 +4,8 @@ const SESSION = "#/session/";
 
 export const BOARD = "#/";
 export const NEW_SESSION = "#/new";
+export const SEARCH = "#/search";
+export const SPEND = "#/spend";
 
 let fragment = $state(location.hash);
 window.addEventListener("hashchange", () => (fragment = location.hash));
@@ -12,8 +14,8 @@ export const route = {
   get sessionId(): string | null {
     return fragment.startsWith(SESSION) ? decodeURIComponent(fragment.slice(SESSION.length)) : null;
   },
-  get isNewSession(): boolean {
-    return fragment === NEW_SESSION;
+  is(page: string): boolean {
+    return fragment === page;
   },
 };
 

@@ -12,6 +12,8 @@ class Store {
   status = $state.raw<Status | null>(null);
   /** Why there is no engine to talk to. */
   outage = $state.raw<ApiError | null>(null);
+  /** Changes whenever a cost may have. */
+  spendRevision = $state(0);
   /** Errors that the engine did not put on the session itself, such as a lost connection. */
   readonly #errors = new SvelteMap<string, ApiError>();
   #unwatch = (): void => {};
@@ -40,15 +42,18 @@ class Store {
     return this.#errors.get(session.id) ?? session.refusal;
   }
 
-  agentOf(session: Session): AgentInfo | undefined {
+  agentOf(session: Pick<Session, "agent">): AgentInfo | undefined {
     return this.status?.agents.find((agent) => agent.id === session.agent);
   }
 
-  agentName(session: Session): string {
+  agentName(session: Pick<Session, "agent">): string {
     return this.agentOf(session)?.name ?? session.agent;
   }
 
   #apply(update: BoardUpdate): void {
+    if (update.snapshot || update.sessions.some((it) => it.cost_usd !== this.sessions.get(it.id)?.cost_usd)) {
+      this.spendRevision += 1;
+    }
     if (update.snapshot) this.sessions.clear();
     for (const id of update.removed) this.sessions.delete(id);
     for (const session of update.sessions) {

@@ -23,6 +23,10 @@ test("each drag does what the card's button does", () => {
   ]);
 });
 
+test("an external session cannot be moved", () => {
+  expect(STATES.map((target) => moveTo(session({ external: true }), target))).toEqual([null, null, null, null]);
+});
+
 test("only a drop on Parked restores without a process", () => {
   const parks = (target) => moveTo(session({ state: "closed" }), target).request.parked;
   expect(["live", "idle", "parked"].map(parks)).toEqual([false, false, true]);
@@ -46,7 +50,7 @@ test("closed sessions go under the local day or month", () => {
 });
 
 test("a cost never looks smaller or surer than it is", () => {
-  const costs = [money(1234.5, []), money(0.001, []), money(0, []), money(2, ["m"]), money(null, ["m"])];
+  const costs = [money(1234.5, false), money(0.001, false), money(0, false), money(2, true), money(null, true)];
   expect(costs).toEqual(["$1,234.50", "< $0.01", "$0.00", "≥ $2.00", "Unpriced"]);
 });
 

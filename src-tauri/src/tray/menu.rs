@@ -30,7 +30,7 @@ pub(super) enum Click {
 pub(super) fn items(board: &Mirror) -> Vec<Item> {
     let mut items = vec![Item::Text(match &board.status {
         None => "Not connected".to_owned(),
-        Some(status) if status.today_unpriced_models.is_empty() => format!("${:.2} today", status.today_usd),
+        Some(status) if !status.today_lower_bound => format!("${:.2} today", status.today_usd),
         Some(status) => format!("At least ${:.2} today", status.today_usd),
     })];
 
@@ -38,7 +38,10 @@ pub(super) fn items(board: &Mirror) -> Vec<Item> {
     waiting.sort_by_key(|session| session.attention_since);
     items.extend(group("Needs you", &waiting, Click::Show));
 
-    let mut closed: Vec<_> = board.sessions.values().filter(|session| session.state == State::Closed).collect();
+    let agents = || board.status.iter().flat_map(|status| &status.agents);
+    let can_restore =
+        |it: &&Session| it.state == State::Closed && agents().any(|agent| agent.id == it.agent && agent.can_host);
+    let mut closed: Vec<_> = board.sessions.values().filter(can_restore).collect();
     closed.sort_by_key(|session| Reverse(session.newest_time()));
     items.extend(group("Restore a closed session", &closed, Click::Restore));
 

@@ -19,10 +19,11 @@
 >
   <p class="row">
     <a class="grow one-line" href={sessionPage(session.id)} title={session.title} draggable="false">{session.title}</a>
-    <span class="cost">{money(session.cost_usd, session.unpriced_models)}</span>
+    <span class="cost">{money(session.cost_usd, session.lower_bound)}</span>
   </p>
   <p class="row dim">
     <span class="tag">{store.agentName(session)}</span>
+    {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">External</span>{/if}
     <span class="one-line" title={session.cwd}>{place(session)}</span>
   </p>
   {#if session.attention === "finished"}
@@ -70,14 +71,6 @@
 
   .cost {
     font-variant-numeric: tabular-nums;
-  }
-
-  .tag {
-    flex: none;
-    padding: 0 5px;
-    border: 1px solid var(--line);
-    border-radius: 5px;
-    font-size: 11px;
   }
 
   .reply {

@@ -1,7 +1,8 @@
 <script lang="ts">
   import icon from "../../../icons/icon.svg";
   import { money } from "../format";
-  import { BOARD, go, NEW_SESSION } from "../route.svelte";
+  import { BOARD, go, NEW_SESSION, route, SEARCH, SPEND } from "../route.svelte";
+  import SearchField from "../search/SearchField.svelte";
   import { store } from "../store.svelte";
 
   const waiting = $derived([...store.sessions.values()].filter((session) => session.attention !== null).length);
@@ -13,11 +14,15 @@
 
 <header class="row">
   <span class="name row"><img src={icon} alt="" width="26" height="26" />Smoor</span>
-  <nav class="grow"><a href={BOARD}>Sessions</a></nav>
+  <nav class="row">
+    <a href={BOARD} aria-current={route.is(SPEND) || route.is(SEARCH) ? undefined : "page"}>Sessions</a>
+    <a href={SPEND} aria-current={route.is(SPEND) ? "page" : undefined}>Spend</a>
+  </nav>
+  <div class="grow"><SearchField /></div>
   {#if store.status}
     {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
     {@render figure(`${store.status.pool.used} of ${store.status.pool.cap}`, "processes")}
-    {@render figure(money(store.status.today_usd, store.status.today_unpriced_models), "today, at API prices")}
+    {@render figure(money(store.status.today_usd, store.status.today_lower_bound), "today, API-equivalent")}
     <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
   {/if}
 </header>
@@ -36,13 +41,23 @@
     font-weight: 700;
   }
 
+  nav {
+    gap: 2px;
+  }
+
   nav a {
     padding: 7px 12px;
     border-radius: 7px;
+    color: var(--dim);
+  }
+
+  nav [aria-current] {
     background: var(--card);
+    color: inherit;
   }
 
   .figure {
+    flex: none;
     line-height: 1.25;
   }
 

@@ -1,7 +1,15 @@
 <script lang="ts">
   import { store } from "../store.svelte";
+
+  const progress = $derived(store.status?.progress);
 </script>
 
+{#if progress}
+  <label class="progress row dim">
+    {progress.pass === "fast" ? "Reading your history" : "Indexing for search"}
+    <progress class="grow" value={progress.bytes_done} max={progress.bytes}></progress>
+  </label>
+{/if}
 {#if store.outage}
   <p class="notice row bad" role="alert">
     <span class="grow">{store.outage.message}</span>
@@ -13,6 +21,25 @@
 {/each}
 
 <style>
+  .progress {
+    margin: 10px 20px -4px;
+  }
+
+  progress {
+    height: 6px;
+    appearance: none;
+  }
+
+  progress::-webkit-progress-bar {
+    border-radius: 3px;
+    background: var(--line);
+  }
+
+  progress::-webkit-progress-value {
+    border-radius: 3px;
+    background: var(--ember);
+  }
+
   .notice {
     margin: 14px 20px 0;
     padding: 8px 12px;

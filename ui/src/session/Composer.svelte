@@ -14,9 +14,11 @@
   let isSending = $state(false);
   let error = $state<string | null>(null);
 
-  const isClosed = $derived(session.state === "closed");
+  const isOff = $derived(session.state === "closed" || session.external);
   const placeholder = $derived.by(() => {
-    if (isClosed) return "Restore this session to send a message";
+    if (session.external) return `This session is open in process ${session.pid}. Write to it there`;
+    if (!store.agentOf(session)?.can_host) return `Smoor reads ${store.agentName(session)}'s sessions, but cannot run them`;
+    if (isOff) return "Restore this session to send a message";
     return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}`;
   });
 
@@ -38,11 +40,11 @@
   {#if error && error !== session.refusal?.message}<p class="bad" role="alert">{error}</p>{/if}
   <MessageField
     {placeholder}
-    disabled={isClosed}
+    disabled={isOff}
     bind:value={() => drafts[session.id] ?? "", (text) => (drafts[session.id] = text)}
   />
   <p class="row">
     <span class="grow dim">Enter sends. Shift+Enter starts a new line.</span>
-    <button disabled={isClosed || isSending}>Send</button>
+    <button disabled={isOff || isSending}>Send</button>
   </p>
 </form>

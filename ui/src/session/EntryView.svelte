@@ -30,6 +30,7 @@
   }
 
   [data-role="tool_call"] {
+    max-height: 8em;
     padding: 6px 10px;
     border: 1px solid var(--line);
     border-radius: 8px;

@@ -21,11 +21,11 @@
   <section class="stack">
     <h2>{STATE_NAMES[session.state]}</h2>
     <p class="dim">{situation(session, clock.now)}</p>
-    {@render fact("Process", session.pid)}
+    {@render fact(session.external ? "External process" : "Process", session.pid)}
   </section>
   <section class="stack">
     <h2>Spend</h2>
-    {@render fact("At API prices", money(session.cost_usd, session.unpriced_models))}
+    {@render fact("API-equivalent", money(session.cost_usd, session.lower_bound))}
     {@render fact("Unpriced", session.unpriced_models.join(", "))}
   </section>
   <section class="stack">

@@ -1,11 +1,45 @@
 //! JSON as JavaScript reads and writes it, which is looser than `serde_json`.
 
 use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use jiff::Timestamp;
+use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+/// A string that is borrowed from its line unless it has escapes, also inside an `Option`.
+#[derive(Deserialize)]
+pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Reads a line that holds one object. If it has to be [mended](text) first, that goes in `spare`.
+pub(crate) fn object<'a, T: Deserialize<'a>>(line: &'a [u8], spare: &'a mut String) -> Option<T> {
+    // Serde would also fill a struct from an array.
+    line.trim_ascii_start().starts_with(b"{").then_some(())?;
+    str::from_utf8(line).ok().and_then(|line| serde_json::from_str(line).ok()).or_else(|| {
+        *spare = text(line).into_owned();
+        serde_json::from_str(spare).ok()
+    })
+}
+
+/// A time that cannot be read counts as absent.
+pub(crate) fn time<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
+    Ok(Option::<Text>::deserialize(input)?.and_then(|text| text.parse().ok()))
+}
+
+/// For a count of tokens, which may be absent or null.
+pub(crate) fn count(number: Option<u64>) -> u32 {
+    number.map_or(0, |number| number.try_into().unwrap_or(u32::MAX))
+}
 
 /// A line as text that `serde_json` takes. Invalid UTF-8 becomes U+FFFD, and so does half of a
 /// surrogate pair, which JavaScript writes whenever it cuts a string inside an emoji.

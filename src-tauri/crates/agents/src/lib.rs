@@ -4,56 +4,78 @@
 //! one line in [`Agents::discover`].
 
 mod claude;
+mod codex;
 mod json;
 mod lines;
 mod program;
+mod registry;
 
-use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
 
-use jiff::Timestamp;
 use smoor_core::agent::{AgentCommand, AgentEvent, AgentInfo, Launch};
+use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
-use smoor_core::session::Facts;
-use smoor_core::{AgentId, Damage, Refusal, Response, SessionId, Whole};
+use smoor_core::session::{Finding, Holder};
+use smoor_core::usage::Usage;
+use smoor_core::{Damage, Refusal, SessionId, Whole};
 
 pub use self::claude::Claude;
-pub use self::lines::MAX_LINE_BYTES;
+pub use self::codex::Codex;
+pub use self::lines::{MAX_LINE_BYTES, is_compressed, open};
+pub use self::registry::{AgentSettings, Agents};
 
 /// One agent with one home. The methods block, and none of them writes to the home.
 pub trait Agent: Debug + Send + Sync {
     fn info(&self) -> AgentInfo;
 
-    /// The folder under which its transcripts lie. It need not exist.
-    fn history_root(&self) -> &Path;
+    fn home(&self) -> &Path;
 
-    /// Whether a file under the root is one to [`digest`](Self::digest).
+    /// The files and folders that hold its history. They need not exist.
+    fn history_roots(&self) -> Vec<PathBuf>;
+
+    /// Whether a file at or under a root is one to [`digest`](Self::digest).
     fn is_history(&self, path: &Path) -> bool;
 
-    /// The session of which this file is the main transcript.
+    /// The session that a file belongs to, as far as its path tells.
     fn session_of(&self, path: &Path) -> Option<SessionId>;
 
     /// Reads titles and usage. To read on from where an earlier digest ended, pass its `memo`.
-    fn digest(&self, path: &Path, input: &mut dyn BufRead, memo: Option<&str>) -> io::Result<Digest>;
+    fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest>;
+
+    /// Hands the entries of a file to `each`, oldest first. Returns the bytes up to the last line end.
+    fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64>;
 
     /// Every file that the agent might take for this session's transcript.
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>>;
 
-    /// Follows the transcript as a resume would, to the end of `input`.
-    fn prove(&self, input: &mut dyn BufRead) -> io::Result<Proof>;
+    /// A transcript, preceded by whatever it carries on from.
+    fn open_conversation(&self, transcript: &Path) -> io::Result<Box<dyn Read>> {
+        open(transcript)
+    }
 
-    /// Hands each entry of a transcript to `each`, oldest first.
-    fn read_conversation(&self, input: &mut dyn BufRead, each: &mut dyn FnMut(Entry)) -> io::Result<()>;
+    /// The folder that changes when a process opens or leaves a conversation.
+    fn presence_folder(&self) -> PathBuf;
 
     /// The living processes that have one of its conversations open.
-    fn holders(&self) -> Result<Vec<Holder>, Refusal>;
+    fn holders(&self) -> io::Result<Vec<Holder>>;
 
     /// Its executable, looked up afresh so that an install needs no restart.
     fn program(&self) -> Result<PathBuf, Refusal>;
+
+    /// Its version, its sign-in, and what else a user should know of this home. It asks the agent.
+    fn check_up(&self) -> Vec<Check>;
+
+    /// A refusal if Smoor can only read this agent's sessions.
+    fn hosting(&self) -> Result<&dyn Hosting, Refusal>;
+}
+
+/// What it takes to run an agent's sessions.
+pub trait Hosting {
+    /// Follows the transcript as a resume would, to the end of `input`.
+    fn prove(&self, input: &mut dyn Read) -> io::Result<Proof>;
 
     /// The process to start, and the codec to speak to it with.
     fn host(&self, launch: &Launch) -> Result<(Command, Box<dyn Codec>), Refusal>;
@@ -75,14 +97,24 @@ pub struct Translation {
 
 #[derive(Debug, PartialEq)]
 pub struct Digest {
+    /// The session that the file belongs to.
+    pub session: Option<SessionId>,
     /// As of the whole file so far, and not only the part just read.
-    pub facts: Facts,
-    pub responses: Vec<Response>,
-    /// The latest time on any line. Of two files that hold one response, the copy ends later.
-    pub ends_at: Option<Timestamp>,
+    pub findings: Vec<(SessionId, Finding)>,
+    pub usage: Usage,
+    /// It passed over a line for being longer than [`MAX_LINE_BYTES`].
+    pub skipped_line: bool,
     /// The bytes up to the last line end. A line still being written is read again next time.
     pub consumed: u64,
     pub memo: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// What the user saw: the main conversation, with the results of its tools.
+    Conversation,
+    /// Prompts, replies and tool calls, a subagent's too. Results are most of the bytes.
+    Searchable,
 }
 
 #[derive(Debug, PartialEq)]
@@ -90,40 +122,4 @@ pub enum Proof {
     Whole(Whole),
     Empty,
     Damaged(Damage),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Holder {
-    pub session: SessionId,
-    pub pid: u32,
-}
-
-/// The agents that Smoor works with.
-#[derive(Debug, Clone)]
-pub struct Agents(Vec<Arc<dyn Agent>>);
-
-impl Agents {
-    pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
-        Self(agents)
-    }
-
-    /// Finds each agent's home as the agent itself would. `programs` are paths from the settings.
-    pub fn discover(user_home: &Path, programs: &BTreeMap<AgentId, PathBuf>) -> Self {
-        Self(vec![Arc::new(Claude::discover(user_home, programs))])
-    }
-
-    pub fn get(&self, id: &AgentId) -> Result<&Arc<dyn Agent>, Refusal> {
-        self.0.iter().find(|agent| agent.info().id == *id).ok_or_else(|| {
-            let known: Vec<_> = self.0.iter().map(|agent| agent.info().id.to_string()).collect();
-            Refusal::AgentMissing {
-                agent: format!("The agent \"{id}\""),
-                looked: "among those that this Smoor can host".to_owned(),
-                advice: format!("Choose one of: {}.", known.join(", ")),
-            }
-        })
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> {
-        self.0.iter()
-    }
 }

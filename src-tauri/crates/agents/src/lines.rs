@@ -1,17 +1,38 @@
-use std::io::{self, BufRead, Read};
+//! A transcript's bytes, a line at a time and in bounded memory.
 
-/// A longer line is skipped and never held in memory.
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use memchr::memchr;
+
+/// A longer line is skipped and never held whole.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// Small enough to stay in the processor's cache between the read and the parse.
+const READ_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// The lines of a transcript, one at a time and without the blank ones.
+pub fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+/// Its text, whether or not it is compressed.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
+}
+
+/// Yields no blank line. Lines are lent from its buffer, since most are looked at once and dropped.
 pub(crate) struct Lines<'a> {
-    input: &'a mut dyn BufRead,
+    input: &'a mut dyn Read,
     buffer: Vec<u8>,
+    /// The part of the buffer that has not been handed out.
+    unread: Range<usize>,
     number: u64,
     consumed: u64,
-    at_start: bool,
+    skipped_any: bool,
 }
 
 pub(crate) struct Line<'a> {
@@ -23,13 +44,8 @@ pub(crate) struct Line<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub(crate) fn from_start(input: &'a mut dyn BufRead) -> Self {
-        Self { input, buffer: Vec::new(), number: 0, consumed: 0, at_start: true }
-    }
-
-    /// For input that begins in the middle of a file, where a byte order mark is damage.
-    pub(crate) fn from_middle(input: &'a mut dyn BufRead) -> Self {
-        Self { at_start: false, ..Self::from_start(input) }
+    pub(crate) fn new(input: &'a mut dyn Read) -> Self {
+        Self { input, buffer: vec![0; READ_BYTES], unread: 0..0, number: 0, consumed: 0, skipped_any: false }
     }
 
     /// The bytes read up to the last line end.
@@ -37,39 +53,72 @@ impl<'a> Lines<'a> {
         self.consumed
     }
 
+    /// Whether a line was past the limit.
+    pub(crate) fn skipped_any(&self) -> bool {
+        self.skipped_any
+    }
+
     pub(crate) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         loop {
-            let mut length = self.fill()?;
-            if length == 0 {
+            let (mut line, dropped) = self.take_line()?;
+            if line.is_empty() && dropped == 0 {
                 return Ok(None);
             }
             self.number += 1;
-            let too_long = length > MAX_LINE_BYTES && !self.is_complete();
-            while too_long && !self.is_complete() && !self.buffer.is_empty() {
-                length += self.fill()?;
-            }
-            let complete = self.is_complete();
+            let complete = self.buffer[line.clone()].ends_with(b"\n");
             if complete {
-                self.consumed += length as u64;
+                self.consumed += dropped + line.len() as u64;
             }
-            if too_long {
+            if dropped > 0 {
+                self.skipped_any = true;
                 return Ok(Some(Line { number: self.number, bytes: &[], complete }));
             }
-            let marked = self.at_start && self.number == 1 && self.buffer.starts_with(BYTE_ORDER_MARK);
-            let start = if marked { BYTE_ORDER_MARK.len() } else { 0 };
-            if !self.buffer[start..].trim_ascii().is_empty() {
-                return Ok(Some(Line { number: self.number, bytes: &self.buffer[start..], complete }));
+            if self.number == 1 && self.buffer[line.clone()].starts_with(BYTE_ORDER_MARK) {
+                line.start += BYTE_ORDER_MARK.len();
+            }
+            if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
+                return Ok(Some(Line { number: self.number, bytes: &self.buffer[line], complete }));
             }
         }
     }
 
-    fn fill(&mut self) -> io::Result<usize> {
-        self.buffer.clear();
-        (&mut *self.input).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.buffer)
+    /// Where the next line lies in the buffer, and how much of its beginning was dropped.
+    fn take_line(&mut self) -> io::Result<(Range<usize>, u64)> {
+        let (mut searched, mut dropped) = (0, 0);
+        let length = loop {
+            if let Some(end) = memchr(b'\n', &self.buffer[self.unread.clone()][searched..]) {
+                break searched + end + 1;
+            }
+            if self.unread.len() > MAX_LINE_BYTES {
+                dropped += self.unread.len() as u64;
+                self.unread = 0..0;
+            }
+            searched = self.unread.len();
+            if self.fill()? == 0 {
+                break searched;
+            }
+        };
+        self.unread.start += length;
+        Ok((self.unread.start - length..self.unread.start, dropped))
     }
 
-    fn is_complete(&self) -> bool {
-        self.buffer.ends_with(b"\n")
+    fn fill(&mut self) -> io::Result<usize> {
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
+        let end = (self.unread.end + READ_BYTES).min(MAX_LINE_BYTES + 1);
+        if self.buffer.len() < end {
+            self.buffer.resize(end, 0);
+        }
+        let count = loop {
+            match self.input.read(&mut self.buffer[self.unread.end..end]) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                outcome => break outcome?,
+            }
+        };
+        self.unread.end += count;
+        Ok(count)
     }
 }
 
@@ -77,8 +126,8 @@ impl<'a> Lines<'a> {
 mod tests {
     use super::*;
 
-    fn read(mut input: impl BufRead) -> (Vec<(u64, String, bool)>, u64) {
-        let mut lines = Lines::from_start(&mut input);
+    fn read(mut input: impl Read) -> (Vec<(u64, String, bool)>, u64) {
+        let mut lines = Lines::new(&mut input);
         let mut seen = Vec::new();
         while let Some(line) = lines.next().unwrap() {
             seen.push((line.number, String::from_utf8_lossy(line.bytes).trim_end().to_owned(), line.complete));
@@ -96,7 +145,7 @@ mod tests {
     #[test]
     fn a_line_past_the_limit_is_skipped_whole() {
         let huge = io::repeat(b'x').take(MAX_LINE_BYTES as u64 + 10);
-        let (lines, consumed) = read(io::BufReader::new(huge.chain(&b"\nnext\n"[..])));
+        let (lines, consumed) = read(huge.chain(&b"\nnext\n"[..]));
         assert_eq!(lines, [(1, String::new(), true), (2, "next".into(), true)]);
         assert_eq!(consumed, MAX_LINE_BYTES as u64 + 16);
     }

@@ -1,7 +1,18 @@
+//! An agent's executable: where it is, and what it says of itself.
+
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use smoor_core::Refusal;
 use smoor_core::agent::AgentInfo;
+use smoor_core::checkup::Check;
+use wait_timeout::ChildExt;
+
+use crate::Agent;
+
+const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
 /// Finds an agent's executable: at the path in the settings if there is one, else on the `PATH`.
 pub(crate) fn locate(
@@ -22,4 +33,39 @@ pub(crate) fn locate(
         };
         Refusal::AgentMissing { agent: agent.name.clone(), looked, advice }
     })
+}
+
+/// `command` readies the program for the agent's home, and `sign_in` reports on that home.
+pub(crate) fn check_up(
+    agent: &dyn Agent,
+    command: impl Fn(&Path) -> Command,
+    sign_in: impl FnOnce(Command) -> io::Result<Check>,
+) -> Vec<Check> {
+    let name = agent.info().name;
+    let program = match agent.program() {
+        Ok(program) => program,
+        Err(refusal) => return vec![Check::warning(&name, refusal)],
+    };
+    let failed =
+        |error| Check::problem(&name, format!("{} does not run: {error}. Install it again.", program.display()));
+    let version = match ask(command(&program).arg("--version")) {
+        Ok((true, version)) => Check::fine(&name, format!("{}, at {}", version.trim(), program.display())),
+        Ok((false, _)) => return vec![failed(io::Error::other("--version failed"))],
+        Err(error) => return vec![failed(error)],
+    };
+    // Asked about a home that does not exist, an agent would make it.
+    let sign_in = agent.home().is_dir().then(|| sign_in(command(&program)).unwrap_or_else(failed));
+    [version].into_iter().chain(sign_in).collect()
+}
+
+/// Whether it succeeded, and its short answer. What it says on stderr can name a key, and is dropped.
+pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let Some(status) = child.wait_timeout(ANSWER_LIMIT)? else {
+        child.kill().and_then(|()| child.wait())?;
+        return Err(ErrorKind::TimedOut.into());
+    };
+    let mut answer = String::new();
+    child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut answer)).transpose()?;
+    Ok((status.success(), answer))
 }

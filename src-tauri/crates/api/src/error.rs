@@ -52,6 +52,8 @@ pub enum Failure {
     DataFolder { path: PathBuf, cause: String },
     #[error("{0}")]
     Store(String),
+    #[error("{} could not be saved: {cause}. Choose another place.", path.display())]
+    NotSaved { path: PathBuf, cause: String },
     #[error("The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done.")]
     Disconnected { cause: String },
 }

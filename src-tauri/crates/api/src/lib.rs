@@ -7,12 +7,16 @@ mod client;
 mod error;
 mod paths;
 mod request;
+mod search;
 mod session;
+mod spend;
 mod updates;
 
 pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::paths::{Paths, ShortPath};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
-pub use self::session::{Pool, Session, Status};
+pub use self::search::{Hit, SearchRequest, SnippetPart};
+pub use self::session::{Pass, Pool, Progress, Session, Status, Synced};
+pub use self::spend::{Grouping, SpendRequest, SpendRow, spend_csv};
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

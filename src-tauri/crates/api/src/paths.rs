@@ -33,6 +33,10 @@ impl Paths {
         self.data.join("smoor.db")
     }
 
+    pub fn search_index(&self) -> PathBuf {
+        self.data.join("search.db")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.data.join("smoor.lock")
     }

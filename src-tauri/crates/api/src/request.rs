@@ -6,6 +6,8 @@ use smoor_core::agent::Answer;
 use smoor_core::session::State;
 use ts_rs::TS;
 
+use crate::{SearchRequest, SpendRequest};
+
 pub const MAX_MESSAGE_BYTES: usize = 10 << 20;
 
 /// An `id` is a session's id or a unique prefix of it, and every path is absolute. Unless a request
@@ -27,6 +29,18 @@ pub enum Request {
         id: String,
         cwd: Option<PathBuf>,
     },
+    /// Replies with every `Entry` of the conversation.
+    Log {
+        id: String,
+    },
+    /// Replies with a list of `SpendRow`.
+    Spend(SpendRequest),
+    /// Replies with a list of `Hit`, the best first.
+    Search(SearchRequest),
+    /// Runs both passes over the history to their end, and replies with `Synced`.
+    Sync,
+    /// Replies with a list of `Check`.
+    Doctor,
     New(NewRequest),
     Send {
         id: String,

@@ -24,6 +24,8 @@ pub struct Session {
     pub phase: Option<Phase>,
     /// Smoor runs its process, or will on the next message.
     pub hosted: bool,
+    /// A terminal or an editor runs its process.
+    pub external: bool,
     pub pid: Option<u32>,
     pub in_turn: bool,
     /// Commands and timers that outlive the turn.
@@ -45,6 +47,8 @@ pub struct Session {
     /// With its subagents. It leaves out `unpriced_models`, and is null if there are no others.
     pub cost_usd: Option<f64>,
     pub unpriced_models: Vec<String>,
+    /// It may have cost more: part of it is unpriced, unreadable or not recorded.
+    pub lower_bound: bool,
     pub parked: Option<Parked>,
     pub closed: Option<Closed>,
     pub verdict: Option<Verdict>,
@@ -59,8 +63,11 @@ pub struct Status {
     /// Since local midnight, over all sessions. It leaves out `today_unpriced_models`.
     pub today_usd: f64,
     pub today_unpriced_models: Vec<String>,
+    pub today_lower_bound: bool,
     /// History is being read, so the board is not complete yet.
     pub scanning: bool,
+    /// Set while a pass over the history has much left to do.
+    pub progress: Option<Progress>,
     pub agents: Vec<AgentInfo>,
     /// Troubles that belong to no one session, each with its next step.
     pub notices: Vec<String>,
@@ -72,6 +79,35 @@ pub struct Pool {
     pub cap: usize,
     /// Messages that wait for a process.
     pub waiting: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Progress {
+    pub pass: Pass,
+    pub bytes_done: u64,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Pass {
+    /// For titles and spend.
+    Fast,
+    /// For search.
+    Deep,
+}
+
+/// What a `sync` found. Bytes are as they lie on disk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Synced {
+    pub sessions: usize,
+    pub files: usize,
+    pub files_read: usize,
+    pub bytes_read: u64,
+    pub files_indexed: usize,
+    /// Files that could not be read in full. `doctor` names them.
+    pub files_flawed: usize,
 }
 
 impl Session {
@@ -99,7 +135,8 @@ impl From<&board::Session> for Session {
             permission_mode: session.permission_mode().map(str::to_owned),
             state: session.state(),
             phase: session.phase(),
-            hosted: closed.is_none(),
+            hosted: closed.is_none() && !session.is_external(),
+            external: session.is_external(),
             pid: session.pid(),
             in_turn: session.in_turn(),
             background: session.background(),
@@ -112,7 +149,8 @@ impl From<&board::Session> for Session {
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),
-            unpriced_models: session.spend().unpriced_models.clone(),
+            unpriced_models: session.spend().unpriced_models.iter().cloned().collect(),
+            lower_bound: session.spend().lower_bound,
             parked,
             closed,
             verdict: session.verdict().cloned(),

@@ -1,7 +1,9 @@
 use std::path::{self, PathBuf};
 
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
+use jiff::civil::Date;
+use smoor_api::{Grouping, SearchRequest};
 use smoor_core::session::State;
 
 /// Hosts, parks and restores coding-agent sessions.
@@ -47,6 +49,50 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR", value_parser = folder())]
         cwd: Option<PathBuf>,
     },
+    /// Print a conversation
+    Log { id: String },
+    /// Write a conversation to stdout, to keep or to share
+    Export {
+        id: String,
+        #[arg(long, default_value = "md")]
+        format: Format,
+    },
+    /// Add up tokens and their cost at API prices
+    Spend {
+        #[arg(long, default_value = "day", value_parser = grouping())]
+        by: Grouping,
+        /// The first day to count, as in 2026-03-01
+        #[arg(long, value_name = "DAY", value_parser = day)]
+        since: Option<Date>,
+        /// The last day to count
+        #[arg(long, value_name = "DAY", value_parser = day)]
+        until: Option<Date>,
+        /// Where days begin and end, as in Europe/Paris. By default, here
+        #[arg(long, value_name = "ZONE")]
+        tz: Option<String>,
+        /// Print CSV
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
+    },
+    /// Find the sessions whose prompts, replies, commands and file names have all these words
+    Search {
+        #[arg(required = true, value_name = "WORD")]
+        words: Vec<String>,
+        #[arg(long)]
+        agent: Option<String>,
+        /// Only sessions in this folder or under it
+        #[arg(long, value_name = "DIR", value_parser = folder())]
+        project: Option<PathBuf>,
+        /// Only what was said on this day or later, as in 2026-03-01
+        #[arg(long, value_name = "DAY", value_parser = day)]
+        since: Option<Date>,
+        #[arg(long, value_name = "N", default_value_t = SearchRequest::USUAL_LIMIT)]
+        limit: usize,
+    },
+    /// Read all that is new in the agents' history, and index it for search
+    Sync,
+    /// Check the agents, their history, the prices and Smoor's own data
+    Doctor,
     /// Start a session with its first message
     New {
         /// `smoorctl status` lists the agents
@@ -103,6 +149,20 @@ pub(crate) enum Command {
         #[arg(long)]
         accept: bool,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Format {
+    Md,
+    Json,
+}
+
+fn grouping() -> impl TypedValueParser<Value = Grouping> {
+    PossibleValuesParser::new(["session", "day", "project", "model"]).try_map(|name| name.parse::<Grouping>())
+}
+
+fn day(text: &str) -> Result<Date, &'static str> {
+    text.trim().parse().map_err(|_| "write a day of the calendar as year, month and day: 2026-03-01")
 }
 
 fn state() -> impl TypedValueParser<Value = State> {

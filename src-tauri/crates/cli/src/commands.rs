@@ -2,14 +2,22 @@
 
 use std::process::ExitCode;
 
+use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
-use smoor_api::{ApiError, Client, Failure, Filter, NewRequest, Paths, Request, RestoreRequest, Session, Status};
+use serde_json::json;
+use smoor_api::{
+    ApiError, Client, Filter, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest,
+    SpendRow, Status, spend_csv,
+};
 use smoor_core::agent::Answer;
+use smoor_core::checkup::Check;
+use smoor_core::conversation::Entry;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Engine, Reply, Termination, claim};
 
-use crate::arguments::Command;
+use crate::arguments::{Command, Format};
 use crate::output::{Output, REFUSED, note};
+use crate::reader::reading;
 use crate::text;
 
 pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, ApiError> {
@@ -29,6 +37,30 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             let verdict: Verdict = read(&paths, Request::Check { id, cwd }).await?;
             let printed = output.print(&verdict, text::verdict);
             return Ok(if verdict.restorable { printed } else { REFUSED.into() });
+        }
+        Command::Log { id } => {
+            let entries: Vec<Entry> = read(&paths, Request::Log { id }).await?;
+            return Ok(output.print(&entries, |entries| text::log(entries)));
+        }
+        Command::Export { id, format } => {
+            return export(&paths, id, Output { json: output.json || format == Format::Json }).await;
+        }
+        Command::Spend { by, since, until, tz, csv } => {
+            let request = SpendRequest { by, since, until, tz: tz.or_else(own_zone) };
+            let rows: Vec<SpendRow> = read(&paths, Request::Spend(request)).await?;
+            return Ok(output
+                .print(&rows, |rows| if csv { spend_csv(rows).trim_end().to_owned() } else { text::spend(rows, by) }));
+        }
+        Command::Search { words, agent, project, since, limit } => {
+            let (text, agent, tz) = (words.join(" "), agent.map(Into::into), since.and_then(|_| own_zone()));
+            let request = SearchRequest { text, agent, project, since, tz, limit: Some(limit), wait: true };
+            let hits: Vec<Hit> = read(&paths, Request::Search(request)).await?;
+            return Ok(output.print(&hits, |hits| text::hits(hits, limit)));
+        }
+        Command::Sync => return Ok(output.print(&read(&paths, Request::Sync).await?, text::synced)),
+        Command::Doctor => {
+            let checks: Vec<Check> = read(&paths, Request::Doctor).await?;
+            return Ok(output.print(&checks, |checks| text::checks(checks)));
         }
         Command::New { agent, cwd, model, permission_mode, wait, text } => {
             Request::New(NewRequest { agent: agent.into(), cwd, text, model, permission_mode, trust: true, wait })
@@ -51,30 +83,29 @@ async fn serve(paths: &Paths) -> Result<ExitCode, ApiError> {
     let mut termination = Termination::catch();
     let engine = Engine::serve(paths, lock).await?;
     note(&format!("Serving on {}. Ctrl-C parks every session and exits.", paths.socket().display()));
-    pass_on_notices(&engine).await;
+    if let Ok(Reply::Status(status)) = engine.call(Request::Status).await {
+        status.notices.iter().for_each(|notice| note(notice));
+    }
     termination.requested().await;
     engine.quit().await;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Asks the running engine, or else one that lasts for this request alone.
-async fn read<T: DeserializeOwned>(paths: &Paths, request: Request) -> Result<T, ApiError> {
-    let engine = match claim(paths).await? {
-        Claim::Served(client) => return client.call(&request).await,
-        Claim::Ours(lock) => Engine::for_reading(paths, lock).await?,
-    };
-    let reply = engine.call(request).await;
-    pass_on_notices(&engine).await;
-    engine.quit().await;
-    // Through JSON, as from the socket, so that both ways give the same answer.
-    let reply = serde_json::to_value(reply?).and_then(serde_json::from_value);
-    Ok(reply.map_err(|error| Failure::Disconnected { cause: error.to_string() })?)
+async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, ApiError> {
+    let (session, entries): (Session, Vec<Entry>) = reading(paths, async |reader| {
+        Ok((reader.call(Request::Show { id: id.clone() }).await?, reader.call(Request::Log { id }).await?))
+    })
+    .await?;
+    Ok(output.print(&json!({"session": session, "entries": entries}), |_| text::markdown(&session, &entries)))
 }
 
-async fn pass_on_notices(engine: &Engine) {
-    if let Ok(Reply::Status(status)) = engine.call(Request::Status).await {
-        status.notices.iter().for_each(|notice| note(notice));
-    }
+async fn read<T: DeserializeOwned>(paths: &Paths, request: Request) -> Result<T, ApiError> {
+    reading(paths, async |reader| reader.call(request).await).await
+}
+
+/// A running engine may have been started with another `TZ`.
+fn own_zone() -> Option<String> {
+    TimeZone::system().iana_name().map(str::to_owned)
 }
 
 fn answer_of(words: Vec<String>) -> Answer {

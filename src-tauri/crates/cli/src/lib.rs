@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod output;
+mod reader;
 mod text;
 
 use std::env;

@@ -14,6 +14,8 @@ use crate::{AgentId, Refusal, SessionId};
 pub struct AgentInfo {
     pub id: AgentId,
     pub name: String,
+    /// Smoor can start and restore its sessions, and not only read them.
+    pub can_host: bool,
     /// The first is the default, in which the agent asks before it acts.
     pub permission_modes: Vec<PermissionMode>,
 }

@@ -1,7 +1,11 @@
 //! A conversation as a person reads it.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
+
+/// Of a tool's call or result, an entry holds this much.
+pub const TOOL_CHARACTERS: usize = 4_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Entry {
@@ -9,6 +13,8 @@ pub struct Entry {
     pub id: String,
     pub role: Role,
     pub text: String,
+    #[ts(type = "string | null")]
+    pub at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]

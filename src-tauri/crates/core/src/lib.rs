@@ -1,20 +1,25 @@
 //! Smoor's vocabulary and rules.
 //!
-//! Nothing here does I/O, reads a clock or names a vendor. The rules are in [`board`]: an input
-//! and the time go in, and the effects to carry out come back.
+//! Nothing here does I/O, reads a clock or knows an agent's formats. The rules of a session's life
+//! are in [`board`]: an input and the time go in, and the effects to carry out come back. Those of
+//! spend are in [`Ledger`] and [`Prices`].
 
 pub mod agent;
 pub mod board;
+pub mod checkup;
 pub mod conversation;
 mod ids;
+mod ledger;
 mod prices;
 mod refusal;
 pub mod session;
 mod spend;
+pub mod usage;
 mod verdict;
 
 pub use ids::{AgentId, SessionId};
-pub use prices::Prices;
+pub use ledger::{Ledger, Line};
+pub use prices::{OwnPrice, Prices, Rate, Rates};
 pub use refusal::{Damage, Refusal, RefusalCode, Remedy};
-pub use spend::{Money, Response, Spend, Standing, Tokens};
+pub use spend::{Money, Spend, Tokens, Total};
 pub use verdict::{Fingerprint, Verdict, Whole};

@@ -37,6 +37,8 @@ pub enum Refusal {
     AlreadyOpen { pid: u32 },
     #[error("{agent} was not found {looked}. {advice}")]
     AgentMissing { agent: String, looked: String, advice: String },
+    #[error("Smoor reads {agent}'s sessions, but cannot run them. {advice}")]
+    NotHostable { agent: String, advice: String },
     #[error("{agent} is not signed in. {advice}")]
     NotSignedIn { agent: String, advice: String },
     #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]

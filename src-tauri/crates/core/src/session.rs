@@ -9,6 +9,8 @@ use ts_rs::TS;
 
 use crate::{AgentId, SessionId, Spend};
 
+pub const UNTITLED: &str = "Untitled";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -118,16 +120,83 @@ pub struct Record {
     pub rest: Rest,
 }
 
-/// What a transcript says about its session.
+/// What an agent's files say about a session.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Facts {
     pub title: Option<String>,
+    /// Given outside the transcript. It goes before the title.
+    pub name: Option<String>,
     pub folder: Option<PathBuf>,
     pub branch: Option<String>,
     pub model: Option<String>,
+    /// Set for a subagent that has an id of its own. It has no card of its own.
+    pub works_for: Option<SessionId>,
     pub last_activity: Option<Timestamp>,
+    /// The transcript ends inside a turn.
+    pub in_turn: bool,
     /// False for a file of bookkeeping alone, which is no session to list.
     pub begun: bool,
+}
+
+/// What one file says about a session.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Finding {
+    Transcript(Facts),
+    /// From a subagent's file, which can outlive the transcript.
+    Aside {
+        folder: Option<PathBuf>,
+        last_activity: Option<Timestamp>,
+    },
+    Named(String),
+}
+
+impl Facts {
+    pub fn title(&self) -> Option<&str> {
+        self.name.as_deref().or(self.title.as_deref())
+    }
+
+    /// A file that has been emptied or damaged does not wipe what was known.
+    pub fn learn(&mut self, finding: Finding) {
+        match finding {
+            Finding::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
+            Finding::Aside { folder, last_activity } => {
+                self.folder = self.folder.take().or(folder);
+                self.last_activity = self.last_activity.max(last_activity);
+                self.begun = true;
+            }
+            Finding::Transcript(new) => {
+                // A session can have several transcripts, which are read in any order.
+                if new.last_activity >= self.last_activity {
+                    (self.last_activity, self.in_turn) = (new.last_activity, new.in_turn);
+                    self.model.take_if(|_| new.model.is_some());
+                }
+                self.model = self.model.take().or(new.model);
+                if new.folder.is_some() {
+                    (self.folder, self.branch) = (new.folder, new.branch);
+                }
+                self.title = new.title.or(self.title.take());
+                self.works_for = new.works_for.or(self.works_for.take());
+                self.begun |= new.begun;
+            }
+        }
+    }
+}
+
+/// A living process that has a conversation open.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Holder {
+    pub agent: AgentId,
+    pub session: SessionId,
+    pub pid: u32,
+    /// `None` if only its transcript can tell.
+    pub activity: Option<Activity>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Busy,
+    Waiting(Attention),
+    Idle,
 }
 
 /// All that the agent's history holds on one session.

@@ -1,9 +1,12 @@
-use jiff::Timestamp;
+//! Tokens and money, added up.
 
-use crate::SessionId;
+use std::collections::BTreeSet;
 
-/// Token counts in five buckets that never overlap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// Token counts in five buckets that never overlap. Output includes reasoning.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
@@ -12,32 +15,36 @@ pub struct Tokens {
     pub cache_write_1h: u64,
 }
 
-/// One sighting of a billed response. The same response can be on many lines and in many files.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Response {
-    /// The same for every sighting.
-    pub key: String,
-    pub session: SessionId,
-    pub model: String,
-    pub at: Option<Timestamp>,
-    pub tokens: Tokens,
-    pub standing: Standing,
-}
-
-/// How good a sighting's claim is that its session paid for the response. The least wins.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    /// A copy that names the session it came from.
-    NamesOrigin = 0,
-    Main = 1,
-    Side = 2,
-    Copy = 3,
-    SideCopy = 4,
-}
-
 /// Millionths of a millionth of a US dollar, in which every rate per token is a whole number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Money(pub u128);
+
+/// Some requests to one model.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Total {
+    pub tokens: Tokens,
+    pub requests: u64,
+    /// How many of the requests have no price, and so no part in `cost`.
+    pub unpriced: u64,
+    pub cost: Money,
+    /// More was billed than was recorded, or at a higher rate than is known.
+    pub lower_bound: bool,
+}
+
+/// What some requests cost. An unknown model is listed, never counted as free.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Spend {
+    pub priced: Money,
+    pub unpriced_models: BTreeSet<String>,
+    pub lower_bound: bool,
+}
+
+impl Tokens {
+    /// The whole prompt, cached or not.
+    pub fn prompt(&self) -> u64 {
+        self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
+    }
+}
 
 impl Money {
     pub fn usd(self) -> f64 {
@@ -45,14 +52,34 @@ impl Money {
     }
 }
 
-/// What some responses cost. An unknown model is listed, never counted as free.
-#[derive(Debug, Clone, PartialEq, Default)]
-pub struct Spend {
-    pub priced: Money,
-    pub unpriced_models: Vec<String>,
+impl Total {
+    pub fn add(&mut self, other: &Self) {
+        self.tokens.input += other.tokens.input;
+        self.tokens.output += other.tokens.output;
+        self.tokens.cache_read += other.tokens.cache_read;
+        self.tokens.cache_write_5m += other.tokens.cache_write_5m;
+        self.tokens.cache_write_1h += other.tokens.cache_write_1h;
+        self.requests += other.requests;
+        self.unpriced += other.unpriced;
+        self.cost.0 += other.cost.0;
+        self.lower_bound |= other.lower_bound;
+    }
+
+    /// `None` when none of the requests has a price.
+    pub fn usd(&self) -> Option<f64> {
+        (self.unpriced == 0 || self.unpriced < self.requests).then(|| self.cost.usd())
+    }
 }
 
 impl Spend {
+    pub fn add(&mut self, model: &str, total: &Total) {
+        self.priced.0 += total.cost.0;
+        self.lower_bound |= total.lower_bound || total.unpriced > 0;
+        if total.unpriced > 0 {
+            self.unpriced_models.insert(model.to_owned());
+        }
+    }
+
     /// `None` when tokens were used and none of them has a price.
     pub fn usd(&self) -> Option<f64> {
         let unknown = self.priced == Money(0) && !self.unpriced_models.is_empty();

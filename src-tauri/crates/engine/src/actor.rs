@@ -42,6 +42,11 @@ impl Inbox {
         self.send(|actor| actor.step(input));
     }
 
+    /// Makes the input when its turn comes, so that it is no older than those before it.
+    pub(crate) fn input_made(&self, make: impl FnOnce() -> Input + Send + 'static) {
+        self.send(|actor| actor.step(make()));
+    }
+
     pub(crate) fn report(&self, report: Report) {
         self.send(|actor| actor.learn(report));
     }
@@ -76,7 +81,7 @@ impl Inbox {
 
 impl Actor {
     pub(crate) fn spawn(
-        settings: Settings,
+        settings: &Settings,
         records: Vec<Record>,
         history: History,
         store: Store,
@@ -84,9 +89,8 @@ impl Actor {
         let (sender, messages) = mpsc::unbounded_channel();
         let inbox = Inbox(sender);
         let board = Board::new(settings.max_processes, records);
-        let agents = history.agents().iter().map(|agent| agent.info()).collect();
         let actor = Self {
-            feed: Feed::new(agents, settings.notices),
+            feed: Feed::new(history.agents().infos(), settings.notices.clone()),
             board,
             conversations: Conversations::default(),
             hosts: HashMap::new(),
@@ -112,14 +116,20 @@ impl Actor {
 
     fn learn(&mut self, report: Report) {
         match report {
-            Report::Sessions { summaries, files_left } => {
+            Report::Sessions(summaries) => {
                 for summary in summaries.iter().filter(|summary| summary.changed_at.is_some()) {
                     self.conversations.transcript_changed(&summary.id);
                 }
-                self.feed.scan_progressed(files_left);
                 self.step(Input::Found(summaries));
             }
-            Report::Scanned { today, notices } => self.feed.scan_ended(today, notices),
+            Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
+            Report::Progress(pass, progress) => {
+                self.feed.revise(|scans| *scans.progress.entry(pass).or_default() = progress)
+            }
+            Report::Notices(pass, notices) => {
+                self.feed.revise(|scans| *scans.notices.entry(pass).or_default() = notices)
+            }
+            Report::Today(spend) => self.feed.revise(|scans| scans.today = Some(spend)),
         }
     }
 

@@ -112,7 +112,7 @@ mod tests {
     use super::*;
 
     fn entry(id: &str) -> Entry {
-        Entry { id: id.into(), role: Role::Assistant, text: id.into() }
+        Entry { id: id.into(), role: Role::Assistant, text: id.into(), at: None }
     }
 
     #[test]

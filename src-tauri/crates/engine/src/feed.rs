@@ -1,12 +1,12 @@
 //! Pushes the board to its watchers, in batches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Pool, Session, Status};
+use smoor_api::{BoardUpdate, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::{self, Board, PoolUse};
 use smoor_core::{SessionId, Spend};
@@ -23,10 +23,17 @@ pub(crate) struct Feed {
     touched: BTreeSet<SessionId>,
     due: Option<Instant>,
     agents: Vec<AgentInfo>,
-    today: Spend,
-    scanning: bool,
     settings_notices: Vec<String>,
-    scan_notices: Vec<String>,
+    scans: Scans,
+}
+
+/// What the passes over the history last reported.
+#[derive(Clone, PartialEq, Default)]
+pub(crate) struct Scans {
+    /// `None` until the first scan has ended.
+    pub today: Option<Spend>,
+    pub progress: BTreeMap<Pass, Option<Progress>>,
+    pub notices: BTreeMap<Pass, Vec<String>>,
 }
 
 impl Feed {
@@ -37,10 +44,8 @@ impl Feed {
             touched: BTreeSet::new(),
             due: None,
             agents,
-            today: Spend::default(),
-            scanning: true,
             settings_notices,
-            scan_notices: Vec::new(),
+            scans: Scans::default(),
         }
     }
 
@@ -49,13 +54,10 @@ impl Feed {
         self.schedule();
     }
 
-    pub(crate) fn scan_progressed(&mut self, files_left: usize) {
-        self.scanning |= files_left > 0;
-    }
-
-    pub(crate) fn scan_ended(&mut self, today: Spend, notices: Vec<String>) {
-        if self.scanning || today != self.today || notices != self.scan_notices {
-            (self.scanning, self.today, self.scan_notices) = (false, today, notices);
+    pub(crate) fn revise(&mut self, change: impl FnOnce(&mut Scans)) {
+        let before = self.scans.clone();
+        change(&mut self.scans);
+        if self.scans != before {
             self.schedule();
         }
     }
@@ -98,15 +100,19 @@ impl Feed {
 
     pub(crate) fn status(&self, board: &Board) -> Status {
         let PoolUse { used, cap } = board.pool();
+        let today = self.scans.today.clone().unwrap_or_default();
+        let progress = self.scans.progress.values().find_map(|progress| *progress);
         Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: process::id(),
             pool: Pool { used, cap, waiting: board.sessions().map(board::Session::messages_waiting).sum() },
-            today_usd: self.today.priced.usd(),
-            today_unpriced_models: self.today.unpriced_models.clone(),
-            scanning: self.scanning,
+            today_usd: today.priced.usd(),
+            today_unpriced_models: today.unpriced_models.into_iter().collect(),
+            today_lower_bound: today.lower_bound,
+            scanning: self.scans.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
+            progress,
             agents: self.agents.clone(),
-            notices: [&self.settings_notices[..], &self.scan_notices].concat(),
+            notices: self.settings_notices.iter().chain(self.scans.notices.values().flatten()).cloned().collect(),
         }
     }
 

@@ -9,15 +9,18 @@ mod feed;
 mod host;
 mod lock;
 mod process;
+mod queries;
 mod recorder;
 mod server;
 mod service;
 mod settings;
 
+use std::sync::{Arc, Once};
+
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Failure, Paths, Request};
 use smoor_core::board::Input;
-use smoor_history::{Follower, History, Scanner};
+use smoor_history::{Follower, History, Presence, Reporter, Scanner};
 use smoor_store::{Store, StoreError};
 use tokio::task::JoinHandle;
 
@@ -73,17 +76,28 @@ impl Engine {
     async fn start(paths: &Paths, lock: Lock, watch: bool) -> Result<Self, ApiError> {
         let settings = Settings::load(paths);
         let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
-        let history = History::new(Agents::discover(&paths.user_home, &settings.programs), store.clone());
+        let agents = Agents::discover(&paths.user_home, &settings.agents);
+        let history = History::open(agents.clone(), store.clone(), paths.search_index(), settings.prices.clone());
+        let history = history.await.map_err(store_failed)?;
         let scanner = Scanner::new(history.clone()).await.map_err(store_failed)?;
         let records = store.records().await.map_err(store_failed)?;
-        let summaries = scanner.stored().await.map_err(store_failed)?;
 
-        let (inbox, actor) = Actor::spawn(settings, records, history.clone(), store.clone());
-        inbox.input(Input::Found(summaries));
+        let (inbox, actor) = Actor::spawn(&settings, records, history.clone(), store.clone());
         let reports = inbox.clone();
-        let follower = Follower::spawn(scanner, watch, move |report| reports.report(report));
-        let user_home = paths.user_home.clone();
-        let service = Service { inbox: inbox.clone(), history, follower, store: store.clone(), user_home };
+        let report: Reporter = Arc::new(move |report| reports.report(report));
+        let service = Service {
+            inbox: inbox.clone(),
+            follower: Follower::spawn(history.clone(), scanner, watch, report.clone()),
+            presence: Presence::spawn(agents, watch, report),
+            history,
+            store: store.clone(),
+            paths: paths.clone(),
+            settings_notices: settings.notices,
+            board_filled: Arc::new(Once::new()),
+        };
+        if watch {
+            service.fill_board();
+        }
         Ok(Self { service, inbox, actor, server: None, store, _lock: lock })
     }
 }

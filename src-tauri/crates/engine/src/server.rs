@@ -25,6 +25,7 @@ use crate::service::{Service, usage};
 const MAX_REQUEST_BYTES: usize = 7 * MAX_MESSAGE_BYTES;
 /// How long a quit waits for clients to take their last replies.
 const GOODBYE: Duration = Duration::from_secs(1);
+const LATEST_ENTRIES: usize = 500;
 const ACCEPT_RETRY: Duration = Duration::from_millis(200);
 
 pub(crate) struct Server {
@@ -129,7 +130,7 @@ impl Connection {
             let id = subject.id.clone();
             let subscription = service.inbox.visit(move |actor| actor.conversations.subscribe(&id)).await;
             let Ok((tail, mut signals)) = subscription else { return Ok(()) };
-            let excerpt = service.history.excerpt(&subject.agent, &subject.id).await;
+            let excerpt = service.history.excerpt(&subject.agent, &subject.id, LATEST_ENTRIES).await;
             self.reply(Ok(conversations::snapshot(excerpt, tail))).await?;
             loop {
                 match signals.recv().await {

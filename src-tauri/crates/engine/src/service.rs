@@ -1,19 +1,24 @@
 //! Answers requests: checks what a client sent, and turns it into an input or a look at the board.
 
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 
 use serde::Serialize;
-use smoor_api::{ApiError, Failure, Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest, Session, Status};
+use smoor_api::{
+    ApiError, Failure, Hit, MAX_MESSAGE_BYTES, NewRequest, Pass, Paths, Request, RestoreRequest, Session, SpendRow,
+    Status, Synced,
+};
 use smoor_core::board::{self, Action, Input, NewSession, Restore};
+use smoor_core::checkup::Check;
+use smoor_core::conversation::Entry;
 use smoor_core::{Refusal, SessionId, Verdict};
-use smoor_history::{Follower, History};
+use smoor_history::{Follower, History, Presence};
 use smoor_store::Store;
 use uuid::Uuid;
 
 use crate::actor::Inbox;
 use crate::settings::expand_home;
-use crate::{feed, store_failed};
+use crate::store_failed;
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -22,6 +27,11 @@ pub enum Reply {
     Sessions(Vec<Session>),
     Session(Box<Session>),
     Verdict(Verdict),
+    Entries(Vec<Entry>),
+    Spend(Vec<SpendRow>),
+    Hits(Vec<Hit>),
+    Synced(Synced),
+    Checks(Vec<Check>),
 }
 
 #[derive(Clone)]
@@ -29,8 +39,11 @@ pub(crate) struct Service {
     pub inbox: Inbox,
     pub history: History,
     pub follower: Follower,
+    pub presence: Presence,
     pub store: Store,
-    pub user_home: PathBuf,
+    pub paths: Paths,
+    pub settings_notices: Vec<String>,
+    pub board_filled: Arc<Once>,
 }
 
 impl Service {
@@ -39,6 +52,11 @@ impl Service {
             Request::Status => return Ok(Reply::Status(self.inbox.visit(|it| it.feed.status(&it.board)).await?)),
             Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
             Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
+            Request::Log { id } => return self.log(&id).await.map(Reply::Entries),
+            Request::Spend(request) => return self.spend(&request).await.map(Reply::Spend),
+            Request::Search(request) => return self.search(request).await.map(Reply::Hits),
+            Request::Sync => return self.read_through(Pass::Deep).await.map(Reply::Synced),
+            Request::Doctor => return self.doctor().await.map(Reply::Checks),
             Request::Show { id } => self.show(self.resolve(&id).await?).await,
             Request::New(new) => self.start(new).await,
             Request::Send { id, text, wait } => self.act(&id, Action::Send { text: message(text)?, wait }).await,
@@ -83,39 +101,11 @@ impl Service {
         Ok(seen.ok_or(Failure::NotFound { prefix })?)
     }
 
-    async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
-        self.refresh().await?;
-        // Agents record real paths, but a folder that is gone can only be named as it was.
-        let projects = project.map(|folder| [folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder]);
-        let in_project = |cwd: &Path| projects.iter().flatten().any(|folder| cwd.starts_with(folder));
-        let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
-        sessions.retain(|session| {
-            state.is_none_or(|state| session.state == state)
-                && agent.as_ref().is_none_or(|agent| session.agent == *agent)
-                && (projects.is_none() || session.cwd.as_deref().is_some_and(in_project))
-        });
-        sessions.sort_by_key(|session| Reverse(session.newest_time()));
-        sessions.truncate(limit.unwrap_or(usize::MAX));
-        Ok(sessions)
-    }
-
-    async fn show(&self, id: SessionId) -> Result<Session, ApiError> {
-        self.refresh().await?;
-        self.look(id, |session| session.into()).await
-    }
-
-    async fn check(&self, id: &str, cwd: Option<PathBuf>) -> Result<Verdict, ApiError> {
-        let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
-        let id = self.resolve(id).await?;
-        self.refresh().await?;
-        let subject = self.look(id, |session| session.subject(folder)).await?;
-        Ok(Verdict::from(&self.history.check(subject).await))
-    }
-
     async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
         let NewRequest { agent, cwd, text, model, permission_mode, trust, wait } = new;
         let text = message(text)?;
-        self.history.agents().get(&agent)?.program()?;
+        let host = self.history.agents().get(&agent)?;
+        host.hosting().and(host.program())?;
         let folder = self.trusted_folder(&cwd, trust).await?;
         let id = Uuid::new_v4().to_string().into();
         let new = NewSession { id, agent, folder, model, permission_mode, text, wait };
@@ -135,6 +125,7 @@ impl Service {
     async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
         let wait = matches!(action, Action::Send { wait: true, .. } | Action::Answer { wait: true, .. });
         let id = self.resolve(id).await?;
+        self.presence.refresh().await;
         let session = self.inbox.ask(|caller| Input::Act { caller, id, action }).await?;
         Ok(if wait { self.with_latest_cost(session).await } else { session })
     }
@@ -161,13 +152,25 @@ impl Service {
         Ok(path)
     }
 
-    fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
-        let path = Some(expand_home(typed, &self.user_home)).filter(|path| path.is_absolute());
+    pub(crate) fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
+        let path = Some(expand_home(typed, &self.paths.user_home)).filter(|path| path.is_absolute());
         path.ok_or_else(|| usage(format!("\"{}\" is not a full path. Begin it with / or ~/.", typed.display())))
     }
 
-    async fn refresh(&self) -> Result<(), ApiError> {
-        Ok(self.follower.refresh().await.map_err(Failure::Store)?)
+    /// With what earlier scans found. A command that only adds up or searches never needs that.
+    pub(crate) fn fill_board(&self) {
+        let history = self.history.clone();
+        self.board_filled.call_once(|| self.inbox.input_made(move || Input::Found(history.summaries())));
+    }
+
+    /// Brings the board up to date with the disk and the processes.
+    pub(crate) async fn refresh(&self) -> Result<(), ApiError> {
+        self.fill_board();
+        tokio::join!(self.read_through(Pass::Fast), self.presence.refresh()).0.map(drop)
+    }
+
+    pub(crate) async fn read_through(&self, pass: Pass) -> Result<Synced, ApiError> {
+        Ok(self.follower.refresh(pass).await.map_err(Failure::Store)?)
     }
 }
 

@@ -6,16 +6,19 @@ use std::io::ErrorKind;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, de};
+use smoor_agents::AgentSettings;
 use smoor_api::Paths;
-use smoor_core::AgentId;
+use smoor_core::{AgentId, OwnPrice, Prices, Rate, Rates};
 
 const DEFAULT_MAX_PROCESSES: usize = 16;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Settings {
     pub max_processes: usize,
-    pub programs: BTreeMap<AgentId, PathBuf>,
+    pub agents: BTreeMap<AgentId, AgentSettings>,
+    pub prices: Prices,
     /// What in the file is not in force, and why.
     pub notices: Vec<String>,
 }
@@ -25,6 +28,7 @@ pub(crate) struct Settings {
 struct File {
     pool: Pool,
     agents: BTreeMap<AgentId, Agent>,
+    prices: Vec<Price>,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,7 +39,30 @@ struct Pool {
 #[derive(Deserialize)]
 struct Agent {
     path: Option<PathBuf>,
+    #[serde(default)]
+    homes: Vec<Home>,
 }
+
+/// Smoor runs from any folder, so a relative path would mean nothing.
+#[derive(Deserialize)]
+#[serde(try_from = "PathBuf")]
+struct Home(PathBuf);
+
+#[derive(Deserialize)]
+struct Price {
+    model: String,
+    #[serde(default, deserialize_with = "day")]
+    since: Option<Date>,
+    input: PerMillion,
+    output: PerMillion,
+    cache_read: Option<PerMillion>,
+    cache_write_5m: Option<PerMillion>,
+    cache_write_1h: Option<PerMillion>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+struct PerMillion(Rate);
 
 impl Settings {
     /// A file with a mistake is left aside whole, with a notice, so that Smoor still starts.
@@ -56,13 +83,51 @@ impl Settings {
                 (File::default(), vec![notice])
             }
         };
-        let program = |(id, agent): (AgentId, Agent)| Some((id, expand_home(&agent.path?, &paths.user_home)));
+        let expand = |path: PathBuf| expand_home(&path, &paths.user_home);
+        let agent = |Agent { path, homes }| AgentSettings {
+            program: path.map(expand),
+            homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
+        };
         Self {
             max_processes: file.pool.max_processes.map_or(DEFAULT_MAX_PROCESSES, NonZero::get),
-            programs: file.agents.into_iter().filter_map(program).collect(),
+            agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
+            prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },
             notices,
         }
     }
+}
+
+impl TryFrom<PathBuf> for Home {
+    type Error = &'static str;
+
+    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
+        (path.is_absolute() || path.starts_with("~")).then_some(Self(path)).ok_or("a home must begin with / or ~/")
+    }
+}
+
+impl TryFrom<f64> for PerMillion {
+    type Error = &'static str;
+
+    fn try_from(usd: f64) -> Result<Self, Self::Error> {
+        let rate = (0.0..=1e6).contains(&usd).then(|| Self(Rate::per_million(usd)));
+        rate.ok_or("a price is in US dollars for a million tokens, from 0 to 1000000")
+    }
+}
+
+impl From<Price> for OwnPrice {
+    fn from(price: Price) -> Self {
+        let [cache_read, cache_write_5m, cache_write_1h] =
+            [price.cache_read, price.cache_write_5m, price.cache_write_1h].map(|rate| rate.map(|it| it.0));
+        let (input, output) = (price.input.0, price.output.0);
+        let rates = Rates { input, output, cache_read, cache_write_5m, cache_write_1h, web_search: None };
+        Self { model: price.model.trim().to_owned(), since: price.since, rates }
+    }
+}
+
+/// With or without quotes.
+fn day<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Date>, D::Error> {
+    let text = toml::Value::deserialize(input)?.to_string();
+    text.trim_matches('"').parse().map(Some).map_err(|_| de::Error::custom("a day is written as 2026-03-01"))
 }
 
 /// No shell has seen a path that was typed into a file or a window.
@@ -95,8 +160,26 @@ mod tests {
     #[test]
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
         let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.some]\r\npath = \"~/bin/some\"");
-        let programs = [("some".into(), "/home/u/bin/some".into())].into();
-        assert_eq!(settings, Settings { max_processes: 3, programs, notices: vec![] });
+        let agents =
+            [("some".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
+        assert_eq!(settings, Settings { max_processes: 3, agents, prices: Prices::default(), notices: vec![] });
+    }
+
+    #[test]
+    fn a_price_takes_whole_numbers_and_a_day_with_or_without_quotes() {
+        for since in ["2026-03-01", "\"2026-03-01\""] {
+            let own = load(&format!("[[prices]]\nmodel = 'm'\nsince = {since}\ninput = 1\noutput = 2.5")).prices.own;
+            assert_eq!((own[0].since, &own[0].rates.input), ("2026-03-01".parse().ok(), &Rate::per_million(1.0)));
+        }
+    }
+
+    #[test]
+    fn a_price_or_a_home_that_makes_no_sense_names_its_line() {
+        let price = |line: &str| format!("[[prices]]\nmodel = 'm'\n{line}\noutput = 1");
+        let lines = ["input = -1", "input = nan", "input = '$3'", "since = '01/03/2026'\ninput = 1"];
+        for text in lines.map(price).into_iter().chain(["\n[agents.some]\nhomes = ['work']".to_owned()]) {
+            assert!(load(&text).notices[0].contains("config.toml: line 3: "), "{:?}", load(&text).notices);
+        }
     }
 
     #[test]

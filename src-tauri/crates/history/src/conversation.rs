@@ -1,14 +1,11 @@
 use std::collections::{HashSet, VecDeque};
-use std::fs::File;
-use std::io::BufReader;
 
+use smoor_agents::Wanted;
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, Refusal, SessionId};
 
-use crate::proof::{the_transcript, unreadable};
+use crate::locate::{Transcript, unreadable};
 use crate::{History, blocking};
-
-const LATEST_ENTRIES: usize = 500;
 
 /// The end of a conversation.
 #[derive(Debug, Default, PartialEq)]
@@ -19,23 +16,23 @@ pub struct Excerpt {
 }
 
 impl History {
-    /// Reads what can be read. It proves nothing, and starts no process.
-    pub async fn excerpt(&self, agent: &AgentId, id: &SessionId) -> Result<Excerpt, Refusal> {
-        let (agent, id) = (self.agents.get(agent)?.clone(), id.clone());
+    /// Reads what can be read, and keeps the last `limit` entries. It proves nothing.
+    pub async fn excerpt(&self, agent: &AgentId, id: &SessionId, limit: usize) -> Result<Excerpt, Refusal> {
+        let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {
-            let path = the_transcript(&*agent, &id)?;
-            let mut input = BufReader::new(File::open(&path).map_err(unreadable(&path))?);
+            let (Transcript { agent, path }, _) = history.transcripts(&agent, &id)?;
+            let mut input = agent.open_conversation(&path).map_err(unreadable(&path))?;
             let (mut latest, mut seen) = (VecDeque::new(), HashSet::new());
             let mut keep = |entry: Entry| {
                 // Transcripts can repeat a line.
                 if seen.insert(entry.id.clone()) {
                     latest.push_back(entry);
                 }
-                if latest.len() > LATEST_ENTRIES {
+                if latest.len() > limit {
                     latest.pop_front();
                 }
             };
-            agent.read_conversation(&mut input, &mut keep).map_err(unreadable(&path))?;
+            agent.read_entries(&mut input, Wanted::Conversation, &mut keep).map_err(unreadable(&path))?;
             Ok(Excerpt { earlier: seen.len() - latest.len(), entries: latest.into() })
         })
         .await

@@ -1,74 +1,62 @@
-//! The task that keeps the store and the board in step with the disk.
+//! The task that keeps both passes in step with the disk.
 
 use std::collections::BTreeSet;
-use std::future::pending;
+use std::mem;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
-use smoor_core::Spend;
-use smoor_core::session::Summary;
-use smoor_store::StoreError;
+use smoor_api::{Pass, Synced};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{MissedTickBehavior, interval};
 
-use crate::watch::{Touched, Watch};
-use crate::{Scanner, blocking};
+use crate::index::{Indexer, Waiter};
+use crate::scan::Scanned;
+use crate::watch::{Touched, Watch, next_change};
+use crate::{History, Report, Reporter, Scanner, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
-const TICK: Duration = Duration::from_secs(30);
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Report {
-    Sessions {
-        summaries: Vec<Summary>,
-        files_left: usize,
-    },
-    /// Ends every scan.
-    Scanned {
-        today: Spend,
-        notices: Vec<String>,
-    },
-}
+const TICK: Duration = Duration::from_secs(10);
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
 pub struct Follower {
-    refreshes: mpsc::UnboundedSender<Refresh>,
+    refreshes: mpsc::UnboundedSender<(Pass, Waiter)>,
 }
 
-type Refresh = oneshot::Sender<Result<(), String>>;
-
-struct Task<R> {
+struct Task {
+    history: History,
     scanner: Scanner,
-    report: R,
+    indexer: Option<Indexer>,
+    report: Reporter,
+    follows: bool,
     watch: Option<Watch>,
     watch_failure: Option<String>,
-    scan_failure: Option<String>,
-    today: (Timestamp, Spend),
+    has_failed: bool,
+    today: Timestamp,
 }
 
 impl Follower {
-    /// With `watch`, scans at once and whenever a file changes. Without, only on a refresh.
-    pub fn spawn(scanner: Scanner, watch: bool, report: impl Fn(Report) + Send + Sync + 'static) -> Self {
+    /// If it `follows`, both passes run at once and whenever a file changes. Else only on a refresh.
+    pub fn spawn(history: History, scanner: Scanner, follows: bool, report: Reporter) -> Self {
         let (refreshes, requests) = mpsc::unbounded_channel();
-        let today = (start_of_today(), Spend::default());
-        let task = Task { scanner, report, watch: None, watch_failure: None, scan_failure: None, today };
-        tokio::spawn(task.run(watch, requests));
+        let (indexer, watch, watch_failure, today) = (None, None, None, Timestamp::MIN);
+        let task = Task { history, scanner, indexer, report, follows, watch, watch_failure, has_failed: false, today };
+        tokio::spawn(task.run(requests));
         Self { refreshes }
     }
 
-    /// Returns once all that is on disk at this moment has been reported.
-    pub async fn refresh(&self) -> Result<(), String> {
+    /// Returns once all that is on disk at this moment has been through the passes up to `pass`.
+    pub async fn refresh(&self, pass: Pass) -> Result<Synced, String> {
         let (done, outcome) = oneshot::channel();
-        self.refreshes.send(done).ok();
-        outcome.await.map_err(|_| "the scan has stopped".to_owned())?
+        self.refreshes.send((pass, done)).ok();
+        outcome.await.map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
     }
 }
 
-impl<R: Fn(Report) + Sync> Task<R> {
-    async fn run(mut self, watch: bool, mut refreshes: mpsc::UnboundedReceiver<Refresh>) {
-        if watch {
+impl Task {
+    async fn run(mut self, mut refreshes: mpsc::UnboundedReceiver<(Pass, Waiter)>) {
+        if self.follows {
             self.start_over().await;
         }
         let mut ticks = interval(TICK);
@@ -77,24 +65,19 @@ impl<R: Fn(Report) + Sync> Task<R> {
         let mut waiting = Vec::new();
         loop {
             tokio::select! {
-                count = refreshes.recv_many(&mut waiting, usize::MAX) => {
-                    if count == 0 {
-                        return;
-                    }
-                    self.scan(self.scanner.roots()).await;
-                    for done in waiting.drain(..) {
-                        done.send(self.scan_failure.clone().map_or(Ok(()), Err)).ok();
-                    }
-                }
+                count = refreshes.recv_many(&mut waiting, usize::MAX) => match count {
+                    0 => return,
+                    _ => self.scan(self.scanner.roots(), mem::take(&mut waiting)).await,
+                },
                 touched = next_change(&mut self.watch) => match touched {
                     Touched { start_over: true, .. } => self.start_over().await,
-                    Touched { places, .. } => self.scan(places).await,
+                    Touched { places, .. } => self.scan(places, Vec::new()).await,
                 },
-                _ = ticks.tick() => {
-                    if self.watch_failure.is_some() || self.scan_failure.is_some() {
+                _ = ticks.tick(), if self.follows => {
+                    if self.watch_failure.is_some() || self.has_failed {
                         self.start_over().await;
-                    } else if self.today.0 != start_of_today() {
-                        self.scan(BTreeSet::new()).await;
+                    } else if self.today != start_of_today() {
+                        self.scan(BTreeSet::new(), Vec::new()).await;
                     }
                 }
             }
@@ -107,40 +90,50 @@ impl<R: Fn(Report) + Sync> Task<R> {
         self.watch = None;
         (self.watch, self.watch_failure) = match blocking(move || Watch::new(roots)).await {
             Ok(watch) => (Some(watch), None),
-            Err(error) => {
-                let seconds = TICK.as_secs();
-                (None, Some(format!("Transcripts cannot be watched ({error}), so they are read every {seconds} s.")))
-            }
+            Err(error) => (None, Some(unwatchable(&error))),
         };
-        self.scan(self.scanner.roots()).await;
+        self.scan(self.scanner.roots(), Vec::new()).await;
     }
 
-    async fn scan(&mut self, places: BTreeSet<PathBuf>) {
-        let outcome = self.try_scan(places).await;
-        self.scan_failure = outcome.err().map(|error| {
+    async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Pass, Waiter)>) {
+        let outcome = self.scanner.scan(places, &*self.report).await.map_err(|error| {
             format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
         });
-        let notices = [self.scan_failure.clone(), self.watch_failure.clone(), self.scanner.notice()];
-        (self.report)(Report::Scanned {
-            today: self.today.1.clone(),
-            notices: notices.into_iter().flatten().collect(),
-        });
-    }
+        self.has_failed = outcome.is_err();
+        self.today = start_of_today();
+        let notices = [outcome.as_ref().err().cloned(), self.watch_failure.clone(), self.history.unreadable_notice()];
+        (self.report)(Report::Notices(Pass::Fast, notices.into_iter().flatten().collect()));
+        (self.report)(Report::Progress(Pass::Fast, None));
+        (self.report)(Report::Today(self.history.books().spend_since(self.today)));
 
-    async fn try_scan(&mut self, places: BTreeSet<PathBuf>) -> Result<(), StoreError> {
-        let report = &self.report;
-        self.scanner.scan(places, |summaries, files_left| report(Report::Sessions { summaries, files_left })).await?;
-        let start = start_of_today();
-        self.today = (start, self.scanner.spend_since(start).await?);
-        Ok(())
+        let mut deep = Vec::new();
+        for (pass, waiter) in waiting {
+            match (pass, &outcome) {
+                (Pass::Deep, Ok(scanned)) => deep.push((waiter, scanned.counts)),
+                _ => drop(waiter.send(outcome.as_ref().map(|scanned| scanned.counts).map_err(String::clone))),
+            }
+        }
+        if let Ok(Scanned { files, .. }) = outcome
+            && (self.follows || !deep.is_empty())
+        {
+            if self.indexer.is_none() {
+                let spawned = Indexer::spawn(self.history.index.clone(), self.report.clone());
+                self.indexer =
+                    spawned.inspect_err(|error| tracing::error!(%error, "the deep pass could not start")).ok();
+            }
+            if let Some(indexer) = &self.indexer {
+                indexer.index(files, deep);
+            }
+        }
     }
 }
 
-async fn next_change(watch: &mut Option<Watch>) -> Touched {
-    match watch {
-        Some(watch) => watch.next().await,
-        None => pending().await,
-    }
+pub(crate) fn unwatchable(error: &notify::Error) -> String {
+    format!(
+        "Transcripts cannot be watched ({error}), so they are read every {} s. If the system has no watches left, raise \
+         fs.inotify.max_user_watches and max_user_instances.",
+        TICK.as_secs()
+    )
 }
 
 fn start_of_today() -> Timestamp {

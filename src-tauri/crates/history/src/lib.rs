@@ -1,35 +1,84 @@
-//! What is on disk: scans and watches the agents' transcripts, and proves them restorable.
+//! What is on disk: scans and watches the agents' files, adds up their spend, searches them and
+//! proves them restorable.
+//!
+//! History is read in two passes, each of which later reads only what was appended. The fast one,
+//! in [`scan`], is for titles and usage. The deep one, in [`index`], is for search.
 //!
 //! This crate reports. It changes no session's state, and writes nothing to an agent's home.
 
+mod books;
+mod checkup;
 mod conversation;
+mod files;
 mod follow;
 mod hashing;
+mod index;
+mod locate;
+mod presence;
 mod proof;
-mod read;
 mod scan;
+mod search;
+mod spend;
 mod watch;
+mod workers;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smoor_agents::Agents;
-use smoor_store::Store;
+use smoor_api::{Pass, Progress};
+use smoor_core::session::{Holder, Summary};
+use smoor_core::{Prices, Spend};
+use smoor_store::{Store, StoreError};
 
 pub use self::conversation::Excerpt;
-pub use self::follow::{Follower, Report};
+pub use self::follow::Follower;
+pub use self::presence::Presence;
 pub use self::scan::Scanner;
+pub use self::search::in_project;
+
+use self::books::Books;
 
 #[derive(Debug, Clone)]
 pub struct History {
     agents: Agents,
     store: Store,
+    index: PathBuf,
+    books: Arc<Mutex<Books>>,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub enum Report {
+    Sessions(Vec<Summary>),
+    /// `None` once the pass has caught up.
+    Progress(Pass, Option<Progress>),
+    /// What keeps a pass from doing all its work. It replaces what was said before.
+    Notices(Pass, Vec<String>),
+    /// Ends every fast pass.
+    Today(Spend),
+    OpenElsewhere(Vec<Holder>),
+}
+
+pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
+
 impl History {
-    pub fn new(agents: Agents, store: Store) -> Self {
-        Self { agents, store }
+    /// Loads what earlier scans found. `index` is the search index's file.
+    pub async fn open(agents: Agents, store: Store, index: PathBuf, prices: Prices) -> Result<Self, StoreError> {
+        let books = Arc::new(Mutex::new(Books::load(&store, prices).await?));
+        Ok(Self { agents, store, index, books })
     }
 
     pub fn agents(&self) -> &Agents {
         &self.agents
+    }
+
+    /// Every session as of the last scan, whether or not its files still exist.
+    pub fn summaries(&self) -> Vec<Summary> {
+        self.books().summaries(|_| true)
+    }
+
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

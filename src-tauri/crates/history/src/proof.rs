@@ -1,18 +1,25 @@
 //! Everything that must hold before a session may be restored.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, BufReader};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
 
 use rustix::fs::{Access, access};
-use smoor_agents::{Agent, Proof};
+use smoor_agents::Proof;
 use smoor_core::board::Subject;
 use smoor_core::{AgentId, Fingerprint, Refusal, SessionId, Whole};
-use smoor_store::StoreError;
+use smoor_store::{Mark, StoreError};
 
 use crate::hashing::Hashing;
-use crate::{History, blocking};
+use crate::locate::{Transcript, unreadable};
+use crate::{History, blocking, files};
+
+/// What Smoor has seen of a transcript: all of it at the last proof, and its end at the last scan.
+#[derive(Default)]
+struct Seen {
+    fingerprint: Option<Fingerprint>,
+    furthest: Mark,
+}
 
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
@@ -22,85 +29,73 @@ impl History {
 
     /// Like [`check`](Self::check), and from now on the transcript must begin with these bytes.
     pub async fn prove(&self, subject: Subject) -> Result<Whole, Refusal> {
-        let id = subject.id.clone();
-        let (whole, fingerprint) = self.examine(subject).await?;
+        let (id, is_accepted) = (subject.id.clone(), subject.accept);
+        let (whole, fingerprint, path) = self.examine(subject).await?;
+        if is_accepted {
+            self.store.forget_furthest(&path).await.map_err(not_recorded)?;
+        }
         self.store.save_fingerprint(&id, &fingerprint).await.map_err(not_recorded)?;
         Ok(whole)
     }
 
-    /// Checks that a process that was just started has this conversation open, and no other has.
-    pub async fn confirm_holder(&self, agent: &AgentId, id: &SessionId, pid: u32) -> Result<(), Refusal> {
-        let (agent, id) = (self.agents.get(agent)?.clone(), id.clone());
-        blocking(move || held_only_by(&*agent, &id, Some(pid))).await
+    /// Checks that no process but `own_pid` has this conversation open, and that that one has no other.
+    pub async fn confirm_holder(&self, agent: &AgentId, id: &SessionId, own_pid: Option<u32>) -> Result<(), Refusal> {
+        let homes: Vec<_> = self.homes_of(agent).cloned().collect();
+        let holders = blocking(move || homes.iter().map(|home| home.holders()).collect::<io::Result<Vec<_>>>()).await;
+        let unknown =
+            |error| Refusal::AgentRefused { cause: format!("its list of open conversations cannot be read ({error})") };
+        for holder in holders.map_err(unknown)?.into_iter().flatten() {
+            match (Some(holder.pid) == own_pid, holder.session == *id) {
+                (false, true) => return Err(Refusal::AlreadyOpen { pid: holder.pid }),
+                (true, false) => return Err(Refusal::opened_another(&holder.session)),
+                (true, true) | (false, false) => {}
+            }
+        }
+        Ok(())
     }
 
-    async fn examine(&self, subject: Subject) -> Result<(Whole, Fingerprint), Refusal> {
-        let agent = self.agents.get(&subject.agent)?.clone();
-        let seen = self.store.fingerprint(&subject.id).await.map_err(not_recorded)?.filter(|_| !subject.accept);
+    async fn examine(&self, subject: Subject) -> Result<(Whole, Fingerprint, PathBuf), Refusal> {
+        let Subject { id, agent, folder, own_pid, accept, transcript_only } = subject;
+        // First, because a file that another process is writing can look torn.
+        if !transcript_only {
+            self.confirm_holder(&agent, &id, own_pid).await?;
+        }
+        let (history, wanted) = (self.clone(), id.clone());
+        let transcript = blocking(move || history.the_transcript(&agent, &wanted)).await?;
+        let seen = if accept { Seen::default() } else { self.seen(&id, &transcript).await.map_err(not_recorded)? };
         blocking(move || {
-            if subject.transcript_only {
-                return whole_transcript(&*agent, &subject.id, seen);
+            let (whole, fingerprint) = whole(&transcript, seen)?;
+            if !transcript_only {
+                if !folder.as_deref().is_some_and(|folder| folder.is_absolute() && folder.is_dir()) {
+                    return Err(Refusal::FolderMissing { path: folder });
+                }
+                transcript.agent.program()?;
             }
-            // First, because a file that another process is writing can look torn.
-            held_only_by(&*agent, &subject.id, subject.own_pid)?;
-            let proved = whole_transcript(&*agent, &subject.id, seen)?;
-            if !subject.folder.as_deref().is_some_and(|folder| folder.is_absolute() && folder.is_dir()) {
-                return Err(Refusal::FolderMissing { path: subject.folder });
-            }
-            agent.program()?;
-            Ok(proved)
+            Ok((whole, fingerprint, transcript.path))
         })
         .await
     }
-}
 
-/// The one file that the agent would resume.
-pub(crate) fn the_transcript(agent: &dyn Agent, id: &SessionId) -> Result<PathBuf, Refusal> {
-    let root = agent.history_root();
-    let mut files = agent.transcripts(id).map_err(unreadable(root))?;
-    let any = files.first().cloned().ok_or_else(|| Refusal::Missing { searched: root.into() })?;
-    // A link to a file is no second copy of it, and agents pass over an empty one.
-    let mut real_paths = HashSet::new();
-    files.retain(|path| real_paths.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone())));
-    files.retain(|path| !fs::metadata(path).is_ok_and(|file| file.len() == 0));
-    match files.as_slice() {
-        [] => Err(Refusal::Empty { path: any }),
-        [only] => Ok(only.clone()),
-        [first, second, ..] => Err(Refusal::Duplicate { first: first.clone(), second: second.clone() }),
+    async fn seen(&self, id: &SessionId, transcript: &Transcript) -> Result<Seen, StoreError> {
+        let furthest = self.store.bookmark(&transcript.path).await?.map(|bookmark| bookmark.furthest);
+        Ok(Seen { fingerprint: self.store.fingerprint(id).await?, furthest: furthest.unwrap_or_default() })
     }
 }
 
-pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::Unreadable { path: path.into(), cause: error.to_string() }
-}
-
-fn whole_transcript(
-    agent: &dyn Agent,
-    id: &SessionId,
-    seen: Option<Fingerprint>,
-) -> Result<(Whole, Fingerprint), Refusal> {
-    let path = the_transcript(agent, id)?;
+fn whole(Transcript { agent, path }: &Transcript, seen: Seen) -> Result<(Whole, Fingerprint), Refusal> {
+    let prover = agent.hosting()?;
     // An agent resumes a file that it cannot write, and then saves nothing.
-    access(&path, Access::READ_OK | Access::WRITE_OK).map_err(io::Error::from).map_err(unreadable(&path))?;
-    let mut input = BufReader::new(Hashing::new(File::open(&path).map_err(unreadable(&path))?, seen));
-    let proof = agent.prove(&mut input).map_err(unreadable(&path))?;
-    match (proof, input.into_inner().finish()) {
+    access(path, Access::READ_OK | Access::WRITE_OK).map_err(io::Error::from).map_err(unreadable(path))?;
+    let file = File::open(path).map_err(unreadable(path))?;
+    let mut input = Hashing::new(&file, seen.fingerprint);
+    let proof = prover.prove(&mut input).map_err(unreadable(path))?;
+    let path = path.clone();
+    match (proof, input.finish().filter(|_| files::has(&file, seen.furthest))) {
         (Proof::Empty, _) => Err(Refusal::Empty { path }),
         (Proof::Damaged(damage), _) => Err(Refusal::Damaged { path, damage }),
         (Proof::Whole(_), None) => Err(Refusal::Truncated { path }),
         (Proof::Whole(whole), Some(fingerprint)) => Ok((whole, fingerprint)),
     }
-}
-
-fn held_only_by(agent: &dyn Agent, id: &SessionId, own_pid: Option<u32>) -> Result<(), Refusal> {
-    for holder in agent.holders()? {
-        match (Some(holder.pid) == own_pid, holder.session == *id) {
-            (false, true) => return Err(Refusal::AlreadyOpen { pid: holder.pid }),
-            (true, false) => return Err(Refusal::opened_another(&holder.session)),
-            (true, true) | (false, false) => {}
-        }
-    }
-    Ok(())
 }
 
 fn not_recorded(error: StoreError) -> Refusal {

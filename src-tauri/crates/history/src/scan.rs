@@ -1,198 +1,203 @@
-//! Brings the store up to date with the files that have changed.
+//! The fast pass: brings the store and the books up to date with the files that have changed.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::pin::pin;
-use std::sync::Arc;
-use std::thread;
-use std::time::SystemTime;
 
-use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use smoor_agents::Agent;
-use smoor_core::session::Summary;
-use smoor_core::{Prices, SessionId, Spend};
-use smoor_store::{Reading, Stamp, StoreError};
-use walkdir::WalkDir;
+use smoor_agents::Digest;
+use smoor_api::{Pass, Synced};
+use smoor_core::SessionId;
+use smoor_core::session::{Facts, Finding, Summary};
+use smoor_store::{Bookmark, KnownFile, Readings, StoreError};
 
-use crate::read::{read, stamp, unread};
-use crate::{History, blocking};
-
-/// Files to a transaction. The board fills in steps of this size.
-const BATCH: usize = 32;
+use crate::books::{Books, Cause, Flaw};
+use crate::files::{self, File, Listing};
+use crate::workers::Batches;
+use crate::{History, Report, blocking};
 
 pub struct Scanner {
     history: History,
-    stamps: HashMap<PathBuf, Stamp>,
-    unreadable: BTreeMap<PathBuf, String>,
+    known: HashMap<PathBuf, KnownFile>,
 }
 
-struct File {
-    agent: Arc<dyn Agent>,
-    path: PathBuf,
-    stamp: Stamp,
-    modified: Option<SystemTime>,
+pub struct Scanned {
+    pub counts: Synced,
+    /// Every file that was looked at and belongs to a session, changed or not.
+    pub(crate) files: Vec<(File, SessionId)>,
 }
 
+struct Reading {
+    digest: Digest,
+    bookmark: Bookmark,
+    bytes: u64,
+    failure: Option<io::Error>,
+}
+
+/// What a batch of files changes.
 #[derive(Default)]
-struct Listing {
-    files: Vec<File>,
-    unreadable: Vec<(PathBuf, String)>,
+struct Changes {
+    readings: Readings,
+    flaws: BTreeMap<PathBuf, Option<Flaw>>,
+    /// The sessions whose files were written or removed, and when.
+    written: HashMap<SessionId, Timestamp>,
+    bytes: u64,
 }
 
 impl Scanner {
     pub async fn new(history: History) -> Result<Self, StoreError> {
-        Ok(Self { stamps: history.store.stamps().await?, history, unreadable: BTreeMap::new() })
-    }
-
-    /// Every session as of the last scan, whether or not its files still exist.
-    pub async fn stored(&self) -> Result<Vec<Summary>, StoreError> {
-        self.summaries(&self.history.store.known_ids().await?, &HashMap::new()).await
-    }
-
-    pub async fn spend_since(&self, start: Timestamp) -> Result<Spend, StoreError> {
-        Ok(Prices::embedded().spend(&self.history.store.usage_since(start).await?))
+        let known = history.store.known_files().await?;
+        let skipping = known.iter().filter(|(_, file)| file.skipped_line);
+        let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::LongLine };
+        history.books().flaws.extend(skipping.map(|(path, file)| (path.clone(), flaw(file))));
+        Ok(Self { history, known })
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
-        self.history.agents.iter().map(|agent| agent.history_root().to_owned()).collect()
+        self.history.roots()
     }
 
-    /// Names what the scans so far could not read.
-    pub fn notice(&self) -> Option<String> {
-        let (path, cause) = self.unreadable.first_key_value()?;
-        let others = match self.unreadable.len() - 1 {
-            0 => String::new(),
-            count => format!(" (and {count} more)"),
-        };
-        Some(format!("{}{others} cannot be read: {cause}. Its cost is not counted until you fix that.", path.display()))
-    }
-
-    /// Reads what is new at or under `places`, newest file first. After each batch, `report` gets
-    /// the sessions that changed and the number of files still to read.
+    /// Reads what is new at or under `places`, and reports the changed sessions as it goes.
     pub async fn scan(
         &mut self,
         places: BTreeSet<PathBuf>,
-        mut report: impl FnMut(Vec<Summary>, usize),
-    ) -> Result<(), StoreError> {
-        let within = |path: &Path| path.ancestors().any(|folder| places.contains(folder));
+        report: &(dyn Fn(Report) + Sync),
+    ) -> Result<Scanned, StoreError> {
         let (agents, to_list) = (self.history.agents.clone(), places.clone());
-        let Listing { mut files, unreadable } = blocking(move || list(agents.iter(), &to_list)).await;
-        self.unreadable.retain(|path, _| !within(path));
-        self.unreadable.extend(unreadable);
+        let listing = blocking(move || files::list(&agents, &to_list)).await;
+        let gone = self.changes_in(&listing, &places);
+        self.commit(gone, report).await?;
 
-        let present: BTreeSet<&Path> = files.iter().map(|file| file.path.as_path()).collect();
-        let removed = self.stamps.extract_if(|path, _| within(path) && !present.contains(path.as_path()));
-        let removed: Vec<PathBuf> = removed.map(|(path, _)| path).collect();
-        let removed = self.main_transcripts(removed.iter().map(|path| (path, Timestamp::now())));
-        if !removed.is_empty() {
-            report(self.summaries(&removed.keys().cloned().collect(), &removed).await?, 0);
+        let mut jobs = Vec::new();
+        for file in &listing.files {
+            match self.known.get(&file.path) {
+                Some(known) if known.stamp == file.stamp => {}
+                _ if self.known.is_empty() => jobs.push((file.clone(), None)),
+                _ => jobs.push((file.clone(), self.history.store.bookmark(&file.path).await?)),
+            }
+        }
+        let mut counts = Synced { files: listing.files.len(), files_read: jobs.len(), ..Synced::default() };
+        let mut batches = Batches::read(Pass::Fast, jobs, read);
+        while let Some(batch) = batches.next().await {
+            let mut changes = Changes::default();
+            batch.into_iter().for_each(|(file, outcome)| changes.add(&self.history.books(), file, outcome));
+            counts.bytes_read += changes.bytes;
+            self.commit(changes, report).await?;
+            report(Report::Progress(Pass::Fast, batches.progress()));
         }
 
-        files.retain(|file| self.stamps.get(&file.path) != Some(&file.stamp));
-        files.sort_by_key(|file| Reverse(file.modified));
-        let mut left = files.len();
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let history = self.history.clone();
-        // Spawned, so that a read that holds the database goes on while a batch waits for it.
-        let readings = stream::iter(files).map(|file| tokio::spawn(file.read(history.clone())));
-        let mut batches = pin!(readings.buffered(cores).chunks(BATCH));
-        while let Some(batch) = batches.next().await {
-            left -= batch.len();
-            let mut readings = Vec::new();
-            for outcome in batch {
-                match outcome {
-                    Ok(outcome) => readings.extend(self.keep(outcome?)),
-                    Err(error) => tracing::error!(%error, "a transcript's reader failed"),
-                }
+        let books = self.history.books();
+        counts.sessions = books.facts.values().filter(|(_, facts)| facts.begun && facts.works_for.is_none()).count();
+        counts.files_flawed = books.flaws.len();
+        let with_session =
+            |file: File| Some((self.known.get(&file.path)?.session.clone()?, file)).map(|(id, file)| (file, id));
+        Ok(Scanned { counts, files: listing.files.into_iter().filter_map(with_session).collect() })
+    }
+
+    /// The files under `places` that have gone, and the folders that can or cannot be read now.
+    fn changes_in(&mut self, listing: &Listing, places: &BTreeSet<PathBuf>) -> Changes {
+        let present: HashSet<&[u8]> =
+            listing.files.iter().map(|file| file.path.as_os_str().as_encoded_bytes()).collect();
+        let is_gone = |path: &Path| {
+            !present.contains(path.as_os_str().as_encoded_bytes()) && places.iter().any(|place| path.starts_with(place))
+        };
+        let mut changes = Changes::default();
+        let removed = self.known.extract_if(|path, _| is_gone(path)).filter_map(|(_, file)| file.session);
+        changes.written.extend(removed.map(|id| (id, Timestamp::now())));
+        for (path, flaw) in &self.history.books().flaws {
+            if flaw.cause != Cause::LongLine && is_gone(path) {
+                changes.flaws.insert(path.clone(), None);
             }
-            report(self.save(readings).await?, left);
+        }
+        for (path, cause) in &listing.unreadable {
+            let session = self.history.agents.iter().find_map(|agent| agent.session_of(path));
+            changes.flaws.insert(path.clone(), Some(Flaw { session, cause: Cause::Unreadable(cause.clone()) }));
+        }
+        changes
+    }
+
+    async fn commit(&mut self, changes: Changes, report: &(dyn Fn(Report) + Sync)) -> Result<(), StoreError> {
+        let Changes { readings, flaws, written, .. } = changes;
+        if !(readings.bookmarks.is_empty() && readings.facts.is_empty() && readings.usage.is_empty()) {
+            self.history.store.save_readings(&readings).await?;
+        }
+        for (path, Bookmark { cursor, session, skipped_line, .. }) in readings.bookmarks {
+            self.known.insert(path, KnownFile { stamp: cursor.stamp, session, skipped_line });
+        }
+
+        let mut books = self.history.books();
+        let mut changed: BTreeSet<SessionId> = written.keys().chain(readings.facts.keys()).cloned().collect();
+        books.facts.extend(readings.facts);
+        for usage in &readings.usage {
+            changed.extend(books.ledger.concerned(usage));
+            books.ledger.add(usage);
+        }
+        for (path, flaw) in flaws {
+            let before = books.flaws.remove(&path);
+            changed.extend([&before, &flaw].into_iter().flatten().filter_map(|flaw| flaw.session.clone()));
+            books.flaws.extend(flaw.map(|flaw| (path, flaw)));
+        }
+        if !changed.is_empty() {
+            let changed = books.ledger.with_relatives(changed);
+            let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
+            report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
         }
         Ok(())
     }
+}
 
-    fn keep(&mut self, (file, outcome): (File, io::Result<Reading>)) -> Option<Reading> {
-        match outcome {
-            Ok(reading) => Some(reading),
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => {
-                self.unreadable.insert(file.path.clone(), error.to_string());
-                Some(unread(&*file.agent, &file.path))
+impl Changes {
+    fn add(&mut self, books: &Books, file: File, outcome: io::Result<Reading>) {
+        let (session, cause) = match outcome {
+            Ok(Reading { digest, bookmark, bytes, failure }) => {
+                self.bytes += bytes;
+                self.readings.usage.extend(books.ledger.news(digest.usage));
+                digest.findings.into_iter().for_each(|(id, finding)| self.learn(books, &file, id, finding));
+                let written = Timestamp::from_nanosecond(bookmark.cursor.stamp.changed.into()).ok();
+                self.written.extend(digest.session.clone().zip(written));
+                let long_line = bookmark.skipped_line.then_some(Cause::LongLine);
+                // Without a bookmark, it is tried again.
+                self.readings.bookmarks.extend(failure.is_none().then(|| (file.path.clone(), bookmark)));
+                (digest.session, failure.map(|error| Cause::Unreadable(error.to_string())).or(long_line))
             }
+            Err(error) if error.kind() == ErrorKind::NotFound => return,
+            Err(error) => (None, Some(Cause::Unreadable(error.to_string()))),
+        };
+        let flaw = cause.map(|cause| Flaw { session: session.or_else(|| file.agent.session_of(&file.path)), cause });
+        // A session that cannot be read still gets its card, which can then say what is wrong.
+        if let Some(id) = flaw.as_ref().and_then(|flaw| flaw.session.clone()) {
+            self.learn(books, &file, id, Finding::Aside { folder: None, last_activity: None });
         }
+        self.flaws.insert(file.path, flaw);
     }
 
-    async fn save(&mut self, readings: Vec<Reading>) -> Result<Vec<Summary>, StoreError> {
-        let changed = self.history.store.save_readings(&readings).await?;
-        let stamps: Vec<_> = readings.into_iter().filter_map(|read| Some((read.path, read.cursor?.stamp))).collect();
-        let times = stamps
-            .iter()
-            .filter_map(|(path, stamp)| Some((path, Timestamp::from_nanosecond(stamp.changed.into()).ok()?)));
-        let changed_at = self.main_transcripts(times);
-        self.stamps.extend(stamps);
-        self.summaries(&changed, &changed_at).await
-    }
-
-    fn main_transcripts<'a>(
-        &self,
-        files: impl Iterator<Item = (&'a PathBuf, Timestamp)>,
-    ) -> HashMap<SessionId, Timestamp> {
-        let session_of = |path| self.history.agents.iter().find_map(|agent| agent.session_of(path));
-        files.filter_map(|(path, at)| Some((session_of(path.as_path())?, at))).collect()
-    }
-
-    async fn summaries(
-        &self,
-        ids: &BTreeSet<SessionId>,
-        changed_at: &HashMap<SessionId, Timestamp>,
-    ) -> Result<Vec<Summary>, StoreError> {
-        let summaries = self.history.store.known(ids).await?.into_iter().map(|known| Summary {
-            changed_at: changed_at.get(&known.id).copied(),
-            spend: Prices::embedded().spend(&known.usage),
-            id: known.id,
-            agent: known.agent,
-            facts: known.facts,
-        });
-        Ok(summaries.collect())
+    fn learn(&mut self, books: &Books, file: &File, id: SessionId, finding: Finding) {
+        let before: Option<&Facts> = self.readings.facts.get(&id).map(|(_, facts)| facts).or(books.facts_of(&id));
+        let mut facts = before.cloned().unwrap_or_default();
+        facts.learn(finding);
+        if before != Some(&facts) {
+            self.readings.facts.insert(id, (file.agent.info().id, facts));
+        }
     }
 }
 
-impl File {
-    async fn read(self, history: History) -> Result<(Self, io::Result<Reading>), StoreError> {
-        let cursor = history.store.cursor(&self.path).await?;
-        Ok(blocking(move || {
-            let reading = read(&*self.agent, &self.path, cursor);
-            (self, reading)
-        })
-        .await)
-    }
-}
-
-fn list<'a>(agents: impl Iterator<Item = &'a Arc<dyn Agent>>, places: &BTreeSet<PathBuf>) -> Listing {
-    let mut listing = Listing::default();
-    for agent in agents {
-        let own = places.iter().filter(|place| place.starts_with(agent.history_root()));
-        let outermost = own.filter(|place| !place.ancestors().skip(1).any(|folder| places.contains(folder)));
-        for entry in outermost.flat_map(|place| WalkDir::new(place).follow_links(true)) {
-            let wanted = |entry: &walkdir::DirEntry| entry.file_type().is_file() && agent.is_history(entry.path());
-            match entry.and_then(|entry| wanted(&entry).then(|| Ok((entry.metadata()?, entry))).transpose()) {
-                Ok(None) => {}
-                Ok(Some((metadata, entry))) => listing.files.push(File {
-                    agent: agent.clone(),
-                    path: entry.into_path(),
-                    stamp: stamp(&metadata),
-                    modified: metadata.modified().ok(),
-                }),
-                // A loop of links, or a file that has just gone, hides nothing.
-                Err(error) => {
-                    let cause = error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound);
-                    listing.unreadable.extend(error.path().map(Path::to_owned).zip(cause.map(ToString::to_string)));
-                }
-            }
-        }
-    }
-    listing
+fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
+    let earlier = earlier.as_ref();
+    let portion = file.read_on(earlier.map(|it| it.cursor), |input, is_whole| {
+        let digest = file.agent.digest(&file.path, input, earlier.filter(|_| !is_whole).map(|it| it.memo.as_str()))?;
+        let consumed = digest.consumed;
+        Ok((digest, consumed))
+    })?;
+    let (mut digest, continued) = (portion.value, earlier.filter(|_| !portion.is_whole));
+    let is_lost = |&furthest: &_| !fs::File::open(&file.path).is_ok_and(|file| files::has(&file, furthest));
+    let bookmark = Bookmark {
+        cursor: portion.cursor,
+        furthest: earlier.map(|it| it.furthest).filter(is_lost).unwrap_or(portion.cursor.mark),
+        session: digest.session.clone(),
+        skipped_line: digest.skipped_line || continued.is_some_and(|it| it.skipped_line),
+        memo: std::mem::take(&mut digest.memo),
+    };
+    let bytes = portion.cursor.stamp.length.saturating_sub(continued.map_or(0, |it| it.cursor.mark.offset));
+    Ok(Reading { digest, bookmark, bytes, failure: portion.failure })
 }

@@ -1,6 +1,7 @@
 //! Turns file-system events into places to scan.
 
 use std::collections::BTreeSet;
+use std::future::pending;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 /// An agent writes several lines in a burst. They are read in one go.
-const SETTLE: Duration = Duration::from_millis(40);
+const SETTLE: Duration = Duration::from_millis(15);
 
 pub(crate) struct Watch {
     _watcher: RecommendedWatcher,
@@ -24,8 +25,16 @@ pub(crate) struct Touched {
     pub start_over: bool,
 }
 
+/// Without a watch, this never resolves.
+pub(crate) async fn next_change(watch: &mut Option<Watch>) -> Touched {
+    match watch {
+        Some(watch) => watch.next().await,
+        None => pending().await,
+    }
+}
+
 impl Watch {
-    /// A root that does not exist is not created. The nearest folder above it is watched instead.
+    /// For a root that is a file or does not exist, the nearest folder above it is watched.
     pub(crate) fn new(roots: BTreeSet<PathBuf>) -> notify::Result<Self> {
         let (sender, events) = unbounded_channel();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
@@ -48,7 +57,7 @@ impl Watch {
     }
 
     /// Waits for a change. Nothing is lost if the wait is cancelled.
-    pub(crate) async fn next(&mut self) -> Touched {
+    async fn next(&mut self) -> Touched {
         while self.touched.places.is_empty() && !self.touched.start_over {
             match self.events.recv().await {
                 Some(event) => self.note(event),
@@ -68,7 +77,7 @@ impl Watch {
             return;
         };
         for path in event.paths {
-            if self.roots.iter().any(|root| root.starts_with(&path)) {
+            if self.roots.iter().any(|root| root.starts_with(&path)) && !path.is_file() {
                 self.touched.start_over = true;
             } else if self.roots.iter().any(|root| path.starts_with(root)) {
                 self.touched.places.insert(path);

@@ -1,20 +1,30 @@
-//! Smoor's SQLite database. The schema, with the meaning of each table, is in `migrations/`.
+//! Smoor's two SQLite databases: the [`Store`], whose schema is in `migrations/`, and the search
+//! [`Index`], which can be rebuilt.
 
+mod cursor;
+mod facts;
+mod index;
 mod readings;
 mod records;
-mod summaries;
+mod usage;
 
 use std::fs::OpenOptions;
+use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use sqlx::SqlitePool;
 use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 
-pub use self::readings::{Cursor, Reading, Stamp};
-pub use self::summaries::{Known, Usage};
+pub use self::cursor::{Cursor, Mark, Stamp};
+pub use self::index::{Index, Match, Passages, Scope, Text};
+pub use self::readings::{Bookmark, KnownFile, Readings};
+
+/// A statement for each row is many times slower.
+const ROWS_A_STATEMENT: usize = 500;
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -37,11 +47,12 @@ impl Store {
     /// Opens the database, creating it or bringing its schema up to date.
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
         let failed = |cause: &dyn std::error::Error| StoreError::Open { path: path.into(), cause: cause.to_string() };
-        // SQLite would create it readable by all. Its side files take this one's mode.
-        OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(|error| failed(&error))?;
-        let options = SqliteConnectOptions::new().filename(path).journal_mode(SqliteJournalMode::Wal);
         // With one connection, writers queue here and never meet SQLITE_BUSY.
-        let pool = SqlitePoolOptions::new().max_connections(1).connect_with(options).await;
+        let pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .test_before_acquire(false)
+            .connect_with(private_database(path)?)
+            .await;
         let pool = pool.map_err(|error| failed(&error))?;
         match sqlx::migrate!("../../../migrations").run(&pool).await {
             Ok(()) => Ok(Self { pool }),
@@ -50,8 +61,46 @@ impl Store {
         }
     }
 
+    /// For a query whose one value is a JSON array of rows. That is several times faster than having
+    /// sqlx pass each row between threads, and every command that only reads pays for it.
+    async fn table<T: DeserializeOwned>(&self, query: &'static str) -> Result<Vec<T>, StoreError> {
+        let json: String = sqlx::query_scalar(query).fetch_one(&self.pool).await?;
+        serde_json::from_str(&json).map_err(|error| StoreError::Corrupt(error.to_string()))
+    }
+
+    /// What SQLite finds wrong with the file, if anything.
+    pub async fn damage(&self) -> Result<Option<String>, StoreError> {
+        let finding: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.pool).await?;
+        Ok(Some(finding).filter(|finding| finding != "ok"))
+    }
+
     pub async fn close(&self) {
         self.pool.close().await;
+    }
+}
+
+impl StoreError {
+    /// The file itself is wrong, so trying again will not help.
+    pub fn is_damage(&self) -> bool {
+        const CORRUPT: i32 = 11;
+        const NOT_A_DATABASE: i32 = 26;
+        let code = |error: &sqlx::Error| error.as_database_error()?.code()?.parse::<i32>().ok();
+        match self {
+            Self::Corrupt(_) => true,
+            Self::Query(error) => code(error).is_some_and(|code| matches!(code & 0xff, CORRUPT | NOT_A_DATABASE)),
+            Self::Open { .. } | Self::Newer { .. } => false,
+        }
+    }
+}
+
+/// SQLite would create it readable by all. Its side files take this one's mode.
+fn private_database(path: &Path) -> Result<SqliteConnectOptions, StoreError> {
+    // One that exists is left alone: closing it here would drop this process's locks on it.
+    match OpenOptions::new().create_new(true).write(true).mode(0o600).open(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(StoreError::Open { path: path.into(), cause: error.to_string() })
+        }
+        _ => Ok(SqliteConnectOptions::new().filename(path).journal_mode(SqliteJournalMode::Wal)),
     }
 }
 

@@ -82,7 +82,7 @@ impl Transcript {
     pub fn reply_line(self, reply: &str, content: Value) -> Self {
         let message = json!({
             "id": format!("msg_{reply}"), "type": "message", "role": "assistant", "model": Self::MODEL,
-            "content": content, "usage": {"input_tokens": 1_000, "output_tokens": 2_000},
+            "content": content, "stop_reason": "end_turn", "usage": {"input_tokens": 1_000, "output_tokens": 2_000},
         });
         self.link(json!({"type": "assistant", "requestId": format!("req_{reply}"), "message": message}))
     }

@@ -1,10 +1,10 @@
 use std::env;
-use std::path::Path;
+use std::path::{self, Path};
 use std::process::Command;
 
 use smoor_core::agent::{Launch, Opening, PermissionMode};
 
-pub(super) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+use super::{HOME_VARIABLE, USUAL_HOME};
 
 const ASKING_MODE: &str = "default";
 
@@ -20,7 +20,7 @@ pub(super) fn permission_modes() -> Vec<PermissionMode> {
 }
 
 pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
-    let mut command = Command::new(program);
+    let mut command = in_home(program, home);
     command.current_dir(&launch.folder);
     command.args(["-p", "--verbose", "--include-partial-messages"]);
     command.args(["--input-format=stream-json", "--output-format=stream-json"]);
@@ -41,9 +41,17 @@ pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
     command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
     // These mark an agent's own children, and can turn the transcript off.
     command.env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_CHILD_SESSION");
-    // A relative home would mean another folder to the child. Naming the default one would move
-    // the agent's `.claude.json`.
-    if env::var_os(HOME_VARIABLE).is_some() {
+    command
+}
+
+pub(super) fn in_home(program: &Path, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    // Naming the usual home would move the agent's `.claude.json`, and so sign it out.
+    let is_usual = env::home_dir().is_some_and(|user| user.join(USUAL_HOME) == home);
+    let was_named = env::var_os(HOME_VARIABLE).is_some_and(|named| path::absolute(named).is_ok_and(|it| it == home));
+    if is_usual && !was_named {
+        command.env_remove(HOME_VARIABLE);
+    } else {
         command.env(HOME_VARIABLE, home);
     }
     command

@@ -1,5 +1,6 @@
 //! Claude Code, as observed in version 2.1.358 and in transcripts back to 1.0.51.
 
+mod checkup;
 mod launch;
 mod presence;
 mod proof;
@@ -7,21 +8,26 @@ mod protocol;
 mod tools;
 mod transcript;
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, ErrorKind};
+use std::fs;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use smoor_core::agent::{AgentInfo, Launch};
+use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
-use smoor_core::{AgentId, Refusal, SessionId};
+use smoor_core::session::Holder;
+use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
 
-use crate::{Agent, Codec, Digest, Holder, Proof, program};
+use crate::{Agent, Codec, Digest, Hosting, Proof, Wanted, program};
 
-const ID: &str = "claude";
+pub(crate) const ID: &str = "claude";
+pub(crate) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+pub(crate) const USUAL_HOME: &str = ".claude";
 const NAME: &str = "Claude Code";
+/// Beside a session's subagents. Its compactions' usage is nowhere else.
+const MODEL_CALLS: &str = "calls.jsonl.record";
 
 #[derive(Debug)]
 pub struct Claude {
@@ -35,33 +41,42 @@ impl Claude {
         Self { projects: home.join("projects"), home, program }
     }
 
-    pub(crate) fn discover(user_home: &Path, programs: &BTreeMap<AgentId, PathBuf>) -> Self {
-        let chosen = env::var_os(launch::HOME_VARIABLE).and_then(|home| std::path::absolute(home).ok());
-        Self::new(chosen.unwrap_or_else(|| user_home.join(".claude")), programs.get(&ID.into()).cloned())
+    /// The session of which this file is the main transcript.
+    fn main_session(&self, path: &Path) -> Option<SessionId> {
+        self.session_of(path).filter(|_| path.ancestors().nth(2) == Some(&self.projects))
     }
 }
 
 impl Agent for Claude {
     fn info(&self) -> AgentInfo {
-        AgentInfo { id: ID.into(), name: NAME.to_owned(), permission_modes: launch::permission_modes() }
+        AgentInfo { id: ID.into(), name: NAME.to_owned(), can_host: true, permission_modes: launch::permission_modes() }
     }
 
-    fn history_root(&self) -> &Path {
-        &self.projects
+    fn home(&self) -> &Path {
+        &self.home
+    }
+
+    fn history_roots(&self) -> Vec<PathBuf> {
+        vec![self.projects.clone()]
     }
 
     fn is_history(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|extension| extension == "jsonl")
+        path.extension().is_some_and(|extension| extension == "jsonl") || path.ends_with(MODEL_CALLS)
     }
 
+    /// In a project's folder, a session has `<id>.jsonl` and `<id>/`.
     fn session_of(&self, path: &Path) -> Option<SessionId> {
-        let name = path.file_stem()?.to_str()?;
-        let in_project_folder = path.parent()?.parent()? == self.projects;
-        (in_project_folder && self.is_history(path) && Uuid::try_parse(name).is_ok()).then(|| name.into())
+        let name = path.strip_prefix(&self.projects).ok()?.iter().nth(1)?.to_str()?;
+        let id = name.strip_suffix(".jsonl").unwrap_or(name);
+        Uuid::try_parse(id).is_ok().then(|| id.into())
     }
 
-    fn digest(&self, path: &Path, input: &mut dyn BufRead, memo: Option<&str>) -> io::Result<Digest> {
-        transcript::digest(path, input, memo)
+    fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+        transcript::digest(path, self.main_session(path), input, memo)
+    }
+
+    fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+        transcript::read_entries(input, wanted, each)
     }
 
     /// Claude Code looks in every project's folder, whichever one it is started in.
@@ -73,7 +88,7 @@ impl Agent for Claude {
         let mut found = Vec::new();
         for folder in folders {
             let path = folder?.path().join(format!("{id}.jsonl"));
-            if self.session_of(&path).is_some() && path.is_file() {
+            if self.main_session(&path).is_some() && path.is_file() {
                 found.push(path);
             }
         }
@@ -81,23 +96,32 @@ impl Agent for Claude {
         Ok(found)
     }
 
-    fn prove(&self, input: &mut dyn BufRead) -> io::Result<Proof> {
-        proof::prove(input)
+    fn presence_folder(&self) -> PathBuf {
+        self.home.join("sessions")
     }
 
-    fn read_conversation(&self, input: &mut dyn BufRead, each: &mut dyn FnMut(Entry)) -> io::Result<()> {
-        transcript::read_conversation(input, each)
-    }
-
-    fn holders(&self) -> Result<Vec<Holder>, Refusal> {
-        let folder = self.home.join("sessions");
-        presence::holders(&folder).map_err(|error| Refusal::AgentRefused {
-            cause: format!("its list of open conversations in {} cannot be read ({error})", folder.display()),
-        })
+    fn holders(&self) -> io::Result<Vec<Holder>> {
+        presence::holders(&self.presence_folder())
     }
 
     fn program(&self) -> Result<PathBuf, Refusal> {
         program::locate(&self.info(), ID, self.program.as_deref(), "npm install -g @anthropic-ai/claude-code")
+    }
+
+    fn check_up(&self) -> Vec<Check> {
+        let mut checks = program::check_up(self, |program| launch::in_home(program, &self.home), checkup::sign_in);
+        checks.extend(self.projects.is_dir().then(|| checkup::retention(&self.home)));
+        checks
+    }
+
+    fn hosting(&self) -> Result<&dyn Hosting, Refusal> {
+        Ok(self)
+    }
+}
+
+impl Hosting for Claude {
+    fn prove(&self, input: &mut dyn Read) -> io::Result<Proof> {
+        proof::prove(input)
     }
 
     fn host(&self, launch: &Launch) -> Result<(Command, Box<dyn Codec>), Refusal> {

@@ -9,14 +9,15 @@ use std::{fs, thread};
 use procfs::process::Process;
 use serde::Deserialize;
 use smoor_core::SessionId;
-
-use crate::Holder;
+use smoor_core::session::{Activity, Attention, Holder};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Announcement {
     session_id: SessionId,
     proc_start: Option<String>,
+    status: Option<String>,
+    waiting_for: Option<String>,
 }
 
 pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
@@ -32,10 +33,16 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
         // A killed process leaves its file behind, and its pid may have been used again.
         if let Some(pid) = pid
             && let Some(started) = start_time(pid)
-            && let Some(Announcement { session_id, proc_start }) = read(&path)?
+            && let Some(Announcement { session_id, proc_start, status, waiting_for }) = read(&path)?
             && proc_start.is_none_or(|announced| announced == started.to_string())
         {
-            holders.push(Holder { session: session_id, pid });
+            let activity = match (status.as_deref(), waiting_for.as_deref()) {
+                (Some("busy"), _) => Activity::Busy,
+                (Some("waiting"), Some("permission prompt")) => Activity::Waiting(Attention::Permission),
+                (Some("waiting"), Some("input needed")) => Activity::Waiting(Attention::Question),
+                _ => Activity::Idle,
+            };
+            holders.push(Holder { agent: super::ID.into(), session: session_id, pid, activity: Some(activity) });
         }
     }
     Ok(holders)
@@ -69,7 +76,9 @@ mod tests {
 
     fn holders_with(name: &str, proc_start: u64) -> Vec<Holder> {
         let folder = tempfile::tempdir().unwrap();
-        let announcement = json!({"sessionId": "s", "procStart": proc_start.to_string()});
+        let announcement = json!({
+            "sessionId": "s", "procStart": proc_start.to_string(), "status": "waiting", "waitingFor": "permission prompt",
+        });
         fs::write(folder.path().join(name), announcement.to_string()).unwrap();
         holders(folder.path()).unwrap()
     }
@@ -77,7 +86,9 @@ mod tests {
     #[test]
     fn a_living_process_holds_its_session() {
         let (pid, started) = (process::id(), start_time(process::id()).unwrap());
-        assert_eq!(holders_with(&format!("{pid}.json"), started), [Holder { session: "s".into(), pid }]);
+        let activity = Some(Activity::Waiting(Attention::Permission));
+        let holder = Holder { agent: "claude".into(), session: "s".into(), pid, activity };
+        assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Tool calls in words.
 
 use serde_json::Value;
-use smoor_core::conversation::headline;
+use smoor_core::conversation::{TOOL_CHARACTERS, clip};
 
 /// What the agent wants, and everything that allowing it would do.
 pub(super) fn request(tool: &str, input: &Value) -> (String, String) {
@@ -24,11 +24,11 @@ pub(super) fn request(tool: &str, input: &Value) -> (String, String) {
     }
 }
 
-/// The call on one line.
+/// The tool, and the command or file that it was called for.
 pub(super) fn summary(tool: &str, input: &Value) -> String {
-    let subjects = ["command", "file_path", "pattern", "url", "query", "description"];
+    let subjects = ["command", "file_path", "notebook_path", "pattern", "url", "query", "description"];
     let subject = subjects.iter().find_map(|name| input[name].as_str());
-    headline(&format!("{tool} {}", subject.unwrap_or_default()))
+    clip(format!("{tool} {}", subject.unwrap_or_default()).trim_end(), TOOL_CHARACTERS)
 }
 
 fn marked(mark: char, text: &str) -> String {

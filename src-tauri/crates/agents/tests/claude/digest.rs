@@ -1,11 +1,12 @@
-//! Titles, folders and usage, as the fast pass reads them.
+//! Titles and folders, as the fast pass reads them.
 
 use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Digest};
-use smoor_core::Tokens;
+use smoor_core::session::{Facts, Finding};
+use smoor_core::{Ledger, Prices};
 use smoor_testkit::Transcript;
 
 use crate::claude;
@@ -19,7 +20,12 @@ fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> Digest {
 }
 
 fn title(transcript: &Transcript) -> String {
-    digest(transcript).facts.title.unwrap()
+    facts(&digest(transcript)).title.unwrap()
+}
+
+fn facts(digest: &Digest) -> Facts {
+    let [(_, Finding::Transcript(facts))] = &digest.findings[..] else { panic!("{digest:?}") };
+    facts.clone()
 }
 
 #[test]
@@ -45,37 +51,28 @@ fn the_folder_is_the_one_that_the_session_was_launched_in() {
     let wandering = Transcript::of("/my-shop", &["one", "two"])
         .edited("\"one\"", |it| it["cwd"] = "/forked/from".into())
         .edited("TWO", |it| it["cwd"] = "/my-shop/src".into());
-    assert_eq!(digest(&wandering).facts.folder, Some("/my-shop".into()));
+    assert_eq!(facts(&digest(&wandering)).folder, Some("/my-shop".into()));
 }
 
 #[test]
-fn cache_writes_are_split_by_lifetime_and_an_unknown_one_is_five_minutes() {
-    let usage = json!({
-        "input_tokens": 1, "output_tokens": 2, "cache_read_input_tokens": 3, "cache_creation_input_tokens": 10,
-        "cache_creation": {"ephemeral_1h_input_tokens": 6},
-    });
-    let transcript = Transcript::of("/shop", &["one"]).edited("ONE", |it| it["message"]["usage"] = usage);
-    let tokens = Tokens { input: 1, output: 2, cache_read: 3, cache_write_5m: 4, cache_write_1h: 6 };
-    assert_eq!(digest(&transcript).responses[0].tokens, tokens);
-}
-
-#[test]
-fn a_line_that_claude_code_wrote_itself_is_no_response() {
+fn a_line_that_claude_code_wrote_itself_does_not_name_the_model() {
     let transcript =
         Transcript::of("/shop", &["one", "two"]).edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
-    let Digest { facts, responses, .. } = digest(&transcript);
-    assert_eq!((responses.len(), facts.model.as_deref()), (1, Some(Transcript::MODEL)));
+    assert_eq!(facts(&digest(&transcript)).model.as_deref(), Some(Transcript::MODEL));
 }
 
 #[test]
 fn reading_on_from_any_byte_gives_what_one_reading_gives() {
-    let transcript = Transcript::of("/shop", &["one"]).prompt("two").call("r", "a").call("r", "b");
+    let transcript = Transcript::of("/shop", &["one"]).prompt("two").call("r", "a").call("r", "b").result("a");
+    let totals = |digests: &[&Digest]| {
+        let mut ledger = Ledger::new(Prices::default());
+        digests.iter().for_each(|digest| ledger.add(&digest.usage));
+        Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| (line.slot, line.total)))
+    };
     let (text, whole) = (transcript.text(), digest(&transcript));
     for cut in 0..text.len() {
         let first = read(&transcript, &text[..cut], None);
         let rest = read(&transcript, &text[first.consumed as usize..], Some(&first.memo));
-        let mut responses = [first.responses, rest.responses].concat();
-        responses.dedup();
-        assert_eq!((&rest.facts, &responses), (&whole.facts, &whole.responses), "cut at {cut}");
+        assert_eq!((facts(&rest), totals(&[&first, &rest])), (facts(&whole), totals(&[&whole])), "cut at {cut}");
     }
 }

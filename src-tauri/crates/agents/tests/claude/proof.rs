@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Proof};
+use smoor_agents::{Hosting, Proof};
 use smoor_core::{Damage, Whole};
 use smoor_testkit::Transcript;
 

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Translation};
+use smoor_agents::{Hosting, Translation};
 use smoor_core::RefusalCode;
 use smoor_core::agent::{AgentEvent, Launch, Opening};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::agent::{AgentCommand, AgentEvent, Answer, Exit, Launch};
-use crate::session::{Record, Summary};
+use crate::session::{Holder, Record, Summary};
 use crate::{AgentId, Refusal, SessionId, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
@@ -30,6 +30,8 @@ pub enum Input {
         action: Action,
     },
     Found(Vec<Summary>),
+    /// All the processes that have a conversation open, apart from Smoor's own.
+    OpenElsewhere(Vec<Holder>),
     Proved {
         id: SessionId,
         ticket: Ticket,

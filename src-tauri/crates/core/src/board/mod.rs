@@ -4,6 +4,7 @@
 //! [`Effect`], and its outcome comes back as an [`Input`].
 
 mod change;
+mod external;
 mod io;
 mod pool;
 mod process;
@@ -21,8 +22,8 @@ pub use self::session::Session;
 
 use self::pool::Pool;
 use crate::agent::AgentEvent;
-use crate::session::{Record, Summary};
-use crate::{Refusal, SessionId};
+use crate::session::{Holder, Record, Summary};
+use crate::{AgentId, Refusal, SessionId};
 
 #[derive(Debug)]
 pub struct Board {
@@ -53,6 +54,7 @@ impl Board {
             Input::Start { caller, new } => step.start(caller, new),
             Input::Act { caller, id, action } => step.act(caller, &id, action),
             Input::Found(summaries) => summaries.into_iter().for_each(|summary| step.found(summary)),
+            Input::OpenElsewhere(holders) => step.open_elsewhere(&holders),
             Input::Proved { id, ticket, proof } => step.apply(&id, |session, cx| session.proved(ticket, proof, cx)),
             Input::Recorded { id, ticket, outcome } => {
                 step.apply(&id, |session, cx| session.recorded(ticket, outcome, cx));
@@ -122,9 +124,25 @@ impl Step<'_> {
     }
 
     fn found(&mut self, summary: Summary) {
-        let (id, now) = (summary.id.clone(), self.now);
-        self.board.sessions.entry(id.clone()).or_insert_with(|| Session::found(&summary, now));
-        self.apply(&id, |session, _| session.learn(summary));
+        let id = summary.id.clone();
+        self.enter(&id, &summary.agent);
+        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary)));
+    }
+
+    fn open_elsewhere(&mut self, holders: &[Holder]) {
+        let holders: BTreeMap<&SessionId, &Holder> = holders.iter().map(|holder| (&holder.session, holder)).collect();
+        let left = self.board.sessions().filter(|it| it.external.is_some() && !holders.contains_key(it.id()));
+        for id in left.map(|session| session.id().clone()).collect::<Vec<_>>() {
+            self.apply(&id, Session::left_elsewhere);
+        }
+        for (id, holder) in holders {
+            self.enter(id, &holder.agent);
+            self.apply(id, |session, cx| session.opened_elsewhere(holder, cx));
+        }
+    }
+
+    fn enter(&mut self, id: &SessionId, agent: &AgentId) {
+        self.board.sessions.entry(id.clone()).or_insert_with(|| Session::found(id, agent, self.now));
     }
 
     fn heard(&mut self, generation: Generation, event: AgentEvent) {

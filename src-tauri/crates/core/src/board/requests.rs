@@ -45,6 +45,14 @@ impl Session {
         if self.never_began() {
             return cx.refuse(caller, Refusal::NeverBegan);
         }
+        let would_touch_it = match action {
+            Action::Send { .. } => true,
+            Action::Acknowledge => false,
+            Action::Answer { .. } | Action::Park | Action::Close | Action::Restore(_) => self.is_external(),
+        };
+        if let Some(external) = self.external.as_ref().filter(|_| would_touch_it) {
+            return self.turn_down(caller, Refusal::AlreadyOpen { pid: external.pid }, cx);
+        }
         match (action, self.state()) {
             (Action::Send { .. } | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
             (Action::Send { text, wait }, State::Live | State::Idle) => self.send(caller, Message { text, wait }, cx),

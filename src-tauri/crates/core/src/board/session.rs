@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::change::Change;
+use super::external::External;
 use super::process::Process;
 use super::{Action, Caller, NewSession, Subject};
 use crate::agent::{Prompt, PromptKind};
 use crate::conversation::headline;
-use crate::session::{Attention, CloseCause, Closed, Facts, ParkCause, Parked, Phase, Record, Rest, State, Summary};
+use crate::session::{
+    Activity, Attention, CloseCause, Closed, Facts, ParkCause, Parked, Phase, Record, Rest, State, Summary, UNTITLED,
+};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
 #[derive(Debug)]
@@ -25,6 +28,7 @@ pub struct Session {
     pub(super) news: Option<News>,
     pub(super) last_reply: Option<String>,
     pub(super) process: Option<Process>,
+    pub(super) external: Option<External>,
     pub(super) change: Option<Change>,
     /// Requests that wait for `change` to finish, or for the process to stop.
     pub(super) backlog: VecDeque<(Caller, Action)>,
@@ -47,7 +51,7 @@ impl Session {
     }
 
     pub fn title(&self) -> &str {
-        self.facts.title.as_deref().or(self.record.title.as_deref()).unwrap_or("Untitled")
+        self.facts.title().or(self.record.title.as_deref()).unwrap_or(UNTITLED)
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -76,13 +80,19 @@ impl Session {
     }
 
     pub fn state(&self) -> State {
-        match (self.hosting(), self.record.rest) {
+        match (self.hosting(), self.activity_elsewhere(), self.record.rest) {
             _ if self.unborn => State::Live,
-            (Some(process), _) if process.is_live() => State::Live,
-            (Some(_), _) => State::Idle,
-            (None, Rest::Parked(_)) => State::Parked,
-            (None, Rest::Closed(_)) => State::Closed,
+            (Some(process), ..) if process.is_live() => State::Live,
+            (Some(_), ..) | (None, Some(Activity::Idle), _) => State::Idle,
+            (None, Some(Activity::Busy | Activity::Waiting(_)), _) => State::Live,
+            (None, None, Rest::Parked(_)) => State::Parked,
+            (None, None, Rest::Closed(_)) => State::Closed,
         }
+    }
+
+    /// It runs in a process that is not Smoor's.
+    pub fn is_external(&self) -> bool {
+        self.activity_elsewhere().is_some()
     }
 
     pub fn phase(&self) -> Option<Phase> {
@@ -95,11 +105,11 @@ impl Session {
     }
 
     pub fn pid(&self) -> Option<u32> {
-        self.hosting()?.pid
+        self.hosting().map_or_else(|| Some(self.external.as_ref()?.pid), |process| process.pid)
     }
 
     pub fn in_turn(&self) -> bool {
-        self.hosting().is_some_and(Process::in_turn)
+        self.hosting().is_some_and(Process::in_turn) || self.activity_elsewhere() == Some(Activity::Busy)
     }
 
     pub fn background(&self) -> u32 {
@@ -118,6 +128,9 @@ impl Session {
                 PromptKind::Question => Attention::Question,
             };
             return Some((attention, self.hosting()?.asking_since?));
+        }
+        if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
+            return Some((attention, self.external.as_ref()?.since));
         }
         let news = self.news.as_ref()?;
         Some((if news.error.is_some() { Attention::Error } else { Attention::Finished }, news.at))
@@ -152,9 +165,9 @@ impl Session {
         behind.count() + usize::from(self.change.as_ref().is_some_and(Change::carries_message))
     }
 
-    /// A file with nothing but bookkeeping can be asked about by id, but is not on the board.
+    /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
     pub fn is_listed(&self) -> bool {
-        self.facts.begun || !self.was_only_found()
+        self.facts.works_for.is_none() && (self.facts.begun || !self.was_only_found())
     }
 
     /// What to prove in order to run it in `folder`, or else in its own.
@@ -180,6 +193,7 @@ impl Session {
             news: None,
             last_reply: None,
             process: None,
+            external: None,
             change: None,
             backlog: VecDeque::new(),
         }
@@ -199,10 +213,10 @@ impl Session {
         Self { unborn: true, ..Self::new(record) }
     }
 
-    pub(super) fn found(summary: &Summary, now: Timestamp) -> Self {
+    pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
         Self::new(Record {
-            id: summary.id.clone(),
-            agent: summary.agent.clone(),
+            id: id.clone(),
+            agent: agent.clone(),
             title: None,
             folder: None,
             permission_mode: None,

@@ -50,7 +50,7 @@ impl Host {
 
 impl Task {
     async fn run(mut self, commands: mpsc::UnboundedReceiver<AgentCommand>) {
-        let exit = match self.start() {
+        let exit = match self.start().await {
             Ok((child, codec)) => self.host(child, codec, commands).await,
             Err(refusal) => {
                 self.report(AgentEvent::Unusable(refusal));
@@ -63,8 +63,8 @@ impl Task {
         self.inbox.input(Input::Exited { generation: self.generation, exit });
     }
 
-    fn start(&self) -> Result<(Child, Box<dyn Codec>), Refusal> {
-        let (command, codec) = self.history.agents().get(&self.launch.agent)?.host(&self.launch)?;
+    async fn start(&self) -> Result<(Child, Box<dyn Codec>), Refusal> {
+        let (command, codec) = self.history.agent_for(&self.launch).await?.hosting()?.host(&self.launch)?;
         let mut command = Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, a Ctrl-C meant for Smoor cannot end it before it is parked.
@@ -117,7 +117,7 @@ impl Task {
             match &event {
                 // Nothing is sent until it is sure that this process alone has this very conversation.
                 AgentEvent::Ready { pid } => {
-                    match self.history.confirm_holder(&self.launch.agent, &self.launch.id, *pid).await {
+                    match self.history.confirm_holder(&self.launch.agent, &self.launch.id, Some(*pid)).await {
                         Ok(()) => self.ready = true,
                         Err(refusal) => event = AgentEvent::Unusable(refusal),
                     }

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use smoor_agents::{Agents, Claude};
+use smoor_agents::{Agents, Claude, Codex};
+use smoor_core::Prices;
 use smoor_core::session::Summary;
 use smoor_history::{History, Scanner};
 use smoor_store::Store;

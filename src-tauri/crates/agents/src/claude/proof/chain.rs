@@ -1,7 +1,7 @@
 //! The shape of a transcript, without its text: which record follows which.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 use std::ops::Index;
 
 use memchr::memmem;
@@ -68,9 +68,9 @@ pub(super) struct Pointer {
 }
 
 impl Chain {
-    pub(super) fn read(input: &mut dyn BufRead) -> io::Result<Self> {
+    pub(super) fn read(input: &mut dyn Read) -> io::Result<Self> {
         let mut chain = Self::default();
-        let mut lines = Lines::from_start(input);
+        let mut lines = Lines::new(input);
         while let Some(line) = lines.next()? {
             match Record::parse(&json::text(line.bytes)) {
                 Some(record) => chain.add(record, line.number),

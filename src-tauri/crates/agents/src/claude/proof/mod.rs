@@ -10,7 +10,7 @@ mod chain;
 mod findings;
 mod path;
 
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 
 use smoor_core::{Damage, Whole};
 
@@ -19,7 +19,7 @@ use self::findings::{Fault, Flaw, Notes};
 use self::path::Path;
 use crate::Proof;
 
-pub(super) fn prove(input: &mut dyn BufRead) -> io::Result<Proof> {
+pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     let chain = Chain::read(input)?;
     let Some(end) = chain.natural_end().filter(|_| chain.messages().next().is_some()) else {
         return Ok(match chain.unreadable.first() {

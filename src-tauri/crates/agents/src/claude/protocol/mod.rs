@@ -114,7 +114,7 @@ impl Protocol {
             System::CompactBoundary => say(line, out),
             System::ApiRetry { uuid, attempt, max_retries, error } => {
                 let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
-                out.events.push(AgentEvent::Said(Entry { id: entry_id(&uuid, 0), role: Role::Notice, text }));
+                out.events.push(AgentEvent::Said(Entry { id: entry_id(&uuid, 0), role: Role::Notice, text, at: None }));
             }
             System::Other => {}
         }
@@ -124,7 +124,7 @@ impl Protocol {
         let Some(index) = self.messages.iter().position(|message| message.uuid == uuid) else { return };
         let message = &mut self.messages[index];
         if message.state.replace(state.to_owned()).is_none() {
-            let entry = Entry { id: entry_id(uuid, 0), role: Role::User, text: message.text.clone() };
+            let entry = Entry { id: entry_id(uuid, 0), role: Role::User, text: message.text.clone(), at: None };
             out.events.extend([AgentEvent::Accepted, AgentEvent::Said(entry)]);
         }
         if !matches!(state, "queued" | "started") {

@@ -1,14 +1,13 @@
 //! Records as a person reads them. The same shapes come on the wire and from the disk.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smoor_core::conversation::{Entry, Role, clip};
+use smoor_core::conversation::{Entry, Role, TOOL_CHARACTERS, clip};
 
 use super::{Block, Kind, Record};
 use crate::claude::tools;
-
-const RESULT_CHARACTERS: usize = 4_000;
 
 /// What a piece of text in a `user` record really is.
 #[derive(Debug, PartialEq)]
@@ -56,13 +55,14 @@ pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
 
 pub(crate) fn entries(record: &Record) -> Vec<Entry> {
     let Some(uuid) = record.uuid.as_deref() else { return Vec::new() };
+    let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
     if record.is_compact_boundary() {
         let text = "The conversation was compacted".to_owned();
-        return vec![Entry { id: entry_id(uuid, 0), role: Role::Notice, text }];
+        return vec![Entry { id: entry_id(uuid, 0), role: Role::Notice, text, at }];
     }
     if let Some(queued) = QueuedPrompt::of(record) {
         let blocks = Block::list(queued.prompt).unwrap_or_default();
-        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User);
+        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User, at);
     }
     let shown = record.is_message() && !record.is_meta() && !record.is_compact_summary();
     let Some(message) = record.message().filter(|_| shown) else { return Vec::new() };
@@ -71,13 +71,13 @@ pub(crate) fn entries(record: &Record) -> Vec<Entry> {
         _ if message.is_synthetic() => Role::Notice,
         _ => Role::Assistant,
     };
-    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker)
+    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker, at)
 }
 
-fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role) -> Vec<Entry> {
+fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role, at: Option<Timestamp>) -> Vec<Entry> {
     let entry = |(index, block)| {
         let (role, text) = of_block(block, speaker)?;
-        (!text.trim().is_empty()).then(|| Entry { id: entry_id(uuid, index), role, text })
+        (!text.trim().is_empty()).then(|| Entry { id: entry_id(uuid, index), role, text, at })
     };
     blocks.iter().enumerate().filter_map(entry).collect()
 }
@@ -86,7 +86,7 @@ fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
     match block.kind.as_str() {
         "text" if speaker == Role::User => match UserText::of(&block.text()?) {
             UserText::Prompt(text) | UserText::LocalCommand(text) => Some((Role::User, text)),
-            UserText::Notice(text) => Some((Role::Notice, clip(&text, RESULT_CHARACTERS))),
+            UserText::Notice(text) => Some((Role::Notice, clip(&text, TOOL_CHARACTERS))),
             UserText::Hidden => None,
         },
         "text" => Some((speaker, block.text()?)),
@@ -95,7 +95,7 @@ fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
             let input: Value = serde_json::from_str(block.input?.get()).ok()?;
             Some((Role::ToolCall, tools::summary(block.name.as_deref()?, &input)))
         }
-        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), RESULT_CHARACTERS))),
+        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), TOOL_CHARACTERS))),
         _ => None,
     }
 }

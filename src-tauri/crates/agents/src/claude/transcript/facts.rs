@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use smoor_core::SessionId;
 use smoor_core::conversation::headline;
-use smoor_core::session::Facts;
+use smoor_core::session::{Facts, Finding};
 
+use super::brief::Brief;
 use super::entries::UserText;
 use super::{Kind, Record};
+use crate::json;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gathered {
@@ -22,6 +25,9 @@ pub(super) struct Gathered {
     last_message: Option<Timestamp>,
     ends_at: Option<Timestamp>,
     begun: bool,
+    /// The session that its lines name, and the time of its last message that is a subagent's.
+    session: Option<SessionId>,
+    last_aside: Option<Timestamp>,
 }
 
 /// From the weakest to the strongest.
@@ -35,26 +41,40 @@ enum TitleSource {
 }
 
 impl Gathered {
-    pub(super) fn add(&mut self, record: &Record, project_folder: &str) {
-        let at = record.timestamp.as_deref().and_then(|text| text.parse().ok());
+    pub(super) fn add(&mut self, brief: &Brief, line: &[u8], project_folder: &str) {
+        let at = brief.timestamp;
         self.ends_at = self.ends_at.max(at);
-        match record.kind {
-            Kind::CustomTitle => self.offer_title(TitleSource::User, record.custom_title.as_deref()),
-            Kind::AiTitle => self.offer_title(TitleSource::Generated, record.ai_title.as_deref()),
-            Kind::Summary => self.summaries.extend(record.leaf_uuid.clone().zip(record.summary.clone())),
+        match (brief.kind, &brief.leaf_uuid, &brief.summary) {
+            (Kind::CustomTitle, ..) => self.offer_title(TitleSource::User, brief.custom_title.as_deref()),
+            (Kind::AiTitle, ..) => self.offer_title(TitleSource::Generated, brief.ai_title.as_deref()),
+            (Kind::Summary, Some(leaf), Some(summary)) => {
+                drop(self.summaries.insert(leaf.to_string(), summary.to_string()))
+            }
             _ => {}
         }
-        if let Some(summary) = record.uuid.as_ref().and_then(|uuid| self.summaries.remove(uuid)) {
+        if let Some(summary) = brief.uuid.as_deref().and_then(|uuid| self.summaries.remove(uuid)) {
             self.offer_title(TitleSource::Summary, Some(&summary));
         }
-        if let Some(cwd) = &record.cwd {
+        if let Some(cwd) = &brief.cwd {
             self.offer_folder(cwd, project_folder);
         }
-        if record.is_message() && !record.is_sidechain() {
-            self.begun = true;
-            self.last_message = self.last_message.max(at);
-            self.add_message(record);
+        if self.session.is_none() {
+            self.session = brief.session_id.as_deref().map(SessionId::from);
         }
+        match (brief.kind, brief.is_sidechain()) {
+            (Kind::User | Kind::Assistant, true) => self.last_aside = self.last_aside.max(at),
+            (Kind::User | Kind::Assistant, false) => {
+                self.begun = true;
+                self.last_message = self.last_message.max(at);
+                self.add_message(brief, line);
+            }
+            _ => {}
+        }
+    }
+
+    /// A summary can be about a tool result.
+    pub(super) fn can_skip_results(&self) -> bool {
+        self.summaries.is_empty()
     }
 
     /// A file that is all damage is still a session, and the user should see it.
@@ -66,26 +86,39 @@ impl Gathered {
         self.ends_at
     }
 
-    pub(super) fn facts(&self) -> Facts {
-        Facts {
+    /// `main` is the session of which this is the main transcript.
+    pub(super) fn finding(&self, main: Option<SessionId>) -> Option<(SessionId, Finding)> {
+        let (folder, last_activity) = (self.folder.as_ref().map(Into::into), self.last_message.max(self.last_aside));
+        let Some(id) = main else {
+            let session = self.session.clone().filter(|_| last_activity.is_some())?;
+            return Some((session, Finding::Aside { folder, last_activity }));
+        };
+        let facts = Facts {
             title: self.title.as_ref().map(|(_, title)| title.clone()),
-            folder: self.folder.as_ref().map(Into::into),
+            folder,
             branch: self.branch.clone(),
             model: self.model.clone(),
-            last_activity: self.last_message,
-            begun: self.begun,
-        }
+            last_activity,
+            begun: self.begun || last_activity.is_some(),
+            ..Facts::default()
+        };
+        Some((id, Finding::Transcript(facts)))
     }
 
-    fn add_message(&mut self, record: &Record) {
-        if let Some(branch) = &record.git_branch {
+    fn add_message(&mut self, brief: &Brief, line: &[u8]) {
+        if let Some(branch) = brief.git_branch.as_deref() {
             // Outside a repository Claude Code records "HEAD".
-            self.branch = Some(branch.clone()).filter(|branch| !branch.is_empty() && branch != "HEAD");
+            replace(&mut self.branch, Some(branch).filter(|&branch| !branch.is_empty() && branch != "HEAD"));
         }
-        if record.kind == Kind::Assistant {
-            let model = record.message().filter(|message| !message.is_synthetic()).and_then(|message| message.model);
-            self.model = model.or(self.model.take());
-        } else if self.title_source() < Some(TitleSource::FirstPrompt) && !record.is_meta() {
+        if brief.kind == Kind::Assistant {
+            if let Some(model) =
+                brief.message.as_ref().filter(|it| !it.is_synthetic()).and_then(|it| it.model.as_deref())
+            {
+                replace(&mut self.model, Some(model));
+            }
+        } else if self.title_source() < Some(TitleSource::FirstPrompt)
+            && let Some(record) = json::object::<Record>(line, &mut String::new()).filter(|record| !record.is_meta())
+        {
             let blocks = record.message().and_then(|message| message.blocks()).unwrap_or_default();
             for text in blocks.iter().filter_map(|block| block.text()) {
                 match UserText::of(&text) {
@@ -112,13 +145,20 @@ impl Gathered {
     /// A session can wander, and a fork can begin with another's folder. The one it was launched
     /// in is the one that its project folder is named after; failing that, the first.
     fn offer_folder(&mut self, cwd: &str, project_folder: &str) {
-        if self.folder_is_launch_folder {
+        if self.folder_is_launch_folder || self.folder.as_deref() == Some(cwd) {
             return;
         }
         self.folder_is_launch_folder = folder_name(cwd) == project_folder;
         if self.folder_is_launch_folder || self.folder.is_none() {
             self.folder = Some(cwd.to_owned());
         }
+    }
+}
+
+/// Nearly every line repeats the value, so it is copied only when it changes.
+fn replace(held: &mut Option<String>, value: Option<&str>) {
+    if held.as_deref() != value {
+        *held = value.map(str::to_owned);
     }
 }
 

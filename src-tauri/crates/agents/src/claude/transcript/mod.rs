@@ -1,21 +1,28 @@
 //! Reads `projects/<folder>/<id>.jsonl` and the subagents' files beside it.
 
+mod brief;
 mod entries;
 mod facts;
 mod record;
 mod usage;
 
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use smoor_core::SessionId;
 use smoor_core::conversation::Entry;
+use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record};
 
+use self::brief::Brief;
 use crate::lines::Lines;
-use crate::{Digest, json};
+use crate::{Digest, Wanted, json};
 
 /// What a digest must remember in order to read on later.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,40 +31,69 @@ struct Memo {
     usage: usage::Counter,
 }
 
-pub(super) fn digest(path: &Path, input: &mut dyn BufRead, memo: Option<&str>) -> io::Result<Digest> {
-    let (mut memo, mut lines) = match memo {
-        Some(memo) => (serde_json::from_str(memo)?, Lines::from_middle(input)),
-        None => (Memo::default(), Lines::from_start(input)),
-    };
+/// `main` is the session of which this is the main transcript.
+pub(super) fn digest(
+    path: &Path,
+    main: Option<SessionId>,
+    input: &mut dyn Read,
+    memo: Option<&str>,
+) -> io::Result<Digest> {
+    let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let project_folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    let mut responses = Vec::new();
-    while let Some(line) = lines.next()? {
-        match Record::parse(&json::text(line.bytes)) {
-            Some(record) => {
-                memo.facts.add(&record, &project_folder);
-                memo.usage.add(&record, &file_name, &mut responses);
+    let mut usage = Usage::new(super::ID.into());
+    let mut add =
+        |memo: &mut Memo, line: &[u8], is_complete: bool| match json::object::<Brief>(line, &mut String::new()) {
+            Some(brief) => {
+                memo.facts.add(&brief, line, &project_folder);
+                memo.usage.add(&brief, &file_name, &mut usage);
             }
-            None if line.complete => memo.facts.add_unreadable(),
+            None if is_complete && serde_json::from_slice::<IgnoredAny>(line).is_err() => memo.facts.add_unreadable(),
             None => {}
+        };
+
+    // Tool results are most of the bytes. Only the last can matter, for its time.
+    let (mut lines, mut last_result) = (Lines::new(input), Vec::new());
+    while let Some(line) = lines.next()? {
+        if line.complete && memo.facts.can_skip_results() && is_tool_result(line.bytes) {
+            line.bytes.clone_into(&mut last_result);
+        } else {
+            add(&mut memo, line.bytes, line.complete);
         }
     }
+    if !last_result.is_empty() {
+        add(&mut memo, &last_result, true);
+    }
+
     memo.usage.forget_old();
+    usage.ends_at = memo.facts.ends_at().into();
+    let finding = memo.facts.finding(main);
     Ok(Digest {
-        facts: memo.facts.facts(),
-        responses,
-        ends_at: memo.facts.ends_at(),
+        session: finding.as_ref().map(|(id, _)| id.clone()),
+        findings: finding.into_iter().collect(),
+        usage,
+        skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
         memo: serde_json::to_string(&memo)?,
     })
 }
 
-pub(super) fn read_conversation(input: &mut dyn BufRead, each: &mut dyn FnMut(Entry)) -> io::Result<()> {
-    let mut lines = Lines::from_start(input);
+pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+    let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
     while let Some(line) = lines.next()? {
-        if let Some(record) = Record::parse(&json::text(line.bytes)).filter(|record| !record.is_sidechain()) {
+        if !(is_search && is_tool_result(line.bytes))
+            && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
+            && (is_search || !record.is_sidechain())
+        {
             entries(&record).into_iter().for_each(&mut *each);
         }
     }
-    Ok(())
+    Ok(lines.consumed())
+}
+
+/// Without parsing, and whatever the order of the keys. Inside a string these quotes are escaped.
+fn is_tool_result(line: &[u8]) -> bool {
+    static RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_use_id\""));
+    static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"usage\""));
+    RESULT.find(line).is_some() && USAGE.find(line).is_none()
 }

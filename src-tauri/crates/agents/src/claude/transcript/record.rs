@@ -1,13 +1,12 @@
 //! One line of a transcript. Large parts stay unparsed until someone asks for them.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json::lenient;
 
 /// The model named on lines that Claude Code wrote itself, such as API errors.
-const SYNTHETIC_MODEL: &str = "<synthetic>";
+pub(super) const SYNTHETIC_MODEL: &str = "<synthetic>";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -33,13 +32,10 @@ pub(crate) struct Record<'a> {
     pub subtype: Option<String>,
     pub uuid: Option<String>,
     pub parent_uuid: Option<String>,
-    pub session_id: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
     pub timestamp: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
     pub version: Option<String>,
-    pub cwd: Option<String>,
-    pub git_branch: Option<String>,
 
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
@@ -51,19 +47,10 @@ pub(crate) struct Record<'a> {
     #[serde(borrow)]
     message: Option<&'a RawValue>,
     #[serde(borrow)]
-    data: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub attachment: Option<&'a RawValue>,
-    pub request_id: Option<String>,
-    pub request_session_id: Option<String>,
-    pub forked_from: Option<IgnoredAny>,
 
     pub leaf_uuid: Option<String>,
     pub explicit: Option<bool>,
-    #[serde(default, deserialize_with = "lenient")]
-    pub summary: Option<String>,
-    pub custom_title: Option<String>,
-    pub ai_title: Option<String>,
 }
 
 /// The messages that a compaction kept, as a list or as the two ends of a stretch.
@@ -91,11 +78,9 @@ pub(crate) struct KeptStretch {
 pub(crate) struct Message<'a> {
     pub id: Option<String>,
     pub role: Option<Kind>,
-    pub model: Option<String>,
+    model: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub usage: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,16 +127,6 @@ impl<'a> Record<'a> {
 
     pub(crate) fn message(&self) -> Option<Message<'a>> {
         serde_json::from_str(self.message?.get()).ok()
-    }
-
-    /// The subagent's record that a progress record repeats. Sometimes it is the only copy.
-    pub(crate) fn echo(&self) -> Option<Record<'a>> {
-        #[derive(Deserialize)]
-        struct Progress<'a> {
-            #[serde(borrow)]
-            message: Record<'a>,
-        }
-        Some(serde_json::from_str::<Progress>(self.data?.get()).ok()?.message)
     }
 }
 

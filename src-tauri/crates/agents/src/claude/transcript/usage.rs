@@ -3,100 +3,108 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use smoor_core::{Response, Standing, Tokens};
+use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
 
-use super::{Kind, Record};
+use super::Kind;
+use super::brief::{Brief, Counters, ModelCall, Reply};
+use crate::json::count;
 
 /// The lines of one response come close together, so only this many are remembered between reads.
-const REMEMBERED_RESPONSES: u64 = 32;
+const REMEMBERED_RESPONSES: u64 = 16;
+const UNKNOWN_MODEL: &str = "unknown";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Counter {
     /// By message id: the key that its first line in this file gave it, and in which order.
-    keys: HashMap<String, (String, u64)>,
+    keys: HashMap<Key, (Key, u64)>,
     responses: u64,
-}
-
-#[derive(Deserialize)]
-struct Usage {
-    input_tokens: Option<u32>,
-    output_tokens: Option<u32>,
-    cache_read_input_tokens: Option<u32>,
-    cache_creation_input_tokens: Option<u32>,
-    cache_creation: Option<CacheWrites>,
-}
-
-#[derive(Default, Deserialize)]
-struct CacheWrites {
-    ephemeral_5m_input_tokens: Option<u32>,
-    ephemeral_1h_input_tokens: Option<u32>,
+    /// The model of the call that was sent last. Its answer does not name it.
+    called: Option<String>,
 }
 
 impl Counter {
-    pub(super) fn add(&mut self, record: &Record, file_name: &str, responses: &mut Vec<Response>) {
-        let session = record.session_id.as_deref().unwrap_or(file_name);
-        let response = match record.kind {
-            Kind::Progress => record.echo().and_then(|echo| self.response(&echo, session, true)),
-            _ => self.response(record, session, record.is_sidechain()),
+    pub(super) fn add(&mut self, line: &Brief, file_name: &str, usage: &mut Usage) {
+        let session = line.session_id.as_deref().unwrap_or(file_name);
+        match (line.kind, line.data.as_ref().and_then(|data| data.message.as_deref())) {
+            (Kind::Progress, Some(echo)) => self.response(echo, session, true, usage),
+            (Kind::Attachment, _) => self.model_call(line, session, usage),
+            _ => self.response(line, session, line.is_sidechain(), usage),
         };
-        responses.extend(response);
     }
 
     pub(super) fn forget_old(&mut self) {
         self.keys.retain(|_, (_, order)| *order + REMEMBERED_RESPONSES > self.responses);
     }
 
-    fn response(&mut self, record: &Record, session: &str, side: bool) -> Option<Response> {
-        if record.kind != Kind::Assistant {
-            return None;
-        }
-        let message = record.message().filter(|message| !message.is_synthetic())?;
-        let usage: Usage = serde_json::from_str(message.usage?.get()).ok()?;
-        let id = message.id.as_ref().or(record.request_id.as_ref()).or(record.uuid.as_ref())?;
-        let standing = match (&record.request_session_id, record.forked_from.is_some(), side) {
+    fn response(&mut self, line: &Brief, session: &str, side: bool, usage: &mut Usage) -> Option<()> {
+        let reply = line.message.as_ref().filter(|reply| line.kind == Kind::Assistant && !reply.is_synthetic())?;
+        let counters = reply.usage.as_ref().filter(|it| it.input_tokens.or(it.output_tokens).is_some())?;
+        let key = self.key(reply.id.as_ref().or(line.request_id.as_ref()).or(line.uuid.as_ref())?, line);
+        let standing = match (&line.request_session_id, line.forked_from.is_some(), side) {
             (Some(_), ..) => Standing::NamesOrigin,
             (None, false, false) => Standing::Main,
             (None, false, true) => Standing::Side,
             (None, true, false) => Standing::Copy,
             (None, true, true) => Standing::SideCopy,
         };
-        Some(Response {
-            key: self.key(id, record),
-            session: record.request_session_id.as_deref().unwrap_or(session).into(),
-            model: message.model.unwrap_or_else(|| "unknown".to_owned()),
-            at: record.timestamp.as_deref().and_then(|text| text.parse().ok()),
-            tokens: usage.tokens(),
+        let session = line.request_session_id.as_deref().unwrap_or(session);
+        usage.push(
+            session,
+            reply.model.as_deref().unwrap_or(UNKNOWN_MODEL),
             standing,
-        })
+            sighting(key, line, reply, counters),
+        );
+
+        // The other iterations are already in the response's own counters.
+        let iterations = counters.iterations.iter().flatten().zip(0_u32..);
+        for (advice, index) in iterations.filter(|(it, _)| it.kind.as_deref() == Some("advisor_message")) {
+            let sighting = sighting(key.and(index.to_le_bytes()), line, reply, advice);
+            usage.push(session, advice.model.as_deref().unwrap_or(UNKNOWN_MODEL), standing, sighting);
+        }
+        Some(())
+    }
+
+    fn model_call(&mut self, line: &Brief, session: &str, usage: &mut Usage) -> Option<()> {
+        let ModelCall { sent, came } = line.attachment.as_deref()?;
+        if let Some(sent) = sent {
+            self.called = sent.model.as_deref().map(str::to_owned);
+        }
+        let came = came.as_ref()?;
+        let key = Key::of(came.request_id.as_deref().or(line.uuid.as_deref())?);
+        let sighting = sighting(key, line, came, came.usage.as_ref()?);
+        usage.push(session, self.called.as_deref().unwrap_or(UNKNOWN_MODEL), Standing::Side, sighting);
+        Some(())
     }
 
     /// A gateway that sends no request id may use a message id again, while a true copy of a line
     /// keeps its uuid. So without a request id, the first line's uuid joins the key.
-    fn key(&mut self, id: &str, record: &Record) -> String {
-        let (key, _) = self.keys.entry(id.to_owned()).or_insert_with(|| {
+    fn key(&mut self, id: &str, line: &Brief) -> Key {
+        let id = Key::of(id);
+        let (key, _) = self.keys.entry(id).or_insert_with(|| {
             self.responses += 1;
-            match (&record.request_id, &record.uuid) {
-                (None, Some(uuid)) => (format!("{id} {uuid}"), self.responses),
-                _ => (id.to_owned(), self.responses),
-            }
+            (line.uuid.as_deref().filter(|_| line.request_id.is_none()).map_or(id, |uuid| id.and(uuid)), self.responses)
         });
-        key.clone()
+        *key
     }
 }
 
-impl Usage {
-    /// A cache write with no recorded lifetime counts as a five-minute one.
-    fn tokens(self) -> Tokens {
-        let count = |tokens: Option<u32>| u64::from(tokens.unwrap_or(0));
-        let split = self.cache_creation.unwrap_or_default();
-        let hour = count(split.ephemeral_1h_input_tokens);
-        let written = count(self.cache_creation_input_tokens).max(hour + count(split.ephemeral_5m_input_tokens));
-        Tokens {
-            input: count(self.input_tokens),
-            output: count(self.output_tokens),
-            cache_read: count(self.cache_read_input_tokens),
-            cache_write_5m: written - hour,
+fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> Sighting {
+    let split = counters.cache_creation.unwrap_or_default();
+    let hour = count(split.ephemeral_1h_input_tokens);
+    let split_total = hour.saturating_add(count(split.ephemeral_5m_input_tokens));
+    Sighting {
+        key,
+        at: line.timestamp.into(),
+        counts: Counts {
+            input: count(counters.input_tokens),
+            output: count(counters.output_tokens),
+            cache_read: count(counters.cache_read_input_tokens),
+            cache_write: count(counters.cache_creation_input_tokens).max(split_total),
             cache_write_1h: hour,
-        }
+            web_searches: count(counters.server_tool_use.and_then(|tools| tools.web_search_requests)),
+        },
+        extent: if reply.stop_reason.is_some() { Extent::Whole } else { Extent::Partial },
+        speed: counters.speed.as_deref().map_or(Speed::Standard, Speed::named),
+        is_regional: counters.inference_geo.as_deref() == Some("us"),
     }
 }

@@ -1,28 +1,16 @@
-//! Results as a person reads them. Colours are dropped where the output is no terminal.
+//! Sessions, verdicts, the status and errors.
 
-use anstyle::{AnsiColor, Style};
-use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, CellAlignment, Color, Table};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use smoor_api::{ApiError, ErrorCode, Session, Status};
 use smoor_core::agent::{Prompt, PromptKind};
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
 use smoor_core::{Remedy, Verdict};
 
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+use super::{BAD, GOOD, NOTABLE, cost, lines, local, plain, project, safe, table};
 
 const ID_CHARACTERS: usize = 8;
 const TITLE_CHARACTERS: usize = 60;
-
-/// Text from a transcript, with nothing left that a terminal would obey.
-pub(crate) fn safe(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(|c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c), "\u{fffd}")
-}
 
 pub(crate) fn sessions(sessions: &[Session], is_filtered: bool) -> String {
     match (sessions, is_filtered) {
@@ -30,17 +18,21 @@ pub(crate) fn sessions(sessions: &[Session], is_filtered: bool) -> String {
         ([], false) => return "No sessions yet: no agent's history was found. `smoorctl new` starts one.".to_owned(),
         _ => {}
     }
-    let mut table = Table::new();
-    let header = ["ID", "STATE", "COST", "LAST ACTIVE", "PROJECT", "TITLE"];
-    table.set_header(header.map(|name| Cell::new(name).add_attribute(Attribute::Bold)));
+    // Some agents' ids begin with the time, so that sessions begun together share eight characters.
+    let mut ids: Vec<&str> = sessions.iter().map(|session| session.id.as_str()).collect();
+    ids.sort_unstable();
+    let shared = |pair: &[&str]| pair[0].chars().zip(pair[1].chars()).take_while(|(a, b)| a == b).count();
+    let length = ids.windows(2).map(shared).max().map_or(0, |shared| shared + 1).max(ID_CHARACTERS);
+    let unique_id = |session: &Session| safe(&session.id.as_str().chars().take(length).collect::<String>());
+    let mut table = table(["ID", "AGENT", "STATE", "COST", "LAST ACTIVE", "PROJECT", "TITLE"]);
     for session in sessions {
-        let project = session.cwd.as_deref().and_then(|cwd| cwd.file_name()).unwrap_or_default();
         table.add_row([
-            Cell::new(short_id(session)),
+            Cell::new(unique_id(session)),
+            Cell::new(safe(session.agent.as_str())),
             Cell::new(state(session)).fg(colour(session)),
-            Cell::new(cost(session.cost_usd, &session.unpriced_models)).set_alignment(CellAlignment::Right),
+            Cell::new(cost(session.cost_usd, session.lower_bound)).set_alignment(CellAlignment::Right),
             Cell::new(local(session.last_activity)),
-            Cell::new(safe(&project.to_string_lossy())),
+            Cell::new(project(session.cwd.as_deref())),
             Cell::new(safe(&clip(&session.title, TITLE_CHARACTERS))),
         ]);
     }
@@ -61,7 +53,7 @@ pub(crate) fn details(session: &Session) -> String {
         ("Folder", session.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         ("Branch", session.branch.clone()),
         ("Model", session.model.clone()),
-        ("Cost", Some(cost(session.cost_usd, &session.unpriced_models))),
+        ("Cost", Some(cost(session.cost_usd, session.lower_bound))),
         ("Unpriced", unpriced),
         ("Last active", Some(local(session.last_activity))),
         ("Last proof", session.verdict.as_ref().map(|verdict| verdict.message.clone())),
@@ -100,7 +92,7 @@ pub(crate) fn status(status: &Status) -> String {
         ("Engine", Some(format!("Smoor {}, process {}", status.version, status.pid))),
         ("Pool", Some(format!("{} of {} processes", status.pool.used, status.pool.cap))),
         ("Waiting", (status.pool.waiting > 0).then(|| format!("{} messages", status.pool.waiting))),
-        ("Today", Some(cost(Some(status.today_usd), &status.today_unpriced_models))),
+        ("Today", Some(cost(Some(status.today_usd), status.today_lower_bound))),
         ("History", status.scanning.then(|| "being read".to_owned())),
         ("Agents", Some(agents.join(", "))),
     ]);
@@ -147,7 +139,10 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
 
 fn state(session: &Session) -> String {
     let detail = session.phase.map(|phase| phase.to_string()).or(session.attention.map(|need| need.to_string()));
-    detail.map_or_else(|| session.state.to_string(), |detail| format!("{} ({detail})", session.state))
+    match session.external.then(|| "external".to_owned()).into_iter().chain(detail).collect::<Vec<_>>().join(", ") {
+        details if details.is_empty() => session.state.to_string(),
+        details => format!("{} ({details})", session.state),
+    }
 }
 
 fn colour(session: &Session) -> Color {
@@ -160,20 +155,8 @@ fn colour(session: &Session) -> Color {
     }
 }
 
-fn cost(usd: Option<f64>, unpriced_models: &[String]) -> String {
-    match usd {
-        None => "unpriced".to_owned(),
-        Some(usd) if unpriced_models.is_empty() => format!("${usd:.2}"),
-        Some(usd) => format!("≥ ${usd:.2}"),
-    }
-}
-
 fn short_id(session: &Session) -> String {
     safe(&session.id.as_str().chars().take(ID_CHARACTERS).collect::<String>())
-}
-
-fn local(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
@@ -183,34 +166,4 @@ fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
     };
     table.add_rows(fields.into_iter().filter_map(row));
     plain(table)
-}
-
-fn plain(mut table: Table) -> String {
-    for column in table.load_style(NOTHING).column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.trim_fmt()
-}
-
-fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escape_sequences_and_direction_overrides_never_reach_the_terminal() {
-        assert_eq!(safe("a\x1b[2Jb\u{9b}c\rd\u{202e}e\n日本"), "a\u{fffd}[2Jb\u{fffd}c\u{fffd}d\u{fffd}e\n日本");
-    }
-
-    #[test]
-    fn a_cost_says_when_it_is_not_all_of_it() {
-        let unpriced = ["other".to_owned()];
-        assert_eq!(
-            [cost(Some(1.5), &[]), cost(Some(1.5), &unpriced), cost(None, &unpriced)],
-            ["$1.50", "≥ $1.50", "unpriced"]
-        );
-    }
 }

@@ -1,0 +1,29 @@
+//! `session_index.jsonl`, to which a line is added whenever a thread is named.
+
+use std::io::{self, Read};
+
+use serde::Deserialize;
+use smoor_core::SessionId;
+use smoor_core::conversation::headline;
+use smoor_core::session::Finding;
+use smoor_core::usage::Usage;
+
+use crate::lines::Lines;
+use crate::{Digest, json};
+
+#[derive(Deserialize)]
+struct Naming {
+    id: SessionId,
+    thread_name: String,
+}
+
+pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
+    let (mut lines, mut findings) = (Lines::new(input), Vec::new());
+    while let Some(line) = lines.next()? {
+        if let Some(Naming { id, thread_name }) = json::object(line.bytes, &mut String::new()) {
+            findings.push((id, Finding::Named(headline(&thread_name))));
+        }
+    }
+    let usage = Usage::new(super::ID.into());
+    Ok(Digest { session: None, findings, usage, skipped_line: false, consumed: lines.consumed(), memo: String::new() })
+}

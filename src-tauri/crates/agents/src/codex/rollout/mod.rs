@@ -1,0 +1,112 @@
+//! Reads one rollout: a header, and then a line for each item and event of the thread.
+
+mod entries;
+mod facts;
+mod record;
+mod usage;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
+use smoor_core::conversation::Entry;
+use smoor_core::usage::Usage;
+
+use self::record::{Base, Header, Record};
+use crate::lines::Lines;
+use crate::{Digest, Wanted, json, open};
+
+/// Most of the bytes, and no part of the usage.
+static BULK: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&["response_item", "item_completed", "exec_command_end"]));
+static UNSEARCHED: LazyLock<Kinds> = LazyLock::new(|| {
+    Kinds::of(&["event_msg", "function_call_output", "custom_tool_call_output", "reasoning", "token_usage_record", "turn_context"])
+});
+
+/// What a digest must remember in order to read on later.
+#[derive(Default, Serialize, Deserialize)]
+struct Memo {
+    /// `None` until the first line has been read.
+    thread: Option<String>,
+    facts: facts::Gathered,
+    usage: usage::Counter,
+}
+
+pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+    let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let (mut lines, mut usage) = (Lines::new(input), Usage::new(super::ID.into()));
+    while let Some(line) = lines.next()? {
+        if memo.thread.is_none() {
+            match Header::parse(line.bytes) {
+                Some(header) => memo.begin(header, &mut usage),
+                None if line.complete => memo.thread = Some(named_by(path)),
+                None => {}
+            }
+        }
+        let Some(thread) = &memo.thread else { continue };
+        if memo.facts.wants_title() {
+            memo.facts.offer_title(entries::of_line(line.bytes, line.number));
+        }
+        if !BULK.opens(line.bytes)
+            && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
+        {
+            memo.facts.add(&record);
+            memo.usage.add(&record, thread, &mut usage);
+        }
+    }
+    Ok(Digest {
+        session: memo.thread.as_deref().map(Into::into),
+        findings: memo.thread.iter().map(|thread| (thread.as_str().into(), memo.facts.finding())).collect(),
+        usage,
+        skipped_line: lines.skipped_any(),
+        consumed: lines.consumed(),
+        memo: serde_json::to_string(&memo)?,
+    })
+}
+
+pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+    let mut lines = Lines::new(input);
+    while let Some(line) = lines.next()? {
+        if wanted == Wanted::Conversation || !UNSEARCHED.opens(line.bytes) {
+            entries::of_line(line.bytes, line.number).into_iter().for_each(&mut *each);
+        }
+    }
+    Ok(lines.consumed())
+}
+
+/// The history that this file carries on from.
+pub(super) fn base_of(path: &Path) -> io::Result<Option<Base>> {
+    Ok(Lines::new(&mut open(path)?).next()?.and_then(|line| Header::parse(line.bytes)?.history_base))
+}
+
+impl Memo {
+    /// A fork copies its parent's header too, so only the first counts.
+    fn begin(&mut self, header: Header, usage: &mut Usage) {
+        let origin = header.origin();
+        self.facts = facts::Gathered::new(&header, &origin);
+        self.usage = usage::Counter::new(&header);
+        self.thread = Some(header.id);
+        usage.origin = Some(origin);
+    }
+}
+
+/// For a rollout that has lost its header.
+fn named_by(path: &Path) -> String {
+    super::files::thread_of(path).or(super::files::stem(path)).unwrap_or_default().to_owned()
+}
+
+/// Kinds of line that can be passed over unparsed. Codex names a line's kind at its beginning. One
+/// with its keys in another order is not recognised here, and so is parsed.
+struct Kinds(Vec<Finder<'static>>);
+
+impl Kinds {
+    fn of(names: &[&str]) -> Self {
+        Self(names.iter().map(|name| Finder::new(&format!(r#""type":"{name}""#)).into_owned()).collect())
+    }
+
+    fn opens(&self, line: &[u8]) -> bool {
+        const BEGINNING: usize = 160;
+        self.0.iter().any(|kind| kind.find(&line[..line.len().min(BEGINNING)]).is_some())
+    }
+}

@@ -1,0 +1,55 @@
+//! Sessions that a terminal or an editor has open. Smoor shows them, and never touches them.
+
+use jiff::Timestamp;
+
+use super::session::News;
+use super::{Context, Session};
+use crate::Refusal;
+use crate::session::{Activity, CloseCause, Holder, Rest};
+
+#[derive(Debug)]
+pub(super) struct External {
+    pub pid: u32,
+    /// `None` if only its transcript can tell.
+    reported: Option<Activity>,
+    /// When that last changed.
+    pub since: Timestamp,
+}
+
+impl Session {
+    /// What its process elsewhere is doing, if it has one and none of Smoor's.
+    pub(super) fn activity_elsewhere(&self) -> Option<Activity> {
+        let external = self.external.as_ref().filter(|_| self.hosting().is_none())?;
+        Some(external.reported.unwrap_or(if self.facts.in_turn { Activity::Busy } else { Activity::Idle }))
+    }
+
+    pub(super) fn opened_elsewhere(&mut self, holder: &Holder, cx: &mut Context) {
+        if self.hosting().is_some() && self.external.is_none() {
+            let warning = Refusal::AlreadyOpen { pid: holder.pid };
+            self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
+        }
+        let unchanged = self.external.as_ref().filter(|it| it.reported == holder.activity);
+        let external =
+            External { pid: holder.pid, reported: holder.activity, since: unchanged.map_or(cx.now, |it| it.since) };
+        self.noticing_turns(cx, |session| session.external = Some(external));
+    }
+
+    pub(super) fn left_elsewhere(&mut self, cx: &mut Context) {
+        (self.external, self.refusal, self.news) = (None, None, None);
+        if self.is_listed() && !self.is_active() {
+            self.record.rest = Rest::closed(cx.now, CloseCause::Exited);
+            cx.record(self.record.clone());
+        }
+    }
+
+    /// A turn that `change` shows to have ended elsewhere wants attention, as a hosted one does.
+    pub(super) fn noticing_turns(&mut self, cx: &Context, change: impl FnOnce(&mut Self)) {
+        let before = self.activity_elsewhere();
+        change(self);
+        match (before, self.activity_elsewhere()) {
+            (Some(Activity::Busy), Some(Activity::Idle)) => self.news = Some(News { at: cx.now, error: None }),
+            (_, Some(Activity::Busy | Activity::Waiting(_))) => self.news = None,
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,34 @@
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// One finding of `smoorctl doctor`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Check {
+    pub topic: String,
+    pub level: Level,
+    /// Unless all is fine, it ends with the next step.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Fine,
+    Warning,
+    Problem,
+}
+
+impl Check {
+    pub fn fine(topic: &str, message: impl ToString) -> Self {
+        Self { topic: topic.to_owned(), level: Level::Fine, message: message.to_string() }
+    }
+
+    pub fn warning(topic: &str, message: impl ToString) -> Self {
+        Self { level: Level::Warning, ..Self::fine(topic, message) }
+    }
+
+    pub fn problem(topic: &str, message: impl ToString) -> Self {
+        Self { level: Level::Problem, ..Self::fine(topic, message) }
+    }
+}

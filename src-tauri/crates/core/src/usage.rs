@@ -1,0 +1,207 @@
+//! The billed responses that one reading of one file has come across.
+//!
+//! These types are stored as they are, in `postcard`'s format, which has no field names. So no
+//! field or variant may be added, moved or removed without a new format number in the store.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{AgentId, SessionId, Tokens};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub agent: AgentId,
+    pub origin: Option<Origin>,
+    /// The latest time in the file so far. Of two files that hold one response, the copy ends later.
+    pub ends_at: Moment,
+    pub runs: Vec<Run>,
+}
+
+/// Where a session comes from, for agents whose sessions can replay another's counters.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub session: SessionId,
+    pub began: Moment,
+    pub parent: Option<SessionId>,
+    /// It works for its parent, whose cost includes its own. Otherwise it is a fork.
+    pub is_subagent: bool,
+}
+
+/// Sightings in a row that have all this in common.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub session: SessionId,
+    pub model: String,
+    pub standing: Standing,
+    pub sightings: Vec<Sighting>,
+}
+
+/// One line about a response. The same response can be on many lines and in many files.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub key: Key,
+    pub at: Moment,
+    pub counts: Counts,
+    pub extent: Extent,
+    pub speed: Speed,
+    /// It was kept within one region, at a premium.
+    pub is_regional: bool,
+}
+
+/// The same for every sighting of a response. Among a million, two collide once in 30 million.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
+pub struct Key(u64);
+
+/// Milliseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Moment(i64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+pub struct Counts {
+    /// Neither read from the cache nor written to it.
+    pub input: u32,
+    pub output: u32,
+    pub cache_read: u32,
+    /// Of either lifetime.
+    pub cache_write: u32,
+    pub cache_write_1h: u32,
+    pub web_searches: u32,
+}
+
+/// How good a sighting's claim is that its session paid for the response. The least wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Standing {
+    /// It names the session that made the request.
+    NamesOrigin,
+    Main,
+    Side,
+    Copy,
+    SideCopy,
+    /// It has no id, and its key is made of its counters. So it is the same response as another
+    /// only within a session, or when an elder of that session has it.
+    Anonymous,
+}
+
+/// How much of a request a sighting records.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Extent {
+    /// None, as it is counted elsewhere. It is kept so that a replay of it can be recognised.
+    Echo,
+    /// None, as it was cut off. It only shows that the cost is a lower bound.
+    Lost,
+    /// Its output may have gone on.
+    Partial,
+    Whole,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
+pub enum Speed {
+    #[default]
+    Standard,
+    Flex,
+    Fast,
+    Ultrafast,
+}
+
+impl Usage {
+    pub fn new(agent: AgentId) -> Self {
+        Self { agent, origin: None, ends_at: Moment::UNKNOWN, runs: Vec::new() }
+    }
+
+    pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: Sighting) {
+        let continues =
+            |run: &&mut Run| run.standing == standing && run.model == model && run.session.as_str() == session;
+        let Some(run) = self.runs.last_mut().filter(continues) else {
+            return self.runs.push(Run {
+                session: session.into(),
+                model: model.into(),
+                standing,
+                sightings: vec![sighting],
+            });
+        };
+        match run.sightings.last_mut().filter(|last| last.key == sighting.key && standing != Standing::Anonymous) {
+            Some(last) => *last = last.merged(&sighting),
+            None => run.sightings.push(sighting),
+        }
+    }
+}
+
+impl Sighting {
+    /// The best that two sightings know together: early lines of a response undercount it.
+    pub(crate) fn merged(&self, other: &Self) -> Self {
+        let (a, b) = (self.counts, other.counts);
+        Self {
+            key: self.key,
+            at: self.at.min(other.at),
+            counts: Counts {
+                input: a.input.max(b.input),
+                output: a.output.max(b.output),
+                cache_read: a.cache_read.max(b.cache_read),
+                cache_write: a.cache_write.max(b.cache_write),
+                cache_write_1h: a.cache_write_1h.max(b.cache_write_1h),
+                web_searches: a.web_searches.max(b.web_searches),
+            },
+            extent: self.extent.max(other.extent),
+            speed: self.speed.max(other.speed),
+            is_regional: self.is_regional || other.is_regional,
+        }
+    }
+}
+
+impl Key {
+    pub fn of(part: impl AsRef<[u8]>) -> Self {
+        Self::default().and(part)
+    }
+
+    pub fn and(self, part: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64_with_seed(part.as_ref(), self.0))
+    }
+}
+
+impl Moment {
+    /// Later than any other, so that a known time always wins as the earliest.
+    pub const UNKNOWN: Self = Self(i64::MAX);
+    pub(crate) const BEGINNING: Self = Self(i64::MIN);
+
+    pub fn timestamp(self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.0).ok()
+    }
+}
+
+impl From<Timestamp> for Moment {
+    fn from(time: Timestamp) -> Self {
+        Self(time.as_millisecond())
+    }
+}
+
+impl From<Option<Timestamp>> for Moment {
+    fn from(time: Option<Timestamp>) -> Self {
+        time.map_or(Self::UNKNOWN, Self::from)
+    }
+}
+
+impl Counts {
+    /// A cache write with no recorded lifetime counts as a five-minute one.
+    pub fn tokens(&self) -> Tokens {
+        Tokens {
+            input: self.input.into(),
+            output: self.output.into(),
+            cache_read: self.cache_read.into(),
+            cache_write_5m: self.cache_write.saturating_sub(self.cache_write_1h).into(),
+            cache_write_1h: self.cache_write_1h.into(),
+        }
+    }
+}
+
+impl Speed {
+    /// As both vendors and the price table spell it.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "flex" => Self::Flex,
+            "fast" | "priority" => Self::Fast,
+            "ultrafast" => Self::Ultrafast,
+            _ => Self::Standard,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The requests that only read. Each first reads what is new on disk.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::PathBuf;
+
+use jiff::tz::TimeZone;
+use smoor_api::{ApiError, Failure, Filter, Hit, Pass, SearchRequest, Session, SpendRequest, SpendRow};
+use smoor_core::checkup::Check;
+use smoor_core::conversation::Entry;
+use smoor_core::{SessionId, Verdict};
+use smoor_history::in_project;
+
+use crate::feed;
+use crate::service::{Service, usage};
+
+impl Service {
+    pub(crate) async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
+        self.refresh().await?;
+        let in_project = project.as_deref().map(in_project);
+        let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
+        sessions.retain(|session| {
+            state.is_none_or(|state| session.state == state)
+                && agent.as_ref().is_none_or(|agent| session.agent == *agent)
+                && in_project.as_ref().is_none_or(|test| session.cwd.as_deref().is_some_and(test))
+        });
+        sessions.sort_by_key(|session| Reverse(session.newest_time()));
+        sessions.truncate(limit.unwrap_or(usize::MAX));
+        Ok(sessions)
+    }
+
+    pub(crate) async fn show(&self, id: SessionId) -> Result<Session, ApiError> {
+        self.refresh().await?;
+        self.look(id, |session| session.into()).await
+    }
+
+    pub(crate) async fn check(&self, id: &str, cwd: Option<PathBuf>) -> Result<Verdict, ApiError> {
+        let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
+        let id = self.resolve(id).await?;
+        self.refresh().await?;
+        let subject = self.look(id, |session| session.subject(folder)).await?;
+        Ok(Verdict::from(&self.history.check(subject).await))
+    }
+
+    pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
+        let id = self.resolve(id).await?;
+        let agent = self.look(id.clone(), |session| session.agent().clone()).await?;
+        Ok(self.history.excerpt(&agent, &id, usize::MAX).await?.entries)
+    }
+
+    pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
+        let zone = zone(request.tz.as_deref())?;
+        if let Some((since, until)) = request.since.zip(request.until).filter(|(since, until)| since > until) {
+            return Err(usage(format!("The range begins on {since}, after its end on {until}. Swap the two.")));
+        }
+        self.read_through(Pass::Fast).await?;
+        Ok(self.history.spend(request, &zone))
+    }
+
+    pub(crate) async fn search(&self, mut request: SearchRequest) -> Result<Vec<Hit>, ApiError> {
+        if let Some(agent) = &request.agent {
+            self.history.agents().get(agent)?;
+        }
+        request.project = request.project.map(|folder| self.absolute(&folder)).transpose()?;
+        let zone = zone(request.tz.as_deref())?;
+        let since = request.since.map(|day| zone.to_timestamp(day.into())).transpose();
+        let since = since.map_err(|error| usage(format!("That day is out of range: {error}.")))?;
+        if request.wait {
+            self.read_through(Pass::Deep).await?;
+        }
+        let index = self.paths.search_index();
+        let failed = |error| {
+            format!(
+                "The search failed, because {error}. Quit Smoor and delete {}, to have it rebuilt.",
+                index.display()
+            )
+        };
+        Ok(self.history.search(&request, since).await.map_err(|error| Failure::Store(failed(error)))?)
+    }
+
+    /// It goes on past any failure, which is one of its findings.
+    pub(crate) async fn doctor(&self) -> Result<Vec<Check>, ApiError> {
+        let scan = self.read_through(Pass::Fast).await.err().map(|error| Check::problem("Scan", error));
+        let mut checks = self.history.check_up().await;
+        checks.extend(scan);
+
+        let settings = &self.paths.settings;
+        checks.extend(self.settings_notices.iter().map(|notice| Check::warning("Settings", notice)));
+        if self.settings_notices.is_empty() {
+            let state = if settings.exists() { "" } else { " does not exist, so the defaults are in force." };
+            checks.push(Check::fine("Settings", format!("{}{state}", settings.display())));
+        }
+
+        let database = self.paths.database();
+        checks.push(match self.store.damage().await.unwrap_or_else(|error| Some(error.to_string())) {
+            None => {
+                let megabytes = fs::metadata(&database).map_or(0, |file| file.len()) as f64 / 1e6;
+                Check::fine("Database", format!("{} is sound, at {megabytes:.1} MB.", database.display()))
+            }
+            Some(damage) => Check::problem(
+                "Database",
+                format!("{} is damaged: {damage}. Quit Smoor, and move it aside.", database.display()),
+            ),
+        });
+        Ok(checks)
+    }
+}
+
+fn zone(name: Option<&str>) -> Result<TimeZone, ApiError> {
+    let Some(name) = name else { return Ok(TimeZone::system()) };
+    TimeZone::get(name).map_err(|_| usage(format!("\"{name}\" is no time zone. Name one such as Europe/Paris or UTC.")))
+}

@@ -1,0 +1,102 @@
+//! All that the scans have found, in memory. It changes only after the store has.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use smoor_agents::MAX_LINE_BYTES;
+use smoor_core::session::{Facts, Summary};
+use smoor_core::usage::Moment;
+use smoor_core::{AgentId, Ledger, Prices, SessionId, Spend};
+use smoor_store::{Store, StoreError};
+
+#[derive(Debug)]
+pub(crate) struct Books {
+    pub ledger: Ledger,
+    pub facts: HashMap<SessionId, (AgentId, Facts)>,
+    pub flaws: BTreeMap<PathBuf, Flaw>,
+}
+
+/// Why part of a file, or a whole folder, is not counted.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Flaw {
+    pub session: Option<SessionId>,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Cause {
+    Unreadable(String),
+    LongLine,
+}
+
+impl Books {
+    pub(crate) async fn load(store: &Store, prices: Prices) -> Result<Self, StoreError> {
+        let mut ledger = Ledger::new(prices);
+        let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
+        Ok(Self { ledger, facts, flaws: BTreeMap::new() })
+    }
+
+    /// If a session is `wanted`, its subagents must be too.
+    pub(crate) fn summaries(&self, wanted: impl Fn(&SessionId) -> bool) -> Vec<Summary> {
+        let mut spends: HashMap<&SessionId, Spend> = HashMap::new();
+        for line in self.ledger.lines(&wanted, |_| Some(())) {
+            for payer in BTreeSet::from([line.session, line.owner]) {
+                spends.entry(payer).or_default().add(line.model, &line.total);
+            }
+        }
+        for flawed in self.flawed() {
+            spends.entry(flawed).or_default().lower_bound = true;
+        }
+        let summary = |(id, (agent, facts)): (&SessionId, &(AgentId, Facts))| Summary {
+            id: id.clone(),
+            agent: agent.clone(),
+            facts: facts.clone(),
+            spend: spends.remove(id).unwrap_or_default(),
+            changed_at: None,
+        };
+        self.facts.iter().filter(|(id, _)| wanted(id)).map(summary).collect()
+    }
+
+    pub(crate) fn spend_since(&self, start: Timestamp) -> Spend {
+        let period = Moment::from(start)..Moment::UNKNOWN;
+        let mut spend = Spend::default();
+        for line in self.ledger.lines(|_| true, |at| period.contains(&at).then_some(())) {
+            spend.add(line.model, &line.total);
+        }
+        spend
+    }
+
+    /// The sessions whose cost leaves out something that could not be read.
+    pub(crate) fn flawed(&self) -> BTreeSet<&SessionId> {
+        self.flaws.values().filter_map(|flaw| flaw.session.as_ref()).flat_map(|id| [id, self.card_of(id)]).collect()
+    }
+
+    /// The session that a subagent works for, or else the session itself.
+    pub(crate) fn card_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
+        let employer =
+            |&id: &&SessionId| self.facts_of(id)?.works_for.as_ref().filter(|it| self.facts.contains_key(*it));
+        // Files could name each other in a circle.
+        std::iter::successors(Some(id), employer).take(self.facts.len()).last().unwrap_or(id)
+    }
+
+    pub(crate) fn facts_of(&self, id: &SessionId) -> Option<&Facts> {
+        self.facts.get(id).map(|(_, facts)| facts)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(cause) => {
+                write!(f, "cannot be read: {cause}. Its cost is a lower bound until you fix that")
+            }
+            Self::LongLine => write!(
+                f,
+                "has a line of over {} MB, which was skipped. Its cost is a lower bound",
+                MAX_LINE_BYTES >> 20
+            ),
+        }
+    }
+}

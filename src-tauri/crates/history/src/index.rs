@@ -1,0 +1,154 @@
+//! The deep pass: keeps the search index in step with the files that the fast pass has seen.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{io, thread};
+
+use smoor_agents::Wanted;
+use smoor_api::{Pass, Synced};
+use smoor_core::SessionId;
+use smoor_core::conversation::{Entry, Role};
+use smoor_store::{Cursor, Index, Passages, StoreError, Text};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+
+use crate::files::File;
+use crate::workers::Batches;
+use crate::{Report, Reporter};
+
+/// Unless somebody waits, a live session's lines are gathered for this long.
+const GATHER: Duration = Duration::from_secs(1);
+const NICENESS: i32 = 10;
+
+/// A handle on the pass's thread, which ends when this is dropped.
+pub(crate) struct Indexer(mpsc::UnboundedSender<Work>);
+
+pub(crate) type Waiter = oneshot::Sender<Result<Synced, String>>;
+
+struct Work {
+    files: Vec<(File, SessionId)>,
+    waiters: Vec<(Waiter, Synced)>,
+}
+
+struct Task {
+    path: PathBuf,
+    report: Reporter,
+    open: Option<(Index, HashMap<PathBuf, Cursor>)>,
+    /// All that it has been told of, so that a damaged index can be rebuilt.
+    files: BTreeMap<PathBuf, (File, SessionId)>,
+}
+
+impl Indexer {
+    pub(crate) fn spawn(path: PathBuf, report: Reporter) -> io::Result<Self> {
+        let (sender, work) = mpsc::unbounded_channel();
+        // A runtime of its own, because a thread passes its priority on to those that it starts.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        thread::Builder::new().name("deep pass".to_owned()).spawn(move || {
+            rustix::process::nice(NICENESS).ok();
+            runtime.block_on(Task { path, report, open: None, files: BTreeMap::new() }.run(work));
+        })?;
+        Ok(Self(sender))
+    }
+
+    /// Each waiter gets its counts back, completed, once these files are in the index.
+    pub(crate) fn index(&self, files: Vec<(File, SessionId)>, waiters: Vec<(Waiter, Synced)>) {
+        self.0.send(Work { files, waiters }).ok();
+    }
+}
+
+impl Task {
+    async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
+        while let Some(Work { mut files, mut waiters }) = work.recv().await {
+            let due = Instant::now() + GATHER;
+            while waiters.is_empty()
+                && self.open.is_some()
+                && let Ok(Some(more)) = timeout_at(due, work.recv()).await
+            {
+                files.extend(more.files);
+                waiters = more.waiters;
+            }
+            let outcome = self.catch_up(files).await.map_err(|error| {
+                format!(
+                    "Search is out of date, because {error}. Check that Smoor's data folder has room and is writable."
+                )
+            });
+            (self.report)(Report::Progress(Pass::Deep, None));
+            (self.report)(Report::Notices(Pass::Deep, Vec::from_iter(outcome.clone().err())));
+            for (waiter, counts) in waiters {
+                waiter.send(outcome.clone().map(|files_indexed| Synced { files_indexed, ..counts })).ok();
+            }
+        }
+    }
+
+    /// Returns how many files it read.
+    async fn catch_up(&mut self, files: Vec<(File, SessionId)>) -> Result<usize, StoreError> {
+        self.files.extend(files.into_iter().map(|(file, session)| (file.path.clone(), (file, session))));
+        match self.index_changed().await {
+            Err(error) if error.is_damage() => {
+                tracing::warn!(%error, "the search index is being rebuilt");
+                if let Some((index, _)) = self.open.take() {
+                    index.close().await;
+                }
+                Index::delete(&self.path);
+                self.index_changed().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn index_changed(&mut self) -> Result<usize, StoreError> {
+        let (index, cursors) = match &mut self.open {
+            Some(open) => open,
+            closed => {
+                let mut index = Index::open(&self.path).await?;
+                let cursors = index.cursors().await?;
+                closed.insert((index, cursors))
+            }
+        };
+        let job = |(file, session): &(File, SessionId)| {
+            let cursor = cursors.get(&file.path).copied();
+            cursor.is_none_or(|it| it.stamp != file.stamp).then(|| (file.clone(), (session.clone(), cursor)))
+        };
+        let mut batches = Batches::read(Pass::Deep, self.files.values().filter_map(job).collect(), read);
+        let mut count = 0;
+        while let Some(batch) = batches.next().await {
+            let mut texts = Vec::new();
+            for (file, outcome) in batch {
+                // The fast pass names what cannot be read, and offers it again once it can be.
+                match (outcome, self.files.get_mut(&file.path)) {
+                    (Ok(text), Some((known, _))) => {
+                        known.stamp = text.cursor.stamp;
+                        texts.push(text);
+                    }
+                    _ => drop(self.files.remove(&file.path)),
+                }
+            }
+            index.save(&texts).await?;
+            count += texts.len();
+            cursors.extend(texts.into_iter().map(|text| (text.path, text.cursor)));
+            (self.report)(Report::Progress(Pass::Deep, batches.progress()));
+        }
+        Ok(count)
+    }
+}
+
+fn read(file: &File, (session, cursor): (SessionId, Option<Cursor>)) -> io::Result<Text> {
+    let portion = file.read_on(cursor, |input, _| {
+        let mut passages = Passages::default();
+        let mut keep = |entry: Entry| {
+            if matches!(entry.role, Role::User | Role::Assistant | Role::ToolCall) {
+                passages.push(&entry.text, entry.at);
+            }
+        };
+        let consumed = file.agent.read_entries(input, Wanted::Searchable, &mut keep)?;
+        Ok((passages, consumed))
+    })?;
+    Ok(Text {
+        path: file.path.clone(),
+        session,
+        is_whole: portion.is_whole,
+        cursor: portion.cursor,
+        passages: portion.value,
+    })
+}

@@ -1,0 +1,89 @@
+//! Turns matches in the index into hits on cards.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+use smoor_api::{Hit, SearchRequest, SnippetPart};
+use smoor_core::SessionId;
+use smoor_core::session::{Facts, UNTITLED};
+use smoor_store::{Index, Match, Scope, StoreError};
+
+use crate::History;
+use crate::books::Books;
+
+impl History {
+    /// In what has been indexed so far. A session whose title has all the words comes first.
+    pub async fn search(&self, request: &SearchRequest, since: Option<Timestamp>) -> Result<Vec<Hit>, StoreError> {
+        let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
+        let sessions = self.books().in_scope(request);
+        let titled = self.books().titled(&request.text, sessions.as_ref(), since);
+        let mut index = Index::open(&self.index).await?;
+        let mut found = Vec::new();
+        if !titled.is_empty() {
+            found = index.search(&request.text, Scope { sessions: Some(titled.clone()), since }, limit).await?;
+        }
+        // A name that the user gave is in no transcript.
+        let by_title = titled.into_iter().take(limit).map(|session| Match { session, snippet: Vec::new() });
+        found.extend(by_title);
+        found.extend(index.search(&request.text, Scope { sessions, since }, limit).await?);
+        index.close().await;
+
+        let (books, mut seen) = (self.books(), HashSet::new());
+        Ok(found
+            .into_iter()
+            .filter_map(|it| books.hit(it))
+            .filter(|hit| seen.insert(hit.id.clone()))
+            .take(limit)
+            .collect())
+    }
+}
+
+/// A test for being in `project` or under it.
+pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
+    // Agents record real paths, but a folder that is gone can only be named as it was.
+    let names = [project.canonicalize().unwrap_or_else(|_| project.to_owned()), project.to_owned()];
+    move |folder| names.iter().any(|name| folder.starts_with(name))
+}
+
+impl Books {
+    /// `None` for all of them.
+    fn in_scope(&self, SearchRequest { agent, project, .. }: &SearchRequest) -> Option<BTreeSet<SessionId>> {
+        let in_project = project.as_deref().map(in_project);
+        let is_in = |id: &&SessionId| {
+            let (own, facts) = &self.facts[self.card_of(id)];
+            agent.as_ref().is_none_or(|agent| agent == own)
+                && in_project.as_ref().is_none_or(|test| facts.folder.as_deref().is_some_and(test))
+        };
+        (agent.is_some() || project.is_some()).then(|| self.facts.keys().filter(is_in).cloned().collect())
+    }
+
+    fn titled(&self, text: &str, scope: Option<&BTreeSet<SessionId>>, since: Option<Timestamp>) -> BTreeSet<SessionId> {
+        let text = text.to_lowercase();
+        let words = |text| str::split(text, |it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+        let wanted: Vec<&str> = words(&text).collect();
+        let fits = |facts: &Facts| {
+            let title = facts.title().unwrap_or_default().to_lowercase();
+            let has = |word: &&str| title.split(|it: char| !it.is_alphanumeric()).any(|own| own == *word);
+            facts.begun && facts.works_for.is_none() && facts.last_activity >= since && wanted.iter().all(has)
+        };
+        let candidates =
+            self.facts.iter().filter(|(id, _)| !wanted.is_empty() && scope.is_none_or(|it| it.contains(id)));
+        candidates.filter(|(_, (_, facts))| fits(facts)).map(|(id, _)| id.clone()).collect()
+    }
+
+    fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
+        let id = self.card_of(&session);
+        let (agent, facts) = self.facts.get(id)?;
+        let parts = snippet.iter().enumerate().filter(|(_, text)| !text.is_empty());
+        Some(Hit {
+            id: id.clone(),
+            agent: agent.clone(),
+            title: facts.title().unwrap_or(UNTITLED).to_owned(),
+            cwd: facts.folder.clone(),
+            last_activity: facts.last_activity,
+            parts: parts.map(|(index, text)| SnippetPart { text: text.clone(), matches: index % 2 == 1 }).collect(),
+            snippet: snippet.concat(),
+        })
+    }
+}

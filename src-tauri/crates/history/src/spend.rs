@@ -1,0 +1,58 @@
+//! Spend by session, day, project or model.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use smoor_api::{Grouping, SpendRequest, SpendRow};
+use smoor_core::usage::Moment;
+use smoor_core::{Line, Total};
+
+use crate::History;
+
+const UNKNOWN: &str = "unknown";
+
+impl History {
+    /// As of the last scan. Days are cut in `zone`.
+    pub fn spend(&self, &SpendRequest { by, since, until, .. }: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
+        let is_bounded = since.is_some() || until.is_some();
+        let range = since.unwrap_or(Date::MIN)..=until.unwrap_or(Date::MAX);
+        let day_if_counted = |at: Moment| {
+            let day =
+                (is_bounded || by == Grouping::Day).then(|| Some(zone.to_datetime(at.timestamp()?).date())).flatten();
+            (!is_bounded || day.is_some_and(|day| range.contains(&day))).then(|| day.filter(|_| by == Grouping::Day))
+        };
+
+        let books = self.books();
+        let flawed = books.flawed();
+        let facts = |line: &Line<_>| books.facts_of(line.owner).or(books.facts_of(line.session));
+        let mut groups: BTreeMap<_, (Total, Line<_>)> = BTreeMap::new();
+        for mut line in books.ledger.lines(|_| true, day_if_counted) {
+            let key = match by {
+                Grouping::Session => Some(line.session.to_string()),
+                Grouping::Day => line.slot.map(|day| day.to_string()),
+                Grouping::Project => facts(&line).and_then(|it| Some(it.folder.as_ref()?.display().to_string())),
+                Grouping::Model => Some(line.model.to_owned()),
+            };
+            line.total.lower_bound |= flawed.contains(line.session);
+            let (group, total) = ((key.unwrap_or_else(|| UNKNOWN.to_owned()), line.agent, line.model), line.total);
+            groups.entry(group).or_insert((Total::default(), line)).0.add(&total);
+        }
+        let row = |((key, ..), (total, line)): ((String, _, _), (Total, Line<_>))| {
+            let session = (by == Grouping::Session).then_some(&line);
+            SpendRow {
+                agent: line.agent.clone(),
+                key,
+                model: line.model.to_owned(),
+                tokens: total.tokens,
+                requests: total.requests,
+                cost_usd: total.usd(),
+                lower_bound: total.lower_bound || total.unpriced > 0,
+                parent: session.filter(|it| it.owner != it.session).map(|it| it.owner.clone()),
+                title: session.and_then(facts).and_then(|it| it.title()).map(str::to_owned),
+                project: session.and_then(facts).and_then(|it| it.folder.clone()),
+            }
+        };
+        groups.into_iter().filter(|(_, (total, _))| total.requests > 0).map(row).collect()
+    }
+}

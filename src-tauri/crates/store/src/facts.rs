@@ -1,0 +1,60 @@
+use std::collections::HashMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use smoor_core::session::Facts;
+use smoor_core::{AgentId, SessionId};
+use sqlx::{QueryBuilder, SqliteConnection};
+
+use crate::{ROWS_A_STATEMENT, Store, StoreError, time};
+
+#[derive(Deserialize)]
+struct Row {
+    session_id: String,
+    agent: String,
+    title: Option<String>,
+    name: Option<String>,
+    folder: Option<String>,
+    branch: Option<String>,
+    model: Option<String>,
+    works_for: Option<String>,
+    last_activity: Option<i64>,
+    in_turn: u8,
+    begun: u8,
+}
+
+impl Store {
+    pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
+        let entry = |row: Row| {
+            let Row { title, name, branch, model, .. } = row;
+            let (in_turn, begun) = (row.in_turn != 0, row.begun != 0);
+            let (folder, works_for) = (row.folder.map(Into::into), row.works_for.map(Into::into));
+            let last_activity = row.last_activity.map(time).transpose()?;
+            let facts = Facts { title, name, folder, branch, model, works_for, last_activity, in_turn, begun };
+            Ok((row.session_id.into(), (row.agent.into(), facts)))
+        };
+        let query = "SELECT json_group_array(json_array(
+                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, in_turn, begun))
+                     FROM facts";
+        self.table(query).await?.into_iter().map(entry).collect()
+    }
+}
+
+pub(crate) async fn save(db: &mut SqliteConnection, facts: &HashMap<SessionId, (AgentId, Facts)>) -> sqlx::Result<()> {
+    for rows in Vec::from_iter(facts).chunks(ROWS_A_STATEMENT) {
+        let mut query = QueryBuilder::new(
+            "INSERT OR REPLACE INTO facts
+             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, in_turn, begun) ",
+        );
+        query.push_values(rows, |mut row, (id, (agent, facts))| {
+            row.push_bind(id.as_str()).push_bind(agent.as_str()).push_bind(&facts.title).push_bind(&facts.name);
+            row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy)).push_bind(&facts.branch);
+            row.push_bind(&facts.model).push_bind(facts.works_for.as_ref().map(SessionId::as_str));
+            row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
+            row.push_bind(facts.in_turn).push_bind(facts.begun);
+        });
+        query.build().execute(&mut *db).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! The search index, in a database of its own.
+
+mod query;
+mod words;
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use smoor_core::SessionId;
+use sqlx::sqlite::SqliteSynchronous;
+use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
+
+pub use self::query::{Match, Scope};
+
+use crate::cursor::{Cursor, CursorRow, name_of};
+use crate::{StoreError, private_database};
+
+/// Raise this with any change to the schema or to what is indexed.
+const VERSION: i64 = 1;
+const PASSAGE_BYTES: usize = 12 << 10;
+
+/// One connection. Searches have their own, so that they never wait for the one that writes.
+#[derive(Debug)]
+pub struct Index {
+    db: SqliteConnection,
+}
+
+/// The text in the part of a file that had not been indexed.
+#[derive(Debug)]
+pub struct Text {
+    pub path: PathBuf,
+    pub session: SessionId,
+    /// It was read from its start, so this replaces all that the index has of it.
+    pub is_whole: bool,
+    pub cursor: Cursor,
+    pub passages: Passages,
+}
+
+#[derive(Debug, Default)]
+pub struct Passages(Vec<Passage>);
+
+#[derive(Debug, Default)]
+struct Passage {
+    text: String,
+    humps: String,
+    at: i64,
+}
+
+impl Passages {
+    /// An entry is never split, so that no phrase in it is.
+    pub fn push(&mut self, text: &str, at: Option<Timestamp>) {
+        let mut passage = self.0.pop_if(|last| last.text.len() < PASSAGE_BYTES).unwrap_or_default();
+        words::push_spaced(&mut passage.text, text);
+        passage.text.push('\n');
+        words::push_humps(&mut passage.humps, text);
+        passage.at = passage.at.max(at.map_or(0, Timestamp::as_millisecond));
+        self.0.push(passage);
+    }
+}
+
+impl Index {
+    pub async fn open(path: &Path) -> Result<Self, StoreError> {
+        let options = private_database(path)?.synchronous(SqliteSynchronous::Normal);
+        let mut db = SqliteConnection::connect_with(&options).await?;
+        match sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut db).await? {
+            VERSION => {}
+            0 => {
+                let schema =
+                    format!("BEGIN IMMEDIATE; {} PRAGMA user_version = {VERSION}; COMMIT", include_str!("schema.sql"));
+                sqlx::raw_sql(AssertSqlSafe(schema)).execute(&mut db).await?;
+            }
+            other => return Err(StoreError::Corrupt(format!("a search index of version {other}"))),
+        }
+        Ok(Self { db })
+    }
+
+    /// Whatever is left of it shows when it is next opened.
+    pub fn delete(path: &Path) {
+        for ending in ["", "-wal", "-shm"] {
+            let mut name = path.as_os_str().to_owned();
+            name.push(ending);
+            fs::remove_file(name).ok();
+        }
+    }
+
+    pub async fn close(self) {
+        self.db.close().await.ok();
+    }
+
+    pub async fn cursors(&mut self) -> Result<HashMap<PathBuf, Cursor>, StoreError> {
+        let rows: Vec<CursorRow> = sqlx::query_as("SELECT * FROM cursors").fetch_all(&mut self.db).await?;
+        Ok(rows.into_iter().map(|row| (PathBuf::from(&row.path), row.into())).collect())
+    }
+
+    /// Stores all of the texts or none.
+    pub async fn save(&mut self, texts: &[Text]) -> Result<(), StoreError> {
+        let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
+        for text in texts {
+            save(&mut transaction, text).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}
+
+async fn save(db: &mut SqliteConnection, text: &Text) -> sqlx::Result<()> {
+    let (path, Cursor { stamp, mark }) = (&*name_of(&text.path), text.cursor);
+    let mut passages = text.passages.0.iter().peekable();
+    if text.is_whole {
+        let forget = sqlx::query_scalar::<_, i64>("DELETE FROM passages WHERE path = ? RETURNING id").bind(path);
+        for id in forget.fetch_all(&mut *db).await? {
+            sqlx::query("DELETE FROM texts WHERE rowid = ?").bind(id).execute(&mut *db).await?;
+        }
+    } else if let Some(first) = passages.peek()
+        && extend_last(db, path, first).await?
+    {
+        passages.next();
+    }
+    for passage in passages {
+        let query = sqlx::query("INSERT INTO passages (path, session_id, at, bytes) VALUES (?, ?, ?, ?)");
+        let query = query.bind(path).bind(text.session.as_str()).bind(passage.at).bind(passage.text.len() as i64);
+        let id = query.execute(&mut *db).await?.last_insert_rowid();
+        let query = sqlx::query("INSERT INTO texts (rowid, text, humps) VALUES (?, ?, ?)");
+        query.bind(id).bind(&passage.text).bind(&passage.humps).execute(&mut *db).await?;
+    }
+    let query = sqlx::query("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)").bind(path);
+    let query = query.bind(stamp.length.cast_signed()).bind(stamp.changed).bind(mark.offset.cast_signed());
+    query.bind(mark.tail_hash).execute(db).await.map(drop)
+}
+
+/// A live session comes a line at a time. False if the file's last passage is full.
+async fn extend_last(db: &mut SqliteConnection, path: &str, more: &Passage) -> sqlx::Result<bool> {
+    let query = sqlx::query_scalar::<_, i64>(
+        "UPDATE passages SET at = max(at, ?), bytes = bytes + ?
+         WHERE id = (SELECT max(id) FROM passages WHERE path = ?) AND bytes < ? RETURNING id",
+    );
+    let query = query.bind(more.at).bind(more.text.len() as i64).bind(path).bind(PASSAGE_BYTES as i64);
+    let Some(id) = query.fetch_all(&mut *db).await?.pop() else { return Ok(false) };
+    let query = sqlx::query("UPDATE texts SET text = text || ?, humps = humps || ? WHERE rowid = ?");
+    query.bind(&more.text).bind(&more.humps).bind(id).execute(db).await?;
+    Ok(true)
+}

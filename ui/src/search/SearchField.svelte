@@ -1,0 +1,64 @@
+<script lang="ts">
+  import { BOARD, go, SEARCH } from "../route.svelte";
+  import { query } from "./query.svelte";
+
+  let field: HTMLInputElement;
+
+  function focusOnShortcut(event: KeyboardEvent): void {
+    if (event.key.toLowerCase() === "k" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      field.focus();
+      field.select();
+    }
+  }
+
+  function onkeydown(event: KeyboardEvent): void {
+    if (event.isComposing) return;
+    const best = document.querySelector<HTMLElement>("[data-hit]");
+    if (event.key === "Escape") {
+      query.text = "";
+      go(BOARD);
+    } else if (event.key === "Enter") {
+      if (best) best.click();
+      else go(SEARCH);
+    } else if (event.key === "ArrowDown") {
+      event.preventDefault();
+      best?.focus();
+    }
+  }
+</script>
+
+<svelte:window onkeydown={focusOnShortcut} />
+
+<label>
+  <input
+    name="search"
+    aria-label="Search every conversation"
+    placeholder="Search every conversation"
+    spellcheck="false"
+    bind:this={field}
+    bind:value={query.text}
+    oninput={() => go(SEARCH)}
+    onclick={() => query.text && go(SEARCH)}
+    {onkeydown}
+  />
+  <span class="dim">Ctrl K</span>
+</label>
+
+<style>
+  label {
+    position: relative;
+    display: block;
+    max-width: 330px;
+  }
+
+  label input {
+    padding-right: 52px;
+  }
+
+  span {
+    position: absolute;
+    top: 8px;
+    right: 10px;
+  }
+</style>

@@ -1,0 +1,79 @@
+<script lang="ts">
+  import type { Snippet } from "svelte";
+  import type { Grouping } from "../bindings/Grouping";
+  import { count, money } from "../format";
+  import { hitRate, type Group } from "./totals";
+
+  const PAGE = 10;
+
+  interface Props {
+    by: Exclude<Grouping, "day">;
+    groups: Group[];
+    label: Snippet<[Group]>;
+    onexport: (by: Grouping) => void;
+  }
+
+  const { by, groups, label, onexport }: Props = $props();
+
+  let limit = $state(PAGE);
+</script>
+
+<section class="box stack" data-table={by}>
+  <p class="row">
+    <b class="grow">By {by}</b>
+    <button onclick={() => onexport(by)}>Export CSV</button>
+  </p>
+  <table>
+    <thead class="dim">
+      <tr>
+        <th class="label">{by}</th>
+        <th>{by === "project" ? "Sessions" : "Requests"}</th>
+        <th>From cache</th>
+        <th>Spend</th>
+      </tr>
+    </thead>
+    <tbody>
+      {#each groups.slice(0, limit) as group (group.key)}
+        <tr>
+          <td class="label one-line" title={group.key}>{@render label(group)}</td>
+          <td>{count(by === "project" ? group.sessions : group.requests)}</td>
+          <td>{hitRate(group)}</td>
+          <td class={{ ember: group.usd === null }}>{money(group.usd, group.lowerBound)}</td>
+        </tr>
+      {/each}
+    </tbody>
+  </table>
+  {#if groups.length > limit}
+    <p><button onclick={() => (limit *= 5)}>Show more of {count(groups.length)}</button></p>
+  {/if}
+</section>
+
+<style>
+  table {
+    width: 100%;
+    border-collapse: collapse;
+    font-variant-numeric: tabular-nums;
+    table-layout: fixed;
+  }
+
+  th,
+  td {
+    width: 100px;
+    padding: 7px 4px;
+    font-weight: inherit;
+    text-align: right;
+  }
+
+  td {
+    border-top: 1px solid var(--line);
+  }
+
+  .label {
+    width: auto;
+    text-align: left;
+  }
+
+  th::first-letter {
+    text-transform: uppercase;
+  }
+</style>
