@@ -63,7 +63,10 @@ async fn a_new_session_needs_a_folder_an_agent_and_a_message() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     assert_says(&rig.refused("folder_missing", &[&NEW[..], &["--cwd", "nowhere"]].concat()).await, &["shop/nowhere"]);
-    assert_says(&rig.refused("agent_missing", &["new", "--agent", "clod", "hi"]).await, &["Choose one of: claude"]);
+    assert_says(
+        &rig.refused("agent_missing", &["new", "--agent", "clod", "hi"]).await,
+        &["Choose one of: claude, codex"],
+    );
     assert_eq!(rig.json::<Value>(2, &["new", "--agent", "claude", " \n"]).await["error"]["code"], "usage");
 }
 

@@ -15,7 +15,7 @@ fn assert_has(actual: &Value, expected: Value) {
 }
 
 #[tokio::test]
-async fn a_session_a_verdict_and_the_status_keep_their_shapes() {
+async fn each_reply_keeps_its_shape() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     let prefix = &past.id()[..8];
@@ -30,6 +30,16 @@ async fn a_session_a_verdict_and_the_status_keep_their_shapes() {
     assert_has(&rig.json(0, &["check", prefix]).await, verdict);
     let verdict = json!({"restorable": false, "reason": "folder_missing", "remedies": ["choose_folder"]});
     assert_has(&rig.json(3, &["check", prefix, "--cwd", "nowhere"]).await, verdict);
+
+    let row = json!({
+        "agent": "claude", "key": "2026-03-01", "model": "claude-opus-5-6", "input": 1000, "output": 2000,
+        "cache_read": 0, "cache_write_5m": 0, "cache_write_1h": 0, "requests": 1, "cost_usd": 0.044,
+    });
+    assert_has(&rig.json::<Value>(0, &["spend", "--by", "day"]).await[0], row);
+    let hit = json!({"id": past.id(), "agent": "claude", "title": "one", "snippet": "one ONE"});
+    assert_has(&rig.json::<Value>(0, &["search", "one"]).await[0], hit);
+    let entry = json!({"role": "user", "text": "one", "at": "2026-03-01T12:00:01Z"});
+    assert_has(&rig.json::<Value>(0, &["log", prefix]).await[0], entry);
 
     let _engine = rig.serve().await;
     assert_has(&rig.json::<Value>(0, &["status"]).await["pool"], json!({"used": 0, "cap": 16, "waiting": 0}));

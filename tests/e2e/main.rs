@@ -1,12 +1,14 @@
-//! Smoor's two programs, run as a user runs them, with the real Claude Code and a simulated model.
+//! Smoor's two programs, run as a user runs them, with the real agents and a simulated model.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bad_input;
 mod contract;
+mod external;
 mod history;
 mod hosting;
 mod prompts;
+mod reports;
 mod restoring;
 mod rig;
 mod serving;

@@ -113,6 +113,25 @@ async fn a_clean_cut_is_noticed_and_can_be_accepted() {
 }
 
 #[tokio::test]
+async fn a_cut_is_noticed_in_a_transcript_that_smoor_has_only_read() {
+    let rig = Rig::new().await;
+    let one = rig.past_session(&["one"]);
+    let two = one.clone().turn("two");
+    rig.home.save(&two);
+    let _engine = rig.serve().await;
+    rig.list().await;
+
+    rig.home.save(&one);
+    refusal_of(&rig, one.id(), "truncated").await;
+    rig.home.save(&two);
+    assert_eq!(rig.run(&["check", one.id()]).await.code, 0, "a backup settles it");
+    rig.home.save(&one);
+    rig.session(&["restore", one.id(), "--accept", "--parked"]).await;
+    rig.send(one.id(), "three").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
+}
+
+#[tokio::test]
 async fn two_files_with_one_id_are_both_named() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
@@ -144,8 +163,10 @@ async fn a_session_open_in_another_process_is_refused_until_that_has_gone() {
     let past = rig.past_session(&["one"]);
     let _engine = rig.serve().await;
     let other = rig.open_elsewhere(past.id()).await;
-    assert_says(&refusal_of(&rig, past.id(), "already_open").await, &[&format!("process {}", other.pid())]);
-    assert!(is_alive(other.pid()));
+    let message = rig.refused("already_open", &["restore", past.id()]).await;
+    assert_says(&message, &[&format!("process {}", other.pid())]);
+    assert_eq!(rig.json::<Verdict>(3, &["check", past.id()]).await.message, message);
+    assert_eq!((is_alive(other.pid()), rig.status().await.pool.used), (true, 0));
 
     // Killed, it leaves the file in which it announced itself.
     other.kill().await;
@@ -167,10 +188,7 @@ async fn a_transcript_that_cannot_be_read_or_written_is_refused() {
     let mut rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     let path = rig.home.transcript(past.id());
-    // The other user may not be able to reach the build folder.
-    fs::copy(&rig.smoorctl, rig.home.path("bin/smoorctl")).unwrap();
-    rig.smoorctl = rig.home.path("bin/smoorctl");
-    rig.home.drop_privileges();
+    rig.drop_privileges();
 
     for mode in [0o000, 0o400] {
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();

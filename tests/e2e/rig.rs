@@ -34,6 +34,13 @@ impl Rig {
         self.home.write(".config/smoor/config.toml", settings);
     }
 
+    /// For a test of file permissions. The other user may not be able to reach the build folder.
+    pub(crate) fn drop_privileges(&mut self) {
+        std::fs::copy(&self.smoorctl, self.home.path("bin/smoorctl")).unwrap();
+        self.smoorctl = self.home.path("bin/smoorctl");
+        self.home.drop_privileges();
+    }
+
     /// Puts a conversation in Claude Code's history.
     pub(crate) fn past_session(&self, prompts: &[&str]) -> Transcript {
         let transcript = Transcript::of(&self.project, prompts);
@@ -61,7 +68,7 @@ impl Rig {
     pub(crate) async fn open_elsewhere(&self, id: &str) -> Running {
         let mut command = self.home.command(self.home.path("bin/claude"));
         command.args(["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume", id]);
-        let mut claude = Running::start(command.current_dir(&self.project));
+        let mut claude = Running::start(command.arg("--permission-prompt-tool=stdio").current_dir(&self.project));
         let hello = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
         claude.write_line(&hello.to_string()).await;
         while !claude.read_line().await.contains("control_response") {}

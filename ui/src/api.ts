@@ -14,7 +14,10 @@ import type { SpendRow } from "./bindings/SpendRow";
 import type { Range } from "./range";
 
 /** The requests whose reply is the session that they acted on. */
-export type Action = Extract<Request, { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "acknowledge" }>;
+export type Action = Extract<
+  Request,
+  { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "acknowledge" }
+>;
 
 type Listener<T> = (outcome: Outcome<T>) => void;
 type Unsubscribe = () => void;

@@ -3,12 +3,24 @@ import { firstDay, PERIODS } from "../src/range";
 import { chartDays, grouped, hitRate, sessionOf, total } from "../src/spend/totals";
 
 const row = (fields) => ({
-  key: "s", input: 10, output: 1, cache_read: 80, cache_write_5m: 5, cache_write_1h: 5, requests: 1, cost_usd: 1, lower_bound: false, ...fields,
+  key: "s",
+  input: 10,
+  output: 1,
+  cache_read: 80,
+  cache_write_5m: 5,
+  cache_write_1h: 5,
+  requests: 1,
+  cost_usd: 1,
+  lower_bound: false,
+  ...fields,
 });
 
 test("a subagent adds to its session and is none itself", () => {
   const groups = grouped([row({ key: "cheap" }), row(), row({ key: "helper", parent: "s" })], sessionOf);
-  expect(groups.map(({ key, usd, sessions }) => [key, usd, sessions])).toEqual([["s", 2, 1], ["cheap", 1, 1]]);
+  expect(groups.map(({ key, usd, sessions }) => [key, usd, sessions])).toEqual([
+    ["s", 2, 1],
+    ["cheap", 1, 1],
+  ]);
 });
 
 test("what is unpriced is never shown as free", () => {

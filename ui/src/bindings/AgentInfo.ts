@@ -7,6 +7,10 @@ import type { PermissionMode } from "./PermissionMode";
  */
 export type AgentInfo = { id: AgentId, name: string, 
 /**
+ * Smoor can start and restore its sessions, and not only read them.
+ */
+can_host: boolean, 
+/**
  * The first is the default, in which the agent asks before it acts.
  */
 permission_modes: Array<PermissionMode>, };

@@ -5,4 +5,4 @@ export type Entry = {
 /**
  * The same whether the entry was streamed or read from the transcript.
  */
-id: string, role: Role, text: string, };
+id: string, role: Role, text: string, at: string | null, };

@@ -3,10 +3,12 @@ import type { Answer } from "./Answer";
 import type { Filter } from "./Filter";
 import type { NewRequest } from "./NewRequest";
 import type { RestoreRequest } from "./RestoreRequest";
+import type { SearchRequest } from "./SearchRequest";
+import type { SpendRequest } from "./SpendRequest";
 
 /**
  * An `id` is a session's id or a unique prefix of it, and every path is absolute. Unless a request
  * says otherwise, its reply is the `Session`. With `wait`, that comes once the turn has ended or
  * needs the user.
  */
-export type Request = { "type": "status" } | { "type": "list" } & Filter | { "type": "show", id: string, } | { "type": "check", id: string, cwd: string | null, } | { "type": "new" } & NewRequest | { "type": "send", id: string, text: string, wait: boolean, } | { "type": "answer", id: string, prompt: string | null, answer: Answer, wait: boolean, } | { "type": "park", id: string, } | { "type": "close", id: string, } | { "type": "restore" } & RestoreRequest | { "type": "acknowledge", id: string, } | { "type": "watch" } | { "type": "follow", id: string, };
+export type Request = { "type": "status" } | { "type": "list" } & Filter | { "type": "show", id: string, } | { "type": "check", id: string, cwd: string | null, } | { "type": "log", id: string, } | { "type": "spend" } & SpendRequest | { "type": "search" } & SearchRequest | { "type": "sync" } | { "type": "doctor" } | { "type": "new" } & NewRequest | { "type": "send", id: string, text: string, wait: boolean, } | { "type": "answer", id: string, prompt: string | null, answer: Answer, wait: boolean, } | { "type": "park", id: string, } | { "type": "close", id: string, } | { "type": "restore" } & RestoreRequest | { "type": "acknowledge", id: string, } | { "type": "watch" } | { "type": "follow", id: string, };

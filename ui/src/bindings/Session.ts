@@ -21,7 +21,11 @@ phase: Phase | null,
 /**
  * Smoor runs its process, or will on the next message.
  */
-hosted: boolean, pid: number | null, in_turn: boolean, 
+hosted: boolean, 
+/**
+ * A terminal or an editor runs its process.
+ */
+external: boolean, pid: number | null, in_turn: boolean, 
 /**
  * Commands and timers that outlive the turn.
  */
@@ -45,4 +49,8 @@ last_reply: string | null, last_activity: string,
 /**
  * With its subagents. It leaves out `unpriced_models`, and is null if there are no others.
  */
-cost_usd: number | null, unpriced_models: Array<string>, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };
+cost_usd: number | null, unpriced_models: Array<string>, 
+/**
+ * It may have cost more: part of it is unpriced, unreadable or not recorded.
+ */
+lower_bound: boolean, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };

@@ -23,7 +23,9 @@
   </p>
   <p class="row dim">
     <span class="tag">{store.agentName(session)}</span>
-    {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">External</span>{/if}
+    {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">
+        External
+      </span>{/if}
     <span class="one-line" title={session.cwd}>{place(session)}</span>
   </p>
   {#if session.attention === "finished"}

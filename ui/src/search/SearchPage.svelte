@@ -20,7 +20,15 @@
 
   $effect(() => {
     // While the history is first read, what is there so far is better than a wait.
-    const request = { text: query.text, agent: query.agent, project: query.project, since, tz: null, limit, wait: !isIndexing };
+    const request = {
+      text: query.text,
+      agent: query.agent,
+      project: query.project,
+      since,
+      tz: null,
+      limit,
+      wait: !isIndexing,
+    };
     void hits.ask(() => search(request));
   });
 
@@ -45,7 +53,9 @@
         {#each PERIODS as period (period)}<option>{period}</option>{/each}
       </select>
     </p>
-    {#if isIndexing}<p class="ember" role="status">Your history is still being indexed, so some hits may be missing.</p>{/if}
+    {#if isIndexing}<p class="ember" role="status">
+        Your history is still being indexed, so some hits may be missing.
+      </p>{/if}
     {#if hits.error}<p class="bad" role="alert">{hits.error}</p>{/if}
     {#each hits.value ?? [] as hit (hit.id)}
       <a class="box stack" href={sessionPage(hit.id)} data-hit={hit.id} onkeydown={step}>

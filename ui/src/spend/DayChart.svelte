@@ -61,7 +61,10 @@
     // Sets are changed in place, so that an agent hidden through the legend stays hidden.
     const sets = chart.data.datasets;
     agents.split(",").forEach((agent, index) => {
-      const own = grouped(rows.filter((row) => row.agent === agent), (row) => row.key);
+      const own = grouped(
+        rows.filter((row) => row.agent === agent),
+        (row) => row.key,
+      );
       const usd = Object.fromEntries(own.map((group) => [group.key, group.usd]));
       const set = (sets[index] ??= { data: [], backgroundColor: colour(COLOURS[index % COLOURS.length] ?? "") });
       set.label = store.agentName({ agent });

@@ -2,7 +2,11 @@
   import type { Period } from "../range";
 
   /** Kept while another page is open. */
-  const choice = $state<{ period: Period | "Custom"; since: string; until: string }>({ period: "Last 30 days", since: "", until: "" });
+  const choice = $state<{ period: Period | "Custom"; since: string; until: string }>({
+    period: "Last 30 days",
+    since: "",
+    until: "",
+  });
 </script>
 
 <script lang="ts">
@@ -68,7 +72,11 @@
     <div class="columns">
       {@render tile(choice.period, money(all.usd, all.lowerBound), "API-equivalent: not a subscription's bill")}
       {@render tile("Read from cache", hitRate(all), `of ${roughly(all.prompt)} input tokens`)}
-      {@render tile("Requests", count(all.requests), `in ${count(all.sessions)} session${all.sessions === 1 ? "" : "s"}`)}
+      {@render tile(
+        "Requests",
+        count(all.requests),
+        `in ${count(all.sessions)} session${all.sessions === 1 ? "" : "s"}`,
+      )}
       {@render tile("Output", roughly(all.output), "tokens, reasoning included")}
     </div>
   {/if}

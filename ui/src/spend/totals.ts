@@ -49,7 +49,9 @@ export function grouped(rows: SpendRow[], keyOf: (row: SpendRow) => string | und
     const key = keyOf(row) ?? UNKNOWN;
     if (!groups.get(key)?.push(row)) groups.set(key, [row]);
   }
-  return [...groups].map(([key, own]) => ({ key, sample: own[0], ...total(own) })).sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
+  return [...groups]
+    .map(([key, own]) => ({ key, sample: own[0], ...total(own) }))
+    .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
 }
 
 export function hitRate({ cached, prompt }: Total): string {
@@ -60,7 +62,8 @@ export function hitRate({ cached, prompt }: Total): string {
 export function chartDays(rows: SpendRow[], { since, until }: Range, today: string): string[] {
   const used = rows.map((row) => row.key).filter((key) => key !== UNKNOWN);
   const [firstUsed, lastUsed] = [used[0] ?? today, used.at(-1) ?? today];
-  const isNear = (a: string, b: string): boolean => Math.abs(differenceInCalendarDays(parseISO(a), parseISO(b))) <= LONGEST_EMPTY_CHART;
+  const isNear = (a: string, b: string): boolean =>
+    Math.abs(differenceInCalendarDays(parseISO(a), parseISO(b))) <= LONGEST_EMPTY_CHART;
   const wantedEnd = until ?? (lastUsed > today ? lastUsed : today);
   const start = since !== null && isNear(since, firstUsed) ? since : firstUsed;
   const end = isNear(wantedEnd, lastUsed) ? wantedEnd : lastUsed;

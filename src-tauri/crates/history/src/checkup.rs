@@ -43,7 +43,8 @@ impl History {
         Some(format!("{} {}.{others}", path.display(), flaw.cause))
     }
 
-    fn transcripts_and_prices(&self) -> Vec<Check> {
+    /// The part of the check-up that runs no agent.
+    pub fn transcripts_and_prices(&self) -> Vec<Check> {
         let books = self.books();
         let flaws = books.flaws.iter().map(|(path, flaw)| format!("{} {}.", path.display(), flaw.cause));
         let unpriced = books.spend_since(Timestamp::MIN).unpriced_models.into_iter().map(|model| {

@@ -51,7 +51,8 @@ struct BookmarkRow {
 
 impl Store {
     pub async fn known_files(&self) -> Result<HashMap<PathBuf, KnownFile>, StoreError> {
-        let query = "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
+        let query =
+            "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
         let entry = |(path, length, changed, session, skipped): (PathBuf, u64, i64, Option<SessionId>, u8)| {
             (path, KnownFile { stamp: Stamp { length, changed }, session, skipped_line: skipped != 0 })
         };

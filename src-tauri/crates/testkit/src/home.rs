@@ -9,9 +9,9 @@ use tempfile::TempDir;
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use crate::{Model, Transcript};
+use crate::{Model, Rollout, Transcript};
 
-const PINNED_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules/.bin");
+const PINNED_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules");
 const NOBODY: u32 = 65534;
 
 /// A scratch home with an environment of its own. Its agents talk to a simulated [`Model`].
@@ -24,7 +24,8 @@ pub struct Home {
 impl Home {
     /// No agent is installed in it yet.
     pub fn empty() -> Self {
-        let folder = tempfile::Builder::new().prefix("smoor-test-").tempdir().unwrap();
+        // Codex refuses a home under /tmp.
+        let folder = tempfile::Builder::new().prefix("smoor-test-").tempdir_in("/var/tmp").unwrap();
         let root = folder.path().canonicalize().unwrap();
         for name in ["bin", "run", "tmp"] {
             DirBuilder::new().mode(0o700).create(root.join(name)).unwrap();
@@ -41,6 +42,7 @@ impl Home {
             ("XDG_RUNTIME_DIR", root.join("run").into()),
             ("LANG", "C.UTF-8".into()),
             ("TZ", "UTC".into()),
+            ("SIMULATED_KEY", "made-up".into()),
             ("CLAUDE_CODE_TMPDIR", root.join("tmp").into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
         ];
@@ -57,9 +59,18 @@ impl Home {
     }
 
     pub fn install_claude(&self) {
-        let pinned = Path::new(PINNED_AGENTS).join("claude").canonicalize();
+        let pinned = Path::new(PINNED_AGENTS).join(".bin/claude").canonicalize();
         let pinned = pinned.expect("the pinned Claude Code is missing. `scripts/test` installs it");
         symlink(pinned, self.path("bin/claude")).unwrap();
+    }
+
+    /// The program itself, without the Node script around it. It is kept from every other address.
+    pub fn install_codex(&self, model: &Model) {
+        let packages = WalkDir::new(Path::new(PINNED_AGENTS).join("@openai")).into_iter().flatten();
+        let mut programs = packages.map(walkdir::DirEntry::into_path).filter(|path| path.ends_with("bin/codex"));
+        let pinned = programs.next().expect("the pinned Codex is missing. `scripts/test` installs it");
+        symlink(pinned.canonicalize().unwrap(), self.path("bin/codex")).unwrap();
+        self.write(".codex/config.toml", include_str!("codex.toml").replace("{url}", model.url()));
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
@@ -93,6 +104,10 @@ impl Home {
     /// Writes it where Claude Code would have.
     pub fn save(&self, transcript: &Transcript) -> PathBuf {
         self.write(Path::new(".claude").join(transcript.place()), transcript.text())
+    }
+
+    pub fn save_rollout(&self, rollout: &Rollout) -> PathBuf {
+        self.write(Path::new(".codex").join(rollout.place()), rollout.text())
     }
 
     /// The one transcript of a Claude Code session.

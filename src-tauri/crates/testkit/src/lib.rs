@@ -9,6 +9,7 @@ mod desktop;
 mod home;
 mod model;
 mod process;
+mod rollout;
 mod transcript;
 
 use std::time::Duration;
@@ -17,6 +18,7 @@ pub use self::desktop::{Desktop, Tray, Window};
 pub use self::home::Home;
 pub use self::model::{Gate, Model, ModelRequest, Reply};
 pub use self::process::{Running, is_alive, kill};
+pub use self::rollout::Rollout;
 pub use self::transcript::Transcript;
 
 /// No test waits this long when it passes. It only turns a hang into a failure.

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod endings;
+mod external;
 mod invariants;
 mod lifecycle;
 mod turns;

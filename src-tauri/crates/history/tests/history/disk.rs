@@ -1,35 +1,91 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use smoor_agents::{Agents, Claude, Codex};
-use smoor_core::Prices;
+use smoor_api::{Grouping, Hit, Pass, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::Summary;
-use smoor_history::{History, Scanner};
+use smoor_core::{Prices, Tokens};
+use smoor_history::{Follower, History, Scanner};
 use smoor_store::Store;
-use smoor_testkit::{Home, Transcript};
+use smoor_testkit::{Home, Rollout, Transcript};
 
-/// A home with Smoor's database in it. Each scan starts from the database, as after a restart.
+/// A home with Smoor's database in it. Each look starts from the database, as after a restart.
 pub(crate) struct Disk {
     pub home: Home,
-    pub history: History,
+    pub prices: Prices,
+    store: Store,
 }
 
 impl Disk {
     pub(crate) async fn new() -> Self {
         let home = Home::empty();
-        let agents = Agents::new(vec![Arc::new(Claude::new(home.path(".claude"), None))]);
-        Self { history: History::new(agents, Store::open(&home.path("smoor.db")).await.unwrap()), home }
+        Self { store: Store::open(&home.path("smoor.db")).await.unwrap(), prices: Prices::default(), home }
+    }
+
+    pub(crate) async fn with(transcripts: &[&Transcript]) -> Self {
+        let disk = Self::new().await;
+        transcripts.iter().for_each(|transcript| drop(disk.home.save(transcript)));
+        disk
+    }
+
+    pub(crate) async fn with_rollouts(rollouts: &[&Rollout]) -> Self {
+        let disk = Self::new().await;
+        rollouts.iter().for_each(|rollout| drop(disk.home.save_rollout(rollout)));
+        disk
+    }
+
+    pub(crate) async fn read_through(&self, pass: Pass) -> (History, Synced) {
+        let claude = Claude::new(self.home.path(".claude"), None);
+        let agents = Agents::new(vec![Arc::new(claude), Arc::new(Codex::new(self.home.path(".codex"), None))]);
+        let history = History::open(agents, self.store.clone(), self.home.path("search.db"), self.prices.clone());
+        let history = history.await.unwrap();
+        let scanner = Scanner::new(history.clone()).await.unwrap();
+        let synced = Follower::spawn(history.clone(), scanner, false, Arc::new(drop)).refresh(pass).await.unwrap();
+        (history, synced)
+    }
+
+    pub(crate) async fn history(&self) -> History {
+        self.read_through(Pass::Fast).await.0
     }
 
     pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
-        let mut scanner = Scanner::new(self.history.clone()).await.unwrap();
-        scanner.scan(scanner.roots(), |_, _| ()).await.unwrap();
-        scanner.stored().await.unwrap().into_iter().map(|summary| (summary.id.to_string(), summary)).collect()
+        self.history().await.summaries().into_iter().map(|summary| (summary.id.to_string(), summary)).collect()
     }
 
-    /// Scans, and gives this session's cost as a number of replies.
-    pub(crate) async fn replies_paid_by(&self, transcript: &Transcript) -> f64 {
-        let usd = self.scan().await[transcript.id()].spend.usd().unwrap();
-        (usd / Transcript::USD_A_REPLY * 1e6).round() / 1e6
+    pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
+        self.history().await.spend(&SpendRequest { by, since: None, until: None, tz: None }, &TimeZone::UTC)
     }
+
+    /// There must be exactly one, by model.
+    pub(crate) async fn row(&self) -> SpendRow {
+        let [row] = <[_; 1]>::try_from(self.rows(Grouping::Model).await).unwrap();
+        row
+    }
+
+    pub(crate) async fn requests_by(&self, by: Grouping) -> BTreeMap<String, u64> {
+        let mut requests = BTreeMap::new();
+        for row in self.rows(by).await {
+            *requests.entry(row.key).or_default() += row.requests;
+        }
+        requests
+    }
+
+    /// Of each of these sessions. No other may have any.
+    pub(crate) async fn requests_of<const N: usize>(&self, ids: [&str; N]) -> [u64; N] {
+        let mut requests = self.requests_by(Grouping::Session).await;
+        let own = ids.map(|id| requests.remove(id).unwrap_or(0));
+        assert_eq!(requests, BTreeMap::new());
+        own
+    }
+
+    pub(crate) async fn search(&self, request: SearchRequest) -> Vec<Hit> {
+        let since = request.since.map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
+        self.read_through(Pass::Deep).await.0.search(&request, since).await.unwrap()
+    }
+}
+
+/// In the order of the fields.
+pub(crate) fn tokens([input, output, cache_read, cache_write_5m, cache_write_1h]: [u64; 5]) -> Tokens {
+    Tokens { input, output, cache_read, cache_write_5m, cache_write_1h }
 }

@@ -1,6 +1,12 @@
-//! Scanning real files into a real database.
+//! Scanning real files into a real database. Most of these tests are mistakes that other tools have
+//! made, each with the right value.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod claude;
+mod codex;
 mod disk;
-mod scanning;
+mod files;
+mod prices;
+mod reading;
+mod search;

@@ -1,7 +1,8 @@
-//! A simulated model behind the Anthropic Messages API, on the loopback interface.
+//! A simulated model behind the APIs of both vendors, on the loopback interface.
 
 mod reply;
 mod request;
+mod responses;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -38,6 +39,7 @@ impl Model {
         let routes = Router::new()
             .route("/v1/messages", post(answer))
             .route("/v1/messages/count_tokens", post(async || Json(json!({"input_tokens": 1}))))
+            .route("/v1/responses", post(answer_codex))
             .layer(DefaultBodyLimit::disable())
             .with_state(Arc::clone(&memory));
         let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
@@ -60,7 +62,7 @@ impl Model {
         gate
     }
 
-    /// Each is recorded before its reply begins.
+    /// Claude Code's. Each is recorded before its reply begins.
     pub fn requests(&self) -> Vec<ModelRequest> {
         self.memory.lock().unwrap().requests.clone()
     }
@@ -70,12 +72,22 @@ impl Model {
     }
 }
 
+impl Memory {
+    fn reply_to(&self, prompt: &str) -> Reply {
+        self.script.get(prompt).cloned().unwrap_or(Reply::Text(format!("Reply to: {prompt}")))
+    }
+}
+
+async fn answer_codex(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
+    responses::respond(memory.lock().unwrap().reply_to(&responses::newest_prompt(&body)))
+}
+
 async fn answer(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
     let request = ModelRequest::new(body);
     let mut memory = memory.lock().unwrap();
     memory.requests.push(request.clone());
     let reply = match request.newest_prompt() {
-        Some(prompt) => memory.script.get(&prompt).cloned().unwrap_or(Reply::Text(format!("Reply to: {prompt}"))),
+        Some(prompt) => memory.reply_to(&prompt),
         None => Reply::Text("The tool has answered.".to_owned()),
     };
     reply.respond(request.model())

@@ -73,26 +73,34 @@ fn streamed(model: &str, block: Value, first: Value, held: Option<(Gate, Value)>
     let message = json!({
         "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(1),
     });
-    let opening = [
+    let opening = vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         delta(first),
     ];
-    let rest = stream::iter(held).then(move |(gate, rest)| async move {
-        gate.0.cancelled().await;
-        delta(rest)
-    });
+    let (gate, rest) = held.unzip();
     let closing = [
         json!({"type": "content_block_stop", "index": 0}),
         json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage(2_000)}),
         json!({"type": "message_stop"}),
     ];
-    let events = stream::iter(opening).chain(rest).chain(stream::iter(closing)).map(|event| {
+    events(opening, gate, rest.map(delta).into_iter().chain(closing).collect())
+}
+
+/// Server-sent events, of which `closing` waits for the gate.
+pub(super) fn events(opening: Vec<Value>, gate: Option<Gate>, closing: Vec<Value>) -> Response {
+    let closing = stream::once(async {
+        if let Some(gate) = gate {
+            gate.0.cancelled().await;
+        }
+        stream::iter(closing)
+    });
+    let events = stream::iter(opening).chain(closing.flatten()).map(|event| {
         Ok::<_, Infallible>(Event::default().event(event["type"].as_str().unwrap()).data(event.to_string()))
     });
     ([("request-id", new_id("req"))], Sse::new(events)).into_response()
 }
 
-fn new_id(prefix: &str) -> String {
+pub(super) fn new_id(prefix: &str) -> String {
     format!("{prefix}_{}", Uuid::new_v4().simple())
 }

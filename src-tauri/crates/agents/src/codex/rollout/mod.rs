@@ -21,7 +21,14 @@ use crate::{Digest, Wanted, json, open};
 /// Most of the bytes, and no part of the usage.
 static BULK: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&["response_item", "item_completed", "exec_command_end"]));
 static UNSEARCHED: LazyLock<Kinds> = LazyLock::new(|| {
-    Kinds::of(&["event_msg", "function_call_output", "custom_tool_call_output", "reasoning", "token_usage_record", "turn_context"])
+    Kinds::of(&[
+        "event_msg",
+        "function_call_output",
+        "custom_tool_call_output",
+        "reasoning",
+        "token_usage_record",
+        "turn_context",
+    ])
 });
 
 /// What a digest must remember in order to read on later.

@@ -1,0 +1,68 @@
+//! Sessions that another program has open.
+
+use pretty_assertions::assert_eq;
+use smoor_core::board::{Action, Input};
+use smoor_core::session::{Activity, Attention, CloseCause, Holder, Rest, State};
+
+use crate::world::{OPEN_ELSEWHERE, World, restore, send};
+
+fn open(world: &mut World, activity: Activity) {
+    let holder = Holder { agent: "agent".into(), session: "s".into(), pid: 7, activity: Some(activity) };
+    world.step(Input::OpenElsewhere(vec![holder]));
+}
+
+#[test]
+fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
+    let mut world = World::new(1);
+    world.find("s");
+    let seen =
+        [Activity::Idle, Activity::Busy, Activity::Waiting(Attention::Permission), Activity::Busy, Activity::Idle].map(
+            |activity| {
+                open(&mut world, activity);
+                (world.state("s"), world.session("s").attention().map(|(attention, _)| attention))
+            },
+        );
+    let (live, idle) = (State::Live, State::Idle);
+    let expected = [
+        (idle, None),
+        (live, None),
+        (live, Some(Attention::Permission)),
+        (live, None),
+        (idle, Some(Attention::Finished)),
+    ];
+    assert_eq!((seen, world.session("s").pid(), world.board.pool().used), (expected, Some(7), 0));
+
+    world.step(Input::OpenElsewhere(Vec::new()));
+    let closed = Rest::closed(world.now, CloseCause::Exited);
+    world.settle();
+    assert_eq!((world.store[&"s".into()].rest, world.session("s").attention()), (closed, None));
+}
+
+#[test]
+fn a_parked_session_that_is_opened_elsewhere_is_left_alone() {
+    let mut world = World::with(State::Parked);
+    open(&mut world, Activity::Idle);
+    for action in [send("hello"), restore(), Action::Park, Action::Close] {
+        assert_eq!(world.perform("s", action), Err(OPEN_ELSEWHERE));
+    }
+    assert!(world.session("s").is_external() && world.processes.is_empty());
+}
+
+#[test]
+fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_that_ends() {
+    let mut world = World::with(State::Idle);
+    open(&mut world, Activity::Idle);
+    assert!(world.session("s").error().unwrap().contains("process 7"));
+    assert_eq!(world.perform("s", send("hello")), Err(OPEN_ELSEWHERE));
+    world.step(Input::OpenElsewhere(Vec::new()));
+    assert_eq!((world.state("s"), world.perform("s", send("hello"))), (State::Idle, Ok(())));
+}
+
+#[test]
+fn a_terminal_in_which_nothing_was_typed_leaves_no_card() {
+    let mut world = World::new(1);
+    open(&mut world, Activity::Idle);
+    assert!(!world.session("s").is_listed());
+    world.step(Input::OpenElsewhere(Vec::new()));
+    assert!(!world.session("s").is_listed() && world.writes.is_empty());
+}

@@ -1,0 +1,145 @@
+//! How Claude Code's responses are counted.
+
+use std::path::Path;
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+use smoor_api::Grouping;
+use smoor_testkit::Transcript;
+
+use crate::disk::{Disk, tokens};
+
+fn aside(of: &Transcript) -> Transcript {
+    of.clone().reply("aside").edited("aside", |it| {
+        it["isSidechain"] = true.into();
+        it["message"]["model"] = "claude-haiku-4-5".into();
+    })
+}
+
+fn forget(field: &'static str) -> impl Fn(&mut Value) {
+    move |line| drop(line.as_object_mut().unwrap().remove(field))
+}
+
+#[tokio::test]
+async fn the_lines_of_one_response_count_once_at_their_largest_also_across_scans() {
+    let early = Transcript::new("/shop").prompt("one").call("r", "a");
+    let early = early.edited("run a", |it| it["message"]["usage"]["output_tokens"] = 1.into());
+    let disk = Disk::with(&[&early]).await;
+    assert_eq!(disk.row().await.tokens.output, 1);
+    disk.home.save(&early.call("r", "b").call("r", "c"));
+    let row = disk.row().await;
+    assert_eq!((row.requests, row.tokens), (1, tokens([1_000, 2_000, 0, 0, 0])));
+}
+
+#[tokio::test]
+async fn a_response_with_no_last_line_is_counted_and_is_a_lower_bound_until_that_comes() {
+    let early =
+        Transcript::new("/shop").call("r", "a").edited("run a", |it| it["message"]["stop_reason"] = Value::Null);
+    let disk = Disk::with(&[&early]).await;
+    let spend = async || disk.scan().await.remove(early.id()).unwrap().spend;
+    assert_eq!((spend().await.usd(), spend().await.lower_bound), (Some(Transcript::USD_A_REPLY), true));
+    disk.home.save(&early.clone().call("r", "b"));
+    assert!(!spend().await.lower_bound);
+}
+
+#[tokio::test]
+async fn lines_without_a_request_id_are_still_one_response() {
+    let lines = Transcript::new("/shop").call("r", "a").call("r", "b").call("r", "c");
+    let gateway = lines.edited("run a", forget("requestId")).edited("run c", forget("requestId"));
+    assert_eq!(Disk::with(&[&gateway, &gateway.clone().copied()]).await.row().await.requests, 1);
+}
+
+#[tokio::test]
+async fn a_gateway_that_uses_a_message_id_again_in_another_session_is_paid_twice() {
+    let session = || Transcript::new("/shop").call("same", "a").edited("run a", forget("requestId"));
+    let (first, second) = (session(), session());
+    assert_eq!(Disk::with(&[&first, &second]).await.requests_of([first.id(), second.id()]).await, [1, 1]);
+}
+
+#[tokio::test]
+async fn a_fork_pays_only_for_its_own_turns_whichever_file_is_read_first() {
+    let original = Transcript::of("/shop", &["one", "two"]);
+    let fork = original.clone().copied().at("2026-03-09T12:00:00Z".parse().unwrap()).turn("three");
+    for order in [[&original, &fork], [&fork, &original]] {
+        let disk = Disk::new().await;
+        for transcript in order {
+            disk.home.save(transcript);
+            disk.scan().await;
+        }
+        assert_eq!(disk.requests_of([original.id(), fork.id()]).await, [2, 1]);
+        assert_eq!(disk.requests_by(Grouping::Day).await, [("2026-03-01".into(), 2), ("2026-03-09".into(), 1)].into());
+    }
+}
+
+#[tokio::test]
+async fn a_copy_that_is_marked_as_one_never_pays_though_the_original_went_on_longer() {
+    let start = Transcript::of("/shop", &["one"]);
+    let original = start.clone().at("2026-04-01T00:00:00Z".parse().unwrap()).turn("two");
+    for (field, value) in [("forkedFrom", json!({})), ("requestSessionId", json!(start.id()))] {
+        let fork = start.clone().copied().edited("ONE", |it| it[field] = value);
+        assert_eq!(Disk::with(&[&original, &fork]).await.requests_of([original.id(), fork.id()]).await, [2, 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_subagent_at_any_depth_is_paid_for_by_its_session_under_its_own_model() {
+    let start = Transcript::new("/shop");
+    for place in ["{id}/subagents/agent-a.jsonl", "{id}/subagents/workflows/w/agent-a.jsonl", "agent-a.jsonl"] {
+        let disk = Disk::with(&[&start.clone().turn("one")]).await;
+        disk.home
+            .write(Path::new(".claude/projects/-shop").join(place.replace("{id}", start.id())), aside(&start).text());
+        let rows = disk.rows(Grouping::Session).await;
+        let seen: Vec<_> = rows.iter().map(|row| (row.key.as_str(), row.model.as_str(), row.cost_usd)).collect();
+        assert_eq!(seen, [(start.id(), "claude-haiku-4-5", Some(0.011)), (start.id(), Transcript::MODEL, Some(0.044))]);
+        assert_eq!(disk.scan().await.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn the_copy_of_the_conversation_in_a_side_questions_file_is_not_new_spend() {
+    let main = Transcript::of("/shop", &["one"]);
+    let disk = Disk::with(&[&main]).await;
+    let side = aside(&main.clone().edited("ONE", |it| it["isSidechain"] = true.into()));
+    disk.home
+        .write(disk.home.transcript(main.id()).with_extension("").join("subagents/agent-aside.jsonl"), side.text());
+    assert_eq!(disk.requests_of([main.id()]).await, [2]);
+}
+
+#[tokio::test]
+async fn a_subagent_that_is_only_echoed_counts_and_its_summary_does_not() {
+    let start = Transcript::of("/shop", &["one"]);
+    let echo = json!({"type": "progress", "data": {"message": aside(&start).record("aside")}});
+    let summary = json!({"usage": {"input_tokens": 5, "output_tokens": 5}});
+    let main = start.link(echo.clone()).link(echo).result("a").edited("ran a", |it| it["toolUseResult"] = summary);
+    assert_eq!(Disk::with(&[&main]).await.requests_of([main.id()]).await, [2]);
+}
+
+#[tokio::test]
+async fn an_advisor_and_web_searches_are_charged_and_ordinary_iterations_are_not() {
+    let transcript = Transcript::of("/shop", &["one"]).edited("ONE", |it| {
+        it["message"]["usage"]["server_tool_use"] = json!({"web_search_requests": 3});
+        it["message"]["usage"]["iterations"] = json!([
+            {"type": "message", "input_tokens": 1_000, "output_tokens": 2_000},
+            {"type": "advisor_message", "model": "claude-fable-5", "input_tokens": 100, "output_tokens": 10},
+        ]);
+    });
+    let rows = Disk::with(&[&transcript]).await.rows(Grouping::Model).await;
+    let seen: Vec<_> = rows.iter().map(|row| (row.key.as_str(), row.requests, row.cost_usd)).collect();
+    assert_eq!(seen, [("claude-fable-5", 1, Some(0.0015)), (Transcript::MODEL, 1, Some(0.074))]);
+}
+
+#[tokio::test]
+async fn a_message_that_claude_code_wrote_itself_is_no_model_and_no_request() {
+    let transcript =
+        Transcript::of("/shop", &["one", "two"]).edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
+    let row = Disk::with(&[&transcript]).await.row().await;
+    assert_eq!((row.model.as_str(), row.requests, row.lower_bound), (Transcript::MODEL, 1, false));
+}
+
+#[tokio::test]
+async fn the_project_is_read_from_the_records_and_never_from_the_folders_name() {
+    let folders = ["/work/a-b/c", "/work/a/b-c", "/work/My Notes/v1.2", "/work/项目"];
+    let transcripts = folders.map(|folder| Transcript::new(folder).line(json!({"type": "mode"})).turn("one"));
+    let projects = Disk::with(&transcripts.each_ref()).await.requests_by(Grouping::Project).await;
+    assert_eq!(projects, folders.map(|folder| (folder.to_owned(), 1)).into());
+}

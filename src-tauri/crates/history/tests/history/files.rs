@@ -1,0 +1,145 @@
+//! Each response counts once, whatever happens to the files that hold it.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::symlink;
+
+use pretty_assertions::assert_eq;
+use serde_json::Value;
+use smoor_agents::MAX_LINE_BYTES;
+use smoor_api::{Grouping, Pass};
+use smoor_core::checkup::Level;
+use smoor_testkit::{Rollout, Transcript};
+
+use crate::disk::Disk;
+
+fn of_both_agents() -> (Transcript, Rollout) {
+    let transcript = Transcript::of("/my shop/项目", &["caf? one"]).call("r", "a").result("a").reply("done");
+    (transcript, Rollout::new("/my shop/项目").turn("caf? one").command("ls", "a").token_count().turn("two"))
+}
+
+fn with_keys_reversed(value: &Value) -> String {
+    let list = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::Object(fields) => {
+            format!(
+                "{{{}}}",
+                list(fields.iter().rev().map(|(key, it)| format!("{key:?}: {}", with_keys_reversed(it))).collect())
+            )
+        }
+        Value::Array(items) => format!("[{}]", list(items.iter().map(with_keys_reversed).collect())),
+        plain => plain.to_string(),
+    }
+}
+
+#[tokio::test]
+async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
+    let ways: [fn(&str) -> Vec<u8>; 8] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\n{}", text.replace('\n', "\n \n")).into(),
+        |text| text.trim_end().into(),
+        |text| text.replace('?', r"\ud83d").into(),
+        |text| text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect(),
+        |text| text.replace('\n', "\n{\"type\": \"novelty\", \"message\": 7}\n[1]\nrubbish\n").into(),
+        |text| text.lines().map(|line| with_keys_reversed(&line.parse().unwrap()) + "\n").collect::<String>().into(),
+    ];
+    let (transcript, rollout) = of_both_agents();
+    let look = async |save: fn(&str) -> Vec<u8>| {
+        let disk = Disk::new().await;
+        fs::write(disk.home.save(&transcript), save(&transcript.text())).unwrap();
+        fs::write(disk.home.save_rollout(&rollout), save(&rollout.text())).unwrap();
+        disk.rows(Grouping::Project).await
+    };
+    let clean = look(|text| text.into()).await;
+    assert_eq!(Vec::from_iter(clean.iter().map(|row| row.requests)), [3, 3]);
+    for (index, way) in ways.into_iter().enumerate() {
+        assert_eq!(look(way).await, clean, "way {index}");
+    }
+}
+
+#[tokio::test]
+async fn lines_that_arrive_in_pieces_add_up_to_the_same() {
+    let (transcript, rollout) = of_both_agents();
+    let (whole, disk) = (Disk::with(&[&transcript]).await, Disk::new().await);
+    whole.home.save_rollout(&rollout);
+    for (path, text) in
+        [(disk.home.save(&transcript), transcript.text()), (disk.home.save_rollout(&rollout), rollout.text())]
+    {
+        let mut file = fs::File::create(path).unwrap();
+        // Each line also comes complete but for its line end.
+        for piece in text.as_bytes().split_inclusive(|&byte| byte == b'\n').flat_map(|line| line.chunks(line.len() - 1))
+        {
+            for part in piece.chunks(170) {
+                file.write_all(part).unwrap();
+                disk.scan().await;
+            }
+        }
+    }
+    assert_eq!(
+        (disk.scan().await, disk.rows(Grouping::Day).await),
+        (whole.scan().await, whole.rows(Grouping::Day).await)
+    );
+}
+
+#[tokio::test]
+async fn only_what_was_appended_is_read() {
+    let first = Transcript::of("/shop", &["one"]);
+    let (disk, second) = (Disk::with(&[&first]).await, first.clone().turn("two"));
+    let bytes_read = async || disk.read_through(Pass::Fast).await.1.bytes_read as usize;
+    assert_eq!([bytes_read().await, bytes_read().await], [first.text().len(), 0]);
+    disk.home.save(&second);
+    assert_eq!(bytes_read().await, second.text().len() - first.text().len());
+}
+
+#[tokio::test]
+async fn a_file_that_is_replaced_shortened_moved_or_deleted_neither_doubles_nor_loses_spend() {
+    let start = Transcript::new("/shop");
+    let disk = Disk::with(&[&start.clone().turn("one")]).await;
+    let path = disk.home.transcript(start.id());
+    disk.scan().await;
+
+    let other = start.clone().turn("other");
+    disk.home.save(&other.clone().turn("more"));
+    assert_eq!(disk.requests_of([start.id()]).await, [3]);
+    disk.home.save(&other);
+    let after = disk.scan().await;
+    assert_eq!((after[start.id()].facts.title(), disk.requests_of([start.id()]).await), (Some("other"), [3]));
+
+    let moved = disk.home.folder(".claude/projects/elsewhere").join(path.file_name().unwrap());
+    fs::rename(path, &moved).unwrap();
+    assert_eq!(disk.scan().await, after);
+    fs::remove_file(moved).unwrap();
+    assert_eq!(disk.scan().await, after);
+}
+
+#[tokio::test]
+async fn linked_folders_are_followed_and_count_once_even_in_a_loop() {
+    let transcript = Transcript::of("/shop", &["one"]);
+    let disk = Disk::with(&[&transcript]).await;
+    fs::rename(disk.home.path(".claude/projects"), disk.home.path("other disk")).unwrap();
+    for (target, link) in [
+        ("other disk", ".claude/projects"),
+        ("other disk/-shop", "other disk/alias"),
+        ("other disk", "other disk/loop"),
+    ] {
+        symlink(disk.home.path(target), disk.home.path(link)).unwrap();
+    }
+    let row = disk.row().await;
+    assert_eq!((row.requests, row.lower_bound), (1, false));
+}
+
+#[tokio::test]
+async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_counted() {
+    let start = Transcript::new("/shop");
+    let disk = Disk::with(&[&start.clone().turn("one")]).await;
+    let path = disk.home.transcript(start.id());
+    let rest = format!("{}\n{}", "x".repeat(MAX_LINE_BYTES + 1), start.clone().turn("two").text());
+    OpenOptions::new().append(true).open(&path).unwrap().write_all(rest.as_bytes()).unwrap();
+    disk.scan().await;
+
+    let row = disk.row().await;
+    assert_eq!((row.requests, row.lower_bound, disk.scan().await[start.id()].spend.lower_bound), (2, true, true));
+    let named = disk.history().await.transcripts_and_prices().remove(0);
+    assert!(named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()), "{named:?}");
+}

@@ -1,0 +1,146 @@
+//! What search finds, and in which order.
+
+use std::fs;
+
+use jiff::civil::date;
+use pretty_assertions::assert_eq;
+use serde_json::json;
+use smoor_api::{Pass, SearchRequest};
+use smoor_testkit::{Rollout, Transcript};
+
+use crate::disk::Disk;
+
+fn words(text: &str) -> SearchRequest {
+    SearchRequest { text: text.into(), ..SearchRequest::default() }
+}
+
+fn session(title: &str, said: &str) -> Transcript {
+    Transcript::new("/shop").prompt(title).reply(said)
+}
+
+async fn titles(disk: &Disk, request: SearchRequest) -> Vec<String> {
+    disk.search(request).await.into_iter().map(|hit| hit.title).collect()
+}
+
+#[tokio::test]
+async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
+    let said = "See parseHTTPHeader and max_retry_count in src/net/pool.rs. 请修复数据库连接。テストを確認して, Größe café ошибка";
+    let disk = Disk::with(&[&session("wanted", said), &session("other", "max count, retry; 数字 据说 pool net")]).await;
+    let cases = [
+        ("parsehttpheader", "parseHTTPHeader"),
+        ("HTTPHeader", "HTTPHeader"),
+        ("http_header", "HTTPHeader"),
+        ("max_retry_count", "max_retry_count"),
+        ("max_ret", "max_retry"),
+        ("net/pool.rs", "net/pool.rs"),
+        ("数据", "数据"),
+        ("库", "库"),
+        ("確認", "確認"),
+        ("cafe", "café"),
+        ("ОШИБКА", "ошибка"),
+    ];
+    for (query, marked) in cases {
+        let hits = disk.search(words(query)).await;
+        let marks = |hit: &smoor_api::Hit| {
+            hit.parts.iter().filter(|part| part.matches).map(|it| it.text.clone()).collect::<String>()
+        };
+        assert_eq!(
+            Vec::from_iter(hits.iter().map(|hit| (hit.title.as_str(), marks(hit)))),
+            [("wanted", marked.into())],
+            "{query}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn prompts_replies_commands_and_file_names_are_searched_but_not_what_tools_print() {
+    let read = json!([{"type": "tool_use", "id": "b", "name": "Read", "input": {"file_path": "/shop/invoice.rs"}}]);
+    let transcript = Transcript::new("/shop")
+        .turn("claude")
+        .prompt("asked")
+        .reply("answered")
+        .call("r", "migrate")
+        .result("printed");
+    let disk = Disk::with(&[&transcript.reply_line("s", read)]).await;
+    let rollout = Rollout::new("/shop").turn("codex").says("user", "asked").says("assistant", "answered");
+    disk.home.save_rollout(&rollout.command("migrate invoice.rs", "printed"));
+    for word in ["asked", "answered", "migrate", "invoice.rs"] {
+        assert_eq!(disk.search(words(word)).await.len(), 2, "{word}");
+    }
+    assert_eq!(disk.search(words("printed")).await, []);
+}
+
+#[tokio::test]
+async fn nothing_that_is_typed_is_syntax() {
+    let disk = Disk::with(&[&session("wanted", "cats OR dogs NOT near text: (this)"), &session("other", "cats")]).await;
+    for query in
+        ["cats OR dogs", "cats NOT", "\"cats dogs", "text:", "NEAR(text", "-dogs", "dogs* ^(this)", "{text}: \0 '"]
+    {
+        assert_eq!(titles(&disk, words(query)).await, ["wanted"], "{query}");
+    }
+    for query in ["", "*", "\"\"", "%"] {
+        assert_eq!(disk.search(words(query)).await, [], "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
+    let filler = "and so on ".repeat(2_000);
+    let sessions = [
+        session("far apart", &format!("flaky {filler}")).reply("checkout"),
+        session("once", "the flaky checkout and a great many other things besides"),
+        session("often", "flaky checkout, flaky checkout"),
+        session("longer word", "flaky checkouts"),
+        session("half", "flaky"),
+        session("x", "nothing").line(json!({"type": "custom-title", "customTitle": "Checkout is flaky"})),
+    ];
+    let found = titles(&Disk::with(&sessions.each_ref()).await, words("flaky checkout")).await;
+    assert_eq!(found, ["Checkout is flaky", "often", "once", "longer word", "far apart"]);
+}
+
+#[tokio::test]
+async fn filters_narrow_by_agent_project_and_day() {
+    let late = Transcript::new("/site/docs").at("2026-06-01T00:00:00Z".parse().unwrap()).prompt("late").reply("needle");
+    let disk = Disk::with(&[&session("early", "needle"), &late]).await;
+    disk.home.save_rollout(&Rollout::new("/site-2").says("user", "codex").says("assistant", "needle"));
+    assert_eq!(titles(&disk, SearchRequest { agent: Some("codex".into()), ..words("needle") }).await, ["codex"]);
+    assert_eq!(titles(&disk, SearchRequest { project: Some("/site".into()), ..words("needle") }).await, ["late"]);
+    assert_eq!(titles(&disk, SearchRequest { since: Some(date(2026, 6, 1)), ..words("needle") }).await, ["late"]);
+    assert_eq!(disk.search(SearchRequest { limit: Some(2), ..words("needle") }).await.len(), 2);
+}
+
+#[tokio::test]
+async fn what_a_subagent_said_is_a_hit_on_its_session() {
+    let (start, parent) = (Transcript::new("/shop"), Rollout::new("/shop").turn("codex"));
+    let disk = Disk::with(&[&start.clone().turn("claude")]).await;
+    let aside = start.clone().reply("needle").edited("needle", |it| it["isSidechain"] = true.into());
+    disk.home.write(disk.home.transcript(start.id()).with_extension("").join("subagents/agent-a.jsonl"), aside.text());
+    disk.home.save_rollout(&parent);
+    disk.home.save_rollout(&parent.child(json!({"parent_thread_id": parent.id()})).turn("needle"));
+    let mut found = titles(&disk, words("needle")).await;
+    found.sort();
+    assert_eq!(found, ["claude", "codex"]);
+}
+
+#[tokio::test]
+async fn the_index_follows_a_file_that_grows_or_is_replaced_and_outlives_it() {
+    let start = Transcript::of("/shop", &["title"]);
+    let first = start.clone().reply("alpha");
+    let disk = Disk::with(&[&first]).await;
+    let finds = async |text| disk.search(words(text)).await.len();
+    assert_eq!(finds("alpha").await, 1);
+    disk.home.save(&first.reply("beta"));
+    assert_eq!(disk.search(words("beta")).await[0].snippet, "title TITLE alpha beta");
+    disk.home.save(&start.clone().reply("gamma"));
+    assert_eq!([finds("alpha").await, finds("gamma").await], [0, 1]);
+    assert_eq!(disk.read_through(Pass::Deep).await.1.files_indexed, 0);
+    fs::remove_file(disk.home.transcript(start.id())).unwrap();
+    assert_eq!(finds("gamma").await, 1);
+}
+
+#[tokio::test]
+async fn a_damaged_index_is_rebuilt() {
+    let disk = Disk::with(&[&session("wanted", "needle")]).await;
+    disk.home.write("search.db", "not a database ".repeat(100));
+    assert_eq!(titles(&disk, words("needle")).await, ["wanted"]);
+}
