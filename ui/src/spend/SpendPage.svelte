@@ -31,6 +31,7 @@
   const since = $derived(choice.period === "Custom" ? choice.since || null : firstDay(choice.period, clock.now));
   const until = $derived((choice.period === "Custom" && choice.until) || null);
   const rows = $derived(bySession.value ?? []);
+  const days = $derived(chartDays(byDay.value ?? [], { since, until }, today));
   const all = $derived(total(rows));
   const unpriced = $derived([...new Set(rows.filter((row) => row.cost_usd === null).map((row) => row.model))]);
 
@@ -42,7 +43,7 @@
   });
 
   function choose(period: typeof choice.period): void {
-    if (period === "Custom") [choice.since, choice.until] = [since ?? "", today];
+    if (period === "Custom") [choice.since, choice.until] = [since ?? days[0] ?? today, today];
     choice.period = period;
   }
 
@@ -100,7 +101,7 @@
     {:else if byDay.value.length === 0}
       <p class="dim">Nothing was spent in this range. Choose a longer one.</p>
     {:else}
-      <DayChart rows={byDay.value} days={chartDays(byDay.value, { since, until }, today)} />
+      <DayChart rows={byDay.value} {days} />
     {/if}
     {#if unpriced.length > 0}
       <p class="ember">

@@ -1,6 +1,6 @@
 //! The agents that Smoor works with, one for each home.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, iter};
@@ -64,6 +64,10 @@ impl Agents {
         let mut infos: Vec<_> = self.0.iter().map(|agent| agent.info()).collect();
         infos.dedup();
         infos
+    }
+
+    pub fn history_roots(&self) -> BTreeSet<PathBuf> {
+        self.iter().flat_map(|agent| agent.history_roots()).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> {

@@ -28,7 +28,7 @@ pub struct Origin {
     pub is_subagent: bool,
 }
 
-/// Sightings in a row that have all this in common.
+/// Sightings that have all this in common.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub session: SessionId,
@@ -112,7 +112,7 @@ impl Usage {
     pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: Sighting) {
         let continues =
             |run: &&mut Run| run.standing == standing && run.model == model && run.session.as_str() == session;
-        let Some(run) = self.runs.last_mut().filter(continues) else {
+        let Some(run) = self.runs.iter_mut().rfind(continues) else {
             return self.runs.push(Run {
                 session: session.into(),
                 model: model.into(),

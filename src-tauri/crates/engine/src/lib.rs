@@ -20,7 +20,7 @@ use std::sync::{Arc, Once};
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Failure, Paths, Request};
 use smoor_core::board::Input;
-use smoor_history::{Follower, History, Presence, Reporter, Scanner};
+use smoor_history::{Follower, HeadStart, History, Presence, Reporter, Scanner};
 use smoor_store::{Store, StoreError};
 use tokio::task::JoinHandle;
 
@@ -75,11 +75,12 @@ impl Engine {
 
     async fn start(paths: &Paths, lock: Lock, watch: bool) -> Result<Self, ApiError> {
         let settings = Settings::load(paths);
-        let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
         let agents = Agents::discover(&paths.user_home, &settings.agents);
+        let head_start = (!watch).then(|| HeadStart::on(agents.clone()));
+        let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
         let history = History::open(agents.clone(), store.clone(), paths.search_index(), settings.prices.clone());
         let history = history.await.map_err(store_failed)?;
-        let scanner = Scanner::new(history.clone()).await.map_err(store_failed)?;
+        let scanner = Scanner::new(history.clone(), head_start).await.map_err(store_failed)?;
         let records = store.records().await.map_err(store_failed)?;
 
         let (inbox, actor) = Actor::spawn(&settings, records, history.clone(), store.clone());

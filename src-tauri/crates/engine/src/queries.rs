@@ -1,7 +1,6 @@
 //! The requests that only read. Each first reads what is new on disk.
 
 use std::cmp::Reverse;
-use std::fs;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
@@ -65,17 +64,18 @@ impl Service {
         let zone = zone(request.tz.as_deref())?;
         let since = request.since.map(|day| zone.to_timestamp(day.into())).transpose();
         let since = since.map_err(|error| usage(format!("That day is out of range: {error}.")))?;
-        if request.wait {
-            self.read_through(Pass::Deep).await?;
-        }
-        let index = self.paths.search_index();
-        let failed = |error| {
-            format!(
-                "The search failed, because {error}. Quit Smoor and delete {}, to have it rebuilt.",
-                index.display()
-            )
+        let (revision, search) = (self.history.revision(), || self.history.search(&request, since));
+        let outcome = if request.wait {
+            // Looking for news takes as long as searching, and mostly finds none.
+            let (early, synced) = tokio::join!(search(), self.read_through(Pass::Deep));
+            synced?;
+            if early.is_ok() && self.history.revision() == revision { early } else { search().await }
+        } else {
+            search().await
         };
-        Ok(self.history.search(&request, since).await.map_err(|error| Failure::Store(failed(error)))?)
+        let index = self.paths.search_index();
+        let advice = format!("Quit Smoor and delete {}, to have it rebuilt.", index.display());
+        Ok(outcome.map_err(|error| Failure::Store(format!("The search failed, because {error}. {advice}")))?)
     }
 
     /// It goes on past any failure, which is one of its findings.
@@ -93,10 +93,7 @@ impl Service {
 
         let database = self.paths.database();
         checks.push(match self.store.damage().await.unwrap_or_else(|error| Some(error.to_string())) {
-            None => {
-                let megabytes = fs::metadata(&database).map_or(0, |file| file.len()) as f64 / 1e6;
-                Check::fine("Database", format!("{} is sound, at {megabytes:.1} MB.", database.display()))
-            }
+            None => Check::fine("Database", format!("{} is sound.", database.display())),
             Some(damage) => Check::problem(
                 "Database",
                 format!("{} is damaged: {damage}. Quit Smoor, and move it aside.", database.display()),

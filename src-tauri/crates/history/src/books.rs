@@ -33,7 +33,7 @@ pub(crate) enum Cause {
 
 impl Books {
     pub(crate) async fn load(store: &Store, prices: Prices) -> Result<Self, StoreError> {
-        let mut ledger = Ledger::new(prices);
+        let mut ledger = Ledger::new(prices, store.expected_responses().await?);
         let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
         Ok(Self { ledger, facts, flaws: BTreeMap::new() })
     }

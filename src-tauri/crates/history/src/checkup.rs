@@ -21,7 +21,7 @@ impl History {
                     checks.push(check);
                 }
             }
-            checks.push(match Watch::new(history.roots()) {
+            checks.push(match Watch::new(history.agents.history_roots()) {
                 Ok(_) => Check::fine("Watching", "Changes to transcripts are noticed at once."),
                 Err(error) => Check::warning("Watching", unwatchable(&error)),
             });

@@ -100,11 +100,14 @@ impl Task {
             format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
         });
         self.has_failed = outcome.is_err();
-        self.today = start_of_today();
+        let has_news = !outcome.as_ref().is_ok_and(|scanned| scanned.counts.files_read == 0);
+        let is_new_day = mem::replace(&mut self.today, start_of_today()) != self.today;
         let notices = [outcome.as_ref().err().cloned(), self.watch_failure.clone(), self.history.unreadable_notice()];
         (self.report)(Report::Notices(Pass::Fast, notices.into_iter().flatten().collect()));
         (self.report)(Report::Progress(Pass::Fast, None));
-        (self.report)(Report::Today(self.history.books().spend_since(self.today)));
+        if self.follows && (has_news || is_new_day) {
+            (self.report)(Report::Today(self.history.books().spend_since(self.today)));
+        }
 
         let mut deep = Vec::new();
         for (pass, waiter) in waiting {
@@ -117,7 +120,7 @@ impl Task {
             && (self.follows || !deep.is_empty())
         {
             if self.indexer.is_none() {
-                let spawned = Indexer::spawn(self.history.index.clone(), self.report.clone());
+                let spawned = Indexer::spawn(self.history.clone(), self.report.clone());
                 self.indexer =
                     spawned.inspect_err(|error| tracing::error!(%error, "the deep pass could not start")).ok();
             }

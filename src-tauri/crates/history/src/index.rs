@@ -1,7 +1,7 @@
 //! The deep pass: keeps the search index in step with the files that the fast pass has seen.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::time::Duration;
 use std::{io, thread};
 
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
 use crate::workers::Batches;
-use crate::{Report, Reporter};
+use crate::{History, Report, Reporter};
 
 /// Unless somebody waits, a live session's lines are gathered for this long.
 const GATHER: Duration = Duration::from_secs(1);
@@ -32,21 +32,21 @@ struct Work {
 }
 
 struct Task {
-    path: PathBuf,
+    history: History,
     report: Reporter,
-    open: Option<(Index, HashMap<PathBuf, Cursor>)>,
+    open: Option<(Index, HashMap<OsString, Cursor>)>,
     /// All that it has been told of, so that a damaged index can be rebuilt.
-    files: BTreeMap<PathBuf, (File, SessionId)>,
+    files: HashMap<OsString, (File, SessionId)>,
 }
 
 impl Indexer {
-    pub(crate) fn spawn(path: PathBuf, report: Reporter) -> io::Result<Self> {
+    pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
         let (sender, work) = mpsc::unbounded_channel();
         // A runtime of its own, because a thread passes its priority on to those that it starts.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
         thread::Builder::new().name("deep pass".to_owned()).spawn(move || {
             rustix::process::nice(NICENESS).ok();
-            runtime.block_on(Task { path, report, open: None, files: BTreeMap::new() }.run(work));
+            runtime.block_on(Task { history, report, open: None, files: HashMap::new() }.run(work));
         })?;
         Ok(Self(sender))
     }
@@ -83,14 +83,14 @@ impl Task {
 
     /// Returns how many files it read.
     async fn catch_up(&mut self, files: Vec<(File, SessionId)>) -> Result<usize, StoreError> {
-        self.files.extend(files.into_iter().map(|(file, session)| (file.path.clone(), (file, session))));
+        self.files.extend(files.into_iter().map(|(file, session)| (file.path.clone().into(), (file, session))));
         match self.index_changed().await {
             Err(error) if error.is_damage() => {
                 tracing::warn!(%error, "the search index is being rebuilt");
                 if let Some((index, _)) = self.open.take() {
                     index.close().await;
                 }
-                Index::delete(&self.path);
+                Index::delete(&self.history.index);
                 self.index_changed().await
             }
             outcome => outcome,
@@ -101,13 +101,13 @@ impl Task {
         let (index, cursors) = match &mut self.open {
             Some(open) => open,
             closed => {
-                let mut index = Index::open(&self.path).await?;
+                let mut index = Index::open(&self.history.index).await?;
                 let cursors = index.cursors().await?;
                 closed.insert((index, cursors))
             }
         };
         let job = |(file, session): &(File, SessionId)| {
-            let cursor = cursors.get(&file.path).copied();
+            let cursor = cursors.get(file.path.as_os_str()).copied();
             cursor.is_none_or(|it| it.stamp != file.stamp).then(|| (file.clone(), (session.clone(), cursor)))
         };
         let mut batches = Batches::read(Pass::Deep, self.files.values().filter_map(job).collect(), read);
@@ -116,17 +116,18 @@ impl Task {
             let mut texts = Vec::new();
             for (file, outcome) in batch {
                 // The fast pass names what cannot be read, and offers it again once it can be.
-                match (outcome, self.files.get_mut(&file.path)) {
+                match (outcome, self.files.get_mut(file.path.as_os_str())) {
                     (Ok(text), Some((known, _))) => {
                         known.stamp = text.cursor.stamp;
                         texts.push(text);
                     }
-                    _ => drop(self.files.remove(&file.path)),
+                    _ => drop(self.files.remove(file.path.as_os_str())),
                 }
             }
             index.save(&texts).await?;
+            self.history.revise();
             count += texts.len();
-            cursors.extend(texts.into_iter().map(|text| (text.path, text.cursor)));
+            cursors.extend(texts.into_iter().map(|text| (text.path.into(), text.cursor)));
             (self.report)(Report::Progress(Pass::Deep, batches.progress()));
         }
         Ok(count)

@@ -23,6 +23,7 @@ mod watch;
 mod workers;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smoor_agents::Agents;
@@ -30,11 +31,12 @@ use smoor_api::{Pass, Progress};
 use smoor_core::session::{Holder, Summary};
 use smoor_core::{Prices, Spend};
 use smoor_store::{Store, StoreError};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::conversation::Excerpt;
 pub use self::follow::Follower;
 pub use self::presence::Presence;
-pub use self::scan::Scanner;
+pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
 
 use self::books::Books;
@@ -45,6 +47,7 @@ pub struct History {
     store: Store,
     index: PathBuf,
     books: Arc<Mutex<Books>>,
+    revision: Arc<AtomicU64>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -54,7 +57,7 @@ pub enum Report {
     Progress(Pass, Option<Progress>),
     /// What keeps a pass from doing all its work. It replaces what was said before.
     Notices(Pass, Vec<String>),
-    /// Ends every fast pass.
+    /// First sent when the first fast pass has ended.
     Today(Spend),
     OpenElsewhere(Vec<Holder>),
 }
@@ -65,7 +68,7 @@ impl History {
     /// Loads what earlier scans found. `index` is the search index's file.
     pub async fn open(agents: Agents, store: Store, index: PathBuf, prices: Prices) -> Result<Self, StoreError> {
         let books = Arc::new(Mutex::new(Books::load(&store, prices).await?));
-        Ok(Self { agents, store, index, books })
+        Ok(Self { agents, store, index, books, revision: Arc::default() })
     }
 
     pub fn agents(&self) -> &Agents {
@@ -77,6 +80,15 @@ impl History {
         self.books().summaries(|_| true)
     }
 
+    /// Goes up whenever either pass has stored something.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::SeqCst)
+    }
+
+    fn revise(&self) {
+        self.revision.fetch_add(1, Ordering::SeqCst);
+    }
+
     fn books(&self) -> MutexGuard<'_, Books> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -84,7 +96,11 @@ impl History {
 
 /// Runs file work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
+    joined(spawn_blocking(work)).await
+}
+
+async fn joined<T>(task: JoinHandle<T>) -> T {
+    match task.await {
         Ok(value) => value,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
         // The runtime is shutting down, and will drop this task too.

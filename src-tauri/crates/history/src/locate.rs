@@ -1,6 +1,6 @@
 //! Which of an agent's homes has a session, and in which file.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -24,10 +24,6 @@ impl History {
             Opening::New => self.agents.get(&agent).cloned(),
             Opening::Resume => blocking(move || Ok(history.the_transcript(&agent, &id)?.agent)).await,
         }
-    }
-
-    pub(crate) fn roots(&self) -> BTreeSet<PathBuf> {
-        self.agents.iter().flat_map(|agent| agent.history_roots()).collect()
     }
 
     pub(crate) fn homes_of(&self, id: &AgentId) -> impl Iterator<Item = &Arc<dyn Agent>> {

@@ -1,25 +1,37 @@
 //! The fast pass: brings the store and the books up to date with the files that have changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use smoor_agents::Digest;
+use smoor_agents::{Agents, Digest};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, Finding, Summary};
 use smoor_store::{Bookmark, KnownFile, Readings, StoreError};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::books::{Books, Cause, Flaw};
 use crate::files::{self, File, Listing};
 use crate::workers::Batches;
-use crate::{History, Report, blocking};
+use crate::{History, Report, blocking, joined};
 
 pub struct Scanner {
     history: History,
-    known: HashMap<PathBuf, KnownFile>,
+    known: HashMap<OsString, KnownFile>,
+    head_start: Option<HeadStart>,
+}
+
+/// A listing of every file, made while the books load. It is for a command that scans them all once.
+pub struct HeadStart(JoinHandle<Listing>);
+
+impl HeadStart {
+    pub fn on(agents: Agents) -> Self {
+        Self(spawn_blocking(move || files::list(&agents, &agents.history_roots())))
+    }
 }
 
 pub struct Scanned {
@@ -46,16 +58,16 @@ struct Changes {
 }
 
 impl Scanner {
-    pub async fn new(history: History) -> Result<Self, StoreError> {
+    pub async fn new(history: History, head_start: Option<HeadStart>) -> Result<Self, StoreError> {
         let known = history.store.known_files().await?;
         let skipping = known.iter().filter(|(_, file)| file.skipped_line);
         let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::LongLine };
-        history.books().flaws.extend(skipping.map(|(path, file)| (path.clone(), flaw(file))));
-        Ok(Self { history, known })
+        history.books().flaws.extend(skipping.map(|(path, file)| (path.into(), flaw(file))));
+        Ok(Self { history, known, head_start })
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
-        self.history.roots()
+        self.history.agents.history_roots()
     }
 
     /// Reads what is new at or under `places`, and reports the changed sessions as it goes.
@@ -65,13 +77,16 @@ impl Scanner {
         report: &(dyn Fn(Report) + Sync),
     ) -> Result<Scanned, StoreError> {
         let (agents, to_list) = (self.history.agents.clone(), places.clone());
-        let listing = blocking(move || files::list(&agents, &to_list)).await;
+        let listing = match self.head_start.take() {
+            Some(HeadStart(listing)) => joined(listing).await,
+            None => blocking(move || files::list(&agents, &to_list)).await,
+        };
         let gone = self.changes_in(&listing, &places);
         self.commit(gone, report).await?;
 
         let mut jobs = Vec::new();
         for file in &listing.files {
-            match self.known.get(&file.path) {
+            match self.known.get(file.path.as_os_str()) {
                 Some(known) if known.stamp == file.stamp => {}
                 _ if self.known.is_empty() => jobs.push((file.clone(), None)),
                 _ => jobs.push((file.clone(), self.history.store.bookmark(&file.path).await?)),
@@ -90,20 +105,19 @@ impl Scanner {
         let books = self.history.books();
         counts.sessions = books.facts.values().filter(|(_, facts)| facts.begun && facts.works_for.is_none()).count();
         counts.files_flawed = books.flaws.len();
-        let with_session =
-            |file: File| Some((self.known.get(&file.path)?.session.clone()?, file)).map(|(id, file)| (file, id));
+        let with_session = |file: File| {
+            Some((self.known.get(file.path.as_os_str())?.session.clone()?, file)).map(|(id, file)| (file, id))
+        };
         Ok(Scanned { counts, files: listing.files.into_iter().filter_map(with_session).collect() })
     }
 
     /// The files under `places` that have gone, and the folders that can or cannot be read now.
     fn changes_in(&mut self, listing: &Listing, places: &BTreeSet<PathBuf>) -> Changes {
-        let present: HashSet<&[u8]> =
-            listing.files.iter().map(|file| file.path.as_os_str().as_encoded_bytes()).collect();
-        let is_gone = |path: &Path| {
-            !present.contains(path.as_os_str().as_encoded_bytes()) && places.iter().any(|place| path.starts_with(place))
-        };
+        let present: HashSet<&OsStr> = listing.files.iter().map(|file| file.path.as_os_str()).collect();
+        let is_gone =
+            |path: &Path| !present.contains(path.as_os_str()) && places.iter().any(|place| path.starts_with(place));
         let mut changes = Changes::default();
-        let removed = self.known.extract_if(|path, _| is_gone(path)).filter_map(|(_, file)| file.session);
+        let removed = self.known.extract_if(|path, _| is_gone(path.as_ref())).filter_map(|(_, file)| file.session);
         changes.written.extend(removed.map(|id| (id, Timestamp::now())));
         for (path, flaw) in &self.history.books().flaws {
             if flaw.cause != Cause::LongLine && is_gone(path) {
@@ -123,7 +137,7 @@ impl Scanner {
             self.history.store.save_readings(&readings).await?;
         }
         for (path, Bookmark { cursor, session, skipped_line, .. }) in readings.bookmarks {
-            self.known.insert(path, KnownFile { stamp: cursor.stamp, session, skipped_line });
+            self.known.insert(path.into(), KnownFile { stamp: cursor.stamp, session, skipped_line });
         }
 
         let mut books = self.history.books();
@@ -139,6 +153,7 @@ impl Scanner {
             books.flaws.extend(flaw.map(|flaw| (path, flaw)));
         }
         if !changed.is_empty() {
+            self.history.revise();
             let changed = books.ledger.with_relatives(changed);
             let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
             report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));

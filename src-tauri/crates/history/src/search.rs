@@ -19,23 +19,15 @@ impl History {
         let sessions = self.books().in_scope(request);
         let titled = self.books().titled(&request.text, sessions.as_ref(), since);
         let mut index = Index::open(&self.index).await?;
-        let mut found = Vec::new();
-        if !titled.is_empty() {
-            found = index.search(&request.text, Scope { sessions: Some(titled.clone()), since }, limit).await?;
-        }
-        // A name that the user gave is in no transcript.
-        let by_title = titled.into_iter().take(limit).map(|session| Match { session, snippet: Vec::new() });
-        found.extend(by_title);
-        found.extend(index.search(&request.text, Scope { sessions, since }, limit).await?);
-        index.close().await;
+        let found = index.search(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
+        tokio::spawn(index.close());
 
+        // A name that the user gave is in no transcript, and so has no snippet.
+        let (first, rest): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| titled.contains(&it.session));
+        let named = titled.into_iter().map(|session| Match { session, snippet: Vec::new() });
+        let found = first.into_iter().chain(named).chain(rest);
         let (books, mut seen) = (self.books(), HashSet::new());
-        Ok(found
-            .into_iter()
-            .filter_map(|it| books.hit(it))
-            .filter(|hit| seen.insert(hit.id.clone()))
-            .take(limit)
-            .collect())
+        Ok(found.filter_map(|it| books.hit(it)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::future::pending;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 /// An agent writes several lines in a burst. They are read in one go.
@@ -37,12 +37,9 @@ impl Watch {
     /// For a root that is a file or does not exist, the nearest folder above it is watched.
     pub(crate) fn new(roots: BTreeSet<PathBuf>) -> notify::Result<Self> {
         let (sender, events) = unbounded_channel();
-        let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-            // Smoor's own reads are reported too, and would feed themselves.
-            if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
-                sender.send(event).ok();
-            }
-        })?;
+        // Without the mask Smoor's own reads are reported too, and would feed themselves.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let mut watcher = RecommendedWatcher::new(move |event| drop(sender.send(event)), config)?;
         for root in &roots {
             let mut watched = None;
             // A folder made just before its parent's watch began sends no event, so look again.

@@ -30,7 +30,7 @@ impl<T: Send + 'static> Batches<T> {
     pub(crate) fn read<J: Send + 'static>(pass: Pass, mut jobs: Vec<(File, J)>, read: fn(&File, J) -> T) -> Self {
         jobs.sort_by_key(|(file, _)| Reverse(file.modified));
         let progress = Progress { pass, bytes_done: 0, bytes: jobs.iter().map(|(file, _)| file.stamp.length).sum() };
-        let cores = thread::available_parallelism().map_or(1, NonZero::get).min(jobs.len());
+        let cores = if jobs.len() > 1 { thread::available_parallelism().map_or(1, NonZero::get) } else { jobs.len() };
         let jobs = Arc::new(Mutex::new(jobs.into_iter()));
         let ((sender, outcomes), (reading, readers)) = (mpsc::channel(BATCH_FILES), mpsc::channel(1));
         for _ in 0..cores {

@@ -1,6 +1,7 @@
 //! What was read from the agents' files, together with how far the reading got.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use smoor_core::session::Facts;
@@ -50,11 +51,12 @@ struct BookmarkRow {
 }
 
 impl Store {
-    pub async fn known_files(&self) -> Result<HashMap<PathBuf, KnownFile>, StoreError> {
+    /// By path. As bytes, those hash several times faster than by their parts.
+    pub async fn known_files(&self) -> Result<HashMap<OsString, KnownFile>, StoreError> {
         let query =
             "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
         let entry = |(path, length, changed, session, skipped): (PathBuf, u64, i64, Option<SessionId>, u8)| {
-            (path, KnownFile { stamp: Stamp { length, changed }, session, skipped_line: skipped != 0 })
+            (path.into(), KnownFile { stamp: Stamp { length, changed }, session, skipped_line: skipped != 0 })
         };
         Ok(self.table(query).await?.into_iter().map(entry).collect())
     }

@@ -8,9 +8,17 @@ use crate::{Store, StoreError};
 const FORMAT: i64 = 1;
 /// A smaller page is added to, so that a live session does not make a row for each reply.
 const FULL_PAGE_BYTES: i64 = 16 << 10;
-const PAGES_AT_ONCE: i64 = 16;
+const PAGES_AT_ONCE: i64 = 4;
+const USUAL_SIGHTING_BYTES: u64 = 24;
 
 impl Store {
+    /// A guess, so that room for them can be made once.
+    pub async fn expected_responses(&self) -> Result<usize, StoreError> {
+        let query = sqlx::query_scalar("SELECT coalesce(sum(length(page)), 0) FROM usage_pages");
+        let bytes: u64 = query.fetch_one(&self.pool).await?;
+        Ok((bytes / USUAL_SIGHTING_BYTES) as usize)
+    }
+
     /// Hands all that was ever stored to `each`, in the order in which it was.
     pub async fn read_usage(&self, mut each: impl FnMut(Usage)) -> Result<(), StoreError> {
         let mut last = 0;

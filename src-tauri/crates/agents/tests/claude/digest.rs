@@ -65,7 +65,7 @@ fn a_line_that_claude_code_wrote_itself_does_not_name_the_model() {
 fn reading_on_from_any_byte_gives_what_one_reading_gives() {
     let transcript = Transcript::of("/shop", &["one"]).prompt("two").call("r", "a").call("r", "b").result("a");
     let totals = |digests: &[&Digest]| {
-        let mut ledger = Ledger::new(Prices::default());
+        let mut ledger = Ledger::new(Prices::default(), 0);
         digests.iter().for_each(|digest| ledger.add(&digest.usage));
         Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| (line.slot, line.total)))
     };

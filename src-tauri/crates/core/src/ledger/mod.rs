@@ -3,6 +3,7 @@
 //! The outcome does not depend on the order in which usage is added, or on how often. So files can
 //! be read in any order, and one that was moved or replaced can simply be read again.
 
+mod entries;
 mod payers;
 
 use std::collections::BTreeSet;
@@ -11,9 +12,10 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use self::entries::{Entries, Source};
 use self::payers::{PayerId, Payers};
 use crate::prices::Tariff;
-use crate::usage::{Extent, Key, Moment, Run, Sighting, Standing, Usage};
+use crate::usage::{Extent, Moment, Run, Sighting, Standing, Usage};
 use crate::{AgentId, Prices, SessionId, Total};
 
 #[derive(Debug)]
@@ -21,17 +23,7 @@ pub struct Ledger {
     prices: Prices,
     payers: Payers,
     models: IndexMap<String, Tariff>,
-    /// An anonymous response is known only together with its payer.
-    entries: IndexMap<(Key, Option<PayerId>), Entry, FxBuildHasher>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Entry {
-    sighting: Sighting,
-    payer: PayerId,
-    model: u32,
-    standing: Standing,
-    file_ends_at: Moment,
+    entries: Entries,
 }
 
 /// What one session spent on one model, within one slot of time.
@@ -47,8 +39,9 @@ pub struct Line<'a, S> {
 }
 
 impl Ledger {
-    pub fn new(prices: Prices) -> Self {
-        Self { prices, payers: Payers::default(), models: IndexMap::new(), entries: IndexMap::default() }
+    /// With room for about this many responses.
+    pub fn new(prices: Prices, expected: usize) -> Self {
+        Self { prices, payers: Payers::default(), models: IndexMap::new(), entries: Entries::with_capacity(expected) }
     }
 
     pub fn add(&mut self, usage: &Usage) {
@@ -57,10 +50,8 @@ impl Ledger {
         }
         for run in &usage.runs {
             let (payer, model) = (self.payers.enter(&usage.agent, &run.session), self.enter_model(&run.model));
-            for &sighting in &run.sightings {
-                let new = Entry { sighting, payer, model, standing: run.standing, file_ends_at: usage.ends_at };
-                self.entries.entry(new.id()).and_modify(|old| *old = old.merged(&new, &self.payers)).or_insert(new);
-            }
+            let source = Source { payer, model, standing: run.standing, file_ends_at: usage.ends_at };
+            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.payers));
         }
     }
 
@@ -69,10 +60,9 @@ impl Ledger {
         usage.origin.take_if(|origin| self.payers.knows(origin));
         usage.runs.retain_mut(|Run { session, standing, sightings, .. }| {
             let Some(payer) = self.payers.find(session) else { return true };
-            sightings.retain(|&sighting| {
-                let new = Entry { sighting, payer, model: 0, standing: *standing, file_ends_at: usage.ends_at };
-                self.entries.get(&new.id()).is_none_or(|old| old.merged(&new, &self.payers) != *old)
-            });
+            let source = Source { payer, model: 0, standing: *standing, file_ends_at: usage.ends_at };
+            let changes = |old: (Sighting, &Source), new| merge(old, (new, &source), &self.payers) != (old.0, false);
+            sightings.retain(|&new| self.entries.get(source.id(new.key)).is_none_or(|old| changes(old, new)));
             !sightings.is_empty()
         });
         (usage.origin.is_some() || !usage.runs.is_empty()).then_some(usage)
@@ -82,7 +72,7 @@ impl Ledger {
     pub fn concerned(&self, usage: &Usage) -> BTreeSet<SessionId> {
         let sightings = usage.runs.iter().flat_map(|run| &run.sightings);
         let holders: BTreeSet<PayerId> =
-            sightings.filter_map(|it| Some(self.entries.get(&(it.key, None))?.payer)).collect();
+            sightings.filter_map(|it| Some(self.entries.get((it.key, None))?.1.payer)).collect();
         let origin = usage.origin.iter().flat_map(|origin| origin.parent.iter().chain([&origin.session]));
         let named = usage.runs.iter().map(|run| &run.session).chain(origin);
         named.chain(holders.into_iter().map(|payer| self.payers.session(payer))).cloned().collect()
@@ -102,50 +92,43 @@ impl Ledger {
     ) -> Vec<Line<'_, S>> {
         let is_wanted: Vec<bool> = self.payers.ids().map(|payer| wanted(self.payers.session(payer))).collect();
         let mut elders: FxHashMap<PayerId, Vec<PayerId>> = FxHashMap::default();
-        let mut totals: IndexMap<(PayerId, u32, S), Total, FxBuildHasher> = IndexMap::default();
-        for entry in
-            self.entries.values().filter(|it| is_wanted[it.payer.index()] && it.sighting.extent != Extent::Echo)
-        {
-            let Some(slot) = slot(entry.sighting.at) else { continue };
-            let is_replay = entry.standing == Standing::Anonymous && {
-                let elders = elders.entry(entry.payer).or_insert_with(|| self.payers.elders(entry.payer));
-                elders.iter().any(|&elder| self.entries.contains_key(&(entry.sighting.key, Some(elder))))
+        let mut totals: IndexMap<(PayerId, usize, S), Total, FxBuildHasher> = IndexMap::default();
+        let counted =
+            self.entries.iter().filter(|(it, source)| is_wanted[source.payer.index()] && it.extent != Extent::Echo);
+        for (sighting, &Source { payer, model, standing, .. }) in counted {
+            let Some(slot) = slot(sighting.at) else { continue };
+            let is_replay = standing == Standing::Anonymous && {
+                let elders = elders.entry(payer).or_insert_with(|| self.payers.elders(payer));
+                elders.iter().any(|&elder| self.entries.get((sighting.key, Some(elder))).is_some())
             };
             if !is_replay {
-                let total = self.models[entry.model as usize].charge(&entry.sighting);
-                totals.entry((entry.payer, entry.model, slot)).or_default().add(&total);
+                totals.entry((payer, model, slot)).or_default().add(&self.models[model].charge(&sighting));
             }
         }
         let models: Vec<&str> = self.models.keys().map(String::as_str).collect();
-        let line = |((payer, model, slot), total): ((PayerId, u32, S), Total)| Line {
+        let line = |((payer, model, slot), total): ((PayerId, usize, S), Total)| Line {
             agent: self.payers.agent(payer),
             session: self.payers.session(payer),
             owner: self.payers.session(self.payers.owner(payer)),
-            model: models[model as usize],
+            model: models[model],
             slot,
             total,
         };
         totals.into_iter().map(line).collect()
     }
 
-    fn enter_model(&mut self, name: &str) -> u32 {
+    fn enter_model(&mut self, name: &str) -> usize {
         let known = self.models.get_index_of(name);
-        known.unwrap_or_else(|| self.models.insert_full(name.to_owned(), self.prices.tariff(name)).0) as u32
+        known.unwrap_or_else(|| self.models.insert_full(name.to_owned(), self.prices.tariff(name)).0)
     }
 }
 
-impl Entry {
-    fn id(&self) -> (Key, Option<PayerId>) {
-        (self.sighting.key, (self.standing == Standing::Anonymous).then_some(self.payer))
+/// What two sightings of a response come to, and whether the new one's source has the better claim.
+fn merge((old, held): (Sighting, &Source), (new, offered): (Sighting, &Source), payers: &Payers) -> (Sighting, bool) {
+    if held.standing == Standing::Anonymous {
+        // Only the first time that a session shows these counters is a request.
+        return if new.at < old.at { (new, true) } else { (old, false) };
     }
-
-    fn merged(&self, other: &Self, payers: &Payers) -> Self {
-        if self.standing == Standing::Anonymous {
-            // Only the first time that a session shows these counters is a request.
-            return if other.sighting.at < self.sighting.at { *other } else { *self };
-        }
-        let claim = |entry: &Self| (entry.standing, entry.file_ends_at, payers.session(entry.payer));
-        let owner = if claim(other) < claim(self) { other } else { self };
-        Self { sighting: self.sighting.merged(&other.sighting), ..*owner }
-    }
+    let claim = |source: &Source| (source.standing, source.file_ends_at, payers.session(source.payer));
+    (old.merged(&new), claim(offered) < claim(held))
 }

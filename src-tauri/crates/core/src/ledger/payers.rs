@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::iter;
-use std::num::NonZero;
 
 use indexmap::IndexMap;
 
@@ -15,9 +14,8 @@ const MAX_GENERATIONS: usize = 256;
 #[derive(Debug, Default)]
 pub(super) struct Payers(IndexMap<SessionId, Payer>);
 
-/// Counts from one, so that an `Option` of it takes no more room. Each entry has two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct PayerId(NonZero<u32>);
+pub(super) struct PayerId(usize);
 
 #[derive(Debug)]
 struct Payer {
@@ -29,24 +27,20 @@ struct Payer {
 }
 
 impl PayerId {
-    fn at(index: usize) -> Self {
-        Self(NonZero::<u32>::MIN.saturating_add(index as u32))
-    }
-
     pub(super) fn index(self) -> usize {
-        self.0.get() as usize - 1
+        self.0
     }
 }
 
 impl Payers {
     pub(super) fn find(&self, session: &SessionId) -> Option<PayerId> {
-        self.0.get_index_of(session).map(PayerId::at)
+        self.0.get_index_of(session).map(PayerId)
     }
 
     pub(super) fn enter(&mut self, agent: &AgentId, session: &SessionId) -> PayerId {
         self.find(session).unwrap_or_else(|| {
             let payer = Payer { agent: agent.clone(), began: None, parent: None, is_subagent: false };
-            PayerId::at(self.0.insert_full(session.clone(), payer).0)
+            PayerId(self.0.insert_full(session.clone(), payer).0)
         })
     }
 
@@ -68,7 +62,7 @@ impl Payers {
     }
 
     pub(super) fn ids(&self) -> impl Iterator<Item = PayerId> + use<> {
-        (0..self.0.len()).map(PayerId::at)
+        (0..self.0.len()).map(PayerId)
     }
 
     pub(super) fn session(&self, id: PayerId) -> &SessionId {

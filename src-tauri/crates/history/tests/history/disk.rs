@@ -40,7 +40,7 @@ impl Disk {
         let agents = Agents::new(vec![Arc::new(claude), Arc::new(Codex::new(self.home.path(".codex"), None))]);
         let history = History::open(agents, self.store.clone(), self.home.path("search.db"), self.prices.clone());
         let history = history.await.unwrap();
-        let scanner = Scanner::new(history.clone()).await.unwrap();
+        let scanner = Scanner::new(history.clone(), None).await.unwrap();
         let synced = Follower::spawn(history.clone(), scanner, false, Arc::new(drop)).refresh(pass).await.unwrap();
         (history, synced)
     }

@@ -1,9 +1,11 @@
 //! The search index, in a database of its own.
 
 mod query;
+mod snippet;
 mod words;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -62,7 +64,8 @@ impl Passages {
 
 impl Index {
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
-        let options = private_database(path)?.synchronous(SqliteSynchronous::Normal);
+        let options =
+            private_database(path)?.synchronous(SqliteSynchronous::Normal).pragma("journal_size_limit", "4000000");
         let mut db = SqliteConnection::connect_with(&options).await?;
         match sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut db).await? {
             VERSION => {}
@@ -89,9 +92,9 @@ impl Index {
         self.db.close().await.ok();
     }
 
-    pub async fn cursors(&mut self) -> Result<HashMap<PathBuf, Cursor>, StoreError> {
+    pub async fn cursors(&mut self) -> Result<HashMap<OsString, Cursor>, StoreError> {
         let rows: Vec<CursorRow> = sqlx::query_as("SELECT * FROM cursors").fetch_all(&mut self.db).await?;
-        Ok(rows.into_iter().map(|row| (PathBuf::from(&row.path), row.into())).collect())
+        Ok(rows.into_iter().map(|row| (OsString::from(&row.path), row.into())).collect())
     }
 
     /// Stores all of the texts or none.

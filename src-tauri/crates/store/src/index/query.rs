@@ -1,16 +1,15 @@
 //! Finds the sessions that have all of some words.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use smoor_core::SessionId;
 use sqlx::types::Json;
 
+use super::snippet::Needles;
 use super::{Index, words};
 use crate::StoreError;
 
-const MATCH_BEGINS: char = '\u{2}';
-const MATCH_ENDS: char = '\u{3}';
 /// A shorter beginning fits too many words to be of use.
 const SHORTEST_PREFIX: usize = 3;
 
@@ -19,6 +18,8 @@ pub struct Scope {
     /// `None` for all of them.
     pub sessions: Option<BTreeSet<SessionId>>,
     pub since: Option<Timestamp>,
+    /// These go before all that match in the same way.
+    pub favoured: BTreeSet<SessionId>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -27,6 +28,9 @@ pub struct Match {
     /// By turns, text that does not match and text that does.
     pub snippet: Vec<String>,
 }
+
+/// A session, and its best passage.
+type Best = (String, i64);
 
 impl Index {
     /// First come the sessions that have the words close together, then those in which the last one
@@ -45,45 +49,41 @@ impl Index {
             let scope = self.narrow(scope, &terms).await?;
             self.extend(&mut found, &terms.join(" OR "), &scope, limit).await?;
         }
-        Ok(found)
+        self.with_snippets(found, &Needles::of(&words)).await
     }
 
     /// Adds sessions that `found` does not have yet, until it has `limit`.
-    async fn extend(&mut self, found: &mut Vec<Match>, query: &str, scope: &Scope, limit: usize) -> sqlx::Result<()> {
+    async fn extend(&mut self, found: &mut Vec<Best>, query: &str, scope: &Scope, limit: usize) -> sqlx::Result<()> {
         if found.len() >= limit {
             return Ok(());
         }
         let best: Vec<(String, i64, f64)> = sqlx::query_as(
-            "WITH hits AS MATERIALIZED (
-                 SELECT session_id, id, at, bm25(texts, 1.0, 0.5) AS score
-                 FROM texts CROSS JOIN passages ON id = texts.rowid
-                 WHERE texts MATCH ?1 AND at >= ?2
-                   AND (?3 IS NULL OR session_id IN (SELECT value FROM json_each(?3)))
-                   AND session_id NOT IN (SELECT value FROM json_each(?4)))
-             SELECT session_id, id, min(score) FROM hits GROUP BY session_id ORDER BY 3, at DESC LIMIT ?5",
+            "SELECT session_id, id, min(rank) FROM texts CROSS JOIN passages ON id = texts.rowid
+             WHERE texts MATCH ?1 AND at >= ?2 AND (?3 IS NULL OR session_id IN (SELECT value FROM json_each(?3)))
+             GROUP BY session_id HAVING session_id NOT IN (SELECT value FROM json_each(?4))
+             ORDER BY session_id NOT IN (SELECT value FROM json_each(?6)), 3, at DESC LIMIT ?5",
         )
         .bind(query)
         .bind(scope.since.map_or(0, Timestamp::as_millisecond))
         .bind(scope.sessions.as_ref().map(Json))
-        .bind(Json(Vec::from_iter(found.iter().map(|it| &it.session))))
+        .bind(Json(Vec::from_iter(found.iter().map(|(session, _)| session))))
         .bind(i64::try_from(limit - found.len()).unwrap_or(i64::MAX))
+        .bind(Json(&scope.favoured))
         .fetch_all(&mut self.db)
         .await?;
-        if best.is_empty() {
-            return Ok(());
-        }
-        // With the plus, the match is run once and not for each row.
-        let snippets = sqlx::query_as::<_, (i64, String)>(
-            "SELECT rowid, snippet(texts, -1, char(2), char(3), '…', 28) FROM texts
-             WHERE texts MATCH ? AND +rowid IN (SELECT value FROM json_each(?))",
-        );
-        let snippets = snippets.bind(query).bind(Json(Vec::from_iter(best.iter().map(|(_, id, _)| id))));
-        let snippets: HashMap<i64, String> = snippets.fetch_all(&mut self.db).await?.into_iter().collect();
-        let to_match = |(session, id, _): (String, i64, f64)| {
-            Some(Match { session: session.into(), snippet: parts(snippets.get(&id)?) })
-        };
-        found.extend(best.into_iter().filter_map(to_match));
+        found.extend(best.into_iter().map(|(session, passage, _)| (session, passage)));
         Ok(())
+    }
+
+    async fn with_snippets(&mut self, found: Vec<Best>, needles: &Needles) -> Result<Vec<Match>, StoreError> {
+        let query = "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value ORDER BY key";
+        let query =
+            sqlx::query_as::<_, (u32, String)>(query).bind(Json(Vec::from_iter(found.iter().map(|(_, id)| id))));
+        let to_match = |(rank, text): (u32, String)| Match {
+            session: found[rank as usize].0.as_str().into(),
+            snippet: needles.snippet(&text),
+        };
+        Ok(query.fetch_all(&mut self.db).await?.into_iter().map(to_match).collect())
     }
 
     /// To the sessions that have each of `terms` somewhere.
@@ -115,9 +115,4 @@ fn term(word: &str, ending: &str) -> String {
     } else {
         format!("(\"{whole}\"{ending} OR \"{humps}\"{ending})")
     }
-}
-
-fn parts(snippet: &str) -> Vec<String> {
-    let one_line = snippet.replace(words::GAP, "").split_whitespace().collect::<Vec<_>>().join(" ");
-    one_line.split([MATCH_BEGINS, MATCH_ENDS]).map(str::to_owned).collect()
 }

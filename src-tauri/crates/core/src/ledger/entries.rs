@@ -1,0 +1,105 @@
+//! The ledger's rows. A heavy user has hundreds of thousands, and each command loads them all, so
+//! they are kept small and in one run of memory.
+
+use hashbrown::HashTable;
+
+use super::payers::PayerId;
+use crate::usage::{Counts, Extent, Key, Moment, Sighting, Speed, Standing};
+
+/// What the responses of one run have in common.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Source {
+    pub payer: PayerId,
+    pub model: usize,
+    pub standing: Standing,
+    pub file_ends_at: Moment,
+}
+
+/// An anonymous response is known only together with its payer.
+pub(super) type Id = (Key, Option<PayerId>);
+
+#[derive(Debug, Default)]
+pub(super) struct Entries {
+    sources: Vec<Source>,
+    rows: Vec<Row>,
+    by_id: HashTable<u32>,
+}
+
+/// A [`Sighting`], with its source in what would be its padding.
+#[derive(Debug, Clone, Copy)]
+struct Row {
+    key: Key,
+    at: Moment,
+    counts: Counts,
+    extent: Extent,
+    speed: Speed,
+    is_regional: bool,
+    source: u32,
+}
+
+impl Source {
+    pub(super) fn id(&self, key: Key) -> Id {
+        (key, (self.standing == Standing::Anonymous).then_some(self.payer))
+    }
+}
+
+impl Entries {
+    pub(super) fn with_capacity(rows: usize) -> Self {
+        Self { sources: Vec::new(), rows: Vec::with_capacity(rows), by_id: HashTable::with_capacity(rows) }
+    }
+
+    pub(super) fn get(&self, id: Id) -> Option<(Sighting, &Source)> {
+        Some(self.read(self.find(id)?))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Sighting, &Source)> {
+        (0..self.rows.len()).map(|index| self.read(index))
+    }
+
+    /// Where there is a row already, `merge` gives its sighting and says whether `source` takes it over.
+    pub(super) fn add(
+        &mut self,
+        source: Source,
+        sightings: &[Sighting],
+        merge: impl Fn((Sighting, &Source), (Sighting, &Source)) -> (Sighting, bool),
+    ) {
+        let own = self.sources.len() as u32;
+        self.sources.push(source);
+        for &sighting in sightings {
+            let id = source.id(sighting.key);
+            if let Some(index) = self.find(id) {
+                let (merged, takes_over) = merge(self.read(index), (sighting, &source));
+                self.rows[index] = Row::of(merged, if takes_over { own } else { self.rows[index].source });
+            } else {
+                let hash_of = |&index: &u32| hash(self.rows[index as usize].id(&self.sources));
+                self.by_id.insert_unique(hash(id), self.rows.len() as u32, hash_of);
+                self.rows.push(Row::of(sighting, own));
+            }
+        }
+    }
+
+    fn find(&self, id: Id) -> Option<usize> {
+        self.by_id
+            .find(hash(id), |&index| self.rows[index as usize].id(&self.sources) == id)
+            .map(|&index| index as usize)
+    }
+
+    fn read(&self, index: usize) -> (Sighting, &Source) {
+        let Row { key, at, counts, extent, speed, is_regional, source } = self.rows[index];
+        (Sighting { key, at, counts, extent, speed, is_regional }, &self.sources[source as usize])
+    }
+}
+
+impl Row {
+    fn of(Sighting { key, at, counts, extent, speed, is_regional }: Sighting, source: u32) -> Self {
+        Self { key, at, counts, extent, speed, is_regional, source }
+    }
+
+    fn id(&self, sources: &[Source]) -> Id {
+        sources[self.source as usize].id(self.key)
+    }
+}
+
+fn hash(id: Id) -> u64 {
+    std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, id)
+}
