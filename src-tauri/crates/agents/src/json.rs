@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use regex_lite::{Captures, Regex};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 /// A string that is borrowed from its line unless it has escapes, also inside an `Option`.
@@ -36,9 +36,21 @@ pub(crate) fn time<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timesta
     Ok(Option::<Text>::deserialize(input)?.and_then(|text| text.parse().ok()))
 }
 
-/// For a count of tokens, which may be absent or null.
-pub(crate) fn count(number: Option<u64>) -> u32 {
-    number.map_or(0, |number| number.try_into().unwrap_or(u32::MAX))
+/// A whole number, also as `7.0` or `"7"`, which is how some tools rewrite one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Whole(pub u64);
+
+impl<'de> Deserialize<'de> for Whole {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let text = <&RawValue>::deserialize(input)?.get();
+        let rewritten = || text.trim_matches('"').parse::<f64>().map(|number| number as u64);
+        text.parse().or_else(|_| rewritten()).map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// Of tokens. It may be absent or null.
+pub(crate) fn count(number: Option<Whole>) -> u32 {
+    number.unwrap_or_default().0.try_into().unwrap_or(u32::MAX)
 }
 
 /// A line as text that `serde_json` takes. Invalid UTF-8 becomes U+FFFD, and so does half of a

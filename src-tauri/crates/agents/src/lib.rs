@@ -102,6 +102,8 @@ pub struct Digest {
     /// As of the whole file so far, and not only the part just read.
     pub findings: Vec<(SessionId, Finding)>,
     pub usage: Usage,
+    /// There was a record in the part just read.
+    pub made_sense: bool,
     /// It passed over a line for being longer than [`MAX_LINE_BYTES`].
     pub skipped_line: bool,
     /// The bytes up to the last line end. A line still being written is read again next time.

@@ -214,5 +214,7 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
         memo: std::mem::take(&mut digest.memo),
     };
     let bytes = portion.cursor.stamp.length.saturating_sub(continued.map_or(0, |it| it.cursor.mark.offset));
-    Ok(Reading { digest, bookmark, bytes, failure: portion.failure })
+    let is_foreign = portion.is_whole && bytes > 0 && !digest.made_sense;
+    let failure = portion.failure.or_else(|| is_foreign.then(|| io::Error::other("no line of it is a JSON object")));
+    Ok(Reading { digest, bookmark, bytes, failure })
 }

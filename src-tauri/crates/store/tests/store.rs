@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{CloseCause, ParkCause, Record, Rest};
+use smoor_core::usage::{Counts, Extent, Key, Origin, Sighting, Speed, Standing, Usage};
 use smoor_store::{Store, StoreError};
 use sqlx::{Connection, SqliteConnection};
 
@@ -38,4 +39,26 @@ async fn a_database_of_a_newer_smoor_is_not_opened() {
                  VALUES (9999, 'later', true, x'00', 0)";
     sqlx::query(later).execute(&mut database).await.unwrap();
     assert!(matches!(Store::open(&path).await, Err(StoreError::Newer { .. })));
+}
+
+/// If this fails, the stored form of `Usage` or of a key has changed, and users' totals with it.
+#[tokio::test]
+async fn a_page_of_format_1_is_read_as_it_was_written() {
+    const PAGE: &str = "056167656E74010173F6A1ABFEF96201017001FEFFFFFFFFFFFFFFFF01010173016D05018F90BBE3C595AEF39F01F6A1ABFEF962010203050406030301";
+    let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap().into();
+    let mut usage = Usage::new("agent".into());
+    usage.origin = Some(Origin { session: "s".into(), began: at, parent: Some("p".into()), is_subagent: true });
+    let counts = Counts { input: 1, output: 2, cache_read: 3, cache_write: 5, cache_write_1h: 4, web_searches: 6 };
+    let key = Key::of("id").and("more");
+    let sighting = Sighting { key, at, counts, extent: Extent::Whole, speed: Speed::Ultrafast, is_regional: true };
+    usage.push("s", "m", Standing::Anonymous, sighting);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("smoor.db");
+    let store = Store::open(&path).await.unwrap();
+    let mut database = SqliteConnection::connect(path.to_str().unwrap()).await.unwrap();
+    sqlx::query("INSERT INTO usage_pages VALUES (1, 1, unhex(?))").bind(PAGE).execute(&mut database).await.unwrap();
+    let mut stored = Vec::new();
+    store.read_usage(|usage| stored.push(usage)).await.unwrap();
+    assert_eq!(stored, [usage]);
 }

@@ -41,7 +41,7 @@ impl Rollouts {
                     pointer.thread_id
                 )));
             };
-            text = Box::new(open(&path)?.take(pointer.end_byte_offset).chain(&b"\n"[..]).chain(text));
+            text = Box::new(open(&path)?.take(pointer.end_byte_offset.0).chain(&b"\n"[..]).chain(text));
             base = rollout::base_of(&path)?;
         }
         Ok(text)

@@ -25,5 +25,13 @@ pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
         }
     }
     let usage = Usage::new(super::ID.into());
-    Ok(Digest { session: None, findings, usage, skipped_line: false, consumed: lines.consumed(), memo: String::new() })
+    Ok(Digest {
+        session: None,
+        findings,
+        usage,
+        made_sense: true,
+        skipped_line: false,
+        consumed: lines.consumed(),
+        memo: String::new(),
+    })
 }

@@ -34,11 +34,12 @@ fn with_keys_reversed(value: &Value) -> String {
 
 #[tokio::test]
 async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
-    let ways: [fn(&str) -> Vec<u8>; 8] = [
+    let ways: [fn(&str) -> Vec<u8>; 9] = [
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{feff}{text}").into(),
         |text| format!("\n{}", text.replace('\n', "\n \n")).into(),
         |text| text.trim_end().into(),
+        |text| text.replace(":1000,", ":1000.0,").replace(":600,", r#":"600","#).into(),
         |text| text.replace('?', r"\ud83d").into(),
         |text| text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect(),
         |text| text.replace('\n', "\n{\"type\": \"novelty\", \"message\": 7}\n[1]\nrubbish\n").into(),
@@ -142,4 +143,15 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
     assert_eq!((row.requests, row.lower_bound, disk.scan().await[start.id()].spend.lower_bound), (2, true, true));
     let named = disk.history().await.transcripts_and_prices().remove(0);
     assert!(named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()), "{named:?}");
+}
+
+#[tokio::test]
+async fn a_file_that_is_not_a_record_to_a_line_is_named() {
+    let (transcript, rollout) = of_both_agents();
+    let disk = Disk::new().await;
+    fs::write(disk.home.save(&transcript), transcript.text().replace('\n', "\r")).unwrap();
+    fs::write(disk.home.save_rollout(&rollout), format!("[{}]", rollout.text().trim().replace('\n', ","))).unwrap();
+    let checks = disk.history().await.transcripts_and_prices();
+    assert_eq!(checks.iter().filter(|check| check.message.contains("no line of it is a JSON object")).count(), 2);
+    assert!(disk.scan().await.values().all(|session| session.spend.lower_bound));
 }

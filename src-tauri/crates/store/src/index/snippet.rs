@@ -125,7 +125,7 @@ mod tests {
         let parts = Needles::of(&["red", "fox"]).snippet(&format!("red {filler}a tired Red\n foxes {filler}"));
         assert_eq!(parts[1..4], ["Red", " ", "foxes"]);
         assert!(
-            parts[0].starts_with("…and so on") && parts[0].ends_with("a tired ") && parts[4].ends_with("so on…"),
+            parts[0].starts_with("…and so on") && parts[0].ends_with("a tired ") && parts[4].ends_with(" and so…"),
             "{parts:?}"
         );
     }

@@ -76,8 +76,7 @@ fn is_abort(text: &str) -> bool {
 /// The texts of content that is either a list of parts or one string.
 fn parts(content: &Value) -> impl Iterator<Item = &str> {
     let listed = content.as_array().into_iter().flatten();
-    let text = |part| Value::as_str(&Value::get(part, "text").unwrap_or(&Value::Null));
-    listed.map(move |part| text(part).unwrap_or("[image]")).chain(content.as_str())
+    listed.map(|part| part["text"].as_str().unwrap_or("[image]")).chain(content.as_str())
 }
 
 fn subject(arguments: &Value) -> String {

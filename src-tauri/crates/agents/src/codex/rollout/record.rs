@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::usage::Origin;
 
-use crate::json::{self, Text};
+use crate::json::{self, Text, Whole};
 
 #[derive(Deserialize)]
 pub(super) struct Header {
@@ -20,7 +20,7 @@ pub(super) struct Header {
     source: Value,
     pub history_base: Option<Base>,
     /// The lines before this one are copies of the parent's.
-    pub subagent_history_start_ordinal: Option<u64>,
+    pub subagent_history_start_ordinal: Option<Whole>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ pub(super) struct Git {
 pub(crate) struct Base {
     /// Of a thread, or of a segment that a revert began.
     pub thread_id: String,
-    pub end_byte_offset: u64,
+    pub end_byte_offset: Whole,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +42,7 @@ pub(super) struct Record<'a> {
     kind: Kind,
     #[serde(default, deserialize_with = "json::time")]
     pub timestamp: Option<Timestamp>,
-    pub ordinal: Option<u64>,
+    pub ordinal: Option<Whole>,
     pub payload: Payload<'a>,
 }
 
@@ -85,10 +85,10 @@ pub(super) struct Totals {
 
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct Counters {
-    input_tokens: Option<u64>,
-    cached_input_tokens: Option<u64>,
-    cache_write_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
+    input_tokens: Option<Whole>,
+    cached_input_tokens: Option<Whole>,
+    cache_write_input_tokens: Option<Whole>,
+    output_tokens: Option<Whole>,
 }
 
 #[derive(Deserialize)]
@@ -134,6 +134,6 @@ impl Counters {
     /// All input, the cached part of it, the part written to the cache, and output.
     pub(super) fn numbers(self) -> [u64; 4] {
         [self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens]
-            .map(|it| it.unwrap_or(0))
+            .map(|it| it.unwrap_or_default().0)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
 
 use super::record::{Counters, Header, Kind, Record};
-use crate::json::count;
+use crate::json::{Whole, count};
 
 /// As [`Counters::numbers`] gives them.
 type Numbers = [u64; 4];
@@ -25,7 +25,7 @@ pub(super) struct Counter {
 
 impl Counter {
     pub(super) fn new(header: &Header) -> Self {
-        Self { first_own_ordinal: header.subagent_history_start_ordinal.unwrap_or(0), ..Self::default() }
+        Self { first_own_ordinal: header.subagent_history_start_ordinal.unwrap_or_default().0, ..Self::default() }
     }
 
     pub(super) fn add(&mut self, record: &Record, thread: &str, usage: &mut Usage) {
@@ -73,7 +73,7 @@ impl Counter {
         let rise = || array::from_fn(|index| total[index].saturating_sub(before[index]));
         let last = totals.last_token_usage.map_or_else(rise, Counters::numbers);
         let is_reported = mem::take(&mut self.reported).contains(&last);
-        let is_inherited = record.ordinal.is_some_and(|ordinal| ordinal < self.first_own_ordinal);
+        let is_inherited = record.ordinal.is_some_and(|ordinal| ordinal.0 < self.first_own_ordinal);
         let (numbers, extent) = if is_reported || is_inherited { (NONE, Extent::Echo) } else { (last, Extent::Whole) };
         let key = with(with(Key::default(), total), last);
         (last != NONE).then(|| (Standing::Anonymous, self.sighting(key, record, numbers, extent)))
@@ -81,7 +81,7 @@ impl Counter {
 
     /// Reasoning is a part of output, and cached tokens are a part of input.
     fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> Sighting {
-        let [all_input, cache_read, cache_write, output] = numbers.map(Some).map(count);
+        let [all_input, cache_read, cache_write, output] = numbers.map(|it| count(Some(Whole(it))));
         let input = all_input.saturating_sub(cache_read).saturating_sub(cache_write);
         let counts = Counts { input, output, cache_read, cache_write, ..Counts::default() };
         Sighting { key, at: record.timestamp.into(), counts, extent, speed: self.speed, is_regional: false }
