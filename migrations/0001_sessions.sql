@@ -27,7 +27,7 @@ CREATE TABLE facts (
     model         TEXT,
     works_for     TEXT,
     last_activity INTEGER,
-    in_turn       INTEGER NOT NULL,
+    open_turn     INTEGER,
     begun         INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 

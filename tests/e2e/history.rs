@@ -65,3 +65,18 @@ async fn reading_commands_that_race_all_get_the_whole_answer() {
     let lists = <[_; 3]>::from(tokio::join!(rig.list(), rig.list(), rig.list()));
     assert_eq!(lists.map(|sessions| sessions[0].cost_usd), [Some(Transcript::USD_A_REPLY); 3]);
 }
+
+#[tokio::test]
+async fn a_folder_that_is_linked_in_later_is_followed_too() {
+    let rig = Rig::new().await;
+    let own = rig.past_session(&["own"]);
+    let _engine = rig.serve().await;
+    rig.becomes(own.id(), |_| true).await;
+    let linked = Transcript::of(&rig.project, &["one"]);
+    let place = format!("other disk/{}.jsonl", linked.id());
+    rig.home.write(&place, linked.text());
+    std::os::unix::fs::symlink(rig.home.path("other disk"), rig.home.path(".claude/projects/linked")).unwrap();
+    rig.becomes(linked.id(), |_| true).await;
+    rig.home.write(&place, linked.clone().turn("two").text());
+    rig.becomes(linked.id(), |it| it.cost_usd == Some(0.088)).await;
+}

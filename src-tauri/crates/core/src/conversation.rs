@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// Of a tool's call or result, an entry holds this much.
-pub const TOOL_CHARACTERS: usize = 4_000;
+/// Of a tool's call and of its result, an entry holds this much.
+pub const CALL_CHARACTERS: usize = 100_000;
+pub const RESULT_CHARACTERS: usize = 4_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Entry {

@@ -132,8 +132,8 @@ pub struct Facts {
     /// Set for a subagent that has an id of its own. It has no card of its own.
     pub works_for: Option<SessionId>,
     pub last_activity: Option<Timestamp>,
-    /// The transcript ends inside a turn.
-    pub in_turn: bool,
+    /// When the turn began that the transcript ends inside, if it does.
+    pub open_turn: Option<Timestamp>,
     /// False for a file of bookkeeping alone, which is no session to list.
     pub begun: bool,
 }
@@ -167,7 +167,7 @@ impl Facts {
             Finding::Transcript(new) => {
                 // A session can have several transcripts, which are read in any order.
                 if new.last_activity >= self.last_activity {
-                    (self.last_activity, self.in_turn) = (new.last_activity, new.in_turn);
+                    (self.last_activity, self.open_turn) = (new.last_activity, new.open_turn);
                     self.model.take_if(|_| new.model.is_some());
                 }
                 self.model = self.model.take().or(new.model);
@@ -188,8 +188,15 @@ pub struct Holder {
     pub agent: AgentId,
     pub session: SessionId,
     pub pid: u32,
-    /// `None` if only its transcript can tell.
-    pub activity: Option<Activity>,
+    pub sign: Sign,
+}
+
+/// How to tell what a process is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Says(Activity),
+    /// By its transcript. A turn from before it started was left open by an earlier process.
+    StartedAt(Timestamp),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

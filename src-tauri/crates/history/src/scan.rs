@@ -36,7 +36,7 @@ impl HeadStart {
 
 pub struct Scanned {
     pub counts: Synced,
-    /// Every file that was looked at and belongs to a session, changed or not.
+    /// Every file that was looked at, changed or not, with the session whose card it belongs to.
     pub(crate) files: Vec<(File, SessionId)>,
 }
 
@@ -106,7 +106,8 @@ impl Scanner {
         counts.sessions = books.facts.values().filter(|(_, facts)| facts.begun && facts.works_for.is_none()).count();
         counts.files_flawed = books.flaws.len();
         let with_session = |file: File| {
-            Some((self.known.get(file.path.as_os_str())?.session.clone()?, file)).map(|(id, file)| (file, id))
+            let card = books.card_of(self.known.get(file.path.as_os_str())?.session.as_ref()?).clone();
+            Some((file, card))
         };
         Ok(Scanned { counts, files: listing.files.into_iter().filter_map(with_session).collect() })
     }

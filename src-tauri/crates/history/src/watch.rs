@@ -77,6 +77,8 @@ impl Watch {
             if self.roots.iter().any(|root| root.starts_with(&path)) && !path.is_file() {
                 self.touched.start_over = true;
             } else if self.roots.iter().any(|root| path.starts_with(root)) {
+                // A new folder is watched by itself, but not one behind a new link.
+                self.touched.start_over |= path.is_symlink() && path.is_dir();
                 self.touched.places.insert(path);
             }
         }

@@ -20,7 +20,7 @@ struct Row {
     model: Option<String>,
     works_for: Option<String>,
     last_activity: Option<i64>,
-    in_turn: u8,
+    open_turn: Option<i64>,
     begun: u8,
 }
 
@@ -28,14 +28,14 @@ impl Store {
     pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
         let entry = |row: Row| {
             let Row { title, name, branch, model, .. } = row;
-            let (in_turn, begun) = (row.in_turn != 0, row.begun != 0);
+            let (open_turn, begun) = (row.open_turn.map(time).transpose()?, row.begun != 0);
             let (folder, works_for) = (row.folder.map(Into::into), row.works_for.map(Into::into));
             let last_activity = row.last_activity.map(time).transpose()?;
-            let facts = Facts { title, name, folder, branch, model, works_for, last_activity, in_turn, begun };
+            let facts = Facts { title, name, folder, branch, model, works_for, last_activity, open_turn, begun };
             Ok((row.session_id.into(), (row.agent.into(), facts)))
         };
         let query = "SELECT json_group_array(json_array(
-                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, in_turn, begun))
+                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun))
                      FROM facts";
         self.table(query).await?.into_iter().map(entry).collect()
     }
@@ -45,14 +45,14 @@ pub(crate) async fn save(db: &mut SqliteConnection, facts: &HashMap<SessionId, (
     for rows in Vec::from_iter(facts).chunks(ROWS_A_STATEMENT) {
         let mut query = QueryBuilder::new(
             "INSERT OR REPLACE INTO facts
-             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, in_turn, begun) ",
+             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun) ",
         );
         query.push_values(rows, |mut row, (id, (agent, facts))| {
             row.push_bind(id.as_str()).push_bind(agent.as_str()).push_bind(&facts.title).push_bind(&facts.name);
             row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy)).push_bind(&facts.branch);
             row.push_bind(&facts.model).push_bind(facts.works_for.as_ref().map(SessionId::as_str));
             row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
-            row.push_bind(facts.in_turn).push_bind(facts.begun);
+            row.push_bind(facts.open_turn.map(Timestamp::as_millisecond)).push_bind(facts.begun);
         });
         query.build().execute(&mut *db).await?;
     }

@@ -9,7 +9,7 @@ use std::{fs, thread};
 use procfs::process::Process;
 use serde::Deserialize;
 use smoor_core::SessionId;
-use smoor_core::session::{Activity, Attention, Holder};
+use smoor_core::session::{Activity, Attention, Holder, Sign};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +42,7 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
                 (Some("waiting"), Some("input needed")) => Activity::Waiting(Attention::Question),
                 _ => Activity::Idle,
             };
-            holders.push(Holder { agent: super::ID.into(), session: session_id, pid, activity: Some(activity) });
+            holders.push(Holder { agent: super::ID.into(), session: session_id, pid, sign: Sign::Says(activity) });
         }
     }
     Ok(holders)
@@ -86,8 +86,8 @@ mod tests {
     #[test]
     fn a_living_process_holds_its_session() {
         let (pid, started) = (process::id(), start_time(process::id()).unwrap());
-        let activity = Some(Activity::Waiting(Attention::Permission));
-        let holder = Holder { agent: "claude".into(), session: "s".into(), pid, activity };
+        let sign = Sign::Says(Activity::Waiting(Attention::Permission));
+        let holder = Holder { agent: "claude".into(), session: "s".into(), pid, sign };
         assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
     }
 

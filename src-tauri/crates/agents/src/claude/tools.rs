@@ -1,7 +1,7 @@
 //! Tool calls in words.
 
 use serde_json::Value;
-use smoor_core::conversation::{TOOL_CHARACTERS, clip};
+use smoor_core::conversation::{CALL_CHARACTERS, clip};
 
 /// What the agent wants, and everything that allowing it would do.
 pub(super) fn request(tool: &str, input: &Value) -> (String, String) {
@@ -24,11 +24,14 @@ pub(super) fn request(tool: &str, input: &Value) -> (String, String) {
     }
 }
 
-/// The tool, and the command or file that it was called for.
+/// The tool, and what it was called for. Of a tool that is not known here, all its texts.
 pub(super) fn summary(tool: &str, input: &Value) -> String {
-    let subjects = ["command", "file_path", "notebook_path", "pattern", "url", "query", "description"];
-    let subject = subjects.iter().find_map(|name| input[name].as_str());
-    clip(format!("{tool} {}", subject.unwrap_or_default()).trim_end(), TOOL_CHARACTERS)
+    let subjects = ["command", "file_path", "notebook_path", "pattern", "path", "url", "query", "plan"];
+    let mut texts: Vec<&str> = subjects.iter().filter_map(|name| input[name].as_str()).collect();
+    if texts.is_empty() {
+        texts.extend(input.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_str));
+    }
+    clip(format!("{tool} {}", texts.join(" ")).trim_end(), CALL_CHARACTERS)
 }
 
 fn marked(mark: char, text: &str) -> String {

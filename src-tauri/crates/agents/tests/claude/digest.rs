@@ -76,3 +76,8 @@ fn reading_on_from_any_byte_gives_what_one_reading_gives() {
         assert_eq!((facts(&rest), totals(&[&first, &rest])), (facts(&whole), totals(&[&whole])), "cut at {cut}");
     }
 }
+
+#[test]
+fn the_summary_that_a_fork_of_a_compacted_session_opens_with_is_no_title() {
+    assert_eq!(title(&Transcript::new("/shop").compaction("so far", &[]).turn("one")), "one");
+}

@@ -5,13 +5,12 @@ use jiff::Timestamp;
 use super::session::News;
 use super::{Context, Session};
 use crate::Refusal;
-use crate::session::{Activity, CloseCause, Holder, Rest};
+use crate::session::{Activity, CloseCause, Holder, Rest, Sign};
 
 #[derive(Debug)]
 pub(super) struct External {
     pub pid: u32,
-    /// `None` if only its transcript can tell.
-    reported: Option<Activity>,
+    sign: Sign,
     /// When that last changed.
     pub since: Timestamp,
 }
@@ -20,7 +19,11 @@ impl Session {
     /// What its process elsewhere is doing, if it has one and none of Smoor's.
     pub(super) fn activity_elsewhere(&self) -> Option<Activity> {
         let external = self.external.as_ref().filter(|_| self.hosting().is_none())?;
-        Some(external.reported.unwrap_or(if self.facts.in_turn { Activity::Busy } else { Activity::Idle }))
+        Some(match external.sign {
+            Sign::Says(activity) => activity,
+            Sign::StartedAt(start) if self.facts.open_turn >= Some(start) => Activity::Busy,
+            Sign::StartedAt(_) => Activity::Idle,
+        })
     }
 
     pub(super) fn opened_elsewhere(&mut self, holder: &Holder, cx: &mut Context) {
@@ -28,9 +31,8 @@ impl Session {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
-        let unchanged = self.external.as_ref().filter(|it| it.reported == holder.activity);
-        let external =
-            External { pid: holder.pid, reported: holder.activity, since: unchanged.map_or(cx.now, |it| it.since) };
+        let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
+        let external = External { pid: holder.pid, sign: holder.sign, since: unchanged.map_or(cx.now, |it| it.since) };
         self.noticing_turns(cx, |session| session.external = Some(external));
     }
 

@@ -10,6 +10,7 @@ use self::names::Name;
 use crate::usage::{Extent, Moment, Sighting, Speed};
 use crate::{Money, Total};
 
+const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
 const REGIONAL_PREMIUM: Factor = Factor { times: 11, over: 10 };
 
 /// The embedded table, and the user's own prices, which go before it.
@@ -50,6 +51,7 @@ pub(crate) struct Tariff {
     periods: Vec<(Moment, Rates)>,
     speeds: Vec<(Moment, Speed, Factor)>,
     is_regional: bool,
+    same_in_every_region: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -109,7 +111,8 @@ impl Tariff {
         let standard =
             buckets.iter().map(|(count, rate)| u128::from(*count) * rate.for_prompt(tokens.prompt()).0).sum();
         let speed = self.factor(sighting.speed, sighting.at);
-        let region = (self.is_regional || sighting.is_regional).then_some(REGIONAL_PREMIUM);
+        let region =
+            ((self.is_regional || sighting.is_regional) && !self.same_in_every_region).then_some(REGIONAL_PREMIUM);
         let for_tokens: u128 =
             speed.iter().chain(&region).fold(standard, |cost, factor| cost * factor.times / factor.over);
         let searches = u128::from(sighting.counts.web_searches);
@@ -133,7 +136,8 @@ impl Tariff {
             return None;
         }
         let known = || self.speeds.iter().filter(|(_, own, _)| *own == speed);
-        known().rfind(|(from, ..)| *from <= at).or_else(|| known().next()).map(|(.., factor)| *factor)
+        let listed = known().rfind(|(from, ..)| *from <= at).or_else(|| known().next());
+        listed.map(|(.., factor)| *factor).or((speed == Speed::Flex).then_some(FLEX_DISCOUNT))
     }
 }
 

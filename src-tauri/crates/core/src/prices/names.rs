@@ -21,11 +21,11 @@ impl Name {
         });
         let recorded = recorded.trim().to_lowercase();
         let parts = DECORATED.captures(&recorded).expect("every part of the pattern is optional");
+        let model = &parts["model"];
+        // Gateways write Claude's versions with a dot.
+        let model = if model.starts_with("claude") { model.replace('.', "-") } else { model.to_owned() };
         Self {
-            canonical: match parts.name("date") {
-                Some(date) => format!("{}-{}", &parts["model"], date.as_str()),
-                None => parts["model"].to_owned(),
-            },
+            canonical: parts.name("date").map_or_else(|| model.clone(), |date| format!("{model}-{}", date.as_str())),
             is_regional: parts.name("region").is_some_and(|region| region.as_str() != "global"),
         }
     }

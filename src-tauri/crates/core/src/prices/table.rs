@@ -36,7 +36,11 @@ fn tariff_of(models: &[&Model]) -> Tariff {
         None => Vec::new(),
     };
     let periods = periods.into_iter().filter_map(|it| Some((start_of(it.since()), it.prices.into_rates()?))).collect();
-    let mut tariff = Tariff { periods, ..Tariff::default() };
+    let mut tariff = Tariff {
+        periods,
+        same_in_every_region: models.iter().any(|model| model.same_in_every_region),
+        ..Tariff::default()
+    };
 
     let variants = models.iter().filter_map(|model| model.price_variants);
     let variants = variants.flat_map(|raw| serde_json::from_str::<Vec<Dated>>(raw.get()).expect(TESTED));
@@ -67,6 +71,8 @@ struct Model {
     rule: Rule,
     prices: Option<&'static RawValue>,
     price_variants: Option<&'static RawValue>,
+    #[serde(default)]
+    same_in_every_region: bool,
 }
 
 #[derive(Deserialize)]

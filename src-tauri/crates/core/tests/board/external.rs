@@ -1,13 +1,14 @@
 //! Sessions that another program has open.
 
 use pretty_assertions::assert_eq;
+use smoor_core::Spend;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, CloseCause, Holder, Rest, State};
+use smoor_core::session::{Activity, Attention, CloseCause, Facts, Holder, Rest, Sign, State, Summary};
 
 use crate::world::{OPEN_ELSEWHERE, World, restore, send};
 
 fn open(world: &mut World, activity: Activity) {
-    let holder = Holder { agent: "agent".into(), session: "s".into(), pid: 7, activity: Some(activity) };
+    let holder = Holder { agent: "agent".into(), session: "s".into(), pid: 7, sign: Sign::Says(activity) };
     world.step(Input::OpenElsewhere(vec![holder]));
 }
 
@@ -65,4 +66,21 @@ fn a_terminal_in_which_nothing_was_typed_leaves_no_card() {
     assert!(!world.session("s").is_listed());
     world.step(Input::OpenElsewhere(Vec::new()));
     assert!(!world.session("s").is_listed() && world.writes.is_empty());
+}
+
+#[test]
+fn a_turn_that_an_earlier_process_left_open_is_not_running() {
+    let mut world = World::new(1);
+    let before = world.now;
+    world.find("s");
+    let (id, agent, started) = ("s".into(), "agent".into(), world.now);
+    world.step(Input::OpenElsewhere(vec![Holder { agent, session: id, pid: 7, sign: Sign::StartedAt(started) }]));
+    let states = [before, world.now].map(|began| {
+        let facts = Facts { open_turn: Some(began), begun: true, ..Facts::default() };
+        let summary =
+            Summary { id: "s".into(), agent: "agent".into(), facts, spend: Spend::default(), changed_at: None };
+        world.step(Input::Found(vec![summary]));
+        world.state("s")
+    });
+    assert_eq!(states, [State::Idle, State::Live]);
 }

@@ -143,3 +143,15 @@ async fn the_project_is_read_from_the_records_and_never_from_the_folders_name() 
     let projects = Disk::with(&transcripts.each_ref()).await.requests_by(Grouping::Project).await;
     assert_eq!(projects, folders.map(|folder| (folder.to_owned(), 1)).into());
 }
+
+#[tokio::test]
+async fn a_gateways_old_message_id_is_known_again_in_a_later_scan() {
+    let respond = |transcript: Transcript, (id, call): (u32, String)| {
+        transcript.call(&id.to_string(), &call).edited(&call, forget("requestId"))
+    };
+    let first = (0..40).map(|id| (id, format!("first {id}."))).fold(Transcript::new("/shop"), respond);
+    let disk = Disk::with(&[&first]).await;
+    disk.scan().await;
+    disk.home.save(&respond(first, (0, "again".into())));
+    assert_eq!(disk.row().await.requests, 40);
+}

@@ -77,6 +77,9 @@ async fn a_clouds_id_has_its_models_price_and_is_shown_as_recorded() {
         ("global.anthropic.claude-opus-5-v1", 25.0),
         ("eu.anthropic.claude-opus-5-v1:0", 27.5),
         ("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-5-v1:0", 27.5),
+        ("us.anthropic.claude-sonnet-4-20250514-v1:0", 15.0),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", 16.5),
+        ("anthropic/claude-opus-5.6", 20.0),
         ("claude-opus-4@20250514", 75.0),
         ("claude-opus-5-5@default", 20.0),
         ("claude-opus-5[1m]", 25.0),
@@ -140,4 +143,11 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
     assert_eq!(days("UTC", None), [("2026-03-09".into(), 2)]);
     assert_eq!(days("America/New_York", None), [("2026-03-08".into(), 1), ("2026-03-09".into(), 1)]);
     assert_eq!(days("America/New_York", Some(date(2026, 3, 8))), [("2026-03-08".into(), 1)]);
+}
+
+#[tokio::test]
+async fn flex_is_half_also_where_the_table_does_not_list_it() {
+    let flex = json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": "flex"}});
+    let row = Disk::with_rollouts(&[&Rollout::new("/shop").event(flex).turn("one")]).await.row().await;
+    assert_eq!((row.cost_usd, row.lower_bound), (Some(Rollout::USD_A_REQUEST / 2.0), false));
 }

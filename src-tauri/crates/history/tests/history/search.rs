@@ -144,3 +144,26 @@ async fn a_damaged_index_is_rebuilt() {
     disk.home.write("search.db", "not a database ".repeat(100));
     assert_eq!(titles(&disk, words("needle")).await, ["wanted"]);
 }
+
+#[tokio::test]
+async fn subagents_do_not_use_up_the_limit() {
+    let parent = Rollout::new("/shop").turn("parent");
+    let disk = Disk::with(&[&session("other", "a needle among many other words")]).await;
+    disk.home.save_rollout(&parent);
+    for _ in 0..3 {
+        disk.home.save_rollout(&parent.child(json!({"parent_thread_id": parent.id()})).turn("needle"));
+    }
+    assert_eq!(titles(&disk, SearchRequest { limit: Some(2), ..words("needle") }).await, ["parent", "other"]);
+}
+
+#[tokio::test]
+async fn a_searched_path_a_plan_and_the_texts_of_an_unknown_tool_are_found() {
+    let call = |name, input| json!({"type": "tool_use", "id": name, "name": name, "input": input});
+    let calls = json!([
+        call("Grep", json!({"pattern": "x", "path": "src/billing"})),
+        call("ExitPlanMode", json!({"plan": "migrate first"})),
+        call("mcp__files__open", json!({"filename": "notes.txt"})),
+    ]);
+    let disk = Disk::with(&[&Transcript::of("/shop", &["wanted"]).reply_line("r", calls)]).await;
+    assert_eq!(titles(&disk, words("billing migrate notes.txt")).await, ["wanted"]);
+}

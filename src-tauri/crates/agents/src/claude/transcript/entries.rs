@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smoor_core::conversation::{Entry, Role, TOOL_CHARACTERS, clip};
+use smoor_core::conversation::{Entry, RESULT_CHARACTERS, Role, clip};
 
 use super::{Block, Kind, Record};
 use crate::claude::tools;
@@ -86,7 +86,7 @@ fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
     match block.kind.as_str() {
         "text" if speaker == Role::User => match UserText::of(&block.text()?) {
             UserText::Prompt(text) | UserText::LocalCommand(text) => Some((Role::User, text)),
-            UserText::Notice(text) => Some((Role::Notice, clip(&text, TOOL_CHARACTERS))),
+            UserText::Notice(text) => Some((Role::Notice, clip(&text, RESULT_CHARACTERS))),
             UserText::Hidden => None,
         },
         "text" => Some((speaker, block.text()?)),
@@ -95,7 +95,7 @@ fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
             let input: Value = serde_json::from_str(block.input?.get()).ok()?;
             Some((Role::ToolCall, tools::summary(block.name.as_deref()?, &input)))
         }
-        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), TOOL_CHARACTERS))),
+        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), RESULT_CHARACTERS))),
         _ => None,
     }
 }

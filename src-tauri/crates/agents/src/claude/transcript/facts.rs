@@ -117,7 +117,8 @@ impl Gathered {
                 replace(&mut self.model, Some(model));
             }
         } else if self.title_source() < Some(TitleSource::FirstPrompt)
-            && let Some(record) = json::object::<Record>(line, &mut String::new()).filter(|record| !record.is_meta())
+            && let Some(record) =
+                json::object::<Record>(line, &mut String::new()).filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
             let blocks = record.message().and_then(|message| message.blocks()).unwrap_or_default();
             for text in blocks.iter().filter_map(|block| block.text()) {

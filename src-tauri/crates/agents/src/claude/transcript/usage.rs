@@ -9,7 +9,8 @@ use super::Kind;
 use super::brief::{Brief, Counters, ModelCall, Reply};
 use crate::json::count;
 
-/// The lines of one response come close together, so only this many are remembered between reads.
+/// The lines of one response come close together. So of those whose key is their id, which is nearly
+/// all, only this many are remembered between reads.
 const REMEMBERED_RESPONSES: u64 = 16;
 const UNKNOWN_MODEL: &str = "unknown";
 
@@ -33,7 +34,7 @@ impl Counter {
     }
 
     pub(super) fn forget_old(&mut self) {
-        self.keys.retain(|_, (_, order)| *order + REMEMBERED_RESPONSES > self.responses);
+        self.keys.retain(|id, (key, order)| key != id || *order + REMEMBERED_RESPONSES > self.responses);
     }
 
     fn response(&mut self, line: &Brief, session: &str, side: bool, usage: &mut Usage) -> Option<()> {

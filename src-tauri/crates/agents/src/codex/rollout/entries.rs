@@ -3,8 +3,9 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use smoor_core::conversation::{Entry, Role, TOOL_CHARACTERS, clip};
+use smoor_core::conversation::{CALL_CHARACTERS, Entry, RESULT_CHARACTERS, Role, clip};
 
+use super::scripts;
 use crate::json;
 
 /// How the context begins that Codex adds in the user's name.
@@ -34,7 +35,7 @@ pub(super) fn of_line(line: &[u8], number: u64) -> Vec<Entry> {
 
 fn of_item(item: &Value) -> Vec<(Role, String)> {
     let name = item["name"].as_str().unwrap_or("shell");
-    let call = |subject: String| vec![(Role::ToolCall, clip(format!("{name} {subject}").trim_end(), TOOL_CHARACTERS))];
+    let call = |subject: String| vec![(Role::ToolCall, clip(format!("{name} {subject}").trim_end(), CALL_CHARACTERS))];
     match (item["type"].as_str(), item["role"].as_str()) {
         (Some("message"), Some("assistant")) => {
             parts(&item["content"]).map(|text| (Role::Assistant, text.to_owned())).collect()
@@ -50,9 +51,9 @@ fn of_item(item: &Value) -> Vec<(Role, String)> {
             &item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
         )),
         (Some("local_shell_call" | "web_search_call"), _) => call(subject(&item["action"])),
-        (Some("custom_tool_call"), _) => call(patched_files(item["input"].as_str().unwrap_or_default())),
+        (Some("custom_tool_call"), _) => call(scripts::subjects(item["input"].as_str().unwrap_or_default())),
         (Some("function_call_output" | "custom_tool_call_output"), _) => {
-            vec![(Role::ToolResult, clip(&parts(&item["output"]).collect::<Vec<_>>().join("\n"), TOOL_CHARACTERS))]
+            vec![(Role::ToolResult, clip(&parts(&item["output"]).collect::<Vec<_>>().join("\n"), RESULT_CHARACTERS))]
         }
         _ => Vec::new(),
     }
@@ -85,11 +86,4 @@ fn subject(arguments: &Value) -> String {
         Some(Value::String(text)) => text.clone(),
         _ => String::new(),
     }
-}
-
-/// The files that a patch names, or all of an input that is no patch.
-fn patched_files(input: &str) -> String {
-    let files: Vec<&str> =
-        input.lines().filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1)).collect();
-    if files.is_empty() { input.to_owned() } else { files.join(" ") }
 }

@@ -20,7 +20,7 @@ pub(super) struct Gathered {
     works_for: Option<SessionId>,
     began: Option<Timestamp>,
     last_activity: Option<Timestamp>,
-    in_turn: bool,
+    open_turn: Option<Timestamp>,
 }
 
 impl Gathered {
@@ -50,8 +50,8 @@ impl Gathered {
                 self.model = record.payload.model.as_deref().map(str::to_owned).or(self.model.take());
                 self.folder = self.folder.take().or(record.payload.cwd.as_deref().map(str::to_owned));
             }
-            Kind::TaskStarted => self.in_turn = true,
-            Kind::TaskComplete | Kind::TurnAborted => self.in_turn = false,
+            Kind::TaskStarted => self.open_turn = record.timestamp,
+            Kind::TaskComplete | Kind::TurnAborted => self.open_turn = None,
             Kind::TokenUsageRecord | Kind::TokenCount => {}
             Kind::ThreadSettingsApplied | Kind::EventMsg | Kind::Other => return,
         }
@@ -67,7 +67,7 @@ impl Gathered {
             model: self.model.clone(),
             works_for: self.works_for.clone(),
             last_activity: self.last_activity.or(self.began),
-            in_turn: self.in_turn,
+            open_turn: self.open_turn,
             begun: self.title.is_some() || self.last_activity.is_some(),
         })
     }

@@ -3,6 +3,7 @@
 mod entries;
 mod facts;
 mod record;
+mod scripts;
 mod usage;
 
 use std::io::{self, Read};
