@@ -1,11 +1,13 @@
 //! JSON as JavaScript reads and writes it, which is looser than `serde_json`.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use regex_lite::{Captures, Regex};
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
@@ -42,9 +44,27 @@ pub(crate) struct Whole(pub u64);
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let text = <&RawValue>::deserialize(input)?.get();
-        let rewritten = || text.trim_matches('"').parse::<f64>().map(|number| number as u64);
-        text.parse().or_else(|_| rewritten()).map(Self).map_err(de::Error::custom)
+        input.deserialize_any(Self::default())
+    }
+}
+
+impl Visitor<'_> for Whole {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a whole number")
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(number))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Self, E> {
+        Ok(Self(number as u64))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        self.visit_f64(text.parse().map_err(E::custom)?)
     }
 }
 
