@@ -151,6 +151,7 @@ async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
 
     engine.terminate().await;
     window.click("[role=alert] button", "Reconnect").await;
+    look_until("the banner to go", async || window.texts("[role=alert]").await.is_empty().then_some(())).await;
     window.click(&format!("{} button", card("parked", id.as_str())), "Wake").await;
     window.shows(&card("idle", id.as_str()), "make it").await;
 }

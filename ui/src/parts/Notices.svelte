@@ -5,7 +5,7 @@
 </script>
 
 {#if progress}
-  <label class="progress row dim">
+  <label class="progress box row dim">
     {progress.pass === "fast" ? "Reading your history" : "Indexing for search"}
     <progress class="grow" value={progress.bytes_done} max={progress.bytes}></progress>
   </label>
@@ -21,8 +21,14 @@
 {/each}
 
 <style>
+  /* Over the page, so that nothing moves under the pointer when it comes or goes. */
   .progress {
-    margin: 10px 20px -4px;
+    position: fixed;
+    z-index: 1;
+    bottom: 24px;
+    left: 30px;
+    width: 380px;
+    pointer-events: none;
   }
 
   progress {
