@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Hit, SpendRow, Synced};
+use smoor_api::{Hit, Mirror, SpendRow, Synced};
 use smoor_core::checkup::{Check, Level};
 use smoor_testkit::{Reply, Rollout, Running, Transcript};
 
@@ -169,9 +169,11 @@ async fn a_first_scan_that_is_killed_goes_on_where_it_was_newest_first() {
     fs::File::open(rig.home.transcript(newest.id())).unwrap().set_modified(later).unwrap();
 
     let engine = rig.serve().await;
-    let has_newest = rig
-        .pushed("a first batch", |it| (!it.sessions.is_empty()).then(|| it.sessions.contains_key(&newest.id().into())))
-        .await;
+    let is_early = |board: &Mirror| {
+        let has_newest = board.sessions.contains_key(&newest.id().into());
+        (has_newest || board.sessions.len() > SESSIONS / 2).then_some(has_newest)
+    };
+    let has_newest = rig.pushed("the first batches", is_early).await;
     engine.kill().await;
     let synced: Synced = rig.json(0, &["sync"]).await;
     assert!(has_newest && synced.files_read <= SESSIONS, "{synced:?}");
