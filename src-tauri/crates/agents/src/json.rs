@@ -24,6 +24,7 @@ impl Deref for Text<'_> {
 }
 
 /// Reads a line that holds one object. If it has to be [mended](text) first, that goes in `spare`.
+/// A `RawValue` in `T` is not looked into, and so is not mended.
 pub(crate) fn object<'a, T: Deserialize<'a>>(line: &'a [u8], spare: &'a mut String) -> Option<T> {
     // Serde would also fill a struct from an array.
     line.trim_ascii_start().starts_with(b"{").then_some(())?;

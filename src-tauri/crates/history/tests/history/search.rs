@@ -167,3 +167,12 @@ async fn a_searched_path_a_plan_and_the_texts_of_an_unknown_tool_are_found() {
     let disk = Disk::with(&[&Transcript::of("/shop", &["wanted"]).reply_line("r", calls)]).await;
     assert_eq!(titles(&disk, words("billing migrate notes.txt")).await, ["wanted"]);
 }
+
+#[tokio::test]
+async fn a_prompt_that_was_cut_inside_an_emoji_keeps_its_title_and_is_found() {
+    let (disk, transcript) = (Disk::new().await, session("needle ?", "done"));
+    fs::write(disk.home.save(&transcript), transcript.text().replace('?', r"\ud83d")).unwrap();
+    let hits = disk.search(words("needle")).await;
+    let seen: Vec<_> = hits.iter().map(|hit| (hit.title.as_str(), hit.snippet.as_str())).collect();
+    assert_eq!(seen, [("needle \u{fffd}", "needle \u{fffd} done")]);
+}

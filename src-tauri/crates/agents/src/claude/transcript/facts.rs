@@ -118,7 +118,7 @@ impl Gathered {
             }
         } else if self.title_source() < Some(TitleSource::FirstPrompt)
             && let Some(record) =
-                json::object::<Record>(line, &mut String::new()).filter(|it| !it.is_meta() && !it.is_compact_summary())
+                Record::parse(&json::text(line)).filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
             let blocks = record.message().and_then(|message| message.blocks()).unwrap_or_default();
             for text in blocks.iter().filter_map(|block| block.text()) {

@@ -85,7 +85,7 @@ pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn 
     let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
     while let Some(line) = lines.next()? {
         if !(is_search && is_tool_result(line.bytes))
-            && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
+            && let Some(record) = Record::parse(&json::text(line.bytes))
             && (is_search || !record.is_sidechain())
         {
             entries(&record).into_iter().for_each(&mut *each);
