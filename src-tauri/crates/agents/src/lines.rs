@@ -6,6 +6,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use memchr::memchr;
+use serde::de::IgnoredAny;
+
+use crate::json;
 
 /// A longer line is skipped and never held whole.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
@@ -33,6 +36,7 @@ pub(crate) struct Lines<'a> {
     number: u64,
     consumed: u64,
     skipped_any: bool,
+    made_sense: bool,
 }
 
 pub(crate) struct Line<'a> {
@@ -45,7 +49,15 @@ pub(crate) struct Line<'a> {
 
 impl<'a> Lines<'a> {
     pub(crate) fn new(input: &'a mut dyn Read) -> Self {
-        Self { input, buffer: vec![0; READ_BYTES], unread: 0..0, number: 0, consumed: 0, skipped_any: false }
+        Self {
+            input,
+            buffer: vec![0; READ_BYTES],
+            unread: 0..0,
+            number: 0,
+            consumed: 0,
+            skipped_any: false,
+            made_sense: false,
+        }
     }
 
     /// The bytes read up to the last line end.
@@ -56,6 +68,11 @@ impl<'a> Lines<'a> {
     /// Whether a line was past the limit.
     pub(crate) fn skipped_any(&self) -> bool {
         self.skipped_any
+    }
+
+    /// Whether a line was a JSON object.
+    pub(crate) fn made_sense(&self) -> bool {
+        self.made_sense
     }
 
     pub(crate) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
@@ -77,7 +94,9 @@ impl<'a> Lines<'a> {
                 line.start += BYTE_ORDER_MARK.len();
             }
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
-                return Ok(Some(Line { number: self.number, bytes: &self.buffer[line], complete }));
+                let bytes = &self.buffer[line];
+                self.made_sense = self.made_sense || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
+                return Ok(Some(Line { number: self.number, bytes, complete }));
             }
         }
     }

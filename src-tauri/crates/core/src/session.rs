@@ -155,6 +155,11 @@ impl Facts {
         self.name.as_deref().or(self.title.as_deref())
     }
 
+    /// It is a conversation of its own: no subagent, and more than bookkeeping.
+    pub fn has_card(&self) -> bool {
+        self.begun && self.works_for.is_none()
+    }
+
     /// A file that has been emptied or damaged does not wipe what was known.
     pub fn learn(&mut self, finding: Finding) {
         match finding {

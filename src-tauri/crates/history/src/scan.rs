@@ -103,7 +103,7 @@ impl Scanner {
         }
 
         let books = self.history.books();
-        counts.sessions = books.facts.values().filter(|(_, facts)| facts.begun && facts.works_for.is_none()).count();
+        counts.sessions = books.facts.values().filter(|(_, facts)| facts.has_card()).count();
         counts.files_flawed = books.flaws.len();
         let with_session = |file: File| {
             let card = books.card_of(self.known.get(file.path.as_os_str())?.session.as_ref()?).clone();

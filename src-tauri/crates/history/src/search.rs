@@ -52,12 +52,11 @@ impl Books {
 
     fn titled(&self, text: &str, scope: Option<&BTreeSet<SessionId>>, since: Option<Timestamp>) -> BTreeSet<SessionId> {
         let text = text.to_lowercase();
-        let words = |text| str::split(text, |it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
         let wanted: Vec<&str> = words(&text).collect();
         let fits = |facts: &Facts| {
             let title = facts.title().unwrap_or_default().to_lowercase();
-            let has = |word: &&str| title.split(|it: char| !it.is_alphanumeric()).any(|own| own == *word);
-            facts.begun && facts.works_for.is_none() && facts.last_activity >= since && wanted.iter().all(has)
+            let has = |word: &&str| words(&title).any(|own| own == *word);
+            facts.has_card() && facts.last_activity >= since && wanted.iter().all(has)
         };
         let candidates =
             self.facts.iter().filter(|(id, _)| !wanted.is_empty() && scope.is_none_or(|it| it.contains(id)));
@@ -78,4 +77,8 @@ impl Books {
             snippet: snippet.concat(),
         })
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }

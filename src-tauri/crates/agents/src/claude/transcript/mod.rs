@@ -54,9 +54,7 @@ pub(super) fn digest(
 
     // Tool results are most of the bytes. Only the last can matter, for its time.
     let (mut lines, mut last_result) = (Lines::new(input), Vec::new());
-    let mut made_sense = false;
     while let Some(line) = lines.next()? {
-        made_sense = made_sense || json::object::<IgnoredAny>(line.bytes, &mut String::new()).is_some();
         if line.complete && memo.facts.can_skip_results() && is_tool_result(line.bytes) {
             line.bytes.clone_into(&mut last_result);
         } else {
@@ -74,7 +72,7 @@ pub(super) fn digest(
         session: finding.as_ref().map(|(id, _)| id.clone()),
         findings: finding.into_iter().collect(),
         usage,
-        made_sense,
+        made_sense: lines.made_sense(),
         skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
         memo: serde_json::to_string(&memo)?,

@@ -11,7 +11,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
@@ -45,9 +44,7 @@ struct Memo {
 pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
     let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
     let (mut lines, mut usage) = (Lines::new(input), Usage::new(super::ID.into()));
-    let mut made_sense = false;
     while let Some(line) = lines.next()? {
-        made_sense = made_sense || json::object::<IgnoredAny>(line.bytes, &mut String::new()).is_some();
         if memo.thread.is_none() {
             match Header::parse(line.bytes) {
                 Some(header) => memo.begin(header, &mut usage),
@@ -70,7 +67,7 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
         session: memo.thread.as_deref().map(Into::into),
         findings: memo.thread.iter().map(|thread| (thread.as_str().into(), memo.facts.finding())).collect(),
         usage,
-        made_sense,
+        made_sense: lines.made_sense(),
         skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
         memo: serde_json::to_string(&memo)?,
