@@ -2,6 +2,7 @@
 
 mod commands;
 mod link;
+mod terminal;
 mod tray;
 mod window;
 
@@ -50,6 +51,8 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             commands::unsubscribe,
             commands::pick_folder,
             commands::save_spend,
+            terminal::resume_command,
+            terminal::open_terminal,
         ])
         .setup(set_up)
         .build(tauri::generate_context!())?

@@ -1,36 +1,16 @@
 //! The real agents, run by another program than Smoor.
 
 use pretty_assertions::assert_eq;
-use serde_json::{Value, json};
+use serde_json::json;
 use smoor_api::Session;
 use smoor_core::conversation::Entry;
 use smoor_core::session::{Attention, CloseCause, State};
-use smoor_testkit::{Reply, Rollout, Running, is_alive};
+use smoor_testkit::{AppServer, Reply, Rollout, is_alive};
 
-use crate::rig::{Rig, assert_says};
+use crate::rig::Rig;
 
 fn is(state: State) -> impl Fn(&Session) -> bool {
     move |session| session.external && session.state == state
-}
-
-/// Codex as an editor would run it, with a new thread.
-async fn codex(rig: &Rig) -> (Running, String) {
-    let mut codex = Running::start(
-        rig.home.command(rig.home.path("bin/codex")).arg("app-server").stderr(std::process::Stdio::null()),
-    );
-    ask(&mut codex, "initialize", json!({"clientInfo": {"name": "editor", "version": "1"}})).await;
-    let thread = ask(&mut codex, "thread/start", json!({"cwd": rig.project})).await;
-    (codex, thread["thread"]["id"].as_str().unwrap().to_owned())
-}
-
-async fn ask(codex: &mut Running, method: &str, params: Value) -> Value {
-    codex.write_line(&json!({"id": method, "method": method, "params": params}).to_string()).await;
-    loop {
-        let mut line: Value = codex.read_line().await.parse().unwrap();
-        if line["id"] == method {
-            return line["result"].take();
-        }
-    }
 }
 
 #[tokio::test]
@@ -60,12 +40,12 @@ async fn claude_code_in_another_program_is_followed_and_closes_when_it_is_killed
 
 #[tokio::test]
 async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
-    let rig = Rig::new().await;
-    rig.home.install_codex(&rig.model);
+    let rig = Rig::with_codex().await;
     let engine = rig.serve().await;
-    let (mut codex, id) = codex(&rig).await;
+    let mut codex = AppServer::start(&rig.home).await;
+    let id = codex.new_thread(json!({"cwd": rig.project})).await;
     let gate = rig.model.hold("one 日本語", "So far", ", so good");
-    ask(&mut codex, "turn/start", json!({"threadId": id, "input": [{"type": "text", "text": "one 日本語"}]})).await;
+    codex.begin_turn(&id, "one 日本語").await;
     let live = rig.becomes(&id, |it| is(State::Live)(it) && it.title == "one 日本語").await;
     assert_eq!((live.agent.as_str(), live.cwd.as_ref(), live.pid), ("codex", Some(&rig.project), Some(codex.pid())));
     gate.open();
@@ -79,7 +59,7 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     rig.becomes(&id, is(State::Idle)).await;
     codex.kill().await;
     rig.becomes(&id, |it| it.closed.is_some_and(|closed| closed.cause == CloseCause::Exited)).await;
-    assert_says(&rig.refused("not_hostable", &["restore", &id]).await, &["codex resume"]);
+    assert_eq!(rig.session(&["restore", &id]).await.state, State::Idle);
 }
 
 #[tokio::test]

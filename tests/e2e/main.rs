@@ -3,14 +3,19 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bad_input;
+mod codex;
 mod contract;
+mod differential;
 mod external;
 mod history;
 mod hosting;
 mod prompts;
+mod remedies;
 mod reports;
 mod restoring;
 mod rig;
 mod serving;
+mod terminal;
 mod tray;
+mod vault;
 mod window;

@@ -3,8 +3,9 @@ use std::process::Stdio;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status};
-use smoor_testkit::{Desktop, Home, Model, Running, Transcript, Window, eventually, look_until};
+use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status, Synced};
+use smoor_core::Verdict;
+use smoor_testkit::{AppServer, Desktop, Home, Model, Running, Transcript, Window, eventually, look_until};
 
 pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
 
@@ -30,6 +31,12 @@ impl Rig {
         Self { project: home.folder("shop"), home, model, smoorctl: env!("CARGO_BIN_EXE_smoorctl").into() }
     }
 
+    pub(crate) async fn with_codex() -> Self {
+        let rig = Self::new().await;
+        rig.home.install_codex(&rig.model);
+        rig
+    }
+
     pub(crate) fn configure(&self, settings: &str) {
         self.home.write(".config/smoor/config.toml", settings);
     }
@@ -46,6 +53,18 @@ impl Rig {
         let transcript = Transcript::of(&self.project, prompts);
         self.home.save(&transcript);
         transcript
+    }
+
+    /// Has the real Codex hold a conversation and end. `settings` are those of `thread/start`.
+    pub(crate) async fn past_thread(&self, mut settings: Value, prompts: &[&str]) -> String {
+        let mut codex = AppServer::start(&self.home).await;
+        settings["cwd"] = json!(self.project);
+        let id = codex.new_thread(settings).await;
+        for prompt in prompts {
+            codex.turn(&id, prompt).await;
+        }
+        codex.end().await;
+        id
     }
 
     pub(crate) async fn serve(&self) -> Running {
@@ -96,6 +115,16 @@ impl Rig {
 
     pub(crate) async fn list(&self) -> Vec<Session> {
         self.json(0, &["ls"]).await
+    }
+
+    pub(crate) async fn sync(&self) -> Synced {
+        self.json(0, &["sync"]).await
+    }
+
+    /// Whatever it is.
+    pub(crate) async fn verdict(&self, id: &str) -> Verdict {
+        let output = self.run(&["check", id, "--json"]).await;
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:#?}"))
     }
 
     pub(crate) async fn status(&self) -> Status {

@@ -4,6 +4,8 @@
   import { asking } from "./dialogs/asking.svelte";
   import ChooseFolder from "./dialogs/ChooseFolder.svelte";
   import ConfirmClose from "./dialogs/ConfirmClose.svelte";
+  import ConfirmForget from "./dialogs/ConfirmForget.svelte";
+  import InTerminal from "./dialogs/InTerminal.svelte";
   import NewSession from "./dialogs/NewSession.svelte";
   import Header from "./parts/Header.svelte";
   import Notices from "./parts/Notices.svelte";
@@ -12,6 +14,8 @@
   import SessionPage from "./session/SessionPage.svelte";
   import SpendPage from "./spend/SpendPage.svelte";
   import { store } from "./store.svelte";
+
+  const DIALOGS = { folder: ChooseFolder, close: ConfirmClose, forget: ConfirmForget, terminal: InTerminal };
 
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
 
@@ -31,9 +35,8 @@
 {/if}
 
 {#if route.is(NEW_SESSION) && store.status}
-  <NewSession agents={store.status.agents.filter((agent) => agent.can_host)} />
-{:else if asking.about?.kind === "folder"}
-  <ChooseFolder session={asking.about.session} onclose={() => (asking.about = null)} />
-{:else if asking.about?.kind === "close"}
-  <ConfirmClose session={asking.about.session} onclose={() => (asking.about = null)} />
+  <NewSession agents={store.status.agents} />
+{:else if asking.about}
+  {@const Asking = DIALOGS[asking.about.kind]}
+  <Asking session={asking.about.session} onclose={() => (asking.about = null)} />
 {/if}

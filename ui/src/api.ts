@@ -8,6 +8,7 @@ import type { Grouping } from "./bindings/Grouping";
 import type { Hit } from "./bindings/Hit";
 import type { Outcome } from "./bindings/Outcome";
 import type { Request } from "./bindings/Request";
+import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
 import type { SpendRow } from "./bindings/SpendRow";
@@ -16,7 +17,7 @@ import type { Range } from "./range";
 /** The requests whose reply is the session that they acted on. */
 export type Action = Extract<
   Request,
-  { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "acknowledge" }
+  { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "forget" | "acknowledge" }
 >;
 
 type Listener<T> = (outcome: Outcome<T>) => void;
@@ -42,6 +43,15 @@ export function search(request: SearchRequest): Promise<Outcome<Hit[]>> {
 /** Resolves with where the user saved them as CSV, or with null if they cancelled. */
 export function saveSpend(rows: SpendRow[], name: string): Promise<Outcome<string | null>> {
   return settle(invoke("save_spend", { rows, name }));
+}
+
+/** The `smoorctl resume` command for this, quoted for a shell. */
+export function resumeCommand(request: RestoreRequest): Promise<Outcome<string>> {
+  return settle(invoke("resume_command", { request }));
+}
+
+export function openTerminal(request: RestoreRequest): Promise<Outcome<null>> {
+  return settle(invoke("open_terminal", { request }));
 }
 
 export function watch(listener: Listener<BoardUpdate>): Unsubscribe {

@@ -1,7 +1,13 @@
+import type { Remedy } from "./bindings/Remedy";
 import type { Request } from "./bindings/Request";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { State } from "./bindings/State";
+
+/** The remedies that are a flag of the same name. */
+export type Consent = Extract<Remedy, keyof RestoreRequest>;
+
+const AS_IT_IS = { accept: false, from_vault: false, repair: false };
 
 /** What a card's button does, and so what dragging the card does. Whether it may is the engine's to say. */
 export interface Move {
@@ -18,5 +24,10 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
 }
 
 export function restore(id: string, options: Partial<RestoreRequest> = {}): Extract<Request, { type: "restore" }> {
-  return { type: "restore", id, cwd: null, trust: false, parked: false, accept: false, ...options };
+  return { cwd: null, trust: false, parked: false, start_work: false, ...AS_IT_IS, ...options, type: "restore", id };
+}
+
+/** A restore can meet one refusal after another, so what was chosen before stays. Only one of the ways with a transcript holds. */
+export function withRemedy<T extends RestoreRequest>(request: T, remedy: Consent): T {
+  return { ...request, ...(remedy === "start_work" ? {} : AS_IT_IS), [remedy]: true };
 }

@@ -3,8 +3,10 @@ import { call, connect, watch, type Action } from "./api";
 import type { AgentInfo } from "./bindings/AgentInfo";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
+import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { Status } from "./bindings/Status";
+import { restore } from "./moves";
 
 /** The window's copy of the board. Only what the engine pushes changes it. */
 class Store {
@@ -16,6 +18,8 @@ class Store {
   spendRevision = $state(0);
   /** Errors that the engine did not put on the session itself, such as a lost connection. */
   readonly #errors = new SvelteMap<string, ApiError>();
+  /** The restores that were refused, which a remedy asks for again. */
+  readonly #refusedRestores = new SvelteMap<string, RestoreRequest>();
   #unwatch = (): void => {};
 
   async connect(): Promise<void> {
@@ -35,6 +39,12 @@ class Store {
     this.#errors.delete(action.id);
     const outcome = await call(action);
     if ("error" in outcome) this.#errors.set(action.id, outcome.error);
+    if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
+    else this.#refusedRestores.delete(action.id);
+  }
+
+  lastRestore({ id }: Session): ReturnType<typeof restore> {
+    return restore(id, this.#refusedRestores.get(id));
   }
 
   /** Why the last thing asked of a session came to nothing. */

@@ -38,10 +38,7 @@ pub(super) fn items(board: &Mirror) -> Vec<Item> {
     waiting.sort_by_key(|session| session.attention_since);
     items.extend(group("Needs you", &waiting, Click::Show));
 
-    let agents = || board.status.iter().flat_map(|status| &status.agents);
-    let can_restore =
-        |it: &&Session| it.state == State::Closed && agents().any(|agent| agent.id == it.agent && agent.can_host);
-    let mut closed: Vec<_> = board.sessions.values().filter(can_restore).collect();
+    let mut closed: Vec<_> = board.sessions.values().filter(|it| it.state == State::Closed).collect();
     closed.sort_by_key(|session| Reverse(session.newest_time()));
     items.extend(group("Restore a closed session", &closed, Click::Restore));
 

@@ -7,7 +7,7 @@ import type { PermissionMode } from "./PermissionMode";
  */
 export type AgentInfo = { id: AgentId, name: string, 
 /**
- * Smoor can start and restore its sessions, and not only read them.
+ * Smoor can start and restore its sessions. That holds for every agent that it knows.
  */
 can_host: boolean, 
 /**

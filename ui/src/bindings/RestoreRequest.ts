@@ -16,4 +16,16 @@ parked: boolean,
 /**
  * Go on although the transcript is not what Smoor last saw. It must still prove whole.
  */
-accept: boolean, };
+accept: boolean, 
+/**
+ * Replace a transcript that is refused with the vault's copy. One that is gone needs no such word.
+ */
+from_vault: boolean, 
+/**
+ * If it is damaged, go on with a repaired copy, which is a new session.
+ */
+repair: boolean, 
+/**
+ * Let the agent take up its goal, queued input or scheduled prompts.
+ */
+start_work: boolean, };

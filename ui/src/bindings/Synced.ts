@@ -7,4 +7,8 @@ export type Synced = { sessions: number, files: number, files_read: number, byte
 /**
  * Files that could not be read in full. `doctor` names them.
  */
-files_flawed: number, };
+files_flawed: number, sessions_proved: number, 
+/**
+ * What the vault grew by.
+ */
+bytes_vaulted: number, };

@@ -10,6 +10,7 @@
   import { drag, draggable } from "./drag.svelte";
 
   const { session }: { session: Session } = $props();
+  const notes = $derived(session.verdict?.notes ?? []);
 </script>
 
 <article
@@ -32,6 +33,9 @@
     <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
   {/if}
   <Trouble {session} />
+  {#if session.state !== "closed"}
+    {#each notes as note, index (index)}<p class="note dim">{note}</p>{/each}
+  {/if}
   {#each session.prompts as prompt (prompt.id)}
     <PromptBox {session} {prompt} />
   {:else}
@@ -39,7 +43,12 @@
       <p class="grow dim">
         {#if session.verdict?.restorable && session.state === "closed"}
           <span class="whole">✓</span>
-          {session.verdict.message}<br />
+          {session.verdict.message}
+          {#if notes.length > 0}
+            <a class="note ember" href={sessionPage(session.id)} title={notes.join("\n")} draggable="false">
+              {notes.length === 1 ? "1 note" : `${notes.length} notes`}
+            </a>
+          {/if}<br />
         {/if}
         {situation(session, clock.now)}
       </p>
@@ -77,6 +86,16 @@
 
   .reply {
     overflow-wrap: anywhere;
+  }
+
+  .note {
+    font-size: 12px;
+    font-weight: normal;
+    overflow-wrap: anywhere;
+  }
+
+  a.note {
+    white-space: nowrap;
   }
 
   .whole {

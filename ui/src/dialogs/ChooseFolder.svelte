@@ -1,18 +1,21 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { restore } from "../moves";
+  import { withRemedy } from "../moves";
+  import { store } from "../store.svelte";
   import Dialog from "./Dialog.svelte";
   import FolderField from "./FolderField.svelte";
 
   const { session, onclose }: { session: Session; onclose: () => void } = $props();
 
   let folder = $state("");
+  let restore = $derived(store.lastRestore(session));
 </script>
 
 <Dialog
   title="Restore in another folder"
   verb="Restore"
-  request={(trust) => restore(session.id, { cwd: folder.trim(), trust })}
+  request={(trust) => ({ ...restore, cwd: folder.trim(), trust })}
+  onconsent={(remedy) => (restore = withRemedy(restore, remedy))}
   ondone={onclose}
   oncancel={onclose}
 >

@@ -4,6 +4,9 @@
   import { call, type Action } from "../api";
   import type { ApiError } from "../bindings/ApiError";
   import type { Session } from "../bindings/Session";
+  import type { Consent } from "../moves";
+  import Remedies from "../parts/Remedies.svelte";
+  import Modal from "./Modal.svelte";
 
   interface Props {
     title: string;
@@ -12,10 +15,12 @@
     request: (trust: boolean) => Action;
     ondone: (session: Session) => void;
     oncancel: () => void;
+    /** Takes a remedy into the request, which is then made again. */
+    onconsent?: (remedy: Consent) => void;
     children: Snippet;
   }
 
-  const { title, verb, request, ondone, oncancel, children }: Props = $props();
+  const { title, verb, request, ondone, oncancel, onconsent, children }: Props = $props();
 
   let isBusy = $state(false);
   let refused = $state.raw<{ folder: string | null; error: ApiError } | null>(null);
@@ -28,8 +33,7 @@
     return "cwd" in action ? action.cwd : null;
   }
 
-  async function submit(event: SubmitEvent): Promise<void> {
-    event.preventDefault();
+  async function submit(): Promise<void> {
     if (isBusy) return;
     const action = request(asksForTrust);
     isBusy = true;
@@ -38,49 +42,20 @@
     if ("ok" in outcome) ondone(outcome.ok);
     else refused = { folder: folderOf(action), error: outcome.error };
   }
+
+  function consent(remedy: Consent): void {
+    onconsent?.(remedy);
+    void submit();
+  }
 </script>
 
-<dialog aria-label={title} onclose={oncancel} {@attach (dialog) => dialog.showModal()}>
-  <form onsubmit={submit}>
-    <h2>{title}</h2>
-    {@render children()}
-    {#if error}
-      <p class={asksForTrust ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
-    {/if}
-    <p class="row">
-      <button type="button" onclick={oncancel}>Cancel</button>
-      <button class="primary" disabled={isBusy}>{asksForTrust ? `Trust and ${verb.toLowerCase()}` : verb}</button>
-    </p>
-  </form>
-</dialog>
-
-<style>
-  dialog {
-    width: 540px;
-    margin: auto;
-    padding: 20px;
-    border: 1px solid var(--line);
-    border-radius: 12px;
-    background: var(--panel);
-    color: inherit;
-    overflow-wrap: anywhere;
-  }
-
-  dialog::backdrop {
-    background: #0008;
-  }
-
-  form {
-    display: flex;
-    flex-direction: column;
-    gap: 14px;
-  }
-
-  h2 {
-    font-size: 15px;
-  }
-
-  .row {
-    justify-content: flex-end;
-  }
-</style>
+<Modal {title} onsubmit={submit} {oncancel}>
+  {@render children()}
+  {#if error}
+    <p class={asksForTrust ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
+    {#if onconsent}<Remedies remedies={error.remedies} onconsent={consent} />{/if}
+  {/if}
+  {#snippet buttons()}
+    <button class="primary" disabled={isBusy}>{asksForTrust ? `Trust and ${verb.toLowerCase()}` : verb}</button>
+  {/snippet}
+</Modal>

@@ -2,8 +2,10 @@ import type { Session } from "../bindings/Session";
 import type { Move } from "../moves";
 import { store } from "../store.svelte";
 
+export type Question = "folder" | "close" | "forget" | "terminal";
+
 /** The question that the window is putting to the user about a session, if any. */
-export const asking = $state<{ about: { kind: "folder" | "close"; session: Session } | null }>({ about: null });
+export const asking = $state<{ about: { kind: Question; session: Session } | null }>({ about: null });
 
 /** Closing a live session cuts its work short, and a drop can be a slip, so that is asked first. */
 export function perform(session: Session, move: Move): void {

@@ -2,8 +2,9 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { asking } from "../dialogs/asking.svelte";
-  import { restore } from "../moves";
+  import { withRemedy } from "../moves";
   import { store } from "../store.svelte";
+  import Remedies from "./Remedies.svelte";
 
   const { session, roomy = false }: { session: Session; roomy?: boolean } = $props();
 
@@ -13,7 +14,7 @@
     return store.refusalOf(session) ?? (failed ? { ...verdict, code: verdict.reason } : null);
   });
   // Each remedy is a restore, which a running session has no use for.
-  const remedies = $derived(session.pid === null ? (refusal?.remedies ?? []) : []);
+  const remedies = $derived(session.pid === null && session.phase === null ? (refusal?.remedies ?? []) : []);
 </script>
 
 {#if session.error}
@@ -27,12 +28,11 @@
     {roomy ? refusal.message : refusal.message.split("\n")[0]}
   </p>
 {/if}
-{#if remedies.includes("choose_folder")}
-  <p><button onclick={() => (asking.about = { kind: "folder", session })}>Choose folder…</button></p>
-{/if}
-{#if remedies.includes("accept")}
-  <p><button onclick={() => store.act(restore(session.id, { accept: true }))}>Accept what is left</button></p>
-{/if}
+<Remedies
+  {remedies}
+  onconsent={(remedy) => store.act(withRemedy(store.lastRestore(session), remedy))}
+  onfolder={() => (asking.about = { kind: "folder", session })}
+/>
 
 <style>
   .bad {

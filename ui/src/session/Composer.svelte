@@ -17,8 +17,6 @@
   const isOff = $derived(session.state === "closed" || session.external);
   const placeholder = $derived.by(() => {
     if (session.external) return `This session is open in process ${session.pid}. Write to it there`;
-    if (!store.agentOf(session)?.can_host)
-      return `Smoor reads ${store.agentName(session)}'s sessions, but cannot run them`;
     if (isOff) return "Restore this session to send a message";
     return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}`;
   });

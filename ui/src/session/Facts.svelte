@@ -40,7 +40,7 @@
     <section class="stack">
       <h2>Transcript</h2>
       <p>{session.verdict.message}</p>
-      {#each session.verdict.notes as note (note)}<p class="dim">{note}</p>{/each}
+      {#each session.verdict.notes as note, index (index)}<p class="note dim">{note}</p>{/each}
     </section>
   {/if}
 </aside>
@@ -60,6 +60,10 @@
     justify-content: space-between;
     gap: 12px;
     text-align: right;
+    overflow-wrap: anywhere;
+  }
+
+  .note {
     overflow-wrap: anywhere;
   }
 

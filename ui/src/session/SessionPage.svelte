@@ -1,5 +1,6 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
+  import { asking } from "../dialogs/asking.svelte";
   import MoveButton from "../parts/MoveButton.svelte";
   import Trouble from "../parts/Trouble.svelte";
   import { store } from "../store.svelte";
@@ -31,7 +32,13 @@
       {/if}
       <MoveButton {session} to="idle" />
       {#if session.state === "idle"}<MoveButton {session} to="parked" />{/if}
+      {#if !session.external && session.state !== "live"}
+        <button onclick={() => (asking.about = { kind: "terminal", session })}>In a terminal…</button>
+      {/if}
       <MoveButton {session} to="closed" />
+      {#if session.state === "closed"}
+        <button onclick={() => (asking.about = { kind: "forget", session })}>Forget…</button>
+      {/if}
     </header>
     {#key id}
       <Conversation {session} />

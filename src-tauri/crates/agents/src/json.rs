@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use memchr::memmem;
 use regex_lite::{Captures, Regex};
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, de};
@@ -82,8 +83,9 @@ pub(crate) fn text(line: &[u8]) -> Cow<'_, str> {
             r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})";
         Regex::new(pattern).expect("the pattern is tested")
     });
-    let text = String::from_utf8_lossy(line);
-    if !text.contains(r"\ud") && !text.contains(r"\uD") {
+    // Checking is several times faster than mending.
+    let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
+    if !memmem::find_iter(line, br"\u").any(|at| matches!(line.get(at + 2), Some(b'd' | b'D'))) {
         return text;
     }
     let mend = |escape: &Captures| if escape.get(1).is_some() { "\u{fffd}".to_owned() } else { escape[0].to_owned() };

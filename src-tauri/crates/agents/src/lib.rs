@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod json;
 mod lines;
+mod notes;
 mod program;
 mod registry;
 
@@ -15,6 +16,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use jiff::Timestamp;
 use smoor_core::agent::{AgentCommand, AgentEvent, AgentInfo, Launch};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
@@ -27,7 +29,7 @@ pub use self::codex::Codex;
 pub use self::lines::{MAX_LINE_BYTES, is_compressed, open};
 pub use self::registry::{AgentSettings, Agents};
 
-/// One agent with one home. The methods block, and none of them writes to the home.
+/// One agent with one home. The methods block, and only `ready_for_terminal` changes the home.
 pub trait Agent: Debug + Send + Sync {
     fn info(&self) -> AgentInfo;
 
@@ -48,13 +50,32 @@ pub trait Agent: Debug + Send + Sync {
     /// Hands the entries of a file to `each`, oldest first. Returns the bytes up to the last line end.
     fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64>;
 
-    /// Every file that the agent might take for this session's transcript.
+    /// What a session's file is called, wherever the agent moves it and whether or not it compresses it.
+    /// Of a session's transcripts, the one with the latest name counts.
+    fn name_of(&self, path: &Path) -> Option<String>;
+
+    /// Whether the agent might resume a session from this file.
+    fn is_transcript(&self, path: &Path) -> bool;
+
+    /// Every file of the session that [`is_transcript`](Self::is_transcript).
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>>;
 
-    /// A transcript, preceded by whatever it carries on from.
-    fn open_conversation(&self, transcript: &Path) -> io::Result<Box<dyn Read>> {
-        open(transcript)
+    /// The files beside a transcript that belong to its session.
+    fn companions(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
     }
+
+    /// The history that a transcript carries on from, if it does not hold that itself.
+    fn base_of(&self, _transcript: &mut dyn Read) -> io::Result<Option<Base>> {
+        Ok(None)
+    }
+
+    fn find_base(&self, _base: &Base) -> io::Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// Whether the agent deletes transcripts that have gone unused for some time.
+    fn sweeps(&self) -> bool;
 
     /// The folder that changes when a process opens or leaves a conversation.
     fn presence_folder(&self) -> PathBuf;
@@ -68,22 +89,42 @@ pub trait Agent: Debug + Send + Sync {
     /// Its version, its sign-in, and what else a user should know of this home. It asks the agent.
     fn check_up(&self) -> Vec<Check>;
 
-    /// A refusal if Smoor can only read this agent's sessions.
-    fn hosting(&self) -> Result<&dyn Hosting, Refusal>;
+    /// Follows a conversation as a resume would. Its bases come first, and its transcript last.
+    fn prove(&self, parts: &mut [Part]) -> io::Result<Proof>;
+
+    /// `None` if its transcripts cannot be repaired.
+    fn repairer(&self) -> Option<&dyn Repairer> {
+        None
+    }
+
+    /// What a resume in `folder` would set going by itself, or why the agent would refuse it.
+    fn foresee(&self, id: &SessionId, needs: &Needs, folder: &Path, now: Timestamp) -> Result<Vec<String>, Refusal>;
+
+    /// The process to start, and the codec to speak to it with. A resume names the file that was proved.
+    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal>;
+
+    /// Does what must be done before the agent's own terminal UI can open it, and returns that UI's command.
+    fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal>;
 }
 
-/// What it takes to run an agent's sessions.
-pub trait Hosting {
-    /// Follows the transcript as a resume would, to the end of `input`.
-    fn prove(&self, input: &mut dyn Read) -> io::Result<Proof>;
+pub trait Repairer {
+    /// Where the copy goes.
+    fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf;
 
-    /// The process to start, and the codec to speak to it with.
-    fn host(&self, launch: &Launch) -> Result<(Command, Box<dyn Codec>), Refusal>;
+    /// A transcript for the session `copy`, with all that can be saved and an account of the rest.
+    fn repair(&self, damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec<u8>>;
+}
+
+#[derive(Debug)]
+pub struct Renaming {
+    pub original: SessionId,
+    pub copy: SessionId,
+    pub title: String,
 }
 
 /// Translates between Smoor's words and the lines of one process.
 pub trait Codec: Send {
-    fn open(&mut self, out: &mut Translation);
+    fn open(&mut self, pid: u32, out: &mut Translation);
     fn encode(&mut self, command: AgentCommand, out: &mut Translation);
     fn decode(&mut self, line: &[u8], out: &mut Translation);
 }
@@ -119,9 +160,36 @@ pub enum Wanted {
     Searchable,
 }
 
+/// The beginning of another file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Base {
+    /// What that file's name ends with.
+    pub name_ending: String,
+    pub bytes: u64,
+}
+
+/// One of the files of a conversation, as far as it counts.
+pub struct Part<'a> {
+    pub name: &'a str,
+    pub input: &'a mut dyn Read,
+}
+
+/// What a transcript says about the setting that it would be resumed in. Only its agent can tell.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Needs {
+    provider: Option<String>,
+    timers: Vec<Timer>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Timer {
+    prompt: String,
+    lapses: Timestamp,
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Proof {
-    Whole(Whole),
+    Whole(Whole, Needs),
     Empty,
     Damaged(Damage),
 }

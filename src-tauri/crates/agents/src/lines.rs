@@ -37,6 +37,7 @@ pub(crate) struct Lines<'a> {
     consumed: u64,
     skipped_any: bool,
     made_sense: bool,
+    had_mark: bool,
 }
 
 pub(crate) struct Line<'a> {
@@ -57,6 +58,7 @@ impl<'a> Lines<'a> {
             consumed: 0,
             skipped_any: false,
             made_sense: false,
+            had_mark: false,
         }
     }
 
@@ -73,6 +75,11 @@ impl<'a> Lines<'a> {
     /// Whether a line was a JSON object.
     pub(crate) fn made_sense(&self) -> bool {
         self.made_sense
+    }
+
+    /// Whether it began with a byte order mark.
+    pub(crate) fn had_mark(&self) -> bool {
+        self.had_mark
     }
 
     pub(crate) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
@@ -92,6 +99,7 @@ impl<'a> Lines<'a> {
             }
             if self.number == 1 && self.buffer[line.clone()].starts_with(BYTE_ORDER_MARK) {
                 line.start += BYTE_ORDER_MARK.len();
+                self.had_mark = true;
             }
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
                 let bytes = &self.buffer[line];

@@ -54,6 +54,8 @@ pub enum Failure {
     Store(String),
     #[error("{} could not be saved: {cause}. Choose another place.", path.display())]
     NotSaved { path: PathBuf, cause: String },
+    #[error("No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL.")]
+    NoTerminal { cause: String },
     #[error("The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done.")]
     Disconnected { cause: String },
 }

@@ -10,6 +10,7 @@ mod request;
 mod search;
 mod session;
 mod spend;
+mod terminal;
 mod updates;
 
 pub use self::client::{Client, Subscription};
@@ -19,4 +20,5 @@ pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreR
 pub use self::search::{Hit, SearchRequest, SnippetPart};
 pub use self::session::{Pass, Pool, Progress, Session, Status, Synced};
 pub use self::spend::{Grouping, SpendRequest, SpendRow, spend_csv};
+pub use self::terminal::Terminal;
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

@@ -37,6 +37,15 @@ impl Paths {
         self.data.join("search.db")
     }
 
+    pub fn vault(&self) -> PathBuf {
+        self.data.join("vault")
+    }
+
+    /// For the files that had to make room for the vault's copies.
+    pub fn set_aside(&self) -> PathBuf {
+        self.data.join("set-aside")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.data.join("smoor.lock")
     }

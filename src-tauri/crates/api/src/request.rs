@@ -64,6 +64,13 @@ pub enum Request {
     },
     /// Proves the transcript, then restores a closed session or wakes a parked one.
     Restore(RestoreRequest),
+    /// Proves it as a restore does, parks it if it is idle, and replies with the `Terminal` command
+    /// that opens it in the agent's own UI. `parked` has no meaning here.
+    Resume(RestoreRequest),
+    /// Removes a closed session's card, title, search entries and copy in the vault.
+    Forget {
+        id: String,
+    },
     /// Clears a finished turn, an error or a refusal that the user has now seen.
     Acknowledge {
         id: String,
@@ -113,4 +120,13 @@ pub struct RestoreRequest {
     /// Go on although the transcript is not what Smoor last saw. It must still prove whole.
     #[serde(default)]
     pub accept: bool,
+    /// Replace a transcript that is refused with the vault's copy. One that is gone needs no such word.
+    #[serde(default)]
+    pub from_vault: bool,
+    /// If it is damaged, go on with a repaired copy, which is a new session.
+    #[serde(default)]
+    pub repair: bool,
+    /// Let the agent take up its goal, queued input or scheduled prompts.
+    #[serde(default)]
+    pub start_work: bool,
 }

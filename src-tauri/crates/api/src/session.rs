@@ -93,7 +93,7 @@ pub struct Progress {
 pub enum Pass {
     /// For titles and spend.
     Fast,
-    /// For search.
+    /// For search, the vault and proofs.
     Deep,
 }
 
@@ -108,6 +108,11 @@ pub struct Synced {
     pub files_indexed: usize,
     /// Files that could not be read in full. `doctor` names them.
     pub files_flawed: usize,
+    #[serde(default)]
+    pub sessions_proved: usize,
+    /// What the vault grew by.
+    #[serde(default)]
+    pub bytes_vaulted: u64,
 }
 
 impl Session {

@@ -1,9 +1,9 @@
 use std::path::{self, PathBuf};
 
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
-use smoor_api::{Grouping, SearchRequest};
+use smoor_api::{Grouping, RestoreRequest, SearchRequest};
 use smoor_core::session::State;
 
 /// Hosts, parks and restores coding-agent sessions.
@@ -89,7 +89,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N", default_value_t = SearchRequest::USUAL_LIMIT)]
         limit: usize,
     },
-    /// Read all that is new in the agents' history, and index it for search
+    /// Read all that is new in the agents' history: index it, copy it to the vault and prove it
     Sync,
     /// Check the agents, their history, the prices and Smoor's own data
     Doctor,
@@ -138,17 +138,42 @@ pub(crate) enum Command {
     Close { id: String },
     /// Prove a session whole, then restore or wake it
     Restore {
-        id: String,
-        /// Run it in this folder from now on. Naming it counts as trusting it
-        #[arg(long, value_name = "DIR", value_parser = folder())]
-        cwd: Option<PathBuf>,
+        #[command(flatten)]
+        session: Restoring,
         /// Put it back on the board without starting a process
         #[arg(long)]
         parked: bool,
-        /// Accept a transcript that was cut or changed, if what is left is whole
-        #[arg(long)]
-        accept: bool,
     },
+    /// Prove a session whole, then open it in the agent's own terminal UI, here
+    Resume(Restoring),
+    /// Remove a closed session's card, title, search entries and copy in the vault, for good
+    Forget { id: String },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Restoring {
+    id: String,
+    /// Run it in this folder. Naming it counts as trusting it
+    #[arg(long, value_name = "DIR", value_parser = folder())]
+    cwd: Option<PathBuf>,
+    /// Replace a transcript that is refused with the vault's copy. The file is moved to Smoor's data folder
+    #[arg(long)]
+    from_vault: bool,
+    /// If it is damaged, go on with a repaired copy under a new id
+    #[arg(long)]
+    repair: bool,
+    /// Accept a transcript that was cut or changed, if what is left is whole
+    #[arg(long)]
+    accept: bool,
+    /// Let the agent take up its goal, queued input or scheduled prompts
+    #[arg(long)]
+    start_work: bool,
+}
+
+impl From<Restoring> for RestoreRequest {
+    fn from(Restoring { id, cwd, from_vault, repair, accept, start_work }: Restoring) -> Self {
+        Self { id, cwd, trust: true, parked: false, accept, from_vault, repair, start_work }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]

@@ -1,5 +1,6 @@
 //! Each command as a request to the engine.
 
+use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
@@ -7,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use smoor_api::{
     ApiError, Client, Filter, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest,
-    SpendRow, Status, spend_csv,
+    SpendRow, Status, Terminal, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::checkup::Check;
@@ -69,8 +70,10 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         Command::Answer { id, prompt, wait, answer } => Request::Answer { id, prompt, answer: answer_of(answer), wait },
         Command::Park { id } => Request::Park { id },
         Command::Close { id } => Request::Close { id },
-        Command::Restore { id, cwd, parked, accept } => {
-            Request::Restore(RestoreRequest { id, cwd, trust: true, parked, accept })
+        Command::Restore { session, parked } => Request::Restore(RestoreRequest { parked, ..session.into() }),
+        Command::Resume(session) => return resume(&paths, session.into()).await,
+        Command::Forget { id } => {
+            return Ok(output.print(&client.call(&Request::Forget { id }).await?, text::forgotten));
         }
     };
     Ok(output.print(&client.call(&action).await?, text::outcome))
@@ -89,6 +92,14 @@ async fn serve(paths: &Paths) -> Result<ExitCode, ApiError> {
     termination.requested().await;
     engine.quit().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns only if the agent could not take this process's place.
+async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiError> {
+    let terminal: Terminal = read(paths, Request::Resume(request)).await?;
+    terminal.notes.iter().for_each(|text| note(&format!("Note: {text}")));
+    let error = terminal.command().exec();
+    Err(Refusal::AgentRefused { cause: format!("it could not be started ({error})") }.into())
 }
 
 async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, ApiError> {

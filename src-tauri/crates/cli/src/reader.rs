@@ -73,7 +73,7 @@ impl Reader {
                 });
                 bar.set_message(match progress.pass {
                     Pass::Fast => "Reading history",
-                    Pass::Deep => "Indexing for search",
+                    Pass::Deep => "Indexing, copying and proving",
                 });
             }
         }

@@ -14,7 +14,7 @@ use crate::{AgentId, Refusal, SessionId};
 pub struct AgentInfo {
     pub id: AgentId,
     pub name: String,
-    /// Smoor can start and restore its sessions, and not only read them.
+    /// Smoor can start and restore its sessions. That holds for every agent that it knows.
     pub can_host: bool,
     /// The first is the default, in which the agent asks before it acts.
     pub permission_modes: Vec<PermissionMode>,
@@ -40,7 +40,10 @@ pub struct Launch {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Opening {
     New,
-    Resume,
+    /// Unless it `may_start_work`, it is given up if the agent would do anything unasked.
+    Resume {
+        may_start_work: bool,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +54,8 @@ pub enum AgentCommand {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum AgentEvent {
+    /// The agent chose this id for a new conversation. It comes before `Ready`.
+    Named(SessionId),
     /// The agent has its conversation open and will take messages.
     Ready {
         pid: u32,
@@ -59,6 +64,8 @@ pub enum AgentEvent {
     Unusable(Refusal),
     /// The oldest message not yet accepted is now in the agent's hands.
     Accepted,
+    /// The agent would not take the oldest message not yet accepted, for this reason.
+    Rejected(String),
     /// The accepted messages that it has yet to begin on. They end with the process.
     Holding(Vec<String>),
     /// A turn is running, asked for or not.
@@ -75,6 +82,8 @@ pub enum AgentEvent {
     /// More text of the reply being written.
     Streamed(String),
     Said(Entry),
+    /// Something was said or done that only the transcript puts into words.
+    Elided,
     Asked(Prompt),
     Withdrawn {
         prompt: String,

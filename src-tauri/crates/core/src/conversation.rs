@@ -51,6 +51,11 @@ pub fn headline(text: &str) -> String {
     clip(&words.join(" "), LENGTH)
 }
 
+/// As in "1 turn".
+pub fn turns(count: u32) -> String {
+    format!("{count} turn{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ use strum::EnumDiscriminants;
 use ts_rs::TS;
 
 use crate::SessionId;
+use crate::conversation::turns;
 
 /// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
 /// first line can stand alone, where there is no room for the file's path.
@@ -17,16 +18,20 @@ use crate::SessionId;
     doc = "Why a request was refused."
 )]
 pub enum Refusal {
-    #[error("Its transcript is no longer in {}. Put the file back from a backup, then try again.", searched.display())]
-    Missing { searched: PathBuf },
-    #[error("Its transcript holds no conversation. Put it back from a backup, or start a new session.\n{}", path.display())]
-    Empty { path: PathBuf },
-    #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.", path.display())]
-    Unreadable { path: PathBuf, cause: String },
-    #[error("{damage} Put its transcript back from a backup, or start a new session.\n{}", path.display())]
-    Damaged { path: PathBuf, damage: Damage },
-    #[error("Its transcript was cut or changed since Smoor last saw it whole. Put it back from a backup, or accept what is left.\n{}", path.display())]
-    Truncated { path: PathBuf },
+    #[error("Its transcript is no longer in {}, and {vault}. Put the file back from a backup, then try again.", searched.display())]
+    Missing { searched: PathBuf, vault: String },
+    #[error("Its transcript holds no conversation. {}\n{}", offers.advice("start a new session"), path.display())]
+    Empty { path: PathBuf, offers: Offers },
+    #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.{}", path.display(), offers.spare())]
+    Unreadable { path: PathBuf, cause: String, offers: Offers },
+    #[error("{damage} {}\n{}", offers.advice("start a new session"), path.display())]
+    Damaged { path: PathBuf, damage: Damage, offers: Offers },
+    #[error("Its transcript was cut or changed since Smoor last saw it whole. {}\n{}", offers.advice("accept what is left"), path.display())]
+    Truncated { path: PathBuf, offers: Offers },
+    #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
+    Changing { path: PathBuf },
+    #[error("Smoor could not write {}: {cause}. Check that the folder has room and is writable, then try again.", path.display())]
+    NotWritten { path: PathBuf, cause: String },
     #[error("Two transcripts have this id: {} and {}. Move one of them away, then try again.", first.display(), second.display())]
     Duplicate { first: PathBuf, second: PathBuf },
     #[error("{} Choose another folder.", folder_is_gone(path.as_ref()))]
@@ -35,10 +40,10 @@ pub enum Refusal {
     FolderUntrusted { path: PathBuf },
     #[error("This conversation is open in process {pid}. Close it there first.")]
     AlreadyOpen { pid: u32 },
+    #[error("The agent would start work by itself, at a cost: {}. Confirm that to go on.", work.join("; "))]
+    WouldStartWork { work: Vec<String> },
     #[error("{agent} was not found {looked}. {advice}")]
     AgentMissing { agent: String, looked: String, advice: String },
-    #[error("Smoor reads {agent}'s sessions, but cannot run them. {advice}")]
-    NotHostable { agent: String, advice: String },
     #[error("{agent} is not signed in. {advice}")]
     NotSignedIn { agent: String, advice: String },
     #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]
@@ -51,6 +56,12 @@ pub enum Refusal {
     Live,
     #[error("The session is closed. Restore it first.")]
     Closed,
+    #[error("Only a closed session can be forgotten. Close it first.")]
+    NotClosed,
+    #[error(
+        "Smoor was told to forget this session. If its transcript is still there, resume it with the agent itself."
+    )]
+    Forgotten,
     #[error("The session failed to start. Start a new one.")]
     NeverBegan,
     #[error("The session was closed while it was starting, and nothing was sent.")]
@@ -87,6 +98,20 @@ pub enum Remedy {
     TrustFolder,
     /// Ask again with `accept`.
     Accept,
+    /// Ask again with `from_vault`.
+    FromVault,
+    /// Ask again with `repair`.
+    Repair,
+    /// Ask again with `start_work`.
+    StartWork,
+}
+
+/// What Smoor has to offer for a transcript that is refused.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Offers {
+    /// The turns in the vault's copy, if it has a whole one.
+    pub vault: Option<u32>,
+    pub repair: bool,
 }
 
 /// Where a transcript is broken, and how much of it a resume would leave out.
@@ -94,9 +119,15 @@ pub enum Remedy {
 pub struct Damage {
     pub line: u64,
     pub what: String,
-    /// Turns of which the agent would not send the prompt.
-    pub turns_lost: u32,
-    pub turns: u32,
+    pub loss: Loss,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Loss {
+    /// The agent would say nothing. It would not send the prompts of `lost` turns, and maybe more.
+    Silent { lost: u32, turns: u32 },
+    /// The agent would not open it.
+    Total,
 }
 
 impl Refusal {
@@ -105,27 +136,67 @@ impl Refusal {
         Self::AgentRefused { cause: format!("it opened conversation {other} in place of this one") }
     }
 
+    /// As against one that is about the folder, the agent or the moment.
+    pub fn is_of_the_transcript(&self) -> bool {
+        use RefusalCode::{Damaged, Duplicate, Empty, Missing, Truncated, Unreadable};
+        matches!(self.code(), Missing | Empty | Unreadable | Damaged | Truncated | Duplicate)
+    }
+
+    /// Only a refusal of the transcript itself takes any.
+    pub fn offering(mut self, new: Offers) -> Self {
+        match &mut self {
+            Self::Damaged { offers, .. } => *offers = new,
+            Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Truncated { offers, .. } => {
+                offers.vault = new.vault;
+            }
+            _ => {}
+        }
+        self
+    }
+
     pub fn code(&self) -> RefusalCode {
         self.into()
     }
 
     pub fn remedies(&self) -> Vec<Remedy> {
-        match self.code() {
-            RefusalCode::FolderMissing => vec![Remedy::ChooseFolder],
-            RefusalCode::FolderUntrusted => vec![Remedy::TrustFolder],
-            RefusalCode::Truncated => vec![Remedy::Accept],
+        match self {
+            Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],
+            Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
+            Self::WouldStartWork { .. } => vec![Remedy::StartWork],
+            Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
+            Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {
+                offers.remedies().collect()
+            }
             _ => Vec::new(),
         }
     }
 }
 
+impl Offers {
+    fn remedies(self) -> impl Iterator<Item = Remedy> {
+        self.vault.map(|_| Remedy::FromVault).into_iter().chain(self.repair.then_some(Remedy::Repair))
+    }
+
+    fn advice(self, last_resort: &str) -> String {
+        let second = if self.repair { "repair it" } else { last_resort };
+        match self.vault {
+            Some(count) => format!("Take the vault's copy, which is whole with {}, or {second}.", turns(count)),
+            None => format!("Put it back from a backup, or {second}."),
+        }
+    }
+
+    fn spare(self) -> String {
+        self.vault.map_or_else(String::new, |count| format!(" The vault has a whole copy, with {}.", turns(count)))
+    }
+}
+
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { line, what, turns_lost, turns } = self;
-        write!(f, "Damaged at line {line}: {what}. A resume would lose ")?;
-        match turns_lost {
-            0 => write!(f, "part of the conversation."),
-            lost => write!(f, "{lost} of {turns} turns."),
+        write!(f, "Damaged at line {}: {}. ", self.line, self.what)?;
+        match self.loss {
+            Loss::Silent { lost: 0, .. } => write!(f, "A resume would lose part of the conversation."),
+            Loss::Silent { lost, turns: all } => write!(f, "A resume would lose {lost} of {}.", turns(all)),
+            Loss::Total => write!(f, "The agent would not open it."),
         }
     }
 }

@@ -107,6 +107,8 @@ pub enum CloseCause {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     pub id: SessionId,
+    /// What it was known by until the agent named it.
+    pub provisional_id: Option<SessionId>,
     pub agent: AgentId,
     /// Stands in until the transcript gives a title.
     pub title: Option<String>,
@@ -136,6 +138,8 @@ pub struct Facts {
     pub open_turn: Option<Timestamp>,
     /// False for a file of bookkeeping alone, which is no session to list.
     pub begun: bool,
+    /// At the user's wish it has no title and no card, whatever its files say.
+    pub is_forgotten: bool,
 }
 
 /// What one file says about a session.
@@ -157,7 +161,11 @@ impl Facts {
 
     /// It is a conversation of its own: no subagent, and more than bookkeeping.
     pub fn has_card(&self) -> bool {
-        self.begun && self.works_for.is_none()
+        self.begun && self.works_for.is_none() && !self.is_forgotten
+    }
+
+    pub fn forget(&mut self) {
+        (self.title, self.name, self.is_forgotten) = (None, None, true);
     }
 
     /// A file that has been emptied or damaged does not wipe what was known.
@@ -183,6 +191,9 @@ impl Facts {
                 self.works_for = new.works_for.or(self.works_for.take());
                 self.begun |= new.begun;
             }
+        }
+        if self.is_forgotten {
+            self.forget();
         }
     }
 }

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::conversation;
 use crate::{Refusal, RefusalCode, Remedy};
 
 /// A transcript that the agent would resume without losing anything.
@@ -9,6 +10,8 @@ pub struct Whole {
     pub turns: u32,
     /// Harmless oddities that the user may still want to know of.
     pub notes: Vec<String>,
+    /// The agent no longer has it, or all that it needs. A restore takes that from the vault.
+    pub is_in_vault: bool,
 }
 
 /// The bytes of a transcript when it was last proved whole. Agents only append, so a healthy
@@ -17,6 +20,10 @@ pub struct Whole {
 pub struct Fingerprint {
     pub length: u64,
     pub hash: String,
+    /// The file's name. A session can go on in a file with a later one.
+    pub name: Option<String>,
+    /// A hash of the history that it takes from other files.
+    pub inherited: Option<String>,
 }
 
 /// Whether a session can be restored.
@@ -32,10 +39,14 @@ pub struct Verdict {
 impl From<&Result<Whole, Refusal>> for Verdict {
     fn from(proof: &Result<Whole, Refusal>) -> Self {
         match proof {
-            Ok(Whole { turns, notes }) => Self {
+            Ok(Whole { turns, notes, is_in_vault }) => Self {
                 restorable: true,
                 reason: None,
-                message: format!("Whole, {turns} turn{}", if *turns == 1 { "" } else { "s" }),
+                message: format!(
+                    "Whole{}, {}",
+                    if *is_in_vault { " in the vault" } else { "" },
+                    conversation::turns(*turns)
+                ),
                 notes: notes.clone(),
                 remedies: Vec::new(),
             },

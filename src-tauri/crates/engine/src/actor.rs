@@ -8,10 +8,9 @@ use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
-use smoor_history::{History, Report};
+use smoor_history::{Follower, History, Report};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
 
 use crate::conversations::Conversations;
 use crate::feed::Feed;
@@ -27,6 +26,7 @@ pub(crate) struct Actor {
     callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
     last_caller: u64,
     history: History,
+    follower: Follower,
     recorder: Recorder,
     inbox: Inbox,
 }
@@ -35,9 +35,14 @@ pub(crate) struct Actor {
 #[derive(Clone)]
 pub(crate) struct Inbox(mpsc::UnboundedSender<Message>);
 
-type Message = Box<dyn FnOnce(&mut Actor) + Send>;
+pub(crate) type Message = Box<dyn FnOnce(&mut Actor) + Send>;
 
 impl Inbox {
+    pub(crate) fn new() -> (Self, mpsc::UnboundedReceiver<Message>) {
+        let (sender, messages) = mpsc::unbounded_channel();
+        (Self(sender), messages)
+    }
+
     pub(crate) fn input(&self, input: Input) {
         self.send(|actor| actor.step(input));
     }
@@ -80,30 +85,29 @@ impl Inbox {
 }
 
 impl Actor {
-    pub(crate) fn spawn(
+    pub(crate) fn new(
         settings: &Settings,
         records: Vec<Record>,
         history: History,
+        follower: Follower,
         store: Store,
-    ) -> (Inbox, JoinHandle<()>) {
-        let (sender, messages) = mpsc::unbounded_channel();
-        let inbox = Inbox(sender);
-        let board = Board::new(settings.max_processes, records);
-        let actor = Self {
+        inbox: Inbox,
+    ) -> Self {
+        Self {
             feed: Feed::new(history.agents().infos(), settings.notices.clone()),
-            board,
+            board: Board::new(settings.max_processes, records),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
             last_caller: 0,
             history,
+            follower,
             recorder: Recorder::spawn(store, inbox.clone()),
-            inbox: inbox.clone(),
-        };
-        (inbox, tokio::spawn(actor.run(messages)))
+            inbox,
+        }
     }
 
-    async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
+    pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
         while !self.board.has_quit() {
             tokio::select! {
                 Some(message) = messages.recv() => message(&mut self),
@@ -122,12 +126,13 @@ impl Actor {
                 }
                 self.step(Input::Found(summaries));
             }
+            Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
             Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
-            Report::Progress(pass, progress) => {
-                self.feed.revise(|scans| *scans.progress.entry(pass).or_default() = progress)
+            Report::Progress(depth, progress) => {
+                self.feed.revise(|scans| *scans.progress.entry(depth).or_default() = progress)
             }
-            Report::Notices(pass, notices) => {
-                self.feed.revise(|scans| *scans.notices.entry(pass).or_default() = notices)
+            Report::Notices(depth, notices) => {
+                self.feed.revise(|scans| *scans.notices.entry(depth).or_default() = notices)
             }
             Report::Today(spend) => self.feed.revise(|scans| scans.today = Some(spend)),
         }
@@ -140,7 +145,7 @@ impl Actor {
                     self.conversations.heard(id, event);
                 }
                 // The bulk of all events, and no concern of the board.
-                if matches!(event, AgentEvent::Streamed(_)) {
+                if matches!(event, AgentEvent::Streamed(_) | AgentEvent::Elided) {
                     return;
                 }
             }
@@ -167,6 +172,13 @@ impl Actor {
                 );
             }
             Effect::Record { ticket, record } => self.recorder.save(ticket, record),
+            Effect::Erase { ticket, id } => {
+                let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
+                tokio::spawn(async move {
+                    let outcome = follower.forget(id.clone()).await.map_err(|cause| Refusal::NotRecorded { cause });
+                    inbox.input(Input::Erased { id, ticket, outcome });
+                });
+            }
             Effect::Launch { generation, launch } => {
                 tracing::info!(generation = generation.0, session = %launch.id, "starting an agent");
                 self.hosts

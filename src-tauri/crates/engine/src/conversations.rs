@@ -32,6 +32,8 @@ pub(crate) enum Signal {
 pub(crate) struct Tail {
     entries: VecDeque<Entry>,
     draft: String,
+    /// The process leaves some things for the transcript to say.
+    is_partial: bool,
 }
 
 impl Conversations {
@@ -52,7 +54,11 @@ impl Conversations {
                 tail.push(entry.clone());
                 ConversationUpdate::Entry { entry: entry.clone(), ends_draft: entry.role.ends_draft() }
             }
-            AgentEvent::Cleared(heir) => {
+            AgentEvent::Elided => {
+                tail.is_partial = true;
+                return self.signal(id, Signal::Reread);
+            }
+            AgentEvent::Cleared(heir) | AgentEvent::Named(heir) => {
                 self.tails.remove(id);
                 ConversationUpdate::Moved { id: heir.clone() }
             }
@@ -67,7 +73,7 @@ impl Conversations {
     }
 
     pub(crate) fn transcript_changed(&self, id: &SessionId) {
-        if !self.tails.contains_key(id) {
+        if self.tails.get(id).is_none_or(|tail| tail.is_partial) {
             self.signal(id, Signal::Reread);
         }
     }
@@ -99,8 +105,10 @@ pub(crate) fn snapshot(excerpt: Result<Excerpt, Refusal>, tail: Option<Tail>) ->
         Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => (Excerpt::default(), None),
         Err(refusal) => (Excerpt::default(), Some(refusal.to_string())),
     };
-    let Tail { entries: said, draft } = tail.unwrap_or_default();
-    let written = said.iter().rposition(|said| entries.iter().any(|entry| entry.id == said.id));
+    let Tail { entries: said, draft, is_partial } = tail.unwrap_or_default();
+    // A process that says only some things does not know their ids in the transcript.
+    let is_same = |a: &Entry, b: &Entry| if is_partial { (a.role, &a.text) == (b.role, &b.text) } else { a.id == b.id };
+    let written = said.iter().rposition(|said| entries.iter().any(|entry| is_same(entry, said)));
     entries.extend(said.into_iter().skip(written.map_or(0, |last| last + 1)));
     ConversationUpdate::Snapshot { entries, earlier, draft, problem }
 }

@@ -10,6 +10,7 @@ use smoor_api::{BoardUpdate, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::{self, Board, PoolUse};
 use smoor_core::{SessionId, Spend};
+use smoor_history::Depth;
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep_until};
 
@@ -32,8 +33,8 @@ pub(crate) struct Feed {
 pub(crate) struct Scans {
     /// `None` until the first scan has ended.
     pub today: Option<Spend>,
-    pub progress: BTreeMap<Pass, Option<Progress>>,
-    pub notices: BTreeMap<Pass, Vec<String>>,
+    pub progress: BTreeMap<Depth, Option<Progress>>,
+    pub notices: BTreeMap<Depth, Vec<String>>,
 }
 
 impl Feed {
@@ -78,7 +79,7 @@ impl Feed {
         }
         let (mut sessions, mut removed) = (Vec::new(), Vec::new());
         for id in touched {
-            match board.get(&id) {
+            match board.get(&id).filter(|session| *session.id() == id && !session.facts().is_forgotten) {
                 Some(session) => sessions.extend(session.is_listed().then(|| Session::from(session))),
                 None => removed.push(id),
             }

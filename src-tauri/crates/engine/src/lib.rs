@@ -11,6 +11,7 @@ mod lock;
 mod process;
 mod queries;
 mod recorder;
+mod restoring;
 mod server;
 mod service;
 mod settings;
@@ -78,18 +79,21 @@ impl Engine {
         let agents = Agents::discover(&paths.user_home, &settings.agents);
         let head_start = (!watch).then(|| HeadStart::on(agents.clone()));
         let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
-        let history = History::open(agents.clone(), store.clone(), paths.search_index(), settings.prices.clone());
+        let history = History::open(agents, store.clone(), paths.clone(), settings.prices.clone(), settings.vault);
         let history = history.await.map_err(store_failed)?;
         let scanner = Scanner::new(history.clone(), head_start).await.map_err(store_failed)?;
         let records = store.records().await.map_err(store_failed)?;
 
-        let (inbox, actor) = Actor::spawn(&settings, records, history.clone(), store.clone());
+        let (inbox, messages) = Inbox::new();
         let reports = inbox.clone();
         let report: Reporter = Arc::new(move |report| reports.report(report));
+        let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
+        let actor = Actor::new(&settings, records, history.clone(), follower.clone(), store.clone(), inbox.clone());
+        let actor = tokio::spawn(actor.run(messages));
         let service = Service {
             inbox: inbox.clone(),
-            follower: Follower::spawn(history.clone(), scanner, watch, report.clone()),
-            presence: Presence::spawn(agents, watch, report),
+            follower,
+            presence: Presence::spawn(history.clone(), watch, report),
             history,
             store: store.clone(),
             paths: paths.clone(),

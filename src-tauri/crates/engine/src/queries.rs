@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use smoor_api::{ApiError, Failure, Filter, Hit, Pass, SearchRequest, Session, SpendRequest, SpendRow};
+use smoor_api::{ApiError, Failure, Filter, Hit, SearchRequest, Session, SpendRequest, SpendRow};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
-use smoor_core::{SessionId, Verdict};
-use smoor_history::in_project;
+use smoor_core::{Refusal, SessionId, Verdict};
+use smoor_history::{Depth, in_project};
 
 use crate::feed;
 use crate::service::{Service, usage};
+use crate::store_failed;
 
 impl Service {
     pub(crate) async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
@@ -25,20 +26,30 @@ impl Service {
         });
         sessions.sort_by_key(|session| Reverse(session.newest_time()));
         sessions.truncate(limit.unwrap_or(usize::MAX));
-        Ok(sessions)
+        self.with_verdicts(sessions).await
     }
 
     pub(crate) async fn show(&self, id: SessionId) -> Result<Session, ApiError> {
         self.refresh().await?;
-        self.look(id, |session| session.into()).await
+        let session = self.look(id, |session| session.into()).await?;
+        Ok(self.with_verdicts(vec![session]).await?.remove(0))
+    }
+
+    /// The deep pass brings these to the board, but a command that only reads does not wait for that.
+    async fn with_verdicts(&self, mut sessions: Vec<Session>) -> Result<Vec<Session>, ApiError> {
+        let lacks_one = |session: &Session| session.verdict.is_none() && session.pid.is_none();
+        let ids: Vec<SessionId> = sessions.iter().filter(|it| lacks_one(it)).map(|it| it.id.clone()).collect();
+        let mut cached = self.history.cached_verdicts(&ids).await.map_err(store_failed)?;
+        sessions.iter_mut().filter(|it| lacks_one(it)).for_each(|it| it.verdict = cached.remove(&it.id));
+        Ok(sessions)
     }
 
     pub(crate) async fn check(&self, id: &str, cwd: Option<PathBuf>) -> Result<Verdict, ApiError> {
         let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
         let id = self.resolve(id).await?;
         self.refresh().await?;
-        let subject = self.look(id, |session| session.subject(folder)).await?;
-        Ok(Verdict::from(&self.history.check(subject).await))
+        let (subject, is_forgotten) = self.look(id, |it| (it.subject(folder), it.facts().is_forgotten)).await?;
+        Ok(Verdict::from(&if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await }))
     }
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
@@ -52,7 +63,7 @@ impl Service {
         if let Some((since, until)) = request.since.zip(request.until).filter(|(since, until)| since > until) {
             return Err(usage(format!("The range begins on {since}, after its end on {until}. Swap the two.")));
         }
-        self.read_through(Pass::Fast).await?;
+        self.read_through(Depth::Fast).await?;
         Ok(self.history.spend(request, &zone))
     }
 
@@ -67,7 +78,7 @@ impl Service {
         let (revision, search) = (self.history.revision(), || self.history.search(&request, since));
         let outcome = if request.wait {
             // Looking for news takes as long as searching, and mostly finds none.
-            let (early, synced) = tokio::join!(search(), self.read_through(Pass::Deep));
+            let (early, synced) = tokio::join!(search(), self.read_through(Depth::Search));
             synced?;
             if early.is_ok() && self.history.revision() == revision { early } else { search().await }
         } else {
@@ -80,7 +91,7 @@ impl Service {
 
     /// It goes on past any failure, which is one of its findings.
     pub(crate) async fn doctor(&self) -> Result<Vec<Check>, ApiError> {
-        let scan = self.read_through(Pass::Fast).await.err().map(|error| Check::problem("Scan", error));
+        let scan = self.read_through(Depth::Fast).await.err().map(|error| Check::problem("Scan", error));
         let mut checks = self.history.check_up().await;
         checks.extend(scan);
 

@@ -5,14 +5,13 @@ use std::sync::{Arc, Once};
 
 use serde::Serialize;
 use smoor_api::{
-    ApiError, Failure, Hit, MAX_MESSAGE_BYTES, NewRequest, Pass, Paths, Request, RestoreRequest, Session, SpendRow,
-    Status, Synced,
+    ApiError, Failure, Hit, MAX_MESSAGE_BYTES, NewRequest, Paths, Request, Session, SpendRow, Status, Synced, Terminal,
 };
-use smoor_core::board::{self, Action, Input, NewSession, Restore};
+use smoor_core::board::{self, Action, Input, NewSession};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::{Refusal, SessionId, Verdict};
-use smoor_history::{Follower, History, Presence};
+use smoor_history::{Depth, Follower, History, Presence};
 use smoor_store::Store;
 use uuid::Uuid;
 
@@ -32,6 +31,7 @@ pub enum Reply {
     Hits(Vec<Hit>),
     Synced(Synced),
     Checks(Vec<Check>),
+    Terminal(Terminal),
 }
 
 #[derive(Clone)]
@@ -55,8 +55,9 @@ impl Service {
             Request::Log { id } => return self.log(&id).await.map(Reply::Entries),
             Request::Spend(request) => return self.spend(&request).await.map(Reply::Spend),
             Request::Search(request) => return self.search(request).await.map(Reply::Hits),
-            Request::Sync => return self.read_through(Pass::Deep).await.map(Reply::Synced),
+            Request::Sync => return self.read_through(Depth::Vault).await.map(Reply::Synced),
             Request::Doctor => return self.doctor().await.map(Reply::Checks),
+            Request::Resume(resume) => return self.resume(resume).await.map(Reply::Terminal),
             Request::Show { id } => self.show(self.resolve(&id).await?).await,
             Request::New(new) => self.start(new).await,
             Request::Send { id, text, wait } => self.act(&id, Action::Send { text: message(text)?, wait }).await,
@@ -66,6 +67,7 @@ impl Service {
             Request::Park { id } => self.act(&id, Action::Park).await,
             Request::Close { id } => self.act(&id, Action::Close).await,
             Request::Restore(restore) => self.restore(restore).await,
+            Request::Forget { id } => self.act(&id, Action::Forget).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
             Request::Watch | Request::Follow { .. } => Err(usage("A stream needs a connection of its own.")),
         };
@@ -79,7 +81,7 @@ impl Service {
             return Err(usage("The session's id is empty. `smoorctl ls` lists the ids."));
         }
         let id = SessionId::from(prefix.as_str());
-        if self.look(id.clone(), |_| ()).await.is_ok() {
+        if let Ok(id) = self.look(id, |session| session.id().clone()).await {
             return Ok(id);
         }
         self.refresh().await?;
@@ -104,8 +106,7 @@ impl Service {
     async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
         let NewRequest { agent, cwd, text, model, permission_mode, trust, wait } = new;
         let text = message(text)?;
-        let host = self.history.agents().get(&agent)?;
-        host.hosting().and(host.program())?;
+        self.history.agents().get(&agent)?.program()?;
         let folder = self.trusted_folder(&cwd, trust).await?;
         let id = Uuid::new_v4().to_string().into();
         let new = NewSession { id, agent, folder, model, permission_mode, text, wait };
@@ -113,16 +114,7 @@ impl Service {
         Ok(if wait { self.with_latest_cost(session).await } else { session })
     }
 
-    async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
-        let RestoreRequest { id, cwd, trust, parked, accept } = request;
-        let folder = match cwd {
-            Some(cwd) => Some(self.trusted_folder(&cwd, trust).await?),
-            None => None,
-        };
-        self.act(&id, Action::Restore(Restore { folder, parked, accept })).await
-    }
-
-    async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
+    pub(crate) async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
         let wait = matches!(action, Action::Send { wait: true, .. } | Action::Answer { wait: true, .. });
         let id = self.resolve(id).await?;
         self.presence.refresh().await;
@@ -137,7 +129,7 @@ impl Service {
     }
 
     /// A headless agent never asks whether a folder is trusted, so Smoor does, once for each.
-    async fn trusted_folder(&self, typed: &Path, trust: bool) -> Result<PathBuf, ApiError> {
+    pub(crate) async fn trusted_folder(&self, typed: &Path, trust: bool) -> Result<PathBuf, ApiError> {
         let typed = self.absolute(typed)?;
         let path = typed.canonicalize().ok().filter(|path| path.is_dir());
         let path = path.ok_or(Refusal::FolderMissing { path: Some(typed) })?;
@@ -166,11 +158,11 @@ impl Service {
     /// Brings the board up to date with the disk and the processes.
     pub(crate) async fn refresh(&self) -> Result<(), ApiError> {
         self.fill_board();
-        tokio::join!(self.read_through(Pass::Fast), self.presence.refresh()).0.map(drop)
+        tokio::join!(self.read_through(Depth::Fast), self.presence.refresh()).0.map(drop)
     }
 
-    pub(crate) async fn read_through(&self, pass: Pass) -> Result<Synced, ApiError> {
-        Ok(self.follower.refresh(pass).await.map_err(Failure::Store)?)
+    pub(crate) async fn read_through(&self, depth: Depth) -> Result<Synced, ApiError> {
+        Ok(self.follower.refresh(depth).await.map_err(Failure::Store)?)
     }
 }
 

@@ -6,11 +6,13 @@ use std::io::ErrorKind;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, de};
 use smoor_agents::AgentSettings;
 use smoor_api::Paths;
 use smoor_core::{AgentId, OwnPrice, Prices, Rate, Rates};
+use smoor_history::{VaultPolicy, VaultScope};
 
 const DEFAULT_MAX_PROCESSES: usize = 16;
 
@@ -19,6 +21,7 @@ pub(crate) struct Settings {
     pub max_processes: usize,
     pub agents: BTreeMap<AgentId, AgentSettings>,
     pub prices: Prices,
+    pub vault: VaultPolicy,
     /// What in the file is not in force, and why.
     pub notices: Vec<String>,
 }
@@ -27,6 +30,7 @@ pub(crate) struct Settings {
 #[serde(default)]
 struct File {
     pool: Pool,
+    vault: Vault,
     agents: BTreeMap<AgentId, Agent>,
     prices: Vec<Price>,
 }
@@ -35,6 +39,17 @@ struct File {
 struct Pool {
     max_processes: Option<NonZero<usize>>,
 }
+
+#[derive(Default, Deserialize)]
+struct Vault {
+    scope: Option<VaultScope>,
+    max_size: Option<Size>,
+}
+
+/// A bare number is more likely meant as gigabytes than as bytes, so it needs its unit.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Size(ByteSize);
 
 #[derive(Deserialize)]
 struct Agent {
@@ -88,10 +103,15 @@ impl Settings {
             program: path.map(expand),
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
         };
+        let usual = VaultPolicy::default();
         Self {
             max_processes: file.pool.max_processes.map_or(DEFAULT_MAX_PROCESSES, NonZero::get),
             agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
             prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },
+            vault: VaultPolicy {
+                scope: file.vault.scope.unwrap_or(usual.scope),
+                max_size: file.vault.max_size.map_or(usual.max_size, |size| size.0),
+            },
             notices,
         }
     }
@@ -102,6 +122,15 @@ impl TryFrom<PathBuf> for Home {
 
     fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
         (path.is_absolute() || path.starts_with("~")).then_some(Self(path)).ok_or("a home must begin with / or ~/")
+    }
+}
+
+impl TryFrom<toml::Value> for Size {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let text = value.as_str().map(str::trim).filter(|text| text.ends_with(char::is_alphabetic));
+        text.and_then(|text| text.parse().ok()).map(Self).ok_or("a size has a unit and quotes, as in \"5 GB\"")
     }
 }
 
@@ -162,7 +191,16 @@ mod tests {
         let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.some]\r\npath = \"~/bin/some\"");
         let agents =
             [("some".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
-        assert_eq!(settings, Settings { max_processes: 3, agents, prices: Prices::default(), notices: vec![] });
+        assert_eq!(
+            settings,
+            Settings {
+                max_processes: 3,
+                agents,
+                prices: Prices::default(),
+                vault: VaultPolicy::default(),
+                notices: vec![]
+            }
+        );
     }
 
     #[test]
@@ -188,6 +226,18 @@ mod tests {
             let settings = load(&format!("# mine\n[pool]\nmax_processes = {mistake}\n"));
             assert_eq!(settings.max_processes, 16);
             assert!(settings.notices[0].contains("config.toml: line 3: "), "{:?}", settings.notices);
+        }
+    }
+
+    #[test]
+    fn the_vault_takes_a_scope_and_a_size_with_any_unit() {
+        for size in ["1.5 GB", "1.5gb", " 1500 MB "] {
+            let vault = load(&format!("[vault]\nscope = 'hosted'\nmax_size = '{size}'")).vault;
+            assert_eq!(vault, VaultPolicy { scope: VaultScope::Hosted, max_size: ByteSize::mb(1500) });
+        }
+        for line in ["max_size = 5", "max_size = '5'", "max_size = '5,5 GB'", "max_size = '-1 GB'", "scope = 'some'"] {
+            let notices = load(&format!("[vault]\n{line}")).notices;
+            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
         }
     }
 

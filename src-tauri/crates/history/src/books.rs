@@ -81,6 +81,21 @@ impl Books {
         std::iter::successors(Some(id), employer).take(self.facts.len()).last().unwrap_or(id)
     }
 
+    /// The session, and the subagents with ids of their own that work for it.
+    pub(crate) fn team_of(&self, id: &SessionId) -> BTreeSet<SessionId> {
+        self.facts.keys().filter(|other| self.card_of(other) == id).chain([id]).cloned().collect()
+    }
+
+    pub(crate) fn is_forgotten(&self, id: &SessionId) -> bool {
+        self.facts_of(id).is_some_and(|facts| facts.is_forgotten)
+    }
+
+    /// In order.
+    pub(crate) fn forgotten(&self) -> Vec<SessionId> {
+        let forgotten = self.facts.iter().filter(|(_, (_, facts))| facts.is_forgotten).map(|(id, _)| id.clone());
+        BTreeSet::from_iter(forgotten).into_iter().collect()
+    }
+
     pub(crate) fn facts_of(&self, id: &SessionId) -> Option<&Facts> {
         self.facts.get(id).map(|(_, facts)| facts)
     }

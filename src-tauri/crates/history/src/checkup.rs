@@ -25,6 +25,7 @@ impl History {
                 Ok(_) => Check::fine("Watching", "Changes to transcripts are noticed at once."),
                 Err(error) => Check::warning("Watching", unwatchable(&error)),
             });
+            checks.extend(history.check_vault());
             checks.extend(history.transcripts_and_prices());
             checks
         })

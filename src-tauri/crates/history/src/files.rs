@@ -1,7 +1,7 @@
 //! Lists the agents' files, and reads the part of one that a pass has not read before.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,8 +11,6 @@ use std::sync::Arc;
 use smoor_agents::{Agent, Agents, is_compressed, open};
 use smoor_store::{Cursor, Mark, Stamp};
 use walkdir::{DirEntry, WalkDir};
-
-const TAIL_BYTES: u64 = 1024;
 
 #[derive(Debug, Clone)]
 pub(crate) struct File {
@@ -52,7 +50,7 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
                 Ok(Some((metadata, entry))) => listing.files.push(File {
                     agent: agent.clone(),
                     path: entry.into_path(),
-                    stamp: stamp(&metadata),
+                    stamp: Stamp::of(&metadata),
                     modified: metadata.mtime(),
                 }),
                 // A loop of links, or a file that has just gone, hides nothing.
@@ -76,7 +74,7 @@ impl File {
     ) -> io::Result<Portion<T>> {
         let mut file = fs::File::open(&self.path)?;
         // Taken first, so that whatever is appended during the read still counts as a change.
-        let stamp = stamp(&file.metadata()?);
+        let stamp = Stamp::of(&file.metadata()?);
         let only_grew = |cursor: &Cursor| stamp.length > cursor.stamp.length && has(&file, cursor.mark);
         let start = cursor.filter(only_grew).map_or(0, |cursor| cursor.mark.offset);
         file.seek(SeekFrom::Start(start))?;
@@ -96,16 +94,10 @@ pub(crate) fn has(file: &fs::File, earlier: Mark) -> bool {
 }
 
 fn mark(file: &fs::File, offset: u64) -> io::Result<Mark> {
-    let mut tail = vec![0; offset.min(TAIL_BYTES) as usize];
+    let mut tail = vec![0; offset.min(Mark::TAIL_BYTES) as usize];
     let start = offset - tail.len() as u64;
     file.read_exact_at(&mut tail, start)?;
-    let mut hash = [0; 8];
-    blake3::Hasher::new().update(&tail).finalize_xof().fill(&mut hash);
-    Ok(Mark { offset, tail_hash: i64::from_le_bytes(hash) })
-}
-
-fn stamp(file: &Metadata) -> Stamp {
-    Stamp { length: file.len(), changed: file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec()) }
+    Ok(Mark::after(&tail, offset))
 }
 
 /// Ends where its input fails, so that a compressed file that was cut still gives what it holds.

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
-use smoor_api::{Pass, Synced};
+use smoor_api::Synced;
+use smoor_core::SessionId;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{MissedTickBehavior, interval};
 
-use crate::index::{Indexer, Waiter};
-use crate::scan::Scanned;
+use crate::deep::{DeepPass, Waiter};
 use crate::watch::{Touched, Watch, next_change};
-use crate::{History, Report, Reporter, Scanner, blocking};
+use crate::{Depth, History, Report, Reporter, Scanner, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
 const TICK: Duration = Duration::from_secs(10);
@@ -21,13 +21,20 @@ const TICK: Duration = Duration::from_secs(10);
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
 pub struct Follower {
-    refreshes: mpsc::UnboundedSender<(Pass, Waiter)>,
+    history: History,
+    orders: mpsc::UnboundedSender<Order>,
+}
+
+struct Order {
+    forget: Option<SessionId>,
+    depth: Depth,
+    waiter: Waiter,
 }
 
 struct Task {
     history: History,
     scanner: Scanner,
-    indexer: Option<Indexer>,
+    deep: DeepPass,
     report: Reporter,
     follows: bool,
     watch: Option<Watch>,
@@ -39,40 +46,63 @@ struct Task {
 impl Follower {
     /// If it `follows`, both passes run at once and whenever a file changes. Else only on a refresh.
     pub fn spawn(history: History, scanner: Scanner, follows: bool, report: Reporter) -> Self {
-        let (refreshes, requests) = mpsc::unbounded_channel();
-        let (indexer, watch, watch_failure, today) = (None, None, None, Timestamp::MIN);
-        let task = Task { history, scanner, indexer, report, follows, watch, watch_failure, has_failed: false, today };
-        tokio::spawn(task.run(requests));
-        Self { refreshes }
+        let (orders, received) = mpsc::unbounded_channel();
+        let task = Task {
+            deep: DeepPass::new(history.clone(), report.clone(), follows),
+            history: history.clone(),
+            scanner,
+            report,
+            follows,
+            watch: None,
+            watch_failure: None,
+            has_failed: false,
+            today: Timestamp::MIN,
+        };
+        tokio::spawn(task.run(received));
+        Self { history, orders }
     }
 
-    /// Returns once all that is on disk at this moment has been through the passes up to `pass`.
-    pub async fn refresh(&self, pass: Pass) -> Result<Synced, String> {
-        let (done, outcome) = oneshot::channel();
-        self.refreshes.send((pass, done)).ok();
+    /// Returns once all that is on disk at this moment has been read to this depth.
+    pub async fn refresh(&self, depth: Depth) -> Result<Synced, String> {
+        self.order(None, depth).await
+    }
+
+    /// Removes a session's title, search entries and copies, for good. If Smoor is killed once the
+    /// title is gone, the next deep pass removes the rest.
+    pub async fn forget(&self, id: SessionId) -> Result<(), String> {
+        self.order(Some(id.clone()), Depth::Search).await?;
+        let history = self.history.clone();
+        let team = history.books().team_of(&id);
+        blocking(move || history.remove_forgotten(team)).await.map_err(|error| error.to_string())
+    }
+
+    async fn order(&self, forget: Option<SessionId>, depth: Depth) -> Result<Synced, String> {
+        let (waiter, outcome) = oneshot::channel();
+        self.orders.send(Order { forget, depth, waiter }).ok();
         outcome.await.map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
     }
 }
 
 impl Task {
-    async fn run(mut self, mut refreshes: mpsc::UnboundedReceiver<(Pass, Waiter)>) {
+    async fn run(mut self, mut received: mpsc::UnboundedReceiver<Order>) {
         if self.follows {
             self.start_over().await;
         }
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         ticks.reset();
-        let mut waiting = Vec::new();
+        let mut orders = Vec::new();
         loop {
             tokio::select! {
-                count = refreshes.recv_many(&mut waiting, usize::MAX) => match count {
+                count = received.recv_many(&mut orders, usize::MAX) => match count {
                     0 => return,
-                    _ => self.scan(self.scanner.roots(), mem::take(&mut waiting)).await,
+                    _ => self.obey(mem::take(&mut orders)).await,
                 },
                 touched = next_change(&mut self.watch) => match touched {
                     Touched { start_over: true, .. } => self.start_over().await,
                     Touched { places, .. } => self.scan(places, Vec::new()).await,
                 },
+                sessions = self.history.next_recheck(), if self.follows => self.deep.recheck(sessions),
                 _ = ticks.tick(), if self.follows => {
                     if self.watch_failure.is_some() || self.has_failed {
                         self.start_over().await;
@@ -82,6 +112,21 @@ impl Task {
                 }
             }
         }
+    }
+
+    async fn obey(&mut self, orders: Vec<Order>) {
+        let mut waiting = Vec::new();
+        for Order { forget, depth, waiter } in orders {
+            let outcome = match forget {
+                Some(id) => self.scanner.forget(&id, &*self.report).await,
+                None => Ok(()),
+            };
+            match outcome {
+                Ok(()) => waiting.push((depth, waiter)),
+                Err(error) => drop(waiter.send(Err(error.to_string()))),
+            }
+        }
+        self.scan(self.scanner.roots(), waiting).await;
     }
 
     /// The watch begins before the scan, so that no change falls between them.
@@ -95,7 +140,7 @@ impl Task {
         self.scan(self.scanner.roots(), Vec::new()).await;
     }
 
-    async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Pass, Waiter)>) {
+    async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Depth, Waiter)>) {
         let outcome = self.scanner.scan(places, &*self.report).await.map_err(|error| {
             format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
         });
@@ -103,30 +148,15 @@ impl Task {
         let has_news = !outcome.as_ref().is_ok_and(|scanned| scanned.counts.files_read == 0);
         let is_new_day = mem::replace(&mut self.today, start_of_today()) != self.today;
         let notices = [outcome.as_ref().err().cloned(), self.watch_failure.clone(), self.history.unreadable_notice()];
-        (self.report)(Report::Notices(Pass::Fast, notices.into_iter().flatten().collect()));
-        (self.report)(Report::Progress(Pass::Fast, None));
+        (self.report)(Report::Notices(Depth::Fast, notices.into_iter().flatten().collect()));
+        (self.report)(Report::Progress(Depth::Fast, None));
         if self.follows && (has_news || is_new_day) {
             (self.report)(Report::Today(self.history.books().spend_since(self.today)));
         }
 
-        let mut deep = Vec::new();
-        for (pass, waiter) in waiting {
-            match (pass, &outcome) {
-                (Pass::Deep, Ok(scanned)) => deep.push((waiter, scanned.counts)),
-                _ => drop(waiter.send(outcome.as_ref().map(|scanned| scanned.counts).map_err(String::clone))),
-            }
-        }
-        if let Ok(Scanned { files, .. }) = outcome
-            && (self.follows || !deep.is_empty())
-        {
-            if self.indexer.is_none() {
-                let spawned = Indexer::spawn(self.history.clone(), self.report.clone());
-                self.indexer =
-                    spawned.inspect_err(|error| tracing::error!(%error, "the deep pass could not start")).ok();
-            }
-            if let Some(indexer) = &self.indexer {
-                indexer.index(files, deep);
-            }
+        match outcome {
+            Ok(scanned) => self.deep.take_over(scanned, waiting),
+            Err(error) => waiting.into_iter().for_each(|(_, waiter)| drop(waiter.send(Err(error.clone())))),
         }
     }
 }

@@ -1,12 +1,11 @@
-//! The deep pass: keeps the search index in step with the files that the fast pass has seen.
+//! The half of the deep pass that keeps the search index in step with the files that the fast pass has seen.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::time::Duration;
-use std::{io, thread};
+use std::io;
 
 use smoor_agents::Wanted;
-use smoor_api::{Pass, Synced};
+use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{Cursor, Index, Passages, StoreError, Text};
@@ -14,21 +13,15 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
-use crate::workers::Batches;
-use crate::{History, Report, Reporter};
+use crate::workers::{Batches, GATHER, in_background};
+use crate::{Depth, History, Report, Reporter};
 
-/// Unless somebody waits, a live session's lines are gathered for this long.
-const GATHER: Duration = Duration::from_secs(1);
-const NICENESS: i32 = 10;
-
-/// A handle on the pass's thread, which ends when this is dropped.
+/// A handle on its thread, which ends when this is dropped.
 pub(crate) struct Indexer(mpsc::UnboundedSender<Work>);
-
-pub(crate) type Waiter = oneshot::Sender<Result<Synced, String>>;
 
 struct Work {
     files: Vec<(File, SessionId)>,
-    waiters: Vec<(Waiter, Synced)>,
+    waiter: Option<oneshot::Sender<Result<usize, String>>>,
 }
 
 struct Task {
@@ -37,47 +30,48 @@ struct Task {
     open: Option<(Index, HashMap<OsString, Cursor>)>,
     /// All that it has been told of, so that a damaged index can be rebuilt.
     files: HashMap<OsString, (File, SessionId)>,
+    /// The forgotten sessions that it has taken out of the index.
+    purged: Vec<SessionId>,
 }
 
 impl Indexer {
     pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
         let (sender, work) = mpsc::unbounded_channel();
-        // A runtime of its own, because a thread passes its priority on to those that it starts.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-        thread::Builder::new().name("deep pass".to_owned()).spawn(move || {
-            rustix::process::nice(NICENESS).ok();
-            runtime.block_on(Task { history, report, open: None, files: HashMap::new() }.run(work));
-        })?;
-        Ok(Self(sender))
+        let task = Task { history, report, open: None, files: HashMap::new(), purged: Vec::new() };
+        in_background("indexer", task.run(work)).map(|()| Self(sender))
     }
 
-    /// Each waiter gets its counts back, completed, once these files are in the index.
-    pub(crate) fn index(&self, files: Vec<(File, SessionId)>, waiters: Vec<(Waiter, Synced)>) {
-        self.0.send(Work { files, waiters }).ok();
+    pub(crate) fn index(&self, files: Vec<(File, SessionId)>) {
+        self.0.send(Work { files, waiter: None }).ok();
+    }
+
+    /// Resolves with the number of files that it read, once these too are in the index.
+    pub(crate) fn finish(&self, files: Vec<(File, SessionId)>) -> oneshot::Receiver<Result<usize, String>> {
+        let (waiter, outcome) = oneshot::channel();
+        self.0.send(Work { files, waiter: Some(waiter) }).ok();
+        outcome
     }
 }
 
 impl Task {
     async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
-        while let Some(Work { mut files, mut waiters }) = work.recv().await {
+        while let Some(Work { mut files, mut waiter }) = work.recv().await {
             let due = Instant::now() + GATHER;
-            while waiters.is_empty()
+            while waiter.is_none()
                 && self.open.is_some()
                 && let Ok(Some(more)) = timeout_at(due, work.recv()).await
             {
                 files.extend(more.files);
-                waiters = more.waiters;
+                waiter = more.waiter;
             }
             let outcome = self.catch_up(files).await.map_err(|error| {
                 format!(
                     "Search is out of date, because {error}. Check that Smoor's data folder has room and is writable."
                 )
             });
-            (self.report)(Report::Progress(Pass::Deep, None));
-            (self.report)(Report::Notices(Pass::Deep, Vec::from_iter(outcome.clone().err())));
-            for (waiter, counts) in waiters {
-                waiter.send(outcome.clone().map(|files_indexed| Synced { files_indexed, ..counts })).ok();
-            }
+            (self.report)(Report::Progress(Depth::Search, None));
+            (self.report)(Report::Notices(Depth::Search, Vec::from_iter(outcome.clone().err())));
+            waiter.map(|waiter| waiter.send(outcome));
         }
     }
 
@@ -90,7 +84,7 @@ impl Task {
                 if let Some((index, _)) = self.open.take() {
                     index.close().await;
                 }
-                Index::delete(&self.history.index);
+                Index::delete(&self.history.paths.search_index());
                 self.index_changed().await
             }
             outcome => outcome,
@@ -101,11 +95,17 @@ impl Task {
         let (index, cursors) = match &mut self.open {
             Some(open) => open,
             closed => {
-                let mut index = Index::open(&self.history.index).await?;
+                let mut index = Index::open(&self.history.paths.search_index()).await?;
                 let cursors = index.cursors().await?;
                 closed.insert((index, cursors))
             }
         };
+        let forgotten = self.history.books().forgotten();
+        if forgotten != self.purged {
+            index.forget(&forgotten).await?;
+            self.purged = forgotten;
+        }
+        self.files.retain(|_, (_, session)| self.purged.binary_search(session).is_err());
         let job = |(file, session): &(File, SessionId)| {
             let cursor = cursors.get(file.path.as_os_str()).copied();
             cursor.is_none_or(|it| it.stamp != file.stamp).then(|| (file.clone(), (session.clone(), cursor)))
@@ -128,7 +128,7 @@ impl Task {
             self.history.revise();
             count += texts.len();
             cursors.extend(texts.into_iter().map(|text| (text.path.into(), text.cursor)));
-            (self.report)(Report::Progress(Pass::Deep, batches.progress()));
+            (self.report)(Report::Progress(Depth::Search, batches.progress()));
         }
         Ok(count)
     }

@@ -1,62 +1,86 @@
-//! What is on disk: scans and watches the agents' files, adds up their spend, searches them and
-//! proves them restorable.
+//! What is on disk: scans and watches the agents' files, adds up their spend, searches them, keeps
+//! copies of them and proves them restorable.
 //!
 //! History is read in two passes, each of which later reads only what was appended. The fast one,
-//! in [`scan`], is for titles and usage. The deep one, in [`index`], is for search.
+//! in [`scan`], is for titles and usage. The one in [`deep`] is for search, the vault and proofs.
 //!
-//! This crate reports. It changes no session's state, and writes nothing to an agent's home.
+//! This crate reports. It changes no session's state, and only [`remedies`] writes to an agent's home.
 
 mod books;
 mod checkup;
 mod conversation;
+mod deep;
 mod files;
 mod follow;
-mod hashing;
 mod index;
+mod keeper;
+mod keeping;
 mod locate;
+mod opening;
 mod presence;
 mod proof;
+mod remedies;
 mod scan;
 mod search;
+mod source;
 mod spend;
 mod watch;
 mod workers;
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use smoor_agents::Agents;
-use smoor_api::{Pass, Progress};
+use smoor_api::{Paths, Progress};
 use smoor_core::session::{Holder, Summary};
-use smoor_core::{Prices, Spend};
+use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
+use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::conversation::Excerpt;
 pub use self::follow::Follower;
+pub use self::keeping::{VaultPolicy, VaultScope};
 pub use self::presence::Presence;
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
 
 use self::books::Books;
+use self::keeping::{Coverage, Keeping};
 
+/// Its locks are taken in the order `keeping`, `books`, `coverage`.
 #[derive(Debug, Clone)]
 pub struct History {
     agents: Agents,
     store: Store,
-    index: PathBuf,
+    paths: Arc<Paths>,
+    keeping: Arc<OnceLock<Mutex<Keeping>>>,
     books: Arc<Mutex<Books>>,
+    coverage: Arc<Mutex<Coverage>>,
+    rechecks: Arc<(Mutex<BTreeSet<SessionId>>, Notify)>,
     revision: Arc<AtomicU64>,
+}
+
+/// How far history is read. Each depth includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// Titles and spend.
+    Fast,
+    Search,
+    /// The vault and the proofs.
+    Vault,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
     Sessions(Vec<Summary>),
-    /// `None` once the pass has caught up.
-    Progress(Pass, Option<Progress>),
-    /// What keeps a pass from doing all its work. It replaces what was said before.
-    Notices(Pass, Vec<String>),
+    Verdicts(Vec<(SessionId, Verdict)>),
+    /// `None` once the work at that depth has caught up.
+    Progress(Depth, Option<Progress>),
+    /// What keeps that work from being done in full. It replaces what was said before.
+    Notices(Depth, Vec<String>),
     /// First sent when the first fast pass has ended.
     Today(Spend),
     OpenElsewhere(Vec<Holder>),
@@ -65,10 +89,26 @@ pub enum Report {
 pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
 
 impl History {
-    /// Loads what earlier scans found. `index` is the search index's file.
-    pub async fn open(agents: Agents, store: Store, index: PathBuf, prices: Prices) -> Result<Self, StoreError> {
-        let books = Arc::new(Mutex::new(Books::load(&store, prices).await?));
-        Ok(Self { agents, store, index, books, revision: Arc::default() })
+    /// Loads what earlier scans found.
+    pub async fn open(
+        agents: Agents,
+        store: Store,
+        paths: Paths,
+        prices: Prices,
+        policy: VaultPolicy,
+    ) -> Result<Self, StoreError> {
+        let books = Books::load(&store, prices).await?;
+        let coverage = Coverage { policy, hosted: store.hosted().await?.into_iter().collect() };
+        Ok(Self {
+            agents,
+            store,
+            paths: paths.into(),
+            keeping: Arc::default(),
+            books: Arc::new(books.into()),
+            coverage: Arc::new(coverage.into()),
+            rechecks: Arc::default(),
+            revision: Arc::default(),
+        })
     }
 
     pub fn agents(&self) -> &Agents {
@@ -83,6 +123,21 @@ impl History {
     /// Goes up whenever either pass has stored something.
     pub fn revision(&self) -> u64 {
         self.revision.load(Ordering::SeqCst)
+    }
+
+    /// Has the deep pass look at these again, though none of their files has changed.
+    fn recheck(&self, ids: impl IntoIterator<Item = SessionId>) {
+        let (wanted, signal) = &*self.rechecks;
+        for id in ids {
+            wanted.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
+            signal.notify_one();
+        }
+    }
+
+    async fn next_recheck(&self) -> BTreeSet<SessionId> {
+        let (wanted, signal) = &*self.rechecks;
+        signal.notified().await;
+        mem::take(&mut wanted.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn revise(&self) {

@@ -1,66 +1,71 @@
 //! Which of an agent's homes has a session, and in which file.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::fs;
 use std::sync::Arc;
-use std::{fs, io};
 
-use smoor_agents::Agent;
-use smoor_core::agent::{Launch, Opening};
+use smoor_agents::{Agent, is_compressed};
 use smoor_core::{AgentId, Refusal, SessionId};
 
-use crate::{History, blocking};
+use crate::History;
+use crate::source::{Source, unreadable};
 
-pub(crate) struct Transcript {
-    pub agent: Arc<dyn Agent>,
-    pub path: PathBuf,
-}
+/// For a session that has a process, or is about to.
+pub(crate) const NOT_YET_BACK: &str = "the vault's copy cannot stand in for it while the agent runs";
 
 impl History {
-    /// The agent, in the home that it has to run in for this.
-    pub async fn agent_for(&self, launch: &Launch) -> Result<Arc<dyn Agent>, Refusal> {
-        let (history, agent, id) = (self.clone(), launch.agent.clone(), launch.id.clone());
-        match launch.opening {
-            Opening::New => self.agents.get(&agent).cloned(),
-            Opening::Resume => blocking(move || Ok(history.the_transcript(&agent, &id)?.agent)).await,
-        }
-    }
-
     pub(crate) fn homes_of(&self, id: &AgentId) -> impl Iterator<Item = &Arc<dyn Agent>> {
         self.agents.iter().filter(|agent| agent.info().id == *id)
     }
 
-    /// The one file that the agent would resume.
-    pub(crate) fn the_transcript(&self, agent: &AgentId, id: &SessionId) -> Result<Transcript, Refusal> {
-        match self.transcripts(agent, id)? {
-            (only, None) => Ok(only),
-            (first, Some(second)) => Err(Refusal::Duplicate { first: first.path, second }),
-        }
-    }
-
-    /// A file that holds the session, and a second one if there is one.
-    pub(crate) fn transcripts(
-        &self,
-        agent: &AgentId,
-        id: &SessionId,
-    ) -> Result<(Transcript, Option<PathBuf>), Refusal> {
-        let own_home = self.agents.get(agent)?.home();
-        let mut files = Vec::new();
+    /// All of a session's transcripts that are in a home.
+    pub(crate) fn transcripts(&self, agent: &AgentId, id: &SessionId) -> Result<Vec<Source>, Refusal> {
+        self.agents.get(agent)?;
+        let mut found = Vec::new();
         for agent in self.homes_of(agent) {
             let paths = agent.transcripts(id).map_err(unreadable(agent.home()))?;
-            files.extend(paths.into_iter().map(|path| Transcript { agent: agent.clone(), path }));
+            found.extend(paths.into_iter().filter_map(|path| Source::at(agent, path)));
         }
-        let any = files.first().ok_or_else(|| Refusal::Missing { searched: own_home.into() })?.path.clone();
-        // A link to a file is no second copy of it, and agents pass over an empty one.
-        let mut real_paths = HashSet::new();
-        files.retain(|Transcript { path, .. }| {
-            real_paths.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone()))
-        });
-        let mut files = files.into_iter().filter(|file| !fs::metadata(&file.path).is_ok_and(|file| file.len() == 0));
-        Ok((files.next().ok_or(Refusal::Empty { path: any })?, files.next().map(|second| second.path)))
+        Ok(found)
+    }
+
+    /// The one file that the agent would resume.
+    pub(crate) fn the_transcript(&self, agent: &AgentId, id: &SessionId) -> Result<Source, Refusal> {
+        the_one(self.transcripts(agent, id)?)?.ok_or_else(|| self.missing(agent, NOT_YET_BACK))
+    }
+
+    pub(crate) fn missing(&self, agent: &AgentId, vault: &str) -> Refusal {
+        match self.agents.get(agent) {
+            Ok(agent) => Refusal::Missing { searched: agent.home().into(), vault: vault.to_owned() },
+            Err(refusal) => refusal,
+        }
     }
 }
 
-pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::Unreadable { path: path.into(), cause: error.to_string() }
+pub(crate) fn the_one(transcripts: Vec<Source>) -> Result<Option<Source>, Refusal> {
+    let mut rivals = rivals(transcripts).into_iter();
+    match (rivals.next(), rivals.next()) {
+        (Some(first), Some(second)) => Err(Refusal::Duplicate { first: first.path, second: second.path }),
+        (only, _) => Ok(only),
+    }
+}
+
+/// The files that have the latest name. A link or a compressed twin is no second one, and agents
+/// pass over an empty one.
+pub(crate) fn rivals(mut transcripts: Vec<Source>) -> Vec<Source> {
+    let latest = transcripts.iter().map(|it| it.name.clone()).max();
+    transcripts.retain(|it| Some(&it.name) == latest.as_ref());
+    transcripts.retain(|it| !(is_compressed(&it.path) && it.path.with_extension("").exists()));
+    if transcripts.len() > 1 {
+        transcripts.sort_by(|a, b| a.path.cmp(&b.path));
+        let (any, mut real_paths) = (transcripts[0].clone(), HashSet::new());
+        transcripts.retain(|Source { path, .. }| {
+            !fs::metadata(path).is_ok_and(|file| file.len() == 0)
+                && real_paths.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone()))
+        });
+        if transcripts.is_empty() {
+            transcripts.push(any);
+        }
+    }
+    transcripts
 }

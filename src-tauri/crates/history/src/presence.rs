@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::watch::{Watch, next_change};
-use crate::{Report, Reporter, blocking};
+use crate::{History, Report, Reporter, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
@@ -23,9 +23,9 @@ pub struct Presence(mpsc::UnboundedSender<oneshot::Sender<()>>);
 
 impl Presence {
     /// Unless it `follows`, it looks only on a refresh.
-    pub fn spawn(agents: Agents, follows: bool, report: Reporter) -> Self {
+    pub fn spawn(history: History, follows: bool, report: Reporter) -> Self {
         let (sender, refreshes) = mpsc::unbounded_channel();
-        tokio::spawn(run(agents, follows, report, refreshes));
+        tokio::spawn(run(history, follows, report, refreshes));
         Self(sender)
     }
 
@@ -38,19 +38,21 @@ impl Presence {
 }
 
 async fn run(
-    agents: Agents,
+    history: History,
     follows: bool,
     report: Reporter,
     mut refreshes: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
 ) {
-    let folders: BTreeSet<PathBuf> = agents.iter().map(|agent| agent.presence_folder()).collect();
+    let folders: BTreeSet<PathBuf> = history.agents.iter().map(|agent| agent.presence_folder()).collect();
     // A watch only makes it quicker, so it can do without one.
     let watch_them = || follows.then(|| Watch::new(folders.clone()).ok()).flatten();
     let (mut watch, mut reported, mut waiting) = (watch_them(), Vec::new(), Vec::<oneshot::Sender<()>>::new());
     loop {
-        let agents = agents.clone();
+        let agents = history.agents.clone();
         let holders = blocking(move || open_elsewhere(&agents)).await;
         if holders != reported {
+            let has_left = |old: &&Holder| holders.iter().all(|holder| holder.session != old.session);
+            history.recheck(reported.iter().filter(has_left).map(|old| old.session.clone()));
             reported.clone_from(&holders);
             report(Report::OpenElsewhere(holders));
         }
@@ -77,7 +79,11 @@ fn open_elsewhere(agents: &Agents) -> Vec<Holder> {
 
 /// By descent, since a child announces itself before Smoor knows its pid, and can be behind a wrapper.
 fn is_foreign(pid: u32) -> bool {
-    let parent = |&pid: &i32| Some(Process::new(pid).ok()?.stat().ok()?.ppid);
-    let mut ancestors = iter::successors(parent(&pid.cast_signed()), parent).peekable();
-    ancestors.peek().is_some() && ancestors.all(|ancestor| ancestor.cast_unsigned() != process::id())
+    let mut ancestors = ancestors(pid).peekable();
+    ancestors.peek().is_some() && ancestors.all(|ancestor| ancestor != process::id())
+}
+
+pub(crate) fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
+    let parent = |&pid: &u32| Some(Process::new(pid.cast_signed()).ok()?.stat().ok()?.ppid.cast_unsigned());
+    iter::successors(parent(&pid), parent)
 }

@@ -17,7 +17,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use crate::books::{Books, Cause, Flaw};
 use crate::files::{self, File, Listing};
 use crate::workers::Batches;
-use crate::{History, Report, blocking, joined};
+use crate::{Depth, History, Report, blocking, joined};
 
 pub struct Scanner {
     history: History,
@@ -37,7 +37,9 @@ impl HeadStart {
 pub struct Scanned {
     pub counts: Synced,
     /// Every file that was looked at, changed or not, with the session whose card it belongs to.
-    pub(crate) files: Vec<(File, SessionId)>,
+    pub(crate) files: Vec<(File, Option<SessionId>)>,
+    /// The sessions whose files came, changed or went, with their relatives.
+    pub(crate) changed: BTreeSet<SessionId>,
 }
 
 struct Reading {
@@ -82,7 +84,7 @@ impl Scanner {
             None => blocking(move || files::list(&agents, &to_list)).await,
         };
         let gone = self.changes_in(&listing, &places);
-        self.commit(gone, report).await?;
+        let mut changed = self.commit(gone, report).await?;
 
         let mut jobs = Vec::new();
         for file in &listing.files {
@@ -98,18 +100,30 @@ impl Scanner {
             let mut changes = Changes::default();
             batch.into_iter().for_each(|(file, outcome)| changes.add(&self.history.books(), file, outcome));
             counts.bytes_read += changes.bytes;
-            self.commit(changes, report).await?;
-            report(Report::Progress(Pass::Fast, batches.progress()));
+            changed.extend(self.commit(changes, report).await?);
+            report(Report::Progress(Depth::Fast, batches.progress()));
         }
 
         let books = self.history.books();
         counts.sessions = books.facts.values().filter(|(_, facts)| facts.has_card()).count();
         counts.files_flawed = books.flaws.len();
         let with_session = |file: File| {
-            let card = books.card_of(self.known.get(file.path.as_os_str())?.session.as_ref()?).clone();
-            Some((file, card))
+            let card =
+                self.known.get(file.path.as_os_str()).and_then(|it| Some(books.card_of(it.session.as_ref()?).clone()));
+            (file, card)
         };
-        Ok(Scanned { counts, files: listing.files.into_iter().filter_map(with_session).collect() })
+        Ok(Scanned { counts, files: listing.files.into_iter().map(with_session).collect(), changed })
+    }
+
+    /// Here, so that no scan that is under way can write a title back.
+    pub(crate) async fn forget(&mut self, id: &SessionId, report: &(dyn Fn(Report) + Sync)) -> Result<(), StoreError> {
+        let team = self.history.books().team_of(id);
+        self.history.store.forget(&Vec::from_iter(team.iter().cloned())).await?;
+        let mut books = self.history.books();
+        books.facts.iter_mut().filter(|(id, _)| team.contains(id)).for_each(|(_, (_, facts))| facts.forget());
+        self.history.revise();
+        report(Report::Sessions(books.summaries(|id| team.contains(id))));
+        Ok(())
     }
 
     /// The files under `places` that have gone, and the folders that can or cannot be read now.
@@ -132,7 +146,12 @@ impl Scanner {
         changes
     }
 
-    async fn commit(&mut self, changes: Changes, report: &(dyn Fn(Report) + Sync)) -> Result<(), StoreError> {
+    /// Returns the sessions that it reported.
+    async fn commit(
+        &mut self,
+        changes: Changes,
+        report: &(dyn Fn(Report) + Sync),
+    ) -> Result<BTreeSet<SessionId>, StoreError> {
         let Changes { readings, flaws, written, .. } = changes;
         if !(readings.bookmarks.is_empty() && readings.facts.is_empty() && readings.usage.is_empty()) {
             self.history.store.save_readings(&readings).await?;
@@ -155,18 +174,22 @@ impl Scanner {
         }
         if !changed.is_empty() {
             self.history.revise();
-            let changed = books.ledger.with_relatives(changed);
+            changed = books.ledger.with_relatives(changed);
             let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
             report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
         }
-        Ok(())
+        Ok(changed)
     }
 }
 
 impl Changes {
     fn add(&mut self, books: &Books, file: File, outcome: io::Result<Reading>) {
         let (session, cause) = match outcome {
-            Ok(Reading { digest, bookmark, bytes, failure }) => {
+            Ok(Reading { digest, mut bookmark, bytes, failure }) => {
+                // The memo holds the title. Without it the file is read from its start next time.
+                if digest.session.as_ref().is_some_and(|id| books.is_forgotten(id)) {
+                    (bookmark.memo, bookmark.cursor.mark) = Default::default();
+                }
                 self.bytes += bytes;
                 self.readings.usage.extend(books.ledger.news(digest.usage));
                 digest.findings.into_iter().for_each(|(id, finding)| self.learn(books, &file, id, finding));

@@ -18,7 +18,7 @@ impl History {
         let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
         let sessions = self.books().in_scope(request);
         let titled = self.books().titled(&request.text, sessions.as_ref(), since);
-        let mut index = Index::open(&self.index).await?;
+        let mut index = Index::open(&self.paths.search_index()).await?;
         let found = index.search(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
         tokio::spawn(index.close());
 
@@ -65,7 +65,7 @@ impl Books {
 
     fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
         let id = self.card_of(&session);
-        let (agent, facts) = self.facts.get(id)?;
+        let (agent, facts) = self.facts.get(id).filter(|(_, facts)| !facts.is_forgotten)?;
         let parts = snippet.iter().enumerate().filter(|(_, text)| !text.is_empty());
         Some(Hit {
             id: id.clone(),

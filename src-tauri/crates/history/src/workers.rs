@@ -1,10 +1,10 @@
-//! Reads files on all cores, newest first, and hands over the outcomes in batches.
+//! The threads of both passes. Files are read on all cores, newest first, and handed over in batches.
 
 use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use smoor_api::{Pass, Progress};
 use tokio::sync::mpsc;
@@ -17,6 +17,20 @@ use crate::files::File;
 const BATCH_TIME: Duration = Duration::from_millis(100);
 /// Readers wait when they are this many files ahead, which bounds the memory.
 const BATCH_FILES: usize = 512;
+
+/// Unless somebody waits, the deep pass gathers a live session's lines for this long.
+pub(crate) const GATHER: Duration = Duration::from_secs(1);
+const NICENESS: i32 = 10;
+
+/// On a runtime of its own, because a thread passes its priority on to those that it starts.
+pub(crate) fn in_background(name: &str, task: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let work = move || {
+        rustix::process::nice(NICENESS).ok();
+        runtime.block_on(task);
+    };
+    thread::Builder::new().name(name.to_owned()).spawn(work).map(drop)
+}
 
 /// Dropping it stops the readers after their current files.
 pub(crate) struct Batches<T> {

@@ -1,7 +1,11 @@
 //! How far a pass has read in a file.
 
 use std::borrow::Cow;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cursor {
@@ -11,17 +15,42 @@ pub struct Cursor {
 
 /// Tells whether a file has been touched. `changed` is its ctime in nanoseconds, which a copy that
 /// keeps the modification time cannot hide.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub length: u64,
     pub changed: i64,
 }
 
 /// A place in a file, with a hash of the bytes before it to show that they are still there.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Mark {
     pub offset: u64,
     pub tail_hash: i64,
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        Self {
+            length: file.len(),
+            changed: file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec()),
+        }
+    }
+
+    /// `None` if there is no such file.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::of)
+    }
+}
+
+impl Mark {
+    /// How many bytes before the place are hashed, if there are that many.
+    pub const TAIL_BYTES: u64 = 1024;
+
+    pub fn after(tail: &[u8], offset: u64) -> Self {
+        let mut hash = [0; 8];
+        blake3::Hasher::new().update(tail).finalize_xof().fill(&mut hash);
+        Self { offset, tail_hash: i64::from_le_bytes(hash) }
+    }
 }
 
 #[derive(sqlx::FromRow)]

@@ -22,6 +22,7 @@ struct Row {
     last_activity: Option<i64>,
     open_turn: Option<i64>,
     begun: u8,
+    is_forgotten: u8,
 }
 
 impl Store {
@@ -31,11 +32,14 @@ impl Store {
             let (open_turn, begun) = (row.open_turn.map(time).transpose()?, row.begun != 0);
             let (folder, works_for) = (row.folder.map(Into::into), row.works_for.map(Into::into));
             let last_activity = row.last_activity.map(time).transpose()?;
-            let facts = Facts { title, name, folder, branch, model, works_for, last_activity, open_turn, begun };
+            let is_forgotten = row.is_forgotten != 0;
+            let facts =
+                Facts { title, name, folder, branch, model, works_for, last_activity, open_turn, begun, is_forgotten };
             Ok((row.session_id.into(), (row.agent.into(), facts)))
         };
         let query = "SELECT json_group_array(json_array(
-                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun))
+                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun,
+                         is_forgotten))
                      FROM facts";
         self.table(query).await?.into_iter().map(entry).collect()
     }
@@ -45,7 +49,8 @@ pub(crate) async fn save(db: &mut SqliteConnection, facts: &HashMap<SessionId, (
     for rows in Vec::from_iter(facts).chunks(ROWS_A_STATEMENT) {
         let mut query = QueryBuilder::new(
             "INSERT OR REPLACE INTO facts
-             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun) ",
+             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun,
+              is_forgotten) ",
         );
         query.push_values(rows, |mut row, (id, (agent, facts))| {
             row.push_bind(id.as_str()).push_bind(agent.as_str()).push_bind(&facts.title).push_bind(&facts.name);
@@ -53,6 +58,7 @@ pub(crate) async fn save(db: &mut SqliteConnection, facts: &HashMap<SessionId, (
             row.push_bind(&facts.model).push_bind(facts.works_for.as_ref().map(SessionId::as_str));
             row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
             row.push_bind(facts.open_turn.map(Timestamp::as_millisecond)).push_bind(facts.begun);
+            row.push_bind(facts.is_forgotten);
         });
         query.build().execute(&mut *db).await?;
     }

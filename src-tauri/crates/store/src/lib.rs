@@ -1,12 +1,14 @@
-//! Smoor's two SQLite databases: the [`Store`], whose schema is in `migrations/`, and the search
-//! [`Index`], which can be rebuilt.
+//! What Smoor keeps: the [`Store`], whose schema is in `migrations/`, the search [`Index`], which
+//! can be rebuilt, and the [`Vault`], whose files need neither database.
 
 mod cursor;
 mod facts;
 mod index;
+mod proofs;
 mod readings;
 mod records;
 mod usage;
+mod vault;
 
 use std::fs::OpenOptions;
 use std::io::ErrorKind;
@@ -21,7 +23,9 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 
 pub use self::cursor::{Cursor, Mark, Stamp};
 pub use self::index::{Index, Match, Passages, Scope, Text};
+pub use self::proofs::{Proved, Ruling, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
+pub use self::vault::{Label, Spare, Vault};
 
 /// A statement for each row is many times slower.
 const ROWS_A_STATEMENT: usize = 500;

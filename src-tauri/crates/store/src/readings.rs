@@ -72,13 +72,6 @@ impl Store {
         }))
     }
 
-    /// The user has accepted the file as it is now.
-    pub async fn forget_furthest(&self, path: &Path) -> Result<(), StoreError> {
-        let query = sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE path = ?");
-        query.bind(name_of(path)).execute(&self.pool).await?;
-        Ok(())
-    }
-
     pub async fn save_readings(&self, readings: &Readings) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         facts::save(&mut transaction, &readings.facts).await?;

@@ -1,17 +1,18 @@
-//! What Smoor itself has decided or seen: resting sessions, fingerprints and trusted folders.
+//! What Smoor itself has decided or been told: resting, hosted and forgotten sessions, and trusted folders.
 
 use std::path::Path;
 
+use smoor_core::SessionId;
 use smoor_core::session::{Closed, Parked, Record, Rest, State};
-use smoor_core::{Fingerprint, SessionId};
-use sqlx::FromRow;
 use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, FromRow};
 
 use crate::{Store, StoreError, time};
 
 #[derive(FromRow)]
 struct Row {
     id: String,
+    provisional_id: Option<String>,
     agent: String,
     title: Option<String>,
     folder: Option<String>,
@@ -35,10 +36,12 @@ impl Store {
             Rest::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
         };
         sqlx::query(
-            "INSERT OR REPLACE INTO sessions (id, agent, title, folder, permission_mode, model, unsent, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO sessions
+             (id, provisional_id, agent, title, folder, permission_mode, model, unsent, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
+        .bind(record.provisional_id.as_ref().map(SessionId::as_str))
         .bind(record.agent.as_str())
         .bind(&record.title)
         .bind(record.folder.as_deref().map(Path::to_string_lossy))
@@ -53,19 +56,32 @@ impl Store {
         Ok(())
     }
 
-    pub async fn fingerprint(&self, id: &SessionId) -> Result<Option<Fingerprint>, StoreError> {
-        let query = sqlx::query_as("SELECT length, hash FROM fingerprints WHERE session_id = ?").bind(id.as_str());
-        Ok(query.fetch_optional(&self.pool).await?.map(|(length, hash)| Fingerprint { length, hash }))
+    pub async fn hosted(&self) -> Result<Vec<SessionId>, StoreError> {
+        self.table("SELECT json_group_array(session_id) FROM hosted").await
     }
 
-    pub async fn save_fingerprint(&self, id: &SessionId, fingerprint: &Fingerprint) -> Result<(), StoreError> {
-        sqlx::query("INSERT OR REPLACE INTO fingerprints (session_id, length, hash) VALUES (?, ?, ?)")
+    pub async fn note_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
+        sqlx::query("INSERT OR IGNORE INTO hosted (session_id) VALUES (?)")
             .bind(id.as_str())
-            .bind(fingerprint.length.cast_signed())
-            .bind(&fingerprint.hash)
             .execute(&self.pool)
             .await?;
         Ok(())
+    }
+
+    /// Removes all the text that is stored of these sessions. Their files are read from the start when
+    /// they next change, since a bookmark's memo holds the title.
+    pub async fn forget(&self, ids: &[SessionId]) -> Result<(), StoreError> {
+        let mut transaction = self.pool.begin().await?;
+        for change in [
+            "UPDATE facts SET title = NULL, name = NULL, is_forgotten = 1 WHERE session_id",
+            "UPDATE sessions SET title = NULL, unsent = '[]' WHERE id",
+            "UPDATE bookmarks SET memo = '', consumed = 0 WHERE session_id",
+            "DELETE FROM verdicts WHERE session_id",
+        ] {
+            let query = AssertSqlSafe(format!("{change} IN (SELECT value FROM json_each(?))"));
+            sqlx::query(query).bind(Json(ids)).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     pub async fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {
@@ -92,6 +108,7 @@ impl Row {
         Ok(Record {
             rest: rest.ok_or_else(unknown)?,
             id: self.id.into(),
+            provisional_id: self.provisional_id.map(Into::into),
             agent: self.agent.into(),
             title: self.title,
             folder: self.folder.map(Into::into),

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{CloseCause, ParkCause, Record, Rest};
 use smoor_core::usage::{Counts, Extent, Key, Origin, Sighting, Speed, Standing, Usage};
+use smoor_core::{Fingerprint, SessionId};
 use smoor_store::{Store, StoreError};
 use sqlx::{Connection, SqliteConnection};
 
@@ -14,6 +15,7 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap();
     let record = Record {
         id: "s".into(),
+        provisional_id: Some("p".into()),
         agent: "agent".into(),
         title: Some("'); DROP TABLE sessions; --".into()),
         folder: Some("/my shop".into()),
@@ -39,6 +41,28 @@ async fn a_database_of_a_newer_smoor_is_not_opened() {
                  VALUES (9999, 'later', true, x'00', 0)";
     sqlx::query(later).execute(&mut database).await.unwrap();
     assert!(matches!(Store::open(&path).await, Err(StoreError::Newer { .. })));
+}
+
+#[tokio::test]
+async fn a_database_of_the_first_schema_is_brought_up_to_date_with_all_that_it_holds() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("smoor.db");
+    let mut database = SqliteConnection::connect(&format!("{}?mode=rwc", path.display())).await.unwrap();
+    sqlx::migrate!("../../../migrations").run_to(1, &mut database).await.unwrap();
+    let rows =
+        "INSERT INTO sessions VALUES ('s', 'agent', 'Title', '/shop', 'plan', NULL, '[\"hi\"]', 'parked', 'quit', 5);
+                INSERT INTO facts VALUES ('s', 'agent', 'Title', NULL, '/shop', NULL, NULL, NULL, 7, NULL, 1);
+                INSERT INTO fingerprints VALUES ('s', 9, 'hash');";
+    sqlx::raw_sql(rows).execute(&mut database).await.unwrap();
+
+    let (store, id) = (Store::open(&path).await.unwrap(), SessionId::from("s"));
+    let record = store.records().await.unwrap().remove(0);
+    let rest = Rest::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
+    assert_eq!((record.title.as_deref(), record.unsent, record.rest), (Some("Title"), vec!["hi".to_owned()], rest));
+    assert!(store.facts().await.unwrap()[&id].1.has_card());
+    let fingerprint = Fingerprint { length: 9, hash: "hash".into(), name: None, inherited: None };
+    assert_eq!(store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint, Some(fingerprint));
+    assert_eq!(store.hosted().await.unwrap(), [id]);
 }
 
 /// If this fails, the stored form of `Usage` or of a key has changed, and users' totals with it.

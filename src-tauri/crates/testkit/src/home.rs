@@ -5,6 +5,7 @@ use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::process::geteuid;
+use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
 use walkdir::WalkDir;
@@ -58,6 +59,29 @@ impl Home {
         home
     }
 
+    /// Puts one of the system's tools on its `PATH`.
+    pub fn install(&self, tool: &str) {
+        let path = which::which(tool).unwrap_or_else(|_| panic!("{tool} is missing. `scripts/test` installs it."));
+        if !self.path("bin").join(tool).exists() {
+            symlink(path, self.path("bin").join(tool)).unwrap();
+        }
+    }
+
+    /// Answers the questions that the agents' terminal UIs would ask at their first start.
+    pub fn get_past_first_run(&self, project: &Path) {
+        let key = self.variable("ANTHROPIC_API_KEY");
+        let claude = json!({
+            "hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [key]},
+            "projects": {project.to_str().unwrap(): {"hasTrustDialogAccepted": true}},
+        });
+        self.write(".claude.json", claude.to_string());
+        let codex = fs::read_to_string(self.path(".codex/config.toml")).unwrap_or_default();
+        self.write(
+            ".codex/config.toml",
+            format!("{codex}\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(project)),
+        );
+    }
+
     pub fn install_claude(&self) {
         let pinned = Path::new(PINNED_AGENTS).join(".bin/claude").canonicalize();
         let pinned = pinned.expect("the pinned Claude Code is missing. `scripts/test` installs it");
@@ -101,6 +125,14 @@ impl Home {
         path
     }
 
+    pub fn script(&self, relative: &str, commands: &str) -> PathBuf {
+        // Another thread's fork would inherit a file that this process had open, and so keep it from being run.
+        let (path, text) = (self.path(relative), format!("#!/bin/sh\n{commands}\n"));
+        let write = ["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, path.to_str().unwrap(), &text];
+        assert!(std::process::Command::new("sh").args(write).status().unwrap().success());
+        path
+    }
+
     /// Writes it where Claude Code would have.
     pub fn save(&self, transcript: &Transcript) -> PathBuf {
         self.write(Path::new(".claude").join(transcript.place()), transcript.text())
@@ -115,6 +147,12 @@ impl Home {
         let name = format!("{id}.jsonl");
         let mut found = self.files(".claude/projects").filter(|path| path.ends_with(&name));
         found.next().unwrap_or_else(|| panic!("there is no {name}"))
+    }
+
+    /// The newest rollout of a Codex thread.
+    pub fn rollout(&self, id: &str) -> PathBuf {
+        let is_its = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().contains(id);
+        self.files(".codex/sessions").filter(is_its).last().unwrap_or_else(|| panic!("there is no rollout of {id}"))
     }
 
     pub fn files(&self, relative: &str) -> impl Iterator<Item = PathBuf> + use<> {

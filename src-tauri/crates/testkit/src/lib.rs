@@ -5,20 +5,24 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod app_server;
 mod desktop;
 mod home;
 mod model;
 mod process;
 mod rollout;
+mod tmux;
 mod transcript;
 
 use std::time::Duration;
 
+pub use self::app_server::AppServer;
 pub use self::desktop::{Desktop, Tray, Window};
 pub use self::home::Home;
 pub use self::model::{Gate, Model, ModelRequest, Reply};
 pub use self::process::{Running, is_alive, kill};
 pub use self::rollout::Rollout;
+pub use self::tmux::Tmux;
 pub use self::transcript::Transcript;
 
 /// No test waits this long when it passes. It only turns a hang into a failure.

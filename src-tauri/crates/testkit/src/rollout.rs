@@ -10,6 +10,8 @@ pub struct Rollout {
     id: String,
     lines: Vec<Value>,
     time: Timestamp,
+    /// `None` for the legacy form, whose lines have no numbers.
+    first_ordinal: Option<usize>,
     /// The number of requests in the running total.
     total: u64,
 }
@@ -41,13 +43,26 @@ impl Rollout {
             "git": {"branch": "main"},
         });
         fields.as_object_mut().unwrap().extend(header.as_object().unwrap().clone());
-        Self { id, lines: Vec::new(), time, total: 0 }.line("session_meta", fields).model(Self::MODEL)
+        Self { id, lines: Vec::new(), time, first_ordinal: Some(0), total: 0 }
+            .line("session_meta", fields)
+            .model(Self::MODEL)
     }
 
     /// A thread begun a day later, whose header has `link` to tie it to this one.
     pub fn child(&self, mut link: Value) -> Self {
         link["cwd"] = self.lines[0]["payload"]["cwd"].clone();
         Self::begun(self.time + SignedDuration::from_hours(24), link)
+    }
+
+    /// A fork that points to all of this one's lines.
+    pub fn fork(&self) -> Self {
+        let end = self.first_ordinal.unwrap() + self.lines.len();
+        let base = json!({"thread_id": self.id, "end_ordinal_exclusive": end, "end_byte_offset": self.text().len()});
+        Self { first_ordinal: Some(end), ..self.child(json!({"forked_from_id": self.id, "history_base": base})) }
+    }
+
+    pub fn unnumbered(self) -> Self {
+        Self { first_ordinal: None, ..self }
     }
 
     /// Copies all the lines of `parent` with new times, as forks did before they became pointers.
@@ -60,16 +75,21 @@ impl Rollout {
         &self.id
     }
 
+    pub fn name(&self) -> String {
+        format!("rollout-2026-03-01T12-00-00-{}.jsonl", self.id)
+    }
+
     /// Relative to Codex's home.
     pub fn place(&self) -> PathBuf {
-        format!("sessions/2026/03/01/rollout-2026-03-01T12-00-00-{}.jsonl", self.id).into()
+        Path::new("sessions/2026/03/01").join(self.name())
     }
 
     /// With the keys in Codex's order.
     pub fn text(&self) -> String {
-        let text = |(ordinal, line): (usize, &Value)| {
+        let text = |(index, line): (usize, &Value)| {
             let (time, kind, payload) = (&line["timestamp"], &line["type"], &line["payload"]);
-            format!("{{\"timestamp\":{time},\"ordinal\":{ordinal},\"type\":{kind},\"payload\":{payload}}}\n")
+            let ordinal = self.first_ordinal.map(|first| format!("\"ordinal\":{},", first + index)).unwrap_or_default();
+            format!("{{\"timestamp\":{time},{ordinal}\"type\":{kind},\"payload\":{payload}}}\n")
         };
         self.lines.iter().enumerate().map(text).collect()
     }
@@ -95,8 +115,12 @@ impl Rollout {
 
     pub fn command(self, command: &str, output: &str) -> Self {
         let arguments = json!({"cmd": command}).to_string();
-        self.line("response_item", json!({"type": "function_call", "name": "exec_command", "arguments": arguments}))
-            .line("response_item", json!({"type": "function_call_output", "output": output}))
+        let call = format!("call_{}", self.lines.len());
+        self.line(
+            "response_item",
+            json!({"type": "function_call", "call_id": call, "name": "exec_command", "arguments": arguments}),
+        )
+        .line("response_item", json!({"type": "function_call_output", "call_id": call, "output": output}))
     }
 
     /// One request, as versions since about 0.152 record it.

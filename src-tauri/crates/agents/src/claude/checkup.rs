@@ -61,6 +61,9 @@ pub(super) fn retention(home: &Path) -> Check {
     }
     Check::warning(
         TOPIC,
-        format!("{rule} Smoor keeps its spend, but cannot restore it. Raise cleanupPeriodDays in {}.", path.display()),
+        format!(
+            "{rule} After that Smoor can restore it only from the vault. To keep more, raise cleanupPeriodDays in {}.",
+            path.display()
+        ),
     )
 }

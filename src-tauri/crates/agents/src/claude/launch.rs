@@ -2,6 +2,7 @@ use std::env;
 use std::path::{self, Path};
 use std::process::Command;
 
+use smoor_core::SessionId;
 use smoor_core::agent::{Launch, Opening, PermissionMode};
 
 use super::{HOME_VARIABLE, USUAL_HOME};
@@ -20,25 +21,36 @@ pub(super) fn permission_modes() -> Vec<PermissionMode> {
 }
 
 pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
-    let mut command = in_home(program, home);
-    command.current_dir(&launch.folder);
+    let mut command = for_a_session(program, home, &launch.folder);
     command.args(["-p", "--verbose", "--include-partial-messages"]);
     command.args(["--input-format=stream-json", "--output-format=stream-json"]);
     // Without this every prompt is denied unseen.
     command.arg("--permission-prompt-tool=stdio");
-    // Any Claude Code process may delete month-old transcripts. Smoor's must not be the one.
-    command.arg(r#"--settings={"cleanupPeriodDays":36500}"#);
     // Each value is joined to its flag, so that none can be taken for a flag itself.
     command.arg(format!("--permission-mode={}", launch.permission_mode.as_deref().unwrap_or(ASKING_MODE)));
     command.args(launch.model.iter().map(|model| format!("--model={model}")));
     command.arg(match launch.opening {
         Opening::New => format!("--session-id={}", launch.id),
-        Opening::Resume => format!("--resume={}", launch.id),
+        Opening::Resume { .. } => format!("--resume={}", launch.id),
     });
 
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // Headless sessions are hidden from the terminal's resume picker unless they name their host.
     command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
+    command
+}
+
+pub(super) fn in_terminal(program: &Path, home: &Path, id: &SessionId, folder: &Path) -> Command {
+    let mut command = for_a_session(program, home, folder);
+    command.arg(format!("--resume={id}"));
+    command
+}
+
+fn for_a_session(program: &Path, home: &Path, folder: &Path) -> Command {
+    let mut command = in_home(program, home);
+    command.current_dir(folder);
+    // Any Claude Code process may delete month-old transcripts. Smoor's must not be the one.
+    command.arg(r#"--settings={"cleanupPeriodDays":36500}"#);
     // These mark an agent's own children, and can turn the transcript off.
     command.env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_CHILD_SESSION");
     command

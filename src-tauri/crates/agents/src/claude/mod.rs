@@ -13,14 +13,16 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use jiff::Timestamp;
 use smoor_core::agent::{AgentInfo, Launch};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::session::Holder;
 use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::{Agent, Codec, Digest, Hosting, Proof, Wanted, program};
+use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Wanted, program};
 
 pub(crate) const ID: &str = "claude";
 pub(crate) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -79,6 +81,15 @@ impl Agent for Claude {
         transcript::read_entries(input, wanted, each)
     }
 
+    fn name_of(&self, path: &Path) -> Option<String> {
+        let in_project: PathBuf = path.strip_prefix(&self.projects).ok()?.iter().skip(1).collect();
+        in_project.into_os_string().into_string().ok()
+    }
+
+    fn is_transcript(&self, path: &Path) -> bool {
+        self.main_session(path).is_some() && self.is_history(path)
+    }
+
     /// Claude Code looks in every project's folder, whichever one it is started in.
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
         let folders = match fs::read_dir(&self.projects) {
@@ -94,6 +105,16 @@ impl Agent for Claude {
         }
         found.sort();
         Ok(found)
+    }
+
+    /// A link could lead anywhere, so none is followed.
+    fn companions(&self, transcript: &Path) -> Vec<PathBuf> {
+        let entries = WalkDir::new(transcript.with_extension("")).min_depth(1).into_iter().flatten();
+        entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path).collect()
+    }
+
+    fn sweeps(&self) -> bool {
+        true
     }
 
     fn presence_folder(&self) -> PathBuf {
@@ -114,17 +135,33 @@ impl Agent for Claude {
         checks
     }
 
-    fn hosting(&self) -> Result<&dyn Hosting, Refusal> {
-        Ok(self)
+    fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
+        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| proof::prove(transcript.input))
+    }
+
+    fn repairer(&self) -> Option<&dyn Repairer> {
+        Some(self)
+    }
+
+    fn foresee(&self, _: &SessionId, needs: &Needs, folder: &Path, now: Timestamp) -> Result<Vec<String>, Refusal> {
+        Ok(proof::foresee(&needs.timers, folder, now))
+    }
+
+    fn host(&self, launch: &Launch, _: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
+        Ok((launch::command(&self.program()?, &self.home, launch), Box::new(protocol::Protocol::new(launch.opening))))
+    }
+
+    fn ready_for_terminal(&self, id: &SessionId, _: &Path, folder: &Path) -> Result<Command, Refusal> {
+        Ok(launch::in_terminal(&self.program()?, &self.home, id, folder))
     }
 }
 
-impl Hosting for Claude {
-    fn prove(&self, input: &mut dyn Read) -> io::Result<Proof> {
-        proof::prove(input)
+impl Repairer for Claude {
+    fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
+        damaged.with_file_name(format!("{copy}.jsonl"))
     }
 
-    fn host(&self, launch: &Launch) -> Result<(Command, Box<dyn Codec>), Refusal> {
-        Ok((launch::command(&self.program()?, &self.home, launch), Box::new(protocol::Protocol::default())))
+    fn repair(&self, damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec<u8>> {
+        proof::repair(damaged, names)
     }
 }

@@ -1,22 +1,29 @@
 //! Codex, as observed in version 0.177.3 and in rollouts back to 0.39.0.
 
+mod config;
 mod files;
 mod names;
+mod pending;
 mod presence;
+mod proof;
+mod protocol;
 mod rollout;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use smoor_core::agent::AgentInfo;
+use jiff::Timestamp;
+use smoor_core::agent::{AgentInfo, Launch};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::session::Holder;
 use smoor_core::{Refusal, SessionId};
 
+use self::config::Config;
 use self::files::Rollouts;
-use crate::{Agent, Digest, Hosting, Wanted, program};
+use self::protocol::{Protocol, Proved};
+use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
 pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -46,7 +53,12 @@ impl Codex {
 
 impl Agent for Codex {
     fn info(&self) -> AgentInfo {
-        AgentInfo { id: ID.into(), name: NAME.to_owned(), can_host: false, permission_modes: Vec::new() }
+        AgentInfo {
+            id: ID.into(),
+            name: NAME.to_owned(),
+            can_host: true,
+            permission_modes: protocol::permission_modes(),
+        }
     }
 
     fn home(&self) -> &Path {
@@ -73,12 +85,29 @@ impl Agent for Codex {
         rollout::read_entries(input, wanted, each)
     }
 
-    fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
-        Ok(self.rollouts.newest_of(id)?.into_iter().collect())
+    fn name_of(&self, path: &Path) -> Option<String> {
+        files::name_of(path)
     }
 
-    fn open_conversation(&self, transcript: &Path) -> io::Result<Box<dyn Read>> {
-        self.rollouts.open_with_ancestors(transcript)
+    fn is_transcript(&self, path: &Path) -> bool {
+        files::thread_of(path).is_some()
+    }
+
+    fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
+        self.rollouts.matching(|path| files::thread_of(path) == Some(id.as_str()))
+    }
+
+    /// A fork or a revert holds no history, only a pointer to where that ends in another file.
+    fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<Base>> {
+        rollout::base_of(transcript)
+    }
+
+    fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
+        Ok(self.rollouts.matching(|path| files::name_of(path).is_some_and(|it| it.ends_with(&base.name_ending)))?.pop())
+    }
+
+    fn sweeps(&self) -> bool {
+        false
     }
 
     fn presence_folder(&self) -> PathBuf {
@@ -97,11 +126,36 @@ impl Agent for Codex {
         program::check_up(self, |program| self.command(program), sign_in)
     }
 
-    fn hosting(&self) -> Result<&dyn Hosting, Refusal> {
-        Err(Refusal::NotHostable {
-            agent: NAME.to_owned(),
-            advice: "Use `codex` or `codex resume ID` in a terminal.".to_owned(),
-        })
+    fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
+        proof::prove(parts)
+    }
+
+    fn foresee(&self, id: &SessionId, needs: &Needs, _: &Path, _: Timestamp) -> Result<Vec<String>, Refusal> {
+        let config = Config::of(&self.home)?;
+        needs.provider.iter().try_for_each(|provider| config.has_provider(provider))?;
+        Ok(pending::work(&config.databases, id))
+    }
+
+    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
+        let mut command = self.command(&self.program()?);
+        command.arg("app-server").current_dir(&launch.folder);
+        let proved =
+            transcript.map(|path| Proved { name: files::name_of(path), is_archived: self.rollouts.is_archived(path) });
+        Ok((command, Box::new(Protocol::new(launch.clone(), proved))))
+    }
+
+    fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal> {
+        let program = self.program()?;
+        if self.rollouts.is_archived(transcript)
+            && !program::ask(self.command(&program).args(["unarchive", id.as_str()])).is_ok_and(|(is_done, _)| is_done)
+        {
+            return Err(Refusal::AgentRefused {
+                cause: format!("the thread is archived, and `codex unarchive {id}` failed"),
+            });
+        }
+        let mut command = self.command(&program);
+        command.args(["resume", id.as_str(), "--cd"]).arg(folder).current_dir(folder);
+        Ok(command)
     }
 }
 

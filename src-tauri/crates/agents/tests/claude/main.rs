@@ -5,6 +5,8 @@
 mod digest;
 mod proof;
 mod protocol;
+mod repair;
+mod timers;
 
 use smoor_agents::Claude;
 

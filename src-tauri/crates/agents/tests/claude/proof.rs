@@ -2,20 +2,20 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Hosting, Proof};
-use smoor_core::{Damage, Whole};
+use smoor_agents::{Agent, Part, Proof};
+use smoor_core::{Damage, Loss, Whole};
 use smoor_testkit::Transcript;
 
 use crate::claude;
 
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
 
-fn turns(prompts: &[&str]) -> Transcript {
+pub(crate) fn turns(prompts: &[&str]) -> Transcript {
     Transcript::of("/shop", prompts)
 }
 
-fn prove(bytes: impl AsRef<[u8]>) -> Proof {
-    claude().prove(&mut bytes.as_ref()).unwrap()
+pub(crate) fn prove(bytes: impl AsRef<[u8]>) -> Proof {
+    claude().prove(&mut [Part { name: "s.jsonl", input: &mut bytes.as_ref() }]).unwrap()
 }
 
 fn pointer(leaf: &str) -> Value {
@@ -26,7 +26,7 @@ fn pointer(leaf: &str) -> Value {
 #[track_caller]
 fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
     let proof = prove(transcript.text());
-    let Proof::Whole(Whole { turns: actual, notes }) = &proof else { panic!("{proof:?}") };
+    let Proof::Whole(Whole { turns: actual, notes, .. }, _) = &proof else { panic!("{proof:?}") };
     assert_eq!((*actual, notes.len()), (turns, noted.len()), "{notes:?}");
     assert!(notes.iter().zip(noted).all(|(note, part)| note.contains(part)), "{notes:?}");
 }
@@ -61,7 +61,8 @@ fn an_unreadable_line_that_the_chain_does_not_need_is_a_note() {
 
 #[test]
 fn a_gap_is_found_at_the_line_that_is_lost_and_measured_in_turns() {
-    let damage = Damage { line: 4, what: "the chain of messages is broken".into(), turns_lost: 2, turns: 3 };
+    let damage =
+        Damage { line: 4, what: "the chain of messages is broken".into(), loss: Loss::Silent { lost: 2, turns: 3 } };
     assert_eq!(prove(turns(&["one", "two", "three"]).torn("TWO").text()), Proof::Damaged(damage));
     assert_damaged(&turns(&["one", "two"]).without("ONE"), 2, "broken");
 }
@@ -118,7 +119,7 @@ fn a_compaction_needs_its_summary_and_what_it_kept_and_nothing_else() {
 #[test]
 fn every_message_is_well_formed_and_none_is_torn_off_the_end() {
     let transcript = turns(&["one", "two"]);
-    for content in [json!(null), json!([]), json!(7)] {
+    for content in [json!(null), json!([]), json!(7), json!([{"type": "text"}])] {
         assert_damaged(&transcript.clone().edited("ONE", |it| it["message"]["content"] = content), 2, "malformed");
     }
     assert_damaged(&transcript.torn("TWO"), 4, "last message is torn");

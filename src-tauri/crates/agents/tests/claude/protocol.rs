@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Hosting, Translation};
+use smoor_agents::{Agent, Translation};
 use smoor_core::RefusalCode;
 use smoor_core::agent::{AgentEvent, Launch, Opening};
 
@@ -11,7 +11,17 @@ use crate::claude;
 fn decode(line: impl ToString) -> Translation {
     let (id, agent, folder) = ("s".into(), "claude".into(), "/shop".into());
     let (_, mut codec) = claude()
-        .host(&Launch { id, agent, folder, model: None, permission_mode: None, opening: Opening::Resume })
+        .host(
+            &Launch {
+                id,
+                agent,
+                folder,
+                model: None,
+                permission_mode: None,
+                opening: Opening::Resume { may_start_work: false },
+            },
+            None,
+        )
         .unwrap();
     let mut out = Translation::default();
     codec.decode(line.to_string().as_bytes(), &mut out);

@@ -31,15 +31,16 @@ pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
 }
 
 pub(crate) fn synced(
-    &Synced { sessions, files, files_read, bytes_read, files_indexed, files_flawed }: &Synced,
+    &Synced { sessions, files, files_read, bytes_read, files_indexed, files_flawed, sessions_proved, bytes_vaulted }: &Synced,
 ) -> String {
     let flawed = match files_flawed {
         0 => String::new(),
         count => format!(" {count} could not be read in full: `smoorctl doctor` names them."),
     };
-    let bytes = DecimalBytes(bytes_read);
+    let (bytes, vaulted) = (DecimalBytes(bytes_read), DecimalBytes(bytes_vaulted));
     format!(
-        "{sessions} sessions in {files} files. Read {bytes} from {files_read}, and indexed {files_indexed}.{flawed}"
+        "{sessions} sessions in {files} files. Read {bytes} from {files_read}, and indexed {files_indexed}. \
+         Proved {sessions_proved}, and added {vaulted} to the vault.{flawed}"
     )
 }
 

@@ -15,7 +15,7 @@ use jiff::tz::TimeZone;
 
 pub(crate) use self::conversation::{log, markdown};
 pub(crate) use self::history::{checks, hits, synced};
-pub(crate) use self::sessions::{details, error, outcome, sessions, status, verdict};
+pub(crate) use self::sessions::{details, error, forgotten, outcome, sessions, status, verdict};
 pub(crate) use self::spend::spend;
 
 const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -58,7 +58,8 @@ pub(crate) fn details(session: &Session) -> String {
         ("Last active", Some(local(session.last_activity))),
         ("Last proof", session.verdict.as_ref().map(|verdict| verdict.message.clone())),
     ]);
-    lines([facts].into_iter().chain(needs(session)))
+    let verdict = session.verdict.iter().flat_map(|verdict| notes(verdict).chain(hints(&verdict.remedies)));
+    lines([facts].into_iter().chain(verdict).chain(needs(session)))
 }
 
 /// Where an action has left a session.
@@ -70,6 +71,7 @@ pub(crate) fn outcome(session: &Session) -> String {
                 "{NOTABLE}Warning:{NOTABLE:#} it cannot be restored as it is. {}",
                 safe(&verdict.message)
             ));
+            said.extend(hints(&verdict.remedies));
         }
         Some(verdict) => said.extend(notes(verdict)),
         None if session.state == State::Idle && session.error.is_none() => {
@@ -78,6 +80,10 @@ pub(crate) fn outcome(session: &Session) -> String {
         None => {}
     }
     lines(said.into_iter().chain(needs(session)))
+}
+
+pub(crate) fn forgotten(session: &Session) -> String {
+    format!("{} is forgotten. Its spend and the agent's own file stay.", short_id(session))
 }
 
 pub(crate) fn verdict(verdict: &Verdict) -> String {
@@ -134,6 +140,13 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
     remedies.iter().map(|remedy| match remedy {
         Remedy::ChooseFolder | Remedy::TrustFolder => "Name a folder with `--cwd DIR`.".to_owned(),
         Remedy::Accept => "`smoorctl restore ID --accept` goes on with what is left.".to_owned(),
+        Remedy::FromVault => {
+            "`smoorctl restore ID --from-vault` takes the vault's copy, and sets the file aside.".to_owned()
+        }
+        Remedy::Repair => {
+            "`smoorctl restore ID --repair` goes on with a repaired copy, and says what it lacks.".to_owned()
+        }
+        Remedy::StartWork => "`smoorctl restore ID --start-work` confirms it.".to_owned(),
     })
 }
 

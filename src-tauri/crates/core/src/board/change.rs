@@ -1,15 +1,17 @@
 //! The steps from one state to another. Each begins when the one before it has reported.
 //!
-//! | goal  | steps                                                  |
-//! |-------|--------------------------------------------------------|
-//! | run   | prove (unless new), launch, record, send any message   |
-//! | park  | prove, record, stop any process                        |
-//! | close | record, stop any process, prove in order to warn       |
+//! | goal    | steps                                                  |
+//! |---------|--------------------------------------------------------|
+//! | run     | prove (unless new), launch, record, send any message   |
+//! | park    | prove, record, stop any process                        |
+//! | close   | record, stop any process, prove in order to warn       |
+//! | release | prove                                                  |
+//! | forget  | erase                                                  |
 
 use std::path::PathBuf;
 
 use super::process::Process;
-use super::{Caller, Context, Effect, Session, Subject, Ticket};
+use super::{Caller, Context, Effect, Purpose, Session, Subject, Ticket};
 use crate::agent::{Launch, Opening};
 use crate::session::{CloseCause, ParkCause, Phase, Record, Rest};
 use crate::{Refusal, Verdict, Whole};
@@ -24,9 +26,11 @@ pub(super) struct Change {
 /// A `folder` replaces the session's own once the change is recorded.
 #[derive(Debug)]
 pub(super) enum Goal {
-    Run { folder: Option<PathBuf>, message: Option<Message> },
+    Run { folder: Option<PathBuf>, message: Option<Message>, may_start_work: bool },
     Park { folder: Option<PathBuf> },
     Close,
+    Release,
+    Forget,
 }
 
 #[derive(Debug)]
@@ -40,6 +44,7 @@ enum Awaiting {
     Proof(Ticket),
     Ready,
     Record(Ticket, Record),
+    Erasure(Ticket),
     Exit,
 }
 
@@ -48,7 +53,7 @@ impl Change {
         match (&self.awaiting, &self.goal) {
             (Awaiting::Proof(_), _) => Phase::Checking,
             (_, Goal::Run { .. }) => Phase::Starting,
-            (_, Goal::Park { .. } | Goal::Close) => Phase::Stopping,
+            (_, Goal::Park { .. } | Goal::Close | Goal::Release | Goal::Forget) => Phase::Stopping,
         }
     }
 
@@ -69,9 +74,11 @@ impl Session {
         let Some(Change { caller, goal, .. }) = self.take_change(&Awaiting::Proof(ticket)) else { return };
         self.verdict = Some((Verdict::from(&proof), cx.now));
         match (&goal, proof) {
-            (Goal::Close, _) => cx.done(caller, self.id()),
+            (Goal::Close | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.done(caller, self.id()),
             (_, Err(refusal)) => self.turn_down(caller, refusal, cx),
-            (Goal::Run { .. }, Ok(_)) => self.launch(caller, goal, Opening::Resume, cx),
+            (&Goal::Run { may_start_work, .. }, Ok(_)) => {
+                self.launch(caller, goal, Opening::Resume { may_start_work }, cx)
+            }
             (Goal::Park { .. }, Ok(_)) => self.record_for(caller, goal, Rest::parked(cx.now, ParkCause::User), cx),
         }
     }
@@ -98,6 +105,23 @@ impl Session {
 
     pub(super) fn close(&mut self, caller: Caller, cx: &mut Context) {
         self.record_for(caller, Goal::Close, Rest::closed(cx.now, CloseCause::User), cx);
+    }
+
+    pub(super) fn forget(&mut self, caller: Caller, cx: &mut Context) {
+        let ticket = cx.ticket();
+        cx.emit(Effect::Erase { ticket, id: self.id().clone() });
+        self.change = Some(Change { caller, goal: Goal::Forget, awaiting: Awaiting::Erasure(ticket) });
+    }
+
+    pub(super) fn erased(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
+        let Some(Change { caller, .. }) = self.take_change(&Awaiting::Erasure(ticket)) else { return };
+        if let Err(refusal) = outcome {
+            return self.turn_down(caller, refusal, cx);
+        }
+        self.facts.forget();
+        self.record.unsent.clear();
+        (self.record.title, self.last_reply, self.verdict, self.refusal) = (None, None, None, None);
+        cx.done(caller, self.id());
     }
 
     fn record_for(&mut self, caller: Caller, goal: Goal, rest: Rest, cx: &mut Context) {
@@ -153,8 +177,12 @@ impl Session {
     pub(super) fn stopped(&mut self, cx: &mut Context) -> bool {
         let Some(Change { caller, goal, .. }) = self.take_change(&Awaiting::Exit) else { return false };
         match goal {
-            Goal::Close if !cx.quitting => self.prove_for(caller, goal, self.subject(None), cx),
-            Goal::Close | Goal::Park { .. } | Goal::Run { .. } => cx.done(caller, self.id()),
+            Goal::Close if !cx.quitting => {
+                self.prove_for(caller, goal, Subject { purpose: Purpose::Inform, ..self.subject(None) }, cx)
+            }
+            Goal::Close | Goal::Park { .. } | Goal::Run { .. } | Goal::Release | Goal::Forget => {
+                cx.done(caller, self.id())
+            }
         }
         true
     }
@@ -198,7 +226,9 @@ impl Session {
         if let Some(Change { caller, goal, .. }) = self.change.take_if(|change| change.phase() == Phase::Checking) {
             match goal {
                 Goal::Close => cx.done(caller, self.id()),
-                Goal::Run { .. } | Goal::Park { .. } => cx.refuse(caller, Refusal::Quitting),
+                Goal::Run { .. } | Goal::Park { .. } | Goal::Release | Goal::Forget => {
+                    cx.refuse(caller, Refusal::Quitting)
+                }
             }
         }
         if self.phase() == Some(Phase::Starting) {
@@ -241,7 +271,7 @@ impl Goal {
     fn folder(&self) -> Option<PathBuf> {
         match self {
             Self::Run { folder, .. } | Self::Park { folder } => folder.clone(),
-            Self::Close => None,
+            Self::Close | Self::Release | Self::Forget => None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::agent::{AgentCommand, AgentEvent, Answer, Exit, Launch};
 use crate::session::{Holder, Record, Summary};
-use crate::{AgentId, Refusal, SessionId, Whole};
+use crate::{AgentId, Refusal, SessionId, Verdict, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +30,8 @@ pub enum Input {
         action: Action,
     },
     Found(Vec<Summary>),
+    /// What proofs that nobody waited for have found.
+    Judged(Vec<(SessionId, Verdict)>),
     /// All the processes that have a conversation open, apart from Smoor's own.
     OpenElsewhere(Vec<Holder>),
     Proved {
@@ -38,6 +40,11 @@ pub enum Input {
         proof: Result<Whole, Refusal>,
     },
     Recorded {
+        id: SessionId,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+    },
+    Erased {
         id: SessionId,
         ticket: Ticket,
         outcome: Result<(), Refusal>,
@@ -80,6 +87,12 @@ pub enum Action {
     Park,
     Close,
     Restore(Restore),
+    /// Proves it for a terminal, which is about to open it. It must have no process.
+    Release {
+        folder: Option<PathBuf>,
+        consent: Consent,
+    },
+    Forget,
     /// The user has seen how the last turn or request ended.
     Acknowledge,
 }
@@ -90,8 +103,18 @@ pub struct Restore {
     pub folder: Option<PathBuf>,
     /// Put it back on the board without starting a process.
     pub parked: bool,
+    pub consent: Consent,
+}
+
+/// The remedies that the user has chosen.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Consent {
     /// Go on although the transcript is not what Smoor last saw.
     pub accept: bool,
+    /// Replace a transcript that is refused with the vault's copy.
+    pub from_vault: bool,
+    /// Let the agent take up its goals, queued input and timers.
+    pub start_work: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -104,6 +127,11 @@ pub enum Effect {
     Record {
         ticket: Ticket,
         record: Record,
+    },
+    /// Removes its copy in the vault, its title and its search entries.
+    Erase {
+        ticket: Ticket,
+        id: SessionId,
     },
     Launch {
         generation: Generation,
@@ -132,7 +160,18 @@ pub struct Subject {
     pub folder: Option<PathBuf>,
     /// Smoor's own process for it, which does not make it open elsewhere.
     pub own_pid: Option<u32>,
-    pub accept: bool,
-    /// Leave out what only matters when a process starts: the folder, the agent, other holders.
-    pub transcript_only: bool,
+    pub consent: Consent,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// A process is about to open it.
+    Run,
+    /// It goes back on the board. Work that a process would start is a matter for its wake.
+    Shelve,
+    /// Its process is to stop, or has. Only the agent's own file counts, as the vault can be behind.
+    Stop,
+    /// To tell the user whether its conversation could come back.
+    Inform,
 }

@@ -12,11 +12,11 @@ mod reports;
 mod requests;
 mod session;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-pub use self::io::{Action, Caller, Effect, Generation, Input, NewSession, Restore, Subject, Ticket};
+pub use self::io::{Action, Caller, Consent, Effect, Generation, Input, NewSession, Purpose, Restore, Subject, Ticket};
 pub use self::pool::PoolUse;
 pub use self::session::Session;
 
@@ -28,6 +28,8 @@ use crate::{AgentId, Refusal, SessionId};
 #[derive(Debug)]
 pub struct Board {
     sessions: BTreeMap<SessionId, Session>,
+    /// By provisional id, the id that the agent gave.
+    named: BTreeMap<SessionId, SessionId>,
     pool: Pool,
     last_ticket: u64,
     quitting: bool,
@@ -44,8 +46,9 @@ struct Context<'a> {
 
 impl Board {
     pub fn new(cap: usize, records: Vec<Record>) -> Self {
+        let named = records.iter().filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone()))).collect();
         let sessions = records.into_iter().map(|record| (record.id.clone(), Session::new(record)));
-        Self { sessions: sessions.collect(), pool: Pool::new(cap), last_ticket: 0, quitting: false }
+        Self { sessions: sessions.collect(), named, pool: Pool::new(cap), last_ticket: 0, quitting: false }
     }
 
     pub fn step(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
@@ -54,11 +57,18 @@ impl Board {
             Input::Start { caller, new } => step.start(caller, new),
             Input::Act { caller, id, action } => step.act(caller, &id, action),
             Input::Found(summaries) => summaries.into_iter().for_each(|summary| step.found(summary)),
+            Input::Judged(verdicts) => {
+                for (id, verdict) in verdicts {
+                    step.apply(&id, |session, cx| session.judged(verdict, cx.now));
+                }
+            }
             Input::OpenElsewhere(holders) => step.open_elsewhere(&holders),
             Input::Proved { id, ticket, proof } => step.apply(&id, |session, cx| session.proved(ticket, proof, cx)),
             Input::Recorded { id, ticket, outcome } => {
                 step.apply(&id, |session, cx| session.recorded(ticket, outcome, cx));
             }
+            Input::Erased { id, ticket, outcome } => step.apply(&id, |session, cx| session.erased(ticket, outcome, cx)),
+            Input::Heard { generation, event: AgentEvent::Named(id) } => step.name(generation, id),
             Input::Heard { generation, event } => step.heard(generation, event),
             Input::Exited { generation, exit } => {
                 if let Some(id) = step.board.pool.release(generation) {
@@ -70,8 +80,9 @@ impl Board {
         step.effects
     }
 
+    /// A provisional id will do too.
     pub fn get(&self, id: &SessionId) -> Option<&Session> {
-        self.sessions.get(id)
+        self.sessions.get(self.named.get(id).unwrap_or(id))
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
@@ -79,8 +90,10 @@ impl Board {
     }
 
     pub fn beginning_with(&self, prefix: &str) -> Vec<&SessionId> {
-        let from_here = self.sessions.range(SessionId::from(prefix)..).map(|(id, _)| id);
-        from_here.take_while(|id| id.as_str().starts_with(prefix)).collect()
+        let own = self.sessions.range(SessionId::from(prefix)..).map(|(id, _)| id);
+        let provisional = self.named.iter().filter(|(old, _)| old.as_str().starts_with(prefix)).map(|(_, id)| id);
+        let ids: BTreeSet<_> = own.take_while(|id| id.as_str().starts_with(prefix)).chain(provisional).collect();
+        ids.into_iter().collect()
     }
 
     /// The session that a process belongs to.
@@ -116,10 +129,9 @@ impl Step<'_> {
     }
 
     fn act(&mut self, caller: Caller, id: &SessionId, action: Action) {
-        if self.board.sessions.contains_key(id) {
-            self.apply(id, |session, cx| session.request(caller, action, cx));
-        } else {
-            self.refuse(caller, Refusal::NeverBegan);
+        match self.board.get(id).map(|session| session.id().clone()) {
+            Some(id) => self.apply(&id, |session, cx| session.request(caller, action, cx)),
+            None => self.refuse(caller, Refusal::NeverBegan),
         }
     }
 
@@ -143,6 +155,17 @@ impl Step<'_> {
 
     fn enter(&mut self, id: &SessionId, agent: &AgentId) {
         self.board.sessions.entry(id.clone()).or_insert_with(|| Session::found(id, agent, self.now));
+    }
+
+    fn name(&mut self, generation: Generation, id: SessionId) {
+        let Board { sessions, named, pool, .. } = &mut *self.board;
+        let unborn = pool.owner(generation).filter(|old| sessions.get(old).is_some_and(|session| session.unborn));
+        let Some((old, mut session)) = unborn.and_then(|old| sessions.remove_entry(old)) else { return };
+        (session.record.id, session.record.provisional_id) = (id.clone(), Some(old.clone()));
+        sessions.insert(id.clone(), session);
+        named.insert(old.clone(), id.clone());
+        pool.transfer(generation, id.clone());
+        self.effects.extend([Effect::Changed(old), Effect::Changed(id)]);
     }
 
     fn heard(&mut self, generation: Generation, event: AgentEvent) {
@@ -174,7 +197,7 @@ impl Step<'_> {
 
     /// Runs a rule on one session, then lets the requests that waited for it go on.
     fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
-        let Board { sessions, pool, last_ticket, quitting } = &mut *self.board;
+        let Board { sessions, pool, last_ticket, quitting, .. } = &mut *self.board;
         let Some(session) = sessions.get_mut(id) else { return };
         let mut cx = Context { now: self.now, quitting: *quitting, pool, last_ticket, effects: &mut self.effects };
         rule(session, &mut cx);

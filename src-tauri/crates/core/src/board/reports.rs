@@ -24,8 +24,13 @@ impl Session {
                     self.reply_or_wait(sender, cx);
                 }
             }
+            AgentEvent::Rejected(cause) => {
+                if let Some(sender) = process.unaccepted.pop_front() {
+                    cx.refuse(sender.caller, Refusal::AgentRefused { cause });
+                }
+            }
             AgentEvent::Holding(messages) => process.held = messages,
-            AgentEvent::Busy => process.busy = true,
+            AgentEvent::Busy => (process.busy, self.verdict) = (true, None),
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
             AgentEvent::PermissionMode(mode) => self.remember(cx, |record| record.permission_mode = Some(mode)),
@@ -34,7 +39,11 @@ impl Session {
                 self.last_reply = Some(headline(&entry.text));
                 self.remember(cx, |record| record.model = None);
             }
-            AgentEvent::Said(_) | AgentEvent::Streamed(_) | AgentEvent::Cleared(_) => {}
+            AgentEvent::Said(_)
+            | AgentEvent::Elided
+            | AgentEvent::Streamed(_)
+            | AgentEvent::Named(_)
+            | AgentEvent::Cleared(_) => {}
             AgentEvent::Asked(prompt) => {
                 if process.prompts.is_empty() {
                     process.asking_since = Some(cx.now);
@@ -98,7 +107,8 @@ impl Session {
         let process = self.process.take_if(|process| process.hosting)?;
         let folder = self.folder().map(ToOwned::to_owned);
         let rest = Rest::parked(cx.now, ParkCause::Interrupted);
-        let mut heir = Session::new(Record { id, title: None, folder, rest, ..self.record.clone() });
+        let mut heir =
+            Session::new(Record { id, provisional_id: None, title: None, folder, rest, ..self.record.clone() });
         heir.process = Some(process);
         (self.record.rest, self.news) = (Rest::closed(cx.now, CloseCause::Cleared), None);
         cx.record(self.record.clone());

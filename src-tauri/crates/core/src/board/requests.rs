@@ -2,7 +2,7 @@
 
 use super::change::{Goal, Message};
 use super::process::Sender;
-use super::{Action, Caller, Context, Effect, NewSession, Restore, Session, Subject};
+use super::{Action, Caller, Context, Effect, NewSession, Purpose, Restore, Session, Subject};
 use crate::Refusal;
 use crate::agent::{AgentCommand, Answer, Opening};
 use crate::session::State;
@@ -10,7 +10,7 @@ use crate::session::State;
 impl Session {
     pub(super) fn begin(&mut self, caller: Caller, new: NewSession, cx: &mut Context) {
         let message = Some(Message { text: new.text, wait: new.wait });
-        let goal = Goal::Run { folder: Some(new.folder), message };
+        let goal = Goal::Run { folder: Some(new.folder), message, may_start_work: false };
         self.launch(caller, goal, Opening::New, cx);
     }
 
@@ -25,7 +25,9 @@ impl Session {
                 self.call_off_start(cx);
                 self.backlog.push_back((caller, action));
             }
-            Action::Park | Action::Restore(_) => self.backlog.push_back((caller, action)),
+            Action::Park | Action::Restore(_) | Action::Release { .. } | Action::Forget => {
+                self.backlog.push_back((caller, action))
+            }
         }
     }
 
@@ -45,10 +47,15 @@ impl Session {
         if self.never_began() {
             return cx.refuse(caller, Refusal::NeverBegan);
         }
+        if self.facts.is_forgotten && matches!(action, Action::Restore(_) | Action::Release { .. }) {
+            return cx.refuse(caller, Refusal::Forgotten);
+        }
         let would_touch_it = match action {
-            Action::Send { .. } => true,
+            Action::Send { .. } | Action::Release { .. } => true,
             Action::Acknowledge => false,
-            Action::Answer { .. } | Action::Park | Action::Close | Action::Restore(_) => self.is_external(),
+            Action::Answer { .. } | Action::Park | Action::Close | Action::Restore(_) | Action::Forget => {
+                self.is_external()
+            }
         };
         if let Some(external) = self.external.as_ref().filter(|_| would_touch_it) {
             return self.turn_down(caller, Refusal::AlreadyOpen { pid: external.pid }, cx);
@@ -57,19 +64,27 @@ impl Session {
             (Action::Send { .. } | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
             (Action::Send { text, wait }, State::Live | State::Idle) => self.send(caller, Message { text, wait }, cx),
             (Action::Send { text, wait }, State::Parked) => {
-                let goal = Goal::Run { folder: None, message: Some(Message { text, wait }) };
+                let goal = Goal::Run { folder: None, message: Some(Message { text, wait }), may_start_work: false };
                 self.prove_for(caller, goal, self.subject(None), cx);
             }
 
             (Action::Park, State::Live) => self.turn_down(caller, Refusal::Live, cx),
             (Action::Park, State::Idle) => {
-                let subject = Subject { transcript_only: true, ..self.subject(None) };
+                let subject = Subject { purpose: Purpose::Stop, ..self.subject(None) };
                 self.prove_for(caller, Goal::Park { folder: None }, subject, cx);
             }
 
             (Action::Close, State::Live | State::Idle | State::Parked) => self.close(caller, cx),
 
             (Action::Restore(restore), State::Parked | State::Closed) => self.restore(caller, restore, cx),
+
+            (Action::Release { .. }, State::Live | State::Idle) => self.turn_down(caller, Refusal::Live, cx),
+            (Action::Release { folder, consent }, State::Parked | State::Closed) => {
+                self.prove_for(caller, Goal::Release, Subject { consent, ..self.subject(folder) }, cx);
+            }
+
+            (Action::Forget, State::Closed) => self.forget(caller, cx),
+            (Action::Forget, State::Live | State::Idle | State::Parked) => cx.refuse(caller, Refusal::NotClosed),
 
             (Action::Park, State::Parked)
             | (Action::Close, State::Closed)
@@ -87,10 +102,14 @@ impl Session {
         }
     }
 
-    fn restore(&mut self, caller: Caller, Restore { folder, parked, accept }: Restore, cx: &mut Context) {
-        let subject = Subject { accept, ..self.subject(folder.clone()) };
-        let goal = if parked { Goal::Park { folder } } else { Goal::Run { folder, message: None } };
-        self.prove_for(caller, goal, subject, cx);
+    fn restore(&mut self, caller: Caller, Restore { folder, parked, consent }: Restore, cx: &mut Context) {
+        let subject = Subject { consent, ..self.subject(folder.clone()) };
+        if parked {
+            self.prove_for(caller, Goal::Park { folder }, Subject { purpose: Purpose::Shelve, ..subject }, cx);
+        } else {
+            let goal = Goal::Run { folder, message: None, may_start_work: consent.start_work };
+            self.prove_for(caller, goal, subject, cx);
+        }
     }
 
     /// The caller hears back once the agent has accepted the message, so that a client can keep

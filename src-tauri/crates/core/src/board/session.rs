@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::change::Change;
 use super::external::External;
 use super::process::Process;
-use super::{Action, Caller, NewSession, Subject};
+use super::{Action, Caller, Consent, NewSession, Purpose, Subject};
 use crate::agent::{Prompt, PromptKind};
 use crate::conversation::headline;
 use crate::session::{
@@ -167,7 +167,7 @@ impl Session {
 
     /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
     pub fn is_listed(&self) -> bool {
-        self.facts.works_for.is_none() && (self.facts.begun || !self.was_only_found())
+        self.facts.works_for.is_none() && !self.facts.is_forgotten && (self.facts.begun || !self.was_only_found())
     }
 
     /// What to prove in order to run it in `folder`, or else in its own.
@@ -177,8 +177,8 @@ impl Session {
             agent: self.agent().clone(),
             folder: folder.or_else(|| self.folder().map(Path::to_owned)),
             own_pid: self.process.as_ref().and_then(|process| process.pid),
-            accept: false,
-            transcript_only: false,
+            consent: Consent::default(),
+            purpose: Purpose::Run,
         }
     }
 
@@ -202,6 +202,7 @@ impl Session {
     pub(super) fn unborn(new: &NewSession, now: Timestamp) -> Self {
         let record = Record {
             id: new.id.clone(),
+            provisional_id: None,
             agent: new.agent.clone(),
             title: Some(headline(&new.text)),
             folder: Some(new.folder.clone()),
@@ -216,6 +217,7 @@ impl Session {
     pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
         Self::new(Record {
             id: id.clone(),
+            provisional_id: None,
             agent: agent.clone(),
             title: None,
             folder: None,
@@ -227,12 +229,23 @@ impl Session {
     }
 
     pub(super) fn learn(&mut self, summary: Summary) {
-        self.verdict.take_if(|(_, proved_at)| summary.changed_at > Some(*proved_at));
+        // A process writes as soon as it starts, and the notes of its restore hold until its first turn.
+        let is_at_rest = self.process.is_none();
+        self.verdict.take_if(|(_, proved_at)| is_at_rest && summary.changed_at > Some(*proved_at));
         if let Some(at) = summary.facts.last_activity.filter(|_| self.was_only_found()) {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
         self.facts = summary.facts;
         self.spend = summary.spend;
+    }
+
+    /// A process would be writing to the transcript, and a change has a proof of its own.
+    pub(super) fn judged(&mut self, verdict: Verdict, now: Timestamp) {
+        if !self.is_active() && self.external.is_none() {
+            // The files are no longer what was refused.
+            self.refusal.take_if(|refusal| refusal.is_of_the_transcript() && refusal.to_string() != verdict.message);
+            self.verdict = Some((verdict, now));
+        }
     }
 
     pub(super) fn hosting(&self) -> Option<&Process> {

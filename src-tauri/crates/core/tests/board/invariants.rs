@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use smoor_core::Whole;
 use smoor_core::agent::{AgentEvent, Answer, ExitStatus};
-use smoor_core::board::{Action, Generation, Input, Restore};
+use smoor_core::board::{Action, Consent, Generation, Input, Restore};
 use smoor_core::session::State;
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, disk_full, restore, send};
@@ -36,6 +36,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Close,
         restore(),
         Action::Restore(Restore { parked: true, ..Restore::default() }),
+        Action::Release { folder: None, consent: Consent::default() },
     ];
     let events = vec![QUIET, QUIET, QUIET, AgentEvent::Busy, asked("p"), AgentEvent::Unusable(OPEN_ELSEWHERE)];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];

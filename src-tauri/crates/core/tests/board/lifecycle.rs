@@ -51,7 +51,10 @@ fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
     assert_eq!((world.proofs.len(), world.processes.len()), (1, 0));
     world.settle();
     let process = world.process("s");
-    assert_eq!((&process.launch.opening, process.launch.permission_mode.as_deref()), (&Opening::Resume, Some("plan")));
+    assert_eq!(
+        (&process.launch.opening, process.launch.permission_mode.as_deref()),
+        (&Opening::Resume { may_start_work: false }, Some("plan"))
+    );
     assert_eq!(process.told, [AgentCommand::Send("again".into())]);
 }
 
@@ -69,7 +72,7 @@ fn an_agent_that_refuses_a_resume_leaves_the_session_closed() {
 #[test]
 fn a_restore_to_parked_is_proved_and_takes_the_new_folder_but_no_process() {
     let mut world = World::with(State::Closed);
-    world.ask("s", Action::Restore(Restore { folder: Some("/new".into()), parked: true, accept: false }));
+    world.ask("s", Action::Restore(Restore { folder: Some("/new".into()), parked: true, ..Restore::default() }));
     assert_eq!(world.proofs[0].1.folder, Some("/new".into()));
     world.settle();
     assert_eq!((world.state("s"), world.processes.len()), (State::Parked, 0));
@@ -93,8 +96,8 @@ fn a_live_or_unprovable_session_is_not_parked() {
 
     world.hear("s", QUIET);
     let caller = world.ask("s", Action::Park);
-    world.prove(Err(Refusal::Empty { path: "t".into() }));
-    assert_eq!(world.reply(caller), Some(Err(Refusal::Empty { path: "t".into() })));
+    world.prove(Err(Refusal::Changing { path: "t".into() }));
+    assert_eq!(world.reply(caller), Some(Err(Refusal::Changing { path: "t".into() })));
     assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
 }
 
@@ -139,7 +142,7 @@ fn a_close_goes_through_but_warns_if_there_is_no_way_back() {
     let mut world = World::with(State::Parked);
     let caller = world.ask("s", Action::Close);
     world.write(Ok(()));
-    world.prove(Err(Refusal::Empty { path: "t".into() }));
+    world.prove(Err(Refusal::Changing { path: "t".into() }));
     assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Closed));
     assert!(!world.session("s").verdict().unwrap().restorable);
 }

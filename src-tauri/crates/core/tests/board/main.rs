@@ -6,5 +6,6 @@ mod endings;
 mod external;
 mod invariants;
 mod lifecycle;
+mod restoring;
 mod turns;
 mod world;

@@ -15,6 +15,7 @@ pub(crate) struct World {
     pub now: Timestamp,
     pub proofs: VecDeque<(Ticket, Subject)>,
     pub writes: VecDeque<(Ticket, Record)>,
+    pub erasures: VecDeque<(Ticket, SessionId)>,
     pub store: BTreeMap<SessionId, Record>,
     pub processes: BTreeMap<Generation, Process>,
     pub replies: BTreeMap<Caller, Result<SessionId, Refusal>>,
@@ -37,6 +38,7 @@ impl World {
             now: Timestamp::UNIX_EPOCH,
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
+            erasures: VecDeque::new(),
             store: BTreeMap::new(),
             processes: BTreeMap::new(),
             replies: BTreeMap::new(),
@@ -68,6 +70,7 @@ impl World {
             match effect {
                 Effect::Prove { ticket, subject } => self.proofs.push_back((ticket, subject)),
                 Effect::Record { ticket, record } => self.writes.push_back((ticket, record)),
+                Effect::Erase { ticket, id } => self.erasures.push_back((ticket, id)),
                 Effect::Launch { generation, launch } => {
                     let process = Process { launch, ready: false, stopping: false, told: Vec::new(), unaccepted: 0 };
                     assert!(self.processes.insert(generation, process).is_none(), "a generation was used again");
@@ -128,6 +131,8 @@ impl World {
                 self.prove(Ok(Whole::default()));
             } else if !self.writes.is_empty() {
                 self.write(Ok(()));
+            } else if let Some((ticket, id)) = self.erasures.pop_front() {
+                self.step(Input::Erased { id, ticket, outcome: Ok(()) });
             } else if !self.processes.keys().copied().collect::<Vec<_>>().into_iter().any(|it| self.advance(it)) {
                 return;
             }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use smoor_agents::{Codec, Translation};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
-use smoor_core::board::{Generation, Input, Subject};
+use smoor_core::board::{Consent, Generation, Input, Purpose, Subject};
 use smoor_history::History;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
@@ -64,7 +64,7 @@ impl Task {
     }
 
     async fn start(&self) -> Result<(Child, Box<dyn Codec>), Refusal> {
-        let (command, codec) = self.history.agent_for(&self.launch).await?.hosting()?.host(&self.launch)?;
+        let (command, codec) = self.history.host(self.launch.clone()).await?;
         let mut command = Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, a Ctrl-C meant for Smoor cannot end it before it is parked.
@@ -81,7 +81,7 @@ impl Task {
     ) -> Exit {
         let mut pipes = Pipes::take(&mut child);
         let mut out = Translation::default();
-        codec.open(&mut out);
+        codec.open(child.id().unwrap_or_default(), &mut out);
         let mut start_limit = Box::pin(sleep(START_LIMIT));
         let status = loop {
             self.deliver(&mut out, &pipes).await;
@@ -116,12 +116,11 @@ impl Task {
         for mut event in out.events.drain(..) {
             match &event {
                 // Nothing is sent until it is sure that this process alone has this very conversation.
-                AgentEvent::Ready { pid } => {
-                    match self.history.confirm_holder(&self.launch.agent, &self.launch.id, Some(*pid)).await {
-                        Ok(()) => self.ready = true,
-                        Err(refusal) => event = AgentEvent::Unusable(refusal),
-                    }
-                }
+                AgentEvent::Ready { pid } => match self.history.confirm_opened(&self.launch, *pid).await {
+                    Ok(()) => self.ready = true,
+                    Err(refusal) => event = AgentEvent::Unusable(refusal),
+                },
+                AgentEvent::Named(id) => self.launch.id = id.clone(),
                 AgentEvent::Cleared(id) => {
                     self.remember_transcript().await;
                     self.launch.id = id.clone();
@@ -132,11 +131,12 @@ impl Task {
         }
     }
 
-    /// Takes the fingerprint of what the process left, so that a later cut shows. If that is not
-    /// whole, the last good fingerprint stays, and the next proof gives the reason.
+    /// Takes the fingerprint of what the process left, so that a later cut shows, and brings the vault
+    /// up to date. If that is not whole, the last good fingerprint stays, and the next proof gives the reason.
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
-        let subject = Subject { id, agent, folder: None, own_pid: None, accept: false, transcript_only: true };
+        let subject =
+            Subject { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose: Purpose::Stop };
         if let Err(refusal) = self.history.prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }

@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use smoor_agents::{Agents, Claude, Codex};
-use smoor_api::{Grouping, Hit, Pass, SearchRequest, SpendRequest, SpendRow, Synced};
+use smoor_api::{Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::Summary;
 use smoor_core::{Prices, Tokens};
-use smoor_history::{Follower, History, Scanner};
+use smoor_history::{Depth, Follower, History, Scanner, VaultPolicy};
 use smoor_store::Store;
 use smoor_testkit::{Home, Rollout, Transcript};
 
@@ -14,13 +14,19 @@ use smoor_testkit::{Home, Rollout, Transcript};
 pub(crate) struct Disk {
     pub home: Home,
     pub prices: Prices,
+    pub policy: VaultPolicy,
     store: Store,
 }
 
 impl Disk {
     pub(crate) async fn new() -> Self {
         let home = Home::empty();
-        Self { store: Store::open(&home.path("smoor.db")).await.unwrap(), prices: Prices::default(), home }
+        Self {
+            store: Store::open(&home.path("smoor.db")).await.unwrap(),
+            prices: Prices::default(),
+            policy: VaultPolicy::default(),
+            home,
+        }
     }
 
     pub(crate) async fn with(transcripts: &[&Transcript]) -> Self {
@@ -35,18 +41,31 @@ impl Disk {
         disk
     }
 
-    pub(crate) async fn read_through(&self, pass: Pass) -> (History, Synced) {
-        let claude = Claude::new(self.home.path(".claude"), None);
-        let agents = Agents::new(vec![Arc::new(claude), Arc::new(Codex::new(self.home.path(".codex"), None))]);
-        let history = History::open(agents, self.store.clone(), self.home.path("search.db"), self.prices.clone());
+    pub(crate) fn paths(&self) -> Paths {
+        Paths { user_home: self.home.path(""), data: self.home.path(""), settings: self.home.path("config.toml") }
+    }
+
+    pub(crate) async fn read_through(&self, depth: Depth) -> (History, Synced) {
+        let (history, follower) = self.start().await;
+        (history, follower.refresh(depth).await.unwrap())
+    }
+
+    pub(crate) async fn start(&self) -> (History, Follower) {
+        let claude = Claude::new(self.home.path(".claude"), Some("/bin/sh".into()));
+        let agents =
+            Agents::new(vec![Arc::new(claude), Arc::new(Codex::new(self.home.path(".codex"), Some("/bin/sh".into())))]);
+        let history = History::open(agents, self.store.clone(), self.paths(), self.prices.clone(), self.policy);
         let history = history.await.unwrap();
         let scanner = Scanner::new(history.clone(), None).await.unwrap();
-        let synced = Follower::spawn(history.clone(), scanner, false, Arc::new(drop)).refresh(pass).await.unwrap();
-        (history, synced)
+        (history.clone(), Follower::spawn(history, scanner, false, Arc::new(drop)))
+    }
+
+    pub(crate) async fn sync(&self) -> Synced {
+        self.read_through(Depth::Vault).await.1
     }
 
     pub(crate) async fn history(&self) -> History {
-        self.read_through(Pass::Fast).await.0
+        self.read_through(Depth::Fast).await.0
     }
 
     pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
@@ -81,7 +100,7 @@ impl Disk {
 
     pub(crate) async fn search(&self, request: SearchRequest) -> Vec<Hit> {
         let since = request.since.map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
-        self.read_through(Pass::Deep).await.0.search(&request, since).await.unwrap()
+        self.read_through(Depth::Search).await.0.search(&request, since).await.unwrap()
     }
 }
 

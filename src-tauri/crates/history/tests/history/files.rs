@@ -7,8 +7,9 @@ use std::os::unix::fs::symlink;
 use pretty_assertions::assert_eq;
 use serde_json::Value;
 use smoor_agents::MAX_LINE_BYTES;
-use smoor_api::{Grouping, Pass};
+use smoor_api::Grouping;
 use smoor_core::checkup::Level;
+use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
 use crate::disk::Disk;
@@ -87,7 +88,7 @@ async fn lines_that_arrive_in_pieces_add_up_to_the_same() {
 async fn only_what_was_appended_is_read() {
     let first = Transcript::of("/shop", &["one"]);
     let (disk, second) = (Disk::with(&[&first]).await, first.clone().turn("two"));
-    let bytes_read = async || disk.read_through(Pass::Fast).await.1.bytes_read as usize;
+    let bytes_read = async || disk.read_through(Depth::Fast).await.1.bytes_read as usize;
     assert_eq!([bytes_read().await, bytes_read().await], [first.text().len(), 0]);
     disk.home.save(&second);
     assert_eq!(bytes_read().await, second.text().len() - first.text().len());

@@ -10,3 +10,4 @@ mod files;
 mod prices;
 mod reading;
 mod search;
+mod vault;

@@ -5,7 +5,8 @@ use std::fs;
 use jiff::civil::date;
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Pass, SearchRequest};
+use smoor_api::SearchRequest;
+use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
 use crate::disk::Disk;
@@ -133,7 +134,7 @@ async fn the_index_follows_a_file_that_grows_or_is_replaced_and_outlives_it() {
     assert_eq!(disk.search(words("beta")).await[0].snippet, "title TITLE alpha beta");
     disk.home.save(&start.clone().reply("gamma"));
     assert_eq!([finds("alpha").await, finds("gamma").await], [0, 1]);
-    assert_eq!(disk.read_through(Pass::Deep).await.1.files_indexed, 0);
+    assert_eq!(disk.read_through(Depth::Search).await.1.files_indexed, 0);
     fs::remove_file(disk.home.transcript(start.id())).unwrap();
     assert_eq!(finds("gamma").await, 1);
 }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use smoor_core::SessionId;
 use sqlx::sqlite::SqliteSynchronous;
+use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 pub use self::query::{Match, Scope};
@@ -97,6 +98,15 @@ impl Index {
         Ok(rows.into_iter().map(|row| (OsString::from(&row.path), row.into())).collect())
     }
 
+    /// The cursors of their files stay, so that nothing offers those again.
+    pub async fn forget(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
+        let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
+        let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?)) RETURNING id";
+        let passages = sqlx::query_scalar(query).bind(Json(sessions)).fetch_all(&mut *transaction).await?;
+        delete_texts(&mut transaction, passages).await?;
+        Ok(transaction.commit().await?)
+    }
+
     /// Stores all of the texts or none.
     pub async fn save(&mut self, texts: &[Text]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
@@ -112,9 +122,8 @@ async fn save(db: &mut SqliteConnection, text: &Text) -> sqlx::Result<()> {
     let mut passages = text.passages.0.iter().peekable();
     if text.is_whole {
         let forget = sqlx::query_scalar::<_, i64>("DELETE FROM passages WHERE path = ? RETURNING id").bind(path);
-        for id in forget.fetch_all(&mut *db).await? {
-            sqlx::query("DELETE FROM texts WHERE rowid = ?").bind(id).execute(&mut *db).await?;
-        }
+        let passages = forget.fetch_all(&mut *db).await?;
+        delete_texts(db, passages).await?;
     } else if let Some(first) = passages.peek()
         && extend_last(db, path, first).await?
     {
@@ -130,6 +139,13 @@ async fn save(db: &mut SqliteConnection, text: &Text) -> sqlx::Result<()> {
     let query = sqlx::query("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)").bind(path);
     let query = query.bind(stamp.length.cast_signed()).bind(stamp.changed).bind(mark.offset.cast_signed());
     query.bind(mark.tail_hash).execute(db).await.map(drop)
+}
+
+async fn delete_texts(db: &mut SqliteConnection, passages: Vec<i64>) -> sqlx::Result<()> {
+    for id in passages {
+        sqlx::query("DELETE FROM texts WHERE rowid = ?").bind(id).execute(&mut *db).await?;
+    }
+    Ok(())
 }
 
 /// A live session comes a line at a time. False if the file's last passage is full.

@@ -28,6 +28,7 @@ pub struct Model {
 #[derive(Default)]
 struct Memory {
     script: HashMap<String, Reply>,
+    otherwise: Option<Reply>,
     requests: Vec<ModelRequest>,
 }
 
@@ -55,6 +56,11 @@ impl Model {
         self.memory.lock().unwrap().script.insert(prompt.to_owned(), reply);
     }
 
+    /// Gives `reply` in place of both of the usual ones.
+    pub fn otherwise(&self, reply: Reply) {
+        self.memory.lock().unwrap().otherwise = Some(reply);
+    }
+
     /// Answers this prompt with `beginning`, and with `end` only once the gate is opened.
     pub fn hold(&self, prompt: &str, beginning: &str, end: &str) -> Gate {
         let gate = Gate::default();
@@ -62,9 +68,15 @@ impl Model {
         gate
     }
 
-    /// Claude Code's. Each is recorded before its reply begins.
+    /// Each is recorded before its reply begins.
     pub fn requests(&self) -> Vec<ModelRequest> {
         self.memory.lock().unwrap().requests.clone()
+    }
+
+    /// Takes out the requests whose newest prompt is this one.
+    pub fn take_requests(&self, prompt: &str) -> Vec<ModelRequest> {
+        let is_its = |request: &mut ModelRequest| request.newest_prompt().is_some_and(|newest| newest == prompt);
+        self.memory.lock().unwrap().requests.extract_if(.., is_its).collect()
     }
 
     pub fn last_request(&self) -> ModelRequest {
@@ -73,22 +85,20 @@ impl Model {
 }
 
 impl Memory {
-    fn reply_to(&self, prompt: &str) -> Reply {
-        self.script.get(prompt).cloned().unwrap_or(Reply::Text(format!("Reply to: {prompt}")))
+    fn reply_to(&mut self, request: &ModelRequest) -> Reply {
+        self.requests.push(request.clone());
+        let prompt = request.newest_prompt();
+        let usual = || prompt.as_ref().map_or("The tool has answered.".to_owned(), |it| format!("Reply to: {it}"));
+        let scripted = prompt.as_ref().and_then(|prompt| self.script.get(prompt)).or(self.otherwise.as_ref());
+        scripted.cloned().unwrap_or_else(|| Reply::Text(usual()))
     }
 }
 
 async fn answer_codex(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
-    responses::respond(memory.lock().unwrap().reply_to(&responses::newest_prompt(&body)))
+    responses::respond(memory.lock().unwrap().reply_to(&ModelRequest::of_codex(body)))
 }
 
 async fn answer(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
     let request = ModelRequest::new(body);
-    let mut memory = memory.lock().unwrap();
-    memory.requests.push(request.clone());
-    let reply = match request.newest_prompt() {
-        Some(prompt) => memory.reply_to(&prompt),
-        None => Reply::Text("The tool has answered.".to_owned()),
-    };
-    reply.respond(request.model())
+    memory.lock().unwrap().reply_to(&request).respond(request.model())
 }

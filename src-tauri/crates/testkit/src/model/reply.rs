@@ -22,6 +22,8 @@ pub enum Reply {
         tool: String,
         input: Value,
     },
+    /// Texts and calls in one reply.
+    Several(Vec<Reply>),
     /// An error that the agent does not retry.
     Rejection(String),
 }
@@ -45,60 +47,81 @@ impl Reply {
         Self::call("Bash", json!({"command": command}))
     }
 
+    /// For Codex, whose newer models call their tools from JavaScript.
+    pub fn script(tool: &str, input: Value) -> Self {
+        Self::call("exec", json!(format!("text(await tools.{tool}({input}))")))
+    }
+
     pub(super) fn respond(self, model: &str) -> Response {
-        let text = |text: String| json!({"type": "text_delta", "text": text});
-        let empty_text = json!({"type": "text", "text": ""});
-        match self {
-            Self::Text(all) => streamed(model, empty_text, text(all), None),
-            Self::Held { beginning, gate, end } => {
-                streamed(model, empty_text, text(beginning), Some((gate, text(end))))
-            }
-            Self::Call { tool, input } => {
-                let block = json!({"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": {}});
-                streamed(model, block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), None)
-            }
-            Self::Rejection(message) => {
-                let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
-                (StatusCode::BAD_REQUEST, Json(error)).into_response()
-            }
+        if let Self::Rejection(message) = self {
+            return rejection(&message);
         }
+        let usage = |output: u32| json!({"input_tokens": 1_000, "output_tokens": output});
+        let message = json!({
+            "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(1),
+        });
+        let (mut stream, mut stop_reason) =
+            (Stream::beginning(json!({"type": "message_start", "message": message})), "end_turn");
+        for (index, part) in self.parts().into_iter().enumerate() {
+            let start = |block| json!({"type": "content_block_start", "index": index, "content_block": block});
+            let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+            if let Self::Call { tool, input } = part {
+                stream.push(start(json!({"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": {}})));
+                stream.push(delta(json!({"type": "input_json_delta", "partial_json": input.to_string()})));
+                stop_reason = "tool_use";
+            } else {
+                stream.push(start(json!({"type": "text", "text": ""})));
+                stream.push_text(part, |text| delta(json!({"type": "text_delta", "text": text})));
+            }
+            stream.push(json!({"type": "content_block_stop", "index": index}));
+        }
+        stream.push(json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage(2_000)}));
+        stream.push(json!({"type": "message_stop"}));
+        stream.into_response()
+    }
+
+    pub(super) fn parts(self) -> Vec<Self> {
+        if let Self::Several(parts) = self { parts } else { vec![self] }
     }
 }
 
-/// A message of one block.
-fn streamed(model: &str, block: Value, first: Value, held: Option<(Gate, Value)>) -> Response {
-    let usage = |output: u32| json!({"input_tokens": 1_000, "output_tokens": output});
-    let delta = |delta: Value| json!({"type": "content_block_delta", "index": 0, "delta": delta});
-    let stop_reason = if block["type"] == "tool_use" { "tool_use" } else { "end_turn" };
-    let message = json!({
-        "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(1),
-    });
-    let opening = vec![
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        delta(first),
-    ];
-    let (gate, rest) = held.unzip();
-    let closing = [
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage(2_000)}),
-        json!({"type": "message_stop"}),
-    ];
-    events(opening, gate, rest.map(delta).into_iter().chain(closing).collect())
+pub(super) fn rejection(message: &str) -> Response {
+    let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
+    (StatusCode::BAD_REQUEST, Json(error)).into_response()
 }
 
-/// Server-sent events, of which `closing` waits for the gate.
-pub(super) fn events(opening: Vec<Value>, gate: Option<Gate>, closing: Vec<Value>) -> Response {
-    let closing = stream::once(async {
-        if let Some(gate) = gate {
-            gate.0.cancelled().await;
-        }
-        stream::iter(closing)
-    });
-    let events = stream::iter(opening).chain(closing.flatten()).map(|event| {
-        Ok::<_, Infallible>(Event::default().event(event["type"].as_str().unwrap()).data(event.to_string()))
-    });
-    ([("request-id", new_id("req"))], Sse::new(events)).into_response()
+/// Server-sent events. Those after a gate wait for it.
+pub(super) struct Stream(Vec<(Option<Gate>, Value)>);
+
+impl Stream {
+    pub(super) fn beginning(event: Value) -> Self {
+        Self(vec![(None, event)])
+    }
+
+    pub(super) fn push(&mut self, event: Value) {
+        self.0.push((None, event));
+    }
+
+    /// Returns all of the text.
+    pub(super) fn push_text(&mut self, reply: Reply, event: impl Fn(&str) -> Value) -> String {
+        let pieces = match reply {
+            Reply::Text(text) => vec![(None, text)],
+            Reply::Held { beginning, gate, end } => vec![(None, beginning), (Some(gate), end)],
+            other => panic!("{other:?} is no text"),
+        };
+        self.0.extend(pieces.iter().map(|(gate, text)| (gate.clone(), event(text))));
+        pieces.into_iter().map(|(_, text)| text).collect()
+    }
+
+    pub(super) fn into_response(self) -> Response {
+        let events = stream::iter(self.0).then(async |(gate, event)| {
+            if let Some(gate) = gate {
+                gate.0.cancelled().await;
+            }
+            Ok::<_, Infallible>(Event::default().event(event["type"].as_str().unwrap()).data(event.to_string()))
+        });
+        ([("request-id", new_id("req"))], Sse::new(events)).into_response()
+    }
 }
 
 pub(super) fn new_id(prefix: &str) -> String {

@@ -11,6 +11,22 @@ impl ModelRequest {
         Self { body }
     }
 
+    /// Puts its items into the shape of Claude Code's messages.
+    pub(super) fn of_codex(mut body: Value) -> Self {
+        let message = |item: &Value| match item["type"].as_str().unwrap_or("message") {
+            "message" => item.clone(),
+            kind if kind.ends_with("call_output") => {
+                json!({"role": "user", "content": [{"type": "tool_result", "content": item["output"]}]})
+            }
+            kind if kind.ends_with("call") || kind == "agent_message" => {
+                json!({"role": "assistant", "content": [item]})
+            }
+            _ => json!({"role": "developer", "content": []}),
+        };
+        body["messages"] = body["input"].take().as_array().unwrap().iter().map(message).collect();
+        Self { body }
+    }
+
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap()
     }
@@ -31,7 +47,12 @@ impl ModelRequest {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.body["messages"].to_string().contains(text)
+        self.conversation().contains(text)
+    }
+
+    /// As JSON.
+    pub fn conversation(&self) -> String {
+        self.body["messages"].to_string()
     }
 
     /// `None` if the user has typed nothing since the model last spoke.
@@ -47,7 +68,8 @@ impl ModelRequest {
 
 fn texts(messages: &[Value], role: &str) -> Vec<String> {
     let texts = blocks(messages, role).filter_map(|block| Some(block["text"].as_str()?.trim().to_owned()));
-    texts.filter(|text| !text.starts_with("<system-reminder>")).collect()
+    let added = ["<system-reminder>", "<environment_context>", "<turn_aborted>"];
+    texts.filter(|text| !added.iter().any(|tag| text.starts_with(tag))).collect()
 }
 
 fn blocks(messages: &[Value], role: &str) -> impl Iterator<Item = Value> {

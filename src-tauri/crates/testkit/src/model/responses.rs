@@ -1,36 +1,57 @@
-//! The same model behind OpenAI's Responses API, for Codex. It gives text only.
+//! The same model behind OpenAI's Responses API, for Codex.
 
 use axum::response::Response;
 use serde_json::{Value, json};
 
-use super::reply::{Reply, events, new_id};
+use super::reply::{Reply, Stream, new_id, rejection};
 use crate::Rollout;
 
-pub(super) fn newest_prompt(request: &Value) -> String {
-    let prompt = request["input"].as_array().unwrap().iter().rfind(|item| item["role"] == "user").unwrap();
-    prompt["content"][0]["text"].as_str().unwrap().to_owned()
+pub(super) fn respond(reply: Reply) -> Response {
+    if let Reply::Rejection(message) = reply {
+        return rejection(&message);
+    }
+    let id = new_id("resp");
+    let mut stream = Stream::beginning(json!({"type": "response.created", "response": {"id": id}}));
+    for part in reply.parts() {
+        let item = match part {
+            Reply::Call { tool, input } => call(&tool, input),
+            text => message(text, &mut stream),
+        };
+        stream.push(json!({"type": "response.output_item.done", "item": item}));
+    }
+    stream.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage()}}));
+    stream.into_response()
 }
 
-pub(super) fn respond(reply: Reply) -> Response {
-    let (text, gate) = match reply {
-        Reply::Text(text) => (text, None),
-        Reply::Held { beginning, gate, end } => (beginning + &end, Some(gate)),
-        other => panic!("{other:?} is not simulated for Codex"),
-    };
-    let (id, counters) = (new_id("resp"), Rollout::usage(1));
-    let usage = json!({
+/// A tool can be named as `namespace.name`. One whose input is text is a custom tool.
+fn call(tool: &str, input: Value) -> Value {
+    let (namespace, name) = tool.split_once('.').map_or((None, tool), |(namespace, name)| (Some(namespace), name));
+    let mut call = json!({"id": new_id("fc"), "call_id": new_id("call"), "namespace": namespace, "name": name});
+    if input.is_string() {
+        (call["type"], call["input"]) = ("custom_tool_call".into(), input);
+    } else {
+        (call["type"], call["arguments"]) = ("function_call".into(), input.to_string().into());
+    }
+    call
+}
+
+fn message(text: Reply, stream: &mut Stream) -> Value {
+    let mut item = json!({"type": "message", "id": new_id("msg"), "role": "assistant", "content": []});
+    stream.push(json!({"type": "response.output_item.added", "item": item}));
+    let text = stream
+        .push_text(text, |text| json!({"type": "response.output_text.delta", "item_id": item["id"], "delta": text}));
+    item["content"] = json!([{"type": "output_text", "text": text}]);
+    item
+}
+
+fn usage() -> Value {
+    let counters = Rollout::usage(1);
+    json!({
         "input_tokens": counters["input_tokens"], "output_tokens": counters["output_tokens"],
         "total_tokens": counters["total_tokens"],
         "input_tokens_details": {
             "cached_tokens": counters["cached_input_tokens"], "cache_write_tokens": counters["cache_write_input_tokens"],
         },
         "output_tokens_details": {"reasoning_tokens": counters["reasoning_output_tokens"]},
-    });
-    let content = json!([{"type": "output_text", "text": text}]);
-    let item = json!({"type": "message", "id": new_id("msg"), "role": "assistant", "content": content});
-    let closing = vec![
-        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ];
-    events(vec![json!({"type": "response.created", "response": {"id": id}})], gate, closing)
+    })
 }

@@ -1,9 +1,10 @@
 //! Messages that a resume would not send are fine only if the user walked away from them.
 
 use super::chain::{Chain, Link, LinkId};
-use super::findings::{Fault, Flaw, Note, Notes};
+use super::faults::{Fault, Flaw};
 use super::path::Path;
 use crate::claude::transcript::Kind;
+use crate::notes::{Note, Notes};
 
 /// The part of the tree off the path that a link lies in.
 #[derive(Clone, Copy)]
@@ -13,33 +14,37 @@ struct Branch {
 }
 
 pub(super) fn check(chain: &Chain, path: &Path, sent: &[bool], notes: &mut Notes) -> Result<(), Flaw> {
+    for (id, fault) in left_out(chain, path, sent) {
+        let message = &chain[id];
+        notes.add(Note::CallLeftOut, message.calls().len());
+        if would_be_missed(message) {
+            fault.map_or(Ok(()), |fault| Err(fault.at(message.line)))?;
+            notes.add(Note::AbandonedMessage, 1);
+        }
+    }
+    Ok(())
+}
+
+/// The messages that are not sent, each with a fault unless it was abandoned.
+pub(super) fn left_out(chain: &Chain, path: &Path, sent: &[bool]) -> Vec<(LinkId, Option<Fault>)> {
     let newest_line = path.talk.iter().map(|&link| chain[link].line).max();
     let newest_time = path.talk.iter().map(|&link| &chain[link].time).max();
     let branches = branches(chain, path, sent);
     let may_have_started_over = may_have_started_over(chain, path);
-
-    for id in path.messages(chain).filter(|&message| !sent[message]) {
-        let message = &chain[id];
-        notes.add(Note::CallLeftOut, message.calls().len());
-        if !would_be_missed(message) {
-            continue;
-        }
-        let is_older = Some(message.line) < newest_line && Some(&message.time) <= newest_time;
-        Fault::NewestLeftOut.unless(is_older, message.line)?;
-
+    let fault = |id: LinkId| {
+        let is_older = Some(chain[id].line) < newest_line && Some(&chain[id].time) <= newest_time;
         let is_abandoned = branches[id].is_some_and(|Branch { top, first_message }| {
             let forks_from_path = chain.parent_of(top).is_some_and(|parent| sent[parent]);
             let is_earlier_start = chain[top].parent.is_none() && may_have_started_over;
             first_message.is_some_and(|first| chain[first].is_prompt()) && (forks_from_path || is_earlier_start)
         });
-        Fault::MessageLeftOut.unless(is_abandoned, message.line)?;
-        notes.add(Note::AbandonedMessage, 1);
-    }
-    Ok(())
+        if is_older { (!is_abandoned).then_some(Fault::MessageLeftOut) } else { Some(Fault::NewestLeftOut) }
+    };
+    path.messages(chain).filter(|&message| !sent[message]).map(|message| (message, fault(message))).collect()
 }
 
 /// Thinking, meta notes and Claude Code's own error lines are no loss.
-fn would_be_missed(message: &Link) -> bool {
+pub(super) fn would_be_missed(message: &Link) -> bool {
     !message.is_meta && (message.kind == Kind::User || (message.is_from_model() && message.has_text()))
 }
 

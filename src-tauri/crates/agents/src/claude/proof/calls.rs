@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::chain::{Chain, Link, LinkId};
-use super::findings::{Fault, Flaw, Note, Notes};
+use super::faults::{Fault, Flaw};
 use super::path::Path;
+use crate::notes::{Note, Notes};
 
 pub(super) fn check(chain: &Chain, path: &Path, sent: &[bool], notes: &mut Notes) -> Result<(), Flaw> {
     let messages: Vec<LinkId> = path.messages(chain).filter(|&message| sent[message]).collect();

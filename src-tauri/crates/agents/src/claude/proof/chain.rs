@@ -6,7 +6,8 @@ use std::ops::Index;
 
 use memchr::memmem;
 
-use crate::claude::transcript::{Compaction, Kind, Message, Record};
+use super::timers::Timers;
+use crate::claude::transcript::{Block, Compaction, Kind, Message, Record};
 use crate::json;
 use crate::lines::{Line, Lines};
 
@@ -23,6 +24,9 @@ pub(super) struct Chain {
     by_uuid: HashMap<String, LinkId>,
     pub unreadable: Vec<Unreadable>,
     pub pointer: Option<Pointer>,
+    pub timers: Timers,
+    /// If this is a repaired copy, what the repair could not save.
+    pub repair_account: Vec<String>,
     first_kind: Option<Kind>,
     /// The last link that could be the end, not counting repeats of earlier lines.
     pub last_new: Option<LinkId>,
@@ -31,7 +35,10 @@ pub(super) struct Chain {
 
 /// A record that can be part of the chain.
 pub(super) struct Link {
+    pub uuid: String,
+    /// Where it was first written, and where last.
     pub line: u64,
+    pub latest_line: u64,
     pub kind: Kind,
     pub parent: Option<String>,
     pub time: String,
@@ -80,6 +87,19 @@ impl Chain {
         Ok(chain)
     }
 
+    /// Of records that can all be read, one a line.
+    pub(super) fn of<'a>(records: impl Iterator<Item = &'a str>) -> Self {
+        let mut chain = Self::default();
+        for (record, line) in records.zip(1..).filter_map(|(text, line)| Some((Record::parse(text)?, line))) {
+            chain.add(record, line);
+        }
+        chain
+    }
+
+    pub(super) fn set_parent(&mut self, link: LinkId, parent: Option<LinkId>) {
+        self.links[link].parent = parent.map(|parent| self[parent].uuid.clone());
+    }
+
     pub(super) fn find(&self, uuid: &str) -> Option<LinkId> {
         self.by_uuid.get(uuid).copied()
     }
@@ -124,17 +144,22 @@ impl Chain {
                 self.pointer = Some(Pointer { line, leaf, explicit: record.explicit == Some(true) });
             }
             (Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress, _, Some(uuid)) => {
-                let link = Link::of(record, &uuid, line);
-                self.add_link(uuid, link);
+                let message = record.message().filter(|_| record.is_message());
+                let blocks = message.as_ref().and_then(Message::blocks);
+                let id = self.find(&uuid).unwrap_or(self.links.len());
+                self.timers.add(id, &record, blocks.as_deref().unwrap_or_default());
+                let content = message.zip(blocks).and_then(|(it, blocks)| Content::of(it, &blocks, record.kind, &uuid));
+                self.add_link(Link::of(record, uuid, content, line));
             }
+            (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
             _ => {}
         }
     }
 
     /// A repeated uuid keeps its first place and takes its last content.
-    fn add_link(&mut self, uuid: String, link: Link) {
+    fn add_link(&mut self, link: Link) {
         let next = self.links.len();
-        let id = *self.by_uuid.entry(uuid).or_insert(next);
+        let id = *self.by_uuid.entry(link.uuid.clone()).or_insert(next);
         if !link.is_sidechain && link.kind != Kind::Progress {
             self.last_written = Some(id);
             self.last_new = if id == next { Some(id) } else { self.last_new };
@@ -158,17 +183,18 @@ impl Index<LinkId> for Chain {
 }
 
 impl Link {
-    fn of(record: Record, uuid: &str, line: u64) -> Self {
-        let message = record.message().filter(|_| record.is_message());
+    fn of(record: Record, uuid: String, content: Option<Content>, line: u64) -> Self {
         Self {
+            uuid,
             line,
+            latest_line: line,
             kind: record.kind,
             is_sidechain: record.is_sidechain(),
             is_meta: record.is_meta(),
             is_summary: record.is_compact_summary(),
             follows_rewind: false,
             predates_rewind_marks: record.version.as_deref().is_some_and(predates_rewind_marks),
-            content: message.and_then(|message| Content::of(message, record.kind, uuid)),
+            content,
             compaction: record.is_compact_boundary().then(|| record.compact_metadata.unwrap_or_default()),
             parent: record.parent_uuid,
             time: record.timestamp.unwrap_or_default(),
@@ -207,9 +233,9 @@ impl Link {
 }
 
 impl Content {
-    fn of(message: Message, kind: Kind, uuid: &str) -> Option<Self> {
-        let blocks = message.blocks().filter(|_| message.role == Some(kind))?;
-        if kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text()) {
+    fn of(message: Message, blocks: &[Block], kind: Kind, uuid: &str) -> Option<Self> {
+        let is_hollow = kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text());
+        if message.role != Some(kind) || is_hollow || !blocks.iter().all(Block::is_well_formed) {
             return None;
         }
         let of_kind = |kind| blocks.iter().filter(move |block| block.kind == kind);

@@ -7,23 +7,29 @@
 mod branches;
 mod calls;
 mod chain;
-mod findings;
+mod faults;
 mod path;
+mod repair;
+mod timers;
 
 use std::io::{self, Read};
 
-use smoor_core::{Damage, Whole};
+use smoor_core::{Damage, Loss, Whole};
+
+pub(super) use self::repair::repair;
+pub(super) use self::timers::foresee;
 
 use self::chain::Chain;
-use self::findings::{Fault, Flaw, Notes};
+use self::faults::{Fault, Flaw};
 use self::path::Path;
-use crate::Proof;
+use crate::notes::Notes;
+use crate::{Needs, Proof};
 
 pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     let chain = Chain::read(input)?;
     let Some(end) = chain.natural_end().filter(|_| chain.messages().next().is_some()) else {
         return Ok(match chain.unreadable.first() {
-            Some(line) => damaged(Fault::NothingReadable.at(line.number), 0, 0),
+            Some(line) => damaged(Fault::NothingReadable.at(line.number), Loss::Total),
             None => Proof::Empty,
         });
     };
@@ -38,11 +44,15 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
         .and_then(|()| branches::check(&chain, &path, &sent, &mut notes))
         .and_then(|()| calls::check(&chain, &path, &sent, &mut notes));
     Ok(match checks {
-        Ok(()) => Proof::Whole(Whole { turns: turns_sent, notes: notes.into_sentences() }),
-        Err(flaw) => damaged(flaw, turns - turns_sent, turns),
+        Ok(()) => {
+            let notes = chain.repair_account.iter().cloned().chain(notes.into_sentences()).collect();
+            let needs = Needs { timers: chain.timers.pending(&sent), ..Needs::default() };
+            Proof::Whole(Whole { turns: turns_sent, notes, is_in_vault: false }, needs)
+        }
+        Err(flaw) => damaged(flaw, Loss::Silent { lost: turns - turns_sent, turns }),
     })
 }
 
-fn damaged(Flaw { fault, line }: Flaw, turns_lost: u32, turns: u32) -> Proof {
-    Proof::Damaged(Damage { line, what: fault.to_string(), turns_lost, turns })
+fn damaged(Flaw { fault, line }: Flaw, loss: Loss) -> Proof {
+    Proof::Damaged(Damage { line, what: fault.to_string(), loss })
 }

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::chain::{Chain, LinkId};
-use super::findings::{Fault, Flaw, Note, Notes};
+use super::faults::{Fault, Flaw};
 use crate::claude::transcript::Kind;
+use crate::notes::{Note, Notes};
 
 pub(super) struct Path {
     /// Oldest first. After a compaction, the messages that it kept come before its boundary.
@@ -32,11 +33,11 @@ impl Path {
         walked.reverse();
         let root = walked[0];
         let compacted = chain[root].compaction.is_some() || chain[root].is_summary;
-        let kept = kept_by_compaction(chain, root);
+        let (kept, has_all_kept) = Self::kept_by(chain, root);
 
         let mut is_on = vec![false; chain.links.len()];
         walked.iter().for_each(|&link| is_on[link] = true);
-        let mut links: Vec<LinkId> = kept.iter().flatten().copied().filter(|&link| !is_on[link]).collect();
+        let mut links: Vec<LinkId> = kept.into_iter().filter(|&link| !is_on[link]).collect();
         links.iter().for_each(|&link| is_on[link] = true);
         links.extend(walked);
         Self {
@@ -44,9 +45,26 @@ impl Path {
             links,
             root,
             since_line: if compacted { chain[root].line } else { 0 },
-            has_all_kept: kept.is_some(),
+            has_all_kept,
             is_on,
         }
+    }
+
+    /// What is there of the messages that `root` kept, if it is a compaction, and whether that is all.
+    pub(super) fn kept_by(chain: &Chain, root: LinkId) -> (Vec<LinkId>, bool) {
+        let Some(compaction) = &chain[root].compaction else { return (Vec::new(), true) };
+        let listed = compaction.preserved_messages.as_ref().map_or(&[][..], |list| &list.uuids);
+        let Some(stretch) = compaction.preserved_segment.as_ref().filter(|_| listed.is_empty()) else {
+            let kept: Vec<LinkId> = listed.iter().filter_map(|uuid| chain.find(uuid)).collect();
+            let is_complete = kept.len() == listed.len();
+            return (kept, is_complete);
+        };
+        let [head, tail] = [&stretch.head_uuid, &stretch.tail_uuid].map(|uuid| chain.find(uuid.as_ref()?));
+        let mut kept = tail.map_or_else(Vec::new, |tail| chain.ancestry(tail));
+        let length = kept.iter().position(|&link| Some(link) == head).map(|index| index + 1);
+        kept.truncate(length.unwrap_or(0));
+        kept.reverse();
+        (kept, length.is_some())
     }
 
     /// The messages that still count: all but those that a compaction replaced.
@@ -136,22 +154,6 @@ impl Path {
 fn pointer_names_a_record(chain: &Chain) -> Result<(), Flaw> {
     let Some(pointer) = &chain.pointer else { return Ok(()) };
     Fault::EndMissing.unless(chain.find(&pointer.leaf).is_some(), pointer.line)
-}
-
-/// The messages that `root` kept, if it is a compaction. `None` if any of them is missing.
-fn kept_by_compaction(chain: &Chain, root: LinkId) -> Option<Vec<LinkId>> {
-    let Some(compaction) = &chain[root].compaction else { return Some(Vec::new()) };
-    let listed = compaction.preserved_messages.as_ref().map_or(&[][..], |list| &list.uuids);
-    match &compaction.preserved_segment {
-        Some(stretch) if listed.is_empty() => {
-            let head = chain.find(stretch.head_uuid.as_ref()?)?;
-            let mut kept = chain.ancestry(chain.find(stretch.tail_uuid.as_ref()?)?);
-            kept.truncate(kept.iter().position(|&link| link == head)? + 1);
-            kept.reverse();
-            Some(kept)
-        }
-        _ => listed.iter().map(|uuid| chain.find(uuid)).collect(),
-    }
 }
 
 fn parent_past_progress(chain: &Chain, link: LinkId) -> Option<LinkId> {

@@ -8,7 +8,7 @@ use std::mem;
 
 use serde_json::{Value, json};
 use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent};
+use smoor_core::agent::{AgentCommand, AgentEvent, Opening};
 use smoor_core::conversation::{Entry, Role};
 use uuid::Uuid;
 
@@ -20,6 +20,8 @@ use crate::{Codec, Translation, json};
 #[derive(Default)]
 pub(super) struct Protocol {
     ready: bool,
+    /// The user has not agreed to any timers that come back with the conversation.
+    refuses_timers: bool,
     /// Those that it has not finished with, oldest first.
     messages: Vec<Message>,
     /// The request by which the outcome of a `/model` is being asked for.
@@ -37,7 +39,7 @@ struct Message {
 }
 
 impl Codec for Protocol {
-    fn open(&mut self, out: &mut Translation) {
+    fn open(&mut self, _: u32, out: &mut Translation) {
         ask_for_status(out);
     }
 
@@ -98,6 +100,10 @@ impl Codec for Protocol {
 }
 
 impl Protocol {
+    pub(super) fn new(opening: Opening) -> Self {
+        Self { refuses_timers: opening == Opening::Resume { may_start_work: false }, ..Self::default() }
+    }
+
     fn system(&mut self, system: System, line: &str, out: &mut Translation) {
         match system {
             System::Init { session_id, model } => {
@@ -159,6 +165,10 @@ impl Protocol {
             if status.account.is_signed_out() {
                 let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
                 return vec![AgentEvent::Unusable(Refusal::NotSignedIn { agent: NAME.to_owned(), advice })];
+            }
+            if self.refuses_timers && status.work_in_flight.session_crons > 0 {
+                let work = vec!["a scheduled prompt".to_owned()];
+                return vec![AgentEvent::Unusable(Refusal::WouldStartWork { work })];
             }
             events.push(AgentEvent::Ready { pid: status.pid });
         }

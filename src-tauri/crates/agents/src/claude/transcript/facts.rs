@@ -100,6 +100,7 @@ impl Gathered {
             model: self.model.clone(),
             last_activity,
             begun: self.begun || last_activity.is_some(),
+            is_forgotten: false,
             ..Facts::default()
         };
         Some((id, Finding::Transcript(facts)))

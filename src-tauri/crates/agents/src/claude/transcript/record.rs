@@ -20,6 +20,8 @@ pub(crate) enum Kind {
     LastPrompt,
     CustomTitle,
     AiTitle,
+    /// Smoor's own, in a copy that it repaired. Claude Code passes over it.
+    SmoorRepair,
     #[serde(other)]
     Other,
 }
@@ -48,9 +50,13 @@ pub(crate) struct Record<'a> {
     message: Option<&'a RawValue>,
     #[serde(borrow)]
     pub attachment: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub tool_use_result: Option<&'a RawValue>,
 
     pub leaf_uuid: Option<String>,
     pub explicit: Option<bool>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub account: Option<Vec<String>>,
 }
 
 /// The messages that a compaction kept, as a list or as the two ends of a stretch.
@@ -152,6 +158,14 @@ impl<'a> Block<'a> {
             return Some(vec![Self { kind: "text".to_owned(), text: Some(content), ..Self::default() }]);
         }
         serde_json::from_str(content.get()).ok()
+    }
+
+    /// It has what its kind needs. New kinds appear all the time, and pass.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        match self.kind.as_str() {
+            "text" => self.text.is_some_and(|text| text.get().starts_with('"')),
+            _ => true,
+        }
     }
 
     pub(crate) fn text(&self) -> Option<String> {

@@ -69,6 +69,7 @@ impl Gathered {
             last_activity: self.last_activity.or(self.began),
             open_turn: self.open_turn,
             begun: self.title.is_some() || self.last_activity.is_some(),
+            is_forgotten: false,
         })
     }
 }

@@ -12,12 +12,12 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{Entry, Role};
 use smoor_core::usage::Usage;
 
-use self::record::{Base, Header, Record};
+use self::record::{Header, Record};
 use crate::lines::Lines;
-use crate::{Digest, Wanted, json, open};
+use crate::{Base, Digest, Wanted, json};
 
 /// Most of the bytes, and no part of the usage.
 static BULK: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&["response_item", "item_completed", "exec_command_end"]));
@@ -85,8 +85,14 @@ pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn 
 }
 
 /// The history that this file carries on from.
-pub(super) fn base_of(path: &Path) -> io::Result<Option<Base>> {
-    Ok(Lines::new(&mut open(path)?).next()?.and_then(|line| Header::parse(line.bytes)?.history_base))
+pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
+    let pointer = Lines::new(input).next()?.and_then(|line| Header::parse(line.bytes)?.history_base);
+    Ok(pointer.map(|it| Base { name_ending: format!("{}.jsonl", it.thread_id), bytes: it.end_byte_offset.0 }))
+}
+
+/// As against the context that Codex adds in the user's name.
+pub(super) fn is_prompt(line: &[u8]) -> bool {
+    entries::of_line(line, 0).iter().any(|entry| entry.role == Role::User)
 }
 
 impl Memo {

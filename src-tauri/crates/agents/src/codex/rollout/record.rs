@@ -18,7 +18,7 @@ pub(super) struct Header {
     parent_thread_id: Option<String>,
     #[serde(default)]
     source: Value,
-    pub history_base: Option<Base>,
+    pub history_base: Option<Pointer>,
     /// The lines before this one are copies of the parent's.
     pub subagent_history_start_ordinal: Option<Whole>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Git {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Base {
+pub(super) struct Pointer {
     /// Of a thread, or of a segment that a revert began.
     pub thread_id: String,
     pub end_byte_offset: Whole,

@@ -1,6 +1,4 @@
-//! What the proof can find: faults, which reject a transcript, and notes, which do not.
-
-use std::collections::BTreeMap;
+//! The faults for which a transcript is rejected.
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub(super) enum Fault {
@@ -47,39 +45,5 @@ impl Fault {
 
     pub(super) fn unless(self, sound: bool, line: u64) -> Result<(), Flaw> {
         if sound { Ok(()) } else { Err(self.at(line)) }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Note {
-    ContinuesOlderSession,
-    UnreadableLine,
-    AbandonedMessage,
-    CallLeftOut,
-    InterruptedCall,
-}
-
-/// How often each note applies.
-#[derive(Default)]
-pub(super) struct Notes(BTreeMap<Note, usize>);
-
-impl Notes {
-    pub(super) fn add(&mut self, note: Note, times: usize) {
-        if times > 0 {
-            *self.0.entry(note).or_default() += times;
-        }
-    }
-
-    pub(super) fn into_sentences(self) -> Vec<String> {
-        let sentence = |(note, times)| match note {
-            Note::ContinuesOlderSession => "It continues an older session, whose messages are not in this file.".into(),
-            Note::UnreadableLine => format!("Unreadable lines that the conversation does not need: {times}."),
-            Note::AbandonedMessage => {
-                format!("Messages left behind by an edit, a rewind or a second terminal, and not resumed: {times}.")
-            }
-            Note::CallLeftOut => format!("Tool calls off the conversation's path, and not resumed: {times}."),
-            Note::InterruptedCall => format!("Tool calls that were interrupted before their result: {times}."),
-        };
-        self.0.into_iter().map(sentence).collect()
     }
 }

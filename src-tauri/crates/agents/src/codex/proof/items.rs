@@ -1,0 +1,196 @@
+//! The rules about what goes to the model: messages, tool calls and compactions.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use smoor_core::{Loss, Whole};
+
+use super::faults::Fault;
+use crate::codex::rollout;
+use crate::json::{Text, lenient};
+use crate::notes::{Note, Notes};
+use crate::{Needs, Proof};
+
+const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
+
+#[derive(Default)]
+pub(super) struct Items {
+    pub provider: Option<String>,
+    has_conversation: bool,
+    prompts: u32,
+    /// Each prompt also has an event, which shows that it was there when its item is not.
+    prompts_shown: u32,
+    undone: u32,
+    recent: Recent,
+}
+
+/// Since the last compaction.
+#[derive(Default)]
+struct Recent {
+    calls: HashSet<String>,
+    outputs: HashSet<String>,
+    undone: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Item<'a> {
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    role: Option<Text<'a>>,
+    phase: Option<Text<'a>>,
+    content: Option<&'a RawValue>,
+    call_id: Option<Text<'a>>,
+    name: Option<Text<'a>>,
+    arguments: Option<&'a RawValue>,
+    input: Option<&'a RawValue>,
+    output: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct ContentPart<'a> {
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    text: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Compaction<'a> {
+    #[serde(rename = "message")]
+    _summary: Text<'a>,
+    replacement_history: Option<Vec<Item<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default, deserialize_with = "lenient")]
+    item: Option<Tagged>,
+    num_turns: Option<u32>,
+    thread_settings: Option<Settings>,
+}
+
+#[derive(Deserialize)]
+struct Tagged {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    role: Option<IgnoredAny>,
+    call_id: Option<IgnoredAny>,
+    replacement_history: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    model_provider_id: Option<String>,
+}
+
+impl Items {
+    pub(super) fn add(&mut self, kind: &str, payload: &RawValue, line: &[u8]) -> Result<(), Fault> {
+        match kind {
+            "response_item" => {
+                self.add_item(parse(payload).filter(Item::is_well_formed).ok_or(Fault::MalformedItem)?, line)
+            }
+            "compacted" => {
+                let is_whole = |it: &Compaction| it.replacement_history.iter().flatten().all(Item::is_well_formed);
+                parse(payload).filter(is_whole).ok_or(Fault::MalformedCompaction)?;
+                (self.has_conversation, self.recent) = (true, Recent::default());
+            }
+            "event_msg" => parse(payload).into_iter().for_each(|event| self.add_event(event)),
+            // New kinds of record pass. An item under a garbled kind would be skipped with them.
+            _ if parse(payload).as_ref().is_some_and(Tagged::is_for_the_model) => return Err(Fault::MalformedItem),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn loss(&self) -> Loss {
+        let turns = self.prompts.max(self.prompts_shown);
+        Loss::Silent { lost: turns - self.prompts, turns }
+    }
+
+    pub(super) fn into_proof(self, mut notes: Notes) -> Proof {
+        if !self.has_conversation {
+            return Proof::Empty;
+        }
+        let Recent { calls, outputs, undone } = self.recent;
+        notes.add(Note::InterruptedCall, calls.difference(&outputs).count());
+        notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
+        notes.add(Note::TurnUndone, undone as usize);
+        let turns = self.prompts.saturating_sub(self.undone);
+        let whole = Whole { turns, notes: notes.into_sentences(), is_in_vault: false };
+        Proof::Whole(whole, Needs { provider: self.provider, ..Needs::default() })
+    }
+
+    fn add_item(&mut self, item: Item, line: &[u8]) {
+        let call = item.call_id.as_deref().map(str::to_owned);
+        match &*item.kind {
+            "message" if item.role.as_deref() == Some("user") => {
+                self.has_conversation = true;
+                self.prompts += u32::from(rollout::is_prompt(line));
+            }
+            "function_call" | "custom_tool_call" | "local_shell_call" => self.recent.calls.extend(call),
+            "function_call_output" | "custom_tool_call_output" => self.recent.outputs.extend(call),
+            _ => {}
+        }
+    }
+
+    fn add_event(&mut self, event: Event) {
+        match (event.kind.as_str(), event.item.and_then(|item| item.kind).as_deref()) {
+            ("user_message", _) | ("item_completed", Some("UserMessage")) => self.prompts_shown += 1,
+            ("thread_rolled_back", _) => {
+                for undone in [&mut self.undone, &mut self.recent.undone] {
+                    *undone = undone.saturating_add(event.num_turns.unwrap_or(1));
+                }
+            }
+            _ => self.provider = event.thread_settings.and_then(|it| it.model_provider_id).or(self.provider.take()),
+        }
+    }
+}
+
+impl Item<'_> {
+    fn is_well_formed(&self) -> bool {
+        let is_call = self.call_id.is_some() && self.name.is_some();
+        match &*self.kind {
+            "message" => {
+                let parts = self.content.and_then(parse::<Vec<ContentPart>>);
+                self.role.is_some()
+                    && self.phase.as_deref().is_none_or(|phase| PHASES.contains(&phase))
+                    && parts.is_some_and(|parts| parts.iter().all(ContentPart::is_known))
+            }
+            "function_call" => is_call && is_text(self.arguments),
+            "custom_tool_call" => is_call && is_text(self.input),
+            "function_call_output" | "custom_tool_call_output" => self.output.is_some(),
+            // New kinds of item pass, but only a message is the user's or the model's.
+            _ => !matches!(self.role.as_deref(), Some("user" | "assistant")),
+        }
+    }
+}
+
+impl ContentPart<'_> {
+    fn is_known(&self) -> bool {
+        match &*self.kind {
+            "input_text" | "output_text" => is_text(self.text),
+            kind => matches!(kind, "input_image" | "input_audio"),
+        }
+    }
+}
+
+impl Tagged {
+    fn is_for_the_model(&self) -> bool {
+        let is_item = self.kind.is_some() && (self.role.is_some() || self.call_id.is_some());
+        is_item || self.replacement_history.is_some()
+    }
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Option<T> {
+    serde_json::from_str(json.get()).ok()
+}
+
+fn is_text(json: Option<&RawValue>) -> bool {
+    json.is_some_and(|json| json.get().starts_with('"'))
+}

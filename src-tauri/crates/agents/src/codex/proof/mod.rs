@@ -1,0 +1,46 @@
+//! Proves that a resume would send the model the whole thread.
+//!
+//! A rollout is a list. Codex skips any line that it cannot read and says nothing, so the proof
+//! shows that no such line was part of the conversation.
+
+mod faults;
+mod file;
+mod items;
+
+use std::io;
+
+use smoor_core::{Damage, Loss};
+
+use self::faults::{Fault, Flaw, Flaws};
+use self::file::Ending;
+use self::items::Items;
+use crate::notes::Notes;
+use crate::{Part, Proof};
+
+/// What the files of a thread have shown so far.
+#[derive(Default)]
+struct Findings {
+    flaws: Flaws,
+    notes: Notes,
+    items: Items,
+}
+
+pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
+    let (mut findings, mut before) = (Findings::default(), None::<Ending>);
+    for (index, part) in parts.iter_mut().enumerate() {
+        findings.flaws.part = index;
+        let ending = file::read(part, &mut findings)?;
+        if let Some(base) = before.replace(ending).filter(|base| !base.reaches(ending.cut_off)) {
+            findings.flaws.part = index - 1;
+            findings.flaws.add(Fault::BaseTooShort, base.line);
+        }
+    }
+
+    let Findings { flaws, notes, items } = findings;
+    let Some(Flaw { fault, part, line }) = flaws.worst() else { return Ok(items.into_proof(notes)) };
+    let what = match &parts[part..] {
+        [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
+        _ => fault.to_string(),
+    };
+    Ok(Proof::Damaged(Damage { line, what, loss: if fault.stops_codex() { Loss::Total } else { items.loss() } }))
+}

@@ -1,0 +1,118 @@
+//! The requests from a bare process to an open thread. Each is sent when the one before is answered.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use smoor_core::agent::{AgentEvent, Opening};
+use smoor_core::{Refusal, SessionId};
+
+use super::wire::write;
+use super::{ASKING_MODE, Protocol, Purpose};
+use crate::Translation;
+use crate::codex::{NAME, files, pending};
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Greet,
+    SignIn,
+    Unarchive,
+    Goal,
+    Queue,
+    Open,
+}
+
+/// The rollout that was proved.
+pub(crate) struct Proved {
+    pub name: Option<String>,
+    pub is_archived: bool,
+}
+
+impl Protocol {
+    pub(super) fn take(&mut self, step: Step, out: &mut Translation) {
+        let thread = json!({"threadId": self.launch.id});
+        let (method, params) = match step {
+            Step::Greet => {
+                let client = json!({"name": "smoor", "version": env!("CARGO_PKG_VERSION")});
+                ("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))
+            }
+            Step::SignIn => ("account/read", json!({})),
+            Step::Unarchive => ("thread/unarchive", thread),
+            Step::Goal => ("thread/goal/get", thread),
+            Step::Queue => ("thread/queue/list", thread),
+            Step::Open => {
+                let mode = self.launch.permission_mode.as_deref().unwrap_or(ASKING_MODE);
+                let mut params = json!({"cwd": self.launch.folder, "approvalPolicy": mode, "model": self.launch.model});
+                if self.launch.opening == Opening::New {
+                    ("thread/start", params)
+                } else {
+                    (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
+                    ("thread/resume", params)
+                }
+            }
+        };
+        self.wire.ask(Purpose::Opening(step), method, params, out);
+    }
+
+    pub(super) fn taken(
+        &mut self,
+        step: Step,
+        outcome: Result<Value, String>,
+        out: &mut Translation,
+    ) -> Result<(), Refusal> {
+        let reply = match step {
+            // A Codex without goals or a queue does not know these, and starts no such work.
+            Step::Goal | Step::Queue => outcome.unwrap_or_default(),
+            _ => outcome.map_err(|cause| Refusal::AgentRefused { cause })?,
+        };
+        let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
+        let next = match step {
+            Step::Greet => {
+                write(json!({"method": "initialized"}), out);
+                Step::SignIn
+            }
+            // It would take a turn, and send the request with no key.
+            Step::SignIn if reply["account"].is_null() && reply["requiresOpenaiAuth"] == true => {
+                let advice = "Run `codex login` in a terminal, then try again.".to_owned();
+                return Err(Refusal::NotSignedIn { agent: NAME.to_owned(), advice });
+            }
+            Step::SignIn if self.proved.as_ref().is_some_and(|proved| proved.is_archived) => Step::Unarchive,
+            Step::SignIn | Step::Unarchive if looks_first => Step::Goal,
+            Step::SignIn | Step::Unarchive => Step::Open,
+            Step::Goal => {
+                let goal = reply["goal"]["objective"].as_str().filter(|_| reply["goal"]["status"] == "active");
+                no_work(goal.map(pending::goal)).map(|()| Step::Queue)?
+            }
+            Step::Queue => {
+                no_work(pending::queued(reply["data"].as_array().map_or(0, Vec::len))).map(|()| Step::Open)?
+            }
+            Step::Open => return self.opened(&reply, out),
+        };
+        self.take(next, out);
+        Ok(())
+    }
+
+    fn opened(&mut self, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
+        let unnamed = || Refusal::AgentRefused { cause: "it did not say which thread it opened".to_owned() };
+        let id: SessionId = reply["thread"]["id"].as_str().ok_or_else(unnamed)?.into();
+        let path = reply["thread"]["path"].as_str().unwrap_or_default();
+        match &self.proved {
+            None => out.events.push(AgentEvent::Named(id.clone())),
+            Some(_) if id != self.launch.id => return Err(Refusal::opened_another(&id)),
+            Some(proved) if files::name_of(Path::new(path)) != proved.name => {
+                return Err(Refusal::AgentRefused {
+                    cause: format!("it opened {path}, which is not the file that was proved"),
+                });
+            }
+            Some(_) => {}
+        }
+        self.launch.id = id;
+        self.model = reply["model"].as_str().unwrap_or_default().to_owned();
+        self.needs_sandbox = reply["sandbox"]["type"] == "dangerFullAccess" && reply["approvalPolicy"] != "never";
+        out.events.push(AgentEvent::Ready { pid: self.pid });
+        Ok(())
+    }
+}
+
+fn no_work(work: Option<String>) -> Result<(), Refusal> {
+    work.map_or(Ok(()), |work| Err(Refusal::WouldStartWork { work: vec![work] }))
+}

@@ -1,0 +1,102 @@
+//! No bytes make a proof or a repair panic or hang.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use smoor_agents::{Agent, Claude, Codex, Part, Proof, Renaming};
+use smoor_testkit::{Rollout, Transcript};
+
+/// It only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The proof by each agent, and that of Claude Code's repair.
+fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
+    let (done, outcome) = mpsc::channel();
+    thread::spawn(move || {
+        let (claude, codex) = (Claude::new("/h".into(), None), Codex::new("/h".into(), None));
+        let names = Renaming { original: "a".into(), copy: "b".into(), title: "t".into() };
+        let repaired = claude.repairer().unwrap().repair(&mut &bytes[..], &names).unwrap();
+        let proof =
+            |agent: &dyn Agent, mut text: &[u8]| agent.prove(&mut [Part { name: &name, input: &mut text }]).unwrap();
+        codex
+            .prove(&mut [Part { name: &name, input: &mut &bytes[..] }, Part { name: &name, input: &mut &bytes[..] }])
+            .unwrap();
+        done.send([proof(&claude, &bytes), proof(&codex, &bytes), proof(&claude, &repaired)])
+    });
+    outcome.recv_timeout(PATIENCE).expect("it panicked or hung")
+}
+
+/// Few uuids, so that they repeat, loop and dangle.
+fn record() -> impl Strategy<Value = Value> {
+    let uuid = || select(vec![json!("a"), json!("b"), json!("c"), json!("d"), json!("e"), json!("f"), json!(null)]);
+    let message = |role: &str, content| json!({"type": role, "message": {"id": "m", "role": role, "content": content}});
+    let kinds = vec![
+        message("user", json!("text")),
+        message("user", json!([{"type": "tool_result", "tool_use_id": "t"}])),
+        message("assistant", json!([{"type": "text", "text": "text"}])),
+        message("assistant", json!([{"type": "tool_use", "id": "t", "name": "CronCreate"}])),
+        message("assistant", json!(null)),
+        json!({"type": "user", "isCompactSummary": true, "message": {"role": "user", "content": "so far"}}),
+        json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"preservedMessages": {"uuids": ["a", "b"]}}}),
+        json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"preservedSegment": {"headUuid": "a", "tailUuid": "c"}}}),
+        json!({"type": "attachment"}),
+        json!({"type": "progress"}),
+        json!({"type": "summary"}),
+        json!({"type": "last-prompt", "explicit": true}),
+    ];
+    (select(kinds), uuid(), uuid(), prop::bool::weighted(0.1)).prop_map(|(mut record, own, other, is_sidechain)| {
+        (record["uuid"], record["parentUuid"], record["leafUuid"]) = (own, other.clone(), other);
+        record["isSidechain"] = is_sidechain.into();
+        record
+    })
+}
+
+fn splices() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
+    let words = ["\n", "\"", "\\", "{", "[", "null", "-1", "18446744073709551615", "\\ud83d", "\0", "é"];
+    let insert = prop_oneof![select(words.map(Vec::from).to_vec()), prop::collection::vec(any::<u8>(), 0..8)];
+    prop::collection::vec((any::<Index>(), prop_oneof![0..4_usize, 0..600_usize], insert), 1..6)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn noise_is_never_whole(bytes in prop::collection::vec(any::<u8>(), 0..300)) {
+        prop_assert!(!prove(String::new(), bytes).iter().any(|proof| matches!(proof, Proof::Whole(..))));
+    }
+
+    #[test]
+    fn any_tangle_of_records_is_repaired_into_one_that_is_not_damaged(records in prop::collection::vec(record(), 0..12)) {
+        let [.., repaired] = prove(String::new(), records.iter().map(|it| format!("{it}\n")).collect::<String>().into());
+        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+    }
+
+    #[test]
+    fn mangled_files_of_either_agent_get_a_verdict(is_codex: bool, splices in splices()) {
+        let rollout = Rollout::new("/shop").turn("one").command("ls", "x").fork().turn("two");
+        let transcript = Transcript::of("/shop", &["one"]).call("r", "a").result("a").compaction("so far", &["ONE"]).turn("two");
+        let mut bytes = if is_codex { rollout.text() } else { transcript.text() }.into_bytes();
+        for (at, length, insert) in splices {
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..bytes.len().min(at + length), insert);
+        }
+        let [.., repaired] = prove(rollout.name(), bytes);
+        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+    }
+}
+
+#[test]
+fn deep_nesting_and_a_long_loop_come_to_an_end() {
+    let nested = format!("{{\"type\":\"user\",\"uuid\":\"a\",\"message\":{}", "{\"parentUuid\":".repeat(20_000));
+    assert!(matches!(prove(String::new(), nested.into()), [Proof::Damaged(_), Proof::Damaged(_), Proof::Empty]));
+    let link = |n: u32| json!({"type": "user", "uuid": n.to_string(), "parentUuid": ((n + 1) % 20_000).to_string(), "message": {"role": "user", "content": "x"}});
+    let ring: String = (0..20_000).map(|n| format!("{}\n", link(n))).collect();
+    assert!(matches!(prove(String::new(), ring.into()), [Proof::Damaged(_), Proof::Damaged(_), Proof::Whole(..)]));
+}

@@ -1,0 +1,93 @@
+//! What a repair saves, and what it says of the rest. That the real agent sends it is tested end to end.
+
+use pretty_assertions::assert_eq;
+use serde_json::json;
+use smoor_agents::{Agent, Proof, Renaming, Wanted};
+
+use crate::claude;
+use crate::proof::{prove, turns};
+
+/// Asserts the copy's messages, and a part of each line of its account.
+#[track_caller]
+fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) {
+    assert!(matches!(prove(&damaged), Proof::Damaged(_)), "it needs no repair");
+    let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into() };
+    let copy = claude().repairer().unwrap().repair(&mut damaged.as_ref(), &names).unwrap();
+    let mut texts = Vec::new();
+    claude().read_entries(&mut &copy[..], Wanted::Searchable, &mut |entry| texts.push(entry.text)).unwrap();
+    assert_eq!(texts, saved);
+    let Proof::Whole(whole, _) = prove(&copy) else { panic!("{:?}", prove(&copy)) };
+    assert!(
+        whole.notes[0].contains("repaired copy of session old") && whole.notes.len() == account.len() + 1,
+        "{whole:?}"
+    );
+    assert!(whole.notes[1..].iter().zip(account).all(|(note, part)| note.contains(part)), "{whole:?}");
+}
+
+#[test]
+fn both_sides_of_a_gap_are_joined() {
+    let damaged = turns(&["one", "two", "three"]).torn("TWO").text();
+    assert_repair(
+        damaged,
+        &["one", "ONE", "two", "three", "THREE"],
+        &["not be read at line 4.", "before the record at line 5."],
+    );
+}
+
+#[test]
+fn a_record_with_zeros_or_another_glued_to_its_front_is_got_back() {
+    let two = turns(&["one", "two"]);
+    let ordered: Vec<String> = two
+        .text()
+        .lines()
+        .map(|line| {
+            let mut record: serde_json::Value = line.parse().unwrap();
+            let parent = record.as_object_mut().unwrap().remove("parentUuid").unwrap();
+            format!("{{\"parentUuid\":{parent},{}", &record.to_string()[1..])
+        })
+        .collect();
+    let all = ["one", "ONE", "two", "TWO"];
+    assert_repair(
+        format!("{}\n\0\0\0{}\n{}\n{}\n", ordered[0], ordered[1], ordered[2], ordered[3]),
+        &all,
+        &["read at line 2."],
+    );
+    assert_repair(format!("{}\n{}{}\n{}\n", ordered[0], ordered[1], ordered[2], ordered[3]), &all, &[]);
+}
+
+#[test]
+fn a_loop_and_a_second_start_lose_nothing() {
+    let (two, all) = (turns(&["one", "two"]), ["one", "ONE", "two", "TWO"]);
+    let last = two.uuid("TWO");
+    assert_repair(two.clone().edited("\"two\"", |it| it["parentUuid"] = last.into()).text(), &all, &["line 3"]);
+    assert_repair(two.edited("\"two\"", |it| it["parentUuid"] = json!(null)).text(), &all, &[]);
+}
+
+#[test]
+fn an_abandoned_branch_stays_abandoned() {
+    let damaged = turns(&["one", "two"]).after("ONE").turn("better").turn("last").torn("LAST").text();
+    assert_repair(damaged, &["one", "ONE", "better", "BETTER", "last"], &["line 8", "left behind at lines 3, 4."]);
+}
+
+#[test]
+fn a_call_gets_a_stand_in_for_its_result_and_a_result_goes_with_its_call() {
+    let calls = turns(&[]).prompt("one").call("r", "a").result("a").reply("done");
+    assert_repair(
+        calls.clone().without("ran a").text(),
+        &["one", "Bash run a", "done"],
+        &["line 3", "result of the tool call at line 2"],
+    );
+    assert_repair(calls.without("run a").text(), &["one", "done"], &["line 2", "lost its call at line 2"]);
+}
+
+#[test]
+fn a_compaction_without_its_summary_gives_way_to_what_it_replaced() {
+    let compacted = turns(&["one"]).compaction("so far", &["ONE"]).turn("two");
+    assert_repair(
+        compacted.clone().without("so far").text(),
+        &["one", "ONE", "two", "TWO"],
+        &["line 4", "lost summary"],
+    );
+    let saved = ["one", "The conversation was compacted", "two", "TWO"];
+    assert_repair(compacted.without("ONE").text(), &saved, &["kept by the compaction at line 2"]);
+}

@@ -1,0 +1,48 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+use smoor_core::SessionId;
+use ts_rs::TS;
+
+/// The command that opens a proved session in its agent's own UI.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Terminal {
+    /// After a repair, that of the copy.
+    pub id: SessionId,
+    pub notes: Vec<String>,
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub cwd: Option<PathBuf>,
+    /// Changes to the terminal's own. A variable that is null must be removed.
+    pub environment: BTreeMap<String, Option<String>>,
+}
+
+impl Terminal {
+    pub fn new(id: SessionId, notes: Vec<String>, command: &Command) -> Self {
+        let text = |text: &std::ffi::OsStr| text.to_string_lossy().into_owned();
+        Self {
+            id,
+            notes,
+            program: command.get_program().into(),
+            arguments: command.get_args().map(text).collect(),
+            cwd: command.get_current_dir().map(Into::into),
+            environment: command.get_envs().map(|(name, value)| (text(name), value.map(text))).collect(),
+        }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments);
+        self.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}

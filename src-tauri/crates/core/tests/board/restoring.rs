@@ -1,0 +1,80 @@
+//! Remedies, terminals, forgetting, and ids that the agent chooses.
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentEvent, Opening};
+use smoor_core::board::{Action, Board, Consent, Input, Purpose, Restore};
+use smoor_core::session::State;
+use smoor_core::{Offers, Refusal, Verdict, Whole};
+
+use crate::world::{World, disk_full, restore, send};
+
+const RELEASE: Action =
+    Action::Release { folder: None, consent: Consent { accept: false, from_vault: false, start_work: false } };
+
+fn whole() -> Verdict {
+    Verdict::from(&Ok(Whole::default()))
+}
+
+#[test]
+fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
+    let mut world = World::with(State::Closed);
+    let consent = Consent { start_work: true, ..Consent::default() };
+    world.ask("s", Action::Restore(Restore { consent, ..Restore::default() }));
+    assert_eq!((world.proofs[0].1.consent, world.proofs[0].1.purpose), (consent, Purpose::Run));
+    world.settle();
+    assert_eq!(world.process("s").launch.opening, Opening::Resume { may_start_work: true });
+
+    world.perform("s", Action::Park).unwrap();
+    world.perform("s", send("again")).unwrap();
+    assert_eq!(world.process("s").launch.opening, Opening::Resume { may_start_work: false });
+}
+
+#[test]
+fn a_cached_verdict_never_stands_in_for_a_proof() {
+    let mut world = World::with(State::Closed);
+    world.step(Input::Judged(vec![("s".into(), whole())]));
+    let caller = world.ask("s", restore());
+    let refusal = Refusal::Empty { path: "t".into(), offers: Offers::default() };
+    world.prove(Err(refusal.clone()));
+    assert_eq!((world.reply(caller), world.processes.len()), (Some(Err(refusal)), 0));
+
+    world.step(Input::Judged(vec![("s".into(), whole())]));
+    assert_eq!((world.session("s").verdict(), world.session("s").refusal()), (Some(&whole()), None), "it was mended");
+}
+
+#[test]
+fn a_release_to_a_terminal_is_proved_and_changes_no_state() {
+    let mut world = World::with(State::Parked);
+    let caller = world.ask("s", RELEASE);
+    assert_eq!((world.reply(caller), world.proofs[0].1.purpose), (None, Purpose::Run));
+    world.settle();
+    assert_eq!((world.reply(caller), world.state("s"), world.processes.len()), (Some(Ok(())), State::Parked, 0));
+    assert_eq!(World::with(State::Idle).perform("s", RELEASE), Err(Refusal::Live));
+}
+
+#[test]
+fn only_a_closed_session_is_forgotten_and_only_once_that_is_stored() {
+    assert_eq!(World::with(State::Parked).perform("s", Action::Forget), Err(Refusal::NotClosed));
+    let mut world = World::with(State::Closed);
+    world.ask("s", Action::Forget);
+    let (ticket, id) = world.erasures.pop_front().unwrap();
+    world.step(Input::Erased { id, ticket, outcome: Err(disk_full()) });
+    assert_eq!((world.session("s").is_listed(), world.session("s").title()), (true, "first"));
+
+    world.ask("s", Action::Forget);
+    assert_eq!(world.perform("s", restore()), Err(Refusal::Forgotten));
+    assert_eq!((world.session("s").is_listed(), world.session("s").title()), (false, "Untitled"));
+}
+
+#[test]
+fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_resolving() {
+    let mut world = World::new(1);
+    let caller = world.start("provisional");
+    world.hear("provisional", AgentEvent::Named("own".into()));
+    world.settle();
+    assert_eq!(world.replies[&caller], Ok("own".into()));
+    world.perform("provisional", Action::Close).unwrap();
+
+    let restarted = Board::new(1, world.store.values().cloned().collect());
+    assert_eq!((restarted.beginning_with("prov"), restarted.sessions().count()), (vec![&"own".into()], 1));
+}

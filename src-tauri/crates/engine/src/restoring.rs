@@ -1,0 +1,47 @@
+//! The two ways back for a session: onto the board, and into a terminal.
+
+use std::path::PathBuf;
+
+use smoor_api::{ApiError, RestoreRequest, Session, Terminal};
+use smoor_core::SessionId;
+use smoor_core::board::{Action, Consent, Restore, Subject};
+use smoor_core::session::State;
+
+use crate::service::Service;
+
+impl Service {
+    pub(crate) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
+        let (id, folder, consent) = self.prepare(&request).await?;
+        self.act(id.as_str(), Action::Restore(Restore { folder, parked: request.parked, consent })).await
+    }
+
+    pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
+        let (id, folder, consent) = self.prepare(&request).await?;
+        if self.look(id.clone(), |it| matches!(it.state(), State::Idle | State::Live)).await? {
+            self.act(id.as_str(), Action::Park).await?;
+        }
+        let session = self.act(id.as_str(), Action::Release { folder: folder.clone(), consent }).await?;
+        let command = self.history.for_terminal(self.look(id.clone(), |it| it.subject(folder)).await?).await?;
+        Ok(Terminal::new(id, session.verdict.map(|verdict| verdict.notes).unwrap_or_default(), &command))
+    }
+
+    /// The session to go on with, which after a repair is the copy, and the folder that replaces its own.
+    async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Option<PathBuf>, Consent), ApiError> {
+        let &RestoreRequest { trust, accept, from_vault, repair, start_work, .. } = request;
+        let consent = Consent { accept, from_vault, start_work };
+        let folder = match &request.cwd {
+            Some(cwd) => Some(self.trusted_folder(cwd, trust).await?),
+            None => None,
+        };
+        let id = self.resolve(&request.id).await?;
+        let chosen = folder.clone();
+        let at_rest =
+            self.look(id.clone(), |it| it.rest().filter(|_| !it.facts().is_forgotten).map(|_| it.subject(chosen)));
+        let Some(subject) = at_rest.await?.filter(|_| repair) else { return Ok((id, folder, consent)) };
+
+        let folder = subject.folder.clone();
+        let copy = self.history.repair(Subject { consent, ..subject }).await?;
+        self.refresh().await?;
+        Ok((copy, folder, consent))
+    }
+}

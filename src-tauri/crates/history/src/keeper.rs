@@ -1,0 +1,205 @@
+//! The half of the deep pass that fills the vault and proves the sessions that are at rest.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::{io, mem};
+
+use smoor_api::{Pass, Progress};
+use smoor_core::SessionId;
+use smoor_core::board::{Consent, Purpose, Subject};
+use smoor_store::{Proved, Seen, Stamp, StoreError};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+
+use crate::files::File;
+use crate::keeping::Urgency;
+use crate::proof::Judged;
+use crate::source::Source;
+use crate::workers::{GATHER, in_background};
+use crate::{Depth, History, Report, Reporter};
+
+/// Their proofs are stored in one transaction.
+const SESSIONS_A_BATCH: usize = 64;
+
+/// A handle on its thread, which ends when this is dropped.
+pub(crate) struct Keeper(mpsc::UnboundedSender<Work>);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Kept {
+    pub sessions_proved: usize,
+    pub bytes_vaulted: u64,
+}
+
+#[derive(Default)]
+struct Work {
+    files: Vec<File>,
+    changed: BTreeSet<SessionId>,
+    waiter: Option<oneshot::Sender<Result<Kept, String>>>,
+}
+
+struct Task {
+    history: History,
+    report: Reporter,
+    /// As the fast pass has listed them. Looking for each session's would take far longer.
+    transcripts: HashMap<SessionId, BTreeMap<PathBuf, Source>>,
+    /// Those that a process had open, or that could not be finished.
+    postponed: BTreeSet<SessionId>,
+    has_begun: bool,
+    /// Of the round that is under way.
+    kept: Kept,
+    failure: Option<io::Error>,
+}
+
+impl Keeper {
+    pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
+        let (sender, work) = mpsc::unbounded_channel();
+        let task = Task {
+            history,
+            report,
+            transcripts: HashMap::new(),
+            postponed: BTreeSet::new(),
+            has_begun: false,
+            kept: Kept::default(),
+            failure: None,
+        };
+        in_background("keeper", task.run(work)).map(|()| Self(sender))
+    }
+
+    pub(crate) fn keep(&self, files: Vec<File>, changed: BTreeSet<SessionId>) {
+        self.0.send(Work { files, changed, waiter: None }).ok();
+    }
+
+    /// Resolves once every session that it has been told of is in the vault and proved.
+    pub(crate) fn finish(&self) -> oneshot::Receiver<Result<Kept, String>> {
+        let (waiter, outcome) = oneshot::channel();
+        self.0.send(Work { waiter: Some(waiter), ..Work::default() }).ok();
+        outcome
+    }
+}
+
+impl Task {
+    async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
+        while let Some(mut next) = work.recv().await {
+            let (due, mut touched) = (Instant::now() + GATHER, mem::take(&mut self.postponed));
+            loop {
+                self.learn(mem::take(&mut next.files));
+                touched.append(&mut next.changed);
+                if next.waiter.is_some() {
+                    break;
+                }
+                let Ok(Some(more)) = timeout_at(due, work.recv()).await else { break };
+                next = more;
+            }
+            let is_first = !mem::replace(&mut self.has_begun, true);
+            if is_first || next.waiter.is_some() {
+                touched.extend(self.history.books().facts.keys().chain(self.transcripts.keys()).cloned());
+            }
+            let outcome = self.catch_up(Vec::from_iter(touched), is_first).await;
+            (self.report)(Report::Progress(Depth::Vault, None));
+            let notices = outcome.clone().err().into_iter().chain(self.history.vault_notice());
+            (self.report)(Report::Notices(Depth::Vault, notices.collect()));
+            next.waiter.map(|waiter| waiter.send(outcome));
+        }
+    }
+
+    fn learn(&mut self, files: Vec<File>) {
+        for File { agent, path, .. } in files.into_iter().filter(|file| file.agent.is_transcript(&file.path)) {
+            if let Some((id, source)) = agent.session_of(&path).zip(Source::at(&agent, path.clone())) {
+                self.transcripts.entry(id).or_default().insert(path, source);
+            }
+        }
+    }
+
+    /// The vault comes first, as a copy cannot be made once the sweep has come.
+    async fn catch_up(&mut self, mut ids: Vec<SessionId>, is_first: bool) -> Result<Kept, String> {
+        let advice = "Check that Smoor's data folder has room and is writable.";
+        let forgotten = ids.extract_if(.., |id| self.history.books().is_forgotten(id)).collect();
+        self.kept = Kept::default();
+        self.failure =
+            is_first.then(|| self.history.remove_forgotten(forgotten).and(self.history.trim_vault()).err()).flatten();
+        for id in &ids {
+            self.transcripts.entry(id.clone()).or_default().retain(|path, _| path.is_file());
+        }
+        let bytes = 2 * ids.iter().map(|id| self.bytes_of(id)).sum::<u64>();
+        let mut progress = Progress { pass: Pass::Deep, bytes_done: 0, bytes };
+
+        ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.transcripts_of(id))));
+        for batch in ids.chunks(SESSIONS_A_BATCH) {
+            for id in batch {
+                self.keep(id, self.transcripts_of(id), None);
+            }
+            self.advance(&mut progress, batch);
+        }
+        ids.sort_by_cached_key(|id| Reverse(self.history.books().facts_of(id).and_then(|it| it.last_activity)));
+        for batch in ids.chunks(SESSIONS_A_BATCH) {
+            if let Err(error) = self.prove(batch).await {
+                self.postponed.extend(ids.iter().cloned());
+                return Err(format!("Proofs cannot be stored, because {error}. {advice}"));
+            }
+            self.advance(&mut progress, batch);
+        }
+        self.failure.take().map_or(Ok(self.kept), |error| Err(format!("The vault is out of date: {error}. {advice}")))
+    }
+
+    async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
+        let holders = self.history.agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
+        let open: HashSet<SessionId> = holders.map(|holder| holder.session).collect();
+        self.postponed.extend(ids.iter().filter(|id| open.contains(id)).cloned());
+        let has_card = |id: &SessionId| self.history.books().facts_of(id).is_some_and(|facts| facts.has_card());
+        let ids: Vec<SessionId> = ids.iter().filter(|id| !open.contains(id) && has_card(id)).cloned().collect();
+
+        let mut rulings = self.history.rulings_in_force(&ids).await?;
+        // A file that has come since can change a verdict too.
+        rulings
+            .retain(|id, ruling| self.transcripts[id].keys().all(|path| ruling.basis.iter().any(|it| it.0 == *path)));
+        let unproved: Vec<SessionId> = ids.into_iter().filter(|id| !rulings.contains_key(id)).collect();
+        let mut seen = self.history.store.seen(&unproved).await?;
+        let mut proofs = Vec::new();
+        for id in unproved {
+            let seen = seen.remove(&id).unwrap_or_default();
+            proofs.extend(self.prove_one(id, &seen));
+        }
+        self.history.store.save_proofs(&proofs).await?;
+        self.kept.sessions_proved += proofs.len();
+        rulings.extend(proofs.into_iter().filter_map(|proved| Some((proved.id, proved.ruling?))));
+        (self.report)(Report::Verdicts(rulings.into_iter().map(|(id, ruling)| (id, ruling.verdict)).collect()));
+        Ok(())
+    }
+
+    fn prove_one(&mut self, id: SessionId, seen: &Seen) -> Option<Proved> {
+        let agent = self.history.books().facts.get(&id)?.0.clone();
+        let subject =
+            Subject { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose: Purpose::Inform };
+        let choice = self.history.choose(&subject, self.transcripts_of(&subject.id), seen);
+        if let Some(judged) = choice.proved_in_home() {
+            self.keep(&subject.id, vec![judged.lineage.transcript.clone()], Some(judged));
+        }
+        // The change will be reported, and then it is proved again.
+        choice.is_current().then(|| choice.proved(subject.id))
+    }
+
+    fn keep(&mut self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>) {
+        match self.history.keep(id, transcripts, proved) {
+            Ok(bytes) => self.kept.bytes_vaulted += bytes,
+            Err(error) => {
+                self.postponed.insert(id.clone());
+                self.failure.get_or_insert(error);
+            }
+        }
+    }
+
+    fn advance(&self, progress: &mut Progress, batch: &[SessionId]) {
+        progress.bytes_done += batch.iter().map(|id| self.bytes_of(id)).sum::<u64>();
+        let is_long = batch.len() == SESSIONS_A_BATCH && progress.bytes_done < progress.bytes;
+        (self.report)(Report::Progress(Depth::Vault, is_long.then_some(*progress)));
+    }
+
+    fn transcripts_of(&self, id: &SessionId) -> Vec<Source> {
+        self.transcripts[id].values().cloned().collect()
+    }
+
+    fn bytes_of(&self, id: &SessionId) -> u64 {
+        self.transcripts[id].keys().filter_map(|path| Stamp::at(path)).map(|stamp| stamp.length).sum()
+    }
+}

@@ -1,0 +1,116 @@
+//! Keeps the vault within its size. Only a copy that repeats its original is ever dropped.
+
+use std::cmp::Reverse;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+
+use smoor_core::SessionId;
+use smoor_store::{Spare, Stamp};
+
+use super::{Keeping, VaultScope};
+use crate::History;
+use crate::source::Source;
+
+/// Transcripts seldom compress better than this, so it tells what need not even be tried.
+const BEST_RATIO: u64 = 20;
+
+/// How soon a session may be lost. Of those that no agent sweeps, the latest matter most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Urgency {
+    Kept { modified: i64 },
+    Swept { modified: Reverse<i64> },
+}
+
+impl Urgency {
+    /// `None` if none of them exists.
+    pub(crate) fn of(transcripts: &[Source]) -> Option<Self> {
+        transcripts.iter().filter_map(|it| Some(Self::at(it.agent.sweeps(), it.path.metadata().ok()?.mtime()))).max()
+    }
+
+    fn at(is_swept: bool, modified: i64) -> Self {
+        if is_swept { Self::Swept { modified: Reverse(modified) } } else { Self::Kept { modified } }
+    }
+}
+
+impl History {
+    /// For a limit that was lowered.
+    pub(crate) fn trim_vault(&self) -> io::Result<()> {
+        let policy = self.coverage().policy;
+        if policy.scope == VaultScope::Off { Ok(()) } else { self.keeping().make_room(None, policy.max_size.0, self) }
+    }
+}
+
+impl Keeping {
+    pub(super) fn may_fit(
+        &mut self,
+        id: &SessionId,
+        urgency: Urgency,
+        files: &[Source],
+        limit: u64,
+        history: &History,
+    ) -> bool {
+        let copied: u64 = self.vault.spares(id).iter().map(|spare| spare.label.stamp.length).sum();
+        let length: u64 = files.iter().filter_map(|file| Stamp::at(&file.path)).map(|stamp| stamp.length).sum();
+        let least = (length.saturating_sub(copied) / BEST_RATIO).max(self.left_out.remove(id).unwrap_or(0));
+        let excess = (self.vault.bytes() + least).saturating_sub(limit);
+        let fits =
+            least == 0 || excess == 0 || excess <= self.bytes_of(&self.less_urgent(Some((id, urgency)), history));
+        if !fits {
+            self.left_out.insert(id.clone(), least);
+        }
+        fits
+    }
+
+    /// Drops the copies of sessions less urgent than the newcomer, or else the newcomer's own.
+    pub(super) fn make_room(
+        &mut self,
+        newcomer: Option<(&SessionId, Urgency)>,
+        limit: u64,
+        history: &History,
+    ) -> io::Result<()> {
+        if self.vault.bytes() <= limit {
+            return Ok(());
+        }
+        let mut victims = self.less_urgent(newcomer, history);
+        if let Some((id, _)) = newcomer {
+            // One that cannot fit anyway must not empty the vault first.
+            let place = if self.vault.bytes() - self.bytes_of(&victims) > limit { 0 } else { victims.len() };
+            victims.insert(place, id.clone());
+        }
+        for id in victims {
+            if self.vault.bytes() <= limit {
+                break;
+            }
+            let spares = self.vault.spares(&id).to_vec();
+            if spares.iter().all(|spare| repeats_original(spare, history)) {
+                spares.iter().try_for_each(|spare| self.vault.remove(spare))?;
+                self.left_out.insert(id, spares.iter().map(|spare| spare.stored).sum());
+            }
+        }
+        Ok(())
+    }
+
+    /// The least urgent first.
+    fn less_urgent(&self, than: Option<(&SessionId, Urgency)>, history: &History) -> Vec<SessionId> {
+        let sweeping: Vec<_> = history.agents.iter().filter(|it| it.sweeps()).map(|it| it.info().id).collect();
+        let urgency = |spares: &[Spare]| {
+            let label = &spares.iter().max_by_key(|spare| spare.label.modified)?.label;
+            Some(Urgency::at(sweeping.contains(&label.agent), label.modified))
+        };
+        let all = self.vault.sessions().filter_map(|(id, spares)| Some((urgency(spares)?, id)));
+        let mut lesser: Vec<_> =
+            all.filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && *id != other)).collect();
+        lesser.sort();
+        lesser.into_iter().map(|(_, id)| id.clone()).collect()
+    }
+
+    fn bytes_of(&self, sessions: &[SessionId]) -> u64 {
+        sessions.iter().flat_map(|id| self.vault.spares(id)).map(|spare| spare.stored).sum()
+    }
+}
+
+/// An original that was cut or damaged makes its copy the only one.
+fn repeats_original(spare: &Spare, history: &History) -> bool {
+    let original = |copy: &Source| Source { spare: None, ..copy.clone() };
+    history.source_of(spare).is_some_and(|copy| copy.path.exists() && copy.is_beginning_of(&original(&copy)))
+}

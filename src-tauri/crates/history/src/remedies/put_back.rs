@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use smoor_agents::is_compressed;
+use smoor_core::Refusal;
+use smoor_core::board::Subject;
+
+use super::staged::{Staged, set_aside};
+use crate::source::{Lineage, Source};
+use crate::{History, blocking};
+
+impl History {
+    /// Writes the parts of `lineage` that are in the vault, and those of the session's other files
+    /// that are gone. Returns what the user should know of that.
+    pub(crate) async fn put_back(&self, subject: &Subject, lineage: &Lineage) -> Result<Vec<String>, Refusal> {
+        let needed: Vec<Source> = lineage.sources().filter(|source| source.spare.is_some()).cloned().collect();
+        // A base is another session's transcript.
+        for owner in needed.iter().filter_map(|source| source.agent.session_of(&source.path)) {
+            self.confirm_holder(&subject.agent, &owner, None).await?;
+        }
+        let (history, id) = (self.clone(), subject.id.clone());
+        blocking(move || {
+            let mut notes = vec!["It was put back from the vault.".to_owned()];
+            let mut companions = history.spare_companions(&id);
+            companions.retain(|it| is_gone(it) && needed.iter().all(|other| other.name != it.name));
+            for lost in companions.extract_if(.., |companion| companion.failure().is_some()) {
+                notes.push(format!("The vault's copy of {} is damaged, and was left out.", lost.name));
+            }
+
+            // All are written before any takes its place, and the transcript takes its place last.
+            let stage = |source: &Source| {
+                Staged::write(unpacked(source), &mut source.open().map_err(|error| source.refusal(error))?)
+            };
+            let staged: Vec<Staged> = companions.iter().chain(&needed).map(stage).collect::<Result<_, _>>()?;
+            let aside = history.paths.set_aside().join(Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S%.3fZ").to_string());
+            for (source, staged) in companions.iter().chain(&needed).zip(staged) {
+                if let Some(name) = source.path.symlink_metadata().ok().and(source.path.file_name()) {
+                    set_aside(&source.path, &aside.join(name))?;
+                    notes.push(format!("The file that was in its place is now {}.", aside.join(name).display()));
+                }
+                staged.commit()?;
+            }
+            Ok(notes)
+        })
+        .await
+    }
+}
+
+/// A transcript can have been moved or compressed since it was copied.
+fn is_gone(copy: &Source) -> bool {
+    let Source { agent, path, name, .. } = copy;
+    let others =
+        agent.session_of(path).filter(|_| agent.is_transcript(path)).and_then(|id| agent.transcripts(&id).ok());
+    path.symlink_metadata().is_err() && others.iter().flatten().all(|other| agent.name_of(other).as_ref() != Some(name))
+}
+
+fn unpacked(Source { agent, path, .. }: &Source) -> PathBuf {
+    if is_compressed(path) && agent.is_transcript(path) { path.with_extension("") } else { path.clone() }
+}

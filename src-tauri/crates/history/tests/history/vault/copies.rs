@@ -1,0 +1,148 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use pretty_assertions::assert_eq;
+use smoor_core::board::Consent;
+use smoor_core::{RefusalCode, Remedy};
+use smoor_history::Depth;
+use smoor_testkit::Transcript;
+
+use super::{FROM_VAULT, UNASKED, noise, text};
+use crate::disk::Disk;
+
+async fn synced(prompts: &[&str]) -> (Disk, Transcript, std::path::PathBuf) {
+    let (disk, transcript) = (Disk::new().await, Transcript::of("/shop", prompts));
+    let path = disk.home.save(&transcript);
+    assert_eq!(disk.sync().await.sessions_proved, 1);
+    (disk, transcript, path)
+}
+
+#[tokio::test]
+async fn only_what_is_new_is_appended_and_nothing_twice() {
+    let (disk, transcript, _) = synced(&[&noise(200_000)]).await;
+    let before = fs::read(&disk.copies()[0]).unwrap();
+    let again = disk.sync().await;
+    assert_eq!((again.bytes_vaulted, again.sessions_proved), (0, 0));
+
+    disk.home.save(&transcript.turn("two"));
+    assert!((1..1_500).contains(&disk.sync().await.bytes_vaulted));
+    assert!(fs::read(&disk.copies()[0]).unwrap().starts_with(&before));
+    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!((disk.copies().len(), mode(&disk.copies()[0]), mode(&disk.home.path("vault"))), (1, 0o600, 0o700));
+}
+
+#[tokio::test]
+async fn a_session_comes_back_with_its_companions_even_without_the_database() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    let result = disk.home.write(path.with_extension("").join("tool-results/a.txt"), "a long result");
+    let meta = disk.home.write(path.with_extension("").join("subagents/a.meta.json"), "running");
+    disk.sync().await;
+    fs::write(&result, "a long").unwrap();
+    fs::write(&meta, "finished").unwrap();
+    disk.sync().await;
+    let subject = disk.subject(transcript.id(), UNASKED).await;
+    fs::remove_dir_all(disk.home.path(".claude")).unwrap();
+
+    let other = Disk::new().await;
+    fs::rename(disk.home.path("vault"), other.home.path("vault")).unwrap();
+    assert!(
+        other.history().await.check(subject.clone()).await.unwrap().is_in_vault && !other.home.path(".claude").exists()
+    );
+    other.history().await.prove(subject).await.unwrap();
+    let back = [&path, &result, &meta].map(|it| text(&other.home.path(it.strip_prefix(disk.home.path("")).unwrap())));
+    assert_eq!(back, [&transcript.text(), "a long result", "finished"]);
+}
+
+#[tokio::test]
+async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked() {
+    let (disk, transcript, path) = synced(&["one", "two", "three"]).await;
+    let cut = transcript.clone().without("THREE").without("three").text();
+    for (worse, words, remedies) in [
+        (String::new(), "no conversation", &[Remedy::FromVault][..]),
+        (transcript.clone().torn("TWO").text(), "line 4", &[Remedy::FromVault, Remedy::Repair]),
+        (transcript.text().replace("ONE", "\0\0\0"), "line 2", &[Remedy::FromVault, Remedy::Repair]),
+        (transcript.text().replace("ONE", "UNO"), "cut or changed", &[Remedy::FromVault, Remedy::Accept]),
+        (cut, "whole with 3 turns", &[Remedy::FromVault, Remedy::Accept]),
+    ] {
+        fs::write(&path, &worse).unwrap();
+        disk.sync().await;
+        disk.assert_refused(transcript.id(), words, remedies).await;
+        assert_eq!((disk.copies().len(), text(&path)), (1, worse.clone()));
+
+        let notes = disk.restore(transcript.id(), FROM_VAULT).await.unwrap().notes;
+        let aside = disk.home.files("set-aside").last().unwrap();
+        assert_eq!((text(&path), text(&aside)), (transcript.text(), worse));
+        assert!(notes.iter().any(|note| note.contains(aside.to_str().unwrap())), "{notes:?}");
+        assert_eq!(disk.restore(transcript.id(), UNASKED).await.unwrap().turns, 3);
+    }
+}
+
+#[tokio::test]
+async fn damage_that_was_appended_is_cut_off_again() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    disk.home.save(&transcript.clone().turn("two").torn("\"two\""));
+    disk.sync().await;
+    fs::remove_file(&path).unwrap();
+    disk.assert_refused(transcript.id(), "whole with 1 turn,", &[Remedy::FromVault, Remedy::Repair]).await;
+    let notes = disk.restore(transcript.id(), FROM_VAULT).await.unwrap().notes;
+    assert_eq!((text(&path), notes[0].contains("ends before")), (transcript.text(), true));
+}
+
+#[tokio::test]
+async fn a_conversation_that_went_on_in_a_cut_file_is_kept_beside_the_earlier_one() {
+    let (disk, transcript, path) = synced(&["one", "two"]).await;
+    let went_on = transcript.clone().after("ONE").without("TWO").without("two").turn("other").turn("more");
+    disk.home.save(&went_on);
+    disk.sync().await;
+    for (consent, expected) in [(FROM_VAULT, &transcript), (Consent { accept: true, ..UNASKED }, &went_on)] {
+        fs::remove_file(&path).unwrap();
+        disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::FromVault, Remedy::Accept]).await;
+        disk.restore(transcript.id(), consent).await.unwrap();
+        assert_eq!(text(&path), expected.text());
+    }
+}
+
+#[tokio::test]
+async fn a_copy_that_is_behind_what_a_scan_saw_is_not_passed_off_as_whole() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    disk.home.save(&transcript.clone().turn("two"));
+    disk.read_through(Depth::Fast).await;
+    fs::remove_file(&path).unwrap();
+    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept]).await;
+    assert!(!path.exists());
+}
+
+#[tokio::test]
+async fn a_damaged_copy_is_refused_and_is_made_anew_while_the_original_is_whole() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    let copy = disk.copies().remove(0);
+    let mut bytes = fs::read(&copy).unwrap();
+    bytes[40] ^= 0xff;
+    fs::remove_file(&path).unwrap();
+    for (damaged, words) in [(&bytes[..100], "is damaged"), (&bytes[..], "the vault's copy cannot be unpacked")] {
+        fs::write(&copy, damaged).unwrap();
+        disk.assert_refused(transcript.id(), words, &[]).await;
+        assert!(!path.exists());
+    }
+
+    disk.home.save(&transcript);
+    disk.sync().await;
+    fs::remove_file(&path).unwrap();
+    disk.restore(transcript.id(), UNASKED).await.unwrap();
+    assert_eq!((text(&path), disk.copies().len()), (transcript.text(), 1));
+}
+
+#[tokio::test]
+async fn a_cached_verdict_holds_only_while_its_files_are_unchanged() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    let cached =
+        async || disk.history().await.cached_verdicts(&[transcript.id().into()]).await.unwrap().into_values().next();
+    assert_eq!(cached().await.unwrap().message, "Whole, 1 turn");
+    fs::remove_file(&path).unwrap();
+    assert_eq!(cached().await, None);
+    disk.sync().await;
+    assert_eq!(cached().await.unwrap().message, "Whole in the vault, 1 turn");
+    fs::remove_dir_all(disk.home.path("vault")).unwrap();
+    disk.sync().await;
+    assert_eq!(cached().await.unwrap().reason, Some(RefusalCode::Missing));
+}

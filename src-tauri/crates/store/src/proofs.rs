@@ -1,0 +1,94 @@
+//! What Smoor has seen of each transcript, and what its last proof found.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use smoor_core::{Fingerprint, SessionId, Verdict};
+use sqlx::types::Json;
+
+use crate::{Mark, Stamp, Store, StoreError};
+
+/// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
+#[derive(Debug, Clone, Default)]
+pub struct Seen {
+    pub fingerprint: Option<Fingerprint>,
+    pub furthest: Vec<(PathBuf, Mark)>,
+}
+
+/// A verdict, which holds for as long as these files are as they were, or still do not exist.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    pub basis: Vec<(PathBuf, Option<Stamp>)>,
+    /// Of the Smoor that gave it. Another may have other rules.
+    pub version: String,
+}
+
+/// `whole` is absent if the transcript was refused.
+#[derive(Debug)]
+pub struct Proved {
+    pub id: SessionId,
+    pub whole: Option<Fingerprint>,
+    pub ruling: Option<Ruling>,
+}
+
+impl Store {
+    pub async fn seen(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Seen>, StoreError> {
+        let mut seen: HashMap<SessionId, Seen> = HashMap::new();
+        let query = sqlx::query_as(
+            "SELECT session_id, length, hash, name, inherited FROM fingerprints
+             WHERE session_id IN (SELECT value FROM json_each(?))",
+        );
+        let rows: Vec<(String, _, _, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
+        for (id, length, hash, name, inherited) in rows {
+            seen.entry(id.into()).or_default().fingerprint = Some(Fingerprint { length, hash, name, inherited });
+        }
+        let query = sqlx::query_as(
+            "SELECT session_id, path, furthest, furthest_hash FROM bookmarks
+             WHERE furthest > 0 AND session_id IN (SELECT value FROM json_each(?))",
+        );
+        let rows: Vec<(String, String, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
+        for (id, path, offset, tail_hash) in rows {
+            seen.entry(id.into()).or_default().furthest.push((path.into(), Mark { offset, tail_hash }));
+        }
+        Ok(seen)
+    }
+
+    /// The session's files count as they are now, whatever scans had seen in them.
+    pub async fn forget_furthest(&self, id: &SessionId) -> Result<(), StoreError> {
+        sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?")
+            .bind(id.as_str())
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Those in a form that this version cannot read are left out, and so are proved anew.
+    pub async fn rulings(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Ruling>, StoreError> {
+        let query = sqlx::query_as("SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))");
+        let rows: Vec<(String, String)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))).collect())
+    }
+
+    pub async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
+        let mut transaction = self.pool.begin().await?;
+        for Proved { id, whole, ruling } in proofs {
+            if let Some(Fingerprint { length, hash, name, inherited }) = whole {
+                let query = sqlx::query(
+                    "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited) VALUES (?, ?, ?, ?, ?)",
+                );
+                let query = query.bind(id.as_str()).bind(length.cast_signed()).bind(hash).bind(name).bind(inherited);
+                query.execute(&mut *transaction).await?;
+            }
+            let query = match ruling {
+                Some(ruling) => {
+                    sqlx::query("INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)").bind(Json(ruling))
+                }
+                None => sqlx::query("DELETE FROM verdicts WHERE session_id = ?"),
+            };
+            query.bind(id.as_str()).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}

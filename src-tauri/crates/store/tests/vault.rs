@@ -1,0 +1,115 @@
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+use std::process::Command;
+
+use jiff::Timestamp;
+use pretty_assertions::assert_eq;
+use smoor_store::{Label, Mark, Spare, Stamp, Vault};
+
+fn label() -> Label {
+    Label {
+        agent: "agent".into(),
+        session: "s".into(),
+        name: "s.jsonl".into(),
+        home: "/home/u/.agent".into(),
+        place: "all/s.jsonl".into(),
+        stamp: Stamp { length: 1, changed: 2 },
+        modified: 3,
+        end: Mark::default(),
+        written: Timestamp::UNIX_EPOCH,
+    }
+}
+
+fn only(folder: &Path) -> Option<Spare> {
+    Vault::open(folder.into()).spares(&"s".into()).first().cloned()
+}
+
+fn text(spare: &Spare) -> std::io::Result<String> {
+    let mut text = String::new();
+    spare.open()?.read_to_string(&mut text).map(|_| text)
+}
+
+fn append(folder: &Path, more: &str) -> Spare {
+    let mut vault = Vault::open(folder.into());
+    match only(folder) {
+        Some(spare) => vault.extend(&spare, &mut more.as_bytes(), text(&spare).unwrap().into(), label()),
+        None => vault.add(&mut more.as_bytes(), label()),
+    }
+    .unwrap();
+    only(folder).unwrap()
+}
+
+#[test]
+fn the_zstd_program_gets_the_text_out() {
+    let folder = tempfile::tempdir().unwrap();
+    append(folder.path(), "one\n");
+    append(folder.path(), "");
+    assert_eq!(append(folder.path(), "two\n").label, Label { end: Mark::after(b"one\ntwo\n", 8), ..label() });
+    let unpacked = Command::new("zstd").arg("-dc").arg(folder.path().join("agent/s.jsonl.zst")).output();
+    assert_eq!(unpacked.expect("zstd is missing. `scripts/test` installs it").stdout, b"one\ntwo\n");
+}
+
+#[test]
+fn a_write_that_is_cut_off_at_any_byte_leaves_the_copy_before_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let before = append(folder.path(), "one\n");
+    let all = fs::read(append(folder.path(), "two\n").file).unwrap();
+    for length in before.stored as usize..all.len() {
+        fs::write(&before.file, &all[..length]).unwrap();
+        assert_eq!(only(folder.path()).as_ref(), Some(&before), "cut at {length}");
+        assert_eq!(text(&before).unwrap(), "one\n");
+    }
+    assert_eq!(text(&append(folder.path(), "three\n")).unwrap(), "one\nthree\n");
+}
+
+#[test]
+fn the_last_label_is_found_behind_megabytes_that_quote_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let before = append(folder.path(), "one\n");
+    let bytes = fs::read(&before.file).unwrap();
+    fs::write(&before.file, bytes.repeat(3_000_000 / bytes.len())).unwrap();
+    assert_eq!(only(folder.path()), Some(before));
+}
+
+#[test]
+fn a_changed_byte_never_gives_other_text() {
+    let folder = tempfile::tempdir().unwrap();
+    append(folder.path(), "one\n");
+    let spare = append(folder.path(), "two\n");
+    let bytes = fs::read(&spare.file).unwrap();
+    for at in 0..bytes.len() {
+        fs::write(&spare.file, [&bytes[..at], &[!bytes[at]], &bytes[at + 1..]].concat()).unwrap();
+        assert!(text(&spare).map_or(true, |text| text == "one\ntwo\n"), "byte {at}");
+    }
+}
+
+#[test]
+fn a_first_copy_that_was_cut_off_is_dropped_and_a_stray_file_is_never_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = append(folder.path(), "one\n").file;
+    fs::rename(&file, file.with_extension("part")).unwrap();
+    fs::write(&file, "stray").unwrap();
+    assert_eq!(Vault::open(folder.path().into()).strays(), std::slice::from_ref(&file));
+    assert!(append(folder.path(), "two\n").file.ends_with("s.jsonl.2.zst"));
+    assert_eq!((fs::read(&file).unwrap(), file.with_extension("part").exists()), (b"stray".into(), false));
+}
+
+/// If this fails, the stored form has changed, and users' only copies with it.
+#[test]
+fn a_copy_of_format_1_is_read_as_it_was_written() {
+    let frame = b"\x28\xb5\x2f\xfd\x00\x58\x21\x00\x00one\n";
+    let json = br#"{"smoor_vault":1,"at":13,"agent":"agent","session":"s","name":"s.jsonl","home":"/home/u/.agent",
+        "place":"all/s.jsonl","stamp":{"length":1,"changed":2},"modified":3,"end":{"offset":4,"tail_hash":5},
+        "written":"1970-01-01T00:00:00Z"}"#;
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = [&frame[..], b"\x50\x2a\x4d\x18", &(json.len() as u32).to_le_bytes(), json].concat();
+    fs::write(folder.path().join("s.jsonl.zst"), bytes).unwrap();
+    let spare = only(folder.path()).unwrap();
+    assert_eq!(
+        (text(&spare).unwrap(), spare.label),
+        ("one\n".into(), Label { end: Mark { offset: 4, tail_hash: 5 }, ..label() })
+    );
+}

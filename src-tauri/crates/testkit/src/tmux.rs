@@ -1,0 +1,53 @@
+use std::ffi::OsStr;
+use std::path::Path;
+
+use tokio::time::timeout;
+
+use crate::{Home, PATIENCE, Running, keep_looking, look_until};
+
+/// A real terminal, with a server of its own, in which a test reads the screen and types.
+pub struct Tmux<'a> {
+    home: &'a Home,
+    _server: Running,
+}
+
+impl<'a> Tmux<'a> {
+    pub async fn run(home: &'a Home, folder: &Path, command: &[impl AsRef<OsStr>]) -> Self {
+        home.install("tmux");
+        let settings = home.write("tmux.conf", "set -g remain-on-exit on\n");
+        let server =
+            Running::start(home.command(home.path("bin/tmux")).args(["-S", "tmux.sock", "-D", "-f"]).arg(settings));
+        let tmux = Self { home, _server: server };
+        look_until("tmux to listen", async || home.path("tmux.sock").exists().then_some(())).await;
+        let opening =
+            ["new-session", "-d", "-x", "160", "-y", "50", "-c", folder.to_str().unwrap(), "--"].map(OsStr::new);
+        tmux.ask(opening.into_iter().chain(command.iter().map(AsRef::as_ref))).await;
+        tmux
+    }
+
+    pub async fn shows(&self, text: &str) {
+        let screen = async || self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await;
+        if timeout(PATIENCE, keep_looking(async || screen().await.contains(text).then_some(()))).await.is_err() {
+            panic!("gave up on {text:?}. The terminal shows:\n{}", screen().await);
+        }
+    }
+
+    /// As a paste, after which both agents take Enter for a key and not for more of the text.
+    pub async fn enter(&self, text: &str) {
+        self.ask(["set-buffer", text, ";", "paste-buffer", "-p"]).await;
+        self.shows(text).await;
+        self.ask(["send-keys", "Enter"]).await;
+    }
+
+    /// Of the command that it was started with.
+    pub async fn pid(&self) -> u32 {
+        self.ask(["display-message", "-p", "#{pane_pid}"]).await.trim().parse().unwrap()
+    }
+
+    pub async fn ask(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+        let mut command = self.home.command(self.home.path("bin/tmux"));
+        let output = command.args(["-N", "-S", "tmux.sock"]).args(arguments).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+}

@@ -1,0 +1,173 @@
+//! Codex's threads, restored and started as hosted sessions.
+
+use std::fs;
+
+use pretty_assertions::assert_eq;
+use serde_json::json;
+use smoor_core::conversation::Entry;
+use smoor_core::session::{Attention, State};
+use smoor_core::{RefusalCode, Remedy};
+use smoor_testkit::{AppServer, Reply, Rollout, is_alive};
+
+use crate::rig::{Rig, assert_says};
+
+#[tokio::test]
+async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
+    let rig = Rig::with_codex().await;
+    let id = rig.past_thread(json!({}), &["one", "two"]).await;
+    let _engine = rig.serve().await;
+    let restored = rig.session(&["restore", &id]).await;
+    assert_eq!((restored.state, restored.hosted, rig.model.requests().len()), (State::Idle, true, 2));
+    assert_eq!(restored.verdict.unwrap().message, "Whole, 2 turns");
+    assert_eq!(rig.send(&id, "three").await.last_reply.unwrap(), "Reply to: three");
+
+    rig.session(&["park", &id]).await;
+    assert!(!is_alive(restored.pid.unwrap()));
+    rig.send(&id, "four").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three", "four"]);
+    let closed = rig.session(&["close", &id]).await;
+    assert_eq!((closed.verdict.unwrap().message, closed.external), ("Whole, 4 turns".into(), false));
+}
+
+#[tokio::test]
+async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() {
+    let rig = Rig::with_codex().await;
+    let command = json!({"cmd": "touch made", "login": false, "sandbox_permissions": "require_escalated", "justification": "to make it"});
+    rig.model.on("make it", Reply::script("exec_command", command));
+    let _engine = rig.serve().await;
+    let asking = rig.session(&["new", "--agent", "codex", "--wait", "make it"]).await;
+    let id = asking.id.as_str();
+    assert_eq!((asking.attention, rig.home.rollout(id).exists()), (Some(Attention::Permission), true));
+    assert_says(&asking.prompts[0].text, &["touch made"]);
+    assert!(!rig.project.join("made").exists());
+
+    assert_eq!(rig.session(&["answer", id, "--wait", "allow"]).await.state, State::Idle);
+    assert!(rig.project.join("made").exists());
+    assert_eq!(rig.list().await.iter().map(|it| it.cost_usd).collect::<Vec<_>>(), [Some(2.0 * Rollout::USD_A_REQUEST)]);
+}
+
+#[tokio::test]
+async fn a_thread_that_ran_with_no_checks_is_restored_with_them() {
+    let rig = Rig::with_codex().await;
+    let id = rig.past_thread(json!({"sandbox": "danger-full-access", "approvalPolicy": "never"}), &["one"]).await;
+    let patch =
+        format!("*** Begin Patch\n*** Add File: {}\n+hello\n*** End Patch\n", rig.home.path("outside").display());
+    rig.model.on("patch", Reply::script("apply_patch", json!(patch)));
+    let _engine = rig.serve().await;
+    rig.session(&["restore", &id]).await;
+    assert_says(&rig.send(&id, "patch").await.prompts[0].text, &["/outside (add)", "hello"]);
+    rig.session(&["answer", &id, "--wait", "deny"]).await;
+    assert!(!rig.home.path("outside").exists());
+}
+
+#[tokio::test]
+async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
+    let rig = Rig::with_codex().await;
+    let (aiming, queued) = (rig.past_thread(json!({}), &["one"]).await, rig.past_thread(json!({}), &["two"]).await);
+    let mut codex = AppServer::start(&rig.home).await;
+    codex.ask("thread/goal/set", json!({"threadId": aiming, "objective": "Ship it"})).await;
+    let input = json!([{"type": "text", "text": "later"}]);
+    codex.ask("thread/queue/add", json!({"threadId": queued, "clientUserMessageId": "q", "input": input})).await;
+    codex.end().await;
+
+    let _engine = rig.serve().await;
+    let verdict = rig.verdict(&aiming).await;
+    assert_eq!((verdict.reason, verdict.remedies), (Some(RefusalCode::WouldStartWork), vec![Remedy::StartWork]));
+    assert_says(&rig.refused("would_start_work", &["restore", &aiming]).await, &["the goal \"Ship it\""]);
+    rig.refused("would_start_work", &["resume", &aiming]).await;
+    rig.session(&["restore", &queued, "--parked"]).await;
+    assert_says(&rig.refused("would_start_work", &["send", &queued, "now"]).await, &["1 queued message"]);
+    assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (2, 0));
+
+    rig.session(&["restore", &queued, "--start-work"]).await;
+    rig.becomes(&queued, |it| it.last_reply.as_deref() == Some("Reply to: later")).await;
+}
+
+#[tokio::test]
+async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
+    let rig = Rig::with_codex().await;
+    let (codex, wrapper) = (rig.home.path("bin/codex").canonicalize().unwrap(), rig.home.path("bin/codex"));
+    fs::remove_file(&wrapper).unwrap();
+    // A wrapper that stays, as that of npm does.
+    rig.home.script(
+        "bin/codex",
+        &format!("CODEX_SQLITE_HOME={} {} \"$@\"", rig.home.folder("elsewhere").display(), codex.display()),
+    );
+    let rollout = Rollout::begun(jiff::Timestamp::now(), json!({"cwd": rig.project, "model_provider": "simulated"}));
+    let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
+    rig.home.save_rollout(&rollout);
+    let mut codex = AppServer::start(&rig.home).await;
+    codex.ask("thread/goal/set", json!({"threadId": id, "objective": "Ship it"})).await;
+
+    let _engine = rig.serve().await;
+    assert!(rig.verdict(id).await.restorable);
+    rig.refused("would_start_work", &["restore", id]).await;
+    codex.ask("thread/goal/clear", json!({"threadId": id})).await;
+    assert_eq!((rig.session(&["restore", id]).await.state, rig.model.requests().len()), (State::Idle, 0));
+}
+
+#[tokio::test]
+async fn an_archived_thread_is_unarchived_and_a_deleted_fork_comes_back_with_its_ancestor() {
+    let rig = Rig::with_codex().await;
+    let (archived, parent) = (rig.past_thread(json!({}), &["old"]).await, rig.past_thread(json!({}), &["one"]).await);
+    let mut codex = AppServer::start(&rig.home).await;
+    codex.ask("thread/archive", json!({"threadId": archived})).await;
+    let fork = codex.fork(&parent).await;
+    codex.turn(&fork, "two").await;
+    codex.end().await;
+    rig.sync().await;
+    let mut codex = AppServer::start(&rig.home).await;
+    for id in [&fork, &parent] {
+        codex.ask("thread/delete", json!({"threadId": id})).await;
+    }
+    codex.end().await;
+
+    let _engine = rig.serve().await;
+    assert_eq!(rig.json::<Vec<Entry>>(0, &["log", &fork]).await.len(), 4, "it can be read from the vault");
+    for (id, prompts) in [(&archived, &["old", "next"][..]), (&fork, &["one", "two", "next"])] {
+        rig.session(&["restore", id]).await;
+        rig.send(id, "next").await;
+        assert_eq!(rig.model.last_request().prompts(), prompts);
+    }
+}
+
+#[tokio::test]
+async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_before() {
+    let rig = Rig::with_codex().await;
+    let mut codex = AppServer::start(&rig.home).await;
+    let id = codex.new_thread(json!({"cwd": rig.project})).await;
+    codex.turn(&id, "one").await;
+    let regretted = codex.turn(&id, "regretted").await;
+    codex.ask("thread/revert", json!({"threadId": id, "beforeTurnId": regretted})).await;
+    codex.turn(&id, "better").await;
+    codex.end().await;
+    rig.sync().await;
+    fs::remove_file(rig.home.rollout(&id)).unwrap();
+
+    let vault = rig.home.path(".local/share/smoor/vault");
+    fs::rename(&vault, rig.home.path("away")).unwrap();
+    assert_eq!(rig.verdict(&id).await.reason, Some(RefusalCode::Truncated));
+    fs::rename(rig.home.path("away"), vault).unwrap();
+    let _engine = rig.serve().await;
+    rig.session(&["restore", &id]).await;
+    rig.send(&id, "next").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "better", "next"]);
+}
+
+#[tokio::test]
+async fn what_codex_refuses_is_given_in_its_own_words_and_nothing_is_sent() {
+    let rig = Rig::with_codex().await;
+    let id = rig.past_thread(json!({}), &["one"]).await;
+    let (path, _engine) = (rig.home.rollout(&id), rig.serve().await);
+    let moved = rig.home.folder(".codex/sessions/2020/01/01").join(path.file_name().unwrap());
+    fs::rename(&path, &moved).unwrap();
+    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["no rollout found"]);
+    fs::rename(&moved, &path).unwrap();
+
+    let settings = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
+    rig.home.write(".codex/config.toml", settings.replace("simulated", "renamed"));
+    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["provider \"simulated\" is no longer"]);
+    rig.home.write(".codex/config.toml", settings.replace("model_provider = \"simulated\"", ""));
+    assert_says(&rig.refused("not_signed_in", &["new", "--agent", "codex", "hi"]).await, &["codex login"]);
+    assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (1, 0));
+}

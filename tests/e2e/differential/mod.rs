@@ -1,0 +1,319 @@
+//! Smoor's verdicts against what the real agents do with the same damaged files.
+//!
+//! An agent writes conversations in which every message, call and result has a marker. Copies are
+//! damaged at random, judged by a Smoor that has seen the originals and by one that has not, and
+//! resumed by the agent. A marker that the original sends and a copy does not is a loss.
+
+mod claude;
+mod codex;
+mod damage;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
+
+use fastrand::Rng;
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use smoor_api::{Client, Request, RestoreRequest, Session};
+use smoor_core::{Remedy, Verdict};
+
+use self::damage::Damage;
+use crate::rig::Rig;
+
+const PROBE: &str = "What do you remember of";
+const COPIES_A_HOME: u64 = 50;
+const DATA: &str = ".local/share/smoor";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Agent {
+    Claude,
+    Codex,
+}
+
+/// The session's own file is the last.
+#[derive(Clone)]
+struct Case {
+    files: Vec<File>,
+}
+
+#[derive(Clone)]
+struct File {
+    id: String,
+    /// In a home, with `{id}` for the id.
+    place: String,
+    text: String,
+}
+
+struct Trial {
+    seed: u64,
+    id: String,
+    path: PathBuf,
+    original: String,
+    damaged: Vec<u8>,
+    damage: Vec<(Damage, usize)>,
+    expected: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Tally {
+    counts: BTreeMap<&'static str, usize>,
+    mistakes: Vec<String>,
+}
+
+#[tokio::test]
+async fn claude_code_loses_nothing_that_smoor_accepts() {
+    run(Agent::Claude, 30).await;
+}
+
+#[tokio::test]
+async fn codex_loses_nothing_that_smoor_accepts() {
+    run(Agent::Codex, 30).await;
+}
+
+#[tokio::test]
+#[ignore = "it takes many minutes: docs/restore.md has its command"]
+async fn a_thousand_copies_for_claude_code() {
+    run(Agent::Claude, 1_000).await;
+}
+
+#[tokio::test]
+#[ignore = "it takes many minutes: docs/restore.md has its command"]
+async fn a_thousand_copies_for_codex() {
+    run(Agent::Codex, 1_000).await;
+}
+
+async fn run(agent: Agent, copies: u64) {
+    let cases = if agent == Agent::Claude { claude::conversations().await } else { codex::conversations().await };
+    let (rig, mut expected) = (Rig::with_codex().await, Vec::new());
+    for case in &cases {
+        case.save(&rig);
+        let sent = markers(agent.sent(&rig, &case.files.last().unwrap().id).await.unwrap().as_bytes());
+        assert!(
+            ["MK07Z", "MK08Z", "MK09Z", "MK110Z", "MK13Z", "MK17Z"].iter().all(|it| sent.contains(*it)),
+            "{sent:?}"
+        );
+        expected.push(sent);
+    }
+    let first: u64 = std::env::var("SMOOR_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let mut tally = Tally::default();
+    for start in (first..first + copies).step_by(COPIES_A_HOME as usize) {
+        let rig = Rig::with_codex().await;
+        let trial =
+            |seed| Trial::new(&rig, seed, &cases[seed as usize % cases.len()], &expected[seed as usize % cases.len()]);
+        let trials: Vec<Trial> = (start..(start + COPIES_A_HOME).min(first + copies)).map(trial).collect();
+        compare(agent, &rig, &trials, &mut tally).await;
+    }
+    println!("{:#?}", tally.counts);
+    assert!(tally.mistakes.is_empty(), "{}", tally.mistakes.join("\n"));
+    assert!(tally.counts.contains_key("the agent lost history") && tally.counts.contains_key("accepted, unseen"));
+}
+
+async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
+    rig.sync().await;
+    let engine = rig.serve().await;
+    for (trial, verdict) in trials.iter().zip(verdicts(rig, trials).await) {
+        tally.expect(verdict.restorable, trial, format!("the original was refused: {verdict:?}"));
+        fs::write(&trial.path, &trial.damaged).unwrap();
+    }
+    let seen = verdicts(rig, trials).await;
+    engine.terminate().await;
+
+    fs::remove_dir_all(rig.home.path(DATA)).unwrap();
+    let engine = rig.serve().await;
+    let unseen = verdicts(rig, trials).await;
+    for (trial, _) in trials.iter().zip(&unseen).filter(|(_, verdict)| verdict.remedies.contains(&Remedy::Repair)) {
+        check_repair(rig, trial, tally).await;
+    }
+    engine.terminate().await;
+
+    let sent: Vec<_> = stream::iter(trials).map(|trial| agent.sent(rig, &trial.id)).buffered(2).collect().await;
+    for (((trial, seen), unseen), sent) in trials.iter().zip(seen).zip(unseen).zip(sent) {
+        let lost = &trial.expected - &markers(sent.as_deref().unwrap_or_default().as_bytes());
+        tally.count(match (&sent, lost.is_empty()) {
+            (None, _) => "the agent refused",
+            (Some(_), false) => "the agent lost history",
+            (Some(_), true) if unseen.restorable => "whole, and accepted unseen",
+            (Some(_), true) => "whole though damaged, and refused",
+        });
+        for (verdict, name) in [(&seen, "accepted, seen"), (&unseen, "accepted, unseen")] {
+            verdict.restorable.then(|| tally.count(name));
+        }
+        tally.expect(!seen.restorable || lost.is_empty(), trial, format!("seen and accepted, but it lost {lost:?}"));
+        if unseen.restorable && !lost.is_empty() {
+            let kind = sent.and_then(|_| trial.known_blind_spot(&lost, &unseen));
+            kind.into_iter().for_each(|kind| tally.count(kind));
+            tally.expect(kind.is_some(), trial, format!("accepted with {:?}, but it lost {lost:?}", unseen.notes));
+        }
+        let is_harmless = trial.damage.iter().all(|(damage, _)| *damage == Damage::SavedOnWindows);
+        tally.expect(
+            !(is_harmless && lost.is_empty() && agent == Agent::Claude) || unseen.restorable,
+            trial,
+            format!("{unseen:?}"),
+        );
+    }
+}
+
+async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
+    let client = rig.listening().await;
+    let check = async |trial: &Trial| {
+        let outcome = client.call(&Request::Check { id: trial.id.clone(), cwd: Some(rig.project.clone()) }).await;
+        // A file with nothing in it makes no session.
+        outcome.unwrap_or_else(|error| {
+            assert!(error.message.starts_with("No session has") && markers(&trial.damaged).is_empty(), "{error}");
+            Verdict { restorable: false, reason: None, message: error.message, notes: Vec::new(), remedies: Vec::new() }
+        })
+    };
+    stream::iter(trials).then(check).collect().await
+}
+
+/// The copy sends all that is in it, and has every message on a line that its account does not name.
+async fn check_repair(rig: &Rig, trial: &Trial, tally: &mut Tally) {
+    let request = RestoreRequest {
+        id: trial.id.clone(),
+        cwd: Some(rig.project.clone()),
+        trust: true,
+        parked: true,
+        repair: true,
+        ..RestoreRequest::default()
+    };
+    let copy: Session = match Client::new(rig.socket()).call(&Request::Restore(request)).await {
+        Ok(copy) => copy,
+        Err(error) => {
+            return tally.expect(
+                &trial.expected & &in_messages(&trial.damaged, &[]) == BTreeSet::new(),
+                trial,
+                format!("no repair: {error}"),
+            );
+        }
+    };
+    tally.count("repaired");
+    let account = copy.verdict.unwrap().notes;
+    let losses = account.iter().filter_map(|note| Some(note.strip_prefix("Not saved")?.split_once(" at line")?.1));
+    let named: Vec<usize> =
+        losses.flat_map(|lines| lines.split(|c: char| !c.is_ascii_digit())).filter_map(|it| it.parse().ok()).collect();
+    let saved = &trial.expected & &in_messages(&fs::read(rig.home.transcript(copy.id.as_str())).unwrap(), &[]);
+    let sent = markers(claude::sent(rig, copy.id.as_str()).await.unwrap_or_default().as_bytes());
+    tally.expect(
+        saved.is_subset(&sent),
+        trial,
+        format!("the repaired copy did not send {:?}: {account:?}", &saved - &sent),
+    );
+    let unaccounted = &(&trial.expected & &in_messages(&trial.damaged, &named)) - &saved;
+    let names_all = !account.iter().any(|note| note.ends_with("more."));
+    tally.expect(
+        unaccounted.is_empty() || !names_all,
+        trial,
+        format!("the repair dropped {unaccounted:?}: {account:?}"),
+    );
+    tally.expect(
+        fs::read(&trial.path).unwrap() == trial.damaged,
+        trial,
+        "the repair changed the damaged file".to_owned(),
+    );
+}
+
+impl Agent {
+    async fn sent(self, rig: &Rig, id: &str) -> Option<String> {
+        if self == Self::Claude { claude::sent(rig, id).await } else { codex::sent(rig, id).await }
+    }
+}
+
+impl Case {
+    fn save(&self, rig: &Rig) -> Vec<PathBuf> {
+        self.files.iter().map(|file| rig.home.write(file.place.replace("{id}", &file.id), &file.text)).collect()
+    }
+
+    /// The ids keep their length, on which a fork's offsets depend.
+    fn renamed(&self, seed: u64) -> Self {
+        let rename = |text: &str| {
+            let new = |id: &str| format!("{}{seed:08}{}", &id[..24], &id[32..]);
+            self.files.iter().fold(text.to_owned(), |text, file| text.replace(&file.id, &new(&file.id)))
+        };
+        let file = |file: &File| File { id: rename(&file.id), place: file.place.clone(), text: rename(&file.text) };
+        Self { files: self.files.iter().map(file).collect() }
+    }
+}
+
+impl Trial {
+    /// Saves the originals.
+    fn new(rig: &Rig, seed: u64, case: &Case, expected: &BTreeSet<String>) -> Self {
+        let (case, mut rng) = (case.renamed(seed), Rng::with_seed(seed));
+        let victim = rng.usize(..case.files.len());
+        let (path, original) = (case.save(rig).remove(victim), case.files[victim].text.clone());
+        let (damaged, damage) = damage::at_random(&original, &mut rng);
+        Self {
+            seed,
+            id: case.files.last().unwrap().id.clone(),
+            path,
+            original,
+            damaged,
+            damage,
+            expected: expected.clone(),
+        }
+    }
+
+    /// The losses that docs/restore.md says cannot be seen in a file that Smoor has not seen before.
+    fn known_blind_spot(&self, lost: &BTreeSet<String>, verdict: &Verdict) -> Option<&'static str> {
+        let (before, after) = (talk(self.original.as_bytes()), talk(&self.damaged));
+        let is_gone = lost.is_disjoint(&after.iter().flatten().cloned().collect());
+        let has = |wanted| self.damage.iter().any(|(damage, _)| *damage == wanted);
+        if is_gone
+            && before.len() > after.len()
+            && before[after.len()..].iter().any(|it| !it.is_disjoint(lost))
+            && before[..after.len()].iter().all(|it| after.contains(it))
+        {
+            Some("unseen loss: the end was cut off")
+        } else if is_gone
+            && !self.original.contains("\"ordinal\"")
+            && self.original.contains("session_meta")
+            && has(Damage::LinesDeleted)
+        {
+            Some("unseen loss: lines deleted from an unnumbered rollout")
+        } else {
+            let is_noted = verdict.notes.iter().any(|note| note.contains("left behind by an edit"));
+            (is_noted && has(Damage::ParentChanged)).then_some("unseen loss, with a note: it looks like an edit")
+        }
+    }
+}
+
+impl Tally {
+    fn count(&mut self, name: &'static str) {
+        *self.counts.entry(name).or_default() += 1;
+    }
+
+    fn expect(&mut self, holds: bool, trial: &Trial, mistake: String) {
+        self.mistakes.extend((!holds).then(|| format!("seed {}, {:?}: {mistake}", trial.seed, trial.damage)));
+    }
+}
+
+/// Each is `MK`, digits and `Z`.
+fn markers(bytes: &[u8]) -> BTreeSet<String> {
+    let text = String::from_utf8_lossy(bytes);
+    let numbers = text.split("MK").skip(1).filter_map(|rest| Some(rest.split_once('Z')?.0));
+    numbers
+        .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()))
+        .map(|it| format!("MK{it}Z"))
+        .collect()
+}
+
+/// By line, the markers in what is meant for the model, if that line can be read.
+fn by_line(bytes: &[u8]) -> impl Iterator<Item = BTreeSet<String>> {
+    bytes.split(|&byte| byte == b'\n').map(|line| {
+        let record: Value = String::from_utf8_lossy(line).parse().unwrap_or_default();
+        let said = match record["type"].as_str() {
+            Some("user" | "assistant") => &record["message"]["content"],
+            Some("response_item" | "compacted") => &record["payload"],
+            _ => &Value::Null,
+        };
+        markers(said.to_string().as_bytes())
+    })
+}
+
+fn talk(bytes: &[u8]) -> Vec<BTreeSet<String>> {
+    by_line(bytes).filter(|markers| !markers.is_empty()).collect()
+}
+
+fn in_messages(bytes: &[u8], but_on_lines: &[usize]) -> BTreeSet<String> {
+    by_line(bytes).zip(1..).filter(|(_, line)| !but_on_lines.contains(line)).flat_map(|(markers, _)| markers).collect()
+}

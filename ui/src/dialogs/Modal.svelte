@@ -1,0 +1,61 @@
+<script lang="ts">
+  import type { Snippet } from "svelte";
+
+  interface Props {
+    title: string;
+    onsubmit: () => void;
+    oncancel: () => void;
+    children: Snippet;
+    /** They come after Cancel. */
+    buttons: Snippet;
+  }
+
+  const { title, onsubmit, oncancel, children, buttons }: Props = $props();
+
+  function submit(event: SubmitEvent): void {
+    event.preventDefault();
+    onsubmit();
+  }
+</script>
+
+<dialog aria-label={title} onclose={oncancel} {@attach (dialog) => dialog.showModal()}>
+  <form onsubmit={submit}>
+    <h2>{title}</h2>
+    {@render children()}
+    <p class="row">
+      <button type="button" onclick={oncancel}>Cancel</button>
+      {@render buttons()}
+    </p>
+  </form>
+</dialog>
+
+<style>
+  dialog {
+    width: 540px;
+    margin: auto;
+    padding: 20px;
+    border: 1px solid var(--line);
+    border-radius: 12px;
+    background: var(--panel);
+    color: inherit;
+    overflow-wrap: anywhere;
+  }
+
+  dialog::backdrop {
+    background: #0008;
+  }
+
+  form {
+    display: flex;
+    flex-direction: column;
+    gap: 14px;
+  }
+
+  h2 {
+    font-size: 15px;
+  }
+
+  .row {
+    justify-content: flex-end;
+  }
+</style>

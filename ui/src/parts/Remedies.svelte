@@ -1,0 +1,37 @@
+<script lang="ts">
+  import type { Remedy } from "../bindings/Remedy";
+  import type { Consent } from "../moves";
+
+  interface Props {
+    remedies: Remedy[];
+    onconsent: (remedy: Consent) => void;
+    onfolder?: () => void;
+  }
+
+  const { remedies, onconsent, onfolder }: Props = $props();
+
+  const LABELS: Record<Consent, string> = {
+    from_vault: "Take the vault's copy",
+    repair: "Repair a copy",
+    accept: "Accept what is left",
+    start_work: "Let it start the work",
+  };
+</script>
+
+{#if remedies.length > 0}
+  <p class="row">
+    {#each remedies as remedy (remedy)}
+      {#if remedy !== "choose_folder" && remedy !== "trust_folder"}
+        <button type="button" onclick={() => onconsent(remedy)}>{LABELS[remedy]}</button>
+      {:else if onfolder}
+        <button type="button" onclick={onfolder}>Choose folder…</button>
+      {/if}
+    {/each}
+  </p>
+{/if}
+
+<style>
+  p {
+    flex-wrap: wrap;
+  }
+</style>
