@@ -117,7 +117,7 @@ async fn a_full_vault_says_so_and_blocks_no_park() {
     let id = rig.start("one").await.id;
     assert_eq!(rig.session(&["park", id.as_str()]).await.state, State::Parked);
     assert_says(&rig.run(&["sync"]).await.stderr, &["vault is full at 1.0 kB", "vault.max_size"]);
-    assert_eq!(rig.home.files(VAULT).count(), 0);
+    assert!(!rig.home.path(VAULT).join("claude").exists());
 }
 
 #[tokio::test]

@@ -37,6 +37,6 @@
 {#if route.is(NEW_SESSION) && store.status}
   <NewSession agents={store.status.agents} />
 {:else if asking.about}
-  {@const Asking = DIALOGS[asking.about.kind]}
+  {const Asking = $derived(DIALOGS[asking.about.kind])}
   <Asking session={asking.about.session} onclose={() => (asking.about = null)} />
 {/if}

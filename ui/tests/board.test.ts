@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { money, place } from "../src/format";
-import { moveTo } from "../src/moves";
+import { moveTo, restore, withRemedy } from "../src/moves";
 import { STATES, inColumn, period } from "../src/order";
 
 const session = (fields) => ({
@@ -57,4 +57,10 @@ test("a cost never looks smaller or surer than it is", () => {
 test("a project is named after its folder, wherever the transcript was written", () => {
   const places = ["/work/shop/", "C:\\work\\shop", "/", null].map((cwd) => place(session({ cwd })));
   expect(places).toEqual(["shop", "shop", "/", ""]);
+});
+
+test("a remedy keeps the folder and the consent to work, and replaces the other ways with a transcript", () => {
+  const refused = restore("s", { cwd: "/shop", from_vault: true, start_work: true });
+  expect(withRemedy(refused, "repair")).toEqual({ ...refused, from_vault: false, repair: true });
+  expect(withRemedy(restore("s", { accept: true }), "start_work")).toMatchObject({ accept: true, start_work: true });
 });

@@ -6,7 +6,7 @@
 
 {#if progress}
   <label class="progress box row dim">
-    {progress.pass === "fast" ? "Reading your history" : "Indexing for search"}
+    {progress.pass === "fast" ? "Reading your history" : "Indexing, copying and proving"}
     <progress class="grow" value={progress.bytes_done} max={progress.bytes}></progress>
   </label>
 {/if}

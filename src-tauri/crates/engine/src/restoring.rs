@@ -16,6 +16,7 @@ impl Service {
     }
 
     pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
+        self.refresh().await?;
         let (id, folder, consent) = self.prepare(&request).await?;
         if self.look(id.clone(), |it| matches!(it.state(), State::Idle | State::Live)).await? {
             self.act(id.as_str(), Action::Park).await?;

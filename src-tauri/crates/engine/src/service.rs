@@ -80,6 +80,7 @@ impl Service {
         if prefix.is_empty() {
             return Err(usage("The session's id is empty. `smoorctl ls` lists the ids."));
         }
+        self.fill_board();
         let id = SessionId::from(prefix.as_str());
         if let Ok(id) = self.look(id, |session| session.id().clone()).await {
             return Ok(id);

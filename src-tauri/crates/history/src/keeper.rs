@@ -3,14 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{io, mem};
 
+use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
 use smoor_core::SessionId;
 use smoor_core::board::{Consent, Purpose, Subject};
 use smoor_store::{Proved, Seen, Stamp, StoreError};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::files::File;
 use crate::keeping::Urgency;
@@ -21,6 +23,11 @@ use crate::{Depth, History, Report, Reporter};
 
 /// Their proofs are stored in one transaction.
 const SESSIONS_A_BATCH: usize = 64;
+
+/// A large transcript is not proved until it has been left alone for this long, unless somebody waits.
+/// What writes to it may be out of sight, as in a container.
+const QUIET: Duration = Duration::from_secs(5);
+const LARGE_BYTES: u64 = 4 << 20;
 
 /// A handle on its thread, which ends when this is dropped.
 pub(crate) struct Keeper(mpsc::UnboundedSender<Work>);
@@ -47,6 +54,8 @@ struct Task {
     postponed: BTreeSet<SessionId>,
     has_begun: bool,
     /// Of the round that is under way.
+    is_awaited: bool,
+    wants_quiet: bool,
     kept: Kept,
     failure: Option<io::Error>,
 }
@@ -60,6 +69,8 @@ impl Keeper {
             transcripts: HashMap::new(),
             postponed: BTreeSet::new(),
             has_begun: false,
+            is_awaited: false,
+            wants_quiet: false,
             kept: Kept::default(),
             failure: None,
         };
@@ -80,12 +91,14 @@ impl Keeper {
 
 impl Task {
     async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
-        while let Some(mut next) = work.recv().await {
+        while let Some(mut next) = self.next_work(&mut work).await {
+            (self.is_awaited, self.wants_quiet) = (false, false);
             let (due, mut touched) = (Instant::now() + GATHER, mem::take(&mut self.postponed));
             loop {
                 self.learn(mem::take(&mut next.files));
                 touched.append(&mut next.changed);
                 if next.waiter.is_some() {
+                    self.is_awaited = true;
                     break;
                 }
                 let Ok(Some(more)) = timeout_at(due, work.recv()).await else { break };
@@ -100,6 +113,14 @@ impl Task {
             let notices = outcome.clone().err().into_iter().chain(self.history.vault_notice());
             (self.report)(Report::Notices(Depth::Vault, notices.collect()));
             next.waiter.map(|waiter| waiter.send(outcome));
+        }
+    }
+
+    async fn next_work(&self, work: &mut mpsc::UnboundedReceiver<Work>) -> Option<Work> {
+        if self.wants_quiet {
+            timeout(QUIET, work.recv()).await.unwrap_or(Some(Work::default()))
+        } else {
+            work.recv().await
         }
     }
 
@@ -144,7 +165,11 @@ impl Task {
 
     async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
         let holders = self.history.agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
-        let open: HashSet<SessionId> = holders.map(|holder| holder.session).collect();
+        let mut open: HashSet<SessionId> = holders.map(|holder| holder.session).collect();
+        let growing =
+            Vec::from_iter(ids.iter().filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)));
+        self.wants_quiet |= !growing.is_empty();
+        open.extend(growing.into_iter().cloned());
         self.postponed.extend(ids.iter().filter(|id| open.contains(id)).cloned());
         let has_card = |id: &SessionId| self.history.books().facts_of(id).is_some_and(|facts| facts.has_card());
         let ids: Vec<SessionId> = ids.iter().filter(|id| !open.contains(id) && has_card(id)).cloned().collect();
@@ -193,6 +218,12 @@ impl Task {
         progress.bytes_done += batch.iter().map(|id| self.bytes_of(id)).sum::<u64>();
         let is_long = batch.len() == SESSIONS_A_BATCH && progress.bytes_done < progress.bytes;
         (self.report)(Report::Progress(Depth::Vault, is_long.then_some(*progress)));
+    }
+
+    fn is_growing(&self, id: &SessionId) -> bool {
+        let lately = (Timestamp::now() - QUIET).as_nanosecond()..=Timestamp::now().as_nanosecond();
+        let mut stamps = self.transcripts[id].keys().filter_map(|path| Stamp::at(path));
+        stamps.any(|stamp| stamp.length > LARGE_BYTES && lately.contains(&stamp.changed.into()))
     }
 
     fn transcripts_of(&self, id: &SessionId) -> Vec<Source> {

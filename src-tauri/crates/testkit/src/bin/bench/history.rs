@@ -45,6 +45,21 @@ pub(crate) fn write(home: &Path, bytes: usize) -> Truth {
     author.truth
 }
 
+/// One session of about this size, as Claude Code or else as Codex writes it. Returns its id.
+pub(crate) fn write_one(home: &Path, is_claude: bool, bytes: usize) -> String {
+    let time = "2026-06-01T00:00:00Z".parse().unwrap();
+    let mut author = Author { home, writer: Writer::new(2), time, truth: Truth::default() };
+    let folder = home.to_str().unwrap().trim_end_matches('/');
+    if is_claude {
+        let id = author.writer.id();
+        let text = author.claude_lines(folder, &id, bytes, "", false);
+        author.save(format!(".claude/projects/one/{id}.jsonl").into(), &text);
+    } else {
+        author.codex_thread(folder, bytes);
+    }
+    Writer::new(2).id()
+}
+
 impl Author<'_> {
     fn claude_session(&mut self, folder: &str, size: usize, opening: &str) -> usize {
         let (id, project) = (self.writer.id(), Path::new(".claude/projects").join(folder.replace('/', "-")));

@@ -7,6 +7,7 @@
 mod history;
 mod measure;
 mod prose;
+mod restore;
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -36,17 +37,30 @@ async fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let [smoorctl, ccusage, agentsview] = &programs[..] else { panic!("expected the paths of three programs") };
+    let only = std::env::var("SMOOR_BENCH").ok();
+    let is_wanted = |part: &str| only.as_ref().is_none_or(|only| only == part);
     let mut report = Report::begin();
-    let (large, truth) = home_of(LARGE);
-    spend(&mut report, &large, truth, smoorctl, ccusage).await;
-    sync(&mut report, smoorctl, agentsview).await;
+    if is_wanted("history") {
+        let (large, truth) = home_of(LARGE);
+        spend(&mut report, &large, truth, smoorctl, ccusage).await;
+        sync(&mut report, smoorctl, agentsview).await;
 
-    let _engine = Running::start(large.command(smoorctl).arg("serve").stderr(Stdio::null()));
-    look_until("the engine", async || UnixStream::connect(socket(&large)).await.ok()).await;
-    run(&large, smoorctl, &["sync"]).await;
-    search(&mut report, &large, smoorctl).await;
-    append(&mut report, &large).await;
+        let _engine = serve(&large, smoorctl).await;
+        run(&large, smoorctl, &["sync"]).await;
+        search(&mut report, &large, smoorctl).await;
+        append(&mut report, &large).await;
+    }
+    if is_wanted("restore") {
+        restore::proof(&mut report, smoorctl).await;
+        restore::vault(&mut report, smoorctl).await;
+    }
     if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+async fn serve(home: &Home, smoorctl: &Path) -> Running {
+    let engine = Running::start(home.command(smoorctl).arg("serve").stderr(Stdio::null()));
+    look_until("the engine", async || UnixStream::connect(socket(home)).await.ok()).await;
+    engine
 }
 
 fn home_of(bytes: usize) -> (Home, Truth) {

@@ -58,6 +58,11 @@ impl Report {
         );
     }
 
+    /// One that has no target.
+    pub(crate) fn figure(&self, work: &str, unit: &str, [own, peer]: [f64; 2]) {
+        println!("| {work} | {own:.2} {unit} | {peer:.2} {unit} | {:.3} | | | |", own / peer);
+    }
+
     pub(crate) fn time(&mut self, work: &str, seconds: f64, [must, aim]: [f64; 2]) {
         let verdict = self.judge(seconds * 1e3, must, aim);
         println!("| {work} | {:.0} ms | | | {must} ms | {aim} ms | {verdict} |", seconds * 1e3);

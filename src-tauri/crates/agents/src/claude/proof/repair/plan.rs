@@ -29,7 +29,8 @@ impl Plan {
     pub(super) fn of(chain: &mut Chain) -> Self {
         let mut plan = Self::default();
         let main: Vec<LinkId> = (0..chain.links.len()).filter(|&link| !chain[link].is_sidechain).collect();
-        plan.undo_broken_compactions(chain, &main);
+        plan.undone = without_summary(chain, &main);
+        plan.undone.iter().for_each(|&boundary| chain.links[boundary].compaction = None);
         plan.bridge_gaps(chain, &main);
         let Some(&end) = main.iter().rfind(|&&link| chain[link].is_message() && chain[link].content.is_some()) else {
             return plan;
@@ -50,33 +51,28 @@ impl Plan {
                 plan.links.push(link);
             }
         }
-        if chain[path.root].compaction.is_some() {
-            let (kept, is_complete) = Path::kept_by(chain, path.root);
-            let left: Vec<LinkId> =
-                kept.iter().copied().filter(|link| plan.links.binary_search(link).is_ok()).collect();
+        // A summary can have gone with an abandoned branch.
+        let hollow = without_summary(chain, &plan.links);
+        plan.links.retain(|link| !hollow.contains(link));
+        if let Some(&boundary) = plan.links.iter().rfind(|&&link| chain[link].compaction.is_some()) {
+            let (kept, is_complete) = Path::kept_by(chain, boundary);
+            let is_left = |link: &LinkId| *link < boundary && plan.links.binary_search(link).is_ok();
+            let left: Vec<LinkId> = kept.iter().copied().filter(is_left).collect();
             plan.has_lost_kept = !is_complete || left.len() < kept.len();
-            plan.compaction = Some((path.root, left));
+            plan.compaction = Some((boundary, left));
         }
         plan.pair_calls(chain);
+        if let Some((_, kept)) = &mut plan.compaction {
+            let has_no_call = |link: &mut LinkId| chain[*link].results().iter().any(|call| plan.unasked.contains(call));
+            plan.has_lost_kept |= kept.extract_if(.., has_no_call).count() > 0;
+            plan.pair_calls(chain);
+        }
         plan
     }
 
     /// Whether a resume of the copy sends this link, as against its being from before a compaction.
     pub(super) fn is_resumed(&self, link: LinkId) -> bool {
         self.compaction.as_ref().is_none_or(|(boundary, kept)| link >= *boundary || kept.contains(&link))
-    }
-
-    fn undo_broken_compactions(&mut self, chain: &mut Chain, main: &[LinkId]) {
-        let mut has_summary = false;
-        for &id in main.iter().rev() {
-            let link = &mut chain.links[id];
-            has_summary |= link.is_summary && link.content.is_some();
-            if link.compaction.is_some() && !std::mem::take(&mut has_summary) {
-                link.compaction = None;
-                self.undone.push(id);
-            }
-        }
-        self.undone.reverse();
     }
 
     /// A parent that is missing, or that comes later, gives way to the link before. So no loop is left.
@@ -101,4 +97,16 @@ impl Plan {
         self.unanswered = &asked - &answered;
         self.unasked = &answered - &asked;
     }
+}
+
+/// The compactions among `links` that no summary follows.
+fn without_summary(chain: &Chain, links: &[LinkId]) -> Vec<LinkId> {
+    let mut has_summary = false;
+    let is_hollow = |&id: &LinkId| {
+        has_summary |= chain[id].is_summary && chain[id].content.is_some();
+        chain[id].compaction.is_some() && !std::mem::take(&mut has_summary)
+    };
+    let mut hollow: Vec<LinkId> = links.iter().rev().copied().filter(is_hollow).collect();
+    hollow.reverse();
+    hollow
 }

@@ -13,6 +13,9 @@ use crate::lines::Lines;
 /// How Claude Code begins every link.
 const LINK_OPENING: &str = r#"{"parentUuid":"#;
 
+/// Each try can read to the end of the line.
+const FAILURES_A_LINE: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Salvage {
     /// Each with the number of the line that it was on.
@@ -26,9 +29,9 @@ impl Salvage {
         let (mut lines, mut salvage) = (Lines::new(input), Self::default());
         while let Some(line) = lines.next()? {
             let text = json::text(line.bytes);
-            let (mut rest, mut has_loss) = (text.trim(), line.bytes.is_empty());
+            let (mut rest, mut failures) = (text.trim(), usize::from(line.bytes.is_empty()));
             // A crash can glue zeros, half a record or a whole one to the front of the next.
-            while !rest.is_empty() {
+            while !rest.is_empty() && failures < FAILURES_A_LINE {
                 let end = match leading_record(rest) {
                     Some(record) => {
                         salvage.records.push((line.number, record.to_owned()));
@@ -36,13 +39,13 @@ impl Salvage {
                     }
                     None => {
                         let next = memmem::find(&rest.as_bytes()[1..], LINK_OPENING.as_bytes());
-                        has_loss = true;
+                        failures += 1;
                         next.map_or(rest.len(), |at| at + 1)
                     }
                 };
                 rest = rest[end..].trim_start();
             }
-            salvage.unreadable.extend(has_loss.then_some(line.number));
+            salvage.unreadable.extend((failures > 0).then_some(line.number));
         }
         Ok(salvage)
     }

@@ -1,5 +1,7 @@
 //! The real window, driven with a pointer and keys.
 
+mod restoring;
+
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
