@@ -46,7 +46,7 @@
           {session.verdict.message}
           {#if notes.length > 0}
             <a class="note ember" href={sessionPage(session.id)} title={notes.join("\n")} draggable="false">
-              {notes.length === 1 ? "1 note" : `${notes.length} notes`}
+              · {notes.length === 1 ? "1 note" : `${notes.length} notes`}
             </a>
           {/if}<br />
         {/if}
