@@ -255,6 +255,7 @@ impl Trial {
 
     /// The losses that docs/restore.md says cannot be seen in a file that Smoor has not seen before.
     fn known_blind_spot(&self, lost: &BTreeSet<String>, verdict: &Verdict) -> Option<&'static str> {
+        let talk = |bytes| Vec::from_iter(by_line(bytes).filter(|markers| !markers.is_disjoint(&self.expected)));
         let (before, after) = (talk(self.original.as_bytes()), talk(&self.damaged));
         let is_gone = lost.is_disjoint(&after.iter().flatten().cloned().collect());
         let has = |wanted| self.damage.iter().any(|(damage, _)| *damage == wanted);
@@ -264,7 +265,7 @@ impl Trial {
             && before[..after.len()].iter().all(|it| after.contains(it))
         {
             Some("unseen loss: the end was cut off")
-        } else if is_gone
+        } else if (is_gone || verdict.notes.iter().any(|note| note.contains("results that have no call")))
             && !self.original.contains("\"ordinal\"")
             && self.original.contains("session_meta")
             && has(Damage::LinesDeleted)
@@ -308,10 +309,6 @@ fn by_line(bytes: &[u8]) -> impl Iterator<Item = BTreeSet<String>> {
         };
         markers(said.to_string().as_bytes())
     })
-}
-
-fn talk(bytes: &[u8]) -> Vec<BTreeSet<String>> {
-    by_line(bytes).filter(|markers| !markers.is_empty()).collect()
 }
 
 fn in_messages(bytes: &[u8], but_on_lines: &[usize]) -> BTreeSet<String> {

@@ -151,6 +151,8 @@ fn every_message_has_a_role_known_parts_and_a_known_phase() {
         json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": 2}]}),
         json!({"type": "message", "role": "assistant", "content": part, "phase": "novelty"}),
         json!({"type": "massage", "role": "user", "content": part}),
+        json!({"type": "message", "role": "user", "content": part, "id": 7}),
+        json!({"type": "function_call_output", "call_id": "a", "output": [{"type": "input_text"}]}),
         json!({"type": "function_call", "call_id": "a", "arguments": "{}"}),
     ] {
         assert_damaged(prove(&turns(&["one"]).line("response_item", message)), 7, "malformed");
@@ -160,6 +162,30 @@ fn every_message_has_a_role_known_parts_and_a_known_phase() {
         4,
         "malformed",
     );
+}
+
+#[test]
+fn an_output_that_no_longer_names_its_call_is_damage() {
+    let rollout = turns(&["one"]).command("ls", "files");
+    for (old, new) in [("call_6", "call_9"), ("call_id", "call_it"), ("function_call_output", "function_call_outpun")] {
+        assert_damaged(
+            edited(&rollout, |lines| replace(&mut lines[7], old, new.as_bytes())),
+            8,
+            "no longer name each other",
+        );
+    }
+}
+
+#[test]
+fn bookkeeping_may_gain_or_lose_a_field_but_not_be_garbled() {
+    let with = |source: &str| {
+        let metadata = format!(r#""metadata":{{"retained_source":{source}}},"payload""#);
+        edited(&turns(&["one"]), |lines| replace(&mut lines[2], "\"payload\"", metadata.as_bytes()))
+    };
+    assert_whole(with(r#"{"id":{},"revision":"r"}"#), 1, &[]);
+    assert_whole(with(r#"{"id":{},"revision":"r","complete":true,"novelty":1}"#), 1, &[]);
+    assert_damaged(with(r#"{"id":{},"revision":"r","complote":true}"#), 3, "malformed");
+    assert_damaged(with(r#"{"id":{"role":7},"revision":"r","complete":true}"#), 3, "malformed");
 }
 
 #[test]
@@ -174,8 +200,8 @@ fn there_is_a_user_message_or_a_whole_compaction() {
 fn unpaired_calls_and_turns_rolled_back_since_the_last_compaction_are_notes() {
     let rollout = turns(&["one", "two"])
         .command("ls", "paired")
-        .line("response_item", json!({"type": "custom_tool_call", "call_id": "a", "name": "exec", "input": ""}))
         .line("response_item", json!({"type": "function_call_output", "call_id": "b", "output": ""}))
+        .line("response_item", json!({"type": "custom_tool_call", "call_id": "a", "name": "exec", "input": ""}))
         .event(json!({"type": "thread_rolled_back", "num_turns": 1}));
     assert_whole(prove(&rollout), 1, &["rolled back, and are not resumed: 1", "have no call", "interrupted"]);
     assert_whole(prove(&rollout.line("compacted", json!({"message": "so far"}))), 1, &[]);

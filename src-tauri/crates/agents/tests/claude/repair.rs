@@ -64,6 +64,12 @@ fn a_loop_and_a_second_start_lose_nothing() {
 }
 
 #[test]
+fn a_message_that_has_lost_its_uuid_is_saved() {
+    let damaged = turns(&["one", "two"]).edited("ONE", |it| it["uuid"] = json!(null));
+    assert_repair(damaged.text(), &["one", "ONE", "two", "TWO"], &["line 3"]);
+}
+
+#[test]
 fn an_abandoned_branch_stays_abandoned() {
     let damaged = turns(&["one", "two"]).after("ONE").turn("better").turn("last").torn("LAST").text();
     assert_repair(damaged, &["one", "ONE", "better", "BETTER", "last"], &["line 8", "left behind at lines 3, 4."]);

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::ops::Index;
 
 use memchr::memmem;
+use uuid::Uuid;
 
 use super::timers::Timers;
 use crate::claude::transcript::{Block, Compaction, Kind, Message, Record};
@@ -87,10 +88,13 @@ impl Chain {
         Ok(chain)
     }
 
-    /// Of records that can all be read, one a line.
+    /// Of records that can all be read, one a line. A message that has lost its uuid gets a new one.
     pub(super) fn of<'a>(records: impl Iterator<Item = &'a str>) -> Self {
         let mut chain = Self::default();
-        for (record, line) in records.zip(1..).filter_map(|(text, line)| Some((Record::parse(text)?, line))) {
+        for (mut record, line) in records.zip(1..).filter_map(|(text, line)| Some((Record::parse(text)?, line))) {
+            if record.is_message() {
+                record.uuid.get_or_insert_with(|| Uuid::new_v4().to_string());
+            }
             chain.add(record, line);
         }
         chain

@@ -24,6 +24,8 @@ pub(super) enum Fault {
     BaseTooShort,
     #[error("a message or a tool call is malformed")]
     MalformedItem,
+    #[error("a tool call and its output no longer name each other")]
+    OutputGarbled,
     #[error("a compaction is malformed")]
     MalformedCompaction,
 }

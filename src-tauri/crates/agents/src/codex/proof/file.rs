@@ -7,8 +7,8 @@ use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Findings;
 use super::faults::Fault;
+use super::{Findings, bookkeeping};
 use crate::Part;
 use crate::json::{self, Text};
 use crate::lines::{Line, Lines};
@@ -39,6 +39,7 @@ struct Record<'a> {
     #[serde(rename = "type")]
     kind: Text<'a>,
     payload: &'a RawValue,
+    metadata: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +102,9 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
             findings.flaws.add(Fault::UnreadableLine, line);
         }
         numbers_run_on(&mut ending.next_number, record.ordinal, first.unwrap_or(line.number), findings);
+        if &*record.kind == "response_item" && !record.metadata.is_none_or(bookkeeping::metadata_is_sound) {
+            findings.flaws.add(Fault::MalformedItem, line.number);
+        }
         if let Err(fault) = findings.items.add(&record.kind, record.payload, line.bytes) {
             findings.flaws.add(fault, line.number);
         }

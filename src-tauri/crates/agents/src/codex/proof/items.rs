@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use smoor_core::{Loss, Whole};
 
+use super::bookkeeping;
 use super::faults::Fault;
 use crate::codex::rollout;
 use crate::json::{Text, lenient};
@@ -31,6 +32,8 @@ pub(super) struct Items {
 struct Recent {
     calls: HashSet<String>,
     outputs: HashSet<String>,
+    /// The calls since the last prompt that have no output yet.
+    waiting: HashSet<String>,
     undone: u32,
 }
 
@@ -39,6 +42,10 @@ struct Recent {
 struct Item<'a> {
     #[serde(rename = "type")]
     kind: Text<'a>,
+    #[serde(rename = "id")]
+    _id: Option<Text<'a>>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    passthrough: Option<&'a RawValue>,
     role: Option<Text<'a>>,
     phase: Option<Text<'a>>,
     content: Option<&'a RawValue>,
@@ -93,7 +100,7 @@ impl Items {
     pub(super) fn add(&mut self, kind: &str, payload: &RawValue, line: &[u8]) -> Result<(), Fault> {
         match kind {
             "response_item" => {
-                self.add_item(parse(payload).filter(Item::is_well_formed).ok_or(Fault::MalformedItem)?, line)
+                self.add_item(parse(payload).filter(Item::is_well_formed).ok_or(Fault::MalformedItem)?, line)?
             }
             "compacted" => {
                 let is_whole = |it: &Compaction| it.replacement_history.iter().flatten().all(Item::is_well_formed);
@@ -117,7 +124,7 @@ impl Items {
         if !self.has_conversation {
             return Proof::Empty;
         }
-        let Recent { calls, outputs, undone } = self.recent;
+        let Recent { calls, outputs, undone, .. } = self.recent;
         notes.add(Note::InterruptedCall, calls.difference(&outputs).count());
         notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
         notes.add(Note::TurnUndone, undone as usize);
@@ -126,17 +133,30 @@ impl Items {
         Proof::Whole(whole, Needs { provider: self.provider, ..Needs::default() })
     }
 
-    fn add_item(&mut self, item: Item, line: &[u8]) {
-        let call = item.call_id.as_deref().map(str::to_owned);
+    fn add_item(&mut self, item: Item, line: &[u8]) -> Result<(), Fault> {
+        let (recent, call) = (&mut self.recent, item.call_id.as_deref().map(str::to_owned));
+        let answers_one = call.as_ref().is_some_and(|call| recent.waiting.remove(call));
         match &*item.kind {
             "message" if item.role.as_deref() == Some("user") => {
                 self.has_conversation = true;
                 self.prompts += u32::from(rollout::is_prompt(line));
+                recent.waiting.clear();
             }
-            "function_call" | "custom_tool_call" | "local_shell_call" => self.recent.calls.extend(call),
-            "function_call_output" | "custom_tool_call_output" => self.recent.outputs.extend(call),
+            "function_call" | "custom_tool_call" | "local_shell_call" => {
+                recent.calls.extend(call.clone());
+                recent.waiting.extend(call);
+            }
+            // Either half can be missing after a crash, but not both from one turn.
+            "function_call_output" | "custom_tool_call_output" => {
+                if !recent.waiting.is_empty() && !call.as_ref().is_some_and(|call| recent.calls.contains(call)) {
+                    return Err(Fault::OutputGarbled);
+                }
+                recent.outputs.extend(call);
+            }
+            _ if answers_one && item.output.is_some() => return Err(Fault::OutputGarbled),
             _ => {}
         }
+        Ok(())
     }
 
     fn add_event(&mut self, event: Event) {
@@ -156,6 +176,7 @@ impl Item<'_> {
     fn is_well_formed(&self) -> bool {
         let is_call = self.call_id.is_some() && self.name.is_some();
         match &*self.kind {
+            _ if !self.passthrough.is_none_or(bookkeeping::passthrough_is_sound) => false,
             "message" => {
                 let parts = self.content.and_then(parse::<Vec<ContentPart>>);
                 self.role.is_some()
@@ -164,7 +185,15 @@ impl Item<'_> {
             }
             "function_call" => is_call && is_text(self.arguments),
             "custom_tool_call" => is_call && is_text(self.input),
-            "function_call_output" | "custom_tool_call_output" => self.output.is_some(),
+            "function_call_output" | "custom_tool_call_output" => {
+                // An output can have more kinds of part than a message.
+                let is_sound =
+                    |part: &ContentPart| part.is_known() || (part.text.is_none() && !part.kind.ends_with("_text"));
+                let parts = self.output.filter(|output| output.get().starts_with('[')).map(parse::<Vec<ContentPart>>);
+                parts.map_or(self.output.is_some_and(|it| it.get().starts_with(['"', '{'])), |parts| {
+                    parts.is_some_and(|it| it.iter().all(is_sound))
+                })
+            }
             // New kinds of item pass, but only a message is the user's or the model's.
             _ => !matches!(self.role.as_deref(), Some("user" | "assistant")),
         }

@@ -3,6 +3,7 @@
 //! A rollout is a list. Codex skips any line that it cannot read and says nothing, so the proof
 //! shows that no such line was part of the conversation.
 
+mod bookkeeping;
 mod faults;
 mod file;
 mod items;
