@@ -1,5 +1,5 @@
-use smoor_api::{ApiError, Client, Paths};
-use smoor_engine::{Claim, Engine, claim};
+use smoor_api::{ApiError, Client, Paths, Request};
+use smoor_engine::{Claim, Engine, Reply, claim};
 use tokio::sync::{Mutex, watch};
 
 /// The shell's way to the engine. It goes through the socket even when the engine is in this
@@ -34,6 +34,11 @@ impl Link {
     /// Changes with each successful [`connect`](Self::connect).
     pub(crate) fn connections(&self) -> watch::Receiver<()> {
         self.connected.subscribe()
+    }
+
+    pub(crate) async fn would_stop_work(&self) -> bool {
+        let Some(engine) = &*self.own_engine.lock().await else { return false };
+        matches!(engine.call(Request::Status).await, Ok(Reply::Status(status)) if status.pool.live > 0)
     }
 
     /// An engine that Smoor only attached to runs on.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod link;
+mod quitting;
 mod terminal;
 mod tray;
 mod window;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use smoor_api::Paths;
 use smoor_engine::Termination;
-use tauri::{App, AppHandle, Manager, RunEvent, async_runtime};
+use tauri::{App, AppHandle, Manager, RunEvent, WindowEvent, async_runtime};
 
 use self::commands::Streams;
 use self::link::Link;
@@ -51,6 +52,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             commands::unsubscribe,
             commands::pick_folder,
             commands::save_spend,
+            quitting::quit,
             terminal::resume_command,
             terminal::open_terminal,
         ])
@@ -76,6 +78,10 @@ fn set_up(app: &mut App) -> Result<(), Box<dyn std::error::Error>> {
 
 fn on_event(app: &AppHandle, event: RunEvent) {
     match event {
+        RunEvent::WindowEvent { event: WindowEvent::CloseRequested { api, .. }, .. } if !tray::is_reachable(app) => {
+            api.prevent_close();
+            async_runtime::spawn(quitting::ask_or_quit(app.clone()));
+        }
         // No code means that the last window was closed.
         RunEvent::ExitRequested { code: None, api, .. } if tray::is_reachable(app) => {
             app.state::<Streams>().end_all();

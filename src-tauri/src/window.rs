@@ -5,6 +5,7 @@ use tauri::{AppHandle, Manager, WebviewUrl, WebviewWindowBuilder};
 pub(crate) enum Page {
     Board,
     NewSession,
+    Quit,
     Session(SessionId),
 }
 
@@ -14,6 +15,7 @@ impl Page {
         match self {
             Self::Board => "#/".to_owned(),
             Self::NewSession => "#/new".to_owned(),
+            Self::Quit => "#/quit".to_owned(),
             Self::Session(id) => format!("#/session/{id}"),
         }
     }

@@ -5,17 +5,25 @@
   import ChooseFolder from "./dialogs/ChooseFolder.svelte";
   import ConfirmClose from "./dialogs/ConfirmClose.svelte";
   import ConfirmForget from "./dialogs/ConfirmForget.svelte";
+  import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
   import InTerminal from "./dialogs/InTerminal.svelte";
   import NewSession from "./dialogs/NewSession.svelte";
+  import Rename from "./dialogs/Rename.svelte";
   import Header from "./parts/Header.svelte";
   import Notices from "./parts/Notices.svelte";
-  import { NEW_SESSION, route, SEARCH, SPEND } from "./route.svelte";
+  import { NEW_SESSION, QUIT, route, SEARCH, SPEND } from "./route.svelte";
   import SearchPage from "./search/SearchPage.svelte";
   import SessionPage from "./session/SessionPage.svelte";
   import SpendPage from "./spend/SpendPage.svelte";
   import { store } from "./store.svelte";
 
-  const DIALOGS = { folder: ChooseFolder, close: ConfirmClose, forget: ConfirmForget, terminal: InTerminal };
+  const DIALOGS = {
+    folder: ChooseFolder,
+    close: ConfirmClose,
+    forget: ConfirmForget,
+    rename: Rename,
+    terminal: InTerminal,
+  };
 
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
 
@@ -36,6 +44,8 @@
 
 {#if route.is(NEW_SESSION) && store.status}
   <NewSession agents={store.status.agents} />
+{:else if route.is(QUIT)}
+  <ConfirmQuit />
 {:else if asking.about}
   {const Asking = $derived(DIALOGS[asking.about.kind])}
   <Asking session={asking.about.session} onclose={() => (asking.about = null)} />

@@ -4,6 +4,7 @@ import { Channel, invoke } from "@tauri-apps/api/core";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { ConversationUpdate } from "./bindings/ConversationUpdate";
+import type { Focus } from "./bindings/Focus";
 import type { Grouping } from "./bindings/Grouping";
 import type { Hit } from "./bindings/Hit";
 import type { Outcome } from "./bindings/Outcome";
@@ -12,12 +13,29 @@ import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
 import type { SpendRow } from "./bindings/SpendRow";
+import type { Task } from "./bindings/Task";
 import type { Range } from "./range";
 
 /** The requests whose reply is the session that they acted on. */
 export type Action = Extract<
   Request,
-  { type: "new" | "send" | "answer" | "park" | "close" | "restore" | "forget" | "acknowledge" }
+  {
+    type:
+      | "new"
+      | "send"
+      | "answer"
+      | "interrupt"
+      | "stop_task"
+      | "confirm"
+      | "withdraw"
+      | "keep"
+      | "rename"
+      | "park"
+      | "close"
+      | "restore"
+      | "forget"
+      | "acknowledge";
+  }
 >;
 
 type Listener<T> = (outcome: Outcome<T>) => void;
@@ -29,6 +47,18 @@ export function connect(): Promise<Outcome<null>> {
 
 export function call(request: Action): Promise<Outcome<Session>> {
   return ask(request);
+}
+
+export function restoreLost(): Promise<Outcome<Session[]>> {
+  return ask({ type: "restore_lost" });
+}
+
+export function focus(id: string): Promise<Outcome<Focus>> {
+  return ask({ type: "focus", id });
+}
+
+export function quit(): Promise<void> {
+  return invoke("quit");
 }
 
 /** Days are cut in the engine's zone, as is the total for today. */
@@ -60,6 +90,11 @@ export function watch(listener: Listener<BoardUpdate>): Unsubscribe {
 
 export function follow(id: string, listener: Listener<ConversationUpdate>): Unsubscribe {
   return subscribe({ type: "follow", id }, listener);
+}
+
+/** While this lasts the session is not parked by the clock. The listener gets the tasks that have changed. */
+export function view(id: string, listener: Listener<Task[]>): Unsubscribe {
+  return subscribe({ type: "view", id }, listener);
 }
 
 export function pickFolder(): Promise<string | null> {

@@ -7,10 +7,18 @@ import type { State } from "./bindings/State";
 
 export const STATE_NAMES: Record<State, string> = { live: "Live", idle: "Idle", parked: "Parked", closed: "Closed" };
 
-const PHASES: Record<Phase, string> = { checking: "Checking…", starting: "Starting…", stopping: "Stopping…" };
+const PHASES: Record<Phase, string> = {
+  queued: "Waiting for a slot",
+  checking: "Checking…",
+  starting: "Starting…",
+  stopping: "Stopping…",
+};
 
 const PARK_CAUSES: Record<ParkCause, string> = {
   user: "by you",
+  idle: "as it went unused",
+  evicted: "to free its slot",
+  queued: "before it had a slot",
   quit: "when Smoor quit",
   crashed: "when the agent stopped",
   interrupted: "as Smoor was cut off",
@@ -20,6 +28,9 @@ const CLOSE_CAUSES: Record<CloseCause, string> = {
   user: "Closed",
   exited: "Exited",
   cleared: "Cleared",
+  crashed: "Crashed twice",
+  expired: "Expired",
+  lost: "Lost",
   found: "Last used",
 };
 
@@ -37,6 +48,11 @@ export function count(number: number): string {
 
 export function roughly(number: number): string {
   return number.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
+}
+
+export function memory(bytes: number): string {
+  const [value, unit] = bytes < 1e9 ? [Math.round(bytes / 1e6), "megabyte"] : [bytes / 1e9, "gigabyte"];
+  return value.toLocaleString("en-US", { style: "unit", unit, maximumFractionDigits: 1 });
 }
 
 export function ago(time: string, now: number): string {
@@ -58,6 +74,7 @@ export function situation(session: Session, now: number): string {
   if (session.closed) return `${CLOSE_CAUSES[session.closed.cause]} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
   if (session.external && session.state === "live" && session.attention) return "Waiting for you, in its own window";
+  if (session.stalled) return "Stalled: no output for minutes";
   if (session.in_turn) return "Working…";
   if (session.background > 0) return `In the background: ${session.background}`;
   return `Last used ${ago(session.last_activity, now)}`;

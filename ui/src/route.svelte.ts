@@ -4,6 +4,7 @@ const SESSION = "#/session/";
 
 export const BOARD = "#/";
 export const NEW_SESSION = "#/new";
+export const QUIT = "#/quit";
 export const SEARCH = "#/search";
 export const SPEND = "#/spend";
 

@@ -107,7 +107,7 @@ async fn on_click(app: AppHandle, click: Click) {
         },
         Click::NewSession => Page::NewSession,
         Click::Open => Page::Board,
-        Click::Quit => return app.exit(0),
+        Click::Quit => return crate::quitting::ask_or_quit(app).await,
     };
     if let Err(error) = window::open(&app, &page) {
         tracing::error!(%error, "the window could not be opened");

@@ -3,4 +3,4 @@
 /**
  * A step on the way from one state to another.
  */
-export type Phase = "checking" | "starting" | "stopping";
+export type Phase = "queued" | "checking" | "starting" | "stopping";

@@ -4,4 +4,8 @@ export type Pool = { used: number, cap: number,
 /**
  * Messages that wait for a process.
  */
-waiting: number, };
+waiting: number, 
+/**
+ * Hosted sessions whose work a quit would cut short.
+ */
+live: number, memory_bytes: number, };

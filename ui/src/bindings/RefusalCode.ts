@@ -3,4 +3,4 @@
 /**
  *Why a request was refused.
  */
-export type RefusalCode = "missing" | "empty" | "unreadable" | "damaged" | "truncated" | "changing" | "not_written" | "duplicate" | "folder_missing" | "folder_untrusted" | "already_open" | "would_start_work" | "agent_missing" | "not_signed_in" | "agent_refused" | "pool_full" | "live" | "closed" | "not_closed" | "forgotten" | "never_began" | "called_off" | "turn_cut_short" | "no_prompt" | "several_prompts" | "needs_decision" | "needs_replies" | "not_recorded" | "quitting" | "not_running" | "already_running";
+export type RefusalCode = "missing" | "empty" | "unreadable" | "damaged" | "truncated" | "changing" | "not_written" | "duplicate" | "folder_missing" | "folder_untrusted" | "already_open" | "would_start_work" | "agent_missing" | "not_signed_in" | "agent_refused" | "pool_full" | "live" | "reply_not_saved" | "unanswered" | "no_task" | "not_external" | "not_begun" | "closed" | "not_closed" | "forgotten" | "never_began" | "called_off" | "turn_cut_short" | "no_prompt" | "several_prompts" | "needs_decision" | "needs_replies" | "not_recorded" | "quitting" | "not_running" | "already_running";

@@ -6,6 +6,7 @@ import type { Closed } from "./Closed";
 import type { Parked } from "./Parked";
 import type { Phase } from "./Phase";
 import type { Prompt } from "./Prompt";
+import type { Queued } from "./Queued";
 import type { SessionId } from "./SessionId";
 import type { State } from "./State";
 import type { Verdict } from "./Verdict";
@@ -25,19 +26,31 @@ hosted: boolean,
 /**
  * A terminal or an editor runs its process.
  */
-external: boolean, pid: number | null, in_turn: boolean, 
+external: boolean, pid: number | null, 
+/**
+ * What its process and that one's descendants use, with shared pages counted in part.
+ */
+memory_bytes: number | null, 
+/**
+ * It is never parked by the clock or closed automatically, and is the last to be evicted.
+ */
+kept: boolean, in_turn: boolean, 
+/**
+ * Its turn has had no output for minutes.
+ */
+stalled: boolean, 
 /**
  * Commands and timers that outlive the turn.
  */
 background: number, attention: Attention | null, attention_since: string | null, prompts: Array<Prompt>, 
 /**
- * Set while `attention` is `error`.
+ * Set while `attention` is `error` or `limit`.
  */
 error: string | null, 
 /**
  * Why the last attempt to restore, wake, park or close it came to nothing.
  */
-refusal: ApiError | null, 
+refusal: ApiError | null, queued: Array<Queued>, 
 /**
  * Messages that never reached the model, as the process ended first. The next one clears them.
  */

@@ -4,6 +4,7 @@
   import { money, place, situation } from "../format";
   import MoveButton from "../parts/MoveButton.svelte";
   import PromptBox from "../parts/PromptBox.svelte";
+  import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
   import { sessionPage } from "../route.svelte";
   import { store } from "../store.svelte";
@@ -27,13 +28,15 @@
     {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">
         External
       </span>{/if}
+    {#if session.kept}<span class="tag">Kept</span>{/if}
     <span class="one-line" title={session.cwd}>{place(session)}</span>
   </p>
   {#if session.attention === "finished"}
     <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
   {/if}
   <Trouble {session} />
-  {#if session.state !== "closed"}
+  <Queue {session} />
+  {#if session.state !== "closed" && session.attention === null}
     {#each notes as note, index (index)}<p class="note dim">{note}</p>{/each}
   {/if}
   {#each session.prompts as prompt (prompt.id)}
@@ -50,9 +53,9 @@
             </a>
           {/if}<br />
         {/if}
-        {situation(session, clock.now)}
+        <span class={{ ember: session.stalled }}>{situation(session, clock.now)}</span>
       </p>
-      {#if session.state !== "live"}
+      {#if session.state !== "live" && session.queued.length === 0}
         <MoveButton {session} to={session.state === "idle" ? "parked" : "idle"} />
       {/if}
     </div>

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { restoreLost } from "../api";
   import type { State } from "../bindings/State";
   import { clock } from "../clock.svelte";
   import { STATE_NAMES } from "../format";
@@ -17,6 +18,7 @@
   const sessions = $derived(inColumn(store.sessions.values(), column));
   const shown = $derived(sessions.slice(0, limit));
   const periods = $derived(column === "closed" ? shown.map((session) => period(session, clock.now)) : []);
+  const lost = $derived(sessions.filter((session) => session.closed?.cause === "lost"));
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
 </script>
 
@@ -25,6 +27,11 @@
   <div class="cards">
     {#if drop}
       <p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>
+    {/if}
+    {#if lost.length > 1}
+      <button class="primary" disabled={lost.some((session) => session.phase)} onclick={restoreLost}>
+        Restore the {lost.length} lost sessions
+      </button>
     {/if}
     {#each shown as session, index (session.id)}
       {#if periods[index] !== periods[index - 1]}

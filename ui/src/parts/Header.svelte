@@ -1,6 +1,6 @@
 <script lang="ts">
   import icon from "../../../icons/icon.svg";
-  import { money } from "../format";
+  import { memory, money } from "../format";
   import { BOARD, go, NEW_SESSION, route, SEARCH, SPEND } from "../route.svelte";
   import SearchField from "../search/SearchField.svelte";
   import { store } from "../store.svelte";
@@ -21,7 +21,9 @@
   <div class="grow"><SearchField /></div>
   {#if store.status}
     {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
-    {@render figure(`${store.status.pool.used} of ${store.status.pool.cap}`, "processes")}
+    {const { used, cap, waiting: queued, memory_bytes } = $derived(store.status.pool)}
+    {#if queued > 0}{@render figure(`${queued}`, queued === 1 ? "message waits" : "messages wait")}{/if}
+    {@render figure(`${used} of ${cap}`, memory_bytes > 0 ? `processes, ${memory(memory_bytes)}` : "processes")}
     {@render figure(money(store.status.today_usd, store.status.today_lower_bound), "today, API-equivalent")}
     <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
   {/if}

@@ -9,5 +9,10 @@
 </script>
 
 {#if move}
-  <button disabled={session.phase !== null} onclick={() => perform(session, move)}>{move.verb}</button>
+  <button
+    disabled={session.phase !== null && (move.verb !== "Close" || session.phase === "stopping")}
+    onclick={() => perform(session, move)}
+  >
+    {move.verb}
+  </button>
 {/if}

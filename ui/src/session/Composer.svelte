@@ -1,13 +1,9 @@
-<script module lang="ts">
-  /** By session, so that a draft survives a look at another. */
-  const drafts = $state<Record<string, string>>({});
-</script>
-
 <script lang="ts">
   import { call } from "../api";
   import type { Session } from "../bindings/Session";
   import MessageField from "../parts/MessageField.svelte";
   import { store } from "../store.svelte";
+  import { drafts } from "./drafts.svelte";
 
   const { session }: { session: Session } = $props();
 
@@ -21,7 +17,7 @@
     return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}`;
   });
 
-  /** The text stays until the agent has it. */
+  /** The text stays until the agent or the queue has it. */
   async function send(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     const { id } = session;
@@ -44,6 +40,9 @@
   />
   <p class="row">
     <span class="grow dim">Enter sends. Shift+Enter starts a new line.</span>
+    {#if session.in_turn && !session.external}
+      <button type="button" onclick={() => store.act({ type: "interrupt", id: session.id })}>Interrupt</button>
+    {/if}
     <button disabled={isOff || isSending}>Send</button>
   </p>
 </form>

@@ -1,11 +1,13 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { clock } from "../clock.svelte";
-  import { money, situation, STATE_NAMES } from "../format";
+  import { memory, money, situation, STATE_NAMES } from "../format";
   import { store } from "../store.svelte";
+  import Tasks from "./Tasks.svelte";
 
   const { session }: { session: Session } = $props();
 
+  const id = $derived(session.id);
   const mode = $derived(
     store.agentOf(session)?.permission_modes.find(({ id }) => id === session.permission_mode)?.label,
   );
@@ -22,7 +24,13 @@
     <h2>{STATE_NAMES[session.state]}</h2>
     <p class="dim">{situation(session, clock.now)}</p>
     {@render fact(session.external ? "External process" : "Process", session.pid)}
+    {@render fact("Memory", session.memory_bytes && memory(session.memory_bytes))}
+    <label class="row" title="It is not parked by the clock or closed automatically, and is evicted last">
+      <input type="checkbox" bind:checked={() => session.kept, (kept) => store.act({ type: "keep", id, kept })} />
+      Keep
+    </label>
   </section>
+  {#key id}<Tasks {id} />{/key}
   <section class="stack">
     <h2>Spend</h2>
     {@render fact("API-equivalent", money(session.cost_usd, session.lower_bound))}
@@ -61,6 +69,11 @@
     gap: 12px;
     text-align: right;
     overflow-wrap: anywhere;
+  }
+
+  input {
+    width: auto;
+    accent-color: var(--ember);
   }
 
   .note {

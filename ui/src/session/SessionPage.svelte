@@ -1,7 +1,9 @@
 <script lang="ts">
+  import { focus } from "../api";
   import type { Session } from "../bindings/Session";
   import { asking } from "../dialogs/asking.svelte";
   import MoveButton from "../parts/MoveButton.svelte";
+  import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
   import { store } from "../store.svelte";
   import Composer from "./Composer.svelte";
@@ -12,8 +14,14 @@
   const { session }: { session: Session } = $props();
 
   let hasFocus = $state(document.hasFocus());
+  let whereabouts = $state<{ id: string; text: string } | null>(null);
   const id = $derived(session.id);
   const isSeenFinishing = $derived(hasFocus && session.attention === "finished");
+
+  async function goThere(): Promise<void> {
+    const outcome = await focus(id);
+    whereabouts = { id, text: "ok" in outcome ? outcome.ok.message : outcome.error.message };
+  }
 
   $effect(() => {
     if (isSeenFinishing) void store.act({ type: "acknowledge", id });
@@ -30,6 +38,8 @@
       {#if session.error}
         <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
       {/if}
+      <button onclick={() => (asking.about = { kind: "rename", session })}>Rename…</button>
+      {#if session.external}<button onclick={goThere}>Go to it</button>{/if}
       <MoveButton {session} to="idle" />
       {#if session.state === "idle"}<MoveButton {session} to="parked" />{/if}
       {#if !session.external && session.state !== "live"}
@@ -44,6 +54,8 @@
       <Conversation {session} />
       <footer class="stack">
         <Trouble {session} roomy />
+        <Queue {session} />
+        {#if session.external && whereabouts?.id === id}<p class="ember" role="status">{whereabouts.text}</p>{/if}
         <Composer {session} />
       </footer>
     {/key}

@@ -26,7 +26,7 @@ use smoor_core::{Damage, Refusal, SessionId, Whole};
 
 pub use self::claude::Claude;
 pub use self::codex::Codex;
-pub use self::lines::{MAX_LINE_BYTES, is_compressed, open};
+pub use self::lines::{MAX_LINE_BYTES, has_line_with, is_compressed, open};
 pub use self::registry::{AgentSettings, Agents};
 
 /// One agent with one home. The methods block, and only `ready_for_terminal` changes the home.
@@ -83,6 +83,9 @@ pub trait Agent: Debug + Send + Sync {
     /// The living processes that have one of its conversations open.
     fn holders(&self) -> io::Result<Vec<Holder>>;
 
+    /// Whether a process that no longer has the conversation open left without tidying up.
+    fn was_killed(&self, holder: &Holder) -> bool;
+
     /// Its executable, looked up afresh so that an install needs no restart.
     fn program(&self) -> Result<PathBuf, Refusal>;
 
@@ -134,6 +137,8 @@ pub struct Translation {
     /// To write to the process, without line ends.
     pub lines: Vec<String>,
     pub events: Vec<AgentEvent>,
+    /// The line came because Smoor asked, and is no sign that a turn gets anywhere.
+    pub is_only_an_answer: bool,
 }
 
 #[derive(Debug, PartialEq)]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use memchr::memchr;
+use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 
 use crate::json;
@@ -25,6 +26,16 @@ pub fn is_compressed(path: &Path) -> bool {
 pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(path)?;
     Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
+}
+
+pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool> {
+    let (mut lines, finders) = (Lines::new(input), Vec::from_iter(texts.iter().map(Finder::new)));
+    while let Some(line) = lines.next()? {
+        if line.complete && finders.iter().all(|finder| finder.find(line.bytes).is_some()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Yields no blank line. Lines are lent from its buffer, since most are looked at once and dropped.

@@ -50,7 +50,9 @@ impl Client {
         let unsendable = |error| Failure::Usage(format!("The request cannot be sent: {error}."));
         let line = serde_json::to_string(request).map_err(unsendable)? + "\n";
         let mut connection = self.connect().await?;
-        connection.write_all(line.as_bytes()).await.map_err(disconnected)?;
+        // An engine that turns a client away has said why before it hung up.
+        let sent = connection.write_all(line.as_bytes()).await;
+        sent.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(disconnected(error)) })?;
         Ok(Subscription { connection: BufReader::new(connection), item: PhantomData })
     }
 

@@ -56,6 +56,8 @@ pub enum Failure {
     NotSaved { path: PathBuf, cause: String },
     #[error("No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL.")]
     NoTerminal { cause: String },
+    #[error("Smoor has its limit of {limit} clients. End one that is not needed, then try again.")]
+    TooManyClients { limit: usize },
     #[error("The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done.")]
     Disconnected { cause: String },
 }

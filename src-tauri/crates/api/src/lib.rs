@@ -18,7 +18,7 @@ pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::paths::{Paths, ShortPath};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::search::{Hit, SearchRequest, SnippetPart};
-pub use self::session::{Pass, Pool, Progress, Session, Status, Synced};
+pub use self::session::{Focus, Pass, Pool, Progress, Session, Status, Synced};
 pub use self::spend::{Grouping, SpendRequest, SpendRow, spend_csv};
 pub use self::terminal::Terminal;
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

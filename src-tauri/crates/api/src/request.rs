@@ -56,6 +56,39 @@ pub enum Request {
         #[serde(default)]
         wait: bool,
     },
+    /// Replies once the turn has ended.
+    Interrupt {
+        id: String,
+    },
+    /// Replies with a list of `Task`.
+    Tasks {
+        id: String,
+    },
+    StopTask {
+        id: String,
+        task: String,
+    },
+    /// Sends the messages that were waiting when Smoor last ended.
+    Confirm {
+        id: String,
+    },
+    /// Drops the messages that wait.
+    Withdraw {
+        id: String,
+    },
+    Keep {
+        id: String,
+        kept: bool,
+    },
+    /// An empty title brings back the agent's own.
+    Rename {
+        id: String,
+        title: String,
+    },
+    /// Selects an external session's tmux pane, and replies with the `Focus`.
+    Focus {
+        id: String,
+    },
     Park {
         id: String,
     },
@@ -64,6 +97,8 @@ pub enum Request {
     },
     /// Proves the transcript, then restores a closed session or wakes a parked one.
     Restore(RestoreRequest),
+    /// Restores every lost session, and replies with them all. One that is refused has its `refusal`.
+    RestoreLost,
     /// Proves it as a restore does, parks it if it is idle, and replies with the `Terminal` command
     /// that opens it in the agent's own UI. `parked` has no meaning here.
     Resume(RestoreRequest),
@@ -79,6 +114,11 @@ pub enum Request {
     Watch,
     /// Replies with a stream of `ConversationUpdate`.
     Follow {
+        id: String,
+    },
+    /// For a session that is on the screen, which holds off its idle clock. Replies with a stream of
+    /// lists of `Task`: first all of them, and then those that have changed.
+    View {
         id: String,
     },
 }

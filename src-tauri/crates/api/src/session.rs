@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::{AgentInfo, Prompt};
-use smoor_core::session::{Attention, Closed, Parked, Phase, Rest, State};
+use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State};
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
@@ -27,17 +27,28 @@ pub struct Session {
     /// A terminal or an editor runs its process.
     pub external: bool,
     pub pid: Option<u32>,
+    /// What its process and that one's descendants use, with shared pages counted in part.
+    #[serde(default)]
+    pub memory_bytes: Option<u64>,
+    /// It is never parked by the clock or closed automatically, and is the last to be evicted.
+    #[serde(default)]
+    pub kept: bool,
     pub in_turn: bool,
+    /// Its turn has had no output for minutes.
+    #[serde(default)]
+    pub stalled: bool,
     /// Commands and timers that outlive the turn.
     pub background: u32,
     pub attention: Option<Attention>,
     #[ts(type = "string | null")]
     pub attention_since: Option<Timestamp>,
     pub prompts: Vec<Prompt>,
-    /// Set while `attention` is `error`.
+    /// Set while `attention` is `error` or `limit`.
     pub error: Option<String>,
     /// Why the last attempt to restore, wake, park or close it came to nothing.
     pub refusal: Option<ApiError>,
+    #[serde(default)]
+    pub queued: Vec<Queued>,
     /// Messages that never reached the model, as the process ended first. The next one clears them.
     pub unsent: Vec<String>,
     /// The beginning of the latest reply that Smoor heard.
@@ -79,6 +90,11 @@ pub struct Pool {
     pub cap: usize,
     /// Messages that wait for a process.
     pub waiting: usize,
+    /// Hosted sessions whose work a quit would cut short.
+    #[serde(default)]
+    pub live: usize,
+    #[serde(default)]
+    pub memory_bytes: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -115,6 +131,19 @@ pub struct Synced {
     pub bytes_vaulted: u64,
 }
 
+/// Where an external session runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Focus {
+    pub pid: u32,
+    /// The tmux pane that is now selected.
+    pub pane: Option<String>,
+    pub terminal: Option<String>,
+    /// The nearest of its parents that is no shell.
+    pub program: Option<String>,
+    pub message: String,
+}
+
 impl Session {
     /// When it was last used or closed. Lists put the newest first.
     pub fn newest_time(&self) -> Timestamp {
@@ -143,7 +172,11 @@ impl From<&board::Session> for Session {
             hosted: closed.is_none() && !session.is_external(),
             external: session.is_external(),
             pid: session.pid(),
+            memory_bytes: session.memory(),
+            kept: session.is_kept(),
             in_turn: session.in_turn(),
+            stalled: session.is_stalled(),
+            queued: session.queued().collect(),
             background: session.background(),
             attention,
             attention_since,

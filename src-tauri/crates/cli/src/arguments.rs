@@ -1,7 +1,7 @@
 use std::path::{self, PathBuf};
 
-use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{BoolishValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 use smoor_api::{Grouping, RestoreRequest, SearchRequest};
 use smoor_core::session::State;
@@ -132,6 +132,28 @@ pub(crate) enum Command {
         #[arg(required = true)]
         answer: Vec<String>,
     },
+    /// End the running turn
+    Interrupt { id: String },
+    /// Show the messages that wait for a slot or for your word, or send or drop them
+    Queued { id: String, decision: Option<Decision> },
+    /// List the commands and subagents that outlived their turns
+    Tasks { id: String },
+    /// Stop one of them
+    StopTask { id: String, task: String },
+    /// A kept session is not parked by the clock or closed automatically, and is evicted last
+    Keep {
+        id: String,
+        #[arg(action = ArgAction::Set, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        kept: bool,
+    },
+    /// Give a session a title. An empty one brings back the agent's own
+    Rename { id: String, title: String },
+    /// Select an external session's tmux pane, or say where it runs
+    Focus { id: String },
+    /// Print the board and then each change of it, one JSON object a line
+    Events,
+    /// Restore every session whose terminal was killed, or went down with the machine
+    RestoreLost,
     /// End an idle session's process. The next message wakes it
     Park { id: String },
     /// Put a session in the closed-sessions store
@@ -180,6 +202,12 @@ impl From<Restoring> for RestoreRequest {
 pub(crate) enum Format {
     Md,
     Json,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Decision {
+    Confirm,
+    Withdraw,
 }
 
 fn grouping() -> impl TypedValueParser<Value = Grouping> {

@@ -1,22 +1,24 @@
 //! Each command as a request to the engine.
 
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use smoor_api::{
-    ApiError, Client, Filter, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest,
-    SpendRow, Status, Terminal, spend_csv,
+    ApiError, Client, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session,
+    SpendRequest, SpendRow, Status, Terminal, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
+use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Engine, Reply, Termination, claim};
 
-use crate::arguments::{Command, Format};
+use crate::arguments::{Command, Decision, Format};
 use crate::output::{Output, REFUSED, note};
 use crate::reader::reading;
 use crate::text;
@@ -68,6 +70,32 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         }
         Command::Send { id, wait, text } => Request::Send { id, text, wait },
         Command::Answer { id, prompt, wait, answer } => Request::Answer { id, prompt, answer: answer_of(answer), wait },
+        Command::Interrupt { id } => Request::Interrupt { id },
+        Command::Queued { id, decision: Some(Decision::Confirm) } => Request::Confirm { id },
+        Command::Queued { id, decision } => {
+            let session: Session = client.call(&Request::Show { id: id.clone() }).await?;
+            if decision.is_some() {
+                client.call::<Session>(&Request::Withdraw { id }).await?;
+            }
+            return Ok(output.print(&session.queued, |queued| text::queued(queued, decision.is_some())));
+        }
+        Command::Tasks { id } => {
+            let tasks: Vec<Task> = client.call(&Request::Tasks { id }).await?;
+            return Ok(output.print(&tasks, |tasks| text::tasks(tasks)));
+        }
+        Command::StopTask { id, task } => Request::StopTask { id, task },
+        Command::Keep { id, kept } => Request::Keep { id, kept },
+        Command::Rename { id, title } => Request::Rename { id, title },
+        Command::Focus { id } => {
+            let focus: Focus = read(&paths, Request::Focus { id }).await?;
+            return Ok(output.print(&focus, |focus| text::safe(&focus.message)));
+        }
+        Command::Events => return events(&client).await,
+        Command::RestoreLost => {
+            let sessions: Vec<Session> = client.call(&Request::RestoreLost).await?;
+            let printed = output.print(&sessions, |sessions| text::restored(sessions));
+            return Ok(if sessions.iter().any(|session| session.refusal.is_some()) { REFUSED.into() } else { printed });
+        }
         Command::Park { id } => Request::Park { id },
         Command::Close { id } => Request::Close { id },
         Command::Restore { session, parked } => Request::Restore(RestoreRequest { parked, ..session.into() }),
@@ -91,6 +119,13 @@ async fn serve(paths: &Paths) -> Result<ExitCode, ApiError> {
     }
     termination.requested().await;
     engine.quit().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends when its reader does, or with an error when the engine does.
+async fn events(client: &Client) -> Result<ExitCode, ApiError> {
+    let mut updates = client.subscribe::<Value>(&Request::Watch).await?;
+    while writeln!(io::stdout(), "{}", updates.next().await?).is_ok() {}
     Ok(ExitCode::SUCCESS)
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::conversation::Entry;
+use crate::tasks::TaskNews;
 use crate::{AgentId, Refusal, SessionId};
 
 /// What a client needs in order to offer an agent.
@@ -49,7 +50,15 @@ pub enum Opening {
 #[derive(Debug, Clone, PartialEq)]
 pub enum AgentCommand {
     Send(String),
-    Answer { prompt: String, answer: Answer },
+    Answer {
+        prompt: String,
+        answer: Answer,
+    },
+    /// Ends the turn, and gives back the messages that wait behind it.
+    Interrupt,
+    StopTask(String),
+    /// Asks, at no cost, what it is doing and what its tasks have printed.
+    Probe,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +77,8 @@ pub enum AgentEvent {
     Rejected(String),
     /// The accepted messages that it has yet to begin on. They end with the process.
     Holding(Vec<String>),
+    /// It accepted this message, and then dropped it unread.
+    GivenBack(String),
     /// A turn is running, asked for or not.
     Busy,
     /// The conversation and model that the running turn uses.
@@ -89,6 +100,22 @@ pub enum AgentEvent {
         prompt: String,
     },
     TurnFailed(String),
+    /// The turn failed because the account has reached its usage limit.
+    LimitReached(String),
+    /// The transcript has the latest reply once it has a line with all of these texts.
+    Saved(Vec<String>),
+    Task {
+        id: String,
+        news: TaskNews,
+    },
+    /// The answer to a probe. Any change of state that it showed has been reported before this.
+    Probed {
+        has_work: bool,
+    },
+    /// It has written something, whatever that was.
+    Progress,
+    /// What it and its descendants use, in bytes.
+    Memory(u64),
     /// No turn is running. `background` counts the commands and timers that outlive it.
     Quiet {
         background: u32,

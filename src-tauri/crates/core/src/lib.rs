@@ -14,6 +14,7 @@ mod prices;
 mod refusal;
 pub mod session;
 mod spend;
+pub mod tasks;
 pub mod usage;
 mod verdict;
 

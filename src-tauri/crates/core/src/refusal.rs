@@ -49,11 +49,23 @@ pub enum Refusal {
     #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]
     AgentRefused { cause: String },
     #[error(
-        "The pool is full, with {cap} of {cap} processes in use. Park or close a session, or raise pool.max_processes."
+        "The pool is full, and none of its {cap} session(s) can be parked. Send a message, which waits for a slot, or close a session, or raise pool.max_processes."
     )]
     PoolFull { cap: usize },
     #[error("The session is live, and parking would stop its work. Wait until it is idle, or close it.")]
     Live,
+    #[error(
+        "Its transcript lacks the agent's last reply, which a park would lose. Copy what you need, and check the agent's disk."
+    )]
+    ReplyNotSaved,
+    #[error("The agent did not answer {what} within {seconds} s. Try again, or close the session to stop it.")]
+    Unanswered { what: &'static str, seconds: u64 },
+    #[error("No task with that id is running. `smoorctl tasks` lists them.")]
+    NoTask,
+    #[error("No terminal or editor has this session open. `smoorctl resume` opens it in one.")]
+    NotExternal,
+    #[error("The session has not begun. Confirm its waiting message, or send another.")]
+    NotBegun,
     #[error("The session is closed. Restore it first.")]
     Closed,
     #[error("Only a closed session can be forgotten. Close it first.")]
@@ -64,7 +76,7 @@ pub enum Refusal {
     Forgotten,
     #[error("The session failed to start. Start a new one.")]
     NeverBegan,
-    #[error("The session was closed while it was starting, and nothing was sent.")]
+    #[error("That was called off before the agent had started, and nothing was sent.")]
     CalledOff,
     #[error("The agent's process ended before the turn did. Look at the session to see how far it got.")]
     TurnCutShort,

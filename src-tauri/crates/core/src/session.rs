@@ -30,6 +30,8 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Phase {
+    /// Its message is stored, and waits for a slot in the pool.
+    Queued,
     Checking,
     Starting,
     Stopping,
@@ -44,6 +46,8 @@ pub enum Attention {
     Question,
     Finished,
     Error,
+    /// The account has reached its usage limit.
+    Limit,
 }
 
 /// Where a session is while it has no process. A running session has one too: where it will be
@@ -76,6 +80,12 @@ pub struct Parked {
 #[strum(serialize_all = "snake_case")]
 pub enum ParkCause {
     User,
+    /// It was not used for too long.
+    Idle,
+    /// Its slot was needed.
+    Evicted,
+    /// It has never had a slot.
+    Queued,
     /// Smoor quit.
     Quit,
     /// The agent's process failed.
@@ -99,8 +109,29 @@ pub enum CloseCause {
     /// The agent ended of its own accord.
     Exited,
     Cleared,
+    /// Its process crashed twice in a row.
+    Crashed,
+    /// It was parked for too long.
+    Expired,
+    /// Its terminal or editor ended in mid-turn, was killed, or went down with the machine.
+    Lost,
     /// It was in the agent's history.
     Found,
+}
+
+/// A message that is stored, and has not been sent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Queued {
+    pub text: String,
+    pub waits_for: WaitsFor,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitsFor {
+    Slot,
+    /// It is from before Smoor last started, and may no longer be wanted.
+    Confirmation,
 }
 
 /// What Smoor has decided about a session. Only sessions that it has acted on have one stored.
@@ -112,6 +143,14 @@ pub struct Record {
     pub agent: AgentId,
     /// Stands in until the transcript gives a title.
     pub title: Option<String>,
+    /// Given by the user. It goes before any title.
+    pub name: Option<String>,
+    /// It is never parked by the clock or closed automatically, and is the last to be evicted.
+    pub is_kept: bool,
+    /// No agent has had it yet.
+    pub is_new: bool,
+    /// Messages that wait for a slot, or after a restart for the user's word.
+    pub queued: Vec<String>,
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
@@ -120,6 +159,26 @@ pub struct Record {
     /// Messages that its last process had accepted, and never began on.
     pub unsent: Vec<String>,
     pub rest: Rest,
+}
+
+impl Record {
+    pub fn new(id: SessionId, agent: AgentId, rest: Rest) -> Self {
+        Self {
+            id,
+            provisional_id: None,
+            agent,
+            title: None,
+            name: None,
+            is_kept: false,
+            is_new: false,
+            queued: Vec::new(),
+            folder: None,
+            permission_mode: None,
+            model: None,
+            unsent: Vec::new(),
+            rest,
+        }
+    }
 }
 
 /// What an agent's files say about a session.
@@ -205,6 +264,16 @@ pub struct Holder {
     pub session: SessionId,
     pub pid: u32,
     pub sign: Sign,
+}
+
+/// A process that had a conversation open elsewhere no longer has.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Departure {
+    pub session: SessionId,
+    /// It was killed, or the machine went down.
+    pub was_cut_off: bool,
+    /// The transcript does not end with a reply.
+    pub lacks_reply: bool,
 }
 
 /// How to tell what a process is doing.

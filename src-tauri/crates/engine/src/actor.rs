@@ -1,16 +1,18 @@
 //! The one task that owns the board: it feeds the rules, and sets their effects going.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jiff::Timestamp;
 use smoor_api::Session;
 use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Caller, Effect, Generation, Input};
+use smoor_core::board::{Board, Caller, Effect, Generation, Input, Now};
 use smoor_core::session::Record;
-use smoor_history::{Follower, History, Report};
+use smoor_history::{Follower, History, Report, unless_it_panics};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
 
 use crate::conversations::Conversations;
 use crate::feed::Feed;
@@ -20,6 +22,10 @@ use crate::settings::Settings;
 
 pub(crate) struct Actor {
     pub board: Board,
+    /// A command that only reads parks and closes nothing.
+    pub has_clocks: bool,
+    /// The clock behind it stands still while the machine sleeps.
+    began: Instant,
     pub feed: Feed,
     pub conversations: Conversations,
     hosts: HashMap<Generation, Host>,
@@ -27,6 +33,7 @@ pub(crate) struct Actor {
     last_caller: u64,
     history: History,
     follower: Follower,
+    store: Store,
     recorder: Recorder,
     inbox: Inbox,
 }
@@ -94,28 +101,47 @@ impl Actor {
         inbox: Inbox,
     ) -> Self {
         Self {
+            began: Instant::now(),
+            has_clocks: false,
             feed: Feed::new(history.agents().infos(), settings.notices.clone()),
-            board: Board::new(settings.max_processes, records),
+            board: Board::new(settings.limits, records),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
             last_caller: 0,
             history,
             follower,
-            recorder: Recorder::spawn(store, inbox.clone()),
+            recorder: Recorder::spawn(store.clone(), inbox.clone()),
+            store,
             inbox,
         }
     }
 
     pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
         while !self.board.has_quit() {
+            let deadline =
+                self.board.deadline(self.now()).filter(|_| self.has_clocks).and_then(|at| self.began.checked_add(at));
             tokio::select! {
-                Some(message) = messages.recv() => message(&mut self),
+                Some(message) = messages.recv() => self.handle(message),
+                () = sleep_until(deadline.unwrap_or(self.began)), if deadline.is_some() => {
+                    self.handle(Box::new(|actor| actor.step(Input::Tick)));
+                }
                 () = self.feed.due() => self.feed.publish(&self.board),
             }
         }
         self.feed.publish(&self.board);
         self.recorder.finish().await;
+    }
+
+    /// One bad message must not end the task that can stop every child.
+    fn handle(&mut self, message: Message) {
+        if catch_unwind(AssertUnwindSafe(|| message(self))).is_err() {
+            tracing::error!("the engine dropped a message that made it panic");
+        }
+    }
+
+    fn now(&self) -> Now {
+        Now { wall: Timestamp::now(), awake: self.began.elapsed() }
     }
 
     fn learn(&mut self, report: Report) {
@@ -127,6 +153,7 @@ impl Actor {
                 self.step(Input::Found(summaries));
             }
             Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
+            Report::Departed(departure) => self.step(Input::Departed(departure)),
             Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
             Report::Progress(depth, progress) => {
                 self.feed.revise(|scans| *scans.progress.entry(depth).or_default() = progress)
@@ -156,9 +183,10 @@ impl Actor {
                     self.conversations.process_ended(id);
                 }
             }
+            Input::Configured(_) => self.feed.schedule(),
             _ => {}
         }
-        for effect in self.board.step(input, Timestamp::now()) {
+        for effect in self.board.step(input, self.now()) {
             self.carry_out(effect);
         }
     }
@@ -167,11 +195,17 @@ impl Actor {
         match effect {
             Effect::Prove { ticket, subject } => {
                 let (history, inbox, id) = (self.history.clone(), self.inbox.clone(), subject.id.clone());
-                tokio::spawn(
-                    async move { inbox.input(Input::Proved { id, ticket, proof: history.prove(subject).await }) },
-                );
+                tokio::spawn(async move {
+                    let failed = Err(Refusal::NotRecorded { cause: "the proof has a bug".to_owned() });
+                    let proof = unless_it_panics(history.prove(subject)).await.unwrap_or(failed);
+                    inbox.input(Input::Proved { id, ticket, proof });
+                });
             }
-            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
+            Effect::Record { ticket, record } => {
+                self.history.note_name(&record.id, record.name.clone());
+                self.recorder.save(ticket, record);
+            }
+            Effect::Discard(id) => self.recorder.remove(id),
             Effect::Erase { ticket, id } => {
                 let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
                 tokio::spawn(async move {
@@ -181,8 +215,10 @@ impl Actor {
             }
             Effect::Launch { generation, launch } => {
                 tracing::info!(generation = generation.0, session = %launch.id, "starting an agent");
-                self.hosts
-                    .insert(generation, Host::spawn(generation, launch, self.history.clone(), self.inbox.clone()));
+                self.hosts.insert(
+                    generation,
+                    Host::spawn(generation, launch, self.history.clone(), self.store.clone(), self.inbox.clone()),
+                );
             }
             Effect::Tell { generation, command } => {
                 if let Some(host) = self.hosts.get(&generation) {

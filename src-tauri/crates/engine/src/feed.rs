@@ -8,7 +8,7 @@ use std::{mem, process};
 
 use smoor_api::{BoardUpdate, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
-use smoor_core::board::{self, Board, PoolUse};
+use smoor_core::board::{Board, PoolUse};
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -24,17 +24,17 @@ pub(crate) struct Feed {
     touched: BTreeSet<SessionId>,
     due: Option<Instant>,
     agents: Vec<AgentInfo>,
-    settings_notices: Vec<String>,
-    scans: Scans,
+    reported: Reported,
 }
 
-/// What the passes over the history last reported.
+/// What the tasks beside the board last reported.
 #[derive(Clone, PartialEq, Default)]
-pub(crate) struct Scans {
+pub(crate) struct Reported {
     /// `None` until the first scan has ended.
     pub today: Option<Spend>,
     pub progress: BTreeMap<Depth, Option<Progress>>,
     pub notices: BTreeMap<Depth, Vec<String>>,
+    pub settings_notices: Vec<String>,
 }
 
 impl Feed {
@@ -45,8 +45,7 @@ impl Feed {
             touched: BTreeSet::new(),
             due: None,
             agents,
-            settings_notices,
-            scans: Scans::default(),
+            reported: Reported { settings_notices, ..Reported::default() },
         }
     }
 
@@ -55,10 +54,10 @@ impl Feed {
         self.schedule();
     }
 
-    pub(crate) fn revise(&mut self, change: impl FnOnce(&mut Scans)) {
-        let before = self.scans.clone();
-        change(&mut self.scans);
-        if self.scans != before {
+    pub(crate) fn revise(&mut self, change: impl FnOnce(&mut Reported)) {
+        let before = self.reported.clone();
+        change(&mut self.reported);
+        if self.reported != before {
             self.schedule();
         }
     }
@@ -100,24 +99,38 @@ impl Feed {
     }
 
     pub(crate) fn status(&self, board: &Board) -> Status {
-        let PoolUse { used, cap } = board.pool();
-        let today = self.scans.today.clone().unwrap_or_default();
-        let progress = self.scans.progress.values().find_map(|progress| *progress);
+        let PoolUse { used, cap, live, waiting, memory } = board.pool();
+        let today = self.reported.today.clone().unwrap_or_default();
+        let progress = self.reported.progress.values().find_map(|progress| *progress);
         Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: process::id(),
-            pool: Pool { used, cap, waiting: board.sessions().map(board::Session::messages_waiting).sum() },
+            pool: Pool { used, cap, waiting, live, memory_bytes: memory },
             today_usd: today.priced.usd(),
             today_unpriced_models: today.unpriced_models.into_iter().collect(),
             today_lower_bound: today.lower_bound,
-            scanning: self.scans.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
+            scanning: self.reported.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
             progress,
             agents: self.agents.clone(),
-            notices: self.settings_notices.iter().chain(self.scans.notices.values().flatten()).cloned().collect(),
+            notices: self
+                .reported
+                .settings_notices
+                .iter()
+                .chain(self.reported.notices.values().flatten())
+                .cloned()
+                .collect(),
         }
     }
 
-    fn schedule(&mut self) {
+    pub(crate) fn settings_notices(&self) -> Vec<String> {
+        self.reported.settings_notices.clone()
+    }
+
+    pub(crate) fn changes(&self) -> broadcast::Receiver<Arc<BoardUpdate>> {
+        self.updates.subscribe()
+    }
+
+    pub(crate) fn schedule(&mut self) {
         self.due.get_or_insert_with(|| Instant::now() + BATCH_TIME);
     }
 }

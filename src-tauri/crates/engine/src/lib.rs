@@ -18,18 +18,21 @@ mod settings;
 
 use std::sync::{Arc, Once};
 
+use futures_util::future::join_all;
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Failure, Paths, Request};
 use smoor_core::board::Input;
 use smoor_history::{Follower, HeadStart, History, Presence, Reporter, Scanner};
-use smoor_store::{Store, StoreError};
-use tokio::task::JoinHandle;
+use smoor_store::{Child, Store, StoreError};
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio_util::task::AbortOnDropHandle;
 
 pub use self::lock::{Claim, Lock, claim};
 pub use self::process::{Termination, init_logging};
 pub use self::service::Reply;
 
 use self::actor::{Actor, Inbox};
+use self::host::family;
 use self::server::Server;
 use self::service::Service;
 use self::settings::Settings;
@@ -41,6 +44,7 @@ pub struct Engine {
     actor: JoinHandle<()>,
     server: Option<Server>,
     store: Store,
+    _settings: Option<AbortOnDropHandle<()>>,
     _lock: Lock,
 }
 
@@ -84,27 +88,47 @@ impl Engine {
         let scanner = Scanner::new(history.clone(), head_start).await.map_err(store_failed)?;
         let records = store.records().await.map_err(store_failed)?;
 
+        let children = store.children().await.map_err(store_failed)?;
+        if watch {
+            stop_orphans(&children, &store).await.map_err(store_failed)?;
+        }
+        let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid.cast_unsigned()).collect();
+
         let (inbox, messages) = Inbox::new();
         let reports = inbox.clone();
         let report: Reporter = Arc::new(move |report| reports.report(report));
+        let board_filled = Arc::new(Once::new());
+        if watch {
+            // Before anything is reported about the sessions that it brings.
+            board_filled.call_once(|| inbox.input(Input::Found(history.summaries())));
+        }
         let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
-        let actor = Actor::new(&settings, records, history.clone(), follower.clone(), store.clone(), inbox.clone());
+        let mut actor = Actor::new(&settings, records, history.clone(), follower.clone(), store.clone(), inbox.clone());
+        actor.has_clocks = watch;
         let actor = tokio::spawn(actor.run(messages));
+        let following = || tokio::spawn(settings::follow(paths.clone(), settings, history.clone(), inbox.clone()));
+        let _settings = watch.then(following).map(AbortOnDropHandle::new);
+        let presence = Presence::spawn(history.clone(), watch, orphans, report);
         let service = Service {
             inbox: inbox.clone(),
             follower,
-            presence: Presence::spawn(history.clone(), watch, report),
+            presence,
             history,
             store: store.clone(),
             paths: paths.clone(),
-            settings_notices: settings.notices,
-            board_filled: Arc::new(Once::new()),
+            board_filled,
         };
-        if watch {
-            service.fill_board();
-        }
-        Ok(Self { service, inbox, actor, server: None, store, _lock: lock })
+        Ok(Self { service, inbox, actor, server: None, store, _settings, _lock: lock })
     }
+}
+
+/// With its input closed, an agent in mid-turn goes on spending.
+async fn stop_orphans(children: &[Child], store: &Store) -> Result<(), StoreError> {
+    join_all(children.iter().cloned().map(|child| spawn_blocking(move || family::end(&child)))).await;
+    for child in children {
+        store.remove_child(child).await?;
+    }
+    Ok(())
 }
 
 fn store_failed(error: StoreError) -> Failure {

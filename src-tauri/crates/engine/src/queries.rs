@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use smoor_api::{ApiError, Failure, Filter, Hit, SearchRequest, Session, SpendRequest, SpendRow};
+use smoor_api::{ApiError, Failure, Filter, Focus, Hit, SearchRequest, Session, SpendRequest, SpendRow};
+use smoor_core::board::Action;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
+use smoor_core::tasks::Task;
 use smoor_core::{Refusal, SessionId, Verdict};
 use smoor_history::{Depth, in_project};
 
@@ -58,6 +60,16 @@ impl Service {
         Ok(self.history.excerpt(&agent, &id, usize::MAX).await?.entries)
     }
 
+    pub(crate) async fn tasks(&self, id: &str) -> Result<Vec<Task>, ApiError> {
+        let Session { id, .. } = self.act(id, Action::Probe).await?;
+        self.look(id, |session| session.tasks().to_vec()).await
+    }
+
+    pub(crate) async fn focus(&self, id: &str) -> Result<Focus, ApiError> {
+        let session = self.show(self.resolve(id).await?).await?;
+        Ok(smoor_history::focus(session.pid.filter(|_| session.external).ok_or(Refusal::NotExternal)?).await)
+    }
+
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
         let zone = zone(request.tz.as_deref())?;
         if let Some((since, until)) = request.since.zip(request.until).filter(|(since, until)| since > until) {
@@ -96,8 +108,9 @@ impl Service {
         checks.extend(scan);
 
         let settings = &self.paths.settings;
-        checks.extend(self.settings_notices.iter().map(|notice| Check::warning("Settings", notice)));
-        if self.settings_notices.is_empty() {
+        let notices = self.inbox.visit(|actor| actor.feed.settings_notices()).await?;
+        checks.extend(notices.iter().map(|notice| Check::warning("Settings", notice)));
+        if notices.is_empty() {
             let state = if settings.exists() { "" } else { " does not exist, so the defaults are in force." };
             checks.push(Check::fine("Settings", format!("{}{state}", settings.display())));
         }

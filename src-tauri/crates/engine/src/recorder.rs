@@ -1,7 +1,8 @@
-use smoor_core::Refusal;
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
-use smoor_store::Store;
+use smoor_core::{Refusal, SessionId};
+use smoor_history::unless_it_panics;
+use smoor_store::{Store, StoreError};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -9,27 +10,38 @@ use crate::actor::Inbox;
 
 /// Stores records one after another, so that an older one never lands on a newer.
 pub(crate) struct Recorder {
-    queue: mpsc::UnboundedSender<(Ticket, Record)>,
+    queue: mpsc::UnboundedSender<Write>,
     task: JoinHandle<()>,
+}
+
+enum Write {
+    Save(Ticket, Box<Record>),
+    Remove(SessionId),
 }
 
 impl Recorder {
     pub(crate) fn spawn(store: Store, inbox: Inbox) -> Self {
-        let (queue, mut records) = mpsc::unbounded_channel::<(Ticket, Record)>();
+        let (queue, mut writes) = mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
-            while let Some((ticket, record)) = records.recv().await {
-                let outcome = store.save_record(&record).await.map_err(|error| {
-                    tracing::error!(session = %record.id, %error, "a session could not be recorded");
-                    Refusal::NotRecorded { cause: error.to_string() }
-                });
-                inbox.input(Input::Recorded { id: record.id, ticket, outcome });
+            while let Some(write) = writes.recv().await {
+                match write {
+                    Write::Save(ticket, record) => {
+                        let outcome = logged(&record.id, store.save_record(&record)).await;
+                        inbox.input(Input::Recorded { id: record.id, ticket, outcome });
+                    }
+                    Write::Remove(id) => drop(logged(&id, store.remove_record(&id)).await),
+                }
             }
         });
         Self { queue, task }
     }
 
     pub(crate) fn save(&self, ticket: Ticket, record: Record) {
-        self.queue.send((ticket, record)).ok();
+        self.queue.send(Write::Save(ticket, record.into())).ok();
+    }
+
+    pub(crate) fn remove(&self, id: SessionId) {
+        self.queue.send(Write::Remove(id)).ok();
     }
 
     /// Returns when every record has been written.
@@ -37,4 +49,14 @@ impl Recorder {
         drop(self.queue);
         self.task.await.ok();
     }
+}
+
+async fn logged(session: &SessionId, write: impl Future<Output = Result<(), StoreError>>) -> Result<(), Refusal> {
+    let outcome = unless_it_panics(write)
+        .await
+        .map_or(Err("the store has a bug".to_owned()), |it| it.map_err(|error| error.to_string()));
+    outcome.map_err(|cause| {
+        tracing::error!(%session, cause, "a session could not be recorded");
+        Refusal::NotRecorded { cause }
+    })
 }

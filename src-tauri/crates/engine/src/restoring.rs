@@ -1,11 +1,13 @@
 //! The two ways back for a session: onto the board, and into a terminal.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use smoor_api::{ApiError, RestoreRequest, Session, Terminal};
+use futures_util::future::try_join_all;
+use smoor_api::{ApiError, Filter, RestoreRequest, Session, Terminal};
 use smoor_core::SessionId;
 use smoor_core::board::{Action, Consent, Restore, Subject};
-use smoor_core::session::State;
+use smoor_core::session::{CloseCause, State};
 
 use crate::service::Service;
 
@@ -13,6 +15,22 @@ impl Service {
     pub(crate) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
         let (id, folder, consent) = self.prepare(&request).await?;
         self.act(id.as_str(), Action::Restore(Restore { folder, parked: request.parked, consent })).await
+    }
+
+    /// The latest get the free slots, and the rest come back parked, so that nothing is evicted for them.
+    pub(crate) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {
+        let mut lost = self.list(Filter { state: Some(State::Closed), ..Filter::default() }).await?;
+        lost.retain(|session| session.closed.is_some_and(|closed| closed.cause == CloseCause::Lost));
+        lost.sort_by_key(|session| Reverse(session.last_activity));
+        let pool = self.inbox.visit(|actor| actor.board.pool()).await?;
+        let restore = async |index: usize, id: SessionId| {
+            let parked = index >= pool.cap.saturating_sub(pool.used);
+            match self.act(id.as_str(), Action::Restore(Restore { parked, ..Restore::default() })).await {
+                Ok(session) => Ok(session),
+                Err(refusal) => self.look(id, |it| Session { refusal: Some(refusal), ..it.into() }).await,
+            }
+        };
+        try_join_all(lost.into_iter().enumerate().map(|(index, session)| restore(index, session.id))).await
     }
 
     pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {

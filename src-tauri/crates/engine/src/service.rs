@@ -5,11 +5,14 @@ use std::sync::{Arc, Once};
 
 use serde::Serialize;
 use smoor_api::{
-    ApiError, Failure, Hit, MAX_MESSAGE_BYTES, NewRequest, Paths, Request, Session, SpendRow, Status, Synced, Terminal,
+    ApiError, Failure, Focus, Hit, MAX_MESSAGE_BYTES, NewRequest, Paths, Request, Session, SpendRow, Status, Synced,
+    Terminal,
 };
 use smoor_core::board::{self, Action, Input, NewSession};
 use smoor_core::checkup::Check;
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{Entry, headline};
+use smoor_core::session::State;
+use smoor_core::tasks::Task;
 use smoor_core::{Refusal, SessionId, Verdict};
 use smoor_history::{Depth, Follower, History, Presence};
 use smoor_store::Store;
@@ -32,6 +35,8 @@ pub enum Reply {
     Synced(Synced),
     Checks(Vec<Check>),
     Terminal(Terminal),
+    Tasks(Vec<Task>),
+    Focus(Focus),
 }
 
 #[derive(Clone)]
@@ -42,7 +47,6 @@ pub(crate) struct Service {
     pub presence: Presence,
     pub store: Store,
     pub paths: Paths,
-    pub settings_notices: Vec<String>,
     pub board_filled: Arc<Once>,
 }
 
@@ -58,6 +62,9 @@ impl Service {
             Request::Sync => return self.read_through(Depth::Vault).await.map(Reply::Synced),
             Request::Doctor => return self.doctor().await.map(Reply::Checks),
             Request::Resume(resume) => return self.resume(resume).await.map(Reply::Terminal),
+            Request::RestoreLost => return self.restore_lost().await.map(Reply::Sessions),
+            Request::Tasks { id } => return self.tasks(&id).await.map(Reply::Tasks),
+            Request::Focus { id } => return self.focus(&id).await.map(Reply::Focus),
             Request::Show { id } => self.show(self.resolve(&id).await?).await,
             Request::New(new) => self.start(new).await,
             Request::Send { id, text, wait } => self.act(&id, Action::Send { text: message(text)?, wait }).await,
@@ -65,11 +72,21 @@ impl Service {
                 self.act(&id, Action::Answer { prompt, answer, wait }).await
             }
             Request::Park { id } => self.act(&id, Action::Park).await,
-            Request::Close { id } => self.act(&id, Action::Close).await,
+            Request::Close { id } => self.act_for_good(&id, Action::Close).await,
+            Request::Withdraw { id } => self.act_for_good(&id, Action::Withdraw).await,
+            Request::Confirm { id } => self.act(&id, Action::Confirm).await,
+            Request::Interrupt { id } => self.act(&id, Action::Interrupt).await,
+            Request::StopTask { id, task } => self.act(&id, Action::StopTask(task)).await,
+            Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
+            Request::Rename { id, title } => {
+                self.act(&id, Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty()))).await
+            }
             Request::Restore(restore) => self.restore(restore).await,
             Request::Forget { id } => self.act(&id, Action::Forget).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
-            Request::Watch | Request::Follow { .. } => Err(usage("A stream needs a connection of its own.")),
+            Request::Watch | Request::Follow { .. } | Request::View { .. } => {
+                Err(usage("A stream needs a connection of its own."))
+            }
         };
         session.map(|session| Reply::Session(Box::new(session)))
     }
@@ -121,6 +138,23 @@ impl Service {
         self.presence.refresh().await;
         let session = self.inbox.ask(|caller| Input::Act { caller, id, action }).await?;
         Ok(if wait { self.with_latest_cost(session).await } else { session })
+    }
+
+    /// For an action that removes a session which never began. The reply is then the last of it.
+    async fn act_for_good(&self, id: &str, action: Action) -> Result<Session, ApiError> {
+        let id = self.resolve(id).await?;
+        let (was_new, before) = self.look(id.clone(), |it| (it.is_new(), Session::from(it))).await?;
+        match self.act(id.as_str(), action).await {
+            Err(_) if was_new && self.look(id, |_| ()).await.is_err() => Ok(Session {
+                state: State::Closed,
+                phase: None,
+                hosted: false,
+                parked: None,
+                queued: Vec::new(),
+                ..before
+            }),
+            outcome => outcome,
+        }
     }
 
     /// Whoever waited for a turn wants its cost too. The turn did happen, so a failed scan must

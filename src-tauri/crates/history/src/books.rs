@@ -15,6 +15,8 @@ use smoor_store::{Store, StoreError};
 pub(crate) struct Books {
     pub ledger: Ledger,
     pub facts: HashMap<SessionId, (AgentId, Facts)>,
+    /// Given in Smoor. They go before any title.
+    pub names: HashMap<SessionId, String>,
     pub flaws: BTreeMap<PathBuf, Flaw>,
 }
 
@@ -35,7 +37,7 @@ impl Books {
     pub(crate) async fn load(store: &Store, prices: Prices) -> Result<Self, StoreError> {
         let mut ledger = Ledger::new(prices, store.expected_responses().await?);
         let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
-        Ok(Self { ledger, facts, flaws: BTreeMap::new() })
+        Ok(Self { ledger, facts, names: store.names().await?.into_iter().collect(), flaws: BTreeMap::new() })
     }
 
     /// If a session is `wanted`, its subagents must be too.
@@ -94,6 +96,11 @@ impl Books {
     pub(crate) fn forgotten(&self) -> Vec<SessionId> {
         let forgotten = self.facts.iter().filter(|(_, (_, facts))| facts.is_forgotten).map(|(id, _)| id.clone());
         BTreeSet::from_iter(forgotten).into_iter().collect()
+    }
+
+    pub(crate) fn title_of(&self, id: &SessionId) -> Option<&str> {
+        let facts = self.facts_of(id).filter(|facts| !facts.is_forgotten)?;
+        self.names.get(id).map(String::as_str).or(facts.title())
     }
 
     pub(crate) fn facts_of(&self, id: &SessionId) -> Option<&Facts> {

@@ -13,7 +13,7 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::deep::{DeepPass, Waiter};
 use crate::watch::{Touched, Watch, next_change};
-use crate::{Depth, History, Report, Reporter, Scanner, blocking};
+use crate::{Depth, History, Report, Reporter, Restarts, Scanner, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
 const TICK: Duration = Duration::from_secs(10);
@@ -46,8 +46,8 @@ struct Task {
 impl Follower {
     /// If it `follows`, both passes run at once and whenever a file changes. Else only on a refresh.
     pub fn spawn(history: History, scanner: Scanner, follows: bool, report: Reporter) -> Self {
-        let (orders, received) = mpsc::unbounded_channel();
-        let task = Task {
+        let (orders, mut received) = mpsc::unbounded_channel();
+        let mut task = Task {
             deep: DeepPass::new(history.clone(), report.clone(), follows),
             history: history.clone(),
             scanner,
@@ -58,7 +58,10 @@ impl Follower {
             has_failed: false,
             today: Timestamp::MIN,
         };
-        tokio::spawn(task.run(received));
+        tokio::spawn(async move {
+            let mut restarts = Restarts::of("fast pass");
+            while restarts.after(task.run(&mut received)).await {}
+        });
         Self { history, orders }
     }
 
@@ -84,7 +87,7 @@ impl Follower {
 }
 
 impl Task {
-    async fn run(mut self, mut received: mpsc::UnboundedReceiver<Order>) {
+    async fn run(&mut self, received: &mut mpsc::UnboundedReceiver<Order>) {
         if self.follows {
             self.start_over().await;
         }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
 use crate::workers::{Batches, GATHER, in_background};
-use crate::{Depth, History, Report, Reporter};
+use crate::{Depth, History, Report, Reporter, Restarts};
 
 /// A handle on its thread, which ends when this is dropped.
 pub(crate) struct Indexer(mpsc::UnboundedSender<Work>);
@@ -36,9 +36,13 @@ struct Task {
 
 impl Indexer {
     pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
-        let (sender, work) = mpsc::unbounded_channel();
-        let task = Task { history, report, open: None, files: HashMap::new(), purged: Vec::new() };
-        in_background("indexer", task.run(work)).map(|()| Self(sender))
+        let (sender, mut work) = mpsc::unbounded_channel();
+        let mut task = Task { history, report, open: None, files: HashMap::new(), purged: Vec::new() };
+        let supervised = async move {
+            let mut restarts = Restarts::of("indexer");
+            while restarts.after(task.run(&mut work)).await {}
+        };
+        in_background("indexer", supervised).map(|()| Self(sender))
     }
 
     pub(crate) fn index(&self, files: Vec<(File, SessionId)>) {
@@ -54,7 +58,7 @@ impl Indexer {
 }
 
 impl Task {
-    async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
+    async fn run(&mut self, work: &mut mpsc::UnboundedReceiver<Work>) {
         while let Some(Work { mut files, mut waiter }) = work.recv().await {
             let due = Instant::now() + GATHER;
             while waiter.is_none()

@@ -9,7 +9,7 @@ use std::{io, mem};
 use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
 use smoor_core::SessionId;
-use smoor_core::board::{Consent, Purpose, Subject};
+use smoor_core::board::{Purpose, Subject};
 use smoor_store::{Proved, Seen, Stamp, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -19,7 +19,7 @@ use crate::keeping::Urgency;
 use crate::proof::Judged;
 use crate::source::Source;
 use crate::workers::{GATHER, in_background};
-use crate::{Depth, History, Report, Reporter};
+use crate::{Depth, History, Report, Reporter, Restarts};
 
 /// Their proofs are stored in one transaction.
 const SESSIONS_A_BATCH: usize = 64;
@@ -62,8 +62,8 @@ struct Task {
 
 impl Keeper {
     pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
-        let (sender, work) = mpsc::unbounded_channel();
-        let task = Task {
+        let (sender, mut work) = mpsc::unbounded_channel();
+        let mut task = Task {
             history,
             report,
             transcripts: HashMap::new(),
@@ -74,7 +74,11 @@ impl Keeper {
             kept: Kept::default(),
             failure: None,
         };
-        in_background("keeper", task.run(work)).map(|()| Self(sender))
+        let supervised = async move {
+            let mut restarts = Restarts::of("keeper");
+            while restarts.after(task.run(&mut work)).await {}
+        };
+        in_background("keeper", supervised).map(|()| Self(sender))
     }
 
     pub(crate) fn keep(&self, files: Vec<File>, changed: BTreeSet<SessionId>) {
@@ -90,8 +94,8 @@ impl Keeper {
 }
 
 impl Task {
-    async fn run(mut self, mut work: mpsc::UnboundedReceiver<Work>) {
-        while let Some(mut next) = self.next_work(&mut work).await {
+    async fn run(&mut self, work: &mut mpsc::UnboundedReceiver<Work>) {
+        while let Some(mut next) = self.next_work(work).await {
             (self.is_awaited, self.wants_quiet) = (false, false);
             let (due, mut touched) = (Instant::now() + GATHER, mem::take(&mut self.postponed));
             loop {
@@ -137,8 +141,8 @@ impl Task {
         let advice = "Check that Smoor's data folder has room and is writable.";
         let forgotten = ids.extract_if(.., |id| self.history.books().is_forgotten(id)).collect();
         self.kept = Kept::default();
-        self.failure =
-            is_first.then(|| self.history.remove_forgotten(forgotten).and(self.history.trim_vault()).err()).flatten();
+        let removed = if is_first { self.history.remove_forgotten(forgotten) } else { Ok(()) };
+        self.failure = removed.and(self.history.trim_vault()).err();
         for id in &ids {
             self.transcripts.entry(id.clone()).or_default().retain(|path, _| path.is_file());
         }
@@ -194,8 +198,7 @@ impl Task {
 
     fn prove_one(&mut self, id: SessionId, seen: &Seen) -> Option<Proved> {
         let agent = self.history.books().facts.get(&id)?.0.clone();
-        let subject =
-            Subject { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose: Purpose::Inform };
+        let subject = Subject::new(id, agent, Purpose::Inform);
         let choice = self.history.choose(&subject, self.transcripts_of(&subject.id), seen);
         if let Some(judged) = choice.proved_in_home() {
             self.keep(&subject.id, vec![judged.lineage.transcript.clone()], Some(judged));

@@ -24,7 +24,9 @@ mod scan;
 mod search;
 mod source;
 mod spend;
+mod supervision;
 mod watch;
+mod whereabouts;
 mod workers;
 
 use std::collections::BTreeSet;
@@ -34,7 +36,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use smoor_agents::Agents;
 use smoor_api::{Paths, Progress};
-use smoor_core::session::{Holder, Summary};
+use smoor_core::session::{Departure, Holder, Summary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
 use tokio::sync::Notify;
@@ -43,9 +45,12 @@ use tokio::task::{JoinHandle, spawn_blocking};
 pub use self::conversation::Excerpt;
 pub use self::follow::Follower;
 pub use self::keeping::{VaultPolicy, VaultScope};
-pub use self::presence::Presence;
+pub use self::presence::{Presence, boot_id};
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
+pub use self::supervision::{Restarts, unless_it_panics};
+pub use self::watch::FileWatch;
+pub use self::whereabouts::focus;
 
 use self::books::Books;
 use self::keeping::{Coverage, Keeping};
@@ -83,6 +88,7 @@ pub enum Report {
     Notices(Depth, Vec<String>),
     /// First sent when the first fast pass has ended.
     Today(Spend),
+    Departed(Departure),
     OpenElsewhere(Vec<Holder>),
 }
 
@@ -118,6 +124,22 @@ impl History {
     /// Every session as of the last scan, whether or not its files still exist.
     pub fn summaries(&self) -> Vec<Summary> {
         self.books().summaries(|_| true)
+    }
+
+    /// For searches and the rows of spend.
+    pub fn note_name(&self, id: &SessionId, name: Option<String>) {
+        let names = &mut self.books().names;
+        match name {
+            Some(name) => names.insert(id.clone(), name),
+            None => names.remove(id),
+        };
+    }
+
+    pub fn set_vault_policy(&self, policy: VaultPolicy) {
+        if mem::replace(&mut self.coverage().policy, policy) != policy {
+            let all: Vec<SessionId> = self.books().facts.keys().cloned().collect();
+            self.recheck(all);
+        }
     }
 
     /// Goes up whenever either pass has stored something.

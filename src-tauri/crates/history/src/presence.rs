@@ -1,31 +1,55 @@
 //! The task that finds the sessions which a terminal or an editor has open.
 
 use std::collections::BTreeSet;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{iter, process};
 
 use procfs::process::Process;
-use smoor_agents::Agents;
-use smoor_core::session::Holder;
+use smoor_agents::Wanted;
+use smoor_core::conversation::Role;
+use smoor_core::session::{Activity, Departure, Holder, Sign};
+use smoor_store::{Stamp, WasOpen};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::watch::{Watch, next_change};
-use crate::{History, Report, Reporter, blocking};
+use crate::{History, Report, Reporter, Restarts, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
+/// Of a transcript, enough to find its last entry among the bookkeeping.
+const END_BYTES: u64 = 1 << 20;
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
 pub struct Presence(mpsc::UnboundedSender<oneshot::Sender<()>>);
 
+struct Task {
+    history: History,
+    follows: bool,
+    report: Reporter,
+    /// Children of a Smoor that was killed, which the next engine will stop.
+    orphans: Vec<u32>,
+    reported: Vec<Holder>,
+    /// From the last engine's time. Each is either still open, or has ended unseen.
+    was_open: Vec<WasOpen>,
+}
+
 impl Presence {
-    /// Unless it `follows`, it looks only on a refresh.
-    pub fn spawn(history: History, follows: bool, report: Reporter) -> Self {
-        let (sender, refreshes) = mpsc::unbounded_channel();
-        tokio::spawn(run(history, follows, report, refreshes));
+    /// Unless it `follows`, it looks only on a refresh, and neither reports nor stores an ending.
+    pub fn spawn(history: History, follows: bool, orphans: Vec<u32>, report: Reporter) -> Self {
+        let (sender, mut refreshes) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let was_open = if follows { history.store.open_elsewhere().await } else { Ok(Vec::new()) };
+            let was_open = was_open
+                .inspect_err(|error| tracing::warn!(%error, "lost sessions cannot be told"))
+                .unwrap_or_default();
+            let mut task = Task { history, follows, report, orphans, reported: Vec::new(), was_open };
+            let mut restarts = Restarts::of("presence");
+            while restarts.after(task.run(&mut refreshes)).await {}
+        });
         Self(sender)
     }
 
@@ -37,50 +61,98 @@ impl Presence {
     }
 }
 
-async fn run(
-    history: History,
-    follows: bool,
-    report: Reporter,
-    mut refreshes: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
-) {
-    let folders: BTreeSet<PathBuf> = history.agents.iter().map(|agent| agent.presence_folder()).collect();
-    // A watch only makes it quicker, so it can do without one.
-    let watch_them = || follows.then(|| Watch::new(folders.clone()).ok()).flatten();
-    let (mut watch, mut reported, mut waiting) = (watch_them(), Vec::new(), Vec::<oneshot::Sender<()>>::new());
-    loop {
-        let agents = history.agents.clone();
-        let holders = blocking(move || open_elsewhere(&agents)).await;
-        if holders != reported {
-            let has_left = |old: &&Holder| holders.iter().all(|holder| holder.session != old.session);
-            history.recheck(reported.iter().filter(has_left).map(|old| old.session.clone()));
-            reported.clone_from(&holders);
-            report(Report::OpenElsewhere(holders));
+/// It differs after each start of the machine.
+pub fn boot_id() -> String {
+    procfs::sys::kernel::random::boot_id().unwrap_or_default()
+}
+
+impl Task {
+    async fn run(&mut self, refreshes: &mut mpsc::UnboundedReceiver<oneshot::Sender<()>>) {
+        let folders: BTreeSet<PathBuf> = self.history.agents.iter().map(|agent| agent.presence_folder()).collect();
+        let follows = self.follows;
+        // A watch only makes it quicker, so it can do without one.
+        let watch_them = || follows.then(|| Watch::new(folders.clone()).ok()).flatten();
+        let (mut watch, mut waiting) = (watch_them(), Vec::<oneshot::Sender<()>>::new());
+        loop {
+            self.look().await;
+            waiting.drain(..).for_each(|done| done.send(()).unwrap_or(()));
+            tokio::select! {
+                count = refreshes.recv_many(&mut waiting, usize::MAX) => if count == 0 {
+                    return;
+                },
+                touched = next_change(&mut watch) => if touched.start_over {
+                    watch = watch_them();
+                },
+                () = sleep(LOOK_AGAIN), if follows => {}
+            }
         }
-        waiting.drain(..).for_each(|done| done.send(()).unwrap_or(()));
-        tokio::select! {
-            count = refreshes.recv_many(&mut waiting, usize::MAX) => if count == 0 {
-                return;
-            },
-            touched = next_change(&mut watch) => if touched.start_over {
-                watch = watch_them();
-            },
-            () = sleep(LOOK_AGAIN), if follows => {}
+    }
+
+    async fn look(&mut self) {
+        let (history, orphans) = (self.history.clone(), self.orphans.clone());
+        let holders = blocking(move || history.open_elsewhere(&orphans)).await;
+        if holders == self.reported && self.was_open.is_empty() {
+            return;
+        }
+        let boot = boot_id();
+        let is_same_set = self.was_open.is_empty()
+            && holders.iter().map(|it| (it.pid, &it.session)).eq(self.reported.iter().map(|it| (it.pid, &it.session)));
+        let unseen = self.was_open.drain(..).map(|WasOpen { session, agent, pid, boot: then }| {
+            (Holder { agent, session, pid, sign: Sign::Says(Activity::Idle) }, then != boot)
+        });
+        let mut gone: Vec<_> = self.reported.drain(..).map(|holder| (holder, false)).chain(unseen).collect();
+        gone.retain(|(old, _)| self.follows && holders.iter().all(|holder| holder.session != old.session));
+        let history = self.history.clone();
+        let departures =
+            blocking(move || Vec::from_iter(gone.iter().map(|(it, went_down)| history.departure(it, *went_down))))
+                .await;
+
+        self.history.recheck(departures.iter().map(|departure| departure.session.clone()));
+        departures.into_iter().for_each(|departure| (self.report)(Report::Departed(departure)));
+        self.reported.clone_from(&holders);
+        (self.report)(Report::OpenElsewhere(holders));
+        if self.follows
+            && !is_same_set
+            && let Err(error) = self.history.store.save_open_elsewhere(&self.reported, &boot).await
+        {
+            tracing::warn!(%error, "the external sessions could not be stored");
         }
     }
 }
 
-/// A home that cannot be read is named by `doctor`, and refuses a restore.
-fn open_elsewhere(agents: &Agents) -> Vec<Holder> {
-    let mut holders: Vec<Holder> = agents.iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
-    holders.retain(|holder| is_foreign(holder.pid));
-    holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
-    holders
+impl History {
+    /// A home that cannot be read is named by `doctor`, and refuses a restore.
+    fn open_elsewhere(&self, orphans: &[u32]) -> Vec<Holder> {
+        let mut holders: Vec<Holder> =
+            self.agents.iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
+        holders.retain(|holder| is_foreign(holder.pid, orphans));
+        holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
+        holders
+    }
+
+    fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+        let last_role = || {
+            let transcript = self.the_transcript(&holder.agent, &holder.session).map_err(io::Error::other)?;
+            let start = Stamp::at(&transcript.path).map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
+            let mut last = None;
+            transcript.agent.read_entries(transcript.open_at(start)?.by_ref(), Wanted::Conversation, &mut |it| {
+                last = Some(it.role)
+            })?;
+            io::Result::Ok(last)
+        };
+        Departure {
+            session: holder.session.clone(),
+            was_cut_off: went_down || self.homes_of(&holder.agent).any(|home| home.was_killed(holder)),
+            lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
+        }
+    }
 }
 
 /// By descent, since a child announces itself before Smoor knows its pid, and can be behind a wrapper.
-fn is_foreign(pid: u32) -> bool {
+fn is_foreign(pid: u32, orphans: &[u32]) -> bool {
     let mut ancestors = ancestors(pid).peekable();
-    ancestors.peek().is_some() && ancestors.all(|ancestor| ancestor != process::id())
+    ancestors.peek().is_some()
+        && iter::once(pid).chain(ancestors).all(|it| it != process::id() && !orphans.contains(&it))
 }
 
 pub(crate) fn ancestors(pid: u32) -> impl Iterator<Item = u32> {

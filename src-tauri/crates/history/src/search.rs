@@ -53,14 +53,14 @@ impl Books {
     fn titled(&self, text: &str, scope: Option<&BTreeSet<SessionId>>, since: Option<Timestamp>) -> BTreeSet<SessionId> {
         let text = text.to_lowercase();
         let wanted: Vec<&str> = words(&text).collect();
-        let fits = |facts: &Facts| {
-            let title = facts.title().unwrap_or_default().to_lowercase();
+        let fits = |id: &SessionId, facts: &Facts| {
+            let title = self.title_of(id).unwrap_or_default().to_lowercase();
             let has = |word: &&str| words(&title).any(|own| own == *word);
             facts.has_card() && facts.last_activity >= since && wanted.iter().all(has)
         };
         let candidates =
             self.facts.iter().filter(|(id, _)| !wanted.is_empty() && scope.is_none_or(|it| it.contains(id)));
-        candidates.filter(|(_, (_, facts))| fits(facts)).map(|(id, _)| id.clone()).collect()
+        candidates.filter(|(id, (_, facts))| fits(id, facts)).map(|(id, _)| id.clone()).collect()
     }
 
     fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
@@ -70,7 +70,7 @@ impl Books {
         Some(Hit {
             id: id.clone(),
             agent: agent.clone(),
-            title: facts.title().unwrap_or(UNTITLED).to_owned(),
+            title: self.title_of(id).unwrap_or(UNTITLED).to_owned(),
             cwd: facts.folder.clone(),
             last_activity: facts.last_activity,
             parts: parts.map(|(index, text)| SnippetPart { text: text.clone(), matches: index % 2 == 1 }).collect(),

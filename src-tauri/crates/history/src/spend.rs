@@ -49,7 +49,9 @@ impl History {
                 cost_usd: total.usd(),
                 lower_bound: total.lower_bound || total.unpriced > 0,
                 parent: session.filter(|it| it.owner != it.session).map(|it| it.owner.clone()),
-                title: session.and_then(facts).and_then(|it| it.title()).map(str::to_owned),
+                title: session
+                    .and_then(|it| books.title_of(it.owner).or(books.title_of(it.session)))
+                    .map(str::to_owned),
                 project: session.and_then(facts).and_then(|it| it.folder.clone()),
             }
         };

@@ -15,6 +15,10 @@ struct Row {
     provisional_id: Option<String>,
     agent: String,
     title: Option<String>,
+    name: Option<String>,
+    is_kept: bool,
+    is_new: bool,
+    queued: Json<Vec<String>>,
     folder: Option<String>,
     permission_mode: Option<String>,
     model: Option<String>,
@@ -36,14 +40,18 @@ impl Store {
             Rest::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
         };
         sqlx::query(
-            "INSERT OR REPLACE INTO sessions
-             (id, provisional_id, agent, title, folder, permission_mode, model, unsent, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
+                                              permission_mode, model, unsent, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
         .bind(record.agent.as_str())
         .bind(&record.title)
+        .bind(&record.name)
+        .bind(record.is_kept)
+        .bind(record.is_new)
+        .bind(Json(&record.queued))
         .bind(record.folder.as_deref().map(Path::to_string_lossy))
         .bind(&record.permission_mode)
         .bind(&record.model)
@@ -54,6 +62,16 @@ impl Store {
         .execute(&self.pool)
         .await?;
         Ok(())
+    }
+
+    pub async fn remove_record(&self, id: &SessionId) -> Result<(), StoreError> {
+        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Those that the user has given.
+    pub async fn names(&self) -> Result<Vec<(SessionId, String)>, StoreError> {
+        self.table("SELECT json_group_array(json_array(id, name)) FROM sessions WHERE name IS NOT NULL").await
     }
 
     pub async fn hosted(&self) -> Result<Vec<SessionId>, StoreError> {
@@ -74,7 +92,7 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         for change in [
             "UPDATE facts SET title = NULL, name = NULL, is_forgotten = 1 WHERE session_id",
-            "UPDATE sessions SET title = NULL, unsent = '[]' WHERE id",
+            "UPDATE sessions SET title = NULL, name = NULL, unsent = '[]' WHERE id",
             "UPDATE bookmarks SET memo = '', consumed = 0 WHERE session_id",
             "DELETE FROM verdicts WHERE session_id",
         ] {
@@ -111,6 +129,10 @@ impl Row {
             provisional_id: self.provisional_id.map(Into::into),
             agent: self.agent.into(),
             title: self.title,
+            name: self.name,
+            is_kept: self.is_kept,
+            is_new: self.is_new,
+            queued: self.queued.0,
             folder: self.folder.map(Into::into),
             permission_mode: self.permission_mode,
             model: self.model,

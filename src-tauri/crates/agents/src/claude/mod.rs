@@ -125,6 +125,10 @@ impl Agent for Claude {
         presence::holders(&self.presence_folder())
     }
 
+    fn was_killed(&self, holder: &Holder) -> bool {
+        presence::was_left_behind(&self.presence_folder(), holder)
+    }
+
     fn program(&self) -> Result<PathBuf, Refusal> {
         program::locate(&self.info(), ID, self.program.as_deref(), "npm install -g @anthropic-ai/claude-code")
     }

@@ -48,6 +48,12 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     Ok(holders)
 }
 
+/// Any ending but a kill removes the file, and a `/clear` puts another session in it.
+pub(super) fn was_left_behind(folder: &Path, holder: &Holder) -> bool {
+    read(&folder.join(format!("{}.json", holder.pid)))
+        .is_ok_and(|it| it.is_some_and(|it| it.session_id == holder.session))
+}
+
 fn start_time(pid: u32) -> Option<u64> {
     let stat = Process::new(pid.try_into().ok()?).ok()?.stat().ok()?;
     (stat.state != 'Z').then_some(stat.starttime)

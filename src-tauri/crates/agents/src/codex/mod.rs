@@ -118,6 +118,10 @@ impl Agent for Codex {
         presence::holders(&self.presence_folder())
     }
 
+    fn was_killed(&self, holder: &Holder) -> bool {
+        self.presence_folder().join(format!("{}.lock", holder.session)).exists()
+    }
+
     fn program(&self) -> Result<PathBuf, Refusal> {
         program::locate(&self.info(), ID, self.program.as_deref(), "npm install -g @openai/codex")
     }

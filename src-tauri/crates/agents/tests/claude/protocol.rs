@@ -23,8 +23,10 @@ fn decode(line: impl ToString) -> Translation {
             None,
         )
         .unwrap();
-    let mut out = Translation::default();
-    codec.decode(line.to_string().as_bytes(), &mut out);
+    let (mut opening, mut out) = (Translation::default(), Translation::default());
+    codec.open(1, &mut opening);
+    let first_request = serde_json::from_str::<Value>(&opening.lines[0]).unwrap()["request_id"].to_string();
+    codec.decode(line.to_string().replace("\"first\"", &first_request).as_bytes(), &mut out);
     out
 }
 
@@ -45,7 +47,7 @@ fn an_unknown_request_is_answered_so_that_the_turn_does_not_hang() {
 #[test]
 fn a_version_that_cannot_report_its_work_is_refused_with_the_way_to_update() {
     let out =
-        decode(json!({"type": "control_response", "response": {"request_id": "1", "response": {"commands": []}}}));
+        decode(json!({"type": "control_response", "response": {"request_id": "first", "response": {"commands": []}}}));
     let [AgentEvent::Unusable(refusal)] = &out.events[..] else { panic!("{out:?}") };
     assert_eq!((refusal.code(), refusal.to_string().contains("claude update")), (RefusalCode::AgentRefused, true));
 }

@@ -4,6 +4,7 @@ mod conversation;
 mod history;
 mod sessions;
 mod spend;
+mod work;
 
 use std::path::Path;
 
@@ -15,8 +16,9 @@ use jiff::tz::TimeZone;
 
 pub(crate) use self::conversation::{log, markdown};
 pub(crate) use self::history::{checks, hits, synced};
-pub(crate) use self::sessions::{details, error, forgotten, outcome, sessions, status, verdict};
+pub(crate) use self::sessions::{details, error, forgotten, outcome, restored, sessions, status, verdict};
 pub(crate) use self::spend::spend;
+pub(crate) use self::work::{queued, tasks};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

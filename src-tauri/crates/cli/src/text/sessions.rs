@@ -1,6 +1,7 @@
 //! Sessions, verdicts, the status and errors.
 
 use comfy_table::{Attribute, Cell, CellAlignment, Color, Table};
+use indicatif::DecimalBytes;
 use smoor_api::{ApiError, ErrorCode, Session, Status};
 use smoor_core::agent::{Prompt, PromptKind};
 use smoor_core::conversation::clip;
@@ -50,12 +51,14 @@ pub(crate) fn details(session: &Session) -> String {
         ("State", Some(state(session))),
         ("Since", rested.map(|(at, cause)| format!("{} ({cause})", local(at)))),
         ("Process", session.pid.map(|pid| pid.to_string())),
+        ("Memory", session.memory_bytes.map(|bytes| DecimalBytes(bytes).to_string())),
         ("Folder", session.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         ("Branch", session.branch.clone()),
         ("Model", session.model.clone()),
         ("Cost", Some(cost(session.cost_usd, session.lower_bound))),
         ("Unpriced", unpriced),
         ("Last active", Some(local(session.last_activity))),
+        ("Refused", session.refusal.as_ref().map(|refusal| refusal.message.clone())),
         ("Last proof", session.verdict.as_ref().map(|verdict| verdict.message.clone())),
     ]);
     let verdict = session.verdict.iter().flat_map(|verdict| notes(verdict).chain(hints(&verdict.remedies)));
@@ -82,6 +85,11 @@ pub(crate) fn outcome(session: &Session) -> String {
     lines(said.into_iter().chain(needs(session)))
 }
 
+pub(crate) fn restored(sessions: &[Session]) -> String {
+    let each = |session: &Session| lines([outcome(session)].into_iter().chain(session.refusal.as_ref().map(error)));
+    if sessions.is_empty() { "No session is lost.".to_owned() } else { lines(sessions.iter().map(each)) }
+}
+
 pub(crate) fn forgotten(session: &Session) -> String {
     format!("{} is forgotten. Its spend and the agent's own file stay.", short_id(session))
 }
@@ -96,7 +104,15 @@ pub(crate) fn status(status: &Status) -> String {
     let agents: Vec<_> = status.agents.iter().map(|agent| format!("{} ({})", agent.id, agent.name)).collect();
     let facts = fields([
         ("Engine", Some(format!("Smoor {}, process {}", status.version, status.pid))),
-        ("Pool", Some(format!("{} of {} processes", status.pool.used, status.pool.cap))),
+        (
+            "Pool",
+            Some(format!(
+                "{} of {} processes, using {}",
+                status.pool.used,
+                status.pool.cap,
+                DecimalBytes(status.pool.memory_bytes)
+            )),
+        ),
         ("Waiting", (status.pool.waiting > 0).then(|| format!("{} messages", status.pool.waiting))),
         ("Today", Some(cost(Some(status.today_usd), status.today_lower_bound))),
         ("History", status.scanning.then(|| "being read".to_owned())),
@@ -117,7 +133,8 @@ pub(crate) fn error(error: &ApiError) -> String {
 fn needs(session: &Session) -> impl Iterator<Item = String> {
     let error = session.error.iter().map(|error| format!("{BAD}Error:{BAD:#} {}", safe(error)));
     let unsent = session.unsent.iter().map(|text| format!("{NOTABLE}Not sent:{NOTABLE:#} {}", safe(text)));
-    error.chain(unsent).chain(session.prompts.iter().map(|open| prompt(session, open)))
+    let queued = (!session.queued.is_empty()).then(|| super::queued(&session.queued, false));
+    error.chain(unsent).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {
@@ -152,7 +169,15 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
 
 fn state(session: &Session) -> String {
     let detail = session.phase.map(|phase| phase.to_string()).or(session.attention.map(|need| need.to_string()));
-    match session.external.then(|| "external".to_owned()).into_iter().chain(detail).collect::<Vec<_>>().join(", ") {
+    let flags = [("external", session.external), ("kept", session.kept), ("stalled", session.stalled)];
+    match flags
+        .into_iter()
+        .filter(|(_, is_set)| *is_set)
+        .map(|(flag, _)| flag.to_owned())
+        .chain(detail)
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
         details if details.is_empty() => session.state.to_string(),
         details => format!("{} ({details})", session.state),
     }

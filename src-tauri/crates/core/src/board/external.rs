@@ -1,11 +1,14 @@
 //! Sessions that a terminal or an editor has open. Smoor shows them, and never touches them.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::session::News;
+use super::time::ENDED_WITH_ITS_PROCESS;
 use super::{Context, Session};
 use crate::Refusal;
-use crate::session::{Activity, CloseCause, Holder, Rest, Sign};
+use crate::session::{Activity, Attention, CloseCause, Departure, Holder, Rest, Sign};
 
 #[derive(Debug)]
 pub(super) struct External {
@@ -13,6 +16,7 @@ pub(super) struct External {
     sign: Sign,
     /// When that last changed.
     pub since: Timestamp,
+    turn_ended_at: Option<Duration>,
 }
 
 impl Session {
@@ -32,15 +36,24 @@ impl Session {
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
         let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
-        let external = External { pid: holder.pid, sign: holder.sign, since: unchanged.map_or(cx.now, |it| it.since) };
+        let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
+        let external = External { pid: holder.pid, sign: holder.sign, since, turn_ended_at };
         self.noticing_turns(cx, |session| session.external = Some(external));
     }
 
-    pub(super) fn left_elsewhere(&mut self, cx: &mut Context) {
+    pub(super) fn left_elsewhere(&mut self, departure: Option<&Departure>, cx: &mut Context) {
+        let was_in_turn = self
+            .external
+            .as_ref()
+            .and_then(|it| it.turn_ended_at)
+            .is_some_and(|at| cx.now.awake <= at + ENDED_WITH_ITS_PROCESS)
+            || matches!(self.activity_elsewhere(), Some(Activity::Busy | Activity::Waiting(_)));
+        let is_lost = departure.is_some_and(|it| it.was_cut_off || (was_in_turn && it.lacks_reply));
         (self.external, self.refusal, self.news) = (None, None, None);
-        if self.is_listed() && !self.is_active() {
-            self.record.rest = Rest::closed(cx.now, CloseCause::Exited);
-            cx.record(self.record.clone());
+        // Messages that wait for the user's word keep it on the board.
+        if self.is_listed() && !self.is_active() && !self.awaits_confirmation() {
+            self.record.rest = Rest::closed(cx.now.wall, if is_lost { CloseCause::Lost } else { CloseCause::Exited });
+            self.write(cx);
         }
     }
 
@@ -49,7 +62,10 @@ impl Session {
         let before = self.activity_elsewhere();
         change(self);
         match (before, self.activity_elsewhere()) {
-            (Some(Activity::Busy), Some(Activity::Idle)) => self.news = Some(News { at: cx.now, error: None }),
+            (Some(Activity::Busy), Some(Activity::Idle)) => {
+                self.news = Some(News::new(Attention::Finished, None, cx));
+                self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
+            }
             (_, Some(Activity::Busy | Activity::Waiting(_))) => self.news = None,
             _ => {}
         }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::Limits;
 use crate::agent::{AgentCommand, AgentEvent, Answer, Exit, Launch};
-use crate::session::{Holder, Record, Summary};
+use crate::session::{Departure, Holder, Record, Summary};
 use crate::{AgentId, Refusal, SessionId, Verdict, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
@@ -15,7 +16,7 @@ pub struct Caller(pub u64);
 pub struct Generation(pub u64);
 
 /// Names one proof or write, so that an outcome nobody waits for any more is ignored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(pub u64);
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +35,16 @@ pub enum Input {
     Judged(Vec<(SessionId, Verdict)>),
     /// All the processes that have a conversation open, apart from Smoor's own.
     OpenElsewhere(Vec<Holder>),
+    /// It comes before the list that no longer has that process.
+    Departed(Departure),
+    /// A visible window has begun, or ceased, to show this session.
+    Viewed {
+        id: SessionId,
+        is_viewed: bool,
+    },
+    Configured(Limits),
+    /// The [deadline](super::Board::deadline) may have come.
+    Tick,
     Proved {
         id: SessionId,
         ticket: Ticket,
@@ -84,6 +95,16 @@ pub enum Action {
         answer: Answer,
         wait: bool,
     },
+    Interrupt,
+    StopTask(String),
+    /// Has its process report on its tasks.
+    Probe,
+    /// Sends the messages that were waiting when Smoor last ended.
+    Confirm,
+    /// Drops all the messages that wait.
+    Withdraw,
+    Keep(bool),
+    Rename(Option<String>),
     Park,
     Close,
     Restore(Restore),
@@ -128,6 +149,8 @@ pub enum Effect {
         ticket: Ticket,
         record: Record,
     },
+    /// Removes the record of a session that never began, in the same order.
+    Discard(SessionId),
     /// Removes its copy in the vault, its title and its search entries.
     Erase {
         ticket: Ticket,
@@ -162,6 +185,14 @@ pub struct Subject {
     pub own_pid: Option<u32>,
     pub consent: Consent,
     pub purpose: Purpose,
+    /// The texts of a line that the transcript must have.
+    pub last_reply: Vec<String>,
+}
+
+impl Subject {
+    pub fn new(id: SessionId, agent: AgentId, purpose: Purpose) -> Self {
+        Self { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose, last_reply: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,36 +1,33 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::Generation;
-use crate::{Refusal, SessionId};
+use crate::SessionId;
 
-/// The cap on processes. A slot is taken before the spawn and freed after the reap, so no burst
-/// of requests can overshoot it.
-#[derive(Debug)]
+/// The slots in use. One is taken before the spawn and freed after the reap.
+#[derive(Debug, Default)]
 pub(super) struct Pool {
-    cap: usize,
     slots: BTreeMap<Generation, SessionId>,
     last: u64,
+    pub next_start: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PoolUse {
     pub used: usize,
     pub cap: usize,
+    /// Sessions whose work a quit would cut short.
+    pub live: usize,
+    /// Messages that no process has yet.
+    pub waiting: usize,
+    pub memory: u64,
 }
 
 impl Pool {
-    pub(super) fn new(cap: usize) -> Self {
-        Self { cap, slots: BTreeMap::new(), last: 0 }
-    }
-
-    pub(super) fn take(&mut self, id: &SessionId) -> Result<Generation, Refusal> {
-        if self.slots.len() >= self.cap {
-            return Err(Refusal::PoolFull { cap: self.cap });
-        }
+    pub(super) fn take(&mut self, id: &SessionId) -> Generation {
         self.last += 1;
-        let generation = Generation(self.last);
-        self.slots.insert(generation, id.clone());
-        Ok(generation)
+        self.slots.insert(Generation(self.last), id.clone());
+        Generation(self.last)
     }
 
     pub(super) fn release(&mut self, generation: Generation) -> Option<SessionId> {
@@ -45,7 +42,7 @@ impl Pool {
         self.slots.get(&generation)
     }
 
-    pub(super) fn usage(&self) -> PoolUse {
-        PoolUse { used: self.slots.len(), cap: self.cap }
+    pub(super) fn used(&self) -> usize {
+        self.slots.len()
     }
 }

@@ -1,54 +1,96 @@
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::outbox::Message;
 use super::{Caller, Generation};
 use crate::Refusal;
 use crate::agent::Prompt;
 
-/// A session's process, from before its spawn until it is reaped.
+/// A session's process, from before its spawn until it is reaped. Its times are by the clock that is awake.
 #[derive(Debug)]
 pub(super) struct Process {
     pub generation: Generation,
     pub pid: Option<u32>,
     /// Its session has been recorded as running in it.
     pub hosting: bool,
-    pub stopping: bool,
-    /// Why it is being stopped, when nobody asked for that.
-    pub failure: Option<Refusal>,
+    /// Why it is being stopped, if it is.
+    pub ending: Option<Ending>,
+    pub memory: Option<u64>,
+
     pub busy: bool,
     pub background: u32,
     pub prompts: Vec<Prompt>,
     pub asking_since: Option<Timestamp>,
+    /// What shows that the transcript has its latest reply.
+    pub saved: Vec<String>,
+
     /// Messages written to it that it has not accepted yet, oldest first.
-    pub unaccepted: VecDeque<Sender>,
+    pub unaccepted: VecDeque<Message>,
     /// Messages that it has accepted, and not begun on.
     pub held: Vec<String>,
     /// Callers who wait for the turn to end or to need the user.
     pub waiting: Vec<Caller>,
+    pub asks: Vec<Ask>,
+
+    pub probed_at: Duration,
+    pub unanswered_probes: u32,
+    pub fetched_at: Duration,
+    pub progress_at: Duration,
+    pub is_stalled: bool,
+    /// As of the last step.
+    pub was_live: bool,
+    pub was_working: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Sender {
+#[derive(Debug, PartialEq)]
+pub(super) enum Ending {
+    Asked,
+    Unusable(Refusal),
+    /// It counts as a crash.
+    Hung,
+}
+
+/// A caller who waits for the agent to do something.
+#[derive(Debug)]
+pub(super) struct Ask {
     pub caller: Caller,
-    pub wait: bool,
+    pub what: Asked,
+    pub due: Duration,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Asked {
+    Interrupt,
+    StopTask(String),
+    Probe,
 }
 
 impl Process {
-    pub(super) fn new(generation: Generation) -> Self {
+    pub(super) fn new(generation: Generation, now: Duration) -> Self {
         Self {
             generation,
             pid: None,
             hosting: false,
-            stopping: false,
-            failure: None,
+            ending: None,
+            memory: None,
             busy: false,
             background: 0,
             prompts: Vec::new(),
             asking_since: None,
+            saved: Vec::new(),
             unaccepted: VecDeque::new(),
             held: Vec::new(),
             waiting: Vec::new(),
+            asks: Vec::new(),
+            probed_at: now,
+            unanswered_probes: 0,
+            fetched_at: now,
+            progress_at: now,
+            is_stalled: false,
+            was_live: false,
+            was_working: false,
         }
     }
 

@@ -2,132 +2,90 @@
 
 use std::mem;
 
+use super::process::Asked;
 use super::session::News;
-use super::{Context, Session};
-use crate::agent::{AgentEvent, Exit, ExitStatus};
+use super::{Context, Effect, Session};
+use crate::Refusal;
+use crate::agent::{AgentCommand, AgentEvent};
 use crate::conversation::{Role, headline};
-use crate::session::{CloseCause, ParkCause, Record, Rest};
-use crate::{Refusal, SessionId};
+use crate::session::Attention;
 
 impl Session {
     pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
-        let Some(process) = self.process.as_mut().filter(|process| !process.stopping) else { return };
+        let Some(process) = self.process.as_mut().filter(|process| process.ending.is_none()) else { return };
         match event {
             AgentEvent::Ready { pid } => {
-                process.pid = Some(pid);
+                (process.pid, process.unanswered_probes) = (Some(pid), 0);
                 self.ready(cx);
             }
             AgentEvent::Unusable(refusal) => self.give_up_on_process(refusal, cx),
             AgentEvent::Accepted => {
                 process.busy = true;
-                if let Some(sender) = process.unaccepted.pop_front() {
+                if let Some(sender) = process.unaccepted.pop_front().and_then(|message| message.sender) {
                     self.reply_or_wait(sender, cx);
                 }
             }
             AgentEvent::Rejected(cause) => {
-                if let Some(sender) = process.unaccepted.pop_front() {
-                    cx.refuse(sender.caller, Refusal::AgentRefused { cause });
+                if let Some(message) = process.unaccepted.pop_front() {
+                    self.give_one_back(message, &Refusal::AgentRefused { cause }, cx);
                 }
             }
             AgentEvent::Holding(messages) => process.held = messages,
+            AgentEvent::GivenBack(text) => self.record.unsent.push(text),
             AgentEvent::Busy => (process.busy, self.verdict) = (true, None),
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
-            AgentEvent::PermissionMode(mode) => self.remember(cx, |record| record.permission_mode = Some(mode)),
-            AgentEvent::ModelChosen(model) => self.remember(cx, |record| record.model = Some(model)),
+            // An agent does not restore these on a resume.
+            AgentEvent::PermissionMode(mode) => self.record.permission_mode = Some(mode),
+            AgentEvent::ModelChosen(model) => self.record.model = Some(model),
             AgentEvent::Said(entry) if entry.role == Role::Assistant => {
-                self.last_reply = Some(headline(&entry.text));
-                self.remember(cx, |record| record.model = None);
+                (self.last_reply, self.record.model) = (Some(headline(&entry.text)), None);
             }
-            AgentEvent::Said(_)
-            | AgentEvent::Elided
-            | AgentEvent::Streamed(_)
-            | AgentEvent::Named(_)
-            | AgentEvent::Cleared(_) => {}
+            AgentEvent::Saved(texts) => process.saved = texts,
             AgentEvent::Asked(prompt) => {
                 if process.prompts.is_empty() {
-                    process.asking_since = Some(cx.now);
+                    process.asking_since = Some(cx.now.wall);
                 }
                 process.prompts.push(prompt);
                 self.release_waiting(cx);
             }
             AgentEvent::Withdrawn { prompt } => process.prompts.retain(|open| open.id != prompt),
             AgentEvent::TurnFailed(error) => self.report_error(error, cx),
+            AgentEvent::LimitReached(error) => self.news = Some(News::new(Attention::Limit, Some(error), cx)),
             AgentEvent::Quiet { background } => {
                 process.background = background;
+                let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
                 if mem::take(&mut process.busy) && !process.in_turn() {
-                    self.news.get_or_insert(News { at: cx.now, error: None });
+                    self.refusal = None;
+                    self.news =
+                        self.news.take().or((!was_interrupted).then(|| News::new(Attention::Finished, None, cx)));
                 }
                 if !process.in_turn() {
                     self.release_waiting(cx);
                 }
             }
+            AgentEvent::Task { id, news } => self.tasks.learn(id, news),
+            AgentEvent::Probed { has_work } => {
+                process.unanswered_probes = 0;
+                process
+                    .asks
+                    .extract_if(.., |ask| ask.what == Asked::Probe)
+                    .for_each(|ask| cx.done(ask.caller, &self.record.id));
+                self.work_known(if has_work { Err(Refusal::Live) } else { Ok(()) }, cx);
+            }
+            AgentEvent::Memory(bytes) => process.memory = Some(bytes),
+            AgentEvent::Said(_) | AgentEvent::Elided | AgentEvent::Streamed(_) | AgentEvent::Progress => {}
+            AgentEvent::Named(_) | AgentEvent::Cleared(_) => {}
         }
     }
 
-    pub(super) fn exited(&mut self, exit: &Exit, cx: &mut Context) {
-        let Some(process) = self.process.take() else { return };
-        let asked_for = process.stopping && process.failure.is_none();
-        let deliberate = !process.stopping && exit.status == ExitStatus::Code(0);
-        let failure = process.failure.unwrap_or_else(|| Refusal::AgentRefused { cause: exit.to_string() });
-        for sender in process.unaccepted {
-            cx.refuse(sender.caller, failure.clone());
-        }
-        for caller in process.waiting {
-            if deliberate { cx.done(caller, self.id()) } else { cx.refuse(caller, Refusal::TurnCutShort) }
-        }
-        if !process.hosting {
-            return self.fail_start(failure, cx);
-        }
-        if self.stopped(cx) || asked_for || self.is_being_put_to_rest() {
-            return;
-        }
-        self.record.unsent.extend(process.held);
-        if deliberate {
-            (self.record.rest, self.news) = (Rest::closed(cx.now, CloseCause::Exited), None);
-        } else {
-            self.record.rest = Rest::parked(cx.now, ParkCause::Crashed);
-            let error = if process.stopping {
-                failure.to_string()
-            } else {
-                format!("The agent stopped: {exit}. The next message wakes it.")
-            };
-            self.report_error(error, cx);
-        }
-        cx.record(self.record.clone());
-    }
-
-    /// Closes this conversation, and returns the session that goes on in its process.
-    pub(super) fn hand_over(&mut self, id: SessionId, cx: &mut Context) -> Option<Session> {
-        // A process that is about to be stopped stays with the session that will stop it.
-        if self.is_stopping() || self.is_being_put_to_rest() {
-            return None;
-        }
-        self.abort_park_check(cx);
-        let process = self.process.take_if(|process| process.hosting)?;
-        let folder = self.folder().map(ToOwned::to_owned);
-        let rest = Rest::parked(cx.now, ParkCause::Interrupted);
-        let mut heir =
-            Session::new(Record { id, provisional_id: None, title: None, folder, rest, ..self.record.clone() });
-        heir.process = Some(process);
-        (self.record.rest, self.news) = (Rest::closed(cx.now, CloseCause::Cleared), None);
-        cx.record(self.record.clone());
-        cx.record(heir.record.clone());
-        Some(heir)
+    pub(super) fn tell(&self, command: AgentCommand, cx: &mut Context) {
+        cx.effects
+            .extend(self.process.as_ref().map(|process| Effect::Tell { generation: process.generation, command }));
     }
 
     pub(super) fn report_error(&mut self, error: String, cx: &Context) {
-        self.news = Some(News { at: cx.now, error: Some(error) });
-    }
-
-    /// For the choices that an agent does not restore on a resume.
-    fn remember(&mut self, cx: &mut Context, choose: impl FnOnce(&mut Record)) {
-        let mut record = self.record.clone();
-        choose(&mut record);
-        if self.hosting().is_some() && !self.is_being_put_to_rest() && record != self.record {
-            cx.record(record.clone());
-            self.record = record;
-        }
+        self.news = Some(News::new(Attention::Error, Some(error), cx));
     }
 
     fn release_waiting(&mut self, cx: &mut Context) {

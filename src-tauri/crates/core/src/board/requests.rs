@@ -1,39 +1,34 @@
 //! What each request of the user does to a session in each state.
 
-use super::change::{Goal, Message};
-use super::process::Sender;
-use super::{Action, Caller, Context, Effect, NewSession, Purpose, Restore, Session, Subject};
+use super::change::{Goal, Run};
+use super::outbox::Sender;
+use super::process::{Ask, Asked};
+use super::time::ANSWER_WITHIN;
+use super::{Action, Caller, Context, Purpose, Restore, Session, Subject};
 use crate::Refusal;
-use crate::agent::{AgentCommand, Answer, Opening};
-use crate::session::State;
+use crate::agent::{AgentCommand, Answer};
+use crate::session::{CloseCause, ParkCause, State};
 
 impl Session {
-    pub(super) fn begin(&mut self, caller: Caller, new: NewSession, cx: &mut Context) {
-        let message = Some(Message { text: new.text, wait: new.wait });
-        let goal = Goal::Run { folder: Some(new.folder), message, may_start_work: false };
-        self.launch(caller, goal, Opening::New, cx);
-    }
-
     pub(super) fn request(&mut self, caller: Caller, action: Action, cx: &mut Context) {
         match action {
-            Action::Answer { .. } | Action::Acknowledge => self.serve(caller, action, cx),
-            Action::Send { .. } => {
-                self.abort_park_check(cx);
-                self.backlog.push_back((caller, action));
+            Action::Answer { .. } | Action::Interrupt | Action::StopTask(_) | Action::Probe | Action::Acknowledge => {
+                return self.serve(caller, action, cx);
             }
-            Action::Close => {
-                self.call_off_start(cx);
-                self.backlog.push_back((caller, action));
+            Action::Send { .. } | Action::Confirm | Action::Keep(true) => self.abort_check(cx),
+            Action::Restore(_) if self.change.as_ref().is_some_and(|change| change.caller.is_none()) => {
+                self.abort_check(cx)
             }
-            Action::Park | Action::Restore(_) | Action::Release { .. } | Action::Forget => {
-                self.backlog.push_back((caller, action))
-            }
+            Action::Close if !self.is_queued() => self.call_off_start(cx),
+            _ => {}
         }
+        self.backlog.push_back((caller, action));
     }
 
-    /// Requests take turns, so none ever meets a session that is between two states.
+    /// Requests take turns, so none ever meets a session that is between two states. A wait in the
+    /// queue can be long, and counts as being parked.
     pub(super) fn serve_backlog(&mut self, cx: &mut Context) {
-        while self.phase().is_none()
+        while (self.phase().is_none() || self.is_queued())
             && let Some((caller, action)) = self.backlog.pop_front()
         {
             self.serve(caller, action, cx);
@@ -41,59 +36,65 @@ impl Session {
     }
 
     fn serve(&mut self, caller: Caller, action: Action, cx: &mut Context) {
-        if cx.quitting {
-            return cx.refuse(caller, Refusal::Quitting);
+        if let Err(refusal) = self.may(&action, cx) {
+            let is_about_it = matches!(refusal, Refusal::AlreadyOpen { .. });
+            return if is_about_it { self.turn_down(caller, refusal, cx) } else { cx.refuse(caller, refusal) };
         }
-        if self.never_began() {
-            return cx.refuse(caller, Refusal::NeverBegan);
-        }
-        if self.facts.is_forgotten && matches!(action, Action::Restore(_) | Action::Release { .. }) {
-            return cx.refuse(caller, Refusal::Forgotten);
-        }
-        let would_touch_it = match action {
-            Action::Send { .. } | Action::Release { .. } => true,
-            Action::Acknowledge => false,
-            Action::Answer { .. } | Action::Park | Action::Close | Action::Restore(_) | Action::Forget => {
-                self.is_external()
-            }
-        };
-        if let Some(external) = self.external.as_ref().filter(|_| would_touch_it) {
-            return self.turn_down(caller, Refusal::AlreadyOpen { pid: external.pid }, cx);
+        if matches!(action, Action::Park | Action::Close | Action::Release { .. }) {
+            self.call_off_start(cx);
         }
         match (action, self.state()) {
-            (Action::Send { .. } | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
-            (Action::Send { text, wait }, State::Live | State::Idle) => self.send(caller, Message { text, wait }, cx),
-            (Action::Send { text, wait }, State::Parked) => {
-                let goal = Goal::Run { folder: None, message: Some(Message { text, wait }), may_start_work: false };
-                self.prove_for(caller, goal, self.subject(None), cx);
+            (Action::Send { .. } | Action::Confirm | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
+            (Action::Send { text, wait }, _) => self.post(caller, text, wait, cx),
+            (Action::Confirm, _) => self.confirm(caller, cx),
+            (Action::Withdraw, _) => self.withdraw(caller, cx),
+
+            (Action::Park | Action::Release { .. }, State::Live) | (Action::Release { .. }, State::Idle) => {
+                self.turn_down(caller, Refusal::Live, cx);
+            }
+            (Action::Park, State::Idle) => self.park(caller, cx),
+
+            (Action::Close, _) if self.record.is_new => self.discard(caller, cx),
+            (Action::Close, State::Live | State::Idle | State::Parked) => {
+                self.close(Some(caller), CloseCause::User, cx)
             }
 
-            (Action::Park, State::Live) => self.turn_down(caller, Refusal::Live, cx),
-            (Action::Park, State::Idle) => {
-                let subject = Subject { purpose: Purpose::Stop, ..self.subject(None) };
-                self.prove_for(caller, Goal::Park { folder: None }, subject, cx);
+            (Action::Restore(_), _) if self.is_queued() => cx.done(caller, self.id()),
+            (Action::Restore(_) | Action::Release { .. }, _) if self.record.is_new => {
+                self.turn_down(caller, Refusal::NotBegun, cx)
             }
-
-            (Action::Close, State::Live | State::Idle | State::Parked) => self.close(caller, cx),
-
             (Action::Restore(restore), State::Parked | State::Closed) => self.restore(caller, restore, cx),
-
-            (Action::Release { .. }, State::Live | State::Idle) => self.turn_down(caller, Refusal::Live, cx),
             (Action::Release { folder, consent }, State::Parked | State::Closed) => {
-                self.prove_for(caller, Goal::Release, Subject { consent, ..self.subject(folder) }, cx);
+                self.prove_for(Some(caller), Goal::Release, Subject { consent, ..self.subject(folder) }, cx);
             }
 
             (Action::Forget, State::Closed) => self.forget(caller, cx),
             (Action::Forget, State::Live | State::Idle | State::Parked) => cx.refuse(caller, Refusal::NotClosed),
 
-            (Action::Park, State::Parked)
-            | (Action::Close, State::Closed)
-            | (Action::Restore(_), State::Live | State::Idle) => cx.done(caller, self.id()),
+            (Action::Restore(_), State::Live | State::Idle) => {
+                self.last_used = cx.now.awake;
+                cx.done(caller, self.id());
+            }
+            (Action::Park, State::Parked) | (Action::Close, State::Closed) => cx.done(caller, self.id()),
 
             (Action::Answer { prompt, answer, wait }, _) => {
                 if let Err(refusal) = self.answer(Sender { caller, wait }, prompt.as_deref(), answer, cx) {
                     cx.refuse(caller, refusal);
                 }
+            }
+            (Action::Interrupt, _) if !self.in_turn() => cx.done(caller, self.id()),
+            (Action::Interrupt, _) => self.ask(caller, Asked::Interrupt, AgentCommand::Interrupt, cx),
+            (Action::StopTask(id), _) if !self.tasks.is_running(&id) => cx.refuse(caller, Refusal::NoTask),
+            (Action::StopTask(id), _) => self.ask(caller, Asked::StopTask(id.clone()), AgentCommand::StopTask(id), cx),
+            (Action::Probe, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
+
+            (Action::Keep(is_kept), _) => {
+                (self.record.is_kept, self.last_used) = (is_kept, cx.now.awake);
+                self.write_for(caller, cx);
+            }
+            (Action::Rename(name), _) => {
+                self.record.name = name;
+                self.write_for(caller, cx);
             }
             (Action::Acknowledge, _) => {
                 (self.news, self.refusal) = (None, None);
@@ -102,27 +103,42 @@ impl Session {
         }
     }
 
-    fn restore(&mut self, caller: Caller, Restore { folder, parked, consent }: Restore, cx: &mut Context) {
-        let subject = Subject { consent, ..self.subject(folder.clone()) };
-        if parked {
-            self.prove_for(caller, Goal::Park { folder }, Subject { purpose: Purpose::Shelve, ..subject }, cx);
-        } else {
-            let goal = Goal::Run { folder, message: None, may_start_work: consent.start_work };
-            self.prove_for(caller, goal, subject, cx);
+    fn may(&self, action: &Action, cx: &Context) -> Result<(), Refusal> {
+        let would_touch_it = match action {
+            Action::Send { .. } | Action::Confirm | Action::Release { .. } => true,
+            Action::Keep(_) | Action::Rename(_) | Action::Withdraw | Action::Probe | Action::Acknowledge => false,
+            _ => self.is_external(),
+        };
+        match &self.external {
+            _ if cx.quitting => Err(Refusal::Quitting),
+            _ if self.never_began() => Err(Refusal::NeverBegan),
+            _ if self.facts.is_forgotten
+                && matches!(action, Action::Restore(_) | Action::Release { .. } | Action::Rename(_)) =>
+            {
+                Err(Refusal::Forgotten)
+            }
+            Some(external) if would_touch_it => Err(Refusal::AlreadyOpen { pid: external.pid }),
+            _ => Ok(()),
         }
     }
 
-    /// The caller hears back once the agent has accepted the message, so that a client can keep
-    /// the text until then.
-    pub(super) fn send(&mut self, caller: Caller, Message { text, wait }: Message, cx: &mut Context) {
-        let Some(process) = &mut self.process else { return cx.refuse(caller, Refusal::Closed) };
-        process.unaccepted.push_back(Sender { caller, wait });
-        cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Send(text) });
-        (self.news, self.refusal, self.verdict) = (None, None, None);
-        if !self.record.unsent.is_empty() {
-            self.record.unsent.clear();
-            cx.record(self.record.clone());
+    fn restore(&mut self, caller: Caller, Restore { folder, parked, consent }: Restore, cx: &mut Context) {
+        let subject = Subject { consent, ..self.subject(folder.clone()) };
+        if parked {
+            let goal = Goal::Park { folder, cause: ParkCause::User };
+            self.prove_for(Some(caller), goal, Subject { purpose: Purpose::Shelve, ..subject }, cx);
+        } else {
+            self.run(Some(caller), Run { subject: Some(subject), folder, place: None }, cx);
         }
+    }
+
+    /// With no process to ask there is nothing to wait for.
+    fn ask(&mut self, caller: Caller, what: Asked, command: AgentCommand, cx: &mut Context) {
+        let Some(process) = self.process.as_mut().filter(|it| it.hosting && it.ending.is_none()) else {
+            return cx.done(caller, self.id());
+        };
+        process.asks.push(Ask { caller, what, due: cx.now.awake + ANSWER_WITHIN });
+        self.tell(command, cx);
     }
 
     fn answer(&mut self, sender: Sender, named: Option<&str>, answer: Answer, cx: &mut Context) -> Result<(), Refusal> {
@@ -130,7 +146,7 @@ impl Session {
         let index = process.find_prompt(named)?;
         process.prompts[index].accepts(&answer)?;
         let prompt = process.prompts.remove(index).id;
-        cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Answer { prompt, answer } });
+        self.tell(AgentCommand::Answer { prompt, answer }, cx);
         self.reply_or_wait(sender, cx);
         Ok(())
     }
@@ -140,11 +156,5 @@ impl Session {
             Some(process) if wait && process.in_turn() && process.prompts.is_empty() => process.waiting.push(caller),
             _ => cx.done(caller, self.id()),
         }
-    }
-
-    /// Refuses a change of state, and keeps the reason for the card.
-    pub(super) fn turn_down(&mut self, caller: Caller, refusal: Refusal, cx: &mut Context) {
-        self.refusal = Some(refusal.clone());
-        cx.refuse(caller, refusal);
     }
 }

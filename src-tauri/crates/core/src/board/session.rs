@@ -2,23 +2,29 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::change::Change;
 use super::external::External;
+use super::outbox::Message;
 use super::process::Process;
-use super::{Action, Caller, Consent, NewSession, Purpose, Subject};
+use super::{Action, Caller, Context, NewSession, Purpose, Subject, Ticket};
 use crate::agent::{Prompt, PromptKind};
 use crate::conversation::headline;
 use crate::session::{
-    Activity, Attention, CloseCause, Closed, Facts, ParkCause, Parked, Phase, Record, Rest, State, Summary, UNTITLED,
+    Activity, Attention, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED,
 };
+use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
 #[derive(Debug)]
 pub struct Session {
     pub(super) record: Record,
+    /// What the store was last given, if anything.
+    pub(super) written: Option<Record>,
+    pub(super) writing_for: Vec<(Ticket, Caller)>,
     /// A new session, until its record is stored. If it fails to start it leaves no trace.
     pub(super) unborn: bool,
     pub(super) facts: Facts,
@@ -27,18 +33,35 @@ pub struct Session {
     pub(super) refusal: Option<Refusal>,
     pub(super) news: Option<News>,
     pub(super) last_reply: Option<String>,
+    pub(super) tasks: Tasks,
     pub(super) process: Option<Process>,
     pub(super) external: Option<External>,
     pub(super) change: Option<Change>,
     /// Requests that wait for `change` to finish, or for the process to stop.
     pub(super) backlog: VecDeque<(Caller, Action)>,
+    /// Messages that wait for a process.
+    pub(super) outbox: VecDeque<Message>,
+    /// The visible windows that show it.
+    pub(super) viewers: u32,
+    /// These three are by the clock that is awake.
+    pub(super) last_used: Duration,
+    pub(super) crashed_at: Option<Duration>,
+    /// Until then it is not parked or closed automatically, since the last check failed.
+    pub(super) try_again_at: Option<Duration>,
 }
 
 /// An ending that the user has not seen yet.
 #[derive(Debug)]
 pub(super) struct News {
-    pub at: Timestamp,
-    pub error: Option<String>,
+    at: Timestamp,
+    kind: Attention,
+    error: Option<String>,
+}
+
+impl News {
+    pub(super) fn new(kind: Attention, error: Option<String>, cx: &Context) -> Self {
+        Self { at: cx.now.wall, kind, error }
+    }
 }
 
 impl Session {
@@ -51,7 +74,7 @@ impl Session {
     }
 
     pub fn title(&self) -> &str {
-        self.facts.title().or(self.record.title.as_deref()).unwrap_or(UNTITLED)
+        self.record.name.as_deref().or(self.facts.title()).or(self.record.title.as_deref()).unwrap_or(UNTITLED)
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -95,10 +118,6 @@ impl Session {
         self.activity_elsewhere().is_some()
     }
 
-    pub fn phase(&self) -> Option<Phase> {
-        if self.is_stopping() { Some(Phase::Stopping) } else { self.change.as_ref().map(Change::phase) }
-    }
-
     /// When and why it came to rest, unless it is running.
     pub fn rest(&self) -> Option<Rest> {
         matches!(self.state(), State::Parked | State::Closed).then_some(self.record.rest)
@@ -132,8 +151,7 @@ impl Session {
         if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
             return Some((attention, self.external.as_ref()?.since));
         }
-        let news = self.news.as_ref()?;
-        Some((if news.error.is_some() { Attention::Error } else { Attention::Finished }, news.at))
+        self.news.as_ref().map(|news| (news.kind, news.at))
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -159,10 +177,26 @@ impl Session {
         self.facts.last_activity.unwrap_or(at)
     }
 
-    /// Messages that wait for its process to start.
-    pub fn messages_waiting(&self) -> usize {
-        let behind = self.backlog.iter().filter(|(_, action)| matches!(action, Action::Send { .. }));
-        behind.count() + usize::from(self.change.as_ref().is_some_and(Change::carries_message))
+    /// No agent has had it yet, so it has no transcript.
+    pub fn is_new(&self) -> bool {
+        self.record.is_new
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.record.is_kept
+    }
+
+    /// Its turn has had no output for minutes.
+    pub fn is_stalled(&self) -> bool {
+        self.hosting().is_some_and(|process| process.is_stalled)
+    }
+
+    pub fn memory(&self) -> Option<u64> {
+        self.process.as_ref()?.memory
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        self.tasks.all()
     }
 
     /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
@@ -173,18 +207,17 @@ impl Session {
     /// What to prove in order to run it in `folder`, or else in its own.
     pub fn subject(&self, folder: Option<PathBuf>) -> Subject {
         Subject {
-            id: self.id().clone(),
-            agent: self.agent().clone(),
             folder: folder.or_else(|| self.folder().map(Path::to_owned)),
             own_pid: self.process.as_ref().and_then(|process| process.pid),
-            consent: Consent::default(),
-            purpose: Purpose::Run,
+            ..Subject::new(self.id().clone(), self.agent().clone(), Purpose::Run)
         }
     }
 
     pub(super) fn new(record: Record) -> Self {
         Self {
             record,
+            written: None,
+            writing_for: Vec::new(),
             unborn: false,
             facts: Facts::default(),
             spend: Spend::default(),
@@ -192,40 +225,37 @@ impl Session {
             refusal: None,
             news: None,
             last_reply: None,
+            tasks: Tasks::default(),
             process: None,
             external: None,
             change: None,
             backlog: VecDeque::new(),
+            outbox: VecDeque::new(),
+            viewers: 0,
+            last_used: Duration::ZERO,
+            crashed_at: None,
+            try_again_at: None,
         }
+    }
+
+    pub(super) fn from_store(record: Record) -> Self {
+        Self { written: Some(record.clone()), ..Self::new(record) }
     }
 
     pub(super) fn unborn(new: &NewSession, now: Timestamp) -> Self {
         let record = Record {
-            id: new.id.clone(),
-            provisional_id: None,
-            agent: new.agent.clone(),
             title: Some(headline(&new.text)),
+            is_new: true,
             folder: Some(new.folder.clone()),
             permission_mode: new.permission_mode.clone(),
             model: new.model.clone(),
-            unsent: Vec::new(),
-            rest: Rest::parked(now, ParkCause::Interrupted),
+            ..Record::new(new.id.clone(), new.agent.clone(), Rest::parked(now, ParkCause::Interrupted))
         };
         Self { unborn: true, ..Self::new(record) }
     }
 
     pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
-        Self::new(Record {
-            id: id.clone(),
-            provisional_id: None,
-            agent: agent.clone(),
-            title: None,
-            folder: None,
-            permission_mode: None,
-            model: None,
-            unsent: Vec::new(),
-            rest: Rest::closed(now, CloseCause::Found),
-        })
+        Self::new(Record::new(id.clone(), agent.clone(), Rest::closed(now, CloseCause::Found)))
     }
 
     pub(super) fn learn(&mut self, summary: Summary) {
@@ -253,11 +283,15 @@ impl Session {
     }
 
     pub(super) fn is_stopping(&self) -> bool {
-        self.process.as_ref().is_some_and(|process| process.stopping)
+        self.process.as_ref().is_some_and(|process| process.ending.is_some())
     }
 
     pub(super) fn is_active(&self) -> bool {
-        self.process.is_some() || self.change.is_some()
+        self.process.is_some() || self.change.is_some() || !self.writing_for.is_empty()
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.is_active() || self.external.is_some() || matches!(self.record.rest, Rest::Parked(_))
     }
 
     pub(super) fn never_began(&self) -> bool {

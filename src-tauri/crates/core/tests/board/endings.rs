@@ -6,27 +6,131 @@ use smoor_core::agent::{AgentEvent, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{CloseCause, ParkCause, Rest, State};
 
-use crate::world::{World, asked, restore, send};
+use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send};
 
-#[test]
-fn a_crash_parks_with_the_error_withdraws_prompts_and_gives_a_message_back() {
-    let mut world = World::with(State::Live);
-    world.hear("s", asked("p"));
-    let caller = world.ask("s", send("more"));
+fn crash(world: &mut World) {
     world.end(world.generation("s"), ExitStatus::Signal(9));
-    let session = world.session("s");
-    assert_eq!((session.rest(), session.prompts()), (Some(Rest::parked(world.now, ParkCause::Crashed)), &[][..]));
-    assert!(session.error().unwrap().contains("signal 9, saying \"last words\""));
-    assert!(matches!(world.reply(caller), Some(Err(Refusal::AgentRefused { .. }))));
+}
+
+/// It has crashed once, and has been reopened.
+fn reopened() -> World {
+    let mut world = World::with(State::Idle);
+    crash(&mut world);
+    world.settle();
+    world
+}
+
+#[track_caller]
+fn assert_parked_with_the_error(world: &World) {
+    assert!(matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Crashed));
+    assert_eq!(
+        (world.state("s"), world.session("s").error().is_some(), world.processes.len()),
+        (State::Parked, true, 0)
+    );
 }
 
 #[test]
-fn an_agent_that_exits_with_zero_unasked_is_closed() {
+fn a_crash_is_reopened_once_with_its_cause_and_no_message_is_sent_again() {
+    let mut world = World::with(State::Live);
+    world.hear("s", asked("p"));
+    let caller = world.ask("s", send("more"));
+    crash(&mut world);
+    assert!(matches!(world.reply(caller), Some(Err(Refusal::AgentRefused { .. }))));
+    world.settle();
+    assert_eq!(
+        (world.state("s"), world.session("s").prompts(), &world.process("s").told[..]),
+        (State::Idle, &[][..], &[][..])
+    );
+    assert!(world.session("s").error().unwrap().contains("signal 9, saying \"last words\""));
+}
+
+#[test]
+fn a_crashed_session_gets_its_own_slot_back_before_the_queue_does() {
+    let mut world = World::new(1);
+    world.start("s");
+    world.start("waiting");
+    world.settle();
+    crash(&mut world);
+    world.prove(Ok(smoor_core::Whole::default()));
+    assert_eq!(world.process("s").launch.id.as_str(), "s");
+}
+
+#[test]
+fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
+    let mut world = reopened();
+    world.pass(std::time::Duration::from_secs(61));
+    crash(&mut world);
+    world.settle();
+    assert_eq!(world.state("s"), State::Idle);
+    crash(&mut world);
+    world.settle();
+    assert!(matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Crashed));
+    assert_eq!((world.session("s").title(), world.session("s").error().is_some()), ("first", true));
+}
+
+#[test]
+fn a_second_crash_only_parks_one_that_is_kept_unprovable_or_cannot_be_recorded() {
+    let mut kept = reopened();
+    kept.perform("s", Action::Keep(true)).unwrap();
+    crash(&mut kept);
+
+    let mut unprovable = reopened();
+    crash(&mut unprovable);
+    unprovable.prove(Err(OPEN_ELSEWHERE));
+
+    let mut unrecorded = reopened();
+    crash(&mut unrecorded);
+    unrecorded.write(Ok(()));
+    unrecorded.prove(Ok(smoor_core::Whole::default()));
+    (0..2).for_each(|_| unrecorded.write(Err(disk_full())));
+
+    for mut world in [kept, unprovable, unrecorded] {
+        world.settle();
+        assert_parked_with_the_error(&world);
+    }
+}
+
+#[test]
+fn a_reopen_that_is_refused_leaves_it_parked() {
+    let mut by_proof = World::with(State::Idle);
+    crash(&mut by_proof);
+    by_proof.prove(Err(OPEN_ELSEWHERE));
+
+    let mut by_agent = World::with(State::Idle);
+    crash(&mut by_agent);
+    by_agent.prove(Ok(smoor_core::Whole::default()));
+    crash(&mut by_agent);
+
+    for mut world in [by_proof, by_agent] {
+        world.settle();
+        assert_parked_with_the_error(&world);
+        assert!(world.session("s").refusal().is_some());
+    }
+}
+
+#[test]
+fn a_closed_row_that_cannot_be_written_is_tried_once_more() {
+    for (second, state) in [(Ok(()), State::Closed), (Err(disk_full()), State::Idle)] {
+        let mut world = World::with(State::Idle);
+        let caller = world.ask("s", Action::Close);
+        world.write(Err(disk_full()));
+        world.write(second.clone());
+        world.settle();
+        assert_eq!(
+            (world.reply(caller), world.state("s"), world.session("s").refusal()),
+            (Some(second.clone()), state, second.err().as_ref())
+        );
+    }
+}
+
+#[test]
+fn an_agent_that_exits_with_zero_unasked_is_closed_with_a_warning_if_it_cannot_come_back() {
     let mut world = World::with(State::Idle);
     world.end(world.generation("s"), ExitStatus::Code(0));
-    assert_eq!(world.session("s").rest(), Some(Rest::closed(world.now, CloseCause::Exited)));
-    world.settle();
-    assert_eq!(world.stored_state("s"), State::Closed);
+    let closed = Rest::closed(world.now, CloseCause::Exited);
+    world.write(Ok(()));
+    world.prove(Err(OPEN_ELSEWHERE));
+    assert_eq!((world.store[&"s".into()].rest, world.session("s").verdict().unwrap().restorable), (closed, false));
 }
 
 #[test]

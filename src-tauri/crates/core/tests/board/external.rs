@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use smoor_core::Spend;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, CloseCause, Facts, Holder, Rest, Sign, State, Summary};
+use smoor_core::session::{Activity, Attention, CloseCause, Departure, Facts, Holder, Rest, Sign, State, Summary};
 
 use crate::world::{OPEN_ELSEWHERE, World, restore, send};
 
@@ -83,4 +83,34 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
         world.state("s")
     });
     assert_eq!(states, [State::Idle, State::Live]);
+}
+
+#[test]
+fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
+    let cases = [
+        (&[Activity::Idle][..], true, false, CloseCause::Lost),
+        (&[Activity::Busy], false, true, CloseCause::Lost),
+        (&[Activity::Busy, Activity::Idle], false, true, CloseCause::Lost),
+        (&[Activity::Busy], false, false, CloseCause::Exited),
+        (&[Activity::Idle], false, true, CloseCause::Exited),
+        (&[], true, false, CloseCause::Lost),
+    ];
+    for (activities, was_cut_off, lacks_reply, cause) in cases {
+        let mut world = World::new(1);
+        world.find("s");
+        activities.iter().for_each(|activity| open(&mut world, *activity));
+        world.step(Input::Departed(Departure { session: "s".into(), was_cut_off, lacks_reply }));
+        let expected = Rest::closed(world.now, cause);
+        world.step(Input::OpenElsewhere(Vec::new()));
+        assert_eq!(world.session("s").rest(), Some(expected), "{activities:?}");
+    }
+}
+
+#[test]
+fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
+    let mut world = World::with(State::Closed);
+    let caller = world.ask("s", restore());
+    open(&mut world, Activity::Idle);
+    world.settle();
+    assert_eq!((world.reply(caller), world.processes.len()), (Some(Err(OPEN_ELSEWHERE)), 0));
 }

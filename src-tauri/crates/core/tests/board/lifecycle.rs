@@ -165,26 +165,6 @@ fn a_verdict_is_forgotten_when_the_transcript_changes() {
 }
 
 #[test]
-fn a_slot_is_taken_before_the_spawn_and_freed_after_the_reap() {
-    let mut world = World::new(1);
-    world.find("past");
-    world.start("s");
-    let full = Refusal::PoolFull { cap: 1 };
-    let second = world.start("second");
-    assert_eq!(world.reply(second), Some(Err(full.clone())));
-
-    world.settle();
-    world.ask("s", Action::Close);
-    world.write(Ok(()));
-    let early = world.ask("past", restore());
-    world.prove(Ok(Whole::default()));
-    assert_eq!(world.reply(early), Some(Err(full)));
-
-    world.settle();
-    assert_eq!(world.perform("past", restore()), Ok(()));
-}
-
-#[test]
 fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
     let mut world = World::with(State::Parked);
     let wake = world.ask("s", send("hello"));

@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod clocks;
 mod endings;
 mod external;
 mod invariants;
 mod lifecycle;
+mod pool;
 mod restoring;
 mod turns;
 mod world;

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Opening};
-use smoor_core::board::{Action, Board, Consent, Input, Purpose, Restore};
+use smoor_core::board::{Action, Consent, Input, Purpose, Restore};
 use smoor_core::session::State;
 use smoor_core::{Offers, Refusal, Verdict, Whole};
 
@@ -75,6 +75,6 @@ fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_r
     assert_eq!(world.replies[&caller], Ok("own".into()));
     world.perform("provisional", Action::Close).unwrap();
 
-    let restarted = Board::new(1, world.store.values().cloned().collect());
+    let restarted = world.restarted(1).board;
     assert_eq!((restarted.beginning_with("prov"), restarted.sessions().count()), (vec![&"own".into()], 1));
 }

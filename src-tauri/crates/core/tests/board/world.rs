@@ -1,18 +1,20 @@
 //! Stands where the engine does, and lets a test decide when and how each effect ends.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt, PromptKind};
 use smoor_core::board::{
-    Action, Board, Caller, Effect, Generation, Input, NewSession, Restore, Session, Subject, Ticket,
+    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session, Subject, Ticket,
 };
-use smoor_core::session::{Facts, Record, State, Summary};
+use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
 use smoor_core::{Refusal, SessionId, Spend, Whole};
 
 pub(crate) struct World {
     pub board: Board,
     pub now: Timestamp,
+    pub awake: Duration,
     pub proofs: VecDeque<(Ticket, Subject)>,
     pub writes: VecDeque<(Ticket, Record)>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
@@ -20,6 +22,12 @@ pub(crate) struct World {
     pub processes: BTreeMap<Generation, Process>,
     pub replies: BTreeMap<Caller, Result<SessionId, Refusal>>,
     pub callers: u64,
+    /// Every message that any process was given.
+    pub sent: Vec<String>,
+    /// Every message that was ever stored as not sent.
+    pub ever_unsent: Vec<String>,
+    /// The sessions that were closed, or had their messages withdrawn.
+    pub dropping: Vec<SessionId>,
 }
 
 #[derive(Debug)]
@@ -29,13 +37,19 @@ pub(crate) struct Process {
     pub stopping: bool,
     pub told: Vec<AgentCommand>,
     pub unaccepted: usize,
+    /// Those that it has yet to answer.
+    pub probes: usize,
 }
 
 impl World {
     pub(crate) fn new(cap: usize) -> Self {
         Self {
-            board: Board::new(cap, Vec::new()),
+            board: Board::new(Limits { max_processes: cap, ..Limits::default() }, Vec::new()),
             now: Timestamp::UNIX_EPOCH,
+            awake: Duration::ZERO,
+            sent: Vec::new(),
+            ever_unsent: Vec::new(),
+            dropping: Vec::new(),
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
             erasures: VecDeque::new(),
@@ -66,20 +80,33 @@ impl World {
     /// Each step is a second after the one before.
     pub(crate) fn step(&mut self, input: Input) {
         self.now += SignedDuration::from_secs(1);
-        for effect in self.board.step(input, self.now) {
+        self.awake += Duration::from_secs(1);
+        for effect in self.board.step(input, self.clocks()) {
             match effect {
                 Effect::Prove { ticket, subject } => self.proofs.push_back((ticket, subject)),
                 Effect::Record { ticket, record } => self.writes.push_back((ticket, record)),
                 Effect::Erase { ticket, id } => self.erasures.push_back((ticket, id)),
+                Effect::Discard(id) => {
+                    self.writes.retain(|(_, record)| record.id != id);
+                    self.store.remove(&id);
+                }
                 Effect::Launch { generation, launch } => {
-                    let process = Process { launch, ready: false, stopping: false, told: Vec::new(), unaccepted: 0 };
+                    let process =
+                        Process { launch, ready: false, stopping: false, told: Vec::new(), unaccepted: 0, probes: 0 };
                     assert!(self.processes.insert(generation, process).is_none(), "a generation was used again");
                 }
                 Effect::Tell { generation, command } => {
                     let process = self.processes.get_mut(&generation).unwrap();
                     assert!(process.ready && !process.stopping, "{command:?} went to {process:?}");
                     process.unaccepted += usize::from(matches!(command, AgentCommand::Send(_)));
-                    process.told.push(command);
+                    match command {
+                        AgentCommand::Probe => process.probes += 1,
+                        AgentCommand::Send(ref text) => {
+                            self.sent.push(text.clone());
+                            process.told.push(command);
+                        }
+                        command => process.told.push(command),
+                    }
                 }
                 Effect::Stop { generation } => self.processes.get_mut(&generation).unwrap().stopping = true,
                 Effect::Reply { caller, outcome } => {
@@ -90,20 +117,66 @@ impl World {
         }
     }
 
+    pub(crate) fn clocks(&self) -> Now {
+        Now { wall: self.now, awake: self.awake }
+    }
+
+    /// Up to the next deadline and no further than `end`. False once `end` is reached.
+    pub(crate) fn tick_before(&mut self, end: Duration) -> bool {
+        let next = self.board.deadline(self.clocks()).filter(|at| *at <= end && self.awake < end);
+        let wait = next.unwrap_or(end).saturating_sub(self.awake + Duration::from_secs(next.is_some().into()));
+        (self.now, self.awake) = (self.now + wait, self.awake + wait);
+        next.inspect(|_| self.step(Input::Tick)).is_some()
+    }
+
+    /// With all effects succeeding, and every probe answered.
+    pub(crate) fn pass(&mut self, time: Duration) {
+        let end = self.awake + time;
+        while self.tick_before(end) {
+            self.settle();
+        }
+    }
+
+    /// With no effect coming to anything.
+    pub(crate) fn pass_in_silence(&mut self, time: Duration) {
+        let end = self.awake + time;
+        while self.tick_before(end) {}
+    }
+
+    /// As after a kill.
+    pub(crate) fn restarted(&self, cap: usize) -> Self {
+        let board =
+            Board::new(Limits { max_processes: cap, ..Limits::default() }, self.store.values().cloned().collect());
+        Self { board, now: self.now, store: self.store.clone(), ..Self::new(cap) }
+    }
+
     pub(crate) fn find(&mut self, id: &str) {
         let facts = Facts { folder: Some("/shop".into()), begun: true, ..Facts::default() };
         let (id, agent, changed_at) = (id.into(), "agent".into(), Some(self.now + SignedDuration::from_secs(1)));
         self.step(Input::Found(vec![Summary { id, agent, facts, spend: Spend::default(), changed_at }]));
     }
 
+    /// Starts sessions, and lets each finish its first turn.
+    pub(crate) fn idle(&mut self, ids: &[&str]) {
+        for id in ids {
+            self.start(id);
+            self.settle();
+            self.hear(id, QUIET);
+        }
+    }
+
     pub(crate) fn start(&mut self, id: &str) -> Caller {
+        self.start_saying(id, "first")
+    }
+
+    pub(crate) fn start_saying(&mut self, id: &str, text: &str) -> Caller {
         let new = NewSession {
             id: id.into(),
             agent: "agent".into(),
             folder: "/shop".into(),
             model: None,
             permission_mode: None,
-            text: "first".into(),
+            text: text.into(),
             wait: false,
         };
         let caller = self.caller();
@@ -134,7 +207,13 @@ impl World {
             } else if let Some((ticket, id)) = self.erasures.pop_front() {
                 self.step(Input::Erased { id, ticket, outcome: Ok(()) });
             } else if !self.processes.keys().copied().collect::<Vec<_>>().into_iter().any(|it| self.advance(it)) {
-                return;
+                let is_starting = |it: &Session| matches!(it.phase(), Some(Phase::Starting | Phase::Queued));
+                let is_soon =
+                    self.board.deadline(self.clocks()).is_some_and(|at| at <= self.awake + Duration::from_secs(1));
+                if !(is_soon && self.board.sessions().any(is_starting)) {
+                    return;
+                }
+                self.step(Input::Tick);
             }
         }
     }
@@ -150,6 +229,9 @@ impl World {
         } else if process.unaccepted > 0 {
             process.unaccepted -= 1;
             self.step(Input::Heard { generation, event: AgentEvent::Accepted });
+        } else if process.probes > 0 {
+            process.probes -= 1;
+            self.step(Input::Heard { generation, event: AgentEvent::Probed { has_work: false } });
         } else {
             return false;
         }
@@ -164,10 +246,17 @@ impl World {
     pub(crate) fn write(&mut self, outcome: Result<(), Refusal>) {
         let (ticket, record) = self.writes.pop_front().expect("no write was asked for");
         let id = record.id.clone();
+        let is_a_park = matches!(record.rest, Rest::Parked(it) if matches!(it.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
         if outcome.is_ok() {
+            self.ever_unsent.extend(record.unsent.clone());
             self.store.insert(id.clone(), record);
         }
-        self.step(Input::Recorded { id, ticket, outcome });
+        let running = |world: &Self| {
+            world.processes.iter().any(|(it, process)| !process.stopping && world.board.host_of(*it) == Some(&id))
+        };
+        let must_stay = is_a_park && running(self) && self.board.get(&id).is_some_and(|it| it.state() == State::Live);
+        self.step(Input::Recorded { id: id.clone(), ticket, outcome });
+        assert!(!must_stay || running(self), "a live session was parked");
     }
 
     pub(crate) fn hear(&mut self, id: &str, event: AgentEvent) {
@@ -202,7 +291,7 @@ impl World {
 
     /// The state in which a restart would find it.
     pub(crate) fn stored_state(&self, id: &str) -> State {
-        Board::new(1, self.store.values().cloned().collect()).get(&id.into()).unwrap().state()
+        Board::new(Limits::default(), self.store.values().cloned().collect()).get(&id.into()).unwrap().state()
     }
 
     fn caller(&mut self) -> Caller {

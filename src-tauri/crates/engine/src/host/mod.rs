@@ -1,7 +1,7 @@
 //! One hosted process, from its spawn until nothing of it is left.
 
+pub(crate) mod family;
 mod pipes;
-mod stop;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -11,17 +11,23 @@ use std::time::Duration;
 use smoor_agents::{Codec, Translation};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
-use smoor_core::board::{Consent, Generation, Input, Purpose, Subject};
-use smoor_history::History;
+use smoor_core::board::{Generation, Input, Purpose, Subject};
+use smoor_core::conversation::headline;
+use smoor_history::{History, unless_it_panics};
+use smoor_store::Store;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout};
 
-use self::pipes::{LAST_WORDS, Pipes};
+use self::pipes::{LAST_WORDS, Pipes, Trouble};
 use crate::actor::Inbox;
 
-/// Generous, since the user's own start-up hooks run within it.
-const START_LIMIT: Duration = Duration::from_secs(90);
+/// A wrapper or a debugger can print a few lines of its own. So many in a row are no protocol.
+const STRAY_LINES: usize = 100;
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+/// While nothing happens. The system has to walk all of a process's pages for it.
+const MEASURE_EVERY: Duration = Duration::from_mins(5);
 
 /// Dropping this stops the process. Either way the actor gets exactly one `Exited`.
 pub(crate) struct Host {
@@ -32,14 +38,33 @@ struct Task {
     generation: Generation,
     launch: Launch,
     history: History,
+    store: Store,
     inbox: Inbox,
+    child: smoor_store::Child,
     ready: bool,
+    stray_lines: usize,
+    progress_at: Option<Instant>,
+    /// `None` once its memory is likely to have changed.
+    measured_at: Option<Instant>,
 }
 
 impl Host {
-    pub(crate) fn spawn(generation: Generation, launch: Launch, history: History, inbox: Inbox) -> Self {
+    pub(crate) fn spawn(generation: Generation, launch: Launch, history: History, store: Store, inbox: Inbox) -> Self {
         let (commands, receiver) = mpsc::unbounded_channel();
-        tokio::spawn(Task { generation, launch, history, inbox, ready: false }.run(receiver));
+        let child = family::expected();
+        let task = Task {
+            generation,
+            launch,
+            history,
+            store,
+            inbox,
+            child,
+            ready: false,
+            stray_lines: 0,
+            progress_at: None,
+            measured_at: None,
+        };
+        tokio::spawn(task.run(receiver));
         Self { commands }
     }
 
@@ -50,26 +75,41 @@ impl Host {
 
 impl Task {
     async fn run(mut self, commands: mpsc::UnboundedReceiver<AgentCommand>) {
-        let exit = match self.start().await {
-            Ok((child, codec)) => self.host(child, codec, commands).await,
+        let hosting = async {
+            let (child, codec) = self.start().await?;
+            Ok(self.host(child, codec, commands).await)
+        };
+        let outcome =
+            unless_it_panics(hosting).await.unwrap_or_else(|| Err(refused("Smoor's codec has a bug".to_owned())));
+        let exit = match outcome {
+            Ok(exit) => exit,
             Err(refusal) => {
                 self.report(AgentEvent::Unusable(refusal));
+                self.end_family().await;
                 Exit { status: ExitStatus::Unknown, stderr: String::new() }
             }
         };
+        if let Err(error) = self.store.remove_child(&self.child).await {
+            tracing::warn!(%error, "a process that has ended is still on record");
+        }
         if self.ready {
-            self.remember_transcript().await;
+            unless_it_panics(self.remember_transcript()).await;
         }
         self.inbox.input(Input::Exited { generation: self.generation, exit });
     }
 
-    async fn start(&self) -> Result<(Child, Box<dyn Codec>), Refusal> {
+    /// It is on record before it exists, so that no kill of Smoor can leave it unknown.
+    async fn start(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
         let (command, codec) = self.history.host(self.launch.clone()).await?;
         let mut command = Command::from(command);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).env(&self.child.marker, "1");
         // In a group of its own, a Ctrl-C meant for Smoor cannot end it before it is parked.
         command.process_group(0).kill_on_drop(true);
+        let not_recorded = |error: smoor_store::StoreError| Refusal::NotRecorded { cause: error.to_string() };
+        self.store.save_child(&self.child).await.map_err(not_recorded)?;
         let child = command.spawn().map_err(|error| refused(format!("it could not be started ({error})")))?;
+        self.child = family::spawned(self.child.clone(), child.id());
+        self.store.save_child(&self.child).await.map_err(not_recorded)?;
         Ok((child, codec))
     }
 
@@ -82,33 +122,69 @@ impl Task {
         let mut pipes = Pipes::take(&mut child);
         let mut out = Translation::default();
         codec.open(child.id().unwrap_or_default(), &mut out);
-        let mut start_limit = Box::pin(sleep(START_LIMIT));
-        let status = loop {
+        loop {
             self.deliver(&mut out, &pipes).await;
             tokio::select! {
                 line = pipes.line() => match line {
-                    Ok(line) => codec.decode(&line, &mut out),
-                    Err(error) => self.report(AgentEvent::Unusable(refused(format!("its output failed ({error})")))),
+                    Ok(line) => self.decode(&line, &mut *codec, &mut out),
+                    Err(Trouble::Output(cause)) => out.events.push(AgentEvent::Unusable(refused(cause))),
+                    // An agent that has just ended cannot be written to either, and its exit says more.
+                    Err(Trouble::Input) if timeout(LAST_WORDS, child.wait()).await.is_ok() => {}
+                    Err(Trouble::Input) => out.events.push(AgentEvent::Unusable(refused("it has closed its input".to_owned()))),
                 },
                 command = commands.recv() => match command {
                     Some(command) => codec.encode(command, &mut out),
-                    None => break pipes.discarding_output(stop::stop(&mut child)).await,
+                    None => break,
                 },
-                () = &mut start_limit, if !self.ready => {
-                    let cause = format!("it did not answer within {} s", START_LIMIT.as_secs());
-                    self.report(AgentEvent::Unusable(refused(cause)));
-                    break pipes.discarding_output(stop::stop(&mut child)).await;
-                }
-                status = child.wait() => {
-                    while let Ok(Some(Ok(line))) = timeout(LAST_WORDS, pipes.line_or_end()).await {
-                        codec.decode(&line, &mut out);
-                    }
+                _ = child.wait() => {
+                    let last_words = async {
+                        while let Some(line) = pipes.line_or_end().await {
+                            codec.decode(&line, &mut out);
+                        }
+                    };
+                    timeout(LAST_WORDS, last_words).await.ok();
                     self.deliver(&mut out, &pipes).await;
-                    break status;
+                    break;
                 }
             }
-        };
-        Exit { status: exit_status(status), stderr: pipes.stderr().await }
+        }
+        pipes.discarding_output(self.end_family()).await;
+        Exit { status: exit_status(child.wait().await), stderr: pipes.stderr().await }
+    }
+
+    fn decode(&mut self, line: &[u8], codec: &mut dyn Codec, out: &mut Translation) {
+        let is_stray = !(line.trim_ascii().starts_with(b"{") && line.trim_ascii().ends_with(b"}"));
+        self.stray_lines = if is_stray { self.stray_lines + 1 } else { 0 };
+        if self.stray_lines == STRAY_LINES {
+            let sample = headline(&String::from_utf8_lossy(&line[..line.len().min(400)]));
+            out.events.push(AgentEvent::Unusable(refused(format!(
+                "it prints something other than its protocol, such as \"{sample}\""
+            ))));
+        } else if !is_stray {
+            codec.decode(line, out);
+            // An answer to a probe shows that it lives, and not that its turn gets anywhere.
+            if !out.is_only_an_answer && self.progress_at.is_none_or(|at| at.elapsed() > PROGRESS_EVERY) {
+                self.progress_at = Some(Instant::now());
+                self.report(AgentEvent::Progress);
+            }
+            out.is_only_an_answer = false;
+        }
+    }
+
+    async fn end_family(&self) {
+        let child = self.child.clone();
+        spawn_blocking(move || family::end(&child)).await.ok();
+    }
+
+    fn measure(&mut self) {
+        if let Some(pid) = self.child.pid.filter(|_| self.measured_at.is_none_or(|at| at.elapsed() > MEASURE_EVERY)) {
+            self.measured_at = Some(Instant::now());
+            let (inbox, generation) = (self.inbox.clone(), self.generation);
+            spawn_blocking(move || {
+                family::memory(pid)
+                    .map(|bytes| inbox.input(Input::Heard { generation, event: AgentEvent::Memory(bytes) }))
+            });
+        }
     }
 
     async fn deliver(&mut self, out: &mut Translation, pipes: &Pipes) {
@@ -120,6 +196,8 @@ impl Task {
                     Ok(()) => self.ready = true,
                     Err(refusal) => event = AgentEvent::Unusable(refusal),
                 },
+                AgentEvent::Busy => self.measured_at = None,
+                AgentEvent::Quiet { .. } | AgentEvent::Probed { .. } => self.measure(),
                 AgentEvent::Named(id) => self.launch.id = id.clone(),
                 AgentEvent::Cleared(id) => {
                     self.remember_transcript().await;
@@ -135,8 +213,7 @@ impl Task {
     /// up to date. If that is not whole, the last good fingerprint stays, and the next proof gives the reason.
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
-        let subject =
-            Subject { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose: Purpose::Stop };
+        let subject = Subject::new(id, agent, Purpose::Stop);
         if let Err(refusal) = self.history.prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }

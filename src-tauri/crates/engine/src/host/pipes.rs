@@ -24,9 +24,14 @@ pub(super) struct Pipes {
     stderr: watch::Receiver<VecDeque<u8>>,
     stderr_reader: AbortOnDropHandle<()>,
     _stdin_writer: AbortOnDropHandle<()>,
+    is_reading: bool,
+    is_writing: bool,
 }
 
-type Line = Result<Bytes, AnyDelimiterCodecError>;
+pub(super) enum Trouble {
+    Input,
+    Output(String),
+}
 
 impl Pipes {
     pub(super) fn take(child: &mut Child) -> Self {
@@ -43,34 +48,53 @@ impl Pipes {
             stderr: tail_so_far,
             stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(stderr, tail))),
             _stdin_writer: AbortOnDropHandle::new(tokio::spawn(write_lines(stdin, to_write))),
+            is_reading: true,
+            is_writing: true,
         }
     }
 
-    /// A write fails only when the process has gone, which its exit reports.
+    /// A failure comes as a [`Trouble`].
     pub(super) fn write(&self, line: String) {
         self.stdin.send(line + "\n").ok();
     }
 
-    /// The next line of stdout. Past its end this never resolves.
-    pub(super) async fn line(&mut self) -> Line {
-        match self.line_or_end().await {
-            Some(line) => line,
-            None => pending().await,
+    /// The next line of stdout. Past its end only a trouble can come, and each comes once.
+    pub(super) async fn line(&mut self) -> Result<Bytes, Trouble> {
+        loop {
+            tokio::select! {
+                line = self.stdout.next(), if self.is_reading => match line {
+                    Some(Ok(line)) => return Ok(line),
+                    Some(Err(error)) => {
+                        self.is_reading = false;
+                        return Err(Trouble::Output(match error {
+                            AnyDelimiterCodecError::MaxChunkLengthExceeded => format!("it printed a line of over {} MB", MAX_LINE_BYTES >> 20),
+                            AnyDelimiterCodecError::Io(error) => format!("its output cannot be read ({error})"),
+                        }));
+                    }
+                    None => self.is_reading = false,
+                },
+                () = self.stdin.closed(), if self.is_writing => {
+                    self.is_writing = false;
+                    return Err(Trouble::Input);
+                }
+                else => pending().await,
+            }
         }
     }
 
-    pub(super) async fn line_or_end(&mut self) -> Option<Line> {
-        self.stdout.next().await
+    pub(super) async fn line_or_end(&mut self) -> Option<Bytes> {
+        self.stdout.next().await?.ok()
     }
 
     /// A child whose output is not read can block on it, and so fail to exit.
     pub(super) async fn discarding_output<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let mut work = Box::pin(work);
-        loop {
-            tokio::select! {
-                done = &mut work => return done,
-                _ = self.line() => {}
-            }
+        let discard = async {
+            tokio::io::copy(self.stdout.get_mut(), &mut tokio::io::sink()).await.ok();
+            pending().await
+        };
+        tokio::select! {
+            done = work => done,
+            never = discard => never,
         }
     }
 

@@ -6,11 +6,14 @@ mod witness;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use smoor_agents::has_line_with;
 use smoor_core::board::{Consent, Purpose, Subject};
 use smoor_core::{Refusal, SessionId, Verdict, Whole};
 use smoor_store::{Proved, Ruling, StoreError};
+use tokio::time::sleep;
 
 pub(crate) use self::choose::Choice;
 pub(crate) use self::judge::Judged;
@@ -19,6 +22,8 @@ use self::choose::changed_in;
 use crate::source::Source;
 use crate::{History, blocking};
 
+/// The milliseconds to wait before each.
+const LOOKS_FOR_A_REPLY: [u64; 7] = [0, 50, 100, 200, 400, 800, 1600];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl History {
@@ -80,6 +85,7 @@ impl History {
         if is_stop {
             self.note_hosted(&id).await.map_err(not_recorded)?;
         }
+        let has_last_reply = self.has_last_reply(&subject).await;
         let choice = self.examine(subject).await?;
         let (choice, mut proved) = blocking(move || {
             // A vault that cannot be written holds nothing up, and the deep pass reports it.
@@ -93,7 +99,23 @@ impl History {
         // A refusal of a stop has not looked for remedies.
         proved.ruling.take_if(|ruling| is_stop && !ruling.verdict.restorable);
         self.store.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        Ok(choice.outcome?.whole)
+        choice.outcome.and_then(|judged| if has_last_reply { Ok(judged.whole) } else { Err(Refusal::ReplyNotSaved) })
+    }
+
+    /// An agent writes its transcript a moment after it speaks, so this looks more than once.
+    async fn has_last_reply(&self, subject: &Subject) -> bool {
+        for delay in LOOKS_FOR_A_REPLY.into_iter().filter(|_| !subject.last_reply.is_empty()) {
+            sleep(Duration::from_millis(delay)).await;
+            let (history, subject) = (self.clone(), subject.clone());
+            let look = move || {
+                let mut text = history.the_transcript(&subject.agent, &subject.id).ok()?.open().ok()?;
+                has_line_with(&mut text, &subject.last_reply).ok()
+            };
+            if blocking(look).await == Some(true) {
+                return true;
+            }
+        }
+        subject.last_reply.is_empty()
     }
 
     pub(crate) async fn examine(&self, subject: Subject) -> Result<Choice, Refusal> {

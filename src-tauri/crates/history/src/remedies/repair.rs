@@ -45,8 +45,7 @@ impl History {
             return Ok(Some(copy));
         }
 
-        let title =
-            format!("{} (repaired)", self.books().facts_of(&subject.id).and_then(|it| it.title()).unwrap_or(UNTITLED));
+        let title = format!("{} (repaired)", self.books().title_of(&subject.id).unwrap_or(UNTITLED));
         let names = Renaming { original: subject.id.clone(), copy: copy.clone(), title };
         let repair = || {
             let text = repairer.repair(&mut damaged.open()?, &names)?;

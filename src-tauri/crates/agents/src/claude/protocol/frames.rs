@@ -18,6 +18,11 @@ pub(super) enum Frame {
     },
     Assistant {
         parent_tool_use_id: Option<String>,
+        uuid: Option<String>,
+        #[serde(default)]
+        aborted: bool,
+        #[serde(default)]
+        message: Value,
     },
     User {
         parent_tool_use_id: Option<String>,
@@ -53,7 +58,18 @@ pub(super) enum System {
     SessionStateChanged {
         state: String,
     },
-    BackgroundTasksChanged,
+    BackgroundTasksChanged {
+        #[serde(default)]
+        tasks: Vec<Listed>,
+    },
+    TaskStarted {
+        task_id: String,
+        tool_use_id: Option<String>,
+    },
+    TaskNotification {
+        task_id: String,
+        status: String,
+    },
     CompactBoundary,
     ApiRetry {
         uuid: String,
@@ -63,6 +79,13 @@ pub(super) enum System {
     },
     #[serde(other)]
     Other,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Listed {
+    pub task_id: String,
+    #[serde(default)]
+    pub description: String,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +103,8 @@ pub(super) struct Delta {
 pub(super) struct TurnResult {
     pub is_error: bool,
     pub result: Option<String>,
+    pub terminal_reason: Option<String>,
+    pub api_error_status: Option<u16>,
     #[serde(default)]
     pub errors: Vec<String>,
 }
@@ -127,6 +152,8 @@ pub(super) struct Account {
 pub(super) struct Work {
     pub background_tasks: u32,
     pub session_crons: u32,
+    #[serde(default)]
+    pub busy: bool,
 }
 
 impl Account {

@@ -2,6 +2,7 @@
 
 mod frames;
 mod prompts;
+mod tasks;
 
 use std::collections::HashMap;
 use std::mem;
@@ -10,12 +11,16 @@ use serde_json::{Value, json};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Opening};
 use smoor_core::conversation::{Entry, Role};
+use smoor_core::tasks::TaskNews;
 use uuid::Uuid;
 
 use self::frames::{Frame, Request, Response, Status, System, ToolRequest, TurnResult};
+use self::tasks::Tasks;
 use super::NAME;
-use super::transcript::{Record, entries, entry_id};
+use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
 use crate::{Codec, Translation, json};
+
+const TOO_MANY_REQUESTS: u16 = 429;
 
 #[derive(Default)]
 pub(super) struct Protocol {
@@ -24,11 +29,23 @@ pub(super) struct Protocol {
     refuses_timers: bool,
     /// Those that it has not finished with, oldest first.
     messages: Vec<Message>,
-    /// The request by which the outcome of a `/model` is being asked for.
-    model_request: Option<String>,
+    /// Smoor's own, by their ids.
+    requests: HashMap<String, Purpose>,
+    tasks: Tasks,
     prompts: HashMap<String, ToolRequest>,
     /// After a `/clear`, the new conversation's id comes with the next `init`.
     cleared: bool,
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    Status,
+    Probe,
+    /// The outcome of a `/model`.
+    Model,
+    Output(String),
+    Interrupt,
+    StopTask(String),
 }
 
 struct Message {
@@ -40,7 +57,7 @@ struct Message {
 
 impl Codec for Protocol {
     fn open(&mut self, _: u32, out: &mut Translation) {
-        ask_for_status(out);
+        self.ask(Purpose::Status, out);
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut Translation) {
@@ -50,6 +67,12 @@ impl Codec for Protocol {
                 let message = json!({"role": "user", "content": text});
                 write(json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}), out);
                 self.messages.push(Message { uuid, text, state: None });
+            }
+            AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
+            AgentCommand::StopTask(task) => self.ask(Purpose::StopTask(task), out),
+            AgentCommand::Probe => {
+                let outputs: Vec<Purpose> = self.tasks.running().cloned().map(Purpose::Output).collect();
+                outputs.into_iter().chain([Purpose::Probe]).for_each(|purpose| self.ask(purpose, out));
             }
             AgentCommand::Answer { prompt, answer } => {
                 if let Some(request) = self.prompts.remove(&prompt) {
@@ -66,13 +89,24 @@ impl Codec for Protocol {
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
         let line = json::text(line);
         let Ok(frame) = serde_json::from_str(&line) else { return };
+        out.is_only_an_answer =
+            matches!(frame, Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. }));
         match frame {
             Frame::System(system) => self.system(system, &line, out),
             Frame::CommandLifecycle { command_uuid, state } => self.message_moved(&command_uuid, &state, out),
             Frame::StreamEvent { parent_tool_use_id: None, event } => {
                 out.events.extend(event.delta.and_then(|delta| delta.text).map(AgentEvent::Streamed));
             }
-            Frame::Assistant { parent_tool_use_id: None } | Frame::User { parent_tool_use_id: None } => say(&line, out),
+            Frame::Assistant { parent_tool_use_id, uuid, aborted, message } => {
+                self.tasks.note_calls(&message);
+                if parent_tool_use_id.is_none() {
+                    say(&line, out);
+                    // What Claude Code says in the model's name need not go into the transcript.
+                    let uuid = uuid.filter(|_| !aborted && message["model"] != SYNTHETIC_MODEL);
+                    out.events.extend(uuid.map(|uuid| AgentEvent::Saved(vec![format!("\"uuid\":\"{uuid}\"")])));
+                }
+            }
+            Frame::User { parent_tool_use_id: None } => say(&line, out),
             Frame::Result(result) => self.turn_ended(result, out),
             Frame::ConversationReset => self.cleared = true,
             Frame::ControlRequest { request_id, request: Request::CanUseTool(request) } => {
@@ -87,14 +121,8 @@ impl Codec for Protocol {
                 self.prompts.remove(&request_id);
                 out.events.push(AgentEvent::Withdrawn { prompt: request_id });
             }
-            Frame::ControlResponse { response } if self.model_request == Some(response.request_id.clone()) => {
-                self.model_request = None;
-                let model = response.response.as_ref().and_then(|usage| usage["model"].as_str());
-                out.events.extend(model.map(|model| AgentEvent::ModelChosen(model.to_owned())));
-                ask_for_status(out);
-            }
-            Frame::ControlResponse { response } => out.events.extend(self.status(response)),
-            Frame::StreamEvent { .. } | Frame::Assistant { .. } | Frame::User { .. } | Frame::Other => {}
+            Frame::ControlResponse { response } => self.answered(response, out),
+            Frame::StreamEvent { .. } | Frame::User { .. } | Frame::Other => {}
         }
     }
 }
@@ -114,9 +142,19 @@ impl Protocol {
             }
             System::Status { permission_mode } => out.events.extend(permission_mode.map(AgentEvent::PermissionMode)),
             // "Idle" says nothing of background commands and timers, but the status does.
-            System::SessionStateChanged { state } if state == "idle" => ask_for_status(out),
+            System::SessionStateChanged { state } if state == "idle" => self.ask(Purpose::Status, out),
             System::SessionStateChanged { .. } => out.events.push(AgentEvent::Busy),
-            System::BackgroundTasksChanged => ask_for_status(out),
+            System::BackgroundTasksChanged { tasks } => {
+                if let Some(events) = self.tasks.list(tasks) {
+                    out.events.extend(events);
+                    self.ask(Purpose::Status, out);
+                }
+            }
+            System::TaskStarted { task_id, tool_use_id } => out.events.extend(self.tasks.start(task_id, tool_use_id)),
+            System::TaskNotification { task_id, status } => {
+                self.ask(Purpose::Output(task_id.clone()), out);
+                out.events.push(self.tasks.end(task_id, &status));
+            }
             System::CompactBoundary => say(line, out),
             System::ApiRetry { uuid, attempt, max_retries, error } => {
                 let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
@@ -129,67 +167,94 @@ impl Protocol {
     fn message_moved(&mut self, uuid: &str, state: &str, out: &mut Translation) {
         let Some(index) = self.messages.iter().position(|message| message.uuid == uuid) else { return };
         let message = &mut self.messages[index];
-        if message.state.replace(state.to_owned()).is_none() {
+        let before = message.state.replace(state.to_owned());
+        if before.is_none() {
             let entry = Entry { id: entry_id(uuid, 0), role: Role::User, text: message.text.clone(), at: None };
             out.events.extend([AgentEvent::Accepted, AgentEvent::Said(entry)]);
         }
         if !matches!(state, "queued" | "started") {
-            if self.messages.remove(index).text.trim_start().starts_with("/model") {
-                // Nothing else names the model, and with this detail it costs nothing.
-                self.model_request = Some(ask(json!({"subtype": "get_context_usage", "detail": "summary"}), out));
+            let Message { text, .. } = self.messages.remove(index);
+            if state == "cancelled" && before.as_deref() != Some("started") {
+                out.events.push(AgentEvent::GivenBack(text));
+            } else if text.trim_start().starts_with("/model") {
+                self.ask(Purpose::Model, out);
             }
-            ask_for_status(out);
+            self.ask(Purpose::Status, out);
         }
         let queued = self.messages.iter().filter(|message| message.state.as_deref() == Some("queued"));
         out.events.push(AgentEvent::Holding(queued.map(|message| message.text.clone()).collect()));
     }
 
-    fn turn_ended(&self, TurnResult { is_error, result, errors }: TurnResult, out: &mut Translation) {
+    fn turn_ended(&self, turn: TurnResult, out: &mut Translation) {
+        let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
         // A failed start writes a result too, but then the process exits and says why on stderr.
-        if is_error && self.ready {
-            let words = result.into_iter().chain(errors).collect::<Vec<_>>().join(" ");
-            out.events.push(AgentEvent::TurnFailed(format!("The turn failed. {words}").trim_end().to_owned()));
+        if turn.is_error && self.ready && !was_interrupted {
+            let words = turn.result.into_iter().chain(turn.errors).collect::<Vec<_>>().join(" ");
+            let words = format!("The turn failed. {words}").trim_end().to_owned();
+            let is_limit = turn.api_error_status == Some(TOO_MANY_REQUESTS);
+            out.events.push(if is_limit { AgentEvent::LimitReached(words) } else { AgentEvent::TurnFailed(words) });
         }
     }
 
-    fn status(&mut self, Response { response, error, .. }: Response) -> Vec<AgentEvent> {
-        let status = match response.map(serde_json::from_value::<Status>) {
-            Some(Ok(status)) => status,
-            Some(Err(_)) | None => {
-                let cause = error.unwrap_or_else(|| format!("this {NAME} is too old for Smoor (run `claude update`)"));
-                return vec![AgentEvent::Unusable(Refusal::AgentRefused { cause })];
+    fn answered(&mut self, Response { request_id, response, error }: Response, out: &mut Translation) {
+        let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
+        match self.requests.remove(&request_id) {
+            Some(Purpose::Model) => {
+                out.events.extend(text("model").map(AgentEvent::ModelChosen));
+                self.ask(Purpose::Status, out);
             }
-        };
-        let mut events = Vec::new();
+            Some(Purpose::Output(id)) => {
+                out.events.extend(text("output").map(|output| AgentEvent::Task { id, news: TaskNews::Output(output) }));
+            }
+            Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
+                match response.map(serde_json::from_value::<Status>) {
+                    Some(Ok(status)) => out.events.extend(self.status(&status, purpose == Purpose::Probe)),
+                    Some(Err(_)) | None => {
+                        let cause =
+                            error.unwrap_or_else(|| format!("this {NAME} is too old for Smoor (run `claude update`)"));
+                        out.events.push(AgentEvent::Unusable(Refusal::AgentRefused { cause }));
+                    }
+                }
+            }
+            Some(Purpose::Interrupt | Purpose::StopTask(_)) | None => {}
+        }
+    }
+
+    fn status(&mut self, status: &Status, is_probe: bool) -> Vec<AgentEvent> {
+        let (mut events, work) = (Vec::new(), &status.work_in_flight);
         if !mem::replace(&mut self.ready, true) {
             if status.account.is_signed_out() {
                 let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
                 return vec![AgentEvent::Unusable(Refusal::NotSignedIn { agent: NAME.to_owned(), advice })];
             }
-            if self.refuses_timers && status.work_in_flight.session_crons > 0 {
+            if self.refuses_timers && work.session_crons > 0 {
                 let work = vec!["a scheduled prompt".to_owned()];
                 return vec![AgentEvent::Unusable(Refusal::WouldStartWork { work })];
             }
             events.push(AgentEvent::Ready { pid: status.pid });
         }
-        if status.session_state == "idle" && self.messages.is_empty() && self.model_request.is_none() {
-            let work = status.work_in_flight;
-            events.push(AgentEvent::Quiet { background: work.background_tasks.saturating_add(work.session_crons) });
-        }
+        let awaits_model = self.requests.values().any(|purpose| *purpose == Purpose::Model);
+        let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
+        let background = work.background_tasks.saturating_add(work.session_crons);
+        events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
+        events.extend(is_probe.then_some(AgentEvent::Probed { has_work: !is_quiet || work.busy || background > 0 }));
         events
     }
-}
 
-/// `initialize` can be repeated, and costs nothing.
-fn ask_for_status(out: &mut Translation) {
-    ask(json!({"subtype": "initialize"}), out);
-}
-
-/// Returns the id that the answer will carry.
-fn ask(request: Value, out: &mut Translation) -> String {
-    let request_id = Uuid::new_v4().to_string();
-    write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
-    request_id
+    /// None of these costs anything, and `initialize` can be repeated.
+    fn ask(&mut self, purpose: Purpose, out: &mut Translation) {
+        let request = match &purpose {
+            Purpose::Status | Purpose::Probe => json!({"subtype": "initialize"}),
+            // Nothing else names the model, and without this detail it would count tokens through the API.
+            Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),
+            Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
+            Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),
+            Purpose::StopTask(task) => json!({"subtype": "stop_task", "task_id": task}),
+        };
+        let request_id = Uuid::new_v4().to_string();
+        write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
+        self.requests.insert(request_id, purpose);
+    }
 }
 
 fn respond(response: Value, out: &mut Translation) {

@@ -18,7 +18,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
-pub(super) use self::record::{Block, Compaction, Kind, Message, Record};
+pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
 
 use self::brief::Brief;
 use crate::lines::Lines;

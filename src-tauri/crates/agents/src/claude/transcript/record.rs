@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::json::lenient;
 
 /// The model named on lines that Claude Code wrote itself, such as API errors.
-pub(super) const SYNTHETIC_MODEL: &str = "<synthetic>";
+pub(crate) const SYNTHETIC_MODEL: &str = "<synthetic>";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]

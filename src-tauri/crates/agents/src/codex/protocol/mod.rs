@@ -1,23 +1,27 @@
 //! The protocol of `codex app-server`, with one thread and its subagents to a process.
 
+mod commands;
 mod opening;
 mod prompts;
 mod wire;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use smoor_core::agent::{AgentCommand, AgentEvent, Launch, PermissionMode};
 use smoor_core::conversation::{Entry, Role};
+use smoor_core::tasks::{TaskNews, TaskStatus};
 
 pub(super) use self::opening::Proved;
 
+use self::commands::Commands;
 use self::opening::Step;
 use self::prompts::{Asked, list, text};
 use self::wire::{Incoming, Wire, write};
 use crate::{Codec, Translation};
 
 const ASKING_MODE: &str = "on-request";
+const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
 const NO_SUCH_METHOD: i32 = -32601;
 
 pub(super) struct Protocol {
@@ -31,7 +35,11 @@ pub(super) struct Protocol {
     /// The thread's own turn, and the one before it.
     turn: Option<String>,
     ended_turn: Option<String>,
-    busy_subagents: HashSet<String>,
+    /// An interrupt came before the turn had its id.
+    wants_interrupt: bool,
+    /// By thread, its turn.
+    busy_subagents: HashMap<String, String>,
+    commands: Commands,
     prompts: HashMap<String, Asked>,
     /// By item, the changes of each patch that has not ended.
     patches: HashMap<String, Value>,
@@ -41,6 +49,8 @@ enum Purpose {
     Opening(Step),
     Send,
     Background,
+    Probe,
+    Stop,
 }
 
 pub(super) fn permission_modes() -> Vec<PermissionMode> {
@@ -63,6 +73,18 @@ impl Codec for Protocol {
                 let input = json!([{"type": "text", "text": text}]);
                 let params = json!({"threadId": self.launch.id, "input": input, "sandboxPolicy": sandbox});
                 self.wire.ask(Purpose::Send, "turn/start", params, out);
+            }
+            AgentCommand::Interrupt => self.interrupt(out),
+            AgentCommand::StopTask(id) => {
+                if let Some(turn) = self.busy_subagents.get(&id) {
+                    self.wire.ask(Purpose::Stop, "turn/interrupt", json!({"threadId": id, "turnId": turn}), out);
+                } else if let Some(process) = self.commands.stopping(&id) {
+                    let params = json!({"threadId": self.launch.id, "processId": process});
+                    self.wire.ask(Purpose::Stop, "thread/backgroundTerminals/terminate", params, out);
+                }
+            }
+            AgentCommand::Probe => {
+                self.wire.ask(Purpose::Probe, LIST_COMMANDS, json!({"threadId": self.launch.id}), out)
             }
             AgentCommand::Answer { prompt, answer } => {
                 if let Some(asked) = self.prompts.remove(&prompt) {
@@ -104,13 +126,16 @@ impl Protocol {
             needs_sandbox: false,
             turn: None,
             ended_turn: None,
-            busy_subagents: HashSet::new(),
+            wants_interrupt: false,
+            busy_subagents: HashMap::new(),
+            commands: Commands::default(),
             prompts: HashMap::new(),
             patches: HashMap::new(),
         }
     }
 
     fn replied(&mut self, purpose: Purpose, outcome: Result<Value, String>, out: &mut Translation) {
+        out.is_only_an_answer = true;
         match (purpose, outcome) {
             (Purpose::Opening(step), outcome) => {
                 if let Err(refusal) = self.taken(step, outcome, out) {
@@ -121,19 +146,39 @@ impl Protocol {
                 self.turn =
                     Some(text(&reply["turn"]["id"]).to_owned()).filter(|id| self.ended_turn.as_ref() != Some(id));
                 out.events.push(AgentEvent::Accepted);
+                if self.wants_interrupt {
+                    self.interrupt(out);
+                }
                 self.ask_what_goes_on(out);
             }
             (Purpose::Send, Err(cause)) => {
                 out.events.push(AgentEvent::Rejected(cause));
                 self.ask_what_goes_on(out);
             }
-            (Purpose::Background, outcome) if self.is_between_turns() => {
-                let commands = outcome.map_or(0, |reply| list(&reply["data"]).len());
-                let background = (commands + self.busy_subagents.len()).try_into().unwrap_or(u32::MAX);
-                out.events.push(AgentEvent::Quiet { background });
+            (purpose @ (Purpose::Background | Purpose::Probe), outcome) => {
+                let reply = outcome.unwrap_or_default();
+                let background =
+                    (list(&reply["data"]).len() + self.busy_subagents.len()).try_into().unwrap_or(u32::MAX);
+                let is_quiet = self.is_between_turns();
+                if is_quiet {
+                    out.events.extend(self.commands.listed(list(&reply["data"])));
+                    out.events.push(AgentEvent::Quiet { background });
+                }
+                let has_work = !is_quiet || background > 0;
+                out.events.extend(matches!(purpose, Purpose::Probe).then_some(AgentEvent::Probed { has_work }));
             }
-            (Purpose::Background, _) => {}
+            // What comes of it is notified.
+            (Purpose::Stop, _) => {}
         }
+    }
+
+    /// A subagent's turn is stopped too, or it would go on spending.
+    fn interrupt(&mut self, out: &mut Translation) {
+        let own = self.turn.iter().map(|turn| (self.launch.id.as_str(), turn));
+        for (thread, turn) in own.chain(self.busy_subagents.iter().map(|(thread, turn)| (thread.as_str(), turn))) {
+            self.wire.ask(Purpose::Stop, "turn/interrupt", json!({"threadId": thread, "turnId": turn}), out);
+        }
+        self.wants_interrupt = self.wire.awaits(|purpose| matches!(purpose, Purpose::Send));
     }
 
     fn notified(&mut self, method: &str, mut params: Value, out: &mut Translation) {
@@ -147,19 +192,29 @@ impl Protocol {
             }
             "turn/completed" if is_own => {
                 (self.turn, self.ended_turn) = (None, Some(text(&params["turn"]["id"]).to_owned()));
-                if params["turn"]["status"] == "failed" {
-                    let words = text(&params["turn"]["error"]["message"]);
-                    out.events.push(AgentEvent::TurnFailed(format!("The turn failed. {words}").trim_end().to_owned()));
-                }
+                out.events.extend(ending(&params["turn"]));
                 self.ask_what_goes_on(out);
             }
             "turn/started" => {
-                self.busy_subagents.insert(thread);
+                self.busy_subagents.insert(thread.clone(), text(&params["turn"]["id"]).to_owned());
+                out.events.push(AgentEvent::Task {
+                    id: thread,
+                    news: TaskNews::Started { command: "A subagent".to_owned() },
+                });
                 self.ask_what_goes_on(out);
             }
             "turn/completed" => {
                 self.busy_subagents.remove(&thread);
+                let status = match text(&params["turn"]["status"]) {
+                    "completed" => TaskStatus::Completed,
+                    "interrupted" => TaskStatus::Stopped,
+                    _ => TaskStatus::Failed,
+                };
+                out.events.push(AgentEvent::Task { id: thread, news: TaskNews::Ended(status) });
                 self.ask_what_goes_on(out);
+            }
+            "item/commandExecution/outputDelta" => {
+                out.events.extend(self.commands.printed(text(&params["itemId"]), text(&params["delta"])));
             }
             "item/agentMessage/delta" if is_own => {
                 out.events.push(AgentEvent::Streamed(text(&params["delta"]).to_owned()))
@@ -194,7 +249,10 @@ impl Protocol {
             }
             ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
             ("fileChange", true) => drop(self.patches.remove(&id)),
-            ("commandExecution", true) => self.ask_what_goes_on(out),
+            ("commandExecution", true) => {
+                out.events.extend(self.commands.ended(&item));
+                self.ask_what_goes_on(out);
+            }
             _ => {}
         }
         out.events.extend(is_own.then_some(AgentEvent::Elided));
@@ -203,16 +261,21 @@ impl Protocol {
     /// The thread counts as idle while its commands and subagents run on.
     fn ask_what_goes_on(&mut self, out: &mut Translation) {
         if self.is_between_turns() {
-            self.wire.ask(
-                Purpose::Background,
-                "thread/backgroundTerminals/list",
-                json!({"threadId": self.launch.id}),
-                out,
-            );
+            self.wire.ask(Purpose::Background, LIST_COMMANDS, json!({"threadId": self.launch.id}), out);
         }
     }
 
     fn is_between_turns(&self) -> bool {
         self.turn.is_none() && !self.wire.awaits(|purpose| matches!(purpose, Purpose::Send))
+    }
+}
+
+fn ending(turn: &Value) -> Option<AgentEvent> {
+    let words = format!("The turn failed. {}", text(&turn["error"]["message"])).trim_end().to_owned();
+    match text(&turn["status"]) {
+        "completed" => Some(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), text(&turn["id"]).to_owned()])),
+        "failed" if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Some(AgentEvent::LimitReached(words)),
+        "failed" => Some(AgentEvent::TurnFailed(words)),
+        _ => None,
     }
 }

@@ -109,6 +109,7 @@ impl Protocol {
         self.model = reply["model"].as_str().unwrap_or_default().to_owned();
         self.needs_sandbox = reply["sandbox"]["type"] == "dangerFullAccess" && reply["approvalPolicy"] != "never";
         out.events.push(AgentEvent::Ready { pid: self.pid });
+        self.ask_what_goes_on(out);
         Ok(())
     }
 }

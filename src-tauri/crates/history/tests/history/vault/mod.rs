@@ -18,14 +18,7 @@ const UNASKED: Consent = Consent { from_vault: false, ..FROM_VAULT };
 impl Disk {
     async fn subject(&self, id: &str, consent: Consent) -> Subject {
         let agent = self.scan().await.remove(id).unwrap().agent;
-        Subject {
-            id: id.into(),
-            agent,
-            folder: Some(self.home.path("")),
-            own_pid: None,
-            consent,
-            purpose: Purpose::Run,
-        }
+        Subject { folder: Some(self.home.path("")), consent, ..Subject::new(id.into(), agent, Purpose::Run) }
     }
 
     async fn restore(&self, id: &str, consent: Consent) -> Result<Whole, Refusal> {

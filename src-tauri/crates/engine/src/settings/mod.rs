@@ -1,24 +1,29 @@
 //! `config.toml`.
 
+mod live;
+mod values;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use bytesize::ByteSize;
 use jiff::civil::Date;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use smoor_agents::AgentSettings;
 use smoor_api::Paths;
-use smoor_core::{AgentId, OwnPrice, Prices, Rate, Rates};
+use smoor_core::board::Limits;
+use smoor_core::{AgentId, OwnPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
 
-const DEFAULT_MAX_PROCESSES: usize = 16;
+pub(crate) use self::live::follow;
 
-#[derive(Debug, PartialEq)]
+use self::values::{Home, Interval, PerMillion, Size, Wait, day};
+
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Settings {
-    pub max_processes: usize,
+    pub limits: Limits,
     pub agents: BTreeMap<AgentId, AgentSettings>,
     pub prices: Prices,
     pub vault: VaultPolicy,
@@ -38,6 +43,9 @@ struct File {
 #[derive(Default, Deserialize)]
 struct Pool {
     max_processes: Option<NonZero<usize>>,
+    park_after: Option<Wait>,
+    close_after: Option<Wait>,
+    probe_every: Option<Interval>,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,22 +54,12 @@ struct Vault {
     max_size: Option<Size>,
 }
 
-/// A bare number is more likely meant as gigabytes than as bytes, so it needs its unit.
-#[derive(Deserialize)]
-#[serde(try_from = "toml::Value")]
-struct Size(ByteSize);
-
 #[derive(Deserialize)]
 struct Agent {
     path: Option<PathBuf>,
     #[serde(default)]
     homes: Vec<Home>,
 }
-
-/// Smoor runs from any folder, so a relative path would mean nothing.
-#[derive(Deserialize)]
-#[serde(try_from = "PathBuf")]
-struct Home(PathBuf);
 
 #[derive(Deserialize)]
 struct Price {
@@ -75,37 +73,45 @@ struct Price {
     cache_write_1h: Option<PerMillion>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "f64")]
-struct PerMillion(Rate);
-
 impl Settings {
     /// A file with a mistake is left aside whole, with a notice, so that Smoor still starts.
     pub(crate) fn load(paths: &Paths) -> Self {
+        Self::read(paths).unwrap_or_else(|mistake| {
+            Self::of(
+                File::default(),
+                vec![format!("{mistake}. The defaults are in force until you correct it.")],
+                paths,
+            )
+        })
+    }
+
+    /// The error names the file and the line.
+    fn read(paths: &Paths) -> Result<Self, String> {
         let name = paths.settings.display();
         let parsed = match fs::read_to_string(&paths.settings) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
             Err(error) => Err(error.to_string()),
             Ok(text) => parse(&text),
         };
-        let (file, notices) = match parsed {
-            Ok((file, unknown)) => {
-                let notice = |key| format!("{name}: {key} is not a setting of this version, and has no effect.");
-                (file, unknown.iter().map(notice).collect())
-            }
-            Err(cause) => {
-                let notice = format!("{name}: {cause}. The defaults are in force. Correct it, and restart Smoor.");
-                (File::default(), vec![notice])
-            }
-        };
+        let (file, unknown) = parsed.map_err(|cause| format!("{name}: {cause}"))?;
+        let notice = |key| format!("{name}: {key} is not a setting of this version, and has no effect.");
+        Ok(Self::of(file, unknown.iter().map(notice).collect(), paths))
+    }
+
+    fn of(file: File, notices: Vec<String>, paths: &Paths) -> Self {
         let expand = |path: PathBuf| expand_home(&path, &paths.user_home);
         let agent = |Agent { path, homes }| AgentSettings {
             program: path.map(expand),
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
         };
-        let usual = VaultPolicy::default();
+        let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
         Self {
-            max_processes: file.pool.max_processes.map_or(DEFAULT_MAX_PROCESSES, NonZero::get),
+            limits: Limits {
+                max_processes: pool.max_processes.map_or(limits.max_processes, NonZero::get),
+                park_after: pool.park_after.map_or(limits.park_after, |wait| wait.0),
+                close_after: pool.close_after.map_or(limits.close_after, |wait| wait.0),
+                probe_every: pool.probe_every.map_or(limits.probe_every, |interval| interval.0),
+            },
             agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
             prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },
             vault: VaultPolicy {
@@ -117,32 +123,6 @@ impl Settings {
     }
 }
 
-impl TryFrom<PathBuf> for Home {
-    type Error = &'static str;
-
-    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
-        (path.is_absolute() || path.starts_with("~")).then_some(Self(path)).ok_or("a home must begin with / or ~/")
-    }
-}
-
-impl TryFrom<toml::Value> for Size {
-    type Error = &'static str;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map(str::trim).filter(|text| text.ends_with(char::is_alphabetic));
-        text.and_then(|text| text.parse().ok()).map(Self).ok_or("a size has a unit and quotes, as in \"5 GB\"")
-    }
-}
-
-impl TryFrom<f64> for PerMillion {
-    type Error = &'static str;
-
-    fn try_from(usd: f64) -> Result<Self, Self::Error> {
-        let rate = (0.0..=1e6).contains(&usd).then(|| Self(Rate::per_million(usd)));
-        rate.ok_or("a price is in US dollars for a million tokens, from 0 to 1000000")
-    }
-}
-
 impl From<Price> for OwnPrice {
     fn from(price: Price) -> Self {
         let [cache_read, cache_write_5m, cache_write_1h] =
@@ -151,12 +131,6 @@ impl From<Price> for OwnPrice {
         let rates = Rates { input, output, cache_read, cache_write_5m, cache_write_1h, web_search: None };
         Self { model: price.model.trim().to_owned(), since: price.since, rates }
     }
-}
-
-/// With or without quotes.
-fn day<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Date>, D::Error> {
-    let text = toml::Value::deserialize(input)?.to_string();
-    text.trim_matches('"').parse().map(Some).map_err(|_| de::Error::custom("a day is written as 2026-03-01"))
 }
 
 /// No shell has seen a path that was typed into a file or a window.
@@ -177,6 +151,11 @@ fn parse(text: &str) -> Result<(File, Vec<String>), String> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
+    use bytesize::ByteSize;
+    use smoor_core::Rate;
+
     use super::*;
 
     fn load(text: &str) -> Settings {
@@ -194,7 +173,7 @@ mod tests {
         assert_eq!(
             settings,
             Settings {
-                max_processes: 3,
+                limits: Limits { max_processes: 3, ..Limits::default() },
                 agents,
                 prices: Prices::default(),
                 vault: VaultPolicy::default(),
@@ -224,7 +203,7 @@ mod tests {
     fn a_mistake_names_its_line_and_leaves_the_defaults() {
         for mistake in ["0", "-1", "\"many\"", "3 4"] {
             let settings = load(&format!("# mine\n[pool]\nmax_processes = {mistake}\n"));
-            assert_eq!(settings.max_processes, 16);
+            assert_eq!(settings.limits, Limits::default());
             assert!(settings.notices[0].contains("config.toml: line 3: "), "{:?}", settings.notices);
         }
     }
@@ -242,9 +221,23 @@ mod tests {
     }
 
     #[test]
+    fn a_time_has_a_unit_unless_it_is_zero_for_never() {
+        let park_after = |value: &str| load(&format!("[pool]\npark_after = {value}")).limits.park_after;
+        assert_eq!(["'90m'", "'1h 30m'", "' 90 minutes '"].map(park_after), [Some(Duration::from_mins(90)); 3]);
+        assert_eq!(["0", "'0'", "'0m'"].map(park_after), [None; 3]);
+        assert!(park_after("'99999999999d'") > Some(Duration::from_hours(1_000_000)));
+        for line in
+            ["park_after = 30", "park_after = '30'", "close_after = '-1d'", "close_after = 'soon'", "probe_every = '0'"]
+        {
+            let notices = load(&format!("[pool]\n{line}")).notices;
+            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
+        }
+    }
+
+    #[test]
     fn an_unknown_key_is_named_and_the_rest_holds() {
         let settings = load("[pool]\nmax_processes = 2\nmax_proceses = 5\n");
-        assert_eq!(settings.max_processes, 2);
+        assert_eq!(settings.limits.max_processes, 2);
         assert!(settings.notices[0].contains("pool.max_proceses is not a setting"), "{:?}", settings.notices);
     }
 }

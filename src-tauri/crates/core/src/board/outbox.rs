@@ -1,0 +1,155 @@
+//! Messages on their way to a process. Each is sent once, or goes back to whoever wrote it.
+
+use std::mem;
+
+use super::change::{Change, Goal, Run};
+use super::{Caller, Context, Effect, Session, Ticket};
+use crate::Refusal;
+use crate::agent::AgentCommand;
+use crate::session::{ParkCause, Queued, Rest, WaitsFor};
+
+#[derive(Debug)]
+pub(super) struct Message {
+    pub text: String,
+    /// `None` once the caller has been told that it is stored.
+    pub sender: Option<Sender>,
+    pub storage: Storage,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sender {
+    pub caller: Caller,
+    pub wait: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Storage {
+    None,
+    Writing(Ticket),
+    Stored,
+}
+
+impl Session {
+    pub fn queued(&self) -> impl Iterator<Item = Queued> {
+        let from_before = self.record.queued.iter().map(|text| (text, WaitsFor::Confirmation));
+        let of_now = self.outbox.iter().filter(|it| it.is_stored()).map(|it| (&it.text, WaitsFor::Slot));
+        from_before.chain(of_now).map(|(text, waits_for)| Queued { text: text.clone(), waits_for })
+    }
+
+    /// Messages were waiting when Smoor last ended.
+    pub(super) fn awaits_confirmation(&self) -> bool {
+        !self.record.queued.is_empty()
+    }
+
+    pub(super) fn is_queued(&self) -> bool {
+        self.awaits_slot() && self.outbox.back().is_some_and(Message::is_stored)
+    }
+
+    pub(super) fn messages_waiting(&self) -> usize {
+        let behind = self.backlog.iter().filter(|(_, action)| matches!(action, super::Action::Send { .. }));
+        self.record.queued.len() + self.outbox.len() + behind.count()
+    }
+
+    /// The caller hears back once the agent has accepted the message or the queue has stored it, so
+    /// that a client can keep the text until then.
+    pub(super) fn post(&mut self, caller: Caller, text: String, wait: bool, cx: &mut Context) {
+        self.outbox.push_back(Message { text, sender: Some(Sender { caller, wait }), storage: Storage::None });
+        self.send_or_wake(cx);
+    }
+
+    pub(super) fn confirm(&mut self, caller: Caller, cx: &mut Context) {
+        for text in mem::take(&mut self.record.queued).into_iter().rev() {
+            self.outbox.push_front(Message { text, sender: None, storage: Storage::Stored });
+        }
+        if !self.outbox.is_empty() {
+            self.send_or_wake(cx);
+        }
+        cx.done(caller, self.id());
+    }
+
+    pub(super) fn withdraw(&mut self, caller: Caller, cx: &mut Context) {
+        self.record.queued.clear();
+        self.outbox.drain(..).for_each(|message| cx.refuse(message.caller(), Refusal::CalledOff));
+        if let Some(change) = self.change.take() {
+            cx.refuse(change.caller, Refusal::CalledOff);
+        }
+        if self.record.is_new { self.discard(caller, cx) } else { self.write_for(caller, cx) }
+    }
+
+    /// There is no slot, and none is about to be freed. Only a message is worth waiting for.
+    pub(super) fn wait_in_queue(&mut self, cx: &mut Context) {
+        if self.outbox.is_empty() {
+            return self.fail_start(Refusal::PoolFull { cap: cx.limits.max_processes }, cx);
+        }
+        if self.record.is_new {
+            self.record.rest = Rest::parked(cx.now.wall, ParkCause::Queued);
+        }
+        let ticket = cx.ticket();
+        self.outbox.iter_mut().filter(|it| !it.is_stored()).for_each(|it| it.storage = Storage::Writing(ticket));
+        self.write_as(ticket, cx);
+    }
+
+    pub(super) fn queue_written(&mut self, ticket: Ticket, outcome: &Result<(), Refusal>, cx: &mut Context) {
+        let is_its = |message: &Message| message.storage == Storage::Writing(ticket);
+        if !self.outbox.iter().any(is_its) {
+            return;
+        }
+        let Err(refusal) = outcome else {
+            self.unborn = false;
+            for message in self.outbox.iter_mut().filter(|it| is_its(it)) {
+                message.storage = Storage::Stored;
+                cx.done(message.sender.take_if(|sender| !sender.wait).map(|it| it.caller), &self.record.id);
+            }
+            return;
+        };
+        self.outbox.iter().filter(|it| is_its(it)).for_each(|it| cx.refuse(it.caller(), refusal.clone()));
+        self.outbox.retain(|message| !is_its(message));
+        if self.outbox.is_empty() {
+            self.call_off_start(cx);
+        }
+    }
+
+    pub(super) fn deliver(&mut self, cx: &mut Context) {
+        let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else { return };
+        for message in self.outbox.drain(..) {
+            cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Send(message.text.clone()) });
+            process.unaccepted.push_back(message);
+        }
+        (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
+        self.record.unsent.clear();
+    }
+
+    /// No process will come for them. After a quit, those that are stored wait for the next start.
+    pub(super) fn give_back(&mut self, refusal: &Refusal, cx: &mut Context) {
+        for message in mem::take(&mut self.outbox) {
+            self.give_one_back(message, refusal, cx);
+        }
+    }
+
+    /// One that was stored is shown on the card, as its writer may be long gone.
+    pub(super) fn give_one_back(&mut self, message: Message, refusal: &Refusal, cx: &mut Context) {
+        cx.refuse(message.caller(), refusal.clone());
+        if message.is_stored() {
+            self.unborn = false;
+            if cx.quitting { &mut self.record.queued } else { &mut self.record.unsent }.push(message.text);
+        }
+    }
+
+    fn send_or_wake(&mut self, cx: &mut Context) {
+        match self.change {
+            Some(Change { goal: Goal::Run(_), .. }) => {}
+            _ if self.hosting().is_some() => self.deliver(cx),
+            _ => self.run(None, Run::default(), cx),
+        }
+    }
+}
+
+impl Message {
+    pub(super) fn is_stored(&self) -> bool {
+        self.storage != Storage::None
+    }
+
+    fn caller(&self) -> Option<Caller> {
+        self.sender.map(|sender| sender.caller)
+    }
+}

@@ -1,0 +1,88 @@
+//! From the wish for a process to one that has the conversation open.
+
+use super::change::{Awaiting, Change, Goal, Run};
+use super::process::Process;
+use super::time::{BETWEEN_STARTS, PROOF_HOLDS};
+use super::{Caller, Context, Effect, Session};
+use crate::Refusal;
+use crate::agent::{Launch, Opening};
+use crate::session::{ParkCause, Record, Rest};
+
+impl Session {
+    pub(super) fn run(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
+        if self.record.is_new {
+            return self.join_line(caller, run, cx);
+        }
+        let subject = run.subject.get_or_insert_with(|| self.subject(None)).clone();
+        self.prove_for(caller, Goal::Run(run), subject, cx);
+    }
+
+    pub(super) fn join_line(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
+        run.place.get_or_insert_with(|| cx.ticket().0);
+        self.change =
+            Some(Change { caller, goal: Goal::Run(run), awaiting: Awaiting::Slot { proved_at: cx.now.awake } });
+    }
+
+    pub(super) fn take_slot(&mut self, cx: &mut Context) {
+        let Some(Change { caller, goal: Goal::Run(run), awaiting: Awaiting::Slot { proved_at } }) = self.change.take()
+        else {
+            unreachable!("a slot is offered only to a session that awaits one")
+        };
+        if cx.now.awake > proved_at + PROOF_HOLDS && !self.record.is_new {
+            return self.run(caller, run, cx);
+        }
+        let opening = match &run.subject {
+            Some(subject) => Opening::Resume { may_start_work: subject.consent.start_work },
+            None => Opening::New,
+        };
+        let (folder, goal) = (self.subject(run.folder.clone()).folder, Goal::Run(run));
+        match (folder, &self.external) {
+            (_, Some(external)) => self.fail(caller, &goal, Refusal::AlreadyOpen { pid: external.pid }, cx),
+            (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
+            (Some(folder), None) => {
+                let Record { id, agent, model, permission_mode, .. } = self.record.clone();
+                let generation = cx.pool.take(&id);
+                cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
+                cx.emit(Effect::Launch {
+                    generation,
+                    launch: Launch { id, agent, folder, model, permission_mode, opening },
+                });
+                self.process = Some(Process::new(generation, cx.now.awake));
+                self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });
+            }
+        }
+    }
+
+    pub(super) fn ready(&mut self, cx: &mut Context) {
+        if let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Ready) {
+            self.record_for(caller, goal, Rest::parked(cx.now.wall, ParkCause::Interrupted), cx);
+        }
+    }
+
+    /// Its record says that it runs.
+    pub(super) fn started(&mut self, caller: Option<Caller>, cx: &mut Context) {
+        (self.unborn, self.record.is_new, self.last_used) = (false, false, cx.now.awake);
+        // After a crash nobody has asked, and the user has yet to hear of it.
+        self.news.take_if(|_| caller.is_some());
+        if let Some(process) = &mut self.process {
+            process.hosting = true;
+        }
+        self.deliver(cx);
+        cx.done(caller, self.id());
+    }
+
+    /// An agent that hangs at its start, or a wait for a slot, must not hold up a close.
+    pub(super) fn call_off_start(&mut self, cx: &mut Context) {
+        match self.change.as_ref().map(|change| (change.awaiting, &change.goal)) {
+            Some((Awaiting::Ready, _)) => self.give_up_on_process(Refusal::CalledOff, cx),
+            Some((Awaiting::Slot { .. }, _)) => self.fail_start(Refusal::CalledOff, cx),
+            _ => {}
+        }
+    }
+
+    pub(super) fn fail_start(&mut self, refusal: Refusal, cx: &mut Context) {
+        if let Some(Change { caller, goal, .. }) = self.change.take() {
+            self.fail(caller, &goal, refusal, cx);
+        }
+    }
+}

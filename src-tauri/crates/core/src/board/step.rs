@@ -1,0 +1,175 @@
+//! Routes one input to the sessions that it concerns.
+
+use std::collections::BTreeMap;
+
+use super::{Action, Board, Caller, Context, Effect, Generation, Input, NewSession, Now, Session};
+use crate::agent::AgentEvent;
+use crate::session::{Holder, Summary};
+use crate::{AgentId, Refusal, SessionId};
+
+pub(super) struct Step<'a> {
+    pub board: &'a mut Board,
+    pub now: Now,
+    effects: Vec<Effect>,
+}
+
+impl Step<'_> {
+    pub(super) fn take(board: &mut Board, input: Input, now: Now) -> Vec<Effect> {
+        let mut step = Step { board, now, effects: Vec::new() };
+        step.route(input);
+        step.share_slots();
+        step.effects
+    }
+
+    /// Runs a rule on one session, lets all that waited for it go on, and stores what has changed.
+    pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
+        let Board { sessions, open, pool, limits, last_ticket, quitting, .. } = &mut *self.board;
+        let Some(session) = sessions.get_mut(id) else { return };
+        let mut cx = Context {
+            now: self.now,
+            limits: *limits,
+            quitting: *quitting,
+            pool,
+            last_ticket,
+            effects: &mut self.effects,
+        };
+        rule(session, &mut cx);
+        session.serve_backlog(&mut cx);
+        session.settle(&mut cx);
+        session.write_changes(&mut cx);
+        if session.is_open() && !session.never_began() {
+            open.insert(id.clone())
+        } else {
+            open.remove(id)
+        };
+        if session.never_began() {
+            sessions.remove(id);
+        }
+        self.effects.push(Effect::Changed(id.clone()));
+    }
+
+    pub(super) fn ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
+        self.board.open_sessions().filter(|session| is_wanted(session)).map(|session| session.id().clone()).collect()
+    }
+
+    fn route(&mut self, input: Input) {
+        match input {
+            Input::Start { caller, new } => self.start(caller, new),
+            Input::Act { caller, id, action } => self.act(caller, &id, action),
+            Input::Found(summaries) => summaries.into_iter().for_each(|summary| self.found(summary)),
+            Input::Judged(verdicts) => {
+                for (id, verdict) in verdicts {
+                    self.apply(&id, |session, cx| session.judged(verdict, cx.now.wall));
+                }
+            }
+            Input::OpenElsewhere(holders) => self.open_elsewhere(&holders),
+            Input::Departed(departure) => {
+                self.apply(&departure.session, |it, cx| it.left_elsewhere(Some(&departure), cx))
+            }
+            Input::Viewed { id, is_viewed } => {
+                let id = self.board.named.get(&id).cloned().unwrap_or(id);
+                self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
+            }
+            Input::Configured(limits) => self.board.limits = limits,
+            Input::Tick => {
+                let is_due =
+                    |it: &Session| it.next_alarm(&self.board.limits, self.now).is_some_and(|at| at <= self.now.awake);
+                self.ids(|it| is_due(it) && !self.board.quitting).iter().for_each(|id| self.apply(id, Session::ring));
+            }
+            Input::Proved { id, ticket, proof } => self.apply(&id, |session, cx| session.proved(ticket, proof, cx)),
+            Input::Recorded { id, ticket, outcome } => {
+                let id = self.board.named.get(&id).cloned().unwrap_or(id);
+                self.apply(&id, |session, cx| session.recorded(ticket, outcome, cx));
+            }
+            Input::Erased { id, ticket, outcome } => self.apply(&id, |session, cx| session.erased(ticket, outcome, cx)),
+            Input::Heard { generation, event } => self.heard(generation, event),
+            Input::Exited { generation, exit } => {
+                if let Some(id) = self.board.pool.release(generation) {
+                    self.apply(&id, |session, cx| session.exited(&exit, cx));
+                }
+            }
+            Input::Quit => {
+                self.board.quitting = true;
+                self.ids(Session::is_active).iter().for_each(|id| self.apply(id, Session::quit));
+            }
+        }
+    }
+
+    fn start(&mut self, caller: Caller, new: NewSession) {
+        if self.board.quitting {
+            return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::Quitting) });
+        }
+        self.board.sessions.insert(new.id.clone(), Session::unborn(&new, self.now.wall));
+        self.apply(&new.id, |session, cx| session.post(caller, new.text, new.wait, cx));
+    }
+
+    fn act(&mut self, caller: Caller, id: &SessionId, action: Action) {
+        match self.board.get(id).map(|session| session.id().clone()) {
+            Some(id) => self.apply(&id, |session, cx| session.request(caller, action, cx)),
+            None => self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::NeverBegan) }),
+        }
+    }
+
+    fn found(&mut self, summary: Summary) {
+        let id = summary.id.clone();
+        self.enter(&id, &summary.agent);
+        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary)));
+    }
+
+    fn open_elsewhere(&mut self, holders: &[Holder]) {
+        let holders: BTreeMap<&SessionId, &Holder> = holders.iter().map(|holder| (&holder.session, holder)).collect();
+        for id in self.ids(|it| it.external.is_some() && !holders.contains_key(it.id())) {
+            self.apply(&id, |session, cx| session.left_elsewhere(None, cx));
+        }
+        for (id, holder) in holders {
+            self.enter(id, &holder.agent);
+            self.apply(id, |session, cx| session.opened_elsewhere(holder, cx));
+        }
+    }
+
+    fn enter(&mut self, id: &SessionId, agent: &AgentId) {
+        self.board.sessions.entry(id.clone()).or_insert_with(|| Session::found(id, agent, self.now.wall));
+    }
+
+    fn heard(&mut self, generation: Generation, event: AgentEvent) {
+        let Some(id) = self.board.pool.owner(generation).cloned() else { return };
+        let mut successor = None;
+        match event {
+            AgentEvent::Named(own) => successor = self.take_name(&id, own),
+            AgentEvent::Cleared(new) => self.apply(&id, |session, cx| successor = session.hand_over(new, cx)),
+            // These are most of all events, and no card changes for them.
+            AgentEvent::Progress if self.board.sessions.get_mut(&id).is_some_and(|it| it.note_progress(self.now)) => {}
+            event => self.apply(&id, |session, cx| session.heard(event, cx)),
+        }
+        if let Some(successor) = successor {
+            let id = successor.id().clone();
+            self.board.pool.transfer(generation, id.clone());
+            self.board.sessions.insert(id.clone(), successor);
+            self.apply(&id, |_, _| ());
+        }
+    }
+
+    fn take_name(&mut self, old: &SessionId, own: SessionId) -> Option<Session> {
+        self.board.sessions.get(old).filter(|session| session.record.is_new)?;
+        let mut session = self.board.sessions.remove(old)?;
+        let first = session.record.provisional_id.get_or_insert_with(|| old.clone());
+        self.board.named.extend([first, old].map(|provisional| (provisional.clone(), own.clone())));
+        self.board.open.remove(old);
+        session.record.id = own;
+        self.effects.push(Effect::Changed(old.clone()));
+        if session.written.is_some() {
+            // A kill between the two leaves its message waiting twice, and never not at all.
+            let Board { pool, limits, last_ticket, quitting, .. } = &mut *self.board;
+            session.write(&mut Context {
+                now: self.now,
+                limits: *limits,
+                quitting: *quitting,
+                pool,
+                last_ticket,
+                effects: &mut self.effects,
+            });
+            self.effects.push(Effect::Discard(old.clone()));
+        }
+        Some(session)
+    }
+}

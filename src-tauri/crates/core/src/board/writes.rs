@@ -1,0 +1,103 @@
+//! Keeps a session's stored record in step with it. A step that cannot be undone waits for its write.
+
+use super::change::{Awaiting, Change, Goal};
+use super::{Caller, Context, Effect, Session, Ticket};
+use crate::Refusal;
+use crate::session::{Record, Rest};
+
+impl Session {
+    /// A session that Smoor has only found has no record, until Smoor decides something about it.
+    pub(super) fn write_changes(&mut self, cx: &mut Context) {
+        if self.never_began() {
+            cx.effects.extend(self.written.take().map(|record| Effect::Discard(record.id)));
+        } else if self.written.as_ref().is_some_and(|written| *written != self.to_store()) {
+            self.write(cx);
+        }
+    }
+
+    pub(super) fn write(&mut self, cx: &mut Context) -> Ticket {
+        let ticket = cx.ticket();
+        self.write_as(ticket, cx);
+        ticket
+    }
+
+    pub(super) fn write_as(&mut self, ticket: Ticket, cx: &mut Context) {
+        let record = self.to_store();
+        cx.emit(Effect::Record { ticket, record: record.clone() });
+        self.written = Some(record);
+    }
+
+    /// The caller hears back when it is stored.
+    pub(super) fn write_for(&mut self, caller: Caller, cx: &mut Context) {
+        let ticket = self.write(cx);
+        self.writing_for.push((ticket, caller));
+    }
+
+    pub(super) fn record_for(&mut self, caller: Option<Caller>, goal: Goal, rest: Rest, cx: &mut Context) {
+        let ticket = cx.ticket();
+        self.change = Some(Change { caller, goal, awaiting: Awaiting::Record { ticket, rest, is_retry: false } });
+        self.write_as(ticket, cx);
+    }
+
+    /// Removes a session that no agent has had.
+    pub(super) fn discard(&mut self, caller: Caller, cx: &mut Context) {
+        self.unborn = true;
+        cx.done(caller, self.id());
+    }
+
+    pub(super) fn recorded(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
+        self.queue_written(ticket, &outcome, cx);
+        for (_, caller) in self.writing_for.extract_if(.., |(own, _)| *own == ticket) {
+            cx.emit(Effect::Reply { caller, outcome: outcome.clone().map(|()| self.record.id.clone()) });
+        }
+        let is_awaited = |it: &mut Change| matches!(it.awaiting, Awaiting::Record { ticket: own, .. } if own == ticket);
+        let Some(Change { caller, goal, awaiting: awaiting @ Awaiting::Record { rest, is_retry, .. } }) =
+            self.change.take_if(is_awaited)
+        else {
+            return outcome.unwrap_or_else(|refusal| self.report_error(refusal.to_string(), cx));
+        };
+        match (goal, outcome) {
+            (goal @ Goal::Run(_), Err(refusal)) => {
+                self.give_up_on_process(refusal, cx);
+                self.change = Some(Change { caller, goal, awaiting: Awaiting::Exit });
+            }
+            // Its exit will fail the start.
+            (goal @ Goal::Run(_), Ok(())) if self.is_stopping() => {
+                self.change = Some(Change { caller, goal, awaiting })
+            }
+            (goal @ Goal::Close { .. }, Err(_)) if !is_retry => {
+                let ticket = cx.ticket();
+                self.change =
+                    Some(Change { caller, goal, awaiting: Awaiting::Record { ticket, rest, is_retry: true } });
+                self.write_as(ticket, cx);
+            }
+            (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
+            // The agent can start a turn by itself, and may have done so since the check.
+            (Goal::Park { .. }, Ok(())) if self.hosting().is_some_and(|it| it.is_live()) => {
+                cx.refuse(caller, Refusal::Live)
+            }
+            (goal, Ok(())) => {
+                self.record.rest = rest;
+                self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
+                if matches!(goal, Goal::Run(_)) {
+                    self.started(caller, cx)
+                } else {
+                    self.come_to_rest(caller, goal, cx)
+                }
+            }
+        }
+    }
+
+    /// What a restart should find if Smoor died now. A change that is being written counts as made.
+    fn to_store(&self) -> Record {
+        let mut record = self.record.clone();
+        if let Some(Change { goal, awaiting: Awaiting::Record { rest, .. }, .. }) = &self.change {
+            (record.rest, record.folder) = (*rest, goal.folder().cloned().or(record.folder));
+            record.is_new &= !matches!(goal, Goal::Run(_));
+        }
+        let on_their_way = self.process.iter().flat_map(|process| &process.unaccepted).chain(&self.outbox);
+        record.queued.extend(on_their_way.filter(|message| message.is_stored()).map(|message| message.text.clone()));
+        record.unsent.extend(self.process.iter().flat_map(|process| process.held.clone()));
+        record
+    }
+}

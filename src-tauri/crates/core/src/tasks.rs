@@ -1,0 +1,168 @@
+//! The commands and subagents that outlive their turn.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+use ts_rs::TS;
+
+/// For all the tasks of one session. Even with the longest commands, 448 can run within it.
+pub const MAX_BYTES: usize = 256 << 10;
+/// Of a task's output, this much of the end is kept while there is room.
+pub const OUTPUT_BYTES: usize = 4 << 10;
+const COMMAND_BYTES: usize = 512;
+const BYTES_AN_ENTRY: usize = 32;
+const CUT: &str = "…";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Task {
+    pub id: String,
+    pub command: String,
+    pub status: TaskStatus,
+    /// The end of it.
+    pub output: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Running,
+    Completed,
+    Failed,
+    Stopped,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TaskNews {
+    Started {
+        command: String,
+    },
+    /// All of it so far, or its end.
+    Output(String),
+    Ended(TaskStatus),
+}
+
+/// Oldest first. What has ended stays in the list until its room is needed.
+#[derive(Debug, Default)]
+pub struct Tasks(Vec<Task>);
+
+impl Tasks {
+    pub fn all(&self) -> &[Task] {
+        &self.0
+    }
+
+    pub fn is_running(&self, id: &str) -> bool {
+        self.running().any(|task| task.id == id)
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Task> {
+        self.0.iter().filter(|task| task.status == TaskStatus::Running)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|task| task.bare_bytes() + task.output.len()).sum()
+    }
+
+    /// A new task for which there is no room is not listed. It runs all the same.
+    pub fn learn(&mut self, id: String, news: TaskNews) {
+        let known = self.0.iter().position(|task| task.id == id);
+        match (news, known) {
+            (TaskNews::Started { command }, None) => {
+                let task =
+                    Task { id, command: beginning(&command), status: TaskStatus::Running, output: String::new() };
+                if self.running().chain([&task]).map(Task::bare_bytes).sum::<usize>() <= MAX_BYTES {
+                    self.0.push(task);
+                }
+            }
+            (TaskNews::Output(text), Some(index)) => self.0[index].output = end(&text, OUTPUT_BYTES),
+            (TaskNews::Ended(status), Some(index)) if self.0[index].status == TaskStatus::Running => {
+                self.0[index].status = status
+            }
+            _ => {}
+        }
+        self.make_room();
+    }
+
+    pub fn mark_all_stopped(&mut self) {
+        let running = self.0.iter_mut().filter(|task| task.status == TaskStatus::Running);
+        running.for_each(|task| task.status = TaskStatus::Stopped);
+    }
+
+    fn make_room(&mut self) {
+        let mut excess = self.bytes().saturating_sub(MAX_BYTES);
+        self.0.retain(|task| {
+            let goes = excess > 0 && task.status != TaskStatus::Running;
+            excess = excess.saturating_sub(if goes { task.bare_bytes() + task.output.len() } else { 0 });
+            !goes
+        });
+        if excess > 0 {
+            let share = (MAX_BYTES - self.0.iter().map(Task::bare_bytes).sum::<usize>()) / self.0.len();
+            self.0.iter_mut().for_each(|task| task.output = end(&task.output, share));
+        }
+    }
+}
+
+impl Task {
+    fn bare_bytes(&self) -> usize {
+        BYTES_AN_ENTRY + self.id.len() + self.command.len()
+    }
+}
+
+fn beginning(text: &str) -> String {
+    if text.len() <= COMMAND_BYTES {
+        text.to_owned()
+    } else {
+        format!("{}{CUT}", &text[..text.floor_char_boundary(COMMAND_BYTES - CUT.len())])
+    }
+}
+
+/// At most the last `bytes` of a text.
+pub fn end(text: &str, bytes: usize) -> String {
+    match bytes.checked_sub(CUT.len()) {
+        _ if text.len() <= bytes => text.to_owned(),
+        Some(room) => format!("{CUT}{}", &text[text.ceil_char_boundary(text.len() - room)..]),
+        None => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(number: usize) -> String {
+        format!("exec-{number:036}")
+    }
+
+    fn start(tasks: &mut Tasks, number: usize) {
+        tasks.learn(id(number), TaskNews::Started { command: "x".repeat(100_000) });
+        tasks.learn(id(number), TaskNews::Output("語".repeat(10_000) + "the end"));
+        assert!(tasks.bytes() <= MAX_BYTES);
+    }
+
+    #[test]
+    fn a_huge_command_keeps_its_beginning_and_huge_output_its_end() {
+        let mut tasks = Tasks::default();
+        start(&mut tasks, 0);
+        let Task { command, output, .. } = &tasks.all()[0];
+        assert!(command.len() == COMMAND_BYTES && command.ends_with("x…"));
+        assert!(output.len() <= OUTPUT_BYTES && output.starts_with("…語") && output.ends_with("the end"));
+    }
+
+    #[test]
+    fn at_the_bound_a_new_one_is_refused_until_another_has_ended() {
+        let mut tasks = Tasks::default();
+        (0..449).for_each(|number| start(&mut tasks, number));
+        assert!((0..448).all(|number| tasks.is_running(&id(number))) && !tasks.is_running(&id(448)));
+
+        tasks.learn(id(7), TaskNews::Ended(TaskStatus::Completed));
+        start(&mut tasks, 448);
+        assert_eq!((tasks.is_running(&id(448)), tasks.running().count(), tasks.all().len()), (true, 448, 448));
+    }
+
+    #[test]
+    fn the_bound_is_in_bytes_and_not_in_entries() {
+        let mut tasks = Tasks::default();
+        (0..2_000).for_each(|number| tasks.learn(id(number), TaskNews::Started { command: "sleep 9".into() }));
+        assert_eq!(tasks.running().count(), 2_000);
+    }
+}

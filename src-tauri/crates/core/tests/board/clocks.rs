@@ -1,0 +1,186 @@
+//! What time does to a session, and what a machine that slept does not.
+
+use std::time::Duration;
+
+use pretty_assertions::assert_eq;
+use smoor_core::Refusal;
+use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
+use smoor_core::board::{Action, Input, Limits};
+use smoor_core::session::{CloseCause, ParkCause, Rest, State};
+use smoor_core::tasks::{TaskNews, TaskStatus};
+
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, send};
+
+fn minutes(count: u64) -> Duration {
+    Duration::from_mins(count)
+}
+
+fn days(count: u64) -> Duration {
+    Duration::from_hours(24 * count)
+}
+
+fn sleep(world: &mut World, time: Duration) {
+    world.now += time;
+    world.step(Input::Tick);
+}
+
+fn task(news: TaskNews) -> AgentEvent {
+    AgentEvent::Task { id: "t".into(), news }
+}
+
+#[test]
+fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
+    let mut world = World::with(State::Idle);
+    world.pass(minutes(29));
+    world.perform("s", send("more")).unwrap();
+    world.pass(minutes(60));
+    world.hear("s", QUIET);
+    world.pass(minutes(29));
+    assert_eq!(world.state("s"), State::Idle);
+    world.pass(minutes(2));
+    assert!(matches!(world.session("s").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Idle));
+    assert_eq!(world.board.pool().used, 0);
+}
+
+#[test]
+fn neither_never_nor_a_huge_time_fires() {
+    for wait in [None, Some(Duration::MAX)] {
+        let mut world = World::with(State::Idle);
+        world.step(Input::Configured(Limits { park_after: wait, close_after: wait, ..Limits::default() }));
+        world.pass(minutes(600));
+        assert_eq!(world.state("s"), State::Idle);
+        world.perform("s", Action::Park).unwrap();
+        world.pass(days(30));
+        assert_eq!(world.state("s"), State::Parked);
+    }
+}
+
+#[test]
+fn being_in_view_or_kept_holds_the_clock_off_and_it_starts_afresh_after() {
+    let holds: [fn(&mut World, bool); 2] = [
+        |world, is_viewed| world.step(Input::Viewed { id: "s".into(), is_viewed }),
+        |world, is_kept| world.perform("s", Action::Keep(is_kept)).unwrap(),
+    ];
+    for hold in holds {
+        let mut world = World::with(State::Idle);
+        hold(&mut world, true);
+        world.pass(minutes(120));
+        hold(&mut world, false);
+        world.pass(minutes(29));
+        assert_eq!(world.state("s"), State::Idle);
+        world.pass(minutes(2));
+        assert_eq!(world.state("s"), State::Parked);
+    }
+}
+
+#[test]
+fn a_night_asleep_neither_parks_nor_crashes_nor_stalls_a_session() {
+    for state in [State::Idle, State::Live] {
+        let mut world = World::with(state);
+        world.pass_in_silence(Duration::from_secs(35));
+        sleep(&mut world, days(1));
+        assert_eq!(
+            (world.state("s"), world.session("s").phase(), world.session("s").is_stalled()),
+            (state, None, false)
+        );
+    }
+}
+
+#[test]
+fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_kept_or_unprovable() {
+    let mut world = World::with(State::Parked);
+    world.pass(days(2));
+    let mut world = world.restarted(1);
+    assert_eq!(world.state("s"), State::Parked);
+    sleep(&mut world, days(1));
+    world.prove(Err(OPEN_ELSEWHERE));
+    assert_eq!((world.state("s"), world.session("s").refusal()), (State::Parked, Some(&OPEN_ELSEWHERE)));
+    world.pass(minutes(6));
+    assert!(matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Expired));
+
+    let mut world = World::with(State::Parked);
+    world.perform("s", Action::Keep(true)).unwrap();
+    let mut world = world.restarted(1);
+    world.pass(days(30));
+    assert_eq!(world.state("s"), State::Parked);
+}
+
+#[test]
+fn three_probes_missed_in_a_row_are_a_crash_and_two_are_not() {
+    let mut world = World::with(State::Idle);
+    world.pass_in_silence(Duration::from_secs(95));
+    world.settle();
+    world.pass_in_silence(Duration::from_secs(95));
+    assert!(!world.process("s").stopping);
+    world.pass_in_silence(Duration::from_secs(30));
+    let hung = world.generation("s");
+    world.settle();
+    assert!(world.generation("s") != hung && world.session("s").error().unwrap().contains("stopped answering"));
+}
+
+#[test]
+fn an_agent_that_never_gets_ready_is_given_up_and_its_message_given_back() {
+    let mut world = World::new(1);
+    let caller = world.start("s");
+    world.pass_in_silence(minutes(3));
+    world.end(world.generation("s"), ExitStatus::Signal(15));
+    let refusal = Refusal::AgentRefused { cause: "it stopped answering".into() };
+    assert_eq!((world.reply(caller), world.board.pool().used), (Some(Err(refusal)), 0));
+}
+
+#[test]
+fn a_turn_with_no_output_for_minutes_is_stalled_but_not_one_that_waits_for_the_user() {
+    let mut world = World::with(State::Live);
+    world.pass(minutes(4));
+    world.hear("s", AgentEvent::Progress);
+    world.pass(minutes(4));
+    assert!(!world.session("s").is_stalled());
+    world.pass(minutes(2));
+    assert!(world.session("s").is_stalled());
+    world.hear("s", AgentEvent::Progress);
+    assert!(!world.session("s").is_stalled());
+    world.hear("s", asked("p"));
+    world.pass(minutes(60));
+    assert!(!world.session("s").is_stalled());
+}
+
+#[test]
+fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
+    let mut world = World::with(State::Live);
+    let ignored = world.ask("s", Action::Interrupt);
+    world.pass(Duration::from_secs(11));
+    assert!(matches!((world.reply(ignored), world.state("s")), (Some(Err(Refusal::Unanswered { .. })), State::Live)));
+
+    let heeded = world.ask("s", Action::Interrupt);
+    world.hear("s", AgentEvent::GivenBack("behind it".into()));
+    world.hear("s", QUIET);
+    let session = world.session("s");
+    assert_eq!(
+        (world.reply(heeded), session.attention(), session.unsent()),
+        (Some(Ok(())), None, &["behind it".to_owned()][..])
+    );
+}
+
+#[test]
+fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
+    let started = || {
+        let mut world = World::with(State::Live);
+        world.hear("s", task(TaskNews::Started { command: "serve".into() }));
+        world.hear("s", AgentEvent::Quiet { background: 1 });
+        world.pass(minutes(600));
+        world
+    };
+    let mut world = started();
+    assert_eq!(world.perform("s", Action::StopTask("other".into())), Err(Refusal::NoTask));
+    let caller = world.ask("s", Action::StopTask("t".into()));
+    assert_eq!(
+        (world.reply(caller), world.process("s").told.last()),
+        (None, Some(&AgentCommand::StopTask("t".into())))
+    );
+    world.hear("s", task(TaskNews::Ended(TaskStatus::Stopped)));
+    assert_eq!(world.reply(caller), Some(Ok(())));
+
+    let mut world = started();
+    world.perform("s", Action::Close).unwrap();
+    assert_eq!(world.session("s").tasks()[0].status, TaskStatus::Stopped);
+}

@@ -1,0 +1,249 @@
+//! The cap, eviction and the queue.
+
+use std::time::Duration;
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::AgentEvent;
+use smoor_core::board::{Action, Input, Limits};
+use smoor_core::session::{Attention, ParkCause, Phase, Rest, State, WaitsFor};
+use smoor_core::{Refusal, Whole};
+
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
+
+fn states<const N: usize>(world: &World, ids: [&str; N]) -> [State; N] {
+    ids.map(|id| world.state(id))
+}
+
+/// With its one slot taken by the live session "s".
+fn full() -> World {
+    let mut world = World::new(1);
+    world.find("past");
+    world.idle(&["parked"]);
+    world.start("s");
+    world.settle();
+    world.sent.clear();
+    world
+}
+
+fn queued(world: &World, id: &str) -> Vec<(String, WaitsFor)> {
+    world.session(id).queued().map(|message| (message.text, message.waits_for)).collect()
+}
+
+#[test]
+fn a_slot_is_freed_only_after_the_reap() {
+    let mut world = full();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    let caller = world.ask("past", restore());
+    world.prove(Ok(Whole::default()));
+    assert_eq!((world.reply(caller), world.processes.len(), world.board.pool().used), (None, 1, 1));
+    world.settle();
+    assert_eq!((world.reply(caller), world.state("past")), (Some(Ok(())), State::Idle));
+}
+
+#[test]
+fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finished() {
+    let mut world = World::new(3);
+    world.idle(&["a", "b", "c"]);
+    world.perform("a", send("again")).unwrap();
+    world.hear("a", QUIET);
+    world.idle(&["d"]);
+    assert_eq!(states(&world, ["a", "b", "c", "d"]), [State::Idle, State::Parked, State::Idle, State::Idle]);
+    assert!(matches!(world.session("b").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Evicted));
+    assert_eq!(world.session("b").attention().unwrap().0, Attention::Finished);
+}
+
+#[test]
+fn one_in_view_is_spared_longer_and_a_kept_one_longest() {
+    let mut world = World::new(3);
+    world.idle(&["kept"]);
+    world.perform("kept", Action::Keep(true)).unwrap();
+    world.idle(&["viewed"]);
+    world.step(Input::Viewed { id: "viewed".into(), is_viewed: true });
+    world.idle(&["other"]);
+    for (newcomer, parked) in [("1", 1), ("2", 2), ("3", 3)] {
+        world.start(newcomer);
+        world.settle();
+        let expected = [0, 1, 2].map(|index| if index < parked { State::Parked } else { State::Idle });
+        assert_eq!(states(&world, ["other", "viewed", "kept"]), expected);
+    }
+}
+
+#[test]
+fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
+    let failures: [fn(&mut World); 4] = [
+        |world| world.hear("a", AgentEvent::Probed { has_work: true }),
+        |world| world.pass_in_silence(Duration::from_secs(11)),
+        |world| {
+            world.advance(world.generation("a"));
+            assert_eq!(world.proofs[0].1.last_reply, ["its last reply"]);
+            world.prove(Err(Refusal::ReplyNotSaved));
+        },
+        |world| {
+            world.advance(world.generation("a"));
+            world.prove(Ok(Whole::default()));
+            world.write(Err(disk_full()));
+        },
+    ];
+    for fail in failures {
+        let mut world = World::new(2);
+        world.idle(&["a", "b"]);
+        world.hear("a", AgentEvent::Saved(vec!["its last reply".into()]));
+        world.start("c");
+        fail(&mut world);
+        world.settle();
+        assert_eq!(states(&world, ["a", "b", "c"]), [State::Idle, State::Parked, State::Live]);
+        assert!(world.session("a").refusal().is_some());
+    }
+}
+
+#[test]
+fn background_work_that_only_the_check_finds_keeps_a_session_up() {
+    let mut world = World::new(1);
+    world.idle(&["a"]);
+    world.start("b");
+    world.hear("a", AgentEvent::Quiet { background: 1 });
+    world.settle();
+    assert_eq!((world.state("a"), world.session("b").phase()), (State::Live, Some(Phase::Queued)));
+}
+
+#[test]
+fn a_message_to_the_victim_calls_its_eviction_off() {
+    let mut world = World::new(1);
+    world.idle(&["a"]);
+    let process = world.generation("a");
+    world.start("b");
+    world.perform("a", send("wait")).unwrap();
+    assert_eq!((world.generation("a"), world.session("b").phase()), (process, Some(Phase::Queued)));
+}
+
+#[test]
+fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arrival() {
+    let mut world = full();
+    let first = world.ask("parked", send("one"));
+    world.prove(Ok(Whole::default()));
+    assert_eq!(world.reply(first), None);
+    world.settle();
+    assert_eq!((world.reply(first), &world.store[&"parked".into()].queued), (Some(Ok(())), &vec!["one".to_owned()]));
+    world.start_saying("new", "three");
+    world.perform("parked", send("two")).unwrap();
+    assert_eq!((world.board.pool().waiting, world.state("new"), world.sent.len()), (3, State::Parked, 0));
+
+    world.hear("s", QUIET);
+    world.settle();
+    assert_eq!(world.sent, ["one", "two"]);
+    world.hear("parked", QUIET);
+    world.settle();
+    assert_eq!((world.sent.join(" "), world.board.pool().waiting), ("one two three".into(), 0));
+    assert!(world.store.values().all(|record| record.queued.is_empty() && !record.is_new));
+}
+
+#[test]
+fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_fails() {
+    let mut world = full();
+    let waiting = world.ask("parked", Action::Send { text: "one".into(), wait: true });
+    world.settle();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.advance(world.generation("s"));
+    world.prove(Ok(Whole::default()));
+    assert_eq!(world.reply(waiting), None);
+    world.prove(Err(OPEN_ELSEWHERE));
+    world.settle();
+    assert_eq!((world.reply(waiting), world.processes.len()), (Some(Err(OPEN_ELSEWHERE)), 0));
+    assert_eq!(world.store[&"parked".into()].unsent, ["one"]);
+}
+
+#[test]
+fn a_restore_with_no_message_does_not_wait_and_a_doomed_one_evicts_nobody() {
+    let mut world = full();
+    assert_eq!(world.perform("past", restore()), Err(Refusal::PoolFull { cap: 1 }));
+    world.hear("s", QUIET);
+    world.ask("past", restore());
+    world.prove(Err(OPEN_ELSEWHERE));
+    world.settle();
+    assert_eq!(states(&world, ["s", "past"]), [State::Idle, State::Closed]);
+}
+
+#[test]
+fn a_message_that_cannot_be_stored_is_refused_and_never_sent() {
+    let mut world = full();
+    let caller = world.start_saying("new", "one");
+    world.write(Err(disk_full()));
+    world.hear("s", QUIET);
+    world.settle();
+    assert_eq!(
+        (world.reply(caller), world.sent.len(), world.board.get(&"new".into()).is_none()),
+        (Some(Err(disk_full())), 0, true)
+    );
+}
+
+#[test]
+fn a_withdrawn_message_is_never_sent_and_takes_a_session_that_never_began_with_it() {
+    let mut world = full();
+    world.perform("parked", send("one")).unwrap();
+    world.start_saying("new", "two");
+    world.settle();
+    for id in ["parked", "new"] {
+        world.perform(id, Action::Withdraw).unwrap();
+    }
+    world.hear("s", QUIET);
+    world.settle();
+    assert_eq!((world.sent.len(), world.state("s"), world.store.contains_key(&"new".into())), (0, State::Idle, false));
+    assert_eq!((world.session("parked").phase(), world.board.pool().waiting), (None, 0));
+}
+
+#[test]
+fn after_a_quit_or_a_kill_a_message_is_sent_only_once_the_user_confirms() {
+    for quits in [true, false] {
+        let mut world = full();
+        world.perform("parked", send("one")).unwrap();
+        world.start_saying("new", "two");
+        world.settle();
+        if quits {
+            world.step(Input::Quit);
+            world.settle();
+        }
+        let mut world = world.restarted(4);
+        world.pass(Duration::from_hours(100));
+        world.perform("parked", send("fresh")).unwrap();
+        assert_eq!(
+            (queued(&world, "parked"), &world.sent),
+            (vec![("one".into(), WaitsFor::Confirmation)], &vec!["fresh".to_owned()])
+        );
+        assert_eq!(world.perform("new", restore()), Err(Refusal::NotBegun));
+        ["parked", "new", "new"].into_iter().for_each(|id| world.perform(id, Action::Confirm).unwrap());
+        assert_eq!(world.sent, ["fresh", "one", "two"]);
+    }
+}
+
+#[test]
+fn a_lowered_cap_takes_effect_as_sessions_fall_idle_and_a_raised_one_at_once() {
+    let mut world = World::new(3);
+    ["a", "b", "c"].into_iter().for_each(|id| _ = world.start(id));
+    world.settle();
+    world.step(Input::Configured(Limits { max_processes: 1, ..Limits::default() }));
+    let used = ["a", "b", "c"].map(|id| {
+        world.hear(id, QUIET);
+        world.settle();
+        world.board.pool().used
+    });
+    assert_eq!(used, [2, 1, 1]);
+
+    let mut world = full();
+    world.perform("parked", send("one")).unwrap();
+    world.step(Input::Configured(Limits::default()));
+    world.settle();
+    assert_eq!(world.sent, ["one"]);
+}
+
+#[test]
+fn starts_are_spread_out() {
+    let mut world = World::new(2);
+    world.start("a");
+    world.awake -= Duration::from_secs(1);
+    world.start("b");
+    assert_eq!((world.processes.len(), world.board.deadline(world.clocks())), (1, Some(Duration::from_millis(1_250))));
+    world.step(Input::Tick);
+    assert_eq!(world.processes.len(), 2);
+}

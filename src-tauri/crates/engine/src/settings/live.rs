@@ -1,0 +1,38 @@
+//! Applies a change of the settings to a running engine.
+
+use smoor_api::Paths;
+use smoor_core::board::Input;
+use smoor_history::{FileWatch, History, Restarts};
+
+use super::Settings;
+use crate::actor::Inbox;
+
+/// `at_start` is what the engine was started with. It never returns.
+pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, inbox: Inbox) {
+    let run = async || {
+        let mut watch = FileWatch::on(paths.settings.clone());
+        let mut has_had_good = Settings::read(&paths).is_ok();
+        loop {
+            let notices = match Settings::read(&paths) {
+                Ok(Settings { limits, vault, agents, prices, mut notices }) => {
+                    has_had_good = true;
+                    inbox.input(Input::Configured(limits));
+                    history.set_vault_policy(vault);
+                    if (&agents, &prices) != (&at_start.agents, &at_start.prices) {
+                        notices.push(format!(
+                            "{}: a change of agents or prices applies when Smoor is next started.",
+                            paths.settings.display()
+                        ));
+                    }
+                    notices
+                }
+                Err(mistake) if has_had_good => vec![format!("{mistake}. The last good settings stay in force.")],
+                Err(_) => Settings::load(&paths).notices,
+            };
+            inbox.visit(|actor| actor.feed.revise(|it| it.settings_notices = notices)).await.ok();
+            watch.next().await;
+        }
+    };
+    let mut restarts = Restarts::of("settings");
+    while restarts.after(run()).await {}
+}

@@ -1,0 +1,17 @@
+//! A quit that the user chose asks first if it would cut work short. One by a signal cannot.
+
+use tauri::{AppHandle, Manager};
+
+use crate::link::Link;
+use crate::window::{self, Page};
+
+pub(crate) async fn ask_or_quit(app: AppHandle) {
+    if !app.state::<Link>().would_stop_work().await || window::open(&app, &Page::Quit).is_err() {
+        app.exit(0);
+    }
+}
+
+#[tauri::command]
+pub(crate) fn quit(app: AppHandle) {
+    app.exit(0);
+}
