@@ -32,8 +32,7 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
 #[tokio::test]
 async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() {
     let rig = Rig::with_codex().await;
-    let command = json!({"cmd": "touch made", "login": false, "sandbox_permissions": "require_escalated", "justification": "to make it"});
-    rig.model.on("make it", Reply::script("exec_command", command));
+    rig.model.on("make it", Reply::command("codex", "touch made"));
     let _engine = rig.serve().await;
     let asking = rig.session(&["new", "--agent", "codex", "--wait", "make it"]).await;
     let id = asking.id.as_str();
@@ -170,4 +169,18 @@ async fn what_codex_refuses_is_given_in_its_own_words_and_nothing_is_sent() {
     rig.home.write(".codex/config.toml", settings.replace("model_provider = \"simulated\"", ""));
     assert_says(&rig.refused("not_signed_in", &["new", "--agent", "codex", "hi"]).await, &["codex login"]);
     assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (1, 0));
+}
+
+#[tokio::test]
+async fn a_question_needs_the_user_and_its_answer_reaches_the_model() {
+    let rig = Rig::with_codex().await;
+    let questions = json!({"questions": [{"title": "Which?", "options": ["A", "B"]}, {"title": "Why?"}]});
+    rig.model.on("ask", Reply::call("request_user_input_async", questions));
+    let _engine = rig.serve().await;
+    let id = rig.start_with("codex", "ask").await.id;
+    let asking = rig.becomes(id.as_str(), |it| !it.in_turn).await;
+    assert_eq!((asking.state, asking.attention), (State::Live, Some(Attention::Question)));
+    assert_eq!(asking.prompts[0].questions[0].options, ["A", "B"]);
+    assert_eq!(rig.session(&["answer", id.as_str(), "--wait", "B", "It is shorter"]).await.state, State::Idle);
+    assert_eq!(rig.model.last_request().prompts(), ["ask", "> Which?\nB\n\n> Why?\nIt is shorter"]);
 }

@@ -2,19 +2,20 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::Session;
+use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
-use smoor_core::session::{Attention, CloseCause, State};
-use smoor_testkit::{AppServer, Reply, Rollout, is_alive};
+use smoor_core::session::{Activity, Attention, CloseCause, Holder, Sign, State};
+use smoor_store::Store;
+use smoor_testkit::{AppServer, Reply, Rollout, Tmux, is_alive, look_until};
 
-use crate::rig::Rig;
+use crate::rig::{Rig, assert_says};
 
 fn is(state: State) -> impl Fn(&Session) -> bool {
     move |session| session.external && session.state == state
 }
 
 #[tokio::test]
-async fn claude_code_in_another_program_is_followed_and_closes_when_it_is_killed() {
+async fn claude_code_in_another_program_is_followed_and_is_lost_when_it_is_killed() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     let _engine = rig.serve().await;
@@ -35,7 +36,7 @@ async fn claude_code_in_another_program_is_followed_and_closes_when_it_is_killed
     rig.becomes(past.id(), |it| it.attention == Some(Attention::Permission)).await;
     claude.kill().await;
     let closed = rig.becomes(past.id(), |it| it.state == State::Closed).await;
-    assert_eq!((closed.closed.unwrap().cause, closed.pid, closed.attention), (CloseCause::Exited, None, None));
+    assert_eq!((closed.closed.unwrap().cause, closed.pid, closed.attention), (CloseCause::Lost, None, None));
 }
 
 #[tokio::test]
@@ -57,7 +58,7 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     assert!(is_alive(codex.pid()) && is(State::Idle)(&rig.list().await[0]), "it shows with no engine too");
     let _engine = rig.serve().await;
     rig.becomes(&id, is(State::Idle)).await;
-    codex.kill().await;
+    codex.end().await;
     rig.becomes(&id, |it| it.closed.is_some_and(|closed| closed.cause == CloseCause::Exited)).await;
     assert_eq!(rig.session(&["restore", &id]).await.state, State::Idle);
 }
@@ -69,4 +70,97 @@ async fn smoors_own_children_are_never_taken_for_external() {
     let id = rig.start("one").await.id;
     let shown = rig.session(&["show", id.as_str()]).await;
     assert_eq!((shown.hosted, shown.external, shown.error), (true, false, None));
+}
+
+#[tokio::test]
+async fn those_killed_or_cut_off_in_mid_turn_are_lost_and_come_back_together() {
+    let rig = Rig::with_codex().await;
+    rig.configure("pool.max_processes = 2");
+    let [watched, unwatched, left] = ["one", "two", "three"].map(|prompt| rig.past_session(&[prompt]));
+    let engine = rig.serve().await;
+    let mut codex = AppServer::start(&rig.home).await;
+    let (thread, _gate) = (codex.new_thread(json!({"cwd": rig.project})).await, rig.model.hold("slow", "So far", "."));
+    codex.begin_turn(&thread, "slow").await;
+    rig.becomes(&thread, is(State::Live)).await;
+    look_until("its request", async || rig.model.requests().pop()).await;
+    codex.kill().await;
+    let [first, second, third] = [
+        rig.open_elsewhere(watched.id()).await,
+        rig.open_elsewhere(unwatched.id()).await,
+        rig.open_elsewhere(left.id()).await,
+    ];
+    rig.becomes(left.id(), is(State::Idle)).await;
+    first.kill().await;
+    third.terminate().await;
+    rig.list().await;
+    engine.terminate().await;
+    second.kill().await;
+
+    let _engine = rig.serve().await;
+    let cause = async |id| rig.show(id).await.closed.unwrap().cause;
+    let causes = [cause(&thread).await, cause(watched.id()).await, cause(unwatched.id()).await, cause(left.id()).await];
+    assert_eq!(causes, [CloseCause::Lost, CloseCause::Lost, CloseCause::Lost, CloseCause::Exited]);
+    let restored: Vec<Session> = rig.json(0, &["restore-lost"]).await;
+    let count = |state| restored.iter().filter(|it| it.state == state).count();
+    assert_eq!((count(State::Idle), count(State::Parked), rig.model.requests().len()), (2, 1, 1));
+    assert_eq!(rig.json::<Vec<Session>>(0, &["restore-lost"]).await, []);
+}
+
+#[tokio::test]
+async fn one_that_was_open_when_the_machine_went_down_is_lost() {
+    let rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let engine = rig.serve().await;
+    let claude = rig.open_elsewhere(past.id()).await;
+    rig.becomes(past.id(), is(State::Idle)).await;
+    rig.list().await;
+    engine.terminate().await;
+    claude.terminate().await;
+    let store = Store::open(&rig.home.path(".local/share/smoor/smoor.db")).await.unwrap();
+    let [was_open] = &store.open_elsewhere().await.unwrap()[..] else { panic!("it is not on record") };
+    let (agent, session) = (was_open.agent.clone(), was_open.session.clone());
+    let holder = Holder { agent, session, pid: was_open.pid, sign: Sign::Says(Activity::Idle) };
+    store.save_open_elsewhere(&[holder], "an earlier boot").await.unwrap();
+    store.close().await;
+
+    let _engine = rig.serve().await;
+    assert_eq!(rig.show(past.id()).await.closed.unwrap().cause, CloseCause::Lost);
+}
+
+#[tokio::test]
+async fn one_that_a_terminal_opens_during_its_restore_is_left_to_the_terminal() {
+    let rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let real = rig.home.path("bin/claude").canonicalize().unwrap();
+    let slow = format!("echo $$ > started; until [ -e go ]; do sleep 0.05; done; exec {} \"$@\"", real.display());
+    rig.home.script("slow", &slow);
+    rig.configure("agents.claude.path = \"~/slow\"");
+    let engine = rig.serve().await;
+    let overtake = async {
+        rig.pid_in("started").await;
+        let claude = rig.open_elsewhere(past.id()).await;
+        rig.home.write("shop/go", "");
+        claude
+    };
+    let restore = ["restore", past.id()];
+    let (message, claude) = tokio::join!(rig.refused("already_open", &restore), overtake);
+    assert_says(&message, &[&claude.pid().to_string()]);
+    assert_eq!((engine.children(), rig.show(past.id()).await.pid), (vec![], Some(claude.pid())));
+}
+
+#[tokio::test]
+async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
+    let rig = Rig::new().await;
+    let (in_tmux, piped) = (rig.past_session(&["one"]), rig.past_session(&["two"]));
+    rig.home.get_past_first_run(&rig.project);
+    let terminal = Tmux::run(&rig.home, &rig.project, &["claude", "--resume", in_tmux.id()]).await;
+    terminal.shows("ONE").await;
+    terminal.ask(["new-window", "sleep 600"]).await;
+    look_until("its sign", async || rig.show(in_tmux.id()).await.external.then_some(())).await;
+    assert_eq!(rig.json::<Focus>(0, &["focus", in_tmux.id()]).await.pane.unwrap(), "0:0.0");
+    assert_eq!(terminal.ask(["display-message", "-p", "#I"]).await, "0\n");
+
+    rig.refused("not_external", &["focus", piped.id()]).await;
+    let claude = rig.open_elsewhere(piped.id()).await;
+    assert_says(&rig.run(&["focus", piped.id()]).await.stdout, &[&format!("process {}", claude.pid())]);
 }

@@ -3,8 +3,8 @@
 use pretty_assertions::assert_eq;
 use smoor_api::{ConversationUpdate, Session};
 use smoor_core::conversation::Role;
-use smoor_core::session::{Attention, CloseCause, ParkCause, State};
-use smoor_testkit::{Reply, Transcript, eventually, is_alive, kill};
+use smoor_core::session::{Attention, CloseCause, State};
+use smoor_testkit::{Reply, Transcript, eventually, is_alive};
 
 use crate::rig::{Rig, assert_says};
 
@@ -100,21 +100,6 @@ async fn a_failed_turn_says_why_and_the_session_goes_on() {
     assert_eq!((failed.state, failed.attention), (State::Idle, Some(Attention::Error)));
     assert_says(&failed.error.unwrap(), &["the moon is full"]);
     assert_eq!(rig.send(failed.id.as_str(), "two").await.error, None);
-}
-
-#[tokio::test]
-async fn a_crash_parks_the_session_with_the_cause_and_frees_its_slot() {
-    let rig = Rig::new().await;
-    let _engine = rig.serve().await;
-    let Session { id, pid, .. } = rig.start("one").await;
-    rig.becomes(id.as_str(), |it| it.cost_usd > Some(0.0)).await;
-    kill(pid.unwrap());
-
-    let crashed = rig.becomes(id.as_str(), |it| it.state == State::Parked).await;
-    assert_eq!((crashed.parked.unwrap().cause, rig.status().await.pool.used), (ParkCause::Crashed, 0));
-    assert_says(&crashed.error.unwrap(), &["signal 9", "The next message wakes it"]);
-    rig.send(id.as_str(), "two").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
 }
 
 #[tokio::test]

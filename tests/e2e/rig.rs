@@ -5,9 +5,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status, Synced};
 use smoor_core::Verdict;
-use smoor_testkit::{AppServer, Desktop, Home, Model, Running, Transcript, Window, eventually, look_until};
+use smoor_core::session::State;
+use smoor_testkit::{AppServer, Desktop, Home, Model, Reply, Running, Transcript, Window, eventually, look_until};
 
 pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
+pub(crate) const AGENTS: [&str; 2] = ["claude", "codex"];
 
 /// A sealed home with a project folder in it, and the ways to run Smoor there.
 pub(crate) struct Rig {
@@ -133,7 +135,33 @@ impl Rig {
 
     /// Starts a session, and waits until its first turn ends or needs the user.
     pub(crate) async fn start(&self, prompt: &str) -> Session {
-        self.session(&["new", "--agent", "claude", "--wait", prompt]).await
+        self.start_with("claude", prompt).await
+    }
+
+    pub(crate) async fn start_with(&self, agent: &str, prompt: &str) -> Session {
+        self.session(&["new", "--agent", agent, "--wait", prompt]).await
+    }
+
+    /// Starts a session whose turn has ended, and has left this command running.
+    pub(crate) async fn start_in_background(&self, agent: &str, command: &str) -> Session {
+        self.model.on("in the background", Reply::in_background(agent, command));
+        let id = self.start_with(agent, "in the background").await.id;
+        let session = self.session(&["answer", id.as_str(), "--wait", "allow"]).await;
+        assert_eq!((session.state, session.in_turn, session.background), (State::Live, false, 1), "{agent}");
+        session
+    }
+
+    /// Takes the pid that a command has written to this file of the project.
+    pub(crate) async fn pid_in(&self, file: &str) -> u32 {
+        let path = self.project.join(file);
+        let read = async || std::fs::read_to_string(&path).ok()?.strip_suffix('\n')?.parse().ok();
+        let pid = look_until("the command to start", read).await;
+        std::fs::remove_file(path).unwrap();
+        pid
+    }
+
+    pub(crate) async fn show(&self, id: &str) -> Session {
+        self.session(&["show", id]).await
     }
 
     pub(crate) async fn send(&self, id: &str, prompt: &str) -> Session {
@@ -166,6 +194,12 @@ impl Rig {
     pub(crate) async fn becomes(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
         let find = |board: &Mirror| board.sessions.get(&id.into()).filter(|it| condition(it)).cloned();
         self.pushed(&format!("a change of session {id}"), find).await
+    }
+
+    /// Changes the settings of an engine that is running.
+    pub(crate) async fn set_cap(&self, cap: usize) {
+        self.configure(&format!("pool.max_processes = {cap}"));
+        self.pushed("the new cap", |board| board.status.as_ref().map(|it| it.pool).filter(|it| it.cap == cap)).await;
     }
 
     pub(crate) fn socket(&self) -> PathBuf {

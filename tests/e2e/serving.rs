@@ -1,72 +1,49 @@
-//! The engine as a whole: its pool, its lock and its end.
+//! The engine as a whole: its socket, its lock and its files.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
-use serde_json::json;
-use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, Running, is_alive, look_until};
+use smoor_api::BoardUpdate;
+use smoor_testkit::{Running, look_until};
 
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
-async fn a_burst_of_requests_does_not_overshoot_the_cap() {
+async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
     let rig = Rig::new().await;
-    rig.configure("[pool]\nmax_processes = 2\n");
     let _engine = rig.serve().await;
-    let _running = rig.model.hold("work", "Working", ".");
-    let new = async || rig.run(&["new", "--agent", "claude", "work"]).await;
-    let mut outputs = <[_; 4]>::from(tokio::join!(new(), new(), new(), new()));
-    outputs.sort_by_key(|output| output.code);
-    assert_eq!(outputs.each_ref().map(|output| output.code), [0, 0, 3, 3]);
-    assert_says(&outputs[3].stderr, &["2 of 2", "Park or close a session"]);
-
-    let sessions = rig.list().await;
-    assert_eq!((sessions.len(), rig.status().await.pool.used), (2, 2));
-    rig.session(&["close", sessions[0].id.as_str()]).await;
-    assert_eq!(new().await.code, 0);
+    let (client, mut watchers) = (rig.listening().await, Vec::new());
+    let admitted = async || {
+        let mut watcher = client.watch().await.unwrap();
+        watcher.next().await.is_ok().then_some(watcher)
+    };
+    while watchers.len() < 64 {
+        watchers.push(look_until("a place", &admitted).await);
+    }
+    let turned_away = rig.run(&["status"]).await;
+    assert_eq!(turned_away.code, 1);
+    assert_says(&turned_away.stderr, &["64"]);
+    watchers.pop();
+    look_until("a place", admitted).await;
 }
 
 #[tokio::test]
-async fn a_quit_parks_every_session_and_leaves_no_child_or_grandchild() {
+async fn events_are_the_board_and_then_its_numbered_changes() {
     let rig = Rig::new().await;
-    let engine = rig.serve().await;
-    let idle = rig.start("one").await;
-    let command = "sh -c 'trap \"\" TERM; echo $$ > sleeper; exec sleep 600'";
-    rig.model.on("sleep", Reply::call("Bash", json!({"command": command, "run_in_background": true})));
-    let id = rig.start("sleep").await.id;
-    let busy = rig.session(&["answer", id.as_str(), "--wait", "allow"]).await;
-    assert_eq!((busy.state, busy.in_turn, busy.background), (State::Live, false, 1));
-    let read_pid = async || fs::read_to_string(rig.project.join("sleeper")).ok()?.trim().parse().ok();
-    let sleeper = look_until("the command to start", read_pid).await;
-    let requests = rig.model.requests().len();
-
-    assert_eq!(engine.terminate().await.code(), Some(0));
-    assert_eq!([idle.pid.unwrap(), busy.pid.unwrap(), sleeper].map(is_alive), [false; 3]);
-    let causes: Vec<_> = rig.list().await.iter().map(|session| session.parked.unwrap().cause).collect();
-    assert_eq!((causes, rig.model.requests().len()), (vec![ParkCause::Quit; 2], requests));
-
+    let past = rig.past_session(&["one"]);
     let _engine = rig.serve().await;
-    rig.send(idle.id.as_str(), "two").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
-}
-
-#[tokio::test]
-async fn after_a_kill_the_next_start_finds_the_session_parked() {
-    let rig = Rig::new().await;
-    let engine = rig.serve().await;
-    let session = rig.start("one").await;
-    engine.kill().await;
-    // With its input closed, an idle agent ends by itself.
-    look_until("the agent to end", async || (!is_alive(session.pid.unwrap())).then_some(())).await;
-
-    let _engine = rig.serve().await;
-    let parked = rig.session(&["show", session.id.as_str()]).await;
-    assert_eq!((parked.state, parked.parked.unwrap().cause), (State::Parked, ParkCause::Interrupted));
-    rig.send(session.id.as_str(), "two").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
+    rig.sync().await;
+    let mut events = Running::start(rig.home.command(&rig.smoorctl).arg("events"));
+    let mut last: BoardUpdate = serde_json::from_str(&events.read_line().await).unwrap();
+    assert_eq!((last.snapshot, last.sessions[0].title.as_str()), (true, "one"));
+    rig.session(&["rename", past.id(), "Renamed"]).await;
+    while last.sessions.iter().all(|session| session.title != "Renamed") {
+        let next: BoardUpdate = serde_json::from_str(&events.read_line().await).unwrap();
+        assert_eq!((next.snapshot, next.number), (false, last.number + 1));
+        last = next;
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! The real window, driven with a pointer and keys.
 
+mod pool;
 mod restoring;
 
 use jiff::Timestamp;

@@ -13,4 +13,8 @@ title: string,
 /**
  * Exactly what would be allowed, or the questions.
  */
-text: string, questions: Array<Question>, };
+text: string, questions: Array<Question>, 
+/**
+ * The agent goes on meanwhile, and takes the next message for its answer.
+ */
+by_message: boolean, };

@@ -8,7 +8,7 @@
   const { id }: { id: string } = $props();
 
   const tasks = new SvelteMap<string, Task>();
-  let visibilityState = $state<DocumentVisibilityState>(document.visibilityState);
+  let visibilityState = $state(document.visibilityState);
 
   $effect(() => {
     if (store.outage || visibilityState !== "visible") return undefined;

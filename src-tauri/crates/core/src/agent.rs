@@ -132,6 +132,9 @@ pub struct Prompt {
     /// Exactly what would be allowed, or the questions.
     pub text: String,
     pub questions: Vec<Question>,
+    /// The agent goes on meanwhile, and takes the next message for its answer.
+    #[serde(default)]
+    pub by_message: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -159,6 +162,22 @@ pub enum Answer {
 }
 
 impl Prompt {
+    pub fn permission(id: String, title: &str, text: String) -> Self {
+        let title = title.to_owned();
+        Self { id, kind: PromptKind::Permission, title, text, questions: Vec::new(), by_message: false }
+    }
+
+    pub fn asking(id: String, questions: Vec<Question>) -> Self {
+        let text = questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n");
+        Self { kind: PromptKind::Question, questions, ..Self::permission(id, "Asks a question", text) }
+    }
+
+    /// Each reply under its question.
+    pub fn message(&self, replies: &[String]) -> String {
+        let pairs = self.questions.iter().zip(replies).map(|(question, reply)| format!("> {}\n{reply}", question.text));
+        pairs.collect::<Vec<_>>().join("\n\n")
+    }
+
     pub fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {

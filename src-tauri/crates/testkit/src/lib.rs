@@ -20,7 +20,7 @@ pub use self::app_server::AppServer;
 pub use self::desktop::{Desktop, Tray, Window};
 pub use self::home::Home;
 pub use self::model::{Gate, Model, ModelRequest, Reply};
-pub use self::process::{Running, is_alive, kill};
+pub use self::process::{Running, Signal, is_alive, signal};
 pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;
 pub use self::transcript::Transcript;

@@ -1,7 +1,8 @@
 use std::process::{ExitStatus, Stdio};
 
 use procfs::process::{Process, Stat, all_processes};
-use rustix::process::{Pid, Signal, kill_process};
+pub use rustix::process::Signal;
+use rustix::process::{Pid, kill_process};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
@@ -23,6 +24,12 @@ impl Running {
 
     pub fn pid(&self) -> u32 {
         self.child.id().unwrap()
+    }
+
+    /// As the system counts them: one that has ended is among them until it is reaped.
+    pub fn children(&self) -> Vec<u32> {
+        let is_its = |stat: &Stat| stat.ppid.cast_unsigned() == self.pid();
+        every_process().iter().filter(|it| is_its(it)).map(|it| it.pid.cast_unsigned()).collect()
     }
 
     pub async fn read_line(&mut self) -> String {
@@ -47,7 +54,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let all: Vec<Stat> = all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok()).collect();
+        let all = every_process();
         let mut doomed = Vec::from_iter(self.child.id());
         while let Some(parent) = doomed.pop() {
             kill_process(pid(parent), Signal::KILL).ok();
@@ -56,13 +63,17 @@ impl Drop for Running {
     }
 }
 
+fn every_process() -> Vec<Stat> {
+    all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok()).collect()
+}
+
 pub fn is_alive(pid: u32) -> bool {
     Process::new(pid.cast_signed()).and_then(|process| process.stat()).is_ok_and(|stat| stat.state != 'Z')
 }
 
 /// For a process that the test's own Smoor started.
-pub fn kill(process: u32) {
-    kill_process(pid(process), Signal::KILL).unwrap();
+pub fn signal(process: u32, signal: Signal) {
+    kill_process(pid(process), signal).unwrap();
 }
 
 fn pid(number: u32) -> Pid {

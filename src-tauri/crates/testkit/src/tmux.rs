@@ -15,8 +15,9 @@ impl<'a> Tmux<'a> {
     pub async fn run(home: &'a Home, folder: &Path, command: &[impl AsRef<OsStr>]) -> Self {
         home.install("tmux");
         let settings = home.write("tmux.conf", "set -g remain-on-exit on\n");
-        let server =
-            Running::start(home.command(home.path("bin/tmux")).args(["-S", "tmux.sock", "-D", "-f"]).arg(settings));
+        let server = Running::start(
+            home.command(home.path("bin/tmux")).arg("-S").arg(home.path("tmux.sock")).args(["-D", "-f"]).arg(settings),
+        );
         let tmux = Self { home, _server: server };
         look_until("tmux to listen", async || home.path("tmux.sock").exists().then_some(())).await;
         let opening =

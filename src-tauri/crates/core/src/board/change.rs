@@ -11,6 +11,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::time::{TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN};
 use super::{Caller, Context, Effect, Session, Subject, Ticket};
 use crate::session::{CloseCause, ParkCause, Phase, Rest};
 use crate::{Refusal, Verdict, Whole};
@@ -96,7 +97,10 @@ impl Session {
     pub(super) fn fail(&mut self, caller: Option<Caller>, goal: &Goal, refusal: Refusal, cx: &mut Context) {
         match goal {
             Goal::Run(_) => self.give_back(&refusal, cx),
-            _ if caller.is_none() => self.try_again_at = Some(cx.now.awake + super::time::TRY_AGAIN_AFTER),
+            _ if caller.is_none() => {
+                self.last_delay = (self.last_delay * 2).clamp(TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN);
+                self.try_again_at = Some(cx.now.awake + self.last_delay);
+            }
             _ => {}
         }
         self.turn_down(caller, refusal, cx);

@@ -1,6 +1,7 @@
 //! Messages on their way to a process. Each is sent once, or goes back to whoever wrote it.
 
 use std::mem;
+use std::time::Duration;
 
 use super::change::{Change, Goal, Run};
 use super::{Caller, Context, Effect, Session, Ticket};
@@ -116,6 +117,7 @@ impl Session {
             process.unaccepted.push_back(message);
         }
         (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
+        self.last_delay = Duration::ZERO;
         self.record.unsent.clear();
     }
 

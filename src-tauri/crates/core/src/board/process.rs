@@ -4,9 +4,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::outbox::Message;
-use super::{Caller, Generation};
+use super::{Action, Caller, Generation};
 use crate::Refusal;
-use crate::agent::Prompt;
+use crate::agent::{Answer, Prompt};
 
 /// A session's process, from before its spawn until it is reaped. Its times are by the clock that is awake.
 #[derive(Debug)]
@@ -100,6 +100,22 @@ impl Process {
 
     pub(super) fn is_live(&self) -> bool {
         self.in_turn() || !self.prompts.is_empty() || self.background > 0
+    }
+
+    /// Replies to a prompt that takes a message become one, and any other message answers all such prompts.
+    pub(super) fn answering_by_message(&mut self, action: Action) -> Action {
+        match &action {
+            Action::Send { .. } => self.prompts.retain(|prompt| !prompt.by_message),
+            Action::Answer { prompt, answer: answer @ Answer::Replies(replies), wait } => {
+                let takes_it =
+                    |&index: &usize| self.prompts[index].by_message && self.prompts[index].accepts(answer).is_ok();
+                if let Some(index) = self.find_prompt(prompt.as_deref()).ok().filter(takes_it) {
+                    return Action::Send { text: self.prompts.remove(index).message(replies), wait: *wait };
+                }
+            }
+            _ => {}
+        }
+        action
     }
 
     /// The index of the prompt that an answer is for. It is never a guess among several.

@@ -11,6 +11,10 @@ use crate::session::{CloseCause, ParkCause, State};
 
 impl Session {
     pub(super) fn request(&mut self, caller: Caller, action: Action, cx: &mut Context) {
+        let action = match &mut self.process {
+            Some(process) => process.answering_by_message(action),
+            None => action,
+        };
         match action {
             Action::Answer { .. } | Action::Interrupt | Action::StopTask(_) | Action::Probe | Action::Acknowledge => {
                 return self.serve(caller, action, cx);
@@ -145,8 +149,10 @@ impl Session {
         let process = self.process.as_mut().filter(|process| process.hosting).ok_or(Refusal::NoPrompt)?;
         let index = process.find_prompt(named)?;
         process.prompts[index].accepts(&answer)?;
-        let prompt = process.prompts.remove(index).id;
-        self.tell(AgentCommand::Answer { prompt, answer }, cx);
+        let prompt = process.prompts.remove(index);
+        if !prompt.by_message {
+            self.tell(AgentCommand::Answer { prompt: prompt.id, answer }, cx);
+        }
         self.reply_or_wait(sender, cx);
         Ok(())
     }

@@ -48,6 +48,8 @@ pub struct Session {
     pub(super) crashed_at: Option<Duration>,
     /// Until then it is not parked or closed automatically, since the last check failed.
     pub(super) try_again_at: Option<Duration>,
+    /// How long that was for, unless it has had a message since.
+    pub(super) last_delay: Duration,
 }
 
 /// An ending that the user has not seen yet.
@@ -235,6 +237,7 @@ impl Session {
             last_used: Duration::ZERO,
             crashed_at: None,
             try_again_at: None,
+            last_delay: Duration::ZERO,
         }
     }
 

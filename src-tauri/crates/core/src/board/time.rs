@@ -41,8 +41,10 @@ pub(super) const PROBES_MISSED_IN_A_CRASH: u32 = 3;
 pub(super) const WATCHED_PROBE_EVERY: Duration = Duration::from_secs(2);
 pub(super) const STALLED_AFTER: Duration = Duration::from_mins(5);
 pub(super) const SECOND_CRASH_WITHIN: Duration = Duration::from_secs(60);
-/// After a check for an automatic park or close has failed.
-pub(super) const TRY_AGAIN_AFTER: Duration = Duration::from_mins(5);
+/// After a check for an automatic park or close has failed. It doubles with each failure in a row, and
+/// begins short because an agent can count as busy for a moment after its work has ended.
+pub(super) const TRY_AGAIN_AFTER: Duration = Duration::from_secs(2);
+pub(super) const TRY_AGAIN_WITHIN: Duration = Duration::from_mins(10);
 /// The wall clock can leap ahead, so a wait for it is taken in steps.
 pub(super) const LOOK_AT_THE_WALL: Duration = Duration::from_mins(10);
 /// The transcript of a turn that was cut off can show its end before the process is seen to be gone.

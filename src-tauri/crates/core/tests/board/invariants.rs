@@ -87,7 +87,7 @@ impl World {
                 let ids: Vec<String> = self.board.sessions().map(|session| session.id().to_string()).collect();
                 match (which.get::<String>(&ids), action) {
                     (id, Action::Send { wait, .. }) => {
-                        drop(writers.insert(fresh_id.clone(), self.ask(id, Action::Send { text: fresh_id, wait })))
+                        writers.insert(fresh_id.clone(), self.ask(id, Action::Send { text: fresh_id, wait }));
                     }
                     (id, action) => {
                         // The user has seen these texts, and drops them.

@@ -133,6 +133,7 @@ fn a_close_that_cannot_be_stored_stops_nothing() {
     let mut world = World::with(State::Idle);
     let caller = world.ask("s", Action::Close);
     world.write(Err(disk_full()));
+    world.write(Err(disk_full()));
     assert_eq!(world.reply(caller), Some(Err(disk_full())));
     assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
 }

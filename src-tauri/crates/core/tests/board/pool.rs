@@ -98,6 +98,24 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
 }
 
 #[test]
+fn a_victim_that_was_busy_for_a_moment_is_soon_asked_again_and_one_that_stays_so_ever_less_often() {
+    let mut world = World::new(1);
+    world.idle(&["a"]);
+    world.start("b");
+    let mut waits = Vec::new();
+    for _ in 0..4 {
+        world.hear("a", AgentEvent::Probed { has_work: true });
+        let failed_at = world.awake;
+        while world.session("a").phase().is_none() {
+            world.step(Input::Tick);
+        }
+        waits.push((world.awake - failed_at).as_secs());
+    }
+    world.settle();
+    assert_eq!((waits, states(&world, ["a", "b"])), (vec![2, 4, 8, 16], [State::Parked, State::Live]));
+}
+
+#[test]
 fn background_work_that_only_the_check_finds_keeps_a_session_up() {
     let mut world = World::new(1);
     world.idle(&["a"]);

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent, Answer};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt, Question};
 use smoor_core::board::Action;
 use smoor_core::session::{Attention, State};
 
@@ -70,4 +70,19 @@ fn an_answer_is_never_a_guess() {
     assert_eq!(attention(&world), Some(Attention::Permission));
     assert_eq!(world.perform("s", answer(None, Answer::Deny)), Ok(()));
     assert_eq!(world.process("s").told[1..], [AgentCommand::Answer { prompt: "b".into(), answer: Answer::Deny }]);
+}
+
+#[test]
+fn a_question_that_the_agent_does_not_wait_on_is_answered_by_a_message() {
+    let mut world = World::with(State::Idle);
+    for id in ["a", "b", "c"] {
+        let question = Question { text: format!("{id}?"), options: Vec::new() };
+        world.hear("s", AgentEvent::Asked(Prompt { by_message: true, ..Prompt::asking(id.into(), vec![question]) }));
+    }
+    world.perform("s", answer(Some("a"), Answer::Deny)).unwrap();
+    world.perform("s", answer(Some("b"), Answer::Replies(vec!["yes".into()]))).unwrap();
+    assert_eq!(world.process("s").told[1..], [AgentCommand::Send("> b?\nyes".into())]);
+    assert_eq!(attention(&world), Some(Attention::Question));
+    world.perform("s", send("never mind")).unwrap();
+    assert_eq!(attention(&world), None);
 }

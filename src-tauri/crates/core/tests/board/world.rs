@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt, PromptKind};
+use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt};
 use smoor_core::board::{
     Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session, Subject, Ticket,
 };
@@ -316,6 +316,5 @@ pub(crate) fn restore() -> Action {
 }
 
 pub(crate) fn asked(id: &str) -> AgentEvent {
-    let (title, text) = (String::new(), String::new());
-    AgentEvent::Asked(Prompt { id: id.into(), kind: PromptKind::Permission, title, text, questions: Vec::new() })
+    AgentEvent::Asked(Prompt::permission(id.into(), "", String::new()))
 }

@@ -61,6 +61,11 @@ impl Window {
         self.wait_for(selector, text, async || self.find(selector, text).await.click().await.ok()).await;
     }
 
+    /// For a button that ends the app, which may be gone before the driver has its answer.
+    pub async fn click_last(&self, selector: &str, text: &str) {
+        self.find(selector, text).await.click().await.ok();
+    }
+
     pub async fn type_into(&self, selector: &str, keys: &str) {
         self.find(selector, "").await.send_keys(keys).await.unwrap();
     }

@@ -52,6 +52,27 @@ impl Reply {
         Self::call("exec", json!(format!("text(await tools.{tool}({input}))")))
     }
 
+    /// One for which this agent asks permission.
+    pub fn command(agent: &str, command: &str) -> Self {
+        if agent == "claude" { Self::bash(command) } else { Self::unsandboxed(command, 10_000) }
+    }
+
+    /// Likewise, and the turn goes on without waiting for it.
+    pub fn in_background(agent: &str, command: &str) -> Self {
+        match agent {
+            "claude" => Self::call("Bash", json!({"command": command, "run_in_background": true})),
+            _ => Self::unsandboxed(command, 250),
+        }
+    }
+
+    fn unsandboxed(command: &str, yield_time_ms: u32) -> Self {
+        let input = json!({
+            "cmd": command, "login": false, "yield_time_ms": yield_time_ms,
+            "sandbox_permissions": "require_escalated", "justification": "for a test",
+        });
+        Self::script("exec_command", input)
+    }
+
     pub(super) fn respond(self, model: &str) -> Response {
         if let Self::Rejection(message) = self {
             return rejection(&message);

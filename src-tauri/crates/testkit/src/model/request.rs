@@ -1,14 +1,17 @@
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
 /// What an agent sent to the model.
 #[derive(Debug, Clone)]
 pub struct ModelRequest {
     body: Value,
+    pub arrived: Instant,
 }
 
 impl ModelRequest {
     pub(super) fn new(body: Value) -> Self {
-        Self { body }
+        Self { body, arrived: Instant::now() }
     }
 
     /// Puts its items into the shape of Claude Code's messages.
@@ -24,7 +27,7 @@ impl ModelRequest {
             _ => json!({"role": "developer", "content": []}),
         };
         body["messages"] = body["input"].take().as_array().unwrap().iter().map(message).collect();
-        Self { body }
+        Self::new(body)
     }
 
     pub fn model(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use smoor_core::agent::{Answer, Prompt, PromptKind, Question};
+use smoor_core::agent::{Answer, Prompt, Question};
 
 use super::frames::ToolRequest;
 use crate::claude::tools;
@@ -24,10 +24,9 @@ impl ToolRequest {
         let questions = self.questions();
         if questions.is_empty() {
             let (title, text) = tools::request(&self.tool_name, &self.input);
-            return Prompt { id, kind: PromptKind::Permission, title, text, questions };
+            return Prompt::permission(id, &title, text);
         }
-        let text = questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n");
-        Prompt { id, kind: PromptKind::Question, title: "Asks a question".to_owned(), text, questions }
+        Prompt::asking(id, questions)
     }
 
     pub(super) fn decision(mut self, answer: Answer) -> Value {

@@ -244,6 +244,7 @@ impl Protocol {
         let id = text(&item["id"]).to_owned();
         match (text(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
+                out.events.extend(prompts::in_message(&item).map(AgentEvent::Asked));
                 let text = text(&item["text"]).to_owned();
                 return out.events.push(AgentEvent::Said(Entry { id, role: Role::Assistant, text, at: None }));
             }

@@ -1,7 +1,7 @@
 //! Approvals and questions, and the answers to them.
 
 use serde_json::{Map, Value, json};
-use smoor_core::agent::{Answer, Prompt, PromptKind, Question};
+use smoor_core::agent::{Answer, Prompt, Question};
 
 /// A request of Codex's that waits for the user.
 pub(super) struct Asked {
@@ -36,24 +36,16 @@ impl Asked {
 
     /// A patch is not in its request, but among the `changes` of the item that began before it.
     pub(super) fn prompt(&self, changes: Option<&Value>) -> Prompt {
-        let params = &self.params;
-        let questions: Vec<Question> = list(&params["questions"]).iter().map(question).collect();
+        let (id, params) = (self.id.to_string(), &self.params);
         let (title, what) = match self.kind {
             Kind::Command => ("Wants to run a command", text(&params["command"]).to_owned()),
             Kind::Patch => ("Wants to change files", lines(changes.map_or(&[][..], list).iter().map(change))),
             Kind::Access => ("Wants more access", format!("{:#}", params["permissions"])),
-            Kind::Questions => ("Asks a question", lines(questions.iter().map(|it| it.text.clone()))),
+            Kind::Questions => return Prompt::asking(id, list(&params["questions"]).iter().map(question).collect()),
         };
         let grants = ["networkApprovalContext", "additionalPermissions", "grantRoot"].into_iter();
         let grants = grants.filter(|name| !params[name].is_null()).map(|name| format!("{name}: {}", params[name]));
-        let kind = if self.kind == Kind::Questions { PromptKind::Question } else { PromptKind::Permission };
-        Prompt {
-            id: self.id.to_string(),
-            kind,
-            title: title.to_owned(),
-            text: lines([what].into_iter().chain(grants)),
-            questions,
-        }
+        Prompt::permission(id, title, lines([what].into_iter().chain(grants)))
     }
 
     pub(super) fn result(&self, answer: Answer) -> Value {
@@ -73,6 +65,16 @@ impl Asked {
             (Kind::Command | Kind::Patch, Answer::Deny) => json!({"decision": "decline"}),
         }
     }
+}
+
+/// Outside its plan mode Codex does not wait for an answer, and puts its questions into a message.
+pub(super) fn in_message(item: &Value) -> Option<Prompt> {
+    let question = |asked: &Value| Question {
+        text: text(&asked["title"]).to_owned(),
+        options: list(&asked["options"]).iter().map(|option| text(option).to_owned()).collect(),
+    };
+    let questions = item["questions"].as_array().filter(|all| !all.is_empty())?.iter().map(question).collect();
+    Some(Prompt { by_message: true, ..Prompt::asking(text(&item["id"]).to_owned(), questions) })
 }
 
 fn question(asked: &Value) -> Question {

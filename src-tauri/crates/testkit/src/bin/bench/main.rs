@@ -6,6 +6,7 @@
 
 mod history;
 mod measure;
+mod pool;
 mod prose;
 mod restore;
 
@@ -53,6 +54,10 @@ async fn main() -> ExitCode {
     if is_wanted("restore") {
         restore::proof(&mut report, smoorctl).await;
         restore::vault(&mut report, smoorctl).await;
+    }
+    if is_wanted("pool") {
+        pool::wake(&mut report, smoorctl).await;
+        pool::idle(&mut report, smoorctl).await;
     }
     if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

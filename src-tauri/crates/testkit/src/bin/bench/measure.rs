@@ -64,8 +64,12 @@ impl Report {
     }
 
     pub(crate) fn time(&mut self, work: &str, seconds: f64, [must, aim]: [f64; 2]) {
-        let verdict = self.judge(seconds * 1e3, must, aim);
-        println!("| {work} | {:.0} ms | | | {must} ms | {aim} ms | {verdict} |", seconds * 1e3);
+        self.amount(work, "ms", seconds * 1e3, [must, aim]);
+    }
+
+    pub(crate) fn amount(&mut self, work: &str, unit: &str, figure: f64, [must, aim]: [f64; 2]) {
+        let (verdict, digits) = (self.judge(figure, must, aim), if figure < 10.0 { 2 } else { 0 });
+        println!("| {work} | {figure:.digits$} {unit} | | | {must} {unit} | {aim} {unit} | {verdict} |");
     }
 
     fn judge(&mut self, figure: f64, must: f64, aim: f64) -> &'static str {

@@ -99,10 +99,14 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-async fn open_in_claude(home: &Home, id: &str) -> Running {
+pub(crate) fn claude_resuming(home: &Home, id: &str) -> Running {
     let mut command = home.command(home.path("bin/claude"));
     command.args(["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume", id]);
-    let mut claude = Running::start(command.stderr(Stdio::null()));
+    Running::start(command.stderr(Stdio::null()))
+}
+
+async fn open_in_claude(home: &Home, id: &str) -> Running {
+    let mut claude = claude_resuming(home, id);
     claude
         .write_line(
             &json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}).to_string(),

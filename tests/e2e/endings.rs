@@ -1,0 +1,158 @@
+//! Each way in which a hosted session's process ends. `/clear` is in `hosting`.
+
+use std::fs;
+
+use pretty_assertions::assert_eq;
+use smoor_api::Session;
+use smoor_core::session::{Attention, CloseCause, ParkCause, State};
+use smoor_core::tasks::{Task, TaskStatus};
+use smoor_testkit::{Reply, Signal, is_alive, look_until, signal};
+
+use crate::rig::{AGENTS, Rig, assert_says};
+
+/// It has a session of its own and no parent, and ignores SIGTERM.
+const DETACHED: &str = "(setsid sh -c 'trap \"\" TERM; echo $$ > detached; exec sleep 600' >/dev/null 2>&1 &)";
+
+async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
+    rig.home.install("setsid");
+    let command = format!("{DETACHED}; sh -c 'trap \"\" TERM; echo $$ > sleeper; exec sleep 600'");
+    let session = rig.start_in_background(agent, &command).await;
+    (session, [rig.pid_in("detached").await, rig.pid_in("sleeper").await])
+}
+
+/// Its reply is on disk by then.
+async fn written(rig: &Rig, agent: &str) -> Session {
+    let id = rig.start_with(agent, "one").await.id;
+    rig.becomes(id.as_str(), |it| it.cost_usd > Some(0.0)).await
+}
+
+async fn crash_and_reopen(rig: &Rig, session: &Session) -> Session {
+    signal(session.pid.unwrap(), Signal::KILL);
+    rig.becomes(session.id.as_str(), |it| it.pid != session.pid && it.state == State::Idle).await
+}
+
+#[tokio::test]
+async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_closes_it() {
+    for agent in AGENTS {
+        let rig = Rig::with_codex().await;
+        let engine = rig.serve().await;
+        let first = written(&rig, agent).await;
+        let (id, _gate) = (first.id.as_str(), rig.model.hold("slow", "So far", "."));
+        rig.session(&["send", id, "slow"]).await;
+        look_until("the request", async || (rig.model.requests().len() == 2).then_some(())).await;
+
+        let reopened = crash_and_reopen(&rig, &first).await;
+        assert_eq!((reopened.attention, engine.children()), (Some(Attention::Error), vec![reopened.pid.unwrap()]));
+        assert_says(&reopened.error.unwrap(), &["signal 9", "reopened once"]);
+
+        signal(reopened.pid.unwrap(), Signal::KILL);
+        let closed = rig.becomes(id, |it| it.state == State::Closed).await;
+        assert_eq!((closed.closed.unwrap().cause, closed.title.as_str()), (CloseCause::Crashed, "one"));
+        assert_eq!((rig.model.requests().len(), rig.status().await.pool.used, engine.children()), (2, 0, vec![]));
+        rig.session(&["restore", id]).await;
+        rig.send(id, "two").await;
+        assert!(rig.model.last_request().mentions("Reply to: one"));
+    }
+}
+
+#[tokio::test]
+async fn a_crash_stops_what_the_agent_left_and_withdraws_its_prompts() {
+    for agent in AGENTS {
+        let rig = Rig::with_codex().await;
+        let _engine = rig.serve().await;
+        let (session, descendants) = with_two_descendants(&rig, agent).await;
+        rig.model.on("ask", Reply::command(agent, "touch made"));
+        assert_eq!(rig.send(session.id.as_str(), "ask").await.prompts.len(), 1);
+
+        assert_eq!(crash_and_reopen(&rig, &session).await.prompts, []);
+        let tasks: Vec<Task> = rig.json(0, &["tasks", session.id.as_str()]).await;
+        assert_eq!((tasks[0].status, descendants.map(is_alive)), (TaskStatus::Stopped, [false; 2]), "{agent}");
+    }
+}
+
+#[tokio::test]
+async fn a_second_crash_only_parks_a_kept_session_and_so_does_a_reopen_that_is_refused() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    let kept = written(&rig, "claude").await;
+    rig.session(&["keep", kept.id.as_str(), "on"]).await;
+    signal(crash_and_reopen(&rig, &kept).await.pid.unwrap(), Signal::KILL);
+    let parked = rig.becomes(kept.id.as_str(), |it| it.state == State::Parked && it.phase.is_none()).await;
+    assert_says(&parked.error.unwrap(), &["crashed again"]);
+
+    let orphaned = written(&rig, "claude").await;
+    fs::remove_file(rig.home.path("bin/claude")).unwrap();
+    assert_eq!(rig.send(orphaned.id.as_str(), "two").await.error, None, "its removal does not touch what runs");
+    signal(orphaned.pid.unwrap(), Signal::KILL);
+    let parked = rig.becomes(orphaned.id.as_str(), |it| it.refusal.is_some()).await;
+    assert_eq!((parked.parked.unwrap().cause, rig.status().await.pool.used), (ParkCause::Crashed, 0));
+    assert_says(&parked.refusal.unwrap().message, &["Claude Code was not found"]);
+}
+
+#[tokio::test]
+async fn an_agent_that_exits_with_zero_unasked_is_closed_as_deliberate() {
+    for (agent, polite) in [("claude", Signal::INT), ("codex", Signal::TERM)] {
+        let rig = Rig::with_codex().await;
+        let _engine = rig.serve().await;
+        let session = written(&rig, agent).await;
+        signal(session.pid.unwrap(), polite);
+        let closed = rig.becomes(session.id.as_str(), |it| it.state == State::Closed && it.phase.is_none()).await;
+        assert_eq!((closed.closed.unwrap().cause, closed.verdict.unwrap().restorable), (CloseCause::Exited, true));
+    }
+}
+
+#[tokio::test]
+async fn a_close_or_a_quit_leaves_no_descendant_and_causes_no_request() {
+    let rig = Rig::with_codex().await;
+    let engine = rig.serve().await;
+    let (idle, mut processes) = (rig.start("one").await, Vec::new());
+    for agent in AGENTS {
+        let (closed, descendants) = with_two_descendants(&rig, agent).await;
+        rig.session(&["close", closed.id.as_str()]).await;
+        assert_eq!(descendants.map(is_alive), [false; 2], "{agent}");
+        let (left, descendants) = with_two_descendants(&rig, agent).await;
+        processes.extend(descendants.into_iter().chain(left.pid).chain(idle.pid));
+    }
+
+    assert_eq!(engine.terminate().await.code(), Some(0));
+    assert_eq!(processes.into_iter().filter(|&pid| is_alive(pid)).count(), 0);
+    let causes: Vec<_> = rig.list().await.iter().filter_map(|session| Some(session.parked?.cause)).collect();
+    assert_eq!((causes, rig.model.requests().len()), (vec![ParkCause::Quit; 3], 1 + 4 * 2));
+
+    let _engine = rig.serve().await;
+    rig.send(idle.id.as_str(), "two").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
+}
+
+#[tokio::test]
+async fn after_a_kill_the_next_start_stops_the_orphans_and_finds_their_sessions_parked() {
+    let rig = Rig::with_codex().await;
+    let engine = rig.serve().await;
+    let (claude, of_claude) = with_two_descendants(&rig, "claude").await;
+    let (codex, of_codex) = with_two_descendants(&rig, "codex").await;
+    engine.kill().await;
+    assert_eq!([claude.pid.unwrap(), of_claude[0], of_codex[0]].map(is_alive), [true; 3]);
+    assert!(!rig.show(claude.id.as_str()).await.external, "an orphan is no terminal");
+
+    let _engine = rig.serve().await;
+    for (session, descendants) in [(claude, of_claude), (codex, of_codex)] {
+        assert_eq!(rig.show(session.id.as_str()).await.parked.unwrap().cause, ParkCause::Interrupted);
+        assert_eq!((is_alive(session.pid.unwrap()), descendants.map(is_alive)), (false, [false; 2]));
+        rig.send(session.id.as_str(), "two").await;
+        assert!(rig.model.last_request().mentions("The tool has answered."));
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_is_frozen_counts_as_crashed_and_is_killed_although_it_ignores_sigterm() {
+    let rig = Rig::with_codex().await;
+    let _engine = rig.serve().await;
+    let frozen = written(&rig, "codex").await;
+    signal(frozen.pid.unwrap(), Signal::STOP);
+    rig.configure("pool.probe_every = \"100ms\"");
+    let stopping = rig.becomes(frozen.id.as_str(), |it| it.phase.is_some()).await;
+    rig.configure("");
+    let reopened = rig.becomes(frozen.id.as_str(), |it| it.state == State::Idle && it.pid != stopping.pid).await;
+    assert_says(&reopened.error.unwrap(), &["stopped answering"]);
+    assert!(!is_alive(frozen.pid.unwrap()));
+}

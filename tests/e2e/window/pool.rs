@@ -1,0 +1,76 @@
+//! The queue, background work, lost sessions and quitting, in the window.
+
+use pretty_assertions::assert_eq;
+use smoor_core::session::ParkCause;
+use smoor_testkit::{is_alive, look_until};
+
+use super::{ENTER, card, drag};
+use crate::rig::Rig;
+
+#[tokio::test]
+async fn a_message_waits_behind_background_work_until_that_is_stopped() {
+    let mut rig = Rig::with_codex().await;
+    rig.configure("pool.max_processes = 1");
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let parked = rig.start("one").await.id;
+    let busy =
+        rig.start_in_background("codex", "until [ -e go ]; do sleep 0.05; done; echo listening; sleep 600").await.id;
+    window.shows(&card("parked", parked.as_str()), "to free its slot").await;
+    window.shows("header", "processes, ").await;
+    drag(&window, busy.as_str(), "live", "parked", "Drop to park").await;
+    window.shows(&format!("{} [data-reason=live]", card("live", busy.as_str())), "would stop its work").await;
+
+    window.click(&format!("{} a", card("parked", parked.as_str())), "one").await;
+    window.type_into("textarea", &format!("two{ENTER}")).await;
+    window.shows("header", "message waits").await;
+    window.click("[data-queue] button", "Withdraw").await;
+    window.shows("aside", "to free its slot").await;
+    window.type_into("textarea", &format!(" and three{ENTER}")).await;
+    window.shows("[data-queue]", "two and three").await;
+
+    window.click("nav a", "in the background").await;
+    rig.home.write("shop/go", "");
+    window.shows("[data-task] pre", "listening").await;
+    window.click("[data-task] button", "Stop").await;
+    window.click("nav a", "one").await;
+    window.shows("[data-role=assistant]", "Reply to: two and three").await;
+}
+
+#[tokio::test]
+async fn one_click_restores_the_lost_sessions() {
+    let mut rig = Rig::new().await;
+    let lost = ["one", "two"].map(|prompt| rig.past_session(&[prompt]));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    for session in &lost {
+        let claude = rig.open_elsewhere(session.id()).await;
+        window.shows(&card("idle", session.id()), "External").await;
+        claude.kill().await;
+        window.shows(&card("closed", session.id()), "Lost").await;
+    }
+    window.click("[data-column=closed] button", "Restore the 2 lost sessions").await;
+    for session in &lost {
+        window.shows(&card("idle", session.id()), "Park").await;
+    }
+}
+
+#[tokio::test]
+async fn a_quit_asks_first_while_a_session_is_live() {
+    let mut rig = Rig::new().await;
+    let desktop = rig.desktop().await;
+    let tray = desktop.tray().await;
+    let (window, _gate) = (rig.window().await, rig.model.hold("slow", "So far", "."));
+    let (live, app) = (rig.session(&["new", "--agent", "claude", "slow"]).await, rig.status().await.pid);
+    tray.shows("Quit").await;
+    tray.click("Quit").await;
+    window.click("dialog button", "Cancel").await;
+    assert!(rig.show(live.id.as_str()).await.in_turn);
+
+    tray.click("Quit").await;
+    window.shows("dialog", "slow").await;
+    window.click_last("dialog button", "Quit").await;
+    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    assert!(!is_alive(live.pid.unwrap()));
+    assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
+}
