@@ -131,6 +131,24 @@ async fn an_archived_thread_is_unarchived_and_a_deleted_fork_comes_back_with_its
 }
 
 #[tokio::test]
+async fn a_thread_that_was_archived_and_deleted_behind_smoors_back_says_where_its_file_belongs() {
+    let rig = Rig::with_codex().await;
+    let id = rig.past_thread(json!({}), &["one"]).await;
+    rig.sync().await;
+    let mut codex = AppServer::start(&rig.home).await;
+    codex.ask("thread/archive", json!({"threadId": id})).await;
+    codex.end().await;
+    let archived = rig.home.files(".codex/archived_sessions").next().unwrap();
+    fs::remove_file(&archived).unwrap();
+    let _engine = rig.serve().await;
+    assert_says(&rig.refused("unsupported", &["restore", &id]).await, &["to archived_sessions/"]);
+    fs::rename(rig.home.rollout(&id), archived).unwrap();
+    rig.session(&["restore", &id]).await;
+    rig.send(&id, "two").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
+}
+
+#[tokio::test]
 async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_before() {
     let rig = Rig::with_codex().await;
     let mut codex = AppServer::start(&rig.home).await;

@@ -164,3 +164,39 @@ async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
     let claude = rig.open_elsewhere(piped.id()).await;
     assert_says(&rig.run(&["focus", piped.id()]).await.stdout, &[&format!("process {}", claude.pid())]);
 }
+
+#[tokio::test]
+async fn a_terminal_in_a_tmux_server_that_a_hosted_agent_started_outlives_that_agent() {
+    let rig = Rig::new().await;
+    let own = rig.past_session(&["mine"]);
+    rig.home.install("tmux");
+    rig.home.get_past_first_run(&rig.project);
+    let _engine = rig.serve().await;
+    rig.model.on("open", Reply::bash("tmux -S ~/tmux.sock new-session -d 'echo $$ > server; exec sleep 600'"));
+    let hosted = rig.start("open").await.id;
+    rig.session(&["answer", hosted.as_str(), "--wait", "allow"]).await;
+    let neighbour = rig.pid_in("server").await;
+    let tmux = async |arguments: &[&str]| {
+        rig.home.command(rig.home.path("bin/tmux")).args(["-S", "tmux.sock"]).args(arguments).status().await.unwrap()
+    };
+    tmux(&[
+        "new-window",
+        "-c",
+        rig.project.to_str().unwrap(),
+        "env",
+        "-u",
+        "CLAUDECODE",
+        "-u",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "claude",
+        "--resume",
+        own.id(),
+    ])
+    .await;
+    let terminal = rig.becomes(own.id(), is(State::Idle)).await.pid.unwrap();
+
+    rig.session(&["park", hosted.as_str()]).await;
+    let are_alive = [terminal, neighbour].map(is_alive);
+    tmux(&["kill-server"]).await;
+    assert_eq!(are_alive, [true; 2]);
+}

@@ -33,7 +33,7 @@ async fn a_parked_session_has_no_process_and_wakes_with_every_earlier_prompt() {
 async fn a_wake_keeps_the_model_and_the_permission_mode() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
-    let options = ["--model", "claude-sonnet-4-6", "--permission-mode", "acceptEdits"];
+    let options = ["--model", "claude-sonnet-4-5", "--permission-mode", "acceptEdits"];
     let Session { id, .. } =
         rig.session(&[&["new", "--agent", "claude", "--wait", "one"], &options[..]].concat()).await;
     rig.session(&["park", id.as_str()]).await;
@@ -42,7 +42,7 @@ async fn a_wake_keeps_the_model_and_the_permission_mode() {
     rig.model.on("write", Reply::call("Write", serde_json::json!({"file_path": note, "content": "hello"})));
     assert_eq!(rig.send(id.as_str(), "write").await.prompts, []);
     assert!(note.exists());
-    assert_eq!(rig.model.last_request().model(), "claude-sonnet-4-6");
+    assert_says(rig.model.last_request().model(), &["claude-sonnet-4-5"]);
 }
 
 #[tokio::test]
@@ -143,5 +143,6 @@ async fn a_message_that_waited_behind_a_turn_is_given_back_after_a_quit() {
     assert_says(&rig.run(&["show", id.as_str()]).await.stdout, &["Not sent: and another thing"]);
 
     let _engine = rig.serve().await;
-    assert_eq!(rig.send(id.as_str(), "two").await.unsent, [""; 0]);
+    assert_eq!(rig.send(id.as_str(), "two").await.unsent, ["and another thing"]);
+    assert_eq!(rig.send(id.as_str(), "and another thing").await.unsent, [""; 0]);
 }

@@ -1,6 +1,7 @@
 //! Interrupts, and commands that outlive their turn.
 
 use pretty_assertions::assert_eq;
+use serde_json::json;
 use smoor_api::Request;
 use smoor_core::session::State;
 use smoor_core::tasks::{Task, TaskStatus};
@@ -76,4 +77,40 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
         assert_eq!((is_alive(second), rig.model.requests().len()), (true, 4), "{agent}");
         rig.refused("no_task", &["stop-task", id.as_str(), doomed]).await;
     }
+}
+
+#[tokio::test]
+async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
+    let rig = Rig::with_codex().await;
+    let _engine = rig.serve().await;
+    rig.model
+        .on("delegate", Reply::call("collaboration.spawn_agent", json!({"task_name": "part", "message": "serve"})));
+    rig.model.on("serve", Reply::in_background("codex", "sh -c 'echo $$ > sleeper; exec sleep 600'"));
+    let id = rig.start_with("codex", "delegate").await.id;
+    rig.becomes(id.as_str(), |it| !it.prompts.is_empty()).await;
+    rig.session(&["answer", id.as_str(), "allow"]).await;
+    let sleeper = rig.pid_in("sleeper").await;
+    let its_task = async || {
+        rig.json::<Vec<Task>>(0, &["tasks", id.as_str()]).await.into_iter().find(|it| it.command.contains("sleeper"))
+    };
+    let task = look_until("the command to be listed", its_task).await;
+    rig.refused("live", &["park", id.as_str()]).await;
+
+    rig.session(&["stop-task", id.as_str(), &task.id]).await;
+    rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
+    look_until("the command to end", async || (!is_alive(sleeper)).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_scheduled_prompt_holds_the_session_up_and_is_listed() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    rig.model.on("remind", Reply::call("CronCreate", json!({"cron": "0 3 1 1 *", "prompt": "leap"})));
+    let id = rig.start("remind").await.id;
+    rig.refused("live", &["park", id.as_str()]).await;
+    let tasks: Vec<Task> = rig.json(0, &["tasks", id.as_str()]).await;
+    assert_eq!(tasks[0].command, "At 0 3 1 1 *: leap");
+    rig.refused("is_timer", &["stop-task", id.as_str(), &tasks[0].id]).await;
+    rig.model.on("cancel", Reply::call("CronDelete", json!({"id": tasks[0].id})));
+    assert_eq!(rig.send(id.as_str(), "cancel").await.state, State::Idle);
 }

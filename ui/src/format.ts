@@ -20,6 +20,7 @@ const PARK_CAUSES: Record<ParkCause, string> = {
   evicted: "to free its slot",
   queued: "before it had a slot",
   quit: "when Smoor quit",
+  exited: "when its terminal ended",
   crashed: "when the agent stopped",
   interrupted: "as Smoor was cut off",
 };

@@ -52,7 +52,8 @@ error: string | null,
  */
 refusal: ApiError | null, queued: Array<Queued>, 
 /**
- * Messages that never reached the model, as the process ended first. The next one clears them.
+ * Messages that never reached the model, as the process ended first. Each stays until it is
+ * sent again or withdrawn.
  */
 unsent: Array<string>, 
 /**

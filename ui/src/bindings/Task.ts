@@ -5,4 +5,8 @@ export type Task = { id: string, command: string, status: TaskStatus,
 /**
  * The end of it.
  */
-output: string, };
+output: string, 
+/**
+ * A prompt that the agent has scheduled for itself.
+ */
+is_timer: boolean, };

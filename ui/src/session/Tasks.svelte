@@ -27,7 +27,9 @@
       <div class="stack" data-task={task.id}>
         <p class="row">
           <code class="grow one-line" title={task.command}>{task.command}</code>
-          {#if task.status === "running"}
+          {#if task.status === "running" && task.is_timer}
+            <span class="dim">scheduled</span>
+          {:else if task.status === "running"}
             <button onclick={() => store.act({ type: "stop_task", id, task: task.id })}>Stop</button>
           {:else}
             <span class="dim">{task.status}</span>

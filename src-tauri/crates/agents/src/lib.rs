@@ -70,6 +70,11 @@ pub trait Agent: Debug + Send + Sync {
         Ok(None)
     }
 
+    /// Which of its formats a transcript is in. It may rewrite one into a later one.
+    fn edition_of(&self, _transcript: &mut dyn Read) -> io::Result<u32> {
+        Ok(0)
+    }
+
     fn find_base(&self, _base: &Base) -> io::Result<Option<PathBuf>> {
         Ok(None)
     }
@@ -123,6 +128,8 @@ pub struct Renaming {
     pub original: SessionId,
     pub copy: SessionId,
     pub title: String,
+    /// What Smoor knows to be lost that the file itself does not show.
+    pub known_loss: Option<String>,
 }
 
 /// Translates between Smoor's words and the lines of one process.

@@ -21,7 +21,7 @@ fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || {
         let (claude, codex) = (Claude::new("/h".into(), None), Codex::new("/h".into(), None));
-        let names = Renaming { original: "a".into(), copy: "b".into(), title: "t".into() };
+        let names = Renaming { original: "a".into(), copy: "b".into(), title: "t".into(), known_loss: None };
         let repaired = claude.repairer().unwrap().repair(&mut &bytes[..], &names).unwrap();
         let proof =
             |agent: &dyn Agent, mut text: &[u8]| agent.prove(&mut [Part { name: &name, input: &mut text }]).unwrap();

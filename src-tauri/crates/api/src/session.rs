@@ -49,7 +49,8 @@ pub struct Session {
     pub refusal: Option<ApiError>,
     #[serde(default)]
     pub queued: Vec<Queued>,
-    /// Messages that never reached the model, as the process ended first. The next one clears them.
+    /// Messages that never reached the model, as the process ended first. Each stays until it is
+    /// sent again or withdrawn.
     pub unsent: Vec<String>,
     /// The beginning of the latest reply that Smoor heard.
     pub last_reply: Option<String>,

@@ -74,7 +74,7 @@ pub enum AgentEvent {
     /// The oldest message not yet accepted is now in the agent's hands.
     Accepted,
     /// The agent would not take the oldest message not yet accepted, for this reason.
-    Rejected(String),
+    Rejected(Refusal),
     /// The accepted messages that it has yet to begin on. They end with the process.
     Holding(Vec<String>),
     /// It accepted this message, and then dropped it unread.

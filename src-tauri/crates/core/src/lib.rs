@@ -21,6 +21,6 @@ mod verdict;
 pub use ids::{AgentId, SessionId};
 pub use ledger::{Ledger, Line};
 pub use prices::{OwnPrice, Prices, Rate, Rates};
-pub use refusal::{Damage, Loss, Offers, Refusal, RefusalCode, Remedy};
+pub use refusal::{Damage, Loss, Offers, Refusal, RefusalCode, Remedy, Shortfall};
 pub use spend::{Money, Spend, Tokens, Total};
 pub use verdict::{Fingerprint, Verdict, Whole};

@@ -26,8 +26,8 @@ pub enum Refusal {
     Unreadable { path: PathBuf, cause: String, offers: Offers },
     #[error("{damage} {}\n{}", offers.advice("start a new session"), path.display())]
     Damaged { path: PathBuf, damage: Damage, offers: Offers },
-    #[error("Its transcript was cut or changed since Smoor last saw it whole. {}\n{}", offers.advice("accept what is left"), path.display())]
-    Truncated { path: PathBuf, offers: Offers },
+    #[error("{shortfall} {}\n{}", offers.advice("accept what is left"), path.display())]
+    Truncated { path: PathBuf, shortfall: Shortfall, offers: Offers },
     #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
     Changing { path: PathBuf },
     #[error("Smoor could not write {}: {cause}. Check that the folder has room and is writable, then try again.", path.display())]
@@ -49,10 +49,12 @@ pub enum Refusal {
     #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]
     AgentRefused { cause: String },
     #[error(
-        "The pool is full, and none of its {cap} session(s) can be parked. Send a message, which waits for a slot, or close a session, or raise pool.max_processes."
+        "The pool is full, and no session in it can be parked (the cap is {cap}). Send a message, which waits for a slot, or close a session, or raise pool.max_processes."
     )]
     PoolFull { cap: usize },
-    #[error("The session is live, and parking would stop its work. Wait until it is idle, or close it.")]
+    #[error(
+        "The session is live, and parking would stop its work. Wait for its turn to end, stop what `smoorctl tasks` lists, or close it."
+    )]
     Live,
     #[error(
         "Its transcript lacks the agent's last reply, which a park would lose. Copy what you need, and check the agent's disk."
@@ -62,6 +64,10 @@ pub enum Refusal {
     Unanswered { what: &'static str, seconds: u64 },
     #[error("No task with that id is running. `smoorctl tasks` lists them.")]
     NoTask,
+    #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]
+    IsTimer,
+    #[error("{0}")]
+    Unsupported(String),
     #[error("No terminal or editor has this session open. `smoorctl resume` opens it in one.")]
     NotExternal,
     #[error("The session has not begun. Confirm its waiting message, or send another.")]
@@ -134,6 +140,16 @@ pub struct Damage {
     pub loss: Loss,
 }
 
+/// How a whole conversation compares with what Smoor has seen of it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Shortfall {
+    pub turns: u32,
+    /// At the last proof. A scan may have seen more.
+    pub turns_proved: Option<u32>,
+    /// The transcript is gone, and this is the vault's.
+    pub is_copy: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Loss {
     /// The agent would say nothing. It would not send the prompts of `lost` turns, and maybe more.
@@ -199,6 +215,20 @@ impl Offers {
 
     fn spare(self) -> String {
         self.vault.map_or_else(String::new, |count| format!(" The vault has a whole copy, with {}.", turns(count)))
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.is_copy {
+            true => "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it",
+            false => "Its transcript was cut or changed since Smoor last saw it",
+        })?;
+        write!(f, ". It has {}", turns(self.turns))?;
+        match self.turns_proved {
+            Some(proved) if proved > self.turns => write!(f, ", and had {proved}."),
+            _ => write!(f, "."),
+        }
     }
 }
 

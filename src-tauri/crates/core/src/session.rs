@@ -88,6 +88,8 @@ pub enum ParkCause {
     Queued,
     /// Smoor quit.
     Quit,
+    /// It is kept, and its terminal or editor has ended.
+    Exited,
     /// The agent's process failed.
     Crashed,
     /// Smoor itself ended without a chance to park it.
@@ -154,9 +156,11 @@ pub struct Record {
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
-    /// Chosen since the last reply. From the next one on, the transcript tells a resume which to use.
+    /// As the user named it. A resume does not always go on with the model of its transcript.
     pub model: Option<String>,
-    /// Messages that its last process had accepted, and never began on.
+    /// It has replied since that was chosen.
+    pub has_used_model: bool,
+    /// Messages that were accepted, and never begun on.
     pub unsent: Vec<String>,
     pub rest: Rest,
 }
@@ -175,6 +179,7 @@ impl Record {
             folder: None,
             permission_mode: None,
             model: None,
+            has_used_model: false,
             unsent: Vec::new(),
             rest,
         }

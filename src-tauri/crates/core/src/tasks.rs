@@ -20,6 +20,9 @@ pub struct Task {
     pub status: TaskStatus,
     /// The end of it.
     pub output: String,
+    /// A prompt that the agent has scheduled for itself.
+    #[serde(default)]
+    pub is_timer: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display)]
@@ -36,6 +39,9 @@ pub enum TaskStatus {
 pub enum TaskNews {
     Started {
         command: String,
+    },
+    Scheduled {
+        what: String,
     },
     /// All of it so far, or its end.
     Output(String),
@@ -55,6 +61,10 @@ impl Tasks {
         self.running().any(|task| task.id == id)
     }
 
+    pub fn is_timer(&self, id: &str) -> bool {
+        self.running().any(|task| task.id == id && task.is_timer)
+    }
+
     pub fn running(&self) -> impl Iterator<Item = &Task> {
         self.0.iter().filter(|task| task.status == TaskStatus::Running)
     }
@@ -66,10 +76,18 @@ impl Tasks {
     /// A new task for which there is no room is not listed. It runs all the same.
     pub fn learn(&mut self, id: String, news: TaskNews) {
         let known = self.0.iter().position(|task| task.id == id);
+        let is_timer = matches!(news, TaskNews::Scheduled { .. });
         match (news, known) {
-            (TaskNews::Started { command }, None) => {
-                let task =
-                    Task { id, command: beginning(&command), status: TaskStatus::Running, output: String::new() };
+            // A subagent can be given more work.
+            (TaskNews::Started { command } | TaskNews::Scheduled { what: command }, _) if !self.is_running(&id) => {
+                self.0.retain(|task| task.id != id);
+                let task = Task {
+                    id,
+                    command: beginning(&command),
+                    status: TaskStatus::Running,
+                    output: String::new(),
+                    is_timer,
+                };
                 if self.running().chain([&task]).map(Task::bare_bytes).sum::<usize>() <= MAX_BYTES {
                     self.0.push(task);
                 }

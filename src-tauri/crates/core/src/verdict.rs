@@ -24,6 +24,9 @@ pub struct Fingerprint {
     pub name: Option<String>,
     /// A hash of the history that it takes from other files.
     pub inherited: Option<String>,
+    pub turns: Option<u32>,
+    /// Of the agent's format. An agent can rewrite a file into a later one.
+    pub edition: Option<u32>,
 }
 
 /// Whether a session can be restored.

@@ -90,7 +90,7 @@ impl Engine {
 
         let children = store.children().await.map_err(store_failed)?;
         if watch {
-            stop_orphans(&children, &store).await.map_err(store_failed)?;
+            stop_orphans(&children, history.agents(), &store).await.map_err(store_failed)?;
         }
         let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid.cast_unsigned()).collect();
 
@@ -123,8 +123,9 @@ impl Engine {
 }
 
 /// With its input closed, an agent in mid-turn goes on spending.
-async fn stop_orphans(children: &[Child], store: &Store) -> Result<(), StoreError> {
-    join_all(children.iter().cloned().map(|child| spawn_blocking(move || family::end(&child)))).await;
+async fn stop_orphans(children: &[Child], agents: &Agents, store: &Store) -> Result<(), StoreError> {
+    let end = |(child, agents): (Child, Agents)| spawn_blocking(move || family::end(&child, &agents.holder_pids()));
+    join_all(children.iter().map(|child| end((child.clone(), agents.clone())))).await;
     for child in children {
         store.remove_child(child).await?;
     }

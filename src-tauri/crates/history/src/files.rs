@@ -90,7 +90,7 @@ impl File {
 
 /// Whether the bytes before a mark are still what they were.
 pub(crate) fn has(file: &fs::File, earlier: Mark) -> bool {
-    earlier.offset == 0 || mark(file, earlier.offset).is_ok_and(|now| now == earlier)
+    earlier.offset == 0 || mark(file, earlier.offset).is_ok_and(|now| earlier.is_met_by(now))
 }
 
 fn mark(file: &fs::File, offset: u64) -> io::Result<Mark> {

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use smoor_agents::{Agents, Digest};
+use smoor_agents::{Agent, Agents, Digest};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, Finding, Summary};
@@ -85,6 +85,10 @@ impl Scanner {
         };
         let gone = self.changes_in(&listing, &places);
         let mut changed = self.commit(gone, report).await?;
+        if self.known.is_empty() {
+            let history = self.history.clone();
+            changed.extend(self.commit(blocking(move || Changes::from_the_vault(&history)).await, report).await?);
+        }
 
         let mut jobs = Vec::new();
         for file in &listing.files {
@@ -183,6 +187,24 @@ impl Scanner {
 }
 
 impl Changes {
+    /// With a new database, this alone brings back the sessions that their agent has deleted.
+    fn from_the_vault(history: &History) -> Self {
+        let mut changes = Self::default();
+        for copy in history.unknown_spares() {
+            let digest = copy.open().and_then(|mut text| copy.agent.digest(&copy.path, &mut text, None));
+            let (books, unreadable) = (history.books(), Finding::Aside { folder: None, last_activity: None });
+            let findings = match digest {
+                Ok(digest) => {
+                    changes.readings.usage.extend(books.ledger.news(digest.usage));
+                    digest.findings
+                }
+                Err(_) => Vec::from_iter(copy.agent.session_of(&copy.path).map(|id| (id, unreadable))),
+            };
+            findings.into_iter().for_each(|(id, finding)| changes.learn(&books, &*copy.agent, id, finding));
+        }
+        changes
+    }
+
     fn add(&mut self, books: &Books, file: File, outcome: io::Result<Reading>) {
         let (session, cause) = match outcome {
             Ok(Reading { digest, mut bookmark, bytes, failure }) => {
@@ -192,7 +214,7 @@ impl Changes {
                 }
                 self.bytes += bytes;
                 self.readings.usage.extend(books.ledger.news(digest.usage));
-                digest.findings.into_iter().for_each(|(id, finding)| self.learn(books, &file, id, finding));
+                digest.findings.into_iter().for_each(|(id, finding)| self.learn(books, &*file.agent, id, finding));
                 let written = Timestamp::from_nanosecond(bookmark.cursor.stamp.changed.into()).ok();
                 self.written.extend(digest.session.clone().zip(written));
                 let long_line = bookmark.skipped_line.then_some(Cause::LongLine);
@@ -206,17 +228,17 @@ impl Changes {
         let flaw = cause.map(|cause| Flaw { session: session.or_else(|| file.agent.session_of(&file.path)), cause });
         // A session that cannot be read still gets its card, which can then say what is wrong.
         if let Some(id) = flaw.as_ref().and_then(|flaw| flaw.session.clone()) {
-            self.learn(books, &file, id, Finding::Aside { folder: None, last_activity: None });
+            self.learn(books, &*file.agent, id, Finding::Aside { folder: None, last_activity: None });
         }
         self.flaws.insert(file.path, flaw);
     }
 
-    fn learn(&mut self, books: &Books, file: &File, id: SessionId, finding: Finding) {
+    fn learn(&mut self, books: &Books, agent: &dyn Agent, id: SessionId, finding: Finding) {
         let before: Option<&Facts> = self.readings.facts.get(&id).map(|(_, facts)| facts).or(books.facts_of(&id));
         let mut facts = before.cloned().unwrap_or_default();
         facts.learn(finding);
         if before != Some(&facts) {
-            self.readings.facts.insert(id, (file.agent.info().id, facts));
+            self.readings.facts.insert(id, (agent.info().id, facts));
         }
     }
 }

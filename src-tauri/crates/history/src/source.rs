@@ -67,6 +67,11 @@ impl Source {
         Ok(Box::new(file))
     }
 
+    /// Of a copy that has rotted, the updates before the rot.
+    pub(crate) fn before_rot(&self) -> Option<Self> {
+        Some(Self { spare: Some(self.spare.as_ref()?.before_rot().ok()??), ..self.clone() })
+    }
+
     /// The hash and the length of its first `bytes`.
     pub(crate) fn hash(&self, bytes: u64) -> io::Result<(blake3::Hash, u64)> {
         let mut hasher = blake3::Hasher::new();

@@ -46,6 +46,14 @@ impl Mark {
     /// How many bytes before the place are hashed, if there are that many.
     pub const TAIL_BYTES: u64 = 1024;
 
+    /// For a place that was reached in a damaged file. Any file that reaches as far will do.
+    pub(crate) const ANY_TAIL: i64 = 0;
+
+    /// Whether what is at its place `now` will do for it.
+    pub fn is_met_by(self, now: Self) -> bool {
+        self == now || (self.offset == now.offset && self.tail_hash == Self::ANY_TAIL)
+    }
+
     pub fn after(tail: &[u8], offset: u64) -> Self {
         let mut hash = [0; 8];
         blake3::Hasher::new().update(tail).finalize_xof().fill(&mut hash);

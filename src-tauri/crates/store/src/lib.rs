@@ -25,7 +25,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 pub use self::cursor::{Cursor, Mark, Stamp};
 pub use self::index::{Index, Match, Passages, Scope, Text};
 pub use self::processes::{Child, WasOpen};
-pub use self::proofs::{Proved, Ruling, Seen};
+pub use self::proofs::{Proved, Ruling, Scans, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
 pub use self::vault::{Label, Spare, Vault};
 

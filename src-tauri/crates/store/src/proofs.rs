@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::{Fingerprint, SessionId, Verdict};
 use sqlx::types::Json;
 
+use crate::cursor::name_of;
 use crate::{Mark, Stamp, Store, StoreError};
 
 /// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
@@ -31,18 +32,30 @@ pub struct Proved {
     pub id: SessionId,
     pub whole: Option<Fingerprint>,
     pub ruling: Option<Ruling>,
+    pub scans: Scans,
+}
+
+/// What a proof has found out about the ends that scans saw.
+#[derive(Debug, PartialEq)]
+pub enum Scans {
+    Stand,
+    /// The bytes now at the end of this file need not be those of the whole one.
+    SawDamage(PathBuf),
+    /// The session's files count as they are now.
+    AreOverruled,
 }
 
 impl Store {
     pub async fn seen(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Seen>, StoreError> {
         let mut seen: HashMap<SessionId, Seen> = HashMap::new();
         let query = sqlx::query_as(
-            "SELECT session_id, length, hash, name, inherited FROM fingerprints
+            "SELECT session_id, length, hash, name, inherited, turns, edition FROM fingerprints
              WHERE session_id IN (SELECT value FROM json_each(?))",
         );
-        let rows: Vec<(String, _, _, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
-        for (id, length, hash, name, inherited) in rows {
-            seen.entry(id.into()).or_default().fingerprint = Some(Fingerprint { length, hash, name, inherited });
+        let rows: Vec<(String, _, _, _, _, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
+        for (id, length, hash, name, inherited, turns, edition) in rows {
+            seen.entry(id.into()).or_default().fingerprint =
+                Some(Fingerprint { length, hash, name, inherited, turns, edition });
         }
         let query = sqlx::query_as(
             "SELECT session_id, path, furthest, furthest_hash FROM bookmarks
@@ -55,15 +68,6 @@ impl Store {
         Ok(seen)
     }
 
-    /// The session's files count as they are now, whatever scans had seen in them.
-    pub async fn forget_furthest(&self, id: &SessionId) -> Result<(), StoreError> {
-        sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?")
-            .bind(id.as_str())
-            .execute(&self.pool)
-            .await?;
-        Ok(())
-    }
-
     /// Those in a form that this version cannot read are left out, and so are proved anew.
     pub async fn rulings(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Ruling>, StoreError> {
         let query = sqlx::query_as("SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))");
@@ -73,12 +77,26 @@ impl Store {
 
     pub async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for Proved { id, whole, ruling } in proofs {
-            if let Some(Fingerprint { length, hash, name, inherited }) = whole {
+        for Proved { id, whole, ruling, scans } in proofs {
+            if let Some(Fingerprint { length, hash, name, inherited, turns, edition }) = whole {
                 let query = sqlx::query(
-                    "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited) VALUES (?, ?, ?, ?, ?)",
+                    "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited, turns, edition)
+                     VALUES (?, ?, ?, ?, ?, ?, ?)",
                 );
                 let query = query.bind(id.as_str()).bind(length.cast_signed()).bind(hash).bind(name).bind(inherited);
+                query.bind(turns).bind(edition).execute(&mut *transaction).await?;
+            }
+            let of_scans = match scans {
+                Scans::Stand => None,
+                Scans::SawDamage(path) => {
+                    let query = "UPDATE bookmarks SET furthest_hash = ? WHERE path = ? AND furthest_hash = tail_hash";
+                    Some(sqlx::query(query).bind(Mark::ANY_TAIL).bind(name_of(path)))
+                }
+                Scans::AreOverruled => {
+                    Some(sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?").bind(id.as_str()))
+                }
+            };
+            if let Some(query) = of_scans {
                 query.execute(&mut *transaction).await?;
             }
             let query = match ruling {

@@ -22,6 +22,7 @@ struct Row {
     folder: Option<String>,
     permission_mode: Option<String>,
     model: Option<String>,
+    has_used_model: bool,
     unsent: Json<Vec<String>>,
     state: String,
     cause: String,
@@ -41,8 +42,8 @@ impl Store {
         };
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
-                                              permission_mode, model, unsent, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                              permission_mode, model, has_used_model, unsent, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -55,6 +56,7 @@ impl Store {
         .bind(record.folder.as_deref().map(Path::to_string_lossy))
         .bind(&record.permission_mode)
         .bind(&record.model)
+        .bind(record.has_used_model)
         .bind(Json(&record.unsent))
         .bind(state.to_string())
         .bind(cause)
@@ -136,6 +138,7 @@ impl Row {
             folder: self.folder.map(Into::into),
             permission_mode: self.permission_mode,
             model: self.model,
+            has_used_model: self.has_used_model,
             unsent: self.unsent.0,
         })
     }

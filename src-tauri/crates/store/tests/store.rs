@@ -24,6 +24,7 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         queued: vec!["later".into()],
         folder: Some("/my shop".into()),
         permission_mode: Some("plan".into()),
+        has_used_model: true,
         model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
         rest: Rest::closed(at, CloseCause::Cleared),
@@ -64,7 +65,8 @@ async fn a_database_of_the_first_schema_is_brought_up_to_date_with_all_that_it_h
     let rest = Rest::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
     assert_eq!((record.title.as_deref(), record.unsent, record.rest), (Some("Title"), vec!["hi".to_owned()], rest));
     assert!(store.facts().await.unwrap()[&id].1.has_card());
-    let fingerprint = Fingerprint { length: 9, hash: "hash".into(), name: None, inherited: None };
+    let fingerprint =
+        Fingerprint { length: 9, hash: "hash".into(), name: None, inherited: None, turns: None, edition: None };
     assert_eq!(store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint, Some(fingerprint));
     assert_eq!(store.hosted().await.unwrap(), [id]);
 }

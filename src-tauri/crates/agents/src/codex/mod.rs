@@ -102,6 +102,11 @@ impl Agent for Codex {
         rollout::base_of(transcript)
     }
 
+    /// `codex migrate-rollouts` numbers the lines of a rollout, and rewrites its events.
+    fn edition_of(&self, transcript: &mut dyn Read) -> io::Result<u32> {
+        rollout::is_numbered(transcript).map(u32::from)
+    }
+
     fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
         Ok(self.rollouts.matching(|path| files::name_of(path).is_some_and(|it| it.ends_with(&base.name_ending)))?.pop())
     }

@@ -180,3 +180,12 @@ fn a_block_of_zeros_anywhere_in_the_chain_is_damage() {
         assert!(matches!(prove(damaged), Proof::Damaged(_)), "{length} zeros at {from}");
     }
 }
+
+#[test]
+fn a_parallel_call_that_is_torn_and_takes_its_result_with_it_is_refused() {
+    let calls = Transcript::new("/shop").prompt("go").call("r", "first").call("r", "second").result("second");
+    let whole = calls.after("run first").result("first").reply("done");
+    let glued = whole.text().replace(&format!("{}\n", whole.record("run second")), "{\"parentUuid\":");
+    let proof = crate::claude().prove(&mut [Part { name: "t", input: &mut glued.as_bytes() }]).unwrap();
+    assert!(matches!(&proof, Proof::Damaged(damage) if damage.what.contains("lost its call")), "{proof:?}");
+}

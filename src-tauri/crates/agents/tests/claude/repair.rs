@@ -11,7 +11,7 @@ use crate::proof::{prove, turns};
 #[track_caller]
 fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) {
     assert!(matches!(prove(&damaged), Proof::Damaged(_)), "it needs no repair");
-    let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into() };
+    let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into(), known_loss: None };
     let copy = claude().repairer().unwrap().repair(&mut damaged.as_ref(), &names).unwrap();
     let mut texts = Vec::new();
     claude().read_entries(&mut &copy[..], Wanted::Searchable, &mut |entry| texts.push(entry.text)).unwrap();

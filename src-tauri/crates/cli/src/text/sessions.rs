@@ -169,7 +169,13 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
 
 fn state(session: &Session) -> String {
     let detail = session.phase.map(|phase| phase.to_string()).or(session.attention.map(|need| need.to_string()));
-    let flags = [("external", session.external), ("kept", session.kept), ("stalled", session.stalled)];
+    let is_unconfirmed = session.phase.is_none() && !session.queued.is_empty();
+    let flags = [
+        ("external", session.external),
+        ("kept", session.kept),
+        ("stalled", session.stalled),
+        ("message to confirm", is_unconfirmed),
+    ];
     match flags
         .into_iter()
         .filter(|(_, is_set)| *is_set)

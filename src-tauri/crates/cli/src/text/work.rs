@@ -23,7 +23,7 @@ pub(crate) fn tasks(tasks: &[Task]) -> String {
         return "No command has outlived its turn.".to_owned();
     }
     let mut table = table(["TASK", "STATUS", "COMMAND", "LAST OUTPUT"]);
-    for Task { id, command, status, output } in tasks {
+    for Task { id, command, status, output, .. } in tasks {
         let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
         table.add_row([safe(id), status.to_string(), safe(&headline(command)), safe(&headline(last))]);
     }

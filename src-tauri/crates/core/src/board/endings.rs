@@ -12,6 +12,7 @@ use crate::{Refusal, SessionId};
 
 impl Session {
     pub(super) fn exited(&mut self, exit: &Exit, cx: &mut Context) {
+        let was_in_turn = self.in_turn();
         let Some(Process { ending, hosting, unaccepted, held, waiting, asks, .. }) = self.process.take() else {
             return;
         };
@@ -25,9 +26,7 @@ impl Session {
         self.record.unsent.extend(held);
         unaccepted.into_iter().for_each(|message| self.give_one_back(message, &failure, cx));
         asks.into_iter().for_each(|ask| cx.done(ask.caller, self.id()));
-        for caller in waiting {
-            if is_deliberate { cx.done(caller, self.id()) } else { cx.refuse(caller, Refusal::TurnCutShort) }
-        }
+        waiting.into_iter().for_each(|caller| cx.refuse(caller, Refusal::TurnCutShort));
         if !hosting {
             return self.fail_start(failure, cx);
         }
@@ -39,7 +38,8 @@ impl Session {
         }
         self.record.rest = Rest::parked(cx.now.wall, ParkCause::Crashed);
         match ending {
-            None if is_deliberate => self.close(None, CloseCause::Exited, cx),
+            // Codex exits with 0 on a SIGTERM too, and nobody ends a turn in that way on purpose.
+            None if is_deliberate && !was_in_turn => self.close(None, CloseCause::Exited, cx),
             Some(Ending::Unusable(refusal)) => self.report_error(refusal.to_string(), cx),
             _ => self.crashed(&cause, cx),
         }

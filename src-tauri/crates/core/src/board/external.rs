@@ -8,7 +8,7 @@ use super::session::News;
 use super::time::ENDED_WITH_ITS_PROCESS;
 use super::{Context, Session};
 use crate::Refusal;
-use crate::session::{Activity, Attention, CloseCause, Departure, Holder, Rest, Sign};
+use crate::session::{Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign};
 
 #[derive(Debug)]
 pub(super) struct External {
@@ -35,6 +35,8 @@ impl Session {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
+        // Its model can be changed there.
+        self.record.model.take_if(|_| self.process.is_none());
         let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
         let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
         let external = External { pid: holder.pid, sign: holder.sign, since, turn_ended_at };
@@ -52,7 +54,11 @@ impl Session {
         (self.external, self.refusal, self.news) = (None, None, None);
         // Messages that wait for the user's word keep it on the board.
         if self.is_listed() && !self.is_active() && !self.awaits_confirmation() {
-            self.record.rest = Rest::closed(cx.now.wall, if is_lost { CloseCause::Lost } else { CloseCause::Exited });
+            self.record.rest = match (self.record.is_kept, is_lost) {
+                (true, _) => Rest::parked(cx.now.wall, ParkCause::Exited),
+                (false, true) => Rest::closed(cx.now.wall, CloseCause::Lost),
+                (false, false) => Rest::closed(cx.now.wall, CloseCause::Exited),
+            };
             self.write(cx);
         }
     }

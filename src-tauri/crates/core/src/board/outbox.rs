@@ -69,7 +69,7 @@ impl Session {
     }
 
     pub(super) fn withdraw(&mut self, caller: Caller, cx: &mut Context) {
-        self.record.queued.clear();
+        (self.record.queued, self.record.unsent) = Default::default();
         self.outbox.drain(..).for_each(|message| cx.refuse(message.caller(), Refusal::CalledOff));
         if let Some(change) = self.change.take() {
             cx.refuse(change.caller, Refusal::CalledOff);
@@ -114,11 +114,11 @@ impl Session {
         let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else { return };
         for message in self.outbox.drain(..) {
             cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Send(message.text.clone()) });
+            self.record.unsent.retain(|text| *text != message.text);
             process.unaccepted.push_back(message);
         }
         (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
         self.last_delay = Duration::ZERO;
-        self.record.unsent.clear();
     }
 
     /// No process will come for them. After a quit, those that are stored wait for the next start.

@@ -25,9 +25,9 @@ impl Session {
                     self.reply_or_wait(sender, cx);
                 }
             }
-            AgentEvent::Rejected(cause) => {
+            AgentEvent::Rejected(refusal) => {
                 if let Some(message) = process.unaccepted.pop_front() {
-                    self.give_one_back(message, &Refusal::AgentRefused { cause }, cx);
+                    self.give_one_back(message, &refusal, cx);
                 }
             }
             AgentEvent::Holding(messages) => process.held = messages,
@@ -37,9 +37,10 @@ impl Session {
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
             // An agent does not restore these on a resume.
             AgentEvent::PermissionMode(mode) => self.record.permission_mode = Some(mode),
-            AgentEvent::ModelChosen(model) => self.record.model = Some(model),
+            AgentEvent::ModelChosen(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
             AgentEvent::Said(entry) if entry.role == Role::Assistant => {
-                (self.last_reply, self.record.model) = (Some(headline(&entry.text)), None);
+                self.last_reply = Some(headline(&entry.text));
+                self.record.has_used_model = self.record.model.is_some();
             }
             AgentEvent::Saved(texts) => process.saved = texts,
             AgentEvent::Asked(prompt) => {

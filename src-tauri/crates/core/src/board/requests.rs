@@ -16,6 +16,11 @@ impl Session {
             None => action,
         };
         match action {
+            Action::Interrupt if !self.outbox.is_empty() => {
+                self.give_back(&Refusal::CalledOff, cx);
+                self.call_off_start(cx);
+                return cx.done(caller, self.id());
+            }
             Action::Answer { .. } | Action::Interrupt | Action::StopTask(_) | Action::Probe | Action::Acknowledge => {
                 return self.serve(caller, action, cx);
             }
@@ -89,6 +94,7 @@ impl Session {
             (Action::Interrupt, _) if !self.in_turn() => cx.done(caller, self.id()),
             (Action::Interrupt, _) => self.ask(caller, Asked::Interrupt, AgentCommand::Interrupt, cx),
             (Action::StopTask(id), _) if !self.tasks.is_running(&id) => cx.refuse(caller, Refusal::NoTask),
+            (Action::StopTask(id), _) if self.tasks.is_timer(&id) => cx.refuse(caller, Refusal::IsTimer),
             (Action::StopTask(id), _) => self.ask(caller, Asked::StopTask(id.clone()), AgentCommand::StopTask(id), cx),
             (Action::Probe, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
 

@@ -88,10 +88,11 @@ impl Session {
     }
 
     pub fn model(&self) -> Option<&str> {
-        self.record.model.as_deref().or(self.facts.model.as_deref())
+        let (chosen, used) = (self.record.model.as_deref(), self.facts.model.as_deref());
+        if self.record.has_used_model { used.or(chosen) } else { chosen.or(used) }
     }
 
-    /// What the user wrote that never reached the model. The next message clears it.
+    /// What the user wrote that never reached the model, until it is sent again or withdrawn.
     pub fn unsent(&self) -> &[String] {
         &self.record.unsent
     }

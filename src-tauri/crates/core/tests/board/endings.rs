@@ -206,3 +206,11 @@ fn whoever_waits_for_a_turn_hears_that_it_was_cut_short() {
     world.end(world.generation("s"), ExitStatus::Signal(9));
     assert_eq!(world.reply(caller), Some(Err(Refusal::TurnCutShort)));
 }
+
+#[test]
+fn an_exit_with_zero_in_mid_turn_is_a_crash() {
+    let mut world = World::with(State::Live);
+    world.end(world.generation("s"), ExitStatus::Code(0));
+    world.settle();
+    assert!(world.state("s") == State::Idle && world.session("s").error().unwrap().contains("code 0"));
+}

@@ -114,3 +114,13 @@ fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
     world.settle();
     assert_eq!((world.reply(caller), world.processes.len()), (Some(Err(OPEN_ELSEWHERE)), 0));
 }
+
+#[test]
+fn a_kept_one_is_parked_and_not_closed_when_its_terminal_ends() {
+    let mut world = World::with(State::Parked);
+    world.perform("s", Action::Keep(true)).unwrap();
+    open(&mut world, Activity::Idle);
+    world.step(Input::OpenElsewhere(Vec::new()));
+    world.settle();
+    assert_eq!(world.stored_state("s"), State::Parked);
+}

@@ -265,3 +265,18 @@ fn starts_are_spread_out() {
     world.step(Input::Tick);
     assert_eq!(world.processes.len(), 2);
 }
+
+#[test]
+fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again() {
+    let mut world = full();
+    world.perform("parked", send("one")).unwrap();
+    world.perform("parked", Action::Interrupt).unwrap();
+    world.step(Input::Configured(Limits::default()));
+    world.perform("parked", send("two")).unwrap();
+    assert_eq!(
+        (world.session("parked").unsent(), world.sent.contains(&"one".into())),
+        (&["one".to_owned()][..], false)
+    );
+    world.perform("parked", send("one")).unwrap();
+    assert!(world.session("parked").unsent().is_empty());
+}

@@ -3,9 +3,9 @@
 //! Descendants have process groups of their own, and an orphan shows no trace of its parent. So each
 //! child gets a variable of a name that nothing else has, which its descendants inherit.
 
-use std::fs;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
+use std::{fs, iter};
 
 use procfs::process::{Process, Stat, all_processes};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -36,10 +36,14 @@ pub(crate) fn living(child: &Child) -> Option<Stat> {
 
 /// Asks with SIGTERM and insists with SIGKILL. The child goes first: an agent that saw its command
 /// die would tell the model so, at a cost. It blocks until all have ended, and reaps none.
-pub(crate) fn end(child: &Child) {
+///
+/// `holders` are the processes that have a conversation open. What has detached itself and has one of
+/// those in it is spared: that is a tmux server or an editor in which the user has since gone to work.
+pub(crate) fn end(child: &Child, holders: &[u32]) {
     if child.boot != boot_id() {
         return;
     }
+    let descendants = |child| descendants(child, holders);
     let mut others = descendants(child);
     let own = Vec::from_iter(living(child).as_ref().and_then(open));
     if !end_within(CHILD_GRACE, Signal::TERM, &own) {
@@ -82,7 +86,7 @@ fn end_within(patience: Duration, signal: Signal, processes: &[OwnedFd]) -> bool
 
 /// Those that have its variable or descend from it, and all that descend from those. As pidfds,
 /// which stay bound to their process, so that a reused pid is never signalled.
-fn descendants(child: &Child) -> Vec<OwnedFd> {
+fn descendants(child: &Child, holders: &[u32]) -> Vec<OwnedFd> {
     let all = all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok());
     let may_be_one = |it: &Stat| {
         it.state != 'Z'
@@ -92,6 +96,12 @@ fn descendants(child: &Child) -> Vec<OwnedFd> {
     let mut others: Vec<Stat> = all.filter(may_be_one).collect();
     let root = living(child).map(|own| own.pid);
     others.retain(|other| Some(other.pid) != root);
+    // An agent behind a wrapper that has died is still in the child's group.
+    let is_external = |it: &&Stat| holders.contains(&it.pid.cast_unsigned()) && Some(it.pgrp) != child.pid;
+    let top_of = |process| top_of(process, &others);
+    let tops = others.iter().filter(is_external).map(top_of).filter(|top| Some(top.ppid) != root);
+    let spared: Vec<i32> = tops.map(|top| top.pid).collect();
+    let mut others: Vec<Stat> = others.iter().filter(|it| !spared.contains(&top_of(it).pid)).cloned().collect();
     let mut found: Vec<Stat> =
         others.extract_if(.., |it| Some(it.ppid) == root || has_variable(it.pid, &child.marker)).collect();
     let mut opened = Vec::new();
@@ -100,6 +110,12 @@ fn descendants(child: &Child) -> Vec<OwnedFd> {
         opened.extend(open(&next));
     }
     opened
+}
+
+/// Its furthest ancestor among `all`.
+fn top_of<'a>(process: &'a Stat, all: &'a [Stat]) -> &'a Stat {
+    let line = iter::successors(Some(process), |it| all.iter().find(|other| other.pid == it.ppid));
+    line.take(all.len()).last().unwrap_or(process)
 }
 
 fn has_variable(pid: i32, name: &str) -> bool {
@@ -137,7 +153,7 @@ mod tests {
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let others: Vec<i32> = lines.take(2).map(|line| line.unwrap().parse().unwrap()).collect();
 
-        end(&spawned(child, Some(process.id())));
+        end(&spawned(child, Some(process.id())), &[]);
         assert_eq!((process.wait().unwrap().signal(), others.into_iter().any(is_alive)), (Some(9), false));
     }
 
@@ -145,10 +161,10 @@ mod tests {
     fn a_pid_that_is_now_anothers_or_from_before_a_reboot_is_left_alone() {
         let mut other = Command::new("sleep").arg("600").spawn().unwrap();
         let child = spawned(expected(), Some(other.id()));
-        end(&Child { started: child.started.map(|ticks| ticks - 1), ..child.clone() });
-        end(&Child { boot: "earlier".to_owned(), ..child.clone() });
+        end(&Child { started: child.started.map(|ticks| ticks - 1), ..child.clone() }, &[]);
+        end(&Child { boot: "earlier".to_owned(), ..child.clone() }, &[]);
         assert!(is_alive(other.id().cast_signed()));
-        end(&child);
+        end(&child, &[]);
         assert_eq!(other.wait().unwrap().signal(), Some(15));
     }
 }

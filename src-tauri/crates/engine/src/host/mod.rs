@@ -172,8 +172,8 @@ impl Task {
     }
 
     async fn end_family(&self) {
-        let child = self.child.clone();
-        spawn_blocking(move || family::end(&child)).await.ok();
+        let (child, agents) = (self.child.clone(), self.history.agents().clone());
+        spawn_blocking(move || family::end(&child, &agents.holder_pids())).await.ok();
     }
 
     fn measure(&mut self) {

@@ -6,7 +6,6 @@ mod values;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
@@ -19,7 +18,7 @@ use smoor_history::{VaultPolicy, VaultScope};
 
 pub(crate) use self::live::follow;
 
-use self::values::{Home, Interval, PerMillion, Size, Wait, day};
+use self::values::{Cap, Home, Interval, PerMillion, Size, Wait, day};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Settings {
@@ -42,7 +41,7 @@ struct File {
 
 #[derive(Default, Deserialize)]
 struct Pool {
-    max_processes: Option<NonZero<usize>>,
+    max_processes: Option<Cap>,
     park_after: Option<Wait>,
     close_after: Option<Wait>,
     probe_every: Option<Interval>,
@@ -107,7 +106,7 @@ impl Settings {
         let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
         Self {
             limits: Limits {
-                max_processes: pool.max_processes.map_or(limits.max_processes, NonZero::get),
+                max_processes: pool.max_processes.map_or(limits.max_processes, |cap| cap.0),
                 park_after: pool.park_after.map_or(limits.park_after, |wait| wait.0),
                 close_after: pool.close_after.map_or(limits.close_after, |wait| wait.0),
                 probe_every: pool.probe_every.map_or(limits.probe_every, |interval| interval.0),

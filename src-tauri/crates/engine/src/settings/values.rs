@@ -23,6 +23,10 @@ pub(super) struct PerMillion(pub Rate);
 #[serde(try_from = "Value")]
 pub(super) struct Size(pub ByteSize);
 
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Cap(pub usize);
+
 /// Zero stands for never.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
@@ -37,6 +41,15 @@ impl TryFrom<PathBuf> for Home {
 
     fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
         (path.is_absolute() || path.starts_with("~")).then_some(Self(path)).ok_or("a home must begin with / or ~/")
+    }
+}
+
+impl TryFrom<Value> for Cap {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let cap = value.as_integer().and_then(|number| number.try_into().ok()).filter(|&cap| cap > 0);
+        cap.map(Self).ok_or("the cap is a whole number, 1 or more, without quotes")
     }
 }
 

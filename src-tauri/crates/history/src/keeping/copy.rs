@@ -99,8 +99,14 @@ fn adds_to(spare: &Spare, file: &Source) -> bool {
     match file.agent.is_history(&file.path).then(|| (file.last_activity(), copy.last_activity())) {
         Some((Ok(own), Ok(copied))) => own > copied,
         Some((own, _)) => own.is_ok(),
-        None => !file.is_beginning_of(&copy),
+        None => !file.is_beginning_of(&copy) && (!has_hole(file) || has_hole(&copy)),
     }
+}
+
+/// A crash of the machine leaves zeros where a file was not yet on the disk.
+fn has_hole(file: &Source) -> bool {
+    let mut bytes = Vec::new();
+    file.open().and_then(|mut text| text.read_to_end(&mut bytes)).is_ok() && bytes.windows(8).any(|run| run == [0; 8])
 }
 
 fn reading(spare: &Spare, original: &Source) -> Source {

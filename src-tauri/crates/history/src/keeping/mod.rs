@@ -79,6 +79,13 @@ impl History {
         team.iter().flat_map(|member| self.spares(member)).filter(|copy| names.insert(copy.name.clone())).collect()
     }
 
+    /// The copies of history whose originals are gone, of sessions that the database does not know.
+    pub(crate) fn unknown_spares(&self) -> Vec<Source> {
+        let ids: Vec<SessionId> = self.keeping().vault.sessions().map(|(id, _)| id.clone()).collect();
+        let unknown = ids.iter().filter(|id| self.books().facts_of(id).is_none());
+        unknown.flat_map(|id| self.spares(id)).filter(|it| it.agent.is_history(&it.path) && !it.path.exists()).collect()
+    }
+
     pub(crate) fn spare_named(&self, ending: &str) -> Option<Source> {
         let keeping = self.keeping();
         let mut spares = keeping.vault.sessions().flat_map(|(_, spares)| spares);
@@ -86,10 +93,10 @@ impl History {
     }
 
     pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
-        let keeping = self.keeping();
-        let is_its = |name: &std::ffi::OsStr| name.to_string_lossy().contains(id.as_str());
-        match keeping.vault.strays().iter().find(|stray| stray.file_name().is_some_and(is_its)) {
-            Some(stray) => format!("the vault's copy, {}, is damaged", stray.display()),
+        match self.keeping().vault.strays_of(id).next() {
+            Some(stray) => {
+                format!("the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)", stray.display())
+            }
             None => "the vault has no copy".to_owned(),
         }
     }
@@ -98,7 +105,9 @@ impl History {
     pub(crate) fn remove_forgotten(&self, forgotten: BTreeSet<SessionId>) -> io::Result<()> {
         let family = self.books().ledger.with_relatives(forgotten);
         let (forgotten, others): (Vec<_>, Vec<_>) = family.into_iter().partition(|id| self.books().is_forgotten(id));
-        if forgotten.iter().all(|id| self.spares(id).is_empty()) {
+        let has_copies = forgotten.iter().filter(|id| !self.spares(id).is_empty()).count() > 0;
+        forgotten.iter().try_for_each(|id| self.keeping().vault.remove_strays_of(id))?;
+        if !has_copies {
             return Ok(());
         }
         let transcripts = others.iter().flat_map(|id| {
@@ -123,8 +132,12 @@ impl History {
         let keeping = (scope != VaultScope::Off).then(|| self.keeping())?;
         let (size, count) = (max_size.display().si(), keeping.left_out.len());
         (count > 0 || keeping.vault.bytes() > max_size.0).then(|| {
+            let effect = match count {
+                0 => "nothing new fits".to_owned(),
+                _ => format!("{count} session(s) have no copy for that reason"),
+            };
             format!(
-                "The vault is full at {size}, and {count} session(s) have no copy for that reason. Raise vault.max_size in \
+                "The vault is full at {size}, and {effect}. Raise vault.max_size in \
                  config.toml, or `smoorctl forget` those that you no longer need."
             )
         })

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use smoor_core::board::{Purpose, Subject};
-use smoor_core::{Loss, Offers, Refusal};
+use smoor_core::{Loss, Offers, Refusal, Shortfall};
 use smoor_store::{Seen, Stamp};
 
 use super::judge::{Judged, judge};
@@ -86,7 +86,10 @@ impl Chooser<'_> {
             return Ok(judged);
         }
         self.length_left = Some(judged.fingerprint.length);
-        Err(Refusal::Truncated { path: judged.lineage.transcript.file().into(), offers: Offers::default() })
+        let (transcript, turns) = (&judged.lineage.transcript, judged.whole.turns);
+        let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
+        let shortfall = Shortfall { turns, turns_proved, is_copy: transcript.spare.is_some() };
+        Err(Refusal::Truncated { path: transcript.file().into(), shortfall, offers: Offers::default() })
     }
 
     /// The whole conversation that the vault can give which is nearest to what Smoor has seen.
@@ -101,9 +104,10 @@ impl Chooser<'_> {
         let proved = self.seen.fingerprint.iter().map(|fingerprint| fingerprint.length);
         let as_proved = proved.flat_map(|limit| copies.iter().map(move |copy| Source { limit, ..copy.clone() }));
         let own = own.filter(|own| own.name == *latest).cloned();
+        let before_rot = copies.iter().filter_map(Source::before_rot);
 
         let mut best: Option<Judged> = None;
-        for candidate in own.into_iter().chain(copies.clone()).chain(as_proved) {
+        for candidate in own.into_iter().chain(copies.clone()).chain(before_rot).chain(as_proved) {
             let is_cut = candidate.limit < u64::MAX;
             let has_base =
                 candidate.open().and_then(|mut text| candidate.agent.base_of(&mut text)).is_ok_and(|it| it.is_some());

@@ -3,13 +3,15 @@
 use std::cmp::Ordering;
 use std::io;
 
+use bytesize::ByteSize;
 use rustix::fs::{Access, access};
 use smoor_agents::{Needs, Part, Proof};
+use smoor_core::conversation::turns;
 use smoor_core::{Fingerprint, Offers, Refusal, Whole};
 use smoor_store::Seen;
 
 use super::witness::Witness;
-use crate::source::{Lineage, unreadable};
+use crate::source::{Lineage, Source, unreadable};
 
 /// A conversation that the agent's rules find whole.
 #[derive(Debug, Clone)]
@@ -22,6 +24,8 @@ pub(crate) struct Judged {
     pub has_all_proved: bool,
     /// It reaches as far as any scan has read.
     pub has_all_scanned: bool,
+    /// Its agent has rewritten it into a later format, with no turn fewer. Its bytes then say nothing.
+    pub was_migrated: bool,
 }
 
 pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
@@ -51,7 +55,10 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     let (whole, needs) = match proof {
         Proof::Whole(whole, needs) => (whole, needs),
         Proof::Empty => return Err(Refusal::Empty { path, offers }),
-        Proof::Damaged(damage) => return Err(Refusal::Damaged { path, damage, offers }),
+        Proof::Damaged(mut damage) => {
+            damage.what.extend(known_loss(seen, transcript, own.length()).map(|loss| format!(". {loss}")));
+            return Err(Refusal::Damaged { path, damage, offers });
+        }
     };
 
     let has_all_proved = earlier.is_none_or(|earlier| match earlier.name.as_ref().map(|it| transcript.name.cmp(it)) {
@@ -63,16 +70,33 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         }
     });
     let scanned = seen.furthest.iter().map(|(path, _)| path).filter(|path| agent.is_transcript(path));
-    let has_all_scanned = mark.is_none_or(|mark| own.mark() == mark)
+    let has_all_scanned = mark.is_none_or(|mark| mark.is_met_by(own.mark()))
         && scanned.filter_map(|path| agent.name_of(path)).all(|name| name <= transcript.name);
     let name = Some(transcript.name.clone());
-    let fingerprint = Fingerprint { length: own.length(), hash: own.hash().to_string(), name, inherited };
+    let edition = transcript.open().and_then(|mut text| agent.edition_of(&mut text)).ok();
+    let (length, hash, turns) = (own.length(), own.hash().to_string(), Some(whole.turns));
+    let was_migrated = earlier.is_some_and(|it| it.edition.is_some() && it.edition < edition && it.turns <= turns);
+    let fingerprint = Fingerprint { length, hash, name, inherited, turns, edition };
     let whole = Whole { is_in_vault: lineage.sources().any(|source| source.spare.is_some()), ..whole };
-    Ok(Judged { lineage, whole, needs, fingerprint, has_all_proved, has_all_scanned })
+    Ok(Judged { lineage, whole, needs, fingerprint, has_all_proved, has_all_scanned, was_migrated })
+}
+
+/// What a damaged file cannot show by itself: that there was much more of it.
+pub(crate) fn known_loss(seen: &Seen, transcript: &Source, length: u64) -> Option<String> {
+    let proved = seen.fingerprint.as_ref().filter(|it| it.name.as_ref().is_none_or(|name| *name == transcript.name));
+    let scanned = seen.furthest.iter().filter(|(path, _)| *path == transcript.path).map(|(_, mark)| mark.offset);
+    let missing =
+        proved.map(|it| it.length).into_iter().chain(scanned).max()?.checked_sub(length).filter(|&it| it > 0)?;
+    let had = proved.and_then(|it| it.turns).map(|count| format!(", and it had at least {}", turns(count)));
+    Some(format!(
+        "It is {} shorter than Smoor has seen it{}",
+        ByteSize(missing).display().si(),
+        had.unwrap_or_default()
+    ))
 }
 
 impl Judged {
     pub(super) fn is_as_seen(&self) -> bool {
-        self.has_all_proved && self.has_all_scanned
+        (self.has_all_proved && self.has_all_scanned) || self.was_migrated
     }
 }

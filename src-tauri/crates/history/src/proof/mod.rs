@@ -12,11 +12,11 @@ use jiff::Timestamp;
 use smoor_agents::has_line_with;
 use smoor_core::board::{Consent, Purpose, Subject};
 use smoor_core::{Refusal, SessionId, Verdict, Whole};
-use smoor_store::{Proved, Ruling, StoreError};
+use smoor_store::{Proved, Ruling, Scans, StoreError};
 use tokio::time::sleep;
 
 pub(crate) use self::choose::Choice;
-pub(crate) use self::judge::Judged;
+pub(crate) use self::judge::{Judged, known_loss};
 
 use self::choose::changed_in;
 use crate::source::Source;
@@ -70,11 +70,12 @@ impl History {
             }
             judged.whole.notes.extend(notes);
             judged.whole.is_in_vault = false;
+        } else {
+            judged.whole.notes.extend(self.put_back_swept(&id).await?);
         }
-        if !judged.is_as_seen() || subject.consent.from_vault {
-            self.store.forget_furthest(&id).await.map_err(not_recorded)?;
-        }
-        let proved = Proved { id: id.clone(), whole: Some(judged.fingerprint), ruling: None };
+        let is_overruled = !judged.is_as_seen() || judged.was_migrated || subject.consent.from_vault;
+        let scans = if is_overruled { Scans::AreOverruled } else { Scans::Stand };
+        let proved = Proved { id: id.clone(), whole: Some(judged.fingerprint), ruling: None, scans };
         self.store.save_proofs(&[proved]).await.map_err(not_recorded)?;
         self.note_hosted(&id).await.map_err(not_recorded)?;
         Ok(judged.whole)
@@ -161,7 +162,12 @@ impl Choice {
     pub(crate) fn proved(&self, id: SessionId) -> Proved {
         let verdict = Verdict::from(&self.outcome.as_ref().map(|it| it.whole.clone()).map_err(Refusal::clone));
         let ruling = Ruling { verdict, basis: self.basis.clone(), version: VERSION.to_owned() };
-        Proved { id, whole: self.proved_in_home().map(|it| it.fingerprint.clone()), ruling: Some(ruling) }
+        let scans = match &self.outcome {
+            Err(Refusal::Damaged { path, .. }) => Scans::SawDamage(path.clone()),
+            _ if self.proved_in_home().is_some_and(|judged| judged.was_migrated) => Scans::AreOverruled,
+            _ => Scans::Stand,
+        };
+        Proved { id, whole: self.proved_in_home().map(|it| it.fingerprint.clone()), ruling: Some(ruling), scans }
     }
 }
 

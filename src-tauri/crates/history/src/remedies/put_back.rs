@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use smoor_agents::is_compressed;
-use smoor_core::Refusal;
 use smoor_core::board::Subject;
+use smoor_core::{Refusal, SessionId};
 
 use super::staged::{Staged, set_aside};
 use crate::source::{Lineage, Source};
@@ -41,6 +41,22 @@ impl History {
                 staged.commit()?;
             }
             Ok(notes)
+        })
+        .await
+    }
+
+    /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
+    pub(crate) async fn put_back_swept(&self, id: &SessionId) -> Result<Option<String>, Refusal> {
+        let (history, id) = (self.clone(), id.clone());
+        blocking(move || {
+            let mut swept = history.spare_companions(&id);
+            swept.retain(|it| it.agent.sweeps() && is_gone(it) && it.failure().is_none());
+            for copy in &swept {
+                Staged::write(copy.path.clone(), &mut copy.open().map_err(|error| copy.refusal(error))?)?.commit()?;
+            }
+            let count = swept.len();
+            Ok((count > 0)
+                .then(|| format!("{count} of its tool results and subagents' files came back from the vault.")))
         })
         .await
     }

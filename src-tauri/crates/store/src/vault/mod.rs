@@ -51,6 +51,20 @@ impl Vault {
         &self.strays
     }
 
+    /// With no label to go by, those that have the session's id in their path.
+    pub fn strays_of(&self, session: &SessionId) -> impl Iterator<Item = &PathBuf> {
+        let is_named = |place: &Path| place.to_string_lossy().contains(session.as_str());
+        self.strays.iter().filter(move |stray| stray.strip_prefix(&self.folder).is_ok_and(is_named))
+    }
+
+    pub fn remove_strays_of(&mut self, session: &SessionId) -> io::Result<()> {
+        for stray in self.strays_of(session).cloned().collect::<Vec<_>>() {
+            fs::remove_file(&stray)?;
+            self.strays.retain(|other| *other != stray);
+        }
+        Ok(())
+    }
+
     pub fn sessions(&self) -> impl Iterator<Item = (&SessionId, &[Spare])> {
         self.sessions.iter().map(|(id, spares)| (id, &spares[..]))
     }

@@ -3,7 +3,7 @@
 //! A label is a skippable frame, so any zstd tool reads the text. It is written last, so whatever
 //! follows the last label is a write that was cut off, and is neither read nor kept.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -83,6 +83,21 @@ impl Spare {
             input: zstd::Decoder::new(File::open(&self.file)?.take(self.stored))?,
             missing: self.label.end.offset,
         })
+    }
+
+    /// The copy as it was before the first update that no longer passes its checksum. `None` if
+    /// there is no such update, or nothing before it.
+    pub fn before_rot(&self) -> io::Result<Option<Self>> {
+        let (bytes, mut sound) = (fs::read(&self.file)?, None::<Self>);
+        let labels = (0..bytes.len()).filter_map(|at| parse(&bytes[at..], at as u64));
+        for (stored, label) in labels {
+            let update = &bytes[sound.as_ref().map_or(0, |it| it.stored.min(stored) as usize)..stored as usize];
+            if zstd::stream::copy_decode(update, io::sink()).is_err() {
+                return Ok(sound);
+            }
+            sound = Some(Self { file: self.file.clone(), stored, label: label? });
+        }
+        Ok(None)
     }
 
     pub fn original(&self) -> PathBuf {

@@ -58,8 +58,11 @@ impl ModelRequest {
         self.body["messages"].to_string()
     }
 
-    /// `None` if the user has typed nothing since the model last spoke.
+    /// `None` if neither the user nor a parent agent has said anything since the model last spoke.
     pub(super) fn newest_prompt(&self) -> Option<String> {
+        if let Some(task) = self.messages().iter().rfind(|it| it["role"] != "developer").and_then(task_of) {
+            return Some(task);
+        }
         let unanswered = self.messages().rsplit(|message| message["role"] == "assistant").next()?;
         texts(unanswered, "user").pop()
     }
@@ -67,6 +70,14 @@ impl ModelRequest {
     fn messages(&self) -> &[Value] {
         self.body["messages"].as_array().unwrap()
     }
+}
+
+/// What a Codex subagent was given to do.
+fn task_of(message: &Value) -> Option<String> {
+    let given =
+        Some(&message["content"][0]).filter(|item| item["type"] == "agent_message" && item["author"] == "/root")?;
+    let last = given["content"].as_array()?.last()?;
+    Some(last["text"].as_str().or(last["encrypted_content"].as_str())?.lines().last()?.to_owned())
 }
 
 fn texts(messages: &[Value], role: &str) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 use std::ops::Index;
 
-use memchr::memmem;
+use memchr::{memchr, memmem};
 use uuid::Uuid;
 
 use super::timers::Timers;
@@ -66,6 +66,8 @@ pub(super) struct Content {
 pub(super) struct Unreadable {
     pub number: u64,
     pub may_be_link: bool,
+    /// The tool call whose result can be made out in it.
+    pub answers: Option<String>,
 }
 
 /// The last `last-prompt` record, with which Claude Code marks where to resume.
@@ -256,7 +258,10 @@ impl Content {
 impl Unreadable {
     fn of(line: &Line) -> Self {
         let past_limit = line.bytes.is_empty();
-        Self { number: line.number, may_be_link: past_limit || memmem::find(line.bytes, b"\"parentUuid\"").is_some() }
+        let after = |key: &[u8]| memmem::find(line.bytes, key).map(|at| &line.bytes[at + key.len()..]);
+        let answers = after(br#""tool_use_id":""#).and_then(|rest| str::from_utf8(&rest[..memchr(b'"', rest)?]).ok());
+        let may_be_link = past_limit || after(br#""parentUuid""#).is_some();
+        Self { number: line.number, may_be_link, answers: answers.map(str::to_owned) }
     }
 }
 

@@ -145,6 +145,10 @@ impl Path {
         let last_link = chain.last_new.map_or(0, |link| chain[link].line);
         for line in &chain.unreadable {
             Fault::LastMessageTorn.unless(line.number < last_link || !line.may_be_link, line.number)?;
+            // A parallel call and its result are no part of the chain, so both can go without a gap.
+            let is_known = |call: &String| chain.links.iter().any(|link| link.calls().contains(call));
+            Fault::ResultWithoutCall
+                .unless(line.number < self.since_line || line.answers.iter().all(is_known), line.number)?;
             notes.add(Note::UnreadableLine, usize::from(line.number > self.since_line));
         }
         Ok(())

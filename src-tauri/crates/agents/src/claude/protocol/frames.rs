@@ -154,6 +154,17 @@ pub(super) struct Work {
     pub session_crons: u32,
     #[serde(default)]
     pub busy: bool,
+    #[serde(default)]
+    pub session_cron_list: Vec<Cron>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Cron {
+    pub id: String,
+    #[serde(default)]
+    pub schedule: String,
+    #[serde(default)]
+    pub prompt: String,
 }
 
 impl Account {

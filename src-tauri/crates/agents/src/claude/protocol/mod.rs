@@ -233,6 +233,7 @@ impl Protocol {
             }
             events.push(AgentEvent::Ready { pid: status.pid });
         }
+        events.extend(self.tasks.list_crons(&work.session_cron_list));
         let awaits_model = self.requests.values().any(|purpose| *purpose == Purpose::Model);
         let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
         let background = work.background_tasks.saturating_add(work.session_crons);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::tasks::{TaskNews, TaskStatus};
 
-use super::frames::Listed;
+use super::frames::{Cron, Listed};
 
 /// A task starts a moment after its call.
 const CALLS_REMEMBERED: usize = 64;
@@ -20,6 +20,7 @@ pub(super) struct Tasks {
     started: HashMap<String, Option<String>>,
     /// By task, its description.
     listed: BTreeMap<String, String>,
+    crons: Vec<String>,
 }
 
 impl Tasks {
@@ -46,6 +47,19 @@ impl Tasks {
             std::mem::replace(&mut self.listed, tasks.into_iter().map(|it| (it.task_id, it.description)).collect());
         let new = self.running().filter(|task| !before.contains_key(*task));
         (!before.keys().eq(self.running())).then(|| new.filter_map(|task| self.announce(task)).collect())
+    }
+
+    pub(super) fn list_crons(&mut self, crons: &[Cron]) -> Vec<AgentEvent> {
+        let before = std::mem::replace(&mut self.crons, crons.iter().map(|cron| cron.id.clone()).collect());
+        let scheduled = |Cron { id, schedule, prompt }: &Cron| {
+            (id.clone(), TaskNews::Scheduled { what: format!("At {schedule}: {prompt}") })
+        };
+        let new = crons.iter().filter(|cron| !before.contains(&cron.id)).map(scheduled);
+        let ended = before
+            .iter()
+            .filter(|id| !self.crons.contains(id))
+            .map(|id| (id.clone(), TaskNews::Ended(TaskStatus::Completed)));
+        new.chain(ended).map(|(id, news)| AgentEvent::Task { id, news }).collect()
     }
 
     pub(super) fn end(&mut self, task: String, status: &str) -> AgentEvent {

@@ -1,6 +1,6 @@
 //! Commands that are running. One that is still listed after its turn has become a background task.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
@@ -14,23 +14,43 @@ pub(super) struct Commands(HashMap<String, Command>);
 
 #[derive(Default)]
 struct Command {
+    thread: String,
     output: String,
     /// Codex's handle on it, once it is in the background. That is no pid.
     process: Option<Value>,
+    is_listed: bool,
     is_being_stopped: bool,
 }
 
 impl Commands {
-    pub(super) fn listed(&mut self, terminals: &[Value]) -> Vec<AgentEvent> {
+    pub(super) fn started(&mut self, thread: &str, id: &str) {
+        self.0.entry(id.to_owned()).or_default().thread = thread.to_owned();
+    }
+
+    /// Those that may have one running.
+    pub(super) fn threads(&self) -> BTreeSet<String> {
+        self.0.values().map(|command| command.thread.clone()).filter(|thread| !thread.is_empty()).collect()
+    }
+
+    pub(super) fn in_background(&self) -> usize {
+        self.0.values().filter(|command| command.is_listed).count()
+    }
+
+    /// Takes all that a thread has running, between its turns.
+    pub(super) fn listed(&mut self, thread: &str, terminals: &[Value]) -> Vec<AgentEvent> {
         let mut events = Vec::new();
+        self.0.values_mut().filter(|command| command.thread == thread).for_each(|command| command.is_listed = false);
         for terminal in terminals {
             let id = text(&terminal["itemId"]);
             let command = self.0.entry(id.to_owned()).or_default();
+            (command.thread, command.is_listed) = (thread.to_owned(), true);
             if command.process.replace(terminal["processId"].clone()).is_none() {
                 let started = TaskNews::Started { command: text(&terminal["command"]).to_owned() };
                 events.extend([started, TaskNews::Output(command.output.clone())].map(|news| task(id, news)));
             }
         }
+        // One that was interrupted while it waited for approval never ends.
+        self.0.retain(|_, command| command.thread != thread || command.process.is_some());
         events
     }
 
@@ -53,11 +73,11 @@ impl Commands {
         output.into_iter().chain([TaskNews::Ended(status)]).map(|news| task(id, news)).collect()
     }
 
-    /// Returns the handle by which to stop it.
-    pub(super) fn stopping(&mut self, id: &str) -> Option<Value> {
+    /// Returns its thread, and the handle by which to stop it.
+    pub(super) fn stopping(&mut self, id: &str) -> Option<(String, Value)> {
         let command = self.0.get_mut(id)?;
         command.is_being_stopped = true;
-        command.process.clone()
+        Some((command.thread.clone(), command.process.clone()?))
     }
 }
 

@@ -6,8 +6,10 @@ mod prompts;
 mod wire;
 
 use std::collections::HashMap;
+use std::mem;
 
 use serde_json::{Value, json};
+use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Launch, PermissionMode};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::tasks::{TaskNews, TaskStatus};
@@ -40,6 +42,7 @@ pub(super) struct Protocol {
     /// By thread, its turn.
     busy_subagents: HashMap<String, String>,
     commands: Commands,
+    owes_probe: bool,
     prompts: HashMap<String, Asked>,
     /// By item, the changes of each patch that has not ended.
     patches: HashMap<String, Value>,
@@ -48,8 +51,8 @@ pub(super) struct Protocol {
 enum Purpose {
     Opening(Step),
     Send,
-    Background,
-    Probe,
+    /// Of this thread.
+    Commands(String),
     Stop,
 }
 
@@ -78,13 +81,14 @@ impl Codec for Protocol {
             AgentCommand::StopTask(id) => {
                 if let Some(turn) = self.busy_subagents.get(&id) {
                     self.wire.ask(Purpose::Stop, "turn/interrupt", json!({"threadId": id, "turnId": turn}), out);
-                } else if let Some(process) = self.commands.stopping(&id) {
-                    let params = json!({"threadId": self.launch.id, "processId": process});
+                } else if let Some((thread, process)) = self.commands.stopping(&id) {
+                    let params = json!({"threadId": thread, "processId": process});
                     self.wire.ask(Purpose::Stop, "thread/backgroundTerminals/terminate", params, out);
                 }
             }
             AgentCommand::Probe => {
-                self.wire.ask(Purpose::Probe, LIST_COMMANDS, json!({"threadId": self.launch.id}), out)
+                self.owes_probe = true;
+                self.list_commands(out);
             }
             AgentCommand::Answer { prompt, answer } => {
                 if let Some(asked) = self.prompts.remove(&prompt) {
@@ -129,6 +133,7 @@ impl Protocol {
             wants_interrupt: false,
             busy_subagents: HashMap::new(),
             commands: Commands::default(),
+            owes_probe: false,
             prompts: HashMap::new(),
             patches: HashMap::new(),
         }
@@ -152,20 +157,11 @@ impl Protocol {
                 self.ask_what_goes_on(out);
             }
             (Purpose::Send, Err(cause)) => {
-                out.events.push(AgentEvent::Rejected(cause));
+                out.events.push(AgentEvent::Rejected(Refusal::AgentRefused { cause }));
                 self.ask_what_goes_on(out);
             }
-            (purpose @ (Purpose::Background | Purpose::Probe), outcome) => {
-                let reply = outcome.unwrap_or_default();
-                let background =
-                    (list(&reply["data"]).len() + self.busy_subagents.len()).try_into().unwrap_or(u32::MAX);
-                let is_quiet = self.is_between_turns();
-                if is_quiet {
-                    out.events.extend(self.commands.listed(list(&reply["data"])));
-                    out.events.push(AgentEvent::Quiet { background });
-                }
-                let has_work = !is_quiet || background > 0;
-                out.events.extend(matches!(purpose, Purpose::Probe).then_some(AgentEvent::Probed { has_work }));
+            (Purpose::Commands(thread), outcome) => {
+                self.commands_listed(&thread, list(&outcome.unwrap_or_default()["data"]), out)
             }
             // What comes of it is notified.
             (Purpose::Stop, _) => {}
@@ -220,7 +216,7 @@ impl Protocol {
                 out.events.push(AgentEvent::Streamed(text(&params["delta"]).to_owned()))
             }
             "item/started" | "item/completed" => {
-                self.item_moved(params["item"].take(), method == "item/completed", is_own, out)
+                self.item_moved(&thread, params["item"].take(), method == "item/completed", out)
             }
             "serverRequest/resolved" => {
                 let prompt = params["requestId"].to_string();
@@ -240,8 +236,8 @@ impl Protocol {
     }
 
     /// Items here are not those of the rollout: one script there can be several commands here.
-    fn item_moved(&mut self, mut item: Value, has_ended: bool, is_own: bool, out: &mut Translation) {
-        let id = text(&item["id"]).to_owned();
+    fn item_moved(&mut self, thread: &str, mut item: Value, has_ended: bool, out: &mut Translation) {
+        let (id, is_own) = (text(&item["id"]).to_owned(), thread == self.launch.id.as_str());
         match (text(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
                 out.events.extend(prompts::in_message(&item).map(AgentEvent::Asked));
@@ -250,6 +246,7 @@ impl Protocol {
             }
             ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
             ("fileChange", true) => drop(self.patches.remove(&id)),
+            ("commandExecution", false) => self.commands.started(thread, &id),
             ("commandExecution", true) => {
                 out.events.extend(self.commands.ended(&item));
                 self.ask_what_goes_on(out);
@@ -262,7 +259,28 @@ impl Protocol {
     /// The thread counts as idle while its commands and subagents run on.
     fn ask_what_goes_on(&mut self, out: &mut Translation) {
         if self.is_between_turns() {
-            self.wire.ask(Purpose::Background, LIST_COMMANDS, json!({"threadId": self.launch.id}), out);
+            self.list_commands(out);
+        }
+    }
+
+    fn list_commands(&mut self, out: &mut Translation) {
+        let mut threads = self.commands.threads();
+        threads.insert(self.launch.id.to_string());
+        for thread in threads {
+            self.wire.ask(Purpose::Commands(thread.clone()), LIST_COMMANDS, json!({"threadId": thread}), out);
+        }
+    }
+
+    fn commands_listed(&mut self, thread: &str, terminals: &[Value], out: &mut Translation) {
+        let is_quiet = self.is_between_turns();
+        if is_quiet && !self.busy_subagents.contains_key(thread) {
+            out.events.extend(self.commands.listed(thread, terminals));
+        }
+        if !self.wire.awaits(|purpose| matches!(purpose, Purpose::Commands(_))) {
+            let background = (self.commands.in_background() + self.busy_subagents.len()).try_into().unwrap_or(u32::MAX);
+            out.events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
+            let has_work = !is_quiet || background > 0;
+            out.events.extend(mem::take(&mut self.owes_probe).then_some(AgentEvent::Probed { has_work }));
         }
     }
 

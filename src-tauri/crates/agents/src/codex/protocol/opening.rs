@@ -62,6 +62,14 @@ impl Protocol {
         let reply = match step {
             // A Codex without goals or a queue does not know these, and starts no such work.
             Step::Goal | Step::Queue => outcome.unwrap_or_default(),
+            // The vault puts a file back where it last saw it, and Codex's database can know better.
+            Step::Open if outcome.as_ref().is_err_and(|cause| cause.contains("is archived")) => {
+                let name = self.proved.as_ref().and_then(|proved| proved.name.as_deref()).unwrap_or("its rollout");
+                return Err(Refusal::Unsupported(format!(
+                    "Codex has this thread on record as archived. Move {name} from sessions/ to archived_sessions/ in \
+                     Codex's home, then try again."
+                )));
+            }
             _ => outcome.map_err(|cause| Refusal::AgentRefused { cause })?,
         };
         let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };

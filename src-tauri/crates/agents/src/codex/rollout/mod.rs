@@ -90,6 +90,12 @@ pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
     Ok(pointer.map(|it| Base { name_ending: format!("{}.jsonl", it.thread_id), bytes: it.end_byte_offset.0 }))
 }
 
+pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
+    let has_number =
+        |line: &[u8]| json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some());
+    Ok(Lines::new(input).next()?.is_some_and(|line| has_number(line.bytes)))
+}
+
 /// As against the context that Codex adds in the user's name.
 pub(super) fn is_prompt(line: &[u8]) -> bool {
     entries::of_line(line, 0).iter().any(|entry| entry.role == Role::User)

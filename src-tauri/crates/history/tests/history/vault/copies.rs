@@ -5,7 +5,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::board::Consent;
 use smoor_core::{RefusalCode, Remedy};
 use smoor_history::Depth;
-use smoor_testkit::Transcript;
+use smoor_testkit::{Rollout, Transcript};
 
 use super::{FROM_VAULT, UNASKED, noise, text};
 use crate::disk::Disk;
@@ -40,11 +40,14 @@ async fn a_session_comes_back_with_its_companions_even_without_the_database() {
     fs::write(&result, "a long").unwrap();
     fs::write(&meta, "finished").unwrap();
     disk.sync().await;
-    let subject = disk.subject(transcript.id(), UNASKED).await;
+    fs::write(&result, [0; 13]).unwrap();
+    disk.sync().await;
     fs::remove_dir_all(disk.home.path(".claude")).unwrap();
 
     let other = Disk::new().await;
     fs::rename(disk.home.path("vault"), other.home.path("vault")).unwrap();
+    let subject = other.subject(transcript.id(), UNASKED).await;
+    assert_eq!((other.scan().await[transcript.id()].facts.title(), other.row().await.requests), (Some("one"), 1));
     assert!(
         other.history().await.check(subject.clone()).await.unwrap().is_in_vault && !other.home.path(".claude").exists()
     );
@@ -62,7 +65,11 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
         (transcript.clone().torn("TWO").text(), "line 4", &[Remedy::FromVault, Remedy::Repair]),
         (transcript.text().replace("ONE", "\0\0\0"), "line 2", &[Remedy::FromVault, Remedy::Repair]),
         (transcript.text().replace("ONE", "UNO"), "cut or changed", &[Remedy::FromVault, Remedy::Accept]),
-        (cut, "whole with 3 turns", &[Remedy::FromVault, Remedy::Accept]),
+        (
+            cut,
+            "It has 2 turns, and had 3. Take the vault's copy, which is whole with 3 turns",
+            &[Remedy::FromVault, Remedy::Accept],
+        ),
     ] {
         fs::write(&path, &worse).unwrap();
         disk.sync().await;
@@ -96,7 +103,7 @@ async fn a_conversation_that_went_on_in_a_cut_file_is_kept_beside_the_earlier_on
     disk.sync().await;
     for (consent, expected) in [(FROM_VAULT, &transcript), (Consent { accept: true, ..UNASKED }, &went_on)] {
         fs::remove_file(&path).unwrap();
-        disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::FromVault, Remedy::Accept]).await;
+        disk.assert_refused(transcript.id(), "is not all that Smoor", &[Remedy::FromVault, Remedy::Accept]).await;
         disk.restore(transcript.id(), consent).await.unwrap();
         assert_eq!(text(&path), expected.text());
     }
@@ -108,7 +115,8 @@ async fn a_copy_that_is_behind_what_a_scan_saw_is_not_passed_off_as_whole() {
     disk.home.save(&transcript.clone().turn("two"));
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept]).await;
+    disk.assert_refused(transcript.id(), "is not all that Smoor last saw in it. It has 1 turn.", &[Remedy::Accept])
+        .await;
     assert!(!path.exists());
 }
 
@@ -145,4 +153,69 @@ async fn a_cached_verdict_holds_only_while_its_files_are_unchanged() {
     fs::remove_dir_all(disk.home.path("vault")).unwrap();
     disk.sync().await;
     assert_eq!(cached().await.unwrap().reason, Some(RefusalCode::Missing));
+}
+
+#[tokio::test]
+async fn a_tool_result_that_was_swept_by_its_own_age_comes_back_with_the_next_restore() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    let result = disk.home.write(path.with_extension("").join("tool-results/a.txt"), "a long result");
+    disk.sync().await;
+    fs::remove_dir_all(path.with_extension("")).unwrap();
+    assert!(disk.restore(transcript.id(), UNASKED).await.unwrap().notes[0].contains("came back"));
+    assert_eq!(text(&result), "a long result");
+}
+
+#[tokio::test]
+async fn what_comes_before_the_rot_in_a_sole_copy_is_offered() {
+    let (disk, transcript, path) = synced(&["one"]).await;
+    let copy = disk.copies().remove(0);
+    let first_update = fs::read(&copy).unwrap().len();
+    disk.home.save(&transcript.clone().turn("two"));
+    disk.sync().await;
+    let mut bytes = fs::read(&copy).unwrap();
+    bytes[first_update + 40] ^= 0xff;
+    fs::write(&copy, bytes).unwrap();
+    fs::remove_file(&path).unwrap();
+    disk.assert_refused(transcript.id(), "whole with 1 turn", &[Remedy::FromVault]).await;
+    disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
+    assert_eq!(text(&path), transcript.text());
+}
+
+#[tokio::test]
+async fn a_backup_is_accepted_though_only_its_damaged_twin_was_ever_read() {
+    let (disk, transcript, _) = synced(&["one"]).await;
+    let backup = transcript.turn("two").turn("three");
+    disk.home.save(&backup.clone().without("TWO"));
+    disk.sync().await;
+    disk.home.save(&backup);
+    assert_eq!(disk.restore(backup.id(), UNASKED).await.unwrap().turns, 3);
+}
+
+#[tokio::test]
+async fn a_repair_owns_up_to_turns_that_the_file_no_longer_shows_and_a_forgotten_copy_is_made_anew() {
+    let (disk, transcript, path) = synced(&["one", "two", "three"]).await;
+    fs::write(&path, transcript.clone().without("THREE").without("three").torn("TWO").text()).unwrap();
+    disk.assert_refused(transcript.id(), "had at least 3 turns", &[Remedy::FromVault, Remedy::Repair]).await;
+    let repair = async || disk.history().await.repair(disk.subject(transcript.id(), UNASKED).await).await.unwrap();
+    let copy = repair().await;
+    assert!(disk.restore(copy.as_str(), UNASKED).await.unwrap().notes.concat().contains("had at least 3 turns"));
+
+    disk.sync().await;
+    let spoilt = disk.copies().into_iter().find(|it| it.to_str().unwrap().contains(copy.as_str())).unwrap();
+    fs::write(spoilt, "no label").unwrap();
+    disk.start().await.1.forget(copy.clone()).await.unwrap();
+    assert!(!disk.has_copy(copy.as_str()) && repair().await != copy);
+}
+
+#[tokio::test]
+async fn a_rollout_that_codex_has_migrated_is_accepted_unless_it_lost_a_turn() {
+    let shorter = Rollout::new("/shop").turn("one");
+    let whole = shorter.clone().turn("two");
+    let disk = Disk::with_rollouts(&[&whole.clone().unnumbered()]).await;
+    disk.sync().await;
+    disk.home.save_rollout(&shorter);
+    disk.assert_refused(whole.id(), "has 1 turn, and had 2", &[Remedy::FromVault, Remedy::Accept]).await;
+    disk.home.save_rollout(&whole);
+    disk.sync().await;
+    assert_eq!(disk.restore(whole.id(), UNASKED).await.unwrap().turns, 2);
 }

@@ -42,7 +42,9 @@ pub(crate) fn repair(damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec
         copy.add(serde_json::from_str(record)?, link, &chain, &plan)?;
     }
     copy.write(&json!({"type": "custom-title", "customTitle": names.title, "sessionId": names.copy}))?;
-    copy.write(&json!({"type": "smoor-repair", "account": account(&salvage, &chain, &plan, names)}))?;
+    let mut account = account(&salvage, &chain, &plan, names);
+    account.extend(names.known_loss.clone());
+    copy.write(&json!({"type": "smoor-repair", "account": account}))?;
     Ok(copy.text)
 }
 
