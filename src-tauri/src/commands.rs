@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use smoor_api::{ApiError, Client, Failure, Outcome, Request, SpendRow, spend_csv};
+use smoor_api::{ApiError, Client, Failure, Outcome, Request, Session, SpendRow, markdown, spend_csv};
+use smoor_core::conversation::Entry;
 use tauri::async_runtime::{self, JoinHandle};
 use tauri::ipc::Channel;
-use tauri::{State, WebviewWindow};
+use tauri::{State, Url, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 
 use crate::link::Link;
@@ -65,11 +66,36 @@ pub(crate) async fn save_spend(
     rows: Vec<SpendRow>,
     name: String,
 ) -> Result<Option<PathBuf>, ApiError> {
-    let (sender, picked) = tokio::sync::oneshot::channel();
-    window.dialog().file().set_parent(&window).set_file_name(name).save_file(|file| drop(sender.send(file)));
-    let Some(path) = picked.await.ok().flatten().and_then(|file| file.into_path().ok()) else { return Ok(None) };
     // Without the mark, spreadsheets misread all that is not ASCII.
-    match tokio::fs::write(&path, format!("\u{feff}{}", spend_csv(&rows))).await {
+    save(&window, name, format!("\u{feff}{}", spend_csv(&rows))).await
+}
+
+/// Likewise, for a conversation as Markdown.
+#[tauri::command]
+pub(crate) async fn export(
+    window: WebviewWindow,
+    link: State<'_, Link>,
+    session: Session,
+) -> Result<Option<PathBuf>, ApiError> {
+    let entries: Vec<Entry> = link.client().call(&Request::Log { id: session.id.to_string() }).await?;
+    save(&window, format!("{}.md", session.id), markdown(&session, &entries)).await
+}
+
+/// A link in a transcript may name anything, so only the web's and mail's are opened.
+#[tauri::command]
+pub(crate) fn open_link(url: Url) -> Result<(), ApiError> {
+    if !matches!(url.scheme(), "http" | "https" | "mailto") {
+        return Err(Failure::Usage(format!("{url} is no web or mail address, so it is not opened.")).into());
+    }
+    let failed = |error| Failure::Usage(format!("No browser could be started ({error}). Copy the address: {url}"));
+    Ok(open::that_detached(url.as_str()).map_err(failed)?)
+}
+
+async fn save(window: &WebviewWindow, name: String, text: String) -> Result<Option<PathBuf>, ApiError> {
+    let (sender, picked) = tokio::sync::oneshot::channel();
+    window.dialog().file().set_parent(window).set_file_name(name).save_file(|file| drop(sender.send(file)));
+    let Some(path) = picked.await.ok().flatten().and_then(|file| file.into_path().ok()) else { return Ok(None) };
+    match tokio::fs::write(&path, text).await {
         Ok(()) => Ok(Some(path)),
         Err(error) => Err(Failure::NotSaved { path, cause: error.to_string() }.into()),
     }

@@ -1,6 +1,7 @@
 //! The desktop shell: a window and a tray, both clients of the engine's API.
 
 mod commands;
+mod dropping;
 mod link;
 mod quitting;
 mod terminal;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use smoor_api::Paths;
 use smoor_engine::Termination;
-use tauri::{App, AppHandle, Manager, RunEvent, WindowEvent, async_runtime};
+use tauri::{App, AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 
 use self::commands::Streams;
 use self::link::Link;
@@ -52,6 +53,8 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             commands::unsubscribe,
             commands::pick_folder,
             commands::save_spend,
+            commands::export,
+            commands::open_link,
             quitting::quit,
             terminal::resume_command,
             terminal::open_terminal,
@@ -81,6 +84,9 @@ fn on_event(app: &AppHandle, event: RunEvent) {
         RunEvent::WindowEvent { event: WindowEvent::CloseRequested { api, .. }, .. } if !tray::is_reachable(app) => {
             api.prevent_close();
             async_runtime::spawn(quitting::ask_or_quit(app.clone()));
+        }
+        RunEvent::WindowEvent { label, event: WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }), .. } => {
+            dropping::hand_over(app, &label, &paths);
         }
         // No code means that the last window was closed.
         RunEvent::ExitRequested { code: None, api, .. } if tray::is_reachable(app) => {

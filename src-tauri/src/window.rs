@@ -1,5 +1,5 @@
 use smoor_core::SessionId;
-use tauri::{AppHandle, Manager, WebviewUrl, WebviewWindowBuilder};
+use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindowBuilder};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
@@ -30,5 +30,9 @@ pub(crate) fn open(app: &AppHandle, page: &Page) -> tauri::Result<()> {
         return window.set_focus();
     }
     config.url = WebviewUrl::App(format!("index.html{}", page.fragment()).into());
-    WebviewWindowBuilder::from_config(app, &config)?.build().map(drop)
+    // Whatever a transcript holds or is dropped on it, the window shows Smoor's own pages alone.
+    let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
+    let is_own =
+        move |url: &Url| url.scheme() == "tauri" || development.as_ref().is_some_and(|it| it.origin() == url.origin());
+    WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build().map(drop)
 }

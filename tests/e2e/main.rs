@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bad_input;
+mod choices;
 mod codex;
 mod contract;
 mod differential;
@@ -23,3 +24,4 @@ mod tray;
 mod vault;
 mod window;
 mod work;
+mod worktrees;

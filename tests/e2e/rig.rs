@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde::de::DeserializeOwned;
@@ -48,6 +48,24 @@ impl Rig {
         std::fs::copy(&self.smoorctl, self.home.path("bin/smoorctl")).unwrap();
         self.smoorctl = self.home.path("bin/smoorctl");
         self.home.drop_privileges();
+    }
+
+    /// Returns what it printed.
+    pub(crate) async fn git(&self, folder: &Path, arguments: &[&str]) -> String {
+        let mut git = self.home.command(self.home.path("bin/git"));
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments).current_dir(folder);
+        let output = git.output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Makes the project a repository with one commit.
+    pub(crate) async fn commit_project(&self) {
+        self.home.write("shop/src/cart.rs", "fn pay() {}\n");
+        self.home.write("shop/.gitignore", ".env\n");
+        for arguments in [&["init", "--quiet"][..], &["add", "."], &["commit", "--quiet", "--message=First"]] {
+            self.git(&self.project, arguments).await;
+        }
     }
 
     /// Puts a conversation in Claude Code's history.

@@ -83,8 +83,7 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
 async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;
-    rig.model
-        .on("delegate", Reply::call("collaboration.spawn_agent", json!({"task_name": "part", "message": "serve"})));
+    rig.model.on("delegate", Reply::subagent("codex", "serve"));
     rig.model.on("serve", Reply::in_background("codex", "sh -c 'echo $$ > sleeper; exec sleep 600'"));
     let id = rig.start_with("codex", "delegate").await.id;
     rig.becomes(id.as_str(), |it| !it.prompts.is_empty()).await;

@@ -8,11 +8,13 @@
   import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
   import InTerminal from "./dialogs/InTerminal.svelte";
   import NewSession from "./dialogs/NewSession.svelte";
+  import RemoveWorktree from "./dialogs/RemoveWorktree.svelte";
   import Rename from "./dialogs/Rename.svelte";
   import Header from "./parts/Header.svelte";
   import Notices from "./parts/Notices.svelte";
   import { NEW_SESSION, QUIT, route, SEARCH, SPEND } from "./route.svelte";
   import SearchPage from "./search/SearchPage.svelte";
+  import SessionList from "./session/SessionList.svelte";
   import SessionPage from "./session/SessionPage.svelte";
   import SpendPage from "./spend/SpendPage.svelte";
   import { store } from "./store.svelte";
@@ -23,6 +25,7 @@
     forget: ConfirmForget,
     rename: Rename,
     terminal: InTerminal,
+    worktree: RemoveWorktree,
   };
 
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
@@ -33,7 +36,10 @@
 <Header />
 <Notices />
 {#if open}
-  <SessionPage session={open} />
+  <main>
+    <SessionList current={open.id} />
+    {#key open.id}<SessionPage session={open} />{/key}
+  </main>
 {:else if store.status && route.is(SPEND)}
   <SpendPage />
 {:else if store.status && route.is(SEARCH)}

@@ -3,18 +3,25 @@
 import { Channel, invoke } from "@tauri-apps/api/core";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
-import type { ConversationUpdate } from "./bindings/ConversationUpdate";
+import type { Catalog } from "./bindings/Catalog";
 import type { Focus } from "./bindings/Focus";
+import type { Found } from "./bindings/Found";
 import type { Grouping } from "./bindings/Grouping";
 import type { Hit } from "./bindings/Hit";
+import type { Message } from "./bindings/Message";
 import type { Outcome } from "./bindings/Outcome";
+import type { Overview } from "./bindings/Overview";
+import type { Page } from "./bindings/Page";
+import type { ReadingUpdate } from "./bindings/ReadingUpdate";
 import type { Request } from "./bindings/Request";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
 import type { SpendRow } from "./bindings/SpendRow";
 import type { Task } from "./bindings/Task";
+import type { Which } from "./bindings/Which";
 import type { Range } from "./range";
+import { tame } from "./tame";
 
 /** The requests whose reply is the session that they acted on. */
 export type Action = Extract<
@@ -24,6 +31,8 @@ export type Action = Extract<
       | "new"
       | "send"
       | "answer"
+      | "set"
+      | "remove_worktree"
       | "interrupt"
       | "stop_task"
       | "confirm"
@@ -57,6 +66,44 @@ export function focus(id: string): Promise<Outcome<Focus>> {
   return ask({ type: "focus", id });
 }
 
+export function page(id: string, which: Which, subagent: string | null = null): Promise<Outcome<Page>> {
+  return ask({ type: "page", id, subagent, which });
+}
+
+export function find(id: string, text: string, near: string | null): Promise<Outcome<Found>> {
+  return ask({ type: "find", id, text, near });
+}
+
+export function overview(id: string): Promise<Outcome<Overview>> {
+  return ask({ type: "overview", id });
+}
+
+export function catalog(agent: string, cwd: string | null): Promise<Outcome<Catalog>> {
+  return ask({ type: "catalog", agent, cwd });
+}
+
+export function files(cwd: string, text: string): Promise<Outcome<string[]>> {
+  return ask({ type: "files", cwd, text });
+}
+
+/** Exactly as the user left it. */
+export function draft(key: string): Promise<Outcome<Message>> {
+  return settle(invoke("call", { request: { type: "draft", key } satisfies Request }));
+}
+
+export function saveDraft(key: string, { text, images }: Partial<Message>): Promise<Outcome<null>> {
+  return ask({ type: "save_draft", key, text: text ?? null, images: images ?? null });
+}
+
+/** Resolves with where the user saved it as Markdown, or with null if they cancelled. */
+export function exportSession(session: Session): Promise<Outcome<string | null>> {
+  return settle(invoke("export", { session }));
+}
+
+export function openLink(url: string): Promise<Outcome<null>> {
+  return settle(invoke("open_link", { url }));
+}
+
 export function quit(): Promise<void> {
   return invoke("quit");
 }
@@ -88,8 +135,8 @@ export function watch(listener: Listener<BoardUpdate>): Unsubscribe {
   return subscribe({ type: "watch" }, listener);
 }
 
-export function follow(id: string, listener: Listener<ConversationUpdate>): Unsubscribe {
-  return subscribe({ type: "follow", id }, listener);
+export function read(id: string, listener: Listener<ReadingUpdate>): Unsubscribe {
+  return subscribe({ type: "read", id }, listener);
 }
 
 /** While this lasts the session is not parked by the clock. The listener gets the tasks that have changed. */
@@ -102,11 +149,11 @@ export function pickFolder(): Promise<string | null> {
 }
 
 function ask<T>(request: Request): Promise<Outcome<T>> {
-  return settle(invoke<T>("call", { request }));
+  return settle(invoke<T>("call", { request })).then(tame);
 }
 
 function subscribe<T>(request: Request, listener: Listener<T>): Unsubscribe {
-  const channel = new Channel(listener);
+  const channel = new Channel((outcome: Outcome<T>) => listener(tame(outcome)));
   const subscribed = invoke("subscribe", { request, channel });
   return () => {
     channel.onmessage = () => {};

@@ -1,11 +1,18 @@
 import { formatDistanceStrict } from "date-fns";
 import type { CloseCause } from "./bindings/CloseCause";
 import type { ParkCause } from "./bindings/ParkCause";
+import type { Payer } from "./bindings/Payer";
 import type { Phase } from "./bindings/Phase";
 import type { Session } from "./bindings/Session";
 import type { State } from "./bindings/State";
 
 export const STATE_NAMES: Record<State, string> = { live: "Live", idle: "Idle", parked: "Parked", closed: "Closed" };
+
+export const PAYERS: Record<Payer, string> = {
+  subscription: "a subscription",
+  api_key: "an API key",
+  provider: "a provider",
+};
 
 const PHASES: Record<Phase, string> = {
   queued: "Waiting for a slot",
@@ -62,6 +69,11 @@ export function ago(time: string, now: number): string {
 
 export function folderName(path: string): string {
   return path.split(/[\\/]/).findLast((name) => name !== "") ?? path;
+}
+
+/** Without the folder that it begins with. */
+export function within(folder: string | null, path: string): string {
+  return folder !== null && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 }
 
 export function place({ cwd, branch }: Session): string {

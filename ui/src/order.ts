@@ -26,3 +26,10 @@ export function period(session: Session, now: number): string {
 export function newestTime(session: Session): number {
   return Math.max(Date.parse(session.last_activity), session.closed ? Date.parse(session.closed.at) : 0);
 }
+
+/** Those of the latest sessions, but for worktrees, which are each for one piece of work. */
+export function recentFolders(sessions: Iterable<Session>): string[] {
+  const newest = [...sessions].sort((a, b) => newestTime(b) - newestTime(a));
+  const folders = newest.flatMap(({ cwd }) => (cwd === null || cwd.includes("/worktrees/") ? [] : cwd));
+  return [...new Set(folders)].slice(0, 6);
+}

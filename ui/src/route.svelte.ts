@@ -8,20 +8,31 @@ export const QUIT = "#/quit";
 export const SEARCH = "#/search";
 export const SPEND = "#/spend";
 
+interface Sought {
+  words: string;
+  /** The text around them. */
+  near: string;
+}
+
 let fragment = $state(location.hash);
 window.addEventListener("hashchange", () => (fragment = location.hash));
 
 export const route = {
   get sessionId(): string | null {
-    return fragment.startsWith(SESSION) ? decodeURIComponent(fragment.slice(SESSION.length)) : null;
+    return fragment.startsWith(SESSION) ? decodeURIComponent(fragment.slice(SESSION.length).replace(/\?.*/, "")) : null;
+  },
+  /** The search hit that the session is opened at. */
+  get hit(): Sought | null {
+    const [, words, near = ""] = fragment.split("?").map(decodeURIComponent);
+    return words ? { words, near } : null;
   },
   is(page: string): boolean {
     return fragment === page;
   },
 };
 
-export function sessionPage(id: string): string {
-  return SESSION + encodeURIComponent(id);
+export function sessionPage(id: string, hit?: Sought): string {
+  return SESSION + [id, ...(hit ? [hit.words, hit.near] : [])].map(encodeURIComponent).join("?");
 }
 
 export function go(page: string): void {

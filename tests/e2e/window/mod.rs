@@ -1,7 +1,10 @@
 //! The real window, driven with a pointer and keys.
 
 mod pool;
+mod reading;
 mod restoring;
+mod working;
+mod writing;
 
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
@@ -11,6 +14,22 @@ use smoor_testkit::{Reply, Rollout, Transcript, Window, is_alive, look_until};
 use crate::rig::{Rig, assert_says};
 
 const ENTER: &str = "\u{e007}";
+const ESCAPE: &str = "\u{e00c}";
+
+async fn open(window: &Window, id: &str) {
+    window.run("location.hash = '#/session/' + arguments[0]", [id]).await;
+    window.shows(&format!("[data-page='{id}']"), "").await;
+}
+
+async fn say(window: &Window, text: &str) {
+    window.shows("aside h2", "Idle").await;
+    window.type_into("textarea", &format!("{text}{ENTER}")).await;
+}
+
+/// Waits until a script returns true.
+async fn holds(window: &Window, script: &str) {
+    look_until(script, async || (window.run(&format!("return {script}"), []).await == true).then_some(())).await;
+}
 
 fn card(column: &str, id: &str) -> String {
     format!("[data-column={column}] [data-session='{id}']")
@@ -112,8 +131,8 @@ async fn a_session_is_started_followed_answered_parked_and_woken() {
         window.type_into("textarea", &format!("make it{ENTER}")).await;
         window.shows("[data-prompt=permission]", "touch made").await;
         window.click("[data-prompt] button", button).await;
-        let last_reply = format!("[role=log] > :nth-child({})", 2 + 4 * turn);
-        window.shows(&last_reply, "The tool has answered").await;
+        look_until("the reply", async || (window.texts("[data-role=assistant]").await.len() > turn).then_some(()))
+            .await;
         assert_eq!(rig.project.join("made").exists(), is_made);
     }
 
@@ -123,7 +142,7 @@ async fn a_session_is_started_followed_answered_parked_and_woken() {
     window.shows("[data-role=assistant]", "Reply to: four").await;
     let typed = ["one ü", "make it", "make it", "four"];
     assert_eq!(rig.model.last_request().prompts(), typed);
-    assert_eq!(window.texts("[data-role=user]").await, typed);
+    look_until("each prompt once", async || (window.texts("[data-role=user]").await == typed).then_some(())).await;
 }
 
 #[tokio::test]
@@ -169,7 +188,7 @@ async fn a_long_conversation_keeps_its_end_in_view() {
     window.click("[data-page] header button", "Restore").await;
     window.type_into("textarea", &format!("three{ENTER}")).await;
     window.shows("[data-role=assistant]", "Reply to: three").await;
-    let hidden = "const view = document.querySelector('[role=log]').parentElement;
+    let hidden = "const view = document.querySelector('[role=log]');
                   return view.scrollHeight - view.scrollTop - view.clientHeight";
     look_until("the end to be in view", async || window.run(hidden, []).await.as_f64().filter(|&px| px < 2.0)).await;
 }

@@ -13,4 +13,8 @@ can_host: boolean,
 /**
  * The first is the default, in which the agent asks before it acts.
  */
-permission_modes: Array<PermissionMode>, };
+permission_modes: Array<PermissionMode>, 
+/**
+ * A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
+ */
+steers: boolean, };

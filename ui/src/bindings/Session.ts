@@ -4,17 +4,31 @@ import type { ApiError } from "./ApiError";
 import type { Attention } from "./Attention";
 import type { Closed } from "./Closed";
 import type { Parked } from "./Parked";
+import type { Payer } from "./Payer";
 import type { Phase } from "./Phase";
 import type { Prompt } from "./Prompt";
 import type { Queued } from "./Queued";
 import type { SessionId } from "./SessionId";
 import type { State } from "./State";
+import type { UsageWindow } from "./UsageWindow";
 import type { Verdict } from "./Verdict";
 
 /**
  * A session, as clients see it.
  */
-export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, permission_mode: string | null, state: State, 
+export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, permission_mode: string | null, 
+/**
+ * As of its last process under Smoor.
+ */
+payer: Payer | null, 
+/**
+ * Who paid before this process, if that was another.
+ */
+former_payer: Payer | null, 
+/**
+ * These two are as its process has reported them.
+ */
+usage_windows: Array<UsageWindow>, context_size: number | null, state: State, 
 /**
  * Set while it is on its way to another state.
  */
@@ -51,6 +65,10 @@ error: string | null,
  * Why the last attempt to restore, wake, park or close it came to nothing.
  */
 refusal: ApiError | null, queued: Array<Queued>, 
+/**
+ * Messages that the agent has taken in mid-turn, and has yet to read.
+ */
+held: Array<string>, 
 /**
  * Messages that never reached the model, as the process ended first. Each stays until it is
  * sent again or withdrawn.

@@ -3,7 +3,7 @@
   import { clock } from "../clock.svelte";
   import { money, place, situation } from "../format";
   import MoveButton from "../parts/MoveButton.svelte";
-  import PromptBox from "../parts/PromptBox.svelte";
+  import PromptBox from "../prompts/PromptBox.svelte";
   import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
   import { sessionPage } from "../route.svelte";

@@ -11,8 +11,10 @@
   interface Props {
     title: string;
     verb: string;
-    /** `trust` is true once the user has been asked about the folder and goes on. */
-    request: (trust: boolean) => Action;
+    /** `isConfirmed` is true once the user has been asked about the folder and goes on. */
+    request: (isConfirmed: boolean) => Action;
+    /** The request is not made unless this says so. */
+    isReady?: () => Promise<boolean>;
     ondone: (session: Session) => void;
     oncancel: () => void;
     /** Takes a remedy into the request, which is then made again. */
@@ -20,14 +22,17 @@
     children: Snippet;
   }
 
-  const { title, verb, request, ondone, oncancel, onconsent, children }: Props = $props();
+  const { title, verb, request, isReady, ondone, oncancel, onconsent, children }: Props = $props();
 
   let isBusy = $state(false);
   let refused = $state.raw<{ folder: string | null; error: ApiError } | null>(null);
 
   // The question was about one folder, so it lapses when another is typed.
   const error = $derived(refused?.folder === folderOf(request(false)) ? refused.error : null);
-  const asksForTrust = $derived(error?.remedies.includes("trust_folder") ?? false);
+  const confirmation = $derived.by(() => {
+    if (error?.remedies.includes("trust_folder")) return `Trust and ${verb.toLowerCase()}`;
+    return error?.remedies.includes("with_ignored") ? `${verb} those too` : null;
+  });
 
   function folderOf(action: Action): string | null {
     return "cwd" in action ? action.cwd : null;
@@ -35,10 +40,11 @@
 
   async function submit(): Promise<void> {
     if (isBusy) return;
-    const action = request(asksForTrust);
+    const action = request(confirmation !== null);
     isBusy = true;
-    const outcome = await call(action);
+    const outcome = (await isReady?.()) === false ? null : await call(action);
     isBusy = false;
+    if (outcome === null) return;
     if ("ok" in outcome) ondone(outcome.ok);
     else refused = { folder: folderOf(action), error: outcome.error };
   }
@@ -52,10 +58,10 @@
 <Modal {title} onsubmit={submit} {oncancel}>
   {@render children()}
   {#if error}
-    <p class={asksForTrust ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
+    <p class={confirmation ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
     {#if onconsent}<Remedies remedies={error.remedies} onconsent={consent} />{/if}
   {/if}
   {#snippet buttons()}
-    <button class="primary" disabled={isBusy}>{asksForTrust ? `Trust and ${verb.toLowerCase()}` : verb}</button>
+    <button class="primary" disabled={isBusy}>{confirmation ?? verb}</button>
   {/snippet}
 </Modal>

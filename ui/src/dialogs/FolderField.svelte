@@ -1,7 +1,12 @@
 <script lang="ts">
   import { pickFolder } from "../api";
+  import { folderName } from "../format";
+  import { recentFolders } from "../order";
+  import { store } from "../store.svelte";
 
   let { value = $bindable() }: { value: string } = $props();
+
+  const recent = recentFolders(store.sessions.values());
 
   async function browse(): Promise<void> {
     value = (await pickFolder()) ?? value;
@@ -14,4 +19,13 @@
     <input id="folder" name="folder" placeholder="~/projects/shop" spellcheck="false" required bind:value />
     <button type="button" onclick={browse}>Browse…</button>
   </p>
+  {#if recent.length > 0}
+    <p class="row wrap" data-recent>
+      {#each recent as folder (folder)}
+        <button type="button" class="chip one-line" title={folder} onclick={() => (value = folder)}>
+          {folderName(folder)}
+        </button>
+      {/each}
+    </p>
+  {/if}
 </div>

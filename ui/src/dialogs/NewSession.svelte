@@ -1,57 +1,111 @@
 <script module lang="ts">
-  /** Kept until it has been sent, so that closing the dialog loses nothing. */
-  const draft = $state({ folder: "", text: "" });
+  /** The next session is likely to be like the last. */
+  const chosen = $state({ folder: "", agentIndex: 0, worktree: false });
 </script>
 
 <script lang="ts">
+  import { untrack } from "svelte";
   import type { Action } from "../api";
   import type { AgentInfo } from "../bindings/AgentInfo";
   import type { Session } from "../bindings/Session";
-  import MessageField from "../parts/MessageField.svelte";
+  import { draftOf } from "../composer/draft.svelte";
+  import MessageField from "../composer/MessageField.svelte";
+  import { Offer } from "../composer/offer.svelte";
   import { BOARD, go, sessionPage } from "../route.svelte";
   import Dialog from "./Dialog.svelte";
   import FolderField from "./FolderField.svelte";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
-  let agentIndex = $state(0);
-  let modeIndex = $state(0);
-  const agent = $derived(agents[agentIndex]);
+  const draft = draftOf("new");
+  const agent = $derived(agents[chosen.agentIndex]);
+  const agentId = $derived(agent?.id ?? "");
+  const ofAgent = $derived(new Offer(agentId, null));
+  const ofFolder = $derived(new Offer(agentId, chosen.folder.trim() || null));
+  let model = $state<string | null>(null);
+  let effort = $state<string | null>(null);
+  let mode = $state<string | null>(null);
+  const efforts = $derived((ofAgent.model(model) ?? ofAgent.models[0])?.efforts ?? []);
+
+  $effect(() => {
+    const offer = ofAgent;
+    untrack(() => void offer.load());
+  });
 
   function request(trust: boolean): Action {
+    const { text, images } = draft;
     return {
       type: "new",
-      agent: agent?.id ?? "",
-      cwd: draft.folder.trim(),
-      text: draft.text,
-      model: null,
-      permission_mode: agent?.permission_modes[modeIndex]?.id ?? null,
+      agent: agentId,
+      cwd: chosen.folder.trim(),
+      text,
+      images,
+      model,
+      effort: effort !== null && efforts.includes(effort) ? effort : null,
+      permission_mode: mode,
+      worktree: chosen.worktree,
       trust,
       wait: false,
     };
   }
 
   function started(session: Session): void {
-    draft.text = "";
+    draft.drop(draft);
     go(sessionPage(session.id));
   }
 </script>
 
-<Dialog title="New session" verb="Start" {request} ondone={started} oncancel={() => go(BOARD)}>
-  <FolderField bind:value={draft.folder} />
-  <div class="row">
-    <label class="stack grow">
+<Dialog
+  title="New session"
+  verb="Start"
+  {request}
+  isReady={() => ofFolder.lets(draft.text)}
+  ondone={started}
+  oncancel={() => go(BOARD)}
+>
+  <FolderField bind:value={chosen.folder} />
+  <label class="row">
+    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} /> In a new git worktree
+  </label>
+  <div class="choices">
+    <label class="stack">
       <span class="dim">Agent</span>
-      <select bind:value={agentIndex} onchange={() => (modeIndex = 0)}>
+      <select name="agent" bind:value={chosen.agentIndex} onchange={() => (model = effort = mode = null)}>
         {#each agents as { id, name }, index (id)}<option value={index}>{name}</option>{/each}
       </select>
     </label>
-    <label class="stack grow">
+    <label class="stack">
       <span class="dim">Permissions</span>
-      <select bind:value={modeIndex}>
-        {#each agent?.permission_modes ?? [] as { id, label }, index (id)}<option value={index}>{label}</option>{/each}
+      <select name="mode" bind:value={mode}>
+        {#each agent?.permission_modes ?? [] as { id, label }, index (id)}<option value={index === 0 ? null : id}>
+            {label}
+          </option>{/each}
+      </select>
+    </label>
+    <label class="stack">
+      <span class="dim">Model</span>
+      <select name="model" title={ofAgent.error} bind:value={model}>
+        <option value={null}>As in its settings</option>
+        {#each ofAgent.models as { id, label, description } (id)}<option value={id} title={description}>
+            {label}
+          </option>{/each}
+      </select>
+    </label>
+    <label class="stack">
+      <span class="dim">Effort</span>
+      <select name="effort" bind:value={effort}>
+        <option value={null}>As in its settings</option>
+        {#each efforts as level (level)}<option>{level}</option>{/each}
       </select>
     </label>
   </div>
-  <MessageField placeholder="The first message" bind:value={draft.text} />
+  <MessageField {draft} offer={ofFolder} placeholder="The first message. / for commands, @ for files" />
 </Dialog>
+
+<style>
+  .choices {
+    display: grid;
+    grid-template-columns: 1fr 1fr;
+    gap: 10px 8px;
+  }
+</style>

@@ -16,12 +16,16 @@
     accept: "Accept what is left",
     start_work: "Let it start the work",
   };
+
+  function isConsent(remedy: Remedy): remedy is Consent {
+    return remedy in LABELS;
+  }
 </script>
 
 {#if remedies.length > 0}
   <p class="row">
     {#each remedies as remedy (remedy)}
-      {#if remedy !== "choose_folder" && remedy !== "trust_folder"}
+      {#if isConsent(remedy)}
         <button type="button" onclick={() => onconsent(remedy)}>{LABELS[remedy]}</button>
       {:else if onfolder}
         <button type="button" onclick={onfolder}>Choose folder…</button>

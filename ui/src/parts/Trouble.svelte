@@ -2,6 +2,7 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { asking } from "../dialogs/asking.svelte";
+  import { PAYERS } from "../format";
   import { withRemedy } from "../moves";
   import { store } from "../store.svelte";
   import Remedies from "./Remedies.svelte";
@@ -20,9 +21,11 @@
 {#if session.error}
   <p class="bad" role="alert">{session.error}</p>
 {/if}
-{#each session.unsent as text, index (index)}
-  <p class="bad" role="alert">Not sent: {text}</p>
-{/each}
+{#if session.payer && session.former_payer}
+  <p class="ember" role="alert" data-payer>
+    This is now paid by {PAYERS[session.payer]}, and no longer by {PAYERS[session.former_payer]}.
+  </p>
+{/if}
 {#if refusal}
   <p class="bad" role="alert" data-reason={refusal.code} title={refusal.message}>
     {roomy ? refusal.message : refusal.message.split("\n")[0]}

@@ -32,6 +32,10 @@
     void hits.ask(() => search(request));
   });
 
+  function pageOf({ id, parts, snippet }: Hit): string {
+    return sessionPage(id, { words: parts.find((part) => part.matches)?.text ?? "", near: snippet });
+  }
+
   function step({ key, currentTarget }: KeyboardEvent & { currentTarget: HTMLElement }): void {
     const next = { ArrowDown: currentTarget.nextElementSibling, ArrowUp: currentTarget.previousElementSibling }[key];
     if (next instanceof HTMLElement) next.focus();
@@ -58,7 +62,7 @@
       </p>{/if}
     {#if hits.error}<p class="bad" role="alert">{hits.error}</p>{/if}
     {#each hits.value ?? [] as hit (hit.id)}
-      <a class="box stack" href={sessionPage(hit.id)} data-hit={hit.id} onkeydown={step}>
+      <a class="box stack" href={pageOf(hit)} data-hit={hit.id} onkeydown={step}>
         <span class="row">
           <b class="one-line">{hit.title}</b>
           <span class="tag dim">{store.agentName(hit)}</span>

@@ -1,67 +1,103 @@
 <script lang="ts">
-  import { focus } from "../api";
+  import { tick, untrack } from "svelte";
   import type { Session } from "../bindings/Session";
-  import { asking } from "../dialogs/asking.svelte";
-  import MoveButton from "../parts/MoveButton.svelte";
+  import Composer from "../composer/Composer.svelte";
+  import { draftOf } from "../composer/draft.svelte";
+  import Conversation from "../conversation/Conversation.svelte";
+  import FindBar from "../conversation/FindBar.svelte";
+  import { Reading } from "../conversation/reading.svelte";
   import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
+  import { go, route, sessionPage } from "../route.svelte";
   import { store } from "../store.svelte";
-  import Composer from "./Composer.svelte";
-  import Conversation from "./Conversation.svelte";
+  import Actions from "./Actions.svelte";
   import Facts from "./Facts.svelte";
-  import SessionList from "./SessionList.svelte";
+  import { Overviews } from "./overviews.svelte";
+  import Pending from "./Pending.svelte";
 
+  /** It is made anew for each session. */
   const { session }: { session: Session } = $props();
 
+  const id = untrack(() => session.id);
+  const reading = new Reading(id);
+  const overviews = new Overviews(id);
+  let conversation: Conversation;
+  let findBar = $state<FindBar>();
+  let sought = $derived(route.hit?.words ?? null);
+  let remark = $state<string | null>(null);
   let hasFocus = $state(document.hasFocus());
-  let whereabouts = $state<{ id: string; text: string } | null>(null);
-  const id = $derived(session.id);
-  const isSeenFinishing = $derived(hasFocus && session.attention === "finished");
 
-  async function goThere(): Promise<void> {
-    const outcome = await focus(id);
-    whereabouts = { id, text: "ok" in outcome ? outcome.ok.message : outcome.error.message };
-  }
+  const isOpen = $derived(reading.epoch > 0);
+  const isSeenFinishing = $derived(hasFocus && session.attention === "finished");
+  const { cost_usd, in_turn, state: column } = $derived(session);
+
+  $effect(() => (store.outage ? undefined : reading.follow(moveOn)));
+
+  $effect(() => {
+    void [cost_usd, in_turn, column];
+    if (isOpen) untrack(() => overviews.refresh());
+  });
 
   $effect(() => {
     if (isSeenFinishing) void store.act({ type: "acknowledge", id });
   });
+
+  function moveOn(heir: string): void {
+    draftOf(id).moveTo(draftOf(heir));
+    go(sessionPage(heir));
+  }
+
+  async function startFinding(): Promise<void> {
+    sought ??= "";
+    await tick();
+    findBar?.focus();
+  }
+
+  function onkeydown(event: KeyboardEvent): void {
+    const isElsewhere = document.querySelector("dialog[open], [role=menu]") !== null;
+    if (event.defaultPrevented || event.isComposing || isElsewhere) return;
+    if (event.key.toLowerCase() === "f" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      void startFinding();
+    } else if (event.key === "Escape" && session.in_turn && !session.external && route.sessionId === id) {
+      void store.act({ type: "interrupt", id });
+    }
+  }
 </script>
 
-<svelte:window onfocus={() => (hasFocus = true)} onblur={() => (hasFocus = false)} />
+<svelte:window onfocus={() => (hasFocus = true)} onblur={() => (hasFocus = false)} {onkeydown} />
 
-<main>
-  <SessionList current={id} />
-  <section class="panel grow" data-page={id}>
-    <header class="row">
-      <h1 class="grow one-line">{session.title}</h1>
-      {#if session.error}
-        <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
-      {/if}
-      <button onclick={() => (asking.about = { kind: "rename", session })}>Rename…</button>
-      {#if session.external}<button onclick={goThere}>Go to it</button>{/if}
-      <MoveButton {session} to="idle" />
-      {#if session.state === "idle"}<MoveButton {session} to="parked" />{/if}
-      {#if !session.external && session.state !== "live"}
-        <button onclick={() => (asking.about = { kind: "terminal", session })}>In a terminal…</button>
-      {/if}
-      <MoveButton {session} to="closed" />
-      {#if session.state === "closed"}
-        <button onclick={() => (asking.about = { kind: "forget", session })}>Forget…</button>
-      {/if}
-    </header>
-    {#key id}
-      <Conversation {session} />
-      <footer class="stack">
-        <Trouble {session} roomy />
-        <Queue {session} />
-        {#if session.external && whereabouts?.id === id}<p class="ember" role="status">{whereabouts.text}</p>{/if}
-        <Composer {session} />
-      </footer>
-    {/key}
-  </section>
-  <Facts {session} />
-</main>
+<section class="panel grow" data-page={id}>
+  <header class="row">
+    <h1 class="grow one-line">{session.title}</h1>
+    <Actions
+      {session}
+      worktree={overviews.value?.worktree ?? null}
+      onfind={startFinding}
+      onremark={(text) => (remark = text)}
+    />
+  </header>
+  {#if sought !== null && isOpen}
+    <FindBar
+      bind:this={findBar}
+      {id}
+      bind:text={sought}
+      near={route.hit?.near ?? null}
+      onfound={(place) => conversation.show(place)}
+      onclose={() => (sought = null)}
+    />
+  {/if}
+  <Conversation bind:this={conversation} {session} {reading} costs={overviews.value?.turns ?? []} sought={sought ?? ""}>
+    <Pending {session} isSpeaking={reading.draft !== ""} />
+  </Conversation>
+  <footer class="stack">
+    <Trouble {session} roomy />
+    <Queue {session} />
+    {#if remark}<p class="ember" role="status">{remark}</p>{/if}
+    <Composer {session} history={overviews.value?.prompts ?? []} onsend={() => conversation.showEnd()} />
+  </footer>
+</section>
+<Facts {session} overview={overviews.value} context={reading.context} onshow={(place) => conversation.show(place)} />
 
 <style>
   header {
@@ -74,6 +110,6 @@
   }
 
   footer {
-    padding: 8px clamp(18px, 3vw, 40px) 18px;
+    padding: 8px var(--gutter) 18px;
   }
 </style>

@@ -10,6 +10,7 @@ use memchr::memmem;
 use regex_lite::{Captures, Regex};
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A string that is borrowed from its line unless it has escapes, also inside an `Option`.
@@ -33,6 +34,19 @@ pub(crate) fn object<'a, T: Deserialize<'a>>(line: &'a [u8], spare: &'a mut Stri
         *spare = text(line).into_owned();
         serde_json::from_str(spare).ok()
     })
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Empty unless it is a string.
+pub(crate) fn words(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(crate) fn string(value: &Value) -> String {
+    words(value).to_owned()
 }
 
 /// A time that cannot be read counts as absent.
@@ -101,17 +115,17 @@ pub(crate) fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) 
 mod tests {
     use super::*;
 
-    fn string(line: &[u8]) -> String {
+    fn parsed(line: &[u8]) -> String {
         serde_json::from_str(&text(line)).unwrap()
     }
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
-        assert_eq!(string(br#""a\ud83d b\uDE00 \ud83d\ude00 \\ud83d""#), "a\u{fffd} b\u{fffd} 😀 \\ud83d");
+        assert_eq!(parsed(br#""a\ud83d b\uDE00 \ud83d\ude00 \\ud83d""#), "a\u{fffd} b\u{fffd} 😀 \\ud83d");
     }
 
     #[test]
     fn invalid_utf8_is_replaced() {
-        assert_eq!(string(b"\"a\xffb\""), "a\u{fffd}b");
+        assert_eq!(parsed(b"\"a\xffb\""), "a\u{fffd}b");
     }
 }

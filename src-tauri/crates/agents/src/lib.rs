@@ -3,6 +3,7 @@
 //! The rest of Smoor sees only the [`Agent`] trait, so another agent is one new folder here and
 //! one line in [`Agents::discover`].
 
+mod changes;
 mod claude;
 mod codex;
 mod json;
@@ -18,15 +19,16 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use smoor_core::agent::{AgentCommand, AgentEvent, AgentInfo, Launch};
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::{Finding, Holder};
 use smoor_core::usage::Usage;
 use smoor_core::{Damage, Refusal, SessionId, Whole};
 
 pub use self::claude::Claude;
 pub use self::codex::Codex;
-pub use self::lines::{MAX_LINE_BYTES, has_line_with, is_compressed, open};
+pub use self::lines::{MAX_LINE_BYTES, each_line, has_line_with, is_compressed, open};
 pub use self::registry::{AgentSettings, Agents};
 
 /// One agent with one home. The methods block, and only `ready_for_terminal` changes the home.
@@ -49,6 +51,15 @@ pub trait Agent: Debug + Send + Sync {
 
     /// Hands the entries of a file to `each`, oldest first. Returns the bytes up to the last line end.
     fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64>;
+
+    /// The entries of the line at `offset` of a conversation, with all their detail.
+    fn view(&self, line: &[u8], offset: u64, is_subagent: bool) -> Vec<Entry>;
+
+    /// What a line of the main conversation says of the context's use.
+    fn context_in(&self, line: &[u8]) -> Option<ContextUse>;
+
+    /// The file of a subagent that an entry of this transcript names.
+    fn subagent(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>>;
 
     /// What a session's file is called, wherever the agent moves it and whether or not it compresses it.
     /// Of a session's transcripts, the one with the latest name counts.
@@ -96,6 +107,9 @@ pub trait Agent: Debug + Send + Sync {
 
     /// Its version, its sign-in, and what else a user should know of this home. It asks the agent.
     fn check_up(&self) -> Vec<Check>;
+
+    /// Asks a process of its own, in an empty folder, that opens no conversation.
+    fn catalog(&self) -> Result<Catalog, Refusal>;
 
     /// Follows a conversation as a resume would. Its bases come first, and its transcript last.
     fn prove(&self, parts: &mut [Part]) -> io::Result<Proof>;

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
 use memchr::memchr;
@@ -38,6 +38,16 @@ pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool>
     Ok(false)
 }
 
+/// Hands each line to `each` with the offset of its end, until that breaks. A last line that is still
+/// being written comes with `None`.
+pub fn each_line(input: &mut dyn Read, mut each: impl FnMut(&[u8], Option<u64>) -> ControlFlow<()>) -> io::Result<()> {
+    let mut lines = Lines::new(input);
+    while let Some(Line { bytes, complete, end, .. }) = lines.next()?
+        && each(bytes, complete.then_some(end)).is_continue()
+    {}
+    Ok(())
+}
+
 /// Yields no blank line. Lines are lent from its buffer, since most are looked at once and dropped.
 pub(crate) struct Lines<'a> {
     input: &'a mut dyn Read,
@@ -57,6 +67,8 @@ pub(crate) struct Line<'a> {
     pub bytes: &'a [u8],
     /// It has its line end, so it is not still being written.
     pub complete: bool,
+    /// The bytes read up to the last line end, its own included.
+    pub end: u64,
 }
 
 impl<'a> Lines<'a> {
@@ -106,7 +118,7 @@ impl<'a> Lines<'a> {
             }
             if dropped > 0 {
                 self.skipped_any = true;
-                return Ok(Some(Line { number: self.number, bytes: &[], complete }));
+                return Ok(Some(Line { number: self.number, bytes: &[], complete, end: self.consumed }));
             }
             if self.number == 1 && self.buffer[line.clone()].starts_with(BYTE_ORDER_MARK) {
                 line.start += BYTE_ORDER_MARK.len();
@@ -115,7 +127,7 @@ impl<'a> Lines<'a> {
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
                 let bytes = &self.buffer[line];
                 self.made_sense = self.made_sense || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
-                return Ok(Some(Line { number: self.number, bytes, complete }));
+                return Ok(Some(Line { number: self.number, bytes, complete, end: self.consumed }));
             }
         }
     }

@@ -1,18 +1,22 @@
 //! An agent's executable: where it is, and what it says of itself.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use smoor_core::Refusal;
-use smoor_core::agent::AgentInfo;
+use smoor_core::agent::{AgentEvent, AgentInfo};
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use wait_timeout::ChildExt;
 
-use crate::Agent;
+use crate::{Agent, Codec, Translation};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+const GOODBYE: Duration = Duration::from_secs(2);
 
 /// Finds an agent's executable: at the path in the settings if there is one, else on the `PATH`.
 pub(crate) fn locate(
@@ -56,6 +60,37 @@ pub(crate) fn check_up(
     // Asked about a home that does not exist, an agent would make it.
     let sign_in = agent.home().is_dir().then(|| sign_in(command(&program)).unwrap_or_else(failed));
     [version].into_iter().chain(sign_in).collect()
+}
+
+/// Speaks with a short-lived process in an empty folder, until its codec has heard what it offers.
+pub(crate) fn catalog(mut command: Command, mut codec: impl Codec + 'static) -> Result<Catalog, Refusal> {
+    let refused = |error: io::Error| Refusal::AgentRefused { cause: format!("it did not list its models ({error})") };
+    let folder = tempfile::tempdir().map_err(refused)?;
+    command.current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn().map_err(refused)?;
+    let (pipes, pid, (sender, outcome)) = (child.stdin.take().zip(child.stdout.take()), child.id(), mpsc::channel());
+    thread::spawn(move || {
+        let (mut stdin, stdout) = pipes?;
+        let (mut lines, mut out) = (BufReader::new(stdout).split(b'\n'), Translation::default());
+        codec.open(pid, &mut out);
+        loop {
+            for event in out.events.drain(..) {
+                match event {
+                    AgentEvent::Offers(catalog) => return sender.send(Ok(catalog)).ok(),
+                    AgentEvent::Unusable(refusal) => return sender.send(Err(refusal)).ok(),
+                    _ => {}
+                }
+            }
+            out.lines.drain(..).try_for_each(|line| writeln!(stdin, "{line}")).ok()?;
+            codec.decode(&lines.next()?.ok()?, &mut out);
+        }
+    });
+    let outcome = outcome.recv_timeout(ANSWER_LIMIT).map_err(|_| refused(io::Error::other("it gave no answer")));
+    // With its input closed it tidies up and ends.
+    if child.wait_timeout(GOODBYE).map_err(refused)?.is_none() {
+        child.kill().and_then(|()| child.wait()).map_err(refused)?;
+    }
+    outcome?
 }
 
 /// Whether it succeeded, and its short answer. What it says on stderr can name a key, and is dropped.

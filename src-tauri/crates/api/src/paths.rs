@@ -46,6 +46,10 @@ impl Paths {
         self.data.join("set-aside")
     }
 
+    pub fn worktrees(&self) -> PathBuf {
+        self.data.join("worktrees")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.data.join("smoor.lock")
     }

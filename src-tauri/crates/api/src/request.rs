@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::AgentId;
@@ -6,7 +7,7 @@ use smoor_core::agent::Answer;
 use smoor_core::session::State;
 use ts_rs::TS;
 
-use crate::{SearchRequest, SpendRequest};
+use crate::{SearchRequest, SpendRequest, Which};
 
 pub const MAX_MESSAGE_BYTES: usize = 10 << 20;
 
@@ -45,8 +46,61 @@ pub enum Request {
     Send {
         id: String,
         text: String,
+        /// As `data:` URLs.
+        #[serde(default)]
+        images: Vec<Arc<str>>,
         #[serde(default)]
         wait: bool,
+    },
+    /// Changes those that are named, from the next request on.
+    Set {
+        id: String,
+        model: Option<String>,
+        effort: Option<String>,
+        permission_mode: Option<String>,
+    },
+    /// Replies with the `Catalog`. If the agent has never run under Smoor, it is started to ask for that.
+    Catalog {
+        agent: AgentId,
+        cwd: Option<PathBuf>,
+    },
+    /// Replies with the paths under `cwd` that `text` fits best, but for those that git ignores.
+    Files {
+        cwd: PathBuf,
+        text: String,
+    },
+    /// Replies with the `Message` that is being written. A `key` is a session's whole id, or "new".
+    Draft {
+        key: String,
+    },
+    /// Replaces the parts that are named, and replies with null.
+    SaveDraft {
+        key: String,
+        text: Option<String>,
+        images: Option<Vec<Arc<str>>>,
+    },
+    /// Replies with a `Page` of the conversation, or of one of its subagents'.
+    Page {
+        id: String,
+        subagent: Option<String>,
+        which: Which,
+    },
+    /// Replies with where the conversation has `text`, in either case, as `Found`.
+    Find {
+        id: String,
+        text: String,
+        near: Option<String>,
+    },
+    /// Replies with the `Overview`.
+    Overview {
+        id: String,
+    },
+    /// Removes the worktree of a closed session. Its branch stays.
+    RemoveWorktree {
+        id: String,
+        /// Files that git ignores may go with it.
+        #[serde(default)]
+        with_ignored: bool,
     },
     /// `prompt` can be left out while only one is open.
     Answer {
@@ -72,7 +126,7 @@ pub enum Request {
     Confirm {
         id: String,
     },
-    /// Drops the messages that wait.
+    /// Drops the messages that wait, and those that were not sent.
     Withdraw {
         id: String,
     },
@@ -116,6 +170,10 @@ pub enum Request {
     Follow {
         id: String,
     },
+    /// Replies with a stream of `ReadingUpdate`, which begins at the conversation's end.
+    Read {
+        id: String,
+    },
     /// For a session that is on the screen, which holds off its idle clock. Replies with a stream of
     /// lists of `Task`: first all of them, and then those that have changed.
     View {
@@ -137,8 +195,14 @@ pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
     pub text: String,
+    #[serde(default)]
+    pub images: Vec<Arc<str>>,
     pub model: Option<String>,
+    pub effort: Option<String>,
     pub permission_mode: Option<String>,
+    /// Run it in a new git worktree of `cwd`, on a new branch.
+    #[serde(default)]
+    pub worktree: bool,
     /// The user trusts `cwd`. It is needed once for each folder.
     #[serde(default)]
     pub trust: bool,

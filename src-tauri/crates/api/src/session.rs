@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::{AgentInfo, Prompt};
+use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State};
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
@@ -18,7 +19,20 @@ pub struct Session {
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
     pub model: Option<String>,
+    #[serde(default)]
+    pub effort: Option<String>,
     pub permission_mode: Option<String>,
+    /// As of its last process under Smoor.
+    #[serde(default)]
+    pub payer: Option<Payer>,
+    /// Who paid before this process, if that was another.
+    #[serde(default)]
+    pub former_payer: Option<Payer>,
+    /// These two are as its process has reported them.
+    #[serde(default)]
+    pub usage_windows: Vec<UsageWindow>,
+    #[serde(default)]
+    pub context_size: Option<u64>,
     pub state: State,
     /// Set while it is on its way to another state.
     pub phase: Option<Phase>,
@@ -49,6 +63,9 @@ pub struct Session {
     pub refusal: Option<ApiError>,
     #[serde(default)]
     pub queued: Vec<Queued>,
+    /// Messages that the agent has taken in mid-turn, and has yet to read.
+    #[serde(default)]
+    pub held: Vec<String>,
     /// Messages that never reached the model, as the process ended first. Each stays until it is
     /// sent again or withdrawn.
     pub unsent: Vec<String>,
@@ -168,6 +185,12 @@ impl From<&board::Session> for Session {
             branch: session.facts().branch.clone(),
             model: session.model().map(str::to_owned),
             permission_mode: session.permission_mode().map(str::to_owned),
+            effort: session.effort().map(str::to_owned),
+            payer: session.payer(),
+            former_payer: session.former_payer(),
+            usage_windows: session.usage_windows().to_vec(),
+            context_size: session.context_size(),
+            held: session.held().to_vec(),
             state: session.state(),
             phase: session.phase(),
             hosted: closed.is_none() && !session.is_external(),

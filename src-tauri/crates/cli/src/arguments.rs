@@ -103,6 +103,15 @@ pub(crate) enum Command {
         cwd: PathBuf,
         #[arg(long)]
         model: Option<String>,
+        /// How hard the model thinks. `smoorctl models` lists the levels
+        #[arg(long)]
+        effort: Option<String>,
+        /// Work in a new git worktree of that folder, on a new branch
+        #[arg(long)]
+        worktree: bool,
+        /// An image to send with it. It can be repeated
+        #[arg(long, value_name = "FILE")]
+        image: Vec<PathBuf>,
         /// One of the agent's own modes. By default it asks before it acts
         #[arg(long, value_name = "MODE")]
         permission_mode: Option<String>,
@@ -114,6 +123,9 @@ pub(crate) enum Command {
     /// Send a message, waking the session if it is parked
     Send {
         id: String,
+        /// An image to send with it. It can be repeated
+        #[arg(long, value_name = "FILE")]
+        image: Vec<PathBuf>,
         /// Return when the turn ends or needs you
         #[arg(long)]
         wait: bool,
@@ -125,12 +137,34 @@ pub(crate) enum Command {
         /// Which prompt, if several are open
         #[arg(long)]
         prompt: Option<String>,
+        /// With deny: tell the model why, or what to change in its plan
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
         /// Return when the turn ends or needs you again
         #[arg(long)]
         wait: bool,
         /// allow, always or deny; or one reply for each of the agent's questions
         #[arg(required = true)]
         answer: Vec<String>,
+    },
+    /// Change a session's model, effort or permission mode
+    Set {
+        id: String,
+        #[arg(long)]
+        model: Option<String>,
+        #[arg(long)]
+        effort: Option<String>,
+        #[arg(long, value_name = "MODE")]
+        permission_mode: Option<String>,
+    },
+    /// List an agent's models, with their levels of effort
+    Models { agent: String },
+    /// Remove the worktree of a closed session, unless it has unsaved work. Its branch stays
+    RemoveWorktree {
+        id: String,
+        /// Also if it has files that git ignores
+        #[arg(long)]
+        with_ignored: bool,
     },
     /// End the running turn
     Interrupt { id: String },

@@ -2,16 +2,19 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{
-    ApiError, Client, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session,
-    SpendRequest, SpendRow, Status, Terminal, spend_csv,
+    ApiError, Client, Failure, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session,
+    SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
 };
 use smoor_core::agent::Answer;
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
@@ -65,11 +68,23 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             let checks: Vec<Check> = read(&paths, Request::Doctor).await?;
             return Ok(output.print(&checks, |checks| text::checks(checks)));
         }
-        Command::New { agent, cwd, model, permission_mode, wait, text } => {
-            Request::New(NewRequest { agent: agent.into(), cwd, text, model, permission_mode, trust: true, wait })
+        Command::New { agent, cwd, model, effort, permission_mode, worktree, image, wait, text } => {
+            let (agent, images, trust) = (agent.into(), images(&image)?, true);
+            Request::New(NewRequest { agent, cwd, text, images, model, effort, permission_mode, worktree, trust, wait })
         }
-        Command::Send { id, wait, text } => Request::Send { id, text, wait },
-        Command::Answer { id, prompt, wait, answer } => Request::Answer { id, prompt, answer: answer_of(answer), wait },
+        Command::Send { id, image, wait, text } => Request::Send { id, text, images: images(&image)?, wait },
+        Command::Answer { id, prompt, reason, wait, answer } => {
+            Request::Answer { id, prompt, answer: answer_of(answer, reason)?, wait }
+        }
+        Command::Set { id, model, effort, permission_mode } => Request::Set { id, model, effort, permission_mode },
+        Command::Models { agent } => {
+            let catalog: Catalog = read(&paths, Request::Catalog { agent: agent.into(), cwd: None }).await?;
+            return Ok(output.print(&catalog.models, |models| text::models(models)));
+        }
+        Command::RemoveWorktree { id, with_ignored } => {
+            let session: Session = client.call(&Request::RemoveWorktree { id, with_ignored }).await?;
+            return Ok(output.print(&session, |_| "The worktree is removed. Its branch stays.".to_owned()));
+        }
         Command::Interrupt { id } => Request::Interrupt { id },
         Command::Queued { id, decision: Some(Decision::Confirm) } => Request::Confirm { id },
         Command::Queued { id, decision } => {
@@ -142,7 +157,7 @@ async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, A
         Ok((reader.call(Request::Show { id: id.clone() }).await?, reader.call(Request::Log { id }).await?))
     })
     .await?;
-    Ok(output.print(&json!({"session": session, "entries": entries}), |_| text::markdown(&session, &entries)))
+    Ok(output.print(&json!({"session": session, "entries": entries}), |_| text::safe(&markdown(&session, &entries))))
 }
 
 async fn read<T: DeserializeOwned>(paths: &Paths, request: Request) -> Result<T, ApiError> {
@@ -154,11 +169,17 @@ fn own_zone() -> Option<String> {
     TimeZone::system().iana_name().map(str::to_owned)
 }
 
-fn answer_of(words: Vec<String>) -> Answer {
-    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["allow"] => Answer::Allow,
-        ["always"] => Answer::Always,
-        ["deny"] => Answer::Deny,
+fn images(files: &[PathBuf]) -> Result<Vec<Arc<str>>, Failure> {
+    files.iter().map(|file| image_at(file)).collect()
+}
+
+fn answer_of(words: Vec<String>, reason: Option<String>) -> Result<Answer, Failure> {
+    Ok(match (&words.iter().map(String::as_str).collect::<Vec<_>>()[..], reason) {
+        (["deny"], Some(reason)) => Answer::DenyBecause(reason),
+        (_, Some(_)) => return Err(Failure::Usage("Only deny takes a reason. Leave out --reason.".to_owned())),
+        (["allow"], None) => Answer::Allow,
+        (["always"], None) => Answer::Always,
+        (["deny"], None) => Answer::Deny,
         _ => Answer::Replies(words),
-    }
+    })
 }

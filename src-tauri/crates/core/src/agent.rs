@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::conversation::Entry;
+use crate::catalog::{Catalog, Payer, UsageWindow};
+use crate::conversation::{Entry, FileChange};
 use crate::tasks::TaskNews;
-use crate::{AgentId, Refusal, SessionId};
+use crate::{AgentId, Message, Refusal, SessionId};
 
 /// What a client needs in order to offer an agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -19,6 +20,9 @@ pub struct AgentInfo {
     pub can_host: bool,
     /// The first is the default, in which the agent asks before it acts.
     pub permission_modes: Vec<PermissionMode>,
+    /// A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
+    #[serde(default)]
+    pub steers: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -34,6 +38,7 @@ pub struct Launch {
     pub agent: AgentId,
     pub folder: PathBuf,
     pub model: Option<String>,
+    pub effort: Option<String>,
     pub permission_mode: Option<String>,
     pub opening: Opening,
 }
@@ -48,8 +53,16 @@ pub enum Opening {
 }
 
 #[derive(Debug, Clone, PartialEq)]
+pub enum Choice {
+    Model(String),
+    Effort(String),
+    Mode(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub enum AgentCommand {
-    Send(String),
+    Send(Message),
+    Choose(Choice),
     Answer {
         prompt: String,
         answer: Answer,
@@ -88,10 +101,17 @@ pub enum AgentEvent {
     },
     /// The user cleared the conversation, and the process carries on with this new one.
     Cleared(SessionId),
-    PermissionMode(String),
-    ModelChosen(String),
+    /// It is in force, whoever asked for it.
+    Chosen(Choice),
+    NotChosen(Choice, String),
+    Offers(Catalog),
+    Pays(Payer),
+    UsageWindow(UsageWindow),
+    ContextSize(u64),
     /// More text of the reply being written.
     Streamed(String),
+    /// The reply being written will never be finished.
+    BrokenOff,
     Said(Entry),
     /// Something was said or done that only the transcript puts into words.
     Elided,
@@ -135,6 +155,17 @@ pub struct Prompt {
     /// The agent goes on meanwhile, and takes the next message for its answer.
     #[serde(default)]
     pub by_message: bool,
+    /// What `text` says of files, as diffs.
+    #[serde(default)]
+    pub changes: Vec<FileChange>,
+    /// `text` is a plan, in Markdown. A reason for denying it says what to change.
+    #[serde(default)]
+    pub is_plan: bool,
+    #[serde(default)]
+    pub is_of_subagent: bool,
+    /// The agent's own reason for asking.
+    #[serde(default)]
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -144,10 +175,16 @@ pub enum PromptKind {
     Question,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,
+    /// Of each option, if they have any.
+    #[serde(default)]
+    pub descriptions: Vec<String>,
+    /// A reply can name several, with commas between them.
+    #[serde(default)]
+    pub takes_several: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -157,14 +194,30 @@ pub enum Answer {
     /// Allow, and do not ask about the same thing again while this process runs.
     Always,
     Deny,
+    /// The model is told why.
+    DenyBecause(String),
     /// One reply for each of the prompt's questions, in order.
     Replies(Vec<String>),
 }
 
 impl Prompt {
     pub fn permission(id: String, title: &str, text: String) -> Self {
-        let title = title.to_owned();
-        Self { id, kind: PromptKind::Permission, title, text, questions: Vec::new(), by_message: false }
+        Self {
+            id,
+            kind: PromptKind::Permission,
+            title: title.to_owned(),
+            text,
+            questions: Vec::new(),
+            by_message: false,
+            changes: Vec::new(),
+            is_plan: false,
+            is_of_subagent: false,
+            reason: None,
+        }
+    }
+
+    pub fn plan(id: String, text: String) -> Self {
+        Self { is_plan: true, ..Self::permission(id, "Wants its plan approved", text) }
     }
 
     pub fn asking(id: String, questions: Vec<Question>) -> Self {
@@ -172,16 +225,25 @@ impl Prompt {
         Self { kind: PromptKind::Question, questions, ..Self::permission(id, "Asks a question", text) }
     }
 
-    /// Each reply under its question.
-    pub fn message(&self, replies: &[String]) -> String {
-        let pairs = self.questions.iter().zip(replies).map(|(question, reply)| format!("> {}\n{reply}", question.text));
-        pairs.collect::<Vec<_>>().join("\n\n")
+    /// The answer as a message, unless it is a bare denial. Each reply stands under its question.
+    pub fn message(&self, answer: &Answer) -> Option<String> {
+        match answer {
+            Answer::Allow | Answer::Always => Some("Implement the plan.".to_owned()),
+            Answer::Deny => None,
+            Answer::DenyBecause(reason) => Some(reason.clone()),
+            Answer::Replies(replies) => {
+                let pairs = self.questions.iter().zip(replies).map(|(it, reply)| format!("> {}\n{reply}", it.text));
+                Some(pairs.collect::<Vec<_>>().join("\n\n"))
+            }
+        }
     }
 
     pub fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {
-            (_, Answer::Deny) | (PromptKind::Permission, Answer::Allow | Answer::Always) => Ok(()),
+            (_, Answer::Deny | Answer::DenyBecause(_)) | (PromptKind::Permission, Answer::Allow | Answer::Always) => {
+                Ok(())
+            }
             (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => Ok(()),
             (PromptKind::Question, _) => Err(Refusal::NeedsReplies { questions }),
             (PromptKind::Permission, Answer::Replies(_)) => Err(Refusal::NeedsDecision),

@@ -6,10 +6,12 @@
 
 pub mod agent;
 pub mod board;
+pub mod catalog;
 pub mod checkup;
 pub mod conversation;
 mod ids;
 mod ledger;
+mod message;
 mod prices;
 mod refusal;
 pub mod session;
@@ -20,6 +22,7 @@ mod verdict;
 
 pub use ids::{AgentId, SessionId};
 pub use ledger::{Ledger, Line};
+pub use message::Message;
 pub use prices::{OwnPrice, Prices, Rate, Rates};
 pub use refusal::{Damage, Loss, Offers, Refusal, RefusalCode, Remedy, Shortfall};
 pub use spend::{Money, Spend, Tokens, Total};

@@ -66,6 +66,20 @@ pub enum Refusal {
     NoTask,
     #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]
     IsTimer,
+    #[error("The agent offers no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
+    NotOffered { what: &'static str, value: String, choices: Vec<String> },
+    #[error("Git could not {what}: {cause}")]
+    GitRefused { what: &'static str, cause: String },
+    #[error("This subagent has no transcript: it has not begun, or its agent kept none.")]
+    NoSubagent,
+    #[error("The session is not in a worktree that Smoor made.")]
+    NoWorktree,
+    #[error("\"{title}\" still works in that worktree. Close it first.")]
+    WorktreeInUse { title: String },
+    #[error("The worktree has work that is on no branch: {what}. Commit or discard it in {}, then try again.", path.display())]
+    UnsavedWork { path: PathBuf, what: String },
+    #[error("The worktree has files that git ignores, which would go with it: {what}. Confirm that to go on.")]
+    IgnoredFiles { what: String },
     #[error("{0}")]
     Unsupported(String),
     #[error("No terminal or editor has this session open. `smoorctl resume` opens it in one.")]
@@ -122,6 +136,8 @@ pub enum Remedy {
     Repair,
     /// Ask again with `start_work`.
     StartWork,
+    /// Ask again with `with_ignored`.
+    WithIgnored,
 }
 
 /// What Smoor has to offer for a transcript that is refused.
@@ -191,6 +207,7 @@ impl Refusal {
             Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],
             Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
             Self::WouldStartWork { .. } => vec![Remedy::StartWork],
+            Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
             Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {
                 offers.remedies().collect()

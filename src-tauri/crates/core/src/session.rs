@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use ts_rs::TS;
 
-use crate::{AgentId, SessionId, Spend};
+use crate::catalog::Payer;
+use crate::{AgentId, Message, SessionId, Spend};
 
 pub const UNTITLED: &str = "Untitled";
 
@@ -152,7 +153,7 @@ pub struct Record {
     /// No agent has had it yet.
     pub is_new: bool,
     /// Messages that wait for a slot, or after a restart for the user's word.
-    pub queued: Vec<String>,
+    pub queued: Vec<Message>,
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
@@ -160,6 +161,9 @@ pub struct Record {
     pub model: Option<String>,
     /// It has replied since that was chosen.
     pub has_used_model: bool,
+    pub effort: Option<String>,
+    /// As its last process said.
+    pub payer: Option<Payer>,
     /// Messages that were accepted, and never begun on.
     pub unsent: Vec<String>,
     pub rest: Rest,
@@ -180,6 +184,8 @@ impl Record {
             permission_mode: None,
             model: None,
             has_used_model: false,
+            effort: None,
+            payer: None,
             unsent: Vec::new(),
             rest,
         }

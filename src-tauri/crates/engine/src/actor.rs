@@ -172,7 +172,7 @@ impl Actor {
                     self.conversations.heard(id, event);
                 }
                 // The bulk of all events, and no concern of the board.
-                if matches!(event, AgentEvent::Streamed(_) | AgentEvent::Elided) {
+                if matches!(event, AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff) {
                     return;
                 }
             }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use smoor_api::ConversationUpdate;
+use smoor_api::{ConversationUpdate, Page, ReadingUpdate};
 use smoor_core::agent::AgentEvent;
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{Entry, Role};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::Excerpt;
 use tokio::sync::broadcast;
@@ -25,6 +25,11 @@ pub(crate) enum Signal {
     Update(ConversationUpdate),
     /// Only the transcript can say what is new.
     Reread,
+    /// The transcript has grown by what was said.
+    Written,
+    BrokenOff,
+    /// Its process has ended.
+    Ended,
 }
 
 /// What a process has said that its transcript may not hold yet.
@@ -58,6 +63,10 @@ impl Conversations {
                 tail.is_partial = true;
                 return self.signal(id, Signal::Reread);
             }
+            AgentEvent::BrokenOff if !tail.draft.is_empty() => {
+                tail.draft.clear();
+                return self.signal(id, Signal::BrokenOff);
+            }
             AgentEvent::Cleared(heir) | AgentEvent::Named(heir) => {
                 self.tails.remove(id);
                 ConversationUpdate::Moved { id: heir.clone() }
@@ -69,13 +78,12 @@ impl Conversations {
 
     pub(crate) fn process_ended(&mut self, id: &SessionId) {
         self.tails.remove(id);
-        self.signal(id, Signal::Reread);
+        self.signal(id, Signal::Ended);
     }
 
     pub(crate) fn transcript_changed(&self, id: &SessionId) {
-        if self.tails.get(id).is_none_or(|tail| tail.is_partial) {
-            self.signal(id, Signal::Reread);
-        }
+        let is_news = self.tails.get(id).is_none_or(|tail| tail.is_partial);
+        self.signal(id, if is_news { Signal::Reread } else { Signal::Written });
     }
 
     fn signal(&self, id: &SessionId, signal: Signal) {
@@ -86,6 +94,15 @@ impl Conversations {
 }
 
 impl Tail {
+    /// What was said after the last that `written` has, and the draft.
+    fn past(self, written: &[Entry]) -> (Vec<Entry>, String) {
+        // A process that says only some things does not know all their ids in the transcript.
+        let is_same =
+            |a: &Entry, b: &Entry| a.id == b.id || (self.is_partial && (a.role, &a.text) == (b.role, &b.text));
+        let last = self.entries.iter().rposition(|said| written.iter().any(|entry| is_same(entry, said)));
+        (self.entries.into_iter().skip(last.map_or(0, |last| last + 1)).collect(), self.draft)
+    }
+
     fn push(&mut self, entry: Entry) {
         if entry.role.ends_draft() {
             self.draft.clear();
@@ -99,28 +116,39 @@ impl Tail {
 
 /// The transcript, and then whatever the process has said since.
 pub(crate) fn snapshot(excerpt: Result<Excerpt, Refusal>, tail: Option<Tail>) -> ConversationUpdate {
-    let (Excerpt { mut entries, earlier }, problem) = match excerpt {
-        Ok(excerpt) => (excerpt, None),
-        // A new process has not written its first line yet.
-        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => (Excerpt::default(), None),
-        Err(refusal) => (Excerpt::default(), Some(refusal.to_string())),
-    };
-    let Tail { entries: said, draft, is_partial } = tail.unwrap_or_default();
-    // A process that says only some things does not know their ids in the transcript.
-    let is_same = |a: &Entry, b: &Entry| if is_partial { (a.role, &a.text) == (b.role, &b.text) } else { a.id == b.id };
-    let written = said.iter().rposition(|said| entries.iter().any(|entry| is_same(entry, said)));
-    entries.extend(said.into_iter().skip(written.map_or(0, |last| last + 1)));
+    let (Excerpt { mut entries, earlier }, problem) = or_problem(excerpt, &tail);
+    let (said, draft) = tail.unwrap_or_default().past(&entries);
+    entries.extend(said);
     ConversationUpdate::Snapshot { entries, earlier, draft, problem }
+}
+
+pub(crate) fn opened(page: Result<Page, Refusal>, tail: Option<Tail>) -> ReadingUpdate {
+    let (page, problem) = or_problem(page, &tail);
+    let (mut said, draft) = tail.unwrap_or_default().past(&page.entries);
+    said.retain(is_shown_as_said);
+    ReadingUpdate::Opened { page: Page { is_last: true, ..page }, said, draft, problem }
+}
+
+/// A tool call is shown once the transcript has it, with its detail.
+pub(crate) fn is_shown_as_said(entry: &Entry) -> bool {
+    !matches!(entry.role, Role::ToolCall | Role::ToolResult)
+}
+
+fn or_problem<T: Default>(read: Result<T, Refusal>, tail: &Option<Tail>) -> (T, Option<String>) {
+    match read {
+        Ok(read) => (read, None),
+        // A new process has not written its first line yet.
+        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => (T::default(), None),
+        Err(refusal) => (T::default(), Some(refusal.to_string())),
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use smoor_core::conversation::Role;
-
     use super::*;
 
     fn entry(id: &str) -> Entry {
-        Entry { id: id.into(), role: Role::Assistant, text: id.into(), at: None }
+        Entry::new(id.into(), Role::Assistant, id.into())
     }
 
     #[test]

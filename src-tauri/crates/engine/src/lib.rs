@@ -8,6 +8,7 @@ mod conversations;
 mod feed;
 mod host;
 mod lock;
+mod mentions;
 mod process;
 mod queries;
 mod recorder;
@@ -15,6 +16,9 @@ mod restoring;
 mod server;
 mod service;
 mod settings;
+mod starting;
+mod worktrees;
+mod writing;
 
 use std::sync::{Arc, Once};
 

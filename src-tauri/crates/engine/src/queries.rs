@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use smoor_api::{ApiError, Failure, Filter, Focus, Hit, SearchRequest, Session, SpendRequest, SpendRow};
-use smoor_core::board::Action;
+use smoor_api::{
+    ApiError, Failure, Filter, Focus, Found, Hit, Overview, Page, SearchRequest, Session, SpendRequest, SpendRow, Which,
+};
+use smoor_core::board::{Action, Subject};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
-use smoor_core::{Refusal, SessionId, Verdict};
+use smoor_core::{AgentId, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, in_project};
 
 use crate::feed;
@@ -55,9 +57,27 @@ impl Service {
     }
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
-        let id = self.resolve(id).await?;
-        let agent = self.look(id.clone(), |session| session.agent().clone()).await?;
+        let (agent, id) = self.identify(id).await?;
         Ok(self.history.excerpt(&agent, &id, usize::MAX).await?.entries)
+    }
+
+    pub(crate) async fn page(&self, id: &str, subagent: Option<String>, which: Which) -> Result<Page, ApiError> {
+        let (agent, id) = self.identify(id).await?;
+        Ok(self.history.page(agent, id, subagent, which).await?)
+    }
+
+    pub(crate) async fn find(&self, id: &str, text: &str, near: Option<String>) -> Result<Found, ApiError> {
+        let (agent, id) = self.identify(id).await?;
+        Ok(self.history.find(agent, id, text, near).await?)
+    }
+
+    pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
+        let Subject { id, agent, folder, .. } = self.look(self.resolve(id).await?, |it| it.subject(None)).await?;
+        Ok(Overview { worktree: self.worktree_of(folder.as_deref()), ..self.history.overview(agent, id).await })
+    }
+
+    pub(crate) async fn identify(&self, id: &str) -> Result<(AgentId, SessionId), ApiError> {
+        self.look(self.resolve(id).await?, |session| (session.agent().clone(), session.id().clone())).await
     }
 
     pub(crate) async fn tasks(&self, id: &str) -> Result<Vec<Task>, ApiError> {

@@ -5,22 +5,23 @@ use std::sync::{Arc, Once};
 
 use serde::Serialize;
 use smoor_api::{
-    ApiError, Failure, Focus, Hit, MAX_MESSAGE_BYTES, NewRequest, Paths, Request, Session, SpendRow, Status, Synced,
-    Terminal,
+    ApiError, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SpendRow, Status, Synced, Terminal,
 };
-use smoor_core::board::{self, Action, Input, NewSession};
+use smoor_core::agent::Choice;
+use smoor_core::board::{self, Action, Input};
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{Entry, headline};
 use smoor_core::session::State;
 use smoor_core::tasks::Task;
-use smoor_core::{Refusal, SessionId, Verdict};
+use smoor_core::{Message, SessionId, Verdict};
 use smoor_history::{Depth, Follower, History, Presence};
 use smoor_store::Store;
-use uuid::Uuid;
 
 use crate::actor::Inbox;
 use crate::settings::expand_home;
 use crate::store_failed;
+use crate::writing::message;
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -37,6 +38,13 @@ pub enum Reply {
     Terminal(Terminal),
     Tasks(Vec<Task>),
     Focus(Focus),
+    Catalog(Catalog),
+    Files(Vec<String>),
+    Draft(Message),
+    Page(Page),
+    Found(Found),
+    Overview(Overview),
+    Done(()),
 }
 
 #[derive(Clone)]
@@ -65,9 +73,25 @@ impl Service {
             Request::RestoreLost => return self.restore_lost().await.map(Reply::Sessions),
             Request::Tasks { id } => return self.tasks(&id).await.map(Reply::Tasks),
             Request::Focus { id } => return self.focus(&id).await.map(Reply::Focus),
+            Request::Catalog { agent, cwd } => return self.catalog(&agent, cwd).await.map(Reply::Catalog),
+            Request::Files { cwd, text } => return self.files(&cwd, text).await.map(Reply::Files),
+            Request::Draft { key } => return Ok(Reply::Draft(self.store.draft(&key).await.map_err(store_failed)?)),
+            Request::SaveDraft { key, text, images } => {
+                return self.save_draft(&key, text, images).await.map(Reply::Done);
+            }
+            Request::Page { id, subagent, which } => return self.page(&id, subagent, which).await.map(Reply::Page),
+            Request::Find { id, text, near } => return self.find(&id, &text, near).await.map(Reply::Found),
+            Request::Overview { id } => return self.overview(&id).await.map(Reply::Overview),
             Request::Show { id } => self.show(self.resolve(&id).await?).await,
             Request::New(new) => self.start(new).await,
-            Request::Send { id, text, wait } => self.act(&id, Action::Send { text: message(text)?, wait }).await,
+            Request::Send { id, text, images, wait } => {
+                self.act(&id, Action::Send { message: message(text, &images)?, wait }).await
+            }
+            Request::Set { id, model, effort, permission_mode } => {
+                let choices = [model.map(Choice::Model), effort.map(Choice::Effort), permission_mode.map(Choice::Mode)];
+                self.choose(&id, choices.into_iter().flatten().collect()).await
+            }
+            Request::RemoveWorktree { id, with_ignored } => self.remove_worktree(&id, with_ignored).await,
             Request::Answer { id, prompt, answer, wait } => {
                 self.act(&id, Action::Answer { prompt, answer, wait }).await
             }
@@ -84,7 +108,7 @@ impl Service {
             Request::Restore(restore) => self.restore(restore).await,
             Request::Forget { id } => self.act(&id, Action::Forget).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
-            Request::Watch | Request::Follow { .. } | Request::View { .. } => {
+            Request::Watch | Request::Follow { .. } | Request::Read { .. } | Request::View { .. } => {
                 Err(usage("A stream needs a connection of its own."))
             }
         };
@@ -121,17 +145,6 @@ impl Service {
         Ok(seen.ok_or(Failure::NotFound { prefix })?)
     }
 
-    async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
-        let NewRequest { agent, cwd, text, model, permission_mode, trust, wait } = new;
-        let text = message(text)?;
-        self.history.agents().get(&agent)?.program()?;
-        let folder = self.trusted_folder(&cwd, trust).await?;
-        let id = Uuid::new_v4().to_string().into();
-        let new = NewSession { id, agent, folder, model, permission_mode, text, wait };
-        let session = self.inbox.ask(|caller| Input::Start { caller, new }).await?;
-        Ok(if wait { self.with_latest_cost(session).await } else { session })
-    }
-
     pub(crate) async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
         let wait = matches!(action, Action::Send { wait: true, .. } | Action::Answer { wait: true, .. });
         let id = self.resolve(id).await?;
@@ -159,24 +172,8 @@ impl Service {
 
     /// Whoever waited for a turn wants its cost too. The turn did happen, so a failed scan must
     /// not turn the reply into an error; the status carries that failure.
-    async fn with_latest_cost(&self, session: Session) -> Session {
+    pub(crate) async fn with_latest_cost(&self, session: Session) -> Session {
         self.show(session.id.clone()).await.unwrap_or(session)
-    }
-
-    /// A headless agent never asks whether a folder is trusted, so Smoor does, once for each.
-    pub(crate) async fn trusted_folder(&self, typed: &Path, trust: bool) -> Result<PathBuf, ApiError> {
-        let typed = self.absolute(typed)?;
-        let path = typed.canonicalize().ok().filter(|path| path.is_dir());
-        let path = path.ok_or(Refusal::FolderMissing { path: Some(typed) })?;
-        if path.to_str().is_none() {
-            return Err(usage(format!("The path {} is not UTF-8. Rename the folder.", path.display())));
-        }
-        if trust {
-            self.store.trust(&path).await.map_err(store_failed)?;
-        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
-            return Err(Refusal::FolderUntrusted { path }.into());
-        }
-        Ok(path)
     }
 
     pub(crate) fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
@@ -198,16 +195,6 @@ impl Service {
 
     pub(crate) async fn read_through(&self, depth: Depth) -> Result<Synced, ApiError> {
         Ok(self.follower.refresh(depth).await.map_err(Failure::Store)?)
-    }
-}
-
-fn message(text: String) -> Result<String, ApiError> {
-    if text.trim().is_empty() {
-        Err(usage("The message is empty. Write something to send."))
-    } else if text.len() > MAX_MESSAGE_BYTES {
-        Err(usage(format!("The message is over {} MB. Put it in a file, and name that.", MAX_MESSAGE_BYTES >> 20)))
-    } else {
-        Ok(text)
     }
 }
 

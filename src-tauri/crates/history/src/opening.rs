@@ -1,11 +1,13 @@
 //! Hands a proved session to its agent, and checks what the agent then opened.
 
 use std::io;
+use std::path::Path;
 use std::process::Command;
 
 use smoor_agents::Codec;
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::Subject;
+use smoor_core::catalog::Catalog;
 use smoor_core::{AgentId, Refusal, SessionId};
 
 use crate::presence::ancestors;
@@ -24,6 +26,17 @@ impl History {
             }
         })
         .await
+    }
+
+    /// As the agent last gave it. Only one that has never run under Smoor is started for that.
+    pub async fn catalog(&self, agent: &AgentId, folder: &Path) -> Result<Catalog, Refusal> {
+        if let Some(known) = self.store.catalog(agent, folder).await.map_err(not_recorded)? {
+            return Ok(known);
+        }
+        let asked = self.agents.get(agent)?.clone();
+        let catalog = blocking(move || asked.catalog()).await?;
+        self.store.save_catalog(agent, Path::new(""), &catalog).await.map_err(not_recorded)?;
+        Ok(catalog)
     }
 
     pub async fn for_terminal(&self, subject: Subject) -> Result<Command, Refusal> {

@@ -19,6 +19,8 @@ use crate::{History, Report, Reporter, Restarts, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
+/// With none to be killed. Every request that it matters to looks first.
+const LOOK_FOR_A_FIRST: Duration = Duration::from_secs(8);
 /// Of a transcript, enough to find its last entry among the bookkeeping.
 const END_BYTES: u64 = 1 << 20;
 
@@ -83,7 +85,7 @@ impl Task {
                 touched = next_change(&mut watch) => if touched.start_over {
                     watch = watch_them();
                 },
-                () = sleep(LOOK_AGAIN), if follows => {}
+                () = sleep(if self.reported.is_empty() { LOOK_FOR_A_FIRST } else { LOOK_AGAIN }), if follows => {}
             }
         }
     }

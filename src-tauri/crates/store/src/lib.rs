@@ -1,7 +1,9 @@
 //! What Smoor keeps: the [`Store`], whose schema is in `migrations/`, the search [`Index`], which
 //! can be rebuilt, and the [`Vault`], whose files need neither database.
 
+mod catalogs;
 mod cursor;
+mod drafts;
 mod facts;
 mod index;
 mod processes;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use smoor_core::SessionId;
 use smoor_core::session::{Closed, Parked, Record, Rest, State};
+use smoor_core::{Message, SessionId};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, FromRow};
 
@@ -18,11 +18,13 @@ struct Row {
     name: Option<String>,
     is_kept: bool,
     is_new: bool,
-    queued: Json<Vec<String>>,
+    queued: Json<Vec<Message>>,
     folder: Option<String>,
     permission_mode: Option<String>,
     model: Option<String>,
     has_used_model: bool,
+    effort: Option<String>,
+    payer: Option<String>,
     unsent: Json<Vec<String>>,
     state: String,
     cause: String,
@@ -42,8 +44,8 @@ impl Store {
         };
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
-                                              permission_mode, model, has_used_model, unsent, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                              permission_mode, model, has_used_model, effort, payer, unsent, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -57,6 +59,8 @@ impl Store {
         .bind(&record.permission_mode)
         .bind(&record.model)
         .bind(record.has_used_model)
+        .bind(&record.effort)
+        .bind(record.payer.map(|payer| payer.to_string()))
         .bind(Json(&record.unsent))
         .bind(state.to_string())
         .bind(cause)
@@ -97,6 +101,8 @@ impl Store {
             "UPDATE sessions SET title = NULL, name = NULL, unsent = '[]' WHERE id",
             "UPDATE bookmarks SET memo = '', consumed = 0 WHERE session_id",
             "DELETE FROM verdicts WHERE session_id",
+            "DELETE FROM drafts WHERE key",
+            "DELETE FROM draft_images WHERE key",
         ] {
             let query = AssertSqlSafe(format!("{change} IN (SELECT value FROM json_each(?))"));
             sqlx::query(query).bind(Json(ids)).execute(&mut *transaction).await?;
@@ -139,6 +145,8 @@ impl Row {
             permission_mode: self.permission_mode,
             model: self.model,
             has_used_model: self.has_used_model,
+            effort: self.effort,
+            payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
         })
     }

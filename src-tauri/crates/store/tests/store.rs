@@ -25,6 +25,8 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         folder: Some("/my shop".into()),
         permission_mode: Some("plan".into()),
         has_used_model: true,
+        effort: Some("high".into()),
+        payer: Some(smoor_core::catalog::Payer::ApiKey),
         model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
         rest: Rest::closed(at, CloseCause::Cleared),

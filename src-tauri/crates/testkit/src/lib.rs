@@ -25,6 +25,9 @@ pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;
 pub use self::transcript::Transcript;
 
+/// Of one red pixel.
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
+
 /// No test waits this long when it passes. It only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -32,6 +32,16 @@ impl Running {
         every_process().iter().filter(|it| is_its(it)).map(|it| it.pid.cast_unsigned()).collect()
     }
 
+    pub fn descendants(&self) -> Vec<u32> {
+        let (all, mut parents, mut found) = (every_process(), Vec::from_iter(self.child.id()), Vec::new());
+        while let Some(parent) = parents.pop() {
+            let children = all.iter().filter(|it| it.ppid.cast_unsigned() == parent).map(|it| it.pid.cast_unsigned());
+            parents.extend(children.clone());
+            found.extend(children);
+        }
+        found
+    }
+
     pub async fn read_line(&mut self) -> String {
         eventually("a line of output", self.stdout.next_line()).await.unwrap().expect("the process has ended")
     }
@@ -54,12 +64,8 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let all = every_process();
-        let mut doomed = Vec::from_iter(self.child.id());
-        while let Some(parent) = doomed.pop() {
-            kill_process(pid(parent), Signal::KILL).ok();
-            doomed.extend(all.iter().filter(|it| it.ppid == parent.cast_signed()).map(|it| it.pid.cast_unsigned()));
-        }
+        let own = self.child.id().into_iter();
+        own.chain(self.descendants()).for_each(|process| _ = kill_process(pid(process), Signal::KILL));
     }
 }
 

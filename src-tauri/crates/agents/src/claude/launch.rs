@@ -8,6 +8,7 @@ use smoor_core::agent::{Launch, Opening, PermissionMode};
 use super::{HOME_VARIABLE, USUAL_HOME};
 
 const ASKING_MODE: &str = "default";
+const HEADLESS: [&str; 4] = ["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"];
 
 pub(super) fn permission_modes() -> Vec<PermissionMode> {
     let modes = [
@@ -22,13 +23,13 @@ pub(super) fn permission_modes() -> Vec<PermissionMode> {
 
 pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
     let mut command = for_a_session(program, home, &launch.folder);
-    command.args(["-p", "--verbose", "--include-partial-messages"]);
-    command.args(["--input-format=stream-json", "--output-format=stream-json"]);
+    command.args(HEADLESS).arg("--include-partial-messages");
     // Without this every prompt is denied unseen.
     command.arg("--permission-prompt-tool=stdio");
     // Each value is joined to its flag, so that none can be taken for a flag itself.
     command.arg(format!("--permission-mode={}", launch.permission_mode.as_deref().unwrap_or(ASKING_MODE)));
     command.args(launch.model.iter().map(|model| format!("--model={model}")));
+    command.args(launch.effort.iter().map(|effort| format!("--effort={effort}")));
     command.arg(match launch.opening {
         Opening::New => format!("--session-id={}", launch.id),
         Opening::Resume { .. } => format!("--resume={}", launch.id),
@@ -37,6 +38,14 @@ pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // Headless sessions are hidden from the terminal's resume picker unless they name their host.
     command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
+    command
+}
+
+/// It runs none of the user's hooks or servers, and saves nothing.
+pub(super) fn for_a_catalog(program: &Path, home: &Path) -> Command {
+    let mut command = in_home(program, home);
+    command.args(HEADLESS).args(["--strict-mcp-config", "--no-session-persistence"]);
+    command.arg(r#"--settings={"cleanupPeriodDays":36500,"disableAllHooks":true}"#).env_remove("CLAUDECODE");
     command
 }
 

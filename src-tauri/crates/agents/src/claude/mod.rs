@@ -14,9 +14,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use jiff::Timestamp;
-use smoor_core::agent::{AgentInfo, Launch};
+use smoor_core::agent::{AgentInfo, Launch, Opening};
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
@@ -51,7 +52,13 @@ impl Claude {
 
 impl Agent for Claude {
     fn info(&self) -> AgentInfo {
-        AgentInfo { id: ID.into(), name: NAME.to_owned(), can_host: true, permission_modes: launch::permission_modes() }
+        AgentInfo {
+            id: ID.into(),
+            name: NAME.to_owned(),
+            can_host: true,
+            steers: false,
+            permission_modes: launch::permission_modes(),
+        }
     }
 
     fn home(&self) -> &Path {
@@ -79,6 +86,27 @@ impl Agent for Claude {
 
     fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
         transcript::read_entries(input, wanted, each)
+    }
+
+    fn view(&self, line: &[u8], _: u64, is_subagent: bool) -> Vec<Entry> {
+        transcript::view(line, is_subagent)
+    }
+
+    fn context_in(&self, line: &[u8]) -> Option<ContextUse> {
+        transcript::context_in(line)
+    }
+
+    /// By its own id, or by that of the call which started it. Old versions put it beside the transcript.
+    fn subagent(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+        let (own, companions) = (format!("agent-{name}.jsonl"), self.companions(transcript));
+        let of_call = |path: &PathBuf| {
+            let stem = path.to_str()?.strip_suffix(".meta.json")?;
+            let meta: serde_json::Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+            (meta["toolUseId"] == name).then(|| PathBuf::from(format!("{stem}.jsonl")))
+        };
+        let beside = Some(transcript.with_file_name(&own)).filter(|path| path.parent() == transcript.parent());
+        let named = companions.iter().filter(|path| path.ends_with(&own)).cloned();
+        Ok(named.chain(companions.iter().filter_map(of_call)).chain(beside).find(|path| path.is_file()))
     }
 
     fn name_of(&self, path: &Path) -> Option<String> {
@@ -137,6 +165,10 @@ impl Agent for Claude {
         let mut checks = program::check_up(self, |program| launch::in_home(program, &self.home), checkup::sign_in);
         checks.extend(self.projects.is_dir().then(|| checkup::retention(&self.home)));
         checks
+    }
+
+    fn catalog(&self) -> Result<Catalog, Refusal> {
+        program::catalog(launch::for_a_catalog(&self.program()?, &self.home), protocol::Protocol::new(Opening::New))
     }
 
     fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {

@@ -15,14 +15,15 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use smoor_core::agent::{AgentInfo, Launch};
+use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
-use smoor_core::conversation::Entry;
+use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::{Refusal, SessionId};
 
 use self::config::Config;
 use self::files::Rollouts;
-use self::protocol::{Protocol, Proved};
+use self::protocol::{Enquiry, Protocol, Proved};
 use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
@@ -57,6 +58,7 @@ impl Agent for Codex {
             id: ID.into(),
             name: NAME.to_owned(),
             can_host: true,
+            steers: true,
             permission_modes: protocol::permission_modes(),
         }
     }
@@ -83,6 +85,18 @@ impl Agent for Codex {
 
     fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
         rollout::read_entries(input, wanted, each)
+    }
+
+    fn view(&self, line: &[u8], offset: u64, _: bool) -> Vec<Entry> {
+        rollout::view(line, offset)
+    }
+
+    fn context_in(&self, line: &[u8]) -> Option<ContextUse> {
+        rollout::context_in(line)
+    }
+
+    fn subagent(&self, _: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+        Ok(self.transcripts(&name.into())?.pop())
     }
 
     fn name_of(&self, path: &Path) -> Option<String> {
@@ -133,6 +147,12 @@ impl Agent for Codex {
 
     fn check_up(&self) -> Vec<Check> {
         program::check_up(self, |program| self.command(program), sign_in)
+    }
+
+    fn catalog(&self) -> Result<Catalog, Refusal> {
+        let mut command = self.command(&self.program()?);
+        command.arg("app-server");
+        program::catalog(command, Enquiry::new())
     }
 
     fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {

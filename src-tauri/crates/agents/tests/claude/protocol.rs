@@ -17,6 +17,7 @@ fn decode(line: impl ToString) -> Translation {
                 agent,
                 folder,
                 model: None,
+                effort: None,
                 permission_mode: None,
                 opening: Opening::Resume { may_start_work: false },
             },
@@ -50,4 +51,13 @@ fn a_version_that_cannot_report_its_work_is_refused_with_the_way_to_update() {
         decode(json!({"type": "control_response", "response": {"request_id": "first", "response": {"commands": []}}}));
     let [AgentEvent::Unusable(refusal)] = &out.events[..] else { panic!("{out:?}") };
     assert_eq!((refusal.code(), refusal.to_string().contains("claude update")), (RefusalCode::AgentRefused, true));
+}
+
+#[test]
+fn a_subscriptions_limit_is_passed_on_with_its_end() {
+    let limit = json!({"status": "allowed_warning", "rateLimitType": "seven_day_opus", "utilization": 0.8, "resetsAt": 1_800_000_000});
+    let out = decode(json!({"type": "rate_limit_event", "rate_limit_info": limit}));
+    let [AgentEvent::UsageWindow(window)] = &out.events[..] else { panic!("{out:?}") };
+    assert_eq!((window.label.as_str(), window.used_percent), ("7 days, opus", Some(80.0)));
+    assert_eq!(window.resets_at.unwrap().as_second(), 1_800_000_000);
 }

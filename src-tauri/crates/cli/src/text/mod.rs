@@ -14,11 +14,11 @@ use comfy_table::{Attribute, Cell, Table};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub(crate) use self::conversation::{log, markdown};
+pub(crate) use self::conversation::log;
 pub(crate) use self::history::{checks, hits, synced};
 pub(crate) use self::sessions::{details, error, forgotten, outcome, restored, sessions, status, verdict};
 pub(crate) use self::spend::spend;
-pub(crate) use self::work::{queued, tasks};
+pub(crate) use self::work::{models, queued, tasks};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

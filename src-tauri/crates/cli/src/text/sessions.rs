@@ -55,6 +55,8 @@ pub(crate) fn details(session: &Session) -> String {
         ("Folder", session.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         ("Branch", session.branch.clone()),
         ("Model", session.model.clone()),
+        ("Effort", session.effort.clone()),
+        ("Paid by", session.payer.map(|payer| payer.to_string().replace('_', " "))),
         ("Cost", Some(cost(session.cost_usd, session.lower_bound))),
         ("Unpriced", unpriced),
         ("Last active", Some(local(session.last_activity))),
@@ -134,7 +136,10 @@ fn needs(session: &Session) -> impl Iterator<Item = String> {
     let error = session.error.iter().map(|error| format!("{BAD}Error:{BAD:#} {}", safe(error)));
     let unsent = session.unsent.iter().map(|text| format!("{NOTABLE}Not sent:{NOTABLE:#} {}", safe(text)));
     let queued = (!session.queued.is_empty()).then(|| super::queued(&session.queued, false));
-    error.chain(unsent).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
+    let payers = session.payer.zip(session.former_payer).map(|(now, before)| {
+        format!("{NOTABLE}Warning:{NOTABLE:#} it is now paid by {now}, and no longer by {before}.").replace('_', " ")
+    });
+    error.chain(payers).chain(unsent).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {
@@ -163,6 +168,7 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
         Remedy::Repair => {
             "`smoorctl restore ID --repair` goes on with a repaired copy, and says what it lacks.".to_owned()
         }
+        Remedy::WithIgnored => "`--with-ignored` confirms it.".to_owned(),
         Remedy::StartWork => "`smoorctl restore ID --start-work` confirms it.".to_owned(),
     })
 }

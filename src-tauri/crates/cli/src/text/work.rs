@@ -1,5 +1,6 @@
-//! Queued messages and background tasks.
+//! Queued messages, background tasks and models.
 
+use smoor_core::catalog::Model;
 use smoor_core::conversation::headline;
 use smoor_core::session::{Queued, WaitsFor};
 use smoor_core::tasks::Task;
@@ -26,6 +27,14 @@ pub(crate) fn tasks(tasks: &[Task]) -> String {
     for Task { id, command, status, output, .. } in tasks {
         let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
         table.add_row([safe(id), status.to_string(), safe(&headline(command)), safe(&headline(last))]);
+    }
+    plain(table)
+}
+
+pub(crate) fn models(models: &[Model]) -> String {
+    let mut table = table(["MODEL", "NAME", "EFFORT"]);
+    for model in models {
+        table.add_row([safe(&model.id), safe(&model.label), safe(&model.efforts.join(" "))]);
     }
     plain(table)
 }

@@ -74,7 +74,7 @@ impl Session {
         let is_granted = |asked: &Asked| match asked {
             Asked::Interrupt => !in_turn,
             Asked::StopTask(id) => !self.tasks.is_running(id),
-            Asked::Probe => false,
+            Asked::Choice(_) | Asked::Probe => false,
         };
         process.asks.extract_if(.., |ask| is_granted(&ask.what)).for_each(|ask| cx.done(ask.caller, &self.record.id));
     }
@@ -138,6 +138,7 @@ impl Session {
             match ask.what {
                 Asked::Interrupt => self.turn_down(ask.caller, unanswered("the interrupt"), cx),
                 Asked::StopTask(_) => self.turn_down(ask.caller, unanswered("the request to stop that task"), cx),
+                Asked::Choice(_) => cx.refuse(ask.caller, unanswered("that change")),
                 Asked::Probe => cx.refuse(ask.caller, unanswered("the question about its tasks")),
             }
         }

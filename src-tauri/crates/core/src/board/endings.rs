@@ -69,13 +69,20 @@ impl Session {
         self.abort_check(cx);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let Record { agent, permission_mode, model, is_kept, .. } = self.record.clone();
+        let Record { agent, permission_mode, model, effort, payer, is_kept, .. } = self.record.clone();
         let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
-        let mut heir =
-            Session::new(Record { folder: self.folder().map(Into::into), permission_mode, model, is_kept, ..record });
+        let mut heir = Session::new(Record {
+            folder: self.folder().map(Into::into),
+            permission_mode,
+            model,
+            effort,
+            payer,
+            is_kept,
+            ..record
+        });
         (heir.process, heir.tasks, heir.last_used) = (Some(process), mem::take(&mut self.tasks), cx.now.awake);
         (self.record.rest, self.news) = (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
-        self.record.unsent.extend(mem::take(&mut self.record.queued));
+        self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
         heir.write(cx);
         Some(heir)
     }

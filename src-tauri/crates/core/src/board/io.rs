@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::Limits;
-use crate::agent::{AgentCommand, AgentEvent, Answer, Exit, Launch};
+use crate::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, Launch};
 use crate::session::{Departure, Holder, Record, Summary};
-use crate::{AgentId, Refusal, SessionId, Verdict, Whole};
+use crate::{AgentId, Message, Refusal, SessionId, Verdict, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -78,8 +78,9 @@ pub struct NewSession {
     pub agent: AgentId,
     pub folder: PathBuf,
     pub model: Option<String>,
+    pub effort: Option<String>,
     pub permission_mode: Option<String>,
-    pub text: String,
+    pub message: Message,
     pub wait: bool,
 }
 
@@ -87,7 +88,7 @@ pub struct NewSession {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
     Send {
-        text: String,
+        message: Message,
         wait: bool,
     },
     Answer {
@@ -95,6 +96,7 @@ pub enum Action {
         answer: Answer,
         wait: bool,
     },
+    Choose(Choice),
     Interrupt,
     StopTask(String),
     /// Has its process report on its tasks.

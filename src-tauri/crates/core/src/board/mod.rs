@@ -3,6 +3,7 @@
 //! [`Board::step`] is the only way to change either. It never waits: slow work leaves as an
 //! [`Effect`], and its outcome comes back as an [`Input`], as does the [`Board::deadline`].
 
+mod answers;
 mod change;
 mod clocks;
 mod context;

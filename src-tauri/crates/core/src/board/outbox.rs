@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::change::{Change, Goal, Run};
 use super::{Caller, Context, Effect, Session, Ticket};
-use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::session::{ParkCause, Queued, Rest, WaitsFor};
+use crate::{Message, Refusal};
 
+/// A message, with who waits for it and where it is kept.
 #[derive(Debug)]
-pub(super) struct Message {
-    pub text: String,
+pub(super) struct Letter {
+    pub message: Message,
     /// `None` once the caller has been told that it is stored.
     pub sender: Option<Sender>,
     pub storage: Storage,
@@ -32,9 +33,9 @@ pub(super) enum Storage {
 
 impl Session {
     pub fn queued(&self) -> impl Iterator<Item = Queued> {
-        let from_before = self.record.queued.iter().map(|text| (text, WaitsFor::Confirmation));
-        let of_now = self.outbox.iter().filter(|it| it.is_stored()).map(|it| (&it.text, WaitsFor::Slot));
-        from_before.chain(of_now).map(|(text, waits_for)| Queued { text: text.clone(), waits_for })
+        let from_before = self.record.queued.iter().map(|message| (message, WaitsFor::Confirmation));
+        let of_now = self.outbox.iter().filter(|it| it.is_stored()).map(|it| (&it.message, WaitsFor::Slot));
+        from_before.chain(of_now).map(|(message, waits_for)| Queued { text: message.in_words(), waits_for })
     }
 
     /// Messages were waiting when Smoor last ended.
@@ -43,7 +44,7 @@ impl Session {
     }
 
     pub(super) fn is_queued(&self) -> bool {
-        self.awaits_slot() && self.outbox.back().is_some_and(Message::is_stored)
+        self.awaits_slot() && self.outbox.back().is_some_and(Letter::is_stored)
     }
 
     pub(super) fn messages_waiting(&self) -> usize {
@@ -53,14 +54,14 @@ impl Session {
 
     /// The caller hears back once the agent has accepted the message or the queue has stored it, so
     /// that a client can keep the text until then.
-    pub(super) fn post(&mut self, caller: Caller, text: String, wait: bool, cx: &mut Context) {
-        self.outbox.push_back(Message { text, sender: Some(Sender { caller, wait }), storage: Storage::None });
+    pub(super) fn post(&mut self, caller: Caller, message: Message, wait: bool, cx: &mut Context) {
+        self.outbox.push_back(Letter { message, sender: Some(Sender { caller, wait }), storage: Storage::None });
         self.send_or_wake(cx);
     }
 
     pub(super) fn confirm(&mut self, caller: Caller, cx: &mut Context) {
-        for text in mem::take(&mut self.record.queued).into_iter().rev() {
-            self.outbox.push_front(Message { text, sender: None, storage: Storage::Stored });
+        for message in mem::take(&mut self.record.queued).into_iter().rev() {
+            self.outbox.push_front(Letter { message, sender: None, storage: Storage::Stored });
         }
         if !self.outbox.is_empty() {
             self.send_or_wake(cx);
@@ -91,7 +92,7 @@ impl Session {
     }
 
     pub(super) fn queue_written(&mut self, ticket: Ticket, outcome: &Result<(), Refusal>, cx: &mut Context) {
-        let is_its = |message: &Message| message.storage == Storage::Writing(ticket);
+        let is_its = |message: &Letter| message.storage == Storage::Writing(ticket);
         if !self.outbox.iter().any(is_its) {
             return;
         }
@@ -112,10 +113,13 @@ impl Session {
 
     pub(super) fn deliver(&mut self, cx: &mut Context) {
         let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else { return };
-        for message in self.outbox.drain(..) {
-            cx.emit(Effect::Tell { generation: process.generation, command: AgentCommand::Send(message.text.clone()) });
-            self.record.unsent.retain(|text| *text != message.text);
-            process.unaccepted.push_back(message);
+        for letter in self.outbox.drain(..) {
+            cx.emit(Effect::Tell {
+                generation: process.generation,
+                command: AgentCommand::Send(letter.message.clone()),
+            });
+            self.record.unsent.retain(|text| *text != letter.message.text);
+            process.unaccepted.push_back(letter);
         }
         (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
         self.last_delay = Duration::ZERO;
@@ -129,11 +133,13 @@ impl Session {
     }
 
     /// One that was stored is shown on the card, as its writer may be long gone.
-    pub(super) fn give_one_back(&mut self, message: Message, refusal: &Refusal, cx: &mut Context) {
-        cx.refuse(message.caller(), refusal.clone());
-        if message.is_stored() {
-            self.unborn = false;
-            if cx.quitting { &mut self.record.queued } else { &mut self.record.unsent }.push(message.text);
+    pub(super) fn give_one_back(&mut self, letter: Letter, refusal: &Refusal, cx: &mut Context) {
+        cx.refuse(letter.caller(), refusal.clone());
+        self.unborn &= !letter.is_stored();
+        match (letter.is_stored(), cx.quitting) {
+            (false, _) => {}
+            (true, true) => self.record.queued.push(letter.message),
+            (true, false) => self.record.unsent.push(letter.message.in_words()),
         }
     }
 
@@ -146,7 +152,7 @@ impl Session {
     }
 }
 
-impl Message {
+impl Letter {
     pub(super) fn is_stored(&self) -> bool {
         self.storage != Storage::None
     }

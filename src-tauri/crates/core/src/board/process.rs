@@ -3,10 +3,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::outbox::Message;
-use super::{Action, Caller, Generation};
+use super::outbox::Letter;
+use super::{Caller, Generation};
 use crate::Refusal;
-use crate::agent::{Answer, Prompt};
+use crate::agent::{Choice, Prompt};
+use crate::catalog::{Payer, UsageWindow};
 
 /// A session's process, from before its spawn until it is reaped. Its times are by the clock that is awake.
 #[derive(Debug)]
@@ -18,6 +19,9 @@ pub(super) struct Process {
     /// Why it is being stopped, if it is.
     pub ending: Option<Ending>,
     pub memory: Option<u64>,
+    pub former_payer: Option<Payer>,
+    pub usage_windows: Vec<UsageWindow>,
+    pub context_size: Option<u64>,
 
     pub busy: bool,
     pub background: u32,
@@ -27,7 +31,7 @@ pub(super) struct Process {
     pub saved: Vec<String>,
 
     /// Messages written to it that it has not accepted yet, oldest first.
-    pub unaccepted: VecDeque<Message>,
+    pub unaccepted: VecDeque<Letter>,
     /// Messages that it has accepted, and not begun on.
     pub held: Vec<String>,
     /// Callers who wait for the turn to end or to need the user.
@@ -64,6 +68,7 @@ pub(super) struct Ask {
 pub(super) enum Asked {
     Interrupt,
     StopTask(String),
+    Choice(Choice),
     Probe,
 }
 
@@ -75,6 +80,9 @@ impl Process {
             hosting: false,
             ending: None,
             memory: None,
+            former_payer: None,
+            usage_windows: Vec::new(),
+            context_size: None,
             busy: false,
             background: 0,
             prompts: Vec::new(),
@@ -100,22 +108,6 @@ impl Process {
 
     pub(super) fn is_live(&self) -> bool {
         self.in_turn() || !self.prompts.is_empty() || self.background > 0
-    }
-
-    /// Replies to a prompt that takes a message become one, and any other message answers all such prompts.
-    pub(super) fn answering_by_message(&mut self, action: Action) -> Action {
-        match &action {
-            Action::Send { .. } => self.prompts.retain(|prompt| !prompt.by_message),
-            Action::Answer { prompt, answer: answer @ Answer::Replies(replies), wait } => {
-                let takes_it =
-                    |&index: &usize| self.prompts[index].by_message && self.prompts[index].accepts(answer).is_ok();
-                if let Some(index) = self.find_prompt(prompt.as_deref()).ok().filter(takes_it) {
-                    return Action::Send { text: self.prompts.remove(index).message(replies), wait: *wait };
-                }
-            }
-            _ => {}
-        }
-        action
     }
 
     /// The index of the prompt that an answer is for. It is never a guess among several.

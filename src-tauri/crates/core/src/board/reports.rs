@@ -6,7 +6,7 @@ use super::process::Asked;
 use super::session::News;
 use super::{Context, Effect, Session};
 use crate::Refusal;
-use crate::agent::{AgentCommand, AgentEvent};
+use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
 use crate::session::Attention;
 
@@ -35,9 +35,32 @@ impl Session {
             AgentEvent::Busy => (process.busy, self.verdict) = (true, None),
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
-            // An agent does not restore these on a resume.
-            AgentEvent::PermissionMode(mode) => self.record.permission_mode = Some(mode),
-            AgentEvent::ModelChosen(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
+            AgentEvent::Chosen(choice) => {
+                let asked = Asked::Choice(choice.clone());
+                process
+                    .asks
+                    .extract_if(.., |ask| ask.what == asked)
+                    .for_each(|ask| cx.done(ask.caller, &self.record.id));
+                self.choose(choice);
+            }
+            AgentEvent::NotChosen(choice, cause) => {
+                let (asked, refusal) =
+                    (Asked::Choice(choice), Refusal::Unsupported(format!("The agent refused that: {cause}")));
+                process
+                    .asks
+                    .extract_if(.., |ask| ask.what == asked)
+                    .for_each(|ask| cx.refuse(ask.caller, refusal.clone()));
+            }
+            AgentEvent::Pays(payer) => {
+                process.former_payer = self.record.payer.replace(payer).filter(|&former| former != payer);
+            }
+            AgentEvent::UsageWindow(window) => {
+                match process.usage_windows.iter_mut().find(|known| known.label == window.label) {
+                    Some(known) => *known = window,
+                    None => process.usage_windows.push(window),
+                }
+            }
+            AgentEvent::ContextSize(tokens) => process.context_size = Some(tokens),
             AgentEvent::Said(entry) if entry.role == Role::Assistant => {
                 self.last_reply = Some(headline(&entry.text));
                 self.record.has_used_model = self.record.model.is_some();
@@ -76,7 +99,16 @@ impl Session {
             }
             AgentEvent::Memory(bytes) => process.memory = Some(bytes),
             AgentEvent::Said(_) | AgentEvent::Elided | AgentEvent::Streamed(_) | AgentEvent::Progress => {}
-            AgentEvent::Named(_) | AgentEvent::Cleared(_) => {}
+            AgentEvent::Named(_) | AgentEvent::Cleared(_) | AgentEvent::BrokenOff | AgentEvent::Offers(_) => {}
+        }
+    }
+
+    /// An agent does not restore these on a resume.
+    pub(super) fn choose(&mut self, choice: Choice) {
+        match choice {
+            Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
+            Choice::Effort(effort) => self.record.effort = Some(effort),
+            Choice::Mode(mode) => self.record.permission_mode = Some(mode),
         }
     }
 

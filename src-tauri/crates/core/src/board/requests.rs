@@ -6,15 +6,12 @@ use super::process::{Ask, Asked};
 use super::time::ANSWER_WITHIN;
 use super::{Action, Caller, Context, Purpose, Restore, Session, Subject};
 use crate::Refusal;
-use crate::agent::{AgentCommand, Answer};
+use crate::agent::AgentCommand;
 use crate::session::{CloseCause, ParkCause, State};
 
 impl Session {
     pub(super) fn request(&mut self, caller: Caller, action: Action, cx: &mut Context) {
-        let action = match &mut self.process {
-            Some(process) => process.answering_by_message(action),
-            None => action,
-        };
+        let action = self.answering_by_message(action, cx);
         match action {
             Action::Interrupt if !self.outbox.is_empty() => {
                 self.give_back(&Refusal::CalledOff, cx);
@@ -54,7 +51,14 @@ impl Session {
         }
         match (action, self.state()) {
             (Action::Send { .. } | Action::Confirm | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
-            (Action::Send { text, wait }, _) => self.post(caller, text, wait, cx),
+            (Action::Send { message, wait }, _) => self.post(caller, message, wait, cx),
+            (Action::Choose(choice), State::Live | State::Idle) => {
+                self.ask(caller, Asked::Choice(choice.clone()), AgentCommand::Choose(choice), cx);
+            }
+            (Action::Choose(choice), State::Parked | State::Closed) => {
+                self.choose(choice);
+                self.write_for(caller, cx);
+            }
             (Action::Confirm, _) => self.confirm(caller, cx),
             (Action::Withdraw, _) => self.withdraw(caller, cx),
 
@@ -149,18 +153,6 @@ impl Session {
         };
         process.asks.push(Ask { caller, what, due: cx.now.awake + ANSWER_WITHIN });
         self.tell(command, cx);
-    }
-
-    fn answer(&mut self, sender: Sender, named: Option<&str>, answer: Answer, cx: &mut Context) -> Result<(), Refusal> {
-        let process = self.process.as_mut().filter(|process| process.hosting).ok_or(Refusal::NoPrompt)?;
-        let index = process.find_prompt(named)?;
-        process.prompts[index].accepts(&answer)?;
-        let prompt = process.prompts.remove(index);
-        if !prompt.by_message {
-            self.tell(AgentCommand::Answer { prompt: prompt.id, answer }, cx);
-        }
-        self.reply_or_wait(sender, cx);
-        Ok(())
     }
 
     pub(super) fn reply_or_wait(&mut self, Sender { caller, wait }: Sender, cx: &mut Context) {

@@ -1,7 +1,5 @@
 //! Parking, closing and forgetting.
 
-use std::mem;
-
 use super::change::{Awaiting, Change, Goal};
 use super::time::ANSWER_WITHIN;
 use super::{Caller, Context, Effect, Purpose, Session, Subject, Ticket};
@@ -66,7 +64,7 @@ impl Session {
         self.news.take_if(|_| is_deliberate);
         self.refusal = None;
         if matches!(goal, Goal::Close { .. }) {
-            self.record.unsent.extend(mem::take(&mut self.record.queued));
+            self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
         }
         self.stop(cx);
         self.change = Some(Change { caller, goal, awaiting: Awaiting::Exit });

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 
 use super::change::Change;
 use super::external::External;
-use super::outbox::Message;
+use super::outbox::Letter;
 use super::process::Process;
 use super::{Action, Caller, Context, NewSession, Purpose, Subject, Ticket};
 use crate::agent::{Prompt, PromptKind};
+use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
 use crate::session::{
     Activity, Attention, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED,
@@ -40,7 +41,7 @@ pub struct Session {
     /// Requests that wait for `change` to finish, or for the process to stop.
     pub(super) backlog: VecDeque<(Caller, Action)>,
     /// Messages that wait for a process.
-    pub(super) outbox: VecDeque<Message>,
+    pub(super) outbox: VecDeque<Letter>,
     /// The visible windows that show it.
     pub(super) viewers: u32,
     /// These three are by the clock that is awake.
@@ -90,6 +91,32 @@ impl Session {
     pub fn model(&self) -> Option<&str> {
         let (chosen, used) = (self.record.model.as_deref(), self.facts.model.as_deref());
         if self.record.has_used_model { used.or(chosen) } else { chosen.or(used) }
+    }
+
+    pub fn effort(&self) -> Option<&str> {
+        self.record.effort.as_deref()
+    }
+
+    pub fn payer(&self) -> Option<Payer> {
+        self.record.payer.filter(|_| !self.is_external())
+    }
+
+    /// Who paid before this process, if that was another.
+    pub fn former_payer(&self) -> Option<Payer> {
+        self.process.as_ref()?.former_payer
+    }
+
+    pub fn usage_windows(&self) -> &[UsageWindow] {
+        self.process.as_ref().map_or(&[], |process| &process.usage_windows)
+    }
+
+    pub fn context_size(&self) -> Option<u64> {
+        self.process.as_ref()?.context_size
+    }
+
+    /// The messages that the agent has taken in mid-turn, and not read yet.
+    pub fn held(&self) -> &[String] {
+        self.process.as_ref().map_or(&[], |process| &process.held)
     }
 
     /// What the user wrote that never reached the model, until it is sent again or withdrawn.
@@ -246,13 +273,15 @@ impl Session {
         Self { written: Some(record.clone()), ..Self::new(record) }
     }
 
-    pub(super) fn unborn(new: &NewSession, now: Timestamp) -> Self {
+    pub(super) fn unborn(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
         let record = Record {
-            title: Some(headline(&new.text)),
+            title: Some(headline(&new.message.in_words())),
             is_new: true,
             folder: Some(new.folder.clone()),
             permission_mode: new.permission_mode.clone(),
             model: new.model.clone(),
+            effort: new.effort.clone(),
+            payer,
             ..Record::new(new.id.clone(), new.agent.clone(), Rest::parked(now, ParkCause::Interrupted))
         };
         Self { unborn: true, ..Self::new(record) }

@@ -40,12 +40,12 @@ impl Session {
             (_, Some(external)) => self.fail(caller, &goal, Refusal::AlreadyOpen { pid: external.pid }, cx),
             (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
             (Some(folder), None) => {
-                let Record { id, agent, model, permission_mode, .. } = self.record.clone();
+                let Record { id, agent, model, effort, permission_mode, .. } = self.record.clone();
                 let generation = cx.pool.take(&id);
                 cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
                 cx.emit(Effect::Launch {
                     generation,
-                    launch: Launch { id, agent, folder, model, permission_mode, opening },
+                    launch: Launch { id, agent, folder, model, effort, permission_mode, opening },
                 });
                 self.process = Some(Process::new(generation, cx.now.awake));
                 self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });

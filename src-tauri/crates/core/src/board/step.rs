@@ -99,8 +99,11 @@ impl Step<'_> {
         if self.board.quitting {
             return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::Quitting) });
         }
-        self.board.sessions.insert(new.id.clone(), Session::unborn(&new, self.now.wall));
-        self.apply(&new.id, |session, cx| session.post(caller, new.text, new.wait, cx));
+        // So that a change of who pays shows on a new session too.
+        let paid = self.board.sessions().filter(|it| *it.agent() == new.agent && it.record.payer.is_some());
+        let payer = paid.max_by_key(|it| it.last_activity()).and_then(|it| it.record.payer);
+        self.board.sessions.insert(new.id.clone(), Session::unborn(&new, payer, self.now.wall));
+        self.apply(&new.id, |session, cx| session.post(caller, new.message, new.wait, cx));
     }
 
     fn act(&mut self, caller: Caller, id: &SessionId, action: Action) {

@@ -201,7 +201,7 @@ fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() 
 #[test]
 fn whoever_waits_for_a_turn_hears_that_it_was_cut_short() {
     let mut world = World::with(State::Idle);
-    let caller = world.ask("s", Action::Send { text: "more".into(), wait: true });
+    let caller = world.ask("s", Action::Send { message: "more".into(), wait: true });
     world.settle();
     world.end(world.generation("s"), ExitStatus::Signal(9));
     assert_eq!(world.reply(caller), Some(Err(Refusal::TurnCutShort)));

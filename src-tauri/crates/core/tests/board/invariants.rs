@@ -34,7 +34,7 @@ enum Happening {
 fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
     let actions = vec![
         send("text"),
-        Action::Send { text: "text".into(), wait: true },
+        Action::Send { message: "text".into(), wait: true },
         Action::Answer { prompt: None, answer: Answer::Allow, wait: true },
         Action::Interrupt,
         Action::Confirm,
@@ -87,7 +87,7 @@ impl World {
                 let ids: Vec<String> = self.board.sessions().map(|session| session.id().to_string()).collect();
                 match (which.get::<String>(&ids), action) {
                     (id, Action::Send { wait, .. }) => {
-                        writers.insert(fresh_id.clone(), self.ask(id, Action::Send { text: fresh_id, wait }));
+                        writers.insert(fresh_id.clone(), self.ask(id, Action::Send { message: fresh_id.into(), wait }));
                     }
                     (id, action) => {
                         // The user has seen these texts, and drops them.
@@ -162,7 +162,7 @@ proptest! {
         world.settle();
         for (text, caller) in writers {
             let sent = world.sent.iter().filter(|sent| **sent == text).count();
-            let is_stored = world.store.values().any(|record| record.queued.contains(&text)) || world.ever_unsent.contains(&text);
+            let is_stored = world.store.values().any(|record| record.queued.iter().any(|it| it.text == *&text)) || world.ever_unsent.contains(&text);
             let is_given_back = world.replies[&caller].as_ref().map_or(true, |id| is_stored || world.dropping.contains(id));
             prop_assert!(sent == 1 || (sent == 0 && is_given_back), "{text} was sent {sent} times");
         }

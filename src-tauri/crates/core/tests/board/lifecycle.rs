@@ -1,7 +1,7 @@
 //! Starting, parking, waking, closing and restoring, and the pool that they share.
 
 use pretty_assertions::assert_eq;
-use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus, Opening};
+use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus, Opening};
 use smoor_core::board::{Action, Restore};
 use smoor_core::session::{Phase, State};
 use smoor_core::{Refusal, Whole};
@@ -45,7 +45,7 @@ fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
 #[test]
 fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
     let mut world = World::with(State::Idle);
-    world.hear("s", AgentEvent::PermissionMode("plan".into()));
+    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
     world.perform("s", Action::Park).unwrap();
     world.ask("s", send("again"));
     assert_eq!((world.proofs.len(), world.processes.len()), (1, 0));

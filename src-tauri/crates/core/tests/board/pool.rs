@@ -142,7 +142,7 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
     world.prove(Ok(Whole::default()));
     assert_eq!(world.reply(first), None);
     world.settle();
-    assert_eq!((world.reply(first), &world.store[&"parked".into()].queued), (Some(Ok(())), &vec!["one".to_owned()]));
+    assert_eq!((world.reply(first), &world.store[&"parked".into()].queued), (Some(Ok(())), &vec!["one".into()]));
     world.start_saying("new", "three");
     world.perform("parked", send("two")).unwrap();
     assert_eq!((world.board.pool().waiting, world.state("new"), world.sent.len()), (3, State::Parked, 0));
@@ -159,7 +159,7 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
 #[test]
 fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_fails() {
     let mut world = full();
-    let waiting = world.ask("parked", Action::Send { text: "one".into(), wait: true });
+    let waiting = world.ask("parked", Action::Send { message: "one".into(), wait: true });
     world.settle();
     world.ask("s", Action::Close);
     world.write(Ok(()));

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt, Question};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Prompt, Question};
 use smoor_core::board::Action;
 use smoor_core::session::{Attention, State};
 
@@ -20,7 +20,7 @@ fn attention(world: &World) -> Option<Attention> {
 fn a_waiting_sender_hears_back_when_the_turn_ends_or_needs_the_user() {
     for event in [QUIET, asked("p")] {
         let mut world = World::with(State::Idle);
-        let caller = world.ask("s", Action::Send { text: "more".into(), wait: true });
+        let caller = world.ask("s", Action::Send { message: "more".into(), wait: true });
         world.settle();
         assert_eq!(world.reply(caller), None);
         world.hear("s", event);
@@ -76,13 +76,28 @@ fn an_answer_is_never_a_guess() {
 fn a_question_that_the_agent_does_not_wait_on_is_answered_by_a_message() {
     let mut world = World::with(State::Idle);
     for id in ["a", "b", "c"] {
-        let question = Question { text: format!("{id}?"), options: Vec::new() };
+        let question = Question { text: format!("{id}?"), ..Question::default() };
         world.hear("s", AgentEvent::Asked(Prompt { by_message: true, ..Prompt::asking(id.into(), vec![question]) }));
     }
     world.perform("s", answer(Some("a"), Answer::Deny)).unwrap();
     world.perform("s", answer(Some("b"), Answer::Replies(vec!["yes".into()]))).unwrap();
-    assert_eq!(world.process("s").told[1..], [AgentCommand::Send("> b?\nyes".into())]);
+    assert_eq!(world.sent[1..], ["> b?\nyes"]);
     assert_eq!(attention(&world), Some(Attention::Question));
     world.perform("s", send("never mind")).unwrap();
     assert_eq!(attention(&world), None);
+}
+
+#[test]
+fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
+    let (mut world, effort) = (World::with(State::Idle), |level: &str| Choice::Effort(level.into()));
+    let (taken, refused) =
+        (world.ask("s", Action::Choose(effort("high"))), world.ask("s", Action::Choose(effort("max"))));
+    assert_eq!((world.reply(taken), world.session("s").effort()), (None, None));
+    world.hear("s", AgentEvent::NotChosen(effort("max"), "no".into()));
+    world.hear("s", AgentEvent::Chosen(effort("high")));
+    assert_eq!([taken, refused].map(|caller| world.reply(caller).unwrap().is_ok()), [true, false]);
+
+    world.perform("s", Action::Park).unwrap();
+    world.perform("s", send("two")).unwrap();
+    assert_eq!(world.process("s").launch.effort.as_deref(), Some("high"));
 }

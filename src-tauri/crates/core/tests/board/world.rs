@@ -101,8 +101,8 @@ impl World {
                     process.unaccepted += usize::from(matches!(command, AgentCommand::Send(_)));
                     match command {
                         AgentCommand::Probe => process.probes += 1,
-                        AgentCommand::Send(ref text) => {
-                            self.sent.push(text.clone());
+                        AgentCommand::Send(ref message) => {
+                            self.sent.push(message.text.clone());
                             process.told.push(command);
                         }
                         command => process.told.push(command),
@@ -176,7 +176,8 @@ impl World {
             folder: "/shop".into(),
             model: None,
             permission_mode: None,
-            text: text.into(),
+            effort: None,
+            message: text.into(),
             wait: false,
         };
         let caller = self.caller();
@@ -308,7 +309,7 @@ pub(crate) fn disk_full() -> Refusal {
 }
 
 pub(crate) fn send(text: &str) -> Action {
-    Action::Send { text: text.into(), wait: false }
+    Action::Send { message: text.into(), wait: false }
 }
 
 pub(crate) fn restore() -> Action {

@@ -12,6 +12,7 @@ use smoor_agents::{Codec, Translation};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
 use smoor_core::board::{Generation, Input, Purpose, Subject};
+use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_history::{History, unless_it_panics};
 use smoor_store::Store;
@@ -197,6 +198,7 @@ impl Task {
                     Err(refusal) => event = AgentEvent::Unusable(refusal),
                 },
                 AgentEvent::Busy => self.measured_at = None,
+                AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
                 AgentEvent::Quiet { .. } | AgentEvent::Probed { .. } => self.measure(),
                 AgentEvent::Named(id) => self.launch.id = id.clone(),
                 AgentEvent::Cleared(id) => {
@@ -207,6 +209,16 @@ impl Task {
             }
             self.report(event);
         }
+    }
+
+    /// Beside the process's work, which does not depend on it.
+    fn remember_catalog(&self, catalog: Catalog) {
+        let (store, Launch { agent, folder, .. }) = (self.store.clone(), self.launch.clone());
+        tokio::spawn(async move {
+            if let Err(error) = store.save_catalog(&agent, &folder, &catalog).await {
+                tracing::warn!(%error, "an agent's models and commands could not be stored");
+            }
+        });
     }
 
     /// Takes the fingerprint of what the process left, so that a later cut shows, and brings the vault

@@ -102,6 +102,9 @@ async fn converse(
             Ok(Request::Follow { id }) => {
                 return until(requests.hung_up(), streams::follow(&service, &id, &mut replies)).await;
             }
+            Ok(Request::Read { id }) => {
+                return until(requests.hung_up(), streams::read(&service, &id, &mut replies)).await;
+            }
             Ok(Request::View { id }) => {
                 return until(requests.hung_up(), streams::view(&service, &id, &mut replies)).await;
             }

@@ -2,14 +2,16 @@
 
 use std::io;
 
+use smoor_api::{ConversationUpdate, ReadingUpdate, Which};
 use smoor_core::SessionId;
 use smoor_core::board::Input;
 use smoor_core::tasks::Task;
+use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
 use super::connection::Replies;
 use crate::actor::Inbox;
-use crate::conversations::{self, Signal};
+use crate::conversations::{self, Signal, Tail, is_shown_as_said};
 use crate::service::Service;
 
 const LATEST_ENTRIES: usize = 500;
@@ -29,28 +31,80 @@ pub(super) async fn watch(service: &Service, replies: &mut Replies) -> io::Resul
 }
 
 pub(super) async fn follow(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
-    let subject = async { service.look(service.resolve(id).await?, |session| session.subject(None)).await };
-    let subject = match subject.await {
-        Ok(subject) => subject,
+    let (agent, id) = match service.identify(id).await {
+        Ok(identity) => identity,
         Err(error) => return replies.fail(error).await,
     };
-    loop {
-        // Subscribing comes before the read, so that nothing falls between the two.
-        let id = subject.id.clone();
-        let subscription = service.inbox.visit(move |actor| {
-            (actor.board.get(&id).is_some_and(|session| session.is_new()), actor.conversations.subscribe(&id))
-        });
-        let Ok((is_new, (tail, mut signals))) = subscription.await else { return Ok(()) };
-        let excerpt = service.history.excerpt(&subject.agent, &subject.id, LATEST_ENTRIES).await;
-        replies.send(Ok(conversations::snapshot(excerpt, tail.or(is_new.then(Default::default))))).await?;
+    while let Some((tail, mut signals)) = listen(service, &id).await {
+        let excerpt = service.history.excerpt(&agent, &id, LATEST_ENTRIES).await;
+        replies.send(Ok(conversations::snapshot(excerpt, tail))).await?;
         loop {
             match signals.recv().await {
                 Ok(Signal::Update(update)) => replies.send(Ok(update)).await?,
-                Ok(Signal::Reread) | Err(RecvError::Lagged(_)) => break,
+                Ok(Signal::Written) => {}
+                Ok(Signal::Reread | Signal::BrokenOff | Signal::Ended) | Err(RecvError::Lagged(_)) => break,
                 Err(RecvError::Closed) => return Ok(()),
             }
         }
     }
+    Ok(())
+}
+
+pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
+    let (agent, id) = match service.identify(id).await {
+        Ok(identity) => identity,
+        Err(error) => return replies.fail(error).await,
+    };
+    let page = async |which| service.history.page(agent.clone(), id.clone(), None, which).await;
+    let extent = async || service.history.extent(agent.clone(), id.clone()).await;
+    'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
+        let (file, last) = (extent().await.map(|(file, _)| file), page(Which::Last).await);
+        let mut end = last.as_ref().map_or(0, |page| page.end);
+        replies.send(Ok(conversations::opened(last, tail))).await?;
+        loop {
+            let update = match signals.recv().await {
+                Ok(Signal::Update(ConversationUpdate::Text { text })) => ReadingUpdate::Text { text },
+                Ok(Signal::Update(ConversationUpdate::Moved { id })) => ReadingUpdate::Moved { id },
+                Ok(Signal::Update(ConversationUpdate::Entry { entry, ends_draft })) if is_shown_as_said(&entry) => {
+                    ReadingUpdate::Said { entry: entry.cut(), ends_draft }
+                }
+                Ok(Signal::Update(_)) => continue,
+                Ok(Signal::BrokenOff | Signal::Ended) => ReadingUpdate::BrokenOff,
+                Ok(Signal::Reread | Signal::Written) => {
+                    let now = extent().await;
+                    let Some((_, length)) = now.filter(|(now, length)| Some(now) == file.as_ref() && *length >= end)
+                    else {
+                        continue 'afresh;
+                    };
+                    while end < length {
+                        let Ok(page) = page(Which::From(end)).await else { continue 'afresh };
+                        end = page.end;
+                        let is_last = page.is_last;
+                        replies.send(Ok(ReadingUpdate::Written { page })).await?;
+                        if is_last {
+                            break;
+                        }
+                    }
+                    continue;
+                }
+                Err(RecvError::Lagged(_)) => continue 'afresh,
+                Err(RecvError::Closed) => return Ok(()),
+            };
+            replies.send(Ok(update)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// It comes before the read, so that nothing falls between the two.
+async fn listen(service: &Service, id: &SessionId) -> Option<(Option<Tail>, Receiver<Signal>)> {
+    let id = id.clone();
+    let listening = service.inbox.visit(move |actor| {
+        let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
+        let (tail, signals) = actor.conversations.subscribe(&id);
+        (tail.or(is_new.then(Tail::default)), signals)
+    });
+    listening.await.ok()
 }
 
 pub(super) async fn view(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {

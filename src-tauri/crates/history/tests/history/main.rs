@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod disk;
 mod files;
+mod pages;
 mod prices;
 mod reading;
 mod search;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
 use fantoccini::elements::Element;
+use fantoccini::wd::TimeoutConfiguration;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
@@ -23,7 +24,7 @@ const DRIVER_PORT: u16 = 4444;
 pub struct Window {
     client: Client,
     display: String,
-    _driver: Running,
+    driver: Running,
 }
 
 impl Window {
@@ -41,7 +42,7 @@ impl Window {
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
         let client = builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap();
-        Self { client, display: home.variable("DISPLAY").to_owned(), _driver: driver }
+        Self { client, display: home.variable("DISPLAY").to_owned(), driver }
     }
 
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
@@ -85,6 +86,17 @@ impl Window {
     /// Runs a script in the page.
     pub async fn run<const N: usize>(&self, script: &str, arguments: [&str; N]) -> Value {
         self.client.execute(script, arguments.map(Value::from).into()).await.unwrap()
+    }
+
+    /// For a script that calls its last argument with its result.
+    pub async fn run_async(&self, script: &str, arguments: Vec<Value>) -> Value {
+        self.client.update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None)).await.unwrap();
+        self.client.execute_async(script, arguments).await.unwrap()
+    }
+
+    /// Of the app and of the web view.
+    pub fn processes(&self) -> Vec<u32> {
+        self.driver.descendants()
     }
 
     /// Asks the window to close, as a window manager does for its close button.

@@ -1,4 +1,6 @@
 use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -17,6 +19,11 @@ pub enum Reply {
         beginning: String,
         gate: Gate,
         end: String,
+    },
+    /// The same text again and again, a piece at each tick, for as long as the agent listens.
+    Endless {
+        piece: String,
+        every: Duration,
     },
     Call {
         tool: String,
@@ -62,6 +69,38 @@ impl Reply {
         match agent {
             "claude" => Self::call("Bash", json!({"command": command, "run_in_background": true})),
             _ => Self::unsandboxed(command, 250),
+        }
+    }
+
+    /// It makes a file, for which this agent asks permission.
+    pub fn new_file(agent: &str, path: &Path, line: &str) -> Self {
+        match agent {
+            "claude" => Self::call("Write", json!({"file_path": path, "content": format!("{line}\n")})),
+            _ => Self::script(
+                "apply_patch",
+                json!(format!("*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n", path.display())),
+            ),
+        }
+    }
+
+    pub fn question(agent: &str, text: &str, options: [&str; 2]) -> Self {
+        let described = options.map(|label| json!({"label": label, "description": format!("Take {label}")}));
+        match agent {
+            "claude" => {
+                let question = json!({"question": text, "header": "Pick", "options": described, "multiSelect": false});
+                Self::call("AskUserQuestion", json!({"questions": [question]}))
+            }
+            _ => Self::call("request_user_input_async", json!({"questions": [{"title": text, "options": options}]})),
+        }
+    }
+
+    pub fn subagent(agent: &str, task: &str) -> Self {
+        match agent {
+            "claude" => Self::call(
+                "Agent",
+                json!({"description": "part", "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
+            ),
+            _ => Self::call("collaboration.spawn_agent", json!({"task_name": "part", "message": task})),
         }
     }
 
@@ -112,36 +151,52 @@ pub(super) fn rejection(message: &str) -> Response {
 }
 
 /// Server-sent events. Those after a gate wait for it.
-pub(super) struct Stream(Vec<(Option<Gate>, Value)>);
+pub(super) struct Stream(Vec<(Wait, Value)>);
+
+#[derive(Clone)]
+enum Wait {
+    No,
+    Gate(Gate),
+    /// Before each of its endless repeats.
+    Time(Duration),
+}
 
 impl Stream {
     pub(super) fn beginning(event: Value) -> Self {
-        Self(vec![(None, event)])
+        Self(vec![(Wait::No, event)])
     }
 
     pub(super) fn push(&mut self, event: Value) {
-        self.0.push((None, event));
+        self.0.push((Wait::No, event));
     }
 
     /// Returns all of the text.
     pub(super) fn push_text(&mut self, reply: Reply, event: impl Fn(&str) -> Value) -> String {
         let pieces = match reply {
-            Reply::Text(text) => vec![(None, text)],
-            Reply::Held { beginning, gate, end } => vec![(None, beginning), (Some(gate), end)],
+            Reply::Text(text) => vec![(Wait::No, text)],
+            Reply::Endless { piece, every } => vec![(Wait::Time(every), piece)],
+            Reply::Held { beginning, gate, end } => vec![(Wait::No, beginning), (Wait::Gate(gate), end)],
             other => panic!("{other:?} is no text"),
         };
-        self.0.extend(pieces.iter().map(|(gate, text)| (gate.clone(), event(text))));
+        self.0.extend(pieces.iter().map(|(wait, text)| (wait.clone(), event(text))));
         pieces.into_iter().map(|(_, text)| text).collect()
     }
 
     pub(super) fn into_response(self) -> Response {
-        let events = stream::iter(self.0).then(async |(gate, event)| {
-            if let Some(gate) = gate {
-                gate.0.cancelled().await;
+        let repeated = |step: (Wait, Value)| {
+            let count = if matches!(step.0, Wait::Time(_)) { usize::MAX } else { 1 };
+            std::iter::repeat_n(step, count)
+        };
+        let events = stream::iter(self.0.into_iter().flat_map(repeated)).then(async |(wait, event)| {
+            match wait {
+                Wait::No => {}
+                Wait::Gate(gate) => gate.0.cancelled().await,
+                Wait::Time(time) => tokio::time::sleep(time).await,
             }
             Ok::<_, Infallible>(Event::default().event(event["type"].as_str().unwrap()).data(event.to_string()))
         });
-        ([("request-id", new_id("req"))], Sse::new(events)).into_response()
+        let limit = [("x-codex-primary-used-percent", "13"), ("x-codex-primary-window-minutes", "300")];
+        ([("request-id", new_id("req"))], limit, Sse::new(events)).into_response()
     }
 }
 

@@ -24,7 +24,7 @@ impl ModelRequest {
             kind if kind.ends_with("call") || kind == "agent_message" => {
                 json!({"role": "assistant", "content": [item]})
             }
-            _ => json!({"role": "developer", "content": []}),
+            _ => json!({"role": "developer", "content": [], "effort": item["reasoning"]["effort"]}),
         };
         body["messages"] = body["input"].take().as_array().unwrap().iter().map(message).collect();
         Self::new(body)
@@ -32,6 +32,18 @@ impl ModelRequest {
 
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap()
+    }
+
+    /// Codex can also send a change of it as an item.
+    pub fn effort(&self) -> &str {
+        let changed = self.messages().iter().rev().find_map(|message| message["effort"].as_str());
+        changed.or(self.body["output_config"]["effort"].as_str()).or(self.body["reasoning"]["effort"].as_str()).unwrap()
+    }
+
+    pub fn images(&self) -> usize {
+        blocks(self.messages(), "user")
+            .filter(|block| block["type"] == "image" || block["type"] == "input_image")
+            .count()
     }
 
     /// All that the user typed, oldest first, without the context that the agent adds.

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::SessionId;
+use smoor_core::catalog::Payer;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -28,6 +29,9 @@ pub(super) enum Frame {
         parent_tool_use_id: Option<String>,
     },
     Result(TurnResult),
+    RateLimitEvent {
+        rate_limit_info: Value,
+    },
     ConversationReset,
     ControlRequest {
         request_id: String,
@@ -107,6 +111,8 @@ pub(super) struct TurnResult {
     pub api_error_status: Option<u16>,
     #[serde(default)]
     pub errors: Vec<String>,
+    #[serde(default, rename = "modelUsage")]
+    pub by_model: Value,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +127,7 @@ pub(super) enum Request {
 pub(super) struct ToolRequest {
     pub tool_name: String,
     pub input: Value,
+    pub agent_id: Option<String>,
     pub permission_suggestions: Option<Vec<Value>>,
 }
 
@@ -168,6 +175,17 @@ pub(super) struct Cron {
 }
 
 impl Account {
+    /// A key goes before a login.
+    pub(super) fn payer(&self) -> Payer {
+        let has_key = self.api_key_source.as_deref().is_some_and(|source| source != "none");
+        match (self.api_provider.as_deref(), self.token_source.as_deref()) {
+            (Some(provider), _) if provider != "firstParty" => Payer::Provider,
+            (_, Some("ANTHROPIC_AUTH_TOKEN" | "apiKeyHelper")) => Payer::ApiKey,
+            _ if has_key => Payer::ApiKey,
+            _ => Payer::Subscription,
+        }
+    }
+
     /// Cloud providers have credentials of their own, of which Claude Code says nothing.
     pub(super) fn is_signed_out(&self) -> bool {
         self.api_provider.as_deref() == Some("firstParty")

@@ -1,6 +1,7 @@
 //! The `stream-json` protocol of a hosted Claude Code.
 
 mod frames;
+mod offers;
 mod prompts;
 mod tasks;
 
@@ -8,10 +9,10 @@ use std::collections::HashMap;
 use std::mem;
 
 use serde_json::{Value, json};
-use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent, Opening};
+use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Opening};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::tasks::TaskNews;
+use smoor_core::{Message, Refusal};
 use uuid::Uuid;
 
 use self::frames::{Frame, Request, Response, Status, System, ToolRequest, TurnResult};
@@ -28,27 +29,31 @@ pub(super) struct Protocol {
     /// The user has not agreed to any timers that come back with the conversation.
     refuses_timers: bool,
     /// Those that it has not finished with, oldest first.
-    messages: Vec<Message>,
+    messages: Vec<Sent>,
     /// Smoor's own, by their ids.
     requests: HashMap<String, Purpose>,
     tasks: Tasks,
     prompts: HashMap<String, ToolRequest>,
     /// After a `/clear`, the new conversation's id comes with the next `init`.
     cleared: bool,
+    /// Of the running turn.
+    model: String,
 }
 
 #[derive(PartialEq)]
 enum Purpose {
     Status,
     Probe,
-    /// The outcome of a `/model`.
+    Choose(Choice),
+    /// The outcome of a `/model`, and of an `/effort`.
     Model,
+    Effort,
     Output(String),
     Interrupt,
     StopTask(String),
 }
 
-struct Message {
+struct Sent {
     uuid: String,
     text: String,
     /// As Claude Code last reported it.
@@ -62,12 +67,13 @@ impl Codec for Protocol {
 
     fn encode(&mut self, command: AgentCommand, out: &mut Translation) {
         match command {
-            AgentCommand::Send(text) => {
+            AgentCommand::Send(message) => {
                 let uuid = Uuid::new_v4().to_string();
-                let message = json!({"role": "user", "content": text});
+                let (text, message) = (message.in_words(), json!({"role": "user", "content": content(&message)}));
                 write(json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}), out);
-                self.messages.push(Message { uuid, text, state: None });
+                self.messages.push(Sent { uuid, text, state: None });
             }
+            AgentCommand::Choose(choice) => self.ask(Purpose::Choose(choice), out),
             AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
             AgentCommand::StopTask(task) => self.ask(Purpose::StopTask(task), out),
             AgentCommand::Probe => {
@@ -108,6 +114,9 @@ impl Codec for Protocol {
             }
             Frame::User { parent_tool_use_id: None } => say(&line, out),
             Frame::Result(result) => self.turn_ended(result, out),
+            Frame::RateLimitEvent { rate_limit_info } => {
+                out.events.extend(offers::usage_window(&rate_limit_info).map(AgentEvent::UsageWindow));
+            }
             Frame::ConversationReset => self.cleared = true,
             Frame::ControlRequest { request_id, request: Request::CanUseTool(request) } => {
                 out.events.push(AgentEvent::Asked(request.prompt(request_id.clone())));
@@ -138,9 +147,12 @@ impl Protocol {
                 if mem::take(&mut self.cleared) {
                     out.events.push(AgentEvent::Cleared(session_id.clone()));
                 }
+                self.model.clone_from(&model);
                 out.events.push(AgentEvent::Speaking { id: session_id, model });
             }
-            System::Status { permission_mode } => out.events.extend(permission_mode.map(AgentEvent::PermissionMode)),
+            System::Status { permission_mode } => {
+                out.events.extend(permission_mode.map(Choice::Mode).map(AgentEvent::Chosen))
+            }
             // "Idle" says nothing of background commands and timers, but the status does.
             System::SessionStateChanged { state } if state == "idle" => self.ask(Purpose::Status, out),
             System::SessionStateChanged { .. } => out.events.push(AgentEvent::Busy),
@@ -158,7 +170,7 @@ impl Protocol {
             System::CompactBoundary => say(line, out),
             System::ApiRetry { uuid, attempt, max_retries, error } => {
                 let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
-                out.events.push(AgentEvent::Said(Entry { id: entry_id(&uuid, 0), role: Role::Notice, text, at: None }));
+                out.events.push(AgentEvent::Said(Entry::new(entry_id(&uuid, 0), Role::Notice, text)));
             }
             System::Other => {}
         }
@@ -168,16 +180,18 @@ impl Protocol {
         let Some(index) = self.messages.iter().position(|message| message.uuid == uuid) else { return };
         let message = &mut self.messages[index];
         let before = message.state.replace(state.to_owned());
-        if before.is_none() {
-            let entry = Entry { id: entry_id(uuid, 0), role: Role::User, text: message.text.clone(), at: None };
-            out.events.extend([AgentEvent::Accepted, AgentEvent::Said(entry)]);
+        out.events.extend(before.is_none().then_some(AgentEvent::Accepted));
+        if before.as_deref() != Some("started") && !matches!(state, "queued" | "cancelled") {
+            out.events.push(AgentEvent::Said(Entry::new(entry_id(uuid, 0), Role::User, message.text.clone())));
         }
         if !matches!(state, "queued" | "started") {
-            let Message { text, .. } = self.messages.remove(index);
+            let Sent { text, .. } = self.messages.remove(index);
             if state == "cancelled" && before.as_deref() != Some("started") {
                 out.events.push(AgentEvent::GivenBack(text));
             } else if text.trim_start().starts_with("/model") {
                 self.ask(Purpose::Model, out);
+            } else if text.trim_start().starts_with("/effort") {
+                self.ask(Purpose::Effort, out);
             }
             self.ask(Purpose::Status, out);
         }
@@ -186,6 +200,7 @@ impl Protocol {
     }
 
     fn turn_ended(&self, turn: TurnResult, out: &mut Translation) {
+        out.events.extend(turn.by_model[&self.model]["contextWindow"].as_u64().map(AgentEvent::ContextSize));
         let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
         // A failed start writes a result too, but then the process exits and says why on stderr.
         if turn.is_error && self.ready && !was_interrupted {
@@ -199,16 +214,30 @@ impl Protocol {
     fn answered(&mut self, Response { request_id, response, error }: Response, out: &mut Translation) {
         let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
         match self.requests.remove(&request_id) {
-            Some(Purpose::Model) => {
-                out.events.extend(text("model").map(AgentEvent::ModelChosen));
+            Some(Purpose::Choose(choice)) => out.events.push(match error {
+                Some(cause) => AgentEvent::NotChosen(choice, cause),
+                None => AgentEvent::Chosen(choice),
+            }),
+            Some(purpose @ (Purpose::Model | Purpose::Effort)) => {
+                let effort = response.as_ref().and_then(|it| it["applied"]["effort"].as_str().map(str::to_owned));
+                let choice = if purpose == Purpose::Model {
+                    text("model").map(Choice::Model)
+                } else {
+                    effort.map(Choice::Effort)
+                };
+                out.events.extend(choice.map(AgentEvent::Chosen));
                 self.ask(Purpose::Status, out);
             }
             Some(Purpose::Output(id)) => {
                 out.events.extend(text("output").map(|output| AgentEvent::Task { id, news: TaskNews::Output(output) }));
             }
             Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
+                let catalog = response.as_ref().filter(|_| !self.ready).map(offers::catalog);
                 match response.map(serde_json::from_value::<Status>) {
-                    Some(Ok(status)) => out.events.extend(self.status(&status, purpose == Purpose::Probe)),
+                    Some(Ok(status)) => {
+                        out.events.extend(self.status(&status, purpose == Purpose::Probe));
+                        out.events.extend(catalog.map(AgentEvent::Offers));
+                    }
                     Some(Err(_)) | None => {
                         let cause =
                             error.unwrap_or_else(|| format!("this {NAME} is too old for Smoor (run `claude update`)"));
@@ -231,10 +260,10 @@ impl Protocol {
                 let work = vec!["a scheduled prompt".to_owned()];
                 return vec![AgentEvent::Unusable(Refusal::WouldStartWork { work })];
             }
-            events.push(AgentEvent::Ready { pid: status.pid });
+            events.extend([AgentEvent::Pays(status.account.payer()), AgentEvent::Ready { pid: status.pid }]);
         }
         events.extend(self.tasks.list_crons(&work.session_cron_list));
-        let awaits_model = self.requests.values().any(|purpose| *purpose == Purpose::Model);
+        let awaits_model = self.requests.values().any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
         let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
         let background = work.background_tasks.saturating_add(work.session_crons);
         events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
@@ -248,6 +277,12 @@ impl Protocol {
             Purpose::Status | Purpose::Probe => json!({"subtype": "initialize"}),
             // Nothing else names the model, and without this detail it would count tokens through the API.
             Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),
+            Purpose::Effort => json!({"subtype": "get_settings"}),
+            Purpose::Choose(Choice::Model(model)) => json!({"subtype": "set_model", "model": model}),
+            Purpose::Choose(Choice::Effort(effort)) => {
+                json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": effort}})
+            }
+            Purpose::Choose(Choice::Mode(mode)) => json!({"subtype": "set_permission_mode", "mode": mode}),
             Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
             Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),
             Purpose::StopTask(task) => json!({"subtype": "stop_task", "task_id": task}),
@@ -255,6 +290,20 @@ impl Protocol {
         let request_id = Uuid::new_v4().to_string();
         write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
         self.requests.insert(request_id, purpose);
+    }
+}
+
+/// The text comes first, so that its entry has the same id on the wire and on the disk.
+fn content(Message { text, images }: &Message) -> Value {
+    let image = |url: &str| {
+        let (media_type, data) = url.strip_prefix("data:")?.split_once(";base64,")?;
+        Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
+    };
+    let words = (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
+    if images.is_empty() {
+        json!(text)
+    } else {
+        words.into_iter().chain(images.iter().filter_map(|url| image(url))).collect()
     }
 }
 

@@ -12,28 +12,40 @@ struct Asked {
     question: String,
     #[serde(default)]
     options: Vec<Choice>,
+    #[serde(default, rename = "multiSelect")]
+    takes_several: bool,
 }
 
 #[derive(Deserialize)]
 struct Choice {
     label: String,
+    #[serde(default)]
+    description: String,
 }
 
 impl ToolRequest {
     pub(super) fn prompt(&self, id: String) -> Prompt {
         let questions = self.questions();
-        if questions.is_empty() {
-            let (title, text) = tools::request(&self.tool_name, &self.input);
-            return Prompt::permission(id, &title, text);
-        }
-        Prompt::asking(id, questions)
+        let prompt = if questions.is_empty() {
+            tools::request(id, &self.tool_name, &self.input)
+        } else {
+            Prompt::asking(id, questions)
+        };
+        Prompt { is_of_subagent: self.agent_id.is_some(), ..prompt }
     }
 
     pub(super) fn decision(mut self, answer: Answer) -> Value {
         match answer {
             Answer::Allow => json!({"behavior": "allow"}),
+            Answer::Always if self.tool_name == "ExitPlanMode" => {
+                let grant = json!({"type": "setMode", "mode": "acceptEdits", "destination": "session"});
+                json!({"behavior": "allow", "updatedPermissions": [grant]})
+            }
             Answer::Always => json!({"behavior": "allow", "updatedPermissions": self.session_grants()}),
             Answer::Deny => json!({"behavior": "deny", "message": "The user denied this."}),
+            Answer::DenyBecause(reason) => {
+                json!({"behavior": "deny", "message": format!("The user denied this: {reason}")})
+            }
             Answer::Replies(replies) => {
                 let questions = self.questions().into_iter().map(|question| question.text);
                 let answers: Map<_, _> = questions.zip(replies.into_iter().map(Value::from)).collect();
@@ -47,6 +59,8 @@ impl ToolRequest {
         let asked = Vec::<Asked>::deserialize(&self.input["questions"]).ok();
         let question = |asked: Asked| Question {
             text: asked.question,
+            takes_several: asked.takes_several,
+            descriptions: asked.options.iter().map(|choice| choice.description.clone()).collect(),
             options: asked.options.into_iter().map(|choice| choice.label).collect(),
         };
         asked.filter(|_| self.tool_name == "AskUserQuestion").into_iter().flatten().map(question).collect()

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smoor_core::conversation::{Entry, RESULT_CHARACTERS, Role, clip};
+use smoor_core::conversation::{Detail, Entry, RESULT_CHARACTERS, Role, clip};
 
 use super::{Block, Kind, Record};
 use crate::claude::tools;
@@ -54,15 +54,21 @@ pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
 }
 
 pub(crate) fn entries(record: &Record) -> Vec<Entry> {
+    entries_by(record, &|block, speaker| of_block(block, speaker).map(|(role, text)| (role, text, None)))
+}
+
+type Reading<'a> = &'a dyn Fn(&Block, Role) -> Option<(Role, String, Option<Detail>)>;
+
+pub(super) fn entries_by(record: &Record, read: Reading) -> Vec<Entry> {
     let Some(uuid) = record.uuid.as_deref() else { return Vec::new() };
     let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
     if record.is_compact_boundary() {
         let text = "The conversation was compacted".to_owned();
-        return vec![Entry { id: entry_id(uuid, 0), role: Role::Notice, text, at }];
+        return vec![Entry { at, ..Entry::new(entry_id(uuid, 0), Role::Notice, text) }];
     }
     if let Some(queued) = QueuedPrompt::of(record) {
         let blocks = Block::list(queued.prompt).unwrap_or_default();
-        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User, at);
+        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User, at, read);
     }
     let shown = record.is_message() && !record.is_meta() && !record.is_compact_summary();
     let Some(message) = record.message().filter(|_| shown) else { return Vec::new() };
@@ -71,18 +77,22 @@ pub(crate) fn entries(record: &Record) -> Vec<Entry> {
         _ if message.is_synthetic() => Role::Notice,
         _ => Role::Assistant,
     };
-    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker, at)
+    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker, at, read)
 }
 
-fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role, at: Option<Timestamp>) -> Vec<Entry> {
+fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role, at: Option<Timestamp>, read: Reading) -> Vec<Entry> {
     let entry = |(index, block)| {
-        let (role, text) = of_block(block, speaker)?;
-        (!text.trim().is_empty()).then(|| Entry { id: entry_id(uuid, index), role, text, at })
+        let (role, text, detail) = read(block, speaker)?;
+        (!text.trim().is_empty() || detail.is_some()).then(|| Entry {
+            at,
+            detail,
+            ..Entry::new(entry_id(uuid, index), role, text)
+        })
     };
     blocks.iter().enumerate().filter_map(entry).collect()
 }
 
-fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
+pub(super) fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
     match block.kind.as_str() {
         "text" if speaker == Role::User => match UserText::of(&block.text()?) {
             UserText::Prompt(text) | UserText::LocalCommand(text) => Some((Role::User, text)),

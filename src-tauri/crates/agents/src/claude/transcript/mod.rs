@@ -5,6 +5,7 @@ mod entries;
 mod facts;
 mod record;
 mod usage;
+mod view;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -19,6 +20,7 @@ use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
+pub(super) use self::view::{context_in, view};
 
 use self::brief::Brief;
 use crate::lines::Lines;

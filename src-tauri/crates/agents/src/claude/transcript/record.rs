@@ -1,6 +1,7 @@
 //! One line of a transcript. Large parts stay unparsed until someone asks for them.
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::json::lenient;
@@ -101,6 +102,12 @@ pub(crate) struct Block<'a> {
     pub input: Option<&'a RawValue>,
     pub tool_use_id: Option<String>,
     #[serde(borrow)]
+    thinking: Option<&'a RawValue>,
+    #[serde(borrow)]
+    source: Option<&'a RawValue>,
+    #[serde(borrow)]
+    is_error: Option<&'a RawValue>,
+    #[serde(borrow)]
     content: Option<&'a RawValue>,
 }
 
@@ -172,9 +179,26 @@ impl<'a> Block<'a> {
         serde_json::from_str(self.text?.get()).ok()
     }
 
-    /// The text inside a tool result.
+    pub(crate) fn thinking(&self) -> Option<String> {
+        serde_json::from_str(self.thinking?.get()).ok()
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.is_error.is_some_and(|it| it.get() == "true")
+    }
+
+    /// As a `data:` URL. One that is only named by a URL is never fetched.
+    pub(crate) fn image(&self) -> Option<String> {
+        let source: Value = serde_json::from_str(self.source.filter(|_| self.kind == "image")?.get()).ok()?;
+        Some(format!("data:{};base64,{}", source["media_type"].as_str()?, source["data"].as_str()?))
+    }
+
+    /// Of a tool result.
+    pub(crate) fn parts(&self) -> Vec<Self> {
+        self.content.and_then(Self::list).unwrap_or_default()
+    }
+
     pub(crate) fn result_text(&self) -> String {
-        let blocks = self.content.and_then(Self::list).unwrap_or_default();
-        blocks.iter().filter_map(Self::text).collect::<Vec<_>>().join("\n")
+        self.parts().iter().filter_map(Self::text).collect::<Vec<_>>().join("\n")
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::tasks::{self, OUTPUT_BYTES, TaskNews, TaskStatus};
 
-use super::prompts::text;
+use crate::json::words;
 
 /// By item.
 #[derive(Default)]
@@ -41,11 +41,11 @@ impl Commands {
         let mut events = Vec::new();
         self.0.values_mut().filter(|command| command.thread == thread).for_each(|command| command.is_listed = false);
         for terminal in terminals {
-            let id = text(&terminal["itemId"]);
+            let id = words(&terminal["itemId"]);
             let command = self.0.entry(id.to_owned()).or_default();
             (command.thread, command.is_listed) = (thread.to_owned(), true);
             if command.process.replace(terminal["processId"].clone()).is_none() {
-                let started = TaskNews::Started { command: text(&terminal["command"]).to_owned() };
+                let started = TaskNews::Started { command: words(&terminal["command"]).to_owned() };
                 events.extend([started, TaskNews::Output(command.output.clone())].map(|news| task(id, news)));
             }
         }
@@ -61,9 +61,9 @@ impl Commands {
     }
 
     pub(super) fn ended(&mut self, item: &Value) -> Vec<AgentEvent> {
-        let id = text(&item["id"]);
+        let id = words(&item["id"]);
         let Some(command) = self.0.remove(id).filter(|command| command.process.is_some()) else { return Vec::new() };
-        let status = match (command.is_being_stopped, text(&item["status"])) {
+        let status = match (command.is_being_stopped, words(&item["status"])) {
             (_, "completed") => TaskStatus::Completed,
             (true, _) => TaskStatus::Stopped,
             (false, _) => TaskStatus::Failed,

@@ -1,28 +1,32 @@
 //! The protocol of `codex app-server`, with one thread and its subagents to a process.
 
 mod commands;
+mod offers;
 mod opening;
 mod prompts;
+mod sending;
 mod wire;
 
 use std::collections::HashMap;
 use std::mem;
 
 use serde_json::{Value, json};
-use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent, Launch, PermissionMode};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Prompt};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::tasks::{TaskNews, TaskStatus};
 
+pub(super) use self::offers::Enquiry;
 pub(super) use self::opening::Proved;
+pub(super) use self::sending::permission_modes;
 
 use self::commands::Commands;
 use self::opening::Step;
-use self::prompts::{Asked, list, text};
+use self::prompts::Asked;
+use self::sending::ASKING_MODE;
 use self::wire::{Incoming, Wire, write};
+use crate::json::{list, string, words};
 use crate::{Codec, Translation};
 
-const ASKING_MODE: &str = "on-request";
 const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
 const NO_SUCH_METHOD: i32 = -32601;
 
@@ -32,8 +36,15 @@ pub(super) struct Protocol {
     pid: u32,
     wire: Wire<Purpose>,
     model: String,
-    /// The thread was left with full access, under which Codex would never ask.
-    needs_sandbox: bool,
+    has_full_access: bool,
+    /// It stays in plan mode until a turn says otherwise.
+    has_planned: bool,
+    /// The prompt for its latest plan.
+    plan: Option<String>,
+    /// The reply to that request names no turn.
+    is_compacting: bool,
+    /// Messages that came in mid-turn, and that it has yet to read.
+    held: Vec<String>,
     /// The thread's own turn, and the one before it.
     turn: Option<String>,
     ended_turn: Option<String>,
@@ -50,16 +61,22 @@ pub(super) struct Protocol {
 
 enum Purpose {
     Opening(Step),
-    Send,
+    /// With its words, if a turn was running.
+    Send {
+        steering: Option<String>,
+    },
+    /// The denial follows once its reason is in the turn.
+    Reason {
+        denial: Value,
+    },
+    Models,
+    Skills {
+        models: Value,
+    },
     /// Of this thread.
     Commands(String),
-    Stop,
-}
-
-pub(super) fn permission_modes() -> Vec<PermissionMode> {
-    let modes =
-        [(ASKING_MODE, "Ask to leave the sandbox"), ("untrusted", "Ask before most commands"), ("never", "Never ask")];
-    modes.map(|(id, label)| PermissionMode { id: id.to_owned(), label: label.to_owned() }).into()
+    /// What comes of it is notified.
+    Other,
 }
 
 impl Codec for Protocol {
@@ -70,31 +87,22 @@ impl Codec for Protocol {
 
     fn encode(&mut self, command: AgentCommand, out: &mut Translation) {
         match command {
-            // During a turn, this steers that turn.
-            AgentCommand::Send(text) => {
-                let sandbox = self.needs_sandbox.then(|| json!({"type": "workspaceWrite"}));
-                let input = json!([{"type": "text", "text": text}]);
-                let params = json!({"threadId": self.launch.id, "input": input, "sandboxPolicy": sandbox});
-                self.wire.ask(Purpose::Send, "turn/start", params, out);
-            }
+            AgentCommand::Send(message) => self.send(&message, out),
+            AgentCommand::Choose(choice) => self.choose(choice, out),
             AgentCommand::Interrupt => self.interrupt(out),
             AgentCommand::StopTask(id) => {
                 if let Some(turn) = self.busy_subagents.get(&id) {
-                    self.wire.ask(Purpose::Stop, "turn/interrupt", json!({"threadId": id, "turnId": turn}), out);
+                    self.wire.ask(Purpose::Other, "turn/interrupt", json!({"threadId": id, "turnId": turn}), out);
                 } else if let Some((thread, process)) = self.commands.stopping(&id) {
                     let params = json!({"threadId": thread, "processId": process});
-                    self.wire.ask(Purpose::Stop, "thread/backgroundTerminals/terminate", params, out);
+                    self.wire.ask(Purpose::Other, "thread/backgroundTerminals/terminate", params, out);
                 }
             }
             AgentCommand::Probe => {
                 self.owes_probe = true;
                 self.list_commands(out);
             }
-            AgentCommand::Answer { prompt, answer } => {
-                if let Some(asked) = self.prompts.remove(&prompt) {
-                    write(json!({"id": asked.id, "result": asked.result(answer)}), out);
-                }
-            }
+            AgentCommand::Answer { prompt, answer } => self.answer(&prompt, answer, out),
         }
     }
 
@@ -105,7 +113,8 @@ impl Codec for Protocol {
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
             Some(Incoming::Request { id, method, params }) => match Asked::of(id.clone(), &method, params) {
                 Some(asked) => {
-                    let prompt = asked.prompt(self.patches.get(asked.item()));
+                    let prompt = asked.prompt(self.prompt_id(&id), self.patches.get(asked.item()));
+                    let prompt = Prompt { is_of_subagent: asked.thread() != self.launch.id.as_str(), ..prompt };
                     self.prompts.insert(prompt.id.clone(), asked);
                     out.events.push(AgentEvent::Asked(prompt));
                 }
@@ -127,7 +136,11 @@ impl Protocol {
             pid: 0,
             wire: Wire::new(),
             model: String::new(),
-            needs_sandbox: false,
+            has_full_access: false,
+            has_planned: false,
+            plan: None,
+            is_compacting: false,
+            held: Vec::new(),
             turn: None,
             ended_turn: None,
             wants_interrupt: false,
@@ -147,24 +160,43 @@ impl Protocol {
                     out.events.push(AgentEvent::Unusable(refusal));
                 }
             }
-            (Purpose::Send, Ok(reply)) => {
-                self.turn =
-                    Some(text(&reply["turn"]["id"]).to_owned()).filter(|id| self.ended_turn.as_ref() != Some(id));
-                out.events.push(AgentEvent::Accepted);
-                if self.wants_interrupt {
-                    self.interrupt(out);
-                }
-                self.ask_what_goes_on(out);
+            (Purpose::Send { steering }, outcome) => self.sent(steering, outcome, out),
+            (Purpose::Reason { denial }, _) => write(denial, out),
+            (Purpose::Models, Ok(models)) => {
+                self.wire.ask(Purpose::Skills { models }, offers::SKILLS, json!({"cwds": [self.launch.folder]}), out);
             }
-            (Purpose::Send, Err(cause)) => {
-                out.events.push(AgentEvent::Rejected(Refusal::AgentRefused { cause }));
-                self.ask_what_goes_on(out);
+            (Purpose::Skills { models }, skills) => {
+                out.events.push(AgentEvent::Offers(offers::catalog(&models, &skills.unwrap_or_default())));
             }
             (Purpose::Commands(thread), outcome) => {
                 self.commands_listed(&thread, list(&outcome.unwrap_or_default()["data"]), out)
             }
-            // What comes of it is notified.
-            (Purpose::Stop, _) => {}
+            (Purpose::Models | Purpose::Other, _) => {}
+        }
+    }
+
+    /// Each process counts its requests from 0, and an answer to a dead one's must not reach its successor's.
+    fn prompt_id(&self, request: &Value) -> String {
+        format!("{}-{request}", self.pid)
+    }
+
+    fn answer(&mut self, prompt: &str, answer: Answer, out: &mut Translation) {
+        if self.plan.take_if(|plan| plan == prompt).is_some() && matches!(answer, Answer::Allow | Answer::Always) {
+            self.choose(Choice::Mode(ASKING_MODE.to_owned()), out);
+        }
+        let Some(asked) = self.prompts.remove(prompt) else { return };
+        // A denial has no field for it, so it goes ahead as a message.
+        if let Answer::DenyBecause(reason) = &answer {
+            let input = json!([{"type": "text", "text": reason}]);
+            let params = json!({"threadId": asked.thread(), "expectedTurnId": asked.turn(), "input": input});
+            self.wire.ask(
+                Purpose::Reason { denial: json!({"id": asked.id, "result": asked.result(answer)}) },
+                "turn/steer",
+                params,
+                out,
+            );
+        } else {
+            write(json!({"id": asked.id, "result": asked.result(answer)}), out);
         }
     }
 
@@ -172,27 +204,33 @@ impl Protocol {
     fn interrupt(&mut self, out: &mut Translation) {
         let own = self.turn.iter().map(|turn| (self.launch.id.as_str(), turn));
         for (thread, turn) in own.chain(self.busy_subagents.iter().map(|(thread, turn)| (thread.as_str(), turn))) {
-            self.wire.ask(Purpose::Stop, "turn/interrupt", json!({"threadId": thread, "turnId": turn}), out);
+            self.wire.ask(Purpose::Other, "turn/interrupt", json!({"threadId": thread, "turnId": turn}), out);
         }
-        self.wants_interrupt = self.wire.awaits(|purpose| matches!(purpose, Purpose::Send));
+        self.wants_interrupt = self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }));
     }
 
     fn notified(&mut self, method: &str, mut params: Value, out: &mut Translation) {
-        let thread = text(&params["threadId"]).to_owned();
+        let thread = words(&params["threadId"]).to_owned();
         let is_own = thread == self.launch.id.as_str();
         match method {
             "turn/started" if is_own => {
-                self.turn = Some(text(&params["turn"]["id"]).to_owned());
+                self.turn = Some(words(&params["turn"]["id"]).to_owned());
                 let speaking = AgentEvent::Speaking { id: self.launch.id.clone(), model: self.model.clone() };
                 out.events.extend([AgentEvent::Busy, speaking]);
             }
             "turn/completed" if is_own => {
-                (self.turn, self.ended_turn) = (None, Some(text(&params["turn"]["id"]).to_owned()));
+                // Not at the start, where it would hold up a wake.
+                if self.ended_turn.replace(string(&params["turn"]["id"])).is_none() {
+                    self.wire.ask(Purpose::Models, offers::MODELS, json!({}), out);
+                }
+                (self.turn, self.is_compacting) = (None, false);
+                out.events.extend(self.held.drain(..).map(AgentEvent::GivenBack));
+                out.events.extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
                 out.events.extend(ending(&params["turn"]));
                 self.ask_what_goes_on(out);
             }
             "turn/started" => {
-                self.busy_subagents.insert(thread.clone(), text(&params["turn"]["id"]).to_owned());
+                self.busy_subagents.insert(thread.clone(), words(&params["turn"]["id"]).to_owned());
                 out.events.push(AgentEvent::Task {
                     id: thread,
                     news: TaskNews::Started { command: "A subagent".to_owned() },
@@ -201,7 +239,7 @@ impl Protocol {
             }
             "turn/completed" => {
                 self.busy_subagents.remove(&thread);
-                let status = match text(&params["turn"]["status"]) {
+                let status = match words(&params["turn"]["status"]) {
                     "completed" => TaskStatus::Completed,
                     "interrupted" => TaskStatus::Stopped,
                     _ => TaskStatus::Failed,
@@ -210,26 +248,24 @@ impl Protocol {
                 self.ask_what_goes_on(out);
             }
             "item/commandExecution/outputDelta" => {
-                out.events.extend(self.commands.printed(text(&params["itemId"]), text(&params["delta"])));
+                out.events.extend(self.commands.printed(words(&params["itemId"]), words(&params["delta"])));
             }
             "item/agentMessage/delta" if is_own => {
-                out.events.push(AgentEvent::Streamed(text(&params["delta"]).to_owned()))
+                out.events.push(AgentEvent::Streamed(words(&params["delta"]).to_owned()))
             }
             "item/started" | "item/completed" => {
                 self.item_moved(&thread, params["item"].take(), method == "item/completed", out)
             }
             "serverRequest/resolved" => {
-                let prompt = params["requestId"].to_string();
+                let prompt = self.prompt_id(&params["requestId"]);
                 out.events.extend(self.prompts.remove(&prompt).map(|_| AgentEvent::Withdrawn { prompt }));
             }
             "error" if is_own && params["willRetry"] == true => {
-                let text = format!("The request failed. {}", text(&params["error"]["message"]));
-                out.events.push(AgentEvent::Said(Entry {
-                    id: uuid::Uuid::new_v4().to_string(),
-                    role: Role::Notice,
-                    text,
-                    at: None,
-                }));
+                let text = format!("The request failed. {}", words(&params["error"]["message"]));
+                out.events.push(AgentEvent::Said(Entry::new(uuid::Uuid::new_v4().to_string(), Role::Notice, text)));
+            }
+            "account/rateLimits/updated" => {
+                out.events.extend(offers::usage_windows(&params["rateLimits"]).map(AgentEvent::UsageWindow));
             }
             _ => {}
         }
@@ -237,12 +273,22 @@ impl Protocol {
 
     /// Items here are not those of the rollout: one script there can be several commands here.
     fn item_moved(&mut self, thread: &str, mut item: Value, has_ended: bool, out: &mut Translation) {
-        let (id, is_own) = (text(&item["id"]).to_owned(), thread == self.launch.id.as_str());
-        match (text(&item["type"]), has_ended) {
+        let (id, is_own) = (words(&item["id"]).to_owned(), thread == self.launch.id.as_str());
+        match (words(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
                 out.events.extend(prompts::in_message(&item).map(AgentEvent::Asked));
-                let text = text(&item["text"]).to_owned();
-                return out.events.push(AgentEvent::Said(Entry { id, role: Role::Assistant, text, at: None }));
+                let text = words(&item["text"]).to_owned();
+                return out.events.push(AgentEvent::Said(Entry::new(id, Role::Assistant, text)));
+            }
+            // A steer drops the reply before it without a word.
+            ("userMessage", true) if is_own => {
+                out.events.push(AgentEvent::BrokenOff);
+                self.read(&item, out);
+            }
+            ("plan", true) if is_own => {
+                out.events.extend(self.plan.replace(id.clone()).map(|prompt| AgentEvent::Withdrawn { prompt }));
+                out.events
+                    .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
             }
             ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
             ("fileChange", true) => drop(self.patches.remove(&id)),
@@ -285,16 +331,18 @@ impl Protocol {
     }
 
     fn is_between_turns(&self) -> bool {
-        self.turn.is_none() && !self.wire.awaits(|purpose| matches!(purpose, Purpose::Send))
+        self.turn.is_none()
+            && !self.is_compacting
+            && !self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }))
     }
 }
 
 fn ending(turn: &Value) -> Option<AgentEvent> {
-    let words = format!("The turn failed. {}", text(&turn["error"]["message"])).trim_end().to_owned();
-    match text(&turn["status"]) {
-        "completed" => Some(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), text(&turn["id"]).to_owned()])),
-        "failed" if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Some(AgentEvent::LimitReached(words)),
-        "failed" => Some(AgentEvent::TurnFailed(words)),
+    let failure = format!("The turn failed. {}", words(&turn["error"]["message"])).trim_end().to_owned();
+    match words(&turn["status"]) {
+        "completed" => Some(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), words(&turn["id"]).to_owned()])),
+        "failed" if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Some(AgentEvent::LimitReached(failure)),
+        "failed" => Some(AgentEvent::TurnFailed(failure)),
         _ => None,
     }
 }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Opening};
+use smoor_core::agent::{AgentEvent, Choice, Opening};
 use smoor_core::{Refusal, SessionId};
 
+use super::sending::PLAN_MODE;
 use super::wire::write;
-use super::{ASKING_MODE, Protocol, Purpose};
+use super::{Protocol, Purpose, offers};
 use crate::Translation;
 use crate::codex::{NAME, files, pending};
 
@@ -31,16 +32,13 @@ impl Protocol {
     pub(super) fn take(&mut self, step: Step, out: &mut Translation) {
         let thread = json!({"threadId": self.launch.id});
         let (method, params) = match step {
-            Step::Greet => {
-                let client = json!({"name": "smoor", "version": env!("CARGO_PKG_VERSION")});
-                ("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))
-            }
+            Step::Greet => ("initialize", greeting()),
             Step::SignIn => ("account/read", json!({})),
             Step::Unarchive => ("thread/unarchive", thread),
             Step::Goal => ("thread/goal/get", thread),
             Step::Queue => ("thread/queue/list", thread),
             Step::Open => {
-                let mode = self.launch.permission_mode.as_deref().unwrap_or(ASKING_MODE);
+                let mode = self.approvals();
                 let mut params = json!({"cwd": self.launch.folder, "approvalPolicy": mode, "model": self.launch.model});
                 if self.launch.opening == Opening::New {
                     ("thread/start", params)
@@ -72,6 +70,7 @@ impl Protocol {
             }
             _ => outcome.map_err(|cause| Refusal::AgentRefused { cause })?,
         };
+        out.events.extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
         let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
         let next = match step {
             Step::Greet => {
@@ -115,11 +114,23 @@ impl Protocol {
         }
         self.launch.id = id;
         self.model = reply["model"].as_str().unwrap_or_default().to_owned();
-        self.needs_sandbox = reply["sandbox"]["type"] == "dangerFullAccess" && reply["approvalPolicy"] != "never";
+        self.has_full_access = reply["sandbox"]["type"] == "dangerFullAccess";
+        self.has_planned = reply["collaborationMode"]["mode"] == "plan";
+        if self.has_planned && self.launch.permission_mode.is_none() {
+            self.choose(Choice::Mode(PLAN_MODE.to_owned()), out);
+        }
+        if let (None, Some(effort)) = (&self.launch.effort, reply["reasoningEffort"].as_str()) {
+            self.choose(Choice::Effort(effort.to_owned()), out);
+        }
         out.events.push(AgentEvent::Ready { pid: self.pid });
         self.ask_what_goes_on(out);
         Ok(())
     }
+}
+
+pub(super) fn greeting() -> Value {
+    let client = json!({"name": "smoor", "version": env!("CARGO_PKG_VERSION")});
+    json!({"clientInfo": client, "capabilities": {"experimentalApi": true}})
 }
 
 fn no_work(work: Option<String>) -> Result<(), Refusal> {

@@ -29,11 +29,11 @@ pub(super) fn of_line(line: &[u8], number: u64) -> Vec<Entry> {
         _ => of_item(&record),
     };
     let at: Option<Timestamp> = record["timestamp"].as_str().and_then(|time| time.parse().ok());
-    let entry = |(index, (role, text))| Entry { id: format!("{number}:{index}"), role, text, at };
+    let entry = |(index, (role, text))| Entry { at, ..Entry::new(format!("{number}:{index}"), role, text) };
     said.into_iter().filter(|(_, text)| !text.trim().is_empty()).enumerate().map(entry).collect()
 }
 
-fn of_item(item: &Value) -> Vec<(Role, String)> {
+pub(super) fn of_item(item: &Value) -> Vec<(Role, String)> {
     let name = item["name"].as_str().unwrap_or("shell");
     let call = |subject: String| vec![(Role::ToolCall, clip(format!("{name} {subject}").trim_end(), CALL_CHARACTERS))];
     match (item["type"].as_str(), item["role"].as_str()) {
@@ -75,12 +75,12 @@ fn is_abort(text: &str) -> bool {
 }
 
 /// The texts of content that is either a list of parts or one string.
-fn parts(content: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn parts(content: &Value) -> impl Iterator<Item = &str> {
     let listed = content.as_array().into_iter().flatten();
     listed.map(|part| part["text"].as_str().unwrap_or("[image]")).chain(content.as_str())
 }
 
-fn subject(arguments: &Value) -> String {
+pub(super) fn subject(arguments: &Value) -> String {
     match ["cmd", "command", "path", "query", "message"].iter().find_map(|name| arguments.get(name)) {
         Some(Value::Array(words)) => words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
         Some(Value::String(text)) => text.clone(),

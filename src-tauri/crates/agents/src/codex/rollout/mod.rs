@@ -5,6 +5,7 @@ mod facts;
 mod record;
 mod scripts;
 mod usage;
+mod view;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -14,6 +15,8 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::usage::Usage;
+
+pub(super) use self::view::{context_in, view};
 
 use self::record::{Header, Record};
 use crate::lines::Lines;

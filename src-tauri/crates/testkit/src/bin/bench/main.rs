@@ -9,6 +9,7 @@ mod measure;
 mod pool;
 mod prose;
 mod restore;
+mod window;
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -58,6 +59,10 @@ async fn main() -> ExitCode {
     if is_wanted("pool") {
         pool::wake(&mut report, smoorctl).await;
         pool::idle(&mut report, smoorctl).await;
+    }
+    if is_wanted("window") {
+        window::reading(&mut report, smoorctl).await;
+        window::typing(&mut report, smoorctl).await;
     }
     if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

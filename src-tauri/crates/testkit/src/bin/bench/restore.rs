@@ -95,7 +95,7 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
         return start.elapsed().as_secs_f64();
     }
     let mut codex = AppServer::start(home).await;
-    codex.ask("thread/resume", json!({"threadId": id, "excludeTurns": true, "modelProvider": "simulated"})).await;
+    codex.ask("thread/resume", json!({"threadId": id, "excludeTurns": true})).await;
     start.elapsed().as_secs_f64()
 }
 

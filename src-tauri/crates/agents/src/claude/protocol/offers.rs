@@ -1,0 +1,41 @@
+//! What Claude Code says of its models, its commands and a subscription's limits.
+
+use jiff::Timestamp;
+use serde_json::Value;
+use smoor_core::catalog::{Catalog, Command, Model, UsageWindow};
+use smoor_core::conversation::headline;
+
+use crate::json::{list, string};
+
+pub(super) fn catalog(status: &Value) -> Catalog {
+    let model = |model: &Value| Model {
+        id: string(&model["value"]),
+        resolves_to: string(&model["resolvedModel"]),
+        label: string(&model["displayName"]),
+        description: string(&model["description"]),
+        efforts: list(&model["supportedEffortLevels"]).iter().map(string).collect(),
+    };
+    let typed = |name: &Value| format!("/{}", string(name));
+    let command = |command: &Value| Command {
+        name: typed(&command["name"]),
+        aliases: list(&command["aliases"]).iter().map(typed).collect(),
+        description: headline(&string(&command["description"])),
+    };
+    let commands = list(&status["commands"]).iter().map(command).filter(|it| !it.name.starts_with("/__"));
+    Catalog { models: list(&status["models"]).iter().map(model).collect(), commands: commands.collect() }
+}
+
+pub(super) fn usage_window(limit: &Value) -> Option<UsageWindow> {
+    let label = match limit["rateLimitType"].as_str()? {
+        "five_hour" => "5 hours".to_owned(),
+        other => other.replace("seven_day", "7 days").replace('_', ", "),
+    };
+    Some(UsageWindow {
+        label,
+        used_percent: limit["utilization"]
+            .as_f64()
+            .map(|part| part * 100.0)
+            .or((limit["status"] == "rejected").then_some(100.0)),
+        resets_at: limit["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok()),
+    })
+}

@@ -1,0 +1,74 @@
+//! What an agent has to offer, in its own words, and who pays for it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use ts_rs::TS;
+
+use crate::Refusal;
+use crate::agent::{AgentInfo, Choice};
+
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Catalog {
+    /// The first is the default.
+    pub models: Vec<Model>,
+    pub commands: Vec<Command>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Model {
+    /// What to ask for.
+    pub id: String,
+    /// What transcripts call it.
+    pub resolves_to: String,
+    pub label: String,
+    pub description: String,
+    pub efforts: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Command {
+    /// As it is typed, with its `/`.
+    pub name: String,
+    pub aliases: Vec<String>,
+    pub description: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Payer {
+    Subscription,
+    ApiKey,
+    /// A cloud, or a provider of the user's own.
+    Provider,
+}
+
+/// One of a subscription's limits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct UsageWindow {
+    pub label: String,
+    pub used_percent: Option<f64>,
+    #[ts(type = "string | null")]
+    pub resets_at: Option<Timestamp>,
+}
+
+impl Catalog {
+    /// An agent tries a name that it does not know on the API, at a cost, or fails at the next turn.
+    pub fn offers(&self, choice: &Choice, agent: &AgentInfo) -> Result<(), Refusal> {
+        let models = self.models.iter();
+        let (what, value, mut choices): (_, _, Vec<&String>) = match choice {
+            Choice::Model(id) if self.models.iter().any(|model| model.resolves_to == *id) => return Ok(()),
+            Choice::Model(id) => ("model", id, models.map(|model| &model.id).collect()),
+            Choice::Effort(id) => ("effort", id, models.flat_map(|model| &model.efforts).collect()),
+            Choice::Mode(id) => ("permission mode", id, agent.permission_modes.iter().map(|mode| &mode.id).collect()),
+        };
+        if choices.contains(&value) {
+            return Ok(());
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        choices.retain(|choice| seen.insert(*choice));
+        Err(Refusal::NotOffered { what, value: value.clone(), choices: choices.into_iter().cloned().collect() })
+    }
+}

@@ -1,0 +1,27 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// What the user has written.
+#[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Message {
+    pub text: String,
+    /// As `data:` URLs in base64.
+    #[serde(default)]
+    pub images: Vec<Arc<str>>,
+}
+
+impl Message {
+    /// For where only words are kept.
+    pub fn in_words(&self) -> String {
+        if self.text.trim().is_empty() { "[image]".to_owned() } else { self.text.clone() }
+    }
+}
+
+impl<T: Into<String>> From<T> for Message {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), images: Vec::new() }
+    }
+}

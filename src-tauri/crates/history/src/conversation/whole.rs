@@ -1,0 +1,129 @@
+//! What takes a walk through all of a conversation, and through its subagents'.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use smoor_api::{EditedFile, Found, Overview, Place, TurnCost};
+use smoor_core::conversation::{CallKind, Detail, Entry, FileChange, Role};
+use smoor_core::usage::Moment;
+use smoor_core::{AgentId, Refusal, SessionId, Spend, Total};
+
+use crate::{History, blocking};
+
+const PROMPTS_RECALLED: usize = 100;
+
+impl History {
+    pub async fn find(
+        &self,
+        agent: AgentId,
+        id: SessionId,
+        text: &str,
+        near: Option<String>,
+    ) -> Result<Found, Refusal> {
+        let (history, wanted, near) = (self.clone(), text.to_lowercase(), near.unwrap_or_default().to_lowercase());
+        blocking(move || {
+            let mut likeness: BTreeMap<(u64, String), usize> = BTreeMap::new();
+            history.walk(&agent, &id, |place, _, entry| {
+                let own = entry.texts().collect::<Vec<_>>().join("\n").to_lowercase();
+                if !wanted.is_empty() && own.contains(&wanted) {
+                    // A search's snippet is never from a result, nor from thinking.
+                    let is_searched = !matches!(entry.role, Role::ToolResult | Role::Thinking);
+                    let shared = near.split_whitespace().filter(|word| is_searched && own.contains(word)).count();
+                    let best = likeness.entry((place.offset, place.entry.clone())).or_default();
+                    *best = shared.max(*best);
+                }
+            })?;
+            let best = likeness.values().enumerate().max_by_key(|(_, shared)| **shared).map_or(0, |(index, _)| index);
+            Ok(Found { places: likeness.into_keys().map(|(offset, entry)| Place { offset, entry }).collect(), best })
+        })
+        .await
+    }
+
+    /// Without a transcript it still has the tokens.
+    pub async fn overview(&self, agent: AgentId, id: SessionId) -> Overview {
+        let history = self.clone();
+        blocking(move || {
+            let (mut prompts, mut starts) = (Vec::new(), BTreeMap::new());
+            let mut edits: HashMap<String, (Place, Vec<FileChange>)> = HashMap::new();
+            let mut files: BTreeMap<String, EditedFile> = BTreeMap::new();
+            let walked = history.walk(&agent, &id, |place, is_own, entry| match entry.detail {
+                None if is_own && entry.role == Role::User => {
+                    starts.entry(Moment::from(entry.at)).or_insert(entry.id);
+                    prompts.push(entry.text);
+                }
+                Some(Detail::Call(call)) if !call.changes.is_empty() => {
+                    _ = edits.insert(call.call, (place.clone(), call.changes))
+                }
+                Some(Detail::Outcome(outcome)) => {
+                    let Some((place, asked)) = edits.remove(&outcome.call).filter(|_| !outcome.is_error) else {
+                        return;
+                    };
+                    let made = if outcome.changes.is_empty() { asked } else { outcome.changes };
+                    made.into_iter().for_each(|change| add(&mut files, change, &place));
+                }
+                _ => {}
+            });
+            walked.ok();
+            prompts.dedup();
+            prompts.drain(..prompts.len().saturating_sub(PROMPTS_RECALLED));
+            Overview { prompts, files: files.into_values().collect(), ..history.costs(&id, &starts) }
+        })
+        .await
+    }
+
+    /// A turn has all that was spent from its prompt until the next.
+    fn costs(&self, id: &SessionId, starts: &BTreeMap<Moment, String>) -> Overview {
+        let books = self.books();
+        let (team, mut all, mut turns) = (books.team_of(id), Total::default(), BTreeMap::<&String, Spend>::new());
+        let turn_at = |at: Moment| Some(starts.range(..=at).next_back().map(|(_, entry)| entry));
+        for line in books.ledger.lines(|session| team.contains(session), turn_at) {
+            all.add(&line.total);
+            line.slot.into_iter().for_each(|entry| turns.entry(entry).or_default().add(line.model, &line.total));
+        }
+        let cost = |(entry, spend): (&String, Spend)| TurnCost {
+            entry: entry.clone(),
+            cost_usd: spend.usd(),
+            lower_bound: spend.lower_bound,
+        };
+        Overview { tokens: all.tokens, turns: turns.into_iter().map(cost).collect(), ..Overview::default() }
+    }
+
+    /// Each entry once, with where a view shows it and whether it is the conversation's own.
+    fn walk(&self, agent: &AgentId, id: &SessionId, mut each: impl FnMut(&Place, bool, Entry)) -> Result<(), Refusal> {
+        let (main, mut seen) = (self.text(agent, id, None)?, HashSet::new());
+        let mut subagents: HashMap<String, (Place, String)> = HashMap::new();
+        let mut calls: HashMap<String, Place> = HashMap::new();
+        let walked = main.walk(|offset, entry| {
+            let mut place = Place { offset, entry: entry.id.clone() };
+            match &entry.detail {
+                Some(Detail::Call(call)) => {
+                    calls.insert(call.call.clone(), place.clone());
+                    subagents.extend(
+                        (call.kind == CallKind::Subagent)
+                            .then(|| (call.call.clone(), (place.clone(), call.call.clone()))),
+                    );
+                }
+                Some(Detail::Outcome(outcome)) => {
+                    let Some(call) = calls.get(&outcome.call) else { return };
+                    place = call.clone();
+                    subagents.extend(outcome.subagent.clone().map(|name| (outcome.call.clone(), (call.clone(), name))));
+                }
+                _ => {}
+            }
+            if seen.insert(entry.id.clone()) {
+                each(&place, true, entry);
+            }
+        });
+        walked.map_err(|error| main.lineage.refusal(error))?;
+        // One whose file is gone or unreadable says so when it is opened.
+        for (place, name) in subagents.into_values() {
+            self.subagent_text(&main, &name).map(|text| text.walk(|_, entry| each(&place, false, entry))).ok();
+        }
+        Ok(())
+    }
+}
+
+fn add(files: &mut BTreeMap<String, EditedFile>, FileChange { path, added, removed, .. }: FileChange, place: &Place) {
+    let file =
+        files.entry(path.clone()).or_insert_with(|| EditedFile { path, added: 0, removed: 0, place: place.clone() });
+    (file.added, file.removed, file.place) = (file.added + added, file.removed + removed, place.clone());
+}

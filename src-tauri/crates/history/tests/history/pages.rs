@@ -1,0 +1,137 @@
+//! A conversation as a view reads it.
+
+use pretty_assertions::assert_eq;
+use serde_json::json;
+use smoor_api::{Page, Which};
+use smoor_core::conversation::{Call, CallKind, Detail, Entry, Role};
+use smoor_history::History;
+use smoor_testkit::{Rollout, Transcript};
+
+use crate::disk::Disk;
+
+async fn page(history: &History, agent: &str, id: &str, which: Which) -> Page {
+    history.page(agent.into(), id.into(), None, which).await.unwrap()
+}
+
+/// Read from its end, and from its start. The two must agree.
+async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
+    let mut backwards = vec![page(history, agent, id, Which::Last).await];
+    while backwards[0].start > 0 {
+        backwards.insert(0, page(history, agent, id, Which::Before(backwards[0].start)).await);
+    }
+    let mut forwards = vec![page(history, agent, id, Which::From(0)).await];
+    while let Some(&Page { end, is_last: false, .. }) = forwards.last() {
+        forwards.push(page(history, agent, id, Which::From(end)).await);
+    }
+    let [backwards, forwards]: [Vec<Entry>; 2] =
+        [backwards, forwards].map(|it| it.into_iter().flat_map(|it| it.entries).collect());
+    assert_eq!(backwards, forwards);
+    forwards
+}
+
+fn calls(entries: &[Entry]) -> Vec<&Call> {
+    entries
+        .iter()
+        .filter_map(|entry| if let Some(Detail::Call(call)) = &entry.detail { Some(call) } else { None })
+        .collect()
+}
+
+#[tokio::test]
+async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
+    let prompt = |number: usize| format!("{number} {}", "x".repeat(if number % 97 == 0 { 90_000 } else { 300 }));
+    let parent = (0..300).fold(Rollout::new("/shop"), |all, number| all.turn(&prompt(number)));
+    let fork = (300..600).fold(parent.fork(), |all, number| all.turn(&prompt(number)));
+    let disk = Disk::with_rollouts(&[&parent, &fork]).await;
+    disk.sync().await;
+    for _ in ["in the home", "in the vault"] {
+        let history = disk.history().await;
+        let prompts = all(&history, "codex", fork.id()).await.into_iter().filter(|entry| entry.role == Role::User);
+        assert!(prompts.map(|entry| entry.text).eq((0..600).map(prompt)));
+        let last = page(&history, "codex", fork.id(), Which::Last).await;
+        assert_eq!((last.entries.len() < 200, last.context.unwrap().used), (true, 1_050));
+        std::fs::remove_dir_all(disk.home.path(".codex")).ok();
+    }
+}
+
+#[tokio::test]
+async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
+    let whole = Transcript::of("/shop", &["one"]);
+    let disk = Disk::with(&[&whole]).await;
+    std::fs::write(disk.home.transcript(whole.id()), &whole.text()[..whole.text().len() - 20]).unwrap();
+    let history = disk.history().await;
+    let early = page(&history, "claude", whole.id(), Which::Last).await;
+    disk.home.save(&whole);
+    let rest = page(&history, "claude", whole.id(), Which::From(early.end)).await;
+    assert_eq!([&early.entries[0].text, &rest.entries[0].text], ["one", "ONE"]);
+}
+
+#[tokio::test]
+async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_subagents() {
+    let edit = |id: &str, path: &str| json!([{"type": "tool_use", "id": id, "name": "Edit", "input": {"file_path": path, "old_string": "a\nb\n", "new_string": "a\nc\nd\n"}}]);
+    let failure = json!([{"type": "tool_result", "tool_use_id": "refused", "content": "no", "is_error": true}]);
+    let transcript = Transcript::new("/shop")
+        .turn("one")
+        .prompt("two")
+        .reply_line("1", edit("made", "/shop/a"))
+        .result("made")
+        .reply_line("2", edit("refused", "/shop/b"))
+        .link(json!({"type": "user", "message": {"role": "user", "content": failure}}))
+        .reply_line("3", json!([{"type": "tool_use", "id": "sub", "name": "Agent", "input": {"description": "part", "prompt": "go"}}]));
+    let disk = Disk::with(&[&transcript]).await;
+    let beside = disk.home.transcript(transcript.id()).with_extension("").join("subagents");
+    let subagent = Transcript::new("/shop")
+        .at("2026-03-01T13:00:00Z".parse().unwrap())
+        .prompt("a walrus")
+        .reply_line("4", edit("own", "/shop/a"))
+        .result("own");
+    disk.home.write(beside.join("agent-x.jsonl"), subagent.text().replace(subagent.id(), transcript.id()));
+    disk.home.write(beside.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
+
+    let (history, id) = (disk.history().await, || transcript.id().into());
+    let overview = history.overview("claude".into(), id()).await;
+    let replies = |prompt| {
+        let turn = overview.turns.iter().find(|turn| turn.entry.starts_with(&transcript.uuid(prompt))).unwrap();
+        (turn.cost_usd.unwrap() / Transcript::USD_A_REPLY).round()
+    };
+    assert_eq!(
+        ([replies("\"one\""), replies("\"two\"")], &overview.prompts),
+        ([1.0, 4.0], &vec!["one".into(), "two".into()])
+    );
+    let files: Vec<_> = overview.files.iter().map(|file| (file.path.as_str(), file.added, file.removed)).collect();
+    assert_eq!(files, [("/shop/a", 4, 2)]);
+
+    let found = history.find("claude".into(), id(), "WALRUS", None).await.unwrap();
+    let there = page(&history, "claude", transcript.id(), Which::From(found.places[0].offset)).await;
+    assert_eq!(calls(&there.entries)[0].kind, CallKind::Subagent);
+    assert!(history.page("claude".into(), id(), Some("../x".into()), Which::Last).await.is_err());
+}
+
+#[tokio::test]
+async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
+    let plan = json!({"plan": [{"step": "test", "status": "in_progress"}]}).to_string();
+    let rollout = Rollout::new("/shop")
+        .says("user", "go")
+        .line("response_item", json!({"type": "reasoning", "summary": [{"type": "summary_text", "text": "hmm"}]}))
+        .line(
+            "response_item",
+            json!({"type": "function_call", "call_id": "p", "name": "update_plan", "arguments": plan}),
+        )
+        .command(
+            "make",
+            "Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\nOutput:\n\u{1b}[31mno\u{1b}[0m",
+        )
+        .command("cat log", "Exit code: 0\nOutput:\nExit code: 1")
+        .says("assistant", "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>");
+    let entries = all(&Disk::with_rollouts(&[&rollout]).await.history().await, "codex", rollout.id()).await;
+    let outcome = |entry: &Entry| if let Some(Detail::Outcome(it)) = &entry.detail { Some(it.is_error) } else { None };
+    assert_eq!(
+        (entries[1].role, Vec::from_iter(entries.iter().filter_map(outcome))),
+        (Role::Thinking, vec![true, false])
+    );
+    assert!(entries[4].text.ends_with("Output:\nno"));
+    let calls = calls(&entries);
+    assert_eq!(
+        (calls[0].todos[0].text.as_str(), calls[3].kind, calls[3].input.as_str()),
+        ("test", CallKind::Plan, "# Do it")
+    );
+}

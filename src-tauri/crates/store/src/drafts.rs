@@ -1,0 +1,37 @@
+//! What the user has written and not sent.
+
+use std::sync::Arc;
+
+use smoor_core::Message;
+use sqlx::types::Json;
+
+use crate::{Store, StoreError};
+
+impl Store {
+    pub async fn draft(&self, key: &str) -> Result<Message, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT coalesce((SELECT text FROM drafts WHERE key = ?1), ''),
+                    coalesce((SELECT images FROM draft_images WHERE key = ?1), '[]')",
+        );
+        let (text, Json(images)) = query.bind(key).fetch_one(&self.pool).await?;
+        Ok(Message { text, images })
+    }
+
+    pub async fn save_draft_text(&self, key: &str, text: &str) -> Result<(), StoreError> {
+        let query = match text {
+            "" => sqlx::query("DELETE FROM drafts WHERE key = ?").bind(key),
+            _ => sqlx::query("INSERT OR REPLACE INTO drafts (key, text) VALUES (?, ?)").bind(key).bind(text),
+        };
+        Ok(query.execute(&self.pool).await.map(drop)?)
+    }
+
+    pub async fn save_draft_images(&self, key: &str, images: &[Arc<str>]) -> Result<(), StoreError> {
+        let query = match images {
+            [] => sqlx::query("DELETE FROM draft_images WHERE key = ?").bind(key),
+            _ => sqlx::query("INSERT OR REPLACE INTO draft_images (key, images) VALUES (?, ?)")
+                .bind(key)
+                .bind(Json(images)),
+        };
+        Ok(query.execute(&self.pool).await.map(drop)?)
+    }
+}

@@ -1,0 +1,101 @@
+//! The real window, with a long conversation and with many that stream.
+
+use std::path::Path;
+use std::time::Duration;
+
+use procfs::process::Process;
+use serde_json::json;
+use smoor_testkit::{Desktop, Home, Model, Reply, Transcript, Window};
+use tokio::time::sleep;
+
+use crate::REPEATS;
+use crate::measure::{Report, median, run};
+
+const LONG_TURNS: usize = 5_000;
+const STREAMS: usize = 8;
+const REPLY: &str = "I changed **two** things in `cart.rs`:\n\n- it waits for the commit\n- it no longer sleeps\n\n```rust\nevents.wait_for(Event::Committed).await?;\n```\n\n";
+
+/// From the change of the address until the frame after the one that has this text in view.
+const OPEN: &str = "const [id, text, done] = arguments, began = performance.now();
+    location.hash = '#/session/' + id;
+    const isInView = (it) => it.textContent.includes(text) && getComputedStyle(it).visibility === 'visible'
+        && it.getBoundingClientRect().top < document.querySelector('[role=log]').getBoundingClientRect().bottom;
+    const look = () => [...document.querySelectorAll('[data-role=assistant]')].some(isInView)
+        ? setTimeout(() => done(performance.now() - began)) : requestAnimationFrame(look);
+    requestAnimationFrame(look);";
+/// A screen a frame, until a turn as early as this one is drawn.
+const SCROLL_UP: &str = "const [turn, done] = arguments, view = document.querySelector('[role=log]');
+    const step = () => {
+        const numbers = [...view.querySelectorAll('[data-role=user]')].map((it) => parseInt(it.textContent));
+        if (Math.min(...numbers) <= turn) return done();
+        view.dispatchEvent(new WheelEvent('wheel', {deltaY: -1, bubbles: true}));
+        view.scrollTop -= view.clientHeight;
+        requestAnimationFrame(step);
+    };
+    step();";
+/// From each key's event until the end of the next frame.
+const TIME_KEYS: &str = "window.keyTimes = [];
+    addEventListener('keydown', (key) => requestAnimationFrame(() => setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
+
+pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
+    let mut home = Home::empty();
+    let [long, short] = [LONG_TURNS, 10].map(|turns| {
+        let turn = |all: Transcript, number: usize| {
+            let call = format!("{turns}-{number}");
+            all.prompt(&format!("{number} Fix it"))
+                .call(&call, &call)
+                .result(&call)
+                .reply(&format!("{REPLY}Done {number}."))
+        };
+        let transcript = (0..turns).fold(Transcript::new(home.path("")), turn);
+        home.save(&transcript);
+        vec![json!(transcript.id()), json!(format!("Done {}.", turns - 1))]
+    });
+    run(&home, smoorctl, &["sync"]).await;
+    let _desktop = Desktop::start(&mut home).await;
+    let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..REPEATS {
+        for (session, times) in [&long, &short].into_iter().zip(&mut times) {
+            window.run("location.hash = '#/'", []).await;
+            window.shows("[data-column=closed]", "Fix it").await;
+            sleep(Duration::from_millis(500)).await;
+            times.push(window.run_async(OPEN, session.clone()).await.as_f64().unwrap());
+        }
+    }
+    report.ratio("opening 5,000 turns, against 10", "ms", times.map(median), [2.0, 1.25]);
+
+    window.run_async(OPEN, long).await;
+    let mut megabytes = Vec::new();
+    for turn in [LONG_TURNS * 4 / 5, 0] {
+        window.run_async(SCROLL_UP, vec![json!(turn)]).await;
+        let anonymous = |pid: u32| Process::new(pid.cast_signed()).ok()?.status().ok()?.rssanon;
+        megabytes.insert(0, window.processes().into_iter().filter_map(anonymous).sum::<u64>() as f64 / 1e3);
+    }
+    report.ratio("memory after scrolling 5,000 turns, against 1,000", "MB", [megabytes[0], megabytes[1]], [1.2, 1.05]);
+}
+
+pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
+    let model = Model::start().await;
+    let mut home = Home::with_claude(&model);
+    home.install_codex(&model);
+    model.on("stream", Reply::Endless { piece: "and `then` **more**. ".into(), every: Duration::from_millis(50) });
+    let _desktop = Desktop::start(&mut home).await;
+    let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
+    window.shows("[data-column=live]", "").await;
+    for agent in ["claude", "codex"].into_iter().cycle().take(STREAMS) {
+        run(&home, smoorctl, &["new", "--agent", agent, "stream"]).await;
+    }
+    window.click("[data-column=live] a", "stream").await;
+    window.shows("[data-role=assistant]", "more").await;
+    window.run(TIME_KEYS, []).await;
+    for key in "the quick brown fox jumps over the lazy dog ".repeat(4).chars() {
+        window.type_into("textarea", &key.to_string()).await;
+        sleep(Duration::from_millis(80)).await;
+    }
+    assert_eq!(window.texts("nav a.row").await.len(), STREAMS);
+    let mut times: Vec<f64> = serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
+    times.sort_by(f64::total_cmp);
+    report.amount("a key beside eight streams, median", "ms", times[times.len() / 2], [50.0, 16.0]);
+    report.amount("a key beside eight streams, 95th percentile", "ms", times[times.len() * 95 / 100], [50.0, 33.0]);
+}

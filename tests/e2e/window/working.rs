@@ -1,0 +1,101 @@
+//! A whole piece of work, with each agent.
+
+use std::fs;
+
+use pretty_assertions::assert_eq;
+use smoor_testkit::{Reply, look_until};
+
+use super::{ENTER, ESCAPE, holds, say};
+use crate::rig::{Rig, assert_says};
+
+#[tokio::test]
+async fn with_claude_code() {
+    work("claude", "Claude Code", "Queue").await;
+}
+
+#[tokio::test]
+async fn with_codex() {
+    work("codex", "Codex", "Steer").await;
+}
+
+async fn work(agent: &str, name: &str, in_mid_turn: &str) {
+    let mut rig = Rig::with_codex().await;
+    rig.commit_project().await;
+    rig.model.on("begin", Reply::Text("A **bold** start:\n```rust\nfn main() {}\n```".into()));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click("header button", "New session").await;
+    window.type_into("input[name=folder]", "~/shop").await;
+    window.click("input[name=worktree]", "").await;
+    window.click("select[name=agent] option", name).await;
+    window.click("select[name=effort] option", "high").await;
+    window.type_into("dialog textarea", &format!("begin{ENTER}")).await;
+    window.click("dialog button", "Trust and start").await;
+    window.shows("[data-role=assistant] strong", "bold").await;
+    window.shows("[data-role=assistant] .hljs-keyword", "fn").await;
+    window.shows("[data-turn]", "this turn").await;
+    window.shows("[data-facts=context]", "In use").await;
+    let worktree = rig.list().await.remove(0).cwd.unwrap();
+    assert_eq!((worktree.starts_with(&rig.project), rig.model.last_request().effort()), (false, "high"));
+
+    rig.model.on("edit", Reply::new_file(agent, &worktree.join("note.txt"), "hello"));
+    say(&window, "edit").await;
+    assert_says(&window.shows("[data-prompt] [data-diff]", "+hello").await, &["note.txt"]);
+    window.click("[data-prompt] button", "Allow").await;
+    window.shows("[data-role=tool_call] [data-diff]", "+hello").await;
+    assert_says(&window.shows("[data-facts=files]", "note.txt").await, &["+1"]);
+    assert_eq!(fs::read_to_string(worktree.join("note.txt")).unwrap(), "hello\n");
+
+    rig.model.on("run", Reply::command(agent, "touch regretted"));
+    say(&window, "run").await;
+    window.shows("[data-prompt] pre", "touch regretted").await;
+    window.click("[data-prompt] button", "Say why not").await;
+    window.type_into("input[name=reason]", &format!("Too risky{ENTER}")).await;
+    window.shows("[data-role=tool_call]", "Failed").await;
+    look_until("the reason", async || rig.model.last_request().mentions("Too risky").then_some(())).await;
+    assert!(!worktree.join("regretted").exists());
+
+    rig.model.on("ask", Reply::question(agent, "Which colour?", ["Red", "Teal"]));
+    say(&window, "ask").await;
+    window.click("[data-prompt=question] button", "Teal").await;
+    let asked = rig.model.last_request().conversation().matches("Teal").count();
+    window.click("[data-prompt] button", "Answer").await;
+    look_until("the answer", async || {
+        (rig.model.last_request().conversation().matches("Teal").count() > asked).then_some(())
+    })
+    .await;
+
+    rig.model.on("delegate", Reply::subagent(agent, "the small part"));
+    say(&window, "delegate").await;
+    window.click("[data-role=tool_call] button", "Subagent").await;
+    window.shows("[data-subagent]", "Reply to: the small part").await;
+
+    let _gate = rig.model.hold("slow", "So far", ".");
+    say(&window, "slow").await;
+    window.shows("[data-role=assistant]", "So far").await;
+    window.shows("form button", in_mid_turn).await;
+    window.type_into("textarea", ESCAPE).await;
+    window.shows("[data-role=notice]", "Interrupted").await;
+
+    window.click("[data-page] header button", "Park").await;
+    window.shows("aside", "by you").await;
+    window.click("[data-menu=Effort]", "high").await;
+    window.click("[role=menuitem]", "low").await;
+    window.shows("[data-menu=Effort]", "low").await;
+    window.type_into("textarea", &format!("carry on{ENTER}")).await;
+    window.shows("[data-role=assistant]", "Reply to: carry on").await;
+    let last = rig.model.last_request();
+    assert_eq!((last.prompts()[0].as_str(), last.mentions("Too risky"), last.effort()), ("begin", true, "low"));
+
+    window.shows("aside h2", "Idle").await;
+    window.click("[data-page] header button", "Close").await;
+    window.shows("aside h2", "Closed").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Remove its worktree").await;
+    window.click("dialog button", "Remove").await;
+    window.shows("dialog [data-reason=unsaved_work]", "note.txt").await;
+    fs::remove_file(worktree.join("note.txt")).unwrap();
+    window.click("dialog button", "Remove").await;
+    holds(&window, "!document.querySelector('dialog')").await;
+    assert!(!worktree.exists());
+}

@@ -1,0 +1,108 @@
+//! The composer.
+
+use std::process::Stdio;
+
+use pretty_assertions::assert_eq;
+use smoor_api::Request;
+use smoor_core::Message;
+use smoor_testkit::{PNG, Running, Window, look_until};
+
+use super::{ENTER, holds, open, say};
+use crate::rig::Rig;
+
+const TAB: &str = "\u{e004}";
+const UP: &str = "\u{e013}";
+const DOWN: &str = "\u{e015}";
+const NEW_LINE: &str = "\u{e008}\u{e007}\u{e000}";
+const PASTE: &str = "\u{e009}v\u{e000}";
+
+async fn has_typed(window: &Window, text: &str) {
+    holds(window, &format!("document.querySelector('textarea').value === {}", serde_json::json!(text))).await;
+}
+
+#[tokio::test]
+async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
+    let mut rig = Rig::new().await;
+    let engine = rig.serve().await;
+    let (first, second) = (rig.start("one").await.id, rig.start("other").await.id);
+    let _desktop = rig.desktop().await;
+    rig.home.install("xclip");
+    let mut xclip = rig.home.command(rig.home.path("bin/xclip"));
+    xclip.args(["-quiet", "-selection", "clipboard", "-target", "image/png"]).arg(rig.home.write("shot.png", PNG));
+    let _clipboard = Running::start(xclip.stderr(Stdio::null()));
+    let window = rig.window().await;
+    open(&window, first.as_str()).await;
+    window.type_into("textarea", &format!("two{NEW_LINE}lines{PASTE}")).await;
+    window.shows("form img", "").await;
+    open(&window, second.as_str()).await;
+    has_typed(&window, "").await;
+    let (client, draft) = (rig.listening().await, Request::Draft { key: first.to_string() });
+    let is_whole = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
+    look_until("the draft", async || client.call(&draft).await.ok().filter(is_whole)).await;
+    drop(window);
+    engine.terminate().await;
+
+    let window = rig.window().await;
+    open(&window, first.as_str()).await;
+    has_typed(&window, "two\nlines").await;
+    window.type_into("textarea", ENTER).await;
+    window.shows("[role=log] img", "").await;
+    has_typed(&window, "").await;
+    look_until("the image", async || (rig.model.last_request().images() == 1).then_some(())).await;
+}
+
+#[tokio::test]
+async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknown_command_held_back() {
+    let mut rig = Rig::new().await;
+    rig.commit_project().await;
+    rig.home.write("shop/.env", "");
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    open(&window, rig.start("one").await.id.as_str()).await;
+
+    window.type_into("textarea", "see @").await;
+    window.shows("[role=option]", "src/cart.rs").await;
+    assert_eq!(window.texts("[role=option] code").await, ["src/", ".gitignore", "src/cart.rs"]);
+    window.type_into("textarea", "crt").await;
+    holds(&window, "document.querySelectorAll('[role=option]').length === 1").await;
+    window.type_into("textarea", TAB).await;
+    has_typed(&window, "see @src/cart.rs ").await;
+    let confirmation = "document.querySelector('textarea').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', isComposing: true, bubbles: true}))";
+    window.run(confirmation, []).await;
+    window.type_into("textarea", &format!("now{ENTER}")).await;
+    holds(
+        &window,
+        "[...document.querySelectorAll('[data-turn]')].filter((it) => it.innerText.includes('this turn')).length === 2",
+    )
+    .await;
+
+    for (key, text) in [(UP, "see @src/cart.rs now"), (UP, "one"), (DOWN, "see @src/cart.rs now"), (DOWN, "")] {
+        window.type_into("textarea", key).await;
+        has_typed(&window, text).await;
+    }
+
+    window.type_into("textarea", "/contex").await;
+    window.shows("[role=option][aria-selected=true]", "/context").await;
+    window.type_into("textarea", &format!("{ENTER}{ENTER}")).await;
+    window.shows("[data-role=notice]", "Context Usage").await;
+    has_typed(&window, "").await;
+    say(&window, "/nonesuch please").await;
+    window.shows("[data-unknown-command]", "paid turn").await;
+    assert_eq!(rig.model.requests().len(), 2);
+    window.type_into("textarea", ENTER).await;
+    look_until("the request", async || rig.model.last_request().mentions("/nonesuch").then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    rig.session(&["restore", past.id(), "--parked"]).await;
+    std::fs::remove_file(rig.home.path("bin/claude")).unwrap();
+    open(&window, past.id()).await;
+    window.type_into("textarea", &format!("a long thought{ENTER}")).await;
+    window.shows("footer [role=alert]", "Claude Code was not found").await;
+    has_typed(&window, "a long thought").await;
+}

@@ -1,0 +1,59 @@
+<script lang="ts">
+  import { onMount } from "svelte";
+  import { call } from "../api";
+  import type { Session } from "../bindings/Session";
+  import { store } from "../store.svelte";
+  import Choices from "./Choices.svelte";
+  import { draftOf } from "./draft.svelte";
+  import MessageField from "./MessageField.svelte";
+  import { Offer } from "./offer.svelte";
+
+  const { session, history, onsend }: { session: Session; history: string[]; onsend: () => void } = $props();
+
+  const { id, agent, cwd } = $derived(session);
+  const draft = $derived(draftOf(id));
+  const offer = $derived(new Offer(agent, cwd));
+  let field: MessageField;
+  let error = $state<string | null>(null);
+
+  const isOff = $derived(session.state === "closed" || session.external);
+  const placeholder = $derived.by(() => {
+    if (session.external) return `This session is open in process ${session.pid}. Write to it there`;
+    if (isOff) return "Restore this session to send a message";
+    return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}. / for commands, @ for files`;
+  });
+  const [verb, promise] = $derived.by(() => {
+    if (isOff || !session.in_turn) return ["Send", "Enter sends. Shift+Enter starts a new line"];
+    return store.agentOf(session)?.steers
+      ? ["Steer", "It breaks into the running turn"]
+      : ["Queue", "It is read when the running step ends"];
+  });
+
+  onMount(() => field.focus());
+
+  /** The message stays until the agent or the queue has it. */
+  async function send(event: SubmitEvent): Promise<void> {
+    event.preventDefault();
+    const [own, { text, images }] = [draft, draft];
+    if (own.isEmpty || own.isSending) return;
+    [own.isSending, error] = [true, null];
+    if (await offer.lets(text)) {
+      onsend();
+      const outcome = await call({ type: "send", id: own.key, text, images, wait: false });
+      if ("error" in outcome) error = outcome.error.message;
+      else own.drop({ text, images });
+    }
+    own.isSending = false;
+  }
+</script>
+
+<form class="stack" onsubmit={send}>
+  {#if error && error !== session.refusal?.message}<p class="bad" role="alert">{error}</p>{/if}
+  <MessageField bind:this={field} {draft} {offer} {placeholder} {history} disabled={isOff}>
+    <p class="row wrap">
+      {#if !session.external}<Choices {session} {offer} />{/if}
+      <span class="grow"></span>
+      <button title={promise} disabled={isOff || draft.isSending}>{verb}</button>
+    </p>
+  </MessageField>
+</form>

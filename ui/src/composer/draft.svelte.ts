@@ -1,0 +1,68 @@
+import { draft, saveDraft } from "../api";
+import type { Message } from "../bindings/Message";
+import { Latest } from "../latest.svelte";
+
+/** What the user has written and not sent. The engine keeps it, so it outlives the window. */
+export class Draft {
+  #text = $state("");
+  #images = $state.raw<string[]>([]);
+  isSending = $state(false);
+  readonly #textSaves = new Latest<null>();
+  readonly #imageSaves = new Latest<null>();
+  readonly #loaded: Promise<void>;
+
+  constructor(readonly key: string) {
+    this.#loaded = draft(key).then((outcome) => {
+      if ("error" in outcome) return;
+      this.#text = outcome.ok.text + this.#text;
+      this.#images = [...outcome.ok.images, ...this.#images];
+    });
+  }
+
+  get text(): string {
+    return this.#text;
+  }
+
+  set text(text: string) {
+    this.#text = text;
+    void this.#textSaves.ask(() => this.#loaded.then(() => saveDraft(this.key, { text: this.#text })));
+  }
+
+  get images(): string[] {
+    return this.#images;
+  }
+
+  set images(images: string[]) {
+    this.#images = images;
+    void this.#imageSaves.ask(() => this.#loaded.then(() => saveDraft(this.key, { images: this.#images })));
+  }
+
+  get isEmpty(): boolean {
+    return this.#text.trim() === "" && this.#images.length === 0;
+  }
+
+  /** Why it is not stored. */
+  get failure(): string | null {
+    return this.#imageSaves.error ?? this.#textSaves.error;
+  }
+
+  /** Takes out what has been sent. More may have been typed meanwhile. */
+  drop({ text, images }: Message): void {
+    if (this.#text.startsWith(text)) this.text = this.#text.slice(text.length);
+    if (images.length > 0) this.images = this.#images.filter((image) => !images.includes(image));
+  }
+
+  moveTo(other: Draft): void {
+    const { text, images } = this;
+    if (this.isSending || this.isEmpty) return;
+    [other.text, other.images] = [other.text + text, [...other.images, ...images]];
+    this.drop({ text, images });
+  }
+}
+
+const drafts: Record<string, Draft> = {};
+
+/** `key` is a session's id, or "new". */
+export function draftOf(key: string): Draft {
+  return (drafts[key] ??= new Draft(key));
+}

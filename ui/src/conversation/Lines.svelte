@@ -1,0 +1,16 @@
+<script lang="ts">
+  const { added, removed }: { added: number; removed: number } = $props();
+</script>
+
+<span><span class="added">+{added}</span> <span class="bad">−{removed}</span></span>
+
+<style>
+  span {
+    flex: none;
+    font-size: 12px;
+  }
+
+  .added {
+    color: var(--live);
+  }
+</style>

@@ -1,0 +1,34 @@
+<script lang="ts">
+  const { url }: { url: string } = $props();
+
+  const EMBEDDED = /^data:image\/(png|jpeg|gif|webp);base64,/;
+
+  let isLarge = $state(false);
+</script>
+
+{#if EMBEDDED.test(url)}
+  <button type="button" aria-pressed={isLarge} onclick={() => (isLarge = !isLarge)}>
+    <img src={url} alt="From the conversation" class={{ large: isLarge }} />
+  </button>
+{:else}
+  <p class="dim">An image that is not in the transcript, and is not loaded</p>
+{/if}
+
+<style>
+  button {
+    width: fit-content;
+    max-width: 100%;
+    padding: 0;
+    overflow: hidden;
+    cursor: zoom-in;
+  }
+
+  img {
+    display: block;
+    max-width: 100%;
+  }
+
+  img:not(.large) {
+    max-height: 220px;
+  }
+</style>

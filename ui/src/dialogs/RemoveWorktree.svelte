@@ -1,0 +1,19 @@
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import Dialog from "./Dialog.svelte";
+
+  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+</script>
+
+<Dialog
+  title="Remove this worktree?"
+  verb="Remove"
+  request={(with_ignored) => ({ type: "remove_worktree", id: session.id, with_ignored })}
+  ondone={onclose}
+  oncancel={onclose}
+>
+  <p>{session.cwd}</p>
+  <p class="dim">
+    Its branch stays, and so does the conversation. It is not removed if it has work that is not committed.
+  </p>
+</Dialog>

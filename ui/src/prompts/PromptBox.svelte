@@ -1,0 +1,115 @@
+<!-- One open prompt. Its answers name it, so they can never reach another. -->
+<script lang="ts">
+  import { onMount, type Snippet } from "svelte";
+  import type { Answer } from "../bindings/Answer";
+  import type { Prompt } from "../bindings/Prompt";
+  import type { Session } from "../bindings/Session";
+  import { go, sessionPage } from "../route.svelte";
+  import { store } from "../store.svelte";
+  import Questions from "./Questions.svelte";
+
+  interface Props {
+    session: Session;
+    prompt: Prompt;
+    /** Shows all of a permission's subject. Without it, only a simple prompt can be answered. */
+    subject?: Snippet;
+  }
+
+  const { session, prompt, subject }: Props = $props();
+
+  /** A click that was aimed at the prompt before this one must not land on it. */
+  const SETTLE_MS = 400;
+
+  let isReady = $state(false);
+  let replies = $state<string[]>([]);
+  let reason = $state<string | null>(null);
+  const isSimple = $derived(
+    !prompt.is_plan && prompt.questions.length <= 1 && prompt.text.length <= 300 && prompt.text.split("\n").length <= 6,
+  );
+  const isComplete = $derived(prompt.questions.every((_, index) => replies[index]?.trim()));
+
+  onMount(() => {
+    const timer = setTimeout(() => (isReady = true), SETTLE_MS);
+    return () => clearTimeout(timer);
+  });
+
+  function answer(answer: Answer): void {
+    void store.act({ type: "answer", id: session.id, prompt: prompt.id, answer, wait: false });
+  }
+
+  function deny(event: SubmitEvent): void {
+    event.preventDefault();
+    answer(reason?.trim() ? { deny_because: reason.trim() } : "deny");
+  }
+
+  function cancelOnEscape(event: KeyboardEvent): void {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    reason = null;
+  }
+</script>
+
+<fieldset class={["stack", { roomy: subject }]} data-prompt={prompt.kind} aria-label={prompt.title} disabled={!isReady}>
+  <p class="ember">
+    {prompt.title}{#if prompt.is_of_subagent}&ensp;<span class="tag dim">Subagent</span>{/if}
+  </p>
+  {#if !subject && !isSimple}
+    <p><button class="primary" onclick={() => go(sessionPage(session.id))}>Review…</button></p>
+  {:else}
+    {#if prompt.kind === "question"}
+      <Questions questions={prompt.questions} isRoomy={subject !== undefined} bind:replies />
+    {:else if subject}
+      {@render subject()}
+    {:else}
+      <pre class="sunken">{prompt.text}</pre>
+    {/if}
+    {#if reason === null}
+      <p class="row wrap">
+        {#if prompt.kind === "question"}
+          <button class="primary" disabled={!isComplete} onclick={() => answer({ replies })}>Answer</button>
+          <button onclick={() => answer("deny")}>Skip</button>
+        {:else if prompt.is_plan}
+          <button class="primary" onclick={() => answer("allow")}>Approve</button>
+          {#if !prompt.by_message}<button onclick={() => answer("always")}>Approve, and accept its edits</button>{/if}
+          <button onclick={() => (reason = "")}>Send back…</button>
+        {:else}
+          <button class="primary" onclick={() => answer("allow")}>Allow</button>
+          {#if subject}<button onclick={() => answer("always")}>Allow for this session</button>{/if}
+          <button onclick={() => answer("deny")}>Deny</button>
+          {#if subject}<button onclick={() => (reason = "")}>Say why not…</button>{/if}
+        {/if}
+      </p>
+    {:else}
+      {const asked = $derived(prompt.is_plan ? "What should change?" : "What should it do instead?")}
+      <form class="row" onsubmit={deny}>
+        <input
+          name="reason"
+          aria-label={asked}
+          placeholder={asked}
+          bind:value={reason}
+          onkeydown={cancelOnEscape}
+          {@attach (input) => input.focus()}
+        />
+        <button class="primary">{prompt.is_plan ? "Send back" : "Deny"}</button>
+        <button type="button" onclick={() => (reason = null)}>Cancel</button>
+      </form>
+    {/if}
+  {/if}
+</fieldset>
+
+<style>
+  fieldset {
+    min-width: 0;
+    padding: 0;
+    border: 0;
+  }
+
+  .roomy {
+    gap: 8px;
+    padding: 10px 12px;
+    border: 1px solid var(--ember);
+    border-radius: 10px;
+    background: var(--card);
+    font-size: 13px;
+  }
+</style>

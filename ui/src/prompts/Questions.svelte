@@ -1,0 +1,59 @@
+<script lang="ts">
+  import type { Question } from "../bindings/Question";
+
+  let {
+    questions,
+    isRoomy,
+    replies = $bindable(),
+  }: { questions: Question[]; isRoomy: boolean; replies: string[] } = $props();
+
+  function isChosen(index: number, option: string): boolean {
+    return `, ${replies[index]}, `.includes(`, ${option}, `);
+  }
+
+  function choose(index: number, { options, takes_several }: Question, option: string): void {
+    const stays = (other: string): boolean => isChosen(index, other) !== (other === option);
+    replies[index] = takes_several ? options.filter(stays).join(", ") : option;
+  }
+</script>
+
+{#each questions as question, index (index)}
+  <p>
+    {question.text}{#if question.takes_several}&ensp;<span class="dim">Choose any</span>{/if}
+  </p>
+  <p class={isRoomy && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
+    {#each question.options as option, position (position)}
+      {const description = $derived(question.descriptions[position])}
+      <button
+        aria-pressed={isChosen(index, option)}
+        title={description}
+        onclick={() => choose(index, question, option)}
+      >
+        {option}
+        {#if isRoomy && description}<span class="dim">{description}</span>{/if}
+      </button>
+    {/each}
+  </p>
+  <input aria-label={question.text} placeholder="Your answer" bind:value={replies[index]} />
+{/each}
+
+<style>
+  p {
+    overflow-wrap: anywhere;
+  }
+
+  button {
+    max-width: 100%;
+    text-align: left;
+  }
+
+  button .dim {
+    margin-left: 6px;
+    font-weight: normal;
+  }
+
+  [aria-pressed="true"],
+  [aria-pressed="true"]:hover {
+    border-color: var(--ember);
+  }
+</style>

@@ -1,2 +1,0 @@
-/** By session, so that a draft survives a look at another. */
-export const drafts = $state<Record<string, string>>({});
