@@ -42,7 +42,8 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
     assert_says(&window.shows("[data-column=idle] article", "Not saved").await, &["one (repaired)", "line 2"]);
 
     window.click(&format!("{closed} a"), "one").await;
-    window.click("button", "Forget…").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Forget…").await;
     window.click("dialog button", "Forget").await;
     window.shows("[data-column=idle] article", "repaired").await;
     assert_eq!((window.texts(&closed).await.len(), rig.list().await.len()), (0, 1));
