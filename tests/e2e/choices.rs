@@ -85,16 +85,20 @@ async fn a_plan_is_sent_back_and_then_approved() {
     for agent in AGENTS {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
-        rig.model.on(
-            "plan it",
-            match agent {
-                "claude" => Reply::call("ExitPlanMode", json!({"plan": "# The plan"})),
-                _ => Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()),
-            },
-        );
-        let id = rig.session(&["new", "--agent", agent, "--permission-mode", "plan", "--wait", "plan it"]).await.id;
+        let id = rig.session(&["new", "--agent", agent, "--permission-mode", "plan", "--wait", "think"]).await.id;
         let (id, has_planned) = (id.as_str(), async || rig.becomes(id.as_str(), |it| it.prompts.len() == 1).await);
-        assert!(has_planned().await.prompts[0].is_plan);
+        let plan = if agent == "claude" {
+            // It shows the file that it has told the model to write.
+            let told = rig.model.last_request().conversation();
+            rig.home.write(told.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap(), "# The plan");
+            Reply::call("ExitPlanMode", json!({}))
+        } else {
+            Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into())
+        };
+        rig.model.on("plan it", plan);
+        rig.send(id, "plan it").await;
+        let prompt = has_planned().await.prompts.remove(0);
+        assert_eq!((prompt.is_plan, prompt.text.trim()), (true, "# The plan"));
         let sent_back = rig.session(&["answer", id, "--wait", "deny", "--reason", "Add tests"]).await;
         assert_eq!(
             (sent_back.permission_mode.unwrap(), rig.model.last_request().mentions("Add tests")),

@@ -122,7 +122,7 @@ async fn a_session_is_started_followed_answered_parked_and_woken() {
     window.type_into("input[name=folder]", "~/shop").await;
     window.type_into("dialog textarea", &format!("one ü{ENTER}")).await;
     window.click("dialog button", "Trust and start").await;
-    assert_eq!(window.shows("[data-role=assistant]", "So far").await, "So far");
+    assert_eq!(window.shows("[data-role=assistant]", "So far").await.trim_end(), "So far");
     gate.open();
     window.shows("[data-role=assistant]", "So far, so good").await;
 

@@ -10,15 +10,15 @@ use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
 async fn with_claude_code() {
-    work("claude", "Claude Code", "Queue").await;
+    work("claude", "Claude Code", "Queue", "Failed").await;
 }
 
 #[tokio::test]
 async fn with_codex() {
-    work("codex", "Codex", "Steer").await;
+    work("codex", "Codex", "Steer", "Denied: Too risky").await;
 }
 
-async fn work(agent: &str, name: &str, in_mid_turn: &str) {
+async fn work(agent: &str, name: &str, in_mid_turn: &str, denial: &str) {
     let mut rig = Rig::with_codex().await;
     rig.commit_project().await;
     rig.model.on("begin", Reply::Text("A **bold** start:\n```rust\nfn main() {}\n```".into()));
@@ -51,7 +51,7 @@ async fn work(agent: &str, name: &str, in_mid_turn: &str) {
     window.shows("[data-prompt] pre", "touch regretted").await;
     window.click("[data-prompt] button", "Say why not").await;
     window.type_into("input[name=reason]", &format!("Too risky{ENTER}")).await;
-    window.shows("[data-role=tool_call]", "Failed").await;
+    window.shows("[data-role]", denial).await;
     look_until("the reason", async || rig.model.last_request().mentions("Too risky").then_some(())).await;
     assert!(!worktree.join("regretted").exists());
 
@@ -67,8 +67,14 @@ async fn work(agent: &str, name: &str, in_mid_turn: &str) {
 
     rig.model.on("delegate", Reply::subagent(agent, "the small part"));
     say(&window, "delegate").await;
+    window.shows("[data-role=tool_call]", "Subagent").await;
+    holds(&window, "document.querySelector('[role=log]').innerText.split('Subagent').at(-1).includes('has answered')")
+        .await;
+    window.shows("aside h2", "Idle").await;
     window.click("[data-role=tool_call] button", "Subagent").await;
-    window.shows("[data-subagent]", "Reply to: the small part").await;
+    assert!(!window.shows("[data-subagent]", "Reply to: the small part").await.contains("bold"));
+    window.shows("[data-facts=files]", "+1").await;
+    assert!(!rig.list().await[0].lower_bound);
 
     let _gate = rig.model.hold("slow", "So far", ".");
     say(&window, "slow").await;

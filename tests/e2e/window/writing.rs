@@ -32,7 +32,9 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     let _clipboard = Running::start(xclip.stderr(Stdio::null()));
     let window = rig.window().await;
     open(&window, first.as_str()).await;
-    window.type_into("textarea", &format!("two{NEW_LINE}lines{PASTE}")).await;
+    for keys in ["two", NEW_LINE, "lines", PASTE] {
+        window.type_into("textarea", keys).await;
+    }
     window.shows("form img", "").await;
     open(&window, second.as_str()).await;
     has_typed(&window, "").await;

@@ -61,6 +61,11 @@ pub trait Agent: Debug + Send + Sync {
     /// The file of a subagent that an entry of this transcript names.
     fn subagent(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>>;
 
+    /// How many bytes at the beginning of a subagent's file only repeat its parent's conversation.
+    fn inherited_by(&self, _subagent: &mut dyn Read) -> io::Result<u64> {
+        Ok(0)
+    }
+
     /// What a session's file is called, wherever the agent moves it and whether or not it compresses it.
     /// Of a session's transcripts, the one with the latest name counts.
     fn name_of(&self, path: &Path) -> Option<String>;

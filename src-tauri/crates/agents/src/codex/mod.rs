@@ -99,6 +99,10 @@ impl Agent for Codex {
         Ok(self.transcripts(&name.into())?.pop())
     }
 
+    fn inherited_by(&self, subagent: &mut dyn Read) -> io::Result<u64> {
+        rollout::inherited_by(subagent)
+    }
+
     fn name_of(&self, path: &Path) -> Option<String> {
         files::name_of(path)
     }

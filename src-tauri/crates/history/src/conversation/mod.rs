@@ -85,7 +85,7 @@ impl History {
         if Stamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
             return Err(Refusal::Empty { path: transcript.path, offers: Offers::default() });
         }
-        let main = Text { lineage: self.lineage(transcript, Prefer::Home)?, is_subagent: false };
+        let main = Text { lineage: self.lineage(transcript, Prefer::Home)?, is_subagent: false, inherited: 0 };
         match subagent {
             Some(name) => self.subagent_text(&main, name),
             None => Ok(main),
@@ -97,6 +97,8 @@ impl History {
         let own =
             agent.subagent(path, name).map_err(unreadable(agent.home()))?.and_then(|path| Source::at(agent, path));
         let transcript = own.or_else(|| self.spare_named(&format!("-{name}.jsonl"))).ok_or(Refusal::NoSubagent)?;
-        Ok(Text { lineage: Lineage { bases: Vec::new(), transcript }, is_subagent: true })
+        let inherited = transcript.open().and_then(|mut text| agent.inherited_by(&mut text));
+        let inherited = inherited.map_err(unreadable(&transcript.path))?;
+        Ok(Text { lineage: Lineage { bases: Vec::new(), transcript }, is_subagent: true, inherited })
     }
 }

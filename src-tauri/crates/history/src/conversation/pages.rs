@@ -1,6 +1,7 @@
 //! Reads a conversation a page at a time, so that its length does not matter.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::mem;
 use std::ops::{ControlFlow, Range};
 
 use smoor_agents::{each_line, is_compressed};
@@ -18,6 +19,8 @@ const STEP_BYTES: u64 = 32 << 10;
 pub(super) struct Text {
     pub lineage: Lineage,
     pub is_subagent: bool,
+    /// The bytes at its beginning that are its parent's, and so have no entries here.
+    pub inherited: u64,
 }
 
 impl Text {
@@ -25,7 +28,7 @@ impl Text {
         match which {
             Which::Last => self.before(self.length()?).map(|page| Page { is_last: true, ..page }),
             Which::Before(end) => self.before(end),
-            Which::From(start) => self.read(start..u64::MAX, is_full),
+            Which::From(start) => self.after(start),
         }
     }
 
@@ -46,46 +49,55 @@ impl Text {
         Ok(self.lineage.bases.iter().map(|(_, bytes)| bytes).sum::<u64>() + length)
     }
 
-    /// Goes back in steps, which grow where lines are long or have nothing to show.
+    /// Goes back in steps, which grow since lines can be long or have nothing to show.
     fn before(&self, end: u64) -> io::Result<Page> {
-        let (mut page, mut step, mut is_first) = (Page { start: end, end, ..Page::default() }, STEP_BYTES, true);
+        let (mut page, mut step) = (Page { start: end, end, ..Page::default() }, STEP_BYTES);
         while page.start > 0 && !is_full(&page) {
-            let start = self.line_from(page.start.saturating_sub(step))?;
-            if start < page.start {
-                let mut earlier = self.read(start..page.start, |_| false)?;
-                earlier.entries.append(&mut page.entries);
-                // A last line that is still being written is read again next time.
-                let end = if std::mem::take(&mut is_first) { earlier.end } else { page.end };
-                page = Page {
-                    start,
-                    end,
-                    is_last: false,
-                    entries: earlier.entries,
-                    context: page.context.or(earlier.context),
-                };
+            let (start, mut lines) = (self.line_from(page.start.saturating_sub(step))?.min(page.start), Vec::new());
+            self.each_as_page(start..page.start, |line| {
+                lines.push(line);
+                ControlFlow::Continue(())
+            })?;
+            if lines.is_empty() {
+                page.start = start;
+            }
+            while let Some(line) = lines.pop().filter(|_| !is_full(&page)) {
+                page = if page.start == end { line } else { joined(line, page) };
             }
             step = step.saturating_mul(2);
         }
         Ok(page)
     }
 
-    fn read(&self, Range { start, end: limit }: Range<u64>, is_done: impl Fn(&Page) -> bool) -> io::Result<Page> {
+    fn after(&self, start: u64) -> io::Result<Page> {
         let mut page = Page { start, end: start, is_last: true, ..Page::default() };
-        each_line(&mut self.open_at(start)?.take(limit - start), |line, end| {
-            if is_done(&page) {
+        self.each_as_page(start..u64::MAX, |line| {
+            if is_full(&page) {
                 page.is_last = false;
                 return ControlFlow::Break(());
             }
-            page.entries.extend(self.entries(line, page.end));
-            page.context = self.lineage.transcript.agent.context_in(line).or(page.context);
-            page.end = end.map_or(page.end, |end| start + end);
+            page = Page { is_last: true, ..joined(mem::take(&mut page), line) };
             ControlFlow::Continue(())
         })?;
         Ok(page)
     }
 
+    /// A last line that is still being written ends where it starts, and so is read again next time.
+    fn each_as_page(&self, range: Range<u64>, mut each: impl FnMut(Page) -> ControlFlow<()>) -> io::Result<()> {
+        let mut offset = range.start;
+        each_line(&mut self.open_at(range.start)?.take(range.end - range.start), |line, end| {
+            let start = offset;
+            offset = end.map_or(start, |end| range.start + end);
+            let (entries, context) =
+                (self.entries(line, start).collect(), self.lineage.transcript.agent.context_in(line));
+            each(Page { start, end: offset, is_last: false, entries, context })
+        })
+    }
+
     fn entries(&self, line: &[u8], offset: u64) -> impl Iterator<Item = Entry> + use<> {
-        self.lineage.transcript.agent.view(line, offset, self.is_subagent).into_iter().map(Entry::cut)
+        let own =
+            (offset >= self.inherited).then(|| self.lineage.transcript.agent.view(line, offset, self.is_subagent));
+        own.into_iter().flatten().map(Entry::cut)
     }
 
     /// The start of the first line that begins at this offset or after it.
@@ -105,6 +117,11 @@ impl Text {
         }
         Ok(text)
     }
+}
+
+fn joined(mut earlier: Page, later: Page) -> Page {
+    earlier.entries.extend(later.entries);
+    Page { end: later.end, context: later.context.or(earlier.context), ..earlier }
 }
 
 fn is_full(page: &Page) -> bool {

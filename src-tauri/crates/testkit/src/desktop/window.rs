@@ -120,11 +120,12 @@ impl Window {
         look_until("a new window", switched).await;
     }
 
+    /// The first that matches, once it is enabled.
     async fn find(&self, selector: &str, text: &str) -> Element {
         let look = async || {
             for element in self.client.find_all(Locator::Css(selector)).await.unwrap() {
-                if element.prop("innerText").await.ok()??.contains(text) && element.is_enabled().await.ok()? {
-                    return Some(element);
+                if element.prop("innerText").await.ok()??.contains(text) {
+                    return element.is_enabled().await.ok()?.then_some(element);
                 }
             }
             None

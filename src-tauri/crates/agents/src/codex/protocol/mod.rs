@@ -185,9 +185,9 @@ impl Protocol {
             self.choose(Choice::Mode(ASKING_MODE.to_owned()), out);
         }
         let Some(asked) = self.prompts.remove(prompt) else { return };
-        // A denial has no field for it, so it goes ahead as a message.
+        // A denial has no field for it, so it goes ahead as a message. The model may read that one first.
         if let Answer::DenyBecause(reason) = &answer {
-            let input = json!([{"type": "text", "text": reason}]);
+            let input = json!([{"type": "text", "text": format!("Denied: {reason}")}]);
             let params = json!({"threadId": asked.thread(), "expectedTurnId": asked.turn(), "input": input});
             self.wire.ask(
                 Purpose::Reason { denial: json!({"id": asked.id, "result": asked.result(answer)}) },

@@ -47,6 +47,9 @@ pub(super) fn of_item(item: &Value) -> Vec<(Role, String)> {
             let typed = parts(&item["content"]).enumerate().filter(|(index, text)| is_typed(*index) || is_abort(text));
             typed.filter_map(|(_, text)| of_user(text.trim())).collect()
         }
+        (Some("message"), Some("developer")) => {
+            parts(&item["content"]).filter(|text| is_abort(text)).filter_map(of_user).collect()
+        }
         (Some("function_call"), _) => call(subject(
             &item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
         )),

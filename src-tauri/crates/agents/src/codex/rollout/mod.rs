@@ -93,6 +93,18 @@ pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
     Ok(pointer.map(|it| Base { name_ending: format!("{}.jsonl", it.thread_id), bytes: it.end_byte_offset.0 }))
 }
 
+pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
+    let mut lines = Lines::new(subagent);
+    let header = lines.next()?.and_then(|line| Header::parse(line.bytes));
+    let (first_own, mut end) = (header.and_then(|it| it.subagent_history_start_ordinal).unwrap_or_default().0, 0);
+    while let Some(line) = lines.next()?
+        && json::object::<Record>(line.bytes, &mut String::new()).is_some_and(|it| it.is_before(first_own))
+    {
+        end = line.end;
+    }
+    Ok(end)
+}
+
 pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
     let has_number =
         |line: &[u8]| json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some());

@@ -125,6 +125,10 @@ impl Header {
 }
 
 impl Record<'_> {
+    pub(super) fn is_before(&self, ordinal: u64) -> bool {
+        self.ordinal.is_some_and(|own| own.0 < ordinal)
+    }
+
     pub(super) fn kind(&self) -> Kind {
         self.payload.kind.filter(|_| self.kind == Kind::EventMsg).unwrap_or(self.kind)
     }

@@ -33,6 +33,8 @@ impl Counter {
         let found = match record.kind() {
             Kind::TokenUsageRecord => self.usage_record(record, thread),
             Kind::TokenCount => self.token_count(record),
+            // A subagent's copy of its parent's turn is ended in this way.
+            Kind::TurnAborted if record.is_before(self.first_own_ordinal) => None,
             Kind::TurnAborted => {
                 let key = payload.turn_id.as_deref().map_or_else(|| by_time(record), Key::of);
                 Some((Standing::Anonymous, self.sighting(key, record, NONE, Extent::Lost)))
@@ -73,7 +75,7 @@ impl Counter {
         let rise = || array::from_fn(|index| total[index].saturating_sub(before[index]));
         let last = totals.last_token_usage.map_or_else(rise, Counters::numbers);
         let is_reported = mem::take(&mut self.reported).contains(&last);
-        let is_inherited = record.ordinal.is_some_and(|ordinal| ordinal.0 < self.first_own_ordinal);
+        let is_inherited = record.is_before(self.first_own_ordinal);
         let (numbers, extent) = if is_reported || is_inherited { (NONE, Extent::Echo) } else { (last, Extent::Whole) };
         let key = with(with(Key::default(), total), last);
         (last != NONE).then(|| (Standing::Anonymous, self.sighting(key, record, numbers, extent)))
