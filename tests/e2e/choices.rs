@@ -132,6 +132,17 @@ async fn several_prompts_are_open_at_once_and_each_answer_reaches_its_own() {
 }
 
 #[tokio::test]
+async fn a_prompt_says_if_its_command_would_run_elsewhere_or_unsandboxed() {
+    let rig = Rig::with_codex().await;
+    let _engine = rig.serve().await;
+    let input = json!({"cmd": "rm x", "workdir": rig.home.folder("other"), "sandbox_permissions": "require_escalated"});
+    rig.model.on("elsewhere", Reply::script("exec_command", input));
+    assert_says(&rig.start_with("codex", "elsewhere").await.prompts[0].text, &["rm x", "/other"]);
+    rig.model.on("outside", Reply::call("Bash", json!({"command": "touch x", "dangerouslyDisableSandbox": true})));
+    assert_says(&rig.start("outside").await.prompts[0].title, &["outside the sandbox"]);
+}
+
+#[tokio::test]
 async fn codexs_own_commands_are_carried_out_and_not_sent_as_text() {
     let rig = Rig::with_codex().await;
     rig.commit_project().await;
@@ -140,6 +151,7 @@ async fn codexs_own_commands_are_carried_out_and_not_sent_as_text() {
     let id = session.id.as_str();
     assert_eq!((session.payer, session.usage_windows[0].used_percent), (Some(Payer::Provider), Some(13.0)));
     assert_says(&rig.refused("unsupported", &["send", id, "/clear"]).await, &["Start a new session"]);
+    rig.refused("unsupported", &["send", id, "/compact but keep the notes"]).await;
     for command in ["/review", "/compact"] {
         let before = rig.model.requests().len();
         assert_eq!(rig.send(id, command).await.error, None);

@@ -27,7 +27,9 @@ async fn a_worktree_is_removed_only_when_asked_and_never_with_work_that_is_on_no
     assert_says(&rig.refused("unsaved_work", &remove).await, &["1 commit"]);
     rig.git(root, &["branch", "saved"]).await;
     fs::write(root.join(".env"), "").unwrap();
-    assert_says(&rig.refused("ignored_files", &remove).await, &[".env"]);
+    rig.git(root, &["update-index", "--skip-worktree", "src/cart.rs"]).await;
+    fs::write(folder.join("cart.rs"), "mine").unwrap();
+    assert_says(&rig.refused("ignored_files", &remove).await, &[".env", "src/cart.rs"]);
 
     rig.session(&[&remove[..], &["--with-ignored"]].concat()).await;
     assert_eq!(
@@ -38,12 +40,17 @@ async fn a_worktree_is_removed_only_when_asked_and_never_with_work_that_is_on_no
 }
 
 #[tokio::test]
-async fn a_start_that_fails_leaves_no_worktree_and_no_branch() {
+async fn a_start_that_fails_or_is_withdrawn_leaves_no_worktree_and_no_branch() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     assert_says(&rig.refused("git_refused", &[&NEW[..], &["hi"]].concat()).await, &["not a git repository"]);
     rig.commit_project().await;
     rig.refused("agent_refused", &[&NEW[..], &["--permission-mode", "reckless", "hi"]].concat()).await;
+    rig.set_cap(1).await;
+    let _gate = rig.model.hold("slow", "So", " far");
+    rig.session(&["new", "--agent", "claude", "slow"]).await;
+    let waiting = rig.session(&[&NEW[..4], &["hi"]].concat()).await;
+    rig.json::<serde_json::Value>(0, &["queued", waiting.id.as_str(), "withdraw"]).await;
     for listing in [["worktree", "list"], ["branch", "--list"]] {
         assert_eq!(rig.git(&rig.project, &listing).await.lines().count(), 1);
     }

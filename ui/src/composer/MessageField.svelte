@@ -3,6 +3,7 @@
   import type { Snippet } from "svelte";
   import { on } from "svelte/events";
   import { files } from "../api";
+  import { endsComposition } from "../keys";
   import { Latest } from "../latest.svelte";
   import { commandIn, commandsLike, fileSuggestion, tokenAt, type Suggestion } from "./completion";
   import type { Draft } from "./draft.svelte";
@@ -23,8 +24,6 @@
 
   const { draft, offer, placeholder, disabled = false, history = [], children }: Props = $props();
 
-  /** WebKit ends a composition before the Enter that confirms it, and marks that key only so. */
-  const IME_KEY = 229;
   const listId = $props.id();
 
   const paths = new Latest<string[]>();
@@ -54,7 +53,7 @@
   }
 
   function onkeydown(event: KeyboardEvent): void {
-    if (event.isComposing || event.keyCode === IME_KEY) return;
+    if (endsComposition(event)) return;
     if ((chosen ? choose(event.key, chosen) : false) || recall(event.key)) {
       event.preventDefault();
     } else if (event.key === "Enter" && !event.shiftKey) {
@@ -68,8 +67,10 @@
   function choose(key: string, current: Suggestion): boolean {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     const isTypedOut = suggestions.some(({ insert }) => insert.trim() === draft.text);
+    // Some file fits almost any word, and an @ need not be meant for one.
+    const isMeant = token?.kind === "@" ? current !== suggestions[0] : !isTypedOut;
     if (step) chosen = suggestions.at((suggestions.indexOf(current) + step) % suggestions.length);
-    else if (key === "Tab" || (key === "Enter" && !isTypedOut)) complete(current);
+    else if (key === "Tab" || (key === "Enter" && isMeant)) complete(current);
     else if (key === "Escape") caret = null;
     else return false;
     return true;

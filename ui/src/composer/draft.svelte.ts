@@ -2,6 +2,10 @@ import { draft, saveDraft } from "../api";
 import type { Message } from "../bindings/Message";
 import { Latest } from "../latest.svelte";
 
+const SENT_REMEMBERED = 10;
+/** The latest that had images. */
+let sent: Message[] = [];
+
 /** What the user has written and not sent. The engine keeps it, so it outlives the window. */
 export class Draft {
   #text = $state("");
@@ -48,8 +52,18 @@ export class Draft {
 
   /** Takes out what has been sent. More may have been typed meanwhile. */
   drop({ text, images }: Message): void {
+    if (images.length > 0) sent = [{ text, images }, ...sent].slice(0, SENT_REMEMBERED);
     if (this.#text.startsWith(text)) this.text = this.#text.slice(text.length);
     if (images.length > 0) this.images = this.#images.filter((image) => !images.includes(image));
+  }
+
+  /** The engine gives back only the words of a message. */
+  takeBack(texts: string[]): void {
+    const find = (words: string): Message | undefined =>
+      sent.find(({ text }) => (text.trim() ? text : "[image]") === words);
+    const messages = texts.map((text) => find(text) ?? { text, images: [] });
+    this.text = [...messages.map(({ text }) => text), this.#text].filter(Boolean).join("\n\n");
+    this.images = [...messages.flatMap(({ images }) => images), ...this.#images];
   }
 
   moveTo(other: Draft): void {

@@ -11,8 +11,7 @@
 
   /** The text goes back to where it was typed. */
   function withdraw(): void {
-    const draft = draftOf(session.id);
-    draft.text = [...texts, draft.text].filter(Boolean).join("\n\n");
+    draftOf(session.is_new ? "new" : session.id).takeBack(texts);
     void store.act({ type: "withdraw", id: session.id });
   }
 </script>

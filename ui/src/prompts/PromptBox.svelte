@@ -1,6 +1,6 @@
 <!-- One open prompt. Its answers name it, so they can never reach another. -->
 <script lang="ts">
-  import { onMount, type Snippet } from "svelte";
+  import type { Snippet } from "svelte";
   import type { Answer } from "../bindings/Answer";
   import type { Prompt } from "../bindings/Prompt";
   import type { Session } from "../bindings/Session";
@@ -17,7 +17,7 @@
 
   const { session, prompt, subject }: Props = $props();
 
-  /** A click that was aimed at the prompt before this one must not land on it. */
+  /** A click that was aimed at a prompt that has come, gone or moved must not land on this one. */
   const SETTLE_MS = 400;
 
   let isReady = $state(false);
@@ -28,13 +28,22 @@
   );
   const isComplete = $derived(prompt.questions.every((_, index) => replies[index]?.trim()));
 
-  onMount(() => {
+  const neighbours = $derived(session.prompts.map(({ id }) => id).join());
+
+  $effect(() => {
+    void neighbours;
+    isReady = false;
     const timer = setTimeout(() => (isReady = true), SETTLE_MS);
     return () => clearTimeout(timer);
   });
 
   function answer(answer: Answer): void {
     void store.act({ type: "answer", id: session.id, prompt: prompt.id, answer, wait: false });
+  }
+
+  /** The first click can have moved another card under the pointer. */
+  function ignoreRepeat(event: MouseEvent): void {
+    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.stopPropagation();
   }
 
   function deny(event: SubmitEvent): void {
@@ -49,7 +58,13 @@
   }
 </script>
 
-<fieldset class={["stack", { roomy: subject }]} data-prompt={prompt.kind} aria-label={prompt.title} disabled={!isReady}>
+<fieldset
+  class={["stack", { roomy: subject }]}
+  data-prompt={prompt.kind}
+  aria-label={prompt.title}
+  disabled={!isReady}
+  onclickcapture={ignoreRepeat}
+>
   <p class="ember">
     {prompt.title}{#if prompt.is_of_subagent}&ensp;<span class="tag dim">Subagent</span>{/if}
   </p>
@@ -57,7 +72,12 @@
     <p><button class="primary" onclick={() => go(sessionPage(session.id))}>Review…</button></p>
   {:else}
     {#if prompt.kind === "question"}
-      <Questions questions={prompt.questions} isRoomy={subject !== undefined} bind:replies />
+      <Questions
+        questions={prompt.questions}
+        isRoomy={subject !== undefined}
+        bind:replies
+        onenter={() => isComplete && answer({ replies })}
+      />
     {:else if subject}
       {@render subject()}
     {:else}

@@ -1,11 +1,24 @@
 <script lang="ts">
   import type { Question } from "../bindings/Question";
+  import { endsComposition } from "../keys";
 
-  let {
-    questions,
-    isRoomy,
-    replies = $bindable(),
-  }: { questions: Question[]; isRoomy: boolean; replies: string[] } = $props();
+  interface Props {
+    questions: Question[];
+    isRoomy: boolean;
+    replies: string[];
+    onenter: () => void;
+  }
+
+  let { questions, isRoomy, replies = $bindable(), onenter }: Props = $props();
+
+  /** Elsewhere on the page, Escape would interrupt the turn. */
+  function onkeydown(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
+    if (endsComposition(event)) return;
+    if (event.key === "Enter") onenter();
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    event.currentTarget.blur();
+  }
 
   function isChosen(index: number, option: string): boolean {
     return `, ${replies[index]}, `.includes(`, ${option}, `);
@@ -34,7 +47,7 @@
       </button>
     {/each}
   </p>
-  <input aria-label={question.text} placeholder="Your answer" bind:value={replies[index]} />
+  <input aria-label={question.text} placeholder="Your answer" bind:value={replies[index]} {onkeydown} />
 {/each}
 
 <style>

@@ -47,6 +47,9 @@ pub struct Session {
     /// It is never parked by the clock or closed automatically, and is the last to be evicted.
     #[serde(default)]
     pub kept: bool,
+    /// No agent has had it yet. Withdrawing its message removes it.
+    #[serde(default)]
+    pub is_new: bool,
     pub in_turn: bool,
     /// Its turn has had no output for minutes.
     #[serde(default)]
@@ -198,6 +201,7 @@ impl From<&board::Session> for Session {
             pid: session.pid(),
             memory_bytes: session.memory(),
             kept: session.is_kept(),
+            is_new: session.is_new(),
             in_turn: session.in_turn(),
             stalled: session.is_stalled(),
             queued: session.queued().collect(),

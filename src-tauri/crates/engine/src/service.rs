@@ -158,14 +158,17 @@ impl Service {
         let id = self.resolve(id).await?;
         let (was_new, before) = self.look(id.clone(), |it| (it.is_new(), Session::from(it))).await?;
         match self.act(id.as_str(), action).await {
-            Err(_) if was_new && self.look(id, |_| ()).await.is_err() => Ok(Session {
-                state: State::Closed,
-                phase: None,
-                hosted: false,
-                parked: None,
-                queued: Vec::new(),
-                ..before
-            }),
+            Err(_) if was_new && self.look(id, |_| ()).await.is_err() => {
+                self.undo_worktree(before.cwd.as_deref()).await;
+                Ok(Session {
+                    state: State::Closed,
+                    phase: None,
+                    hosted: false,
+                    parked: None,
+                    queued: Vec::new(),
+                    ..before
+                })
+            }
             outcome => outcome,
         }
     }

@@ -6,7 +6,7 @@ use smoor_api::{ApiError, NewRequest, Session};
 use smoor_core::agent::Choice;
 use smoor_core::board::{Action, Input, NewSession};
 use smoor_core::catalog::Catalog;
-use smoor_core::{AgentId, Refusal, SessionId};
+use smoor_core::{AgentId, Refusal};
 use uuid::Uuid;
 
 use crate::service::{Service, usage};
@@ -22,15 +22,12 @@ impl Service {
         if let Some(effort) = &effort {
             self.check_choice(&agent, &folder, &Choice::Effort(effort.clone())).await?;
         }
-        let worktree = if worktree { Some(self.add_worktree(&folder, &message.text).await?) } else { None };
-        let folder = worktree.as_ref().map_or(folder, |worktree| worktree.folder.clone());
-        let id: SessionId = Uuid::new_v4().to_string().into();
-        let new = NewSession { id: id.clone(), agent, folder, model, effort, permission_mode, message, wait };
+        let folder = if worktree { self.add_worktree(&folder, &message.text).await? } else { folder };
+        let id = Uuid::new_v4().to_string().into();
+        let new = NewSession { id, agent, folder: folder.clone(), model, effort, permission_mode, message, wait };
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
-        if let Some(worktree) = worktree.filter(|_| outcome.is_err())
-            && self.inbox.visit(move |actor| actor.board.get(&id).is_none()).await == Ok(true)
-        {
-            worktree.undo().await;
+        if worktree && outcome.is_err() {
+            self.undo_worktree(Some(&folder)).await;
         }
         Ok(if wait { self.with_latest_cost(outcome?).await } else { outcome? })
     }

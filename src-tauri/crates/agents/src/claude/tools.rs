@@ -10,6 +10,9 @@ use crate::changes::{between, todos, written};
 pub(super) fn request(id: String, tool: &str, input: &Value) -> Prompt {
     let field = |name| input[name].as_str();
     let known = match tool {
+        "Bash" if input["dangerouslyDisableSandbox"] == true => {
+            field("command").map(|command| ("Wants to run a command outside the sandbox", command.to_owned()))
+        }
         "Bash" => field("command").map(|command| ("Wants to run a command", command.to_owned())),
         "Write" => field("file_path")
             .zip(field("content"))

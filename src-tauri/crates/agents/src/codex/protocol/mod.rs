@@ -113,7 +113,7 @@ impl Codec for Protocol {
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
             Some(Incoming::Request { id, method, params }) => match Asked::of(id.clone(), &method, params) {
                 Some(asked) => {
-                    let prompt = asked.prompt(self.prompt_id(&id), self.patches.get(asked.item()));
+                    let prompt = asked.prompt(self.prompt_id(&id), self.patches.get(asked.item()), &self.launch.folder);
                     let prompt = Prompt { is_of_subagent: asked.thread() != self.launch.id.as_str(), ..prompt };
                     self.prompts.insert(prompt.id.clone(), asked);
                     out.events.push(AgentEvent::Asked(prompt));

@@ -1,5 +1,7 @@
 //! Approvals and questions, and the answers to them.
 
+use std::path::Path;
+
 use serde_json::{Map, Value, json};
 use smoor_core::agent::{Answer, Prompt, Question};
 use smoor_core::conversation::FileChange;
@@ -47,7 +49,7 @@ impl Asked {
     }
 
     /// A patch is not in its request, but among the `changes` of the item that began before it.
-    pub(super) fn prompt(&self, id: String, changes: Option<&Value>) -> Prompt {
+    pub(super) fn prompt(&self, id: String, changes: Option<&Value>, folder: &Path) -> Prompt {
         let (params, changes) = (&self.params, changes.map_or(&[][..], list));
         let (title, what) = match self.kind {
             Kind::Command => ("Wants to run a command", words(&params["command"]).to_owned()),
@@ -56,9 +58,9 @@ impl Asked {
             Kind::Questions => return Prompt::asking(id, list(&params["questions"]).iter().map(question).collect()),
         };
         let grants = ["networkApprovalContext", "additionalPermissions", "grantRoot"].into_iter();
-        let grants = Vec::from_iter(
-            grants.filter(|name| !params[name].is_null()).map(|name| format!("{name}: {}", params[name])),
-        );
+        let grants = grants.filter(|name| !params[name].is_null()).map(|name| format!("{name}: {}", params[name]));
+        let elsewhere = params["cwd"].as_str().filter(|cwd| Path::new(cwd) != folder).map(|cwd| format!("in {cwd}"));
+        let grants = Vec::from_iter(elsewhere.into_iter().chain(grants));
         // A client that shows the diffs in place of the text would leave a grant out.
         let changes = changes.iter().filter(|_| grants.is_empty()).map(file_change).collect();
         let reason = params["reason"].as_str().map(str::to_owned);

@@ -28,6 +28,8 @@ impl Protocol {
         let is_command = matches!(command, "/compact" | "/review");
         let advice = match command {
             "/clear" | "/new" => Some("Codex cannot clear a hosted thread. Start a new session."),
+            "/compact" if !rest.is_empty() => Some("Codex takes no instructions for that. Send /compact alone."),
+            _ if is_command && !message.images.is_empty() => Some("Codex takes no image with that command. Remove it."),
             _ if is_command && !self.is_between_turns() => {
                 Some("Codex takes that command only between turns. Wait, or interrupt it.")
             }
