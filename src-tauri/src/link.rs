@@ -1,5 +1,5 @@
 use smoor_api::{ApiError, Client, Paths, Request};
-use smoor_engine::{Claim, Engine, Reply, claim};
+use smoor_engine::{Claim, Clock, Engine, Reply, claim};
 use tokio::sync::{Mutex, watch};
 
 /// The shell's way to the engine. It goes through the socket even when the engine is in this
@@ -25,7 +25,7 @@ impl Link {
         if own_engine.is_none()
             && let Claim::Ours(lock) = claim(&self.paths).await?
         {
-            *own_engine = Some(Engine::serve(&self.paths, lock).await?);
+            *own_engine = Some(Engine::serve(&self.paths, lock, Clock::system()).await?);
         }
         self.connected.send_replace(());
         Ok(())

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bad_input;
+mod budgets;
 mod choices;
 mod codex;
 mod contract;
@@ -22,6 +23,7 @@ mod serving;
 mod terminal;
 mod tray;
 mod vault;
+mod warm;
 mod window;
 mod work;
 mod worktrees;

@@ -2,6 +2,7 @@
   import { onMount } from "svelte";
   import Board from "./board/Board.svelte";
   import { asking } from "./dialogs/asking.svelte";
+  import Budget from "./dialogs/Budget.svelte";
   import ChooseFolder from "./dialogs/ChooseFolder.svelte";
   import ConfirmClose from "./dialogs/ConfirmClose.svelte";
   import ConfirmForget from "./dialogs/ConfirmForget.svelte";
@@ -20,6 +21,7 @@
   import { store } from "./store.svelte";
 
   const DIALOGS = {
+    budget: Budget,
     folder: ChooseFolder,
     close: ConfirmClose,
     forget: ConfirmForget,

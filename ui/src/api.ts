@@ -1,8 +1,10 @@
 // The engine's API, as the shell carries it. Every type here is generated from the Rust one.
 
 import { Channel, invoke } from "@tauri-apps/api/core";
+import type { Advice } from "./bindings/Advice";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
+import type { CacheSpend } from "./bindings/CacheSpend";
 import type { Catalog } from "./bindings/Catalog";
 import type { Focus } from "./bindings/Focus";
 import type { Found } from "./bindings/Found";
@@ -18,6 +20,7 @@ import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
 import type { SpendRow } from "./bindings/SpendRow";
+import type { Status } from "./bindings/Status";
 import type { Task } from "./bindings/Task";
 import type { Which } from "./bindings/Which";
 import type { Range } from "./range";
@@ -38,6 +41,8 @@ export type Action = Extract<
       | "confirm"
       | "withdraw"
       | "keep"
+      | "warm"
+      | "budget"
       | "rename"
       | "park"
       | "close"
@@ -111,6 +116,19 @@ export function quit(): Promise<void> {
 /** Days are cut in the engine's zone, as is the total for today. */
 export function spend(by: Grouping, range: Range): Promise<Outcome<SpendRow[]>> {
   return ask({ type: "spend", by, ...range, tz: null });
+}
+
+export function cacheSpend(range: Range): Promise<Outcome<CacheSpend>> {
+  return ask({ type: "caches", ...range, tz: null });
+}
+
+export function advise(): Promise<Outcome<Advice>> {
+  return ask({ type: "advise", days: null });
+}
+
+/** `patch` has the shape of config.toml, and a null in it removes that key. */
+export function configure(patch: Record<string, unknown>): Promise<Outcome<Status>> {
+  return ask({ type: "configure", patch });
 }
 
 export function search(request: SearchRequest): Promise<Outcome<Hit[]>> {

@@ -1,4 +1,4 @@
-import { formatDistanceStrict } from "date-fns";
+import { format, formatDistanceStrict, isSameDay } from "date-fns";
 import type { CloseCause } from "./bindings/CloseCause";
 import type { ParkCause } from "./bindings/ParkCause";
 import type { Payer } from "./bindings/Payer";
@@ -48,6 +48,23 @@ export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
   if (lowerBound) return `≥ ${DOLLARS.format(usd)}`;
   return usd > 0 && usd < 0.005 ? "< $0.01" : DOLLARS.format(usd);
+}
+
+export function signed(usd: number): string {
+  return DOLLARS.format(Math.abs(usd) < 0.005 ? 0 : usd).replace("-", "−");
+}
+
+export function countdown(ms: number): string {
+  const [seconds, minutes] = [Math.max(0, Math.ceil(ms / 1_000)), Math.floor(ms / 60_000)];
+  return seconds < 60 ? `${seconds} s` : `${Math.max(1, minutes)} min`;
+}
+
+export function timeOfDay(time: string, now: number): string {
+  return format(time, isSameDay(time, now) ? "HH:mm" : "EEE HH:mm");
+}
+
+export function plural(number: number, noun: string): string {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 export function count(number: number): string {

@@ -1,5 +1,5 @@
 import { SvelteMap } from "svelte/reactivity";
-import { call, connect, watch, type Action } from "./api";
+import { call, configure, connect, watch, type Action } from "./api";
 import type { AgentInfo } from "./bindings/AgentInfo";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
@@ -14,6 +14,8 @@ class Store {
   status = $state.raw<Status | null>(null);
   /** Why there is no engine to talk to. */
   outage = $state.raw<ApiError | null>(null);
+  /** Why the last change of the settings was not made. */
+  unsaved = $state<string | null>(null);
   /** Changes whenever a cost may have. */
   spendRevision = $state(0);
   /** Errors that the engine did not put on the session itself, such as a lost connection. */
@@ -41,6 +43,13 @@ class Store {
     if ("error" in outcome) this.#errors.set(action.id, outcome.error);
     if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
     else this.#refusedRestores.delete(action.id);
+  }
+
+  async configure(patch: Record<string, unknown>): Promise<void> {
+    const outcome = await configure(patch);
+    this.unsaved = "error" in outcome ? outcome.error.message : null;
+    // A control that was changed in vain goes back to what is in force.
+    if (this.status) this.status = "ok" in outcome ? outcome.ok : structuredClone(this.status);
   }
 
   lastRestore({ id }: Session): ReturnType<typeof restore> {

@@ -3,6 +3,7 @@
 mod pool;
 mod reading;
 mod restoring;
+mod warm;
 mod working;
 mod writing;
 

@@ -8,6 +8,7 @@
   import Trouble from "../parts/Trouble.svelte";
   import { sessionPage } from "../route.svelte";
   import { store } from "../store.svelte";
+  import CacheLine from "../warm/CacheLine.svelte";
   import { drag, draggable } from "./drag.svelte";
 
   const { session }: { session: Session } = $props();
@@ -36,6 +37,7 @@
   {/if}
   <Trouble {session} />
   <Queue {session} />
+  <CacheLine {session} />
   {#if session.state !== "closed" && session.attention === null}
     {#each notes as note, index (index)}<p class="note dim">{note}</p>{/each}
   {/if}

@@ -2,7 +2,7 @@ import type { Session } from "../bindings/Session";
 import type { Move } from "../moves";
 import { store } from "../store.svelte";
 
-export type Question = "folder" | "close" | "forget" | "rename" | "terminal" | "worktree";
+export type Question = "budget" | "folder" | "close" | "forget" | "rename" | "terminal" | "worktree";
 
 /** The question that the window is putting to the user about a session, if any. */
 export const asking = $state<{ about: { kind: Question; session: Session } | null }>({ about: null });

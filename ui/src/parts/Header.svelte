@@ -22,9 +22,15 @@
   {#if store.status}
     {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
     {const { used, cap, waiting: queued, memory_bytes } = $derived(store.status.pool)}
+    {const budget = $derived(store.status.day_budget)}
+    {#if store.status.keep_warm.paused}<a class="tag ember" href={SPEND}>Keep-warm is paused</a>{/if}
     {#if queued > 0}{@render figure(`${queued}`, queued === 1 ? "message waits" : "messages wait")}{/if}
     {@render figure(`${used} of ${cap}`, memory_bytes > 0 ? `processes, ${memory(memory_bytes)}` : "processes")}
-    {@render figure(money(store.status.today_usd, store.status.today_lower_bound), "today, API-equivalent")}
+    {@render figure(
+      money(store.status.today_usd, store.status.today_lower_bound),
+      budget ? `today, of ${money(budget.usd, false)}` : "today, API-equivalent",
+      budget !== null && budget.level !== "within",
+    )}
     <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
   {/if}
 </header>

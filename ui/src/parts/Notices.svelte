@@ -16,6 +16,12 @@
     <button onclick={() => store.connect()}>Reconnect</button>
   </p>
 {/if}
+{#if store.unsaved}
+  <p class="notice row bad" role="alert">
+    <span class="grow">{store.unsaved}</span>
+    <button onclick={() => (store.unsaved = null)}>Dismiss</button>
+  </p>
+{/if}
 {#each store.status?.notices ?? [] as notice (notice)}
   <p class="notice ember" role="status">{notice}</p>
 {/each}
@@ -29,21 +35,6 @@
     left: 30px;
     width: 380px;
     pointer-events: none;
-  }
-
-  progress {
-    height: 6px;
-    appearance: none;
-  }
-
-  progress::-webkit-progress-bar {
-    border-radius: 3px;
-    background: var(--line);
-  }
-
-  progress::-webkit-progress-value {
-    border-radius: 3px;
-    background: var(--ember);
   }
 
   .notice {

@@ -14,12 +14,22 @@
     const failed = verdict && !verdict.restorable && session.phase === null;
     return store.refusalOf(session) ?? (failed ? { ...verdict, code: verdict.reason } : null);
   });
+  const overrun = $derived.by(() => {
+    const { budget, budget_alert, state } = session;
+    return budget && budget.level !== "within" && state !== "closed" ? budget.message : budget_alert;
+  });
   // Each remedy is a restore, which a running session has no use for.
   const remedies = $derived(session.pid === null && session.phase === null ? (refusal?.remedies ?? []) : []);
 </script>
 
 {#if session.error}
   <p class="bad" role="alert">{session.error}</p>
+{/if}
+{#if overrun && overrun !== refusal?.message}
+  <p class="ember" role="alert" data-budget>{overrun}</p>
+{/if}
+{#if session.budget?.level === "over" && session.state !== "closed"}
+  <p><button onclick={() => (asking.about = { kind: "budget", session })}>Raise the budget…</button></p>
 {/if}
 {#if session.payer && session.former_payer}
   <p class="ember" role="alert" data-payer>

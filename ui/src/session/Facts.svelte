@@ -6,8 +6,11 @@
   import type { Session } from "../bindings/Session";
   import { clock } from "../clock.svelte";
   import Lines from "../conversation/Lines.svelte";
-  import { folderName, memory, money, PAYERS, roughly, situation, STATE_NAMES } from "../format";
+  import { asking } from "../dialogs/asking.svelte";
+  import { folderName, memory, money, PAYERS, plural, roughly, situation, STATE_NAMES } from "../format";
+  import Fact from "../parts/Fact.svelte";
   import { store } from "../store.svelte";
+  import CacheFacts from "../warm/CacheFacts.svelte";
   import Tasks from "./Tasks.svelte";
 
   interface Props {
@@ -24,12 +27,6 @@
   const tokens = $derived(overview?.tokens);
 </script>
 
-{#snippet fact(name: string, value: string | number | null)}
-  {#if value}
-    <p class="fact"><span class="dim">{name}</span><span>{value}</span></p>
-  {/if}
-{/snippet}
-
 {#snippet gauge(name: string, part: number)}
   <progress aria-label={name} value={part}></progress>
 {/snippet}
@@ -38,8 +35,8 @@
   <section class="stack">
     <h2>{STATE_NAMES[session.state]}</h2>
     <p class="dim">{situation(session, clock.now)}</p>
-    {@render fact(session.external ? "External process" : "Process", session.pid)}
-    {@render fact("Memory", session.memory_bytes && memory(session.memory_bytes))}
+    <Fact name={session.external ? "External process" : "Process"} value={session.pid} />
+    <Fact name="Memory" value={session.memory_bytes && memory(session.memory_bytes)} />
     <label class="row" title="It is not parked by the clock or closed automatically, and is evicted last">
       <input type="checkbox" bind:checked={() => session.kept, (kept) => store.act({ type: "keep", id, kept })} />
       Keep
@@ -48,30 +45,40 @@
   <Tasks {id} />
   <section class="stack" data-facts="spend">
     <h2>Spend, with subagents</h2>
-    {@render fact(
-      session.payer === "api_key" ? "At list prices" : "API-equivalent",
-      money(session.cost_usd, session.lower_bound),
-    )}
-    {@render fact("Unpriced", session.unpriced_models.join(", "))}
-    {@render fact("Paid by", session.payer && PAYERS[session.payer])}
-    {#if tokens}
-      {@render fact("Tokens in", roughly(tokens.input + tokens.cache_write_5m + tokens.cache_write_1h))}
-      {@render fact("From the cache", roughly(tokens.cache_read))}
-      {@render fact("Tokens out", roughly(tokens.output))}
+    <Fact
+      name={session.payer === "api_key" ? "At list prices" : "API-equivalent"}
+      value={money(session.cost_usd, session.lower_bound)}
+    />
+    {#if session.warm.pings > 0}
+      <Fact name="Of that, {plural(session.warm.pings, 'ping')}" value={money(session.warm.cost_usd, false)} />
+      <Fact name="They saved" value={money(session.warm.saved_usd, false)} />
     {/if}
+    <Fact name="Unpriced" value={session.unpriced_models.join(", ")} />
+    <Fact name="Paid by" value={session.payer && PAYERS[session.payer]} />
+    {#if tokens}
+      <Fact name="Tokens in" value={roughly(tokens.input + tokens.cache_write_5m + tokens.cache_write_1h)} />
+      <Fact name="From the cache" value={roughly(tokens.cache_read)} />
+      <Fact name="Tokens out" value={roughly(tokens.output)} />
+    {/if}
+    <p>
+      <button class="chip" onclick={() => (asking.about = { kind: "budget", session })}>
+        Budget: {session.budget ? money(session.budget.usd, false) : "none"}…
+      </button>
+    </p>
   </section>
+  <CacheFacts {session} />
   {#if context}
     <section class="stack" data-facts="context">
       <h2>Context</h2>
       {#if size}{@render gauge("Context in use", context.used / size)}{/if}
-      {@render fact("In use", `${roughly(context.used)}${size ? ` of ${roughly(size)}` : ""}`)}
+      <Fact name="In use" value={`${roughly(context.used)}${size ? ` of ${roughly(size)}` : ""}`} />
     </section>
   {/if}
   {#if session.usage_windows.length > 0}
     <section class="stack" data-facts="limits">
       <h2>Usage limits</h2>
       {#each session.usage_windows as { label, used_percent, resets_at } (label)}
-        {@render fact(label, used_percent === null ? "Within it" : `${Math.round(used_percent)}% used`)}
+        <Fact name={label} value={used_percent === null ? "Within it" : `${Math.round(used_percent)}% used`} />
         {#if used_percent !== null}{@render gauge(label, used_percent / 100)}{/if}
         {#if resets_at}<p class="dim">Reset {formatDistanceStrict(resets_at, clock.now, { addSuffix: true })}</p>{/if}
       {/each}
@@ -89,10 +96,10 @@
   {/if}
   <section class="stack">
     <h2>{store.agentName(session)}</h2>
-    {@render fact("Model", session.model)}
-    {@render fact(overview?.worktree ? "Worktree" : "Folder", session.cwd)}
-    {@render fact("Branch", session.branch)}
-    {@render fact("Id", session.id)}
+    <Fact name="Model" value={session.model} />
+    <Fact name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd} />
+    <Fact name="Branch" value={session.branch} />
+    <Fact name="Id" value={session.id} />
   </section>
   {#if session.verdict?.restorable}
     <section class="stack">
@@ -112,21 +119,8 @@
     overflow-y: auto;
   }
 
-  .fact {
-    display: flex;
-    align-items: baseline;
-    justify-content: space-between;
-    gap: 12px;
-    text-align: right;
-    overflow-wrap: anywhere;
-  }
-
   .note {
     overflow-wrap: anywhere;
-  }
-
-  .fact .dim {
-    flex: none;
   }
 
   .file {
@@ -134,19 +128,5 @@
     border: 0;
     font-weight: normal;
     text-align: left;
-  }
-
-  progress {
-    width: 100%;
-    height: 4px;
-    appearance: none;
-  }
-
-  progress::-webkit-progress-bar {
-    background: var(--line);
-  }
-
-  progress::-webkit-progress-value {
-    background: var(--ember);
   }
 </style>

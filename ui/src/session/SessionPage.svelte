@@ -28,7 +28,7 @@
   let hasFocus = $state(document.hasFocus());
 
   const isOpen = $derived(reading.epoch > 0);
-  const isSeenFinishing = $derived(hasFocus && session.attention === "finished");
+  const isSeenFinishing = $derived(hasFocus && (session.attention === "finished" || session.attention === "budget"));
   const { cost_usd, in_turn, state: column } = $derived(session);
 
   $effect(() => (store.outage ? undefined : reading.follow(moveOn)));

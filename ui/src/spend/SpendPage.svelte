@@ -10,23 +10,31 @@
 </script>
 
 <script lang="ts">
-  import { saveSpend, spend } from "../api";
+  import { advise, cacheSpend, saveSpend, spend } from "../api";
+  import type { Advice } from "../bindings/Advice";
+  import type { CacheSpend } from "../bindings/CacheSpend";
   import type { Grouping } from "../bindings/Grouping";
   import type { SpendRow } from "../bindings/SpendRow";
   import { clock } from "../clock.svelte";
-  import { count, folderName, money, roughly } from "../format";
+  import { folderName, money, plural, roughly } from "../format";
   import { Latest } from "../latest.svelte";
   import { day, firstDay, PERIODS } from "../range";
   import { sessionPage } from "../route.svelte";
   import { store } from "../store.svelte";
+  import AdviceTile from "../warm/AdviceTile.svelte";
+  import WarmReport from "../warm/WarmReport.svelte";
   import DayChart from "./DayChart.svelte";
   import GroupTable from "./GroupTable.svelte";
+  import Tile from "./Tile.svelte";
   import { chartDays, grouped, hitRate, sessionOf, total, type Group } from "./totals";
 
   const byDay = new Latest<SpendRow[]>();
   const bySession = new Latest<SpendRow[]>();
+  const caches = new Latest<CacheSpend>();
+  const advice = new Latest<Advice>();
   let exported = $state<{ text: string; failed: boolean } | null>(null);
 
+  const isScanning = $derived(store.status?.scanning);
   const today = $derived(day(clock.now));
   const since = $derived(choice.period === "Custom" ? choice.since || null : firstDay(choice.period, clock.now));
   const until = $derived((choice.period === "Custom" && choice.until) || null);
@@ -40,6 +48,12 @@
     const range = { since, until };
     void byDay.ask(() => spend("day", range));
     void bySession.ask(() => spend("session", range));
+    void caches.ask(() => cacheSpend(range));
+  });
+
+  // A month's replay hardly moves with one turn.
+  $effect(() => {
+    if (!isScanning) void advice.ask(advise);
   });
 
   function choose(period: typeof choice.period): void {
@@ -55,10 +69,6 @@
   }
 </script>
 
-{#snippet tile(name: string, value: string, remark: string)}
-  <p class="box tile"><span class="dim">{name}</span><b>{value}</b><span class="dim">{remark}</span></p>
-{/snippet}
-
 {#snippet project({ key }: Group)}{folderName(key)}{/snippet}
 
 {#snippet model({ key }: Group)}{key}{/snippet}
@@ -71,14 +81,24 @@
 <main data-page="spend">
   {#if bySession.value}
     <div class="columns">
-      {@render tile(choice.period, money(all.usd, all.lowerBound), "API-equivalent: not a subscription's bill")}
-      {@render tile("Read from cache", hitRate(all), `of ${roughly(all.prompt)} input tokens`)}
-      {@render tile(
-        "Requests",
-        count(all.requests),
-        `in ${count(all.sessions)} session${all.sessions === 1 ? "" : "s"}`,
-      )}
-      {@render tile("Output", roughly(all.output), "tokens, reasoning included")}
+      <Tile
+        name={choice.period}
+        value={money(all.usd, all.lowerBound)}
+        remark="API-equivalent, for {plural(all.requests, 'request')} in {plural(all.sessions, 'session')}"
+      />
+      <Tile
+        name="Read from cache"
+        value={hitRate(all)}
+        remark="of {roughly(all.prompt)} input tokens, with {roughly(all.output)} out"
+      />
+      {#if caches.value}
+        <Tile
+          name="Spent rebuilding expired caches"
+          value={money(caches.value.rebuild_usd, false)}
+          remark={plural(caches.value.rebuilds, "rebuild")}
+        />
+      {/if}
+      {#if advice.value}<AdviceTile advice={advice.value} />{/if}
     </div>
   {/if}
   <section class="box stack">
@@ -120,6 +140,7 @@
     </div>
     <GroupTable by="session" groups={grouped(rows, sessionOf)} label={session} {onexport} />
   {/if}
+  {#if caches.value && advice.value}<WarmReport caches={caches.value} advice={advice.value} />{/if}
 </main>
 
 <style>
@@ -133,16 +154,6 @@
     grid-auto-columns: minmax(0, 1fr);
     grid-auto-flow: column;
     gap: 12px;
-  }
-
-  .tile {
-    display: flex;
-    flex-direction: column;
-  }
-
-  .tile b {
-    font-size: 24px;
-    font-variant-numeric: tabular-nums;
   }
 
   main :is(input, select) {

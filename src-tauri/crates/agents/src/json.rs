@@ -41,6 +41,11 @@ pub(crate) fn list(value: &Value) -> &[Value] {
 }
 
 /// Empty unless it is a string.
+/// A count of tokens. One that is missing or makes no sense is 0.
+pub(crate) fn tokens(value: &Value) -> u32 {
+    value.as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
+}
+
 pub(crate) fn words(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

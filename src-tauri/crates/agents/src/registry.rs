@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::{env, iter};
 
 use smoor_core::agent::AgentInfo;
-use smoor_core::{AgentId, Refusal};
+use smoor_core::warm::Terms;
+use smoor_core::{AgentId, Prices, Refusal};
 
 use crate::{Agent, Claude, Codex, claude, codex};
 
@@ -64,6 +65,10 @@ impl Agents {
         let mut infos: Vec<_> = self.0.iter().map(|agent| agent.info()).collect();
         infos.dedup();
         infos
+    }
+
+    pub fn terms(&self, prices: Prices) -> Terms {
+        Terms::new(prices, self.infos().into_iter().map(|agent| (agent.id, agent.caching)).collect())
     }
 
     /// Of the processes that have a conversation open, as far as the homes can be read.

@@ -54,6 +54,8 @@ pub enum Failure {
     Store(String),
     #[error("{} could not be saved: {cause}. Choose another place.", path.display())]
     NotSaved { path: PathBuf, cause: String },
+    #[error("{} could not be changed: {cause}. Fix that, or edit it by hand.", path.display())]
+    SettingsNotSaved { path: PathBuf, cause: String },
     #[error("No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL.")]
     NoTerminal { cause: String },
     #[error("Smoor has its limit of {limit} clients. End one that is not needed, then try again.")]

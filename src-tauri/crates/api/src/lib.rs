@@ -15,6 +15,7 @@ mod session;
 mod spend;
 mod terminal;
 mod updates;
+mod warm;
 
 pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
@@ -25,6 +26,7 @@ pub use self::reading::{EditedFile, Found, Overview, Page, Place, ReadingUpdate,
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::search::{Hit, SearchRequest, SnippetPart};
 pub use self::session::{Focus, Pass, Pool, Progress, Session, Status, Synced};
-pub use self::spend::{Grouping, SpendRequest, SpendRow, spend_csv};
+pub use self::spend::{Days, Grouping, SpendRequest, SpendRow, spend_csv};
 pub use self::terminal::Terminal;
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};
+pub use self::warm::{Advice, BudgetUse, CacheSpend, Trial, Warm};

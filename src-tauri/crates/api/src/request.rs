@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use smoor_core::AgentId;
 use smoor_core::agent::Answer;
 use smoor_core::session::State;
 use ts_rs::TS;
 
-use crate::{SearchRequest, SpendRequest, Which};
+use crate::{Days, SearchRequest, SpendRequest, Which};
 
 pub const MAX_MESSAGE_BYTES: usize = 10 << 20;
 
@@ -36,6 +37,18 @@ pub enum Request {
     },
     /// Replies with a list of `SpendRow`.
     Spend(SpendRequest),
+    /// Replies with the `CacheSpend`.
+    Caches(Days),
+    /// Replies with the `Advice` of the last 30 days, or of this many.
+    Advise {
+        days: Option<u16>,
+    },
+    /// Changes `config.toml` and keeps its comments. `patch` has the file's shape, and a null in it
+    /// removes that key. Replies with the `Status`.
+    Configure {
+        #[ts(type = "Record<string, unknown>")]
+        patch: Map<String, Value>,
+    },
     /// Replies with a list of `Hit`, the best first.
     Search(SearchRequest),
     /// Runs both passes over the history to their end, and replies with `Synced`.
@@ -133,6 +146,20 @@ pub enum Request {
     Keep {
         id: String,
         kept: bool,
+    },
+    /// `mode` is "off", "auto", "1h" to "48h", or "default" for that of the settings.
+    Warm {
+        id: String,
+        mode: String,
+    },
+    /// Sends the next ping of its period at once, and replies when that is settled.
+    Ping {
+        id: String,
+    },
+    /// `usd` is a number in quotes, "off" or "default".
+    Budget {
+        id: String,
+        usd: String,
     },
     /// An empty title brings back the agent's own.
     Rename {

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use smoor_core::agent::{AgentInfo, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State};
+use smoor_core::warm::Policy;
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
-use crate::ApiError;
+use crate::{ApiError, BudgetUse, Warm};
 
 /// A session, as clients see it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -76,11 +77,18 @@ pub struct Session {
     pub last_reply: Option<String>,
     #[ts(type = "string")]
     pub last_activity: Timestamp,
-    /// With its subagents. It leaves out `unpriced_models`, and is null if there are no others.
+    /// With its subagents and pings. It leaves out `unpriced_models`, and is null if there are no others.
     pub cost_usd: Option<f64>,
     pub unpriced_models: Vec<String>,
     /// It may have cost more: part of it is unpriced, unreadable or not recorded.
     pub lower_bound: bool,
+    #[serde(default)]
+    pub warm: Warm,
+    #[serde(default)]
+    pub budget: Option<BudgetUse>,
+    /// Set while `attention` is `budget`.
+    #[serde(default)]
+    pub budget_alert: Option<String>,
     pub parked: Option<Parked>,
     pub closed: Option<Closed>,
     pub verdict: Option<Verdict>,
@@ -96,6 +104,10 @@ pub struct Status {
     pub today_usd: f64,
     pub today_unpriced_models: Vec<String>,
     pub today_lower_bound: bool,
+    #[serde(default)]
+    pub day_budget: Option<BudgetUse>,
+    #[serde(default)]
+    pub keep_warm: Policy,
     /// History is being read, so the board is not complete yet.
     pub scanning: bool,
     /// Set while a pass over the history has much left to do.
@@ -217,6 +229,9 @@ impl From<&board::Session> for Session {
             cost_usd: session.spend().usd(),
             unpriced_models: session.spend().unpriced_models.iter().cloned().collect(),
             lower_bound: session.spend().lower_bound,
+            warm: session.into(),
+            budget: session.budget().map(Into::into),
+            budget_alert: session.budget_alert().map(|gauge| gauge.to_string()),
             parked,
             closed,
             verdict: session.verdict().cloned(),

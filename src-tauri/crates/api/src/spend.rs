@@ -9,6 +9,12 @@ use ts_rs::TS;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SpendRequest {
     pub by: Grouping,
+    #[serde(flatten)]
+    pub days: Days,
+}
+
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+pub struct Days {
     /// The first day to count.
     #[ts(type = "string | null")]
     pub since: Option<Date>,
@@ -36,8 +42,10 @@ pub struct SpendRow {
     pub agent: AgentId,
     /// A session's id, a day, a folder or a model. It is "unknown" where the transcript gives none.
     pub key: String,
-    /// As it was recorded.
+    /// As it was recorded. For pings, " (keep-warm)" follows.
     pub model: String,
+    #[serde(default)]
+    pub keep_warm: bool,
     #[serde(flatten)]
     pub tokens: Tokens,
     pub requests: u64,
@@ -56,6 +64,12 @@ pub struct SpendRow {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub project: Option<PathBuf>,
+}
+
+impl Days {
+    pub fn include(&self, day: Date) -> bool {
+        self.since.is_none_or(|since| since <= day) && self.until.is_none_or(|until| day <= until)
+    }
 }
 
 const COLUMNS: [&str; 14] = [

@@ -3,7 +3,7 @@ use std::path::{self, PathBuf};
 use clap::builder::{BoolishValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
-use smoor_api::{Grouping, RestoreRequest, SearchRequest};
+use smoor_api::{Advice, Grouping, RestoreRequest, SearchRequest};
 use smoor_core::session::State;
 
 /// Hosts, parks and restores coding-agent sessions.
@@ -25,7 +25,11 @@ pub(crate) struct Arguments {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Run the engine with no window, until SIGTERM or Ctrl-C parks everything
-    Serve,
+    Serve {
+        /// For tests: each line of stdin, as in "270 0", puts the clock forward by seconds awake and asleep
+        #[arg(long, hide = true)]
+        clock_from_stdin: bool,
+    },
     /// Show the pool, today's spend and any trouble
     Status,
     /// List sessions, newest first
@@ -73,6 +77,15 @@ pub(crate) enum Command {
         /// Print CSV
         #[arg(long, conflicts_with = "json")]
         csv: bool,
+    },
+    /// Show what each keep-warm mode would have cost and saved, and name the best
+    Advise {
+        /// How much of your history to replay
+        #[arg(long, value_name = "N", default_value_t = Advice::USUAL_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
+        days: u16,
+        /// Make the best the default, in config.toml
+        #[arg(long)]
+        apply: bool,
     },
     /// Find the sessions whose prompts, replies, commands and file names have all these words
     Search {
@@ -179,6 +192,25 @@ pub(crate) enum Command {
         id: String,
         #[arg(action = ArgAction::Set, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
         kept: bool,
+    },
+    /// Keep a session's prompt cache warm between turns
+    Warm {
+        id: String,
+        /// `default` follows the settings. `now` sends the next ping at once, and waits for it
+        #[arg(value_name = "off|auto|1h..48h|default|now")]
+        mode: String,
+    },
+    /// Stop all pings, or let them go on
+    PauseWarm {
+        #[arg(action = ArgAction::Set, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        paused: bool,
+    },
+    /// Limit what a session may spend
+    Budget {
+        id: String,
+        /// `default` follows the settings
+        #[arg(value_name = "USD|off|default", allow_negative_numbers = true)]
+        usd: String,
     },
     /// Give a session a title. An empty one brings back the agent's own
     Rename { id: String, title: String },

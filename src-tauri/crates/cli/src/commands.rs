@@ -5,13 +5,15 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{
-    ApiError, Client, Failure, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest, SearchRequest, Session,
-    SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
+    Advice, ApiError, Client, Days, Failure, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest,
+    SearchRequest, Session, SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::catalog::Catalog;
@@ -19,7 +21,7 @@ use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
-use smoor_engine::{Claim, Engine, Reply, Termination, claim};
+use smoor_engine::{Claim, Clock, Engine, Reply, Termination, claim};
 
 use crate::arguments::{Command, Decision, Format};
 use crate::output::{Output, REFUSED, note};
@@ -30,7 +32,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
     let paths = Paths::discover()?;
     let client = Client::new(paths.socket());
     let action = match command {
-        Command::Serve => return serve(&paths).await,
+        Command::Serve { clock_from_stdin } => return serve(&paths, clock_from_stdin).await,
         Command::Status => return Ok(output.print(&client.call::<Status>(&Request::Status).await?, text::status)),
         Command::Ls { state, agent, project, limit } => {
             let filter = Filter { state, agent: agent.map(Into::into), project, limit };
@@ -52,7 +54,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             return export(&paths, id, Output { json: output.json || format == Format::Json }).await;
         }
         Command::Spend { by, since, until, tz, csv } => {
-            let request = SpendRequest { by, since, until, tz: tz.or_else(own_zone) };
+            let request = SpendRequest { by, days: Days { since, until, tz: tz.or_else(own_zone) } };
             let rows: Vec<SpendRow> = read(&paths, Request::Spend(request)).await?;
             return Ok(output
                 .print(&rows, |rows| if csv { spend_csv(rows).trim_end().to_owned() } else { text::spend(rows, by) }));
@@ -62,6 +64,24 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             let request = SearchRequest { text, agent, project, since, tz, limit: Some(limit), wait: true };
             let hits: Vec<Hit> = read(&paths, Request::Search(request)).await?;
             return Ok(output.print(&hits, |hits| text::hits(hits, limit)));
+        }
+        Command::Advise { days, apply } => {
+            let advice: Advice = read(&paths, Request::Advise { days: Some(days) }).await?;
+            if apply {
+                let patch = json!({"mode": advice.best.mode, "cache_lifetime": advice.best.one_hour.then_some("1h")});
+                read::<Status>(&paths, for_keep_warm(patch)).await?;
+            }
+            return Ok(output.print(&advice, |advice| text::advice(advice, apply)));
+        }
+        Command::PauseWarm { paused } => {
+            return Ok(output.print(&read(&paths, for_keep_warm(json!({"paused": paused}))).await?, text::status));
+        }
+        Command::Warm { id, mode } => {
+            let request = if mode == "now" { Request::Ping { id } } else { Request::Warm { id, mode } };
+            return Ok(output.print(&client.call(&request).await?, text::warming));
+        }
+        Command::Budget { id, usd } => {
+            return Ok(output.print(&client.call(&Request::Budget { id, usd }).await?, text::budget));
         }
         Command::Sync => return Ok(output.print(&read(&paths, Request::Sync).await?, text::synced)),
         Command::Doctor => {
@@ -122,12 +142,16 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
     Ok(output.print(&client.call(&action).await?, text::outcome))
 }
 
-async fn serve(paths: &Paths) -> Result<ExitCode, ApiError> {
+async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiError> {
     let Claim::Ours(lock) = claim(paths).await? else {
         return Err(Refusal::AlreadyRunning { data: paths.data.clone() }.into());
     };
     let mut termination = Termination::catch();
-    let engine = Engine::serve(paths, lock).await?;
+    let clock = Clock::system();
+    let engine = Engine::serve(paths, lock, clock.clone()).await?;
+    if clock_from_stdin {
+        thread::spawn(move || follow_stdin(&clock));
+    }
     note(&format!("Serving on {}. Ctrl-C parks every session and exits.", paths.socket().display()));
     if let Ok(Reply::Status(status)) = engine.call(Request::Status).await {
         status.notices.iter().for_each(|notice| note(notice));
@@ -135,6 +159,19 @@ async fn serve(paths: &Paths) -> Result<ExitCode, ApiError> {
     termination.requested().await;
     engine.quit().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Each line is echoed once it is in force.
+fn follow_stdin(clock: &Clock) {
+    for line in io::stdin().lines().map_while(Result::ok) {
+        let mut times = line.split(' ').map(|seconds| Duration::from_secs(seconds.parse::<u32>().unwrap_or(0).into()));
+        clock.put_forward(times.next().unwrap_or_default(), times.next().unwrap_or_default());
+        writeln!(io::stdout(), "{line}").ok();
+    }
+}
+
+fn for_keep_warm(settings: Value) -> Request {
+    Request::Configure { patch: [("keep_warm".to_owned(), settings)].into_iter().collect() }
 }
 
 /// Ends when its reader does, or with an error when the engine does.

@@ -9,6 +9,8 @@ use ts_rs::TS;
 use crate::catalog::{Catalog, Payer, UsageWindow};
 use crate::conversation::{Entry, FileChange};
 use crate::tasks::TaskNews;
+use crate::usage::Sighting;
+use crate::warm::{Caching, PingOutcome};
 use crate::{AgentId, Message, Refusal, SessionId};
 
 /// What a client needs in order to offer an agent.
@@ -23,6 +25,8 @@ pub struct AgentInfo {
     /// A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
     #[serde(default)]
     pub steers: bool,
+    #[serde(default)]
+    pub caching: Caching,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -41,6 +45,8 @@ pub struct Launch {
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
     pub opening: Opening,
+    /// Its cache entries are to last an hour, if it can ask for that.
+    pub caches_an_hour: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,6 +78,10 @@ pub enum AgentCommand {
     StopTask(String),
     /// Asks, at no cost, what it is doing and what its tasks have printed.
     Probe,
+    /// Refreshes the cache, outside the conversation. It is answered by `Pinged` with this number.
+    Ping(u64),
+    /// A ping that cannot be called back is answered when it ends.
+    CancelPing(u64),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -108,6 +118,17 @@ pub enum AgentEvent {
     Pays(Payer),
     UsageWindow(UsageWindow),
     ContextSize(u64),
+    /// The conversation's next request is sent now, or later.
+    Requesting,
+    /// What is known so far of that request's usage. It comes again under the same key as that grows.
+    Billed {
+        model: String,
+        request: Sighting,
+    },
+    /// The next request may begin otherwise than the last one did.
+    PrefixChanged,
+    Compacted,
+    Pinged(u64, PingOutcome),
     /// More text of the reply being written.
     Streamed(String),
     /// The reply being written will never be finished.

@@ -54,6 +54,12 @@ pub struct UsageWindow {
     pub resets_at: Option<Timestamp>,
 }
 
+impl UsageWindow {
+    pub fn is_near_its_limit(&self) -> bool {
+        self.used_percent.is_some_and(|used| used >= 90.0)
+    }
+}
+
 impl Catalog {
     /// An agent tries a name that it does not know on the API, at a cost, or fails at the next turn.
     pub fn offers(&self, choice: &Choice, agent: &AgentInfo) -> Result<(), Refusal> {

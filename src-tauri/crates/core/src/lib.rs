@@ -6,6 +6,7 @@
 
 pub mod agent;
 pub mod board;
+pub mod budget;
 pub mod catalog;
 pub mod checkup;
 pub mod conversation;
@@ -19,6 +20,7 @@ mod spend;
 pub mod tasks;
 pub mod usage;
 mod verdict;
+pub mod warm;
 
 pub use ids::{AgentId, SessionId};
 pub use ledger::{Ledger, Line};

@@ -6,6 +6,7 @@ use strum::EnumDiscriminants;
 use ts_rs::TS;
 
 use crate::SessionId;
+use crate::budget::Gauge;
 use crate::conversation::turns;
 
 /// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
@@ -62,6 +63,12 @@ pub enum Refusal {
     ReplyNotSaved,
     #[error("The agent did not answer {what} within {seconds} s. Try again, or close the session to stop it.")]
     Unanswered { what: &'static str, seconds: u64 },
+    #[error("{0}")]
+    OverBudget(Gauge),
+    #[error(
+        "The session is not being kept warm: {cause}. That takes a mode, a process and a cache that is still warm."
+    )]
+    NotWarming { cause: String },
     #[error("No task with that id is running. `smoorctl tasks` lists them.")]
     NoTask,
     #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]

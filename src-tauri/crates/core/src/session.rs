@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use ts_rs::TS;
 
+use crate::budget::Budget;
 use crate::catalog::Payer;
+use crate::warm::{Mode, Warming};
 use crate::{AgentId, Message, SessionId, Spend};
 
 pub const UNTITLED: &str = "Untitled";
@@ -49,6 +51,8 @@ pub enum Attention {
     Error,
     /// The account has reached its usage limit.
     Limit,
+    /// It has neared or passed its budget, or was stopped by the day's.
+    Budget,
 }
 
 /// Where a session is while it has no process. A running session has one too: where it will be
@@ -166,6 +170,9 @@ pub struct Record {
     pub payer: Option<Payer>,
     /// Messages that were accepted, and never begun on.
     pub unsent: Vec<String>,
+    /// These two go before the settings.
+    pub warm_mode: Option<Mode>,
+    pub budget: Option<Budget>,
     pub rest: Rest,
 }
 
@@ -187,6 +194,8 @@ impl Record {
             effort: None,
             payer: None,
             unsent: Vec::new(),
+            warm_mode: None,
+            budget: None,
             rest,
         }
     }
@@ -309,6 +318,7 @@ pub struct Summary {
     pub agent: AgentId,
     pub facts: Facts,
     pub spend: Spend,
+    pub warming: Warming,
     /// When its transcript was written or removed, if that is the reason for this summary.
     pub changed_at: Option<Timestamp>,
 }

@@ -50,8 +50,8 @@ pub struct Sighting {
 }
 
 /// The same for every sighting of a response. Among a million, two collide once in 30 million.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
-pub struct Key(u64);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize)]
+pub struct Key(pub u64);
 
 /// Milliseconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -128,6 +128,11 @@ impl Usage {
 }
 
 impl Sighting {
+    /// At the standard speed, in any region.
+    pub fn whole(key: Key, at: Moment, counts: Counts) -> Self {
+        Self { key, at, counts, extent: Extent::Whole, speed: Speed::Standard, is_regional: false }
+    }
+
     /// The best that two sightings know together: early lines of a response undercount it.
     pub(crate) fn merged(&self, other: &Self) -> Self {
         let (a, b) = (self.counts, other.counts);
@@ -191,6 +196,11 @@ impl Counts {
             cache_write_5m: self.cache_write.saturating_sub(self.cache_write_1h).into(),
             cache_write_1h: self.cache_write_1h.into(),
         }
+    }
+
+    /// Nine tenths will do, since a vendor can round a read down.
+    pub(crate) fn has_read_most_of(&self, prefix: u32) -> bool {
+        u64::from(self.cache_read) * 10 >= u64::from(prefix) * 9
     }
 }
 

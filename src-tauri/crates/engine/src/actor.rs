@@ -3,17 +3,16 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use jiff::Timestamp;
 use smoor_api::Session;
 use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Caller, Effect, Generation, Input, Now};
+use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
 use smoor_history::{Follower, History, Report, unless_it_panics};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep_until};
 
+use crate::Clock;
 use crate::conversations::Conversations;
 use crate::feed::Feed;
 use crate::host::Host;
@@ -24,8 +23,7 @@ pub(crate) struct Actor {
     pub board: Board,
     /// A command that only reads parks and closes nothing.
     pub has_clocks: bool,
-    /// The clock behind it stands still while the machine sleeps.
-    began: Instant,
+    clock: Clock,
     pub feed: Feed,
     pub conversations: Conversations,
     hosts: HashMap<Generation, Host>,
@@ -95,23 +93,24 @@ impl Actor {
     pub(crate) fn new(
         settings: &Settings,
         records: Vec<Record>,
+        clock: Clock,
         history: History,
         follower: Follower,
         store: Store,
         inbox: Inbox,
     ) -> Self {
         Self {
-            began: Instant::now(),
+            clock,
             has_clocks: false,
             feed: Feed::new(history.agents().infos(), settings.notices.clone()),
-            board: Board::new(settings.limits, records),
+            board: Board::new(settings.limits, records).on_terms(history.agents().terms(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
             last_caller: 0,
+            recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
             history,
             follower,
-            recorder: Recorder::spawn(store.clone(), inbox.clone()),
             store,
             inbox,
         }
@@ -119,11 +118,10 @@ impl Actor {
 
     pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
         while !self.board.has_quit() {
-            let deadline =
-                self.board.deadline(self.now()).filter(|_| self.has_clocks).and_then(|at| self.began.checked_add(at));
+            let deadline = self.board.deadline(self.clock.now()).filter(|_| self.has_clocks);
             tokio::select! {
                 Some(message) = messages.recv() => self.handle(message),
-                () = sleep_until(deadline.unwrap_or(self.began)), if deadline.is_some() => {
+                () = self.clock.reaches(deadline) => {
                     self.handle(Box::new(|actor| actor.step(Input::Tick)));
                 }
                 () = self.feed.due() => self.feed.publish(&self.board),
@@ -138,10 +136,6 @@ impl Actor {
         if catch_unwind(AssertUnwindSafe(|| message(self))).is_err() {
             tracing::error!("the engine dropped a message that made it panic");
         }
-    }
-
-    fn now(&self) -> Now {
-        Now { wall: Timestamp::now(), awake: self.began.elapsed() }
     }
 
     fn learn(&mut self, report: Report) {
@@ -161,7 +155,10 @@ impl Actor {
             Report::Notices(depth, notices) => {
                 self.feed.revise(|scans| *scans.notices.entry(depth).or_default() = notices)
             }
-            Report::Today(spend) => self.feed.revise(|scans| scans.today = Some(spend)),
+            Report::Today(spend) => {
+                self.step(Input::Today(spend.priced));
+                self.feed.revise(|scans| scans.today = Some(spend));
+            }
         }
     }
 
@@ -186,7 +183,7 @@ impl Actor {
             Input::Configured(_) => self.feed.schedule(),
             _ => {}
         }
-        for effect in self.board.step(input, self.now()) {
+        for effect in self.board.step(input, self.clock.now()) {
             self.carry_out(effect);
         }
     }
@@ -205,6 +202,7 @@ impl Actor {
                 self.history.note_name(&record.id, record.name.clone());
                 self.recorder.save(ticket, record);
             }
+            Effect::Book { ticket, booking } => self.recorder.book(ticket, booking),
             Effect::Discard(id) => self.recorder.remove(id),
             Effect::Erase { ticket, id } => {
                 let (follower, inbox) = (self.follower.clone(), self.inbox.clone());

@@ -9,6 +9,7 @@ use std::{mem, process};
 use smoor_api::{BoardUpdate, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::{Board, PoolUse};
+use smoor_core::budget::Level;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -109,6 +110,8 @@ impl Feed {
             today_usd: today.priced.usd(),
             today_unpriced_models: today.unpriced_models.into_iter().collect(),
             today_lower_bound: today.lower_bound,
+            day_budget: board.day_budget().map(Into::into),
+            keep_warm: board.limits().warm,
             scanning: self.reported.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
             progress,
             agents: self.agents.clone(),
@@ -118,6 +121,7 @@ impl Feed {
                 .iter()
                 .chain(self.reported.notices.values().flatten())
                 .cloned()
+                .chain(board.day_budget().filter(|gauge| gauge.level() > Level::Within).map(|gauge| gauge.to_string()))
                 .collect(),
         }
     }

@@ -4,6 +4,7 @@
 //! and reports back through its inbox.
 
 mod actor;
+mod clock;
 mod conversations;
 mod feed;
 mod host;
@@ -31,6 +32,7 @@ use smoor_store::{Child, Store, StoreError};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::process::{Termination, init_logging};
 pub use self::service::Reply;
@@ -54,16 +56,16 @@ pub struct Engine {
 
 impl Engine {
     /// Listens on the socket, and follows the agents' history.
-    pub async fn serve(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
+    pub async fn serve(paths: &Paths, lock: Lock, clock: Clock) -> Result<Self, ApiError> {
         let listener = server::bind(&paths.socket())?;
-        let mut engine = Self::start(paths, lock, true).await?;
+        let mut engine = Self::start(paths, lock, clock, true).await?;
         engine.server = Some(Server::spawn(listener, paths.socket(), engine.service.clone()));
         Ok(engine)
     }
 
     /// For a command that only reads: it has no socket, and scans when it is asked something.
     pub async fn for_reading(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
-        Self::start(paths, lock, false).await
+        Self::start(paths, lock, Clock::system(), false).await
     }
 
     pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
@@ -82,7 +84,7 @@ impl Engine {
         self.store.close().await;
     }
 
-    async fn start(paths: &Paths, lock: Lock, watch: bool) -> Result<Self, ApiError> {
+    async fn start(paths: &Paths, lock: Lock, clock: Clock, watch: bool) -> Result<Self, ApiError> {
         let settings = Settings::load(paths);
         let agents = Agents::discover(&paths.user_home, &settings.agents);
         let head_start = (!watch).then(|| HeadStart::on(agents.clone()));
@@ -105,9 +107,11 @@ impl Engine {
         if watch {
             // Before anything is reported about the sessions that it brings.
             board_filled.call_once(|| inbox.input(Input::Found(history.summaries())));
+            inbox.input(Input::Today(history.spent_today().priced));
         }
         let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
-        let mut actor = Actor::new(&settings, records, history.clone(), follower.clone(), store.clone(), inbox.clone());
+        let mut actor =
+            Actor::new(&settings, records, clock, history.clone(), follower.clone(), store.clone(), inbox.clone());
         actor.has_clocks = watch;
         let actor = tokio::spawn(actor.run(messages));
         let following = || tokio::spawn(settings::follow(paths.clone(), settings, history.clone(), inbox.clone()));

@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use smoor_api::{
-    ApiError, Failure, Filter, Focus, Found, Hit, Overview, Page, SearchRequest, Session, SpendRequest, SpendRow, Which,
+    Advice, ApiError, CacheSpend, Days, Failure, Filter, Focus, Found, Hit, Overview, Page, SearchRequest, Session,
+    SpendRequest, SpendRow, Which,
 };
 use smoor_core::board::{Action, Subject};
 use smoor_core::checkup::Check;
@@ -91,12 +93,20 @@ impl Service {
     }
 
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
-        let zone = zone(request.tz.as_deref())?;
-        if let Some((since, until)) = request.since.zip(request.until).filter(|(since, until)| since > until) {
-            return Err(usage(format!("The range begins on {since}, after its end on {until}. Swap the two.")));
-        }
+        let zone = zone_of(&request.days)?;
         self.read_through(Depth::Fast).await?;
         Ok(self.history.spend(request, &zone))
+    }
+
+    pub(crate) async fn cache_spend(&self, days: &Days) -> Result<CacheSpend, ApiError> {
+        let zone = zone_of(days)?;
+        self.read_through(Depth::Fast).await?;
+        Ok(self.history.cache_spend(days, &zone))
+    }
+
+    pub(crate) async fn advise(&self, days: Option<u16>) -> Result<Advice, ApiError> {
+        self.read_through(Depth::Fast).await?;
+        Ok(self.history.advise(days.unwrap_or(Advice::USUAL_DAYS), Timestamp::now()).await)
     }
 
     pub(crate) async fn search(&self, mut request: SearchRequest) -> Result<Vec<Hit>, ApiError> {
@@ -145,6 +155,13 @@ impl Service {
         });
         Ok(checks)
     }
+}
+
+fn zone_of(days: &Days) -> Result<TimeZone, ApiError> {
+    if let Some((since, until)) = days.since.zip(days.until).filter(|(since, until)| since > until) {
+        return Err(usage(format!("The range begins on {since}, after its end on {until}. Swap the two.")));
+    }
+    zone(days.tz.as_deref())
 }
 
 fn zone(name: Option<&str>) -> Result<TimeZone, ApiError> {

@@ -1,14 +1,15 @@
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
+use smoor_core::warm::Booking;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::unless_it_panics;
+use smoor_history::{History, unless_it_panics};
 use smoor_store::{Store, StoreError};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use crate::actor::Inbox;
 
-/// Stores records one after another, so that an older one never lands on a newer.
+/// Stores records and bookings one after another, so that an older one never lands on a newer.
 pub(crate) struct Recorder {
     queue: mpsc::UnboundedSender<Write>,
     task: JoinHandle<()>,
@@ -16,11 +17,12 @@ pub(crate) struct Recorder {
 
 enum Write {
     Save(Ticket, Box<Record>),
+    Book(Ticket, Booking),
     Remove(SessionId),
 }
 
 impl Recorder {
-    pub(crate) fn spawn(store: Store, inbox: Inbox) -> Self {
+    pub(crate) fn spawn(store: Store, history: History, inbox: Inbox) -> Self {
         let (queue, mut writes) = mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
             while let Some(write) = writes.recv().await {
@@ -28,6 +30,11 @@ impl Recorder {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
                         inbox.input(Input::Recorded { id: record.id, ticket, outcome });
+                    }
+                    Write::Book(ticket, booking) => {
+                        let outcome =
+                            logged(&booking.session, history.book(&booking, |report| inbox.report(report))).await;
+                        inbox.input(Input::Recorded { id: booking.session, ticket, outcome });
                     }
                     Write::Remove(id) => drop(logged(&id, store.remove_record(&id)).await),
                 }
@@ -38,6 +45,10 @@ impl Recorder {
 
     pub(crate) fn save(&self, ticket: Ticket, record: Record) {
         self.queue.send(Write::Save(ticket, record.into())).ok();
+    }
+
+    pub(crate) fn book(&self, ticket: Ticket, booking: Booking) {
+        self.queue.send(Write::Book(ticket, booking)).ok();
     }
 
     pub(crate) fn remove(&self, id: SessionId) {

@@ -1,11 +1,13 @@
 //! Answers requests: checks what a client sent, and turns it into an input or a look at the board.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::{Arc, Once};
 
 use serde::Serialize;
 use smoor_api::{
-    ApiError, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SpendRow, Status, Synced, Terminal,
+    Advice, ApiError, CacheSpend, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SpendRow,
+    Status, Synced, Terminal,
 };
 use smoor_core::agent::Choice;
 use smoor_core::board::{self, Action, Input};
@@ -44,6 +46,8 @@ pub enum Reply {
     Page(Page),
     Found(Found),
     Overview(Overview),
+    Caches(CacheSpend),
+    Advice(Advice),
     Done(()),
 }
 
@@ -66,6 +70,9 @@ impl Service {
             Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
             Request::Log { id } => return self.log(&id).await.map(Reply::Entries),
             Request::Spend(request) => return self.spend(&request).await.map(Reply::Spend),
+            Request::Caches(days) => return self.cache_spend(&days).await.map(Reply::Caches),
+            Request::Advise { days } => return self.advise(days).await.map(Reply::Advice),
+            Request::Configure { patch } => return self.configure(patch).await.map(Reply::Status),
             Request::Search(request) => return self.search(request).await.map(Reply::Hits),
             Request::Sync => return self.read_through(Depth::Vault).await.map(Reply::Synced),
             Request::Doctor => return self.doctor().await.map(Reply::Checks),
@@ -102,6 +109,9 @@ impl Service {
             Request::Interrupt { id } => self.act(&id, Action::Interrupt).await,
             Request::StopTask { id, task } => self.act(&id, Action::StopTask(task)).await,
             Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
+            Request::Warm { id, mode } => self.act(&id, Action::Warm(unless_default(&mode)?)).await,
+            Request::Budget { id, usd } => self.act(&id, Action::Budget(unless_default(&usd)?)).await,
+            Request::Ping { id } => self.act(&id, Action::Ping).await,
             Request::Rename { id, title } => {
                 self.act(&id, Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty()))).await
             }
@@ -199,6 +209,11 @@ impl Service {
     pub(crate) async fn read_through(&self, depth: Depth) -> Result<Synced, ApiError> {
         Ok(self.follower.refresh(depth).await.map_err(Failure::Store)?)
     }
+}
+
+fn unless_default<T: FromStr<Err = &'static str>>(text: &str) -> Result<Option<T>, ApiError> {
+    let own = (text.trim() != "default").then(|| text.parse());
+    own.transpose().map_err(|advice| usage(format!("\"{text}\" will not do: {advice}.")))
 }
 
 pub(crate) fn usage(message: impl Into<String>) -> ApiError {

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use smoor_agents::MAX_LINE_BYTES;
 use smoor_core::session::{Facts, Summary};
 use smoor_core::usage::Moment;
-use smoor_core::{AgentId, Ledger, Prices, SessionId, Spend};
+use smoor_core::warm::Terms;
+use smoor_core::{AgentId, Ledger, SessionId, Spend};
 use smoor_store::{Store, StoreError};
 
 #[derive(Debug)]
@@ -34,9 +35,10 @@ pub(crate) enum Cause {
 }
 
 impl Books {
-    pub(crate) async fn load(store: &Store, prices: Prices) -> Result<Self, StoreError> {
-        let mut ledger = Ledger::new(prices, store.expected_responses().await?);
+    pub(crate) async fn load(store: &Store, terms: Terms) -> Result<Self, StoreError> {
+        let mut ledger = Ledger::new(terms, store.expected_responses().await?);
         let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
+        store.bookings().await?.iter().for_each(|booking| ledger.book(booking));
         Ok(Self { ledger, facts, names: store.names().await?.into_iter().collect(), flaws: BTreeMap::new() })
     }
 
@@ -51,11 +53,13 @@ impl Books {
         for flawed in self.flawed() {
             spends.entry(flawed).or_default().lower_bound = true;
         }
+        let mut warming = self.ledger.warming(&wanted);
         let summary = |(id, (agent, facts)): (&SessionId, &(AgentId, Facts))| Summary {
             id: id.clone(),
             agent: agent.clone(),
             facts: facts.clone(),
             spend: spends.remove(id).unwrap_or_default(),
+            warming: warming.remove(id).unwrap_or_default(),
             changed_at: None,
         };
         self.facts.iter().filter(|(id, _)| wanted(id)).map(summary).collect()

@@ -172,6 +172,6 @@ pub(crate) fn unwatchable(error: &notify::Error) -> String {
     )
 }
 
-fn start_of_today() -> Timestamp {
+pub(crate) fn start_of_today() -> Timestamp {
     ZonedDateTime::now().start_of_day().expect("today is within the calendar's range").timestamp()
 }

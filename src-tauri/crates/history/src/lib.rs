@@ -7,6 +7,7 @@
 //! This crate reports. It changes no session's state, and only [`remedies`] writes to an agent's home.
 
 mod books;
+mod caches;
 mod checkup;
 mod conversation;
 mod deep;
@@ -103,7 +104,7 @@ impl History {
         prices: Prices,
         policy: VaultPolicy,
     ) -> Result<Self, StoreError> {
-        let books = Books::load(&store, prices).await?;
+        let books = Books::load(&store, agents.terms(prices)).await?;
         let coverage = Coverage { policy, hosted: store.hosted().await?.into_iter().collect() };
         Ok(Self {
             agents,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use smoor_api::{Grouping, SpendRequest, SpendRow};
 use smoor_core::usage::Moment;
@@ -14,13 +13,12 @@ const UNKNOWN: &str = "unknown";
 
 impl History {
     /// As of the last scan. Days are cut in `zone`.
-    pub fn spend(&self, &SpendRequest { by, since, until, .. }: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
-        let is_bounded = since.is_some() || until.is_some();
-        let range = since.unwrap_or(Date::MIN)..=until.unwrap_or(Date::MAX);
+    pub fn spend(&self, &SpendRequest { by, ref days }: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
+        let is_bounded = days.since.is_some() || days.until.is_some();
         let day_if_counted = |at: Moment| {
             let day =
                 (is_bounded || by == Grouping::Day).then(|| Some(zone.to_datetime(at.timestamp()?).date())).flatten();
-            (!is_bounded || day.is_some_and(|day| range.contains(&day))).then(|| day.filter(|_| by == Grouping::Day))
+            (!is_bounded || day.is_some_and(|day| days.include(day))).then(|| day.filter(|_| by == Grouping::Day))
         };
 
         let books = self.books();
@@ -44,6 +42,7 @@ impl History {
                 agent: line.agent.clone(),
                 key,
                 model: line.model.to_owned(),
+                keep_warm: line.is_of_pings,
                 tokens: total.tokens,
                 requests: total.requests,
                 cost_usd: total.usd(),

@@ -6,6 +6,7 @@ mod cursor;
 mod drafts;
 mod facts;
 mod index;
+mod pings;
 mod processes;
 mod proofs;
 mod readings;

@@ -26,6 +26,8 @@ struct Row {
     effort: Option<String>,
     payer: Option<String>,
     unsent: Json<Vec<String>>,
+    warm_mode: Option<String>,
+    budget: Option<String>,
     state: String,
     cause: String,
     at: i64,
@@ -44,8 +46,9 @@ impl Store {
         };
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
-                                              permission_mode, model, has_used_model, effort, payer, unsent, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                              permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
+                                              budget, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -62,6 +65,8 @@ impl Store {
         .bind(&record.effort)
         .bind(record.payer.map(|payer| payer.to_string()))
         .bind(Json(&record.unsent))
+        .bind(record.warm_mode.map(|mode| mode.to_string()))
+        .bind(record.budget.map(|budget| budget.to_string()))
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -130,6 +135,7 @@ impl Row {
             Ok(State::Closed) => self.cause.parse().ok().map(|cause| Rest::closed(at, cause)),
             Ok(State::Live | State::Idle) | Err(_) => None,
         };
+        let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
         let unknown = || StoreError::Corrupt(format!("session {} is {} by {}", self.id, self.state, self.cause));
         Ok(Record {
             rest: rest.ok_or_else(unknown)?,
@@ -148,6 +154,8 @@ impl Row {
             effort: self.effort,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
+            warm_mode: self.warm_mode.map(|mode| mode.parse()).transpose().map_err(corrupt)?,
+            budget: self.budget.map(|budget| budget.parse()).transpose().map_err(corrupt)?,
         })
     }
 }

@@ -29,6 +29,8 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         payer: Some(smoor_core::catalog::Payer::ApiKey),
         model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
+        warm_mode: "2h".parse().ok(),
+        budget: "7.05".parse().ok(),
         rest: Rest::closed(at, CloseCause::Cleared),
     };
     let store = Store::open(&path).await.unwrap();

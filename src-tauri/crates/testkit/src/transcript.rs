@@ -87,6 +87,17 @@ impl Transcript {
         self.link(json!({"type": "assistant", "requestId": format!("req_{reply}"), "message": message}))
     }
 
+    /// A reply that has read and written this many tokens of the cache, and has no others.
+    pub fn cached_reply(self, read: u32, written: u32) -> Self {
+        let id = Uuid::new_v4().to_string();
+        let usage = json!({"input_tokens": 0, "cache_read_input_tokens": read, "cache_creation_input_tokens": written});
+        let message = json!({
+            "id": id, "role": "assistant", "model": Self::MODEL, "content": [{"type": "text", "text": "ok"}],
+            "stop_reason": "end_turn", "usage": usage,
+        });
+        self.link(json!({"type": "assistant", "requestId": id, "message": message}))
+    }
+
     /// A compaction that keeps the named lines, and its summary.
     pub fn compaction(self, summary: &str, kept: &[&str]) -> Self {
         let uuids: Vec<String> = kept.iter().map(|name| self.uuid(name)).collect();

@@ -35,6 +35,7 @@ pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {
         Opening::Resume { .. } => format!("--resume={}", launch.id),
     });
 
+    command.envs(launch.caches_an_hour.then_some(("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")));
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // Headless sessions are hidden from the terminal's resume picker unless they name their host.
     command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");

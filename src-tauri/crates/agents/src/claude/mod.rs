@@ -19,6 +19,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
+use smoor_core::warm::Caching;
 use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
@@ -57,6 +58,7 @@ impl Agent for Claude {
             name: NAME.to_owned(),
             can_host: true,
             steers: false,
+            caching: Caching { minutes: 5, offers_an_hour: true, is_implicit: false, pings_in_turn: true },
             permission_modes: launch::permission_modes(),
         }
     }

@@ -19,6 +19,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
+use smoor_core::warm::Caching;
 use smoor_core::{Refusal, SessionId};
 
 use self::config::Config;
@@ -59,6 +60,8 @@ impl Agent for Codex {
             name: NAME.to_owned(),
             can_host: true,
             steers: true,
+            // It samples only from a turn that has ended.
+            caching: Caching { minutes: 30, offers_an_hour: false, is_implicit: true, pings_in_turn: false },
             permission_modes: protocol::permission_modes(),
         }
     }

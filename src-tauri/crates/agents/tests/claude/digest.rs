@@ -5,8 +5,9 @@ use std::path::Path;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Digest};
+use smoor_core::Ledger;
 use smoor_core::session::{Facts, Finding};
-use smoor_core::{Ledger, Prices};
+use smoor_core::warm::Terms;
 use smoor_testkit::Transcript;
 
 use crate::claude;
@@ -65,7 +66,7 @@ fn a_line_that_claude_code_wrote_itself_does_not_name_the_model() {
 fn reading_on_from_any_byte_gives_what_one_reading_gives() {
     let transcript = Transcript::of("/shop", &["one"]).prompt("two").call("r", "a").call("r", "b").result("a");
     let totals = |digests: &[&Digest]| {
-        let mut ledger = Ledger::new(Prices::default(), 0);
+        let mut ledger = Ledger::new(Terms::default(), 0);
         digests.iter().for_each(|digest| ledger.add(&digest.usage));
         Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| (line.slot, line.total)))
     };

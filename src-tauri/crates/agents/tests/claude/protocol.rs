@@ -18,6 +18,7 @@ fn decode(line: impl ToString) -> Translation {
                 folder,
                 model: None,
                 effort: None,
+                caches_an_hour: false,
                 permission_mode: None,
                 opening: Opening::Resume { may_start_work: false },
             },

@@ -4,6 +4,7 @@ mod conversation;
 mod history;
 mod sessions;
 mod spend;
+mod warm;
 mod work;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ pub(crate) use self::conversation::log;
 pub(crate) use self::history::{checks, hits, synced};
 pub(crate) use self::sessions::{details, error, forgotten, outcome, restored, sessions, status, verdict};
 pub(crate) use self::spend::spend;
+pub(crate) use self::warm::{advice, budget, warming};
 pub(crate) use self::work::{models, queued, tasks};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -8,7 +8,7 @@ use smoor_core::conversation::clip;
 use smoor_core::session::State;
 use smoor_core::{Remedy, Verdict};
 
-use super::{BAD, GOOD, NOTABLE, cost, lines, local, plain, project, safe, table};
+use super::{BAD, GOOD, NOTABLE, cost, lines, local, plain, project, safe, table, warm};
 
 const ID_CHARACTERS: usize = 8;
 const TITLE_CHARACTERS: usize = 60;
@@ -59,6 +59,10 @@ pub(crate) fn details(session: &Session) -> String {
         ("Paid by", session.payer.map(|payer| payer.to_string().replace('_', " "))),
         ("Cost", Some(cost(session.cost_usd, session.lower_bound))),
         ("Unpriced", unpriced),
+        ("Budget", session.budget.as_ref().map(|budget| budget.message.clone())),
+        ("Cache", warm::cache(&session.warm)),
+        ("Keep-warm", session.hosted.then(|| warm::keep_warm(&session.warm))),
+        ("Pings", warm::pings(&session.warm)),
         ("Last active", Some(local(session.last_activity))),
         ("Refused", session.refusal.as_ref().map(|refusal| refusal.message.clone())),
         ("Last proof", session.verdict.as_ref().map(|verdict| verdict.message.clone())),
@@ -117,6 +121,11 @@ pub(crate) fn status(status: &Status) -> String {
         ),
         ("Waiting", (status.pool.waiting > 0).then(|| format!("{} messages", status.pool.waiting))),
         ("Today", Some(cost(Some(status.today_usd), status.today_lower_bound))),
+        ("Budget", status.day_budget.as_ref().map(|budget| cost(Some(budget.usd), false))),
+        (
+            "Keep-warm",
+            Some(if status.keep_warm.paused { "paused".to_owned() } else { status.keep_warm.mode.to_string() }),
+        ),
         ("History", status.scanning.then(|| "being read".to_owned())),
         ("Agents", Some(agents.join(", "))),
     ]);
@@ -139,7 +148,13 @@ fn needs(session: &Session) -> impl Iterator<Item = String> {
     let payers = session.payer.zip(session.former_payer).map(|(now, before)| {
         format!("{NOTABLE}Warning:{NOTABLE:#} it is now paid by {now}, and no longer by {before}.").replace('_', " ")
     });
-    error.chain(payers).chain(unsent).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
+    let budget = session.budget_alert.iter().map(|alert| format!("{NOTABLE}Warning:{NOTABLE:#} {alert}"));
+    error
+        .chain(budget)
+        .chain(payers)
+        .chain(unsent)
+        .chain(queued)
+        .chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {

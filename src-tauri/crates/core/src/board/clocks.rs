@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::change::Awaiting;
 use super::process::{Asked, Ending, Process};
-use super::time::{ANSWER_WITHIN, LOOK_AT_THE_WALL, PROBES_MISSED_IN_A_CRASH, STALLED_AFTER, WATCHED_PROBE_EVERY};
+use super::time::{
+    ANSWER_WITHIN, LOOK_AT_THE_CACHE, LOOK_AT_THE_WALL, PROBES_MISSED_IN_A_CRASH, STALLED_AFTER, WATCHED_PROBE_EVERY,
+};
 use super::{Context, Limits, Now, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
@@ -17,6 +19,8 @@ enum Alarm {
     Probe,
     FetchOutput,
     Stall,
+    Ping,
+    PingOverdue,
     Park,
     Expire,
 }
@@ -37,6 +41,8 @@ impl Session {
                     self.process.iter_mut().for_each(|process| process.fetched_at = cx.now.awake);
                 }
                 Alarm::Stall => self.process.iter_mut().for_each(|process| process.is_stalled = true),
+                Alarm::Ping => self.ping_by_the_clock(cx),
+                Alarm::PingOverdue => self.give_up_on_pings(cx),
                 Alarm::Park => self.park_by_itself(ParkCause::Idle, cx),
                 Alarm::Expire => self.close_by_itself(CloseCause::Expired, cx),
             }
@@ -87,7 +93,8 @@ impl Session {
         let unanswered = process.into_iter().flat_map(|it| &it.asks).map(|ask| ask.due).chain(of_change).min();
         let is_watched = self.viewers > 0 && self.tasks.running().next().is_some();
         let is_left_alone = !self.record.is_kept && self.viewers == 0 && self.try_again_at.is_none();
-        let park_after = limits.park_after.filter(|_| is_left_alone && self.can_park_by_itself());
+        let park_after =
+            limits.park_after.filter(|_| is_left_alone && self.can_park_by_itself() && !self.keep_warm().is_active());
         let alarms = [
             (self.try_again_at, Alarm::TryAgain),
             (unanswered, Alarm::Unanswered),
@@ -97,6 +104,8 @@ impl Session {
                 process.filter(|it| it.was_working && !it.is_stalled).map(|it| it.progress_at + STALLED_AFTER),
                 Alarm::Stall,
             ),
+            (self.keep_warm().due_in(now).map(|left| now.awake + left.min(LOOK_AT_THE_CACHE)), Alarm::Ping),
+            (process.and_then(|it| it.pings.iter().map(|ping| ping.due).min()), Alarm::PingOverdue),
             (park_after.and_then(|after| self.last_used.checked_add(after)), Alarm::Park),
             (
                 self.expires_in(limits, now)

@@ -1,3 +1,4 @@
+use super::accounts::Accounts;
 use super::pool::Pool;
 use super::{Caller, Effect, Limits, Now, Ticket};
 use crate::{Refusal, SessionId};
@@ -8,6 +9,7 @@ pub(super) struct Context<'a> {
     pub limits: Limits,
     pub quitting: bool,
     pub pool: &'a mut Pool,
+    pub accounts: &'a mut Accounts,
     pub last_ticket: &'a mut u64,
     pub effects: &'a mut Vec<Effect>,
 }

@@ -8,11 +8,13 @@ use super::time::SECOND_CRASH_WITHIN;
 use super::{Context, Effect, Session};
 use crate::agent::{Exit, ExitStatus};
 use crate::session::{CloseCause, ParkCause, Phase, Record, Rest};
+use crate::warm::End;
 use crate::{Refusal, SessionId};
 
 impl Session {
     pub(super) fn exited(&mut self, exit: &Exit, cx: &mut Context) {
         let was_in_turn = self.in_turn();
+        self.lose_pings(cx);
         let Some(Process { ending, hosting, unaccepted, held, waiting, asks, .. }) = self.process.take() else {
             return;
         };
@@ -67,9 +69,12 @@ impl Session {
             return None;
         }
         self.abort_check(cx);
+        self.call_off_pings(cx);
+        self.warm.scheduler.spoil(End::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let Record { agent, permission_mode, model, effort, payer, is_kept, .. } = self.record.clone();
+        let Record { agent, permission_mode, model, effort, payer, is_kept, warm_mode, budget, .. } =
+            self.record.clone();
         let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
         let mut heir = Session::new(Record {
             folder: self.folder().map(Into::into),
@@ -78,6 +83,8 @@ impl Session {
             effort,
             payer,
             is_kept,
+            warm_mode,
+            budget,
             ..record
         });
         (heir.process, heir.tasks, heir.last_used) = (Some(process), mem::take(&mut self.tasks), cx.now.awake);

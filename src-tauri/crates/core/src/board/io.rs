@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use super::Limits;
 use crate::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, Launch};
+use crate::budget::Budget;
 use crate::session::{Departure, Holder, Record, Summary};
-use crate::{AgentId, Message, Refusal, SessionId, Verdict, Whole};
+use crate::warm::{Booking, Mode};
+use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +45,8 @@ pub enum Input {
         is_viewed: bool,
     },
     Configured(Limits),
+    /// What all sessions have spent since midnight.
+    Today(Money),
     /// The [deadline](super::Board::deadline) may have come.
     Tick,
     Proved {
@@ -106,6 +110,11 @@ pub enum Action {
     /// Drops all the messages that wait.
     Withdraw,
     Keep(bool),
+    /// With `None`, this and the next follow the settings.
+    Warm(Option<Mode>),
+    Budget(Option<Budget>),
+    /// Sends the next ping of its period at once.
+    Ping,
     Rename(Option<String>),
     Park,
     Close,
@@ -150,6 +159,11 @@ pub enum Effect {
     Record {
         ticket: Ticket,
         record: Record,
+    },
+    /// In the same order, and with the same `Recorded` for an answer. The totals must have it by then.
+    Book {
+        ticket: Ticket,
+        booking: Booking,
     },
     /// Removes the record of a session that never began, in the same order.
     Discard(SessionId),

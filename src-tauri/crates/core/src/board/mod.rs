@@ -3,7 +3,9 @@
 //! [`Board::step`] is the only way to change either. It never waits: slow work leaves as an
 //! [`Effect`], and its outcome comes back as an [`Input`], as does the [`Board::deadline`].
 
+mod accounts;
 mod answers;
+mod budgets;
 mod change;
 mod clocks;
 mod context;
@@ -21,6 +23,7 @@ mod slots;
 mod starting;
 mod step;
 mod time;
+mod warming;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,11 +34,14 @@ pub use self::pool::PoolUse;
 pub use self::session::Session;
 pub use self::time::{Limits, Now};
 
+use self::accounts::Accounts;
 use self::context::Context;
 use self::pool::Pool;
 use self::step::Step;
 use crate::SessionId;
+use crate::budget::{Gauge, Scope};
 use crate::session::Record;
+use crate::warm::Terms;
 
 #[derive(Debug)]
 pub struct Board {
@@ -45,6 +51,7 @@ pub struct Board {
     /// By provisional id, the id that the agent gave.
     named: BTreeMap<SessionId, SessionId>,
     pool: Pool,
+    accounts: Accounts,
     limits: Limits,
     last_ticket: u64,
     quitting: bool,
@@ -55,7 +62,29 @@ impl Board {
         let named = records.iter().filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone()))).collect();
         let sessions: BTreeMap<_, _> = records.into_iter().map(|it| (it.id.clone(), Session::from_store(it))).collect();
         let open = sessions.values().filter(|it| it.is_open()).map(|it| it.id().clone()).collect();
-        Self { sessions, open, named, pool: Pool::default(), limits, last_ticket: 0, quitting: false }
+        Self {
+            sessions,
+            open,
+            named,
+            pool: Pool::default(),
+            accounts: Accounts::default(),
+            limits,
+            last_ticket: 0,
+            quitting: false,
+        }
+    }
+
+    pub fn on_terms(mut self, terms: Terms) -> Self {
+        self.accounts.terms = terms;
+        self
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    pub fn day_budget(&self) -> Option<Gauge> {
+        self.limits.budgets.day.gauge(Scope::Day, self.accounts.today)
     }
 
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {

@@ -112,6 +112,10 @@ impl Session {
     }
 
     pub(super) fn deliver(&mut self, cx: &mut Context) {
+        // It can have been passed while they waited.
+        if let Err(refusal) = self.may_spend(cx) {
+            return self.give_back(&refusal, cx);
+        }
         let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else { return };
         for letter in self.outbox.drain(..) {
             cx.emit(Effect::Tell {
@@ -122,7 +126,7 @@ impl Session {
             process.unaccepted.push_back(letter);
         }
         (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
-        self.last_delay = Duration::ZERO;
+        (self.last_delay, self.allowance.alert) = (Duration::ZERO, None);
     }
 
     /// No process will come for them. After a quit, those that are stored wait for the next start.

@@ -4,7 +4,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::outbox::Letter;
-use super::{Caller, Generation};
+use super::warming::Flight;
+use super::{Caller, Generation, Now};
 use crate::Refusal;
 use crate::agent::{Choice, Prompt};
 use crate::catalog::{Payer, UsageWindow};
@@ -37,6 +38,9 @@ pub(super) struct Process {
     /// Callers who wait for the turn to end or to need the user.
     pub waiting: Vec<Caller>,
     pub asks: Vec<Ask>,
+    /// The request that is not billed yet was sent no earlier than this.
+    pub requested_at: Option<Now>,
+    pub pings: Vec<Flight>,
 
     pub probed_at: Duration,
     pub unanswered_probes: u32,
@@ -92,6 +96,8 @@ impl Process {
             held: Vec::new(),
             waiting: Vec::new(),
             asks: Vec::new(),
+            requested_at: None,
+            pings: Vec::new(),
             probed_at: now,
             unanswered_probes: 0,
             fetched_at: now,

@@ -4,11 +4,12 @@ use std::mem;
 
 use super::process::Asked;
 use super::session::News;
-use super::{Context, Effect, Session};
+use super::{Context, Effect, Session, Ticket};
 use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
 use crate::session::Attention;
+use crate::warm::End;
 
 impl Session {
     pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
@@ -32,7 +33,15 @@ impl Session {
             }
             AgentEvent::Holding(messages) => process.held = messages,
             AgentEvent::GivenBack(text) => self.record.unsent.push(text),
-            AgentEvent::Busy => (process.busy, self.verdict) = (true, None),
+            AgentEvent::Busy => {
+                (process.busy, self.verdict) = (true, None);
+                self.allowance.has_interrupted = false;
+            }
+            AgentEvent::Requesting => process.requested_at = Some(cx.now),
+            AgentEvent::Billed { model, request } => self.billed(&model, request, cx),
+            AgentEvent::PrefixChanged => self.warm.scheduler.spoil(End::Changed),
+            AgentEvent::Compacted => self.warm.scheduler.spoil(End::Compacted),
+            AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
             AgentEvent::Chosen(choice) => {
@@ -55,6 +64,7 @@ impl Session {
                 process.former_payer = self.record.payer.replace(payer).filter(|&former| former != payer);
             }
             AgentEvent::UsageWindow(window) => {
+                cx.accounts.note(&self.record.agent, &window);
                 match process.usage_windows.iter_mut().find(|known| known.label == window.label) {
                     Some(known) => *known = window,
                     None => process.usage_windows.push(window),
@@ -105,6 +115,15 @@ impl Session {
 
     /// An agent does not restore these on a resume.
     pub(super) fn choose(&mut self, choice: Choice) {
+        let is_another = match &choice {
+            Choice::Model(model) => self.model() != Some(model) && self.record.model.as_ref() != Some(model),
+            Choice::Effort(effort) => self.effort() != Some(effort),
+            Choice::Mode(_) => false,
+        };
+        // An agent that is starting only says what is in force.
+        if is_another && self.process.as_ref().is_none_or(|process| process.hosting) {
+            self.warm.scheduler.spoil(End::Changed);
+        }
         match choice {
             Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
             Choice::Effort(effort) => self.record.effort = Some(effort),

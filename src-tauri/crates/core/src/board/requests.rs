@@ -106,12 +106,22 @@ impl Session {
                 (self.record.is_kept, self.last_used) = (is_kept, cx.now.awake);
                 self.write_for(caller, cx);
             }
+            (Action::Warm(mode), _) => {
+                self.record.warm_mode = mode;
+                self.warm.scheduler.turned_on();
+                self.write_for(caller, cx);
+            }
+            (Action::Budget(budget), _) => {
+                self.record.budget = budget;
+                self.write_for(caller, cx);
+            }
+            (Action::Ping, _) => self.ping_now(caller, cx),
             (Action::Rename(name), _) => {
                 self.record.name = name;
                 self.write_for(caller, cx);
             }
             (Action::Acknowledge, _) => {
-                (self.news, self.refusal) = (None, None);
+                (self.news, self.refusal, self.allowance.alert) = (None, None, None);
                 cx.done(caller, self.id());
             }
         }
@@ -121,6 +131,7 @@ impl Session {
         let would_touch_it = match action {
             Action::Send { .. } | Action::Confirm | Action::Release { .. } => true,
             Action::Keep(_) | Action::Rename(_) | Action::Withdraw | Action::Probe | Action::Acknowledge => false,
+            Action::Warm(_) | Action::Budget(_) | Action::Ping => false,
             _ => self.is_external(),
         };
         match &self.external {
@@ -132,6 +143,7 @@ impl Session {
                 Err(Refusal::Forgotten)
             }
             Some(external) if would_touch_it => Err(Refusal::AlreadyOpen { pid: external.pid }),
+            _ if matches!(action, Action::Send { .. } | Action::Confirm) => self.may_spend(cx),
             _ => Ok(()),
         }
     }

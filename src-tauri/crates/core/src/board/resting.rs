@@ -62,6 +62,7 @@ impl Session {
         let is_deliberate =
             caller.is_some() || matches!(goal, Goal::Close { cause: CloseCause::Exited | CloseCause::Expired });
         self.news.take_if(|_| is_deliberate);
+        self.allowance.alert.take_if(|_| is_deliberate);
         self.refusal = None;
         if matches!(goal, Goal::Close { .. }) {
             self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));

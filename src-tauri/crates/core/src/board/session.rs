@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::budgets::Allowance;
 use super::change::Change;
 use super::external::External;
 use super::outbox::Letter;
 use super::process::Process;
-use super::{Action, Caller, Context, NewSession, Purpose, Subject, Ticket};
+use super::warming::Warm;
+use super::{Action, Caller, Context, NewSession, Now, Purpose, Subject, Ticket};
 use crate::agent::{Prompt, PromptKind};
 use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
@@ -35,6 +37,8 @@ pub struct Session {
     pub(super) news: Option<News>,
     pub(super) last_reply: Option<String>,
     pub(super) tasks: Tasks,
+    pub(super) warm: Warm,
+    pub(super) allowance: Allowance,
     pub(super) process: Option<Process>,
     pub(super) external: Option<External>,
     pub(super) change: Option<Change>,
@@ -181,7 +185,8 @@ impl Session {
         if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
             return Some((attention, self.external.as_ref()?.since));
         }
-        self.news.as_ref().map(|news| (news.kind, news.at))
+        let of_budget = self.allowance.alert.map(|(_, since)| (Attention::Budget, since));
+        of_budget.or(self.news.as_ref().map(|news| (news.kind, news.at)))
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -256,6 +261,8 @@ impl Session {
             news: None,
             last_reply: None,
             tasks: Tasks::default(),
+            warm: Warm::default(),
+            allowance: Allowance::default(),
             process: None,
             external: None,
             change: None,
@@ -291,13 +298,18 @@ impl Session {
         Self::new(Record::new(id.clone(), agent.clone(), Rest::closed(now, CloseCause::Found)))
     }
 
-    pub(super) fn learn(&mut self, summary: Summary) {
+    pub(super) fn learn(&mut self, summary: Summary, now: Now) {
         // A process writes as soon as it starts, and the notes of its restore hold until its first turn.
         let is_at_rest = self.process.is_none();
         self.verdict.take_if(|(_, proved_at)| is_at_rest && summary.changed_at > Some(*proved_at));
         if let Some(at) = summary.facts.last_activity.filter(|_| self.was_only_found()) {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
+        // Its own process tells of each request, and more exactly.
+        if is_at_rest || self.warm.scheduler.cache().is_none() {
+            self.warm.scheduler.found(&summary.warming, now);
+        }
+        self.warm.total = summary.warming.total;
         self.facts = summary.facts;
         self.spend = summary.spend;
     }
@@ -309,6 +321,10 @@ impl Session {
             self.refusal.take_if(|refusal| refusal.is_of_the_transcript() && refusal.to_string() != verdict.message);
             self.verdict = Some((verdict, now));
         }
+    }
+
+    pub(super) fn has_reached_usage_limit(&self) -> bool {
+        self.news.as_ref().is_some_and(|news| news.kind == Attention::Limit)
     }
 
     pub(super) fn hosting(&self) -> Option<&Process> {

@@ -34,10 +34,12 @@ impl Step<'_> {
         true
     }
 
-    /// The idle session that was used least recently. One in view is spared longer, and a kept one longest.
+    /// The idle session that was used least recently. One in view is spared longer, one that is being kept
+    /// warm longer still, and a kept one longest.
     fn victim(&self) -> Option<SessionId> {
         let idle = self.board.open_sessions().filter(|it| it.can_park_by_itself() && it.try_again_at.is_none());
-        idle.min_by_key(|it| (it.record.is_kept, it.viewers > 0, it.last_used)).map(|it| it.id().clone())
+        idle.min_by_key(|it| (it.record.is_kept, it.keep_warm().is_active(), it.viewers > 0, it.last_used))
+            .map(|it| it.id().clone())
     }
 }
 

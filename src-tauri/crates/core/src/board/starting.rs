@@ -43,9 +43,10 @@ impl Session {
                 let Record { id, agent, model, effort, permission_mode, .. } = self.record.clone();
                 let generation = cx.pool.take(&id);
                 cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
+                let caches_an_hour = cx.limits.warm.one_hour;
                 cx.emit(Effect::Launch {
                     generation,
-                    launch: Launch { id, agent, folder, model, effort, permission_mode, opening },
+                    launch: Launch { id, agent, folder, model, effort, permission_mode, opening, caches_an_hour },
                 });
                 self.process = Some(Process::new(generation, cx.now.awake));
                 self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });

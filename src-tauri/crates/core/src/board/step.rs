@@ -1,9 +1,11 @@
 //! Routes one input to the sessions that it concerns.
 
 use std::collections::BTreeMap;
+use std::mem;
 
-use super::{Action, Board, Caller, Context, Effect, Generation, Input, NewSession, Now, Session};
+use super::{Action, Board, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now, Session};
 use crate::agent::AgentEvent;
+use crate::budget::Level;
 use crate::session::{Holder, Summary};
 use crate::{AgentId, Refusal, SessionId};
 
@@ -23,19 +25,22 @@ impl Step<'_> {
 
     /// Runs a rule on one session, lets all that waited for it go on, and stores what has changed.
     pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
-        let Board { sessions, open, pool, limits, last_ticket, quitting, .. } = &mut *self.board;
+        let Board { sessions, open, pool, accounts, limits, last_ticket, quitting, .. } = &mut *self.board;
         let Some(session) = sessions.get_mut(id) else { return };
         let mut cx = Context {
             now: self.now,
             limits: *limits,
             quitting: *quitting,
             pool,
+            accounts,
             last_ticket,
             effects: &mut self.effects,
         };
         rule(session, &mut cx);
         session.serve_backlog(&mut cx);
         session.settle(&mut cx);
+        session.mind_budgets(&mut cx);
+        session.mind_cache(&mut cx);
         session.write_changes(&mut cx);
         if session.is_open() && !session.never_began() {
             open.insert(id.clone())
@@ -70,7 +75,12 @@ impl Step<'_> {
                 let id = self.board.named.get(&id).cloned().unwrap_or(id);
                 self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
             }
-            Input::Configured(limits) => self.board.limits = limits,
+            Input::Configured(limits) => self.configured(limits),
+            Input::Today(spent) => {
+                if mem::replace(&mut self.board.accounts.today, spent) != spent && self.board.day_budget().is_some() {
+                    self.ids(|_| true).iter().for_each(|id| self.apply(id, |_, _| ()));
+                }
+            }
             Input::Tick => {
                 let is_due =
                     |it: &Session| it.next_alarm(&self.board.limits, self.now).is_some_and(|at| at <= self.now.awake);
@@ -95,9 +105,26 @@ impl Step<'_> {
         }
     }
 
+    fn configured(&mut self, limits: Limits) {
+        let before = mem::replace(&mut self.board.limits, limits);
+        let is_turned_on = (before.warm.mode, before.warm.paused) != (limits.warm.mode, limits.warm.paused);
+        if is_turned_on || before.budgets != limits.budgets {
+            for id in Vec::from_iter(self.board.sessions.keys().cloned()) {
+                self.apply(&id, |session, _| {
+                    if is_turned_on && session.hosting().is_some() {
+                        session.warm.scheduler.turned_on();
+                    }
+                });
+            }
+        }
+    }
+
     fn start(&mut self, caller: Caller, new: NewSession) {
         if self.board.quitting {
             return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::Quitting) });
+        }
+        if let Some(gauge) = self.board.day_budget().filter(|gauge| gauge.level() == Level::Over) {
+            return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::OverBudget(gauge)) });
         }
         // So that a change of who pays shows on a new session too.
         let paid = self.board.sessions().filter(|it| *it.agent() == new.agent && it.record.payer.is_some());
@@ -116,7 +143,7 @@ impl Step<'_> {
     fn found(&mut self, summary: Summary) {
         let id = summary.id.clone();
         self.enter(&id, &summary.agent);
-        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary)));
+        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary, cx.now)));
     }
 
     fn open_elsewhere(&mut self, holders: &[Holder]) {
@@ -162,12 +189,13 @@ impl Step<'_> {
         self.effects.push(Effect::Changed(old.clone()));
         if session.written.is_some() {
             // A kill between the two leaves its message waiting twice, and never not at all.
-            let Board { pool, limits, last_ticket, quitting, .. } = &mut *self.board;
+            let Board { pool, accounts, limits, last_ticket, quitting, .. } = &mut *self.board;
             session.write(&mut Context {
                 now: self.now,
                 limits: *limits,
                 quitting: *quitting,
                 pool,
+                accounts,
                 last_ticket,
                 effects: &mut self.effects,
             });

@@ -2,6 +2,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::budget::Budgets;
+use crate::warm::Policy;
+
 /// The time by two clocks. `awake` stands still while the machine sleeps and never goes back, so
 /// neither a night with the lid shut nor a change of the date is taken for idleness or a crash.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -10,13 +13,15 @@ pub struct Now {
     pub awake: Duration,
 }
 
-/// The `[pool]` settings. A time that is `None` never comes.
+/// The `[pool]`, `[keep_warm]` and `[budget]` settings. A time that is `None` never comes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Limits {
     pub max_processes: usize,
     pub park_after: Option<Duration>,
     pub close_after: Option<Duration>,
     pub probe_every: Duration,
+    pub warm: Policy,
+    pub budgets: Budgets,
 }
 
 impl Default for Limits {
@@ -26,6 +31,8 @@ impl Default for Limits {
             park_after: Some(Duration::from_mins(30)),
             close_after: Some(Duration::from_hours(3 * 24)),
             probe_every: Duration::from_secs(30),
+            warm: Policy::default(),
+            budgets: Budgets::default(),
         }
     }
 }
@@ -47,5 +54,8 @@ pub(super) const TRY_AGAIN_AFTER: Duration = Duration::from_secs(2);
 pub(super) const TRY_AGAIN_WITHIN: Duration = Duration::from_mins(10);
 /// The wall clock can leap ahead, so a wait for it is taken in steps.
 pub(super) const LOOK_AT_THE_WALL: Duration = Duration::from_mins(10);
+/// Likewise for a ping, which a short sleep must not make late.
+pub(super) const LOOK_AT_THE_CACHE: Duration = Duration::from_secs(10);
+pub(super) const PING_WITHIN: Duration = Duration::from_secs(60);
 /// The transcript of a turn that was cut off can show its end before the process is seen to be gone.
 pub(super) const ENDED_WITH_ITS_PROCESS: Duration = Duration::from_secs(5);

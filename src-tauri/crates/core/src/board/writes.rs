@@ -47,6 +47,7 @@ impl Session {
 
     pub(super) fn recorded(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
         self.queue_written(ticket, &outcome, cx);
+        self.estimate_stored(ticket, outcome.is_ok(), cx);
         for (_, caller) in self.writing_for.extract_if(.., |(own, _)| *own == ticket) {
             cx.emit(Effect::Reply { caller, outcome: outcome.clone().map(|()| self.record.id.clone()) });
         }

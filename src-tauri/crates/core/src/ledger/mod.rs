@@ -3,27 +3,33 @@
 //! The outcome does not depend on the order in which usage is added, or on how often. So files can
 //! be read in any order, and one that was moved or replaced can simply be read again.
 
+mod caches;
 mod entries;
 mod payers;
+mod pings;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::entries::{Entries, Source};
 use self::payers::{PayerId, Payers};
+use self::pings::Booked;
 use crate::prices::Tariff;
-use crate::usage::{Extent, Moment, Run, Sighting, Standing, Usage};
-use crate::{AgentId, Prices, SessionId, Total};
+use crate::usage::{Extent, Key, Moment, Run, Sighting, Standing, Usage};
+use crate::warm::{BookingKind, Terms};
+use crate::{AgentId, SessionId, Total};
 
 #[derive(Debug)]
 pub struct Ledger {
-    prices: Prices,
+    terms: Terms,
     payers: Payers,
-    models: IndexMap<String, Tariff>,
+    models: IndexMap<String, Arc<Tariff>>,
     entries: Entries,
+    pings: BTreeMap<Key, Booked>,
 }
 
 /// What one session spent on one model, within one slot of time.
@@ -33,15 +39,18 @@ pub struct Line<'a, S> {
     pub session: &'a SessionId,
     /// The session that this one works for as a subagent, or else itself.
     pub owner: &'a SessionId,
+    /// For pings, with their label.
     pub model: &'a str,
+    pub is_of_pings: bool,
     pub slot: S,
     pub total: Total,
 }
 
 impl Ledger {
     /// With room for about this many responses.
-    pub fn new(prices: Prices, expected: usize) -> Self {
-        Self { prices, payers: Payers::default(), models: IndexMap::new(), entries: Entries::with_capacity(expected) }
+    pub fn new(terms: Terms, expected: usize) -> Self {
+        let entries = Entries::with_capacity(expected);
+        Self { terms, payers: Payers::default(), models: IndexMap::new(), entries, pings: BTreeMap::new() }
     }
 
     pub fn add(&mut self, usage: &Usage) {
@@ -49,7 +58,8 @@ impl Ledger {
             self.payers.relate(&usage.agent, origin);
         }
         for run in &usage.runs {
-            let (payer, model) = (self.payers.enter(&usage.agent, &run.session), self.enter_model(&run.model));
+            let (payer, model) =
+                (self.payers.enter(&usage.agent, &run.session), self.enter_model(&run.model, &run.model));
             let source = Source { payer, model, standing: run.standing, file_ends_at: usage.ends_at };
             self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.payers));
         }
@@ -105,21 +115,31 @@ impl Ledger {
                 totals.entry((payer, model, slot)).or_default().add(&self.models[model].charge(&sighting));
             }
         }
+        let mut labels = BTreeSet::new();
+        for ping in self.pings.values().filter(|it| is_wanted[it.payer.index()] && it.kind != BookingKind::Saving) {
+            let Some(slot) = slot(ping.request.at) else { continue };
+            labels.insert(ping.model);
+            totals
+                .entry((ping.payer, ping.model, slot))
+                .or_default()
+                .add(&self.models[ping.model].charge(&ping.request));
+        }
         let models: Vec<&str> = self.models.keys().map(String::as_str).collect();
         let line = |((payer, model, slot), total): ((PayerId, usize, S), Total)| Line {
             agent: self.payers.agent(payer),
             session: self.payers.session(payer),
             owner: self.payers.session(self.payers.owner(payer)),
             model: models[model],
+            is_of_pings: labels.contains(&model),
             slot,
             total,
         };
         totals.into_iter().map(line).collect()
     }
 
-    fn enter_model(&mut self, name: &str) -> usize {
-        let known = self.models.get_index_of(name);
-        known.unwrap_or_else(|| self.models.insert_full(name.to_owned(), self.prices.tariff(name)).0)
+    fn enter_model(&mut self, label: &str, name: &str) -> usize {
+        let known = self.models.get_index_of(label);
+        known.unwrap_or_else(|| self.models.insert_full(label.to_owned(), self.terms.tariff(name)).0)
     }
 }
 

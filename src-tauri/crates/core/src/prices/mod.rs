@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use self::names::Name;
-use crate::usage::{Extent, Moment, Sighting, Speed};
+use crate::usage::{Counts, Extent, Moment, Sighting, Speed};
 use crate::{Money, Total};
 
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
@@ -45,7 +45,7 @@ pub struct Rate {
 }
 
 /// All that is known of one model's prices. With no periods, it is unpriced.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Tariff {
     /// Each with its start, oldest first. So are `speeds`.
     periods: Vec<(Moment, Rates)>,
@@ -54,7 +54,7 @@ pub(crate) struct Tariff {
     same_in_every_region: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 struct Factor {
     times: u128,
     over: u128,
@@ -124,6 +124,12 @@ impl Tariff {
             lower_bound: total.lower_bound || lacks_rate,
             ..total
         }
+    }
+
+    /// What a request that only writes would cost less if it read those tokens.
+    pub(crate) fn saving(&self, writing: &Sighting) -> Money {
+        let counts = Counts { cache_read: writing.counts.cache_write, ..Counts::default() };
+        Money(self.charge(writing).cost.0.saturating_sub(self.charge(&Sighting { counts, ..*writing }).cost.0))
     }
 
     fn rates_at(&self, at: Moment) -> Option<&Rates> {

@@ -77,8 +77,14 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
     world.step(Input::OpenElsewhere(vec![Holder { agent, session: id, pid: 7, sign: Sign::StartedAt(started) }]));
     let states = [before, world.now].map(|began| {
         let facts = Facts { open_turn: Some(began), begun: true, ..Facts::default() };
-        let summary =
-            Summary { id: "s".into(), agent: "agent".into(), facts, spend: Spend::default(), changed_at: None };
+        let summary = Summary {
+            id: "s".into(),
+            agent: "agent".into(),
+            facts,
+            spend: Spend::default(),
+            warming: Default::default(),
+            changed_at: None,
+        };
         world.step(Input::Found(vec![summary]));
         world.state("s")
     });

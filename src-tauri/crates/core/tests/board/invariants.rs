@@ -10,8 +10,9 @@ use smoor_core::Whole;
 use smoor_core::agent::{AgentEvent, Answer, Exit, ExitStatus};
 use smoor_core::board::{Action, Caller, Consent, Generation, Input, Restore};
 use smoor_core::session::{Phase, State};
+use smoor_core::warm::Mode;
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, disk_full, restore, send};
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, billed, disk_full, restore, send};
 
 const CAP: usize = 2;
 const PAST: [&str; 3] = ["a", "b", "c"];
@@ -22,6 +23,7 @@ enum Happening {
     Ask(Index, Action),
     Prove(bool),
     Write(bool),
+    Book(bool),
     Advance(Index),
     Say(Index, AgentEvent),
     Clear(Index),
@@ -39,6 +41,9 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
+        Action::Warm(Some(Mode::Auto)),
+        Action::Warm(None),
+        Action::Ping,
         Action::Keep(true),
         Action::Keep(false),
         Action::Park,
@@ -47,16 +52,26 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Restore(Restore { parked: true, ..Restore::default() }),
         Action::Release { folder: None, consent: Consent::default() },
     ];
-    let events = vec![QUIET, QUIET, QUIET, AgentEvent::Busy, asked("p"), AgentEvent::Unusable(OPEN_ELSEWHERE)];
+    let events = vec![
+        QUIET,
+        QUIET,
+        QUIET,
+        billed(1),
+        billed(2),
+        AgentEvent::Busy,
+        asked("p"),
+        AgentEvent::Unusable(OPEN_ELSEWHERE),
+    ];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
         2 => Just(Happening::Start),
-        2 => select(vec![3, 15, 70, 2_000]).prop_map(Happening::Wait),
+        2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Happening::Wait),
         1 => (any::<Index>(), select(events.clone())).prop_map(|(which, event)| Happening::Haunt(which, event)),
         8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Happening::Ask(which, action)),
         6 => mostly().prop_map(Happening::Prove),
         6 => mostly().prop_map(move |succeeds| Happening::Write(succeeds || !writes_can_fail)),
+        2 => mostly().prop_map(Happening::Book),
         8 => any::<Index>().prop_map(Happening::Advance),
         4 => (any::<Index>(), select(events)).prop_map(|(which, event)| Happening::Say(which, event)),
         1 => any::<Index>().prop_map(Happening::Clear),
@@ -115,6 +130,10 @@ impl World {
             Happening::Write(succeeds) => {
                 self.writes.front()?;
                 self.write(succeeds.then_some(()).ok_or_else(disk_full));
+            }
+            Happening::Book(succeeds) => {
+                self.bookings.front()?;
+                self.book(succeeds.then_some(()).ok_or_else(disk_full));
             }
             Happening::Advance(which) => drop(self.advance(self.pick(which)?)),
             Happening::Say(which, event) => self.step(Input::Heard { generation: self.pick(which)?, event }),

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod budgets;
 mod clocks;
 mod endings;
 mod external;
@@ -10,4 +11,5 @@ mod lifecycle;
 mod pool;
 mod restoring;
 mod turns;
+mod warming;
 mod world;

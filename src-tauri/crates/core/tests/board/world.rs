@@ -9,6 +9,8 @@ use smoor_core::board::{
     Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session, Subject, Ticket,
 };
 use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
+use smoor_core::usage::{Counts, Key, Moment, Sighting};
+use smoor_core::warm::{Booking, Warming};
 use smoor_core::{Refusal, SessionId, Spend, Whole};
 
 pub(crate) struct World {
@@ -18,6 +20,8 @@ pub(crate) struct World {
     pub proofs: VecDeque<(Ticket, Subject)>,
     pub writes: VecDeque<(Ticket, Record)>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
+    pub bookings: VecDeque<(Ticket, Booking)>,
+    pub ledger: BTreeMap<Key, Booking>,
     pub store: BTreeMap<SessionId, Record>,
     pub processes: BTreeMap<Generation, Process>,
     pub replies: BTreeMap<Caller, Result<SessionId, Refusal>>,
@@ -53,6 +57,8 @@ impl World {
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
             erasures: VecDeque::new(),
+            bookings: VecDeque::new(),
+            ledger: BTreeMap::new(),
             store: BTreeMap::new(),
             processes: BTreeMap::new(),
             replies: BTreeMap::new(),
@@ -86,6 +92,7 @@ impl World {
                 Effect::Prove { ticket, subject } => self.proofs.push_back((ticket, subject)),
                 Effect::Record { ticket, record } => self.writes.push_back((ticket, record)),
                 Effect::Erase { ticket, id } => self.erasures.push_back((ticket, id)),
+                Effect::Book { ticket, booking } => self.bookings.push_back((ticket, booking)),
                 Effect::Discard(id) => {
                     self.writes.retain(|(_, record)| record.id != id);
                     self.store.remove(&id);
@@ -153,7 +160,14 @@ impl World {
     pub(crate) fn find(&mut self, id: &str) {
         let facts = Facts { folder: Some("/shop".into()), begun: true, ..Facts::default() };
         let (id, agent, changed_at) = (id.into(), "agent".into(), Some(self.now + SignedDuration::from_secs(1)));
-        self.step(Input::Found(vec![Summary { id, agent, facts, spend: Spend::default(), changed_at }]));
+        self.step(Input::Found(vec![Summary {
+            id,
+            agent,
+            facts,
+            spend: Spend::default(),
+            warming: Warming::default(),
+            changed_at,
+        }]));
     }
 
     /// Starts sessions, and lets each finish its first turn.
@@ -205,6 +219,8 @@ impl World {
                 self.prove(Ok(Whole::default()));
             } else if !self.writes.is_empty() {
                 self.write(Ok(()));
+            } else if !self.bookings.is_empty() {
+                self.book(Ok(()));
             } else if let Some((ticket, id)) = self.erasures.pop_front() {
                 self.step(Input::Erased { id, ticket, outcome: Ok(()) });
             } else if !self.processes.keys().copied().collect::<Vec<_>>().into_iter().any(|it| self.advance(it)) {
@@ -258,6 +274,15 @@ impl World {
         let must_stay = is_a_park && running(self) && self.board.get(&id).is_some_and(|it| it.state() == State::Live);
         self.step(Input::Recorded { id: id.clone(), ticket, outcome });
         assert!(!must_stay || running(self), "a live session was parked");
+    }
+
+    pub(crate) fn book(&mut self, outcome: Result<(), Refusal>) {
+        let (ticket, booking) = self.bookings.pop_front().expect("no booking was asked for");
+        let id = booking.session.clone();
+        if outcome.is_ok() {
+            self.ledger.insert(booking.request.key, booking);
+        }
+        self.step(Input::Recorded { id, ticket, outcome });
     }
 
     pub(crate) fn hear(&mut self, id: &str, event: AgentEvent) {
@@ -314,6 +339,15 @@ pub(crate) fn send(text: &str) -> Action {
 
 pub(crate) fn restore() -> Action {
     Action::Restore(Restore::default())
+}
+
+/// It has written 20,000 tokens for five minutes, of a model that costs $3 for a million.
+pub(crate) fn billed(number: u64) -> AgentEvent {
+    let counts = Counts { cache_write: 20_000, ..Counts::default() };
+    AgentEvent::Billed {
+        model: "claude-sonnet-4-5".into(),
+        request: Sighting::whole(Key(number), Moment::UNKNOWN, counts),
+    }
 }
 
 pub(crate) fn asked(id: &str) -> AgentEvent {

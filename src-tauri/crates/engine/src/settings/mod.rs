@@ -1,5 +1,6 @@
 //! `config.toml`.
 
+mod editing;
 mod live;
 mod values;
 
@@ -13,12 +14,14 @@ use serde::Deserialize;
 use smoor_agents::AgentSettings;
 use smoor_api::Paths;
 use smoor_core::board::Limits;
+use smoor_core::budget::Budgets;
+use smoor_core::warm::{Mode, Policy};
 use smoor_core::{AgentId, OwnPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
 
 pub(crate) use self::live::follow;
 
-use self::values::{Cap, Home, Interval, PerMillion, Size, Wait, day};
+use self::values::{Cap, Home, Interval, Lifetime, PerMillion, Size, Usd, Wait, day};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Settings {
@@ -34,6 +37,8 @@ pub(crate) struct Settings {
 #[serde(default)]
 struct File {
     pool: Pool,
+    keep_warm: KeepWarm,
+    budget: Budget,
     vault: Vault,
     agents: BTreeMap<AgentId, Agent>,
     prices: Vec<Price>,
@@ -45,6 +50,21 @@ struct Pool {
     park_after: Option<Wait>,
     close_after: Option<Wait>,
     probe_every: Option<Interval>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KeepWarm {
+    mode: Mode,
+    paused: bool,
+    cache_lifetime: Lifetime,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Budget {
+    session_usd: Usd,
+    day_usd: Usd,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,12 +124,15 @@ impl Settings {
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
         };
         let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
+        let KeepWarm { mode, paused, cache_lifetime } = file.keep_warm;
         Self {
             limits: Limits {
                 max_processes: pool.max_processes.map_or(limits.max_processes, |cap| cap.0),
                 park_after: pool.park_after.map_or(limits.park_after, |wait| wait.0),
                 close_after: pool.close_after.map_or(limits.close_after, |wait| wait.0),
                 probe_every: pool.probe_every.map_or(limits.probe_every, |interval| interval.0),
+                warm: Policy { mode, paused, one_hour: cache_lifetime == Lifetime::Hour },
+                budgets: Budgets { session: file.budget.session_usd.0, day: file.budget.day_usd.0 },
             },
             agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
             prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },
@@ -229,6 +252,24 @@ mod tests {
             ["park_after = 30", "park_after = '30'", "close_after = '-1d'", "close_after = 'soon'", "probe_every = '0'"]
         {
             let notices = load(&format!("[pool]\n{line}")).notices;
+            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
+        }
+    }
+
+    #[test]
+    fn a_mode_or_a_budget_is_taken_as_it_is_typed_or_names_its_line() {
+        let limits =
+            load("keep_warm = {mode = ' 2H', cache_lifetime = '1h'}\nbudget = {session_usd = 7.5, day_usd = '$20'}")
+                .limits;
+        assert_eq!(limits.warm, Policy { mode: Mode::Hours(2), paused: false, one_hour: true });
+        assert_eq!([limits.budgets.session, limits.budgets.day].map(|it| it.to_string()), ["7.5", "20"]);
+        let warm = ["mode = '0h'", "mode = '49h'", "mode = '90m'", "mode = true", "cache_lifetime = '2h'"]
+            .map(|it| ("keep_warm", it));
+        for (table, line) in warm
+            .into_iter()
+            .chain(["day_usd = -1", "day_usd = 0", "day_usd = nan", "day_usd = '1,50'"].map(|it| ("budget", it)))
+        {
+            let notices = load(&format!("[{table}]\n{line}")).notices;
             assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
         }
     }

@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, de};
 use smoor_core::Rate;
+use smoor_core::budget::Budget;
 use toml::Value;
 
 /// Smoor runs from any folder, so a relative path would mean nothing.
@@ -35,6 +36,28 @@ pub(super) struct Wait(pub Option<Duration>);
 #[derive(Deserialize)]
 #[serde(try_from = "Wait")]
 pub(super) struct Interval(pub Duration);
+
+#[derive(Default, PartialEq, Deserialize)]
+pub(super) enum Lifetime {
+    /// Whichever the agent chooses.
+    #[default]
+    #[serde(rename = "default")]
+    Usual,
+    #[serde(rename = "1h")]
+    Hour,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Usd(pub Budget);
+
+impl TryFrom<Value> for Usd {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map(Self)
+    }
+}
 
 impl TryFrom<PathBuf> for Home {
     type Error = &'static str;

@@ -75,7 +75,9 @@ impl History {
         let books = self.books();
         let (team, mut all, mut turns) = (books.team_of(id), Total::default(), BTreeMap::<&String, Spend>::new());
         let turn_at = |at: Moment| Some(starts.range(..=at).next_back().map(|(_, entry)| entry));
-        for line in books.ledger.lines(|session| team.contains(session), turn_at) {
+        for line in
+            books.ledger.lines(|session| team.contains(session), turn_at).into_iter().filter(|line| !line.is_of_pings)
+        {
             all.add(&line.total);
             line.slot.into_iter().for_each(|entry| turns.entry(entry).or_default().add(line.model, &line.total));
         }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use smoor_agents::{Agents, Claude, Codex};
-use smoor_api::{Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
+use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::Summary;
 use smoor_core::{Prices, Tokens};
 use smoor_history::{Depth, Follower, History, Scanner, VaultPolicy};
@@ -73,7 +73,7 @@ impl Disk {
     }
 
     pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
-        self.history().await.spend(&SpendRequest { by, since: None, until: None, tz: None }, &TimeZone::UTC)
+        self.history().await.spend(&SpendRequest { by, days: Days::default() }, &TimeZone::UTC)
     }
 
     /// There must be exactly one, by model.

@@ -4,7 +4,7 @@ use jiff::civil::date;
 use jiff::tz::TimeZone;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Grouping, SpendRequest, SpendRow};
+use smoor_api::{Days, Grouping, SpendRequest, SpendRow};
 use smoor_core::{OwnPrice, Rate, Rates};
 use smoor_testkit::{Rollout, Transcript};
 
@@ -135,7 +135,7 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
     // In New York these are the last minute of a day of 23 hours, and the first of the next.
     let history = Disk::with(&[&at("2026-03-09T03:59:00Z"), &at("2026-03-09T04:00:00Z")]).await.history().await;
     let days = |zone: &str, until| {
-        let request = SpendRequest { by: Grouping::Day, since: Some(date(2026, 3, 8)), until, tz: None };
+        let request = SpendRequest { by: Grouping::Day, days: Days { since: Some(date(2026, 3, 8)), until, tz: None } };
         Vec::from_iter(
             history.spend(&request, &TimeZone::get(zone).unwrap()).into_iter().map(|row| (row.key, row.requests)),
         )

@@ -1,20 +1,24 @@
 //! A simulated model behind the APIs of both vendors, on the loopback interface.
 
+mod cache;
 mod reply;
 mod request;
 mod responses;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::response::Response;
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
+use smoor_core::Tokens;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::cache::Cache;
 pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
 
@@ -30,6 +34,7 @@ struct Memory {
     script: HashMap<String, Reply>,
     otherwise: Option<Reply>,
     requests: Vec<ModelRequest>,
+    cache: Option<Cache>,
 }
 
 impl Model {
@@ -49,6 +54,15 @@ impl Model {
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// From here on its usage is what an empty cache, and then its own entries, make of each request.
+    pub fn start_caching(&self) {
+        self.memory.lock().unwrap().cache = Some(Cache::default());
+    }
+
+    pub fn put_forward(&self, time: Duration) {
+        self.memory.lock().unwrap().cache.as_mut().unwrap().lead += time;
     }
 
     /// Gives `reply` whenever this is the newest prompt.
@@ -85,20 +99,26 @@ impl Model {
 }
 
 impl Memory {
-    fn reply_to(&mut self, request: &ModelRequest) -> Reply {
-        self.requests.push(request.clone());
+    fn reply_to(&mut self, mut request: ModelRequest) -> (Reply, Option<Tokens>) {
         let prompt = request.newest_prompt();
         let usual = || prompt.as_ref().map_or("The tool has answered.".to_owned(), |it| format!("Reply to: {it}"));
         let scripted = prompt.as_ref().and_then(|prompt| self.script.get(prompt)).or(self.otherwise.as_ref());
-        scripted.cloned().unwrap_or_else(|| Reply::Text(usual()))
+        let reply = scripted.cloned().unwrap_or_else(|| Reply::Text(usual()));
+        request.charged =
+            self.cache.as_mut().filter(|_| reply.as_error().is_none()).map(|cache| cache.charge(&request));
+        let reported = if matches!(reply, Reply::WithoutUsage) { Some(Tokens::default()) } else { request.charged };
+        self.requests.push(request);
+        (reply, reported)
     }
 }
 
 async fn answer_codex(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
-    responses::respond(memory.lock().unwrap().reply_to(&ModelRequest::of_codex(body)))
+    let (reply, tokens) = memory.lock().unwrap().reply_to(ModelRequest::of_codex(body));
+    reply.as_error().unwrap_or_else(|| responses::respond(reply, tokens))
 }
 
 async fn answer(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
     let request = ModelRequest::new(body);
-    memory.lock().unwrap().reply_to(&request).respond(request.model())
+    let (model, (reply, tokens)) = (request.model().to_owned(), memory.lock().unwrap().reply_to(request));
+    reply.as_error().unwrap_or_else(|| reply.respond(&model, tokens))
 }

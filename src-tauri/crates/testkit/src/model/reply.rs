@@ -8,10 +8,11 @@ use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use smoor_core::Tokens;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-/// Every reply reports the usage that [`Transcript::USD_A_REPLY`](crate::Transcript) is the price of.
+/// Without a cache, every reply reports the usage that [`Transcript::USD_A_REPLY`](crate::Transcript) is the price of.
 #[derive(Debug, Clone)]
 pub enum Reply {
     Text(String),
@@ -33,6 +34,9 @@ pub enum Reply {
     Several(Vec<Reply>),
     /// An error that the agent does not retry.
     Rejection(String),
+    /// One that may pass.
+    RateLimited,
+    WithoutUsage,
 }
 
 /// Keeps a reply unfinished for as long as a test needs a running turn.
@@ -112,13 +116,26 @@ impl Reply {
         Self::script("exec_command", input)
     }
 
-    pub(super) fn respond(self, model: &str) -> Response {
-        if let Self::Rejection(message) = self {
-            return rejection(&message);
-        }
-        let usage = |output: u32| json!({"input_tokens": 1_000, "output_tokens": output});
+    pub(super) fn as_error(&self) -> Option<Response> {
+        let (status, kind, message) = match self {
+            Self::Rejection(message) => (StatusCode::BAD_REQUEST, "invalid_request_error", message.as_str()),
+            Self::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", "Slow down"),
+            _ => return None,
+        };
+        Some((status, Json(json!({"type": "error", "error": {"type": kind, "message": message}}))).into_response())
+    }
+
+    pub(super) fn respond(self, model: &str, tokens: Option<Tokens>) -> Response {
+        let usage = |has_ended: bool| match tokens {
+            None => json!({"input_tokens": 1_000, "output_tokens": if has_ended { 2_000 } else { 1 }}),
+            Some(Tokens { input, output, cache_read, cache_write_5m, cache_write_1h }) => json!({
+                "input_tokens": input, "output_tokens": if has_ended { output } else { 0 },
+                "cache_read_input_tokens": cache_read, "cache_creation_input_tokens": cache_write_5m + cache_write_1h,
+                "cache_creation": {"ephemeral_5m_input_tokens": cache_write_5m, "ephemeral_1h_input_tokens": cache_write_1h},
+            }),
+        };
         let message = json!({
-            "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(1),
+            "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(false),
         });
         let (mut stream, mut stop_reason) =
             (Stream::beginning(json!({"type": "message_start", "message": message})), "end_turn");
@@ -135,7 +152,7 @@ impl Reply {
             }
             stream.push(json!({"type": "content_block_stop", "index": index}));
         }
-        stream.push(json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage(2_000)}));
+        stream.push(json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage(true)}));
         stream.push(json!({"type": "message_stop"}));
         stream.into_response()
     }
@@ -143,11 +160,6 @@ impl Reply {
     pub(super) fn parts(self) -> Vec<Self> {
         if let Self::Several(parts) = self { parts } else { vec![self] }
     }
-}
-
-pub(super) fn rejection(message: &str) -> Response {
-    let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
-    (StatusCode::BAD_REQUEST, Json(error)).into_response()
 }
 
 /// Server-sent events. Those after a gate wait for it.
@@ -173,6 +185,7 @@ impl Stream {
     /// Returns all of the text.
     pub(super) fn push_text(&mut self, reply: Reply, event: impl Fn(&str) -> Value) -> String {
         let pieces = match reply {
+            Reply::WithoutUsage => vec![(Wait::No, "k".to_owned())],
             Reply::Text(text) => vec![(Wait::No, text)],
             Reply::Endless { piece, every } => vec![(Wait::Time(every), piece)],
             Reply::Held { beginning, gate, end } => vec![(Wait::No, beginning), (Wait::Gate(gate), end)],

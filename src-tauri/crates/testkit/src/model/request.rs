@@ -1,17 +1,20 @@
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use smoor_core::Tokens;
 
 /// What an agent sent to the model.
 #[derive(Debug, Clone)]
 pub struct ModelRequest {
     body: Value,
     pub arrived: Instant,
+    /// By a model that has a cache, unless it turned the request away.
+    pub charged: Option<Tokens>,
 }
 
 impl ModelRequest {
     pub(super) fn new(body: Value) -> Self {
-        Self { body, arrived: Instant::now() }
+        Self { body, arrived: Instant::now(), charged: None }
     }
 
     /// Puts its items into the shape of Claude Code's messages.
@@ -77,6 +80,27 @@ impl ModelRequest {
         }
         let unanswered = self.messages().rsplit(|message| message["role"] == "assistant").next()?;
         texts(unanswered, "user").pop()
+    }
+
+    /// Its blocks in the cache's order, each with the lifetime of an entry that is to end there.
+    pub(super) fn cacheable(&self) -> Vec<(String, Option<Duration>)> {
+        let listed = |name: &str| self.body[name].as_array().cloned().unwrap_or_default();
+        let said = self
+            .messages()
+            .iter()
+            .flat_map(|message| blocks(std::slice::from_ref(message), message["role"].as_str().unwrap()));
+        let all = [json!({"model": self.model()})].into_iter().chain(listed("tools")).chain(listed("system"));
+        let all = all.chain([json!({"effort": self.effort()})]).chain(said);
+        let unmarked = |mut block: Value| {
+            let mark = block.as_object_mut().unwrap().remove("cache_control");
+            (block.to_string(), mark.map(|mark| Duration::from_mins(if mark["ttl"] == "1h" { 60 } else { 5 })))
+        };
+        let mut all: Vec<_> =
+            all.map(unmarked).filter(|(text, _)| !text.contains("x-anthropic-billing-header")).collect();
+        if self.body["prompt_cache_key"].is_string() {
+            all.last_mut().unwrap().1 = Some(Duration::from_mins(30));
+        }
+        all
     }
 
     fn messages(&self) -> &[Value] {

@@ -2,14 +2,12 @@
 
 use axum::response::Response;
 use serde_json::{Value, json};
+use smoor_core::Tokens;
 
-use super::reply::{Reply, Stream, new_id, rejection};
+use super::reply::{Reply, Stream, new_id};
 use crate::Rollout;
 
-pub(super) fn respond(reply: Reply) -> Response {
-    if let Reply::Rejection(message) = reply {
-        return rejection(&message);
-    }
+pub(super) fn respond(reply: Reply, tokens: Option<Tokens>) -> Response {
     let id = new_id("resp");
     let mut stream = Stream::beginning(json!({"type": "response.created", "response": {"id": id}}));
     for part in reply.parts() {
@@ -19,7 +17,9 @@ pub(super) fn respond(reply: Reply) -> Response {
         };
         stream.push(json!({"type": "response.output_item.done", "item": item}));
     }
-    stream.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage()}}));
+    stream.push(
+        json!({"type": "response.completed", "response": {"id": id, "usage": tokens.map_or_else(usage, usage_of)}}),
+    );
     stream.into_response()
 }
 
@@ -42,6 +42,13 @@ fn message(text: Reply, stream: &mut Stream) -> Value {
         .push_text(text, |text| json!({"type": "response.output_text.delta", "item_id": item["id"], "delta": text}));
     item["content"] = json!([{"type": "output_text", "text": text}]);
     item
+}
+
+fn usage_of(tokens: Tokens) -> Value {
+    json!({
+        "input_tokens": tokens.prompt(), "output_tokens": tokens.output, "total_tokens": tokens.prompt() + tokens.output,
+        "input_tokens_details": {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write_5m},
+    })
 }
 
 fn usage() -> Value {

@@ -58,6 +58,12 @@ pub(super) enum System {
     Status {
         #[serde(rename = "permissionMode")]
         permission_mode: Option<String>,
+        status: Option<String>,
+    },
+    ControlRequestProgress {
+        request_id: String,
+        status: String,
+        error_status: Option<u16>,
     },
     SessionStateChanged {
         state: String,
@@ -95,6 +101,12 @@ pub(super) struct Listed {
 #[derive(Deserialize)]
 pub(super) struct StreamEvent {
     pub delta: Option<Delta>,
+    /// At the start of a response.
+    #[serde(default)]
+    pub message: Value,
+    /// At its end.
+    #[serde(default)]
+    pub usage: Value,
 }
 
 #[derive(Deserialize)]
@@ -136,6 +148,7 @@ pub(super) struct Response {
     pub request_id: String,
     pub response: Option<Value>,
     pub error: Option<String>,
+    pub error_code: Option<String>,
 }
 
 #[derive(Deserialize)]

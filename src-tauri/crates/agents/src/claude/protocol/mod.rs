@@ -1,5 +1,6 @@
 //! The `stream-json` protocol of a hosted Claude Code.
 
+mod caching;
 mod frames;
 mod offers;
 mod prompts;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Opening};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::tasks::TaskNews;
+use smoor_core::usage::Sighting;
 use smoor_core::{Message, Refusal};
 use uuid::Uuid;
 
@@ -38,6 +40,9 @@ pub(super) struct Protocol {
     cleared: bool,
     /// Of the running turn.
     model: String,
+    /// The conversation's latest, with its model.
+    request: Option<(String, Sighting)>,
+    ping: Option<caching::Flight>,
 }
 
 #[derive(PartialEq)]
@@ -51,6 +56,7 @@ enum Purpose {
     Output(String),
     Interrupt,
     StopTask(String),
+    Ping(u64, caching::Step),
 }
 
 struct Sent {
@@ -76,6 +82,8 @@ impl Codec for Protocol {
             AgentCommand::Choose(choice) => self.ask(Purpose::Choose(choice), out),
             AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
             AgentCommand::StopTask(task) => self.ask(Purpose::StopTask(task), out),
+            AgentCommand::Ping(number) => self.ping(number, out),
+            AgentCommand::CancelPing(number) => self.cancel_ping(number, out),
             AgentCommand::Probe => {
                 let outputs: Vec<Purpose> = self.tasks.running().cloned().map(Purpose::Output).collect();
                 outputs.into_iter().chain([Purpose::Probe]).for_each(|purpose| self.ask(purpose, out));
@@ -97,10 +105,14 @@ impl Codec for Protocol {
         let Ok(frame) = serde_json::from_str(&line) else { return };
         out.is_only_an_answer =
             matches!(frame, Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. }));
+        if let Some(ping) = &mut self.ping {
+            ping.is_shared |= matches!(frame, Frame::StreamEvent { .. } | Frame::Assistant { .. });
+        }
         match frame {
             Frame::System(system) => self.system(system, &line, out),
             Frame::CommandLifecycle { command_uuid, state } => self.message_moved(&command_uuid, &state, out),
             Frame::StreamEvent { parent_tool_use_id: None, event } => {
+                self.note_usage(&event, out);
                 out.events.extend(event.delta.and_then(|delta| delta.text).map(AgentEvent::Streamed));
             }
             Frame::Assistant { parent_tool_use_id, uuid, aborted, message } => {
@@ -150,7 +162,11 @@ impl Protocol {
                 self.model.clone_from(&model);
                 out.events.push(AgentEvent::Speaking { id: session_id, model });
             }
-            System::Status { permission_mode } => {
+            System::ControlRequestProgress { request_id, status, error_status } if status == "api_retry" => {
+                self.ping_is_retried(&request_id, error_status.is_some(), out);
+            }
+            System::Status { permission_mode, status } => {
+                out.events.extend((status.as_deref() == Some("requesting")).then_some(AgentEvent::Requesting));
                 out.events.extend(permission_mode.map(Choice::Mode).map(AgentEvent::Chosen))
             }
             // "Idle" says nothing of background commands and timers, but the status does.
@@ -167,12 +183,15 @@ impl Protocol {
                 self.ask(Purpose::Output(task_id.clone()), out);
                 out.events.push(self.tasks.end(task_id, &status));
             }
-            System::CompactBoundary => say(line, out),
+            System::CompactBoundary => {
+                out.events.push(AgentEvent::Compacted);
+                say(line, out);
+            }
             System::ApiRetry { uuid, attempt, max_retries, error } => {
                 let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
                 out.events.push(AgentEvent::Said(Entry::new(entry_id(&uuid, 0), Role::Notice, text)));
             }
-            System::Other => {}
+            System::ControlRequestProgress { .. } | System::Other => {}
         }
     }
 
@@ -182,6 +201,7 @@ impl Protocol {
         let before = message.state.replace(state.to_owned());
         out.events.extend(before.is_none().then_some(AgentEvent::Accepted));
         if before.as_deref() != Some("started") && !matches!(state, "queued" | "cancelled") {
+            out.events.extend(caching::may_change_prefix(&message.text).then_some(AgentEvent::PrefixChanged));
             out.events.push(AgentEvent::Said(Entry::new(entry_id(uuid, 0), Role::User, message.text.clone())));
         }
         if !matches!(state, "queued" | "started") {
@@ -211,9 +231,14 @@ impl Protocol {
         }
     }
 
-    fn answered(&mut self, Response { request_id, response, error }: Response, out: &mut Translation) {
+    fn answered(&mut self, reply: Response, out: &mut Translation) {
+        let purpose = self.requests.remove(&reply.request_id);
+        if let Some(Purpose::Ping(number, step)) = purpose {
+            return self.ping_moved(number, step, reply, out);
+        }
+        let Response { response, error, .. } = reply;
         let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
-        match self.requests.remove(&request_id) {
+        match purpose {
             Some(Purpose::Choose(choice)) => out.events.push(match error {
                 Some(cause) => AgentEvent::NotChosen(choice, cause),
                 None => AgentEvent::Chosen(choice),
@@ -245,7 +270,7 @@ impl Protocol {
                     }
                 }
             }
-            Some(Purpose::Interrupt | Purpose::StopTask(_)) | None => {}
+            Some(Purpose::Interrupt | Purpose::StopTask(_) | Purpose::Ping(..)) | None => {}
         }
     }
 
@@ -271,8 +296,12 @@ impl Protocol {
         events
     }
 
-    /// None of these costs anything, and `initialize` can be repeated.
     fn ask(&mut self, purpose: Purpose, out: &mut Translation) {
+        self.ask_under_id(purpose, out);
+    }
+
+    /// Only a ping costs anything, and `initialize` can be repeated.
+    fn ask_under_id(&mut self, purpose: Purpose, out: &mut Translation) -> String {
         let request = match &purpose {
             Purpose::Status | Purpose::Probe => json!({"subtype": "initialize"}),
             // Nothing else names the model, and without this detail it would count tokens through the API.
@@ -286,10 +315,12 @@ impl Protocol {
             Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
             Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),
             Purpose::StopTask(task) => json!({"subtype": "stop_task", "task_id": task}),
+            Purpose::Ping(_, step) => step.request(),
         };
         let request_id = Uuid::new_v4().to_string();
         write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
-        self.requests.insert(request_id, purpose);
+        self.requests.insert(request_id.clone(), purpose);
+        request_id
     }
 }
 

@@ -1,5 +1,6 @@
 //! The protocol of `codex app-server`, with one thread and its subagents to a process.
 
+mod caching;
 mod commands;
 mod offers;
 mod opening;
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Prompt};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::tasks::{TaskNews, TaskStatus};
+use smoor_core::usage::Speed;
 
 pub(super) use self::offers::Enquiry;
 pub(super) use self::opening::Proved;
@@ -36,6 +38,12 @@ pub(super) struct Protocol {
     pid: u32,
     wire: Wire<Purpose>,
     model: String,
+    /// That of the latest turn. A choice holds from the next.
+    turn_model: String,
+    has_chosen_in_turn: bool,
+    speed: Speed,
+    total_usage: Value,
+    unsent_ping: Option<u64>,
     has_full_access: bool,
     /// It stays in plan mode until a turn says otherwise.
     has_planned: bool,
@@ -69,6 +77,8 @@ enum Purpose {
     Reason {
         denial: Value,
     },
+    Ping(u64),
+    LatestTurn,
     Models,
     Skills {
         models: Value,
@@ -98,6 +108,8 @@ impl Codec for Protocol {
                     self.wire.ask(Purpose::Other, "thread/backgroundTerminals/terminate", params, out);
                 }
             }
+            AgentCommand::Ping(number) => self.ping(number, out),
+            AgentCommand::CancelPing(number) => self.cancel_ping(number, out),
             AgentCommand::Probe => {
                 self.owes_probe = true;
                 self.list_commands(out);
@@ -136,6 +148,11 @@ impl Protocol {
             pid: 0,
             wire: Wire::new(),
             model: String::new(),
+            turn_model: String::new(),
+            has_chosen_in_turn: false,
+            speed: Speed::Standard,
+            total_usage: Value::Null,
+            unsent_ping: None,
             has_full_access: false,
             has_planned: false,
             plan: None,
@@ -162,6 +179,8 @@ impl Protocol {
             }
             (Purpose::Send { steering }, outcome) => self.sent(steering, outcome, out),
             (Purpose::Reason { denial }, _) => write(denial, out),
+            (Purpose::Ping(number), reply) => out.events.push(AgentEvent::Pinged(number, caching::outcome(reply))),
+            (Purpose::LatestTurn, turns) => self.latest_turn_known(&turns.unwrap_or_default(), out),
             (Purpose::Models, Ok(models)) => {
                 self.wire.ask(Purpose::Skills { models }, offers::SKILLS, json!({"cwds": [self.launch.folder]}), out);
             }
@@ -216,13 +235,16 @@ impl Protocol {
             "turn/started" if is_own => {
                 self.turn = Some(words(&params["turn"]["id"]).to_owned());
                 let speaking = AgentEvent::Speaking { id: self.launch.id.clone(), model: self.model.clone() };
-                out.events.extend([AgentEvent::Busy, speaking]);
+                self.turn_model.clone_from(&self.model);
+                out.events.extend([AgentEvent::Busy, speaking, AgentEvent::Requesting]);
             }
             "turn/completed" if is_own => {
                 // Not at the start, where it would hold up a wake.
                 if self.ended_turn.replace(string(&params["turn"]["id"])).is_none() {
                     self.wire.ask(Purpose::Models, offers::MODELS, json!({}), out);
                 }
+                // A choice in mid-turn has spoiled a cache that the turn has since renewed.
+                out.events.extend(mem::take(&mut self.has_chosen_in_turn).then_some(AgentEvent::PrefixChanged));
                 (self.turn, self.is_compacting) = (None, false);
                 out.events.extend(self.held.drain(..).map(AgentEvent::GivenBack));
                 out.events.extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
@@ -264,6 +286,7 @@ impl Protocol {
                 let text = format!("The request failed. {}", words(&params["error"]["message"]));
                 out.events.push(AgentEvent::Said(Entry::new(uuid::Uuid::new_v4().to_string(), Role::Notice, text)));
             }
+            "thread/tokenUsage/updated" if is_own => self.note_usage(&params, out),
             "account/rateLimits/updated" => {
                 out.events.extend(offers::usage_windows(&params["rateLimits"]).map(AgentEvent::UsageWindow));
             }
@@ -290,10 +313,12 @@ impl Protocol {
                 out.events
                     .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
             }
+            ("contextCompaction", true) if is_own => out.events.push(AgentEvent::Compacted),
             ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
             ("fileChange", true) => drop(self.patches.remove(&id)),
             ("commandExecution", false) => self.commands.started(thread, &id),
             ("commandExecution", true) => {
+                out.events.extend((is_own && self.turn.is_some()).then_some(AgentEvent::Requesting));
                 out.events.extend(self.commands.ended(&item));
                 self.ask_what_goes_on(out);
             }

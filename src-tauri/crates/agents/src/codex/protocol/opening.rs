@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use smoor_core::agent::{AgentEvent, Choice, Opening};
+use smoor_core::usage::Speed;
 use smoor_core::{Refusal, SessionId};
 
 use super::sending::PLAN_MODE;
@@ -114,6 +115,7 @@ impl Protocol {
         }
         self.launch.id = id;
         self.model = reply["model"].as_str().unwrap_or_default().to_owned();
+        self.speed = Speed::named(reply["serviceTier"].as_str().unwrap_or_default());
         self.has_full_access = reply["sandbox"]["type"] == "dangerFullAccess";
         self.has_planned = reply["collaborationMode"]["mode"] == "plan";
         if self.has_planned && self.launch.permission_mode.is_none() {

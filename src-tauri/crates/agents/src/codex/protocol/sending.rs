@@ -86,6 +86,7 @@ impl Protocol {
     }
 
     pub(super) fn choose(&mut self, choice: Choice, out: &mut Translation) {
+        self.has_chosen_in_turn |= self.turn.is_some() && !matches!(choice, Choice::Mode(_));
         match choice.clone() {
             Choice::Model(model) => self.model = model,
             Choice::Effort(effort) => self.launch.effort = Some(effort),

@@ -202,6 +202,10 @@ impl Author<'_> {
     fn bill(&mut self) -> u64 {
         let output = self.writer.size(200) as u64;
         self.truth.requests += 1;
+        // About every fourth turn follows a pause that outlasts a short cache.
+        if self.truth.requests.is_multiple_of(25) {
+            self.time += SignedDuration::from_mins(6 + (self.truth.requests % 90).cast_signed());
+        }
         self.truth.output += output;
         output
     }

@@ -9,6 +9,7 @@ mod measure;
 mod pool;
 mod prose;
 mod restore;
+mod warm;
 mod window;
 
 use std::fs::{self, OpenOptions};
@@ -45,6 +46,7 @@ async fn main() -> ExitCode {
     if is_wanted("history") {
         let (large, truth) = home_of(LARGE);
         spend(&mut report, &large, truth, smoorctl, ccusage).await;
+        advise(&mut report, &large, smoorctl).await;
         sync(&mut report, smoorctl, agentsview).await;
 
         let _engine = serve(&large, smoorctl).await;
@@ -63,6 +65,9 @@ async fn main() -> ExitCode {
     if is_wanted("window") {
         window::reading(&mut report, smoorctl).await;
         window::typing(&mut report, smoorctl).await;
+    }
+    if is_wanted("warm") {
+        println!("\n{}", warm::month(&mut report));
     }
     if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
@@ -111,6 +116,17 @@ async fn spend(report: &mut Report, home: &Home, truth: Truth, smoorctl: &Path, 
         [1.0 / 3.0, 1.0 / 6.0],
     );
     report.ratio("spend again, wall time", "s", medians(&again, &peer, |it| it.wall), [0.1, 0.025]);
+}
+
+/// Over all of it, which is more than a month.
+async fn advise(report: &mut Report, home: &Home, smoorctl: &Path) {
+    let mut times = Vec::new();
+    for _ in 0..TURNS {
+        let run = run(home, smoorctl, &["advise", "--days", "36500", "--json"]).await;
+        assert!(serde_json::from_slice::<Value>(&run.stdout).unwrap()["trials"][1]["pings"].as_u64() > Some(1_000));
+        times.push(run.wall);
+    }
+    report.time("advice over 1 GB", median(times), [1_000.0, 250.0]);
 }
 
 async fn sync(report: &mut Report, smoorctl: &Path, agentsview: &Path) {

@@ -1,0 +1,10 @@
+-- A session's own, as they are typed. Null stands for what the settings say.
+ALTER TABLE sessions ADD COLUMN warm_mode TEXT;
+ALTER TABLE sessions ADD COLUMN budget TEXT;
+
+-- The ping ledger. An estimate is here before its ping is sent, and is then replaced.
+CREATE TABLE pings (
+    key     INTEGER PRIMARY KEY,
+    -- A `smoor_core::warm::Booking` in JSON.
+    booking TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,87 @@
+//! What the thread's requests have cached, and pings. A ping is a sample, which cannot be called back.
+
+use std::mem;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde_json::{Value, json};
+use smoor_core::agent::AgentEvent;
+use smoor_core::usage::{Counts, Key, Moment, Sighting};
+use smoor_core::warm::{PING_TEXT, PingOutcome};
+
+use super::{Protocol, Purpose};
+use crate::Translation;
+use crate::json::tokens;
+
+impl Protocol {
+    /// Codex repeats its last usage after a resume and an interrupt, and never says when a request is
+    /// sent. That is no earlier than the end of the one before.
+    pub(super) fn note_usage(&mut self, params: &Value, out: &mut Translation) {
+        let (total, last) = (&params["tokenUsage"]["total"], &params["tokenUsage"]["last"]);
+        let is_new = mem::replace(&mut self.total_usage, total.clone()) != *total;
+        let [all, cache_read, cache_write, output] =
+            ["inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens"]
+                .map(|name| tokens(&last[name]));
+        if is_new && all > 0 && self.turn.as_deref() == params["turnId"].as_str() && !self.is_compacting {
+            let input = all.saturating_sub(cache_read).saturating_sub(cache_write);
+            let counts = Counts { input, output, cache_read, cache_write, ..Counts::default() };
+            let request = Sighting {
+                speed: self.speed,
+                ..Sighting::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
+            };
+            out.events.extend([AgentEvent::Billed { model: self.turn_model.clone(), request }, AgentEvent::Requesting]);
+        }
+    }
+
+    /// A sample names the latest turn, which a process that has resumed must ask for.
+    pub(super) fn ping(&mut self, number: u64, out: &mut Translation) {
+        match self.ended_turn.clone() {
+            Some(turn) => self.sample(number, &turn, out),
+            None => {
+                let params = json!({"threadId": self.launch.id, "limit": 1});
+                self.unsent_ping = Some(number);
+                self.wire.ask(Purpose::LatestTurn, "thread/turns/list", params, out);
+            }
+        }
+    }
+
+    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
+        let unsent = self.unsent_ping.take_if(|unsent| *unsent == number);
+        out.events.extend(unsent.map(|number| AgentEvent::Pinged(number, PingOutcome::Refused)));
+    }
+
+    pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut Translation) {
+        match (self.unsent_ping.take(), turns["data"][0]["id"].as_str()) {
+            (Some(number), Some(turn)) => self.sample(number, turn, out),
+            (Some(number), None) => out.events.push(AgentEvent::Pinged(number, PingOutcome::Unsupported)),
+            (None, _) => {}
+        }
+    }
+
+    fn sample(&mut self, number: u64, turn: &str, out: &mut Translation) {
+        let params = json!({"threadId": self.launch.id, "expectedTurnId": turn, "prompt": PING_TEXT});
+        self.wire.ask(Purpose::Ping(number), "thread/sample", params, out);
+    }
+}
+
+/// A sample does not say what it wrote to the cache, so all that it did not read counts as written.
+pub(super) fn outcome(reply: Result<Value, String>) -> PingOutcome {
+    static UNBILLED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)status:? [45]\d\d|invalid_request_error|usage limit|high demand|source turn must be";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    match reply {
+        Ok(usage) => match ["inputTokens", "cachedInputTokens", "outputTokens"].map(|name| tokens(&usage[name])) {
+            [0, ..] => PingOutcome::Unaccounted,
+            [all, cache_read, output] => PingOutcome::Used(Counts {
+                cache_read,
+                cache_write: all.saturating_sub(cache_read),
+                output,
+                ..Counts::default()
+            }),
+        },
+        Err(cause) if cause.contains("unknown variant") => PingOutcome::Unsupported,
+        Err(cause) if UNBILLED.is_match(&cause) => PingOutcome::Refused,
+        Err(_) => PingOutcome::Unknown,
+    }
+}

@@ -1,0 +1,31 @@
+//! What the spending of all sessions has in common.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::catalog::UsageWindow;
+use crate::warm::Terms;
+use crate::{AgentId, Money};
+
+#[derive(Debug, Default)]
+pub(super) struct Accounts {
+    pub terms: Terms,
+    pub today: Money,
+    /// No ping is sent by the clock before this.
+    pub next_ping: Duration,
+    /// The latest report of each, from any session of that agent.
+    windows: BTreeMap<(AgentId, String), UsageWindow>,
+}
+
+impl Accounts {
+    pub(super) fn note(&mut self, agent: &AgentId, window: &UsageWindow) {
+        self.windows.insert((agent.clone(), window.label.clone()), window.clone());
+    }
+
+    pub(super) fn is_near_limit(&self, agent: &AgentId, now: Timestamp) -> bool {
+        let mut own = self.windows.iter().filter(|((of, _), _)| of == agent).map(|(_, window)| window);
+        own.any(|window| window.is_near_its_limit() && window.resets_at.is_none_or(|at| at > now))
+    }
+}

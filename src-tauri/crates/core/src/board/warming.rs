@@ -1,0 +1,220 @@
+//! Runs a session's scheduler. A ping's estimate is stored, then it is sent, and then it is settled.
+
+use std::time::Duration;
+
+use super::time::{BETWEEN_STARTS, PING_WITHIN};
+use super::{Caller, Context, Effect, Session, Ticket};
+use crate::Refusal;
+use crate::agent::AgentCommand;
+use crate::session::{ParkCause, Parked, Rest};
+use crate::usage::{Counts, Key, Sighting};
+use crate::warm::{Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler};
+
+#[derive(Debug, Default)]
+pub(super) struct Warm {
+    pub scheduler: Scheduler,
+    pub total: PingTotal,
+    /// Its own or else the usual one, as of the last step.
+    mode: Mode,
+}
+
+/// A ping that is not settled. It has its own booking, since its process can pass to another conversation.
+#[derive(Debug)]
+pub(super) struct Flight {
+    ticket: Ticket,
+    ping: Ping,
+    booking: Booking,
+    stage: Stage,
+    pub due: Duration,
+    waiting: Vec<Caller>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Stage {
+    Storing,
+    Sent,
+    CalledOff,
+}
+
+impl Session {
+    pub fn keep_warm(&self) -> &Scheduler {
+        &self.warm.scheduler
+    }
+
+    pub fn warm_mode(&self) -> Mode {
+        self.warm.mode
+    }
+
+    pub fn has_own_warm_mode(&self) -> bool {
+        self.record.warm_mode.is_some()
+    }
+
+    pub fn ping_total(&self) -> PingTotal {
+        self.warm.total
+    }
+
+    /// After every rule.
+    pub(super) fn mind_cache(&mut self, cx: &mut Context) {
+        let mode = self.record.warm_mode.unwrap_or(cx.limits.warm.mode);
+        let obstacle = self.obstacle(cx);
+        self.warm.mode = mode;
+        self.warm.scheduler.review(mode, obstacle, cx.now);
+        if !self.warm.scheduler.is_active() {
+            self.call_off_pings(cx);
+        }
+    }
+
+    pub(super) fn billed(&mut self, model: &str, request: Sighting, cx: &mut Context) {
+        let scheduler = &mut self.warm.scheduler;
+        let is_new = scheduler.cache().is_none_or(|cache| cache.request.key != request.key);
+        let sent = self.process.as_mut().and_then(|it| it.requested_at.take_if(|_| is_new)).unwrap_or(cx.now);
+        let (request, before) = (Sighting { at: sent.wall.into(), ..request }, scheduler.cache().map(|it| it.lifetime));
+        let cache = cx.accounts.terms.cache(&self.record.agent, model, request, before);
+        if let Some(spared) = scheduler.requested(cache, sent, cx.now) {
+            let ticket = cx.ticket();
+            let saving = self.booking(BookingKind::Saving, spared, ticket, cx);
+            cx.effects.extend(saving.map(|booking| Effect::Book { ticket, booking }));
+        }
+    }
+
+    pub(super) fn ping_by_the_clock(&mut self, cx: &mut Context) {
+        self.mind_cache(cx);
+        if cx.accounts.next_ping > cx.now.awake {
+            self.warm.scheduler.put_off(cx.accounts.next_ping - cx.now.awake, cx.now);
+        } else if self.begin_ping(cx) {
+            cx.accounts.next_ping = cx.now.awake + BETWEEN_STARTS;
+        }
+    }
+
+    /// The caller hears back when it is settled.
+    pub(super) fn ping_now(&mut self, caller: Caller, cx: &mut Context) {
+        self.mind_cache(cx);
+        self.begin_ping(cx);
+        let (scheduler, obstacle) = (&self.warm.scheduler, self.obstacle(cx));
+        let is_off = (self.warm.mode == Mode::Off).then(|| "its mode is off".to_owned());
+        let cause = is_off.or(obstacle.or(scheduler.last_end()).map(|end| end.to_string()));
+        match self.process.as_mut().and_then(|it| it.pings.last_mut()).filter(|_| scheduler.is_active()) {
+            Some(flight) => flight.waiting.push(caller),
+            None => cx.refuse(
+                caller,
+                Refusal::NotWarming { cause: cause.unwrap_or_else(|| "no period has begun".to_owned()) },
+            ),
+        }
+    }
+
+    pub(super) fn estimate_stored(&mut self, ticket: Ticket, is_stored: bool, cx: &mut Context) {
+        let mut flights = self.process.iter_mut().flat_map(|process| &mut process.pings);
+        let Some(flight) = flights.find(|it| it.ticket == ticket && it.stage == Stage::Storing) else { return };
+        if is_stored && self.warm.scheduler.is_in_time(cx.now) {
+            flight.stage = Stage::Sent;
+            self.tell(AgentCommand::Ping(ticket.0), cx);
+        } else {
+            self.land(ticket, PingOutcome::Refused, cx);
+        }
+    }
+
+    pub(super) fn land(&mut self, ticket: Ticket, outcome: PingOutcome, cx: &mut Context) {
+        let Some(process) = &mut self.process else { return };
+        let Some(Flight { ping, mut booking, waiting, .. }) =
+            process.pings.extract_if(.., |it| it.ticket == ticket).next()
+        else {
+            return;
+        };
+        self.warm.scheduler.settle(ping, outcome, cx.now);
+        booking.kind = match outcome {
+            PingOutcome::Used(used) if ping.is_hit(used) => BookingKind::Hit,
+            PingOutcome::Used(_) => BookingKind::Miss,
+            PingOutcome::Unknown | PingOutcome::Unaccounted => BookingKind::Estimate,
+            PingOutcome::Refused | PingOutcome::Unsupported => BookingKind::Void,
+        };
+        booking.request.counts = outcome.charge(&ping).unwrap_or_default();
+        let ticket = cx.ticket();
+        cx.emit(Effect::Book { ticket, booking });
+        self.writing_for.extend(waiting.into_iter().map(|caller| (ticket, caller)));
+    }
+
+    pub(super) fn give_up_on_pings(&mut self, cx: &mut Context) {
+        for (ticket, stage) in self.flights(|flight| flight.due <= cx.now.awake) {
+            if stage == Stage::Sent {
+                self.tell(AgentCommand::CancelPing(ticket.0), cx);
+            }
+            self.land(
+                ticket,
+                if stage == Stage::Storing { PingOutcome::Refused } else { PingOutcome::Unaccounted },
+                cx,
+            );
+        }
+    }
+
+    /// Its process has ended, so no word of them will come.
+    pub(super) fn lose_pings(&mut self, cx: &mut Context) {
+        for (ticket, stage) in self.flights(|_| true) {
+            self.land(ticket, if stage == Stage::Storing { PingOutcome::Refused } else { PingOutcome::Unknown }, cx);
+        }
+    }
+
+    pub(super) fn call_off_pings(&mut self, cx: &mut Context) {
+        for (ticket, stage) in self.flights(|flight| flight.stage != Stage::CalledOff) {
+            if stage == Stage::Storing {
+                self.land(ticket, PingOutcome::Refused, cx);
+            } else if !self.is_stopping() {
+                self.tell(AgentCommand::CancelPing(ticket.0), cx);
+            }
+        }
+        for flight in self.process.iter_mut().flat_map(|process| &mut process.pings) {
+            flight.stage = Stage::CalledOff;
+            flight.waiting.drain(..).for_each(|caller| cx.done(caller, &self.record.id));
+        }
+    }
+
+    fn begin_ping(&mut self, cx: &mut Context) -> bool {
+        let Some(ping) = self.warm.scheduler.ping(cx.now) else { return false };
+        let ticket = cx.ticket();
+        if let Some((booking, process)) =
+            self.booking(BookingKind::Estimate, ping.estimate, ticket, cx).zip(self.process.as_mut())
+        {
+            cx.emit(Effect::Book { ticket, booking: booking.clone() });
+            let due = cx.now.awake + PING_WITHIN;
+            process.pings.push(Flight { ticket, ping, booking, stage: Stage::Storing, due, waiting: Vec::new() });
+        }
+        true
+    }
+
+    fn booking(&self, kind: BookingKind, counts: Counts, ticket: Ticket, cx: &Context) -> Option<Booking> {
+        let cache = self.warm.scheduler.cache()?;
+        // Tickets begin anew at each start.
+        let key = Key::of(cx.now.wall.as_nanosecond().to_le_bytes()).and(ticket.0.to_le_bytes());
+        let request = Sighting { key, at: cx.now.wall.into(), counts, ..cache.request };
+        Some(Booking {
+            session: self.id().clone(),
+            agent: self.agent().clone(),
+            model: cache.model.clone(),
+            kind,
+            request,
+        })
+    }
+
+    fn flights(&self, is_wanted: impl Fn(&Flight) -> bool) -> Vec<(Ticket, Stage)> {
+        let all = self.process.iter().flat_map(|process| &process.pings);
+        all.filter(|flight| is_wanted(flight)).map(|flight| (flight.ticket, flight.stage)).collect()
+    }
+
+    fn obstacle(&self, cx: &Context) -> Option<End> {
+        let Some(process) = self.hosting().filter(|process| process.ending.is_none() && !cx.quitting) else {
+            let is_evicted = matches!(self.record.rest, Rest::Parked(Parked { cause: ParkCause::Evicted, .. }));
+            return Some(if is_evicted { End::Evicted } else { End::Parked });
+        };
+        let waits_on_the_user = process.prompts.iter().any(|prompt| !prompt.by_message)
+            && cx.accounts.terms.caching(self.agent()).pings_in_turn;
+        let worst_case = || self.warm.scheduler.worst_case().unwrap_or_default();
+        let is_limited = self.has_reached_usage_limit() || cx.accounts.is_near_limit(self.agent(), cx.now.wall);
+        let obstacles = [
+            (process.in_turn() && !waits_on_the_user, End::Turn),
+            (self.external.is_some(), End::OpenElsewhere),
+            (cx.limits.warm.paused, End::Paused),
+            (self.gauges(cx).any(|gauge| !gauge.has_room_for(worst_case())), End::Budget),
+            (is_limited, End::UsageLimit),
+        ];
+        obstacles.into_iter().find_map(|(holds, end)| holds.then_some(end))
+    }
+}

@@ -1,0 +1,106 @@
+//! Limits on what a session, or a day, may spend.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::Money;
+
+const WARNING_PERCENT: u128 = 80;
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub enum Budget {
+    #[default]
+    Off,
+    Of(Money),
+}
+
+/// The `[budget]` settings.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Budgets {
+    /// For the sessions that have none of their own.
+    pub session: Budget,
+    pub day: Budget,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+#[ts(rename = "BudgetLevel")]
+pub enum Level {
+    #[default]
+    Within,
+    Near,
+    Over,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scope {
+    Session,
+    Day,
+}
+
+/// A budget, and how much of it is gone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Gauge {
+    pub scope: Scope,
+    pub limit: Money,
+    pub spent: Money,
+}
+
+impl Budget {
+    pub fn gauge(self, scope: Scope, spent: Money) -> Option<Gauge> {
+        match self {
+            Self::Off => None,
+            Self::Of(limit) => Some(Gauge { scope, limit, spent }),
+        }
+    }
+}
+
+impl FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.trim().eq_ignore_ascii_case("off") {
+            return Ok(Self::Off);
+        }
+        let usd = text.trim().trim_start_matches('$').parse().ok().filter(|usd: &f64| (1e-6..=1e9).contains(usd));
+        let money = usd.map(|usd| Money((usd * 1e6).round() as u128 * 1_000_000));
+        money.map(Self::Of).ok_or("a budget is off, or US dollars above 0 with no comma, as in 20 or 7.50")
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Off => f.write_str("off"),
+            Self::Of(limit) => limit.usd().fmt(f),
+        }
+    }
+}
+
+impl Gauge {
+    pub fn level(&self) -> Level {
+        match self.spent.0 {
+            spent if spent >= self.limit.0 => Level::Over,
+            spent if spent * 100 >= self.limit.0 * WARNING_PERCENT => Level::Near,
+            _ => Level::Within,
+        }
+    }
+
+    pub fn has_room_for(&self, more: Money) -> bool {
+        self.level() < Level::Over && self.spent.0 + more.0 <= self.limit.0
+    }
+}
+
+impl fmt::Display for Gauge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (who, how) = match self.scope {
+            Scope::Session => ("This session has", "on its page or with `smoorctl budget`"),
+            Scope::Day => ("Today's sessions have", "in the settings, as budget.day_usd"),
+        };
+        write!(f, "{who} spent ${:.2} of a budget of ${:.2}.", self.spent.usd(), self.limit.usd())?;
+        if self.level() == Level::Over { write!(f, " Raise it {how}.") } else { Ok(()) }
+    }
+}

@@ -1,0 +1,122 @@
+//! What the order of a conversation's requests shows of its prompt cache.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::Ledger;
+use super::payers::PayerId;
+use super::pings::Booked;
+use crate::SessionId;
+use crate::usage::{Extent, Moment, Sighting, Standing};
+use crate::warm::{BookingKind, Cache, Gap, Warming};
+
+/// One session's own requests in order, each with its model, and its pings.
+#[derive(Default)]
+struct Conversation<'a> {
+    requests: Vec<(Sighting, usize)>,
+    pings: Vec<&'a Booked>,
+}
+
+impl Ledger {
+    pub fn warming(&self, wanted: impl Fn(&SessionId) -> bool) -> HashMap<&SessionId, Warming> {
+        let warming = |(payer, conversation): (PayerId, Conversation)| {
+            let last = conversation.requests.last().zip(self.lifetimes(payer, &conversation).last());
+            let cache = last.and_then(|(request, lifetime)| self.cache(payer, request, lifetime));
+            let since = cache.as_ref().map_or(Moment::UNKNOWN, |cache| cache.request.at);
+            let warming = Warming {
+                total: self.total_of(conversation.pings.iter().copied()),
+                spent: self.total_of(conversation.pings.iter().copied().filter(|ping| ping.request.at > since)).cost,
+                refreshed_at: conversation.last_hit(since, Moment::UNKNOWN),
+                cache,
+            };
+            (self.payers.session(payer), warming)
+        };
+        self.conversations(wanted).into_iter().map(warming).collect()
+    }
+
+    /// After each request that `counts`, by its own time and that of the next. The last lasts until `now`.
+    pub fn gaps(&self, now: Timestamp, counts: impl Fn(Timestamp, Option<Timestamp>) -> bool) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for (payer, conversation) in self.conversations(|session| self.works_for_itself(session)) {
+            for (index, lifetime) in self.lifetimes(payer, &conversation).enumerate() {
+                gaps.extend(self.gap(payer, &conversation, index, lifetime, now, &counts));
+            }
+        }
+        gaps
+    }
+
+    fn gap(
+        &self,
+        payer: PayerId,
+        conversation: &Conversation,
+        index: usize,
+        lifetime: Duration,
+        now: Timestamp,
+        counts: impl Fn(Timestamp, Option<Timestamp>) -> bool,
+    ) -> Option<Gap> {
+        let (own, next) = (&conversation.requests[index], conversation.requests.get(index + 1));
+        let (start, end) = (own.0.at.timestamp()?, next.and_then(|(next, _)| next.at.timestamp()));
+        let cache = counts(start, end).then(|| self.cache(payer, own, lifetime))??;
+        let length: Duration = end.unwrap_or(now).duration_since(start).try_into().unwrap_or_default();
+        let has_prefix = |(next, model): &&(Sighting, usize)| {
+            *model == own.1 && next.counts.tokens().prompt() >= cache.prefix.into()
+        };
+        let (was_kept_warm, rebuilt) = match next.filter(|_| length >= lifetime).filter(has_prefix) {
+            Some((next, _)) if !next.counts.has_read_most_of(cache.prefix) => {
+                (false, cache.prefix - next.counts.cache_read)
+            }
+            Some((next, _)) if conversation.last_hit(own.0.at, next.at).is_some() => (true, cache.prefix),
+            _ => (false, 0),
+        };
+        let caching = self.terms.caching(self.payers.agent(payer));
+        let could_last_an_hour = caching.offers_an_hour && lifetime == Duration::from_mins(caching.minutes);
+        Some(Gap { cache, length, rebuilt, was_kept_warm, could_last_an_hour })
+    }
+
+    fn works_for_itself(&self, session: &SessionId) -> bool {
+        self.payers.find(session).is_some_and(|payer| self.payers.owner(payer) == payer)
+    }
+
+    fn conversations(&self, wanted: impl Fn(&SessionId) -> bool) -> FxHashMap<PayerId, Conversation<'_>> {
+        let is_wanted: Vec<bool> = self.payers.ids().map(|payer| wanted(self.payers.session(payer))).collect();
+        let mut all: FxHashMap<PayerId, Conversation> = FxHashMap::default();
+        for (request, source) in self.entries.iter().filter(|(_, source)| is_wanted[source.payer.index()]) {
+            let is_aside = matches!(source.standing, Standing::Side | Standing::SideCopy);
+            if !is_aside && request.extent >= Extent::Partial && request.at != Moment::UNKNOWN {
+                all.entry(source.payer).or_default().requests.push((request, source.model));
+            }
+        }
+        for ping in self.pings.values().filter(|ping| is_wanted[ping.payer.index()]) {
+            all.entry(ping.payer).or_default().pings.push(ping);
+        }
+        for Conversation { requests, .. } in all.values_mut() {
+            // An advisor's call has the time of the response that it is part of, and comes after it.
+            requests.sort_by_key(|(request, _)| request.at);
+            requests.dedup_by_key(|(request, _)| request.at);
+        }
+        all
+    }
+
+    fn lifetimes(&self, payer: PayerId, conversation: &Conversation) -> impl Iterator<Item = Duration> {
+        let caching = self.terms.caching(self.payers.agent(payer));
+        conversation.requests.iter().scan(None, move |last, (request, _)| {
+            *last = Some(caching.lifetime_after(request.counts, *last));
+            *last
+        })
+    }
+
+    fn cache(&self, payer: PayerId, &(request, model): &(Sighting, usize), lifetime: Duration) -> Option<Cache> {
+        let (name, tariff) = self.models.get_index(model)?;
+        Cache::of(name, tariff.clone(), request, self.terms.caching(self.payers.agent(payer)), lifetime)
+    }
+}
+
+impl Conversation<'_> {
+    fn last_hit(&self, after: Moment, before: Moment) -> Option<Timestamp> {
+        let hits = self.pings.iter().filter(|ping| ping.kind == BookingKind::Hit).map(|ping| ping.request.at);
+        hits.filter(|at| after < *at && *at < before).max()?.timestamp()
+    }
+}

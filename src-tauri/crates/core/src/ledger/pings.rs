@@ -1,0 +1,46 @@
+//! Pings are in no transcript, and so have rows of their own.
+
+use super::Ledger;
+use super::payers::PayerId;
+use crate::usage::{Extent, Moment, Sighting};
+use crate::warm::{Booking, BookingKind, PingTotal};
+
+#[derive(Debug)]
+pub(super) struct Booked {
+    pub payer: PayerId,
+    /// Under its label for pings.
+    pub model: usize,
+    pub kind: BookingKind,
+    pub request: Sighting,
+}
+
+impl Ledger {
+    pub fn book(&mut self, Booking { session, agent, model, kind, request }: &Booking) {
+        if *kind == BookingKind::Void {
+            self.pings.remove(&request.key);
+            return;
+        }
+        let (payer, model) =
+            (self.payers.enter(agent, session), self.enter_model(&format!("{model} (keep-warm)"), model));
+        let extent = if *kind == BookingKind::Estimate { Extent::Partial } else { Extent::Whole };
+        self.pings.insert(request.key, Booked { payer, model, kind: *kind, request: Sighting { extent, ..*request } });
+    }
+
+    /// Over all sessions.
+    pub fn ping_total(&self, counts: impl Fn(Moment) -> bool) -> PingTotal {
+        self.total_of(self.pings.values().filter(|ping| counts(ping.request.at)))
+    }
+
+    pub(super) fn total_of<'a>(&self, pings: impl Iterator<Item = &'a Booked>) -> PingTotal {
+        let mut total = PingTotal::default();
+        for Booked { model, kind, request, .. } in pings {
+            if *kind == BookingKind::Saving {
+                total.saved.0 += self.models[*model].saving(request).0;
+            } else {
+                total.pings += 1;
+                total.cost.0 += self.models[*model].charge(request).cost.0;
+            }
+        }
+        total
+    }
+}

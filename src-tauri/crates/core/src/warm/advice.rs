@@ -1,0 +1,127 @@
+//! What keep-warm would have cost and saved: the scheduler, run over the pauses of the past.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::cache::HOUR;
+use super::{Cache, End, Mode, PingOutcome, Scheduler};
+use crate::Money;
+use crate::board::Now;
+use crate::usage::Counts;
+
+const MODES: [Mode; 8] = {
+    use Mode::{Auto, Hours, Off};
+    [Off, Hours(1), Hours(2), Hours(4), Hours(8), Hours(12), Auto, Hours(48)]
+};
+const WORTH_A_CHANGE_USD: f64 = 0.01;
+
+/// The time from one request of a conversation until the next, or until now.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Gap {
+    pub cache: Cache,
+    pub length: Duration,
+    /// The tokens that the next request had to write again since the cache had ended, or would have
+    /// but for pings. There are none if it never came, or had another prefix.
+    pub rebuilt: u32,
+    pub was_kept_warm: bool,
+    /// Its entry could have been written for an hour.
+    pub could_last_an_hour: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Replay {
+    pub pings: u64,
+    pub cost: Money,
+    /// At the end of the gap.
+    pub is_warm: bool,
+    pub end: Option<End>,
+}
+
+/// One choice of settings, against having had no pings and the lifetimes that there were.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Trial {
+    pub mode: Mode,
+    pub one_hour: bool,
+    pub pings: u64,
+    pub ping_cost: Money,
+    /// What writing for an hour would have added.
+    pub premium: Money,
+    pub saved: Money,
+    pub rebuilds_avoided: u64,
+}
+
+/// Every ping hits, and costs its estimate.
+pub fn replay(cache: &Cache, mode: Mode, length: Duration) -> Replay {
+    let at = |awake| Now { wall: Timestamp::UNIX_EPOCH + awake, awake };
+    let (mut scheduler, mut now, mut replay) = (Scheduler::default(), at(Duration::ZERO), Replay::default());
+    scheduler.requested(Some(cache.clone()), now, now);
+    scheduler.review(mode, None, now);
+    while let Some(due) = scheduler.due_in(now).map(|wait| at(now.awake + wait)).filter(|due| due.awake < length)
+        && let Some(ping) = scheduler.ping(due)
+    {
+        now = due;
+        scheduler.settle(ping, PingOutcome::Used(ping.estimate), now);
+        scheduler.review(mode, None, now);
+        replay.pings += 1;
+        replay.cost.0 += cache.cost(ping.estimate).unwrap_or_default().0;
+    }
+    Replay { is_warm: length < now.awake + cache.lifetime, end: scheduler.last_end(), ..replay }
+}
+
+/// Each mode, and each again with the 1 h lifetime if that would have changed anything.
+pub fn advise(gaps: &[Gap]) -> Vec<Trial> {
+    let mut trials = trials(gaps.iter().map(|gap| (gap, gap.cache.clone())), Trial::default());
+    if gaps.iter().any(|gap| gap.could_last_an_hour) {
+        let premium = Money(gaps.iter().map(|gap| gap.premium().0).sum());
+        let lengthened = gaps.iter().map(|gap| (gap, gap.with_an_hour()));
+        trials.extend(self::trials(lengthened, Trial { one_hour: true, premium, ..Trial::default() }));
+    }
+    trials
+}
+
+/// The first and so the plainest, unless a later one gains a cent more.
+pub fn best(trials: &[Trial]) -> Trial {
+    let better =
+        |best: Trial, next: &Trial| if next.net_usd() >= best.net_usd() + WORTH_A_CHANGE_USD { *next } else { best };
+    trials.iter().fold(Trial::default(), better)
+}
+
+fn trials<'a>(gaps: impl Iterator<Item = (&'a Gap, Cache)>, base: Trial) -> Vec<Trial> {
+    let mut trials = MODES.map(|mode| Trial { mode, ..base });
+    // Most gaps are a few seconds within a turn.
+    for (gap, cache) in gaps.filter(|(gap, _)| gap.length > gap.cache.lifetime / 2) {
+        for trial in &mut trials {
+            let Replay { pings, cost, is_warm, .. } = replay(&cache, trial.mode, gap.length);
+            trial.pings += pings;
+            trial.ping_cost.0 += cost.0;
+            if is_warm && gap.rebuilt > 0 {
+                trial.rebuilds_avoided += 1;
+                trial.saved.0 += cache.saving(gap.rebuilt).0;
+            }
+        }
+    }
+    trials.into()
+}
+
+impl Gap {
+    fn with_an_hour(&self) -> Cache {
+        let mut cache = self.cache.clone();
+        cache.lifetime = if self.could_last_an_hour { HOUR } else { cache.lifetime };
+        cache
+    }
+
+    /// On all that its request wrote. A rebuild that is avoided gets its share back in the saving.
+    fn premium(&self) -> Money {
+        let (cache, counts) = (&self.cache, self.cache.request.counts);
+        let for_an_hour = cache.cost(Counts { cache_write_1h: counts.cache_write, ..counts });
+        let costs = for_an_hour.zip(cache.cost(counts)).filter(|_| self.could_last_an_hour);
+        Money(costs.map_or(0, |(long, short)| long.0.saturating_sub(short.0)))
+    }
+}
+
+impl Trial {
+    pub fn net_usd(&self) -> f64 {
+        self.saved.usd() - self.ping_cost.usd() - self.premium.usd()
+    }
+}

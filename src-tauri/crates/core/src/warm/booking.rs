@@ -1,0 +1,51 @@
+//! The rows of the ping ledger.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+use crate::usage::Sighting;
+use crate::{AgentId, Money, SessionId};
+
+/// It is stored as JSON, so it may only gain fields. A later one with the same key replaces it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Booking {
+    pub session: SessionId,
+    pub agent: AgentId,
+    pub model: String,
+    pub kind: BookingKind,
+    pub request: Sighting,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BookingKind {
+    /// No usage has come for it, and maybe none will.
+    Estimate,
+    Hit,
+    Miss,
+    /// It was not sent, or was turned away unbilled.
+    Void,
+    /// No ping, but the write that pings have spared a return.
+    Saving,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct PingTotal {
+    pub pings: u64,
+    pub cost: Money,
+    pub saved: Money,
+}
+
+/// What the ledgers hold on a session's cache.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Warming {
+    /// Over its whole life.
+    pub total: PingTotal,
+    /// Of its latest request.
+    pub cache: Option<Cache>,
+    /// On pings since that request.
+    pub spent: Money,
+    /// When the last of those that hit was sent.
+    pub refreshed_at: Option<Timestamp>,
+}

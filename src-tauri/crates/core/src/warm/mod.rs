@@ -1,0 +1,144 @@
+//! Keep-warm: pings that refresh a prompt cache, for no more than one rewrite of it would cost.
+//!
+//! An *epoch* is the cache entry of one real request, and a *period* a stretch of it in which pings
+//! are sent. The [`Scheduler`] has the rules. The board runs it for each session, and [`advise`]
+//! runs it over the past.
+
+mod advice;
+mod booking;
+mod cache;
+mod epoch;
+mod scheduler;
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use self::advice::{Gap, Replay, Trial, advise, best, replay};
+pub use self::booking::{Booking, BookingKind, PingTotal, Warming};
+pub use self::cache::{Cache, Caching, Terms};
+pub use self::scheduler::{Forecast, Ping, PingOutcome, PingSize, Scheduler};
+
+pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
+const AUTO_HOURS: u8 = 24;
+const MOST_HOURS: u8 = 48;
+
+/// For how long after a turn its cache is kept warm. The bound can end that sooner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[serde(try_from = "String", into = "String")]
+#[ts(type = "string")]
+pub enum Mode {
+    #[default]
+    Off,
+    Auto,
+    Hours(u8),
+}
+
+/// The `[keep_warm]` settings.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(rename = "WarmPolicy")]
+pub struct Policy {
+    /// For the sessions that have none of their own.
+    pub mode: Mode,
+    pub paused: bool,
+    /// Agents that can are started so that their cache entries last an hour.
+    pub one_hour: bool,
+}
+
+/// Why a period ended, or did not begin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[ts(rename = "WarmEnd")]
+pub enum End {
+    #[error("a turn began")]
+    Turn,
+    #[error("its model, effort, tools or prompt changed")]
+    Changed,
+    #[error("it was compacted")]
+    Compacted,
+    #[error("it was turned off")]
+    Off,
+    #[error("keep-warm is paused")]
+    Paused,
+    #[error("its process ended")]
+    Parked,
+    #[error("its slot was needed")]
+    Evicted,
+    #[error("it is open elsewhere")]
+    OpenElsewhere,
+    #[error("more pings would cost more than a rebuild")]
+    Bound,
+    #[error("its time was up")]
+    TimeLimit,
+    #[error("a ping could pass a budget")]
+    Budget,
+    #[error("the account is near its usage limit")]
+    UsageLimit,
+    #[error("a ping missed the cache")]
+    Missed,
+    #[error("the cache ended before a ping could be sent")]
+    Expired,
+    #[error("pings failed until it was too late")]
+    Failed,
+    #[error("a ping hung, or reported no usage")]
+    Unaccounted,
+    #[error("this version of the agent cannot be pinged")]
+    Unsupported,
+    #[error("its model has no price")]
+    Unpriced,
+    #[error("at its prices a warm cache saves nothing")]
+    NothingToSave,
+}
+
+impl Mode {
+    pub fn limit(self) -> Option<Duration> {
+        match self {
+            Self::Off => None,
+            Self::Auto => Some(Duration::from_hours(AUTO_HOURS.into())),
+            Self::Hours(hours) => Some(Duration::from_hours(hours.into())),
+        }
+    }
+}
+
+impl FromStr for Mode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_lowercase().as_str() {
+            "off" => Ok(Self::Off),
+            "auto" => Ok(Self::Auto),
+            other => {
+                let hours = other.strip_suffix('h').and_then(|number| number.trim_end().parse().ok());
+                let hours = hours.filter(|hours| (1..=MOST_HOURS).contains(hours));
+                hours.map(Self::Hours).ok_or("a mode is off, auto, or whole hours from 1h to 48h")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Off => f.write_str("off"),
+            Self::Auto => f.write_str("auto"),
+            Self::Hours(hours) => write!(f, "{hours}h"),
+        }
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Mode> for String {
+    fn from(mode: Mode) -> Self {
+        mode.to_string()
+    }
+}

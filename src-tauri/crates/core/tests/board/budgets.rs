@@ -1,0 +1,113 @@
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentCommand, AgentEvent};
+use smoor_core::board::{Action, Input, Limits};
+use smoor_core::budget::Budgets;
+use smoor_core::session::{Activity, Attention, Holder, Sign, State, Summary};
+use smoor_core::warm::{End, Warming};
+use smoor_core::{Money, RefusalCode, Spend};
+
+use crate::world::{QUIET, World, send};
+
+fn cents(count: u128) -> Money {
+    Money(count * 10_000_000_000)
+}
+
+fn budget(usd: &str) -> Action {
+    Action::Budget(Some(usd.parse().unwrap()))
+}
+
+impl World {
+    fn spend(&mut self, priced: Money) {
+        let (facts, spend) = (self.session("s").facts().clone(), Spend { priced, ..Spend::default() });
+        let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
+        self.step(Input::Found(vec![Summary { id, agent, facts, spend, warming, changed_at: None }]));
+    }
+
+    fn set_budgets(&mut self, session: &str, day: &str) {
+        let budgets = Budgets { session: session.parse().unwrap(), day: day.parse().unwrap() };
+        self.step(Input::Configured(Limits { budgets, ..Limits::default() }));
+    }
+
+    fn standing(&self) -> (Option<Attention>, usize) {
+        let told = self.processes.values().flat_map(|process| &process.told);
+        (self.session("s").attention().map(|(need, _)| need), told.filter(|it| **it == AgentCommand::Interrupt).count())
+    }
+}
+
+#[test]
+fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised() {
+    let mut world = World::with(State::Live);
+    world.perform("s", budget("1")).unwrap();
+    world.spend(cents(79));
+    assert_eq!(world.standing(), (None, 0));
+    world.spend(cents(80));
+    assert_eq!(world.standing(), (Some(Attention::Budget), 0));
+    world.perform("s", Action::Acknowledge).unwrap();
+    world.spend(cents(99));
+    assert_eq!(world.standing(), (None, 0));
+
+    [100, 101].into_iter().for_each(|count| world.spend(cents(count)));
+    world.hear("s", QUIET);
+    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::OverBudget);
+    world.hear("s", AgentEvent::Busy);
+    assert_eq!(world.standing().1, 2, "a turn that the agent starts by itself is stopped too");
+
+    world.perform("s", budget("2")).unwrap();
+    world.perform("s", send("more")).unwrap();
+    assert_eq!((world.standing(), &world.store[&"s".into()].budget), ((None, 2), &"2".parse().ok()));
+}
+
+#[test]
+fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
+    let mut world = World::with(State::Idle);
+    world.set_budgets("1", "5");
+    world.spend(cents(100));
+    assert!(world.perform("s", send("more")).is_err());
+    world.perform("s", budget("off")).unwrap();
+    world.perform("s", send("more")).unwrap();
+
+    world.step(Input::Today(cents(500)));
+    let new = world.start("other");
+    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    assert_eq!(world.reply(new).unwrap().unwrap_err().code(), RefusalCode::OverBudget);
+    world.step(Input::Today(cents(0)));
+    assert_eq!((world.standing().0, world.perform("s", send("tomorrow"))), (None, Ok(())));
+}
+
+#[test]
+fn a_message_that_was_on_its_way_is_given_back() {
+    let mut world = World::with(State::Parked);
+    world.set_budgets("off", "5");
+    let caller = world.ask("s", send("late"));
+    world.step(Input::Today(cents(500)));
+    world.settle();
+    assert_eq!(
+        (world.reply(caller).unwrap().unwrap_err().code(), world.sent),
+        (RefusalCode::OverBudget, vec!["first".into()])
+    );
+}
+
+#[test]
+fn an_external_session_is_only_warned() {
+    let mut world = World::new(1);
+    world.find("s");
+    world.step(Input::OpenElsewhere(vec![Holder {
+        agent: "agent".into(),
+        session: "s".into(),
+        pid: 7,
+        sign: Sign::Says(Activity::Busy),
+    }]));
+    world.perform("s", budget("1")).unwrap();
+    world.spend(cents(200));
+    assert_eq!((world.standing(), world.session("s").in_turn()), ((Some(Attention::Budget), 0), true));
+}
+
+#[test]
+fn pings_stop_where_a_miss_would_pass_a_budget() {
+    for (usd, period) in [("0.08", (true, None)), ("0.07", (false, Some(End::Budget)))] {
+        let mut world = World::warming();
+        world.perform("s", budget(usd)).unwrap();
+        assert_eq!(world.period("s"), period);
+    }
+}

@@ -1,0 +1,183 @@
+//! Keep-warm among the other rules. The scheduler's own are in `tests/warm.rs`.
+
+use std::time::Duration;
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
+use smoor_core::board::{Action, Input, Limits};
+use smoor_core::catalog::UsageWindow;
+use smoor_core::session::State;
+use smoor_core::usage::Counts;
+use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, Policy};
+use smoor_core::{RefusalCode, SessionId};
+
+use crate::world::{QUIET, World, asked, billed, disk_full, restore, send};
+
+const HIT: PingOutcome = PingOutcome::Used(Counts {
+    input: 10,
+    output: 1,
+    cache_read: 20_000,
+    cache_write: 0,
+    cache_write_1h: 0,
+    web_searches: 0,
+});
+
+impl World {
+    /// With one idle session, "s", in a period.
+    pub(crate) fn warming() -> Self {
+        let mut world = Self::with(State::Live);
+        world.hear("s", billed(1));
+        world.hear("s", QUIET);
+        world.perform("s", Action::Warm(Some(Mode::Auto))).unwrap();
+        assert_eq!(world.period("s"), (true, None));
+        world
+    }
+
+    pub(crate) fn period(&self, id: &str) -> (bool, Option<End>) {
+        (self.session(id).keep_warm().is_active(), self.session(id).keep_warm().last_end())
+    }
+
+    fn pings(&self) -> Vec<u64> {
+        let told = self.processes.values().flat_map(|process| &process.told);
+        told.filter_map(|command| if let AgentCommand::Ping(number) = command { Some(*number) } else { None }).collect()
+    }
+
+    fn books(&self) -> Vec<(SessionId, BookingKind)> {
+        self.ledger.values().map(|booking| (booking.session.clone(), booking.kind)).collect()
+    }
+
+    fn ping_in_flight(&mut self) -> u64 {
+        self.ask("s", Action::Ping);
+        self.settle();
+        self.pings().pop().unwrap()
+    }
+}
+
+#[test]
+fn a_ping_is_stored_then_sent_then_settled_and_only_then_answered() {
+    let mut world = World::warming();
+    let caller = world.ask("s", Action::Ping);
+    assert_eq!((world.bookings[0].1.kind, world.pings()), (BookingKind::Estimate, vec![]));
+    world.book(Ok(()));
+    world.hear("s", AgentEvent::Pinged(world.pings()[0], HIT));
+    assert_eq!(world.reply(caller), None);
+    world.book(Ok(()));
+    assert_eq!((world.reply(caller), world.books()), (Some(Ok(())), vec![("s".into(), BookingKind::Hit)]));
+}
+
+#[test]
+fn none_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
+    for (outcome, wait) in [(Err(disk_full()), 0), (Ok(()), 290)] {
+        let mut world = World::warming();
+        world.ask("s", Action::Ping);
+        world.now += Duration::from_secs(wait);
+        world.book(outcome);
+        world.book(Ok(()));
+        assert_eq!((world.pings(), world.books()), (vec![], vec![("s".into(), BookingKind::Void)]));
+    }
+}
+
+#[test]
+fn the_clock_pings_and_holds_off_the_park_until_the_bound_is_reached() {
+    let mut world = World::warming();
+    for count in 1..=11 {
+        assert_eq!(world.state("s"), State::Idle);
+        while world.pings().len() < count {
+            world.pass(Duration::from_secs(10));
+        }
+        world.hear("s", AgentEvent::Pinged(world.pings()[count - 1], HIT));
+    }
+    world.pass(Duration::from_secs(20));
+    assert_eq!((world.period("s"), world.state("s")), ((false, Some(End::Bound)), State::Parked));
+}
+
+#[test]
+fn each_of_these_ends_a_period_with_its_reason() {
+    let paused = Limits { warm: Policy { paused: true, ..Policy::default() }, ..Limits::default() };
+    let window = UsageWindow { label: "5 hours".into(), used_percent: Some(90.0), resets_at: None };
+    let heard = [
+        (AgentEvent::Busy, End::Turn),
+        (AgentEvent::Chosen(Choice::Model("other".into())), End::Changed),
+        (AgentEvent::Chosen(Choice::Effort("low".into())), End::Changed),
+        (AgentEvent::PrefixChanged, End::Changed),
+        (AgentEvent::Compacted, End::Compacted),
+        (AgentEvent::UsageWindow(window), End::UsageLimit),
+    ];
+    let done = [(Action::Warm(Some(Mode::Off)), End::Off), (Action::Park, End::Parked), (Action::Close, End::Parked)];
+    let ends_as = |end, change: &dyn Fn(&mut World)| {
+        let mut world = World::warming();
+        change(&mut world);
+        world.pass(Duration::from_secs(280));
+        assert_eq!((world.period("s"), world.books()), ((false, Some(end)), vec![]));
+        assert_eq!(world.perform("s", Action::Ping).unwrap_err().code(), RefusalCode::NotWarming);
+    };
+    heard.into_iter().for_each(|(event, end)| ends_as(end, &|world| world.hear("s", event.clone())));
+    done.into_iter().for_each(|(action, end)| ends_as(end, &|world| world.perform("s", action.clone()).unwrap()));
+    ends_as(End::Paused, &|world| world.step(Input::Configured(paused)));
+}
+
+#[test]
+fn looking_renaming_keeping_and_a_permission_mode_do_not() {
+    let mut world = World::warming();
+    [true, false].into_iter().for_each(|is_viewed| world.step(Input::Viewed { id: "s".into(), is_viewed }));
+    for action in [Action::Rename(Some("mine".into())), Action::Keep(true), Action::Acknowledge] {
+        world.perform("s", action).unwrap();
+    }
+    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    assert_eq!(world.period("s"), (true, None));
+}
+
+#[test]
+fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
+    let mut world = World::warming();
+    world.perform("s", send("go")).unwrap();
+    world.hear("s", asked("p"));
+    assert_eq!(world.period("s"), (true, Some(End::Turn)));
+
+    let mut world = World::warming();
+    [Action::Park, restore()].into_iter().for_each(|action| world.perform("s", action).unwrap());
+    assert_eq!(world.period("s"), (false, Some(End::Parked)));
+    world.perform("s", Action::Warm(Some(Mode::Hours(1)))).unwrap();
+    assert!(world.period("s").0);
+}
+
+#[test]
+fn a_message_is_sent_at_once_and_the_ping_that_it_cancels_stays_with_its_conversation() {
+    let mut world = World::warming();
+    let ping = world.ping_in_flight();
+    world.perform("s", send("/clear")).unwrap();
+    assert!(world.process("s").told.ends_with(&[AgentCommand::Send("/clear".into()), AgentCommand::CancelPing(ping)]));
+    world.hear("s", AgentEvent::Cleared("heir".into()));
+    world.hear("heir", AgentEvent::Pinged(ping, HIT));
+    world.settle();
+    assert_eq!((world.books(), world.session("heir").warm_mode()), (vec![("s".into(), BookingKind::Hit)], Mode::Auto));
+}
+
+#[test]
+fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
+    let mut world = World::warming();
+    let ping = world.ping_in_flight();
+    world.pass(Duration::from_secs(280));
+    assert_eq!(world.process("s").told.last(), Some(&AgentCommand::CancelPing(ping)));
+    assert_eq!(
+        (world.period("s").1, world.books()),
+        (Some(End::Unaccounted), vec![("s".into(), BookingKind::Estimate)])
+    );
+
+    let mut world = World::warming();
+    world.ping_in_flight();
+    world.end(world.generation("s"), ExitStatus::Signal(9));
+    world.settle();
+    assert_eq!((world.period("s").0, world.books()), (false, vec![("s".into(), BookingKind::Estimate)]));
+}
+
+#[test]
+fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
+    let mut world = World::warming();
+    world.step(Input::Configured(Limits { max_processes: 2, ..Limits::default() }));
+    world.idle(&["newer", "third"]);
+    assert_eq!([world.state("s"), world.state("newer")], [State::Idle, State::Parked]);
+    world.perform("third", Action::Keep(true)).unwrap();
+    world.idle(&["fourth"]);
+    assert_eq!(world.period("s"), (false, Some(End::Evicted)));
+}
