@@ -13,9 +13,9 @@ async fn a_turn_that_would_go_on_for_ever_is_stopped_and_messages_are_refused_un
         let first = rig.start_with(agent, "one").await;
         let (id, limit) = (first.id.as_str(), format!("{}", first.cost_usd.unwrap() * 3.5));
         rig.session(&["budget", id, &limit]).await;
-        let harmless = json!({"cmd": "cat /dev/null", "login": false});
+        let harmless = json!({"cmd": "echo again", "login": false});
         rig.model.otherwise(if agent == "claude" {
-            Reply::bash("cat /dev/null")
+            Reply::bash("echo again")
         } else {
             Reply::script("exec_command", harmless)
         });

@@ -3,4 +3,4 @@
 /**
  * Why a session needs the user.
  */
-export type Attention = "permission" | "question" | "finished" | "error" | "limit";
+export type Attention = "permission" | "question" | "finished" | "error" | "limit" | "budget";

@@ -2,6 +2,7 @@
 import type { AgentId } from "./AgentId";
 import type { ApiError } from "./ApiError";
 import type { Attention } from "./Attention";
+import type { BudgetUse } from "./BudgetUse";
 import type { Closed } from "./Closed";
 import type { Parked } from "./Parked";
 import type { Payer } from "./Payer";
@@ -12,6 +13,7 @@ import type { SessionId } from "./SessionId";
 import type { State } from "./State";
 import type { UsageWindow } from "./UsageWindow";
 import type { Verdict } from "./Verdict";
+import type { Warm } from "./Warm";
 
 /**
  * A session, as clients see it.
@@ -48,7 +50,11 @@ memory_bytes: number | null,
 /**
  * It is never parked by the clock or closed automatically, and is the last to be evicted.
  */
-kept: boolean, in_turn: boolean, 
+kept: boolean, 
+/**
+ * No agent has had it yet. Withdrawing its message removes it.
+ */
+is_new: boolean, in_turn: boolean, 
 /**
  * Its turn has had no output for minutes.
  */
@@ -79,10 +85,14 @@ unsent: Array<string>,
  */
 last_reply: string | null, last_activity: string, 
 /**
- * With its subagents. It leaves out `unpriced_models`, and is null if there are no others.
+ * With its subagents and pings. It leaves out `unpriced_models`, and is null if there are no others.
  */
 cost_usd: number | null, unpriced_models: Array<string>, 
 /**
  * It may have cost more: part of it is unpriced, unreadable or not recorded.
  */
-lower_bound: boolean, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };
+lower_bound: boolean, warm: Warm, budget: BudgetUse | null, 
+/**
+ * Set while `attention` is `budget`.
+ */
+budget_alert: string | null, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };

@@ -11,9 +11,9 @@ export type SpendRow = { agent: AgentId,
  */
 key: string, 
 /**
- * As it was recorded.
+ * As it was recorded. For pings, " (keep-warm)" follows.
  */
-model: string, requests: number, 
+model: string, keep_warm: boolean, requests: number, 
 /**
  * At API prices. Null when the model is unpriced.
  */

@@ -95,8 +95,9 @@ fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64
     let lifetime = cache.lifetime.as_secs_f64();
     let interval = lifetime - if lifetime > 300.0 { 300.0 } else { 30.0 };
     let (smoor, off) = (replay(cache, Mode::Auto, length), at_the_return(length < cache.lifetime));
-    // Hindsight pings at the last instant, and only as often as it must.
-    let hindsight = off.min(for_pings((length.as_secs_f64() / lifetime).floor()) + at_the_return(true));
+    // Hindsight sends no ping, or just enough of them. It keeps the same margin before the cache's end.
+    let enough = ((length.as_secs_f64() - lifetime) / interval).floor() + 1.0;
+    let hindsight = off.min(for_pings(enough) + at_the_return(true));
     let for_ever = for_pings((length.as_secs_f64() / interval).floor()) + at_the_return(true);
     let is_late = ending == Ending::Return && !smoor.is_warm && smoor.end == Some(End::TimeLimit);
     let costs = [off, for_ever, smoor.cost.usd() + at_the_return(smoor.is_warm), hindsight];
