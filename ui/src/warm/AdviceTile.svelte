@@ -9,7 +9,7 @@
 
   const { mode, one_hour, net_usd, ping_usd, premium_usd } = $derived(advice.best);
   const isOff = $derived(mode === "off" && !one_hour);
-  const isInUse = $derived(store.status?.keep_warm.mode === mode && store.status.keep_warm.one_hour === one_hour);
+  const isInUse = $derived(store.status?.keep_warm.mode === mode && (store.status.keep_warm.one_hour || !one_hour));
   const choice = $derived(
     mode === "off"
       ? "The 1 h cache lifetime"
@@ -29,7 +29,7 @@
   {:else}
     <button
       class="primary"
-      onclick={() => store.configure({ keep_warm: { mode, cache_lifetime: one_hour ? "1h" : null } })}
+      onclick={() => store.configure({ keep_warm: { mode, ...(one_hour ? { cache_lifetime: "1h" } : {}) } })}
     >
       {isOff ? "Turn off" : "Turn on"}
     </button>

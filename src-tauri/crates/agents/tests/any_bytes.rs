@@ -28,7 +28,7 @@ fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
         codex
             .prove(&mut [Part { name: &name, input: &mut &bytes[..] }, Part { name: &name, input: &mut &bytes[..] }])
             .unwrap();
-        done.send([proof(&claude, &bytes), proof(&codex, &bytes), proof(&claude, &repaired)])
+        done.send([proof(&claude, &bytes), proof(&codex, &bytes), proof(&claude, &repaired)]).is_ok()
     });
     outcome.recv_timeout(PATIENCE).expect("it panicked or hung")
 }

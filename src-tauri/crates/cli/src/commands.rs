@@ -68,7 +68,11 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         Command::Advise { days, apply } => {
             let advice: Advice = read(&paths, Request::Advise { days: Some(days) }).await?;
             if apply {
-                let patch = json!({"mode": advice.best.mode, "cache_lifetime": advice.best.one_hour.then_some("1h")});
+                // A trial without it had the lifetimes as they were, which may be an hour already.
+                let mut patch = json!({"mode": advice.best.mode});
+                if advice.best.one_hour {
+                    patch["cache_lifetime"] = "1h".into();
+                }
                 read::<Status>(&paths, for_keep_warm(patch)).await?;
             }
             return Ok(output.print(&advice, |advice| text::advice(advice, apply)));

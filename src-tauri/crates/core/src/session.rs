@@ -173,6 +173,8 @@ pub struct Record {
     /// These two go before the settings.
     pub warm_mode: Option<Mode>,
     pub budget: Option<Budget>,
+    /// What was cached before this is of no use to its next request.
+    pub spoiled_at: Option<Timestamp>,
     pub rest: Rest,
 }
 
@@ -196,6 +198,7 @@ impl Record {
             unsent: Vec::new(),
             warm_mode: None,
             budget: None,
+            spoiled_at: None,
             rest,
         }
     }

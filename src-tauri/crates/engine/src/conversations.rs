@@ -21,6 +21,7 @@ pub(crate) struct Conversations {
 }
 
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly every signal is the large one")]
 pub(crate) enum Signal {
     Update(ConversationUpdate),
     /// Only the transcript can say what is new.

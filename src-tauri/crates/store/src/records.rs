@@ -28,6 +28,7 @@ struct Row {
     unsent: Json<Vec<String>>,
     warm_mode: Option<String>,
     budget: Option<String>,
+    spoiled_at: Option<i64>,
     state: String,
     cause: String,
     at: i64,
@@ -47,8 +48,8 @@ impl Store {
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
                                               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
-                                              budget, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                              budget, spoiled_at, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -67,6 +68,7 @@ impl Store {
         .bind(Json(&record.unsent))
         .bind(record.warm_mode.map(|mode| mode.to_string()))
         .bind(record.budget.map(|budget| budget.to_string()))
+        .bind(record.spoiled_at.map(|at| at.as_millisecond()))
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -154,6 +156,7 @@ impl Row {
             effort: self.effort,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
+            spoiled_at: self.spoiled_at.map(time).transpose()?,
             warm_mode: self.warm_mode.map(|mode| mode.parse()).transpose().map_err(corrupt)?,
             budget: self.budget.map(|budget| budget.parse()).transpose().map_err(corrupt)?,
         })

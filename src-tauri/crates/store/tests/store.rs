@@ -30,6 +30,7 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
         warm_mode: "2h".parse().ok(),
+        spoiled_at: Some(at),
         budget: "7.05".parse().ok(),
         rest: Rest::closed(at, CloseCause::Cleared),
     };

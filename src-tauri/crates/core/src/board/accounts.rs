@@ -13,6 +13,8 @@ use crate::{AgentId, Money};
 pub(super) struct Accounts {
     pub terms: Terms,
     pub today: Money,
+    /// What the pings in flight would cost if they all missed.
+    pub at_risk: Money,
     /// No ping is sent by the clock before this.
     pub next_ping: Duration,
     /// The latest report of each, from any session of that agent.

@@ -40,6 +40,8 @@ pub(super) struct Process {
     pub asks: Vec<Ask>,
     /// The request that is not billed yet was sent no earlier than this.
     pub requested_at: Option<Now>,
+    /// The prefix has changed since then.
+    pub is_request_stale: bool,
     pub pings: Vec<Flight>,
 
     pub probed_at: Duration,
@@ -97,6 +99,7 @@ impl Process {
             waiting: Vec::new(),
             asks: Vec::new(),
             requested_at: None,
+            is_request_stale: false,
             pings: Vec::new(),
             probed_at: now,
             unanswered_probes: 0,

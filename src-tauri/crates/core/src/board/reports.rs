@@ -37,10 +37,10 @@ impl Session {
                 (process.busy, self.verdict) = (true, None);
                 self.allowance.has_interrupted = false;
             }
-            AgentEvent::Requesting => process.requested_at = Some(cx.now),
+            AgentEvent::Requesting => (process.requested_at, process.is_request_stale) = (Some(cx.now), false),
             AgentEvent::Billed { model, request } => self.billed(&model, request, cx),
-            AgentEvent::PrefixChanged => self.warm.scheduler.spoil(End::Changed),
-            AgentEvent::Compacted => self.warm.scheduler.spoil(End::Compacted),
+            AgentEvent::PrefixChanged => self.spoil(End::Changed, cx),
+            AgentEvent::Compacted => self.spoil(End::Compacted, cx),
             AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
             AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
             AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
@@ -50,7 +50,7 @@ impl Session {
                     .asks
                     .extract_if(.., |ask| ask.what == asked)
                     .for_each(|ask| cx.done(ask.caller, &self.record.id));
-                self.choose(choice);
+                self.choose(choice, cx);
             }
             AgentEvent::NotChosen(choice, cause) => {
                 let (asked, refusal) =
@@ -114,7 +114,7 @@ impl Session {
     }
 
     /// An agent does not restore these on a resume.
-    pub(super) fn choose(&mut self, choice: Choice) {
+    pub(super) fn choose(&mut self, choice: Choice, cx: &Context) {
         let is_another = match &choice {
             Choice::Model(model) => self.model() != Some(model) && self.record.model.as_ref() != Some(model),
             Choice::Effort(effort) => self.effort() != Some(effort),
@@ -122,7 +122,7 @@ impl Session {
         };
         // An agent that is starting only says what is in force.
         if is_another && self.process.as_ref().is_none_or(|process| process.hosting) {
-            self.warm.scheduler.spoil(End::Changed);
+            self.spoil(End::Changed, cx);
         }
         match choice {
             Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),

@@ -56,7 +56,7 @@ impl Session {
                 self.ask(caller, Asked::Choice(choice.clone()), AgentCommand::Choose(choice), cx);
             }
             (Action::Choose(choice), State::Parked | State::Closed) => {
-                self.choose(choice);
+                self.choose(choice, cx);
                 self.write_for(caller, cx);
             }
             (Action::Confirm, _) => self.confirm(caller, cx),

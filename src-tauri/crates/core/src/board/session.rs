@@ -305,11 +305,7 @@ impl Session {
         if let Some(at) = summary.facts.last_activity.filter(|_| self.was_only_found()) {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
-        // Its own process tells of each request, and more exactly.
-        if is_at_rest || self.warm.scheduler.cache().is_none() {
-            self.warm.scheduler.found(&summary.warming, now);
-        }
-        self.warm.total = summary.warming.total;
+        self.learn_of_cache(&summary.warming, now);
         self.facts = summary.facts;
         self.spend = summary.spend;
     }

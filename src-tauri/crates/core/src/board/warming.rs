@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::time::{BETWEEN_STARTS, PING_WITHIN};
-use super::{Caller, Context, Effect, Session, Ticket};
-use crate::Refusal;
+use super::{Caller, Context, Effect, Now, Session, Ticket};
 use crate::agent::AgentCommand;
+use crate::budget::{Gauge, Scope};
 use crate::session::{ParkCause, Parked, Rest};
 use crate::usage::{Counts, Key, Sighting};
-use crate::warm::{Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler};
+use crate::warm::{Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming};
+use crate::{Money, Refusal};
 
 #[derive(Debug, Default)]
 pub(super) struct Warm {
@@ -25,6 +26,8 @@ pub(super) struct Flight {
     ping: Ping,
     booking: Booking,
     stage: Stage,
+    /// If it missed.
+    risk: Money,
     pub due: Duration,
     waiting: Vec<Caller>,
 }
@@ -64,6 +67,22 @@ impl Session {
         }
     }
 
+    pub(super) fn learn_of_cache(&mut self, warming: &Warming, now: Now) {
+        let Warm { scheduler, total, .. } = &mut self.warm;
+        *total = warming.total;
+        // Its own process tells of each request, and more exactly.
+        let is_taken = (self.process.is_none() || scheduler.cache().is_none()) && scheduler.found(warming, now);
+        if is_taken && self.record.spoiled_at >= scheduler.cache().and_then(|cache| cache.request.at.timestamp()) {
+            scheduler.spoil(End::Changed);
+        }
+    }
+
+    pub(super) fn spoil(&mut self, end: End, cx: &Context) {
+        self.warm.scheduler.spoil(end);
+        self.record.spoiled_at = Some(cx.now.wall);
+        self.process.iter_mut().for_each(|process| process.is_request_stale = process.in_turn());
+    }
+
     pub(super) fn billed(&mut self, model: &str, request: Sighting, cx: &mut Context) {
         let scheduler = &mut self.warm.scheduler;
         let is_new = scheduler.cache().is_none_or(|cache| cache.request.key != request.key);
@@ -74,6 +93,10 @@ impl Session {
             let ticket = cx.ticket();
             let saving = self.booking(BookingKind::Saving, spared, ticket, cx);
             cx.effects.extend(saving.map(|booking| Effect::Book { ticket, booking }));
+        }
+        self.record.spoiled_at = None;
+        if self.process.as_ref().is_some_and(|process| process.is_request_stale) {
+            self.spoil(End::Changed, cx);
         }
     }
 
@@ -115,7 +138,7 @@ impl Session {
 
     pub(super) fn land(&mut self, ticket: Ticket, outcome: PingOutcome, cx: &mut Context) {
         let Some(process) = &mut self.process else { return };
-        let Some(Flight { ping, mut booking, waiting, .. }) =
+        let Some(Flight { ping, mut booking, waiting, risk, .. }) =
             process.pings.extract_if(.., |it| it.ticket == ticket).next()
         else {
             return;
@@ -128,6 +151,9 @@ impl Session {
             PingOutcome::Refused | PingOutcome::Unsupported => BookingKind::Void,
         };
         booking.request.counts = outcome.charge(&ping).unwrap_or_default();
+        cx.accounts.at_risk.0 -= risk.0;
+        // Until the books report it.
+        cx.accounts.today.0 += if booking.kind == BookingKind::Miss { risk.0 } else { 0 };
         let ticket = cx.ticket();
         cx.emit(Effect::Book { ticket, booking });
         self.writing_for.extend(waiting.into_iter().map(|caller| (ticket, caller)));
@@ -168,6 +194,7 @@ impl Session {
     }
 
     fn begin_ping(&mut self, cx: &mut Context) -> bool {
+        let risk = self.warm.scheduler.worst_case().unwrap_or_default();
         let Some(ping) = self.warm.scheduler.ping(cx.now) else { return false };
         let ticket = cx.ticket();
         if let Some((booking, process)) =
@@ -175,7 +202,8 @@ impl Session {
         {
             cx.emit(Effect::Book { ticket, booking: booking.clone() });
             let due = cx.now.awake + PING_WITHIN;
-            process.pings.push(Flight { ticket, ping, booking, stage: Stage::Storing, due, waiting: Vec::new() });
+            cx.accounts.at_risk.0 += risk.0;
+            process.pings.push(Flight { ticket, ping, booking, stage: Stage::Storing, risk, due, waiting: Vec::new() });
         }
         true
     }
@@ -206,13 +234,16 @@ impl Session {
         };
         let waits_on_the_user = process.prompts.iter().any(|prompt| !prompt.by_message)
             && cx.accounts.terms.caching(self.agent()).pings_in_turn;
-        let worst_case = || self.warm.scheduler.worst_case().unwrap_or_default();
+        let lacks_room = |gauge: Gauge| {
+            let others = if gauge.scope == Scope::Day { cx.accounts.at_risk.0 } else { 0 };
+            !gauge.has_room_for(Money(self.warm.scheduler.worst_case().map_or(0, |own| own.0 + others)))
+        };
         let is_limited = self.has_reached_usage_limit() || cx.accounts.is_near_limit(self.agent(), cx.now.wall);
         let obstacles = [
             (process.in_turn() && !waits_on_the_user, End::Turn),
             (self.external.is_some(), End::OpenElsewhere),
             (cx.limits.warm.paused, End::Paused),
-            (self.gauges(cx).any(|gauge| !gauge.has_room_for(worst_case())), End::Budget),
+            (self.gauges(cx).any(lacks_room), End::Budget),
             (is_limited, End::UsageLimit),
         ];
         obstacles.into_iter().find_map(|(holds, end)| holds.then_some(end))

@@ -111,12 +111,16 @@ impl Gap {
         cache
     }
 
-    /// On all that its request wrote. A rebuild that is avoided gets its share back in the saving.
+    /// On all that its request wrote, and on a rebuild that pings have spared the next. One that is
+    /// avoided gets its share back in the saving.
     fn premium(&self) -> Money {
-        let (cache, counts) = (&self.cache, self.cache.request.counts);
-        let for_an_hour = cache.cost(Counts { cache_write_1h: counts.cache_write, ..counts });
-        let costs = for_an_hour.zip(cache.cost(counts)).filter(|_| self.could_last_an_hour);
-        Money(costs.map_or(0, |(long, short)| long.0.saturating_sub(short.0)))
+        let (cache, own) = (&self.cache, self.cache.request.counts);
+        let spared = cache.writing(if self.was_kept_warm { self.rebuilt } else { 0 });
+        let surcharge = |counts: Counts| {
+            let for_an_hour = cache.cost(Counts { cache_write_1h: counts.cache_write, ..counts })?;
+            for_an_hour.0.checked_sub(cache.cost(counts)?.0)
+        };
+        Money([own, spared].into_iter().filter(|_| self.could_last_an_hour).filter_map(surcharge).sum())
     }
 }
 

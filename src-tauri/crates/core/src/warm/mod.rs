@@ -83,7 +83,7 @@ pub enum End {
     Expired,
     #[error("pings failed until it was too late")]
     Failed,
-    #[error("a ping hung, or reported no usage")]
+    #[error("a ping hung, or its usage is unknown")]
     Unaccounted,
     #[error("this version of the agent cannot be pinged")]
     Unsupported,

@@ -94,16 +94,19 @@ impl Scheduler {
     }
 
     /// Takes up a cache that is known from the ledgers alone, with what its pings have cost so far.
-    pub fn found(&mut self, Warming { cache, spent, refreshed_at, .. }: &Warming, now: Now) {
+    /// False if it is no news.
+    pub fn found(&mut self, Warming { cache, spent, refreshed_at, .. }: &Warming, now: Now) -> bool {
         let Some((cache, at)) = cache.as_ref().and_then(|cache| Some((cache, cache.request.at.timestamp()?))) else {
-            return;
+            return false;
         };
-        if self.epoch.as_ref().is_none_or(|epoch| at > epoch.known_until) {
+        let is_newer = self.epoch.as_ref().is_none_or(|epoch| at > epoch.known_until);
+        if is_newer {
             let age_at = |time: Timestamp| time.duration_since(at).try_into().unwrap_or_default();
             let epoch = self.epoch.insert(Epoch::new(cache.clone(), (now, age_at(now.wall)), at));
             let refreshed = refreshed_at.map_or(Duration::ZERO, |time| age_at(time.min(now.wall)));
             (epoch.spent, epoch.refreshed) = (*spent, refreshed);
         }
+        is_newer
     }
 
     /// The next request will not begin with what is cached.

@@ -6,7 +6,7 @@ use smoor_core::session::{Activity, Attention, Holder, Sign, State, Summary};
 use smoor_core::warm::{End, Warming};
 use smoor_core::{Money, RefusalCode, Spend};
 
-use crate::world::{QUIET, World, send};
+use crate::world::{QUIET, World, billed, send};
 
 fn cents(count: u128) -> Money {
     Money(count * 10_000_000_000)
@@ -110,4 +110,16 @@ fn pings_stop_where_a_miss_would_pass_a_budget() {
         world.perform("s", budget(usd)).unwrap();
         assert_eq!(world.period("s"), period);
     }
+}
+
+#[test]
+fn pings_in_flight_count_against_the_day_as_misses() {
+    let mut world = World::warming();
+    world.set_budgets("off", "0.10");
+    world.idle(&["other"]);
+    world.hear("other", billed(2));
+    world.perform("other", Action::Warm("auto".parse().ok())).unwrap();
+    world.ask("s", Action::Ping);
+    assert_eq!(world.perform("other", Action::Ping).unwrap_err().code(), RefusalCode::NotWarming);
+    assert_eq!([world.period("s"), world.period("other")], [(true, None), (false, Some(End::Budget))]);
 }

@@ -181,7 +181,7 @@ proptest! {
         world.settle();
         for (text, caller) in writers {
             let sent = world.sent.iter().filter(|sent| **sent == text).count();
-            let is_stored = world.store.values().any(|record| record.queued.iter().any(|it| it.text == *&text)) || world.ever_unsent.contains(&text);
+            let is_stored = world.store.values().any(|record| record.queued.iter().any(|it| it.text == text)) || world.ever_unsent.contains(&text);
             let is_given_back = world.replies[&caller].as_ref().map_or(true, |id| is_stored || world.dropping.contains(id));
             prop_assert!(sent == 1 || (sent == 0 && is_given_back), "{text} was sent {sent} times");
         }

@@ -6,9 +6,9 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
-use smoor_core::session::State;
+use smoor_core::session::{State, Summary};
 use smoor_core::usage::Counts;
-use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, Policy};
+use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, Policy, Warming};
 use smoor_core::{RefusalCode, SessionId};
 
 use crate::world::{QUIET, World, asked, billed, disk_full, restore, send};
@@ -180,4 +180,22 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
     world.perform("third", Action::Keep(true)).unwrap();
     world.idle(&["fourth"]);
     assert_eq!(world.period("s"), (false, Some(End::Evicted)));
+}
+
+#[test]
+fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it() {
+    let mut world = World::warming();
+    world.perform("s", send("go")).unwrap();
+    for event in [AgentEvent::Requesting, AgentEvent::Chosen(Choice::Effort("low".into())), billed(2), QUIET] {
+        world.hear("s", event);
+    }
+    world.settle();
+    assert_eq!(world.period("s"), (false, Some(End::Changed)));
+
+    let warming = Warming { cache: world.session("s").keep_warm().cache().cloned(), ..Warming::default() };
+    let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
+    let mut world = world.restarted(1);
+    world.step(Input::Found(vec![Summary { id, agent, facts, spend: Default::default(), warming, changed_at: None }]));
+    assert!(world.session("s").keep_warm().cache().is_some());
+    assert_eq!(world.session("s").keep_warm().expires_at(), None);
 }

@@ -133,7 +133,7 @@ impl History {
                 return Ok(choice);
             }
             // Smoor's own process may be adding to it, and Smoor may be adding to the vault.
-            let in_home = choice.basis.iter().filter(|(path, _)| !path.starts_with(&history.paths.vault()));
+            let in_home = choice.basis.iter().filter(|(path, _)| !path.starts_with(history.paths.vault()));
             if let Some(path) = changed_in(in_home).filter(|_| subject.own_pid.is_none()) {
                 return Err(Refusal::Changing { path: path.clone() });
             }

@@ -38,7 +38,8 @@ fn calls(entries: &[Entry]) -> Vec<&Call> {
 
 #[tokio::test]
 async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
-    let prompt = |number: usize| format!("{number} {}", "x".repeat(if number % 97 == 0 { 90_000 } else { 300 }));
+    let prompt =
+        |number: usize| format!("{number} {}", "x".repeat(if number.is_multiple_of(97) { 90_000 } else { 300 }));
     let parent = (0..300).fold(Rollout::new("/shop"), |all, number| all.turn(&prompt(number)));
     let fork = (300..600).fold(parent.fork(), |all, number| all.turn(&prompt(number)));
     let disk = Disk::with_rollouts(&[&parent, &fork]).await;

@@ -122,7 +122,7 @@ impl Protocol {
                 Ok(Step::After)
             }
             Step::After => Err(match rise(ping.before, totals(&answer)) {
-                _ if ping.is_shared || reply.error.is_some() => PingOutcome::Unknown,
+                _ if ping.is_shared || reply.error.is_some() => PingOutcome::Unaccounted,
                 used if used.tokens().prompt() > 0 => PingOutcome::Used(used),
                 _ if ping.has_failed => PingOutcome::Refused,
                 _ => PingOutcome::Unaccounted,

@@ -313,7 +313,7 @@ impl Protocol {
                 out.events
                     .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
             }
-            ("contextCompaction", true) if is_own => out.events.push(AgentEvent::Compacted),
+            ("contextCompaction", true) if is_own => out.events.extend([AgentEvent::Compacted, AgentEvent::Requesting]),
             ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
             ("fileChange", true) => drop(self.patches.remove(&id)),
             ("commandExecution", false) => self.commands.started(thread, &id),
