@@ -6,8 +6,15 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Sources only: naming `ui/dist` or `ui/node_modules` would rebuild for ever.
-const INPUTS: [&str; 6] =
-    ["ui/src", "ui/index.html", "ui/package-lock.json", "ui/vite.config.ts", "icons", "src-tauri/capabilities"];
+const INPUTS: [&str; 7] = [
+    "ui/src",
+    "ui/public",
+    "ui/index.html",
+    "ui/package-lock.json",
+    "ui/vite.config.ts",
+    "icons",
+    "src-tauri/capabilities",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     for input in INPUTS {

@@ -15,6 +15,10 @@ impl Link {
         Self { paths, own_engine: Mutex::new(None), connected: watch::Sender::new(()) }
     }
 
+    pub(crate) fn paths(&self) -> &Paths {
+        &self.paths
+    }
+
     pub(crate) fn client(&self) -> Client {
         Client::new(self.paths.socket())
     }

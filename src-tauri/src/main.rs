@@ -1,20 +1,29 @@
-//! The desktop shell: a window and a tray, both clients of the engine's API.
+//! The desktop shell: a window, a tray and notifications, all clients of the engine's API.
 
+mod about;
 mod commands;
+mod demo;
+mod desktop;
 mod dropping;
 mod link;
+mod login;
+mod notifications;
 mod quitting;
 mod terminal;
 mod tray;
+mod watching;
 mod window;
 
-use std::env;
+use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use smoor_api::Paths;
+use smoor_core::usage::Key;
 use smoor_engine::Termination;
-use tauri::{App, AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
+use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
+use tauri_plugin_window_state::StateFlags;
 
 use self::commands::Streams;
 use self::link::Link;
@@ -23,12 +32,25 @@ use self::window::Page;
 /// A desktop dashboard for coding-agent sessions. `smoorctl` does the same from a terminal.
 #[derive(Parser)]
 #[command(name = "smoor", version)]
-struct Arguments {}
+struct Arguments {
+    /// Show a made-up history in a scratch folder, and touch none of your data
+    #[arg(long)]
+    demo: bool,
+    /// Start with no window, if the desktop has a tray
+    #[arg(long)]
+    tray: bool,
+    /// Set by `--demo`
+    #[arg(long, hide = true)]
+    demo_home: Option<PathBuf>,
+    /// For the benchmark: the shell alone, with an empty page
+    #[arg(long, hide = true)]
+    blank: bool,
+}
 
 fn main() -> ExitCode {
-    Arguments::parse();
+    let arguments = Arguments::parse();
     smoor_engine::init_logging();
-    match run() {
+    match run(arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("Smoor could not start: {error}");
@@ -37,16 +59,36 @@ fn main() -> ExitCode {
     }
 }
 
-fn run() -> Result<(), Box<dyn std::error::Error>> {
-    // The toolkit would panic.
-    if ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().all(|name| env::var_os(name).is_none()) {
-        return Err("there is no display. Start it on a desktop, or run `smoorctl serve`.".into());
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    if arguments.demo_home.is_none() && !arguments.demo {
+        login::take_environment();
     }
+    desktop::find_display()?;
+    if arguments.demo {
+        return Err(demo::enter().into());
+    }
+    let paths = Paths::discover()?;
+    // One app for each data folder.
+    let name = format!("app.smoor.desktop.d{:x}", Key::of(paths.data.as_os_str().as_encoded_bytes()).0);
+    let raise = |app: &AppHandle, arguments: Vec<String>, _| {
+        if !arguments.iter().any(|argument| argument == "--tray") {
+            window::show(app, None);
+        }
+    };
+    let remembered = StateFlags::SIZE | StateFlags::MAXIMIZED;
     tauri::Builder::default()
+        .plugin(tauri_plugin_single_instance::Builder::new().dbus_id(name).callback(raise).build())
+        .plugin(tauri_plugin_window_state::Builder::new().with_state_flags(remembered).build())
+        .plugin(tauri_plugin_autostart::Builder::new().arg("--tray").build())
         .plugin(tauri_plugin_dialog::init())
-        .manage(Link::new(Paths::discover()?))
+        .manage(Link::new(paths))
         .manage(Streams::default())
+        .manage(arguments)
         .invoke_handler(tauri::generate_handler![
+            about::about,
+            about::open_log,
+            about::welcomed,
+            about::start_at_login,
             commands::connect,
             commands::call,
             commands::subscribe,
@@ -59,18 +101,24 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             terminal::resume_command,
             terminal::open_terminal,
         ])
-        .setup(set_up)
+        .setup(|app| set_up(app.handle().clone()))
         .build(tauri::generate_context!())?
         .run(on_event);
     Ok(())
 }
 
-fn set_up(app: &mut App) -> Result<(), Box<dyn std::error::Error>> {
-    let app = app.handle().clone();
-    window::open(&app, &Page::Board)?;
+fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
+    let &Arguments { tray, blank, .. } = &*app.state::<Arguments>();
     if let Err(error) = tray::create(&app) {
         tracing::warn!(%error, "there is no tray, so closing the window quits Smoor");
     }
+    if !blank {
+        async_runtime::spawn(watching::run(app.clone()));
+    }
+    if !tray {
+        window::open(&app, blank.then_some(&Page::Blank))?;
+    }
+    async_runtime::spawn(tray::stay_reachable(app.clone()));
     let mut termination = async_runtime::block_on(async { Termination::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
@@ -93,7 +141,10 @@ fn on_event(app: &AppHandle, event: RunEvent) {
             app.state::<Streams>().end_all();
             api.prevent_exit();
         }
-        RunEvent::Exit => async_runtime::block_on(app.state::<Link>().quit()),
+        RunEvent::Exit => {
+            async_runtime::block_on(app.state::<Link>().quit());
+            app.state::<Arguments>().demo_home.iter().for_each(|home| demo::leave(home));
+        }
         _ => {}
     }
 }

@@ -6,7 +6,7 @@ use crate::link::Link;
 use crate::window::{self, Page};
 
 pub(crate) async fn ask_or_quit(app: AppHandle) {
-    if !app.state::<Link>().would_stop_work().await || window::open(&app, &Page::Quit).is_err() {
+    if !app.state::<Link>().would_stop_work().await || window::open(&app, Some(&Page::Quit)).is_err() {
         app.exit(0);
     }
 }

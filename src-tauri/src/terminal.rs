@@ -25,8 +25,6 @@ const TERMINALS: [(&str, &[&str]); 12] = [
     ("foot", &[]),
     ("xterm", &["-e"]),
 ];
-/// Where Smoor and the agents have their data. A terminal that is already running would not inherit them.
-const PLACES: [&str; 5] = ["SMOOR_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"];
 
 /// To paste into a shell.
 #[tauri::command]
@@ -70,8 +68,9 @@ fn resume_words(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
         Some(found) if !beside.exists() || found.canonicalize().is_ok_and(|found| found == beside) => "smoorctl".into(),
         _ => beside.display().to_string(),
     };
+    // A terminal that is already running would not inherit these.
     let mut words: Vec<String> =
-        PLACES.iter().filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?))).collect();
+        smoor_engine::places().filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?))).collect();
     if !words.is_empty() {
         words.insert(0, "env".to_owned());
     }

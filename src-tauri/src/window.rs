@@ -1,11 +1,14 @@
 use smoor_core::SessionId;
-use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindowBuilder};
+use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
+
+use crate::Arguments;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
-    Board,
+    Blank,
     NewSession,
     Quit,
+    Spend,
     Session(SessionId),
 }
 
@@ -13,26 +16,49 @@ impl Page {
     /// As `ui/src/route.svelte.ts` reads it.
     fn fragment(&self) -> String {
         match self {
-            Self::Board => "#/".to_owned(),
-            Self::NewSession => "#/new".to_owned(),
-            Self::Quit => "#/quit".to_owned(),
-            Self::Session(id) => format!("#/session/{id}"),
+            Self::Blank => String::new(),
+            Self::NewSession => "/new".to_owned(),
+            Self::Quit => "/quit".to_owned(),
+            Self::Spend => "/spend".to_owned(),
+            Self::Session(id) => format!("/session/{id}"),
         }
     }
 }
 
-/// Shows a page, in a new window if the last one was closed.
-pub(crate) fn open(app: &AppHandle, page: &Page) -> tauri::Result<()> {
-    let mut config = app.config().app.windows[0].clone();
-    if let Some(window) = app.get_webview_window(&config.label) {
-        window.eval(format!("location.hash = {}", serde_json::to_string(&page.fragment())?))?;
+pub(crate) fn show(app: &AppHandle, page: Option<&Page>) {
+    if let Err(error) = open(app, page) {
+        tracing::error!(%error, "the window could not be opened");
+    }
+}
+
+/// In a new window if the last one was closed. With no `page`, an open one stays where it is.
+pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
+    if let Some(window) = current(app) {
+        if let Some(page) = page {
+            window.eval(format!("location.hash = {}", serde_json::to_string(&page.fragment())?))?;
+        }
         window.unminimize()?;
         return window.set_focus();
     }
-    config.url = WebviewUrl::App(format!("index.html{}", page.fragment()).into());
+    let mut config = app.config().app.windows[0].clone();
+    config.url = WebviewUrl::App(match page {
+        Some(Page::Blank) => "blank.html".into(),
+        page => format!("index.html#{}", page.map(Page::fragment).unwrap_or_default()).into(),
+    });
+    config.title += if app.state::<Arguments>().demo_home.is_some() { " (demo)" } else { "" };
     // Whatever a transcript holds or is dropped on it, the window shows Smoor's own pages alone.
     let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
     let is_own =
         move |url: &Url| url.scheme() == "tauri" || development.as_ref().is_some_and(|it| it.origin() == url.origin());
     WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build().map(drop)
+}
+
+pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {
+    app.get_webview_window(&app.config().app.windows[0].label)
+}
+
+/// A window without the focus may be behind another.
+pub(crate) fn is_in_view(app: &AppHandle, page: &Page) -> bool {
+    let shown = current(app).filter(|window| window.is_focused().unwrap_or(false)).and_then(|window| window.url().ok());
+    shown.is_some_and(|url| url.fragment().and_then(|it| it.split('?').next()) == Some(&page.fragment()))
 }

@@ -7,6 +7,7 @@ mod budgets;
 mod choices;
 mod codex;
 mod contract;
+mod desktop;
 mod differential;
 mod endings;
 mod external;

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Running, Transcript, is_alive, look_until};
+use smoor_testkit::{Running, Screen, Transcript, is_alive, look_until};
 
 use crate::rig::{Rig, SMOOR};
 
@@ -14,7 +14,16 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
     let app = Running::start(&mut rig.home.command(SMOOR));
-    let labels = ["$0.00 today", "Restore a closed session", title, "New session", "Open Smoor", "Quit"];
+    let labels = [
+        "$0.00 today",
+        "Restore a closed session",
+        title,
+        "New session",
+        "Park idle sessions",
+        "Pause keep-warm",
+        "Open Smoor",
+        "Quit",
+    ];
     assert_eq!(tray.shows(title).await, labels);
 
     tray.click(title).await;
@@ -66,4 +75,42 @@ async fn closing_the_window_leaves_smoor_in_the_tray_from_which_it_opens_again()
     tray.click("one").await;
     window.reopened().await;
     window.shows("[data-role=assistant]", "Reply to: two").await;
+}
+
+#[tokio::test]
+async fn the_icon_shows_attention_and_the_menu_parks_and_pauses() {
+    let mut rig = Rig::new().await;
+    let desktop = rig.desktop().await;
+    let tray = desktop.tray().await;
+    let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    tray.shows("$0.00 today").await;
+    let calm = tray.picture().await;
+    let (idle, kept) = (rig.start("one").await.id, rig.start("two").await.id);
+    rig.session(&["keep", kept.as_str(), "on"]).await;
+    tray.shows("two").await;
+    assert_ne!(tray.picture().await, calm);
+
+    tray.click("Park idle sessions").await;
+    rig.becomes(idle.as_str(), |it| it.state == State::Parked).await;
+    tray.click("Pause keep-warm").await;
+    tray.shows("Resume keep-warm").await;
+    assert_eq!((rig.show(kept.as_str()).await.state, rig.status().await.keep_warm.paused), (State::Idle, true));
+}
+
+#[tokio::test]
+async fn the_window_comes_for_a_click_a_second_launch_and_a_tray_that_goes() {
+    let mut rig = Rig::new().await;
+    let desktop = rig.desktop().await;
+    let (tray, screen) = (desktop.tray().await, Screen::of(&rig.home));
+    let app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    tray.shows("$0.00 today").await;
+    assert_eq!(screen.windows(), [0; 0]);
+
+    tray.activate().await;
+    screen.close().await;
+    assert!(rig.home.command(SMOOR).status().await.unwrap().success());
+    screen.close().await;
+    tray.leave().await;
+    screen.window().await;
+    assert_eq!(rig.status().await.pid, app.pid());
 }

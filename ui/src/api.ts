@@ -6,6 +6,7 @@ import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { CacheSpend } from "./bindings/CacheSpend";
 import type { Catalog } from "./bindings/Catalog";
+import type { Check } from "./bindings/Check";
 import type { Focus } from "./bindings/Focus";
 import type { Found } from "./bindings/Found";
 import type { Grouping } from "./bindings/Grouping";
@@ -19,6 +20,7 @@ import type { Request } from "./bindings/Request";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { SearchRequest } from "./bindings/SearchRequest";
 import type { Session } from "./bindings/Session";
+import type { SettingsFile } from "./bindings/SettingsFile";
 import type { SpendRow } from "./bindings/SpendRow";
 import type { Status } from "./bindings/Status";
 import type { Task } from "./bindings/Task";
@@ -65,6 +67,19 @@ export function call(request: Action): Promise<Outcome<Session>> {
 
 export function restoreLost(): Promise<Outcome<Session[]>> {
   return ask({ type: "restore_lost" });
+}
+
+export function parkIdle(): Promise<Outcome<Session[]>> {
+  return ask({ type: "park_idle" });
+}
+
+export function doctor(): Promise<Outcome<Check[]>> {
+  return ask({ type: "doctor" });
+}
+
+/** Exactly as the user wrote it. */
+export function settingsFile(): Promise<Outcome<SettingsFile>> {
+  return settle(invoke("call", { request: { type: "settings" } satisfies Request }));
 }
 
 export function focus(id: string): Promise<Outcome<Focus>> {
@@ -180,7 +195,7 @@ function subscribe<T>(request: Request, listener: Listener<T>): Unsubscribe {
 }
 
 /** The engine rejects with an `ApiError`. Tauri itself rejects with a string, for a request it cannot read. */
-async function settle<T>(reply: Promise<T>): Promise<Outcome<T>> {
+export async function settle<T>(reply: Promise<T>): Promise<Outcome<T>> {
   try {
     return { ok: await reply };
   } catch (error) {

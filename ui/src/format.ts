@@ -63,6 +63,15 @@ export function timeOfDay(time: string, now: number): string {
   return format(time, isSameDay(time, now) ? "HH:mm" : "EEE HH:mm");
 }
 
+/** In any order and either case. */
+export function hasWords(text: string, words: string): boolean {
+  const lower = text.toLowerCase();
+  return words
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
+}
+
 export function plural(number: number, noun: string): string {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 }

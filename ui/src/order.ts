@@ -5,14 +5,39 @@ import type { State } from "./bindings/State";
 export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
 /** Those that need the user come first, the longest wait on top. Then the newest. */
-export function inColumn(sessions: Iterable<Session>, state: State): Session[] {
-  const waitingSince = (session: Session): number =>
-    session.attention_since === null ? Number.MAX_SAFE_INTEGER : Date.parse(session.attention_since);
-  return [...sessions]
-    .filter((session) => session.state === state)
-    .map((session) => ({ session, since: waitingSince(session), time: newestTime(session) }))
-    .sort((a, b) => a.since - b.since || b.time - a.time)
+export function inOrder(sessions: Session[]): Session[] {
+  return sessions
+    .map((session) => ({ session, ranks: ranksOf(session) }))
+    .sort(({ ranks: a }, { ranks: b }) => a.waitingSince - b.waitingSince || b.newest - a.newest)
     .map(({ session }) => session);
+}
+
+export function inColumn(sessions: Session[], state: State): Session[] {
+  return inOrder(sessions.filter((session) => session.state === state));
+}
+
+/** It is the very same list if nothing in it changes. */
+export function replacing(sessions: Session[], gone: string[], come: Session[]): Session[] {
+  const ids = new Set(gone);
+  const staying = sessions.filter(({ id }) => !ids.has(id));
+  return staying.length === sessions.length && come.length === 0 ? sessions : inOrder([...staying, ...come]);
+}
+
+interface Ranks {
+  waitingSince: number;
+  newest: number;
+}
+
+const known = new WeakMap<Session, Ranks>();
+
+function ranksOf(session: Session): Ranks {
+  const { attention_since: since, last_activity, closed } = session;
+  const ranks = known.get(session) ?? {
+    waitingSince: since === null ? Number.MAX_SAFE_INTEGER : Date.parse(since),
+    newest: Math.max(Date.parse(last_activity), closed ? Date.parse(closed.at) : 0),
+  };
+  known.set(session, ranks);
+  return ranks;
 }
 
 /** The heading that a closed session goes under. */
@@ -24,7 +49,7 @@ export function period(session: Session, now: number): string {
 }
 
 export function newestTime(session: Session): number {
-  return Math.max(Date.parse(session.last_activity), session.closed ? Date.parse(session.closed.at) : 0);
+  return ranksOf(session).newest;
 }
 
 /** Those of the latest sessions, but for worktrees, which are each for one piece of work. */

@@ -3,9 +3,12 @@
 const SESSION = "#/session/";
 
 export const BOARD = "#/";
+export const DIAGNOSTICS = "#/diagnostics";
 export const NEW_SESSION = "#/new";
 export const QUIT = "#/quit";
 export const SEARCH = "#/search";
+export const SETTINGS = "#/settings";
+export const SHORTCUTS = "#/shortcuts";
 export const SPEND = "#/spend";
 
 interface Sought {
@@ -25,6 +28,9 @@ export const route = {
   get hit(): Sought | null {
     const [, words, near = ""] = fragment.split("?").map(decodeURIComponent);
     return words ? { words, near } : null;
+  },
+  get page(): string {
+    return fragment;
   },
   is(page: string): boolean {
     return fragment === page;

@@ -7,14 +7,18 @@ import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { Status } from "./bindings/Status";
 import { restore } from "./moves";
+import { inOrder, replacing } from "./order";
 
 /** The window's copy of the board. Only what the engine pushes changes it. */
 class Store {
   readonly sessions = new SvelteMap<string, Session>();
+  /** Apart from the rest, as they can be thousands and seldom change. Both are in their columns' order. */
+  closed = $state.raw<Session[]>([]);
+  open = $state.raw<Session[]>([]);
   status = $state.raw<Status | null>(null);
   /** Why there is no engine to talk to. */
   outage = $state.raw<ApiError | null>(null);
-  /** Why the last change of the settings was not made. */
+  /** Why the last change of the settings, or the like, was not made. */
   unsaved = $state<string | null>(null);
   /** Changes whenever a cost may have. */
   spendRevision = $state(0);
@@ -22,6 +26,8 @@ class Store {
   readonly #errors = new SvelteMap<string, ApiError>();
   /** The restores that were refused, which a remedy asks for again. */
   readonly #refusedRestores = new SvelteMap<string, RestoreRequest>();
+  /** Those that need the user, the longest wait first. */
+  readonly waiting = $derived(inOrder([...this.open, ...this.closed].filter(({ attention }) => attention !== null)));
   #unwatch = (): void => {};
 
   async connect(): Promise<void> {
@@ -79,6 +85,14 @@ class Store {
       this.sessions.set(session.id, session);
       this.#errors.delete(session.id);
     }
+    const touched = [...update.removed, ...update.sessions.map(({ id }) => id)];
+    const revised = (old: Session[], isClosed: boolean): Session[] =>
+      replacing(
+        update.snapshot ? [] : old,
+        touched,
+        update.sessions.filter(({ state }) => (state === "closed") === isClosed),
+      );
+    [this.open, this.closed] = [revised(this.open, false), revised(this.closed, true)];
     this.status = update.status;
   }
 }

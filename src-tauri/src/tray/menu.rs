@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
-use smoor_api::{Mirror, Session};
+use smoor_api::{Mirror, Session, as_label};
 use smoor_core::SessionId;
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
@@ -23,6 +23,8 @@ pub(super) enum Click {
     Show(SessionId),
     Restore(SessionId),
     NewSession,
+    ParkIdle,
+    PauseWarm(bool),
     Open,
     Quit,
 }
@@ -39,12 +41,18 @@ pub(super) fn items(board: &Mirror) -> Vec<Item> {
     items.extend(group("Needs you", &waiting, Click::Show));
 
     let mut closed: Vec<_> = board.sessions.values().filter(|it| it.state == State::Closed).collect();
-    closed.sort_by_key(|session| Reverse(session.newest_time()));
+    closed.sort_unstable_by_key(|session| Reverse(session.newest_time()));
     items.extend(group("Restore a closed session", &closed, Click::Restore));
 
+    let has_idle = board.sessions.values().any(|it| it.state == State::Idle && it.hosted && !it.kept);
+    let park_idle = "Park idle sessions".to_owned();
+    let is_paused = board.status.as_ref().is_some_and(|status| status.keep_warm.paused);
     items.extend([
         Item::Separator,
         Item::Button("New session".to_owned(), Click::NewSession),
+        if has_idle { Item::Button(park_idle, Click::ParkIdle) } else { Item::Text(park_idle) },
+        Item::Button(format!("{} keep-warm", if is_paused { "Resume" } else { "Pause" }), Click::PauseWarm(!is_paused)),
+        Item::Separator,
         Item::Button("Open Smoor".to_owned(), Click::Open),
         Item::Button("Quit".to_owned(), Click::Quit),
     ]);
@@ -55,7 +63,8 @@ fn group(heading: &str, sessions: &[&Session], click: fn(SessionId) -> Click) ->
     if sessions.is_empty() {
         return Vec::new();
     }
-    let button = |session: &&Session| Item::Button(clip(&session.title, TITLE_CHARACTERS), click(session.id.clone()));
+    let button =
+        |session: &&Session| Item::Button(clip(&as_label(&session.title), TITLE_CHARACTERS), click(session.id.clone()));
     let buttons = sessions.iter().take(SESSIONS_IN_A_GROUP).map(button);
     [Item::Separator, Item::Text(heading.to_owned())].into_iter().chain(buttons).collect()
 }

@@ -1,83 +1,87 @@
-//! The tray icon, whose menu follows the board.
+//! The tray icon, whose picture and menu follow the board.
 
 mod menu;
 
-use std::convert::Infallible;
+use std::pin::pin;
+use std::time::Duration;
 
+use futures_util::StreamExt;
+use serde_json::{Value, json};
 use smoor_api::{ApiError, Mirror, Request, RestoreRequest, Session};
-use smoor_core::SessionId;
+use tauri::image::Image;
 use tauri::menu::{Menu, MenuItem, PredefinedMenuItem};
-use tauri::tray::{TrayIcon, TrayIconBuilder};
-use tauri::{AppHandle, Manager, async_runtime};
+use tauri::tray::{MouseButton, MouseButtonState, TrayIconBuilder, TrayIconEvent};
+use tauri::{AppHandle, Manager, async_runtime, include_image};
 
 use self::menu::{Click, Item};
+use crate::desktop;
 use crate::link::Link;
 use crate::window::{self, Page};
 
 const TRAY: &str = "main";
+/// Each has a ground of its own, so that it shows on a light panel and on a dark one.
+const CALM: Image = include_image!("icons/64x64.png");
+const CALLING: Image = include_image!("icons/attention.png");
+/// A panel that is starting, or starting again, takes a moment.
+const WAIT_FOR_A_PANEL: Duration = Duration::from_secs(5);
+
+/// What it was last given. Setting a menu closes an open one, so that is done only for a change.
+#[derive(Default)]
+pub(crate) struct Tray {
+    items: Vec<Item>,
+    is_calling: bool,
+}
 
 pub(crate) fn create(app: &AppHandle) -> tauri::Result<()> {
-    let icon = TrayIconBuilder::with_id(TRAY)
-        .icon(tauri::include_image!("icons/64x64.png"))
-        .tooltip("Smoor")
-        .on_menu_event(|app, event| {
-            if let Ok(click) = serde_json::from_str(event.id().as_ref()) {
-                async_runtime::spawn(on_click(app.clone(), click));
-            }
-        })
-        .build(app)?;
-    async_runtime::spawn(Tray { icon, shown: Vec::new() }.run());
-    Ok(())
+    let icon = TrayIconBuilder::with_id(TRAY).icon(CALM).tooltip("Smoor").on_menu_event(|app, event| {
+        if let Ok(click) = serde_json::from_str(event.id().as_ref()) {
+            async_runtime::spawn(on_click(app.clone(), click));
+        }
+    });
+    let icon = icon.show_menu_on_left_click(false).on_tray_icon_event(|icon, event| {
+        if let TrayIconEvent::Click { button: MouseButton::Left, button_state: MouseButtonState::Up, .. } = event {
+            async_runtime::spawn(on_click(icon.app_handle().clone(), Click::Open));
+        }
+    });
+    icon.build(app).map(drop)
 }
 
-/// An icon can be made where nothing will show it, so this asks the desktop.
 pub(crate) fn is_reachable(app: &AppHandle) -> bool {
-    const WATCHER: &str = "org.kde.StatusNotifierWatcher";
-    let has_host = || -> zbus::Result<bool> {
-        let bus = zbus::blocking::Connection::session()?;
-        let watcher = zbus::blocking::Proxy::new(&bus, WATCHER, "/StatusNotifierWatcher", WATCHER)?;
-        watcher.get_property("IsStatusNotifierHostRegistered")
-    };
-    app.tray_by_id(TRAY).is_some() && has_host().unwrap_or(false)
+    app.tray_by_id(TRAY).is_some() && desktop::has_tray()
 }
 
-struct Tray {
-    icon: TrayIcon,
-    shown: Vec<Item>,
+/// Opens the window whenever Smoor is left with neither that nor a tray.
+pub(crate) async fn stay_reachable(app: AppHandle) {
+    let changes = futures_util::stream::iter(desktop::tray_changes().await.ok()).flatten();
+    let mut looks = pin!(futures_util::stream::iter([()]).chain(changes));
+    while looks.next().await.is_some() {
+        tokio::time::sleep(WAIT_FOR_A_PANEL).await;
+        let app = app.clone();
+        async_runtime::spawn_blocking(move || {
+            (window::current(&app).is_none() && !is_reachable(&app)).then(|| window::show(&app, None))
+        });
+    }
 }
 
 impl Tray {
-    async fn run(mut self) {
-        let app = self.icon.app_handle().clone();
-        let link = app.state::<Link>();
-        let mut connections = link.connections();
-        loop {
-            let Err(error) = self.follow_board(&link).await;
-            tracing::debug!(%error, "the tray has no engine");
-            self.show(&Mirror::default());
-            if connections.changed().await.is_err() {
-                return;
-            }
+    pub(crate) fn show(&mut self, app: &AppHandle, board: &Mirror) {
+        if let Err(error) = self.try_to_show(app, board) {
+            tracing::warn!(%error, "the tray could not be brought up to date");
         }
     }
 
-    async fn follow_board(&mut self, link: &Link) -> Result<Infallible, ApiError> {
-        let (mut updates, mut board) = (link.client().watch().await?, Mirror::default());
-        loop {
-            board.apply(updates.next().await?);
-            self.show(&board);
+    fn try_to_show(&mut self, app: &AppHandle, board: &Mirror) -> tauri::Result<()> {
+        let Some(icon) = app.tray_by_id(TRAY) else { return Ok(()) };
+        let (items, is_calling) = (menu::items(board), board.sessions.values().any(|it| it.attention.is_some()));
+        if is_calling != self.is_calling {
+            icon.set_icon(Some(if is_calling { CALLING } else { CALM }))?;
+            self.is_calling = is_calling;
         }
-    }
-
-    /// Setting a menu closes an open one, so that is done only for a change.
-    fn show(&mut self, board: &Mirror) {
-        let items = menu::items(board);
-        if items != self.shown {
-            match build(self.icon.app_handle(), &items).and_then(|menu| self.icon.set_menu(Some(menu))) {
-                Ok(()) => self.shown = items,
-                Err(error) => tracing::warn!(%error, "the tray's menu could not be set"),
-            }
+        if items != self.items {
+            icon.set_menu(Some(build(app, &items)?))?;
+            self.items = items;
         }
+        Ok(())
     }
 }
 
@@ -97,24 +101,28 @@ fn build(app: &AppHandle, items: &[Item]) -> tauri::Result<Menu<tauri::Wry>> {
     Ok(menu)
 }
 
+/// A menu has no room for a reason, so the window gives that of a refusal.
 async fn on_click(app: AppHandle, click: Click) {
+    let client = app.state::<Link>().client();
     let page = match click {
-        Click::Show(id) => Page::Session(id),
-        Click::Restore(id) => match restore(&app, &id).await {
-            Ok(_) => return,
-            // A menu has no room for the reason, so the window gives it.
-            Err(_) => Page::Session(id),
+        Click::Show(id) => Some(Page::Session(id)),
+        Click::Restore(id) => {
+            let request = Request::Restore(RestoreRequest { id: id.to_string(), ..RestoreRequest::default() });
+            let Err::<Session, ApiError>(_) = client.call(&request).await else { return };
+            Some(Page::Session(id))
+        }
+        Click::ParkIdle => match client.call::<Vec<Session>>(&Request::ParkIdle).await {
+            Ok(sessions) if sessions.iter().all(|session| session.refusal.is_none()) => return,
+            _ => None,
         },
-        Click::NewSession => Page::NewSession,
-        Click::Open => Page::Board,
+        Click::PauseWarm(is_paused) => {
+            let patch = [("keep_warm".to_owned(), json!({"paused": is_paused.then_some(true)}))].into_iter().collect();
+            let Err::<Value, ApiError>(_) = client.call(&Request::Configure { patch }).await else { return };
+            Some(Page::Spend)
+        }
+        Click::NewSession => Some(Page::NewSession),
+        Click::Open => None,
         Click::Quit => return crate::quitting::ask_or_quit(app).await,
     };
-    if let Err(error) = window::open(&app, &page) {
-        tracing::error!(%error, "the window could not be opened");
-    }
-}
-
-async fn restore(app: &AppHandle, id: &SessionId) -> Result<Session, ApiError> {
-    let request = Request::Restore(RestoreRequest { id: id.to_string(), ..RestoreRequest::default() });
-    app.state::<Link>().client().call(&request).await
+    window::show(&app, page.as_ref());
 }

@@ -1,8 +1,11 @@
 //! The real window, driven with a pointer and keys.
 
+mod board;
+mod pages;
 mod pool;
 mod reading;
 mod restoring;
+mod settings;
 mod warm;
 mod working;
 mod writing;
@@ -16,6 +19,8 @@ use crate::rig::{Rig, assert_says};
 
 const ENTER: &str = "\u{e007}";
 const ESCAPE: &str = "\u{e00c}";
+const DOWN: &str = "\u{e015}";
+const CONTROL: char = '\u{e009}';
 
 async fn open(window: &Window, id: &str) {
     window.run("location.hash = '#/session/' + arguments[0]", [id]).await;

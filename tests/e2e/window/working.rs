@@ -27,7 +27,7 @@ async fn work(agent: &str, name: &str, in_mid_turn: &str, denial: &str) {
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
     window.click("input[name=worktree]", "").await;
-    window.click("select[name=agent] option", name).await;
+    window.click("dialog select[name=agent] option", name).await;
     window.click("select[name=effort] option", "high").await;
     window.type_into("dialog textarea", &format!("begin{ENTER}")).await;
     window.click("dialog button", "Trust and start").await;

@@ -7,12 +7,11 @@ use smoor_api::Request;
 use smoor_core::Message;
 use smoor_testkit::{PNG, Running, Window, look_until};
 
-use super::{ENTER, holds, open, say};
+use super::{DOWN, ENTER, holds, open, say};
 use crate::rig::Rig;
 
 const TAB: &str = "\u{e004}";
 const UP: &str = "\u{e013}";
-const DOWN: &str = "\u{e015}";
 const NEW_LINE: &str = "\u{e008}\u{e007}\u{e000}";
 const PASTE: &str = "\u{e009}v\u{e000}";
 

@@ -1,9 +1,14 @@
 <script lang="ts">
+  import { onDestroy } from "svelte";
   import type { State } from "../bindings/State";
   import type { Status } from "../bindings/Status";
   import { STATES } from "../order";
+  import { shell } from "../shell.svelte";
   import Column from "./Column.svelte";
   import { drag } from "./drag.svelte";
+  import { cursor, onBoardKey } from "./keys.svelte";
+  import Toolbar from "./Toolbar.svelte";
+  import Welcome from "./Welcome.svelte";
 
   const { status }: { status: Status } = $props();
 
@@ -16,12 +21,20 @@
       ? "Reading your history…"
       : `No closed session was found. Those that you close, or that ${agents} runs elsewhere, appear here. Begin with New session.`,
   });
+
+  onDestroy(() => (cursor.id = null));
 </script>
 
-<main class={{ dragging: drag.current }}>
-  {#each STATES as state (state)}
-    <Column column={state} hint={hints[state]} />
-  {/each}
+<svelte:window onkeydown={onBoardKey} />
+
+<main>
+  {#if shell.about?.is_first_run}<Welcome agents={status.agents} />{/if}
+  <Toolbar />
+  <div class={["columns", { dragging: drag.current }]}>
+    {#each STATES as state (state)}
+      <Column column={state} hint={hints[state]} />
+    {/each}
+  </div>
 </main>
 
 {#if drag.current}
@@ -32,6 +45,16 @@
 
 <style>
   main {
+    flex-direction: column;
+    gap: 10px;
+    padding-top: 10px;
+  }
+
+  .columns {
+    display: flex;
+    flex: 1;
+    gap: 12px;
+    min-height: 0;
     -webkit-user-select: none;
     user-select: none;
   }

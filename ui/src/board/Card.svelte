@@ -10,21 +10,49 @@
   import { store } from "../store.svelte";
   import CacheLine from "../warm/CacheLine.svelte";
   import { drag, draggable } from "./drag.svelte";
+  import { cursor } from "./keys.svelte";
+  import { selection } from "./selection.svelte";
 
   const { session }: { session: Session } = $props();
   const notes = $derived(session.verdict?.notes ?? []);
+  const hasCursor = $derived(cursor.id === session.id);
+
+  /** A new row is hidden until it has been measured. */
+  function takeFocus(link: HTMLElement): () => void {
+    let frame = 0;
+    const take = (): void => {
+      const holder = document.activeElement?.closest("[data-session]");
+      if (holder?.contains(link) || (!holder && document.activeElement !== document.body)) return;
+      link.focus({ preventScroll: true });
+      frame = requestAnimationFrame(take);
+    };
+    if (hasCursor) take();
+    return () => cancelAnimationFrame(frame);
+  }
 </script>
 
 <article
-  class={["stack", { "needs-user": session.attention, lifted: drag.current?.session.id === session.id }]}
+  class={[
+    "stack",
+    {
+      "needs-user": session.attention,
+      selected: selection.has(session.id),
+      lifted: drag.current?.session.id === session.id,
+    },
+  ]}
   data-session={session.id}
+  aria-label={session.title}
+  onfocusin={() => (cursor.id = session.id)}
   {@attach draggable(session.id)}
 >
   <p class="row">
-    <a class="grow one-line" href={sessionPage(session.id)} title={session.title} draggable="false">{session.title}</a>
+    {#if selection.has(session.id)}<span class="tag">✓ Selected</span>{/if}
+    <a class="grow one-line" href={sessionPage(session.id)} title={session.title} draggable="false" {@attach takeFocus}>
+      {session.title}
+    </a>
     <span class="cost">{money(session.cost_usd, session.lower_bound)}</span>
   </p>
-  <p class="row dim">
+  <p class="row dim tags">
     <span class="tag">{store.agentName(session)}</span>
     {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">
         External
@@ -44,8 +72,8 @@
   {#each session.prompts as prompt (prompt.id)}
     <PromptBox {session} {prompt} />
   {:else}
-    <div class="row">
-      <p class="grow dim">
+    <div class="row wrap">
+      <p class="situation dim">
         {#if session.verdict?.restorable && session.state === "closed"}
           <span class="whole">✓</span>
           {session.verdict.message}
@@ -70,11 +98,17 @@
     border: 1px solid var(--line);
     border-radius: 10px;
     background: var(--card);
+    margin-bottom: 8px;
     cursor: grab;
   }
 
   .needs-user {
     border-color: var(--ember);
+  }
+
+  .selected {
+    border-color: var(--idle);
+    box-shadow: inset 0 0 0 1px var(--idle);
   }
 
   .lifted {
@@ -85,8 +119,16 @@
     font-weight: 600;
   }
 
+  .tags {
+    overflow: hidden;
+  }
+
   .cost {
     font-variant-numeric: tabular-nums;
+  }
+
+  .situation {
+    flex: 1 1 110px;
   }
 
   .reply {

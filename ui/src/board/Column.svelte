@@ -1,48 +1,70 @@
 <script lang="ts">
+  import { untrack } from "svelte";
+  import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
   import { restoreLost } from "../api";
   import type { State } from "../bindings/State";
   import { clock } from "../clock.svelte";
   import { STATE_NAMES } from "../format";
   import { moveTo } from "../moves";
-  import { inColumn, period } from "../order";
+  import { period } from "../order";
   import StateHeading from "../parts/StateHeading.svelte";
-  import { store } from "../store.svelte";
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
-
-  const PAGE = 100;
+  import { filter } from "./filter.svelte";
+  import { cursor } from "./keys.svelte";
+  import { shownIn } from "./selection.svelte";
 
   const { column, hint }: { column: State; hint: string } = $props();
 
-  let limit = $state(PAGE);
-  const sessions = $derived(inColumn(store.sessions.values(), column));
-  const shown = $derived(sessions.slice(0, limit));
-  const periods = $derived(column === "closed" ? shown.map((session) => period(session, clock.now)) : []);
+  let list = $state<VirtualizerHandle>();
+  let scroller = $state<HTMLElement>();
+  const sessions = $derived(shownIn(column));
   const lost = $derived(sessions.filter((session) => session.closed?.cause === "lost"));
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
+  const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
+
+  $effect(() => {
+    const id = cursor.id;
+    if (hasCursor) untrack(() => reveal(id));
+  });
+
+  function reveal(id: string | null): void {
+    if (list)
+      list.scrollToIndex(
+        sessions.findIndex((session) => session.id === id),
+        { align: "nearest" },
+      );
+    else scroller?.querySelector(`[data-session="${CSS.escape(id ?? "")}"]`)?.scrollIntoView({ block: "nearest" });
+  }
+
+  function heading(index: number): string | null {
+    const [own, before] = [sessions[index], sessions[index - 1]].map(
+      (session) => session && period(session, clock.now),
+    );
+    return own === before ? null : (own ?? null);
+  }
 </script>
 
 <section class="panel" data-column={column} aria-label={STATE_NAMES[column]}>
   <StateHeading state={column} count={sessions.length} />
-  <div class="cards">
-    {#if drop}
-      <p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>
-    {/if}
-    {#if lost.length > 1}
-      <button class="primary" disabled={lost.some((session) => session.phase)} onclick={restoreLost}>
-        Restore the {lost.length} lost sessions
-      </button>
-    {/if}
-    {#each shown as session, index (session.id)}
-      {#if periods[index] !== periods[index - 1]}
-        <p class="remark dim">{periods[index]}</p>
-      {/if}
-      <Card {session} />
+  {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
+  {#if lost.length > 1}
+    <button class="primary" disabled={lost.some((session) => session.phase)} onclick={restoreLost}>
+      Restore the {lost.length} lost sessions
+    </button>
+  {/if}
+  <div data-cards bind:this={scroller}>
+    {#if sessions.length === 0}
+      <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
+    {:else if column === "closed"}
+      <Virtualizer bind:this={list} data={sessions} getKey={({ id }) => id}>
+        {#snippet children(session, index)}
+          {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}
+          <Card {session} />
+        {/snippet}
+      </Virtualizer>
     {:else}
-      <p class="remark dim">{hint}</p>
-    {/each}
-    {#if sessions.length > limit}
-      <button onclick={() => (limit += PAGE)}>Show older</button>
+      {#each sessions as session (session.id)}<Card {session} />{/each}
     {/if}
   </div>
 </section>
@@ -54,21 +76,18 @@
     padding: 10px;
   }
 
-  .cards {
-    display: flex;
+  [data-cards] {
     flex: 1;
-    flex-direction: column;
-    gap: 8px;
+    overflow-anchor: none;
     overflow-y: auto;
   }
 
   .remark {
-    padding: 2px 4px 0;
+    padding: 2px 4px 8px;
   }
 
   .drop {
-    position: sticky;
-    top: 0;
+    flex: none;
     padding: 28px;
     border: 1.5px dashed;
     border-radius: 10px;

@@ -3,11 +3,10 @@
 import type { Attachment } from "svelte/attachments";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
-import { perform } from "../dialogs/asking.svelte";
-import { moveTo } from "../moves";
 import { STATES } from "../order";
 import { go, sessionPage } from "../route.svelte";
 import { store } from "../store.svelte";
+import { moveCard, selection } from "./selection.svelte";
 
 /** A press that travels less than this many pixels is a click. */
 const SLOP = 6;
@@ -27,13 +26,19 @@ export const drag = {
   },
 };
 
-/** A drag moves the card's session, and a click opens it. */
+/** A drag moves the card's session, and a click opens it, or with Ctrl or Shift selects it. */
 export function draggable(id: string): Attachment<HTMLElement> {
   return (card) => {
     card.onpointerdown = (press) => {
       const isOnControl = press.target instanceof Element && press.target.closest("button, input, pre, [role=alert]");
-      if (press.button === 0 && !isOnControl) track(id, press);
+      const session = store.sessions.get(id);
+      if (press.button !== 0 || isOnControl || !session) return;
+      if (press.shiftKey) selection.extend(session);
+      else if (press.ctrlKey || press.metaKey) selection.toggle(id);
+      else track(id, press);
     };
+    // Or its link would be followed.
+    card.onclick = (click) => !(click.shiftKey || click.ctrlKey || click.metaKey);
   };
 }
 
@@ -56,9 +61,8 @@ function track(id: string, press: PointerEvent): void {
 
   function release({ clientX, clientY }: PointerEvent): void {
     const [session, target] = [store.sessions.get(id), columnAt(clientX, clientY)];
-    const dropped = session && target && moveTo(session, target);
     if (!current) go(sessionPage(id));
-    else if (dropped) perform(session, dropped);
+    else if (session && target) moveCard(session, target);
     end();
   }
 

@@ -17,7 +17,7 @@
       };
     }
     for (const block of content.querySelectorAll("pre")) block.prepend(copyButton(block.textContent));
-    element.replaceChildren(content);
+    element.replaceChildren(...content.childNodes);
   }
 
   function copyButton(code: string): HTMLElement {

@@ -14,15 +14,19 @@ markdown.validateLink = (url) => OPENABLE.test(url);
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
 /** HTML in it stays text, an image is a link, and a link is one only to the web or to mail. */
-export function render(text: string): DocumentFragment {
+export function render(text: string): HTMLElement {
+  // Nothing loads or runs in a template's document. Given text, the sanitiser would make a new one each time.
+  const inert = document.createElement("template").content.ownerDocument;
+  const root = inert.createElement("div");
   // An entity can spell a character that was made visible before.
-  const content = purify.sanitize(visible(markdown.render(text)), {
-    ALLOWED_TAGS: TAGS.split(" "),
+  root.innerHTML = visible(markdown.render(text));
+  purify.sanitize(root, {
+    ALLOWED_TAGS: [...TAGS.split(" "), "div"],
     ALLOWED_ATTR: ["class", "href", "start"],
     ALLOW_DATA_ATTR: false,
-    RETURN_DOM_FRAGMENT: true,
+    IN_PLACE: true,
   });
-  return content ?? new DocumentFragment();
+  return root;
 }
 
 function highlight(code: string, language: string): string {

@@ -30,21 +30,6 @@
 </dialog>
 
 <style>
-  dialog {
-    width: 540px;
-    margin: auto;
-    padding: 20px;
-    border: 1px solid var(--line);
-    border-radius: 12px;
-    background: var(--panel);
-    color: inherit;
-    overflow-wrap: anywhere;
-  }
-
-  dialog::backdrop {
-    background: #0008;
-  }
-
   form {
     display: flex;
     flex-direction: column;

@@ -4,8 +4,23 @@ import { store } from "../store.svelte";
 
 export type Question = "budget" | "folder" | "close" | "forget" | "rename" | "terminal" | "worktree";
 
+interface Asked {
+  kind: Question;
+  session: Session;
+}
+
+let queue = $state.raw<Asked[]>([]);
+
 /** The question that the window is putting to the user about a session, if any. */
-export const asking = $state<{ about: { kind: Question; session: Session } | null }>({ about: null });
+export const asking = {
+  get about(): Asked | null {
+    return queue[0] ?? null;
+  },
+  /** A question waits for those before it, and null ends the current one. */
+  set about(asked: Asked | null) {
+    queue = asked ? [...queue, asked] : queue.slice(1);
+  },
+};
 
 /** Closing a live session cuts its work short, and a drop can be a slip, so that is asked first. */
 export function perform(session: Session, move: Move): void {

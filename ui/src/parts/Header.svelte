@@ -1,22 +1,24 @@
 <script lang="ts">
   import icon from "../../../icons/icon.svg";
   import { memory, money } from "../format";
-  import { BOARD, go, NEW_SESSION, route, SEARCH, SPEND } from "../route.svelte";
+  import { BOARD, DIAGNOSTICS, go, NEW_SESSION, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "../route.svelte";
   import SearchField from "../search/SearchField.svelte";
   import { store } from "../store.svelte";
 
-  const waiting = $derived([...store.sessions.values()].filter((session) => session.attention !== null).length);
+  const waiting = $derived(store.waiting.length);
+  const isOnSessions = $derived(![SPEND, SEARCH, SETTINGS, SHORTCUTS, DIAGNOSTICS].includes(route.page));
 </script>
 
 {#snippet figure(value: string, label: string, urgent = false)}
-  <p class="figure"><b class={{ ember: urgent }}>{value}</b><span class="dim">{label}</span></p>
+  <p class="figure"><b class={{ ember: urgent }}>{value}</b><span class="dim one-line" title={label}>{label}</span></p>
 {/snippet}
 
 <header class="row">
-  <span class="name row"><img src={icon} alt="" width="26" height="26" />Smoor</span>
-  <nav class="row">
-    <a href={BOARD} aria-current={route.is(SPEND) || route.is(SEARCH) ? undefined : "page"}>Sessions</a>
+  <span class="name row"><img src={icon} alt="" width="26" height="26" /><span>Smoor</span></span>
+  <nav class="row" aria-label="Pages">
+    <a href={BOARD} aria-current={isOnSessions ? "page" : undefined}>Sessions</a>
     <a href={SPEND} aria-current={route.is(SPEND) ? "page" : undefined}>Spend</a>
+    <a href={SETTINGS} aria-current={route.is(SETTINGS) ? "page" : undefined}>Settings</a>
   </nav>
   <div class="grow"><SearchField /></div>
   {#if store.status}
@@ -69,9 +71,32 @@
     line-height: 1.25;
   }
 
-  b {
+  .figure > * {
     display: block;
+  }
+
+  b {
     font-size: 14px;
     font-variant-numeric: tabular-nums;
+  }
+
+  @media (max-width: 1120px) {
+    header {
+      gap: 12px;
+    }
+
+    .name span {
+      display: none;
+    }
+
+    nav a {
+      padding-inline: 8px;
+    }
+
+    .figure {
+      flex: 0 1 auto;
+      min-width: 48px;
+      max-width: 96px;
+    }
   }
 </style>

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
 
   const progress = $derived(store.status?.progress);
@@ -9,6 +10,11 @@
     {progress.pass === "fast" ? "Reading your history" : "Indexing, copying and proving"}
     <progress class="grow" value={progress.bytes_done} max={progress.bytes}></progress>
   </label>
+{/if}
+{#if shell.about?.is_demo}
+  <p class="notice ember" data-demo>
+    This is a demo. Its sessions are made up, no agent runs, and none of your data is touched.
+  </p>
 {/if}
 {#if store.outage}
   <p class="notice row bad" role="alert">

@@ -2,16 +2,6 @@
   import { BOARD, go, SEARCH } from "../route.svelte";
   import { query } from "./query.svelte";
 
-  let field: HTMLInputElement;
-
-  function focusOnShortcut(event: KeyboardEvent): void {
-    if (event.key.toLowerCase() === "k" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      field.focus();
-      field.select();
-    }
-  }
-
   function onkeydown(event: KeyboardEvent): void {
     if (event.isComposing) return;
     const best = document.querySelector<HTMLElement>("[data-hit]");
@@ -28,15 +18,13 @@
   }
 </script>
 
-<svelte:window onkeydown={focusOnShortcut} />
-
 <label>
   <input
     name="search"
     aria-label="Search every conversation"
     placeholder="Search every conversation"
     spellcheck="false"
-    bind:this={field}
+    onfocus={(event) => event.currentTarget.select()}
     bind:value={query.text}
     oninput={() => go(SEARCH)}
     onclick={() => query.text && go(SEARCH)}

@@ -6,11 +6,11 @@
 
   const { current }: { current: string } = $props();
 
-  const listed = $derived([...store.sessions.values()].filter(({ id, state }) => state !== "closed" || id === current));
+  const listed = $derived([...store.open, ...store.closed.filter(({ id }) => id === current)]);
   const groups = $derived(STATES.map((state) => ({ state, sessions: inColumn(listed, state) })));
 </script>
 
-<nav class="panel" aria-label="Sessions">
+<nav class="panel" aria-label="Open sessions">
   {#each groups as { state, sessions } (state)}
     {#if sessions.length > 0}
       <StateHeading {state} count={state === "closed" ? null : sessions.length} />
@@ -31,6 +31,12 @@
     width: clamp(170px, 18vw, 250px);
     padding: 10px;
     overflow-y: auto;
+  }
+
+  @media (max-width: 1000px) {
+    nav {
+      display: none;
+    }
   }
 
   a {

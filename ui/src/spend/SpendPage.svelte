@@ -19,7 +19,7 @@
   import { folderName, money, plural, roughly } from "../format";
   import { Latest } from "../latest.svelte";
   import { day, firstDay, PERIODS } from "../range";
-  import { sessionPage } from "../route.svelte";
+  import { sessionPage, SETTINGS } from "../route.svelte";
   import { store } from "../store.svelte";
   import AdviceTile from "../warm/AdviceTile.svelte";
   import WarmReport from "../warm/WarmReport.svelte";
@@ -125,8 +125,7 @@
     {/if}
     {#if unpriced.length > 0}
       <p class="ember">
-        Unpriced, and left out of these costs: {unpriced.join(", ")}. Set a price under [[prices]] in config.toml, and
-        restart Smoor.
+        Unpriced, and left out of these costs: {unpriced.join(", ")}. <a class="link" href={SETTINGS}>Set a price</a>.
       </p>
     {/if}
     {#if all.lowerBound}

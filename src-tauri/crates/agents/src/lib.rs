@@ -11,6 +11,7 @@ mod lines;
 mod notes;
 mod program;
 mod registry;
+mod sketch;
 
 use std::fmt::Debug;
 use std::io::{self, Read};
@@ -30,6 +31,7 @@ pub use self::claude::Claude;
 pub use self::codex::Codex;
 pub use self::lines::{MAX_LINE_BYTES, each_line, has_line_with, is_compressed, open};
 pub use self::registry::{AgentSettings, Agents};
+pub use self::sketch::{Sketch, SketchedTurn};
 
 /// One agent with one home. The methods block, and only `ready_for_terminal` changes the home.
 pub trait Agent: Debug + Send + Sync {
@@ -106,6 +108,9 @@ pub trait Agent: Debug + Send + Sync {
 
     /// Whether a process that no longer has the conversation open left without tidying up.
     fn was_killed(&self, holder: &Holder) -> bool;
+
+    /// Where it would keep this conversation, and the lines that it would write.
+    fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>);
 
     /// Its executable, looked up afresh so that an install needs no restart.
     fn program(&self) -> Result<PathBuf, Refusal>;

@@ -1,6 +1,7 @@
 //! The agents that Smoor works with, one for each home.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, iter};
@@ -23,15 +24,31 @@ pub struct AgentSettings {
 }
 
 impl Agents {
+    /// Those by which a user moves an agent's home.
+    pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
+
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
         Self(agents)
     }
 
     /// Finds each agent's own home as the agent itself would, and adds those in the settings.
     pub fn discover(user_home: &Path, settings: &BTreeMap<AgentId, AgentSettings>) -> Self {
+        Self::find(user_home, settings, |variable| env::var_os(variable))
+    }
+
+    /// In their usual homes, whatever the environment says.
+    pub fn under(user_home: &Path) -> Self {
+        Self::find(user_home, &BTreeMap::new(), |_| None)
+    }
+
+    fn find(
+        user_home: &Path,
+        settings: &BTreeMap<AgentId, AgentSettings>,
+        value_of: fn(&str) -> Option<OsString>,
+    ) -> Self {
         let homes = |id: &str, variable: &str, usual: &str| {
             let AgentSettings { program, homes } = settings.get(&id.into()).cloned().unwrap_or_default();
-            let chosen = env::var_os(variable).and_then(|home| path::absolute(home).ok());
+            let chosen = value_of(variable).and_then(|home| path::absolute(home).ok());
             let mut seen = HashSet::new();
             iter::once(chosen.unwrap_or_else(|| user_home.join(usual)))
                 .chain(homes)
@@ -80,7 +97,7 @@ impl Agents {
         self.iter().flat_map(|agent| agent.history_roots()).collect()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> {
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> + Clone {
         self.0.iter()
     }
 }

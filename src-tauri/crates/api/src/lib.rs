@@ -3,6 +3,7 @@
 //! The window, the tray and `smoorctl` all use it and hold no rule of their own. The window's
 //! TypeScript types are generated from the types here. `docs/api.md` describes the wire.
 
+mod alerts;
 mod client;
 mod error;
 mod export;
@@ -17,6 +18,7 @@ mod terminal;
 mod updates;
 mod warm;
 
+pub use self::alerts::{Alert, Alerts, Notifications, as_label};
 pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{markdown, speaker};
@@ -25,7 +27,7 @@ pub use self::paths::{Paths, ShortPath};
 pub use self::reading::{EditedFile, Found, Overview, Page, Place, ReadingUpdate, TurnCost, Which};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::search::{Hit, SearchRequest, SnippetPart};
-pub use self::session::{Focus, Pass, Pool, Progress, Session, Status, Synced};
+pub use self::session::{Focus, Pass, Pool, Progress, Session, SettingsFile, Status, Synced};
 pub use self::spend::{Days, Grouping, SpendRequest, SpendRow, spend_csv};
 pub use self::terminal::Terminal;
 pub use self::updates::{BoardUpdate, ConversationUpdate, Mirror};

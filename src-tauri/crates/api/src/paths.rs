@@ -50,6 +50,10 @@ impl Paths {
         self.data.join("worktrees")
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.data.join("smoor.log")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.data.join("smoor.lock")
     }

@@ -43,6 +43,8 @@ pub enum Request {
     Advise {
         days: Option<u16>,
     },
+    /// Replies with the `SettingsFile`.
+    Settings,
     /// Changes `config.toml` and keeps its comments. `patch` has the file's shape, and a null in it
     /// removes that key. Replies with the `Status`.
     Configure {
@@ -178,6 +180,8 @@ pub enum Request {
     },
     /// Proves the transcript, then restores a closed session or wakes a parked one.
     Restore(RestoreRequest),
+    /// Parks every idle session that is hosted and not kept, and replies as for `restore_lost`.
+    ParkIdle,
     /// Restores every lost session, and replies with them all. One that is refused has its `refusal`.
     RestoreLost,
     /// Proves it as a restore does, parks it if it is idle, and replies with the `Terminal` command

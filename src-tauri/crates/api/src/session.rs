@@ -9,7 +9,7 @@ use smoor_core::warm::Policy;
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
-use crate::{ApiError, BudgetUse, Warm};
+use crate::{ApiError, BudgetUse, Notifications, Warm};
 
 /// A session, as clients see it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -108,6 +108,11 @@ pub struct Status {
     pub day_budget: Option<BudgetUse>,
     #[serde(default)]
     pub keep_warm: Policy,
+    #[serde(default)]
+    pub notifications: Notifications,
+    /// It goes up whenever `config.toml` is read again.
+    #[serde(default)]
+    pub settings_revision: u64,
     /// History is being read, so the board is not complete yet.
     pub scanning: bool,
     /// Set while a pass over the history has much left to do.
@@ -162,6 +167,20 @@ pub struct Synced {
     /// What the vault grew by.
     #[serde(default)]
     pub bytes_vaulted: u64,
+}
+
+/// `config.toml` as it stands, in force or not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct SettingsFile {
+    pub path: PathBuf,
+    /// Null if it cannot be read as TOML.
+    #[ts(type = "Record<string, unknown> | null")]
+    pub values: Option<serde_json::Value>,
+    /// What is in force for the keys that it lacks, in the same shape.
+    #[ts(type = "Record<string, unknown>")]
+    pub defaults: serde_json::Value,
+    pub vault: PathBuf,
 }
 
 /// Where an external session runs.

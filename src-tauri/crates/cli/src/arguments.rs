@@ -106,6 +106,11 @@ pub(crate) enum Command {
     Sync,
     /// Check the agents, their history, the prices and Smoor's own data
     Doctor,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
     /// Start a session with its first message
     New {
         /// `smoorctl status` lists the agents
@@ -222,6 +227,8 @@ pub(crate) enum Command {
     RestoreLost,
     /// End an idle session's process. The next message wakes it
     Park { id: String },
+    /// Park every idle session that is not kept
+    ParkIdle,
     /// Put a session in the closed-sessions store
     Close { id: String },
     /// Prove a session whole, then restore or wake it

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use clap::CommandFactory;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -23,7 +24,7 @@ use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Clock, Engine, Reply, Termination, claim};
 
-use crate::arguments::{Command, Decision, Format};
+use crate::arguments::{Arguments, Command, Decision, Format};
 use crate::output::{Output, REFUSED, note};
 use crate::reader::reading;
 use crate::text;
@@ -130,10 +131,17 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             return Ok(output.print(&focus, |focus| text::safe(&focus.message)));
         }
         Command::Events => return events(&client).await,
-        Command::RestoreLost => {
-            let sessions: Vec<Session> = client.call(&Request::RestoreLost).await?;
-            let printed = output.print(&sessions, |sessions| text::restored(sessions));
-            return Ok(if sessions.iter().any(|session| session.refusal.is_some()) { REFUSED.into() } else { printed });
+        Command::RestoreLost => return among_many(&client, Request::RestoreLost, "No session is lost.", output).await,
+        Command::ParkIdle => return among_many(&client, Request::ParkIdle, "No session is idle.", output).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "smoorctl", &mut script);
+            return Ok(output.print(&String::from_utf8_lossy(&script), ToString::to_string));
+        }
+        Command::Manual { folder } => {
+            let written = clap_mangen::generate_to(Arguments::command(), &folder);
+            written.map_err(|error| Failure::NotSaved { path: folder, cause: error.to_string() })?;
+            return Ok(ExitCode::SUCCESS);
         }
         Command::Park { id } => Request::Park { id },
         Command::Close { id } => Request::Close { id },
@@ -144,6 +152,12 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         }
     };
     Ok(output.print(&client.call(&action).await?, text::outcome))
+}
+
+async fn among_many(client: &Client, request: Request, if_none: &str, output: Output) -> Result<ExitCode, ApiError> {
+    let sessions: Vec<Session> = client.call(&request).await?;
+    let printed = output.print(&sessions, |sessions| text::outcomes(sessions, if_none));
+    Ok(if sessions.iter().any(|session| session.refusal.is_some()) { REFUSED.into() } else { printed })
 }
 
 async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiError> {

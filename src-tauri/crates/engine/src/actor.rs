@@ -102,7 +102,7 @@ impl Actor {
         Self {
             clock,
             has_clocks: false,
-            feed: Feed::new(history.agents().infos(), settings.notices.clone()),
+            feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records).on_terms(history.agents().terms(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Pass, Pool, Progress, Session, Status};
+use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::{Board, PoolUse};
 use smoor_core::budget::Level;
@@ -14,6 +14,8 @@ use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep_until};
+
+use crate::settings::Settings;
 
 const BATCH_TIME: Duration = Duration::from_millis(25);
 /// A watcher further behind than this gets a new snapshot.
@@ -36,17 +38,23 @@ pub(crate) struct Reported {
     pub progress: BTreeMap<Depth, Option<Progress>>,
     pub notices: BTreeMap<Depth, Vec<String>>,
     pub settings_notices: Vec<String>,
+    pub notifications: Notifications,
+    pub settings_revision: u64,
 }
 
 impl Feed {
-    pub(crate) fn new(agents: Vec<AgentInfo>, settings_notices: Vec<String>) -> Self {
+    pub(crate) fn new(agents: Vec<AgentInfo>, settings: &Settings) -> Self {
         Self {
             updates: broadcast::Sender::new(BACKLOG),
             number: 0,
             touched: BTreeSet::new(),
             due: None,
             agents,
-            reported: Reported { settings_notices, ..Reported::default() },
+            reported: Reported {
+                settings_notices: settings.notices.clone(),
+                notifications: settings.notifications,
+                ..Reported::default()
+            },
         }
     }
 
@@ -112,6 +120,8 @@ impl Feed {
             today_lower_bound: today.lower_bound,
             day_budget: board.day_budget().map(Into::into),
             keep_warm: board.limits().warm,
+            notifications: self.reported.notifications,
+            settings_revision: self.reported.settings_revision,
             scanning: self.reported.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
             progress,
             agents: self.agents.clone(),

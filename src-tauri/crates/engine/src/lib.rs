@@ -6,6 +6,7 @@
 mod actor;
 mod clock;
 mod conversations;
+pub mod demo;
 mod feed;
 mod host;
 mod lock;
@@ -57,6 +58,9 @@ pub struct Engine {
 impl Engine {
     /// Listens on the socket, and follows the agents' history.
     pub async fn serve(paths: &Paths, lock: Lock, clock: Clock) -> Result<Self, ApiError> {
+        if let Err(error) = process::log_to(&paths.log()) {
+            tracing::warn!(%error, "the log cannot be written");
+        }
         let listener = server::bind(&paths.socket())?;
         let mut engine = Self::start(paths, lock, clock, true).await?;
         engine.server = Some(Server::spawn(listener, paths.socket(), engine.service.clone()));
@@ -128,6 +132,11 @@ impl Engine {
         };
         Ok(Self { service, inbox, actor, server: None, store, _settings, _lock: lock })
     }
+}
+
+/// The variables that say where Smoor and the agents have their data.
+pub fn places() -> impl Iterator<Item = &'static str> {
+    ["SMOOR_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].into_iter().chain(Agents::HOME_VARIABLES)
 }
 
 /// With its input closed, an agent in mid-turn goes on spending.

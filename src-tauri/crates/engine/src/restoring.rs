@@ -25,10 +25,7 @@ impl Service {
         let pool = self.inbox.visit(|actor| actor.board.pool()).await?;
         let restore = async |index: usize, id: SessionId| {
             let parked = index >= pool.cap.saturating_sub(pool.used);
-            match self.act(id.as_str(), Action::Restore(Restore { parked, ..Restore::default() })).await {
-                Ok(session) => Ok(session),
-                Err(refusal) => self.look(id, |it| Session { refusal: Some(refusal), ..it.into() }).await,
-            }
+            self.act_among_many(id, Action::Restore(Restore { parked, ..Restore::default() })).await
         };
         try_join_all(lost.into_iter().enumerate().map(|(index, session)| restore(index, session.id))).await
     }

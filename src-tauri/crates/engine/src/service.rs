@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, Once};
 
+use futures_util::future::try_join_all;
 use serde::Serialize;
 use smoor_api::{
-    Advice, ApiError, CacheSpend, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SpendRow,
-    Status, Synced, Terminal,
+    Advice, ApiError, CacheSpend, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SettingsFile,
+    SpendRow, Status, Synced, Terminal,
 };
 use smoor_core::agent::Choice;
 use smoor_core::board::{self, Action, Input};
@@ -48,6 +49,7 @@ pub enum Reply {
     Overview(Overview),
     Caches(CacheSpend),
     Advice(Advice),
+    Settings(SettingsFile),
     Done(()),
 }
 
@@ -72,6 +74,8 @@ impl Service {
             Request::Spend(request) => return self.spend(&request).await.map(Reply::Spend),
             Request::Caches(days) => return self.cache_spend(&days).await.map(Reply::Caches),
             Request::Advise { days } => return self.advise(days).await.map(Reply::Advice),
+            Request::Settings => return Ok(Reply::Settings(self.settings_file())),
+            Request::ParkIdle => return self.park_idle().await.map(Reply::Sessions),
             Request::Configure { patch } => return self.configure(patch).await.map(Reply::Status),
             Request::Search(request) => return self.search(request).await.map(Reply::Hits),
             Request::Sync => return self.read_through(Depth::Vault).await.map(Reply::Synced),
@@ -161,6 +165,22 @@ impl Service {
         self.presence.refresh().await;
         let session = self.inbox.ask(|caller| Input::Act { caller, id, action }).await?;
         Ok(if wait { self.with_latest_cost(session).await } else { session })
+    }
+
+    async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
+        let is_idle = |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
+        let idle = self
+            .inbox
+            .visit(move |actor| Vec::from_iter(actor.board.sessions().filter(is_idle).map(|it| it.id().clone())));
+        try_join_all(idle.await?.into_iter().map(|id| self.act_among_many(id, Action::Park))).await
+    }
+
+    /// A refusal is put on the session, and is no error.
+    pub(crate) async fn act_among_many(&self, id: SessionId, action: Action) -> Result<Session, ApiError> {
+        match self.act(id.as_str(), action).await {
+            Ok(session) => Ok(session),
+            Err(refusal) => self.look(id, |it| Session { refusal: Some(refusal), ..it.into() }).await,
+        }
     }
 
     /// For an action that removes a session which never began. The reply is then the last of it.

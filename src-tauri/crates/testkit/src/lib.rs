@@ -17,7 +17,7 @@ mod transcript;
 use std::time::Duration;
 
 pub use self::app_server::AppServer;
-pub use self::desktop::{Desktop, Tray, Window};
+pub use self::desktop::{Desktop, Notification, Notifications, Screen, Tray, Window};
 pub use self::home::Home;
 pub use self::model::{Gate, Model, ModelRequest, Reply};
 pub use self::process::{Running, Signal, is_alive, signal};

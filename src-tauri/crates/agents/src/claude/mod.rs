@@ -5,6 +5,7 @@ mod launch;
 mod presence;
 mod proof;
 mod protocol;
+mod sketch;
 mod tools;
 mod transcript;
 
@@ -24,7 +25,7 @@ use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Wanted, program};
+use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "claude";
 pub(crate) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -157,6 +158,11 @@ impl Agent for Claude {
 
     fn was_killed(&self, holder: &Holder) -> bool {
         presence::was_left_behind(&self.presence_folder(), holder)
+    }
+
+    fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
+        let project = sketch.folder.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        (self.projects.join(project).join(format!("{}.jsonl", sketch.id)), sketch::lines(sketch))
     }
 
     fn program(&self) -> Result<PathBuf, Refusal> {

@@ -8,6 +8,7 @@ mod presence;
 mod proof;
 mod protocol;
 mod rollout;
+mod sketch;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ use smoor_core::{Refusal, SessionId};
 use self::config::Config;
 use self::files::Rollouts;
 use self::protocol::{Enquiry, Protocol, Proved};
-use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Wanted, program};
+use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
 pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -146,6 +147,12 @@ impl Agent for Codex {
 
     fn was_killed(&self, holder: &Holder) -> bool {
         self.presence_folder().join(format!("{}.lock", holder.session)).exists()
+    }
+
+    fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
+        let began =
+            sketch.turns.first().map(|turn| turn.at).unwrap_or_default().strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
+        (self.home.join(format!("sessions/{began}-{}.jsonl", sketch.id)), sketch::lines(sketch))
     }
 
     fn program(&self) -> Result<PathBuf, Refusal> {

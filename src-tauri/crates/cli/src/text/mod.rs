@@ -17,7 +17,7 @@ use jiff::tz::TimeZone;
 
 pub(crate) use self::conversation::log;
 pub(crate) use self::history::{checks, hits, synced};
-pub(crate) use self::sessions::{details, error, forgotten, outcome, restored, sessions, status, verdict};
+pub(crate) use self::sessions::{details, error, forgotten, outcome, outcomes, sessions, status, verdict};
 pub(crate) use self::spend::spend;
 pub(crate) use self::warm::{advice, budget, warming};
 pub(crate) use self::work::{models, queued, tasks};

@@ -91,9 +91,9 @@ pub(crate) fn outcome(session: &Session) -> String {
     lines(said.into_iter().chain(needs(session)))
 }
 
-pub(crate) fn restored(sessions: &[Session]) -> String {
+pub(crate) fn outcomes(sessions: &[Session], if_none: &str) -> String {
     let each = |session: &Session| lines([outcome(session)].into_iter().chain(session.refusal.as_ref().map(error)));
-    if sessions.is_empty() { "No session is lost.".to_owned() } else { lines(sessions.iter().map(each)) }
+    if sessions.is_empty() { if_none.to_owned() } else { lines(sessions.iter().map(each)) }
 }
 
 pub(crate) fn forgotten(session: &Session) -> String {

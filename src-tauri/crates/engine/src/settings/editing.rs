@@ -4,21 +4,41 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
-use smoor_api::{ApiError, Failure, Paths, Status};
-use smoor_core::board::Input;
+use serde_json::{Map, Value, json};
+use smoor_api::{ApiError, Failure, Notifications, Paths, SettingsFile, Status};
+use smoor_core::board::{Input, Limits};
+use smoor_history::VaultPolicy;
 use tokio::task::spawn_blocking;
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::{Settings, parse};
+use super::{Settings, parse, text_of};
 use crate::service::{Service, usage};
 
 type Patch = Map<String, Value>;
 
 impl Service {
+    pub(crate) fn settings_file(&self) -> SettingsFile {
+        let values = text_of(&self.paths)
+            .ok()
+            .and_then(|text| text.parse::<toml::Table>().ok())
+            .map(|table| as_json(table.into()));
+        let (limits, vault) = (Limits::default(), VaultPolicy::default());
+        let time = |time: Option<Duration>| time.map(|time| humantime::format_duration(time).to_string());
+        let defaults = json!({
+            "pool": {
+                "max_processes": limits.max_processes, "park_after": time(limits.park_after),
+                "close_after": time(limits.close_after), "probe_every": time(Some(limits.probe_every)),
+            },
+            "vault": {"scope": "all", "max_size": vault.max_size.display().si().to_string()},
+            "notifications": Notifications::default(),
+        });
+        SettingsFile { path: self.paths.settings.clone(), values, defaults, vault: self.paths.vault() }
+    }
+
     pub(crate) async fn configure(&self, patch: Patch) -> Result<Status, ApiError> {
         let (paths, inbox) = (self.paths.clone(), self.inbox.clone());
         let editing = spawn_blocking(move || {
@@ -35,13 +55,20 @@ impl Service {
 fn edit(paths: &Paths, patch: &Patch) -> Result<Settings, ApiError> {
     let not_saved =
         |error: io::Error| Failure::SettingsNotSaved { path: paths.settings.clone(), cause: error.to_string() };
-    let before = match fs::read_to_string(&paths.settings) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        text => text.map_err(not_saved)?,
-    };
+    let before = text_of(paths).map_err(not_saved)?;
     let after = patched(&before, patch).map_err(|cause| usage(format!("Nothing was changed: {cause}.")))?;
     save(&paths.settings, &after).map_err(not_saved)?;
     Settings::read(paths).map_err(usage)
+}
+
+/// A day becomes its text.
+fn as_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, as_json(value))).collect(),
+        toml::Value::Array(items) => items.into_iter().map(as_json).collect(),
+        toml::Value::Datetime(day) => day.to_string().into(),
+        other => json!(other),
+    }
 }
 
 fn patched(before: &str, patch: &Patch) -> Result<String, String> {
@@ -123,8 +150,6 @@ fn save(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn with(before: &str, patch: Value) -> Result<String, String> {

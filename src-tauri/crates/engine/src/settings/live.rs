@@ -6,6 +6,7 @@ use smoor_history::{FileWatch, History, Restarts};
 
 use super::Settings;
 use crate::actor::Inbox;
+use crate::feed::Reported;
 
 /// `at_start` is what the engine was started with. It never returns.
 pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, inbox: Inbox) {
@@ -14,9 +15,10 @@ pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, i
         let mut has_had_good = Settings::read(&paths).is_ok();
         loop {
             let notices = match Settings::read(&paths) {
-                Ok(Settings { limits, vault, agents, prices, mut notices }) => {
+                Ok(Settings { limits, vault, notifications, agents, prices, mut notices }) => {
                     has_had_good = true;
                     inbox.input(Input::Configured(limits));
+                    inbox.visit(move |actor| actor.feed.revise(|it| it.notifications = notifications)).await.ok();
                     history.set_vault_policy(vault);
                     if (&agents, &prices) != (&at_start.agents, &at_start.prices) {
                         notices.push(format!(
@@ -29,7 +31,9 @@ pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, i
                 Err(mistake) if has_had_good => vec![format!("{mistake}. The last good settings stay in force.")],
                 Err(_) => Settings::load(&paths).notices,
             };
-            inbox.visit(|actor| actor.feed.revise(|it| it.settings_notices = notices)).await.ok();
+            let revised =
+                |it: &mut Reported| (it.settings_notices, it.settings_revision) = (notices, it.settings_revision + 1);
+            inbox.visit(|actor| actor.feed.revise(revised)).await.ok();
             watch.next().await;
         }
     };

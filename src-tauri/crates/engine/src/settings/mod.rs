@@ -6,13 +6,13 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 use serde::Deserialize;
 use smoor_agents::AgentSettings;
-use smoor_api::Paths;
+use smoor_api::{Notifications, Paths};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
 use smoor_core::warm::{Mode, Policy};
@@ -29,6 +29,7 @@ pub(crate) struct Settings {
     pub agents: BTreeMap<AgentId, AgentSettings>,
     pub prices: Prices,
     pub vault: VaultPolicy,
+    pub notifications: Notifications,
     /// What in the file is not in force, and why.
     pub notices: Vec<String>,
 }
@@ -40,6 +41,7 @@ struct File {
     keep_warm: KeepWarm,
     budget: Budget,
     vault: Vault,
+    notifications: Notifications,
     agents: BTreeMap<AgentId, Agent>,
     prices: Vec<Price>,
 }
@@ -107,11 +109,7 @@ impl Settings {
     /// The error names the file and the line.
     fn read(paths: &Paths) -> Result<Self, String> {
         let name = paths.settings.display();
-        let parsed = match fs::read_to_string(&paths.settings) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
-            Err(error) => Err(error.to_string()),
-            Ok(text) => parse(&text),
-        };
+        let parsed = text_of(paths).map_err(|error| error.to_string()).and_then(|text| parse(&text));
         let (file, unknown) = parsed.map_err(|cause| format!("{name}: {cause}"))?;
         let notice = |key| format!("{name}: {key} is not a setting of this version, and has no effect.");
         Ok(Self::of(file, unknown.iter().map(notice).collect(), paths))
@@ -140,6 +138,7 @@ impl Settings {
                 scope: file.vault.scope.unwrap_or(usual.scope),
                 max_size: file.vault.max_size.map_or(usual.max_size, |size| size.0),
             },
+            notifications: file.notifications,
             notices,
         }
     }
@@ -158,6 +157,14 @@ impl From<Price> for OwnPrice {
 /// No shell has seen a path that was typed into a file or a window.
 pub(crate) fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
+}
+
+/// The file is optional.
+fn text_of(paths: &Paths) -> io::Result<String> {
+    match fs::read_to_string(&paths.settings) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        text => text,
+    }
 }
 
 /// The settings, and the keys that are none.
@@ -199,6 +206,7 @@ mod tests {
                 agents,
                 prices: Prices::default(),
                 vault: VaultPolicy::default(),
+                notifications: Notifications::default(),
                 notices: vec![]
             }
         );

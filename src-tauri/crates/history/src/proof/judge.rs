@@ -45,6 +45,10 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         let mut parts: Vec<Part> =
             lineage.sources().zip(inputs).map(|(it, input)| Part { name: &it.name, input }).collect();
         let proof = agent.prove(&mut parts)?;
+        // A proof can stop at the damage, and the length must be that of the whole file.
+        if matches!(proof, Proof::Damaged(_)) {
+            io::copy(&mut own, &mut io::sink()).ok();
+        }
         io::Result::Ok((
             proof,
             own,

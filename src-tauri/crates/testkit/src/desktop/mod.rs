@@ -1,10 +1,14 @@
 //! A private X display and session bus, on which the real app runs.
 
+mod notifications;
+mod screen;
 mod tray;
 mod window;
 
 use std::process::Stdio;
 
+pub use self::notifications::{Notification, Notifications};
+pub use self::screen::Screen;
 pub use self::tray::Tray;
 pub use self::window::Window;
 
@@ -24,9 +28,12 @@ pub struct Desktop {
 }
 
 impl Desktop {
+    /// Without this file, the app starts as for a new user.
+    pub const WELCOME_MARK: &str = ".local/share/app.smoor.desktop/welcomed";
+
     /// From here on, what runs in `home` runs on this desktop.
     pub async fn start(home: &mut Home) -> Self {
-        let screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp", "-noreset"];
+        let screen = ["-displayfd", "1", "-screen", "0", "3840x2160x24", "-nolisten", "tcp", "-noreset"];
         let mut display = Running::start(home.command(tool("Xvfb")).args(screen).stderr(Stdio::null()));
         home.set("DISPLAY", format!(":{}", display.read_line().await));
 
@@ -36,7 +43,14 @@ impl Desktop {
         let bus_address = bus.read_line().await;
         home.set("DBUS_SESSION_BUS_ADDRESS", &bus_address);
         home.set("NO_AT_BRIDGE", "1");
+        // As from a terminal. A login shell would bring the system's `PATH`, and the user's agents with it.
+        home.set("TERM", "xterm");
+        home.write(Self::WELCOME_MARK, "");
         Self { bus_address, _display: display, _bus: bus }
+    }
+
+    pub async fn notifications(&self) -> Notifications {
+        Notifications::host(&self.bus_address).await
     }
 
     /// Gives the desktop a tray. Without this it has none.

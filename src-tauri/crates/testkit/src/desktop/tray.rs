@@ -61,12 +61,31 @@ impl Tray {
         look_until(&format!("{label:?} in the tray's menu"), look).await
     }
 
+    pub async fn picture(&self) -> Vec<u8> {
+        let mut sizes: Vec<(i32, i32, Vec<u8>)> = self.item().await.get_property("IconPixmap").await.unwrap();
+        sizes.remove(0).2
+    }
+
+    /// A left click on the icon itself.
+    pub async fn activate(&self) {
+        self.item().await.call_method("Activate", &(0, 0)).await.unwrap();
+    }
+
+    /// As when the panel ends.
+    pub async fn leave(self) {
+        self.bus.release_name("org.kde.StatusNotifierWatcher").await.unwrap();
+    }
+
     async fn menu(&self) -> Proxy<'static> {
+        let item = self.item().await;
+        let path: OwnedObjectPath = item.get_property("Menu").await.unwrap();
+        Proxy::new(&self.bus, item.destination().to_owned(), path, "com.canonical.dbusmenu").await.unwrap()
+    }
+
+    async fn item(&self) -> Proxy<'static> {
         let mut owner = self.owner.clone();
         let owner = eventually("a tray icon", owner.wait_for(Option::is_some)).await.unwrap().clone().unwrap();
-        let item = Proxy::new(&self.bus, owner.clone(), "/StatusNotifierItem", "org.kde.StatusNotifierItem").await;
-        let path: OwnedObjectPath = item.unwrap().get_property("Menu").await.unwrap();
-        Proxy::new(&self.bus, owner, path, "com.canonical.dbusmenu").await.unwrap()
+        Proxy::new(&self.bus, owner, "/StatusNotifierItem", "org.kde.StatusNotifierItem").await.unwrap()
     }
 }
 

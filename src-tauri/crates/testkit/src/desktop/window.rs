@@ -13,23 +13,25 @@ use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use uuid::Uuid;
-use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask, MapState};
 
-use super::tool;
+use super::{Screen, tool};
 use crate::{Home, PATIENCE, Running, keep_looking, look_until};
 
 const DRIVER_PORT: u16 = 4444;
 
 pub struct Window {
     client: Client,
-    display: String,
+    pub screen: Screen,
     driver: Running,
 }
 
 impl Window {
     /// Starts the app. `home` must be on a [`Desktop`](super::Desktop).
     pub async fn open(home: &Home, app: impl AsRef<Path>) -> Self {
+        Self::open_with(home, app, &[]).await
+    }
+
+    pub async fn open_with(home: &Home, app: impl AsRef<Path>, arguments: &[&str]) -> Self {
         // The driver cannot pick a free port, so each gets a loopback address of its own.
         let [a, b, c, ..] = Uuid::new_v4().into_bytes();
         let host = Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254));
@@ -38,11 +40,11 @@ impl Window {
         let driver = Running::start(command.env("TAURI_WEBVIEW_AUTOMATION", "true"));
         look_until("the driver to listen", async || TcpStream::connect((host, DRIVER_PORT)).await.ok()).await;
 
-        let options = json!({"binary": app.as_ref(), "args": []});
+        let options = json!({"binary": app.as_ref(), "args": arguments});
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
         let client = builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap();
-        Self { client, display: home.variable("DISPLAY").to_owned(), driver }
+        Self { client, screen: Screen::of(home), driver }
     }
 
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
@@ -99,19 +101,24 @@ impl Window {
         self.driver.descendants()
     }
 
-    /// Asks the window to close, as a window manager does for its close button.
     pub async fn close(&self) {
-        let (x, screen) = x11rb::connect(Some(&self.display)).unwrap();
-        let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
-        let is_shown = |&window: &u32| {
-            let attributes = x.get_window_attributes(window).unwrap().reply();
-            attributes.is_ok_and(|it| it.map_state == MapState::VIEWABLE && !it.override_redirect)
-        };
-        let windows = x.query_tree(x.setup().roots[screen].root).unwrap().reply().unwrap().children;
-        let window = windows.into_iter().find(is_shown).expect("no window is shown");
-        let request = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
-        x.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
-        look_until("the window to close", async || (!is_shown(&window)).then_some(())).await;
+        self.screen.close().await;
+    }
+
+    pub async fn resize(&self, width: u32, height: u32) {
+        self.screen.resize(width, height).await;
+        look_until("the new size", async || (self.run("return innerWidth", []).await == width).then_some(())).await;
+    }
+
+    /// As a PNG.
+    pub async fn picture(&self) -> Vec<u8> {
+        self.run_async("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", Vec::new()).await;
+        self.client.screenshot().await.unwrap()
+    }
+
+    /// To whatever has the focus.
+    pub async fn press(&self, keys: &str) {
+        self.client.active_element().await.unwrap().send_keys(keys).await.unwrap();
     }
 
     /// Waits for a new window after [`close`](Self::close), and drives that one from now on.

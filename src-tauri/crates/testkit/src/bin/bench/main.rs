@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a measurement fails")]
 
+mod desktop;
 mod history;
 mod measure;
 mod pool;
@@ -65,6 +66,10 @@ async fn main() -> ExitCode {
     if is_wanted("window") {
         window::reading(&mut report, smoorctl).await;
         window::typing(&mut report, smoorctl).await;
+    }
+    if is_wanted("desktop") {
+        desktop::app(&mut report, &mut home_of(LARGE).0, smoorctl).await;
+        desktop::many_cards(&mut report, smoorctl).await;
     }
     if is_wanted("warm") {
         println!("\n{}", warm::month(&mut report));

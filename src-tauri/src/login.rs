@@ -1,0 +1,59 @@
+//! A launcher gives Smoor none of what the user's shell sets up, such as nvm's or Homebrew's `PATH`.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Seek};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, io};
+
+use wait_timeout::ChildExt;
+
+use crate::desktop;
+
+const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
+/// A profile can print anything before this.
+const MARK: &str = "smoor-environment:";
+const PATIENCE: Duration = Duration::from_secs(5);
+const OF_THE_SHELL_ITSELF: [&str; 5] = ["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
+
+/// Starts Smoor again, with the variables that it lacks and the shell's `PATH` after its own.
+pub(crate) fn take_environment() {
+    let is_from_a_terminal = env::var("TERM").is_ok_and(|terminal| !matches!(&*terminal, "dumb" | "linux"));
+    if is_from_a_terminal || env::var_os(TAKEN).is_some() {
+        return;
+    }
+    let mut variables = of_the_login_shell().unwrap_or_else(|error| {
+        tracing::warn!(%error, "the login shell gave no environment");
+        BTreeMap::new()
+    });
+    let paths = env::var_os("PATH").into_iter().chain(variables.remove("PATH").map(Into::into));
+    let own_programs = env::home_dir().map(|home| home.join(".local/bin"));
+    let path = env::join_paths(paths.flat_map(|path| Vec::from_iter(env::split_paths(&path))).chain(own_programs));
+    variables.retain(|name, _| env::var_os(name).is_none() && !OF_THE_SHELL_ITSELF.contains(&name.as_str()));
+    let again = env::current_exe().map(|smoor| {
+        let mut smoor = Command::new(smoor);
+        smoor.args(env::args_os().skip(1)).envs(variables).envs(path.ok().map(|path| ("PATH", path))).env(TAKEN, "1");
+        smoor
+    });
+    let error = again.map_or_else(|error| error, desktop::become_process);
+    tracing::warn!(%error, "Smoor goes on without the login shell's environment");
+}
+
+/// It writes to a file, since whatever a profile starts would keep a pipe open.
+fn of_the_login_shell() -> io::Result<BTreeMap<String, String>> {
+    let Some(shell) = env::var_os("SHELL") else { return Ok(BTreeMap::new()) };
+    let (mut file, mut printed) = (tempfile::tempfile()?, Vec::new());
+    let mut command = Command::new(shell);
+    command.args(["-l", "-i", "-c", &format!("printf {MARK}; env -0")]);
+    let mut child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(Stdio::null()).spawn()?;
+    if child.wait_timeout(PATIENCE)?.is_none() {
+        child.kill().and_then(|()| child.wait())?;
+        return Err(io::ErrorKind::TimedOut.into());
+    }
+    file.rewind().and_then(|()| file.read_to_end(&mut printed))?;
+    let printed = String::from_utf8_lossy(&printed);
+    let (_, listed) = printed.split_once(MARK).ok_or(io::ErrorKind::InvalidData)?;
+    // What comes after the last is the shell's farewell.
+    let pairs = listed.split_inclusive('\0').filter_map(|pair| pair.strip_suffix('\0')?.split_once('='));
+    Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+}

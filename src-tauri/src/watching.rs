@@ -1,0 +1,43 @@
+//! Follows the board for the tray and the notifications, with or without a window.
+
+use std::convert::Infallible;
+
+use smoor_api::{Alert, Alerts, ApiError, Mirror};
+use tauri::{AppHandle, Manager, async_runtime};
+use tokio::sync::mpsc;
+
+use crate::link::Link;
+use crate::tray::Tray;
+use crate::{notifications, window};
+
+/// More than this are dropped while the desktop does not answer.
+const ALERTS_WAITING: usize = 32;
+
+pub(crate) async fn run(app: AppHandle) {
+    let (link, mut tray, (sender, alerts)) = (app.state::<Link>(), Tray::default(), mpsc::channel(ALERTS_WAITING));
+    async_runtime::spawn(notifications::run(app.clone(), alerts));
+    // The window tries again, and says why.
+    if link.connect().await.is_err() {
+        window::show(&app, None);
+    }
+    let mut connections = link.connections();
+    loop {
+        let Err(error) = follow(&app, &mut tray, &sender).await;
+        tracing::debug!(%error, "the shell has no engine");
+        tray.show(&app, &Mirror::default());
+        if connections.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn follow(app: &AppHandle, tray: &mut Tray, sender: &mpsc::Sender<Alert>) -> Result<Infallible, ApiError> {
+    let (mut updates, mut board, mut alerts) =
+        (app.state::<Link>().client().watch().await?, Mirror::default(), Alerts::default());
+    loop {
+        let update = updates.next().await?;
+        alerts.of(&board, &update).into_iter().for_each(|alert| drop(sender.try_send(alert)));
+        board.apply(update);
+        tray.show(app, &board);
+    }
+}

@@ -1,0 +1,98 @@
+//! The board by keyboard, filtered, and with many cards.
+
+use jiff::{SignedDuration, Timestamp};
+use pretty_assertions::assert_eq;
+use smoor_testkit::{Reply, Rollout, Transcript, look_until};
+
+use super::{CONTROL, DOWN, ENTER, card, holds};
+use crate::rig::Rig;
+
+#[tokio::test]
+async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.shows(&card("closed", past.id()), "Whole").await;
+    window.press(DOWN).await;
+    for (key, column, button) in
+        [("p", "parked", "Wake"), ("r", "idle", "Park"), ("p", "parked", "Wake"), ("c", "closed", "Restore")]
+    {
+        window.press(key).await;
+        window.shows(&format!("{} button:enabled", card(column, past.id())), button).await;
+        holds(&window, &format!("document.activeElement.closest('[data-column={column}]') !== null")).await;
+    }
+}
+
+#[tokio::test]
+async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_anything() {
+    let mut rig = Rig::new().await;
+    rig.past_session(&["an old walrus"]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    rig.model.otherwise(Reply::bash("touch made"));
+    let waiting = [rig.start("first").await.id, rig.start("second").await.id];
+    window.shows("header", "2\nneed you").await;
+    for id in [&waiting[0], &waiting[1], &waiting[0]] {
+        window.press(&format!("{CONTROL}j")).await;
+        window.shows(&format!("[data-page='{id}']"), "").await;
+    }
+    for (words, page, text) in
+        [("walrus old", "[data-role=user]", "walrus"), ("keyboard", "[data-page=shortcuts]", "Ctrl+J")]
+    {
+        window.press(&format!("{CONTROL}p")).await;
+        window.type_into("dialog input", words).await;
+        holds(&window, "document.querySelectorAll('[role=option]').length === 1").await;
+        window.press(ENTER).await;
+        window.shows(page, text).await;
+    }
+}
+
+#[tokio::test]
+async fn cards_are_filtered_selected_and_moved_together() {
+    let mut rig = Rig::new().await;
+    let [one, two] = ["fix one", "fix two"].map(|title| rig.past_session(&[title]));
+    rig.past_session(&["other"]);
+    rig.home.save(&Transcript::of(rig.home.folder("site"), &["fix elsewhere"]));
+    rig.home.save_rollout(&Rollout::new(&rig.project).turn("fix by codex"));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.shows("[data-column=closed] h2", "5").await;
+    window.type_into("input[name=filter]", "FIX").await;
+    window.click("select[name=project] option", "shop").await;
+    window.click("select[name=agent] option", "Claude Code").await;
+    window.shows("[data-column=closed] h2", "2").await;
+
+    for past in [&one, &two] {
+        window.type_into(&format!("{} a", card("closed", past.id())), "x").await;
+    }
+    window.shows("[data-selection]", "2 selected").await;
+    window.click("[data-selection] button", "Park").await;
+    window.shows("[data-column=parked] h2", "2").await;
+    window.shows("[data-column=closed]", "None matches").await;
+    window.click("button", "Clear the filters").await;
+    window.shows("[data-column=closed] h2", "3").await;
+}
+
+#[tokio::test]
+async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates() {
+    let mut rig = Rig::new().await;
+    let start: Timestamp = "2024-01-10T12:00:00Z".parse().unwrap();
+    for number in 0..500 {
+        rig.home.save(
+            &Transcript::new(&rig.project)
+                .at(start + SignedDuration::from_hours(number * 10))
+                .turn(&format!("task {number}.")),
+        );
+    }
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.shows("[data-column=closed] h2", "500").await;
+    window.shows("[data-column=closed]", "August 2024").await;
+    let at_the_end = async || {
+        window.run("document.querySelector('[data-column=closed] [data-cards]').scrollTop = 1e9", []).await;
+        window.texts("[data-session] a").await.contains(&"task 0.".to_owned()).then_some(())
+    };
+    look_until("the oldest", at_the_end).await;
+    assert_eq!(window.texts("[data-session]").await.len() / 30, 0);
+}
