@@ -26,6 +26,7 @@ async fn work(agent: &str, name: &str, in_mid_turn: &str, denial: &str) {
     let window = rig.window().await;
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
+    holds(&window, "document.querySelector('dialog textarea').clientHeight > 30").await;
     window.click("input[name=worktree]", "").await;
     window.click("dialog select[name=agent] option", name).await;
     window.click("select[name=effort] option", "high").await;

@@ -105,7 +105,8 @@
   $effect(() => {
     void draft.text;
     field.style.height = "auto";
-    field.style.height = `${field.scrollHeight}px`;
+    // A dialog that has yet to open has no size.
+    if (field.scrollHeight > 0) field.style.height = `${field.scrollHeight}px`;
   });
 </script>
 

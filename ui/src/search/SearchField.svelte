@@ -42,6 +42,7 @@
 
   label input {
     padding-right: 52px;
+    text-overflow: ellipsis;
   }
 
   span {

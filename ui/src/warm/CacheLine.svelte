@@ -26,8 +26,8 @@
         {#if warm.saved_usd > 0}· saved {money(warm.saved_usd, false)}{/if}
       </p>
     {:else if warm.expires_at}
-      <div class="row">
-        <p class="grow dim">{left > 0 ? `Cache ends in ${countdown(left)}` : "Cache ended"} · {rebuild}</p>
+      <div class="row wrap">
+        <p class="countdown dim">{left > 0 ? `Cache ends in ${countdown(left)}` : "Cache ended"} · {rebuild}</p>
         {#if isRunning && left > 0 && warm.mode === "off"}
           <button class="chip" onclick={() => store.act({ type: "warm", id, mode: "auto" })}>Keep warm</button>
         {/if}
@@ -36,3 +36,9 @@
     {#if isStopped && warm.last_end_reason}<p class="dim">Not kept warm, as {warm.last_end_reason}</p>{/if}
   </div>
 {/if}
+
+<style>
+  .countdown {
+    flex: 1 1 140px;
+  }
+</style>

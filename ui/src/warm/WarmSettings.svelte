@@ -17,16 +17,16 @@
   </select>
 </label>
 <label class="row">
+  <span class="grow">Ask for the 1 h cache lifetime, from each process's next start</span>
   <input
     type="checkbox"
     name="one_hour"
     bind:checked={() => policy.one_hour, (is) => set({ cache_lifetime: is ? "1h" : null })}
   />
-  Ask for the 1 h cache lifetime, from each process's next start
 </label>
 <label class="row">
+  <span class="grow">Pause all pings</span>
   <input type="checkbox" name="paused" bind:checked={() => policy.paused, (is) => set({ paused: is || null })} />
-  Pause all pings
 </label>
 
 <style>
