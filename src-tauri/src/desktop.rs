@@ -1,11 +1,13 @@
 //! All of the shell that speaks to a Linux desktop: its display, its panel and its notifications.
 
 use std::collections::HashMap;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::{env, fs, io};
 
 use futures_util::{Stream, StreamExt};
+use tauri::WebviewWindow;
+use webkit2gtk::{HardwareAccelerationPolicy, SettingsExt, WebViewExt};
 use zbus::fdo::DBusProxy;
 use zbus::zvariant::Value;
 use zbus::{Connection, Proxy};
@@ -16,6 +18,20 @@ const NOTIFICATIONS: &str = "org.freedesktop.Notifications";
 /// Tauri would panic without one.
 pub(crate) fn find_display() -> Result<(), &'static str> {
     gtk::init().map_err(|_| "there is no display. Start it on a desktop, or run `smoorctl serve`.")
+}
+
+/// With no graphics card, WebKit would emulate one, for more than twice the memory and the time.
+/// Its driver for tests takes no pictures without that.
+pub(crate) fn spare_emulated_graphics(window: &WebviewWindow) -> tauri::Result<()> {
+    let mut devices = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
+    let has_card = devices.any(|device| device.file_name().to_string_lossy().starts_with("render"));
+    if has_card || env::var_os("TAURI_WEBVIEW_AUTOMATION").is_some() {
+        return Ok(());
+    }
+    window.with_webview(|view| {
+        let settings = WebViewExt::settings(&view.inner());
+        settings.inspect(|it| it.set_hardware_acceleration_policy(HardwareAccelerationPolicy::Never));
+    })
 }
 
 /// Returns only if it fails.

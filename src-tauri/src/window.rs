@@ -1,7 +1,7 @@
 use smoor_core::SessionId;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
 
-use crate::Arguments;
+use crate::{Arguments, desktop};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
@@ -50,7 +50,7 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
     let is_own =
         move |url: &Url| url.scheme() == "tauri" || development.as_ref().is_some_and(|it| it.origin() == url.origin());
-    WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build().map(drop)
+    desktop::spare_emulated_graphics(&WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build()?)
 }
 
 pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {
