@@ -150,6 +150,7 @@ pub struct Consent {
 }
 
 #[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a step has few effects, and none is kept")]
 pub enum Effect {
     Prove {
         ticket: Ticket,
