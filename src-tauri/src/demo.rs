@@ -6,8 +6,7 @@ use std::{env, fs, io};
 
 use jiff::Timestamp;
 use smoor_engine::demo;
-
-use crate::desktop;
+use smoor_system::own::become_process;
 
 const PREFIX: &str = "smoor-demo-";
 
@@ -21,10 +20,10 @@ pub(crate) fn enter() -> io::Error {
         // The display's key is looked for in the home.
         let key = env::home_dir().map(|own| own.join(".Xauthority")).filter(|_| env::var_os("XAUTHORITY").is_none());
         smoor.envs(key.map(|key| ("XAUTHORITY", key)));
-        smoor.env("HOME", &home).env("SMOOR_HOME", &home).arg("--demo-home").arg(&home);
+        smoor.envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home))).arg("--demo-home").arg(&home);
         Ok(smoor)
     };
-    prepare().map_or_else(|error| error, desktop::become_process)
+    prepare().map_or_else(|error| error, become_process)
 }
 
 pub(crate) fn leave(home: &Path) {

@@ -6,9 +6,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use smoor_system::own::become_process;
 use wait_timeout::ChildExt;
-
-use crate::desktop;
 
 const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
 /// A profile can print anything before this.
@@ -19,7 +18,7 @@ const OF_THE_SHELL_ITSELF: [&str; 5] = ["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
 /// Starts Smoor again, with the variables that it lacks and the shell's `PATH` after its own.
 pub(crate) fn take_environment() {
     let is_from_a_terminal = env::var("TERM").is_ok_and(|terminal| !matches!(&*terminal, "dumb" | "linux"));
-    if is_from_a_terminal || env::var_os(TAKEN).is_some() {
+    if cfg!(windows) || is_from_a_terminal || env::var_os(TAKEN).is_some() {
         return;
     }
     let mut variables = of_the_login_shell().unwrap_or_else(|error| {
@@ -35,7 +34,7 @@ pub(crate) fn take_environment() {
         smoor.args(env::args_os().skip(1)).envs(variables).envs(path.ok().map(|path| ("PATH", path))).env(TAKEN, "1");
         smoor
     });
-    let error = again.map_or_else(|error| error, desktop::become_process);
+    let error = again.map_or_else(|error| error, become_process);
     tracing::warn!(%error, "Smoor goes on without the login shell's environment");
 }
 

@@ -1,8 +1,12 @@
 //! The desktop shell: a window, a tray and notifications, all clients of the engine's API.
 
+#![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
+
 mod about;
 mod commands;
 mod demo;
+#[cfg_attr(target_os = "linux", path = "desktop/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "desktop/other.rs")]
 mod desktop;
 mod dropping;
 mod link;
@@ -21,7 +25,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use smoor_api::Paths;
 use smoor_core::usage::Key;
-use smoor_engine::Termination;
+use smoor_system::own::Termination;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 use tauri_plugin_window_state::StateFlags;
 

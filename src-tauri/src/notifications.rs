@@ -8,7 +8,7 @@ use smoor_api::{Alert, as_label};
 use tauri::AppHandle;
 use tokio::sync::mpsc;
 
-use crate::desktop::Notifier;
+use crate::desktop::{self, Notifier};
 use crate::window::{self, Page};
 
 const REMEMBERED: usize = 200;
@@ -20,7 +20,7 @@ pub(crate) async fn run(app: AppHandle, alerts: mpsc::Receiver<Alert>) {
     }
 }
 
-async fn show_all(app: &AppHandle, mut alerts: mpsc::Receiver<Alert>) -> zbus::Result<()> {
+async fn show_all(app: &AppHandle, mut alerts: mpsc::Receiver<Alert>) -> Result<(), desktop::Error> {
     let (notifier, mut shown) = (Notifier::connect().await?, VecDeque::<(u32, Page)>::new());
     let mut clicks = pin!(notifier.clicks().await?);
     loop {

@@ -48,8 +48,8 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     config.title += if app.state::<Arguments>().demo_home.is_some() { " (demo)" } else { "" };
     // Whatever a transcript holds or is dropped on it, the window shows Smoor's own pages alone.
     let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
-    let is_own =
-        move |url: &Url| url.scheme() == "tauri" || development.as_ref().is_some_and(|it| it.origin() == url.origin());
+    let is_packed = |url: &Url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
+    let is_own = move |url: &Url| is_packed(url) || development.as_ref().is_some_and(|it| it.origin() == url.origin());
     desktop::spare_emulated_graphics(&WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build()?)
 }
 

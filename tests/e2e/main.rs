@@ -21,6 +21,7 @@ mod reports;
 mod restoring;
 mod rig;
 mod serving;
+mod settings;
 mod terminal;
 mod tray;
 mod vault;

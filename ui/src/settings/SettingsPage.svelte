@@ -73,14 +73,14 @@
       <p class="dim">The copies are in <code>{file.vault}</code>.</p>
     </section>
     <section class="box stack">
-      <h2>Agents, from Smoor's next start</h2>
+      <h2>Agents</h2>
       {#each store.status.agents as { id, name } (id)}
         <Setting {file} key="agents.{id}.path" label="{name}'s program" placeholder="The one on the PATH" />
         <Setting {file} key="agents.{id}.homes" kind="list" label="More homes of {name}'s, with ; between them" />
       {/each}
     </section>
     <section class="box stack">
-      <h2>Your own prices, in dollars for a million tokens, from Smoor's next start</h2>
+      <h2>Your own prices, in dollars for a million tokens</h2>
       <Prices {file} />
     </section>
   {/if}

@@ -28,9 +28,7 @@ pub(crate) fn locate(
     let setting = format!("agents.{}.path", agent.id);
     which::which(configured.unwrap_or(Path::new(command))).map_err(|_| {
         let (looked, advice) = match configured {
-            Some(path) => {
-                (format!("at {}", path.display()), format!("Correct {setting} in config.toml, and restart Smoor."))
-            }
+            Some(path) => (format!("at {}", path.display()), format!("Correct {setting} in config.toml.")),
             None => {
                 ("on the PATH".to_owned(), format!("Install it with `{install}`, or set {setting} in config.toml."))
             }

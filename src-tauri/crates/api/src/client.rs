@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use smoor_core::Refusal;
+use smoor_system::socket::{self, Connection};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
 
-use crate::{ApiError, BoardUpdate, ConversationUpdate, Failure, Outcome, Request, ShortPath};
+use crate::{ApiError, BoardUpdate, ConversationUpdate, Failure, Outcome, Request};
 
 /// Talks to a running engine. Each request has a connection of its own.
 #[derive(Debug, Clone)]
@@ -19,7 +19,7 @@ pub struct Client {
 /// The replies to one request. Dropping it ends the stream.
 #[derive(Debug)]
 pub struct Subscription<T> {
-    connection: BufReader<UnixStream>,
+    connection: BufReader<Connection>,
     item: PhantomData<fn() -> T>,
 }
 
@@ -56,9 +56,8 @@ impl Client {
         Ok(Subscription { connection: BufReader::new(connection), item: PhantomData })
     }
 
-    async fn connect(&self) -> Result<UnixStream, ApiError> {
-        let connecting = async { UnixStream::connect(&ShortPath::to(&self.socket)?).await };
-        connecting.await.map_err(|error| match error.kind() {
+    async fn connect(&self) -> Result<Connection, ApiError> {
+        socket::connect(&self.socket).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
             _ => Failure::DataFolder { path: self.socket.clone(), cause: error.to_string() }.into(),
         })

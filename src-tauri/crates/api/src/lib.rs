@@ -23,7 +23,7 @@ pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{markdown, speaker};
 pub use self::images::{image_at, image_bytes, image_url};
-pub use self::paths::{Paths, ShortPath};
+pub use self::paths::Paths;
 pub use self::reading::{EditedFile, Found, Overview, Page, Place, ReadingUpdate, TurnCost, Which};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::search::{Hit, SearchRequest, SnippetPart};

@@ -1,7 +1,5 @@
-use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::{env, io, path};
+use std::{env, path};
 
 use directories::BaseDirs;
 
@@ -23,7 +21,7 @@ impl Paths {
         let chosen = env::var_os("SMOOR_HOME").and_then(|folder| path::absolute(folder).ok());
         let folder = |platform: &Path| chosen.clone().unwrap_or_else(|| platform.join("smoor"));
         Ok(Self {
-            user_home: base.home_dir().to_owned(),
+            user_home: env::home_dir().ok_or_else(no_home)?,
             data: folder(base.data_dir()),
             settings: folder(base.config_dir()).join("config.toml"),
         })
@@ -60,26 +58,5 @@ impl Paths {
 
     pub fn socket(&self) -> PathBuf {
         self.data.join("smoor.sock")
-    }
-}
-
-/// Names a socket through its open folder, since a socket's address holds only 107 bytes.
-#[derive(Debug)]
-pub struct ShortPath {
-    path: PathBuf,
-    _folder: File,
-}
-
-impl ShortPath {
-    pub fn to(socket: &Path) -> io::Result<Self> {
-        let (folder, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-        let folder = File::open(folder)?;
-        Ok(Self { path: Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name), _folder: folder })
-    }
-}
-
-impl AsRef<Path> for ShortPath {
-    fn as_ref(&self) -> &Path {
-        &self.path
     }
 }

@@ -1,7 +1,6 @@
 //! Each command as a request to the engine.
 
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -22,7 +21,8 @@ use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
-use smoor_engine::{Claim, Clock, Engine, Reply, Termination, claim};
+use smoor_engine::{Claim, Clock, Engine, Reply, claim};
+use smoor_system::own::{Termination, become_process};
 
 use crate::arguments::{Arguments, Command, Decision, Format};
 use crate::output::{Output, REFUSED, note};
@@ -203,7 +203,7 @@ async fn events(client: &Client) -> Result<ExitCode, ApiError> {
 async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiError> {
     let terminal: Terminal = read(paths, Request::Resume(request)).await?;
     terminal.notes.iter().for_each(|text| note(&format!("Note: {text}")));
-    let error = terminal.command().exec();
+    let error = become_process(terminal.command());
     Err(Refusal::AgentRefused { cause: format!("it could not be started ({error})") }.into())
 }
 

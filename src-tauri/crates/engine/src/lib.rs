@@ -10,8 +10,8 @@ pub mod demo;
 mod feed;
 mod host;
 mod lock;
+mod logging;
 mod mentions;
-mod process;
 mod queries;
 mod recorder;
 mod restoring;
@@ -35,7 +35,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
-pub use self::process::{Termination, init_logging};
+pub use self::logging::init_logging;
 pub use self::service::Reply;
 
 use self::actor::{Actor, Inbox};
@@ -58,7 +58,7 @@ pub struct Engine {
 impl Engine {
     /// Listens on the socket, and follows the agents' history.
     pub async fn serve(paths: &Paths, lock: Lock, clock: Clock) -> Result<Self, ApiError> {
-        if let Err(error) = process::log_to(&paths.log()) {
+        if let Err(error) = logging::log_to(&paths.log()) {
             tracing::warn!(%error, "the log cannot be written");
         }
         let listener = server::bind(&paths.socket())?;
@@ -100,9 +100,9 @@ impl Engine {
 
         let children = store.children().await.map_err(store_failed)?;
         if watch {
-            stop_orphans(&children, history.agents(), &store).await.map_err(store_failed)?;
+            stop_orphans(&children, &history.agents(), &store).await.map_err(store_failed)?;
         }
-        let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid.cast_unsigned()).collect();
+        let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid).collect();
 
         let (inbox, messages) = Inbox::new();
         let reports = inbox.clone();

@@ -1,11 +1,11 @@
 //! One writer for a data folder.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::time::Duration;
 
 use smoor_api::{Client, Failure, Paths};
+use smoor_system::files;
 
 const RETRY: Duration = Duration::from_millis(50);
 const TRIES_BEFORE_SAYING_SO: u32 = 60;
@@ -45,8 +45,8 @@ pub async fn claim(paths: &Paths) -> Result<Claim, Failure> {
 }
 
 fn open(paths: &Paths) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(&paths.data)?;
+    files::create_private_folder(&paths.data)?;
     // Whoever can reach the socket can run commands as the user.
-    fs::set_permissions(&paths.data, Permissions::from_mode(0o700))?;
-    OpenOptions::new().create(true).append(true).mode(0o600).open(paths.lock())
+    files::make_folder_private(&paths.data)?;
+    files::private_options().create(true).truncate(false).write(true).open(paths.lock())
 }

@@ -6,7 +6,7 @@ use smoor_core::checkup::Check;
 
 use crate::books::Cause;
 use crate::follow::unwatchable;
-use crate::watch::Watch;
+use crate::watching::Watch;
 use crate::{History, blocking};
 
 impl History {
@@ -15,13 +15,14 @@ impl History {
         let history = self.clone();
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
-            for check in history.agents.iter().flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up())) {
+            for check in history.agents().iter().flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
+            {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);
                 }
             }
-            checks.push(match Watch::new(history.agents.history_roots()) {
+            checks.push(match Watch::new(history.agents().history_roots()) {
                 Ok(_) => Check::fine("Watching", "Changes to transcripts are noticed at once."),
                 Err(error) => Check::warning("Watching", unwatchable(&error)),
             });

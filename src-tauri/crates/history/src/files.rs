@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use smoor_agents::{Agent, Agents, is_compressed, open};
 use smoor_store::{Cursor, Mark, Stamp};
+use smoor_system::files::{modified, read_exact_at};
 use walkdir::{DirEntry, WalkDir};
 
 #[derive(Debug, Clone)]
@@ -51,7 +51,7 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
                     agent: agent.clone(),
                     path: entry.into_path(),
                     stamp: Stamp::of(&metadata),
-                    modified: metadata.mtime(),
+                    modified: modified(&metadata),
                 }),
                 // A loop of links, or a file that has just gone, hides nothing.
                 Err(error) => {
@@ -96,7 +96,7 @@ pub(crate) fn has(file: &fs::File, earlier: Mark) -> bool {
 fn mark(file: &fs::File, offset: u64) -> io::Result<Mark> {
     let mut tail = vec![0; offset.min(Mark::TAIL_BYTES) as usize];
     let start = offset - tail.len() as u64;
-    file.read_exact_at(&mut tail, start)?;
+    read_exact_at(file, &mut tail, start)?;
     Ok(Mark::after(&tail, offset))
 }
 

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
+use smoor_agents::Agents;
 use smoor_api::Synced;
 use smoor_core::SessionId;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::deep::{DeepPass, Waiter};
-use crate::watch::{Touched, Watch, next_change};
+use crate::watching::{Touched, Watch, next_change};
 use crate::{Depth, History, Report, Reporter, Restarts, Scanner, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
@@ -41,6 +42,7 @@ struct Task {
     watch_failure: Option<String>,
     has_failed: bool,
     today: Timestamp,
+    reconfigured: watch::Receiver<Agents>,
 }
 
 impl Follower {
@@ -57,6 +59,7 @@ impl Follower {
             watch_failure: None,
             has_failed: false,
             today: Timestamp::MIN,
+            reconfigured: history.agents.subscribe(),
         };
         tokio::spawn(async move {
             let mut restarts = Restarts::of("fast pass");
@@ -105,6 +108,7 @@ impl Task {
                     Touched { start_over: true, .. } => self.start_over().await,
                     Touched { places, .. } => self.scan(places, Vec::new()).await,
                 },
+                Ok(()) = self.reconfigured.changed() => self.take_up_settings().await,
                 sessions = self.history.next_recheck(), if self.follows => self.deep.recheck(sessions),
                 _ = ticks.tick(), if self.follows => {
                     if self.watch_failure.is_some() || self.has_failed {
@@ -130,6 +134,12 @@ impl Task {
             }
         }
         self.scan(self.scanner.roots(), waiting).await;
+    }
+
+    async fn take_up_settings(&mut self) {
+        (self.report)(Report::Sessions(self.history.summaries()));
+        (self.report)(Report::Today(self.history.books().spend_since(self.today)));
+        self.start_over().await;
     }
 
     /// The watch begins before the scan, so that no change falls between them.

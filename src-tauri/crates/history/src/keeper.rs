@@ -168,7 +168,8 @@ impl Task {
     }
 
     async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
-        let holders = self.history.agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
+        let agents = self.history.agents();
+        let holders = agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
         let mut open: HashSet<SessionId> = holders.map(|holder| holder.session).collect();
         let growing =
             Vec::from_iter(ids.iter().filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)));

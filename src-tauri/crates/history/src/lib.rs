@@ -26,7 +26,7 @@ mod search;
 mod source;
 mod spend;
 mod supervision;
-mod watch;
+mod watching;
 mod whereabouts;
 mod workers;
 
@@ -40,17 +40,17 @@ use smoor_api::{Paths, Progress};
 use smoor_core::session::{Departure, Holder, Summary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::conversation::Excerpt;
 pub use self::follow::Follower;
 pub use self::keeping::{VaultPolicy, VaultScope};
-pub use self::presence::{Presence, boot_id};
+pub use self::presence::Presence;
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
 pub use self::supervision::{Restarts, unless_it_panics};
-pub use self::watch::FileWatch;
+pub use self::watching::FileWatch;
 pub use self::whereabouts::focus;
 
 use self::books::Books;
@@ -59,7 +59,7 @@ use self::keeping::{Coverage, Keeping};
 /// Its locks are taken in the order `keeping`, `books`, `coverage`.
 #[derive(Debug, Clone)]
 pub struct History {
-    agents: Agents,
+    agents: watch::Sender<Agents>,
     store: Store,
     paths: Arc<Paths>,
     keeping: Arc<OnceLock<Mutex<Keeping>>>,
@@ -107,7 +107,7 @@ impl History {
         let books = Books::load(&store, agents.terms(prices)).await?;
         let coverage = Coverage { policy, hosted: store.hosted().await?.into_iter().collect() };
         Ok(Self {
-            agents,
+            agents: watch::Sender::new(agents),
             store,
             paths: paths.into(),
             keeping: Arc::default(),
@@ -118,8 +118,15 @@ impl History {
         })
     }
 
-    pub fn agents(&self) -> &Agents {
-        &self.agents
+    pub fn agents(&self) -> Agents {
+        self.agents.borrow().clone()
+    }
+
+    /// The tasks that follow the agents' homes then start over, and report every session anew.
+    pub fn reconfigure(&self, agents: Agents, prices: Prices) {
+        self.books().ledger.set_terms(agents.terms(prices));
+        self.revise();
+        self.agents.send_replace(agents);
     }
 
     /// Every session as of the last scan, whether or not its files still exist.

@@ -14,15 +14,15 @@ use crate::source::{Source, unreadable};
 pub(crate) const NOT_YET_BACK: &str = "the vault's copy cannot stand in for it while the agent runs";
 
 impl History {
-    pub(crate) fn homes_of(&self, id: &AgentId) -> impl Iterator<Item = &Arc<dyn Agent>> {
-        self.agents.iter().filter(|agent| agent.info().id == *id)
+    pub(crate) fn homes_of(&self, id: &AgentId) -> Vec<Arc<dyn Agent>> {
+        self.agents().iter().filter(|agent| agent.info().id == *id).cloned().collect()
     }
 
     /// All of a session's transcripts that are in a home.
     pub(crate) fn transcripts(&self, agent: &AgentId, id: &SessionId) -> Result<Vec<Source>, Refusal> {
-        self.agents.get(agent)?;
+        self.agents().get(agent)?;
         let mut found = Vec::new();
-        for agent in self.homes_of(agent) {
+        for agent in &self.homes_of(agent) {
             let paths = agent.transcripts(id).map_err(unreadable(agent.home()))?;
             found.extend(paths.into_iter().filter_map(|path| Source::at(agent, path)));
         }
@@ -35,7 +35,7 @@ impl History {
     }
 
     pub(crate) fn missing(&self, agent: &AgentId, vault: &str) -> Refusal {
-        match self.agents.get(agent) {
+        match self.agents().get(agent) {
             Ok(agent) => Refusal::Missing { searched: agent.home().into(), vault: vault.to_owned() },
             Err(refusal) => refusal,
         }

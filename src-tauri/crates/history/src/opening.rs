@@ -9,8 +9,8 @@ use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::Subject;
 use smoor_core::catalog::Catalog;
 use smoor_core::{AgentId, Refusal, SessionId};
+use smoor_system::processes::ancestors;
 
-use crate::presence::ancestors;
 use crate::proof::{not_recorded, usable_folder};
 use crate::{History, blocking};
 
@@ -19,7 +19,7 @@ impl History {
     pub async fn host(&self, launch: Launch) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let history = self.clone();
         blocking(move || match launch.opening {
-            Opening::New => history.agents.get(&launch.agent)?.host(&launch, None),
+            Opening::New => history.agents().get(&launch.agent)?.host(&launch, None),
             Opening::Resume { .. } => {
                 let transcript = history.the_transcript(&launch.agent, &launch.id)?;
                 transcript.agent.host(&launch, Some(&transcript.path))
@@ -33,7 +33,7 @@ impl History {
         if let Some(known) = self.store.catalog(agent, folder).await.map_err(not_recorded)? {
             return Ok(known);
         }
-        let asked = self.agents.get(agent)?.clone();
+        let asked = self.agents().get(agent)?.clone();
         let catalog = blocking(move || asked.catalog()).await?;
         self.store.save_catalog(agent, Path::new(""), &catalog).await.map_err(not_recorded)?;
         Ok(catalog)
@@ -72,7 +72,7 @@ impl History {
         id: &SessionId,
         own_pid: Option<u32>,
     ) -> Result<(), Refusal> {
-        let (homes, id): (Vec<_>, _) = (self.homes_of(agent).cloned().collect(), id.clone());
+        let (homes, id) = (self.homes_of(agent), id.clone());
         blocking(move || {
             let holders = homes.iter().map(|home| home.holders()).collect::<io::Result<Vec<_>>>().map_err(|error| {
                 Refusal::AgentRefused { cause: format!("its list of open conversations cannot be read ({error})") }

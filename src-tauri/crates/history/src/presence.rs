@@ -1,20 +1,18 @@
 //! The task that finds the sessions which a terminal or an editor has open.
 
-use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::time::Duration;
 use std::{iter, process};
 
-use procfs::process::Process;
 use smoor_agents::Wanted;
 use smoor_core::conversation::Role;
 use smoor_core::session::{Activity, Departure, Holder, Sign};
 use smoor_store::{Stamp, WasOpen};
+use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
-use crate::watch::{Watch, next_change};
+use crate::watching::{Watch, next_change};
 use crate::{History, Report, Reporter, Restarts, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
@@ -63,17 +61,12 @@ impl Presence {
     }
 }
 
-/// It differs after each start of the machine.
-pub fn boot_id() -> String {
-    procfs::sys::kernel::random::boot_id().unwrap_or_default()
-}
-
 impl Task {
     async fn run(&mut self, refreshes: &mut mpsc::UnboundedReceiver<oneshot::Sender<()>>) {
-        let folders: BTreeSet<PathBuf> = self.history.agents.iter().map(|agent| agent.presence_folder()).collect();
-        let follows = self.follows;
+        let (history, follows, mut agents) = (self.history.clone(), self.follows, self.history.agents.subscribe());
+        let folders = || history.agents().iter().map(|agent| agent.presence_folder()).collect();
         // A watch only makes it quicker, so it can do without one.
-        let watch_them = || follows.then(|| Watch::new(folders.clone()).ok()).flatten();
+        let watch_them = || follows.then(|| Watch::new(folders()).ok()).flatten();
         let (mut watch, mut waiting) = (watch_them(), Vec::<oneshot::Sender<()>>::new());
         loop {
             self.look().await;
@@ -85,6 +78,7 @@ impl Task {
                 touched = next_change(&mut watch) => if touched.start_over {
                     watch = watch_them();
                 },
+                Ok(()) = agents.changed() => watch = watch_them(),
                 () = sleep(if self.reported.is_empty() { LOOK_FOR_A_FIRST } else { LOOK_AGAIN }), if follows => {}
             }
         }
@@ -96,11 +90,10 @@ impl Task {
         if holders == self.reported && self.was_open.is_empty() {
             return;
         }
-        let boot = boot_id();
         let is_same_set = self.was_open.is_empty()
             && holders.iter().map(|it| (it.pid, &it.session)).eq(self.reported.iter().map(|it| (it.pid, &it.session)));
         let unseen = self.was_open.drain(..).map(|WasOpen { session, agent, pid, boot: then }| {
-            (Holder { agent, session, pid, sign: Sign::Says(Activity::Idle) }, then != boot)
+            (Holder { agent, session, pid, sign: Sign::Says(Activity::Idle) }, !is_this_boot(&then))
         });
         let mut gone: Vec<_> = self.reported.drain(..).map(|holder| (holder, false)).chain(unseen).collect();
         gone.retain(|(old, _)| self.follows && holders.iter().all(|holder| holder.session != old.session));
@@ -115,7 +108,7 @@ impl Task {
         (self.report)(Report::OpenElsewhere(holders));
         if self.follows
             && !is_same_set
-            && let Err(error) = self.history.store.save_open_elsewhere(&self.reported, &boot).await
+            && let Err(error) = self.history.store.save_open_elsewhere(&self.reported, &boot_id()).await
         {
             tracing::warn!(%error, "the external sessions could not be stored");
         }
@@ -126,7 +119,7 @@ impl History {
     /// A home that cannot be read is named by `doctor`, and refuses a restore.
     fn open_elsewhere(&self, orphans: &[u32]) -> Vec<Holder> {
         let mut holders: Vec<Holder> =
-            self.agents.iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
+            self.agents().iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
         holders.retain(|holder| is_foreign(holder.pid, orphans));
         holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
         holders
@@ -144,7 +137,7 @@ impl History {
         };
         Departure {
             session: holder.session.clone(),
-            was_cut_off: went_down || self.homes_of(&holder.agent).any(|home| home.was_killed(holder)),
+            was_cut_off: went_down || self.homes_of(&holder.agent).iter().any(|home| home.was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }
@@ -155,9 +148,4 @@ fn is_foreign(pid: u32, orphans: &[u32]) -> bool {
     let mut ancestors = ancestors(pid).peekable();
     ancestors.peek().is_some()
         && iter::once(pid).chain(ancestors).all(|it| it != process::id() && !orphans.contains(&it))
-}
-
-pub(crate) fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
-    let parent = |&pid: &u32| Some(Process::new(pid.cast_signed()).ok()?.stat().ok()?.ppid.cast_unsigned());
-    iter::successors(parent(&pid), parent)
 }

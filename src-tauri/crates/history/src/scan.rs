@@ -69,7 +69,7 @@ impl Scanner {
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
-        self.history.agents.history_roots()
+        self.history.agents().history_roots()
     }
 
     /// Reads what is new at or under `places`, and reports the changed sessions as it goes.
@@ -78,7 +78,7 @@ impl Scanner {
         places: BTreeSet<PathBuf>,
         report: &(dyn Fn(Report) + Sync),
     ) -> Result<Scanned, StoreError> {
-        let (agents, to_list) = (self.history.agents.clone(), places.clone());
+        let (agents, to_list) = (self.history.agents(), places.clone());
         let listing = match self.head_start.take() {
             Some(HeadStart(listing)) => joined(listing).await,
             None => blocking(move || files::list(&agents, &to_list)).await,
@@ -144,7 +144,7 @@ impl Scanner {
             }
         }
         for (path, cause) in &listing.unreadable {
-            let session = self.history.agents.iter().find_map(|agent| agent.session_of(path));
+            let session = self.history.agents().iter().find_map(|agent| agent.session_of(path));
             changes.flaws.insert(path.clone(), Some(Flaw { session, cause: Cause::Unreadable(cause.clone()) }));
         }
         changes

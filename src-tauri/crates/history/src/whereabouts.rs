@@ -1,25 +1,19 @@
 //! Where an external session runs, and the way to it if that is a tmux pane.
 
-use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 
-use procfs::process::{FDTarget, Process};
 use smoor_api::Focus;
+use smoor_system::processes::{self, ancestors, variable};
 
 use crate::blocking;
-use crate::presence::ancestors;
 
 /// They are in every chain of parents, and tell nothing.
 const GO_BETWEENS: [&str; 10] = ["bash", "zsh", "fish", "sh", "dash", "node", "sudo", "login", "systemd", "init"];
 
 pub async fn focus(pid: u32) -> Focus {
     blocking(move || {
-        let process = |pid: u32| Process::new(pid.cast_signed()).ok();
-        let terminal = process(pid).and_then(|it| match it.fd_from_fd(0).ok()?.target {
-            FDTarget::Path(path) if path.starts_with("/dev/pts") => Some(path.display().to_string()),
-            _ => None,
-        });
-        let names = ancestors(pid).filter_map(|ancestor| Some(process(ancestor)?.stat().ok()?.comm));
+        let terminal = processes::terminal(pid);
+        let names = ancestors(pid).filter_map(processes::find).map(|ancestor| ancestor.name);
         let program = { names }.find(|name| !GO_BETWEENS.contains(&name.as_str()));
         let pane = select_pane(pid);
         let message = match &pane {
@@ -39,9 +33,8 @@ pub async fn focus(pid: u32) -> Focus {
 
 /// Of the process's environment, only the two variables that tmux sets are used.
 fn select_pane(pid: u32) -> Option<String> {
-    let environment = Process::new(pid.cast_signed()).ok()?.environ().ok()?;
-    let variable = |name: &str| environment.get(OsStr::new(name))?.to_str();
-    let (socket, pane) = (variable("TMUX")?.rsplitn(3, ',').last()?, variable("TMUX_PANE")?);
+    let (server, pane) = (variable(pid, "TMUX")?, &*variable(pid, "TMUX_PANE")?);
+    let socket = server.rsplitn(3, ',').last()?;
     let tmux = |arguments: &[&str]| {
         let output =
             Command::new("tmux").args(["-N", "-S", socket]).args(arguments).stdin(Stdio::null()).output().ok()?;

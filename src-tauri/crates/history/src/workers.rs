@@ -20,13 +20,12 @@ const BATCH_FILES: usize = 512;
 
 /// Unless somebody waits, the deep pass gathers a live session's lines for this long.
 pub(crate) const GATHER: Duration = Duration::from_secs(1);
-const NICENESS: i32 = 10;
 
 /// On a runtime of its own, because a thread passes its priority on to those that it starts.
 pub(crate) fn in_background(name: &str, task: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let work = move || {
-        rustix::process::nice(NICENESS).ok();
+        smoor_system::own::lower_thread_priority();
         runtime.block_on(task);
     };
     thread::Builder::new().name(name.to_owned()).spawn(work).map(drop)

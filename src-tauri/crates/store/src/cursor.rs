@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use smoor_system::files;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cursor {
@@ -13,8 +13,7 @@ pub struct Cursor {
     pub mark: Mark,
 }
 
-/// Tells whether a file has been touched. `changed` is its ctime in nanoseconds, which a copy that
-/// keeps the modification time cannot hide.
+/// Tells whether a file has been touched. `changed` is in nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub length: u64,
@@ -30,10 +29,7 @@ pub struct Mark {
 
 impl Stamp {
     pub fn of(file: &Metadata) -> Self {
-        Self {
-            length: file.len(),
-            changed: file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec()),
-        }
+        Self { length: file.len(), changed: files::changed(file) }
     }
 
     /// `None` if there is no such file.

@@ -14,13 +14,12 @@ mod records;
 mod usage;
 mod vault;
 
-use std::fs::OpenOptions;
 use std::io::ErrorKind;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
+use smoor_system::files::private_options;
 use sqlx::SqlitePool;
 use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
@@ -105,7 +104,7 @@ impl StoreError {
 /// SQLite would create it readable by all. Its side files take this one's mode.
 fn private_database(path: &Path) -> Result<SqliteConnectOptions, StoreError> {
     // One that exists is left alone: closing it here would drop this process's locks on it.
-    match OpenOptions::new().create_new(true).write(true).mode(0o600).open(path) {
+    match private_options().create_new(true).write(true).open(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
             Err(StoreError::Open { path: path.into(), cause: error.to_string() })
         }

@@ -10,7 +10,7 @@ pub struct Child {
     pub marker: String,
     pub boot: String,
     /// These two are known once it has been spawned.
-    pub pid: Option<i32>,
+    pub pid: Option<u32>,
     pub started: Option<i64>,
 }
 

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, thread};
 
-use procfs::process::Process;
 use serde::Deserialize;
 use smoor_core::SessionId;
 use smoor_core::session::{Activity, Attention, Holder, Sign};
+use smoor_system::processes::{self, Process};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,9 +32,9 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
         let pid = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json")?.parse().ok());
         // A killed process leaves its file behind, and its pid may have been used again.
         if let Some(pid) = pid
-            && let Some(started) = start_time(pid)
+            && let Some(process) = processes::find(pid).filter(|it| !it.has_ended)
             && let Some(Announcement { session_id, proc_start, status, waiting_for }) = read(&path)?
-            && proc_start.is_none_or(|announced| announced == started.to_string())
+            && is_author(&process, &path, proc_start)
         {
             let activity = match (status.as_deref(), waiting_for.as_deref()) {
                 (Some("busy"), _) => Activity::Busy,
@@ -54,9 +54,13 @@ pub(super) fn was_left_behind(folder: &Path, holder: &Holder) -> bool {
         .is_ok_and(|it| it.is_some_and(|it| it.session_id == holder.session))
 }
 
-fn start_time(pid: u32) -> Option<u64> {
-    let stat = Process::new(pid.try_into().ok()?).ok()?.stat().ok()?;
-    (stat.state != 'Z').then_some(stat.starttime)
+/// The form of `procStart` is known for Linux alone. Elsewhere, one that started after the last write is another.
+fn is_author(process: &Process, file: &Path, announced_start: Option<String>) -> bool {
+    if cfg!(target_os = "linux") {
+        announced_start.is_none_or(|announced| announced == process.started.to_string())
+    } else {
+        processes::started_at(process) <= file.metadata().and_then(|file| file.modified()).ok()
+    }
 }
 
 /// The file is rewritten in place, so a read can catch it half written.
@@ -91,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_living_process_holds_its_session() {
-        let (pid, started) = (process::id(), start_time(process::id()).unwrap());
+        let (pid, started) = (process::id(), processes::find(process::id()).unwrap().started);
         let sign = Sign::Says(Activity::Waiting(Attention::Permission));
         let holder = Holder { agent: "claude".into(), session: "s".into(), pid, sign };
         assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
@@ -99,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_reused_pid_a_dead_one_and_a_key_file_hold_nothing() {
-        let (pid, started) = (process::id(), start_time(process::id()).unwrap());
+        let (pid, started) = (process::id(), processes::find(process::id()).unwrap().started);
         assert_eq!(holders_with(&format!("{pid}.json"), started - 1), []);
         assert_eq!(holders_with("2147483647.json", started), []);
         assert_eq!(holders_with(&format!("{pid}.key"), started), []);

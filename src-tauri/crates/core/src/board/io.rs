@@ -6,7 +6,7 @@ use super::Limits;
 use crate::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, Launch};
 use crate::budget::Budget;
 use crate::session::{Departure, Holder, Record, Summary};
-use crate::warm::{Booking, Mode};
+use crate::warm::{Booking, Mode, Terms};
 use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Whole};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
@@ -45,6 +45,8 @@ pub enum Input {
         is_viewed: bool,
     },
     Configured(Limits),
+    /// For the requests from now on. A cache keeps the prices at which it was written.
+    Priced(Terms),
     /// What all sessions have spent since midnight.
     Today(Money),
     /// The [deadline](super::Board::deadline) may have come.

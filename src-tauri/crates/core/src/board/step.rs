@@ -76,6 +76,7 @@ impl Step<'_> {
                 self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
             }
             Input::Configured(limits) => self.configured(limits),
+            Input::Priced(terms) => self.board.accounts.terms = terms,
             Input::Today(spent) => {
                 if mem::replace(&mut self.board.accounts.today, spent) != spent && self.board.day_budget().is_some() {
                     self.ids(|_| true).iter().for_each(|id| self.apply(id, |_, _| ()));

@@ -23,6 +23,9 @@ use crate::usage::{Extent, Key, Moment, Run, Sighting, Standing, Usage};
 use crate::warm::{BookingKind, Terms};
 use crate::{AgentId, SessionId, Total};
 
+/// After a model's name.
+const OF_PINGS: &str = " (keep-warm)";
+
 #[derive(Debug)]
 pub struct Ledger {
     terms: Terms,
@@ -51,6 +54,14 @@ impl Ledger {
     pub fn new(terms: Terms, expected: usize) -> Self {
         let entries = Entries::with_capacity(expected);
         Self { terms, payers: Payers::default(), models: IndexMap::new(), entries, pings: BTreeMap::new() }
+    }
+
+    /// No money is kept, so every total is at the new prices from here on.
+    pub fn set_terms(&mut self, terms: Terms) {
+        self.terms = terms;
+        for (label, tariff) in &mut self.models {
+            *tariff = self.terms.tariff(label.strip_suffix(OF_PINGS).unwrap_or(label));
+        }
     }
 
     pub fn add(&mut self, usage: &Usage) {

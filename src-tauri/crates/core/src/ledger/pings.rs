@@ -1,7 +1,7 @@
 //! Pings are in no transcript, and so have rows of their own.
 
-use super::Ledger;
 use super::payers::PayerId;
+use super::{Ledger, OF_PINGS};
 use crate::usage::{Extent, Moment, Sighting};
 use crate::warm::{Booking, BookingKind, PingTotal};
 
@@ -21,7 +21,7 @@ impl Ledger {
             return;
         }
         let (payer, model) =
-            (self.payers.enter(agent, session), self.enter_model(&format!("{model} (keep-warm)"), model));
+            (self.payers.enter(agent, session), self.enter_model(&format!("{model}{OF_PINGS}"), model));
         let extent = if *kind == BookingKind::Estimate { Extent::Partial } else { Extent::Whole };
         self.pings.insert(request.key, Booked { payer, model, kind: *kind, request: Sighting { extent, ..*request } });
     }

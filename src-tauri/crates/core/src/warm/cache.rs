@@ -27,7 +27,7 @@ pub struct Caching {
 }
 
 /// All that turns a request into a [`Cache`].
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Terms {
     prices: Prices,
     agents: BTreeMap<AgentId, Caching>,

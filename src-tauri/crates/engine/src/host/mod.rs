@@ -4,7 +4,6 @@ pub(crate) mod family;
 mod pipes;
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_history::{History, unless_it_panics};
 use smoor_store::Store;
+use smoor_system::{own, processes};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -101,11 +101,11 @@ impl Task {
 
     /// It is on record before it exists, so that no kill of Smoor can leave it unknown.
     async fn start(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
-        let (command, codec) = self.history.host(self.launch.clone()).await?;
+        let (mut command, codec) = self.history.host(self.launch.clone()).await?;
+        own::set_apart(&mut command);
         let mut command = Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).env(&self.child.marker, "1");
-        // In a group of its own, a Ctrl-C meant for Smoor cannot end it before it is parked.
-        command.process_group(0).kill_on_drop(true);
+        command.kill_on_drop(true);
         let not_recorded = |error: smoor_store::StoreError| Refusal::NotRecorded { cause: error.to_string() };
         self.store.save_child(&self.child).await.map_err(not_recorded)?;
         let child = command.spawn().map_err(|error| refused(format!("it could not be started ({error})")))?;
@@ -173,7 +173,7 @@ impl Task {
     }
 
     async fn end_family(&self) {
-        let (child, agents) = (self.child.clone(), self.history.agents().clone());
+        let (child, agents) = (self.child.clone(), self.history.agents());
         spawn_blocking(move || family::end(&child, &agents.holder_pids())).await.ok();
     }
 
@@ -182,7 +182,7 @@ impl Task {
             self.measured_at = Some(Instant::now());
             let (inbox, generation) = (self.inbox.clone(), self.generation);
             spawn_blocking(move || {
-                family::memory(pid)
+                processes::memory(pid)
                     .map(|bytes| inbox.input(Input::Heard { generation, event: AgentEvent::Memory(bytes) }))
             });
         }
@@ -241,6 +241,7 @@ fn refused(cause: String) -> Refusal {
 }
 
 fn exit_status(status: io::Result<std::process::ExitStatus>) -> ExitStatus {
-    let known = status.ok().and_then(|it| it.code().map(ExitStatus::Code).or(it.signal().map(ExitStatus::Signal)));
+    let known =
+        status.ok().and_then(|it| it.code().map(ExitStatus::Code).or(own::fatal_signal(it).map(ExitStatus::Signal)));
     known.unwrap_or(ExitStatus::Unknown)
 }

@@ -6,9 +6,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use serde::Serialize;
 use smoor_api::{ApiError, MAX_MESSAGE_BYTES, Outcome, Request};
+use smoor_system::socket::{Reader, Writer, has_gone};
 use tokio::io::AsyncWriteExt;
-use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::time::{sleep, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
@@ -24,12 +23,12 @@ pub(super) struct Patience {
 }
 
 pub(super) struct Requests {
-    lines: FramedRead<OwnedReadHalf, LinesCodec>,
+    lines: FramedRead<Reader, LinesCodec>,
     patience: Duration,
 }
 
 pub(super) struct Replies {
-    output: OwnedWriteHalf,
+    output: Writer,
     patience: Duration,
 }
 
@@ -37,8 +36,7 @@ impl Patience {
     pub(super) const USUAL: Self = Self { idle: Duration::from_mins(5), frozen: Duration::from_secs(30) };
 }
 
-pub(super) fn split(stream: UnixStream, patience: Patience) -> (Requests, Replies) {
-    let (input, output) = stream.into_split();
+pub(super) fn split((input, output): (Reader, Writer), patience: Patience) -> (Requests, Replies) {
     let lines = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_REQUEST_BYTES));
     (Requests { lines, patience: patience.idle }, Replies { output, patience: patience.frozen })
 }
@@ -70,22 +68,23 @@ impl Replies {
         self.send(Err::<(), _>(error)).await
     }
 
-    /// A client may close its own side and still wait for the reply, so only a write tells that it has gone.
     pub(super) async fn gone(&self) {
-        while !self.output.try_write(&[]).is_err_and(|error| error.kind() != ErrorKind::WouldBlock) {
+        while !has_gone(&self.output) {
             sleep(self.patience).await;
         }
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
+    use tokio::net::UnixStream;
+
     use super::*;
 
     fn connection() -> (UnixStream, Requests, Replies) {
         let (client, own) = UnixStream::pair().unwrap();
         let (requests, replies) =
-            split(own, Patience { idle: Duration::from_millis(20), frozen: Duration::from_millis(20) });
+            split(own.into_split(), Patience { idle: Duration::from_millis(20), frozen: Duration::from_millis(20) });
         (client, requests, replies)
     }
 

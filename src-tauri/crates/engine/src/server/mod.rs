@@ -3,16 +3,14 @@
 mod connection;
 mod streams;
 
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
-use smoor_api::{Failure, Request, ShortPath};
+use smoor_api::{Failure, Request};
 use smoor_history::Restarts;
-use tokio::net::{UnixListener, UnixStream};
+use smoor_system::socket::{Listener, Reader, Writer};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -33,25 +31,18 @@ pub(crate) struct Server {
 }
 
 /// Only the holder of the lock may call this: it replaces whatever socket is there.
-pub(crate) fn bind(socket: &Path) -> Result<UnixListener, Failure> {
-    let bind = || {
-        fs::remove_file(socket)
-            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-        let listener = UnixListener::bind(&ShortPath::to(socket)?)?;
-        fs::set_permissions(socket, Permissions::from_mode(0o600))?;
-        Ok(listener)
-    };
-    bind().map_err(|error: io::Error| Failure::DataFolder { path: socket.into(), cause: error.to_string() })
+pub(crate) fn bind(socket: &Path) -> Result<Listener, Failure> {
+    Listener::bind(socket).map_err(|error| Failure::DataFolder { path: socket.into(), cause: error.to_string() })
 }
 
 impl Server {
-    pub(crate) fn spawn(listener: UnixListener, socket: PathBuf, service: Service) -> Self {
+    pub(crate) fn spawn(mut listener: Listener, socket: PathBuf, service: Service) -> Self {
         let server = Self { socket, tasks: TaskTracker::new(), closing: CancellationToken::new() };
         let (tasks, closing) = (server.tasks.clone(), server.closing.clone());
         let places = Arc::new(Semaphore::new(MAX_CLIENTS));
         server.tasks.spawn(async move {
             let mut restarts = Restarts::of("socket");
-            while restarts.after(accept(&listener, &places, &service, &tasks, &closing)).await {}
+            while restarts.after(accept(&mut listener, &places, &service, &tasks, &closing)).await {}
         });
         server
     }
@@ -65,7 +56,7 @@ impl Server {
 }
 
 async fn accept(
-    listener: &UnixListener,
+    listener: &mut Listener,
     places: &Arc<Semaphore>,
     service: &Service,
     tasks: &TaskTracker,
@@ -73,7 +64,7 @@ async fn accept(
 ) {
     while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((stream, _)) => {
+            Ok(stream) => {
                 let place = places.clone().try_acquire_owned().ok();
                 tasks.spawn(converse(stream, place, service.clone(), closing.clone()));
             }
@@ -87,7 +78,7 @@ async fn accept(
 
 /// Ends with an error when the client has gone, which needs no handling.
 async fn converse(
-    stream: UnixStream,
+    stream: (Reader, Writer),
     place: Option<OwnedSemaphorePermit>,
     service: Service,
     closing: CancellationToken,

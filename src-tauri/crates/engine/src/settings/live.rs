@@ -1,5 +1,6 @@
 //! Applies a change of the settings to a running engine.
 
+use smoor_agents::Agents;
 use smoor_api::Paths;
 use smoor_core::board::Input;
 use smoor_history::{FileWatch, History, Restarts};
@@ -12,19 +13,20 @@ use crate::feed::Reported;
 pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, inbox: Inbox) {
     let run = async || {
         let mut watch = FileWatch::on(paths.settings.clone());
+        let mut in_force = (at_start.agents.clone(), at_start.prices.clone());
         let mut has_had_good = Settings::read(&paths).is_ok();
         loop {
             let notices = match Settings::read(&paths) {
-                Ok(Settings { limits, vault, notifications, agents, prices, mut notices }) => {
+                Ok(Settings { limits, vault, notifications, agents, prices, notices }) => {
                     has_had_good = true;
                     inbox.input(Input::Configured(limits));
                     inbox.visit(move |actor| actor.feed.revise(|it| it.notifications = notifications)).await.ok();
                     history.set_vault_policy(vault);
-                    if (&agents, &prices) != (&at_start.agents, &at_start.prices) {
-                        notices.push(format!(
-                            "{}: a change of agents or prices applies when Smoor is next started.",
-                            paths.settings.display()
-                        ));
+                    if (&agents, &prices) != (&in_force.0, &in_force.1) {
+                        let found = Agents::discover(&paths.user_home, &agents);
+                        inbox.input(Input::Priced(found.terms(prices.clone())));
+                        history.reconfigure(found, prices.clone());
+                        in_force = (agents, prices);
                     }
                     notices
                 }

@@ -2,11 +2,11 @@
 //! file that has grown is appended, and one that has changed gets a second copy or none.
 
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 
 use jiff::Timestamp;
 use smoor_core::SessionId;
 use smoor_store::{Label, Mark, Spare, Stamp, Vault};
+use smoor_system::files::modified;
 
 use super::Urgency;
 use crate::History;
@@ -127,7 +127,7 @@ fn label_of(Source { agent, name, path, .. }: &Source) -> Option<Label> {
         home: agent.home().to_str()?.into(),
         place: path.strip_prefix(agent.home()).ok()?.to_str()?.into(),
         stamp: Stamp::of(&file),
-        modified: file.mtime(),
+        modified: modified(&file),
         end: Mark::default(),
         written: Timestamp::now(),
     })

@@ -189,8 +189,8 @@ impl History {
     /// A copy from a home that is no longer in use goes back to the agent's own.
     fn source_of(&self, spare: &Spare) -> Option<Source> {
         let label = &spare.label;
-        let agent =
-            self.homes_of(&label.agent).find(|it| it.home() == label.home).or(self.agents.get(&label.agent).ok())?;
+        let homes = self.homes_of(&label.agent);
+        let agent = homes.iter().find(|it| it.home() == label.home).or(homes.first())?;
         Some(Source { spare: Some(spare.clone()), ..Source::at(agent, agent.home().join(&label.place))? })
     }
 

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 
 use smoor_core::SessionId;
 use smoor_store::{Spare, Stamp};
+use smoor_system::files::modified;
 
 use super::{Keeping, VaultScope};
 use crate::History;
@@ -24,7 +24,7 @@ pub(crate) enum Urgency {
 impl Urgency {
     /// `None` if none of them exists.
     pub(crate) fn of(transcripts: &[Source]) -> Option<Self> {
-        transcripts.iter().filter_map(|it| Some(Self::at(it.agent.sweeps(), it.path.metadata().ok()?.mtime()))).max()
+        transcripts.iter().filter_map(|it| Some(Self::at(it.agent.sweeps(), modified(&it.path.metadata().ok()?)))).max()
     }
 
     fn at(is_swept: bool, modified: i64) -> Self {
@@ -92,7 +92,7 @@ impl Keeping {
 
     /// The least urgent first.
     fn less_urgent(&self, than: Option<(&SessionId, Urgency)>, history: &History) -> Vec<SessionId> {
-        let sweeping: Vec<_> = history.agents.iter().filter(|it| it.sweeps()).map(|it| it.info().id).collect();
+        let sweeping: Vec<_> = history.agents().iter().filter(|it| it.sweeps()).map(|it| it.info().id).collect();
         let urgency = |spares: &[Spare]| {
             let label = &spares.iter().max_by_key(|spare| spare.label.modified)?.label;
             Some(Urgency::at(sweeping.contains(&label.agent), label.modified))

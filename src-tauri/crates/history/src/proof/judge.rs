@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 use std::io;
 
 use bytesize::ByteSize;
-use rustix::fs::{Access, access};
 use smoor_agents::{Needs, Part, Proof};
 use smoor_core::conversation::turns;
 use smoor_core::{Fingerprint, Offers, Refusal, Whole};
 use smoor_store::Seen;
+use smoor_system::files::check_read_and_write;
 
 use super::witness::Witness;
 use crate::source::{Lineage, Source, unreadable};
@@ -33,7 +33,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     let (agent, path, offers) = (&transcript.agent, transcript.file().to_owned(), Offers::default());
     if transcript.spare.is_none() {
         // An agent resumes a file that it cannot write, and then saves nothing.
-        access(&path, Access::READ_OK | Access::WRITE_OK).map_err(io::Error::from).map_err(unreadable(&path))?;
+        check_read_and_write(&path).map_err(unreadable(&path))?;
     }
     let earlier = seen.fingerprint.as_ref();
     let mark = seen.furthest.iter().find(|(scanned, _)| *scanned == transcript.path).map(|(_, mark)| *mark);

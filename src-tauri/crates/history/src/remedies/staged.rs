@@ -1,11 +1,11 @@
 //! A file for an agent's home, written in full beside its place before it takes that place.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use smoor_core::Refusal;
+use smoor_system::files::create_private_folder;
 use tempfile::NamedTempFile;
 
 /// Dropping it leaves nothing behind.
@@ -44,7 +44,7 @@ pub(super) fn set_aside(file: &Path, place: &Path) -> Result<(), Refusal> {
 
 fn make_folder_for(place: &Path) -> io::Result<&Path> {
     let folder = place.parent().ok_or(ErrorKind::InvalidInput)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).map(|()| folder)
+    create_private_folder(folder).map(|()| folder)
 }
 
 fn not_written(path: &Path) -> impl Fn(io::Error) -> Refusal {

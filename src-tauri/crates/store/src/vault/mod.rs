@@ -4,12 +4,12 @@
 mod spare;
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use smoor_core::SessionId;
+use smoor_system::files::{create_private_folder, private_options};
 use walkdir::WalkDir;
 
 pub use self::spare::{Label, Spare};
@@ -81,8 +81,8 @@ impl Vault {
         let file =
             [named(".zst".to_owned())].into_iter().chain(numbered).find(|file| !file.exists()).unwrap_or_default();
         let part = named(".part".to_owned());
-        DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(&self.folder))?;
-        OpenOptions::new().create(true).append(true).mode(0o600).open(&part)?;
+        create_private_folder(file.parent().unwrap_or(&self.folder))?;
+        private_options().create(true).append(true).open(&part)?;
 
         let mut spare = Spare { file: part.clone(), stored: 0, label: Label { end: Mark::default(), ..label.clone() } };
         let written = spare.append(text, Vec::new(), label).and_then(|()| fs::rename(&part, &file));

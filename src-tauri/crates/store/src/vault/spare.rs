@@ -5,12 +5,12 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::{AgentId, SessionId};
+use smoor_system::files::read_exact_at;
 
 use crate::{Mark, Stamp};
 
@@ -66,7 +66,7 @@ impl Spare {
         loop {
             let start = end.saturating_sub(reach);
             let mut bytes = vec![0; (end - start) as usize];
-            file.read_exact_at(&mut bytes, start)?;
+            read_exact_at(&file, &mut bytes, start)?;
             if let Some((stored, label)) = (0..bytes.len()).rev().find_map(|at| parse(&bytes[at..], start + at as u64))
             {
                 return Ok(Some(Self { file: path, stored, label: label? }));

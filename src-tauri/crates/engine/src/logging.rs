@@ -1,12 +1,11 @@
-//! What both of Smoor's programs do for their own process.
+//! The log, on stderr and in the data folder.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use smoor_system::files::private_options;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::fmt::writer::OptionalWriter;
 use tracing_subscriber::prelude::*;
@@ -31,27 +30,7 @@ pub(crate) fn log_to(path: &Path) -> io::Result<()> {
     if path.metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
         fs::rename(path, path.with_extension("log.old"))?;
     }
-    LOG.set(OpenOptions::new().create(true).append(true).mode(0o600).open(path)?).ok();
+    LOG.set(private_options().create(true).append(true).open(path)?).ok();
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "the engine starts");
     Ok(())
-}
-
-/// The signals that ask a program to end: SIGTERM, Ctrl-C and a closed terminal.
-pub struct Termination([Signal; 3]);
-
-impl Termination {
-    /// From here on they no longer kill the process.
-    pub fn catch() -> Self {
-        let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
-        Self(kinds.map(|kind| signal(kind).expect("these signals can be caught")))
-    }
-
-    pub async fn requested(&mut self) {
-        let [terminate, interrupt, hangup] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    }
 }

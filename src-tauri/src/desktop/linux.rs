@@ -1,9 +1,7 @@
 //! All of the shell that speaks to a Linux desktop: its display, its panel and its notifications.
 
 use std::collections::HashMap;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use futures_util::{Stream, StreamExt};
 use tauri::WebviewWindow;
@@ -11,6 +9,8 @@ use webkit2gtk::{HardwareAccelerationPolicy, SettingsExt, WebViewExt};
 use zbus::fdo::DBusProxy;
 use zbus::zvariant::Value;
 use zbus::{Connection, Proxy};
+
+pub(crate) type Error = zbus::Error;
 
 const WATCHER: &str = "org.kde.StatusNotifierWatcher";
 const NOTIFICATIONS: &str = "org.freedesktop.Notifications";
@@ -32,11 +32,6 @@ pub(crate) fn spare_emulated_graphics(window: &WebviewWindow) -> tauri::Result<(
         let settings = WebViewExt::settings(&view.inner());
         settings.inspect(|it| it.set_hardware_acceleration_policy(HardwareAccelerationPolicy::Never));
     })
-}
-
-/// Returns only if it fails.
-pub(crate) fn become_process(mut command: Command) -> io::Error {
-    command.exec()
 }
 
 /// An icon can be made where nothing will show it.

@@ -1,0 +1,44 @@
+//! Files that only the user can open, and what shows that one has changed.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+
+/// They apply to a file that has to be made.
+pub fn private_options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+/// With the folders above it. One that exists is left as it is.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn make_folder_private(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(0o700))
+}
+
+/// It does not open the file, since closing one that was open for writing is reported to watchers.
+pub fn check_read_and_write(path: &Path) -> io::Result<()> {
+    Ok(access(path, Access::READ_OK | Access::WRITE_OK)?)
+}
+
+/// In seconds since 1970.
+pub fn modified(file: &Metadata) -> i64 {
+    file.mtime()
+}
+
+/// In nanoseconds since 1970. It is the ctime, which a copy that keeps the modification time cannot hide.
+pub fn changed(file: &Metadata) -> i64 {
+    file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec())
+}
+
+/// It leaves the file's position where it was.
+pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}

@@ -1,0 +1,17 @@
+//! What differs between operating systems, apart from the desktop. Each module has a file for each
+//! kind of system, with the same items in it, so that no other crate needs to know which it runs on.
+
+#[cfg_attr(unix, path = "files/unix.rs")]
+#[cfg_attr(windows, path = "files/windows.rs")]
+pub mod files;
+#[cfg_attr(target_os = "linux", path = "locks/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "locks/macos.rs")]
+#[cfg_attr(windows, path = "locks/windows.rs")]
+pub mod locks;
+#[cfg_attr(unix, path = "own/unix.rs")]
+#[cfg_attr(windows, path = "own/windows.rs")]
+pub mod own;
+pub mod processes;
+#[cfg_attr(unix, path = "socket/unix.rs")]
+#[cfg_attr(windows, path = "socket/windows.rs")]
+pub mod socket;

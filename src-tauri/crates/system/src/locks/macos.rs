@@ -1,0 +1,22 @@
+//! macOS lists no locks, so whoever has a lock file open counts as its holder.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+pub fn holders(folder: &Path) -> io::Result<Vec<(PathBuf, u32)>> {
+    if fs::read_dir(folder)?.next().is_none() {
+        return Ok(Vec::new());
+    }
+    // It exits with 1 whenever one of the files is not open.
+    let listed = Command::new("/usr/sbin/lsof").args(["-Fpn", "+d"]).arg(folder).stdin(Stdio::null()).output()?;
+    let (mut pid, mut holders) = (None, Vec::new());
+    for field in String::from_utf8_lossy(&listed.stdout).lines() {
+        match field.split_at_checked(1) {
+            Some(("p", number)) => pid = number.parse().ok(),
+            Some(("n", path)) => holders.extend(pid.map(|pid| (PathBuf::from(path), pid))),
+            _ => {}
+        }
+    }
+    Ok(holders)
+}

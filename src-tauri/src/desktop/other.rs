@@ -1,0 +1,40 @@
+//! The desktops of macOS and Windows, which always have a display and a tray.
+
+use futures_util::{Stream, stream};
+use notify_rust::Notification;
+use tauri::WebviewWindow;
+
+pub(crate) type Error = notify_rust::error::Error;
+
+pub(crate) fn find_display() -> Result<(), &'static str> {
+    Ok(())
+}
+
+pub(crate) fn spare_emulated_graphics(_: &WebviewWindow) -> tauri::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn has_tray() -> bool {
+    true
+}
+
+pub(crate) async fn tray_changes() -> Result<impl Stream<Item = ()>, Error> {
+    Ok(stream::empty())
+}
+
+/// Neither desktop reads markup, nor tells which notification was clicked.
+pub(crate) struct Notifier;
+
+impl Notifier {
+    pub(crate) async fn connect() -> Result<Self, Error> {
+        Ok(Self)
+    }
+
+    pub(crate) async fn show(&self, title: &str, body: &str) -> Result<u32, Error> {
+        Notification::new().appname("Smoor").summary(title).body(body).show().map(|_| 0)
+    }
+
+    pub(crate) async fn clicks(&self) -> Result<impl Stream<Item = u32> + use<>, Error> {
+        Ok(stream::empty())
+    }
+}

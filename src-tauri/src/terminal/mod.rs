@@ -1,0 +1,68 @@
+//! Opens the user's terminal on `smoorctl resume`, which proves the session again before it starts.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+use std::env;
+use std::process::Stdio;
+
+use smoor_api::{ApiError, Failure, Request, RestoreRequest, Terminal};
+use tauri::State;
+use tokio::process::Command;
+
+use crate::link::Link;
+
+/// To paste into a shell.
+#[tauri::command]
+pub(crate) fn resume_command(request: RestoreRequest) -> Result<String, ApiError> {
+    shlex::try_join(resume_words(&request)?.iter().map(String::as_str)).map_err(no_terminal)
+}
+
+/// The engine is asked first, as a refusal in a terminal would close with its window.
+#[tauri::command]
+pub(crate) async fn open_terminal(link: State<'_, Link>, request: RestoreRequest) -> Result<(), ApiError> {
+    let RestoreRequest { id, cwd, start_work, .. } = request.clone();
+    let proved = RestoreRequest { id, cwd, start_work, ..RestoreRequest::default() };
+    let opening = |request| platform::opening(&resume_words(&request)?).map_err(no_terminal);
+    // No remedy is applied unless there is a terminal.
+    opening(proved.clone())?;
+    let Terminal { id, .. } = link.client().call(&Request::Resume(request)).await?;
+    let mut opening = Command::from(opening(RestoreRequest { id: id.to_string(), ..proved })?);
+    let name = opening.as_std().get_program().display().to_string();
+    let status = opening.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().await;
+    match status.map_err(|error| no_terminal(format!("{name} could not be started ({error})")))? {
+        status if status.success() => Ok(()),
+        status => Err(no_terminal(format!("{name} ended with {status}"))),
+    }
+}
+
+fn resume_words(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
+    let beside =
+        env::current_exe().map_err(no_terminal)?.with_file_name("smoorctl").with_extension(env::consts::EXE_EXTENSION);
+    let on_path = which::which("smoorctl").ok();
+    let smoorctl = match on_path {
+        Some(found) if !beside.exists() || found.canonicalize().is_ok_and(|found| found == beside) => "smoorctl".into(),
+        _ => beside.display().to_string(),
+    };
+    // A terminal that is already running would not inherit these, except on Windows.
+    let mut words: Vec<String> = smoor_engine::places()
+        .filter(|_| cfg!(unix))
+        .filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?)))
+        .collect();
+    if !words.is_empty() {
+        words.insert(0, "env".to_owned());
+    }
+    words.extend([smoorctl, "resume".to_owned(), request.id.clone()]);
+    words.extend(request.cwd.iter().flat_map(|cwd| ["--cwd".to_owned(), cwd.display().to_string()]));
+    let &RestoreRequest { from_vault, repair, accept, start_work, .. } = request;
+    let flags =
+        [("--from-vault", from_vault), ("--repair", repair), ("--accept", accept), ("--start-work", start_work)];
+    words.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned()));
+    Ok(words)
+}
+
+fn no_terminal(cause: impl ToString) -> ApiError {
+    Failure::NoTerminal { cause: cause.to_string() }.into()
+}
