@@ -11,7 +11,7 @@ use tauri_plugin_autostart::ManagerExt;
 use crate::Arguments;
 use crate::link::Link;
 
-/// `About`, in `ui/src/shell.ts`.
+/// `About`, in `ui/src/shell.svelte.ts`.
 #[tauri::command]
 pub(crate) fn about(app: AppHandle, link: State<Link>, arguments: State<Arguments>) -> Value {
     let is_demo = arguments.demo_home.is_some();
@@ -19,6 +19,7 @@ pub(crate) fn about(app: AppHandle, link: State<Link>, arguments: State<Argument
         "is_demo": is_demo,
         "is_first_run": !is_demo && welcome_mark(&app).is_ok_and(|mark| !mark.exists()),
         "starts_at_login": app.autolaunch().is_enabled().unwrap_or(false),
+        "home": link.paths().user_home.to_string_lossy(),
         "log": link.paths().log().to_string_lossy(),
     })
 }

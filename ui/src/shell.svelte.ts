@@ -8,6 +8,7 @@ interface About {
   is_demo: boolean;
   is_first_run: boolean;
   starts_at_login: boolean;
+  home: string;
   log: string;
 }
 
@@ -16,6 +17,10 @@ let about = $state.raw<About | null>(null);
 export const shell = {
   get about(): About | null {
     return about;
+  },
+  /** With `~` for the user's home. */
+  short(path: string): string {
+    return about && path.startsWith(`${about.home}/`) ? `~${path.slice(about.home.length)}` : path;
   },
   async load(): Promise<void> {
     about = await invoke("about");

@@ -119,6 +119,17 @@
     font-weight: 600;
   }
 
+  @media (max-width: 1120px) {
+    a.grow {
+      display: -webkit-box;
+      -webkit-box-orient: vertical;
+      -webkit-line-clamp: 2;
+      line-clamp: 2;
+      overflow-wrap: anywhere;
+      white-space: normal;
+    }
+  }
+
   .tags {
     overflow: hidden;
   }

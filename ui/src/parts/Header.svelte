@@ -96,7 +96,7 @@
     .figure {
       flex: 0 1 auto;
       min-width: 48px;
-      max-width: 96px;
+      max-width: 112px;
     }
   }
 </style>

@@ -9,6 +9,7 @@
   import { asking } from "../dialogs/asking.svelte";
   import { folderName, memory, money, PAYERS, plural, roughly, situation, STATE_NAMES } from "../format";
   import Fact from "../parts/Fact.svelte";
+  import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
   import CacheFacts from "../warm/CacheFacts.svelte";
   import Tasks from "./Tasks.svelte";
@@ -97,7 +98,7 @@
   <section class="stack">
     <h2>{store.agentName(session)}</h2>
     <Fact name="Model" value={session.model} />
-    <Fact name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd} />
+    <Fact name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd && shell.short(session.cwd)} />
     <Fact name="Branch" value={session.branch} />
     <Fact name="Id" value={session.id} />
   </section>
