@@ -33,6 +33,9 @@ pub(crate) fn welcomed(app: AppHandle) -> Result<(), ApiError> {
 
 #[tauri::command]
 pub(crate) fn start_at_login(app: AppHandle, is_wanted: bool) -> Result<(), ApiError> {
+    if app.state::<Arguments>().demo_home.is_some() {
+        return Err(Failure::Usage("The demo cannot start at login. Set that in Smoor itself.".to_owned()).into());
+    }
     let outcome = if is_wanted { app.autolaunch().enable() } else { app.autolaunch().disable() };
     Ok(outcome
         .map_err(|error| Failure::Usage(format!("That could not be changed: {error}. Use your desktop's settings.")))?)

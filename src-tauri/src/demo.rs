@@ -14,13 +14,17 @@ const PREFIX: &str = "smoor-demo-";
 pub(crate) fn enter() -> io::Error {
     let prepare = || {
         let home = tempfile::Builder::new().prefix(PREFIX).tempdir()?.keep();
-        fs::write(home.join("config.toml"), demo::write_history(&home, Timestamp::now())?)?;
+        demo::write_history(&home, Timestamp::now())?;
         let mut smoor = Command::new(env::current_exe()?);
         smoor_engine::places().for_each(|name| _ = smoor.env_remove(name));
         // The display's key is looked for in the home.
         let key = env::home_dir().map(|own| own.join(".Xauthority")).filter(|_| env::var_os("XAUTHORITY").is_none());
         smoor.envs(key.map(|key| ("XAUTHORITY", key)));
-        smoor.envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home))).arg("--demo-home").arg(&home);
+        smoor
+            .envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home)))
+            .env(demo::VARIABLE, "1")
+            .arg("--demo-home")
+            .arg(&home);
         Ok(smoor)
     };
     prepare().map_or_else(|error| error, become_process)

@@ -15,7 +15,8 @@ const MARK: &str = "smoor-environment:";
 const PATIENCE: Duration = Duration::from_secs(5);
 const OF_THE_SHELL_ITSELF: [&str; 5] = ["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
 
-/// Starts Smoor again, with the variables that it lacks and the shell's `PATH` after its own.
+/// Starts Smoor again, with the variables that it lacks and the shell's `PATH` before its own.
+/// So an agent from nvm gets nvm's Node, as it does in a terminal.
 pub(crate) fn take_environment() {
     let is_from_a_terminal = env::var("TERM").is_ok_and(|terminal| !matches!(&*terminal, "dumb" | "linux"));
     if cfg!(windows) || is_from_a_terminal || env::var_os(TAKEN).is_some() {
@@ -25,7 +26,7 @@ pub(crate) fn take_environment() {
         tracing::warn!(%error, "the login shell gave no environment");
         BTreeMap::new()
     });
-    let paths = env::var_os("PATH").into_iter().chain(variables.remove("PATH").map(Into::into));
+    let paths = variables.remove("PATH").map(Into::into).into_iter().chain(env::var_os("PATH"));
     let own_programs = env::home_dir().map(|home| home.join(".local/bin"));
     let path = env::join_paths(paths.flat_map(|path| Vec::from_iter(env::split_paths(&path))).chain(own_programs));
     variables.retain(|name, _| env::var_os(name).is_none() && !OF_THE_SHELL_ITSELF.contains(&name.as_str()));

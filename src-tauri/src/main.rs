@@ -145,6 +145,8 @@ fn on_event(app: &AppHandle, event: RunEvent) {
             app.state::<Streams>().end_all();
             api.prevent_exit();
         }
+        #[cfg(target_os = "macos")]
+        RunEvent::Reopen { .. } => window::show(app, None),
         RunEvent::Exit => {
             async_runtime::block_on(app.state::<Link>().quit());
             app.state::<Arguments>().demo_home.iter().for_each(|home| demo::leave(home));

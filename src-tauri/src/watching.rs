@@ -1,10 +1,12 @@
 //! Follows the board for the tray and the notifications, with or without a window.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use smoor_api::{Alert, Alerts, ApiError, Mirror};
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
 
 use crate::link::Link;
 use crate::tray::Tray;
@@ -12,6 +14,8 @@ use crate::{notifications, window};
 
 /// More than this are dropped while the desktop does not answer.
 const ALERTS_WAITING: usize = 32;
+const LOOK_FOR_AN_ENGINE: Duration = Duration::from_secs(2);
+const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 pub(crate) async fn run(app: AppHandle) {
     let (link, mut tray, (sender, alerts)) = (app.state::<Link>(), Tray::default(), mpsc::channel(ALERTS_WAITING));
@@ -25,9 +29,12 @@ pub(crate) async fn run(app: AppHandle) {
         let Err(error) = follow(&app, &mut tray, &sender).await;
         tracing::debug!(%error, "the shell has no engine");
         tray.show(&app, &Mirror::default());
-        if connections.changed().await.is_err() {
-            return;
+        // Whoever stopped an engine may want none, so none is started here. The window offers that.
+        while !link.client().is_running().await {
+            timeout(LOOK_FOR_AN_ENGINE, connections.changed()).await.ok();
         }
+        // One that is ending can still be reached for a moment.
+        sleep(BETWEEN_TRIES).await;
     }
 }
 

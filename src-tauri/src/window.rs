@@ -1,3 +1,4 @@
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use smoor_core::SessionId;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
 
@@ -8,6 +9,8 @@ pub(crate) enum Page {
     Blank,
     NewSession,
     Quit,
+    /// The board, with why something was not done.
+    Refused(String),
     Spend,
     Session(SessionId),
 }
@@ -19,6 +22,7 @@ impl Page {
             Self::Blank => String::new(),
             Self::NewSession => "/new".to_owned(),
             Self::Quit => "/quit".to_owned(),
+            Self::Refused(reason) => format!("/refused/{}", utf8_percent_encode(reason, NON_ALPHANUMERIC)),
             Self::Spend => "/spend".to_owned(),
             Self::Session(id) => format!("/session/{id}"),
         }

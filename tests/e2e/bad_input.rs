@@ -95,16 +95,6 @@ async fn a_mistake_in_the_settings_is_named_and_smoor_still_runs() {
 }
 
 #[tokio::test]
-async fn a_damaged_database_is_named_and_left_as_it_is() {
-    let rig = Rig::new().await;
-    let rubbish = "not a database ".repeat(100);
-    let path = rig.home.write(".local/share/smoor/smoor.db", &rubbish);
-    let output = rig.run(&["serve"]).await;
-    assert_says(&output.stderr, &[path.to_str().unwrap(), "move it aside"]);
-    assert_eq!((output.code, fs::read_to_string(path).unwrap()), (1, rubbish));
-}
-
-#[tokio::test]
 async fn escape_sequences_in_a_transcript_never_reach_the_terminal() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["wipe\u{1b}[2J it"]);

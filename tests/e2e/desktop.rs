@@ -60,6 +60,7 @@ async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
     fs::rename(rig.home.path("bin/claude"), rig.home.folder(".nvm/bin").join("claude")).unwrap();
+    rig.home.script("bin/claude", "echo too old; exit 1");
     rig.home
         .write(".bashrc", "echo Hello\nexport PATH=~/.nvm/bin:$PATH ANTHROPIC_API_KEY=sk-ant-made-up TZ=Asia/Tokyo");
     // The system's profile would bring the system's `PATH`.
@@ -99,7 +100,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     window.shows("[data-column=closed] h2", "48").await;
     window.shows("[data-session]", "Whole").await;
     window.click("[data-session] button", "Restore").await;
-    window.shows("[data-reason=agent_missing]", "demo").await;
+    window.shows("[data-reason=agent_missing]", "without --demo").await;
 
     let app = window.processes()[0];
     signal(app, Signal::TERM);
@@ -115,7 +116,7 @@ async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_siz
     let _desktop = rig.desktop().await;
     fs::remove_file(rig.home.path(Desktop::WELCOME_MARK)).unwrap();
     let window = rig.window().await;
-    assert_says(&window.shows("[data-welcome]", "2.1.358").await, &["Codex was not found", "/smoor/vault"]);
+    assert_says(&window.shows("[data-welcome]", "2.1.358").await, &["Codex was not found", "sign-in", "/smoor/vault"]);
     window.shows("[data-session]", "one").await;
     window.click("[data-welcome] button", "Got it").await;
     window.resize(1_000, 640).await;

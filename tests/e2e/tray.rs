@@ -1,5 +1,8 @@
 //! The real tray menu, read and clicked over D-Bus.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
 use smoor_testkit::{Running, Screen, Transcript, is_alive, look_until};
@@ -113,4 +116,22 @@ async fn the_window_comes_for_a_click_a_second_launch_and_a_tray_that_goes() {
     tray.leave().await;
     screen.window().await;
     assert_eq!(rig.status().await.pid, app.pid());
+}
+
+#[tokio::test]
+async fn the_menu_follows_an_engine_that_is_started_again_and_a_refused_pause_says_why() {
+    let mut rig = Rig::new().await;
+    rig.past_session(&["one"]);
+    rig.configure("");
+    fs::set_permissions(rig.home.path(".config/smoor/config.toml"), fs::Permissions::from_mode(0o444)).unwrap();
+    let engine = rig.serve().await;
+    let desktop = rig.desktop().await;
+    let (tray, window) = (desktop.tray().await, rig.window().await);
+    tray.click("Pause keep-warm").await;
+    window.shows("[role=alert]", "read-only").await;
+
+    engine.terminate().await;
+    tray.shows("Not connected").await;
+    let _engine = rig.serve().await;
+    tray.shows("one").await;
 }

@@ -1,5 +1,6 @@
 // The page is in the address's fragment, so that the tray can open the window on any of them.
 
+const REFUSED = "#/refused/";
 const SESSION = "#/session/";
 
 export const BOARD = "#/";
@@ -28,6 +29,10 @@ export const route = {
   get hit(): Sought | null {
     const [, words, near = ""] = fragment.split("?").map(decodeURIComponent);
     return words ? { words, near } : null;
+  },
+  /** Why something that was asked in the tray was not done. */
+  get refusal(): string | null {
+    return fragment.startsWith(REFUSED) ? decodeURIComponent(fragment.slice(REFUSED.length)) : null;
   },
   get page(): string {
     return fragment;

@@ -117,8 +117,8 @@ async fn on_click(app: AppHandle, click: Click) {
         },
         Click::PauseWarm(is_paused) => {
             let patch = [("keep_warm".to_owned(), json!({"paused": is_paused.then_some(true)}))].into_iter().collect();
-            let Err::<Value, ApiError>(_) = client.call(&Request::Configure { patch }).await else { return };
-            Some(Page::Spend)
+            let Err::<Value, ApiError>(error) = client.call(&Request::Configure { patch }).await else { return };
+            Some(Page::Refused(error.message))
         }
         Click::NewSession => Some(Page::NewSession),
         Click::Open => None,

@@ -14,7 +14,9 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows(&card("closed", past.id()), "Whole").await;
+    window.click("nav a", "Sessions").await;
     window.press(DOWN).await;
+    window.shows("article.cursor", "one").await;
     for (key, column, button) in
         [("p", "parked", "Wake"), ("r", "idle", "Park"), ("p", "parked", "Wake"), ("c", "closed", "Restore")]
     {
@@ -41,7 +43,8 @@ async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_any
         [("walrus old", "[data-role=user]", "walrus"), ("keyboard", "[data-page=shortcuts]", "Ctrl+J")]
     {
         window.press(&format!("{CONTROL}p")).await;
-        window.type_into("dialog input", words).await;
+        window.shows("[role=option]", "New session").await;
+        window.press(words).await;
         holds(&window, "document.querySelectorAll('[role=option]').length === 1").await;
         window.press(ENTER).await;
         window.shows(page, text).await;
@@ -69,6 +72,9 @@ async fn cards_are_filtered_selected_and_moved_together() {
     window.shows("[data-selection]", "2 selected").await;
     window.click("[data-selection] button", "Park").await;
     window.shows("[data-column=parked] h2", "2").await;
+    window.type_into(&format!("{} a", card("parked", one.id())), "x").await;
+    window.type_into(&format!("{} a", card("parked", two.id())), "r").await;
+    window.shows(&card("idle", one.id()), "fix one").await;
     window.shows("[data-column=closed]", "None matches").await;
     window.click("button", "Clear the filters").await;
     window.shows("[data-column=closed] h2", "3").await;

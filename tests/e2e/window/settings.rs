@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use pretty_assertions::assert_eq;
 use smoor_testkit::look_until;
 
-use super::{ENTER, holds};
+use super::{CONTROL, ENTER, holds};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -38,6 +38,9 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     assert_eq!(file_has("").await, saved);
     rig.configure("vault.max_size = '2 GB'");
     holds(&window, "document.querySelector('[name=\"vault.max_size\"]').value === '2 GB'").await;
+    window.type_into("[name='pool.close_after']", &format!("\"9d\"{CONTROL}1")).await;
+    file_has("close_after = \"9d\"").await;
+    window.click("nav a", "Settings").await;
 
     fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
     window.click("[name='notifications.limits']", "").await;

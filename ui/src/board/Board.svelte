@@ -6,7 +6,7 @@
   import { shell } from "../shell.svelte";
   import Column from "./Column.svelte";
   import { drag } from "./drag.svelte";
-  import { cursor, onBoardKey } from "./keys.svelte";
+  import { cursor, onBoardKey, onFocusMoved } from "./keys.svelte";
   import Toolbar from "./Toolbar.svelte";
   import Welcome from "./Welcome.svelte";
 
@@ -25,7 +25,7 @@
   onDestroy(() => (cursor.id = null));
 </script>
 
-<svelte:window onkeydown={onBoardKey} />
+<svelte:window onkeydown={onBoardKey} onfocusin={onFocusMoved} onpointerdown={onFocusMoved} />
 
 <main>
   {#if shell.about?.is_first_run}<Welcome agents={status.agents} />{/if}

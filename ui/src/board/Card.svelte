@@ -36,6 +36,7 @@
     "stack",
     {
       "needs-user": session.attention,
+      cursor: hasCursor,
       selected: selection.has(session.id),
       lifted: drag.current?.session.id === session.id,
     },
@@ -109,6 +110,11 @@
   .selected {
     border-color: var(--idle);
     box-shadow: inset 0 0 0 1px var(--idle);
+  }
+
+  .cursor {
+    outline: 2px solid var(--text);
+    outline-offset: -2px;
   }
 
   .lifted {

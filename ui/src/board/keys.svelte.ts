@@ -4,7 +4,7 @@ import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
 import { STATES } from "../order";
 import { store } from "../store.svelte";
-import { moveCard, selection, shownIn } from "./selection.svelte";
+import { moveAll, selection, shownIn } from "./selection.svelte";
 
 const TARGETS: Record<string, State> = { r: "idle", p: "parked", c: "closed" };
 
@@ -17,14 +17,26 @@ export function onBoardKey(event: KeyboardEvent): void {
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const session = store.sessions.get(cursor.id ?? "");
   const target = TARGETS[event.key];
-  if (event.key.startsWith("Arrow")) cursor.id = neighbour(session, event.key)?.id ?? cursor.id;
+  if (event.key.startsWith("Arrow")) moveCursor(neighbour(session, event.key) ?? session);
   else if (event.key === "/") document.querySelector<HTMLElement>("input[name=filter]")?.focus();
   else if (event.key === "Escape") selection.clear();
   else if (session && event.key === "x") selection.toggle(session.id);
   else if (session && event.key === "X") selection.extend(session);
-  else if (session && target) moveCard(session, target);
+  else if (target) moveAll(selection.sessions.length > 0 || !session ? selection.sessions : [session], target);
   else return;
   event.preventDefault();
+}
+
+/** A card takes the focus only from another card, or if nothing has it. */
+function moveCursor(to: Session | undefined): void {
+  const focused = document.activeElement;
+  if (to && focused instanceof HTMLElement && !focused.closest("[data-session]")) focused.blur();
+  cursor.id = to?.id ?? null;
+}
+
+/** No key may act on a card that the user has left. */
+export function onFocusMoved({ target }: Event): void {
+  if (target instanceof Element && !target.closest("[data-session], dialog")) cursor.id = null;
 }
 
 function neighbour(session: Session | undefined, key: string): Session | undefined {

@@ -33,6 +33,12 @@
     };
   }
 
+  /** The dialog would give the focus to the list. */
+  function show(dialog: HTMLDialogElement): void {
+    dialog.showModal();
+    dialog.querySelector("input")?.focus();
+  }
+
   async function choose(command: Command): Promise<void> {
     palette.isOpen = false;
     await tick();
@@ -40,7 +46,7 @@
   }
 </script>
 
-<dialog aria-label="Command palette" onclose={() => (palette.isOpen = false)} {@attach (dialog) => dialog.showModal()}>
+<dialog aria-label="Command palette" onclose={() => (palette.isOpen = false)} {@attach show}>
   <List.Root class="stack" label="A command or a session" shouldFilter={false} vimBindings={false} loop>
     <List.Input placeholder="A command or a session" bind:value={text} />
     <List.List tabindex={0}>

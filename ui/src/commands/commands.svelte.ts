@@ -45,6 +45,8 @@ export function onCommandKey(event: KeyboardEvent): void {
   const command = [OPEN_PALETTE, ...COMMANDS].find(({ key }) => key === event.key.toLowerCase());
   if (!command || !(event.ctrlKey || event.metaKey) || event.altKey || document.querySelector("dialog[open]")) return;
   event.preventDefault();
+  // A setting is saved when its field is left, which a change of page would skip.
+  if (route.is(SETTINGS) && event.target instanceof HTMLInputElement) event.target.blur();
   command.run();
 }
 

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { BOARD, go, route } from "../route.svelte";
   import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
 
@@ -22,12 +23,14 @@
     <button onclick={() => store.connect()}>Reconnect</button>
   </p>
 {/if}
-{#if store.unsaved}
+{#snippet refusal(message: string, dismiss: () => void)}
   <p class="notice row bad" role="alert">
-    <span class="grow">{store.unsaved}</span>
-    <button onclick={() => (store.unsaved = null)}>Dismiss</button>
+    <span class="grow">{message}</span>
+    <button onclick={dismiss}>Dismiss</button>
   </p>
-{/if}
+{/snippet}
+{#if store.unsaved}{@render refusal(store.unsaved, () => (store.unsaved = null))}{/if}
+{#if route.refusal}{@render refusal(route.refusal, () => go(BOARD))}{/if}
 {#each store.status?.notices ?? [] as notice (notice)}
   <p class="notice ember" role="status">{notice}</p>
 {/each}

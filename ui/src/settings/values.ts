@@ -18,7 +18,8 @@ export function asText(value: unknown): string {
 
 /** Nothing stands for the default. What is no number is passed on, to be refused with the reason. */
 export function fromText(text: string, kind: Kind): unknown {
-  const trimmed = text.trim();
+  // The engine's advice has the file's quotes.
+  const trimmed = text.trim().replace(/^"([^"]*)"$/, "$1");
   if (trimmed === "") return null;
   if (kind === "list")
     return trimmed

@@ -4,8 +4,8 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentEvent, AgentInfo};
@@ -13,7 +13,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use wait_timeout::ChildExt;
 
-use crate::{Agent, Codec, Translation};
+use crate::{Agent, Agents, Codec, Translation};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 const GOODBYE: Duration = Duration::from_secs(2);
@@ -25,6 +25,10 @@ pub(crate) fn locate(
     configured: Option<&Path>,
     install: &str,
 ) -> Result<PathBuf, Refusal> {
+    if env::var_os(Agents::DEMO_VARIABLE).is_some() {
+        let (looked, advice) = ("in the demo, where no agent runs", "To work with it, start Smoor without --demo.");
+        return Err(Refusal::AgentMissing { agent: agent.name.clone(), looked: looked.into(), advice: advice.into() });
+    }
     let setting = format!("agents.{}.path", agent.id);
     which::which(configured.unwrap_or(Path::new(command))).map_err(|_| {
         let (looked, advice) = match configured {
@@ -56,8 +60,11 @@ pub(crate) fn check_up(
         Err(error) => return vec![failed(error)],
     };
     // Asked about a home that does not exist, an agent would make it.
-    let sign_in = agent.home().is_dir().then(|| sign_in(command(&program)).unwrap_or_else(failed));
-    [version].into_iter().chain(sign_in).collect()
+    if !agent.home().is_dir() {
+        let advice = format!("It has never run for this user. Start {} in a terminal, and sign in.", program.display());
+        return vec![version, Check::warning(&format!("{name}'s sign-in"), advice)];
+    }
+    vec![version, sign_in(command(&program)).unwrap_or_else(failed)]
 }
 
 /// Speaks with a short-lived process in an empty folder, until its codec has heard what it offers.

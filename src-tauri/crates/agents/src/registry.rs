@@ -24,6 +24,9 @@ pub struct AgentSettings {
 }
 
 impl Agents {
+    pub const IDS: [&str; 2] = [claude::ID, codex::ID];
+    /// While this is set, no agent is found, wherever the settings say that it is.
+    pub const DEMO_VARIABLE: &str = "SMOOR_IS_DEMO";
     /// Those by which a user moves an agent's home.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 

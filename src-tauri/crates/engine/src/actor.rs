@@ -198,10 +198,7 @@ impl Actor {
                     inbox.input(Input::Proved { id, ticket, proof });
                 });
             }
-            Effect::Record { ticket, record } => {
-                self.history.note_name(&record.id, record.name.clone());
-                self.recorder.save(ticket, record);
-            }
+            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
             Effect::Book { ticket, booking } => self.recorder.book(ticket, booking),
             Effect::Discard(id) => self.recorder.remove(id),
             Effect::Erase { ticket, id } => {

@@ -54,8 +54,10 @@ const STEPS: [[&str; 4]; 4] = [
 /// In minutes. The longer ones outlast a cache.
 const PAUSES: [u64; 7] = [1, 2, 9, 1, 3, 40, 2];
 
-/// Returns settings under which no real agent is started.
-pub fn write_history(home: &Path, now: Timestamp) -> io::Result<String> {
+/// Set it for the process that shows the demo.
+pub const VARIABLE: &str = Agents::DEMO_VARIABLE;
+
+pub fn write_history(home: &Path, now: Timestamp) -> io::Result<()> {
     let agents = Agents::under(home);
     let writers = agents.iter().take(1).chain(agents.iter()).cycle();
     for (number, agent) in (0..SESSIONS).zip(writers) {
@@ -64,11 +66,7 @@ pub fn write_history(home: &Path, now: Timestamp) -> io::Result<String> {
         path.parent().into_iter().chain([&*sketch.folder]).try_for_each(fs::create_dir_all)?;
         fs::write(path, lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;
     }
-    Ok(agents
-        .infos()
-        .iter()
-        .map(|agent| format!("agents.{}.path = \"~/no-agent-runs-in-the-demo\"\n", agent.id))
-        .collect())
+    Ok(())
 }
 
 fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {

@@ -38,6 +38,8 @@ pub(crate) struct Reported {
     pub progress: BTreeMap<Depth, Option<Progress>>,
     pub notices: BTreeMap<Depth, Vec<String>>,
     pub settings_notices: Vec<String>,
+    /// What this engine made of a damaged database.
+    pub salvage: Option<String>,
     pub notifications: Notifications,
     pub settings_revision: u64,
 }
@@ -129,6 +131,7 @@ impl Feed {
                 .reported
                 .settings_notices
                 .iter()
+                .chain(&self.reported.salvage)
                 .chain(self.reported.notices.values().flatten())
                 .cloned()
                 .chain(board.day_budget().filter(|gauge| gauge.level() > Level::Within).map(|gauge| gauge.to_string()))

@@ -19,6 +19,7 @@ mod server;
 mod service;
 mod settings;
 mod starting;
+mod stored;
 mod worktrees;
 mod writing;
 
@@ -26,9 +27,9 @@ use std::sync::{Arc, Once};
 
 use futures_util::future::join_all;
 use smoor_agents::Agents;
-use smoor_api::{ApiError, Failure, Paths, Request};
+use smoor_api::{ApiError, Paths, Request};
 use smoor_core::board::Input;
-use smoor_history::{Follower, HeadStart, History, Presence, Reporter, Scanner};
+use smoor_history::{Follower, Presence, Reporter};
 use smoor_store::{Child, Store, StoreError};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::task::AbortOnDropHandle;
@@ -43,6 +44,7 @@ use self::host::family;
 use self::server::Server;
 use self::service::Service;
 use self::settings::Settings;
+use self::stored::{Stored, store_failed};
 
 /// A running engine. End it with [`quit`](Self::quit), which leaves no child behind.
 pub struct Engine {
@@ -90,15 +92,8 @@ impl Engine {
 
     async fn start(paths: &Paths, lock: Lock, clock: Clock, watch: bool) -> Result<Self, ApiError> {
         let settings = Settings::load(paths);
-        let agents = Agents::discover(&paths.user_home, &settings.agents);
-        let head_start = (!watch).then(|| HeadStart::on(agents.clone()));
-        let store = Store::open(&paths.database()).await.map_err(|error| Failure::Store(error.to_string()))?;
-        let history = History::open(agents, store.clone(), paths.clone(), settings.prices.clone(), settings.vault);
-        let history = history.await.map_err(store_failed)?;
-        let scanner = Scanner::new(history.clone(), head_start).await.map_err(store_failed)?;
-        let records = store.records().await.map_err(store_failed)?;
-
-        let children = store.children().await.map_err(store_failed)?;
+        let Stored { store, history, scanner, records, children, salvage } =
+            Stored::load(paths, &settings, watch).await?;
         if watch {
             stop_orphans(&children, &history.agents(), &store).await.map_err(store_failed)?;
         }
@@ -117,6 +112,7 @@ impl Engine {
         let mut actor =
             Actor::new(&settings, records, clock, history.clone(), follower.clone(), store.clone(), inbox.clone());
         actor.has_clocks = watch;
+        actor.feed.revise(|it| it.salvage = salvage.map(|salvage| salvage.to_string()));
         let actor = tokio::spawn(actor.run(messages));
         let following = || tokio::spawn(settings::follow(paths.clone(), settings, history.clone(), inbox.clone()));
         let _settings = watch.then(following).map(AbortOnDropHandle::new);
@@ -147,8 +143,4 @@ async fn stop_orphans(children: &[Child], agents: &Agents, store: &Store) -> Res
         store.remove_child(child).await?;
     }
     Ok(())
-}
-
-fn store_failed(error: StoreError) -> Failure {
-    Failure::Store(format!("Smoor cannot go on, because {error}. Check its data folder's access and free space."))
 }

@@ -150,7 +150,7 @@ impl Service {
             None => Check::fine("Database", format!("{} is sound.", database.display())),
             Some(damage) => Check::problem(
                 "Database",
-                format!("{} is damaged: {damage}. Quit Smoor, and move it aside.", database.display()),
+                format!("{} is damaged: {damage}. Start Smoor again, to recover what it can.", database.display()),
             ),
         });
         Ok(checks)

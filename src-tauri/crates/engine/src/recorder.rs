@@ -29,6 +29,9 @@ impl Recorder {
                 match write {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
+                        if outcome.is_ok() {
+                            history.note_name(&record.id, record.name);
+                        }
                         inbox.input(Input::Recorded { id: record.id, ticket, outcome });
                     }
                     Write::Book(ticket, booking) => {

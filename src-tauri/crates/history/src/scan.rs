@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::{fs, mem};
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, Agents, Digest};
@@ -23,6 +23,7 @@ pub struct Scanner {
     history: History,
     known: HashMap<OsString, KnownFile>,
     head_start: Option<HeadStart>,
+    rereads_the_vault: bool,
 }
 
 /// A listing of every file, made while the books load. It is for a command that scans them all once.
@@ -65,7 +66,12 @@ impl Scanner {
         let skipping = known.iter().filter(|(_, file)| file.skipped_line);
         let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::LongLine };
         history.books().flaws.extend(skipping.map(|(path, file)| (path.into(), flaw(file))));
-        Ok(Self { history, known, head_start })
+        Ok(Self { history, known, head_start, rereads_the_vault: false })
+    }
+
+    /// After a salvage, a session can still be known and yet have lost some of its usage.
+    pub fn read_the_vault_again(&mut self) {
+        self.rereads_the_vault = true;
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
@@ -86,8 +92,9 @@ impl Scanner {
         let gone = self.changes_in(&listing, &places);
         let mut changed = self.commit(gone, report).await?;
         if self.known.is_empty() {
-            let history = self.history.clone();
-            changed.extend(self.commit(blocking(move || Changes::from_the_vault(&history)).await, report).await?);
+            let (history, known_too) = (self.history.clone(), mem::take(&mut self.rereads_the_vault));
+            let changes = blocking(move || Changes::from_the_vault(&history, known_too)).await;
+            changed.extend(self.commit(changes, report).await?);
         }
 
         let mut jobs = Vec::new();
@@ -188,9 +195,9 @@ impl Scanner {
 
 impl Changes {
     /// With a new database, this alone brings back the sessions that their agent has deleted.
-    fn from_the_vault(history: &History) -> Self {
+    fn from_the_vault(history: &History, known_too: bool) -> Self {
         let mut changes = Self::default();
-        for copy in history.unknown_spares() {
+        for copy in history.sole_spares(known_too) {
             let digest = copy.open().and_then(|mut text| copy.agent.digest(&copy.path, &mut text, None));
             let (books, unreadable) = (history.books(), Finding::Aside { folder: None, last_activity: None });
             let findings = match digest {
@@ -257,7 +264,7 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
         furthest: earlier.map(|it| it.furthest).filter(is_lost).unwrap_or(portion.cursor.mark),
         session: digest.session.clone(),
         skipped_line: digest.skipped_line || continued.is_some_and(|it| it.skipped_line),
-        memo: std::mem::take(&mut digest.memo),
+        memo: mem::take(&mut digest.memo),
     };
     let bytes = portion.cursor.stamp.length.saturating_sub(continued.map_or(0, |it| it.cursor.mark.offset));
     let is_foreign = portion.is_whole && bytes > 0 && !digest.made_sense;

@@ -6,14 +6,17 @@ mod cursor;
 mod drafts;
 mod facts;
 mod index;
+mod opening;
 mod pings;
 mod processes;
 mod proofs;
 mod readings;
 mod records;
+mod salvage;
 mod usage;
 mod vault;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -21,14 +24,14 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use smoor_system::files::private_options;
 use sqlx::SqlitePool;
-use sqlx::migrate::MigrateError;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 
 pub use self::cursor::{Cursor, Mark, Stamp};
 pub use self::index::{Index, Match, Passages, Scope, Text};
 pub use self::processes::{Child, WasOpen};
 pub use self::proofs::{Proved, Ruling, Scans, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
+pub use self::salvage::Salvage;
 pub use self::vault::{Label, Spare, Vault};
 
 /// A statement for each row is many times slower.
@@ -41,7 +44,7 @@ pub struct Store {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("The database {} cannot be opened: {cause}. Check its folder's access and free space. If it is damaged, move it aside.", path.display())]
+    #[error("The database {} cannot be opened: {cause}. Check its folder's access and free space.", path.display())]
     Open { path: PathBuf, cause: String },
     #[error("The database {} was written by a newer Smoor, and was left as it is. Upgrade Smoor.", path.display())]
     Newer { path: PathBuf },
@@ -52,23 +55,6 @@ pub enum StoreError {
 }
 
 impl Store {
-    /// Opens the database, creating it or bringing its schema up to date.
-    pub async fn open(path: &Path) -> Result<Self, StoreError> {
-        let failed = |cause: &dyn std::error::Error| StoreError::Open { path: path.into(), cause: cause.to_string() };
-        // With one connection, writers queue here and never meet SQLITE_BUSY.
-        let pool = SqlitePoolOptions::new()
-            .max_connections(1)
-            .test_before_acquire(false)
-            .connect_with(private_database(path)?)
-            .await;
-        let pool = pool.map_err(|error| failed(&error))?;
-        match sqlx::migrate!("../../../migrations").run(&pool).await {
-            Ok(()) => Ok(Self { pool }),
-            Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer { path: path.into() }),
-            Err(error) => Err(failed(&error)),
-        }
-    }
-
     /// For a query whose one value is a JSON array of rows. That is several times faster than having
     /// sqlx pass each row between threads, and every command that only reads pays for it.
     async fn table<T: DeserializeOwned>(&self, query: &'static str) -> Result<Vec<T>, StoreError> {
@@ -92,13 +78,28 @@ impl StoreError {
     pub fn is_damage(&self) -> bool {
         const CORRUPT: i32 = 11;
         const NOT_A_DATABASE: i32 = 26;
-        let code = |error: &sqlx::Error| error.as_database_error()?.code()?.parse::<i32>().ok();
-        match self {
-            Self::Corrupt(_) => true,
-            Self::Query(error) => code(error).is_some_and(|code| matches!(code & 0xff, CORRUPT | NOT_A_DATABASE)),
-            Self::Open { .. } | Self::Newer { .. } => false,
-        }
+        matches!(self, Self::Corrupt(_) | Self::Query(sqlx::Error::ColumnDecode { .. }))
+            || matches!(self.code(), Some(CORRUPT | NOT_A_DATABASE))
     }
+
+    /// And not about the disk.
+    fn is_about_a_value(&self) -> bool {
+        const BAD_STATEMENT: i32 = 1;
+        const CONSTRAINT: i32 = 19;
+        const MISMATCH: i32 = 20;
+        matches!(self.code(), Some(BAD_STATEMENT | CONSTRAINT | MISMATCH))
+    }
+
+    /// SQLite's primary one.
+    fn code(&self) -> Option<i32> {
+        let Self::Query(error) = self else { return None };
+        Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+    }
+}
+
+/// A database, and then the two files that SQLite may keep beside it.
+fn with_side_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+    ["", "-wal", "-shm"].into_iter().map(|ending| OsString::from_iter([path.as_os_str(), ending.as_ref()]).into())
 }
 
 /// SQLite would create it readable by all. Its side files take this one's mode.

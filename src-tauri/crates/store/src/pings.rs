@@ -7,7 +7,7 @@ use crate::{Store, StoreError};
 
 impl Store {
     pub async fn bookings(&self) -> Result<Vec<Booking>, StoreError> {
-        self.table("SELECT json_group_array(json(booking)) FROM pings").await
+        self.table("SELECT '[' || coalesce(group_concat(booking), '') || ']' FROM pings").await
     }
 
     pub async fn book(&self, booking: &Booking) -> Result<(), StoreError> {

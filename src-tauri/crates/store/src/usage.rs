@@ -5,6 +5,7 @@ use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
 
+/// A new one needs a migration too, or an older Smoor would take its pages for damage.
 const FORMAT: i64 = 1;
 /// A smaller page is added to, so that a live session does not make a row for each reply.
 const FULL_PAGE_BYTES: i64 = 16 << 10;

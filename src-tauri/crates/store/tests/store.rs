@@ -54,7 +54,7 @@ async fn a_database_of_a_newer_smoor_is_not_opened() {
 }
 
 #[tokio::test]
-async fn a_database_of_the_first_schema_is_brought_up_to_date_with_all_that_it_holds() {
+async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_with_all_that_it_holds() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
     let mut database = SqliteConnection::connect(&format!("{}?mode=rwc", path.display())).await.unwrap();
@@ -74,6 +74,10 @@ async fn a_database_of_the_first_schema_is_brought_up_to_date_with_all_that_it_h
         Fingerprint { length: 9, hash: "hash".into(), name: None, inherited: None, turns: None, edition: None };
     assert_eq!(store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint, Some(fingerprint));
     assert_eq!(store.hosted().await.unwrap(), [id]);
+
+    let mut copy = SqliteConnection::connect(folder.path().join("smoor.schema-1.db").to_str().unwrap()).await.unwrap();
+    let before = sqlx::query_as("SELECT max(version), (SELECT title FROM sessions) FROM _sqlx_migrations");
+    assert_eq!(before.fetch_one(&mut copy).await.ok(), Some((1, "Title".to_owned())));
 }
 
 /// If this fails, the stored form of `Usage` or of a key has changed, and users' totals with it.

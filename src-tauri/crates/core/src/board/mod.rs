@@ -14,6 +14,7 @@ mod external;
 mod io;
 mod outbox;
 mod pool;
+mod preferences;
 mod process;
 mod reports;
 mod requests;

@@ -75,7 +75,7 @@ impl Session {
         if let Some(change) = self.change.take() {
             cx.refuse(change.caller, Refusal::CalledOff);
         }
-        if self.record.is_new { self.discard(caller, cx) } else { self.write_for(caller, cx) }
+        if self.record.is_new { self.discard(caller, cx) } else { _ = self.write_for(caller, cx) }
     }
 
     /// There is no slot, and none is about to be freed. Only a message is worth waiting for.

@@ -56,8 +56,7 @@ impl Session {
                 self.ask(caller, Asked::Choice(choice.clone()), AgentCommand::Choose(choice), cx);
             }
             (Action::Choose(choice), State::Parked | State::Closed) => {
-                self.choose(choice, cx);
-                self.write_for(caller, cx);
+                self.prefer(caller, cx, |it, cx| it.choose(choice, cx));
             }
             (Action::Confirm, _) => self.confirm(caller, cx),
             (Action::Withdraw, _) => self.withdraw(caller, cx),
@@ -103,23 +102,16 @@ impl Session {
             (Action::Probe, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
 
             (Action::Keep(is_kept), _) => {
-                (self.record.is_kept, self.last_used) = (is_kept, cx.now.awake);
-                self.write_for(caller, cx);
+                self.last_used = cx.now.awake;
+                self.prefer(caller, cx, |it, _| it.record.is_kept = is_kept);
             }
             (Action::Warm(mode), _) => {
-                self.record.warm_mode = mode;
                 self.warm.scheduler.turned_on();
-                self.write_for(caller, cx);
+                self.prefer(caller, cx, |it, _| it.record.warm_mode = mode);
             }
-            (Action::Budget(budget), _) => {
-                self.record.budget = budget;
-                self.write_for(caller, cx);
-            }
+            (Action::Budget(budget), _) => self.prefer(caller, cx, |it, _| it.record.budget = budget),
             (Action::Ping, _) => self.ping_now(caller, cx),
-            (Action::Rename(name), _) => {
-                self.record.name = name;
-                self.write_for(caller, cx);
-            }
+            (Action::Rename(name), _) => self.prefer(caller, cx, |it, _| it.record.name = name),
             (Action::Acknowledge, _) => {
                 (self.news, self.refusal, self.allowance.alert) = (None, None, None);
                 cx.done(caller, self.id());

@@ -10,6 +10,7 @@ use super::budgets::Allowance;
 use super::change::Change;
 use super::external::External;
 use super::outbox::Letter;
+use super::preferences::Unstored;
 use super::process::Process;
 use super::warming::Warm;
 use super::{Action, Caller, Context, NewSession, Now, Purpose, Subject, Ticket};
@@ -28,6 +29,7 @@ pub struct Session {
     /// What the store was last given, if anything.
     pub(super) written: Option<Record>,
     pub(super) writing_for: Vec<(Ticket, Caller)>,
+    pub(super) unstored: Vec<Unstored>,
     /// A new session, until its record is stored. If it fails to start it leaves no trace.
     pub(super) unborn: bool,
     pub(super) facts: Facts,
@@ -253,6 +255,7 @@ impl Session {
             record,
             written: None,
             writing_for: Vec::new(),
+            unstored: Vec::new(),
             unborn: false,
             facts: Facts::default(),
             spend: Spend::default(),

@@ -28,9 +28,10 @@ impl Session {
     }
 
     /// The caller hears back when it is stored.
-    pub(super) fn write_for(&mut self, caller: Caller, cx: &mut Context) {
+    pub(super) fn write_for(&mut self, caller: Caller, cx: &mut Context) -> Ticket {
         let ticket = self.write(cx);
         self.writing_for.push((ticket, caller));
+        ticket
     }
 
     pub(super) fn record_for(&mut self, caller: Option<Caller>, goal: Goal, rest: Rest, cx: &mut Context) {
@@ -47,6 +48,7 @@ impl Session {
 
     pub(super) fn recorded(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
         self.queue_written(ticket, &outcome, cx);
+        self.preference_written(ticket, outcome.is_ok());
         self.estimate_stored(ticket, outcome.is_ok(), cx);
         for (_, caller) in self.writing_for.extract_if(.., |(own, _)| *own == ticket) {
             cx.emit(Effect::Reply { caller, outcome: outcome.clone().map(|()| self.record.id.clone()) });

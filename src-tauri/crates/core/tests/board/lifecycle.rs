@@ -173,3 +173,24 @@ fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
     assert_eq!(world.perform("s", Action::Close), Ok(()));
     assert_eq!((world.reply(wake), world.state("s")), (Some(Err(Refusal::CalledOff)), State::Closed));
 }
+
+#[test]
+fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
+    let rename = |name: &str| Action::Rename(Some(name.to_owned()));
+    let cases = [
+        (rename("second"), Err(disk_full()), None),
+        (rename("second"), Ok(()), Some("second")),
+        (Action::Keep(true), Ok(()), None),
+    ];
+    for (behind, its_outcome, name) in cases {
+        let mut world = World::with(State::Parked);
+        let (first, second) = (world.ask("s", rename("refused")), world.ask("s", behind));
+        world.write(Err(disk_full()));
+        world.write(its_outcome.clone());
+        world.settle();
+        assert_eq!([first, second].map(|it| world.reply(it)), [Some(Err(disk_full())), Some(its_outcome)]);
+        assert_eq!(world.store[&"s".into()].name.as_deref(), name);
+        assert_eq!(world.session("s").title() == "second", name.is_some());
+        assert_ne!(world.session("s").title(), "refused");
+    }
+}

@@ -15,7 +15,7 @@ use tokio::task::spawn_blocking;
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::{Settings, parse, text_of};
+use super::{Settings, comments, parse, text_of};
 use crate::service::{Service, usage};
 
 type Patch = Map<String, Value>;
@@ -77,7 +77,7 @@ fn patched(before: &str, patch: &Patch) -> Result<String, String> {
         mistake(parse(before).err().unwrap_or_else(|| error.message().to_owned()))
     })?;
     merge(document.as_table_mut(), patch)?;
-    let after = document.to_string();
+    let after = comments::with_those_of(&before.replace("\r\n", "\n"), &document.to_string().replace("\r\n", "\n"));
     let known_before = parse(before).map(|(_, unknown)| unknown);
     let (_, unknown) = parse(&after).map_err(|cause| match &known_before {
         // The line of a file that was never saved would be of no use.
@@ -86,7 +86,7 @@ fn patched(before: &str, patch: &Patch) -> Result<String, String> {
     })?;
     match unknown.iter().find(|key| known_before.as_ref().is_ok_and(|before| !before.contains(key))) {
         Some(key) => Err(format!("{key} is no setting")),
-        None if before.contains("\r\n") => Ok(after.replace("\r\n", "\n").replace('\n', "\r\n")),
+        None if before.contains("\r\n") => Ok(after.replace('\n', "\r\n")),
         None => Ok(after),
     }
 }
@@ -172,9 +172,25 @@ mod tests {
     }
 
     #[test]
+    fn a_key_that_goes_a_list_that_changes_and_a_row_that_is_renamed_leave_their_comments() {
+        let before = "# mine\npool.max_processes = 3 # for now\nagents.codex.homes = [\n  '/a#b', # work\n]\n\n\
+                      # agreed\n[[prices]]\nmodel = 'a' # local\ninput = 1\noutput = 1\n";
+        let price = json!({"model": "b", "input": 1, "output": 1});
+        let patch = json!({"pool": {"max_processes": null}, "agents": {"codex": {"homes": ["/c"]}}, "prices": [price]});
+        let after = with(before, patch).unwrap();
+        let comments = Vec::from_iter(after.lines().filter(|line| line.contains('#')));
+        assert_eq!(comments, ["# mine", "# for now", "# work", "# agreed", "# local"], "{after}");
+        assert!(
+            after.starts_with("# mine") && after.contains("homes = [\"/c\"]") && !after.contains("max_"),
+            "{after}"
+        );
+    }
+
+    #[test]
     fn a_wrong_value_an_unknown_key_or_a_broken_file_changes_nothing() {
         assert!(with("", json!({"keep_warm": {"mode": "ever"}})).unwrap_err().starts_with("a mode is"));
         assert_eq!(with("", json!({"pool": {"size": 1}})).unwrap_err(), "pool.size is no setting");
+        assert_eq!(with("", json!({"agents": {"clod": {"path": "/a"}}})).unwrap_err(), "agents.clod is no setting");
         assert!(with("\n[pool", json!({})).unwrap_err().contains("mistake at line 2"));
         assert!(with("pool.max_processes = 0", json!({"pool": {"max_processes": 1}})).is_ok());
     }

@@ -1,5 +1,6 @@
 //! `config.toml`.
 
+mod comments;
 mod editing;
 mod live;
 mod values;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 use serde::Deserialize;
-use smoor_agents::AgentSettings;
+use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Notifications, Paths};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
@@ -172,7 +173,12 @@ fn parse(text: &str) -> Result<(File, Vec<String>), String> {
     let mut unknown = Vec::new();
     let parsed = toml::Deserializer::parse(text)
         .and_then(|table| serde_ignored::deserialize(table, |key| unknown.push(key.to_string())));
-    parsed.map(|file| (file, unknown)).map_err(|error| {
+    let with_unknown = |file: File| {
+        let strangers = file.agents.keys().filter(|id| !Agents::IDS.contains(&id.as_str()));
+        unknown.extend(strangers.map(|id| format!("agents.{id}")));
+        (file, unknown)
+    };
+    parsed.map(with_unknown).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         format!("line {}: {}", before.filter(|&byte| byte == b'\n').count() + 1, error.message())
     })
@@ -196,9 +202,9 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
-        let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.some]\r\npath = \"~/bin/some\"");
+        let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.codex]\r\npath = \"~/bin/some\"");
         let agents =
-            [("some".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
+            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
         assert_eq!(
             settings,
             Settings {

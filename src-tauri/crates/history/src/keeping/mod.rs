@@ -79,11 +79,11 @@ impl History {
         team.iter().flat_map(|member| self.spares(member)).filter(|copy| names.insert(copy.name.clone())).collect()
     }
 
-    /// The copies of history whose originals are gone, of sessions that the database does not know.
-    pub(crate) fn unknown_spares(&self) -> Vec<Source> {
+    /// The copies of history whose originals are gone. Those of sessions that the database knows are left out, unless `known_too`.
+    pub(crate) fn sole_spares(&self, known_too: bool) -> Vec<Source> {
         let ids: Vec<SessionId> = self.keeping().vault.sessions().map(|(id, _)| id.clone()).collect();
-        let unknown = ids.iter().filter(|id| self.books().facts_of(id).is_none());
-        unknown.flat_map(|id| self.spares(id)).filter(|it| it.agent.is_history(&it.path) && !it.path.exists()).collect()
+        let wanted = ids.iter().filter(|id| known_too || self.books().facts_of(id).is_none());
+        wanted.flat_map(|id| self.spares(id)).filter(|it| it.agent.is_history(&it.path) && !it.path.exists()).collect()
     }
 
     pub(crate) fn spare_named(&self, ending: &str) -> Option<Source> {
@@ -149,8 +149,9 @@ impl History {
         let full = self.vault_notice();
         let Keeping { vault, .. } = &*self.keeping();
         let sole = vault.sessions().filter(|(_, spares)| spares.iter().any(|it| !it.original().exists())).count();
+        let sole = if sole > 0 { format!(" It has the only copy of {sole}.") } else { String::new() };
         let state = format!(
-            "{} holds {} sessions in {} of {}. It has the only copy of {sole}.",
+            "{} holds {} sessions in {} of {}.{sole}",
             vault.folder().display(),
             vault.sessions().count(),
             ByteSize(vault.bytes()).display().si(),

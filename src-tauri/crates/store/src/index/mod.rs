@@ -18,7 +18,7 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 pub use self::query::{Match, Scope};
 
 use crate::cursor::{Cursor, CursorRow, name_of};
-use crate::{StoreError, private_database};
+use crate::{StoreError, private_database, with_side_files};
 
 /// Raise this with any change to the schema or to what is indexed.
 const VERSION: i64 = 1;
@@ -82,11 +82,7 @@ impl Index {
 
     /// Whatever is left of it shows when it is next opened.
     pub fn delete(path: &Path) {
-        for ending in ["", "-wal", "-shm"] {
-            let mut name = path.as_os_str().to_owned();
-            name.push(ending);
-            fs::remove_file(name).ok();
-        }
+        with_side_files(path).for_each(|file| drop(fs::remove_file(file)));
     }
 
     pub async fn close(self) {

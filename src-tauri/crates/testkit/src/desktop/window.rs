@@ -60,6 +60,7 @@ impl Window {
     }
 
     pub async fn click(&self, selector: &str, text: &str) {
+        self.painted().await;
         // A pushed change can replace the element between finding it and clicking it.
         self.wait_for(selector, text, async || self.find(selector, text).await.click().await.ok()).await;
     }
@@ -112,8 +113,13 @@ impl Window {
 
     /// As a PNG.
     pub async fn picture(&self) -> Vec<u8> {
-        self.run_async("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", Vec::new()).await;
+        self.painted().await;
         self.client.screenshot().await.unwrap()
+    }
+
+    /// A row that has grown moves those below it only in the next frame.
+    pub async fn painted(&self) {
+        self.run_async("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", Vec::new()).await;
     }
 
     /// To whatever has the focus.

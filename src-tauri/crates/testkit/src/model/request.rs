@@ -74,7 +74,7 @@ impl ModelRequest {
     }
 
     /// `None` if neither the user nor a parent agent has said anything since the model last spoke.
-    pub(super) fn newest_prompt(&self) -> Option<String> {
+    pub fn newest_prompt(&self) -> Option<String> {
         if let Some(task) = self.messages().iter().rfind(|it| it["role"] != "developer").and_then(task_of) {
             return Some(task);
         }

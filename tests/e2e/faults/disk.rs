@@ -1,0 +1,148 @@
+//! Each step that writes, while the disk is full or another program has the database locked.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+use smoor_api::Request;
+use smoor_core::session::State;
+use smoor_testkit::{Running, look_until};
+use sqlx::Connection;
+
+use super::{DATABASE, assert_sound, connect};
+use crate::rig::{Rig, assert_says};
+
+struct Board {
+    idle: String,
+    parked: String,
+    closed: String,
+}
+
+impl Board {
+    async fn of(rig: &Rig) -> Self {
+        let [parked, closed] = ["parked", "closed"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
+        rig.session(&["restore", &parked, "--parked"]).await;
+        let idle = rig.start("idle").await.id.to_string();
+        rig.sync().await;
+        Self { idle, parked, closed }
+    }
+
+    fn steps(&self) -> Vec<Vec<&str>> {
+        let Self { idle, parked, closed } = self;
+        vec![
+            vec!["new", "--agent", "claude", "hello"],
+            vec!["send", parked, "hello"],
+            vec!["rename", parked, "Renamed"],
+            vec!["keep", parked, "on"],
+            vec!["budget", parked, "5"],
+            vec!["warm", parked, "2h"],
+            vec!["set", parked, "--permission-mode", "plan"],
+            vec!["close", parked],
+            vec!["restore", closed, "--parked"],
+            vec!["restore", closed],
+            vec!["forget", closed],
+            vec!["park", idle],
+            vec!["close", idle],
+        ]
+    }
+
+    /// Each is refused with `cause`, and changes nothing that the user can see.
+    async fn assert_all_are_refused(&self, rig: &Rig, cause: &str) {
+        let (before, requests) = (choices(rig).await, rig.model.requests().len());
+        for step in self.steps() {
+            let output = rig.run(&step).await;
+            assert!(matches!(output.code, 1 | 3) && output.stderr.contains(cause), "{step:?}: {output:#?}");
+            assert_eq!(choices(rig).await, before, "{step:?}");
+        }
+        let draft = Request::SaveDraft { key: "new".into(), text: Some("draft".into()), images: None };
+        let client = smoor_api::Client::new(rig.socket());
+        assert_says(&client.call::<()>(&draft).await.unwrap_err().message, &[cause]);
+        assert_eq!(rig.model.requests().len(), requests);
+    }
+
+    /// What was written meanwhile is counted once, and each step works again.
+    async fn assert_all_is_well(&self, rig: &Rig) {
+        assert_eq!(rig.sync().await.files_flawed, 0);
+        assert_eq!((rig.spend_by_session().await, rig.status().await.notices), (rig.spend_afresh().await, Vec::new()));
+        rig.send(&self.parked, "again").await;
+        assert_eq!(rig.model.last_request().prompts(), ["parked", "again"]);
+        assert_eq!(rig.session(&["close", &self.idle]).await.state, State::Closed);
+        rig.session(&["forget", &self.closed]).await;
+    }
+}
+
+/// From the pushed board, which asks for no scan.
+async fn choices(rig: &Rig) -> Vec<Value> {
+    let of = |it: &smoor_api::Session| {
+        json!([it.id, it.state, it.title, it.kept, it.warm.mode, it.budget.is_some(), it.permission_mode])
+    };
+    let mut choices = rig.pushed("the board", |board| Some(Vec::from_iter(board.sessions.values().map(of)))).await;
+    choices.sort_by_key(Value::to_string);
+    choices
+}
+
+#[tokio::test]
+async fn a_locked_database_refuses_each_step_and_loses_nothing() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    let board = Board::of(&rig).await;
+    let mut other = connect(&rig.home.path(DATABASE)).await;
+    let lock = other.begin_with("BEGIN IMMEDIATE").await.unwrap();
+    board.assert_all_are_refused(&rig, "locked").await;
+    rig.past_session(&["meanwhile"]);
+    assert_says(&rig.run(&["sync"]).await.stderr, &["locked"]);
+    lock.rollback().await.unwrap();
+    board.assert_all_is_well(&rig).await;
+}
+
+#[tokio::test]
+async fn a_full_disk_refuses_each_step_and_loses_nothing() {
+    let mut rig = Rig::new().await;
+    ["mount", "unshare"].into_iter().for_each(|tool| rig.home.install(tool));
+    let (disk, script) = (rig.home.folder("disk"), r#"mount -t tmpfs -o size=8m small "$1" && exec "$2" serve"#);
+    let mut command = rig.home.command(rig.home.path("bin/unshare"));
+    command.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).args([&disk, &rig.smoorctl]);
+    let engine = Running::start(command.env("SMOOR_HOME", &disk).stderr(Stdio::null()));
+    // Only the engine sees that disk, so all others reach it through the engine's root.
+    let disk = format!("/proc/{}/root{}", engine.pid(), disk.display());
+    look_until("the engine", async || fs::exists(format!("{disk}/smoor.sock")).unwrap().then_some(())).await;
+    rig.home.folder(".local/share");
+    std::os::unix::fs::symlink(&disk, rig.home.path(".local/share/smoor")).unwrap();
+    rig.home.set("SMOOR_HOME", &disk);
+
+    let (board, filler) = (Board::of(&rig).await, format!("{disk}/filler"));
+    io::copy(&mut io::repeat(1), &mut File::create(&filler).unwrap()).unwrap_err();
+    board.assert_all_are_refused(&rig, "full").await;
+    rig.past_session(&["meanwhile"]);
+    assert_says(&rig.run(&["sync"]).await.stderr, &["full"]);
+    fs::remove_file(filler).unwrap();
+    board.assert_all_is_well(&rig).await;
+    assert_says(&rig.run(&["doctor"]).await.stdout, &["is sound"]);
+}
+
+#[tokio::test]
+async fn read_only_files_are_named_and_left_as_they_are() {
+    let mut rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    rig.sync().await;
+    rig.home.save(&past.turn("two"));
+    rig.drop_privileges();
+    let files = Vec::from_iter(rig.home.files(".local/share/smoor"));
+    let set_mode = |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    for file in &files {
+        let before = fs::read(file).unwrap();
+        set_mode(file, 0o400);
+        let output = rig.run(&["sync"]).await;
+        let is_named = ["readonly", "ermission denied"].iter().any(|cause| output.stderr.contains(cause));
+        assert!(output.code == 0 || (output.code == 1 && is_named), "{}: {output:#?}", file.display());
+        assert!(!file.exists() || fs::read(file).unwrap() == before, "{}", file.display());
+        rig.home
+            .files(".local/share/smoor")
+            .for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
+    }
+    assert_eq!((rig.sync().await.files_flawed, rig.spend_by_session().await[0].requests), (0, 2));
+    assert_sound(&rig.home.path(DATABASE)).await;
+}

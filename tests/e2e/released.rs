@@ -1,0 +1,186 @@
+//! Each folder in `tests/released` is what one version stored, with what its `smoorctl` then printed.
+//! Every later version must open it, and print all of that. It may print more.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use jiff::Timestamp;
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+use smoor_api::Request;
+use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed};
+use smoor_core::warm::{Booking, BookingKind};
+use smoor_store::Store;
+use smoor_testkit::{Rollout, Transcript};
+use walkdir::WalkDir;
+
+use crate::rig::Rig;
+
+const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
+const DATA: &str = ".local/share/smoor";
+/// Only their types are promised: wording, and what depends on the moment or the machine.
+const VARYING: [&str; 12] = [
+    "message",
+    "notes",
+    "detail",
+    "version",
+    "pid",
+    "at",
+    "last_activity",
+    "topic",
+    "level",
+    "memory_bytes",
+    "settings_revision",
+    "attention_since",
+];
+const SETTINGS: &str = r#"# The prices are its own, so that no later table changes the totals.
+pool = { max_processes = 7, park_after = "1h", close_after = "0" }
+budget.day_usd = 50
+vault.max_size = "1 GB"
+notifications.finished = false
+prices = [{ model = "claude-opus-5-6", input = 4, output = 20 }, { model = "gpt-6.3-astra", input = 2, output = 8 }]
+"#;
+
+fn copy(from: &Path, to: &Path) {
+    for file in WalkDir::new(from).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+        let place = to.join(file.path().strip_prefix(from).unwrap());
+        fs::create_dir_all(place.parent().unwrap()).unwrap();
+        fs::copy(file.path(), place).unwrap();
+    }
+}
+
+/// With no transcript in its home, so that all comes from the data folder.
+async fn opening(version: &Path) -> Rig {
+    let rig = Rig::with_codex().await;
+    copy(&version.join("data"), &rig.home.path(DATA));
+    rig.configure(&fs::read_to_string(version.join("config.toml")).unwrap());
+    rig
+}
+
+/// A line of `answers.jsonl`. A command that is an object goes to the socket.
+async fn answer(rig: &Rig, command: &Value) -> Value {
+    let (exit, printed) = match serde_json::from_value::<Vec<String>>(command.clone()) {
+        Ok(words) => {
+            let output = rig.run(&Vec::from_iter(words.iter().map(String::as_str).chain(["--json"]))).await;
+            (output.code, output.stdout)
+        }
+        Err(_) => {
+            let request: Request = serde_json::from_value(command.clone()).unwrap();
+            (0, rig.listening().await.call::<Value>(&request).await.unwrap().to_string())
+        }
+    };
+    let printed: Value = serde_json::from_str(&printed.replace(rig.home.variable("HOME"), "~")).expect(&printed);
+    json!({"command": command, "exit": exit, "printed": printed})
+}
+
+/// `now`, less what `then` does not have, and with `then`'s values where only the type must hold.
+fn as_far_as(then: &Value, now: &Value) -> Value {
+    match (then, now) {
+        (Value::Object(then), Value::Object(now)) => {
+            let field = |(name, old): (&String, &Value)| {
+                let new = now.get(name)?;
+                let may_vary =
+                    VARYING.contains(&name.as_str()) && std::mem::discriminant(old) == std::mem::discriminant(new);
+                Some((name.clone(), if may_vary { old.clone() } else { as_far_as(old, new) }))
+            };
+            then.iter().filter_map(field).collect()
+        }
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            then.iter().zip(now).map(|(old, new)| as_far_as(old, new)).collect()
+        }
+        _ => now.clone(),
+    }
+}
+
+#[tokio::test]
+async fn what_each_version_stored_opens_whole_and_gives_the_answers_that_it_gave() {
+    let versions = Vec::from_iter(fs::read_dir(RELEASED).unwrap().map(|it| it.unwrap().path()));
+    assert!(!versions.is_empty());
+    for version in versions {
+        let rig = opening(&version).await;
+        let _engine = rig.serve().await;
+        rig.sync().await;
+        assert_eq!(rig.status().await.notices, [""; 0]);
+        for line in fs::read_to_string(version.join("answers.jsonl")).unwrap().lines() {
+            let then: Value = serde_json::from_str(line).unwrap();
+            assert_eq!(as_far_as(&then, &answer(&rig, &then["command"]).await), then);
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "run once for each release: scripts/test --test e2e released -- --ignored"]
+async fn add_this_version() {
+    let version = PathBuf::from(RELEASED).join(env!("CARGO_PKG_VERSION"));
+    assert!(!version.exists(), "what was released is never changed");
+    let [parked, closed, forgotten, thread] = store_a_little(&version).await;
+    let (rig, mut answers) = (opening(&version).await, String::new());
+    let _engine = rig.serve().await;
+    rig.sync().await;
+    let commands = json!([
+        ["ls"], ["status"], ["show", parked], ["log", parked], ["export", thread, "--format", "json"],
+        ["spend", "--by", "session"], ["spend", "--by", "day"], ["spend", "--by", "project"], ["spend", "--by", "model"],
+        ["check", closed], ["check", closed, "--cwd", "."], ["check", thread, "--cwd", "."], ["resume", forgotten],
+        {"type": "draft", "key": parked}, {"type": "list", "state": "parked"}, ["queued", parked], ["tasks", parked],
+        ["restore", closed, "--cwd", ".", "--parked"], ["restore", thread, "--cwd", ".", "--parked"], ["search", "checkout"],
+        ["rename", closed, "Renamed"], ["keep", closed, "on"], ["budget", closed, "9"], ["warm", closed, "auto"],
+        ["warm", closed, "now"], ["forget", closed], ["close", closed], ["forget", closed], ["park-idle"], ["restore-lost"],
+        ["show", "zzzz"], ["ls", "--state", "asleep"], ["new", "--agent", "nobody", "hello"],
+    ]);
+    for command in commands.as_array().unwrap() {
+        answers += &format!("{}\n", answer(&rig, command).await);
+    }
+    fs::write(version.join("answers.jsonl"), answers).unwrap();
+}
+
+async fn store_a_little(version: &Path) -> [String; 4] {
+    let rig = Rig::with_codex().await;
+    rig.configure(SETTINGS);
+    let [parked, closed, forgotten] =
+        [(1, "Fix the cart"), (2, "Test the checkout"), (3, "Never mind")].map(|(day, prompt)| {
+            let at = format!("2026-03-0{day}T12:00:00Z").parse().unwrap();
+            let transcript = Transcript::new("/work/shop").at(at).turn(prompt).turn("Go on");
+            rig.home.save(&transcript);
+            transcript.id().to_owned()
+        });
+    let rollout = Rollout::new("/work/site").turn("Add a dark mode").command("ls", "index.html").turn("Thanks");
+    rig.home.save_rollout(&rollout);
+    let engine = rig.serve().await;
+    let steps: [&[&str]; 6] = [
+        &["restore", &parked, "--parked", "--cwd", "/"],
+        &["rename", &parked, "Mine"],
+        &["keep", &parked, "on"],
+        &["warm", &parked, "2h"],
+        &["budget", &parked, "7.5"],
+        &["forget", &forgotten],
+    ];
+    rig.sync().await;
+    for step in steps {
+        rig.session(step).await;
+    }
+    let draft = Request::SaveDraft { key: parked.clone(), text: Some("Not sent yet".into()), images: None };
+    rig.listening().await.call::<()>(&draft).await.unwrap();
+    engine.terminate().await;
+
+    let store = Store::open(&rig.home.path(DATA).join("smoor.db")).await.unwrap();
+    let (at, counts) = (
+        "2026-03-01T13:00:00Z".parse::<Timestamp>().unwrap().into(),
+        Counts { input: 400, output: 100, ..Counts::default() },
+    );
+    let request = Sighting {
+        key: Key::of("ping"),
+        at,
+        counts,
+        extent: Extent::Whole,
+        speed: Speed::default(),
+        is_regional: false,
+    };
+    let (session, agent, model) = (parked.as_str().into(), "claude".into(), "claude-opus-5-6".into());
+    store.book(&Booking { session, agent, model, kind: BookingKind::Hit, request }).await.unwrap();
+    store.close().await;
+
+    copy(&rig.home.path(DATA).join("vault"), &version.join("data/vault"));
+    fs::copy(rig.home.path(DATA).join("smoor.db"), version.join("data/smoor.db")).unwrap();
+    fs::write(version.join("config.toml"), SETTINGS).unwrap();
+    [parked, closed, forgotten, rollout.id().to_owned()]
+}
