@@ -9,6 +9,7 @@ mod demo;
 #[cfg_attr(not(target_os = "linux"), path = "desktop/other.rs")]
 mod desktop;
 mod dropping;
+mod glimpse;
 mod link;
 mod login;
 mod notifications;
@@ -87,6 +88,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .plugin(tauri_plugin_dialog::init())
         .manage(Link::new(paths))
         .manage(Streams::default())
+        .manage(watching::Board::default())
         .manage(arguments)
         .invoke_handler(tauri::generate_handler![
             about::about,

@@ -1,6 +1,7 @@
 //! Follows the board for the tray and the notifications, with or without a window.
 
 use std::convert::Infallible;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use smoor_api::{Alert, Alerts, ApiError, Mirror};
@@ -17,6 +18,16 @@ const ALERTS_WAITING: usize = 32;
 const LOOK_FOR_AN_ENGINE: Duration = Duration::from_secs(2);
 const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
+/// As the engine last told it.
+#[derive(Default)]
+pub(crate) struct Board(Mutex<Mirror>);
+
+impl Board {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Mirror> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(crate) async fn run(app: AppHandle) {
     let (link, mut tray, (sender, alerts)) = (app.state::<Link>(), Tray::default(), mpsc::channel(ALERTS_WAITING));
     async_runtime::spawn(notifications::run(app.clone(), alerts));
@@ -28,7 +39,8 @@ pub(crate) async fn run(app: AppHandle) {
     loop {
         let Err(error) = follow(&app, &mut tray, &sender).await;
         tracing::debug!(%error, "the shell has no engine");
-        tray.show(&app, &Mirror::default());
+        *app.state::<Board>().lock() = Mirror::default();
+        tray.show(&app);
         // Whoever stopped an engine may want none, so none is started here. The window offers that.
         while !link.client().is_running().await {
             timeout(LOOK_FOR_AN_ENGINE, connections.changed()).await.ok();
@@ -39,12 +51,12 @@ pub(crate) async fn run(app: AppHandle) {
 }
 
 async fn follow(app: &AppHandle, tray: &mut Tray, sender: &mpsc::Sender<Alert>) -> Result<Infallible, ApiError> {
-    let (mut updates, mut board, mut alerts) =
-        (app.state::<Link>().client().watch().await?, Mirror::default(), Alerts::default());
+    let (mut updates, mut alerts) = (app.state::<Link>().client().watch().await?, Alerts::default());
+    let board = app.state::<Board>();
     loop {
         let update = updates.next().await?;
-        alerts.of(&board, &update).into_iter().for_each(|alert| drop(sender.try_send(alert)));
-        board.apply(update);
-        tray.show(app, &board);
+        alerts.of(&board.lock(), &update).into_iter().for_each(|alert| drop(sender.try_send(alert)));
+        board.lock().apply(update);
+        tray.show(app);
     }
 }

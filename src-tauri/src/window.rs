@@ -2,7 +2,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use smoor_core::SessionId;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
 
-use crate::{Arguments, desktop};
+use crate::watching::Board;
+use crate::{Arguments, desktop, glimpse};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
@@ -54,7 +55,13 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
     let is_packed = |url: &Url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
     let is_own = move |url: &Url| is_packed(url) || development.as_ref().is_some_and(|it| it.origin() == url.origin());
-    desktop::spare_emulated_graphics(&WebviewWindowBuilder::from_config(app, &config)?.on_navigation(is_own).build()?)
+    let own = app.clone();
+    let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(move |request, response| {
+        if matches!(request.uri().path(), "/" | "/index.html") {
+            glimpse::add_to(response.body_mut(), &own.state::<Board>().lock());
+        }
+    });
+    desktop::spare_emulated_graphics(&window.on_navigation(is_own).build()?)
 }
 
 pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {

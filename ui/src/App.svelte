@@ -39,7 +39,8 @@
   const loadPage = $derived(PAGES[route.page]);
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
 
-  onMount(() => void Promise.all([store.connect(), shell.load()]));
+  // What the page came with is painted first.
+  onMount(() => void requestAnimationFrame(() => setTimeout(() => Promise.all([store.connect(), shell.load()]))));
 </script>
 
 <svelte:window onkeydown={onCommandKey} />

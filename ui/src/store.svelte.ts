@@ -6,6 +6,7 @@ import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { Status } from "./bindings/Status";
+import type { Glimpse } from "./glimpse";
 import { restore } from "./moves";
 import { inOrder, replacing } from "./order";
 
@@ -15,6 +16,7 @@ class Store {
   /** Apart from the rest, as they can be thousands and seldom change. Both are in their columns' order. */
   closed = $state.raw<Session[]>([]);
   open = $state.raw<Session[]>([]);
+  closedLeftOut = $state(0);
   status = $state.raw<Status | null>(null);
   /** Why there is no engine to talk to. */
   outage = $state.raw<ApiError | null>(null);
@@ -29,6 +31,12 @@ class Store {
   /** Those that need the user, the longest wait first. */
   readonly waiting = $derived(inOrder([...this.open, ...this.closed].filter(({ attention }) => attention !== null)));
   #unwatch = (): void => {};
+
+  /** Until the first snapshot. */
+  show({ status, sessions, left_out }: Glimpse): void {
+    this.#apply({ number: 0, snapshot: true, sessions, removed: [], status });
+    this.closedLeftOut = left_out;
+  }
 
   async connect(): Promise<void> {
     const connection = await connect();
@@ -93,7 +101,7 @@ class Store {
         update.sessions.filter(({ state }) => (state === "closed") === isClosed),
       );
     [this.open, this.closed] = [revised(this.open, false), revised(this.closed, true)];
-    this.status = update.status;
+    [this.status, this.closedLeftOut] = [update.status, 0];
   }
 }
 

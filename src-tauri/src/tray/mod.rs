@@ -16,6 +16,7 @@ use tauri::{AppHandle, Manager, async_runtime, include_image};
 use self::menu::{Click, Item};
 use crate::desktop;
 use crate::link::Link;
+use crate::watching::Board;
 use crate::window::{self, Page};
 
 const TRAY: &str = "main";
@@ -64,15 +65,17 @@ pub(crate) async fn stay_reachable(app: AppHandle) {
 }
 
 impl Tray {
-    pub(crate) fn show(&mut self, app: &AppHandle, board: &Mirror) {
-        if let Err(error) = self.try_to_show(app, board) {
+    pub(crate) fn show(&mut self, app: &AppHandle) {
+        if let Err(error) = self.try_to_show(app) {
             tracing::warn!(%error, "the tray could not be brought up to date");
         }
     }
 
-    fn try_to_show(&mut self, app: &AppHandle, board: &Mirror) -> tauri::Result<()> {
+    fn try_to_show(&mut self, app: &AppHandle) -> tauri::Result<()> {
         let Some(icon) = app.tray_by_id(TRAY) else { return Ok(()) };
-        let (items, is_calling) = (menu::items(board), board.sessions.values().any(|it| it.attention.is_some()));
+        // The menu is set on the main thread, which may want the board meanwhile.
+        let look = |board: &Mirror| (menu::items(board), board.sessions.values().any(|it| it.attention.is_some()));
+        let (items, is_calling) = look(&app.state::<Board>().lock());
         if is_calling != self.is_calling {
             icon.set_icon(Some(if is_calling { CALLING } else { CALM }))?;
             self.is_calling = is_calling;

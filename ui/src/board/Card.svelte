@@ -76,7 +76,7 @@
     <div class="row wrap">
       <p class="situation dim">
         {#if session.verdict?.restorable && session.state === "closed"}
-          <span class="whole">✓</span>
+          <i class="whole"></i>
           {session.verdict.message}
           {#if notes.length > 0}
             <a class="note ember" href={sessionPage(session.id)} title={notes.join("\n")} draggable="false">
@@ -162,7 +162,14 @@
     white-space: nowrap;
   }
 
+  /* Drawn, since finding a font that has a tick would hold up the first frame. */
   .whole {
-    color: var(--live);
+    display: inline-block;
+    width: 5px;
+    height: 9px;
+    margin: 0 3px 1px 2px;
+    border: solid var(--live);
+    border-width: 0 1.5px 1.5px 0;
+    rotate: 45deg;
   }
 </style>

@@ -8,6 +8,7 @@
   import { moveTo } from "../moves";
   import { period } from "../order";
   import StateHeading from "../parts/StateHeading.svelte";
+  import { store } from "../store.svelte";
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
   import { filter } from "./filter.svelte";
@@ -46,7 +47,7 @@
 </script>
 
 <section class="panel" data-column={column} aria-label={STATE_NAMES[column]}>
-  <StateHeading state={column} count={sessions.length} />
+  <StateHeading state={column} count={sessions.length + (column === "closed" ? store.closedLeftOut : 0)} />
   {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
   {#if lost.length > 1}
     <button class="primary" disabled={lost.some((session) => session.phase)} onclick={restoreLost}>
@@ -57,7 +58,12 @@
     {#if sessions.length === 0}
       <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
     {:else if column === "closed"}
-      <Virtualizer bind:this={list} data={sessions} getKey={({ id }) => id}>
+      <Virtualizer
+        bind:this={list}
+        data={sessions}
+        getKey={({ id }) => id}
+        ssrCount={Math.min(sessions.length, Math.ceil(innerHeight / 110))}
+      >
         {#snippet children(session, index)}
           {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}
           <Card {session} />

@@ -91,7 +91,8 @@ fn top_of<'a>(process: &'a Process, all: &'a [Process]) -> &'a Process {
     line.take(all.len()).last().unwrap_or(process)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::ExitStatusExt;

@@ -75,7 +75,8 @@ impl Replies {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use tokio::net::UnixStream;
 
