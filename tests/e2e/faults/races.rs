@@ -108,3 +108,21 @@ async fn a_transcript_that_is_rewritten_during_scans_is_counted_once_found_and_k
         assert!(fs::read_to_string(&path).unwrap() == transcript.text(), "seed {seed}: the vault's copy differs");
     }
 }
+
+#[tokio::test]
+async fn a_message_that_a_close_follows_at_once_is_in_the_transcript_or_is_given_back() {
+    let rig = Rig::with_codex().await;
+    let _engine = rig.serve().await;
+    for agent in AGENTS {
+        let id = rig.start_with(agent, "first").await.id.to_string();
+        for seed in 0..count_from("SMOOR_SEEDS", 8) {
+            let word = format!("word-{seed}.");
+            rig.session(&["restore", &id]).await;
+            rig.session(&["send", &id, &word]).await;
+            tokio::time::sleep(std::time::Duration::from_millis(seed % 32 * 5)).await;
+            rig.session(&["close", &id]).await;
+            let (log, unsent) = (rig.run(&["log", &id]).await.stdout, rig.show(&id).await.unsent);
+            assert!(log.contains(&word) || unsent.contains(&word), "{agent} has lost {word}");
+        }
+    }
+}

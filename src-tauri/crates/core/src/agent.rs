@@ -98,7 +98,7 @@ pub enum AgentEvent {
     Accepted,
     /// The agent would not take the oldest message not yet accepted, for this reason.
     Rejected(Refusal),
-    /// The accepted messages that it has yet to begin on. They end with the process.
+    /// The accepted messages that are not in its transcript yet. They end with the process.
     Holding(Vec<String>),
     /// It accepted this message, and then dropped it unread.
     GivenBack(String),

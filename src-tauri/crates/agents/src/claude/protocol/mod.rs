@@ -64,6 +64,16 @@ struct Sent {
     text: String,
     /// As Claude Code last reported it.
     state: Option<String>,
+    /// Until then it would end with the process.
+    is_recorded: bool,
+}
+
+impl Sent {
+    fn record(&mut self, out: &mut Translation) {
+        if !mem::replace(&mut self.is_recorded, true) {
+            out.events.push(AgentEvent::Said(Entry::new(entry_id(&self.uuid, 0), Role::User, self.text.clone())));
+        }
+    }
 }
 
 impl Codec for Protocol {
@@ -77,7 +87,7 @@ impl Codec for Protocol {
                 let uuid = Uuid::new_v4().to_string();
                 let (text, message) = (message.in_words(), json!({"role": "user", "content": content(&message)}));
                 write(json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}), out);
-                self.messages.push(Sent { uuid, text, state: None });
+                self.messages.push(Sent { uuid, text, state: None, is_recorded: false });
             }
             AgentCommand::Choose(choice) => self.ask(Purpose::Choose(choice), out),
             AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
@@ -166,7 +176,10 @@ impl Protocol {
                 self.ping_is_retried(&request_id, error_status.is_some(), out);
             }
             System::Status { permission_mode, status } => {
-                out.events.extend((status.as_deref() == Some("requesting")).then_some(AgentEvent::Requesting));
+                if status.as_deref() == Some("requesting") {
+                    self.note_recorded(out);
+                    out.events.push(AgentEvent::Requesting);
+                }
                 out.events.extend(permission_mode.map(Choice::Mode).map(AgentEvent::Chosen))
             }
             // "Idle" says nothing of background commands and timers, but the status does.
@@ -202,11 +215,16 @@ impl Protocol {
         out.events.extend(before.is_none().then_some(AgentEvent::Accepted));
         if before.as_deref() != Some("started") && !matches!(state, "queued" | "cancelled") {
             out.events.extend(caching::may_change_prefix(&message.text).then_some(AgentEvent::PrefixChanged));
-            out.events.push(AgentEvent::Said(Entry::new(entry_id(uuid, 0), Role::User, message.text.clone())));
         }
-        if !matches!(state, "queued" | "started") {
+        let is_over = !matches!(state, "queued" | "started");
+        let was_begun = state != "queued" && (state != "cancelled" || before.as_deref() == Some("started"));
+        // A command may make no request.
+        if was_begun && (is_over || message.text.trim_start().starts_with('/')) {
+            message.record(out);
+        }
+        if is_over {
             let Sent { text, .. } = self.messages.remove(index);
-            if state == "cancelled" && before.as_deref() != Some("started") {
+            if !was_begun {
                 out.events.push(AgentEvent::GivenBack(text));
             } else if text.trim_start().starts_with("/model") {
                 self.ask(Purpose::Model, out);
@@ -215,8 +233,22 @@ impl Protocol {
             }
             self.ask(Purpose::Status, out);
         }
-        let queued = self.messages.iter().filter(|message| message.state.as_deref() == Some("queued"));
-        out.events.push(AgentEvent::Holding(queued.map(|message| message.text.clone()).collect()));
+        out.events.push(self.holding());
+    }
+
+    /// A message that has started is in the transcript only by the time of the next request.
+    fn note_recorded(&mut self, out: &mut Translation) {
+        let is_pending = |message: &&mut Sent| message.state.as_deref() == Some("started") && !message.is_recorded;
+        let pending = Vec::from_iter(self.messages.iter_mut().filter(is_pending));
+        if !pending.is_empty() {
+            pending.into_iter().for_each(|message| message.record(out));
+            out.events.push(self.holding());
+        }
+    }
+
+    fn holding(&self) -> AgentEvent {
+        let held = self.messages.iter().filter(|message| message.state.is_some() && !message.is_recorded);
+        AgentEvent::Holding(held.map(|message| message.text.clone()).collect())
     }
 
     fn turn_ended(&self, turn: TurnResult, out: &mut Translation) {
