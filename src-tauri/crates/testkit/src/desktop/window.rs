@@ -19,6 +19,15 @@ use crate::{Home, PATIENCE, Running, keep_looking, look_until};
 
 const DRIVER_PORT: u16 = 4444;
 
+/// A row of a list that grows moves the others over the next frames, and a click goes to a place.
+const UNTIL_STILL: &str = "const [element, done] = arguments;
+    const look = (before, frames) => {
+        element.scrollIntoView({block: 'nearest'});
+        const place = JSON.stringify(element.getBoundingClientRect());
+        if (frames === 4) done(); else requestAnimationFrame(() => look(place, place === before ? frames + 1 : 0));
+    };
+    look(null, 0);";
+
 pub struct Window {
     client: Client,
     pub screen: Screen,
@@ -60,9 +69,13 @@ impl Window {
     }
 
     pub async fn click(&self, selector: &str, text: &str) {
-        self.painted().await;
         // A pushed change can replace the element between finding it and clicking it.
-        self.wait_for(selector, text, async || self.find(selector, text).await.click().await.ok()).await;
+        let click = async || {
+            let element = self.find(selector, text).await;
+            self.client.execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()]).await.ok()?;
+            element.click().await.ok()
+        };
+        self.wait_for(selector, text, click).await;
     }
 
     /// For a button that ends the app, which may be gone before the driver has its answer.
@@ -113,13 +126,8 @@ impl Window {
 
     /// As a PNG.
     pub async fn picture(&self) -> Vec<u8> {
-        self.painted().await;
-        self.client.screenshot().await.unwrap()
-    }
-
-    /// A row that has grown moves those below it only in the next frame.
-    pub async fn painted(&self) {
         self.run_async("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", Vec::new()).await;
+        self.client.screenshot().await.unwrap()
     }
 
     /// To whatever has the focus.
