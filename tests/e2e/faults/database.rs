@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use pretty_assertions::assert_eq;
 use smoor_api::Hit;
+use smoor_core::RefusalCode;
 use smoor_core::session::State;
 use sqlx::Connection;
 
@@ -68,6 +69,21 @@ async fn a_row_that_makes_no_sense_is_left_behind_and_the_others_are_kept() {
 }
 
 #[tokio::test]
+async fn a_cut_is_still_noticed_after_a_recovery() {
+    let rig = Rig::new().await;
+    let one = rig.past_session(&["one"]);
+    rig.home.save(&one.clone().turn("two"));
+    rig.list().await;
+    rig.home.save(&one);
+    let mut database = connect(&rig.home.path(DATABASE)).await;
+    sqlx::raw_sql("INSERT INTO pings VALUES (1, '{')").execute(&mut database).await.unwrap();
+    database.close().await.unwrap();
+
+    assert_eq!(rig.verdict(one.id()).await.reason, Some(RefusalCode::Truncated));
+    assert_eq!(set_aside(&rig).len(), 1);
+}
+
+#[tokio::test]
 async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_if_a_session_lost_its_state() {
     let rig = Rig::new().await;
     let (parked, _) = used(&rig).await;
@@ -103,13 +119,20 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
     let rig = Rig::new().await;
     used(&rig).await;
     let (path, mut random) = (rig.home.path(INDEX), fastrand::Rng::with_seed(1));
+    // The last connection to close moves all that is in the log into the file.
+    assert_sound(&path).await;
     let whole = fs::read(&path).unwrap();
-    for page in 0..whole.len() / PAGE_BYTES {
+    assert!(whole.len() / PAGE_BYTES > 8, "{} bytes", whole.len());
+    for (page, serves) in (0..whole.len() / PAGE_BYTES).flat_map(|page| [(page, false), (page, true)]) {
         let mut damaged = whole.clone();
         random.fill(&mut damaged[page * PAGE_BYTES..][..PAGE_BYTES]);
         ["-wal", "-shm"].iter().for_each(|ending| _ = fs::remove_file(rig.home.path(format!("{INDEX}{ending}"))));
         fs::write(&path, damaged).unwrap();
+        let engine = if serves { Some(rig.serve().await) } else { None };
         assert_eq!(rig.json::<Vec<Hit>>(0, &["search", "one"]).await.len(), 1, "page {page}");
+        if let Some(engine) = engine {
+            engine.terminate().await;
+        }
     }
 }
 

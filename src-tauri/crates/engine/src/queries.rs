@@ -126,8 +126,14 @@ impl Service {
         } else {
             search().await
         };
-        let index = self.paths.search_index();
-        let advice = format!("Quit Smoor and delete {}, to have it rebuilt.", index.display());
+        let outcome = match outcome {
+            Err(error) if error.is_damage() => {
+                self.read_through(Depth::Search).await?;
+                search().await
+            }
+            outcome => outcome,
+        };
+        let advice = "Check that Smoor's data folder has room and is writable.";
         Ok(outcome.map_err(|error| Failure::Store(format!("The search failed, because {error}. {advice}")))?)
     }
 

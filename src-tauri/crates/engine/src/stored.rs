@@ -24,9 +24,7 @@ impl Stored {
         let salvaged = async |damage: StoreError| {
             let salvage = Store::salvage(&paths.database(), Timestamp::now()).await?;
             tracing::info!(%damage, "{salvage}");
-            let mut stored = Self::open(paths, settings, serves).await?;
-            stored.scanner.read_the_vault_again();
-            Ok(Self { salvage: Some(salvage), ..stored })
+            Ok(Self { salvage: Some(salvage), ..Self::open(paths, settings, serves).await? })
         };
         let stored = match Self::open(paths, settings, serves).await {
             Err(error) if error.is_damage() => salvaged(error).await,

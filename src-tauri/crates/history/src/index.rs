@@ -3,18 +3,29 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smoor_agents::Wanted;
 use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{Cursor, Index, Passages, StoreError, Text};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{RwLock, mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
 use crate::workers::{Batches, GATHER, in_background};
 use crate::{Depth, History, Report, Reporter, Restarts};
+
+/// What searches and the indexer, which have a connection each, must agree on.
+#[derive(Debug, Default)]
+pub(crate) struct IndexFile {
+    /// Shared by searches, and held alone to make or delete it. Else one could pair the old file with the new log.
+    pub in_use: Arc<RwLock<()>>,
+    /// Searches read pages that the indexer never does.
+    pub is_damaged: AtomicBool,
+}
 
 /// A handle on its thread, which ends when this is dropped.
 pub(crate) struct Indexer(mpsc::UnboundedSender<Work>);
@@ -82,26 +93,40 @@ impl Task {
     /// Returns how many files it read.
     async fn catch_up(&mut self, files: Vec<(File, SessionId)>) -> Result<usize, StoreError> {
         self.files.extend(files.into_iter().map(|(file, session)| (file.path.clone().into(), (file, session))));
-        match self.index_changed().await {
-            Err(error) if error.is_damage() => {
-                tracing::warn!(%error, "the search index is being rebuilt");
-                if let Some((index, _)) = self.open.take() {
-                    index.close().await;
-                }
-                Index::delete(&self.history.paths.search_index());
-                self.index_changed().await
+        if !self.history.index_file.is_damaged.load(Ordering::SeqCst) {
+            match self.index_changed().await {
+                Err(error) if error.is_damage() => {}
+                outcome => return outcome,
             }
-            outcome => outcome,
         }
+        self.discard().await;
+        self.index_changed().await
+    }
+
+    async fn discard(&mut self) {
+        tracing::warn!("the search index is damaged, and is being rebuilt");
+        if let Some((index, _)) = self.open.take() {
+            index.close().await;
+        }
+        let _alone = self.history.index_file.in_use.write().await;
+        Index::delete(&self.history.paths.search_index());
+        self.history.index_file.is_damaged.store(false, Ordering::SeqCst);
+        self.history.revise();
     }
 
     async fn index_changed(&mut self) -> Result<usize, StoreError> {
         let (index, cursors) = match &mut self.open {
             Some(open) => open,
             closed => {
+                let _alone = self.history.index_file.in_use.write().await;
                 let mut index = Index::open(&self.history.paths.search_index()).await?;
-                let cursors = index.cursors().await?;
-                closed.insert((index, cursors))
+                match index.cursors().await {
+                    Ok(cursors) => closed.insert((index, cursors)),
+                    Err(error) => {
+                        index.close().await;
+                        return Err(error);
+                    }
+                }
             }
         };
         let forgotten = self.history.books().forgotten();

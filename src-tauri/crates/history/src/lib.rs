@@ -54,6 +54,7 @@ pub use self::watching::FileWatch;
 pub use self::whereabouts::focus;
 
 use self::books::Books;
+use self::index::IndexFile;
 use self::keeping::{Coverage, Keeping};
 
 /// Its locks are taken in the order `keeping`, `books`, `coverage`.
@@ -65,6 +66,7 @@ pub struct History {
     keeping: Arc<OnceLock<Mutex<Keeping>>>,
     books: Arc<Mutex<Books>>,
     coverage: Arc<Mutex<Coverage>>,
+    index_file: Arc<IndexFile>,
     rechecks: Arc<(Mutex<BTreeSet<SessionId>>, Notify)>,
     revision: Arc<AtomicU64>,
 }
@@ -113,6 +115,7 @@ impl History {
             keeping: Arc::default(),
             books: Arc::new(books.into()),
             coverage: Arc::new(coverage.into()),
+            index_file: Arc::default(),
             rechecks: Arc::default(),
             revision: Arc::default(),
         })

@@ -23,6 +23,7 @@ pub struct Scanner {
     history: History,
     known: HashMap<OsString, KnownFile>,
     head_start: Option<HeadStart>,
+    /// After a salvage, a session can still be known and yet have lost some of its usage.
     rereads_the_vault: bool,
 }
 
@@ -66,12 +67,8 @@ impl Scanner {
         let skipping = known.iter().filter(|(_, file)| file.skipped_line);
         let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::LongLine };
         history.books().flaws.extend(skipping.map(|(path, file)| (path.into(), flaw(file))));
-        Ok(Self { history, known, head_start, rereads_the_vault: false })
-    }
-
-    /// After a salvage, a session can still be known and yet have lost some of its usage.
-    pub fn read_the_vault_again(&mut self) {
-        self.rereads_the_vault = true;
+        let rereads_the_vault = known.values().all(KnownFile::is_rewound);
+        Ok(Self { history, known, head_start, rereads_the_vault })
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
@@ -91,10 +88,11 @@ impl Scanner {
         };
         let gone = self.changes_in(&listing, &places);
         let mut changed = self.commit(gone, report).await?;
-        if self.known.is_empty() {
-            let (history, known_too) = (self.history.clone(), mem::take(&mut self.rereads_the_vault));
+        if self.rereads_the_vault || self.known.is_empty() {
+            let (history, known_too) = (self.history.clone(), self.rereads_the_vault);
             let changes = blocking(move || Changes::from_the_vault(&history, known_too)).await;
             changed.extend(self.commit(changes, report).await?);
+            self.rereads_the_vault = false;
         }
 
         let mut jobs = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
@@ -14,13 +15,12 @@ use crate::books::Books;
 
 impl History {
     /// In what has been indexed so far. A session whose title has all the words comes first.
+    /// If it meets damage, the next deep pass rebuilds the index.
     pub async fn search(&self, request: &SearchRequest, since: Option<Timestamp>) -> Result<Vec<Hit>, StoreError> {
         let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
         let sessions = self.books().in_scope(request);
         let titled = self.books().titled(&request.text, sessions.as_ref(), since);
-        let mut index = Index::open(&self.paths.search_index()).await?;
-        let found = index.search(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
-        tokio::spawn(index.close());
+        let found = self.matches(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
 
         // A name that the user gave is in no transcript, and so has no snippet.
         let (first, rest): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| titled.contains(&it.session));
@@ -28,6 +28,18 @@ impl History {
         let found = first.into_iter().chain(named).chain(rest);
         let (books, mut seen) = (self.books(), HashSet::new());
         Ok(found.filter_map(|it| books.hit(it)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
+    }
+
+    async fn matches(&self, text: &str, scope: Scope, limit: usize) -> Result<Vec<Match>, StoreError> {
+        let in_use = self.index_file.in_use.clone().read_owned().await;
+        let note = |error: &StoreError| _ = self.index_file.is_damaged.fetch_or(error.is_damage(), Ordering::SeqCst);
+        let mut index = Index::open(&self.paths.search_index()).await.inspect_err(note)?;
+        let found = index.search(text, scope, limit).await.inspect_err(note);
+        tokio::spawn(async move {
+            index.close().await;
+            drop(in_use);
+        });
+        found
     }
 }
 

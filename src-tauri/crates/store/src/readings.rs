@@ -81,6 +81,19 @@ impl Store {
         }
         Ok(transaction.commit().await?)
     }
+
+    /// Each file is then read from its start. How far it once reached is kept, to notice a cut.
+    pub(crate) async fn rewind_bookmarks(&self) -> Result<(), StoreError> {
+        let rewind = "UPDATE bookmarks SET length = 0, changed = 0, consumed = 0, tail_hash = 0, skipped_line = 0,
+                      memo = '', furthest = max(furthest, 0)";
+        Ok(sqlx::query(rewind).execute(&self.pool).await.map(drop)?)
+    }
+}
+
+impl KnownFile {
+    pub fn is_rewound(&self) -> bool {
+        self.stamp == Stamp { length: 0, changed: 0 }
+    }
 }
 
 async fn save_bookmarks(db: &mut SqliteConnection, bookmarks: &[(PathBuf, Bookmark)]) -> sqlx::Result<()> {

@@ -12,12 +12,13 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use crate::{Store, StoreError, with_side_files};
 
 /// The tables that cannot be made again from the agents' files, with what the user knows each as.
-const TABLES: [(&str, &str); 10] = [
+const TABLES: [(&str, &str); 11] = [
     ("sessions", "the states, names and waiting messages of sessions"),
     ("facts", "titles"),
     ("usage_pages", "the spend of transcripts that are gone and not in the vault"),
     ("pings", "the cost of pings"),
     ("fingerprints", "what shows that a transcript was cut"),
+    ("bookmarks", "what shows that a transcript was cut"),
     ("drafts", "drafts"),
     ("draft_images", "drafts"),
     ("trusted_folders", "trusted folders"),
@@ -26,11 +27,11 @@ const TABLES: [(&str, &str); 10] = [
 ];
 
 /// What came of it. Its text is for the user.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug)]
 pub struct Salvage {
-    pub set_aside: PathBuf,
-    pub sessions: usize,
-    pub incomplete: BTreeSet<&'static str>,
+    set_aside: PathBuf,
+    sessions: usize,
+    incomplete: BTreeSet<&'static str>,
 }
 
 impl Store {
@@ -67,6 +68,7 @@ impl Store {
         if let Some(damaged) = damaged {
             damaged.close().await.ok();
         }
+        self.rewind_bookmarks().await?;
         Ok((self.records().await?.len(), incomplete))
     }
 
