@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 use smoor_api::{ApiError, Client, Failure, Outcome, Request, Session, SpendRow, markdown, spend_csv};
 use smoor_core::conversation::Entry;
 use tauri::async_runtime::{self, JoinHandle};
@@ -14,6 +14,9 @@ use tauri::{State, Url, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 
 use crate::link::Link;
+
+/// A reply as the engine wrote it. Taken apart, a large board would need many times its size.
+type Json = Box<RawValue>;
 
 /// The streams that the page has open, by channel.
 #[derive(Default)]
@@ -25,18 +28,13 @@ pub(crate) async fn connect(link: State<'_, Link>) -> Result<(), ApiError> {
 }
 
 #[tauri::command]
-pub(crate) async fn call(link: State<'_, Link>, request: Request) -> Result<Value, ApiError> {
+pub(crate) async fn call(link: State<'_, Link>, request: Request) -> Result<Json, ApiError> {
     link.client().call(&request).await
 }
 
 /// Unless the page unsubscribes, the last thing that it hears is an error.
 #[tauri::command]
-pub(crate) fn subscribe(
-    link: State<Link>,
-    streams: State<Streams>,
-    request: Request,
-    channel: Channel<Outcome<Value>>,
-) {
+pub(crate) fn subscribe(link: State<Link>, streams: State<Streams>, request: Request, channel: Channel<Outcome<Json>>) {
     let (client, id) = (link.client(), channel.id());
     let task = async_runtime::spawn(async move {
         let Err(error) = forward(&client, &request, &channel).await;
@@ -101,11 +99,7 @@ async fn save(window: &WebviewWindow, name: String, text: String) -> Result<Opti
     }
 }
 
-async fn forward(
-    client: &Client,
-    request: &Request,
-    channel: &Channel<Outcome<Value>>,
-) -> Result<Infallible, ApiError> {
+async fn forward(client: &Client, request: &Request, channel: &Channel<Outcome<Json>>) -> Result<Infallible, ApiError> {
     let mut updates = client.subscribe(request).await?;
     loop {
         channel.send(Outcome::Ok(updates.next().await?)).ok();

@@ -9,8 +9,9 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::Request;
 use smoor_core::session::State;
-use smoor_testkit::{Running, look_until};
+use smoor_testkit::{Running, Transcript, look_until};
 use sqlx::Connection;
+use walkdir::WalkDir;
 
 use super::{DATABASE, assert_sound, connect};
 use crate::rig::{Rig, assert_says};
@@ -144,5 +145,40 @@ async fn read_only_files_are_named_and_left_as_they_are() {
             .for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
     }
     assert_eq!((rig.sync().await.files_flawed, rig.spend_by_session().await[0].requests), (0, 2));
+    assert_sound(&rig.home.path(DATABASE)).await;
+}
+
+#[tokio::test]
+async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_kept_later() {
+    let mut rig = Rig::new().await;
+    let first = rig.past_session(&["one"]);
+    let later = Transcript::of(&rig.project, &["later"]);
+    rig.drop_privileges();
+    let engine = rig.serve().await;
+    rig.sync().await;
+    let data = rig.home.path(".local/share/smoor");
+    let set_modes = |of_folders: u32, of_files: u32| {
+        for entry in WalkDir::new(&data).into_iter().map(Result::unwrap) {
+            let mode = if entry.file_type().is_dir() { of_folders } else { of_files };
+            // The socket stays writable, or nothing could be asked.
+            if entry.file_name() != "smoor.sock" {
+                fs::set_permissions(entry.path(), fs::Permissions::from_mode(mode)).unwrap();
+            }
+        }
+    };
+    set_modes(0o500, 0o400);
+    rig.home.save(&later);
+    rig.home.save(&first.clone().turn("two"));
+    rig.home.drop_privileges();
+    assert_says(&rig.run(&["sync"]).await.stderr, &["ermission denied"]);
+    engine.terminate().await;
+    assert_says(&rig.run(&["serve"]).await.stderr, &["ermission denied", ".local/share/smoor"]);
+
+    set_modes(0o700, 0o600);
+    rig.sync().await;
+    for (id, turns) in [(first.id(), "2 turns"), (later.id(), "1 turn")] {
+        fs::remove_file(rig.home.transcript(id)).unwrap();
+        assert_says(&rig.verdict(id).await.message, &["Whole in the vault", turns]);
+    }
     assert_sound(&rig.home.path(DATABASE)).await;
 }

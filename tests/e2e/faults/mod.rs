@@ -3,6 +3,7 @@
 mod database;
 mod disk;
 mod kills;
+mod limits;
 mod races;
 
 use std::env;

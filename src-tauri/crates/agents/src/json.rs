@@ -40,12 +40,17 @@ pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Empty unless it is a string.
+/// Unlike indexing, it does not panic on what is no object.
+pub(crate) fn take(object: &mut Value, field: &str) -> Value {
+    object.get_mut(field).map(Value::take).unwrap_or_default()
+}
+
 /// A count of tokens. One that is missing or makes no sense is 0.
 pub(crate) fn tokens(value: &Value) -> u32 {
     value.as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
 }
 
+/// Empty unless it is a string.
 pub(crate) fn words(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

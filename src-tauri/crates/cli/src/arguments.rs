@@ -34,13 +34,16 @@ pub(crate) enum Command {
     Status,
     /// List sessions, newest first
     Ls {
+        /// Only sessions in this state
         #[arg(long, value_parser = state())]
         state: Option<State>,
+        /// Only this agent's sessions
         #[arg(long)]
         agent: Option<String>,
         /// Only sessions in this folder or under it
         #[arg(long, value_name = "DIR", value_parser = folder())]
         project: Option<PathBuf>,
+        /// At most this many
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
@@ -58,11 +61,13 @@ pub(crate) enum Command {
     /// Write a conversation to stdout, to keep or to share
     Export {
         id: String,
+        /// Markdown, or the session and its entries as JSON
         #[arg(long, default_value = "md")]
         format: Format,
     },
     /// Add up tokens and their cost at API prices
     Spend {
+        /// What each row adds up
         #[arg(long, default_value = "day", value_parser = grouping())]
         by: Grouping,
         /// The first day to count, as in 2026-03-01
@@ -91,6 +96,7 @@ pub(crate) enum Command {
     Search {
         #[arg(required = true, value_name = "WORD")]
         words: Vec<String>,
+        /// Only this agent's sessions
         #[arg(long)]
         agent: Option<String>,
         /// Only sessions in this folder or under it
@@ -99,6 +105,7 @@ pub(crate) enum Command {
         /// Only what was said on this day or later, as in 2026-03-01
         #[arg(long, value_name = "DAY", value_parser = day)]
         since: Option<Date>,
+        /// At most this many
         #[arg(long, value_name = "N", default_value_t = SearchRequest::USUAL_LIMIT)]
         limit: usize,
     },
@@ -119,6 +126,7 @@ pub(crate) enum Command {
         /// The folder to work in. Naming it counts as trusting it
         #[arg(long, value_name = "DIR", default_value = ".", value_parser = folder())]
         cwd: PathBuf,
+        /// `smoorctl models` lists them
         #[arg(long)]
         model: Option<String>,
         /// How hard the model thinks. `smoorctl models` lists the levels
@@ -168,10 +176,13 @@ pub(crate) enum Command {
     /// Change a session's model, effort or permission mode
     Set {
         id: String,
+        /// `smoorctl models` lists them
         #[arg(long)]
         model: Option<String>,
+        /// How hard the model thinks. `smoorctl models` lists the levels
         #[arg(long)]
         effort: Option<String>,
+        /// One of the agent's own modes
         #[arg(long, value_name = "MODE")]
         permission_mode: Option<String>,
     },
@@ -186,7 +197,7 @@ pub(crate) enum Command {
     },
     /// End the running turn
     Interrupt { id: String },
-    /// Show the messages that wait for a slot or for your word, or send or drop them
+    /// Show the messages that wait or were not sent. Confirm those that wait for your word, or drop them all
     Queued { id: String, decision: Option<Decision> },
     /// List the commands and subagents that outlived their turns
     Tasks { id: String },
@@ -298,4 +309,19 @@ fn state() -> impl TypedValueParser<Value = State> {
 /// The engine has a working folder of its own, so it is given full paths.
 fn folder() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(path::absolute)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_flag_has_its_help() {
+        for command in Arguments::command().get_subcommands() {
+            let bare = command.get_arguments().find(|flag| !flag.is_positional() && flag.get_help().is_none());
+            assert_eq!(bare.map(clap::Arg::get_id), None, "in {command}");
+        }
+    }
 }

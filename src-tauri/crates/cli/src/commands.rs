@@ -79,7 +79,8 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             return Ok(output.print(&advice, |advice| text::advice(advice, apply)));
         }
         Command::PauseWarm { paused } => {
-            return Ok(output.print(&read(&paths, for_keep_warm(json!({"paused": paused}))).await?, text::status));
+            let status: Status = read(&paths, for_keep_warm(json!({"paused": paused}))).await?;
+            return Ok(output.print(&status, |_| format!("Keep-warm is {}paused.", if paused { "" } else { "not " })));
         }
         Command::Warm { id, mode } => {
             let request = if mode == "now" { Request::Ping { id } } else { Request::Warm { id, mode } };
@@ -117,7 +118,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             if decision.is_some() {
                 client.call::<Session>(&Request::Withdraw { id }).await?;
             }
-            return Ok(output.print(&session.queued, |queued| text::queued(queued, decision.is_some())));
+            return Ok(output.print(&session.queued, |_| text::queued(&session, decision.is_some())));
         }
         Command::Tasks { id } => {
             let tasks: Vec<Task> = client.call(&Request::Tasks { id }).await?;

@@ -23,7 +23,7 @@ use crate::store_failed;
 impl Service {
     pub(crate) async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
         self.refresh().await?;
-        let in_project = project.as_deref().map(in_project);
+        let in_project = project.map(|folder| self.absolute(&folder)).transpose()?.as_deref().map(in_project);
         let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
         sessions.retain(|session| {
             state.is_none_or(|state| session.state == state)

@@ -7,6 +7,9 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
 use smoor_store::{Label, Mark, Spare, Stamp, Vault};
 
 fn label() -> Label {
@@ -83,6 +86,38 @@ fn a_changed_byte_never_gives_other_text() {
     for at in 0..bytes.len() {
         fs::write(&spare.file, [&bytes[..at], &[!bytes[at]], &bytes[at + 1..]].concat()).unwrap();
         assert!(text(&spare).map_or(true, |text| text == "one\ntwo\n"), "byte {at}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_mangled_copy_gives_an_error_or_the_text_as_of_one_update(
+        updates in prop::collection::vec("(line [0-9]{1,9}\n){0,40}", 1..4),
+        splices in prop::collection::vec((any::<Index>(), 0..3_usize, prop::collection::vec(any::<u8>(), 0..3)), 0..4),
+        copied in prop::option::of(any::<[Index; 3]>()),
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let file = updates.iter().map(|more| append(folder.path(), more)).last().unwrap().file;
+        let mut bytes = fs::read(&file).unwrap();
+        if let Some([from, to, length]) = copied.map(|places| places.map(|it| it.index(bytes.len()))) {
+            let length = length.min(bytes.len() - from.max(to));
+            bytes.copy_within(from..from + length, to);
+        }
+        for (at, length, insert) in splices {
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..bytes.len().min(at + length), insert);
+        }
+        fs::write(&file, bytes).unwrap();
+
+        let vault = Vault::open(folder.path().into());
+        let spares = Vec::from_iter(vault.sessions().flat_map(|(_, spares)| spares.to_vec()));
+        prop_assert_eq!(spares.len() + vault.strays().len(), 1);
+        let earlier = spares.iter().filter_map(|spare| spare.before_rot().ok()?);
+        for text in earlier.chain(spares.clone()).filter_map(|spare| text(&spare).ok()) {
+            prop_assert!((1..=updates.len()).any(|count| updates[..count].concat() == text), "{text:?}");
+        }
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) fn synced(
     };
     let (bytes, vaulted) = (DecimalBytes(bytes_read), DecimalBytes(bytes_vaulted));
     format!(
-        "{sessions} sessions in {files} files. Read {bytes} from {files_read}, and indexed {files_indexed}. \
+        "Sessions: {sessions}. Files: {files}. Read {bytes} from {files_read} of them, and indexed {files_indexed}. \
          Proved {sessions_proved}, and added {vaulted} to the vault.{flawed}"
     )
 }

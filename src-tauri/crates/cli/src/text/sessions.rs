@@ -143,18 +143,12 @@ pub(crate) fn error(error: &ApiError) -> String {
 
 fn needs(session: &Session) -> impl Iterator<Item = String> {
     let error = session.error.iter().map(|error| format!("{BAD}Error:{BAD:#} {}", safe(error)));
-    let unsent = session.unsent.iter().map(|text| format!("{NOTABLE}Not sent:{NOTABLE:#} {}", safe(text)));
-    let queued = (!session.queued.is_empty()).then(|| super::queued(&session.queued, false));
+    let queued = (!session.queued.is_empty() || !session.unsent.is_empty()).then(|| super::queued(session, false));
     let payers = session.payer.zip(session.former_payer).map(|(now, before)| {
         format!("{NOTABLE}Warning:{NOTABLE:#} it is now paid by {now}, and no longer by {before}.").replace('_', " ")
     });
     let budget = session.budget_alert.iter().map(|alert| format!("{NOTABLE}Warning:{NOTABLE:#} {alert}"));
-    error
-        .chain(budget)
-        .chain(payers)
-        .chain(unsent)
-        .chain(queued)
-        .chain(session.prompts.iter().map(|open| prompt(session, open)))
+    error.chain(budget).chain(payers).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {

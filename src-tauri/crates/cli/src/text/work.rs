@@ -1,5 +1,6 @@
 //! Queued messages, background tasks and models.
 
+use smoor_api::Session;
 use smoor_core::catalog::Model;
 use smoor_core::conversation::headline;
 use smoor_core::session::{Queued, WaitsFor};
@@ -7,16 +8,18 @@ use smoor_core::tasks::Task;
 
 use super::{NOTABLE, lines, plain, safe, table};
 
-pub(crate) fn queued(messages: &[Queued], are_withdrawn: bool) -> String {
-    if messages.is_empty() {
+pub(crate) fn queued(Session { queued, unsent, .. }: &Session, are_withdrawn: bool) -> String {
+    if queued.is_empty() && unsent.is_empty() {
         return "No message is waiting.".to_owned();
     }
     let label = |message: &Queued| match message.waits_for {
-        _ if are_withdrawn => "Withdrawn",
         WaitsFor::Slot => "Waits for a slot",
         WaitsFor::Confirmation => "Waits for `smoorctl queued ID confirm`",
     };
-    lines(messages.iter().map(|message| format!("{NOTABLE}{}:{NOTABLE:#} {}", label(message), safe(&message.text))))
+    let messages = queued.iter().map(|it| (label(it), &it.text)).chain(unsent.iter().map(|text| ("Not sent", text)));
+    lines(messages.map(|(label, text)| {
+        format!("{NOTABLE}{}:{NOTABLE:#} {}", if are_withdrawn { "Withdrawn" } else { label }, safe(text))
+    }))
 }
 
 pub(crate) fn tasks(tasks: &[Task]) -> String {

@@ -9,7 +9,7 @@ use smoor_api::{ApiError, MAX_MESSAGE_BYTES, Outcome, Request};
 use smoor_system::socket::{Reader, Writer, has_gone};
 use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
-use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 /// JSON can take six bytes for one of the message's.
 const MAX_REQUEST_BYTES: usize = 7 * MAX_MESSAGE_BYTES;
@@ -44,7 +44,12 @@ pub(super) fn split((input, output): (Reader, Writer), patience: Patience) -> (R
 impl Requests {
     /// `None` if the client has hung up, or has been idle for too long.
     pub(super) async fn next(&mut self) -> Option<Result<Request, String>> {
-        let line = timeout(self.patience, self.lines.next()).await.ok()??.map_err(|error| error.to_string());
+        let line = timeout(self.patience, self.lines.next()).await.ok()??.map_err(|error| match error {
+            LinesCodecError::MaxLineLengthExceeded => {
+                format!("it is too long. A message with its images can have {} MB", MAX_MESSAGE_BYTES >> 20)
+            }
+            LinesCodecError::Io(error) => error.to_string(),
+        });
         Some(line.and_then(|line| serde_json::from_str(&line).map_err(|error| error.to_string())))
     }
 

@@ -49,7 +49,9 @@ impl ToolRequest {
             Answer::Replies(replies) => {
                 let questions = self.questions().into_iter().map(|question| question.text);
                 let answers: Map<_, _> = questions.zip(replies.into_iter().map(Value::from)).collect();
-                self.input["answers"] = answers.into();
+                if let Some(input) = self.input.as_object_mut() {
+                    input.insert("answers".to_owned(), answers.into());
+                }
                 json!({"behavior": "allow", "updatedInput": self.input})
             }
         }

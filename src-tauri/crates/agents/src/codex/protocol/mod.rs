@@ -26,7 +26,7 @@ use self::opening::Step;
 use self::prompts::Asked;
 use self::sending::ASKING_MODE;
 use self::wire::{Incoming, Wire, write};
-use crate::json::{list, string, words};
+use crate::json::{list, string, take, words};
 use crate::{Codec, Translation};
 
 const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
@@ -276,7 +276,7 @@ impl Protocol {
                 out.events.push(AgentEvent::Streamed(words(&params["delta"]).to_owned()))
             }
             "item/started" | "item/completed" => {
-                self.item_moved(&thread, params["item"].take(), method == "item/completed", out)
+                self.item_moved(&thread, take(&mut params, "item"), method == "item/completed", out)
             }
             "serverRequest/resolved" => {
                 let prompt = self.prompt_id(&params["requestId"]);
@@ -314,7 +314,7 @@ impl Protocol {
                     .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
             }
             ("contextCompaction", true) if is_own => out.events.extend([AgentEvent::Compacted, AgentEvent::Requesting]),
-            ("fileChange", false) => drop(self.patches.insert(id, item["changes"].take())),
+            ("fileChange", false) => drop(self.patches.insert(id, take(&mut item, "changes"))),
             ("fileChange", true) => drop(self.patches.remove(&id)),
             ("commandExecution", false) => self.commands.started(thread, &id),
             ("commandExecution", true) => {

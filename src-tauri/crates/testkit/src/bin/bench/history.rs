@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::prose::Writer;
 
@@ -20,6 +20,14 @@ pub(crate) struct Truth {
     pub output: u64,
 }
 
+impl Truth {
+    pub(crate) fn in_spend(json: &[u8]) -> Self {
+        let rows: Vec<Value> = serde_json::from_slice(json).unwrap();
+        let sum = |field| rows.iter().map(|row| row[field].as_u64().unwrap()).sum();
+        Self { requests: sum("requests"), output: sum("output") }
+    }
+}
+
 struct Author<'a> {
     home: &'a Path,
     writer: Writer,
@@ -28,6 +36,10 @@ struct Author<'a> {
 }
 
 pub(crate) fn write(home: &Path, bytes: usize) -> Truth {
+    write_sessions(home, bytes, 300_000)
+}
+
+pub(crate) fn write_sessions(home: &Path, bytes: usize, usual_size: usize) -> Truth {
     let mut author = Author { home, writer: Writer::new(1), time: Timestamp::UNIX_EPOCH, truth: Truth::default() };
     let (mut claude, mut codex) = (0, 0);
     while claude + codex < bytes {
@@ -35,7 +47,7 @@ pub(crate) fn write(home: &Path, bytes: usize) -> Truth {
         author.time = "2026-06-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(minutes);
         let folder = format!("/home/dev/code/project-{}", author.writer.dice.usize(..40));
         let is_first = claude == 0 || codex == 0;
-        let size = if is_first { bytes / 16 } else { author.writer.size(300_000).min(bytes / 50) };
+        let size = if is_first { bytes / 16 } else { author.writer.size(usual_size).min(bytes / 50) };
         if claude <= 2 * codex {
             claude += author.claude_session(&folder, size, if claude == 0 { NEEDLE } else { "" });
         } else {

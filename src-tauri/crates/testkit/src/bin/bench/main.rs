@@ -10,6 +10,8 @@ mod measure;
 mod pool;
 mod prose;
 mod restore;
+mod scale;
+mod soak;
 mod warm;
 mod window;
 
@@ -74,6 +76,11 @@ async fn main() -> ExitCode {
     if is_wanted("warm") {
         println!("\n{}", warm::month(&mut report));
     }
+    match only.as_deref() {
+        Some("scale") => scale::all(&mut report, smoorctl).await,
+        Some("soak") => soak::half_an_hour(&mut report, smoorctl).await,
+        _ => {}
+    }
     if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
@@ -108,9 +115,7 @@ async fn spend(report: &mut Report, home: &Home, truth: Truth, smoorctl: &Path, 
         peer.push(run(home, ccusage, &["session", "--json", "--offline"]).await);
     }
     for run in first.iter().chain(&again) {
-        let rows: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
-        let sum = |field| rows.iter().map(|row| row[field].as_u64().unwrap()).sum();
-        assert_eq!(Truth { requests: sum("requests"), output: sum("output") }, truth);
+        assert_eq!(Truth::in_spend(&run.stdout), truth);
     }
     report.ratio("first spend, wall time", "s", medians(&first, &peer, |it| it.wall), [0.75, 0.4]);
     report.ratio("first spend, CPU time", "s", medians(&first, &peer, |it| it.cpu), [0.75, 0.4]);

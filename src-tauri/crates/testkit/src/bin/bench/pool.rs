@@ -12,7 +12,7 @@ use crate::measure::{Report, median, run};
 use crate::restore::claude_resuming;
 use crate::{REPEATS, serve};
 
-const AGENTS: [(&str, &str); 2] = [("claude", "Claude Code"), ("codex", "Codex")];
+pub(crate) const AGENTS: [(&str, &str); 2] = [("claude", "Claude Code"), ("codex", "Codex")];
 const IDLE_SESSIONS: usize = 16;
 /// Four rounds of probes.
 const IDLE_TIME: Duration = Duration::from_secs(120);
@@ -61,14 +61,14 @@ pub(crate) async fn idle(report: &mut Report, smoorctl: &Path) {
     report.amount("16 idle sessions, memory for each", "MiB", bytes as f64 / (IDLE_SESSIONS << 20) as f64, [1.0, 0.5]);
 }
 
-async fn with_both_agents() -> (Model, Home) {
+pub(crate) async fn with_both_agents() -> (Model, Home) {
     let model = Model::start().await;
     let home = Home::with_claude(&model);
     home.install_codex(&model);
     (model, home)
 }
 
-async fn start(home: &Home, smoorctl: &Path, agent: &str) -> String {
+pub(crate) async fn start(home: &Home, smoorctl: &Path, agent: &str) -> String {
     let started = run(home, smoorctl, &["new", "--json", "--agent", agent, "--wait", "hello"]).await;
     serde_json::from_slice::<Value>(&started.stdout).unwrap()["id"].as_str().unwrap().to_owned()
 }

@@ -1,17 +1,15 @@
-//! No bytes make a proof or a repair panic or hang.
-
-#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
-
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use smoor_agents::{Agent, Claude, Codex, Part, Proof, Renaming};
 use smoor_testkit::{Rollout, Transcript};
+
+use crate::mangling::{mangled, manglings, splice};
+use crate::recording::recording;
 
 /// It only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -58,14 +56,8 @@ fn record() -> impl Strategy<Value = Value> {
     })
 }
 
-fn splices() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
-    let words = ["\n", "\"", "\\", "{", "[", "null", "-1", "18446744073709551615", "\\ud83d", "\0", "é"];
-    let insert = prop_oneof![select(words.map(Vec::from).to_vec()), prop::collection::vec(any::<u8>(), 0..8)];
-    prop::collection::vec((any::<Index>(), prop_oneof![0..4_usize, 0..600_usize], insert), 1..6)
-}
-
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::usually(2_000))]
 
     #[test]
     fn noise_is_never_whole(bytes in prop::collection::vec(any::<u8>(), 0..300)) {
@@ -79,15 +71,27 @@ proptest! {
     }
 
     #[test]
-    fn mangled_files_of_either_agent_get_a_verdict(is_codex: bool, splices in splices()) {
+    fn mangled_files_of_either_agent_get_a_verdict(is_codex: bool, splices in prop::collection::vec((any::<Index>(), splice()), 1..6)) {
         let rollout = Rollout::new("/shop").turn("one").command("ls", "x").fork().turn("two");
         let transcript = Transcript::of("/shop", &["one"]).call("r", "a").result("a").compaction("so far", &["ONE"]).turn("two");
         let mut bytes = if is_codex { rollout.text() } else { transcript.text() }.into_bytes();
-        for (at, length, insert) in splices {
+        for (at, (length, insert)) in splices {
             let at = at.index(bytes.len() + 1);
             bytes.splice(at..bytes.len().min(at + length), insert);
         }
         let [.., repaired] = prove(rollout.name(), bytes);
+        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::usually(100))]
+
+    #[test]
+    fn what_a_real_agent_wrote_gets_a_verdict_however_it_is_mangled(is_codex: bool, manglings in manglings()) {
+        let recording = recording(is_codex);
+        let name = recording.agent.name_of(&recording.path).unwrap();
+        let [.., repaired] = prove(name, mangled(&recording.transcript, &manglings).join(&b'\n'));
         prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
     }
 }

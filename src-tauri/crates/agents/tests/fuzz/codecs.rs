@@ -1,0 +1,74 @@
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use regex_lite::Regex;
+use serde_json::Value;
+use smoor_agents::Translation;
+use smoor_core::agent::AgentEvent;
+
+use crate::mangling::{Mangling, mangled, manglings};
+use crate::recording::{PROMPTS, Recording, recording};
+
+/// Each codec makes up ids of its own, which the recorded answers must be given.
+static MADE_UP_ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:request_id|uuid)":"([^"]+)""#).unwrap());
+
+fn made_up_ids(lines: &[String]) -> impl Iterator<Item = String> {
+    lines.iter().flat_map(|line| MADE_UP_ID.captures_iter(line)).map(|found| found[1].to_owned())
+}
+
+/// All that a new codec makes of it.
+fn replay(recording: &Recording, manglings: &[Mangling]) -> Translation {
+    let (mut codec, mut out) = (recording.agent.host(&recording.launch, None).unwrap().1, Translation::default());
+    let (recorded_ids, mut ids, mut looked_at) = (Vec::from_iter(made_up_ids(&recording.written)), Vec::new(), 0);
+    codec.open(1, &mut out);
+    for (number, lines) in mangled(&recording.heard, manglings).into_iter().enumerate() {
+        for (_, command) in recording.commands.iter().filter(|(before, _)| *before == number) {
+            codec.encode(command.clone(), &mut out);
+        }
+        ids.extend(made_up_ids(&out.lines[looked_at..]));
+        looked_at = out.lines.len();
+        let renamed =
+            |text| recorded_ids.iter().zip(&ids).fold(text, |text: String, (old, new)| text.replace(old, new));
+        let lines = String::from_utf8(lines).map_or_else(|error| error.into_bytes(), |text| renamed(text).into());
+        lines.split(|&byte| byte == b'\n').for_each(|line| codec.decode(line, &mut out));
+    }
+    out
+}
+
+fn check(is_codex: bool, manglings: &[Mangling]) {
+    let written = replay(recording(is_codex), manglings).lines;
+    for line in &written {
+        assert!(!line.contains('\n') && serde_json::from_str::<Value>(line).unwrap().is_object(), "{line}");
+    }
+    let paid = [r#""type":"user""#, "turn/start", "turn/steer", "side_question", "thread/sample"];
+    let requests = Vec::from_iter(written.iter().filter(|line| paid.iter().any(|mark| line.contains(mark))));
+    assert!(requests.len() <= PROMPTS.len() + 1, "{requests:#?}");
+    assert!(
+        PROMPTS.iter().all(|prompt| requests.iter().filter(|it| it.contains(prompt)).count() <= 1),
+        "{requests:#?}"
+    );
+}
+
+#[test]
+fn unharmed_a_recording_is_followed_to_its_end() {
+    for is_codex in [false, true] {
+        let Translation { lines, events, .. } = replay(recording(is_codex), &[]);
+        assert_eq!(lines.len(), recording(is_codex).written.len());
+        assert_eq!(events.iter().filter(|event| matches!(event, AgentEvent::Asked(_))).count(), 2);
+        assert!(events.iter().any(|event| matches!(event, AgentEvent::Probed { .. })), "{events:#?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::usually(100))]
+
+    #[test]
+    fn nothing_that_claude_code_says_makes_its_codec_repeat_a_request(manglings in manglings()) {
+        check(false, &manglings);
+    }
+
+    #[test]
+    fn nothing_that_codex_says_makes_its_codec_repeat_a_request(manglings in manglings()) {
+        check(true, &manglings);
+    }
+}
