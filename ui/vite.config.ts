@@ -4,6 +4,9 @@ import { defineConfig } from "vite";
 export default defineConfig({
   plugins: [svelte({ configFile: false })],
   server: { port: 5183, strictPort: true, fs: { allow: [".", "../icons"] } },
-  // The content security policy allows no font from a data: URL.
-  build: { assetsInlineLimit: 0 },
+  build: {
+    // The content security policy allows no font from a data: URL.
+    assetsInlineLimit: 0,
+    license: { fileName: "licenses.md" },
+  },
 });
