@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use smoor_testkit::{Home, Reply, Running, Screen, is_alive, look_until};
@@ -84,11 +85,14 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     let place = rig.home.transcript(swept.id());
     fs::remove_file(&place).unwrap();
     rig.session(&["restore", swept.id()]).await;
-    for entry in WalkDir::new(rig.home.path(".local/share/smoor")).into_iter().map(Result::unwrap) {
-        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", entry.path().display());
-    }
+    let assert_private = |path: &Path| {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+    };
+    let data = rig.home.path(".local/share/smoor");
+    ["smoor.sock", "smoor.db-wal", "smoor.db-shm"].iter().for_each(|name| assert_private(&data.join(name)));
     tray.click("Quit").await;
     look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+    WalkDir::new(data).into_iter().for_each(|entry| assert_private(entry.unwrap().path()));
 
     let (own, of_agents) = calls(&rig.home);
     let having = |calls: &[String], words: &[&str]| {

@@ -127,24 +127,26 @@ async fn a_full_disk_refuses_each_step_and_loses_nothing() {
 #[tokio::test]
 async fn read_only_files_are_named_and_left_as_they_are() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let mut past = rig.past_session(&["one"]);
     rig.sync().await;
-    rig.home.save(&past.turn("two"));
     rig.drop_privileges();
     let files = Vec::from_iter(rig.home.files(".local/share/smoor"));
     let set_mode = |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     for file in &files {
-        let before = fs::read(file).unwrap();
+        past = past.turn("more");
+        rig.home.save(&past);
+        let Ok(before) = fs::read(file) else { continue };
         set_mode(file, 0o400);
         let output = rig.run(&["sync"]).await;
         let is_named = ["readonly", "ermission denied"].iter().any(|cause| output.stderr.contains(cause));
-        assert!(output.code == 0 || (output.code == 1 && is_named), "{}: {output:#?}", file.display());
+        let must_be_written = file.extension().is_some_and(|it| it == "db" || it == "zst");
+        assert!(if output.code == 0 { !must_be_written } else { is_named }, "{}: {output:#?}", file.display());
         assert!(!file.exists() || fs::read(file).unwrap() == before, "{}", file.display());
         rig.home
             .files(".local/share/smoor")
             .for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
     }
-    assert_eq!((rig.sync().await.files_flawed, rig.spend_by_session().await[0].requests), (0, 2));
+    assert_eq!((rig.sync().await.files_flawed, rig.spend_by_session().await[0].requests), (0, 1 + files.len() as u64));
     assert_sound(&rig.home.path(DATABASE)).await;
 }
 

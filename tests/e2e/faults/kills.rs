@@ -134,12 +134,16 @@ impl User {
     }
 }
 
-async fn write_history(rig: &Rig, is_dead: &AtomicBool) {
+/// Returns how many sessions it wrote.
+async fn write_history(rig: &Rig, is_dead: &AtomicBool) -> usize {
+    let mut count = 0;
     while !is_dead.load(Ordering::SeqCst) {
         rig.home.save(&Transcript::of(&rig.project, &["past", &"and so on ".repeat(5_000)]));
         rig.run(&["status"]).await;
         sleep(Duration::from_millis(200)).await;
+        count += 1;
     }
+    count
 }
 
 /// Returns what it had started.
@@ -171,7 +175,7 @@ async fn assert_the_books_balance(rig: &Rig, kill: u64) {
 
 #[tokio::test]
 async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the_spend() {
-    let kills = Vec::from_iter(count_from("SMOOR_FIRST_KILL", 0)..count_from("SMOOR_KILLS", 5));
+    let kills = Vec::from_iter(0..count_from("SMOOR_KILLS", 5));
     for kills in kills.chunks(KILLS_A_HOME as usize) {
         let rig = Rig::with_codex().await;
         rig.configure("pool.max_processes = 3\nkeep_warm.mode = 'auto'");
@@ -180,12 +184,16 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
         for (number, agent) in AGENTS.repeat(2).into_iter().enumerate() {
             users.push(User::of(&rig, agent, kills[0] * 4 + number as u64).await);
         }
+        let ping = rig.run(&["warm", &users[3].id, "now"]).await;
+        assert!(rig.model.last_request().mentions(PING_TEXT), "{ping:?}");
+        let mut written = 0;
         for &kill in kills {
             let (mut random, is_dead) = (Rng::with_seed(kill), AtomicBool::new(false));
             let life = Duration::from_millis(random.u64(..LONGEST_LIFE_MS));
             let working = join_all(users.iter_mut().map(|user| user.work(&rig, &is_dead)));
-            let (orphans, ..) =
+            let (orphans, _, count) =
                 tokio::join!(kill_after(life, engine, &is_dead), working, write_history(&rig, &is_dead));
+            written += count;
             // The next one is killed too, as it starts, stops the orphans or scans.
             let starting = Running::start(rig.home.command(&rig.smoorctl).arg("serve").stderr(Stdio::null()));
             kill_after(Duration::from_millis(random.u64(..300)), starting, &is_dead).await;
@@ -207,7 +215,9 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
         engine.terminate().await;
         std::fs::remove_dir_all(rig.home.path(".claude/projects")).unwrap();
         let swept = rig.list().await;
-        for session in swept.iter().filter(|it| it.title == "past").step_by(5) {
+        let swept = Vec::from_iter(swept.iter().filter(|it| it.title == "past"));
+        assert_eq!(swept.len(), written);
+        for session in swept.into_iter().step_by(5) {
             assert!(rig.verdict(session.id.as_str()).await.restorable, "the vault has no whole copy of {}", session.id);
         }
     }
