@@ -53,8 +53,8 @@ export function newestTime(session: Session): number {
 }
 
 /** Those of the latest sessions, but for worktrees, which are each for one piece of work. */
-export function recentFolders(sessions: Iterable<Session>): string[] {
+export function recentFolders(sessions: Iterable<Session>, worktrees: string | undefined): string[] {
   const newest = [...sessions].sort((a, b) => newestTime(b) - newestTime(a));
-  const folders = newest.flatMap(({ cwd }) => (cwd === null || cwd.includes("/worktrees/") ? [] : cwd));
+  const folders = newest.flatMap(({ cwd }) => (cwd === null || (worktrees && cwd.startsWith(worktrees)) ? [] : cwd));
   return [...new Set(folders)].slice(0, 6);
 }

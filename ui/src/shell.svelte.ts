@@ -9,6 +9,7 @@ interface About {
   is_first_run: boolean;
   starts_at_login: boolean;
   home: string;
+  worktrees: string;
   log: string;
 }
 

@@ -1,5 +1,5 @@
 import { SvelteMap } from "svelte/reactivity";
-import { call, configure, connect, watch, type Action } from "./api";
+import { call, callOnMany, configure, connect, watch, type Action } from "./api";
 import type { AgentInfo } from "./bindings/AgentInfo";
 import type { ApiError } from "./bindings/ApiError";
 import type { BoardUpdate } from "./bindings/BoardUpdate";
@@ -51,12 +51,20 @@ class Store {
     });
   }
 
-  async act(action: Extract<Action, { id: string }>): Promise<void> {
+  /** False if it came to nothing. */
+  async act(action: Extract<Action, { id: string }>): Promise<boolean> {
     this.#errors.delete(action.id);
     const outcome = await call(action);
     if ("error" in outcome) this.#errors.set(action.id, outcome.error);
     if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
     else this.#refusedRestores.delete(action.id);
+    return "ok" in outcome;
+  }
+
+  /** Each session shows its own refusal. */
+  async actOnMany(type: "park_idle" | "restore_lost"): Promise<void> {
+    const outcome = await callOnMany(type);
+    this.unsaved = "error" in outcome ? outcome.error.message : null;
   }
 
   async configure(patch: Record<string, unknown>): Promise<void> {
@@ -90,8 +98,9 @@ class Store {
     if (update.snapshot) this.sessions.clear();
     for (const id of update.removed) this.sessions.delete(id);
     for (const session of update.sessions) {
+      // Each request, even one that is refused, sends its session again.
+      if (this.sessions.get(session.id)?.state !== session.state) this.#errors.delete(session.id);
       this.sessions.set(session.id, session);
-      this.#errors.delete(session.id);
     }
     const touched = [...update.removed, ...update.sessions.map(({ id }) => id)];
     const revised = (old: Session[], isClosed: boolean): Session[] =>

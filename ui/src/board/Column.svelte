@@ -1,7 +1,6 @@
 <script lang="ts">
   import { untrack } from "svelte";
   import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
-  import { restoreLost } from "../api";
   import type { State } from "../bindings/State";
   import { clock } from "../clock.svelte";
   import { STATE_NAMES } from "../format";
@@ -20,7 +19,7 @@
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
   const sessions = $derived(shownIn(column));
-  const lost = $derived(sessions.filter((session) => session.closed?.cause === "lost"));
+  const lost = $derived(column === "closed" ? store.closed.filter((it) => it.closed?.cause === "lost") : []);
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
 
@@ -50,7 +49,11 @@
   <StateHeading state={column} count={sessions.length + (column === "closed" ? store.closedLeftOut : 0)} />
   {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
   {#if lost.length > 1}
-    <button class="primary" disabled={lost.some((session) => session.phase)} onclick={restoreLost}>
+    <button
+      class="primary"
+      disabled={lost.some((session) => session.phase)}
+      onclick={() => store.actOnMany("restore_lost")}
+    >
       Restore the {lost.length} lost sessions
     </button>
   {/if}

@@ -4,7 +4,6 @@
   import { moveTo } from "../moves";
   import { store } from "../store.svelte";
   import { filter } from "./filter.svelte";
-  import { cursor } from "./keys.svelte";
   import { moveAll, selection } from "./selection.svelte";
 
   const MOVES: [string, State][] = [
@@ -26,13 +25,7 @@
   }
 </script>
 
-<div
-  class="row wrap"
-  role="toolbar"
-  tabindex="-1"
-  aria-label="Filters and selection"
-  onfocusin={() => (cursor.id = null)}
->
+<div class="row wrap" role="toolbar" tabindex="-1" aria-label="Filters and selection">
   <input name="filter" aria-label="Filter the cards" placeholder="Filter the cards  /" bind:value={filter.text} />
   <select name="project" aria-label="Project" bind:value={filter.project}>
     <option value={null}>All projects</option>

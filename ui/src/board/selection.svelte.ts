@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { SvelteSet } from "svelte/reactivity";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
@@ -7,6 +8,8 @@ import { store } from "../store.svelte";
 import { filter } from "./filter.svelte";
 
 const ids = new SvelteSet<string>();
+/** Each request holds one of the engine's 64 connections until it is done. */
+const inTurn = pLimit(8);
 let anchor: string | null = null;
 
 export const selection = {
@@ -35,7 +38,7 @@ export function shownIn(column: State): Session[] {
 export function moveAll(sessions: Session[], target: State): void {
   for (const session of sessions) {
     const move = moveTo(session, target);
-    if (move) perform(session, move);
+    if (move) void inTurn(perform, session, move);
     ids.delete(session.id);
   }
 }

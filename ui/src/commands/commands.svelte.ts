@@ -1,6 +1,5 @@
 // What can be done from anywhere. The keys, the palette and the page of shortcuts all come from this list.
 
-import { parkIdle, restoreLost } from "../api";
 import { BOARD, DIAGNOSTICS, go, NEW_SESSION, route, sessionPage, SETTINGS, SHORTCUTS, SPEND } from "../route.svelte";
 import { store } from "../store.svelte";
 
@@ -27,8 +26,8 @@ export const COMMANDS: Command[] = [
   { label: "Settings", key: ",", run: () => go(SETTINGS) },
   { label: "Keyboard shortcuts", key: "/", run: () => go(SHORTCUTS) },
   { label: "Diagnostics", run: () => go(DIAGNOSTICS) },
-  { label: "Park idle sessions", run: parkIdle },
-  { label: "Restore the lost sessions", run: restoreLost },
+  { label: "Park idle sessions", run: () => store.actOnMany("park_idle") },
+  { label: "Restore the lost sessions", run: () => store.actOnMany("restore_lost") },
   {
     label: "Pause or resume keep-warm",
     run: () => store.configure({ keep_warm: { paused: !store.status?.keep_warm.paused || null } }),

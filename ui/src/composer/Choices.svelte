@@ -27,8 +27,8 @@
     choice: Partial<Extract<Request, { type: "set" }>>,
     hint?: string,
   ): Item {
-    const onselect = (): Promise<void> =>
-      store.act({ model: null, effort: null, permission_mode: null, ...choice, type: "set", id: session.id });
+    const onselect = (): void =>
+      void store.act({ model: null, effort: null, permission_mode: null, ...choice, type: "set", id: session.id });
     return { label, hint, isChosen, onselect };
   }
 </script>

@@ -1,5 +1,6 @@
 import { draft, saveDraft } from "../api";
 import type { Message } from "../bindings/Message";
+import type { Outcome } from "../bindings/Outcome";
 import { Latest } from "../latest.svelte";
 
 const SENT_REMEMBERED = 10;
@@ -13,14 +14,10 @@ export class Draft {
   isSending = $state(false);
   readonly #textSaves = new Latest<null>();
   readonly #imageSaves = new Latest<null>();
-  readonly #loaded: Promise<void>;
+  #loaded: Promise<Outcome<Message>>;
 
   constructor(readonly key: string) {
-    this.#loaded = draft(key).then((outcome) => {
-      if ("error" in outcome) return;
-      this.#text = outcome.ok.text + this.#text;
-      this.#images = [...outcome.ok.images, ...this.#images];
-    });
+    this.#loaded = this.#load();
   }
 
   get text(): string {
@@ -29,7 +26,7 @@ export class Draft {
 
   set text(text: string) {
     this.#text = text;
-    void this.#textSaves.ask(() => this.#loaded.then(() => saveDraft(this.key, { text: this.#text })));
+    void this.#textSaves.ask(() => this.#save(() => ({ text: this.#text })));
   }
 
   get images(): string[] {
@@ -38,7 +35,7 @@ export class Draft {
 
   set images(images: string[]) {
     this.#images = images;
-    void this.#imageSaves.ask(() => this.#loaded.then(() => saveDraft(this.key, { images: this.#images })));
+    void this.#imageSaves.ask(() => this.#save(() => ({ images: this.#images })));
   }
 
   get isEmpty(): boolean {
@@ -71,6 +68,22 @@ export class Draft {
     if (this.isSending || this.isEmpty) return;
     [other.text, other.images] = [other.text + text, [...other.images, ...images]];
     this.drop({ text, images });
+  }
+
+  async #load(): Promise<Outcome<Message>> {
+    const outcome = await draft(this.key);
+    if ("ok" in outcome) {
+      this.#text = outcome.ok.text + this.#text;
+      this.#images = [...outcome.ok.images, ...this.#images];
+    }
+    return outcome;
+  }
+
+  /** A stored draft that could not be loaded is never written over. */
+  async #save(part: () => Partial<Message>): Promise<Outcome<null>> {
+    this.#loaded = this.#loaded.then((outcome) => ("ok" in outcome ? outcome : this.#load()));
+    const loaded = await this.#loaded;
+    return "ok" in loaded ? saveDraft(this.key, part()) : loaded;
   }
 }
 

@@ -15,7 +15,7 @@
     request: (isConfirmed: boolean) => Action;
     /** The request is not made unless this says so. */
     isReady?: () => Promise<boolean>;
-    ondone: (session: Session) => void;
+    ondone: (session: Session, action: Action) => void;
     oncancel: () => void;
     /** Takes a remedy into the request, which is then made again. */
     onconsent?: (remedy: Consent) => void;
@@ -45,7 +45,7 @@
     const outcome = (await isReady?.()) === false ? null : await call(action);
     isBusy = false;
     if (outcome === null) return;
-    if ("ok" in outcome) ondone(outcome.ok);
+    if ("ok" in outcome) ondone(outcome.ok, action);
     else refused = { folder: folderOf(action), error: outcome.error };
   }
 

@@ -2,11 +2,12 @@
   import { pickFolder } from "../api";
   import { folderName } from "../format";
   import { recentFolders } from "../order";
+  import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
 
   let { value = $bindable() }: { value: string } = $props();
 
-  const recent = recentFolders(store.sessions.values());
+  const recent = recentFolders(store.sessions.values(), shell.about?.worktrees);
 
   async function browse(): Promise<void> {
     value = (await pickFolder()) ?? value;

@@ -10,14 +10,16 @@
 
   const { session, onclose }: { session: Session; onclose: () => void } = $props();
 
-  // The agent's own UI asks whether a folder is trusted.
-  let chosen = $derived(restore(session.id, { trust: true }));
+  let chosen = $derived(restore(session.id));
   let folder = $state("");
   let command = $state("");
   let copied = $state("");
   let isBusy = $state(false);
   let error = $state.raw<ApiError | null>(null);
-  const request = $derived({ ...chosen, cwd: folder.trim() || null });
+  /** The folder that the user has been asked whether to trust. */
+  let doubted = $state<string | null>(null);
+  const trust = $derived(doubted === folder.trim());
+  const request = $derived({ ...chosen, cwd: folder.trim() || null, trust });
 
   $effect(() => {
     void resumeCommand(request).then((outcome) => {
@@ -29,8 +31,10 @@
   async function open(): Promise<void> {
     if (isBusy) return;
     isBusy = true;
+    const { cwd } = request;
     const outcome = await openTerminal(request);
     isBusy = false;
+    if ("error" in outcome && outcome.error.remedies.includes("trust_folder")) doubted = cwd ?? "";
     if ("ok" in outcome) onclose();
     else error = outcome.error;
   }
@@ -59,7 +63,7 @@
   {/if}
   {#snippet buttons()}
     <button type="button" onclick={copy}>{copied === command ? "Copied" : "Copy command"}</button>
-    <button class="primary" disabled={isBusy}>Open terminal</button>
+    <button class="primary" disabled={isBusy}>{trust ? "Trust and open" : "Open terminal"}</button>
   {/snippet}
 </Modal>
 

@@ -49,8 +49,8 @@
     };
   }
 
-  function started(session: Session): void {
-    draft.drop(draft);
+  function started(session: Session, action: Action): void {
+    if (action.type === "new") draft.drop(action);
     go(sessionPage(session.id));
   }
 </script>

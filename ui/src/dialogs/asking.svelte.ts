@@ -23,7 +23,7 @@ export const asking = {
 };
 
 /** Closing a live session cuts its work short, and a drop can be a slip, so that is asked first. */
-export function perform(session: Session, move: Move): void {
+export async function perform(session: Session, move: Move): Promise<void> {
   if (move.verb === "Close" && session.state === "live") asking.about = { kind: "close", session };
-  else void store.act(move.request);
+  else await store.act(move.request);
 }

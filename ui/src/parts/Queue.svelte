@@ -10,9 +10,9 @@
   const isFromBefore = $derived(session.queued.some((message) => message.waits_for === "confirmation"));
 
   /** The text goes back to where it was typed. */
-  function withdraw(): void {
-    draftOf(session.is_new ? "new" : session.id).takeBack(texts);
-    void store.act({ type: "withdraw", id: session.id });
+  async function withdraw(): Promise<void> {
+    const [draft, withdrawn] = [draftOf(session.is_new ? "new" : session.id), texts];
+    if (await store.act({ type: "withdraw", id: session.id })) draft.takeBack(withdrawn);
   }
 </script>
 

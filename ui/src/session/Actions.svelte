@@ -40,7 +40,7 @@
   }
 </script>
 
-{#if session.error}
+{#if session.error || session.refusal}
   <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
 {/if}
 {#if session.external}

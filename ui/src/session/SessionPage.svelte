@@ -28,7 +28,11 @@
   let hasFocus = $state(document.hasFocus());
 
   const isOpen = $derived(reading.epoch > 0);
-  const isSeenFinishing = $derived(hasFocus && (session.attention === "finished" || session.attention === "budget"));
+  // An acknowledgement would clear these too.
+  const isUnread = $derived(session.error !== null || session.refusal !== null);
+  const isSeenFinishing = $derived(
+    isOpen && hasFocus && !isUnread && (session.attention === "finished" || session.attention === "budget"),
+  );
   const { cost_usd, in_turn, state: column } = $derived(session);
 
   $effect(() => (store.outage ? undefined : reading.follow(moveOn)));
