@@ -20,6 +20,7 @@ pub(crate) fn about(app: AppHandle, link: State<Link>, arguments: State<Argument
         "is_first_run": !is_demo && welcome_mark(&app).is_ok_and(|mark| !mark.exists()),
         "starts_at_login": app.autolaunch().is_enabled().unwrap_or(false),
         "home": link.paths().user_home.to_string_lossy(),
+        "worktrees": link.paths().worktrees().to_string_lossy(),
         "log": link.paths().log().to_string_lossy(),
     })
 }

@@ -1,7 +1,9 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use smoor_core::SessionId;
+use tauri::webview::PageLoadEvent;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
 
+use crate::commands::Streams;
 use crate::watching::Board;
 use crate::{Arguments, desktop, glimpse};
 
@@ -59,6 +61,12 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(move |request, response| {
         if matches!(request.uri().path(), "/" | "/index.html") {
             glimpse::add_to(response.body_mut(), &own.state::<Board>().lock());
+        }
+    });
+    // A page that is loaded again cannot unsubscribe either.
+    let window = window.on_page_load(|window, load| {
+        if load.event() == PageLoadEvent::Started {
+            window.state::<Streams>().end_all();
         }
     });
     desktop::spare_emulated_graphics(&window.on_navigation(is_own).build()?)

@@ -200,3 +200,18 @@ async fn a_terminal_in_a_tmux_server_that_a_hosted_agent_started_outlives_that_a
     tmux(&["kill-server"]).await;
     assert_eq!(are_alive, [true; 2]);
 }
+
+#[tokio::test]
+async fn what_was_said_in_a_second_process_is_not_lost_to_the_first() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    let id = rig.start_with("claude", "one").await.id.to_string();
+    let mut other = rig.open_elsewhere(&id).await;
+    rig.becomes(&id, |it| it.error.is_some()).await;
+    other.write_line(r#"{"type": "user", "message": {"role": "user", "content": "two"}}"#).await;
+    while !other.read_line().await.contains(r#""type":"result""#) {}
+    other.terminate().await;
+
+    rig.send(&id, "three").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three"]);
+}

@@ -65,12 +65,8 @@ export function call(request: Action): Promise<Outcome<Session>> {
   return ask(request);
 }
 
-export function restoreLost(): Promise<Outcome<Session[]>> {
-  return ask({ type: "restore_lost" });
-}
-
-export function parkIdle(): Promise<Outcome<Session[]>> {
-  return ask({ type: "park_idle" });
+export function callOnMany(type: "park_idle" | "restore_lost"): Promise<Outcome<Session[]>> {
+  return ask({ type });
 }
 
 export function doctor(): Promise<Outcome<Check[]>> {

@@ -1,7 +1,5 @@
 //! The tray's menu, computed from the board.
 
-use std::cmp::Reverse;
-
 use serde::{Deserialize, Serialize};
 use smoor_api::{Mirror, Session, as_label};
 use smoor_core::SessionId;
@@ -40,9 +38,7 @@ pub(super) fn items(board: &Mirror) -> Vec<Item> {
     waiting.sort_by_key(|session| session.attention_since);
     items.extend(group("Needs you", &waiting, Click::Show));
 
-    let mut closed: Vec<_> = board.sessions.values().filter(|it| it.state == State::Closed).collect();
-    closed.sort_unstable_by_key(|session| Reverse(session.newest_time()));
-    items.extend(group("Restore a closed session", &closed, Click::Restore));
+    items.extend(group("Restore a closed session", &board.closed(), Click::Restore));
 
     let has_idle = board.sessions.values().any(|it| it.state == State::Idle && it.hosted && !it.kept);
     let park_idle = "Park idle sessions".to_owned();

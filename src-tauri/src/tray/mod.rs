@@ -116,7 +116,8 @@ async fn on_click(app: AppHandle, click: Click) {
         }
         Click::ParkIdle => match client.call::<Vec<Session>>(&Request::ParkIdle).await {
             Ok(sessions) if sessions.iter().all(|session| session.refusal.is_none()) => return,
-            _ => None,
+            Ok(_) => None,
+            Err(error) => Some(Page::Refused(error.message)),
         },
         Click::PauseWarm(is_paused) => {
             let patch = [("keep_warm".to_owned(), json!({"paused": is_paused.then_some(true)}))].into_iter().collect();

@@ -66,15 +66,15 @@ pub(crate) fn time<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timesta
 
 /// A whole number, also as `7.0` or `"7"`, which is how some tools rewrite one.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Whole(pub u64);
+pub(crate) struct Integer(pub u64);
 
-impl<'de> Deserialize<'de> for Whole {
+impl<'de> Deserialize<'de> for Integer {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(Self::default())
     }
 }
 
-impl Visitor<'_> for Whole {
+impl Visitor<'_> for Integer {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -95,7 +95,7 @@ impl Visitor<'_> for Whole {
 }
 
 /// Of tokens. It may be absent or null.
-pub(crate) fn count(number: Option<Whole>) -> u32 {
+pub(crate) fn count(number: Option<Integer>) -> u32 {
     number.unwrap_or_default().0.try_into().unwrap_or(u32::MAX)
 }
 

@@ -63,6 +63,11 @@ pub trait Agent: Debug + Send + Sync {
     /// The file of a subagent that an entry of this transcript names.
     fn subagent(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>>;
 
+    /// What the [name](Self::name_of) of that file ends with.
+    fn subagent_ending(&self, name: &str) -> String {
+        format!("-{name}.jsonl")
+    }
+
     /// How many bytes at the beginning of a subagent's file only repeat its parent's conversation.
     fn inherited_by(&self, _subagent: &mut dyn Read) -> io::Result<u64> {
         Ok(0)
@@ -181,7 +186,7 @@ pub struct Digest {
     pub usage: Usage,
     /// There was a record in the part just read.
     pub made_sense: bool,
-    /// It passed over a line for being longer than [`MAX_LINE_BYTES`].
+    /// It passed over a line that may have had a cost: one that is torn, or longer than [`MAX_LINE_BYTES`].
     pub skipped_line: bool,
     /// The bytes up to the last line end. A line still being written is read again next time.
     pub consumed: u64,

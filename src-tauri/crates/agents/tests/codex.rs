@@ -225,3 +225,9 @@ fn the_provider_that_the_thread_last_used_is_built_in_or_still_configured() {
     fs::write(home.path().join("goals_1.sqlite"), "no database").unwrap();
     assert!(foresee(&moved).unwrap()[0].starts_with("any goal"), "what cannot be ruled out is asked about");
 }
+
+#[test]
+fn a_line_past_the_limit_is_named_as_that() {
+    let proof = edited(&turns(&["one", "two"]), |lines| lines[3] = vec![b'x'; smoor_agents::MAX_LINE_BYTES + 1]);
+    assert_damaged(proof, 4, "64 MB");
+}

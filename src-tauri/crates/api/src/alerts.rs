@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::budget::Level;
-use smoor_core::conversation::headline;
+use smoor_core::conversation::{headline, is_instruction};
 use smoor_core::session::Attention;
 use smoor_core::{AgentId, SessionId};
 use ts_rs::TS;
@@ -114,7 +114,7 @@ fn about(session: &Session, body: String) -> Alert {
     Alert { session: Some(session.id.clone()), title: session.title.clone(), body: headline(&body) }
 }
 
-/// For a menu or a notification, which would obey control characters and direction overrides.
+/// For a menu or a notification.
 pub fn as_label(text: &str) -> String {
-    text.replace(|it: char| it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
+    text.replace(is_instruction, " ")
 }

@@ -6,6 +6,19 @@ use serde::{Deserialize, Serialize};
 use smoor_core::SessionId;
 use ts_rs::TS;
 
+/// Where an external session runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Focus {
+    pub pid: u32,
+    /// The tmux pane that is now selected.
+    pub pane: Option<String>,
+    pub terminal: Option<String>,
+    /// The nearest of its parents that is no shell.
+    pub program: Option<String>,
+    pub message: String,
+}
+
 /// The command that opens a proved session in its agent's own UI.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]

@@ -1,11 +1,13 @@
 //! What the engine pushes. Each stream begins with a snapshot, and a reader that falls behind gets
 //! a new one in place of what it missed.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::SessionId;
 use smoor_core::conversation::Entry;
+use smoor_core::session::State;
 use ts_rs::TS;
 
 use crate::{Session, Status};
@@ -60,5 +62,12 @@ impl Mirror {
         }
         self.sessions.extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
         self.status = Some(update.status);
+    }
+
+    /// The newest first.
+    pub fn closed(&self) -> Vec<&Session> {
+        let mut closed = Vec::from_iter(self.sessions.values().filter(|session| session.state == State::Closed));
+        closed.sort_unstable_by_key(|session| Reverse(session.newest_time()));
+        closed
     }
 }

@@ -259,7 +259,7 @@ impl Prompt {
         }
     }
 
-    pub fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
+    pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {
             (_, Answer::Deny | Answer::DenyBecause(_)) | (PromptKind::Permission, Answer::Allow | Answer::Always) => {

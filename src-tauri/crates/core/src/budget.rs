@@ -89,7 +89,7 @@ impl Gauge {
         }
     }
 
-    pub fn has_room_for(&self, more: Money) -> bool {
+    pub(crate) fn has_room_for(&self, more: Money) -> bool {
         self.level() < Level::Over && self.spent.0 + more.0 <= self.limit.0
     }
 }

@@ -9,7 +9,7 @@ pub const CALL_CHARACTERS: usize = 100_000;
 pub const RESULT_CHARACTERS: usize = 4_000;
 
 /// In a view, of any one text. More would stall the window.
-pub const VIEW_CHARACTERS: usize = 100_000;
+const VIEW_CHARACTERS: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Entry {
@@ -180,6 +180,11 @@ pub fn headline(text: &str) -> String {
 /// As in "1 turn".
 pub fn turns(count: u32) -> String {
     format!("{count} turn{}", if count == 1 { "" } else { "s" })
+}
+
+/// A terminal, a menu or a notification would obey it, and not show it.
+pub fn is_instruction(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

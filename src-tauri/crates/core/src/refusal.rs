@@ -188,7 +188,7 @@ impl Refusal {
     }
 
     /// As against one that is about the folder, the agent or the moment.
-    pub fn is_of_the_transcript(&self) -> bool {
+    pub(crate) fn is_of_the_transcript(&self) -> bool {
         use RefusalCode::{Damaged, Duplicate, Empty, Missing, Truncated, Unreadable};
         matches!(self.code(), Missing | Empty | Unreadable | Damaged | Truncated | Duplicate)
     }

@@ -5,7 +5,7 @@ use strum::Display;
 use ts_rs::TS;
 
 /// For all the tasks of one session. Even with the longest commands, 448 can run within it.
-pub const MAX_BYTES: usize = 256 << 10;
+pub(crate) const MAX_BYTES: usize = 256 << 10;
 /// Of a task's output, this much of the end is kept while there is room.
 pub const OUTPUT_BYTES: usize = 4 << 10;
 const COMMAND_BYTES: usize = 512;
@@ -101,7 +101,7 @@ impl Tasks {
         self.make_room();
     }
 
-    pub fn mark_all_stopped(&mut self) {
+    pub(crate) fn mark_all_stopped(&mut self) {
         let running = self.0.iter_mut().filter(|task| task.status == TaskStatus::Running);
         running.for_each(|task| task.status = TaskStatus::Stopped);
     }

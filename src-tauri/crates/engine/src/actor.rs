@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use smoor_api::Session;
 use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
-use smoor_history::{Follower, History, Report, unless_it_panics};
+use smoor_history::{Follower, History, Report, Restarts, unless_it_panics};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
 
@@ -117,12 +118,18 @@ impl Actor {
     }
 
     pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
+        let (mut pause, mut paused_until) = (Duration::ZERO, Duration::ZERO);
         while !self.board.has_quit() {
             let deadline = self.board.deadline(self.clock.now()).filter(|_| self.has_clocks);
             tokio::select! {
-                Some(message) = messages.recv() => self.handle(message),
-                () = self.clock.reaches(deadline) => {
-                    self.handle(Box::new(|actor| actor.step(Input::Tick)));
+                Some(message) = messages.recv() => {
+                    self.handle(message);
+                }
+                () = self.clock.reaches(deadline.map(|at| at.max(paused_until))) => {
+                    // After a panic its deadline is still due.
+                    let is_sound = self.handle(Box::new(|actor| actor.step(Input::Tick)));
+                    pause = if is_sound { Duration::ZERO } else { Restarts::longer_than(pause) };
+                    paused_until = self.clock.now().awake + pause;
                 }
                 () = self.feed.due() => self.feed.publish(&self.board),
             }
@@ -131,11 +138,10 @@ impl Actor {
         self.recorder.finish().await;
     }
 
-    /// One bad message must not end the task that can stop every child.
-    fn handle(&mut self, message: Message) {
-        if catch_unwind(AssertUnwindSafe(|| message(self))).is_err() {
-            tracing::error!("the engine dropped a message that made it panic");
-        }
+    /// False if it panicked. One bad message must not end the task that can stop every child.
+    fn handle(&mut self, message: Message) -> bool {
+        let outcome = catch_unwind(AssertUnwindSafe(|| message(self)));
+        outcome.inspect_err(|_| tracing::error!("the engine dropped a message that made it panic")).is_ok()
     }
 
     fn learn(&mut self, report: Report) {

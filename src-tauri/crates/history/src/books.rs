@@ -31,7 +31,7 @@ pub(crate) struct Flaw {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Cause {
     Unreadable(String),
-    LongLine,
+    SkippedLine,
 }
 
 impl Books {
@@ -118,9 +118,9 @@ impl fmt::Display for Cause {
             Self::Unreadable(cause) => {
                 write!(f, "cannot be read: {cause}. Its cost is a lower bound until you fix that")
             }
-            Self::LongLine => write!(
+            Self::SkippedLine => write!(
                 f,
-                "has a line of over {} MB, which was skipped. Its cost is a lower bound",
+                "has a line that is torn or over {} MB, which was skipped. Its cost is a lower bound",
                 MAX_LINE_BYTES >> 20
             ),
         }

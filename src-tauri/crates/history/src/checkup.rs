@@ -36,7 +36,7 @@ impl History {
     /// Names the first of the files that cannot be read.
     pub(crate) fn unreadable_notice(&self) -> Option<String> {
         let books = self.books();
-        let mut unreadable = books.flaws.iter().filter(|(_, flaw)| flaw.cause != Cause::LongLine);
+        let mut unreadable = books.flaws.iter().filter(|(_, flaw)| flaw.cause != Cause::SkippedLine);
         let (path, flaw) = unreadable.next()?;
         let others = match unreadable.count() {
             0 => String::new(),

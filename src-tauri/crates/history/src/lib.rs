@@ -11,6 +11,7 @@ mod caches;
 mod checkup;
 mod conversation;
 mod deep;
+mod file_watch;
 mod files;
 mod follow;
 mod index;
@@ -44,13 +45,13 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::conversation::Excerpt;
+pub use self::file_watch::FileWatch;
 pub use self::follow::Follower;
 pub use self::keeping::{VaultPolicy, VaultScope};
 pub use self::presence::Presence;
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
 pub use self::supervision::{Restarts, unless_it_panics};
-pub use self::watching::FileWatch;
 pub use self::whereabouts::focus;
 
 use self::books::Books;

@@ -22,6 +22,8 @@ use crate::{Depth, History, Report, blocking, joined};
 pub struct Scanner {
     history: History,
     known: HashMap<OsString, KnownFile>,
+    /// In the store, which also has those of files that are gone.
+    has_bookmarks: bool,
     head_start: Option<HeadStart>,
     /// After a salvage, a session can still be known and yet have lost some of its usage.
     rereads_the_vault: bool,
@@ -65,10 +67,10 @@ impl Scanner {
     pub async fn new(history: History, head_start: Option<HeadStart>) -> Result<Self, StoreError> {
         let known = history.store.known_files().await?;
         let skipping = known.iter().filter(|(_, file)| file.skipped_line);
-        let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::LongLine };
+        let flaw = |file: &KnownFile| Flaw { session: file.session.clone(), cause: Cause::SkippedLine };
         history.books().flaws.extend(skipping.map(|(path, file)| (path.into(), flaw(file))));
         let rereads_the_vault = known.values().all(KnownFile::is_rewound);
-        Ok(Self { history, known, head_start, rereads_the_vault })
+        Ok(Self { history, has_bookmarks: !known.is_empty(), known, head_start, rereads_the_vault })
     }
 
     pub fn roots(&self) -> BTreeSet<PathBuf> {
@@ -99,7 +101,7 @@ impl Scanner {
         for file in &listing.files {
             match self.known.get(file.path.as_os_str()) {
                 Some(known) if known.stamp == file.stamp => {}
-                _ if self.known.is_empty() => jobs.push((file.clone(), None)),
+                _ if !self.has_bookmarks => jobs.push((file.clone(), None)),
                 _ => jobs.push((file.clone(), self.history.store.bookmark(&file.path).await?)),
             }
         }
@@ -139,12 +141,12 @@ impl Scanner {
     fn changes_in(&mut self, listing: &Listing, places: &BTreeSet<PathBuf>) -> Changes {
         let present: HashSet<&OsStr> = listing.files.iter().map(|file| file.path.as_os_str()).collect();
         let is_gone =
-            |path: &Path| !present.contains(path.as_os_str()) && places.iter().any(|place| path.starts_with(place));
+            |path: &Path| !present.contains(path.as_os_str()) && path.ancestors().any(|place| places.contains(place));
         let mut changes = Changes::default();
         let removed = self.known.extract_if(|path, _| is_gone(path.as_ref())).filter_map(|(_, file)| file.session);
         changes.written.extend(removed.map(|id| (id, Timestamp::now())));
         for (path, flaw) in &self.history.books().flaws {
-            if flaw.cause != Cause::LongLine && is_gone(path) {
+            if flaw.cause != Cause::SkippedLine && is_gone(path) {
                 changes.flaws.insert(path.clone(), None);
             }
         }
@@ -166,6 +168,7 @@ impl Scanner {
             self.history.store.save_readings(&readings).await?;
         }
         for (path, Bookmark { cursor, session, skipped_line, .. }) in readings.bookmarks {
+            self.has_bookmarks = true;
             self.known.insert(path.into(), KnownFile { stamp: cursor.stamp, session, skipped_line });
         }
 
@@ -222,10 +225,10 @@ impl Changes {
                 digest.findings.into_iter().for_each(|(id, finding)| self.learn(books, &*file.agent, id, finding));
                 let written = Timestamp::from_nanosecond(bookmark.cursor.stamp.changed.into()).ok();
                 self.written.extend(digest.session.clone().zip(written));
-                let long_line = bookmark.skipped_line.then_some(Cause::LongLine);
+                let skipped = bookmark.skipped_line.then_some(Cause::SkippedLine);
                 // Without a bookmark, it is tried again.
                 self.readings.bookmarks.extend(failure.is_none().then(|| (file.path.clone(), bookmark)));
-                (digest.session, failure.map(|error| Cause::Unreadable(error.to_string())).or(long_line))
+                (digest.session, failure.map(|error| Cause::Unreadable(error.to_string())).or(skipped))
             }
             Err(error) if error.kind() == ErrorKind::NotFound => return,
             Err(error) => (None, Some(Cause::Unreadable(error.to_string()))),

@@ -21,6 +21,10 @@ impl Restarts {
         Self { task, delay: Duration::ZERO }
     }
 
+    pub fn longer_than(delay: Duration) -> Duration {
+        (delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY)
+    }
+
     /// Runs the task. If it panics, waits and returns true.
     pub async fn after(&mut self, run: impl Future<Output = ()>) -> bool {
         let began = Instant::now();
@@ -28,7 +32,7 @@ impl Restarts {
             return false;
         }
         let was_sound_for_long = began.elapsed() > LONGEST_DELAY;
-        self.delay = if was_sound_for_long { FIRST_DELAY } else { (self.delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY) };
+        self.delay = if was_sound_for_long { FIRST_DELAY } else { Self::longer_than(self.delay) };
         tracing::error!(task = self.task, delay = ?self.delay, "a task panicked, and will be started again");
         sleep(self.delay).await;
         true

@@ -54,7 +54,7 @@ impl Watch {
     }
 
     /// Waits for a change. Nothing is lost if the wait is cancelled.
-    async fn next(&mut self) -> Touched {
+    pub(crate) async fn next(&mut self) -> Touched {
         while self.touched.places.is_empty() && !self.touched.start_over {
             match self.events.recv().await {
                 Some(event) => self.note(event),
@@ -82,32 +82,5 @@ impl Watch {
                 self.touched.places.insert(path);
             }
         }
-    }
-}
-
-/// Tells when one file is written, replaced, made or removed.
-pub struct FileWatch {
-    path: PathBuf,
-    watch: Option<Watch>,
-}
-
-impl FileWatch {
-    /// An editor can empty a file before it writes it. If the system has no watches left, this is how often to look.
-    const SETTLE: Duration = Duration::from_millis(100);
-    const LOOK_AGAIN: Duration = Duration::from_secs(2);
-
-    pub fn on(path: PathBuf) -> Self {
-        Self { watch: Watch::new(path.canonicalize().into_iter().chain([path.clone()]).collect()).ok(), path }
-    }
-
-    /// Resolves when it may have changed.
-    pub async fn next(&mut self) {
-        match &mut self.watch {
-            Some(watch) => drop(watch.next().await),
-            None => tokio::time::sleep(Self::LOOK_AGAIN).await,
-        }
-        tokio::time::sleep(Self::SETTLE).await;
-        // Its folder can be new, or it can now be a link to another file.
-        *self = Self::on(self.path.clone());
     }
 }

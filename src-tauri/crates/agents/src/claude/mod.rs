@@ -161,7 +161,7 @@ impl Agent for Claude {
     }
 
     fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
-        let project = sketch.folder.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let project = transcript::folder_name(&sketch.folder.to_string_lossy());
         (self.projects.join(project).join(format!("{}.jsonl", sketch.id)), sketch::lines(sketch))
     }
 

@@ -3,6 +3,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
@@ -11,25 +12,40 @@ use walkdir::WalkDir;
 use crate::is_compressed;
 
 #[derive(Debug)]
-pub(super) struct Rollouts([PathBuf; 2]);
+pub(super) struct Rollouts {
+    folders: [PathBuf; 2],
+    /// As of the last search for a base. Else each of thousands of forks would walk the whole home.
+    listed: Mutex<Vec<PathBuf>>,
+}
 
 impl Rollouts {
     pub(super) fn in_home(home: &Path) -> Self {
-        Self(["sessions", "archived_sessions"].map(|name| home.join(name)))
+        Self { folders: ["sessions", "archived_sessions"].map(|name| home.join(name)), listed: Mutex::default() }
     }
 
     pub(super) fn folders(&self) -> &[PathBuf] {
-        &self.0
+        &self.folders
     }
 
     pub(super) fn is_archived(&self, rollout: &Path) -> bool {
-        rollout.starts_with(&self.0[1])
+        rollout.starts_with(&self.folders[1])
     }
 
-    /// Oldest first. While a file is there in both forms, the plain one is the newer, and alone counts.
+    pub(super) fn ending_with(&self, ending: &str) -> io::Result<Option<PathBuf>> {
+        let is_it = |path: &&PathBuf| name_of(path).is_some_and(|name| name.ends_with(ending));
+        let still_counts = |path: &&PathBuf| path.is_file() && !is_superseded(path);
+        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = listed.iter().rfind(is_it).filter(still_counts) {
+            return Ok(Some(known.clone()));
+        }
+        *listed = self.matching(|_| true)?;
+        Ok(listed.iter().rfind(is_it).cloned())
+    }
+
+    /// Oldest first.
     pub(super) fn matching(&self, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        for entry in self.0.iter().flat_map(|folder| WalkDir::new(folder).follow_links(true)) {
+        for entry in self.folders.iter().flat_map(|folder| WalkDir::new(folder).follow_links(true)) {
             match entry {
                 Ok(entry) => {
                     found.extend(Some(entry.into_path()).filter(|it| thread_of(it).is_some() && is_wanted(it)))
@@ -39,10 +55,15 @@ impl Rollouts {
                 Err(error) => return Err(error.into()),
             }
         }
-        found.retain(|path| !(is_compressed(path) && path.with_extension("").exists()));
+        found.retain(|path| !is_superseded(path));
         found.sort_by_cached_key(|path| name_of(path));
         Ok(found)
     }
+}
+
+/// While a file is there in both forms, the plain one is the newer, and alone counts.
+fn is_superseded(path: &Path) -> bool {
+    is_compressed(path) && path.with_extension("").exists()
 }
 
 /// The name of a history file, without its endings.

@@ -130,7 +130,7 @@ impl Agent for Codex {
     }
 
     fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
-        Ok(self.rollouts.matching(|path| files::name_of(path).is_some_and(|it| it.ends_with(&base.name_ending)))?.pop())
+        self.rollouts.ending_with(&base.name_ending)
     }
 
     fn sweeps(&self) -> bool {

@@ -82,3 +82,18 @@ fn reading_on_from_any_byte_gives_what_one_reading_gives() {
 fn the_summary_that_a_fork_of_a_compacted_session_opens_with_is_no_title() {
     assert_eq!(title(&Transcript::new("/shop").compaction("so far", &[]).turn("one")), "one");
 }
+
+#[test]
+fn the_branch_is_that_of_the_last_message_and_not_of_the_last_tool_result() {
+    let transcript = Transcript::of("/shop", &["one"]).call("r", "a").result("a");
+    let (early, all) = (transcript.text(), transcript.clone().turn("two").text());
+    let text = early.clone() + &all[early.len()..].replace("\"main\"", "\"feature\"");
+    assert_eq!(facts(&read(&transcript, &text, None)).branch.as_deref(), Some("feature"));
+}
+
+#[test]
+fn a_torn_line_is_owned_up_to_if_it_had_a_cost_and_is_no_longer_being_written() {
+    let transcript = Transcript::of("/shop", &["one"]);
+    let ends = ["{\"usage\":{\"in\n", "{\"usage\":{\"in", "{\"type\":\"us\n"];
+    assert_eq!(ends.map(|end| read(&transcript, &(transcript.text() + end), None).skipped_line), [true, false, false]);
+}

@@ -14,6 +14,7 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, Table};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use smoor_core::conversation::is_instruction;
 
 pub(crate) use self::conversation::log;
 pub(crate) use self::history::{checks, hits, synced};
@@ -30,8 +31,7 @@ const DIM: Style = Style::new().dimmed();
 
 /// Text from a transcript, with nothing left that a terminal would obey.
 pub(crate) fn safe(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace("\r\n", "\n").replace(|c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c), "\u{fffd}")
+    text.replace("\r\n", "\n").replace(|it| is_instruction(it) && !matches!(it, '\n' | '\t'), "\u{fffd}")
 }
 
 fn cost(usd: Option<f64>, lower_bound: bool) -> String {

@@ -159,7 +159,7 @@ fn prompt(session: &Session, prompt: &Prompt) -> String {
         }
     };
     let which = if session.prompts.len() > 1 { format!(" --prompt {}", safe(&prompt.id)) } else { String::new() };
-    let how = format!("smoorctl answer {}{which} {answers}", short_id(session));
+    let how = format!("smoorctl answer {}{which} {answers}", safe(session.id.as_str()));
     format!("{NOTABLE}{}:{NOTABLE:#}\n{}\nAnswer with `{how}`.", safe(&prompt.title), safe(&asked))
 }
 

@@ -20,13 +20,15 @@ impl Session {
 
     /// An answer to a prompt that takes a message becomes one. Any other message answers all such prompts.
     pub(super) fn answering_by_message(&mut self, action: Action, cx: &mut Context) -> Action {
+        // A message that will be refused must leave the prompts open.
+        let may_send = self.may_spend(cx).is_ok();
         let Some(process) = self.process.as_mut().filter(|_| self.external.is_none()) else { return action };
         match &action {
-            Action::Send { .. } => process.prompts.retain(|prompt| !prompt.by_message),
+            Action::Send { .. } if may_send => process.prompts.retain(|prompt| !prompt.by_message),
             Action::Answer { prompt, answer, wait } => {
                 let open = process.find_prompt(prompt.as_deref()).ok().map(|index| &process.prompts[index]);
                 if let Some(text) = open.filter(|open| open.by_message).and_then(|open| open.message(answer))
-                    && self.tell_answer(prompt.as_deref(), answer.clone(), cx).is_ok()
+                    && (!may_send || self.tell_answer(prompt.as_deref(), answer.clone(), cx).is_ok())
                 {
                     return Action::Send { message: text.into(), wait: *wait };
                 }

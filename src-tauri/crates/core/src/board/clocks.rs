@@ -120,7 +120,8 @@ impl Session {
     /// By the wall clock, so that days on which Smoor did not run count too.
     fn expires_in(&self, limits: &Limits, now: Now) -> Option<Duration> {
         let Some(Rest::Parked(parked)) = self.rest() else { return None };
-        let parked_for = now.wall.duration_since(parked.at).try_into().unwrap_or_default();
+        // After a kill, the record is as old as the process was.
+        let parked_for = now.wall.duration_since(parked.at.max(self.last_activity())).try_into().unwrap_or_default();
         let is_at_rest = self.phase().is_none() && !self.awaits_confirmation() && !self.record.is_new;
         Some(limits.close_after.filter(|_| is_at_rest)?.saturating_sub(parked_for))
     }

@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::change::{Awaiting, Change, Goal, Run};
-use super::process::{Ending, Process};
+use super::process::{Ask, Asked, Ending, Process};
 use super::time::SECOND_CRASH_WITHIN;
-use super::{Context, Effect, Session};
+use super::{Action, Context, Effect, Session};
 use crate::agent::{Exit, ExitStatus};
 use crate::session::{CloseCause, ParkCause, Phase, Record, Rest};
 use crate::warm::End;
@@ -27,7 +27,12 @@ impl Session {
         self.tasks.mark_all_stopped();
         self.record.unsent.extend(held);
         unaccepted.into_iter().for_each(|message| self.give_one_back(message, &failure, cx));
-        asks.into_iter().for_each(|ask| cx.done(ask.caller, self.id()));
+        for Ask { caller, what, .. } in asks.into_iter().rev() {
+            match what {
+                Asked::Choice(choice) => self.backlog.push_front((caller, Action::Choose(choice))),
+                Asked::Interrupt | Asked::StopTask(_) | Asked::Probe => cx.done(caller, self.id()),
+            }
+        }
         waiting.into_iter().for_each(|caller| cx.refuse(caller, Refusal::TurnCutShort));
         if !hosting {
             return self.fail_start(failure, cx);
@@ -41,6 +46,9 @@ impl Session {
         self.record.rest = Rest::parked(cx.now.wall, ParkCause::Crashed);
         match ending {
             // Codex exits with 0 on a SIGTERM too, and nobody ends a turn in that way on purpose.
+            None if is_deliberate && !was_in_turn && self.record.is_kept => {
+                self.record.rest = Rest::parked(cx.now.wall, ParkCause::Exited);
+            }
             None if is_deliberate && !was_in_turn => self.close(None, CloseCause::Exited, cx),
             Some(Ending::Unusable(refusal)) => self.report_error(refusal.to_string(), cx),
             _ => self.crashed(&cause, cx),

@@ -31,7 +31,7 @@ impl Session {
     }
 
     pub(super) fn opened_elsewhere(&mut self, holder: &Holder, cx: &mut Context) {
-        if self.hosting().is_some() && self.external.is_none() {
+        if self.process.is_some() && self.external.is_none() {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
@@ -51,7 +51,11 @@ impl Session {
             .is_some_and(|at| cx.now.awake <= at + ENDED_WITH_ITS_PROCESS)
             || matches!(self.activity_elsewhere(), Some(Activity::Busy | Activity::Waiting(_)));
         let is_lost = departure.is_some_and(|it| it.was_cut_off || (was_in_turn && it.lacks_reply));
+        let was_shared = self.external.is_some() && self.hosting().is_some();
         (self.external, self.refusal, self.news) = (None, None, None);
+        if was_shared {
+            self.catch_up(cx);
+        }
         // Messages that wait for the user's word keep it on the board.
         if self.is_listed() && !self.is_active() && !self.awaits_confirmation() {
             self.record.rest = match (self.record.is_kept, is_lost) {
@@ -60,6 +64,16 @@ impl Session {
                 (false, false) => Rest::closed(cx.now.wall, CloseCause::Exited),
             };
             self.write(cx);
+        }
+    }
+
+    /// Smoor's process has not seen what was said in the other, and its next message would branch off before that.
+    fn catch_up(&mut self, cx: &mut Context) {
+        if self.can_park_by_itself() {
+            self.park_by_itself(ParkCause::Exited, cx);
+        } else if self.phase().is_none() {
+            let warning = "This process has not seen what was said in the other one. Park it before you go on.";
+            self.report_error(warning.to_owned(), cx);
         }
     }
 

@@ -34,7 +34,7 @@ pub(super) enum Storage {
 impl Session {
     pub fn queued(&self) -> impl Iterator<Item = Queued> {
         let from_before = self.record.queued.iter().map(|message| (message, WaitsFor::Confirmation));
-        let of_now = self.outbox.iter().filter(|it| it.is_stored()).map(|it| (&it.message, WaitsFor::Slot));
+        let of_now = self.outbox.iter().filter(|it| it.is_in_queue()).map(|it| (&it.message, WaitsFor::Slot));
         from_before.chain(of_now).map(|(message, waits_for)| Queued { text: message.in_words(), waits_for })
     }
 
@@ -44,7 +44,7 @@ impl Session {
     }
 
     pub(super) fn is_queued(&self) -> bool {
-        self.awaits_slot() && self.outbox.back().is_some_and(Letter::is_stored)
+        self.awaits_slot() && self.outbox.back().is_some_and(Letter::is_in_queue)
     }
 
     pub(super) fn messages_waiting(&self) -> usize {
@@ -87,7 +87,7 @@ impl Session {
             self.record.rest = Rest::parked(cx.now.wall, ParkCause::Queued);
         }
         let ticket = cx.ticket();
-        self.outbox.iter_mut().filter(|it| !it.is_stored()).for_each(|it| it.storage = Storage::Writing(ticket));
+        self.outbox.iter_mut().filter(|it| !it.is_in_queue()).for_each(|it| it.storage = Storage::Writing(ticket));
         self.write_as(ticket, cx);
     }
 
@@ -112,8 +112,9 @@ impl Session {
     }
 
     pub(super) fn deliver(&mut self, cx: &mut Context) {
-        // It can have been passed while they waited.
-        if let Err(refusal) = self.may_spend(cx) {
+        // Both can have changed while they waited.
+        let is_alone = self.external.as_ref().map_or(Ok(()), |other| Err(Refusal::AlreadyOpen { pid: other.pid }));
+        if let Err(refusal) = is_alone.and_then(|()| self.may_spend(cx)) {
             return self.give_back(&refusal, cx);
         }
         let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else { return };
@@ -139,8 +140,8 @@ impl Session {
     /// One that was stored is shown on the card, as its writer may be long gone.
     pub(super) fn give_one_back(&mut self, letter: Letter, refusal: &Refusal, cx: &mut Context) {
         cx.refuse(letter.caller(), refusal.clone());
-        self.unborn &= !letter.is_stored();
-        match (letter.is_stored(), cx.quitting) {
+        self.unborn &= !letter.is_in_queue();
+        match (letter.is_in_queue(), cx.quitting) {
             (false, _) => {}
             (true, true) => self.record.queued.push(letter.message),
             (true, false) => self.record.unsent.push(letter.message.in_words()),
@@ -157,7 +158,7 @@ impl Session {
 }
 
 impl Letter {
-    pub(super) fn is_stored(&self) -> bool {
+    pub(super) fn is_in_queue(&self) -> bool {
         self.storage != Storage::None
     }
 

@@ -1,7 +1,7 @@
 //! What each request of the user does to a session in each state.
 
 use super::change::{Goal, Run};
-use super::outbox::Sender;
+use super::outbox::{Letter, Sender};
 use super::process::{Ask, Asked};
 use super::time::ANSWER_WITHIN;
 use super::{Action, Caller, Context, Purpose, Restore, Session, Subject};
@@ -26,6 +26,11 @@ impl Session {
                 self.abort_check(cx)
             }
             Action::Close if !self.is_queued() => self.call_off_start(cx),
+            // They have their slot, and would be sent before this had its turn.
+            Action::Withdraw if !self.is_queued() && self.outbox.iter().any(Letter::is_in_queue) => {
+                self.give_back(&Refusal::CalledOff, cx);
+                self.call_off_start(cx);
+            }
             _ => {}
         }
         self.backlog.push_back((caller, action));

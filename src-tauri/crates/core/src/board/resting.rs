@@ -39,6 +39,8 @@ impl Session {
     pub(super) fn abort_check(&mut self, cx: &mut Context) {
         let is_running = self.process.is_some();
         let is_checking = |change: &mut Change| match (&change.goal, change.awaiting) {
+            // The message must go to a process that has read the transcript again.
+            (Goal::Park { cause: ParkCause::Exited, .. }, _) => false,
             (Goal::Park { .. }, Awaiting::Work { .. } | Awaiting::Proof(_)) => is_running,
             (Goal::Close { .. }, Awaiting::Proof(_)) => true,
             _ => false,

@@ -72,11 +72,13 @@ impl Session {
         cx.done(caller, self.id());
     }
 
-    /// An agent that hangs at its start, or a wait for a slot, must not hold up a close.
+    /// An agent that hangs at its start, a wake's proof or a wait for a slot must not hold up a close.
     pub(super) fn call_off_start(&mut self, cx: &mut Context) {
-        match self.change.as_ref().map(|change| (change.awaiting, &change.goal)) {
-            Some((Awaiting::Ready, _)) => self.give_up_on_process(Refusal::CalledOff, cx),
-            Some((Awaiting::Slot { .. }, _)) => self.fail_start(Refusal::CalledOff, cx),
+        match self.change.as_ref().map(|change| (change.awaiting, &change.goal, change.caller)) {
+            Some((Awaiting::Ready, ..)) => self.give_up_on_process(Refusal::CalledOff, cx),
+            Some((Awaiting::Slot { .. }, ..) | (Awaiting::Proof(_), Goal::Run(_), None)) => {
+                self.fail_start(Refusal::CalledOff, cx)
+            }
             _ => {}
         }
     }

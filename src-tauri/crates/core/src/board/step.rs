@@ -1,6 +1,6 @@
 //! Routes one input to the sessions that it concerns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::{Action, Board, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now, Session};
@@ -25,17 +25,8 @@ impl Step<'_> {
 
     /// Runs a rule on one session, lets all that waited for it go on, and stores what has changed.
     pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
-        let Board { sessions, open, pool, accounts, limits, last_ticket, quitting, .. } = &mut *self.board;
+        let (sessions, open, mut cx) = self.parts();
         let Some(session) = sessions.get_mut(id) else { return };
-        let mut cx = Context {
-            now: self.now,
-            limits: *limits,
-            quitting: *quitting,
-            pool,
-            accounts,
-            last_ticket,
-            effects: &mut self.effects,
-        };
         rule(session, &mut cx);
         session.serve_backlog(&mut cx);
         session.settle(&mut cx);
@@ -55,6 +46,13 @@ impl Step<'_> {
 
     pub(super) fn ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
         self.board.open_sessions().filter(|session| is_wanted(session)).map(|session| session.id().clone()).collect()
+    }
+
+    /// All sessions, the ids of the open ones, and the rest of the board.
+    fn parts(&mut self) -> (&mut BTreeMap<SessionId, Session>, &mut BTreeSet<SessionId>, Context<'_>) {
+        let Board { sessions, open, pool, accounts, limits, last_ticket, quitting, .. } = &mut *self.board;
+        let (now, effects) = (self.now, &mut self.effects);
+        (sessions, open, Context { now, limits: *limits, quitting: *quitting, pool, accounts, last_ticket, effects })
     }
 
     fn route(&mut self, input: Input) {
@@ -190,16 +188,7 @@ impl Step<'_> {
         self.effects.push(Effect::Changed(old.clone()));
         if session.written.is_some() {
             // A kill between the two leaves its message waiting twice, and never not at all.
-            let Board { pool, accounts, limits, last_ticket, quitting, .. } = &mut *self.board;
-            session.write(&mut Context {
-                now: self.now,
-                limits: *limits,
-                quitting: *quitting,
-                pool,
-                accounts,
-                last_ticket,
-                effects: &mut self.effects,
-            });
+            session.write(&mut self.parts().2);
             self.effects.push(Effect::Discard(old.clone()));
         }
         Some(session)

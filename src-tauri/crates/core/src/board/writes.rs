@@ -99,7 +99,7 @@ impl Session {
             record.is_new &= !matches!(goal, Goal::Run(_));
         }
         let on_their_way = self.process.iter().flat_map(|process| &process.unaccepted).chain(&self.outbox);
-        record.queued.extend(on_their_way.filter(|letter| letter.is_stored()).map(|letter| letter.message.clone()));
+        record.queued.extend(on_their_way.filter(|letter| letter.is_in_queue()).map(|letter| letter.message.clone()));
         record.unsent.extend(self.process.iter().flat_map(|process| process.held.clone()));
         record
     }

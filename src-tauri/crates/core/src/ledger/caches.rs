@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::Ledger;
-use super::payers::PayerId;
 use super::pings::Booked;
+use super::spenders::SpenderId;
 use crate::SessionId;
 use crate::usage::{Extent, Moment, Sighting, Standing};
 use crate::warm::{BookingKind, Cache, Gap, Warming};
@@ -22,9 +22,9 @@ struct Conversation<'a> {
 
 impl Ledger {
     pub fn warming(&self, wanted: impl Fn(&SessionId) -> bool) -> HashMap<&SessionId, Warming> {
-        let warming = |(payer, conversation): (PayerId, Conversation)| {
-            let last = conversation.requests.last().zip(self.lifetimes(payer, &conversation).last());
-            let cache = last.and_then(|(request, lifetime)| self.cache(payer, request, lifetime));
+        let warming = |(spender, conversation): (SpenderId, Conversation)| {
+            let last = conversation.requests.last().zip(self.lifetimes(spender, &conversation).last());
+            let cache = last.and_then(|(request, lifetime)| self.cache(spender, request, lifetime));
             let since = cache.as_ref().map_or(Moment::UNKNOWN, |cache| cache.request.at);
             let warming = Warming {
                 total: self.total_of(conversation.pings.iter().copied()),
@@ -32,7 +32,7 @@ impl Ledger {
                 refreshed_at: conversation.last_hit(since, Moment::UNKNOWN),
                 cache,
             };
-            (self.payers.session(payer), warming)
+            (self.spenders.session(spender), warming)
         };
         self.conversations(wanted).into_iter().map(warming).collect()
     }
@@ -40,9 +40,9 @@ impl Ledger {
     /// After each request that `counts`, by its own time and that of the next. The last lasts until `now`.
     pub fn gaps(&self, now: Timestamp, counts: impl Fn(Timestamp, Option<Timestamp>) -> bool) -> Vec<Gap> {
         let mut gaps = Vec::new();
-        for (payer, conversation) in self.conversations(|session| self.works_for_itself(session)) {
-            for (index, lifetime) in self.lifetimes(payer, &conversation).enumerate() {
-                gaps.extend(self.gap(payer, &conversation, index, lifetime, now, &counts));
+        for (spender, conversation) in self.conversations(|session| self.works_for_itself(session)) {
+            for (index, lifetime) in self.lifetimes(spender, &conversation).enumerate() {
+                gaps.extend(self.gap(spender, &conversation, index, lifetime, now, &counts));
             }
         }
         gaps
@@ -50,7 +50,7 @@ impl Ledger {
 
     fn gap(
         &self,
-        payer: PayerId,
+        spender: SpenderId,
         conversation: &Conversation,
         index: usize,
         lifetime: Duration,
@@ -59,7 +59,7 @@ impl Ledger {
     ) -> Option<Gap> {
         let (own, next) = (&conversation.requests[index], conversation.requests.get(index + 1));
         let (start, end) = (own.0.at.timestamp()?, next.and_then(|(next, _)| next.at.timestamp()));
-        let cache = counts(start, end).then(|| self.cache(payer, own, lifetime))??;
+        let cache = counts(start, end).then(|| self.cache(spender, own, lifetime))??;
         let length: Duration = end.unwrap_or(now).duration_since(start).try_into().unwrap_or_default();
         let has_prefix = |(next, model): &&(Sighting, usize)| {
             *model == own.1 && next.counts.tokens().prompt() >= cache.prefix.into()
@@ -71,26 +71,26 @@ impl Ledger {
             Some((next, _)) if conversation.last_hit(own.0.at, next.at).is_some() => (true, cache.prefix),
             _ => (false, 0),
         };
-        let caching = self.terms.caching(self.payers.agent(payer));
+        let caching = self.terms.caching(self.spenders.agent(spender));
         let could_last_an_hour = caching.offers_an_hour && lifetime == Duration::from_mins(caching.minutes);
         Some(Gap { cache, length, rebuilt, was_kept_warm, could_last_an_hour })
     }
 
     fn works_for_itself(&self, session: &SessionId) -> bool {
-        self.payers.find(session).is_some_and(|payer| self.payers.owner(payer) == payer)
+        self.spenders.find(session).is_some_and(|spender| self.spenders.owner(spender) == spender)
     }
 
-    fn conversations(&self, wanted: impl Fn(&SessionId) -> bool) -> FxHashMap<PayerId, Conversation<'_>> {
-        let is_wanted: Vec<bool> = self.payers.ids().map(|payer| wanted(self.payers.session(payer))).collect();
-        let mut all: FxHashMap<PayerId, Conversation> = FxHashMap::default();
-        for (request, source) in self.entries.iter().filter(|(_, source)| is_wanted[source.payer.index()]) {
+    fn conversations(&self, wanted: impl Fn(&SessionId) -> bool) -> FxHashMap<SpenderId, Conversation<'_>> {
+        let is_wanted: Vec<bool> = self.spenders.ids().map(|spender| wanted(self.spenders.session(spender))).collect();
+        let mut all: FxHashMap<SpenderId, Conversation> = FxHashMap::default();
+        for (request, source) in self.entries.iter().filter(|(_, source)| is_wanted[source.spender.index()]) {
             let is_aside = matches!(source.standing, Standing::Side | Standing::SideCopy);
             if !is_aside && request.extent >= Extent::Partial && request.at != Moment::UNKNOWN {
-                all.entry(source.payer).or_default().requests.push((request, source.model));
+                all.entry(source.spender).or_default().requests.push((request, source.model));
             }
         }
-        for ping in self.pings.values().filter(|ping| is_wanted[ping.payer.index()]) {
-            all.entry(ping.payer).or_default().pings.push(ping);
+        for ping in self.pings.values().filter(|ping| is_wanted[ping.spender.index()]) {
+            all.entry(ping.spender).or_default().pings.push(ping);
         }
         for Conversation { requests, .. } in all.values_mut() {
             // An advisor's call has the time of the response that it is part of, and comes after it.
@@ -100,17 +100,17 @@ impl Ledger {
         all
     }
 
-    fn lifetimes(&self, payer: PayerId, conversation: &Conversation) -> impl Iterator<Item = Duration> {
-        let caching = self.terms.caching(self.payers.agent(payer));
+    fn lifetimes(&self, spender: SpenderId, conversation: &Conversation) -> impl Iterator<Item = Duration> {
+        let caching = self.terms.caching(self.spenders.agent(spender));
         conversation.requests.iter().scan(None, move |last, (request, _)| {
             *last = Some(caching.lifetime_after(request.counts, *last));
             *last
         })
     }
 
-    fn cache(&self, payer: PayerId, &(request, model): &(Sighting, usize), lifetime: Duration) -> Option<Cache> {
+    fn cache(&self, spender: SpenderId, &(request, model): &(Sighting, usize), lifetime: Duration) -> Option<Cache> {
         let (name, tariff) = self.models.get_index(model)?;
-        Cache::of(name, tariff.clone(), request, self.terms.caching(self.payers.agent(payer)), lifetime)
+        Cache::of(name, tariff.clone(), request, self.terms.caching(self.spenders.agent(spender)), lifetime)
     }
 }
 

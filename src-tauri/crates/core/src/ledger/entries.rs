@@ -3,20 +3,20 @@
 
 use hashbrown::HashTable;
 
-use super::payers::PayerId;
+use super::spenders::SpenderId;
 use crate::usage::{Counts, Extent, Key, Moment, Sighting, Speed, Standing};
 
 /// What the responses of one run have in common.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Source {
-    pub payer: PayerId,
+    pub spender: SpenderId,
     pub model: usize,
     pub standing: Standing,
     pub file_ends_at: Moment,
 }
 
-/// An anonymous response is known only together with its payer.
-pub(super) type Id = (Key, Option<PayerId>);
+/// An anonymous response is known only together with its spender.
+pub(super) type Id = (Key, Option<SpenderId>);
 
 #[derive(Debug, Default)]
 pub(super) struct Entries {
@@ -39,7 +39,7 @@ struct Row {
 
 impl Source {
     pub(super) fn id(&self, key: Key) -> Id {
-        (key, (self.standing == Standing::Anonymous).then_some(self.payer))
+        (key, (self.standing == Standing::Anonymous).then_some(self.spender))
     }
 }
 

@@ -5,8 +5,8 @@
 
 mod caches;
 mod entries;
-mod payers;
 mod pings;
+mod spenders;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
@@ -16,8 +16,8 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::entries::{Entries, Source};
-use self::payers::{PayerId, Payers};
 use self::pings::Booked;
+use self::spenders::{SpenderId, Spenders};
 use crate::prices::Tariff;
 use crate::usage::{Extent, Key, Moment, Run, Sighting, Standing, Usage};
 use crate::warm::{BookingKind, Terms};
@@ -29,7 +29,7 @@ const OF_PINGS: &str = " (keep-warm)";
 #[derive(Debug)]
 pub struct Ledger {
     terms: Terms,
-    payers: Payers,
+    spenders: Spenders,
     models: IndexMap<String, Arc<Tariff>>,
     entries: Entries,
     pings: BTreeMap<Key, Booked>,
@@ -53,7 +53,7 @@ impl Ledger {
     /// With room for about this many responses.
     pub fn new(terms: Terms, expected: usize) -> Self {
         let entries = Entries::with_capacity(expected);
-        Self { terms, payers: Payers::default(), models: IndexMap::new(), entries, pings: BTreeMap::new() }
+        Self { terms, spenders: Spenders::default(), models: IndexMap::new(), entries, pings: BTreeMap::new() }
     }
 
     /// No money is kept, so every total is at the new prices from here on.
@@ -66,23 +66,23 @@ impl Ledger {
 
     pub fn add(&mut self, usage: &Usage) {
         if let Some(origin) = &usage.origin {
-            self.payers.relate(&usage.agent, origin);
+            self.spenders.relate(&usage.agent, origin);
         }
         for run in &usage.runs {
-            let (payer, model) =
-                (self.payers.enter(&usage.agent, &run.session), self.enter_model(&run.model, &run.model));
-            let source = Source { payer, model, standing: run.standing, file_ends_at: usage.ends_at };
-            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.payers));
+            let (spender, model) =
+                (self.spenders.enter(&usage.agent, &run.session), self.enter_model(&run.model, &run.model));
+            let source = Source { spender, model, standing: run.standing, file_ends_at: usage.ends_at };
+            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.spenders));
         }
     }
 
     /// The part of `usage` that would change anything, which is all that needs storing.
     pub fn news(&self, mut usage: Usage) -> Option<Usage> {
-        usage.origin.take_if(|origin| self.payers.knows(origin));
+        usage.origin.take_if(|origin| self.spenders.knows(origin));
         usage.runs.retain_mut(|Run { session, standing, sightings, .. }| {
-            let Some(payer) = self.payers.find(session) else { return true };
-            let source = Source { payer, model: 0, standing: *standing, file_ends_at: usage.ends_at };
-            let changes = |old: (Sighting, &Source), new| merge(old, (new, &source), &self.payers) != (old.0, false);
+            let Some(spender) = self.spenders.find(session) else { return true };
+            let source = Source { spender, model: 0, standing: *standing, file_ends_at: usage.ends_at };
+            let changes = |old: (Sighting, &Source), new| merge(old, (new, &source), &self.spenders) != (old.0, false);
             sightings.retain(|&new| self.entries.get(source.id(new.key)).is_none_or(|old| changes(old, new)));
             !sightings.is_empty()
         });
@@ -92,16 +92,16 @@ impl Ledger {
     /// The sessions whose totals may change when `usage` is added, to be asked before that.
     pub fn concerned(&self, usage: &Usage) -> BTreeSet<SessionId> {
         let sightings = usage.runs.iter().flat_map(|run| &run.sightings);
-        let holders: BTreeSet<PayerId> =
-            sightings.filter_map(|it| Some(self.entries.get((it.key, None))?.1.payer)).collect();
+        let holders: BTreeSet<SpenderId> =
+            sightings.filter_map(|it| Some(self.entries.get((it.key, None))?.1.spender)).collect();
         let origin = usage.origin.iter().flat_map(|origin| origin.parent.iter().chain([&origin.session]));
         let named = usage.runs.iter().map(|run| &run.session).chain(origin);
-        named.chain(holders.into_iter().map(|payer| self.payers.session(payer))).cloned().collect()
+        named.chain(holders.into_iter().map(|spender| self.spenders.session(spender))).cloned().collect()
     }
 
     /// These sessions with their forks, subagents and ancestors, whose totals depend on one another.
     pub fn with_relatives(&self, mut sessions: BTreeSet<SessionId>) -> BTreeSet<SessionId> {
-        sessions.extend(self.payers.relatives(&sessions));
+        sessions.extend(self.spenders.relatives(&sessions));
         sessions
     }
 
@@ -111,35 +111,35 @@ impl Ledger {
         wanted: impl Fn(&SessionId) -> bool,
         mut slot: impl FnMut(Moment) -> Option<S>,
     ) -> Vec<Line<'_, S>> {
-        let is_wanted: Vec<bool> = self.payers.ids().map(|payer| wanted(self.payers.session(payer))).collect();
-        let mut elders: FxHashMap<PayerId, Vec<PayerId>> = FxHashMap::default();
-        let mut totals: IndexMap<(PayerId, usize, S), Total, FxBuildHasher> = IndexMap::default();
+        let is_wanted: Vec<bool> = self.spenders.ids().map(|spender| wanted(self.spenders.session(spender))).collect();
+        let mut elders: FxHashMap<SpenderId, Vec<SpenderId>> = FxHashMap::default();
+        let mut totals: IndexMap<(SpenderId, usize, S), Total, FxBuildHasher> = IndexMap::default();
         let counted =
-            self.entries.iter().filter(|(it, source)| is_wanted[source.payer.index()] && it.extent != Extent::Echo);
-        for (sighting, &Source { payer, model, standing, .. }) in counted {
+            self.entries.iter().filter(|(it, source)| is_wanted[source.spender.index()] && it.extent != Extent::Echo);
+        for (sighting, &Source { spender, model, standing, .. }) in counted {
             let Some(slot) = slot(sighting.at) else { continue };
             let is_replay = standing == Standing::Anonymous && {
-                let elders = elders.entry(payer).or_insert_with(|| self.payers.elders(payer));
+                let elders = elders.entry(spender).or_insert_with(|| self.spenders.elders(spender));
                 elders.iter().any(|&elder| self.entries.get((sighting.key, Some(elder))).is_some())
             };
             if !is_replay {
-                totals.entry((payer, model, slot)).or_default().add(&self.models[model].charge(&sighting));
+                totals.entry((spender, model, slot)).or_default().add(&self.models[model].charge(&sighting));
             }
         }
         let mut labels = BTreeSet::new();
-        for ping in self.pings.values().filter(|it| is_wanted[it.payer.index()] && it.kind != BookingKind::Saving) {
+        for ping in self.pings.values().filter(|it| is_wanted[it.spender.index()] && it.kind != BookingKind::Saving) {
             let Some(slot) = slot(ping.request.at) else { continue };
             labels.insert(ping.model);
             totals
-                .entry((ping.payer, ping.model, slot))
+                .entry((ping.spender, ping.model, slot))
                 .or_default()
                 .add(&self.models[ping.model].charge(&ping.request));
         }
         let models: Vec<&str> = self.models.keys().map(String::as_str).collect();
-        let line = |((payer, model, slot), total): ((PayerId, usize, S), Total)| Line {
-            agent: self.payers.agent(payer),
-            session: self.payers.session(payer),
-            owner: self.payers.session(self.payers.owner(payer)),
+        let line = |((spender, model, slot), total): ((SpenderId, usize, S), Total)| Line {
+            agent: self.spenders.agent(spender),
+            session: self.spenders.session(spender),
+            owner: self.spenders.session(self.spenders.owner(spender)),
             model: models[model],
             is_of_pings: labels.contains(&model),
             slot,
@@ -155,11 +155,15 @@ impl Ledger {
 }
 
 /// What two sightings of a response come to, and whether the new one's source has the better claim.
-fn merge((old, held): (Sighting, &Source), (new, offered): (Sighting, &Source), payers: &Payers) -> (Sighting, bool) {
+fn merge(
+    (old, held): (Sighting, &Source),
+    (new, offered): (Sighting, &Source),
+    spenders: &Spenders,
+) -> (Sighting, bool) {
     if held.standing == Standing::Anonymous {
         // Only the first time that a session shows these counters is a request.
         return if new.at < old.at { (new, true) } else { (old, false) };
     }
-    let claim = |source: &Source| (source.standing, source.file_ends_at, payers.session(source.payer));
+    let claim = |source: &Source| (source.standing, source.file_ends_at, spenders.session(source.spender));
     (old.merged(&new), claim(offered) < claim(held))
 }

@@ -1,13 +1,13 @@
 //! Pings are in no transcript, and so have rows of their own.
 
-use super::payers::PayerId;
+use super::spenders::SpenderId;
 use super::{Ledger, OF_PINGS};
 use crate::usage::{Extent, Moment, Sighting};
 use crate::warm::{Booking, BookingKind, PingTotal};
 
 #[derive(Debug)]
 pub(super) struct Booked {
-    pub payer: PayerId,
+    pub spender: SpenderId,
     /// Under its label for pings.
     pub model: usize,
     pub kind: BookingKind,
@@ -20,10 +20,11 @@ impl Ledger {
             self.pings.remove(&request.key);
             return;
         }
-        let (payer, model) =
-            (self.payers.enter(agent, session), self.enter_model(&format!("{model}{OF_PINGS}"), model));
+        let (spender, model) =
+            (self.spenders.enter(agent, session), self.enter_model(&format!("{model}{OF_PINGS}"), model));
         let extent = if *kind == BookingKind::Estimate { Extent::Partial } else { Extent::Whole };
-        self.pings.insert(request.key, Booked { payer, model, kind: *kind, request: Sighting { extent, ..*request } });
+        self.pings
+            .insert(request.key, Booked { spender, model, kind: *kind, request: Sighting { extent, ..*request } });
     }
 
     /// Over all sessions.

@@ -26,7 +26,7 @@ pub struct OwnPrice {
     pub rates: Rates,
 }
 
-/// A kind of cached token that has no rate of its own costs what plain input does.
+/// With no rate of its own, a 1 h write costs what a 5 min one does, and any other cached token what plain input does.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rates {
     pub input: Rate,

@@ -66,7 +66,7 @@ impl Default for PingSize {
 }
 
 impl Ping {
-    pub fn is_hit(&self, used: Counts) -> bool {
+    pub(crate) fn is_hit(&self, used: Counts) -> bool {
         used.has_read_most_of(self.prefix)
     }
 }
@@ -147,7 +147,7 @@ impl Scheduler {
         Some(epoch.due().saturating_sub(epoch.age(now)))
     }
 
-    pub fn put_off(&mut self, time: Duration, now: Now) {
+    pub(crate) fn put_off(&mut self, time: Duration, now: Now) {
         self.epoch.iter_mut().for_each(|epoch| epoch.not_before = epoch.age(now) + time);
     }
 
@@ -182,12 +182,12 @@ impl Scheduler {
     }
 
     /// Whether a ping that was begun a while ago may still be sent.
-    pub fn is_in_time(&self, now: Now) -> bool {
+    pub(crate) fn is_in_time(&self, now: Now) -> bool {
         self.warming().is_some_and(|epoch| epoch.age(now) < epoch.last_chance())
     }
 
     /// What the next ping would cost if it missed.
-    pub fn worst_case(&self) -> Option<Money> {
+    pub(crate) fn worst_case(&self) -> Option<Money> {
         let cache = &self.epoch.as_ref().filter(|epoch| !epoch.is_pinging)?.cache;
         cache.cost(Counts {
             input: self.size.input,

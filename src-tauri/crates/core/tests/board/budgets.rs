@@ -1,5 +1,5 @@
 use pretty_assertions::assert_eq;
-use smoor_core::agent::{AgentCommand, AgentEvent};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::budget::Budgets;
 use smoor_core::session::{Activity, Attention, Holder, Sign, State, Summary};
@@ -122,4 +122,16 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     world.ask("s", Action::Ping);
     assert_eq!(world.perform("other", Action::Ping).unwrap_err().code(), RefusalCode::NotWarming);
     assert_eq!([world.period("s"), world.period("other")], [(true, None), (false, Some(End::Budget))]);
+}
+
+#[test]
+fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
+    let mut world = World::with(State::Idle);
+    world.hear("s", AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan("p".into(), "Do it".into()) }));
+    world.perform("s", budget("1")).unwrap();
+    world.spend(cents(100));
+    for action in [Action::Answer { prompt: None, answer: Answer::Allow, wait: false }, send("two")] {
+        assert_eq!(world.perform("s", action).unwrap_err().code(), RefusalCode::OverBudget);
+        assert!(world.session("s").prompts()[0].is_plan);
+    }
 }

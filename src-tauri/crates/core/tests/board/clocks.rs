@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
-use smoor_core::session::{CloseCause, ParkCause, Rest, State};
+use smoor_core::session::{CloseCause, Facts, ParkCause, Rest, State, Summary};
 use smoor_core::tasks::{TaskNews, TaskStatus};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, send};
@@ -183,4 +183,20 @@ fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
     let mut world = started();
     world.perform("s", Action::Close).unwrap();
     assert_eq!(world.session("s").tasks()[0].status, TaskStatus::Stopped);
+}
+
+#[test]
+fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
+    let mut world = World::with(State::Live);
+    world.now += days(5);
+    let mut world = world.restarted(4);
+    let facts = Facts { begun: true, last_activity: Some(world.now), ..Facts::default() };
+    let (id, agent, (spend, warming)) = ("s".into(), "agent".into(), Default::default());
+    world.step(Input::Found(vec![Summary { id, agent, facts, spend, warming, changed_at: None }]));
+    let states = [days(2), days(2)].map(|time| {
+        sleep(&mut world, time);
+        world.settle();
+        world.state("s")
+    });
+    assert_eq!(states, [State::Parked, State::Closed]);
 }

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
-use smoor_core::agent::{AgentEvent, Exit, ExitStatus};
+use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{CloseCause, ParkCause, Rest, State};
 
@@ -213,4 +213,25 @@ fn an_exit_with_zero_in_mid_turn_is_a_crash() {
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
     assert!(world.state("s") == State::Idle && world.session("s").error().unwrap().contains("code 0"));
+}
+
+#[test]
+fn a_kept_session_whose_agent_exits_is_parked() {
+    let mut world = World::with(State::Idle);
+    world.perform("s", Action::Keep(true)).unwrap();
+    world.end(world.generation("s"), ExitStatus::Code(0));
+    world.settle();
+    assert!(matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Exited));
+}
+
+#[test]
+fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Choose(Choice::Mode("strict".into())));
+    world.perform("s", Action::Park).unwrap();
+    world.perform("s", send("two")).unwrap();
+    assert_eq!(
+        (world.reply(caller), world.process("s").launch.permission_mode.as_deref()),
+        (Some(Ok(())), Some("strict"))
+    );
 }

@@ -1,9 +1,9 @@
 //! Sessions that another program has open.
 
 use pretty_assertions::assert_eq;
-use smoor_core::Spend;
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{Activity, Attention, CloseCause, Departure, Facts, Holder, Rest, Sign, State, Summary};
+use smoor_core::{Spend, Whole};
 
 use crate::world::{OPEN_ELSEWHERE, World, restore, send};
 
@@ -55,8 +55,30 @@ fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_th
     open(&mut world, Activity::Idle);
     assert!(world.session("s").error().unwrap().contains("process 7"));
     assert_eq!(world.perform("s", send("hello")), Err(OPEN_ELSEWHERE));
+    let behind = world.generation("s");
     world.step(Input::OpenElsewhere(Vec::new()));
-    assert_eq!((world.state("s"), world.perform("s", send("hello"))), (State::Idle, Ok(())));
+    assert_eq!(world.perform("s", send("hello")), Ok(()));
+    assert_ne!(world.generation("s"), behind, "only a new process has what was said elsewhere");
+}
+
+#[test]
+fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
+    let mut world = World::with(State::Live);
+    open(&mut world, Activity::Idle);
+    world.step(Input::OpenElsewhere(Vec::new()));
+    world.settle();
+    assert!(world.session("s").error().unwrap().contains("Park it") && world.state("s") == State::Live);
+}
+
+#[test]
+fn one_that_is_opened_elsewhere_while_it_wakes_is_sent_nothing() {
+    let mut world = World::with(State::Parked);
+    let caller = world.ask("s", send("hello"));
+    world.prove(Ok(Whole::default()));
+    open(&mut world, Activity::Idle);
+    world.settle();
+    assert_eq!((world.reply(caller), &world.sent[..]), (Some(Err(OPEN_ELSEWHERE)), &["first".to_owned()][..]));
+    assert!(world.session("s").error().unwrap().contains("process 7"));
 }
 
 #[test]

@@ -280,3 +280,29 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
     world.perform("parked", send("one")).unwrap();
     assert!(world.session("parked").unsent().is_empty());
 }
+
+#[test]
+fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
+    let mut world = full();
+    world.perform("parked", send("one")).unwrap();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.advance(world.generation("s"));
+    assert_eq!((world.session("parked").phase(), queued(&world, "parked").len()), (Some(Phase::Checking), 1));
+    world.perform("parked", Action::Withdraw).unwrap();
+    assert_eq!(
+        (world.sent.len(), world.state("parked"), world.session("parked").unsent()),
+        (0, State::Parked, &[][..])
+    );
+}
+
+#[test]
+fn a_close_or_an_interrupt_calls_off_a_wake_that_is_still_being_proved() {
+    for (action, state) in [(Action::Close, State::Closed), (Action::Interrupt, State::Parked)] {
+        let mut world = World::with(State::Parked);
+        let writer = world.ask("s", send("two"));
+        world.perform("s", action).unwrap();
+        assert_eq!((world.reply(writer), world.state("s")), (Some(Err(Refusal::CalledOff)), state));
+        assert_eq!((world.sent.len(), world.processes.len()), (1, 0));
+    }
+}

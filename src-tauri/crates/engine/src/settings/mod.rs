@@ -99,11 +99,13 @@ impl Settings {
     /// A file with a mistake is left aside whole, with a notice, so that Smoor still starts.
     pub(crate) fn load(paths: &Paths) -> Self {
         Self::read(paths).unwrap_or_else(|mistake| {
-            Self::of(
-                File::default(),
-                vec![format!("{mistake}. The defaults are in force until you correct it.")],
-                paths,
-            )
+            let notice = format!(
+                "{mistake}. Until you correct it the defaults are in force, with no budget, but keep-warm is paused and \
+                 no parked session closes."
+            );
+            let mut settings = Self::of(File::default(), vec![notice], paths);
+            (settings.limits.warm.paused, settings.limits.close_after) = (true, None);
+            settings
         })
     }
 
@@ -236,10 +238,12 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_names_its_line_and_leaves_the_defaults() {
+    fn a_mistake_names_its_line_and_leaves_the_defaults_that_spend_and_close_nothing() {
+        let mut careful = Limits { close_after: None, ..Limits::default() };
+        careful.warm.paused = true;
         for mistake in ["0", "-1", "\"many\"", "3 4"] {
             let settings = load(&format!("# mine\n[pool]\nmax_processes = {mistake}\n"));
-            assert_eq!(settings.limits, Limits::default());
+            assert_eq!(settings.limits, careful);
             assert!(settings.notices[0].contains("config.toml: line 3: "), "{:?}", settings.notices);
         }
     }

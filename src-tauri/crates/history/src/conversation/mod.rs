@@ -96,7 +96,7 @@ impl History {
         let Source { agent, path, .. } = &main.lineage.transcript;
         let own =
             agent.subagent(path, name).map_err(unreadable(agent.home()))?.and_then(|path| Source::at(agent, path));
-        let transcript = own.or_else(|| self.spare_named(&format!("-{name}.jsonl"))).ok_or(Refusal::NoSubagent)?;
+        let transcript = own.or_else(|| self.spare_named(&agent.subagent_ending(name))).ok_or(Refusal::NoSubagent)?;
         let inherited = transcript.open().and_then(|mut text| agent.inherited_by(&mut text));
         let inherited = inherited.map_err(unreadable(&transcript.path))?;
         Ok(Text { lineage: Lineage { bases: Vec::new(), transcript }, is_subagent: true, inherited })

@@ -1,4 +1,4 @@
-//! Reads a conversation a page at a time, so that its length does not matter.
+//! Reads a conversation a page at a time, so that its length matters only if it is compressed.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::mem;
@@ -44,9 +44,12 @@ impl Text {
 
     pub(super) fn length(&self) -> io::Result<u64> {
         let own = &self.lineage.transcript;
-        let is_plain = own.spare.is_none() && !is_compressed(&own.path);
-        let length = if is_plain { own.path.metadata()?.len() } else { io::copy(&mut own.open()?, &mut io::sink())? };
-        Ok(self.lineage.bases.iter().map(|(_, bytes)| bytes).sum::<u64>() + length)
+        let length = match &own.spare {
+            Some(spare) => spare.label.end.offset,
+            None if is_compressed(&own.path) => io::copy(&mut own.open()?, &mut io::sink())?,
+            None => own.path.metadata()?.len(),
+        };
+        Ok(self.lineage.bases.iter().fold(length, |sum, (_, bytes)| sum.saturating_add(*bytes)))
     }
 
     /// Goes back in steps, which grow since lines can be long or have nothing to show.

@@ -1,7 +1,7 @@
 //! Brings the copies of a session's files up to date. No text in the vault is ever overwritten: a
 //! file that has grown is appended, and one that has changed gets a second copy or none.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 
 use jiff::Timestamp;
 use smoor_core::SessionId;
@@ -105,8 +105,11 @@ fn adds_to(spare: &Spare, file: &Source) -> bool {
 
 /// A crash of the machine leaves zeros where a file was not yet on the disk.
 fn has_hole(file: &Source) -> bool {
-    let mut bytes = Vec::new();
-    file.open().and_then(|mut text| text.read_to_end(&mut bytes)).is_ok() && bytes.windows(8).any(|run| run == [0; 8])
+    let count = |zeros: &mut u32, byte| {
+        *zeros = if byte == 0 { *zeros + 1 } else { 0 };
+        Some(*zeros)
+    };
+    file.open().is_ok_and(|text| BufReader::new(text).bytes().map_while(Result::ok).scan(0, count).any(|run| run == 8))
 }
 
 fn reading(spare: &Spare, original: &Source) -> Source {

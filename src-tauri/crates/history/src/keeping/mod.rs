@@ -1,5 +1,6 @@
 //! What the vault covers, and what it has of a session.
 
+mod checkup;
 mod copy;
 mod room;
 
@@ -9,8 +10,7 @@ use std::sync::{MutexGuard, PoisonError};
 
 use bytesize::ByteSize;
 use serde::Deserialize;
-use smoor_core::SessionId;
-use smoor_core::checkup::Check;
+use smoor_core::{Refusal, SessionId};
 use smoor_store::{Spare, StoreError, Vault};
 
 pub(crate) use self::room::Urgency;
@@ -115,8 +115,15 @@ impl History {
             let own = agent.and_then(|agent| self.transcripts(&agent, id).ok()).unwrap_or_default();
             own.into_iter().chain(self.spare_transcripts(id))
         });
-        let bases = transcripts.filter_map(|it| self.lineage(it, Prefer::Home).ok()).flat_map(|it| it.bases);
-        let needed: HashSet<String> = bases.map(|(base, _)| base.name).collect();
+        let mut needed = HashSet::new();
+        for transcript in transcripts {
+            match self.lineage(transcript, Prefer::Home) {
+                Ok(lineage) => needed.extend(lineage.bases.into_iter().map(|(base, _)| base.name)),
+                // It may be a fork that needs one of them.
+                Err(refusal @ Refusal::Unreadable { .. }) => return Err(io::Error::other(refusal)),
+                Err(_) => {}
+            }
+        }
         let mut keeping = self.keeping();
         let doomed: Vec<Spare> = forgotten.iter().flat_map(|id| keeping.vault.spares(id)).cloned().collect();
         keeping.left_out.retain(|id, _| !forgotten.contains(id));
@@ -124,46 +131,6 @@ impl History {
             .iter()
             .filter(|spare| !needed.contains(&spare.label.name))
             .try_for_each(|spare| keeping.vault.remove(spare))
-    }
-
-    /// Why some sessions have no copy, if that is for want of room.
-    pub(crate) fn vault_notice(&self) -> Option<String> {
-        let VaultPolicy { scope, max_size } = self.coverage().policy;
-        let keeping = (scope != VaultScope::Off).then(|| self.keeping())?;
-        let (size, count) = (max_size.display().si(), keeping.left_out.len());
-        (count > 0 || keeping.vault.bytes() > max_size.0).then(|| {
-            let effect = match count {
-                0 => "nothing new fits".to_owned(),
-                _ => format!("{count} session(s) have no copy for that reason"),
-            };
-            format!(
-                "The vault is full at {size}, and {effect}. Raise vault.max_size in \
-                 config.toml, or `smoorctl forget` those that you no longer need."
-            )
-        })
-    }
-
-    pub(crate) fn check_vault(&self) -> Vec<Check> {
-        const TOPIC: &str = "Vault";
-        let policy = self.coverage().policy;
-        let full = self.vault_notice();
-        let Keeping { vault, .. } = &*self.keeping();
-        let sole = vault.sessions().filter(|(_, spares)| spares.iter().any(|it| !it.original().exists())).count();
-        let sole = if sole > 0 { format!(" It has the only copy of {sole}.") } else { String::new() };
-        let state = format!(
-            "{} holds {} sessions in {} of {}.{sole}",
-            vault.folder().display(),
-            vault.sessions().count(),
-            ByteSize(vault.bytes()).display().si(),
-            policy.max_size.display().si(),
-        );
-        let state = match policy.scope {
-            VaultScope::Off => Check::warning(TOPIC, format!("It is off, so nothing new is copied. {state}")),
-            VaultScope::All | VaultScope::Hosted => Check::fine(TOPIC, state),
-        };
-        let strays =
-            vault.strays().iter().map(|it| format!("{} cannot be read as a copy, and is not used.", it.display()));
-        [state].into_iter().chain(full.into_iter().chain(strays).map(|it| Check::warning(TOPIC, it))).collect()
     }
 
     pub(crate) fn coverage(&self) -> MutexGuard<'_, Coverage> {

@@ -65,6 +65,7 @@ pub(super) struct Content {
 
 pub(super) struct Unreadable {
     pub number: u64,
+    pub is_past_limit: bool,
     pub may_be_link: bool,
     /// The tool call whose result can be made out in it.
     pub answers: Option<String>,
@@ -257,11 +258,11 @@ impl Content {
 
 impl Unreadable {
     fn of(line: &Line) -> Self {
-        let past_limit = line.bytes.is_empty();
+        let is_past_limit = line.bytes.is_empty();
         let after = |key: &[u8]| memmem::find(line.bytes, key).map(|at| &line.bytes[at + key.len()..]);
         let answers = after(br#""tool_use_id":""#).and_then(|rest| str::from_utf8(&rest[..memchr(b'"', rest)?]).ok());
-        let may_be_link = past_limit || after(br#""parentUuid""#).is_some();
-        Self { number: line.number, may_be_link, answers: answers.map(str::to_owned) }
+        let may_be_link = is_past_limit || after(br#""parentUuid""#).is_some();
+        Self { number: line.number, is_past_limit, may_be_link, answers: answers.map(str::to_owned) }
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) enum Fault {
     ResultMissing,
     #[error("a reply would be dropped along with its unanswered tool call")]
     TextDroppedWithCall,
+    #[error("the line is over {} MB, which is more than Smoor reads", crate::MAX_LINE_BYTES >> 20)]
+    LineTooLong,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -29,7 +29,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     let chain = Chain::read(input)?;
     let Some(end) = chain.natural_end().filter(|_| chain.messages().next().is_some()) else {
         return Ok(match chain.unreadable.first() {
-            Some(line) => damaged(Fault::NothingReadable.at(line.number), Loss::Total),
+            Some(line) => damaged(&chain, Fault::NothingReadable.at(line.number), Loss::Total),
             None => Proof::Empty,
         });
     };
@@ -49,10 +49,13 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
             let needs = Needs { timers: chain.timers.pending(&sent), ..Needs::default() };
             Proof::Whole(Whole { turns: turns_sent, notes, is_in_vault: false }, needs)
         }
-        Err(flaw) => damaged(flaw, Loss::Silent { lost: turns - turns_sent, turns }),
+        Err(flaw) => damaged(&chain, flaw, Loss::Silent { lost: turns - turns_sent, turns }),
     })
 }
 
-fn damaged(Flaw { fault, line }: Flaw, loss: Loss) -> Proof {
+/// Whatever seems to be missing may be in a line that was not read.
+fn damaged(chain: &Chain, flaw: Flaw, loss: Loss) -> Proof {
+    let unread = chain.unreadable.iter().find(|line| line.is_past_limit);
+    let Flaw { fault, line } = unread.map_or(flaw, |line| Fault::LineTooLong.at(line.number));
     Proof::Damaged(Damage { line, what: fault.to_string(), loss })
 }

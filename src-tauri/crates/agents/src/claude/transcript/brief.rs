@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Kind;
-use crate::json::{self, Text, Whole};
+use crate::json::{self, Integer, Text};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -64,10 +64,10 @@ pub(super) struct ModelCall<'a> {
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(super) struct Counters<'a> {
-    pub input_tokens: Option<Whole>,
-    pub output_tokens: Option<Whole>,
-    pub cache_read_input_tokens: Option<Whole>,
-    pub cache_creation_input_tokens: Option<Whole>,
+    pub input_tokens: Option<Integer>,
+    pub output_tokens: Option<Integer>,
+    pub cache_read_input_tokens: Option<Integer>,
+    pub cache_creation_input_tokens: Option<Integer>,
     pub cache_creation: Option<CacheWrites>,
     pub server_tool_use: Option<ServerTools>,
     pub speed: Option<Text<'a>>,
@@ -80,13 +80,13 @@ pub(super) struct Counters<'a> {
 
 #[derive(Clone, Copy, Default, Deserialize)]
 pub(super) struct CacheWrites {
-    pub ephemeral_5m_input_tokens: Option<Whole>,
-    pub ephemeral_1h_input_tokens: Option<Whole>,
+    pub ephemeral_5m_input_tokens: Option<Integer>,
+    pub ephemeral_1h_input_tokens: Option<Integer>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct ServerTools {
-    pub web_search_requests: Option<Whole>,
+    pub web_search_requests: Option<Integer>,
 }
 
 impl Brief<'_> {

@@ -20,7 +20,7 @@ pub(super) struct Gathered {
     summaries: BTreeMap<String, String>,
     folder: Option<String>,
     folder_is_launch_folder: bool,
-    branch: Option<String>,
+    pub branch: Option<String>,
     model: Option<String>,
     last_message: Option<Timestamp>,
     ends_at: Option<Timestamp>,
@@ -165,7 +165,7 @@ fn replace(held: &mut Option<String>, value: Option<&str>) {
 }
 
 /// This loses information, so a folder's name is never turned back into a path.
-fn folder_name(cwd: &str) -> String {
+pub(in crate::claude) fn folder_name(cwd: &str) -> String {
     let kept = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
     cwd.encode_utf16().map(kept).collect()
 }

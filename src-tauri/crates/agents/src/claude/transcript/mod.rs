@@ -19,6 +19,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
+pub(super) use self::facts::folder_name;
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
 pub(super) use self::view::{context_in, view};
 
@@ -43,14 +44,19 @@ pub(super) fn digest(
     let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let project_folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    let mut usage = Usage::new(super::ID.into());
+    let (mut usage, mut has_lost_usage) = (Usage::new(super::ID.into()), false);
     let mut add =
         |memo: &mut Memo, line: &[u8], is_complete: bool| match json::object::<Brief>(line, &mut String::new()) {
             Some(brief) => {
                 memo.facts.add(&brief, line, &project_folder);
                 memo.usage.add(&brief, &file_name, &mut usage);
             }
-            None if is_complete && serde_json::from_slice::<IgnoredAny>(line).is_err() => memo.facts.add_unreadable(),
+            None if is_complete => {
+                has_lost_usage |= has_usage(line);
+                if serde_json::from_slice::<IgnoredAny>(line).is_err() {
+                    memo.facts.add_unreadable();
+                }
+            }
             None => {}
         };
 
@@ -64,7 +70,10 @@ pub(super) fn digest(
         }
     }
     if !last_result.is_empty() {
+        // Later lines may have named another.
+        let branch = memo.facts.branch.clone();
         add(&mut memo, &last_result, true);
+        memo.facts.branch = branch;
     }
 
     memo.usage.forget_old();
@@ -75,7 +84,7 @@ pub(super) fn digest(
         findings: finding.into_iter().collect(),
         usage,
         made_sense: lines.made_sense(),
-        skipped_line: lines.skipped_any(),
+        skipped_line: lines.skipped_any() || has_lost_usage,
         consumed: lines.consumed(),
         memo: serde_json::to_string(&memo)?,
     })
@@ -97,6 +106,10 @@ pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn 
 /// Without parsing, and whatever the order of the keys. Inside a string these quotes are escaped.
 fn is_tool_result(line: &[u8]) -> bool {
     static RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_use_id\""));
+    RESULT.find(line).is_some() && !has_usage(line)
+}
+
+fn has_usage(line: &[u8]) -> bool {
     static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"usage\""));
-    RESULT.find(line).is_some() && USAGE.find(line).is_none()
+    USAGE.find(line).is_some()
 }

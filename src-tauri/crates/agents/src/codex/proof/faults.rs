@@ -28,6 +28,8 @@ pub(super) enum Fault {
     OutputGarbled,
     #[error("a compaction is malformed")]
     MalformedCompaction,
+    #[error("the line is over {} MB, which is more than Smoor reads", crate::MAX_LINE_BYTES >> 20)]
+    LineTooLong,
 }
 
 impl Fault {

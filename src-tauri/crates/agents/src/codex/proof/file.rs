@@ -89,7 +89,9 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     while let Some(line) = lines.next()? {
         ending.line = line.number;
         let Some(record) = Record::parse(line.bytes) else {
-            if number.is_none() && str::from_utf8(line.bytes).is_err() {
+            if line.bytes.is_empty() {
+                findings.flaws.add(Fault::LineTooLong, line.number);
+            } else if number.is_none() && str::from_utf8(line.bytes).is_err() {
                 findings.flaws.add(Fault::NotUtf8, line.number);
             }
             findings.notes.add(Note::UnreadableLine, 1);
@@ -146,9 +148,8 @@ impl<'a> Record<'a> {
 impl Skipped {
     fn add(&mut self, &Line { number, bytes, .. }: &Line) {
         let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-        let is_past_limit = bytes.is_empty();
         self.first.get_or_insert(number);
-        if is_past_limit || has("\"response_item\"") || has("\"compacted\"") {
+        if has("\"response_item\"") || has("\"compacted\"") {
             self.may_be_message.get_or_insert(number);
         }
         if !is_cut_off_event(bytes) {

@@ -187,8 +187,10 @@ impl Protocol {
             (Purpose::Skills { models }, skills) => {
                 out.events.push(AgentEvent::Offers(offers::catalog(&models, &skills.unwrap_or_default())));
             }
-            (Purpose::Commands(thread), outcome) => {
-                self.commands_listed(&thread, list(&outcome.unwrap_or_default()["data"]), out)
+            (Purpose::Commands(thread), Ok(reply)) => self.commands_listed(&thread, Some(list(&reply["data"])), out),
+            // A subagent's thread can be gone. Of its own, what was known still holds.
+            (Purpose::Commands(thread), Err(_)) => {
+                self.commands_listed(&thread, (thread != self.launch.id.as_str()).then_some(&[]), out)
             }
             (Purpose::Models | Purpose::Other, _) => {}
         }
@@ -342,9 +344,9 @@ impl Protocol {
         }
     }
 
-    fn commands_listed(&mut self, thread: &str, terminals: &[Value], out: &mut Translation) {
+    fn commands_listed(&mut self, thread: &str, terminals: Option<&[Value]>, out: &mut Translation) {
         let is_quiet = self.is_between_turns();
-        if is_quiet && !self.busy_subagents.contains_key(thread) {
+        if let Some(terminals) = terminals.filter(|_| is_quiet && !self.busy_subagents.contains_key(thread)) {
             out.events.extend(self.commands.listed(thread, terminals));
         }
         if !self.wire.awaits(|purpose| matches!(purpose, Purpose::Commands(_))) {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::usage::Origin;
 
-use crate::json::{self, Text, Whole};
+use crate::json::{self, Integer, Text};
 
 #[derive(Deserialize)]
 pub(super) struct Header {
@@ -20,7 +20,7 @@ pub(super) struct Header {
     source: Value,
     pub history_base: Option<Pointer>,
     /// The lines before this one are copies of the parent's.
-    pub subagent_history_start_ordinal: Option<Whole>,
+    pub subagent_history_start_ordinal: Option<Integer>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ pub(super) struct Git {
 pub(super) struct Pointer {
     /// Of a thread, or of a segment that a revert began.
     pub thread_id: String,
-    pub end_byte_offset: Whole,
+    pub end_byte_offset: Integer,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +42,7 @@ pub(super) struct Record<'a> {
     kind: Kind,
     #[serde(default, deserialize_with = "json::time")]
     pub timestamp: Option<Timestamp>,
-    pub ordinal: Option<Whole>,
+    pub ordinal: Option<Integer>,
     pub payload: Payload<'a>,
 }
 
@@ -85,10 +85,10 @@ pub(super) struct Totals {
 
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct Counters {
-    input_tokens: Option<Whole>,
-    cached_input_tokens: Option<Whole>,
-    cache_write_input_tokens: Option<Whole>,
-    output_tokens: Option<Whole>,
+    input_tokens: Option<Integer>,
+    cached_input_tokens: Option<Integer>,
+    cache_write_input_tokens: Option<Integer>,
+    output_tokens: Option<Integer>,
 }
 
 #[derive(Deserialize)]

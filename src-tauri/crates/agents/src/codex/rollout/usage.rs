@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
 
 use super::record::{Counters, Header, Kind, Record};
-use crate::json::{Whole, count};
+use crate::json::{Integer, count};
 
 /// As [`Counters::numbers`] gives them.
 type Numbers = [u64; 4];
@@ -83,7 +83,7 @@ impl Counter {
 
     /// Reasoning is a part of output, and cached tokens are a part of input.
     fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> Sighting {
-        let [all_input, cache_read, cache_write, output] = numbers.map(|it| count(Some(Whole(it))));
+        let [all_input, cache_read, cache_write, output] = numbers.map(|it| count(Some(Integer(it))));
         let input = all_input.saturating_sub(cache_read).saturating_sub(cache_write);
         let counts = Counts { input, output, cache_read, cache_write, ..Counts::default() };
         Sighting { key, at: record.timestamp.into(), counts, extent, speed: self.speed, is_regional: false }

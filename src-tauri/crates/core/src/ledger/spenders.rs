@@ -12,35 +12,35 @@ use crate::{AgentId, SessionId};
 const MAX_GENERATIONS: usize = 256;
 
 #[derive(Debug, Default)]
-pub(super) struct Payers(IndexMap<SessionId, Payer>);
+pub(super) struct Spenders(IndexMap<SessionId, Spender>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct PayerId(usize);
+pub(super) struct SpenderId(usize);
 
 #[derive(Debug)]
-struct Payer {
+struct Spender {
     agent: AgentId,
     /// `None` for a parent whose own file was never seen.
     began: Option<Moment>,
-    parent: Option<PayerId>,
+    parent: Option<SpenderId>,
     is_subagent: bool,
 }
 
-impl PayerId {
+impl SpenderId {
     pub(super) fn index(self) -> usize {
         self.0
     }
 }
 
-impl Payers {
-    pub(super) fn find(&self, session: &SessionId) -> Option<PayerId> {
-        self.0.get_index_of(session).map(PayerId)
+impl Spenders {
+    pub(super) fn find(&self, session: &SessionId) -> Option<SpenderId> {
+        self.0.get_index_of(session).map(SpenderId)
     }
 
-    pub(super) fn enter(&mut self, agent: &AgentId, session: &SessionId) -> PayerId {
+    pub(super) fn enter(&mut self, agent: &AgentId, session: &SessionId) -> SpenderId {
         self.find(session).unwrap_or_else(|| {
-            let payer = Payer { agent: agent.clone(), began: None, parent: None, is_subagent: false };
-            PayerId(self.0.insert_full(session.clone(), payer).0)
+            let spender = Spender { agent: agent.clone(), began: None, parent: None, is_subagent: false };
+            SpenderId(self.0.insert_full(session.clone(), spender).0)
         })
     }
 
@@ -48,39 +48,39 @@ impl Payers {
     pub(super) fn relate(&mut self, agent: &AgentId, origin: &Origin) {
         let parent = origin.parent.as_ref().map(|parent| self.enter(agent, parent));
         let id = self.enter(agent, &origin.session);
-        let payer = &mut self.0[id.index()];
-        payer.began = Some(payer.began.map_or(origin.began, |began| began.min(origin.began)));
-        payer.parent = payer.parent.or(parent.filter(|&parent| parent != id));
-        payer.is_subagent |= origin.is_subagent;
+        let spender = &mut self.0[id.index()];
+        spender.began = Some(spender.began.map_or(origin.began, |began| began.min(origin.began)));
+        spender.parent = spender.parent.or(parent.filter(|&parent| parent != id));
+        spender.is_subagent |= origin.is_subagent;
     }
 
     pub(super) fn knows(&self, origin: &Origin) -> bool {
-        self.0.get(&origin.session).is_some_and(|payer| {
-            payer.began.is_some_and(|began| began <= origin.began)
-                && (payer.parent.is_some() || origin.parent.is_none())
+        self.0.get(&origin.session).is_some_and(|spender| {
+            spender.began.is_some_and(|began| began <= origin.began)
+                && (spender.parent.is_some() || origin.parent.is_none())
         })
     }
 
-    pub(super) fn ids(&self) -> impl Iterator<Item = PayerId> + use<> {
-        (0..self.0.len()).map(PayerId)
+    pub(super) fn ids(&self) -> impl Iterator<Item = SpenderId> + use<> {
+        (0..self.0.len()).map(SpenderId)
     }
 
-    pub(super) fn session(&self, id: PayerId) -> &SessionId {
-        self.0.get_index(id.index()).expect("payers are never removed").0
+    pub(super) fn session(&self, id: SpenderId) -> &SessionId {
+        self.0.get_index(id.index()).expect("spenders are never removed").0
     }
 
-    pub(super) fn agent(&self, id: PayerId) -> &AgentId {
+    pub(super) fn agent(&self, id: SpenderId) -> &AgentId {
         &self.get(id).agent
     }
 
-    pub(super) fn owner(&self, id: PayerId) -> PayerId {
-        let works_for_itself = |&id: &PayerId| !self.get(id).is_subagent;
+    pub(super) fn owner(&self, id: SpenderId) -> SpenderId {
+        let works_for_itself = |&id: &SpenderId| !self.get(id).is_subagent;
         self.ancestry(id).find(works_for_itself).unwrap_or(id)
     }
 
     /// Those whose history this one may have replayed. If the founder's file is gone, whichever of
     /// its descendants came first stands in for it.
-    pub(super) fn elders(&self, id: PayerId) -> Vec<PayerId> {
+    pub(super) fn elders(&self, id: SpenderId) -> Vec<SpenderId> {
         let founder = self.founder(id);
         if founder == id || self.get(founder).began.is_some() {
             return self.ancestry(id).skip(1).take_while(|&elder| elder != id).collect();
@@ -90,20 +90,21 @@ impl Payers {
     }
 
     pub(super) fn relatives(&self, sessions: &BTreeSet<SessionId>) -> Vec<SessionId> {
-        let founders: BTreeSet<PayerId> = sessions.iter().filter_map(|it| Some(self.founder(self.find(it)?))).collect();
+        let founders: BTreeSet<SpenderId> =
+            sessions.iter().filter_map(|it| Some(self.founder(self.find(it)?))).collect();
         self.ids().filter(|&id| founders.contains(&self.founder(id))).map(|id| self.session(id).clone()).collect()
     }
 
-    fn founder(&self, id: PayerId) -> PayerId {
+    fn founder(&self, id: SpenderId) -> SpenderId {
         self.ancestry(id).last().unwrap_or(id)
     }
 
     /// It, its parent and so on.
-    fn ancestry(&self, id: PayerId) -> impl Iterator<Item = PayerId> {
+    fn ancestry(&self, id: SpenderId) -> impl Iterator<Item = SpenderId> {
         iter::successors(Some(id), |&id| self.get(id).parent).take(MAX_GENERATIONS)
     }
 
-    fn get(&self, id: PayerId) -> &Payer {
+    fn get(&self, id: SpenderId) -> &Spender {
         &self.0[id.index()]
     }
 }
