@@ -1,9 +1,10 @@
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Input, Limits};
-use smoor_core::budget::Budgets;
+use smoor_core::budget::{Budgets, Gauge, Scope};
 use smoor_core::session::{Activity, Attention, Holder, Sign, State, Summary};
-use smoor_core::warm::{End, Warming};
+use smoor_core::usage::Counts;
+use smoor_core::warm::{End, PingOutcome, Warming};
 use smoor_core::{Money, RefusalCode, Spend};
 
 use crate::world::{QUIET, World, billed, send};
@@ -133,5 +134,38 @@ fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
     for action in [Action::Answer { prompt: None, answer: Answer::Allow, wait: false }, send("two")] {
         assert_eq!(world.perform("s", action).unwrap_err().code(), RefusalCode::OverBudget);
         assert!(world.session("s").prompts()[0].is_plan);
+    }
+}
+
+#[test]
+fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
+    let mut world = World::with(State::Live);
+    world.spend(cents(90));
+    world.set_budgets("1", "off");
+    let (card, gauge) = (world.session("s"), Gauge { scope: Scope::Session, limit: cents(100), spent: cents(90) });
+    assert_eq!((card.budget(), card.budget_alert(), card.spend().priced), (Some(gauge), Some(gauge), cents(90)));
+    assert_eq!(gauge.to_string(), "This session has spent $0.90 of a budget of $1.00.");
+    world.set_budgets("2", "off");
+    assert_eq!(world.session("s").budget_alert(), None);
+}
+
+#[test]
+fn no_process_is_started_for_a_message_that_a_budget_refuses() {
+    let mut world = World::with(State::Parked);
+    world.set_budgets("1", "off");
+    world.spend(cents(100));
+    let refusal = world.perform("s", send("more")).unwrap_err();
+    assert!(refusal.to_string().contains("Raise it") && world.processes.is_empty());
+}
+
+#[test]
+fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_share() {
+    for (cache_read, share_of_a_miss) in [(20_000, 0), (0, 1)] {
+        let mut world = World::warming();
+        world.set_budgets("off", "0.10");
+        let ping = world.ping_in_flight();
+        world.hear("s", AgentEvent::Pinged(ping, PingOutcome::Used(Counts { cache_read, ..Counts::default() })));
+        assert_eq!(world.board.day_budget().unwrap().spent.usd(), f64::from(share_of_a_miss) * 0.0777);
+        assert_eq!(world.period("s").0, share_of_a_miss == 0);
     }
 }

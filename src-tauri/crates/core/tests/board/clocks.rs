@@ -5,11 +5,11 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
-use smoor_core::board::{Action, Input, Limits};
+use smoor_core::board::{Action, Effect, Input, Limits, Purpose};
 use smoor_core::session::{CloseCause, Facts, ParkCause, Rest, State, Summary};
 use smoor_core::tasks::{TaskNews, TaskStatus};
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, send};
+use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, restore, send};
 
 fn minutes(count: u64) -> Duration {
     Duration::from_mins(count)
@@ -199,4 +199,62 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
         world.state("s")
     });
     assert_eq!(states, [State::Parked, State::Closed]);
+}
+
+#[test]
+fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_in_view() {
+    for (runs, is_viewed, probes) in [(true, true, 5), (true, false, 0), (false, true, 0)] {
+        let mut world = World::with(State::Live);
+        world.hear("s", task(TaskNews::Started { command: "make".into() }));
+        world.hear("s", task(if runs { TaskNews::Output(String::new()) } else { TaskNews::Ended(TaskStatus::Failed) }));
+        world.step(Input::Viewed { id: "s".into(), is_viewed });
+        world.pass_in_silence(Duration::from_secs(9));
+        assert_eq!(world.process("s").probes, probes);
+    }
+}
+
+#[test]
+fn output_changes_a_card_only_if_it_ends_a_stall() {
+    let mut world = World::with(State::Live);
+    let output = Input::Heard { generation: world.generation("s"), event: AgentEvent::Progress };
+    assert_eq!(world.board.step(output.clone(), world.clocks()), []);
+    world.pass(minutes(6));
+    assert_eq!(world.board.step(output, world.clocks()), [Effect::Changed("s".into())]);
+}
+
+#[test]
+fn the_time_spent_waiting_for_the_user_does_not_count_towards_a_stall() {
+    let mut world = World::with(State::Live);
+    world.hear("s", asked("p"));
+    world.pass(minutes(6));
+    world.pass_in_silence(Duration::from_secs(15));
+    world.hear("s", AgentEvent::Withdrawn { prompt: "p".into() });
+    world.pass(minutes(4) + Duration::from_secs(55));
+    assert!(!world.session("s").is_stalled());
+}
+
+#[test]
+fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
+    for (action, state) in [(Action::Keep(true), State::Parked), (restore(), State::Idle)] {
+        let mut world = World::with(State::Parked);
+        sleep(&mut world, days(4));
+        assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
+        world.perform("s", action).unwrap();
+        assert_eq!(world.state("s"), state);
+    }
+}
+
+#[test]
+fn a_timer_cannot_be_stopped_as_a_task_can() {
+    let mut world = World::with(State::Live);
+    world.hear("s", task(TaskNews::Scheduled { what: "every hour".into() }));
+    assert_eq!(world.perform("s", Action::StopTask("t".into())), Err(Refusal::IsTimer));
+}
+
+#[test]
+fn a_question_about_its_tasks_is_answered_when_the_agent_has_answered() {
+    let mut world = World::with(State::Live);
+    let (interrupt, probe) = (world.ask("s", Action::Interrupt), world.ask("s", Action::Probe));
+    world.settle();
+    assert_eq!((world.reply(interrupt), world.reply(probe)), (None, Some(Ok(()))));
 }

@@ -1,10 +1,10 @@
 //! What becomes of a session when its process or Smoor ends.
 
 use pretty_assertions::assert_eq;
-use smoor_core::Refusal;
 use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{CloseCause, ParkCause, Rest, State};
+use smoor_core::{Refusal, Whole};
 
 use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send};
 
@@ -234,4 +234,46 @@ fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
         (world.reply(caller), world.process("s").launch.permission_mode.as_deref()),
         (Some(Ok(())), Some("strict"))
     );
+}
+
+#[test]
+fn a_clear_during_a_close_leaves_no_process_behind() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Close);
+    world.hear("s", AgentEvent::Cleared("heir".into()));
+    world.settle();
+    assert_eq!((world.reply(caller), world.processes.len(), world.board.sessions().count()), (Some(Ok(())), 0, 1));
+}
+
+#[test]
+fn a_close_that_is_being_written_goes_through_a_crash_or_a_quit() {
+    let endings: [fn(&mut World); 2] = [crash, |world| world.step(Input::Quit)];
+    for end in endings {
+        let mut world = World::with(State::Idle);
+        let caller = world.ask("s", Action::Close);
+        end(&mut world);
+        world.settle();
+        assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Closed));
+    }
+}
+
+#[test]
+fn a_quit_leaves_a_close_closed_and_does_not_wait_for_its_warning() {
+    let mut world = World::with(State::Idle);
+    let caller = world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.step(Input::Quit);
+    world.advance(world.generation("s"));
+    assert_eq!((world.reply(caller), world.proofs.len(), world.state("s")), (Some(Ok(())), 0, State::Closed));
+}
+
+#[test]
+fn a_restore_whose_process_is_given_up_while_it_is_recorded_is_refused() {
+    let mut world = World::with(State::Closed);
+    let caller = world.ask("s", restore());
+    world.prove(Ok(Whole::default()));
+    world.advance(world.generation("s"));
+    world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
+    world.settle();
+    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Err(OPEN_ELSEWHERE)), State::Closed));
 }

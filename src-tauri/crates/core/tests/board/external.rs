@@ -1,6 +1,7 @@
 //! Sessions that another program has open.
 
 use pretty_assertions::assert_eq;
+use smoor_core::agent::Choice;
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{Activity, Attention, CloseCause, Departure, Facts, Holder, Rest, Sign, State, Summary};
 use smoor_core::{Spend, Whole};
@@ -151,4 +152,33 @@ fn a_kept_one_is_parked_and_not_closed_when_its_terminal_ends() {
     world.step(Input::OpenElsewhere(Vec::new()));
     world.settle();
     assert_eq!(world.stored_state("s"), State::Parked);
+}
+
+#[test]
+fn it_can_be_named_and_kept_and_its_wait_counts_from_when_that_began() {
+    let mut world = World::with(State::Parked);
+    open(&mut world, Activity::Waiting(Attention::Question));
+    let since = world.now;
+    [Action::Rename(Some("mine".into())), Action::Keep(true)]
+        .into_iter()
+        .for_each(|it| world.perform("s", it).unwrap());
+    open(&mut world, Activity::Waiting(Attention::Question));
+    assert_eq!(world.session("s").attention(), Some((Attention::Question, since)));
+}
+
+#[test]
+fn its_next_turn_takes_away_the_news_of_the_last() {
+    let mut world = World::with(State::Parked);
+    [Activity::Busy, Activity::Idle, Activity::Busy].into_iter().for_each(|activity| open(&mut world, activity));
+    assert_eq!(world.session("s").attention(), None);
+}
+
+#[test]
+fn after_a_restart_too_the_chosen_model_is_dropped_from_the_store_once_it_is_open_elsewhere() {
+    let mut world = World::with(State::Parked);
+    world.perform("s", Action::Choose(Choice::Model("large".into()))).unwrap();
+    let mut world = world.restarted(1);
+    open(&mut world, Activity::Idle);
+    world.settle();
+    assert_eq!(world.store[&"s".into()].model, None);
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod budgets;
+mod cards;
 mod clocks;
 mod endings;
 mod external;

@@ -283,17 +283,22 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
 
 #[test]
 fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
-    let mut world = full();
-    world.perform("parked", send("one")).unwrap();
-    world.ask("s", Action::Close);
-    world.write(Ok(()));
-    world.advance(world.generation("s"));
-    assert_eq!((world.session("parked").phase(), queued(&world, "parked").len()), (Some(Phase::Checking), 1));
-    world.perform("parked", Action::Withdraw).unwrap();
-    assert_eq!(
-        (world.sent.len(), world.state("parked"), world.session("parked").unsent()),
-        (0, State::Parked, &[][..])
-    );
+    for phase in [Phase::Checking, Phase::Starting] {
+        let mut world = full();
+        world.perform("parked", send("one")).unwrap();
+        world.ask("s", Action::Close);
+        world.write(Ok(()));
+        world.advance(world.generation("s"));
+        while world.session("parked").phase() != Some(phase) {
+            world.prove(Ok(Whole::default()));
+        }
+        assert_eq!(queued(&world, "parked").len(), 1);
+        world.perform("parked", Action::Withdraw).unwrap();
+        assert_eq!(
+            (world.sent.len(), world.state("parked"), world.session("parked").unsent()),
+            (0, State::Parked, &[][..])
+        );
+    }
 }
 
 #[test]
@@ -305,4 +310,32 @@ fn a_close_or_an_interrupt_calls_off_a_wake_that_is_still_being_proved() {
         assert_eq!((world.reply(writer), world.state("s")), (Some(Err(Refusal::CalledOff)), state));
         assert_eq!((world.sent.len(), world.processes.len()), (1, 0));
     }
+}
+
+#[test]
+fn a_withdrawal_with_nothing_in_the_queue_leaves_a_restore_alone() {
+    let mut world = World::with(State::Closed);
+    let caller = world.ask("s", restore());
+    world.prove(Ok(Whole::default()));
+    world.perform("s", Action::Withdraw).unwrap();
+    assert_eq!((world.reply(caller), world.state("s")), (Some(Ok(())), State::Idle));
+}
+
+#[test]
+fn a_queued_session_keeps_its_place_when_it_is_restored_and_one_that_never_began_is_gone_once_closed() {
+    let mut world = full();
+    world.start("new");
+    world.settle();
+    assert_eq!((world.perform("new", restore()), world.session("new").phase()), (Ok(()), Some(Phase::Queued)));
+    let (close, late) = (world.ask("new", Action::Close), world.ask("new", send("late")));
+    world.settle();
+    assert_eq!((world.reply(close), world.reply(late)), (Some(Ok(())), Some(Err(Refusal::NeverBegan))));
+    assert!(!world.store.contains_key(&"new".into()));
+}
+
+#[test]
+fn the_count_of_waiting_messages_has_those_behind_a_wake() {
+    let mut world = World::with(State::Parked);
+    ["one", "two", "three"].into_iter().for_each(|text| _ = world.ask("s", send(text)));
+    assert_eq!(world.board.pool().waiting, 3);
 }

@@ -78,3 +78,37 @@ fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_r
     let restarted = world.restarted(1).board;
     assert_eq!((restarted.beginning_with("prov"), restarted.sessions().count()), (vec![&"own".into()], 1));
 }
+
+#[test]
+fn each_proof_is_told_what_it_is_for() {
+    let mut world = World::with(State::Idle);
+    let pid = world.session("s").pid();
+    world.ask("s", Action::Park);
+    assert_eq!((world.proofs[0].1.purpose, world.proofs[0].1.own_pid), (Purpose::Stop, pid));
+    world.settle();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
+    world.settle();
+    let consent = Consent { accept: true, ..Consent::default() };
+    world.ask("s", Action::Release { folder: None, consent });
+    assert_eq!((world.proofs[0].1.purpose, world.proofs[0].1.consent), (Purpose::Run, consent));
+}
+
+#[test]
+fn a_verdict_from_the_background_does_not_replace_that_of_a_running_session() {
+    let mut world = World::with(State::Closed);
+    world.perform("s", restore()).unwrap();
+    world.find("s");
+    world.step(Input::Judged(vec![("s".into(), Verdict::from(&Err(disk_full())))]));
+    assert_eq!(world.session("s").verdict(), Some(&whole()));
+}
+
+#[test]
+fn a_whole_transcript_does_not_lift_a_refusal_that_had_another_cause() {
+    let mut world = World::with(State::Closed);
+    world.ask("s", restore());
+    world.prove(Err(Refusal::FolderMissing { path: None }));
+    world.step(Input::Judged(vec![("s".into(), whole())]));
+    assert_eq!(world.session("s").refusal(), Some(&Refusal::FolderMissing { path: None }));
+}

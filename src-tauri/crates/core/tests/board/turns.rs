@@ -101,3 +101,25 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
     world.perform("s", send("two")).unwrap();
     assert_eq!(world.process("s").launch.effort.as_deref(), Some("high"));
 }
+
+#[test]
+fn a_park_that_the_user_asked_for_shows_that_the_finished_turn_was_seen() {
+    assert_eq!(attention(&World::with(State::Parked)), None);
+}
+
+#[test]
+fn an_interrupt_does_not_wait_behind_a_check_and_with_no_turn_reaches_no_agent() {
+    let mut world = World::with(State::Idle);
+    world.ask("s", Action::Park);
+    let caller = world.ask("s", Action::Interrupt);
+    assert_eq!((world.reply(caller), world.process("s").told.len()), (Some(Ok(())), 1));
+}
+
+#[test]
+fn a_question_takes_one_reply_for_each_of_its_parts() {
+    let mut world = World::with(State::Live);
+    world.hear("s", AgentEvent::Asked(Prompt::asking("q".into(), vec![Question::default(); 2])));
+    let replies = |count| answer(None, Answer::Replies(vec!["yes".into(); count]));
+    assert_eq!(world.perform("s", replies(1)), Err(Refusal::NeedsReplies { questions: 2 }));
+    assert_eq!(world.perform("s", replies(2)), Ok(()));
+}

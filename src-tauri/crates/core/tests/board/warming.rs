@@ -8,7 +8,7 @@ use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
 use smoor_core::session::{State, Summary};
 use smoor_core::usage::Counts;
-use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, Policy, Warming};
+use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, PingTotal, Policy, Warming};
 use smoor_core::{RefusalCode, SessionId};
 
 use crate::world::{QUIET, World, asked, billed, disk_full, restore, send};
@@ -46,7 +46,7 @@ impl World {
         self.ledger.values().map(|booking| (booking.session.clone(), booking.kind)).collect()
     }
 
-    fn ping_in_flight(&mut self) -> u64 {
+    pub(crate) fn ping_in_flight(&mut self) -> u64 {
         self.ask("s", Action::Ping);
         self.settle();
         self.pings().pop().unwrap()
@@ -102,6 +102,7 @@ fn each_of_these_ends_a_period_with_its_reason() {
         (AgentEvent::PrefixChanged, End::Changed),
         (AgentEvent::Compacted, End::Compacted),
         (AgentEvent::UsageWindow(window), End::UsageLimit),
+        (AgentEvent::LimitReached("Come back at five".into()), End::UsageLimit),
     ];
     let done = [(Action::Warm(Some(Mode::Off)), End::Off), (Action::Park, End::Parked), (Action::Close, End::Parked)];
     let ends_as = |end, change: &dyn Fn(&mut World)| {
@@ -165,10 +166,12 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
     );
 
     let mut world = World::warming();
-    world.ping_in_flight();
+    let caller = world.ask("s", Action::Ping);
+    world.settle();
     world.end(world.generation("s"), ExitStatus::Signal(9));
     world.settle();
     assert_eq!((world.period("s").0, world.books()), (false, vec![("s".into(), BookingKind::Estimate)]));
+    assert_eq!(world.reply(caller), Some(Ok(())));
 }
 
 #[test]
@@ -198,4 +201,117 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
     world.step(Input::Found(vec![Summary { id, agent, facts, spend: Default::default(), warming, changed_at: None }]));
     assert!(world.session("s").keep_warm().cache().is_some());
     assert_eq!(world.session("s").keep_warm().expires_at(), None);
+}
+
+#[test]
+fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
+    let mut world = World::warming();
+    let (miss, mut expected) = (Counts { cache_write: 20_000, ..Counts::default() }, Vec::new());
+    for (kind, outcome) in [(BookingKind::Hit, HIT), (BookingKind::Miss, PingOutcome::Used(miss))] {
+        world.ask("s", Action::Ping);
+        let estimate = world.bookings[0].1.request;
+        assert_eq!((estimate.at, estimate.counts.cache_read), (world.now.into(), 20_000));
+        world.settle();
+        world.hear("s", AgentEvent::Pinged(world.pings().pop().unwrap(), outcome));
+        world.settle();
+        expected.push((estimate.key, kind, outcome));
+    }
+    expected.sort_by_key(|(key, ..)| *key);
+    let rows = world.ledger.iter().map(|(key, row)| (*key, row.kind, PingOutcome::Used(row.request.counts)));
+    assert_eq!(Vec::from_iter(rows), expected);
+}
+
+#[test]
+fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_cancelled_once() {
+    let mut world = World::warming();
+    world.ask("s", Action::Ping);
+    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    assert_eq!((world.pings(), world.books()), (vec![], vec![("s".into(), BookingKind::Void)]));
+
+    let mut world = World::warming();
+    let ping = world.ping_in_flight();
+    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    assert_eq!(world.process("s").told[1..], [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]);
+    assert!(world.perform("s", Action::Ping).unwrap_err().to_string().contains("its mode is off"));
+}
+
+#[test]
+fn a_ping_waits_for_its_own_estimate_and_not_for_any_other_write() {
+    let mut world = World::warming();
+    world.ask("s", Action::Ping);
+    world.ask("s", Action::Keep(true));
+    world.write(Ok(()));
+    assert_eq!(world.pings(), [0; 0]);
+}
+
+#[test]
+fn pings_that_fall_due_together_are_spread_out() {
+    let mut world = World::warming();
+    world.idle(&["other"]);
+    world.hear("other", billed(2));
+    world.perform("other", Action::Warm(Some(Mode::Auto))).unwrap();
+    world.now += Duration::from_secs(269);
+    world.step(Input::Tick);
+    let wait = world.board.deadline(world.clocks()).unwrap() - world.awake;
+    assert_eq!((world.bookings.len(), wait), (1, Duration::from_millis(250)));
+}
+
+#[test]
+fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
+    for (used, resets_in, goes_on) in [(89.0, 600, true), (95.0, 600, false), (95.0, 1, true), (95.0, 0, true)] {
+        let mut world = World::warming();
+        let resets_at = Some(world.now + Duration::from_secs(resets_in));
+        let window = UsageWindow { label: "5 hours".into(), used_percent: Some(used), resets_at };
+        world.hear("s", AgentEvent::UsageWindow(window));
+        assert_eq!(world.period("s").0, goes_on, "{used}% for {resets_in} s");
+    }
+}
+
+#[test]
+fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
+    let mut world = World::warming();
+    [Action::Warm(None), Action::Warm(Some(Mode::Auto)), Action::Park, restore()]
+        .into_iter()
+        .for_each(|action| world.perform("s", action).unwrap());
+    let mut limits = Limits::default();
+    limits.budgets.day = "100".parse().unwrap();
+    world.step(Input::Configured(limits));
+    assert_eq!((world.period("s").0, world.board.limits()), (false, limits));
+    limits.warm.mode = Mode::Hours(1);
+    world.step(Input::Configured(limits));
+    assert!(world.period("s").0);
+}
+
+#[test]
+fn a_cache_is_as_old_as_the_sending_of_its_request() {
+    let mut world = World::warming();
+    world.hear("s", AgentEvent::Requesting);
+    let sent = world.now;
+    world.pass(Duration::from_secs(20));
+    world.hear("s", billed(2));
+    assert_eq!(world.session("s").keep_warm().expires_at(), Some(sent + Duration::from_mins(5)));
+}
+
+#[test]
+fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
+    let world = World::warming();
+    let (total, expiry) = (PingTotal { pings: 3, ..PingTotal::default() }, world.session("s").keep_warm().expires_at());
+    let warming = Warming { cache: world.session("s").keep_warm().cache().cloned(), total, ..Warming::default() };
+    let mut world = world.restarted(1);
+    world.perform("s", restore()).unwrap();
+    let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
+    world.step(Input::Found(vec![Summary { id, agent, facts, spend: Default::default(), warming, changed_at: None }]));
+    assert_eq!((world.session("s").keep_warm().expires_at(), world.session("s").ping_total()), (expiry, total));
+}
+
+#[test]
+fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
+    let mut world = World::with(State::Live);
+    world.hear("s", AgentEvent::Speaking { id: "s".into(), model: "large-2".into() });
+    let effort = AgentEvent::Chosen(Choice::Effort("low".into()));
+    for event in [effort.clone(), AgentEvent::Requesting, billed(1), QUIET, effort] {
+        world.hear("s", event);
+    }
+    world.hear("s", AgentEvent::Chosen(Choice::Model("large-2".into())));
+    assert!(world.session("s").keep_warm().expires_at().is_some());
 }

@@ -184,16 +184,10 @@ impl World {
     }
 
     pub(crate) fn start_saying(&mut self, id: &str, text: &str) -> Caller {
-        let new = NewSession {
-            id: id.into(),
-            agent: "agent".into(),
-            folder: "/shop".into(),
-            model: None,
-            permission_mode: None,
-            effort: None,
-            message: text.into(),
-            wait: false,
-        };
+        self.start_as(new_session(id, text))
+    }
+
+    pub(crate) fn start_as(&mut self, new: NewSession) -> Caller {
         let caller = self.caller();
         self.step(Input::Start { caller, new });
         caller
@@ -328,6 +322,19 @@ impl World {
 
 pub(crate) const QUIET: AgentEvent = AgentEvent::Quiet { background: 0 };
 pub(crate) const OPEN_ELSEWHERE: Refusal = Refusal::AlreadyOpen { pid: 7 };
+
+pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
+    NewSession {
+        id: id.into(),
+        agent: "agent".into(),
+        folder: "/shop".into(),
+        model: None,
+        permission_mode: None,
+        effort: None,
+        message: text.into(),
+        wait: false,
+    }
+}
 
 pub(crate) fn disk_full() -> Refusal {
     Refusal::NotRecorded { cause: "the disk is full".into() }
