@@ -198,6 +198,11 @@ impl Counts {
         }
     }
 
+    /// The same request again, which reads what this one wrote.
+    pub(crate) fn repeated(self) -> Self {
+        Self { cache_read: self.cache_read.saturating_add(self.cache_write), cache_write: 0, cache_write_1h: 0, ..self }
+    }
+
     /// Nine tenths will do, since a vendor can round a read down.
     pub(crate) fn has_read_most_of(&self, prefix: u32) -> bool {
         u64::from(self.cache_read) * 10 >= u64::from(prefix) * 9

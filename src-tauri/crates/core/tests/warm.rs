@@ -179,6 +179,38 @@ fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
 }
 
 #[test]
+fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
+    let mut rig = Rig { mode: Mode::Auto, ..Rig::after(Counts { output: 5_000, ..FOR_AN_HOUR }) };
+    let until = rig.scheduler.forecast().unwrap().until;
+    let read = Counts { input: 400, output: 100, cache_read: PREFIX, ..NONE };
+    rig.ping(PingOutcome::Used(Counts { cache_write: 5_000, cache_write_1h: 5_000, ..read }));
+    assert_eq!(rig.scheduler.forecast().unwrap().until, until);
+    rig.pings(PingOutcome::Used(Counts { cache_read: PREFIX + 5_000, ..read }));
+    assert_eq!(rig.scheduler.expires_at(), Some(until));
+}
+
+#[test]
+fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sleep_that_has() {
+    let mut rig = Rig { mode: Mode::Hours(1), ..Rig::after(FOR_AN_HOUR) };
+    rig.ping(HIT);
+    assert_eq!((rig.due(), rig.scheduler.last_end()), (None, Some(End::TimeLimit)));
+
+    let mut rig = Rig { mode: Mode::Hours(1), ..Rig::after(FOR_AN_HOUR) };
+    rig.pass(100, 100);
+    let ping = rig.scheduler.ping(rig.now).unwrap();
+    rig.scheduler.settle(ping, HIT, rig.now);
+    rig.pass(0, 3_500);
+    assert_eq!((rig.due(), rig.scheduler.last_end()), (None, Some(End::TimeLimit)));
+}
+
+#[test]
+fn the_shown_expiry_follows_a_clock_that_is_set_back_by_a_little() {
+    let mut rig = Rig::after(FOR_FIVE_MINUTES);
+    rig.pass(100, 40);
+    assert_eq!(rig.scheduler.expires_at(), Some(rig.now.wall + Duration::from_secs(200)));
+}
+
+#[test]
 fn a_return_is_credited_only_if_pings_kept_its_cache_and_it_read_that() {
     let read = Counts { cache_read: PREFIX, ..NONE };
     for (later, counts, is_spared) in

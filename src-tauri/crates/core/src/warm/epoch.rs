@@ -36,7 +36,8 @@ pub(super) struct Epoch {
     /// How much of the tail pings have added to the cache.
     pub tail_cached: u32,
     pub spent: Money,
-    pub last_cost: Option<Money>,
+    /// Of another ping like the last one that hit.
+    pub repeat_cost: Option<Money>,
     pub spoiled_by: Option<End>,
 }
 
@@ -53,7 +54,7 @@ impl Epoch {
             is_pinging: false,
             tail_cached: 0,
             spent: Money(0),
-            last_cost: None,
+            repeat_cost: None,
             spoiled_by: None,
         }
     }

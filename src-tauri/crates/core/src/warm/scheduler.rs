@@ -171,7 +171,8 @@ impl Scheduler {
         (epoch.spent, epoch.is_pinging) = (Money((epoch.spent.0 + charged.0).saturating_sub(estimated.0)), false);
         match outcome {
             PingOutcome::Used(used) if ping.is_hit(used) => {
-                (epoch.refreshed, epoch.retry_after, epoch.last_cost) = (ping.sent, Duration::ZERO, Some(charged));
+                epoch.repeat_cost = Some(cost(used.repeated()));
+                (epoch.refreshed, epoch.retry_after) = (ping.sent, Duration::ZERO);
                 epoch.tail_cached = epoch.cache.tail;
             }
             PingOutcome::Used(_) => _ = epoch.spoiled_by.get_or_insert(End::Missed),
@@ -215,13 +216,13 @@ impl Scheduler {
         epoch.time_at(epoch.refreshed + epoch.cache.lifetime)
     }
 
-    /// If each ping costs what the last one did, and no budget comes between.
+    /// If each ping is like the last one, and no budget comes between.
     pub fn forecast(&self) -> Option<Forecast> {
         let epoch = self.warming()?;
         let (bound, estimate) = (epoch.cache.rewrite()?, epoch.cache.cost(epoch.estimate(self.size))?);
-        let later = epoch.cache.cost(Counts { cache_write: 0, cache_write_1h: 0, ..epoch.estimate(self.size) })?;
+        let later = epoch.cache.cost(epoch.estimate(self.size).repeated())?;
         let (mut spent, mut next, mut last) =
-            (epoch.spent.0 + epoch.last_cost.unwrap_or(estimate).0, epoch.due(), epoch.due());
+            (epoch.spent.0 + epoch.repeat_cost.unwrap_or(estimate).0, epoch.due(), epoch.due());
         loop {
             next += epoch.cache.lifetime - epoch.lead();
             if spent + later.0 > bound.0 || next >= epoch.first_period? + self.period? {
@@ -230,7 +231,7 @@ impl Scheduler {
                     until: epoch.time_at(last + epoch.cache.lifetime)?,
                 });
             }
-            (spent, last) = (spent + epoch.last_cost.unwrap_or(later).0, next);
+            (spent, last) = (spent + epoch.repeat_cost.unwrap_or(later).0, next);
         }
     }
 
