@@ -134,6 +134,12 @@ fn a_base_reaches_the_cut_off_and_passes_the_same_rules() {
     let (fork, text) = (parent.fork().turn("three"), parent.text());
     let with_base = |base: &str| prove_all(&[(&parent, base.as_bytes()), (&fork, fork.text().as_bytes())]);
     assert_whole(with_base(&text), 3, &[]);
+    let grown = text.replace("\"one\"", "\"one!\"");
+    assert_damaged(
+        with_base(&grown),
+        10,
+        &format!("in {}, from which it carries on, the file does not", parent.name()),
+    );
     assert_eq!(
         assert_damaged(with_base(&text[..text.trim_end().rfind('\n').unwrap() + 1]), 9, "not reach"),
         Loss::Total
@@ -154,6 +160,8 @@ fn every_message_has_a_role_known_parts_and_a_known_phase() {
         json!({"type": "message", "role": "user", "content": part, "id": 7}),
         json!({"type": "function_call_output", "call_id": "a", "output": [{"type": "input_text"}]}),
         json!({"type": "function_call", "call_id": "a", "arguments": "{}"}),
+        json!({"type": "custom_tool_call", "call_id": "a", "name": "exec"}),
+        json!({"type": "reasoning", "internal_chat_message_metadata_passthrough": {"turn_id": 7}}),
     ] {
         assert_damaged(prove(&turns(&["one"]).line("response_item", message)), 7, "malformed");
     }
@@ -230,4 +238,19 @@ fn the_provider_that_the_thread_last_used_is_built_in_or_still_configured() {
 fn a_line_past_the_limit_is_named_as_that() {
     let proof = edited(&turns(&["one", "two"]), |lines| lines[3] = vec![b'x'; smoor_agents::MAX_LINE_BYTES + 1]);
     assert_damaged(proof, 4, "64 MB");
+}
+
+#[test]
+fn what_only_resembles_damage_is_let_by() {
+    let output = json!([{"type": "input_text", "text": "files"}, {"type": "novelty"}]);
+    let rollout = turns(&["one"])
+        .line("novelty", json!({"type": "novelty"}))
+        .line(
+            "response_item",
+            json!({"type": "reasoning", "internal_chat_message_metadata_passthrough": {"turn_id": "t"}}),
+        )
+        .line("response_item", json!({"type": "novelty", "output": "its own"}))
+        .line("response_item", json!({"type": "function_call", "call_id": "a", "name": "exec", "arguments": "{}"}))
+        .line("response_item", json!({"type": "function_call_output", "call_id": "a", "output": output}));
+    assert_whole(prove(&rollout), 1, &[]);
 }

@@ -178,6 +178,29 @@ mod tests {
     }
 
     #[test]
+    fn only_as_many_ended_ones_go_as_make_room_and_output_keeps_what_is_left() {
+        let mut tasks = Tasks::default();
+        for number in 0..100 {
+            start(&mut tasks, number);
+            tasks.learn(id(number), TaskNews::Ended(TaskStatus::Completed));
+        }
+        assert_eq!((tasks.all().len(), &tasks.all()[0].id), (56, &id(44)));
+        (100..200).for_each(|number| start(&mut tasks, number));
+        assert!(tasks.bytes() > MAX_BYTES * 99 / 100);
+    }
+
+    #[test]
+    fn word_that_is_repeated_or_late_changes_nothing() {
+        let mut tasks = Tasks::default();
+        let started = TaskNews::Started { command: "make".into() };
+        let [failed, stopped] = [TaskStatus::Failed, TaskStatus::Stopped].map(TaskNews::Ended);
+        for news in [started.clone(), TaskNews::Output("error".into()), started, failed, stopped] {
+            tasks.learn(id(0), news);
+        }
+        assert_eq!((&*tasks.all()[0].output, tasks.all()[0].status), ("error", TaskStatus::Failed));
+    }
+
+    #[test]
     fn the_bound_is_in_bytes_and_not_in_entries() {
         let mut tasks = Tasks::default();
         (0..2_000).for_each(|number| tasks.learn(id(number), TaskNews::Started { command: "sleep 9".into() }));

@@ -189,3 +189,53 @@ fn a_parallel_call_that_is_torn_and_takes_its_result_with_it_is_refused() {
     let proof = crate::claude().prove(&mut [Part { name: "t", input: &mut glued.as_bytes() }]).unwrap();
     assert!(matches!(&proof, Proof::Damaged(damage) if damage.what.contains("lost its call")), "{proof:?}");
 }
+
+#[test]
+fn thinking_a_meta_note_and_an_error_line_are_no_loss_when_they_are_off_the_chain() {
+    let thinking = turns(&["one"]).reply_line("r", json!([{"type": "thinking", "thinking": "hm"}]));
+    let note = turns(&["one"]).prompt("note").edited("note", |it| it["isMeta"] = true.into());
+    let error = turns(&["one"]).reply("failed").edited("failed", |it| it["message"]["model"] = "<synthetic>".into());
+    for transcript in [thinking, note, error] {
+        assert_whole(&transcript.after("ONE").turn("two"), 2, &[]);
+    }
+}
+
+#[test]
+fn an_empty_pointer_is_none_and_a_repeated_line_keeps_its_place_and_its_rewind_mark() {
+    assert_whole(&turns(&["one"]).line(pointer("")), 1, &[]);
+
+    let edited = turns(&["one", "two"]).after("ONE").turn("better");
+    assert_whole(&edited.clone().line(edited.record("TWO")).turn("three"), 3, &["not resumed: 2"]);
+    let restarted = turns(&["one"]).afresh().prompt("better").line(pointer(REWIND_MARK));
+    assert_whole(&restarted.clone().line(restarted.record("better")), 1, &["not resumed: 2"]);
+}
+
+#[test]
+fn a_compaction_can_name_what_it_kept_by_the_two_ends() {
+    let before = turns(&["one", "two", "three"]);
+    let kept = json!({"preservedSegment": {"headUuid": before.uuid("\"two\""), "tailUuid": before.uuid("\"three\"")}});
+    let compacted = before.compaction("so far", &[]).edited("compact_boundary", |it| it["compactMetadata"] = kept);
+    assert_whole(&compacted, 3, &[]);
+    assert_damaged(&compacted.without("TWO"), 6, "a message that a compaction kept");
+}
+
+#[test]
+fn an_unreadable_line_before_the_first_record_may_have_been_its_parent() {
+    let opening = turns(&[]).line(json!({"type": "summary", "summary": "s", "leafUuid": "elsewhere"}));
+    let beheaded = |start: Transcript| start.turn("one").edited("\"one\"", |it| it["parentUuid"] = "elsewhere".into());
+    assert_damaged(&beheaded(opening.clone().line("rubbish")), 2, "broken");
+    assert_whole(&beheaded(opening).line("rubbish"), 1, &["continues an older session", "not need: 1"]);
+}
+
+#[test]
+fn a_torn_result_from_before_a_compaction_does_not_matter() {
+    assert_whole(&turns(&["one"]).line(r#"{"tool_use_id":"a""#).compaction("so far", &[]), 1, &[]);
+}
+
+#[test]
+fn a_parallel_result_is_sent_only_if_it_hangs_from_what_is_sent() {
+    let calls = turns(&[]).prompt("one").call("r", "a").call("r", "b").after("run a");
+    let finish = |transcript: Transcript| transcript.result("a").after("run b").result("b").reply("done");
+    assert_whole(&finish(calls.clone().link(json!({"type": "progress"}))), 1, &[]);
+    assert_damaged(&finish(calls.afresh()), 4, "off the chain");
+}

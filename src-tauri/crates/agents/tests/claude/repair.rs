@@ -1,15 +1,15 @@
 //! What a repair saves, and what it says of the rest. That the real agent sends it is tested end to end.
 
 use pretty_assertions::assert_eq;
-use serde_json::json;
+use serde_json::{Deserializer, Value, json};
 use smoor_agents::{Agent, Proof, Renaming, Wanted};
 
 use crate::claude;
 use crate::proof::{prove, turns};
 
-/// Asserts the copy's messages, and a part of each line of its account.
+/// Asserts the copy's messages, and a part of each line of its account. Returns its records.
 #[track_caller]
-fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) {
+fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) -> Vec<Value> {
     assert!(matches!(prove(&damaged), Proof::Damaged(_)), "it needs no repair");
     let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into(), known_loss: None };
     let copy = claude().repairer().unwrap().repair(&mut damaged.as_ref(), &names).unwrap();
@@ -22,6 +22,7 @@ fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) {
         "{whole:?}"
     );
     assert!(whole.notes[1..].iter().zip(account).all(|(note, part)| note.contains(part)), "{whole:?}");
+    Deserializer::from_slice(&copy).into_iter().map(Result::unwrap).collect()
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn a_record_with_zeros_or_another_glued_to_its_front_is_got_back() {
         .text()
         .lines()
         .map(|line| {
-            let mut record: serde_json::Value = line.parse().unwrap();
+            let mut record: Value = line.parse().unwrap();
             let parent = record.as_object_mut().unwrap().remove("parentUuid").unwrap();
             format!("{{\"parentUuid\":{parent},{}", &record.to_string()[1..])
         })
@@ -96,4 +97,56 @@ fn a_compaction_without_its_summary_gives_way_to_what_it_replaced() {
     );
     let saved = ["one", "The conversation was compacted", "two", "TWO"];
     assert_repair(compacted.without("ONE").text(), &saved, &["kept by the compaction at line 2"]);
+}
+
+fn field<'a>(records: &'a [Value], pointer: &str) -> Vec<Option<&'a str>> {
+    let links = records.iter().filter(|record| record["uuid"].is_string());
+    links.map(|record| record.pointer(pointer)?.as_str()).collect()
+}
+
+#[test]
+fn each_reply_stays_the_spend_of_the_session_that_had_it() {
+    let forked = turns(&["one", "two", "three"]).edited("ONE", |it| it["requestSessionId"] = "older".into());
+    let copy = assert_repair(forked.torn("THREE").text(), &["one", "ONE", "two", "TWO", "three"], &["line 6"]);
+    assert_eq!(field(&copy, "/requestSessionId"), [None, Some("older"), None, Some("old"), None]);
+}
+
+#[test]
+fn a_copy_that_would_begin_with_a_reply_gets_one_opening() {
+    let damaged = turns(&["one", "two"]).without("\"one\"").text();
+    let copy = assert_repair(damaged, &["ONE", "two", "TWO"], &["line 1"]);
+    assert_eq!(field(&copy, "/type"), ["user", "assistant", "user", "assistant"].map(Some));
+}
+
+#[test]
+fn text_beside_a_result_that_has_lost_its_call_is_saved() {
+    let content = json!([{"type": "tool_result", "tool_use_id": "a"}, {"type": "text", "text": "two"}]);
+    let damaged = turns(&["one"]).link(json!({"type": "user", "message": {"role": "user", "content": content}}));
+    assert_repair(damaged.text(), &["one", "ONE", "two"], &["lost its call at line 3"]);
+}
+
+#[test]
+fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be() {
+    let calls =
+        turns(&["one"]).prompt("go").call("r", "cut off").prompt("again").call("q", "b").result("b").reply("done");
+    let compacted = calls.compaction("so far", &["run b", "ran b", "done"]).turn("two");
+    let said = ["one", "ONE", "go", "Bash run cut off", "again", "Bash run b", "done"];
+    let saved = [&said[..], &["The conversation was compacted", "two"]].concat();
+    let kept =
+        |copy: &[Value]| copy.iter().find_map(|it| it.pointer("/compactMetadata/preservedMessages/uuids").cloned());
+
+    let copy = assert_repair(compacted.clone().torn("TWO").text(), &saved, &["line 12"]);
+    assert_eq!((kept(&copy), field(&copy, "/type").len()), (kept(&[compacted.record("compact_boundary")]), 11));
+
+    let saved = Vec::from_iter(saved.into_iter().filter(|text| *text != "Bash run b").chain(["TWO"]));
+    let copy = assert_repair(compacted.clone().without("run b").text(), &saved, &["line 6", "kept by the compaction"]);
+    assert_eq!(kept(&copy), Some(json!([compacted.uuid("done")])));
+}
+
+#[test]
+fn the_account_names_five_lines_and_counts_the_rest() {
+    for (count, named) in [(4, "lines 3, 4, 5, 6, 7."), (5, "lines 3, 4, 5, 6, 7 and 1 more.")] {
+        let damaged = (0..count).fold(turns(&["one"]), |it, _| it.line("rubbish")).prompt("two").torn("two");
+        assert_repair(damaged.text(), &["one", "ONE"], &[named]);
+    }
 }

@@ -68,3 +68,11 @@ fn a_projects_own_count_for_every_session_in_it() {
         assert_eq!(work(&turns(&["one"]), project.path(), 1).concat().split(' ').next(), Some(expected));
     }
 }
+
+#[test]
+fn a_single_run_that_is_carried_over_still_lapses_when_it_is_due() {
+    let set = calling(turns(&["one"]), "CronCreate", json!({"id": "once", "nextFireAt": day(2).as_millisecond()}));
+    let carried = json!({"type": "session_cron_carry", "tasks": [{"id": "once", "prompt": "once"}]});
+    let compacted = set.compaction("so far", &[]).link(json!({"type": "attachment", "attachment": carried}));
+    assert_eq!([1, 2].map(|days| work(&compacted, Path::new("/nowhere"), days).len()), [1, 0]);
+}

@@ -258,3 +258,18 @@ fn a_question_about_its_tasks_is_answered_when_the_agent_has_answered() {
     world.settle();
     assert_eq!((world.reply(interrupt), world.reply(probe)), (None, Some(Ok(()))));
 }
+
+#[test]
+fn a_restore_calls_off_a_park_by_the_clock_but_not_one_by_the_user() {
+    let mut world = World::with(State::Idle);
+    let (generation, end) = (world.generation("s"), world.awake + minutes(31));
+    while world.tick_before(end) && world.session("s").phase().is_none() {
+        world.settle();
+    }
+    world.perform("s", restore()).unwrap();
+    assert_eq!(world.generation("s"), generation);
+
+    let park = world.ask("s", Action::Park);
+    world.perform("s", restore()).unwrap();
+    assert_eq!(world.reply(park), Some(Ok(())));
+}

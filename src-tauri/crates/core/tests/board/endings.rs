@@ -1,5 +1,7 @@
 //! What becomes of a session when its process or Smoor ends.
 
+use std::time::Duration;
+
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
@@ -276,4 +278,13 @@ fn a_restore_whose_process_is_given_up_while_it_is_recorded_is_refused() {
     world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
     assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Err(OPEN_ELSEWHERE)), State::Closed));
+}
+
+#[test]
+fn no_clock_runs_during_a_quit() {
+    let mut world = World::with(State::Parked);
+    world.step(Input::Quit);
+    world.now += Duration::from_hours(100);
+    world.step(Input::Tick);
+    assert!(world.proofs.is_empty() && world.board.has_quit());
 }
