@@ -63,6 +63,13 @@ struct Changes {
     bytes: u64,
 }
 
+/// What is stored, and has yet to be reported.
+#[derive(Default)]
+struct News {
+    sessions: BTreeSet<SessionId>,
+    written: HashMap<SessionId, Timestamp>,
+}
+
 impl Scanner {
     pub async fn new(history: History, head_start: Option<HeadStart>) -> Result<Self, StoreError> {
         let known = history.store.known_files().await?;
@@ -89,11 +96,14 @@ impl Scanner {
             None => blocking(move || files::list(&agents, &to_list)).await,
         };
         let gone = self.changes_in(&listing, &places);
-        let mut changed = self.commit(gone, report).await?;
+        let mut news = News::default();
+        self.commit(gone, &mut news).await?;
+        let mut changed = self.tell(&mut news, report);
         if self.rereads_the_vault || self.known.is_empty() {
             let (history, known_too) = (self.history.clone(), self.rereads_the_vault);
             let changes = blocking(move || Changes::from_the_vault(&history, known_too)).await;
-            changed.extend(self.commit(changes, report).await?);
+            self.commit(changes, &mut news).await?;
+            changed.extend(self.tell(&mut news, report));
             self.rereads_the_vault = false;
         }
 
@@ -111,9 +121,15 @@ impl Scanner {
             let mut changes = Changes::default();
             batch.into_iter().for_each(|(file, outcome)| changes.add(&self.history.books(), file, outcome));
             counts.bytes_read += changes.bytes;
-            changed.extend(self.commit(changes, report).await?);
+            let stored = self.commit(changes, &mut news).await;
+            // A report walks the whole ledger. One for each batch would take time with the square of its size.
+            if stored.is_err() || batches.progress().is_none() || news.sessions.len() >= changed.len() / 4 {
+                changed.extend(self.tell(&mut news, report));
+            }
+            stored?;
             report(Report::Progress(Depth::Fast, batches.progress()));
         }
+        changed.extend(self.tell(&mut news, report));
 
         let books = self.history.books();
         counts.sessions = books.facts.values().filter(|(_, facts)| facts.has_card()).count();
@@ -157,12 +173,7 @@ impl Scanner {
         changes
     }
 
-    /// Returns the sessions that it reported.
-    async fn commit(
-        &mut self,
-        changes: Changes,
-        report: &(dyn Fn(Report) + Sync),
-    ) -> Result<BTreeSet<SessionId>, StoreError> {
+    async fn commit(&mut self, changes: Changes, news: &mut News) -> Result<(), StoreError> {
         let Changes { readings, flaws, written, .. } = changes;
         if !(readings.bookmarks.is_empty() && readings.facts.is_empty() && readings.usage.is_empty()) {
             self.history.store.save_readings(&readings).await?;
@@ -186,11 +197,23 @@ impl Scanner {
         }
         if !changed.is_empty() {
             self.history.revise();
-            changed = books.ledger.with_relatives(changed);
-            let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
-            report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
         }
-        Ok(changed)
+        news.sessions.extend(changed);
+        news.written.extend(written);
+        Ok(())
+    }
+
+    /// Returns the sessions that it reported.
+    fn tell(&self, news: &mut News, report: &(dyn Fn(Report) + Sync)) -> BTreeSet<SessionId> {
+        let News { sessions, written } = mem::take(news);
+        if sessions.is_empty() {
+            return sessions;
+        }
+        let books = self.history.books();
+        let changed = books.ledger.with_relatives(sessions);
+        let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
+        report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
+        changed
     }
 }
 

@@ -14,7 +14,6 @@ use crate::usage::{Extent, Moment, Sighting, Standing};
 use crate::warm::{BookingKind, Cache, Gap, Warming};
 
 /// One session's own requests in order, each with its model, and its pings.
-#[derive(Default)]
 struct Conversation<'a> {
     requests: Vec<(Sighting, usize)>,
     pings: Vec<&'a Booked>,
@@ -34,7 +33,7 @@ impl Ledger {
             };
             (self.spenders.session(spender), warming)
         };
-        self.conversations(wanted).into_iter().map(warming).collect()
+        self.conversations(wanted).map(warming).collect()
     }
 
     /// After each request that `counts`, by its own time and that of the next. The last lasts until `now`.
@@ -80,24 +79,31 @@ impl Ledger {
         self.spenders.find(session).is_some_and(|spender| self.spenders.owner(spender) == spender)
     }
 
-    fn conversations(&self, wanted: impl Fn(&SessionId) -> bool) -> FxHashMap<SpenderId, Conversation<'_>> {
+    /// One at a time, since a copy of every request would double the ledger's memory.
+    fn conversations(
+        &self,
+        wanted: impl Fn(&SessionId) -> bool,
+    ) -> impl Iterator<Item = (SpenderId, Conversation<'_>)> {
         let is_wanted: Vec<bool> = self.spenders.ids().map(|spender| wanted(self.spenders.session(spender))).collect();
-        let mut all: FxHashMap<SpenderId, Conversation> = FxHashMap::default();
-        for (request, source) in self.entries.iter().filter(|(_, source)| is_wanted[source.spender.index()]) {
+        let mut all: FxHashMap<SpenderId, (Vec<usize>, Vec<&Booked>)> = FxHashMap::default();
+        for (row, (request, source)) in self.entries.iter().enumerate() {
             let is_aside = matches!(source.standing, Standing::Side | Standing::SideCopy);
-            if !is_aside && request.extent >= Extent::Partial && request.at != Moment::UNKNOWN {
-                all.entry(source.spender).or_default().requests.push((request, source.model));
+            let is_own = !is_aside && request.extent >= Extent::Partial && request.at != Moment::UNKNOWN;
+            if is_own && is_wanted[source.spender.index()] {
+                all.entry(source.spender).or_default().0.push(row);
             }
         }
         for ping in self.pings.values().filter(|ping| is_wanted[ping.spender.index()]) {
-            all.entry(ping.spender).or_default().pings.push(ping);
+            all.entry(ping.spender).or_default().1.push(ping);
         }
-        for Conversation { requests, .. } in all.values_mut() {
+        all.into_iter().map(|(spender, (rows, pings))| {
+            let read = rows.into_iter().map(|row| self.entries.read(row));
+            let mut requests = Vec::from_iter(read.map(|(request, source)| (request, source.model)));
             // An advisor's call has the time of the response that it is part of, and comes after it.
             requests.sort_by_key(|(request, _)| request.at);
             requests.dedup_by_key(|(request, _)| request.at);
-        }
-        all
+            (spender, Conversation { requests, pings })
+        })
     }
 
     fn lifetimes(&self, spender: SpenderId, conversation: &Conversation) -> impl Iterator<Item = Duration> {

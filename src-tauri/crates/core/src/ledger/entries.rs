@@ -84,7 +84,7 @@ impl Entries {
             .map(|&index| index as usize)
     }
 
-    fn read(&self, index: usize) -> (Sighting, &Source) {
+    pub(super) fn read(&self, index: usize) -> (Sighting, &Source) {
         let Row { key, at, counts, extent, speed, is_regional, source } = self.rows[index];
         (Sighting { key, at, counts, extent, speed, is_regional }, &self.sources[source as usize])
     }
