@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::ops::Index;
+use std::rc::Rc;
 
 use memchr::{memchr, memmem};
 use uuid::Uuid;
@@ -22,7 +23,7 @@ pub(super) type LinkId = usize;
 #[derive(Default)]
 pub(super) struct Chain {
     pub links: Vec<Link>,
-    by_uuid: HashMap<String, LinkId>,
+    by_uuid: HashMap<Rc<str>, LinkId>,
     pub unreadable: Vec<Unreadable>,
     pub pointer: Option<Pointer>,
     pub timers: Timers,
@@ -34,20 +35,20 @@ pub(super) struct Chain {
     last_written: Option<LinkId>,
 }
 
-/// A record that can be part of the chain.
+/// A record that can be part of the chain. A proof's memory is mostly these, so they are kept small.
 pub(super) struct Link {
-    pub uuid: String,
+    pub uuid: Rc<str>,
     /// Where it was first written, and where last.
     pub line: u64,
     pub latest_line: u64,
     pub kind: Kind,
-    pub parent: Option<String>,
-    pub time: String,
+    pub parent: Option<Rc<str>>,
+    pub time: Box<str>,
     pub is_sidechain: bool,
     pub is_meta: bool,
     pub is_summary: bool,
     /// Set on the boundary of a compaction.
-    pub compaction: Option<Compaction>,
+    pub compaction: Option<Box<Compaction>>,
     pub follows_rewind: bool,
     pub predates_rewind_marks: bool,
     /// `None` unless it is a well-formed message.
@@ -56,11 +57,11 @@ pub(super) struct Link {
 
 pub(super) struct Content {
     /// Shared by the lines of one reply.
-    pub reply_id: String,
+    pub reply_id: Box<str>,
     pub is_synthetic: bool,
     pub has_text: bool,
-    pub calls: Vec<String>,
-    pub results: Vec<String>,
+    pub calls: Box<[String]>,
+    pub results: Box<[String]>,
 }
 
 pub(super) struct Unreadable {
@@ -156,11 +157,16 @@ impl Chain {
                 let id = self.find(&uuid).unwrap_or(self.links.len());
                 self.timers.add(id, &record, blocks.as_deref().unwrap_or_default());
                 let content = message.zip(blocks).and_then(|(it, blocks)| Content::of(it, &blocks, record.kind, &uuid));
-                self.add_link(Link::of(record, uuid, content, line));
+                let parent = record.parent_uuid.as_deref().map(|uuid| self.share(uuid));
+                self.add_link(Link::of(record, uuid.into(), parent, content, line));
             }
             (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
             _ => {}
         }
+    }
+
+    fn share(&self, uuid: &str) -> Rc<str> {
+        self.by_uuid.get_key_value(uuid).map_or_else(|| uuid.into(), |(known, _)| known.clone())
     }
 
     /// A repeated uuid keeps its first place and takes its last content.
@@ -190,7 +196,7 @@ impl Index<LinkId> for Chain {
 }
 
 impl Link {
-    fn of(record: Record, uuid: String, content: Option<Content>, line: u64) -> Self {
+    fn of(record: Record, uuid: Rc<str>, parent: Option<Rc<str>>, content: Option<Content>, line: u64) -> Self {
         Self {
             uuid,
             line,
@@ -202,9 +208,9 @@ impl Link {
             follows_rewind: false,
             predates_rewind_marks: record.version.as_deref().is_some_and(predates_rewind_marks),
             content,
-            compaction: record.is_compact_boundary().then(|| record.compact_metadata.unwrap_or_default()),
-            parent: record.parent_uuid,
-            time: record.timestamp.unwrap_or_default(),
+            compaction: record.is_compact_boundary().then(|| record.compact_metadata.unwrap_or_default().into()),
+            parent,
+            time: record.timestamp.unwrap_or_default().into(),
         }
     }
 
@@ -218,7 +224,7 @@ impl Link {
 
     /// The reply that this line is part of, whoever wrote it.
     pub(super) fn reply_id(&self) -> Option<&str> {
-        self.content.as_ref().filter(|_| self.kind == Kind::Assistant).map(|content| content.reply_id.as_str())
+        self.content.as_ref().filter(|_| self.kind == Kind::Assistant).map(|content| &*content.reply_id)
     }
 
     /// Written by the model, and not by Claude Code in its name.
@@ -251,7 +257,7 @@ impl Content {
             has_text: of_kind("text").next().is_some(),
             calls: of_kind("tool_use").map(|call| call.id.clone().unwrap_or_default()).collect(),
             results: of_kind("tool_result").map(|result| result.tool_use_id.clone().unwrap_or_default()).collect(),
-            reply_id: message.id.unwrap_or_else(|| uuid.to_owned()),
+            reply_id: message.id.as_deref().unwrap_or(uuid).into(),
         })
     }
 }

@@ -61,7 +61,7 @@ impl Copy<'_> {
         }
         if let Some((_, kept)) = plan.compaction.as_ref().filter(|(boundary, _)| *boundary == id && plan.has_lost_kept)
         {
-            keep_only(&mut fields, &Vec::from_iter(kept.iter().map(|&link| chain[link].uuid.as_str())))?;
+            keep_only(&mut fields, &Vec::from_iter(kept.iter().map(|&link| &*chain[link].uuid)))?;
         }
         let is_resumed = plan.is_resumed(id);
         if is_resumed
@@ -74,7 +74,7 @@ impl Copy<'_> {
             self.stand_in(&fields, json!(LOST_OPENING))?;
         }
         self.has_message |= link.is_message();
-        self.link(&mut fields, link.uuid.clone())?;
+        self.link(&mut fields, link.uuid.to_string())?;
         for call in link.calls().iter().filter(|call| is_resumed && plan.unanswered.contains(*call)) {
             let result = json!({"type": "tool_result", "tool_use_id": call, "is_error": true, "content": LOST_RESULT});
             self.stand_in(&fields, json!([result]))?;
