@@ -35,13 +35,20 @@ fn replay(recording: &Recording, manglings: &[Mangling]) -> Translation {
     out
 }
 
+/// What a line has the model read, if it causes a request.
+fn paid_for(line: &Value) -> Option<String> {
+    let kind = [&line["method"], &line["request"]["subtype"], &line["type"]].into_iter().find_map(Value::as_str)?;
+    let is_paid = ["user", "turn/start", "turn/steer", "side_question", "thread/sample"].contains(&kind);
+    is_paid.then(|| format!("{} {}", line["message"]["content"], line["params"]["input"]))
+}
+
 fn check(is_codex: bool, manglings: &[Mangling]) {
-    let written = replay(recording(is_codex), manglings).lines;
-    for line in &written {
-        assert!(!line.contains('\n') && serde_json::from_str::<Value>(line).unwrap().is_object(), "{line}");
+    let mut requests = Vec::new();
+    for line in replay(recording(is_codex), manglings).lines {
+        let parsed: Value = line.parse().unwrap();
+        assert!(!line.contains('\n') && parsed.is_object(), "{line}");
+        requests.extend(paid_for(&parsed));
     }
-    let paid = [r#""type":"user""#, "turn/start", "turn/steer", "side_question", "thread/sample"];
-    let requests = Vec::from_iter(written.iter().filter(|line| paid.iter().any(|mark| line.contains(mark))));
     assert!(requests.len() <= PROMPTS.len() + 1, "{requests:#?}");
     assert!(
         PROMPTS.iter().all(|prompt| requests.iter().filter(|it| it.contains(prompt)).count() <= 1),
@@ -54,6 +61,8 @@ fn unharmed_a_recording_is_followed_to_its_end() {
     for is_codex in [false, true] {
         let Translation { lines, events, .. } = replay(recording(is_codex), &[]);
         assert_eq!(lines.len(), recording(is_codex).written.len());
+        let requests = Vec::from_iter(lines.iter().filter_map(|line| paid_for(&line.parse().unwrap())));
+        assert!(requests.len() == PROMPTS.len() + 1 && requests[0].contains(PROMPTS[0]), "{requests:#?}");
         assert_eq!(events.iter().filter(|event| matches!(event, AgentEvent::Asked(_))).count(), 2);
         assert!(events.iter().any(|event| matches!(event, AgentEvent::Probed { .. })), "{events:#?}");
     }
