@@ -325,3 +325,29 @@ pub struct Summary {
     /// When its transcript was written or removed, if that is the reason for this summary.
     pub changed_at: Option<Timestamp>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_conversation_of_its_own_has_a_card() {
+        let own = Facts { begun: true, ..Facts::default() };
+        let subagent = Facts { works_for: Some("other".into()), ..own.clone() };
+        let forgotten = Facts { is_forgotten: true, ..own.clone() };
+        assert_eq!([own, subagent, forgotten, Facts::default()].map(|it| it.has_card()), [true, false, false, false]);
+    }
+
+    #[test]
+    fn the_newest_transcript_gives_the_model_in_any_order_and_an_empty_name_is_none() {
+        let file = |second, model: &str| {
+            let last_activity = Timestamp::from_second(second).ok();
+            Finding::Transcript(Facts { last_activity, model: Some(model.into()), ..Facts::default() })
+        };
+        for order in [[file(1, "old"), file(2, "new")], [file(2, "new"), file(1, "old")]] {
+            let mut facts = Facts::default();
+            order.into_iter().chain([Finding::Named(String::new())]).for_each(|finding| facts.learn(finding));
+            assert_eq!((facts.model.as_deref(), facts.name), (Some("new"), None));
+        }
+    }
+}

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_core::usage::{Counts, Extent, Key, Moment, Origin, Sighting, Standing, Usage};
 use smoor_core::warm::{Booking, BookingKind, Caching, Gap, Mode, PingTotal, Terms, Trial, advise, best, replay};
-use smoor_core::{Ledger, Money, Prices, SessionId, Spend, Tokens, Total};
+use smoor_core::{Ledger, Money, OwnPrice, Prices, Rate, Rates, SessionId, Spend, Tokens, Total};
 
 /// For a million tokens: $3 in, $15 out, $0.30 read, and $3.75 or $6 written.
 const MODEL: &str = "claude-sonnet-4-5";
@@ -56,13 +56,17 @@ fn gaps(ledger: &Ledger, now: i64) -> Vec<Gap> {
     ledger.gaps(minute(now), |_, _| true)
 }
 
+fn total(ledger: &Ledger) -> Total {
+    ledger.lines(|_| true, |_| Some(()))[0].total
+}
+
 #[test]
 fn a_total_adds_up_every_bucket() {
     let counts = Counts { input: 1, output: 2, cache_read: 3, cache_write: 9, cache_write_1h: 5, web_searches: 0 };
     let ledger = ledger(&[request(0, counts), Sighting { extent: Extent::Partial, ..request(1, counts) }]);
     let tokens = Tokens { input: 2, output: 4, cache_read: 6, cache_write_5m: 8, cache_write_1h: 10 };
-    let total = Total { tokens, requests: 2, unpriced: 0, cost: Money(157_800_000), lower_bound: true };
-    assert_eq!((ledger.lines(|_| true, |_| Some(()))[0].total, tokens.prompt()), (total, 26));
+    let sum = Total { tokens, requests: 2, unpriced: 0, cost: Money(157_800_000), lower_bound: true };
+    assert_eq!((total(&ledger), tokens.prompt()), (sum, 26));
 }
 
 #[test]
@@ -78,6 +82,49 @@ fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
     assert_eq!(sum(&[priced, priced]), (Some(1.0), Some(1.0), false, 0));
     assert_eq!(sum(&[unpriced, unpriced]), (None, None, true, 1));
     assert_eq!(sum(&[unpriced, priced]), (Some(0.5), Some(0.5), true, 1));
+}
+
+#[test]
+fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out_is_a_lower_bound() {
+    const IN_A_CLOUD: &str = "eu.anthropic.claude-sonnet-4-5";
+    let rate = Rate::per_million(1.0);
+    let (cache_read, cache_write_5m, cache_write_1h, web_search) = Default::default();
+    let rates = Rates { input: rate.clone(), output: rate, cache_read, cache_write_5m, cache_write_1h, web_search };
+    let prices = Prices { own: vec![OwnPrice { model: IN_A_CLOUD.into(), since: None, rates }] };
+    for web_searches in [0, 1] {
+        let (mut ledger, mut usage) = (ledger(&[]), Usage::new("agent".into()));
+        usage.push("s", IN_A_CLOUD, Standing::Main, request(0, Counts { web_searches, ..WRITE }));
+        ledger.add(&usage);
+        ledger.set_terms(Terms::new(prices.clone(), Default::default()));
+        assert_eq!((total(&ledger).cost, total(&ledger).lower_bound), (microdollars(20_000), web_searches == 1));
+    }
+}
+
+#[test]
+fn one_line_of_a_response_is_enough_to_show_its_region() {
+    let ledger = ledger(&[Sighting { is_regional: true, ..request(0, READ) }, request(0, READ)]);
+    assert_eq!(total(&ledger).cost, microdollars(6_600));
+}
+
+#[test]
+fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
+    let (first, again) = (request(0, READ), Sighting { at: minute(9).into(), ..request(0, READ) });
+    for order in [[first, again], [again, first]] {
+        let mut ledger = ledger(&[]);
+        ledger.add(&usage("s", Standing::Anonymous, &order));
+        assert_eq!(Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| line.slot)), [first.at]);
+    }
+}
+
+#[test]
+fn one_file_can_hold_the_requests_of_two_sessions() {
+    let (mut ledger, mut both) = (ledger(&[]), usage("s", Standing::Main, &[request(0, READ)]));
+    both.push("other", MODEL, Standing::Main, request(1, READ));
+    ledger.add(&both);
+    assert_eq!(
+        Vec::from_iter(ledger.lines(|_| true, |_| Some(())).iter().map(|it| it.session.as_str())),
+        ["s", "other"]
+    );
 }
 
 #[test]
@@ -116,7 +163,8 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
     assert_eq!(warming.cache.unwrap().request.at, Moment::from(minute(10)));
     assert_eq!(ledger.ping_total(|_| true), total);
     let lines = ledger.lines(|_| true, |_| Some(()));
-    assert_eq!(Vec::from_iter(lines.iter().map(|line| line.total.lower_bound)), [false, true]);
+    let shown = lines.iter().map(|line| (line.total.requests, line.total.lower_bound));
+    assert_eq!(Vec::from_iter(shown), [(3, false), (3, true)]);
 }
 
 #[test]

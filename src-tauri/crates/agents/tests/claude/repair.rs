@@ -150,3 +150,17 @@ fn the_account_names_five_lines_and_counts_the_rest() {
         assert_repair(damaged.text(), &["one", "ONE"], &[named]);
     }
 }
+
+#[test]
+fn a_result_that_has_its_call_is_saved_beside_one_that_has_not() {
+    let content = json!([{"type": "tool_result", "tool_use_id": "lost"}, {"type": "tool_result", "tool_use_id": "a"}]);
+    let results = json!({"type": "user", "message": {"role": "user", "content": content}});
+    let damaged = turns(&[]).prompt("one").call("r", "a").link(results).reply("done");
+    assert_repair(damaged.text(), &["one", "Bash run a", "done"], &["lost its call at line 3"]);
+}
+
+#[test]
+fn a_branch_that_was_abandoned_before_a_gap_stays_abandoned() {
+    let damaged = turns(&["one", "two"]).after("ONE").turn("better").turn("last").without("BETTER").text();
+    assert_repair(damaged, &["one", "ONE", "better", "last", "LAST"], &["line 6", "left behind at lines 3, 4."]);
+}
