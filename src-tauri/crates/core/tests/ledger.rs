@@ -117,6 +117,20 @@ fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
 }
 
 #[test]
+fn a_response_whose_lines_disagree_on_the_model_has_one_price_in_any_order() {
+    let orders = [["unknown", MODEL], [MODEL, "unknown"]];
+    for (models, standing) in orders.into_iter().flat_map(|it| [(it, Standing::Main), (it, Standing::Anonymous)]) {
+        let mut ledger = ledger(&[]);
+        for model in models {
+            let mut usage = Usage::new("agent".into());
+            usage.push("s", model, standing, request(0, READ));
+            ledger.news(usage).iter().for_each(|news| ledger.add(news));
+        }
+        assert_eq!(total(&ledger).cost, microdollars(6_000));
+    }
+}
+
+#[test]
 fn one_file_can_hold_the_requests_of_two_sessions() {
     let (mut ledger, mut both) = (ledger(&[]), usage("s", Standing::Main, &[request(0, READ)]));
     both.push("other", MODEL, Standing::Main, request(1, READ));

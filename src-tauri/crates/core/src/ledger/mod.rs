@@ -26,11 +26,13 @@ use crate::{AgentId, SessionId, Total};
 /// After a model's name.
 const OF_PINGS: &str = " (keep-warm)";
 
+type Models = IndexMap<String, Arc<Tariff>>;
+
 #[derive(Debug)]
 pub struct Ledger {
     terms: Terms,
     spenders: Spenders,
-    models: IndexMap<String, Arc<Tariff>>,
+    models: Models,
     entries: Entries,
     pings: BTreeMap<Key, Booked>,
 }
@@ -72,17 +74,21 @@ impl Ledger {
             let (spender, model) =
                 (self.spenders.enter(&usage.agent, &run.session), self.enter_model(&run.model, &run.model));
             let source = Source { spender, model, standing: run.standing, file_ends_at: usage.ends_at };
-            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.spenders));
+            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.spenders, &self.models));
         }
     }
 
     /// The part of `usage` that would change anything, which is all that needs storing.
     pub fn news(&self, mut usage: Usage) -> Option<Usage> {
         usage.origin.take_if(|origin| self.spenders.knows(origin));
-        usage.runs.retain_mut(|Run { session, standing, sightings, .. }| {
-            let Some(spender) = self.spenders.find(session) else { return true };
-            let source = Source { spender, model: 0, standing: *standing, file_ends_at: usage.ends_at };
-            let changes = |old: (Sighting, &Source), new| merge(old, (new, &source), &self.spenders) != (old.0, false);
+        usage.runs.retain_mut(|Run { session, model, standing, sightings }| {
+            let Some((spender, model)) = self.spenders.find(session).zip(self.models.get_index_of(model)) else {
+                return true;
+            };
+            let source = Source { spender, model, standing: *standing, file_ends_at: usage.ends_at };
+            let changes = |old: (Sighting, &Source), new| {
+                merge(old, (new, &source), &self.spenders, &self.models) != (old.0, false)
+            };
             sightings.retain(|&new| self.entries.get(source.id(new.key)).is_none_or(|old| changes(old, new)));
             !sightings.is_empty()
         });
@@ -159,10 +165,16 @@ fn merge(
     (old, held): (Sighting, &Source),
     (new, offered): (Sighting, &Source),
     spenders: &Spenders,
+    models: &Models,
 ) -> (Sighting, bool) {
+    // If the lines of one response disagree on its model, one is garbled. Their order must not decide.
+    let rank = |source: &Source| models.get_index(source.model).map(|(name, tariff)| (tariff.is_priced(), name));
     if held.standing == Standing::Anonymous {
         // Only the first time that a session shows these counters is a request.
-        return if new.at < old.at { (new, true) } else { (old, false) };
+        return if (new.at, rank(held)) < (old.at, rank(offered)) { (new, true) } else { (old, false) };
+    }
+    if (held.spender, held.standing) == (offered.spender, offered.standing) && held.model != offered.model {
+        return (old.merged(&new), rank(offered) > rank(held));
     }
     let claim = |source: &Source| (source.standing, source.file_ends_at, spenders.session(source.spender));
     (old.merged(&new), claim(offered) < claim(held))

@@ -92,6 +92,10 @@ impl Rate {
 }
 
 impl Tariff {
+    pub(crate) fn is_priced(&self) -> bool {
+        !self.periods.is_empty()
+    }
+
     pub(crate) fn charge(&self, sighting: &Sighting) -> Total {
         if sighting.extent == Extent::Lost {
             return Total { lower_bound: true, ..Total::default() };
