@@ -99,7 +99,7 @@ proptest! {
         copied in prop::option::of(any::<[Index; 3]>()),
     ) {
         let folder = tempfile::tempdir().unwrap();
-        let file = updates.iter().map(|more| append(folder.path(), more)).last().unwrap().file;
+        let file = Vec::from_iter(updates.iter().map(|more| append(folder.path(), more))).pop().unwrap().file;
         let mut bytes = fs::read(&file).unwrap();
         if let Some([from, to, length]) = copied.map(|places| places.map(|it| it.index(bytes.len()))) {
             let length = length.min(bytes.len() - from.max(to));
