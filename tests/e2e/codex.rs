@@ -9,6 +9,7 @@ use smoor_core::session::{Attention, State};
 use smoor_core::{RefusalCode, Remedy};
 use smoor_testkit::{AppServer, Reply, Rollout, is_alive};
 
+use crate::faults::connect;
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -82,8 +83,8 @@ async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
     rig.becomes(&queued, |it| it.last_reply.as_deref() == Some("Reply to: later")).await;
 }
 
-#[tokio::test]
-async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
+/// Codex keeps its databases in `elsewhere`, where Smoor does not look.
+async fn with_hidden_databases() -> Rig {
     let rig = Rig::with_codex().await;
     let (codex, wrapper) = (rig.home.path("bin/codex").canonicalize().unwrap(), rig.home.path("bin/codex"));
     fs::remove_file(&wrapper).unwrap();
@@ -92,6 +93,29 @@ async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
         "bin/codex",
         &format!("CODEX_SQLITE_HOME={} {} \"$@\"", rig.home.folder("elsewhere").display(), codex.display()),
     );
+    rig
+}
+
+#[tokio::test]
+async fn a_goal_that_codex_cannot_read_counts_as_work_unless_goals_are_off() {
+    let rig = with_hidden_databases().await;
+    let rollout = Rollout::begun(jiff::Timestamp::now(), json!({"cwd": rig.project, "model_provider": "simulated"}));
+    let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
+    rig.home.save_rollout(&rollout);
+    AppServer::start(&rig.home).await.end().await;
+    let mut goals = connect(&rig.home.path("elsewhere/goals_1.sqlite")).await;
+    sqlx::query("DROP TABLE thread_goals").execute(&mut goals).await.unwrap();
+
+    let _engine = rig.serve().await;
+    assert_says(&rig.refused("would_start_work", &["restore", id]).await, &["any goal", "no such table"]);
+    let settings = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
+    rig.home.write(".codex/config.toml", settings.replace("features = {", "features = { goals = false,"));
+    assert_eq!((rig.session(&["restore", id]).await.state, rig.model.requests().len()), (State::Idle, 0));
+}
+
+#[tokio::test]
+async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
+    let rig = with_hidden_databases().await;
     let rollout = Rollout::begun(jiff::Timestamp::now(), json!({"cwd": rig.project, "model_provider": "simulated"}));
     let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
     rig.home.save_rollout(&rollout);

@@ -23,7 +23,7 @@ fn count_from(variable: &str, usual: u64) -> u64 {
     env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
 
-async fn connect(database: &Path) -> SqliteConnection {
+pub(crate) async fn connect(database: &Path) -> SqliteConnection {
     SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(database)).await.unwrap()
 }
 

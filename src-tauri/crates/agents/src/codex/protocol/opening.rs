@@ -58,18 +58,26 @@ impl Protocol {
         outcome: Result<Value, String>,
         out: &mut Translation,
     ) -> Result<(), Refusal> {
-        let reply = match step {
-            // A Codex without goals or a queue does not know these, and starts no such work.
-            Step::Goal | Step::Queue => outcome.unwrap_or_default(),
+        let reply = match (step, outcome) {
+            (_, Ok(reply)) => reply,
+            // A Codex without goals or a queue starts no such work.
+            (Step::Goal | Step::Queue, Err(cause))
+                if cause.contains("unknown variant") || cause.contains("feature is disabled") =>
+            {
+                Value::Null
+            }
             // The vault puts a file back where it last saw it, and Codex's database can know better.
-            Step::Open if outcome.as_ref().is_err_and(|cause| cause.contains("is archived")) => {
+            (Step::Queue | Step::Open, Err(cause)) if cause.contains("is archived") => {
                 let name = self.proved.as_ref().and_then(|proved| proved.name.as_deref()).unwrap_or("its rollout");
                 return Err(Refusal::Unsupported(format!(
                     "Codex has this thread on record as archived. Move {name} from sessions/ to archived_sessions/ in \
                      Codex's home, then try again."
                 )));
             }
-            _ => outcome.map_err(|cause| Refusal::AgentRefused { cause })?,
+            (Step::Goal | Step::Queue, Err(cause)) => {
+                return no_work(Some(format!("any goal or queued input, as Codex cannot read those ({cause})")));
+            }
+            (_, Err(cause)) => return Err(Refusal::AgentRefused { cause }),
         };
         out.events.extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
         let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
