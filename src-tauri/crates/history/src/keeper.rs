@@ -179,6 +179,7 @@ impl Task {
         let has_card = |id: &SessionId| self.history.books().facts_of(id).is_some_and(|facts| facts.has_card());
         let ids: Vec<SessionId> = ids.iter().filter(|id| !open.contains(id) && has_card(id)).cloned().collect();
 
+        let _seeing = self.history.seeing.clone().read_owned().await;
         let mut rulings = self.history.rulings_in_force(&ids).await?;
         // A file that has come since can change a verdict too.
         rulings

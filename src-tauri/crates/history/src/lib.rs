@@ -41,7 +41,7 @@ use smoor_api::{Paths, Progress};
 use smoor_core::session::{Departure, Holder, Summary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, RwLock, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::conversation::Excerpt;
@@ -58,12 +58,15 @@ use self::books::Books;
 use self::index::IndexFile;
 use self::keeping::{Coverage, Keeping};
 
-/// Its locks are taken in the order `keeping`, `books`, `coverage`.
+/// Its locks are taken in the order `seeing`, `keeping`, `books`, `coverage`.
 #[derive(Debug, Clone)]
 pub struct History {
     agents: watch::Sender<Agents>,
     store: Store,
     paths: Arc<Paths>,
+    /// Shared by all that reads what was seen of a transcript and later stores more. A restore takes it
+    /// alone to overrule that, or work that began before would put the old view back.
+    seeing: Arc<RwLock<()>>,
     keeping: Arc<OnceLock<Mutex<Keeping>>>,
     books: Arc<Mutex<Books>>,
     coverage: Arc<Mutex<Coverage>>,
@@ -113,6 +116,7 @@ impl History {
             agents: watch::Sender::new(agents),
             store,
             paths: paths.into(),
+            seeing: Arc::default(),
             keeping: Arc::default(),
             books: Arc::new(books.into()),
             coverage: Arc::new(coverage.into()),

@@ -107,6 +107,7 @@ impl Scanner {
             self.rereads_the_vault = false;
         }
 
+        let _seeing = self.history.seeing.clone().read_owned().await;
         let mut jobs = Vec::new();
         for file in &listing.files {
             match self.known.get(file.path.as_os_str()) {

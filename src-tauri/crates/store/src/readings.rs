@@ -98,7 +98,7 @@ impl KnownFile {
 
 async fn save_bookmarks(db: &mut SqliteConnection, bookmarks: &[(PathBuf, Bookmark)]) -> sqlx::Result<()> {
     let mut query = QueryBuilder::new(
-        "INSERT OR REPLACE INTO bookmarks
+        "INSERT INTO bookmarks
          (path, session_id, length, changed, consumed, tail_hash, furthest, furthest_hash, skipped_line, memo) ",
     );
     query.push_values(bookmarks, |mut row, (path, Bookmark { cursor, furthest, session, skipped_line, memo })| {
@@ -109,5 +109,13 @@ async fn save_bookmarks(db: &mut SqliteConnection, bookmarks: &[(PathBuf, Bookma
         }
         row.push_bind(skipped_line).push_bind(memo);
     });
+    // A furthest mark that is not the cursor's was only carried over, and a proof may have overruled it since.
+    query.push(
+        " ON CONFLICT (path) DO UPDATE SET session_id = excluded.session_id, length = excluded.length,
+          changed = excluded.changed, consumed = excluded.consumed, tail_hash = excluded.tail_hash,
+          skipped_line = excluded.skipped_line, memo = excluded.memo,
+          furthest = iif(excluded.furthest_hash = excluded.tail_hash, excluded.furthest, furthest),
+          furthest_hash = iif(excluded.furthest_hash = excluded.tail_hash, excluded.furthest_hash, furthest_hash)",
+    );
     query.build().execute(db).await.map(drop)
 }

@@ -5,7 +5,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::session::{CloseCause, ParkCause, Record, Rest};
 use smoor_core::usage::{Counts, Extent, Key, Origin, Sighting, Speed, Standing, Usage};
 use smoor_core::{Fingerprint, SessionId};
-use smoor_store::{Store, StoreError};
+use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
 use sqlx::{Connection, SqliteConnection};
 
 #[tokio::test]
@@ -39,6 +39,25 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     store.save_record(&record).await.unwrap();
     store.close().await;
     assert_eq!(Store::open(&path).await.unwrap().records().await.unwrap(), [record]);
+}
+
+#[tokio::test]
+async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
+    let (folder, id) = (tempfile::tempdir().unwrap(), SessionId::from("s"));
+    let store = Store::open(&folder.path().join("smoor.db")).await.unwrap();
+    let (long, cut) = (Mark::after(b"one two", 7), Mark::after(b"one", 3));
+    let scan = async |mark: Mark, furthest| {
+        let cursor = Cursor { stamp: Stamp { length: mark.offset, changed: 1 }, mark };
+        let bookmark =
+            Bookmark { cursor, furthest, session: Some(id.clone()), skipped_line: false, memo: String::new() };
+        let readings = Readings { bookmarks: vec![("/s.jsonl".into(), bookmark)], ..Readings::default() };
+        store.save_readings(&readings).await.unwrap();
+        store.bookmark("/s.jsonl".as_ref()).await.unwrap().unwrap().furthest.offset
+    };
+    assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
+    let proved = Proved { id: id.clone(), whole: None, ruling: None, scans: Scans::AreOverruled };
+    store.save_proofs(&[proved]).await.unwrap();
+    assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
 }
 
 #[tokio::test]

@@ -75,6 +75,7 @@ impl History {
         }
         let is_overruled = !judged.is_as_seen() || judged.was_migrated || subject.consent.from_vault;
         let scans = if is_overruled { Scans::AreOverruled } else { Scans::Stand };
+        let _alone = if is_overruled { Some(self.seeing.write().await) } else { None };
         let proved = Proved { id: id.clone(), whole: Some(judged.fingerprint), ruling: None, scans };
         self.store.save_proofs(&[proved]).await.map_err(not_recorded)?;
         self.note_hosted(&id).await.map_err(not_recorded)?;
@@ -87,6 +88,7 @@ impl History {
             self.note_hosted(&id).await.map_err(not_recorded)?;
         }
         let has_last_reply = self.has_last_reply(&subject).await;
+        let _seeing = self.seeing.read().await;
         let choice = self.examine(subject).await?;
         let (choice, mut proved) = blocking(move || {
             // A vault that cannot be written holds nothing up, and the deep pass reports it.

@@ -1,5 +1,6 @@
 //! What goes into the vault, what stays there, and what comes back out.
 
+mod consent;
 mod copies;
 mod forks;
 mod room;
