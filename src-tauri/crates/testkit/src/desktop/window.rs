@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
 use fantoccini::elements::Element;
+use fantoccini::error::CmdError;
 use fantoccini::wd::TimeoutConfiguration;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -84,7 +85,8 @@ impl Window {
     }
 
     pub async fn type_into(&self, selector: &str, keys: &str) {
-        self.find(selector, "").await.send_keys(keys).await.unwrap();
+        let type_them = async || unless_replaced(self.find(selector, "").await.send_keys(keys).await);
+        self.wait_for(selector, "", type_them).await;
     }
 
     /// Presses on one element and moves to another, without letting go.
@@ -144,7 +146,7 @@ impl Window {
     /// The first that matches, once it is enabled.
     async fn find(&self, selector: &str, text: &str) -> Element {
         let look = async || {
-            for element in self.client.find_all(Locator::Css(selector)).await.unwrap() {
+            for element in unless_replaced(self.client.find_all(Locator::Css(selector)).await)? {
                 if element.prop("innerText").await.ok()??.contains(text) {
                     return element.is_enabled().await.ok()?.then_some(element);
                 }
@@ -160,6 +162,11 @@ impl Window {
             Err(_) => panic!("gave up on {text:?} in {selector}. The page shows: {:?}", self.texts("body").await),
         }
     }
+}
+
+/// `None` if the page replaced an element under the driver, which has then done nothing.
+fn unless_replaced<T>(outcome: Result<T, CmdError>) -> Option<T> {
+    (!outcome.as_ref().is_err_and(CmdError::is_stale_element_reference)).then(|| outcome.unwrap())
 }
 
 fn mouse() -> MouseActions {
