@@ -13,6 +13,7 @@ mod glimpse;
 mod link;
 mod login;
 mod notifications;
+mod prerender;
 mod quitting;
 mod terminal;
 mod tray;
@@ -32,6 +33,7 @@ use tauri_plugin_window_state::StateFlags;
 
 use self::commands::Streams;
 use self::link::Link;
+use self::prerender::Prerenderer;
 use self::window::Page;
 
 /// A desktop dashboard for coding-agent sessions. `smoorctl` does the same from a terminal.
@@ -89,6 +91,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .manage(Link::new(paths))
         .manage(Streams::default())
         .manage(watching::Board::default())
+        .manage(Prerenderer::default())
         .manage(arguments)
         .invoke_handler(tauri::generate_handler![
             about::about,

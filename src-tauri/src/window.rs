@@ -4,7 +4,7 @@ use tauri::webview::PageLoadEvent;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
 
 use crate::commands::Streams;
-use crate::watching::Board;
+use crate::prerender::Prerenderer;
 use crate::{Arguments, desktop, glimpse};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -57,10 +57,13 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
     let is_packed = |url: &Url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
     let is_own = move |url: &Url| is_packed(url) || development.as_ref().is_some_and(|it| it.origin() == url.origin());
+    if page != Some(&Page::Blank) {
+        app.state::<Prerenderer>().prepare(app.clone());
+    }
     let own = app.clone();
     let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(move |request, response| {
         if matches!(request.uri().path(), "/" | "/index.html") {
-            glimpse::add_to(response.body_mut(), &own.state::<Board>().lock());
+            glimpse::add_to(response.body_mut(), &own);
         }
     });
     // A page that is loaded again cannot unsubscribe either.

@@ -39,8 +39,7 @@
   const loadPage = $derived(PAGES[route.page]);
   const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
 
-  // What the page came with is painted first.
-  onMount(() => void requestAnimationFrame(() => setTimeout(() => Promise.all([store.connect(), shell.load()]))));
+  onMount(() => void Promise.all([store.connect(), shell.load()]));
 </script>
 
 <svelte:window onkeydown={onCommandKey} />

@@ -1,3 +1,4 @@
+import { format as numbers } from "d3-format";
 import { format, formatDistanceStrict, isSameDay } from "date-fns";
 import type { CloseCause } from "./bindings/CloseCause";
 import type { ParkCause } from "./bindings/ParkCause";
@@ -42,16 +43,17 @@ const CLOSE_CAUSES: Record<CloseCause, string> = {
   found: "Last used",
 };
 
-const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
+// The engine that prerenders the board has no `Intl`.
+const [dollars, grouped, tenths] = [numbers("$,.2f"), numbers(","), numbers(",.1~f")];
 
 export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
-  if (lowerBound) return `≥ ${DOLLARS.format(usd)}`;
-  return usd > 0 && usd < 0.005 ? "< $0.01" : DOLLARS.format(usd);
+  if (lowerBound) return `≥ ${dollars(usd)}`;
+  return usd > 0 && usd < 0.005 ? "< $0.01" : dollars(usd);
 }
 
 export function signed(usd: number): string {
-  return DOLLARS.format(Math.abs(usd) < 0.005 ? 0 : usd).replace("-", "−");
+  return dollars(usd);
 }
 
 export function countdown(ms: number): string {
@@ -77,7 +79,7 @@ export function plural(number: number, noun: string): string {
 }
 
 export function count(number: number): string {
-  return number.toLocaleString("en-US");
+  return grouped(number);
 }
 
 export function roughly(number: number): string {
@@ -85,8 +87,7 @@ export function roughly(number: number): string {
 }
 
 export function memory(bytes: number): string {
-  const [value, unit] = bytes < 1e9 ? [Math.round(bytes / 1e6), "megabyte"] : [bytes / 1e9, "gigabyte"];
-  return value.toLocaleString("en-US", { style: "unit", unit, maximumFractionDigits: 1 });
+  return bytes < 1e9 ? `${count(Math.round(bytes / 1e6))} MB` : `${tenths(bytes / 1e9)} GB`;
 }
 
 export function ago(time: string, now: number): string {

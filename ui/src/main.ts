@@ -1,12 +1,12 @@
+// Kept small, since it runs before the first frame.
+
 import "@fontsource-variable/inter";
-import { mount } from "svelte";
-import App from "./App.svelte";
-import { glimpse } from "./glimpse";
-import { route } from "./route.svelte";
-import { store } from "./store.svelte";
 import "./styles.css";
 
-const first = glimpse();
-// A session's own page may be for one that is left out.
-if (first && route.sessionId === null) store.show(first);
-mount(App, { target: document.body });
+const start = (): Promise<unknown> => import("./start");
+
+// What the page came with is the board, and no other page.
+if (!["", "#/"].includes(location.hash)) document.body.replaceChildren();
+
+if (document.body.firstElementChild) requestAnimationFrame(() => setTimeout(start));
+else void start();

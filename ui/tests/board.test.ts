@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { money, place } from "../src/format";
+import { memory, money, place, signed } from "../src/format";
 import { moveTo, restore, withRemedy } from "../src/moves";
 import { STATES, inColumn, period } from "../src/order";
 
@@ -52,6 +52,11 @@ test("closed sessions go under the local day or month", () => {
 test("a cost never looks smaller or surer than it is", () => {
   const costs = [money(1234.5, false), money(0.001, false), money(0, false), money(2, true), money(null, true)];
   expect(costs).toEqual(["$1,234.50", "< $0.01", "$0.00", "≥ $2.00", "Unpriced"]);
+});
+
+test("a loss keeps its sign unless it rounds to nothing, and memory takes the unit that fits", () => {
+  expect([-1234.5, -0.001, 0.25].map(signed)).toEqual(["−$1,234.50", "$0.00", "$0.25"]);
+  expect([412.4e6, 1e9, 2.46e9].map(memory)).toEqual(["412 MB", "1 GB", "2.5 GB"]);
 });
 
 test("a project is named after its folder, wherever the transcript was written", () => {

@@ -81,26 +81,6 @@ async fn cards_are_filtered_selected_and_moved_together() {
 }
 
 #[tokio::test]
-async fn the_page_comes_with_its_first_cards_whatever_their_titles_hold() {
-    let mut rig = Rig::new().await;
-    let title = "</script><h1>loud</h1><!--";
-    for _ in 0..30 {
-        rig.past_session(&[title]);
-    }
-    rig.sync().await;
-    let desktop = rig.desktop().await;
-    let (tray, window) = (desktop.tray().await, rig.window().await);
-    tray.shows(title).await;
-    window.run("document.querySelector('#glimpse')?.remove(); location.reload()", []).await;
-    holds(&window, "document.querySelector('#glimpse') !== null").await;
-    let glimpse = window.run("return JSON.parse(document.querySelector('#glimpse').textContent)", []).await;
-    assert_eq!((&glimpse["sessions"][23]["title"], &glimpse["left_out"]), (&title.into(), &6.into()));
-    window.shows("[data-session]", title).await;
-    window.shows("[data-column=closed] h2", "30").await;
-    assert_eq!(window.texts("h1").await, [""; 0]);
-}
-
-#[tokio::test]
 async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates() {
     let mut rig = Rig::new().await;
     let start: Timestamp = "2024-01-10T12:00:00Z".parse().unwrap();

@@ -1,6 +1,7 @@
 //! The real window, driven with a pointer and keys.
 
 mod board;
+mod first_frame;
 mod pages;
 mod pool;
 mod reading;

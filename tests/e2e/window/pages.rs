@@ -17,7 +17,7 @@ const AUDIT: &str = "const done = arguments[0], isSerious = (it) => ['serious', 
         ({id, nodes}) => nodes.map(({html, failureSummary}) => [id, html, failureSummary]))))";
 
 /// Returns the window, and a session to open.
-async fn a_day(theme: &str) -> (Window, String, Desktop, Rig) {
+pub(super) async fn a_day(theme: &str) -> (Window, String, Desktop, Rig) {
     let mut rig = Rig::with_codex().await;
     smoor_engine::demo::write_history(&rig.home.path(""), Timestamp::now()).unwrap();
     rig.configure("budget.day_usd = 60");

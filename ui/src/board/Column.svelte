@@ -1,6 +1,7 @@
 <script lang="ts">
   import { untrack } from "svelte";
   import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
+  import type { Session } from "../bindings/Session";
   import type { State } from "../bindings/State";
   import { clock } from "../clock.svelte";
   import { STATE_NAMES } from "../format";
@@ -15,6 +16,9 @@
   import { shownIn } from "./selection.svelte";
 
   const { column, hint }: { column: State; hint: string } = $props();
+
+  /** They fill a tall window, and each one delays the first frame. */
+  const PRERENDERED_CARDS = 10;
 
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
@@ -45,6 +49,11 @@
   }
 </script>
 
+{#snippet dated(session: Session, index: number)}
+  {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}
+  <Card {session} />
+{/snippet}
+
 <section class="panel" data-column={column} aria-label={STATE_NAMES[column]}>
   <StateHeading state={column} count={sessions.length + (column === "closed" ? store.closedLeftOut : 0)} />
   {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
@@ -60,20 +69,18 @@
   <div data-cards bind:this={scroller}>
     {#if sessions.length === 0}
       <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
-    {:else if column === "closed"}
+    {:else if column !== "closed"}
+      {#each sessions as session (session.id)}<Card {session} />{/each}
+    {:else if import.meta.env.SSR}
+      {#each sessions.slice(0, PRERENDERED_CARDS) as session, index (session.id)}{@render dated(session, index)}{/each}
+    {:else}
       <Virtualizer
         bind:this={list}
         data={sessions}
         getKey={({ id }) => id}
         ssrCount={Math.min(sessions.length, Math.ceil(innerHeight / 110))}
-      >
-        {#snippet children(session, index)}
-          {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}
-          <Card {session} />
-        {/snippet}
-      </Virtualizer>
-    {:else}
-      {#each sessions as session (session.id)}<Card {session} />{/each}
+        children={dated}
+      />
     {/if}
   </div>
 </section>

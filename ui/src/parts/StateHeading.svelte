@@ -1,14 +1,14 @@
 <script lang="ts">
   import type { State } from "../bindings/State";
-  import { STATE_NAMES } from "../format";
+  import { count as grouped, STATE_NAMES } from "../format";
 
   const { state, count }: { state: State; count: number | null } = $props();
 </script>
 
 <h2 class="row">
-  <i style:background="var(--{state})"></i>
+  <i class={state}></i>
   {STATE_NAMES[state]}
-  <span class="dim">{count?.toLocaleString("en-US")}</span>
+  <span class="dim">{count === null ? "" : grouped(count)}</span>
 </h2>
 
 <style>
@@ -20,6 +20,23 @@
     width: 8px;
     height: 8px;
     border-radius: 50%;
+  }
+
+  /* Classes, since the content security policy allows no style attribute in prerendered markup. */
+  .live {
+    background: var(--live);
+  }
+
+  .idle {
+    background: var(--idle);
+  }
+
+  .parked {
+    background: var(--parked);
+  }
+
+  .closed {
+    background: var(--closed);
   }
 
   span {

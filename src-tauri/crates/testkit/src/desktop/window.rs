@@ -54,7 +54,9 @@ impl Window {
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
         let client = builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap();
-        Self { client, screen: Screen::of(home), driver }
+        let window = Self { client, screen: Screen::of(home), driver };
+        window.started().await;
+        window
     }
 
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
@@ -141,6 +143,13 @@ impl Window {
     pub async fn reopened(&self) {
         let switched = async || self.client.switch_to_window(self.client.windows().await.ok()?.pop()?).await.ok();
         look_until("a new window", switched).await;
+        self.started().await;
+    }
+
+    /// Waits until the page's script has replaced what was prerendered.
+    async fn started(&self) {
+        let selector = "body:not([inert]) > header";
+        self.wait_for(selector, "", async || self.client.find(Locator::Css(selector)).await.ok()).await;
     }
 
     /// The first that matches, once it is enabled.
