@@ -6,10 +6,11 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Sources only: naming `ui/dist` or `ui/node_modules` would rebuild for ever.
-const INPUTS: [&str; 7] = [
+const INPUTS: [&str; 8] = [
     "ui/src",
     "ui/public",
     "ui/index.html",
+    "ui/package.json",
     "ui/package-lock.json",
     "ui/vite.config.ts",
     "icons",

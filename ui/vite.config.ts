@@ -10,6 +10,7 @@ const page = {
 /** One plain script beside the page, for an engine that has no modules and none of a browser's globals. */
 const prerender = {
   emptyOutDir: false,
+  license: { fileName: "licenses-prerender.md" },
   minify: true,
   rolldownOptions: {
     treeshake: { moduleSideEffects: false },

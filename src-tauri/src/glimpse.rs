@@ -16,8 +16,9 @@ const CLOSED_CARDS: usize = 24;
 
 /// Without an engine yet, the page stays as it is.
 pub(crate) fn add_to(page: &mut Cow<[u8]>, app: &AppHandle) {
+    let script = app.state::<Prerenderer>().take(app);
     let Some(glimpse) = of(&app.state::<Board>().lock()) else { return };
-    let markup = app.state::<Prerenderer>().board(app, &glimpse).unwrap_or_else(|error| {
+    let markup = script.board(&glimpse).unwrap_or_else(|error| {
         tracing::warn!(%error, "the board could not be prerendered, so it shows a moment later");
         String::new()
     });

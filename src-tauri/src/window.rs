@@ -58,7 +58,7 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let is_packed = |url: &Url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
     let is_own = move |url: &Url| is_packed(url) || development.as_ref().is_some_and(|it| it.origin() == url.origin());
     if page != Some(&Page::Blank) {
-        app.state::<Prerenderer>().prepare(app.clone());
+        app.state::<Prerenderer>().prepare(app);
     }
     let own = app.clone();
     let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(move |request, response| {

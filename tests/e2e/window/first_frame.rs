@@ -39,7 +39,7 @@ async fn the_page_comes_with_its_first_cards_whatever_their_titles_hold() {
     assert_eq!(window.texts("h1").await, [""; 0]);
 }
 
-/// A browser global in any part of a card would fail this.
+/// Prerendering fails as a whole if what it reaches uses a browser global.
 #[tokio::test]
 async fn cards_of_every_state_are_prerendered() {
     let (window, _, _desktop, _rig) = a_day("Adwaita").await;

@@ -23,6 +23,7 @@
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
   const sessions = $derived(shownIn(column));
+  const drawn = $derived(import.meta.env.SSR ? sessions.slice(0, PRERENDERED_CARDS) : sessions);
   const lost = $derived(column === "closed" ? store.closed.filter((it) => it.closed?.cause === "lost") : []);
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
@@ -70,9 +71,9 @@
     {#if sessions.length === 0}
       <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
     {:else if column !== "closed"}
-      {#each sessions as session (session.id)}<Card {session} />{/each}
+      {#each drawn as session (session.id)}<Card {session} />{/each}
     {:else if import.meta.env.SSR}
-      {#each sessions.slice(0, PRERENDERED_CARDS) as session, index (session.id)}{@render dated(session, index)}{/each}
+      {#each drawn as session, index (session.id)}{@render dated(session, index)}{/each}
     {:else}
       <Virtualizer
         bind:this={list}
