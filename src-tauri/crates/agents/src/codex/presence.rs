@@ -8,14 +8,19 @@ use smoor_core::session::{Holder, Sign};
 use smoor_system::{locks, processes};
 
 pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
-    let locks = match locks::holders(folder) {
+    let locks = match locks::holders(folder, |path| thread_of(path).is_some()) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         locks => locks?,
     };
     let holder = |(path, pid): (PathBuf, u32)| {
-        let session = path.file_name()?.to_str()?.strip_suffix(".lock")?.into();
+        let session = thread_of(&path)?.into();
         let sign = Sign::StartedAt(processes::started_at(&processes::find(pid)?)?.try_into().ok()?);
         Some(Holder { agent: super::ID.into(), session, pid, sign })
     };
     Ok(locks.into_iter().filter_map(holder).collect())
+}
+
+/// `.coordination.lock` is always there, and belongs to no thread.
+fn thread_of(lock: &Path) -> Option<&str> {
+    lock.file_name()?.to_str()?.strip_suffix(".lock").filter(|name| !name.starts_with('.'))
 }

@@ -8,10 +8,12 @@ use std::{fs, io};
 use procfs::process::{FDTarget, Process};
 use procfs::{LockKind, LockType};
 
-/// The files in `folder` that are locked for writing, each with the pid of its holder.
-pub fn holders(folder: &Path) -> io::Result<Vec<(PathBuf, u32)>> {
-    let files: HashMap<u64, PathBuf> =
+/// The wanted files in `folder` that are locked for writing, each with the pid of its holder.
+pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
+    let mut files: HashMap<u64, PathBuf> =
         fs::read_dir(folder)?.map(|file| file.map(|it| (it.ino(), it.path()))).collect::<io::Result<_>>()?;
+    files.retain(|_, path| is_wanted(path));
+    // The kernel takes about 10 ms to list its locks.
     if files.is_empty() {
         return Ok(Vec::new());
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-pub fn holders(folder: &Path) -> io::Result<Vec<(PathBuf, u32)>> {
-    if fs::read_dir(folder)?.next().is_none() {
+pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
+    if !fs::read_dir(folder)?.flatten().any(|file| is_wanted(&file.path())) {
         return Ok(Vec::new());
     }
     // It exits with 1 whenever one of the files is not open.
@@ -14,7 +14,9 @@ pub fn holders(folder: &Path) -> io::Result<Vec<(PathBuf, u32)>> {
     for field in String::from_utf8_lossy(&listed.stdout).lines() {
         match field.split_at_checked(1) {
             Some(("p", number)) => pid = number.parse().ok(),
-            Some(("n", path)) => holders.extend(pid.map(|pid| (PathBuf::from(path), pid))),
+            Some(("n", path)) if is_wanted(Path::new(path)) => {
+                holders.extend(pid.map(|pid| (PathBuf::from(path), pid)))
+            }
             _ => {}
         }
     }

@@ -3,6 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub fn holders(_: &Path) -> io::Result<Vec<(PathBuf, u32)>> {
+pub fn holders(_: &Path, _: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     Ok(Vec::new())
 }
