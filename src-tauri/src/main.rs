@@ -149,6 +149,7 @@ fn on_event(app: &AppHandle, event: RunEvent) {
         RunEvent::ExitRequested { code: None, api, .. } if tray::is_reachable(app) => {
             app.state::<Streams>().end_all();
             api.prevent_exit();
+            async_runtime::spawn_blocking(smoor_system::memory::release_unused);
         }
         #[cfg(target_os = "macos")]
         RunEvent::Reopen { .. } => window::show(app, None),

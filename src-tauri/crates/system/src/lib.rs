@@ -8,6 +8,7 @@ pub mod files;
 #[cfg_attr(target_os = "macos", path = "locks/macos.rs")]
 #[cfg_attr(windows, path = "locks/windows.rs")]
 pub mod locks;
+pub mod memory;
 #[cfg_attr(unix, path = "own/unix.rs")]
 #[cfg_attr(windows, path = "own/windows.rs")]
 pub mod own;
