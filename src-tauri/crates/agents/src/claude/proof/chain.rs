@@ -153,10 +153,10 @@ impl Chain {
             }
             (Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress, _, Some(uuid)) => {
                 let message = record.message().filter(|_| record.is_message());
-                let blocks = message.as_ref().and_then(Message::blocks);
+                let blocks = message.as_ref().and_then(|message| message.content.as_deref());
                 let id = self.find(&uuid).unwrap_or(self.links.len());
-                self.timers.add(id, &record, blocks.as_deref().unwrap_or_default());
-                let content = message.zip(blocks).and_then(|(it, blocks)| Content::of(it, &blocks, record.kind, &uuid));
+                self.timers.add(id, &record, blocks.unwrap_or_default());
+                let content = message.and_then(|message| Content::of(&message, record.kind, &uuid));
                 let parent = record.parent_uuid.as_deref().map(|uuid| self.share(uuid));
                 self.add_link(Link::of(record, uuid.into(), parent, content, line));
             }
@@ -246,8 +246,9 @@ impl Link {
 }
 
 impl Content {
-    fn of(message: Message, blocks: &[Block], kind: Kind, uuid: &str) -> Option<Self> {
-        let is_hollow = kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text());
+    fn of(message: &Message<Vec<Block>>, kind: Kind, uuid: &str) -> Option<Self> {
+        let blocks = message.content.as_deref()?;
+        let is_hollow = kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text);
         if message.role != Some(kind) || is_hollow || !blocks.iter().all(Block::is_well_formed) {
             return None;
         }

@@ -77,7 +77,7 @@ pub(super) fn entries_by(record: &Record, read: Reading) -> Vec<Entry> {
         _ if message.is_synthetic() => Role::Notice,
         _ => Role::Assistant,
     };
-    of_blocks(uuid, &message.blocks().unwrap_or_default(), speaker, at, read)
+    of_blocks(uuid, &message.content.unwrap_or_default(), speaker, at, read)
 }
 
 fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role, at: Option<Timestamp>, read: Reading) -> Vec<Entry> {

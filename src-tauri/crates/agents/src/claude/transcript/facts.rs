@@ -121,7 +121,7 @@ impl Gathered {
             && let Some(record) =
                 Record::parse(&json::text(line)).filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
-            let blocks = record.message().and_then(|message| message.blocks()).unwrap_or_default();
+            let blocks = record.message().and_then(|message| message.content).unwrap_or_default();
             for text in blocks.iter().filter_map(|block| block.text()) {
                 match UserText::of(&text) {
                     UserText::Prompt(text) => self.offer_title(TitleSource::FirstPrompt, Some(&text)),

@@ -82,12 +82,14 @@ pub(crate) struct KeptStretch {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Message<'a> {
+pub(crate) struct Message<Content> {
     pub id: Option<String>,
     pub role: Option<Kind>,
     model: Option<String>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
+    /// `None` if it is neither text nor a list of blocks.
+    pub content: Option<Content>,
+    #[serde(skip)]
+    pub is_empty_text: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,23 +140,20 @@ impl<'a> Record<'a> {
         self.subtype.as_deref() == Some("compact_boundary")
     }
 
-    pub(crate) fn message(&self) -> Option<Message<'a>> {
-        serde_json::from_str(self.message?.get()).ok()
+    pub(crate) fn message(&self) -> Option<Message<Vec<Block<'a>>>> {
+        let json = self.message?.get();
+        // Nearly all of a transcript's bytes are in lists, which this way are passed over only once.
+        serde_json::from_str(json).ok().or_else(|| {
+            let Message::<&RawValue> { id, role, model, content, .. } = serde_json::from_str(json).ok()?;
+            let is_empty_text = content.is_some_and(|content| content.get() == r#""""#);
+            Some(Message { id, role, model, content: content.and_then(Block::list), is_empty_text })
+        })
     }
 }
 
-impl<'a> Message<'a> {
+impl<Content> Message<Content> {
     pub(crate) fn is_synthetic(&self) -> bool {
         self.model.as_deref() == Some(SYNTHETIC_MODEL)
-    }
-
-    /// `None` if the content is neither text nor a list of blocks.
-    pub(crate) fn blocks(&self) -> Option<Vec<Block<'a>>> {
-        Block::list(self.content?)
-    }
-
-    pub(crate) fn is_empty_text(&self) -> bool {
-        self.content.is_some_and(|content| content.get() == r#""""#)
     }
 }
 
