@@ -73,11 +73,7 @@ impl Window {
 
     pub async fn click(&self, selector: &str, text: &str) {
         // A pushed change can replace the element between finding it and clicking it.
-        let click = async || {
-            let element = self.find(selector, text).await;
-            self.client.execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()]).await.ok()?;
-            element.click().await.ok()
-        };
+        let click = async || self.find_still(selector, text).await?.click().await.ok();
         self.wait_for(selector, text, click).await;
     }
 
@@ -94,7 +90,12 @@ impl Window {
     /// Presses on one element and moves to another, without letting go.
     pub async fn drag(&self, from: &str, to: &str) {
         let over = |element| PointerAction::MoveToElement { element, duration: Some(Duration::ZERO), x: 0.0, y: 0.0 };
-        let (from, to) = (self.find(from, "").await, self.find(to, "").await);
+        // A new row of a long list is hidden until it has been measured.
+        let shown = async || {
+            let element = self.find_still(from, "").await?;
+            unless_replaced(element.is_displayed().await)?.then_some(element)
+        };
+        let (from, to) = (self.wait_for(from, "", shown).await, self.find(to, "").await);
         let mouse = mouse().then(over(from)).then(PointerAction::Down { button: MOUSE_BUTTON_LEFT }).then(over(to));
         self.client.perform_actions(mouse).await.unwrap();
     }
@@ -163,6 +164,13 @@ impl Window {
             None
         };
         self.wait_for(selector, text, look).await
+    }
+
+    /// Once it has stopped moving. `None` if the page has replaced it meanwhile.
+    async fn find_still(&self, selector: &str, text: &str) -> Option<Element> {
+        let element = self.find(selector, text).await;
+        self.client.execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()]).await.ok()?;
+        Some(element)
     }
 
     async fn wait_for<T>(&self, selector: &str, text: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
