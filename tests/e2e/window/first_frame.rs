@@ -36,6 +36,7 @@ async fn the_page_comes_with_its_first_cards_whatever_their_titles_hold() {
     let glimpse: Value = served(&window, "#glimpse").await[0].parse().unwrap();
     assert_eq!((&glimpse["sessions"][23]["title"], &glimpse["left_out"]), (&json!(title), &json!(6)));
     window.shows("[data-session]", title).await;
+    window.shows("[data-column=closed] h2", "30").await;
     assert_eq!(window.texts("h1").await, [""; 0]);
 }
 
