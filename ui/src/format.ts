@@ -44,16 +44,14 @@ const CLOSE_CAUSES: Record<CloseCause, string> = {
 };
 
 // The engine that prerenders the board has no `Intl`.
-const [dollars, grouped, tenths] = [numbers("$,.2f"), numbers(","), numbers(",.1~f")];
+export const signed = numbers("$,.2f");
+export const count = numbers(",");
+const tenths = numbers(",.1~f");
 
 export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
-  if (lowerBound) return `≥ ${dollars(usd)}`;
-  return usd > 0 && usd < 0.005 ? "< $0.01" : dollars(usd);
-}
-
-export function signed(usd: number): string {
-  return dollars(usd);
+  if (lowerBound) return `≥ ${signed(usd)}`;
+  return usd > 0 && usd < 0.005 ? "< $0.01" : signed(usd);
 }
 
 export function countdown(ms: number): string {
@@ -76,10 +74,6 @@ export function hasWords(text: string, words: string): boolean {
 
 export function plural(number: number, noun: string): string {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-export function count(number: number): string {
-  return grouped(number);
 }
 
 export function roughly(number: number): string {
