@@ -23,6 +23,8 @@ pub struct Budgets {
     /// For the sessions that have none of their own.
     pub session: Budget,
     pub day: Budget,
+    /// A mistake in the settings may hide a budget, so nothing may be spent until it is corrected.
+    pub are_unknown: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS)]

@@ -29,6 +29,21 @@ pub enum Refusal {
     Damaged { path: PathBuf, damage: Damage, offers: Offers },
     #[error("{shortfall} {}\n{}", offers.advice("accept what is left"), path.display())]
     Truncated { path: PathBuf, shortfall: Shortfall, offers: Offers },
+    #[error(
+        "Its transcript was edited before it was deleted, and the vault has only the text from before that edit. Restore from the vault only if that older text may be sent to the model.\n{}", path.display()
+    )]
+    OutdatedCopy { path: PathBuf },
+
+    #[error(
+        "The agent did not save its last reply, so the conversation would go on without it. Accept the loss to go on.\n{}", path.display()
+    )]
+    ReplyLost { path: PathBuf },
+
+    #[error(
+        "This session belongs to the agent home {}, which is gone. Put that folder back, or choose another home. The conversation is then sent through that home's account.", home.display()
+    )]
+    HomeMissing { home: PathBuf },
+
     #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
     Changing { path: PathBuf },
     #[error("Smoor could not write {}: {cause}. Check that the folder has room and is writable, then try again.", path.display())]
@@ -133,6 +148,8 @@ pub enum Refusal {
 pub enum Remedy {
     /// Ask again with another `cwd`.
     ChooseFolder,
+    /// Ask again with a `home`.
+    ChooseHome,
     /// Ask again with `trust`.
     TrustFolder,
     /// Ask again with `accept`.
@@ -189,8 +206,8 @@ impl Refusal {
 
     /// As against one that is about the folder, the agent or the moment.
     pub(crate) fn is_of_the_transcript(&self) -> bool {
-        use RefusalCode::{Damaged, Duplicate, Empty, Missing, Truncated, Unreadable};
-        matches!(self.code(), Missing | Empty | Unreadable | Damaged | Truncated | Duplicate)
+        use RefusalCode::{Damaged, Duplicate, Empty, Missing, OutdatedCopy, ReplyLost, Truncated, Unreadable};
+        matches!(self.code(), Missing | Empty | Unreadable | Damaged | Truncated | Duplicate | OutdatedCopy | ReplyLost)
     }
 
     /// Only a refusal of the transcript itself takes any.
@@ -212,6 +229,9 @@ impl Refusal {
     pub fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],
+            Self::HomeMissing { .. } => vec![Remedy::ChooseHome],
+            Self::OutdatedCopy { .. } => vec![Remedy::FromVault],
+            Self::ReplyLost { .. } => vec![Remedy::Accept],
             Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
             Self::WouldStartWork { .. } => vec![Remedy::StartWork],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],

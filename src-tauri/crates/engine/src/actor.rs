@@ -161,6 +161,7 @@ impl Actor {
             Report::Notices(depth, notices) => {
                 self.feed.revise(|scans| *scans.notices.entry(depth).or_default() = notices)
             }
+            Report::SpendIsCurrent(_) => {}
             Report::Today(spend) => {
                 self.step(Input::Today(spend.priced));
                 self.feed.revise(|scans| scans.today = Some(spend));

@@ -95,6 +95,8 @@ pub enum Report {
     Notices(Depth, Vec<String>),
     /// First sent when the first fast pass has ended.
     Today(Spend),
+    /// Whether the totals follow the transcripts. They do not while new usage cannot be stored.
+    SpendIsCurrent(bool),
     Departed(Departure),
     OpenElsewhere(Vec<Holder>),
 }

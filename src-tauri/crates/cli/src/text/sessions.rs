@@ -170,6 +170,7 @@ fn notes(verdict: &Verdict) -> impl Iterator<Item = String> {
 fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
     remedies.iter().map(|remedy| match remedy {
         Remedy::ChooseFolder | Remedy::TrustFolder => "Name a folder with `--cwd DIR`.".to_owned(),
+        Remedy::ChooseHome => "Name a home with `--home DIR`.".to_owned(),
         Remedy::Accept => "`smoorctl restore ID --accept` goes on with what is left.".to_owned(),
         Remedy::FromVault => {
             "`smoorctl restore ID --from-vault` takes the vault's copy, and sets the file aside.".to_owned()

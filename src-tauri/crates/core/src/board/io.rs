@@ -200,6 +200,8 @@ pub struct Subject {
     pub id: SessionId,
     pub agent: AgentId,
     pub folder: Option<PathBuf>,
+    /// The agent home that the user has chosen for it, because its own is gone.
+    pub home: Option<PathBuf>,
     /// Smoor's own process for it, which does not make it open elsewhere.
     pub own_pid: Option<u32>,
     pub consent: Consent,
@@ -210,7 +212,8 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(id: SessionId, agent: AgentId, purpose: Purpose) -> Self {
-        Self { id, agent, folder: None, own_pid: None, consent: Consent::default(), purpose, last_reply: Vec::new() }
+        let consent = Consent::default();
+        Self { id, agent, folder: None, home: None, own_pid: None, consent, purpose, last_reply: Vec::new() }
     }
 }
 

@@ -25,7 +25,7 @@ impl World {
     }
 
     fn set_budgets(&mut self, session: &str, day: &str) {
-        let budgets = Budgets { session: session.parse().unwrap(), day: day.parse().unwrap() };
+        let budgets = Budgets { session: session.parse().unwrap(), day: day.parse().unwrap(), are_unknown: false };
         self.step(Input::Configured(Limits { budgets, ..Limits::default() }));
     }
 

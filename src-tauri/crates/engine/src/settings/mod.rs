@@ -133,7 +133,7 @@ impl Settings {
                 close_after: pool.close_after.map_or(limits.close_after, |wait| wait.0),
                 probe_every: pool.probe_every.map_or(limits.probe_every, |interval| interval.0),
                 warm: Policy { mode, paused, one_hour: cache_lifetime == Lifetime::Hour },
-                budgets: Budgets { session: file.budget.session_usd.0, day: file.budget.day_usd.0 },
+                budgets: Budgets { session: file.budget.session_usd.0, day: file.budget.day_usd.0, are_unknown: false },
             },
             agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
             prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },

@@ -1,11 +1,15 @@
 //! What is known of a session, and the words for its state.
 
+mod facts;
+
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use ts_rs::TS;
+
+pub use self::facts::{Facts, Finding};
 
 use crate::budget::Budget;
 use crate::catalog::Payer;
@@ -204,82 +208,6 @@ impl Record {
     }
 }
 
-/// What an agent's files say about a session.
-#[derive(Debug, Clone, PartialEq, Default)]
-pub struct Facts {
-    pub title: Option<String>,
-    /// Given outside the transcript. It goes before the title.
-    pub name: Option<String>,
-    pub folder: Option<PathBuf>,
-    pub branch: Option<String>,
-    pub model: Option<String>,
-    /// Set for a subagent that has an id of its own. It has no card of its own.
-    pub works_for: Option<SessionId>,
-    pub last_activity: Option<Timestamp>,
-    /// When the turn began that the transcript ends inside, if it does.
-    pub open_turn: Option<Timestamp>,
-    /// False for a file of bookkeeping alone, which is no session to list.
-    pub begun: bool,
-    /// At the user's wish it has no title and no card, whatever its files say.
-    pub is_forgotten: bool,
-}
-
-/// What one file says about a session.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Finding {
-    Transcript(Facts),
-    /// From a subagent's file, which can outlive the transcript.
-    Aside {
-        folder: Option<PathBuf>,
-        last_activity: Option<Timestamp>,
-    },
-    Named(String),
-}
-
-impl Facts {
-    pub fn title(&self) -> Option<&str> {
-        self.name.as_deref().or(self.title.as_deref())
-    }
-
-    /// It is a conversation of its own: no subagent, and more than bookkeeping.
-    pub fn has_card(&self) -> bool {
-        self.begun && self.works_for.is_none() && !self.is_forgotten
-    }
-
-    pub fn forget(&mut self) {
-        (self.title, self.name, self.is_forgotten) = (None, None, true);
-    }
-
-    /// A file that has been emptied or damaged does not wipe what was known.
-    pub fn learn(&mut self, finding: Finding) {
-        match finding {
-            Finding::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
-            Finding::Aside { folder, last_activity } => {
-                self.folder = self.folder.take().or(folder);
-                self.last_activity = self.last_activity.max(last_activity);
-                self.begun = true;
-            }
-            Finding::Transcript(new) => {
-                // A session can have several transcripts, which are read in any order.
-                if new.last_activity >= self.last_activity {
-                    (self.last_activity, self.open_turn) = (new.last_activity, new.open_turn);
-                    self.model.take_if(|_| new.model.is_some());
-                }
-                self.model = self.model.take().or(new.model);
-                if new.folder.is_some() {
-                    (self.folder, self.branch) = (new.folder, new.branch);
-                }
-                self.title = new.title.or(self.title.take());
-                self.works_for = new.works_for.or(self.works_for.take());
-                self.begun |= new.begun;
-            }
-        }
-        if self.is_forgotten {
-            self.forget();
-        }
-    }
-}
-
 /// A living process that has a conversation open.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Holder {
@@ -324,30 +252,4 @@ pub struct Summary {
     pub warming: Warming,
     /// When its transcript was written or removed, if that is the reason for this summary.
     pub changed_at: Option<Timestamp>,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_conversation_of_its_own_has_a_card() {
-        let own = Facts { begun: true, ..Facts::default() };
-        let subagent = Facts { works_for: Some("other".into()), ..own.clone() };
-        let forgotten = Facts { is_forgotten: true, ..own.clone() };
-        assert_eq!([own, subagent, forgotten, Facts::default()].map(|it| it.has_card()), [true, false, false, false]);
-    }
-
-    #[test]
-    fn the_newest_transcript_gives_the_model_in_any_order_and_an_empty_name_is_none() {
-        let file = |second, model: &str| {
-            let last_activity = Timestamp::from_second(second).ok();
-            Finding::Transcript(Facts { last_activity, model: Some(model.into()), ..Facts::default() })
-        };
-        for order in [[file(1, "old"), file(2, "new")], [file(2, "new"), file(1, "old")]] {
-            let mut facts = Facts::default();
-            order.into_iter().chain([Finding::Named(String::new())]).for_each(|finding| facts.learn(finding));
-            assert_eq!((facts.model.as_deref(), facts.name), (Some("new"), None));
-        }
-    }
 }
