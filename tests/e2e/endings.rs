@@ -3,6 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
+use serde_json::json;
 use smoor_api::Session;
 use smoor_core::session::{Attention, CloseCause, ParkCause, State};
 use smoor_core::tasks::{Task, TaskStatus};
@@ -10,9 +11,10 @@ use smoor_testkit::{Reply, Signal, is_alive, look_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// It has a session of its own and no parent, and ignores SIGTERM.
+/// A job that detaches: it has a session of its own and no parent, and ignores SIGTERM.
 const DETACHED: &str = "(setsid sh -c 'trap \"\" TERM; echo $$ > detached; exec sleep 600' >/dev/null 2>&1 &)";
 
+/// Returns the pids of a detached job, which is the user's, and of a running command, which is the agent's.
 async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
     rig.home.install("setsid");
     let command = format!("{DETACHED}; sh -c 'trap \"\" TERM; echo $$ > sleeper; exec sleep 600'");
@@ -56,7 +58,7 @@ async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_clos
 }
 
 #[tokio::test]
-async fn a_crash_stops_what_the_agent_left_and_withdraws_its_prompts() {
+async fn a_crash_stops_the_agents_commands_but_no_detached_job_and_withdraws_its_prompts() {
     for agent in AGENTS {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
@@ -66,7 +68,7 @@ async fn a_crash_stops_what_the_agent_left_and_withdraws_its_prompts() {
 
         assert_eq!(crash_and_reopen(&rig, &session).await.prompts, []);
         let tasks: Vec<Task> = rig.json(0, &["tasks", session.id.as_str()]).await;
-        assert_eq!((tasks[0].status, descendants.map(is_alive)), (TaskStatus::Stopped, [false; 2]), "{agent}");
+        assert_eq!((tasks[0].status, descendants.map(is_alive)), (TaskStatus::Stopped, [true, false]), "{agent}");
     }
 }
 
@@ -102,20 +104,20 @@ async fn an_agent_that_exits_with_zero_unasked_is_closed_as_deliberate() {
 }
 
 #[tokio::test]
-async fn a_close_or_a_quit_leaves_no_descendant_and_causes_no_request() {
+async fn a_close_or_a_quit_leaves_only_detached_jobs_and_causes_no_request() {
     let rig = Rig::with_codex().await;
     let engine = rig.serve().await;
-    let (idle, mut processes) = (rig.start("one").await, Vec::new());
+    let (idle, mut jobs) = (rig.start("one").await, Vec::new());
     for agent in AGENTS {
         let (closed, descendants) = with_two_descendants(&rig, agent).await;
         rig.session(&["close", closed.id.as_str()]).await;
-        assert_eq!(descendants.map(is_alive), [false; 2], "{agent}");
-        let (left, descendants) = with_two_descendants(&rig, agent).await;
-        processes.extend(descendants.into_iter().chain(left.pid).chain(idle.pid));
+        assert_eq!(descendants.map(is_alive), [true, false], "{agent}");
+        jobs.push(with_two_descendants(&rig, agent).await.1[0]);
     }
+    let processes = engine.descendants();
 
     assert_eq!(engine.terminate().await.code(), Some(0));
-    assert_eq!(processes.into_iter().filter(|&pid| is_alive(pid)).count(), 0);
+    assert_eq!((processes.into_iter().any(is_alive), jobs.into_iter().all(is_alive)), (false, true));
     let causes: Vec<_> = rig.list().await.iter().filter_map(|session| Some(session.parked?.cause)).collect();
     assert_eq!((causes, rig.model.requests().len()), (vec![ParkCause::Quit; 3], 1 + 4 * 2));
 
@@ -125,19 +127,23 @@ async fn a_close_or_a_quit_leaves_no_descendant_and_causes_no_request() {
 }
 
 #[tokio::test]
-async fn after_a_kill_the_next_start_stops_the_orphans_and_finds_their_sessions_parked() {
+async fn after_a_kill_the_next_start_stops_the_agents_commands_and_finds_the_sessions_parked() {
     let rig = Rig::with_codex().await;
     let engine = rig.serve().await;
     let (claude, of_claude) = with_two_descendants(&rig, "claude").await;
     let (codex, of_codex) = with_two_descendants(&rig, "codex").await;
+    // Killed first, the agents have no chance to end their commands.
+    signal(engine.pid(), Signal::STOP);
+    for session in [&claude, &codex] {
+        signal(session.pid.unwrap(), Signal::KILL);
+    }
     engine.kill().await;
-    assert_eq!([claude.pid.unwrap(), of_claude[0], of_codex[0]].map(is_alive), [true; 3]);
-    assert!(!rig.show(claude.id.as_str()).await.external, "an orphan is no terminal");
+    assert!(is_alive(of_claude[1]));
 
     let _engine = rig.serve().await;
     for (session, descendants) in [(claude, of_claude), (codex, of_codex)] {
         assert_eq!(rig.show(session.id.as_str()).await.parked.unwrap().cause, ParkCause::Interrupted);
-        assert_eq!((is_alive(session.pid.unwrap()), descendants.map(is_alive)), (false, [false; 2]));
+        assert_eq!((is_alive(session.pid.unwrap()), descendants.map(is_alive)), (false, [true, false]));
         rig.send(session.id.as_str(), "two").await;
         assert!(rig.model.last_request().mentions("The tool has answered."));
     }
@@ -155,4 +161,39 @@ async fn an_agent_that_is_frozen_counts_as_crashed_and_is_killed_although_it_ign
     let reopened = rig.becomes(frozen.id.as_str(), |it| it.state == State::Idle && it.pid != stopping.pid).await;
     assert_says(&reopened.error.unwrap(), &["stopped answering"]);
     assert!(!is_alive(frozen.pid.unwrap()));
+}
+
+#[tokio::test]
+async fn an_agent_that_is_killed_before_its_first_write_starts_afresh_with_its_first_message() {
+    let rig = Rig::new().await;
+    let hook = "[ -e ~/once ] || { touch ~/once; echo $$ > hook; exec sleep 600; }";
+    let hooks = json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": hook}]}]});
+    rig.home.write(".claude/settings.json", json!({"hooks": hooks}).to_string());
+    let _engine = rig.serve().await;
+    let session = rig.session(&["new", "--agent", "claude", "hello"]).await;
+    let id = session.id.as_str();
+    rig.pid_in("hook").await;
+
+    signal(session.pid.unwrap(), Signal::KILL);
+
+    let waiting = rig.becomes(id, |session| !session.queued.is_empty()).await;
+    assert_eq!((waiting.state, waiting.unsent, rig.model.requests().len()), (State::Parked, vec![], 0));
+    rig.session(&["queued", id, "confirm"]).await;
+    rig.pushed("the reply", |board| board.sessions.values().find_map(|session| session.last_reply.clone())).await;
+    rig.send(id, "two").await;
+    assert_eq!((rig.model.last_request().prompts(), rig.list().await.len()), (vec!["hello".into(), "two".into()], 1));
+}
+
+#[tokio::test]
+async fn what_needed_the_user_is_still_marked_after_a_restart() {
+    let rig = Rig::new().await;
+    let engine = rig.serve().await;
+    rig.model.on("ask", Reply::bash("touch made"));
+    let (finished, asking) = (rig.start("one").await.id, rig.start("ask").await.id);
+
+    engine.terminate().await;
+
+    let _engine = rig.serve().await;
+    assert_eq!(rig.show(finished.as_str()).await.attention, Some(Attention::Finished));
+    assert_says(&rig.show(asking.as_str()).await.error.unwrap(), &["waiting for your answer"]);
 }

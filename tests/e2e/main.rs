@@ -8,6 +8,7 @@ mod choices;
 mod codex;
 mod contract;
 mod desktop;
+mod detached;
 mod differential;
 mod endings;
 mod external;

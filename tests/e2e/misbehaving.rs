@@ -86,12 +86,12 @@ async fn one_that_stops_reading_holds_up_neither_the_others_nor_its_own_close() 
 }
 
 #[tokio::test]
-async fn one_that_dies_before_its_first_write_is_parked_with_the_cause_and_never_reopened_blank() {
+async fn one_that_dies_before_its_first_write_is_parked_with_the_cause_and_its_first_message() {
     let scene = Scene::new().await;
     scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":5,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; echo 'out of memory' >&2; exit 9"));
     scene.rig.session(&NEW).await;
-    let parked = scene.rig.becomes("scripted", |it| it.refusal.is_some()).await;
-    assert_eq!((parked.state, parked.title.as_str()), (State::Parked, "hello"));
+    let parked = scene.rig.becomes("scripted", |it| !it.queued.is_empty()).await;
+    assert_eq!((parked.state, parked.title.as_str(), &*parked.queued[0].text), (State::Parked, "hello", "hello"));
     assert_says(&parked.error.unwrap(), &["code 9", "out of memory"]);
     scene.assert_nothing_else_suffered().await;
 }

@@ -5,6 +5,7 @@ use std::fs;
 use futures_util::future::join_all;
 use pretty_assertions::assert_eq;
 use smoor_api::{Request, Session};
+use smoor_core::Message;
 use smoor_core::session::{CloseCause, ParkCause, Phase, Queued, State, WaitsFor};
 use smoor_core::tasks::Task;
 use smoor_testkit::{is_alive, look_until};
@@ -186,4 +187,21 @@ async fn a_name_and_being_kept_outlive_the_engine_and_the_pool_tells_its_memory(
     let again = rig.show(id.as_str()).await;
     assert_eq!((again.title.as_str(), again.kept, again.memory_bytes), ("The 名前", true, None));
     assert_eq!(rig.session(&["rename", id.as_str(), ""]).await.title, "one");
+}
+
+#[tokio::test]
+async fn closing_a_new_session_that_waits_for_a_slot_keeps_its_message_as_a_draft() {
+    let rig = Rig::new().await;
+    rig.configure("pool.max_processes = 1");
+    let (_engine, _gate) = (rig.serve().await, rig.model.hold("slow", "So far", "."));
+    let (client, key) = (rig.listening().await, "new".to_owned());
+    let typed = Request::SaveDraft { key: key.clone(), text: Some("typed before".into()), images: None };
+    client.call::<()>(&typed).await.unwrap();
+    rig.session(&["new", "--agent", "claude", "slow"]).await;
+    let waiting = rig.session(&["new", "--agent", "claude", "a long prompt"]).await.id;
+
+    assert_says(&rig.run(&["close", waiting.as_str()]).await.stdout, &["kept as the draft"]);
+
+    let draft: Message = client.call(&Request::Draft { key }).await.unwrap();
+    assert_eq!((draft.text.as_str(), rig.list().await.len()), ("typed before\n\na long prompt", 1));
 }

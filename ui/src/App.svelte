@@ -5,6 +5,7 @@
   import { asking } from "./dialogs/asking.svelte";
   import Budget from "./dialogs/Budget.svelte";
   import ChooseFolder from "./dialogs/ChooseFolder.svelte";
+  import ChooseHome from "./dialogs/ChooseHome.svelte";
   import ConfirmClose from "./dialogs/ConfirmClose.svelte";
   import ConfirmForget from "./dialogs/ConfirmForget.svelte";
   import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
@@ -20,6 +21,7 @@
   const DIALOGS = {
     budget: Budget,
     folder: ChooseFolder,
+    home: ChooseHome,
     close: ConfirmClose,
     forget: ConfirmForget,
     rename: Rename,

@@ -7,6 +7,7 @@ import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { CacheSpend } from "./bindings/CacheSpend";
 import type { Catalog } from "./bindings/Catalog";
 import type { Check } from "./bindings/Check";
+import type { DetachedProcess } from "./bindings/DetachedProcess";
 import type { Focus } from "./bindings/Focus";
 import type { Found } from "./bindings/Found";
 import type { Grouping } from "./bindings/Grouping";
@@ -45,6 +46,7 @@ export type Action = Extract<
       | "keep"
       | "warm"
       | "budget"
+      | "allow_unpriced"
       | "rename"
       | "park"
       | "close"
@@ -80,6 +82,15 @@ export function settingsFile(): Promise<Outcome<SettingsFile>> {
 
 export function focus(id: string): Promise<Outcome<Focus>> {
   return ask({ type: "focus", id });
+}
+
+export function detached(id: string): Promise<Outcome<DetachedProcess[]>> {
+  return ask({ type: "detached", id });
+}
+
+/** Resolves with the processes that are left. */
+export function stopDetached(id: string, pid: number): Promise<Outcome<DetachedProcess[]>> {
+  return ask({ type: "stop_detached", id, pid });
 }
 
 export function page(id: string, which: Which, subagent: string | null = null): Promise<Outcome<Page>> {

@@ -23,6 +23,7 @@ const PHASES: Record<Phase, string> = {
 };
 
 const PARK_CAUSES: Record<ParkCause, string> = {
+  budget: "as it worked on past a budget",
   user: "by you",
   idle: "as it went unused",
   evicted: "to free its slot",

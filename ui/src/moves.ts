@@ -24,7 +24,8 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
 }
 
 export function restore(id: string, options: Partial<RestoreRequest> = {}): Extract<Request, { type: "restore" }> {
-  return { cwd: null, trust: false, parked: false, start_work: false, ...AS_IT_IS, ...options, type: "restore", id };
+  const defaults = { cwd: null, home: null, trust: false, parked: false, start_work: false, ...AS_IT_IS };
+  return { ...defaults, ...options, type: "restore", id };
 }
 
 /** A restore can meet one refusal after another, so what was chosen before stays. Only one of the ways with a transcript holds. */

@@ -63,6 +63,19 @@ export class Draft {
     this.images = [...messages.flatMap(({ images }) => images), ...this.#images];
   }
 
+  /** Takes up what the engine has added to the stored draft, such as the message of a session that was closed unstarted. */
+  async refresh(): Promise<void> {
+    await this.#loaded;
+    const [text, images] = [this.#text, this.#images];
+    const stored = await draft(this.key);
+    if ("error" in stored) return;
+    if (stored.ok.text.startsWith(text) && stored.ok.text !== text) {
+      const typedMeanwhile = this.#text.startsWith(text) ? this.#text.slice(text.length) : this.#text;
+      this.text = stored.ok.text + typedMeanwhile;
+    }
+    if (stored.ok.images.length > images.length) this.images = [...this.#images, ...stored.ok.images.slice(images.length)];
+  }
+
   moveTo(other: Draft): void {
     const { text, images } = this;
     if (this.isSending || this.isEmpty) return;

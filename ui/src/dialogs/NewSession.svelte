@@ -18,6 +18,7 @@
   const { agents }: { agents: AgentInfo[] } = $props();
 
   const draft = draftOf("new");
+  void draft.refresh();
   const agent = $derived(agents[chosen.agentIndex]);
   const agentId = $derived(agent?.id ?? "");
   const ofAgent = $derived(new Offer(agentId, null));

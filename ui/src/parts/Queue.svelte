@@ -22,7 +22,7 @@
       <p class="sunken one-line" title={text}><span class="bad">Not sent:</span> {text}</p>
     {/each}
     {#if session.queued.length > 0}
-      <p class="ember">{isFromBefore ? "This was waiting when Smoor last ended:" : "This waits for a slot:"}</p>
+      <p class="ember">{isFromBefore ? "This was never sent:" : "This waits for a slot:"}</p>
     {/if}
     {#each session.queued as { text }, index (index)}<p class="sunken one-line" title={text}>{text}</p>{/each}
     <p class="row">

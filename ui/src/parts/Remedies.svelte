@@ -6,9 +6,10 @@
     remedies: Remedy[];
     onconsent: (remedy: Consent) => void;
     onfolder?: () => void;
+    onhome?: () => void;
   }
 
-  const { remedies, onconsent, onfolder }: Props = $props();
+  const { remedies, onconsent, onfolder, onhome }: Props = $props();
 
   const LABELS: Record<Consent, string> = {
     from_vault: "Take the vault's copy",
@@ -27,7 +28,9 @@
     {#each remedies as remedy (remedy)}
       {#if isConsent(remedy)}
         <button type="button" onclick={() => onconsent(remedy)}>{LABELS[remedy]}</button>
-      {:else if onfolder}
+      {:else if remedy === "choose_home" && onhome}
+        <button type="button" onclick={onhome}>Choose home…</button>
+      {:else if (remedy === "choose_folder" || remedy === "trust_folder") && onfolder}
         <button type="button" onclick={onfolder}>Choose folder…</button>
       {/if}
     {/each}

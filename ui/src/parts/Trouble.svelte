@@ -4,6 +4,7 @@
   import { asking } from "../dialogs/asking.svelte";
   import { PAYERS } from "../format";
   import { withRemedy } from "../moves";
+  import { go, SETTINGS } from "../route.svelte";
   import { store } from "../store.svelte";
   import Remedies from "./Remedies.svelte";
 
@@ -15,8 +16,9 @@
     return store.refusalOf(session) ?? (failed ? { ...verdict, code: verdict.reason } : null);
   });
   const overrun = $derived.by(() => {
-    const { budget, budget_alert, state } = session;
-    return budget && budget.level !== "within" && state !== "closed" ? budget.message : budget_alert;
+    const { budget, budget_alert, budget_block, state } = session;
+    const isNearOrOver = budget && budget.level !== "within" && state !== "closed";
+    return budget_alert ?? budget_block?.message ?? (isNearOrOver ? budget.message : null);
   });
   // Each remedy is a restore, which a running session has no use for.
   const remedies = $derived(session.pid === null && session.phase === null ? (refusal?.remedies ?? []) : []);
@@ -30,6 +32,12 @@
 {/if}
 {#if session.budget?.level === "over" && session.state !== "closed"}
   <p><button onclick={() => (asking.about = { kind: "budget", session })}>Raise the budget…</button></p>
+{/if}
+{#if session.budget_block?.remedies.includes("allow_unpriced")}
+  <p class="row wrap">
+    <button onclick={() => go(SETTINGS)}>Add a price…</button>
+    <button onclick={() => store.act({ type: "allow_unpriced", id: session.id })}>Go on uncounted</button>
+  </p>
 {/if}
 {#if session.payer && session.former_payer}
   <p class="ember" role="alert" data-payer>
@@ -45,6 +53,7 @@
   {remedies}
   onconsent={(remedy) => store.act(withRemedy(store.lastRestore(session), remedy))}
   onfolder={() => (asking.about = { kind: "folder", session })}
+  onhome={() => (asking.about = { kind: "home", session })}
 />
 
 <style>

@@ -12,6 +12,7 @@
   import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
   import CacheFacts from "../warm/CacheFacts.svelte";
+  import Detached from "./Detached.svelte";
   import Tasks from "./Tasks.svelte";
 
   interface Props {
@@ -44,6 +45,7 @@
     </label>
   </section>
   <Tasks {id} />
+  <Detached {session} />
   <section class="stack" data-facts="spend">
     <h2>Spend, with subagents</h2>
     <Fact

@@ -28,7 +28,7 @@ pub use self::paths::Paths;
 pub use self::reading::{EditedFile, Found, Overview, Page, Place, ReadingUpdate, TurnCost, Which};
 pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
 pub use self::search::{Hit, SearchRequest, SnippetPart};
-pub use self::session::Session;
+pub use self::session::{DetachedProcess, Session};
 pub use self::spend::{Days, Grouping, SpendRequest, SpendRow, spend_csv};
 pub use self::status::{Pass, Pool, Progress, SettingsFile, Status, Synced};
 pub use self::terminal::{Focus, Terminal};

@@ -137,7 +137,16 @@ pub enum Request {
         id: String,
         task: String,
     },
-    /// Sends the messages that were waiting when Smoor last ended.
+    /// Replies with a list of `DetachedProcess`.
+    Detached {
+        id: String,
+    },
+    /// Ends a detached process with all that runs under it, and replies with the list of those that are left.
+    StopDetached {
+        id: String,
+        pid: u32,
+    },
+    /// Sends the messages that were waiting when Smoor or the agent last ended.
     Confirm {
         id: String,
     },
@@ -162,6 +171,10 @@ pub enum Request {
     Budget {
         id: String,
         usd: String,
+    },
+    /// Lets a session with a budget go on with the models that it has used and that have no price.
+    AllowUnpriced {
+        id: String,
     },
     /// An empty title brings back the agent's own.
     Rename {
@@ -249,6 +262,8 @@ pub struct RestoreRequest {
     /// The user trusts `cwd`.
     #[serde(default)]
     pub trust: bool,
+    /// Move it to this agent home, because its own is gone.
+    pub home: Option<PathBuf>,
     /// Put it back on the board without starting a process.
     #[serde(default)]
     pub parked: bool,

@@ -88,9 +88,23 @@ pub struct Session {
     /// Set while `attention` is `budget`.
     #[serde(default)]
     pub budget_alert: Option<String>,
+    /// Why a budget refuses its messages at the moment.
+    #[serde(default)]
+    pub budget_block: Option<ApiError>,
     pub parked: Option<Parked>,
     pub closed: Option<Closed>,
     pub verdict: Option<Verdict>,
+}
+
+/// A process that a session's agent started and that has left it, such as a tmux server or a `nohup` job.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct DetachedProcess {
+    pub pid: u32,
+    /// The beginning of its command line.
+    pub command: String,
+    /// How many processes run under it. Stopping it ends those too.
+    pub descendants: usize,
 }
 
 impl Session {
@@ -147,7 +161,8 @@ impl From<&board::Session> for Session {
             lower_bound: session.spend().lower_bound,
             warm: session.into(),
             budget: session.budget().map(Into::into),
-            budget_alert: session.budget_alert().map(|gauge| gauge.to_string()),
+            budget_alert: session.budget_alert(),
+            budget_block: session.budget_block().cloned().map(ApiError::from),
             parked,
             closed,
             verdict: session.verdict().cloned(),

@@ -203,6 +203,13 @@ pub(crate) enum Command {
     Tasks { id: String },
     /// Stop one of them
     StopTask { id: String, task: String },
+    /// List the processes that detached from a session's agent, such as a tmux server. Smoor leaves them running
+    Detached {
+        id: String,
+        /// Stop this one, with all that runs under it
+        #[arg(long, value_name = "PID")]
+        stop: Option<u32>,
+    },
     /// A kept session is not parked by the clock or closed automatically, and is evicted last
     Keep {
         id: String,
@@ -228,6 +235,8 @@ pub(crate) enum Command {
         #[arg(value_name = "USD|off|default", allow_negative_numbers = true)]
         usd: String,
     },
+    /// Let a session that has a budget go on with a model that has no price. No budget counts that model
+    AllowUnpriced { id: String },
     /// Give a session a title. An empty one brings back the agent's own
     Rename { id: String, title: String },
     /// Select an external session's tmux pane, or say where it runs
@@ -262,6 +271,9 @@ pub(crate) struct Restoring {
     /// Run it in this folder. Naming it counts as trusting it
     #[arg(long, value_name = "DIR", value_parser = folder())]
     cwd: Option<PathBuf>,
+    /// Move it to this agent home, if its own is gone. It is then sent through that home's account
+    #[arg(long, value_name = "DIR", value_parser = folder())]
+    home: Option<PathBuf>,
     /// Replace a transcript that is refused with the vault's copy. The file is moved to Smoor's data folder
     #[arg(long)]
     from_vault: bool,
@@ -277,8 +289,8 @@ pub(crate) struct Restoring {
 }
 
 impl From<Restoring> for RestoreRequest {
-    fn from(Restoring { id, cwd, from_vault, repair, accept, start_work }: Restoring) -> Self {
-        Self { id, cwd, trust: true, parked: false, accept, from_vault, repair, start_work }
+    fn from(Restoring { id, cwd, home, from_vault, repair, accept, start_work }: Restoring) -> Self {
+        Self { id, cwd, home, trust: true, parked: false, accept, from_vault, repair, start_work }
     }
 }
 

@@ -12,8 +12,8 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{
-    Advice, ApiError, Client, Days, Failure, Filter, Focus, Hit, NewRequest, Paths, Request, RestoreRequest,
-    SearchRequest, Session, SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
+    Advice, ApiError, Client, Days, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest, Paths, Request,
+    RestoreRequest, SearchRequest, Session, SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::catalog::Catalog;
@@ -125,6 +125,15 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             return Ok(output.print(&tasks, |tasks| text::tasks(tasks)));
         }
         Command::StopTask { id, task } => Request::StopTask { id, task },
+        Command::Detached { id, stop } => {
+            let request = match stop {
+                Some(pid) => Request::StopDetached { id, pid },
+                None => Request::Detached { id },
+            };
+            let processes: Vec<DetachedProcess> = read(&paths, request).await?;
+            return Ok(output.print(&processes, |processes| text::detached(processes)));
+        }
+        Command::AllowUnpriced { id } => Request::AllowUnpriced { id },
         Command::Keep { id, kept } => Request::Keep { id, kept },
         Command::Rename { id, title } => Request::Rename { id, title },
         Command::Focus { id } => {

@@ -45,6 +45,8 @@ pub struct Launch {
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
     pub opening: Opening,
+    /// The session starts afresh, and what its first process left behind may still occupy `id`.
+    pub needs_new_id: bool,
     /// Its cache entries are to last an hour, if it can ask for that.
     pub caches_an_hour: bool,
 }

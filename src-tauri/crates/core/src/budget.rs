@@ -51,6 +51,15 @@ pub struct Gauge {
     pub spent: Money,
 }
 
+/// Why Smoor cannot tell whether a budget holds.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum Uncertainty {
+    #[error("a mistake in config.toml may hide one. Correct the file")]
+    Settings,
+    #[error("new spend cannot be stored. Check that Smoor's data folder has room and is writable")]
+    Spend,
+}
+
 impl Budget {
     pub fn gauge(self, scope: Scope, spent: Money) -> Option<Gauge> {
         match self {

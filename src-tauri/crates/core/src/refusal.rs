@@ -6,7 +6,7 @@ use strum::EnumDiscriminants;
 use ts_rs::TS;
 
 use crate::SessionId;
-use crate::budget::Gauge;
+use crate::budget::{Gauge, Uncertainty};
 use crate::conversation::turns;
 
 /// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
@@ -80,12 +80,23 @@ pub enum Refusal {
     Unanswered { what: &'static str, seconds: u64 },
     #[error("{0}")]
     OverBudget(Gauge),
+
+    #[error("Smoor cannot tell whether a budget holds, because {0}.")]
+    BudgetUnknown(Uncertainty),
+
+    #[error(
+        "No budget can count {}, for which Smoor has no price. Add a price in the settings, or let this session go on uncounted.", models.join(", ")
+    )]
+    UnpricedModel { models: Vec<String> },
     #[error(
         "The session is not being kept warm: {cause}. That takes a mode, a process and a cache that is still warm."
     )]
     NotWarming { cause: String },
     #[error("No task with that id is running. `smoorctl tasks` lists them.")]
     NoTask,
+    #[error("Process {pid} is not one that detached from this session. It may have ended already.")]
+    NotDetached { pid: u32 },
+
     #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]
     IsTimer,
     #[error("The agent offers no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
@@ -134,6 +145,9 @@ pub enum Refusal {
         "Smoor could not record this, so it did not do it: {cause}. Check that its data folder has room and is writable."
     )]
     NotRecorded { cause: String },
+    #[error("Smoor hit a bug and gave this up. Try again, and report it with smoor.log if it happens again.")]
+    Internal,
+
     #[error("Smoor is quitting. Start it again, then repeat this.")]
     Quitting,
     #[error("Smoor is not running. Open smoor, or run `smoorctl serve`.")]
@@ -162,6 +176,8 @@ pub enum Remedy {
     StartWork,
     /// Ask again with `with_ignored`.
     WithIgnored,
+    /// Send `allow_unpriced` for the session, then ask again.
+    AllowUnpriced,
 }
 
 /// What Smoor has to offer for a transcript that is refused.
@@ -234,6 +250,7 @@ impl Refusal {
             Self::ReplyLost { .. } => vec![Remedy::Accept],
             Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
             Self::WouldStartWork { .. } => vec![Remedy::StartWork],
+            Self::UnpricedModel { .. } => vec![Remedy::AllowUnpriced],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
             Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {

@@ -30,6 +30,7 @@ pub(crate) struct Actor {
     hosts: HashMap<Generation, Host>,
     callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
     last_caller: u64,
+    panics: u64,
     history: History,
     follower: Follower,
     store: Store,
@@ -69,7 +70,7 @@ impl Inbox {
     ) -> Result<T, Refusal> {
         let (sender, seen) = oneshot::channel();
         self.send(|actor| drop(sender.send(look(actor))));
-        seen.await.map_err(|_| Refusal::Quitting)
+        seen.await.map_err(|_| self.why_unanswered())
     }
 
     /// Puts a request to the rules, and waits for their reply.
@@ -78,10 +79,16 @@ impl Inbox {
         self.send(|actor| {
             actor.last_caller += 1;
             let caller = Caller(actor.last_caller);
+            let input = input(caller);
             actor.callers.insert(caller, sender);
-            actor.step(input(caller));
+            actor.step(input);
         });
-        reply.await.map_err(|_| Refusal::Quitting)?
+        reply.await.map_err(|_| self.why_unanswered())?
+    }
+
+    /// While the actor runs, only a panic drops a caller.
+    fn why_unanswered(&self) -> Refusal {
+        if self.0.is_closed() { Refusal::Quitting } else { Refusal::Internal }
     }
 
     /// Once the actor has quit there is nobody to tell, and whoever waits is refused.
@@ -109,6 +116,7 @@ impl Actor {
             hosts: HashMap::new(),
             callers: HashMap::new(),
             last_caller: 0,
+            panics: 0,
             recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
             history,
             follower,
@@ -123,25 +131,34 @@ impl Actor {
             let deadline = self.board.deadline(self.clock.now()).filter(|_| self.has_clocks);
             tokio::select! {
                 Some(message) = messages.recv() => {
-                    self.handle(message);
+                    self.contain_panic(message);
                 }
                 () = self.clock.reaches(deadline.map(|at| at.max(paused_until))) => {
                     // After a panic its deadline is still due.
-                    let is_sound = self.handle(Box::new(|actor| actor.step(Input::Tick)));
+                    let is_sound = self.contain_panic(|actor| actor.step(Input::Tick));
                     pause = if is_sound { Duration::ZERO } else { Restarts::longer_than(pause) };
                     paused_until = self.clock.now().awake + pause;
                 }
                 () = self.feed.due() => self.feed.publish(&self.board),
             }
         }
+        messages.close();
         self.feed.publish(&self.board);
         self.recorder.finish().await;
     }
 
-    /// False if it panicked. One bad message must not end the task that can stop every child.
-    fn handle(&mut self, message: Message) -> bool {
-        let outcome = catch_unwind(AssertUnwindSafe(|| message(self)));
-        outcome.inspect_err(|_| tracing::error!("the engine dropped a message that made it panic")).is_ok()
+    /// Returns false if `work` panicked, here or in a rule. One bug must not end the task that can stop every agent.
+    fn contain_panic(&mut self, work: impl FnOnce(&mut Self)) -> bool {
+        let before = self.panics;
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            self.note_panic();
+        }
+        self.panics == before
+    }
+
+    fn note_panic(&mut self) {
+        self.panics += 1;
+        tracing::error!("the engine recovered from a panic");
     }
 
     fn learn(&mut self, report: Report) {
@@ -161,7 +178,7 @@ impl Actor {
             Report::Notices(depth, notices) => {
                 self.feed.revise(|scans| *scans.notices.entry(depth).or_default() = notices)
             }
-            Report::SpendIsCurrent(_) => {}
+            Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
             Report::Today(spend) => {
                 self.step(Input::Today(spend.priced));
                 self.feed.revise(|scans| scans.today = Some(spend));
@@ -169,15 +186,24 @@ impl Actor {
         }
     }
 
+    /// The board gets every input and every effect is carried out, whatever else panics.
     fn step(&mut self, input: Input) {
-        match &input {
+        self.contain_panic(|actor| actor.observe(&input));
+        // These are the bulk of all events, and no concern of the board.
+        if let Input::Heard { event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff, .. } = input
+        {
+            return;
+        }
+        for effect in self.board.step(input, self.clock.now()) {
+            self.contain_panic(|actor| actor.carry_out(effect));
+        }
+    }
+
+    fn observe(&mut self, input: &Input) {
+        match input {
             Input::Heard { generation, event } => {
                 if let Some(id) = self.board.host_of(*generation) {
                     self.conversations.heard(id, event);
-                }
-                // The bulk of all events, and no concern of the board.
-                if matches!(event, AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff) {
-                    return;
                 }
             }
             Input::Exited { generation, exit } => {
@@ -190,9 +216,6 @@ impl Actor {
             Input::Configured(_) => self.feed.schedule(),
             _ => {}
         }
-        for effect in self.board.step(input, self.clock.now()) {
-            self.carry_out(effect);
-        }
     }
 
     fn carry_out(&mut self, effect: Effect) {
@@ -200,7 +223,7 @@ impl Actor {
             Effect::Prove { ticket, subject } => {
                 let (history, inbox, id) = (self.history.clone(), self.inbox.clone(), subject.id.clone());
                 tokio::spawn(async move {
-                    let failed = Err(Refusal::NotRecorded { cause: "the proof has a bug".to_owned() });
+                    let failed = Err(Refusal::Internal);
                     let proof = unless_it_panics(history.prove(subject)).await.unwrap_or(failed);
                     inbox.input(Input::Proved { id, ticket, proof });
                 });
@@ -230,12 +253,13 @@ impl Actor {
             // Without its handle, a host stops its process.
             Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
             Effect::Reply { caller, outcome } => {
-                let session = outcome.and_then(|id| self.board.get(&id).map(Session::from).ok_or(Refusal::NeverBegan));
                 if let Some(sender) = self.callers.remove(&caller) {
-                    sender.send(session).ok();
+                    let session = outcome.and_then(|id| self.board.get(&id).ok_or(Refusal::NeverBegan));
+                    sender.send(session.map(Session::from)).ok();
                 }
             }
             Effect::Changed(id) => self.feed.touch(id),
+            Effect::Panicked => self.note_panic(),
         }
     }
 }

@@ -7,6 +7,7 @@ mod actor;
 mod clock;
 mod conversations;
 pub mod demo;
+mod detached;
 mod feed;
 mod host;
 mod lock;
@@ -25,13 +26,12 @@ mod writing;
 
 use std::sync::{Arc, Once};
 
-use futures_util::future::join_all;
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Paths, Request};
 use smoor_core::board::Input;
 use smoor_history::{Follower, Presence, Reporter};
-use smoor_store::{Child, Store, StoreError};
-use tokio::task::{JoinHandle, spawn_blocking};
+use smoor_store::Store;
+use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::clock::Clock;
@@ -95,7 +95,7 @@ impl Engine {
         let Stored { store, history, scanner, records, children, salvage } =
             Stored::load(paths, &settings, watch).await?;
         if watch {
-            stop_orphans(&children, &history.agents(), &store).await.map_err(store_failed)?;
+            host::stop_orphans(&children, &store).await.map_err(store_failed)?;
         }
         let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid).collect();
 
@@ -133,14 +133,4 @@ impl Engine {
 /// The variables that say where Smoor and the agents have their data.
 pub fn places() -> impl Iterator<Item = &'static str> {
     ["SMOOR_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].into_iter().chain(Agents::HOME_VARIABLES)
-}
-
-/// With its input closed, an agent in mid-turn goes on spending.
-async fn stop_orphans(children: &[Child], agents: &Agents, store: &Store) -> Result<(), StoreError> {
-    let end = |(child, agents): (Child, Agents)| spawn_blocking(move || family::end(&child, &agents.holder_pids()));
-    join_all(children.iter().map(|child| end((child.clone(), agents.clone())))).await;
-    for child in children {
-        store.remove_child(child).await?;
-    }
-    Ok(())
 }

@@ -1,7 +1,6 @@
 //! The two ways back for a session: onto the board, and into a terminal.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
 
 use futures_util::future::try_join_all;
 use smoor_api::{ApiError, Filter, RestoreRequest, Session, Terminal};
@@ -13,8 +12,8 @@ use crate::service::Service;
 
 impl Service {
     pub(crate) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
-        let (id, folder, consent) = self.prepare(&request).await?;
-        self.act(id.as_str(), Action::Restore(Restore { folder, parked: request.parked, consent })).await
+        let (id, restore) = self.prepare(&request).await?;
+        self.act(id.as_str(), Action::Restore(restore)).await
     }
 
     /// The latest get the free slots, and the rest come back parked, so that nothing is evicted for them.
@@ -32,18 +31,19 @@ impl Service {
 
     pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
         self.refresh().await?;
-        let (id, folder, consent) = self.prepare(&request).await?;
+        let (id, Restore { folder, home, consent, .. }) = self.prepare(&request).await?;
         if self.look(id.clone(), |it| matches!(it.state(), State::Idle | State::Live)).await? {
             self.act(id.as_str(), Action::Park).await?;
         }
-        let session = self.act(id.as_str(), Action::Release { folder: folder.clone(), consent }).await?;
+        let session = self.act(id.as_str(), Action::Release { folder: folder.clone(), home, consent }).await?;
         let command = self.history.for_terminal(self.look(id.clone(), |it| it.subject(folder)).await?).await?;
         Ok(Terminal::new(id, session.verdict.map(|verdict| verdict.notes).unwrap_or_default(), &command))
     }
 
-    /// The session to go on with, which after a repair is the copy, and the folder that replaces its own.
-    async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Option<PathBuf>, Consent), ApiError> {
-        let &RestoreRequest { trust, accept, from_vault, repair, start_work, .. } = request;
+    /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
+    async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Restore), ApiError> {
+        let &RestoreRequest { trust, parked, accept, from_vault, repair, start_work, .. } = request;
+        let home = request.home.as_deref().map(|home| self.absolute(home)).transpose()?;
         let consent = Consent { accept, from_vault, start_work };
         let folder = match &request.cwd {
             Some(cwd) => Some(self.trusted_folder(cwd, trust).await?),
@@ -53,11 +53,13 @@ impl Service {
         let chosen = folder.clone();
         let at_rest =
             self.look(id.clone(), |it| it.rest().filter(|_| !it.facts().is_forgotten).map(|_| it.subject(chosen)));
-        let Some(subject) = at_rest.await?.filter(|_| repair) else { return Ok((id, folder, consent)) };
+        let Some(subject) = at_rest.await?.filter(|_| repair) else {
+            return Ok((id, Restore { folder, home, parked, consent }));
+        };
 
         let folder = subject.folder.clone();
-        let copy = self.history.repair(Subject { consent, ..subject }).await?;
+        let copy = self.history.repair(Subject { home: home.clone(), consent, ..subject }).await?;
         self.refresh().await?;
-        Ok((copy, folder, consent))
+        Ok((copy, Restore { folder, home, parked, consent }))
     }
 }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Once};
 use futures_util::future::try_join_all;
 use serde::Serialize;
 use smoor_api::{
-    Advice, ApiError, CacheSpend, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session, SettingsFile,
-    SpendRow, Status, Synced, Terminal,
+    Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session,
+    SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 use smoor_core::agent::Choice;
 use smoor_core::board::{self, Action, Input};
@@ -17,7 +17,7 @@ use smoor_core::checkup::Check;
 use smoor_core::conversation::{Entry, headline};
 use smoor_core::session::State;
 use smoor_core::tasks::Task;
-use smoor_core::{Message, SessionId, Verdict};
+use smoor_core::{Message, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, Follower, History, Presence};
 use smoor_store::Store;
 
@@ -25,6 +25,9 @@ use crate::actor::Inbox;
 use crate::settings::expand_home;
 use crate::store_failed;
 use crate::writing::message;
+
+/// The key of the draft for a session that has not begun.
+const NEW_SESSION_DRAFT: &str = "new";
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -40,6 +43,7 @@ pub enum Reply {
     Checks(Vec<Check>),
     Terminal(Terminal),
     Tasks(Vec<Task>),
+    Detached(Vec<DetachedProcess>),
     Focus(Focus),
     Catalog(Catalog),
     Files(Vec<String>),
@@ -83,6 +87,8 @@ impl Service {
             Request::Resume(resume) => return self.resume(resume).await.map(Reply::Terminal),
             Request::RestoreLost => return self.restore_lost().await.map(Reply::Sessions),
             Request::Tasks { id } => return self.tasks(&id).await.map(Reply::Tasks),
+            Request::Detached { id } => return self.detached(&id).await.map(Reply::Detached),
+            Request::StopDetached { id, pid } => return self.stop_detached(&id, pid).await.map(Reply::Detached),
             Request::Focus { id } => return self.focus(&id).await.map(Reply::Focus),
             Request::Catalog { agent, cwd } => return self.catalog(&agent, cwd).await.map(Reply::Catalog),
             Request::Files { cwd, text } => return self.files(&cwd, text).await.map(Reply::Files),
@@ -107,7 +113,7 @@ impl Service {
                 self.act(&id, Action::Answer { prompt, answer, wait }).await
             }
             Request::Park { id } => self.act(&id, Action::Park).await,
-            Request::Close { id } => self.act_for_good(&id, Action::Close).await,
+            Request::Close { id } => self.close(&id).await,
             Request::Withdraw { id } => self.act_for_good(&id, Action::Withdraw).await,
             Request::Confirm { id } => self.act(&id, Action::Confirm).await,
             Request::Interrupt { id } => self.act(&id, Action::Interrupt).await,
@@ -115,6 +121,7 @@ impl Service {
             Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
             Request::Warm { id, mode } => self.act(&id, Action::Warm(unless_default(&mode)?)).await,
             Request::Budget { id, usd } => self.act(&id, Action::Budget(unless_default(&usd)?)).await,
+            Request::AllowUnpriced { id } => self.act(&id, Action::AllowUnpriced).await,
             Request::Ping { id } => self.act(&id, Action::Ping).await,
             Request::Rename { id, title } => {
                 self.act(&id, Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty()))).await
@@ -181,6 +188,17 @@ impl Service {
             Ok(session) => Ok(session),
             Err(refusal) => self.look(id, |it| Session { refusal: Some(refusal), ..it.into() }).await,
         }
+    }
+
+    /// Closing a session that never began removes it, so its messages first become the draft of the next new one.
+    async fn close(&self, id: &str) -> Result<Session, ApiError> {
+        let id = self.resolve(id).await?;
+        let messages = self.look(id.clone(), |session| session.is_new().then(|| session.stored_messages())).await?;
+        if let Some(messages) = messages.filter(|messages| !messages.is_empty()) {
+            let saved = self.store.append_to_draft(NEW_SESSION_DRAFT, messages).await;
+            saved.map_err(|error| Refusal::NotRecorded { cause: error.to_string() })?;
+        }
+        self.act_for_good(id.as_str(), Action::Close).await
     }
 
     /// For an action that removes a session which never began. The reply is then the last of it.

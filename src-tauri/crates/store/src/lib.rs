@@ -28,7 +28,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 
 pub use self::cursor::{Cursor, Mark, Stamp};
 pub use self::index::{Index, Match, Passages, Scope, Text};
-pub use self::processes::{Child, WasOpen};
+pub use self::processes::{Child, ProcessId, WasOpen};
 pub use self::proofs::{Proved, Ruling, Scans, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
 pub use self::salvage::Salvage;

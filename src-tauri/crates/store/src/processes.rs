@@ -3,18 +3,49 @@
 use smoor_core::session::Holder;
 use smoor_core::{AgentId, SessionId};
 
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+
 use crate::{Store, StoreError};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+/// An agent's process that Smoor has started.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Child {
+    /// The name of the variable that the agent and its descendants have.
     pub marker: String,
+    pub session: Option<SessionId>,
     pub boot: String,
-    /// These two are known once it has been spawned.
-    pub pid: Option<u32>,
-    pub started: Option<i64>,
+    /// The agent itself, once it has been spawned.
+    pub process: Option<ProcessId>,
+    /// The processes that end with the agent, together with their own descendants.
+    pub attached: Vec<ProcessId>,
 }
 
-#[derive(Debug, Clone, PartialEq, serde::Deserialize)]
+/// A pid with its process's start time, which tells the process from a later one with that pid.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub pid: u32,
+    pub started: u64,
+}
+
+#[derive(sqlx::FromRow)]
+struct ChildRow {
+    marker: String,
+    session_id: Option<String>,
+    boot: String,
+    pid: Option<u32>,
+    started: Option<i64>,
+    attached: Json<Vec<ProcessId>>,
+}
+
+impl From<ChildRow> for Child {
+    fn from(ChildRow { marker, session_id, boot, pid, started, attached }: ChildRow) -> Self {
+        let process = pid.zip(started).map(|(pid, started)| ProcessId { pid, started: started.cast_unsigned() });
+        Self { marker, session: session_id.map(Into::into), boot, process, attached: attached.0 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct WasOpen {
     pub session: SessionId,
     pub agent: AgentId,
@@ -24,12 +55,23 @@ pub struct WasOpen {
 
 impl Store {
     pub async fn children(&self) -> Result<Vec<Child>, StoreError> {
-        Ok(sqlx::query_as("SELECT * FROM children").fetch_all(&self.pool).await?)
+        let rows: Vec<ChildRow> = sqlx::query_as("SELECT * FROM children").fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(Child::from).collect())
     }
 
-    pub async fn save_child(&self, Child { marker, boot, pid, started }: &Child) -> Result<(), StoreError> {
-        let query = sqlx::query("INSERT OR REPLACE INTO children (marker, boot, pid, started) VALUES (?, ?, ?, ?)");
-        query.bind(marker).bind(boot).bind(pid).bind(started).execute(&self.pool).await?;
+    pub async fn save_child(&self, child: &Child) -> Result<(), StoreError> {
+        sqlx::query(
+            "INSERT OR REPLACE INTO children (marker, session_id, boot, pid, started, attached)
+             VALUES (?, ?, ?, ?, ?, ?)",
+        )
+        .bind(&child.marker)
+        .bind(child.session.as_ref().map(SessionId::as_str))
+        .bind(&child.boot)
+        .bind(child.process.map(|process| process.pid))
+        .bind(child.process.map(|process| process.started.cast_signed()))
+        .bind(Json(&child.attached))
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 

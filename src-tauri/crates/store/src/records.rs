@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use smoor_core::session::{Closed, Parked, Record, Rest, State};
+use smoor_core::session::{Closed, Parked, Record, Rest, State, Unseen};
 use smoor_core::{Message, SessionId};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, FromRow};
@@ -29,6 +29,11 @@ struct Row {
     warm_mode: Option<String>,
     budget: Option<String>,
     spoiled_at: Option<i64>,
+    first_message: Option<Json<Message>>,
+    allowed_unpriced: Json<Vec<String>>,
+    attention: Option<String>,
+    attention_at: Option<i64>,
+    error: Option<String>,
     state: String,
     cause: String,
     at: i64,
@@ -48,8 +53,9 @@ impl Store {
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
                                               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
-                                              budget, spoiled_at, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                              budget, spoiled_at, first_message, allowed_unpriced, attention,
+                                              attention_at, error, state, cause, at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -69,6 +75,11 @@ impl Store {
         .bind(record.warm_mode.map(|mode| mode.to_string()))
         .bind(record.budget.map(|budget| budget.to_string()))
         .bind(record.spoiled_at.map(|at| at.as_millisecond()))
+        .bind(record.first_message.as_ref().map(Json))
+        .bind(Json(&record.allowed_unpriced))
+        .bind(record.unseen.as_ref().map(|unseen| unseen.kind.to_string()))
+        .bind(record.unseen.as_ref().map(|unseen| unseen.at.as_millisecond()))
+        .bind(record.unseen.as_ref().and_then(|unseen| unseen.message.as_ref()))
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -105,7 +116,8 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         for change in [
             "UPDATE facts SET title = NULL, name = NULL, is_forgotten = 1 WHERE session_id",
-            "UPDATE sessions SET title = NULL, name = NULL, unsent = '[]' WHERE id",
+            "UPDATE sessions SET title = NULL, name = NULL, unsent = '[]', queued = '[]', first_message = NULL,
+                                 attention = NULL, attention_at = NULL, error = NULL WHERE id",
             "UPDATE bookmarks SET memo = '', consumed = 0 WHERE session_id",
             "DELETE FROM verdicts WHERE session_id",
             "DELETE FROM drafts WHERE key",
@@ -139,7 +151,14 @@ impl Row {
         };
         let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
         let unknown = || StoreError::Corrupt(format!("session {} is {} by {}", self.id, self.state, self.cause));
+        let unseen = match self.attention.zip(self.attention_at) {
+            Some((kind, at)) => Some(Unseen::new(kind.parse().map_err(|_| corrupt(&kind))?, self.error, time(at)?)),
+            None => None,
+        };
         Ok(Record {
+            unseen,
+            first_message: self.first_message.map(|message| message.0),
+            allowed_unpriced: self.allowed_unpriced.0,
             rest: rest.ok_or_else(unknown)?,
             id: self.id.into(),
             provisional_id: self.provisional_id.map(Into::into),

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
-use smoor_core::session::{CloseCause, ParkCause, Record, Rest};
+use smoor_core::session::{Attention, CloseCause, ParkCause, Record, Rest, Unseen};
 use smoor_core::usage::{Counts, Extent, Key, Origin, Sighting, Speed, Standing, Usage};
 use smoor_core::{Fingerprint, SessionId};
 use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
@@ -14,6 +14,9 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     let path = folder.path().join("a?b#c 日本.db");
     let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap();
     let record = Record {
+        first_message: Some("hello".into()),
+        allowed_unpriced: vec!["novel".into()],
+        unseen: Some(Unseen::new(Attention::Error, Some("failed".into()), Timestamp::UNIX_EPOCH)),
         id: "s".into(),
         provisional_id: Some("p".into()),
         agent: "agent".into(),

@@ -4,7 +4,8 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::process::geteuid;
+use procfs::process::{Process, all_processes};
+use rustix::process::{Pid, Signal, geteuid, kill_process};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -20,6 +21,19 @@ pub struct Home {
     folder: TempDir,
     environment: BTreeMap<&'static str, OsString>,
     user: Option<u32>,
+}
+
+/// Smoor leaves detached processes running, so a test's own are ended here. Only they have this `HOME`.
+impl Drop for Home {
+    fn drop(&mut self) {
+        let start_of = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
+        let (home, tests_began) = (&self.environment["HOME"], start_of(&Process::myself().unwrap()));
+        for process in all_processes().unwrap().flatten().filter(|process| start_of(process) >= tests_began) {
+            if process.environ().is_ok_and(|variables| variables.get(OsStr::new("HOME")) == Some(home)) {
+                kill_process(Pid::from_raw(process.pid).unwrap(), Signal::KILL).ok();
+            }
+        }
+    }
 }
 
 impl Home {

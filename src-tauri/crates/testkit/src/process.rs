@@ -26,9 +26,9 @@ impl Running {
         self.child.id().unwrap()
     }
 
-    /// As the system counts them: one that has ended is among them until it is reaped.
+    /// Its child processes, apart from the watchdog beside each agent. One that has ended counts until it is reaped.
     pub fn children(&self) -> Vec<u32> {
-        let is_its = |stat: &Stat| stat.ppid.cast_unsigned() == self.pid();
+        let is_its = |stat: &Stat| stat.ppid.cast_unsigned() == self.pid() && !is_watchdog(stat);
         every_process().iter().filter(|it| is_its(it)).map(|it| it.pid.cast_unsigned()).collect()
     }
 
@@ -67,6 +67,11 @@ impl Drop for Running {
         let own = self.child.id().into_iter();
         own.chain(self.descendants()).for_each(|process| _ = kill_process(pid(process), Signal::KILL));
     }
+}
+
+/// A watchdog is the only child that is plain `sh`. An agent that a script plays has the script's name.
+fn is_watchdog(stat: &Stat) -> bool {
+    stat.comm == "sh"
 }
 
 fn every_process() -> Vec<Stat> {

@@ -21,6 +21,7 @@ fn decode(line: impl ToString) -> Translation {
                 caches_an_hour: false,
                 permission_mode: None,
                 opening: Opening::Resume { may_start_work: false },
+                needs_new_id: false,
             },
             None,
         )

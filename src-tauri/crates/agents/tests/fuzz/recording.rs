@@ -80,6 +80,7 @@ impl Recorder {
             effort: None,
             permission_mode: None,
             opening: Opening::New,
+            needs_new_id: false,
             caches_an_hour: false,
         };
         let (wanted, mut codec) = agent.host(&launch, None).unwrap();

@@ -21,7 +21,7 @@ pub(crate) use self::history::{checks, hits, synced};
 pub(crate) use self::sessions::{details, error, forgotten, outcome, outcomes, sessions, status, verdict};
 pub(crate) use self::spend::spend;
 pub(crate) use self::warm::{advice, budget, warming};
-pub(crate) use self::work::{models, queued, tasks};
+pub(crate) use self::work::{detached, models, queued, tasks};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

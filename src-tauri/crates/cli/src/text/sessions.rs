@@ -75,6 +75,9 @@ pub(crate) fn details(session: &Session) -> String {
 pub(crate) fn outcome(session: &Session) -> String {
     let mut said = vec![format!("{} is {}: {}", short_id(session), state(session), safe(&session.title))];
     match &session.verdict {
+        _ if session.is_new && session.state == State::Closed => {
+            said.push("It never began. Its message is kept as the draft of the window's next new session.".to_owned());
+        }
         Some(verdict) if !verdict.restorable => {
             said.push(format!(
                 "{NOTABLE}Warning:{NOTABLE:#} it cannot be restored as it is. {}",
@@ -147,7 +150,10 @@ fn needs(session: &Session) -> impl Iterator<Item = String> {
     let payers = session.payer.zip(session.former_payer).map(|(now, before)| {
         format!("{NOTABLE}Warning:{NOTABLE:#} it is now paid by {now}, and no longer by {before}.").replace('_', " ")
     });
-    let budget = session.budget_alert.iter().map(|alert| format!("{NOTABLE}Warning:{NOTABLE:#} {alert}"));
+    let block = session.budget_block.as_ref();
+    let alert = session.budget_alert.as_ref().or(block.map(|block| &block.message));
+    let warning = alert.map(|alert| format!("{NOTABLE}Warning:{NOTABLE:#} {}", safe(alert)));
+    let budget = warning.into_iter().chain(block.into_iter().flat_map(|block| hints(&block.remedies)));
     error.chain(budget).chain(payers).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
@@ -178,6 +184,7 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
         Remedy::Repair => {
             "`smoorctl restore ID --repair` goes on with a repaired copy, and says what it lacks.".to_owned()
         }
+        Remedy::AllowUnpriced => "`smoorctl allow-unpriced ID` lets it go on uncounted.".to_owned(),
         Remedy::WithIgnored => "`--with-ignored` confirms it.".to_owned(),
         Remedy::StartWork => "`smoorctl restore ID --start-work` confirms it.".to_owned(),
     })

@@ -1,6 +1,6 @@
 //! Queued messages, background tasks and models.
 
-use smoor_api::Session;
+use smoor_api::{DetachedProcess, Session};
 use smoor_core::catalog::Model;
 use smoor_core::conversation::headline;
 use smoor_core::session::{Queued, WaitsFor};
@@ -30,6 +30,17 @@ pub(crate) fn tasks(tasks: &[Task]) -> String {
     for Task { id, command, status, output, .. } in tasks {
         let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
         table.add_row([safe(id), status.to_string(), safe(&headline(command)), safe(&headline(last))]);
+    }
+    plain(table)
+}
+
+pub(crate) fn detached(processes: &[DetachedProcess]) -> String {
+    if processes.is_empty() {
+        return "No process that detached from this session is running.".to_owned();
+    }
+    let mut table = table(["PID", "UNDER IT", "COMMAND"]);
+    for DetachedProcess { pid, command, descendants } in processes {
+        table.add_row([pid.to_string(), descendants.to_string(), safe(command)]);
     }
     plain(table)
 }

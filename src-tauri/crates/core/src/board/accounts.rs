@@ -13,6 +13,8 @@ use crate::{AgentId, Money};
 pub(super) struct Accounts {
     pub terms: Terms,
     pub today: Money,
+    /// The totals have stopped following the transcripts.
+    pub is_spend_stale: bool,
     /// What the pings in flight would cost if they all missed.
     pub at_risk: Money,
     /// No ping is sent by the clock before this.

@@ -79,8 +79,21 @@ impl Session {
 
     pub(super) fn proved(&mut self, ticket: Ticket, proof: Result<Whole, Refusal>, cx: &mut Context) {
         let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else { return };
+        let was_never_written = self.record.first_message.is_some()
+            && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }));
         self.verdict = Some((Verdict::from(&proof), cx.now.wall));
+        if proof.is_ok() {
+            self.record.first_message = None;
+        }
         match (goal, proof) {
+            (Goal::Run(_) | Goal::Park { .. }, _) if was_never_written && self.process.is_none() => {
+                self.start_afresh(caller, cx)
+            }
+            // There is no conversation that a park could lose.
+            (goal @ Goal::Park { cause, .. }, _) if was_never_written => {
+                self.verdict = None;
+                self.record_for(caller, goal, Rest::parked(cx.now.wall, cause), cx)
+            }
             (Goal::Warn | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.done(caller, self.id()),
             (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
             (Goal::Run(run), Ok(_)) => self.join_line(caller, run, cx),

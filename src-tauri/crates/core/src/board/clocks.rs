@@ -15,6 +15,8 @@ use crate::session::{CloseCause, ParkCause, Rest};
 #[derive(Clone, Copy)]
 enum Alarm {
     TryAgain,
+    RetryWrite,
+    BudgetStop,
     Unanswered,
     Probe,
     FetchOutput,
@@ -34,6 +36,8 @@ impl Session {
         while let Some((_, alarm)) = { self.alarms(&cx.limits, cx.now).find(|(at, _)| *at <= cx.now.awake) } {
             match alarm {
                 Alarm::TryAgain => self.try_again_at = None,
+                Alarm::RetryWrite => self.retry_write(cx),
+                Alarm::BudgetStop => self.stop_for_budget(cx),
                 Alarm::Unanswered => self.give_up_waiting(cx),
                 Alarm::Probe => self.probe(cx),
                 Alarm::FetchOutput => {
@@ -69,9 +73,10 @@ impl Session {
     /// After every rule: holds the clocks back that may not run, and answers whoever now has their wish.
     pub(super) fn settle(&mut self, cx: &mut Context) {
         let Some(process) = &mut self.process else { return };
-        if std::mem::replace(&mut process.was_live, false) || process.is_live() {
-            (self.last_used, process.was_live) = (cx.now.awake, process.is_live());
+        if process.live_since.is_some() || process.is_live() {
+            self.last_used = cx.now.awake;
         }
+        process.live_since = process.is_live().then(|| process.live_since.unwrap_or(cx.now.wall));
         let is_working = process.in_turn() && process.prompts.is_empty();
         if !(std::mem::replace(&mut process.was_working, is_working) && is_working) {
             (process.progress_at, process.is_stalled) = (cx.now.awake, false);
@@ -97,6 +102,8 @@ impl Session {
             limits.park_after.filter(|_| is_left_alone && self.can_park_by_itself() && !self.keep_warm().is_active());
         let alarms = [
             (self.try_again_at, Alarm::TryAgain),
+            (self.write_failure.as_ref().and_then(|failure| failure.retry_at()), Alarm::RetryWrite),
+            (self.budget_stop_due(), Alarm::BudgetStop),
             (unanswered, Alarm::Unanswered),
             (process.and_then(|it| it.probed_at.checked_add(limits.probe_every)), Alarm::Probe),
             (process.filter(|_| is_watched).map(|it| it.fetched_at + WATCHED_PROBE_EVERY), Alarm::FetchOutput),

@@ -81,8 +81,9 @@ impl Session {
         self.warm.scheduler.spoil(End::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let Record { agent, permission_mode, model, effort, payer, is_kept, warm_mode, budget, .. } =
-            self.record.clone();
+        let Record {
+            agent, permission_mode, model, effort, payer, is_kept, warm_mode, budget, allowed_unpriced, ..
+        } = self.record.clone();
         let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
         let mut heir = Session::new(Record {
             folder: self.folder().map(Into::into),
@@ -93,10 +94,11 @@ impl Session {
             is_kept,
             warm_mode,
             budget,
+            allowed_unpriced,
             ..record
         });
         (heir.process, heir.tasks, heir.last_used) = (Some(process), mem::take(&mut self.tasks), cx.now.awake);
-        (self.record.rest, self.news) = (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
+        (self.record.rest, self.record.unseen) = (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
         self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
         heir.write(cx);
         Some(heir)
@@ -116,6 +118,7 @@ impl Session {
         }
         if self.hosting().is_some() && self.phase() != Some(Phase::Stopping) {
             self.record.rest = Rest::parked(cx.now.wall, ParkCause::Quit);
+            self.record.unseen = self.interruption().or(self.record.unseen.take());
         }
         self.stop(cx);
     }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::session::News;
 use super::time::ENDED_WITH_ITS_PROCESS;
 use super::{Context, Session};
 use crate::Refusal;
-use crate::session::{Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign};
+use crate::session::{Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign, Unseen};
 
 #[derive(Debug)]
 pub(super) struct External {
@@ -52,7 +51,7 @@ impl Session {
             || matches!(self.activity_elsewhere(), Some(Activity::Busy | Activity::Waiting(_)));
         let is_lost = departure.is_some_and(|it| it.was_cut_off || (was_in_turn && it.lacks_reply));
         let was_shared = self.external.is_some() && self.hosting().is_some();
-        (self.external, self.refusal, self.news) = (None, None, None);
+        (self.external, self.refusal, self.record.unseen) = (None, None, None);
         if was_shared {
             self.catch_up(cx);
         }
@@ -83,10 +82,10 @@ impl Session {
         change(self);
         match (before, self.activity_elsewhere()) {
             (Some(Activity::Busy), Some(Activity::Idle)) => {
-                self.news = Some(News::new(Attention::Finished, None, cx));
+                self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
                 self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
             }
-            (_, Some(Activity::Busy | Activity::Waiting(_))) => self.news = None,
+            (_, Some(Activity::Busy | Activity::Waiting(_))) => self.record.unseen = None,
             _ => {}
         }
     }

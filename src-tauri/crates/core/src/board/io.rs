@@ -49,6 +49,8 @@ pub enum Input {
     Priced(Terms),
     /// What all sessions have spent since midnight.
     Today(Money),
+    /// Whether the totals follow the transcripts. While they do not, no budget is known to hold.
+    SpendIsCurrent(bool),
     /// The [deadline](super::Board::deadline) may have come.
     Tick,
     Proved {
@@ -115,6 +117,8 @@ pub enum Action {
     /// With `None`, this and the next follow the settings.
     Warm(Option<Mode>),
     Budget(Option<Budget>),
+    /// Lets the session go on with the unpriced models that it has used, although it has a budget.
+    AllowUnpriced,
     /// Sends the next ping of its period at once.
     Ping,
     Rename(Option<String>),
@@ -124,6 +128,7 @@ pub enum Action {
     /// Proves it for a terminal, which is about to open it. It must have no process.
     Release {
         folder: Option<PathBuf>,
+        home: Option<PathBuf>,
         consent: Consent,
     },
     Forget,
@@ -135,6 +140,8 @@ pub enum Action {
 pub struct Restore {
     /// Run it here from now on.
     pub folder: Option<PathBuf>,
+    /// Move it to this agent home, because its own is gone.
+    pub home: Option<PathBuf>,
     /// Put it back on the board without starting a process.
     pub parked: bool,
     pub consent: Consent,
@@ -192,6 +199,8 @@ pub enum Effect {
     },
     /// This session may look different now, or be gone.
     Changed(SessionId),
+    /// A rule panicked, and the board has recovered. It is worth a line in the log.
+    Panicked,
 }
 
 /// The session to prove restorable.

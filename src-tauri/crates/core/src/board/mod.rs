@@ -16,6 +16,7 @@ mod outbox;
 mod pool;
 mod preferences;
 mod process;
+mod recovery;
 mod reports;
 mod requests;
 mod resting;
@@ -24,6 +25,7 @@ mod slots;
 mod starting;
 mod step;
 mod time;
+mod unseen;
 mod warming;
 mod writes;
 
@@ -55,6 +57,8 @@ pub struct Board {
     accounts: Accounts,
     limits: Limits,
     last_ticket: u64,
+    /// The callers that have yet to get their reply.
+    unanswered: BTreeSet<Caller>,
     quitting: bool,
 }
 
@@ -71,6 +75,7 @@ impl Board {
             accounts: Accounts::default(),
             limits,
             last_ticket: 0,
+            unanswered: BTreeSet::new(),
             quitting: false,
         }
     }
@@ -89,14 +94,13 @@ impl Board {
     }
 
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {
-        Step::take(self, input, now)
+        Step::run(self, now, |step| step.route(input))
     }
 
-    /// When, by the clock that is `awake`, the next [`Input::Tick`] is due.
+    /// When, by the clock that is `awake`, the next [`Input::Tick`] is due. That can be in the past.
     pub fn deadline(&self, now: Now) -> Option<Duration> {
         let clocks = self.open_sessions().filter_map(|session| session.next_alarm(&self.limits, now));
-        let next_start =
-            self.pool.next_start.filter(|&at| at > now.awake && self.open_sessions().any(Session::awaits_slot));
+        let next_start = self.pool.next_start.filter(|_| self.open_sessions().any(Session::awaits_slot));
         clocks.chain(next_start).min().filter(|_| !self.quitting)
     }
 
@@ -110,10 +114,10 @@ impl Board {
     }
 
     pub fn beginning_with(&self, prefix: &str) -> Vec<&SessionId> {
-        let own = self.sessions.range(SessionId::from(prefix)..).map(|(id, _)| id);
-        let provisional = self.named.iter().filter(|(old, _)| old.as_str().starts_with(prefix)).map(|(_, id)| id);
-        let ids: BTreeSet<_> = own.take_while(|id| id.as_str().starts_with(prefix)).chain(provisional).collect();
-        ids.into_iter().collect()
+        let begins = |id: &&SessionId| id.as_str().starts_with(prefix);
+        let own = self.sessions.range(SessionId::from(prefix)..).map(|(id, _)| id).take_while(begins);
+        let ids = own.chain(self.named.keys().filter(begins)).map(|id| self.named.get(id).unwrap_or(id));
+        BTreeSet::from_iter(ids).into_iter().collect()
     }
 
     /// The session that a process belongs to.

@@ -38,7 +38,14 @@ impl Session {
         from_before.chain(of_now).map(|(message, waits_for)| Queued { text: message.in_words(), waits_for })
     }
 
-    /// Messages were waiting when Smoor last ended.
+    /// The messages that Smoor has taken over from their writer, and that no agent has had.
+    pub fn stored_messages(&self) -> Vec<Message> {
+        let unsent = self.record.unsent.iter().map(Message::from);
+        let waiting = self.outbox.iter().filter(|letter| letter.is_in_queue()).map(|letter| letter.message.clone());
+        unsent.chain(self.record.queued.iter().cloned()).chain(waiting).collect()
+    }
+
+    /// Messages were waiting when Smoor or the agent last ended.
     pub(super) fn awaits_confirmation(&self) -> bool {
         !self.record.queued.is_empty()
     }
@@ -124,10 +131,11 @@ impl Session {
                 command: AgentCommand::Send(letter.message.clone()),
             });
             self.record.unsent.retain(|text| *text != letter.message.text);
+            self.record.queued.retain(|message| *message != letter.message);
             process.unaccepted.push_back(letter);
         }
-        (self.news, self.refusal, self.verdict, self.try_again_at) = (None, None, None, None);
-        (self.last_delay, self.allowance.alert) = (Duration::ZERO, None);
+        (self.refusal, self.verdict, self.try_again_at, self.last_delay) = (None, None, None, Duration::ZERO);
+        self.mark_seen();
     }
 
     /// No process will come for them. After a quit, those that are stored wait for the next start.
@@ -162,7 +170,7 @@ impl Letter {
         self.storage != Storage::None
     }
 
-    fn caller(&self) -> Option<Caller> {
+    pub(super) fn caller(&self) -> Option<Caller> {
         self.sender.map(|sender| sender.caller)
     }
 }

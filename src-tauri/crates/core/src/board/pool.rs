@@ -9,6 +9,7 @@ use crate::SessionId;
 pub(super) struct Pool {
     slots: BTreeMap<Generation, SessionId>,
     last: u64,
+    /// No process is started before this time. The first step at or after it clears it.
     pub next_start: Option<Duration>,
 }
 
@@ -40,6 +41,10 @@ impl Pool {
 
     pub(super) fn owner(&self, generation: Generation) -> Option<&SessionId> {
         self.slots.get(&generation)
+    }
+
+    pub(super) fn slot_of(&self, id: &SessionId) -> Option<Generation> {
+        self.slots.iter().find(|(_, owner)| *owner == id).map(|(generation, _)| *generation)
     }
 
     pub(super) fn used(&self) -> usize {

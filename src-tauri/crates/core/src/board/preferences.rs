@@ -42,6 +42,7 @@ impl Unstored {
         field(&mut record.is_kept, &before.is_kept, &after.is_kept);
         field(&mut record.warm_mode, &before.warm_mode, &after.warm_mode);
         field(&mut record.budget, &before.budget, &after.budget);
+        field(&mut record.allowed_unpriced, &before.allowed_unpriced, &after.allowed_unpriced);
         field(&mut record.permission_mode, &before.permission_mode, &after.permission_mode);
         field(&mut record.model, &before.model, &after.model);
         field(&mut record.has_used_model, &before.has_used_model, &after.has_used_model);

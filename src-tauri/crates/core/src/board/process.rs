@@ -28,6 +28,8 @@ pub(super) struct Process {
     pub background: u32,
     pub prompts: Vec<Prompt>,
     pub asking_since: Option<Timestamp>,
+    /// When it last went from idle to live, while it is live.
+    pub live_since: Option<Timestamp>,
     /// What shows that the transcript has its latest reply.
     pub saved: Vec<String>,
 
@@ -50,7 +52,6 @@ pub(super) struct Process {
     pub progress_at: Duration,
     pub is_stalled: bool,
     /// As of the last step.
-    pub was_live: bool,
     pub was_working: bool,
 }
 
@@ -93,6 +94,7 @@ impl Process {
             background: 0,
             prompts: Vec::new(),
             asking_since: None,
+            live_since: None,
             saved: Vec::new(),
             unaccepted: VecDeque::new(),
             held: Vec::new(),
@@ -106,7 +108,6 @@ impl Process {
             fetched_at: now,
             progress_at: now,
             is_stalled: false,
-            was_live: false,
             was_working: false,
         }
     }

@@ -3,12 +3,11 @@
 use std::mem;
 
 use super::process::Asked;
-use super::session::News;
 use super::{Context, Effect, Session, Ticket};
 use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
-use crate::session::Attention;
+use crate::session::{Attention, Unseen};
 use crate::warm::End;
 
 impl Session {
@@ -34,11 +33,15 @@ impl Session {
             AgentEvent::Holding(messages) => process.held = messages,
             AgentEvent::GivenBack(text) => self.record.unsent.push(text),
             AgentEvent::Busy => {
+                let was_in_turn = process.in_turn();
                 (process.busy, self.verdict) = (true, None);
-                self.allowance.has_interrupted = false;
+                self.enforce_budgets_on_busy(was_in_turn, cx);
             }
             AgentEvent::Requesting => (process.requested_at, process.is_request_stale) = (Some(cx.now), false),
-            AgentEvent::Billed { model, request } => self.billed(&model, request, cx),
+            AgentEvent::Billed { model, request } => {
+                self.allowance.note_billed(&model);
+                self.billed(&model, request, cx);
+            }
             AgentEvent::PrefixChanged => self.spoil(End::Changed, cx),
             AgentEvent::Compacted => self.spoil(End::Compacted, cx),
             AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
@@ -75,7 +78,7 @@ impl Session {
                 self.last_reply = Some(headline(&entry.text));
                 self.record.has_used_model = self.record.model.is_some();
             }
-            AgentEvent::Saved(texts) => process.saved = texts,
+            AgentEvent::Saved(texts) => (process.saved, self.record.first_message) = (texts, None),
             AgentEvent::Asked(prompt) => {
                 if process.prompts.is_empty() {
                     process.asking_since = Some(cx.now.wall);
@@ -85,14 +88,17 @@ impl Session {
             }
             AgentEvent::Withdrawn { prompt } => process.prompts.retain(|open| open.id != prompt),
             AgentEvent::TurnFailed(error) => self.report_error(error, cx),
-            AgentEvent::LimitReached(error) => self.news = Some(News::new(Attention::Limit, Some(error), cx)),
+            AgentEvent::LimitReached(error) => {
+                self.record.unseen = Some(Unseen::new(Attention::Limit, Some(error), cx.now.wall));
+            }
             AgentEvent::Quiet { background } => {
                 process.background = background;
                 let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
                 if mem::take(&mut process.busy) && !process.in_turn() {
                     self.refusal = None;
-                    self.news =
-                        self.news.take().or((!was_interrupted).then(|| News::new(Attention::Finished, None, cx)));
+                    if !was_interrupted {
+                        self.record.unseen.get_or_insert(Unseen::new(Attention::Finished, None, cx.now.wall));
+                    }
                 }
                 if !process.in_turn() {
                     self.release_waiting(cx);
@@ -136,11 +142,7 @@ impl Session {
             .extend(self.process.as_ref().map(|process| Effect::Tell { generation: process.generation, command }));
     }
 
-    pub(super) fn report_error(&mut self, error: String, cx: &Context) {
-        self.news = Some(News::new(Attention::Error, Some(error), cx));
-    }
-
-    fn release_waiting(&mut self, cx: &mut Context) {
+    pub(super) fn release_waiting(&mut self, cx: &mut Context) {
         let Some(process) = &mut self.process else { return };
         for caller in process.waiting.drain(..) {
             cx.done(caller, &self.record.id);

@@ -81,8 +81,8 @@ impl Session {
                 self.turn_down(caller, Refusal::NotBegun, cx)
             }
             (Action::Restore(restore), State::Parked | State::Closed) => self.restore(caller, restore, cx),
-            (Action::Release { folder, consent }, State::Parked | State::Closed) => {
-                self.prove_for(Some(caller), Goal::Release, Subject { consent, ..self.subject(folder) }, cx);
+            (Action::Release { folder, home, consent }, State::Parked | State::Closed) => {
+                self.prove_for(Some(caller), Goal::Release, Subject { home, consent, ..self.subject(folder) }, cx);
             }
 
             (Action::Forget, State::Closed) => self.forget(caller, cx),
@@ -115,10 +115,15 @@ impl Session {
                 self.prefer(caller, cx, |it, _| it.record.warm_mode = mode);
             }
             (Action::Budget(budget), _) => self.prefer(caller, cx, |it, _| it.record.budget = budget),
+            (Action::AllowUnpriced, _) => self.prefer(caller, cx, |session, cx| {
+                let models = session.undecided_models(cx);
+                session.record.allowed_unpriced.extend(models);
+            }),
             (Action::Ping, _) => self.ping_now(caller, cx),
             (Action::Rename(name), _) => self.prefer(caller, cx, |it, _| it.record.name = name),
             (Action::Acknowledge, _) => {
-                (self.news, self.refusal, self.allowance.alert) = (None, None, None);
+                self.refusal = None;
+                self.mark_seen();
                 cx.done(caller, self.id());
             }
         }
@@ -128,7 +133,7 @@ impl Session {
         let would_touch_it = match action {
             Action::Send { .. } | Action::Confirm | Action::Release { .. } => true,
             Action::Keep(_) | Action::Rename(_) | Action::Withdraw | Action::Probe | Action::Acknowledge => false,
-            Action::Warm(_) | Action::Budget(_) | Action::Ping => false,
+            Action::Warm(_) | Action::Budget(_) | Action::AllowUnpriced | Action::Ping => false,
             _ => self.is_external(),
         };
         match &self.external {
@@ -145,8 +150,8 @@ impl Session {
         }
     }
 
-    fn restore(&mut self, caller: Caller, Restore { folder, parked, consent }: Restore, cx: &mut Context) {
-        let subject = Subject { consent, ..self.subject(folder.clone()) };
+    fn restore(&mut self, caller: Caller, Restore { folder, home, parked, consent }: Restore, cx: &mut Context) {
+        let subject = Subject { home, consent, ..self.subject(folder.clone()) };
         if parked {
             let goal = Goal::Park { folder, cause: ParkCause::User };
             self.prove_for(Some(caller), goal, Subject { purpose: Purpose::Shelve, ..subject }, cx);

@@ -63,8 +63,9 @@ impl Session {
     pub(super) fn come_to_rest(&mut self, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
         let is_deliberate =
             caller.is_some() || matches!(goal, Goal::Close { cause: CloseCause::Exited | CloseCause::Expired });
-        self.news.take_if(|_| is_deliberate);
-        self.allowance.alert.take_if(|_| is_deliberate);
+        if is_deliberate {
+            self.mark_seen();
+        }
         self.refusal = None;
         if matches!(goal, Goal::Close { .. }) {
             self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
@@ -111,7 +112,8 @@ impl Session {
         }
         self.facts.forget();
         (self.record.title, self.record.name, self.record.unsent, self.tasks) = Default::default();
-        (self.last_reply, self.verdict, self.refusal, self.news) = (None, None, None, None);
+        (self.last_reply, self.verdict, self.refusal, self.record.first_message) = (None, None, None, None);
+        self.mark_seen();
         cx.done(caller, self.id());
     }
 

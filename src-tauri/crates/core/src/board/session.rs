@@ -13,13 +13,12 @@ use super::outbox::Letter;
 use super::preferences::Unstored;
 use super::process::Process;
 use super::warming::Warm;
-use super::{Action, Caller, Context, NewSession, Now, Purpose, Subject, Ticket};
-use crate::agent::{Prompt, PromptKind};
+use super::writes::WriteFailure;
+use super::{Action, Caller, NewSession, Now, Purpose, Subject, Ticket};
+use crate::agent::Prompt;
 use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
-use crate::session::{
-    Activity, Attention, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED,
-};
+use crate::session::{Activity, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED};
 use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
@@ -28,15 +27,16 @@ pub struct Session {
     pub(super) record: Record,
     /// What the store was last given, if anything.
     pub(super) written: Option<Record>,
+    pub(super) last_write: Option<Ticket>,
     pub(super) writing_for: Vec<(Ticket, Caller)>,
     pub(super) unstored: Vec<Unstored>,
+    pub(super) write_failure: Option<WriteFailure>,
     /// A new session, until its record is stored. If it fails to start it leaves no trace.
     pub(super) unborn: bool,
     pub(super) facts: Facts,
     pub(super) spend: Spend,
     pub(super) verdict: Option<(Verdict, Timestamp)>,
     pub(super) refusal: Option<Refusal>,
-    pub(super) news: Option<News>,
     pub(super) last_reply: Option<String>,
     pub(super) tasks: Tasks,
     pub(super) warm: Warm,
@@ -57,20 +57,6 @@ pub struct Session {
     pub(super) try_again_at: Option<Duration>,
     /// How long that was for, unless it has had a message since.
     pub(super) last_delay: Duration,
-}
-
-/// An ending that the user has not seen yet.
-#[derive(Debug)]
-pub(super) struct News {
-    at: Timestamp,
-    kind: Attention,
-    error: Option<String>,
-}
-
-impl News {
-    pub(super) fn new(kind: Attention, error: Option<String>, cx: &Context) -> Self {
-        Self { at: cx.now.wall, kind, error }
-    }
 }
 
 impl Session {
@@ -175,26 +161,6 @@ impl Session {
         self.hosting().map_or(&[], |process| &process.prompts)
     }
 
-    /// Why it needs the user, and since when.
-    pub fn attention(&self) -> Option<(Attention, Timestamp)> {
-        if let Some(prompt) = self.prompts().first() {
-            let attention = match prompt.kind {
-                PromptKind::Permission => Attention::Permission,
-                PromptKind::Question => Attention::Question,
-            };
-            return Some((attention, self.hosting()?.asking_since?));
-        }
-        if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
-            return Some((attention, self.external.as_ref()?.since));
-        }
-        let of_budget = self.allowance.alert.map(|(_, since)| (Attention::Budget, since));
-        of_budget.or(self.news.as_ref().map(|news| (news.kind, news.at)))
-    }
-
-    pub fn error(&self) -> Option<&str> {
-        self.news.as_ref()?.error.as_deref()
-    }
-
     /// Why the last attempt to restore, wake, park or close it came to nothing.
     pub fn refusal(&self) -> Option<&Refusal> {
         self.refusal.as_ref()
@@ -254,14 +220,15 @@ impl Session {
         Self {
             record,
             written: None,
+            last_write: None,
             writing_for: Vec::new(),
             unstored: Vec::new(),
+            write_failure: None,
             unborn: false,
             facts: Facts::default(),
             spend: Spend::default(),
             verdict: None,
             refusal: None,
-            news: None,
             last_reply: None,
             tasks: Tasks::default(),
             warm: Warm::default(),
@@ -309,6 +276,9 @@ impl Session {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
         self.learn_of_cache(&summary.warming, now);
+        if summary.facts.begun {
+            self.record.first_message = None;
+        }
         self.facts = summary.facts;
         self.spend = summary.spend;
     }
@@ -320,10 +290,6 @@ impl Session {
             self.refusal.take_if(|refusal| refusal.is_of_the_transcript() && refusal.to_string() != verdict.message);
             self.verdict = Some((verdict, now));
         }
-    }
-
-    pub(super) fn has_reached_usage_limit(&self) -> bool {
-        self.news.as_ref().is_some_and(|news| news.kind == Attention::Limit)
     }
 
     pub(super) fn hosting(&self) -> Option<&Process> {
@@ -339,7 +305,8 @@ impl Session {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.is_active() || self.external.is_some() || matches!(self.record.rest, Rest::Parked(_))
+        let is_parked = matches!(self.record.rest, Rest::Parked(_));
+        is_parked || self.is_active() || self.external.is_some() || self.write_failure.is_some()
     }
 
     pub(super) fn never_began(&self) -> bool {

@@ -8,6 +8,9 @@ use crate::session::ParkCause;
 
 impl Step<'_> {
     pub(super) fn share_slots(&mut self) {
+        if self.board.pool.next_start.is_some_and(|at| at <= self.now.awake) {
+            self.board.pool.next_start = None;
+        }
         // A refusal can let a request that waited behind it join the line.
         while !self.board.quitting && self.share_once() {}
     }
@@ -18,7 +21,7 @@ impl Step<'_> {
         line.sort_by_key(|(place, _)| *place);
         let (cap, used) = (self.board.limits.max_processes, self.board.pool.used());
         let staying = used - self.board.open_sessions().filter(|session| session.is_giving_up_slot()).count();
-        let may_start = self.board.pool.next_start.is_none_or(|at| at <= self.now.awake);
+        let may_start = self.board.pool.next_start.is_none();
 
         let mut with_slots = line.iter().take(cap.saturating_sub(used));
         let mut without = line.iter().skip(cap.saturating_sub(staying));

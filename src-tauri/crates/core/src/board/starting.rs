@@ -17,6 +17,24 @@ impl Session {
         self.prove_for(caller, Goal::Run(run), subject, cx);
     }
 
+    /// Makes a session new again, because its agent ended before writing anything. The first message
+    /// waits for the user's confirmation, since Smoor never sends a message again by itself.
+    pub(super) fn start_afresh(&mut self, caller: Option<Caller>, cx: &mut Context) {
+        let Some(first) = &self.record.first_message else { return };
+        self.record.unsent.retain(|text| *text != first.in_words());
+        self.record.queued.retain(|message| message != first);
+        self.record.queued.insert(0, first.clone());
+        (self.record.is_new, self.record.provisional_id, self.verdict) = (true, None, None);
+        if matches!(self.record.rest, Rest::Closed(_)) {
+            self.record.rest = Rest::parked(cx.now.wall, ParkCause::User);
+        }
+        if !self.outbox.is_empty() {
+            self.join_line(caller, Run::default(), cx);
+        } else if let Some(caller) = caller {
+            self.write_for(caller, cx);
+        }
+    }
+
     pub(super) fn join_line(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
         run.place.get_or_insert_with(|| cx.ticket().0);
         self.change =
@@ -44,9 +62,20 @@ impl Session {
                 let generation = cx.pool.take(&id);
                 cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
                 let caches_an_hour = cx.limits.warm.one_hour;
+                let needs_new_id = self.record.is_new && self.record.first_message.is_some();
                 cx.emit(Effect::Launch {
                     generation,
-                    launch: Launch { id, agent, folder, model, effort, permission_mode, opening, caches_an_hour },
+                    launch: Launch {
+                        id,
+                        agent,
+                        folder,
+                        model,
+                        effort,
+                        permission_mode,
+                        opening,
+                        needs_new_id,
+                        caches_an_hour,
+                    },
                 });
                 self.process = Some(Process::new(generation, cx.now.awake));
                 self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });
@@ -62,9 +91,12 @@ impl Session {
 
     /// Its record says that it runs.
     pub(super) fn started(&mut self, caller: Option<Caller>, cx: &mut Context) {
+        if self.record.is_new {
+            self.record.first_message = self.outbox.front().map(|letter| letter.message.clone());
+        }
         (self.unborn, self.record.is_new, self.last_used) = (false, false, cx.now.awake);
         // After a crash nobody has asked, and the user has yet to hear of it.
-        self.news.take_if(|_| caller.is_some());
+        self.record.unseen.take_if(|_| caller.is_some());
         if let Some(process) = &mut self.process {
             process.hosting = true;
         }

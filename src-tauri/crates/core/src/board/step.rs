@@ -2,24 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Action, Board, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now, Session};
 use crate::agent::AgentEvent;
-use crate::budget::Level;
 use crate::session::{Holder, Summary};
 use crate::{AgentId, Refusal, SessionId};
 
 pub(super) struct Step<'a> {
     pub board: &'a mut Board,
     pub now: Now,
-    effects: Vec<Effect>,
+    pub effects: Vec<Effect>,
 }
 
 impl Step<'_> {
-    pub(super) fn take(board: &mut Board, input: Input, now: Now) -> Vec<Effect> {
+    /// Does the work of one input, and then shares out the slots. The effects survive a panic.
+    pub(super) fn run(board: &mut Board, now: Now, work: impl FnOnce(&mut Step)) -> Vec<Effect> {
         let mut step = Step { board, now, effects: Vec::new() };
-        step.route(input);
-        step.share_slots();
+        let routed = catch_unwind(AssertUnwindSafe(|| work(&mut step)));
+        let shared = catch_unwind(AssertUnwindSafe(|| step.share_slots()));
+        if routed.is_err() || shared.is_err() {
+            step.effects.push(Effect::Panicked);
+        }
+        for effect in &step.effects {
+            if let Effect::Reply { caller, .. } = effect {
+                step.board.unanswered.remove(caller);
+            }
+        }
+        if step.effects.contains(&Effect::Panicked) {
+            step.refuse_dropped_callers();
+        }
         step.effects
     }
 
@@ -27,11 +39,17 @@ impl Step<'_> {
     pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
         let (sessions, open, mut cx) = self.parts();
         let Some(session) = sessions.get_mut(id) else { return };
-        rule(session, &mut cx);
-        session.serve_backlog(&mut cx);
-        session.settle(&mut cx);
-        session.mind_budgets(&mut cx);
-        session.mind_cache(&mut cx);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            rule(session, &mut cx);
+            session.serve_backlog(&mut cx);
+            session.settle(&mut cx);
+            session.enforce_budgets(&mut cx);
+            session.mind_cache(&mut cx);
+        }));
+        if outcome.is_err() {
+            cx.emit(Effect::Panicked);
+            session.recover_from_panic(&mut cx);
+        }
         session.write_changes(&mut cx);
         if session.is_open() && !session.never_began() {
             open.insert(id.clone())
@@ -42,6 +60,13 @@ impl Step<'_> {
             sessions.remove(id);
         }
         self.effects.push(Effect::Changed(id.clone()));
+    }
+
+    /// Has every open session take a change of the whole board into account.
+    fn review_open_sessions(&mut self) {
+        for id in self.ids(|_| true) {
+            self.apply(&id, |_, _| ());
+        }
     }
 
     pub(super) fn ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
@@ -55,7 +80,10 @@ impl Step<'_> {
         (sessions, open, Context { now, limits: *limits, quitting: *quitting, pool, accounts, last_ticket, effects })
     }
 
-    fn route(&mut self, input: Input) {
+    pub(super) fn route(&mut self, input: Input) {
+        if let Input::Start { caller, .. } | Input::Act { caller, .. } = &input {
+            self.board.unanswered.insert(*caller);
+        }
         match input {
             Input::Start { caller, new } => self.start(caller, new),
             Input::Act { caller, id, action } => self.act(caller, &id, action),
@@ -74,10 +102,18 @@ impl Step<'_> {
                 self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
             }
             Input::Configured(limits) => self.configured(limits),
-            Input::Priced(terms) => self.board.accounts.terms = terms,
+            Input::Priced(terms) => {
+                self.board.accounts.terms = terms;
+                self.review_open_sessions();
+            }
+            Input::SpendIsCurrent(is_current) => {
+                if mem::replace(&mut self.board.accounts.is_spend_stale, !is_current) == is_current {
+                    self.review_open_sessions();
+                }
+            }
             Input::Today(spent) => {
                 if mem::replace(&mut self.board.accounts.today, spent) != spent && self.board.day_budget().is_some() {
-                    self.ids(|_| true).iter().for_each(|id| self.apply(id, |_, _| ()));
+                    self.review_open_sessions();
                 }
             }
             Input::Tick => {
@@ -122,13 +158,14 @@ impl Step<'_> {
         if self.board.quitting {
             return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::Quitting) });
         }
-        if let Some(gauge) = self.board.day_budget().filter(|gauge| gauge.level() == Level::Over) {
-            return self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::OverBudget(gauge)) });
-        }
         // So that a change of who pays shows on a new session too.
         let paid = self.board.sessions().filter(|it| *it.agent() == new.agent && it.record.payer.is_some());
         let payer = paid.max_by_key(|it| it.last_activity()).and_then(|it| it.record.payer);
-        self.board.sessions.insert(new.id.clone(), Session::unborn(&new, payer, self.now.wall));
+        let session = Session::unborn(&new, payer, self.now.wall);
+        if let Err(refusal) = session.may_spend(&self.parts().2) {
+            return self.effects.push(Effect::Reply { caller, outcome: Err(refusal) });
+        }
+        self.board.sessions.insert(new.id.clone(), session);
         self.apply(&new.id, |session, cx| session.post(caller, new.message, new.wait, cx));
     }
 
@@ -181,8 +218,11 @@ impl Step<'_> {
     fn take_name(&mut self, old: &SessionId, own: SessionId) -> Option<Session> {
         self.board.sessions.get(old).filter(|session| session.record.is_new)?;
         let mut session = self.board.sessions.remove(old)?;
-        let first = session.record.provisional_id.get_or_insert_with(|| old.clone());
-        self.board.named.extend([first, old].map(|provisional| (provisional.clone(), own.clone())));
+        session.record.provisional_id.get_or_insert_with(|| old.clone());
+        for target in self.board.named.values_mut().filter(|target| *target == old) {
+            target.clone_from(&own);
+        }
+        self.board.named.insert(old.clone(), own.clone());
         self.board.open.remove(old);
         session.record.id = own;
         self.effects.push(Effect::Changed(old.clone()));

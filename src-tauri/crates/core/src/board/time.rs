@@ -52,6 +52,8 @@ pub(super) const SECOND_CRASH_WITHIN: Duration = Duration::from_secs(60);
 /// begins short because an agent can count as busy for a moment after its work has ended.
 pub(super) const TRY_AGAIN_AFTER: Duration = Duration::from_secs(2);
 pub(super) const TRY_AGAIN_WITHIN: Duration = Duration::from_mins(10);
+/// How soon a record that could not be stored is written again.
+pub(super) const RETRY_WRITE_AFTER: Duration = Duration::from_secs(30);
 /// The wall clock can leap ahead, so a wait for it is taken in steps.
 pub(super) const LOOK_AT_THE_WALL: Duration = Duration::from_mins(10);
 /// Likewise for a ping, which a short sleep must not make late.

@@ -32,6 +32,12 @@ pub(super) struct Flight {
     waiting: Vec<Caller>,
 }
 
+impl Flight {
+    pub(super) fn callers(&self) -> &[Caller] {
+        &self.waiting
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stage {
     Storing,
@@ -243,7 +249,7 @@ impl Session {
             (process.in_turn() && !waits_on_the_user, End::Turn),
             (self.external.is_some(), End::OpenElsewhere),
             (cx.limits.warm.paused, End::Paused),
-            (self.gauges(cx).any(lacks_room), End::Budget),
+            (self.gauges(cx).any(lacks_room) || self.may_spend(cx).is_err(), End::Budget),
             (is_limited, End::UsageLimit),
         ];
         obstacles.into_iter().find_map(|(holds, end)| holds.then_some(end))

@@ -1,9 +1,35 @@
 //! Keeps a session's stored record in step with it. A step that cannot be undone waits for its write.
 
+use std::time::Duration;
+
 use super::change::{Awaiting, Change, Goal};
+use super::time::RETRY_WRITE_AFTER;
 use super::{Caller, Context, Effect, Session, Ticket};
 use crate::Refusal;
-use crate::session::{Record, Rest};
+use crate::session::{Attention, Record, Rest, Unseen};
+
+/// The stored record is out of date, because a write failed. This is kept apart from the record,
+/// since a change of the record would cause another write at once.
+#[derive(Debug)]
+pub(super) struct WriteFailure {
+    notice: Option<Unseen>,
+    /// `None` while a retry is under way.
+    retry_at: Option<Duration>,
+}
+
+impl WriteFailure {
+    pub(super) fn notice(&self) -> Option<&Unseen> {
+        self.notice.as_ref()
+    }
+
+    pub(super) fn retry_at(&self) -> Option<Duration> {
+        self.retry_at
+    }
+
+    pub(super) fn dismiss(&mut self) {
+        self.notice = None;
+    }
+}
 
 impl Session {
     /// A session that Smoor has only found has no record, until Smoor decides something about it.
@@ -13,6 +39,24 @@ impl Session {
         } else if self.written.as_ref().is_some_and(|written| *written != self.to_store()) {
             self.write(cx);
         }
+    }
+
+    pub(super) fn retry_write(&mut self, cx: &mut Context) {
+        if let Some(failure) = &mut self.write_failure {
+            failure.retry_at = None;
+        }
+        if self.written.is_some() {
+            self.write(cx);
+        } else {
+            self.write_failure = None;
+        }
+    }
+
+    /// The user is told of the first failure in a row, and not again of each retry.
+    fn write_failed(&mut self, refusal: &Refusal, cx: &Context) {
+        let notice = Some(Unseen::new(Attention::Error, Some(refusal.to_string()), cx.now.wall));
+        let failure = self.write_failure.get_or_insert(WriteFailure { notice, retry_at: None });
+        failure.retry_at = Some(cx.now.awake + RETRY_WRITE_AFTER);
     }
 
     pub(super) fn write(&mut self, cx: &mut Context) -> Ticket {
@@ -25,6 +69,7 @@ impl Session {
         let record = self.to_store();
         cx.emit(Effect::Record { ticket, record: record.clone() });
         self.written = Some(record);
+        self.last_write = Some(ticket);
     }
 
     /// The caller hears back when it is stored.
@@ -47,6 +92,11 @@ impl Session {
     }
 
     pub(super) fn recorded(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
+        if outcome.is_ok() && self.last_write == Some(ticket) {
+            self.write_failure = None;
+        } else if let Some(failure) = &mut self.write_failure {
+            failure.retry_at.get_or_insert(cx.now.awake + RETRY_WRITE_AFTER);
+        }
         self.queue_written(ticket, &outcome, cx);
         self.preference_written(ticket, outcome.is_ok());
         self.estimate_stored(ticket, outcome.is_ok(), cx);
@@ -57,7 +107,7 @@ impl Session {
         let Some(Change { caller, goal, awaiting: awaiting @ Awaiting::Record { rest, is_retry, .. } }) =
             self.change.take_if(is_awaited)
         else {
-            return outcome.unwrap_or_else(|refusal| self.report_error(refusal.to_string(), cx));
+            return outcome.unwrap_or_else(|refusal| self.write_failed(&refusal, cx));
         };
         match (goal, outcome) {
             (goal @ Goal::Run(_), Err(refusal)) => {
@@ -96,7 +146,12 @@ impl Session {
         let mut record = self.record.clone();
         if let Some(Change { goal, awaiting: Awaiting::Record { rest, .. }, .. }) = &self.change {
             (record.rest, record.folder) = (*rest, goal.folder().cloned().or(record.folder));
-            record.is_new &= !matches!(goal, Goal::Run(_));
+            if record.is_new && matches!(goal, Goal::Run(_)) {
+                (record.is_new, record.first_message) = (false, self.outbox.front().map(|it| it.message.clone()));
+            }
+        }
+        if matches!(record.rest, Rest::Parked(_)) {
+            record.unseen = self.interruption().or(record.unseen);
         }
         let on_their_way = self.process.iter().flat_map(|process| &process.unaccepted).chain(&self.outbox);
         record.queued.extend(on_their_way.filter(|letter| letter.is_in_queue()).map(|letter| letter.message.clone()));

@@ -45,7 +45,7 @@ pub enum Phase {
 }
 
 /// Why a session needs the user.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Attention {
@@ -55,8 +55,23 @@ pub enum Attention {
     Error,
     /// The account has reached its usage limit.
     Limit,
-    /// It has neared or passed its budget, or was stopped by the day's.
+    /// The session has neared or passed its budget, or a budget has stopped it.
     Budget,
+}
+
+/// An outcome that the user has not seen yet.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unseen {
+    pub kind: Attention,
+    /// What went wrong. A turn that has simply finished has no message.
+    pub message: Option<String>,
+    pub at: Timestamp,
+}
+
+impl Unseen {
+    pub fn new(kind: Attention, message: Option<String>, at: Timestamp) -> Self {
+        Self { kind, message, at }
+    }
 }
 
 /// Where a session is while it has no process. A running session has one too: where it will be
@@ -103,6 +118,8 @@ pub enum ParkCause {
     Crashed,
     /// Smoor itself ended without a chance to park it.
     Interrupted,
+    /// The agent kept working after a budget had stopped it.
+    Budget,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
@@ -141,7 +158,7 @@ pub struct Queued {
 #[serde(rename_all = "snake_case")]
 pub enum WaitsFor {
     Slot,
-    /// It is from before Smoor last started, and may no longer be wanted.
+    /// Smoor or the agent ended before the message was sent, and it may no longer be wanted.
     Confirmation,
 }
 
@@ -162,6 +179,8 @@ pub struct Record {
     pub is_new: bool,
     /// Messages that wait for a slot, or after a restart for the user's word.
     pub queued: Vec<Message>,
+    /// Kept until the agent has written it, so that the session can start afresh if it never does.
+    pub first_message: Option<Message>,
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
@@ -177,6 +196,9 @@ pub struct Record {
     /// These two go before the settings.
     pub warm_mode: Option<Mode>,
     pub budget: Option<Budget>,
+    /// The models without a price that the user allows, although no budget can count them.
+    pub allowed_unpriced: Vec<String>,
+    pub unseen: Option<Unseen>,
     /// What was cached before this is of no use to its next request.
     pub spoiled_at: Option<Timestamp>,
     pub rest: Rest,
@@ -193,6 +215,7 @@ impl Record {
             is_kept: false,
             is_new: false,
             queued: Vec::new(),
+            first_message: None,
             folder: None,
             permission_mode: None,
             model: None,
@@ -202,6 +225,8 @@ impl Record {
             unsent: Vec::new(),
             warm_mode: None,
             budget: None,
+            allowed_unpriced: Vec::new(),
+            unseen: None,
             spoiled_at: None,
             rest,
         }

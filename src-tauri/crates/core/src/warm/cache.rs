@@ -85,6 +85,10 @@ impl Terms {
         Cache::of(model, tariff, request, caching, caching.lifetime_after(request.counts, before))
     }
 
+    pub(crate) fn has_price(&self, model: &str) -> bool {
+        self.tariffs.get(model).map_or_else(|| self.prices.tariff(model).is_priced(), |tariff| tariff.is_priced())
+    }
+
     pub(crate) fn tariff(&mut self, model: &str) -> Arc<Tariff> {
         self.tariffs.entry(model.to_owned()).or_insert_with(|| self.prices.tariff(model).into()).clone()
     }

@@ -1,11 +1,13 @@
+use std::time::Duration;
+
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::budget::{Budgets, Gauge, Scope};
-use smoor_core::session::{Activity, Attention, Holder, Sign, State, Summary};
+use smoor_core::session::{Activity, Attention, Holder, ParkCause, Rest, Sign, State, Summary};
 use smoor_core::usage::Counts;
-use smoor_core::warm::{End, PingOutcome, Warming};
-use smoor_core::{Money, RefusalCode, Spend};
+use smoor_core::warm::{End, PingOutcome, Terms, Warming};
+use smoor_core::{Money, OwnPrice, Prices, Rate, Rates, RefusalCode, Spend};
 
 use crate::world::{QUIET, World, billed, send};
 
@@ -51,12 +53,10 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.hear("s", QUIET);
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
     assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::OverBudget);
-    world.hear("s", AgentEvent::Busy);
-    assert_eq!(world.standing().1, 2, "a turn that the agent starts by itself is stopped too");
 
     world.perform("s", budget("2")).unwrap();
     world.perform("s", send("more")).unwrap();
-    assert_eq!((world.standing(), &world.store[&"s".into()].budget), ((None, 2), &"2".parse().ok()));
+    assert_eq!((world.standing(), &world.store[&"s".into()].budget), ((None, 1), &"2".parse().ok()));
 }
 
 #[test]
@@ -73,7 +73,8 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
     assert_eq!(world.reply(new).unwrap().unwrap_err().code(), RefusalCode::OverBudget);
     world.step(Input::Today(cents(0)));
-    assert_eq!((world.standing().0, world.perform("s", send("tomorrow"))), (None, Ok(())));
+    assert_eq!(world.session("s").budget_alert().unwrap(), "A budget stopped its turn.");
+    assert_eq!((world.perform("s", send("tomorrow")), world.standing().0), (Ok(()), None));
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     world.spend(cents(90));
     world.set_budgets("1", "off");
     let (card, gauge) = (world.session("s"), Gauge { scope: Scope::Session, limit: cents(100), spent: cents(90) });
-    assert_eq!((card.budget(), card.budget_alert(), card.spend().priced), (Some(gauge), Some(gauge), cents(90)));
+    assert_eq!((card.budget(), card.budget_warning(), card.spend().priced), (Some(gauge), Some(gauge), cents(90)));
     assert_eq!(gauge.to_string(), "This session has spent $0.90 of a budget of $1.00.");
     world.set_budgets("2", "off");
     assert_eq!(world.session("s").budget_alert(), None);
@@ -168,4 +169,111 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
         assert_eq!(world.board.day_budget().unwrap().spent.usd(), f64::from(share_of_a_miss) * 0.0777);
         assert_eq!(world.period("s").0, share_of_a_miss == 0);
     }
+}
+
+#[test]
+fn an_agent_that_works_on_past_a_budget_loses_its_process() {
+    let ways_to_work_on: [fn(&mut World); 3] = [
+        |world| {
+            world.hear("s", AgentEvent::Quiet { background: 1 });
+            world.hear("s", AgentEvent::Busy);
+        },
+        |world| {
+            world.hear("s", AgentEvent::Busy);
+            assert!(!world.process("s").stopping, "one report can have crossed the interrupt");
+            world.hear("s", AgentEvent::Busy);
+        },
+        |world| world.pass_in_silence(Duration::from_secs(11)),
+    ];
+    for work_on in ways_to_work_on {
+        let mut world = World::with(State::Live);
+        world.perform("s", budget("1")).unwrap();
+        world.spend(cents(100));
+
+        work_on(&mut world);
+        world.settle();
+
+        assert!(matches!(world.session("s").rest(), Some(Rest::Parked(parked)) if parked.cause == ParkCause::Budget));
+        assert_eq!((world.standing().0, world.processes.len()), (Some(Attention::Budget), 0));
+    }
+}
+
+#[test]
+fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
+    let mut world = World::with(State::Live);
+    world.perform("s", budget("1")).unwrap();
+    world.spend(cents(100));
+    world.hear("s", AgentEvent::Quiet { background: 1 });
+
+    world.pass(Duration::from_hours(1));
+
+    assert_eq!((world.state("s"), world.session("s").background()), (State::Live, 1));
+}
+
+fn billed_for(model: &str) -> AgentEvent {
+    let AgentEvent::Billed { request, .. } = billed(1) else { unreachable!() };
+    AgentEvent::Billed { model: model.into(), request }
+}
+
+#[test]
+fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
+    let mut world = World::with(State::Live);
+    world.hear("s", billed_for("novel"));
+    assert_eq!(world.standing(), (None, 0), "without a budget there is nothing to decide");
+
+    world.set_budgets("off", "5");
+    world.hear("s", QUIET);
+    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::UnpricedModel);
+
+    world.perform("s", Action::AllowUnpriced).unwrap();
+    world.perform("s", send("more")).unwrap();
+    assert_eq!(world.store[&"s".into()].allowed_unpriced, ["novel"]);
+
+    world.hear("s", billed_for("another"));
+    assert_eq!(world.standing(), (Some(Attention::Budget), 2), "the decision was about one model");
+}
+
+#[test]
+fn giving_the_model_a_price_is_a_decision_too() {
+    let mut world = World::with(State::Idle);
+    world.set_budgets("5", "off");
+    world.hear("s", billed_for("novel"));
+    assert!(world.session("s").budget_block().is_some());
+
+    let (input, output) = (Rate::per_million(1.0), Rate::per_million(2.0));
+    let rates = Rates { input, output, cache_read: None, cache_write_5m: None, cache_write_1h: None, web_search: None };
+    let prices = Prices { own: vec![OwnPrice { model: "novel".into(), since: None, rates }] };
+    world.step(Input::Priced(Terms::new(prices, [].into())));
+
+    assert_eq!(world.session("s").budget_block(), None);
+}
+
+#[test]
+fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
+    let unknown = Limits { budgets: Budgets { are_unknown: true, ..Budgets::default() }, ..Limits::default() };
+    for doubt in [Input::SpendIsCurrent(false), Input::Configured(unknown)] {
+        let mut world = World::warming();
+        world.set_budgets("off", "5");
+        world.start("busy");
+        world.settle();
+
+        world.step(doubt);
+
+        let new = world.start("new");
+        assert_eq!(world.reply(new).unwrap().unwrap_err().code(), RefusalCode::BudgetUnknown);
+        assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::BudgetUnknown);
+        assert_eq!((world.standing().1, world.period("s")), (1, (false, Some(End::Budget))));
+
+        world.step(Input::SpendIsCurrent(true));
+        world.set_budgets("off", "5");
+        world.perform("s", send("more")).unwrap();
+    }
+}
+
+#[test]
+fn spend_that_cannot_be_stored_stops_nothing_without_a_budget() {
+    let mut world = World::with(State::Idle);
+    world.step(Input::SpendIsCurrent(false));
+    assert_eq!(world.perform("s", send("more")), Ok(()));
 }

@@ -80,10 +80,11 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
         world.perform("s", action).unwrap();
     }
     world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.find("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
     let (old, heir) = (world.store[&"s".into()].clone(), &world.store[&"heir".into()]);
-    assert_eq!(*heir, Record { id: "heir".into(), title: None, rest: heir.rest, ..old });
+    assert_eq!(*heir, Record { id: "heir".into(), title: None, rest: heir.rest, unseen: heir.unseen.clone(), ..old });
     let card = world.session("heir");
     assert_eq!([card.model(), card.effort(), card.permission_mode()], ["large", "low", "plan"].map(Some));
     assert!(card.is_kept() && card.has_own_warm_mode());

@@ -6,22 +6,35 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use smoor_core::Whole;
-use smoor_core::agent::{AgentEvent, Answer, Exit, ExitStatus};
-use smoor_core::board::{Action, Caller, Consent, Generation, Input, Restore};
-use smoor_core::session::{Phase, State};
-use smoor_core::warm::Mode;
+use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
+use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, Restore};
+use smoor_core::budget::Budgets;
+use smoor_core::session::{Activity, Departure, Holder, Phase, Sign, State};
+use smoor_core::warm::{Mode, PingOutcome, Terms};
+use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, billed, disk_full, restore, send};
+use crate::world::{OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send};
 
 const CAP: usize = 2;
+const BETWEEN_STARTS: Duration = Duration::from_millis(250);
 const PAST: [&str; 3] = ["a", "b", "c"];
 
 #[derive(Debug, Clone)]
 enum Happening {
     Start,
     Ask(Index, Action),
-    Prove(bool),
+    Prove(Result<Whole, Refusal>),
+    Erase(bool),
+    /// An input that concerns the whole board.
+    Board(Input),
+    Find(Index),
+    Judge(Index),
+    View(Index, bool),
+    OpenElsewhere(Index, Activity),
+    Depart(Index, bool),
+    Name(Index),
+    /// The time between steps from now on, in milliseconds.
+    Pace(u64),
     Write(bool),
     Book(bool),
     Advance(Index),
@@ -44,13 +57,23 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Warm(Some(Mode::Auto)),
         Action::Warm(None),
         Action::Ping,
+        Action::Probe,
+        Action::Forget,
+        Action::Acknowledge,
+        Action::AllowUnpriced,
+        Action::Budget("1".parse().ok()),
+        Action::Rename(Some("name".into())),
+        Action::StopTask("task".into()),
+        Action::Choose(Choice::Model("model".into())),
+        send("text"),
+        restore(),
         Action::Keep(true),
         Action::Keep(false),
         Action::Park,
         Action::Close,
         restore(),
         Action::Restore(Restore { parked: true, ..Restore::default() }),
-        Action::Release { folder: None, consent: Consent::default() },
+        Action::Release { folder: None, home: None, consent: Consent::default() },
     ];
     let events = vec![
         QUIET,
@@ -60,16 +83,52 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         billed(2),
         AgentEvent::Busy,
         asked("p"),
+        AgentEvent::Quiet { background: 1 },
+        AgentEvent::Probed { has_work: true },
+        AgentEvent::Chosen(Choice::Model("model".into())),
+        AgentEvent::Saved(vec!["reply".into()]),
+        AgentEvent::TurnFailed("failed".into()),
+        AgentEvent::Pinged(1, PingOutcome::Unknown),
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
+    let day_budget = Budgets { day: "1".parse().unwrap(), ..Budgets::default() };
+    let limits = |max_processes, budgets| Input::Configured(Limits { max_processes, budgets, ..Limits::default() });
+    let inputs = vec![
+        Input::Tick,
+        limits(CAP, Budgets::default()),
+        limits(CAP, day_budget),
+        limits(1, Budgets::default()),
+        limits(CAP, Budgets { are_unknown: true, ..day_budget }),
+        Input::Today(Money(0)),
+        Input::Today(Money(u64::MAX.into())),
+        Input::SpendIsCurrent(true),
+        Input::SpendIsCurrent(false),
+        Input::Priced(Terms::default()),
+        Input::OpenElsewhere(Vec::new()),
+    ];
+    let missing = Refusal::Missing { searched: "/home".into(), vault: String::new() };
+    let proof = prop_oneof![8 => Just(Ok(Whole::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
+    let activities = vec![Activity::Busy, Activity::Idle];
+    let rare = prop_oneof![
+        any::<Index>().prop_map(Happening::Find),
+        any::<Index>().prop_map(Happening::Judge),
+        any::<Index>().prop_map(Happening::Name),
+        any::<(Index, bool)>().prop_map(|(which, is_viewed)| Happening::View(which, is_viewed)),
+        any::<(Index, bool)>().prop_map(|(which, was_cut_off)| Happening::Depart(which, was_cut_off)),
+        (any::<Index>(), select(activities)).prop_map(|(which, activity)| Happening::OpenElsewhere(which, activity)),
+    ];
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
         2 => Just(Happening::Start),
         2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Happening::Wait),
         1 => (any::<Index>(), select(events.clone())).prop_map(|(which, event)| Happening::Haunt(which, event)),
         8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Happening::Ask(which, action)),
-        6 => mostly().prop_map(Happening::Prove),
+        6 => proof.prop_map(Happening::Prove),
+        1 => mostly().prop_map(Happening::Erase),
+        2 => select(inputs).prop_map(Happening::Board),
+        3 => rare,
+        2 => select(vec![1, 10, 100, 249, 1_000]).prop_map(Happening::Pace),
         6 => mostly().prop_map(move |succeeds| Happening::Write(succeeds || !writes_can_fail)),
         2 => mostly().prop_map(Happening::Book),
         8 => any::<Index>().prop_map(Happening::Advance),
@@ -85,10 +144,12 @@ type Writers = BTreeMap<String, Caller>;
 impl World {
     fn after(happenings: Vec<Happening>) -> (Self, Writers) {
         let (mut world, mut writers) = (Self::new(CAP), Writers::new());
+        world.step_time = Duration::from_millis(20);
         PAST.into_iter().for_each(|id| world.find(id));
         for happening in happenings {
             world.undergo(happening, &mut writers);
             world.assert_pool_is_sound();
+            world.assert_nothing_waits_in_vain();
         }
         (world, writers)
     }
@@ -106,9 +167,13 @@ impl World {
                     }
                     (id, action) => {
                         // The user has seen these texts, and drops them.
-                        let drops = matches!(action, Action::Withdraw | Action::Close);
+                        if matches!(action, Action::Withdraw | Action::Close) {
+                            let is_it =
+                                |known: &&SessionId| self.board.get(known).is_some_and(|it| it.id().as_str() == id);
+                            let provisional_ids = self.replies.values().flatten().filter(is_it).cloned();
+                            self.dropping.extend(provisional_ids.chain([id.as_str().into()]));
+                        }
                         self.ask(id, action);
-                        self.dropping.extend(drops.then(|| id.as_str().into()));
                     }
                 }
             }
@@ -123,9 +188,32 @@ impl World {
                 let effects = [Input::Heard { generation, event }, exited].map(|input| self.board.step(input, now));
                 assert_eq!((effects, format!("{:?}", self.board)), ([vec![], vec![]], before));
             }
-            Happening::Prove(whole) => {
+            Happening::Prove(proof) => {
                 self.proofs.front()?;
-                self.prove(whole.then(Whole::default).ok_or(OPEN_ELSEWHERE));
+                self.prove(proof);
+            }
+            Happening::Erase(succeeds) => {
+                let (ticket, id) = self.erasures.pop_front()?;
+                self.step(Input::Erased { id, ticket, outcome: succeeds.then_some(()).ok_or_else(disk_full) });
+            }
+            Happening::Board(input) => self.step(input),
+            Happening::Pace(milliseconds) => self.step_time = Duration::from_millis(milliseconds),
+            Happening::Find(which) => self.find(self.begun(which).as_str()),
+            Happening::Judge(which) => {
+                self.step(Input::Judged(vec![(self.begun(which), Verdict::from(&Ok(Whole::default())))]))
+            }
+            Happening::View(which, is_viewed) => self.step(Input::Viewed { id: self.begun(which), is_viewed }),
+            Happening::OpenElsewhere(which, activity) => {
+                let (session, sign) = (self.begun(which), Sign::Says(activity));
+                self.step(Input::OpenElsewhere(vec![Holder { agent: "agent".into(), session, pid: 7, sign }]));
+            }
+            Happening::Depart(which, was_cut_off) => {
+                let session = self.board.sessions().filter(|session| session.is_external()).nth(which.index(2))?;
+                self.step(Input::Departed(Departure { session: session.id().clone(), was_cut_off, lacks_reply: true }));
+            }
+            Happening::Name(which) => {
+                let generation = self.pick(which).filter(|generation| !self.processes[generation].ready)?;
+                self.step(Input::Heard { generation, event: AgentEvent::Named(fresh_id.into()) });
             }
             Happening::Write(succeeds) => {
                 self.writes.front()?;
@@ -143,6 +231,37 @@ impl World {
             Happening::End(which, status) => self.end(self.pick(which)?, status),
         }
         Some(())
+    }
+
+    /// One of the sessions that an agent has had. Only those can be found on disk or in a terminal.
+    fn begun(&self, which: Index) -> SessionId {
+        let sessions = Vec::from_iter(self.board.sessions().filter(|session| !session.is_new()));
+        which.get(&sessions).id().clone()
+    }
+
+    /// Whatever waits has an effect in flight or a deadline. The engine asks for the deadline some time
+    /// after a step, so that must hold later too.
+    fn assert_nothing_waits_in_vain(&self) {
+        let is_expected_to_act =
+            |process: &Process| !process.ready || process.stopping || process.probes > 0 || process.unaccepted > 0;
+        let in_flight = self.proofs.len() + self.writes.len() + self.erasures.len() + self.bookings.len();
+        if in_flight > 0 || self.processes.values().any(is_expected_to_act) {
+            return;
+        }
+        let pool = self.board.pool();
+        for delay in [Duration::ZERO, BETWEEN_STARTS, 2 * BETWEEN_STARTS] {
+            let later = Now { wall: self.now + delay, awake: self.awake + delay };
+            let deadline = self.board.deadline(later);
+            for session in self.board.sessions() {
+                match session.phase() {
+                    None => {}
+                    Some(Phase::Queued) if pool.used >= pool.cap => {}
+                    Some(_) => assert!(deadline.is_some_and(|at| at <= self.awake + BETWEEN_STARTS), "{session:#?}"),
+                }
+            }
+            let has_waiting_callers = (self.replies.len() as u64) < self.callers;
+            assert!(!has_waiting_callers || deadline.is_some(), "{:#?}", self.board);
+        }
     }
 
     fn pick(&self, which: Index) -> Option<Generation> {
@@ -175,15 +294,38 @@ proptest! {
     }
 
     #[test]
+    fn every_caller_is_answered_once_the_agents_finish(happenings in prop::collection::vec(happening(true), 0..120)) {
+        let (mut world, _) = World::after(happenings);
+        world.step(Input::OpenElsewhere(Vec::new()));
+
+        // A failed park is tried again within ten minutes.
+        for _ in 0..30 {
+            world.settle();
+            if world.replies.len() as u64 == world.callers {
+                break;
+            }
+            for generation in Vec::from_iter(world.processes.keys().copied()) {
+                for event in [AgentEvent::Withdrawn { prompt: "p".into() }, QUIET] {
+                    world.step(Input::Heard { generation, event });
+                }
+            }
+            world.pass(Duration::from_mins(1));
+        }
+
+        prop_assert_eq!(world.replies.len() as u64, world.callers);
+    }
+
+    #[test]
     fn each_message_is_sent_once_or_given_back(happenings in prop::collection::vec(happening(false), 0..120)) {
         let (mut world, writers) = World::after(happenings);
         world.step(Input::Quit);
         world.settle();
         for (text, caller) in writers {
             let sent = world.sent.iter().filter(|sent| **sent == text).count();
+            let offered_again = world.offered_again.iter().filter(|offered| **offered == text).count();
             let is_stored = world.store.values().any(|record| record.queued.iter().any(|it| it.text == text)) || world.ever_unsent.contains(&text);
             let is_given_back = world.replies[&caller].as_ref().map_or(true, |id| is_stored || world.dropping.contains(id));
-            prop_assert!(sent == 1 || (sent == 0 && is_given_back), "{text} was sent {sent} times");
+            prop_assert!((1..=1 + offered_again).contains(&sent) || (sent == 0 && is_given_back), "{text} was sent {sent} times");
         }
     }
 
@@ -194,6 +336,9 @@ proptest! {
         for session in world.board.sessions() {
             prop_assert!(matches!(session.phase(), None | Some(Phase::Queued)), "{:?}", session);
             let stored = world.store.contains_key(session.id()).then(|| world.stored_state(session.id().as_str()));
+            if session.is_external() {
+                continue;
+            }
             let expected = if session.state() == State::Closed { State::Closed } else { State::Parked };
             prop_assert_eq!(stored.unwrap_or(State::Closed), expected, "{:?}", session);
         }

@@ -119,6 +119,7 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
     assert_eq!((world.reply(park), world.generation("s")), (Some(Err(Refusal::Live)), first_process));
 
     world.hear("s", QUIET);
+    world.settle();
     world.ask("s", Action::Park);
     world.prove(Ok(Whole::default()));
     world.write(Ok(()));

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod attention;
 mod budgets;
 mod cards;
 mod clocks;
@@ -12,5 +13,6 @@ mod lifecycle;
 mod pool;
 mod restoring;
 mod turns;
+mod unwritten;
 mod warming;
 mod world;

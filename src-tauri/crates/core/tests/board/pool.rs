@@ -89,6 +89,7 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
         let mut world = World::new(2);
         world.idle(&["a", "b"]);
         world.hear("a", AgentEvent::Saved(vec!["its last reply".into()]));
+        world.settle();
         world.start("c");
         fail(&mut world);
         world.settle();

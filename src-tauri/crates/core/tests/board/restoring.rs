@@ -8,8 +8,11 @@ use smoor_core::{Offers, Refusal, Verdict, Whole};
 
 use crate::world::{World, disk_full, restore, send};
 
-const RELEASE: Action =
-    Action::Release { folder: None, consent: Consent { accept: false, from_vault: false, start_work: false } };
+const RELEASE: Action = Action::Release {
+    folder: None,
+    home: None,
+    consent: Consent { accept: false, from_vault: false, start_work: false },
+};
 
 fn whole() -> Verdict {
     Verdict::from(&Ok(Whole::default()))
@@ -91,7 +94,7 @@ fn each_proof_is_told_what_it_is_for() {
     assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
     world.settle();
     let consent = Consent { accept: true, ..Consent::default() };
-    world.ask("s", Action::Release { folder: None, consent });
+    world.ask("s", Action::Release { folder: None, home: None, consent });
     assert_eq!((world.proofs[0].1.purpose, world.proofs[0].1.consent), (Purpose::Run, consent));
 }
 

@@ -38,7 +38,8 @@ fn a_late_word_of_quiet_does_not_end_a_turn_that_is_about_to_begin() {
 
 #[test]
 fn a_finished_turn_wants_attention_until_it_is_seen() {
-    let mut world = World::with(State::Idle);
+    let mut world = World::with(State::Live);
+    world.hear("s", QUIET);
     assert_eq!(world.session("s").attention(), Some((Attention::Finished, world.now)));
     world.perform("s", Action::Acknowledge).unwrap();
     world.hear("s", QUIET);

@@ -17,8 +17,12 @@ pub(crate) struct World {
     pub board: Board,
     pub now: Timestamp,
     pub awake: Duration,
+    /// The time that passes before each step.
+    pub step_time: Duration,
     pub proofs: VecDeque<(Ticket, Subject)>,
     pub writes: VecDeque<(Ticket, Record)>,
+    /// The writes whose record is discarded after them.
+    pub superseded: Vec<Ticket>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
     pub bookings: VecDeque<(Ticket, Booking)>,
     pub ledger: BTreeMap<Key, Booking>,
@@ -30,6 +34,8 @@ pub(crate) struct World {
     pub sent: Vec<String>,
     /// Every message that was ever stored as not sent.
     pub ever_unsent: Vec<String>,
+    /// The first messages that a session has offered again, because its agent never wrote them.
+    pub offered_again: Vec<String>,
     /// The sessions that were closed, or had their messages withdrawn.
     pub dropping: Vec<SessionId>,
 }
@@ -51,11 +57,14 @@ impl World {
             board: Board::new(Limits { max_processes: cap, ..Limits::default() }, Vec::new()),
             now: Timestamp::UNIX_EPOCH,
             awake: Duration::ZERO,
+            step_time: Duration::from_secs(1),
             sent: Vec::new(),
             ever_unsent: Vec::new(),
+            offered_again: Vec::new(),
             dropping: Vec::new(),
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
+            superseded: Vec::new(),
             erasures: VecDeque::new(),
             bookings: VecDeque::new(),
             ledger: BTreeMap::new(),
@@ -73,6 +82,7 @@ impl World {
         world.settle();
         if state != State::Live {
             world.hear("s", QUIET);
+            world.settle();
         }
         match state {
             State::Live | State::Idle => {}
@@ -83,10 +93,9 @@ impl World {
         world
     }
 
-    /// Each step is a second after the one before.
     pub(crate) fn step(&mut self, input: Input) {
-        self.now += SignedDuration::from_secs(1);
-        self.awake += Duration::from_secs(1);
+        self.now += self.step_time;
+        self.awake += self.step_time;
         for effect in self.board.step(input, self.clocks()) {
             match effect {
                 Effect::Prove { ticket, subject } => self.proofs.push_back((ticket, subject)),
@@ -94,7 +103,8 @@ impl World {
                 Effect::Erase { ticket, id } => self.erasures.push_back((ticket, id)),
                 Effect::Book { ticket, booking } => self.bookings.push_back((ticket, booking)),
                 Effect::Discard(id) => {
-                    self.writes.retain(|(_, record)| record.id != id);
+                    let earlier = self.writes.iter().filter(|(_, record)| record.id == id);
+                    self.superseded.extend(earlier.map(|(ticket, _)| ticket));
                     self.store.remove(&id);
                 }
                 Effect::Launch { generation, launch } => {
@@ -120,6 +130,7 @@ impl World {
                     assert!(self.replies.insert(caller, outcome).is_none(), "{caller:?} got a second reply");
                 }
                 Effect::Changed(_) => {}
+                Effect::Panicked => panic!("a rule panicked"),
             }
         }
     }
@@ -131,7 +142,7 @@ impl World {
     /// Up to the next deadline and no further than `end`. False once `end` is reached.
     pub(crate) fn tick_before(&mut self, end: Duration) -> bool {
         let next = self.board.deadline(self.clocks()).filter(|at| *at <= end && self.awake < end);
-        let wait = next.unwrap_or(end).saturating_sub(self.awake + Duration::from_secs(next.is_some().into()));
+        let wait = next.unwrap_or(end).saturating_sub(self.awake + self.step_time * next.is_some().into());
         (self.now, self.awake) = (self.now + wait, self.awake + wait);
         next.inspect(|_| self.step(Input::Tick)).is_some()
     }
@@ -176,6 +187,7 @@ impl World {
             self.start(id);
             self.settle();
             self.hear(id, QUIET);
+            self.settle();
         }
     }
 
@@ -251,14 +263,19 @@ impl World {
 
     pub(crate) fn prove(&mut self, proof: Result<Whole, Refusal>) {
         let (ticket, subject) = self.proofs.pop_front().expect("no proof was asked for");
-        self.step(Input::Proved { id: subject.id, ticket, proof });
+        let is_new = |world: &Self| world.board.get(&subject.id).is_some_and(Session::is_new);
+        let was_new = is_new(self);
+        self.step(Input::Proved { id: subject.id.clone(), ticket, proof });
+        if is_new(self) && !was_new {
+            self.offered_again.extend(self.board.get(&subject.id).unwrap().queued().next().map(|first| first.text));
+        }
     }
 
     pub(crate) fn write(&mut self, outcome: Result<(), Refusal>) {
         let (ticket, record) = self.writes.pop_front().expect("no write was asked for");
         let id = record.id.clone();
         let is_a_park = matches!(record.rest, Rest::Parked(it) if matches!(it.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
-        if outcome.is_ok() {
+        if outcome.is_ok() && !self.superseded.contains(&ticket) {
             self.ever_unsent.extend(record.unsent.clone());
             self.store.insert(id.clone(), record);
         }

@@ -1,130 +1,183 @@
-//! A child and all that it started.
+//! An agent's process and all that it started.
 //!
-//! Descendants have process groups of their own, and an orphan shows no trace of its parent. So each
-//! child gets a variable of a name that nothing else has, which its descendants inherit.
+//! A process is *attached* while its parents lead to the agent: an MCP server, or a running command.
+//! Attached processes end with the agent. A crash of the agent cuts those links, so they are recorded
+//! while it runs.
+//!
+//! Any other descendant has *detached*, as a tmux server, a `nohup` job or an editor does. It belongs
+//! to the user, and is ended only at their request. Each agent gets a variable with a unique name,
+//! the marker, by which its detached descendants are found.
 
-use std::iter;
+use std::collections::HashSet;
 use std::time::Duration;
 
-use smoor_store::Child;
+use smoor_core::SessionId;
+use smoor_store::{Child, ProcessId};
 use smoor_system::processes::{self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open};
 use uuid::Uuid;
 
-const CHILD_GRACE: Duration = Duration::from_secs(5);
+const AGENT_GRACE: Duration = Duration::from_secs(5);
 const DESCENDANT_GRACE: Duration = Duration::from_secs(1);
 /// A process can start another while it is being stopped.
-const ROUNDS: usize = 5;
+const KILL_ROUNDS: usize = 5;
 
-/// With a name for its variable. It has yet to be spawned.
-pub(super) fn expected() -> Child {
-    Child { marker: format!("SMOOR_CHILD_{}", Uuid::new_v4().simple()), boot: boot_id(), pid: None, started: None }
+/// The record of an agent that has yet to be spawned.
+pub(super) fn expected(session: &SessionId) -> Child {
+    let marker = format!("SMOOR_CHILD_{}", Uuid::new_v4().simple());
+    Child { marker, session: Some(session.clone()), boot: boot_id(), process: None, attached: Vec::new() }
 }
 
-pub(super) fn spawned(child: Child, pid: Option<u32>) -> Child {
-    let process = pid.and_then(processes::find);
-    Child { pid: process.as_ref().map(|it| it.pid), started: process.map(|it| it.started.cast_signed()), ..child }
+pub(super) fn identify(process: &Process) -> ProcessId {
+    ProcessId { pid: process.pid, started: process.started }
 }
 
-/// What has its pid, if that is still the same process.
+/// The agent's process, if it is still running.
 pub(crate) fn living(child: &Child) -> Option<Process> {
-    processes::find(child.pid?)
-        .filter(|it| is_this_boot(&child.boot) && Some(it.started.cast_signed()) == child.started)
+    child.process.as_ref().filter(|_| is_this_boot(&child.boot)).and_then(still_running)
 }
 
-/// Asks with SIGTERM and insists with SIGKILL. The child goes first: an agent that saw its command
-/// die would tell the model so, at a cost. It blocks until all have ended, and reaps none.
+/// The processes to record, so that all that is attached can be found after a crash: the children
+/// of the agent, and those of any wrapper's child, which shares its process group.
 ///
-/// `holders` are the processes that have a conversation open. What has detached itself and has one of
-/// those in it is spared: that is a tmux server or an editor in which the user has since gone to work.
-pub(crate) fn end(child: &Child, holders: &[u32]) {
+/// Deeper ones are left out. A command's child may yet detach, and until then its parent leads to it.
+pub(super) fn attached_roots(child: &Child) -> Option<Vec<ProcessId>> {
+    let agent = living(child)?;
+    let (mut roots, mut parents) = (Vec::new(), vec![agent.pid]);
+    while let Some(parent) = parents.pop() {
+        let children = processes::children(parent);
+        parents.extend(children.iter().map(|root| root.pid).filter(|&pid| processes::group(pid) == Some(agent.pid)));
+        roots.extend(children.iter().map(identify));
+    }
+    // If the agent died meanwhile, it has lost children that were attached.
+    living(child).map(|_| roots)
+}
+
+/// Ends the agent and what is attached to it. This blocks until all have ended, and reaps none.
+///
+/// The agent goes first: if it saw its command die, it would tell the model so, at a cost.
+pub(crate) fn end(child: &Child) {
     if !is_this_boot(&child.boot) {
         return;
     }
-    let descendants = |child| descendants(child, holders);
-    let mut others = descendants(child);
-    let own = Vec::from_iter(living(child).as_ref().and_then(open));
-    if !end_within(CHILD_GRACE, Ending::Ask, &own) {
-        others.extend(descendants(child));
-        end_within(CHILD_GRACE, Ending::Force, &own);
+    let Some(agent) = living(child) else {
+        return end_trees(child.attached.iter().filter_map(still_running).collect());
+    };
+    let mut attached = descendants(&agent);
+    let handle = Vec::from_iter(open(&agent));
+    if !end_within(AGENT_GRACE, Ending::Ask, &handle) {
+        attached.extend(descendants(&agent));
+        end_within(AGENT_GRACE, Ending::Force, &handle);
     }
-    others.extend(descendants(child));
-    for ending in [Ending::Ask].into_iter().chain([Ending::Force; ROUNDS]) {
-        if others.is_empty() {
+    end_trees(attached);
+}
+
+/// The topmost of the processes that have detached from this agent.
+pub(crate) fn detached(child: &Child) -> Vec<Process> {
+    let Some(agent) = child.process.filter(|_| is_this_boot(&child.boot)) else { return Vec::new() };
+    let mut marked = processes::all();
+    marked.retain(|process| process.started >= agent.started && !process.has_ended && identify(process) != agent);
+    marked.retain(|process| processes::variable(process.pid, &child.marker).is_some());
+    let covering: HashSet<u32> = marked.iter().chain(&still_running(&agent)).map(|process| process.pid).collect();
+    marked.retain(|process| !processes::ancestors(process.pid).any(|ancestor| covering.contains(&ancestor)));
+    marked.sort_by_key(|process| (process.started, process.pid));
+    marked
+}
+
+/// Asks these processes and their descendants to end with SIGTERM, and insists with SIGKILL.
+pub(crate) fn end_trees(mut doomed: Vec<Process>) {
+    for ending in [Ending::Ask].into_iter().chain([Ending::Force; KILL_ROUNDS]) {
+        doomed.retain(|process| still_running(&identify(process)).is_some());
+        doomed.extend(Vec::from_iter(doomed.iter().flat_map(descendants)));
+        doomed.sort_by_key(|process| process.pid);
+        doomed.dedup_by_key(|process| process.pid);
+        let handles: Vec<Handle> = doomed.iter().filter_map(open).collect();
+        if end_within(DESCENDANT_GRACE, ending, &handles) {
             break;
         }
-        if end_within(DESCENDANT_GRACE, ending, &others) {
-            others.clear();
-        }
-        others.extend(descendants(child));
     }
 }
 
-/// Those that have its variable or descend from it, and all that descend from those.
-fn descendants(child: &Child, holders: &[u32]) -> Vec<Handle> {
-    let mut others = processes::all();
-    others
-        .retain(|it| !it.has_ended && Some(it.started.cast_signed()) >= child.started && it.pid != std::process::id());
-    let root = living(child).map(|own| own.pid);
-    others.retain(|other| Some(other.pid) != root);
-    // An agent behind a wrapper that has died is still in the child's group.
-    let is_external = |it: &&Process| {
-        holders.contains(&it.pid) && processes::group(it.pid).is_none_or(|group| Some(group) != child.pid)
-    };
-    let top_of = |process| top_of(process, &others);
-    let tops = others.iter().filter(is_external).map(top_of).filter(|top| Some(top.parent) != root);
-    let spared: Vec<u32> = tops.map(|top| top.pid).collect();
-    let mut others: Vec<Process> = others.iter().filter(|it| !spared.contains(&top_of(it).pid)).cloned().collect();
-    let mut found: Vec<Process> = others
-        .extract_if(.., |it| Some(it.parent) == root || processes::variable(it.pid, &child.marker).is_some())
-        .collect();
-    let mut opened = Vec::new();
-    while let Some(next) = found.pop() {
-        found.extend(others.extract_if(.., |other| other.parent == next.pid));
-        opened.extend(open(&next));
+pub(crate) fn descendants(root: &Process) -> Vec<Process> {
+    let mut found = processes::children(root.pid);
+    let mut next = 0;
+    while let Some(parent) = found.get(next) {
+        found.extend(processes::children(parent.pid));
+        next += 1;
     }
-    opened
+    found
 }
 
-/// Its furthest ancestor among `all`.
-fn top_of<'a>(process: &'a Process, all: &'a [Process]) -> &'a Process {
-    let line = iter::successors(Some(process), |it| all.iter().find(|other| other.pid == it.parent));
-    line.take(all.len()).last().unwrap_or(process)
+fn still_running(id: &ProcessId) -> Option<Process> {
+    processes::find(id.pid).filter(|process| process.started == id.started && !process.has_ended)
 }
 
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
     use std::io::{BufRead, BufReader};
-    use std::os::unix::process::ExitStatusExt;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
     use std::process::{Command, Stdio};
 
     use super::*;
 
     fn is_alive(pid: u32) -> bool {
-        processes::find(pid).is_some_and(|it| !it.has_ended)
+        processes::find(pid).is_some_and(|process| !process.has_ended)
+    }
+
+    fn record_of(expected: Child, pid: u32) -> Child {
+        Child { process: processes::find(pid).as_ref().map(identify), ..expected }
+    }
+
+    /// A stand-in for an agent, with one detached process and one attached process that has dropped its
+    /// environment. All three ignore SIGTERM.
+    fn family() -> (std::process::Child, Child, u32, u32) {
+        let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; env -i /bin/sleep 600 & echo $!; wait";
+        let child = expected(&"session".into());
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).env(&child.marker, "1").process_group(0);
+        let mut agent = command.stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(agent.stdout.take().unwrap()).lines();
+        let pids: Vec<u32> = lines.take(2).map(|line| line.unwrap().parse().unwrap()).collect();
+        let child = record_of(child, agent.id());
+        (agent, child, pids[0], pids[1])
     }
 
     #[test]
-    fn a_child_a_detached_orphan_and_one_without_the_variable_are_killed_though_they_ignore_sigterm() {
-        let script = "trap '' TERM; (setsid sh -c 'echo $$; exec sleep 600' &); env -i /bin/sh -c 'echo $$; exec /bin/sleep 600' & wait";
-        let child = expected();
-        let mut process =
-            Command::new("sh").args(["-c", script]).env(&child.marker, "1").stdout(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let others: Vec<u32> = lines.take(2).map(|line| line.unwrap().parse().unwrap()).collect();
+    fn attached_processes_end_with_the_agent_and_detached_ones_only_on_request() {
+        let (mut agent, child, job, server) = family();
+        assert_eq!(Vec::from_iter(detached(&child).iter().map(|process| process.pid)), [job]);
 
-        end(&spawned(child, Some(process.id())), &[]);
-        assert_eq!((process.wait().unwrap().signal(), others.into_iter().any(is_alive)), (Some(9), false));
+        end(&child);
+        assert_eq!((agent.wait().unwrap().signal(), is_alive(server), is_alive(job)), (Some(9), false, true));
+
+        end_trees(detached(&child));
+        assert!(!is_alive(job));
     }
 
     #[test]
-    fn a_pid_that_is_now_anothers_or_from_before_a_reboot_is_left_alone() {
+    fn after_a_crash_the_recorded_processes_end_and_detached_ones_stay() {
+        let (mut agent, mut child, job, server) = family();
+        child.attached = attached_roots(&child).unwrap();
+        agent.kill().unwrap();
+        agent.wait().unwrap();
+
+        end(&child);
+
+        assert_eq!((is_alive(server), is_alive(job)), (false, true));
+        end_trees(detached(&child));
+    }
+
+    #[test]
+    fn a_pid_that_was_reused_or_is_from_before_a_reboot_is_left_alone() {
         let mut other = Command::new("sleep").arg("600").spawn().unwrap();
-        let child = spawned(expected(), Some(other.id()));
-        end(&Child { started: child.started.map(|ticks| ticks - 1), ..child.clone() }, &[]);
-        end(&Child { boot: "earlier".to_owned(), ..child.clone() }, &[]);
+        let child = record_of(expected(&"session".into()), other.id());
+        let earlier = child.process.map(|id| ProcessId { started: id.started - 1, ..id });
+
+        end(&Child { process: earlier, attached: Vec::from_iter(earlier), ..child.clone() });
+        end(&Child { boot: "earlier".to_owned(), ..child.clone() });
         assert!(is_alive(other.id()));
-        end(&child, &[]);
+
+        end(&child);
         assert_eq!(other.wait().unwrap().signal(), Some(15));
     }
 }

@@ -2,17 +2,18 @@
 
 pub(crate) mod family;
 mod pipes;
+mod supervision;
 
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
 use smoor_agents::{Codec, Translation};
-use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
 use smoor_core::board::{Generation, Input, Purpose, Subject};
 use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
+use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, unless_it_panics};
 use smoor_store::Store;
 use smoor_system::{own, processes};
@@ -21,7 +22,12 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 
+use uuid::Uuid;
+
+pub(crate) use self::supervision::stop_orphans;
+
 use self::pipes::{LAST_WORDS, Pipes, Trouble};
+use self::supervision::Supervisor;
 use crate::actor::Inbox;
 
 /// A wrapper or a debugger can print a few lines of its own. So many in a row are no protocol.
@@ -41,7 +47,7 @@ struct Task {
     history: History,
     store: Store,
     inbox: Inbox,
-    child: smoor_store::Child,
+    supervisor: Supervisor,
     ready: bool,
     stray_lines: usize,
     progress_at: Option<Instant>,
@@ -52,14 +58,14 @@ struct Task {
 impl Host {
     pub(crate) fn spawn(generation: Generation, launch: Launch, history: History, store: Store, inbox: Inbox) -> Self {
         let (commands, receiver) = mpsc::unbounded_channel();
-        let child = family::expected();
+        let supervisor = Supervisor::new(store.clone(), &launch.id);
         let task = Task {
             generation,
             launch,
             history,
             store,
             inbox,
-            child,
+            supervisor,
             ready: false,
             stray_lines: 0,
             progress_at: None,
@@ -86,32 +92,28 @@ impl Task {
             Ok(exit) => exit,
             Err(refusal) => {
                 self.report(AgentEvent::Unusable(refusal));
-                self.end_family().await;
+                self.supervisor.end().await;
                 Exit { status: ExitStatus::Unknown, stderr: String::new() }
             }
         };
-        if let Err(error) = self.store.remove_child(&self.child).await {
-            tracing::warn!(%error, "a process that has ended is still on record");
-        }
+        self.supervisor.retire().await;
         if self.ready {
             unless_it_panics(self.remember_transcript()).await;
         }
         self.inbox.input(Input::Exited { generation: self.generation, exit });
     }
 
-    /// It is on record before it exists, so that no kill of Smoor can leave it unknown.
     async fn start(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
+        if self.launch.needs_new_id {
+            self.launch.id = Uuid::new_v4().to_string().into();
+            self.supervisor.moved_to(&self.launch.id).await;
+            self.report(AgentEvent::Named(self.launch.id.clone()));
+        }
         let (mut command, codec) = self.history.host(self.launch.clone()).await?;
         own::set_apart(&mut command);
         let mut command = Command::from(command);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).env(&self.child.marker, "1");
-        command.kill_on_drop(true);
-        let not_recorded = |error: smoor_store::StoreError| Refusal::NotRecorded { cause: error.to_string() };
-        self.store.save_child(&self.child).await.map_err(not_recorded)?;
-        let child = command.spawn().map_err(|error| refused(format!("it could not be started ({error})")))?;
-        self.child = family::spawned(self.child.clone(), child.id());
-        self.store.save_child(&self.child).await.map_err(not_recorded)?;
-        Ok((child, codec))
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok((self.supervisor.spawn(command).await?, codec))
     }
 
     async fn host(
@@ -137,6 +139,7 @@ impl Task {
                     Some(command) => codec.encode(command, &mut out),
                     None => break,
                 },
+                () = self.supervisor.census_due() => self.supervisor.take_census().await,
                 _ = child.wait() => {
                     let last_words = async {
                         while let Some(line) = pipes.line_or_end().await {
@@ -149,7 +152,7 @@ impl Task {
                 }
             }
         }
-        pipes.discarding_output(self.end_family()).await;
+        pipes.discarding_output(self.supervisor.end()).await;
         Exit { status: exit_status(child.wait().await), stderr: pipes.stderr().await }
     }
 
@@ -163,6 +166,9 @@ impl Task {
             ))));
         } else if !is_stray {
             codec.decode(line, out);
+            if !out.is_only_an_answer {
+                self.supervisor.note_activity();
+            }
             // An answer to a probe shows that it lives, and not that its turn gets anywhere.
             if !out.is_only_an_answer && self.progress_at.is_none_or(|at| at.elapsed() > PROGRESS_EVERY) {
                 self.progress_at = Some(Instant::now());
@@ -172,13 +178,10 @@ impl Task {
         }
     }
 
-    async fn end_family(&self) {
-        let (child, agents) = (self.child.clone(), self.history.agents());
-        spawn_blocking(move || family::end(&child, &agents.holder_pids())).await.ok();
-    }
-
     fn measure(&mut self) {
-        if let Some(pid) = self.child.pid.filter(|_| self.measured_at.is_none_or(|at| at.elapsed() > MEASURE_EVERY)) {
+        if let Some(pid) =
+            self.supervisor.pid().filter(|_| self.measured_at.is_none_or(|at| at.elapsed() > MEASURE_EVERY))
+        {
             self.measured_at = Some(Instant::now());
             let (inbox, generation) = (self.inbox.clone(), self.generation);
             spawn_blocking(move || {
@@ -193,22 +196,37 @@ impl Task {
         for mut event in out.events.drain(..) {
             match &event {
                 // Nothing is sent until it is sure that this process alone has this very conversation.
-                AgentEvent::Ready { pid } => match self.history.confirm_opened(&self.launch, *pid).await {
+                AgentEvent::Ready { pid } => match self.confirm_ready(*pid).await {
                     Ok(()) => self.ready = true,
                     Err(refusal) => event = AgentEvent::Unusable(refusal),
                 },
                 AgentEvent::Busy => self.measured_at = None,
                 AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
-                AgentEvent::Quiet { .. } | AgentEvent::Probed { .. } => self.measure(),
-                AgentEvent::Named(id) => self.launch.id = id.clone(),
+                AgentEvent::Quiet { .. } => {
+                    self.supervisor.take_census().await;
+                    self.measure();
+                }
+                AgentEvent::Probed { .. } => self.measure(),
+                AgentEvent::Named(id) => self.move_to(id).await,
                 AgentEvent::Cleared(id) => {
                     self.remember_transcript().await;
-                    self.launch.id = id.clone();
+                    self.move_to(id).await;
                 }
                 _ => {}
             }
             self.report(event);
         }
+    }
+
+    async fn confirm_ready(&mut self, pid: u32) -> Result<(), Refusal> {
+        self.supervisor.agent_is_ready(pid).await?;
+        self.supervisor.note_activity();
+        self.history.confirm_opened(&self.launch, pid).await
+    }
+
+    async fn move_to(&mut self, id: &SessionId) {
+        self.launch.id = id.clone();
+        self.supervisor.moved_to(id).await;
     }
 
     /// Beside the process's work, which does not depend on it.

@@ -22,6 +22,17 @@ pub fn all() -> Vec<Process> {
     proc::all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok()).map(of).collect()
 }
 
+/// The running processes whose parent is `pid`.
+pub fn children(pid: u32) -> Vec<Process> {
+    let threads = entry(pid).and_then(|process| process.tasks().ok()).into_iter().flatten().flatten();
+    let pids = threads.flat_map(|thread| thread.children().unwrap_or_default());
+    pids.filter_map(find).filter(|child| !child.has_ended).collect()
+}
+
+pub fn command_line(pid: u32) -> Option<String> {
+    Some(entry(pid)?.cmdline().ok()?.join(" ")).filter(|line| !line.is_empty())
+}
+
 /// It differs after each start of the machine.
 pub fn boot_id() -> String {
     procfs::sys::kernel::random::boot_id().unwrap_or_default()
@@ -57,10 +68,8 @@ pub fn terminal(pid: u32) -> Option<String> {
 
 /// In bytes, with its descendants', and with each shared page divided among those that share it.
 pub fn memory(pid: u32) -> Option<u64> {
-    let process = entry(pid)?;
-    let own = *process.smaps_rollup().ok()?.memory_map_rollup.iter().next()?.extension.map.get("Pss")?;
-    let children = process.tasks().into_iter().flatten().flatten().flat_map(|task| task.children().unwrap_or_default());
-    Some(own + children.filter_map(memory).sum::<u64>())
+    let own = *entry(pid)?.smaps_rollup().ok()?.memory_map_rollup.iter().next()?.extension.map.get("Pss")?;
+    Some(own + children(pid).iter().filter_map(|child| memory(child.pid)).sum::<u64>())
 }
 
 /// `None` if it has gone since it was listed.

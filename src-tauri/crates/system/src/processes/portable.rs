@@ -24,6 +24,19 @@ pub fn all() -> Vec<Process> {
     system.iter().flat_map(|system| system.processes().values()).map(of).collect()
 }
 
+pub fn children(pid: u32) -> Vec<Process> {
+    // Windows goes on naming a parent that has ended, whose pid can be another's by now.
+    let Some(parent) = find(pid) else { return Vec::new() };
+    let is_its = |child: &Process| child.parent == pid && child.pid != pid && child.started >= parent.started;
+    all().into_iter().filter(|child| is_its(child) && !child.has_ended).collect()
+}
+
+pub fn command_line(pid: u32) -> Option<String> {
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    let line = with(pid, wanted, |process| process.cmd().join(" ".as_ref()).to_string_lossy().into_owned());
+    line.filter(|line| !line.is_empty())
+}
+
 pub fn boot_id() -> String {
     System::boot_time().map(|seconds| seconds.to_string()).unwrap_or_default()
 }

@@ -31,6 +31,9 @@ fn both_describe_a_process_alike() {
     assert_eq!((linux::group(pid), portable::group(pid)), (Some(pid), Some(pid)));
     assert_eq!((linux::terminal(pid), portable::terminal(pid)), (None, None));
     assert!(linux::memory(pid).unwrap() > 0 && portable::memory(pid).unwrap() > 0);
+    assert!(linux::children(process::id()).contains(&own) && portable::children(process::id()).contains(&other));
+    assert_eq!(linux::command_line(pid).unwrap(), "sh -c  echo; read line");
+    assert_eq!(portable::command_line(pid), linux::command_line(pid));
     assert_eq!(ancestors(pid).next(), Some(process::id()));
     child.wait().unwrap();
     assert_eq!((linux::find(pid), portable::find(pid)), (None, None));

@@ -1,0 +1,91 @@
+//! A session whose agent ended before it wrote its transcript.
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentEvent, ExitStatus, Opening};
+use smoor_core::board::Action;
+use smoor_core::session::{Queued, State, WaitsFor};
+use smoor_core::{Refusal, RefusalCode};
+
+use crate::world::{QUIET, World, restore, send};
+
+fn missing() -> Refusal {
+    Refusal::Missing { searched: "/home".into(), vault: String::new() }
+}
+
+fn waiting(world: &World) -> Vec<Queued> {
+    world.session("s").queued().collect()
+}
+
+fn first_message() -> Vec<Queued> {
+    vec![Queued { text: "first".into(), waits_for: WaitsFor::Confirmation }]
+}
+
+#[test]
+fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
+    let mut world = World::with(State::Live);
+    world.end(world.generation("s"), ExitStatus::Signal(9));
+    world.prove(Err(missing()));
+    world.settle();
+    assert_eq!((world.state("s"), waiting(&world), world.sent.len()), (State::Parked, first_message(), 1));
+
+    let mut world = world.restarted(4);
+    world.ask("s", Action::Confirm);
+    let launch = &world.process("s").launch;
+    assert_eq!((launch.opening, launch.needs_new_id), (Opening::New, true));
+    world.hear("s", AgentEvent::Named("second".into()));
+    world.hear("second", AgentEvent::Named("third".into()));
+    world.settle();
+
+    assert_eq!((world.session("s").id().as_str(), &world.sent), ("third", &vec!["first".to_owned()]));
+    assert_eq!(world.restarted(4).session("s").id().as_str(), "third");
+}
+
+#[test]
+fn after_a_kill_of_smoor_a_message_starts_it_afresh_and_the_first_is_not_lost_or_doubled() {
+    for (text, left) in [("first", vec![]), ("another", first_message())] {
+        let mut world = World::with(State::Live).restarted(4);
+        let caller = world.ask("s", send(text));
+        world.prove(Err(missing()));
+        world.settle();
+        assert_eq!((world.reply(caller), &world.sent, waiting(&world)), (Some(Ok(())), &vec![text.to_owned()], left));
+    }
+}
+
+#[test]
+fn a_closed_one_comes_back_with_its_first_message() {
+    let mut world = World::with(State::Live);
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.end(world.generation("s"), ExitStatus::Signal(15));
+    world.prove(Err(missing()));
+
+    let caller = world.ask("s", restore());
+    world.prove(Err(missing()));
+    world.settle();
+
+    assert_eq!(
+        (world.reply(caller), world.state("s"), waiting(&world)),
+        (Some(Ok(())), State::Parked, first_message())
+    );
+}
+
+#[test]
+fn one_that_has_replied_or_been_written_is_never_started_blank() {
+    let signs: [fn(&mut World); 2] =
+        [|world| world.find("s"), |world| world.hear("s", AgentEvent::Saved(vec!["reply".into()]))];
+    for sign in signs {
+        let mut world = World::with(State::Live);
+        sign(&mut world);
+        world.hear("s", QUIET);
+        world.settle();
+
+        let mut world = world.restarted(4);
+        let caller = world.ask("s", send("more"));
+        world.prove(Err(missing()));
+
+        assert_eq!(
+            (world.reply(caller).unwrap().unwrap_err().code(), world.processes.len()),
+            (RefusalCode::Missing, 0)
+        );
+    }
+}

@@ -1,0 +1,42 @@
+//! Tells processes to stop when Smoor dies, even by SIGKILL.
+//!
+//! The watchdog is a shell that reads pids from a pipe. The system closes that pipe however Smoor
+//! ends, and the shell then sends SIGTERM to each pid. Linux's parent-death signal would not do: it
+//! reaches only the direct child, which can be a wrapper script, and macOS has none.
+
+use std::io;
+use std::process::Stdio;
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin, Command};
+
+const SCRIPT: &str = r#"while read -r pid; do set -- "$@" "$pid"; done; kill -TERM "$@""#;
+
+/// Dropping a watchdog ends it without a signal to anyone.
+#[derive(Debug)]
+pub struct Watchdog {
+    // The shell is killed before its pipe is closed, because fields are dropped in this order.
+    shell: Child,
+    pids: ChildStdin,
+}
+
+impl Watchdog {
+    pub fn start() -> io::Result<Self> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", SCRIPT, "agent-watchdog"]).env_clear().current_dir("/");
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        // In a process group of its own, it outlives a signal to Smoor's group.
+        let mut shell = command.process_group(0).kill_on_drop(true).spawn()?;
+        let pids = shell.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { shell, pids })
+    }
+
+    pub async fn watch(&mut self, pid: u32) -> io::Result<()> {
+        self.pids.write_all(format!("{pid}\n").as_bytes()).await
+    }
+
+    /// Ends the watchdog, and waits until it is gone.
+    pub async fn dismiss(mut self) {
+        self.shell.kill().await.ok();
+    }
+}
