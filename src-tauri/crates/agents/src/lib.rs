@@ -6,6 +6,7 @@
 mod changes;
 mod claude;
 mod codex;
+mod elicitation;
 mod json;
 mod lines;
 mod notes;

@@ -73,6 +73,13 @@ pub enum Request {
         model: Option<String>,
         effort: Option<String>,
         permission_mode: Option<String>,
+        /// Confirms a mode that has no checks.
+        #[serde(default)]
+        skip_checks: bool,
+    },
+    /// Replies with the `ProjectChoices` of the latest new session in `cwd`, or with null.
+    ProjectChoices {
+        cwd: PathBuf,
     },
     /// Replies with the `Catalog`. If the agent has never run under Smoor, it is started to ask for that.
     Catalog {
@@ -208,6 +215,10 @@ pub enum Request {
     Acknowledge {
         id: String,
     },
+    /// Clears the session's notices.
+    DismissNotices {
+        id: String,
+    },
     /// Replies with a stream of `BoardUpdate`.
     Watch,
     /// Replies with a stream of `ConversationUpdate`.
@@ -223,6 +234,17 @@ pub enum Request {
     View {
         id: String,
     },
+}
+
+impl Request {
+    /// The agent that the request names, if any.
+    pub fn agent(&self) -> Option<&AgentId> {
+        match self {
+            Self::New(NewRequest { agent, .. }) | Self::Catalog { agent, .. } => Some(agent),
+            Self::List(Filter { agent, .. }) | Self::Search(SearchRequest { agent, .. }) => agent.as_ref(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
@@ -244,6 +266,12 @@ pub struct NewRequest {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
+    /// Confirms a mode that has no checks.
+    #[serde(default)]
+    pub skip_checks: bool,
+    /// Start although the agent would ignore a settings file that has a mistake.
+    #[serde(default)]
+    pub ignore_invalid_settings: bool,
     /// Run it in a new git worktree of `cwd`, on a new branch.
     #[serde(default)]
     pub worktree: bool,
@@ -279,4 +307,7 @@ pub struct RestoreRequest {
     /// Let the agent take up its goal, queued input or scheduled prompts.
     #[serde(default)]
     pub start_work: bool,
+    /// Start although the agent would ignore a settings file that has a mistake.
+    #[serde(default)]
+    pub ignore_invalid_settings: bool,
 }

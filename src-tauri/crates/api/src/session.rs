@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use smoor_core::agent::Prompt;
+use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
-use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State};
+use smoor_core::notices::Notice;
+use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State, TurnOutcome};
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
@@ -21,7 +22,20 @@ pub struct Session {
     pub model: Option<String>,
     #[serde(default)]
     pub effort: Option<String>,
+    /// The mode that the user chose, or that it was left in. Without one, the agent follows its own settings.
     pub permission_mode: Option<String>,
+    /// What is really in force, while it has a process of Smoor's.
+    #[serde(default)]
+    pub permissions: Option<Permissions>,
+    /// Its subscription is paying for extra usage.
+    #[serde(default)]
+    pub in_overage: bool,
+    /// What its latest process has reported beside the conversation.
+    #[serde(default)]
+    pub notices: Vec<Notice>,
+    /// How its latest turn ended, until the next one begins.
+    #[serde(default)]
+    pub last_turn: Option<TurnOutcome>,
     /// As of its last process under Smoor.
     #[serde(default)]
     pub payer: Option<Payer>,
@@ -130,6 +144,10 @@ impl From<&board::Session> for Session {
             branch: session.facts().branch.clone(),
             model: session.model().map(str::to_owned),
             permission_mode: session.permission_mode().map(str::to_owned),
+            permissions: session.permissions().cloned(),
+            in_overage: session.is_in_overage(),
+            notices: session.notices().to_vec(),
+            last_turn: session.last_turn(),
             effort: session.effort().map(str::to_owned),
             payer: session.payer(),
             former_payer: session.former_payer(),

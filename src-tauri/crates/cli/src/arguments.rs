@@ -12,7 +12,7 @@ use smoor_core::session::State;
     name = "smoorctl",
     version,
     after_help = "ID is a session's id, or a unique prefix of it.\n\
-                  Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused."
+                  Exit status: 0 done, 1 failed (with --wait, also a turn that failed or was stopped), 2 wrong usage, 3 refused."
 )]
 pub(crate) struct Arguments {
     /// Print JSON, for errors too
@@ -138,9 +138,15 @@ pub(crate) enum Command {
         /// An image to send with it. It can be repeated
         #[arg(long, value_name = "FILE")]
         image: Vec<PathBuf>,
-        /// One of the agent's own modes. By default it asks before it acts
+        /// One of the agent's own modes. By default it follows the agent's settings
         #[arg(long, value_name = "MODE")]
         permission_mode: Option<String>,
+        /// Confirm a mode in which the agent neither asks nor is sandboxed
+        #[arg(long, requires = "permission_mode")]
+        skip_checks: bool,
+        /// Start although the agent would ignore a settings file that has a mistake
+        #[arg(long)]
+        ignore_invalid_settings: bool,
         /// Return when the turn ends or needs you
         #[arg(long)]
         wait: bool,
@@ -169,8 +175,11 @@ pub(crate) enum Command {
         /// Return when the turn ends or needs you again
         #[arg(long)]
         wait: bool,
+        /// Read the replies from standard input, one a line, so that a secret is in no command line
+        #[arg(long, conflicts_with_all = ["answer", "reason"])]
+        stdin: bool,
         /// allow, always or deny; or one reply for each of the agent's questions
-        #[arg(required = true)]
+        #[arg(required_unless_present = "stdin")]
         answer: Vec<String>,
     },
     /// Change a session's model, effort or permission mode
@@ -185,6 +194,9 @@ pub(crate) enum Command {
         /// One of the agent's own modes
         #[arg(long, value_name = "MODE")]
         permission_mode: Option<String>,
+        /// Confirm a mode in which the agent neither asks nor is sandboxed
+        #[arg(long, requires = "permission_mode")]
+        skip_checks: bool,
     },
     /// List an agent's models, with their levels of effort
     Models { agent: String },
@@ -237,6 +249,8 @@ pub(crate) enum Command {
     },
     /// Let a session that has a budget go on with a model that has no price. No budget counts that model
     AllowUnpriced { id: String },
+    /// Clear what a session's agent has reported beside the conversation
+    DismissNotices { id: String },
     /// Give a session a title. An empty one brings back the agent's own
     Rename { id: String, title: String },
     /// Select an external session's tmux pane, or say where it runs
@@ -258,6 +272,9 @@ pub(crate) enum Command {
         /// Put it back on the board without starting a process
         #[arg(long)]
         parked: bool,
+        /// Start although the agent would ignore a settings file that has a mistake
+        #[arg(long)]
+        ignore_invalid_settings: bool,
     },
     /// Prove a session whole, then open it in the agent's own terminal UI, here
     Resume(Restoring),
@@ -290,7 +307,7 @@ pub(crate) struct Restoring {
 
 impl From<Restoring> for RestoreRequest {
     fn from(Restoring { id, cwd, home, from_vault, repair, accept, start_work }: Restoring) -> Self {
-        Self { id, cwd, home, trust: true, parked: false, accept, from_vault, repair, start_work }
+        Self { id, cwd, home, trust: true, accept, from_vault, repair, start_work, ..Self::default() }
     }
 }
 

@@ -19,13 +19,14 @@ use smoor_core::agent::Answer;
 use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
+use smoor_core::session::TurnOutcome;
 use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Clock, Engine, Reply, claim};
 use smoor_system::own::{Termination, become_process};
 
 use crate::arguments::{Arguments, Command, Decision, Format};
-use crate::output::{Output, REFUSED, note};
+use crate::output::{FAILED, Output, REFUSED, note};
 use crate::reader::reading;
 use crate::text;
 
@@ -94,15 +95,44 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             let checks: Vec<Check> = read(&paths, Request::Doctor).await?;
             return Ok(output.print(&checks, |checks| text::checks(checks)));
         }
-        Command::New { agent, cwd, model, effort, permission_mode, worktree, image, wait, text } => {
+        Command::New {
+            agent,
+            cwd,
+            model,
+            effort,
+            permission_mode,
+            skip_checks,
+            ignore_invalid_settings,
+            worktree,
+            image,
+            wait,
+            text,
+        } => {
             let (agent, images, trust) = (agent.into(), images(&image)?, true);
-            Request::New(NewRequest { agent, cwd, text, images, model, effort, permission_mode, worktree, trust, wait })
+            Request::New(NewRequest {
+                agent,
+                cwd,
+                text,
+                images,
+                model,
+                effort,
+                permission_mode,
+                skip_checks,
+                ignore_invalid_settings,
+                worktree,
+                trust,
+                wait,
+            })
         }
         Command::Send { id, image, wait, text } => Request::Send { id, text, images: images(&image)?, wait },
-        Command::Answer { id, prompt, reason, wait, answer } => {
-            Request::Answer { id, prompt, answer: answer_of(answer, reason)?, wait }
+        Command::Answer { id, prompt, reason, wait, stdin, answer } => {
+            let answer = if stdin { replies_from_stdin()? } else { answer_of(answer, reason)? };
+            Request::Answer { id, prompt, answer, wait }
         }
-        Command::Set { id, model, effort, permission_mode } => Request::Set { id, model, effort, permission_mode },
+        Command::Set { id, model, effort, permission_mode, skip_checks } => {
+            Request::Set { id, model, effort, permission_mode, skip_checks }
+        }
+        Command::DismissNotices { id } => Request::DismissNotices { id },
         Command::Models { agent } => {
             let catalog: Catalog = read(&paths, Request::Catalog { agent: agent.into(), cwd: None }).await?;
             return Ok(output.print(&catalog.models, |models| text::models(models)));
@@ -155,13 +185,23 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         }
         Command::Park { id } => Request::Park { id },
         Command::Close { id } => Request::Close { id },
-        Command::Restore { session, parked } => Request::Restore(RestoreRequest { parked, ..session.into() }),
+        Command::Restore { session, parked, ignore_invalid_settings } => {
+            Request::Restore(RestoreRequest { parked, ignore_invalid_settings, ..session.into() })
+        }
         Command::Resume(session) => return resume(&paths, session.into()).await,
         Command::Forget { id } => {
             return Ok(output.print(&client.call(&Request::Forget { id }).await?, text::forgotten));
         }
     };
-    Ok(output.print(&client.call(&action).await?, text::outcome))
+    let has_waited = matches!(
+        action,
+        Request::New(NewRequest { wait: true, .. })
+            | Request::Send { wait: true, .. }
+            | Request::Answer { wait: true, .. }
+    );
+    let session: Session = client.call(&action).await?;
+    let printed = output.print(&session, text::outcome);
+    Ok(if has_waited && session.last_turn.is_some_and(TurnOutcome::is_failure) { FAILED.into() } else { printed })
 }
 
 async fn among_many(client: &Client, request: Request, if_none: &str, output: Output) -> Result<ExitCode, ApiError> {
@@ -236,6 +276,11 @@ fn own_zone() -> Option<String> {
 
 fn images(files: &[PathBuf]) -> Result<Vec<Arc<str>>, Failure> {
     files.iter().map(|file| image_at(file)).collect()
+}
+
+fn replies_from_stdin() -> Result<Answer, Failure> {
+    let replies = io::stdin().lines().collect::<io::Result<_>>();
+    replies.map(Answer::Replies).map_err(|error| Failure::Usage(format!("The replies cannot be read: {error}.")))
 }
 
 fn answer_of(words: Vec<String>, reason: Option<String>) -> Result<Answer, Failure> {

@@ -8,7 +8,7 @@ use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome};
 
 use crate::text;
 
-const FAILED: u8 = 1;
+pub(crate) const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 pub(crate) const REFUSED: u8 = 3;
 

@@ -63,12 +63,26 @@ pub enum CallKind {
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct CallOutcome {
     pub call: String,
+    /// The call did not succeed. Unless `rejection` is set, it ran and failed.
     pub is_error: bool,
+    /// Set if the call was not carried out, and so changed nothing.
+    #[serde(default)]
+    pub rejection: Option<Rejection>,
     pub images: Vec<String>,
     /// As they were made, if that says more than the call does.
     pub changes: Vec<FileChange>,
     /// Names its conversation. Until there is one, the call's id may do.
     pub subagent: Option<String>,
+}
+
+/// Why a tool call was not carried out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Rejection {
+    /// The user said no, or interrupted the prompt.
+    Denied,
+    /// A rule, a mode, a hook or the sandbox said no.
+    Blocked,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -13,6 +13,7 @@ pub mod conversation;
 mod ids;
 mod ledger;
 mod message;
+pub mod notices;
 mod prices;
 mod refusal;
 pub mod session;

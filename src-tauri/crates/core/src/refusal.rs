@@ -62,6 +62,21 @@ pub enum Refusal {
     AgentMissing { agent: String, looked: String, advice: String },
     #[error("{agent} is not signed in. {advice}")]
     NotSignedIn { agent: String, advice: String },
+    #[error(
+        "{agent} would ignore a whole settings file, with its deny rules, because of a mistake in it. Correct that, or start without that file.\n{}", problems.join("\n")
+    )]
+    InvalidAgentSettings { agent: String, problems: Vec<String> },
+
+    #[error(
+        "{agent} is signed in to a subscription, but {variable} is set, and that key would be billed instead. Choose which should pay."
+    )]
+    PayerUnclear { agent: String, variable: String },
+
+    #[error(
+        "In the mode \"{mode}\" the agent can run any command and change any file without asking. Confirm that to go on."
+    )]
+    ChecksOff { mode: String },
+
     #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]
     AgentRefused { cause: String },
     #[error(
@@ -141,6 +156,9 @@ pub enum Refusal {
     NeedsDecision,
     #[error("The agent asks {questions} question(s). Give one reply for each, or deny.")]
     NeedsReplies { questions: usize },
+
+    #[error("\"{question}\" needs {expected}.")]
+    InvalidReply { question: String, expected: String },
     #[error(
         "Smoor could not record this, so it did not do it: {cause}. Check that its data folder has room and is writable."
     )]
@@ -178,6 +196,12 @@ pub enum Remedy {
     WithIgnored,
     /// Send `allow_unpriced` for the session, then ask again.
     AllowUnpriced,
+    /// Ask again with `ignore_invalid_settings`.
+    IgnoreInvalidSettings,
+    /// Set `agents.<agent>.pay_with` in the settings, then ask again.
+    ChoosePayer,
+    /// Ask again with `skip_checks`.
+    SkipChecks,
 }
 
 /// What Smoor has to offer for a transcript that is refused.
@@ -251,6 +275,9 @@ impl Refusal {
             Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
             Self::WouldStartWork { .. } => vec![Remedy::StartWork],
             Self::UnpricedModel { .. } => vec![Remedy::AllowUnpriced],
+            Self::InvalidAgentSettings { .. } => vec![Remedy::IgnoreInvalidSettings],
+            Self::PayerUnclear { .. } => vec![Remedy::ChoosePayer],
+            Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
             Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {

@@ -51,11 +51,19 @@ fn a_model_is_taken_by_either_of_its_names_and_an_unknown_one_is_refused_with_th
     let (label, description, efforts) = Default::default();
     let models = vec![Model { id: "large".into(), resolves_to: "large-2".into(), label, description, efforts }];
     let (id, name, permission_modes, caching) = ("agent".into(), String::new(), Vec::new(), Default::default());
-    let agent = AgentInfo { id, name, can_host: true, permission_modes, steers: false, caching };
+    let agent = AgentInfo {
+        id,
+        name,
+        can_host: true,
+        permission_modes,
+        model_prefix: Some("own-".into()),
+        steers: false,
+        caching,
+    };
     let catalog = Catalog { models, commands: Vec::new() };
     let refusal = Refusal::NotOffered { what: "model", value: "huge".into(), choices: vec!["large".into()] };
-    let outcomes = ["large", "large-2", "huge"].map(|name| catalog.offers(&Choice::Model(name.into()), &agent));
-    assert_eq!(outcomes, [Ok(()), Ok(()), Err(refusal)]);
+    let offers = |name: &str| catalog.offers(&Choice::Model(name.into()), None, &agent);
+    assert_eq!(["large", "large-2", "own-new-1", "huge"].map(offers), [Ok(()), Ok(()), Ok(()), Err(refusal)]);
 }
 
 #[test]

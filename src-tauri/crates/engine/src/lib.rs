@@ -4,6 +4,7 @@
 //! and reports back through its inbox.
 
 mod actor;
+mod choices;
 mod clock;
 mod conversations;
 pub mod demo;

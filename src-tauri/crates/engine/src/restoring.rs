@@ -43,6 +43,7 @@ impl Service {
     /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
     async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Restore), ApiError> {
         let &RestoreRequest { trust, parked, accept, from_vault, repair, start_work, .. } = request;
+        let ignores_invalid_settings = request.ignore_invalid_settings;
         let home = request.home.as_deref().map(|home| self.absolute(home)).transpose()?;
         let consent = Consent { accept, from_vault, start_work };
         let folder = match &request.cwd {
@@ -54,12 +55,12 @@ impl Service {
         let at_rest =
             self.look(id.clone(), |it| it.rest().filter(|_| !it.facts().is_forgotten).map(|_| it.subject(chosen)));
         let Some(subject) = at_rest.await?.filter(|_| repair) else {
-            return Ok((id, Restore { folder, home, parked, consent }));
+            return Ok((id, Restore { folder, home, parked, ignores_invalid_settings, consent }));
         };
 
         let folder = subject.folder.clone();
         let copy = self.history.repair(Subject { home: home.clone(), consent, ..subject }).await?;
         self.refresh().await?;
-        Ok((copy, Restore { folder, home, parked, consent }))
+        Ok((copy, Restore { folder, home, parked, ignores_invalid_settings, consent }))
     }
 }

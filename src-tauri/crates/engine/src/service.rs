@@ -10,18 +10,18 @@ use smoor_api::{
     Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session,
     SettingsFile, SpendRow, Status, Synced, Terminal,
 };
-use smoor_core::agent::Choice;
 use smoor_core::board::{self, Action, Input};
-use smoor_core::catalog::Catalog;
+use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{Entry, headline};
 use smoor_core::session::State;
 use smoor_core::tasks::Task;
-use smoor_core::{Message, Refusal, SessionId, Verdict};
+use smoor_core::{AgentId, Message, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, Follower, History, Presence};
 use smoor_store::Store;
 
 use crate::actor::Inbox;
+use crate::choices::Choices;
 use crate::settings::expand_home;
 use crate::store_failed;
 use crate::writing::message;
@@ -46,6 +46,7 @@ pub enum Reply {
     Detached(Vec<DetachedProcess>),
     Focus(Focus),
     Catalog(Catalog),
+    ProjectChoices(Option<ProjectChoices>),
     Files(Vec<String>),
     Draft(Message),
     Page(Page),
@@ -70,6 +71,9 @@ pub(crate) struct Service {
 
 impl Service {
     pub(crate) async fn call(&self, request: Request) -> Result<Reply, ApiError> {
+        if let Some(agent) = request.agent() {
+            self.check_agent(agent)?;
+        }
         let session = match request {
             Request::Status => return Ok(Reply::Status(self.inbox.visit(|it| it.feed.status(&it.board)).await?)),
             Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
@@ -91,6 +95,7 @@ impl Service {
             Request::StopDetached { id, pid } => return self.stop_detached(&id, pid).await.map(Reply::Detached),
             Request::Focus { id } => return self.focus(&id).await.map(Reply::Focus),
             Request::Catalog { agent, cwd } => return self.catalog(&agent, cwd).await.map(Reply::Catalog),
+            Request::ProjectChoices { cwd } => return self.project_choices(&cwd).await.map(Reply::ProjectChoices),
             Request::Files { cwd, text } => return self.files(&cwd, text).await.map(Reply::Files),
             Request::Draft { key } => return Ok(Reply::Draft(self.store.draft(&key).await.map_err(store_failed)?)),
             Request::SaveDraft { key, text, images } => {
@@ -104,9 +109,8 @@ impl Service {
             Request::Send { id, text, images, wait } => {
                 self.act(&id, Action::Send { message: message(text, &images)?, wait }).await
             }
-            Request::Set { id, model, effort, permission_mode } => {
-                let choices = [model.map(Choice::Model), effort.map(Choice::Effort), permission_mode.map(Choice::Mode)];
-                self.choose(&id, choices.into_iter().flatten().collect()).await
+            Request::Set { id, model, effort, permission_mode, skip_checks } => {
+                self.choose(&id, &Choices { model, effort, permission_mode, skip_checks }).await
             }
             Request::RemoveWorktree { id, with_ignored } => self.remove_worktree(&id, with_ignored).await,
             Request::Answer { id, prompt, answer, wait } => {
@@ -128,12 +132,21 @@ impl Service {
             }
             Request::Restore(restore) => self.restore(restore).await,
             Request::Forget { id } => self.act(&id, Action::Forget).await,
+            Request::DismissNotices { id } => self.act(&id, Action::DismissNotices).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
             Request::Watch | Request::Follow { .. } | Request::Read { .. } | Request::View { .. } => {
                 Err(usage("A stream needs a connection of its own."))
             }
         };
         session.map(|session| Reply::Session(Box::new(session)))
+    }
+
+    fn check_agent(&self, agent: &AgentId) -> Result<(), ApiError> {
+        let known = Vec::from_iter(self.history.agents().infos().into_iter().map(|info| info.id.to_string()));
+        if known.contains(&agent.to_string()) {
+            return Ok(());
+        }
+        Err(usage(format!("There is no agent \"{agent}\". Choose one of: {}.", known.join(", "))))
     }
 
     /// A prefix counts as unique only among all the sessions on disk.

@@ -9,6 +9,7 @@ mod index;
 mod opening;
 mod pings;
 mod processes;
+mod project_choices;
 mod proofs;
 mod readings;
 mod records;

@@ -18,7 +18,7 @@ pub(super) fn permission_modes() -> Vec<PermissionMode> {
         ("auto", "Let Claude Code decide"),
         ("dontAsk", "Deny what is not allowed"),
     ];
-    modes.map(|(id, label)| PermissionMode { id: id.to_owned(), label: label.to_owned() }).into()
+    modes.map(|(id, label)| PermissionMode::new(id, label)).into()
 }
 
 pub(super) fn command(program: &Path, home: &Path, launch: &Launch) -> Command {

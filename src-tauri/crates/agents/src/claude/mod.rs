@@ -59,6 +59,7 @@ impl Agent for Claude {
             name: NAME.to_owned(),
             can_host: true,
             steers: false,
+            model_prefix: Some("claude-".to_owned()),
             caching: Caching { minutes: 5, offers_an_hour: true, is_implicit: false, pings_in_turn: true },
             permission_modes: launch::permission_modes(),
         }

@@ -61,6 +61,7 @@ impl Agent for Codex {
             name: NAME.to_owned(),
             can_host: true,
             steers: true,
+            model_prefix: Some("gpt-".to_owned()),
             // It samples only from a turn that has ended.
             caching: Caching { minutes: 30, offers_an_hour: false, is_implicit: true, pings_in_turn: false },
             permission_modes: protocol::permission_modes(),

@@ -22,6 +22,8 @@ fn decode(line: impl ToString) -> Translation {
                 permission_mode: None,
                 opening: Opening::Resume { may_start_work: false },
                 needs_new_id: false,
+                ignores_invalid_settings: false,
+                trusts_folder: true,
             },
             None,
         )

@@ -81,6 +81,8 @@ impl Recorder {
             permission_mode: None,
             opening: Opening::New,
             needs_new_id: false,
+            ignores_invalid_settings: false,
+            trusts_folder: true,
             caches_an_hour: false,
         };
         let (wanted, mut codec) = agent.host(&launch, None).unwrap();

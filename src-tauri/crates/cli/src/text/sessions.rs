@@ -3,7 +3,7 @@
 use comfy_table::{Attribute, Cell, CellAlignment, Color, Table};
 use indicatif::DecimalBytes;
 use smoor_api::{ApiError, ErrorCode, Session, Status};
-use smoor_core::agent::{Prompt, PromptKind};
+use smoor_core::agent::{Permissions, Prompt, PromptKind, Question};
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
 use smoor_core::{Remedy, Verdict};
@@ -56,6 +56,7 @@ pub(crate) fn details(session: &Session) -> String {
         ("Branch", session.branch.clone()),
         ("Model", session.model.clone()),
         ("Effort", session.effort.clone()),
+        ("Permissions", permissions(session)),
         ("Paid by", session.payer.map(|payer| payer.to_string().replace('_', " "))),
         ("Cost", Some(cost(session.cost_usd, session.lower_bound))),
         ("Unpriced", unpriced),
@@ -73,7 +74,7 @@ pub(crate) fn details(session: &Session) -> String {
 
 /// Where an action has left a session.
 pub(crate) fn outcome(session: &Session) -> String {
-    let mut said = vec![format!("{} is {}: {}", short_id(session), state(session), safe(&session.title))];
+    let mut said = vec![format!("{} is {}: {}", safe(session.id.as_str()), state(session), safe(&session.title))];
     match &session.verdict {
         _ if session.is_new && session.state == State::Closed => {
             said.push("It never began. Its message is kept as the draft of the window's next new session.".to_owned());
@@ -100,7 +101,7 @@ pub(crate) fn outcomes(sessions: &[Session], if_none: &str) -> String {
 }
 
 pub(crate) fn forgotten(session: &Session) -> String {
-    format!("{} is forgotten. Its spend and the agent's own file stay.", short_id(session))
+    format!("{} is forgotten. Its spend and the agent's own file stay.", safe(session.id.as_str()))
 }
 
 pub(crate) fn verdict(verdict: &Verdict) -> String {
@@ -154,19 +155,43 @@ fn needs(session: &Session) -> impl Iterator<Item = String> {
     let alert = session.budget_alert.as_ref().or(block.map(|block| &block.message));
     let warning = alert.map(|alert| format!("{NOTABLE}Warning:{NOTABLE:#} {}", safe(alert)));
     let budget = warning.into_iter().chain(block.into_iter().flat_map(|block| hints(&block.remedies)));
-    error.chain(budget).chain(payers).chain(queued).chain(session.prompts.iter().map(|open| prompt(session, open)))
+    let overage = session
+        .in_overage
+        .then(|| format!("{NOTABLE}Warning:{NOTABLE:#} its subscription is now paying for extra usage."));
+    let notices = session.notices.iter().map(|notice| format!("{NOTABLE}Notice:{NOTABLE:#} {}", safe(&notice.text)));
+    error
+        .chain(budget)
+        .chain(payers)
+        .chain(overage)
+        .chain(notices)
+        .chain(queued)
+        .chain(session.prompts.iter().map(|open| prompt(session, open)))
 }
 
 fn prompt(session: &Session, prompt: &Prompt) -> String {
-    let (asked, answers) = match prompt.kind {
-        PromptKind::Permission => (prompt.text.clone(), "allow|always|deny"),
-        PromptKind::Question => {
-            (lines(prompt.questions.iter().map(|it| format!("{} ({})", it.text, it.options.join(" / ")))), "REPLY...")
+    let question = |question: &Question| {
+        let optional = if question.is_optional { " [optional]" } else { "" };
+        match question.options.join(" / ") {
+            options if options.is_empty() => format!("{}{optional}", question.text),
+            options => format!("{} ({options}){optional}", question.text),
         }
     };
+    let (asked, answers) = match prompt.kind {
+        PromptKind::Permission if prompt.always_grants.is_empty() => (prompt.text.clone(), "allow|deny"),
+        PromptKind::Permission => (prompt.text.clone(), "allow|always|deny"),
+        PromptKind::Question => {
+            let has_secret = prompt.questions.iter().any(|question| question.is_secret);
+            (lines(prompt.questions.iter().map(question)), if has_secret { "--stdin" } else { "REPLY..." })
+        }
+    };
+    let mut said = vec![format!("{NOTABLE}{}:{NOTABLE:#}", safe(&prompt.title))];
+    said.extend(prompt.reason.as_deref().map(safe));
+    said.push(safe(&asked));
+    said.extend(prompt.warnings.iter().map(|warning| format!("{NOTABLE}Warning:{NOTABLE:#} {}", safe(warning))));
+    said.extend(prompt.always_grants.iter().map(|grant| format!("`always` also allows: {}", safe(grant))));
     let which = if session.prompts.len() > 1 { format!(" --prompt {}", safe(&prompt.id)) } else { String::new() };
-    let how = format!("smoorctl answer {}{which} {answers}", safe(session.id.as_str()));
-    format!("{NOTABLE}{}:{NOTABLE:#}\n{}\nAnswer with `{how}`.", safe(&prompt.title), safe(&asked))
+    said.push(format!("Answer with `smoorctl answer {}{which} {answers}`.", safe(session.id.as_str())));
+    lines(said.into_iter())
 }
 
 fn notes(verdict: &Verdict) -> impl Iterator<Item = String> {
@@ -185,6 +210,13 @@ fn hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
             "`smoorctl restore ID --repair` goes on with a repaired copy, and says what it lacks.".to_owned()
         }
         Remedy::AllowUnpriced => "`smoorctl allow-unpriced ID` lets it go on uncounted.".to_owned(),
+        Remedy::IgnoreInvalidSettings => {
+            "`--ignore-invalid-settings`, with `new` or `restore`, starts it without that file.".to_owned()
+        }
+        Remedy::ChoosePayer => {
+            "In config.toml, set agents.<agent>.pay_with to \"subscription\" or \"api_key\".".to_owned()
+        }
+        Remedy::SkipChecks => "`--skip-checks` confirms it.".to_owned(),
         Remedy::WithIgnored => "`--with-ignored` confirms it.".to_owned(),
         Remedy::StartWork => "`smoorctl restore ID --start-work` confirms it.".to_owned(),
     })
@@ -195,6 +227,7 @@ fn state(session: &Session) -> String {
     let is_unconfirmed = session.phase.is_none() && !session.queued.is_empty();
     let flags = [
         ("external", session.external),
+        ("no checks", session.permissions.as_ref().is_some_and(|permissions| permissions.skips_checks)),
         ("kept", session.kept),
         ("stalled", session.stalled),
         ("message to confirm", is_unconfirmed),
@@ -222,8 +255,12 @@ fn colour(session: &Session) -> Color {
     }
 }
 
-fn short_id(session: &Session) -> String {
-    safe(&session.id.as_str().chars().take(ID_CHARACTERS).collect::<String>())
+fn permissions(session: &Session) -> Option<String> {
+    let Some(Permissions { mode, sandbox, skips_checks }) = &session.permissions else {
+        return session.permission_mode.clone();
+    };
+    let sandbox = sandbox.as_ref().map(|sandbox| format!("; sandbox: {sandbox}")).unwrap_or_default();
+    Some(format!("{mode}{sandbox}{}", if *skips_checks { " (NO CHECKS)" } else { "" }))
 }
 
 fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {

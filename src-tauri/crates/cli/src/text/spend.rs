@@ -34,7 +34,10 @@ pub(crate) fn spend(rows: &[SpendRow], by: Grouping) -> String {
         rows.iter().filter(|row| row.cost_usd.is_none()).map(|row| row.model.as_str()).collect();
     let unpriced = Vec::from_iter(unpriced).join(", ");
     let remarks = [
-        Some("Costs are API-equivalent: list prices, which a subscription does not bill.".to_owned()),
+        Some(
+            "Costs are API-equivalent: list prices. A subscription bills only for extra usage past its limits."
+                .to_owned(),
+        ),
         rows.iter()
             .any(|row| row.lower_bound)
             .then(|| "≥ marks a lower bound: part is unpriced, unreadable or not recorded.".to_owned()),

@@ -1,6 +1,6 @@
 //! What the spending of all sessions has in common.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,11 +21,25 @@ pub(super) struct Accounts {
     pub next_ping: Duration,
     /// The latest report of each, from any session of that agent.
     windows: BTreeMap<(AgentId, String), UsageWindow>,
+    /// The agents whose subscription is paying for extra usage, by the latest report of any session.
+    in_overage: BTreeSet<AgentId>,
 }
 
 impl Accounts {
     pub(super) fn note(&mut self, agent: &AgentId, window: &UsageWindow) {
         self.windows.insert((agent.clone(), window.label.clone()), window.clone());
+    }
+
+    pub(super) fn note_overage(&mut self, agent: &AgentId, is_in_overage: bool) {
+        if is_in_overage {
+            self.in_overage.insert(agent.clone());
+        } else {
+            self.in_overage.remove(agent);
+        }
+    }
+
+    pub(super) fn is_in_overage(&self, agent: &AgentId) -> bool {
+        self.in_overage.contains(agent)
     }
 
     pub(super) fn is_near_limit(&self, agent: &AgentId, now: Timestamp) -> bool {

@@ -15,7 +15,7 @@ use super::{Context, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::budget::{Gauge, Level, Scope, Uncertainty};
-use crate::session::{Attention, ParkCause, Rest, Unseen};
+use crate::session::{Attention, ParkCause, Rest, TurnOutcome, Unseen};
 
 const TURN_STOPPED: &str = "A budget stopped its turn.";
 const AGENT_STOPPED: &str = "It was parked, because the agent kept working after a budget had stopped it.";
@@ -157,6 +157,7 @@ impl Session {
     }
 
     fn mark_stopped(&mut self, message: &str, cx: &Context) {
+        self.last_turn = Some(TurnOutcome::Budget);
         self.record.unseen = Some(Unseen::new(Attention::Budget, Some(message.to_owned()), cx.now.wall));
     }
 

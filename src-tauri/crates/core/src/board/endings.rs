@@ -25,6 +25,7 @@ impl Session {
             _ => Refusal::AgentRefused { cause: cause.clone() },
         };
         self.tasks.mark_all_stopped();
+        self.notices.end_retries();
         self.record.unsent.extend(held);
         unaccepted.into_iter().for_each(|message| self.give_one_back(message, &failure, cx));
         for Ask { caller, what, .. } in asks.into_iter().rev() {

@@ -34,8 +34,10 @@ impl Session {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
-        // Its model can be changed there.
-        self.record.model.take_if(|_| self.process.is_none());
+        // Its model and its mode can be changed there, and then the transcript has them.
+        if self.process.is_none() {
+            (self.record.model, self.record.permission_mode) = (None, None);
+        }
         let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
         let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
         let external = External { pid: holder.pid, sign: holder.sign, since, turn_ended_at };

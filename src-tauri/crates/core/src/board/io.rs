@@ -88,6 +88,7 @@ pub struct NewSession {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
+    pub ignores_invalid_settings: bool,
     pub message: Message,
     pub wait: bool,
 }
@@ -134,6 +135,7 @@ pub enum Action {
     Forget,
     /// The user has seen how the last turn or request ended.
     Acknowledge,
+    DismissNotices,
 }
 
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -144,6 +146,8 @@ pub struct Restore {
     pub home: Option<PathBuf>,
     /// Put it back on the board without starting a process.
     pub parked: bool,
+    /// Start it although the agent would ignore a settings file that has a mistake.
+    pub ignores_invalid_settings: bool,
     pub consent: Consent,
 }
 

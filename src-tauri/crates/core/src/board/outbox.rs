@@ -135,6 +135,7 @@ impl Session {
             process.unaccepted.push_back(letter);
         }
         (self.refusal, self.verdict, self.try_again_at, self.last_delay) = (None, None, None, Duration::ZERO);
+        self.last_turn = None;
         self.mark_seen();
     }
 

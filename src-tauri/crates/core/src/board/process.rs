@@ -7,7 +7,7 @@ use super::outbox::Letter;
 use super::warming::Flight;
 use super::{Caller, Generation, Now};
 use crate::Refusal;
-use crate::agent::{Choice, Prompt};
+use crate::agent::{Choice, Permissions, Prompt};
 use crate::catalog::{Payer, UsageWindow};
 
 /// A session's process, from before its spawn until it is reaped. Its times are by the clock that is awake.
@@ -23,6 +23,8 @@ pub(super) struct Process {
     pub former_payer: Option<Payer>,
     pub usage_windows: Vec<UsageWindow>,
     pub context_size: Option<u64>,
+    pub permissions: Option<Permissions>,
+    pub is_in_overage: bool,
 
     pub busy: bool,
     pub background: u32,
@@ -90,6 +92,8 @@ impl Process {
             former_payer: None,
             usage_windows: Vec::new(),
             context_size: None,
+            permissions: None,
+            is_in_overage: false,
             busy: false,
             background: 0,
             prompts: Vec::new(),

@@ -70,7 +70,17 @@ mod tests {
     fn start(board: &mut Board, id: &str, second: u64) {
         let (model, effort, permission_mode) = (None, None, None);
         let (id, agent, folder, message) = (id.into(), "agent".into(), "/shop".into(), "hello".into());
-        let new = NewSession { id, agent, folder, model, effort, permission_mode, message, wait: false };
+        let new = NewSession {
+            id,
+            agent,
+            folder,
+            model,
+            effort,
+            permission_mode,
+            ignores_invalid_settings: false,
+            message,
+            wait: false,
+        };
         board.step(Input::Start { caller: Caller(second), new }, at(second));
     }
 

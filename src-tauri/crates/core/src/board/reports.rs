@@ -7,7 +7,7 @@ use super::{Context, Effect, Session, Ticket};
 use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
-use crate::session::{Attention, Unseen};
+use crate::session::{Attention, TurnOutcome, Unseen};
 use crate::warm::End;
 
 impl Session {
@@ -35,10 +35,14 @@ impl Session {
             AgentEvent::Busy => {
                 let was_in_turn = process.in_turn();
                 (process.busy, self.verdict) = (true, None);
+                if !was_in_turn {
+                    self.last_turn = None;
+                }
                 self.enforce_budgets_on_busy(was_in_turn, cx);
             }
             AgentEvent::Requesting => (process.requested_at, process.is_request_stale) = (Some(cx.now), false),
             AgentEvent::Billed { model, request } => {
+                self.notices.end_retries();
                 self.allowance.note_billed(&model);
                 self.billed(&model, request, cx);
             }
@@ -63,6 +67,12 @@ impl Session {
                     .extract_if(.., |ask| ask.what == asked)
                     .for_each(|ask| cx.refuse(ask.caller, refusal.clone()));
             }
+            AgentEvent::Permissions(permissions) => process.permissions = Some(permissions),
+            AgentEvent::Notice(notice) => self.notices.add(notice),
+            AgentEvent::Overage(is_in_overage) => {
+                process.is_in_overage = is_in_overage;
+                cx.accounts.note_overage(&self.record.agent, is_in_overage);
+            }
             AgentEvent::Pays(payer) => {
                 process.former_payer = self.record.payer.replace(payer).filter(|&former| former != payer);
             }
@@ -75,6 +85,7 @@ impl Session {
             }
             AgentEvent::ContextSize(tokens) => process.context_size = Some(tokens),
             AgentEvent::Said(entry) if entry.role == Role::Assistant => {
+                self.notices.end_retries();
                 self.last_reply = Some(headline(&entry.text));
                 self.record.has_used_model = self.record.model.is_some();
             }
@@ -87,8 +98,16 @@ impl Session {
                 self.release_waiting(cx);
             }
             AgentEvent::Withdrawn { prompt } => process.prompts.retain(|open| open.id != prompt),
-            AgentEvent::TurnFailed(error) => self.report_error(error, cx),
+            AgentEvent::TurnFailed(error) => {
+                self.last_turn = Some(TurnOutcome::Failed);
+                self.report_error(error, cx);
+            }
+            AgentEvent::TurnBlocked(reason) => {
+                self.last_turn = Some(TurnOutcome::Blocked);
+                self.report_error(reason, cx);
+            }
             AgentEvent::LimitReached(error) => {
+                self.last_turn = Some(TurnOutcome::Limit);
                 self.record.unseen = Some(Unseen::new(Attention::Limit, Some(error), cx.now.wall));
             }
             AgentEvent::Quiet { background } => {
@@ -96,7 +115,9 @@ impl Session {
                 let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
                 if mem::take(&mut process.busy) && !process.in_turn() {
                     self.refusal = None;
-                    if !was_interrupted {
+                    self.notices.end_retries();
+                    let outcome = if was_interrupted { TurnOutcome::Interrupted } else { TurnOutcome::Finished };
+                    if *self.last_turn.get_or_insert(outcome) == TurnOutcome::Finished {
                         self.record.unseen.get_or_insert(Unseen::new(Attention::Finished, None, cx.now.wall));
                     }
                 }
@@ -124,6 +145,7 @@ impl Session {
         let is_another = match &choice {
             Choice::Model(model) => self.model() != Some(model) && self.record.model.as_ref() != Some(model),
             Choice::Effort(effort) => self.effort() != Some(effort),
+            Choice::DefaultEffort => self.effort().is_some(),
             Choice::Mode(_) => false,
         };
         // An agent that is starting only says what is in force.
@@ -133,6 +155,7 @@ impl Session {
         match choice {
             Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
             Choice::Effort(effort) => self.record.effort = Some(effort),
+            Choice::DefaultEffort => self.record.effort = None,
             Choice::Mode(mode) => self.record.permission_mode = Some(mode),
         }
     }

@@ -18,7 +18,12 @@ impl Session {
                 self.call_off_start(cx);
                 return cx.done(caller, self.id());
             }
-            Action::Answer { .. } | Action::Interrupt | Action::StopTask(_) | Action::Probe | Action::Acknowledge => {
+            Action::Answer { .. }
+            | Action::Interrupt
+            | Action::StopTask(_)
+            | Action::Probe
+            | Action::Acknowledge
+            | Action::DismissNotices => {
                 return self.serve(caller, action, cx);
             }
             Action::Send { .. } | Action::Confirm | Action::Keep(true) => self.abort_check(cx),
@@ -51,6 +56,9 @@ impl Session {
             let is_about_it = matches!(refusal, Refusal::AlreadyOpen { .. });
             return if is_about_it { self.turn_down(caller, refusal, cx) } else { cx.refuse(caller, refusal) };
         }
+        if let Action::Restore(restore) = &action {
+            self.ignores_invalid_settings = restore.ignores_invalid_settings && self.process.is_none();
+        }
         if matches!(action, Action::Park | Action::Close | Action::Release { .. }) {
             self.call_off_start(cx);
         }
@@ -77,6 +85,11 @@ impl Session {
             }
 
             (Action::Restore(_), _) if self.is_queued() => cx.done(caller, self.id()),
+            // Its start was refused for that reason, and the consent holds once its message is sent again.
+            (Action::Restore(restore), _) if self.record.is_new && restore.ignores_invalid_settings => {
+                self.refusal = None;
+                cx.done(caller, self.id());
+            }
             (Action::Restore(_) | Action::Release { .. }, _) if self.record.is_new => {
                 self.turn_down(caller, Refusal::NotBegun, cx)
             }
@@ -121,6 +134,10 @@ impl Session {
             }),
             (Action::Ping, _) => self.ping_now(caller, cx),
             (Action::Rename(name), _) => self.prefer(caller, cx, |it, _| it.record.name = name),
+            (Action::DismissNotices, _) => {
+                self.notices.dismiss();
+                cx.done(caller, self.id());
+            }
             (Action::Acknowledge, _) => {
                 self.refusal = None;
                 self.mark_seen();
@@ -132,7 +149,12 @@ impl Session {
     fn may(&self, action: &Action, cx: &Context) -> Result<(), Refusal> {
         let would_touch_it = match action {
             Action::Send { .. } | Action::Confirm | Action::Release { .. } => true,
-            Action::Keep(_) | Action::Rename(_) | Action::Withdraw | Action::Probe | Action::Acknowledge => false,
+            Action::Keep(_)
+            | Action::Rename(_)
+            | Action::Withdraw
+            | Action::Probe
+            | Action::Acknowledge
+            | Action::DismissNotices => false,
             Action::Warm(_) | Action::Budget(_) | Action::AllowUnpriced | Action::Ping => false,
             _ => self.is_external(),
         };
@@ -150,7 +172,7 @@ impl Session {
         }
     }
 
-    fn restore(&mut self, caller: Caller, Restore { folder, home, parked, consent }: Restore, cx: &mut Context) {
+    fn restore(&mut self, caller: Caller, Restore { folder, home, parked, consent, .. }: Restore, cx: &mut Context) {
         let subject = Subject { home, consent, ..self.subject(folder.clone()) };
         if parked {
             let goal = Goal::Park { folder, cause: ParkCause::User };

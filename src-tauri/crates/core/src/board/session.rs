@@ -15,10 +15,13 @@ use super::process::Process;
 use super::warming::Warm;
 use super::writes::WriteFailure;
 use super::{Action, Caller, NewSession, Now, Purpose, Subject, Ticket};
-use crate::agent::Prompt;
+use crate::agent::{Permissions, Prompt};
 use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
-use crate::session::{Activity, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED};
+use crate::notices::{Notice, Notices};
+use crate::session::{
+    Activity, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, TurnOutcome, UNTITLED,
+};
 use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
@@ -38,6 +41,10 @@ pub struct Session {
     pub(super) verdict: Option<(Verdict, Timestamp)>,
     pub(super) refusal: Option<Refusal>,
     pub(super) last_reply: Option<String>,
+    pub(super) last_turn: Option<TurnOutcome>,
+    pub(super) notices: Notices,
+    /// The user's consent for the next start.
+    pub(super) ignores_invalid_settings: bool,
     pub(super) tasks: Tasks,
     pub(super) warm: Warm,
     pub(super) allowance: Allowance,
@@ -78,6 +85,24 @@ impl Session {
 
     pub fn permission_mode(&self) -> Option<&str> {
         self.record.permission_mode.as_deref()
+    }
+
+    /// What its process reports to be in force.
+    pub fn permissions(&self) -> Option<&Permissions> {
+        self.process.as_ref()?.permissions.as_ref()
+    }
+
+    pub fn is_in_overage(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.is_in_overage)
+    }
+
+    pub fn notices(&self) -> &[Notice] {
+        self.notices.shown()
+    }
+
+    /// How its latest turn ended, until the next one begins.
+    pub fn last_turn(&self) -> Option<TurnOutcome> {
+        self.last_turn
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -230,6 +255,9 @@ impl Session {
             verdict: None,
             refusal: None,
             last_reply: None,
+            last_turn: None,
+            notices: Notices::default(),
+            ignores_invalid_settings: false,
             tasks: Tasks::default(),
             warm: Warm::default(),
             allowance: Allowance::default(),
@@ -261,7 +289,7 @@ impl Session {
             payer,
             ..Record::new(new.id.clone(), new.agent.clone(), Rest::parked(now, ParkCause::Interrupted))
         };
-        Self { unborn: true, ..Self::new(record) }
+        Self { unborn: true, ignores_invalid_settings: new.ignores_invalid_settings, ..Self::new(record) }
     }
 
     pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {

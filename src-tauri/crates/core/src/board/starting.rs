@@ -6,6 +6,7 @@ use super::time::{BETWEEN_STARTS, PROOF_HOLDS};
 use super::{Caller, Context, Effect, Session};
 use crate::Refusal;
 use crate::agent::{Launch, Opening};
+use crate::notices::Notices;
 use crate::session::{ParkCause, Record, Rest};
 
 impl Session {
@@ -75,9 +76,12 @@ impl Session {
                         opening,
                         needs_new_id,
                         caches_an_hour,
+                        ignores_invalid_settings: self.ignores_invalid_settings,
+                        trusts_folder: false,
                     },
                 });
                 self.process = Some(Process::new(generation, cx.now.awake));
+                self.notices = Notices::default();
                 self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });
             }
         }
@@ -95,6 +99,7 @@ impl Session {
             self.record.first_message = self.outbox.front().map(|letter| letter.message.clone());
         }
         (self.unborn, self.record.is_new, self.last_used) = (false, false, cx.now.awake);
+        self.ignores_invalid_settings = false;
         // After a crash nobody has asked, and the user has yet to hear of it.
         self.record.unseen.take_if(|_| caller.is_some());
         if let Some(process) = &mut self.process {

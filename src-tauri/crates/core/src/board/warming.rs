@@ -6,6 +6,7 @@ use super::time::{BETWEEN_STARTS, PING_WITHIN};
 use super::{Caller, Context, Effect, Now, Session, Ticket};
 use crate::agent::AgentCommand;
 use crate::budget::{Gauge, Scope};
+use crate::catalog::Payer;
 use crate::session::{ParkCause, Parked, Rest};
 use crate::usage::{Counts, Key, Sighting};
 use crate::warm::{Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming};
@@ -250,6 +251,7 @@ impl Session {
             (self.external.is_some(), End::OpenElsewhere),
             (cx.limits.warm.paused, End::Paused),
             (self.gauges(cx).any(lacks_room) || self.may_spend(cx).is_err(), End::Budget),
+            (self.record.payer == Some(Payer::Subscription) && cx.accounts.is_in_overage(self.agent()), End::Overage),
             (is_limited, End::UsageLimit),
         ];
         obstacles.into_iter().find_map(|(holds, end)| holds.then_some(end))

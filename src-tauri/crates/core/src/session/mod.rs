@@ -59,6 +59,29 @@ pub enum Attention {
     Budget,
 }
 
+/// How a hosted session's latest turn ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnOutcome {
+    Finished,
+    /// The user interrupted it.
+    Interrupted,
+    Failed,
+    /// A hook kept the message from the model, or ended the turn.
+    Blocked,
+    /// The account has reached its usage limit.
+    Limit,
+    /// A budget stopped it.
+    Budget,
+}
+
+impl TurnOutcome {
+    /// Whether the turn ended early against the user's wish.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Finished | Self::Interrupted)
+    }
+}
+
 /// An outcome that the user has not seen yet.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Unseen {

@@ -77,6 +77,8 @@ pub enum End {
     Budget,
     #[error("the account is near its usage limit")]
     UsageLimit,
+    #[error("the subscription is paying for extra usage")]
+    Overage,
     #[error("a ping missed the cache")]
     Missed,
     #[error("the cache ended before a ping could be sent")]

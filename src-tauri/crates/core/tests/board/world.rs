@@ -348,6 +348,7 @@ pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
         model: None,
         permission_mode: None,
         effort: None,
+        ignores_invalid_settings: false,
         message: text.into(),
         wait: false,
     }

@@ -109,6 +109,8 @@ impl Task {
             self.supervisor.moved_to(&self.launch.id).await;
             self.report(AgentEvent::Named(self.launch.id.clone()));
         }
+        let is_trusted = self.store.is_trusted(&self.launch.folder).await;
+        self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded { cause: error.to_string() })?;
         let (mut command, codec) = self.history.host(self.launch.clone()).await?;
         own::set_apart(&mut command);
         let mut command = Command::from(command);

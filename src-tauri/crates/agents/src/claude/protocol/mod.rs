@@ -343,6 +343,9 @@ impl Protocol {
             Purpose::Choose(Choice::Effort(effort)) => {
                 json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": effort}})
             }
+            Purpose::Choose(Choice::DefaultEffort) => {
+                json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": null}})
+            }
             Purpose::Choose(Choice::Mode(mode)) => json!({"subtype": "set_permission_mode", "mode": mode}),
             Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
             Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),

@@ -64,6 +64,7 @@ impl ToolRequest {
             takes_several: asked.takes_several,
             descriptions: asked.options.iter().map(|choice| choice.description.clone()).collect(),
             options: asked.options.into_iter().map(|choice| choice.label).collect(),
+            ..Question::default()
         };
         asked.filter(|_| self.tool_name == "AskUserQuestion").into_iter().flatten().map(question).collect()
     }

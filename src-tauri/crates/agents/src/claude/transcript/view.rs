@@ -85,6 +85,7 @@ fn outcome(block: &Block, record: &Record) -> Option<CallOutcome> {
     Some(CallOutcome {
         call: block.tool_use_id.clone()?,
         is_error: block.is_error(),
+        rejection: None,
         images: block.parts().iter().filter_map(Block::image).collect(),
         changes: tools::changes_made(&result),
         subagent: result["agentId"].as_str().map(str::to_owned),

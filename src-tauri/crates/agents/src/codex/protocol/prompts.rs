@@ -100,7 +100,7 @@ pub(super) fn in_message(item: &Value) -> Option<Prompt> {
 fn question(asked: &Value) -> Question {
     let of_options = |name: &str| list(&asked["options"]).iter().map(|option| string(&option[name])).collect();
     let (options, descriptions) = (of_options("label"), of_options("description"));
-    Question { text: string(&asked["question"]), options, descriptions, takes_several: false }
+    Question { text: string(&asked["question"]), options, descriptions, ..Question::default() }
 }
 
 /// Of a file that is added or deleted, the "diff" is its text.

@@ -19,7 +19,7 @@ pub(crate) fn permission_modes() -> Vec<PermissionMode> {
         ("never", "Never ask"),
         (PLAN_MODE, "Plan first"),
     ];
-    modes.map(|(id, label)| PermissionMode { id: id.to_owned(), label: label.to_owned() }).into()
+    modes.map(|(id, label)| PermissionMode::new(id, label)).into()
 }
 
 impl Protocol {
@@ -90,6 +90,7 @@ impl Protocol {
         match choice.clone() {
             Choice::Model(model) => self.model = model,
             Choice::Effort(effort) => self.launch.effort = Some(effort),
+            Choice::DefaultEffort => self.launch.effort = None,
             Choice::Mode(mode) => self.launch.permission_mode = Some(mode),
         }
         out.events.push(AgentEvent::Chosen(choice));

@@ -1,13 +1,18 @@
 //! What Smoor and a hosted agent say to each other, whoever made the agent.
 
+mod prompt;
+
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::prompt::{Answer, Prompt, PromptKind, Question, ReplyFormat};
+
 use crate::catalog::{Catalog, Payer, UsageWindow};
-use crate::conversation::{Entry, FileChange};
+use crate::conversation::Entry;
+use crate::notices::Notice;
 use crate::tasks::TaskNews;
 use crate::usage::Sighting;
 use crate::warm::{Caching, PingOutcome};
@@ -20,8 +25,11 @@ pub struct AgentInfo {
     pub name: String,
     /// Smoor can start and restore its sessions. That holds for every agent that it knows.
     pub can_host: bool,
-    /// The first is the default, in which the agent asks before it acts.
+    /// Unless the user chooses one of these, the agent follows its own settings.
     pub permission_modes: Vec<PermissionMode>,
+    /// What the full names of its models begin with. It takes such a name even if it does not list it.
+    #[serde(default)]
+    pub model_prefix: Option<String>,
     /// A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
     #[serde(default)]
     pub steers: bool,
@@ -33,6 +41,29 @@ pub struct AgentInfo {
 pub struct PermissionMode {
     pub id: String,
     pub label: String,
+    /// The agent neither asks nor is sandboxed. Choosing this mode takes a confirmation.
+    #[serde(default)]
+    pub skips_checks: bool,
+    /// A running process cannot change to this mode.
+    #[serde(default)]
+    pub needs_restart: bool,
+}
+
+impl PermissionMode {
+    pub fn new(id: &str, label: &str) -> Self {
+        Self { id: id.to_owned(), label: label.to_owned(), skips_checks: false, needs_restart: false }
+    }
+}
+
+/// The permissions that are really in force in a process, whether the user or the agent's settings chose them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Permissions {
+    /// The id of one of the agent's permission modes, or else the agent's own word for it.
+    pub mode: String,
+    /// Its sandbox in a few words, such as "workspace, no network". `None` if the agent reports none.
+    pub sandbox: Option<String>,
+    /// The agent neither asks nor is sandboxed.
+    pub skips_checks: bool,
 }
 
 /// How to start an agent's process.
@@ -43,12 +74,17 @@ pub struct Launch {
     pub folder: PathBuf,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// The mode that the user chose in Smoor, or that the session was left in.
     pub permission_mode: Option<String>,
     pub opening: Opening,
     /// The session starts afresh, and what its first process left behind may still occupy `id`.
     pub needs_new_id: bool,
     /// Its cache entries are to last an hour, if it can ask for that.
     pub caches_an_hour: bool,
+    /// The user goes on although the agent would ignore a settings file that has a mistake.
+    pub ignores_invalid_settings: bool,
+    /// The user has trusted `folder` in Smoor. The board does not know that, so the host sets it.
+    pub trusts_folder: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -64,6 +100,8 @@ pub enum Opening {
 pub enum Choice {
     Model(String),
     Effort(String),
+    /// The model's own effort, in place of one that was chosen for another model.
+    DefaultEffort,
     Mode(String),
 }
 
@@ -113,9 +151,15 @@ pub enum AgentEvent {
     },
     /// The user cleared the conversation, and the process carries on with this new one.
     Cleared(SessionId),
-    /// It is in force, whoever asked for it.
+    /// The choice is in force, whoever asked for it, and the session's next process must be given it.
+    /// A mode that merely comes from the agent's settings is no choice.
     Chosen(Choice),
     NotChosen(Choice, String),
+    Permissions(Permissions),
+    /// Something that the agent's terminal would show, and that is no part of the conversation.
+    Notice(Notice),
+    /// Whether a subscription's requests are being paid for as extra usage.
+    Overage(bool),
     Offers(Catalog),
     Pays(Payer),
     UsageWindow(UsageWindow),
@@ -143,6 +187,8 @@ pub enum AgentEvent {
         prompt: String,
     },
     TurnFailed(String),
+    /// A hook kept the message from the model, or ended the turn. The text has the hook's reason.
+    TurnBlocked(String),
     /// The turn failed because the account has reached its usage limit.
     LimitReached(String),
     /// The transcript has the latest reply once it has a line with all of these texts.
@@ -163,115 +209,6 @@ pub enum AgentEvent {
     Quiet {
         background: u32,
     },
-}
-
-/// Something the agent waits on the user for.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct Prompt {
-    pub id: String,
-    pub kind: PromptKind,
-    /// What the agent wants, as in "Wants to run a command".
-    pub title: String,
-    /// Exactly what would be allowed, or the questions.
-    pub text: String,
-    pub questions: Vec<Question>,
-    /// The agent goes on meanwhile, and takes the next message for its answer.
-    #[serde(default)]
-    pub by_message: bool,
-    /// What `text` says of files, as diffs.
-    #[serde(default)]
-    pub changes: Vec<FileChange>,
-    /// `text` is a plan, in Markdown. A reason for denying it says what to change.
-    #[serde(default)]
-    pub is_plan: bool,
-    #[serde(default)]
-    pub is_of_subagent: bool,
-    /// The agent's own reason for asking.
-    #[serde(default)]
-    pub reason: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum PromptKind {
-    Permission,
-    Question,
-}
-
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-pub struct Question {
-    pub text: String,
-    pub options: Vec<String>,
-    /// Of each option, if they have any.
-    #[serde(default)]
-    pub descriptions: Vec<String>,
-    /// A reply can name several, with commas between them.
-    #[serde(default)]
-    pub takes_several: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Allow,
-    /// Allow, and do not ask about the same thing again while this process runs.
-    Always,
-    Deny,
-    /// The model is told why.
-    DenyBecause(String),
-    /// One reply for each of the prompt's questions, in order.
-    Replies(Vec<String>),
-}
-
-impl Prompt {
-    pub fn permission(id: String, title: &str, text: String) -> Self {
-        Self {
-            id,
-            kind: PromptKind::Permission,
-            title: title.to_owned(),
-            text,
-            questions: Vec::new(),
-            by_message: false,
-            changes: Vec::new(),
-            is_plan: false,
-            is_of_subagent: false,
-            reason: None,
-        }
-    }
-
-    pub fn plan(id: String, text: String) -> Self {
-        Self { is_plan: true, ..Self::permission(id, "Wants its plan approved", text) }
-    }
-
-    pub fn asking(id: String, questions: Vec<Question>) -> Self {
-        let text = questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n");
-        Self { kind: PromptKind::Question, questions, ..Self::permission(id, "Asks a question", text) }
-    }
-
-    /// The answer as a message, unless it is a bare denial. Each reply stands under its question.
-    pub fn message(&self, answer: &Answer) -> Option<String> {
-        match answer {
-            Answer::Allow | Answer::Always => Some("Implement the plan.".to_owned()),
-            Answer::Deny => None,
-            Answer::DenyBecause(reason) => Some(reason.clone()),
-            Answer::Replies(replies) => {
-                let pairs = self.questions.iter().zip(replies).map(|(it, reply)| format!("> {}\n{reply}", it.text));
-                Some(pairs.collect::<Vec<_>>().join("\n\n"))
-            }
-        }
-    }
-
-    pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
-        let questions = self.questions.len();
-        match (self.kind, answer) {
-            (_, Answer::Deny | Answer::DenyBecause(_)) | (PromptKind::Permission, Answer::Allow | Answer::Always) => {
-                Ok(())
-            }
-            (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => Ok(()),
-            (PromptKind::Question, _) => Err(Refusal::NeedsReplies { questions }),
-            (PromptKind::Permission, Answer::Replies(_)) => Err(Refusal::NeedsDecision),
-        }
-    }
 }
 
 /// How a process ended, with the last of what it wrote to stderr.

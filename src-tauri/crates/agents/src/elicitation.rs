@@ -1,0 +1,151 @@
+//! An MCP server's request for input, which both agents pass on to their host: a form, or a link to open.
+
+use serde_json::{Map, Value, json};
+use smoor_core::agent::{Answer, Prompt, Question, ReplyFormat};
+
+use crate::json::{list, string, words};
+
+const YES: &str = "Yes";
+const NO: &str = "No";
+
+#[derive(Debug)]
+pub(crate) struct Elicitation {
+    server: String,
+    message: String,
+    link: Option<String>,
+    fields: Vec<Field>,
+}
+
+#[derive(Debug)]
+struct Field {
+    name: String,
+    schema: Value,
+    is_required: bool,
+}
+
+impl Elicitation {
+    /// `schema` is the form's JSON schema. The fields that `order` names come first, in that order.
+    pub(crate) fn form(server: &str, message: &str, schema: &Value, order: &[Value]) -> Self {
+        let field = |(name, own): (&String, &Value)| Field {
+            name: name.clone(),
+            schema: own.clone(),
+            is_required: list(&schema["required"]).iter().any(|required| required == name),
+        };
+        let mut fields: Vec<Field> = schema["properties"].as_object().into_iter().flatten().map(field).collect();
+        fields.sort_by_key(|field| order.iter().position(|name| *name == field.name).unwrap_or(usize::MAX));
+        Self { server: server.to_owned(), message: message.to_owned(), link: None, fields }
+    }
+
+    pub(crate) fn link(server: &str, message: &str, url: &str) -> Self {
+        Self { link: Some(url.to_owned()), ..Self::form(server, message, &Value::Null, &[]) }
+    }
+
+    pub(crate) fn prompt(&self, id: String) -> Prompt {
+        let title = |what: &str| format!("The MCP server \"{}\" asks {what}", self.server);
+        if let Some(link) = &self.link {
+            let text = format!("{}\n{link}", self.message);
+            return Prompt { link: Some(link.clone()), ..Prompt::permission(id, &title("you to open a link"), text) };
+        }
+        if self.fields.is_empty() {
+            return Prompt::permission(id, &title("for your confirmation"), self.message.clone());
+        }
+        let form = Prompt::asking(id, self.fields.iter().map(Field::question).collect());
+        Prompt { title: title("for input"), reason: Some(self.message.clone()), ..form }
+    }
+
+    /// The result in MCP's own shape, which both agents take.
+    pub(crate) fn result(&self, answer: &Answer) -> Value {
+        match answer {
+            Answer::Allow | Answer::Always => json!({"action": "accept", "content": {}}),
+            Answer::Deny | Answer::DenyBecause(_) => json!({"action": "decline"}),
+            Answer::Replies(replies) => {
+                let given = self.fields.iter().zip(replies).filter(|(_, reply)| !reply.trim().is_empty());
+                let content: Map<_, _> = given.map(|(field, reply)| (field.name.clone(), field.value(reply))).collect();
+                json!({"action": "accept", "content": content})
+            }
+        }
+    }
+}
+
+impl Field {
+    fn question(&self) -> Question {
+        let label = self.schema["title"].as_str().unwrap_or(&self.name);
+        let options: Vec<String> = self.choices().into_iter().map(|(label, _)| label).collect();
+        let format = match words(&self.schema["type"]) {
+            _ if !options.is_empty() => ReplyFormat::Choice,
+            "integer" => ReplyFormat::Integer,
+            "number" => ReplyFormat::Number,
+            _ => ReplyFormat::Text,
+        };
+        Question {
+            text: match self.schema["description"].as_str() {
+                Some(description) => format!("{label}: {description}"),
+                None => label.to_owned(),
+            },
+            options,
+            format,
+            takes_several: self.schema["type"] == "array",
+            is_optional: !self.is_required,
+            is_secret: self.schema["format"] == "password" || self.schema["writeOnly"] == true,
+            ..Question::default()
+        }
+    }
+
+    /// The label and the value of each option, if the field takes only certain values.
+    fn choices(&self) -> Vec<(String, Value)> {
+        let schema = if self.schema["type"] == "array" { &self.schema["items"] } else { &self.schema };
+        if schema["type"] == "boolean" {
+            return vec![(YES.to_owned(), true.into()), (NO.to_owned(), false.into())];
+        }
+        let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
+        let titled = titled.map(|option| (&option["title"], &option["const"]));
+        let named = list(&schema["enum"]).iter().enumerate().map(|(index, value)| (&schema["enumNames"][index], value));
+        let labelled =
+            |(label, value): (&Value, &Value)| (string(if label.is_string() { label } else { value }), value.clone());
+        titled.chain(named).map(labelled).collect()
+    }
+
+    /// The reply has been checked against the field's question.
+    fn value(&self, reply: &str) -> Value {
+        let question = self.question();
+        let chosen = question.chosen_options(reply).unwrap_or_default();
+        let mut values = self.choices().into_iter().filter(|(label, _)| chosen.contains(&label.as_str()));
+        match question.format {
+            ReplyFormat::Choice if question.takes_several => values.map(|(_, value)| value).collect(),
+            ReplyFormat::Choice => values.next().map(|(_, value)| value).unwrap_or_default(),
+            ReplyFormat::Integer => json!(reply.trim().parse::<i64>().ok()),
+            ReplyFormat::Number => json!(reply.trim().parse::<f64>().ok()),
+            ReplyFormat::Text => reply.into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_asks_in_the_servers_order_and_answers_with_its_types() {
+        let schema = json!({
+            "required": ["count", "token"],
+            "properties": {
+                "count": {"type": "integer"},
+                "loud": {"type": "boolean", "title": "Be loud"},
+                "note": {"type": "string"},
+                "size": {"type": "string", "oneOf": [{"const": "s", "title": "Small, or so"}]},
+                "tags": {"type": "array", "items": {"enum": ["a", "b", "c"], "enumNames": ["A, really", "B", "C"]}},
+                "token": {"type": "string", "format": "password"},
+            },
+        });
+        let form = Elicitation::form("notes", "Fill this in", &schema, &[json!("token")]);
+
+        let questions = form.prompt("1".into()).questions;
+        let texts = Vec::from_iter(questions.iter().map(|question| question.text.as_str()));
+        assert_eq!(texts, ["token", "count", "Be loud", "note", "size", "tags"]);
+        assert!(questions[0].is_secret && !questions[1].is_optional && questions[2].is_optional);
+
+        let replies = [" s3cret", " 3", "no", "", "Small, or so", "A, really, C"].map(str::to_owned).into();
+        let content = json!({"token": " s3cret", "count": 3, "loud": false, "size": "s", "tags": ["a", "c"]});
+        assert_eq!(form.result(&Answer::Replies(replies)), json!({"action": "accept", "content": content}));
+    }
+}

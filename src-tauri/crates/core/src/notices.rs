@@ -1,0 +1,72 @@
+//! What an agent reports beside its conversation, such as an MCP server that failed to start.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::conversation::clip;
+
+const MAX_NOTICES: usize = 20;
+const MAX_CHARACTERS: usize = 2_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    /// A request failed and is being tried again. Each retry replaces the one before it.
+    Retry,
+    Info,
+    Warning,
+}
+
+impl Notice {
+    pub fn retry(text: impl Into<String>) -> Self {
+        Self { kind: NoticeKind::Retry, text: text.into() }
+    }
+
+    pub fn info(text: impl Into<String>) -> Self {
+        Self { kind: NoticeKind::Info, text: text.into() }
+    }
+
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self { kind: NoticeKind::Warning, text: text.into() }
+    }
+}
+
+/// The notices of a session's latest process, oldest first.
+#[derive(Debug, Default)]
+pub(crate) struct Notices {
+    shown: Vec<Notice>,
+    /// Agents repeat some warnings at every turn, and those that the user has dismissed stay away.
+    dismissed: Vec<Notice>,
+}
+
+impl Notices {
+    pub(crate) fn shown(&self) -> &[Notice] {
+        &self.shown
+    }
+
+    pub(crate) fn add(&mut self, notice: Notice) {
+        let notice = Notice { text: clip(notice.text.trim(), MAX_CHARACTERS), ..notice };
+        if notice.kind == NoticeKind::Retry {
+            self.end_retries();
+        } else if notice.text.is_empty() || self.shown.contains(&notice) || self.dismissed.contains(&notice) {
+            return;
+        }
+        self.shown.push(notice);
+        self.shown.drain(..self.shown.len().saturating_sub(MAX_NOTICES));
+    }
+
+    pub(crate) fn end_retries(&mut self) {
+        self.shown.retain(|notice| notice.kind != NoticeKind::Retry);
+    }
+
+    pub(crate) fn dismiss(&mut self) {
+        self.dismissed.append(&mut self.shown);
+        self.dismissed.drain(..self.dismissed.len().saturating_sub(MAX_NOTICES));
+    }
+}
