@@ -8,6 +8,7 @@
   import ChooseHome from "./dialogs/ChooseHome.svelte";
   import ConfirmClose from "./dialogs/ConfirmClose.svelte";
   import ConfirmForget from "./dialogs/ConfirmForget.svelte";
+  import ConfirmNoChecks from "./dialogs/ConfirmNoChecks.svelte";
   import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
   import InTerminal from "./dialogs/InTerminal.svelte";
   import RemoveWorktree from "./dialogs/RemoveWorktree.svelte";
@@ -24,6 +25,7 @@
     home: ChooseHome,
     close: ConfirmClose,
     forget: ConfirmForget,
+    no_checks: ConfirmNoChecks,
     rename: Rename,
     terminal: InTerminal,
     worktree: RemoveWorktree,

@@ -16,6 +16,7 @@ import type { Message } from "./bindings/Message";
 import type { Outcome } from "./bindings/Outcome";
 import type { Overview } from "./bindings/Overview";
 import type { Page } from "./bindings/Page";
+import type { ProjectChoices } from "./bindings/ProjectChoices";
 import type { ReadingUpdate } from "./bindings/ReadingUpdate";
 import type { Request } from "./bindings/Request";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
@@ -52,7 +53,8 @@ export type Action = Extract<
       | "close"
       | "restore"
       | "forget"
-      | "acknowledge";
+      | "acknowledge"
+      | "dismiss_notices";
   }
 >;
 
@@ -107,6 +109,10 @@ export function overview(id: string): Promise<Outcome<Overview>> {
 
 export function catalog(agent: string, cwd: string | null): Promise<Outcome<Catalog>> {
   return ask({ type: "catalog", agent, cwd });
+}
+
+export function projectChoices(cwd: string): Promise<Outcome<ProjectChoices | null>> {
+  return ask({ type: "project_choices", cwd });
 }
 
 export function files(cwd: string, text: string): Promise<Outcome<string[]>> {

@@ -109,6 +109,7 @@ export function situation(session: Session, now: number): string {
   if (session.closed) return `${CLOSE_CAUSES[session.closed.cause]} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
   if (session.external && session.state === "live" && session.attention) return "Waiting for you, in its own window";
+  if (session.notices.some(({ kind }) => kind === "retry")) return "Retrying a failed request…";
   if (session.stalled) return "Stalled: no output for minutes";
   if (session.in_turn) return "Working…";
   if (session.background > 0) return `In the background: ${session.background}`;

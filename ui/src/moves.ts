@@ -24,11 +24,11 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
 }
 
 export function restore(id: string, options: Partial<RestoreRequest> = {}): Extract<Request, { type: "restore" }> {
-  const defaults = { cwd: null, home: null, trust: false, parked: false, start_work: false, ...AS_IT_IS };
-  return { ...defaults, ...options, type: "restore", id };
+  const defaults = { cwd: null, home: null, trust: false, parked: false, ...AS_IT_IS };
+  return { ...defaults, start_work: false, ignore_invalid_settings: false, ...options, type: "restore", id };
 }
 
 /** A restore can meet one refusal after another, so what was chosen before stays. Only one of the ways with a transcript holds. */
 export function withRemedy<T extends RestoreRequest>(request: T, remedy: Consent): T {
-  return { ...request, ...(remedy === "start_work" ? {} : AS_IT_IS), [remedy]: true };
+  return { ...request, ...(remedy in AS_IT_IS ? AS_IT_IS : {}), [remedy]: true };
 }

@@ -3,6 +3,7 @@
   import { clock } from "../clock.svelte";
   import { money, place, situation } from "../format";
   import MoveButton from "../parts/MoveButton.svelte";
+  import NoChecksTag from "../parts/NoChecksTag.svelte";
   import PromptBox from "../prompts/PromptBox.svelte";
   import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
@@ -15,6 +16,7 @@
 
   const { session }: { session: Session } = $props();
   const notes = $derived(session.verdict?.notes ?? []);
+  const warnings = $derived(session.notices.filter(({ kind }) => kind === "warning").map(({ text }) => text));
   const hasCursor = $derived(cursor.id === session.id);
 
   /** A new row is hidden until it has been measured. */
@@ -58,6 +60,7 @@
     {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">
         External
       </span>{/if}
+    <NoChecksTag {session} />
     {#if session.kept}<span class="tag">Kept</span>{/if}
     <span class="one-line" title={session.cwd}>{place(session)}</span>
   </p>
@@ -65,6 +68,9 @@
     <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
   {/if}
   <Trouble {session} />
+  {#if warnings.length > 0 && session.pid !== null}
+    <p class="note ember one-line" title={warnings.join("\n")} data-notices>{warnings.at(-1)}</p>
+  {/if}
   <Queue {session} />
   <CacheLine {session} />
   {#if session.state !== "closed" && session.attention === null}

@@ -1,9 +1,12 @@
 <!-- A session's model, effort and permission mode. -->
 <script lang="ts">
   import { untrack } from "svelte";
+  import type { PermissionMode } from "../bindings/PermissionMode";
   import type { Request } from "../bindings/Request";
   import type { Session } from "../bindings/Session";
+  import { asking } from "../dialogs/asking.svelte";
   import Menu, { type Item } from "../parts/Menu.svelte";
+  import { permissionsOf } from "../permissions";
   import { store } from "../store.svelte";
   import type { Offer } from "./offer.svelte";
 
@@ -11,9 +14,7 @@
 
   const model = $derived(offer.model(session.model));
   const modes = $derived(store.agentOf(session)?.permission_modes ?? []);
-  const mode = $derived(
-    session.permission_mode === null ? modes[0] : modes.find(({ id }) => id === session.permission_mode),
-  );
+  const permissions = $derived(permissionsOf(session, store.agentOf(session)));
   const efforts = $derived((model ?? offer.models[0])?.efforts ?? []);
   const hasAnswered = $derived(session.pid !== null && session.last_reply !== null);
 
@@ -27,9 +28,14 @@
     choice: Partial<Extract<Request, { type: "set" }>>,
     hint?: string,
   ): Item {
-    const onselect = (): void =>
-      void store.act({ model: null, effort: null, permission_mode: null, ...choice, type: "set", id: session.id });
+    const unchanged = { model: null, effort: null, permission_mode: null, skip_checks: false };
+    const onselect = (): void => void store.act({ ...unchanged, ...choice, type: "set", id: session.id });
     return { label, hint, isChosen, onselect };
+  }
+
+  function modeItem({ id, label, skips_checks }: PermissionMode): Item {
+    const plain = item(label, id === permissions.modeId, { permission_mode: id });
+    return skips_checks ? { ...plain, onselect: () => (asking.about = { kind: "no_checks", session }) } : plain;
   }
 </script>
 
@@ -49,6 +55,6 @@
 />
 <Menu
   name="Permissions"
-  label={mode?.label ?? session.permission_mode ?? "Permissions"}
-  items={modes.map((it) => item(it.label, it === mode, { permission_mode: it.id }))}
+  label={permissions.modeId === null ? "Permissions: as in its settings" : permissions.label}
+  items={modes.map(modeItem)}
 />

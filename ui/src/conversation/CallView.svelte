@@ -1,5 +1,6 @@
 <script lang="ts">
   import type { Call } from "../bindings/Call";
+  import type { Rejection } from "../bindings/Rejection";
   import type { Session } from "../bindings/Session";
   import type { TodoStatus } from "../bindings/TodoStatus";
   import { within } from "../format";
@@ -23,9 +24,11 @@
   const { call, outcomes, session, isSought, isToggled, ontoggle }: Props = $props();
 
   const SHORT_DIFF_LINES = 30;
+  const REJECTIONS: Record<Rejection, string> = { denied: "Denied", blocked: "Blocked" };
   const MARKS: Record<TodoStatus, string> = { pending: "☐", in_progress: "▶", completed: "☑" };
 
   const hasFailed = $derived(outcomes.some((outcome) => outcome.is_error));
+  const rejection = $derived(outcomes.find((outcome) => outcome.rejection !== null)?.rejection);
   const changes = $derived(outcomes.find((outcome) => outcome.changes.length > 0)?.changes ?? call.changes);
   const sum = (field: "added" | "removed"): number => changes.reduce((all, change) => all + change[field], 0);
   const output = $derived(
@@ -56,8 +59,12 @@
     {:else}
       <code class="one-line dim">{within(session.cwd, call.subject)}</code>
     {/if}
-    {#if changes.length > 0}<Lines added={sum("added")} removed={sum("removed")} />{/if}
-    {#if hasFailed}<span class="bad name">Failed</span>{/if}
+    {#if changes.length > 0 && !rejection}<Lines added={sum("added")} removed={sum("removed")} />{/if}
+    {#if rejection}
+      <span class="ember name" data-rejection={rejection}>{REJECTIONS[rejection]}</span>
+    {:else if hasFailed}
+      <span class="bad name">Failed</span>
+    {/if}
   {/snippet}
   {#if call.kind !== "tool"}
     <Markdown text={call.input} />

@@ -14,7 +14,8 @@
 <Dialog
   title="Restore in another folder"
   verb="Restore"
-  request={(trust) => ({ ...restore, cwd: folder.trim(), trust })}
+  agent={session.agent}
+  request={(confirmed) => ({ ...restore, cwd: folder.trim(), trust: confirmed.includes("trust_folder") })}
   onconsent={(remedy) => (restore = withRemedy(restore, remedy))}
   ondone={onclose}
   oncancel={onclose}

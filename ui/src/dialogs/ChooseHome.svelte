@@ -18,6 +18,7 @@
 <Dialog
   title="Restore in another home"
   verb="Restore"
+  agent={session.agent}
   request={() => ({ ...restore, home: home.trim() })}
   onconsent={(remedy) => (restore = withRemedy(restore, remedy))}
   ondone={onclose}

@@ -3,6 +3,7 @@
   import type { Snippet } from "svelte";
   import { call, type Action } from "../api";
   import type { ApiError } from "../bindings/ApiError";
+  import type { Remedy } from "../bindings/Remedy";
   import type { Session } from "../bindings/Session";
   import type { Consent } from "../moves";
   import Remedies from "../parts/Remedies.svelte";
@@ -11,8 +12,10 @@
   interface Props {
     title: string;
     verb: string;
-    /** `isConfirmed` is true once the user has been asked about the folder and goes on. */
-    request: (isConfirmed: boolean) => Action;
+    /** `confirmed` has the remedies that the user has been asked about for this folder, and has agreed to. */
+    request: (confirmed: Remedy[]) => Action;
+    /** The agent that the request starts, if it starts one. */
+    agent?: string;
     /** The request is not made unless this says so. */
     isReady?: () => Promise<boolean>;
     ondone: (session: Session, action: Action) => void;
@@ -22,44 +25,53 @@
     children: Snippet;
   }
 
-  const { title, verb, request, isReady, ondone, oncancel, onconsent, children }: Props = $props();
+  const { title, verb, request, agent, isReady, ondone, oncancel, onconsent, children }: Props = $props();
 
   let isBusy = $state(false);
-  let refused = $state.raw<{ folder: string | null; error: ApiError } | null>(null);
+  let refused = $state.raw<{ subject: string; error: ApiError; confirmed: Remedy[] } | null>(null);
 
-  // The question was about one folder, so it lapses when another is typed.
-  const error = $derived(refused?.folder === folderOf(request(false)) ? refused.error : null);
-  const confirmation = $derived.by(() => {
-    if (error?.remedies.includes("trust_folder")) return `Trust and ${verb.toLowerCase()}`;
-    return error?.remedies.includes("with_ignored") ? `${verb} those too` : null;
+  const CONFIRMATIONS: Partial<Record<Remedy, string>> = $derived({
+    trust_folder: `Trust and ${verb.toLowerCase()}`,
+    with_ignored: `${verb} those too`,
+    skip_checks: `${verb} without checks`,
   });
 
-  function folderOf(action: Action): string | null {
-    return "cwd" in action ? action.cwd : null;
+  // A question was about one folder, agent and mode, so it lapses when another is chosen.
+  const standing = $derived(refused?.subject === subjectOf(request([])) ? refused : null);
+  const error = $derived(standing?.error ?? null);
+  const toConfirm = $derived(error?.remedies.find((remedy) => remedy in CONFIRMATIONS));
+  const confirmation = $derived(toConfirm && CONFIRMATIONS[toConfirm]);
+
+  function subjectOf(action: Action): string {
+    const choices = action.type === "new" ? [action.agent, action.permission_mode] : [];
+    return JSON.stringify(["cwd" in action ? action.cwd : null, ...choices]);
   }
 
-  async function submit(): Promise<void> {
+  async function submit(agreed = toConfirm): Promise<void> {
     if (isBusy) return;
-    const action = request(confirmation !== null);
+    const confirmed = [...(standing?.confirmed ?? []), ...(agreed ? [agreed] : [])];
+    const action = request(confirmed);
     isBusy = true;
     const outcome = (await isReady?.()) === false ? null : await call(action);
     isBusy = false;
     if (outcome === null) return;
     if ("ok" in outcome) ondone(outcome.ok, action);
-    else refused = { folder: folderOf(action), error: outcome.error };
+    else refused = { subject: subjectOf(action), error: outcome.error, confirmed };
   }
 
   function consent(remedy: Consent): void {
     onconsent?.(remedy);
-    void submit();
+    void submit(remedy);
   }
 </script>
 
-<Modal {title} onsubmit={submit} {oncancel}>
+<Modal {title} onsubmit={() => submit()} {oncancel}>
   {@render children()}
   {#if error}
     <p class={confirmation ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
-    {#if onconsent}<Remedies remedies={error.remedies} onconsent={consent} />{/if}
+    {#if agent && !confirmation}
+      <Remedies remedies={error.remedies} onconsent={consent} payer={{ agent, onchosen: () => submit() }} />
+    {/if}
   {/if}
   {#snippet buttons()}
     <button class="primary" disabled={isBusy}>{confirmation ?? verb}</button>

@@ -5,12 +5,14 @@
 
 <script lang="ts">
   import { untrack } from "svelte";
-  import type { Action } from "../api";
+  import { projectChoices, type Action } from "../api";
   import type { AgentInfo } from "../bindings/AgentInfo";
+  import type { Remedy } from "../bindings/Remedy";
   import type { Session } from "../bindings/Session";
   import { draftOf } from "../composer/draft.svelte";
   import MessageField from "../composer/MessageField.svelte";
   import { Offer } from "../composer/offer.svelte";
+  import { FROM_SETTINGS } from "../permissions";
   import { BOARD, go, sessionPage } from "../route.svelte";
   import Dialog from "./Dialog.svelte";
   import FolderField from "./FolderField.svelte";
@@ -26,6 +28,9 @@
   let model = $state<string | null>(null);
   let effort = $state<string | null>(null);
   let mode = $state<string | null>(null);
+  /** Once the user has changed a choice here, a folder's last choices no longer replace it. */
+  let hasChosen = false;
+
   const efforts = $derived((ofAgent.model(model) ?? ofAgent.models[0])?.efforts ?? []);
 
   $effect(() => {
@@ -33,7 +38,19 @@
     untrack(() => void offer.load());
   });
 
-  function request(trust: boolean): Action {
+  $effect(() => void recall(chosen.folder.trim()));
+
+  async function recall(folder: string): Promise<void> {
+    const outcome = await projectChoices(folder);
+    if ("error" in outcome || hasChosen || folder !== chosen.folder.trim()) return;
+    const last = outcome.ok;
+    [model, effort, mode] = [last?.model ?? null, last?.effort ?? null, last?.permission_mode ?? null];
+    if (last === null) return;
+    chosen.agentIndex = Math.max(0, agents.findIndex(({ id }) => id === last.agent));
+    chosen.worktree = last.worktree;
+  }
+
+  function request(confirmed: Remedy[]): Action {
     const { text, images } = draft;
     return {
       type: "new",
@@ -42,10 +59,12 @@
       text,
       images,
       model,
-      effort: effort !== null && efforts.includes(effort) ? effort : null,
+      effort: effort !== null && (ofAgent.models.length === 0 || efforts.includes(effort)) ? effort : null,
       permission_mode: mode,
       worktree: chosen.worktree,
-      trust,
+      trust: confirmed.includes("trust_folder"),
+      skip_checks: confirmed.includes("skip_checks"),
+      ignore_invalid_settings: confirmed.includes("ignore_invalid_settings"),
       wait: false,
     };
   }
@@ -59,6 +78,7 @@
 <Dialog
   title="New session"
   verb="Start"
+  agent={agentId}
   {request}
   isReady={() => ofFolder.lets(draft.text)}
   ondone={started}
@@ -66,9 +86,9 @@
 >
   <FolderField bind:value={chosen.folder} />
   <label class="row">
-    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} /> In a new git worktree
+    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} onchange={() => (hasChosen = true)} /> In a new git worktree
   </label>
-  <div class="choices">
+  <div class="choices" onchange={() => (hasChosen = true)}>
     <label class="stack">
       <span class="dim">Agent</span>
       <select name="agent" bind:value={chosen.agentIndex} onchange={() => (model = effort = mode = null)}>
@@ -78,15 +98,15 @@
     <label class="stack">
       <span class="dim">Permissions</span>
       <select name="mode" bind:value={mode}>
-        {#each agent?.permission_modes ?? [] as { id, label }, index (id)}<option value={index === 0 ? null : id}>
-            {label}
-          </option>{/each}
+        <option value={null}>{FROM_SETTINGS}</option>
+        {#each agent?.permission_modes ?? [] as { id, label } (id)}<option value={id}>{label}</option>{/each}
       </select>
     </label>
     <label class="stack">
       <span class="dim">Model</span>
       <select name="model" title={ofAgent.error} bind:value={model}>
-        <option value={null}>As in its settings</option>
+        <option value={null}>{FROM_SETTINGS}</option>
+        {#if model !== null && !ofAgent.models.some(({ id }) => id === model)}<option>{model}</option>{/if}
         {#each ofAgent.models as { id, label, description } (id)}<option value={id} title={description}>
             {label}
           </option>{/each}
@@ -95,7 +115,7 @@
     <label class="stack">
       <span class="dim">Effort</span>
       <select name="effort" bind:value={effort}>
-        <option value={null}>As in its settings</option>
+        <option value={null}>{FROM_SETTINGS}</option>
         {#each efforts as level (level)}<option>{level}</option>{/each}
       </select>
     </label>

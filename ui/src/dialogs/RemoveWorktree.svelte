@@ -8,7 +8,7 @@
 <Dialog
   title="Remove this worktree?"
   verb="Remove"
-  request={(with_ignored) => ({ type: "remove_worktree", id: session.id, with_ignored })}
+  request={(confirmed) => ({ type: "remove_worktree", id: session.id, with_ignored: confirmed.includes("with_ignored") })}
   ondone={onclose}
   oncancel={onclose}
 >

@@ -1,21 +1,26 @@
 <script lang="ts">
+  import type { ComponentProps } from "svelte";
+
   import type { Remedy } from "../bindings/Remedy";
   import type { Consent } from "../moves";
+  import ChoosePayer from "./ChoosePayer.svelte";
 
   interface Props {
     remedies: Remedy[];
     onconsent: (remedy: Consent) => void;
     onfolder?: () => void;
     onhome?: () => void;
+    payer?: ComponentProps<typeof ChoosePayer>;
   }
 
-  const { remedies, onconsent, onfolder, onhome }: Props = $props();
+  const { remedies, onconsent, onfolder, onhome, payer }: Props = $props();
 
   const LABELS: Record<Consent, string> = {
     from_vault: "Take the vault's copy",
     repair: "Repair a copy",
     accept: "Accept what is left",
     start_work: "Let it start the work",
+    ignore_invalid_settings: "Start without that file",
   };
 
   function isConsent(remedy: Remedy): remedy is Consent {
@@ -23,7 +28,9 @@
   }
 </script>
 
-{#if remedies.length > 0}
+{#if payer && remedies.includes("choose_payer")}
+  <ChoosePayer {...payer} />
+{:else if remedies.length > 0}
   <p class="row">
     {#each remedies as remedy (remedy)}
       {#if isConsent(remedy)}

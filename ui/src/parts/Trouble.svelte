@@ -39,6 +39,9 @@
     <button onclick={() => store.act({ type: "allow_unpriced", id: session.id })}>Go on uncounted</button>
   </p>
 {/if}
+{#if session.in_overage}
+  <p class="ember" role="alert" data-overage>Your subscription is past its limit, and is paying for extra usage.</p>
+{/if}
 {#if session.payer && session.former_payer}
   <p class="ember" role="alert" data-payer>
     This is now paid by {PAYERS[session.payer]}, and no longer by {PAYERS[session.former_payer]}.
@@ -54,6 +57,7 @@
   onconsent={(remedy) => store.act(withRemedy(store.lastRestore(session), remedy))}
   onfolder={() => (asking.about = { kind: "folder", session })}
   onhome={() => (asking.about = { kind: "home", session })}
+  payer={{ agent: session.agent, onchosen: () => store.act(store.lastRestore(session)) }}
 />
 
 <style>

@@ -1,6 +1,7 @@
 <!-- One open prompt. Its answers name it, so they can never reach another. -->
 <script lang="ts">
   import type { Snippet } from "svelte";
+  import { openLink } from "../api";
   import type { Answer } from "../bindings/Answer";
   import type { Prompt } from "../bindings/Prompt";
   import type { Session } from "../bindings/Session";
@@ -23,10 +24,15 @@
   let isReady = $state(false);
   let replies = $state<string[]>([]);
   let reason = $state<string | null>(null);
+  let linkError = $state<string | null>(null);
   const isSimple = $derived(
-    !prompt.is_plan && prompt.questions.length <= 1 && prompt.text.length <= 300 && prompt.text.split("\n").length <= 6,
+    !(prompt.is_plan || prompt.defaults_to_no || prompt.link !== null) &&
+      prompt.questions.length <= 1 &&
+      prompt.text.length <= 300 &&
+      prompt.text.split("\n").length <= 6,
   );
-  const isComplete = $derived(prompt.questions.every((_, index) => replies[index]?.trim()));
+  const isComplete = $derived(prompt.questions.every(({ is_optional }, index) => is_optional || replies[index]?.trim()));
+  const offersAlways = $derived(subject !== undefined && prompt.always_grants.length > 0);
 
   const neighbours = $derived(session.prompts.map(({ id }) => id).join());
 
@@ -39,6 +45,16 @@
 
   function answer(answer: Answer): void {
     void store.act({ type: "answer", id: session.id, prompt: prompt.id, answer, wait: false });
+  }
+
+  function reply(): void {
+    if (isComplete) answer({ replies: prompt.questions.map((_, index) => replies[index] ?? "") });
+  }
+
+  async function openAndAllow(link: string): Promise<void> {
+    const outcome = await openLink(link);
+    if ("error" in outcome) linkError = outcome.error.message;
+    else answer("allow");
   }
 
   /** The first click can have moved another card under the pointer. */
@@ -72,33 +88,46 @@
     <p><button class="primary" onclick={() => go(sessionPage(session.id))}>Review…</button></p>
   {:else}
     {#if prompt.kind === "question"}
-      <Questions
-        questions={prompt.questions}
-        isRoomy={subject !== undefined}
-        bind:replies
-        onenter={() => isComplete && answer({ replies })}
-      />
+      {#if prompt.reason}<p class="words">{prompt.reason}</p>{/if}
+      <Questions questions={prompt.questions} isRoomy={subject !== undefined} bind:replies onenter={reply} />
     {:else if subject}
       {@render subject()}
+      {#if prompt.reason}<p class="dim">{prompt.reason}</p>{/if}
     {:else}
       <pre class="sunken">{prompt.text}</pre>
     {/if}
+    {#each prompt.warnings as warning, index (index)}<p class="words" data-warning>⚠ {warning}</p>{/each}
+    {#if linkError}<p class="bad" role="alert">{linkError}</p>{/if}
+
     {#if reason === null}
       <p class="row wrap">
         {#if prompt.kind === "question"}
-          <button class="primary" disabled={!isComplete} onclick={() => answer({ replies })}>Answer</button>
+          <button class="primary" disabled={!isComplete} onclick={reply}>Answer</button>
           <button onclick={() => answer("deny")}>Skip</button>
         {:else if prompt.is_plan}
           <button class="primary" onclick={() => answer("allow")}>Approve</button>
           {#if !prompt.by_message}<button onclick={() => answer("always")}>Approve, and accept its edits</button>{/if}
           <button onclick={() => (reason = "")}>Send back…</button>
-        {:else}
-          <button class="primary" onclick={() => answer("allow")}>Allow</button>
-          {#if subject}<button onclick={() => answer("always")}>Allow for this session</button>{/if}
+        {:else if prompt.link !== null}
+          {const link = $derived(prompt.link)}
+          <button class="primary" onclick={() => openAndAllow(link)}>Open the link</button>
+          <button onclick={() => answer("allow")}>I will open it myself</button>
           <button onclick={() => answer("deny")}>Deny</button>
+        {:else}
+          <button class={{ primary: !prompt.defaults_to_no }} onclick={() => answer("allow")}>Allow</button>
+          {#if offersAlways}<button onclick={() => answer("always")}>Allow for this session</button>{/if}
+          <button class={{ primary: prompt.defaults_to_no }} onclick={() => answer("deny")}>Deny</button>
           {#if subject}<button onclick={() => (reason = "")}>Say why not…</button>{/if}
         {/if}
       </p>
+      {#if offersAlways && !prompt.is_plan}
+        <div class="dim" data-grants>
+          <p>“Allow for this session” also allows:</p>
+          <ul>
+            {#each prompt.always_grants as grant, index (index)}<li class="words">{grant}</li>{/each}
+          </ul>
+        </div>
+      {/if}
     {:else}
       {const asked = $derived(prompt.is_plan ? "What should change?" : "What should it do instead?")}
       <form class="row" onsubmit={deny}>
@@ -118,6 +147,15 @@
 </fieldset>
 
 <style>
+  .words {
+    white-space: pre-wrap;
+    overflow-wrap: anywhere;
+  }
+
+  ul {
+    margin: 2px 0 0;
+    padding-left: 18px;
+  }
   fieldset {
     min-width: 0;
     padding: 0;

@@ -11,6 +11,8 @@
 
   let { questions, isRoomy, replies = $bindable(), onenter }: Props = $props();
 
+  const PLACEHOLDERS = { text: "Your answer", integer: "A whole number", number: "A number" };
+
   /** Elsewhere on the page, Escape would interrupt the turn. */
   function onkeydown(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
     if (endsComposition(event)) return;
@@ -33,7 +35,9 @@
 {#each questions as question, index (index)}
   <p>
     {question.text}{#if question.takes_several}&ensp;<span class="dim">Choose any</span>{/if}
+    {#if question.is_optional}&ensp;<span class="dim">Optional</span>{/if}
   </p>
+  {#if question.options.length > 0}
   <p class={isRoomy && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
     {#each question.options as option, position (position)}
       {const description = $derived(question.descriptions[position])}
@@ -47,7 +51,17 @@
       </button>
     {/each}
   </p>
-  <input aria-label={question.text} placeholder="Your answer" bind:value={replies[index]} {onkeydown} />
+  {/if}
+  {#if question.format !== "choice"}
+    <input
+      type={question.is_secret ? "password" : "text"}
+      autocomplete="off"
+      aria-label={question.text}
+      placeholder={PLACEHOLDERS[question.format]}
+      bind:value={replies[index]}
+      {onkeydown}
+    />
+  {/if}
 {/each}
 
 <style>

@@ -9,6 +9,7 @@
   import { asking } from "../dialogs/asking.svelte";
   import { folderName, memory, money, PAYERS, plural, roughly, situation, STATE_NAMES } from "../format";
   import Fact from "../parts/Fact.svelte";
+  import { permissionsOf } from "../permissions";
   import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
   import CacheFacts from "../warm/CacheFacts.svelte";
@@ -100,6 +101,11 @@
   <section class="stack">
     <h2>{store.agentName(session)}</h2>
     <Fact name="Model" value={session.model} />
+    {#if !session.external}
+      {const permissions = $derived(permissionsOf(session, store.agentOf(session)))}
+      <Fact name="Permissions" value={permissions.label} />
+      <Fact name="Sandbox" value={permissions.sandbox} />
+    {/if}
     <Fact name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd && shell.short(session.cwd)} />
     <Fact name="Branch" value={session.branch} />
     <Fact name="Id" value={session.id} />

@@ -7,6 +7,8 @@
   import { store } from "../store.svelte";
 
   const { session, isSpeaking }: { session: Session; isSpeaking: boolean } = $props();
+
+  const retry = $derived(session.notices.find(({ kind }) => kind === "retry"));
 </script>
 
 {#each session.prompts as prompt (prompt.id)}
@@ -21,11 +23,14 @@
           <pre class="sunken">{prompt.text}</pre>
         {/each}
       {/if}
-      {#if prompt.reason}<p class="dim">{prompt.reason}</p>{/if}
     {/snippet}
   </PromptBox>
 {:else}
-  {#if session.in_turn && !isSpeaking}<p class="dim">{session.stalled ? "No output for minutes" : "Working…"}</p>{/if}
+  {#if retry}
+    <p class="ember" role="status" data-retry>{retry.text}</p>
+  {:else if session.in_turn && !isSpeaking}
+    <p class="dim">{session.stalled ? "No output for minutes" : "Working…"}</p>
+  {/if}
 {/each}
 {#each session.held as text, index (index)}
   <div class="held" data-held>

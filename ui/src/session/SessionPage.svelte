@@ -6,11 +6,13 @@
   import Conversation from "../conversation/Conversation.svelte";
   import FindBar from "../conversation/FindBar.svelte";
   import { Reading } from "../conversation/reading.svelte";
+  import NoChecksTag from "../parts/NoChecksTag.svelte";
   import Queue from "../parts/Queue.svelte";
   import Trouble from "../parts/Trouble.svelte";
   import { go, route, sessionPage } from "../route.svelte";
   import { store } from "../store.svelte";
   import Actions from "./Actions.svelte";
+  import AgentNotices from "./AgentNotices.svelte";
   import Facts from "./Facts.svelte";
   import { Overviews } from "./overviews.svelte";
   import Pending from "./Pending.svelte";
@@ -30,8 +32,9 @@
   const isOpen = $derived(reading.epoch > 0);
   // An acknowledgement would clear these too.
   const isUnread = $derived(session.error !== null || session.refusal !== null);
+  const isStopped = $derived(session.last_turn === "budget");
   const isSeenFinishing = $derived(
-    isOpen && hasFocus && !isUnread && (session.attention === "finished" || session.attention === "budget"),
+    isOpen && hasFocus && !isUnread && (session.attention === "finished" || (session.attention === "budget" && !isStopped)),
   );
   const { cost_usd, in_turn, state: column } = $derived(session);
 
@@ -74,6 +77,7 @@
 <section class="panel grow" data-page={id}>
   <header class="row">
     <h1 class="grow one-line">{session.title}</h1>
+    <NoChecksTag {session} />
     <Actions
       {session}
       worktree={overviews.value?.worktree ?? null}
@@ -95,6 +99,7 @@
     <Pending {session} isSpeaking={reading.draft !== ""} />
   </Conversation>
   <footer class="stack">
+    <AgentNotices {session} />
     <Trouble {session} roomy />
     <Queue {session} />
     {#if remark}<p class="ember" role="status">{remark}</p>{/if}

@@ -11,6 +11,8 @@
 
   const SCOPES = { all: "All sessions", hosted: "Those that Smoor has started or restored", off: "None" };
 
+  const PAYERS = { ask: "Ask me", subscription: "The subscription", api_key: "The API key" };
+
   const latest = new Latest<SettingsFile>();
   const file = $derived(latest.value);
   const revision = $derived(store.status?.settings_revision);
@@ -77,6 +79,7 @@
       {#each store.status.agents as { id, name } (id)}
         <Setting {file} key="agents.{id}.path" label="{name}'s program" placeholder="The one on the PATH" />
         <Setting {file} key="agents.{id}.homes" kind="list" label="More homes of {name}'s, with ; between them" />
+        <Setting {file} key="agents.{id}.pay_with" options={PAYERS} label="If {name} has both a login and an API key, bill" />
       {/each}
     </section>
     <section class="box stack">

@@ -26,7 +26,7 @@ impl World {
         self.step(Input::Found(vec![Summary { id, agent, facts, spend, warming, changed_at: None }]));
     }
 
-    fn set_budgets(&mut self, session: &str, day: &str) {
+    pub(crate) fn set_budgets(&mut self, session: &str, day: &str) {
         let budgets = Budgets { session: session.parse().unwrap(), day: day.parse().unwrap(), are_unknown: false };
         self.step(Input::Configured(Limits { budgets, ..Limits::default() }));
     }

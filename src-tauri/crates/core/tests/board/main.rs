@@ -11,6 +11,7 @@ mod external;
 mod invariants;
 mod lifecycle;
 mod pool;
+mod reports;
 mod restoring;
 mod turns;
 mod unwritten;

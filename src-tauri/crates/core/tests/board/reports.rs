@@ -1,0 +1,145 @@
+//! What an agent reports beside its conversation, and how its turns are said to have ended.
+
+use pretty_assertions::assert_eq;
+use smoor_core::agent::{AgentEvent, Answer, Choice, Permissions, Prompt, Question, ReplyFormat};
+use smoor_core::board::{Action, Input, Restore};
+use smoor_core::catalog::Payer;
+use smoor_core::notices::Notice;
+use smoor_core::session::{Activity, Attention, Holder, Sign, State, TurnOutcome};
+use smoor_core::warm::End;
+use smoor_core::{Money, Refusal};
+
+use crate::world::{QUIET, World, billed, restore, send};
+
+#[test]
+fn retries_are_one_line_that_goes_once_a_request_gets_through() {
+    let mut world = World::with(State::Live);
+    let warning = Notice::warning("A server failed.");
+    for notice in [Notice::retry("Retry 1"), warning.clone(), Notice::retry("Retry 2"), warning.clone()] {
+        world.hear("s", AgentEvent::Notice(notice));
+    }
+    assert_eq!(world.session("s").notices(), [warning.clone(), Notice::retry("Retry 2")]);
+
+    world.hear("s", billed(1));
+    assert_eq!(world.session("s").notices(), [warning]);
+}
+
+#[test]
+fn a_dismissed_notice_stays_away_until_another_process_reports_it() {
+    let mut world = World::with(State::Idle);
+    let failed = AgentEvent::Notice(Notice::warning("A server failed."));
+    world.hear("s", failed.clone());
+    world.perform("s", Action::DismissNotices).unwrap();
+    world.hear("s", failed.clone());
+    assert_eq!(world.session("s").notices(), []);
+
+    world.perform("s", Action::Park).unwrap();
+    world.perform("s", restore()).unwrap();
+    world.hear("s", failed);
+    assert_eq!(world.session("s").notices().len(), 1);
+}
+
+#[test]
+fn only_a_turn_that_ran_to_its_end_has_finished() {
+    let endings: [(fn(&mut World), _, _); 6] = [
+        (|_| (), TurnOutcome::Finished, Some(Attention::Finished)),
+        (|world| _ = world.ask("s", Action::Interrupt), TurnOutcome::Interrupted, None),
+        (|world| world.hear("s", AgentEvent::TurnFailed("no".into())), TurnOutcome::Failed, Some(Attention::Error)),
+        (|world| world.hear("s", AgentEvent::TurnBlocked("no".into())), TurnOutcome::Blocked, Some(Attention::Error)),
+        (|world| world.hear("s", AgentEvent::LimitReached("no".into())), TurnOutcome::Limit, Some(Attention::Limit)),
+        (
+            |world| {
+                world.set_budgets("off", "1");
+                world.step(Input::Today(Money(u64::MAX.into())));
+                world.perform("s", Action::Acknowledge).unwrap();
+                world.set_budgets("off", "off");
+            },
+            TurnOutcome::Budget,
+            None,
+        ),
+    ];
+    for (end, outcome, attention) in endings {
+        let mut world = World::with(State::Live);
+        end(&mut world);
+        world.hear("s", QUIET);
+        let card = world.session("s");
+        assert_eq!((card.last_turn(), card.attention().map(|(need, _)| need)), (Some(outcome), attention));
+
+        world.perform("s", send("again")).unwrap();
+        assert_eq!(world.session("s").last_turn(), None);
+    }
+}
+
+#[test]
+fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
+    let mut world = World::warming();
+    world.idle(&["other"]);
+    world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.hear("other", AgentEvent::Overage(true));
+    assert_eq!((world.period("s"), world.session("other").is_in_overage()), ((true, None), true));
+
+    world.hear("s", AgentEvent::Pays(Payer::Subscription));
+    assert_eq!(world.period("s"), (false, Some(End::Overage)));
+}
+
+#[test]
+fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session_since() {
+    let mut world = World::with(State::Idle);
+    let mode_of_next_process = |world: &mut World| {
+        world.perform("s", Action::Park).unwrap();
+        world.perform("s", restore()).unwrap();
+        world.process("s").launch.permission_mode.clone()
+    };
+    let from_settings = Permissions { mode: "acceptEdits".into(), sandbox: None, skips_checks: false };
+    world.hear("s", AgentEvent::Permissions(from_settings));
+    assert_eq!(mode_of_next_process(&mut world), None);
+
+    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    assert_eq!(mode_of_next_process(&mut world).unwrap(), "plan");
+
+    world.perform("s", Action::Park).unwrap();
+    let terminal = Holder { agent: "agent".into(), session: "s".into(), pid: 7, sign: Sign::Says(Activity::Idle) };
+    world.step(Input::OpenElsewhere(vec![terminal]));
+    world.step(Input::OpenElsewhere(Vec::new()));
+    world.perform("s", restore()).unwrap();
+    assert_eq!(world.process("s").launch.permission_mode, None);
+}
+
+#[test]
+fn consent_to_invalid_settings_holds_for_one_start() {
+    let mut world = World::with(State::Parked);
+    world.perform("s", Action::Restore(Restore { ignores_invalid_settings: true, ..Restore::default() })).unwrap();
+    assert!(world.process("s").launch.ignores_invalid_settings);
+
+    world.perform("s", Action::Park).unwrap();
+    world.perform("s", send("more")).unwrap();
+    assert!(!world.process("s").launch.ignores_invalid_settings);
+}
+
+#[test]
+fn a_reply_that_a_form_cannot_take_is_refused_without_being_repeated_and_leaves_it_open() {
+    let question = |format, is_optional| Question {
+        text: "Field".into(),
+        options: vec!["Red, dark".into(), "Red".into()],
+        format,
+        is_optional,
+        ..Question::default()
+    };
+    let cases = [
+        (question(ReplyFormat::Integer, false), "7.5", " 7 "),
+        (question(ReplyFormat::Number, false), "NaN", "7.5"),
+        (question(ReplyFormat::Choice, false), "Red, Red", "red, DARK"),
+        (question(ReplyFormat::Text, false), "\t", "anything"),
+        (question(ReplyFormat::Integer, true), "hunter2", ""),
+    ];
+    for (question, bad, good) in cases {
+        let mut world = World::with(State::Live);
+        world.hear("s", AgentEvent::Asked(Prompt::asking("form".into(), vec![question])));
+        let reply = |text: &str| Action::Answer { prompt: None, answer: Answer::Replies(vec![text.into()]), wait: false };
+
+        let refusal = world.perform("s", reply(bad)).unwrap_err();
+
+        assert!(matches!(refusal, Refusal::InvalidReply { .. }) && !refusal.to_string().contains(bad), "{refusal}");
+        assert_eq!(world.perform("s", reply(good)), Ok(()));
+    }
+}

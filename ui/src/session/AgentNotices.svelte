@@ -1,0 +1,41 @@
+<!-- What the agent has reported beside the conversation, as its terminal would show it. -->
+<script lang="ts">
+  import type { Session } from "../bindings/Session";
+  import { store } from "../store.svelte";
+
+  const { session }: { session: Session } = $props();
+
+  const notices = $derived(session.notices.filter(({ kind }) => kind !== "retry"));
+</script>
+
+{#if notices.length > 0}
+  <div class="row sunken" data-notices>
+    <ul class="grow" aria-label="Notices from the agent">
+      {#each notices as { kind, text } (kind + text)}<li class={kind === "warning" ? "ember" : "dim"}>{text}</li>{/each}
+    </ul>
+    <button onclick={() => store.act({ type: "dismiss_notices", id: session.id })}>Dismiss</button>
+  </div>
+{/if}
+
+<style>
+  div {
+    align-items: flex-start;
+  }
+
+  ul {
+    max-height: 9em;
+    margin: 0;
+    padding: 0;
+    overflow: auto;
+    list-style: none;
+  }
+
+  li {
+    white-space: pre-wrap;
+    overflow-wrap: anywhere;
+  }
+
+  li + li {
+    margin-top: 4px;
+  }
+</style>
