@@ -1,18 +1,17 @@
 //! A launcher gives Smoor none of what the user's shell sets up, such as nvm's or Homebrew's `PATH`.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
 
+use smoor_system::helper::{self, Streams};
 use smoor_system::own::become_process;
-use wait_timeout::ChildExt;
 
 const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
 /// A profile can print anything before this.
 const MARK: &str = "smoor-environment:";
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(5);
 const OF_THE_SHELL_ITSELF: [&str; 5] = ["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
 
 /// Starts Smoor again, with the variables that it lacks and the shell's `PATH` before its own.
@@ -39,19 +38,12 @@ pub(crate) fn take_environment() {
     tracing::warn!(%error, "Smoor goes on without the login shell's environment");
 }
 
-/// It writes to a file, since whatever a profile starts would keep a pipe open.
 fn of_the_login_shell() -> io::Result<BTreeMap<String, String>> {
     let Some(shell) = env::var_os("SHELL") else { return Ok(BTreeMap::new()) };
-    let (mut file, mut printed) = (tempfile::tempfile()?, Vec::new());
     let mut command = Command::new(shell);
     command.args(["-l", "-i", "-c", &format!("printf {MARK}; env -0")]);
-    let mut child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(Stdio::null()).spawn()?;
-    if child.wait_timeout(PATIENCE)?.is_none() {
-        child.kill().and_then(|()| child.wait())?;
-        return Err(io::ErrorKind::TimedOut.into());
-    }
-    file.rewind().and_then(|()| file.read_to_end(&mut printed))?;
-    let printed = String::from_utf8_lossy(&printed);
+    let output = helper::run(&mut command, TIME_LIMIT, Streams::Captured)?;
+    let printed = String::from_utf8_lossy(&output.stdout);
     let (_, listed) = printed.split_once(MARK).ok_or(io::ErrorKind::InvalidData)?;
     // What comes after the last is the shell's farewell.
     let pairs = listed.split_inclusive('\0').filter_map(|pair| pair.strip_suffix('\0')?.split_once('='));

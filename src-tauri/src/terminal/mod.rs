@@ -6,13 +6,16 @@
 mod platform;
 
 use std::env;
-use std::process::Stdio;
+use std::time::Duration;
 
 use smoor_api::{ApiError, Failure, Request, RestoreRequest, Terminal};
-use tauri::State;
-use tokio::process::Command;
+use smoor_system::helper::{self, Streams};
+use tauri::{State, async_runtime};
 
 use crate::link::Link;
+
+/// The launcher only opens the terminal, but macOS may first ask the user to allow that.
+const LAUNCH_TIME_LIMIT: Duration = Duration::from_mins(2);
 
 /// To paste into a shell.
 #[tauri::command]
@@ -29,10 +32,11 @@ pub(crate) async fn open_terminal(link: State<'_, Link>, request: RestoreRequest
     // No remedy is applied unless there is a terminal.
     opening(proved.clone())?;
     let Terminal { id, .. } = link.client().call(&Request::Resume(request)).await?;
-    let mut opening = Command::from(opening(RestoreRequest { id: id.to_string(), ..proved })?);
-    let name = opening.as_std().get_program().display().to_string();
-    let status = opening.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().await;
-    match status.map_err(|error| no_terminal(format!("{name} could not be started ({error})")))? {
+    let mut opening = opening(RestoreRequest { id: id.to_string(), ..proved })?;
+    let name = opening.get_program().display().to_string();
+    let launch = async_runtime::spawn_blocking(move || helper::run(&mut opening, LAUNCH_TIME_LIMIT, Streams::Null));
+    let outcome = launch.await.map_err(no_terminal)?;
+    match outcome.map_err(|error| no_terminal(format!("{name} failed ({error})")))?.status {
         status if status.success() => Ok(()),
         status => Err(no_terminal(format!("{name} ended with {status}"))),
     }

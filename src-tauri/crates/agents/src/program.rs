@@ -1,22 +1,19 @@
 //! An agent's executable: where it is, and what it says of itself.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::process::Command;
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, io};
 
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentEvent, AgentInfo};
 use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
-use wait_timeout::ChildExt;
+use smoor_system::helper::{self, Dialogue, Next, Streams};
 
 use crate::{Agent, Agents, Codec, Translation};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
-const GOODBYE: Duration = Duration::from_secs(2);
 
 /// Finds an agent's executable: at the path in the settings if there is one, else on the `PATH`.
 pub(crate) fn locate(
@@ -52,8 +49,13 @@ pub(crate) fn check_up(
         Ok(program) => program,
         Err(refusal) => return vec![Check::warning(&name, refusal)],
     };
-    let failed =
-        |error| Check::problem(&name, format!("{} does not run: {error}. Install it again.", program.display()));
+    let failed = |error: io::Error| {
+        let advice = match error.kind() {
+            io::ErrorKind::TimedOut => "Run it in a terminal to see what it waits for.",
+            _ => "Install it again.",
+        };
+        Check::problem(&name, format!("{} does not run: {error}. {advice}", program.display()))
+    };
     let version = match ask(command(&program).arg("--version")) {
         Ok((true, version)) => Check::fine(&name, format!("{}, at {}", version.trim(), program.display())),
         Ok((false, _)) => return vec![failed(io::Error::other("--version failed"))],
@@ -67,45 +69,53 @@ pub(crate) fn check_up(
     vec![version, sign_in(command(&program)).unwrap_or_else(failed)]
 }
 
-/// Speaks with a short-lived process in an empty folder, until its codec has heard what it offers.
-pub(crate) fn catalog(mut command: Command, mut codec: impl Codec + 'static) -> Result<Catalog, Refusal> {
-    let refused = |error: io::Error| Refusal::AgentRefused { cause: format!("it did not list its models ({error})") };
-    let folder = tempfile::tempdir().map_err(refused)?;
-    command.current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().map_err(refused)?;
-    let (pipes, pid, (sender, outcome)) = (child.stdin.take().zip(child.stdout.take()), child.id(), mpsc::channel());
-    thread::spawn(move || {
-        let (mut stdin, stdout) = pipes?;
-        let (mut lines, mut out) = (BufReader::new(stdout).split(b'\n'), Translation::default());
-        codec.open(pid, &mut out);
-        loop {
-            for event in out.events.drain(..) {
-                match event {
-                    AgentEvent::Offers(catalog) => return sender.send(Ok(catalog)).ok(),
-                    AgentEvent::Unusable(refusal) => return sender.send(Err(refusal)).ok(),
-                    _ => {}
-                }
-            }
-            out.lines.drain(..).try_for_each(|line| writeln!(stdin, "{line}")).ok()?;
-            codec.decode(&lines.next()?.ok()?, &mut out);
-        }
-    });
-    let outcome = outcome.recv_timeout(ANSWER_LIMIT).map_err(|_| refused(io::Error::other("it gave no answer")));
-    // With its input closed it tidies up and ends.
-    if child.wait_timeout(GOODBYE).map_err(refused)?.is_none() {
-        child.kill().and_then(|()| child.wait()).map_err(refused)?;
+/// Asks a short-lived process in an empty folder which models and commands the agent offers.
+pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog, Refusal> {
+    let refused = |cause: String| Refusal::AgentRefused { cause: format!("it did not list its models ({cause})") };
+    let folder = tempfile::tempdir().map_err(|error| refused(error.to_string()))?;
+    let mut query = CatalogQuery { codec, answer: None };
+    let outcome = helper::run(command.current_dir(&folder), ANSWER_LIMIT, Streams::Dialogue(&mut query));
+    match (query.answer, outcome) {
+        (Some(answer), _) => answer,
+        (None, Ok(output)) => Err(refused(format!("it gave no answer, and ended with {}", output.status))),
+        (None, Err(error)) => Err(refused(error.to_string())),
     }
-    outcome?
 }
 
-/// Whether it succeeded, and its short answer. What it says on stderr can name a key, and is dropped.
+/// Returns whether the command succeeded, and its standard output. Its standard error can name a key,
+/// and is dropped.
 pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let Some(status) = child.wait_timeout(ANSWER_LIMIT)? else {
-        child.kill().and_then(|()| child.wait())?;
-        return Err(ErrorKind::TimedOut.into());
-    };
-    let mut answer = String::new();
-    child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut answer)).transpose()?;
-    Ok((status.success(), answer))
+    let output = helper::run(command, ANSWER_LIMIT, Streams::Captured)?;
+    Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
+}
+
+/// Drives a codec until the agent has said what it offers, or why it cannot be used.
+struct CatalogQuery<C> {
+    codec: C,
+    answer: Option<Result<Catalog, Refusal>>,
+}
+
+impl<C> CatalogQuery<C> {
+    fn respond(&mut self, translation: Translation) -> Next {
+        self.answer = translation.events.into_iter().find_map(|event| match event {
+            AgentEvent::Offers(catalog) => Some(Ok(catalog)),
+            AgentEvent::Unusable(refusal) => Some(Err(refusal)),
+            _ => None,
+        });
+        if self.answer.is_some() { Next::Finish } else { Next::Write(translation.lines) }
+    }
+}
+
+impl<C: Codec> Dialogue for CatalogQuery<C> {
+    fn on_start(&mut self, pid: u32) -> Next {
+        let mut translation = Translation::default();
+        self.codec.open(pid, &mut translation);
+        self.respond(translation)
+    }
+
+    fn on_line(&mut self, line: &[u8]) -> Next {
+        let mut translation = Translation::default();
+        self.codec.decode(line, &mut translation);
+        self.respond(translation)
+    }
 }

@@ -1,12 +1,15 @@
 //! Where an external session runs, and the way to it if that is a tmux pane.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use smoor_api::Focus;
+use smoor_system::helper::{self, Streams};
 use smoor_system::processes::{self, ancestors, variable};
 
 use crate::blocking;
 
+const TMUX_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// They are in every chain of parents, and tell nothing.
 const GO_BETWEENS: [&str; 10] = ["bash", "zsh", "fish", "sh", "dash", "node", "sudo", "login", "systemd", "init"];
 
@@ -36,8 +39,11 @@ fn select_pane(pid: u32) -> Option<String> {
     let (server, pane) = (variable(pid, "TMUX")?, &*variable(pid, "TMUX_PANE")?);
     let socket = server.rsplitn(3, ',').last()?;
     let tmux = |arguments: &[&str]| {
-        let output =
-            Command::new("tmux").args(["-N", "-S", socket]).args(arguments).stdin(Stdio::null()).output().ok()?;
+        let mut tmux = Command::new("tmux");
+        tmux.args(["-N", "-S", socket]).args(arguments);
+        let output = helper::run(&mut tmux, TMUX_TIME_LIMIT, Streams::Captured)
+            .inspect_err(|error| tracing::warn!(%error, "tmux could not select the pane"))
+            .ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let about = tmux(&["display-message", "-p", "-t", pane, "#{pane_pid} #S:#I.#P"])?;

@@ -4,11 +4,16 @@
 #[cfg_attr(unix, path = "files/unix.rs")]
 #[cfg_attr(windows, path = "files/windows.rs")]
 pub mod files;
+pub mod helper;
 #[cfg_attr(target_os = "linux", path = "locks/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "locks/macos.rs")]
 #[cfg_attr(windows, path = "locks/windows.rs")]
 pub mod locks;
 pub mod memory;
+#[cfg_attr(target_os = "linux", path = "mounts/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "mounts/macos.rs")]
+#[cfg_attr(windows, path = "mounts/windows.rs")]
+pub mod mounts;
 #[cfg_attr(unix, path = "own/unix.rs")]
 #[cfg_attr(windows, path = "own/windows.rs")]
 pub mod own;
