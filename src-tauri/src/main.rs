@@ -88,7 +88,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .plugin(tauri_plugin_window_state::Builder::new().with_state_flags(remembered).build())
         .plugin(tauri_plugin_autostart::Builder::new().arg("--tray").build())
         .plugin(tauri_plugin_dialog::init())
-        .manage(Link::new(paths))
+        .manage(Link::new(paths)?)
         .manage(Streams::default())
         .manage(watching::Board::default())
         .manage(Prerenderer::default())
@@ -131,6 +131,8 @@ fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
     let mut termination = async_runtime::block_on(async { Termination::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
+        // The agents are stopped first, in case the main thread is waiting for a frozen display.
+        app.state::<Link>().quit().await;
         app.exit(0);
     });
     Ok(())

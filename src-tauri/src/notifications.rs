@@ -27,7 +27,7 @@ async fn show_all(app: &AppHandle, mut alerts: mpsc::Receiver<Alert>) -> Result<
         tokio::select! {
             Some(Alert { session, title, body }) = alerts.recv() => {
                 let page = session.map_or(Page::Spend, Page::Session);
-                if window::is_in_view(app, &page) {
+                if window::is_in_view(app, &page).await {
                     continue;
                 }
                 match notifier.show(&as_label(&title), &as_label(&body)).await {

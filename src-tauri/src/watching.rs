@@ -10,8 +10,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::link::Link;
-use crate::tray::Tray;
-use crate::{notifications, window};
+use crate::{notifications, tray, window};
 
 /// More than this are dropped while the desktop does not answer.
 const ALERTS_WAITING: usize = 32;
@@ -29,7 +28,8 @@ impl Board {
 }
 
 pub(crate) async fn run(app: AppHandle) {
-    let (link, mut tray, (sender, alerts)) = (app.state::<Link>(), Tray::default(), mpsc::channel(ALERTS_WAITING));
+    let (link, tray) = (app.state::<Link>(), tray::Updater::spawn(app.clone()));
+    let (sender, alerts) = mpsc::channel(ALERTS_WAITING);
     async_runtime::spawn(notifications::run(app.clone(), alerts));
     // The window tries again, and says why.
     if link.connect().await.is_err() {
@@ -37,10 +37,10 @@ pub(crate) async fn run(app: AppHandle) {
     }
     let mut connections = link.connections();
     loop {
-        let Err(error) = follow(&app, &mut tray, &sender).await;
+        let Err(error) = follow(&app, &tray, &sender).await;
         tracing::debug!(%error, "the shell has no engine");
         *app.state::<Board>().lock() = Mirror::default();
-        tray.show(&app);
+        tray.request_update();
         // Whoever stopped an engine may want none, so none is started here. The window offers that.
         while !link.client().is_running().await {
             timeout(LOOK_FOR_AN_ENGINE, connections.changed()).await.ok();
@@ -50,13 +50,13 @@ pub(crate) async fn run(app: AppHandle) {
     }
 }
 
-async fn follow(app: &AppHandle, tray: &mut Tray, sender: &mpsc::Sender<Alert>) -> Result<Infallible, ApiError> {
+async fn follow(app: &AppHandle, tray: &tray::Updater, sender: &mpsc::Sender<Alert>) -> Result<Infallible, ApiError> {
     let (mut updates, mut alerts) = (app.state::<Link>().client().watch().await?, Alerts::default());
     let board = app.state::<Board>();
     loop {
         let update = updates.next().await?;
         alerts.of(&board.lock(), &update).into_iter().for_each(|alert| drop(sender.try_send(alert)));
         board.lock().apply(update);
-        tray.show(app);
+        tray.request_update();
     }
 }

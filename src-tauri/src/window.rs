@@ -1,11 +1,11 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use smoor_core::SessionId;
 use tauri::webview::PageLoadEvent;
-use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder};
+use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime};
 
 use crate::commands::Streams;
 use crate::prerender::Prerenderer;
-use crate::{Arguments, desktop, glimpse};
+use crate::{Arguments, glimpse};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
@@ -32,13 +32,18 @@ impl Page {
     }
 }
 
+/// Opens the window in the background, so any thread or task can call this.
 pub(crate) fn show(app: &AppHandle, page: Option<&Page>) {
-    if let Err(error) = open(app, page) {
-        tracing::error!(%error, "the window could not be opened");
-    }
+    let (app, page) = (app.clone(), page.cloned());
+    async_runtime::spawn_blocking(move || {
+        if let Err(error) = open(&app, page.as_ref()) {
+            tracing::error!(%error, "the window could not be opened");
+        }
+    });
 }
 
-/// In a new window if the last one was closed. With no `page`, an open one stays where it is.
+/// Shows `page`, in a new window if the last one was closed. With no `page`, an open window stays where it is.
+/// This waits for the main thread, so an async task must not call it.
 pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     if let Some(window) = current(app) {
         if let Some(page) = page {
@@ -72,15 +77,18 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
             window.state::<Streams>().end_all();
         }
     });
-    desktop::spare_emulated_graphics(&window.on_navigation(is_own).build()?)
+    window.on_navigation(is_own).build().map(drop)
 }
 
 pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {
     app.get_webview_window(&app.config().app.windows[0].label)
 }
 
-/// A window without the focus may be behind another.
-pub(crate) fn is_in_view(app: &AppHandle, page: &Page) -> bool {
-    let shown = current(app).filter(|window| window.is_focused().unwrap_or(false)).and_then(|window| window.url().ok());
-    shown.is_some_and(|url| url.fragment().and_then(|it| it.split('?').next()) == Some(&page.fragment()))
+/// Whether the window shows `page` and has the focus. A window without the focus may be behind another.
+pub(crate) async fn is_in_view(app: &AppHandle, page: &Page) -> bool {
+    let Some(window) = current(app) else { return false };
+    // Both questions wait for the main thread.
+    let ask = move || if window.is_focused().ok()? { window.url().ok() } else { None };
+    let Ok(Some(url)) = async_runtime::spawn_blocking(ask).await else { return false };
+    url.fragment().and_then(|fragment| fragment.split('?').next()) == Some(&page.fragment())
 }

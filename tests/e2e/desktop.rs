@@ -3,6 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
+use rustix::process::{Pid, kill_process};
 use serde_json::json;
 use smoor_testkit::{Desktop, Reply, Running, Screen, Signal, Window, is_alive, look_until, signal};
 
@@ -128,4 +129,29 @@ async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_siz
     let window = rig.window().await;
     look_until("the old size", async || (window.run("return innerWidth", []).await == 1_000).then_some(())).await;
     assert_eq!(window.texts("[data-welcome]").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_window() {
+    for has_window in [true, false] {
+        let mut rig = Rig::new().await;
+        let desktop = rig.desktop().await;
+        let (tray, _daemon) = (desktop.tray().await, desktop.notifications().await);
+        let app = Running::start(rig.home.command(SMOOR).args(if has_window { None } else { Some("--tray") }));
+        tray.shows("$0.00 today").await;
+        if has_window {
+            Screen::of(&rig.home).window().await;
+        }
+        let _gate = rig.model.hold("slow", "So", " far");
+        let id = rig.session(&["new", "--agent", "claude", "slow"]).await.id;
+        rig.becomes(id.as_str(), |session| session.in_turn).await;
+
+        let descendants = app.descendants();
+        desktop.kill_display();
+        look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+        for process in descendants {
+            // It may have ended by itself.
+            kill_process(Pid::from_raw(process.cast_signed()).unwrap(), Signal::KILL).ok();
+        }
+    }
 }

@@ -1,1 +1,81 @@
-//! Tests.
+//! The window as a user gets it: started directly, with no WebDriver, and sent real X11 events.
+//!
+//! Nothing here can look into the page, so the test aims at fixed points and asks the engine what happened.
+
+use std::time::Duration;
+
+use pretty_assertions::assert_eq;
+use smoor_api::Request;
+use smoor_core::Message;
+use smoor_core::session::State;
+use smoor_testkit::{Running, Screen, Transcript, look_until};
+use tokio::time::sleep;
+
+use crate::rig::{Rig, SMOOR};
+
+/// Three windows' worth of cards.
+const CLOSED_CARDS: usize = 20;
+const SESSIONS_TAB: (i16, i16) = (165, 28);
+const FIRST_IDLE_TITLE: (i16, i16) = (370, 166);
+const MESSAGE_FIELD: (i16, i16) = (600, 692);
+/// A point on the last card, once Closed is scrolled to its end.
+const LAST_CARD: (i16, i16) = (1100, 740);
+const RESTORE_BUTTON_OF_THE_PAGE: (i16, i16) = (785, 96);
+
+/// Waits until the Closed column's part of the window differs from `before` and is still, and returns its pixels.
+async fn next_picture(screen: &Screen, before: &[u8]) -> Vec<u8> {
+    let picture = async || screen.pixels((980, 150), (140, 600)).await;
+    let look = async || {
+        let first = picture().await;
+        sleep(Duration::from_secs(1)).await;
+        (first != before && picture().await == first).then_some(first)
+    };
+    look_until("the window to change", look).await
+}
+
+#[tokio::test]
+async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_last_card() {
+    let mut rig = Rig::new().await;
+    let oldest = Transcript::new(&rig.project).at("2025-01-01T12:00:00Z".parse().unwrap()).turn("oldest");
+    rig.home.save(&oldest);
+    for number in 1..CLOSED_CARDS {
+        rig.past_session(&[&format!("{number} is this session's number")]);
+    }
+    let _engine = rig.serve().await;
+    let id = rig.start("a session to type into").await.id;
+    rig.sync().await;
+    let _desktop = rig.desktop().await;
+    let _app = Running::start(&mut rig.home.command(SMOOR));
+    let (screen, client) = (Screen::of(&rig.home), rig.listening().await);
+    let input = screen.input().await;
+
+    // The first frame takes no input, so this is repeated. None of the letters is a shortcut on the board.
+    let click_and_type = async || {
+        input.point_at(FIRST_IDLE_TITLE);
+        input.click();
+        input.point_at(MESSAGE_FIELD);
+        sleep(Duration::from_secs(1)).await;
+        input.click();
+        input.type_text("hello");
+        sleep(Duration::from_secs(1)).await;
+        let draft: Message = client.call(&Request::Draft { key: id.to_string() }).await.unwrap();
+        draft.text.contains("hello").then_some(())
+    };
+    look_until("a draft", click_and_type).await;
+    input.type_text("\n");
+    rig.becomes(id.as_str(), |session| session.last_reply.iter().any(|reply| reply.contains("hello"))).await;
+
+    let session_page = next_picture(&screen, &[]).await;
+    input.point_at(SESSIONS_TAB);
+    input.click();
+    let top_of_the_column = next_picture(&screen, &session_page).await;
+    input.point_at(LAST_CARD);
+    input.wheel_down(3 * CLOSED_CARDS);
+    let end_of_the_column = next_picture(&screen, &top_of_the_column).await;
+    input.click();
+    next_picture(&screen, &end_of_the_column).await;
+    input.point_at(RESTORE_BUTTON_OF_THE_PAGE);
+    input.click();
+    rig.becomes(oldest.id(), |session| session.state == State::Idle).await;
+    assert_eq!(rig.status().await.pool.used, 2);
+}

@@ -135,3 +135,27 @@ async fn the_menu_follows_an_engine_that_is_started_again_and_a_refused_pause_sa
     let _engine = rig.serve().await;
     tray.shows("one").await;
 }
+
+/// With one worker, a single task that waits for the main thread stalls every other task of its runtime.
+#[tokio::test]
+async fn a_quit_with_alerts_pending_ends_the_app_and_parks_its_sessions() {
+    let mut rig = Rig::new().await;
+    rig.home.set("TOKIO_WORKER_THREADS", "1");
+    let desktop = rig.desktop().await;
+    let (tray, daemon) = (desktop.tray().await, desktop.notifications().await);
+    let app = Running::start(&mut rig.home.command(SMOOR));
+    Screen::of(&rig.home).window().await;
+    tray.shows("$0.00 today").await;
+    daemon.hold_answers(true);
+    let sessions = [rig.start("one").await, rig.start("two").await, rig.start("three").await];
+    assert_eq!(daemon.until("Finished").await.len(), 1);
+
+    tray.shows("three").await;
+    tray.click("Quit").await;
+    daemon.hold_answers(false);
+    look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+    for session in sessions {
+        assert!(!is_alive(session.pid.unwrap()));
+        assert_eq!(rig.show(session.id.as_str()).await.parked.unwrap().cause, ParkCause::Quit);
+    }
+}

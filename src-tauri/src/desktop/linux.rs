@@ -1,11 +1,9 @@
 //! All of the shell that speaks to a Linux desktop: its display, its panel and its notifications.
 
 use std::collections::HashMap;
-use std::{env, fs};
+use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
-use tauri::WebviewWindow;
-use webkit2gtk::{HardwareAccelerationPolicy, SettingsExt, WebViewExt};
 use zbus::fdo::DBusProxy;
 use zbus::zvariant::Value;
 use zbus::{Connection, Proxy};
@@ -14,32 +12,21 @@ pub(crate) type Error = zbus::Error;
 
 const WATCHER: &str = "org.kde.StatusNotifierWatcher";
 const NOTIFICATIONS: &str = "org.freedesktop.Notifications";
+/// The main thread asks the panel, and cannot notice a quit or a lost display while it waits.
+const PANEL_TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// Tauri would panic without one.
 pub(crate) fn find_display() -> Result<(), &'static str> {
     gtk::init().map_err(|_| "there is no display. Start it on a desktop, or run `smoorctl serve`.")
 }
 
-/// With no graphics card, WebKit would emulate one, for more than twice the memory and the time.
-/// Its driver for tests takes no pictures without that.
-pub(crate) fn spare_emulated_graphics(window: &WebviewWindow) -> tauri::Result<()> {
-    let mut devices = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
-    let has_card = devices.any(|device| device.file_name().to_string_lossy().starts_with("render"));
-    if has_card || env::var_os("TAURI_WEBVIEW_AUTOMATION").is_some() {
-        return Ok(());
-    }
-    window.with_webview(|view| {
-        let settings = WebViewExt::settings(&view.inner());
-        settings.inspect(|it| it.set_hardware_acceleration_policy(HardwareAccelerationPolicy::Never));
-    })
-}
-
 /// An icon can be made where nothing will show it.
 pub(crate) fn has_tray() -> bool {
     let ask = || -> zbus::Result<bool> {
-        let bus = zbus::blocking::Connection::session()?;
-        zbus::blocking::Proxy::new(&bus, WATCHER, "/StatusNotifierWatcher", WATCHER)?
-            .get_property("IsStatusNotifierHostRegistered")
+        let bus = zbus::blocking::connection::Builder::session()?.method_timeout(PANEL_TIME_LIMIT).build()?;
+        let (properties, property) = ("org.freedesktop.DBus.Properties", (WATCHER, "IsStatusNotifierHostRegistered"));
+        let reply = bus.call_method(Some(WATCHER), "/StatusNotifierWatcher", Some(properties), "Get", &property)?;
+        Ok(reply.body().deserialize::<Value>()? == Value::Bool(true))
     };
     ask().unwrap_or(false)
 }

@@ -2,15 +2,10 @@
 
 use futures_util::{Stream, stream};
 use notify_rust::Notification;
-use tauri::WebviewWindow;
 
 pub(crate) type Error = notify_rust::error::Error;
 
 pub(crate) fn find_display() -> Result<(), &'static str> {
-    Ok(())
-}
-
-pub(crate) fn spare_emulated_graphics(_: &WebviewWindow) -> tauri::Result<()> {
     Ok(())
 }
 

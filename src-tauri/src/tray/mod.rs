@@ -3,6 +3,8 @@
 mod menu;
 
 use std::pin::pin;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -28,7 +30,7 @@ const WAIT_FOR_A_PANEL: Duration = Duration::from_secs(5);
 
 /// What it was last given. Setting a menu closes an open one, so that is done only for a change.
 #[derive(Default)]
-pub(crate) struct Tray {
+struct Tray {
     items: Vec<Item>,
     is_calling: bool,
 }
@@ -59,19 +61,38 @@ pub(crate) async fn stay_reachable(app: AppHandle) {
         tokio::time::sleep(WAIT_FOR_A_PANEL).await;
         let app = app.clone();
         async_runtime::spawn_blocking(move || {
-            (window::current(&app).is_none() && !is_reachable(&app)).then(|| window::show(&app, None))
+            if window::current(&app).is_none() && !is_reachable(&app) {
+                window::show(&app, None);
+            }
         });
     }
 }
 
-impl Tray {
-    pub(crate) fn show(&mut self, app: &AppHandle) {
-        if let Err(error) = self.try_to_show(app) {
-            tracing::warn!(%error, "the tray could not be brought up to date");
-        }
+/// Keeps the tray in step with the board on a thread of its own, because each change waits for the main thread.
+pub(crate) struct Updater(SyncSender<()>);
+
+impl Updater {
+    pub(crate) fn spawn(app: AppHandle) -> Self {
+        let (sender, requests) = sync_channel(1);
+        thread::spawn(move || {
+            let mut tray = Tray::default();
+            for () in requests {
+                if let Err(error) = tray.update(&app) {
+                    tracing::warn!(%error, "the tray could not be brought up to date");
+                }
+            }
+        });
+        Self(sender)
     }
 
-    fn try_to_show(&mut self, app: &AppHandle) -> tauri::Result<()> {
+    pub(crate) fn request_update(&self) {
+        // If a request is already queued, that update will see this change too.
+        self.0.try_send(()).ok();
+    }
+}
+
+impl Tray {
+    fn update(&mut self, app: &AppHandle) -> tauri::Result<()> {
         let Some(icon) = app.tray_by_id(TRAY) else { return Ok(()) };
         // The menu is set on the main thread, which may want the board meanwhile.
         let look = |board: &Mirror| (menu::items(board), board.sessions.values().any(|it| it.attention.is_some()));

@@ -1,5 +1,6 @@
 //! A private X display and session bus, on which the real app runs.
 
+mod input;
 mod notifications;
 mod screen;
 mod tray;
@@ -12,7 +13,7 @@ pub use self::screen::Screen;
 pub use self::tray::Tray;
 pub use self::window::Window;
 
-use crate::{Home, Running};
+use crate::{Home, Running, Signal, signal};
 
 /// It names no service folder, so that the bus starts no portal or keyring of the user's.
 const BUS_CONFIG: &str = r#"<busconfig>
@@ -23,7 +24,7 @@ const BUS_CONFIG: &str = r#"<busconfig>
 
 pub struct Desktop {
     bus_address: String,
-    _display: Running,
+    display: Running,
     _bus: Running,
 }
 
@@ -46,7 +47,12 @@ impl Desktop {
         // As from a terminal. A login shell would bring the system's `PATH`, and the user's agents with it.
         home.set("TERM", "xterm");
         home.write(Self::WELCOME_MARK, "");
-        Self { bus_address, _display: display, _bus: bus }
+        Self { bus_address, display, _bus: bus }
+    }
+
+    /// Kills the X server, as a crash or a logout would. The session bus stays.
+    pub fn kill_display(&self) {
+        signal(self.display.pid(), Signal::KILL);
     }
 
     pub async fn notifications(&self) -> Notifications {

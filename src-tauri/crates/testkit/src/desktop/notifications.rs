@@ -17,14 +17,18 @@ pub type Notification = (String, String);
 pub struct Notifications {
     bus: Connection,
     shown: watch::Receiver<Vec<Notification>>,
+    is_held: watch::Sender<bool>,
 }
 
-struct Daemon(watch::Sender<Vec<Notification>>);
+struct Daemon {
+    shown: watch::Sender<Vec<Notification>>,
+    is_held: watch::Receiver<bool>,
+}
 
 #[interface(name = "org.freedesktop.Notifications")]
 impl Daemon {
     #[allow(clippy::too_many_arguments, reason = "the protocol has them")]
-    fn notify(
+    async fn notify(
         &self,
         _app: &str,
         _replaces: u32,
@@ -35,8 +39,10 @@ impl Daemon {
         _hints: HashMap<String, OwnedValue>,
         _timeout: i32,
     ) -> u32 {
-        self.0.send_modify(|shown| shown.push((title, body)));
-        self.0.borrow().len() as u32
+        self.shown.send_modify(|shown| shown.push((title, body)));
+        let number = self.shown.borrow().len() as u32;
+        self.is_held.clone().wait_for(|is_held| !is_held).await.ok();
+        number
     }
 }
 
@@ -44,7 +50,14 @@ impl Notifications {
     pub(super) async fn host(address: &str) -> Self {
         let (sender, shown) = watch::channel(Vec::new());
         let builder = connection::Builder::address(address).unwrap().name(NAME).unwrap();
-        Self { bus: builder.serve_at(PATH, Daemon(sender)).unwrap().build().await.unwrap(), shown }
+        let is_held = watch::Sender::new(false);
+        let daemon = Daemon { shown: sender, is_held: is_held.subscribe() };
+        Self { bus: builder.serve_at(PATH, daemon).unwrap().build().await.unwrap(), shown, is_held }
+    }
+
+    /// While answers are held, the app's next alerts stay pending.
+    pub fn hold_answers(&self, is_held: bool) {
+        self.is_held.send_replace(is_held);
     }
 
     /// Waits for one whose body has this text, and returns all so far.

@@ -6,6 +6,7 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::rust_connection::RustConnection;
 
+use super::input::Input;
 use crate::{Home, look_until};
 
 pub struct Screen {
@@ -49,6 +50,18 @@ impl Screen {
     pub async fn resize(&self, width: u32, height: u32) {
         let size = ConfigureWindowAux::new().width(width).height(height);
         self.x.configure_window(self.window().await, &size).unwrap().check().unwrap();
+    }
+
+    /// The pixels of a rectangle of the window.
+    pub async fn pixels(&self, (left, top): (i16, i16), (width, height): (u16, u16)) -> Vec<u8> {
+        let image = self.x.get_image(ImageFormat::Z_PIXMAP, self.window().await, left, top, width, height, u32::MAX);
+        image.unwrap().reply().unwrap().data
+    }
+
+    /// The mouse and the keyboard, with the window focused.
+    pub async fn input(&self) -> Input<'_> {
+        self.focus().await;
+        Input::new(&self.x, self.window().await)
     }
 
     /// How many of the first 700 pixels down from this point have this colour.

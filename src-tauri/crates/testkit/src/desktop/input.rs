@@ -1,0 +1,57 @@
+//! A mouse and a keyboard that send real X11 events, through the XTEST extension.
+
+use x11rb::connection::Connection;
+use x11rb::protocol::xproto::{
+    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
+};
+use x11rb::protocol::xtest;
+use x11rb::rust_connection::RustConnection;
+use x11rb::{CURRENT_TIME, NONE};
+
+const LEFT_BUTTON: u8 = 1;
+const WHEEL_DOWN: u8 = 5;
+const RETURN_KEYSYM: u32 = 0xFF0D;
+
+pub struct Input<'a> {
+    x: &'a RustConnection,
+    window: u32,
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(x: &'a RustConnection, window: u32) -> Self {
+        Self { x, window }
+    }
+
+    /// Moves the pointer to a point of the window.
+    pub fn point_at(&self, (left, top): (i16, i16)) {
+        self.x.warp_pointer(NONE, self.window, 0, 0, 0, 0, left, top).unwrap().check().unwrap();
+    }
+
+    pub fn click(&self) {
+        self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], LEFT_BUTTON);
+    }
+
+    pub fn wheel_down(&self, notches: usize) {
+        for _ in 0..notches {
+            self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], WHEEL_DOWN);
+        }
+    }
+
+    /// Types characters that need no modifier key. A line end is the Enter key.
+    pub fn type_text(&self, text: &str) {
+        let (first, last) = (self.x.setup().min_keycode, self.x.setup().max_keycode);
+        let mapping = self.x.get_keyboard_mapping(first, last - first + 1).unwrap().reply().unwrap();
+        for character in text.chars() {
+            let keysym = if character == '\n' { RETURN_KEYSYM } else { character.into() };
+            let mut keys = (first..=last).zip(mapping.keysyms.chunks(mapping.keysyms_per_keycode.into()));
+            let (keycode, _) = keys.find(|(_, keysyms)| keysyms[0] == keysym).expect("the keyboard has the key");
+            self.send([KEY_PRESS_EVENT, KEY_RELEASE_EVENT], keycode);
+        }
+    }
+
+    fn send(&self, events: [u8; 2], detail: u8) {
+        for event in events {
+            xtest::fake_input(self.x, event, detail, CURRENT_TIME, NONE, 0, 0, 0).unwrap().check().unwrap();
+        }
+    }
+}
