@@ -7,7 +7,7 @@ use std::process::Stdio;
 use pretty_assertions::assert_eq;
 use smoor_core::session::State;
 use smoor_testkit::{Running, Transcript, eventually};
-use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
 use crate::rig::{Rig, assert_says};
@@ -68,4 +68,47 @@ async fn a_request_and_an_image() {
     let output = rig.run(&["send", past.id(), "--image", image.to_str().unwrap(), "two"]).await;
     assert_says(&output.stderr, &["10 MB"]);
     assert_eq!((output.code, rig.show(past.id()).await.state), (2, State::Closed));
+}
+
+/// The most memory that the process has had so far, in bytes.
+fn peak_memory(pid: u32) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+    kilobytes.trim().parse::<usize>().unwrap() << 10
+}
+
+#[tokio::test]
+async fn a_request_of_any_shape_takes_memory_in_proportion_to_its_size() {
+    const BYTES: usize = 24 << 20;
+    // The start, the part that is repeated, the end, and the reason for the refusal.
+    let shapes = [
+        (r#"{"type":"status","x":["#, "0,", "0]}", "too long"),
+        (r#"{"type":"status","x":"#, "[", "}", "too long"),
+        (r#"{"type":"status","#, r#""a":0,"#, r#""a":0}"#, "too long"),
+        (r#"{"type":"configure","patch":{"prices":["#, r#"{"":0},"#, "{}]}}", "too long"),
+        (r#"{"type":"configure","patch":{"vault":{"scope":""#, "a", r#""}}}"#, "too long"),
+        (r#"{"type":"search","text":""#, "a ", r#""}"#, "too long"),
+        (r#"{"type":"send","text":"hi","id":""#, "a", r#""}"#, "too long"),
+        (r#"{"type":"send","id":"a","text":"hi","images":""#, "\u{7f}", r#""}"#, "too long"),
+        (r#"""#, "\u{7f}", r#"""#, "too long"),
+        (r#"{"type":"send","id":"a","text":"hi","images":["#, r#""","#, r#"""]}"#, "values"),
+        (r#"{"type":"send","id":"a","text":"\n"#, "a", r#""}"#, "over 10 MB"),
+        (r#"{"type":"send","id":"a","text":"","images":["data:image/png;base64,"#, "AAAA", r#""]}"#, "over 10 MB"),
+    ];
+    let rig = Rig::new().await;
+    for (start, repeated, end, reason) in shapes {
+        let engine = serve_in_little_memory(&rig).await;
+        rig.sync().await;
+        let before = peak_memory(engine.pid());
+        let (replies, mut requests) = UnixStream::connect(rig.socket()).await.unwrap().into_split();
+        let line = format!("{start}{}{end}\n{{\"type\":\"status\"}}\n", repeated.repeat(BYTES / repeated.len()));
+        requests.write_all(line.as_bytes()).await.unwrap();
+        let mut replies = BufReader::new(replies).lines();
+        for expected in [reason, "{\"ok\""] {
+            assert_says(&eventually("a reply", replies.next_line()).await.unwrap().unwrap(), &[expected]);
+        }
+        let growth = peak_memory(engine.pid()) - before;
+        assert!(growth < 4 * BYTES, "{start}: {} MB", growth >> 20);
+        engine.terminate().await;
+    }
 }

@@ -3,16 +3,13 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use serde::Serialize;
-use smoor_api::{ApiError, MAX_MESSAGE_BYTES, Outcome, Request};
+use smoor_api::{ApiError, Outcome, Request};
 use smoor_system::socket::{Reader, Writer, has_gone};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{sleep, timeout};
-use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
-/// JSON can take six bytes for one of the message's.
-const MAX_REQUEST_BYTES: usize = 7 * MAX_MESSAGE_BYTES;
+use super::parsing::{self, MAX_REQUEST_BYTES};
 
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
@@ -23,7 +20,9 @@ pub(super) struct Patience {
 }
 
 pub(super) struct Requests {
-    lines: FramedRead<Reader, LinesCodec>,
+    input: BufReader<Reader>,
+    /// A line was too long, so the start of the next request cannot be found.
+    has_overflowed: bool,
     patience: Duration,
 }
 
@@ -37,24 +36,28 @@ impl Patience {
 }
 
 pub(super) fn split((input, output): (Reader, Writer), patience: Patience) -> (Requests, Replies) {
-    let lines = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_REQUEST_BYTES));
-    (Requests { lines, patience: patience.idle }, Replies { output, patience: patience.frozen })
+    let requests = Requests { input: BufReader::new(input), has_overflowed: false, patience: patience.idle };
+    (requests, Replies { output, patience: patience.frozen })
 }
 
 impl Requests {
     /// `None` if the client has hung up, or has been idle for too long.
     pub(super) async fn next(&mut self) -> Option<Result<Request, String>> {
-        let line = timeout(self.patience, self.lines.next()).await.ok()??.map_err(|error| match error {
-            LinesCodecError::MaxLineLengthExceeded => {
-                format!("it is too long. A message with its images can have {} MB", MAX_MESSAGE_BYTES >> 20)
-            }
-            LinesCodecError::Io(error) => error.to_string(),
-        });
-        Some(line.and_then(|line| serde_json::from_str(&line).map_err(|error| error.to_string())))
+        if self.has_overflowed {
+            return None;
+        }
+        let mut line = Vec::new();
+        let mut input = (&mut self.input).take(MAX_REQUEST_BYTES as u64 + 1);
+        if timeout(self.patience, input.read_until(b'\n', &mut line)).await.ok()?.ok()? == 0 {
+            return None;
+        }
+        self.has_overflowed = line.len() > MAX_REQUEST_BYTES;
+        Some(parsing::parse(line).await)
     }
 
     pub(super) async fn hung_up(&mut self) {
-        while self.lines.next().await.is_some() {}
+        // A read fails only if the client has gone.
+        tokio::io::copy(&mut self.input, &mut tokio::io::sink()).await.ok();
     }
 }
 

@@ -1,6 +1,7 @@
 //! The socket: one JSON request a line, and one line, or a stream of them, in reply.
 
 mod connection;
+mod parsing;
 mod streams;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,110 @@
+//! Parses a request in memory that is in proportion to its size.
+//!
+//! Serde holds every value of a tagged enum in a tree before it reads the tag, at 32 bytes or more for a
+//! value that may be one byte of JSON. Error messages and handlers copy the fields that they expect to be
+//! short. So the shape of a request is checked first, by a pass that builds nothing.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use smoor_api::{MAX_MESSAGE_BYTES, Request};
+use smoor_core::conversation::clip;
+use tokio::task::spawn_blocking;
+
+/// JSON can take six bytes for one of the message's.
+pub(super) const MAX_REQUEST_BYTES: usize = 7 * MAX_MESSAGE_BYTES;
+/// The limit for all of a request but the text and the images of a message.
+const MAX_OTHER_BYTES: usize = 1 << 20;
+const MAX_VALUES: usize = 10_000;
+const MAX_ERROR_CHARACTERS: usize = 1_000;
+/// The types of the requests that carry a message, as JSON.
+const MESSAGE_TYPES: [&str; 3] = [r#""new""#, r#""send""#, r#""save_draft""#];
+
+/// The fields of a request that may be large, borrowed from its line.
+#[derive(Deserialize)]
+struct MessageFields<'a> {
+    #[serde(borrow, rename = "type")]
+    request_type: &'a RawValue,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    #[serde(borrow)]
+    images: Option<&'a RawValue>,
+}
+
+/// The error says what is wrong with the request.
+pub(super) async fn parse(line: Vec<u8>) -> Result<Request, String> {
+    if line.len() <= MAX_OTHER_BYTES {
+        return check_and_parse(&line);
+    }
+    spawn_blocking(move || check_and_parse(&line)).await.map_err(|error| error.to_string())?
+}
+
+fn check_and_parse(line: &[u8]) -> Result<Request, String> {
+    if is_too_long(line) {
+        return Err(format!(
+            "it is too long. A message with its images can have {} MB, and the rest of a request {} MB",
+            MAX_MESSAGE_BYTES >> 20,
+            MAX_OTHER_BYTES >> 20
+        ));
+    }
+    if count_values(line) > MAX_VALUES {
+        return Err(format!("it has more than {MAX_VALUES} values"));
+    }
+    serde_json::from_slice(line.trim_ascii_end()).map_err(|error| clip(&error.to_string(), MAX_ERROR_CHARACTERS))
+}
+
+fn is_too_long(line: &[u8]) -> bool {
+    line.len() > MAX_REQUEST_BYTES
+        || (line.len() > MAX_OTHER_BYTES && line.len() - message_bytes(line) > MAX_OTHER_BYTES)
+}
+
+/// How much of the line is the text and the images of a message. A value of the wrong type does not count,
+/// because serde would quote all of it in its error.
+fn message_bytes(line: &[u8]) -> usize {
+    if !line.trim_ascii_start().starts_with(b"{") {
+        return 0;
+    }
+    let length = |value: Option<&RawValue>, opening: char| {
+        value.map(RawValue::get).filter(|json| json.starts_with(opening)).map_or(0, str::len)
+    };
+    match serde_json::from_slice::<MessageFields>(line) {
+        Ok(fields) if MESSAGE_TYPES.contains(&fields.request_type.get()) => {
+            length(fields.text, '"') + length(fields.images, '[')
+        }
+        _ => 0,
+    }
+}
+
+/// Counts the items of all arrays and objects, each of which follows a comma or an opening bracket.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn punctuation_in_a_long_message_counts_against_no_limit() {
+        let text = r#"[{"a": "\", "#.repeat(200_000);
+        let line = json!({"type": "send", "id": "a", "text": text, "later_field": [1, 2]}).to_string();
+        let expected = Request::Send { id: "a".into(), text, images: Vec::new(), wait: false };
+        assert!(check_and_parse(line.as_bytes()) == Ok(expected));
+    }
+
+    #[test]
+    fn a_short_request_with_very_many_values_is_refused() {
+        let line = json!({"type": "configure", "patch": {"a": vec![0; MAX_VALUES]}}).to_string();
+        assert_eq!(check_and_parse(line.as_bytes()), Err("it has more than 10000 values".to_owned()));
+    }
+}
