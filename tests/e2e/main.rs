@@ -22,6 +22,7 @@ mod input_events;
 mod layers;
 mod misbehaving;
 mod moving;
+mod network_mounts;
 mod pool;
 mod privacy;
 mod prompts;

@@ -1,18 +1,23 @@
 //! Turns file-system events into places to scan.
 
+mod polling;
+
 use std::collections::BTreeSet;
 use std::future::pending;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use self::polling::Poller;
 
 /// An agent writes several lines in a burst. They are read in one go.
 const SETTLE: Duration = Duration::from_millis(15);
 
 pub(crate) struct Watch {
     _watcher: RecommendedWatcher,
+    _poller: Poller,
     roots: BTreeSet<PathBuf>,
     events: UnboundedReceiver<notify::Result<Event>>,
     touched: Touched,
@@ -33,24 +38,28 @@ pub(crate) async fn next_change(watch: &mut Option<Watch>) -> Touched {
     }
 }
 
+/// The folder to watch for a root. For a root that is a file or does not exist, that is the nearest folder above.
+fn watch_target(root: &Path) -> Option<(&Path, RecursiveMode)> {
+    let nearest = root.ancestors().find(|folder| folder.is_dir())?;
+    Some((nearest, if nearest == root { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive }))
+}
+
 impl Watch {
-    /// For a root that is a file or does not exist, the nearest folder above it is watched.
     pub(crate) fn new(roots: BTreeSet<PathBuf>) -> notify::Result<Self> {
         let (sender, events) = unbounded_channel();
         // Without the mask Smoor's own reads are reported too, and would feed themselves.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let poller = Poller::start(&roots, sender.clone())?;
         let mut watcher = RecommendedWatcher::new(move |event| drop(sender.send(event)), config)?;
         for root in &roots {
             let mut watched = None;
             // A folder made just before its parent's watch began sends no event, so look again.
-            while let Some(nearest) = root.ancestors().find(|folder| folder.is_dir()).filter(|&it| Some(it) != watched)
-            {
-                let mode = if nearest == root { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+            while let Some((nearest, mode)) = watch_target(root).filter(|&(folder, _)| Some(folder) != watched) {
                 watcher.watch(nearest, mode)?;
                 watched = Some(nearest);
             }
         }
-        Ok(Self { _watcher: watcher, roots, events, touched: Touched::default() })
+        Ok(Self { _watcher: watcher, _poller: poller, roots, events, touched: Touched::default() })
     }
 
     /// Waits for a change. Nothing is lost if the wait is cancelled.
