@@ -1,6 +1,7 @@
-//! A change of agents or prices reaches an engine that is running.
+//! A change of the settings reaches an engine that is running, and a mistake in them switches nothing off.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use pretty_assertions::assert_eq;
@@ -8,7 +9,7 @@ use smoor_api::SpendRow;
 use smoor_core::session::State;
 use smoor_testkit::Transcript;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
 async fn a_new_price_changes_the_cards_the_day_and_the_report_and_so_does_its_removal() {
@@ -41,4 +42,43 @@ async fn a_new_home_is_read_and_followed_and_a_new_path_starts_the_next_session(
     save(&at_work.clone().turn("two"));
     rig.becomes(at_work.id(), |it| it.cost_usd == Some(0.088)).await;
     assert_eq!(rig.start("hello").await.state, State::Idle);
+}
+
+#[tokio::test]
+async fn a_mistake_at_a_start_keeps_the_budget_the_homes_and_a_vault_that_is_off() {
+    let mut rig = Rig::new().await;
+    let good = "[budget]\nday_usd = 0.01\n[vault]\nscope = 'off'\n[agents.claude]\nhomes = ['~/work']\n";
+    rig.configure(good);
+    rig.drop_privileges();
+    let engine = rig.serve().await;
+    let id = rig.start("one").await.id;
+    let send = ["send", id.as_str(), "--wait", "two"];
+    engine.terminate().await;
+
+    let path = rig.home.path(".config/smoor/config.toml");
+    let mistakes: [&dyn Fn(); 5] = [
+        &|| rig.configure(&format!("{good}[pool]\npark_after = 45")),
+        &|| rig.configure(&good.replace("[budget]", "[budgt]").replace("scope", "scop").replace("homes", "home")),
+        &|| rig.configure(&good.replace(']', "")),
+        &|| fs::set_permissions(&path, fs::Permissions::from_mode(0o000)).unwrap(),
+        &|| fs::remove_file(&path).and_then(|()| symlink("unmounted/config.toml", &path)).unwrap(),
+    ];
+    for make_mistake in mistakes {
+        make_mistake();
+        let at_work = Transcript::of(&rig.project, &["private"]);
+        rig.home.write(Path::new("work").join(at_work.place()), at_work.text());
+        let engine = rig.serve().await;
+        assert_says(&rig.status().await.notices.join(" "), &["config.toml", "last good settings"]);
+        rig.refused("over_budget", &send).await;
+        rig.sync().await;
+        assert_eq!(rig.show(at_work.id()).await.title, "private");
+        let data = Vec::from_iter(rig.home.files(".local/share/smoor"));
+        assert!(data.iter().all(|file| file.extension().is_none_or(|extension| extension != "zst")), "{data:?}");
+        engine.terminate().await;
+    }
+
+    fs::remove_file(&path).unwrap();
+    rig.configure("theme = 'dark'");
+    let _engine = rig.serve().await;
+    assert_eq!(rig.session(&send).await.last_reply.unwrap(), "Reply to: two");
 }

@@ -48,6 +48,11 @@ impl Paths {
         self.data.join("worktrees")
     }
 
+    /// The last settings that were read without a mistake.
+    pub fn last_good_settings(&self) -> PathBuf {
+        self.data.join("last-good-settings.toml")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.data.join("smoor.log")
     }

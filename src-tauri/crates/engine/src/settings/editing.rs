@@ -15,7 +15,8 @@ use tokio::task::spawn_blocking;
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::{Settings, comments, parse, text_of};
+use super::source::text_of;
+use super::{Settings, comments, parse};
 use crate::service::{Service, usage};
 
 type Patch = Map<String, Value>;
@@ -58,7 +59,7 @@ fn edit(paths: &Paths, patch: &Patch) -> Result<Settings, ApiError> {
     let before = text_of(paths).map_err(not_saved)?;
     let after = patched(&before, patch).map_err(|cause| usage(format!("Nothing was changed: {cause}.")))?;
     save(&paths.settings, &after).map_err(not_saved)?;
-    Settings::read(paths).map_err(usage)
+    Ok(Settings::load(paths))
 }
 
 /// A day becomes its text.

@@ -6,6 +6,7 @@ use smoor_core::board::Input;
 use smoor_history::{FileWatch, History, Restarts};
 
 use super::Settings;
+use super::last_good::LastGood;
 use crate::actor::Inbox;
 use crate::feed::Reported;
 
@@ -14,25 +15,19 @@ pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, i
     let run = async || {
         let mut watch = FileWatch::on(paths.settings.clone());
         let mut in_force = (at_start.agents.clone(), at_start.prices.clone());
-        let mut has_had_good = Settings::read(&paths).is_ok();
+        let mut last_good = LastGood::load(&paths);
         loop {
-            let notices = match Settings::read(&paths) {
-                Ok(Settings { limits, vault, notifications, agents, prices, notices }) => {
-                    has_had_good = true;
-                    inbox.input(Input::Configured(limits));
-                    inbox.visit(move |actor| actor.feed.revise(|it| it.notifications = notifications)).await.ok();
-                    history.set_vault_policy(vault);
-                    if (&agents, &prices) != (&in_force.0, &in_force.1) {
-                        let found = Agents::discover(&paths.user_home, &agents);
-                        inbox.input(Input::Priced(found.terms(prices.clone())));
-                        history.reconfigure(found, prices.clone());
-                        in_force = (agents, prices);
-                    }
-                    notices
-                }
-                Err(mistake) if has_had_good => vec![format!("{mistake}. The last good settings stay in force.")],
-                Err(_) => Settings::load(&paths).notices,
-            };
+            let Settings { limits, vault, notifications, agents, prices, notices } =
+                Settings::reload(&paths, &mut last_good);
+            inbox.input(Input::Configured(limits));
+            inbox.visit(move |actor| actor.feed.revise(|it| it.notifications = notifications)).await.ok();
+            history.set_vault_policy(vault);
+            if (&agents, &prices) != (&in_force.0, &in_force.1) {
+                let found = Agents::discover(&paths.user_home, &agents);
+                inbox.input(Input::Priced(found.terms(prices.clone())));
+                history.reconfigure(found, prices.clone());
+                in_force = (agents, prices);
+            }
             let revised =
                 |it: &mut Reported| (it.settings_notices, it.settings_revision) = (notices, it.settings_revision + 1);
             inbox.visit(|actor| actor.feed.revise(revised)).await.ok();

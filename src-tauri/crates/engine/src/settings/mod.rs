@@ -2,12 +2,17 @@
 
 mod comments;
 mod editing;
+mod last_good;
 mod live;
+mod misspelling;
+#[cfg(test)]
+mod mistake_tests;
+mod resolution;
+mod schema;
+mod source;
 mod values;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
@@ -22,6 +27,10 @@ use smoor_history::{VaultPolicy, VaultScope};
 
 pub(crate) use self::live::follow;
 
+use self::last_good::LastGood;
+use self::resolution::{Resolution, resolve};
+use self::schema::{CLOSE_AFTER, DAY_BUDGET, SESSION_BUDGET, VAULT_SCOPE, VAULT_SIZE, WARM_MODE, WARM_PAUSED};
+use self::source::{Source, line_of_error};
 use self::values::{Cap, Home, Interval, Lifetime, PerMillion, Size, Usd, Wait, day};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -35,6 +44,7 @@ pub(crate) struct Settings {
     pub notices: Vec<String>,
 }
 
+/// A new setting also needs a line in [`schema::Setting::all`].
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct File {
@@ -96,26 +106,62 @@ struct Price {
 }
 
 impl Settings {
-    /// A file with a mistake is left aside whole, with a notice, so that Smoor still starts.
+    /// Applies what is valid in the file. A setting with a mistake keeps its last good value, or else takes
+    /// its safe side, and a notice says so.
     pub(crate) fn load(paths: &Paths) -> Self {
-        Self::read(paths).unwrap_or_else(|mistake| {
-            let notice = format!(
-                "{mistake}. Until you correct it the defaults are in force, with no budget, but keep-warm is paused and \
-                 no parked session closes."
-            );
-            let mut settings = Self::of(File::default(), vec![notice], paths);
-            (settings.limits.warm.paused, settings.limits.close_after) = (true, None);
-            settings
-        })
+        Self::reload(paths, &mut LastGood::load(paths))
     }
 
-    /// The error names the file and the line.
-    fn read(paths: &Paths) -> Result<Self, String> {
-        let name = paths.settings.display();
-        let parsed = text_of(paths).map_err(|error| error.to_string()).and_then(|text| parse(&text));
-        let (file, unknown) = parsed.map_err(|cause| format!("{name}: {cause}"))?;
-        let notice = |key| format!("{name}: {key} is not a setting of this version, and has no effect.");
-        Ok(Self::of(file, unknown.iter().map(notice).collect(), paths))
+    /// As [`load`](Self::load), with the last good settings from memory, which outlast a disk that is full.
+    fn reload(paths: &Paths, last_good: &mut LastGood) -> Self {
+        let source = Source::read(paths);
+        let Resolution { known, mistakes, kept } = resolve(&source, last_good);
+        if let Err(error) = known.save(paths) {
+            tracing::warn!(%error, "the last good settings could not be stored");
+        }
+        let notices = mistakes.iter().map(|mistake| format!("{}: {mistake}.", paths.settings.display())).collect();
+        let file = known.file().expect("each value was checked when it was read");
+        let mut settings = Self::of(file, notices, paths);
+
+        let mut consequences = Vec::new();
+        if !kept.is_empty() {
+            let names = if source.damage.is_some() { "what cannot be read".to_owned() } else { kept.join(", ") };
+            consequences.push(format!("The last good settings stay in force for {names}."));
+        }
+        let precautions = settings.take_safe_sides(&known);
+        if !precautions.is_empty() {
+            consequences.push(format!("Until the file is corrected, {}.", precautions.join(", and ")));
+        }
+        match settings.notices.as_mut_slice() {
+            [only] if !consequences.is_empty() => *only = format!("{only} {}", consequences.join(" ")),
+            _ => settings.notices.extend(consequences),
+        }
+        *last_good = known;
+        settings
+    }
+
+    /// Turns off whatever an unknown setting might forbid, and returns a clause for each precaution.
+    fn take_safe_sides(&mut self, known: &LastGood) -> Vec<&'static str> {
+        let is_any_unknown = |names: &[&str]| names.iter().any(|name| !known.is_known(name));
+        let mut precautions = Vec::new();
+        if is_any_unknown(&[DAY_BUDGET, SESSION_BUDGET]) {
+            self.limits.budgets.are_unknown = true;
+            precautions.push("nothing can be spent because the budget is unknown");
+        }
+        // The default size could drop copies that the user has made room for.
+        if is_any_unknown(&[VAULT_SCOPE, VAULT_SIZE]) {
+            self.vault.scope = VaultScope::Off;
+            precautions.push("the vault is off");
+        }
+        if is_any_unknown(&[WARM_MODE, WARM_PAUSED]) {
+            self.limits.warm.paused = true;
+            precautions.push("keep-warm is paused");
+        }
+        if is_any_unknown(&[CLOSE_AFTER]) {
+            self.limits.close_after = None;
+            precautions.push("no parked session closes");
+        }
+        precautions
     }
 
     fn of(file: File, notices: Vec<String>, paths: &Paths) -> Self {
@@ -162,15 +208,7 @@ pub(crate) fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
-/// The file is optional.
-fn text_of(paths: &Paths) -> io::Result<String> {
-    match fs::read_to_string(&paths.settings) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        text => text,
-    }
-}
-
-/// The settings, and the keys that are none.
+/// Reads a file that must have no mistake. Returns the settings, and the keys that are not settings.
 fn parse(text: &str) -> Result<(File, Vec<String>), String> {
     let mut unknown = Vec::new();
     let parsed = toml::Deserializer::parse(text)
@@ -180,14 +218,12 @@ fn parse(text: &str) -> Result<(File, Vec<String>), String> {
         unknown.extend(strangers.map(|id| format!("agents.{id}")));
         (file, unknown)
     };
-    parsed.map(with_unknown).map_err(|error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        format!("line {}: {}", before.filter(|&byte| byte == b'\n').count() + 1, error.message())
-    })
+    parsed.map(with_unknown).map_err(|error| format!("line {}: {}", line_of_error(text, &error), error.message()))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::time::Duration;
 
     use bytesize::ByteSize;
@@ -238,12 +274,10 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_names_its_line_and_leaves_the_defaults_that_spend_and_close_nothing() {
-        let mut careful = Limits { close_after: None, ..Limits::default() };
-        careful.warm.paused = true;
+    fn a_mistake_names_its_line() {
         for mistake in ["0", "-1", "\"many\"", "3 4"] {
             let settings = load(&format!("# mine\n[pool]\nmax_processes = {mistake}\n"));
-            assert_eq!(settings.limits, careful);
+            assert_eq!(settings.limits.max_processes, Limits::default().max_processes);
             assert!(settings.notices[0].contains("config.toml: line 3: "), "{:?}", settings.notices);
         }
     }
