@@ -110,3 +110,16 @@ async fn a_turn_with_a_budget_is_stopped_while_its_spend_cannot_be_stored() {
     lock.rollback().await.unwrap();
     rig.becomes(id.as_str(), |session| session.budget_block.is_none()).await;
 }
+
+#[tokio::test]
+async fn a_misspelt_budget_refuses_all_spending_until_it_is_corrected() {
+    let rig = Rig::new().await;
+    rig.configure("budget.day_ud = 5");
+    let _engine = rig.serve().await;
+
+    assert_says(&rig.refused("budget_unknown", &["new", "--agent", "claude", "hi"]).await, &["config.toml"]);
+
+    rig.configure("budget.day_usd = 5");
+    rig.pushed("the budget", |board| board.status.as_ref()?.day_budget.clone()).await;
+    assert_eq!(rig.start("hi").await.attention, Some(Attention::Finished));
+}

@@ -60,6 +60,7 @@ fn resume_words(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
     }
     words.extend([smoorctl, "resume".to_owned(), request.id.clone()]);
     words.extend(request.cwd.iter().flat_map(|cwd| ["--cwd".to_owned(), cwd.display().to_string()]));
+    words.extend(request.home.iter().flat_map(|home| ["--home".to_owned(), home.display().to_string()]));
     let &RestoreRequest { from_vault, repair, accept, start_work, .. } = request;
     let flags =
         [("--from-vault", from_vault), ("--repair", repair), ("--accept", accept), ("--start-work", start_work)];

@@ -111,7 +111,7 @@ pub enum Refusal {
     WorktreeInUse { title: String },
     #[error("The worktree has work that is on no branch: {what}. Commit or discard it in {}, then try again.", path.display())]
     UnsavedWork { path: PathBuf, what: String },
-    #[error("The worktree has files that git ignores, which would go with it: {what}. Confirm that to go on.")]
+    #[error("Removing the worktree would also delete: {what}. Confirm that to go on.")]
     IgnoredFiles { what: String },
     #[error("{0}")]
     Unsupported(String),
