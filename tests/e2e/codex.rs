@@ -199,15 +199,10 @@ async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_
 async fn what_codex_refuses_is_given_in_its_own_words_and_nothing_is_sent() {
     let rig = Rig::with_codex().await;
     let id = rig.past_thread(json!({}), &["one"]).await;
-    let (path, _engine) = (rig.home.rollout(&id), rig.serve().await);
-    let moved = rig.home.folder(".codex/sessions/2020/01/01").join(path.file_name().unwrap());
-    fs::rename(&path, &moved).unwrap();
-    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["no rollout found"]);
-    fs::rename(&moved, &path).unwrap();
-
+    let _engine = rig.serve().await;
     let settings = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
     rig.home.write(".codex/config.toml", settings.replace("simulated", "renamed"));
-    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["provider \"simulated\" is no longer"]);
+    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["simulated", "no longer configured"]);
     rig.home.write(".codex/config.toml", settings.replace("model_provider = \"simulated\"", ""));
     assert_says(&rig.refused("not_signed_in", &["new", "--agent", "codex", "hi"]).await, &["codex login"]);
     assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (1, 0));

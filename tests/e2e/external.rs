@@ -215,3 +215,57 @@ async fn what_was_said_in_a_second_process_is_not_lost_to_the_first() {
     rig.send(&id, "three").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three"]);
 }
+
+/// Stops Claude Code's daemon, which would otherwise outlive a test.
+struct DaemonGuard<'a>(&'a Rig);
+
+impl Drop for DaemonGuard<'_> {
+    fn drop(&mut self) {
+        let mut claude = self.0.home.command(self.0.home.path("bin/claude"));
+        claude.args(["daemon", "stop", "--any"]).as_std_mut().output().unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started_twice() {
+    for is_in_turn in [false, true] {
+        let rig = Rig::new().await;
+        let (past, daemon) = (rig.past_session(&["one"]), DaemonGuard(&rig));
+        rig.home.get_past_first_run(&rig.project);
+        let _engine = rig.serve().await;
+        let terminal = Tmux::run(&rig.home, &rig.project, &["claude", "--resume", past.id()]).await;
+        terminal.shows("ONE").await;
+        let gate = rig.model.hold("second", "So far", ", so good");
+        terminal.enter("second").await;
+        rig.becomes(past.id(), is(State::Live)).await;
+        if !is_in_turn {
+            gate.open();
+            terminal.shows("so good").await;
+            rig.becomes(past.id(), is(State::Idle)).await;
+        }
+        let terminal_pid = terminal.pid().await;
+        terminal.ask(["send-keys", "Left"]).await;
+        let moved = rig.becomes(past.id(), |session| session.external && session.pid != Some(terminal_pid)).await;
+        gate.open();
+        if is_in_turn {
+            // After its first turn, only the old transcript still tells where the job came from.
+            let job = || rig.home.files(".claude/jobs").find(|file| file.ends_with("state.json"));
+            let has_taken_over = || Some(!std::fs::read_to_string(job()?).ok()?.contains("movedFromSessionId"));
+            look_until("the job's first turn", async || has_taken_over()?.then_some(())).await;
+        }
+        terminal.ask(["kill-pane"]).await;
+        look_until("the terminal to end", async || (!is_alive(terminal_pid)).then_some(())).await;
+
+        let sessions = rig.list().await;
+        assert!(sessions.iter().all(|session| session.external && session.pid == moved.pid), "{sessions:#?}");
+        assert_eq!(sessions.len(), if is_in_turn { 2 } else { 1 }, "a spare process is no session");
+        for command in ["restore", "resume"] {
+            assert_says(&rig.refused("already_open", &[command, past.id()]).await, &[&moved.pid.unwrap().to_string()]);
+        }
+        assert_eq!(rig.json::<Vec<Session>>(0, &["restore-lost"]).await, []);
+
+        drop(daemon);
+        let closed = rig.becomes(past.id(), |session| session.state == State::Closed).await;
+        assert_eq!(closed.closed.unwrap().cause, CloseCause::Exited);
+    }
+}

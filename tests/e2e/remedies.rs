@@ -11,7 +11,7 @@ use serde_json::json;
 use smoor_api::SpendRow;
 use smoor_core::Remedy;
 use smoor_core::session::State;
-use smoor_testkit::{Reply, Transcript};
+use smoor_testkit::{AppServer, Reply, Transcript};
 
 use crate::rig::{Rig, assert_says};
 
@@ -95,4 +95,56 @@ async fn a_file_that_is_cut_between_the_proof_and_the_start_is_refused_before_an
     rig.session(&["restore", one.id(), "--parked"]).await;
     rig.refused("changing", &["send", one.id(), "three"]).await;
     assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (0, 0));
+}
+
+#[tokio::test]
+async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
+    for mode in ["paginated", "legacy"] {
+        let rig = Rig::with_codex().await;
+        let id = rig.past_thread(json!({"historyMode": mode}), &["one", "two", "three"]).await;
+        let path = rig.home.rollout(&id);
+        let original = fs::read_to_string(&path).unwrap();
+        let reply = original.lines().find(|line| line.contains("response_item") && line.contains("Reply to: two"));
+        let damaged = original.replace(reply.unwrap(), &reply.unwrap()[..100]);
+        fs::write(&path, &damaged).unwrap();
+        let _engine = rig.serve().await;
+        assert_eq!(rig.verdict(&id).await.remedies, [Remedy::Repair]);
+        let spend = async || rig.json::<Vec<SpendRow>>(0, &["spend", "--by", "session"]).await;
+        let before = spend().await;
+
+        let copy = rig.session(&["restore", &id, "--repair"]).await;
+        assert_eq!((copy.state, &*copy.title, spend().await), (State::Idle, "one (repaired)", before));
+        assert_says(&copy.verdict.unwrap().notes.join(" "), &[&id, "could not be read at line", "was rebuilt"]);
+        rig.send(copy.id.as_str(), "four").await;
+        let sent = rig.model.last_request();
+        assert_eq!(sent.prompts(), ["one", "two", "three", "four"]);
+        assert_eq!(sent.replies(), ["Reply to: one", "Reply to: two", "Reply to: three"]);
+
+        rig.session(&["park", copy.id.as_str()]).await;
+        assert_eq!(spend().await.iter().map(|row| row.requests).sum::<u64>(), 4);
+        assert_eq!(rig.session(&["restore", &id, "--repair"]).await.id, copy.id, "one copy is enough");
+        assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
+    }
+}
+
+#[tokio::test]
+async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
+    let rig = Rig::with_codex().await;
+    let (beheaded, parent) = (rig.past_thread(json!({}), &["one"]).await, rig.past_thread(json!({}), &["two"]).await);
+    let mut codex = AppServer::start(&rig.home).await;
+    let orphan = codex.fork(&parent).await;
+    codex.turn(&orphan, "three").await;
+    codex.end().await;
+    fs::remove_file(rig.home.rollout(&parent)).unwrap();
+    let path = rig.home.rollout(&beheaded);
+    fs::write(&path, fs::read_to_string(&path).unwrap().split_once('\n').unwrap().1).unwrap();
+
+    let _engine = rig.serve().await;
+    for (id, saved, loss) in [(&beheaded, "one", "A new header"), (&orphan, "three", "a file which is gone")] {
+        rig.refused("damaged", &["restore", id]).await;
+        let copy = rig.session(&["restore", id, "--repair"]).await;
+        assert_says(&copy.verdict.unwrap().notes.join(" "), &[loss]);
+        rig.send(copy.id.as_str(), "next").await;
+        assert_eq!(rig.model.last_request().prompts(), [saved, "next"]);
+    }
 }

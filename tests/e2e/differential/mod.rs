@@ -16,7 +16,7 @@ use fastrand::Rng;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use smoor_api::{Client, Request, RestoreRequest, Session};
-use smoor_core::{Remedy, Verdict};
+use smoor_core::{RefusalCode, Remedy, Verdict};
 
 use self::damage::Damage;
 use crate::rig::Rig;
@@ -106,7 +106,9 @@ async fn run(agent: Agent, copies: u64) {
     }
     println!("{:#?}", tally.counts);
     assert!(tally.mistakes.is_empty(), "{}", tally.mistakes.join("\n"));
-    assert!(tally.counts.contains_key("the agent lost history") && tally.counts.contains_key("accepted, unseen"));
+    assert!(
+        ["the agent lost history", "accepted, unseen", "repaired"].iter().all(|name| tally.counts.contains_key(name))
+    );
 }
 
 async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
@@ -122,8 +124,12 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
     fs::remove_dir_all(rig.home.path(DATA)).unwrap();
     let engine = rig.serve().await;
     let unseen = verdicts(rig, trials).await;
-    for (trial, _) in trials.iter().zip(&unseen).filter(|(_, verdict)| verdict.remedies.contains(&Remedy::Repair)) {
-        check_repair(rig, trial, tally).await;
+    for (trial, verdict) in trials.iter().zip(&unseen) {
+        // Codex can be repaired whatever the damage.
+        let is_damaged_thread = agent == Agent::Codex && verdict.reason == Some(RefusalCode::Damaged);
+        if is_damaged_thread || verdict.remedies.contains(&Remedy::Repair) {
+            check_repair(agent, rig, trial, tally).await;
+        }
     }
     engine.terminate().await;
 
@@ -168,7 +174,7 @@ async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
 }
 
 /// The copy sends all that is in it, and has every message on a line that its account does not name.
-async fn check_repair(rig: &Rig, trial: &Trial, tally: &mut Tally) {
+async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally) {
     let request = RestoreRequest {
         id: trial.id.clone(),
         cwd: Some(rig.project.clone()),
@@ -192,8 +198,10 @@ async fn check_repair(rig: &Rig, trial: &Trial, tally: &mut Tally) {
     let losses = account.iter().filter_map(|note| Some(note.strip_prefix("Not saved")?.split_once(" at line")?.1));
     let named: Vec<usize> =
         losses.flat_map(|lines| lines.split(|c: char| !c.is_ascii_digit())).filter_map(|it| it.parse().ok()).collect();
-    let saved = &trial.expected & &in_messages(&fs::read(rig.home.transcript(copy.id.as_str())).unwrap(), &[]);
-    let sent = markers(claude::sent(rig, copy.id.as_str()).await.unwrap_or_default().as_bytes());
+    let id = copy.id.as_str();
+    let path = if agent == Agent::Claude { rig.home.transcript(id) } else { rig.home.rollout(id) };
+    let saved = &trial.expected & &in_messages(&fs::read(path).unwrap(), &[]);
+    let sent = markers(agent.sent(rig, id).await.unwrap_or_default().as_bytes());
     tally.expect(
         saved.is_subset(&sent),
         trial,

@@ -3,6 +3,7 @@
 //! The rest of Smoor sees only the [`Agent`] trait, so another agent is one new folder here and
 //! one line in [`Agents::discover`].
 
+mod account;
 mod changes;
 mod claude;
 mod codex;
@@ -114,6 +115,11 @@ pub trait Agent: Debug + Send + Sync {
     /// Whether a process that no longer has the conversation open left without tidying up.
     fn was_killed(&self, holder: &Holder) -> bool;
 
+    /// Whether the agent has moved this conversation to another session, which has a transcript of its own.
+    fn is_continued_elsewhere(&self, _id: &SessionId) -> bool {
+        false
+    }
+
     /// Where it would keep this conversation, and the lines that it would write.
     fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>);
 
@@ -144,12 +150,17 @@ pub trait Agent: Debug + Send + Sync {
     fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal>;
 }
 
+/// Makes a new session out of what a damaged one still holds.
 pub trait Repairer {
+    /// Whether a transcript with this damage may hold anything to save.
+    fn can_repair(&self, damage: &Damage) -> bool;
+
     /// Where the copy goes.
     fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf;
 
     /// A transcript for the session `copy`, with all that can be saved and an account of the rest.
-    fn repair(&self, damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec<u8>>;
+    /// The bases that still exist come first among the `damaged` parts, and the transcript last.
+    fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>>;
 }
 
 #[derive(Debug)]
@@ -218,7 +229,6 @@ pub struct Part<'a> {
 /// What a transcript says about the setting that it would be resumed in. Only its agent can tell.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Needs {
-    provider: Option<String>,
     timers: Vec<Timer>,
 }
 

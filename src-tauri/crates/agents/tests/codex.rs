@@ -7,7 +7,7 @@ use std::fs;
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_agents::{Agent, Codex, Part, Proof};
+use smoor_agents::{Agent, Codex, Part, Proof, Renaming, Wanted};
 use smoor_core::{Loss, Whole};
 use smoor_testkit::Rollout;
 
@@ -216,22 +216,17 @@ fn unpaired_calls_and_turns_rolled_back_since_the_last_compaction_are_notes() {
 }
 
 #[test]
-fn the_provider_that_the_thread_last_used_is_built_in_or_still_configured() {
+fn a_provider_is_left_to_codex_but_a_goal_that_cannot_be_ruled_out_is_asked_about() {
     let home = tempfile::tempdir().unwrap();
-    let foresee = |rollout: &Rollout| {
-        let Proof::Whole(_, needs) = prove(rollout) else { panic!() };
-        Codex::new(home.path().into(), None).foresee(&rollout.id().into(), &needs, home.path(), Timestamp::UNIX_EPOCH)
-    };
-    let built_in = Rollout::begun(Timestamp::UNIX_EPOCH, json!({"cwd": "/", "model_provider": "openai"})).turn("one");
-    assert_eq!(foresee(&built_in), Ok(vec![]));
-    let moved =
-        built_in.event(json!({"type": "thread_settings_applied", "thread_settings": {"model_provider_id": "work"}}));
-    assert!(foresee(&moved).unwrap_err().to_string().contains("provider \"work\" is no longer in"));
-    fs::write(home.path().join("config.toml"), "\u{feff}[model_providers.work]\r\nname = 'w'\r\n").unwrap();
-    assert_eq!(foresee(&moved), Ok(vec![]));
-
-    fs::write(home.path().join("goals_1.sqlite"), "no database").unwrap();
-    assert!(foresee(&moved).unwrap()[0].starts_with("any goal"), "what cannot be ruled out is asked about");
+    let rollout = Rollout::begun(Timestamp::UNIX_EPOCH, json!({"cwd": "/", "model_provider": "gcp"})).turn("one");
+    let Proof::Whole(_, needs) = prove(&rollout) else { panic!() };
+    let codex = Codex::new(home.path().into(), None);
+    let foresee = || codex.foresee(&rollout.id().into(), &needs, home.path(), Timestamp::UNIX_EPOCH);
+    assert_eq!(foresee(), Ok(vec![]));
+    fs::write(home.path().join("config.toml"), "\u{feff}sqlite_home = 'data'\r\n").unwrap();
+    fs::create_dir(home.path().join("data")).unwrap();
+    fs::write(home.path().join("data/goals_1.sqlite"), "no database").unwrap();
+    assert!(foresee().unwrap()[0].starts_with("any goal"));
 }
 
 #[test]
@@ -253,4 +248,90 @@ fn what_only_resembles_damage_is_let_by() {
         .line("response_item", json!({"type": "function_call", "call_id": "a", "name": "exec", "arguments": "{}"}))
         .line("response_item", json!({"type": "function_call_output", "call_id": "a", "output": output}));
     assert_whole(prove(&rollout), 1, &[]);
+}
+
+#[test]
+fn unknown_bookkeeping_may_name_a_call_or_a_role_or_have_no_payload() {
+    let rollout = turns(&["one"])
+        .line("retained_context", json!({"type": "verified_answer", "call_id": "a"}))
+        .line("novelty", json!({"type": "message", "role": "user"}))
+        .line("novelty", json!(null))
+        .line("response_item", json!({"type": "custom_tool_call", "call_id": "a", "name": "exec", "input": ""}))
+        .line("response_item", json!({"type": "function_call_output", "name": "notify", "output": "news"}))
+        .line("response_item", json!({"type": "custom_tool_call_output", "call_id": "a", "output": ""}));
+    assert_whole(prove(&rollout), 1, &[]);
+    assert_whole(edited(&rollout, |lines| replace(&mut lines[8], ",\"payload\":null", b"")), 1, &[]);
+    assert_damaged(edited(&rollout, |lines| replace(&mut lines[2], "payload", b"paylord")), 3, "cannot be read");
+}
+
+/// Repairs these files, oldest first. Asserts the copy's entries, and a part of each line of its account.
+#[track_caller]
+fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
+    let codex = Codex::new("/home/u/.codex".into(), None);
+    let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into(), known_loss: None };
+    let mut files = files.to_vec();
+    let mut parts = Vec::from_iter(files.iter_mut().map(|input| Part { name: "base.jsonl", input }));
+    let copy = codex.repairer().unwrap().repair(&mut parts, &names).unwrap();
+    let mut texts = Vec::new();
+    codex.read_entries(&mut &copy[..], Wanted::Conversation, &mut |entry| texts.push(entry.text)).unwrap();
+    assert_eq!(texts, saved);
+    assert_eq!(codex.digest("new.jsonl".as_ref(), &mut &copy[..], None).unwrap().usage.runs, []);
+
+    let proof = codex.prove(&mut [Part { name: "new", input: &mut &copy[..] }]).unwrap();
+    let Proof::Whole(Whole { notes, .. }, _) = proof else { panic!("{proof:?}") };
+    assert!(notes[0].contains("repaired copy of session old") && notes.len() == account.len() + 1, "{notes:?}");
+    assert!(notes[1..].iter().zip(account).all(|(note, part)| note.contains(part)), "{notes:?}");
+}
+
+/// The rollout's text after `edit` has changed its lines, which are counted from 0.
+fn damaged(rollout: &Rollout, edit: impl FnOnce(&mut Vec<Vec<u8>>)) -> Vec<u8> {
+    let mut lines: Vec<Vec<u8>> = rollout.text().lines().map(Vec::from).collect();
+    edit(&mut lines);
+    lines.join(&b'\n')
+}
+
+#[test]
+fn a_repair_keeps_every_readable_message_and_names_the_lines_that_it_could_not_save() {
+    for rollout in [turns(&["one", "two"]), turns(&["one", "two"]).unnumbered()] {
+        let torn = damaged(&rollout, |lines| lines[3].truncate(70));
+        assert_repair(&[&torn], &["one", "two", "TWO"], &["could not be read at line 4."]);
+        let beheaded = damaged(&rollout, |lines| lines[0].truncate(70));
+        assert_repair(&[&beheaded], &["one", "ONE", "two", "TWO"], &["read at line 1.", "A new header"]);
+    }
+    let calling = turns(&["one"]).command("ls", "files");
+    let without_call = damaged(&calling, |lines| drop(lines.remove(6)));
+    assert_repair(&[&without_call], &["one", "ONE"], &["before the record at line 7.", "lost its call at line 7."]);
+}
+
+#[test]
+fn a_repair_recovers_glued_swapped_repeated_and_mislabelled_records() {
+    let (rollout, all) = (turns(&["one", "two"]), ["one", "ONE", "two", "TWO"]);
+    let glued = damaged(&rollout, |lines| drop(lines[3].splice(..0, *b"\0\0{\"timest")));
+    assert_repair(&[&glued], &all, &["could not be read at line 4."]);
+    assert_repair(&[&damaged(&rollout, |lines| lines.swap(2, 3))], &all, &[]);
+    assert_repair(&[&damaged(&rollout, |lines| lines.insert(5, lines[2].clone()))], &all, &[]);
+    assert_repair(&[&damaged(&rollout, |lines| replace(&mut lines[3], "response_item", b"response_iten"))], &all, &[]);
+    let garbled = br#""metadata":{"history_sequence":"x"},"payload""#;
+    assert_repair(&[&damaged(&rollout, |lines| replace(&mut lines[3], "\"payload\"", garbled))], &all, &[]);
+}
+
+#[test]
+fn a_repair_rebuilds_a_lost_message_from_its_event() {
+    let rollout = turns(&[])
+        .says("user", "one")
+        .event(json!({"type": "user_message", "message": "one"}))
+        .event(json!({"type": "agent_message", "message": "ONE"}))
+        .says("assistant", "ONE");
+    for line in [2, 5] {
+        let torn = damaged(&rollout, |lines| lines[line].truncate(70));
+        assert_repair(&[&torn], &["one", "ONE"], &["could not be read", "was rebuilt"]);
+    }
+}
+
+#[test]
+fn a_repaired_fork_holds_what_is_left_of_its_base() {
+    let base = turns(&["one"]);
+    let (fork, torn) = (base.fork().turn("two").text(), damaged(&base, |lines| lines[3].truncate(70)));
+    assert_repair(&[&torn, fork.as_bytes()], &["one", "two", "TWO"], &["read in base.jsonl at line 4."]);
+    assert_repair(&[fork.as_bytes()], &["two", "TWO"], &["a file which is gone"]);
 }

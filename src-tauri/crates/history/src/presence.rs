@@ -126,6 +126,11 @@ impl History {
     }
 
     fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+        let homes = self.homes_of(&holder.agent);
+        if homes.iter().any(|home| home.is_continued_elsewhere(&holder.session)) {
+            // If anything was lost, it was the session that continues this one.
+            return Departure { session: holder.session.clone(), was_cut_off: false, lacks_reply: false };
+        }
         let last_role = || {
             let transcript = self.the_transcript(&holder.agent, &holder.session).map_err(io::Error::other)?;
             let start = Stamp::at(&transcript.path).map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
@@ -137,7 +142,7 @@ impl History {
         };
         Departure {
             session: holder.session.clone(),
-            was_cut_off: went_down || self.homes_of(&holder.agent).iter().any(|home| home.was_killed(holder)),
+            was_cut_off: went_down || homes.iter().any(|home| home.was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }

@@ -1,24 +1,29 @@
 //! Turns matches in the index into hits on cards.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
 use smoor_core::SessionId;
-use smoor_core::session::{Facts, UNTITLED};
+use smoor_core::session::{Closed, Facts, Parked, Record, Rest, UNTITLED};
 use smoor_store::{Index, Match, Scope, StoreError};
 
 use crate::History;
 use crate::books::Books;
+
+/// By session, a folder that the user has chosen and that the session's transcript does not show yet.
+type PendingMoves = HashMap<SessionId, PathBuf>;
 
 impl History {
     /// In what has been indexed so far. A session whose title has all the words comes first.
     /// If it meets damage, the next deep pass rebuilds the index.
     pub async fn search(&self, request: &SearchRequest, since: Option<Timestamp>) -> Result<Vec<Hit>, StoreError> {
         let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
-        let sessions = self.books().in_scope(request);
+        let records = self.store.records().await?;
+        let moves = self.books().pending_moves(records);
+        let sessions = self.books().in_scope(request, &moves);
         let titled = self.books().titled(&request.text, sessions.as_ref(), since);
         let found = self.matches(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
 
@@ -27,7 +32,7 @@ impl History {
         let named = titled.into_iter().map(|session| Match { session, snippet: Vec::new() });
         let found = first.into_iter().chain(named).chain(rest);
         let (books, mut seen) = (self.books(), HashSet::new());
-        Ok(found.filter_map(|it| books.hit(it)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
+        Ok(found.filter_map(|it| books.hit(it, &moves)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
     }
 
     async fn matches(&self, text: &str, scope: Scope, limit: usize) -> Result<Vec<Match>, StoreError> {
@@ -51,13 +56,29 @@ pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
 }
 
 impl Books {
+    /// After `restore --cwd`, a transcript may name the new folder only from the next message on.
+    fn pending_moves(&self, records: Vec<Record>) -> PendingMoves {
+        let pending = |record: Record| {
+            let (facts, folder) = (self.facts_of(&record.id)?, record.folder?);
+            let (Rest::Parked(Parked { at, .. }) | Rest::Closed(Closed { at, .. })) = record.rest;
+            (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at)).then_some((record.id, folder))
+        };
+        records.into_iter().filter_map(pending).collect()
+    }
+
     /// `None` for all of them.
-    fn in_scope(&self, SearchRequest { agent, project, .. }: &SearchRequest) -> Option<BTreeSet<SessionId>> {
+    fn in_scope(
+        &self,
+        SearchRequest { agent, project, .. }: &SearchRequest,
+        moves: &PendingMoves,
+    ) -> Option<BTreeSet<SessionId>> {
         let in_project = project.as_deref().map(in_project);
         let is_in = |id: &&SessionId| {
-            let (own, facts) = &self.facts[self.card_of(id)];
+            let card = self.card_of(id);
+            let (own, facts) = &self.facts[card];
+            let folder = moves.get(card).or(facts.folder.as_ref());
             agent.as_ref().is_none_or(|agent| agent == own)
-                && in_project.as_ref().is_none_or(|test| facts.folder.as_deref().is_some_and(test))
+                && in_project.as_ref().is_none_or(|test| folder.is_some_and(|folder| test(folder)))
         };
         (agent.is_some() || project.is_some()).then(|| self.facts.keys().filter(is_in).cloned().collect())
     }
@@ -75,7 +96,7 @@ impl Books {
         candidates.filter(|(id, (_, facts))| fits(id, facts)).map(|(id, _)| id.clone()).collect()
     }
 
-    fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
+    fn hit(&self, Match { session, snippet }: Match, moves: &PendingMoves) -> Option<Hit> {
         let id = self.card_of(&session);
         let (agent, facts) = self.facts.get(id).filter(|(_, facts)| !facts.is_forgotten)?;
         let parts = snippet.iter().enumerate().filter(|(_, text)| !text.is_empty());
@@ -83,7 +104,7 @@ impl Books {
             id: id.clone(),
             agent: agent.clone(),
             title: self.title_of(id).unwrap_or(UNTITLED).to_owned(),
-            cwd: facts.folder.clone(),
+            cwd: moves.get(id).or(facts.folder.as_ref()).cloned(),
             last_activity: facts.last_activity,
             parts: parts.map(|(index, text)| SnippetPart { text: text.clone(), matches: index % 2 == 1 }).collect(),
             snippet: snippet.concat(),

@@ -1,7 +1,9 @@
 //! Spend by session, day, project or model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use smoor_api::{Grouping, SpendRequest, SpendRow};
 use smoor_core::usage::Moment;
@@ -10,6 +12,14 @@ use smoor_core::{Line, Total};
 use crate::History;
 
 const UNKNOWN: &str = "unknown";
+
+/// The part of a request's time that decides its row.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Slot {
+    day: Option<Date>,
+    /// The latest move of any session that is not after the request.
+    period_start: Timestamp,
+}
 
 impl History {
     /// As of the last scan. Days are cut in `zone`.
@@ -24,12 +34,24 @@ impl History {
         let books = self.books();
         let flawed = books.flawed();
         let facts = |line: &Line<_>| books.facts_of(line.owner).or(books.facts_of(line.session));
+        // No session changes its folder between one of these times and the next.
+        let mut moves = BTreeSet::new();
+        if by == Grouping::Project {
+            moves.extend(books.facts.values().flat_map(|(_, facts)| facts.folder_history.moves()));
+        }
+        let period_start = |at: Moment| {
+            let latest_move = moves.range(..=at.timestamp().unwrap_or(Timestamp::MAX)).next_back();
+            latest_move.copied().unwrap_or(Timestamp::MIN)
+        };
+        let slot = |at: Moment| Some(Slot { day: day_if_counted(at)?, period_start: period_start(at) });
         let mut groups: BTreeMap<_, (Total, Line<_>)> = BTreeMap::new();
-        for mut line in books.ledger.lines(|_| true, day_if_counted) {
+        for mut line in books.ledger.lines(|_| true, slot) {
             let key = match by {
                 Grouping::Session => Some(line.session.to_string()),
-                Grouping::Day => line.slot.map(|day| day.to_string()),
-                Grouping::Project => facts(&line).and_then(|it| Some(it.folder.as_ref()?.display().to_string())),
+                Grouping::Day => line.slot.day.map(|day| day.to_string()),
+                Grouping::Project => facts(&line)
+                    .and_then(|facts| facts.folder_history.at(line.slot.period_start).or(facts.folder.as_deref()))
+                    .map(|folder| folder.display().to_string()),
                 Grouping::Model => Some(line.model.to_owned()),
             };
             line.total.lower_bound |= flawed.contains(line.session);
@@ -54,6 +76,13 @@ impl History {
                 project: session.and_then(facts).and_then(|it| it.folder.clone()),
             }
         };
-        groups.into_iter().filter(|(_, (total, _))| total.requests > 0).map(row).collect()
+        // A request that only marks a lower bound has no row, so the other rows of its key carry the mark.
+        let without_rows = groups.extract_if(.., |_, (total, _)| total.requests == 0);
+        let marked: BTreeSet<_> =
+            without_rows.filter(|(_, (total, _))| total.lower_bound).map(|((key, agent, _), _)| (key, agent)).collect();
+        for ((key, agent, _), (total, _)) in &mut groups {
+            total.lower_bound |= marked.contains(&(key.clone(), *agent));
+        }
+        groups.into_iter().map(row).collect()
     }
 }

@@ -10,6 +10,8 @@ use uuid::Uuid;
 pub struct Transcript {
     id: String,
     folder: PathBuf,
+    /// The `cwd` of the next link.
+    cwd: PathBuf,
     lines: Vec<String>,
     last: Option<String>,
     time: Timestamp,
@@ -22,7 +24,7 @@ impl Transcript {
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
         let (id, time) = (Uuid::new_v4().to_string(), "2026-03-01T12:00:00Z".parse().unwrap());
-        Self { id, folder: folder.as_ref().into(), lines: Vec::new(), last: None, time }
+        Self { id, folder: folder.as_ref().into(), cwd: folder.as_ref().into(), lines: Vec::new(), last: None, time }
     }
 
     /// A turn for each prompt.
@@ -47,6 +49,11 @@ impl Transcript {
     /// Later lines are written from this time on.
     pub fn at(self, time: Timestamp) -> Self {
         Self { time, ..self }
+    }
+
+    /// Later links have this `cwd`. The file stays under its first project.
+    pub fn working_in(self, folder: impl AsRef<Path>) -> Self {
+        Self { cwd: folder.as_ref().into(), ..self }
     }
 
     /// The same lines under a new id, as a fork has them.
@@ -113,7 +120,7 @@ impl Transcript {
         let uuid = Uuid::new_v4().to_string();
         let mut link = json!({
             "parentUuid": self.last.replace(uuid.clone()), "uuid": uuid, "isSidechain": false, "sessionId": self.id,
-            "timestamp": format!("{:.3}", self.time), "cwd": self.folder, "gitBranch": "main", "version": "2.1.358",
+            "timestamp": format!("{:.3}", self.time), "cwd": self.cwd, "gitBranch": "main", "version": "2.1.358",
         });
         link.as_object_mut().unwrap().extend(record.as_object().unwrap().clone());
         self.line(link)

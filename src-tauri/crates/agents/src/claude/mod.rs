@@ -1,5 +1,6 @@
 //! Claude Code, as observed in version 2.1.358 and in transcripts back to 1.0.51.
 
+mod background;
 mod checkup;
 mod launch;
 mod presence;
@@ -21,10 +22,11 @@ use smoor_core::checkup::Check;
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::warm::Caching;
-use smoor_core::{Refusal, SessionId};
+use smoor_core::{Damage, Loss, Refusal, SessionId};
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
+use self::background::Jobs;
 use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "claude";
@@ -38,12 +40,13 @@ const MODEL_CALLS: &str = "calls.jsonl.record";
 pub struct Claude {
     home: PathBuf,
     projects: PathBuf,
+    jobs: Jobs,
     program: Option<PathBuf>,
 }
 
 impl Claude {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
-        Self { projects: home.join("projects"), home, program }
+        Self { projects: home.join("projects"), jobs: Jobs::in_home(&home), home, program }
     }
 
     /// The session of which this file is the main transcript.
@@ -153,11 +156,17 @@ impl Agent for Claude {
     }
 
     fn holders(&self) -> io::Result<Vec<Holder>> {
-        presence::holders(&self.presence_folder())
+        presence::holders(&self.presence_folder(), &self.jobs)
     }
 
     fn was_killed(&self, holder: &Holder) -> bool {
         presence::was_left_behind(&self.presence_folder(), holder)
+    }
+
+    fn is_continued_elsewhere(&self, id: &SessionId) -> bool {
+        let transcripts = |id: &SessionId| self.transcripts(id).unwrap_or_default();
+        let mut successors = transcripts(id).into_iter().filter_map(|path| background::continued_in(&path));
+        successors.any(|successor| !transcripts(&successor).is_empty())
     }
 
     fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
@@ -201,11 +210,16 @@ impl Agent for Claude {
 }
 
 impl Repairer for Claude {
+    /// Claude Code refuses only a file in which no message can be read.
+    fn can_repair(&self, damage: &Damage) -> bool {
+        damage.loss != Loss::Total
+    }
+
     fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
         damaged.with_file_name(format!("{copy}.jsonl"))
     }
 
-    fn repair(&self, damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec<u8>> {
-        proof::repair(damaged, names)
+    fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+        damaged.last_mut().map_or(Ok(Vec::new()), |transcript| proof::repair(transcript.input, names))
     }
 }

@@ -11,6 +11,8 @@ use smoor_core::SessionId;
 use smoor_core::session::{Activity, Attention, Holder, Sign};
 use smoor_system::processes::{self, Process};
 
+use super::background::Jobs;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Announcement {
@@ -18,14 +20,21 @@ struct Announcement {
     proc_start: Option<String>,
     status: Option<String>,
     waiting_for: Option<String>,
+    /// The background job that this process runs.
+    job_id: Option<String>,
+    /// The background job to which this terminal has handed its session. The other fields are no longer updated.
+    parked_job_id: Option<String>,
+    /// The daemon keeps this process ready for a future job. It has no conversation.
+    #[serde(default)]
+    spare: bool,
 }
 
-pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
+pub(super) fn holders(folder: &Path, jobs: &Jobs) -> io::Result<Vec<Holder>> {
     let files = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         files => files?,
     };
-    let mut holders = Vec::new();
+    let mut living = Vec::new();
     for file in files {
         let path = file?.path();
         // The `.key` files beside these are credentials.
@@ -33,29 +42,53 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
         // A killed process leaves its file behind, and its pid may have been used again.
         if let Some(pid) = pid
             && let Some(process) = processes::find(pid).filter(|it| !it.has_ended)
-            && let Some(Announcement { session_id, proc_start, status, waiting_for }) = read(&path)?
-            && is_author(&process, &path, proc_start)
+            && let Some(announcement) = read(&path)?.filter(|announcement| !announcement.spare)
+            && is_author(&process, &path, announcement.proc_start.as_deref())
         {
-            let activity = match (status.as_deref(), waiting_for.as_deref()) {
-                (Some("busy"), _) => Activity::Busy,
-                (Some("waiting"), Some("permission prompt")) => Activity::Waiting(Attention::Permission),
-                (Some("waiting"), Some("input needed")) => Activity::Waiting(Attention::Question),
-                _ => Activity::Idle,
-            };
-            holders.push(Holder { agent: super::ID.into(), session: session_id, pid, sign: Sign::Says(activity) });
+            living.push((pid, announcement));
+        }
+    }
+
+    let holder = |session, pid, activity| Holder { agent: super::ID.into(), session, pid, sign: Sign::Says(activity) };
+    let is_running = |job: &String| living.iter().any(|(_, other)| other.job_id.as_ref() == Some(job));
+    let mut holders = Vec::new();
+    for (pid, announcement) in &living {
+        // A terminal holds a session that it has handed over only until the job's process has started.
+        if announcement.parked_job_id.as_ref().is_none_or(|job| !is_running(job) && jobs.is_taking_over(job)) {
+            holders.push(holder(announcement.session_id.clone(), *pid, announcement.activity()));
+        }
+    }
+    // A job holds the session that it continues too. What the job is doing shows under its own id.
+    for (pid, announcement) in &living {
+        if let Some(job) = &announcement.job_id
+            && let Some(predecessor) = jobs.predecessor(job, &announcement.session_id)
+            && holders.iter().all(|holder| holder.session != predecessor)
+        {
+            holders.push(holder(predecessor, *pid, Activity::Idle));
         }
     }
     Ok(holders)
 }
 
+impl Announcement {
+    fn activity(&self) -> Activity {
+        match (self.status.as_deref(), self.waiting_for.as_deref()) {
+            (Some("busy"), _) => Activity::Busy,
+            (Some("waiting"), Some("permission prompt")) => Activity::Waiting(Attention::Permission),
+            (Some("waiting"), Some("input needed")) => Activity::Waiting(Attention::Question),
+            _ => Activity::Idle,
+        }
+    }
+}
+
 /// Any ending but a kill removes the file, and a `/clear` puts another session in it.
 pub(super) fn was_left_behind(folder: &Path, holder: &Holder) -> bool {
-    read(&folder.join(format!("{}.json", holder.pid)))
-        .is_ok_and(|it| it.is_some_and(|it| it.session_id == holder.session))
+    let Ok(Some(announcement)) = read(&folder.join(format!("{}.json", holder.pid))) else { return false };
+    announcement.session_id == holder.session && announcement.parked_job_id.is_none()
 }
 
 /// The form of `procStart` is known for Linux alone. Elsewhere, one that started after the last write is another.
-fn is_author(process: &Process, file: &Path, announced_start: Option<String>) -> bool {
+fn is_author(process: &Process, file: &Path, announced_start: Option<&str>) -> bool {
     if cfg!(target_os = "linux") {
         announced_start.is_none_or(|announced| announced == process.started.to_string())
     } else {
@@ -90,7 +123,7 @@ mod tests {
             "sessionId": "s", "procStart": proc_start.to_string(), "status": "waiting", "waitingFor": "permission prompt",
         });
         fs::write(folder.path().join(name), announcement.to_string()).unwrap();
-        holders(folder.path()).unwrap()
+        holders(folder.path(), &Jobs::in_home(folder.path())).unwrap()
     }
 
     #[test]
@@ -99,6 +132,21 @@ mod tests {
         let sign = Sign::Says(Activity::Waiting(Attention::Permission));
         let holder = Holder { agent: "claude".into(), session: "s".into(), pid, sign };
         assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
+    }
+
+    #[test]
+    fn a_spare_process_holds_nothing_and_a_terminal_that_handed_its_session_over_leaves_nothing_behind() {
+        let (folder, pid) = (tempfile::tempdir().unwrap(), process::id());
+        let holder = Holder { agent: "claude".into(), session: "s".into(), pid, sign: Sign::Says(Activity::Idle) };
+        let announce = |announcement: serde_json::Value| {
+            fs::write(folder.path().join(format!("{pid}.json")), announcement.to_string()).unwrap();
+            holders(folder.path(), &Jobs::in_home(folder.path())).unwrap()
+        };
+        assert_eq!(announce(json!({"sessionId": "s", "jobId": "j"})), std::slice::from_ref(&holder));
+        assert!(was_left_behind(folder.path(), &holder));
+        assert_eq!(announce(json!({"sessionId": "s", "jobId": "j", "spare": true})), []);
+        assert_eq!(announce(json!({"sessionId": "s", "parkedJobId": "j"})), []);
+        assert!(!was_left_behind(folder.path(), &holder));
     }
 
     #[test]

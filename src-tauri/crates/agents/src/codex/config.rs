@@ -1,52 +1,32 @@
-//! The two things in Codex's settings that decide a resume. The values of its providers, which can
-//! hold a key, are passed over.
+//! Reads from Codex's settings where its databases are. All other settings, which can hold a key,
+//! are passed over.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use smoor_core::Refusal;
 
-const BUILT_IN_PROVIDERS: [&str; 4] = ["openai", "ollama", "lmstudio", "amazon-bedrock"];
-const OF_THE_SYSTEM: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"];
-
-pub(super) struct Config {
-    path: PathBuf,
-    providers: BTreeSet<String>,
-    /// The folder of its SQLite files.
-    pub databases: PathBuf,
-}
+const SYSTEM_SETTINGS: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"];
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
 struct File {
-    model_providers: BTreeMap<String, IgnoredAny>,
     sqlite_home: Option<PathBuf>,
 }
 
-impl Config {
-    pub(super) fn of(home: &Path) -> Result<Self, Refusal> {
-        let path = home.join("config.toml");
-        let (mut providers, mut databases) = (BTreeSet::from(BUILT_IN_PROVIDERS.map(str::to_owned)), None);
-        for path in [&*path].into_iter().chain(OF_THE_SYSTEM.map(Path::new)) {
-            let file = read(path).map_err(|cause| Refusal::AgentRefused {
-                cause: format!("its settings in {} cannot be read ({cause})", path.display()),
-            })?;
-            providers.extend(file.model_providers.into_keys());
-            databases = databases.or(file.sqlite_home);
-        }
-        let databases = databases.or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into)).unwrap_or_default();
-        let in_user_home = databases.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, user)| user.join(rest));
-        Ok(Self { path, providers, databases: in_user_home.unwrap_or_else(|| home.join(databases)) })
+/// The folder of the SQLite files that belong to this home.
+pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
+    let mut folder = None;
+    for path in [home.join("config.toml")].into_iter().chain(SYSTEM_SETTINGS.map(PathBuf::from)) {
+        let file = read(&path).map_err(|cause| Refusal::AgentRefused {
+            cause: format!("its settings in {} cannot be read ({cause})", path.display()),
+        })?;
+        folder = folder.or(file.sqlite_home);
     }
-
-    pub(super) fn has_provider(&self, name: &str) -> Result<(), Refusal> {
-        let cause = || format!("the thread's model provider \"{name}\" is no longer in {}", self.path.display());
-        self.providers.contains(name).then_some(()).ok_or_else(|| Refusal::AgentRefused { cause: cause() })
-    }
+    let folder = folder.or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into)).unwrap_or_default();
+    let in_user_home = folder.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, user)| user.join(rest));
+    Ok(in_user_home.unwrap_or_else(|| home.join(folder)))
 }
 
 /// The error quotes nothing of the file.

@@ -31,6 +31,24 @@ impl Rollouts {
         rollout.starts_with(&self.folders[1])
     }
 
+    /// The folder of the rollouts that are not archived.
+    pub(super) fn active_folder(&self) -> &Path {
+        &self.folders[0]
+    }
+
+    /// The path for the rollout of a new `thread` that has the time of `neighbour`. It is in the
+    /// same folder, or for an archived neighbour in the folder of that day.
+    pub(super) fn place_beside(&self, neighbour: &Path, thread: &str) -> PathBuf {
+        let before_id = stem(neighbour).zip(thread_of(neighbour)).and_then(|(stem, id)| stem.split_once(id));
+        let prefix = before_id.map_or("rollout-", |(prefix, _)| prefix);
+        let name = format!("{prefix}{thread}.jsonl");
+        if !self.is_archived(neighbour) {
+            return neighbour.with_file_name(name);
+        }
+        let day: PathBuf = prefix.split(['-', 'T']).skip(1).take(3).collect();
+        self.active_folder().join(day).join(name)
+    }
+
     pub(super) fn ending_with(&self, ending: &str) -> io::Result<Option<PathBuf>> {
         let is_it = |path: &&PathBuf| name_of(path).is_some_and(|name| name.ends_with(ending));
         let still_counts = |path: &&PathBuf| path.is_file() && !is_superseded(path);

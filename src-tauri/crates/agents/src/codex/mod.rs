@@ -21,12 +21,11 @@ use smoor_core::checkup::Check;
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::warm::Caching;
-use smoor_core::{Refusal, SessionId};
+use smoor_core::{Damage, Refusal, SessionId};
 
-use self::config::Config;
 use self::files::Rollouts;
-use self::protocol::{Enquiry, Protocol, Proved};
-use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Sketch, Wanted, program};
+use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
+use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
 pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -51,6 +50,11 @@ impl Codex {
         let mut command = Command::new(program);
         command.env(HOME_VARIABLE, &self.home);
         command
+    }
+
+    fn proved(&self, rollout: &Path) -> Result<Proved, Refusal> {
+        let unarchived_in = self.rollouts.is_archived(rollout).then(|| self.rollouts.active_folder().to_owned());
+        Ok(Proved::new(rollout.to_owned(), unarchived_in, config::database_folder(&self.home)?))
     }
 }
 
@@ -173,32 +177,45 @@ impl Agent for Codex {
         proof::prove(parts)
     }
 
-    fn foresee(&self, id: &SessionId, needs: &Needs, _: &Path, _: Timestamp) -> Result<Vec<String>, Refusal> {
-        let config = Config::of(&self.home)?;
-        needs.provider.iter().try_for_each(|provider| config.has_provider(provider))?;
-        Ok(pending::work(&config.databases, id))
+    fn repairer(&self) -> Option<&dyn Repairer> {
+        Some(self)
+    }
+
+    fn foresee(&self, id: &SessionId, _: &Needs, _: &Path, _: Timestamp) -> Result<Vec<String>, Refusal> {
+        Ok(pending::work(&config::database_folder(&self.home)?, id))
     }
 
     fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let mut command = self.command(&self.program()?);
         command.arg("app-server").current_dir(&launch.folder);
-        let proved =
-            transcript.map(|path| Proved { name: files::name_of(path), is_archived: self.rollouts.is_archived(path) });
+        let proved = transcript.map(|path| self.proved(path)).transpose()?;
         Ok((command, Box::new(Protocol::new(launch.clone(), proved))))
     }
 
+    /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
     fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal> {
         let program = self.program()?;
-        if self.rollouts.is_archived(transcript)
-            && !program::ask(self.command(&program).args(["unarchive", id.as_str()])).is_ok_and(|(is_done, _)| is_done)
-        {
-            return Err(Refusal::AgentRefused {
-                cause: format!("the thread is archived, and `codex unarchive {id}` failed"),
-            });
-        }
+        let mut server = self.command(&program);
+        server.arg("app-server");
+        program::catalog(server, PathCheck::new(id.clone(), self.proved(transcript)?))?;
         let mut command = self.command(&program);
         command.args(["resume", id.as_str(), "--cd"]).arg(folder).current_dir(folder);
         Ok(command)
+    }
+}
+
+impl Repairer for Codex {
+    /// Even a rollout that Codex refuses outright, such as one without a header, still holds its messages.
+    fn can_repair(&self, _: &Damage) -> bool {
+        true
+    }
+
+    fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
+        self.rollouts.place_beside(damaged, copy.as_str())
+    }
+
+    fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+        proof::repair(damaged, names)
     }
 }
 

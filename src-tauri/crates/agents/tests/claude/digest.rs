@@ -97,3 +97,38 @@ fn a_torn_line_is_owned_up_to_if_it_had_a_cost_and_is_no_longer_being_written() 
     let ends = ["{\"usage\":{\"in\n", "{\"usage\":{\"in", "{\"type\":\"us\n"];
     assert_eq!(ends.map(|end| read(&transcript, &(transcript.text() + end), None).skipped_line), [true, false, false]);
 }
+
+/// The folder and whether the session has moved. They must not depend on where an earlier read ended.
+fn folder_and_move(transcript: &Transcript) -> (String, bool) {
+    let (text, whole) = (transcript.text(), facts(&digest(transcript)));
+    for (end, _) in text.match_indices('\n') {
+        let memo = read(transcript, &text[..=end], None).memo;
+        assert_eq!(facts(&read(transcript, &text[end + 1..], Some(&memo))).folder_history, whole.folder_history);
+    }
+    (whole.folder.as_ref().unwrap().display().to_string(), whole.moved_at().is_some())
+}
+
+#[test]
+fn a_cd_in_the_shell_is_no_move() {
+    let by_tool = Transcript::new("/shop").prompt("one").call("r", "cd").working_in("/shop/src").result("cd");
+    let by_user = Transcript::of("/shop", &["one"]).working_in("/shop/src").prompt("<bash-input>z src</bash-input>");
+    for transcript in [by_tool.clone().reply("done").turn("two"), by_tool.turn("interrupting"), by_user.turn("two")] {
+        assert_eq!(folder_and_move(&transcript), ("/shop".into(), false));
+        assert_eq!(folder_and_move(&transcript.working_in("/shop").turn("resumed")), ("/shop".into(), false));
+    }
+}
+
+#[test]
+fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
+    let interrupted = Transcript::new("/shop").prompt("one").call("r", "a").result("a").working_in("/store");
+    let filler = json!({"type": "assistant", "message": {"role": "assistant", "model": "<synthetic>", "content": []}});
+    for start in [
+        interrupted.clone(),
+        interrupted.clone().link(json!({"type": "attachment"})),
+        interrupted.clone().link(filler),
+        interrupted.prompt("<bash-input>ls</bash-input>"),
+    ] {
+        let moved = start.prompt("two").call("s", "cd").working_in("/store/src").result("cd").turn("three");
+        assert_eq!(folder_and_move(&moved), ("/store".into(), true));
+    }
+}

@@ -239,3 +239,37 @@ fn a_parallel_result_is_sent_only_if_it_hangs_from_what_is_sent() {
     assert_whole(&finish(calls.clone().link(json!({"type": "progress"}))), 1, &[]);
     assert_damaged(&finish(calls.afresh()), 4, "off the chain");
 }
+
+#[test]
+fn a_pointer_written_during_parallel_calls_does_not_move_the_end() {
+    let pears = turns(&[]).prompt("count").call("r", "apples").call("r", "pears").result("pears");
+    let hook = pears.clone().link(json!({"type": "attachment", "attachment": {"type": "hook"}}));
+    let finish = |start: Transcript, mark: Value| {
+        start.line(mark).after("run apples").result("apples").reply("seven").turn("thanks")
+    };
+    for (start, leaf) in [(&pears, "ran pears"), (&pears, "run pears"), (&hook, "hook")] {
+        let mut mark = pointer(&start.uuid(leaf));
+        assert_whole(&finish(start.clone(), mark.clone()), 2, &[]);
+        mark["explicit"] = true.into();
+        assert!(matches!(prove(finish(start.clone(), mark).text()), Proof::Damaged(_)), "{leaf}");
+    }
+}
+
+#[test]
+fn a_pointer_to_a_branch_without_messages_still_moves_the_end() {
+    let branch =
+        turns(&["one", "two"]).after("ONE").link(json!({"type": "attachment", "attachment": {"type": "hook"}}));
+    let mark = pointer(&branch.uuid("hook"));
+    assert_damaged(&branch.line(mark).after("TWO").turn("three"), 3, "off the chain");
+}
+
+#[test]
+fn unknown_bookkeeping_is_no_damage_whatever_its_fields() {
+    let odd = json!({"type": "novelty", "parentUuid": ["a", "b"], "subtype": 7, "explicit": "very"});
+    assert_whole(&turns(&["one"]).line(&odd).turn("two").line(&odd), 2, &[]);
+    assert_whole(&turns(&["one"]).line(json!({"type": "novelty", "uuid": "mark"})).line(pointer("mark")), 1, &[]);
+
+    let garbled = turns(&["one"]).edited("ONE", |line| line["type"] = "assistanu".into());
+    let mark = pointer(&garbled.uuid("ONE"));
+    assert_damaged(&garbled.line(mark), 3, "names as its end");
+}

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Deserializer, Value, json};
-use smoor_agents::{Agent, Proof, Renaming, Wanted};
+use smoor_agents::{Agent, Part, Proof, Renaming, Wanted};
 
 use crate::claude;
 use crate::proof::{prove, turns};
@@ -12,7 +12,8 @@ use crate::proof::{prove, turns};
 fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) -> Vec<Value> {
     assert!(matches!(prove(&damaged), Proof::Damaged(_)), "it needs no repair");
     let names = Renaming { original: "old".into(), copy: "new".into(), title: "t".into(), known_loss: None };
-    let copy = claude().repairer().unwrap().repair(&mut damaged.as_ref(), &names).unwrap();
+    let copy =
+        claude().repairer().unwrap().repair(&mut [Part { name: "old", input: &mut damaged.as_ref() }], &names).unwrap();
     let mut texts = Vec::new();
     claude().read_entries(&mut &copy[..], Wanted::Searchable, &mut |entry| texts.push(entry.text)).unwrap();
     assert_eq!(texts, saved);

@@ -14,13 +14,18 @@ use crate::recording::recording;
 /// It only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The proof by each agent, and that of Claude Code's repair.
+/// The proof by each agent, and that of Claude Code's repair. Codex's repair must never give a damaged copy.
 fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || {
         let (claude, codex) = (Claude::new("/h".into(), None), Codex::new("/h".into(), None));
         let names = Renaming { original: "a".into(), copy: "b".into(), title: "t".into(), known_loss: None };
-        let repaired = claude.repairer().unwrap().repair(&mut &bytes[..], &names).unwrap();
+        let repair = |agent: &dyn Agent| {
+            agent.repairer().unwrap().repair(&mut [Part { name: &name, input: &mut &bytes[..] }], &names).unwrap()
+        };
+        let repaired = repair(&claude);
+        let of_codex = codex.prove(&mut [Part { name: "b", input: &mut &repair(&codex)[..] }]).unwrap();
+        assert!(!matches!(of_codex, Proof::Damaged(_)), "Codex's repaired copy is damaged: {of_codex:?}");
         let proof =
             |agent: &dyn Agent, mut text: &[u8]| agent.prove(&mut [Part { name: &name, input: &mut text }]).unwrap();
         codex

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::FolderHistory;
 use crate::SessionId;
 
 /// What an agent's files say about a session.
@@ -12,7 +13,10 @@ pub struct Facts {
     pub title: Option<String>,
     /// Given outside the transcript. It goes before the title.
     pub name: Option<String>,
+    /// The folder where the session last worked.
     pub folder: Option<PathBuf>,
+    /// Empty if no transcript of the session has named a folder.
+    pub folder_history: FolderHistory,
     pub branch: Option<String>,
     pub model: Option<String>,
     /// Set for a subagent that has an id of its own. It has no card of its own.
@@ -43,6 +47,11 @@ impl Facts {
         self.name.as_deref().or(self.title.as_deref())
     }
 
+    /// When the session last changed its folder, or `None` if it never has.
+    pub fn moved_at(&self) -> Option<Timestamp> {
+        self.folder_history.moves().last()
+    }
+
     /// It is a conversation of its own: no subagent, and more than bookkeeping.
     pub fn has_card(&self) -> bool {
         self.begun && self.works_for.is_none() && !self.is_forgotten
@@ -68,8 +77,13 @@ impl Facts {
                     self.model.take_if(|_| new.model.is_some());
                 }
                 self.model = self.model.take().or(new.model);
-                if new.folder.is_some() {
-                    (self.folder, self.branch) = (new.folder, new.branch);
+                self.folder_history.merge(new.folder_history, new.last_activity);
+                if let Some(folder) = new.folder {
+                    let latest = self.folder_history.latest().unwrap_or(&folder);
+                    if latest == folder {
+                        self.branch = new.branch;
+                    }
+                    self.folder = Some(latest.to_owned());
                 }
                 self.title = new.title.or(self.title.take());
                 self.works_for = new.works_for.or(self.works_for.take());

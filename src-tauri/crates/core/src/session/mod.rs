@@ -1,6 +1,7 @@
 //! What is known of a session, and the words for its state.
 
 mod facts;
+mod folders;
 
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use strum::{Display, EnumString};
 use ts_rs::TS;
 
 pub use self::facts::{Facts, Finding};
+pub use self::folders::FolderHistory;
 
 use crate::budget::Budget;
 use crate::catalog::Payer;

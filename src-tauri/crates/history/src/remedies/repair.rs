@@ -1,3 +1,5 @@
+use std::io::{self, Read};
+
 use smoor_agents::{Part, Proof, Renaming};
 use smoor_core::board::Subject;
 use smoor_core::session::UNTITLED;
@@ -6,22 +8,20 @@ use smoor_store::Seen;
 
 use super::staged::Staged;
 use crate::proof::{Choice, known_loss, not_recorded, usable_folder};
-use crate::source::Source;
+use crate::source::{Prefer, Source};
 use crate::{History, blocking};
 
 impl History {
     /// Writes a repaired copy of a damaged session, and returns the copy's id. A session that needs
     /// no repair keeps its own. The same damage always gives the same id, and so one copy.
     pub async fn repair(&self, subject: Subject) -> Result<SessionId, Refusal> {
-        let (refusal, offers, damaged) = match self.examine(subject.clone()).await? {
-            Choice { outcome: Ok(_), .. } => return Ok(subject.id),
-            Choice { outcome: Err(refusal @ Refusal::Damaged { offers, .. }), tried: Some(damaged), .. }
-                if offers.repair =>
-            {
-                (refusal, offers, damaged)
-            }
-            Choice { outcome: Err(refusal), .. } => return Err(refusal),
-        };
+        let Choice { outcome, tried, .. } = self.examine(subject.clone()).await?;
+        let Err(refusal) = outcome else { return Ok(subject.id) };
+        let (Refusal::Damaged { damage, offers, .. }, Some(damaged)) = (&refusal, tried) else { return Err(refusal) };
+        if !damaged.agent.repairer().is_some_and(|repairer| repairer.can_repair(damage)) {
+            return Err(refusal);
+        }
+        let offers = *offers;
         let seen = self.store.seen(std::slice::from_ref(&subject.id)).await.map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
         blocking(move || {
@@ -35,7 +35,12 @@ impl History {
     /// `None` if nothing whole can be made of it.
     fn write_copy(&self, subject: &Subject, damaged: &Source, seen: &Seen) -> Result<Option<SessionId>, Refusal> {
         let Some(repairer) = damaged.agent.repairer() else { return Ok(None) };
-        let (hash, length) = damaged.hash(u64::MAX).map_err(|error| damaged.refusal(error))?;
+        let files = self.read_remains(damaged)?;
+        let mut hasher = blake3::Hasher::new();
+        for file in &files {
+            hasher.update(&file.text);
+        }
+        let (hash, length) = (hasher.finalize(), files.last().map_or(0, |own| own.text.len() as u64));
         let derived = |earlier: &SessionId| {
             let mut seed = [0; 16];
             blake3::Hasher::new()
@@ -54,11 +59,16 @@ impl History {
         }
 
         let title = format!("{} (repaired)", self.books().title_of(&subject.id).unwrap_or(UNTITLED));
-        let known_loss = known_loss(seen, damaged, length)
+        let shortened = known_loss(seen, damaged, length)
             .map(|loss| format!("The damaged file had lost more than it shows. {loss}."));
+        let cut_off = files.iter().filter(|file| file.is_cut_off);
+        let cut_off = cut_off.map(|file| format!("Not saved: the end of {}, which could not be unpacked.", file.name));
+        let known_loss = shortened.into_iter().chain(cut_off).reduce(|all, next| format!("{all} {next}"));
         let names = Renaming { original: subject.id.clone(), copy: copy.clone(), title, known_loss };
         let repair = || {
-            let text = repairer.repair(&mut damaged.open()?, &names)?;
+            let mut inputs = Vec::from_iter(files.iter().map(|file| &file.text[..]));
+            let parts = files.iter().zip(&mut inputs).map(|(file, input)| Part { name: &file.name, input });
+            let text = repairer.repair(&mut Vec::from_iter(parts), &names)?;
             let proof = damaged.agent.prove(&mut [Part { name: copy.as_str(), input: &mut &text[..] }])?;
             Ok(matches!(proof, Proof::Whole(..)).then_some(text))
         };
@@ -66,4 +76,52 @@ impl History {
         Staged::write(repairer.place(&damaged.path, &copy), &mut &text[..])?.commit()?;
         Ok(Some(copy))
     }
+
+    /// Reads a damaged transcript and those of its bases that still exist, oldest first.
+    fn read_remains(&self, damaged: &Source) -> Result<Vec<Remains>, Refusal> {
+        let bases = match self.lineage(damaged.clone(), Prefer::Home) {
+            Ok(lineage) => lineage.bases,
+            // The repairer sees that a base is missing, and says so in its account.
+            Err(Refusal::Damaged { .. }) => bases_in_home(damaged),
+            Err(refusal) => return Err(refusal),
+        };
+        let files = bases.iter().map(|(base, bytes)| (base, *bytes)).chain([(damaged, u64::MAX)]);
+        files.map(|(file, bytes)| Remains::read(file, bytes).map_err(|error| file.refusal(error))).collect()
+    }
+}
+
+/// What can be read of one file of a damaged session.
+struct Remains {
+    name: String,
+    text: Vec<u8>,
+    /// The file is compressed, and could not be unpacked to its end.
+    is_cut_off: bool,
+}
+
+impl Remains {
+    fn read(file: &Source, bytes: u64) -> io::Result<Self> {
+        let mut text = Vec::new();
+        let is_cut_off = match file.open()?.take(bytes).read_to_end(&mut text) {
+            Ok(_) => false,
+            Err(error) if error.raw_os_error().is_none() => true,
+            Err(error) => return Err(error),
+        };
+        Ok(Self { name: file.name.clone(), text, is_cut_off })
+    }
+}
+
+/// The bases of a transcript whose lineage is broken, back to the break and oldest first.
+fn bases_in_home(transcript: &Source) -> Vec<(Source, u64)> {
+    let base_of = |file: &Source| {
+        let pointer = file.agent.base_of(&mut file.open().ok()?).ok()??;
+        Some((Source::at(&file.agent, file.agent.find_base(&pointer).ok()??)?, pointer.bytes))
+    };
+    let mut bases: Vec<(Source, u64)> = Vec::new();
+    while let Some((base, bytes)) = base_of(bases.first().map_or(transcript, |(oldest, _)| oldest))
+        && base.name != transcript.name
+        && bases.iter().all(|(known, _)| known.name != base.name)
+    {
+        bases.insert(0, (base, bytes));
+    }
+    bases
 }

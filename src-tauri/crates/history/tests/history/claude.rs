@@ -155,3 +155,44 @@ async fn a_gateways_old_message_id_is_known_again_in_a_later_scan() {
     disk.home.save(&respond(first, (0, "again".into())));
     assert_eq!(disk.row().await.requests, 40);
 }
+
+/// A reply that Opus gave after Fable had declined with this much output. The message still names Fable.
+fn after_a_fallback(declined_output: u64) -> Transcript {
+    let iteration =
+        |kind, model, output| json!({"type": kind, "model": model, "input_tokens": 1_000, "output_tokens": output});
+    let iterations = json!([
+        iteration("message", "claude-fable-5", declined_output),
+        iteration("fallback_message", Transcript::MODEL, 2_000)
+    ]);
+    Transcript::of("/shop", &["one"]).edited("ONE", |line| {
+        line["message"]["model"] = "claude-fable-5".into();
+        line["message"]["usage"]["iterations"] = iterations;
+    })
+}
+
+#[tokio::test]
+async fn an_attempt_that_was_declined_in_mid_output_counts_once_under_its_own_model() {
+    let transcript = after_a_fallback(3_000);
+    let rows = Disk::with(&[&transcript, &transcript.clone().copied()]).await.rows(Grouping::Model).await;
+    let counted = Vec::from_iter(rows.iter().map(|row| (row.model.as_str(), row.requests, row.tokens.output)));
+    assert_eq!(counted, [("claude-fable-5", 1, 3_000), (Transcript::MODEL, 1, 2_000)]);
+}
+
+#[tokio::test]
+async fn an_attempt_that_was_declined_before_any_output_makes_the_total_a_lower_bound() {
+    let transcript = after_a_fallback(0);
+    let disk = Disk::with(&[&transcript]).await;
+    let spend = disk.scan().await.remove(transcript.id()).unwrap().spend;
+    assert_eq!((spend.usd(), spend.lower_bound), (Some(Transcript::USD_A_REPLY), true));
+    assert!(disk.rows(Grouping::Day).await.iter().any(|row| row.lower_bound));
+}
+
+#[tokio::test]
+async fn spend_stays_with_the_project_that_the_session_was_in_at_the_time() {
+    let first = Transcript::of("/shop", &["one"]);
+    let disk = Disk::with(&[&first]).await;
+    assert_eq!(disk.scan().await[first.id()].facts.moved_at(), None);
+    disk.home.save(&first.clone().working_in("/store").turn("two").turn("three").working_in("/shop").turn("four"));
+    assert_eq!(disk.requests_by(Grouping::Project).await, [("/shop".into(), 2), ("/store".into(), 2)].into());
+    assert_eq!(disk.scan().await[first.id()].facts.moved_at(), "2026-03-01T12:00:07Z".parse().ok());
+}

@@ -172,3 +172,15 @@ async fn a_compressed_rollout_that_was_cut_is_a_lower_bound() {
     let row = disk.row().await;
     assert!(row.lower_bound && (1..600).contains(&row.requests), "{row:?}");
 }
+
+#[tokio::test]
+async fn a_thread_moves_with_its_settings_or_its_turns_and_leaves_its_earlier_spend_behind() {
+    let settings = json!({"type": "thread_settings_applied", "thread_settings": {"cwd": "/store"}});
+    let resumed = Rollout::new("/shop").turn("one").event(settings);
+    let disk = Disk::with_rollouts(&[&resumed]).await;
+    assert_eq!(disk.scan().await[resumed.id()].facts.folder, Some("/store".into()));
+    disk.home
+        .save_rollout(&resumed.turn("two").turn("three").line("turn_context", json!({"cwd": "/mall"})).turn("four"));
+    let expected = [("/shop".into(), 1), ("/store".into(), 2), ("/mall".into(), 1)];
+    assert_eq!(disk.requests_by(Grouping::Project).await, expected.into());
+}

@@ -1,11 +1,13 @@
 //! The shape of a transcript, without its text: which record follows which.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::ops::Index;
 use std::rc::Rc;
 
 use memchr::{memchr, memmem};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use uuid::Uuid;
 
 use super::timers::Timers;
@@ -24,6 +26,8 @@ pub(super) type LinkId = usize;
 pub(super) struct Chain {
     pub links: Vec<Link>,
     by_uuid: HashMap<Rc<str>, LinkId>,
+    /// The uuids of records of unknown kinds that hold no message.
+    bookkeeping: HashSet<String>,
     pub unreadable: Vec<Unreadable>,
     pub pointer: Option<Pointer>,
     pub timers: Timers,
@@ -86,6 +90,7 @@ impl Chain {
         while let Some(line) = lines.next()? {
             match Record::parse(&json::text(line.bytes)) {
                 Some(record) => chain.add(record, line.number),
+                None if is_bookkeeping(line.bytes) => {}
                 None => chain.unreadable.push(Unreadable::of(&line)),
             }
         }
@@ -148,6 +153,8 @@ impl Chain {
                     self.links[last].follows_rewind = true;
                 }
             }
+            // Claude Code ignores a pointer to a record that is no link.
+            (Kind::LastPrompt, Some(leaf), _) if self.bookkeeping.contains(&leaf) => self.pointer = None,
             (Kind::LastPrompt, Some(leaf), _) if !leaf.is_empty() => {
                 self.pointer = Some(Pointer { line, leaf, explicit: record.explicit == Some(true) });
             }
@@ -161,6 +168,7 @@ impl Chain {
                 self.add_link(Link::of(record, uuid.into(), parent, content, line));
             }
             (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
+            (Kind::Other, _, Some(uuid)) if !record.has_message() => drop(self.bookkeeping.insert(uuid)),
             _ => {}
         }
     }
@@ -271,6 +279,17 @@ impl Unreadable {
         let may_be_link = is_past_limit || after(br#""parentUuid""#).is_some();
         Self { number: line.number, is_past_limit, may_be_link, answers: answers.map(str::to_owned) }
     }
+}
+
+/// Whether a line is a record of an unknown kind without a message. Its other fields may have any type.
+fn is_bookkeeping(line: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Outline {
+        #[serde(rename = "type")]
+        kind: Kind,
+        message: Option<IgnoredAny>,
+    }
+    matches!(json::object(line, &mut String::new()), Some(Outline { kind: Kind::Other, message: None }))
 }
 
 fn predates_rewind_marks(version: &str) -> bool {

@@ -46,7 +46,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     Ok(match checks {
         Ok(()) => {
             let notes = chain.repair_account.iter().cloned().chain(notes.into_sentences()).collect();
-            let needs = Needs { timers: chain.timers.pending(&sent), ..Needs::default() };
+            let needs = Needs { timers: chain.timers.pending(&sent) };
             Proof::Whole(Whole { turns: turns_sent, notes, is_in_vault: false }, needs)
         }
         Err(flaw) => damaged(&chain, flaw, Loss::Silent { lost: turns - turns_sent, turns }),

@@ -22,14 +22,28 @@ pub(super) struct Path {
 
 impl Path {
     pub(super) fn walk(chain: &Chain, natural_end: LinkId) -> Self {
-        let mut walked = chain.ancestry(natural_end);
+        let natural = Self::ending_at(chain, natural_end);
+        let Some(pointer) = &chain.pointer else { return natural };
         // The pointer wins if it is explicit or lies on another branch. Else it is merely old.
-        if let Some(pointer) = &chain.pointer
-            && let Some(leaf) = chain.find(&pointer.leaf)
-            && (pointer.explicit || !walked.contains(&leaf))
-        {
-            walked = chain.ancestry(leaf);
+        match chain.find(&pointer.leaf) {
+            Some(leaf) if pointer.explicit || !natural.has_passed(chain, leaf) => Self::ending_at(chain, leaf),
+            _ => natural,
         }
+    }
+
+    /// Whether `link` is on this path, or on a side branch that only a parallel tool call made.
+    fn has_passed(&self, chain: &Chain, link: LinkId) -> bool {
+        if self.is_on[link] {
+            return chain[link].line >= self.since_line;
+        }
+        let branch = chain.ancestry(link).into_iter().take_while(|&link| !self.is_on[link]);
+        let messages: Vec<LinkId> = branch.filter(|&link| chain[link].is_message()).collect();
+        let sent = self.sent(chain);
+        !messages.is_empty() && messages.iter().all(|&message| sent[message])
+    }
+
+    fn ending_at(chain: &Chain, end: LinkId) -> Self {
+        let mut walked = chain.ancestry(end);
         walked.reverse();
         let root = walked[0];
         let compacted = chain[root].compaction.is_some() || chain[root].is_summary;

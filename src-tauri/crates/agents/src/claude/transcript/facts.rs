@@ -10,6 +10,7 @@ use smoor_core::session::{Facts, Finding};
 
 use super::brief::Brief;
 use super::entries::UserText;
+use super::folders::FolderTracker;
 use super::{Kind, Record};
 use crate::json;
 
@@ -18,8 +19,7 @@ pub(super) struct Gathered {
     title: Option<(TitleSource, String)>,
     /// By the record that they sum up. One whose record never comes is about another session.
     summaries: BTreeMap<String, String>,
-    folder: Option<String>,
-    folder_is_launch_folder: bool,
+    folders: FolderTracker,
     pub branch: Option<String>,
     model: Option<String>,
     last_message: Option<Timestamp>,
@@ -41,7 +41,7 @@ enum TitleSource {
 }
 
 impl Gathered {
-    pub(super) fn add(&mut self, brief: &Brief, line: &[u8], project_folder: &str) {
+    pub(super) fn add(&mut self, brief: &Brief, line: &[u8]) {
         let at = brief.timestamp;
         self.ends_at = self.ends_at.max(at);
         match (brief.kind, &brief.leaf_uuid, &brief.summary) {
@@ -55,9 +55,6 @@ impl Gathered {
         if let Some(summary) = brief.uuid.as_deref().and_then(|uuid| self.summaries.remove(uuid)) {
             self.offer_title(TitleSource::Summary, Some(&summary));
         }
-        if let Some(cwd) = &brief.cwd {
-            self.offer_folder(cwd, project_folder);
-        }
         if self.session.is_none() {
             self.session = brief.session_id.as_deref().map(SessionId::from);
         }
@@ -70,6 +67,15 @@ impl Gathered {
             }
             _ => {}
         }
+    }
+
+    /// Takes note of a record's folder. Unlike [`add`](Self::add), this needs the records in the order of the file.
+    pub(super) fn add_folder(&mut self, brief: &Brief, line: &[u8], project_folder: &str) {
+        self.folders.add(brief, line, project_folder, self.last_message);
+    }
+
+    pub(super) fn names_another_folder(&self, brief: &Brief) -> bool {
+        self.folders.differs(brief)
     }
 
     /// A summary can be about a tool result.
@@ -88,7 +94,8 @@ impl Gathered {
 
     /// `main` is the session of which this is the main transcript.
     pub(super) fn finding(&self, main: Option<SessionId>) -> Option<(SessionId, Finding)> {
-        let (folder, last_activity) = (self.folder.as_ref().map(Into::into), self.last_message.max(self.last_aside));
+        let folder = self.folders.history().latest().map(Into::into);
+        let last_activity = self.last_message.max(self.last_aside);
         let Some(id) = main else {
             let session = self.session.clone().filter(|_| last_activity.is_some())?;
             return Some((session, Finding::Aside { folder, last_activity }));
@@ -96,6 +103,7 @@ impl Gathered {
         let facts = Facts {
             title: self.title.as_ref().map(|(_, title)| title.clone()),
             folder,
+            folder_history: self.folders.history().clone(),
             branch: self.branch.clone(),
             model: self.model.clone(),
             last_activity,
@@ -143,18 +151,6 @@ impl Gathered {
             self.title = Some((source, title));
         }
     }
-
-    /// A session can wander, and a fork can begin with another's folder. The one it was launched
-    /// in is the one that its project folder is named after; failing that, the first.
-    fn offer_folder(&mut self, cwd: &str, project_folder: &str) {
-        if self.folder_is_launch_folder || self.folder.as_deref() == Some(cwd) {
-            return;
-        }
-        self.folder_is_launch_folder = folder_name(cwd) == project_folder;
-        if self.folder_is_launch_folder || self.folder.is_none() {
-            self.folder = Some(cwd.to_owned());
-        }
-    }
 }
 
 /// Nearly every line repeats the value, so it is copied only when it changes.
@@ -162,10 +158,4 @@ fn replace(held: &mut Option<String>, value: Option<&str>) {
     if held.as_deref() != value {
         *held = value.map(str::to_owned);
     }
-}
-
-/// This loses information, so a folder's name is never turned back into a path.
-pub(in crate::claude) fn folder_name(cwd: &str) -> String {
-    let kept = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    cwd.encode_utf16().map(kept).collect()
 }

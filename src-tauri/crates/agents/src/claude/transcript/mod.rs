@@ -3,6 +3,7 @@
 mod brief;
 mod entries;
 mod facts;
+mod folders;
 mod record;
 mod usage;
 mod view;
@@ -19,7 +20,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
-pub(super) use self::facts::folder_name;
+pub(super) use self::folders::folder_name;
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
 pub(super) use self::view::{context_in, view};
 
@@ -45,34 +46,54 @@ pub(super) fn digest(
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let project_folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let (mut usage, mut has_lost_usage) = (Usage::new(super::ID.into()), false);
-    let mut add =
-        |memo: &mut Memo, line: &[u8], is_complete: bool| match json::object::<Brief>(line, &mut String::new()) {
-            Some(brief) => {
-                memo.facts.add(&brief, line, &project_folder);
-                memo.usage.add(&brief, &file_name, &mut usage);
+    let add_result_folder = |memo: &mut Memo, result: &[u8]| {
+        if let Some(brief) = json::object::<Brief>(result, &mut String::new()) {
+            memo.facts.add_folder(&brief, result, &project_folder);
+        }
+    };
+    let mut add = |memo: &mut Memo, brief: Option<&Brief>, line: &[u8], is_complete: bool| match brief {
+        Some(brief) => {
+            memo.facts.add(brief, line);
+            memo.usage.add(brief, &file_name, &mut usage);
+        }
+        None if is_complete => {
+            has_lost_usage |= has_usage(line);
+            if serde_json::from_slice::<IgnoredAny>(line).is_err() {
+                memo.facts.add_unreadable();
             }
-            None if is_complete => {
-                has_lost_usage |= has_usage(line);
-                if serde_json::from_slice::<IgnoredAny>(line).is_err() {
-                    memo.facts.add_unreadable();
-                }
-            }
-            None => {}
-        };
+        }
+        None => {}
+    };
 
-    // Tool results are most of the bytes. Only the last can matter, for its time.
-    let (mut lines, mut last_result) = (Lines::new(input), Vec::new());
+    // Tool results are most of the bytes. Only the last can matter: for its time, and for its folder
+    // if no message has followed it.
+    let (mut lines, mut last_result, mut result_is_latest) = (Lines::new(input), Vec::new(), false);
     while let Some(line) = lines.next()? {
         if line.complete && memo.facts.can_skip_results() && is_tool_result(line.bytes) {
             line.bytes.clone_into(&mut last_result);
-        } else {
-            add(&mut memo, line.bytes, line.complete);
+            result_is_latest = true;
+            continue;
         }
+        let mut spare = String::new();
+        let brief = json::object::<Brief>(line.bytes, &mut spare);
+        if let Some(brief) = &brief {
+            let is_message = matches!(brief.kind, Kind::User | Kind::Assistant) && !brief.is_sidechain();
+            if result_is_latest && memo.facts.names_another_folder(brief) {
+                add_result_folder(&mut memo, &last_result);
+                result_is_latest = false;
+            }
+            result_is_latest &= !is_message;
+            memo.facts.add_folder(brief, line.bytes, &project_folder);
+        }
+        add(&mut memo, brief.as_ref(), line.bytes, line.complete);
+    }
+    if result_is_latest {
+        add_result_folder(&mut memo, &last_result);
     }
     if !last_result.is_empty() {
         // Later lines may have named another.
         let branch = memo.facts.branch.clone();
-        add(&mut memo, &last_result, true);
+        add(&mut memo, json::object::<Brief>(&last_result, &mut String::new()).as_ref(), &last_result, true);
         memo.facts.branch = branch;
     }
 

@@ -123,6 +123,11 @@ impl<'a> Record<'a> {
         matches!(self.kind, Kind::User | Kind::Assistant)
     }
 
+    /// Whether the record has a `message` field, whatever its kind.
+    pub(crate) fn has_message(&self) -> bool {
+        self.message.is_some()
+    }
+
     pub(crate) fn is_sidechain(&self) -> bool {
         self.is_sidechain == Some(true)
     }

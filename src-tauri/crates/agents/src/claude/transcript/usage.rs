@@ -49,18 +49,26 @@ impl Counter {
             (None, true, true) => Standing::SideCopy,
         };
         let session = line.request_session_id.as_deref().unwrap_or(session);
-        usage.push(
-            session,
-            reply.model.as_deref().unwrap_or(UNKNOWN_MODEL),
-            standing,
-            sighting(key, line, reply, counters),
-        );
+        let iterations = counters.iterations.as_deref().unwrap_or_default();
+        // After a fallback in mid-stream, the message can still name the model that declined.
+        let fallback = iterations.iter().rfind(|iteration| iteration.kind.as_deref() == Some("fallback_message"));
+        let model = fallback.and_then(|fallback| fallback.model.as_deref()).or(reply.model.as_deref());
+        usage.push(session, model.unwrap_or(UNKNOWN_MODEL), standing, sighting(key, line, reply, counters));
 
-        // The other iterations are already in the response's own counters.
-        let iterations = counters.iterations.iter().flatten().zip(0_u32..);
-        for (advice, index) in iterations.filter(|(it, _)| it.kind.as_deref() == Some("advisor_message")) {
-            let sighting = sighting(key.and(index.to_le_bytes()), line, reply, advice);
-            usage.push(session, advice.model.as_deref().unwrap_or(UNKNOWN_MODEL), standing, sighting);
+        // Any other iteration is already in the response's own counters.
+        for (iteration, index) in iterations.iter().zip(0_u32..) {
+            let own = sighting(key.and(index.to_le_bytes()), line, reply, iteration);
+            let own_model = iteration.model.as_deref().unwrap_or(UNKNOWN_MODEL);
+            match (iteration.kind.as_deref(), fallback) {
+                (Some("advisor_message"), _) => usage.push(session, own_model, standing, own),
+                (Some("message" | "fallback_message"), Some(fallback))
+                    if iteration.model.as_deref() != fallback.model.as_deref() =>
+                {
+                    let attempt = declined_attempt(own, &sighting(key, line, reply, counters));
+                    usage.push(session, own_model, beside_conversation(standing), attempt);
+                }
+                _ => {}
+            }
         }
         Some(())
     }
@@ -86,6 +94,28 @@ impl Counter {
             (line.uuid.as_deref().filter(|_| line.request_id.is_none()).map_or(id, |uuid| id.and(uuid)), self.responses)
         });
         *key
+    }
+}
+
+/// An attempt that a model declined before another model gave `answer`.
+///
+/// The API bills an attempt that produced output. Whether it bills one without output depends on the
+/// refusal's category, which Claude Code does not record, so that attempt only makes the total a lower bound.
+fn declined_attempt(attempt: Sighting, answer: &Sighting) -> Sighting {
+    if attempt.counts.output == 0 {
+        return Sighting { counts: Counts::default(), extent: Extent::Lost, ..attempt };
+    }
+    // An iteration need not repeat the speed and the region of its request.
+    let (speed, is_regional) = (attempt.speed.max(answer.speed), attempt.is_regional || answer.is_regional);
+    Sighting { extent: Extent::Whole, speed, is_regional, ..attempt }
+}
+
+/// The conversation does not go on from a declined attempt, so keep-warm must not take it for the latest request.
+fn beside_conversation(standing: Standing) -> Standing {
+    match standing {
+        Standing::Main => Standing::Side,
+        Standing::Copy => Standing::SideCopy,
+        other => other,
     }
 }
 

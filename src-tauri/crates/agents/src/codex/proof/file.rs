@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::faults::Fault;
-use super::{Findings, bookkeeping};
+use super::{Findings, RepairNote, bookkeeping};
 use crate::Part;
 use crate::json::{self, Text};
 use crate::lines::{Line, Lines};
@@ -38,7 +38,8 @@ struct Record<'a> {
     ordinal: Option<u64>,
     #[serde(rename = "type")]
     kind: Text<'a>,
-    payload: &'a RawValue,
+    /// Only a record of a kind that Smoor does not know may lack this.
+    payload: Option<&'a RawValue>,
     metadata: Option<&'a RawValue>,
 }
 
@@ -53,8 +54,8 @@ struct Header {
     _originator: String,
     #[serde(rename = "cli_version")]
     _version: String,
-    model_provider: Option<String>,
     history_base: Option<CutOff>,
+    smoor_repair: Option<RepairNote>,
 }
 
 /// Since the last line that could be read.
@@ -70,7 +71,7 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     let Some(first) = lines.next()? else { return Ok(ending) };
     ending.line = first.number;
     let header = Record::parse(first.bytes).filter(|record| &*record.kind == "session_meta");
-    let header = header.and_then(|it| Some((it.ordinal, serde_json::from_str::<Header>(it.payload.get()).ok()?)));
+    let header = header.and_then(|it| Some((it.ordinal, serde_json::from_str::<Header>(it.payload?.get()).ok()?)));
     let Some((number, header)) = header else {
         findings.flaws.add(Fault::NoHeader, ending.line);
         return Ok(ending);
@@ -80,7 +81,7 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     } else if header.id.is_empty() || !part.name.contains(&header.id) {
         findings.flaws.add(Fault::HeaderOfAnother, ending.line);
     }
-    findings.items.provider = header.model_provider.or(findings.items.provider.take());
+    findings.repair_account.extend(header.smoor_repair.into_iter().flat_map(|repair| repair.account));
     ending.cut_off = header.history_base;
     ending.next_number = number.map(|_| ending.cut_off.map_or(0, |cut_off| cut_off.end_ordinal_exclusive));
     numbers_run_on(&mut ending.next_number, number, ending.line, findings);
@@ -107,7 +108,9 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
         if &*record.kind == "response_item" && !record.metadata.is_none_or(bookkeeping::metadata_is_sound) {
             findings.flaws.add(Fault::MalformedItem, line.number);
         }
-        if let Err(fault) = findings.items.add(&record.kind, record.payload, line.bytes) {
+        if let Some(payload) = record.payload
+            && let Err(fault) = findings.items.add(&record.kind, payload, line.bytes)
+        {
             findings.flaws.add(fault, line.number);
         }
     }
@@ -141,7 +144,9 @@ impl<'a> Record<'a> {
     /// Codex takes neither invalid UTF-8 nor half of a surrogate pair.
     fn parse(line: &'a [u8]) -> Option<Self> {
         let is_sound = line.trim_ascii_start().starts_with(b"{") && json::text(line).as_bytes() == line;
-        serde_json::from_slice(is_sound.then_some(line)?).ok()
+        let record: Self = serde_json::from_slice(is_sound.then_some(line)?).ok()?;
+        let needs_payload = matches!(&*record.kind, "session_meta" | "response_item" | "compacted" | "event_msg");
+        (record.payload.is_some() || !needs_payload).then_some(record)
     }
 }
 

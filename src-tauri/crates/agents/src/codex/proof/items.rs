@@ -15,10 +15,21 @@ use crate::notes::{Note, Notes};
 use crate::{Needs, Proof};
 
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
+const CONVERSATION_ITEMS: [&str; 10] = [
+    "message",
+    "agent_message",
+    "function_call",
+    "function_call_output",
+    "custom_tool_call",
+    "custom_tool_call_output",
+    "local_shell_call",
+    "tool_search_call",
+    "tool_search_output",
+    "additional_tools",
+];
 
 #[derive(Default)]
 pub(super) struct Items {
-    pub provider: Option<String>,
     has_conversation: bool,
     prompts: u32,
     /// Each prompt also has an event, which shows that it was there when its item is not.
@@ -79,21 +90,13 @@ struct Event {
     #[serde(default, deserialize_with = "lenient")]
     item: Option<Tagged>,
     num_turns: Option<u32>,
-    thread_settings: Option<Settings>,
 }
 
 #[derive(Deserialize)]
 struct Tagged {
     #[serde(rename = "type")]
     kind: Option<String>,
-    role: Option<IgnoredAny>,
-    call_id: Option<IgnoredAny>,
     replacement_history: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Settings {
-    model_provider_id: Option<String>,
 }
 
 impl Items {
@@ -109,7 +112,7 @@ impl Items {
             }
             "event_msg" => parse(payload).into_iter().for_each(|event| self.add_event(event)),
             // New kinds of record pass. An item under a garbled kind would be skipped with them.
-            _ if parse(payload).as_ref().is_some_and(Tagged::is_for_the_model) => return Err(Fault::MalformedItem),
+            _ if intended_kind(payload).is_some() => return Err(Fault::MalformedItem),
             _ => {}
         }
         Ok(())
@@ -120,7 +123,7 @@ impl Items {
         Loss::Silent { lost: turns - self.prompts, turns }
     }
 
-    pub(super) fn into_proof(self, mut notes: Notes) -> Proof {
+    pub(super) fn into_proof(self, repair_account: Vec<String>, mut notes: Notes) -> Proof {
         if !self.has_conversation {
             return Proof::Empty;
         }
@@ -129,8 +132,8 @@ impl Items {
         notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
         notes.add(Note::TurnUndone, undone as usize);
         let turns = self.prompts.saturating_sub(self.undone);
-        let whole = Whole { turns, notes: notes.into_sentences(), is_in_vault: false };
-        Proof::Whole(whole, Needs { provider: self.provider, ..Needs::default() })
+        let whole = Whole { turns, notes: [repair_account, notes.into_sentences()].concat(), is_in_vault: false };
+        Proof::Whole(whole, Needs::default())
     }
 
     fn add_item(&mut self, item: Item, line: &[u8]) -> Result<(), Fault> {
@@ -146,6 +149,8 @@ impl Items {
                 recent.calls.extend(call.clone());
                 recent.waiting.extend(call);
             }
+            // An output that names its tool in place of a call stands by itself.
+            "function_call_output" if call.is_none() && item.name.is_some() => {}
             // Either half can be missing after a crash, but not both from one turn.
             "function_call_output" | "custom_tool_call_output" => {
                 if !recent.waiting.is_empty() && !call.as_ref().is_some_and(|call| recent.calls.contains(call)) {
@@ -167,7 +172,7 @@ impl Items {
                     *undone = undone.saturating_add(event.num_turns.unwrap_or(1));
                 }
             }
-            _ => self.provider = event.thread_settings.and_then(|it| it.model_provider_id).or(self.provider.take()),
+            _ => {}
         }
     }
 }
@@ -209,11 +214,14 @@ impl ContentPart<'_> {
     }
 }
 
-impl Tagged {
-    fn is_for_the_model(&self) -> bool {
-        let is_item = self.kind.is_some() && (self.role.is_some() || self.call_id.is_some());
-        is_item || self.replacement_history.is_some()
+/// The kind of record that this payload belongs in, if it is meant for the model. Bookkeeping can
+/// name a call or a role too, so only the whole shape of a message, call, output or compaction counts.
+pub(super) fn intended_kind(payload: &RawValue) -> Option<&'static str> {
+    if parse::<Tagged>(payload)?.replacement_history.is_some() {
+        return Some("compacted");
     }
+    let item: Item = parse(payload)?;
+    (CONVERSATION_ITEMS.contains(&&*item.kind) && item.is_well_formed()).then_some("response_item")
 }
 
 fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Option<T> {

@@ -7,10 +7,13 @@ mod bookkeeping;
 mod faults;
 mod file;
 mod items;
+mod repair;
 
 use std::io;
 
 use smoor_core::{Damage, Loss};
+
+pub(super) use self::repair::{RepairNote, repair};
 
 use self::faults::{Fault, Flaw, Flaws};
 use self::file::Ending;
@@ -24,6 +27,8 @@ struct Findings {
     flaws: Flaws,
     notes: Notes,
     items: Items,
+    /// If the thread is a repaired copy, what the repair could not save.
+    repair_account: Vec<String>,
 }
 
 pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
@@ -37,8 +42,8 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
         }
     }
 
-    let Findings { flaws, notes, items } = findings;
-    let Some(Flaw { fault, part, line }) = flaws.worst() else { return Ok(items.into_proof(notes)) };
+    let Findings { flaws, notes, items, repair_account } = findings;
+    let Some(Flaw { fault, part, line }) = flaws.worst() else { return Ok(items.into_proof(repair_account, notes)) };
     let what = match &parts[part..] {
         [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
         _ => fault.to_string(),

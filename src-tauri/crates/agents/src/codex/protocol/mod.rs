@@ -5,6 +5,7 @@ mod commands;
 mod offers;
 mod opening;
 mod prompts;
+mod proved;
 mod sending;
 mod wire;
 
@@ -18,7 +19,7 @@ use smoor_core::tasks::{TaskNews, TaskStatus};
 use smoor_core::usage::Speed;
 
 pub(super) use self::offers::Enquiry;
-pub(super) use self::opening::Proved;
+pub(super) use self::proved::{PathCheck, Proved};
 pub(super) use self::sending::permission_modes;
 
 use self::commands::Commands;

@@ -1,7 +1,5 @@
 //! The requests from a bare process to an open thread. Each is sent when the one before is answered.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 use smoor_core::agent::{AgentEvent, Choice, Opening};
 use smoor_core::usage::Speed;
@@ -9,7 +7,7 @@ use smoor_core::{Refusal, SessionId};
 
 use super::sending::PLAN_MODE;
 use super::wire::write;
-use super::{Protocol, Purpose, offers};
+use super::{Protocol, Proved, Purpose, offers};
 use crate::Translation;
 use crate::codex::{NAME, files, pending};
 
@@ -17,16 +15,14 @@ use crate::codex::{NAME, files, pending};
 pub(super) enum Step {
     Greet,
     SignIn,
+    /// Asks where an archived thread is, before Codex moves its file.
+    Locate,
     Unarchive,
     Goal,
     Queue,
     Open,
-}
-
-/// The rollout that was proved.
-pub(crate) struct Proved {
-    pub name: Option<String>,
-    pub is_archived: bool,
+    /// Asks where the thread is, after Codex has refused the proved path.
+    Explain,
 }
 
 impl Protocol {
@@ -35,6 +31,7 @@ impl Protocol {
         let (method, params) = match step {
             Step::Greet => ("initialize", greeting()),
             Step::SignIn => ("account/read", json!({})),
+            Step::Locate | Step::Explain => ("thread/read", thread),
             Step::Unarchive => ("thread/unarchive", thread),
             Step::Goal => ("thread/goal/get", thread),
             Step::Queue => ("thread/queue/list", thread),
@@ -45,6 +42,8 @@ impl Protocol {
                     ("thread/start", params)
                 } else {
                     (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
+                    // Codex opens this path or refuses it. By the id alone it would open what its database names.
+                    params["path"] = json!(self.proved.as_ref().and_then(|proved| proved.path().to_str()));
                     ("thread/resume", params)
                 }
             }
@@ -68,11 +67,16 @@ impl Protocol {
             }
             // The vault puts a file back where it last saw it, and Codex's database can know better.
             (Step::Queue | Step::Open, Err(cause)) if cause.contains("is archived") => {
-                let name = self.proved.as_ref().and_then(|proved| proved.name.as_deref()).unwrap_or("its rollout");
+                let name = self.proved.as_ref().and_then(|proved| files::name_of(proved.path()));
+                let name = name.as_deref().unwrap_or("its rollout");
                 return Err(Refusal::Unsupported(format!(
                     "Codex has this thread on record as archived. Move {name} from sessions/ to archived_sessions/ in \
                      Codex's home, then try again."
                 )));
+            }
+            (Step::Open, Err(cause)) if cause.contains("stale path") => {
+                self.take(Step::Explain, out);
+                return Ok(());
             }
             (Step::Goal | Step::Queue, Err(cause)) => {
                 return no_work(Some(format!("any goal or queued input, as Codex cannot read those ({cause})")));
@@ -80,6 +84,9 @@ impl Protocol {
             (_, Err(cause)) => return Err(Refusal::AgentRefused { cause }),
         };
         out.events.extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
+        if let (Step::Unarchive, Some(proved)) = (step, &mut self.proved) {
+            proved.follow_unarchive(&reply)?;
+        }
         let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
         let next = match step {
             Step::Greet => {
@@ -91,7 +98,8 @@ impl Protocol {
                 let advice = "Run `codex login` in a terminal, then try again.".to_owned();
                 return Err(Refusal::NotSignedIn { agent: NAME.to_owned(), advice });
             }
-            Step::SignIn if self.proved.as_ref().is_some_and(|proved| proved.is_archived) => Step::Unarchive,
+            Step::SignIn if self.proved.as_ref().is_some_and(Proved::is_archived) => Step::Locate,
+            Step::Locate => self.confirm_path(&reply).map(|()| Step::Unarchive)?,
             Step::SignIn | Step::Unarchive if looks_first => Step::Goal,
             Step::SignIn | Step::Unarchive => Step::Open,
             Step::Goal => {
@@ -102,24 +110,28 @@ impl Protocol {
                 no_work(pending::queued(reply["data"].as_array().map_or(0, Vec::len))).map(|()| Step::Open)?
             }
             Step::Open => return self.opened(&reply, out),
+            Step::Explain => {
+                self.confirm_path(&reply)?;
+                return Err(Refusal::AgentRefused {
+                    cause: "it calls the path of the proved rollout stale".to_owned(),
+                });
+            }
         };
         self.take(next, out);
         Ok(())
     }
 
+    fn confirm_path(&self, reply: &Value) -> Result<(), Refusal> {
+        self.proved.as_ref().map_or(Ok(()), |proved| proved.confirm(reply))
+    }
+
     fn opened(&mut self, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
         let unnamed = || Refusal::AgentRefused { cause: "it did not say which thread it opened".to_owned() };
         let id: SessionId = reply["thread"]["id"].as_str().ok_or_else(unnamed)?.into();
-        let path = reply["thread"]["path"].as_str().unwrap_or_default();
         match &self.proved {
             None => out.events.push(AgentEvent::Named(id.clone())),
             Some(_) if id != self.launch.id => return Err(Refusal::opened_another(&id)),
-            Some(proved) if files::name_of(Path::new(path)) != proved.name => {
-                return Err(Refusal::AgentRefused {
-                    cause: format!("it opened {path}, which is not the file that was proved"),
-                });
-            }
-            Some(_) => {}
+            Some(proved) => proved.confirm(reply)?,
         }
         self.launch.id = id;
         self.model = reply["model"].as_str().unwrap_or_default().to_owned();

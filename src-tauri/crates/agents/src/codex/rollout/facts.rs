@@ -1,10 +1,12 @@
 //! A thread's title, folder, branch and model, and whether a turn is running.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role, headline};
-use smoor_core::session::{Facts, Finding};
+use smoor_core::session::{Facts, Finding, FolderHistory};
 use smoor_core::usage::Origin;
 
 use super::record::{Header, Kind, Record};
@@ -14,7 +16,7 @@ pub(super) struct Gathered {
     title: Option<String>,
     /// A revert began this file, so the thread's first prompt is in an earlier one.
     is_sequel: bool,
-    folder: Option<String>,
+    folders: FolderHistory,
     branch: Option<String>,
     model: Option<String>,
     works_for: Option<SessionId>,
@@ -26,9 +28,14 @@ pub(super) struct Gathered {
 impl Gathered {
     pub(super) fn new(header: &Header, origin: &Origin) -> Self {
         let is_sequel = header.history_base.is_some() && origin.parent.is_none();
+        let mut folders = FolderHistory::default();
+        if let Some(folder) = &header.cwd {
+            folders.enter(Path::new(folder), origin.began.timestamp());
+        }
         Self {
+            title: header.smoor_repair.as_ref().map(|repair| repair.title.clone()),
             is_sequel,
-            folder: header.cwd.clone(),
+            folders,
             branch: header.git.as_ref().and_then(|git| git.branch.clone()),
             works_for: origin.parent.clone().filter(|_| origin.is_subagent),
             began: origin.began.timestamp(),
@@ -48,21 +55,36 @@ impl Gathered {
         match record.kind() {
             Kind::TurnContext => {
                 self.model = record.payload.model.as_deref().map(str::to_owned).or(self.model.take());
-                self.folder = self.folder.take().or(record.payload.cwd.as_deref().map(str::to_owned));
+                self.enter(record.payload.cwd.as_deref(), record.timestamp);
+            }
+            // A resume in another folder writes this at once, and Codex then goes on there.
+            Kind::ThreadSettingsApplied => {
+                let folder = record.payload.thread_settings.as_ref().and_then(|settings| settings.cwd.as_deref());
+                return self.enter(folder, record.timestamp);
             }
             Kind::TaskStarted => self.open_turn = record.timestamp,
             Kind::TaskComplete | Kind::TurnAborted => self.open_turn = None,
             Kind::TokenUsageRecord | Kind::TokenCount => {}
-            Kind::ThreadSettingsApplied | Kind::EventMsg | Kind::Other => return,
+            Kind::EventMsg | Kind::Other => return,
         }
         self.last_activity = self.last_activity.max(record.timestamp);
+    }
+
+    fn enter(&mut self, folder: Option<&str>, at: Option<Timestamp>) {
+        let Some(folder) = folder.map(Path::new) else { return };
+        if self.folders.latest().is_some_and(|latest| latest != folder) {
+            // Only the header names a branch, and that was the branch of the first folder.
+            self.branch = None;
+        }
+        self.folders.enter(folder, at);
     }
 
     pub(super) fn finding(&self) -> Finding {
         Finding::Transcript(Facts {
             title: self.title.clone(),
             name: None,
-            folder: self.folder.as_ref().map(Into::into),
+            folder: self.folders.latest().map(Into::into),
+            folder_history: self.folders.clone(),
             branch: self.branch.clone(),
             model: self.model.clone(),
             works_for: self.works_for.clone(),

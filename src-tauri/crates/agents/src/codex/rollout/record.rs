@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::usage::Origin;
 
+use crate::codex::proof::RepairNote;
 use crate::json::{self, Integer, Text};
 
 #[derive(Deserialize)]
@@ -21,6 +22,7 @@ pub(super) struct Header {
     pub history_base: Option<Pointer>,
     /// The lines before this one are copies of the parent's.
     pub subagent_history_start_ordinal: Option<Integer>,
+    pub smoor_repair: Option<RepairNote>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +97,7 @@ pub(super) struct Counters {
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(super) struct Settings<'a> {
     pub service_tier: Option<Text<'a>>,
+    pub cwd: Option<Text<'a>>,
 }
 
 impl Header {

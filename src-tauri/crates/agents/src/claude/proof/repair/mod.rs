@@ -14,13 +14,11 @@ use uuid::Uuid;
 use self::plan::Plan;
 use self::salvage::Salvage;
 use super::chain::{Chain, LinkId};
-use crate::Renaming;
 use crate::claude::transcript::Kind;
+use crate::{Renaming, account};
 
 const LOST_RESULT: &str = "This result is not in the transcript. The tool may or may not have run.";
 const LOST_OPENING: &str = "The beginning of this conversation was lost.";
-/// Of the lines that the account names for one kind of loss.
-const LINES_NAMED: usize = 5;
 
 /// With its keys in their order, since Claude Code finds a transcript by how its lines begin.
 type Fields = IndexMap<String, Box<RawValue>>;
@@ -159,12 +157,6 @@ fn account(salvage: &Salvage, chain: &Chain, plan: &Plan, names: &Renaming) -> V
         ("Not saved: a message that was kept by the compaction", lines(&short_of_kept)),
         ("Resumed from the earlier messages, in place of the lost summary of the compaction", lines(&plan.undone)),
     ];
-    let sentence = |(what, lines): (&str, Vec<u64>)| {
-        let named: Vec<String> = lines.iter().take(LINES_NAMED).map(u64::to_string).collect();
-        let more =
-            if lines.len() > LINES_NAMED { format!(" and {} more", lines.len() - LINES_NAMED) } else { String::new() };
-        format!("{what} at line{} {}{more}.", if lines.len() == 1 { "" } else { "s" }, named.join(", "))
-    };
-    let opening = format!("It is a repaired copy of session {}, whose file was left as it was.", names.original);
-    [opening].into_iter().chain(losses.into_iter().filter(|(_, lines)| !lines.is_empty()).map(sentence)).collect()
+    let sentences = losses.iter().filter_map(|(what, lines)| account::at_lines(what, lines));
+    [account::opening(names)].into_iter().chain(sentences).collect()
 }

@@ -1,0 +1,77 @@
+//! The header of a repaired copy: the original's, or as much of it as the other records tell.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::salvage::Record;
+use super::{Loss, Losses, RepairNote};
+use crate::Renaming;
+
+#[derive(Default)]
+pub(super) struct Header {
+    /// The fields of the newest header that could be read.
+    fields: Map<String, Value>,
+    /// The ids of the threads whose files were read.
+    threads: Vec<String>,
+    first_time: Option<Timestamp>,
+    first_folder: Option<Value>,
+    is_numbered: bool,
+}
+
+impl Header {
+    /// Takes in the records of one file. Files come oldest first.
+    pub(super) fn learn(&mut self, records: &[Record], losses: &mut Losses) {
+        let payload = |kind: &str| {
+            let record = records.iter().find(|record| record.kind() == Some(kind))?;
+            serde_json::from_str::<Map<String, Value>>(record.payload.get()).ok()
+        };
+        match payload("session_meta") {
+            Some(fields) => self.fields = fields,
+            None => losses.add(Loss::RebuiltHeader, 1),
+        }
+        self.threads.extend(self.fields.get("id").and_then(Value::as_str).map(str::to_owned));
+        self.first_time = self.first_time.or_else(|| records.iter().find_map(|record| record.timestamp));
+        self.first_folder = self.first_folder.take().or_else(|| payload("turn_context")?.remove("cwd"));
+        self.is_numbered |= records.iter().any(|record| record.ordinal.is_some());
+    }
+
+    /// Whether the latest file takes its earlier history from another.
+    pub(super) fn points_to_base(&self) -> bool {
+        self.fields.get("history_base").is_some_and(|base| !base.is_null())
+    }
+
+    pub(super) fn threads(&self) -> &[String] {
+        &self.threads
+    }
+
+    pub(super) fn first_time(&self) -> Timestamp {
+        self.first_time.unwrap_or_default()
+    }
+
+    pub(super) fn is_numbered(&self) -> bool {
+        self.is_numbered
+    }
+
+    /// The payload of the copy's first record.
+    pub(super) fn into_payload(self, names: &Renaming, note: RepairNote) -> Value {
+        let time = self.first_time();
+        let mut fields = self.fields;
+        // These name places in the original's files.
+        fields.retain(|name, _| name != "history_base" && !name.contains("ordinal"));
+        let mut payload = Value::Object(fields);
+        let folder = self.first_folder.filter(Value::is_string).unwrap_or_else(|| json!(""));
+        for (name, default) in [("cwd", folder), ("originator", json!("smoor")), ("cli_version", json!("0.0.0"))] {
+            if !payload[name].is_string() {
+                payload[name] = default;
+            }
+        }
+        payload["timestamp"] = json!(format!("{time:.3}"));
+        payload["id"] = json!(names.copy);
+        payload["session_id"] = json!(names.copy);
+        // As for a fork, the turns that the original had aborted then do not mark the copy's spend.
+        payload["forked_from_id"] = json!(names.original);
+        payload["history_mode"] = json!(if self.is_numbered { "paginated" } else { "legacy" });
+        payload["smoor_repair"] = json!(note);
+        payload
+    }
+}

@@ -1,0 +1,89 @@
+//! Makes a rollout that resumes whole out of what a damaged thread still holds.
+//!
+//! The copy is one file, with the history of any bases in it. It has none of the original's usage
+//! records, so what the original spent is not counted again.
+
+mod copy;
+mod header;
+mod salvage;
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use self::copy::Copy;
+use self::header::Header;
+use crate::{Part, Renaming, account};
+
+/// Smoor's own field in the header of a repaired copy. Codex passes over it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RepairNote {
+    pub title: String,
+    /// What the repair could not save.
+    pub account: Vec<String>,
+}
+
+/// A kind of entry in the account.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Loss {
+    Unreadable,
+    Gap,
+    Malformed,
+    MalformedCompaction,
+    OutputWithoutCall,
+    CallWithoutOutput,
+    RebuiltMessage,
+    RebuiltHeader,
+}
+
+/// The lines of one file at which each kind of loss was found.
+#[derive(Default)]
+struct Losses(BTreeMap<Loss, Vec<u64>>);
+
+pub(crate) fn repair(parts: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+    let (mut header, mut copy, mut account) = (Header::default(), Copy::default(), vec![account::opening(names)]);
+    let count = parts.len();
+    for (index, part) in parts.iter_mut().enumerate() {
+        let mut losses = Losses::default();
+        let records = salvage::read(part.input, &mut losses)?;
+        header.learn(&records, &mut losses);
+        if index == 0 && header.points_to_base() {
+            account.push("Not saved: the earlier history that the thread took from a file which is gone.".to_owned());
+        }
+        copy.add_file(records, &mut losses)?;
+        let base_name = (index + 1 < count).then_some(part.name);
+        account.extend(losses.into_sentences(base_name));
+    }
+    account.extend(names.known_loss.clone());
+    copy.into_text(header, names, RepairNote { title: names.title.clone(), account })
+}
+
+impl Losses {
+    fn add(&mut self, loss: Loss, line: u64) {
+        self.0.entry(loss).or_default().push(line);
+    }
+
+    /// `base_name` is the name of the file, unless that is the thread's own.
+    fn into_sentences(self, base_name: Option<&str>) -> impl Iterator<Item = String> {
+        let place = base_name.map(|name| format!(" in {name}")).unwrap_or_default();
+        self.0
+            .into_iter()
+            .filter_map(move |(loss, lines)| account::at_lines(&format!("{}{place}", loss.text()), &lines))
+    }
+}
+
+impl Loss {
+    fn text(self) -> &'static str {
+        match self {
+            Self::Unreadable => "Not saved: what could not be read",
+            Self::Gap => "Not saved: what was missing just before the record",
+            Self::Malformed => "Not saved: a malformed message or tool call",
+            Self::MalformedCompaction => "Not saved, and replaced by the messages before it: a malformed compaction",
+            Self::OutputWithoutCall => "Not saved: a tool result that has lost its call",
+            Self::CallWithoutOutput => "Not saved: the result of the tool call",
+            Self::RebuiltMessage => "A lost message was rebuilt from the text that Codex had shown for it",
+            Self::RebuiltHeader => "A new header takes the place of the one that was missing",
+        }
+    }
+}
