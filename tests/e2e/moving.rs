@@ -42,8 +42,7 @@ async fn assert_has_moved(rig: &Rig, folder: &Path) {
         rig.json::<Vec<Hit>>(0, &["search", "needle", "--project", project.to_str().unwrap()]).await
     };
     assert_eq!(rig.list().await[0].cwd.as_deref(), Some(folder));
-    assert_eq!(Vec::from_iter(search(folder).await.into_iter().map(|hit| hit.cwd)), [Some(folder.to_owned())]);
-    assert_eq!(search(&rig.project).await.len(), 0);
+    assert_eq!((search(folder).await.len(), search(&rig.project).await.len()), (1, 0));
 }
 
 #[tokio::test]
@@ -79,11 +78,11 @@ async fn a_restore_in_another_folder_moves_the_session_at_once_and_its_later_spe
         let rig = Rig::with_codex().await;
         let (id, store) = (begin_outside_smoor(&rig, agent).await, rig.home.folder("store"));
         let _engine = rig.serve().await;
-        rig.session(&["restore", &id, "--cwd", store.to_str().unwrap(), "--trust"]).await;
+        rig.session(&["restore", &id, "--cwd", store.to_str().unwrap()]).await;
         assert_has_moved(&rig, &store).await;
         rig.send(&id, "two").await;
         rig.session(&["park", &id]).await;
-        assert_has_moved(&rig, &store).await;
+        assert_eq!(rig.json::<Vec<Hit>>(0, &["search", "needle"]).await[0].cwd.as_ref(), Some(&store));
         assert_eq!(requests_by_project(&rig).await, [(rig.project.clone(), 1), (store, 1)].into(), "{agent}");
     }
 }

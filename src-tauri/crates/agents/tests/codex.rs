@@ -13,7 +13,8 @@ use smoor_testkit::Rollout;
 
 /// The lines are the header, the turn's context, and then four for each turn.
 fn turns(prompts: &[&str]) -> Rollout {
-    prompts.iter().fold(Rollout::new("/shop"), |rollout, prompt| rollout.turn(prompt))
+    let start = Rollout::begun(Timestamp::UNIX_EPOCH, json!({"cwd": "/shop", "model_provider": "work"}));
+    prompts.iter().fold(start, |rollout, prompt| rollout.turn(prompt))
 }
 
 fn prove_all(files: &[(&Rollout, &[u8])]) -> Proof {
@@ -296,7 +297,11 @@ fn a_repair_keeps_every_readable_message_and_names_the_lines_that_it_could_not_s
         let torn = damaged(&rollout, |lines| lines[3].truncate(70));
         assert_repair(&[&torn], &["one", "two", "TWO"], &["could not be read at line 4."]);
         let beheaded = damaged(&rollout, |lines| lines[0].truncate(70));
-        assert_repair(&[&beheaded], &["one", "ONE", "two", "TWO"], &["read at line 1.", "A new header"]);
+        assert_repair(
+            &[&beheaded],
+            &["one", "ONE", "two", "TWO"],
+            &["read at line 1.", "A new header", "the copy uses \"openai\""],
+        );
     }
     let calling = turns(&["one"]).command("ls", "files");
     let without_call = damaged(&calling, |lines| drop(lines.remove(6)));
@@ -333,5 +338,5 @@ fn a_repaired_fork_holds_what_is_left_of_its_base() {
     let base = turns(&["one"]);
     let (fork, torn) = (base.fork().turn("two").text(), damaged(&base, |lines| lines[3].truncate(70)));
     assert_repair(&[&torn, fork.as_bytes()], &["one", "two", "TWO"], &["read in base.jsonl at line 4."]);
-    assert_repair(&[fork.as_bytes()], &["two", "TWO"], &["a file which is gone"]);
+    assert_repair(&[fork.as_bytes()], &["two", "TWO"], &["a file which is gone", "provider is not known"]);
 }

@@ -32,7 +32,7 @@ impl History {
         let named = titled.into_iter().map(|session| Match { session, snippet: Vec::new() });
         let found = first.into_iter().chain(named).chain(rest);
         let (books, mut seen) = (self.books(), HashSet::new());
-        Ok(found.filter_map(|it| books.hit(it, &moves)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
+        Ok(found.filter_map(|it| books.hit(it)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
     }
 
     async fn matches(&self, text: &str, scope: Scope, limit: usize) -> Result<Vec<Match>, StoreError> {
@@ -96,7 +96,7 @@ impl Books {
         candidates.filter(|(id, (_, facts))| fits(id, facts)).map(|(id, _)| id.clone()).collect()
     }
 
-    fn hit(&self, Match { session, snippet }: Match, moves: &PendingMoves) -> Option<Hit> {
+    fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
         let id = self.card_of(&session);
         let (agent, facts) = self.facts.get(id).filter(|(_, facts)| !facts.is_forgotten)?;
         let parts = snippet.iter().enumerate().filter(|(_, text)| !text.is_empty());
@@ -104,7 +104,7 @@ impl Books {
             id: id.clone(),
             agent: agent.clone(),
             title: self.title_of(id).unwrap_or(UNTITLED).to_owned(),
-            cwd: moves.get(id).or(facts.folder.as_ref()).cloned(),
+            cwd: facts.folder.clone(),
             last_activity: facts.last_activity,
             parts: parts.map(|(index, text)| SnippetPart { text: text.clone(), matches: index % 2 == 1 }).collect(),
             snippet: snippet.concat(),

@@ -1,5 +1,5 @@
-//! Reads from Codex's settings where its databases are. All other settings, which can hold a key,
-//! are passed over.
+//! Reads from Codex's settings where its databases are, and the name of its default provider. All
+//! other settings, which can hold a key, are passed over.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,24 +9,37 @@ use serde::Deserialize;
 use smoor_core::Refusal;
 
 const SYSTEM_SETTINGS: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"];
+const USUAL_PROVIDER: &str = "openai";
 
 #[derive(Default, Deserialize)]
 struct File {
     sqlite_home: Option<PathBuf>,
+    model_provider: Option<String>,
 }
 
 /// The folder of the SQLite files that belong to this home.
 pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
-    let mut folder = None;
-    for path in [home.join("config.toml")].into_iter().chain(SYSTEM_SETTINGS.map(PathBuf::from)) {
-        let file = read(&path).map_err(|cause| Refusal::AgentRefused {
-            cause: format!("its settings in {} cannot be read ({cause})", path.display()),
-        })?;
-        folder = folder.or(file.sqlite_home);
-    }
+    let folder = read_all(home)?.into_iter().find_map(|file| file.sqlite_home);
     let folder = folder.or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into)).unwrap_or_default();
     let in_user_home = folder.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, user)| user.join(rest));
     Ok(in_user_home.unwrap_or_else(|| home.join(folder)))
+}
+
+/// The provider that a new thread in this home would use.
+pub(super) fn default_provider(home: &Path) -> Result<String, Refusal> {
+    let configured = read_all(home)?.into_iter().find_map(|file| file.model_provider);
+    Ok(configured.unwrap_or_else(|| USUAL_PROVIDER.to_owned()))
+}
+
+/// The user's settings first, and then the system's.
+fn read_all(home: &Path) -> Result<Vec<File>, Refusal> {
+    let paths = [home.join("config.toml")].into_iter().chain(SYSTEM_SETTINGS.map(PathBuf::from));
+    let read_one = |path: PathBuf| {
+        read(&path).map_err(|cause| Refusal::AgentRefused {
+            cause: format!("its settings in {} cannot be read ({cause})", path.display()),
+        })
+    };
+    paths.map(read_one).collect()
 }
 
 /// The error quotes nothing of the file.

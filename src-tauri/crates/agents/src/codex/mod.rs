@@ -215,7 +215,7 @@ impl Repairer for Codex {
     }
 
     fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
-        proof::repair(damaged, names)
+        proof::repair(damaged, names, &config::default_provider(&self.home).map_err(io::Error::other)?)
     }
 }
 

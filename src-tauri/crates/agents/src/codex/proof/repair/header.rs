@@ -15,6 +15,7 @@ pub(super) struct Header {
     threads: Vec<String>,
     first_time: Option<Timestamp>,
     first_folder: Option<Value>,
+    provider: Option<String>,
     is_numbered: bool,
 }
 
@@ -32,12 +33,23 @@ impl Header {
         self.threads.extend(self.fields.get("id").and_then(Value::as_str).map(str::to_owned));
         self.first_time = self.first_time.or_else(|| records.iter().find_map(|record| record.timestamp));
         self.first_folder = self.first_folder.take().or_else(|| payload("turn_context")?.remove("cwd"));
+        let in_header = self.fields.get("model_provider").and_then(Value::as_str).map(str::to_owned);
+        let in_settings = records.iter().rev().find_map(provider_in_settings);
+        self.provider = in_settings.or(self.provider.take()).or(in_header);
         self.is_numbered |= records.iter().any(|record| record.ordinal.is_some());
     }
 
     /// Whether the latest file takes its earlier history from another.
     pub(super) fn points_to_base(&self) -> bool {
         self.fields.get("history_base").is_some_and(|base| !base.is_null())
+    }
+
+    pub(super) fn has_provider(&self) -> bool {
+        self.provider.is_some()
+    }
+
+    pub(super) fn set_provider(&mut self, provider: &str) {
+        self.provider = Some(provider.to_owned());
     }
 
     pub(super) fn threads(&self) -> &[String] {
@@ -66,6 +78,8 @@ impl Header {
             }
         }
         payload["timestamp"] = json!(format!("{time:.3}"));
+        // Codex refuses a thread that it has not indexed yet if the header names no provider.
+        payload["model_provider"] = json!(self.provider);
         payload["id"] = json!(names.copy);
         payload["session_id"] = json!(names.copy);
         // As for a fork, the turns that the original had aborted then do not mark the copy's spend.
@@ -74,4 +88,10 @@ impl Header {
         payload["smoor_repair"] = json!(note);
         payload
     }
+}
+
+fn provider_in_settings(record: &Record) -> Option<String> {
+    let json = Some(record.payload.get()).filter(|json| json.contains("\"thread_settings\""))?;
+    let event: Value = serde_json::from_str(json).ok()?;
+    event["thread_settings"]["model_provider_id"].as_str().map(str::to_owned)
 }

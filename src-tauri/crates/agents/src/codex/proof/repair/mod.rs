@@ -41,7 +41,8 @@ enum Loss {
 #[derive(Default)]
 struct Losses(BTreeMap<Loss, Vec<u64>>);
 
-pub(crate) fn repair(parts: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+/// The copy uses `default_provider` only if the damaged files no longer name the thread's own provider.
+pub(crate) fn repair(parts: &mut [Part], names: &Renaming, default_provider: &str) -> io::Result<Vec<u8>> {
     let (mut header, mut copy, mut account) = (Header::default(), Copy::default(), vec![account::opening(names)]);
     let count = parts.len();
     for (index, part) in parts.iter_mut().enumerate() {
@@ -54,6 +55,10 @@ pub(crate) fn repair(parts: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>
         copy.add_file(records, &mut losses)?;
         let base_name = (index + 1 < count).then_some(part.name);
         account.extend(losses.into_sentences(base_name));
+    }
+    if !header.has_provider() {
+        header.set_provider(default_provider);
+        account.push(format!("The thread's model provider is not known, so the copy uses \"{default_provider}\"."));
     }
     account.extend(names.known_loss.clone());
     copy.into_text(header, names, RepairNote { title: names.title.clone(), account })
@@ -83,7 +88,7 @@ impl Loss {
             Self::OutputWithoutCall => "Not saved: a tool result that has lost its call",
             Self::CallWithoutOutput => "Not saved: the result of the tool call",
             Self::RebuiltMessage => "A lost message was rebuilt from the text that Codex had shown for it",
-            Self::RebuiltHeader => "A new header takes the place of the one that was missing",
+            Self::RebuiltHeader => "A new header replaces the lost beginning of the file",
         }
     }
 }
