@@ -316,6 +316,7 @@ fn a_repair_recovers_glued_swapped_repeated_and_mislabelled_records() {
     assert_repair(&[&damaged(&rollout, |lines| lines.swap(2, 3))], &all, &[]);
     assert_repair(&[&damaged(&rollout, |lines| lines.insert(5, lines[2].clone()))], &all, &[]);
     assert_repair(&[&damaged(&rollout, |lines| replace(&mut lines[3], "response_item", b"response_iten"))], &all, &[]);
+    assert_repair(&[&damaged(&rollout, |lines| replace(&mut lines[3], "message", b"mess\xffge"))], &all, &[]);
     let garbled = br#""metadata":{"history_sequence":"x"},"payload""#;
     assert_repair(&[&damaged(&rollout, |lines| replace(&mut lines[3], "\"payload\"", garbled))], &all, &[]);
 }
@@ -339,4 +340,10 @@ fn a_repaired_fork_holds_what_is_left_of_its_base() {
     let (fork, torn) = (base.fork().turn("two").text(), damaged(&base, |lines| lines[3].truncate(70)));
     assert_repair(&[&torn, fork.as_bytes()], &["one", "two", "TWO"], &["read in base.jsonl at line 4."]);
     assert_repair(&[fork.as_bytes()], &["two", "TWO"], &["a file which is gone", "provider is not known"]);
+}
+
+#[test]
+fn a_reply_whose_prompt_is_lost_is_still_saved() {
+    let reply_only = damaged(&turns(&["one"]), |lines| drop(lines.remove(2)));
+    assert_repair(&[&reply_only], &["The beginning of this conversation was lost.", "ONE"], &["record at line 3."]);
 }

@@ -15,7 +15,7 @@ use crate::notes::{Note, Notes};
 use crate::{Needs, Proof};
 
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
-const CONVERSATION_ITEMS: [&str; 10] = [
+pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
     "message",
     "agent_message",
     "function_call",
@@ -116,6 +116,11 @@ impl Items {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether there has been a user message or a compaction.
+    pub(super) fn has_conversation(&self) -> bool {
+        self.has_conversation
     }
 
     pub(super) fn loss(&self) -> Loss {

@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::super::bookkeeping;
-use super::super::items::Items;
+use super::super::items::{CONVERSATION_ITEMS, Items};
 use super::header::Header;
 use super::salvage::Record;
 use super::{Loss, Losses, RepairNote};
@@ -17,6 +17,7 @@ use crate::Renaming;
 use crate::json::{list, words};
 
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
+const LOST_OPENING: &str = "The beginning of this conversation was lost.";
 /// How many records can lie between a message and the event that shows it.
 const EVENT_DISTANCE: usize = 4;
 
@@ -28,6 +29,7 @@ pub(super) struct Copy {
     rules: Items,
     /// The tool calls since the last compaction.
     calls: HashSet<String>,
+    has_rebuilt_prompt: bool,
 }
 
 /// A record, with its keys in Codex's order.
@@ -76,6 +78,7 @@ impl Copy {
         for (Kept { line, number, .. }, message) in kept.into_iter().zip(rebuilt) {
             if let Some(message) = message {
                 losses.add(Loss::RebuiltMessage, number);
+                self.has_rebuilt_prompt |= message["role"] == "user";
                 self.lines.push(Line { timestamp: line.timestamp.clone(), ..Line::new("response_item", &message)? });
             }
             self.lines.push(line);
@@ -91,7 +94,16 @@ impl Copy {
         if is_usage || kind == "session_meta" {
             return Ok(None);
         }
+        if kind == "event_msg" && !fields.is_object() {
+            return Err(Loss::Unreadable);
+        }
         let mut payload = record.payload;
+        if kind == "response_item"
+            && let Some(intended) = misspelt_item(words(&fields["type"]))
+        {
+            fields["type"] = json!(intended);
+            payload = to_raw_value(&fields).map_err(|_| Loss::Malformed)?;
+        }
         let (item, call) = (words(&fields["type"]).to_owned(), fields["call_id"].as_str().map(str::to_owned));
         let (is_call, is_output) = (item.ends_with("_call"), item.ends_with("_output"));
         if kind == "response_item" {
@@ -126,7 +138,14 @@ impl Copy {
         Ok(Some(Line { timestamp: record.timestamp.map(in_milliseconds), ordinal: None, kind, payload, metadata }))
     }
 
-    pub(super) fn into_text(self, header: Header, names: &Renaming, note: RepairNote) -> io::Result<Vec<u8>> {
+    pub(super) fn into_text(mut self, header: Header, names: &Renaming, note: RepairNote) -> io::Result<Vec<u8>> {
+        // Replies alone are no conversation, so a message in the user's name stands in for the lost prompt.
+        let is_item = |line: &Line| line.payload_of("response_item").is_some_and(|item| is_from_model(&item));
+        if !(self.rules.has_conversation() || self.has_rebuilt_prompt)
+            && let Some(first) = self.lines.iter().position(is_item)
+        {
+            self.lines.insert(first, Line::new("response_item", &message("user", "input_text", LOST_OPENING))?);
+        }
         let naming = |thread: &str| format!(r#""thread_id":"{thread}""#);
         let mut old_names = Vec::from_iter(header.threads().iter().map(|thread| naming(thread)));
         old_names.push(naming(names.original.as_str()));
@@ -188,8 +207,22 @@ fn lost_message(kept: &[Kept], index: usize) -> Option<Value> {
     let nearby = &kept[index.saturating_sub(EVENT_DISTANCE)..kept.len().min(index + EVENT_DISTANCE + 1)];
     let mut items = nearby.iter().filter_map(|other| other.line.payload_of("response_item"));
     let is_lost = !items.any(|item| item["role"] == role && text_of(&item).contains(&text));
-    (is_lost && !text.is_empty())
-        .then(|| json!({"type": "message", "role": role, "content": [{"type": part, "text": text}]}))
+    (is_lost && !text.is_empty()).then(|| message(role, part, &text))
+}
+
+fn message(role: &str, part: &str, text: &str) -> Value {
+    json!({"type": "message", "role": role, "content": [{"type": part, "text": text}]})
+}
+
+fn is_from_model(item: &Value) -> bool {
+    item["role"] == "assistant" || item["call_id"].is_string()
+}
+
+/// The kind of item from which `kind` differs in exactly one character. Codex would skip such an item.
+fn misspelt_item(kind: &str) -> Option<&'static str> {
+    CONVERSATION_ITEMS.into_iter().find(|known| {
+        known.len() == kind.chars().count() && known.chars().zip(kind.chars()).filter(|(a, b)| a != b).count() == 1
+    })
 }
 
 fn text_of(message: &Value) -> String {
