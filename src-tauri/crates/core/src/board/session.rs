@@ -18,7 +18,7 @@ use super::{Action, Caller, NewSession, Now, Purpose, Subject, Ticket};
 use crate::agent::Prompt;
 use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
-use crate::session::{Activity, CloseCause, Closed, Facts, ParkCause, Parked, Record, Rest, State, Summary, UNTITLED};
+use crate::session::{Activity, CloseCause, Closed, Facts, ParkCause, Record, Rest, State, Summary, UNTITLED};
 use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
@@ -176,8 +176,7 @@ impl Session {
     }
 
     pub fn last_activity(&self) -> Timestamp {
-        let (Rest::Parked(Parked { at, .. }) | Rest::Closed(Closed { at, .. })) = self.record.rest;
-        self.facts.last_activity.unwrap_or(at)
+        self.facts.last_activity.unwrap_or(self.record.rest.at())
     }
 
     /// No agent has had it yet, so it has no transcript.
@@ -276,6 +275,10 @@ impl Session {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
         self.learn_of_cache(&summary.warming, now);
+        // A terminal has moved it since Smoor last chose its folder.
+        if is_at_rest && summary.facts.moved_at() > Some(self.record.rest.at()) {
+            self.record.folder = None;
+        }
         if summary.facts.begun {
             self.record.first_message = None;
         }

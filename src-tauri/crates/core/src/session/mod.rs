@@ -92,6 +92,11 @@ impl Rest {
     pub fn closed(at: Timestamp, cause: CloseCause) -> Self {
         Self::Closed(Closed { at, cause })
     }
+
+    pub fn at(self) -> Timestamp {
+        let (Self::Parked(Parked { at, .. }) | Self::Closed(Closed { at, .. })) = self;
+        at
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
