@@ -25,6 +25,7 @@ mod input_events;
 mod layers;
 mod misbehaving;
 mod moving;
+mod network_mounts;
 mod notices;
 mod parity;
 mod paying;

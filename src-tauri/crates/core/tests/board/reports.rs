@@ -135,7 +135,8 @@ fn a_reply_that_a_form_cannot_take_is_refused_without_being_repeated_and_leaves_
     for (question, bad, good) in cases {
         let mut world = World::with(State::Live);
         world.hear("s", AgentEvent::Asked(Prompt::asking("form".into(), vec![question])));
-        let reply = |text: &str| Action::Answer { prompt: None, answer: Answer::Replies(vec![text.into()]), wait: false };
+        let reply =
+            |text: &str| Action::Answer { prompt: None, answer: Answer::Replies(vec![text.into()]), wait: false };
 
         let refusal = world.perform("s", reply(bad)).unwrap_err();
 
