@@ -53,8 +53,26 @@ fn copy(from: &Path, to: &Path) {
 async fn opening(version: &Path) -> Rig {
     let rig = Rig::with_codex().await;
     copy(&version.join("data"), &rig.home.path(DATA));
+    move_into(&rig);
     rig.configure(&fs::read_to_string(version.join("config.toml")).unwrap());
     rig
+}
+
+/// The stored files name the scratch home that they were made in, and sessions belong to the agent homes in it.
+/// This puts the rig's home in its place, as after an upgrade on the same machine. Scratch homes' paths are
+/// all of one length, so no offset in a file changes.
+fn move_into(rig: &Rig) {
+    let home = rig.home.variable("HOME").as_bytes();
+    let common_start = &home[..=home.iter().rposition(|&byte| byte == b'-').unwrap()];
+    for file in rig.home.files(DATA) {
+        let mut bytes = fs::read(&file).unwrap();
+        for start in 0..bytes.len() {
+            if bytes[start..].starts_with(common_start) {
+                bytes[start..start + home.len()].copy_from_slice(home);
+            }
+        }
+        fs::write(file, bytes).unwrap();
+    }
 }
 
 /// A line of `answers.jsonl`. A command that is an object goes to the socket.

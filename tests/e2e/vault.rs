@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
@@ -155,4 +156,80 @@ async fn a_full_disk_is_refused_and_leaves_no_part_of_a_file() {
     let refusal: Value = serde_json::from_slice(&output.stdout).expect(&stderr);
     assert_says(&refusal.to_string(), &["not_written", "no storage space"]);
     assert!(stderr.ends_with(&format!("{}.jsonl\ndamaged\n", past.id())) && !stderr.contains(".smoor-"), "{stderr}");
+}
+
+#[tokio::test]
+async fn a_reply_that_was_never_saved_is_missed_after_a_kill_until_the_loss_is_accepted() {
+    let rig = Rig::with_codex().await;
+    let engine = rig.serve().await;
+    let id = rig.start_with("codex", "one").await.id.to_string();
+    let path = rig.home.rollout(&id);
+    look_until("the turn's end", async || fs::read_to_string(&path).unwrap().contains("task_complete").then_some(()))
+        .await;
+    // Codex goes on writing to the file that it has open.
+    fs::copy(&path, rig.home.path("copy")).unwrap();
+    fs::rename(rig.home.path("copy"), &path).unwrap();
+    rig.send(&id, "two").await;
+    rig.refused("reply_not_saved", &["park", &id]).await;
+    engine.kill().await;
+
+    let _engine = rig.serve().await;
+    rig.refused("reply_lost", &["restore", &id]).await;
+    rig.session(&["restore", &id, "--accept"]).await;
+    rig.send(&id, "three").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
+}
+
+#[tokio::test]
+async fn an_edit_to_a_tool_result_reaches_the_vault_while_an_engine_runs() {
+    let rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let result =
+        rig.home.write(rig.home.transcript(past.id()).with_extension("").join("tool-results/a.txt"), "hunter2");
+    let _engine = rig.serve().await;
+    rig.sync().await;
+    fs::write(&result, "removed").unwrap();
+    let second_copy = rig.home.path(VAULT).join(format!("claude/{}/tool-results/a.txt.2.zst", past.id()));
+    look_until("the second copy", async || second_copy.exists().then_some(())).await;
+    rig.sync().await;
+    fs::remove_file(&result).unwrap();
+    rig.session(&["restore", past.id(), "--parked"]).await;
+    assert_eq!(fs::read_to_string(result).unwrap(), "removed");
+}
+
+/// Runs `smoorctl`, and asserts that it syncs the folder of each file that it renames, after the renaming.
+/// Returns the files' new paths.
+async fn durably_renamed(rig: &Rig, arguments: &[&str]) -> String {
+    let mut traced = rig.home.command(rig.home.path("bin/strace"));
+    traced.args(["-f", "-y", "--status=successful", "--trace=/^(rename|link),fsync", "-o"]).arg(rig.home.path("trace"));
+    let output = traced.arg(&rig.smoorctl).arg("--json").args(arguments).output().await.unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let trace = fs::read_to_string(rig.home.path("trace")).unwrap();
+    let (calls, mut renamed) = (Vec::from_iter(trace.lines()), Vec::new());
+    for (index, call) in calls.iter().enumerate() {
+        let Some(new_path) = call.split('"').nth(3) else { continue };
+        let folder = format!("<{}>", Path::new(new_path).parent().unwrap().display());
+        assert!(
+            calls[index..].iter().any(|later| later.contains("fsync(") && later.contains(&folder)),
+            "{call}\n{trace}"
+        );
+        renamed.push(new_path);
+    }
+    renamed.join(" ")
+}
+
+#[tokio::test]
+async fn the_folder_is_synced_after_a_copy_a_restore_a_repair_and_a_salvage() {
+    let rig = Rig::new().await;
+    rig.home.install("strace");
+    let past = rig.past_session(&["one", "two"]);
+    assert_says(&durably_renamed(&rig, &["sync"]).await, &[".jsonl.zst"]);
+    rig.home.save(&past.clone().torn("ONE"));
+    assert_says(&durably_renamed(&rig, &["resume", past.id(), "--repair"]).await, &[".claude/projects"]);
+    assert_says(
+        &durably_renamed(&rig, &["resume", past.id(), "--from-vault"]).await,
+        &["set-aside", ".claude/projects"],
+    );
+    rig.home.write(".local/share/smoor/smoor.db", "not a database ".repeat(100));
+    assert_says(&durably_renamed(&rig, &["ls"]).await, &["smoor.db"]);
 }

@@ -13,7 +13,13 @@ use smoor_core::{AgentId, Prices, Refusal};
 use crate::{Agent, Claude, Codex, claude, codex};
 
 #[derive(Debug, Clone)]
-pub struct Agents(Vec<Arc<dyn Agent>>);
+pub struct Agents {
+    /// In the homes that the environment and the settings name.
+    configured: Vec<Arc<dyn Agent>>,
+    /// In other homes, where Smoor has found sessions before.
+    remembered: Vec<Arc<dyn Agent>>,
+    programs: BTreeMap<AgentId, PathBuf>,
+}
 
 /// What the user has set for one agent.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -31,7 +37,7 @@ impl Agents {
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
-        Self(agents)
+        Self { configured: agents, remembered: Vec::new(), programs: BTreeMap::new() }
     }
 
     /// Finds each agent's own home as the agent itself would, and adds those in the settings.
@@ -41,7 +47,12 @@ impl Agents {
 
     /// In their usual homes, whatever the environment says.
     pub fn under(user_home: &Path) -> Self {
-        Self::find(user_home, &BTreeMap::new(), |_| None)
+        Self::with_settings(user_home, &BTreeMap::new())
+    }
+
+    /// In their usual homes and those in the settings, whatever the environment says.
+    pub fn with_settings(user_home: &Path, settings: &BTreeMap<AgentId, AgentSettings>) -> Self {
+        Self::find(user_home, settings, |_| None)
     }
 
     fn find(
@@ -65,12 +76,58 @@ impl Agents {
         for (home, program) in homes(codex::ID, codex::HOME_VARIABLE, codex::USUAL_HOME) {
             agents.push(Arc::new(Codex::new(home, program)));
         }
-        Self(agents)
+        let programs = settings.iter().filter_map(|(id, own)| Some((id.clone(), own.program.clone()?))).collect();
+        Self { configured: agents, remembered: Vec::new(), programs }
+    }
+
+    /// The configured agents, and an agent for each of these homes that is not among them.
+    pub fn with_remembered(&self, homes: &BTreeSet<(AgentId, PathBuf)>) -> Self {
+        let mut agents = Self { remembered: Vec::new(), ..self.clone() };
+        for (id, home) in homes {
+            if agents.known_in(id, home).is_none() {
+                agents.remembered.extend(self.in_home(id, home));
+            }
+        }
+        agents
+    }
+
+    /// The agent in any home, which need not be known or exist. `None` if there is no such agent.
+    pub fn in_home(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
+        self.known_in(id, home).cloned().or_else(|| self.create(id, home))
+    }
+
+    /// The home that holds a history file, as far as the file's path tells.
+    pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
+        let holds_file = |agent: Arc<dyn Agent>| agent.history_roots().iter().any(|root| file.starts_with(root));
+        file.ancestors().skip(1).find(|folder| self.create(id, folder).is_some_and(holds_file))
+    }
+
+    /// Whether the environment or the settings name this agent's home.
+    pub fn is_configured(&self, agent: &dyn Agent) -> bool {
+        self.configured.iter().any(|configured| configured.home() == agent.home())
+    }
+
+    /// A link to a known home is the same home.
+    fn known_in(&self, id: &AgentId, home: &Path) -> Option<&Arc<dyn Agent>> {
+        let mut own = self.iter().filter(|agent| agent.info().id == *id);
+        own.clone().find(|agent| agent.home() == home).or_else(|| {
+            let real_path = home.canonicalize().ok()?;
+            own.find(|agent| agent.home().canonicalize().is_ok_and(|known| known == real_path))
+        })
+    }
+
+    fn create(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
+        let program = self.programs.get(id).cloned();
+        match id.as_str() {
+            claude::ID => Some(Arc::new(Claude::new(home.into(), program))),
+            codex::ID => Some(Arc::new(Codex::new(home.into(), program))),
+            _ => None,
+        }
     }
 
     /// In its own home, where new sessions go.
     pub fn get(&self, id: &AgentId) -> Result<&Arc<dyn Agent>, Refusal> {
-        self.0.iter().find(|agent| agent.info().id == *id).ok_or_else(|| {
+        self.configured.iter().find(|agent| agent.info().id == *id).ok_or_else(|| {
             let known: Vec<_> = self.infos().into_iter().map(|agent| agent.id.to_string()).collect();
             Refusal::AgentMissing {
                 agent: format!("The agent \"{id}\""),
@@ -82,7 +139,7 @@ impl Agents {
 
     /// Each agent once, however many homes it has.
     pub fn infos(&self) -> Vec<AgentInfo> {
-        let mut infos: Vec<_> = self.0.iter().map(|agent| agent.info()).collect();
+        let mut infos: Vec<_> = self.configured.iter().map(|agent| agent.info()).collect();
         infos.dedup();
         infos
     }
@@ -101,6 +158,6 @@ impl Agents {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> + Clone {
-        self.0.iter()
+        self.configured.iter().chain(&self.remembered)
     }
 }

@@ -15,6 +15,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
 use smoor_core::{AgentId, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, in_project};
+use tokio::task::spawn_blocking;
 
 use crate::feed;
 use crate::service::{Service, usage};
@@ -95,13 +96,15 @@ impl Service {
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
         let zone = zone_of(&request.days)?;
         self.read_through(Depth::Fast).await?;
-        Ok(self.history.spend(request, &zone))
+        let (history, request) = (self.history.clone(), request.clone());
+        report(move || history.spend(&request, &zone)).await
     }
 
     pub(crate) async fn cache_spend(&self, days: &Days) -> Result<CacheSpend, ApiError> {
         let zone = zone_of(days)?;
         self.read_through(Depth::Fast).await?;
-        Ok(self.history.cache_spend(days, &zone))
+        let (history, days) = (self.history.clone(), days.clone());
+        report(move || history.cache_spend(&days, &zone)).await
     }
 
     pub(crate) async fn advise(&self, days: Option<u16>) -> Result<Advice, ApiError> {
@@ -160,6 +163,15 @@ impl Service {
             ),
         });
         Ok(checks)
+    }
+}
+
+/// Makes a report on a thread of its own, because it walks the whole ledger.
+async fn report<T: Send + 'static>(make: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
+    match spawn_blocking(make).await {
+        Ok(report) => Ok(report),
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        Err(_) => Err(Refusal::Quitting.into()),
     }
 }
 

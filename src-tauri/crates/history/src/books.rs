@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use smoor_core::session::{Facts, Summary};
 use smoor_core::usage::Moment;
 use smoor_core::warm::Terms;
 use smoor_core::{AgentId, Ledger, SessionId, Spend};
-use smoor_store::{Store, StoreError};
+use smoor_store::{SessionHome, Store, StoreError, Version};
 
 #[derive(Debug)]
 pub(crate) struct Books {
@@ -19,6 +20,9 @@ pub(crate) struct Books {
     /// Given in Smoor. They go before any title.
     pub names: HashMap<SessionId, String>,
     pub flaws: BTreeMap<PathBuf, Flaw>,
+    pub homes: HashMap<SessionId, SessionHome>,
+    /// What Smoor last saw in each file that was rewritten, by the file's name.
+    pub versions: HashMap<String, Version>,
 }
 
 /// Why part of a file, or a whole folder, is not counted.
@@ -32,6 +36,8 @@ pub(crate) struct Flaw {
 pub(crate) enum Cause {
     Unreadable(String),
     SkippedLine,
+    /// The file is read, but its path cannot be stored.
+    PathNotUtf8,
 }
 
 impl Books {
@@ -39,7 +45,14 @@ impl Books {
         let mut ledger = Ledger::new(terms, store.expected_responses().await?);
         let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
         store.bookings().await?.iter().for_each(|booking| ledger.book(booking));
-        Ok(Self { ledger, facts, names: store.names().await?.into_iter().collect(), flaws: BTreeMap::new() })
+        Ok(Self {
+            ledger,
+            facts,
+            names: store.names().await?.into_iter().collect(),
+            flaws: BTreeMap::new(),
+            homes: store.homes().await?.into_iter().collect(),
+            versions: store.versions().await?.into_iter().map(|version| (version.name.clone(), version)).collect(),
+        })
     }
 
     /// If a session is `wanted`, its subagents must be too.
@@ -66,7 +79,10 @@ impl Books {
     }
 
     pub(crate) fn spend_since(&self, start: Timestamp) -> Spend {
-        let period = Moment::from(start)..Moment::UNKNOWN;
+        self.spend_in(Moment::from(start)..Moment::UNKNOWN)
+    }
+
+    pub(crate) fn spend_in(&self, period: Range<Moment>) -> Spend {
         let mut spend = Spend::default();
         for line in self.ledger.lines(|_| true, |at| period.contains(&at).then_some(())) {
             spend.add(line.model, &line.total);
@@ -90,6 +106,15 @@ impl Books {
     /// The session, and the subagents with ids of their own that work for it.
     pub(crate) fn team_of(&self, id: &SessionId) -> BTreeSet<SessionId> {
         self.facts.keys().filter(|other| self.card_of(other) == id).chain([id]).cloned().collect()
+    }
+
+    /// A subagent's files belong to the home of the session that it works for.
+    pub(crate) fn home_of(&self, id: &SessionId) -> Option<&SessionHome> {
+        self.homes.get(self.card_of(id)).or_else(|| self.homes.get(id))
+    }
+
+    pub(crate) fn note_version(&mut self, version: Version) {
+        self.versions.insert(version.name.clone(), version);
     }
 
     pub(crate) fn is_forgotten(&self, id: &SessionId) -> bool {
@@ -117,6 +142,12 @@ impl fmt::Display for Cause {
         match self {
             Self::Unreadable(cause) => {
                 write!(f, "cannot be read: {cause}. Its cost is a lower bound until you fix that")
+            }
+            Self::PathNotUtf8 => {
+                write!(
+                    f,
+                    "has a path that is not UTF-8, so the vault keeps no copy of it. Rename the file or its folder"
+                )
             }
             Self::SkippedLine => write!(
                 f,

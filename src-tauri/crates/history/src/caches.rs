@@ -1,32 +1,40 @@
 //! Pings in the books, and what the history says of prompt caches.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use smoor_api::{Advice, CacheSpend, Days};
+use smoor_core::usage::Moment;
 use smoor_core::warm::{self, Booking};
 use smoor_core::{Money, Spend};
 use smoor_store::StoreError;
 
-use crate::follow::start_of_today;
-use crate::{History, Report, blocking};
+use crate::{History, Report, blocking, off_the_workers};
 
 impl History {
     /// The totals that it changes are reported before this returns.
     pub async fn book(&self, booking: &Booking, report: impl Fn(Report)) -> Result<(), StoreError> {
         self.store.book(booking).await?;
-        let mut books = self.books();
-        books.ledger.book(booking);
-        let team = books.ledger.with_relatives([booking.session.clone()].into());
-        report(Report::Sessions(books.summaries(|id| team.contains(id))));
-        report(Report::Today(books.spend_since(start_of_today())));
+        off_the_workers(|| {
+            let mut books = self.books();
+            books.ledger.book(booking);
+            let team = books.ledger.with_relatives([booking.session.clone()].into());
+            report(Report::Sessions(books.summaries(|id| team.contains(id))));
+            report(Report::Today(books.spend_in(day_of(&ZonedDateTime::now()))));
+        });
         Ok(())
     }
 
     /// As of the last scan.
     pub fn spent_today(&self) -> Spend {
-        self.books().spend_since(start_of_today())
+        self.spent_on_day_of(&ZonedDateTime::now())
+    }
+
+    /// The spend from the start to the end of the local day that `time` is in.
+    pub fn spent_on_day_of(&self, time: &ZonedDateTime) -> Spend {
+        off_the_workers(|| self.books().spend_in(day_of(time)))
     }
 
     pub fn cache_spend(&self, days: &Days, zone: &TimeZone) -> CacheSpend {
@@ -58,4 +66,10 @@ impl History {
         })
         .await
     }
+}
+
+fn day_of(time: &ZonedDateTime) -> Range<Moment> {
+    let start_of = |day: &ZonedDateTime| day.start_of_day().map(|start| Moment::from(start.timestamp()));
+    let end = time.tomorrow().and_then(|tomorrow| start_of(&tomorrow));
+    start_of(time).expect("the day is within the calendar's range")..end.unwrap_or(Moment::UNKNOWN)
 }

@@ -15,8 +15,8 @@ impl History {
         let history = self.clone();
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
-            for check in history.agents().iter().flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
-            {
+            let agents = history.agents();
+            for check in agents.iter().flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up())) {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);

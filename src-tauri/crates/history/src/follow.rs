@@ -10,7 +10,7 @@ use smoor_agents::Agents;
 use smoor_api::Synced;
 use smoor_core::SessionId;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::deep::{DeepPass, Waiter};
 use crate::watching::{Touched, Watch, next_change};
@@ -18,6 +18,8 @@ use crate::{Depth, History, Report, Reporter, Restarts, Scanner, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
 const TICK: Duration = Duration::from_secs(10);
+/// How soon a scan that could not be stored is tried again. Budgets hold all work up until it succeeds.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
@@ -73,13 +75,11 @@ impl Follower {
         self.order(None, depth).await
     }
 
-    /// Removes a session's title, search entries and copies, for good. If Smoor is killed once the
+    /// Removes all of a session's text from Smoor's files, for good. If Smoor is killed once the
     /// title is gone, the next deep pass removes the rest.
     pub async fn forget(&self, id: SessionId) -> Result<(), String> {
-        self.order(Some(id.clone()), Depth::Search).await?;
-        let history = self.history.clone();
-        let team = history.books().team_of(&id);
-        blocking(move || history.remove_forgotten(team)).await.map_err(|error| error.to_string())
+        self.order(Some(id), Depth::Search).await?;
+        self.history.finish_erasures().await.map_err(|error| error.to_string())
     }
 
     async fn order(&self, forget: Option<SessionId>, depth: Depth) -> Result<Synced, String> {
@@ -108,10 +108,15 @@ impl Task {
                     Touched { start_over: true, .. } => self.start_over().await,
                     Touched { places, .. } => self.scan(places, Vec::new()).await,
                 },
-                Ok(()) = self.reconfigured.changed() => self.take_up_settings().await,
+                Ok(()) = self.reconfigured.changed(), if self.follows => self.take_up_settings().await,
                 sessions = self.history.next_recheck(), if self.follows => self.deep.recheck(sessions),
+                () = sleep(RETRY_DELAY), if self.follows && self.has_failed => {
+                    self.scan(BTreeSet::new(), Vec::new()).await;
+                }
                 _ = ticks.tick(), if self.follows => {
-                    if self.watch_failure.is_some() || self.has_failed {
+                    // A remembered home can come back, as when its disk is mounted.
+                    self.history.refresh_homes();
+                    if self.watch_failure.is_some() {
                         self.start_over().await;
                     } else if self.today != start_of_today() {
                         self.scan(BTreeSet::new(), Vec::new()).await;
@@ -133,12 +138,13 @@ impl Task {
                 Err(error) => drop(waiter.send(Err(error.to_string()))),
             }
         }
+        self.history.refresh_homes();
         self.scan(self.scanner.roots(), waiting).await;
     }
 
     async fn take_up_settings(&mut self) {
         (self.report)(Report::Sessions(self.history.summaries()));
-        (self.report)(Report::Today(self.history.books().spend_since(self.today)));
+        (self.report)(Report::Today(self.history.spent_today()));
         self.start_over().await;
     }
 
@@ -154,17 +160,23 @@ impl Task {
     }
 
     async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Depth, Waiter)>) {
+        // What a failed scan left unread can be anywhere.
+        let places = if self.has_failed { self.scanner.roots() } else { places };
         let outcome = self.scanner.scan(places, &*self.report).await.map_err(|error| {
             format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
         });
-        self.has_failed = outcome.is_err();
+        let had_failed = mem::replace(&mut self.has_failed, outcome.is_err());
         let has_news = !outcome.as_ref().is_ok_and(|scanned| scanned.counts.files_read == 0);
         let is_new_day = mem::replace(&mut self.today, start_of_today()) != self.today;
         let notices = [outcome.as_ref().err().cloned(), self.watch_failure.clone(), self.history.unreadable_notice()];
         (self.report)(Report::Notices(Depth::Fast, notices.into_iter().flatten().collect()));
         (self.report)(Report::Progress(Depth::Fast, None));
         if self.follows && (has_news || is_new_day) {
-            (self.report)(Report::Today(self.history.books().spend_since(self.today)));
+            (self.report)(Report::Today(self.history.spent_today()));
+        }
+        // After the totals, so that nothing is let through on the old ones.
+        if had_failed != self.has_failed {
+            (self.report)(Report::SpendIsCurrent(!self.has_failed));
         }
 
         match outcome {
@@ -182,6 +194,6 @@ pub(crate) fn unwatchable(error: &notify::Error) -> String {
     )
 }
 
-pub(crate) fn start_of_today() -> Timestamp {
+fn start_of_today() -> Timestamp {
     ZonedDateTime::now().start_of_day().expect("today is within the calendar's range").timestamp()
 }

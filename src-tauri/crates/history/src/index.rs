@@ -131,6 +131,8 @@ impl Task {
         };
         let forgotten = self.history.books().forgotten();
         if forgotten != self.purged {
+            // A search that is under way would keep the old text in the log.
+            let _alone = self.history.index_file.in_use.write().await;
             index.forget(&forgotten).await?;
             self.purged = forgotten;
         }

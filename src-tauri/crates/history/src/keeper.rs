@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, mem};
@@ -10,13 +11,13 @@ use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
 use smoor_core::SessionId;
 use smoor_core::board::{Purpose, Subject};
-use smoor_store::{Proved, Seen, Stamp, StoreError};
+use smoor_store::{Seen, Stamp, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::files::File;
-use crate::keeping::Urgency;
-use crate::proof::Judged;
+use crate::keeping::{Room, Urgency};
+use crate::proof::{Choice, Judged};
 use crate::source::Source;
 use crate::workers::{GATHER, in_background};
 use crate::{Depth, History, Report, Reporter, Restarts};
@@ -143,6 +144,7 @@ impl Task {
         self.kept = Kept::default();
         let removed = if is_first { self.history.remove_forgotten(forgotten) } else { Ok(()) };
         self.failure = removed.and(self.history.trim_vault()).err();
+        let erased = if is_first || self.is_awaited { self.history.finish_erasures().await } else { Ok(()) };
         for id in &ids {
             self.transcripts.entry(id.clone()).or_default().retain(|path, _| path.is_file());
         }
@@ -152,7 +154,8 @@ impl Task {
         ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.transcripts_of(id))));
         for batch in ids.chunks(SESSIONS_A_BATCH) {
             for id in batch {
-                self.keep(id, self.transcripts_of(id), None);
+                let location = self.history.locate(id, self.transcripts_of(id), None);
+                self.keep(id, location.transcripts, None);
             }
             self.advance(&mut progress, batch);
         }
@@ -164,6 +167,7 @@ impl Task {
             }
             self.advance(&mut progress, batch);
         }
+        erased.map_err(|error| format!("A session is not yet wholly forgotten, because {error}."))?;
         self.failure.take().map_or(Ok(self.kept), |error| Err(format!("The vault is out of date: {error}. {advice}")))
     }
 
@@ -179,38 +183,44 @@ impl Task {
         let has_card = |id: &SessionId| self.history.books().facts_of(id).is_some_and(|facts| facts.has_card());
         let ids: Vec<SessionId> = ids.iter().filter(|id| !open.contains(id) && has_card(id)).cloned().collect();
 
-        let _seeing = self.history.seeing.clone().read_owned().await;
+        let seeing = self.history.seeing.clone().read_owned().await;
         let mut rulings = self.history.rulings_in_force(&ids).await?;
         // A file that has come since can change a verdict too.
         rulings
             .retain(|id, ruling| self.transcripts[id].keys().all(|path| ruling.basis.iter().any(|it| it.0 == *path)));
         let unproved: Vec<SessionId> = ids.into_iter().filter(|id| !rulings.contains_key(id)).collect();
         let mut seen = self.history.store.seen(&unproved).await?;
-        let mut proofs = Vec::new();
+        let (mut proofs, mut to_copy) = (Vec::new(), Vec::new());
         for id in unproved {
-            let seen = seen.remove(&id).unwrap_or_default();
-            proofs.extend(self.prove_one(id, &seen));
+            let Some(choice) = self.prove_one(&id, &seen.remove(&id).unwrap_or_default()) else { continue };
+            to_copy.extend(choice.whole_in_home().map(|judged| (id.clone(), judged.clone())));
+            // The change will be reported, and then it is proved again.
+            if choice.is_current() {
+                proofs.push(choice.proved(id));
+            }
         }
-        self.history.store.save_proofs(&proofs).await?;
+        self.history.save_proofs(&proofs).await?;
+        // A restore may be waiting for this lock, and must not wait for the vault too.
+        drop(seeing);
+        for (id, judged) in to_copy {
+            self.keep(&id, vec![judged.lineage.transcript.clone()], Some(&judged));
+        }
         self.kept.sessions_proved += proofs.len();
         rulings.extend(proofs.into_iter().filter_map(|proved| Some((proved.id, proved.ruling?))));
         (self.report)(Report::Verdicts(rulings.into_iter().map(|(id, ruling)| (id, ruling.verdict)).collect()));
         Ok(())
     }
 
-    fn prove_one(&mut self, id: SessionId, seen: &Seen) -> Option<Proved> {
-        let agent = self.history.books().facts.get(&id)?.0.clone();
-        let subject = Subject::new(id, agent, Purpose::Inform);
-        let choice = self.history.choose(&subject, self.transcripts_of(&subject.id), seen);
-        if let Some(judged) = choice.proved_in_home() {
-            self.keep(&subject.id, vec![judged.lineage.transcript.clone()], Some(judged));
-        }
-        // The change will be reported, and then it is proved again.
-        choice.is_current().then(|| choice.proved(subject.id))
+    fn prove_one(&self, id: &SessionId, seen: &Seen) -> Option<Choice> {
+        let agent = self.history.books().facts.get(id)?.0.clone();
+        let subject = Subject::new(id.clone(), agent, Purpose::Inform);
+        let choose = || self.history.choose(&subject, self.transcripts_of(id), None, seen);
+        // A transcript that trips a bug must not keep the rest of the batch from their proofs.
+        catch_unwind(AssertUnwindSafe(choose)).inspect_err(|_| tracing::error!(session = %id, "a proof panicked")).ok()
     }
 
     fn keep(&mut self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>) {
-        match self.history.keep(id, transcripts, proved) {
+        match self.history.keep(id, transcripts, proved, Room::Make) {
             Ok(bytes) => self.kept.bytes_vaulted += bytes,
             Err(error) => {
                 self.postponed.insert(id.clone());

@@ -11,9 +11,11 @@ mod caches;
 mod checkup;
 mod conversation;
 mod deep;
+mod erasure;
 mod file_watch;
 mod files;
 mod follow;
+mod homes;
 mod index;
 mod keeper;
 mod keeping;
@@ -27,22 +29,24 @@ mod search;
 mod source;
 mod spend;
 mod supervision;
+mod versions;
 mod watching;
 mod whereabouts;
 mod workers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use smoor_agents::Agents;
 use smoor_api::{Paths, Progress};
 use smoor_core::session::{Departure, Holder, Summary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{Notify, RwLock, watch};
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::{JoinHandle, block_in_place, spawn_blocking};
 
 pub use self::conversation::Excerpt;
 pub use self::file_watch::FileWatch;
@@ -57,8 +61,9 @@ pub use self::whereabouts::focus;
 use self::books::Books;
 use self::index::IndexFile;
 use self::keeping::{Coverage, Keeping};
+use self::source::Source;
 
-/// Its locks are taken in the order `seeing`, `keeping`, `books`, `coverage`.
+/// Its locks are taken in the order `erasing`, `seeing`, a session's vault lock, `books`, `coverage`.
 #[derive(Debug, Clone)]
 pub struct History {
     agents: watch::Sender<Agents>,
@@ -67,7 +72,11 @@ pub struct History {
     /// Shared by all that reads what was seen of a transcript and later stores more. A restore takes it
     /// alone to overrule that, or work that began before would put the old view back.
     seeing: Arc<RwLock<()>>,
-    keeping: Arc<OnceLock<Mutex<Keeping>>>,
+    keeping: Arc<OnceLock<Keeping>>,
+    /// Held while the files are scrubbed of forgotten sessions.
+    erasing: Arc<tokio::sync::Mutex<()>>,
+    /// For each session that was restored, the file that was proved, and that its agent must open.
+    proved_files: Arc<Mutex<HashMap<SessionId, Source>>>,
     books: Arc<Mutex<Books>>,
     coverage: Arc<Mutex<Coverage>>,
     index_file: Arc<IndexFile>,
@@ -114,20 +123,26 @@ impl History {
     ) -> Result<Self, StoreError> {
         let books = Books::load(&store, agents.terms(prices)).await?;
         let coverage = Coverage { policy, hosted: store.hosted().await?.into_iter().collect() };
-        Ok(Self {
+        let history = Self {
             agents: watch::Sender::new(agents),
             store,
             paths: paths.into(),
             seeing: Arc::default(),
             keeping: Arc::default(),
+            erasing: Arc::default(),
+            proved_files: Arc::default(),
             books: Arc::new(books.into()),
             coverage: Arc::new(coverage.into()),
             index_file: Arc::default(),
             rechecks: Arc::default(),
             revision: Arc::default(),
-        })
+        };
+        history.infer_homes_from_bookmarks().await?;
+        history.refresh_homes();
+        Ok(history)
     }
 
+    /// The agents in the configured homes, and in the remembered homes that still exist.
     pub fn agents(&self) -> Agents {
         self.agents.borrow().clone()
     }
@@ -136,12 +151,12 @@ impl History {
     pub fn reconfigure(&self, agents: Agents, prices: Prices) {
         self.books().ledger.set_terms(agents.terms(prices));
         self.revise();
-        self.agents.send_replace(agents);
+        self.agents.send_replace(off_the_workers(|| agents.with_remembered(&self.homes_in_use())));
     }
 
     /// Every session as of the last scan, whether or not its files still exist.
     pub fn summaries(&self) -> Vec<Summary> {
-        self.books().summaries(|_| true)
+        off_the_workers(|| self.books().summaries(|_| true))
     }
 
     /// For searches and the rows of spend.
@@ -184,8 +199,24 @@ impl History {
         self.revision.fetch_add(1, Ordering::SeqCst);
     }
 
+    /// A report can hold the books for long, so the wait for them does not occupy a worker of the runtime.
     fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+        match self.books.try_lock() {
+            Ok(books) => books,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => {
+                off_the_workers(|| self.books.lock().unwrap_or_else(PoisonError::into_inner))
+            }
+        }
+    }
+}
+
+/// Runs slow work that borrows from its caller. The runtime's other tasks move to another thread meanwhile.
+fn off_the_workers<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => block_in_place(work),
+        // Each half of the deep pass has a single-threaded runtime to itself.
+        _ => work(),
     }
 }
 

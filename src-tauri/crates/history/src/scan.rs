@@ -7,17 +7,19 @@ use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use jiff::Timestamp;
-use smoor_agents::{Agent, Agents, Digest};
+use smoor_agents::{Agent, Agents, Digest, is_compressed};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, Finding, Summary};
-use smoor_store::{Bookmark, KnownFile, Readings, StoreError};
+use smoor_store::{Bookmark, KnownFile, Readings, SessionHome, StoreError, Version};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::books::{Books, Cause, Flaw};
 use crate::files::{self, File, Listing};
+use crate::source::Source;
+use crate::versions::version_of;
 use crate::workers::Batches;
-use crate::{Depth, History, Report, blocking, joined};
+use crate::{Depth, History, Report, blocking, joined, off_the_workers};
 
 pub struct Scanner {
     history: History,
@@ -30,11 +32,15 @@ pub struct Scanner {
 }
 
 /// A listing of every file, made while the books load. It is for a command that scans them all once.
-pub struct HeadStart(JoinHandle<Listing>);
+pub struct HeadStart {
+    roots: BTreeSet<PathBuf>,
+    listing: JoinHandle<Listing>,
+}
 
 impl HeadStart {
     pub fn on(agents: Agents) -> Self {
-        Self(spawn_blocking(move || files::list(&agents, &agents.history_roots())))
+        let roots = agents.history_roots();
+        Self { roots, listing: spawn_blocking(move || files::list(&agents, &agents.history_roots())) }
     }
 }
 
@@ -51,6 +57,8 @@ struct Reading {
     bookmark: Bookmark,
     bytes: u64,
     failure: Option<io::Error>,
+    /// The file's text, if the file has changed in another way than by growing.
+    version: Option<Version>,
 }
 
 /// What a batch of files changes.
@@ -87,14 +95,13 @@ impl Scanner {
     /// Reads what is new at or under `places`, and reports the changed sessions as it goes.
     pub async fn scan(
         &mut self,
-        places: BTreeSet<PathBuf>,
+        mut places: BTreeSet<PathBuf>,
         report: &(dyn Fn(Report) + Sync),
     ) -> Result<Scanned, StoreError> {
-        let (agents, to_list) = (self.history.agents(), places.clone());
-        let listing = match self.head_start.take() {
-            Some(HeadStart(listing)) => joined(listing).await,
-            None => blocking(move || files::list(&agents, &to_list)).await,
-        };
+        if self.rereads_the_vault {
+            places.extend(self.recall_homes_from_vault().await?);
+        }
+        let listing = self.list(&places).await;
         let gone = self.changes_in(&listing, &places);
         let mut news = News::default();
         self.commit(gone, &mut news).await?;
@@ -132,6 +139,10 @@ impl Scanner {
         }
         changed.extend(self.tell(&mut news, report));
 
+        // A tool result is not scanned, but the vault must learn of an edit to it.
+        let agents = self.history.agents();
+        changed.extend(places.iter().filter_map(|place| agents.iter().find_map(|agent| agent.session_of(place))));
+
         let books = self.history.books();
         counts.sessions = books.facts.values().filter(|(_, facts)| facts.has_card()).count();
         counts.files_flawed = books.flaws.len();
@@ -143,14 +154,40 @@ impl Scanner {
         Ok(Scanned { counts, files: listing.files.into_iter().map(with_session).collect(), changed })
     }
 
+    /// For a new database. Returns the history roots of the homes that only the vault knew of.
+    async fn recall_homes_from_vault(&self) -> Result<Vec<PathBuf>, StoreError> {
+        let (history, roots_before) = (self.history.clone(), self.roots());
+        self.history.add_homes(blocking(move || history.homes_in_vault()).await).await?;
+        self.history.refresh_homes();
+        Ok(self.roots().difference(&roots_before).cloned().collect())
+    }
+
+    async fn list(&mut self, places: &BTreeSet<PathBuf>) -> Listing {
+        let (mut listing, unlisted) = match self.head_start.take() {
+            // The head start did not know the remembered homes.
+            Some(HeadStart { roots, listing }) => (joined(listing).await, places - &roots),
+            None => (Listing::default(), places.clone()),
+        };
+        let agents = self.history.agents();
+        let more = blocking(move || files::list(&agents, &unlisted)).await;
+        listing.files.extend(more.files);
+        listing.unreadable.extend(more.unreadable);
+        listing
+    }
+
     /// Here, so that no scan that is under way can write a title back.
     pub(crate) async fn forget(&mut self, id: &SessionId, report: &(dyn Fn(Report) + Sync)) -> Result<(), StoreError> {
         let team = self.history.books().team_of(id);
-        self.history.store.forget(&Vec::from_iter(team.iter().cloned())).await?;
-        let mut books = self.history.books();
-        books.facts.iter_mut().filter(|(id, _)| team.contains(id)).for_each(|(_, (_, facts))| facts.forget());
-        self.history.revise();
-        report(Report::Sessions(books.summaries(|id| team.contains(id))));
+        self.history.store.erase(&Vec::from_iter(team.iter().cloned())).await?;
+        off_the_workers(|| {
+            let mut books = self.history.books();
+            for (_, (_, facts)) in books.facts.iter_mut().filter(|(id, _)| team.contains(id)) {
+                facts.forget();
+                facts.branch = None;
+            }
+            self.history.revise();
+            report(Report::Sessions(books.summaries(|id| team.contains(id))));
+        });
         Ok(())
     }
 
@@ -176,7 +213,7 @@ impl Scanner {
 
     async fn commit(&mut self, changes: Changes, news: &mut News) -> Result<(), StoreError> {
         let Changes { readings, flaws, written, .. } = changes;
-        if !(readings.bookmarks.is_empty() && readings.facts.is_empty() && readings.usage.is_empty()) {
+        if !readings.is_empty() {
             self.history.store.save_readings(&readings).await?;
         }
         for (path, Bookmark { cursor, session, skipped_line, .. }) in readings.bookmarks {
@@ -187,6 +224,12 @@ impl Scanner {
         let mut books = self.history.books();
         let mut changed: BTreeSet<SessionId> = written.keys().chain(readings.facts.keys()).cloned().collect();
         books.facts.extend(readings.facts);
+        for (id, home) in readings.homes {
+            books.homes.entry(id).or_insert(home);
+        }
+        for version in readings.versions {
+            books.note_version(version);
+        }
         for usage in &readings.usage {
             changed.extend(books.ledger.concerned(usage));
             books.ledger.add(usage);
@@ -210,11 +253,13 @@ impl Scanner {
         if sessions.is_empty() {
             return sessions;
         }
-        let books = self.history.books();
-        let changed = books.ledger.with_relatives(sessions);
-        let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
-        report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
-        changed
+        off_the_workers(|| {
+            let books = self.history.books();
+            let changed = books.ledger.with_relatives(sessions);
+            let dated = |summary: Summary| Summary { changed_at: written.get(&summary.id).copied(), ..summary };
+            report(Report::Sessions(books.summaries(|id| changed.contains(id)).into_iter().map(dated).collect()));
+            changed
+        })
     }
 }
 
@@ -239,7 +284,8 @@ impl Changes {
 
     fn add(&mut self, books: &Books, file: File, outcome: io::Result<Reading>) {
         let (session, cause) = match outcome {
-            Ok(Reading { digest, mut bookmark, bytes, failure }) => {
+            Ok(Reading { digest, mut bookmark, bytes, failure, version }) => {
+                self.readings.versions.extend(version.filter(|version| is_in_own_home(books, &version.session, &file)));
                 // The memo holds the title. Without it the file is read from its start next time.
                 if digest.session.as_ref().is_some_and(|id| books.is_forgotten(id)) {
                     (bookmark.memo, bookmark.cursor.mark) = Default::default();
@@ -257,22 +303,42 @@ impl Changes {
             Err(error) if error.kind() == ErrorKind::NotFound => return,
             Err(error) => (None, Some(Cause::Unreadable(error.to_string()))),
         };
-        let flaw = cause.map(|cause| Flaw { session: session.or_else(|| file.agent.session_of(&file.path)), cause });
+        let flaw =
+            cause.map(|cause| Flaw { session: session.clone().or_else(|| file.agent.session_of(&file.path)), cause });
+        if let Some(id) = session.clone().or_else(|| file.agent.session_of(&file.path))
+            && !books.homes.contains_key(&id)
+        {
+            let home = || SessionHome::new(file.agent.info().id, file.agent.home().into());
+            self.readings.homes.entry(id).or_insert_with(home);
+        }
         // A session that cannot be read still gets its card, which can then say what is wrong.
         if let Some(id) = flaw.as_ref().and_then(|flaw| flaw.session.clone()) {
             self.learn(books, &*file.agent, id, Finding::Aside { folder: None, last_activity: None });
         }
-        self.flaws.insert(file.path, flaw);
+        // Its cost is counted in full, so the flaw names no session.
+        let odd_path = file.path.to_str().is_none().then_some(Flaw { session: None, cause: Cause::PathNotUtf8 });
+        self.flaws.insert(file.path, flaw.or(odd_path));
     }
 
     fn learn(&mut self, books: &Books, agent: &dyn Agent, id: SessionId, finding: Finding) {
         let before: Option<&Facts> = self.readings.facts.get(&id).map(|(_, facts)| facts).or(books.facts_of(&id));
         let mut facts = before.cloned().unwrap_or_default();
         facts.learn(finding);
+        if facts.is_forgotten {
+            // A branch is often named after the prompt.
+            facts.branch = None;
+        }
         if before != Some(&facts) {
             self.readings.facts.insert(id, (agent.info().id, facts));
         }
     }
+}
+
+/// An edit to an outdated transcript in another home says nothing about the session's text.
+fn is_in_own_home(books: &Books, id: &SessionId, file: &File) -> bool {
+    let Some(SessionHome { folder, .. }) = books.home_of(id) else { return true };
+    let home = file.agent.home();
+    folder == home || !folder.canonicalize().is_ok_and(|own| home.canonicalize().is_ok_and(|home| home != own))
 }
 
 fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
@@ -294,5 +360,8 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
     let bytes = portion.cursor.stamp.length.saturating_sub(continued.map_or(0, |it| it.cursor.mark.offset));
     let is_foreign = portion.is_whole && bytes > 0 && !digest.made_sense;
     let failure = portion.failure.or_else(|| is_foreign.then(|| io::Error::other("no line of it is a JSON object")));
-    Ok(Reading { digest, bookmark, bytes, failure })
+    let was_rewritten =
+        portion.is_whole && earlier.is_some_and(|earlier| earlier.cursor.mark.offset > 0 || is_compressed(&file.path));
+    let rewritten = Source::at(&file.agent, file.path.clone()).filter(|_| was_rewritten);
+    Ok(Reading { digest, bookmark, bytes, failure, version: rewritten.as_ref().and_then(version_of) })
 }

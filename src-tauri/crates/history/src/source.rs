@@ -45,6 +45,14 @@ impl Source {
         Some(Self { agent: agent.clone(), name: agent.name_of(&path)?, path, spare: None, limit: u64::MAX })
     }
 
+    /// A vault copy as it would be put back into another home. A file in a home stays where it is.
+    pub(crate) fn destined_for(self, home: &Arc<dyn Agent>) -> Self {
+        match &self.spare {
+            Some(spare) => Self { agent: home.clone(), path: home.home().join(&spare.label.place), ..self },
+            None => self,
+        }
+    }
+
     /// The file that is read.
     pub(crate) fn file(&self) -> &Path {
         self.spare.as_ref().map_or(&self.path, |spare| &spare.file)
@@ -150,10 +158,12 @@ impl History {
         if own.is_some() && prefer == Prefer::Home {
             return Ok(own);
         }
-        Ok(match (own, self.spare_named(&pointer.name_ending)) {
-            (Some(own), Some(copy)) if !copy.is_beginning_of(&own) => Some(Source { spare: copy.spare, ..own }),
-            (own, copy) => own.or(copy),
-        })
+        let mut copies = self.spares_named(&pointer.name_ending).into_iter().map(|copy| copy.destined_for(agent));
+        let Some(usual) = own.or_else(|| copies.next()) else { return Ok(None) };
+        Ok(Some(match copies.find(|copy| prefer == Prefer::Vault && !copy.is_beginning_of(&usual)) {
+            Some(other) => Source { spare: other.spare, ..usual },
+            None => usual,
+        }))
     }
 }
 

@@ -4,7 +4,9 @@
 mod catalogs;
 mod cursor;
 mod drafts;
+mod erasure;
 mod facts;
+mod homes;
 mod index;
 mod opening;
 mod pings;
@@ -12,13 +14,16 @@ mod processes;
 mod proofs;
 mod readings;
 mod records;
+mod replies;
 mod salvage;
 mod usage;
 mod vault;
+mod versions;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -27,12 +32,15 @@ use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 
 pub use self::cursor::{Cursor, Mark, Stamp};
+pub use self::homes::SessionHome;
 pub use self::index::{Index, Match, Passages, Scope, Text};
 pub use self::processes::{Child, WasOpen};
 pub use self::proofs::{Proved, Ruling, Scans, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
+pub use self::replies::ExpectedReply;
 pub use self::salvage::Salvage;
 pub use self::vault::{Label, Spare, Vault};
+pub use self::versions::Version;
 
 /// A statement for each row is many times slower.
 const ROWS_A_STATEMENT: usize = 500;
@@ -40,6 +48,7 @@ const ROWS_A_STATEMENT: usize = 500;
 #[derive(Debug, Clone)]
 pub struct Store {
     pool: SqlitePool,
+    path: Arc<Path>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +57,8 @@ pub enum StoreError {
     Open { path: PathBuf, cause: String },
     #[error("The database {} was written by a newer Smoor, and was left as it is. Upgrade Smoor.", path.display())]
     Newer { path: PathBuf },
+    #[error("the forgotten text could not be removed from {}: {cause}", path.display())]
+    NotErased { path: PathBuf, cause: String },
     #[error("the database failed: {0}")]
     Query(#[from] sqlx::Error),
     #[error("the database holds a value that Smoor never writes: {0}")]

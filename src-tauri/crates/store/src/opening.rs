@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use smoor_system::files::private_options;
+use smoor_system::files::{private_options, sync_folder_of};
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::sqlite::SqlitePoolOptions;
 
@@ -19,7 +19,8 @@ impl Store {
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
         // With one connection, writers queue here and never lock each other out.
         let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
-        let store = Self { pool: pool.connect_lazy_with(private_database(path)?.busy_timeout(WAIT_FOR_A_LOCK)) };
+        let pool = pool.connect_lazy_with(private_database(path)?.busy_timeout(WAIT_FOR_A_LOCK));
+        let store = Self { pool, path: path.into() };
         let Err(error) = store.migrate(path).await else { return Ok(store) };
         store.close().await;
         let is_damage = error.is_damage();
@@ -58,6 +59,6 @@ impl Store {
         let failed = |error: io::Error| StoreError::Open { path: copy.into(), cause: error.to_string() };
         let file = private_options().create(true).write(true).truncate(true).open(&part).map_err(failed)?;
         sqlx::query("VACUUM INTO ?").bind(part.to_string_lossy()).execute(&self.pool).await?;
-        file.sync_all().and_then(|()| fs::rename(&part, copy)).map_err(failed)
+        file.sync_all().and_then(|()| fs::rename(&part, copy)).and_then(|()| sync_folder_of(copy)).map_err(failed)
     }
 }

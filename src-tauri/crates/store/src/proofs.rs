@@ -8,13 +8,16 @@ use smoor_core::{Fingerprint, SessionId, Verdict};
 use sqlx::types::Json;
 
 use crate::cursor::name_of;
-use crate::{Mark, Stamp, Store, StoreError};
+use crate::homes::{self, OnConflict};
+use crate::{ExpectedReply, Mark, SessionHome, Stamp, Store, StoreError, Version, replies, versions};
 
 /// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
 #[derive(Debug, Clone, Default)]
 pub struct Seen {
     pub fingerprint: Option<Fingerprint>,
     pub furthest: Vec<(PathBuf, Mark)>,
+    /// The replies that the agent has given since that proof.
+    pub replies: Vec<ExpectedReply>,
 }
 
 /// A verdict, which holds for as long as these files are as they were, or still do not exist.
@@ -33,6 +36,20 @@ pub struct Proved {
     pub whole: Option<Fingerprint>,
     pub ruling: Option<Ruling>,
     pub scans: Scans,
+    /// The session's home, if the proof found that it has changed.
+    pub home: Option<SessionHome>,
+    /// The transcript's text, if the proof found that it was rewritten.
+    pub version: Option<Version>,
+    /// The replies that the proof found, or whose loss the user accepted.
+    pub settled_replies: Vec<ExpectedReply>,
+}
+
+impl Proved {
+    /// A proof that changes nothing, except that the session has no cached verdict.
+    pub fn new(id: SessionId) -> Self {
+        let (scans, settled_replies) = (Scans::Stand, Vec::new());
+        Self { id, whole: None, ruling: None, scans, home: None, version: None, settled_replies }
+    }
 }
 
 /// What a proof has found out about the ends that scans saw.
@@ -65,19 +82,35 @@ impl Store {
         for (id, path, offset, tail_hash) in rows {
             seen.entry(id.into()).or_default().furthest.push((path.into(), Mark { offset, tail_hash }));
         }
+        for (id, reply) in self.expected_replies(ids).await? {
+            seen.entry(id).or_default().replies.push(reply);
+        }
         Ok(seen)
     }
 
-    /// Those in a form that this version cannot read are left out, and so are proved anew.
-    pub async fn rulings(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Ruling>, StoreError> {
+    /// The cached verdicts, which are parsed as the iterator is used. A verdict in a form that this version
+    /// cannot read is left out, and so its session is proved anew.
+    pub async fn rulings(
+        &self,
+        ids: &[SessionId],
+    ) -> Result<impl Iterator<Item = (SessionId, Ruling)> + use<>, StoreError> {
         let query = sqlx::query_as("SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))");
         let rows: Vec<(String, String)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))).collect())
+        Ok(rows.into_iter().filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))))
     }
 
     pub async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for Proved { id, whole, ruling, scans } in proofs {
+        for Proved { id, whole, ruling, scans, home, version, settled_replies } in proofs {
+            if let Some(home) = home {
+                homes::save(&mut transaction, vec![(id, home)], OnConflict::Replace).await?;
+            }
+            if let Some(version) = version {
+                versions::save(&mut transaction, version).await?;
+            }
+            for reply in settled_replies {
+                replies::remove(&mut transaction, id, reply).await?;
+            }
             if let Some(Fingerprint { length, hash, name, inherited, turns, edition }) = whole {
                 let query = sqlx::query(
                     "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited, turns, edition)
@@ -99,9 +132,10 @@ impl Store {
             if let Some(query) = of_scans {
                 query.execute(&mut *transaction).await?;
             }
-            let query = match ruling {
+            // A verdict that rests on a path which is not UTF-8 cannot be cached, and is proved anew each time.
+            let query = match ruling.as_ref().and_then(|ruling| serde_json::to_string(ruling).ok()) {
                 Some(ruling) => {
-                    sqlx::query("INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)").bind(Json(ruling))
+                    sqlx::query("INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)").bind(ruling)
                 }
                 None => sqlx::query("DELETE FROM verdicts WHERE session_id = ?"),
             };

@@ -10,7 +10,8 @@ use smoor_core::{AgentId, SessionId};
 use sqlx::{QueryBuilder, SqliteConnection};
 
 use crate::cursor::{Cursor, CursorRow, Mark, Stamp, name_of};
-use crate::{ROWS_A_STATEMENT, Store, StoreError, facts, usage};
+use crate::homes::{self, OnConflict};
+use crate::{ROWS_A_STATEMENT, SessionHome, Store, StoreError, Version, facts, usage, versions};
 
 /// All that is needed to read on in a file.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,6 +38,10 @@ pub struct Readings {
     pub bookmarks: Vec<(PathBuf, Bookmark)>,
     pub facts: HashMap<SessionId, (AgentId, Facts)>,
     pub usage: Vec<Usage>,
+    /// The homes of the sessions that were found for the first time.
+    pub homes: HashMap<SessionId, SessionHome>,
+    /// The new text of the files that were rewritten.
+    pub versions: Vec<Version>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -76,6 +81,10 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         facts::save(&mut transaction, &readings.facts).await?;
         usage::append(&mut transaction, &readings.usage).await?;
+        homes::save(&mut transaction, readings.homes.iter().collect(), OnConflict::Keep).await?;
+        for version in &readings.versions {
+            versions::save(&mut transaction, version).await?;
+        }
         for bookmarks in readings.bookmarks.chunks(ROWS_A_STATEMENT) {
             save_bookmarks(&mut transaction, bookmarks).await?;
         }
@@ -87,6 +96,13 @@ impl Store {
         let rewind = "UPDATE bookmarks SET length = 0, changed = 0, consumed = 0, tail_hash = 0, skipped_line = 0,
                       memo = '', furthest = max(furthest, 0)";
         Ok(sqlx::query(rewind).execute(&self.pool).await.map(drop)?)
+    }
+}
+
+impl Readings {
+    pub fn is_empty(&self) -> bool {
+        let Self { bookmarks, facts, usage, homes, versions } = self;
+        bookmarks.is_empty() && facts.is_empty() && usage.is_empty() && homes.is_empty() && versions.is_empty()
     }
 }
 

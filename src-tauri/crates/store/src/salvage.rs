@@ -6,19 +6,24 @@ use std::{fmt, fs, io};
 
 use futures_util::StreamExt;
 use jiff::Timestamp;
+use smoor_system::files::sync_folder_of;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 use crate::{Store, StoreError, with_side_files};
 
 /// The tables that cannot be made again from the agents' files, with what the user knows each as.
-const TABLES: [(&str, &str); 11] = [
+const TABLES: &[(&str, &str)] = &[
     ("sessions", "the states, names and waiting messages of sessions"),
     ("facts", "titles"),
     ("usage_pages", "the spend of transcripts that are gone and not in the vault"),
     ("pings", "the cost of pings"),
     ("fingerprints", "what shows that a transcript was cut"),
     ("bookmarks", "what shows that a transcript was cut"),
+    ("expected_replies", "what shows that a reply was lost"),
+    ("seen_versions", "what shows that a transcript was edited"),
+    ("session_homes", "the agent homes of sessions"),
+    ("pending_erasures", "which forgotten sessions are still in backups"),
     ("drafts", "drafts"),
     ("draft_images", "drafts"),
     ("trusted_folders", "trusted folders"),
@@ -50,14 +55,16 @@ impl Store {
         for (own, aside) in with_side_files(path).zip(with_side_files(&set_aside)).skip(1).filter(|it| it.0.exists()) {
             fs::rename(own, aside).map_err(failed)?;
         }
-        fs::rename(fresh, path).map_err(failed)?;
+        // The damaged file's copy must be on the disk before the file itself is replaced.
+        sync_folder_of(&set_aside).map_err(failed)?;
+        fs::rename(fresh, path).and_then(|()| sync_folder_of(path)).map_err(failed)?;
         Ok(Salvage { set_aside, sessions, incomplete })
     }
 
     async fn fill_from(&self, damaged: &Path) -> Result<(usize, BTreeSet<&'static str>), StoreError> {
         let options = SqliteConnectOptions::new().filename(damaged).read_only(true);
         let (mut damaged, mut incomplete) = (SqliteConnection::connect_with(&options).await.ok(), BTreeSet::new());
-        for (table, meaning) in TABLES {
+        for &(table, meaning) in TABLES {
             let (rows, is_all) = match &mut damaged {
                 Some(damaged) => rows_of(damaged, table).await,
                 None => (Vec::new(), false),
@@ -99,6 +106,7 @@ impl Store {
     /// All that a start reads.
     async fn read_all(&self) -> Result<(), StoreError> {
         self.read_usage(drop).await?;
+        futures_util::try_join!(self.homes(), self.versions())?;
         futures_util::try_join!(self.records(), self.facts(), self.bookings(), self.children(), self.hosted()).map(drop)
     }
 }

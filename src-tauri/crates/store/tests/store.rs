@@ -55,7 +55,7 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
         store.bookmark("/s.jsonl".as_ref()).await.unwrap().unwrap().furthest.offset
     };
     assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
-    let proved = Proved { id: id.clone(), whole: None, ruling: None, scans: Scans::AreOverruled };
+    let proved = Proved { scans: Scans::AreOverruled, ..Proved::new(id.clone()) };
     store.save_proofs(&[proved]).await.unwrap();
     assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
 }

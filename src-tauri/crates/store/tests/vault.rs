@@ -36,7 +36,7 @@ fn text(spare: &Spare) -> std::io::Result<String> {
 }
 
 fn append(folder: &Path, more: &str) -> Spare {
-    let mut vault = Vault::open(folder.into());
+    let vault = Vault::open(folder.into());
     match only(folder) {
         Some(spare) => vault.extend(&spare, &mut more.as_bytes(), text(&spare).unwrap().into(), label()),
         None => vault.add(&mut more.as_bytes(), label()),
@@ -112,7 +112,7 @@ proptest! {
         fs::write(&file, bytes).unwrap();
 
         let vault = Vault::open(folder.path().into());
-        let spares = Vec::from_iter(vault.sessions().flat_map(|(_, spares)| spares.to_vec()));
+        let spares = Vec::from_iter(vault.sessions().iter().flat_map(|id| vault.spares(id)));
         prop_assert_eq!(spares.len() + vault.strays().len(), 1);
         let earlier = spares.iter().filter_map(|spare| spare.before_rot().ok()?);
         for text in earlier.chain(spares.clone()).filter_map(|spare| text(&spare).ok()) {

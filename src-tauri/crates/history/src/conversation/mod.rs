@@ -81,7 +81,7 @@ impl History {
     fn text(&self, agent: &AgentId, id: &SessionId, subagent: Option<&str>) -> Result<Text, Refusal> {
         let own = rivals(self.transcripts(agent, id)?).into_iter().next();
         let copy = || self.spare_transcripts(id).into_iter().next().map(|copy| copy.before_rot().unwrap_or(copy));
-        let transcript = own.or_else(copy).ok_or_else(|| self.missing(agent, &self.why_no_spare(id)))?;
+        let transcript = own.or_else(copy).ok_or_else(|| self.missing(agent, id, &self.why_no_spare(id)))?;
         if Stamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
             return Err(Refusal::Empty { path: transcript.path, offers: Offers::default() });
         }
@@ -96,7 +96,8 @@ impl History {
         let Source { agent, path, .. } = &main.lineage.transcript;
         let own =
             agent.subagent(path, name).map_err(unreadable(agent.home()))?.and_then(|path| Source::at(agent, path));
-        let transcript = own.or_else(|| self.spare_named(&agent.subagent_ending(name))).ok_or(Refusal::NoSubagent)?;
+        let copy = || self.spares_named(&agent.subagent_ending(name)).into_iter().next();
+        let transcript = own.or_else(copy).ok_or(Refusal::NoSubagent)?;
         let inherited = transcript.open().and_then(|mut text| agent.inherited_by(&mut text));
         let inherited = inherited.map_err(unreadable(&transcript.path))?;
         Ok(Text { lineage: Lineage { bases: Vec::new(), transcript }, is_subagent: true, inherited })

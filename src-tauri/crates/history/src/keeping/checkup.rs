@@ -11,7 +11,7 @@ impl History {
     pub(crate) fn vault_notice(&self) -> Option<String> {
         let VaultPolicy { scope, max_size } = self.coverage().policy;
         let keeping = (scope != VaultScope::Off).then(|| self.keeping())?;
-        let (size, count) = (max_size.display().si(), keeping.left_out.len());
+        let (size, count) = (max_size.display().si(), keeping.left_out().len());
         (count > 0 || keeping.vault.bytes() > max_size.0).then(|| {
             let effect = match count {
                 0 => "nothing new fits".to_owned(),
@@ -28,13 +28,13 @@ impl History {
         const TOPIC: &str = "Vault";
         let policy = self.coverage().policy;
         let full = self.vault_notice();
-        let Keeping { vault, .. } = &*self.keeping();
-        let sole = vault.sessions().filter(|(_, spares)| spares.iter().any(|it| !it.original().exists())).count();
+        let Keeping { vault, .. } = self.keeping();
+        let sole = vault.sessions().iter().filter(|id| self.spares(id).iter().any(|copy| !copy.path.exists())).count();
         let sole = if sole > 0 { format!(" It has the only copy of {sole}.") } else { String::new() };
         let state = format!(
             "{} holds {} sessions in {} of {}.{sole}",
             vault.folder().display(),
-            vault.sessions().count(),
+            vault.sessions().len(),
             ByteSize(vault.bytes()).display().si(),
             policy.max_size.display().si(),
         );
@@ -43,7 +43,7 @@ impl History {
             VaultScope::All | VaultScope::Hosted => Check::fine(TOPIC, state),
         };
         let strays =
-            vault.strays().iter().map(|it| format!("{} cannot be read as a copy, and is not used.", it.display()));
+            vault.strays().into_iter().map(|it| format!("{} cannot be read as a copy, and is not used.", it.display()));
         [state].into_iter().chain(full.into_iter().chain(strays).map(|it| Check::warning(TOPIC, it))).collect()
     }
 }

@@ -8,7 +8,7 @@ use smoor_core::SessionId;
 use smoor_store::{Label, Mark, Spare, Stamp, Vault};
 use smoor_system::files::modified;
 
-use super::Urgency;
+use super::{Room, Urgency};
 use crate::History;
 use crate::proof::Judged;
 use crate::source::{Prefer, Source};
@@ -16,8 +16,18 @@ use crate::source::{Prefer, Source};
 impl History {
     /// With a `proved` transcript it also reads the copy, to be sure that that has the same text.
     /// Returns the bytes that the vault grew by.
-    pub(crate) fn keep(&self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>) -> io::Result<u64> {
-        let Some(urgency) = Urgency::of(&transcripts).filter(|_| self.covers(id)) else { return Ok(0) };
+    pub(crate) fn keep(
+        &self,
+        id: &SessionId,
+        transcripts: Vec<Source>,
+        proved: Option<&Judged>,
+        room: Room,
+    ) -> io::Result<u64> {
+        let keeping = self.keeping();
+        let Some(urgency) = Urgency::of(&transcripts).filter(|_| self.covers(id)) else {
+            keeping.left_out().remove(id);
+            return Ok(0);
+        };
         let mut files: Vec<Source> = Vec::new();
         let is_new = self.spares(id).is_empty();
         for transcript in &transcripts {
@@ -33,53 +43,100 @@ impl History {
         files.retain(|file| file.spare.is_none());
 
         let limit = self.coverage().policy.max_size.0;
-        let mut keeping = self.keeping();
-        // It can have been forgotten in the meantime.
-        if !self.covers(id) || !keeping.may_fit(id, urgency, &files, limit, self) {
-            return Ok(0);
+        match room {
+            Room::Make if !keeping.may_fit(id, urgency, &files, limit, self) => return Ok(0),
+            Room::LeaveToDeepPass if !keeping.surely_fits(id, &files, limit) => {
+                self.recheck([id.clone()]);
+                return Ok(0);
+            }
+            Room::Make | Room::LeaveToDeepPass => {}
         }
-        let mut added = 0;
+        // A file that cannot be copied does not keep the others out.
+        let mut outcomes: Vec<io::Result<u64>> = Vec::new();
         for file in &files {
-            added += update(&mut keeping.vault, file)?;
+            outcomes
+                .push(self.write_copy_of(id, file, |vault, label| update(vault, file, label, self.is_proved(file))));
         }
-        added += proved.map_or(Ok(0), |proved| verify(&mut keeping.vault, proved))?;
-        keeping.make_room(Some((id, urgency)), limit, self)?;
-        Ok(added)
+        if let Some(proved) = proved {
+            let file = &proved.lineage.transcript;
+            outcomes.push(self.write_copy_of(id, file, |vault, label| verify(vault, proved, label)));
+        }
+        if room == Room::Make {
+            keeping.make_room(Some((id, urgency)), limit, self)?;
+        }
+        outcomes.into_iter().sum()
+    }
+
+    /// Runs `write` under the lock of the session that `file` belongs to. For a fork's base that is not `id`.
+    fn write_copy_of(
+        &self,
+        id: &SessionId,
+        file: &Source,
+        write: impl FnOnce(&Vault, Label) -> io::Result<u64>,
+    ) -> io::Result<u64> {
+        let Some(owner) = file.agent.session_of(&file.path) else { return Ok(0) };
+        let keeping = self.keeping();
+        let _writer = keeping.writers.lock(&owner);
+        // The session can have been forgotten in the meantime.
+        let Some(label) = label_of(file, owner).filter(|_| self.covers(id)) else { return Ok(0) };
+        write(&keeping.vault, label)
+            .map_err(|error| io::Error::new(error.kind(), format!("{} cannot be copied: {error}", file.path.display())))
+    }
+
+    /// Whether a file is a transcript that gets proofs of its own. A subagent's transcript gets none.
+    fn is_proved(&self, file: &Source) -> bool {
+        let is_subagent = |id| self.books().facts_of(&id).is_some_and(|facts| facts.works_for.is_some());
+        file.agent.is_transcript(&file.path) && !file.agent.session_of(&file.path).is_some_and(is_subagent)
     }
 }
 
-fn update(vault: &mut Vault, file: &Source) -> io::Result<u64> {
-    let Some(label) = label_of(file) else { return Ok(0) };
-    let spares = spares_of(vault, &label);
-    if spares.iter().any(|spare| spare.label.stamp == label.stamp && spare.original() == file.path) {
+/// A changed file that `is_proved` waits for its proof, which tells an edit from damage, unless the
+/// conversation has gone on in it. Any other file is copied anew whenever its text changes.
+fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool) -> io::Result<u64> {
+    let spares = vault.spares_of_file(&label.session, &label.name);
+    let is_up_to_date = spares.iter().any(|spare| spare.label.stamp == label.stamp && spare.original() == file.path);
+    let is_empty = label.stamp.length == 0;
+    if is_up_to_date || (is_empty && (is_proved || spares.is_empty())) {
         return Ok(0);
     }
-    if let Some((spare, (tail, rest))) = spares.iter().find_map(|spare| Some((spare, past(spare, file)?))) {
+    // Comparing all of a live transcript at each new line would take too long. Its proof does that later.
+    let has_only_grown = is_proved && matches!(&spares[..], [only] if only.label.stamp.length < label.stamp.length);
+    let continuation = spares.iter().find_map(|spare| {
+        let rest = past(spare, file)?;
+        (has_only_grown || !was_edited(spare, file)).then_some((spare, rest))
+    });
+    if let Some((spare, (tail, rest))) = continuation {
         return writing(rest, |rest| vault.extend(spare, rest, tail, label));
     }
-    match spares.first() {
-        Some(latest) if !adds_to(latest, file) => Ok(0),
-        _ => add(vault, file, label),
-    }
+    let is_wanted = spares
+        .first()
+        .map(|newest| reading(newest, file))
+        .is_none_or(|newest| if is_proved { has_gone_on(file, &newest) } else { !has_hole(file) || has_hole(&newest) });
+    if is_wanted { add(vault, file, label) } else { Ok(0) }
 }
 
-fn verify(vault: &mut Vault, Judged { lineage, fingerprint, .. }: &Judged) -> io::Result<u64> {
+/// Makes a new copy, unless one has the text that was proved and nothing that the file has lost.
+fn verify(vault: &Vault, Judged { lineage, fingerprint, .. }: &Judged, label: Label) -> io::Result<u64> {
     let file = &lineage.transcript;
-    let Some(label) = label_of(file) else { return Ok(0) };
     let mut spoilt = Vec::new();
-    for spare in spares_of(vault, &label) {
+    for spare in vault.spares_of_file(&label.session, &label.name) {
+        let is_within_file = || spare.label.end.offset <= fingerprint.length || past(&spare, file).is_some();
         match reading(&spare, file).hash(fingerprint.length) {
-            Ok((hash, _)) if hash.to_string() == fingerprint.hash => return Ok(0),
+            Ok((hash, _)) if hash.to_string() == fingerprint.hash && is_within_file() => return Ok(0),
             Ok(_) => {}
             Err(_) => spoilt.extend(past(&spare, file).map(|_| spare)),
         }
+    }
+    // Text that has changed since its proof gets another proof.
+    if !file.hash(fingerprint.length).is_ok_and(|(hash, _)| hash.to_string() == fingerprint.hash) {
+        return Ok(0);
     }
     let added = add(vault, file, label)?;
     spoilt.iter().filter(|_| added > 0).try_for_each(|spare| vault.remove(spare))?;
     Ok(added)
 }
 
-fn add(vault: &mut Vault, file: &Source, label: Label) -> io::Result<u64> {
+fn add(vault: &Vault, file: &Source, label: Label) -> io::Result<u64> {
     file.open().map_or(Ok(0), |text| writing(text, |text| vault.add(text, label)))
 }
 
@@ -92,14 +149,16 @@ fn past(spare: &Spare, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
     (Mark::after(&tail, end.offset) == end).then_some((tail, rest))
 }
 
-/// Whether a file that is no longer what was copied has anything that the copy lacks. A transcript
-/// does only if the conversation has gone on in it.
-fn adds_to(spare: &Spare, file: &Source) -> bool {
-    let copy = reading(spare, file);
-    match file.agent.is_history(&file.path).then(|| (file.last_activity(), copy.last_activity())) {
-        Some((Ok(own), Ok(copied))) => own > copied,
-        Some((own, _)) => own.is_ok(),
-        None => !file.is_beginning_of(&copy) && (!has_hole(file) || has_hole(&copy)),
+/// Whether a file no longer begins with its copy's text. A copy that cannot be read shows no edit.
+fn was_edited(spare: &Spare, file: &Source) -> bool {
+    reading(spare, file).hash(u64::MAX).is_ok_and(|copied| file.hash(copied.1).is_ok_and(|own| own != copied))
+}
+
+/// Whether a transcript that is no longer what was copied has later activity than the copy.
+fn has_gone_on(file: &Source, copy: &Source) -> bool {
+    match (file.last_activity(), copy.last_activity()) {
+        (Ok(own), Ok(copied)) => own > copied,
+        (own, _) => own.is_ok(),
     }
 }
 
@@ -116,16 +175,12 @@ fn reading(spare: &Spare, original: &Source) -> Source {
     Source { spare: Some(spare.clone()), ..original.clone() }
 }
 
-fn spares_of(vault: &Vault, label: &Label) -> Vec<Spare> {
-    vault.spares(&label.session).iter().filter(|spare| spare.label.name == label.name).cloned().collect()
-}
-
-/// `None` if there is nothing to copy.
-fn label_of(Source { agent, name, path, .. }: &Source) -> Option<Label> {
-    let file = path.metadata().ok().filter(|file| file.len() > 0)?;
+/// `None` if the file is gone, or has a path that a label cannot hold.
+fn label_of(Source { agent, name, path, .. }: &Source, session: SessionId) -> Option<Label> {
+    let file = path.metadata().ok()?;
     Some(Label {
         agent: agent.info().id,
-        session: agent.session_of(path)?,
+        session,
         name: name.clone(),
         home: agent.home().to_str()?.into(),
         place: path.strip_prefix(agent.home()).ok()?.to_str()?.into(),

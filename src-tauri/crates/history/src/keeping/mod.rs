@@ -2,19 +2,22 @@
 
 mod checkup;
 mod copy;
+mod locks;
 mod room;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytesize::ByteSize;
 use serde::Deserialize;
+use smoor_agents::Agent;
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{Spare, StoreError, Vault};
+use smoor_store::{SessionHome, Spare, StoreError, Vault};
 
-pub(crate) use self::room::Urgency;
+pub(crate) use self::room::{Room, Urgency};
 
+use self::locks::SessionLocks;
 use crate::History;
 use crate::source::{Prefer, Source};
 
@@ -34,12 +37,14 @@ pub enum VaultScope {
     Off,
 }
 
-/// Whoever holds this alone writes to the vault.
+/// The vault, and what its writers share. Reading a copy waits for no writer.
 #[derive(Debug)]
 pub(crate) struct Keeping {
     vault: Vault,
+    /// A session's lock is held while one of its copies is written or removed.
+    writers: SessionLocks,
     /// The sessions for which there was no room, with the bytes that each would take at least.
-    left_out: HashMap<SessionId, u64>,
+    left_out: Mutex<HashMap<SessionId, u64>>,
 }
 
 #[derive(Debug)]
@@ -51,6 +56,12 @@ pub(crate) struct Coverage {
 impl Default for VaultPolicy {
     fn default() -> Self {
         Self { scope: VaultScope::All, max_size: ByteSize::gb(5) }
+    }
+}
+
+impl Keeping {
+    fn left_out(&self) -> MutexGuard<'_, HashMap<SessionId, u64>> {
+        self.left_out.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -72,7 +83,7 @@ impl History {
         copies
     }
 
-    /// The latest copy of each file that goes with a session's transcript, its subagents' too.
+    /// The newest copy of each file that goes with a session's transcript, its subagents' too.
     pub(crate) fn spare_companions(&self, id: &SessionId) -> Vec<Source> {
         let mut names: HashSet<String> = self.spare_transcripts(id).into_iter().map(|copy| copy.name).collect();
         let team = self.books().team_of(id);
@@ -81,19 +92,39 @@ impl History {
 
     /// The copies of history whose originals are gone. Those of sessions that the database knows are left out, unless `known_too`.
     pub(crate) fn sole_spares(&self, known_too: bool) -> Vec<Source> {
-        let ids: Vec<SessionId> = self.keeping().vault.sessions().map(|(id, _)| id.clone()).collect();
+        let ids: Vec<SessionId> = self.keeping().vault.sessions();
         let wanted = ids.iter().filter(|id| known_too || self.books().facts_of(id).is_none());
         wanted.flat_map(|id| self.spares(id)).filter(|it| it.agent.is_history(&it.path) && !it.path.exists()).collect()
     }
 
-    pub(crate) fn spare_named(&self, ending: &str) -> Option<Source> {
+    /// The copies of the file whose name has this ending, newest first.
+    pub(crate) fn spares_named(&self, ending: &str) -> Vec<Source> {
+        let vault = &self.keeping().vault;
+        let found =
+            vault.summarize(|_, spares| spares.iter().find(|spare| spare.label.name.ends_with(ending)).cloned());
+        let Some(Spare { label, .. }) = found.first() else { return Vec::new() };
+        self.sources_of(&label.session, vault.spares_of_file(&label.session, &label.name))
+    }
+
+    /// The home that a session's newest copy was taken from.
+    pub(crate) fn home_in_vault(&self, id: &SessionId) -> Option<SessionHome> {
+        self.keeping().vault.spares(id).first().map(home_in_label)
+    }
+
+    /// For every session in the vault, the home that its newest copy was taken from.
+    pub(crate) fn homes_in_vault(&self) -> Vec<(SessionId, SessionHome)> {
+        self.keeping().vault.summarize(|id, spares| Some((id.clone(), home_in_label(spares.first()?))))
+    }
+
+    pub(crate) fn remove_copy(&self, copy: &Source) -> io::Result<()> {
+        let Some(spare) = &copy.spare else { return Ok(()) };
         let keeping = self.keeping();
-        let mut spares = keeping.vault.sessions().flat_map(|(_, spares)| spares);
-        self.source_of(spares.find(|spare| spare.label.name.ends_with(ending))?)
+        let _writer = keeping.writers.lock(&spare.label.session);
+        keeping.vault.remove(spare)
     }
 
     pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
-        match self.keeping().vault.strays_of(id).next() {
+        match self.keeping().vault.strays_of(id).first() {
             Some(stray) => {
                 format!("the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)", stray.display())
             }
@@ -105,8 +136,14 @@ impl History {
     pub(crate) fn remove_forgotten(&self, forgotten: BTreeSet<SessionId>) -> io::Result<()> {
         let family = self.books().ledger.with_relatives(forgotten);
         let (forgotten, others): (Vec<_>, Vec<_>) = family.into_iter().partition(|id| self.books().is_forgotten(id));
+        let keeping = self.keeping();
+        keeping.left_out().retain(|id, _| !forgotten.contains(id));
+        // A copy that is being written is finished first. No later one is begun for a forgotten session.
+        for id in &forgotten {
+            drop(keeping.writers.lock(id));
+        }
         let has_copies = forgotten.iter().filter(|id| !self.spares(id).is_empty()).count() > 0;
-        forgotten.iter().try_for_each(|id| self.keeping().vault.remove_strays_of(id))?;
+        forgotten.iter().try_for_each(|id| keeping.vault.remove_strays_of(id))?;
         if !has_copies {
             return Ok(());
         }
@@ -124,13 +161,13 @@ impl History {
                 Err(_) => {}
             }
         }
-        let mut keeping = self.keeping();
-        let doomed: Vec<Spare> = forgotten.iter().flat_map(|id| keeping.vault.spares(id)).cloned().collect();
-        keeping.left_out.retain(|id, _| !forgotten.contains(id));
-        doomed
-            .iter()
-            .filter(|spare| !needed.contains(&spare.label.name))
-            .try_for_each(|spare| keeping.vault.remove(spare))
+        for id in &forgotten {
+            let _writer = keeping.writers.lock(id);
+            for spare in keeping.vault.spares(id).iter().filter(|spare| !needed.contains(&spare.label.name)) {
+                keeping.vault.remove(spare)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn coverage(&self) -> MutexGuard<'_, Coverage> {
@@ -148,23 +185,36 @@ impl History {
         is_in_scope && !books.is_forgotten(id)
     }
 
-    fn spares(&self, id: &SessionId) -> Vec<Source> {
-        let mut keeping = self.keeping();
-        keeping.vault.look_again(id);
-        keeping.vault.spares(id).iter().filter_map(|spare| self.source_of(spare)).collect()
+    /// All of a session's copies, newest first.
+    pub(crate) fn spares(&self, id: &SessionId) -> Vec<Source> {
+        let vault = &self.keeping().vault;
+        vault.look_again(id);
+        self.sources_of(id, vault.spares(id))
     }
 
-    /// A copy from a home that is no longer in use goes back to the agent's own.
-    fn source_of(&self, spare: &Spare) -> Option<Source> {
-        let label = &spare.label;
-        let homes = self.homes_of(&label.agent);
-        let agent = homes.iter().find(|it| it.home() == label.home).or(homes.first())?;
-        Some(Source { spare: Some(spare.clone()), ..Source::at(agent, agent.home().join(&label.place))? })
+    /// Places a session's copies in the session's own home, whether or not that home still exists.
+    fn sources_of(&self, id: &SessionId, spares: Vec<Spare>) -> Vec<Source> {
+        if spares.is_empty() {
+            return Vec::new();
+        }
+        let in_home = |home: &Arc<dyn Agent>, spare: Spare| {
+            let original = Source::at(home, home.home().join(&spare.label.place))?;
+            Some(Source { spare: Some(spare), ..original })
+        };
+        let Some(home) = self.own_home(id) else { return Vec::new() };
+        spares.into_iter().filter_map(|spare| in_home(&home, spare)).collect()
     }
 
     /// The first call lists the vault, which a command that needs no copy is spared.
-    fn keeping(&self) -> MutexGuard<'_, Keeping> {
-        let open = || Keeping { vault: Vault::open(self.paths.vault()), left_out: HashMap::new() }.into();
-        self.keeping.get_or_init(open).lock().unwrap_or_else(PoisonError::into_inner)
+    fn keeping(&self) -> &Keeping {
+        self.keeping.get_or_init(|| Keeping {
+            vault: Vault::open(self.paths.vault()),
+            writers: SessionLocks::default(),
+            left_out: Mutex::default(),
+        })
     }
+}
+
+fn home_in_label(spare: &Spare) -> SessionHome {
+    SessionHome::new(spare.label.agent.clone(), spare.label.home.clone())
 }

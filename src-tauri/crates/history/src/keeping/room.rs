@@ -13,12 +13,22 @@ use crate::source::Source;
 
 /// Transcripts seldom compress better than this, so it tells what need not even be tried.
 const BEST_RATIO: u64 = 20;
+const USUAL_LABEL_BYTES: u64 = 1 << 10;
 
 /// How soon a session may be lost. Of those that no agent sweeps, the latest matter most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Urgency {
     Kept { modified: i64 },
     Swept { modified: Reverse<i64> },
+}
+
+/// What to do when a copy might take the vault past its size.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Room {
+    /// Drop the copies of less urgent sessions, which means reading them all.
+    Make,
+    /// Leave the copy to the deep pass, because the user is waiting.
+    LeaveToDeepPass,
 }
 
 impl Urgency {
@@ -33,6 +43,12 @@ impl Urgency {
 }
 
 impl History {
+    /// Has the deep pass copy the sessions that were left out, now that there may be room for them.
+    pub(crate) fn refill_vault(&self) {
+        let left_out = Vec::from_iter(self.keeping().left_out().keys().cloned());
+        self.recheck(left_out);
+    }
+
     /// For a limit that was lowered.
     pub(crate) fn trim_vault(&self) -> io::Result<()> {
         let policy = self.coverage().policy;
@@ -41,29 +57,33 @@ impl History {
 }
 
 impl Keeping {
+    /// Whether these files fit even if they do not compress.
+    pub(super) fn surely_fits(&self, id: &SessionId, files: &[Source], limit: u64) -> bool {
+        self.vault.bytes() + self.uncopied_bytes(id, files) + files.len() as u64 * USUAL_LABEL_BYTES <= limit
+    }
+
     pub(super) fn may_fit(
-        &mut self,
+        &self,
         id: &SessionId,
         urgency: Urgency,
         files: &[Source],
         limit: u64,
         history: &History,
     ) -> bool {
-        let copied: u64 = self.vault.spares(id).iter().map(|spare| spare.label.stamp.length).sum();
-        let length: u64 = files.iter().filter_map(|file| Stamp::at(&file.path)).map(|stamp| stamp.length).sum();
-        let least = (length.saturating_sub(copied) / BEST_RATIO).max(self.left_out.remove(id).unwrap_or(0));
+        let known_need = self.left_out().remove(id).unwrap_or(0);
+        let least = (self.uncopied_bytes(id, files) / BEST_RATIO).max(known_need);
         let excess = (self.vault.bytes() + least).saturating_sub(limit);
         let fits =
             least == 0 || excess == 0 || excess <= self.bytes_of(&self.less_urgent(Some((id, urgency)), history));
         if !fits {
-            self.left_out.insert(id.clone(), least);
+            self.left_out().insert(id.clone(), least);
         }
         fits
     }
 
     /// Drops the copies of sessions less urgent than the newcomer, or else the newcomer's own.
     pub(super) fn make_room(
-        &mut self,
+        &self,
         newcomer: Option<(&SessionId, Urgency)>,
         limit: u64,
         history: &History,
@@ -74,17 +94,20 @@ impl Keeping {
         let mut victims = self.less_urgent(newcomer, history);
         if let Some((id, _)) = newcomer {
             // One that cannot fit anyway must not empty the vault first.
-            let place = if self.vault.bytes() - self.bytes_of(&victims) > limit { 0 } else { victims.len() };
+            let place =
+                if self.vault.bytes().saturating_sub(self.bytes_of(&victims)) > limit { 0 } else { victims.len() };
             victims.insert(place, id.clone());
         }
         for id in victims {
             if self.vault.bytes() <= limit {
                 break;
             }
-            let spares = self.vault.spares(&id).to_vec();
-            if spares.iter().all(|spare| repeats_original(spare, history)) {
+            let _writer = self.writers.lock(&id);
+            let spares = self.vault.spares(&id);
+            let copies = history.sources_of(&id, spares.clone());
+            if copies.len() == spares.len() && copies.iter().all(repeats_original) {
                 spares.iter().try_for_each(|spare| self.vault.remove(spare))?;
-                self.left_out.insert(id, spares.iter().map(|spare| spare.stored).sum());
+                self.left_out().insert(id, spares.iter().map(|spare| spare.stored).sum());
             }
         }
         Ok(())
@@ -97,11 +120,17 @@ impl Keeping {
             let label = &spares.iter().max_by_key(|spare| spare.label.modified)?.label;
             Some(Urgency::at(sweeping.contains(&label.agent), label.modified))
         };
-        let all = self.vault.sessions().filter_map(|(id, spares)| Some((urgency(spares)?, id)));
+        let all = self.vault.summarize(|id, spares| Some((urgency(spares)?, id.clone())));
         let mut lesser: Vec<_> =
-            all.filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && *id != other)).collect();
+            all.into_iter().filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && id != other)).collect();
         lesser.sort();
-        lesser.into_iter().map(|(_, id)| id.clone()).collect()
+        lesser.into_iter().map(|(_, id)| id).collect()
+    }
+
+    fn uncopied_bytes(&self, id: &SessionId, files: &[Source]) -> u64 {
+        let copied: u64 = self.vault.spares(id).iter().map(|spare| spare.label.stamp.length).sum();
+        let length: u64 = files.iter().filter_map(|file| Stamp::at(&file.path)).map(|stamp| stamp.length).sum();
+        length.saturating_sub(copied)
     }
 
     fn bytes_of(&self, sessions: &[SessionId]) -> u64 {
@@ -110,7 +139,6 @@ impl Keeping {
 }
 
 /// An original that was cut or damaged makes its copy the only one.
-fn repeats_original(spare: &Spare, history: &History) -> bool {
-    let original = |copy: &Source| Source { spare: None, ..copy.clone() };
-    history.source_of(spare).is_some_and(|copy| copy.path.exists() && copy.is_beginning_of(&original(&copy)))
+fn repeats_original(copy: &Source) -> bool {
+    copy.path.exists() && copy.is_beginning_of(&Source { spare: None, ..copy.clone() })
 }

@@ -1,15 +1,19 @@
 //! Decides what a session would be restored from: its own file, the vault's copy, or nothing.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use smoor_agents::Agent;
 use smoor_core::board::{Purpose, Subject};
 use smoor_core::{Loss, Offers, Refusal, Shortfall};
-use smoor_store::{Seen, Stamp};
+use smoor_store::{ExpectedReply, Seen, SessionHome, Stamp, Version};
 
 use super::judge::{Judged, judge};
+use super::replies::lacks_any;
 use crate::History;
-use crate::locate::{NOT_YET_BACK, the_one};
+use crate::locate::{Location, NOT_YET_BACK, the_one};
 use crate::source::{Prefer, Source};
+use crate::versions::version_of;
 
 const BEHIND: &str = "The vault's copy ends before the last of what Smoor saw in the transcript.";
 
@@ -19,25 +23,76 @@ pub(crate) struct Choice {
     pub tried: Option<Source>,
     /// Every file that the outcome rests on, as it was before it was read.
     pub basis: Vec<(PathBuf, Option<Stamp>)>,
+    /// The transcript in the home, if it is whole but was refused because it has been cut or edited.
+    pub edited: Option<Judged>,
+    /// The text of the transcript in the home, if it was refused for that text.
+    pub refused_version: Option<Version>,
+    /// The home that the session is in, if that is not what Smoor has stored.
+    pub new_home: Option<SessionHome>,
+    /// The replies that the proof looked for.
+    pub replies: Vec<ExpectedReply>,
 }
 
 struct Chooser<'a> {
     history: &'a History,
     subject: &'a Subject,
-    seen: &'a Seen,
+    seen: Seen,
+    location: &'a Location,
     tried: Option<Source>,
     basis: Vec<(PathBuf, Option<Stamp>)>,
-    /// Of the transcript that was refused as truncated.
+    edited: Option<Judged>,
+    refused_version: Option<Version>,
+    /// Of the transcript that was refused as truncated, or for lack of a reply.
     length_left: Option<u64>,
 }
 
 impl History {
-    pub(crate) fn choose(&self, subject: &Subject, transcripts: Vec<Source>, seen: &Seen) -> Choice {
-        let mut chooser = Chooser { history: self, subject, seen, tried: None, basis: Vec::new(), length_left: None };
-        transcripts.iter().for_each(|transcript| chooser.rests_on(transcript));
-        let outcome = the_one(transcripts).and_then(|own| chooser.choose(own));
-        Choice { outcome, tried: chooser.tried, basis: chooser.basis }
+    /// `found` has the session's transcripts in all homes, including the home that the user has `chosen`.
+    pub(crate) fn choose(
+        &self,
+        subject: &Subject,
+        found: Vec<Source>,
+        chosen: Option<Arc<dyn Agent>>,
+        seen: &Seen,
+    ) -> Choice {
+        let basis = found.iter().map(|transcript| (transcript.path.clone(), Stamp::at(&transcript.path))).collect();
+        let location = self.locate(&subject.id, found, chosen);
+        let stored_home = self.books().homes.get(&subject.id).cloned();
+        let home = location.home.as_ref().map(|home| SessionHome {
+            left_behind: location.left_behind.clone(),
+            ..SessionHome::new(subject.agent.clone(), home.home().into())
+        });
+        let seen = match (&stored_home, &home) {
+            (Some(from), Some(to)) if from.folder != to.folder => seen_after_a_move(seen, from, to),
+            _ => seen.clone(),
+        };
+        let mut chooser = Chooser {
+            history: self,
+            subject,
+            seen,
+            location: &location,
+            tried: None,
+            basis,
+            edited: None,
+            refused_version: None,
+            length_left: None,
+        };
+        let outcome = the_one(location.transcripts.clone()).and_then(|own| chooser.choose(own));
+        let Chooser { tried, basis, edited, refused_version, seen, .. } = chooser;
+        let new_home = home.filter(|home| stored_home.as_ref() != Some(home));
+        Choice { outcome, tried, basis, edited, refused_version, new_home, replies: seen.replies }
     }
+}
+
+/// A transcript in the new home must reach as far as scans have read it in the old home.
+fn seen_after_a_move(seen: &Seen, from: &SessionHome, to: &SessionHome) -> Seen {
+    let mut moved = seen.clone();
+    for (path, mark) in &seen.furthest {
+        if let Ok(place) = path.strip_prefix(&from.folder) {
+            moved.furthest.push((to.folder.join(place), *mark));
+        }
+    }
+    moved
 }
 
 impl Chooser<'_> {
@@ -48,26 +103,40 @@ impl Chooser<'_> {
             Ok(None) => None,
             Err(refusal) => Some(refusal),
         };
+        if let Some(Refusal::Truncated { .. } | Refusal::Damaged { .. } | Refusal::Empty { .. }) = refusal {
+            self.refused_version = own.as_ref().and_then(version_of);
+        }
         if *purpose == Purpose::Stop {
-            return Err(refusal.unwrap_or_else(|| self.history.missing(agent, NOT_YET_BACK)));
+            return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
+        }
+        if let Some(home) = self.location.home.as_deref().filter(|home| self.history.is_gone(*home)) {
+            self.basis.push((home.home().into(), Stamp::at(home.home())));
+            return Err(Refusal::HomeMissing { home: home.home().into() });
         }
 
-        let copies = self.history.spare_transcripts(id);
+        let copies = self.copies();
         copies.iter().for_each(|copy| self.rests_on(copy));
-        // The latest copy stands in for a transcript that is gone.
-        let stand_in = copies.first().filter(|copy| own.as_ref().is_none_or(|own| own.name < copy.name));
+        // For a transcript that is gone, the copy with the text that Smoor last saw stands in.
+        let newest = copies.first().filter(|copy| own.as_ref().is_none_or(|own| own.name < copy.name));
+        let stand_in = newest.map(|newest| {
+            copies.iter().find(|copy| copy.name == newest.name && !self.history.is_outdated(copy)).unwrap_or(newest)
+        });
         let refusal = match (stand_in, refusal) {
             (Some(copy), _) => match self.attempt(copy.clone()) {
                 Ok(judged) => return Ok(judged),
                 Err(refusal) => refusal,
             },
             (None, Some(refusal)) => refusal,
-            (None, None) => return Err(self.history.missing(agent, &self.history.why_no_spare(id))),
+            (None, None) => return Err(self.history.missing(agent, id, &self.history.why_no_spare(id))),
         };
 
+        let history = self.history;
         let loses_nothing = |best: &Judged| {
             let times = stand_in.map(|copy| (copy.last_activity(), best.lineage.transcript.last_activity()));
             matches!(times, Some((Ok(refused), Ok(best))) if best >= refused)
+                && !matches!(refusal, Refusal::Truncated { .. } | Refusal::OutdatedCopy { .. })
+                && !best.lacks_reply
+                && !best.lineage.sources().any(|source| history.is_outdated(source))
         };
         match self.best(own.as_ref(), &copies) {
             Some(best) if consent.from_vault || loses_nothing(&best) => Ok(best),
@@ -82,14 +151,34 @@ impl Chooser<'_> {
     fn attempt(&mut self, transcript: Source) -> Result<Judged, Refusal> {
         (self.tried, self.length_left) = (Some(transcript.clone()), None);
         let judged = self.judge(transcript, Prefer::Home)?;
-        if judged.is_as_seen() || self.subject.consent.accept {
+        // Accepting a loss is no consent to sending text that the user has removed.
+        if let Some(outdated) = judged.lineage.sources().find(|source| self.history.is_outdated(source)) {
+            return Err(Refusal::OutdatedCopy { path: outdated.file().into() });
+        }
+        if (judged.is_as_seen() && !judged.lacks_reply) || self.subject.consent.accept {
             return Ok(judged);
         }
         self.length_left = Some(judged.fingerprint.length);
         let (transcript, turns) = (&judged.lineage.transcript, judged.whole.turns);
+        let (path, is_copy) = (transcript.file().into(), transcript.spare.is_some());
+        if judged.is_as_seen() {
+            return Err(Refusal::ReplyLost { path });
+        }
+        if !is_copy {
+            self.edited = Some(judged);
+        }
         let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
-        let shortfall = Shortfall { turns, turns_proved, is_copy: transcript.spare.is_some() };
-        Err(Refusal::Truncated { path: transcript.file().into(), shortfall, offers: Offers::default() })
+        Err(Refusal::Truncated {
+            path,
+            shortfall: Shortfall { turns, turns_proved, is_copy },
+            offers: Offers::default(),
+        })
+    }
+
+    /// The vault's copies of the transcript, each placed in the home that the session is in.
+    fn copies(&self) -> Vec<Source> {
+        let Some(home) = &self.location.home else { return Vec::new() };
+        self.history.spare_transcripts(&self.subject.id).into_iter().map(|copy| copy.destined_for(home)).collect()
     }
 
     /// The whole conversation that the vault can give which is nearest to what Smoor has seen.
@@ -101,7 +190,7 @@ impl Chooser<'_> {
         };
         let copies: Vec<Source> = copies.iter().filter(|copy| copy.name == *latest).map(in_place).collect();
         // Damage may have been appended to a copy since it was last proved.
-        let proved = self.seen.fingerprint.iter().map(|fingerprint| fingerprint.length);
+        let proved = self.seen.fingerprint.as_ref().map(|fingerprint| fingerprint.length).into_iter();
         let as_proved = proved.flat_map(|limit| copies.iter().map(move |copy| Source { limit, ..copy.clone() }));
         let own = own.filter(|own| own.name == *latest).cloned();
         let before_rot = copies.iter().filter_map(Source::before_rot);
@@ -115,7 +204,7 @@ impl Chooser<'_> {
             for (_, prefer) in ways.into_iter().filter(|(differs, _)| *differs) {
                 let Ok(judged) = self.judge(candidate.clone(), prefer) else { continue };
                 let is_better_than_refused = self.length_left.is_none_or(|left| judged.fingerprint.length > left);
-                if judged.is_as_seen() {
+                if judged.is_as_seen() && !judged.lacks_reply {
                     return Some(judged);
                 } else if is_better_than_refused
                     && (judged.has_all_proved || !is_cut)
@@ -132,7 +221,13 @@ impl Chooser<'_> {
     fn judge(&mut self, transcript: Source, prefer: Prefer) -> Result<Judged, Refusal> {
         let lineage = self.history.lineage(transcript, prefer)?;
         lineage.sources().for_each(|source| self.rests_on(source));
-        judge(lineage, self.seen)
+        let judged = judge(lineage, &self.seen)?;
+        let earlier_files = || {
+            let files = self.location.transcripts.iter().cloned().chain(self.copies());
+            files.filter(|file| file.name < judged.lineage.transcript.name).collect()
+        };
+        let lacks_reply = lacks_any(&judged, &self.seen.replies, earlier_files);
+        Ok(Judged { lacks_reply, ..judged })
     }
 
     fn rests_on(&mut self, source: &Source) {

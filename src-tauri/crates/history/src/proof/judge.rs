@@ -26,6 +26,8 @@ pub(crate) struct Judged {
     pub has_all_scanned: bool,
     /// Its agent has rewritten it into a later format, with no turn fewer. Its bytes then say nothing.
     pub was_migrated: bool,
+    /// It lacks a reply that the agent is known to have given.
+    pub lacks_reply: bool,
 }
 
 pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
@@ -36,7 +38,8 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         check_read_and_write(&path).map_err(unreadable(&path))?;
     }
     let earlier = seen.fingerprint.as_ref();
-    let mark = seen.furthest.iter().find(|(scanned, _)| *scanned == transcript.path).map(|(_, mark)| *mark);
+    let marks = seen.furthest.iter().filter(|(scanned, _)| *scanned == transcript.path).map(|(_, mark)| *mark);
+    let mark = marks.max_by_key(|mark| mark.offset);
     let read = || {
         let mut bases: Vec<_> = lineage.open_bases()?.into_iter().map(|base| Witness::new(base, 0, 0)).collect();
         let mut own =
@@ -82,7 +85,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     let was_migrated = earlier.is_some_and(|it| it.edition.is_some() && it.edition < edition && it.turns <= turns);
     let fingerprint = Fingerprint { length, hash, name, inherited, turns, edition };
     let whole = Whole { is_in_vault: lineage.sources().any(|source| source.spare.is_some()), ..whole };
-    Ok(Judged { lineage, whole, needs, fingerprint, has_all_proved, has_all_scanned, was_migrated })
+    Ok(Judged { lineage, whole, needs, fingerprint, has_all_proved, has_all_scanned, was_migrated, lacks_reply: false })
 }
 
 /// What a damaged file cannot show by itself: that there was much more of it.

@@ -2,33 +2,33 @@
 
 mod choose;
 mod judge;
+mod replies;
 mod witness;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use jiff::Timestamp;
-use smoor_agents::has_line_with;
 use smoor_core::board::{Consent, Purpose, Subject};
 use smoor_core::{Refusal, SessionId, Verdict, Whole};
 use smoor_store::{Proved, Ruling, Scans, StoreError};
-use tokio::time::sleep;
 
 pub(crate) use self::choose::Choice;
 pub(crate) use self::judge::{Judged, known_loss};
 
 use self::choose::changed_in;
+use crate::keeping::Room;
 use crate::source::Source;
+use crate::versions::version_of;
 use crate::{History, blocking};
 
-/// The milliseconds to wait before each.
-const LOOKS_FOR_A_REPLY: [u64; 7] = [0, 50, 100, 200, 400, 800, 1600];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
     pub async fn check(&self, subject: Subject) -> Result<Whole, Refusal> {
+        let subject = Subject { last_reply: Vec::new(), ..subject };
+        self.wait_for_last_reply(&subject).await.map_err(not_recorded)?;
         Ok(self.examine(subject).await?.outcome?.whole)
     }
 
@@ -48,37 +48,64 @@ impl History {
     }
 
     pub(crate) async fn rulings_in_force(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Ruling>, StoreError> {
-        let mut rulings = self.store.rulings(ids).await?;
+        let rulings = self.store.rulings(ids).await?;
         let holds = |ruling: &Ruling| ruling.version == VERSION && changed_in(&ruling.basis).is_none();
-        Ok(blocking(move || {
-            rulings.retain(|_, ruling| holds(ruling));
-            rulings
-        })
-        .await)
+        Ok(blocking(move || rulings.filter(|(_, ruling)| holds(ruling)).collect()).await)
+    }
+
+    /// Stores proofs, and then updates the books with what they found.
+    pub(crate) async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
+        self.store.save_proofs(proofs).await?;
+        for Proved { id, home, version, .. } in proofs {
+            let mut books = self.books();
+            if let Some(home) = home {
+                books.homes.insert(id.clone(), home.clone());
+            }
+            if let Some(version) = version {
+                books.note_version(version.clone());
+            }
+        }
+        if proofs.iter().any(|proved| proved.home.is_some()) {
+            self.refresh_homes();
+        }
+        Ok(())
     }
 
     async fn prove_for_restore(&self, subject: Subject) -> Result<Whole, Refusal> {
         let id = subject.id.clone();
-        let mut judged = self.examine(subject.clone()).await?.outcome?;
+        let Choice { outcome, new_home, replies, .. } = self.examine(subject.clone()).await?;
+        let mut judged = outcome?;
+        let mut transcript = judged.lineage.transcript.clone();
         if judged.whole.is_in_vault {
             let notes = self.put_back(&subject, &judged.lineage).await?;
             // Only the bytes that the agent will read count, and they must be those that were proved.
             let consent = Consent { accept: true, from_vault: false, ..subject.consent };
             let back = self.examine(Subject { consent, ..subject.clone() }).await?.outcome?;
+            transcript = back.lineage.transcript;
             if back.fingerprint != judged.fingerprint || back.whole.is_in_vault {
-                return Err(Refusal::Changing { path: back.lineage.transcript.path });
+                return Err(Refusal::Changing { path: transcript.path });
             }
             judged.whole.notes.extend(notes);
             judged.whole.is_in_vault = false;
         } else {
-            judged.whole.notes.extend(self.put_back_swept(&id).await?);
+            judged.whole.notes.extend(self.put_back_swept(&id, &transcript.agent).await?);
         }
-        let is_overruled = !judged.is_as_seen() || judged.was_migrated || subject.consent.from_vault;
-        let scans = if is_overruled { Scans::AreOverruled } else { Scans::Stand };
+
+        let mut proved = Proved { home: new_home, settled_replies: replies, ..Proved::new(id.clone()) };
+        let is_overruled =
+            !judged.is_as_seen() || judged.lacks_reply || judged.was_migrated || subject.consent.from_vault;
+        if is_overruled {
+            let file = transcript.clone();
+            (proved.scans, proved.version) = (Scans::AreOverruled, blocking(move || version_of(&file)).await);
+        }
+        proved.whole = Some(judged.fingerprint);
         let _alone = if is_overruled { Some(self.seeing.write().await) } else { None };
-        let proved = Proved { id: id.clone(), whole: Some(judged.fingerprint), ruling: None, scans };
-        self.store.save_proofs(&[proved]).await.map_err(not_recorded)?;
+        self.save_proofs(&[proved]).await.map_err(not_recorded)?;
         self.note_hosted(&id).await.map_err(not_recorded)?;
+        if is_overruled {
+            self.recheck([id.clone()]);
+        }
+        self.note_proved_file(id, transcript);
         Ok(judged.whole)
     }
 
@@ -87,38 +114,30 @@ impl History {
         if is_stop {
             self.note_hosted(&id).await.map_err(not_recorded)?;
         }
-        let has_last_reply = self.has_last_reply(&subject).await;
-        let _seeing = self.seeing.read().await;
+        let has_last_reply = self.wait_for_last_reply(&subject).await.map_err(not_recorded)?;
+        let seeing = self.seeing.read().await;
         let choice = self.examine(subject).await?;
-        let (choice, mut proved) = blocking(move || {
-            // A vault that cannot be written holds nothing up, and the deep pass reports it.
-            if let Err(error) = history.keep(&id, Vec::from_iter(choice.own()), choice.proved_in_home()) {
-                tracing::warn!(session = %id, %error, "the vault could not be brought up to date");
-            }
-            let proved = choice.proved(id);
-            (choice, proved)
-        })
-        .await;
+        let mut proved = choice.proved(id.clone());
         // A refusal of a stop has not looked for remedies.
         proved.ruling.take_if(|ruling| is_stop && !ruling.verdict.restorable);
-        self.store.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        choice.outcome.and_then(|judged| if has_last_reply { Ok(judged.whole) } else { Err(Refusal::ReplyNotSaved) })
-    }
-
-    /// An agent writes its transcript a moment after it speaks, so this looks more than once.
-    async fn has_last_reply(&self, subject: &Subject) -> bool {
-        for delay in LOOKS_FOR_A_REPLY.into_iter().filter(|_| !subject.last_reply.is_empty()) {
-            sleep(Duration::from_millis(delay)).await;
-            let (history, subject) = (self.clone(), subject.clone());
-            let look = move || {
-                let mut text = history.the_transcript(&subject.agent, &subject.id).ok()?.open().ok()?;
-                has_line_with(&mut text, &subject.last_reply).ok()
-            };
-            if blocking(look).await == Some(true) {
-                return true;
+        let saved = self.save_proofs(&[proved]).await;
+        drop(seeing);
+        let outcome = blocking(move || {
+            let own = Vec::from_iter(choice.own());
+            // A vault that cannot be written holds nothing up, and the deep pass reports it.
+            if let Err(error) = history.keep(&id, own, choice.whole_in_home(), Room::LeaveToDeepPass) {
+                tracing::warn!(session = %id, %error, "the vault could not be brought up to date");
             }
+            choice.outcome
+        })
+        .await;
+        saved.map_err(not_recorded)?;
+        match outcome {
+            // While its process runs, the reply is not yet lost.
+            Err(Refusal::ReplyLost { .. }) if is_stop => Err(Refusal::ReplyNotSaved),
+            Ok(_) if !has_last_reply => Err(Refusal::ReplyNotSaved),
+            outcome => outcome.map(|judged| judged.whole),
         }
-        subject.last_reply.is_empty()
     }
 
     pub(crate) async fn examine(&self, subject: Subject) -> Result<Choice, Refusal> {
@@ -130,7 +149,15 @@ impl History {
         let seen = self.store.seen(std::slice::from_ref(&subject.id)).await.map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
         blocking(move || {
-            let choice = history.choose(&subject, history.transcripts(&subject.agent, &subject.id)?, &seen);
+            let chosen = history.chosen_home(&subject)?;
+            let found = history.transcripts_anywhere(&subject.agent, &subject.id, chosen.as_ref())?;
+            // Presence has not been watching a home that the user has only just named.
+            let holders = chosen.iter().flat_map(|home| home.holders().unwrap_or_default());
+            let mut others = holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
+            if let Some(holder) = others.next() {
+                return Err(Refusal::AlreadyOpen { pid: holder.pid });
+            }
+            let choice = history.choose(&subject, found, chosen.clone(), &seen);
             if !is_restore {
                 return Ok(choice);
             }
@@ -152,7 +179,12 @@ impl Choice {
         self.tried.clone().filter(|tried| tried.spare.is_none())
     }
 
-    pub(crate) fn proved_in_home(&self) -> Option<&Judged> {
+    /// The transcript in the home, if the agent's rules find it whole, even if it is not as Smoor saw it.
+    pub(crate) fn whole_in_home(&self) -> Option<&Judged> {
+        self.proved_in_home().or(self.edited.as_ref())
+    }
+
+    fn proved_in_home(&self) -> Option<&Judged> {
         self.outcome.as_ref().ok().filter(|judged| judged.lineage.transcript.spare.is_none())
     }
 
@@ -169,7 +201,14 @@ impl Choice {
             _ if self.proved_in_home().is_some_and(|judged| judged.was_migrated) => Scans::AreOverruled,
             _ => Scans::Stand,
         };
-        Proved { id, whole: self.proved_in_home().map(|it| it.fingerprint.clone()), ruling: Some(ruling), scans }
+        let mut proved =
+            Proved { ruling: Some(ruling), scans, version: self.refused_version.clone(), ..Proved::new(id) };
+        if let Some(judged) = self.proved_in_home() {
+            proved.whole = Some(judged.fingerprint.clone());
+            proved.home.clone_from(&self.new_home);
+            proved.settled_replies.clone_from(&self.replies);
+        }
+        proved
     }
 }
 

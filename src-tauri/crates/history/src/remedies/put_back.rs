@@ -1,7 +1,8 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use smoor_agents::is_compressed;
+use smoor_agents::{Agent, is_compressed};
 use smoor_core::board::Subject;
 use smoor_core::{Refusal, SessionId};
 
@@ -18,11 +19,12 @@ impl History {
         for owner in needed.iter().filter_map(|source| source.agent.session_of(&source.path)) {
             self.confirm_holder(&subject.agent, &owner, None).await?;
         }
-        let (history, id) = (self.clone(), subject.id.clone());
+        let (history, id, home) = (self.clone(), subject.id.clone(), lineage.transcript.agent.clone());
         blocking(move || {
             let mut notes = vec!["It was put back from the vault.".to_owned()];
-            let mut companions = history.spare_companions(&id);
-            companions.retain(|it| is_gone(it) && needed.iter().all(|other| other.name != it.name));
+            let mut companions = history.lost_companions(&id, &home);
+            companions.retain(|companion| needed.iter().all(|other| other.name != companion.name));
+            notes.extend(history.leave_out_outdated(&mut companions));
             for lost in companions.extract_if(.., |companion| companion.failure().is_some()) {
                 notes.push(format!("The vault's copy of {} is damaged, and was left out.", lost.name));
             }
@@ -46,19 +48,39 @@ impl History {
     }
 
     /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
-    pub(crate) async fn put_back_swept(&self, id: &SessionId) -> Result<Option<String>, Refusal> {
-        let (history, id) = (self.clone(), id.clone());
+    pub(crate) async fn put_back_swept(&self, id: &SessionId, home: &Arc<dyn Agent>) -> Result<Vec<String>, Refusal> {
+        if !home.sweeps() {
+            return Ok(Vec::new());
+        }
+        let (history, id, home) = (self.clone(), id.clone(), home.clone());
         blocking(move || {
-            let mut swept = history.spare_companions(&id);
-            swept.retain(|it| it.agent.sweeps() && is_gone(it) && it.failure().is_none());
+            let mut swept = history.lost_companions(&id, &home);
+            swept.retain(|copy| copy.failure().is_none());
+            let mut notes = history.leave_out_outdated(&mut swept);
             for copy in &swept {
                 Staged::write(copy.path.clone(), &mut copy.open().map_err(|error| copy.refusal(error))?)?.commit()?;
             }
-            let count = swept.len();
-            Ok((count > 0)
-                .then(|| format!("{count} of its tool results and subagents' files came back from the vault.")))
+            if !swept.is_empty() {
+                notes.push(format!(
+                    "{} of its tool results and subagents' files came back from the vault.",
+                    swept.len()
+                ));
+            }
+            Ok(notes)
         })
         .await
+    }
+
+    /// The newest copies of the session's other files that `home` does not have.
+    fn lost_companions(&self, id: &SessionId, home: &Arc<dyn Agent>) -> Vec<Source> {
+        self.spare_companions(id).into_iter().map(|copy| copy.destined_for(home)).filter(is_gone).collect()
+    }
+
+    /// Takes the copies from before an edit out of the list. Returns a note for each.
+    fn leave_out_outdated(&self, copies: &mut Vec<Source>) -> Vec<String> {
+        let note =
+            |copy: Source| format!("The vault's copy of {} is from before an edit, and was left out.", copy.name);
+        copies.extract_if(.., |copy| self.is_outdated(copy)).map(note).collect()
     }
 }
 

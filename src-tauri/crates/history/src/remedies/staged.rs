@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use smoor_core::Refusal;
-use smoor_system::files::create_private_folder;
+use smoor_system::files::{create_private_folder, sync_folder_of};
 use tempfile::NamedTempFile;
 
 /// Dropping it leaves nothing behind.
@@ -27,17 +27,19 @@ impl Staged {
 
     /// It never replaces a file.
     pub(super) fn commit(self) -> Result<(), Refusal> {
-        self.file.persist_noclobber(&self.place).map(drop).map_err(|failed| not_written(&self.place)(failed.error))
+        let persisted = self.file.persist_noclobber(&self.place).map_err(|failed| failed.error);
+        persisted.and_then(|_| sync_folder_of(&self.place)).map_err(not_written(&self.place))
     }
 }
 
 pub(super) fn set_aside(file: &Path, place: &Path) -> Result<(), Refusal> {
     let moved = make_folder_for(place).and_then(|_| match fs::rename(file, place) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-            let copied = fs::copy(file, place).and_then(|_| File::open(place)?.sync_all());
+            let copied =
+                fs::copy(file, place).and_then(|_| File::open(place)?.sync_all()).and_then(|()| sync_folder_of(place));
             copied.and_then(|()| fs::remove_file(file)).inspect_err(|_| drop(fs::remove_file(place)))
         }
-        moved => moved,
+        moved => moved.and_then(|()| sync_folder_of(place)),
     });
     moved.map_err(not_written(place))
 }

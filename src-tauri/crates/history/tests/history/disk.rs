@@ -1,21 +1,27 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
-use smoor_agents::{Agents, Claude, Codex};
+use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::Summary;
 use smoor_core::{Prices, Tokens};
-use smoor_history::{Depth, Follower, History, Scanner, VaultPolicy};
+use smoor_history::{Depth, Follower, History, Reporter, Scanner, VaultPolicy};
 use smoor_store::Store;
 use smoor_testkit::{Home, Rollout, Transcript};
+use sqlx::{Connection, SqliteConnection};
 
 /// A home with Smoor's database in it. Each look starts from the database, as after a restart.
 pub(crate) struct Disk {
     pub home: Home,
     pub prices: Prices,
     pub policy: VaultPolicy,
-    store: Store,
+    /// The folder whose `.claude` and `.codex` are the agents' main homes.
+    pub account: PathBuf,
+    /// More of Claude Code's homes, as the settings would name them.
+    pub extra_homes: Vec<PathBuf>,
+    pub store: Store,
 }
 
 impl Disk {
@@ -25,6 +31,8 @@ impl Disk {
             store: Store::open(&home.path("smoor.db")).await.unwrap(),
             prices: Prices::default(),
             policy: VaultPolicy::default(),
+            account: home.path(""),
+            extra_homes: Vec::new(),
             home,
         }
     }
@@ -51,13 +59,30 @@ impl Disk {
     }
 
     pub(crate) async fn start(&self) -> (History, Follower) {
-        let claude = Claude::new(self.home.path(".claude"), Some("/bin/sh".into()));
-        let agents =
-            Agents::new(vec![Arc::new(claude), Arc::new(Codex::new(self.home.path(".codex"), Some("/bin/sh".into())))]);
+        self.start_with(false, Arc::new(drop)).await
+    }
+
+    /// If it `follows`, both passes run by themselves, as in an engine that serves.
+    pub(crate) async fn start_with(&self, follows: bool, report: Reporter) -> (History, Follower) {
+        let settings = |homes| AgentSettings { program: Some("/bin/sh".into()), homes };
+        let settings = [("claude".into(), settings(self.extra_homes.clone())), ("codex".into(), settings(Vec::new()))];
+        let agents = Agents::with_settings(&self.account, &settings.into());
         let history = History::open(agents, self.store.clone(), self.paths(), self.prices.clone(), self.policy);
         let history = history.await.unwrap();
         let scanner = Scanner::new(history.clone(), None).await.unwrap();
-        (history.clone(), Follower::spawn(history, scanner, false, Arc::new(drop)))
+        (history.clone(), Follower::spawn(history, scanner, follows, report))
+    }
+
+    /// Goes on with an empty database, and with all other files as they are.
+    pub(crate) async fn lose_database(&mut self) {
+        self.store.close().await;
+        std::fs::remove_file(self.paths().database()).unwrap();
+        self.store = Store::open(&self.paths().database()).await.unwrap();
+    }
+
+    /// A connection of another program's to the database.
+    pub(crate) async fn connect(&self) -> SqliteConnection {
+        SqliteConnection::connect(self.paths().database().to_str().unwrap()).await.unwrap()
     }
 
     pub(crate) async fn sync(&self) -> Synced {

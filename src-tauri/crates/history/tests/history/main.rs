@@ -12,4 +12,5 @@ mod pages;
 mod prices;
 mod reading;
 mod search;
+mod today;
 mod vault;

@@ -18,7 +18,7 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 pub use self::query::{Match, Scope};
 
 use crate::cursor::{Cursor, CursorRow, name_of};
-use crate::{StoreError, private_database, with_side_files};
+use crate::{StoreError, erasure, private_database, with_side_files};
 
 /// Raise this with any change to the schema or to what is indexed.
 const VERSION: i64 = 1;
@@ -28,6 +28,7 @@ const PASSAGE_BYTES: usize = 12 << 10;
 #[derive(Debug)]
 pub struct Index {
     db: SqliteConnection,
+    path: PathBuf,
 }
 
 /// The text in the part of a file that had not been indexed.
@@ -77,7 +78,7 @@ impl Index {
             }
             other => return Err(StoreError::Corrupt(format!("a search index of version {other}"))),
         }
-        Ok(Self { db })
+        Ok(Self { db, path: path.into() })
     }
 
     /// Whatever is left of it shows when it is next opened.
@@ -94,13 +95,31 @@ impl Index {
         Ok(rows.into_iter().map(|row| (OsString::from(&row.path), row.into())).collect())
     }
 
-    /// The cursors of their files stay, so that nothing offers those again.
+    /// Removes every byte of these sessions' text from the index's files. The cursors of the sessions'
+    /// files stay, so that nothing offers those files again.
     pub async fn forget(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
+        // The sessions whose text is known to be gone. Made here, so that an older index need not be rebuilt for it.
+        let query = "CREATE TABLE IF NOT EXISTS scrubbed (session_id TEXT PRIMARY KEY) STRICT";
+        sqlx::query(query).execute(&mut *transaction).await?;
         let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?)) RETURNING id";
         let passages = sqlx::query_scalar(query).bind(Json(sessions)).fetch_all(&mut *transaction).await?;
+        if !passages.is_empty() {
+            sqlx::query("DELETE FROM scrubbed").execute(&mut *transaction).await?;
+        }
         delete_texts(&mut transaction, passages).await?;
-        Ok(transaction.commit().await?)
+        let query = "SELECT EXISTS (SELECT 1 FROM json_each(?) WHERE value NOT IN (SELECT session_id FROM scrubbed))";
+        let needs_scrub: bool = sqlx::query_scalar(query).bind(Json(sessions)).fetch_one(&mut *transaction).await?;
+        transaction.commit().await?;
+
+        if needs_scrub {
+            // FTS5 keeps the words of deleted rows until it merges its segments.
+            sqlx::query("INSERT INTO texts (texts) VALUES ('optimize')").execute(&mut self.db).await?;
+            erasure::rewrite(&mut self.db, &self.path).await?;
+            let query = sqlx::query("INSERT OR IGNORE INTO scrubbed SELECT value FROM json_each(?)");
+            query.bind(Json(sessions)).execute(&mut self.db).await?;
+        }
+        Ok(())
     }
 
     /// Stores all of the texts or none.

@@ -1,7 +1,7 @@
 //! Files that only the user can open, and what shows that one has changed.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -14,9 +14,21 @@ pub fn private_options() -> OpenOptions {
     options
 }
 
-/// With the folders above it. One that exists is left as it is.
+/// Creates a folder and those above it, so that they survive a power cut. An existing folder is left as it is.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    missing.into_iter().try_for_each(sync_folder_of)
+}
+
+/// Syncs the folder that holds `path`, so that the creation, renaming or removal of `path` survives a power cut.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    match File::open(folder.join("."))?.sync_all() {
+        // Some network file systems cannot sync a folder.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 pub fn make_folder_private(path: &Path) -> io::Result<()> {

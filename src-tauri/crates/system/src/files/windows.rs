@@ -16,6 +16,11 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// NTFS journals the changes to a folder, and a folder cannot be opened as a plain file.
+pub fn sync_folder_of(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn make_folder_private(_: &Path) -> io::Result<()> {
     Ok(())
 }

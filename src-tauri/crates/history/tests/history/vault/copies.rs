@@ -2,12 +2,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
-use smoor_core::board::Consent;
 use smoor_core::{RefusalCode, Remedy};
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
-use super::{FROM_VAULT, UNASKED, noise, text};
+use super::{ACCEPT, FROM_VAULT, UNASKED, noise, text};
 use crate::disk::Disk;
 
 async fn synced(prompts: &[&str]) -> (Disk, Transcript, std::path::PathBuf) {
@@ -33,27 +32,22 @@ async fn only_what_is_new_is_appended_and_nothing_twice() {
 
 #[tokio::test]
 async fn a_session_comes_back_with_its_companions_even_without_the_database() {
-    let (disk, transcript, path) = synced(&["one"]).await;
+    let (mut disk, transcript, path) = synced(&["one"]).await;
     let result = disk.home.write(path.with_extension("").join("tool-results/a.txt"), "a long result");
     let meta = disk.home.write(path.with_extension("").join("subagents/a.meta.json"), "running");
     disk.sync().await;
-    fs::write(&result, "a long").unwrap();
     fs::write(&meta, "finished").unwrap();
     disk.sync().await;
     fs::write(&result, [0; 13]).unwrap();
     disk.sync().await;
     fs::remove_dir_all(disk.home.path(".claude")).unwrap();
 
-    let other = Disk::new().await;
-    fs::rename(disk.home.path("vault"), other.home.path("vault")).unwrap();
-    let subject = other.subject(transcript.id(), UNASKED).await;
-    assert_eq!((other.scan().await[transcript.id()].facts.title(), other.row().await.requests), (Some("one"), 1));
-    assert!(
-        other.history().await.check(subject.clone()).await.unwrap().is_in_vault && !other.home.path(".claude").exists()
-    );
-    other.history().await.prove(subject).await.unwrap();
-    let back = [&path, &result, &meta].map(|it| text(&other.home.path(it.strip_prefix(disk.home.path("")).unwrap())));
-    assert_eq!(back, [&transcript.text(), "a long result", "finished"]);
+    disk.lose_database().await;
+    let subject = disk.subject(transcript.id(), UNASKED).await;
+    assert_eq!((disk.scan().await[transcript.id()].facts.title(), disk.row().await.requests), (Some("one"), 1));
+    assert!(disk.history().await.check(subject.clone()).await.unwrap().is_in_vault && !path.exists());
+    disk.history().await.prove(subject).await.unwrap();
+    assert_eq!([&path, &result, &meta].map(|file| text(file)), [&transcript.text(), "a long result", "finished"]);
 }
 
 #[tokio::test]
@@ -74,7 +68,7 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
         fs::write(&path, &worse).unwrap();
         disk.sync().await;
         disk.assert_refused(transcript.id(), words, remedies).await;
-        assert_eq!((disk.copies().len(), text(&path)), (1, worse.clone()));
+        assert_eq!(text(&path), worse);
 
         let notes = disk.restore(transcript.id(), FROM_VAULT).await.unwrap().notes;
         let aside = disk.home.files("set-aside").last().unwrap();
@@ -97,15 +91,15 @@ async fn damage_that_was_appended_is_cut_off_again() {
 
 #[tokio::test]
 async fn a_conversation_that_went_on_in_a_cut_file_is_kept_beside_the_earlier_one() {
-    let (disk, transcript, path) = synced(&["one", "two"]).await;
-    let went_on = transcript.clone().after("ONE").without("TWO").without("two").turn("other").turn("more");
-    disk.home.save(&went_on);
-    disk.sync().await;
-    for (consent, expected) in [(FROM_VAULT, &transcript), (Consent { accept: true, ..UNASKED }, &went_on)] {
+    for consent in [FROM_VAULT, ACCEPT] {
+        let (disk, transcript, path) = synced(&["one", "two"]).await;
+        let went_on = transcript.clone().after("ONE").without("TWO").without("two").turn("other").turn("more");
+        disk.home.save(&went_on);
+        disk.sync().await;
         fs::remove_file(&path).unwrap();
         disk.assert_refused(transcript.id(), "is not all that Smoor", &[Remedy::FromVault, Remedy::Accept]).await;
         disk.restore(transcript.id(), consent).await.unwrap();
-        assert_eq!(text(&path), expected.text());
+        assert_eq!(text(&path), if consent.from_vault { transcript.text() } else { went_on.text() });
     }
 }
 

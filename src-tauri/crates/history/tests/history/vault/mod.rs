@@ -2,7 +2,12 @@
 
 mod consent;
 mod copies;
+mod edits;
+mod erasure;
 mod forks;
+mod homes;
+mod isolation;
+mod replies;
 mod room;
 
 use std::fs;
@@ -15,6 +20,7 @@ use crate::disk::Disk;
 
 const FROM_VAULT: Consent = Consent { from_vault: true, accept: false, start_work: false };
 const UNASKED: Consent = Consent { from_vault: false, ..FROM_VAULT };
+const ACCEPT: Consent = Consent { accept: true, ..UNASKED };
 
 impl Disk {
     async fn subject(&self, id: &str, consent: Consent) -> Subject {

@@ -1,12 +1,13 @@
 //! The vault's scope and its size.
 
 use std::fs::{self, File};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 use pretty_assertions::assert_eq;
-use smoor_history::VaultScope;
-use smoor_testkit::Transcript;
+use smoor_history::{Depth, VaultPolicy, VaultScope};
+use smoor_testkit::{Transcript, look_until};
 
 use super::{UNASKED, noise};
 use crate::disk::Disk;
@@ -74,4 +75,35 @@ async fn a_vault_that_is_off_takes_nothing_and_still_gives_what_it_has() {
     assert_eq!((disk.sync().await.sessions_proved, disk.has_copy(after.id())), (1, false));
     fs::remove_file(disk.home.transcript(before.id())).unwrap();
     assert_eq!(disk.restore(before.id(), UNASKED).await.unwrap().turns, 1);
+}
+
+#[tokio::test]
+async fn a_vault_that_has_room_again_fills_itself() {
+    let disk = with_room_for_two().await;
+    let [newest, new, edited, oldest] = [1, 5, 10, 20].map(|days| unused_for(&disk, days, 100));
+    let (history, follower) = disk.start_with(true, Arc::new(drop)).await;
+    follower.refresh(Depth::Vault).await.unwrap();
+    let is_copied = async |session: &Transcript| {
+        let copy = disk.home.path(format!("vault/claude/{}.jsonl.zst", session.id()));
+        look_until("the copy", async || copy.exists().then_some(())).await;
+    };
+    assert_eq!([&newest, &new].map(|session| disk.has_copy(session.id())), [false, false]);
+
+    follower.forget(oldest.id().into()).await.unwrap();
+    is_copied(&new).await;
+
+    let path = disk.home.transcript(edited.id());
+    fs::write(&path, edited.text().replace(edited.record("done")["uuid"].as_str().unwrap(), oldest.id())).unwrap();
+    follower.refresh(Depth::Fast).await.unwrap();
+    fs::remove_file(path).unwrap();
+    follower.refresh(Depth::Vault).await.unwrap();
+    assert!(!disk.has_copy(newest.id()));
+    history.drop_old_copies(&edited.id().into()).await.unwrap();
+    is_copied(&newest).await;
+
+    let late = unused_for(&disk, 0, 100);
+    follower.refresh(Depth::Vault).await.unwrap();
+    assert!(!disk.has_copy(late.id()));
+    history.set_vault_policy(VaultPolicy::default());
+    is_copied(&late).await;
 }

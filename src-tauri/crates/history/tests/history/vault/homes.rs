@@ -1,0 +1,161 @@
+//! A session belongs to the agent home that it was found in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pretty_assertions::assert_eq;
+use smoor_core::board::Subject;
+use smoor_core::{Refusal, RefusalCode, Remedy};
+use smoor_testkit::Transcript;
+
+use super::{UNASKED, text};
+use crate::disk::Disk;
+
+const WORK: &str = "work/.claude";
+const PERSONAL: &str = ".claude";
+
+impl Disk {
+    fn save_in(&self, home: &str, transcript: &Transcript) -> PathBuf {
+        self.home.write(Path::new(home).join(transcript.place()), transcript.text())
+    }
+
+    /// Restores a session, and returns the home that its agent would be started in.
+    async fn home_of_restore(&self, id: &str, chosen: Option<&str>) -> Result<PathBuf, Refusal> {
+        let subject = Subject { home: chosen.map(|home| self.home.path(home)), ..self.subject(id, UNASKED).await };
+        let history = self.history().await;
+        history.prove(subject.clone()).await?;
+        let command = history.for_terminal(Subject { home: None, ..subject }).await?;
+        let (_, home) = command.get_envs().find(|(name, _)| *name == "CLAUDE_CONFIG_DIR").unwrap();
+        Ok(Path::new(home.unwrap()).strip_prefix(self.home.path("")).unwrap().into())
+    }
+}
+
+/// A session that Smoor has found in the work home, which is then no longer configured.
+async fn found_at_work() -> (Disk, Transcript, PathBuf) {
+    let (mut disk, transcript) = (Disk::new().await, Transcript::of("/shop", &["one", "two"]));
+    let path = disk.save_in(WORK, &transcript);
+    disk.home.folder(PERSONAL);
+    disk.account = disk.home.path("work");
+    disk.sync().await;
+    disk.account = disk.home.path("");
+    (disk, transcript, path)
+}
+
+#[tokio::test]
+async fn a_home_that_is_no_longer_configured_is_still_read_and_gets_its_sessions_back() {
+    for database in ["current", "from before homes were stored", "lost"] {
+        let (mut disk, transcript, path) = found_at_work().await;
+        match database {
+            "current" => {}
+            "lost" => disk.lose_database().await,
+            _ => drop(sqlx::query("DELETE FROM session_homes").execute(&mut disk.connect().await).await.unwrap()),
+        }
+        let longer = transcript.turn("three");
+        disk.save_in(WORK, &longer);
+        disk.sync().await;
+        assert_eq!(disk.requests_of([longer.id()]).await, [3], "{database}");
+
+        fs::remove_file(&path).unwrap();
+        assert_eq!(disk.home_of_restore(longer.id(), None).await, Ok(WORK.into()), "{database}");
+        assert_eq!((text(&path), disk.home.files(PERSONAL).count()), (longer.text(), 0));
+    }
+}
+
+#[tokio::test]
+async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses() {
+    let (disk, transcript, path) = found_at_work().await;
+    let (id, result) = (transcript.id(), transcript.place().with_extension("").join("tool-results/a.txt"));
+    disk.home.write(Path::new(WORK).join(&result), "result");
+    disk.sync().await;
+    let other = disk.home.folder("other");
+    assert_eq!(disk.home_of_restore(id, Some("other")).await.unwrap_err().code(), RefusalCode::Unsupported);
+
+    fs::remove_dir_all(disk.home.path("work")).unwrap();
+    disk.assert_refused(id, disk.home.path(WORK).to_str().unwrap(), &[Remedy::ChooseHome]).await;
+    assert_eq!(
+        disk.home_of_restore(id, Some("typo")).await,
+        Err(Refusal::HomeMissing { home: disk.home.path("typo") })
+    );
+    assert_eq!((path.exists(), disk.home.files(PERSONAL).count()), (false, 0));
+    assert_eq!(disk.history().await.excerpt(&"claude".into(), &id.into(), 9).await.unwrap().entries.len(), 4);
+
+    assert_eq!(disk.home_of_restore(id, Some("other")).await, Ok("other".into()));
+    assert_eq!([transcript.place(), result].map(|place| text(&other.join(place))), [&transcript.text(), "result"]);
+    disk.save_in("other", &transcript.clone().turn("three"));
+    assert_eq!((disk.home_of_restore(id, None).await, disk.requests_of([id]).await), (Ok("other".into()), [3]));
+}
+
+#[tokio::test]
+async fn a_home_that_was_moved_is_used_in_its_new_place_once_it_is_configured_or_chosen() {
+    for is_configured in [true, false] {
+        let (mut disk, transcript, path) = found_at_work().await;
+        fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
+        disk.extra_homes.extend(is_configured.then(|| disk.home.path("moved")));
+        let chosen = (!is_configured).then_some("moved");
+        assert_eq!(disk.home_of_restore(transcript.id(), chosen).await, Ok("moved".into()));
+
+        disk.extra_homes.clear();
+        fs::remove_file(disk.home.path("moved").join(transcript.place())).unwrap();
+        assert_eq!((disk.home_of_restore(transcript.id(), None).await, path.exists()), (Ok("moved".into()), false));
+    }
+}
+
+#[tokio::test]
+async fn of_a_home_and_its_copy_the_one_with_the_whole_conversation_is_used() {
+    for (turn_added_in, expected) in [(None, "copy"), (Some("copy"), "copy"), (Some(WORK), WORK)] {
+        let (mut disk, transcript, _) = found_at_work().await;
+        disk.save_in("copy", &transcript);
+        disk.extra_homes.push(disk.home.path("copy"));
+        if let Some(home) = turn_added_in {
+            disk.save_in(home, &transcript.clone().turn("three"));
+        }
+        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+
+        // What was left behind does not draw the session back, whichever home is configured next.
+        disk.sync().await;
+        disk.account = disk.home.path("work");
+        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+        assert_eq!(disk.sync().await.bytes_vaulted, 0);
+        fs::remove_file(disk.home.path(expected).join(transcript.place())).unwrap();
+        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+    }
+}
+
+#[tokio::test]
+async fn copies_that_have_gone_separate_ways_are_left_to_the_user() {
+    let (disk, transcript, path) = found_at_work().await;
+    disk.save_in(WORK, &transcript.clone().turn("here"));
+    let other = disk.save_in(PERSONAL, &transcript.clone().turn("there"));
+    let refusal = disk.home_of_restore(transcript.id(), None).await.unwrap_err();
+    assert_eq!(refusal, Refusal::Duplicate { first: other.clone(), second: path });
+    fs::remove_file(other).unwrap();
+    assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(WORK.into()));
+}
+
+#[tokio::test]
+async fn a_stale_copy_in_another_home_is_never_resumed_silently() {
+    let (disk, transcript, path) = found_at_work().await;
+    disk.save_in(PERSONAL, &transcript);
+    let longer = transcript.turn("three");
+    disk.save_in(WORK, &longer);
+    disk.sync().await;
+    fs::remove_file(&path).unwrap();
+    assert_eq!((disk.home_of_restore(longer.id(), None).await, text(&path)), (Ok(WORK.into()), longer.text()));
+
+    // Only a scan has seen the last turn, so no fingerprint shows its loss.
+    let (disk, transcript, _) = found_at_work().await;
+    disk.save_in(WORK, &transcript.clone().turn("three"));
+    disk.scan().await;
+    fs::remove_dir_all(disk.home.path("work")).unwrap();
+    disk.save_in(PERSONAL, &transcript);
+    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept]).await;
+}
+
+#[tokio::test]
+async fn no_other_file_than_the_one_that_was_proved_is_handed_to_the_agent() {
+    let (disk, transcript, path) = found_at_work().await;
+    let (history, subject) = (disk.history().await, disk.subject(transcript.id(), UNASKED).await);
+    history.prove(subject.clone()).await.unwrap();
+    disk.save_in(PERSONAL, &transcript);
+    assert_eq!(history.for_terminal(subject).await.unwrap_err(), Refusal::Changing { path });
+}
