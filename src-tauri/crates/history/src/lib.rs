@@ -215,7 +215,6 @@ impl History {
 fn off_the_workers<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => block_in_place(work),
-        // Each half of the deep pass has a single-threaded runtime to itself.
         _ => work(),
     }
 }

@@ -74,9 +74,18 @@ impl History {
         let (transcripts, outdated): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|transcript| homes.iter().any(|home| home == transcript.agent.home()));
         let with_stamp = |transcript: Source| Stamp::at(&transcript.path).map(|stamp| (transcript.path, stamp));
+        let mut left_behind: Vec<(PathBuf, Stamp)> = outdated.into_iter().filter_map(with_stamp).collect();
+        // A home that has no sessions left is no longer searched, but it may be configured again.
+        let earlier = self.books().home_of(id).map(|home| home.left_behind.clone()).unwrap_or_default();
+        let counts = |path: &Path| transcripts.iter().any(|transcript| transcript.path == path);
+        for (path, stamp) in earlier {
+            if !counts(&path) && left_behind.iter().all(|(known, _)| *known != path) {
+                left_behind.push((path, stamp));
+            }
+        }
         Location {
             home: transcripts.first().map(|transcript| transcript.agent.clone()).or(own),
-            left_behind: outdated.into_iter().filter_map(with_stamp).collect(),
+            left_behind,
             transcripts,
         }
     }

@@ -23,7 +23,9 @@ pub(crate) const GATHER: Duration = Duration::from_secs(1);
 
 /// On a runtime of its own, because a thread passes its priority on to those that it starts.
 pub(crate) fn in_background(name: &str, task: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    // `task` blocks its own thread for long. The worker runs what `task` spawns meanwhile, above all the
+    // return of the database's one connection to its pool, which everything else would wait for.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
     let work = move || {
         smoor_system::own::lower_thread_priority();
         runtime.block_on(task);

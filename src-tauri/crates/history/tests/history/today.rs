@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use pretty_assertions::assert_eq;
 use smoor_core::usage::{Counts, Key, Sighting};
 use smoor_core::warm::{Booking, BookingKind};
@@ -20,10 +20,11 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
     let midnight: Timestamp = "2026-03-02T00:00:00+09:00".parse().unwrap();
     let at = |minutes| midnight + SignedDuration::from_mins(minutes);
     let transcript = Transcript::new("/shop").at(at(-1)).turn("late").at(at(1)).turn("early").turn("more");
-    let history = Disk::with(&[&transcript.at(Timestamp::now() + SignedDuration::from_hours(48)).turn("future")]).await;
-    let history = history.history().await;
+    let disk = Disk::with(&[&transcript.at(Timestamp::now() + SignedDuration::from_hours(48)).turn("future")]).await;
+    let history = disk.history().await;
     let requests_on_day_of = |minutes| {
-        (history.spent_on_day_of(&at(minutes).to_zoned(zone.clone())).priced.usd() / Transcript::USD_A_REPLY).round()
+        (history.spent_on_day_of(&ZonedDateTime::new(at(minutes), zone.clone())).priced.usd() / Transcript::USD_A_REPLY)
+            .round()
     };
     assert_eq!([requests_on_day_of(-600), requests_on_day_of(0)], [1.0, 2.0]);
     assert_eq!(history.spent_today().priced.usd(), 0.0);
@@ -70,7 +71,7 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
     let ((finish, finished), (begin, mut begun)) = (mpsc::channel::<()>(), unbounded_channel());
     let (finished, reporter, waiter) = (std::sync::Mutex::new(finished), history.clone(), begin.clone());
     let slow_report = move |_| {
-        begin.send(()).unwrap();
+        begin.send(()).ok();
         finished.lock().unwrap().recv().ok();
     };
     let reporting = tokio::spawn(async move { reporter.book(&booking, slow_report).await });

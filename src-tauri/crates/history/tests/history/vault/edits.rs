@@ -8,7 +8,7 @@ use smoor_core::{RefusalCode, Remedy};
 use smoor_history::{Depth, VaultScope};
 use smoor_testkit::{Rollout, Transcript};
 
-use super::{ACCEPT, FROM_VAULT, UNASKED, noise, text};
+use super::{ACCEPT, FROM_VAULT, UNASKED, text};
 use crate::disk::Disk;
 
 const SECRET: &str = "hunter2";
@@ -22,7 +22,7 @@ const EDITS: [fn(&Transcript) -> String; 4] = [
 
 /// The secret is too far from the end of the file for a comparison of the ends to notice an edit.
 async fn with_secret() -> (Disk, Transcript, PathBuf) {
-    let transcript = Transcript::of("/shop", &["one"]).prompt(SECRET).reply("noted").turn(&noise(2_000));
+    let transcript = Transcript::of("/shop", &["one"]).prompt(SECRET).reply("noted").turn(&"filler ".repeat(300));
     let disk = Disk::new().await;
     let path = disk.home.save(&transcript);
     disk.sync().await;
@@ -109,7 +109,7 @@ async fn a_file_that_was_only_touched_comes_back_unasked() {
 
 #[tokio::test]
 async fn a_tool_result_comes_back_as_it_was_last_seen() {
-    let padding = noise(2_000);
+    let padding = "filler ".repeat(300);
     let before = format!("key: {SECRET} {padding}");
     for after in
         [before.replace(SECRET, "xxxxxxx"), before.replace(SECRET, "xxxxxxx") + "more", "key: ".into(), "".into()]
