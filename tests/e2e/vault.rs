@@ -222,6 +222,7 @@ async fn durably_renamed(rig: &Rig, arguments: &[&str]) -> String {
 async fn the_folder_is_synced_after_a_copy_a_restore_a_repair_and_a_salvage() {
     let rig = Rig::new().await;
     rig.home.install("strace");
+    rig.configure(&format!("agents.claude.path = '{}'", rig.home.script("bin/quitting", "exit 0").display()));
     let past = rig.past_session(&["one", "two"]);
     assert_says(&durably_renamed(&rig, &["sync"]).await, &[".jsonl.zst"]);
     rig.home.save(&past.clone().torn("ONE"));

@@ -183,7 +183,6 @@ impl Scanner {
             let mut books = self.history.books();
             for (_, (_, facts)) in books.facts.iter_mut().filter(|(id, _)| team.contains(id)) {
                 facts.forget();
-                facts.branch = None;
             }
             self.history.revise();
             report(Report::Sessions(books.summaries(|id| team.contains(id))));
