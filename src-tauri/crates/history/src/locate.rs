@@ -112,6 +112,10 @@ impl History {
         let homes: HashSet<&Path> = found.iter().map(|transcript| transcript.agent.home()).collect();
         let mut candidates: Vec<Source> = homes.into_iter().filter_map(latest_in).collect();
 
+        // A link to a transcript in another home is no second transcript, and does not move the session.
+        let all = candidates.clone();
+        candidates.retain(|candidate| !all.iter().any(|other| is_link_to(candidate, other)));
+
         // While the session can go on in its own home, an outdated transcript elsewhere does not draw it away.
         if own.is_some_and(|own| own.home().is_dir()) {
             let has_own = candidates.iter().any(is_own);
@@ -141,6 +145,13 @@ impl History {
         }
         counting.into_iter().map(|transcript| transcript.agent.home().into()).collect()
     }
+}
+
+/// Whether `link` leads to the file of `target`, and that file really is in `target`'s home and not in `link`'s.
+fn is_link_to(link: &Source, target: &Source) -> bool {
+    let Ok(file) = link.path.canonicalize() else { return false };
+    let is_in_home_of = |source: &Source| source.agent.home().canonicalize().is_ok_and(|home| file.starts_with(home));
+    target.path.canonicalize().is_ok_and(|real| real == file) && is_in_home_of(target) && !is_in_home_of(link)
 }
 
 /// Whether the conversation in `other` is the one in `transcript`, or has gone on from it.

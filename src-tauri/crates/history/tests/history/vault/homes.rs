@@ -159,3 +159,12 @@ async fn no_other_file_than_the_one_that_was_proved_is_handed_to_the_agent() {
     disk.save_in(PERSONAL, &transcript);
     assert_eq!(history.for_terminal(subject).await.unwrap_err(), Refusal::Changing { path });
 }
+
+#[tokio::test]
+async fn a_link_from_another_home_does_not_move_the_session_there() {
+    let (disk, transcript, path) = found_at_work().await;
+    let link = disk.save_in(PERSONAL, &transcript);
+    fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink(path, link).unwrap();
+    assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(WORK.into()));
+}
