@@ -9,7 +9,7 @@ use smoor_core::Remedy;
 use crate::rig::{Rig, assert_says};
 
 /// Returns a session that was started in a work home, which the environment then no longer names.
-async fn started_at_work(rig: &mut Rig) -> String {
+pub(crate) async fn started_at_work(rig: &mut Rig) -> String {
     rig.home.set("CLAUDE_CONFIG_DIR", rig.home.folder("work"));
     let engine = rig.serve().await;
     let id = rig.start("one").await.id.to_string();
@@ -38,7 +38,7 @@ async fn a_home_that_has_left_the_environment_is_still_watched_and_its_session_w
 }
 
 #[tokio::test]
-async fn a_session_whose_home_is_gone_is_refused_and_nothing_goes_to_another_home() {
+async fn a_session_whose_home_is_gone_goes_to_another_home_only_once_the_user_names_it() {
     let mut rig = Rig::new().await;
     let id = started_at_work(&mut rig).await;
     fs::remove_dir_all(rig.home.path("work")).unwrap();
@@ -47,6 +47,11 @@ async fn a_session_whose_home_is_gone_is_refused_and_nothing_goes_to_another_hom
     assert_says(&message, &[rig.home.path("work").to_str().unwrap()]);
     assert_eq!((rig.verdict(&id).await.remedies, rig.model.requests().len()), (vec![Remedy::ChooseHome], 1));
     assert!(!rig.home.path(".claude/projects").exists() && !rig.home.path("work").exists());
+
+    rig.session(&["restore", &id, "--home", rig.home.folder(".claude").to_str().unwrap()]).await;
+    rig.send(&id, "two").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
+    assert!(rig.home.transcript(&id).exists());
 }
 
 #[tokio::test]

@@ -195,3 +195,18 @@ async fn an_unnumbered_thread_in_a_copied_home_is_opened_by_its_proved_path() {
     assert_goes_on_in(&rig, &id, &new).await;
     assert_eq!(fs::read(&old).unwrap(), before);
 }
+
+#[tokio::test]
+async fn a_hosted_session_that_a_terminal_has_moved_since_wakes_in_its_new_folder() {
+    let rig = Rig::new().await;
+    let engine = rig.serve().await;
+    let id = rig.start("one").await.id;
+    engine.terminate().await;
+    let second = rig.home.folder("second");
+    run_claude(&rig, &second, &["--resume", id.as_str(), "two"]).await;
+
+    let _engine = rig.serve().await;
+
+    assert_eq!(rig.show(id.as_str()).await.cwd.as_ref(), Some(&second));
+    assert_eq!(rig.send(id.as_str(), "three").await.cwd, Some(second));
+}

@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -12,11 +14,23 @@ pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
 pub(crate) const AGENTS: [&str; 2] = ["claude", "codex"];
 
 /// A sealed home with a project folder in it, and the ways to run Smoor there.
+///
+/// When the test ends, every session in it must pass the proof. So whatever a test has the real agents
+/// do, it also shows that Smoor does not refuse the transcripts that come of it.
 pub(crate) struct Rig {
     pub home: Home,
     pub model: Model,
     pub project: PathBuf,
     pub smoorctl: PathBuf,
+    leaves_damage: AtomicBool,
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !thread::panicking() && !self.leaves_damage.load(Ordering::Relaxed) {
+            self.prove_every_session();
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -30,7 +44,27 @@ impl Rig {
     pub(crate) async fn new() -> Self {
         let model = Model::start().await;
         let home = Home::with_claude(&model);
-        Self { project: home.folder("shop"), home, model, smoorctl: env!("CARGO_BIN_EXE_smoorctl").into() }
+        let smoorctl = env!("CARGO_BIN_EXE_smoorctl").into();
+        Self { project: home.folder("shop"), home, model, smoorctl, leaves_damage: false.into() }
+    }
+
+    /// Skips the final proof, for a test that damages a session or Smoor's data on purpose and leaves it so.
+    pub(crate) fn leaves_damage(&self) {
+        self.leaves_damage.store(true, Ordering::Relaxed);
+    }
+
+    fn prove_every_session(&self) {
+        let run = |arguments: &[&str]| {
+            self.home.command(&self.smoorctl).arg("--json").args(arguments).as_std_mut().output().unwrap()
+        };
+        let synced = run(&["sync"]);
+        assert!(synced.status.success(), "the final proof could not run: {synced:?}");
+        let sessions: Vec<Session> = serde_json::from_slice(&run(&["ls"]).stdout).unwrap();
+        for session in sessions.into_iter().filter(|session| !session.is_new) {
+            let check = || serde_json::from_slice(&run(&["check", session.id.as_str()]).stdout).unwrap();
+            let verdict: Verdict = session.verdict.unwrap_or_else(check);
+            assert!(verdict.restorable, "\"{}\" failed the final proof: {}", session.title, verdict.message);
+        }
     }
 
     pub(crate) async fn with_codex() -> Self {

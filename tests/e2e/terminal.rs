@@ -8,14 +8,19 @@ use smoor_testkit::{AppServer, Tmux, Transcript, is_alive};
 
 use crate::rig::Rig;
 
-async fn resume<'a>(rig: &'a Rig, id: &str) -> Tmux<'a> {
+/// The agents' files are prepared before any agent runs, since a running one would write them back.
+fn past_first_run(rig: Rig) -> Rig {
     rig.home.get_past_first_run(&rig.project);
+    rig
+}
+
+async fn resume<'a>(rig: &'a Rig, id: &str) -> Tmux<'a> {
     Tmux::run(&rig.home, &rig.home.path(""), &[rig.smoorctl.to_str().unwrap(), "resume", id]).await
 }
 
 #[tokio::test]
 async fn an_idle_session_is_parked_and_goes_on_in_the_terminal_as_an_external_one() {
-    let rig = Rig::new().await;
+    let rig = past_first_run(Rig::new().await);
     let _engine = rig.serve().await;
     let hosted = rig.start("one").await;
     let terminal = resume(&rig, hosted.id.as_str()).await;
@@ -31,7 +36,7 @@ async fn an_idle_session_is_parked_and_goes_on_in_the_terminal_as_an_external_on
 
 #[tokio::test]
 async fn with_no_engine_a_deleted_session_is_taken_from_the_vault_and_the_lock_is_let_go() {
-    let rig = Rig::new().await;
+    let rig = past_first_run(Rig::new().await);
     let past = rig.past_session(&["one"]);
     rig.sync().await;
     fs::remove_file(rig.home.transcript(past.id())).unwrap();
@@ -43,7 +48,7 @@ async fn with_no_engine_a_deleted_session_is_taken_from_the_vault_and_the_lock_i
 
 #[tokio::test]
 async fn an_archived_codex_thread_opens_in_codexs_own_ui() {
-    let rig = Rig::with_codex().await;
+    let rig = past_first_run(Rig::with_codex().await);
     let id = rig.past_thread(json!({}), &["one"]).await;
     let mut codex = AppServer::start(&rig.home).await;
     codex.ask("thread/archive", json!({"threadId": id})).await;
@@ -57,7 +62,7 @@ async fn an_archived_codex_thread_opens_in_codexs_own_ui() {
 
 #[tokio::test]
 async fn a_damaged_or_live_session_never_reaches_a_terminal() {
-    let rig = Rig::new().await;
+    let rig = past_first_run(Rig::new().await);
     let damaged = Transcript::of(&rig.project, &["one", "two"]).without("ONE");
     rig.home.save(&damaged);
     rig.refused("damaged", &["resume", damaged.id()]).await;

@@ -234,3 +234,22 @@ async fn the_folder_is_synced_after_a_copy_a_restore_a_repair_and_a_salvage() {
     rig.home.write(".local/share/smoor/smoor.db", "not a database ".repeat(100));
     assert_says(&durably_renamed(&rig, &["ls"]).await, &["smoor.db"]);
 }
+
+#[tokio::test]
+async fn a_reply_to_a_transcript_that_was_deleted_under_its_agent_is_missed_after_a_kill() {
+    let rig = Rig::with_codex().await;
+    let engine = rig.serve().await;
+    let id = rig.start_with("codex", "one").await.id;
+    let id = id.as_str();
+    rig.sync().await;
+    std::fs::remove_file(rig.home.rollout(id)).unwrap();
+    rig.send(id, "two").await;
+    engine.kill().await;
+
+    let _engine = rig.serve().await;
+    rig.refused("reply_lost", &["send", id, "three"]).await;
+
+    rig.session(&["restore", id, "--accept"]).await;
+    rig.send(id, "three").await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
+}

@@ -52,6 +52,7 @@ export type Action = Extract<
       | "close"
       | "restore"
       | "forget"
+      | "drop_old_copies"
       | "acknowledge";
   }
 >;

@@ -4,6 +4,7 @@ mod board;
 mod first_frame;
 mod pages;
 mod pool;
+mod promises;
 mod reading;
 mod restoring;
 mod settings;

@@ -13,6 +13,7 @@
   import { store } from "../store.svelte";
   import CacheFacts from "../warm/CacheFacts.svelte";
   import Detached from "./Detached.svelte";
+  import OldCopies from "./OldCopies.svelte";
   import Tasks from "./Tasks.svelte";
 
   interface Props {
@@ -20,9 +21,11 @@
     overview: Overview | null;
     context: ContextUse | null;
     onshow: (place: Place) => void;
+    /** The overview is out of date. */
+    onchange: () => void;
   }
 
-  const { session, overview, context, onshow }: Props = $props();
+  const { session, overview, context, onshow, onchange }: Props = $props();
 
   const id = $derived(session.id);
   const size = $derived(context?.size ?? session.context_size);
@@ -104,6 +107,8 @@
     <Fact name="Branch" value={session.branch} />
     <Fact name="Id" value={session.id} />
   </section>
+  {#if overview?.old_copies}<OldCopies {id} count={overview.old_copies} ondropped={onchange} />{/if}
+
   {#if session.verdict?.restorable}
     <section class="stack">
       <h2>Transcript</h2>

@@ -34,11 +34,12 @@
     isOpen && hasFocus && !isUnread && (session.attention === "finished" || session.attention === "budget"),
   );
   const { cost_usd, in_turn, state: column } = $derived(session);
+  const verdictMessage = $derived(session.verdict?.message);
 
   $effect(() => (store.outage ? undefined : reading.follow(moveOn)));
 
   $effect(() => {
-    void [cost_usd, in_turn, column];
+    void [cost_usd, in_turn, column, verdictMessage];
     if (isOpen) untrack(() => overviews.refresh());
   });
 
@@ -101,7 +102,7 @@
     <Composer {session} history={overviews.value?.prompts ?? []} onsend={() => conversation.showEnd()} />
   </footer>
 </section>
-<Facts {session} overview={overviews.value} context={reading.context} onshow={(place) => conversation.show(place)} />
+<Facts {session} overview={overviews.value} context={reading.context} onshow={(place) => conversation.show(place)} onchange={() => overviews.refresh()} />
 
 <style>
   header {

@@ -71,7 +71,8 @@ pub(crate) fn check_up(
 
 /// Asks a short-lived process in an empty folder which models and commands the agent offers.
 pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog, Refusal> {
-    let refused = |cause: String| Refusal::AgentRefused { cause: format!("it did not list its models ({cause})") };
+    let refused =
+        |cause: String| Refusal::AgentRefused { cause: format!("it did not answer a question of Smoor's ({cause})") };
     let folder = tempfile::tempdir().map_err(|error| refused(error.to_string()))?;
     let mut query = CatalogQuery { codec, answer: None };
     let outcome = helper::run(command.current_dir(&folder), ANSWER_LIMIT, Streams::Dialogue(&mut query));

@@ -88,6 +88,9 @@ pub struct Overview {
     pub prompts: Vec<String>,
     /// The one that Smoor made for it, while that exists.
     pub worktree: Option<PathBuf>,
+    /// How many of Smoor's copies hold text that the session's files no longer have.
+    #[serde(default)]
+    pub old_copies: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -204,6 +204,10 @@ pub enum Request {
     Forget {
         id: String,
     },
+    /// Deletes Smoor's copies of text that the session's files no longer have, as after a redaction.
+    DropOldCopies {
+        id: String,
+    },
     /// Clears a finished turn, an error or a refusal that the user has now seen.
     Acknowledge {
         id: String,

@@ -263,6 +263,8 @@ pub(crate) enum Command {
     Resume(Restoring),
     /// Remove a closed session's card, title, search entries and copy in the vault, for good
     Forget { id: String },
+    /// Delete Smoor's copies of text that you have since edited out of a session's transcript, for good
+    DropOldCopies { id: String },
 }
 
 #[derive(Debug, Args)]

@@ -157,6 +157,10 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         Command::Close { id } => Request::Close { id },
         Command::Restore { session, parked } => Request::Restore(RestoreRequest { parked, ..session.into() }),
         Command::Resume(session) => return resume(&paths, session.into()).await,
+        Command::DropOldCopies { id } => {
+            let session: Session = read(&paths, Request::DropOldCopies { id }).await?;
+            return Ok(output.print(&session, |_| "Smoor keeps no earlier version of its files now.".to_owned()));
+        }
         Command::Forget { id } => {
             return Ok(output.print(&client.call(&Request::Forget { id }).await?, text::forgotten));
         }

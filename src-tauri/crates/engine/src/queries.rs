@@ -76,7 +76,8 @@ impl Service {
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
         let Subject { id, agent, folder, .. } = self.look(self.resolve(id).await?, |it| it.subject(None)).await?;
-        Ok(Overview { worktree: self.worktree_of(folder.as_deref()), ..self.history.overview(agent, id).await })
+        let (worktree, old_copies) = (self.worktree_of(folder.as_deref()), self.history.old_copies(&id).await);
+        Ok(Overview { worktree, old_copies, ..self.history.overview(agent, id).await })
     }
 
     pub(crate) async fn identify(&self, id: &str) -> Result<(AgentId, SessionId), ApiError> {

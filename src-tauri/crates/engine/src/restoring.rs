@@ -40,6 +40,13 @@ impl Service {
         Ok(Terminal::new(id, session.verdict.map(|verdict| verdict.notes).unwrap_or_default(), &command))
     }
 
+    pub(crate) async fn drop_old_copies(&self, id: &str) -> Result<Session, ApiError> {
+        let id = self.resolve(id).await?;
+        self.refresh().await?;
+        self.history.drop_old_copies(&id).await?;
+        self.show(id).await
+    }
+
     /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
     async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Restore), ApiError> {
         let &RestoreRequest { trust, parked, accept, from_vault, repair, start_work, .. } = request;

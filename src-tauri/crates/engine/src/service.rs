@@ -127,6 +127,7 @@ impl Service {
                 self.act(&id, Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty()))).await
             }
             Request::Restore(restore) => self.restore(restore).await,
+            Request::DropOldCopies { id } => self.drop_old_copies(&id).await,
             Request::Forget { id } => self.act(&id, Action::Forget).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
             Request::Watch | Request::Follow { .. } | Request::Read { .. } | Request::View { .. } => {

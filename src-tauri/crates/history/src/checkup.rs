@@ -23,7 +23,10 @@ impl History {
                 }
             }
             checks.push(match Watch::new(history.agents().history_roots()) {
-                Ok(_) => Check::fine("Watching", "Changes to transcripts are noticed at once, or within 5 s on a network mount."),
+                Ok(_) => Check::fine(
+                    "Watching",
+                    "Changes to transcripts are noticed at once, or within 5 s on a network mount.",
+                ),
                 Err(error) => Check::warning("Watching", unwatchable(&error)),
             });
             checks.extend(history.check_vault());

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
 use smoor_core::SessionId;
-use smoor_core::session::{Closed, Facts, Parked, Record, Rest, UNTITLED};
+use smoor_core::session::{Facts, Record, UNTITLED};
 use smoor_store::{Index, Match, Scope, StoreError};
 
 use crate::History;
@@ -60,7 +60,7 @@ impl Books {
     fn pending_moves(&self, records: Vec<Record>) -> PendingMoves {
         let pending = |record: Record| {
             let (facts, folder) = (self.facts_of(&record.id)?, record.folder?);
-            let (Rest::Parked(Parked { at, .. }) | Rest::Closed(Closed { at, .. })) = record.rest;
+            let at = record.rest.at();
             (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at)).then_some((record.id, folder))
         };
         records.into_iter().filter_map(pending).collect()

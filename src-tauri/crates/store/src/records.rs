@@ -4,8 +4,8 @@ use std::path::Path;
 
 use smoor_core::session::{Closed, Parked, Record, Rest, State, Unseen};
 use smoor_core::{Message, SessionId};
+use sqlx::FromRow;
 use sqlx::types::Json;
-use sqlx::{AssertSqlSafe, FromRow};
 
 use crate::{Store, StoreError, time};
 
@@ -108,25 +108,6 @@ impl Store {
             .execute(&self.pool)
             .await?;
         Ok(())
-    }
-
-    /// Removes all the text that is stored of these sessions. Their files are read from the start when
-    /// they next change, since a bookmark's memo holds the title.
-    pub async fn forget(&self, ids: &[SessionId]) -> Result<(), StoreError> {
-        let mut transaction = self.pool.begin().await?;
-        for change in [
-            "UPDATE facts SET title = NULL, name = NULL, is_forgotten = 1 WHERE session_id",
-            "UPDATE sessions SET title = NULL, name = NULL, unsent = '[]', queued = '[]', first_message = NULL,
-                                 attention = NULL, attention_at = NULL, error = NULL WHERE id",
-            "UPDATE bookmarks SET memo = '', consumed = 0 WHERE session_id",
-            "DELETE FROM verdicts WHERE session_id",
-            "DELETE FROM drafts WHERE key",
-            "DELETE FROM draft_images WHERE key",
-        ] {
-            let query = AssertSqlSafe(format!("{change} IN (SELECT value FROM json_each(?))"));
-            sqlx::query(query).bind(Json(ids)).execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
     }
 
     pub async fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {

@@ -1,4 +1,6 @@
 use std::process::{ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use procfs::process::{Process, Stat, all_processes};
 pub use rustix::process::Signal;
@@ -8,7 +10,10 @@ use tokio::process::{Child, ChildStdout, Command};
 
 use crate::eventually;
 
-/// A process that a test started. If the test ends first, it is killed with all its descendants.
+const QUIT_WITHIN: Duration = Duration::from_secs(15);
+
+/// A process that a test started. If the test ends first, it is killed with all its descendants. A Smoor
+/// among them is asked to quit before that, so that its agents finish writing their transcripts.
 pub struct Running {
     child: Child,
     stdout: Lines<BufReader<ChildStdout>>,
@@ -64,14 +69,29 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let own = self.child.id().into_iter();
-        own.chain(self.descendants()).for_each(|process| _ = kill_process(pid(process), Signal::KILL));
+        let family = |running: &Self| Vec::from_iter(running.child.id().into_iter().chain(running.descendants()));
+        let smoors = Vec::from_iter(family(self).into_iter().filter(|&process| is_smoor(process)));
+        for &smoor in &smoors {
+            kill_process(pid(smoor), Signal::TERM).ok();
+        }
+        let deadline = Instant::now() + QUIT_WITHIN;
+        while smoors.iter().copied().any(is_alive) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(10));
+        }
+        for process in family(self) {
+            kill_process(pid(process), Signal::KILL).ok();
+        }
     }
 }
 
 /// A watchdog is the only child that is plain `sh`. An agent that a script plays has the script's name.
 fn is_watchdog(stat: &Stat) -> bool {
     stat.comm == "sh"
+}
+
+fn is_smoor(process: u32) -> bool {
+    let stat = Process::new(process.cast_signed()).and_then(|process| process.stat());
+    stat.is_ok_and(|stat| matches!(stat.comm.as_str(), "smoor" | "smoorctl"))
 }
 
 fn every_process() -> Vec<Stat> {

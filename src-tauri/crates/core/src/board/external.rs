@@ -34,8 +34,14 @@ impl Session {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
-        // Its model can be changed there.
-        self.record.model.take_if(|_| self.process.is_none());
+        // Its model and its folder can be changed there, and then the transcript has them.
+        if self.process.is_none() {
+            (self.record.model, self.record.folder) = (None, None);
+        }
+        // When another process takes the conversation over, no turn has ended.
+        if self.external.as_ref().is_some_and(|external| external.pid != holder.pid) {
+            self.external = None;
+        }
         let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
         let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
         let external = External { pid: holder.pid, sign: holder.sign, since, turn_ended_at };

@@ -111,6 +111,7 @@ impl Session {
             return self.turn_down(caller, refusal, cx);
         }
         self.facts.forget();
+        self.record.queued.clear();
         (self.record.title, self.record.name, self.record.unsent, self.tasks) = Default::default();
         (self.last_reply, self.verdict, self.refusal, self.record.first_message) = (None, None, None, None);
         self.mark_seen();

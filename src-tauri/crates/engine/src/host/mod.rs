@@ -4,9 +4,9 @@ pub(crate) mod family;
 mod pipes;
 mod supervision;
 
-use std::io;
 use std::process::Stdio;
 use std::time::Duration;
+use std::{io, mem};
 
 use smoor_agents::{Codec, Translation};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
@@ -49,6 +49,8 @@ struct Task {
     inbox: Inbox,
     supervisor: Supervisor,
     ready: bool,
+    /// What identifies the running turn's latest reply in the transcript.
+    reply_marker: Vec<String>,
     stray_lines: usize,
     progress_at: Option<Instant>,
     /// `None` once its memory is likely to have changed.
@@ -67,6 +69,7 @@ impl Host {
             inbox,
             supervisor,
             ready: false,
+            reply_marker: Vec::new(),
             stray_lines: 0,
             progress_at: None,
             measured_at: None,
@@ -202,13 +205,16 @@ impl Task {
                 },
                 AgentEvent::Busy => self.measured_at = None,
                 AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
+                AgentEvent::Saved(marker) => self.reply_marker.clone_from(marker),
                 AgentEvent::Quiet { .. } => {
+                    self.expect_reply().await;
                     self.supervisor.take_census().await;
                     self.measure();
                 }
                 AgentEvent::Probed { .. } => self.measure(),
                 AgentEvent::Named(id) => self.move_to(id).await,
                 AgentEvent::Cleared(id) => {
+                    self.expect_reply().await;
                     self.remember_transcript().await;
                     self.move_to(id).await;
                 }
@@ -222,6 +228,13 @@ impl Task {
         self.supervisor.agent_is_ready(pid).await?;
         self.supervisor.note_activity();
         self.history.confirm_opened(&self.launch, pid).await
+    }
+
+    /// From now on no proof passes without the reply of the turn that has just ended.
+    async fn expect_reply(&mut self) {
+        if let Err(error) = self.history.expect_reply(&self.launch.id, mem::take(&mut self.reply_marker)).await {
+            tracing::warn!(%error, session = %self.launch.id, "the marker of a reply could not be stored");
+        }
     }
 
     async fn move_to(&mut self, id: &SessionId) {

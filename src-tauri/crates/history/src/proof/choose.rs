@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smoor_agents::Agent;
 use smoor_core::board::{Purpose, Subject};
-use smoor_core::{Loss, Offers, Refusal, Shortfall};
+use smoor_core::{Offers, Refusal, Shortfall};
 use smoor_store::{ExpectedReply, Seen, SessionHome, Stamp, Version};
 
 use super::judge::{Judged, judge};
@@ -141,8 +141,8 @@ impl Chooser<'_> {
         match self.best(own.as_ref(), &copies) {
             Some(best) if consent.from_vault || loses_nothing(&best) => Ok(best),
             best => {
-                let is_mendable = matches!(&refusal, Refusal::Damaged { damage, .. } if damage.loss != Loss::Total);
-                let repair = is_mendable && self.tried.as_ref().is_some_and(|it| it.agent.repairer().is_some());
+                let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
+                let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
                 Err(refusal.offering(Offers { vault: best.map(|best| best.whole.turns), repair }))
             }
         }
