@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
-use std::{env, io};
+use std::{env, fs, io};
 
 use smoor_system::helper::{self, Streams};
 use smoor_system::own::become_process;
 
 const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
-/// A profile can print anything before this.
-const MARK: &str = "smoor-environment:";
+/// Names the file that the shell writes its variables to.
+const OUTPUT: &str = "SMOOR_ENVIRONMENT_FILE";
 const TIME_LIMIT: Duration = Duration::from_secs(5);
-const OF_THE_SHELL_ITSELF: [&str; 5] = ["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
+const OF_THE_SHELL_ITSELF: [&str; 6] = [OUTPUT, "_", "OLDPWD", "PWD", "SHLVL", "TERM"];
 
 /// Starts Smoor again, with the variables that it lacks and the shell's `PATH` before its own.
 /// So an agent from nvm gets nvm's Node, as it does in a terminal.
@@ -41,11 +41,12 @@ pub(crate) fn take_environment() {
 fn of_the_login_shell() -> io::Result<BTreeMap<String, String>> {
     let Some(shell) = env::var_os("SHELL") else { return Ok(BTreeMap::new()) };
     let mut command = Command::new(shell);
-    command.args(["-l", "-i", "-c", &format!("printf {MARK}; env -0")]);
-    let output = helper::run(&mut command, TIME_LIMIT, Streams::Captured)?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let (_, listed) = printed.split_once(MARK).ok_or(io::ErrorKind::InvalidData)?;
-    // What comes after the last is the shell's farewell.
+    // A pipe would not do: a job that the profile starts in the background would die at its next write.
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("environment");
+    command.args(["-l", "-i", "-c", &format!("env -0 >\"${OUTPUT}\"")]).env(OUTPUT, &file);
+    helper::run(&mut command, TIME_LIMIT, Streams::Null)?;
+    let listed = String::from_utf8_lossy(&fs::read(file)?).into_owned();
     let pairs = listed.split_inclusive('\0').filter_map(|pair| pair.strip_suffix('\0')?.split_once('='));
     Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
 }

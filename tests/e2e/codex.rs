@@ -225,6 +225,7 @@ async fn a_question_needs_the_user_and_its_answer_reaches_the_model() {
 #[tokio::test]
 async fn a_long_rollout_that_is_damaged_at_its_start_is_not_said_to_have_shrunk() {
     let rig = Rig::with_codex().await;
+    rig.leaves_damage();
     let rollout = (0..2_000).fold(smoor_testkit::Rollout::new(&rig.project), |all, _| all.turn("more"));
     std::fs::write(rig.home.save_rollout(&rollout), rollout.text().replacen("originator", "unknown", 1)).unwrap();
     let message = rig.verdict(rollout.id()).await.message;

@@ -48,6 +48,7 @@ async fn each_reply_keeps_its_shape() {
 #[tokio::test]
 async fn errors_have_their_exit_codes_and_json_may_follow_the_command() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     for id in ["aaaaaaaa-0000-4000-8000-000000000001", "aaaaaaaa-0000-4000-8000-000000000002"] {
         rig.home.write(format!(".claude/projects/p/{id}.jsonl"), "damaged\n");
     }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use rustix::process::{Pid, kill_process};
 use serde_json::json;
 use smoor_testkit::{Desktop, Reply, Running, Screen, Signal, Window, is_alive, look_until, signal};
 
@@ -149,9 +148,7 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
         let descendants = app.descendants();
         desktop.kill_display();
         look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
-        for process in descendants {
-            // It may have ended by itself.
-            kill_process(Pid::from_raw(process.cast_signed()).unwrap(), Signal::KILL).ok();
-        }
+        let have_ended = async || (!descendants.iter().copied().any(is_alive)).then_some(());
+        look_until("its agent to end", have_ended).await;
     }
 }

@@ -81,7 +81,7 @@ async fn one_that_stops_reading_holds_up_neither_the_others_nor_its_own_close() 
         scene.rig.session(&["close", "scripted"]).await
     };
     let (_, closed) = tokio::join!(scene.rig.refused("agent_refused", &start), close);
-    assert!(!closed.verdict.unwrap().restorable, "it never wrote a transcript");
+    assert_says(&closed.verdict.unwrap().notes[0], &["before it wrote anything"]);
     scene.assert_nothing_else_suffered().await;
 }
 

@@ -104,6 +104,7 @@ async fn a_cd_in_claude_codes_shell_does_not_move_the_session() {
 #[tokio::test]
 async fn the_migration_has_history_read_again_and_still_notices_a_cut() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let store = rig.home.folder("store");
     let moved = rig.past_session(&["one"]).working_in(&store).turn("two");
     rig.home.save(&moved);

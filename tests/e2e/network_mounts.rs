@@ -14,6 +14,7 @@ const SERVE_THEN_MOUNT: &str = r#""$1" serve </dev/null & read line; exec bindfs
 #[tokio::test]
 async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     for tool in ["bindfs", "unshare"] {
         rig.home.install(tool);
     }

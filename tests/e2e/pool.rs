@@ -154,6 +154,7 @@ async fn the_clocks_park_and_then_close_all_but_a_session_that_is_kept_or_in_vie
 #[tokio::test]
 async fn a_session_whose_last_reply_is_not_on_disk_stays_up_says_why_and_yields_to_the_next() {
     let rig = Rig::with_codex().await;
+    rig.leaves_damage();
     rig.configure("pool.max_processes = 2");
     let _engine = rig.serve().await;
     let unwritten = rig.start_with("codex", "one").await;

@@ -18,6 +18,7 @@ use crate::rig::{Rig, assert_says};
 #[tokio::test]
 async fn a_repair_gives_a_new_session_with_an_account_and_counts_nothing_twice() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).torn("TWO");
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
@@ -40,6 +41,7 @@ async fn a_repair_gives_a_new_session_with_an_account_and_counts_nothing_twice()
 #[tokio::test]
 async fn no_remedy_touches_a_session_that_needs_none_or_one_that_it_cannot_help() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let (whole, hopeless) = (rig.past_session(&["one"]), rig.past_session(&["two"]));
     fs::write(rig.home.transcript(hopeless.id()), "\0\0\0\n").unwrap();
     let _engine = rig.serve().await;
@@ -86,6 +88,7 @@ async fn a_file_that_changes_during_the_proof_is_refused() {
 #[tokio::test]
 async fn a_file_that_is_cut_between_the_proof_and_the_start_is_refused_before_anything_is_sent() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let one = rig.past_session(&["one"]);
     let (cut, path) = (rig.home.write("cut", one.text()), rig.home.save(&one.clone().turn("two")));
     let wrapper =
@@ -101,6 +104,7 @@ async fn a_file_that_is_cut_between_the_proof_and_the_start_is_refused_before_an
 async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
     for mode in ["paginated", "legacy"] {
         let rig = Rig::with_codex().await;
+        rig.leaves_damage();
         let id = rig.past_thread(json!({"historyMode": mode}), &["one", "two", "three"]).await;
         let path = rig.home.rollout(&id);
         let original = fs::read_to_string(&path).unwrap();
@@ -130,6 +134,7 @@ async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
 #[tokio::test]
 async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
     let rig = Rig::with_codex().await;
+    rig.leaves_damage();
     let (beheaded, parent) = (rig.past_thread(json!({}), &["one"]).await, rig.past_thread(json!({}), &["two"]).await);
     let mut codex = AppServer::start(&rig.home).await;
     let orphan = codex.fork(&parent).await;

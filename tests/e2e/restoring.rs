@@ -76,6 +76,7 @@ async fn a_missing_or_empty_transcript_is_refused_and_its_card_stays() {
 #[tokio::test]
 async fn damage_in_the_middle_is_refused_with_its_place_and_size() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).torn("TWO");
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
@@ -86,6 +87,7 @@ async fn damage_in_the_middle_is_refused_with_its_place_and_size() {
 #[tokio::test]
 async fn a_wake_proves_again_and_sends_nothing_to_a_damaged_session() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let past = rig.past_session(&["one", "two"]);
     let _engine = rig.serve().await;
     rig.session(&["restore", past.id(), "--parked"]).await;
@@ -134,6 +136,7 @@ async fn a_cut_is_noticed_in_a_transcript_that_smoor_has_only_read() {
 #[tokio::test]
 async fn two_files_with_one_id_are_both_named() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let past = rig.past_session(&["one"]);
     let first = rig.home.transcript(past.id());
     let second = rig.home.write(format!(".claude/projects/other/{}.jsonl", past.id()), past.text());
@@ -186,6 +189,7 @@ async fn restores_that_race_start_one_process() {
 #[tokio::test]
 async fn a_transcript_that_cannot_be_read_or_written_is_refused() {
     let mut rig = Rig::new().await;
+    rig.leaves_damage();
     let past = rig.past_session(&["one"]);
     let path = rig.home.transcript(past.id());
     rig.drop_privileges();

@@ -67,6 +67,7 @@ async fn a_mistake_at_a_start_keeps_the_budget_the_homes_and_a_vault_that_is_off
         make_mistake();
         let at_work = Transcript::of(&rig.project, &["private"]);
         rig.home.write(Path::new("work").join(at_work.place()), at_work.text());
+        rig.home.give_files_to_user();
         let engine = rig.serve().await;
         assert_says(&rig.status().await.notices.join(" "), &["config.toml", "last good settings"]);
         rig.refused("over_budget", &send).await;

@@ -63,6 +63,7 @@ async fn an_archived_codex_thread_opens_in_codexs_own_ui() {
 #[tokio::test]
 async fn a_damaged_or_live_session_never_reaches_a_terminal() {
     let rig = past_first_run(Rig::new().await);
+    rig.leaves_damage();
     let damaged = Transcript::of(&rig.project, &["one", "two"]).without("ONE");
     rig.home.save(&damaged);
     rig.refused("damaged", &["resume", damaged.id()]).await;

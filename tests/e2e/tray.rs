@@ -44,6 +44,7 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
 #[tokio::test]
 async fn a_refused_click_shows_its_reason_in_the_window() {
     let mut rig = Rig::new().await;
+    rig.leaves_damage();
     rig.home.save(&Transcript::of(&rig.project, &["one", "two"]).torn("ONE"));
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;

@@ -49,6 +49,7 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_whole_and_is_not_swept
 #[tokio::test]
 async fn closed_cards_have_their_verdicts_with_or_without_an_engine() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let damaged = Transcript::of(&rig.project, &["one", "two"]).without("ONE");
     rig.home.save(&damaged);
     assert_eq!((rig.list().await[0].verdict.clone(), rig.sync().await.sessions_proved), (None, 1));
@@ -124,6 +125,7 @@ async fn a_full_vault_says_so_and_blocks_no_park() {
 #[tokio::test]
 async fn a_home_that_is_read_only_is_refused_and_left_as_it_is() {
     let mut rig = Rig::new().await;
+    rig.leaves_damage();
     let past = rig.past_session(&["one", "two"]);
     rig.sync().await;
     let path = rig.home.save(&past.clone().without("ONE"));

@@ -161,3 +161,25 @@ async fn a_commit_that_only_the_submodule_of_the_worktree_has_keeps_the_worktree
     rig.session(&remove).await;
     assert!(!root.exists());
 }
+
+#[tokio::test]
+async fn a_start_that_is_cut_off_during_a_hook_is_cleaned_up_by_the_next_engine() {
+    let rig = Rig::new().await;
+    rig.commit_project().await;
+    let engine = rig.serve().await;
+    let finished = rig.session(&["new", "--agent", "claude", "--worktree", "--wait", "kept"]).await;
+    rig.home.script("shop/.git/hooks/post-checkout", "echo $$ > ~/shop/hook; exec sleep 600");
+    let kill = async {
+        rig.pid_in("hook").await;
+        engine.kill().await;
+    };
+    tokio::join!(rig.run(&["new", "--agent", "claude", "--worktree", "cut off"]), kill);
+    let branches = async || rig.git(&rig.project, &["branch", "--list", "smoor/*"]).await.lines().count();
+    assert_eq!(branches().await, 2);
+
+    let _engine = rig.serve().await;
+
+    let left = || std::fs::read_dir(rig.home.path(".local/share/smoor/worktrees/shop")).unwrap().count();
+    smoor_testkit::look_until("the clean-up", async || (left() == 1).then_some(())).await;
+    assert_eq!((branches().await, finished.cwd.unwrap().is_dir()), (1, true));
+}

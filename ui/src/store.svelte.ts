@@ -6,6 +6,7 @@ import type { BoardUpdate } from "./bindings/BoardUpdate";
 import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { Status } from "./bindings/Status";
+import { draftOf } from "./composer/draft.svelte";
 import type { Glimpse } from "./glimpse";
 import { restore } from "./moves";
 import { inOrder, replacing } from "./order";
@@ -95,6 +96,8 @@ class Store {
     if (update.snapshot || update.sessions.some((it) => it.cost_usd !== this.sessions.get(it.id)?.cost_usd)) {
       this.spendRevision += 1;
     }
+    // A new session that is closed leaves its message in that draft.
+    if (update.removed.some((id) => this.sessions.get(id)?.is_new)) void draftOf("new").refresh();
     if (update.snapshot) this.sessions.clear();
     for (const id of update.removed) this.sessions.delete(id);
     for (const session of update.sessions) {

@@ -99,6 +99,7 @@ async fn run(agent: Agent, copies: u64) {
     let mut tally = Tally::default();
     for start in (first..first + copies).step_by(COPIES_A_HOME as usize) {
         let rig = Rig::with_codex().await;
+        rig.leaves_damage();
         let trial =
             |seed| Trial::new(&rig, seed, &cases[seed as usize % cases.len()], &expected[seed as usize % cases.len()]);
         let trials: Vec<Trial> = (start..(start + COPIES_A_HOME).min(first + copies)).map(trial).collect();

@@ -71,6 +71,7 @@ async fn a_row_that_makes_no_sense_is_left_behind_and_the_others_are_kept() {
 #[tokio::test]
 async fn a_cut_is_still_noticed_after_a_recovery() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let one = rig.past_session(&["one"]);
     rig.home.save(&one.clone().turn("two"));
     rig.list().await;
@@ -139,6 +140,7 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
 #[tokio::test]
 async fn that_of_a_newer_smoor_is_refused_untouched() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     used(&rig).await;
     let mut database = connect(&rig.home.path(DATABASE)).await;
     let later = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)

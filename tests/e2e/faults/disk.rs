@@ -102,6 +102,7 @@ async fn a_locked_database_refuses_each_step_and_loses_nothing() {
 #[tokio::test]
 async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     let mut rig = Rig::new().await;
+    rig.leaves_damage();
     ["mount", "unshare"].into_iter().for_each(|tool| rig.home.install(tool));
     let (disk, script) = (rig.home.folder("disk"), r#"mount -t tmpfs -o size=8m small "$1" && exec "$2" serve"#);
     let mut command = rig.home.command(rig.home.path("bin/unshare"));

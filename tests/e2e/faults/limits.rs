@@ -28,6 +28,7 @@ async fn serve_in_little_memory(rig: &Rig) -> Running {
 #[tokio::test]
 async fn a_line_of_a_transcript() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let past = Transcript::of(&rig.project, &["one"]);
     let mut file = File::options().write(true).open(rig.home.save(&past)).unwrap();
     file.seek(SeekFrom::End(INPUT_BYTES.cast_signed())).unwrap();

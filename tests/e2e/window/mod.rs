@@ -95,6 +95,7 @@ async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
 #[tokio::test]
 async fn a_refused_card_stays_where_it_was_and_shows_why() {
     let mut rig = Rig::new().await;
+    rig.leaves_damage();
     let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
     rig.home.save(&damaged);
     let homeless = Transcript::of(rig.home.path("gone"), &["<img src=x> & <b>markup</b>"]);

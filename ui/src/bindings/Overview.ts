@@ -26,4 +26,8 @@ prompts: Array<string>,
 /**
  * The one that Smoor made for it, while that exists.
  */
-worktree: string | null, };
+worktree: string | null, 
+/**
+ * How many of Smoor's copies hold text that the session's files no longer have.
+ */
+old_copies: number, };

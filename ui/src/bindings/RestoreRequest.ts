@@ -10,6 +10,10 @@ cwd: string | null,
  */
 trust: boolean, 
 /**
+ * Move it to this agent home, because its own is gone.
+ */
+home: string | null, 
+/**
  * Put it back on the board without starting a process.
  */
 parked: boolean, 

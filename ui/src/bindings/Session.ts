@@ -95,4 +95,8 @@ lower_bound: boolean, warm: Warm, budget: BudgetUse | null,
 /**
  * Set while `attention` is `budget`.
  */
-budget_alert: string | null, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };
+budget_alert: string | null, 
+/**
+ * Why a budget refuses its messages at the moment.
+ */
+budget_block: ApiError | null, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };

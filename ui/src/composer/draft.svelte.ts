@@ -69,11 +69,12 @@ export class Draft {
     const [text, images] = [this.#text, this.#images];
     const stored = await draft(this.key);
     if ("error" in stored) return;
-    if (stored.ok.text.startsWith(text) && stored.ok.text !== text) {
+    if (stored.ok.text.startsWith(text) && !this.#text.startsWith(stored.ok.text)) {
       const typedMeanwhile = this.#text.startsWith(text) ? this.#text.slice(text.length) : this.#text;
       this.text = stored.ok.text + typedMeanwhile;
     }
-    if (stored.ok.images.length > images.length) this.images = [...this.#images, ...stored.ok.images.slice(images.length)];
+    const added = stored.ok.images.slice(images.length).filter((image) => !this.#images.includes(image));
+    if (added.length > 0) this.images = [...this.#images, ...added];
   }
 
   moveTo(other: Draft): void {

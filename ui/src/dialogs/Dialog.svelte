@@ -19,10 +19,12 @@
     oncancel: () => void;
     /** Takes a remedy into the request, which is then made again. */
     onconsent?: (remedy: Consent) => void;
+    /** Lets the user choose a folder, after a refusal for want of one. */
+    onfolder?: () => void;
     children: Snippet;
   }
 
-  const { title, verb, request, isReady, ondone, oncancel, onconsent, children }: Props = $props();
+  const { title, verb, request, isReady, ondone, oncancel, onconsent, onfolder, children }: Props = $props();
 
   let isBusy = $state(false);
   let refused = $state.raw<{ folder: string | null; error: ApiError } | null>(null);
@@ -59,7 +61,7 @@
   {@render children()}
   {#if error}
     <p class={confirmation ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
-    {#if onconsent}<Remedies remedies={error.remedies} onconsent={consent} />{/if}
+    {#if onconsent}<Remedies remedies={error.remedies} onconsent={consent} {onfolder} />{/if}
   {/if}
   {#snippet buttons()}
     <button class="primary" disabled={isBusy}>{confirmation ?? verb}</button>

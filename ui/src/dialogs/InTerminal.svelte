@@ -6,12 +6,14 @@
   import Remedies from "../parts/Remedies.svelte";
   import { store } from "../store.svelte";
   import FolderField from "./FolderField.svelte";
+  import HomeField from "./HomeField.svelte";
   import Modal from "./Modal.svelte";
 
   const { session, onclose }: { session: Session; onclose: () => void } = $props();
 
   let chosen = $derived(restore(session.id));
   let folder = $state("");
+  let home = $state("");
   let command = $state("");
   let copied = $state("");
   let isBusy = $state(false);
@@ -19,7 +21,7 @@
   /** The folder that the user has been asked whether to trust. */
   let doubted = $state<string | null>(null);
   const trust = $derived(doubted === folder.trim());
-  const request = $derived({ ...chosen, cwd: folder.trim() || null, trust });
+  const request = $derived({ ...chosen, cwd: folder.trim() || null, home: home.trim() || null, trust });
 
   $effect(() => {
     void resumeCommand(request).then((outcome) => {
@@ -56,6 +58,7 @@
     {store.agentName(session)}'s own UI. You can also run this in any terminal:
   </p>
   <code>{command}</code>
+  {#if home || error?.remedies.includes("choose_home")}<HomeField {session} bind:value={home} />{/if}
   {#if folder || error?.remedies.includes("choose_folder")}<FolderField bind:value={folder} />{/if}
   {#if error}
     <p class="bad" role="alert" data-reason={error.code}>{error.message}</p>

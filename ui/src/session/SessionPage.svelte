@@ -102,7 +102,13 @@
     <Composer {session} history={overviews.value?.prompts ?? []} onsend={() => conversation.showEnd()} />
   </footer>
 </section>
-<Facts {session} overview={overviews.value} context={reading.context} onshow={(place) => conversation.show(place)} onchange={() => overviews.refresh()} />
+<Facts
+  {session}
+  overview={overviews.value}
+  context={reading.context}
+  onshow={(place) => conversation.show(place)}
+  onchange={() => overviews.refresh()}
+/>
 
 <style>
   header {

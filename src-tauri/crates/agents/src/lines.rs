@@ -59,6 +59,9 @@ pub(crate) struct Lines<'a> {
     skipped_any: bool,
     made_sense: bool,
     had_mark: bool,
+    /// The end of the input has been reached. A file can grow after that, and reading on would take the
+    /// rest of an unfinished line for a line of its own.
+    is_exhausted: bool,
 }
 
 pub(crate) struct Line<'a> {
@@ -82,6 +85,7 @@ impl<'a> Lines<'a> {
             skipped_any: false,
             made_sense: false,
             had_mark: false,
+            is_exhausted: false,
         }
     }
 
@@ -144,7 +148,8 @@ impl<'a> Lines<'a> {
                 self.unread = 0..0;
             }
             searched = self.unread.len();
-            if self.fill()? == 0 {
+            self.is_exhausted = self.is_exhausted || self.fill()? == 0;
+            if self.is_exhausted {
                 break searched;
             }
         };
@@ -190,6 +195,18 @@ mod tests {
         let (lines, consumed) = read("\u{feff}a\r\n\r\n \nb\nc".as_bytes());
         assert_eq!(lines, [(1, "a".into(), true), (4, "b".into(), true), (5, "c".into(), false)]);
         assert_eq!(consumed, 12);
+    }
+
+    #[test]
+    fn a_line_that_is_finished_during_the_read_is_left_whole_for_the_next_one() {
+        struct Growing(std::vec::IntoIter<&'static str>);
+        impl Read for Growing {
+            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+                self.0.next().unwrap_or_default().as_bytes().read(buffer)
+            }
+        }
+        let (lines, consumed) = read(Growing(vec!["a\nbegin", "", "ning\nc\n"].into_iter()));
+        assert_eq!((lines, consumed), (vec![(1, "a".into(), true), (2, "begin".into(), false)], 2));
     }
 
     #[test]

@@ -65,6 +65,7 @@ impl Engine {
         }
         let listener = server::bind(&paths.socket())?;
         let mut engine = Self::start(paths, lock, clock, true).await?;
+        engine.service.undo_unanswered_worktrees();
         engine.server = Some(Server::spawn(listener, paths.socket(), engine.service.clone()));
         Ok(engine)
     }

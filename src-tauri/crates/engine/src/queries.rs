@@ -55,8 +55,9 @@ impl Service {
         let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
         let id = self.resolve(id).await?;
         self.refresh().await?;
-        let (subject, is_forgotten) = self.look(id, |it| (it.subject(folder), it.facts().is_forgotten)).await?;
-        Ok(Verdict::from(&if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await }))
+        let (subject, is_forgotten) = self.look(id.clone(), |it| (it.subject(folder), it.facts().is_forgotten)).await?;
+        let proof = if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await };
+        self.look(id, move |session| session.verdict_of(&proof)).await
     }
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {

@@ -26,8 +26,9 @@ impl Service {
         let id = Uuid::new_v4().to_string().into();
         let new = NewSession { id, agent, folder: folder.clone(), model, effort, permission_mode, message, wait };
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
-        if worktree && outcome.is_err() {
-            self.undo_worktree(Some(&folder)).await;
+        // After a quit the board cannot say whether the session began, so the next engine looks.
+        if worktree && outcome != Err(Refusal::Quitting) {
+            self.settle_worktree(&folder, outcome.is_ok()).await;
         }
         Ok(if wait { self.with_latest_cost(outcome?).await } else { outcome? })
     }

@@ -178,9 +178,14 @@ impl Home {
     pub fn drop_privileges(&mut self) {
         if geteuid().is_root() {
             self.user = Some(NOBODY);
-            for entry in WalkDir::new(self.folder.path()) {
-                lchown(entry.unwrap().path(), self.user, self.user).unwrap();
-            }
+            self.give_files_to_user();
+        }
+    }
+
+    /// Hands what the test has written to the user that its commands run as.
+    pub fn give_files_to_user(&self) {
+        for entry in WalkDir::new(self.folder.path()) {
+            lchown(entry.unwrap().path(), self.user, self.user).unwrap();
         }
     }
 

@@ -70,6 +70,19 @@ impl Session {
         if self.is_stopping() { Some(Phase::Stopping) } else { self.change.as_ref().map(of_change) }
     }
 
+    /// What a proof's outcome means for this session.
+    pub fn verdict_of(&self, proof: &Result<Whole, Refusal>) -> Verdict {
+        if !self.was_never_written(proof) {
+            return Verdict::from(proof);
+        }
+        let note = "The agent ended before it wrote anything, so a restore offers its first message again.";
+        Verdict::from(&Ok(Whole { notes: vec![note.to_owned()], ..Whole::default() }))
+    }
+
+    fn was_never_written(&self, proof: &Result<Whole, Refusal>) -> bool {
+        self.record.first_message.is_some() && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
+    }
+
     pub(super) fn prove_for(&mut self, caller: Option<Caller>, goal: Goal, subject: Subject, cx: &mut Context) {
         let ticket = cx.ticket();
         cx.emit(Effect::Prove { ticket, subject });
@@ -79,14 +92,14 @@ impl Session {
 
     pub(super) fn proved(&mut self, ticket: Ticket, proof: Result<Whole, Refusal>, cx: &mut Context) {
         let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else { return };
-        let was_never_written = self.record.first_message.is_some()
-            && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }));
-        self.verdict = Some((Verdict::from(&proof), cx.now.wall));
+        let was_never_written = self.was_never_written(&proof);
+        self.verdict = Some((self.verdict_of(&proof), cx.now.wall));
         if proof.is_ok() {
             self.record.first_message = None;
         }
         match (goal, proof) {
-            (Goal::Run(_) | Goal::Park { .. }, _) if was_never_written && self.process.is_none() => {
+            (goal @ (Goal::Run(_) | Goal::Park { .. }), _) if was_never_written && self.process.is_none() => {
+                self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
                 self.start_afresh(caller, cx)
             }
             // There is no conversation that a park could lose.

@@ -83,13 +83,17 @@ impl Session {
     }
 
     /// A turn that `change` shows to have ended elsewhere wants attention, as a hosted one does.
-    pub(super) fn noticing_turns(&mut self, cx: &Context, change: impl FnOnce(&mut Self)) {
+    pub(super) fn noticing_turns(&mut self, cx: &mut Context, change: impl FnOnce(&mut Self)) {
         let before = self.activity_elsewhere();
         change(self);
         match (before, self.activity_elsewhere()) {
             (Some(Activity::Busy), Some(Activity::Idle)) => {
                 self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
                 self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
+                // A session that Smoor has only found has no record yet in which the mark could outlast a restart.
+                if self.is_listed() {
+                    self.write(cx);
+                }
             }
             (_, Some(Activity::Busy | Activity::Waiting(_))) => self.record.unseen = None,
             _ => {}

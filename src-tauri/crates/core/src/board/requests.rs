@@ -136,6 +136,10 @@ impl Session {
             Action::Warm(_) | Action::Budget(_) | Action::AllowUnpriced | Action::Ping => false,
             _ => self.is_external(),
         };
+        let would_spend = match action {
+            Action::Restore(restore) => restore.consent.start_work && !restore.parked,
+            _ => matches!(action, Action::Send { .. } | Action::Confirm),
+        };
         match &self.external {
             _ if cx.quitting => Err(Refusal::Quitting),
             _ if self.never_began() => Err(Refusal::NeverBegan),
@@ -145,7 +149,7 @@ impl Session {
                 Err(Refusal::Forgotten)
             }
             Some(external) if would_touch_it => Err(Refusal::AlreadyOpen { pid: external.pid }),
-            _ if matches!(action, Action::Send { .. } | Action::Confirm) => self.may_spend(cx),
+            _ if would_spend => self.may_spend(cx),
             _ => Ok(()),
         }
     }

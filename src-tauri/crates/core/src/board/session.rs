@@ -275,8 +275,8 @@ impl Session {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
         self.learn_of_cache(&summary.warming, now);
-        // A terminal has moved it since Smoor last chose its folder.
-        if is_at_rest && summary.facts.moved_at() > Some(self.record.rest.at()) {
+        // It has moved since Smoor last started it or chose its folder.
+        if summary.facts.moved_at() > Some(self.record.rest.at()) {
             self.record.folder = None;
         }
         if summary.facts.begun {

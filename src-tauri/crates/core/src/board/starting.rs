@@ -20,17 +20,20 @@ impl Session {
     /// Makes a session new again, because its agent ended before writing anything. The first message
     /// waits for the user's confirmation, since Smoor never sends a message again by itself.
     pub(super) fn start_afresh(&mut self, caller: Option<Caller>, cx: &mut Context) {
-        let Some(first) = &self.record.first_message else { return };
+        let Some(first) = self.record.first_message.clone() else { return };
         self.record.unsent.retain(|text| *text != first.in_words());
-        self.record.queued.retain(|message| message != first);
+        self.record.queued.retain(|message| *message != first);
         self.record.queued.insert(0, first.clone());
         (self.record.is_new, self.record.provisional_id, self.verdict) = (true, None, None);
         if matches!(self.record.rest, Rest::Closed(_)) {
             self.record.rest = Rest::parked(cx.now.wall, ParkCause::User);
         }
-        if !self.outbox.is_empty() {
-            self.join_line(caller, Run::default(), cx);
-        } else if let Some(caller) = caller {
+        if self.outbox.front().is_some_and(|letter| letter.message == first) {
+            return self.join_line(caller, Run::default(), cx);
+        }
+        // Any other message was written for a conversation that turns out not to exist.
+        self.give_back(&Refusal::NotBegun, cx);
+        if let Some(caller) = caller {
             self.write_for(caller, cx);
         }
     }

@@ -179,7 +179,8 @@ impl Step<'_> {
     fn found(&mut self, summary: Summary) {
         let id = summary.id.clone();
         self.enter(&id, &summary.agent);
-        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary, cx.now)));
+        let now = self.now;
+        self.apply(&id, |session, cx| session.noticing_turns(cx, |session| session.learn(summary, now)));
     }
 
     fn open_elsewhere(&mut self, holders: &[Holder]) {

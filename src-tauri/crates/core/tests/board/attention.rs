@@ -5,7 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Attention, State};
+use smoor_core::session::{Activity, Attention, Holder, Sign, State};
 
 use crate::world::{QUIET, World, asked, disk_full};
 
@@ -36,6 +36,28 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
             assert_eq!(world.restarted(4).session("s").attention(), None);
         }
     }
+}
+
+#[test]
+fn a_turn_that_finished_in_a_terminal_is_still_marked() {
+    let open = |activity| {
+        Input::OpenElsewhere(vec![Holder {
+            agent: "agent".into(),
+            session: "s".into(),
+            pid: 7,
+            sign: Sign::Says(activity),
+        }])
+    };
+    let mut world = World::new(1);
+    world.find("s");
+    world.step(open(Activity::Busy));
+    world.step(open(Activity::Idle));
+    world.settle();
+
+    let mut world = world.restarted(1);
+    world.step(open(Activity::Idle));
+
+    assert_eq!(world.session("s").attention().unwrap().0, Attention::Finished);
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
-use smoor_core::board::{Action, Input, Limits};
+use smoor_core::board::{Action, Consent, Input, Limits, Restore};
 use smoor_core::budget::{Budgets, Gauge, Scope};
 use smoor_core::session::{Activity, Attention, Holder, ParkCause, Rest, Sign, State, Summary};
 use smoor_core::usage::Counts;
@@ -157,6 +157,9 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     world.spend(cents(100));
     let refusal = world.perform("s", send("more")).unwrap_err();
     assert!(refusal.to_string().contains("Raise it") && world.processes.is_empty());
+
+    let consent = Consent { start_work: true, ..Consent::default() };
+    assert_eq!(world.perform("s", Action::Restore(Restore { consent, ..Restore::default() })), Err(refusal));
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, ExitStatus, Opening};
-use smoor_core::board::Action;
+use smoor_core::board::{Action, Restore};
 use smoor_core::session::{Queued, State, WaitsFor};
 use smoor_core::{Refusal, RefusalCode};
 
-use crate::world::{QUIET, World, restore, send};
+use crate::world::{QUIET, World, send};
 
 fn missing() -> Refusal {
     Refusal::Missing { searched: "/home".into(), vault: String::new() }
@@ -41,13 +41,14 @@ fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
 }
 
 #[test]
-fn after_a_kill_of_smoor_a_message_starts_it_afresh_and_the_first_is_not_lost_or_doubled() {
-    for (text, left) in [("first", vec![]), ("another", first_message())] {
+fn after_a_kill_of_smoor_only_its_first_message_starts_it_afresh() {
+    let cases = [("first", Ok(()), 1, vec![]), ("continue", Err(Refusal::NotBegun), 0, first_message())];
+    for (text, reply, sent, left) in cases {
         let mut world = World::with(State::Live).restarted(4);
         let caller = world.ask("s", send(text));
         world.prove(Err(missing()));
         world.settle();
-        assert_eq!((world.reply(caller), &world.sent, waiting(&world)), (Some(Ok(())), &vec![text.to_owned()], left));
+        assert_eq!((world.reply(caller), world.sent.len(), waiting(&world)), (Some(reply), sent, left));
     }
 }
 
@@ -59,9 +60,11 @@ fn a_closed_one_comes_back_with_its_first_message() {
     world.end(world.generation("s"), ExitStatus::Signal(15));
     world.prove(Err(missing()));
 
-    let caller = world.ask("s", restore());
+    let caller = world.ask("s", Action::Restore(Restore { folder: Some("/other".into()), ..Restore::default() }));
     world.prove(Err(missing()));
     world.settle();
+
+    assert_eq!(world.session("s").folder(), Some("/other".as_ref()));
 
     assert_eq!(
         (world.reply(caller), world.state("s"), waiting(&world)),

@@ -4,7 +4,8 @@
 //! Attached processes end with the agent. A crash of the agent cuts those links, so they are recorded
 //! while it runs.
 //!
-//! Any other descendant has *detached*, as a tmux server, a `nohup` job or an editor does. It belongs
+//! Any other descendant has *detached*, as a tmux server or an editor does, and so has a `nohup` job
+//! even while the command that started it runs. A detached process belongs
 //! to the user, and is ended only at their request. Each agent gets a variable with a unique name,
 //! the marker, by which its detached descendants are found.
 
@@ -44,7 +45,7 @@ pub(super) fn attached_roots(child: &Child) -> Option<Vec<ProcessId>> {
     let agent = living(child)?;
     let (mut roots, mut parents) = (Vec::new(), vec![agent.pid]);
     while let Some(parent) = parents.pop() {
-        let children = processes::children(parent);
+        let children = if parent == agent.pid { processes::children(parent) } else { attached_children(parent) };
         parents.extend(children.iter().map(|root| root.pid).filter(|&pid| processes::group(pid) == Some(agent.pid)));
         roots.extend(children.iter().map(identify));
     }
@@ -59,16 +60,20 @@ pub(crate) fn end(child: &Child) {
     if !is_this_boot(&child.boot) {
         return;
     }
-    let Some(agent) = living(child) else {
-        return end_trees(child.attached.iter().filter_map(still_running).collect());
-    };
-    let mut attached = descendants(&agent);
-    let handle = Vec::from_iter(open(&agent));
-    if !end_within(AGENT_GRACE, Ending::Ask, &handle) {
-        attached.extend(descendants(&agent));
-        end_within(AGENT_GRACE, Ending::Force, &handle);
+    let mut doomed = attached(child);
+    let agent = Vec::from_iter(living(child).as_ref().and_then(open));
+    if !end_within(AGENT_GRACE, Ending::Ask, &agent) {
+        doomed.extend(attached(child));
+        end_within(AGENT_GRACE, Ending::Force, &agent);
     }
-    end_trees(attached);
+    end_with(doomed, attached_descendants);
+}
+
+/// All that is attached to the agent, or that was when it died.
+fn attached(child: &Child) -> Vec<Process> {
+    let roots = attached_roots(child).unwrap_or_else(|| child.attached.clone());
+    let roots = Vec::from_iter(roots.iter().filter_map(still_running));
+    roots.iter().flat_map(attached_descendants).chain(roots.iter().cloned()).collect()
 }
 
 /// The topmost of the processes that have detached from this agent.
@@ -77,17 +82,24 @@ pub(crate) fn detached(child: &Child) -> Vec<Process> {
     let mut marked = processes::all();
     marked.retain(|process| process.started >= agent.started && !process.has_ended && identify(process) != agent);
     marked.retain(|process| processes::variable(process.pid, &child.marker).is_some());
-    let covering: HashSet<u32> = marked.iter().chain(&still_running(&agent)).map(|process| process.pid).collect();
+    let own = attached(child);
+    marked.retain(|process| own.iter().all(|attached| attached.pid != process.pid));
+    let covering: HashSet<u32> = marked.iter().map(|process| process.pid).collect();
     marked.retain(|process| !processes::ancestors(process.pid).any(|ancestor| covering.contains(&ancestor)));
     marked.sort_by_key(|process| (process.started, process.pid));
     marked
 }
 
-/// Asks these processes and their descendants to end with SIGTERM, and insists with SIGKILL.
-pub(crate) fn end_trees(mut doomed: Vec<Process>) {
+/// Ends these processes and everything that runs under them.
+pub(crate) fn end_trees(roots: Vec<Process>) {
+    end_with(roots, descendants);
+}
+
+/// Asks processes and their `dependents` to end with SIGTERM, and insists with SIGKILL.
+fn end_with(mut doomed: Vec<Process>, dependents: fn(&Process) -> Vec<Process>) {
     for ending in [Ending::Ask].into_iter().chain([Ending::Force; KILL_ROUNDS]) {
         doomed.retain(|process| still_running(&identify(process)).is_some());
-        doomed.extend(Vec::from_iter(doomed.iter().flat_map(descendants)));
+        doomed.extend(Vec::from_iter(doomed.iter().flat_map(dependents)));
         doomed.sort_by_key(|process| process.pid);
         doomed.dedup_by_key(|process| process.pid);
         let handles: Vec<Handle> = doomed.iter().filter_map(open).collect();
@@ -98,10 +110,25 @@ pub(crate) fn end_trees(mut doomed: Vec<Process>) {
 }
 
 pub(crate) fn descendants(root: &Process) -> Vec<Process> {
-    let mut found = processes::children(root.pid);
+    walk(root, processes::children)
+}
+
+fn attached_descendants(root: &Process) -> Vec<Process> {
+    walk(root, attached_children)
+}
+
+/// Leaves out a `nohup` job. One that merely inherits its parent's deafness to SIGHUP is none.
+fn attached_children(parent: u32) -> Vec<Process> {
+    let mut children = processes::children(parent);
+    children.retain(|child| !processes::ignores_hangup(child.pid) || processes::ignores_hangup(parent));
+    children
+}
+
+fn walk(root: &Process, children_of: fn(u32) -> Vec<Process>) -> Vec<Process> {
+    let mut found = children_of(root.pid);
     let mut next = 0;
     while let Some(parent) = found.get(next) {
-        found.extend(processes::children(parent.pid));
+        found.extend(children_of(parent.pid));
         next += 1;
     }
     found
@@ -164,6 +191,25 @@ mod tests {
         end(&child);
 
         assert_eq!((is_alive(server), is_alive(job)), (false, true));
+        end_trees(detached(&child));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_nohup_job_is_detached_while_the_command_that_started_it_still_runs() {
+        let command = r#"nohup sh -c 'echo $$; exec sleep 600' 2>/dev/null & wait"#;
+        let child = expected(&"session".into());
+        let mut agent = Command::new("env");
+        agent.args(["--default-signal=HUP", "sh", "-c", r#"sh -c "$0" & wait"#, command]).env(&child.marker, "1");
+        let mut agent = agent.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let job: u32 = BufReader::new(agent.stdout.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
+        let (child, shell) = (record_of(child, agent.id()), processes::find(job).unwrap().parent);
+        assert_eq!(Vec::from_iter(detached(&child).iter().map(|process| process.pid)), [job]);
+
+        end(&child);
+
+        agent.wait().unwrap();
+        assert_eq!([shell, job].map(is_alive), [false, true]);
         end_trees(detached(&child));
     }
 

@@ -51,6 +51,8 @@ struct Task {
     ready: bool,
     /// What identifies the running turn's latest reply in the transcript.
     reply_marker: Vec<String>,
+    /// The markers of finished turns that have yet to be stored.
+    unstored_markers: Vec<Vec<String>>,
     stray_lines: usize,
     progress_at: Option<Instant>,
     /// `None` once its memory is likely to have changed.
@@ -70,6 +72,7 @@ impl Host {
             supervisor,
             ready: false,
             reply_marker: Vec::new(),
+            unstored_markers: Vec::new(),
             stray_lines: 0,
             progress_at: None,
             measured_at: None,
@@ -100,6 +103,7 @@ impl Task {
             }
         };
         self.supervisor.retire().await;
+        self.store_markers().await;
         if self.ready {
             unless_it_panics(self.remember_transcript()).await;
         }
@@ -109,7 +113,7 @@ impl Task {
     async fn start(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
         if self.launch.needs_new_id {
             self.launch.id = Uuid::new_v4().to_string().into();
-            self.supervisor.moved_to(&self.launch.id).await;
+            self.supervisor.moved_to(&self.launch.id);
             self.report(AgentEvent::Named(self.launch.id.clone()));
         }
         let (mut command, codec) = self.history.host(self.launch.clone()).await?;
@@ -207,16 +211,16 @@ impl Task {
                 AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
                 AgentEvent::Saved(marker) => self.reply_marker.clone_from(marker),
                 AgentEvent::Quiet { .. } => {
-                    self.expect_reply().await;
                     self.supervisor.take_census().await;
+                    self.expect_reply().await;
                     self.measure();
                 }
                 AgentEvent::Probed { .. } => self.measure(),
-                AgentEvent::Named(id) => self.move_to(id).await,
+                AgentEvent::Named(id) => self.move_to(id),
                 AgentEvent::Cleared(id) => {
                     self.expect_reply().await;
                     self.remember_transcript().await;
-                    self.move_to(id).await;
+                    self.move_to(id);
                 }
                 _ => {}
             }
@@ -232,14 +236,25 @@ impl Task {
 
     /// From now on no proof passes without the reply of the turn that has just ended.
     async fn expect_reply(&mut self) {
-        if let Err(error) = self.history.expect_reply(&self.launch.id, mem::take(&mut self.reply_marker)).await {
-            tracing::warn!(%error, session = %self.launch.id, "the marker of a reply could not be stored");
+        self.unstored_markers.push(mem::take(&mut self.reply_marker));
+        self.unstored_markers.retain(|marker| !marker.is_empty());
+        self.store_markers().await;
+    }
+
+    /// A full disk can lose both a reply and its marker, so this is tried again after each turn and at the end.
+    async fn store_markers(&mut self) {
+        while let Some(marker) = self.unstored_markers.last() {
+            if let Err(error) = self.history.expect_reply(&self.launch.id, marker.clone()).await {
+                return tracing::warn!(%error, session = %self.launch.id, "the marker of a reply could not be stored");
+            }
+            self.unstored_markers.pop();
         }
     }
 
-    async fn move_to(&mut self, id: &SessionId) {
+    fn move_to(&mut self, id: &SessionId) {
         self.launch.id = id.clone();
-        self.supervisor.moved_to(id).await;
+        self.unstored_markers.clear();
+        self.supervisor.moved_to(id);
     }
 
     /// Beside the process's work, which does not depend on it.

@@ -13,7 +13,8 @@ use smoor_store::{Child, Store, StoreError};
 use smoor_system::processes;
 use smoor_system::watchdog::Watchdog;
 use tokio::process::{self, Command};
-use tokio::task::spawn_blocking;
+use tokio::sync::watch;
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
 
 use super::family;
@@ -25,6 +26,8 @@ const LAST_CENSUS_DELAY: Duration = Duration::from_secs(64);
 pub(super) struct Supervisor {
     store: Store,
     child: Child,
+    /// Stores changes of `child` in the background. A slow database must not hold up an interrupt.
+    saver: Option<(watch::Sender<Child>, JoinHandle<()>)>,
     watchdog: Option<Watchdog>,
     /// When the agent's children are next recorded, and how long that wait is.
     next_census: Option<(Instant, Duration)>,
@@ -32,7 +35,7 @@ pub(super) struct Supervisor {
 
 impl Supervisor {
     pub(super) fn new(store: Store, session: &SessionId) -> Self {
-        Self { store, child: family::expected(session), watchdog: None, next_census: None }
+        Self { store, child: family::expected(session), saver: None, watchdog: None, next_census: None }
     }
 
     pub(super) fn pid(&self) -> Option<u32> {
@@ -51,6 +54,8 @@ impl Supervisor {
             watchdog.watch(pid).await.map_err(unwatched)?;
         }
         self.store.save_child(&self.child).await.map_err(not_recorded)?;
+        let (changes, changed) = watch::channel(self.child.clone());
+        self.saver = Some((changes, tokio::spawn(save_changes(changed, self.store.clone()))));
         Ok(agent)
     }
 
@@ -65,9 +70,9 @@ impl Supervisor {
     }
 
     /// What detaches from the agent is listed under the session that the agent now works for.
-    pub(super) async fn moved_to(&mut self, session: &SessionId) {
+    pub(super) fn moved_to(&mut self, session: &SessionId) {
         self.child.session = Some(session.clone());
-        self.save().await;
+        self.save();
     }
 
     /// An active agent may have started a process.
@@ -92,7 +97,7 @@ impl Supervisor {
             && attached != self.child.attached
         {
             self.child.attached = attached;
-            self.save().await;
+            self.save();
         }
     }
 
@@ -106,14 +111,27 @@ impl Supervisor {
     }
 
     /// Takes an agent that has ended off the record.
-    pub(super) async fn retire(&self) {
+    pub(super) async fn retire(&mut self) {
+        if let Some((changes, saver)) = self.saver.take() {
+            drop(changes);
+            saver.await.ok();
+        }
         if let Err(error) = retire(self.child.clone(), &self.store).await {
             tracing::warn!(%error, "a process that has ended is still on record");
         }
     }
 
-    async fn save(&self) {
-        if let Err(error) = self.store.save_child(&self.child).await {
+    fn save(&self) {
+        if let Some((changes, _)) = &self.saver {
+            changes.send_replace(self.child.clone());
+        }
+    }
+}
+
+async fn save_changes(mut changes: watch::Receiver<Child>, store: Store) {
+    while changes.changed().await.is_ok() {
+        let child = changes.borrow_and_update().clone();
+        if let Err(error) = store.save_child(&child).await {
             tracing::warn!(%error, "an agent's processes could not be recorded");
         }
     }

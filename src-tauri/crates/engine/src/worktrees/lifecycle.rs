@@ -17,6 +17,8 @@ const NAME_CHARACTERS: usize = 40;
 const LOSSES_NAMED: usize = 5;
 /// An empty file in a worktree's git folder. Whatever is older was made by the checkout and its hooks.
 const CREATION_MARK: &str = "smoor-created";
+/// The extension of a file beside a worktree whose start has not been answered. It holds the repository's path.
+const STARTING: &str = "starting";
 pub(super) const CREATE: &str = "make a worktree";
 pub(super) const REMOVE: &str = "remove the worktree";
 
@@ -34,12 +36,17 @@ pub(super) fn create(worktrees: &Path, folder: &Path, name: &str) -> Result<Path
     // The folder and the branch are made first, so that a clean-up can remove only what this call made.
     let made = create_private_folder(&parent).and_then(|()| fs::create_dir(&root));
     made.map_err(|error| git.refusal(format!("{} cannot be created ({error}).", root.display())))?;
-    if let Err(refusal) = git.run(["branch", "--no-track", &branch, "HEAD"]) {
+    let noted = fs::write(root.with_extension(STARTING), repository.to_string_lossy().as_bytes());
+    let noted = noted.map_err(|error| git.refusal(format!("{} cannot be written to ({error}).", parent.display())));
+    if let Err(refusal) = noted.and_then(|()| git.run(["branch", "--no-track", &branch, "HEAD"])) {
         fs::remove_dir(&root).ok();
+        mark_answered(&root);
         return Err(refusal);
     }
     if let Err(refusal) = check_out(&git, &root, &branch) {
-        return Err(match (refusal, discard(&git, &root, &branch)) {
+        let discarded = discard(&git, &root, &branch);
+        mark_answered(&root);
+        return Err(match (refusal, discarded) {
             (Refusal::GitRefused { cause, .. }, Err(_)) => {
                 git.refusal(format!("{cause}\nRemove what is left of {} and of the branch {branch}.", root.display()))
             }
@@ -51,6 +58,31 @@ pub(super) fn create(worktrees: &Path, folder: &Path, name: &str) -> Result<Path
     // A folder that git does not track is not in the worktree.
     let same_place = folder.strip_prefix(&repository).ok().map(|within| root.join(within));
     Ok(same_place.filter(|place| place.is_dir()).map_or(root, |place| place.components().collect()))
+}
+
+/// Records that the start which made this worktree has been answered, one way or the other.
+pub(super) fn mark_answered(root: &Path) {
+    fs::remove_file(root.with_extension(STARTING)).ok();
+}
+
+/// The worktrees whose start was cut off by the end of an engine.
+pub(super) fn unanswered(worktrees: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(worktrees).min_depth(2).max_depth(2).into_iter().flatten();
+    let notes =
+        entries.filter(|entry| entry.file_type().is_file() && entry.path().extension() == Some(STARTING.as_ref()));
+    notes.filter_map(|note| note.path().with_extension("").canonicalize().ok()).collect()
+}
+
+/// Removes a worktree whose start was cut off, however far its checkout had got.
+pub(super) fn undo_unanswered(root: &Path) -> Result<(), Refusal> {
+    let git = Git::new(REMOVE, root);
+    if git.git_folder().is_ok_and(|folder| folder.join(CREATION_MARK).exists()) {
+        return undo(root);
+    }
+    let repository =
+        fs::read_to_string(root.with_extension(STARTING)).map_err(|error| git.refusal(error.to_string()))?;
+    let branch = branch_of(&root.file_name().unwrap_or_default().to_string_lossy());
+    discard(&git.in_folder(repository.as_ref()), root, &branch)
 }
 
 /// Removes a worktree at the user's request, and leaves its branch.

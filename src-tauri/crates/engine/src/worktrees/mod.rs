@@ -42,6 +42,33 @@ impl Service {
         }
     }
 
+    /// Ends what [`add_worktree`](Self::add_worktree) began, once the start has been answered.
+    pub(crate) async fn settle_worktree(&self, folder: &Path, has_started: bool) {
+        let root = self.worktree_of(Some(folder));
+        if !has_started {
+            self.undo_worktree(Some(folder)).await;
+        }
+        if let Some(root) = root {
+            lifecycle::mark_answered(&root);
+        }
+    }
+
+    /// Removes, in the background, the worktrees that the last engine made for sessions that never began.
+    /// It must be called before any request is taken.
+    pub(crate) fn undo_unanswered_worktrees(&self) {
+        let (service, roots) = (self.clone(), lifecycle::unanswered(&self.paths.worktrees()));
+        tokio::spawn(async move {
+            for root in roots {
+                let Ok(user) = service.session_in(root.clone(), |_| true).await else { return };
+                let doomed = root.clone();
+                if user.is_none() && on_own_thread(REMOVE, move || lifecycle::undo_unanswered(&doomed)).await.is_err() {
+                    tracing::warn!("the worktree of a start that was cut off was kept");
+                }
+                lifecycle::mark_answered(&root);
+            }
+        });
+    }
+
     /// The title of one that `counts`.
     async fn session_in(&self, root: PathBuf, counts: fn(&board::Session) -> bool) -> Result<Option<String>, Refusal> {
         let user = self.inbox.visit(move |actor| {

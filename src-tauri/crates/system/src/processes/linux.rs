@@ -29,6 +29,12 @@ pub fn children(pid: u32) -> Vec<Process> {
     pids.filter_map(find).filter(|child| !child.has_ended).collect()
 }
 
+/// Whether the process ignores SIGHUP, as one does that was started with `nohup`.
+pub fn ignores_hangup(pid: u32) -> bool {
+    let status = entry(pid).and_then(|process| process.status().ok());
+    status.is_some_and(|status| status.sigign & (1 << (Signal::HUP.as_raw() - 1)) != 0)
+}
+
 pub fn command_line(pid: u32) -> Option<String> {
     Some(entry(pid)?.cmdline().ok()?.join(" ")).filter(|line| !line.is_empty())
 }

@@ -31,6 +31,11 @@ pub fn children(pid: u32) -> Vec<Process> {
     all().into_iter().filter(|child| is_its(child) && !child.has_ended).collect()
 }
 
+/// `sysinfo` does not know which signals a process ignores.
+pub fn ignores_hangup(_: u32) -> bool {
+    false
+}
+
 pub fn command_line(pid: u32) -> Option<String> {
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     let line = with(pid, wanted, |process| process.cmd().join(" ".as_ref()).to_string_lossy().into_owned());

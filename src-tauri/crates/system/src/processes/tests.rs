@@ -28,6 +28,10 @@ fn both_describe_a_process_alike() {
     for variable in [linux::variable, portable::variable] {
         assert_eq!((variable(pid, "MARK").as_deref(), variable(pid, "MAR")), (Some("a=b"), None));
     }
+    assert_eq!(
+        (linux::ignores_hangup(pid), portable::ignores_hangup(pid)),
+        (linux::ignores_hangup(process::id()), false)
+    );
     assert_eq!((linux::group(pid), portable::group(pid)), (Some(pid), Some(pid)));
     assert_eq!((linux::terminal(pid), portable::terminal(pid)), (None, None));
     assert!(linux::memory(pid).unwrap() > 0 && portable::memory(pid).unwrap() > 0);
