@@ -104,6 +104,7 @@ async fn a_cd_in_claude_codes_shell_does_not_move_the_session() {
 #[tokio::test]
 async fn the_migration_has_history_read_again_and_still_notices_a_cut() {
     let rig = Rig::new().await;
+    rig.leaves_damage();
     let store = rig.home.folder("store");
     let moved = rig.past_session(&["one"]).working_in(&store).turn("two");
     rig.home.save(&moved);
@@ -194,4 +195,19 @@ async fn an_unnumbered_thread_in_a_copied_home_is_opened_by_its_proved_path() {
     let (before, _engine) = (fs::read(&old).unwrap(), rig.serve().await);
     assert_goes_on_in(&rig, &id, &new).await;
     assert_eq!(fs::read(&old).unwrap(), before);
+}
+
+#[tokio::test]
+async fn a_hosted_session_that_a_terminal_has_moved_since_wakes_in_its_new_folder() {
+    let rig = Rig::new().await;
+    let engine = rig.serve().await;
+    let id = rig.start("one").await.id;
+    engine.terminate().await;
+    let second = rig.home.folder("second");
+    run_claude(&rig, &second, &["--resume", id.as_str(), "two"]).await;
+
+    let _engine = rig.serve().await;
+
+    assert_eq!(rig.show(id.as_str()).await.cwd.as_ref(), Some(&second));
+    assert_eq!(rig.send(id.as_str(), "three").await.cwd, Some(second));
 }

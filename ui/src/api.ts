@@ -53,6 +53,7 @@ export type Action = Extract<
       | "close"
       | "restore"
       | "forget"
+      | "drop_old_copies"
       | "acknowledge"
       | "dismiss_notices";
   }

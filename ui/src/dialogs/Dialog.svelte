@@ -22,10 +22,12 @@
     oncancel: () => void;
     /** Takes a remedy into the request, which is then made again. */
     onconsent?: (remedy: Consent) => void;
+    /** Lets the user choose a folder, after a refusal for want of one. */
+    onfolder?: () => void;
     children: Snippet;
   }
 
-  const { title, verb, request, agent, isReady, ondone, oncancel, onconsent, children }: Props = $props();
+  const { title, verb, request, agent, isReady, ondone, oncancel, onconsent, onfolder, children }: Props = $props();
 
   let isBusy = $state(false);
   let refused = $state.raw<{ subject: string; error: ApiError; confirmed: Remedy[] } | null>(null);
@@ -70,7 +72,7 @@
   {#if error}
     <p class={confirmation ? "ember" : "bad"} role="alert" data-reason={error.code}>{error.message}</p>
     {#if agent && !confirmation}
-      <Remedies remedies={error.remedies} onconsent={consent} payer={{ agent, onchosen: () => submit() }} />
+      <Remedies remedies={error.remedies} onconsent={consent} {onfolder} payer={{ agent, onchosen: () => submit() }} />
     {/if}
   {/if}
   {#snippet buttons()}

@@ -189,6 +189,10 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             Request::Restore(RestoreRequest { parked, ignore_invalid_settings, ..session.into() })
         }
         Command::Resume(session) => return resume(&paths, session.into()).await,
+        Command::DropOldCopies { id } => {
+            let session: Session = read(&paths, Request::DropOldCopies { id }).await?;
+            return Ok(output.print(&session, |_| "Smoor keeps no earlier version of its files now.".to_owned()));
+        }
         Command::Forget { id } => {
             return Ok(output.print(&client.call(&Request::Forget { id }).await?, text::forgotten));
         }

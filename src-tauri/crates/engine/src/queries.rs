@@ -15,6 +15,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
 use smoor_core::{AgentId, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, in_project};
+use tokio::task::spawn_blocking;
 
 use crate::feed;
 use crate::service::{Service, usage};
@@ -54,8 +55,9 @@ impl Service {
         let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
         let id = self.resolve(id).await?;
         self.refresh().await?;
-        let (subject, is_forgotten) = self.look(id, |it| (it.subject(folder), it.facts().is_forgotten)).await?;
-        Ok(Verdict::from(&if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await }))
+        let (subject, is_forgotten) = self.look(id.clone(), |it| (it.subject(folder), it.facts().is_forgotten)).await?;
+        let proof = if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await };
+        self.look(id, move |session| session.verdict_of(&proof)).await
     }
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
@@ -75,7 +77,8 @@ impl Service {
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
         let Subject { id, agent, folder, .. } = self.look(self.resolve(id).await?, |it| it.subject(None)).await?;
-        Ok(Overview { worktree: self.worktree_of(folder.as_deref()), ..self.history.overview(agent, id).await })
+        let (worktree, old_copies) = (self.worktree_of(folder.as_deref()), self.history.old_copies(&id).await);
+        Ok(Overview { worktree, old_copies, ..self.history.overview(agent, id).await })
     }
 
     pub(crate) async fn identify(&self, id: &str) -> Result<(AgentId, SessionId), ApiError> {
@@ -95,13 +98,15 @@ impl Service {
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
         let zone = zone_of(&request.days)?;
         self.read_through(Depth::Fast).await?;
-        Ok(self.history.spend(request, &zone))
+        let (history, request) = (self.history.clone(), request.clone());
+        report(move || history.spend(&request, &zone)).await
     }
 
     pub(crate) async fn cache_spend(&self, days: &Days) -> Result<CacheSpend, ApiError> {
         let zone = zone_of(days)?;
         self.read_through(Depth::Fast).await?;
-        Ok(self.history.cache_spend(days, &zone))
+        let (history, days) = (self.history.clone(), days.clone());
+        report(move || history.cache_spend(&days, &zone)).await
     }
 
     pub(crate) async fn advise(&self, days: Option<u16>) -> Result<Advice, ApiError> {
@@ -160,6 +165,15 @@ impl Service {
             ),
         });
         Ok(checks)
+    }
+}
+
+/// Makes a report on a thread of its own, because it walks the whole ledger.
+async fn report<T: Send + 'static>(make: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
+    match spawn_blocking(make).await {
+        Ok(report) => Ok(report),
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        Err(_) => Err(Refusal::Quitting.into()),
     }
 }
 

@@ -34,9 +34,13 @@ impl Session {
             let warning = Refusal::AlreadyOpen { pid: holder.pid };
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
-        // Its model and its mode can be changed there, and then the transcript has them.
+        // Its model, its mode and its folder can be changed there, and then the transcript has them.
         if self.process.is_none() {
-            (self.record.model, self.record.permission_mode) = (None, None);
+            (self.record.model, self.record.permission_mode, self.record.folder) = (None, None, None);
+        }
+        // When another process takes the conversation over, no turn has ended.
+        if self.external.as_ref().is_some_and(|external| external.pid != holder.pid) {
+            self.external = None;
         }
         let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
         let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
@@ -79,13 +83,17 @@ impl Session {
     }
 
     /// A turn that `change` shows to have ended elsewhere wants attention, as a hosted one does.
-    pub(super) fn noticing_turns(&mut self, cx: &Context, change: impl FnOnce(&mut Self)) {
+    pub(super) fn noticing_turns(&mut self, cx: &mut Context, change: impl FnOnce(&mut Self)) {
         let before = self.activity_elsewhere();
         change(self);
         match (before, self.activity_elsewhere()) {
             (Some(Activity::Busy), Some(Activity::Idle)) => {
                 self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
                 self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
+                // A session that Smoor has only found has no record yet in which the mark could outlast a restart.
+                if self.is_listed() {
+                    self.write(cx);
+                }
             }
             (_, Some(Activity::Busy | Activity::Waiting(_))) => self.record.unseen = None,
             _ => {}
