@@ -109,6 +109,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
             quitting::quit,
             terminal::resume_command,
             terminal::open_terminal,
+            terminal::attach,
         ])
         .setup(|app| set_up(app.handle().clone()))
         .build(tauri::generate_context!())?

@@ -1,14 +1,17 @@
 //! The real agents, run by another program than Smoor.
 
+use std::fs;
+
 use pretty_assertions::assert_eq;
-use serde_json::json;
+use serde_json::{Value, json};
 use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
-use smoor_core::session::{Activity, Attention, CloseCause, Holder, Sign, State};
+use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
 use smoor_store::Store;
+use smoor_system::processes::{self, Process};
 use smoor_testkit::{AppServer, Reply, Rollout, Tmux, is_alive, look_until};
 
-use crate::rig::{Rig, assert_says};
+use crate::rig::{AGENTS, Rig, assert_says};
 
 fn is(state: State) -> impl Fn(&Session) -> bool {
     move |session| session.external && session.state == state
@@ -119,7 +122,8 @@ async fn one_that_was_open_when_the_machine_went_down_is_lost() {
     let store = Store::open(&rig.home.path(".local/share/smoor/smoor.db")).await.unwrap();
     let [was_open] = &store.open_elsewhere().await.unwrap()[..] else { panic!("it is not on record") };
     let (agent, session) = (was_open.agent.clone(), was_open.session.clone());
-    let holder = Holder { agent, session, pid: was_open.pid, sign: Sign::Says(Activity::Idle) };
+    let holder =
+        Holder { agent, session, pid: Some(was_open.pid), location: Location::Local, sign: Sign::Says(Activity::Idle) };
     store.save_open_elsewhere(&[holder], "an earlier boot").await.unwrap();
     store.close().await;
 
@@ -250,7 +254,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
         if is_in_turn {
             // After its first turn, only the old transcript still tells where the job came from.
             let job = || rig.home.files(".claude/jobs").find(|file| file.ends_with("state.json"));
-            let has_taken_over = || Some(!std::fs::read_to_string(job()?).ok()?.contains("movedFromSessionId"));
+            let has_taken_over = || Some(!fs::read_to_string(job()?).ok()?.contains("movedFromSessionId"));
             look_until("the job's first turn", async || has_taken_over()?.then_some(())).await;
         }
         terminal.ask(["kill-pane"]).await;
@@ -268,4 +272,121 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
         let closed = rig.becomes(past.id(), |session| session.state == State::Closed).await;
         assert_eq!(closed.closed.unwrap().cause, CloseCause::Exited);
     }
+}
+
+#[tokio::test]
+async fn a_terminal_with_a_background_shell_is_live_and_one_with_a_dialog_needs_the_user() {
+    let rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    rig.home.get_past_first_run(&rig.project);
+    let _engine = rig.serve().await;
+    rig.model.on("serve", Reply::in_background("claude", "until [ -e done ]; do sleep 0.1; done"));
+    let command = ["claude", "--allowedTools=Bash", "--permission-mode=manual", "--resume", past.id(), "serve"];
+    let terminal = Tmux::run(&rig.home, &rig.project, &command).await;
+    let session = rig.becomes(past.id(), |session| session.background > 0).await;
+    assert_eq!((session.state, session.external, session.in_turn), (State::Live, true, false));
+
+    terminal.enter("/model").await;
+    rig.becomes(past.id(), |session| session.attention == Some(Attention::Question)).await;
+    terminal.ask(["send-keys", "Escape"]).await;
+    rig.home.write("shop/done", "");
+    rig.becomes(past.id(), is(State::Idle)).await;
+}
+
+/// Makes an agent start as process 1 of a pid namespace of its own, as it does in a container.
+fn put_in_container(rig: &Rig, agent: &str) {
+    let link = format!("bin/{agent}");
+    let real = rig.home.path(&link).canonicalize().unwrap();
+    fs::remove_file(rig.home.path(&link)).unwrap();
+    rig.home.install("unshare");
+    let unshare = "unshare --user --map-current-user --pid --fork --mount-proc --kill-child";
+    rig.home.script(&link, &format!("exec {unshare} {} \"$@\"", real.display()));
+}
+
+#[tokio::test]
+async fn a_session_in_a_container_is_open_elsewhere_until_the_container_is_killed() {
+    let rig = Rig::with_codex().await;
+    let (past, thread) = (rig.past_session(&["one"]), rig.past_thread(json!({}), &["two"]).await);
+    let _engine = rig.serve().await;
+    for agent in AGENTS {
+        put_in_container(&rig, agent);
+    }
+    let (claude, mut codex) = (rig.open_elsewhere(past.id()).await, AppServer::start(&rig.home).await);
+    codex.resume(&thread).await.unwrap();
+    for (id, container) in [(past.id(), claude.pid()), (&thread, codex.pid())] {
+        let session = rig.becomes(id, |session| session.external).await;
+        assert_eq!(session.location, Some(Location::Container));
+        assert_eq!(processes::find(session.pid.unwrap()).unwrap().parent, container);
+        rig.refused("already_open", &["restore", id]).await;
+        assert_says(&rig.run(&["focus", id]).await.stdout, &["in a container"]);
+    }
+
+    claude.kill().await;
+    codex.kill().await;
+    for id in [past.id(), &thread] {
+        let closed = rig.becomes(id, |session| session.state == State::Closed).await;
+        assert_eq!(closed.closed.unwrap().cause, CloseCause::Lost);
+    }
+
+    // Most containers have a machine id of their own.
+    let entry = rig.home.path(".claude/sessions/1.json");
+    let mut leftover: Value = serde_json::from_slice(&fs::read(&entry).unwrap()).unwrap();
+    leftover["pidDomain"] = json!("linux:0123abcd:pid:[4026539999]");
+    fs::write(&entry, leftover.to_string()).unwrap();
+    assert_eq!(rig.show(past.id()).await.state, State::Closed);
+}
+
+#[tokio::test]
+async fn a_session_on_another_machine_is_not_started_twice_and_its_pid_is_not_taken_for_a_local_one() {
+    let rig = Rig::new().await;
+    let past = rig.past_session(&["one"]);
+    let _engine = rig.serve().await;
+    let namesake = processes::find(std::process::id()).unwrap();
+    let announcement = json!({
+        "sessionId": past.id(), "status": "busy", "procStart": namesake.started.to_string(),
+        "pidDomain": "linux:0123abcd:pid:[4026531836]",
+    });
+    let entry = rig.home.write(format!(".claude/sessions/{}.json", namesake.pid), announcement.to_string());
+    let session = rig.becomes(past.id(), is(State::Live)).await;
+    assert_eq!((session.pid, session.location), (None, Some(Location::Remote { entry: entry.clone() })));
+    for command in ["restore", "resume"] {
+        assert_says(&rig.refused("open_remotely", &[command, past.id()]).await, &[entry.to_str().unwrap()]);
+    }
+    assert_says(&rig.run(&["focus", past.id()]).await.stdout, &["another machine", entry.to_str().unwrap()]);
+
+    fs::remove_file(entry).unwrap();
+    assert_eq!(rig.session(&["restore", past.id()]).await.state, State::Idle);
+}
+
+#[tokio::test]
+async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_terminal() {
+    let mut rig = Rig::new().await;
+    rig.home.get_past_first_run(&rig.project);
+    for tool in ["setsid", "env", "xterm"] {
+        rig.home.install(tool);
+    }
+    let _desktop = rig.desktop().await;
+    let (window, _daemon) = (rig.window().await, DaemonGuard(&rig));
+    let mut claude = rig.home.command(rig.home.path("bin/claude"));
+    assert!(claude.args(["--bg", "hello"]).current_dir(&rig.project).output().await.unwrap().status.success());
+    let in_daemon = |session: &&Session| matches!(session.location, Some(Location::Daemon { .. }));
+    let id = rig.pushed("the job", |board| Some(board.sessions.values().find(in_daemon)?.id.to_string())).await;
+    assert_says(&rig.run(&["show", &id]).await.stdout, &["background daemon"]);
+
+    let printed = rig.run(&["focus", &id]).await.stdout;
+    let command = printed.lines().last().unwrap();
+    let terminal = Tmux::run(&rig.home, &rig.project, &["/bin/sh", "-c", command]).await;
+    terminal.shows("Reply to: hello").await;
+    terminal.ask(["kill-pane"]).await;
+
+    window.shows(&format!("[data-session='{id}']"), "Background daemon").await;
+    window.click(&format!("[data-session='{id}'] a"), "").await;
+    window.click("button", "Go to it").await;
+    window.shows("[data-location]", "Background daemon").await;
+    let attach = format!("attach {}", &id[..8]);
+    let is_attached = |process: &Process| {
+        processes::find(process.parent).is_some_and(|parent| parent.name == "xterm")
+            && processes::command_line(process.pid).is_some_and(|line| line.ends_with(&attach))
+    };
+    look_until("a terminal to attach", async || processes::all().into_iter().find(is_attached)).await;
 }

@@ -86,6 +86,11 @@ export function focus(id: string): Promise<Outcome<Focus>> {
   return ask({ type: "focus", id });
 }
 
+/** Opens the user's terminal on a session that runs in its agent's background daemon. */
+export function attach(id: string): Promise<Outcome<null>> {
+  return settle(invoke("attach", { id }));
+}
+
 export function detached(id: string): Promise<Outcome<DetachedProcess[]>> {
   return ask({ type: "detached", id });
 }

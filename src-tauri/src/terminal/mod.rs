@@ -1,4 +1,5 @@
-//! Opens the user's terminal on `smoorctl resume`, which proves the session again before it starts.
+//! Opens the user's terminal on `smoorctl resume`, which proves the session again before it starts,
+//! or on the command that attaches to a background job.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -6,9 +7,10 @@
 mod platform;
 
 use std::env;
+use std::process::Command;
 use std::time::Duration;
 
-use smoor_api::{ApiError, Failure, Request, RestoreRequest, Terminal};
+use smoor_api::{ApiError, Failure, Focus, Request, RestoreRequest, Terminal};
 use smoor_system::helper::{self, Streams};
 use tauri::{State, async_runtime};
 
@@ -32,7 +34,24 @@ pub(crate) async fn open_terminal(link: State<'_, Link>, request: RestoreRequest
     // No remedy is applied unless there is a terminal.
     opening(proved.clone())?;
     let Terminal { id, .. } = link.client().call(&Request::Resume(request)).await?;
-    let mut opening = opening(RestoreRequest { id: id.to_string(), ..proved })?;
+    launch(opening(RestoreRequest { id: id.to_string(), ..proved })?).await
+}
+
+/// Shows a session of an agent's background daemon in a terminal. The command comes from the engine,
+/// so that the window cannot choose what is run.
+#[tauri::command]
+pub(crate) async fn attach(link: State<'_, Link>, id: String) -> Result<(), ApiError> {
+    let Focus { attach, message, .. } = link.client().call(&Request::Focus { id }).await?;
+    let attach = attach.ok_or(Failure::Usage(message))?;
+    let mut opening = platform::opening(&attach.words()).map_err(no_terminal)?;
+    // On Windows the words set no variables, and the terminal inherits them instead.
+    opening.envs(
+        attach.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).filter(|_| cfg!(windows)),
+    );
+    launch(opening).await
+}
+
+async fn launch(mut opening: Command) -> Result<(), ApiError> {
     let name = opening.get_program().display().to_string();
     let launch = async_runtime::spawn_blocking(move || helper::run(&mut opening, LAUNCH_TIME_LIMIT, Streams::Null));
     let outcome = launch.await.map_err(no_terminal)?;

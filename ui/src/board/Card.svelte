@@ -2,6 +2,7 @@
   import type { Session } from "../bindings/Session";
   import { clock } from "../clock.svelte";
   import { money, place, situation } from "../format";
+  import LocationTag from "../parts/LocationTag.svelte";
   import MoveButton from "../parts/MoveButton.svelte";
   import NoChecksTag from "../parts/NoChecksTag.svelte";
   import PromptBox from "../prompts/PromptBox.svelte";
@@ -57,9 +58,7 @@
   </p>
   <p class="row dim tags">
     <span class="tag">{store.agentName(session)}</span>
-    {#if session.external}<span class="tag" title="Open in process {session.pid}, in a terminal or an editor">
-        External
-      </span>{/if}
+    <LocationTag {session} />
     <NoChecksTag {session} />
     {#if session.kept}<span class="tag">Kept</span>{/if}
     <span class="one-line" title={session.cwd}>{place(session)}</span>

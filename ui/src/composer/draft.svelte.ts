@@ -3,6 +3,8 @@ import type { Message } from "../bindings/Message";
 import type { Outcome } from "../bindings/Outcome";
 import { Latest } from "../latest.svelte";
 
+/** What the engine calls a message that has only images: `Message::IMAGE_LABEL`. */
+const IMAGE_LABEL = "Attached image";
 const SENT_REMEMBERED = 10;
 /** The latest that had images. */
 let sent: Message[] = [];
@@ -57,8 +59,8 @@ export class Draft {
   /** The engine gives back only the words of a message. */
   takeBack(texts: string[]): void {
     const find = (words: string): Message | undefined =>
-      sent.find(({ text }) => (text.trim() ? text : "[image]") === words);
-    const messages = texts.map((text) => find(text) ?? { text, images: [] });
+      sent.find(({ text }) => (text.trim() ? text : IMAGE_LABEL) === words);
+    const messages = texts.map((text) => find(text) ?? { text: text === IMAGE_LABEL ? "" : text, images: [] });
     this.text = [...messages.map(({ text }) => text), this.#text].filter(Boolean).join("\n\n");
     this.images = [...messages.flatMap(({ images }) => images), ...this.#images];
   }

@@ -1,7 +1,8 @@
 <script lang="ts">
-  import { exportSession, focus } from "../api";
+  import { attach, exportSession, focus } from "../api";
   import type { Session } from "../bindings/Session";
   import { asking, type Question } from "../dialogs/asking.svelte";
+  import LocationTag from "../parts/LocationTag.svelte";
   import Menu, { type Item } from "../parts/Menu.svelte";
   import MoveButton from "../parts/MoveButton.svelte";
   import { store } from "../store.svelte";
@@ -31,7 +32,14 @@
 
   async function goThere(): Promise<void> {
     const outcome = await focus(id);
-    onremark("ok" in outcome ? outcome.ok.message : outcome.error.message);
+    if ("error" in outcome) {
+      onremark(outcome.error.message);
+    } else if (outcome.ok.attach) {
+      const opened = await attach(id);
+      onremark("ok" in opened ? "Opened in a terminal." : `${opened.error.message} ${outcome.ok.message}`);
+    } else {
+      onremark(outcome.ok.message);
+    }
   }
 
   async function save(): Promise<void> {
@@ -44,6 +52,7 @@
   <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
 {/if}
 {#if session.external}
+  <LocationTag {session} />
   <button onclick={goThere}>Go to it</button>
 {:else if session.in_turn}
   <button title="Esc" onclick={() => store.act({ type: "interrupt", id })}>Stop turn</button>

@@ -10,10 +10,13 @@ mod codex;
 mod elicitation;
 mod json;
 mod lines;
+mod markup;
 mod notes;
 mod program;
 mod registry;
+mod sandbox;
 mod sketch;
+mod viewer;
 
 use std::fmt::Debug;
 use std::io::{self, Read};
@@ -34,6 +37,7 @@ pub use self::codex::Codex;
 pub use self::lines::{MAX_LINE_BYTES, each_line, has_line_with, is_compressed, open};
 pub use self::registry::{AgentSettings, Agents};
 pub use self::sketch::{Sketch, SketchedTurn};
+pub use self::viewer::Viewer;
 
 /// One agent with one home. The methods block, and only `ready_for_terminal` changes the home.
 pub trait Agent: Debug + Send + Sync {
@@ -56,8 +60,8 @@ pub trait Agent: Debug + Send + Sync {
     /// Hands the entries of a file to `each`, oldest first. Returns the bytes up to the last line end.
     fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64>;
 
-    /// The entries of the line at `offset` of a conversation, with all their detail.
-    fn view(&self, line: &[u8], offset: u64, is_subagent: bool) -> Vec<Entry>;
+    /// A reader that gives a conversation's entries with all their detail.
+    fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer>;
 
     /// What a line of the main conversation says of the context's use.
     fn context_in(&self, line: &[u8]) -> Option<ContextUse>;
@@ -115,6 +119,11 @@ pub trait Agent: Debug + Send + Sync {
 
     /// Whether a process that no longer has the conversation open left without tidying up.
     fn was_killed(&self, holder: &Holder) -> bool;
+
+    /// The command that shows a job of the agent's background daemon in a terminal, if it has such jobs.
+    fn attach_command(&self, _job: &str) -> Result<Option<Command>, Refusal> {
+        Ok(None)
+    }
 
     /// Whether the agent has moved this conversation to another session, which has a transcript of its own.
     fn is_continued_elsewhere(&self, _id: &SessionId) -> bool {

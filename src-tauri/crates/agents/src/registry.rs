@@ -93,7 +93,7 @@ impl Agents {
 
     /// Of the processes that have a conversation open, as far as the homes can be read.
     pub fn holder_pids(&self) -> Vec<u32> {
-        self.iter().flat_map(|agent| agent.holders().unwrap_or_default()).map(|holder| holder.pid).collect()
+        self.iter().flat_map(|agent| agent.holders().unwrap_or_default()).filter_map(|holder| holder.pid).collect()
     }
 
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {

@@ -22,7 +22,7 @@ mod warm;
 pub use self::alerts::{Alert, Alerts, Notifications, as_label};
 pub use self::client::{Client, Subscription};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
-pub use self::export::{markdown, speaker};
+pub use self::export::{heading, markdown};
 pub use self::images::{image_at, image_bytes, image_url};
 pub use self::paths::Paths;
 pub use self::reading::{EditedFile, Found, Overview, Page, Place, ReadingUpdate, TurnCost, Which};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::notices::Notice;
-use smoor_core::session::{Attention, Closed, Parked, Phase, Queued, Rest, State, TurnOutcome};
+use smoor_core::session::{Attention, Closed, Location, Parked, Phase, Queued, Rest, State, TurnOutcome};
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
@@ -54,6 +54,9 @@ pub struct Session {
     pub hosted: bool,
     /// A terminal or an editor runs its process.
     pub external: bool,
+    /// Where the process of an external session runs.
+    #[serde(default)]
+    pub location: Option<Location>,
     pub pid: Option<u32>,
     /// What its process and that one's descendants use, with shared pages counted in part.
     #[serde(default)]
@@ -158,6 +161,7 @@ impl From<&board::Session> for Session {
             phase: session.phase(),
             hosted: closed.is_none() && !session.is_external(),
             external: session.is_external(),
+            location: session.holder().map(|holder| holder.location.clone()),
             pid: session.pid(),
             memory_bytes: session.memory(),
             kept: session.is_kept(),

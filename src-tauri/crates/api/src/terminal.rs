@@ -10,12 +10,16 @@ use ts_rs::TS;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Focus {
-    pub pid: u32,
+    /// Null if the process runs on another machine.
+    pub pid: Option<u32>,
     /// The tmux pane that is now selected.
     pub pane: Option<String>,
     pub terminal: Option<String>,
     /// The nearest of its parents that is no shell.
     pub program: Option<String>,
+    /// The command that shows the session in a terminal, if it runs in its agent's background daemon.
+    #[serde(default)]
+    pub attach: Option<Terminal>,
     pub message: String,
 }
 
@@ -44,6 +48,23 @@ impl Terminal {
             cwd: command.get_current_dir().map(Into::into),
             environment: command.get_envs().map(|(name, value)| (text(name), value.map(text))).collect(),
         }
+    }
+
+    /// The program and its arguments. On Unix they come after an `env` that makes the changes to the
+    /// environment, which a terminal that is already running would not inherit.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        if cfg!(unix) && !self.environment.is_empty() {
+            let removed = self.environment.iter().filter(|(_, value)| value.is_none());
+            words.push("env".to_owned());
+            words.extend(removed.flat_map(|(name, _)| ["-u".to_owned(), name.clone()]));
+            words.extend(
+                self.environment.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?))),
+            );
+        }
+        words.push(self.program.display().to_string());
+        words.extend(self.arguments.iter().cloned());
+        words
     }
 
     pub fn command(&self) -> Command {

@@ -14,9 +14,12 @@ pub struct Message {
 }
 
 impl Message {
-    /// For where only words are kept.
+    /// What stands for an image where only text can be shown, such as in a title.
+    pub const IMAGE_LABEL: &str = "Attached image";
+
+    /// The message's text, or a label if it has only images.
     pub fn in_words(&self) -> String {
-        if self.text.trim().is_empty() { "[image]".to_owned() } else { self.text.clone() }
+        if self.text.trim().is_empty() { Self::IMAGE_LABEL.to_owned() } else { self.text.clone() }
     }
 }
 

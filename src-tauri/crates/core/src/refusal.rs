@@ -56,6 +56,11 @@ pub enum Refusal {
     FolderUntrusted { path: PathBuf },
     #[error("This conversation is open in process {pid}. Close it there first.")]
     AlreadyOpen { pid: u32 },
+    #[error(
+        "This conversation is open on another machine or in a container. Close it there first.\n\
+         If it was killed there, delete {} and try again.", entry.display()
+    )]
+    OpenRemotely { entry: PathBuf },
     #[error("The agent would start work by itself, at a cost: {}. Confirm that to go on.", work.join("; "))]
     WouldStartWork { work: Vec<String> },
     #[error("{agent} was not found {looked}. {advice}")]

@@ -89,7 +89,8 @@ impl Service {
 
     pub(crate) async fn focus(&self, id: &str) -> Result<Focus, ApiError> {
         let session = self.show(self.resolve(id).await?).await?;
-        Ok(smoor_history::focus(session.pid.filter(|_| session.external).ok_or(Refusal::NotExternal)?).await)
+        let holder = self.look(session.id, |session| session.holder().cloned()).await?;
+        Ok(self.history.focus(holder.ok_or(Refusal::NotExternal)?).await?)
     }
 
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {

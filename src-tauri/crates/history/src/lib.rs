@@ -52,7 +52,6 @@ pub use self::presence::Presence;
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
 pub use self::supervision::{Restarts, unless_it_panics};
-pub use self::whereabouts::focus;
 
 use self::books::Books;
 use self::index::IndexFile;

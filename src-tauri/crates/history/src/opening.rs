@@ -79,10 +79,11 @@ impl History {
             })?;
             let (of_it, of_others): (Vec<_>, Vec<_>) = holders.concat().into_iter().partition(|it| it.session == id);
             let is_own = |pid| own_pid.is_some_and(|own| own == pid || ancestors(pid).any(|ancestor| ancestor == own));
-            if let Some(holder) = of_it.iter().find(|holder| !is_own(holder.pid)) {
-                return Err(Refusal::AlreadyOpen { pid: holder.pid });
+            if let Some(holder) = of_it.iter().find(|holder| !holder.pid.is_some_and(is_own)) {
+                return Err(holder.refusal());
             }
-            let mistaken = of_others.iter().find(|holder| of_it.is_empty() && Some(holder.pid) == own_pid);
+            let mistaken =
+                of_others.iter().find(|holder| of_it.is_empty() && own_pid.is_some() && holder.pid == own_pid);
             mistaken.map_or(Ok(()), |holder| Err(Refusal::opened_another(&holder.session)))
         })
         .await

@@ -6,7 +6,7 @@ use std::{iter, process};
 
 use smoor_agents::Wanted;
 use smoor_core::conversation::Role;
-use smoor_core::session::{Activity, Departure, Holder, Sign};
+use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
 use smoor_store::{Stamp, WasOpen};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
@@ -93,7 +93,8 @@ impl Task {
         let is_same_set = self.was_open.is_empty()
             && holders.iter().map(|it| (it.pid, &it.session)).eq(self.reported.iter().map(|it| (it.pid, &it.session)));
         let unseen = self.was_open.drain(..).map(|WasOpen { session, agent, pid, boot: then }| {
-            (Holder { agent, session, pid, sign: Sign::Says(Activity::Idle) }, !is_this_boot(&then))
+            let sign = Sign::Says(Activity::Idle);
+            (Holder { agent, session, pid: Some(pid), location: Location::Local, sign }, !is_this_boot(&then))
         });
         let mut gone: Vec<_> = self.reported.drain(..).map(|holder| (holder, false)).chain(unseen).collect();
         gone.retain(|(old, _)| self.follows && holders.iter().all(|holder| holder.session != old.session));
@@ -120,7 +121,7 @@ impl History {
     fn open_elsewhere(&self, orphans: &[u32]) -> Vec<Holder> {
         let mut holders: Vec<Holder> =
             self.agents().iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
-        holders.retain(|holder| is_foreign(holder.pid, orphans));
+        holders.retain(|holder| holder.pid.is_none_or(|pid| is_foreign(pid, orphans)));
         holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
         holders
     }

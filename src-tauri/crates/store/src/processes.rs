@@ -87,7 +87,7 @@ impl Store {
     pub async fn save_open_elsewhere(&self, holders: &[Holder], boot: &str) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         sqlx::query("DELETE FROM open_elsewhere").execute(&mut *transaction).await?;
-        for Holder { session, agent, pid, .. } in holders {
+        for Holder { session, agent, pid, .. } in holders.iter().filter(|holder| holder.pid.is_some()) {
             let query = sqlx::query("INSERT INTO open_elsewhere (session_id, agent, pid, boot) VALUES (?, ?, ?, ?)");
             query.bind(session.as_str()).bind(agent.as_str()).bind(pid).bind(boot).execute(&mut *transaction).await?;
         }

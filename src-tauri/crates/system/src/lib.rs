@@ -1,6 +1,7 @@
 //! What differs between operating systems, apart from the desktop. Each module has a file for each
 //! kind of system, with the same items in it, so that no other crate needs to know which it runs on.
 
+pub mod containers;
 #[cfg_attr(unix, path = "files/unix.rs")]
 #[cfg_attr(windows, path = "files/windows.rs")]
 pub mod files;

@@ -3,6 +3,7 @@
 mod background;
 mod checkup;
 mod launch;
+mod pid_domain;
 mod presence;
 mod proof;
 mod protocol;
@@ -27,7 +28,7 @@ use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
 use self::background::Jobs;
-use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
+use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program};
 
 pub(crate) const ID: &str = "claude";
 pub(crate) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -95,8 +96,8 @@ impl Agent for Claude {
         transcript::read_entries(input, wanted, each)
     }
 
-    fn view(&self, line: &[u8], _: u64, is_subagent: bool) -> Vec<Entry> {
-        transcript::view(line, is_subagent)
+    fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer> {
+        Box::new(transcript::TranscriptViewer::new(is_subagent))
     }
 
     fn context_in(&self, line: &[u8]) -> Option<ContextUse> {
@@ -162,6 +163,12 @@ impl Agent for Claude {
 
     fn was_killed(&self, holder: &Holder) -> bool {
         presence::was_left_behind(&self.presence_folder(), holder)
+    }
+
+    fn attach_command(&self, job: &str) -> Result<Option<Command>, Refusal> {
+        let mut command = launch::in_home(&self.program()?, &self.home);
+        command.args(["attach", job]);
+        Ok(Some(command))
     }
 
     fn is_continued_elsewhere(&self, id: &SessionId) -> bool {

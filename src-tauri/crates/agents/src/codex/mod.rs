@@ -25,7 +25,7 @@ use smoor_core::{Damage, Refusal, SessionId};
 
 use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
-use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
+use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
 pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -96,8 +96,8 @@ impl Agent for Codex {
         rollout::read_entries(input, wanted, each)
     }
 
-    fn view(&self, line: &[u8], offset: u64, _: bool) -> Vec<Entry> {
-        rollout::view(line, offset)
+    fn viewer(&self, _: bool) -> Box<dyn Viewer> {
+        Box::new(rollout::RolloutViewer::default())
     }
 
     fn context_in(&self, line: &[u8]) -> Option<ContextUse> {

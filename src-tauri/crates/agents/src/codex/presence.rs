@@ -4,8 +4,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use smoor_core::session::{Holder, Sign};
-use smoor_system::{locks, processes};
+use smoor_core::session::{Holder, Location, Sign};
+use smoor_system::{containers, locks, processes};
 
 pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     let locks = match locks::holders(folder, |path| thread_of(path).is_some()) {
@@ -15,7 +15,9 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     let holder = |(path, pid): (PathBuf, u32)| {
         let session = thread_of(&path)?.into();
         let sign = Sign::StartedAt(processes::started_at(&processes::find(pid)?)?.try_into().ok()?);
-        Some(Holder { agent: super::ID.into(), session, pid, sign })
+        // The kernel lists a container's locks too, under the pids that its processes have outside it.
+        let location = if containers::inner_pid(pid).is_some() { Location::Container } else { Location::Local };
+        Some(Holder { agent: super::ID.into(), session, pid: Some(pid), location, sign })
     };
     Ok(locks.into_iter().filter_map(holder).collect())
 }

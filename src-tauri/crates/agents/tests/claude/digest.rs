@@ -132,3 +132,11 @@ fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
         assert_eq!(folder_and_move(&moved), ("/store".into(), true));
     }
 }
+
+#[test]
+fn an_image_is_the_title_only_until_the_user_writes_something() {
+    let content = json!([{"type": "text", "text": "[Image #1]"}, {"type": "image", "source": {}}]);
+    let transcript = Transcript::new("/shop").link(json!({"type": "user", "message": {"content": content}}));
+    assert_eq!(title(&transcript), "Attached image");
+    assert_eq!(title(&transcript.turn("[Image #2] why is it red?")), "why is it red?");
+}

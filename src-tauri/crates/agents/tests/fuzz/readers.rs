@@ -47,8 +47,9 @@ proptest! {
         for wanted in [Wanted::Conversation, Wanted::Searchable] {
             prop_assert_eq!(agent.read_entries(&mut &bytes[..], wanted, &mut drop).unwrap(), bytes.len() as u64);
         }
+        let mut viewer = agent.viewer(false);
         for line in bytes.split(|&byte| byte == b'\n') {
-            agent.view(line, 0, false);
+            viewer.view(line, 0);
             agent.context_in(line);
         }
     }

@@ -50,6 +50,7 @@ pub(crate) fn details(session: &Session) -> String {
         ("Agent", Some(session.agent.to_string())),
         ("State", Some(state(session))),
         ("Since", rested.map(|(at, cause)| format!("{} ({cause})", local(at)))),
+        ("Open", session.location.as_ref().map(|location| location.description().to_owned())),
         ("Process", session.pid.map(|pid| pid.to_string())),
         ("Memory", session.memory_bytes.map(|bytes| DecimalBytes(bytes).to_string())),
         ("Folder", session.cwd.as_ref().map(|cwd| cwd.display().to_string())),

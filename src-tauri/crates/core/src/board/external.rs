@@ -11,18 +11,27 @@ use crate::session::{Activity, Attention, CloseCause, Departure, Holder, ParkCau
 
 #[derive(Debug)]
 pub(super) struct External {
-    pub pid: u32,
-    sign: Sign,
-    /// When that last changed.
+    holder: Holder,
+    /// When the holder's sign last changed.
     pub since: Timestamp,
     turn_ended_at: Option<Duration>,
 }
 
+impl External {
+    pub(super) fn refusal(&self) -> Refusal {
+        self.holder.refusal()
+    }
+}
+
 impl Session {
+    /// The process that has the session open, if the session is external.
+    pub fn holder(&self) -> Option<&Holder> {
+        Some(&self.external.as_ref().filter(|_| self.hosting().is_none())?.holder)
+    }
+
     /// What its process elsewhere is doing, if it has one and none of Smoor's.
     pub(super) fn activity_elsewhere(&self) -> Option<Activity> {
-        let external = self.external.as_ref().filter(|_| self.hosting().is_none())?;
-        Some(match external.sign {
+        Some(match self.holder()?.sign {
             Sign::Says(activity) => activity,
             Sign::StartedAt(start) if self.facts.open_turn >= Some(start) => Activity::Busy,
             Sign::StartedAt(_) => Activity::Idle,
@@ -31,16 +40,16 @@ impl Session {
 
     pub(super) fn opened_elsewhere(&mut self, holder: &Holder, cx: &mut Context) {
         if self.process.is_some() && self.external.is_none() {
-            let warning = Refusal::AlreadyOpen { pid: holder.pid };
+            let warning = holder.refusal();
             self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
         }
         // Its model and its mode can be changed there, and then the transcript has them.
         if self.process.is_none() {
             (self.record.model, self.record.permission_mode) = (None, None);
         }
-        let unchanged = self.external.as_ref().filter(|it| it.sign == holder.sign);
+        let unchanged = self.external.as_ref().filter(|external| external.holder.sign == holder.sign);
         let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
-        let external = External { pid: holder.pid, sign: holder.sign, since, turn_ended_at };
+        let external = External { holder: holder.clone(), since, turn_ended_at };
         self.noticing_turns(cx, |session| session.external = Some(external));
     }
 
@@ -83,7 +92,7 @@ impl Session {
         let before = self.activity_elsewhere();
         change(self);
         match (before, self.activity_elsewhere()) {
-            (Some(Activity::Busy), Some(Activity::Idle)) => {
+            (Some(Activity::Busy), Some(Activity::Idle | Activity::Background)) => {
                 self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
                 self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
             }

@@ -120,7 +120,7 @@ impl Session {
 
     pub(super) fn deliver(&mut self, cx: &mut Context) {
         // Both can have changed while they waited.
-        let is_alone = self.external.as_ref().map_or(Ok(()), |other| Err(Refusal::AlreadyOpen { pid: other.pid }));
+        let is_alone = self.external.as_ref().map_or(Ok(()), |other| Err(other.refusal()));
         if let Err(refusal) = is_alone.and_then(|()| self.may_spend(cx)) {
             return self.give_back(&refusal, cx);
         }

@@ -53,7 +53,7 @@ impl Session {
 
     fn serve(&mut self, caller: Caller, action: Action, cx: &mut Context) {
         if let Err(refusal) = self.may(&action, cx) {
-            let is_about_it = matches!(refusal, Refusal::AlreadyOpen { .. });
+            let is_about_it = matches!(refusal, Refusal::AlreadyOpen { .. } | Refusal::OpenRemotely { .. });
             return if is_about_it { self.turn_down(caller, refusal, cx) } else { cx.refuse(caller, refusal) };
         }
         if let Action::Restore(restore) = &action {
@@ -166,7 +166,7 @@ impl Session {
             {
                 Err(Refusal::Forgotten)
             }
-            Some(external) if would_touch_it => Err(Refusal::AlreadyOpen { pid: external.pid }),
+            Some(external) if would_touch_it => Err(external.refusal()),
             _ if matches!(action, Action::Send { .. } | Action::Confirm) => self.may_spend(cx),
             _ => Ok(()),
         }

@@ -154,7 +154,7 @@ impl Session {
             _ if self.unborn => State::Live,
             (Some(process), ..) if process.is_live() => State::Live,
             (Some(_), ..) | (None, Some(Activity::Idle), _) => State::Idle,
-            (None, Some(Activity::Busy | Activity::Waiting(_)), _) => State::Live,
+            (None, Some(Activity::Busy | Activity::Waiting(_) | Activity::Background), _) => State::Live,
             (None, None, Rest::Parked(_)) => State::Parked,
             (None, None, Rest::Closed(_)) => State::Closed,
         }
@@ -171,7 +171,7 @@ impl Session {
     }
 
     pub fn pid(&self) -> Option<u32> {
-        self.hosting().map_or_else(|| Some(self.external.as_ref()?.pid), |process| process.pid)
+        self.hosting().map_or_else(|| self.holder()?.pid, |process| process.pid)
     }
 
     pub fn in_turn(&self) -> bool {
@@ -179,7 +179,8 @@ impl Session {
     }
 
     pub fn background(&self) -> u32 {
-        self.hosting().map_or(0, |process| process.background)
+        let elsewhere = u32::from(self.activity_elsewhere() == Some(Activity::Background));
+        self.hosting().map_or(elsewhere, |process| process.background)
     }
 
     pub fn prompts(&self) -> &[Prompt] {

@@ -56,7 +56,7 @@ impl Session {
         };
         let (folder, goal) = (self.subject(run.folder.clone()).folder, Goal::Run(run));
         match (folder, &self.external) {
-            (_, Some(external)) => self.fail(caller, &goal, Refusal::AlreadyOpen { pid: external.pid }, cx),
+            (_, Some(external)) => self.fail(caller, &goal, external.refusal(), cx),
             (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
             (Some(folder), None) => {
                 let Record { id, agent, model, effort, permission_mode, .. } = self.record.clone();

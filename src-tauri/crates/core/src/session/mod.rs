@@ -2,6 +2,7 @@
 
 mod facts;
 mod folders;
+mod location;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use ts_rs::TS;
 
 pub use self::facts::{Facts, Finding};
 pub use self::folders::FolderHistory;
+pub use self::location::Location;
 
 use crate::budget::Budget;
 use crate::catalog::Payer;
@@ -268,7 +270,9 @@ impl Record {
 pub struct Holder {
     pub agent: AgentId,
     pub session: SessionId,
-    pub pid: u32,
+    /// The pid on this machine. Only a [`Location::Remote`] process has none.
+    pub pid: Option<u32>,
+    pub location: Location,
     pub sign: Sign,
 }
 
@@ -294,6 +298,8 @@ pub enum Sign {
 pub enum Activity {
     Busy,
     Waiting(Attention),
+    /// No turn is running, but a background shell is.
+    Background,
     Idle,
 }
 

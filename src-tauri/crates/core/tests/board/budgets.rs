@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::budget::{Budgets, Gauge, Scope};
-use smoor_core::session::{Activity, Attention, Holder, ParkCause, Rest, Sign, State, Summary};
+use smoor_core::session::{Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary};
 use smoor_core::usage::Counts;
 use smoor_core::warm::{End, PingOutcome, Terms, Warming};
 use smoor_core::{Money, OwnPrice, Prices, Rate, Rates, RefusalCode, Spend};
@@ -97,7 +97,8 @@ fn an_external_session_is_only_warned() {
     world.step(Input::OpenElsewhere(vec![Holder {
         agent: "agent".into(),
         session: "s".into(),
-        pid: 7,
+        pid: Some(7),
+        location: Location::Local,
         sign: Sign::Says(Activity::Busy),
     }]));
     world.perform("s", budget("1")).unwrap();

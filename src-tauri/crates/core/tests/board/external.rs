@@ -3,13 +3,21 @@
 use pretty_assertions::assert_eq;
 use smoor_core::agent::Choice;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, CloseCause, Departure, Facts, Holder, Rest, Sign, State, Summary};
+use smoor_core::session::{
+    Activity, Attention, CloseCause, Departure, Facts, Holder, Location, Rest, Sign, State, Summary,
+};
 use smoor_core::{Spend, Whole};
 
 use crate::world::{OPEN_ELSEWHERE, World, restore, send};
 
 fn open(world: &mut World, activity: Activity) {
-    let holder = Holder { agent: "agent".into(), session: "s".into(), pid: 7, sign: Sign::Says(activity) };
+    let holder = Holder {
+        agent: "agent".into(),
+        session: "s".into(),
+        pid: Some(7),
+        location: Location::Local,
+        sign: Sign::Says(activity),
+    };
     world.step(Input::OpenElsewhere(vec![holder]));
 }
 
@@ -97,7 +105,13 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
     let before = world.now;
     world.find("s");
     let (id, agent, started) = ("s".into(), "agent".into(), world.now);
-    world.step(Input::OpenElsewhere(vec![Holder { agent, session: id, pid: 7, sign: Sign::StartedAt(started) }]));
+    world.step(Input::OpenElsewhere(vec![Holder {
+        agent,
+        session: id,
+        pid: Some(7),
+        location: Location::Local,
+        sign: Sign::StartedAt(started),
+    }]));
     let states = [before, world.now].map(|began| {
         let facts = Facts { open_turn: Some(began), begun: true, ..Facts::default() };
         let summary = Summary {
@@ -181,4 +195,17 @@ fn after_a_restart_too_the_chosen_model_is_dropped_from_the_store_once_it_is_ope
     open(&mut world, Activity::Idle);
     world.settle();
     assert_eq!(world.store[&"s".into()].model, None);
+}
+
+#[test]
+fn a_background_shell_keeps_it_live_after_its_turn_has_finished() {
+    let mut world = World::new(1);
+    world.find("s");
+    open(&mut world, Activity::Busy);
+    open(&mut world, Activity::Background);
+    let session = world.session("s");
+    assert_eq!((session.state(), session.in_turn(), session.background()), (State::Live, false, 1));
+    assert_eq!(session.attention().map(|(attention, _)| attention), Some(Attention::Finished));
+    open(&mut world, Activity::Idle);
+    assert_eq!((world.state("s"), world.session("s").background()), (State::Idle, 0));
 }

@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, Restore};
 use smoor_core::budget::Budgets;
-use smoor_core::session::{Activity, Departure, Holder, Phase, Sign, State};
+use smoor_core::session::{Activity, Departure, Holder, Location, Phase, Sign, State};
 use smoor_core::warm::{Mode, PingOutcome, Terms};
 use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
 
@@ -205,7 +205,13 @@ impl World {
             Happening::View(which, is_viewed) => self.step(Input::Viewed { id: self.begun(which), is_viewed }),
             Happening::OpenElsewhere(which, activity) => {
                 let (session, sign) = (self.begun(which), Sign::Says(activity));
-                self.step(Input::OpenElsewhere(vec![Holder { agent: "agent".into(), session, pid: 7, sign }]));
+                self.step(Input::OpenElsewhere(vec![Holder {
+                    agent: "agent".into(),
+                    session,
+                    pid: Some(7),
+                    location: Location::Local,
+                    sign,
+                }]));
             }
             Happening::Depart(which, was_cut_off) => {
                 let session = self.board.sessions().filter(|session| session.is_external()).nth(which.index(2))?;

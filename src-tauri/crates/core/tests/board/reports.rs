@@ -5,7 +5,7 @@ use smoor_core::agent::{AgentEvent, Answer, Choice, Permissions, Prompt, Questio
 use smoor_core::board::{Action, Input, Restore};
 use smoor_core::catalog::Payer;
 use smoor_core::notices::Notice;
-use smoor_core::session::{Activity, Attention, Holder, Sign, State, TurnOutcome};
+use smoor_core::session::{Activity, Attention, Holder, Location, Sign, State, TurnOutcome};
 use smoor_core::warm::End;
 use smoor_core::{Money, Refusal};
 
@@ -98,7 +98,13 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
     assert_eq!(mode_of_next_process(&mut world).unwrap(), "plan");
 
     world.perform("s", Action::Park).unwrap();
-    let terminal = Holder { agent: "agent".into(), session: "s".into(), pid: 7, sign: Sign::Says(Activity::Idle) };
+    let terminal = Holder {
+        agent: "agent".into(),
+        session: "s".into(),
+        pid: Some(7),
+        location: Location::Local,
+        sign: Sign::Says(Activity::Idle),
+    };
     world.step(Input::OpenElsewhere(vec![terminal]));
     world.step(Input::OpenElsewhere(Vec::new()));
     world.perform("s", restore()).unwrap();

@@ -1,5 +1,6 @@
 //! What was said. It reads what can be read, and proves nothing. A transcript that is gone is read from the vault.
 
+mod edits;
 mod pages;
 mod whole;
 
@@ -52,7 +53,7 @@ impl History {
         .await
     }
 
-    /// The last `limit` entries, without their detail.
+    /// The last `limit` entries. Their only detail is the outcome of a call that did not succeed.
     pub async fn excerpt(&self, agent: &AgentId, id: &SessionId, limit: usize) -> Result<Excerpt, Refusal> {
         let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::mem;
 use std::ops::{ControlFlow, Range};
 
-use smoor_agents::{each_line, is_compressed};
+use smoor_agents::{Viewer, each_line, is_compressed};
 use smoor_api::{Page, Which};
 use smoor_core::conversation::Entry;
 
@@ -34,9 +34,9 @@ impl Text {
 
     /// Every entry, with the offset of its line.
     pub(super) fn walk(&self, mut each: impl FnMut(u64, Entry)) -> io::Result<()> {
-        let mut offset = 0;
+        let (mut offset, mut viewer) = (0, self.viewer());
         each_line(&mut self.open_at(0)?, |line, end| {
-            self.entries(line, offset).for_each(|entry| each(offset, entry));
+            self.entries(&mut *viewer, line, offset).for_each(|entry| each(offset, entry));
             offset = end.unwrap_or(offset);
             ControlFlow::Continue(())
         })
@@ -87,19 +87,28 @@ impl Text {
 
     /// A last line that is still being written ends where it starts, and so is read again next time.
     fn each_as_page(&self, range: Range<u64>, mut each: impl FnMut(Page) -> ControlFlow<()>) -> io::Result<()> {
-        let mut offset = range.start;
-        each_line(&mut self.open_at(range.start)?.take(range.end - range.start), |line, end| {
+        let (mut offset, mut viewer) = (range.start, self.viewer());
+        let earlier = viewer.look_behind().min(range.start);
+        let mut text = self.open_at(range.start - earlier)?;
+        each_line(&mut text.by_ref().take(earlier), |line, _| {
+            viewer.view(line, 0);
+            ControlFlow::Continue(())
+        })?;
+        each_line(&mut text.take(range.end - range.start), |line, end| {
             let start = offset;
             offset = end.map_or(start, |end| range.start + end);
             let (entries, context) =
-                (self.entries(line, start).collect(), self.lineage.transcript.agent.context_in(line));
+                (self.entries(&mut *viewer, line, start).collect(), self.lineage.transcript.agent.context_in(line));
             each(Page { start, end: offset, is_last: false, entries, context })
         })
     }
 
-    fn entries(&self, line: &[u8], offset: u64) -> impl Iterator<Item = Entry> + use<> {
-        let own =
-            (offset >= self.inherited).then(|| self.lineage.transcript.agent.view(line, offset, self.is_subagent));
+    fn viewer(&self) -> Box<dyn Viewer> {
+        self.lineage.transcript.agent.viewer(self.is_subagent)
+    }
+
+    fn entries(&self, viewer: &mut dyn Viewer, line: &[u8], offset: u64) -> impl Iterator<Item = Entry> + use<> {
+        let own = (offset >= self.inherited).then(|| viewer.view(line, offset));
         own.into_iter().flatten().map(Entry::cut)
     }
 

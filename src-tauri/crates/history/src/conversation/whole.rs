@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use smoor_api::{EditedFile, Found, Overview, Place, TurnCost};
-use smoor_core::conversation::{CallKind, Detail, Entry, FileChange, Role};
+use smoor_api::{Found, Overview, Place, TurnCost};
+use smoor_core::conversation::{CallKind, Detail, Entry, Role};
 use smoor_core::usage::Moment;
 use smoor_core::{AgentId, Refusal, SessionId, Spend, Total};
 
+use super::edits::Edits;
 use crate::{History, blocking};
 
 const PROMPTS_RECALLED: usize = 100;
@@ -43,29 +44,20 @@ impl History {
         let history = self.clone();
         blocking(move || {
             let (mut prompts, mut starts) = (Vec::new(), BTreeMap::new());
-            let mut edits: HashMap<String, (Place, Vec<FileChange>)> = HashMap::new();
-            let mut files: BTreeMap<String, EditedFile> = BTreeMap::new();
+            let mut edits = Edits::default();
             let walked = history.walk(&agent, &id, |place, is_own, entry| match entry.detail {
                 None if is_own && entry.role == Role::User => {
                     starts.entry(Moment::from(entry.at)).or_insert(entry.id);
                     prompts.push(entry.text);
                 }
-                Some(Detail::Call(call)) if !call.changes.is_empty() => {
-                    _ = edits.insert(call.call, (place.clone(), call.changes))
-                }
-                Some(Detail::Outcome(outcome)) => {
-                    let Some((place, asked)) = edits.remove(&outcome.call).filter(|_| !outcome.is_error) else {
-                        return;
-                    };
-                    let made = if outcome.changes.is_empty() { asked } else { outcome.changes };
-                    made.into_iter().for_each(|change| add(&mut files, change, &place));
-                }
+                Some(Detail::Call(call)) if !call.changes.is_empty() => edits.add_call(call, place),
+                Some(Detail::Outcome(outcome)) => edits.add_outcome(outcome),
                 _ => {}
             });
             walked.ok();
             prompts.dedup();
             prompts.drain(..prompts.len().saturating_sub(PROMPTS_RECALLED));
-            Overview { prompts, files: files.into_values().collect(), ..history.costs(&id, &starts) }
+            Overview { prompts, files: edits.into_files(), ..history.costs(&id, &starts) }
         })
         .await
     }
@@ -122,10 +114,4 @@ impl History {
         }
         Ok(())
     }
-}
-
-fn add(files: &mut BTreeMap<String, EditedFile>, FileChange { path, added, removed, .. }: FileChange, place: &Place) {
-    let file =
-        files.entry(path.clone()).or_insert_with(|| EditedFile { path, added: 0, removed: 0, place: place.clone() });
-    (file.added, file.removed, file.place) = (file.added + added, file.removed + removed, place.clone());
 }

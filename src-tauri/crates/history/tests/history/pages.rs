@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::{Page, Which};
-use smoor_core::conversation::{Call, CallKind, Detail, Entry, Role};
+use smoor_core::conversation::{Call, CallKind, Detail, Entry, Rejection, Role};
 use smoor_history::History;
 use smoor_testkit::{Rollout, Transcript};
 
@@ -135,4 +135,134 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
         (calls[0].todos[0].text.as_str(), calls[3].kind, calls[3].input.as_str()),
         ("test", CallKind::Plan, "# Do it")
     );
+}
+
+fn spoken(entries: &[Entry]) -> Vec<(Role, &str)> {
+    entries
+        .iter()
+        .filter(|entry| entry.role != Role::Assistant)
+        .map(|entry| (entry.role, entry.text.as_str()))
+        .collect()
+}
+
+/// Checks what a page, the log, the title and a search show of a session whose wrapping has the word `wrapping`.
+async fn assert_unwrapped(disk: &Disk, agent: &str, id: &str, expected: &[(Role, &str)]) {
+    let history = disk.history().await;
+    assert_eq!(spoken(&all(&history, agent, id).await), expected);
+    assert_eq!(spoken(&history.excerpt(&agent.into(), &id.into(), usize::MAX).await.unwrap().entries), expected);
+    assert_eq!(disk.scan().await[id].facts.title.as_deref(), Some("fix the cart"));
+    for (word, hits) in [("cart", 1), ("wrapping", 0), ("attached", 0)] {
+        let request = serde_json::from_value(json!({"text": word, "limit": 10})).unwrap();
+        assert_eq!(disk.search(request).await.len(), hits, "{word}");
+    }
+}
+
+#[tokio::test]
+async fn claude_codes_messages_are_shown_as_they_were_typed() {
+    let quoted = "why is <system-reminder>this</system-reminder> here?";
+    let cases = [
+        (
+            "<ide_opened_file>wrapping</ide_opened_file>\n<ide_selection>wrapping</ide_selection>\nfix the cart",
+            Role::User,
+            "fix the cart",
+        ),
+        ("go on\n<system-reminder>wrapping</system-reminder>", Role::User, "go on"),
+        (quoted, Role::User, quoted),
+        ("see\n<pasted_content id=\"1a2b\">\nthe log\n</pasted_content id=\"1a2b\">\n", Role::User, "see\nthe log"),
+        (
+            "<command-message>wrapping</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>",
+            Role::User,
+            "/review 12",
+        ),
+        ("<bash-input>ls <in</bash-input>", Role::User, "! ls <in"),
+        ("<bash-stdout></bash-stdout><bash-stderr>no &lt;in&gt;</bash-stderr>", Role::Notice, "no <in>"),
+        (
+            "<task-notification><task-id>wrapping</task-id><summary>Built</summary></task-notification>",
+            Role::Notice,
+            "Built",
+        ),
+        (
+            "<teammate-message teammate_id=\"wrapping\">Done</teammate-message>",
+            Role::Notice,
+            "Message from another agent: Done",
+        ),
+    ];
+    let transcript = cases.iter().fold(Transcript::new("/shop"), |all, (written, ..)| all.prompt(written)).reply("ok");
+    let expected = cases.map(|(_, role, shown)| (role, shown));
+    assert_unwrapped(&Disk::with(&[&transcript]).await, "claude", transcript.id(), &expected).await;
+}
+
+#[tokio::test]
+async fn codexs_messages_are_shown_as_they_were_typed() {
+    let image = json!([{"type": "input_image", "image_url": "data:image/png;base64,"}, {"type": "input_text", "text": "[Image #1]"}]);
+    let rollout = Rollout::new("/shop")
+        .line("response_item", json!({"type": "message", "role": "user", "content": image}))
+        .says("user", "# Context from my IDE setup:\n\n## Open tabs:\n- wrapping\n\n## My request for Codex:\nfix the cart\n")
+        .says("user", "# Files mentioned by the user:\n\n## wrapping\n\n## My request for Codex:\n# Plan")
+        .says("user", r#"<hook_prompt hook_run_id="wrapping">a &amp; b</hook_prompt>"#)
+        .says("user", r#"<send_user_message_question_reply>[{"question":"wrapping","answer":"Red"}]</send_user_message_question_reply>"#);
+    let expected = [
+        (Role::User, "Attached image"),
+        (Role::User, "fix the cart"),
+        (Role::User, "# Plan"),
+        (Role::Notice, "Hook feedback: a & b"),
+        (Role::User, "Red"),
+    ];
+    assert_unwrapped(&Disk::with_rollouts(&[&rollout]).await, "codex", rollout.id(), &expected).await;
+}
+
+#[tokio::test]
+async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_patches_are_listed() {
+    let script = |rollout: Rollout, call: &str, files: &[&str]| {
+        let patch =
+            |file| format!(r#"await tools.apply_patch("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");"#);
+        let input: String = files.iter().map(patch).collect();
+        rollout
+            .line("response_item", json!({"type": "custom_tool_call", "name": "exec", "call_id": call, "input": input}))
+    };
+    let change = |file: &str, status: &str| {
+        let item =
+            json!({"type": "FileChange", "id": "exec-1", "status": status, "changes": {format!("/shop/{file}"): {}}});
+        json!({"type": "item_completed", "item": item})
+    };
+    let output = |call: &str| json!({"type": "custom_tool_call_output", "call_id": call, "output": "Script running"});
+    let early = script(Rollout::new("/shop").turn("go"), "early", &["a"]).event(change("a", "declined"));
+    let early_output_at = early.text().len() as u64;
+    let late = script(early.line("response_item", output("early")), "late", &["b"]);
+    let late = late.line("response_item", output("late")).event(change("b", "declined"));
+    let mixed = script(late, "mixed", &["c", "d"]).event(change("c", "completed")).event(change("d", "declined"));
+    let rollout = mixed.line("response_item", output("mixed"));
+    let disk = Disk::with_rollouts(&[&rollout]).await;
+    let history = disk.history().await;
+
+    let entries = page(&history, "codex", rollout.id(), Which::From(early_output_at)).await.entries;
+    let outcomes = entries.iter().filter_map(|entry| match &entry.detail {
+        Some(Detail::Outcome(outcome)) => Some((outcome.call.as_str(), outcome.is_error, outcome.rejection)),
+        _ => None,
+    });
+    let denied = Some(Rejection::Denied);
+    let expected = [("early", true, denied), ("late", false, None), ("late", true, denied), ("mixed", true, None)];
+    assert_eq!(Vec::from_iter(outcomes), expected);
+    let files = history.overview("codex".into(), rollout.id().into()).await.files;
+    assert_eq!(Vec::from_iter(files.iter().map(|file| file.path.as_str())), ["c"]);
+}
+
+#[tokio::test]
+async fn results_of_older_claude_code_versions_are_labelled_by_their_opening_words() {
+    let cases = [
+        ("The user doesn't want to proceed with this tool use.", Some(Rejection::Denied)),
+        ("Permission to use Bash with command rm has been denied.", Some(Rejection::Blocked)),
+        ("Exit code 1\nPermission to use Bash has been denied.", None),
+    ];
+    let transcript = cases.iter().fold(Transcript::of("/shop", &["go"]), |all, (text, _)| {
+        let result = json!({"type": "tool_result", "tool_use_id": text, "is_error": true, "content": text});
+        all.link(json!({"type": "user", "message": {"content": [result]}}))
+    });
+    let disk = Disk::with(&[&transcript]).await;
+    let entries = all(&disk.history().await, "claude", transcript.id()).await;
+    let labels = entries.iter().filter_map(|entry| match &entry.detail {
+        Some(Detail::Outcome(outcome)) => Some((entry.text.as_str(), outcome.rejection)),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(labels), cases);
 }

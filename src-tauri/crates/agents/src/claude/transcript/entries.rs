@@ -4,50 +4,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use smoor_core::Message;
 use smoor_core::conversation::{Detail, Entry, RESULT_CHARACTERS, Role, clip};
 
+use super::user_text::UserText;
 use super::{Block, Kind, Record};
 use crate::claude::tools;
-
-/// What a piece of text in a `user` record really is.
-#[derive(Debug, PartialEq)]
-pub(super) enum UserText {
-    Prompt(String),
-    /// A command that Claude Code carries out itself, such as `/clear`.
-    LocalCommand(String),
-    Notice(String),
-    /// Context that a program added for the model.
-    Hidden,
-}
-
-impl UserText {
-    pub(super) fn of(text: &str) -> Self {
-        const HIDDEN: [&str; 4] = ["<system-reminder>", "<local-command-caveat>", "<ide_", "<user-prompt-submit-hook>"];
-        const NOTICES: [(&str, &str); 4] = [
-            ("<local-command-stdout>", "local-command-stdout"),
-            ("<local-command-stderr>", "local-command-stderr"),
-            ("<bash-stdout>", "bash-stdout"),
-            ("<task-notification>", "summary"),
-        ];
-        let text = text.trim();
-        let command = || format!("{} {}", inside(text, "command-name"), inside(text, "command-args")).trim().to_owned();
-        if text.is_empty() || HIDDEN.iter().any(|opening| text.starts_with(opening)) {
-            Self::Hidden
-        } else if let Some((_, tag)) = NOTICES.iter().find(|(opening, _)| text.starts_with(opening)) {
-            Self::Notice(inside(text, tag).to_owned())
-        } else if text.starts_with("[Request interrupted by user") {
-            Self::Notice("Interrupted".to_owned())
-        } else if text.starts_with("<command-name>") {
-            Self::LocalCommand(command())
-        } else if text.starts_with("<bash-input>") {
-            Self::LocalCommand(format!("! {}", inside(text, "bash-input")))
-        } else if text.starts_with("<command-message>") {
-            Self::Prompt(command())
-        } else {
-            Self::Prompt(text.to_owned())
-        }
-    }
-}
+use crate::markup::Element;
 
 pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
     format!("{uuid}:{block}")
@@ -100,13 +63,22 @@ pub(super) fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
             UserText::Hidden => None,
         },
         "text" => Some((speaker, block.text()?)),
-        "image" => Some((speaker, "[image]".to_owned())),
+        "image" => Some((speaker, Message::IMAGE_LABEL.to_owned())),
         "tool_use" => {
             let input: Value = serde_json::from_str(block.input?.get()).ok()?;
             Some((Role::ToolCall, tools::summary(block.name.as_deref()?, &input)))
         }
-        "tool_result" => Some((Role::ToolResult, clip(&block.result_text(), RESULT_CHARACTERS))),
+        "tool_result" => Some((Role::ToolResult, clip(&result_text(block), RESULT_CHARACTERS))),
         _ => None,
+    }
+}
+
+/// The text of a tool result, without the tags that Claude Code adds for the model.
+pub(super) fn result_text(block: &Block) -> String {
+    let text = block.result_text();
+    match Element::leading(&text) {
+        Some(Element { name: "tool_use_error", content, rest: "" }) => content.to_owned(),
+        _ => text,
     }
 }
 
@@ -124,9 +96,4 @@ impl<'a> QueuedPrompt<'a> {
     fn of(record: &Record<'a>) -> Option<Self> {
         serde_json::from_str(record.attachment?.get()).ok().filter(|queued: &Self| queued.kind == "queued_command")
     }
-}
-
-fn inside<'a>(text: &'a str, tag: &str) -> &'a str {
-    let after = text.split_once(&format!("<{tag}>")).map_or("", |(_, after)| after);
-    after.split_once(&format!("</{tag}>")).map_or(after, |(inside, _)| inside).trim()
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use smoor_core::SessionId;
 use smoor_core::conversation::headline;
 use smoor_core::session::{Facts, Finding};
+use smoor_core::{Message, SessionId};
 
 use super::brief::Brief;
-use super::entries::UserText;
 use super::folders::FolderTracker;
+use super::user_text::UserText;
 use super::{Kind, Record};
-use crate::json;
+use crate::{json, markup};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gathered {
@@ -34,6 +34,8 @@ pub(super) struct Gathered {
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 enum TitleSource {
     FirstCommand,
+    /// The user has sent only images so far.
+    Image,
     FirstPrompt,
     Summary,
     Generated,
@@ -130,9 +132,12 @@ impl Gathered {
                 Record::parse(&json::text(line)).filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
             let blocks = record.message().and_then(|message| message.content).unwrap_or_default();
+            if blocks.iter().any(|block| block.kind == "image") {
+                self.offer_title(TitleSource::Image, Some(Message::IMAGE_LABEL));
+            }
             for text in blocks.iter().filter_map(|block| block.text()) {
                 match UserText::of(&text) {
-                    UserText::Prompt(text) => self.offer_title(TitleSource::FirstPrompt, Some(&text)),
+                    UserText::Prompt(text) => self.offer_title(TitleSource::FirstPrompt, Some(&markup::title(&text))),
                     UserText::LocalCommand(text) => self.offer_title(TitleSource::FirstCommand, Some(&text)),
                     UserText::Notice(_) | UserText::Hidden => {}
                 }

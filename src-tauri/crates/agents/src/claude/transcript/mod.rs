@@ -4,8 +4,11 @@ mod brief;
 mod entries;
 mod facts;
 mod folders;
+mod hooks;
 mod record;
+mod rejection;
 mod usage;
+mod user_text;
 mod view;
 
 use std::io::{self, Read};
@@ -22,7 +25,7 @@ use smoor_core::usage::Usage;
 pub(super) use self::entries::{entries, entry_id};
 pub(super) use self::folders::folder_name;
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
-pub(super) use self::view::{context_in, view};
+pub(super) use self::view::{TranscriptViewer, context_in};
 
 use self::brief::Brief;
 use crate::lines::Lines;
@@ -114,11 +117,17 @@ pub(super) fn digest(
 pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
     let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
     while let Some(line) = lines.next()? {
-        if !(is_search && is_tool_result(line.bytes))
-            && let Some(record) = Record::parse(&json::text(line.bytes))
-            && (is_search || !record.is_sidechain())
-        {
-            entries(&record).into_iter().for_each(&mut *each);
+        if is_search && is_tool_result(line.bytes) {
+            continue;
+        }
+        let line = json::text(line.bytes);
+        match Record::parse(&line) {
+            Some(record) if is_search => {
+                let is_image = |entry: &Entry| entry.text == smoor_core::Message::IMAGE_LABEL;
+                entries(&record).into_iter().filter(|entry| !is_image(entry)).for_each(&mut *each);
+            }
+            Some(record) if !record.is_sidechain() => view::plain(&record, &line).into_iter().for_each(&mut *each),
+            _ => {}
         }
     }
     Ok(lines.consumed())

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::conversation::{CallOutcome, ContextUse, Detail, Entry, Role};
 
-use super::entries::{UserText, entries_by, entry_id, of_block};
-use super::{Block, Kind, Record, SYNTHETIC_MODEL};
+use super::entries::{entries_by, entry_id, of_block, result_text};
+use super::user_text::UserText;
+use super::{Block, Kind, Record, SYNTHETIC_MODEL, hooks, rejection};
 use crate::changes::uncoloured;
 use crate::claude::tools;
-use crate::json;
+use crate::{Viewer, json};
 
 /// The fields that only a view needs.
 #[derive(Default, Deserialize)]
@@ -21,13 +22,45 @@ struct Extras {
     is_api_error_message: Value,
 }
 
-pub(crate) fn view(line: &[u8], is_subagent: bool) -> Vec<Entry> {
+/// Each line of a Claude Code transcript can be shown without those before it.
+pub(crate) struct TranscriptViewer {
+    is_subagent: bool,
+}
+
+impl TranscriptViewer {
+    pub(crate) fn new(is_subagent: bool) -> Self {
+        Self { is_subagent }
+    }
+}
+
+impl Viewer for TranscriptViewer {
+    fn view(&mut self, line: &[u8], _: u64) -> Vec<Entry> {
+        view(line, self.is_subagent)
+    }
+}
+
+/// The entries for a log. Their only detail is the outcome of a call that did not succeed.
+pub(super) fn plain(record: &Record, line: &str) -> Vec<Entry> {
+    let mut entries = entries_by(record, &|block, speaker| {
+        let (role, text) = of_block(block, speaker)?;
+        let outcome = bare_outcome(block, line).filter(|outcome| outcome.is_error);
+        Some((role, text, outcome.map(Detail::Outcome)))
+    });
+    entries.extend(of_hook(record, line));
+    if record.subtype.as_deref() == Some("local_command") {
+        entries.extend(of_system(record, serde_json::from_str(line).unwrap_or_default()));
+    }
+    entries
+}
+
+fn view(line: &[u8], is_subagent: bool) -> Vec<Entry> {
     let line = json::text(line);
     let Some(record) = Record::parse(&line).filter(|record| is_subagent || !record.is_sidechain()) else {
         return Vec::new();
     };
     let extras = || serde_json::from_str::<Extras>(&line).unwrap_or_default();
-    let mut entries = entries_by(&record, &|block, speaker| in_detail(block, speaker, &record));
+    let mut entries = entries_by(&record, &|block, speaker| in_detail(block, speaker, &record, &line));
+    entries.extend(of_hook(&record, &line));
     if record.is_compact_boundary() {
         entries.iter_mut().for_each(|entry| entry.detail = Some(Detail::Compaction));
     } else if record.kind == Kind::System {
@@ -63,7 +96,7 @@ pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
     Some(ContextUse { used, size: None })
 }
 
-fn in_detail(block: &Block, speaker: Role, record: &Record) -> Option<(Role, String, Option<Detail>)> {
+fn in_detail(block: &Block, speaker: Role, record: &Record, line: &str) -> Option<(Role, String, Option<Detail>)> {
     if block.kind == "thinking" {
         return Some((Role::Thinking, block.thinking()?, None));
     }
@@ -74,22 +107,32 @@ fn in_detail(block: &Block, speaker: Role, record: &Record) -> Option<(Role, Str
             let input = serde_json::from_str(block.input?.get()).ok()?;
             (role, text, Some(Detail::Call(tools::call(block.id.as_deref()?, block.name.as_deref()?, &input))))
         }
-        "tool_result" => (role, uncoloured(&block.result_text()), Some(Detail::Outcome(outcome(block, record)?))),
+        "tool_result" => (role, uncoloured(&result_text(block)), Some(Detail::Outcome(outcome(block, record, line)?))),
         _ if role == Role::Notice => (role, uncoloured(&text), None),
         _ => (role, text, None),
     })
 }
 
-fn outcome(block: &Block, record: &Record) -> Option<CallOutcome> {
+fn bare_outcome(block: &Block, line: &str) -> Option<CallOutcome> {
+    let (call, is_error) = (block.tool_use_id.clone()?, block.is_error());
+    let rejection = if is_error { rejection::of_error(line, &result_text(block)) } else { None };
+    Some(CallOutcome { call, is_error, rejection, ..CallOutcome::default() })
+}
+
+fn outcome(block: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
     let result: Value = record.tool_use_result.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
     Some(CallOutcome {
-        call: block.tool_use_id.clone()?,
-        is_error: block.is_error(),
-        rejection: None,
         images: block.parts().iter().filter_map(Block::image).collect(),
         changes: tools::changes_made(&result),
         subagent: result["agentId"].as_str().map(str::to_owned),
+        ..bare_outcome(block, line)?
     })
+}
+
+fn of_hook(record: &Record, line: &str) -> Option<Entry> {
+    let text = uncoloured(&hooks::block_notice(record, line)?);
+    let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
+    Some(Entry { at, ..Entry::new(entry_id(record.uuid.as_deref()?, 0), Role::Notice, text) })
 }
 
 fn of_system(record: &Record, Extras { content, error, retry_attempt, max_retries, .. }: Extras) -> Option<Entry> {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use smoor_core::SessionId;
-use smoor_core::conversation::{Entry, Role, headline};
+use smoor_core::conversation::{Entry, Role};
 use smoor_core::session::{Facts, Finding, FolderHistory};
 use smoor_core::usage::Origin;
+use smoor_core::{Message, SessionId};
 
 use super::record::{Header, Kind, Record};
+use crate::markup;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gathered {
@@ -43,12 +44,17 @@ impl Gathered {
         }
     }
 
+    /// The label of an image stands in for a title only until the user has written something.
     pub(super) fn wants_title(&self) -> bool {
-        self.title.is_none() && !self.is_sequel
+        self.title.as_deref().is_none_or(|title| title == Message::IMAGE_LABEL) && !self.is_sequel
     }
 
     pub(super) fn offer_title(&mut self, entries: Vec<Entry>) {
-        self.title = entries.iter().find(|entry| entry.role == Role::User).map(|prompt| headline(&prompt.text));
+        for prompt in entries.iter().filter(|entry| entry.role == Role::User) {
+            if self.wants_title() {
+                self.title = Some(markup::title(&prompt.text));
+            }
+        }
     }
 
     pub(super) fn add(&mut self, record: &Record) {

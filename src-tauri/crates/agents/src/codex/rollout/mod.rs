@@ -1,10 +1,12 @@
 //! Reads one rollout: a header, and then a line for each item and event of the thread.
 
+mod calls;
 mod entries;
 mod facts;
 mod record;
 mod scripts;
 mod usage;
+mod user_text;
 mod view;
 
 use std::io::{self, Read};
@@ -13,11 +15,14 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
-use smoor_core::conversation::{Entry, Role};
+use smoor_core::Message;
+use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
 
-pub(super) use self::view::{context_in, view};
+pub(super) use self::entries::is_prompt;
+pub(super) use self::view::{RolloutViewer, context_in};
 
+use self::calls::Calls;
 use self::record::{Header, Record};
 use crate::lines::Lines;
 use crate::{Base, Digest, Wanted, json};
@@ -78,10 +83,13 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
 }
 
 pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
-    let mut lines = Lines::new(input);
+    let (mut lines, mut calls) = (Lines::new(input), Calls::default());
     while let Some(line) = lines.next()? {
-        if wanted == Wanted::Conversation || !UNSEARCHED.opens(line.bytes) {
-            entries::of_line(line.bytes, line.number).into_iter().for_each(&mut *each);
+        if wanted == Wanted::Conversation {
+            entries::for_log(line.bytes, line.number, &mut calls).into_iter().for_each(&mut *each);
+        } else if !UNSEARCHED.opens(line.bytes) {
+            let entries = entries::of_line(line.bytes, line.number);
+            entries.into_iter().filter(|entry| entry.text != Message::IMAGE_LABEL).for_each(&mut *each);
         }
     }
     Ok(lines.consumed())
@@ -109,11 +117,6 @@ pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
     let has_number =
         |line: &[u8]| json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some());
     Ok(Lines::new(input).next()?.is_some_and(|line| has_number(line.bytes)))
-}
-
-/// As against the context that Codex adds in the user's name.
-pub(super) fn is_prompt(line: &[u8]) -> bool {
-    entries::of_line(line, 0).iter().any(|entry| entry.role == Role::User)
 }
 
 impl Memo {

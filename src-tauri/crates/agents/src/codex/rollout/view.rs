@@ -1,28 +1,49 @@
 //! Items with all that a view shows of them: reasoning, diffs, images, errors and whole outputs.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use serde_json::Value;
+use smoor_core::Message;
 use smoor_core::conversation::{Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline};
 
-use super::entries::{of_item, parts, subject};
+use super::calls::{CallResult, Calls};
+use super::entries::{of_item, parts, payload, subject};
 use super::scripts;
-use crate::changes::{todos, uncoloured};
+use crate::Viewer;
+use crate::changes::todos;
 use crate::json::{self, list, string, words};
 
 /// An entry, but for its time. It has an id only if the protocol knows it by one too.
 type Piece = (Option<String>, Role, String, Option<Detail>);
 
-pub(crate) fn view(line: &[u8], offset: u64) -> Vec<Entry> {
+/// Reads a rollout line by line, since a call's outcome depends on the lines before its output.
+#[derive(Default)]
+pub(crate) struct RolloutViewer {
+    calls: Calls,
+}
+
+impl Viewer for RolloutViewer {
+    /// Enough to reach from an output back to its call.
+    fn look_behind(&self) -> u64 {
+        256 << 10
+    }
+
+    fn view(&mut self, line: &[u8], offset: u64) -> Vec<Entry> {
+        view(line, offset, &mut self.calls)
+    }
+}
+
+fn view(line: &[u8], offset: u64, calls: &mut Calls) -> Vec<Entry> {
     let Some(record) = json::object::<Value>(line, &mut String::new()) else { return Vec::new() };
-    let pieces = match record["type"].as_str() {
-        Some("response_item") => in_detail(&record["payload"]),
-        Some("event_msg") => Vec::from_iter(of_event(&record["payload"])),
-        Some("compacted") => {
+    let payload = payload(&record);
+    let pieces = match (calls.add(payload), words(&record["type"])) {
+        (Some(CallResult { text, outcome }), _) => {
+            let outcome = CallOutcome { images: images(&payload["output"]), ..outcome };
+            vec![(None, Role::ToolResult, text, Some(Detail::Outcome(outcome)))]
+        }
+        (None, "event_msg") => Vec::from_iter(of_event(payload)),
+        (None, "compacted") => {
             vec![(None, Role::Notice, "The conversation was compacted".to_owned(), Some(Detail::Compaction))]
         }
-        _ => in_detail(&record),
+        (None, _) => in_detail(payload),
     };
     let at = record["timestamp"].as_str().and_then(|time| time.parse().ok());
     let entry = |(index, (id, role, text, detail)): (usize, Piece)| {
@@ -52,8 +73,9 @@ fn in_detail(item: &Value) -> Vec<Piece> {
         ("message", "assistant") => plain().flat_map(|(_, text)| of_reply(id("id"), &text)).collect(),
         ("message", "user") => {
             let mut images = images(&item["content"]).into_iter();
-            let mut image =
-                |text: &str| (text == "[image]").then(|| images.next()).flatten().map(|url| Detail::Image { url });
+            let mut image = |text: &str| {
+                (text == Message::IMAGE_LABEL).then(|| images.next()).flatten().map(|url| Detail::Image { url })
+            };
             plain().map(|(role, text)| (None, role, text.clone(), image(&text))).collect()
         }
         // These are what the model says while it goes on working.
@@ -63,7 +85,6 @@ fn in_detail(item: &Value) -> Vec<Piece> {
             let text = questions.chain(arguments["message"].as_str()).collect::<Vec<_>>().join("\n\n");
             vec![(id("call_id"), Role::Assistant, text, None)]
         }
-        ("function_call_output" | "custom_tool_call_output", _) => vec![outcome(item)],
         _ => plain()
             .map(|(role, text)| (None, role, text, (role == Role::ToolCall).then(|| Detail::Call(call(item)))))
             .collect(),
@@ -111,25 +132,6 @@ fn call(item: &Value) -> Call {
 
 fn arguments(item: &Value) -> Value {
     serde_json::from_str(words(&item["arguments"])).unwrap_or_else(|_| item["action"].clone())
-}
-
-/// An output has no flag for failure, only its opening words or an exit code.
-fn outcome(item: &Value) -> Piece {
-    static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"\A(?:(?:Script failed|apply_patch verification failed|patch rejected|exec command rejected|aborted)|(?:(?:Command|Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) -?[1-9])";
-        Regex::new(pattern).expect("the pattern is tested")
-    });
-    let mut outcome =
-        CallOutcome { call: string(&item["call_id"]), images: images(&item["output"]), ..CallOutcome::default() };
-    let mut texts = Vec::new();
-    for text in parts(&item["output"]).filter(|text| !text.starts_with("Script completed")) {
-        let fields: Value = serde_json::from_str(text).unwrap_or_default();
-        let code = fields["exit_code"].as_i64().or(fields["metadata"]["exit_code"].as_i64());
-        outcome.is_error |= FAILURE.is_match(text) || code.is_some_and(|code| code != 0);
-        outcome.subagent = outcome.subagent.or(fields["agent_id"].as_str().map(str::to_owned));
-        texts.push(uncoloured(fields["output"].as_str().unwrap_or(text)));
-    }
-    (None, Role::ToolResult, texts.join("\n"), Some(Detail::Outcome(outcome)))
 }
 
 fn of_event(event: &Value) -> Option<Piece> {

@@ -1,0 +1,65 @@
+//! Tells what the user typed from what Codex and editors write in the user's name.
+
+use serde_json::Value;
+use smoor_core::conversation::Role;
+
+use crate::json::list;
+use crate::markup::{Element, has_words, inside, unescape};
+
+/// How the context begins that Codex adds in the user's name.
+const INJECTED: [&str; 8] = [
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<skill>",
+    "<subagent_notification>",
+    "<recommended_plugins>",
+    "<image",
+    "</image>",
+];
+
+/// An editor puts its open files, selections and attachments under headings, and the prompt under this one.
+const REQUEST_HEADINGS: [&str; 2] = ["\n## My request for Codex:", "\n## My request:"];
+
+pub(super) fn is_injected(text: &str) -> bool {
+    INJECTED.iter().any(|opening| text.starts_with(opening))
+}
+
+pub(super) fn is_abort(text: &str) -> bool {
+    text.starts_with("<turn_aborted>")
+}
+
+/// What to show for one part of a user message, if anything.
+pub(super) fn shown(text: &str) -> Option<(Role, String)> {
+    if is_injected(text) {
+        return None;
+    }
+    let text = without_editor_context(text);
+    match Element::leading(text).map(|element| (element.name, element.content)) {
+        Some(("turn_aborted", _)) => Some((Role::Notice, "Interrupted".to_owned())),
+        Some(("user_shell_command", run)) => Some((Role::User, format!("! {}", inside(run, "command")))),
+        Some(("hook_prompt", _)) => Some((Role::Notice, format!("Hook feedback: {}", hook_feedback(text)))),
+        Some(("send_user_message_question_reply", replies)) => Some((Role::User, answers(replies))),
+        Some(("user_action" | "goal_context" | "codex_internal_context", _)) => None,
+        _ => has_words(text).then(|| (Role::User, text.to_owned())),
+    }
+}
+
+/// The last heading counts, because a selection can contain one too.
+fn without_editor_context(text: &str) -> &str {
+    let request = REQUEST_HEADINGS.iter().find_map(|heading| text.rsplit_once(heading));
+    request.filter(|_| text.starts_with('#')).map_or(text, |(_, request)| request.trim())
+}
+
+fn hook_feedback(text: &str) -> String {
+    let elements = std::iter::successors(Element::leading(text), |element| Element::leading(element.rest));
+    elements.map(|element| unescape(element.content)).collect::<Vec<_>>().join("\n")
+}
+
+/// The terminal UI sends the answers to a model's questions as JSON.
+fn answers(replies: &str) -> String {
+    let parsed: Value = serde_json::from_str(replies).unwrap_or_default();
+    let answers: Vec<&str> =
+        list(&parsed).iter().chain([&parsed]).filter_map(|reply| reply["answer"].as_str()).collect();
+    if answers.is_empty() { replies.to_owned() } else { answers.join("\n") }
+}
