@@ -1,6 +1,7 @@
 //! The real agents, run by another program than Smoor.
 
 use std::fs;
+use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
 use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
 use smoor_store::Store;
-use smoor_system::processes::{self, Process};
+use smoor_system::processes::{self, Ending, Process};
 use smoor_testkit::{AppServer, Reply, Rollout, Tmux, is_alive, look_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
@@ -319,11 +320,9 @@ async fn a_session_in_a_container_is_open_elsewhere_until_the_container_is_kille
         assert_eq!(processes::find(session.pid.unwrap()).unwrap().parent, container);
         rig.refused("already_open", &["restore", id]).await;
         assert_says(&rig.run(&["focus", id]).await.stdout, &["in a container"]);
-    }
 
-    claude.kill().await;
-    codex.kill().await;
-    for id in [past.id(), &thread] {
+        let agent = processes::open(&processes::find(session.pid.unwrap()).unwrap()).unwrap();
+        assert!(processes::end_within(Duration::from_mins(1), Ending::Force, &[agent]));
         let closed = rig.becomes(id, |session| session.state == State::Closed).await;
         assert_eq!(closed.closed.unwrap().cause, CloseCause::Lost);
     }
