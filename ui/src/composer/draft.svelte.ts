@@ -75,7 +75,8 @@ export class Draft {
       const typedMeanwhile = this.#text.startsWith(text) ? this.#text.slice(text.length) : this.#text;
       this.text = stored.ok.text + typedMeanwhile;
     }
-    if (stored.ok.images.length > images.length) this.images = [...this.#images, ...stored.ok.images.slice(images.length)];
+    if (stored.ok.images.length > images.length)
+      this.images = [...this.#images, ...stored.ok.images.slice(images.length)];
   }
 
   moveTo(other: Draft): void {
