@@ -12,6 +12,7 @@
     remote: "Open elsewhere",
   };
 
+  const type = $derived(session.location?.type);
   const explanations: Record<Location["type"], string> = $derived({
     local: `Open in process ${session.pid}, in a terminal or an editor`,
     daemon: `Running in ${store.agentName(session)}'s background daemon`,
@@ -20,7 +21,6 @@
   });
 </script>
 
-{#if session.location}
-  {@const { type } = session.location}
+{#if type}
   <span class="tag" title={explanations[type]} data-location={type}>{LABELS[type]}</span>
 {/if}
