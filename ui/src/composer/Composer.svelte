@@ -18,7 +18,7 @@
 
   const isOff = $derived(session.state === "closed" || session.external);
   const placeholder = $derived.by(() => {
-    if (session.external) return `This session is open in process ${session.pid}. Write to it there`;
+    if (session.external) return "This session is open elsewhere. Write to it there";
     if (isOff) return "Restore this session to send a message";
     return `Message ${store.agentName(session)}${session.state === "parked" ? ", and wake it" : ""}. / for commands, @ for files`;
   });

@@ -21,7 +21,7 @@ use crate::cursor::{Cursor, CursorRow, name_of};
 use crate::{StoreError, erasure, private_database, with_side_files};
 
 /// Raise this with any change to the schema or to what is indexed.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const PASSAGE_BYTES: usize = 12 << 10;
 
 /// One connection. Searches have their own, so that they never wait for the one that writes.
@@ -75,6 +75,11 @@ impl Index {
                 let schema =
                     format!("BEGIN IMMEDIATE; {} PRAGMA user_version = {VERSION}; COMMIT", include_str!("schema.sql"));
                 sqlx::raw_sql(AssertSqlSafe(schema)).execute(&mut db).await?;
+            }
+            // Version 1 indexed messages with their editor's wrapping. Files that still exist are read again.
+            1 => {
+                let rewind = "BEGIN IMMEDIATE; DELETE FROM cursors; PRAGMA user_version = 2; COMMIT";
+                sqlx::raw_sql(rewind).execute(&mut db).await?;
             }
             other => return Err(StoreError::Corrupt(format!("a search index of version {other}"))),
         }

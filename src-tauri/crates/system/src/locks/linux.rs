@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use procfs::process::{FDTarget, Process};
-use procfs::{LockKind, LockType};
+use procfs::{LockKind, LockType, ProcError};
 
 /// The wanted files in `folder` that are locked for writing, each with the pid of its holder.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
@@ -29,6 +29,10 @@ pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(P
 
 /// An inode's number is unique only on its device, and some file systems give the list another device.
 fn has_open(pid: i32, path: &Path) -> bool {
-    let descriptors = Process::new(pid).and_then(|process| process.fd()).into_iter().flatten();
+    let descriptors = match Process::new(pid).and_then(|process| process.fd()) {
+        Ok(descriptors) => descriptors,
+        // Another user's process, such as root's in a container, shows no descriptors. The inode has to do.
+        Err(error) => return matches!(error, ProcError::PermissionDenied(_)),
+    };
     descriptors.flatten().any(|it| matches!(it.target, FDTarget::Path(open) if open.file_name() == path.file_name()))
 }
