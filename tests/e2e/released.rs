@@ -110,6 +110,14 @@ fn as_far_as(then: &Value, now: &Value) -> Value {
     }
 }
 
+/// Applies the deliberate changes to an answer. Each has its upgrade step in `CHANGELOG.md`.
+fn as_changed_since(mut answer: Value) -> Value {
+    if answer["command"] == json!(["new", "--agent", "nobody", "hello"]) {
+        (answer["exit"], answer["printed"]["error"]["code"]) = (2.into(), "usage".into());
+    }
+    answer
+}
+
 #[tokio::test]
 async fn what_each_version_stored_opens_whole_and_gives_the_answers_that_it_gave() {
     let versions = Vec::from_iter(fs::read_dir(RELEASED).unwrap().map(|it| it.unwrap().path()));
@@ -120,7 +128,7 @@ async fn what_each_version_stored_opens_whole_and_gives_the_answers_that_it_gave
         rig.sync().await;
         assert_eq!(rig.status().await.notices, [""; 0]);
         for line in fs::read_to_string(version.join("answers.jsonl")).unwrap().lines() {
-            let then: Value = serde_json::from_str(line).unwrap();
+            let then = as_changed_since(serde_json::from_str(line).unwrap());
             assert_eq!(as_far_as(&then, &answer(&rig, &then["command"]).await), then);
         }
     }

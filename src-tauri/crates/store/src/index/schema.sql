@@ -1,5 +1,5 @@
--- The search index. It can be rebuilt from the transcripts, so it has no migrations: one with
--- another `user_version` is replaced.
+-- The search index. It can be rebuilt from the transcripts, so one with an unknown
+-- `user_version` is replaced.
 
 CREATE TABLE IF NOT EXISTS cursors (
     path      TEXT PRIMARY KEY,
