@@ -31,7 +31,6 @@ mod paying;
 mod pool;
 mod privacy;
 mod prompts;
-mod protocol_coverage;
 mod released;
 mod remedies;
 mod reports;

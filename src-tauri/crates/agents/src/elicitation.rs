@@ -7,6 +7,14 @@ use crate::json::{list, string, words};
 
 const YES: &str = "Yes";
 const NO: &str = "No";
+const SECRET_WORDS: [&str; 8] =
+    ["accesskey", "apikey", "credential", "passphrase", "password", "privatekey", "secret", "token"];
+
+/// Whether a field or a setting with this name is likely to hold a secret.
+pub(crate) fn names_a_secret(name: &str) -> bool {
+    let letters = name.to_lowercase().replace(['_', '-', ' '], "");
+    SECRET_WORDS.iter().any(|word| letters.contains(word))
+}
 
 #[derive(Debug)]
 pub(crate) struct Elicitation {
@@ -77,6 +85,10 @@ impl Field {
             "number" => ReplyFormat::Number,
             _ => ReplyFormat::Text,
         };
+        // MCP has no mark for a secret, and Claude Code passes none of JSON Schema's on, so the name counts too.
+        let is_marked = self.schema["format"] == "password" || self.schema["writeOnly"] == true;
+        let is_secret =
+            is_marked || (format == ReplyFormat::Text && (names_a_secret(&self.name) || names_a_secret(label)));
         Question {
             text: match self.schema["description"].as_str() {
                 Some(description) => format!("{label}: {description}"),
@@ -86,7 +98,7 @@ impl Field {
             format,
             takes_several: self.schema["type"] == "array",
             is_optional: !self.is_required,
-            is_secret: self.schema["format"] == "password" || self.schema["writeOnly"] == true,
+            is_secret,
             ..Question::default()
         }
     }

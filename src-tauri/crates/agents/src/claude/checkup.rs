@@ -1,4 +1,4 @@
-//! Whether Claude Code is signed in, and how long it keeps transcripts.
+//! Whether Claude Code is signed in, whether a session would start, and how long it keeps transcripts.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -6,19 +6,14 @@ use std::path::Path;
 use std::process::Command;
 
 use serde::Deserialize;
+use smoor_core::Refusal;
 use smoor_core::checkup::Check;
 
+use super::payer::SignIn;
 use crate::program;
 
 const USUAL_RETENTION_DAYS: u64 = 30;
 const LONG_ENOUGH_DAYS: u64 = 365;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SignIn {
-    logged_in: bool,
-    auth_method: Option<String>,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,13 +30,32 @@ pub(super) fn sign_in(mut claude: Command) -> io::Result<Check> {
             method => Check::fine(
                 TOPIC,
                 format!(
-                    "By {}. On a subscription, costs are API-equivalent and no bill.",
+                    "By {}. On a subscription, costs are API-equivalent, and only extra usage beyond its limits is billed.",
                     method.unwrap_or("an account")
                 ),
             ),
         },
         Ok(_) => Check::warning(TOPIC, "Not signed in. Run `claude auth login`."),
         Err(_) => Check::warning(TOPIC, "This version does not say. Run `claude update`."),
+    })
+}
+
+/// Reports why a trial start, in an empty folder, was refused.
+pub(super) fn start(refusal: Option<Refusal>) -> Option<Check> {
+    const TOPIC: &str = "Claude Code's settings";
+    Some(match refusal {
+        None => Check::fine(TOPIC, "It loads your settings file. A project's files are checked when a session starts."),
+        // The check of the sign-in has said so.
+        Some(Refusal::NotSignedIn { .. }) => return None,
+        Some(Refusal::InvalidAgentSettings { problems, .. }) => Check::problem(
+            TOPIC,
+            format!("It ignores a whole file, with its deny rules, until you correct it. {}", problems.join(" ")),
+        ),
+        Some(refusal @ Refusal::PayerUnclear { .. }) => Check::warning(
+            "Claude Code's payer",
+            format!("{refusal} Set agents.claude.pay_with to \"subscription\" or \"api_key\" in config.toml."),
+        ),
+        Some(refusal) => Check::warning(TOPIC, format!("They could not be checked. {refusal}")),
     })
 }
 

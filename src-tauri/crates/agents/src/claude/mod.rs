@@ -2,6 +2,8 @@
 
 mod checkup;
 mod launch;
+mod modes;
+mod payer;
 mod presence;
 mod proof;
 mod protocol;
@@ -16,8 +18,8 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use smoor_core::agent::{AgentInfo, Launch, Opening};
-use smoor_core::catalog::Catalog;
-use smoor_core::checkup::Check;
+use smoor_core::catalog::{Catalog, Payer};
+use smoor_core::checkup::{Check, Level};
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::warm::Caching;
@@ -25,6 +27,8 @@ use smoor_core::{Refusal, SessionId};
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
+use self::launch::Program;
+use self::protocol::{Protocol, Setup};
 use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "claude";
@@ -39,11 +43,35 @@ pub struct Claude {
     home: PathBuf,
     projects: PathBuf,
     program: Option<PathBuf>,
+    pay_with: Option<Payer>,
 }
 
 impl Claude {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
-        Self { projects: home.join("projects"), home, program }
+        Self { projects: home.join("projects"), home, program, pay_with: None }
+    }
+
+    /// Sets which is to pay when there is both an API key and a subscription. With `None`, such a start is refused.
+    pub fn paying_with(self, pay_with: Option<Payer>) -> Self {
+        Self { pay_with, ..self }
+    }
+
+    /// A key is hidden only if a subscription can pay in its place.
+    fn program_to_launch(&self) -> Result<Program<'_>, Refusal> {
+        let path = self.program()?;
+        let unknown = |error| Refusal::AgentRefused { cause: format!("it did not say how it is signed in ({error})") };
+        let hides_key = self.pay_with == Some(Payer::Subscription)
+            && payer::has_subscription(launch::in_home(&path, &self.home)).map_err(unknown)?;
+        Ok(Program { path, home: &self.home, hides_key })
+    }
+
+    fn setup(&self) -> Setup {
+        Setup { home: self.home.clone(), pay_with: self.pay_with, ..Setup::default() }
+    }
+
+    /// Starts a process that opens no conversation, and ends it once it has said what it offers.
+    fn try_start(&self, setup: Setup) -> Result<Catalog, Refusal> {
+        program::catalog(launch::for_a_catalog(&self.program_to_launch()?), Protocol::new(setup))
     }
 
     /// The session of which this file is the main transcript.
@@ -61,7 +89,7 @@ impl Agent for Claude {
             steers: false,
             model_prefix: Some("claude-".to_owned()),
             caching: Caching { minutes: 5, offers_an_hour: true, is_implicit: false, pings_in_turn: true },
-            permission_modes: launch::permission_modes(),
+            permission_modes: modes::all(),
         }
     }
 
@@ -172,12 +200,16 @@ impl Agent for Claude {
 
     fn check_up(&self) -> Vec<Check> {
         let mut checks = program::check_up(self, |program| launch::in_home(program, &self.home), checkup::sign_in);
+        if self.home.is_dir() && self.program().is_ok() && checks.iter().all(|check| check.level != Level::Problem) {
+            checks.extend(checkup::start(self.try_start(self.setup()).err()));
+        }
         checks.extend(self.projects.is_dir().then(|| checkup::retention(&self.home)));
         checks
     }
 
     fn catalog(&self) -> Result<Catalog, Refusal> {
-        program::catalog(launch::for_a_catalog(&self.program()?, &self.home), protocol::Protocol::new(Opening::New))
+        // Listing the models runs no tool and costs nothing, so it needs neither valid settings nor a payer.
+        self.try_start(Setup { ignores_invalid_settings: true, pay_with: Some(Payer::ApiKey), ..self.setup() })
     }
 
     fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
@@ -192,12 +224,27 @@ impl Agent for Claude {
         Ok(proof::foresee(&needs.timers, folder, now))
     }
 
-    fn host(&self, launch: &Launch, _: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
-        Ok((launch::command(&self.program()?, &self.home, launch), Box::new(protocol::Protocol::new(launch.opening))))
+    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
+        let left_in_mode = match transcript.filter(|_| launch.permission_mode.is_none()) {
+            Some(path) => crate::open(path).and_then(|mut input| modes::left_in(&mut input)).map_err(|error| {
+                Refusal::AgentRefused { cause: format!("{} could not be read ({error})", path.display()) }
+            })?,
+            None => None,
+        };
+        let mode = launch.permission_mode.as_deref().or(left_in_mode.as_deref());
+        let command = launch::command(&self.program_to_launch()?, launch, mode);
+        let setup = Setup {
+            folder: launch.folder.clone(),
+            refuses_timers: launch.opening == Opening::Resume { may_start_work: false },
+            ignores_invalid_settings: launch.ignores_invalid_settings,
+            left_in_mode,
+            ..self.setup()
+        };
+        Ok((command, Box::new(Protocol::new(setup))))
     }
 
     fn ready_for_terminal(&self, id: &SessionId, _: &Path, folder: &Path) -> Result<Command, Refusal> {
-        Ok(launch::in_terminal(&self.program()?, &self.home, id, folder))
+        Ok(launch::in_terminal(&self.program_to_launch()?, id, folder))
     }
 }
 

@@ -1,22 +1,26 @@
 //! Tool calls in words.
 
+use std::io::ErrorKind;
+use std::path::Path;
+
 use serde_json::Value;
 use smoor_core::agent::Prompt;
 use smoor_core::conversation::{CALL_CHARACTERS, Call, CallKind, FileChange, Todo, TodoStatus, clip, headline};
 
-use crate::changes::{between, todos, written};
+use crate::changes::{between, read_small_file, todos, written};
 
 /// What the agent wants, and everything that allowing it would do.
-pub(super) fn request(id: String, tool: &str, input: &Value) -> Prompt {
+pub(super) fn request(id: String, tool: &str, input: &Value, folder: &Path) -> Prompt {
     let field = |name| input[name].as_str();
     let known = match tool {
         "Bash" if input["dangerouslyDisableSandbox"] == true => {
             field("command").map(|command| ("Wants to run a command outside the sandbox", command.to_owned()))
         }
         "Bash" => field("command").map(|command| ("Wants to run a command", command.to_owned())),
-        "Write" => field("file_path")
-            .zip(field("content"))
-            .map(|(path, content)| ("Wants to write a file", format!("{path}\n{}", marked('+', content)))),
+        "Write" => match field("file_path").zip(field("content")) {
+            Some((path, content)) => return write_request(id, path, content, folder),
+            None => None,
+        },
         "Edit" => field("file_path").zip(field("old_string").zip(field("new_string"))).map(|(path, (old, new))| {
             let reach = if input["replace_all"] == true { " (every match)" } else { "" };
             ("Wants to edit a file", format!("{path}{reach}\n{}\n{}", marked('-', old), marked('+', new)))
@@ -25,10 +29,45 @@ pub(super) fn request(id: String, tool: &str, input: &Value) -> Prompt {
         _ => None,
     };
     let Some((title, text)) = known else {
-        return Prompt::permission(id, &format!("Wants to use {tool}"), format!("{input:#}"));
+        return Prompt::permission(id, &format!("Wants to use {}", label(tool)), format!("{input:#}"));
     };
     let reason = field("description").map(str::to_owned);
     Prompt { changes: changes(tool, input), reason, ..Prompt::permission(id, title, text) }
+}
+
+/// A write replaces the whole file, so the prompt also has the lines that the file would lose.
+fn write_request(id: String, path: &str, content: &str, folder: &Path) -> Prompt {
+    const OVERWRITE: &str = "Wants to overwrite a file";
+    let whole_file = |title| Prompt {
+        changes: vec![written(path, Some("whole file"), content)],
+        ..Prompt::permission(id.clone(), title, format!("{path}\n{}", marked('+', content)))
+    };
+    match read_small_file(&folder.join(path)) {
+        Ok(old) => {
+            let diff = between(&old, content);
+            let deleted = String::from_iter(
+                diff.lines().filter_map(|line| line.strip_prefix('-')).map(|line| format!("- {line}\n")),
+            );
+            Prompt {
+                changes: vec![FileChange::new(path, Some("replaces the file".to_owned()), diff)],
+                text: format!("{path}\n{deleted}{}", marked('+', content)),
+                ..whole_file(OVERWRITE)
+            }
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => whole_file("Wants to write a file"),
+        Err(error) => {
+            let warning = format!("This replaces all that is in {path}, which cannot be shown: {error}.");
+            Prompt { warnings: vec![warning], ..whole_file(OVERWRITE) }
+        }
+    }
+}
+
+/// A tool's name for a person. An MCP tool is named with its server, as in "tickets: get_ticket".
+pub(super) fn label(tool: &str) -> String {
+    match tool.strip_prefix("mcp__").and_then(|name| name.split_once("__")) {
+        Some((server, name)) => format!("{server}: {name}"),
+        None => tool.to_owned(),
+    }
 }
 
 /// The tool, and what it was called for. Of a tool that is not known here, all its texts.

@@ -7,10 +7,12 @@ use smoor_core::usage::{Counts, Key, Moment, Sighting, Speed};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::frames::{Response, StreamEvent};
+use super::notices::warn;
 use super::{Protocol, Purpose, write};
 use crate::Translation;
 use crate::json::{list, string, tokens, words};
 
+const UNAUTHORIZED: u16 = 401;
 /// Any other command may change the tools or the system prompt.
 const HARMLESS_COMMANDS: [&str; 7] = ["/color", "/context", "/cost", "/help", "/rename", "/status", "/usage"];
 
@@ -95,9 +97,12 @@ impl Protocol {
     }
 
     /// Left alone, it would try ten times, long past the cache's end. An error with a status is not billed.
-    pub(super) fn ping_is_retried(&mut self, question: &str, has_status: bool, out: &mut Translation) {
+    pub(super) fn ping_is_retried(&mut self, question: &str, status: Option<u16>, out: &mut Translation) {
         if self.ping.as_ref().is_some_and(|ping| ping.question.as_deref() == Some(question)) {
-            self.end_ping(if has_status { PingOutcome::Refused } else { PingOutcome::Unknown }, out);
+            if status == Some(UNAUTHORIZED) {
+                warn("A keep-warm ping was refused for want of a sign-in. Run `claude auth login` in a terminal.", out);
+            }
+            self.end_ping(if status.is_some() { PingOutcome::Refused } else { PingOutcome::Unknown }, out);
         }
     }
 
@@ -119,6 +124,10 @@ impl Protocol {
             }
             Step::Question => {
                 ping.has_failed = reply.error.is_some() || answer["synthetic"] == true;
+                if ping.has_failed {
+                    let cause = reply.error.as_deref().unwrap_or(words(&answer["response"]));
+                    warn(&format!("A keep-warm ping failed. {cause}"), out);
+                }
                 Ok(Step::After)
             }
             Step::After => Err(match rise(ping.before, totals(&answer)) {

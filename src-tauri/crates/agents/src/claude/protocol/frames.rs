@@ -5,6 +5,8 @@ use serde_json::Value;
 use smoor_core::SessionId;
 use smoor_core::catalog::Payer;
 
+use crate::claude::payer::KEY_VARIABLE;
+
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Frame {
@@ -33,9 +35,20 @@ pub(super) enum Frame {
         rate_limit_info: Value,
     },
     ConversationReset,
+    /// A cloud provider's sign-in is being renewed.
+    AuthStatus {
+        #[serde(default)]
+        output: Vec<String>,
+        error: Option<String>,
+    },
+    ActiveGoal {
+        #[serde(default)]
+        value: Value,
+    },
     ControlRequest {
         request_id: String,
-        request: Request,
+        /// A [`Request`]. It is read later, since even one that cannot be read needs a reply.
+        request: Value,
     },
     ControlCancelRequest {
         request_id: String,
@@ -54,11 +67,16 @@ pub(super) enum System {
     Init {
         session_id: SessionId,
         model: String,
+        #[serde(default)]
+        mcp_servers: Value,
+        #[serde(default)]
+        plugin_errors: Value,
     },
     Status {
         #[serde(rename = "permissionMode")]
         permission_mode: Option<String>,
         status: Option<String>,
+        compact_error: Option<String>,
     },
     ControlRequestProgress {
         request_id: String,
@@ -81,8 +99,8 @@ pub(super) enum System {
         status: String,
     },
     CompactBoundary,
+    CommandsChanged,
     ApiRetry {
-        uuid: String,
         attempt: u32,
         max_retries: u32,
         error: String,
@@ -130,7 +148,22 @@ pub(super) struct TurnResult {
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub(super) enum Request {
-    CanUseTool(ToolRequest),
+    CanUseTool(Box<ToolRequest>),
+    Elicitation {
+        mcp_server_name: String,
+        message: String,
+        url: Option<String>,
+        #[serde(default)]
+        requested_schema: Value,
+        #[serde(default)]
+        property_order: Vec<Value>,
+    },
+    #[serde(rename = "request_user_dialog")]
+    UserDialog {
+        dialog_kind: String,
+        #[serde(default)]
+        payload: Value,
+    },
     #[serde(other)]
     Other,
 }
@@ -141,6 +174,16 @@ pub(super) struct ToolRequest {
     pub input: Value,
     pub agent_id: Option<String>,
     pub permission_suggestions: Option<Vec<Value>>,
+    pub decision_reason: Option<String>,
+    pub decision_reason_type: Option<String>,
+    pub blocked_path: Option<String>,
+    pub matched_ask_rule: Option<Value>,
+    #[serde(default)]
+    pub suppress_always_allow_rule: bool,
+    #[serde(default)]
+    pub auto_mode_unchecked: bool,
+    #[serde(default)]
+    pub default_to_no: bool,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +200,8 @@ pub(super) struct Status {
     pub account: Account,
     pub session_state: String,
     pub work_in_flight: Work,
+    pub current_permission_mode: Option<String>,
+    pub sandbox_enabled: Option<bool>,
 }
 
 /// Names where the credential comes from. The credential itself is never on the wire.
@@ -197,6 +242,14 @@ impl Account {
             _ if has_key => Payer::ApiKey,
             _ => Payer::Subscription,
         }
+    }
+
+    /// Whether there is a subscription's login, and a key in the environment that is billed in its place.
+    pub(super) fn key_overrides_subscription(&self) -> bool {
+        let is_login = |source: &str| source == "claude.ai" || source.contains("OAUTH_TOKEN");
+        self.payer() == Payer::ApiKey
+            && self.api_key_source.as_deref() == Some(KEY_VARIABLE)
+            && self.token_source.as_deref().is_some_and(is_login)
     }
 
     /// Cloud providers have credentials of their own, of which Claude Code says nothing.

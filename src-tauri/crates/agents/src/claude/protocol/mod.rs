@@ -1,23 +1,34 @@
 //! The `stream-json` protocol of a hosted Claude Code.
 
 mod caching;
+#[cfg(test)]
+mod coverage;
 mod frames;
+mod grants;
+mod notices;
 mod offers;
 mod prompts;
+mod settings;
+mod startup;
 mod tasks;
 
 use std::collections::HashMap;
 use std::mem;
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Opening};
+use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Permissions};
 use smoor_core::conversation::{Entry, Role};
+use smoor_core::notices::Notice;
 use smoor_core::tasks::TaskNews;
 use smoor_core::usage::Sighting;
 use smoor_core::{Message, Refusal};
 use uuid::Uuid;
 
-use self::frames::{Frame, Request, Response, Status, System, ToolRequest, TurnResult};
+pub(super) use self::startup::Setup;
+
+use self::frames::{Frame, Response, Status, System, TurnResult};
+use self::prompts::{OVERAGE_DIALOG, OpenPrompt};
+use self::startup::Phase;
 use self::tasks::Tasks;
 use super::NAME;
 use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
@@ -27,15 +38,23 @@ const TOO_MANY_REQUESTS: u16 = 429;
 
 #[derive(Default)]
 pub(super) struct Protocol {
-    ready: bool,
-    /// The user has not agreed to any timers that come back with the conversation.
-    refuses_timers: bool,
+    setup: Setup,
+    phase: Phase,
+    /// What was last reported to be in force.
+    permissions: Option<Permissions>,
+    /// The settings turn the sandbox on.
+    wants_sandbox: bool,
+    has_sandbox: bool,
+    /// The models and commands have been reported, and have not changed since.
+    has_offered: bool,
+    /// The reason of the hook that has asked for the running turn to end.
+    hook_stop_reason: Option<String>,
     /// Those that it has not finished with, oldest first.
     messages: Vec<Sent>,
     /// Smoor's own, by their ids.
     requests: HashMap<String, Purpose>,
     tasks: Tasks,
-    prompts: HashMap<String, ToolRequest>,
+    prompts: HashMap<String, OpenPrompt>,
     /// After a `/clear`, the new conversation's id comes with the next `init`.
     cleared: bool,
     /// Of the running turn.
@@ -49,6 +68,8 @@ pub(super) struct Protocol {
 enum Purpose {
     Status,
     Probe,
+    Settings,
+    Servers,
     Choose(Choice),
     /// The outcome of a `/model`, and of an `/effort`.
     Model,
@@ -78,6 +99,7 @@ impl Sent {
 
 impl Codec for Protocol {
     fn open(&mut self, _: u32, out: &mut Translation) {
+        self.ask(Purpose::Settings, out);
         self.ask(Purpose::Status, out);
     }
 
@@ -99,9 +121,9 @@ impl Codec for Protocol {
                 outputs.into_iter().chain([Purpose::Probe]).for_each(|purpose| self.ask(purpose, out));
             }
             AgentCommand::Answer { prompt, answer } => {
-                if let Some(request) = self.prompts.remove(&prompt) {
+                if let Some(open) = self.prompts.remove(&prompt) {
                     respond(
-                        json!({"subtype": "success", "request_id": prompt, "response": request.decision(answer)}),
+                        json!({"subtype": "success", "request_id": prompt, "response": open.response(answer)}),
                         out,
                     );
                 }
@@ -138,16 +160,17 @@ impl Codec for Protocol {
             Frame::Result(result) => self.turn_ended(result, out),
             Frame::RateLimitEvent { rate_limit_info } => {
                 out.events.extend(offers::usage_window(&rate_limit_info).map(AgentEvent::UsageWindow));
+                out.events.extend(offers::is_in_overage(&rate_limit_info).map(AgentEvent::Overage));
             }
             Frame::ConversationReset => self.cleared = true,
-            Frame::ControlRequest { request_id, request: Request::CanUseTool(request) } => {
-                out.events.push(AgentEvent::Asked(request.prompt(request_id.clone())));
-                self.prompts.insert(request_id, request);
+            Frame::AuthStatus { error: Some(error), .. } => notices::warn(&format!("Signing in failed. {error}"), out),
+            Frame::AuthStatus { output, .. } => notices::inform(&output.join("\n"), out),
+            Frame::ActiveGoal { value } => {
+                if let Some(condition) = value["condition"].as_str() {
+                    notices::inform(&format!("Working towards the goal: {condition}"), out);
+                }
             }
-            // Left unanswered, the turn would wait for ever.
-            Frame::ControlRequest { request_id, request: Request::Other } => {
-                respond(json!({"subtype": "error", "request_id": request_id, "error": "Smoor cannot do this"}), out);
-            }
+            Frame::ControlRequest { request_id, request } => self.serve_request(request_id, &request, out),
             Frame::ControlCancelRequest { request_id } => {
                 self.prompts.remove(&request_id);
                 out.events.push(AgentEvent::Withdrawn { prompt: request_id });
@@ -159,13 +182,20 @@ impl Codec for Protocol {
 }
 
 impl Protocol {
-    pub(super) fn new(opening: Opening) -> Self {
-        Self { refuses_timers: opening == Opening::Resume { may_start_work: false }, ..Self::default() }
+    pub(super) fn new(setup: Setup) -> Self {
+        Self { setup, ..Self::default() }
     }
 
     fn system(&mut self, system: System, line: &str, out: &mut Translation) {
         match system {
-            System::Init { session_id, model } => {
+            System::Init { session_id, model, mcp_servers, plugin_errors } => {
+                self.hook_stop_reason = None;
+                notices::plugin_errors(&plugin_errors, out);
+                // Claude Code says nothing when a settings file breaks while it runs, nor why a server failed.
+                self.ask(Purpose::Settings, out);
+                if json::list(&mcp_servers).iter().any(|server| server["status"] != "connected") {
+                    self.ask(Purpose::Servers, out);
+                }
                 if mem::take(&mut self.cleared) {
                     out.events.push(AgentEvent::Cleared(session_id.clone()));
                 }
@@ -173,17 +203,28 @@ impl Protocol {
                 out.events.push(AgentEvent::Speaking { id: session_id, model });
             }
             System::ControlRequestProgress { request_id, status, error_status } if status == "api_retry" => {
-                self.ping_is_retried(&request_id, error_status.is_some(), out);
+                self.ping_is_retried(&request_id, error_status, out);
             }
-            System::Status { permission_mode, status } => {
+            System::Status { permission_mode, status, compact_error } => {
                 if status.as_deref() == Some("requesting") {
                     self.note_recorded(out);
                     out.events.push(AgentEvent::Requesting);
                 }
-                out.events.extend(permission_mode.map(Choice::Mode).map(AgentEvent::Chosen))
+                if let Some(error) = compact_error {
+                    notices::warn(&format!("The conversation could not be compacted. {error}"), out);
+                }
+                // The mode that the process starts in is no choice, but any change of it is.
+                if let Some(mode) = permission_mode.filter(|mode| self.mode().is_some_and(|former| former != mode)) {
+                    self.note_permissions(mode.clone(), out);
+                    out.events.push(AgentEvent::Chosen(Choice::Mode(mode)));
+                }
             }
             // "Idle" says nothing of background commands and timers, but the status does.
-            System::SessionStateChanged { state } if state == "idle" => self.ask(Purpose::Status, out),
+            System::SessionStateChanged { state } if state == "idle" => {
+                for purpose in [Purpose::Settings, Purpose::Servers, Purpose::Status] {
+                    self.ask(purpose, out);
+                }
+            }
             System::SessionStateChanged { .. } => out.events.push(AgentEvent::Busy),
             System::BackgroundTasksChanged { tasks } => {
                 if let Some(events) = self.tasks.list(tasks) {
@@ -200,11 +241,20 @@ impl Protocol {
                 out.events.push(AgentEvent::Compacted);
                 say(line, out);
             }
-            System::ApiRetry { uuid, attempt, max_retries, error } => {
-                let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
-                out.events.push(AgentEvent::Said(Entry::new(entry_id(&uuid, 0), Role::Notice, text)));
+            System::CommandsChanged => {
+                self.has_offered = false;
+                self.ask(Purpose::Status, out);
             }
-            System::ControlRequestProgress { .. } | System::Other => {}
+            System::ApiRetry { attempt, max_retries, error } => {
+                let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
+                out.events.extend([AgentEvent::BrokenOff, AgentEvent::Notice(Notice::retry(text))]);
+            }
+            System::ControlRequestProgress { .. } => {}
+            System::Other => {
+                if let Ok(report) = serde_json::from_str(line) {
+                    self.report(report, out);
+                }
+            }
         }
     }
 
@@ -251,11 +301,15 @@ impl Protocol {
         AgentEvent::Holding(held.map(|message| message.text.clone()).collect())
     }
 
-    fn turn_ended(&self, turn: TurnResult, out: &mut Translation) {
+    fn turn_ended(&mut self, turn: TurnResult, out: &mut Translation) {
         out.events.extend(turn.by_model[&self.model]["contextWindow"].as_u64().map(AgentEvent::ContextSize));
+        if matches!(turn.terminal_reason.as_deref(), Some("hook_stopped" | "stop_hook_prevented")) {
+            let reason = self.hook_stop_reason.take().unwrap_or_else(|| "It gave no reason.".to_owned());
+            out.events.push(AgentEvent::TurnBlocked(format!("A hook ended the turn: {reason}")));
+        }
         let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
         // A failed start writes a result too, but then the process exits and says why on stderr.
-        if turn.is_error && self.ready && !was_interrupted {
+        if turn.is_error && self.phase == Phase::Ready && !was_interrupted {
             let words = turn.result.into_iter().chain(turn.errors).collect::<Vec<_>>().join(" ");
             let words = format!("The turn failed. {words}").trim_end().to_owned();
             let is_limit = turn.api_error_status == Some(TOO_MANY_REQUESTS);
@@ -271,10 +325,17 @@ impl Protocol {
         let Response { response, error, .. } = reply;
         let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
         match purpose {
-            Some(Purpose::Choose(choice)) => out.events.push(match error {
-                Some(cause) => AgentEvent::NotChosen(choice, cause),
-                None => AgentEvent::Chosen(choice),
-            }),
+            Some(Purpose::Choose(choice)) => match error {
+                Some(cause) => out.events.push(AgentEvent::NotChosen(choice, cause)),
+                None => {
+                    if let Choice::Mode(mode) = &choice {
+                        self.note_permissions(text("mode").unwrap_or_else(|| mode.clone()), out);
+                    }
+                    out.events.push(AgentEvent::Chosen(choice));
+                }
+            },
+            Some(Purpose::Settings) => self.check_settings(response.as_ref(), out),
+            Some(Purpose::Servers) => notices::servers(&response.unwrap_or_default(), out),
             Some(purpose @ (Purpose::Model | Purpose::Effort)) => {
                 let effort = response.as_ref().and_then(|it| it["applied"]["effort"].as_str().map(str::to_owned));
                 let choice = if purpose == Purpose::Model {
@@ -289,16 +350,20 @@ impl Protocol {
                 out.events.extend(text("output").map(|output| AgentEvent::Task { id, news: TaskNews::Output(output) }));
             }
             Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
-                let catalog = response.as_ref().filter(|_| !self.ready).map(offers::catalog);
+                let catalog = response.as_ref().filter(|_| !self.has_offered).map(offers::catalog);
                 match response.map(serde_json::from_value::<Status>) {
                     Some(Ok(status)) => {
-                        out.events.extend(self.status(&status, purpose == Purpose::Probe));
-                        out.events.extend(catalog.map(AgentEvent::Offers));
+                        if self.finish_start(&status, out) {
+                            self.note_status(&status, out);
+                            out.events.extend(self.status(&status, purpose == Purpose::Probe));
+                            out.events.extend(catalog.map(AgentEvent::Offers));
+                            self.has_offered = true;
+                        }
                     }
                     Some(Err(_)) | None => {
                         let cause =
                             error.unwrap_or_else(|| format!("this {NAME} is too old for Smoor (run `claude update`)"));
-                        out.events.push(AgentEvent::Unusable(Refusal::AgentRefused { cause }));
+                        self.refuse(Refusal::AgentRefused { cause }, out);
                     }
                 }
             }
@@ -307,19 +372,8 @@ impl Protocol {
     }
 
     fn status(&mut self, status: &Status, is_probe: bool) -> Vec<AgentEvent> {
-        let (mut events, work) = (Vec::new(), &status.work_in_flight);
-        if !mem::replace(&mut self.ready, true) {
-            if status.account.is_signed_out() {
-                let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
-                return vec![AgentEvent::Unusable(Refusal::NotSignedIn { agent: NAME.to_owned(), advice })];
-            }
-            if self.refuses_timers && work.session_crons > 0 {
-                let work = vec!["a scheduled prompt".to_owned()];
-                return vec![AgentEvent::Unusable(Refusal::WouldStartWork { work })];
-            }
-            events.extend([AgentEvent::Pays(status.account.payer()), AgentEvent::Ready { pid: status.pid }]);
-        }
-        events.extend(self.tasks.list_crons(&work.session_cron_list));
+        let work = &status.work_in_flight;
+        let mut events = self.tasks.list_crons(&work.session_cron_list);
         let awaits_model = self.requests.values().any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
         let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
         let background = work.background_tasks.saturating_add(work.session_crons);
@@ -335,10 +389,13 @@ impl Protocol {
     /// Only a ping costs anything, and `initialize` can be repeated.
     fn ask_under_id(&mut self, purpose: Purpose, out: &mut Translation) -> String {
         let request = match &purpose {
-            Purpose::Status | Purpose::Probe => json!({"subtype": "initialize"}),
+            Purpose::Status | Purpose::Probe => {
+                json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]})
+            }
+            Purpose::Servers => json!({"subtype": "mcp_status"}),
             // Nothing else names the model, and without this detail it would count tokens through the API.
             Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),
-            Purpose::Effort => json!({"subtype": "get_settings"}),
+            Purpose::Effort | Purpose::Settings => json!({"subtype": "get_settings"}),
             Purpose::Choose(Choice::Model(model)) => json!({"subtype": "set_model", "model": model}),
             Purpose::Choose(Choice::Effort(effort)) => {
                 json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": effort}})

@@ -25,6 +25,11 @@ pub(super) fn catalog(status: &Value) -> Catalog {
     Catalog { models: list(&status["models"]).iter().map(model).collect(), commands: commands.collect() }
 }
 
+/// Whether a subscription's requests are being billed as extra usage, if the event says.
+pub(super) fn is_in_overage(limit: &Value) -> Option<bool> {
+    ["isUsingOverage", "overageInUse"].iter().filter_map(|name| limit[name].as_bool()).max()
+}
+
 pub(super) fn usage_window(limit: &Value) -> Option<UsageWindow> {
     let label = match limit["rateLimitType"].as_str()? {
         "five_hour" => "5 hours".to_owned(),

@@ -1,0 +1,148 @@
+//! Checks that every kind of line in the pinned SDK's types is either decoded, or ignored for a stated reason.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+
+use regex_lite::Regex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::frames::{Frame, Request, System};
+use super::notices::Report;
+
+const PINNED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules/@anthropic-ai");
+
+/// Each reason, with the kinds that are ignored for it.
+const IGNORED: &[(&str, &[&str])] = &[
+    ("It only keeps the pipe open.", &["keep_alive"]),
+    (
+        "It only animates a spinner. The session already shows as working, and its call or task as running.",
+        &[
+            "tool_progress",
+            "system/thinking_tokens",
+            "system/task_progress",
+            "system/hook_started",
+            "system/hook_progress",
+        ],
+    ),
+    ("The list of tasks and each task's notification say the same.", &["system/task_updated"]),
+    ("It sums up calls that the conversation shows one by one.", &["tool_use_summary"]),
+    ("The denied call's result has the same words, and the conversation shows that.", &["system/permission_denied"]),
+    ("It is sent only to a host that asks for suggested prompts.", &["prompt_suggestion"]),
+    ("It is sent only to a host that mirrors transcripts to a store of its own.", &["system/mirror_error"]),
+    ("Only a worker in the cloud sends it.", &["system/files_persisted", "system/worker_shutting_down"]),
+    (
+        "It is sent only to a host that registers hooks or MCP servers of its own. It would get an error and a notice.",
+        &["control_request/hook_callback", "control_request/mcp_message"],
+    ),
+    (
+        "It goes from the host to Claude Code, so it is never decoded.",
+        &[
+            "control_request/apply_flag_settings",
+            "control_request/background_tasks",
+            "control_request/cancel_async_message",
+            "control_request/file_suggestions",
+            "control_request/get_binary_version",
+            "control_request/get_context_usage",
+            "control_request/get_hooks_listing",
+            "control_request/get_session_cost",
+            "control_request/get_settings",
+            "control_request/get_task_output",
+            "control_request/get_usage",
+            "control_request/initialize",
+            "control_request/interrupt",
+            "control_request/list_models",
+            "control_request/list_permission_rules",
+            "control_request/mcp_call",
+            "control_request/mcp_read_resource",
+            "control_request/mcp_reconnect",
+            "control_request/mcp_set_servers",
+            "control_request/mcp_status",
+            "control_request/mcp_toggle",
+            "control_request/read_file",
+            "control_request/register_repo_root",
+            "control_request/reload_output_styles",
+            "control_request/reload_plugins",
+            "control_request/reload_skills",
+            "control_request/rename_session",
+            "control_request/rewind_files",
+            "control_request/seed_read_state",
+            "control_request/set_color",
+            "control_request/set_has_subscribers",
+            "control_request/set_max_thinking_tokens",
+            "control_request/set_model",
+            "control_request/set_permission_mode",
+            "control_request/stop_task",
+            "control_request/update_settings",
+        ],
+    ),
+];
+
+/// The SDK's type declarations, without their comments.
+struct Types(HashMap<String, String>);
+
+impl Types {
+    fn read() -> Self {
+        let text = fs::read_to_string(format!("{PINNED}/claude-agent-sdk/sdk.d.ts"));
+        let text = text.expect("the pinned SDK is missing. `scripts/test` installs it");
+        let code = String::from_iter(
+            text.lines().filter(|line| !line.trim_start().starts_with(['/', '*'])).map(|line| format!("{line}\n")),
+        );
+        let declarations =
+            code.split("declare ").filter_map(|declaration| declaration.strip_prefix("type ")?.split_once(" = "));
+        Self(declarations.map(|(name, body)| (name.to_owned(), body.to_owned())).collect())
+    }
+
+    /// The `type` and `subtype` of each object in a union, through any unions within it.
+    fn tags(&self, name: &str) -> Vec<(Option<String>, Option<String>)> {
+        let body = &self.0[name.trim().trim_start_matches("coreTypes.")];
+        if !body.starts_with('{') {
+            return body.split(';').next().unwrap().split('|').flat_map(|member| self.tags(member)).collect();
+        }
+        let tag = |field: &str| {
+            let pattern = Regex::new(&format!(r"(?m)^    {field}: '(\w+)'")).unwrap();
+            pattern.captures(body).map(|found| found[1].to_owned())
+        };
+        vec![(tag("type"), tag("subtype"))]
+    }
+
+    fn kinds(&self) -> BTreeSet<String> {
+        let lines = self.tags("StdoutMessage").into_iter().map(|(kind, subtype)| match kind.unwrap() {
+            kind if kind == "system" => format!("system/{}", subtype.unwrap()),
+            kind => kind,
+        });
+        let requests = self.tags("SDKControlRequestInner").into_iter();
+        lines.chain(requests.map(|(_, subtype)| format!("control_request/{}", subtype.unwrap()))).collect()
+    }
+}
+
+/// Asks the codec's own types. They take an unknown tag for `Other`, while a known one at most lacks its fields.
+fn is_decoded(kind: &str) -> bool {
+    let Some((family, subtype)) = kind.split_once('/') else {
+        return !matches!(Frame::deserialize(json!({"type": kind})), Ok(Frame::Other));
+    };
+    let line = json!({"subtype": subtype});
+    match family {
+        "system" => {
+            !matches!((System::deserialize(&line), Report::deserialize(&line)), (Ok(System::Other), Ok(Report::Other)))
+        }
+        _ => !matches!(Request::deserialize(&line), Ok(Request::Other)),
+    }
+}
+
+#[test]
+fn every_kind_in_the_sdk_is_decoded_or_ignored_for_a_reason() {
+    assert!(!["novelty", "system/novelty", "control_request/novelty"].into_iter().any(is_decoded));
+    let kinds = Types::read().kinds();
+    let undecoded = BTreeSet::from_iter(kinds.iter().map(String::as_str).filter(|kind| !is_decoded(kind)));
+    let ignored = BTreeSet::from_iter(IGNORED.iter().flat_map(|(_, kinds)| kinds.iter().copied()));
+    pretty_assertions::assert_eq!(undecoded, ignored);
+}
+
+#[test]
+fn the_pinned_sdk_describes_the_pinned_claude_code() {
+    let manifest = |package: &str| -> Value {
+        serde_json::from_slice(&fs::read(format!("{PINNED}/{package}/package.json")).unwrap()).unwrap()
+    };
+    assert_eq!(manifest("claude-agent-sdk")["claudeCodeVersion"], manifest("claude-code")["version"]);
+}

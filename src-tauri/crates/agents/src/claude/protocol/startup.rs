@@ -1,0 +1,151 @@
+//! The checks that a process must pass before it gets a message, and the permissions that are in force in it.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use smoor_core::Refusal;
+use smoor_core::agent::{AgentEvent, Choice, Permissions};
+use smoor_core::catalog::Payer;
+use smoor_core::notices::Notice;
+
+use super::frames::Status;
+use super::{Protocol, Purpose, settings};
+use crate::Translation;
+use crate::claude::payer::KEY_VARIABLE;
+use crate::claude::{NAME, modes};
+
+/// What the codec knows of how its process was started.
+#[derive(Default)]
+pub(in crate::claude) struct Setup {
+    pub home: PathBuf,
+    pub folder: PathBuf,
+    /// The user has not agreed to any timers that come back with the conversation.
+    pub refuses_timers: bool,
+    pub ignores_invalid_settings: bool,
+    /// The user's answer to which should pay, when there is both a key and a subscription.
+    pub pay_with: Option<Payer>,
+    /// The mode that the process was given because its transcript was left in it.
+    pub left_in_mode: Option<String>,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    #[default]
+    AwaitsSettings,
+    /// The status came before the settings, and must be asked for again.
+    MissedStatus,
+    AwaitsStatus,
+    Ready,
+    Refused,
+}
+
+impl Protocol {
+    pub(super) fn check_settings(&mut self, answer: Option<&Value>, out: &mut Translation) {
+        let is_starting = matches!(self.phase, Phase::AwaitsSettings | Phase::MissedStatus);
+        if let Some(answer) = answer {
+            let mistakes = settings::mistakes(answer, &self.setup.home, &self.setup.folder);
+            let problems = mistakes.skipped_files;
+            if is_starting && !problems.is_empty() && !self.setup.ignores_invalid_settings {
+                return self.refuse(Refusal::InvalidAgentSettings { agent: NAME.to_owned(), problems }, out);
+            }
+            let skipped = |problem| {
+                format!(
+                    "{NAME} is ignoring a whole settings file, with its deny rules, until you correct it. {problem}"
+                )
+            };
+            let warnings = problems.into_iter().map(skipped).chain(mistakes.warnings);
+            out.events.extend(warnings.map(Notice::warning).map(AgentEvent::Notice));
+            self.wants_sandbox = answer["effective"]["sandbox"]["enabled"] == true;
+        } else {
+            let text = format!("This {NAME} cannot say whether its settings are valid. Run `claude update`.");
+            out.events.push(AgentEvent::Notice(Notice::warning(text)));
+        }
+        if self.phase == Phase::MissedStatus {
+            self.ask(Purpose::Status, out);
+        }
+        if is_starting {
+            self.phase = Phase::AwaitsStatus;
+        }
+    }
+
+    /// Finishes the start if it is this status that the start waits for. Returns whether the process is ready.
+    pub(super) fn finish_start(&mut self, status: &Status, out: &mut Translation) -> bool {
+        match self.phase {
+            Phase::AwaitsSettings => self.phase = Phase::MissedStatus,
+            Phase::AwaitsStatus => match self.check_status(status) {
+                Ok(()) => self.become_ready(status, out),
+                Err(refusal) => self.refuse(refusal, out),
+            },
+            Phase::MissedStatus | Phase::Ready | Phase::Refused => {}
+        }
+        self.phase == Phase::Ready
+    }
+
+    pub(super) fn refuse(&mut self, refusal: Refusal, out: &mut Translation) {
+        self.phase = Phase::Refused;
+        out.events.push(AgentEvent::Unusable(refusal));
+    }
+
+    /// Reports the permissions in force, if they have changed.
+    pub(super) fn note_permissions(&mut self, mode: String, out: &mut Translation) {
+        // The sandbox holds only shell commands, so it does not make up for bypassing the checks.
+        let sandbox = self.has_sandbox.then(|| "shell commands only".to_owned());
+        let permissions = Permissions { skips_checks: mode == modes::BYPASS, mode, sandbox };
+        if self.permissions.as_ref() != Some(&permissions) {
+            self.permissions = Some(permissions.clone());
+            out.events.push(AgentEvent::Permissions(permissions));
+        }
+    }
+
+    pub(super) fn mode(&self) -> Option<&str> {
+        self.permissions.as_ref().map(|permissions| permissions.mode.as_str())
+    }
+
+    fn check_status(&self, status: &Status) -> Result<(), Refusal> {
+        if status.account.is_signed_out() {
+            let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
+            return Err(Refusal::NotSignedIn { agent: NAME.to_owned(), advice });
+        }
+        if status.account.key_overrides_subscription() {
+            match self.setup.pay_with {
+                Some(Payer::ApiKey) => {}
+                Some(Payer::Subscription) => {
+                    let cause = format!(
+                        "it uses {KEY_VARIABLE} although agents.claude.pay_with is \"subscription\" (remove that key \
+                         from its managed settings, or change pay_with)"
+                    );
+                    return Err(Refusal::AgentRefused { cause });
+                }
+                Some(Payer::Provider) | None => {
+                    return Err(Refusal::PayerUnclear { agent: NAME.to_owned(), variable: KEY_VARIABLE.to_owned() });
+                }
+            }
+        }
+        if self.setup.refuses_timers && status.work_in_flight.session_crons > 0 {
+            return Err(Refusal::WouldStartWork { work: vec!["a scheduled prompt".to_owned()] });
+        }
+        Ok(())
+    }
+
+    fn become_ready(&mut self, status: &Status, out: &mut Translation) {
+        self.phase = Phase::Ready;
+        self.note_status(status, out);
+        let kept_mode = self.setup.left_in_mode.take().filter(|mode| self.mode() == Some(mode));
+        out.events.extend(kept_mode.map(Choice::Mode).map(AgentEvent::Chosen));
+        if self.wants_sandbox && status.sandbox_enabled == Some(false) {
+            out.events.push(AgentEvent::Notice(Notice::warning(format!(
+                "The sandbox is turned on in {NAME}'s settings, but could not start, so commands run without it. Run \
+                 /sandbox in a terminal to see what is missing."
+            ))));
+        }
+        out.events.extend([AgentEvent::Pays(status.account.payer()), AgentEvent::Ready { pid: status.pid }]);
+        self.ask(Purpose::Servers, out);
+    }
+
+    pub(super) fn note_status(&mut self, status: &Status, out: &mut Translation) {
+        self.has_sandbox = status.sandbox_enabled == Some(true);
+        if let Some(mode) = &status.current_permission_mode {
+            self.note_permissions(mode.clone(), out);
+        }
+    }
+}
