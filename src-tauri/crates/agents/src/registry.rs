@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{env, iter};
 
 use smoor_core::agent::AgentInfo;
+use smoor_core::catalog::Payer;
 use smoor_core::warm::Terms;
 use smoor_core::{AgentId, Prices, Refusal};
 
@@ -21,6 +22,8 @@ pub struct AgentSettings {
     pub program: Option<PathBuf>,
     /// Beside the one that the agent would use by itself.
     pub homes: Vec<PathBuf>,
+    /// Which is to pay when an API key in the environment would override a subscription's login.
+    pub pay_with: Option<Payer>,
 }
 
 impl Agents {
@@ -50,7 +53,7 @@ impl Agents {
         value_of: fn(&str) -> Option<OsString>,
     ) -> Self {
         let homes = |id: &str, variable: &str, usual: &str| {
-            let AgentSettings { program, homes } = settings.get(&id.into()).cloned().unwrap_or_default();
+            let AgentSettings { program, homes, .. } = settings.get(&id.into()).cloned().unwrap_or_default();
             let chosen = value_of(variable).and_then(|home| path::absolute(home).ok());
             let mut seen = HashSet::new();
             iter::once(chosen.unwrap_or_else(|| user_home.join(usual)))
@@ -59,8 +62,9 @@ impl Agents {
                 .map(move |home| (home, program.clone()))
         };
         let mut agents: Vec<Arc<dyn Agent>> = Vec::new();
+        let pay_with = settings.get(&claude::ID.into()).and_then(|claude| claude.pay_with);
         for (home, program) in homes(claude::ID, claude::HOME_VARIABLE, claude::USUAL_HOME) {
-            agents.push(Arc::new(Claude::new(home, program)));
+            agents.push(Arc::new(Claude::new(home, program).paying_with(pay_with)));
         }
         for (home, program) in homes(codex::ID, codex::HOME_VARIABLE, codex::USUAL_HOME) {
             agents.push(Arc::new(Codex::new(home, program)));

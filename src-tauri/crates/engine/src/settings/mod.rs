@@ -16,6 +16,7 @@ use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Notifications, Paths};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
+use smoor_core::catalog::Payer;
 use smoor_core::warm::{Mode, Policy};
 use smoor_core::{AgentId, OwnPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
@@ -81,6 +82,14 @@ struct Agent {
     path: Option<PathBuf>,
     #[serde(default)]
     homes: Vec<Home>,
+    pay_with: Option<PayWith>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum PayWith {
+    Subscription,
+    ApiKey,
 }
 
 #[derive(Deserialize)]
@@ -120,9 +129,13 @@ impl Settings {
 
     fn of(file: File, notices: Vec<String>, paths: &Paths) -> Self {
         let expand = |path: PathBuf| expand_home(&path, &paths.user_home);
-        let agent = |Agent { path, homes }| AgentSettings {
+        let agent = |Agent { path, homes, pay_with }| AgentSettings {
             program: path.map(expand),
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
+            pay_with: pay_with.map(|choice| match choice {
+                PayWith::Subscription => Payer::Subscription,
+                PayWith::ApiKey => Payer::ApiKey,
+            }),
         };
         let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
         let KeepWarm { mode, paused, cache_lifetime } = file.keep_warm;
@@ -206,7 +219,8 @@ mod tests {
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
         let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.codex]\r\npath = \"~/bin/some\"");
         let agents =
-            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
+            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), ..AgentSettings::default() })]
+                .into();
         assert_eq!(
             settings,
             Settings {
