@@ -96,7 +96,7 @@ async fn a_failed_turn_says_why_and_the_session_goes_on() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     rig.model.on("one", Reply::Rejection("the moon is full".into()));
-    let failed = rig.start("one").await;
+    let failed: Session = rig.json(1, &["new", "--agent", "claude", "--wait", "one"]).await;
     assert_eq!((failed.state, failed.attention), (State::Idle, Some(Attention::Error)));
     assert_says(&failed.error.unwrap(), &["the moon is full"]);
     assert_eq!(rig.send(failed.id.as_str(), "two").await.error, None);
