@@ -36,7 +36,7 @@ pub(super) fn command(program: &Program, launch: &Launch, mode: Option<&str>) ->
 
     command.envs(launch.caches_an_hour.then_some(("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")));
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
-    // The terminal UI saves the checkpoints that /rewind needs unless its settings say not to.
+    // The terminal UI saves the checkpoints that /rewind needs by default. This overrides fileCheckpointingEnabled.
     command.env("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING", "1");
     // Headless sessions are hidden from the terminal's resume picker unless they name their host.
     command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
