@@ -171,6 +171,7 @@ async fn a_change_of_who_pays_is_a_warning_on_a_woken_session_and_on_a_new_one()
     engine.terminate().await;
 
     rig.home.set("ANTHROPIC_API_KEY", "sk-ant-made-up");
+    rig.configure("agents.claude.pay_with = 'api_key'");
     let _engine = rig.serve().await;
     for session in [rig.start("other").await, rig.send(first.id.as_str(), "two").await] {
         assert_eq!((session.payer, session.former_payer), (Some(Payer::ApiKey), Some(Payer::Subscription)));

@@ -8,6 +8,7 @@
   import WarmSettings from "../warm/WarmSettings.svelte";
   import Prices from "./Prices.svelte";
   import Setting from "./Setting.svelte";
+  import { valueAt } from "./values";
 
   const SCOPES = { all: "All sessions", hosted: "Those that Smoor has started or restored", off: "None" };
 
@@ -79,7 +80,9 @@
       {#each store.status.agents as { id, name } (id)}
         <Setting {file} key="agents.{id}.path" label="{name}'s program" placeholder="The one on the PATH" />
         <Setting {file} key="agents.{id}.homes" kind="list" label="More homes of {name}'s, with ; between them" />
+        {#if valueAt(file.defaults, `agents.${id}.pay_with`) !== undefined}
         <Setting {file} key="agents.{id}.pay_with" options={PAYERS} label="If {name} has both a login and an API key, bill" />
+        {/if}
       {/each}
     </section>
     <section class="box stack">

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{env, iter};
 
 use smoor_core::agent::AgentInfo;
+use smoor_core::catalog::Payer;
 use smoor_core::warm::Terms;
 use smoor_core::{AgentId, Prices, Refusal};
 
@@ -18,7 +19,7 @@ pub struct Agents {
     configured: Vec<Arc<dyn Agent>>,
     /// In other homes, where Smoor has found sessions before.
     remembered: Vec<Arc<dyn Agent>>,
-    programs: BTreeMap<AgentId, PathBuf>,
+    settings: BTreeMap<AgentId, AgentSettings>,
 }
 
 /// What the user has set for one agent.
@@ -27,17 +28,21 @@ pub struct AgentSettings {
     pub program: Option<PathBuf>,
     /// Beside the one that the agent would use by itself.
     pub homes: Vec<PathBuf>,
+    /// Which is to pay when an API key in the environment would override a subscription's login.
+    pub pay_with: Option<Payer>,
 }
 
 impl Agents {
     pub const IDS: [&str; 2] = [claude::ID, codex::ID];
+    /// The agents in which an API key in the environment overrides a subscription's login.
+    pub const WITH_CHOICE_OF_PAYER: [&str; 1] = [claude::ID];
     /// While this is set, no agent is found, wherever the settings say that it is.
     pub const DEMO_VARIABLE: &str = "SMOOR_IS_DEMO";
     /// Those by which a user moves an agent's home.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
-        Self { configured: agents, remembered: Vec::new(), programs: BTreeMap::new() }
+        Self { configured: agents, remembered: Vec::new(), settings: BTreeMap::new() }
     }
 
     /// Finds each agent's own home as the agent itself would, and adds those in the settings.
@@ -61,7 +66,7 @@ impl Agents {
         value_of: fn(&str) -> Option<OsString>,
     ) -> Self {
         let homes = |id: &str, variable: &str, usual: &str| {
-            let AgentSettings { program, homes } = settings.get(&id.into()).cloned().unwrap_or_default();
+            let AgentSettings { program, homes, .. } = settings.get(&id.into()).cloned().unwrap_or_default();
             let chosen = value_of(variable).and_then(|home| path::absolute(home).ok());
             let mut seen = HashSet::new();
             iter::once(chosen.unwrap_or_else(|| user_home.join(usual)))
@@ -70,14 +75,14 @@ impl Agents {
                 .map(move |home| (home, program.clone()))
         };
         let mut agents: Vec<Arc<dyn Agent>> = Vec::new();
+        let pay_with = settings.get(&claude::ID.into()).and_then(|claude| claude.pay_with);
         for (home, program) in homes(claude::ID, claude::HOME_VARIABLE, claude::USUAL_HOME) {
-            agents.push(Arc::new(Claude::new(home, program)));
+            agents.push(Arc::new(Claude::new(home, program).paying_with(pay_with)));
         }
         for (home, program) in homes(codex::ID, codex::HOME_VARIABLE, codex::USUAL_HOME) {
             agents.push(Arc::new(Codex::new(home, program)));
         }
-        let programs = settings.iter().filter_map(|(id, own)| Some((id.clone(), own.program.clone()?))).collect();
-        Self { configured: agents, remembered: Vec::new(), programs }
+        Self { configured: agents, remembered: Vec::new(), settings: settings.clone() }
     }
 
     /// The configured agents, and an agent for each of these homes that is not among them.
@@ -117,9 +122,9 @@ impl Agents {
     }
 
     fn create(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
-        let program = self.programs.get(id).cloned();
+        let AgentSettings { program, pay_with, .. } = self.settings.get(id).cloned().unwrap_or_default();
         match id.as_str() {
-            claude::ID => Some(Arc::new(Claude::new(home.into(), program))),
+            claude::ID => Some(Arc::new(Claude::new(home.into(), program).paying_with(pay_with))),
             codex::ID => Some(Arc::new(Codex::new(home.into(), program))),
             _ => None,
         }

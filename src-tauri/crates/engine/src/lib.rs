@@ -44,7 +44,7 @@ use self::actor::{Actor, Inbox};
 use self::host::family;
 use self::server::Server;
 use self::service::Service;
-use self::settings::Settings;
+use self::settings::{LiveSettings, Settings};
 use self::stored::{Stored, store_failed};
 
 /// A running engine. End it with [`quit`](Self::quit), which leaves no child behind.
@@ -116,7 +116,8 @@ impl Engine {
         actor.has_clocks = watch;
         actor.feed.revise(|it| it.salvage = salvage.map(|salvage| salvage.to_string()));
         let actor = tokio::spawn(actor.run(messages));
-        let following = || tokio::spawn(settings::follow(paths.clone(), settings, history.clone(), inbox.clone()));
+        let settings = LiveSettings::new(paths.clone(), settings, history.clone(), inbox.clone());
+        let following = || tokio::spawn(settings.clone().follow());
         let _settings = watch.then(following).map(AbortOnDropHandle::new);
         let presence = Presence::spawn(history.clone(), watch, orphans, report);
         let service = Service {
@@ -126,6 +127,7 @@ impl Engine {
             history,
             store: store.clone(),
             paths: paths.clone(),
+            settings,
             board_filled,
         };
         Ok(Self { service, inbox, actor, server: None, store, _settings, _lock: lock })

@@ -22,7 +22,7 @@ use smoor_store::Store;
 
 use crate::actor::Inbox;
 use crate::choices::Choices;
-use crate::settings::expand_home;
+use crate::settings::{LiveSettings, expand_home};
 use crate::store_failed;
 use crate::writing::message;
 
@@ -66,6 +66,7 @@ pub(crate) struct Service {
     pub presence: Presence,
     pub store: Store,
     pub paths: Paths,
+    pub settings: LiveSettings,
     pub board_filled: Arc<Once>,
 }
 

@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use smoor_api::{ApiError, Failure, Notifications, Paths, SettingsFile, Status};
-use smoor_core::board::{Input, Limits};
+use smoor_agents::Agents;
+use smoor_core::board::Limits;
 use smoor_history::VaultPolicy;
 use tokio::task::spawn_blocking;
 use toml_edit::ser::ValueSerializer;
@@ -36,17 +37,18 @@ impl Service {
             },
             "vault": {"scope": "all", "max_size": vault.max_size.display().si().to_string()},
             "notifications": Notifications::default(),
+            "agents": Patch::from_iter(Agents::WITH_CHOICE_OF_PAYER.map(|id| (id.into(), json!({"pay_with": "ask"})))),
         });
         SettingsFile { path: self.paths.settings.clone(), values, defaults, vault: self.paths.vault() }
     }
 
     pub(crate) async fn configure(&self, patch: Patch) -> Result<Status, ApiError> {
-        let (paths, inbox) = (self.paths.clone(), self.inbox.clone());
+        let (paths, live) = (self.paths.clone(), self.settings.clone());
         let editing = spawn_blocking(move || {
             static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
             let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
             // The watch will find it too, but the reply must not come before it is in force.
-            edit(&paths, &patch).map(|settings| inbox.input(Input::Configured(settings.limits)))
+            edit(&paths, &patch).map(|settings| live.apply(&settings))
         });
         editing.await.map_err(|error| usage(error.to_string()))??;
         Ok(self.inbox.visit(|actor| actor.feed.status(&actor.board)).await?)

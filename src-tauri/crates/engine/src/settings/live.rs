@@ -1,8 +1,12 @@
 //! Applies a change of the settings to a running engine.
 
-use smoor_agents::Agents;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use smoor_agents::{AgentSettings, Agents};
 use smoor_api::Paths;
 use smoor_core::board::Input;
+use smoor_core::{AgentId, Prices};
 use smoor_history::{FileWatch, History, Restarts};
 
 use super::Settings;
@@ -10,30 +14,52 @@ use super::last_good::LastGood;
 use crate::actor::Inbox;
 use crate::feed::Reported;
 
-/// `at_start` is what the engine was started with. It never returns.
-pub(crate) async fn follow(paths: Paths, at_start: Settings, history: History, inbox: Inbox) {
-    let run = async || {
-        let mut watch = FileWatch::on(paths.settings.clone());
-        let mut in_force = (at_start.agents.clone(), at_start.prices.clone());
-        let mut last_good = LastGood::load(&paths);
-        loop {
-            let Settings { limits, vault, notifications, agents, prices, notices } =
-                Settings::reload(&paths, &mut last_good);
-            inbox.input(Input::Configured(limits));
-            inbox.visit(move |actor| actor.feed.revise(|it| it.notifications = notifications)).await.ok();
-            history.set_vault_policy(vault);
-            if (&agents, &prices) != (&in_force.0, &in_force.1) {
-                let found = Agents::discover(&paths.user_home, &agents);
-                inbox.input(Input::Priced(found.terms(prices.clone())));
-                history.reconfigure(found, prices.clone());
-                in_force = (agents, prices);
+/// The settings whose change makes history start over.
+type AgentsAndPrices = (BTreeMap<AgentId, AgentSettings>, Prices);
+
+#[derive(Clone)]
+pub(crate) struct LiveSettings {
+    paths: Paths,
+    history: History,
+    inbox: Inbox,
+    in_force: Arc<Mutex<AgentsAndPrices>>,
+}
+
+impl LiveSettings {
+    pub(crate) fn new(paths: Paths, at_start: Settings, history: History, inbox: Inbox) -> Self {
+        Self { paths, history, inbox, in_force: Arc::new((at_start.agents, at_start.prices).into()) }
+    }
+
+    /// Applies each change of the file. It never returns.
+    pub(crate) async fn follow(self) {
+        let run = async || {
+            let mut watch = FileWatch::on(self.paths.settings.clone());
+            let mut last_good = LastGood::load(&self.paths);
+            loop {
+                let settings = Settings::reload(&self.paths, &mut last_good);
+                self.apply(&settings);
+                let revise = move |reported: &mut Reported| {
+                    (reported.notifications, reported.settings_notices) = (settings.notifications, settings.notices);
+                    reported.settings_revision += 1;
+                };
+                self.inbox.visit(|actor| actor.feed.revise(revise)).await.ok();
+                watch.next().await;
             }
-            let revised =
-                |it: &mut Reported| (it.settings_notices, it.settings_revision) = (notices, it.settings_revision + 1);
-            inbox.visit(|actor| actor.feed.revise(revised)).await.ok();
-            watch.next().await;
+        };
+        let mut restarts = Restarts::of("settings");
+        while restarts.after(run()).await {}
+    }
+
+    /// Any request that is made after this returns meets the new settings.
+    pub(super) fn apply(&self, settings: &Settings) {
+        let mut in_force = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
+        self.inbox.input(Input::Configured(settings.limits));
+        self.history.set_vault_policy(settings.vault);
+        if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
+            let agents = Agents::discover(&self.paths.user_home, &settings.agents);
+            self.inbox.input(Input::Priced(agents.terms(settings.prices.clone())));
+            self.history.reconfigure(agents, settings.prices.clone());
+            *in_force = (settings.agents.clone(), settings.prices.clone());
         }
-    };
-    let mut restarts = Restarts::of("settings");
-    while restarts.after(run()).await {}
+    }
 }

@@ -21,11 +21,12 @@ use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Notifications, Paths};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
+use smoor_core::catalog::Payer;
 use smoor_core::warm::{Mode, Policy};
 use smoor_core::{AgentId, OwnPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
 
-pub(crate) use self::live::follow;
+pub(crate) use self::live::LiveSettings;
 
 use self::last_good::LastGood;
 use self::resolution::{Resolution, resolve};
@@ -91,6 +92,17 @@ struct Agent {
     path: Option<PathBuf>,
     #[serde(default)]
     homes: Vec<Home>,
+    #[serde(default)]
+    pay_with: PayWith,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum PayWith {
+    #[default]
+    Ask,
+    Subscription,
+    ApiKey,
 }
 
 #[derive(Deserialize)]
@@ -166,9 +178,14 @@ impl Settings {
 
     fn of(file: File, notices: Vec<String>, paths: &Paths) -> Self {
         let expand = |path: PathBuf| expand_home(&path, &paths.user_home);
-        let agent = |Agent { path, homes }| AgentSettings {
+        let agent = |Agent { path, homes, pay_with }| AgentSettings {
             program: path.map(expand),
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
+            pay_with: match pay_with {
+                PayWith::Ask => None,
+                PayWith::Subscription => Some(Payer::Subscription),
+                PayWith::ApiKey => Some(Payer::ApiKey),
+            },
         };
         let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
         let KeepWarm { mode, paused, cache_lifetime } = file.keep_warm;
@@ -242,7 +259,8 @@ mod tests {
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
         let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.codex]\r\npath = \"~/bin/some\"");
         let agents =
-            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), homes: vec![] })].into();
+            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), ..AgentSettings::default() })]
+                .into();
         assert_eq!(
             settings,
             Settings {

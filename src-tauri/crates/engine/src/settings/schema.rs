@@ -58,6 +58,9 @@ impl Setting {
             settings.push(Self { name: format!("agents.{agent}.path"), fallback: Fallback::LastGood });
             settings.push(Self { name: format!("agents.{agent}.homes"), fallback: Fallback::MergedList });
         }
+        for agent in Agents::WITH_CHOICE_OF_PAYER {
+            settings.push(Self { name: format!("agents.{agent}.pay_with"), fallback: Fallback::Unknown });
+        }
         settings
     }
 

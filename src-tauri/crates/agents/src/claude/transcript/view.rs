@@ -18,7 +18,6 @@ struct Extras {
     content: Value,
     error: Value,
     retry_attempt: Value,
-    max_retries: Value,
     is_api_error_message: Value,
 }
 
@@ -135,19 +134,16 @@ fn of_hook(record: &Record, line: &str) -> Option<Entry> {
     Some(Entry { at, ..Entry::new(entry_id(record.uuid.as_deref()?, 0), Role::Notice, text) })
 }
 
-fn of_system(record: &Record, Extras { content, error, retry_attempt, max_retries, .. }: Extras) -> Option<Entry> {
+fn of_system(record: &Record, Extras { content, error, retry_attempt, .. }: Extras) -> Option<Entry> {
     let (role, text, detail) = match (record.subtype.as_deref()?, content.as_str().map(UserText::of)) {
         ("local_command", Some(UserText::Notice(text))) => (Role::Notice, uncoloured(&text), None),
         ("local_command", Some(UserText::LocalCommand(text))) => (Role::User, text, None),
-        ("api_error", _) => {
+        // Each retry has a record. The first stands for them all.
+        ("api_error", _) if retry_attempt == 1 => {
             let words =
                 [&error["formatted"], &error["error"]["error"]["message"], &error["message"], &error["cause"]["code"]];
             let cause = words.into_iter().find_map(Value::as_str).unwrap_or("no answer");
-            (
-                Role::Notice,
-                format!("The request failed ({cause}). Retry {retry_attempt} of {max_retries}."),
-                Some(Detail::Error),
-            )
+            (Role::Notice, format!("The request failed ({cause}), and the agent retried it."), Some(Detail::Error))
         }
         _ => return None,
     };
