@@ -8,6 +8,7 @@
 mod app_server;
 mod desktop;
 mod home;
+mod mcp_server;
 mod model;
 mod process;
 mod rollout;
@@ -19,6 +20,7 @@ use std::time::Duration;
 pub use self::app_server::AppServer;
 pub use self::desktop::{Desktop, Notification, Notifications, Screen, Tray, Window};
 pub use self::home::Home;
+pub use self::mcp_server::McpServer;
 pub use self::model::{Gate, Model, ModelRequest, Reply};
 pub use self::process::{Running, Signal, is_alive, signal};
 pub use self::rollout::Rollout;
