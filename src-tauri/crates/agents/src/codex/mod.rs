@@ -9,6 +9,7 @@ mod proof;
 mod protocol;
 mod rollout;
 mod sketch;
+mod trust;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ use smoor_core::{Damage, Refusal, SessionId};
 
 use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
+use self::trust::Trust;
 use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Wanted, program};
 
 pub(crate) const ID: &str = "codex";
@@ -44,6 +46,11 @@ pub struct Codex {
 impl Codex {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
         Self { rollouts: Rollouts::in_home(&home), names: home.join("session_index.jsonl"), home, program }
+    }
+
+    /// Whether a hosted session acts on the request or notification of Codex's that has this method.
+    pub fn handles(method: &str) -> bool {
+        protocol::is_handled(method)
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -188,9 +195,10 @@ impl Agent for Codex {
 
     fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let mut command = self.command(&self.program()?);
-        command.arg("app-server").current_dir(&launch.folder);
+        let trust = Trust::new(&launch.folder, launch.trusts_folder, &config::projects(&self.home)?);
+        command.arg("app-server").args(trust.arguments()).current_dir(&launch.folder);
         let proved = transcript.map(|path| self.proved(path)).transpose()?;
-        Ok((command, Box::new(Protocol::new(launch.clone(), proved))))
+        Ok((command, Box::new(Protocol::new(launch.clone(), proved, trust)?)))
     }
 
     /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
@@ -223,7 +231,10 @@ impl Repairer for Codex {
 fn sign_in(mut codex: Command) -> io::Result<Check> {
     const TOPIC: &str = "Codex's sign-in";
     Ok(match program::ask(codex.args(["login", "status"]))? {
-        (true, _) => Check::fine(TOPIC, "Signed in. On a subscription, costs are API-equivalent and no bill."),
+        (true, _) => Check::fine(
+            TOPIC,
+            "Signed in. On a subscription, costs are API-equivalent. Use beyond its limits is paid for with credits, if you have any.",
+        ),
         (false, _) => {
             Check::warning(TOPIC, "Not signed in. Run `codex login`, unless your provider has a key of its own.")
         }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
+use smoor_core::notices::Notice;
 use smoor_core::usage::{Counts, Key, Moment, Sighting};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
@@ -64,8 +65,24 @@ impl Protocol {
     }
 }
 
+/// Reports how a ping ended.
+pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut Translation) {
+    static SIGNED_OUT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)status:? 401|unauthorized|(sign|log) in again").expect("the pattern is tested")
+    });
+    // The cause is not shown, because a provider can quote the key in it.
+    if reply.as_ref().is_err_and(|cause| SIGNED_OUT.is_match(cause)) {
+        let text = "A keep-warm ping was refused because Codex is not signed in. Run `codex login` in a terminal, or \
+                    check your provider's key.";
+        out.events
+            .extend([AgentEvent::Notice(Notice::warning(text)), AgentEvent::Pinged(number, PingOutcome::Refused)]);
+    } else {
+        out.events.push(AgentEvent::Pinged(number, outcome(reply)));
+    }
+}
+
 /// A sample does not say what it wrote to the cache, so all that it did not read counts as written.
-pub(super) fn outcome(reply: Result<Value, String>) -> PingOutcome {
+fn outcome(reply: Result<Value, String>) -> PingOutcome {
     static UNBILLED: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?i)status:? [45]\d\d|invalid_request_error|usage limit|high demand|source turn must be";
         Regex::new(pattern).expect("the pattern is tested")

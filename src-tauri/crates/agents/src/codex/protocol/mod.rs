@@ -1,9 +1,15 @@
 //! The protocol of `codex app-server`, with one thread and its subagents to a process.
 
+mod access;
 mod caching;
+mod choices;
 mod commands;
+mod modes;
+mod notices;
+mod notifications;
 mod offers;
 mod opening;
+mod patch;
 mod prompts;
 mod proved;
 mod sending;
@@ -13,21 +19,23 @@ use std::collections::HashMap;
 use std::mem;
 
 use serde_json::{Value, json};
+use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Prompt};
-use smoor_core::conversation::{Entry, Role};
-use smoor_core::tasks::{TaskNews, TaskStatus};
+use smoor_core::notices::Notice;
 use smoor_core::usage::Speed;
 
+pub(super) use self::modes::permission_modes;
 pub(super) use self::offers::Enquiry;
 pub(super) use self::proved::{PathCheck, Proved};
-pub(super) use self::sending::permission_modes;
 
 use self::commands::Commands;
+use self::modes::{Mode, OwnSettings, ThreadPermissions};
+use self::offers::Credits;
 use self::opening::Step;
-use self::prompts::Asked;
-use self::sending::ASKING_MODE;
+use self::prompts::{Asked, Context, Kind};
 use self::wire::{Incoming, Wire, write};
-use crate::json::{list, string, take, words};
+use super::trust::Trust;
+use crate::json::list;
 use crate::{Codec, Translation};
 
 const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
@@ -36,18 +44,32 @@ const NO_SUCH_METHOD: i32 = -32601;
 pub(super) struct Protocol {
     launch: Launch,
     proved: Option<Proved>,
+    trust: Trust,
     pid: u32,
     wire: Wire<Purpose>,
     model: String,
+    /// The effort of the next turn, chosen or not. `None` is the model's own.
+    effort: Option<String>,
     /// That of the latest turn. A choice holds from the next.
     turn_model: String,
     has_chosen_in_turn: bool,
     speed: Speed,
     total_usage: Value,
     unsent_ping: Option<u64>,
-    has_full_access: bool,
-    /// It stays in plan mode until a turn says otherwise.
-    has_planned: bool,
+    credits: Credits,
+    /// The mode that was chosen in Smoor.
+    mode: Option<Mode>,
+    /// The user's settings as they were read while opening, if a mode needed them.
+    own_settings: Option<OwnSettings>,
+    /// The permissions of the next turn.
+    permissions: ThreadPermissions,
+    /// Whether the running turn, or else the next one, has a sandbox.
+    is_sandboxed: bool,
+    is_planning: bool,
+    /// Once a thread has had a collaboration mode, each turn names one.
+    names_collaboration_mode: bool,
+    /// The reason of a hook that has blocked the running turn, unless the turn goes on after all.
+    hook_block: Option<String>,
     /// The prompt for its latest plan.
     plan: Option<String>,
     /// The reply to that request names no turn.
@@ -78,6 +100,13 @@ enum Purpose {
     Reason {
         denial: Value,
     },
+    /// Reads the user's settings, in order to change to this mode.
+    SettingsFor(Mode),
+    Mode {
+        mode: Mode,
+        settings: Value,
+    },
+    Hooks,
     Ping(u64),
     LatestTurn,
     Models,
@@ -121,41 +150,43 @@ impl Codec for Protocol {
 
     /// Lines of a kind that Smoor does not know are passed over: each version adds some.
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
-        match self.wire.read(line) {
+        match self.wire.read(line, out) {
             Some(Incoming::Reply { purpose, outcome }) => self.replied(purpose, outcome, out),
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
-            Some(Incoming::Request { id, method, params }) => match Asked::of(id.clone(), &method, params) {
-                Some(asked) => {
-                    let prompt = asked.prompt(self.prompt_id(&id), self.patches.get(asked.item()), &self.launch.folder);
-                    let prompt = Prompt { is_of_subagent: asked.thread() != self.launch.id.as_str(), ..prompt };
-                    self.prompts.insert(prompt.id.clone(), asked);
-                    out.events.push(AgentEvent::Asked(prompt));
-                }
-                // Left unanswered, the turn would wait for ever.
-                None => {
-                    write(json!({"id": id, "error": {"code": NO_SUCH_METHOD, "message": "Smoor cannot do this"}}), out)
-                }
-            },
+            Some(Incoming::Request { id, method, params }) => self.requested(&id, &method, params, out),
             None => {}
         }
     }
 }
 
+/// Whether the codec acts on the request or notification with this method.
+pub(super) fn is_handled(method: &str) -> bool {
+    Kind::of(method).is_some() || notifications::is_handled(method)
+}
+
 impl Protocol {
-    pub(super) fn new(launch: Launch, proved: Option<Proved>) -> Self {
-        Self {
+    pub(super) fn new(launch: Launch, proved: Option<Proved>, trust: Trust) -> Result<Self, Refusal> {
+        Ok(Self {
+            mode: launch.permission_mode.as_deref().map(Mode::named).transpose()?,
             launch,
             proved,
+            trust,
             pid: 0,
             wire: Wire::new(),
             model: String::new(),
+            effort: None,
             turn_model: String::new(),
             has_chosen_in_turn: false,
             speed: Speed::Standard,
             total_usage: Value::Null,
             unsent_ping: None,
-            has_full_access: false,
-            has_planned: false,
+            credits: Credits::default(),
+            own_settings: None,
+            permissions: ThreadPermissions::default(),
+            is_sandboxed: true,
+            is_planning: false,
+            names_collaboration_mode: false,
+            hook_block: None,
             plan: None,
             is_compacting: false,
             held: Vec::new(),
@@ -167,6 +198,27 @@ impl Protocol {
             owes_probe: false,
             prompts: HashMap::new(),
             patches: HashMap::new(),
+        })
+    }
+
+    fn requested(&mut self, id: &Value, method: &str, params: Value, out: &mut Translation) {
+        match Asked::new(id.clone(), method, params) {
+            Ok(asked) => {
+                let changes = self.patches.get(asked.item()).map_or(&[][..], list);
+                let context = Context { folder: &self.launch.folder, is_sandboxed: self.is_sandboxed, changes };
+                let is_of_subagent = asked.thread() != self.launch.id.as_str();
+                let prompt = Prompt { is_of_subagent, ..asked.prompt(self.prompt_id(id), &context) };
+                self.prompts.insert(prompt.id.clone(), asked);
+                out.events.push(AgentEvent::Asked(prompt));
+            }
+            // Left unanswered, the turn would wait for ever.
+            Err(subject) => {
+                write(json!({"id": id, "error": {"code": NO_SUCH_METHOD, "message": "Smoor cannot do this"}}), out);
+                out.events.push(AgentEvent::Notice(Notice::warning(format!(
+                    "Codex made a request that Smoor cannot serve ({subject}), and may take that as your refusal. If \
+                     the session needs it, continue in a terminal."
+                ))));
+            }
         }
     }
 
@@ -180,7 +232,13 @@ impl Protocol {
             }
             (Purpose::Send { steering }, outcome) => self.sent(steering, outcome, out),
             (Purpose::Reason { denial }, _) => write(denial, out),
-            (Purpose::Ping(number), reply) => out.events.push(AgentEvent::Pinged(number, caching::outcome(reply))),
+            (Purpose::SettingsFor(mode), Ok(config)) => self.request_mode(mode, &config, out),
+            (Purpose::Mode { mode, settings }, Ok(_)) => self.enter_mode(mode, &settings, out),
+            (Purpose::SettingsFor(mode) | Purpose::Mode { mode, .. }, Err(cause)) => {
+                out.events.push(AgentEvent::NotChosen(Choice::Mode(mode.id().to_owned()), cause));
+            }
+            (Purpose::Hooks, Ok(hooks)) => out.events.extend(notices::skipped_hooks(&hooks).map(AgentEvent::Notice)),
+            (Purpose::Ping(number), reply) => caching::finish_ping(number, reply, out),
             (Purpose::LatestTurn, turns) => self.latest_turn_known(&turns.unwrap_or_default(), out),
             (Purpose::Models, Ok(models)) => {
                 self.wire.ask(Purpose::Skills { models }, offers::SKILLS, json!({"cwds": [self.launch.folder]}), out);
@@ -193,7 +251,7 @@ impl Protocol {
             (Purpose::Commands(thread), Err(_)) => {
                 self.commands_listed(&thread, (thread != self.launch.id.as_str()).then_some(&[]), out)
             }
-            (Purpose::Models | Purpose::Other, _) => {}
+            (Purpose::Hooks | Purpose::Models | Purpose::Other, _) => {}
         }
     }
 
@@ -204,7 +262,7 @@ impl Protocol {
 
     fn answer(&mut self, prompt: &str, answer: Answer, out: &mut Translation) {
         if self.plan.take_if(|plan| plan == prompt).is_some() && matches!(answer, Answer::Allow | Answer::Always) {
-            self.choose(Choice::Mode(ASKING_MODE.to_owned()), out);
+            self.finish_planning(out);
         }
         let Some(asked) = self.prompts.remove(prompt) else { return };
         // A denial has no field for it, so it goes ahead as a message. The model may read that one first.
@@ -229,105 +287,6 @@ impl Protocol {
             self.wire.ask(Purpose::Other, "turn/interrupt", json!({"threadId": thread, "turnId": turn}), out);
         }
         self.wants_interrupt = self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }));
-    }
-
-    fn notified(&mut self, method: &str, mut params: Value, out: &mut Translation) {
-        let thread = words(&params["threadId"]).to_owned();
-        let is_own = thread == self.launch.id.as_str();
-        match method {
-            "turn/started" if is_own => {
-                self.turn = Some(words(&params["turn"]["id"]).to_owned());
-                let speaking = AgentEvent::Speaking { id: self.launch.id.clone(), model: self.model.clone() };
-                self.turn_model.clone_from(&self.model);
-                out.events.extend([AgentEvent::Busy, speaking, AgentEvent::Requesting]);
-            }
-            "turn/completed" if is_own => {
-                // Not at the start, where it would hold up a wake.
-                if self.ended_turn.replace(string(&params["turn"]["id"])).is_none() {
-                    self.wire.ask(Purpose::Models, offers::MODELS, json!({}), out);
-                }
-                // A choice in mid-turn has spoiled a cache that the turn has since renewed.
-                out.events.extend(mem::take(&mut self.has_chosen_in_turn).then_some(AgentEvent::PrefixChanged));
-                (self.turn, self.is_compacting) = (None, false);
-                out.events.extend(self.held.drain(..).map(AgentEvent::GivenBack));
-                out.events.extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
-                out.events.extend(ending(&params["turn"]));
-                self.ask_what_goes_on(out);
-            }
-            "turn/started" => {
-                self.busy_subagents.insert(thread.clone(), words(&params["turn"]["id"]).to_owned());
-                out.events.push(AgentEvent::Task {
-                    id: thread,
-                    news: TaskNews::Started { command: "A subagent".to_owned() },
-                });
-                self.ask_what_goes_on(out);
-            }
-            "turn/completed" => {
-                self.busy_subagents.remove(&thread);
-                let status = match words(&params["turn"]["status"]) {
-                    "completed" => TaskStatus::Completed,
-                    "interrupted" => TaskStatus::Stopped,
-                    _ => TaskStatus::Failed,
-                };
-                out.events.push(AgentEvent::Task { id: thread, news: TaskNews::Ended(status) });
-                self.ask_what_goes_on(out);
-            }
-            "item/commandExecution/outputDelta" => {
-                out.events.extend(self.commands.printed(words(&params["itemId"]), words(&params["delta"])));
-            }
-            "item/agentMessage/delta" if is_own => {
-                out.events.push(AgentEvent::Streamed(words(&params["delta"]).to_owned()))
-            }
-            "item/started" | "item/completed" => {
-                self.item_moved(&thread, take(&mut params, "item"), method == "item/completed", out)
-            }
-            "serverRequest/resolved" => {
-                let prompt = self.prompt_id(&params["requestId"]);
-                out.events.extend(self.prompts.remove(&prompt).map(|_| AgentEvent::Withdrawn { prompt }));
-            }
-            "error" if is_own && params["willRetry"] == true => {
-                let text = format!("The request failed. {}", words(&params["error"]["message"]));
-                out.events.push(AgentEvent::Said(Entry::new(uuid::Uuid::new_v4().to_string(), Role::Notice, text)));
-            }
-            "thread/tokenUsage/updated" if is_own => self.note_usage(&params, out),
-            "account/rateLimits/updated" => {
-                out.events.extend(offers::usage_windows(&params["rateLimits"]).map(AgentEvent::UsageWindow));
-            }
-            _ => {}
-        }
-    }
-
-    /// Items here are not those of the rollout: one script there can be several commands here.
-    fn item_moved(&mut self, thread: &str, mut item: Value, has_ended: bool, out: &mut Translation) {
-        let (id, is_own) = (words(&item["id"]).to_owned(), thread == self.launch.id.as_str());
-        match (words(&item["type"]), has_ended) {
-            ("agentMessage", true) if is_own => {
-                out.events.extend(prompts::in_message(&item).map(AgentEvent::Asked));
-                let text = words(&item["text"]).to_owned();
-                return out.events.push(AgentEvent::Said(Entry::new(id, Role::Assistant, text)));
-            }
-            // A steer drops the reply before it without a word.
-            ("userMessage", true) if is_own => {
-                out.events.push(AgentEvent::BrokenOff);
-                self.read(&item, out);
-            }
-            ("plan", true) if is_own => {
-                out.events.extend(self.plan.replace(id.clone()).map(|prompt| AgentEvent::Withdrawn { prompt }));
-                out.events
-                    .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
-            }
-            ("contextCompaction", true) if is_own => out.events.extend([AgentEvent::Compacted, AgentEvent::Requesting]),
-            ("fileChange", false) => drop(self.patches.insert(id, take(&mut item, "changes"))),
-            ("fileChange", true) => drop(self.patches.remove(&id)),
-            ("commandExecution", false) => self.commands.started(thread, &id),
-            ("commandExecution", true) => {
-                out.events.extend((is_own && self.turn.is_some()).then_some(AgentEvent::Requesting));
-                out.events.extend(self.commands.ended(&item));
-                self.ask_what_goes_on(out);
-            }
-            _ => {}
-        }
-        out.events.extend(is_own.then_some(AgentEvent::Elided));
     }
 
     /// The thread counts as idle while its commands and subagents run on.
@@ -362,15 +321,5 @@ impl Protocol {
         self.turn.is_none()
             && !self.is_compacting
             && !self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }))
-    }
-}
-
-fn ending(turn: &Value) -> Option<AgentEvent> {
-    let failure = format!("The turn failed. {}", words(&turn["error"]["message"])).trim_end().to_owned();
-    match words(&turn["status"]) {
-        "completed" => Some(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), words(&turn["id"]).to_owned()])),
-        "failed" if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Some(AgentEvent::LimitReached(failure)),
-        "failed" => Some(AgentEvent::TurnFailed(failure)),
-        _ => None,
     }
 }

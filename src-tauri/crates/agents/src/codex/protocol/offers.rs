@@ -1,5 +1,7 @@
 //! What Codex says of its models, its skills and who pays.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use smoor_core::Refusal;
@@ -38,7 +40,7 @@ impl Codec for Enquiry {
     fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
 
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
-        match self.0.read(line) {
+        match self.0.read(line, out) {
             Some(Incoming::Reply { outcome: Err(cause), .. }) => {
                 out.events.push(AgentEvent::Unusable(Refusal::AgentRefused { cause }))
             }
@@ -74,6 +76,30 @@ pub(super) fn payer(account: &Value) -> Payer {
         Some("chatgpt") => Payer::Subscription,
         Some("apiKey") => Payer::ApiKey,
         _ => Payer::Provider,
+    }
+}
+
+/// Tells whether paid credits are in use. Codex does not say so itself: it reports whether the account has
+/// credits, and spends them once a limit's window is used up.
+#[derive(Default)]
+pub(super) struct Credits {
+    are_available: Option<bool>,
+    /// By the id of each limit, whether requests go on beyond it.
+    is_exceeded: HashMap<String, bool>,
+}
+
+impl Credits {
+    /// Takes an update, which can leave out what has not changed. Returns `None` until Codex has reported credits.
+    pub(super) fn update(&mut self, limits: &Value) -> Option<bool> {
+        let credits = &limits["credits"];
+        if credits.is_object() {
+            self.are_available = Some(credits["hasCredits"] == true || credits["unlimited"] == true);
+        }
+        if let Some(used) = usage_windows(limits).filter_map(|window| window.used_percent).reduce(f64::max) {
+            let is_stopped = limits["rateLimitReachedType"].is_string() || limits["spendControlReached"] == true;
+            self.is_exceeded.insert(string(&limits["limitId"]), used >= 100.0 && !is_stopped);
+        }
+        Some(self.are_available? && self.is_exceeded.values().any(|&is_exceeded| is_exceeded))
     }
 }
 

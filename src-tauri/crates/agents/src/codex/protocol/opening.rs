@@ -1,15 +1,16 @@
 //! The requests from a bare process to an open thread. Each is sent when the one before is answered.
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Choice, Opening};
+use smoor_core::agent::{AgentEvent, Opening};
 use smoor_core::usage::Speed;
 use smoor_core::{Refusal, SessionId};
 
-use super::sending::PLAN_MODE;
+use super::modes::{Mode, OwnSettings};
 use super::wire::write;
 use super::{Protocol, Proved, Purpose, offers};
 use crate::Translation;
 use crate::codex::{NAME, files, pending};
+use crate::json::{list, string};
 
 #[derive(Clone, Copy)]
 pub(super) enum Step {
@@ -20,7 +21,11 @@ pub(super) enum Step {
     Unarchive,
     Goal,
     Queue,
+    /// Reads the user's settings, on which a chosen mode builds.
+    Settings,
     Open,
+    /// Asks which efforts a model has, after the session was given that model while it had no process.
+    Efforts,
     /// Asks where the thread is, after Codex has refused the proved path.
     Explain,
 }
@@ -35,20 +40,32 @@ impl Protocol {
             Step::Unarchive => ("thread/unarchive", thread),
             Step::Goal => ("thread/goal/get", thread),
             Step::Queue => ("thread/queue/list", thread),
-            Step::Open => {
-                let mode = self.approvals();
-                let mut params = json!({"cwd": self.launch.folder, "approvalPolicy": mode, "model": self.launch.model});
-                if self.launch.opening == Opening::New {
-                    ("thread/start", params)
-                } else {
-                    (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
-                    // Codex opens this path or refuses it. By the id alone it would open what its database names.
-                    params["path"] = json!(self.proved.as_ref().and_then(|proved| proved.path().to_str()));
-                    ("thread/resume", params)
-                }
-            }
+            Step::Settings => return self.read_settings(Purpose::Opening(step), out),
+            Step::Open => self.open_request(),
+            Step::Efforts => (offers::MODELS, json!({"includeHidden": true})),
         };
         self.wire.ask(Purpose::Opening(step), method, params, out);
+    }
+
+    /// Without a mode, Codex applies the user's settings to a new thread and restores those of a resumed one.
+    fn open_request(&self) -> (&'static str, Value) {
+        let mode = self.mode.zip(self.own_settings.as_ref());
+        let Opening::Resume { may_start_work } = self.launch.opening else {
+            // The thread takes the process's folder. Given a `cwd`, Codex can write its trust into config.toml.
+            let mut params = mode.map_or(json!({}), |(mode, own)| mode.start_params(own));
+            params["model"] = json!(self.launch.model);
+            return ("thread/start", params);
+        };
+        let mut params = mode.map_or(json!({}), |(mode, own)| mode.resume_params(own));
+        (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
+        params["cwd"] = json!(self.launch.folder);
+        // Codex opens this path or refuses it. By the id alone it would open what its database names.
+        params["path"] = json!(self.proved.as_ref().and_then(|proved| proved.path().to_str()));
+        // Naming a model makes Codex forget the thread's effort, so the model waits for a turn if it can.
+        if may_start_work {
+            params["model"] = json!(self.launch.model);
+        }
+        ("thread/resume", params)
     }
 
     pub(super) fn taken(
@@ -88,6 +105,7 @@ impl Protocol {
             proved.follow_unarchive(&reply)?;
         }
         let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
+        let open = if self.mode.is_some() { Step::Settings } else { Step::Open };
         let next = match step {
             Step::Greet => {
                 write(json!({"method": "initialized"}), out);
@@ -101,15 +119,22 @@ impl Protocol {
             Step::SignIn if self.proved.as_ref().is_some_and(Proved::is_archived) => Step::Locate,
             Step::Locate => self.confirm_path(&reply).map(|()| Step::Unarchive)?,
             Step::SignIn | Step::Unarchive if looks_first => Step::Goal,
-            Step::SignIn | Step::Unarchive => Step::Open,
+            Step::SignIn | Step::Unarchive => open,
             Step::Goal => {
                 let goal = reply["goal"]["objective"].as_str().filter(|_| reply["goal"]["status"] == "active");
                 no_work(goal.map(pending::goal)).map(|()| Step::Queue)?
             }
-            Step::Queue => {
-                no_work(pending::queued(reply["data"].as_array().map_or(0, Vec::len))).map(|()| Step::Open)?
+            Step::Queue => no_work(pending::queued(reply["data"].as_array().map_or(0, Vec::len))).map(|()| open)?,
+            Step::Settings => {
+                self.own_settings = Some(OwnSettings::new(&reply, self.trust.level()));
+                Step::Open
             }
             Step::Open => return self.opened(&reply, out),
+            Step::Efforts => {
+                self.drop_unsupported_effort(&reply);
+                self.become_ready(out);
+                return Ok(());
+            }
             Step::Explain => {
                 self.confirm_path(&reply)?;
                 return Err(Refusal::AgentRefused {
@@ -134,19 +159,36 @@ impl Protocol {
             Some(proved) => proved.confirm(reply)?,
         }
         self.launch.id = id;
-        self.model = reply["model"].as_str().unwrap_or_default().to_owned();
+        let thread_model = string(&reply["model"]);
+        self.model = self.launch.model.clone().unwrap_or_else(|| thread_model.clone());
+        self.effort = self.launch.effort.clone().or_else(|| reply["reasoningEffort"].as_str().map(str::to_owned));
         self.speed = Speed::named(reply["serviceTier"].as_str().unwrap_or_default());
-        self.has_full_access = reply["sandbox"]["type"] == "dangerFullAccess";
-        self.has_planned = reply["collaborationMode"]["mode"] == "plan";
-        if self.has_planned && self.launch.permission_mode.is_none() {
-            self.choose(Choice::Mode(PLAN_MODE.to_owned()), out);
+        self.permissions.update(reply);
+        let was_planning = reply["collaborationMode"]["mode"] == "plan";
+        self.is_planning = self.mode.map_or(was_planning, |mode| mode == Mode::PLAN);
+        self.names_collaboration_mode = was_planning;
+        if self.model != thread_model && self.effort != self.launch.effort {
+            self.take(Step::Efforts, out);
+        } else {
+            self.become_ready(out);
         }
-        if let (None, Some(effort)) = (&self.launch.effort, reply["reasoningEffort"].as_str()) {
-            self.choose(Choice::Effort(effort.to_owned()), out);
+        Ok(())
+    }
+
+    fn drop_unsupported_effort(&mut self, models: &Value) {
+        let Some(model) = list(&models["data"]).iter().find(|model| model["model"] == self.model) else { return };
+        let mut efforts = list(&model["supportedReasoningEfforts"]).iter();
+        if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
+            self.reset_effort();
         }
+    }
+
+    fn become_ready(&mut self, out: &mut Translation) {
+        self.report_permissions(out);
+        out.events.extend(self.trust.notice().map(AgentEvent::Notice));
         out.events.push(AgentEvent::Ready { pid: self.pid });
         self.ask_what_goes_on(out);
-        Ok(())
+        self.wire.ask(Purpose::Hooks, "hooks/list", json!({"cwds": [self.launch.folder]}), out);
     }
 }
 

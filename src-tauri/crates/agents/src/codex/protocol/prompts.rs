@@ -4,10 +4,15 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use smoor_core::agent::{Answer, Prompt, Question};
-use smoor_core::conversation::FileChange;
 
-use crate::changes::written;
+use super::access;
+use super::patch::Patch;
+use crate::elicitation::Elicitation;
 use crate::json::{list, string, words};
+
+const LEAVES_SANDBOX: &str =
+    "If you allow it, this command can run outside the sandbox, with all your access to files and the network.";
+const SECRET_IS_KEPT: &str = "Codex gives your answer to the model and writes it into the session's transcript.";
 
 /// A request of Codex's that waits for the user.
 pub(super) struct Asked {
@@ -17,23 +22,46 @@ pub(super) struct Asked {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Command,
     Patch,
     Access,
     Questions,
+    /// The approval of an MCP tool, or an MCP server's own form or link.
+    Elicitation,
+}
+
+/// What a prompt depends on besides its request.
+pub(super) struct Context<'a> {
+    pub folder: &'a Path,
+    pub is_sandboxed: bool,
+    /// A patch is not in its request, but among the `changes` of the item that began before it.
+    pub changes: &'a [Value],
+}
+
+impl Kind {
+    /// `None` for a request that the codec cannot serve.
+    pub(super) fn of(method: &str) -> Option<Self> {
+        Some(match method {
+            "item/commandExecution/requestApproval" => Self::Command,
+            "item/fileChange/requestApproval" => Self::Patch,
+            "item/permissions/requestApproval" => Self::Access,
+            "item/tool/requestUserInput" => Self::Questions,
+            "mcpServer/elicitation/request" => Self::Elicitation,
+            _ => return None,
+        })
+    }
 }
 
 impl Asked {
-    pub(super) fn of(id: Value, method: &str, params: Value) -> Option<Self> {
-        let kind = match method {
-            "item/commandExecution/requestApproval" => Kind::Command,
-            "item/fileChange/requestApproval" => Kind::Patch,
-            "item/permissions/requestApproval" => Kind::Access,
-            "item/tool/requestUserInput" => Kind::Questions,
-            _ => return None,
-        };
-        Some(Self { id, kind, params })
+    /// The error names what Codex asked for, if the codec cannot serve it.
+    pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
+        let kind = Kind::of(method).ok_or(method)?;
+        let mode = words(&params["mode"]);
+        if kind == Kind::Elicitation && mode != "url" && !params["requestedSchema"].is_object() {
+            return Err(format!("{mode}, for the MCP server \"{}\"", words(&params["serverName"])));
+        }
+        Ok(Self { id, kind, params })
     }
 
     pub(super) fn item(&self) -> &str {
@@ -48,27 +76,24 @@ impl Asked {
         words(&self.params["turnId"])
     }
 
-    /// A patch is not in its request, but among the `changes` of the item that began before it.
-    pub(super) fn prompt(&self, id: String, changes: Option<&Value>, folder: &Path) -> Prompt {
-        let (params, changes) = (&self.params, changes.map_or(&[][..], list));
-        let (title, what) = match self.kind {
-            Kind::Command => ("Wants to run a command", words(&params["command"]).to_owned()),
-            Kind::Patch => ("Wants to change files", lines(changes.iter().map(change))),
-            Kind::Access => ("Wants more access", format!("{:#}", params["permissions"])),
-            Kind::Questions => return Prompt::asking(id, list(&params["questions"]).iter().map(question).collect()),
-        };
-        let grants = ["networkApprovalContext", "additionalPermissions", "grantRoot"].into_iter();
-        let grants = grants.filter(|name| !params[name].is_null()).map(|name| format!("{name}: {}", params[name]));
-        let elsewhere = params["cwd"].as_str().filter(|cwd| Path::new(cwd) != folder).map(|cwd| format!("in {cwd}"));
-        let grants = Vec::from_iter(elsewhere.into_iter().chain(grants));
-        // A client that shows the diffs in place of the text would leave a grant out.
-        let changes = changes.iter().filter(|_| grants.is_empty()).map(file_change).collect();
-        let reason = params["reason"].as_str().map(str::to_owned);
-        Prompt { changes, reason, ..Prompt::permission(id, title, lines([what].into_iter().chain(grants))) }
+    pub(super) fn prompt(&self, id: String, context: &Context) -> Prompt {
+        match self.kind {
+            Kind::Command => self.command_prompt(id, context),
+            Kind::Patch => self.patch_prompt(id, context),
+            Kind::Access => self.access_prompt(id),
+            Kind::Questions => self.questions_prompt(id),
+            Kind::Elicitation if self.is_tool_approval() => self.tool_prompt(id),
+            Kind::Elicitation => self.elicitation().prompt(id),
+        }
     }
 
     pub(super) fn result(&self, answer: Answer) -> Value {
+        let answer = if answer == Answer::Always && !self.offers_always() { Answer::Allow } else { answer };
         match (self.kind, answer) {
+            (Kind::Elicitation, Answer::Always) => {
+                json!({"action": "accept", "content": {}, "_meta": {"persist": "session"}})
+            }
+            (Kind::Elicitation, answer) => self.elicitation().result(&answer),
             (_, Answer::Replies(replies)) => {
                 let ids = list(&self.params["questions"]).iter().map(|question| words(&question["id"]).to_owned());
                 let answers: Map<_, _> =
@@ -82,6 +107,128 @@ impl Asked {
             (Kind::Command | Kind::Patch, Answer::Allow) => json!({"decision": "accept"}),
             (Kind::Command | Kind::Patch, Answer::Always) => json!({"decision": "acceptForSession"}),
             (Kind::Command | Kind::Patch, Answer::Deny | Answer::DenyBecause(_)) => json!({"decision": "decline"}),
+        }
+    }
+
+    /// Whether Codex would remember an approval for the session.
+    fn offers_always(&self) -> bool {
+        let params = &self.params;
+        match self.kind {
+            // Codex remembers the approval of a command even where it does not list that decision.
+            Kind::Command => {
+                list(&params["availableDecisions"]).contains(&json!("acceptForSession"))
+                    || (params["command"].is_string() && params["kind"].as_str().is_none_or(|kind| kind == "command"))
+            }
+            Kind::Patch | Kind::Access => true,
+            Kind::Questions => false,
+            Kind::Elicitation => {
+                let persist = &params["_meta"]["persist"];
+                self.is_tool_approval() && (persist == "session" || list(persist).contains(&json!("session")))
+            }
+        }
+    }
+
+    /// Codex's reason for asking, as the first warning.
+    fn warnings(&self) -> Vec<String> {
+        let reason = self.params["reason"].as_str().filter(|reason| !reason.trim().is_empty());
+        Vec::from_iter(reason.map(|reason| format!("Reason: {reason}")))
+    }
+
+    /// The request does not say whether the command will leave the sandbox. Any approval can have that effect,
+    /// unless it names the access that it adds.
+    fn command_prompt(&self, id: String, context: &Context) -> Prompt {
+        let (params, mut warnings) = (&self.params, self.warnings());
+        let added_access = access::phrases(&params["additionalPermissions"]).join(", ");
+        let mut title = "Wants to run a command";
+        let mut grant = "Run this exact command again in the same folder without asking".to_owned();
+        if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
+            let protocol = words(&params["networkApprovalContext"]["protocol"]);
+            title = "Wants to use the network";
+            warnings.push(format!("This connects to {host} over {protocol}, which the sandbox does not allow."));
+            grant = format!("Let any command connect to {host} over {protocol} without asking");
+        } else if params["kind"] == "writeStdin" {
+            title = "Wants to send input to a running command";
+            grant = "Send this input again without asking".to_owned();
+        } else if added_access.is_empty() && context.is_sandboxed {
+            warnings.push(LEAVES_SANDBOX.to_owned());
+            grant.push_str(", also outside the sandbox");
+        }
+        if !added_access.is_empty() {
+            warnings.push(format!("Beyond its sandbox, this command will be able to {added_access}."));
+            grant.push_str(", with the same added access");
+        }
+        let subject = params["command"].as_str().or(params["networkApprovalContext"]["host"].as_str());
+        let mut text = subject.unwrap_or_default().to_owned();
+        if let Some(cwd) = params["cwd"].as_str().filter(|cwd| Path::new(cwd) != context.folder) {
+            text = format!("{text}\nin {cwd}");
+        }
+        let always_grants = if self.offers_always() { vec![grant] } else { Vec::new() };
+        Prompt { warnings, always_grants, ..Prompt::permission(id, title, text) }
+    }
+
+    fn patch_prompt(&self, id: String, context: &Context) -> Prompt {
+        let patch = Patch::new(context.changes, context.folder);
+        let prompt = Prompt::permission(id, "Wants to change files", patch.text());
+        let mut warnings = [self.warnings(), patch.warnings].concat();
+        let grant = |path: &String| format!("Change, overwrite or delete {path} again without asking");
+        let mut always_grants = Vec::from_iter(patch.paths.iter().map(grant));
+        if let Some(root) = self.params["grantRoot"].as_str() {
+            warnings.push(format!("Codex also asks to write anywhere in {root} for the rest of the session."));
+            always_grants.push(format!("Write anywhere in {root}"));
+        }
+        Prompt { changes: patch.changes, warnings, always_grants, ..prompt }
+    }
+
+    fn access_prompt(&self, id: String) -> Prompt {
+        let phrases = access::phrases(&self.params["permissions"]);
+        let text = format!("Until this turn ends, let every command {}.", phrases.join(", "));
+        Prompt {
+            reason: self.params["reason"].as_str().map(str::to_owned),
+            warnings: vec!["This access goes beyond the sandbox.".to_owned()],
+            always_grants: phrases
+                .iter()
+                .map(|phrase| format!("Let every command {phrase} in later turns too"))
+                .collect(),
+            ..Prompt::permission(id, "Wants more access", text)
+        }
+    }
+
+    fn questions_prompt(&self, id: String) -> Prompt {
+        let mut prompt = Prompt::asking(id, list(&self.params["questions"]).iter().map(question).collect());
+        if prompt.questions.iter().any(|question| question.is_secret) {
+            prompt.warnings.push(SECRET_IS_KEPT.to_owned());
+        }
+        prompt
+    }
+
+    fn is_tool_approval(&self) -> bool {
+        self.params["_meta"]["codex_approval_kind"] == "mcp_tool_call"
+    }
+
+    fn tool_prompt(&self, id: String) -> Prompt {
+        let (details, server) = (&self.params["_meta"], words(&self.params["serverName"]));
+        let mut text = string(&self.params["message"]);
+        if details["tool_params"].as_object().is_some_and(|arguments| !arguments.is_empty()) {
+            text = format!("{text}\n{:#}", details["tool_params"]);
+        }
+        let tool = details["tool_name"].as_str().map_or("this tool".to_owned(), |name| format!("the tool {name}"));
+        let grant = format!("Run {tool} of the MCP server \"{server}\" again without asking, with any arguments");
+        Prompt {
+            reason: details["tool_description"].as_str().map(str::to_owned),
+            always_grants: if self.offers_always() { vec![grant] } else { Vec::new() },
+            ..Prompt::permission(id, "Wants to use an MCP tool", text)
+        }
+    }
+
+    /// Codex sorts a form's fields by name, so only `required` still has the server's order.
+    fn elicitation(&self) -> Elicitation {
+        let params = &self.params;
+        let (server, message, schema) =
+            (words(&params["serverName"]), words(&params["message"]), &params["requestedSchema"]);
+        if params["mode"] == "url" {
+            Elicitation::link(server, message, words(&params["url"]))
+        } else {
+            Elicitation::form(server, message, schema, list(&schema["required"]))
         }
     }
 }
@@ -100,31 +247,6 @@ pub(super) fn in_message(item: &Value) -> Option<Prompt> {
 fn question(asked: &Value) -> Question {
     let of_options = |name: &str| list(&asked["options"]).iter().map(|option| string(&option[name])).collect();
     let (options, descriptions) = (of_options("label"), of_options("description"));
-    Question { text: string(&asked["question"]), options, descriptions, ..Question::default() }
-}
-
-/// Of a file that is added or deleted, the "diff" is its text.
-fn file_change(change: &Value) -> FileChange {
-    let (path, diff, kind) = (words(&change["path"]), words(&change["diff"]), &change["kind"]);
-    match words(&kind["type"]) {
-        "add" => written(path, Some("new"), diff),
-        "delete" => {
-            FileChange::new(path, Some("deleted".to_owned()), diff.lines().map(|line| format!("-{line}\n")).collect())
-        }
-        _ => FileChange::new(path, kind["move_path"].as_str().map(|to| format!("moved to {to}")), diff.to_owned()),
-    }
-}
-
-fn change(change: &Value) -> String {
-    let moved = change["kind"]["move_path"].as_str().map(|to| format!(", and move to {to}")).unwrap_or_default();
-    format!(
-        "{} ({}{moved})\n{}",
-        words(&change["path"]),
-        words(&change["kind"]["type"]),
-        words(&change["diff"]).trim_end()
-    )
-}
-
-fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.collect::<Vec<_>>().join("\n")
+    let is_secret = asked["isSecret"] == true;
+    Question { text: string(&asked["question"]), options, descriptions, is_secret, ..Question::default() }
 }

@@ -124,7 +124,7 @@ impl Codec for PathCheck {
     fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
 
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
-        let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line) else { return };
+        let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else { return };
         let reply = outcome.map_err(|cause| Refusal::AgentRefused { cause });
         if let Err(refusal) = reply.and_then(|reply| self.advance(purpose, &reply, out)) {
             out.events.push(AgentEvent::Unusable(refusal));

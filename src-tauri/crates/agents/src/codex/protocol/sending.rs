@@ -1,26 +1,12 @@
-//! A message as a request. Codex has no lasting settings of Smoor's, so each turn brings the user's choices.
+//! A message as a request. Each turn brings the model, the effort and the collaboration mode.
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Choice, PermissionMode};
+use smoor_core::agent::AgentEvent;
 use smoor_core::{Message, Refusal};
 
 use super::{Protocol, Purpose};
 use crate::Translation;
 use crate::json::words;
-
-pub(super) const ASKING_MODE: &str = "on-request";
-/// For Codex this is a way of working, beside its approvals.
-pub(super) const PLAN_MODE: &str = "plan";
-
-pub(crate) fn permission_modes() -> Vec<PermissionMode> {
-    let modes = [
-        (ASKING_MODE, "Ask to leave the sandbox"),
-        ("untrusted", "Ask before most commands"),
-        ("never", "Never ask"),
-        (PLAN_MODE, "Plan first"),
-    ];
-    modes.map(|(id, label)| PermissionMode::new(id, label)).into()
-}
 
 impl Protocol {
     pub(super) fn send(&mut self, message: &Message, out: &mut Translation) {
@@ -85,35 +71,19 @@ impl Protocol {
         }
     }
 
-    pub(super) fn choose(&mut self, choice: Choice, out: &mut Translation) {
-        self.has_chosen_in_turn |= self.turn.is_some() && !matches!(choice, Choice::Mode(_));
-        match choice.clone() {
-            Choice::Model(model) => self.model = model,
-            Choice::Effort(effort) => self.launch.effort = Some(effort),
-            Choice::DefaultEffort => self.launch.effort = None,
-            Choice::Mode(mode) => self.launch.permission_mode = Some(mode),
-        }
-        out.events.push(AgentEvent::Chosen(choice));
-    }
-
-    pub(super) fn approvals(&self) -> &str {
-        self.launch.permission_mode.as_deref().filter(|mode| *mode != PLAN_MODE).unwrap_or(ASKING_MODE)
-    }
-
     /// During a turn, this steers that turn.
     fn turn_with(&mut self, Message { text, images }: &Message) -> Value {
         let words = (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
         let input: Value =
             words.into_iter().chain(images.iter().map(|url| json!({"type": "image", "url": url}))).collect();
-        let (model, effort) = (Some(&self.model).filter(|model| !model.is_empty()), &self.launch.effort);
-        let is_planning = self.launch.permission_mode.as_deref() == Some(PLAN_MODE);
-        self.has_planned |= is_planning;
-        let way = json!({"mode": if is_planning { "plan" } else { "default" }, "settings": {"model": model, "reasoning_effort": effort}});
-        // With full access Codex would never ask.
-        let sandbox = (self.has_full_access && self.approvals() != "never").then(|| json!({"type": "workspaceWrite"}));
-        json!({
-            "threadId": self.launch.id, "input": input, "model": model, "effort": effort, "approvalPolicy": self.approvals(),
-            "sandboxPolicy": sandbox, "collaborationMode": self.has_planned.then_some(way),
-        })
+        let (model, effort) = (Some(&self.model).filter(|model| !model.is_empty()), &self.effort);
+        let mut params = json!({"threadId": self.launch.id, "input": input, "model": model, "effort": effort});
+        self.names_collaboration_mode |= self.is_planning;
+        if self.names_collaboration_mode {
+            let mode = if self.is_planning { "plan" } else { "default" };
+            params["collaborationMode"] =
+                json!({"mode": mode, "settings": {"model": model, "reasoning_effort": effort}});
+        }
+        params
     }
 }

@@ -7,10 +7,21 @@ use serde_json::{Value, json};
 
 use crate::{Translation, json};
 
+/// The error code of a request that Codex did not look at, because its queue was full.
+const OVERLOADED: i64 = -32001;
+/// How often such a request is sent again. Each retry waits for the refusal of the one before.
+const MAX_RETRIES: u32 = 20;
+
 /// Remembers each open request by a `P`, which says what it was for.
 pub(super) struct Wire<P> {
     last: u64,
-    open: HashMap<u64, P>,
+    open: HashMap<u64, OpenRequest<P>>,
+}
+
+struct OpenRequest<P> {
+    purpose: P,
+    line: String,
+    retries: u32,
 }
 
 pub(super) enum Incoming<P> {
@@ -32,6 +43,7 @@ struct Frame {
 
 #[derive(Deserialize)]
 struct Error {
+    code: Option<i64>,
     message: String,
 }
 
@@ -42,22 +54,32 @@ impl<P> Wire<P> {
 
     pub(super) fn ask(&mut self, purpose: P, method: &str, params: Value, out: &mut Translation) {
         self.last += 1;
-        self.open.insert(self.last, purpose);
-        write(json!({"id": self.last, "method": method, "params": params}), out);
+        let line = json!({"id": self.last, "method": method, "params": params}).to_string();
+        out.lines.push(line.clone());
+        self.open.insert(self.last, OpenRequest { purpose, line, retries: 0 });
     }
 
     pub(super) fn awaits(&self, is_it: impl Fn(&P) -> bool) -> bool {
-        self.open.values().any(is_it)
+        self.open.values().any(|request| is_it(&request.purpose))
     }
 
-    pub(super) fn read(&mut self, line: &[u8]) -> Option<Incoming<P>> {
+    /// Returns `None` for a line that is not understood, and for a refusal whose request is sent again.
+    pub(super) fn read(&mut self, line: &[u8], out: &mut Translation) -> Option<Incoming<P>> {
         let Frame { id, method, params, result, error } = json::object(line, &mut String::new())?;
         Some(match (id, method) {
             (Some(id), Some(method)) => Incoming::Request { id, method, params },
             (None, method) => Incoming::Notification { method: method?, params },
             (Some(id), None) => {
+                let id = id.as_u64()?;
+                let request = self.open.get_mut(&id)?;
+                if error.as_ref().is_some_and(|error| error.code == Some(OVERLOADED)) && request.retries < MAX_RETRIES {
+                    request.retries += 1;
+                    out.lines.push(request.line.clone());
+                    out.is_only_an_answer = true;
+                    return None;
+                }
                 let outcome = error.map_or(Ok(result), |error| Err(error.message));
-                Incoming::Reply { purpose: self.open.remove(&id.as_u64()?)?, outcome }
+                Incoming::Reply { purpose: self.open.remove(&id)?.purpose, outcome }
             }
         })
     }

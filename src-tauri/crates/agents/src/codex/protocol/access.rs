@@ -1,0 +1,55 @@
+//! The access beyond its sandbox that Codex asks for, in words.
+
+use serde_json::Value;
+
+use crate::json::{list, words};
+
+/// One phrase for each part of a permission profile, such as "write to /srv".
+pub(super) fn phrases(permissions: &Value) -> Vec<String> {
+    let mut phrases = Vec::new();
+    for (kind, value) in permissions.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        match kind.as_str() {
+            "network" if value["enabled"] == true => phrases.push("use the network".to_owned()),
+            "network" => {}
+            "fileSystem" => phrases.extend(file_phrases(value)),
+            // A kind from a newer Codex would be granted too, so it must be shown.
+            _ => phrases.push(format!("have {kind} access: {value}")),
+        }
+    }
+    phrases
+}
+
+/// Codex lists a plain path twice: among the `entries`, and under `read` or `write`.
+fn file_phrases(files: &Value) -> Vec<String> {
+    let entries = list(&files["entries"]).iter().map(|entry| (words(&entry["access"]), place(&entry["path"])));
+    let listed = |access: &'static str| list(&files[access]).iter().map(move |path| (access, words(path).to_owned()));
+    let mut phrases = Vec::new();
+    for (access, place) in entries.chain(listed("read")).chain(listed("write")) {
+        let phrase = match access {
+            "read" => format!("read {place}"),
+            "write" => format!("write to {place}"),
+            "deny" => format!("have no access to {place}"),
+            other => format!("have {other} access to {place}"),
+        };
+        if !phrases.contains(&phrase) {
+            phrases.push(phrase);
+        }
+    }
+    phrases
+}
+
+fn place(path: &Value) -> String {
+    let special = &path["value"];
+    let base = match (words(&path["type"]), words(&special["kind"])) {
+        ("path", _) => return words(&path["path"]).to_owned(),
+        ("glob_pattern", _) => return format!("the files that match {}", words(&path["pattern"])),
+        (_, "root") => "every file on this computer",
+        (_, "minimal") => "the system files that programs need",
+        (_, "project_roots") => "the project's folders",
+        (_, "tmpdir") => "the temporary folder",
+        (_, "slash_tmp") => "/tmp",
+        (_, "unknown") => words(&special["path"]),
+        _ => return path.to_string(),
+    };
+    special["subpath"].as_str().map_or_else(|| base.to_owned(), |subpath| format!("{subpath} in {base}"))
+}

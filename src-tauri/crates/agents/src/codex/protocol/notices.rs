@@ -1,0 +1,170 @@
+//! What Codex's terminal UI would show beside the conversation, in words.
+
+use serde_json::Value;
+use smoor_core::agent::AgentEvent;
+use smoor_core::notices::Notice;
+
+use crate::json::{list, words};
+
+/// Puts a notification's parameters into words. It returns `None` if they have nothing to show.
+pub(super) type Wording = fn(&Value) -> Option<Notice>;
+
+/// `None` unless the notification is one that only gives a notice.
+pub(super) fn wording(method: &str) -> Option<Wording> {
+    Some(match method {
+        "warning" | "guardianWarning" => |params| Some(Notice::warning(words(&params["message"]))),
+        "configWarning" | "deprecationNotice" => {
+            |params| Some(Notice::warning(joined([&params["summary"], &params["details"]].map(words), "\n")))
+        }
+        "mcpServer/startupStatus/updated" => mcp_failure,
+        "mcpServer/oauthLogin/completed" => mcp_sign_in,
+        "model/rerouted" => reroute,
+        "model/verification" => verification,
+        "model/safetyBuffering/updated" => |params| {
+            let text = "This request needs additional safety checks, so the reply can take longer.";
+            (params["showBufferingUi"] == true).then(|| Notice::info(text))
+        },
+        "modelProvider/authRecoveryStarted" | "modelProvider/authRecoveryCompleted" => {
+            |params| Some(Notice::info(words(&params["message"])))
+        }
+        "account/gatewayOAuth/changed" => |params| {
+            let text = format!("The sign-in to {} failed. {}", words(&params["providerId"]), words(&params["error"]));
+            (params["status"] == "failed").then(|| Notice::warning(text))
+        },
+        "item/autoApprovalReview/completed" => review,
+        "autoApprovalReview/strictReviewRequired" => {
+            |_| Some(Notice::info("This request needs a stricter automatic review, so tool calls can take longer."))
+        }
+        "thread/goal/updated" => stalled_goal,
+        "thread/environment/disconnected" => |params| {
+            let environment = words(&params["environmentId"]);
+            Some(Notice::warning(format!("Codex lost its connection to the environment \"{environment}\".")))
+        },
+        "windows/worldWritableWarning" => |params| {
+            let paths = joined(list(&params["samplePaths"]).iter().map(words), "\n");
+            Some(Notice::warning(format!("The sandbox cannot protect folders that everyone can write to.\n{paths}")))
+        },
+        _ => return None,
+    })
+}
+
+fn mcp_failure(params: &Value) -> Option<Notice> {
+    let text = format!("The MCP server \"{}\" is not available. {}", words(&params["name"]), words(&params["error"]));
+    (params["status"] == "failed").then(|| Notice::warning(text))
+}
+
+fn mcp_sign_in(params: &Value) -> Option<Notice> {
+    let text =
+        format!("The sign-in to the MCP server \"{}\" failed. {}", words(&params["name"]), words(&params["error"]));
+    (params["success"] == false).then(|| Notice::warning(text))
+}
+
+fn reroute(params: &Value) -> Option<Notice> {
+    let (from, to) = (words(&params["fromModel"]), words(&params["toModel"]));
+    let reason = match params["reason"].as_str()? {
+        "highRiskCyberActivity" => "it was flagged as possible high-risk cyber activity",
+        other => other,
+    };
+    Some(Notice::warning(format!("The request was sent to {to} instead of {from}: {reason}.")))
+}
+
+fn verification(params: &Value) -> Option<Notice> {
+    let name = |kind| match words(kind) {
+        "trustedAccessForCyber" => "Trusted Access for Cyber",
+        other => other,
+    };
+    let names = joined(list(&params["verifications"]).iter().map(name), ", ");
+    (!names.is_empty()).then(|| Notice::warning(format!("The provider recommends verifying your account: {names}.")))
+}
+
+fn review(params: &Value) -> Option<Notice> {
+    let (action, review) = (&params["action"], &params["review"]);
+    let subject = match words(&action["type"]) {
+        "command" => format!("the command {}", words(&action["command"])),
+        "execve" => format!("the command {}", joined(list(&action["argv"]).iter().map(words), " ")),
+        "writeStdin" => "input to a running command".to_owned(),
+        "applyPatch" => format!("changes to {}", joined(list(&action["files"]).iter().map(words), ", ")),
+        "networkAccess" => format!("network access to {}", words(&action["target"])),
+        "mcpToolCall" => format!("the tool {}: {}", words(&action["server"]), words(&action["toolName"])),
+        _ => "a request for more access".to_owned(),
+    };
+    let text = |verb: &str| format!("Auto-review {verb} {subject}.\n{}", words(&review["rationale"]));
+    match words(&review["status"]) {
+        "approved" => Some(Notice::info(text("approved"))),
+        "denied" => Some(Notice::warning(text("denied"))),
+        "timedOut" => Some(Notice::warning(text("timed out on"))),
+        _ => None,
+    }
+}
+
+fn stalled_goal(params: &Value) -> Option<Notice> {
+    let state = match words(&params["goal"]["status"]) {
+        "blocked" => "is blocked",
+        "usageLimited" => "stopped at the usage limit",
+        "budgetLimited" => "has used up its token budget",
+        _ => return None,
+    };
+    Some(Notice::warning(format!("The goal \"{}\" {state}.", words(&params["goal"]["objective"]))))
+}
+
+pub(super) fn retry(error: &Value) -> Notice {
+    Notice::retry(joined(["The request failed.", words(&error["message"]), words(&error["additionalDetails"])], " "))
+}
+
+/// Takes the reply to `hooks/list`. Codex skips a new or changed hook until the user has reviewed it, and only
+/// its terminal UI asks for that review.
+pub(super) fn skipped_hooks(reply: &Value) -> Option<Notice> {
+    let is_skipped =
+        |hook: &&Value| hook["enabled"] == true && matches!(words(&hook["trustStatus"]), "untrusted" | "modified");
+    let hooks = match list(&reply["data"][0]["hooks"]).iter().filter(is_skipped).count() {
+        0 => return None,
+        1 => "1 hook that is".to_owned(),
+        count => format!("{count} hooks that are"),
+    };
+    Some(Notice::warning(format!(
+        "Codex skips {hooks} new or changed. Review hooks with /hooks in Codex's terminal UI."
+    )))
+}
+
+/// What a hook that has ended means for the user.
+pub(super) enum HookResult {
+    Silent,
+    Message(Notice),
+    /// The hook kept the message from the model, or asked for the turn to end.
+    Block(String),
+}
+
+pub(super) fn hook_result(run: &Value) -> HookResult {
+    // Context is meant for the model.
+    let entries = list(&run["entries"]).iter().filter(|entry| entry["kind"] != "context");
+    let said = joined(entries.map(|entry| words(&entry["text"])), "\n");
+    let event = words(&run["eventName"]);
+    let text = |what: &str| joined([format!("A {event} hook {what}").as_str(), said.as_str()], ": ");
+    match (words(&run["status"]), event) {
+        ("blocked" | "stopped", "userPromptSubmit") => HookResult::Block(text("blocked the message")),
+        ("blocked", "stop" | "subagentStop") => HookResult::Message(Notice::info(text("made the agent continue"))),
+        ("stopped", "stop" | "subagentStop") => HookResult::Message(Notice::info(text("ended the turn"))),
+        ("stopped", _) | ("blocked", "preModelRequest") => HookResult::Block(text("stopped the turn")),
+        ("blocked", _) => HookResult::Message(Notice::warning(text("blocked an action"))),
+        ("failed", _) => HookResult::Message(Notice::warning(text("failed"))),
+        _ if said.is_empty() => HookResult::Silent,
+        _ => HookResult::Message(Notice::info(text("says"))),
+    }
+}
+
+/// The event for the error of a turn that failed.
+pub(super) fn failure(error: &Value) -> AgentEvent {
+    let details = [&error["message"], &error["additionalDetails"], &error["misalignment"]["detailedExplanation"]];
+    let text = joined(["The turn failed."].into_iter().chain(details.map(words)), " ");
+    match words(&error["codexErrorInfo"]) {
+        "usageLimitExceeded" => AgentEvent::LimitReached(text),
+        kind if kind.ends_with("SpendLimitExceeded") => AgentEvent::LimitReached(text),
+        "inferenceHookDenied" => AgentEvent::TurnBlocked(text),
+        _ => AgentEvent::TurnFailed(text),
+    }
+}
+
+/// Joins the parts that are not empty.
+fn joined<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
+    Vec::from_iter(parts.into_iter().map(str::trim).filter(|part| !part.is_empty())).join(separator)
+}
