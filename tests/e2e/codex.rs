@@ -47,15 +47,18 @@ async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() 
 }
 
 #[tokio::test]
-async fn a_thread_that_ran_with_no_checks_is_restored_with_them() {
+async fn a_thread_that_was_left_with_full_access_keeps_it_until_another_mode_is_chosen() {
     let rig = Rig::with_codex().await;
     let id = rig.past_thread(json!({"sandbox": "danger-full-access", "approvalPolicy": "never"}), &["one"]).await;
     let patch =
         format!("*** Begin Patch\n*** Add File: {}\n+hello\n*** End Patch\n", rig.home.path("outside").display());
     rig.model.on("patch", Reply::script("apply_patch", json!(patch)));
     let _engine = rig.serve().await;
-    rig.session(&["restore", &id]).await;
-    assert_says(&rig.send(&id, "patch").await.prompts[0].text, &["/outside (add)", "hello"]);
+    // Codex's terminal UI resumes such a thread with full access too.
+    let restored = rig.session(&["restore", &id]).await.permissions.unwrap();
+    assert_eq!((restored.mode.as_str(), restored.skips_checks), ("full-access", true));
+    rig.session(&["set", &id, "--permission-mode", "on-request"]).await;
+    assert_says(&rig.send(&id, "patch").await.prompts[0].text, &["/outside (new)", "hello"]);
     rig.session(&["answer", &id, "--wait", "deny"]).await;
     assert!(!rig.home.path("outside").exists());
 }

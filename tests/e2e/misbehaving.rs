@@ -8,9 +8,10 @@ use smoor_testkit::Running;
 use crate::rig::{Rig, assert_says};
 
 const NEW: [&str; 4] = ["new", "--agent", "codex", "hello"];
-/// Enough of the protocol to open a thread, in answer to the first three requests.
+/// Enough of the protocol to open a thread, and to answer the two requests that follow.
 const OPENS: &str = r#"read _; echo '{"id":1,"result":{}}'; read _; read _; echo '{"id":2,"result":{}}'
-read _; echo '{"id":3,"result":{"thread":{"id":"scripted"}}}'; read _; echo '{"id":4,"result":{"data":[]}}'"#;
+read _; echo '{"id":3,"result":{"thread":{"id":"scripted"}}}'; read _; echo '{"id":4,"result":{"data":[]}}'
+read _; echo '{"id":5,"result":{"data":[]}}'"#;
 
 struct Scene {
     rig: Rig,
@@ -59,7 +60,7 @@ async fn one_that_is_of_no_use_from_its_start_is_refused_with_what_it_did() {
 #[tokio::test]
 async fn one_that_closes_its_input_starts_no_turn_and_the_message_goes_back() {
     let scene = Scene::new().await;
-    scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":5,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; exec <&-; echo $$ > closed; exec sleep 600"));
+    scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":6,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; exec <&-; echo $$ > closed; exec sleep 600"));
     let id = scene.rig.session(&NEW).await.id;
     scene.rig.pid_in("closed").await;
     assert_says(&scene.rig.refused("agent_refused", &["send", id.as_str(), "more"]).await, &["closed its input"]);
@@ -88,7 +89,7 @@ async fn one_that_stops_reading_holds_up_neither_the_others_nor_its_own_close() 
 #[tokio::test]
 async fn one_that_dies_before_its_first_write_is_parked_with_the_cause_and_its_first_message() {
     let scene = Scene::new().await;
-    scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":5,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; echo 'out of memory' >&2; exit 9"));
+    scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":6,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; echo 'out of memory' >&2; exit 9"));
     scene.rig.session(&NEW).await;
     let parked = scene.rig.becomes("scripted", |it| !it.queued.is_empty()).await;
     assert_eq!((parked.state, parked.title.as_str(), &*parked.queued[0].text), (State::Parked, "hello", "hello"));

@@ -233,7 +233,8 @@ fn sign_in(mut codex: Command) -> io::Result<Check> {
     Ok(match program::ask(codex.args(["login", "status"]))? {
         (true, _) => Check::fine(
             TOPIC,
-            "Signed in. On a subscription, costs are API-equivalent. Use beyond its limits is paid for with credits, if you have any.",
+            "Signed in. On a subscription, costs are API-equivalent. Use beyond its limits is paid for with \
+             credits, if you have any.",
         ),
         (false, _) => {
             Check::warning(TOPIC, "Not signed in. Run `codex login`, unless your provider has a key of its own.")

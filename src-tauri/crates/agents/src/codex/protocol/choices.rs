@@ -5,16 +5,30 @@ use smoor_core::agent::{AgentEvent, Choice};
 use smoor_core::notices::Notice;
 
 use super::modes::{Mode, OwnSettings};
-use super::{Protocol, Purpose};
+use super::{Protocol, Purpose, offers};
 use crate::Translation;
+use crate::json::list;
 
 impl Protocol {
     /// A model or an effort goes with the next turn. A mode is chosen once Codex has accepted it.
     pub(super) fn choose(&mut self, choice: Choice, out: &mut Translation) {
+        match &choice {
+            Choice::Model(_) | Choice::DefaultEffort if self.effort.is_some() => {
+                self.list_efforts(Purpose::EffortsFor(choice), out);
+            }
+            _ => self.apply_choice(choice, &Value::Null, out),
+        }
+    }
+
+    /// `models` is Codex's list of models, if the choice needed it.
+    pub(super) fn apply_choice(&mut self, choice: Choice, models: &Value, out: &mut Translation) {
         match choice.clone() {
-            Choice::Model(model) => self.model = model,
+            Choice::Model(model) => {
+                self.model = model;
+                self.drop_unsupported_effort(models);
+            }
             Choice::Effort(effort) => self.effort = Some(effort),
-            Choice::DefaultEffort => self.reset_effort(),
+            Choice::DefaultEffort => self.reset_effort(models),
             Choice::Mode(id) => {
                 match Mode::named(&id) {
                     Ok(mode) => self.read_settings(Purpose::SettingsFor(mode), out),
@@ -27,9 +41,30 @@ impl Protocol {
         out.events.push(AgentEvent::Chosen(choice));
     }
 
-    /// A turn with no effort keeps the thread's effort. Only a collaboration mode can unset it.
-    pub(super) fn reset_effort(&mut self) {
-        (self.effort, self.names_collaboration_mode) = (None, true);
+    pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut Translation) {
+        self.wire.ask(purpose, offers::MODELS, json!({"includeHidden": true}), out);
+    }
+
+    /// Codex would send the thread's effort to a model that lacks it. The engine resets only an effort that the
+    /// user chose, and this covers one that came from the settings or from the thread.
+    pub(super) fn drop_unsupported_effort(&mut self, models: &Value) {
+        let Some(model) = self.model_in(models) else { return };
+        let mut efforts = list(&model["supportedReasoningEfforts"]).iter();
+        if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
+            self.reset_effort(models);
+        }
+    }
+
+    /// A turn with no effort keeps the thread's, so the model's default is named. If Codex lists none, only a
+    /// collaboration mode can unset the effort.
+    fn reset_effort(&mut self, models: &Value) {
+        let default = self.model_in(models).and_then(|model| model["defaultReasoningEffort"].as_str());
+        self.names_collaboration_mode |= default.is_none() && self.effort.is_some();
+        self.effort = default.map(str::to_owned);
+    }
+
+    fn model_in<'a>(&self, models: &'a Value) -> Option<&'a Value> {
+        list(&models["data"]).iter().find(|model| model["model"] == self.model)
     }
 
     pub(super) fn read_settings(&mut self, purpose: Purpose, out: &mut Translation) {

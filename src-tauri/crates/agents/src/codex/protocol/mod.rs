@@ -106,6 +106,8 @@ enum Purpose {
         mode: Mode,
         settings: Value,
     },
+    /// Lists the models, in order to find the effort that goes with this choice.
+    EffortsFor(Choice),
     Hooks,
     Ping(u64),
     LatestTurn,
@@ -237,6 +239,8 @@ impl Protocol {
             (Purpose::SettingsFor(mode) | Purpose::Mode { mode, .. }, Err(cause)) => {
                 out.events.push(AgentEvent::NotChosen(Choice::Mode(mode.id().to_owned()), cause));
             }
+            (Purpose::EffortsFor(choice), Ok(models)) => self.apply_choice(choice, &models, out),
+            (Purpose::EffortsFor(choice), Err(cause)) => out.events.push(AgentEvent::NotChosen(choice, cause)),
             (Purpose::Hooks, Ok(hooks)) => out.events.extend(notices::skipped_hooks(&hooks).map(AgentEvent::Notice)),
             (Purpose::Ping(number), reply) => caching::finish_ping(number, reply, out),
             (Purpose::LatestTurn, turns) => self.latest_turn_known(&turns.unwrap_or_default(), out),

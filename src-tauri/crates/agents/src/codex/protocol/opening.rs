@@ -10,7 +10,7 @@ use super::wire::write;
 use super::{Protocol, Proved, Purpose, offers};
 use crate::Translation;
 use crate::codex::{NAME, files, pending};
-use crate::json::{list, string};
+use crate::json::string;
 
 #[derive(Clone, Copy)]
 pub(super) enum Step {
@@ -42,7 +42,7 @@ impl Protocol {
             Step::Queue => ("thread/queue/list", thread),
             Step::Settings => return self.read_settings(Purpose::Opening(step), out),
             Step::Open => self.open_request(),
-            Step::Efforts => (offers::MODELS, json!({"includeHidden": true})),
+            Step::Efforts => return self.list_efforts(Purpose::Opening(step), out),
         };
         self.wire.ask(Purpose::Opening(step), method, params, out);
     }
@@ -173,14 +173,6 @@ impl Protocol {
             self.become_ready(out);
         }
         Ok(())
-    }
-
-    fn drop_unsupported_effort(&mut self, models: &Value) {
-        let Some(model) = list(&models["data"]).iter().find(|model| model["model"] == self.model) else { return };
-        let mut efforts = list(&model["supportedReasoningEfforts"]).iter();
-        if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
-            self.reset_effort();
-        }
     }
 
     fn become_ready(&mut self, out: &mut Translation) {

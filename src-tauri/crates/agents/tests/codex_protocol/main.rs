@@ -1,0 +1,25 @@
+//! The codec for `codex app-server`, without an engine.
+
+mod coverage;
+mod scripted;
+mod settings_file;
+
+use std::path::Path;
+
+use smoor_core::agent::{Launch, Opening};
+
+fn new_session(folder: &Path, trusts_folder: bool) -> Launch {
+    Launch {
+        id: "unnamed".into(),
+        agent: "codex".into(),
+        folder: folder.into(),
+        model: None,
+        effort: None,
+        permission_mode: None,
+        opening: Opening::New,
+        needs_new_id: false,
+        caches_an_hour: false,
+        ignores_invalid_settings: false,
+        trusts_folder,
+    }
+}
