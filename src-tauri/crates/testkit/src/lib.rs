@@ -21,7 +21,7 @@ pub use self::app_server::AppServer;
 pub use self::desktop::{Desktop, Notification, Notifications, Screen, Tray, Window};
 pub use self::home::Home;
 pub use self::mcp_server::McpServer;
-pub use self::model::{Gate, Model, ModelRequest, Reply};
+pub use self::model::{Gate, Model, ModelRequest, Reply, ScriptedTurn};
 pub use self::process::{Running, Signal, is_alive, signal};
 pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;

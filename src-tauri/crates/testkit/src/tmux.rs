@@ -33,11 +33,21 @@ impl<'a> Tmux<'a> {
         }
     }
 
+    /// The text that is visible now, without the lines that have scrolled away.
+    pub async fn screen(&self) -> String {
+        self.ask(["capture-pane", "-p", "-J"]).await
+    }
+
+    /// Presses a key, named as tmux names it.
+    pub async fn press(&self, key: &str) {
+        self.ask(["send-keys", key]).await;
+    }
+
     /// As a paste, after which both agents take Enter for a key and not for more of the text.
     pub async fn enter(&self, text: &str) {
         self.ask(["set-buffer", text, ";", "paste-buffer", "-p"]).await;
         self.shows(text).await;
-        self.ask(["send-keys", "Enter"]).await;
+        self.press("Enter").await;
     }
 
     /// Of the command that it was started with.

@@ -4,6 +4,7 @@ mod cache;
 mod reply;
 mod request;
 mod responses;
+mod turn;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -21,6 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::cache::Cache;
 pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
+pub use self::turn::ScriptedTurn;
 
 /// Unless told otherwise it answers "Reply to: " and the prompt, or "The tool has answered."
 pub struct Model {
@@ -32,6 +34,7 @@ pub struct Model {
 #[derive(Default)]
 struct Memory {
     script: HashMap<String, Reply>,
+    turn: Option<ScriptedTurn>,
     otherwise: Option<Reply>,
     requests: Vec<ModelRequest>,
     cache: Option<Cache>,
@@ -82,6 +85,13 @@ impl Model {
         gate
     }
 
+    /// Answers this prompt with these tool calls, one after the other.
+    pub fn script_turn(&self, prompt: &str, calls: Vec<Reply>) -> ScriptedTurn {
+        let turn = ScriptedTurn::new(prompt, calls);
+        self.memory.lock().unwrap().turn = Some(turn.clone());
+        turn
+    }
+
     /// Each is recorded before its reply begins.
     pub fn requests(&self) -> Vec<ModelRequest> {
         self.memory.lock().unwrap().requests.clone()
@@ -103,7 +113,8 @@ impl Memory {
         let prompt = request.newest_prompt();
         let usual = || prompt.as_ref().map_or("The tool has answered.".to_owned(), |it| format!("Reply to: {it}"));
         let scripted = prompt.as_ref().and_then(|prompt| self.script.get(prompt)).or(self.otherwise.as_ref());
-        let reply = scripted.cloned().unwrap_or_else(|| Reply::Text(usual()));
+        let in_turn = self.turn.as_ref().and_then(|turn| turn.reply_to(&request));
+        let reply = in_turn.or_else(|| scripted.cloned()).unwrap_or_else(|| Reply::Text(usual()));
         request.charged =
             self.cache.as_mut().filter(|_| reply.as_error().is_none()).map(|cache| cache.charge(&request));
         let reported = if matches!(reply, Reply::WithoutUsage) { Some(Tokens::default()) } else { request.charged };

@@ -1,0 +1,186 @@
+//! The rows for Claude Code.
+
+use serde_json::{Value, json};
+
+use super::row::Outcome::{AskedAndRan, AskedAndStopped, NotReached, Ran, Stopped};
+use super::row::{McpScope, Observation, Row, Trust};
+use super::step::Step::{Build, CallMcp, Edit, EditOutside, Read, Touch};
+use super::turn::{Answer, Ending};
+
+const USER_SETTINGS: &str = ".claude/settings.json";
+const PROJECT_SETTINGS: &str = "shop/.claude/settings.json";
+const LOCAL_SETTINGS: &str = "shop/.claude/settings.local.json";
+
+fn with_settings(settings: Value) -> Row {
+    Row::claude().file(USER_SETTINGS, settings)
+}
+
+fn in_mode(mode: &str) -> Row {
+    with_settings(json!({"permissions": {"defaultMode": mode}}))
+}
+
+/// The value of `hooks` for one hook that makes this decision about every command.
+fn command_hook(decision: &str) -> Value {
+    let output = json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": "House rules",
+    }});
+    json!({"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": format!("echo '{output}'")}]}]})
+}
+
+#[tokio::test]
+async fn no_settings() {
+    let reason = "Where the settings name no mode, the terminal UI starts in auto mode, and a hosted session asks.";
+    let in_terminal = Observation::of(&[(Read, Ran), (Edit, Ran), (Touch, Ran)]);
+    let in_smoor = Observation::of(&[(Read, Ran), (Edit, AskedAndRan), (Touch, AskedAndRan)]);
+    Row::claude().differs(reason, in_terminal, in_smoor).await;
+}
+
+#[tokio::test]
+async fn mode_default() {
+    in_mode("default").agrees(&[(Read, Ran), (Edit, AskedAndRan), (Touch, AskedAndRan), (Build, AskedAndRan)]).await;
+}
+
+#[tokio::test]
+async fn mode_accept_edits() {
+    in_mode("acceptEdits").agrees(&[(Edit, Ran), (Touch, Ran), (EditOutside, AskedAndRan), (Build, AskedAndRan)]).await;
+}
+
+#[tokio::test]
+async fn mode_plan() {
+    // An allow rule does not hold for an edit while Claude Code plans, which tells this mode from the default.
+    with_settings(json!({"permissions": {"defaultMode": "plan", "allow": ["Edit"]}}))
+        .agrees(&[(Read, Ran), (Edit, AskedAndRan)])
+        .await;
+}
+
+#[tokio::test]
+async fn mode_auto() {
+    in_mode("auto").agrees(&[(Edit, Ran), (Touch, Ran), (Build, AskedAndRan)]).await;
+}
+
+#[tokio::test]
+async fn mode_dont_ask() {
+    with_settings(json!({"permissions": {"defaultMode": "dontAsk", "allow": ["Bash(./build.sh)"]}}))
+        .agrees(&[(Read, Ran), (Edit, Stopped), (Touch, Stopped), (Build, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn mode_bypass_permissions() {
+    // The terminal UI stores the second setting when the user first accepts its warning about this mode.
+    let permissions = json!({"defaultMode": "bypassPermissions", "deny": ["Bash(touch *)"]});
+    with_settings(json!({"permissions": permissions, "skipDangerousModePermissionPrompt": true}))
+        .unprivileged()
+        .agrees(&[(Edit, Ran), (EditOutside, Ran), (Build, Ran), (Touch, Stopped)])
+        .await;
+}
+
+#[tokio::test]
+async fn allow_rules() {
+    with_settings(json!({"permissions": {"defaultMode": "default", "allow": ["Bash(./build.sh)", "Edit(~/shop/**)"]}}))
+        .agrees(&[(Build, Ran), (Edit, Ran), (Touch, AskedAndRan), (EditOutside, AskedAndRan)])
+        .await;
+}
+
+#[tokio::test]
+async fn ask_rules() {
+    with_settings(json!({"permissions": {"defaultMode": "acceptEdits", "ask": ["Bash(touch *)", "Read(note.txt)"]}}))
+        .agrees(&[(Read, AskedAndRan), (Touch, AskedAndRan), (Edit, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn deny_rules() {
+    let deny = ["Bash(touch *)", "Read(note.txt)", "Edit(~/outside/**)"];
+    with_settings(json!({"permissions": {"defaultMode": "acceptEdits", "deny": deny}}))
+        .agrees(&[(Read, Stopped), (Touch, Stopped), (EditOutside, Stopped), (Edit, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn hook_that_denies() {
+    with_settings(json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("deny")}))
+        .agrees(&[(Touch, Stopped), (Edit, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn hook_that_asks() {
+    with_settings(json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("ask")}))
+        .agrees(&[(Touch, AskedAndRan), (Edit, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn hook_that_blocks_the_prompt() {
+    let hook = json!({"type": "command", "command": "echo House rules >&2; exit 2"});
+    with_settings(json!({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}))
+        .agrees_on(Observation::of(&[(Read, NotReached)]).ending(Ending::Blocked))
+        .await;
+}
+
+#[tokio::test]
+async fn mcp_server() {
+    in_mode("default").mcp_server(McpScope::User).agrees(&[(Read, Ran), (CallMcp, AskedAndRan)]).await;
+}
+
+#[tokio::test]
+async fn project_mcp_server_that_the_user_approved() {
+    in_mode("default")
+        .mcp_server(McpScope::Project)
+        .file(LOCAL_SETTINGS, json!({"enabledMcpjsonServers": ["notes"], "permissions": {"allow": ["mcp__notes"]}}))
+        .agrees(&[(Read, Ran), (CallMcp, Ran)])
+        .await;
+}
+
+#[tokio::test]
+async fn project_mcp_server_that_the_user_rejected() {
+    in_mode("default")
+        .mcp_server(McpScope::Project)
+        .file(LOCAL_SETTINGS, json!({"disabledMcpjsonServers": ["notes"]}))
+        .agrees(&[(Read, Ran), (CallMcp, Stopped)])
+        .await;
+}
+
+async fn project_settings_apply(trust: Trust) {
+    let permissions = json!({"allow": ["Bash(./build.sh)"], "deny": ["Read(note.txt)"]});
+    in_mode("default")
+        .file(PROJECT_SETTINGS, json!({"permissions": permissions}))
+        .trust(trust)
+        .agrees(&[(Build, Ran), (Read, Stopped), (Edit, AskedAndRan)])
+        .await;
+}
+
+#[tokio::test]
+async fn project_settings_in_a_trusted_folder() {
+    project_settings_apply(Trust::Trusted).await;
+}
+
+#[tokio::test]
+async fn project_settings_at_the_first_visit() {
+    project_settings_apply(Trust::FirstVisit).await;
+}
+
+#[tokio::test]
+async fn project_mode_and_hook() {
+    Row::claude()
+        .file(PROJECT_SETTINGS, json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("deny")}))
+        .agrees(&[(Edit, Ran), (Touch, Stopped), (EditOutside, AskedAndRan)])
+        .await;
+}
+
+#[tokio::test]
+async fn answering_always() {
+    let reason = "The terminal UI saves the rule in the project. Smoor's answer lasts for the session.";
+    let in_smoor = Observation::of(&[(Build, AskedAndRan), (Build, Ran)]);
+    let in_terminal = in_smoor.clone().also_changing(LOCAL_SETTINGS);
+    in_mode("default").answering(Answer::Always).differs(reason, in_terminal, in_smoor).await;
+}
+
+#[tokio::test]
+async fn answering_no() {
+    let reason = "In the terminal UI a plain no also interrupts the turn. In Smoor the model is told, and goes on.";
+    let in_terminal = Observation::of(&[(Build, AskedAndStopped), (Read, NotReached)]).ending(Ending::Interrupted);
+    let in_smoor = Observation::of(&[(Build, AskedAndStopped), (Read, Ran)]);
+    in_mode("default").answering(Answer::Deny).differs(reason, in_terminal, in_smoor).await;
+}
