@@ -19,7 +19,7 @@ const ENDINGS: [(&str, Ending); 5] = [
     ("What should Claude do instead?", Ending::Interrupted),
     ("Conversation interrupted", Ending::Interrupted),
     ("blocked by hook", Ending::Blocked),
-    ("Pane is dead (status 1", Ending::NotStarted),
+    ("is no longer supported", Ending::NotStarted),
 ];
 
 /// A dialog ignores keys for a moment after it opens, so a key that has had no effect is pressed again.
@@ -44,6 +44,8 @@ impl<'a> Terminal<'a> {
     fn selected_option(&self) -> Option<&str> {
         let question = QUESTIONS.iter().find_map(|question| self.screen.find(question))?;
         let option = self.screen[question..].lines().find_map(|line| line.trim().strip_prefix(['❯', '›']))?;
+        // Claude Code shows a panel of changed files beside the conversation.
+        let option = option.split('│').next()?.trim_end();
         Some(option.trim_start_matches(|character: char| !character.is_alphabetic()))
     }
 

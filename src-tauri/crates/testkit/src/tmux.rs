@@ -27,15 +27,14 @@ impl<'a> Tmux<'a> {
     }
 
     pub async fn shows(&self, text: &str) {
-        let screen = async || self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await;
-        if timeout(PATIENCE, keep_looking(async || screen().await.contains(text).then_some(()))).await.is_err() {
-            panic!("gave up on {text:?}. The terminal shows:\n{}", screen().await);
+        if timeout(PATIENCE, keep_looking(async || self.screen().await.contains(text).then_some(()))).await.is_err() {
+            panic!("gave up on {text:?}. The terminal shows:\n{}", self.screen().await);
         }
     }
 
-    /// The text that is visible now, without the lines that have scrolled away.
+    /// The text of the terminal, with the lines that have scrolled away.
     pub async fn screen(&self) -> String {
-        self.ask(["capture-pane", "-p", "-J"]).await
+        self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await
     }
 
     /// Presses a key, named as tmux names it.
