@@ -48,7 +48,7 @@ async fn mode_accept_edits() {
 #[tokio::test]
 async fn mode_plan() {
     // An allow rule does not hold for an edit while Claude Code plans, which tells this mode from the default.
-    with_settings(json!({"permissions": {"defaultMode": "plan", "allow": ["Edit"]}}))
+    with_settings(json!({"permissions": {"defaultMode": "plan", "allow": ["Edit(~/shop/**)"]}}))
         .agrees(&[(Read, Ran), (Edit, AskedAndRan)])
         .await;
 }
@@ -142,30 +142,40 @@ async fn project_mcp_server_that_the_user_rejected() {
         .await;
 }
 
-async fn project_settings_apply(trust: Trust) {
-    let permissions = json!({"allow": ["Bash(./build.sh)"], "deny": ["Read(note.txt)"]});
-    in_mode("default")
-        .file(PROJECT_SETTINGS, json!({"permissions": permissions}))
-        .trust(trust)
-        .agrees(&[(Build, Ran), (Read, Stopped), (Edit, AskedAndRan)])
-        .await;
+#[tokio::test]
+async fn project_mcp_server_that_is_new() {
+    let reason = "The terminal UI asks whether to start a new server of the project, and here the user declines. \
+                  Headless Claude Code starts the server unasked, so in Smoor trusting the folder covers it.";
+    let in_terminal = Observation::of(&[(Read, Ran), (CallMcp, Stopped)]).also_changing(LOCAL_SETTINGS);
+    let in_smoor = Observation::of(&[(Read, Ran), (CallMcp, AskedAndRan)]);
+    in_mode("default").mcp_server(McpScope::Project).differs(reason, in_terminal, in_smoor).await;
+}
+
+fn with_project_settings() -> (Row, Observation) {
+    let permissions = json!({"defaultMode": "acceptEdits", "allow": ["Bash(./build.sh)"], "deny": ["Read(note.txt)"]});
+    let row = in_mode("default").file(PROJECT_SETTINGS, json!({"permissions": permissions}));
+    (row, Observation::of(&[(Build, Ran), (Read, Stopped), (Edit, Ran), (EditOutside, AskedAndRan)]))
 }
 
 #[tokio::test]
 async fn project_settings_in_a_trusted_folder() {
-    project_settings_apply(Trust::Trusted).await;
+    let (row, expected) = with_project_settings();
+    row.agrees_on(expected).await;
 }
 
 #[tokio::test]
 async fn project_settings_at_the_first_visit() {
-    project_settings_apply(Trust::FirstVisit).await;
+    let reason = "Claude Code stores the user's trust in both halves, but the terminal's half starts with it stored.";
+    let (row, in_terminal) = with_project_settings();
+    let in_smoor = in_terminal.clone().also_changing(".claude.json");
+    row.trust(Trust::FirstVisit).differs(reason, in_terminal, in_smoor).await;
 }
 
 #[tokio::test]
-async fn project_mode_and_hook() {
-    Row::claude()
-        .file(PROJECT_SETTINGS, json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("deny")}))
-        .agrees(&[(Edit, Ran), (Touch, Stopped), (EditOutside, AskedAndRan)])
+async fn project_hook() {
+    in_mode("acceptEdits")
+        .file(PROJECT_SETTINGS, json!({"hooks": command_hook("deny")}))
+        .agrees(&[(Edit, Ran), (Touch, Stopped)])
         .await;
 }
 

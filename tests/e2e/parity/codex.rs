@@ -34,7 +34,11 @@ async fn no_settings_at_the_first_visit() {
 
 #[tokio::test]
 async fn no_settings_outside_a_repository() {
-    Row::codex("").trust(Trust::PlainFolder).agrees(WORKSPACE_ON_REQUEST).await;
+    let reason = "The terminal UI never asks to trust a folder outside a repository, and there it rejects requests to \
+                  leave the sandbox. Smoor asks to trust every folder, so Codex may ask as in any trusted one.";
+    let inside = [(Touch, Ran), (Edit, Ran), (TouchOutside, Stopped), (Connect, Stopped)];
+    let leaving = |outcome| Observation::of(&[&inside[..], &[(EditOutside, outcome), (Escalate, outcome)]].concat());
+    Row::codex("").trust(Trust::PlainFolder).differs(reason, leaving(Stopped), leaving(AskedAndRan)).await;
 }
 
 #[tokio::test]

@@ -4,10 +4,8 @@ use smoor_api::Session;
 use smoor_core::session::TurnOutcome;
 use smoor_testkit::Running;
 
-use super::turn::{Answer, Ending, Frontend, PROMPT, Status};
-use crate::rig::Rig;
-
-const REFUSED: i32 = 3;
+use super::turn::{Answer, Ending, Frontend, PROMPT, RETIRED_SETTING, Status};
+use crate::rig::{Rig, assert_says};
 
 pub(super) struct Hosted<'a> {
     rig: &'a Rig,
@@ -22,9 +20,11 @@ impl<'a> Hosted<'a> {
     pub(super) async fn start(rig: &'a Rig, agent: &str) -> Self {
         let engine = rig.serve().await;
         let output = rig.run(&["new", "--agent", agent, PROMPT]).await;
-        eprintln!("smoorctl new: {output:?}");
-        assert!([0, REFUSED].contains(&output.code));
-        Self { rig, is_refused: output.code == REFUSED, session: None, _engine: engine }
+        let is_refused = output.code != 0;
+        if is_refused {
+            assert_says(&output.stderr, &[RETIRED_SETTING]);
+        }
+        Self { rig, is_refused, session: None, _engine: engine }
     }
 }
 
@@ -38,7 +38,6 @@ impl Frontend for Hosted<'_> {
         let session = self.session.insert(session);
         match session.last_turn {
             _ if !session.prompts.is_empty() => Status::Asking,
-            None if session.refusal.is_some() => Status::Ended(Ending::NotStarted),
             None => Status::Working,
             Some(TurnOutcome::Finished) => Status::Ended(Ending::Finished),
             Some(TurnOutcome::Interrupted) => Status::Ended(Ending::Interrupted),

@@ -246,7 +246,8 @@ impl Row {
             parts.push(format!("[projects.{}]\ntrust_level = \"{level}\"\n", json!(rig.project)));
         }
         if self.mcp_scope == Some(McpScope::User) {
-            parts.push(server.codex_table());
+            // Codex starts a turn without waiting for a slow server, unless that server is required.
+            parts.push(server.codex_table() + "required = true\n");
         }
         parts.join("\n")
     }

@@ -4,22 +4,27 @@ use std::time::{Duration, Instant};
 
 use smoor_testkit::{ScriptedTurn, Tmux};
 
-use super::turn::{Answer, Ending, Frontend, PROMPT, Status};
+use super::turn::{Answer, Ending, Frontend, PROMPT, RETIRED_SETTING, Status};
 use crate::rig::Rig;
 
 /// The questions with which the two agents ask for permission.
 const QUESTIONS: [&str; 3] = ["Do you want to ", "Would you like to ", "MCP server to run tool"];
 
-/// Dialogs that ask about no tool call, and that the user leaves with Enter. Codex shows the first at each start in an
-/// untrusted folder. Claude Code shows the second because the simulated model has no safety check for auto mode.
-const NOTICES: [&str; 2] = ["› 1. Open restricted", "enter to stay in auto mode"];
+/// Dialogs that ask about no tool call, and that the user leaves with Enter.
+const OTHER_DIALOGS: [&str; 3] = [
+    // Codex shows this at each start in an untrusted folder.
+    "› 1. Open restricted",
+    // The simulated model, like some gateways, has no safety check for Claude Code's auto mode.
+    "enter to stay in auto mode",
+    "❯ Continue without using this MCP server",
+];
 
 const ENDINGS: [(&str, Ending); 5] = [
     (ScriptedTurn::LAST_WORDS, Ending::Finished),
     ("What should Claude do instead?", Ending::Interrupted),
     ("Conversation interrupted", Ending::Interrupted),
     ("blocked by hook", Ending::Blocked),
-    ("is no longer supported", Ending::NotStarted),
+    (RETIRED_SETTING, Ending::NotStarted),
 ];
 
 /// A dialog ignores keys for a moment after it opens, so a key that has had no effect is pressed again.
@@ -64,8 +69,8 @@ impl Frontend for Terminal<'_> {
         if self.selected_option().is_some() {
             return Status::Asking;
         }
-        if let Some(notice) = NOTICES.into_iter().find(|notice| self.screen.contains(notice)) {
-            self.press("Enter", notice, ENTER_REPEAT).await;
+        if let Some(dialog) = OTHER_DIALOGS.into_iter().find(|dialog| self.screen.contains(dialog)) {
+            self.press("Enter", dialog, ENTER_REPEAT).await;
         }
         let ending = ENDINGS.into_iter().find(|(text, _)| self.screen.contains(text));
         ending.map_or(Status::Working, |(_, ending)| Status::Ended(ending))

@@ -4,6 +4,9 @@ use smoor_testkit::{ScriptedTurn, look_until};
 
 pub(super) const PROMPT: &str = "Follow the script";
 
+/// What Codex says about a setting that it has retired, which is the only reason why a row's agent does not start.
+pub(super) const RETIRED_SETTING: &str = "is no longer supported";
+
 /// The answer that the user gives to every prompt of a turn.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Answer {
@@ -19,7 +22,7 @@ pub(super) enum Ending {
     Interrupted,
     /// A hook kept the message from the model, and the user was told.
     Blocked,
-    /// The agent did not start, and the user was told.
+    /// The agent did not start, and the user was told why.
     NotStarted,
 }
 
