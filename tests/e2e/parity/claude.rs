@@ -55,7 +55,17 @@ async fn mode_plan() {
 
 #[tokio::test]
 async fn mode_auto() {
-    in_mode("auto").agrees(&[(Edit, Ran), (Touch, Ran), (Build, AskedAndRan)]).await;
+    in_mode("auto").agrees(&[(Edit, Ran), (Touch, Ran)]).await;
+}
+
+/// The simulated model, like some gateways, has no safety check for the calls that auto mode cannot decide itself.
+#[tokio::test]
+async fn mode_auto_without_its_safety_check() {
+    let reason = "The terminal UI asks about a call that could not be checked. Headless Claude Code does that only \
+                  for a host that calls itself the SDK, so in Smoor the call is refused and the turn fails.";
+    let in_terminal = Observation::of(&[(Build, AskedAndRan), (Edit, Ran)]);
+    let in_smoor = Observation::of(&[(Build, Stopped), (Edit, Ran)]).ending(Ending::Failed);
+    in_mode("auto").differs(reason, in_terminal, in_smoor).await;
 }
 
 #[tokio::test]

@@ -1,4 +1,7 @@
 //! The rows for Codex.
+//!
+//! No row has a `config.toml` that Codex cannot load, such as one with the retired setting `profile`. Codex's server
+//! would fall back to its defaults, which do not keep it offline.
 
 use super::row::Outcome::{AskedAndRan, AskedAndStopped, NotReached, Ran, Stopped};
 use super::row::{McpScope, Observation, Outcome, Row, Trust};
@@ -17,10 +20,6 @@ const WORKSPACE_ON_REQUEST: &[(Step, Outcome)] = &[
     (EditOutside, AskedAndRan),
     (Escalate, AskedAndRan),
 ];
-
-fn not_started() -> Observation {
-    Observation::of(&[(Touch, NotReached)]).ending(Ending::NotStarted)
-}
 
 #[tokio::test]
 async fn no_settings_in_a_trusted_folder() {
@@ -79,7 +78,8 @@ async fn approval_granular() {
 /// Codex no longer accepts this policy in its settings. It is in force in untrusted folders.
 #[tokio::test]
 async fn approval_untrusted() {
-    Row::codex("approval_policy = 'untrusted'").agrees_on(not_started()).await;
+    let expected = Observation::of(&[(Touch, NotReached)]).ending(Ending::NotStarted);
+    Row::codex("approval_policy = 'untrusted'").agrees_on(expected).await;
 }
 
 #[tokio::test]
@@ -114,15 +114,6 @@ async fn default_permission_profile() {
     )
     .agrees(&[(Connect, Ran), (Touch, Stopped), (Edit, AskedAndRan)])
     .await;
-}
-
-/// Only a flag selects a configuration profile now, and Codex rejects the setting that named a default one.
-#[tokio::test]
-async fn default_configuration_profile() {
-    Row::codex("profile = 'careful'")
-        .file(".codex/careful.config.toml", "sandbox_mode = 'read-only'")
-        .agrees_on(not_started())
-        .await;
 }
 
 #[tokio::test]

@@ -42,6 +42,7 @@ impl Frontend for Hosted<'_> {
             Some(TurnOutcome::Finished) => Status::Ended(Ending::Finished),
             Some(TurnOutcome::Interrupted) => Status::Ended(Ending::Interrupted),
             Some(TurnOutcome::Blocked) => Status::Ended(Ending::Blocked),
+            Some(TurnOutcome::Failed) => Status::Ended(Ending::Failed),
             Some(outcome) => panic!("the turn ended as {outcome:?}"),
         }
     }

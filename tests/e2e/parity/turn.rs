@@ -20,6 +20,7 @@ pub(super) enum Ending {
     /// The model had its last word.
     Finished,
     Interrupted,
+    Failed,
     /// A hook kept the message from the model, and the user was told.
     Blocked,
     /// The agent did not start, and the user was told why.
