@@ -27,17 +27,26 @@ impl<'a> Tmux<'a> {
     }
 
     pub async fn shows(&self, text: &str) {
-        let screen = async || self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await;
-        if timeout(PATIENCE, keep_looking(async || screen().await.contains(text).then_some(()))).await.is_err() {
-            panic!("gave up on {text:?}. The terminal shows:\n{}", screen().await);
+        if timeout(PATIENCE, keep_looking(async || self.screen().await.contains(text).then_some(()))).await.is_err() {
+            panic!("gave up on {text:?}. The terminal shows:\n{}", self.screen().await);
         }
+    }
+
+    /// The text of the terminal, with the lines that have scrolled away.
+    pub async fn screen(&self) -> String {
+        self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await
+    }
+
+    /// Presses a key, named as tmux names it.
+    pub async fn press(&self, key: &str) {
+        self.ask(["send-keys", key]).await;
     }
 
     /// As a paste, after which both agents take Enter for a key and not for more of the text.
     pub async fn enter(&self, text: &str) {
         self.ask(["set-buffer", text, ";", "paste-buffer", "-p"]).await;
         self.shows(text).await;
-        self.ask(["send-keys", "Enter"]).await;
+        self.press("Enter").await;
     }
 
     /// Of the command that it was started with.
