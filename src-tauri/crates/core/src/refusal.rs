@@ -52,7 +52,7 @@ pub enum Refusal {
     Duplicate { first: PathBuf, second: PathBuf },
     #[error("{} Choose another folder.", folder_is_gone(path.as_ref()))]
     FolderMissing { path: Option<PathBuf> },
-    #[error("The agent will read the files in {} and run its hooks. Trust the folder to go on.", path.display())]
+    #[error("The agent will read the files in {}, and run the hooks and MCP servers that they name. Trust the folder to go on.", path.display())]
     FolderUntrusted { path: PathBuf },
     #[error("This conversation is open in process {pid}. Close it there first.")]
     AlreadyOpen { pid: u32 },

@@ -48,7 +48,7 @@ impl Session {
             (self.record.model, self.record.permission_mode, self.record.folder) = (None, None, None);
         }
         // When another process takes the conversation over, no turn has ended.
-        if self.external.as_ref().is_some_and(|external| external.pid != holder.pid) {
+        if self.external.as_ref().is_some_and(|external| external.holder.pid != holder.pid) {
             self.external = None;
         }
         let unchanged = self.external.as_ref().filter(|external| external.holder.sign == holder.sign);
