@@ -25,7 +25,7 @@ async fn a_turn_that_would_go_on_for_ever_is_stopped_and_messages_are_refused_un
         rig.session(&["budget", id, &limit]).await;
         rig.model.otherwise(harmless_command(agent));
 
-        let stopped = rig.send(id, "loop").await;
+        let stopped: Session = rig.json(1, &["send", id, "--wait", "loop"]).await;
         assert_eq!((stopped.in_turn, stopped.attention), (false, Some(Attention::Budget)), "{agent}");
 
         assert_says(&rig.refused("over_budget", &["send", id, "more"]).await, &["Raise it"]);
@@ -80,7 +80,7 @@ async fn with_a_budget_a_model_without_a_price_is_stopped_until_the_user_decides
         rig.model.otherwise(harmless_command(agent));
         let model = if agent == "claude" { "claude-novel-9" } else { "gpt-novel-9" };
 
-        let stopped = rig.session(&["new", "--agent", agent, "--model", model, "--wait", "loop"]).await;
+        let stopped: Session = rig.json(1, &["new", "--agent", agent, "--model", model, "--wait", "loop"]).await;
 
         let id = stopped.id.as_str();
         assert_eq!((stopped.in_turn, stopped.attention), (false, Some(Attention::Budget)), "{agent}");

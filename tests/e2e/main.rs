@@ -13,6 +13,7 @@ mod desktop;
 mod detached;
 mod differential;
 mod endings;
+mod exit_status;
 mod external;
 mod faults;
 mod forgetting;

@@ -21,7 +21,7 @@ const IN_OVERAGE: [&str; 5] = [
     "overage-in-use: true",
 ];
 
-fn sign_in(rig: &Rig) {
+pub(crate) fn sign_in(rig: &Rig) {
     let login = json!({
         "accessToken": "sk-ant-oat01-made-up", "refreshToken": "made-up", "expiresAt": 4_102_444_800_000_u64,
         "scopes": ["user:inference", "user:profile"], "subscriptionType": "max",

@@ -3,6 +3,7 @@
 mod board;
 mod first_frame;
 mod pages;
+mod permissions;
 mod pool;
 mod promises;
 mod reading;

@@ -10,7 +10,7 @@ use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
 async fn with_claude_code() {
-    work("claude", "Claude Code", "Queue", "Failed").await;
+    work("claude", "Claude Code", "Queue", "Denied").await;
 }
 
 #[tokio::test]
