@@ -1,5 +1,6 @@
 use pretty_assertions::assert_eq;
 use serde_json::json;
+use smoor_api::Session;
 use smoor_core::session::{Attention, ParkCause, State};
 use smoor_testkit::{Reply, is_alive};
 use sqlx::Connection;

@@ -10,15 +10,15 @@ use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
 async fn with_claude_code() {
-    work("claude", "Claude Code", "Queue", "Denied").await;
+    work("claude", "Claude Code", "Manual", "Queue", "Denied").await;
 }
 
 #[tokio::test]
 async fn with_codex() {
-    work("codex", "Codex", "Steer", "Denied: Too risky").await;
+    work("codex", "Codex", "Read Only", "Steer", "Denied: Too risky").await;
 }
 
-async fn work(agent: &str, name: &str, in_mid_turn: &str, denial: &str) {
+async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, denial: &str) {
     let mut rig = Rig::with_codex().await;
     rig.commit_project().await;
     rig.model.on("begin", Reply::Text("A **bold** start:\n```rust\nfn main() {}\n```".into()));
@@ -30,6 +30,7 @@ async fn work(agent: &str, name: &str, in_mid_turn: &str, denial: &str) {
     window.click("input[name=worktree]", "").await;
     window.click("dialog select[name=agent] option", name).await;
     window.click("select[name=effort] option", "high").await;
+    window.click("select[name=mode] option", asking_mode).await;
     window.type_into("dialog textarea", &format!("begin{ENTER}")).await;
     window.click("dialog button", "Trust and start").await;
     window.shows("[data-role=assistant] strong", "bold").await;

@@ -155,7 +155,7 @@ impl History {
             let holders = chosen.iter().flat_map(|home| home.holders().unwrap_or_default());
             let mut others = holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
             if let Some(holder) = others.next() {
-                return Err(Refusal::AlreadyOpen { pid: holder.pid });
+                return Err(holder.refusal());
             }
             let choice = history.choose(&subject, found, chosen.clone(), &seen);
             if !is_restore {
