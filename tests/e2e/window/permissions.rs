@@ -33,7 +33,8 @@ async fn a_mode_without_checks_is_confirmed_tagged_and_remembered_for_the_projec
     window.click("header button", "New session").await;
     holds(&window, "document.querySelector('select[name=mode]').selectedOptions[0].text === 'Full Access'").await;
     window.type_into("input[name=folder]", "/elsewhere").await;
-    holds(&window, "document.querySelector('select[name=mode]').selectedOptions[0].text === 'As in its settings'").await;
+    holds(&window, "document.querySelector('select[name=mode]').selectedOptions[0].text === 'As in its settings'")
+        .await;
 }
 
 #[tokio::test]

@@ -12,9 +12,13 @@ export type AgentInfo = { id: AgentId, name: string,
  */
 can_host: boolean, 
 /**
- * The first is the default, in which the agent asks before it acts.
+ * Unless the user chooses one of these, the agent follows its own settings.
  */
 permission_modes: Array<PermissionMode>, 
+/**
+ * What the full names of its models begin with. It takes such a name even if it does not list it.
+ */
+model_prefix: string | null, 
 /**
  * A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
  */

@@ -3,6 +3,14 @@ import type { AgentId } from "./AgentId";
 
 export type NewRequest = { agent: AgentId, cwd: string, text: string, images: Array<string>, model: string | null, effort: string | null, permission_mode: string | null, 
 /**
+ * Confirms a mode that has no checks.
+ */
+skip_checks: boolean, 
+/**
+ * Start although the agent would ignore a settings file that has a mistake.
+ */
+ignore_invalid_settings: boolean, 
+/**
  * Run it in a new git worktree of `cwd`, on a new branch.
  */
 worktree: boolean, 

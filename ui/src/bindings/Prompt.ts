@@ -28,6 +28,22 @@ changes: Array<FileChange>,
  */
 is_plan: boolean, is_of_subagent: boolean, 
 /**
- * The agent's own reason for asking.
+ * What the model, or an MCP server, says that this is for.
  */
-reason: string | null, };
+reason: string | null, 
+/**
+ * Why the agent stops to ask, such as a dangerous command, a hook's reason, or leaving the sandbox.
+ */
+warnings: Array<string>, 
+/**
+ * Everything that the answer `always` grants beyond `allow`. It is empty if that answer would grant no more.
+ */
+always_grants: Array<string>, 
+/**
+ * An address that the user is asked to open, to sign in for example.
+ */
+link: string | null, 
+/**
+ * The agent wants this not to be approved by a stray key or click.
+ */
+defaults_to_no: boolean, };

@@ -3,4 +3,4 @@
 /**
  * A way past a refusal that a client can offer.
  */
-export type Remedy = "choose_folder" | "choose_home" | "trust_folder" | "accept" | "from_vault" | "repair" | "start_work" | "with_ignored" | "allow_unpriced";
+export type Remedy = "choose_folder" | "choose_home" | "trust_folder" | "accept" | "from_vault" | "repair" | "start_work" | "with_ignored" | "allow_unpriced" | "ignore_invalid_settings" | "choose_payer" | "skip_checks";

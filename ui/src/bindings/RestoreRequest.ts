@@ -32,4 +32,8 @@ repair: boolean,
 /**
  * Let the agent take up its goal, queued input or scheduled prompts.
  */
-start_work: boolean, };
+start_work: boolean, 
+/**
+ * Start although the agent would ignore a settings file that has a mistake.
+ */
+ignore_invalid_settings: boolean, };

@@ -4,13 +4,17 @@ import type { ApiError } from "./ApiError";
 import type { Attention } from "./Attention";
 import type { BudgetUse } from "./BudgetUse";
 import type { Closed } from "./Closed";
+import type { Location } from "./Location";
+import type { Notice } from "./Notice";
 import type { Parked } from "./Parked";
 import type { Payer } from "./Payer";
+import type { Permissions } from "./Permissions";
 import type { Phase } from "./Phase";
 import type { Prompt } from "./Prompt";
 import type { Queued } from "./Queued";
 import type { SessionId } from "./SessionId";
 import type { State } from "./State";
+import type { TurnOutcome } from "./TurnOutcome";
 import type { UsageWindow } from "./UsageWindow";
 import type { Verdict } from "./Verdict";
 import type { Warm } from "./Warm";
@@ -18,7 +22,27 @@ import type { Warm } from "./Warm";
 /**
  * A session, as clients see it.
  */
-export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, permission_mode: string | null, 
+export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, 
+/**
+ * The mode that the user chose, or that it was left in. Without one, the agent follows its own settings.
+ */
+permission_mode: string | null, 
+/**
+ * What is really in force, while it has a process of Smoor's.
+ */
+permissions: Permissions | null, 
+/**
+ * Its subscription is paying for extra usage.
+ */
+in_overage: boolean, 
+/**
+ * What its latest process has reported beside the conversation.
+ */
+notices: Array<Notice>, 
+/**
+ * How its latest turn ended, until the next one begins.
+ */
+last_turn: TurnOutcome | null, 
 /**
  * As of its last process under Smoor.
  */
@@ -42,7 +66,11 @@ hosted: boolean,
 /**
  * A terminal or an editor runs its process.
  */
-external: boolean, pid: number | null, 
+external: boolean, 
+/**
+ * Where the process of an external session runs.
+ */
+location: Location | null, pid: number | null, 
 /**
  * What its process and that one's descendants use, with shared pages counted in part.
  */

@@ -3,4 +3,4 @@
 /**
  * Why a period ended, or did not begin.
  */
-export type WarmEnd = "turn" | "changed" | "compacted" | "off" | "paused" | "parked" | "evicted" | "open_elsewhere" | "bound" | "time_limit" | "budget" | "usage_limit" | "missed" | "expired" | "failed" | "unaccounted" | "unsupported" | "unpriced" | "nothing_to_save";
+export type WarmEnd = "turn" | "changed" | "compacted" | "off" | "paused" | "parked" | "evicted" | "open_elsewhere" | "bound" | "time_limit" | "budget" | "usage_limit" | "overage" | "missed" | "expired" | "failed" | "unaccounted" | "unsupported" | "unpriced" | "nothing_to_save";

@@ -19,7 +19,11 @@
   title="Restore in another home"
   verb="Restore"
   agent={session.agent}
-  request={(confirmed) => ({ ...restore, home: home.trim(), ...(folder === null ? {} : { cwd: folder.trim(), trust: confirmed.includes("trust_folder") }) })}
+  request={(confirmed) => ({
+    ...restore,
+    home: home.trim(),
+    ...(folder === null ? {} : { cwd: folder.trim(), trust: confirmed.includes("trust_folder") }),
+  })}
   onfolder={folder === null ? () => (folder = "") : undefined}
   onconsent={(remedy) => (restore = withRemedy(restore, remedy))}
   ondone={onclose}

@@ -46,7 +46,10 @@
     const last = outcome.ok;
     [model, effort, mode] = [last?.model ?? null, last?.effort ?? null, last?.permission_mode ?? null];
     if (last === null) return;
-    chosen.agentIndex = Math.max(0, agents.findIndex(({ id }) => id === last.agent));
+    chosen.agentIndex = Math.max(
+      0,
+      agents.findIndex(({ id }) => id === last.agent),
+    );
     chosen.worktree = last.worktree;
   }
 
@@ -86,7 +89,8 @@
 >
   <FolderField bind:value={chosen.folder} />
   <label class="row">
-    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} onchange={() => (hasChosen = true)} /> In a new git worktree
+    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} onchange={() => (hasChosen = true)} /> In a new
+    git worktree
   </label>
   <div class="choices" onchange={() => (hasChosen = true)}>
     <label class="stack">

@@ -8,7 +8,11 @@
 <Dialog
   title="Remove this worktree?"
   verb="Remove"
-  request={(confirmed) => ({ type: "remove_worktree", id: session.id, with_ignored: confirmed.includes("with_ignored") })}
+  request={(confirmed) => ({
+    type: "remove_worktree",
+    id: session.id,
+    with_ignored: confirmed.includes("with_ignored"),
+  })}
   ondone={onclose}
   oncancel={onclose}
 >

@@ -2,7 +2,8 @@ import type { Session } from "../bindings/Session";
 import type { Move } from "../moves";
 import { store } from "../store.svelte";
 
-export type Question = "budget" | "folder" | "home" | "close" | "forget" | "no_checks" | "rename" | "terminal" | "worktree";
+export type Question =
+  "budget" | "folder" | "home" | "close" | "forget" | "no_checks" | "rename" | "terminal" | "worktree";
 
 interface Asked {
   kind: Question;

@@ -31,7 +31,9 @@
       prompt.text.length <= 300 &&
       prompt.text.split("\n").length <= 6,
   );
-  const isComplete = $derived(prompt.questions.every(({ is_optional }, index) => is_optional || replies[index]?.trim()));
+  const isComplete = $derived(
+    prompt.questions.every(({ is_optional }, index) => is_optional || replies[index]?.trim()),
+  );
   const offersAlways = $derived(subject !== undefined && prompt.always_grants.length > 0);
 
   const neighbours = $derived(session.prompts.map(({ id }) => id).join());

@@ -38,19 +38,19 @@
     {#if question.is_optional}&ensp;<span class="dim">Optional</span>{/if}
   </p>
   {#if question.options.length > 0}
-  <p class={isRoomy && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
-    {#each question.options as option, position (position)}
-      {const description = $derived(question.descriptions[position])}
-      <button
-        aria-pressed={isChosen(index, option)}
-        title={description}
-        onclick={() => choose(index, question, option)}
-      >
-        {option}
-        {#if isRoomy && description}<span class="dim">{description}</span>{/if}
-      </button>
-    {/each}
-  </p>
+    <p class={isRoomy && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
+      {#each question.options as option, position (position)}
+        {const description = $derived(question.descriptions[position])}
+        <button
+          aria-pressed={isChosen(index, option)}
+          title={description}
+          onclick={() => choose(index, question, option)}
+        >
+          {option}
+          {#if isRoomy && description}<span class="dim">{description}</span>{/if}
+        </button>
+      {/each}
+    </p>
   {/if}
   {#if question.format !== "choice"}
     <input

@@ -34,7 +34,10 @@
   const isUnread = $derived(session.error !== null || session.refusal !== null);
   const isStopped = $derived(session.last_turn === "budget");
   const isSeenFinishing = $derived(
-    isOpen && hasFocus && !isUnread && (session.attention === "finished" || (session.attention === "budget" && !isStopped)),
+    isOpen &&
+      hasFocus &&
+      !isUnread &&
+      (session.attention === "finished" || (session.attention === "budget" && !isStopped)),
   );
   const { cost_usd, in_turn, state: column } = $derived(session);
   const verdictMessage = $derived(session.verdict?.message);

@@ -81,7 +81,12 @@
         <Setting {file} key="agents.{id}.path" label="{name}'s program" placeholder="The one on the PATH" />
         <Setting {file} key="agents.{id}.homes" kind="list" label="More homes of {name}'s, with ; between them" />
         {#if valueAt(file.defaults, `agents.${id}.pay_with`) !== undefined}
-        <Setting {file} key="agents.{id}.pay_with" options={PAYERS} label="If {name} has both a login and an API key, bill" />
+          <Setting
+            {file}
+            key="agents.{id}.pay_with"
+            options={PAYERS}
+            label="If {name} has both a login and an API key, bill"
+          />
         {/if}
       {/each}
     </section>

@@ -3,9 +3,9 @@
 mod background;
 mod checkup;
 mod launch;
-mod pid_domain;
 mod modes;
 mod payer;
+mod pid_domain;
 mod presence;
 mod proof;
 mod protocol;

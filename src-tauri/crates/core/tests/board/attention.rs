@@ -5,7 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, Holder, Sign, State};
+use smoor_core::session::{Activity, Attention, Holder, Location, Sign, State};
 
 use crate::world::{QUIET, World, asked, disk_full};
 
@@ -44,7 +44,8 @@ fn a_turn_that_finished_in_a_terminal_is_still_marked() {
         Input::OpenElsewhere(vec![Holder {
             agent: "agent".into(),
             session: "s".into(),
-            pid: 7,
+            pid: Some(7),
+            location: Location::Local,
             sign: Sign::Says(activity),
         }])
     };

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use smoor_api::{ApiError, Failure, Notifications, Paths, SettingsFile, Status};
 use smoor_agents::Agents;
+use smoor_api::{ApiError, Failure, Notifications, Paths, SettingsFile, Status};
 use smoor_core::board::Limits;
 use smoor_history::VaultPolicy;
 use tokio::task::spawn_blocking;

@@ -64,7 +64,7 @@ impl Disk {
 
     /// If it `follows`, both passes run by themselves, as in an engine that serves.
     pub(crate) async fn start_with(&self, follows: bool, report: Reporter) -> (History, Follower) {
-        let settings = |homes| AgentSettings { program: Some("/bin/sh".into()), homes };
+        let settings = |homes| AgentSettings { program: Some("/bin/sh".into()), homes, pay_with: None };
         let settings = [("claude".into(), settings(self.extra_homes.clone())), ("codex".into(), settings(Vec::new()))];
         let agents = Agents::with_settings(&self.account, &settings.into());
         let history = History::open(agents, self.store.clone(), self.paths(), self.prices.clone(), self.policy);
