@@ -25,7 +25,9 @@ CREATE TABLE seen_versions (
     length     INTEGER NOT NULL,
     hash       TEXT NOT NULL,
     -- The file's ctime, in nanoseconds.
-    changed    INTEGER NOT NULL
+    changed    INTEGER NOT NULL,
+    -- The text is damaged or empty, so an older copy may be the only whole one.
+    is_damaged INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- The forgotten sessions whose text may still be in free pages, logs, backups or set-aside files.

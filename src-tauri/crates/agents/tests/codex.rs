@@ -343,6 +343,16 @@ fn a_repaired_fork_holds_what_is_left_of_its_base() {
 }
 
 #[test]
+fn a_repair_says_that_a_fork_has_lost_its_inherited_history_with_its_header() {
+    let fork = turns(&["one"]).fork().turn("two");
+    let (lost, provider) = ("all the history that it took from another file", "provider is not known");
+    let torn = damaged(&fork, |lines| lines[0].truncate(70));
+    assert_repair(&[&torn], &["two", "TWO"], &[lost, "read at line 1.", "A new header", provider]);
+    let misspelt = damaged(&fork, |lines| replace(&mut lines[0], "history_base", b"history_bass"));
+    assert_repair(&[&misspelt], &["two", "TWO"], &[lost, provider]);
+}
+
+#[test]
 fn a_reply_whose_prompt_is_lost_is_still_saved() {
     let reply_only = damaged(&turns(&["one"]), |lines| drop(lines.remove(2)));
     assert_repair(&[&reply_only], &["The beginning of this conversation was lost.", "ONE"], &["record at line 3."]);

@@ -2,7 +2,7 @@
 //! sessions, even after the environment and the settings have stopped naming it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smoor_agents::Agent;
@@ -11,6 +11,11 @@ use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::{SessionHome, StoreError};
 
 use crate::{History, off_the_workers};
+
+/// Whether two paths name one home. A home that is gone equals only its own path.
+pub(crate) fn is_same_home(first: &Path, second: &Path) -> bool {
+    first == second || first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+}
 
 impl History {
     /// The agent in the home that a session belongs to. That home need not exist any more.

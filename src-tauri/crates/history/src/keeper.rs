@@ -9,14 +9,14 @@ use std::{io, mem};
 
 use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
-use smoor_core::SessionId;
 use smoor_core::board::{Purpose, Subject};
+use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{Seen, Stamp, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::files::File;
-use crate::keeping::{Room, Urgency};
+use crate::keeping::{Activity, Room, Urgency};
 use crate::proof::{Choice, Judged};
 use crate::source::Source;
 use crate::workers::{GATHER, in_background};
@@ -152,10 +152,19 @@ impl Task {
         let mut progress = Progress { pass: Pass::Deep, bytes_done: 0, bytes };
 
         ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.transcripts_of(id))));
+        let open = self.open_sessions();
         for batch in ids.chunks(SESSIONS_A_BATCH) {
             for id in batch {
                 let location = self.history.locate(id, self.transcripts_of(id), None);
-                self.keep(id, location.transcripts, None);
+                let card = self.history.books().card_of(id).clone();
+                let activity = if open.contains(id) || open.contains(&card) {
+                    // Its files are compared in full in the first round after it is closed.
+                    self.postponed.insert(id.clone());
+                    Activity::Live
+                } else {
+                    Activity::AtRest
+                };
+                self.keep(id, location.transcripts, None, activity);
             }
             self.advance(&mut progress, batch);
         }
@@ -172,9 +181,7 @@ impl Task {
     }
 
     async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
-        let agents = self.history.agents();
-        let holders = agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
-        let mut open: HashSet<SessionId> = holders.map(|holder| holder.session).collect();
+        let mut open = self.open_sessions();
         let growing =
             Vec::from_iter(ids.iter().filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)));
         self.wants_quiet |= !growing.is_empty();
@@ -188,6 +195,10 @@ impl Task {
         // A file that has come since can change a verdict too.
         rulings
             .retain(|id, ruling| self.transcripts[id].keys().all(|path| ruling.basis.iter().any(|it| it.0 == *path)));
+        // Only a proof lets an edited transcript into the vault, so the proof is repeated until the copy is made.
+        rulings.retain(|id, ruling| {
+            !(is_whole(&ruling.verdict) && self.history.lacks_current_copy(id, self.transcripts_of(id)))
+        });
         let unproved: Vec<SessionId> = ids.into_iter().filter(|id| !rulings.contains_key(id)).collect();
         let mut seen = self.history.store.seen(&unproved).await?;
         let (mut proofs, mut to_copy) = (Vec::new(), Vec::new());
@@ -203,7 +214,7 @@ impl Task {
         // A restore may be waiting for this lock, and must not wait for the vault too.
         drop(seeing);
         for (id, judged) in to_copy {
-            self.keep(&id, vec![judged.lineage.transcript.clone()], Some(&judged));
+            self.keep(&id, vec![judged.lineage.transcript.clone()], Some(&judged), Activity::AtRest);
         }
         self.kept.sessions_proved += proofs.len();
         rulings.extend(proofs.into_iter().filter_map(|proved| Some((proved.id, proved.ruling?))));
@@ -219,8 +230,14 @@ impl Task {
         catch_unwind(AssertUnwindSafe(choose)).inspect_err(|_| tracing::error!(session = %id, "a proof panicked")).ok()
     }
 
-    fn keep(&mut self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>) {
-        match self.history.keep(id, transcripts, proved, Room::Make) {
+    fn open_sessions(&self) -> HashSet<SessionId> {
+        let agents = self.history.agents();
+        let holders = agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
+        holders.map(|holder| holder.session).collect()
+    }
+
+    fn keep(&mut self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>, activity: Activity) {
+        match self.history.keep(id, transcripts, proved, activity, Room::Make) {
             Ok(bytes) => self.kept.bytes_vaulted += bytes,
             Err(error) => {
                 self.postponed.insert(id.clone());
@@ -248,4 +265,9 @@ impl Task {
     fn bytes_of(&self, id: &SessionId) -> u64 {
         self.transcripts[id].keys().filter_map(|path| Stamp::at(path)).map(|stamp| stamp.length).sum()
     }
+}
+
+/// Whether the agent's rules found the transcript whole, even if it is not as Smoor saw it.
+fn is_whole(verdict: &Verdict) -> bool {
+    verdict.restorable || verdict.reason == Some(RefusalCode::Truncated)
 }

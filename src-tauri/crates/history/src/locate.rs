@@ -116,8 +116,8 @@ impl History {
         let all = candidates.clone();
         candidates.retain(|candidate| !all.iter().any(|other| is_link_to(candidate, other)));
 
-        // While the session can go on in its own home, an outdated transcript elsewhere does not draw it away.
-        if own.is_some_and(|own| own.home().is_dir()) {
+        // An outdated transcript elsewhere does not draw the session away, even while its own home is gone.
+        if let Some(own) = own {
             let has_own = candidates.iter().any(is_own);
             let copy = if has_own { None } else { self.spare_transcripts(id).into_iter().next() };
             let left_behind = self.books().home_of(id).map(|home| home.left_behind.clone()).unwrap_or_default();
@@ -126,7 +126,7 @@ impl History {
                 left_behind.iter().any(|(path, then)| *path == other.path && Some(*then) == stamp)
                     || copy.as_ref().is_some_and(|copy| is_contained_in(other, copy) && !is_contained_in(copy, other))
             };
-            if has_own || copy.is_some() {
+            if has_own || copy.is_some() || !own.home().is_dir() {
                 candidates.retain(|candidate| is_own(candidate) || !is_outdated(candidate));
             }
         }

@@ -16,6 +16,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::books::{Books, Cause, Flaw};
 use crate::files::{self, File, Listing};
+use crate::homes::is_same_home;
 use crate::source::Source;
 use crate::versions::version_of;
 use crate::workers::Batches;
@@ -266,7 +267,14 @@ impl Changes {
     /// With a new database, this alone brings back the sessions that their agent has deleted.
     fn from_the_vault(history: &History, known_too: bool) -> Self {
         let mut changes = Self::default();
+        // A file's current copy is its newest that is not outdated. Its other copies count only for their usage.
+        let (mut copies, mut names) = (Vec::new(), HashSet::new());
         for copy in history.sole_spares(known_too) {
+            let is_current = !history.is_outdated(&copy) && names.insert(copy.name.clone());
+            copies.push((copy, is_current));
+        }
+        // The oldest goes first, because a later title replaces an earlier one.
+        for (copy, is_current) in copies.into_iter().rev() {
             let digest = copy.open().and_then(|mut text| copy.agent.digest(&copy.path, &mut text, None));
             let (books, unreadable) = (history.books(), Finding::Aside { folder: None, last_activity: None });
             let findings = match digest {
@@ -276,7 +284,22 @@ impl Changes {
                 }
                 Err(_) => Vec::from_iter(copy.agent.session_of(&copy.path).map(|id| (id, unreadable))),
             };
-            findings.into_iter().for_each(|(id, finding)| changes.learn(&books, &*copy.agent, id, finding));
+            for (id, finding) in findings {
+                let has_current_copy = names.contains(&copy.name);
+                let finding = match (finding, books.facts_of(&id)) {
+                    // A scan has seen the file at least as late as the vault has, so its title stands.
+                    (Finding::Transcript(facts), Some(known)) if is_current && known.title.is_some() => {
+                        Finding::Transcript(Facts { title: None, ..facts })
+                    }
+                    (finding, _) if is_current => finding,
+                    // Without a card, the session could not be restored even on request.
+                    (Finding::Transcript(facts), None) if !has_current_copy => {
+                        Finding::Transcript(Facts { title: None, branch: None, ..facts })
+                    }
+                    _ => continue,
+                };
+                changes.learn(&books, &*copy.agent, id, finding);
+            }
         }
         changes
     }
@@ -284,7 +307,12 @@ impl Changes {
     fn add(&mut self, books: &Books, file: File, outcome: io::Result<Reading>) {
         let (session, cause) = match outcome {
             Ok(Reading { digest, mut bookmark, bytes, failure, version }) => {
-                self.readings.versions.extend(version.filter(|version| is_in_own_home(books, &version.session, &file)));
+                if let Some(version) = version.filter(|version| is_in_own_home(books, &version.session, &file)) {
+                    // A proof may have judged this very text already, and a proof knows better.
+                    let known = books.versions.get(&version.name).filter(|known| known.hash == version.hash);
+                    let is_damaged = known.map_or(version.is_damaged, |known| known.is_damaged);
+                    self.readings.versions.push(Version { is_damaged, ..version });
+                }
                 // The memo holds the title. Without it the file is read from its start next time.
                 if digest.session.as_ref().is_some_and(|id| books.is_forgotten(id)) {
                     (bookmark.memo, bookmark.cursor.mark) = Default::default();
@@ -335,9 +363,7 @@ impl Changes {
 
 /// An edit to an outdated transcript in another home says nothing about the session's text.
 fn is_in_own_home(books: &Books, id: &SessionId, file: &File) -> bool {
-    let Some(SessionHome { folder, .. }) = books.home_of(id) else { return true };
-    let home = file.agent.home();
-    folder == home || !folder.canonicalize().is_ok_and(|own| home.canonicalize().is_ok_and(|home| home != own))
+    books.home_of(id).is_none_or(|own| is_same_home(&own.folder, file.agent.home()))
 }
 
 fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
@@ -362,5 +388,14 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
     let was_rewritten =
         portion.is_whole && earlier.is_some_and(|earlier| earlier.cursor.mark.offset > 0 || is_compressed(&file.path));
     let rewritten = Source::at(&file.agent, file.path.clone()).filter(|_| was_rewritten);
-    Ok(Reading { digest, bookmark, bytes, failure, version: rewritten.as_ref().and_then(version_of) })
+    // The file may be gone before a proof can judge it, and a subagent's file gets no proof.
+    let has_new_tear = digest.skipped_line && earlier.is_some_and(|earlier| !earlier.skipped_line);
+    let version = rewritten.as_ref().and_then(version_of).map(|version| {
+        let ends_inside_a_line = digest.consumed < bytes;
+        Version {
+            is_damaged: failure.is_some() || has_new_tear || version.length == 0 || ends_inside_a_line,
+            ..version
+        }
+    });
+    Ok(Reading { digest, bookmark, bytes, failure, version })
 }

@@ -10,6 +10,8 @@ use smoor_core::{Refusal, SessionId};
 use smoor_store::{Stamp, Version};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::homes::is_same_home;
+use crate::keeping::{has_hole, has_only_grown};
 use crate::source::Source;
 use crate::{History, blocking};
 
@@ -19,34 +21,34 @@ struct OldCopies {
     set_aside: Vec<PathBuf>,
 }
 
+/// How closely a file's only copy is compared with the file.
+#[derive(Clone, Copy, PartialEq)]
+enum Comparison {
+    /// The file's stamp and the end of the copy's text decide, unless an edit is known.
+    Quick,
+    Full,
+}
+
 impl History {
     /// How many files in the vault and in `set-aside/` hold text that the session's files no longer have.
     pub async fn old_copies(&self, id: &SessionId) -> usize {
         let (history, id) = (self.clone(), id.clone());
-        let old = blocking(move || history.find_old_copies(&id)).await;
+        let old = blocking(move || history.find_old_copies(&id, Comparison::Quick)).await;
         old.in_vault.len() + old.set_aside.len()
     }
 
     /// Deletes the files that [`old_copies`](Self::old_copies) counts. It refuses while the session's
-    /// transcript is damaged, because an old copy may then be the only whole one.
+    /// transcript is damaged or its home is gone, because an old copy may then be the only whole one.
     pub async fn drop_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
         let Some(agent) = self.books().facts.get(id).map(|(agent, _)| agent.clone()) else { return Ok(()) };
         // The proof also copies the current text into the vault.
-        if let Err(refusal) = self.prove(Subject::new(id.clone(), agent, Purpose::Inform)).await {
-            match &refusal {
-                Refusal::Damaged { path, .. } | Refusal::Empty { path, .. } if path.starts_with(self.paths.vault()) => {
-                }
-                Refusal::Truncated { .. }
-                | Refusal::OutdatedCopy { .. }
-                | Refusal::ReplyLost { .. }
-                | Refusal::Missing { .. }
-                | Refusal::HomeMissing { .. } => {}
-                _ => return Err(refusal),
-            }
-        }
+        let proof = self.prove(Subject::new(id.clone(), agent, Purpose::Inform)).await;
         let (history, session) = (self.clone(), id.clone());
         let outcome = blocking(move || {
-            let old = history.find_old_copies(&session);
+            if let Err(refusal) = proof {
+                history.may_drop_despite(&session, refusal)?;
+            }
+            let old = history.find_old_copies(&session, Comparison::Full);
             for copy in &old.in_vault {
                 history.remove_copy(copy).map_err(not_removed(copy.file()))?;
             }
@@ -61,11 +63,45 @@ impl History {
     /// Whether a vault copy holds other text than Smoor last saw in its original. A copy that cannot
     /// be read is not called outdated: whoever reads it reports the damage.
     pub(crate) fn is_outdated(&self, copy: &Source) -> bool {
-        let Some(spare) = &copy.spare else { return false };
-        let Some(seen) = self.books().versions.get(&copy.name).cloned() else { return false };
+        self.differs_from_version(copy).unwrap_or(false)
+    }
+
+    /// Like [`is_outdated`](Self::is_outdated), but also true for an unreadable copy of a file that was rewritten.
+    pub(crate) fn may_be_outdated(&self, copy: &Source) -> bool {
+        self.differs_from_version(copy).unwrap_or(true)
+    }
+
+    /// Whether the file with this name was damaged or empty when Smoor last saw it rewritten.
+    pub(crate) fn was_seen_damaged(&self, name: &str) -> bool {
+        self.books().versions.get(name).is_some_and(|version| version.is_damaged)
+    }
+
+    fn differs_from_version(&self, copy: &Source) -> io::Result<bool> {
+        let Some(spare) = &copy.spare else { return Ok(false) };
+        let Some(seen) = self.books().versions.get(&copy.name).cloned() else { return Ok(false) };
         let has_text_that_was_cut = spare.label.end.offset > seen.length && spare.label.stamp.changed < seen.changed;
         let all_of_it = Source { limit: u64::MAX, ..copy.clone() };
-        has_text_that_was_cut || all_of_it.hash(seen.length).is_ok_and(|(hash, _)| hash.to_string() != seen.hash)
+        Ok(has_text_that_was_cut || all_of_it.hash(seen.length)?.0.to_string() != seen.hash)
+    }
+
+    /// Decides whether old copies may be deleted although the session's proof ended in `refusal`.
+    fn may_drop_despite(&self, id: &SessionId, refusal: Refusal) -> Result<(), Refusal> {
+        let in_vault = |path: &Path| path.starts_with(self.paths.vault());
+        let in_own_home = |path: &Path| self.own_home(id).is_some_and(|own| lies_in(path, own.home()));
+        match &refusal {
+            Refusal::Damaged { path, .. } | Refusal::Empty { path, .. } if in_vault(path) => {}
+            Refusal::Truncated { path, .. } if in_vault(path) || in_own_home(path) => {}
+            Refusal::OutdatedCopy { .. } | Refusal::ReplyLost { .. } | Refusal::Missing { .. } => {}
+            _ => return Err(refusal),
+        }
+        if self.spare_transcripts(id).iter().any(|copy| self.was_seen_damaged(&copy.name) && self.is_outdated(copy)) {
+            return Err(Refusal::Unsupported(
+                "The transcript was damaged when Smoor last saw it, so an old copy may be the only whole one. \
+                 Restore the session from the vault, or forget the session to delete all of its text."
+                    .to_owned(),
+            ));
+        }
+        Ok(())
     }
 
     /// The files in `set-aside/` that are transcripts of these sessions.
@@ -77,24 +113,43 @@ impl History {
         WalkDir::new(self.paths.set_aside()).into_iter().flatten().filter(is_theirs).map(DirEntry::into_path).collect()
     }
 
-    fn find_old_copies(&self, id: &SessionId) -> OldCopies {
+    fn find_old_copies(&self, id: &SessionId, comparison: Comparison) -> OldCopies {
         let team = self.books().team_of(id);
         let mut copies_by_name: BTreeMap<String, Vec<Source>> = BTreeMap::new();
         for copy in team.iter().flat_map(|member| self.spares(member)) {
             copies_by_name.entry(copy.name.clone()).or_default().push(copy);
         }
+        if comparison == Comparison::Quick {
+            copies_by_name.retain(|_, copies| !matches!(&copies[..], [only] if self.looks_current(only)));
+        }
         let in_vault: Vec<Source> = copies_by_name.into_values().flat_map(|copies| self.superseded(copies)).collect();
 
-        let in_home = self.own_home(id).and_then(|home| home.transcripts(id).ok()).unwrap_or_default();
+        let mut set_aside = self.set_aside_files(&team);
         let is_current = |copy: &Source| in_vault.iter().all(|old| old.file() != copy.file());
+        let is_in_home = || self.own_home(id).is_some_and(|own| own.transcripts(id).is_ok_and(|all| !all.is_empty()));
         // A restore that was cut short can leave the current text nowhere but in `set-aside/`.
-        let has_current_text = !in_home.is_empty() || self.spare_transcripts(id).iter().any(is_current);
-        OldCopies { set_aside: if has_current_text { self.set_aside_files(&team) } else { Vec::new() }, in_vault }
+        if !(set_aside.is_empty() || self.spare_transcripts(id).iter().any(is_current) || is_in_home()) {
+            set_aside.clear();
+        }
+        OldCopies { in_vault, set_aside }
+    }
+
+    /// Whether a copy's file is unchanged or has only grown, as far as that shows without reading either.
+    fn looks_current(&self, copy: &Source) -> bool {
+        let Some(spare) = &copy.spare else { return false };
+        let rewritten_at = self.books().versions.get(&copy.name).map(|version| version.changed);
+        let original = Source { spare: None, ..copy.clone() };
+        rewritten_at.is_none_or(|time| time <= spare.label.stamp.changed)
+            && (Stamp::at(&copy.path) == Some(spare.label.stamp) || has_only_grown(spare, &original))
     }
 
     /// Those of one file's copies, given newest first, that hold text which the file no longer has.
+    /// Damage supersedes nothing.
     fn superseded(&self, mut copies: Vec<Source>) -> Vec<Source> {
         let Some(newest) = copies.first() else { return copies };
+        if self.was_seen_damaged(&newest.name) {
+            return Vec::new();
+        }
         if copies.len() == 1 && !self.books().versions.contains_key(&newest.name) {
             let stamp = Stamp::at(&newest.path);
             if stamp.is_none() || stamp == newest.spare.as_ref().map(|spare| spare.label.stamp) {
@@ -108,6 +163,10 @@ impl History {
         };
         if let Some(current) = current {
             copies.retain(|copy| copy.file() != current.file() && !copy.is_beginning_of(&current));
+            // No scan reads a tool result, so only its zeros show that a crash has damaged it.
+            if !copies.is_empty() && !current.agent.is_history(&current.path) && has_hole(&current) {
+                copies.retain(has_hole);
+            }
         }
         copies
     }
@@ -117,7 +176,7 @@ impl History {
 pub(crate) fn version_of(file: &Source) -> Option<Version> {
     let (session, changed) = (file.agent.session_of(&file.path)?, Stamp::at(&file.path)?.changed);
     let (hash, length) = file.hash(u64::MAX).ok()?;
-    Some(Version { name: file.name.clone(), session, length, hash: hash.to_string(), changed })
+    Some(Version { name: file.name.clone(), session, length, hash: hash.to_string(), changed, is_damaged: false })
 }
 
 /// Removes a file from `set-aside/`, and its dated folder if that is then empty.
@@ -127,6 +186,10 @@ pub(crate) fn remove_set_aside(file: &Path) -> io::Result<()> {
         fs::remove_dir(folder).ok();
     }
     Ok(())
+}
+
+fn lies_in(file: &Path, home: &Path) -> bool {
+    file.ancestors().any(|folder| is_same_home(folder, home))
 }
 
 fn not_removed(path: &Path) -> impl Fn(io::Error) -> Refusal {

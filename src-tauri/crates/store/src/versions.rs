@@ -16,22 +16,31 @@ pub struct Version {
     pub hash: String,
     /// The file's change time, in nanoseconds.
     pub changed: i64,
+    /// The text is damaged or empty, so an older copy may be the only whole one.
+    pub is_damaged: bool,
 }
 
 impl Store {
     pub async fn versions(&self) -> Result<Vec<Version>, StoreError> {
-        self.table("SELECT json_group_array(json_array(name, session_id, length, hash, changed)) FROM seen_versions")
-            .await
+        self.table(
+            "SELECT json_group_array(json_array(
+                 name, session_id, length, hash, changed, json(iif(is_damaged, 'true', 'false'))))
+             FROM seen_versions",
+        )
+        .await
     }
 }
 
 pub(crate) async fn save(db: &mut SqliteConnection, version: &Version) -> sqlx::Result<()> {
-    sqlx::query("INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed) VALUES (?, ?, ?, ?, ?)")
+    let query = "INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed, is_damaged)
+                 VALUES (?, ?, ?, ?, ?, ?)";
+    sqlx::query(query)
         .bind(&version.name)
         .bind(version.session.as_str())
         .bind(version.length.cast_signed())
         .bind(&version.hash)
         .bind(version.changed)
+        .bind(version.is_damaged)
         .execute(db)
         .await
         .map(drop)

@@ -23,6 +23,7 @@ fn label() -> Label {
         modified: 3,
         end: Mark::default(),
         written: Timestamp::UNIX_EPOCH,
+        is_unchecked: false,
     }
 }
 

@@ -11,6 +11,8 @@ use crate::usage::{Counts, Extent, Key, Moment, Sighting, Speed, Standing};
 pub(super) struct Source {
     pub spender: SpenderId,
     pub model: usize,
+    /// The model is known to have answered after another model declined.
+    pub is_fallback: bool,
     pub standing: Standing,
     pub file_ends_at: Moment,
 }
@@ -56,20 +58,26 @@ impl Entries {
         (0..self.rows.len()).map(|index| self.read(index))
     }
 
-    /// Where there is a row already, `merge` gives its sighting and says whether `source` takes it over.
+    /// Where there is a row already, `merge` gives its sighting and its source.
     pub(super) fn add(
         &mut self,
         source: Source,
         sightings: &[Sighting],
-        merge: impl Fn((Sighting, &Source), (Sighting, &Source)) -> (Sighting, bool),
+        merge: impl Fn((Sighting, &Source), (Sighting, &Source)) -> (Sighting, Source),
     ) {
         let own = self.sources.len() as u32;
         self.sources.push(source);
         for &sighting in sightings {
             let id = source.id(sighting.key);
             if let Some(index) = self.find(id) {
-                let (merged, takes_over) = merge(self.read(index), (sighting, &source));
-                self.rows[index] = Row::of(merged, if takes_over { own } else { self.rows[index].source });
+                let (merged, merged_source) = merge(self.read(index), (sighting, &source));
+                let known = [self.rows[index].source, own];
+                let known = known.into_iter().find(|&known| self.sources[known as usize] == merged_source);
+                let source_index = known.unwrap_or_else(|| {
+                    self.sources.push(merged_source);
+                    self.sources.len() as u32 - 1
+                });
+                self.rows[index] = Row::of(merged, source_index);
             } else {
                 let hash_of = |&index: &u32| hash(self.rows[index as usize].id(&self.sources));
                 self.by_id.insert_unique(hash(id), self.rows.len() as u32, hash_of);

@@ -25,6 +25,8 @@ use crate::{AgentId, SessionId, Total};
 
 /// After a model's name.
 const OF_PINGS: &str = " (keep-warm)";
+/// After the name of a model that answered because another declined. Stored runs have no other place for that fact.
+const OF_FALLBACK: &str = " (fallback)";
 
 type Models = IndexMap<String, Arc<Tariff>>;
 
@@ -66,14 +68,20 @@ impl Ledger {
         }
     }
 
+    /// The name to give a run's model if it answered after another model declined. The ledger then charges
+    /// the response to that model, whichever model other lines of the response name.
+    pub fn fallback_label(model: &str) -> String {
+        format!("{model}{OF_FALLBACK}")
+    }
+
     pub fn add(&mut self, usage: &Usage) {
         if let Some(origin) = &usage.origin {
             self.spenders.relate(&usage.agent, origin);
         }
         for run in &usage.runs {
-            let (spender, model) =
-                (self.spenders.enter(&usage.agent, &run.session), self.enter_model(&run.model, &run.model));
-            let source = Source { spender, model, standing: run.standing, file_ends_at: usage.ends_at };
+            let (name, is_fallback) = parse_label(&run.model);
+            let (spender, model) = (self.spenders.enter(&usage.agent, &run.session), self.enter_model(name, name));
+            let source = Source { spender, model, is_fallback, standing: run.standing, file_ends_at: usage.ends_at };
             self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.spenders, &self.models));
         }
     }
@@ -82,12 +90,13 @@ impl Ledger {
     pub fn news(&self, mut usage: Usage) -> Option<Usage> {
         usage.origin.take_if(|origin| self.spenders.knows(origin));
         usage.runs.retain_mut(|Run { session, model, standing, sightings }| {
-            let Some((spender, model)) = self.spenders.find(session).zip(self.models.get_index_of(model)) else {
+            let (name, is_fallback) = parse_label(model);
+            let Some((spender, model)) = self.spenders.find(session).zip(self.models.get_index_of(name)) else {
                 return true;
             };
-            let source = Source { spender, model, standing: *standing, file_ends_at: usage.ends_at };
+            let source = Source { spender, model, is_fallback, standing: *standing, file_ends_at: usage.ends_at };
             let changes = |old: (Sighting, &Source), new| {
-                merge(old, (new, &source), &self.spenders, &self.models) != (old.0, false)
+                merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
             };
             sightings.retain(|&new| self.entries.get(source.id(new.key)).is_none_or(|old| changes(old, new)));
             !sightings.is_empty()
@@ -160,22 +169,33 @@ impl Ledger {
     }
 }
 
-/// What two sightings of a response come to, and whether the new one's source has the better claim.
+/// The model that a run's label names, and whether it is a fallback.
+fn parse_label(label: &str) -> (&str, bool) {
+    label.strip_suffix(OF_FALLBACK).map_or((label, false), |name| (name, true))
+}
+
+/// What two sightings of a response come to, and the source that the response then has.
 fn merge(
     (old, held): (Sighting, &Source),
     (new, offered): (Sighting, &Source),
     spenders: &Spenders,
     models: &Models,
-) -> (Sighting, bool) {
+) -> (Sighting, Source) {
     // If the lines of one response disagree on its model, one is garbled. Their order must not decide.
     let rank = |source: &Source| models.get_index(source.model).map(|(name, tariff)| (tariff.is_priced(), name));
     if held.standing == Standing::Anonymous {
         // Only the first time that a session shows these counters is a request.
-        return if (new.at, rank(held)) < (old.at, rank(offered)) { (new, true) } else { (old, false) };
-    }
-    if (held.spender, held.standing) == (offered.spender, offered.standing) && held.model != offered.model {
-        return (old.merged(&new), rank(offered) > rank(held));
+        return if (new.at, rank(held)) < (old.at, rank(offered)) { (new, *offered) } else { (old, *held) };
     }
     let claim = |source: &Source| (source.standing, source.file_ends_at, spenders.session(source.spender));
-    (old.merged(&new), claim(offered) < claim(held))
+    let (merged, payer) = (old.merged(&new), if claim(offered) < claim(held) { offered } else { held });
+    if held.is_fallback != offered.is_fallback {
+        // The other line describes the attempt that was declined, which has a row of its own.
+        let (counts, model) = if held.is_fallback { (old.counts, held.model) } else { (new.counts, offered.model) };
+        return (Sighting { counts, ..merged }, Source { model, is_fallback: true, ..*payer });
+    }
+    if (held.spender, held.standing) == (offered.spender, offered.standing) && held.model != offered.model {
+        return (merged, if rank(offered) > rank(held) { *offered } else { *held });
+    }
+    (merged, *payer)
 }

@@ -4,14 +4,24 @@
 use std::io::{self, BufReader, Read};
 
 use jiff::Timestamp;
+use smoor_agents::is_compressed;
 use smoor_core::SessionId;
 use smoor_store::{Label, Mark, Spare, Stamp, Vault};
 use smoor_system::files::modified;
 
 use super::{Room, Urgency};
 use crate::History;
+use crate::homes::is_same_home;
+use crate::locate::rivals;
 use crate::proof::Judged;
 use crate::source::{Prefer, Source};
+
+/// Whether a process may still be writing a session's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Activity {
+    Live,
+    AtRest,
+}
 
 impl History {
     /// With a `proved` transcript it also reads the copy, to be sure that that has the same text.
@@ -21,6 +31,7 @@ impl History {
         id: &SessionId,
         transcripts: Vec<Source>,
         proved: Option<&Judged>,
+        activity: Activity,
         room: Room,
     ) -> io::Result<u64> {
         let keeping = self.keeping();
@@ -54,8 +65,8 @@ impl History {
         // A file that cannot be copied does not keep the others out.
         let mut outcomes: Vec<io::Result<u64>> = Vec::new();
         for file in &files {
-            outcomes
-                .push(self.write_copy_of(id, file, |vault, label| update(vault, file, label, self.is_proved(file))));
+            let write = |vault: &Vault, label| update(vault, file, label, self.is_proved(file), activity);
+            outcomes.push(self.write_copy_of(id, file, write));
         }
         if let Some(proved) = proved {
             let file = &proved.lineage.transcript;
@@ -65,6 +76,25 @@ impl History {
             keeping.make_room(Some((id, urgency)), limit, self)?;
         }
         outcomes.into_iter().sum()
+    }
+
+    /// Whether the vault's copies of a session's transcript are all from before a change that only a
+    /// proof can let in. That is so if the copy after an earlier proof failed or was skipped.
+    pub(crate) fn lacks_current_copy(&self, id: &SessionId, mut transcripts: Vec<Source>) -> bool {
+        if !self.covers(id) || self.keeping().left_out().contains_key(id) {
+            return false;
+        }
+        let Some(own) = self.own_home(id) else { return false };
+        transcripts.retain(|transcript| is_same_home(transcript.agent.home(), own.home()));
+        rivals(transcripts).iter().any(|file| {
+            let (spares, stamp) = (self.keeping().vault.spares_of_file(id, &file.name), Stamp::at(&file.path));
+            // New lines can have been appended to a copy before the edit was noticed. A compressed file does not grow.
+            let is_current = |spare: &Spare| {
+                Some(spare.label.stamp) == stamp
+                    && (is_compressed(&file.path) || !self.is_outdated(&reading(spare, file)))
+            };
+            !spares.is_empty() && !spares.iter().any(is_current)
+        })
     }
 
     /// Runs `write` under the lock of the session that `file` belongs to. For a fork's base that is not `id`.
@@ -92,18 +122,27 @@ impl History {
 
 /// A changed file that `is_proved` waits for its proof, which tells an edit from damage, unless the
 /// conversation has gone on in it. Any other file is copied anew whenever its text changes.
-fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool) -> io::Result<u64> {
+fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool, activity: Activity) -> io::Result<u64> {
     let spares = vault.spares_of_file(&label.session, &label.name);
-    let is_up_to_date = spares.iter().any(|spare| spare.label.stamp == label.stamp && spare.original() == file.path);
+    let is_live = activity == Activity::Live;
+    let is_up_to_date = spares.iter().any(|spare| {
+        spare.label.stamp == label.stamp && spare.original() == file.path && (is_live || !spare.label.is_unchecked)
+    });
     let is_empty = label.stamp.length == 0;
     if is_up_to_date || (is_empty && (is_proved || spares.is_empty())) {
         return Ok(0);
     }
-    // Comparing all of a live transcript at each new line would take too long. Its proof does that later.
-    let has_only_grown = is_proved && matches!(&spares[..], [only] if only.label.stamp.length < label.stamp.length);
+    // Comparing all of a growing file at each new line would take too long. A transcript is compared after
+    // its proof, and any other history file once its session is at rest.
+    if (is_proved || (is_live && file.agent.is_history(&file.path)))
+        && let Some(newest) = spares.first().filter(|newest| newest.label.stamp.length < label.stamp.length)
+        && let Some((tail, rest)) = past(newest, file)
+    {
+        return writing(rest, |rest| vault.extend(newest, rest, tail, Label { is_unchecked: !is_proved, ..label }));
+    }
     let continuation = spares.iter().find_map(|spare| {
         let rest = past(spare, file)?;
-        (has_only_grown || !was_edited(spare, file)).then_some((spare, rest))
+        (!was_edited(spare, file)).then_some((spare, rest))
     });
     if let Some((spare, (tail, rest))) = continuation {
         return writing(rest, |rest| vault.extend(spare, rest, tail, label));
@@ -149,6 +188,11 @@ fn past(spare: &Spare, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
     (Mark::after(&tail, end.offset) == end).then_some((tail, rest))
 }
 
+/// Whether a file is longer than when it was copied, and still has the end of the copy.
+pub(crate) fn has_only_grown(spare: &Spare, file: &Source) -> bool {
+    Stamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length) && past(spare, file).is_some()
+}
+
 /// Whether a file no longer begins with its copy's text. A copy that cannot be read shows no edit.
 fn was_edited(spare: &Spare, file: &Source) -> bool {
     reading(spare, file).hash(u64::MAX).is_ok_and(|copied| file.hash(copied.1).is_ok_and(|own| own != copied))
@@ -163,7 +207,7 @@ fn has_gone_on(file: &Source, copy: &Source) -> bool {
 }
 
 /// A crash of the machine leaves zeros where a file was not yet on the disk.
-fn has_hole(file: &Source) -> bool {
+pub(crate) fn has_hole(file: &Source) -> bool {
     let count = |zeros: &mut u32, byte| {
         *zeros = if byte == 0 { *zeros + 1 } else { 0 };
         Some(*zeros)
@@ -188,6 +232,7 @@ fn label_of(Source { agent, name, path, .. }: &Source, session: SessionId) -> Op
         modified: modified(&file),
         end: Mark::default(),
         written: Timestamp::now(),
+        is_unchecked: false,
     })
 }
 

@@ -15,6 +15,7 @@ use smoor_agents::Agent;
 use smoor_core::{Refusal, SessionId};
 use smoor_store::{SessionHome, Spare, StoreError, Vault};
 
+pub(crate) use self::copy::{Activity, has_hole, has_only_grown};
 pub(crate) use self::room::{Room, Urgency};
 
 use self::locks::SessionLocks;

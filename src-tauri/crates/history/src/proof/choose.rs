@@ -11,8 +11,9 @@ use smoor_store::{ExpectedReply, Seen, SessionHome, Stamp, Version};
 use super::judge::{Judged, judge};
 use super::replies::lacks_any;
 use crate::History;
+use crate::homes::is_same_home;
 use crate::locate::{Location, NOT_YET_BACK, the_one};
-use crate::source::{Prefer, Source};
+use crate::source::{Lineage, Prefer, Source};
 use crate::versions::version_of;
 
 const BEHIND: &str = "The vault's copy ends before the last of what Smoor saw in the transcript.";
@@ -23,10 +24,10 @@ pub(crate) struct Choice {
     pub tried: Option<Source>,
     /// Every file that the outcome rests on, as it was before it was read.
     pub basis: Vec<(PathBuf, Option<Stamp>)>,
-    /// The transcript in the home, if it is whole but was refused because it has been cut or edited.
+    /// The transcript in the stored home, if it is whole but was refused because it has been cut or edited.
     pub edited: Option<Judged>,
-    /// The text of the transcript in the home, if it was refused for that text.
-    pub refused_version: Option<Version>,
+    /// The text of the transcript in the stored home, if the proof has found out something new about it.
+    pub version: Option<Version>,
     /// The home that the session is in, if that is not what Smoor has stored.
     pub new_home: Option<SessionHome>,
     /// The replies that the proof looked for.
@@ -38,10 +39,12 @@ struct Chooser<'a> {
     subject: &'a Subject,
     seen: Seen,
     location: &'a Location,
+    /// The stored home, if the session is now in another home.
+    former_home: Option<PathBuf>,
     tried: Option<Source>,
     basis: Vec<(PathBuf, Option<Stamp>)>,
     edited: Option<Judged>,
-    refused_version: Option<Version>,
+    version: Option<Version>,
     /// Of the transcript that was refused as truncated, or for lack of a reply.
     length_left: Option<u64>,
 }
@@ -66,21 +69,24 @@ impl History {
             (Some(from), Some(to)) if from.folder != to.folder => seen_after_a_move(seen, from, to),
             _ => seen.clone(),
         };
+        let former_home = self.own_home(&subject.id).map(|own| own.home().to_owned());
+        let former_home = former_home.filter(|own| home.as_ref().is_some_and(|home| !is_same_home(own, &home.folder)));
         let mut chooser = Chooser {
             history: self,
             subject,
             seen,
             location: &location,
+            former_home,
             tried: None,
             basis,
             edited: None,
-            refused_version: None,
+            version: None,
             length_left: None,
         };
         let outcome = the_one(location.transcripts.clone()).and_then(|own| chooser.choose(own));
-        let Chooser { tried, basis, edited, refused_version, seen, .. } = chooser;
+        let Chooser { tried, basis, edited, version, seen, .. } = chooser;
         let new_home = home.filter(|home| stored_home.as_ref() != Some(home));
-        Choice { outcome, tried, basis, edited, refused_version, new_home, replies: seen.replies }
+        Choice { outcome, tried, basis, edited, version, new_home, replies: seen.replies }
     }
 }
 
@@ -98,14 +104,15 @@ fn seen_after_a_move(seen: &Seen, from: &SessionHome, to: &SessionHome) -> Seen 
 impl Chooser<'_> {
     fn choose(&mut self, own: Option<Source>) -> Result<Judged, Refusal> {
         let Subject { id, agent, consent, purpose, .. } = self.subject;
-        let refusal = match own.clone().map(|own| self.attempt(own)).transpose() {
+        let outcome = own.clone().map(|own| self.attempt(own)).transpose();
+        if let Some(own) = own.as_ref().filter(|_| self.former_home.is_none()) {
+            self.version = self.judged_version(own, outcome.as_ref().err());
+        }
+        let refusal = match outcome {
             Ok(Some(judged)) => return Ok(judged),
             Ok(None) => None,
             Err(refusal) => Some(refusal),
         };
-        if let Some(Refusal::Truncated { .. } | Refusal::Damaged { .. } | Refusal::Empty { .. }) = refusal {
-            self.refused_version = own.as_ref().and_then(version_of);
-        }
         if *purpose == Purpose::Stop {
             return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
         }
@@ -138,8 +145,18 @@ impl Chooser<'_> {
                 && !best.lacks_reply
                 && !best.lineage.sources().any(|source| history.is_outdated(source))
         };
-        match self.best(own.as_ref(), &copies) {
-            Some(best) if consent.from_vault || loses_nothing(&best) => Ok(best),
+        let mut best = self.best(own.as_ref(), &copies);
+        let is_taken = best.as_ref().is_some_and(|best| consent.from_vault || loses_nothing(best));
+        if best.is_some()
+            && let Some(foreign) = self.foreign_home_refusal()
+        {
+            if is_taken || matches!(foreign, Refusal::HomeMissing { .. }) {
+                return Err(foreign);
+            }
+            best = None;
+        }
+        match best {
+            Some(best) if is_taken => Ok(best),
             best => {
                 let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
                 let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
@@ -148,11 +165,59 @@ impl Chooser<'_> {
         }
     }
 
+    /// The text of the transcript in the home, if it was refused for that text or is no longer damaged.
+    fn judged_version(&self, own: &Source, refusal: Option<&Refusal>) -> Option<Version> {
+        let is_damaged = match refusal {
+            Some(Refusal::Damaged { .. } | Refusal::Empty { .. }) => true,
+            Some(Refusal::Truncated { .. }) => false,
+            None if self.history.was_seen_damaged(&own.name) => false,
+            _ => return None,
+        };
+        Some(Version { is_damaged, ..version_of(own)? })
+    }
+
+    /// Why no vault copy may be used, if it would land outside the stored home and the user has chosen no home.
+    fn foreign_home_refusal(&mut self) -> Option<Refusal> {
+        let stored = self.former_home.clone().filter(|_| self.subject.home.is_none())?;
+        if !stored.is_dir() {
+            self.basis.push((stored.clone(), Stamp::at(&stored)));
+            return Some(Refusal::HomeMissing { home: stored });
+        }
+        Some(Refusal::Unsupported(format!(
+            "The vault's copy belongs in the agent home {}, but another home has a transcript with this id. Move {} away, then try again.",
+            stored.display(),
+            self.location.transcripts.last()?.path.display()
+        )))
+    }
+
+    /// Refuses a vault copy that must be neither restored nor repaired, whether it is whole or not.
+    fn admit(&mut self, source: &Source) -> Result<(), Refusal> {
+        if source.spare.is_none() {
+            return Ok(());
+        }
+        self.rests_on(source);
+        if let Some(refusal) = self.foreign_home_refusal() {
+            return Err(refusal);
+        }
+        // Neither accepting a loss nor asking for a repair is consent to sending text that the user has removed.
+        if !self.subject.consent.from_vault && self.history.may_be_outdated(source) {
+            return Err(Refusal::OutdatedCopy { path: source.file().into() });
+        }
+        Ok(())
+    }
+
     fn attempt(&mut self, transcript: Source) -> Result<Judged, Refusal> {
         (self.tried, self.length_left) = (Some(transcript.clone()), None);
-        let judged = self.judge(transcript, Prefer::Home)?;
-        // Accepting a loss is no consent to sending text that the user has removed.
-        if let Some(outdated) = judged.lineage.sources().find(|source| self.history.is_outdated(source)) {
+        self.admit(&transcript)?;
+        let lineage = self.history.lineage(transcript, Prefer::Home)?;
+        for (base, _) in &lineage.bases {
+            self.admit(base)?;
+        }
+        let judged = self.judge(lineage)?;
+        // Outdated text was admitted for the sake of a repair. Among whole copies, `best` chooses.
+        if self.subject.consent.from_vault
+            && let Some(outdated) = judged.lineage.sources().find(|source| self.history.is_outdated(source))
+        {
             return Err(Refusal::OutdatedCopy { path: outdated.file().into() });
         }
         if (judged.is_as_seen() && !judged.lacks_reply) || self.subject.consent.accept {
@@ -164,7 +229,7 @@ impl Chooser<'_> {
         if judged.is_as_seen() {
             return Err(Refusal::ReplyLost { path });
         }
-        if !is_copy {
+        if !is_copy && self.former_home.is_none() {
             self.edited = Some(judged);
         }
         let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
@@ -202,7 +267,8 @@ impl Chooser<'_> {
                 candidate.open().and_then(|mut text| candidate.agent.base_of(&mut text)).is_ok_and(|it| it.is_some());
             let ways = [(candidate.spare.is_some(), Prefer::Home), (has_base, Prefer::Vault)];
             for (_, prefer) in ways.into_iter().filter(|(differs, _)| *differs) {
-                let Ok(judged) = self.judge(candidate.clone(), prefer) else { continue };
+                let lineage = self.history.lineage(candidate.clone(), prefer);
+                let Ok(judged) = lineage.and_then(|lineage| self.judge(lineage)) else { continue };
                 let is_better_than_refused = self.length_left.is_none_or(|left| judged.fingerprint.length > left);
                 if judged.is_as_seen() && !judged.lacks_reply {
                     return Some(judged);
@@ -218,8 +284,7 @@ impl Chooser<'_> {
         best
     }
 
-    fn judge(&mut self, transcript: Source, prefer: Prefer) -> Result<Judged, Refusal> {
-        let lineage = self.history.lineage(transcript, prefer)?;
+    fn judge(&mut self, lineage: Lineage) -> Result<Judged, Refusal> {
         lineage.sources().for_each(|source| self.rests_on(source));
         let judged = judge(lineage, &self.seen)?;
         let earlier_files = || {

@@ -17,7 +17,7 @@ pub(crate) use self::choose::Choice;
 pub(crate) use self::judge::{Judged, known_loss};
 
 use self::choose::changed_in;
-use crate::keeping::Room;
+use crate::keeping::{Activity, Room};
 use crate::source::Source;
 use crate::versions::version_of;
 use crate::{History, blocking};
@@ -88,7 +88,7 @@ impl History {
             judged.whole.notes.extend(notes);
             judged.whole.is_in_vault = false;
         } else {
-            judged.whole.notes.extend(self.put_back_swept(&id, &transcript.agent).await?);
+            judged.whole.notes.extend(self.put_back_swept(&subject, &transcript.agent).await?);
         }
 
         let mut proved = Proved { home: new_home, settled_replies: replies, ..Proved::new(id.clone()) };
@@ -125,7 +125,8 @@ impl History {
         let outcome = blocking(move || {
             let own = Vec::from_iter(choice.own());
             // A vault that cannot be written holds nothing up, and the deep pass reports it.
-            if let Err(error) = history.keep(&id, own, choice.whole_in_home(), Room::LeaveToDeepPass) {
+            if let Err(error) = history.keep(&id, own, choice.whole_in_home(), Activity::AtRest, Room::LeaveToDeepPass)
+            {
                 tracing::warn!(session = %id, %error, "the vault could not be brought up to date");
             }
             choice.outcome
@@ -201,8 +202,7 @@ impl Choice {
             _ if self.proved_in_home().is_some_and(|judged| judged.was_migrated) => Scans::AreOverruled,
             _ => Scans::Stand,
         };
-        let mut proved =
-            Proved { ruling: Some(ruling), scans, version: self.refused_version.clone(), ..Proved::new(id) };
+        let mut proved = Proved { ruling: Some(ruling), scans, version: self.version.clone(), ..Proved::new(id) };
         if let Some(judged) = self.proved_in_home() {
             proved.whole = Some(judged.fingerprint.clone());
             proved.home.clone_from(&self.new_home);

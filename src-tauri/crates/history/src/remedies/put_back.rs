@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, is_compressed};
-use smoor_core::board::Subject;
+use smoor_core::board::{Consent, Subject};
 use smoor_core::{Refusal, SessionId};
 
 use super::staged::{Staged, set_aside};
@@ -20,11 +20,12 @@ impl History {
             self.confirm_holder(&subject.agent, &owner, None).await?;
         }
         let (history, id, home) = (self.clone(), subject.id.clone(), lineage.transcript.agent.clone());
+        let consent = subject.consent;
         blocking(move || {
             let mut notes = vec!["It was put back from the vault.".to_owned()];
             let mut companions = history.lost_companions(&id, &home);
             companions.retain(|companion| needed.iter().all(|other| other.name != companion.name));
-            notes.extend(history.leave_out_outdated(&mut companions));
+            notes.extend(history.screen_outdated(&mut companions, consent));
             for lost in companions.extract_if(.., |companion| companion.failure().is_some()) {
                 notes.push(format!("The vault's copy of {} is damaged, and was left out.", lost.name));
             }
@@ -48,15 +49,19 @@ impl History {
     }
 
     /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
-    pub(crate) async fn put_back_swept(&self, id: &SessionId, home: &Arc<dyn Agent>) -> Result<Vec<String>, Refusal> {
+    pub(crate) async fn put_back_swept(
+        &self,
+        subject: &Subject,
+        home: &Arc<dyn Agent>,
+    ) -> Result<Vec<String>, Refusal> {
         if !home.sweeps() {
             return Ok(Vec::new());
         }
-        let (history, id, home) = (self.clone(), id.clone(), home.clone());
+        let (history, id, home, consent) = (self.clone(), subject.id.clone(), home.clone(), subject.consent);
         blocking(move || {
             let mut swept = history.lost_companions(&id, &home);
             swept.retain(|copy| copy.failure().is_none());
-            let mut notes = history.leave_out_outdated(&mut swept);
+            let mut notes = history.screen_outdated(&mut swept, consent);
             for copy in &swept {
                 Staged::write(copy.path.clone(), &mut copy.open().map_err(|error| copy.refusal(error))?)?.commit()?;
             }
@@ -76,11 +81,17 @@ impl History {
         self.spare_companions(id).into_iter().map(|copy| copy.destined_for(home)).filter(is_gone).collect()
     }
 
-    /// Takes the copies from before an edit out of the list. Returns a note for each.
-    fn leave_out_outdated(&self, copies: &mut Vec<Source>) -> Vec<String> {
-        let note =
-            |copy: Source| format!("The vault's copy of {} is from before an edit, and was left out.", copy.name);
-        copies.extract_if(.., |copy| self.is_outdated(copy)).map(note).collect()
+    /// Takes the copies from before an edit out of the list, unless the user has asked for the vault's text.
+    /// Returns a note for each of them.
+    fn screen_outdated(&self, copies: &mut Vec<Source>, consent: Consent) -> Vec<String> {
+        let outdated = Vec::from_iter(copies.extract_if(.., |copy| self.is_outdated(copy)));
+        let fate = if consent.from_vault { "was put back as asked" } else { "was left out" };
+        let note = |copy: &Source| format!("The vault's copy of {} is from before an edit, and {fate}.", copy.name);
+        let notes = outdated.iter().map(note).collect();
+        if consent.from_vault {
+            copies.extend(outdated);
+        }
+        notes
     }
 }
 

@@ -4,7 +4,7 @@ use smoor_agents::{Part, Proof, Renaming};
 use smoor_core::board::Subject;
 use smoor_core::session::UNTITLED;
 use smoor_core::{Offers, Refusal, SessionId};
-use smoor_store::Seen;
+use smoor_store::{Seen, SessionHome};
 
 use super::staged::Staged;
 use crate::proof::{Choice, known_loss, not_recorded, usable_folder};
@@ -24,12 +24,17 @@ impl History {
         let offers = *offers;
         let seen = self.store.seen(std::slice::from_ref(&subject.id)).await.map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
-        blocking(move || {
+        let home = SessionHome::new(subject.agent.clone(), damaged.agent.home().into());
+        let copy = blocking(move || {
             usable_folder(&subject)?;
             damaged.agent.program()?;
             history.write_copy(&subject, &damaged, &seen)?.ok_or(refusal.offering(Offers { repair: false, ..offers }))
         })
-        .await
+        .await?;
+        // No scan finds the copy by itself in a home that the user has chosen and that is not configured.
+        self.add_homes(vec![(copy.clone(), home)]).await.map_err(not_recorded)?;
+        self.refresh_homes();
+        Ok(copy)
     }
 
     /// `None` if nothing whole can be made of it.
@@ -54,7 +59,8 @@ impl History {
         while self.books().is_forgotten(&copy) {
             copy = derived(&copy);
         }
-        if !(self.transcripts(&subject.agent, &copy)?.is_empty() && self.spare_transcripts(&copy).is_empty()) {
+        let written = self.transcripts_anywhere(&subject.agent, &copy, Some(&damaged.agent))?;
+        if !(written.is_empty() && self.spare_transcripts(&copy).is_empty()) {
             return Ok(Some(copy));
         }
 

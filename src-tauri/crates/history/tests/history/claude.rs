@@ -1,5 +1,6 @@
 //! How Claude Code's responses are counted.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use pretty_assertions::assert_eq;
@@ -176,6 +177,32 @@ async fn an_attempt_that_was_declined_in_mid_output_counts_once_under_its_own_mo
     let rows = Disk::with(&[&transcript, &transcript.clone().copied()]).await.rows(Grouping::Model).await;
     let counted = Vec::from_iter(rows.iter().map(|row| (row.model.as_str(), row.requests, row.tokens.output)));
     assert_eq!(counted, [("claude-fable-5", 1, 3_000), (Transcript::MODEL, 1, 2_000)]);
+}
+
+#[tokio::test]
+async fn a_fallbacks_answer_is_charged_to_its_model_whichever_line_is_read_first() {
+    for (declining, is_in_copy, is_first) in ["claude-fable-5", "claude-sonnet-4-5"]
+        .into_iter()
+        .flat_map(|model| [(model, false, false), (model, false, true), (model, true, false), (model, true, true)])
+    {
+        let answered = after_a_fallback(3_000).edited("ONE", |line| {
+            line["message"]["model"] = declining.into();
+            line["message"]["usage"]["iterations"][0]["model"] = declining.into();
+        });
+        let early = answered.clone().edited("ONE", |line| {
+            line["message"]["usage"]["iterations"] = json!([]);
+            line["message"]["usage"]["output_tokens"] = 3_000.into();
+        });
+        let answered = if is_in_copy { answered.copied() } else { answered };
+        let disk = Disk::new().await;
+        for transcript in if is_first { [&answered, &early] } else { [&early, &answered] } {
+            disk.home.save(transcript);
+            disk.scan().await;
+        }
+        let rows = disk.rows(Grouping::Model).await;
+        let counted = BTreeSet::from_iter(rows.iter().map(|row| (row.model.as_str(), row.requests, row.tokens.output)));
+        assert_eq!(counted, [(declining, 1, 3_000), (Transcript::MODEL, 1, 2_000)].into());
+    }
 }
 
 #[tokio::test]

@@ -45,6 +45,9 @@ pub struct Label {
     /// Of the text so far.
     pub end: Mark,
     pub written: Timestamp,
+    /// Text was appended without checking that the original still begins with all of the earlier text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unchecked: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use smoor_core::Ledger;
 use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
 
 use super::Kind;
@@ -52,7 +53,8 @@ impl Counter {
         let iterations = counters.iterations.as_deref().unwrap_or_default();
         // After a fallback in mid-stream, the message can still name the model that declined.
         let fallback = iterations.iter().rfind(|iteration| iteration.kind.as_deref() == Some("fallback_message"));
-        let model = fallback.and_then(|fallback| fallback.model.as_deref()).or(reply.model.as_deref());
+        let fallback_label = fallback.and_then(|fallback| fallback.model.as_deref()).map(Ledger::fallback_label);
+        let model = fallback_label.as_deref().or(reply.model.as_deref());
         usage.push(session, model.unwrap_or(UNKNOWN_MODEL), standing, sighting(key, line, reply, counters));
 
         // Any other iteration is already in the response's own counters.

@@ -178,3 +178,136 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
         assert_eq!(text(&path), edit(&transcript));
     }
 }
+
+#[tokio::test]
+async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept() {
+    let damages: [(fn(&Transcript) -> String, Depth); 4] = [
+        (|transcript| transcript.clone().without("ONE").text(), Depth::Vault),
+        (|transcript| transcript.text().replace("ONE", "\0\0\0"), Depth::Vault),
+        (|transcript| "\0".repeat(transcript.text().len()), Depth::Fast),
+        (|_| String::new(), Depth::Fast),
+    ];
+    for (damage, depth) in damages {
+        let (disk, transcript, path) = with_secret().await;
+        fs::write(&path, damage(&transcript)).unwrap();
+        disk.read_through(depth).await;
+        fs::remove_file(&path).unwrap();
+        let (history, id) = (disk.history().await, transcript.id().into());
+        assert_eq!(history.old_copies(&id).await, 0);
+        assert!(history.drop_old_copies(&id).await.unwrap_err().to_string().contains("only whole one"));
+        disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
+        assert_eq!(text(&path), transcript.text());
+    }
+}
+
+#[tokio::test]
+async fn the_copies_of_zeroed_companions_are_kept_and_come_back_when_asked_for() {
+    let (disk, transcript, path) = with_secret().await;
+    let files = ["subagents/agent-a.jsonl", "tool-results/a.txt"]
+        .map(|name| disk.home.write(path.with_extension("").join(name), transcript.text()));
+    disk.sync().await;
+    for file in &files {
+        fs::write(file, [0; 99]).unwrap();
+    }
+    disk.sync().await;
+    disk.history().await.drop_old_copies(&transcript.id().into()).await.unwrap();
+    fs::remove_dir_all(path.with_extension("")).unwrap();
+    disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
+    assert_eq!(files.map(|file| text(&file)), [transcript.text(), transcript.text()]);
+}
+
+#[tokio::test]
+async fn a_damaged_copy_from_before_an_edit_is_repaired_only_with_consent_to_its_text() {
+    let (disk, transcript, path) = with_secret().await;
+    let damaged = transcript.turn("more").torn("\"more\"");
+    disk.home.save(&damaged);
+    disk.sync().await;
+    fs::write(&path, damaged.text().replace(SECRET, "x")).unwrap();
+    disk.read_through(Depth::Fast).await;
+    fs::remove_file(&path).unwrap();
+    disk.assert_refused(damaged.id(), "before that edit", &[Remedy::FromVault]).await;
+    let refusal = disk.history().await.repair(disk.subject(damaged.id(), UNASKED).await).await.unwrap_err();
+    assert_eq!((refusal.code(), disk.home.files(".claude").count()), (RefusalCode::OutdatedCopy, 0));
+    assert_eq!(disk.restore(damaged.id(), FROM_VAULT).await.unwrap().turns, 3);
+}
+
+#[tokio::test]
+async fn reading_the_vault_again_does_not_bring_back_a_redacted_title() {
+    for (depth, loses_database) in [(Depth::Fast, false), (Depth::Vault, false), (Depth::Vault, true)] {
+        let transcript = Transcript::of("/shop", &[SECRET]);
+        let mut disk = Disk::with(&[&transcript]).await;
+        disk.sync().await;
+        let path = disk.home.transcript(transcript.id());
+        fs::write(&path, transcript.text().replace(SECRET, "x")).unwrap();
+        disk.read_through(depth).await;
+        fs::remove_file(&path).unwrap();
+        if loses_database {
+            disk.lose_database().await;
+        } else {
+            // This is the state after an upgrade from 0.1.0, which recorded no edits.
+            let upgrade = "UPDATE bookmarks SET length = 0, changed = 0; DELETE FROM seen_versions";
+            sqlx::raw_sql(upgrade).execute(&mut disk.connect().await).await.unwrap();
+        }
+        assert_eq!(disk.scan().await[transcript.id()].facts.title(), Some("x"));
+    }
+}
+
+#[tokio::test]
+async fn an_edited_transcript_gets_its_copy_later_if_the_first_try_failed_or_was_skipped() {
+    for is_skipped in [true, false] {
+        let (mut disk, transcript, path) = with_secret().await;
+        fs::write(&path, EDITS[0](&transcript)).unwrap();
+        if is_skipped {
+            disk.policy.scope = VaultScope::Off;
+            disk.sync().await;
+            disk.policy.scope = VaultScope::All;
+        } else {
+            let obstacle = disk.home.folder(format!("vault/claude/{}.jsonl.part", transcript.id()));
+            disk.start().await.1.refresh(Depth::Vault).await.unwrap_err();
+            fs::remove_dir(obstacle).unwrap();
+        }
+        disk.sync().await;
+        assert_eq!(disk.sync().await.sessions_proved, 0);
+        fs::remove_file(&path).unwrap();
+        disk.restore(transcript.id(), ACCEPT).await.unwrap();
+        assert_eq!(text(&path), EDITS[0](&transcript));
+    }
+}
+
+/// An edit far from a file's end shows only in a full comparison, which then makes another copy.
+#[tokio::test]
+async fn the_growing_files_of_a_live_session_are_compared_in_full_only_once_it_is_at_rest() {
+    let (disk, transcript, path) = with_secret().await;
+    let subagent = disk.home.write(path.with_extension("").join("subagents/agent-a.jsonl"), transcript.text());
+    fs::write(&path, transcript.text().replace("noted", "known")).unwrap();
+    disk.sync().await;
+    assert_eq!(disk.copies().len(), 3, "two of the transcript, and one of the subagent's file");
+
+    let announcement = format!(r#"{{"sessionId":"{}"}}"#, transcript.id());
+    let holder = disk.home.write(format!(".claude/sessions/{}.json", std::process::id()), announcement);
+    let grown = EDITS[1](&transcript.clone().turn("more"));
+    for file in [&path, &subagent] {
+        fs::write(file, &grown).unwrap();
+    }
+    disk.sync().await;
+    assert_eq!((disk.sync().await.bytes_vaulted, disk.copies().len()), (0, 3));
+
+    fs::remove_file(holder).unwrap();
+    disk.sync().await;
+    assert_eq!((disk.sync().await.bytes_vaulted, disk.copies().len()), (0, 5));
+    fs::remove_dir_all(disk.home.path(".claude/projects")).unwrap();
+    disk.restore(transcript.id(), ACCEPT).await.unwrap();
+    assert_eq!([text(&path), text(&subagent)], [grown.as_str(); 2]);
+}
+
+/// A copy that was read would be counted here, because it can no longer be unpacked.
+#[tokio::test]
+async fn counting_old_copies_does_not_read_the_copy_of_a_transcript_that_has_only_grown() {
+    let (disk, transcript, _) = with_secret().await;
+    let copy = disk.copies().remove(0);
+    let mut bytes = fs::read(&copy).unwrap();
+    bytes[40] ^= 0xff;
+    fs::write(copy, bytes).unwrap();
+    disk.home.save(&transcript.clone().turn("more"));
+    assert_eq!(disk.history().await.old_copies(&transcript.id().into()).await, 0);
+}

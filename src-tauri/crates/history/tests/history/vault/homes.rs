@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use pretty_assertions::assert_eq;
 use smoor_core::board::Subject;
 use smoor_core::{Refusal, RefusalCode, Remedy};
-use smoor_testkit::Transcript;
+use smoor_testkit::{Rollout, Transcript};
 
-use super::{UNASKED, text};
+use super::{FROM_VAULT, UNASKED, text};
 use crate::disk::Disk;
 
 const WORK: &str = "work/.claude";
@@ -167,4 +167,65 @@ async fn a_link_from_another_home_does_not_move_the_session_there() {
     fs::remove_file(&link).unwrap();
     std::os::unix::fs::symlink(path, link).unwrap();
     assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(WORK.into()));
+}
+
+#[tokio::test]
+async fn a_transcript_in_another_home_draws_no_vault_copy_there_while_the_own_home_is_away() {
+    for has_diverged in [false, true] {
+        let (disk, transcript, _) = found_at_work().await;
+        let other = if has_diverged { transcript.clone().turn("there") } else { transcript.clone() };
+        let (longer, id) = (transcript.clone().turn("three").turn("four"), transcript.id());
+        disk.save_in(WORK, &longer);
+        disk.sync().await;
+        let personal = disk.save_in(PERSONAL, &other);
+        disk.scan().await;
+        fs::rename(disk.home.path("work"), disk.home.path("unmounted")).unwrap();
+        // A rewrite of the other home's file is no edit of the session's.
+        disk.save_in(PERSONAL, &other);
+        disk.sync().await;
+
+        let home_missing = Refusal::HomeMissing { home: disk.home.path(WORK) };
+        for consent in [UNASKED, FROM_VAULT] {
+            assert_eq!(disk.restore(id, consent).await.unwrap_err(), home_missing);
+        }
+        assert_eq!(disk.history().await.drop_old_copies(&id.into()).await, Err(home_missing));
+        assert_eq!((text(&personal), disk.copies().len()), (other.text(), 1));
+
+        fs::create_dir_all(disk.home.path(WORK)).unwrap();
+        if has_diverged {
+            let refusal = disk.restore(id, FROM_VAULT).await.unwrap_err();
+            assert!(refusal.to_string().contains(personal.to_str().unwrap()), "{refusal}");
+            assert!(disk.history().await.drop_old_copies(&id.into()).await.is_err());
+            fs::remove_file(&personal).unwrap();
+        }
+        assert_eq!(disk.home_of_restore(id, None).await, Ok(WORK.into()));
+        assert_eq!(text(&disk.home.path(WORK).join(longer.place())), longer.text());
+    }
+}
+
+#[tokio::test]
+async fn a_forks_base_is_not_put_into_another_home_unasked() {
+    let parent = Rollout::new("/shop").turn("one");
+    let (fork, mut disk) = (parent.fork().turn("two"), Disk::new().await);
+    for rollout in [&parent, &fork] {
+        disk.home.write(Path::new("work/.codex").join(rollout.place()), rollout.text());
+    }
+    disk.account = disk.home.path("work");
+    disk.sync().await;
+    disk.account = disk.home.path("");
+    disk.home.save_rollout(&fork);
+    fs::remove_dir_all(disk.home.path("work")).unwrap();
+    disk.assert_refused(fork.id(), "which is gone", &[Remedy::ChooseHome]).await;
+    assert_eq!(disk.home.files(".codex").count(), 1);
+}
+
+#[tokio::test]
+async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
+    let (disk, transcript, _) = found_at_work().await;
+    fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
+    disk.save_in("moved", &transcript.clone().torn("ONE"));
+    let subject = Subject { home: Some(disk.home.path("moved")), ..disk.subject(transcript.id(), UNASKED).await };
+    let copy = disk.history().await.repair(subject.clone()).await.unwrap();
+    assert_eq!(disk.history().await.repair(subject).await.as_ref(), Ok(&copy));
+    assert_eq!(disk.home_of_restore(copy.as_str(), Some("moved")).await, Ok("moved".into()));
 }

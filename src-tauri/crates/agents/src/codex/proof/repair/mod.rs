@@ -51,6 +51,12 @@ pub(crate) fn repair(parts: &mut [Part], names: &Renaming, default_provider: &st
         header.learn(&records, &mut losses);
         if index == 0 && header.points_to_base() {
             account.push("Not saved: the earlier history that the thread took from a file which is gone.".to_owned());
+        } else if index == 0 && salvage::begins_late(&records) {
+            account.push(
+                "Not saved: everything before the first readable record. If the thread was forked or reverted, \
+                 that includes all the history that it took from another file."
+                    .to_owned(),
+            );
         }
         copy.add_file(records, &mut losses)?;
         let base_name = (index + 1 < count).then_some(part.name);

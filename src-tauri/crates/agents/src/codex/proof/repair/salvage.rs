@@ -75,6 +75,12 @@ pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<
     Ok(records)
 }
 
+/// Whether the records' numbers show more before them than a header and the lines that could not be read.
+pub(super) fn begins_late(records: &[Record]) -> bool {
+    let first = records.iter().filter_map(|record| Some((record.ordinal?, record.line))).min();
+    first.is_some_and(|(ordinal, line)| ordinal > 1 && ordinal >= line)
+}
+
 fn leading_record(text: &str) -> Option<(Record, usize)> {
     // Serde would also fill a struct from an array.
     if !text.starts_with('{') {
