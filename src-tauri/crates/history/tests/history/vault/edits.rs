@@ -262,7 +262,7 @@ async fn an_edited_transcript_gets_its_copy_later_if_the_first_try_failed_or_was
             disk.sync().await;
             disk.policy.scope = VaultScope::All;
         } else {
-            let obstacle = disk.home.folder(format!("vault/claude/{}.jsonl.part", transcript.id()));
+            let obstacle = disk.home.folder(&format!("vault/claude/{}.jsonl.part", transcript.id()));
             disk.start().await.1.refresh(Depth::Vault).await.unwrap_err();
             fs::remove_dir(obstacle).unwrap();
         }

@@ -20,7 +20,7 @@ fn family() -> (Rollout, Rollout) {
 async fn a_fork_whose_ancestor_is_gone_is_refused_unless_the_vault_has_that() {
     let (parent, fork) = family();
     let disk = Disk::with_rollouts(&[&fork]).await;
-    disk.assert_refused(fork.id(), &format!("{}.jsonl, which is gone", parent.id()), &[]).await;
+    disk.assert_refused(fork.id(), &format!("{}.jsonl, which is gone", parent.id()), &[Remedy::Repair]).await;
 
     let path = disk.home.save_rollout(&parent);
     disk.sync().await;
@@ -52,7 +52,7 @@ async fn files_that_point_to_each_other_are_refused() {
         std::path::Path::new(".codex").join(parent.place()),
         parent.text().replacen("\"cwd\"", &format!("\"history_base\":{back},\"cwd\""), 1),
     );
-    disk.assert_refused(fork.id(), "carries on from it in turn", &[]).await;
+    disk.assert_refused(fork.id(), "carries on from it in turn", &[Remedy::Repair]).await;
 }
 
 #[tokio::test]
@@ -69,7 +69,7 @@ async fn a_rollout_keeps_one_copy_when_it_is_compressed_or_archived_and_a_cut_fr
 
     fs::write(&path, &packed[..packed.len() - 9]).unwrap();
     disk.sync().await;
-    disk.assert_refused(rollout.id(), "compressed file cannot be unpacked", &[Remedy::FromVault]).await;
+    disk.assert_refused(rollout.id(), "compressed file cannot be unpacked", &[Remedy::FromVault, Remedy::Repair]).await;
     disk.restore(rollout.id(), FROM_VAULT).await.unwrap();
     assert_eq!((text(&path.with_extension("")), path.exists()), (longer.text(), false));
 }
