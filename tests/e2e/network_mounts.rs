@@ -34,7 +34,7 @@ async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
     rig.becomes(first.id(), |session| session.cost_usd == Some(0.044)).await;
     save(&first.clone().turn("two"));
     rig.becomes(first.id(), |session| session.cost_usd == Some(0.088)).await;
-    let second = Transcript::of(&rig.home.folder("other"), &["three"]);
+    let second = Transcript::of(rig.home.folder("other"), &["three"]);
     save(&second);
     rig.becomes(second.id(), |session| session.title == "three").await;
 }
