@@ -6,6 +6,7 @@ const SESSION = "#/session/";
 export const BOARD = "#/";
 export const DIAGNOSTICS = "#/diagnostics";
 export const NEW_SESSION = "#/new";
+export const PRICES = "#/settings?prices";
 export const QUIT = "#/quit";
 export const SEARCH = "#/search";
 export const SETTINGS = "#/settings";
@@ -34,11 +35,12 @@ export const route = {
   get refusal(): string | null {
     return fragment.startsWith(REFUSED) ? decodeURIComponent(fragment.slice(REFUSED.length)) : null;
   },
+  /** The page, without the place in it. */
   get page(): string {
-    return fragment;
+    return fragment.replace(/\?.*/, "");
   },
   is(page: string): boolean {
-    return fragment === page;
+    return fragment === page || this.page === page;
   },
 };
 

@@ -23,6 +23,8 @@ class Store {
   outage = $state.raw<ApiError | null>(null);
   /** Why the last change of the settings, or the like, was not made. */
   unsaved = $state<string | null>(null);
+  /** A session was closed before it began, and its message is now the draft of the next new session. */
+  hasSavedDraft = $state(false);
   /** Changes whenever a cost may have. */
   spendRevision = $state(0);
   /** Errors that the engine did not put on the session itself, such as a lost connection. */
@@ -55,7 +57,10 @@ class Store {
   /** False if it came to nothing. */
   async act(action: Extract<Action, { id: string }>): Promise<boolean> {
     this.#errors.delete(action.id);
+    const session = this.sessions.get(action.id);
+    const savesDraft = action.type === "close" && session?.is_new === true && session.queued.length > 0;
     const outcome = await call(action);
+    if (savesDraft && "ok" in outcome) this.hasSavedDraft = true;
     if ("error" in outcome) this.#errors.set(action.id, outcome.error);
     if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
     else this.#refusedRestores.delete(action.id);

@@ -28,9 +28,12 @@
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
 
+  /** Scrolling between the press and the release would move the button away, and the click would be lost. */
+  let isPointerDown = false;
+
   $effect(() => {
     const id = cursor.id;
-    if (hasCursor) untrack(() => reveal(id));
+    if (hasCursor && !isPointerDown) untrack(() => reveal(id));
   });
 
   function reveal(id: string | null): void {
@@ -49,6 +52,12 @@
     return own === before ? null : (own ?? null);
   }
 </script>
+
+<svelte:window
+  onpointerdowncapture={() => (isPointerDown = true)}
+  onpointerupcapture={() => (isPointerDown = false)}
+  onpointercancelcapture={() => (isPointerDown = false)}
+/>
 
 {#snippet dated(session: Session, index: number)}
   {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}

@@ -10,6 +10,9 @@
 
   const { session, history, onsend }: { session: Session; history: string[]; onsend: () => void } = $props();
 
+  /** The page already shows these for as long as they hold. */
+  const BUDGET_REFUSALS = ["over_budget", "budget_unknown", "unpriced_model"];
+
   const { id, agent, cwd } = $derived(session);
   const draft = $derived(draftOf(id));
   const offer = $derived(new Offer(agent, cwd));
@@ -40,7 +43,7 @@
     if (await offer.lets(text)) {
       onsend();
       const outcome = await call({ type: "send", id: own.key, text, images, wait: false });
-      if ("error" in outcome) error = outcome.error.message;
+      if ("error" in outcome) error = BUDGET_REFUSALS.includes(outcome.error.code) ? null : outcome.error.message;
       else own.drop({ text, images });
     }
     own.isSending = false;

@@ -1,6 +1,6 @@
 <!-- Where a message is written. Enter submits the form around it. -->
 <script lang="ts">
-  import type { Snippet } from "svelte";
+  import { onMount, type Snippet } from "svelte";
   import { on } from "svelte/events";
   import { files } from "../api";
   import { endsComposition } from "../keys";
@@ -102,11 +102,20 @@
     });
   }
 
+  function fitHeight(): void {
+    field.style.height = "auto";
+    if (field.scrollHeight > 0) field.style.height = `${field.scrollHeight}px`;
+  }
+
   $effect(() => {
     void draft.text;
-    field.style.height = "auto";
-    // A dialog that has yet to open has no size.
-    if (field.scrollHeight > 0) field.style.height = `${field.scrollHeight}px`;
+    fitHeight();
+  });
+
+  // In a dialog, the field has no size until the dialog has opened.
+  onMount(() => {
+    const frame = requestAnimationFrame(fitHeight);
+    return () => cancelAnimationFrame(frame);
   });
 </script>
 

@@ -32,7 +32,7 @@
   <div class="own">
     <p class="bubble" data-role="user">{text}</p>
     <p class="dim" data-turn>
-      {at ? format(at, "d MMM, HH:mm") : "Now"}{cost ? ` · this turn ${money(cost.cost_usd, cost.lower_bound)}` : ""}
+      {at ? format(at, "d MMM, HH:mm") : "Now"}{cost ? ` · this turn: ${money(cost.cost_usd, cost.lower_bound)}` : ""}
     </p>
   </div>
 {:else if role === "assistant"}

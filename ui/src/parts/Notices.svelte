@@ -1,9 +1,13 @@
 <script lang="ts">
-  import { BOARD, go, route } from "../route.svelte";
+  import { BOARD, go, NEW_SESSION, route } from "../route.svelte";
   import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
 
   const progress = $derived(store.status?.progress);
+
+  $effect(() => {
+    if (route.is(NEW_SESSION)) store.hasSavedDraft = false;
+  });
 </script>
 
 {#if progress}
@@ -30,6 +34,14 @@
   </p>
 {/snippet}
 {#if store.unsaved}{@render refusal(store.unsaved, () => (store.unsaved = null))}{/if}
+{#if store.hasSavedDraft}
+  <p class="notice row" role="status" data-saved-draft>
+    <span class="grow">
+      The session had not begun, so its message is saved in <a href={NEW_SESSION}>New session</a>.
+    </span>
+    <button onclick={() => (store.hasSavedDraft = false)}>Dismiss</button>
+  </p>
+{/if}
 {#if route.refusal}{@render refusal(route.refusal, () => go(BOARD))}{/if}
 {#each store.status?.notices ?? [] as notice (notice)}
   <p class="notice ember" role="status">{notice}</p>

@@ -4,7 +4,7 @@
   import { asking } from "../dialogs/asking.svelte";
   import { PAYERS } from "../format";
   import { withRemedy } from "../moves";
-  import { go, SETTINGS } from "../route.svelte";
+  import { go, PRICES } from "../route.svelte";
   import { store } from "../store.svelte";
   import Remedies from "./Remedies.svelte";
 
@@ -18,7 +18,9 @@
   const overrun = $derived.by(() => {
     const { budget, budget_alert, budget_block, state } = session;
     const isNearOrOver = budget && budget.level !== "within" && state !== "closed";
-    return budget_alert ?? budget_block?.message ?? (isNearOrOver ? budget.message : null);
+    // The banner above the board already says that the day's budget is spent.
+    const isInBanner = !roomy && budget_block?.message === store.status?.day_budget?.message;
+    return budget_alert ?? (isInBanner ? null : budget_block?.message) ?? (isNearOrOver ? budget.message : null);
   });
   // Each remedy is a restore, which a running session has no use for.
   const remedies = $derived(session.pid === null && session.phase === null ? (refusal?.remedies ?? []) : []);
@@ -35,7 +37,7 @@
 {/if}
 {#if session.budget_block?.remedies.includes("allow_unpriced")}
   <p class="row wrap">
-    <button onclick={() => go(SETTINGS)}>Add a price…</button>
+    <button onclick={() => go(PRICES)}>Add a price…</button>
     <button onclick={() => store.act({ type: "allow_unpriced", id: session.id })}>Go on uncounted</button>
   </p>
 {/if}

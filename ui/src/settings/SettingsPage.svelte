@@ -2,7 +2,7 @@
   import { settingsFile } from "../api";
   import type { SettingsFile } from "../bindings/SettingsFile";
   import { Latest } from "../latest.svelte";
-  import { DIAGNOSTICS, SHORTCUTS } from "../route.svelte";
+  import { DIAGNOSTICS, PRICES, route, SHORTCUTS } from "../route.svelte";
   import { shell } from "../shell.svelte";
   import { store } from "../store.svelte";
   import WarmSettings from "../warm/WarmSettings.svelte";
@@ -90,7 +90,7 @@
         {/if}
       {/each}
     </section>
-    <section class="box stack">
+    <section class="box stack" {@attach (section) => void (route.is(PRICES) && section.scrollIntoView())}>
       <h2>Your own prices, in dollars for a million tokens</h2>
       <Prices {file} />
     </section>
