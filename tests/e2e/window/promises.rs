@@ -5,7 +5,7 @@ use std::fs;
 use pretty_assertions::assert_eq;
 use smoor_testkit::{is_alive, look_until};
 
-use super::{ENTER, card};
+use super::{ENTER, card, open};
 use crate::detached::with_tmux_and_a_job;
 use crate::homes::started_at_work;
 use crate::rig::Rig;
@@ -95,9 +95,10 @@ async fn the_message_of_a_session_that_was_closed_while_it_waited_is_offered_for
     rig.session(&["new", "--agent", "claude", "slow"]).await;
     let waiting = rig.session(&["new", "--agent", "claude", "a long prompt"]).await.id;
 
-    rig.session(&["close", waiting.as_str()]).await;
+    open(&window, waiting.as_str()).await;
+    window.click("[data-page] header button", "Close").await;
 
-    window.click("header a, header button", "New session").await;
+    window.click("[data-saved-draft] a", "New session").await;
     let draft = async || window.run("return document.querySelector('dialog textarea')?.value", []).await;
     look_until("the draft", async || (draft().await == "typed before\n\na long prompt").then_some(())).await;
 }
