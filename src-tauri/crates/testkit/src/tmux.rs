@@ -1,6 +1,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use tokio::net::UnixStream;
 use tokio::time::timeout;
 
 use crate::{Home, PATIENCE, Running, keep_looking, look_until};
@@ -19,7 +20,8 @@ impl<'a> Tmux<'a> {
             home.command(home.path("bin/tmux")).arg("-S").arg(home.path("tmux.sock")).args(["-D", "-f"]).arg(settings),
         );
         let tmux = Self { home, _server: server };
-        look_until("tmux to listen", async || home.path("tmux.sock").exists().then_some(())).await;
+        // The socket's file exists a moment before the server listens on it.
+        look_until("tmux to listen", async || UnixStream::connect(home.path("tmux.sock")).await.ok()).await;
         let opening =
             ["new-session", "-d", "-x", "160", "-y", "50", "-c", folder.to_str().unwrap(), "--"].map(OsStr::new);
         tmux.ask(opening.into_iter().chain(command.iter().map(AsRef::as_ref))).await;
