@@ -53,20 +53,18 @@ async fn signed_out_nothing_is_started_or_written() {
 async fn an_agent_that_will_not_start_is_quoted_and_leaves_no_session() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
-    let message = rig.refused("agent_refused", &[&NEW[..], &["--permission-mode", "reckless"]].concat()).await;
-    assert_says(&message, &["reckless", "acceptEdits"]);
+    let pinned = rig.home.path("bin/claude").canonicalize().unwrap();
+    fs::remove_file(rig.home.path("bin/claude")).unwrap();
+    rig.home.script("bin/claude", &format!("exec '{}' \"$@\" --permission-mode=reckless", pinned.display()));
+    assert_says(&rig.refused("agent_refused", &NEW).await, &["reckless", "acceptEdits"]);
     assert_eq!((rig.list().await, rig.status().await.pool.used), (vec![], 0));
 }
 
 #[tokio::test]
-async fn a_new_session_needs_a_folder_an_agent_and_a_message() {
+async fn a_new_session_needs_a_folder_and_a_message() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     assert_says(&rig.refused("folder_missing", &[&NEW[..], &["--cwd", "nowhere"]].concat()).await, &["shop/nowhere"]);
-    assert_says(
-        &rig.refused("agent_missing", &["new", "--agent", "clod", "hi"]).await,
-        &["Choose one of: claude, codex"],
-    );
     assert_eq!(rig.json::<Value>(2, &["new", "--agent", "claude", " \n"]).await["error"]["code"], "usage");
 }
 

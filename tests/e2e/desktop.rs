@@ -24,7 +24,7 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
     daemon.until("Finished").await;
 
     rig.model.on("fail", Reply::Rejection("No".into()));
-    rig.send(id, "fail").await;
+    rig.send_failing(id, "fail").await;
     window.shows("[data-session] [role=alert]", "failed").await;
     rig.session(&["budget", id, "0.1"]).await;
     daemon.until("budget").await;

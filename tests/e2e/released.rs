@@ -115,7 +115,21 @@ fn as_changed_since(mut answer: Value) -> Value {
     if answer["command"] == json!(["new", "--agent", "nobody", "hello"]) {
         (answer["exit"], answer["printed"]["error"]["code"]) = (2.into(), "usage".into());
     }
+    pin_modes(&mut answer["printed"]);
     answer
+}
+
+/// A session that 0.1.0 hosted with no mode now has the mode that asks.
+fn pin_modes(printed: &mut Value) {
+    const HOSTED_BY_0_1_0: &str = "00094cb4-4a67-43ca-a2a6-9e87af78e8fc";
+    if printed.get("permission_mode") == Some(&Value::Null) && printed["id"] == HOSTED_BY_0_1_0 {
+        printed["permission_mode"] = "default".into();
+    }
+    match printed {
+        Value::Array(items) => items.iter_mut().for_each(pin_modes),
+        Value::Object(fields) => fields.values_mut().for_each(pin_modes),
+        _ => {}
+    }
 }
 
 #[tokio::test]

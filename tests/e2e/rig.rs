@@ -220,6 +220,11 @@ impl Rig {
         self.session(&["send", id, "--wait", prompt]).await
     }
 
+    /// Sends a message whose turn must fail or be stopped.
+    pub(crate) async fn send_failing(&self, id: &str, prompt: &str) -> Session {
+        self.json(1, &["send", id, "--wait", prompt]).await
+    }
+
     /// Asserts that the command is refused with this code, and returns the message.
     pub(crate) async fn refused(&self, code: &str, arguments: &[&str]) -> String {
         let Outcome::<Value>::Error(ApiError { code: actual, message, .. }) = self.json(3, arguments).await else {

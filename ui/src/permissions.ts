@@ -13,7 +13,7 @@ export interface PermissionsInForce {
 
 /** What the session's process reports, or else what its next process will be given. */
 export function permissionsOf(
-  { permissions, permission_mode }: Pick<Session, "permissions" | "permission_mode">,
+  { permissions, permission_mode, ran_unchecked }: Pick<Session, "permissions" | "permission_mode" | "ran_unchecked">,
   agent: Pick<AgentInfo, "permission_modes"> | undefined,
 ): PermissionsInForce {
   const modeId = permissions?.mode ?? permission_mode;
@@ -22,6 +22,6 @@ export function permissionsOf(
     modeId,
     label: mode?.label ?? modeId ?? FROM_SETTINGS,
     sandbox: permissions?.sandbox ?? null,
-    skipsChecks: permissions?.skips_checks ?? mode?.skips_checks ?? false,
+    skipsChecks: permissions?.skips_checks ?? (ran_unchecked || mode?.skips_checks === true),
   };
 }

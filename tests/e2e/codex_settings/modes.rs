@@ -2,6 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
+use smoor_api::{Request, RestoreRequest, Terminal};
 use smoor_core::catalog::Model;
 use smoor_testkit::Reply;
 
@@ -113,6 +114,32 @@ async fn an_approved_plan_is_carried_out_under_the_users_own_settings() {
     rig.session(&["park", id.as_str()]).await;
     assert_eq!(in_force(&rig.send(id.as_str(), "more").await), ("never", WIDE_WORKSPACE, false));
     assert_eq!(turn_context(&rig, id.as_str())["collaboration_mode"]["mode"], "default");
+}
+
+#[tokio::test]
+async fn planning_and_a_terminal_keep_a_mode_that_is_narrower_than_the_settings() {
+    let rig = Rig::with_codex().await;
+    configure(&rig, "approval_policy = 'never'\nsandbox_mode = 'danger-full-access'", "");
+    rig.model.on("plan it", Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()));
+    let _engine = rig.serve().await;
+    let id = rig.session(&["new", "--agent", "codex", "--permission-mode", "read-only", "--wait", "one"]).await.id;
+    let id = id.as_str();
+
+    let planning = rig.session(&["set", id, "--permission-mode", "plan"]).await;
+    assert_eq!(in_force(&planning), ("plan", "read-only, no network", false));
+    rig.send(id, "plan it").await;
+    rig.becomes(id, |session| !session.in_turn).await;
+    let approved = rig.session(&["answer", id, "--wait", "allow"]).await;
+    assert_eq!(in_force(&approved), ("read-only", "read-only, no network", false));
+
+    rig.session(&["set", id, "--permission-mode", "plan"]).await;
+    rig.session(&["park", id]).await;
+    assert_eq!(in_force(&rig.send(id, "two").await), ("plan", "read-only, no network", false));
+
+    rig.session(&["set", id, "--permission-mode", "read-only"]).await;
+    let resume = Request::Resume(RestoreRequest { id: id.into(), ..RestoreRequest::default() });
+    let terminal: Terminal = rig.listening().await.call(&resume).await.unwrap();
+    assert!(terminal.arguments.contains(&"--sandbox=read-only".to_owned()), "{terminal:?}");
 }
 
 #[tokio::test]

@@ -191,9 +191,7 @@ impl Row {
 
     /// Makes a home in which no agent has run yet, and in which neither terminal UI shows a first-run screen.
     async fn set_up(&self, half: Half) -> (Rig, McpServer) {
-        let mut rig = Rig::with_codex().await;
-        // Claude Code's terminal UI would otherwise clone its plugin marketplace from the internet.
-        rig.home.set("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
+        let rig = Rig::with_codex().await;
         let server = McpServer::install(&rig.home);
         Step::prepare(&rig);
         for (path, contents) in &self.files {

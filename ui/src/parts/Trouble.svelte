@@ -24,6 +24,11 @@
   });
   // Each remedy is a restore, which a running session has no use for.
   const remedies = $derived(session.pid === null && session.phase === null ? (refusal?.remedies ?? []) : []);
+
+  /** A session that has not begun cannot be restored. Its message waits to be sent again. */
+  function tryAgain(): void {
+    void store.act(session.is_new ? { type: "acknowledge", id: session.id } : store.lastRestore(session));
+  }
 </script>
 
 {#if session.error}
@@ -59,7 +64,7 @@
   onconsent={(remedy) => store.act(withRemedy(store.lastRestore(session), remedy))}
   onfolder={() => (asking.about = { kind: "folder", session })}
   onhome={() => (asking.about = { kind: "home", session })}
-  payer={{ agent: session.agent, onchosen: () => store.act(store.lastRestore(session)) }}
+  payer={{ agent: session.agent, onchosen: tryAgain }}
 />
 
 <style>

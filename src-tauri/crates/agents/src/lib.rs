@@ -157,7 +157,14 @@ pub trait Agent: Debug + Send + Sync {
     fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal>;
 
     /// Does what must be done before the agent's own terminal UI can open it, and returns that UI's command.
-    fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal>;
+    /// `mode` is the permission mode that the session was given in Smoor.
+    fn ready_for_terminal(
+        &self,
+        id: &SessionId,
+        transcript: &Path,
+        folder: &Path,
+        mode: Option<&str>,
+    ) -> Result<Command, Refusal>;
 }
 
 /// Makes a new session out of what a damaged one still holds.

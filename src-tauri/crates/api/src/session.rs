@@ -27,6 +27,9 @@ pub struct Session {
     /// What is really in force, while it has a process of Smoor's.
     #[serde(default)]
     pub permissions: Option<Permissions>,
+    /// Its running or last process neither asks nor is sandboxed.
+    #[serde(default)]
+    pub ran_unchecked: bool,
     /// Its subscription is paying for extra usage.
     #[serde(default)]
     pub in_overage: bool,
@@ -148,6 +151,7 @@ impl From<&board::Session> for Session {
             model: session.model().map(str::to_owned),
             permission_mode: session.permission_mode().map(str::to_owned),
             permissions: session.permissions().cloned(),
+            ran_unchecked: session.ran_unchecked(),
             in_overage: session.is_in_overage(),
             notices: session.notices().to_vec(),
             last_turn: session.last_turn(),

@@ -108,7 +108,7 @@ impl Gauge {
 impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (who, how) = match self.scope {
-            Scope::Session => ("This session has", "on its page or with `smoorctl budget`"),
+            Scope::Session => ("This session has", "in the window or with smoorctl budget"),
             Scope::Day => ("Today's sessions have", "in the settings, as budget.day_usd"),
         };
         write!(f, "{who} spent ${:.2} of a budget of ${:.2}.", self.spent.usd(), self.limit.usd())?;

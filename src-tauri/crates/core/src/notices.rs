@@ -12,6 +12,9 @@ const MAX_CHARACTERS: usize = 2_000;
 pub struct Notice {
     pub kind: NoticeKind,
     pub text: String,
+    /// It describes a state that is reported again at every turn, and not an event.
+    #[serde(skip)]
+    is_standing: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -25,15 +28,20 @@ pub enum NoticeKind {
 
 impl Notice {
     pub fn retry(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Retry, text: text.into() }
+        Self { kind: NoticeKind::Retry, text: text.into(), is_standing: false }
     }
 
     pub fn info(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Info, text: text.into() }
+        Self { kind: NoticeKind::Info, text: text.into(), is_standing: false }
     }
 
     pub fn warning(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Warning, text: text.into() }
+        Self { kind: NoticeKind::Warning, text: text.into(), is_standing: false }
+    }
+
+    /// A warning that is repeated for as long as its cause lasts. Once dismissed, it stays away.
+    pub fn standing(text: impl Into<String>) -> Self {
+        Self { is_standing: true, ..Self::warning(text) }
     }
 }
 
@@ -41,7 +49,7 @@ impl Notice {
 #[derive(Debug, Default)]
 pub(crate) struct Notices {
     shown: Vec<Notice>,
-    /// Agents repeat some warnings at every turn, and those that the user has dismissed stay away.
+    /// The standing warnings that the user has dismissed.
     dismissed: Vec<Notice>,
 }
 
@@ -66,7 +74,7 @@ impl Notices {
     }
 
     pub(crate) fn dismiss(&mut self) {
-        self.dismissed.append(&mut self.shown);
+        self.dismissed.extend(self.shown.drain(..).filter(|notice| notice.is_standing));
         self.dismissed.drain(..self.dismissed.len().saturating_sub(MAX_NOTICES));
     }
 }

@@ -52,7 +52,7 @@ pub enum Refusal {
     Duplicate { first: PathBuf, second: PathBuf },
     #[error("{} Choose another folder.", folder_is_gone(path.as_ref()))]
     FolderMissing { path: Option<PathBuf> },
-    #[error("The agent will read the files in {}, and run the hooks and MCP servers that they name. Trust the folder to go on.", path.display())]
+    #[error("The agent will read the files in {}, and run the hooks and MCP servers of that folder and its repository. Trust the folder to go on.", path.display())]
     FolderUntrusted { path: PathBuf },
     #[error("This conversation is open in process {pid}. Close it there first.")]
     AlreadyOpen { pid: u32 },
@@ -105,7 +105,7 @@ pub enum Refusal {
     BudgetUnknown(Uncertainty),
 
     #[error(
-        "No budget can count {}, for which Smoor has no price. Add a price in the settings, or let this session go on uncounted.", models.join(", ")
+        "No budget can count {}, which this session has used and for which Smoor has no price. Add a price in the settings, or let this session go on uncounted.", models.join(", ")
     )]
     UnpricedModel { models: Vec<String> },
     #[error(

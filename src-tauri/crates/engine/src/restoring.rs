@@ -36,7 +36,8 @@ impl Service {
             self.act(id.as_str(), Action::Park).await?;
         }
         let session = self.act(id.as_str(), Action::Release { folder: folder.clone(), home, consent }).await?;
-        let command = self.history.for_terminal(self.look(id.clone(), |it| it.subject(folder)).await?).await?;
+        let subject = self.look(id.clone(), |session| session.subject(folder)).await?;
+        let command = self.history.for_terminal(subject, session.permission_mode).await?;
         Ok(Terminal::new(id, session.verdict.map(|verdict| verdict.notes).unwrap_or_default(), &command))
     }
 

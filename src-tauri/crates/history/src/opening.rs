@@ -42,11 +42,16 @@ impl History {
         Ok(catalog)
     }
 
-    pub async fn for_terminal(&self, subject: Subject) -> Result<Command, Refusal> {
+    pub async fn for_terminal(&self, subject: Subject, mode: Option<String>) -> Result<Command, Refusal> {
         let history = self.clone();
         blocking(move || {
             let transcript = history.the_proved_transcript(&subject.agent, &subject.id)?;
-            transcript.agent.ready_for_terminal(&subject.id, &transcript.path, usable_folder(&subject)?)
+            transcript.agent.ready_for_terminal(
+                &subject.id,
+                &transcript.path,
+                usable_folder(&subject)?,
+                mode.as_deref(),
+            )
         })
         .await
     }

@@ -60,6 +60,8 @@ impl Home {
             ("SIMULATED_KEY", "made-up".into()),
             ("CLAUDE_CODE_TMPDIR", root.join("tmp").into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            // Claude Code's terminal UI would otherwise clone its plugin marketplace from the internet.
+            ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1".into()),
         ];
         Self { folder, environment: environment.into(), user: None }
     }

@@ -52,8 +52,9 @@ pub(super) fn for_a_catalog(program: &Program) -> Command {
     command
 }
 
-pub(super) fn in_terminal(program: &Program, id: &SessionId, folder: &Path) -> Command {
+pub(super) fn in_terminal(program: &Program, id: &SessionId, folder: &Path, mode: Option<&str>) -> Command {
     let mut command = for_a_session(program, folder);
+    command.args(mode.map(|mode| format!("--permission-mode={mode}")));
     command.arg(format!("--resume={id}"));
     command
 }

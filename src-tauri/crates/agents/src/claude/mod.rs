@@ -253,14 +253,22 @@ impl Agent for Claude {
             folder: launch.folder.clone(),
             refuses_timers: launch.opening == Opening::Resume { may_start_work: false },
             ignores_invalid_settings: launch.ignores_invalid_settings,
+            trusts_folder: launch.trusts_folder,
+            was_bypass_chosen: launch.permission_mode.as_deref() == Some(modes::BYPASS),
             left_in_mode,
             ..self.setup()
         };
         Ok((command, Box::new(Protocol::new(setup))))
     }
 
-    fn ready_for_terminal(&self, id: &SessionId, _: &Path, folder: &Path) -> Result<Command, Refusal> {
-        Ok(launch::in_terminal(&self.program_to_launch()?, id, folder))
+    fn ready_for_terminal(
+        &self,
+        id: &SessionId,
+        _: &Path,
+        folder: &Path,
+        mode: Option<&str>,
+    ) -> Result<Command, Refusal> {
+        Ok(launch::in_terminal(&self.program_to_launch()?, id, folder, mode))
     }
 }
 

@@ -202,13 +202,20 @@ impl Agent for Codex {
     }
 
     /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
-    fn ready_for_terminal(&self, id: &SessionId, transcript: &Path, folder: &Path) -> Result<Command, Refusal> {
+    fn ready_for_terminal(
+        &self,
+        id: &SessionId,
+        transcript: &Path,
+        folder: &Path,
+        mode: Option<&str>,
+    ) -> Result<Command, Refusal> {
         let program = self.program()?;
         let mut server = self.command(&program);
         server.arg("app-server");
         program::catalog(server, PathCheck::new(id.clone(), self.proved(transcript)?))?;
         let mut command = self.command(&program);
         command.args(["resume", id.as_str(), "--cd"]).arg(folder).current_dir(folder);
+        command.args(mode.map(protocol::terminal_arguments).transpose()?.unwrap_or_default());
         Ok(command)
     }
 }

@@ -228,7 +228,7 @@ fn state(session: &Session) -> String {
     let is_unconfirmed = session.phase.is_none() && !session.queued.is_empty();
     let flags = [
         ("external", session.external),
-        ("no checks", session.permissions.as_ref().is_some_and(|permissions| permissions.skips_checks)),
+        ("no checks", session.ran_unchecked && session.state != State::Closed),
         ("kept", session.kept),
         ("stalled", session.stalled),
         ("message to confirm", is_unconfirmed),

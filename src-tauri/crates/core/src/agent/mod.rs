@@ -156,6 +156,8 @@ pub enum AgentEvent {
     Chosen(Choice),
     NotChosen(Choice, String),
     Permissions(Permissions),
+    /// The session has left a chosen mode for one that nobody chose in Smoor, so the next process is given none.
+    ModeUnchosen,
     /// Something that the agent's terminal would show, and that is no part of the conversation.
     Notice(Notice),
     /// Whether a subscription's requests are being paid for as extra usage.

@@ -83,12 +83,23 @@ impl Session {
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
         let Record {
-            agent, permission_mode, model, effort, payer, is_kept, warm_mode, budget, allowed_unpriced, ..
+            agent,
+            permission_mode,
+            ran_unchecked,
+            model,
+            effort,
+            payer,
+            is_kept,
+            warm_mode,
+            budget,
+            allowed_unpriced,
+            ..
         } = self.record.clone();
         let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
         let mut heir = Session::new(Record {
             folder: self.folder().map(Into::into),
             permission_mode,
+            ran_unchecked,
             model,
             effort,
             payer,

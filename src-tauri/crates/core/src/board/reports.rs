@@ -67,7 +67,11 @@ impl Session {
                     .extract_if(.., |ask| ask.what == asked)
                     .for_each(|ask| cx.refuse(ask.caller, refusal.clone()));
             }
-            AgentEvent::Permissions(permissions) => process.permissions = Some(permissions),
+            AgentEvent::Permissions(permissions) => {
+                self.record.ran_unchecked = permissions.skips_checks;
+                process.permissions = Some(permissions);
+            }
+            AgentEvent::ModeUnchosen => self.record.permission_mode = None,
             AgentEvent::Notice(notice) => self.notices.add(notice),
             AgentEvent::Overage(is_in_overage) => {
                 process.is_in_overage = is_in_overage;
@@ -156,7 +160,10 @@ impl Session {
             Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
             Choice::Effort(effort) => self.record.effort = Some(effort),
             Choice::DefaultEffort => self.record.effort = None,
-            Choice::Mode(mode) => self.record.permission_mode = Some(mode),
+            Choice::Mode(mode) => {
+                self.record.permission_mode = Some(mode);
+                self.record.ran_unchecked &= self.process.is_some();
+            }
         }
     }
 

@@ -92,6 +92,11 @@ impl Session {
         self.process.as_ref()?.permissions.as_ref()
     }
 
+    /// Whether its last process had no checks. Its next process will then probably have none either.
+    pub fn ran_unchecked(&self) -> bool {
+        self.record.ran_unchecked
+    }
+
     pub fn is_in_overage(&self) -> bool {
         self.process.as_ref().is_some_and(|process| process.is_in_overage)
     }

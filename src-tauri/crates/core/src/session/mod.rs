@@ -216,6 +216,8 @@ pub struct Record {
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
+    /// Its last process neither asked nor was sandboxed, and no mode has been chosen since that ended.
+    pub ran_unchecked: bool,
     /// As the user named it. A resume does not always go on with the model of its transcript.
     pub model: Option<String>,
     /// It has replied since that was chosen.
@@ -250,6 +252,7 @@ impl Record {
             first_message: None,
             folder: None,
             permission_mode: None,
+            ran_unchecked: false,
             model: None,
             has_used_model: false,
             effort: None,

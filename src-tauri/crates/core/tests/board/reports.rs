@@ -25,9 +25,30 @@ fn retries_are_one_line_that_goes_once_a_request_gets_through() {
 }
 
 #[test]
-fn a_dismissed_notice_stays_away_until_another_process_reports_it() {
+fn an_event_is_shown_again_after_a_dismissal() {
     let mut world = World::with(State::Idle);
-    let failed = AgentEvent::Notice(Notice::warning("A server failed."));
+    let lost = Notice::warning("A write was lost.");
+    world.hear("s", AgentEvent::Notice(lost.clone()));
+    world.perform("s", Action::DismissNotices).unwrap();
+    world.hear("s", AgentEvent::Notice(lost.clone()));
+    assert_eq!(world.session("s").notices(), [lost]);
+}
+
+#[test]
+fn a_parked_session_is_known_to_have_no_checks_until_it_is_given_a_mode() {
+    let mut world = World::with(State::Idle);
+    world.hear("s", AgentEvent::Permissions(Permissions { mode: "free".into(), sandbox: None, skips_checks: true }));
+    world.perform("s", Action::Park).unwrap();
+    assert!(world.session("s").ran_unchecked() && world.store[&"s".into()].ran_unchecked);
+
+    world.perform("s", Action::Choose(Choice::Mode("plan".into()))).unwrap();
+    assert!(!world.session("s").ran_unchecked());
+}
+
+#[test]
+fn a_dismissed_standing_warning_stays_away_until_another_process_reports_it() {
+    let mut world = World::with(State::Idle);
+    let failed = AgentEvent::Notice(Notice::standing("A server failed."));
     world.hear("s", failed.clone());
     world.perform("s", Action::DismissNotices).unwrap();
     world.hear("s", failed.clone());
@@ -96,6 +117,10 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
 
     world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
     assert_eq!(mode_of_next_process(&mut world).unwrap(), "plan");
+    world.hear("s", AgentEvent::ModeUnchosen);
+    assert_eq!(mode_of_next_process(&mut world), None);
+
+    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
 
     world.perform("s", Action::Park).unwrap();
     let terminal = Holder {

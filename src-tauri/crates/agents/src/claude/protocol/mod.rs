@@ -27,7 +27,7 @@ use uuid::Uuid;
 pub(super) use self::startup::Setup;
 
 use self::frames::{Frame, Response, Status, System, TurnResult};
-use self::prompts::{OVERAGE_DIALOG, OpenPrompt};
+use self::prompts::OpenPrompt;
 use self::startup::Phase;
 use self::tasks::Tasks;
 use super::NAME;
@@ -215,8 +215,7 @@ impl Protocol {
                 }
                 // The mode that the process starts in is no choice, but any change of it is.
                 if let Some(mode) = permission_mode.filter(|mode| self.mode().is_some_and(|former| former != mode)) {
-                    self.note_permissions(mode.clone(), out);
-                    out.events.push(AgentEvent::Chosen(Choice::Mode(mode)));
+                    self.change_mode(mode, out);
                 }
             }
             // "Idle" says nothing of background commands and timers, but the status does.
@@ -389,9 +388,7 @@ impl Protocol {
     /// Only a ping costs anything, and `initialize` can be repeated.
     fn ask_under_id(&mut self, purpose: Purpose, out: &mut Translation) -> String {
         let request = match &purpose {
-            Purpose::Status | Purpose::Probe => {
-                json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]})
-            }
+            Purpose::Status | Purpose::Probe => self.initialize_request(),
             Purpose::Servers => json!({"subtype": "mcp_status"}),
             // Nothing else names the model, and without this detail it would count tokens through the API.
             Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),

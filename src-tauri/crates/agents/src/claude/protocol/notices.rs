@@ -159,8 +159,12 @@ pub(super) fn servers(answer: &Value, out: &mut Translation) {
     for server in list(&answer["mcpServers"]) {
         let name = words(&server["name"]);
         match words(&server["status"]) {
-            "failed" => warn(&format!("The MCP server \"{name}\" failed. {}", words(&server["error"])), out),
-            "needs-auth" => warn(&format!("The MCP server \"{name}\" needs a sign-in. Run /mcp in a terminal."), out),
+            "failed" => {
+                warn_while_it_lasts(&format!("The MCP server \"{name}\" failed. {}", words(&server["error"])), out)
+            }
+            "needs-auth" => {
+                warn_while_it_lasts(&format!("The MCP server \"{name}\" needs a sign-in. Run /mcp in a terminal."), out)
+            }
             _ => {}
         }
     }
@@ -168,12 +172,19 @@ pub(super) fn servers(answer: &Value, out: &mut Translation) {
 
 pub(super) fn plugin_errors(errors: &Value, out: &mut Translation) {
     for error in list(errors) {
-        warn(&format!("The plugin {} has an error. {}", words(&error["plugin"]), words(&error["message"])), out);
+        warn_while_it_lasts(
+            &format!("The plugin {} has an error. {}", words(&error["plugin"]), words(&error["message"])),
+            out,
+        );
     }
 }
 
 pub(super) fn warn(text: &str, out: &mut Translation) {
     out.events.push(AgentEvent::Notice(Notice::warning(uncoloured(text).trim())));
+}
+
+fn warn_while_it_lasts(text: &str, out: &mut Translation) {
+    out.events.push(AgentEvent::Notice(Notice::standing(uncoloured(text).trim())));
 }
 
 pub(super) fn inform(text: &str, out: &mut Translation) {

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentEvent, Choice, Permissions};
 use smoor_core::catalog::Payer;
 use smoor_core::notices::Notice;
 
 use super::frames::Status;
+use super::prompts::OVERAGE_DIALOG;
 use super::{Protocol, Purpose, settings};
 use crate::Translation;
 use crate::claude::payer::KEY_VARIABLE;
@@ -22,6 +23,10 @@ pub(in crate::claude) struct Setup {
     /// The user has not agreed to any timers that come back with the conversation.
     pub refuses_timers: bool,
     pub ignores_invalid_settings: bool,
+    /// The user has trusted the folder in Smoor. In an untrusted folder Claude Code drops the project's allow rules.
+    pub trusts_folder: bool,
+    /// The user has chosen in Smoor to bypass the checks.
+    pub was_bypass_chosen: bool,
     /// The user's answer to which should pay, when there is both a key and a subscription.
     pub pay_with: Option<Payer>,
     /// The mode that the process was given because its transcript was left in it.
@@ -54,11 +59,11 @@ impl Protocol {
                 )
             };
             let warnings = problems.into_iter().map(skipped).chain(mistakes.warnings);
-            out.events.extend(warnings.map(Notice::warning).map(AgentEvent::Notice));
+            out.events.extend(warnings.map(Notice::standing).map(AgentEvent::Notice));
             self.wants_sandbox = answer["effective"]["sandbox"]["enabled"] == true;
         } else {
             let text = format!("This {NAME} cannot say whether its settings are valid. Run `claude update`.");
-            out.events.push(AgentEvent::Notice(Notice::warning(text)));
+            out.events.push(AgentEvent::Notice(Notice::standing(text)));
         }
         if self.phase == Phase::MissedStatus {
             self.ask(Purpose::Status, out);
@@ -95,6 +100,23 @@ impl Protocol {
             self.permissions = Some(permissions.clone());
             out.events.push(AgentEvent::Permissions(permissions));
         }
+    }
+
+    /// Handles a change of mode in a running process, which the next process is to keep. A return to a bypass that
+    /// came from the settings is not kept, or it would outlast those settings with no confirmation.
+    pub(super) fn change_mode(&mut self, mode: String, out: &mut Translation) {
+        self.note_permissions(mode.clone(), out);
+        let is_kept = mode != modes::BYPASS || self.setup.was_bypass_chosen;
+        out.events.push(if is_kept { AgentEvent::Chosen(Choice::Mode(mode)) } else { AgentEvent::ModeUnchosen });
+    }
+
+    /// The request that opens the session. It can be repeated, and its reply is the status.
+    pub(super) fn initialize_request(&self) -> Value {
+        let mut request = json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]});
+        if self.setup.trusts_folder && self.phase != Phase::Ready {
+            request["workspaceTrust"] = json!({"accepted": true, "directory": self.setup.folder.to_string_lossy()});
+        }
+        request
     }
 
     pub(super) fn mode(&self) -> Option<&str> {

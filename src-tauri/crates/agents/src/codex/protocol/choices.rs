@@ -31,6 +31,7 @@ impl Protocol {
             Choice::DefaultEffort => self.reset_effort(models),
             Choice::Mode(id) => {
                 match Mode::named(&id) {
+                    Ok(Mode::PLAN) => self.start_planning(out),
                     Ok(mode) => self.read_settings(Purpose::SettingsFor(mode), out),
                     Err(refusal) => out.events.push(AgentEvent::NotChosen(choice, refusal.to_string())),
                 }
@@ -79,7 +80,7 @@ impl Protocol {
 
     pub(super) fn enter_mode(&mut self, mode: Mode, settings: &Value, out: &mut Translation) {
         self.permissions.update(settings);
-        (self.mode, self.is_planning) = (Some(mode), mode == Mode::PLAN);
+        (self.mode, self.is_planning) = (Some(mode), false);
         if self.turn.is_some() {
             let text = "The running turn keeps its permissions. The new mode applies from the next turn.";
             out.events.push(AgentEvent::Notice(Notice::info(text)));
@@ -88,13 +89,19 @@ impl Protocol {
         out.events.push(AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
     }
 
-    /// Planning changes no permission, so the next turn only has to name the default collaboration mode.
+    /// Planning changes no permission, so the next turn only has to name the collaboration mode.
+    fn start_planning(&mut self, out: &mut Translation) {
+        self.is_planning = true;
+        self.report_permissions(out);
+        out.events.push(AgentEvent::Chosen(Choice::Mode(Mode::PLAN.id().to_owned())));
+    }
+
+    /// The session returns to the mode that it had before it planned, if this process knows one.
     pub(super) fn finish_planning(&mut self, out: &mut Translation) {
         self.is_planning = false;
-        if self.mode == Some(Mode::PLAN) {
-            self.mode = Some(Mode::DEFAULT);
-            out.events.push(AgentEvent::Chosen(Choice::Mode(Mode::DEFAULT.id().to_owned())));
-        }
+        self.mode = self.mode.filter(|mode| *mode != Mode::PLAN);
+        let chosen = self.mode.map(|mode| AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
+        out.events.push(chosen.unwrap_or(AgentEvent::ModeUnchosen));
         self.report_permissions(out);
     }
 

@@ -24,7 +24,7 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Prompt
 use smoor_core::notices::Notice;
 use smoor_core::usage::Speed;
 
-pub(super) use self::modes::permission_modes;
+pub(super) use self::modes::{permission_modes, terminal_arguments};
 pub(super) use self::offers::Enquiry;
 pub(super) use self::proved::{PathCheck, Proved};
 
@@ -61,6 +61,8 @@ pub(super) struct Protocol {
     mode: Option<Mode>,
     /// The user's settings as they were read while opening, if a mode needed them.
     own_settings: Option<OwnSettings>,
+    /// Why Codex could not load its settings, until the start has been refused for that.
+    config_error: Option<String>,
     /// The permissions of the next turn.
     permissions: ThreadPermissions,
     /// Whether the running turn, or else the next one, has a sandbox.
@@ -184,6 +186,7 @@ impl Protocol {
             unsent_ping: None,
             credits: Credits::default(),
             own_settings: None,
+            config_error: None,
             permissions: ThreadPermissions::default(),
             is_sandboxed: true,
             is_planning: false,

@@ -37,7 +37,7 @@ enum SandboxChoice {
 
 impl Mode {
     pub(super) const DEFAULT: Self = Self::new("default", "Default (Codex's settings)", None, SandboxChoice::Own);
-    /// For Codex this is a collaboration mode, which each turn names.
+    /// For Codex this is a collaboration mode, which each turn names. It leaves a thread's permissions as they are.
     pub(super) const PLAN: Self = Self::new("plan", "Plan", None, SandboxChoice::Own);
     const READ_ONLY: Self = Self::asking("read-only", "Read Only", USER, SandboxChoice::ReadOnly);
     const WORKSPACE: Self = Self::asking("workspace", "Ask for approval", USER, SandboxChoice::Workspace);
@@ -50,7 +50,7 @@ impl Mode {
         Self::AUTO_REVIEW,
         Self::PLAN,
         Self::asking(ON_REQUEST, "Ask to leave the sandbox", USER, SandboxChoice::OwnOrWorkspace),
-        Self::new(UNTRUSTED, "Ask before most commands", Some(UNTRUSTED), SandboxChoice::Own),
+        Self::new(UNTRUSTED, "Ask before most commands", Some(UNTRUSTED), SandboxChoice::OwnOrWorkspace),
         Self::new(NEVER, "Never ask", Some(NEVER), SandboxChoice::Own),
         Self::FULL_ACCESS,
     ];
@@ -88,7 +88,7 @@ impl Mode {
 
     /// The parameters of `thread/resume`. They name everything, or Codex would restore the thread's former mode.
     pub(super) fn resume_params(self, own: &OwnSettings) -> Value {
-        self.sandbox(own).add_by_name(self.approval_params(own))
+        if self == Self::PLAN { json!({}) } else { self.sandbox(own).add_by_name(self.approval_params(own)) }
     }
 
     /// The parameters of `thread/settings/update`, which also name everything.
@@ -115,6 +115,17 @@ impl Mode {
             SandboxChoice::Off => Sandbox::of_type(NO_SANDBOX),
         }
     }
+}
+
+/// The arguments that hold Codex's terminal UI to a mode which names its sandbox. Without them it would restore the
+/// permissions of the thread's last turn, which can be wider.
+pub(crate) fn terminal_arguments(mode: &str) -> Result<Vec<&'static str>, Refusal> {
+    let sandbox = match Mode::named(mode)?.sandbox {
+        SandboxChoice::ReadOnly => "--sandbox=read-only",
+        SandboxChoice::Workspace => "--sandbox=workspace-write",
+        SandboxChoice::Own | SandboxChoice::OwnOrWorkspace | SandboxChoice::Off => return Ok(Vec::new()),
+    };
+    Ok(vec![sandbox, "--ask-for-approval=on-request"])
 }
 
 pub(crate) fn permission_modes() -> Vec<PermissionMode> {

@@ -63,6 +63,9 @@ fn handler(method: &str) -> Option<Handler> {
 
 impl Protocol {
     pub(super) fn notified(&mut self, method: &str, params: Value, out: &mut Translation) {
+        if method == "configWarning" && words(&params["summary"]).starts_with("Invalid configuration") {
+            self.config_error = Some(string(&params["details"]));
+        }
         if let Some(handle) = handler(method) {
             handle(self, params, out);
         } else if let Some(put_into_words) = notices::wording(method) {

@@ -74,6 +74,10 @@ impl Protocol {
         outcome: Result<Value, String>,
         out: &mut Translation,
     ) -> Result<(), Refusal> {
+        // Codex has fallen back to its defaults, and whatever it says next would hide the real cause.
+        if let Some(error) = self.config_error.take() {
+            return Err(Refusal::AgentRefused { cause: format!("its settings cannot be loaded ({error})") });
+        }
         let reply = match (step, outcome) {
             (_, Ok(reply)) => reply,
             // A Codex without goals or a queue starts no such work.

@@ -24,7 +24,7 @@ impl Disk {
         let subject = Subject { home: chosen.map(|home| self.home.path(home)), ..self.subject(id, UNASKED).await };
         let history = self.history().await;
         history.prove(subject.clone()).await?;
-        let command = history.for_terminal(Subject { home: None, ..subject }).await?;
+        let command = history.for_terminal(Subject { home: None, ..subject }, None).await?;
         let (_, home) = command.get_envs().find(|(name, _)| *name == "CLAUDE_CONFIG_DIR").unwrap();
         Ok(Path::new(home.unwrap()).strip_prefix(self.home.path("")).unwrap().into())
     }
@@ -157,7 +157,7 @@ async fn no_other_file_than_the_one_that_was_proved_is_handed_to_the_agent() {
     let (history, subject) = (disk.history().await, disk.subject(transcript.id(), UNASKED).await);
     history.prove(subject.clone()).await.unwrap();
     disk.save_in(PERSONAL, &transcript);
-    assert_eq!(history.for_terminal(subject).await.unwrap_err(), Refusal::Changing { path });
+    assert_eq!(history.for_terminal(subject, None).await.unwrap_err(), Refusal::Changing { path });
 }
 
 #[tokio::test]
