@@ -191,7 +191,7 @@ impl Row {
 
     /// Makes a home in which no agent has run yet, and in which neither terminal UI shows a first-run screen.
     async fn set_up(&self, half: Half) -> (Rig, McpServer) {
-        let rig = Rig::with_codex().await;
+        let mut rig = Rig::with_codex().await;
         let server = McpServer::install(&rig.home);
         Step::prepare(&rig);
         for (path, contents) in &self.files {
