@@ -119,6 +119,16 @@ fn as_changed_since(mut answer: Value) -> Value {
     answer
 }
 
+/// Removes the agents' permission modes from a status, and returns their ids. Modes can be added and relabelled.
+fn take_modes(answer: &mut Value) -> BTreeSet<String> {
+    let mut ids = BTreeSet::new();
+    for agent in answer.pointer_mut("/printed/agents").and_then(Value::as_array_mut).into_iter().flatten() {
+        let modes = agent["permission_modes"].take();
+        ids.extend(modes.as_array().unwrap().iter().map(|mode| format!("{} {}", agent["id"], mode["id"])));
+    }
+    ids
+}
+
 /// A session that 0.1.0 hosted with no mode now has the mode that asks.
 fn pin_modes(printed: &mut Value) {
     const HOSTED_BY_0_1_0: &str = "00094cb4-4a67-43ca-a2a6-9e87af78e8fc";
@@ -142,8 +152,10 @@ async fn what_each_version_stored_opens_whole_and_gives_the_answers_that_it_gave
         rig.sync().await;
         assert_eq!(rig.status().await.notices, [""; 0]);
         for line in fs::read_to_string(version.join("answers.jsonl")).unwrap().lines() {
-            let then = as_changed_since(serde_json::from_str(line).unwrap());
-            assert_eq!(as_far_as(&then, &answer(&rig, &then["command"]).await), then);
+            let mut then = as_changed_since(serde_json::from_str(line).unwrap());
+            let mut now = answer(&rig, &then["command"]).await;
+            assert!(take_modes(&mut then).is_subset(&take_modes(&mut now)), "a permission mode is gone");
+            assert_eq!(as_far_as(&then, &now), then);
         }
     }
 }

@@ -54,7 +54,9 @@ async fn a_start_that_fails_or_is_withdrawn_leaves_no_worktree_and_no_branch() {
     assert_eq!(rig.refused("git_refused", &start).await, "Git could not make a worktree: npx: not found");
 
     rig.home.script(hook, "touch generated .env");
-    rig.refused("agent_refused", &[&NEW[..], &["--permission-mode", "reckless", "hi"]].concat()).await;
+    let settings = rig.home.write(".claude/settings.json", r#"{"model": 5}"#);
+    rig.refused("invalid_agent_settings", &start).await;
+    fs::remove_file(settings).unwrap();
     rig.set_cap(1).await;
     let _gate = rig.model.hold("slow", "So", " far");
     rig.session(&["new", "--agent", "claude", "slow"]).await;
