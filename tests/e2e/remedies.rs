@@ -2,6 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -118,13 +119,15 @@ async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
 
         let copy = rig.session(&["restore", &id, "--repair"]).await;
         assert_eq!((copy.state, &*copy.title, spend().await), (State::Idle, "one (repaired)", before));
-        assert_says(&copy.verdict.unwrap().notes.join(" "), &[&id, "could not be read at line", "was rebuilt"]);
+        let account = copy.verdict.unwrap().notes.join(" ");
+        assert!(account.contains(&id) && account.contains("Recovered") && !account.contains("Not saved"), "{account}");
         rig.send(copy.id.as_str(), "four").await;
         let sent = rig.model.last_request();
         assert_eq!(sent.prompts(), ["one", "two", "three", "four"]);
         assert_eq!(sent.replies(), ["Reply to: one", "Reply to: two", "Reply to: three"]);
 
         rig.session(&["park", copy.id.as_str()]).await;
+        assert_eq!(rig.verdict(copy.id.as_str()).await.notes, Vec::<String>::new());
         assert_eq!(spend().await.iter().map(|row| row.requests).sum::<u64>(), 4);
         assert_eq!(rig.session(&["restore", &id, "--repair"]).await.id, copy.id, "one copy is enough");
         assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
@@ -151,5 +154,40 @@ async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
         assert_says(&copy.verdict.unwrap().notes.join(" "), &[loss]);
         rig.send(copy.id.as_str(), "next").await;
         assert_eq!(rig.model.last_request().prompts(), [saved, "next"]);
+    }
+}
+
+#[tokio::test]
+async fn dropping_old_copies_leaves_the_redacted_text_in_no_file_and_accepts_the_edit() {
+    for replacement in ["REDACTED", "xxxxxxxxxxxxx"] {
+        let rig = Rig::new().await;
+        let _engine = rig.serve().await;
+        let id = rig.start("my password is hunter2secret").await.id;
+        let (id, data) = (id.as_str(), ".local/share/smoor");
+        rig.session(&["close", id]).await;
+        rig.sync().await;
+        let database = rig.home.path(data).join("smoor.db");
+        for ending in ["db", "db-wal"] {
+            fs::copy(database.with_extension(ending), database.with_extension(format!("schema-6.{ending}"))).unwrap();
+        }
+        let holders = || {
+            let holds_secret = |file: &PathBuf| {
+                let bytes = fs::read(file).unwrap_or_default();
+                let text = zstd::decode_all(&bytes[..]).unwrap_or(bytes);
+                String::from_utf8_lossy(&text).contains("hunter2")
+            };
+            Vec::from_iter(rig.home.files(data).filter(holds_secret))
+        };
+        let path = rig.home.transcript(id);
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace("hunter2secret", replacement)).unwrap();
+        assert!(holders().len() >= 4, "the vault, both databases and the backup: {:?}", holders());
+
+        rig.session(&["drop-old-copies", id]).await;
+        assert_eq!(holders(), Vec::<PathBuf>::new());
+        assert_says(&rig.run(&["search", replacement]).await.stdout, &["my password is"]);
+
+        rig.session(&["restore", id]).await;
+        rig.session(&["close", id]).await;
+        assert_eq!(holders(), Vec::<PathBuf>::new(), "the record that is saved again has no old title");
     }
 }

@@ -49,3 +49,8 @@ export function sessionPage(id: string, hit?: Sought): string {
 export function go(page: string): void {
   location.hash = page;
 }
+
+/** If the page of session `id` is open, opens that of the session which a restore went on with, such as a repaired copy. */
+export function followRestore(id: string, restored: string): void {
+  if (route.sessionId === id && restored !== id) go(sessionPage(restored));
+}

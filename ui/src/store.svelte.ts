@@ -10,6 +10,7 @@ import { draftOf } from "./composer/draft.svelte";
 import type { Glimpse } from "./glimpse";
 import { restore } from "./moves";
 import { inOrder, replacing } from "./order";
+import { followRestore } from "./route.svelte";
 
 /** The window's copy of the board. Only what the engine pushes changes it. */
 class Store {
@@ -59,6 +60,7 @@ class Store {
     if ("error" in outcome) this.#errors.set(action.id, outcome.error);
     if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
     else this.#refusedRestores.delete(action.id);
+    if ("ok" in outcome && action.type === "restore") followRestore(action.id, outcome.ok.id);
     return "ok" in outcome;
   }
 

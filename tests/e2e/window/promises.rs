@@ -55,6 +55,7 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.click(&format!("{} a", card("closed", past.id())), "Use this").await;
+    window.shows("footer button.primary", "Accept the edit").await;
 
     window.click("[data-facts=old-copies] button", "Delete old copies").await;
     window.click("[data-facts=old-copies] button", "Delete it").await;
@@ -64,7 +65,7 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
     let unpacked = |copy| String::from_utf8(zstd::decode_all(fs::File::open(copy).unwrap()).unwrap()).unwrap();
     let vault: String = rig.home.files(".local/share/smoor/vault").map(unpacked).collect();
     assert!(vault.contains("[REDACTED]") && !vault.contains("hunter2"));
-    window.click("footer button", "Accept what is left").await;
+    window.click("header button", "Restore").await;
     window.shows("aside h2", "Idle").await;
 }
 

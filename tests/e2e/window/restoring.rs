@@ -73,3 +73,18 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     window.click("dialog button", "Take the vault's copy").await;
     rig.becomes(past.id(), |it| it.external).await;
 }
+
+#[tokio::test]
+async fn a_repair_on_a_sessions_page_opens_the_page_of_the_copy() {
+    let mut rig = Rig::new().await;
+    rig.leaves_damage();
+    let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
+    rig.home.save(&damaged);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click(&format!("{} a", card("closed", damaged.id())), "one").await;
+
+    window.click("footer button", "Repair a copy").await;
+
+    window.shows("section h1", "one (repaired)").await;
+}

@@ -7,6 +7,7 @@
   import type { Session } from "../bindings/Session";
   import type { Consent } from "../moves";
   import Remedies from "../parts/Remedies.svelte";
+  import { followRestore } from "../route.svelte";
   import Modal from "./Modal.svelte";
 
   interface Props {
@@ -57,6 +58,7 @@
     const outcome = (await isReady?.()) === false ? null : await call(action);
     isBusy = false;
     if (outcome === null) return;
+    if ("ok" in outcome && action.type === "restore") followRestore(action.id, outcome.ok.id);
     if ("ok" in outcome) ondone(outcome.ok, action);
     else refused = { subject: subjectOf(action), error: outcome.error, confirmed };
   }

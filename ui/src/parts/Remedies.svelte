@@ -23,6 +23,12 @@
     ignore_invalid_settings: "Start without that file",
   };
 
+  // The engine puts accepting before the vault's copy only for a transcript that was edited.
+  const isEdit = $derived(remedies[0] === "accept" && remedies.includes("from_vault"));
+  const labels = $derived(
+    isEdit ? { ...LABELS, accept: "Accept the edit", from_vault: "Bring back the old text" } : LABELS,
+  );
+
   function isConsent(remedy: Remedy): remedy is Consent {
     return remedy in LABELS;
   }
@@ -34,7 +40,9 @@
   <p class="row">
     {#each remedies as remedy (remedy)}
       {#if isConsent(remedy)}
-        <button type="button" onclick={() => onconsent(remedy)}>{LABELS[remedy]}</button>
+        <button type="button" class={{ primary: isEdit && remedy === "accept" }} onclick={() => onconsent(remedy)}>
+          {labels[remedy]}
+        </button>
       {:else if remedy === "choose_home" && onhome}
         <button type="button" onclick={onhome}>Choose home…</button>
       {:else if (remedy === "choose_folder" || remedy === "trust_folder") && onfolder}

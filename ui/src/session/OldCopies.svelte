@@ -17,7 +17,9 @@
   <h2>Old copies</h2>
   <p class="dim">Smoor keeps {plural(count, "file")} with text that this session's transcript no longer has.</p>
   {#if isConfirming}
-    <p class="ember" role="alert">That text cannot be restored afterwards.</p>
+    <p class="ember" role="alert">
+      That text cannot be restored afterwards, and the session goes on from the transcript as it is now.
+    </p>
     <p class="row">
       <button onclick={drop}>Delete it</button>
       <button onclick={() => (isConfirming = false)}>Cancel</button>

@@ -7,7 +7,7 @@ const LINES_NAMED: usize = 5;
 
 /// The first sentence of an account.
 pub(crate) fn opening(names: &Renaming) -> String {
-    format!("It is a repaired copy of session {}, whose file was left as it was.", names.original)
+    format!("This is a repaired copy of session {}.", names.original)
 }
 
 /// Says that `what` applies to these lines of the damaged file. `None` if there are no lines.

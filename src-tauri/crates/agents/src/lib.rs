@@ -45,6 +45,9 @@ pub trait Agent: Debug + Send + Sync {
 
     fn home(&self) -> &Path;
 
+    /// The names of files that show a folder to be a home of this agent.
+    fn home_markers(&self) -> &'static [&'static str];
+
     /// The files and folders that hold its history. They need not exist.
     fn history_roots(&self) -> Vec<PathBuf>;
 

@@ -76,7 +76,7 @@ fn other_line_ends_blank_lines_and_new_kinds_of_record_change_nothing() {
 #[test]
 fn numbers_have_no_gap_and_never_fall() {
     let rollout = turns(&["one", "two"]);
-    assert_damaged(edited(&rollout, |lines| drop(lines.drain(3..6))), 4, "3 record(s) are missing");
+    assert_damaged(edited(&rollout, |lines| drop(lines.drain(3..6))), 4, "3 records are missing");
     assert_damaged(edited(&rollout, |lines| lines.push(lines[2].clone())), 11, "out of order");
     assert_damaged(edited(&rollout, |lines| replace(&mut lines[4], "ordinal", b"other")), 5, "lost its number");
     assert_whole(edited(&rollout, |lines| lines.insert(5, lines[4].clone())), 2, &["repeat a number"]);
@@ -86,7 +86,7 @@ fn numbers_have_no_gap_and_never_fall() {
 fn a_lost_prompt_is_counted_by_the_event_that_showed_it() {
     let shown = json!({"type": "item_completed", "item": {"type": "UserMessage"}});
     let rollout = turns(&["one"]).event(shown.clone()).turn("two").event(shown);
-    let loss = assert_damaged(edited(&rollout, |lines| lines[2].truncate(90)), 3, "1 record(s)");
+    let loss = assert_damaged(edited(&rollout, |lines| lines[2].truncate(90)), 3, "1 record is missing");
     assert_eq!(loss, Loss::Silent { lost: 1, turns: 2 });
 }
 
@@ -330,8 +330,15 @@ fn a_repair_rebuilds_a_lost_message_from_its_event() {
         .says("assistant", "ONE");
     for line in [2, 5] {
         let torn = damaged(&rollout, |lines| lines[line].truncate(70));
-        assert_repair(&[&torn], &["one", "ONE"], &["could not be read", "was rebuilt"]);
+        assert_repair(&[&torn], &["one", "ONE"], &[&format!("the damaged message at line {}.", line + 1)]);
     }
+    // The numbers show that more than the message is missing here.
+    let longer = rollout.turn("two").turn("three");
+    let torn = damaged(&longer, |lines| {
+        lines[5].truncate(70);
+        lines.remove(6);
+    });
+    assert_repair(&[&torn], &["one", "ONE", "two", "TWO", "three", "THREE"], &["could not be read", "was rebuilt"]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub enum Refusal {
     Unreadable { path: PathBuf, cause: String, offers: Offers },
     #[error("{damage} {}\n{}", offers.advice("start a new session"), path.display())]
     Damaged { path: PathBuf, damage: Damage, offers: Offers },
-    #[error("{shortfall} {}\n{}", offers.advice("accept what is left"), path.display())]
+    #[error("{shortfall} {}\n{}", shortfall.advice(*offers), path.display())]
     Truncated { path: PathBuf, shortfall: Shortfall, offers: Offers },
     #[error(
         "Its transcript was edited before it was deleted, and the vault has only the text from before that edit. Restore from the vault only if that older text may be sent to the model.\n{}", path.display()
@@ -43,6 +43,9 @@ pub enum Refusal {
         "This session belongs to the agent home {}, which is gone. Put that folder back, or choose another home. The conversation is then sent through that home's account.", home.display()
     )]
     HomeMissing { home: PathBuf },
+
+    #[error("{} is not a home of {agent}{}", folder.display(), home_advice(inner.as_ref()))]
+    NotAHome { agent: String, folder: PathBuf, inner: Option<PathBuf> },
 
     #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
     Changing { path: PathBuf },
@@ -233,6 +236,8 @@ pub struct Shortfall {
     pub turns_proved: Option<u32>,
     /// The transcript is gone, and this is the vault's.
     pub is_copy: bool,
+    /// It differs from the vault's whole copy in more than a missing end, so somebody has edited it.
+    pub is_edited: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -274,7 +279,7 @@ impl Refusal {
     pub fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],
-            Self::HomeMissing { .. } => vec![Remedy::ChooseHome],
+            Self::HomeMissing { .. } | Self::NotAHome { .. } => vec![Remedy::ChooseHome],
             Self::OutdatedCopy { .. } => vec![Remedy::FromVault],
             Self::ReplyLost { .. } => vec![Remedy::Accept],
             Self::FolderUntrusted { .. } => vec![Remedy::TrustFolder],
@@ -284,6 +289,9 @@ impl Refusal {
             Self::PayerUnclear { .. } => vec![Remedy::ChoosePayer],
             Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
+            Self::Truncated { shortfall, offers, .. } if shortfall.is_edited => {
+                [Remedy::Accept].into_iter().chain(offers.remedies()).collect()
+            }
             Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
             Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {
                 offers.remedies().collect()
@@ -311,11 +319,29 @@ impl Offers {
     }
 }
 
+impl Shortfall {
+    /// A cut can be deliberate too, so either advice says that the vault's copy brings the removed text back.
+    fn advice(self, offers: Offers) -> String {
+        match offers.vault.map(turns) {
+            Some(turns) if self.is_edited => format!(
+                "Accept the edit to go on. The vault's older copy, with {turns}, has the text from before the edit, \
+                 and taking it sends that text to the model."
+            ),
+            Some(turns) => format!(
+                "Take the vault's copy, which is whole with {turns} and has the text that was cut, or accept what is left."
+            ),
+            None => offers.advice("accept what is left"),
+        }
+    }
+}
+
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.is_copy {
-            true => "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it",
-            false => "Its transcript was cut or changed since Smoor last saw it",
+        f.write_str(match (self.is_copy, self.is_edited) {
+            (true, true) => "Its transcript was edited and is now gone, but the vault has the edited text",
+            (true, false) => "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it",
+            (false, true) => "Its transcript was edited since Smoor last saw it",
+            (false, false) => "Its transcript was cut or changed since Smoor last saw it",
         })?;
         write!(f, ". It has {}", turns(self.turns))?;
         match self.turns_proved {
@@ -333,6 +359,13 @@ impl fmt::Display for Damage {
             Loss::Silent { lost, turns: all } => write!(f, "A resume would lose {lost} of {}.", turns(all)),
             Loss::Total => write!(f, "The agent would not open it."),
         }
+    }
+}
+
+fn home_advice(inner: Option<&PathBuf>) -> String {
+    match inner {
+        Some(inner) => format!(", but {} is. Choose that folder.", inner.display()),
+        None => ": it has no sign-in and no conversations. Choose a home in which the agent has been used.".to_owned(),
     }
 }
 

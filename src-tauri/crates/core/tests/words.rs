@@ -21,7 +21,7 @@ fn damage_says_where_how_much_and_what_can_be_done() {
 #[test]
 fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
     for (proved, words) in [(3, "It has 2 turns, and had 3. Take"), (2, "It has 2 turns. Take")] {
-        let shortfall = Shortfall { turns: 2, turns_proved: Some(proved), is_copy: false };
+        let shortfall = Shortfall { turns: 2, turns_proved: Some(proved), is_copy: false, is_edited: false };
         let refusal = Refusal::Truncated { path: "t".into(), shortfall, offers: Offers::default() }.offering(BOTH);
         assert!(refusal.to_string().contains(words), "{refusal}");
         assert_eq!(refusal.remedies(), [Remedy::FromVault, Remedy::Accept]);

@@ -43,7 +43,7 @@ impl Service {
     pub(crate) async fn drop_old_copies(&self, id: &str) -> Result<Session, ApiError> {
         let id = self.resolve(id).await?;
         self.refresh().await?;
-        self.history.drop_old_copies(&id).await?;
+        self.follower.drop_old_copies(&id).await?;
         self.show(id).await
     }
 

@@ -8,11 +8,12 @@ use std::time::Duration;
 use jiff::{Timestamp, ZonedDateTime};
 use smoor_agents::Agents;
 use smoor_api::Synced;
-use smoor_core::SessionId;
+use smoor_core::{Refusal, SessionId};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::deep::{DeepPass, Waiter};
+use crate::proof::not_recorded;
 use crate::watching::{Touched, Watch, next_change};
 use crate::{Depth, History, Report, Reporter, Restarts, Scanner, blocking};
 
@@ -28,8 +29,14 @@ pub struct Follower {
     orders: mpsc::UnboundedSender<Order>,
 }
 
+/// What to erase before a scan.
+enum Erasure {
+    Session(SessionId),
+    OldText(SessionId),
+}
+
 struct Order {
-    forget: Option<SessionId>,
+    erasure: Option<Erasure>,
     depth: Depth,
     waiter: Waiter,
 }
@@ -78,13 +85,24 @@ impl Follower {
     /// Removes all of a session's text from Smoor's files, for good. If Smoor is killed once the
     /// title is gone, the next deep pass removes the rest.
     pub async fn forget(&self, id: SessionId) -> Result<(), String> {
-        self.order(Some(id), Depth::Search).await?;
+        self.order(Some(Erasure::Session(id)), Depth::Search).await?;
         self.history.finish_erasures().await.map_err(|error| error.to_string())
     }
 
-    async fn order(&self, forget: Option<SessionId>, depth: Depth) -> Result<Synced, String> {
+    /// Removes the text that was edited out of a session's files from all of Smoor's files, and accepts the edit.
+    /// The old copies go last, so that their deletion is still offered after a failure or a kill.
+    pub async fn drop_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
+        self.history.prepare_drop(id).await?;
+        let erased = self.order(Some(Erasure::OldText(id.clone())), Depth::Search).await;
+        erased.map_err(|cause| Refusal::NotRecorded { cause })?;
+        let team = Vec::from_iter(self.history.books().team_of(id));
+        self.history.store.scrub_old_text(&team).await.map_err(not_recorded)?;
+        self.history.delete_old_copies(id).await
+    }
+
+    async fn order(&self, erasure: Option<Erasure>, depth: Depth) -> Result<Synced, String> {
         let (waiter, outcome) = oneshot::channel();
-        self.orders.send(Order { forget, depth, waiter }).ok();
+        self.orders.send(Order { erasure, depth, waiter }).ok();
         outcome.await.map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
     }
 }
@@ -128,9 +146,10 @@ impl Task {
 
     async fn obey(&mut self, orders: Vec<Order>) {
         let mut waiting = Vec::new();
-        for Order { forget, depth, waiter } in orders {
-            let outcome = match forget {
-                Some(id) => self.scanner.forget(&id, &*self.report).await,
+        for Order { erasure, depth, waiter } in orders {
+            let outcome = match erasure {
+                Some(Erasure::Session(id)) => self.scanner.forget(&id, &*self.report).await,
+                Some(Erasure::OldText(id)) => self.scanner.erase_old_text(&id).await,
                 None => Ok(()),
             };
             match outcome {

@@ -9,12 +9,24 @@ use smoor_agents::Agent;
 use smoor_core::board::Subject;
 use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::{SessionHome, StoreError};
+use walkdir::WalkDir;
 
 use crate::{History, off_the_workers};
 
 /// Whether two paths name one home. A home that is gone equals only its own path.
 pub(crate) fn is_same_home(first: &Path, second: &Path) -> bool {
     first == second || first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+}
+
+/// How far below a history root a transcript can lie.
+const TRANSCRIPT_DEPTH: usize = 4;
+
+/// Whether the agent has been signed in or used in this home.
+fn shows_use(home: &dyn Agent) -> bool {
+    let roots = home.history_roots();
+    let mut files = roots.iter().flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH)).flatten();
+    home.home_markers().iter().any(|name| home.home().join(name).is_file())
+        || files.any(|file| home.is_transcript(file.path()))
 }
 
 impl History {
@@ -54,8 +66,27 @@ impl History {
                 "This session's agent home, {}, still exists. Restore the session without choosing another home.",
                 own.home().display()
             ))),
-            None => Ok(Some(chosen)),
+            None => self.check_is_home(&subject.id, &*chosen).map(|()| Some(chosen)),
         }
+    }
+
+    /// Refuses a folder that is not a home of the agent, because a session stays in the home that it is put in.
+    fn check_is_home(&self, id: &SessionId, chosen: &dyn Agent) -> Result<(), Refusal> {
+        let (agents, info) = (self.agents(), chosen.info());
+        if agents.is_configured(chosen) || self.own_home(id).is_some_and(|own| own.home() == chosen.home()) {
+            return Ok(());
+        }
+        // The folder around a home can look like one itself, as `~` does with `.claude.json` and `projects/`.
+        let inner = agents.in_home(&info.id, &chosen.home().join(format!(".{}", info.id)));
+        let inner = inner.filter(|inner| agents.is_configured(&**inner) || shows_use(&**inner));
+        if inner.is_none() && shows_use(chosen) {
+            return Ok(());
+        }
+        Err(Refusal::NotAHome {
+            agent: info.name.to_string(),
+            folder: chosen.home().into(),
+            inner: inner.map(|inner| inner.home().into()),
+        })
     }
 
     /// Stores the homes of those sessions that have none yet.

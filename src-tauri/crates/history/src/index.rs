@@ -11,7 +11,7 @@ use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{Cursor, Index, Passages, StoreError, Text};
-use tokio::sync::{RwLock, mpsc, oneshot};
+use tokio::sync::{Mutex, RwLock, mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
@@ -25,6 +25,8 @@ pub(crate) struct IndexFile {
     pub in_use: Arc<RwLock<()>>,
     /// Searches read pages that the indexer never does.
     pub is_damaged: AtomicBool,
+    /// The sessions whose text is to be erased from the index and then read again.
+    pub to_rewind: Mutex<Vec<SessionId>>,
 }
 
 /// A handle on its thread, which ends when this is dropped.
@@ -136,6 +138,16 @@ impl Task {
             index.forget(&forgotten).await?;
             self.purged = forgotten;
         }
+        let mut to_rewind = self.history.index_file.to_rewind.lock().await;
+        if !to_rewind.is_empty() {
+            let _alone = self.history.index_file.in_use.write().await;
+            let outcome = index.rewind(&to_rewind).await;
+            // The cursors are gone even if the files could not be rewritten.
+            *cursors = index.cursors().await?;
+            outcome?;
+            to_rewind.clear();
+        }
+        drop(to_rewind);
         self.files.retain(|_, (_, session)| self.purged.binary_search(session).is_err());
         let job = |(file, session): &(File, SessionId)| {
             let cursor = cursors.get(file.path.as_os_str()).copied();

@@ -191,6 +191,17 @@ impl Scanner {
         Ok(())
     }
 
+    /// Erases what was taken from a session's files, and has both passes read those files from the start.
+    pub(crate) async fn erase_old_text(&mut self, id: &SessionId) -> Result<(), StoreError> {
+        let team = Vec::from_iter(self.history.books().team_of(id));
+        self.history.store.erase_old_text(&team).await?;
+        for file in self.known.values_mut().filter(|file| file.session.as_ref().is_some_and(|id| team.contains(id))) {
+            file.stamp.changed = 0;
+        }
+        self.history.index_file.to_rewind.lock().await.extend(team);
+        Ok(())
+    }
+
     /// The files under `places` that have gone, and the folders that can or cannot be read now.
     fn changes_in(&mut self, listing: &Listing, places: &BTreeSet<PathBuf>) -> Changes {
         let present: HashSet<&OsStr> = listing.files.iter().map(|file| file.path.as_os_str()).collect();

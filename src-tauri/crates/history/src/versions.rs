@@ -31,23 +31,49 @@ enum Comparison {
 
 impl History {
     /// How many files in the vault and in `set-aside/` hold text that the session's files no longer have.
+    /// None are counted while their deletion would be refused.
     pub async fn old_copies(&self, id: &SessionId) -> usize {
+        let count = self.count_old_copies(id, Comparison::Quick).await;
+        let Some(subject) = self.subject_of(id).filter(|_| count > 0) else { return 0 };
+        let Err(refusal) = self.examine(subject).await.and_then(|choice| choice.outcome) else { return count };
+        if self.check_drop(id, refusal).await.is_ok() { count } else { 0 }
+    }
+
+    /// Refuses while the session's transcript is damaged or its home is gone, because an old copy may then be
+    /// the only whole one. Otherwise it accepts the edit that made the copies old.
+    pub(crate) async fn prepare_drop(&self, id: &SessionId) -> Result<(), Refusal> {
+        let Some(subject) = self.subject_of(id) else { return Ok(()) };
+        // The proof also copies the current text into the vault.
+        let Err(refusal) = self.prove(subject.clone()).await else { return Ok(()) };
+        let is_edited = matches!(refusal, Refusal::Truncated { .. });
+        self.check_drop(id, refusal).await?;
+        if is_edited && self.count_old_copies(id, Comparison::Full).await > 0 {
+            self.accept_edit(subject).await?;
+        }
+        Ok(())
+    }
+
+    fn subject_of(&self, id: &SessionId) -> Option<Subject> {
+        self.books().facts.get(id).map(|(agent, _)| Subject::new(id.clone(), agent.clone(), Purpose::Inform))
+    }
+
+    async fn count_old_copies(&self, id: &SessionId, comparison: Comparison) -> usize {
         let (history, id) = (self.clone(), id.clone());
-        let old = blocking(move || history.find_old_copies(&id, Comparison::Quick)).await;
+        let old = blocking(move || history.find_old_copies(&id, comparison)).await;
         old.in_vault.len() + old.set_aside.len()
     }
 
-    /// Deletes the files that [`old_copies`](Self::old_copies) counts. It refuses while the session's
-    /// transcript is damaged or its home is gone, because an old copy may then be the only whole one.
-    pub async fn drop_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
-        let Some(agent) = self.books().facts.get(id).map(|(agent, _)| agent.clone()) else { return Ok(()) };
-        // The proof also copies the current text into the vault.
-        let proof = self.prove(Subject::new(id.clone(), agent, Purpose::Inform)).await;
+    async fn check_drop(&self, id: &SessionId, refusal: Refusal) -> Result<(), Refusal> {
+        let (history, id) = (self.clone(), id.clone());
+        blocking(move || history.may_drop_despite(&id, refusal)).await
+    }
+
+    /// Deletes the files that [`old_copies`](Self::old_copies) counts.
+    pub(crate) async fn delete_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
+        // The transcript may have changed while the databases were rewritten.
+        self.prepare_drop(id).await?;
         let (history, session) = (self.clone(), id.clone());
         let outcome = blocking(move || {
-            if let Err(refusal) = proof {
-                history.may_drop_despite(&session, refusal)?;
-            }
             let old = history.find_old_copies(&session, Comparison::Full);
             for copy in &old.in_vault {
                 history.remove_copy(copy).map_err(not_removed(copy.file()))?;

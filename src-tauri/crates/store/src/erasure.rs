@@ -2,6 +2,7 @@
 //!
 //! [`Store::erase`] clears the rows at once. [`Store::scrub`] then rewrites the files, because SQLite
 //! leaves deleted text in free pages and in its log. A scrub that was interrupted stays pending.
+//! [`Store::erase_old_text`] and [`Store::scrub_old_text`] do the same for text that was edited out of a transcript.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -38,6 +39,17 @@ const OVERWRITTEN: &[(&str, &str, &str)] = &[
 /// All other columns of `sessions` are cleared, so a column that is added later cannot keep text.
 const KEPT_OF_A_SESSION: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
 
+/// Like [`OVERWRITTEN`], for the values that may quote a transcript as it was before an edit.
+const OLD_TEXT: &[(&str, &str, &str)] = &[("bookmarks", "memo", "''"), ("bookmarks", "consumed", "0")];
+
+/// What is erased of a session.
+#[derive(Clone, Copy)]
+enum Extent {
+    Everything,
+    /// Only the text that was taken from its transcript.
+    TranscriptText,
+}
+
 #[derive(sqlx::FromRow)]
 struct Column {
     name: String,
@@ -63,7 +75,7 @@ impl Store {
     /// Leaves no byte of these sessions' text in the database's files or in its backups.
     pub async fn scrub(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         for backup in backups_of(&self.path).map_err(not_erased(&self.path))? {
-            scrub_backup(&backup, ids).await?;
+            scrub_backup(&backup, ids, Extent::Everything).await?;
         }
         let mut db = self.pool.acquire().await?;
         clear_rows(&mut db, ids).await?;
@@ -71,6 +83,23 @@ impl Store {
         let query = sqlx::query("DELETE FROM pending_erasures WHERE session_id IN (SELECT value FROM json_each(?))");
         query.bind(Json(ids)).execute(&mut *db).await?;
         Ok(())
+    }
+
+    /// Clears the stand-in titles and the memos of these sessions. Their files must then be scanned from the start.
+    pub async fn erase_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
+        let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
+        let mut changes = overwrites(&mut transaction, OLD_TEXT).await?;
+        changes.push("UPDATE sessions SET title = NULL WHERE id".to_owned());
+        apply(&mut transaction, changes, ids).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Leaves no byte of these sessions' earlier text in the database's files or in its backups.
+    pub async fn scrub_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
+        for backup in backups_of(&self.path).map_err(not_erased(&self.path))? {
+            scrub_backup(&backup, ids, Extent::TranscriptText).await?;
+        }
+        rewrite(&mut *self.pool.acquire().await?, &self.path).await
     }
 }
 
@@ -93,11 +122,7 @@ async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Resul
             changes.push(format!("DELETE FROM {table} WHERE {key}"));
         }
     }
-    for (table, name, value) in OVERWRITTEN {
-        if columns_of(db, table).await?.iter().any(|column| column.name == *name) {
-            changes.push(format!("UPDATE {table} SET {name} = {value} WHERE session_id"));
-        }
-    }
+    changes.extend(overwrites(db, OVERWRITTEN).await?);
     for Column { name, is_required, default_value } in columns_of(db, "sessions").await? {
         if !KEPT_OF_A_SESSION.contains(&name.as_str()) {
             // The only required column with no default is a list of messages.
@@ -105,6 +130,34 @@ async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Resul
             changes.push(format!("UPDATE sessions SET {name} = {value} WHERE id"));
         }
     }
+    apply(db, changes, ids).await
+}
+
+/// Clears what a backup has taken from these sessions' transcripts, and keeps what the user gave them.
+async fn clear_transcript_text(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Result<()> {
+    let mut changes = overwrites(db, OLD_TEXT).await?;
+    changes.extend(overwrites(db, &[("facts", "title", "NULL"), ("facts", "name", "NULL")]).await?);
+    for Column { name, .. } in columns_of(db, "sessions").await? {
+        if matches!(name.as_str(), "title" | "first_message") {
+            changes.push(format!("UPDATE sessions SET {name} = NULL WHERE id"));
+        }
+    }
+    apply(db, changes, ids).await
+}
+
+/// The statements that overwrite those of the columns which exist.
+async fn overwrites(db: &mut SqliteConnection, values: &[(&str, &str, &str)]) -> sqlx::Result<Vec<String>> {
+    let mut changes = Vec::new();
+    for (table, name, value) in values {
+        if columns_of(db, table).await?.iter().any(|column| column.name == *name) {
+            changes.push(format!("UPDATE {table} SET {name} = {value} WHERE session_id"));
+        }
+    }
+    Ok(changes)
+}
+
+/// Runs statements for these sessions. Each statement ends with the column that names the session.
+async fn apply(db: &mut SqliteConnection, changes: Vec<String>, ids: &[SessionId]) -> sqlx::Result<()> {
     for change in changes {
         let query = AssertSqlSafe(format!("{change} IN (SELECT value FROM json_each(?))"));
         sqlx::query(query).bind(Json(ids)).execute(&mut *db).await?;
@@ -135,10 +188,14 @@ fn backups_of(database: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// A backup that is too damaged to be edited is deleted, if it mentions any of the sessions.
-async fn scrub_backup(backup: &Path, ids: &[SessionId]) -> Result<(), StoreError> {
+async fn scrub_backup(backup: &Path, ids: &[SessionId], extent: Extent) -> Result<(), StoreError> {
     let edit = async {
         let mut db = SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(backup)).await?;
-        let outcome = match clear_rows(&mut db, ids).await {
+        let cleared = match extent {
+            Extent::Everything => clear_rows(&mut db, ids).await,
+            Extent::TranscriptText => clear_transcript_text(&mut db, ids).await,
+        };
+        let outcome = match cleared {
             Ok(()) => rewrite(&mut db, backup).await,
             Err(error) => Err(error.into()),
         };

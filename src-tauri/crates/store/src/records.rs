@@ -45,6 +45,7 @@ impl Store {
         rows.into_iter().map(Row::into_record).collect()
     }
 
+    /// The stand-in title is left out once a scan has found a title, because it would outlast an edit of the prompt.
     pub async fn save_record(&self, record: &Record) -> Result<(), StoreError> {
         let (state, cause, at) = match record.rest {
             Rest::Parked(Parked { at, cause }) => (State::Parked, cause.to_string(), at),
@@ -55,11 +56,13 @@ impl Store {
                                               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
                                               budget, spoiled_at, first_message, allowed_unpriced, attention,
                                               attention_at, error, state, cause, at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             VALUES (?, ?, ?, iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL), NULL, ?),
+                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
         .bind(record.agent.as_str())
+        .bind(record.id.as_str())
         .bind(&record.title)
         .bind(&record.name)
         .bind(record.is_kept)

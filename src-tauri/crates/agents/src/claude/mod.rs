@@ -101,6 +101,10 @@ impl Agent for Claude {
         &self.home
     }
 
+    fn home_markers(&self) -> &'static [&'static str] {
+        &[".credentials.json", ".claude.json", "history.jsonl"]
+    }
+
     fn history_roots(&self) -> Vec<PathBuf> {
         vec![self.projects.clone()]
     }

@@ -83,6 +83,10 @@ impl Agent for Codex {
         &self.home
     }
 
+    fn home_markers(&self) -> &'static [&'static str] {
+        &["auth.json", "history.jsonl", "session_index.jsonl"]
+    }
+
     fn history_roots(&self) -> Vec<PathBuf> {
         self.rollouts.folders().iter().chain([&self.names]).cloned().collect()
     }

@@ -15,7 +15,8 @@ impl History {
         (count > 0 || keeping.vault.bytes() > max_size.0).then(|| {
             let effect = match count {
                 0 => "nothing new fits".to_owned(),
-                _ => format!("{count} session(s) have no copy for that reason"),
+                1 => "1 session has no copy for that reason".to_owned(),
+                _ => format!("{count} sessions have no copy for that reason"),
             };
             format!(
                 "The vault is full at {size}, and {effect}. Raise vault.max_size in \

@@ -160,9 +160,19 @@ impl Chooser<'_> {
             best => {
                 let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
                 let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
+                let mut refusal = refusal;
+                if let (Refusal::Truncated { shortfall, .. }, Some(best)) = (&mut refusal, &best) {
+                    shortfall.is_edited = !self.was_only_cut_from(best);
+                }
                 Err(refusal.offering(Offers { vault: best.map(|best| best.whole.turns), repair }))
             }
         }
+    }
+
+    /// Whether the refused transcript lacks the end of `whole`, and differs from it in nothing else.
+    fn was_only_cut_from(&self, whole: &Judged) -> bool {
+        self.length_left.is_some_and(|left| left < whole.fingerprint.length)
+            && self.tried.as_ref().is_some_and(|tried| tried.is_beginning_of(&whole.lineage.transcript))
     }
 
     /// The text of the transcript in the home, if it was refused for that text or is no longer damaged.
@@ -235,7 +245,7 @@ impl Chooser<'_> {
         let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
         Err(Refusal::Truncated {
             path,
-            shortfall: Shortfall { turns, turns_proved, is_copy },
+            shortfall: Shortfall { turns, turns_proved, is_copy, is_edited: false },
             offers: Offers::default(),
         })
     }

@@ -90,16 +90,26 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
 
 /// What a damaged file cannot show by itself: that there was much more of it.
 pub(crate) fn known_loss(seen: &Seen, transcript: &Source, length: u64) -> Option<String> {
-    let proved = seen.fingerprint.as_ref().filter(|it| it.name.as_ref().is_none_or(|name| *name == transcript.name));
-    let scanned = seen.furthest.iter().filter(|(path, _)| *path == transcript.path).map(|(_, mark)| mark.offset);
-    let missing =
-        proved.map(|it| it.length).into_iter().chain(scanned).max()?.checked_sub(length).filter(|&it| it > 0)?;
-    let had = proved.and_then(|it| it.turns).map(|count| format!(", and it had at least {}", turns(count)));
+    let missing = missing_bytes(seen, transcript, length)?;
+    let had = last_proof(seen, transcript)
+        .and_then(|it| it.turns)
+        .map(|count| format!(", and it had at least {}", turns(count)));
     Some(format!(
         "It is {} shorter than Smoor has seen it{}",
         ByteSize(missing).display().si(),
         had.unwrap_or_default()
     ))
+}
+
+/// How far `length` falls short of the longest that Smoor has seen the file, if it does.
+pub(crate) fn missing_bytes(seen: &Seen, transcript: &Source, length: u64) -> Option<u64> {
+    let scanned = seen.furthest.iter().filter(|(path, _)| *path == transcript.path).map(|(_, mark)| mark.offset);
+    let longest = last_proof(seen, transcript).map(|proof| proof.length).into_iter().chain(scanned).max()?;
+    longest.checked_sub(length).filter(|&missing| missing > 0)
+}
+
+fn last_proof<'a>(seen: &'a Seen, transcript: &Source) -> Option<&'a Fingerprint> {
+    seen.fingerprint.as_ref().filter(|proof| proof.name.as_ref().is_none_or(|name| *name == transcript.name))
 }
 
 impl Judged {

@@ -14,7 +14,7 @@ use smoor_core::{Refusal, SessionId, Verdict, Whole};
 use smoor_store::{Proved, Ruling, Scans, StoreError};
 
 pub(crate) use self::choose::Choice;
-pub(crate) use self::judge::{Judged, known_loss};
+pub(crate) use self::judge::{Judged, known_loss, missing_bytes};
 
 use self::choose::changed_in;
 use crate::keeping::{Activity, Room};
@@ -107,6 +107,17 @@ impl History {
         }
         self.note_proved_file(id, transcript);
         Ok(judged.whole)
+    }
+
+    /// Records a transcript that was cut or edited as it is now, without restoring its session.
+    pub(crate) async fn accept_edit(&self, subject: Subject) -> Result<(), Refusal> {
+        let (id, consent) = (subject.id.clone(), Consent { accept: true, ..subject.consent });
+        let judged = self.examine(Subject { consent, ..subject }).await?.outcome?;
+        let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
+        let version = blocking(move || file.as_ref().and_then(version_of)).await;
+        let proved = Proved { whole: Some(judged.fingerprint), scans: Scans::AreOverruled, version, ..Proved::new(id) };
+        let _alone = self.seeing.write().await;
+        self.save_proofs(&[proved]).await.map_err(not_recorded)
     }
 
     async fn prove_at_rest(&self, subject: Subject) -> Result<Whole, Refusal> {

@@ -1,13 +1,15 @@
 use std::io::{self, Read};
 
+use bytesize::ByteSize;
 use smoor_agents::{Part, Proof, Renaming};
 use smoor_core::board::Subject;
+use smoor_core::conversation::turns;
 use smoor_core::session::UNTITLED;
 use smoor_core::{Offers, Refusal, SessionId};
 use smoor_store::{Seen, SessionHome};
 
 use super::staged::Staged;
-use crate::proof::{Choice, known_loss, not_recorded, usable_folder};
+use crate::proof::{Choice, known_loss, missing_bytes, not_recorded, usable_folder};
 use crate::source::{Prefer, Source};
 use crate::{History, blocking};
 
@@ -65,20 +67,25 @@ impl History {
         }
 
         let title = format!("{} (repaired)", self.books().title_of(&subject.id).unwrap_or(UNTITLED));
-        let shortened = known_loss(seen, damaged, length)
-            .map(|loss| format!("The damaged file had lost more than it shows. {loss}."));
         let cut_off = files.iter().filter(|file| file.is_cut_off);
         let cut_off = cut_off.map(|file| format!("Not saved: the end of {}, which could not be unpacked.", file.name));
-        let known_loss = shortened.into_iter().chain(cut_off).reduce(|all, next| format!("{all} {next}"));
-        let names = Renaming { original: subject.id.clone(), copy: copy.clone(), title, known_loss };
-        let repair = || {
+        let repair = |shortfall: Option<String>| {
+            let known_loss = shortfall.into_iter().chain(cut_off.clone()).reduce(|all, next| format!("{all} {next}"));
+            let names = Renaming { original: subject.id.clone(), copy: copy.clone(), title: title.clone(), known_loss };
             let mut inputs = Vec::from_iter(files.iter().map(|file| &file.text[..]));
             let parts = files.iter().zip(&mut inputs).map(|(file, input)| Part { name: &file.name, input });
             let text = repairer.repair(&mut Vec::from_iter(parts), &names)?;
-            let proof = damaged.agent.prove(&mut [Part { name: copy.as_str(), input: &mut &text[..] }])?;
-            Ok(matches!(proof, Proof::Whole(..)).then_some(text))
+            match damaged.agent.prove(&mut [Part { name: copy.as_str(), input: &mut &text[..] }])? {
+                Proof::Whole(whole, _) => Ok(Some((text, whole.turns))),
+                Proof::Empty | Proof::Damaged(_) => Ok(None),
+            }
         };
-        let Some(text) = repair().map_err(|error| damaged.refusal(error))? else { return Ok(None) };
+        let mut repaired = repair(None).map_err(|error| damaged.refusal(error))?;
+        // What the account says of a shorter file depends on how many turns the repair saves.
+        if let Some(sentence) = repaired.as_ref().and_then(|(_, saved)| shortfall(seen, damaged, length, *saved)) {
+            repaired = repair(Some(sentence)).map_err(|error| damaged.refusal(error))?;
+        }
+        let Some((text, _)) = repaired else { return Ok(None) };
         Staged::write(repairer.place(&damaged.path, &copy), &mut &text[..])?.commit()?;
         Ok(Some(copy))
     }
@@ -94,6 +101,18 @@ impl History {
         let files = bases.iter().map(|(base, bytes)| (base, *bytes)).chain([(damaged, u64::MAX)]);
         files.map(|(file, bytes)| Remains::read(file, bytes).map_err(|error| file.refusal(error))).collect()
     }
+}
+
+/// What the account says of a damaged file that is shorter than Smoor has seen it.
+fn shortfall(seen: &Seen, damaged: &Source, length: u64, turns_saved: u32) -> Option<String> {
+    let missing = ByteSize(missing_bytes(seen, damaged, length)?).display().si();
+    // The last proof tells the number of turns only if no scan has seen more since.
+    let proof = seen.fingerprint.as_ref().filter(|proof| missing_bytes(seen, damaged, proof.length).is_none());
+    if proof.and_then(|proof| proof.turns).is_some_and(|proved| turns_saved >= proved) {
+        return Some(format!("Every prompt was saved, though the damaged file had lost {missing}."));
+    }
+    let loss = known_loss(seen, damaged, length)?;
+    Some(format!("The copy has {}, and the damaged file had lost text. {loss}.", turns(turns_saved)))
 }
 
 /// What can be read of one file of a damaged session.

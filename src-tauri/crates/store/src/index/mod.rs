@@ -118,13 +118,31 @@ impl Index {
         transaction.commit().await?;
 
         if needs_scrub {
-            // FTS5 keeps the words of deleted rows until it merges its segments.
-            sqlx::query("INSERT INTO texts (texts) VALUES ('optimize')").execute(&mut self.db).await?;
-            erasure::rewrite(&mut self.db, &self.path).await?;
+            self.scrub().await?;
             let query = sqlx::query("INSERT OR IGNORE INTO scrubbed SELECT value FROM json_each(?)");
             query.bind(Json(sessions)).execute(&mut self.db).await?;
         }
         Ok(())
+    }
+
+    /// Removes every byte of these sessions' text, and the cursors of their files, so that those are read again.
+    pub async fn rewind(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
+        let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
+        let query = "DELETE FROM cursors
+                     WHERE path IN (SELECT path FROM passages WHERE session_id IN (SELECT value FROM json_each(?)))";
+        sqlx::query(query).bind(Json(sessions)).execute(&mut *transaction).await?;
+        let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?)) RETURNING id";
+        let passages = sqlx::query_scalar(query).bind(Json(sessions)).fetch_all(&mut *transaction).await?;
+        delete_texts(&mut transaction, passages).await?;
+        transaction.commit().await?;
+        self.scrub().await
+    }
+
+    /// Leaves no byte of deleted text in the index's files.
+    async fn scrub(&mut self) -> Result<(), StoreError> {
+        // FTS5 keeps the words of deleted rows until it merges its segments.
+        sqlx::query("INSERT INTO texts (texts) VALUES ('optimize')").execute(&mut self.db).await?;
+        erasure::rewrite(&mut self.db, &self.path).await
     }
 
     /// Stores all of the texts or none.

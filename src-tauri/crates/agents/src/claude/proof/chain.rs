@@ -31,7 +31,7 @@ pub(super) struct Chain {
     pub unreadable: Vec<Unreadable>,
     pub pointer: Option<Pointer>,
     pub timers: Timers,
-    /// If this is a repaired copy, what the repair could not save.
+    /// If this is a repaired copy that has had no turn since, what the repair could not save.
     pub repair_account: Vec<String>,
     first_kind: Option<Kind>,
     /// The last link that could be the end, not counting repeats of earlier lines.
@@ -159,6 +159,9 @@ impl Chain {
                 self.pointer = Some(Pointer { line, leaf, explicit: record.explicit == Some(true) });
             }
             (Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress, _, Some(uuid)) => {
+                if record.kind == Kind::Assistant {
+                    self.repair_account.clear();
+                }
                 let message = record.message().filter(|_| record.is_message());
                 let blocks = message.as_ref().and_then(|message| message.content.as_deref());
                 let id = self.find(&uuid).unwrap_or(self.links.len());

@@ -8,7 +8,7 @@ pub(super) enum Fault {
     MarkBeforeHeader,
     #[error("the header names another thread")]
     HeaderOfAnother,
-    #[error("{0} record(s) are missing or cannot be read")]
+    #[error("{0} {noun} missing or cannot be read", noun = if *.0 == 1 { "record is" } else { "records are" })]
     RecordsMissing(u64),
     #[error("the records are out of order")]
     NumbersFall,

@@ -81,7 +81,7 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     } else if header.id.is_empty() || !part.name.contains(&header.id) {
         findings.flaws.add(Fault::HeaderOfAnother, ending.line);
     }
-    findings.repair_account.extend(header.smoor_repair.into_iter().flat_map(|repair| repair.account));
+    findings.repair = header.smoor_repair.or(findings.repair.take());
     ending.cut_off = header.history_base;
     ending.next_number = number.map(|_| ending.cut_off.map_or(0, |cut_off| cut_off.end_ordinal_exclusive));
     numbers_run_on(&mut ending.next_number, number, ending.line, findings);

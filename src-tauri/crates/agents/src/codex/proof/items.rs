@@ -128,6 +128,11 @@ impl Items {
         Loss::Silent { lost: turns - self.prompts, turns }
     }
 
+    /// The prompts so far, including those that were rolled back.
+    pub(super) fn prompts(&self) -> u32 {
+        self.prompts
+    }
+
     pub(super) fn into_proof(self, repair_account: Vec<String>, mut notes: Notes) -> Proof {
         if !self.has_conversation {
             return Proof::Empty;

@@ -27,8 +27,8 @@ struct Findings {
     flaws: Flaws,
     notes: Notes,
     items: Items,
-    /// If the thread is a repaired copy, what the repair could not save.
-    repair_account: Vec<String>,
+    /// If the thread is a repaired copy, the note of its repair.
+    repair: Option<RepairNote>,
 }
 
 pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
@@ -42,8 +42,11 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
         }
     }
 
-    let Findings { flaws, notes, items, repair_account } = findings;
-    let Some(Flaw { fault, part, line }) = flaws.worst() else { return Ok(items.into_proof(repair_account, notes)) };
+    let Findings { flaws, notes, items, repair } = findings;
+    let repair_account = repair.filter(|note| items.prompts() <= note.prompts).map(|note| note.account);
+    let Some(Flaw { fault, part, line }) = flaws.worst() else {
+        return Ok(items.into_proof(repair_account.unwrap_or_default(), notes));
+    };
     let what = match &parts[part..] {
         [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
         _ => fault.to_string(),

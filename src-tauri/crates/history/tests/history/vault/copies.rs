@@ -58,7 +58,7 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
         (String::new(), "no conversation", &[Remedy::FromVault][..]),
         (transcript.clone().torn("TWO").text(), "line 4", &[Remedy::FromVault, Remedy::Repair]),
         (transcript.text().replace("ONE", "\0\0\0"), "line 2", &[Remedy::FromVault, Remedy::Repair]),
-        (transcript.text().replace("ONE", "UNO"), "cut or changed", &[Remedy::FromVault, Remedy::Accept]),
+        (transcript.text().replace("ONE", "UNO"), "was edited", &[Remedy::Accept, Remedy::FromVault]),
         (
             cut,
             "It has 2 turns, and had 3. Take the vault's copy, which is whole with 3 turns",
@@ -97,7 +97,7 @@ async fn a_conversation_that_went_on_in_a_cut_file_is_kept_beside_the_earlier_on
         disk.home.save(&went_on);
         disk.sync().await;
         fs::remove_file(&path).unwrap();
-        disk.assert_refused(transcript.id(), "is not all that Smoor", &[Remedy::FromVault, Remedy::Accept]).await;
+        disk.assert_refused(transcript.id(), "was edited", &[Remedy::Accept, Remedy::FromVault]).await;
         disk.restore(transcript.id(), consent).await.unwrap();
         assert_eq!(text(&path), if consent.from_vault { transcript.text() } else { went_on.text() });
     }
@@ -208,8 +208,23 @@ async fn a_rollout_that_codex_has_migrated_is_accepted_unless_it_lost_a_turn() {
     let disk = Disk::with_rollouts(&[&whole.clone().unnumbered()]).await;
     disk.sync().await;
     disk.home.save_rollout(&shorter);
-    disk.assert_refused(whole.id(), "has 1 turn, and had 2", &[Remedy::FromVault, Remedy::Accept]).await;
+    disk.assert_refused(whole.id(), "has 1 turn, and had 2", &[Remedy::Accept, Remedy::FromVault]).await;
     disk.home.save_rollout(&whole);
     disk.sync().await;
     assert_eq!(disk.restore(whole.id(), UNASKED).await.unwrap().turns, 2);
+}
+
+#[tokio::test]
+async fn a_repair_that_saves_every_turn_says_so_and_its_account_ends_with_the_next_turn() {
+    let (disk, transcript, path) = synced(&["one", "two"]).await;
+    fs::write(&path, transcript.clone().torn("ONE").text()).unwrap();
+    let copy = disk.history().await.repair(disk.subject(transcript.id(), UNASKED).await).await.unwrap();
+    let notes = disk.restore(copy.as_str(), UNASKED).await.unwrap().notes;
+    assert!(notes.concat().contains("Every prompt was saved"), "{notes:?}");
+
+    let (path, longer) = (disk.home.transcript(copy.as_str()), transcript.clone().turn("three").text());
+    let turn = longer[transcript.text().len()..].replace(transcript.id(), copy.as_str());
+    fs::write(&path, text(&path) + &turn).unwrap();
+    let whole = disk.restore(copy.as_str(), UNASKED).await.unwrap();
+    assert_eq!((whole.turns, whole.notes), (3, Vec::<String>::new()));
 }

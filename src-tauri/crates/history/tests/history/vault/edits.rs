@@ -60,8 +60,14 @@ async fn an_edited_transcript_outlives_the_sweep_as_it_was_edited() {
         let (disk, transcript, path) = with_secret().await;
         fs::write(&path, edit(&transcript)).unwrap();
         disk.sync().await;
+        let (words, remedies) = if transcript.text().starts_with(&edit(&transcript)) {
+            ("has the text that was cut", [Remedy::FromVault, Remedy::Accept])
+        } else {
+            ("has the text from before the edit", [Remedy::Accept, Remedy::FromVault])
+        };
+        disk.assert_refused(transcript.id(), words, &remedies).await;
         fs::remove_file(&path).unwrap();
-        disk.assert_refused(transcript.id(), "is not all that Smoor", &[Remedy::FromVault, Remedy::Accept]).await;
+        disk.assert_refused(transcript.id(), words, &remedies).await;
         disk.restore(transcript.id(), ACCEPT).await.unwrap();
         assert_eq!(text(&path), edit(&transcript));
     }
@@ -158,7 +164,7 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
         let (disk, transcript, path) = with_secret().await;
         let id = transcript.id().into();
         fs::write(&path, transcript.clone().torn("ONE").text()).unwrap();
-        let refusal = disk.history().await.drop_old_copies(&id).await.unwrap_err();
+        let refusal = disk.start().await.1.drop_old_copies(&id).await.unwrap_err();
         assert_eq!((refusal.code(), disk.vault_has_secret()), (RefusalCode::Damaged, true));
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
 
@@ -167,14 +173,15 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
             disk.sync().await;
             fs::remove_file(&path).unwrap();
         }
-        let history = disk.history().await;
+        let (history, follower) = disk.start().await;
         assert_eq!(history.old_copies(&id).await, 2, "one in the vault, and the damaged file that was set aside");
-        history.drop_old_copies(&id).await.unwrap();
+        follower.drop_old_copies(&id).await.unwrap();
         let set_aside = disk.home.files("set-aside").count();
         assert_eq!((history.old_copies(&id).await, disk.vault_has_secret(), set_aside), (0, false, 0));
 
-        fs::remove_file(&path).ok();
-        disk.restore(transcript.id(), ACCEPT).await.unwrap();
+        disk.restore(transcript.id(), UNASKED).await.unwrap();
+        fs::remove_file(&path).unwrap();
+        disk.restore(transcript.id(), UNASKED).await.unwrap();
         assert_eq!(text(&path), edit(&transcript));
     }
 }
@@ -192,9 +199,9 @@ async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept(
         fs::write(&path, damage(&transcript)).unwrap();
         disk.read_through(depth).await;
         fs::remove_file(&path).unwrap();
-        let (history, id) = (disk.history().await, transcript.id().into());
+        let ((history, follower), id) = (disk.start().await, transcript.id().into());
         assert_eq!(history.old_copies(&id).await, 0);
-        assert!(history.drop_old_copies(&id).await.unwrap_err().to_string().contains("only whole one"));
+        assert!(follower.drop_old_copies(&id).await.unwrap_err().to_string().contains("only whole one"));
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
         assert_eq!(text(&path), transcript.text());
     }
@@ -210,7 +217,7 @@ async fn the_copies_of_zeroed_companions_are_kept_and_come_back_when_asked_for()
         fs::write(file, [0; 99]).unwrap();
     }
     disk.sync().await;
-    disk.history().await.drop_old_copies(&transcript.id().into()).await.unwrap();
+    disk.start().await.1.drop_old_copies(&transcript.id().into()).await.unwrap();
     fs::remove_dir_all(path.with_extension("")).unwrap();
     disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
     assert_eq!(files.map(|file| text(&file)), [transcript.text(), transcript.text()]);
@@ -310,4 +317,19 @@ async fn counting_old_copies_does_not_read_the_copy_of_a_transcript_that_has_onl
     fs::write(copy, bytes).unwrap();
     disk.home.save(&transcript.clone().turn("more"));
     assert_eq!(disk.history().await.old_copies(&transcript.id().into()).await, 0);
+}
+
+#[tokio::test]
+async fn the_only_whole_copy_is_not_counted_as_old_before_a_proof_has_seen_the_damage() {
+    let rollout = Rollout::new("/shop").turn("one").turn("two");
+    let disk = Disk::with_rollouts(&[&rollout]).await;
+    disk.sync().await;
+    let (text, id) = (rollout.text(), rollout.id().into());
+    let reply = text.lines().find(|line| line.contains("ONE")).unwrap();
+    fs::write(disk.home.rollout(rollout.id()), text.replace(reply, &reply[..70])).unwrap();
+    for depth in [Depth::Fast, Depth::Vault] {
+        assert_eq!(disk.history().await.old_copies(&id).await, 0);
+        disk.read_through(depth).await;
+    }
+    assert_eq!(disk.history().await.old_copies(&id).await, 0);
 }

@@ -38,7 +38,7 @@ async fn a_change_in_the_ancestor_shows_in_the_fork_and_the_vault_undoes_it() {
     disk.restore(fork.id(), UNASKED).await.unwrap();
 
     fs::write(&path, parent.text().replace("ONE", "UNO")).unwrap();
-    disk.assert_refused(fork.id(), "cut or changed", &[Remedy::FromVault, Remedy::Accept]).await;
+    disk.assert_refused(fork.id(), "was edited", &[Remedy::Accept, Remedy::FromVault]).await;
     disk.restore(fork.id(), FROM_VAULT).await.unwrap();
     assert_eq!(text(&path), parent.text());
 }

@@ -68,6 +68,7 @@ async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses(
     disk.home.write(Path::new(WORK).join(&result), "result");
     disk.sync().await;
     let other = disk.home.folder("other");
+    disk.home.write("other/.credentials.json", "{}");
     assert_eq!(disk.home_of_restore(id, Some("other")).await.unwrap_err().code(), RefusalCode::Unsupported);
 
     fs::remove_dir_all(disk.home.path("work")).unwrap();
@@ -188,14 +189,14 @@ async fn a_transcript_in_another_home_draws_no_vault_copy_there_while_the_own_ho
         for consent in [UNASKED, FROM_VAULT] {
             assert_eq!(disk.restore(id, consent).await.unwrap_err(), home_missing);
         }
-        assert_eq!(disk.history().await.drop_old_copies(&id.into()).await, Err(home_missing));
+        assert_eq!(disk.start().await.1.drop_old_copies(&id.into()).await, Err(home_missing));
         assert_eq!((text(&personal), disk.copies().len()), (other.text(), 1));
 
         fs::create_dir_all(disk.home.path(WORK)).unwrap();
         if has_diverged {
             let refusal = disk.restore(id, FROM_VAULT).await.unwrap_err();
             assert!(refusal.to_string().contains(personal.to_str().unwrap()), "{refusal}");
-            assert!(disk.history().await.drop_old_copies(&id.into()).await.is_err());
+            assert!(disk.start().await.1.drop_old_copies(&id.into()).await.is_err());
             fs::remove_file(&personal).unwrap();
         }
         assert_eq!(disk.home_of_restore(id, None).await, Ok(WORK.into()));
@@ -228,4 +229,19 @@ async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
     let copy = disk.history().await.repair(subject.clone()).await.unwrap();
     assert_eq!(disk.history().await.repair(subject).await.as_ref(), Ok(&copy));
     assert_eq!(disk.home_of_restore(copy.as_str(), Some("moved")).await, Ok("moved".into()));
+}
+
+#[tokio::test]
+async fn a_folder_that_is_not_a_home_is_refused_and_the_choice_can_be_corrected() {
+    let (disk, transcript, _) = found_at_work().await;
+    fs::rename(disk.home.path("work"), disk.home.path("moved")).unwrap();
+    disk.home.write("moved/.claude.json", "{}");
+    disk.home.write("code/projects/shop/README.md", "");
+    for (folder, words) in [("moved", "moved/.claude is. Choose that"), ("code", "no sign-in and no conversations")] {
+        let refusal = disk.home_of_restore(transcript.id(), Some(folder)).await.unwrap_err();
+        assert!(refusal.to_string().contains(words), "{refusal}");
+        assert_eq!(refusal.remedies(), [Remedy::ChooseHome]);
+        assert!(!disk.home.path(folder).join(transcript.place()).exists());
+    }
+    assert_eq!(disk.home_of_restore(transcript.id(), Some("moved/.claude")).await, Ok("moved/.claude".into()));
 }

@@ -98,7 +98,7 @@ async fn a_vault_that_has_room_again_fills_itself() {
     fs::remove_file(path).unwrap();
     follower.refresh(Depth::Vault).await.unwrap();
     assert!(!disk.has_copy(newest.id()));
-    history.drop_old_copies(&edited.id().into()).await.unwrap();
+    follower.drop_old_copies(&edited.id().into()).await.unwrap();
     is_copied(&newest).await;
 
     let late = unused_for(&disk, 0, 100);

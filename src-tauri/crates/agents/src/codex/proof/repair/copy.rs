@@ -54,6 +54,7 @@ struct Kept {
 
 impl Copy {
     pub(super) fn add_file(&mut self, records: Vec<Record>, losses: &mut Losses) -> io::Result<()> {
+        let lone_lines = lines_of_one_record(&records);
         let (mut kept, mut unanswered, mut follows_loss) = (Vec::new(), HashMap::new(), false);
         for record in records {
             let number = record.line;
@@ -77,8 +78,14 @@ impl Copy {
         let rebuilt: Vec<Option<Value>> = (0..kept.len()).map(|index| lost_message(&kept, index)).collect();
         for (Kept { line, number, .. }, message) in kept.into_iter().zip(rebuilt) {
             if let Some(message) = message {
-                losses.add(Loss::RebuiltMessage, number);
-                self.has_rebuilt_prompt |= message["role"] == "user";
+                let is_prompt = message["role"] == "user";
+                let own_line = if is_prompt { number - 1 } else { number + 1 };
+                if lone_lines.contains(&own_line) && losses.remove(Loss::Unreadable, own_line) {
+                    losses.add(Loss::RebuiltLine, own_line);
+                } else {
+                    losses.add(Loss::RebuiltMessage, number);
+                }
+                self.has_rebuilt_prompt |= is_prompt;
                 self.lines.push(Line { timestamp: line.timestamp.clone(), ..Line::new("response_item", &message)? });
             }
             self.lines.push(line);
@@ -138,7 +145,7 @@ impl Copy {
         Ok(Some(Line { timestamp: record.timestamp.map(in_milliseconds), ordinal: None, kind, payload, metadata }))
     }
 
-    pub(super) fn into_text(mut self, header: Header, names: &Renaming, note: RepairNote) -> io::Result<Vec<u8>> {
+    pub(super) fn into_text(mut self, header: Header, names: &Renaming, account: Vec<String>) -> io::Result<Vec<u8>> {
         // Replies alone are no conversation, so a message in the user's name stands in for the lost prompt.
         let is_item = |line: &Line| line.payload_of("response_item").is_some_and(|item| is_from_model(&item));
         if !(self.rules.has_conversation() || self.has_rebuilt_prompt)
@@ -149,24 +156,28 @@ impl Copy {
         let naming = |thread: &str| format!(r#""thread_id":"{thread}""#);
         let mut old_names = Vec::from_iter(header.threads().iter().map(|thread| naming(thread)));
         old_names.push(naming(names.original.as_str()));
-        let (is_numbered, mut time) = (header.is_numbered(), in_milliseconds(header.first_time()));
-        let first = Line::new("session_meta", &header.into_payload(names, note))?;
+        let new_name = naming(names.copy.as_str());
+        let renamed = |json: String| old_names.iter().fold(json, |json, old| json.replace(old, &new_name));
+        let (is_numbered, first_time) = (header.is_numbered(), in_milliseconds(header.first_time()));
 
-        let mut text = Vec::new();
-        for (mut line, ordinal) in [first].into_iter().chain(self.lines).zip(0..) {
+        let (mut text, mut items, mut time) = (Vec::new(), Items::default(), first_time.clone());
+        for (mut line, ordinal) in self.lines.into_iter().zip(1..) {
             time = line.timestamp.take().unwrap_or(time);
             line.timestamp = Some(time.clone());
             line.ordinal = is_numbered.then_some(ordinal);
             let mut json = serde_json::to_string(&line)?;
             if line.kind != "response_item" {
-                for old in &old_names {
-                    json = json.replace(old, &naming(names.copy.as_str()));
-                }
+                json = renamed(json);
             }
+            // This only counts the prompts. The proof of the copy reports any fault.
+            items.add(&line.kind, &line.payload, json.as_bytes()).ok();
             text.extend(json.as_bytes());
             text.push(b'\n');
         }
-        Ok(text)
+        let note = RepairNote { title: names.title.clone(), account, prompts: items.prompts() };
+        let first = Line::new("session_meta", &header.into_payload(names, note))?;
+        let first = Line { timestamp: Some(first_time), ordinal: is_numbered.then_some(0), ..first };
+        Ok([renamed(serde_json::to_string(&first)?).as_bytes(), b"\n", &text].concat())
     }
 }
 
@@ -185,6 +196,14 @@ impl Line {
     fn payload_of(&self, kind: &str) -> Option<Value> {
         if self.kind == kind { serde_json::from_str(self.payload.get()).ok() } else { None }
     }
+}
+
+/// The lines without a readable record where, as far as the numbers show, only one record is missing.
+fn lines_of_one_record(records: &[Record]) -> HashSet<u64> {
+    let lacks_one = |pair: &&[Record]| {
+        pair[1].line == pair[0].line + 2 && pair[1].ordinal == pair[0].ordinal.map(|number| number.saturating_add(2))
+    };
+    records.windows(2).filter(lacks_one).map(|pair| &pair[0]).chain(records.last()).map(|last| last.line + 1).collect()
 }
 
 /// If the record at `index` is the event that showed a message, and that message was lost, the message rebuilt.

@@ -22,6 +22,9 @@ pub(crate) struct RepairNote {
     pub title: String,
     /// What the repair could not save.
     pub account: Vec<String>,
+    /// The prompts in the copy when it was written. The account is given until there are more.
+    #[serde(default)]
+    pub prompts: u32,
 }
 
 /// A kind of entry in the account.
@@ -34,6 +37,7 @@ enum Loss {
     OutputWithoutCall,
     CallWithoutOutput,
     RebuiltMessage,
+    RebuiltLine,
     RebuiltHeader,
 }
 
@@ -67,12 +71,17 @@ pub(crate) fn repair(parts: &mut [Part], names: &Renaming, default_provider: &st
         account.push(format!("The thread's model provider is not known, so the copy uses \"{default_provider}\"."));
     }
     account.extend(names.known_loss.clone());
-    copy.into_text(header, names, RepairNote { title: names.title.clone(), account })
+    copy.into_text(header, names, account)
 }
 
 impl Losses {
     fn add(&mut self, loss: Loss, line: u64) {
         self.0.entry(loss).or_default().push(line);
+    }
+
+    /// Returns whether the loss had been noted.
+    fn remove(&mut self, loss: Loss, line: u64) -> bool {
+        self.0.get_mut(&loss).is_some_and(|lines| lines.extract_if(.., |noted| *noted == line).count() > 0)
     }
 
     /// `base_name` is the name of the file, unless that is the thread's own.
@@ -94,6 +103,7 @@ impl Loss {
             Self::OutputWithoutCall => "Not saved: a tool result that has lost its call",
             Self::CallWithoutOutput => "Not saved: the result of the tool call",
             Self::RebuiltMessage => "A lost message was rebuilt from the text that Codex had shown for it",
+            Self::RebuiltLine => "Recovered from Codex's display text: the damaged message",
             Self::RebuiltHeader => "A new header replaces the lost beginning of the file",
         }
     }
