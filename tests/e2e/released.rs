@@ -1,6 +1,7 @@
 //! Each folder in `tests/released` is what one version stored, with what its `smoorctl` then printed.
 //! Every later version must open it, and print all of that. It may print more.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

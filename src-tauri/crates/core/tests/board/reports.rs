@@ -105,7 +105,9 @@ fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
 
 #[test]
 fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session_since() {
-    let mut world = World::with(State::Idle);
+    let mut world = World::new(1);
+    world.find("s");
+    world.perform("s", restore()).unwrap();
     let mode_of_next_process = |world: &mut World| {
         world.perform("s", Action::Park).unwrap();
         world.perform("s", restore()).unwrap();
