@@ -32,6 +32,10 @@ permission_mode: string | null,
  */
 permissions: Permissions | null, 
 /**
+ * Its running or last process neither asks nor is sandboxed.
+ */
+ran_unchecked: boolean, 
+/**
  * Its subscription is paying for extra usage.
  */
 in_overage: boolean, 
