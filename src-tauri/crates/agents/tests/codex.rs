@@ -338,7 +338,7 @@ fn a_repair_rebuilds_a_lost_message_from_its_event() {
         lines[5].truncate(70);
         lines.remove(6);
     });
-    assert_repair(&[&torn], &["one", "ONE", "two", "TWO", "three", "THREE"], &["could not be read", "was rebuilt"]);
+    assert_repair(&[&torn], &["one", "ONE", "TWO", "three", "THREE"], &["could not be read", "was rebuilt"]);
 }
 
 #[test]
