@@ -1,5 +1,7 @@
 //! The codec for `codex app-server`, without an engine.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 mod coverage;
 mod scripted;
 mod settings_file;

@@ -188,7 +188,8 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
 
 #[tokio::test]
 async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept() {
-    let damages: [(fn(&Transcript) -> String, Depth); 4] = [
+    type Damaging = fn(&Transcript) -> String;
+    let damages: [(Damaging, Depth); 4] = [
         (|transcript| transcript.clone().without("ONE").text(), Depth::Vault),
         (|transcript| transcript.text().replace("ONE", "\0\0\0"), Depth::Vault),
         (|transcript| "\0".repeat(transcript.text().len()), Depth::Fast),
