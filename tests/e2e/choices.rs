@@ -108,7 +108,8 @@ async fn a_plan_is_sent_back_and_then_approved() {
         rig.send(id, "plan it").await;
         has_planned().await;
         let approved = rig.session(&["answer", id, "--wait", "allow"]).await;
-        assert_eq!((approved.state, approved.permission_mode.unwrap() == "plan"), (State::Idle, false));
+        assert_eq!((approved.state, approved.permissions.unwrap().mode == "plan"), (State::Idle, false));
+        assert_ne!(approved.permission_mode.as_deref(), Some("plan"));
         rig.session(&["park", id]).await;
     }
 }
