@@ -8,6 +8,9 @@ CREATE TABLE project_choices (
     worktree        INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- The mode that the session had before its present one.
+ALTER TABLE sessions ADD COLUMN former_mode TEXT;
+
 -- Whether the session's last process neither asked nor was sandboxed.
 ALTER TABLE sessions ADD COLUMN ran_unchecked INTEGER NOT NULL DEFAULT 0;
 

@@ -132,8 +132,12 @@ async fn planning_and_a_terminal_keep_a_mode_that_is_narrower_than_the_settings(
     let approved = rig.session(&["answer", id, "--wait", "allow"]).await;
     assert_eq!(in_force(&approved), ("read-only", "read-only, no network", false));
 
-    rig.session(&["set", id, "--permission-mode", "plan"]).await;
-    rig.session(&["park", id]).await;
+    rig.session(&["set", id, "--permission-mode", "full-access", "--skip-checks"]).await;
+    rig.send(id, "unchecked").await;
+    assert!(rig.session(&["park", id]).await.ran_unchecked);
+    for mode in ["read-only", "plan"] {
+        rig.session(&["set", id, "--permission-mode", mode]).await;
+    }
     assert_eq!(in_force(&rig.send(id, "two").await), ("plan", "read-only, no network", false));
 
     rig.session(&["set", id, "--permission-mode", "read-only"]).await;

@@ -44,9 +44,12 @@ async fn more_access_is_described_in_words() {
 
     let for_one = rig.start_with("codex", "for one command").await.prompts.remove(0);
     assert_eq!(for_one.warnings, [format!("Beyond its sandbox, this command will be able to {phrases}")]);
-    let for_all = rig.start_with("codex", "for all").await.prompts.remove(0);
+    let mut asking = rig.start_with("codex", "for all").await;
+    let for_all = asking.prompts.remove(0);
     assert_says(&for_all.text, &[&phrases]);
     assert_eq!((for_all.always_grants.len(), for_all.reason.as_deref()), (2, Some("To fetch")));
+    let granted = rig.session(&["answer", asking.id.as_str(), "--wait", "always"]).await;
+    assert_says(&granted.permissions.unwrap().sandbox.unwrap(), &["except for what you have granted"]);
 }
 
 #[tokio::test]

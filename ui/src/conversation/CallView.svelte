@@ -59,7 +59,7 @@
     {:else}
       <code class="one-line dim">{within(session.cwd, call.subject)}</code>
     {/if}
-    {#if changes.length > 0 && !rejection}<Lines added={sum("added")} removed={sum("removed")} />{/if}
+    {#if changes.length > 0 && !rejection && !isAsked}<Lines added={sum("added")} removed={sum("removed")} />{/if}
     {#if rejection}
       <span class="ember name" data-rejection={rejection}>{REJECTIONS[rejection]}</span>
     {:else if hasFailed}

@@ -9,6 +9,7 @@
   import { highlighting } from "./highlight";
   import Markdown from "./Markdown.svelte";
   import type { Reading } from "./reading.svelte";
+  import type { Row } from "./rows";
   import RowView from "./RowView.svelte";
 
   interface Props {
@@ -100,6 +101,12 @@
       () => (isFollowing = viewport !== undefined && reading.hasEnd && below(viewport) < AT_END_PX),
     );
   }
+
+  /** While the agent retries, the line that counts its attempts stands for the transcript's record of the failure. */
+  function isShownAsRetry(row: Row): boolean {
+    const isRetrying = session.notices.some(({ kind }) => kind === "retry");
+    return isRetrying && row.entry.detail?.type === "error" && row.entry.id === reading.rows.at(-1)?.entry.id;
+  }
 </script>
 
 <div class="frame">
@@ -130,14 +137,16 @@
           {#snippet children(row)}
             {const id = $derived(row.entry.id)}
             <div class={["item", { found: id === found }]}>
-              <RowView
-                {row}
-                {session}
-                cost={costByEntry.get(id)}
-                isSought={id === found}
-                isToggled={toggled.has(id)}
-                ontoggle={() => toggle(id)}
-              />
+              {#if !isShownAsRetry(row)}
+                <RowView
+                  {row}
+                  {session}
+                  cost={costByEntry.get(id)}
+                  isSought={id === found}
+                  isToggled={toggled.has(id)}
+                  ontoggle={() => toggle(id)}
+                />
+              {/if}
             </div>
           {/snippet}
         </Virtualizer>

@@ -32,7 +32,7 @@
 </script>
 
 {#if session.error}
-  <p class="bad" role="alert">{session.error}</p>
+  <p class="bad" role="alert" style:white-space={roomy ? "pre-line" : null}>{session.error}</p>
 {/if}
 {#if overrun && overrun !== refusal?.message}
   <p class="ember" role="alert" data-budget>{overrun}</p>

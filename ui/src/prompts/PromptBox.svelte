@@ -98,7 +98,7 @@
     {:else}
       <pre class="sunken">{prompt.text}</pre>
     {/if}
-    {#each prompt.warnings as warning, index (index)}<p class="words" data-warning>⚠ {warning}</p>{/each}
+    {#each prompt.warnings as warning, index (index)}<p class="words ember" data-warning>⚠ {warning}</p>{/each}
     {#if linkError}<p class="bad" role="alert">{linkError}</p>{/if}
 
     {#if reason === null}
@@ -116,7 +116,12 @@
           <button onclick={() => answer("allow")}>I will open it myself</button>
           <button onclick={() => answer("deny")}>Deny</button>
         {:else}
-          <button class={{ primary: !prompt.defaults_to_no }} onclick={() => answer("allow")}>Allow</button>
+          <button
+            class={{ primary: !prompt.defaults_to_no && prompt.warnings.length === 0 }}
+            onclick={() => answer("allow")}
+          >
+            Allow
+          </button>
           {#if offersAlways}<button onclick={() => answer("always")}>Allow for this session</button>{/if}
           <button class={{ primary: prompt.defaults_to_no }} onclick={() => answer("deny")}>Deny</button>
           {#if subject}<button onclick={() => (reason = "")}>Say why not…</button>{/if}

@@ -13,7 +13,9 @@
     <ul class="grow" aria-label="Notices from the agent">
       {#each notices as { kind, text } (kind + text)}<li class={kind === "warning" ? "ember" : "dim"}>{text}</li>{/each}
     </ul>
-    <button onclick={() => store.act({ type: "dismiss_notices", id: session.id })}>Dismiss</button>
+    <button onclick={() => store.act({ type: "dismiss_notices", id: session.id })}>
+      {notices.length > 1 ? `Dismiss all ${notices.length}` : "Dismiss"}
+    </button>
   </div>
 {/if}
 
@@ -23,7 +25,7 @@
   }
 
   ul {
-    max-height: 9em;
+    max-height: 30vh;
     margin: 0;
     padding: 0;
     overflow: auto;

@@ -21,6 +21,7 @@ struct Row {
     queued: Json<Vec<Message>>,
     folder: Option<String>,
     permission_mode: Option<String>,
+    former_mode: Option<String>,
     ran_unchecked: bool,
     model: Option<String>,
     has_used_model: bool,
@@ -56,9 +57,9 @@ impl Store {
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
                                               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
                                               budget, spoiled_at, first_message, allowed_unpriced, attention,
-                                              attention_at, error, ran_unchecked, state, cause, at)
+                                              attention_at, error, former_mode, ran_unchecked, state, cause, at)
              VALUES (?, ?, ?, iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL), NULL, ?),
-                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -84,6 +85,7 @@ impl Store {
         .bind(record.unseen.as_ref().map(|unseen| unseen.kind.to_string()))
         .bind(record.unseen.as_ref().map(|unseen| unseen.at.as_millisecond()))
         .bind(record.unseen.as_ref().and_then(|unseen| unseen.message.as_ref()))
+        .bind(&record.former_mode)
         .bind(record.ran_unchecked)
         .bind(state.to_string())
         .bind(cause)
@@ -156,6 +158,7 @@ impl Row {
             queued: self.queued.0,
             folder: self.folder.map(Into::into),
             permission_mode: self.permission_mode,
+            former_mode: self.former_mode,
             ran_unchecked: self.ran_unchecked,
             model: self.model,
             has_used_model: self.has_used_model,

@@ -27,6 +27,7 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         queued: vec!["later".into()],
         folder: Some("/my shop".into()),
         permission_mode: Some("plan".into()),
+        former_mode: Some("careful".into()),
         ran_unchecked: true,
         has_used_model: true,
         effort: Some("high".into()),

@@ -49,7 +49,7 @@ fn write_request(id: String, path: &str, content: &str, folder: &Path) -> Prompt
                 diff.lines().filter_map(|line| line.strip_prefix('-')).map(|line| format!("- {line}\n")),
             );
             Prompt {
-                changes: vec![FileChange::new(path, Some("replaces the file".to_owned()), diff)],
+                changes: vec![FileChange::new(path, Some("overwritten".to_owned()), diff)],
                 text: format!("{path}\n{deleted}{}", marked('+', content)),
                 ..whole_file(OVERWRITE)
             }

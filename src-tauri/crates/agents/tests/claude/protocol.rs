@@ -24,6 +24,7 @@ impl Wire {
             effort: None,
             caches_an_hour: false,
             permission_mode: None,
+            former_mode: None,
             opening: Opening::Resume { may_start_work: false },
             needs_new_id: false,
             ignores_invalid_settings: false,

@@ -18,6 +18,7 @@ fn new_session(folder: &Path, trusts_folder: bool) -> Launch {
         model: None,
         effort: None,
         permission_mode: None,
+        former_mode: None,
         opening: Opening::New,
         needs_new_id: false,
         caches_an_hour: false,

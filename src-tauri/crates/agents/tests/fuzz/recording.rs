@@ -79,6 +79,7 @@ impl Recorder {
             model: None,
             effort: None,
             permission_mode: None,
+            former_mode: None,
             opening: Opening::New,
             needs_new_id: false,
             ignores_invalid_settings: false,

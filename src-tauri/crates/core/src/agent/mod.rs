@@ -76,6 +76,8 @@ pub struct Launch {
     pub effort: Option<String>,
     /// The mode that the user chose in Smoor, or that the session was left in.
     pub permission_mode: Option<String>,
+    /// The mode that was chosen before that one. An agent whose plan mode has no permissions of its own uses these.
+    pub former_mode: Option<String>,
     pub opening: Opening,
     /// The session starts afresh, and what its first process left behind may still occupy `id`.
     pub needs_new_id: bool,
@@ -189,6 +191,8 @@ pub enum AgentEvent {
         prompt: String,
     },
     TurnFailed(String),
+    /// The turn ran to its end. An interrupt that was sent meanwhile came too late to stop anything.
+    TurnCompleted,
     /// A hook kept the message from the model, or ended the turn. The text has the hook's reason.
     TurnBlocked(String),
     /// The turn failed because the account has reached its usage limit.

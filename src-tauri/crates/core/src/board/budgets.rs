@@ -137,6 +137,7 @@ impl Session {
         match &mut self.allowance.interrupts {
             Some(interrupts) if was_in_turn && interrupts.count < MAX_INTERRUPTS => {
                 interrupts.count += 1;
+                self.mark_stopped(TURN_STOPPED, cx);
                 self.tell(AgentCommand::Interrupt, cx);
             }
             _ => self.stop_for_budget(cx),
@@ -154,6 +155,14 @@ impl Session {
         self.mark_stopped(AGENT_STOPPED, cx);
         self.release_waiting(cx);
         self.stop(cx);
+    }
+
+    /// The last reply of a turn can pass a budget. The interrupt then stops nothing, and the turn has finished.
+    pub(super) fn unmark_budget_stop(&mut self) {
+        if self.last_turn == Some(TurnOutcome::Budget) && !self.is_stopping() {
+            self.last_turn = None;
+            self.record.unseen.take_if(|unseen| unseen.kind == Attention::Budget);
+        }
     }
 
     fn mark_stopped(&mut self, message: &str, cx: &Context) {

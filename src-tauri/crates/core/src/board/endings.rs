@@ -95,9 +95,11 @@ impl Session {
             allowed_unpriced,
             ..
         } = self.record.clone();
+        let former_mode = self.record.former_mode.clone();
         let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
         let mut heir = Session::new(Record {
             folder: self.folder().map(Into::into),
+            former_mode,
             permission_mode,
             ran_unchecked,
             model,

@@ -44,6 +44,7 @@ impl Unstored {
         field(&mut record.budget, &before.budget, &after.budget);
         field(&mut record.allowed_unpriced, &before.allowed_unpriced, &after.allowed_unpriced);
         field(&mut record.permission_mode, &before.permission_mode, &after.permission_mode);
+        field(&mut record.former_mode, &before.former_mode, &after.former_mode);
         field(&mut record.ran_unchecked, &before.ran_unchecked, &after.ran_unchecked);
         field(&mut record.model, &before.model, &after.model);
         field(&mut record.has_used_model, &before.has_used_model, &after.has_used_model);

@@ -106,6 +106,7 @@ impl Session {
                 self.last_turn = Some(TurnOutcome::Failed);
                 self.report_error(error, cx);
             }
+            AgentEvent::TurnCompleted => self.unmark_budget_stop(),
             AgentEvent::TurnBlocked(reason) => {
                 self.last_turn = Some(TurnOutcome::Blocked);
                 self.report_error(reason, cx);
@@ -161,7 +162,9 @@ impl Session {
             Choice::Effort(effort) => self.record.effort = Some(effort),
             Choice::DefaultEffort => self.record.effort = None,
             Choice::Mode(mode) => {
-                self.record.permission_mode = Some(mode);
+                if self.record.permission_mode.as_ref() != Some(&mode) {
+                    self.record.former_mode = self.record.permission_mode.replace(mode);
+                }
                 self.record.ran_unchecked &= self.process.is_some();
             }
         }

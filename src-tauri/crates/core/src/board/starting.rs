@@ -62,7 +62,7 @@ impl Session {
             (_, Some(external)) => self.fail(caller, &goal, external.refusal(), cx),
             (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
             (Some(folder), None) => {
-                let Record { id, agent, model, effort, permission_mode, .. } = self.record.clone();
+                let Record { id, agent, model, effort, permission_mode, former_mode, .. } = self.record.clone();
                 let generation = cx.pool.take(&id);
                 cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
                 let caches_an_hour = cx.limits.warm.one_hour;
@@ -76,6 +76,7 @@ impl Session {
                         model,
                         effort,
                         permission_mode,
+                        former_mode,
                         opening,
                         needs_new_id,
                         caches_an_hour,

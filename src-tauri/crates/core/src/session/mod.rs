@@ -216,6 +216,8 @@ pub struct Record {
     /// Where Smoor runs it, which need not be where it began.
     pub folder: Option<PathBuf>,
     pub permission_mode: Option<String>,
+    /// The value that `permission_mode` had before its latest change.
+    pub former_mode: Option<String>,
     /// Its last process neither asked nor was sandboxed, and no mode has been chosen since that ended.
     pub ran_unchecked: bool,
     /// As the user named it. A resume does not always go on with the model of its transcript.
@@ -252,6 +254,7 @@ impl Record {
             first_message: None,
             folder: None,
             permission_mode: None,
+            former_mode: None,
             ran_unchecked: false,
             model: None,
             has_used_model: false,

@@ -92,6 +92,20 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
 }
 
 #[test]
+fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
+    let mut world = World::with(State::Live);
+    world.set_budgets("off", "1");
+    world.step(Input::Today(Money(u64::MAX.into())));
+    assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Budget));
+
+    world.hear("s", AgentEvent::TurnCompleted);
+    world.hear("s", QUIET);
+    let card = world.session("s");
+    assert_eq!((card.last_turn(), card.budget_alert()), (Some(TurnOutcome::Finished), None));
+    assert!(card.budget_block().is_some());
+}
+
+#[test]
 fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
     let mut world = World::warming();
     world.idle(&["other"]);

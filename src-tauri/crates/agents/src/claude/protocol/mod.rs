@@ -306,6 +306,9 @@ impl Protocol {
             let reason = self.hook_stop_reason.take().unwrap_or_else(|| "It gave no reason.".to_owned());
             out.events.push(AgentEvent::TurnBlocked(format!("A hook ended the turn: {reason}")));
         }
+        if turn.terminal_reason.as_deref() == Some("completed") && !turn.is_error {
+            out.events.push(AgentEvent::TurnCompleted);
+        }
         let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
         // A failed start writes a result too, but then the process exits and says why on stderr.
         if turn.is_error && self.phase == Phase::Ready && !was_interrupted {

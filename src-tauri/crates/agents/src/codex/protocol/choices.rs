@@ -96,10 +96,9 @@ impl Protocol {
         out.events.push(AgentEvent::Chosen(Choice::Mode(Mode::PLAN.id().to_owned())));
     }
 
-    /// The session returns to the mode that it had before it planned, if this process knows one.
+    /// The session returns to the mode that it had before it planned, if one was chosen.
     pub(super) fn finish_planning(&mut self, out: &mut Translation) {
         self.is_planning = false;
-        self.mode = self.mode.filter(|mode| *mode != Mode::PLAN);
         let chosen = self.mode.map(|mode| AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
         out.events.push(chosen.unwrap_or(AgentEvent::ModeUnchosen));
         self.report_permissions(out);

@@ -57,7 +57,7 @@ pub(super) struct Protocol {
     total_usage: Value,
     unsent_ping: Option<u64>,
     credits: Credits,
-    /// The mode that was chosen in Smoor.
+    /// The mode that was chosen in Smoor. While the session plans, this is the mode from before that.
     mode: Option<Mode>,
     /// The user's settings as they were read while opening, if a mode needed them.
     own_settings: Option<OwnSettings>,
@@ -170,8 +170,11 @@ pub(super) fn is_handled(method: &str) -> bool {
 
 impl Protocol {
     pub(super) fn new(launch: Launch, proved: Option<Proved>, trust: Trust) -> Result<Self, Refusal> {
+        let named = |mode: &Option<String>| mode.as_deref().map(Mode::named).transpose();
+        let chosen = named(&launch.permission_mode)?;
+        let is_planning = chosen == Some(Mode::PLAN);
         Ok(Self {
-            mode: launch.permission_mode.as_deref().map(Mode::named).transpose()?,
+            mode: if is_planning { named(&launch.former_mode)? } else { chosen },
             launch,
             proved,
             trust,
@@ -189,7 +192,7 @@ impl Protocol {
             config_error: None,
             permissions: ThreadPermissions::default(),
             is_sandboxed: true,
-            is_planning: false,
+            is_planning,
             names_collaboration_mode: false,
             hook_block: None,
             plan: None,
@@ -272,6 +275,9 @@ impl Protocol {
             self.finish_planning(out);
         }
         let Some(asked) = self.prompts.remove(prompt) else { return };
+        if answer == Answer::Always && asked.is_for_access() {
+            self.permissions.note_grant();
+        }
         // A denial has no field for it, so it goes ahead as a message. The model may read that one first.
         if let Answer::DenyBecause(reason) = &answer {
             let input = json!([{"type": "text", "text": format!("Denied: {reason}")}]);

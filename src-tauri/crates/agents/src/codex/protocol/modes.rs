@@ -88,7 +88,7 @@ impl Mode {
 
     /// The parameters of `thread/resume`. They name everything, or Codex would restore the thread's former mode.
     pub(super) fn resume_params(self, own: &OwnSettings) -> Value {
-        if self == Self::PLAN { json!({}) } else { self.sandbox(own).add_by_name(self.approval_params(own)) }
+        self.sandbox(own).add_by_name(self.approval_params(own))
     }
 
     /// The parameters of `thread/settings/update`, which also name everything.
@@ -229,6 +229,8 @@ pub(super) struct ThreadPermissions {
     sandbox: Value,
     /// The user's own permission profile, if one is in force.
     profile: Option<String>,
+    /// The user has granted more access for the session, which Codex does not report as part of the sandbox.
+    has_grants: bool,
 }
 
 impl ThreadPermissions {
@@ -241,6 +243,10 @@ impl ThreadPermissions {
             let profile = settings["activePermissionProfile"]["id"].as_str();
             self.profile = profile.filter(|id| !id.starts_with(':')).map(str::to_owned);
         }
+    }
+
+    pub(super) fn note_grant(&mut self) {
+        self.has_grants = true;
     }
 
     pub(super) fn is_sandboxed(&self) -> bool {
@@ -278,6 +284,7 @@ impl ThreadPermissions {
         let access = &self.sandbox["networkAccess"];
         let network = if access == true || access == "enabled" { "network" } else { "no network" };
         let profile = self.profile.as_ref().map(|id| format!(" (profile {id})")).unwrap_or_default();
-        Some(format!("{files}, {network}{profile}"))
+        let grants = if self.has_grants { ", except for what you have granted" } else { "" };
+        Some(format!("{files}, {network}{profile}{grants}"))
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
     Some(match method {
         "warning" | "guardianWarning" => |params| Some(Notice::warning(words(&params["message"]))),
         "configWarning" | "deprecationNotice" => {
-            |params| Some(Notice::warning(joined([&params["summary"], &params["details"]].map(words), "\n")))
+            |params| Some(Notice::standing(joined([&params["summary"], &params["details"]].map(words), "\n")))
         }
         "mcpServer/startupStatus/updated" => mcp_failure,
         "mcpServer/oauthLogin/completed" => mcp_sign_in,
@@ -108,7 +108,8 @@ fn stalled_goal(params: &Value) -> Option<Notice> {
 }
 
 pub(super) fn retry(error: &Value) -> Notice {
-    Notice::retry(joined(["The request failed.", words(&error["message"]), words(&error["additionalDetails"])], " "))
+    let attempt = joined(["The request failed.", words(&error["message"])], " ");
+    Notice::retry(joined([attempt.as_str(), words(&error["additionalDetails"])], ": "))
 }
 
 /// Takes the reply to `hooks/list`. Codex skips a new or changed hook until the user has reviewed it, and only

@@ -123,7 +123,8 @@ impl Protocol {
         out.events.extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
         match words(&turn["status"]) {
             "completed" => {
-                out.events.push(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), string(&turn["id"])]))
+                out.events.push(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), string(&turn["id"])]));
+                out.events.push(AgentEvent::TurnCompleted);
             }
             "failed" => out.events.push(notices::failure(&turn["error"])),
             _ => {}

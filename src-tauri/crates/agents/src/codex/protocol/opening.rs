@@ -169,7 +169,7 @@ impl Protocol {
         self.speed = Speed::named(reply["serviceTier"].as_str().unwrap_or_default());
         self.permissions.update(reply);
         let was_planning = reply["collaborationMode"]["mode"] == "plan";
-        self.is_planning = self.mode.map_or(was_planning, |mode| mode == Mode::PLAN);
+        self.is_planning |= was_planning && self.launch.permission_mode.is_none();
         self.names_collaboration_mode = was_planning;
         if self.model != thread_model && self.effort != self.launch.effort {
             self.take(Step::Efforts, out);

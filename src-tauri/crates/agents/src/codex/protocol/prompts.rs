@@ -54,6 +54,10 @@ impl Kind {
 }
 
 impl Asked {
+    /// Whether it asks for access beyond the sandbox for all later commands.
+    pub(super) fn is_for_access(&self) -> bool {
+        self.kind == Kind::Access
+    }
     /// The error names what Codex asked for, if the codec cannot serve it.
     pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
         let kind = Kind::of(method).ok_or(method)?;
