@@ -50,7 +50,7 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
 
 fn mcp_failure(params: &Value) -> Option<Notice> {
     let text = format!("The MCP server \"{}\" is not available. {}", words(&params["name"]), words(&params["error"]));
-    (params["status"] == "failed").then(|| Notice::warning(text))
+    (params["status"] == "failed").then(|| Notice::standing(text))
 }
 
 fn mcp_sign_in(params: &Value) -> Option<Notice> {

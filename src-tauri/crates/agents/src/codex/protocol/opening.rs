@@ -5,7 +5,7 @@ use smoor_core::agent::{AgentEvent, Opening};
 use smoor_core::usage::Speed;
 use smoor_core::{Refusal, SessionId};
 
-use super::modes::{Mode, OwnSettings};
+use super::modes::OwnSettings;
 use super::wire::write;
 use super::{Protocol, Proved, Purpose, offers};
 use crate::Translation;
