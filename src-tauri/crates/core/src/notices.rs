@@ -60,9 +60,10 @@ impl Notices {
 
     pub(crate) fn add(&mut self, notice: Notice) {
         let notice = Notice { text: clip(notice.text.trim(), MAX_CHARACTERS), ..notice };
+        let is_known = self.shown.iter().chain(&self.dismissed).any(|known| known.text == notice.text);
         if notice.kind == NoticeKind::Retry {
             self.end_retries();
-        } else if notice.text.is_empty() || self.shown.contains(&notice) || self.dismissed.contains(&notice) {
+        } else if notice.text.is_empty() || is_known {
             return;
         }
         self.shown.push(notice);
