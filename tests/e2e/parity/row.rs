@@ -167,6 +167,10 @@ impl Row {
     async fn observe(&self, half: Half, steps: &[Step]) -> Observation {
         let (rig, server) = self.set_up(half).await;
         let turn = rig.model.script_turn(PROMPT, steps.iter().map(|step| step.call(self.agent, &rig)).collect());
+        // The terminal is hung up as soon as it shows the turn's end, which can cut off the agent's last write.
+        if matches!(half, Half::Terminal) {
+            rig.leaves_damage();
+        }
         let before = Snapshot::take(&rig.home);
         let Played { asked, ending } = match half {
             Half::Terminal => play(&mut Terminal::start(&rig, self.agent).await, &turn, steps.len(), self.answer).await,
