@@ -35,6 +35,8 @@ pub(super) struct Allowance {
     /// The models that its process has used. The transcript names them only later.
     billed_models: BTreeSet<String>,
     interrupts: Option<Interrupts>,
+    /// The latest turn ran to its end, although the agent may not have reported being idle yet.
+    is_turn_complete: bool,
 }
 
 /// The attempts to stop a blocked session's work without ending its process.
@@ -52,6 +54,10 @@ impl Allowance {
 
     pub(super) fn dismiss_warning(&mut self) {
         self.warning = None;
+    }
+
+    pub(super) fn note_more_work(&mut self) {
+        self.is_turn_complete = false;
     }
 
     pub(super) fn note_billed(&mut self, model: &str) {
@@ -121,7 +127,7 @@ impl Session {
             self.allowance.interrupts = None;
         } else if self.allowance.interrupts.is_none() {
             self.allowance.interrupts = Some(Interrupts { count: 1, due: cx.now.awake + ANSWER_WITHIN });
-            if self.in_turn() {
+            if self.in_turn() && !self.allowance.is_turn_complete {
                 self.mark_stopped(TURN_STOPPED, cx);
             }
             self.tell(AgentCommand::Interrupt, cx);
@@ -158,7 +164,8 @@ impl Session {
     }
 
     /// The last reply of a turn can pass a budget. The interrupt then stops nothing, and the turn has finished.
-    pub(super) fn unmark_budget_stop(&mut self) {
+    pub(super) fn note_turn_completed(&mut self) {
+        self.allowance.is_turn_complete = true;
         if self.last_turn == Some(TurnOutcome::Budget) && !self.is_stopping() {
             self.last_turn = None;
             self.record.unseen.take_if(|unseen| unseen.kind == Attention::Budget);

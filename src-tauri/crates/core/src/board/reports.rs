@@ -21,6 +21,7 @@ impl Session {
             AgentEvent::Unusable(refusal) => self.give_up_on_process(refusal, cx),
             AgentEvent::Accepted => {
                 process.busy = true;
+                self.allowance.note_more_work();
                 if let Some(sender) = process.unaccepted.pop_front().and_then(|message| message.sender) {
                     self.reply_or_wait(sender, cx);
                 }
@@ -38,9 +39,13 @@ impl Session {
                 if !was_in_turn {
                     self.last_turn = None;
                 }
+                self.allowance.note_more_work();
                 self.enforce_budgets_on_busy(was_in_turn, cx);
             }
-            AgentEvent::Requesting => (process.requested_at, process.is_request_stale) = (Some(cx.now), false),
+            AgentEvent::Requesting => {
+                (process.requested_at, process.is_request_stale) = (Some(cx.now), false);
+                self.allowance.note_more_work();
+            }
             AgentEvent::Billed { model, request } => {
                 self.notices.end_retries();
                 self.allowance.note_billed(&model);
@@ -106,7 +111,7 @@ impl Session {
                 self.last_turn = Some(TurnOutcome::Failed);
                 self.report_error(error, cx);
             }
-            AgentEvent::TurnCompleted => self.unmark_budget_stop(),
+            AgentEvent::TurnCompleted => self.note_turn_completed(),
             AgentEvent::TurnBlocked(reason) => {
                 self.last_turn = Some(TurnOutcome::Blocked);
                 self.report_error(reason, cx);

@@ -106,6 +106,16 @@ fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
 }
 
 #[test]
+fn a_budget_that_is_passed_between_a_turns_end_and_the_idle_report_stops_nothing() {
+    let mut world = World::with(State::Live);
+    world.set_budgets("off", "1");
+    world.hear("s", AgentEvent::TurnCompleted);
+    world.step(Input::Today(Money(u64::MAX.into())));
+    world.hear("s", QUIET);
+    assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Finished));
+}
+
+#[test]
 fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
     let mut world = World::warming();
     world.idle(&["other"]);

@@ -130,6 +130,7 @@ pub(super) struct StreamEvent {
 #[derive(Deserialize)]
 pub(super) struct Delta {
     pub text: Option<String>,
+    pub stop_reason: Option<String>,
 }
 
 /// Its `subtype` says "success" even after an API error, so only `is_error` counts.

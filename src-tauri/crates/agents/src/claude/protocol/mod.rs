@@ -49,6 +49,8 @@ pub(super) struct Protocol {
     has_offered: bool,
     /// The reason of the hook that has asked for the running turn to end.
     hook_stop_reason: Option<String>,
+    /// The model's latest response ended its turn, although Claude Code has yet to report that.
+    has_final_reply: bool,
     /// Those that it has not finished with, oldest first.
     messages: Vec<Sent>,
     /// Smoor's own, by their ids.
@@ -145,6 +147,10 @@ impl Codec for Protocol {
             Frame::CommandLifecycle { command_uuid, state } => self.message_moved(&command_uuid, &state, out),
             Frame::StreamEvent { parent_tool_use_id: None, event } => {
                 self.note_usage(&event, out);
+                match event.delta.as_ref().and_then(|delta| delta.stop_reason.as_deref()) {
+                    Some(reason) => self.has_final_reply = reason == "end_turn",
+                    None => self.has_final_reply &= !event.message.is_object(),
+                }
                 out.events.extend(event.delta.and_then(|delta| delta.text).map(AgentEvent::Streamed));
             }
             Frame::Assistant { parent_tool_use_id, uuid, aborted, message } => {
@@ -306,7 +312,8 @@ impl Protocol {
             let reason = self.hook_stop_reason.take().unwrap_or_else(|| "It gave no reason.".to_owned());
             out.events.push(AgentEvent::TurnBlocked(format!("A hook ended the turn: {reason}")));
         }
-        if turn.terminal_reason.as_deref() == Some("completed") && !turn.is_error {
+        // An interrupt just after the final reply makes Claude Code call the turn aborted, though nothing is missing.
+        if mem::take(&mut self.has_final_reply) {
             out.events.push(AgentEvent::TurnCompleted);
         }
         let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
