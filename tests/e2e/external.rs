@@ -10,7 +10,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
 use smoor_store::Store;
 use smoor_system::processes::{self, Ending, Process};
-use smoor_testkit::{AppServer, Reply, Rollout, Tmux, is_alive, look_until};
+use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, look_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -365,7 +365,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
         rig.home.install(tool);
     }
     let _desktop = rig.desktop().await;
-    let (window, _daemon) = (rig.window().await, DaemonGuard(&rig));
+    let (window, daemon) = (rig.window().await, DaemonGuard(&rig));
     let mut claude = rig.home.command(rig.home.path("bin/claude"));
     assert!(claude.args(["--bg", "hello"]).current_dir(&rig.project).output().await.unwrap().status.success());
     let in_daemon = |session: &&Session| matches!(session.location, Some(Location::Daemon { .. }));
@@ -387,5 +387,10 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
         processes::find(process.parent).is_some_and(|parent| parent.name == "xterm")
             && processes::command_line(process.pid).is_some_and(|line| line.ends_with(&attach))
     };
-    look_until("a terminal to attach", async || processes::all().into_iter().find(is_attached)).await;
+    let attached = look_until("a terminal to attach", async || processes::all().into_iter().find(is_attached)).await;
+
+    // The final proof needs the session to be closed, and the daemon's processes take a moment to end.
+    signal(attached.pid, Signal::KILL);
+    drop(daemon);
+    rig.becomes(&id, |session| session.state == State::Closed).await;
 }
