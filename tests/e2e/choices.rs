@@ -87,15 +87,7 @@ async fn a_plan_is_sent_back_and_then_approved() {
         let _engine = rig.serve().await;
         let id = rig.session(&["new", "--agent", agent, "--permission-mode", "plan", "--wait", "think"]).await.id;
         let (id, has_planned) = (id.as_str(), async || rig.becomes(id.as_str(), |it| it.prompts.len() == 1).await);
-        let plan = if agent == "claude" {
-            // It shows the file that it has told the model to write.
-            let told = rig.model.last_request().conversation();
-            rig.home.write(told.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap(), "# The plan");
-            Reply::call("ExitPlanMode", json!({}))
-        } else {
-            Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into())
-        };
-        rig.model.on("plan it", plan);
+        rig.model.on("plan it", rig.plan(agent));
         rig.send(id, "plan it").await;
         let prompt = has_planned().await.prompts.remove(0);
         assert_eq!((prompt.is_plan, prompt.text.trim()), (true, "# The plan"));

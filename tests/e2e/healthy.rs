@@ -97,14 +97,7 @@ async fn after_a_plan_that_was_rejected_and_one_that_was_approved() {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
         let id = rig.session(&["new", "--agent", agent, "--permission-mode", "plan", "--wait", "begin"]).await.id;
-        let plan = if agent == "claude" {
-            // Claude Code shows the file that it has told the model to write.
-            let told = rig.model.last_request().conversation();
-            rig.home.write(told.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap(), "# The plan");
-            Reply::call("ExitPlanMode", json!({}))
-        } else {
-            Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into())
-        };
+        let plan = rig.plan(agent);
         for decision in [&["deny", "--reason", "Add tests"][..], &["deny"], &["allow"]] {
             provoke(&rig, id.as_str(), "plan it", plan.clone()).await;
             answer(&rig, id.as_str(), decision).await;

@@ -203,6 +203,17 @@ impl Rig {
         session
     }
 
+    /// The reply that proposes "# The plan". The model's last request must be from a session in plan mode.
+    pub(crate) fn plan(&self, agent: &str) -> Reply {
+        if agent != "claude" {
+            return Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into());
+        }
+        // Claude Code shows the file that it has told the model to write.
+        let told = self.model.last_request().conversation();
+        self.home.write(told.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap(), "# The plan");
+        Reply::call("ExitPlanMode", json!({}))
+    }
+
     /// Takes the pid that a command has written to this file of the project.
     pub(crate) async fn pid_in(&self, file: &str) -> u32 {
         let path = self.project.join(file);

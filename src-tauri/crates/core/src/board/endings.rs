@@ -82,35 +82,8 @@ impl Session {
         self.warm.scheduler.spoil(End::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let Record {
-            agent,
-            permission_mode,
-            ran_unchecked,
-            model,
-            effort,
-            payer,
-            is_kept,
-            warm_mode,
-            budget,
-            allowed_unpriced,
-            ..
-        } = self.record.clone();
-        let former_mode = self.record.former_mode.clone();
-        let record = Record::new(id, agent, Rest::parked(cx.now.wall, ParkCause::Interrupted));
-        let mut heir = Session::new(Record {
-            folder: self.folder().map(Into::into),
-            former_mode,
-            permission_mode,
-            ran_unchecked,
-            model,
-            effort,
-            payer,
-            is_kept,
-            warm_mode,
-            budget,
-            allowed_unpriced,
-            ..record
-        });
+        let record = self.record.successor(id, Rest::parked(cx.now.wall, ParkCause::Interrupted));
+        let mut heir = Session::new(Record { folder: self.folder().map(Into::into), ..record });
         (heir.process, heir.tasks, heir.last_used) = (Some(process), mem::take(&mut self.tasks), cx.now.awake);
         (self.record.rest, self.record.unseen) = (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
         self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));

@@ -241,6 +241,22 @@ pub struct Record {
 }
 
 impl Record {
+    /// The record of a new conversation that goes on in this session's process, and so keeps its settings.
+    pub(crate) fn successor(&self, id: SessionId, rest: Rest) -> Self {
+        Self {
+            permission_mode: self.permission_mode.clone(),
+            former_mode: self.former_mode.clone(),
+            ran_unchecked: self.ran_unchecked,
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            payer: self.payer,
+            is_kept: self.is_kept,
+            warm_mode: self.warm_mode,
+            budget: self.budget,
+            allowed_unpriced: self.allowed_unpriced.clone(),
+            ..Self::new(id, self.agent.clone(), rest)
+        }
+    }
     pub fn new(id: SessionId, agent: AgentId, rest: Rest) -> Self {
         Self {
             id,
