@@ -153,11 +153,6 @@ impl Agents {
         Terms::new(prices, self.infos().into_iter().map(|agent| (agent.id, agent.caching)).collect())
     }
 
-    /// Of the processes that have a conversation open, as far as the homes can be read.
-    pub fn holder_pids(&self) -> Vec<u32> {
-        self.iter().flat_map(|agent| agent.holders().unwrap_or_default()).filter_map(|holder| holder.pid).collect()
-    }
-
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {
         self.iter().flat_map(|agent| agent.history_roots()).collect()
     }
