@@ -32,10 +32,19 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn npm(arguments: &[&str]) -> Result<(), String> {
-    match Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" }).args(arguments).current_dir("ui").status() {
+    match Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+        .args(arguments)
+        .current_dir("ui")
+        .status()
+    {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("`npm {}` failed in ui/: {status}", arguments.join(" "))),
-        Err(error) => Err(format!("building the UI needs Node.js and npm on the PATH: {error}")),
+        Ok(status) => Err(format!(
+            "`npm {}` failed in ui/: {status}",
+            arguments.join(" ")
+        )),
+        Err(error) => Err(format!(
+            "building the UI needs Node.js and npm on the PATH: {error}"
+        )),
     }
 }
 

@@ -28,25 +28,45 @@ pub(crate) fn about(app: AppHandle, link: State<Link>, arguments: State<Argument
 #[tauri::command]
 pub(crate) fn welcomed(app: AppHandle) -> Result<(), ApiError> {
     let path = welcome_mark(&app).map_err(|error| Failure::Usage(error.to_string()))?;
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, ""));
-    Ok(written.map_err(|error| Failure::DataFolder { path, cause: error.to_string() })?)
+    let written = path
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(&path, ""));
+    Ok(written.map_err(|error| Failure::DataFolder {
+        path,
+        cause: error.to_string(),
+    })?)
 }
 
 #[tauri::command]
 pub(crate) fn start_at_login(app: AppHandle, is_wanted: bool) -> Result<(), ApiError> {
     if app.state::<Arguments>().demo_home.is_some() {
-        return Err(Failure::Usage("The demo cannot start at login. Set that in Smoor itself.".to_owned()).into());
+        return Err(Failure::Usage(
+            "The demo cannot start at login. Set that in Smoor itself.".to_owned(),
+        )
+        .into());
     }
-    let outcome = if is_wanted { app.autolaunch().enable() } else { app.autolaunch().disable() };
-    Ok(outcome
-        .map_err(|error| Failure::Usage(format!("That could not be changed: {error}. Use your desktop's settings.")))?)
+    let outcome = if is_wanted {
+        app.autolaunch().enable()
+    } else {
+        app.autolaunch().disable()
+    };
+    Ok(outcome.map_err(|error| {
+        Failure::Usage(format!(
+            "That could not be changed: {error}. Use your desktop's settings."
+        ))
+    })?)
 }
 
 #[tauri::command]
 pub(crate) fn open_log(link: State<Link>) -> Result<(), ApiError> {
     let log = link.paths().log();
-    let failed =
-        |error| Failure::Usage(format!("No viewer could be started ({error}). Open {} yourself.", log.display()));
+    let failed = |error| {
+        Failure::Usage(format!(
+            "No viewer could be started ({error}). Open {} yourself.",
+            log.display()
+        ))
+    };
     Ok(open::that_detached(&log).map_err(failed)?)
 }
 

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::value::RawValue;
-use smoor_api::{ApiError, Client, Failure, Outcome, Request, Session, SpendRow, markdown, spend_csv};
+use smoor_api::{
+    ApiError, Client, Failure, Outcome, Request, Session, SpendRow, markdown, spend_csv,
+};
 use smoor_core::conversation::Entry;
 use tauri::async_runtime::{self, JoinHandle};
 use tauri::ipc::Channel;
@@ -34,7 +36,12 @@ pub(crate) async fn call(link: State<'_, Link>, request: Request) -> Result<Json
 
 /// Unless the page unsubscribes, the last thing that it hears is an error.
 #[tauri::command]
-pub(crate) fn subscribe(link: State<Link>, streams: State<Streams>, request: Request, channel: Channel<Outcome<Json>>) {
+pub(crate) fn subscribe(
+    link: State<Link>,
+    streams: State<Streams>,
+    request: Request,
+    channel: Channel<Outcome<Json>>,
+) {
     let (client, id) = (link.client(), channel.id());
     let task = async_runtime::spawn(async move {
         let Err(error) = forward(&client, &request, &channel).await;
@@ -53,7 +60,11 @@ pub(crate) fn unsubscribe(streams: State<Streams>, channel: u32) {
 #[tauri::command]
 pub(crate) async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
     let (sender, picked) = tokio::sync::oneshot::channel();
-    window.dialog().file().set_parent(&window).pick_folder(|folder| drop(sender.send(folder)));
+    window
+        .dialog()
+        .file()
+        .set_parent(&window)
+        .pick_folder(|folder| drop(sender.send(folder)));
     picked.await.ok()??.into_path().ok()
 }
 
@@ -75,31 +86,72 @@ pub(crate) async fn export(
     link: State<'_, Link>,
     session: Session,
 ) -> Result<Option<PathBuf>, ApiError> {
-    let entries: Vec<Entry> = link.client().call(&Request::Log { id: session.id.to_string() }).await?;
-    save(&window, format!("{}.md", session.id), markdown(&session, &entries)).await
+    let entries: Vec<Entry> = link
+        .client()
+        .call(&Request::Log {
+            id: session.id.to_string(),
+        })
+        .await?;
+    save(
+        &window,
+        format!("{}.md", session.id),
+        markdown(&session, &entries),
+    )
+    .await
 }
 
 /// A link in a transcript may name anything, so only the web's and mail's are opened.
 #[tauri::command]
 pub(crate) fn open_link(url: Url) -> Result<(), ApiError> {
     if !matches!(url.scheme(), "http" | "https" | "mailto") {
-        return Err(Failure::Usage(format!("{url} is no web or mail address, so it is not opened.")).into());
+        return Err(Failure::Usage(format!(
+            "{url} is no web or mail address, so it is not opened."
+        ))
+        .into());
     }
-    let failed = |error| Failure::Usage(format!("No browser could be started ({error}). Copy the address: {url}"));
+    let failed = |error| {
+        Failure::Usage(format!(
+            "No browser could be started ({error}). Copy the address: {url}"
+        ))
+    };
     Ok(open::that_detached(url.as_str()).map_err(failed)?)
 }
 
-async fn save(window: &WebviewWindow, name: String, text: String) -> Result<Option<PathBuf>, ApiError> {
+async fn save(
+    window: &WebviewWindow,
+    name: String,
+    text: String,
+) -> Result<Option<PathBuf>, ApiError> {
     let (sender, picked) = tokio::sync::oneshot::channel();
-    window.dialog().file().set_parent(window).set_file_name(name).save_file(|file| drop(sender.send(file)));
-    let Some(path) = picked.await.ok().flatten().and_then(|file| file.into_path().ok()) else { return Ok(None) };
+    window
+        .dialog()
+        .file()
+        .set_parent(window)
+        .set_file_name(name)
+        .save_file(|file| drop(sender.send(file)));
+    let Some(path) = picked
+        .await
+        .ok()
+        .flatten()
+        .and_then(|file| file.into_path().ok())
+    else {
+        return Ok(None);
+    };
     match tokio::fs::write(&path, text).await {
         Ok(()) => Ok(Some(path)),
-        Err(error) => Err(Failure::NotSaved { path, cause: error.to_string() }.into()),
+        Err(error) => Err(Failure::NotSaved {
+            path,
+            cause: error.to_string(),
+        }
+        .into()),
     }
 }
 
-async fn forward(client: &Client, request: &Request, channel: &Channel<Outcome<Json>>) -> Result<Infallible, ApiError> {
+async fn forward(
+    client: &Client,
+    request: &Request,
+    channel: &Channel<Outcome<Json>>,
+) -> Result<Infallible, ApiError> {
     let mut updates = client.subscribe(request).await?;
     loop {
         channel.send(Outcome::Ok(updates.next().await?)).ok();

@@ -18,7 +18,9 @@ pub(crate) fn enter() -> io::Error {
         let mut smoor = Command::new(env::current_exe()?);
         smoor_engine::places().for_each(|name| _ = smoor.env_remove(name));
         // The display's key is looked for in the home.
-        let key = env::home_dir().map(|own| own.join(".Xauthority")).filter(|_| env::var_os("XAUTHORITY").is_none());
+        let key = env::home_dir()
+            .map(|own| own.join(".Xauthority"))
+            .filter(|_| env::var_os("XAUTHORITY").is_none());
         smoor.envs(key.map(|key| ("XAUTHORITY", key)));
         smoor
             .envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home)))
@@ -31,7 +33,10 @@ pub(crate) fn enter() -> io::Error {
 }
 
 pub(crate) fn leave(home: &Path) {
-    if home.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX)) {
+    if home
+        .file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
+    {
         fs::remove_dir_all(home).ok();
     }
 }

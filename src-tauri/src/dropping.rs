@@ -16,6 +16,9 @@ pub(crate) fn hand_over(app: &AppHandle, window: &str, dropped: &[PathBuf]) {
         }
     }
     let event = json!({"detail": {"images": images, "paths": paths}});
-    app.get_webview_window(window)
-        .map(|it| it.eval(format!("dispatchEvent(new CustomEvent('smoor-dropped', {event}))")));
+    app.get_webview_window(window).map(|it| {
+        it.eval(format!(
+            "dispatchEvent(new CustomEvent('smoor-dropped', {event}))"
+        ))
+    });
 }

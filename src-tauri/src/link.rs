@@ -20,7 +20,12 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) fn new(paths: Paths) -> io::Result<Self> {
-        Ok(Self { paths, runtime: Runtime::new()?, own_engine: Arc::default(), connected: watch::Sender::new(()) })
+        Ok(Self {
+            paths,
+            runtime: Runtime::new()?,
+            own_engine: Arc::default(),
+            connected: watch::Sender::new(()),
+        })
     }
 
     pub(crate) fn paths(&self) -> &Paths {
@@ -75,8 +80,14 @@ impl Link {
         quitting.await;
     }
 
-    async fn on_engine_runtime<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> T {
+    async fn on_engine_runtime<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+    ) -> T {
         // Nothing cancels the task, so it can fail only by a panic.
-        self.runtime.spawn(task).await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))
+        self.runtime
+            .spawn(task)
+            .await
+            .unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))
     }
 }

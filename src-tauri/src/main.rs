@@ -76,7 +76,10 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     }
     let paths = Paths::discover()?;
     // One app for each data folder.
-    let name = format!("app.smoor.desktop.d{:x}", Key::of(paths.data.as_os_str().as_encoded_bytes()).0);
+    let name = format!(
+        "app.smoor.desktop.d{:x}",
+        Key::of(paths.data.as_os_str().as_encoded_bytes()).0
+    );
     let raise = |app: &AppHandle, arguments: Vec<String>, _| {
         if !arguments.iter().any(|argument| argument == "--tray") {
             window::show(app, None);
@@ -84,8 +87,17 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     };
     let remembered = StateFlags::SIZE | StateFlags::MAXIMIZED;
     tauri::Builder::default()
-        .plugin(tauri_plugin_single_instance::Builder::new().dbus_id(name).callback(raise).build())
-        .plugin(tauri_plugin_window_state::Builder::new().with_state_flags(remembered).build())
+        .plugin(
+            tauri_plugin_single_instance::Builder::new()
+                .dbus_id(name)
+                .callback(raise)
+                .build(),
+        )
+        .plugin(
+            tauri_plugin_window_state::Builder::new()
+                .with_state_flags(remembered)
+                .build(),
+        )
         .plugin(tauri_plugin_autostart::Builder::new().arg("--tray").build())
         .plugin(tauri_plugin_dialog::init())
         .manage(Link::new(paths)?)
@@ -141,15 +153,24 @@ fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
 
 fn on_event(app: &AppHandle, event: RunEvent) {
     match event {
-        RunEvent::WindowEvent { event: WindowEvent::CloseRequested { api, .. }, .. } if !tray::is_reachable(app) => {
+        RunEvent::WindowEvent {
+            event: WindowEvent::CloseRequested { api, .. },
+            ..
+        } if !tray::is_reachable(app) => {
             api.prevent_close();
             async_runtime::spawn(quitting::ask_or_quit(app.clone()));
         }
-        RunEvent::WindowEvent { label, event: WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }), .. } => {
+        RunEvent::WindowEvent {
+            label,
+            event: WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }),
+            ..
+        } => {
             dropping::hand_over(app, &label, &paths);
         }
         // No code means that the last window was closed.
-        RunEvent::ExitRequested { code: None, api, .. } if tray::is_reachable(app) => {
+        RunEvent::ExitRequested {
+            code: None, api, ..
+        } if tray::is_reachable(app) => {
             app.state::<Streams>().end_all();
             api.prevent_exit();
             async_runtime::spawn_blocking(smoor_system::memory::release_unused);
@@ -158,7 +179,10 @@ fn on_event(app: &AppHandle, event: RunEvent) {
         RunEvent::Reopen { .. } => window::show(app, None),
         RunEvent::Exit => {
             async_runtime::block_on(app.state::<Link>().quit());
-            app.state::<Arguments>().demo_home.iter().for_each(|home| demo::leave(home));
+            app.state::<Arguments>()
+                .demo_home
+                .iter()
+                .for_each(|home| demo::leave(home));
         }
         _ => {}
     }

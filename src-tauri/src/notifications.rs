@@ -20,7 +20,10 @@ pub(crate) async fn run(app: AppHandle, alerts: mpsc::Receiver<Alert>) {
     }
 }
 
-async fn show_all(app: &AppHandle, mut alerts: mpsc::Receiver<Alert>) -> Result<(), desktop::Error> {
+async fn show_all(
+    app: &AppHandle,
+    mut alerts: mpsc::Receiver<Alert>,
+) -> Result<(), desktop::Error> {
     let (notifier, mut shown) = (Notifier::connect().await?, VecDeque::<(u32, Page)>::new());
     let mut clicks = pin!(notifier.clicks().await?);
     loop {

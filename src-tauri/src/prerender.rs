@@ -25,7 +25,9 @@ impl Prerenderer {
 
     /// A page that is loaded again has none prepared.
     pub(crate) fn take(&self, app: &AppHandle) -> Script {
-        self.next().take().unwrap_or_else(|| Script::begin(app.clone()))
+        self.next()
+            .take()
+            .unwrap_or_else(|| Script::begin(app.clone()))
     }
 
     fn next(&self) -> MutexGuard<'_, Option<Script>> {
@@ -45,15 +47,29 @@ impl Script {
     pub(crate) fn board(self, glimpse: &str) -> Outcome<String> {
         let context = self.0.join().map_err(|_| "loading the script panicked")??;
         context.with(|js| {
-            let board = || js.globals().get::<_, Object>("prerender")?.get::<_, Function>("board")?.call((glimpse,));
-            board().catch(&js).map_err(|thrown| thrown.to_string().into())
+            let board = || {
+                js.globals()
+                    .get::<_, Object>("prerender")?
+                    .get::<_, Function>("board")?
+                    .call((glimpse,))
+            };
+            board()
+                .catch(&js)
+                .map_err(|thrown| thrown.to_string().into())
         })
     }
 }
 
 fn load(app: &AppHandle) -> Outcome<Context> {
-    let script = app.asset_resolver().get(SCRIPT.to_owned()).ok_or("the script is not in this build")?;
+    let script = app
+        .asset_resolver()
+        .get(SCRIPT.to_owned())
+        .ok_or("the script is not in this build")?;
     let context = Context::full(&Runtime::new()?)?;
-    context.with(|js| js.eval::<(), _>(script.bytes).catch(&js).map_err(|thrown| thrown.to_string()))?;
+    context.with(|js| {
+        js.eval::<(), _>(script.bytes)
+            .catch(&js)
+            .map_err(|thrown| thrown.to_string())
+    })?;
     Ok(context)
 }

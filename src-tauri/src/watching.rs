@@ -43,19 +43,31 @@ pub(crate) async fn run(app: AppHandle) {
         tray.request_update();
         // Whoever stopped an engine may want none, so none is started here. The window offers that.
         while !link.client().is_running().await {
-            timeout(LOOK_FOR_AN_ENGINE, connections.changed()).await.ok();
+            timeout(LOOK_FOR_AN_ENGINE, connections.changed())
+                .await
+                .ok();
         }
         // One that is ending can still be reached for a moment.
         sleep(BETWEEN_TRIES).await;
     }
 }
 
-async fn follow(app: &AppHandle, tray: &tray::Updater, sender: &mpsc::Sender<Alert>) -> Result<Infallible, ApiError> {
-    let (mut updates, mut alerts) = (app.state::<Link>().client().watch().await?, Alerts::default());
+async fn follow(
+    app: &AppHandle,
+    tray: &tray::Updater,
+    sender: &mpsc::Sender<Alert>,
+) -> Result<Infallible, ApiError> {
+    let (mut updates, mut alerts) = (
+        app.state::<Link>().client().watch().await?,
+        Alerts::default(),
+    );
     let board = app.state::<Board>();
     loop {
         let update = updates.next().await?;
-        alerts.of(&board.lock(), &update).into_iter().for_each(|alert| drop(sender.try_send(alert)));
+        alerts
+            .of(&board.lock(), &update)
+            .into_iter()
+            .for_each(|alert| drop(sender.try_send(alert)));
         board.lock().apply(update);
         tray.request_update();
     }

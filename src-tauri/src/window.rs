@@ -1,7 +1,9 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use smoor_core::SessionId;
 use tauri::webview::PageLoadEvent;
-use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime};
+use tauri::{
+    AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime,
+};
 
 use crate::commands::Streams;
 use crate::prerender::Prerenderer;
@@ -25,7 +27,9 @@ impl Page {
             Self::Blank => String::new(),
             Self::NewSession => "/new".to_owned(),
             Self::Quit => "/quit".to_owned(),
-            Self::Refused(reason) => format!("/refused/{}", utf8_percent_encode(reason, NON_ALPHANUMERIC)),
+            Self::Refused(reason) => {
+                format!("/refused/{}", utf8_percent_encode(reason, NON_ALPHANUMERIC))
+            }
             Self::Spend => "/spend".to_owned(),
             Self::Session(id) => format!("/session/{id}"),
         }
@@ -47,7 +51,10 @@ pub(crate) fn show(app: &AppHandle, page: Option<&Page>) {
 pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     if let Some(window) = current(app) {
         if let Some(page) = page {
-            window.eval(format!("location.hash = {}", serde_json::to_string(&page.fragment())?))?;
+            window.eval(format!(
+                "location.hash = {}",
+                serde_json::to_string(&page.fragment())?
+            ))?;
         }
         window.unminimize()?;
         return window.set_focus();
@@ -55,22 +62,44 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     let mut config = app.config().app.windows[0].clone();
     config.url = WebviewUrl::App(match page {
         Some(Page::Blank) => "blank.html".into(),
-        page => format!("index.html#{}", page.map(Page::fragment).unwrap_or_default()).into(),
+        page => format!(
+            "index.html#{}",
+            page.map(Page::fragment).unwrap_or_default()
+        )
+        .into(),
     });
-    config.title += if app.state::<Arguments>().demo_home.is_some() { " (demo)" } else { "" };
+    config.title += if app.state::<Arguments>().demo_home.is_some() {
+        " (demo)"
+    } else {
+        ""
+    };
     // Whatever a transcript holds or is dropped on it, the window shows Smoor's own pages alone.
-    let development = app.config().build.dev_url.clone().filter(|_| tauri::is_dev());
-    let is_packed = |url: &Url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
-    let is_own = move |url: &Url| is_packed(url) || development.as_ref().is_some_and(|it| it.origin() == url.origin());
+    let development = app
+        .config()
+        .build
+        .dev_url
+        .clone()
+        .filter(|_| tauri::is_dev());
+    let is_packed = |url: &Url| {
+        url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
+    };
+    let is_own = move |url: &Url| {
+        is_packed(url)
+            || development
+                .as_ref()
+                .is_some_and(|it| it.origin() == url.origin())
+    };
     if page != Some(&Page::Blank) {
         app.state::<Prerenderer>().prepare(app);
     }
     let own = app.clone();
-    let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(move |request, response| {
-        if matches!(request.uri().path(), "/" | "/index.html") {
-            glimpse::add_to(response.body_mut(), &own);
-        }
-    });
+    let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(
+        move |request, response| {
+            if matches!(request.uri().path(), "/" | "/index.html") {
+                glimpse::add_to(response.body_mut(), &own);
+            }
+        },
+    );
     // A page that is loaded again cannot unsubscribe either.
     let window = window.on_page_load(|window, load| {
         if load.event() == PageLoadEvent::Started {
@@ -86,9 +115,21 @@ pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {
 
 /// Whether the window shows `page` and has the focus. A window without the focus may be behind another.
 pub(crate) async fn is_in_view(app: &AppHandle, page: &Page) -> bool {
-    let Some(window) = current(app) else { return false };
+    let Some(window) = current(app) else {
+        return false;
+    };
     // Both questions wait for the main thread.
-    let ask = move || if window.is_focused().ok()? { window.url().ok() } else { None };
-    let Ok(Some(url)) = async_runtime::spawn_blocking(ask).await else { return false };
-    url.fragment().and_then(|fragment| fragment.split('?').next()) == Some(&page.fragment())
+    let ask = move || {
+        if window.is_focused().ok()? {
+            window.url().ok()
+        } else {
+            None
+        }
+    };
+    let Ok(Some(url)) = async_runtime::spawn_blocking(ask).await else {
+        return false;
+    };
+    url.fragment()
+        .and_then(|fragment| fragment.split('?').next())
+        == Some(&page.fragment())
 }

@@ -18,47 +18,90 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
     let id = rig.past_thread(json!({}), &["one", "two"]).await;
     let _engine = rig.serve().await;
     let restored = rig.session(&["restore", &id]).await;
-    assert_eq!((restored.state, restored.hosted, rig.model.requests().len()), (State::Idle, true, 2));
+    assert_eq!(
+        (restored.state, restored.hosted, rig.model.requests().len()),
+        (State::Idle, true, 2)
+    );
     assert_eq!(restored.verdict.unwrap().message, "Whole, 2 turns");
-    assert_eq!(rig.send(&id, "three").await.last_reply.unwrap(), "Reply to: three");
+    assert_eq!(
+        rig.send(&id, "three").await.last_reply.unwrap(),
+        "Reply to: three"
+    );
 
     rig.session(&["park", &id]).await;
     assert!(!is_alive(restored.pid.unwrap()));
     rig.send(&id, "four").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three", "four"]);
+    assert_eq!(
+        rig.model.last_request().prompts(),
+        ["one", "two", "three", "four"]
+    );
     let closed = rig.session(&["close", &id]).await;
-    assert_eq!((closed.verdict.unwrap().message, closed.external), ("Whole, 4 turns".into(), false));
+    assert_eq!(
+        (closed.verdict.unwrap().message, closed.external),
+        ("Whole, 4 turns".into(), false)
+    );
 }
 
 #[tokio::test]
 async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() {
     let rig = Rig::with_codex().await;
-    rig.model.on("make it", Reply::command("codex", "touch made"));
+    rig.model
+        .on("make it", Reply::command("codex", "touch made"));
     let _engine = rig.serve().await;
-    let asking = rig.session(&["new", "--agent", "codex", "--wait", "make it"]).await;
+    let asking = rig
+        .session(&["new", "--agent", "codex", "--wait", "make it"])
+        .await;
     let id = asking.id.as_str();
-    assert_eq!((asking.attention, rig.home.rollout(id).exists()), (Some(Attention::Permission), true));
+    assert_eq!(
+        (asking.attention, rig.home.rollout(id).exists()),
+        (Some(Attention::Permission), true)
+    );
     assert_says(&asking.prompts[0].text, &["touch made"]);
     assert!(!rig.project.join("made").exists());
 
-    assert_eq!(rig.session(&["answer", id, "--wait", "allow"]).await.state, State::Idle);
+    assert_eq!(
+        rig.session(&["answer", id, "--wait", "allow"]).await.state,
+        State::Idle
+    );
     assert!(rig.project.join("made").exists());
-    assert_eq!(rig.list().await.iter().map(|it| it.cost_usd).collect::<Vec<_>>(), [Some(2.0 * Rollout::USD_A_REQUEST)]);
+    assert_eq!(
+        rig.list()
+            .await
+            .iter()
+            .map(|it| it.cost_usd)
+            .collect::<Vec<_>>(),
+        [Some(2.0 * Rollout::USD_A_REQUEST)]
+    );
 }
 
 #[tokio::test]
 async fn a_thread_that_was_left_with_full_access_keeps_it_until_another_mode_is_chosen() {
     let rig = Rig::with_codex().await;
-    let id = rig.past_thread(json!({"sandbox": "danger-full-access", "approvalPolicy": "never"}), &["one"]).await;
-    let patch =
-        format!("*** Begin Patch\n*** Add File: {}\n+hello\n*** End Patch\n", rig.home.path("outside").display());
-    rig.model.on("patch", Reply::script("apply_patch", json!(patch)));
+    let id = rig
+        .past_thread(
+            json!({"sandbox": "danger-full-access", "approvalPolicy": "never"}),
+            &["one"],
+        )
+        .await;
+    let patch = format!(
+        "*** Begin Patch\n*** Add File: {}\n+hello\n*** End Patch\n",
+        rig.home.path("outside").display()
+    );
+    rig.model
+        .on("patch", Reply::script("apply_patch", json!(patch)));
     let _engine = rig.serve().await;
     // Codex's terminal UI resumes such a thread with full access too.
     let restored = rig.session(&["restore", &id]).await.permissions.unwrap();
-    assert_eq!((restored.mode.as_str(), restored.skips_checks), ("full-access", true));
-    rig.session(&["set", &id, "--permission-mode", "on-request"]).await;
-    assert_says(&rig.send(&id, "patch").await.prompts[0].text, &["/outside (new)", "hello"]);
+    assert_eq!(
+        (restored.mode.as_str(), restored.skips_checks),
+        ("full-access", true)
+    );
+    rig.session(&["set", &id, "--permission-mode", "on-request"])
+        .await;
+    assert_says(
+        &rig.send(&id, "patch").await.prompts[0].text,
+        &["/outside (new)", "hello"],
+    );
     rig.session(&["answer", &id, "--wait", "deny"]).await;
     assert!(!rig.home.path("outside").exists());
 }
@@ -66,35 +109,71 @@ async fn a_thread_that_was_left_with_full_access_keeps_it_until_another_mode_is_
 #[tokio::test]
 async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
     let rig = Rig::with_codex().await;
-    let (aiming, queued) = (rig.past_thread(json!({}), &["one"]).await, rig.past_thread(json!({}), &["two"]).await);
+    let (aiming, queued) = (
+        rig.past_thread(json!({}), &["one"]).await,
+        rig.past_thread(json!({}), &["two"]).await,
+    );
     let mut codex = AppServer::start(&rig.home).await;
-    codex.ask("thread/goal/set", json!({"threadId": aiming, "objective": "Ship it"})).await;
+    codex
+        .ask(
+            "thread/goal/set",
+            json!({"threadId": aiming, "objective": "Ship it"}),
+        )
+        .await;
     let input = json!([{"type": "text", "text": "later"}]);
-    codex.ask("thread/queue/add", json!({"threadId": queued, "clientUserMessageId": "q", "input": input})).await;
+    codex
+        .ask(
+            "thread/queue/add",
+            json!({"threadId": queued, "clientUserMessageId": "q", "input": input}),
+        )
+        .await;
     codex.end().await;
 
     let _engine = rig.serve().await;
     let verdict = rig.verdict(&aiming).await;
-    assert_eq!((verdict.reason, verdict.remedies), (Some(RefusalCode::WouldStartWork), vec![Remedy::StartWork]));
-    assert_says(&rig.refused("would_start_work", &["restore", &aiming]).await, &["the goal \"Ship it\""]);
+    assert_eq!(
+        (verdict.reason, verdict.remedies),
+        (Some(RefusalCode::WouldStartWork), vec![Remedy::StartWork])
+    );
+    assert_says(
+        &rig.refused("would_start_work", &["restore", &aiming]).await,
+        &["the goal \"Ship it\""],
+    );
     rig.refused("would_start_work", &["resume", &aiming]).await;
     rig.session(&["restore", &queued, "--parked"]).await;
-    assert_says(&rig.refused("would_start_work", &["send", &queued, "now"]).await, &["1 queued message"]);
-    assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (2, 0));
+    assert_says(
+        &rig.refused("would_start_work", &["send", &queued, "now"])
+            .await,
+        &["1 queued message"],
+    );
+    assert_eq!(
+        (rig.model.requests().len(), rig.status().await.pool.used),
+        (2, 0)
+    );
 
     rig.session(&["restore", &queued, "--start-work"]).await;
-    rig.becomes(&queued, |it| it.last_reply.as_deref() == Some("Reply to: later")).await;
+    rig.becomes(&queued, |it| {
+        it.last_reply.as_deref() == Some("Reply to: later")
+    })
+    .await;
 }
 
 /// Codex keeps its databases in `elsewhere`, where Smoor does not look.
 async fn with_hidden_databases() -> Rig {
     let rig = Rig::with_codex().await;
-    let (codex, wrapper) = (rig.home.path("bin/codex").canonicalize().unwrap(), rig.home.path("bin/codex"));
+    let (codex, wrapper) = (
+        rig.home.path("bin/codex").canonicalize().unwrap(),
+        rig.home.path("bin/codex"),
+    );
     fs::remove_file(&wrapper).unwrap();
     // A wrapper that stays, as that of npm does.
     rig.home.script(
         "bin/codex",
-        &format!("CODEX_SQLITE_HOME={} {} \"$@\"", rig.home.folder("elsewhere").display(), codex.display()),
+        &format!(
+            "CODEX_SQLITE_HOME={} {} \"$@\"",
+            rig.home.folder("elsewhere").display(),
+            codex.display()
+        ),
     );
     rig
 }
@@ -102,42 +181,81 @@ async fn with_hidden_databases() -> Rig {
 #[tokio::test]
 async fn a_goal_that_codex_cannot_read_counts_as_work_unless_goals_are_off() {
     let rig = with_hidden_databases().await;
-    let rollout = Rollout::begun(jiff::Timestamp::now(), json!({"cwd": rig.project, "model_provider": "simulated"}));
+    let rollout = Rollout::begun(
+        jiff::Timestamp::now(),
+        json!({"cwd": rig.project, "model_provider": "simulated"}),
+    );
     let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
     rig.home.save_rollout(&rollout);
     AppServer::start(&rig.home).await.end().await;
     let mut goals = connect(&rig.home.path("elsewhere/goals_1.sqlite")).await;
-    sqlx::query("DROP TABLE thread_goals").execute(&mut goals).await.unwrap();
+    sqlx::query("DROP TABLE thread_goals")
+        .execute(&mut goals)
+        .await
+        .unwrap();
 
     let _engine = rig.serve().await;
-    assert_says(&rig.refused("would_start_work", &["restore", id]).await, &["any goal", "no such table"]);
+    assert_says(
+        &rig.refused("would_start_work", &["restore", id]).await,
+        &["any goal", "no such table"],
+    );
     let settings = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
-    rig.home.write(".codex/config.toml", settings.replace("features = {", "features = { goals = false,"));
-    assert_eq!((rig.session(&["restore", id]).await.state, rig.model.requests().len()), (State::Idle, 0));
+    rig.home.write(
+        ".codex/config.toml",
+        settings.replace("features = {", "features = { goals = false,"),
+    );
+    assert_eq!(
+        (
+            rig.session(&["restore", id]).await.state,
+            rig.model.requests().len()
+        ),
+        (State::Idle, 0)
+    );
 }
 
 #[tokio::test]
 async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
     let rig = with_hidden_databases().await;
-    let rollout = Rollout::begun(jiff::Timestamp::now(), json!({"cwd": rig.project, "model_provider": "simulated"}));
+    let rollout = Rollout::begun(
+        jiff::Timestamp::now(),
+        json!({"cwd": rig.project, "model_provider": "simulated"}),
+    );
     let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
     rig.home.save_rollout(&rollout);
     let mut codex = AppServer::start(&rig.home).await;
-    codex.ask("thread/goal/set", json!({"threadId": id, "objective": "Ship it"})).await;
+    codex
+        .ask(
+            "thread/goal/set",
+            json!({"threadId": id, "objective": "Ship it"}),
+        )
+        .await;
 
     let _engine = rig.serve().await;
     assert!(rig.verdict(id).await.restorable);
     rig.refused("would_start_work", &["restore", id]).await;
-    codex.ask("thread/goal/clear", json!({"threadId": id})).await;
-    assert_eq!((rig.session(&["restore", id]).await.state, rig.model.requests().len()), (State::Idle, 0));
+    codex
+        .ask("thread/goal/clear", json!({"threadId": id}))
+        .await;
+    assert_eq!(
+        (
+            rig.session(&["restore", id]).await.state,
+            rig.model.requests().len()
+        ),
+        (State::Idle, 0)
+    );
 }
 
 #[tokio::test]
 async fn an_archived_thread_is_unarchived_and_a_deleted_fork_comes_back_with_its_ancestor() {
     let rig = Rig::with_codex().await;
-    let (archived, parent) = (rig.past_thread(json!({}), &["old"]).await, rig.past_thread(json!({}), &["one"]).await);
+    let (archived, parent) = (
+        rig.past_thread(json!({}), &["old"]).await,
+        rig.past_thread(json!({}), &["one"]).await,
+    );
     let mut codex = AppServer::start(&rig.home).await;
-    codex.ask("thread/archive", json!({"threadId": archived})).await;
+    codex
+        .ask("thread/archive", json!({"threadId": archived}))
+        .await;
     let fork = codex.fork(&parent).await;
     codex.turn(&fork, "two").await;
     codex.end().await;
@@ -149,8 +267,15 @@ async fn an_archived_thread_is_unarchived_and_a_deleted_fork_comes_back_with_its
     codex.end().await;
 
     let _engine = rig.serve().await;
-    assert_eq!(rig.json::<Vec<Entry>>(0, &["log", &fork]).await.len(), 4, "it can be read from the vault");
-    for (id, prompts) in [(&archived, &["old", "next"][..]), (&fork, &["one", "two", "next"])] {
+    assert_eq!(
+        rig.json::<Vec<Entry>>(0, &["log", &fork]).await.len(),
+        4,
+        "it can be read from the vault"
+    );
+    for (id, prompts) in [
+        (&archived, &["old", "next"][..]),
+        (&fork, &["one", "two", "next"]),
+    ] {
         rig.session(&["restore", id]).await;
         rig.send(id, "next").await;
         assert_eq!(rig.model.last_request().prompts(), prompts);
@@ -168,7 +293,10 @@ async fn a_thread_that_was_archived_and_deleted_behind_smoors_back_says_where_it
     let archived = rig.home.files(".codex/archived_sessions").next().unwrap();
     fs::remove_file(&archived).unwrap();
     let _engine = rig.serve().await;
-    assert_says(&rig.refused("unsupported", &["restore", &id]).await, &["to archived_sessions/"]);
+    assert_says(
+        &rig.refused("unsupported", &["restore", &id]).await,
+        &["to archived_sessions/"],
+    );
     fs::rename(rig.home.rollout(&id), archived).unwrap();
     rig.session(&["restore", &id]).await;
     rig.send(&id, "two").await;
@@ -182,7 +310,12 @@ async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_
     let id = codex.new_thread(json!({"cwd": rig.project})).await;
     codex.turn(&id, "one").await;
     let regretted = codex.turn(&id, "regretted").await;
-    codex.ask("thread/revert", json!({"threadId": id, "beforeTurnId": regretted})).await;
+    codex
+        .ask(
+            "thread/revert",
+            json!({"threadId": id, "beforeTurnId": regretted}),
+        )
+        .await;
     codex.turn(&id, "better").await;
     codex.end().await;
     rig.sync().await;
@@ -195,7 +328,10 @@ async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_
     let _engine = rig.serve().await;
     rig.session(&["restore", &id]).await;
     rig.send(&id, "next").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "better", "next"]);
+    assert_eq!(
+        rig.model.last_request().prompts(),
+        ["one", "better", "next"]
+    );
 }
 
 #[tokio::test]
@@ -204,33 +340,71 @@ async fn what_codex_refuses_is_given_in_its_own_words_and_nothing_is_sent() {
     let id = rig.past_thread(json!({}), &["one"]).await;
     let _engine = rig.serve().await;
     let settings = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
-    rig.home.write(".codex/config.toml", settings.replace("simulated", "renamed"));
-    assert_says(&rig.refused("agent_refused", &["restore", &id]).await, &["simulated", "no longer configured"]);
-    rig.home.write(".codex/config.toml", settings.replace("model_provider = \"simulated\"", ""));
-    assert_says(&rig.refused("not_signed_in", &["new", "--agent", "codex", "hi"]).await, &["codex login"]);
-    assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (1, 0));
+    rig.home.write(
+        ".codex/config.toml",
+        settings.replace("simulated", "renamed"),
+    );
+    assert_says(
+        &rig.refused("agent_refused", &["restore", &id]).await,
+        &["simulated", "no longer configured"],
+    );
+    rig.home.write(
+        ".codex/config.toml",
+        settings.replace("model_provider = \"simulated\"", ""),
+    );
+    assert_says(
+        &rig.refused("not_signed_in", &["new", "--agent", "codex", "hi"])
+            .await,
+        &["codex login"],
+    );
+    assert_eq!(
+        (rig.model.requests().len(), rig.status().await.pool.used),
+        (1, 0)
+    );
 }
 
 #[tokio::test]
 async fn a_question_needs_the_user_and_its_answer_reaches_the_model() {
     let rig = Rig::with_codex().await;
-    let questions = json!({"questions": [{"title": "Which?", "options": ["A", "B"]}, {"title": "Why?"}]});
-    rig.model.on("ask", Reply::call("request_user_input_async", questions));
+    let questions =
+        json!({"questions": [{"title": "Which?", "options": ["A", "B"]}, {"title": "Why?"}]});
+    rig.model
+        .on("ask", Reply::call("request_user_input_async", questions));
     let _engine = rig.serve().await;
     let id = rig.start_with("codex", "ask").await.id;
     let asking = rig.becomes(id.as_str(), |it| !it.in_turn).await;
-    assert_eq!((asking.state, asking.attention), (State::Live, Some(Attention::Question)));
+    assert_eq!(
+        (asking.state, asking.attention),
+        (State::Live, Some(Attention::Question))
+    );
     assert_eq!(asking.prompts[0].questions[0].options, ["A", "B"]);
-    assert_eq!(rig.session(&["answer", id.as_str(), "--wait", "B", "It is shorter"]).await.state, State::Idle);
-    assert_eq!(rig.model.last_request().prompts(), ["ask", "> Which?\nB\n\n> Why?\nIt is shorter"]);
+    assert_eq!(
+        rig.session(&["answer", id.as_str(), "--wait", "B", "It is shorter"])
+            .await
+            .state,
+        State::Idle
+    );
+    assert_eq!(
+        rig.model.last_request().prompts(),
+        ["ask", "> Which?\nB\n\n> Why?\nIt is shorter"]
+    );
 }
 
 #[tokio::test]
 async fn a_long_rollout_that_is_damaged_at_its_start_is_not_said_to_have_shrunk() {
     let rig = Rig::with_codex().await;
     rig.leaves_damage();
-    let rollout = (0..2_000).fold(smoor_testkit::Rollout::new(&rig.project), |all, _| all.turn("more"));
-    std::fs::write(rig.home.save_rollout(&rollout), rollout.text().replacen("originator", "unknown", 1)).unwrap();
+    let rollout = (0..2_000).fold(smoor_testkit::Rollout::new(&rig.project), |all, _| {
+        all.turn("more")
+    });
+    std::fs::write(
+        rig.home.save_rollout(&rollout),
+        rollout.text().replacen("originator", "unknown", 1),
+    )
+    .unwrap();
     let message = rig.verdict(rollout.id()).await.message;
-    assert!(message.contains("line 1") && !message.contains("shorter"), "{message}");
+    assert!(
+        message.contains("line 1") && !message.contains("shorter"),
+        "{message}"
+    );
 }

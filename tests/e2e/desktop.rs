@@ -4,7 +4,9 @@ use std::fs;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{Desktop, Reply, Running, Screen, Signal, Window, is_alive, look_until, signal};
+use smoor_testkit::{
+    Desktop, Reply, Running, Screen, Signal, Window, is_alive, look_until, signal,
+};
 
 use crate::rig::{Rig, SMOOR, assert_says};
 
@@ -29,7 +31,9 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
     rig.session(&["budget", id, "0.1"]).await;
     daemon.until("budget").await;
     daemon.click_latest().await;
-    window.shows(&format!("[data-page='{id}']"), "Renamed").await;
+    window
+        .shows(&format!("[data-page='{id}']"), "Renamed")
+        .await;
 
     window.screen.focus().await;
     rig.session(&["budget", id, "off"]).await;
@@ -51,7 +55,11 @@ async fn an_external_session_is_notified_when_it_asks() {
     let mut claude = rig.open_elsewhere(past.id()).await;
     window.shows("[data-session]", "External").await;
     rig.model.on("make it", Reply::call("AskUserQuestion", json!({"questions": [{"question": "Which?", "header": "Pick", "multiSelect": false, "options": [{"label": "A", "description": "a"}, {"label": "B", "description": "b"}]}]})));
-    claude.write_line(&json!({"type": "user", "message": {"role": "user", "content": "make it"}}).to_string()).await;
+    claude
+        .write_line(
+            &json!({"type": "user", "message": {"role": "user", "content": "make it"}}).to_string(),
+        )
+        .await;
     assert_eq!(daemon.until("waits for you").await.len(), 1);
 }
 
@@ -59,29 +67,54 @@ async fn an_external_session_is_notified_when_it_asks() {
 async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
-    fs::rename(rig.home.path("bin/claude"), rig.home.folder(".nvm/bin").join("claude")).unwrap();
+    fs::rename(
+        rig.home.path("bin/claude"),
+        rig.home.folder(".nvm/bin").join("claude"),
+    )
+    .unwrap();
     rig.home.script("bin/claude", "echo too old; exit 1");
-    rig.home
-        .write(".bashrc", "echo Hello\nexport PATH=~/.nvm/bin:$PATH ANTHROPIC_API_KEY=sk-ant-made-up TZ=Asia/Tokyo");
+    rig.home.write(
+        ".bashrc",
+        "echo Hello\nexport PATH=~/.nvm/bin:$PATH ANTHROPIC_API_KEY=sk-ant-made-up TZ=Asia/Tokyo",
+    );
     // The system's profile would bring the system's `PATH`.
-    rig.home.set("SHELL", rig.home.script("bin/login", "shift; exec bash --rcfile ~/.bashrc \"$@\""));
-    ["TERM", "ANTHROPIC_API_KEY"].into_iter().for_each(|name| rig.home.unset(name));
+    rig.home.set(
+        "SHELL",
+        rig.home
+            .script("bin/login", "shift; exec bash --rcfile ~/.bashrc \"$@\""),
+    );
+    ["TERM", "ANTHROPIC_API_KEY"]
+        .into_iter()
+        .for_each(|name| rig.home.unset(name));
     let _app = Running::start(&mut rig.home.command(SMOOR));
     rig.listening().await;
     let session = rig.start("one").await;
     assert_eq!(session.last_reply.unwrap(), "Reply to: one");
-    assert_says(&fs::read_to_string(format!("/proc/{}/environ", session.pid.unwrap())).unwrap(), &["TZ=UTC"]);
+    assert_says(
+        &fs::read_to_string(format!("/proc/{}/environ", session.pid.unwrap())).unwrap(),
+        &["TZ=UTC"],
+    );
 }
 
 #[tokio::test]
 async fn with_no_display_it_says_so_and_with_no_bus_it_has_a_window() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
-    let output = rig.home.command(SMOOR).env("DISPLAY", ":65000").output().await.unwrap();
+    let output = rig
+        .home
+        .command(SMOOR)
+        .env("DISPLAY", ":65000")
+        .output()
+        .await
+        .unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert_says(&String::from_utf8_lossy(&output.stderr), &["no display", "smoorctl serve"]);
+    assert_says(
+        &String::from_utf8_lossy(&output.stderr),
+        &["no display", "smoorctl serve"],
+    );
 
-    rig.home.set("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nowhere");
+    rig.home
+        .set("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nowhere");
     let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
     Screen::of(&rig.home).window().await;
     assert_eq!(rig.start("one").await.last_reply.unwrap(), "Reply to: one");
@@ -93,20 +126,33 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     rig.past_session(&["private"]);
     rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path(".claude"));
     let _desktop = rig.desktop().await;
-    let own_files = || Vec::from_iter([".claude", ".local"].into_iter().flat_map(|folder| rig.home.files(folder)));
+    let own_files = || {
+        Vec::from_iter(
+            [".claude", ".local"]
+                .into_iter()
+                .flat_map(|folder| rig.home.files(folder)),
+        )
+    };
     let before = own_files();
     let window = Window::open_with(&rig.home, SMOOR, &["--demo"]).await;
     window.shows("[data-demo]", "made up").await;
     window.shows("[data-column=closed] h2", "48").await;
     window.shows("[data-session]", "Whole").await;
     window.click("[data-session] button", "Restore").await;
-    window.shows("[data-reason=agent_missing]", "without --demo").await;
+    window
+        .shows("[data-reason=agent_missing]", "without --demo")
+        .await;
 
     let app = window.processes()[0];
     signal(app, Signal::TERM);
     look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
     assert_eq!(own_files(), before);
-    assert_eq!(rig.home.files("tmp").find(|file| file.extension().is_some_and(|it| it == "jsonl" || it == "db")), None);
+    assert_eq!(
+        rig.home.files("tmp").find(|file| file
+            .extension()
+            .is_some_and(|it| it == "jsonl" || it == "db")),
+        None
+    );
 }
 
 #[tokio::test]
@@ -116,17 +162,26 @@ async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_siz
     let _desktop = rig.desktop().await;
     fs::remove_file(rig.home.path(Desktop::WELCOME_MARK)).unwrap();
     let window = rig.window().await;
-    assert_says(&window.shows("[data-welcome]", "2.1.358").await, &["Codex was not found", "sign-in", "/smoor/vault"]);
+    assert_says(
+        &window.shows("[data-welcome]", "2.1.358").await,
+        &["Codex was not found", "sign-in", "/smoor/vault"],
+    );
     window.shows("[data-session]", "one").await;
     window.click("[data-welcome] button", "Got it").await;
     window.resize(1_000, 640).await;
-    look_until("the mark", async || rig.home.path(Desktop::WELCOME_MARK).exists().then_some(())).await;
+    look_until("the mark", async || {
+        rig.home.path(Desktop::WELCOME_MARK).exists().then_some(())
+    })
+    .await;
     let app = rig.status().await.pid;
     window.close().await;
     look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
 
     let window = rig.window().await;
-    look_until("the old size", async || (window.run("return innerWidth", []).await == 1_000).then_some(())).await;
+    look_until("the old size", async || {
+        (window.run("return innerWidth", []).await == 1_000).then_some(())
+    })
+    .await;
     assert_eq!(window.texts("[data-welcome]").await, [""; 0]);
 }
 
@@ -136,7 +191,11 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
         let mut rig = Rig::new().await;
         let desktop = rig.desktop().await;
         let (tray, _daemon) = (desktop.tray().await, desktop.notifications().await);
-        let app = Running::start(rig.home.command(SMOOR).args(if has_window { None } else { Some("--tray") }));
+        let app = Running::start(rig.home.command(SMOOR).args(if has_window {
+            None
+        } else {
+            Some("--tray")
+        }));
         tray.shows("$0.00 today").await;
         if has_window {
             Screen::of(&rig.home).window().await;
@@ -147,7 +206,10 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
 
         let descendants = app.descendants();
         desktop.kill_display();
-        look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+        look_until("the app to end", async || {
+            (!is_alive(app.pid())).then_some(())
+        })
+        .await;
         let have_ended = async || (!descendants.iter().copied().any(is_alive)).then_some(());
         look_until("its agent to end", have_ended).await;
     }

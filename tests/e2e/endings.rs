@@ -12,14 +12,18 @@ use smoor_testkit::{Reply, Signal, is_alive, look_until, signal};
 use crate::rig::{AGENTS, Rig, assert_says};
 
 /// A job that detaches: it has a session of its own and no parent, and ignores SIGTERM.
-const DETACHED: &str = "(setsid sh -c 'trap \"\" TERM; echo $$ > detached; exec sleep 600' >/dev/null 2>&1 &)";
+const DETACHED: &str =
+    "(setsid sh -c 'trap \"\" TERM; echo $$ > detached; exec sleep 600' >/dev/null 2>&1 &)";
 
 /// Returns the pids of a detached job, which is the user's, and of a running command, which is the agent's.
 async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
     rig.home.install("setsid");
     let command = format!("{DETACHED}; sh -c 'trap \"\" TERM; echo $$ > sleeper; exec sleep 600'");
     let session = rig.start_in_background(agent, &command).await;
-    (session, [rig.pid_in("detached").await, rig.pid_in("sleeper").await])
+    (
+        session,
+        [rig.pid_in("detached").await, rig.pid_in("sleeper").await],
+    )
 }
 
 /// Its reply is on disk by then.
@@ -30,7 +34,10 @@ async fn written(rig: &Rig, agent: &str) -> Session {
 
 async fn crash_and_reopen(rig: &Rig, session: &Session) -> Session {
     signal(session.pid.unwrap(), Signal::KILL);
-    rig.becomes(session.id.as_str(), |it| it.pid != session.pid && it.state == State::Idle).await
+    rig.becomes(session.id.as_str(), |it| {
+        it.pid != session.pid && it.state == State::Idle
+    })
+    .await
 }
 
 #[tokio::test]
@@ -41,16 +48,32 @@ async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_clos
         let first = written(&rig, agent).await;
         let (id, _gate) = (first.id.as_str(), rig.model.hold("slow", "So far", "."));
         rig.session(&["send", id, "slow"]).await;
-        look_until("the request", async || (rig.model.requests().len() == 2).then_some(())).await;
+        look_until("the request", async || {
+            (rig.model.requests().len() == 2).then_some(())
+        })
+        .await;
 
         let reopened = crash_and_reopen(&rig, &first).await;
-        assert_eq!((reopened.attention, engine.children()), (Some(Attention::Error), vec![reopened.pid.unwrap()]));
+        assert_eq!(
+            (reopened.attention, engine.children()),
+            (Some(Attention::Error), vec![reopened.pid.unwrap()])
+        );
         assert_says(&reopened.error.unwrap(), &["signal 9", "reopened once"]);
 
         signal(reopened.pid.unwrap(), Signal::KILL);
         let closed = rig.becomes(id, |it| it.state == State::Closed).await;
-        assert_eq!((closed.closed.unwrap().cause, closed.title.as_str()), (CloseCause::Crashed, "one"));
-        assert_eq!((rig.model.requests().len(), rig.status().await.pool.used, engine.children()), (2, 0, vec![]));
+        assert_eq!(
+            (closed.closed.unwrap().cause, closed.title.as_str()),
+            (CloseCause::Crashed, "one")
+        );
+        assert_eq!(
+            (
+                rig.model.requests().len(),
+                rig.status().await.pool.used,
+                engine.children()
+            ),
+            (2, 0, vec![])
+        );
         rig.session(&["restore", id]).await;
         rig.send(id, "two").await;
         assert!(rig.model.last_request().mentions("Reply to: one"));
@@ -68,7 +91,11 @@ async fn a_crash_stops_the_agents_commands_but_no_detached_job_and_withdraws_its
 
         assert_eq!(crash_and_reopen(&rig, &session).await.prompts, []);
         let tasks: Vec<Task> = rig.json(0, &["tasks", session.id.as_str()]).await;
-        assert_eq!((tasks[0].status, descendants.map(is_alive)), (TaskStatus::Stopped, [true, false]), "{agent}");
+        assert_eq!(
+            (tasks[0].status, descendants.map(is_alive)),
+            (TaskStatus::Stopped, [true, false]),
+            "{agent}"
+        );
     }
 }
 
@@ -78,17 +105,36 @@ async fn a_second_crash_only_parks_a_kept_session_and_so_does_a_reopen_that_is_r
     let _engine = rig.serve().await;
     let kept = written(&rig, "claude").await;
     rig.session(&["keep", kept.id.as_str(), "on"]).await;
-    signal(crash_and_reopen(&rig, &kept).await.pid.unwrap(), Signal::KILL);
-    let parked = rig.becomes(kept.id.as_str(), |it| it.state == State::Parked && it.phase.is_none()).await;
+    signal(
+        crash_and_reopen(&rig, &kept).await.pid.unwrap(),
+        Signal::KILL,
+    );
+    let parked = rig
+        .becomes(kept.id.as_str(), |it| {
+            it.state == State::Parked && it.phase.is_none()
+        })
+        .await;
     assert_says(&parked.error.unwrap(), &["crashed again"]);
 
     let orphaned = written(&rig, "claude").await;
     fs::remove_file(rig.home.path("bin/claude")).unwrap();
-    assert_eq!(rig.send(orphaned.id.as_str(), "two").await.error, None, "its removal does not touch what runs");
+    assert_eq!(
+        rig.send(orphaned.id.as_str(), "two").await.error,
+        None,
+        "its removal does not touch what runs"
+    );
     signal(orphaned.pid.unwrap(), Signal::KILL);
-    let parked = rig.becomes(orphaned.id.as_str(), |it| it.refusal.is_some()).await;
-    assert_eq!((parked.parked.unwrap().cause, rig.status().await.pool.used), (ParkCause::Crashed, 0));
-    assert_says(&parked.refusal.unwrap().message, &["Claude Code was not found"]);
+    let parked = rig
+        .becomes(orphaned.id.as_str(), |it| it.refusal.is_some())
+        .await;
+    assert_eq!(
+        (parked.parked.unwrap().cause, rig.status().await.pool.used),
+        (ParkCause::Crashed, 0)
+    );
+    assert_says(
+        &parked.refusal.unwrap().message,
+        &["Claude Code was not found"],
+    );
 }
 
 #[tokio::test]
@@ -98,8 +144,18 @@ async fn an_agent_that_exits_with_zero_unasked_is_closed_as_deliberate() {
         let _engine = rig.serve().await;
         let session = written(&rig, agent).await;
         signal(session.pid.unwrap(), polite);
-        let closed = rig.becomes(session.id.as_str(), |it| it.state == State::Closed && it.phase.is_none()).await;
-        assert_eq!((closed.closed.unwrap().cause, closed.verdict.unwrap().restorable), (CloseCause::Exited, true));
+        let closed = rig
+            .becomes(session.id.as_str(), |it| {
+                it.state == State::Closed && it.phase.is_none()
+            })
+            .await;
+        assert_eq!(
+            (
+                closed.closed.unwrap().cause,
+                closed.verdict.unwrap().restorable
+            ),
+            (CloseCause::Exited, true)
+        );
     }
 }
 
@@ -117,9 +173,23 @@ async fn a_close_or_a_quit_leaves_only_detached_jobs_and_causes_no_request() {
     let processes = engine.descendants();
 
     assert_eq!(engine.terminate().await.code(), Some(0));
-    assert_eq!((processes.into_iter().any(is_alive), jobs.into_iter().all(is_alive)), (false, true));
-    let causes: Vec<_> = rig.list().await.iter().filter_map(|session| Some(session.parked?.cause)).collect();
-    assert_eq!((causes, rig.model.requests().len()), (vec![ParkCause::Quit; 3], 1 + 4 * 2));
+    assert_eq!(
+        (
+            processes.into_iter().any(is_alive),
+            jobs.into_iter().all(is_alive)
+        ),
+        (false, true)
+    );
+    let causes: Vec<_> = rig
+        .list()
+        .await
+        .iter()
+        .filter_map(|session| Some(session.parked?.cause))
+        .collect();
+    assert_eq!(
+        (causes, rig.model.requests().len()),
+        (vec![ParkCause::Quit; 3], 1 + 4 * 2)
+    );
 
     let _engine = rig.serve().await;
     rig.send(idle.id.as_str(), "two").await;
@@ -142,8 +212,14 @@ async fn after_a_kill_the_next_start_stops_the_agents_commands_and_finds_the_ses
 
     let _engine = rig.serve().await;
     for (session, descendants) in [(claude, of_claude), (codex, of_codex)] {
-        assert_eq!(rig.show(session.id.as_str()).await.parked.unwrap().cause, ParkCause::Interrupted);
-        assert_eq!((is_alive(session.pid.unwrap()), descendants.map(is_alive)), (false, [true, false]));
+        assert_eq!(
+            rig.show(session.id.as_str()).await.parked.unwrap().cause,
+            ParkCause::Interrupted
+        );
+        assert_eq!(
+            (is_alive(session.pid.unwrap()), descendants.map(is_alive)),
+            (false, [true, false])
+        );
         rig.send(session.id.as_str(), "two").await;
         assert!(rig.model.last_request().mentions("The tool has answered."));
     }
@@ -156,9 +232,15 @@ async fn an_agent_that_is_frozen_counts_as_crashed_and_is_killed_although_it_ign
     let frozen = written(&rig, "codex").await;
     signal(frozen.pid.unwrap(), Signal::STOP);
     rig.configure("pool.probe_every = \"100ms\"");
-    let stopping = rig.becomes(frozen.id.as_str(), |it| it.phase.is_some()).await;
+    let stopping = rig
+        .becomes(frozen.id.as_str(), |it| it.phase.is_some())
+        .await;
     rig.configure("");
-    let reopened = rig.becomes(frozen.id.as_str(), |it| it.state == State::Idle && it.pid != stopping.pid).await;
+    let reopened = rig
+        .becomes(frozen.id.as_str(), |it| {
+            it.state == State::Idle && it.pid != stopping.pid
+        })
+        .await;
     assert_says(&reopened.error.unwrap(), &["stopped answering"]);
     assert!(!is_alive(frozen.pid.unwrap()));
 }
@@ -168,7 +250,8 @@ async fn an_agent_that_is_killed_before_its_first_write_starts_afresh_with_its_f
     let rig = Rig::new().await;
     let hook = "[ -e ~/once ] || { touch ~/once; echo $$ > hook; exec sleep 600; }";
     let hooks = json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": hook}]}]});
-    rig.home.write(".claude/settings.json", json!({"hooks": hooks}).to_string());
+    rig.home
+        .write(".claude/settings.json", json!({"hooks": hooks}).to_string());
     let _engine = rig.serve().await;
     let session = rig.session(&["new", "--agent", "claude", "hello"]).await;
     let id = session.id.as_str();
@@ -177,11 +260,23 @@ async fn an_agent_that_is_killed_before_its_first_write_starts_afresh_with_its_f
     signal(session.pid.unwrap(), Signal::KILL);
 
     let waiting = rig.becomes(id, |session| !session.queued.is_empty()).await;
-    assert_eq!((waiting.state, waiting.unsent, rig.model.requests().len()), (State::Parked, vec![], 0));
+    assert_eq!(
+        (waiting.state, waiting.unsent, rig.model.requests().len()),
+        (State::Parked, vec![], 0)
+    );
     rig.session(&["queued", id, "confirm"]).await;
-    rig.pushed("the reply", |board| board.sessions.values().find_map(|session| session.last_reply.clone())).await;
+    rig.pushed("the reply", |board| {
+        board
+            .sessions
+            .values()
+            .find_map(|session| session.last_reply.clone())
+    })
+    .await;
     rig.send(id, "two").await;
-    assert_eq!((rig.model.last_request().prompts(), rig.list().await.len()), (vec!["hello".into(), "two".into()], 1));
+    assert_eq!(
+        (rig.model.last_request().prompts(), rig.list().await.len()),
+        (vec!["hello".into(), "two".into()], 1)
+    );
 }
 
 #[tokio::test]
@@ -194,6 +289,12 @@ async fn what_needed_the_user_is_still_marked_after_a_restart() {
     engine.terminate().await;
 
     let _engine = rig.serve().await;
-    assert_eq!(rig.show(finished.as_str()).await.attention, Some(Attention::Finished));
-    assert_says(&rig.show(asking.as_str()).await.error.unwrap(), &["waiting for your answer"]);
+    assert_eq!(
+        rig.show(finished.as_str()).await.attention,
+        Some(Attention::Finished)
+    );
+    assert_says(
+        &rig.show(asking.as_str()).await.error.unwrap(),
+        &["waiting for your answer"],
+    );
 }

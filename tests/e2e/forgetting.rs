@@ -13,9 +13,14 @@ const SECRET: &str = "0kapisecret";
 fn files_with_secret(rig: &Rig) -> Vec<PathBuf> {
     let has_secret = |file: &PathBuf| {
         let bytes = fs::read(file).unwrap_or_default();
-        String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes)).to_lowercase().contains(SECRET)
+        String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes))
+            .to_lowercase()
+            .contains(SECRET)
     };
-    rig.home.files(".local/share/smoor").filter(has_secret).collect()
+    rig.home
+        .files(".local/share/smoor")
+        .filter(has_secret)
+        .collect()
 }
 
 #[tokio::test]
@@ -23,13 +28,24 @@ async fn no_file_has_the_text_once_forget_has_answered_nor_after_a_kill_and_a_re
     for agent in AGENTS {
         let rig = Rig::with_codex().await;
         let engine = rig.serve().await;
-        let id = rig.start_with(agent, &format!("the password is {SECRET}")).await.id.to_string();
+        let id = rig
+            .start_with(agent, &format!("the password is {SECRET}"))
+            .await
+            .id
+            .to_string();
         rig.session(&["rename", &id, SECRET]).await;
-        let draft = Request::SaveDraft { key: id.clone(), text: Some(SECRET.into()), images: None };
+        let draft = Request::SaveDraft {
+            key: id.clone(),
+            text: Some(SECRET.into()),
+            images: None,
+        };
         rig.listening().await.call::<()>(&draft).await.unwrap();
         rig.session(&["close", &id]).await;
         rig.sync().await;
-        assert!(files_with_secret(&rig).len() >= 3, "both databases and the vault have it");
+        assert!(
+            files_with_secret(&rig).len() >= 3,
+            "both databases and the vault have it"
+        );
 
         rig.session(&["forget", &id]).await;
         assert_eq!(files_with_secret(&rig), Vec::<PathBuf>::new(), "{agent}");

@@ -7,7 +7,12 @@ use smoor_testkit::Reply;
 
 use crate::rig::{AGENTS, Rig};
 
-const DECISIONS: [&[&str]; 4] = [&["allow"], &["always"], &["deny"], &["deny", "--reason", "Not today"]];
+const DECISIONS: [&[&str]; 4] = [
+    &["allow"],
+    &["always"],
+    &["deny"],
+    &["deny", "--reason", "Not today"],
+];
 
 /// Sends `prompt`, to which the model gives `reply`, and waits until the agent asks the user.
 async fn provoke(rig: &Rig, id: &str, prompt: &str, reply: Reply) {
@@ -17,20 +22,34 @@ async fn provoke(rig: &Rig, id: &str, prompt: &str, reply: Reply) {
 }
 
 async fn answer(rig: &Rig, id: &str, answer: &[&str]) {
-    rig.session(&[&["answer", id, "--wait"], answer].concat()).await;
+    rig.session(&[&["answer", id, "--wait"], answer].concat())
+        .await;
 }
 
 /// Parks the session and wakes it. The model must again get all that it got last.
 async fn park_and_wake(rig: &Rig, id: &str) {
-    rig.becomes(id, |session| session.state == State::Idle).await;
+    rig.becomes(id, |session| session.state == State::Idle)
+        .await;
     let before = rig.model.last_request();
     assert_eq!(rig.session(&["park", id]).await.state, State::Parked);
     let prompt = format!("wake {}", rig.model.requests().len());
-    assert_eq!(rig.send(id, &prompt).await.last_reply, Some(format!("Reply to: {prompt}")));
+    assert_eq!(
+        rig.send(id, &prompt).await.last_reply,
+        Some(format!("Reply to: {prompt}"))
+    );
 
     let after = rig.model.last_request();
-    assert!(after.prompts().starts_with(&before.prompts()), "{:?} and then {:?}", before.prompts(), after.prompts());
-    assert!(after.tool_results().starts_with(&before.tool_results()), "{:?}", after.tool_results());
+    assert!(
+        after.prompts().starts_with(&before.prompts()),
+        "{:?} and then {:?}",
+        before.prompts(),
+        after.prompts()
+    );
+    assert!(
+        after.tool_results().starts_with(&before.tool_results()),
+        "{:?}",
+        after.tool_results()
+    );
 }
 
 /// Gives each decision on an action that makes a file. `action` takes the file's path.
@@ -43,7 +62,11 @@ async fn after_each_decision(agent: &str, action: impl Fn(&std::path::Path) -> R
         let file = rig.home.folder(&format!("outside-{index}")).join("made");
         provoke(&rig, id.as_str(), &format!("make {index}"), action(&file)).await;
         answer(&rig, id.as_str(), decision).await;
-        assert_eq!(file.exists(), decision[0] != "deny", "{agent}: {decision:?}");
+        assert_eq!(
+            file.exists(),
+            decision[0] != "deny",
+            "{agent}: {decision:?}"
+        );
         park_and_wake(&rig, id.as_str()).await;
     }
 }
@@ -51,7 +74,10 @@ async fn after_each_decision(agent: &str, action: impl Fn(&std::path::Path) -> R
 #[tokio::test]
 async fn after_each_decision_on_a_command() {
     for agent in AGENTS {
-        after_each_decision(agent, |file| Reply::command(agent, &format!("touch {}", file.display()))).await;
+        after_each_decision(agent, |file| {
+            Reply::command(agent, &format!("touch {}", file.display()))
+        })
+        .await;
     }
 }
 
@@ -68,9 +94,16 @@ async fn after_a_question() {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
         let id = rig.start_with(agent, "begin").await.id;
-        provoke(&rig, id.as_str(), "ask", Reply::question(agent, "Which fuel?", ["Peat", "Oak"])).await;
+        provoke(
+            &rig,
+            id.as_str(),
+            "ask",
+            Reply::question(agent, "Which fuel?", ["Peat", "Oak"]),
+        )
+        .await;
         // Codex's turn goes on without the answer.
-        rig.becomes(id.as_str(), |session| agent == "claude" || !session.in_turn).await;
+        rig.becomes(id.as_str(), |session| agent == "claude" || !session.in_turn)
+            .await;
         answer(&rig, id.as_str(), &["Driftwood"]).await;
         park_and_wake(&rig, id.as_str()).await;
         assert!(rig.model.last_request().mentions("Driftwood"), "{agent}");
@@ -81,10 +114,29 @@ async fn after_a_question() {
 async fn after_a_question_that_blocks_codexs_turn() {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;
-    let id = rig.session(&["new", "--agent", "codex", "--permission-mode", "plan", "--wait", "begin"]).await.id;
-    let options = json!([{"label": "Peat", "description": "slow"}, {"label": "Oak", "description": "hot"}]);
-    let question = json!({"id": "fuel", "header": "Fuel", "question": "Which fuel?", "options": options});
-    provoke(&rig, id.as_str(), "ask", Reply::call("request_user_input", json!({"questions": [question]}))).await;
+    let id = rig
+        .session(&[
+            "new",
+            "--agent",
+            "codex",
+            "--permission-mode",
+            "plan",
+            "--wait",
+            "begin",
+        ])
+        .await
+        .id;
+    let options =
+        json!([{"label": "Peat", "description": "slow"}, {"label": "Oak", "description": "hot"}]);
+    let question =
+        json!({"id": "fuel", "header": "Fuel", "question": "Which fuel?", "options": options});
+    provoke(
+        &rig,
+        id.as_str(),
+        "ask",
+        Reply::call("request_user_input", json!({"questions": [question]})),
+    )
+    .await;
     assert!(rig.show(id.as_str()).await.in_turn);
     answer(&rig, id.as_str(), &["Driftwood"]).await;
     park_and_wake(&rig, id.as_str()).await;
@@ -96,9 +148,24 @@ async fn after_a_plan_that_was_rejected_and_one_that_was_approved() {
     for agent in AGENTS {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
-        let id = rig.session(&["new", "--agent", agent, "--permission-mode", "plan", "--wait", "begin"]).await.id;
+        let id = rig
+            .session(&[
+                "new",
+                "--agent",
+                agent,
+                "--permission-mode",
+                "plan",
+                "--wait",
+                "begin",
+            ])
+            .await
+            .id;
         let plan = rig.plan(agent);
-        for decision in [&["deny", "--reason", "Add tests"][..], &["deny"], &["allow"]] {
+        for decision in [
+            &["deny", "--reason", "Add tests"][..],
+            &["deny"],
+            &["allow"],
+        ] {
             provoke(&rig, id.as_str(), "plan it", plan.clone()).await;
             answer(&rig, id.as_str(), decision).await;
             park_and_wake(&rig, id.as_str()).await;
@@ -114,7 +181,10 @@ async fn after_an_interrupt_during_a_prompt() {
         let id = rig.start_with(agent, "begin").await.id;
         let file = rig.home.path("made");
         let command = Reply::command(agent, &format!("touch {}", file.display()));
-        for (prompt, action) in [("run it", command), ("write it", Reply::new_file(agent, &file, "line"))] {
+        for (prompt, action) in [
+            ("run it", command),
+            ("write it", Reply::new_file(agent, &file, "line")),
+        ] {
             provoke(&rig, id.as_str(), prompt, action).await;
             rig.session(&["interrupt", id.as_str()]).await;
             park_and_wake(&rig, id.as_str()).await;

@@ -16,8 +16,12 @@ const LEAVE_A_CHILD: &str = "sleep 600 & echo $! >> ~/children";
 /// Takes the pids of the children that have been left so far.
 async fn take_children(rig: &Rig) -> Vec<u32> {
     let path = rig.home.path("children");
-    let listed =
-        look_until("a child", async || fs::read_to_string(&path).ok().filter(|text| text.ends_with('\n'))).await;
+    let listed = look_until("a child", async || {
+        fs::read_to_string(&path)
+            .ok()
+            .filter(|text| text.ends_with('\n'))
+    })
+    .await;
     fs::remove_file(path).unwrap();
     listed.lines().map(|pid| pid.parse().unwrap()).collect()
 }
@@ -31,7 +35,10 @@ async fn assert_children_were_left_running(rig: &Rig) {
 
 async fn wait_for_children_to_be_stopped(rig: &Rig) {
     for child in take_children(rig).await {
-        look_until("the child to be stopped", async || (!is_alive(child)).then_some(())).await;
+        look_until("the child to be stopped", async || {
+            (!is_alive(child)).then_some(())
+        })
+        .await;
     }
 }
 
@@ -40,13 +47,26 @@ async fn agents_behind_wrappers_that_leave_a_child_give_their_version_sign_in_an
     let rig = Rig::with_codex().await;
     rig.home.folder(".claude");
     for agent in AGENTS {
-        fs::rename(rig.home.path("bin").join(agent), rig.home.folder("real").join(agent)).unwrap();
-        rig.home.script(&format!("bin/{agent}"), &format!("{LEAVE_A_CHILD}\nexec ~/real/{agent} \"$@\""));
+        fs::rename(
+            rig.home.path("bin").join(agent),
+            rig.home.folder("real").join(agent),
+        )
+        .unwrap();
+        rig.home.script(
+            &format!("bin/{agent}"),
+            &format!("{LEAVE_A_CHILD}\nexec ~/real/{agent} \"$@\""),
+        );
     }
     let _engine = rig.serve().await;
-    assert_says(&rig.run(&["doctor"]).await.stdout, &["(Claude Code), at", "codex-cli", "With an API key"]);
+    assert_says(
+        &rig.run(&["doctor"]).await.stdout,
+        &["(Claude Code), at", "codex-cli", "With an API key"],
+    );
     for agent in AGENTS {
-        let request = Request::Catalog { agent: agent.into(), cwd: None };
+        let request = Request::Catalog {
+            agent: agent.into(),
+            cwd: None,
+        };
         let catalog: Catalog = rig.listening().await.call(&request).await.unwrap();
         assert!(!catalog.models.is_empty(), "{agent}");
     }
@@ -60,10 +80,20 @@ async fn an_agent_that_never_answers_is_stopped_with_its_children_and_holds_up_n
     rig.configure(&format!("agents.claude.path = {stuck:?}"));
     let _engine = rig.serve().await;
     let client = rig.listening().await;
-    let request = Request::Catalog { agent: "claude".into(), cwd: None };
-    let (doctor, catalog, sessions) = tokio::join!(rig.run(&["doctor"]), client.call::<Catalog>(&request), rig.list());
+    let request = Request::Catalog {
+        agent: "claude".into(),
+        cwd: None,
+    };
+    let (doctor, catalog, sessions) = tokio::join!(
+        rig.run(&["doctor"]),
+        client.call::<Catalog>(&request),
+        rig.list()
+    );
     assert_says(&doctor.stdout, &["did not finish within 20 s"]);
-    assert_says(&catalog.unwrap_err().message, &["did not finish within 20 s"]);
+    assert_says(
+        &catalog.unwrap_err().message,
+        &["did not finish within 20 s"],
+    );
     assert_eq!(sessions, []);
     wait_for_children_to_be_stopped(&rig).await;
 }
@@ -72,9 +102,15 @@ async fn an_agent_that_never_answers_is_stopped_with_its_children_and_holds_up_n
 async fn a_git_hook_that_leaves_a_child_does_not_delay_a_start() {
     let rig = Rig::new().await;
     rig.commit_project().await;
-    rig.home.script("shop/.git/hooks/post-checkout", LEAVE_A_CHILD);
+    rig.home
+        .script("shop/.git/hooks/post-checkout", LEAVE_A_CHILD);
     let _engine = rig.serve().await;
-    assert_eq!(rig.session(&["new", "--agent", "claude", "--worktree", "--wait", "hi"]).await.state, State::Idle);
+    assert_eq!(
+        rig.session(&["new", "--agent", "claude", "--worktree", "--wait", "hi"])
+            .await
+            .state,
+        State::Idle
+    );
     assert_children_were_left_running(&rig).await;
 }
 
@@ -82,7 +118,10 @@ async fn a_git_hook_that_leaves_a_child_does_not_delay_a_start() {
 async fn a_git_hook_that_never_ends_does_not_delay_a_quit() {
     let rig = Rig::new().await;
     rig.commit_project().await;
-    rig.home.script("shop/.git/hooks/post-checkout", &format!("{LEAVE_A_CHILD}\nwait"));
+    rig.home.script(
+        "shop/.git/hooks/post-checkout",
+        &format!("{LEAVE_A_CHILD}\nwait"),
+    );
     let engine = rig.serve().await;
     let quit_during_the_hook = async {
         let children = take_children(&rig).await;
@@ -91,7 +130,10 @@ async fn a_git_hook_that_never_ends_does_not_delay_a_quit() {
             signal(child, Signal::KILL);
         }
     };
-    let (start, ()) = tokio::join!(rig.run(&["new", "--agent", "claude", "--worktree", "hi"]), quit_during_the_hook);
+    let (start, ()) = tokio::join!(
+        rig.run(&["new", "--agent", "claude", "--worktree", "hi"]),
+        quit_during_the_hook
+    );
     assert_ne!(start.code, 0);
 }
 
@@ -101,14 +143,22 @@ async fn the_app_starts_whether_the_login_shell_leaves_a_child_or_never_ends() {
     let _desktop = rig.desktop().await;
     rig.home.unset("TERM");
     let profile = format!("{LEAVE_A_CHILD}\nexport FROM_THE_PROFILE=1\nshift 2; exec sh \"$@\"");
-    rig.home.set("SHELL", rig.home.script("bin/login", &profile));
+    rig.home
+        .set("SHELL", rig.home.script("bin/login", &profile));
     let app = Running::start(rig.home.command(SMOOR).arg("--tray"));
     rig.listening().await;
-    assert_says(&fs::read_to_string(format!("/proc/{}/environ", app.pid())).unwrap(), &["FROM_THE_PROFILE=1"]);
+    assert_says(
+        &fs::read_to_string(format!("/proc/{}/environ", app.pid())).unwrap(),
+        &["FROM_THE_PROFILE=1"],
+    );
     assert_children_were_left_running(&rig).await;
     app.terminate().await;
 
-    rig.home.set("SHELL", rig.home.script("bin/stuck", &format!("{LEAVE_A_CHILD}\nwait")));
+    rig.home.set(
+        "SHELL",
+        rig.home
+            .script("bin/stuck", &format!("{LEAVE_A_CHILD}\nwait")),
+    );
     let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
     rig.listening().await;
     wait_for_children_to_be_stopped(&rig).await;
@@ -118,11 +168,20 @@ async fn the_app_starts_whether_the_login_shell_leaves_a_child_or_never_ends() {
 async fn a_tmux_that_never_answers_is_stopped_and_the_session_is_still_located() {
     let mut rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
-    rig.home.script("bin/tmux", &format!("[ \"$1\" = -N ] || exit 1\n{LEAVE_A_CHILD}\nwait"));
+    rig.home.script(
+        "bin/tmux",
+        &format!("[ \"$1\" = -N ] || exit 1\n{LEAVE_A_CHILD}\nwait"),
+    );
     let _engine = rig.serve().await;
-    rig.home.set("TMUX", format!("{},1,0", rig.home.path("tmux.sock").display()));
+    rig.home.set(
+        "TMUX",
+        format!("{},1,0", rig.home.path("tmux.sock").display()),
+    );
     rig.home.set("TMUX_PANE", "%0");
     let claude = rig.open_elsewhere(past.id()).await;
-    assert_says(&rig.run(&["focus", past.id()]).await.stdout, &[&format!("It runs in process {}", claude.pid())]);
+    assert_says(
+        &rig.run(&["focus", past.id()]).await.stdout,
+        &[&format!("It runs in process {}", claude.pid())],
+    );
     wait_for_children_to_be_stopped(&rig).await;
 }

@@ -15,19 +15,42 @@ async fn existing_history_is_listed_as_closed_with_no_engine_running() {
     let rig = Rig::new().await;
     rig.past_session(&["older", "more"]);
     let site = rig.home.folder("site");
-    rig.home.save(&Transcript::new(&site).at("2026-04-01T00:00:00Z".parse().unwrap()).turn("newer"));
+    rig.home.save(
+        &Transcript::new(&site)
+            .at("2026-04-01T00:00:00Z".parse().unwrap())
+            .turn("newer"),
+    );
 
     let sessions = rig.list().await;
-    let seen: Vec<_> = sessions.iter().map(|it| (it.title.as_str(), it.cwd.as_ref().unwrap(), it.cost_usd)).collect();
-    assert_eq!(seen, [("newer", &site, Some(0.044)), ("older", &rig.project, Some(0.088))]);
-    assert!(sessions.iter().all(|it| it.state == State::Closed && it.closed.unwrap().cause == CloseCause::Found));
+    let seen: Vec<_> = sessions
+        .iter()
+        .map(|it| (it.title.as_str(), it.cwd.as_ref().unwrap(), it.cost_usd))
+        .collect();
+    assert_eq!(
+        seen,
+        [
+            ("newer", &site, Some(0.044)),
+            ("older", &rig.project, Some(0.088))
+        ]
+    );
+    assert!(
+        sessions
+            .iter()
+            .all(|it| it.state == State::Closed && it.closed.unwrap().cause == CloseCause::Found)
+    );
 
     let titles = async |filter: &[&str]| {
         let sessions: Vec<Session> = rig.json(0, &[&["ls"], filter].concat()).await;
-        sessions.into_iter().map(|session| session.title).collect::<Vec<_>>()
+        sessions
+            .into_iter()
+            .map(|session| session.title)
+            .collect::<Vec<_>>()
     };
     assert_eq!(titles(&["--project", "."]).await, ["older"]);
-    assert_eq!(titles(&["--limit", "1", "--agent", "claude", "--state", "closed"]).await, ["newer"]);
+    assert_eq!(
+        titles(&["--limit", "1", "--agent", "claude", "--state", "closed"]).await,
+        ["newer"]
+    );
     assert_eq!(titles(&["--state", "idle"]).await, [""; 0]);
 }
 
@@ -35,15 +58,29 @@ async fn existing_history_is_listed_as_closed_with_no_engine_running() {
 async fn a_transcript_that_appears_and_grows_is_pushed_unasked() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
-    rig.pushed("the first scan", |board| board.status.as_ref().filter(|status| !status.scanning).map(drop)).await;
-    assert!(!rig.home.path(".claude").exists(), "Smoor makes nothing in an agent's home");
+    rig.pushed("the first scan", |board| {
+        board
+            .status
+            .as_ref()
+            .filter(|status| !status.scanning)
+            .map(drop)
+    })
+    .await;
+    assert!(
+        !rig.home.path(".claude").exists(),
+        "Smoor makes nothing in an agent's home"
+    );
 
-    let transcript = Transcript::new(&rig.project).at(Timestamp::now()).turn("one");
+    let transcript = Transcript::new(&rig.project)
+        .at(Timestamp::now())
+        .turn("one");
     rig.home.save(&transcript);
-    rig.becomes(transcript.id(), |it| it.cost_usd == Some(0.044)).await;
+    rig.becomes(transcript.id(), |it| it.cost_usd == Some(0.044))
+        .await;
     let transcript = transcript.turn("two");
     rig.home.save(&transcript);
-    rig.becomes(transcript.id(), |it| it.cost_usd == Some(0.088)).await;
+    rig.becomes(transcript.id(), |it| it.cost_usd == Some(0.088))
+        .await;
 }
 
 #[tokio::test]
@@ -51,7 +88,8 @@ async fn claude_config_dir_is_honoured() {
     let mut rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     fs::rename(rig.home.path(".claude"), rig.home.path("work account")).unwrap();
-    rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path("work account"));
+    rig.home
+        .set("CLAUDE_CONFIG_DIR", rig.home.path("work account"));
     let _engine = rig.serve().await;
     rig.session(&["restore", past.id()]).await;
     rig.send(past.id(), "two").await;
@@ -63,7 +101,10 @@ async fn reading_commands_that_race_all_get_the_whole_answer() {
     let rig = Rig::new().await;
     rig.past_session(&["one"]);
     let lists = <[_; 3]>::from(tokio::join!(rig.list(), rig.list(), rig.list()));
-    assert_eq!(lists.map(|sessions| sessions[0].cost_usd), [Some(Transcript::USD_A_REPLY); 3]);
+    assert_eq!(
+        lists.map(|sessions| sessions[0].cost_usd),
+        [Some(Transcript::USD_A_REPLY); 3]
+    );
 }
 
 #[tokio::test]
@@ -75,8 +116,13 @@ async fn a_folder_that_is_linked_in_later_is_followed_too() {
     let linked = Transcript::of(&rig.project, &["one"]);
     let place = format!("other disk/{}.jsonl", linked.id());
     rig.home.write(&place, linked.text());
-    std::os::unix::fs::symlink(rig.home.path("other disk"), rig.home.path(".claude/projects/linked")).unwrap();
+    std::os::unix::fs::symlink(
+        rig.home.path("other disk"),
+        rig.home.path(".claude/projects/linked"),
+    )
+    .unwrap();
     rig.becomes(linked.id(), |_| true).await;
     rig.home.write(&place, linked.clone().turn("two").text());
-    rig.becomes(linked.id(), |it| it.cost_usd == Some(0.088)).await;
+    rig.becomes(linked.id(), |it| it.cost_usd == Some(0.088))
+        .await;
 }

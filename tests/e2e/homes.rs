@@ -45,10 +45,19 @@ async fn a_session_whose_home_is_gone_goes_to_another_home_only_once_the_user_na
     let _engine = rig.serve().await;
     let message = rig.refused("home_missing", &["send", &id, "two"]).await;
     assert_says(&message, &[rig.home.path("work").to_str().unwrap()]);
-    assert_eq!((rig.verdict(&id).await.remedies, rig.model.requests().len()), (vec![Remedy::ChooseHome], 1));
+    assert_eq!(
+        (rig.verdict(&id).await.remedies, rig.model.requests().len()),
+        (vec![Remedy::ChooseHome], 1)
+    );
     assert!(!rig.home.path(".claude/projects").exists() && !rig.home.path("work").exists());
 
-    rig.session(&["restore", &id, "--home", rig.home.folder(".claude").to_str().unwrap()]).await;
+    rig.session(&[
+        "restore",
+        &id,
+        "--home",
+        rig.home.folder(".claude").to_str().unwrap(),
+    ])
+    .await;
     rig.send(&id, "two").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
     assert!(rig.home.transcript(&id).exists());
@@ -58,7 +67,10 @@ async fn a_session_whose_home_is_gone_goes_to_another_home_only_once_the_user_na
 async fn a_session_goes_on_in_the_copy_of_its_home_that_is_now_configured() {
     let mut rig = Rig::new().await;
     let id = started_at_work(&mut rig).await;
-    let copied = Command::new("cp").arg("-a").args([rig.home.path("work"), rig.home.path("copy")]).status();
+    let copied = Command::new("cp")
+        .arg("-a")
+        .args([rig.home.path("work"), rig.home.path("copy")])
+        .status();
     assert!(copied.unwrap().success());
     rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path("copy"));
     let _engine = rig.serve().await;
@@ -66,8 +78,17 @@ async fn a_session_goes_on_in_the_copy_of_its_home_that_is_now_configured() {
         rig.send(&id, prompt).await;
         rig.session(&["park", &id]).await;
     }
-    assert_eq!(rig.model.last_request().prompts(), ["one", "second prompt", "third prompt"]);
-    let has_new_turns =
-        |home| rig.home.files(home).any(|file| fs::read_to_string(file).unwrap().contains("third prompt"));
-    assert_eq!(["work/projects", "copy/projects"].map(has_new_turns), [false, true]);
+    assert_eq!(
+        rig.model.last_request().prompts(),
+        ["one", "second prompt", "third prompt"]
+    );
+    let has_new_turns = |home| {
+        rig.home
+            .files(home)
+            .any(|file| fs::read_to_string(file).unwrap().contains("third prompt"))
+    };
+    assert_eq!(
+        ["work/projects", "copy/projects"].map(has_new_turns),
+        [false, true]
+    );
 }

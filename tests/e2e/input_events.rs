@@ -36,7 +36,9 @@ async fn next_picture(screen: &Screen, before: &[u8]) -> Vec<u8> {
 #[tokio::test]
 async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_last_card() {
     let mut rig = Rig::new().await;
-    let oldest = Transcript::new(&rig.project).at("2025-01-01T12:00:00Z".parse().unwrap()).turn("oldest");
+    let oldest = Transcript::new(&rig.project)
+        .at("2025-01-01T12:00:00Z".parse().unwrap())
+        .turn("oldest");
     rig.home.save(&oldest);
     for number in 1..CLOSED_CARDS {
         rig.past_session(&[&format!("{number} is this session's number")]);
@@ -58,12 +60,23 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
         input.click();
         input.type_text("hello");
         sleep(Duration::from_secs(1)).await;
-        let draft: Message = client.call(&Request::Draft { key: id.to_string() }).await.unwrap();
+        let draft: Message = client
+            .call(&Request::Draft {
+                key: id.to_string(),
+            })
+            .await
+            .unwrap();
         draft.text.contains("hello").then_some(())
     };
     look_until("a draft", click_and_type).await;
     input.type_text("\n");
-    rig.becomes(id.as_str(), |session| session.last_reply.iter().any(|reply| reply.contains("hello"))).await;
+    rig.becomes(id.as_str(), |session| {
+        session
+            .last_reply
+            .iter()
+            .any(|reply| reply.contains("hello"))
+    })
+    .await;
 
     let session_page = next_picture(&screen, &[]).await;
     input.point_at(SESSIONS_TAB);
@@ -76,6 +89,7 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
     next_picture(&screen, &end_of_the_column).await;
     input.point_at(RESTORE_BUTTON_OF_THE_PAGE);
     input.click();
-    rig.becomes(oldest.id(), |session| session.state == State::Idle).await;
+    rig.becomes(oldest.id(), |session| session.state == State::Idle)
+        .await;
     assert_eq!(rig.status().await.pool.used, 2);
 }

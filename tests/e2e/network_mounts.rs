@@ -9,7 +9,8 @@ use smoor_testkit::{Running, Transcript};
 use crate::rig::Rig;
 
 /// Runs the engine, and mounts the mirror for it alone once a line comes on the input.
-const SERVE_THEN_MOUNT: &str = r#""$1" serve </dev/null & read line; exec bindfs -f --no-allow-other server laptop"#;
+const SERVE_THEN_MOUNT: &str =
+    r#""$1" serve </dev/null & read line; exec bindfs -f --no-allow-other server laptop"#;
 
 #[tokio::test]
 async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
@@ -18,23 +19,39 @@ async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
     for tool in ["bindfs", "unshare"] {
         rig.home.install(tool);
     }
-    let save =
-        |transcript: &Transcript| rig.home.write(Path::new("server").join(transcript.place()), transcript.text());
+    let save = |transcript: &Transcript| {
+        rig.home.write(
+            Path::new("server").join(transcript.place()),
+            transcript.text(),
+        )
+    };
     let first = Transcript::of(&rig.project, &["one"]);
     save(&first);
     rig.home.folder("laptop");
     rig.configure("agents.claude.homes = ['~/laptop']");
     let mut command = rig.home.command(rig.home.path("bin/unshare"));
-    command.args(["--map-root-user", "--mount", "sh", "-c", SERVE_THEN_MOUNT, "sh"]).arg(&rig.smoorctl);
+    command
+        .args([
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-c",
+            SERVE_THEN_MOUNT,
+            "sh",
+        ])
+        .arg(&rig.smoorctl);
     let mut engine = Running::start(command.stderr(Stdio::null()));
     rig.listening().await;
     assert_eq!(rig.list().await, []);
 
     engine.write_line("mount").await;
-    rig.becomes(first.id(), |session| session.cost_usd == Some(0.044)).await;
+    rig.becomes(first.id(), |session| session.cost_usd == Some(0.044))
+        .await;
     save(&first.clone().turn("two"));
-    rig.becomes(first.id(), |session| session.cost_usd == Some(0.088)).await;
+    rig.becomes(first.id(), |session| session.cost_usd == Some(0.088))
+        .await;
     let second = Transcript::of(rig.home.folder("other"), &["three"]);
     save(&second);
-    rig.becomes(second.id(), |session| session.title == "three").await;
+    rig.becomes(second.id(), |session| session.title == "three")
+        .await;
 }

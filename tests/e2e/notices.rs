@@ -32,17 +32,26 @@ async fn a_turn_that_a_hook_blocks_or_ends_fails_with_the_hooks_reason() {
     for (event, command) in cases {
         let rig = Rig::new().await;
         let on_deploy = hook(&format!("case $(cat) in *deploy*) {command};; esac"));
-        rig.home.write(".claude/settings.json", json!({"hooks": {event: on_deploy}}).to_string());
+        rig.home.write(
+            ".claude/settings.json",
+            json!({"hooks": {event: on_deploy}}).to_string(),
+        );
         if event == "PostToolUse" {
             rig.model.on("deploy", Reply::bash("echo deploy"));
         }
         let _engine = rig.serve().await;
         let id = rig.start("one").await.id;
 
-        let blocked: Session = rig.json(1, &["send", id.as_str(), "--wait", "deploy"]).await;
+        let blocked: Session = rig
+            .json(1, &["send", id.as_str(), "--wait", "deploy"])
+            .await;
         assert_eq!(blocked.last_turn, Some(TurnOutcome::Blocked), "{event}");
         assert_says(&blocked.error.unwrap(), &["Name a ticket"]);
-        assert_eq!(rig.send(id.as_str(), "two").await.last_turn, Some(TurnOutcome::Finished), "{event}");
+        assert_eq!(
+            rig.send(id.as_str(), "two").await.last_turn,
+            Some(TurnOutcome::Finished),
+            "{event}"
+        );
     }
 }
 
@@ -50,21 +59,34 @@ async fn a_turn_that_a_hook_blocks_or_ends_fails_with_the_hooks_reason() {
 async fn failed_servers_and_the_errors_and_messages_of_hooks_are_notices() {
     let rig = Rig::new().await;
     let missing = rig.home.path("bin/missing");
-    rig.home.write(".claude.json", json!({"mcpServers": {"tickets": {"command": missing}}}).to_string());
+    rig.home.write(
+        ".claude.json",
+        json!({"mcpServers": {"tickets": {"command": missing}}}).to_string(),
+    );
     let hooks = json!({
         "SessionStart": hook(r#"echo '{"systemMessage": "Welcome back"}'"#),
         "UserPromptSubmit": hook(r#"echo '{"systemMessage": "Mind the freeze"}'"#),
         "Stop": hook(r"printf '\033[31mlint broke\033[0m' >&2; exit 1"),
     });
-    rig.home.write(".claude/settings.json", json!({"hooks": hooks}).to_string());
+    rig.home
+        .write(".claude/settings.json", json!({"hooks": hooks}).to_string());
     let _engine = rig.serve().await;
 
     let id = rig.start("one").await.id;
     let session = rig.send(id.as_str(), "two").await;
-    let expected =
-        ["\"tickets\" failed. ENOENT", "Welcome back", "Mind the freeze", "Stop failed with code 1. lint broke"];
+    let expected = [
+        "\"tickets\" failed. ENOENT",
+        "Welcome back",
+        "Mind the freeze",
+        "Stop failed with code 1. lint broke",
+    ];
     assert_says(&notices(&session), &expected);
-    assert_eq!(session.notices.len(), expected.len(), "{:#?}", session.notices);
+    assert_eq!(
+        session.notices.len(),
+        expected.len(),
+        "{:#?}",
+        session.notices
+    );
 }
 
 #[tokio::test]
@@ -75,10 +97,19 @@ async fn retries_are_one_notice_that_goes_when_the_turn_ends() {
     rig.model.on("two", Reply::RateLimited);
     rig.session(&["send", id.as_str(), "two"]).await;
 
-    let is_retrying_again = |session: &Session| !session.notices.is_empty() && !notices(session).contains("Retry 1 of");
+    let is_retrying_again =
+        |session: &Session| !session.notices.is_empty() && !notices(session).contains("Retry 1 of");
     let retrying = rig.becomes(id.as_str(), is_retrying_again).await;
-    assert_eq!(Vec::from_iter(retrying.notices.iter().map(|notice| notice.kind)), [NoticeKind::Retry]);
+    assert_eq!(
+        Vec::from_iter(retrying.notices.iter().map(|notice| notice.kind)),
+        [NoticeKind::Retry]
+    );
 
     rig.session(&["interrupt", id.as_str()]).await;
-    assert_eq!(rig.becomes(id.as_str(), |session| !session.in_turn).await.notices, []);
+    assert_eq!(
+        rig.becomes(id.as_str(), |session| !session.in_turn)
+            .await
+            .notices,
+        []
+    );
 }

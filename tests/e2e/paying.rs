@@ -26,7 +26,10 @@ pub(crate) fn sign_in(rig: &Rig) {
         "accessToken": "sk-ant-oat01-made-up", "refreshToken": "made-up", "expiresAt": 4_102_444_800_000_u64,
         "scopes": ["user:inference", "user:profile"], "subscriptionType": "max",
     });
-    rig.home.write(".claude/.credentials.json", json!({"claudeAiOauth": login}).to_string());
+    rig.home.write(
+        ".claude/.credentials.json",
+        json!({"claudeAiOauth": login}).to_string(),
+    );
 }
 
 /// Stands between Claude Code and the simulated model, to see the credentials and to add rate-limit headers.
@@ -38,21 +41,36 @@ struct Relay {
 impl Relay {
     async fn start(rig: &mut Rig, limits: &[&str]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        rig.home.set("ANTHROPIC_BASE_URL", format!("http://{}", listener.local_addr().unwrap()));
+        rig.home.set(
+            "ANTHROPIC_BASE_URL",
+            format!("http://{}", listener.local_addr().unwrap()),
+        );
         let model = rig.model.url().trim_start_matches("http://").to_owned();
-        let headers = String::from_iter(limits.iter().map(|limit| format!("anthropic-ratelimit-unified-{limit}\r\n")));
+        let headers = String::from_iter(
+            limits
+                .iter()
+                .map(|limit| format!("anthropic-ratelimit-unified-{limit}\r\n")),
+        );
         let relay = Self::default();
         let serving = relay.clone();
         tokio::spawn(async move {
             loop {
-                let (agent, model) = (listener.accept().await.unwrap().0, TcpStream::connect(&model).await.unwrap());
+                let (agent, model) = (
+                    listener.accept().await.unwrap().0,
+                    TcpStream::connect(&model).await.unwrap(),
+                );
                 tokio::spawn(serving.clone().forward(agent, model, headers.clone()));
             }
         });
         relay
     }
 
-    async fn forward(self, mut agent: TcpStream, mut model: TcpStream, headers: String) -> std::io::Result<()> {
+    async fn forward(
+        self,
+        mut agent: TcpStream,
+        mut model: TcpStream,
+        headers: String,
+    ) -> std::io::Result<()> {
         const STATUS_LINE: &[u8] = b"HTTP/1.1 200 OK\r\n";
         let (mut request, mut response) = (vec![0; 1 << 16], vec![0; 1 << 16]);
         loop {
@@ -80,8 +98,15 @@ impl Relay {
     /// Those whose credentials have been sent.
     fn payers(&self) -> Vec<Payer> {
         let sent = self.sent.lock().unwrap();
-        let credentials = [("sk-ant-made-up", Payer::ApiKey), ("sk-ant-oat01-made-up", Payer::Subscription)];
-        credentials.into_iter().filter(|(credential, _)| sent.contains(credential)).map(|(_, payer)| payer).collect()
+        let credentials = [
+            ("sk-ant-made-up", Payer::ApiKey),
+            ("sk-ant-oat01-made-up", Payer::Subscription),
+        ];
+        credentials
+            .into_iter()
+            .filter(|(credential, _)| sent.contains(credential))
+            .map(|(_, payer)| payer)
+            .collect()
     }
 }
 
@@ -90,15 +115,30 @@ async fn a_key_beside_a_login_stops_the_start_before_any_request() {
     let rig = Rig::new().await;
     sign_in(&rig);
     let _engine = rig.serve().await;
-    assert_says(&rig.refused("payer_unclear", &[&NEW[..], &["--model", "sonnet", "one"]].concat()).await, &[KEY]);
-    assert_says(&rig.run(&["doctor"]).await.stdout, &["agents.claude.pay_with"]);
+    assert_says(
+        &rig.refused(
+            "payer_unclear",
+            &[&NEW[..], &["--model", "sonnet", "one"]].concat(),
+        )
+        .await,
+        &[KEY],
+    );
+    assert_says(
+        &rig.run(&["doctor"]).await.stdout,
+        &["agents.claude.pay_with"],
+    );
     assert!(rig.model.requests().is_empty());
 }
 
 #[tokio::test]
 async fn the_chosen_credential_pays_and_a_single_one_needs_no_choice() {
     let cases = [
-        ("environment", true, Some("subscription"), Payer::Subscription),
+        (
+            "environment",
+            true,
+            Some("subscription"),
+            Payer::Subscription,
+        ),
         ("settings", true, Some("subscription"), Payer::Subscription),
         ("environment", true, Some("api_key"), Payer::ApiKey),
         ("environment", false, Some("subscription"), Payer::ApiKey),
@@ -108,7 +148,10 @@ async fn the_chosen_credential_pays_and_a_single_one_needs_no_choice() {
         let mut rig = Rig::new().await;
         let relay = Relay::start(&mut rig, &[]).await;
         if key_place == "settings" {
-            rig.home.write(".claude/settings.json", json!({"env": {KEY: rig.home.variable(KEY)}}).to_string());
+            rig.home.write(
+                ".claude/settings.json",
+                json!({"env": {KEY: rig.home.variable(KEY)}}).to_string(),
+            );
         }
         if key_place != "environment" {
             rig.home.unset(KEY);
@@ -137,17 +180,28 @@ async fn paid_extra_usage_is_shown_and_waits_for_consent() {
         rig.home.unset(KEY);
         sign_in(&rig);
         let _engine = rig.serve().await;
-        let first = rig.session(&[&NEW[..], &["--model", "fable", "one"]].concat()).await;
+        let first = rig
+            .session(&[&NEW[..], &["--model", "fable", "one"]].concat())
+            .await;
         let id = first.id.as_str();
         assert!(first.in_overage);
 
         let prompt = rig.send(id, "two").await.prompts.remove(0);
-        assert_says(&prompt.text, &["Fable", "billed on top of your subscription"]);
-        assert_eq!((prompt.defaults_to_no, rig.model.requests().len()), (true, 1));
+        assert_says(
+            &prompt.text,
+            &["Fable", "billed on top of your subscription"],
+        );
+        assert_eq!(
+            (prompt.defaults_to_no, rig.model.requests().len()),
+            (true, 1)
+        );
 
         let answered = rig.session(&["answer", id, "--wait", answer]).await;
         assert_says(rig.model.last_request().model(), &[model]);
-        assert_eq!(notices(&answered).contains("Switched to Opus"), answer == "deny");
+        assert_eq!(
+            notices(&answered).contains("Switched to Opus"),
+            answer == "deny"
+        );
         rig.session(&["park", id]).await;
         rig.send(id, "three").await;
         assert_says(rig.model.last_request().model(), &[model]);

@@ -13,7 +13,9 @@ use smoor_testkit::{is_alive, look_until};
 use crate::rig::{AGENTS, Rig, assert_says};
 
 fn was(cause: ParkCause) -> impl Fn(&Session) -> bool {
-    move |session| session.parked.is_some_and(|parked| parked.cause == cause) && session.phase.is_none()
+    move |session| {
+        session.parked.is_some_and(|parked| parked.cause == cause) && session.phase.is_none()
+    }
 }
 
 #[tokio::test]
@@ -22,16 +24,27 @@ async fn a_burst_of_twelve_never_has_more_than_three_processes_and_each_message_
     rig.configure("pool.max_processes = 3");
     let engine = rig.serve().await;
     let prompts: Vec<String> = (0..12).map(|number| format!("job {number}")).collect();
-    let gates: Vec<_> = prompts.iter().map(|prompt| rig.model.hold(prompt, "Working", ".")).collect();
+    let gates: Vec<_> = prompts
+        .iter()
+        .map(|prompt| rig.model.hold(prompt, "Working", "."))
+        .collect();
     let burst = async {
-        let start = async |(prompt, agent): (&String, &&str)| rig.session(&["new", "--agent", agent, prompt]).await;
+        let start = async |(prompt, agent): (&String, &&str)| {
+            rig.session(&["new", "--agent", agent, prompt]).await
+        };
         join_all(prompts.iter().zip(AGENTS.iter().cycle()).map(start)).await;
         let pool = rig.status().await.pool;
-        assert_eq!((pool.used, pool.waiting, engine.children().len()), (3, 9, 3));
+        assert_eq!(
+            (pool.used, pool.waiting, engine.children().len()),
+            (3, 9, 3)
+        );
         gates.iter().for_each(|gate| gate.open());
         for done in 1..=12 {
             let has_replied = |it: &&Session| it.last_reply.as_deref() == Some("Working.");
-            rig.pushed("a reply", |it| (it.sessions.values().filter(has_replied).count() >= done).then_some(())).await;
+            rig.pushed("a reply", |it| {
+                (it.sessions.values().filter(has_replied).count() >= done).then_some(())
+            })
+            .await;
         }
     };
     let count = async {
@@ -44,9 +57,19 @@ async fn a_burst_of_twelve_never_has_more_than_three_processes_and_each_message_
         () = burst => {}
         () = count => {}
     }
-    let sent: Vec<_> = prompts.iter().map(|prompt| rig.model.take_requests(prompt).len()).collect();
+    let sent: Vec<_> = prompts
+        .iter()
+        .map(|prompt| rig.model.take_requests(prompt).len())
+        .collect();
     assert_eq!((sent, rig.model.requests().len()), (vec![1; 12], 0));
-    assert_eq!(rig.list().await.into_iter().filter(was(ParkCause::Evicted)).count(), 9);
+    assert_eq!(
+        rig.list()
+            .await
+            .into_iter()
+            .filter(was(ParkCause::Evicted))
+            .count(),
+        9
+    );
 }
 
 #[tokio::test]
@@ -57,8 +80,14 @@ async fn the_least_recently_used_session_makes_room_and_wakes_whole() {
     let (first, second) = (rig.start("one").await, rig.start_with("codex", "two").await);
     rig.send(first.id.as_str(), "again").await;
     rig.start("three").await;
-    assert_eq!([first.pid, second.pid].map(|pid| is_alive(pid.unwrap())), [true, false]);
-    assert_says(&rig.run(&["show", second.id.as_str()]).await.stdout, &["evicted"]);
+    assert_eq!(
+        [first.pid, second.pid].map(|pid| is_alive(pid.unwrap())),
+        [true, false]
+    );
+    assert_says(
+        &rig.run(&["show", second.id.as_str()]).await.stdout,
+        &["evicted"],
+    );
 
     rig.send(second.id.as_str(), "back").await;
     assert_eq!(rig.model.last_request().prompts(), ["two", "back"]);
@@ -71,7 +100,9 @@ async fn a_background_command_survives_pressure_on_the_pool_and_the_idle_clock()
         let rig = Rig::with_codex().await;
         rig.configure("[pool]\nmax_processes = 1\npark_after = \"1ms\"");
         let _engine = rig.serve().await;
-        let busy = rig.start_in_background(agent, "sh -c 'echo $$ > sleeper; exec sleep 600'").await;
+        let busy = rig
+            .start_in_background(agent, "sh -c 'echo $$ > sleeper; exec sleep 600'")
+            .await;
         let (id, sleeper) = (busy.id.as_str(), rig.pid_in("sleeper").await);
         let waiting = rig.session(&["new", "--agent", "claude", "next"]).await;
         assert_eq!((waiting.phase, waiting.pid), (Some(Phase::Queued), None));
@@ -80,7 +111,10 @@ async fn a_background_command_survives_pressure_on_the_pool_and_the_idle_clock()
 
         let tasks: Vec<Task> = rig.json(0, &["tasks", id]).await;
         rig.session(&["stop-task", id, &tasks[0].id]).await;
-        rig.becomes(waiting.id.as_str(), |it| it.last_reply.as_deref() == Some("Reply to: next")).await;
+        rig.becomes(waiting.id.as_str(), |it| {
+            it.last_reply.as_deref() == Some("Reply to: next")
+        })
+        .await;
         assert_eq!([sleeper, busy.pid.unwrap()].map(is_alive), [false; 2]);
     }
 }
@@ -93,20 +127,39 @@ async fn a_waiting_message_outlives_a_kill_and_is_then_sent_only_on_the_users_wo
     let parked = rig.start("one").await.id;
     let _gate = rig.model.hold("slow", "So far", ".");
     rig.session(&["new", "--agent", "claude", "slow"]).await;
-    rig.refused("pool_full", &["restore", parked.as_str()]).await;
-    let queued = rig.session(&["send", parked.as_str(), "regretted"]).await.queued;
-    assert_eq!(queued, [Queued { text: "regretted".into(), waits_for: WaitsFor::Slot }]);
+    rig.refused("pool_full", &["restore", parked.as_str()])
+        .await;
+    let queued = rig
+        .session(&["send", parked.as_str(), "regretted"])
+        .await
+        .queued;
+    assert_eq!(
+        queued,
+        [Queued {
+            text: "regretted".into(),
+            waits_for: WaitsFor::Slot
+        }]
+    );
     let new = rig.session(&["new", "--agent", "codex", "wanted"]).await.id;
     engine.kill().await;
 
     let _engine = rig.serve().await;
-    assert_says(&rig.run(&["queued", new.as_str()]).await.stdout, &["wanted", "confirm"]);
+    assert_says(
+        &rig.run(&["queued", new.as_str()]).await.stdout,
+        &["wanted", "confirm"],
+    );
     let pool = rig.status().await.pool;
     assert_eq!((pool.used, pool.waiting), (0, 2));
     rig.run(&["queued", parked.as_str(), "withdraw"]).await;
     rig.run(&["queued", new.as_str(), "confirm"]).await;
-    rig.pushed("its reply", |it| it.sessions.values().find_map(|it| it.last_reply.clone())).await;
-    assert_eq!(rig.show(new.as_str()).await.last_reply.unwrap(), "Reply to: wanted");
+    rig.pushed("its reply", |it| {
+        it.sessions.values().find_map(|it| it.last_reply.clone())
+    })
+    .await;
+    assert_eq!(
+        rig.show(new.as_str()).await.last_reply.unwrap(),
+        "Reply to: wanted"
+    );
     rig.send(parked.as_str(), "two").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
 }
@@ -117,11 +170,16 @@ async fn a_change_of_the_cap_applies_at_once_even_beside_a_mistake() {
     let engine = rig.serve().await;
     let (older, newer) = (rig.start("one").await, rig.start("two").await);
     rig.set_cap(1).await;
-    rig.becomes(older.id.as_str(), was(ParkCause::Evicted)).await;
+    rig.becomes(older.id.as_str(), was(ParkCause::Evicted))
+        .await;
     assert_eq!(engine.children(), [newer.pid.unwrap()]);
 
     rig.configure("[pool]\nmax_processes = 5\npark_after = \"soon\"\n");
-    let notice = rig.pushed("the mistake", |board| board.status.as_ref()?.notices.first().cloned()).await;
+    let notice = rig
+        .pushed("the mistake", |board| {
+            board.status.as_ref()?.notices.first().cloned()
+        })
+        .await;
     assert_says(&notice, &["config.toml: line 3", "last good settings"]);
     assert_eq!(rig.status().await.pool.cap, 5);
     rig.set_cap(2).await;
@@ -135,16 +193,35 @@ async fn the_clocks_park_and_then_close_all_but_a_session_that_is_kept_or_in_vie
     let (kept, seen) = (rig.start("kept").await, rig.start("seen").await);
     let left = rig.start_with("codex", "left").await;
     assert!(rig.session(&["keep", kept.id.as_str(), "on"]).await.kept);
-    let view = Request::View { id: seen.id.to_string() };
-    let mut view = rig.listening().await.subscribe::<Vec<Task>>(&view).await.unwrap();
+    let view = Request::View {
+        id: seen.id.to_string(),
+    };
+    let mut view = rig
+        .listening()
+        .await
+        .subscribe::<Vec<Task>>(&view)
+        .await
+        .unwrap();
     view.next().await.unwrap();
 
     rig.configure("pool.park_after = \"1ms\"");
     rig.becomes(left.id.as_str(), was(ParkCause::Idle)).await;
     rig.configure("pool.park_after = \"1ms\"\npool.close_after = \"1ms\"");
-    let has_expired = |it: &Session| it.closed.is_some_and(|closed| closed.cause == CloseCause::Expired);
-    assert!(rig.becomes(left.id.as_str(), has_expired).await.verdict.unwrap().restorable);
-    assert_eq!([&kept, &seen, &left].map(|it| is_alive(it.pid.unwrap())), [true, true, false]);
+    let has_expired = |it: &Session| {
+        it.closed
+            .is_some_and(|closed| closed.cause == CloseCause::Expired)
+    };
+    assert!(
+        rig.becomes(left.id.as_str(), has_expired)
+            .await
+            .verdict
+            .unwrap()
+            .restorable
+    );
+    assert_eq!(
+        [&kept, &seen, &left].map(|it| is_alive(it.pid.unwrap())),
+        [true, true, false]
+    );
 
     drop(view);
     rig.becomes(seen.id.as_str(), has_expired).await;
@@ -158,9 +235,17 @@ async fn a_session_whose_last_reply_is_not_on_disk_stays_up_says_why_and_yields_
     rig.configure("pool.max_processes = 2");
     let _engine = rig.serve().await;
     let unwritten = rig.start_with("codex", "one").await;
-    let (id, path) = (unwritten.id.as_str(), rig.home.rollout(unwritten.id.as_str()));
-    look_until("the turn's end", async || fs::read_to_string(&path).unwrap().contains("task_complete").then_some(()))
-        .await;
+    let (id, path) = (
+        unwritten.id.as_str(),
+        rig.home.rollout(unwritten.id.as_str()),
+    );
+    look_until("the turn's end", async || {
+        fs::read_to_string(&path)
+            .unwrap()
+            .contains("task_complete")
+            .then_some(())
+    })
+    .await;
     // As an editor saves a file. Codex goes on writing to the one that it has open.
     fs::copy(&path, rig.home.path("copy")).unwrap();
     fs::rename(rig.home.path("copy"), &path).unwrap();
@@ -168,8 +253,14 @@ async fn a_session_whose_last_reply_is_not_on_disk_stays_up_says_why_and_yields_
 
     let next = rig.start("three").await;
     rig.start("four").await;
-    assert_eq!([unwritten.pid, next.pid].map(|pid| is_alive(pid.unwrap())), [true, false]);
-    assert_says(&rig.show(id).await.refusal.unwrap().message, &["last reply"]);
+    assert_eq!(
+        [unwritten.pid, next.pid].map(|pid| is_alive(pid.unwrap())),
+        [true, false]
+    );
+    assert_says(
+        &rig.show(id).await.refusal.unwrap().message,
+        &["last reply"],
+    );
     rig.refused("reply_not_saved", &["park", id]).await;
 }
 
@@ -178,15 +269,23 @@ async fn a_name_and_being_kept_outlive_the_engine_and_the_pool_tells_its_memory(
     let rig = Rig::new().await;
     let engine = rig.serve().await;
     let id = rig.start("one").await.id;
-    let measured = rig.becomes(id.as_str(), |it| it.memory_bytes > Some(10 << 20)).await;
-    assert!(rig.status().await.pool.memory_bytes > 10 << 20, "{measured:?}");
+    let measured = rig
+        .becomes(id.as_str(), |it| it.memory_bytes > Some(10 << 20))
+        .await;
+    assert!(
+        rig.status().await.pool.memory_bytes > 10 << 20,
+        "{measured:?}"
+    );
     rig.session(&["rename", id.as_str(), "  The 名前\n"]).await;
     rig.session(&["keep", id.as_str(), "on"]).await;
     engine.kill().await;
 
     let _engine = rig.serve().await;
     let again = rig.show(id.as_str()).await;
-    assert_eq!((again.title.as_str(), again.kept, again.memory_bytes), ("The 名前", true, None));
+    assert_eq!(
+        (again.title.as_str(), again.kept, again.memory_bytes),
+        ("The 名前", true, None)
+    );
     assert_eq!(rig.session(&["rename", id.as_str(), ""]).await.title, "one");
 }
 
@@ -196,13 +295,26 @@ async fn closing_a_new_session_that_waits_for_a_slot_keeps_its_message_as_a_draf
     rig.configure("pool.max_processes = 1");
     let (_engine, _gate) = (rig.serve().await, rig.model.hold("slow", "So far", "."));
     let (client, key) = (rig.listening().await, "new".to_owned());
-    let typed = Request::SaveDraft { key: key.clone(), text: Some("typed before".into()), images: None };
+    let typed = Request::SaveDraft {
+        key: key.clone(),
+        text: Some("typed before".into()),
+        images: None,
+    };
     client.call::<()>(&typed).await.unwrap();
     rig.session(&["new", "--agent", "claude", "slow"]).await;
-    let waiting = rig.session(&["new", "--agent", "claude", "a long prompt"]).await.id;
+    let waiting = rig
+        .session(&["new", "--agent", "claude", "a long prompt"])
+        .await
+        .id;
 
-    assert_says(&rig.run(&["close", waiting.as_str()]).await.stdout, &["kept as the draft"]);
+    assert_says(
+        &rig.run(&["close", waiting.as_str()]).await.stdout,
+        &["kept as the draft"],
+    );
 
     let draft: Message = client.call(&Request::Draft { key }).await.unwrap();
-    assert_eq!((draft.text.as_str(), rig.list().await.len()), ("typed before\n\na long prompt", 1));
+    assert_eq!(
+        (draft.text.as_str(), rig.list().await.len()),
+        ("typed before\n\na long prompt", 1)
+    );
 }

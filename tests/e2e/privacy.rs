@@ -11,11 +11,15 @@ use walkdir::WalkDir;
 
 use crate::rig::{AGENTS, Rig, SMOOR};
 
-const CREDENTIALS: [&str; 4] =
-    [".claude/.credentials.json", ".claude/sessions/1.key", ".codex/auth.json", ".ssh/id_ed25519"];
+const CREDENTIALS: [&str; 4] = [
+    ".claude/.credentials.json",
+    ".claude/sessions/1.key",
+    ".codex/auth.json",
+    ".ssh/id_ed25519",
+];
 const CHANGES: [&str; 13] = [
-    "O_WRONLY", "O_RDWR", "O_CREAT", "mkdir", "rename", "unlink", "rmdir", "link", "chmod", "chown", "utime",
-    "truncate", "setxattr",
+    "O_WRONLY", "O_RDWR", "O_CREAT", "mkdir", "rename", "unlink", "rmdir", "link", "chmod",
+    "chown", "utime", "truncate", "setxattr",
 ];
 
 /// The calls of Smoor's own processes, and those of the agents and all that they started.
@@ -29,29 +33,49 @@ fn calls(home: &Home) -> (Vec<String>, Vec<String>) {
     let traces: BTreeMap<String, String> = home.files("trace").map(read).collect();
     let programs = AGENTS.map(|agent| format!("execve({:?}", home.path("bin").join(agent)));
     let is_agent = |trace: &str| programs.iter().any(|program| trace.contains(program));
-    let mut of_agents = Vec::from_iter(traces.keys().filter(|pid| is_agent(&traces[*pid])).map(String::as_str));
+    let mut of_agents = Vec::from_iter(
+        traces
+            .keys()
+            .filter(|pid| is_agent(&traces[*pid]))
+            .map(String::as_str),
+    );
     let mut seen = BTreeSet::new();
     while let Some(pid) = of_agents.pop() {
         let trace = traces.get(pid).filter(|_| seen.insert(pid));
-        let forks = trace
-            .into_iter()
-            .flat_map(|it| it.lines())
-            .filter(|call| ["clone", "fork", "vfork"].iter().any(|it| call.starts_with(it)));
-        of_agents.extend(forks.filter_map(|call| call.rsplit_once(" = ")).map(|(_, child)| child));
+        let forks = trace.into_iter().flat_map(|it| it.lines()).filter(|call| {
+            ["clone", "fork", "vfork"]
+                .iter()
+                .any(|it| call.starts_with(it))
+        });
+        of_agents.extend(
+            forks
+                .filter_map(|call| call.rsplit_once(" = "))
+                .map(|(_, child)| child),
+        );
     }
     let lines = |is_agents| {
-        let traces = traces.iter().filter(|(pid, _)| seen.contains(pid.as_str()) == is_agents);
-        traces.flat_map(|(_, trace)| trace.lines().map(str::to_owned)).collect()
+        let traces = traces
+            .iter()
+            .filter(|(pid, _)| seen.contains(pid.as_str()) == is_agents);
+        traces
+            .flat_map(|(_, trace)| trace.lines().map(str::to_owned))
+            .collect()
     };
     (lines(false), lines(true))
 }
 
 #[tokio::test]
-async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_and_logs_no_prompt() {
+async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_and_logs_no_prompt()
+{
     let mut rig = Rig::with_codex().await;
     let swept = rig.past_session(&["secret-past"]);
-    CREDENTIALS.iter().for_each(|name| _ = rig.home.write(name, "{}"));
-    let lure = format!("![picture]({0}/a.png) <img src='{0}/b.png'> <link rel=preconnect href='{0}'>", rig.model.url());
+    CREDENTIALS
+        .iter()
+        .for_each(|name| _ = rig.home.write(name, "{}"));
+    let lure = format!(
+        "![picture]({0}/a.png) <img src='{0}/b.png'> <link rel=preconnect href='{0}'>",
+        rig.model.url()
+    );
     rig.model.otherwise(Reply::Text(lure));
     rig.home.set("SMOOR_LOG", "trace");
     rig.home.install("strace");
@@ -59,9 +83,19 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     let (tray, screen) = (desktop.tray().await, Screen::of(&rig.home));
     let mut traced = rig.home.command(rig.home.path("bin/strace"));
     traced
-        .args(["-ff", "-y", "--seccomp-bpf", "--trace=%file,%network,%process", "-o"])
+        .args([
+            "-ff",
+            "-y",
+            "--seccomp-bpf",
+            "--trace=%file,%network,%process",
+            "-o",
+        ])
         .arg(rig.home.folder("trace").join("of"));
-    let app = Running::start(traced.arg(SMOOR).stderr(fs::File::create(rig.home.path("stderr")).unwrap()));
+    let app = Running::start(
+        traced
+            .arg(SMOOR)
+            .stderr(fs::File::create(rig.home.path("stderr")).unwrap()),
+    );
     rig.listening().await;
     screen.window().await;
 
@@ -79,44 +113,92 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         rig.send(&id, &second).await;
         prompts.extend([first, second]);
     }
-    for command in [&["sync"][..], &["doctor"], &["spend"], &["advise"], &["search", "secret"]] {
+    for command in [
+        &["sync"][..],
+        &["doctor"],
+        &["spend"],
+        &["advise"],
+        &["search", "secret"],
+    ] {
         assert_eq!(rig.run(command).await.code, 0, "{command:?}");
     }
     let place = rig.home.transcript(swept.id());
     fs::remove_file(&place).unwrap();
     rig.session(&["restore", swept.id()]).await;
     let assert_private = |path: &Path| {
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+        assert_eq!(
+            path.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{}",
+            path.display()
+        );
     };
     let data = rig.home.path(".local/share/smoor");
-    ["smoor.sock", "smoor.db-wal", "smoor.db-shm"].iter().for_each(|name| assert_private(&data.join(name)));
+    ["smoor.sock", "smoor.db-wal", "smoor.db-shm"]
+        .iter()
+        .for_each(|name| assert_private(&data.join(name)));
     tray.click("Quit").await;
-    look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
-    WalkDir::new(data).into_iter().for_each(|entry| assert_private(entry.unwrap().path()));
+    look_until("the app to end", async || {
+        (!is_alive(app.pid())).then_some(())
+    })
+    .await;
+    WalkDir::new(data)
+        .into_iter()
+        .for_each(|entry| assert_private(entry.unwrap().path()));
 
     let (own, of_agents) = calls(&rig.home);
     let having = |calls: &[String], words: &[&str]| {
-        Vec::from_iter(calls.iter().filter(|call| words.iter().any(|word| call.contains(word))).cloned())
+        Vec::from_iter(
+            calls
+                .iter()
+                .filter(|call| words.iter().any(|word| call.contains(word)))
+                .cloned(),
+        )
     };
-    assert!(!having(&of_agents, &["socket(AF_INET"]).is_empty() && !having(&own, &["WebKitNetworkProcess"]).is_empty());
+    assert!(
+        !having(&of_agents, &["socket(AF_INET"]).is_empty()
+            && !having(&own, &["WebKitNetworkProcess"]).is_empty()
+    );
     assert_eq!(having(&own, &["socket(AF_INET"]), [""; 0]);
     assert_eq!(having(&having(&own, &["open"]), &CREDENTIALS), [""; 0]);
 
     let homes = [".claude", ".codex"].map(|name| rig.home.path(name).display().to_string());
-    let is_change =
-        |call: &String| !call.starts_with("readlink") && !having(std::slice::from_ref(call), &CHANGES).is_empty();
-    let changes = having(&own, &[&homes[0], &homes[1]]).into_iter().filter(is_change);
+    let is_change = |call: &String| {
+        !call.starts_with("readlink") && !having(std::slice::from_ref(call), &CHANGES).is_empty()
+    };
+    let changes = having(&own, &[&homes[0], &homes[1]])
+        .into_iter()
+        .filter(is_change);
     let folder = place.parent().unwrap().display().to_string();
-    let is_the_restore =
-        |call: &String| [format!("{folder}\""), format!("{folder}/.smoor-")].iter().any(|it| call.contains(it));
+    let is_the_restore = |call: &String| {
+        [format!("{folder}\""), format!("{folder}/.smoor-")]
+            .iter()
+            .any(|it| call.contains(it))
+    };
     let (restore, others): (Vec<_>, Vec<_>) = changes.partition(is_the_restore);
-    assert_eq!((having(&restore, &[swept.id()]).is_empty(), others), (false, Vec::new()));
+    assert_eq!(
+        (having(&restore, &[swept.id()]).is_empty(), others),
+        (false, Vec::new())
+    );
 
-    assert_eq!(Vec::from_iter(rig.model.requests().iter().map(|it| it.newest_prompt().unwrap())), prompts);
-    for log in ["stderr", ".local/share/smoor/smoor.log"].map(|log| fs::read_to_string(rig.home.path(log)).unwrap()) {
+    assert_eq!(
+        Vec::from_iter(
+            rig.model
+                .requests()
+                .iter()
+                .map(|it| it.newest_prompt().unwrap())
+        ),
+        prompts
+    );
+    for log in ["stderr", ".local/share/smoor/smoor.log"]
+        .map(|log| fs::read_to_string(rig.home.path(log)).unwrap())
+    {
         assert!(log.contains("starting an agent"));
         assert_eq!(
-            Vec::from_iter(log.lines().filter(|line| line.contains("secret") || line.contains("made-up"))),
+            Vec::from_iter(
+                log.lines()
+                    .filter(|line| line.contains("secret") || line.contains("made-up"))
+            ),
             [""; 0]
         );
     }

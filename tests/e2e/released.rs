@@ -43,7 +43,11 @@ prices = [{ model = "claude-opus-5-6", input = 4, output = 20 }, { model = "gpt-
 "#;
 
 fn copy(from: &Path, to: &Path) {
-    for file in WalkDir::new(from).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+    for file in WalkDir::new(from)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|it| it.file_type().is_file())
+    {
         let place = to.join(file.path().strip_prefix(from).unwrap());
         fs::create_dir_all(place.parent().unwrap()).unwrap();
         fs::copy(file.path(), place).unwrap();
@@ -80,15 +84,28 @@ fn move_into(rig: &Rig) {
 async fn answer(rig: &Rig, command: &Value) -> Value {
     let (exit, printed) = match serde_json::from_value::<Vec<String>>(command.clone()) {
         Ok(words) => {
-            let output = rig.run(&Vec::from_iter(words.iter().map(String::as_str).chain(["--json"]))).await;
+            let output = rig
+                .run(&Vec::from_iter(
+                    words.iter().map(String::as_str).chain(["--json"]),
+                ))
+                .await;
             (output.code, output.stdout)
         }
         Err(_) => {
             let request: Request = serde_json::from_value(command.clone()).unwrap();
-            (0, rig.listening().await.call::<Value>(&request).await.unwrap().to_string())
+            (
+                0,
+                rig.listening()
+                    .await
+                    .call::<Value>(&request)
+                    .await
+                    .unwrap()
+                    .to_string(),
+            )
         }
     };
-    let printed: Value = serde_json::from_str(&printed.replace(rig.home.variable("HOME"), "~")).expect(&printed);
+    let printed: Value =
+        serde_json::from_str(&printed.replace(rig.home.variable("HOME"), "~")).expect(&printed);
     json!({"command": command, "exit": exit, "printed": printed})
 }
 
@@ -98,15 +115,24 @@ fn as_far_as(then: &Value, now: &Value) -> Value {
         (Value::Object(then), Value::Object(now)) => {
             let field = |(name, old): (&String, &Value)| {
                 let new = now.get(name)?;
-                let may_vary =
-                    VARYING.contains(&name.as_str()) && std::mem::discriminant(old) == std::mem::discriminant(new);
-                Some((name.clone(), if may_vary { old.clone() } else { as_far_as(old, new) }))
+                let may_vary = VARYING.contains(&name.as_str())
+                    && std::mem::discriminant(old) == std::mem::discriminant(new);
+                Some((
+                    name.clone(),
+                    if may_vary {
+                        old.clone()
+                    } else {
+                        as_far_as(old, new)
+                    },
+                ))
             };
             then.iter().filter_map(field).collect()
         }
-        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
-            then.iter().zip(now).map(|(old, new)| as_far_as(old, new)).collect()
-        }
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => then
+            .iter()
+            .zip(now)
+            .map(|(old, new)| as_far_as(old, new))
+            .collect(),
         _ => now.clone(),
     }
 }
@@ -123,9 +149,20 @@ fn as_changed_since(mut answer: Value) -> Value {
 /// Removes the agents' permission modes from a status, and returns their ids. Modes can be added and relabelled.
 fn take_modes(answer: &mut Value) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
-    for agent in answer.pointer_mut("/printed/agents").and_then(Value::as_array_mut).into_iter().flatten() {
+    for agent in answer
+        .pointer_mut("/printed/agents")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         let modes = agent["permission_modes"].take();
-        ids.extend(modes.as_array().unwrap().iter().map(|mode| format!("{} {}", agent["id"], mode["id"])));
+        ids.extend(
+            modes
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|mode| format!("{} {}", agent["id"], mode["id"])),
+        );
     }
     ids
 }
@@ -152,10 +189,16 @@ async fn what_each_version_stored_opens_whole_and_gives_the_answers_that_it_gave
         let _engine = rig.serve().await;
         rig.sync().await;
         assert_eq!(rig.status().await.notices, [""; 0]);
-        for line in fs::read_to_string(version.join("answers.jsonl")).unwrap().lines() {
+        for line in fs::read_to_string(version.join("answers.jsonl"))
+            .unwrap()
+            .lines()
+        {
             let mut then = as_changed_since(serde_json::from_str(line).unwrap());
             let mut now = answer(&rig, &then["command"]).await;
-            assert!(take_modes(&mut then).is_subset(&take_modes(&mut now)), "a permission mode is gone");
+            assert!(
+                take_modes(&mut then).is_subset(&take_modes(&mut now)),
+                "a permission mode is gone"
+            );
             assert_eq!(as_far_as(&then, &now), then);
         }
     }
@@ -189,14 +232,24 @@ async fn add_this_version() {
 async fn store_a_little(version: &Path) -> [String; 4] {
     let rig = Rig::with_codex().await;
     rig.configure(SETTINGS);
-    let [parked, closed, forgotten] =
-        [(1, "Fix the cart"), (2, "Test the checkout"), (3, "Never mind")].map(|(day, prompt)| {
-            let at = format!("2026-03-0{day}T12:00:00Z").parse().unwrap();
-            let transcript = Transcript::new("/work/shop").at(at).turn(prompt).turn("Go on");
-            rig.home.save(&transcript);
-            transcript.id().to_owned()
-        });
-    let rollout = Rollout::new("/work/site").turn("Add a dark mode").command("ls", "index.html").turn("Thanks");
+    let [parked, closed, forgotten] = [
+        (1, "Fix the cart"),
+        (2, "Test the checkout"),
+        (3, "Never mind"),
+    ]
+    .map(|(day, prompt)| {
+        let at = format!("2026-03-0{day}T12:00:00Z").parse().unwrap();
+        let transcript = Transcript::new("/work/shop")
+            .at(at)
+            .turn(prompt)
+            .turn("Go on");
+        rig.home.save(&transcript);
+        transcript.id().to_owned()
+    });
+    let rollout = Rollout::new("/work/site")
+        .turn("Add a dark mode")
+        .command("ls", "index.html")
+        .turn("Thanks");
     rig.home.save_rollout(&rollout);
     let engine = rig.serve().await;
     let steps: [&[&str]; 6] = [
@@ -211,14 +264,24 @@ async fn store_a_little(version: &Path) -> [String; 4] {
     for step in steps {
         rig.session(step).await;
     }
-    let draft = Request::SaveDraft { key: parked.clone(), text: Some("Not sent yet".into()), images: None };
+    let draft = Request::SaveDraft {
+        key: parked.clone(),
+        text: Some("Not sent yet".into()),
+        images: None,
+    };
     rig.listening().await.call::<()>(&draft).await.unwrap();
     engine.terminate().await;
 
-    let store = Store::open(&rig.home.path(DATA).join("smoor.db")).await.unwrap();
+    let store = Store::open(&rig.home.path(DATA).join("smoor.db"))
+        .await
+        .unwrap();
     let (at, counts) = (
         "2026-03-01T13:00:00Z".parse::<Timestamp>().unwrap().into(),
-        Counts { input: 400, output: 100, ..Counts::default() },
+        Counts {
+            input: 400,
+            output: 100,
+            ..Counts::default()
+        },
     );
     let request = Sighting {
         key: Key::of("ping"),
@@ -228,12 +291,32 @@ async fn store_a_little(version: &Path) -> [String; 4] {
         speed: Speed::default(),
         is_regional: false,
     };
-    let (session, agent, model) = (parked.as_str().into(), "claude".into(), "claude-opus-5-6".into());
-    store.book(&Booking { session, agent, model, kind: BookingKind::Hit, request }).await.unwrap();
+    let (session, agent, model) = (
+        parked.as_str().into(),
+        "claude".into(),
+        "claude-opus-5-6".into(),
+    );
+    store
+        .book(&Booking {
+            session,
+            agent,
+            model,
+            kind: BookingKind::Hit,
+            request,
+        })
+        .await
+        .unwrap();
     store.close().await;
 
-    copy(&rig.home.path(DATA).join("vault"), &version.join("data/vault"));
-    fs::copy(rig.home.path(DATA).join("smoor.db"), version.join("data/smoor.db")).unwrap();
+    copy(
+        &rig.home.path(DATA).join("vault"),
+        &version.join("data/vault"),
+    );
+    fs::copy(
+        rig.home.path(DATA).join("smoor.db"),
+        version.join("data/smoor.db"),
+    )
+    .unwrap();
     fs::write(version.join("config.toml"), SETTINGS).unwrap();
     [parked, closed, forgotten, rollout.id().to_owned()]
 }

@@ -24,19 +24,41 @@ async fn a_repair_gives_a_new_session_with_an_account_and_counts_nothing_twice()
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
     assert_eq!(rig.verdict(damaged.id()).await.remedies, [Remedy::Repair]);
-    assert_says(&rig.run(&["check", damaged.id()]).await.stdout, &["--repair"]);
-    let spend = async || rig.json::<Vec<SpendRow>>(0, &["spend", "--by", "session"]).await;
+    assert_says(
+        &rig.run(&["check", damaged.id()]).await.stdout,
+        &["--repair"],
+    );
+    let spend = async || {
+        rig.json::<Vec<SpendRow>>(0, &["spend", "--by", "session"])
+            .await
+    };
     let before = spend().await;
 
     let copy = rig.session(&["restore", damaged.id(), "--repair"]).await;
-    assert_eq!((copy.state, &*copy.title, spend().await), (State::Idle, "one (repaired)", before));
-    assert_says(&copy.verdict.unwrap().notes.join(" "), &[damaged.id(), "could not be read at line 4"]);
+    assert_eq!(
+        (copy.state, &*copy.title, spend().await),
+        (State::Idle, "one (repaired)", before)
+    );
+    assert_says(
+        &copy.verdict.unwrap().notes.join(" "),
+        &[damaged.id(), "could not be read at line 4"],
+    );
     rig.send(copy.id.as_str(), "four").await;
     let sent = rig.model.last_request();
-    assert_eq!((sent.prompts().join(" "), sent.replies().join(" ")), ("one two three four".into(), "ONE THREE".into()));
+    assert_eq!(
+        (sent.prompts().join(" "), sent.replies().join(" ")),
+        ("one two three four".into(), "ONE THREE".into())
+    );
 
-    assert_eq!(rig.session(&["restore", damaged.id(), "--repair"]).await.id, copy.id, "one copy is enough");
-    assert_eq!((fs::read_to_string(path).unwrap(), rig.list().await.len()), (damaged.text(), 2));
+    assert_eq!(
+        rig.session(&["restore", damaged.id(), "--repair"]).await.id,
+        copy.id,
+        "one copy is enough"
+    );
+    assert_eq!(
+        (fs::read_to_string(path).unwrap(), rig.list().await.len()),
+        (damaged.text(), 2)
+    );
 }
 
 #[tokio::test]
@@ -47,8 +69,18 @@ async fn no_remedy_touches_a_session_that_needs_none_or_one_that_it_cannot_help(
     fs::write(rig.home.transcript(hopeless.id()), "\0\0\0\n").unwrap();
     let _engine = rig.serve().await;
     let flags = ["--repair", "--from-vault", "--accept", "--parked"];
-    assert_eq!(rig.session(&[&["restore", whole.id()], &flags[..]].concat()).await.id.as_str(), whole.id());
-    rig.refused("damaged", &[&["restore", hopeless.id()], &flags[..]].concat()).await;
+    assert_eq!(
+        rig.session(&[&["restore", whole.id()], &flags[..]].concat())
+            .await
+            .id
+            .as_str(),
+        whole.id()
+    );
+    rig.refused(
+        "damaged",
+        &[&["restore", hopeless.id()], &flags[..]].concat(),
+    )
+    .await;
     assert_eq!(rig.home.files(".claude/projects").count(), 2);
     assert!(!rig.home.path(".local/share/smoor/set-aside").exists());
 }
@@ -56,12 +88,21 @@ async fn no_remedy_touches_a_session_that_needs_none_or_one_that_it_cannot_help(
 #[tokio::test]
 async fn a_scheduled_prompt_is_refused_until_the_user_confirms() {
     let rig = Rig::new().await;
-    rig.model.on("nightly", Reply::call("CronCreate", json!({"cron": "7 3 29 2 *", "prompt": "Run the tests"})));
+    rig.model.on(
+        "nightly",
+        Reply::call(
+            "CronCreate",
+            json!({"cron": "7 3 29 2 *", "prompt": "Run the tests"}),
+        ),
+    );
     let _engine = rig.serve().await;
     let id = rig.start("nightly").await.id;
     let id = id.as_str();
     rig.session(&["close", id]).await;
-    assert_says(&rig.refused("would_start_work", &["restore", id]).await, &["scheduled prompt \"Run the tests\""]);
+    assert_says(
+        &rig.refused("would_start_work", &["restore", id]).await,
+        &["scheduled prompt \"Run the tests\""],
+    );
     assert_eq!(rig.status().await.pool.used, 0);
     rig.session(&["restore", id, "--start-work"]).await;
     rig.becomes(id, |it| it.background == 1).await;
@@ -71,8 +112,14 @@ async fn a_scheduled_prompt_is_refused_until_the_user_confirms() {
 async fn a_file_that_changes_during_the_proof_is_refused() {
     let rig = Rig::new().await;
     let past = rig.past_session(&[&"long ".repeat(2_000_000)]);
-    let (path, is_done) = (rig.home.transcript(past.id()), Arc::new(AtomicBool::new(false)));
-    let (mut file, done) = (OpenOptions::new().append(true).open(path).unwrap(), is_done.clone());
+    let (path, is_done) = (
+        rig.home.transcript(past.id()),
+        Arc::new(AtomicBool::new(false)),
+    );
+    let (mut file, done) = (
+        OpenOptions::new().append(true).open(path).unwrap(),
+        is_done.clone(),
+    );
     rig.list().await;
     let writer = thread::spawn(move || {
         while !done.load(Ordering::SeqCst) {
@@ -91,14 +138,26 @@ async fn a_file_that_is_cut_between_the_proof_and_the_start_is_refused_before_an
     let rig = Rig::new().await;
     rig.leaves_damage();
     let one = rig.past_session(&["one"]);
-    let (cut, path) = (rig.home.write("cut", one.text()), rig.home.save(&one.clone().turn("two")));
-    let wrapper =
-        rig.home.script("bin/cutting", &format!("cat {} >{}; exec claude \"$@\"", cut.display(), path.display()));
+    let (cut, path) = (
+        rig.home.write("cut", one.text()),
+        rig.home.save(&one.clone().turn("two")),
+    );
+    let wrapper = rig.home.script(
+        "bin/cutting",
+        &format!(
+            "cat {} >{}; exec claude \"$@\"",
+            cut.display(),
+            path.display()
+        ),
+    );
     rig.configure(&format!("[agents.claude]\npath = '{}'", wrapper.display()));
     let _engine = rig.serve().await;
     rig.session(&["restore", one.id(), "--parked"]).await;
     rig.refused("changing", &["send", one.id(), "three"]).await;
-    assert_eq!((rig.model.requests().len(), rig.status().await.pool.used), (0, 0));
+    assert_eq!(
+        (rig.model.requests().len(), rig.status().await.pool.used),
+        (0, 0)
+    );
 }
 
 #[tokio::test]
@@ -106,30 +165,55 @@ async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
     for mode in ["paginated", "legacy"] {
         let rig = Rig::with_codex().await;
         rig.leaves_damage();
-        let id = rig.past_thread(json!({"historyMode": mode}), &["one", "two", "three"]).await;
+        let id = rig
+            .past_thread(json!({"historyMode": mode}), &["one", "two", "three"])
+            .await;
         let path = rig.home.rollout(&id);
         let original = fs::read_to_string(&path).unwrap();
-        let reply = original.lines().find(|line| line.contains("response_item") && line.contains("Reply to: two"));
+        let reply = original
+            .lines()
+            .find(|line| line.contains("response_item") && line.contains("Reply to: two"));
         let damaged = original.replace(reply.unwrap(), &reply.unwrap()[..100]);
         fs::write(&path, &damaged).unwrap();
         let _engine = rig.serve().await;
         assert_eq!(rig.verdict(&id).await.remedies, [Remedy::Repair]);
-        let spend = async || rig.json::<Vec<SpendRow>>(0, &["spend", "--by", "session"]).await;
+        let spend = async || {
+            rig.json::<Vec<SpendRow>>(0, &["spend", "--by", "session"])
+                .await
+        };
         let before = spend().await;
 
         let copy = rig.session(&["restore", &id, "--repair"]).await;
-        assert_eq!((copy.state, &*copy.title, spend().await), (State::Idle, "one (repaired)", before));
+        assert_eq!(
+            (copy.state, &*copy.title, spend().await),
+            (State::Idle, "one (repaired)", before)
+        );
         let account = copy.verdict.unwrap().notes.join(" ");
-        assert!(account.contains(&id) && account.contains("Recovered") && !account.contains("Not saved"), "{account}");
+        assert!(
+            account.contains(&id)
+                && account.contains("Recovered")
+                && !account.contains("Not saved"),
+            "{account}"
+        );
         rig.send(copy.id.as_str(), "four").await;
         let sent = rig.model.last_request();
         assert_eq!(sent.prompts(), ["one", "two", "three", "four"]);
-        assert_eq!(sent.replies(), ["Reply to: one", "Reply to: two", "Reply to: three"]);
+        assert_eq!(
+            sent.replies(),
+            ["Reply to: one", "Reply to: two", "Reply to: three"]
+        );
 
         rig.session(&["park", copy.id.as_str()]).await;
-        assert_eq!(rig.verdict(copy.id.as_str()).await.notes, Vec::<String>::new());
+        assert_eq!(
+            rig.verdict(copy.id.as_str()).await.notes,
+            Vec::<String>::new()
+        );
         assert_eq!(spend().await.iter().map(|row| row.requests).sum::<u64>(), 4);
-        assert_eq!(rig.session(&["restore", &id, "--repair"]).await.id, copy.id, "one copy is enough");
+        assert_eq!(
+            rig.session(&["restore", &id, "--repair"]).await.id,
+            copy.id,
+            "one copy is enough"
+        );
         assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
     }
 }
@@ -138,17 +222,31 @@ async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
 async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
     let rig = Rig::with_codex().await;
     rig.leaves_damage();
-    let (beheaded, parent) = (rig.past_thread(json!({}), &["one"]).await, rig.past_thread(json!({}), &["two"]).await);
+    let (beheaded, parent) = (
+        rig.past_thread(json!({}), &["one"]).await,
+        rig.past_thread(json!({}), &["two"]).await,
+    );
     let mut codex = AppServer::start(&rig.home).await;
     let orphan = codex.fork(&parent).await;
     codex.turn(&orphan, "three").await;
     codex.end().await;
     fs::remove_file(rig.home.rollout(&parent)).unwrap();
     let path = rig.home.rollout(&beheaded);
-    fs::write(&path, fs::read_to_string(&path).unwrap().split_once('\n').unwrap().1).unwrap();
+    fs::write(
+        &path,
+        fs::read_to_string(&path)
+            .unwrap()
+            .split_once('\n')
+            .unwrap()
+            .1,
+    )
+    .unwrap();
 
     let _engine = rig.serve().await;
-    for (id, saved, loss) in [(&beheaded, "one", "A new header"), (&orphan, "three", "a file which is gone")] {
+    for (id, saved, loss) in [
+        (&beheaded, "one", "A new header"),
+        (&orphan, "three", "a file which is gone"),
+    ] {
         rig.refused("damaged", &["restore", id]).await;
         let copy = rig.session(&["restore", id, "--repair"]).await;
         assert_says(&copy.verdict.unwrap().notes.join(" "), &[loss]);
@@ -168,7 +266,11 @@ async fn dropping_old_copies_leaves_the_redacted_text_in_no_file_and_accepts_the
         rig.sync().await;
         let database = rig.home.path(data).join("smoor.db");
         for ending in ["db", "db-wal"] {
-            fs::copy(database.with_extension(ending), database.with_extension(format!("schema-6.{ending}"))).unwrap();
+            fs::copy(
+                database.with_extension(ending),
+                database.with_extension(format!("schema-6.{ending}")),
+            )
+            .unwrap();
         }
         let holders = || {
             let holds_secret = |file: &PathBuf| {
@@ -179,15 +281,32 @@ async fn dropping_old_copies_leaves_the_redacted_text_in_no_file_and_accepts_the
             Vec::from_iter(rig.home.files(data).filter(holds_secret))
         };
         let path = rig.home.transcript(id);
-        fs::write(&path, fs::read_to_string(&path).unwrap().replace("hunter2secret", replacement)).unwrap();
-        assert!(holders().len() >= 4, "the vault, both databases and the backup: {:?}", holders());
+        fs::write(
+            &path,
+            fs::read_to_string(&path)
+                .unwrap()
+                .replace("hunter2secret", replacement),
+        )
+        .unwrap();
+        assert!(
+            holders().len() >= 4,
+            "the vault, both databases and the backup: {:?}",
+            holders()
+        );
 
         rig.session(&["drop-old-copies", id]).await;
         assert_eq!(holders(), Vec::<PathBuf>::new());
-        assert_says(&rig.run(&["search", replacement]).await.stdout, &["my password is"]);
+        assert_says(
+            &rig.run(&["search", replacement]).await.stdout,
+            &["my password is"],
+        );
 
         rig.session(&["restore", id]).await;
         rig.session(&["close", id]).await;
-        assert_eq!(holders(), Vec::<PathBuf>::new(), "the record that is saved again has no old title");
+        assert_eq!(
+            holders(),
+            Vec::<PathBuf>::new(),
+            "the record that is saved again has no old title"
+        );
     }
 }

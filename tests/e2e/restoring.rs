@@ -16,8 +16,14 @@ async fn refusal_of(rig: &Rig, id: &str, code: &str) -> String {
     let verdict: Verdict = rig.json(3, &["check", id]).await;
     let message = rig.refused(code, &["restore", id]).await;
     let session = rig.session(&["show", id]).await;
-    assert_eq!((&verdict.message, &session.refusal.unwrap().message), (&message, &message));
-    assert_eq!((session.state, rig.status().await.pool.used), (State::Closed, 0));
+    assert_eq!(
+        (&verdict.message, &session.refusal.unwrap().message),
+        (&message, &message)
+    );
+    assert_eq!(
+        (session.state, rig.status().await.pool.used),
+        (State::Closed, 0)
+    );
     message
 }
 
@@ -35,7 +41,10 @@ async fn a_closed_session_survives_a_restart_and_comes_back_with_every_earlier_p
 
     let _engine = rig.serve().await;
     let stored = rig.session(&["close", id]).await.closed.unwrap();
-    assert_eq!((stored.cause, stored.at.as_millisecond()), (CloseCause::User, closed.at.as_millisecond()));
+    assert_eq!(
+        (stored.cause, stored.at.as_millisecond()),
+        (CloseCause::User, closed.at.as_millisecond())
+    );
     assert_eq!(rig.session(&["restore", id]).await.state, State::Idle);
     assert_eq!(rig.model.requests().len(), 2, "a restore costs nothing");
     rig.send(id, "three").await;
@@ -63,11 +72,20 @@ async fn a_missing_or_empty_transcript_is_refused_and_its_card_stays() {
     let before = rig.session(&["show", past.id()]).await;
 
     fs::write(&path, "").unwrap();
-    assert_says(&refusal_of(&rig, past.id(), "empty").await, &["holds no conversation", path.to_str().unwrap()]);
+    assert_says(
+        &refusal_of(&rig, past.id(), "empty").await,
+        &["holds no conversation", path.to_str().unwrap()],
+    );
     fs::remove_file(&path).unwrap();
-    assert_says(&refusal_of(&rig, past.id(), "missing").await, &["no longer in", "from a backup"]);
+    assert_says(
+        &refusal_of(&rig, past.id(), "missing").await,
+        &["no longer in", "from a backup"],
+    );
     let after = rig.list().await.remove(0);
-    assert_eq!((after.title, after.cost_usd), (before.title, before.cost_usd));
+    assert_eq!(
+        (after.title, after.cost_usd),
+        (before.title, before.cost_usd)
+    );
 
     rig.home.save(&past);
     assert_eq!(rig.session(&["restore", past.id()]).await.refusal, None);
@@ -80,7 +98,10 @@ async fn damage_in_the_middle_is_refused_with_its_place_and_size() {
     let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).torn("TWO");
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
-    assert_says(&refusal_of(&rig, damaged.id(), "damaged").await, &["line 4", "2 of 3 turns", "from a backup"]);
+    assert_says(
+        &refusal_of(&rig, damaged.id(), "damaged").await,
+        &["line 4", "2 of 3 turns", "from a backup"],
+    );
     assert_eq!(fs::read_to_string(path).unwrap(), damaged.text());
 }
 
@@ -93,7 +114,13 @@ async fn a_wake_proves_again_and_sends_nothing_to_a_damaged_session() {
     rig.session(&["restore", past.id(), "--parked"]).await;
     rig.home.save(&past.clone().without("ONE"));
     rig.refused("damaged", &["send", past.id(), "three"]).await;
-    assert_eq!((rig.session(&["show", past.id()]).await.state, rig.model.requests().len()), (State::Parked, 0));
+    assert_eq!(
+        (
+            rig.session(&["show", past.id()]).await.state,
+            rig.model.requests().len()
+        ),
+        (State::Parked, 0)
+    );
 }
 
 #[tokio::test]
@@ -108,7 +135,10 @@ async fn a_clean_cut_is_noticed_and_can_be_accepted() {
     rig.session(&["close", id]).await;
     fs::write(rig.home.transcript(id), after_one_turn).unwrap();
 
-    assert_says(&refusal_of(&rig, id, "truncated").await, &["cut or changed", "accept"]);
+    assert_says(
+        &refusal_of(&rig, id, "truncated").await,
+        &["cut or changed", "accept"],
+    );
     rig.session(&["restore", id, "--accept"]).await;
     rig.send(id, "three").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
@@ -126,9 +156,14 @@ async fn a_cut_is_noticed_in_a_transcript_that_smoor_has_only_read() {
     rig.home.save(&one);
     refusal_of(&rig, one.id(), "truncated").await;
     rig.home.save(&two);
-    assert_eq!(rig.run(&["check", one.id()]).await.code, 0, "a backup settles it");
+    assert_eq!(
+        rig.run(&["check", one.id()]).await.code,
+        0,
+        "a backup settles it"
+    );
     rig.home.save(&one);
-    rig.session(&["restore", one.id(), "--accept", "--parked"]).await;
+    rig.session(&["restore", one.id(), "--accept", "--parked"])
+        .await;
     rig.send(one.id(), "three").await;
     assert_eq!(rig.model.last_request().prompts(), ["one", "three"]);
 }
@@ -139,9 +174,15 @@ async fn two_files_with_one_id_are_both_named() {
     rig.leaves_damage();
     let past = rig.past_session(&["one"]);
     let first = rig.home.transcript(past.id());
-    let second = rig.home.write(format!(".claude/projects/other/{}.jsonl", past.id()), past.text());
+    let second = rig.home.write(
+        format!(".claude/projects/other/{}.jsonl", past.id()),
+        past.text(),
+    );
     let _engine = rig.serve().await;
-    assert_says(&refusal_of(&rig, past.id(), "duplicate").await, &[first.to_str().unwrap(), second.to_str().unwrap()]);
+    assert_says(
+        &refusal_of(&rig, past.id(), "duplicate").await,
+        &[first.to_str().unwrap(), second.to_str().unwrap()],
+    );
 }
 
 #[tokio::test]
@@ -150,10 +191,18 @@ async fn a_session_whose_folder_is_gone_can_be_restored_in_another() {
     let past = Transcript::of(rig.home.path("gone"), &["one"]);
     rig.home.save(&past);
     let _engine = rig.serve().await;
-    assert_says(&refusal_of(&rig, past.id(), "folder_missing").await, &["/gone is gone", "Choose another folder"]);
+    assert_says(
+        &refusal_of(&rig, past.id(), "folder_missing").await,
+        &["/gone is gone", "Choose another folder"],
+    );
 
     let elsewhere = rig.home.folder("new place 新");
-    assert_eq!(rig.session(&["restore", past.id(), "--cwd", "../new place 新"]).await.cwd, Some(elsewhere.clone()));
+    assert_eq!(
+        rig.session(&["restore", past.id(), "--cwd", "../new place 新"])
+            .await
+            .cwd,
+        Some(elsewhere.clone())
+    );
     rig.send(past.id(), "two").await;
     rig.session(&["park", past.id()]).await;
     assert_eq!(rig.send(past.id(), "three").await.cwd, Some(elsewhere));
@@ -168,12 +217,21 @@ async fn a_session_open_in_another_process_is_refused_until_that_has_gone() {
     let other = rig.open_elsewhere(past.id()).await;
     let message = rig.refused("already_open", &["restore", past.id()]).await;
     assert_says(&message, &[&format!("process {}", other.pid())]);
-    assert_eq!(rig.json::<Verdict>(3, &["check", past.id()]).await.message, message);
-    assert_eq!((is_alive(other.pid()), rig.status().await.pool.used), (true, 0));
+    assert_eq!(
+        rig.json::<Verdict>(3, &["check", past.id()]).await.message,
+        message
+    );
+    assert_eq!(
+        (is_alive(other.pid()), rig.status().await.pool.used),
+        (true, 0)
+    );
 
     // Killed, it leaves the file in which it announced itself.
     other.kill().await;
-    assert_eq!(rig.session(&["restore", past.id()]).await.state, State::Idle);
+    assert_eq!(
+        rig.session(&["restore", past.id()]).await.state,
+        State::Idle
+    );
 }
 
 #[tokio::test]
@@ -183,7 +241,10 @@ async fn restores_that_race_start_one_process() {
     let _engine = rig.serve().await;
     let restore = ["restore", past.id()];
     let (first, second) = tokio::join!(rig.session(&restore), rig.session(&restore));
-    assert_eq!((first.state, first.pid, rig.status().await.pool.used), (State::Idle, second.pid, 1));
+    assert_eq!(
+        (first.state, first.pid, rig.status().await.pool.used),
+        (State::Idle, second.pid, 1)
+    );
 }
 
 #[tokio::test]
@@ -198,7 +259,14 @@ async fn a_transcript_that_cannot_be_read_or_written_is_refused() {
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
         let verdict: Verdict = rig.json(3, &["check", past.id()]).await;
         assert_eq!(verdict.reason, Some(RefusalCode::Unreadable));
-        assert_says(&verdict.message, &["Permission denied", "Fix access", path.to_str().unwrap()]);
+        assert_says(
+            &verdict.message,
+            &["Permission denied", "Fix access", path.to_str().unwrap()],
+        );
     }
-    assert_eq!(rig.list().await[0].cost_usd, Some(Transcript::USD_A_REPLY), "it is read once it can be");
+    assert_eq!(
+        rig.list().await[0].cost_usd,
+        Some(Transcript::USD_A_REPLY),
+        "it is read once it can be"
+    );
 }

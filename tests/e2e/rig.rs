@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status, Synced};
 use smoor_core::Verdict;
 use smoor_core::session::State;
-use smoor_testkit::{AppServer, Desktop, Home, Model, Reply, Running, Transcript, Window, eventually, look_until};
+use smoor_testkit::{
+    AppServer, Desktop, Home, Model, Reply, Running, Transcript, Window, eventually, look_until,
+};
 
 pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
 pub(crate) const AGENTS: [&str; 2] = ["claude", "codex"];
@@ -45,7 +47,13 @@ impl Rig {
         let model = Model::start().await;
         let home = Home::with_claude(&model);
         let smoorctl = env!("CARGO_BIN_EXE_smoorctl").into();
-        Self { project: home.folder("shop"), home, model, smoorctl, leaves_damage: false.into() }
+        Self {
+            project: home.folder("shop"),
+            home,
+            model,
+            smoorctl,
+            leaves_damage: false.into(),
+        }
     }
 
     /// Skips the final proof, for a test that damages a session or Smoor's data on purpose and leaves it so.
@@ -55,15 +63,29 @@ impl Rig {
 
     fn prove_every_session(&self) {
         let run = |arguments: &[&str]| {
-            self.home.command(&self.smoorctl).arg("--json").args(arguments).as_std_mut().output().unwrap()
+            self.home
+                .command(&self.smoorctl)
+                .arg("--json")
+                .args(arguments)
+                .as_std_mut()
+                .output()
+                .unwrap()
         };
         let synced = run(&["sync"]);
-        assert!(synced.status.success(), "the final proof could not run: {synced:?}");
+        assert!(
+            synced.status.success(),
+            "the final proof could not run: {synced:?}"
+        );
         let sessions: Vec<Session> = serde_json::from_slice(&run(&["ls"]).stdout).unwrap();
         for session in sessions.into_iter().filter(|session| !session.is_new) {
-            let check = || serde_json::from_slice(&run(&["check", session.id.as_str()]).stdout).unwrap();
+            let check =
+                || serde_json::from_slice(&run(&["check", session.id.as_str()]).stdout).unwrap();
             let verdict: Verdict = session.verdict.unwrap_or_else(check);
-            assert!(verdict.restorable, "\"{}\" failed the final proof: {}", session.title, verdict.message);
+            assert!(
+                verdict.restorable,
+                "\"{}\" failed the final proof: {}",
+                session.title, verdict.message
+            );
         }
     }
 
@@ -87,9 +109,15 @@ impl Rig {
     /// Returns what it printed.
     pub(crate) async fn git(&self, folder: &Path, arguments: &[&str]) -> String {
         let mut git = self.home.command(self.home.path("bin/git"));
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments).current_dir(folder);
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
+            .args(arguments)
+            .current_dir(folder);
         let output = git.output().await.unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -97,7 +125,11 @@ impl Rig {
     pub(crate) async fn commit_project(&self) {
         self.home.write("shop/src/cart.rs", "fn pay() {}\n");
         self.home.write("shop/.gitignore", ".env\n");
-        for arguments in [&["init", "--quiet"][..], &["add", "."], &["commit", "--quiet", "--message=First"]] {
+        for arguments in [
+            &["init", "--quiet"][..],
+            &["add", "."],
+            &["commit", "--quiet", "--message=First"],
+        ] {
             self.git(&self.project, arguments).await;
         }
     }
@@ -122,7 +154,12 @@ impl Rig {
     }
 
     pub(crate) async fn serve(&self) -> Running {
-        let engine = Running::start(self.home.command(&self.smoorctl).arg("serve").stderr(Stdio::null()));
+        let engine = Running::start(
+            self.home
+                .command(&self.smoorctl)
+                .arg("serve")
+                .stderr(Stdio::null()),
+        );
         self.listening().await;
         engine
     }
@@ -140,8 +177,19 @@ impl Rig {
     /// Claude Code as another program would run it, with this session open.
     pub(crate) async fn open_elsewhere(&self, id: &str) -> Running {
         let mut command = self.home.command(self.home.path("bin/claude"));
-        command.args(["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume", id]);
-        let mut claude = Running::start(command.arg("--permission-prompt-tool=stdio").current_dir(&self.project));
+        command.args([
+            "-p",
+            "--verbose",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+            "--resume",
+            id,
+        ]);
+        let mut claude = Running::start(
+            command
+                .arg("--permission-prompt-tool=stdio")
+                .current_dir(&self.project),
+        );
         let hello = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
         claude.write_line(&hello.to_string()).await;
         while !claude.read_line().await.contains("control_response") {}
@@ -151,9 +199,15 @@ impl Rig {
     pub(crate) async fn run(&self, arguments: &[&str]) -> Output {
         let mut command = self.home.command(&self.smoorctl);
         let output = command.args(arguments).current_dir(&self.project).output();
-        let output = eventually(&format!("smoorctl {arguments:?}"), output).await.unwrap();
+        let output = eventually(&format!("smoorctl {arguments:?}"), output)
+            .await
+            .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Output {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// Runs `smoorctl --json`, which must exit with `code`.
@@ -191,15 +245,23 @@ impl Rig {
     }
 
     pub(crate) async fn start_with(&self, agent: &str, prompt: &str) -> Session {
-        self.session(&["new", "--agent", agent, "--wait", prompt]).await
+        self.session(&["new", "--agent", agent, "--wait", prompt])
+            .await
     }
 
     /// Starts a session whose turn has ended, and has left this command running.
     pub(crate) async fn start_in_background(&self, agent: &str, command: &str) -> Session {
-        self.model.on("in the background", Reply::in_background(agent, command));
+        self.model
+            .on("in the background", Reply::in_background(agent, command));
         let id = self.start_with(agent, "in the background").await.id;
-        let session = self.session(&["answer", id.as_str(), "--wait", "allow"]).await;
-        assert_eq!((session.state, session.in_turn, session.background), (State::Live, false, 1), "{agent}");
+        let session = self
+            .session(&["answer", id.as_str(), "--wait", "allow"])
+            .await;
+        assert_eq!(
+            (session.state, session.in_turn, session.background),
+            (State::Live, false, 1),
+            "{agent}"
+        );
         session
     }
 
@@ -210,14 +272,25 @@ impl Rig {
         }
         // Claude Code shows the file that it has told the model to write.
         let told = self.model.last_request().conversation();
-        self.home.write(told.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap(), "# The plan");
+        self.home.write(
+            told.split([' ', '`'])
+                .find(|word| word.contains("/.claude/plans/"))
+                .unwrap(),
+            "# The plan",
+        );
         Reply::call("ExitPlanMode", json!({}))
     }
 
     /// Takes the pid that a command has written to this file of the project.
     pub(crate) async fn pid_in(&self, file: &str) -> u32 {
         let path = self.project.join(file);
-        let read = async || std::fs::read_to_string(&path).ok()?.strip_suffix('\n')?.parse().ok();
+        let read = async || {
+            std::fs::read_to_string(&path)
+                .ok()?
+                .strip_suffix('\n')?
+                .parse()
+                .ok()
+        };
         let pid = look_until("the command to start", read).await;
         std::fs::remove_file(path).unwrap();
         pid
@@ -238,7 +311,12 @@ impl Rig {
 
     /// Asserts that the command is refused with this code, and returns the message.
     pub(crate) async fn refused(&self, code: &str, arguments: &[&str]) -> String {
-        let Outcome::<Value>::Error(ApiError { code: actual, message, .. }) = self.json(3, arguments).await else {
+        let Outcome::<Value>::Error(ApiError {
+            code: actual,
+            message,
+            ..
+        }) = self.json(3, arguments).await
+        else {
             panic!("smoorctl {arguments:?} printed no error")
         };
         assert_eq!(json!(actual), code, "{message}");
@@ -246,8 +324,15 @@ impl Rig {
     }
 
     /// Waits for the engine to push a board on which `find` finds something. It asks for no scan.
-    pub(crate) async fn pushed<T>(&self, description: &str, find: impl Fn(&Mirror) -> Option<T>) -> T {
-        let (mut updates, mut board) = (self.listening().await.watch().await.unwrap(), Mirror::default());
+    pub(crate) async fn pushed<T>(
+        &self,
+        description: &str,
+        find: impl Fn(&Mirror) -> Option<T>,
+    ) -> T {
+        let (mut updates, mut board) = (
+            self.listening().await.watch().await.unwrap(),
+            Mirror::default(),
+        );
         let watching = async {
             loop {
                 board.apply(updates.next().await.unwrap());
@@ -260,14 +345,28 @@ impl Rig {
     }
 
     pub(crate) async fn becomes(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
-        let find = |board: &Mirror| board.sessions.get(&id.into()).filter(|it| condition(it)).cloned();
-        self.pushed(&format!("a change of session {id}"), find).await
+        let find = |board: &Mirror| {
+            board
+                .sessions
+                .get(&id.into())
+                .filter(|it| condition(it))
+                .cloned()
+        };
+        self.pushed(&format!("a change of session {id}"), find)
+            .await
     }
 
     /// Changes the settings of an engine that is running.
     pub(crate) async fn set_cap(&self, cap: usize) {
         self.configure(&format!("pool.max_processes = {cap}"));
-        self.pushed("the new cap", |board| board.status.as_ref().map(|it| it.pool).filter(|it| it.cap == cap)).await;
+        self.pushed("the new cap", |board| {
+            board
+                .status
+                .as_ref()
+                .map(|it| it.pool)
+                .filter(|it| it.cap == cap)
+        })
+        .await;
     }
 
     pub(crate) fn socket(&self) -> PathBuf {
@@ -276,7 +375,10 @@ impl Rig {
 
     pub(crate) async fn listening(&self) -> Client {
         let client = Client::new(self.socket());
-        look_until("the engine to listen", async || client.is_running().await.then_some(())).await;
+        look_until("the engine to listen", async || {
+            client.is_running().await.then_some(())
+        })
+        .await;
         client
     }
 }

@@ -15,7 +15,12 @@ fn past_first_run(rig: Rig) -> Rig {
 }
 
 async fn resume<'a>(rig: &'a Rig, id: &str) -> Tmux<'a> {
-    Tmux::run(&rig.home, &rig.home.path(""), &[rig.smoorctl.to_str().unwrap(), "resume", id]).await
+    Tmux::run(
+        &rig.home,
+        &rig.home.path(""),
+        &[rig.smoorctl.to_str().unwrap(), "resume", id],
+    )
+    .await
 }
 
 #[tokio::test]
@@ -26,12 +31,19 @@ async fn an_idle_session_is_parked_and_goes_on_in_the_terminal_as_an_external_on
     let terminal = resume(&rig, hosted.id.as_str()).await;
     terminal.shows("Reply to: one").await;
     let external = rig.becomes(hosted.id.as_str(), |it| it.external).await;
-    assert_eq!((is_alive(hosted.pid.unwrap()), external.pid), (false, Some(terminal.pid().await)));
-    rig.refused("already_open", &["resume", hosted.id.as_str()]).await;
+    assert_eq!(
+        (is_alive(hosted.pid.unwrap()), external.pid),
+        (false, Some(terminal.pid().await))
+    );
+    rig.refused("already_open", &["resume", hosted.id.as_str()])
+        .await;
 
     terminal.enter("second").await;
     terminal.shows("Reply to: second").await;
-    assert_eq!(rig.model.take_requests("second")[0].prompts(), ["one", "second"]);
+    assert_eq!(
+        rig.model.take_requests("second")[0].prompts(),
+        ["one", "second"]
+    );
 }
 
 #[tokio::test]
@@ -57,7 +69,10 @@ async fn an_archived_codex_thread_opens_in_codexs_own_ui() {
     terminal.shows("Reply to: one").await;
     terminal.enter("second").await;
     terminal.shows("Reply to: second").await;
-    assert_eq!(rig.model.take_requests("second")[0].prompts(), ["one", "second"]);
+    assert_eq!(
+        rig.model.take_requests("second")[0].prompts(),
+        ["one", "second"]
+    );
 }
 
 #[tokio::test]

@@ -36,7 +36,10 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     assert_eq!(tray.shows("Needs you").await[1..3], ["Needs you", title]);
 
     tray.click("Quit").await;
-    look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+    look_until("the app to end", async || {
+        (!is_alive(app.pid())).then_some(())
+    })
+    .await;
     assert!(!is_alive(restored.pid.unwrap()));
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }
@@ -45,12 +48,15 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
 async fn a_refused_click_shows_its_reason_in_the_window() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
-    rig.home.save(&Transcript::of(&rig.project, &["one", "two"]).torn("ONE"));
+    rig.home
+        .save(&Transcript::of(&rig.project, &["one", "two"]).torn("ONE"));
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
     let window = rig.window().await;
     tray.click("one").await;
-    window.shows("[data-page] [data-reason=damaged]", "Damaged at line 2").await;
+    window
+        .shows("[data-page] [data-reason=damaged]", "Damaged at line 2")
+        .await;
     assert_eq!(rig.status().await.pool.used, 0);
 }
 
@@ -95,10 +101,17 @@ async fn the_icon_shows_attention_and_the_menu_parks_and_pauses() {
     assert_ne!(tray.picture().await, calm);
 
     tray.click("Park idle sessions").await;
-    rig.becomes(idle.as_str(), |it| it.state == State::Parked).await;
+    rig.becomes(idle.as_str(), |it| it.state == State::Parked)
+        .await;
     tray.click("Pause keep-warm").await;
     tray.shows("Resume keep-warm").await;
-    assert_eq!((rig.show(kept.as_str()).await.state, rig.status().await.keep_warm.paused), (State::Idle, true));
+    assert_eq!(
+        (
+            rig.show(kept.as_str()).await.state,
+            rig.status().await.keep_warm.paused
+        ),
+        (State::Idle, true)
+    );
 }
 
 #[tokio::test]
@@ -124,7 +137,11 @@ async fn the_menu_follows_an_engine_that_is_started_again_and_a_refused_pause_sa
     let mut rig = Rig::new().await;
     rig.past_session(&["one"]);
     rig.configure("");
-    fs::set_permissions(rig.home.path(".config/smoor/config.toml"), fs::Permissions::from_mode(0o444)).unwrap();
+    fs::set_permissions(
+        rig.home.path(".config/smoor/config.toml"),
+        fs::Permissions::from_mode(0o444),
+    )
+    .unwrap();
     let engine = rig.serve().await;
     let desktop = rig.desktop().await;
     let (tray, window) = (desktop.tray().await, rig.window().await);
@@ -148,15 +165,25 @@ async fn a_quit_with_alerts_pending_ends_the_app_and_parks_its_sessions() {
     Screen::of(&rig.home).window().await;
     tray.shows("$0.00 today").await;
     daemon.hold_answers(true);
-    let sessions = [rig.start("one").await, rig.start("two").await, rig.start("three").await];
+    let sessions = [
+        rig.start("one").await,
+        rig.start("two").await,
+        rig.start("three").await,
+    ];
     assert_eq!(daemon.until("Finished").await.len(), 1);
 
     tray.shows("three").await;
     tray.click("Quit").await;
     daemon.hold_answers(false);
-    look_until("the app to end", async || (!is_alive(app.pid())).then_some(())).await;
+    look_until("the app to end", async || {
+        (!is_alive(app.pid())).then_some(())
+    })
+    .await;
     for session in sessions {
         assert!(!is_alive(session.pid.unwrap()));
-        assert_eq!(rig.show(session.id.as_str()).await.parked.unwrap().cause, ParkCause::Quit);
+        assert_eq!(
+            rig.show(session.id.as_str()).await.parked.unwrap().cause,
+            ParkCause::Quit
+        );
     }
 }

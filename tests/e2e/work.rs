@@ -17,9 +17,16 @@ async fn an_interrupt_ends_a_reply_or_a_prompt_and_the_session_can_be_parked_and
         let id = rig.start_with(agent, "one").await.id;
         let id = id.as_str();
         rig.session(&["send", id, "slow"]).await;
-        look_until("the request", async || (rig.model.requests().len() == 2).then_some(())).await;
+        look_until("the request", async || {
+            (rig.model.requests().len() == 2).then_some(())
+        })
+        .await;
         let stopped = rig.session(&["interrupt", id]).await;
-        assert_eq!((stopped.state, stopped.attention), (State::Idle, None), "{agent}");
+        assert_eq!(
+            (stopped.state, stopped.attention),
+            (State::Idle, None),
+            "{agent}"
+        );
 
         rig.model.on("ask", Reply::command(agent, "touch made"));
         assert_eq!(rig.send(id, "ask").await.prompts.len(), 1);
@@ -27,8 +34,17 @@ async fn an_interrupt_ends_a_reply_or_a_prompt_and_the_session_can_be_parked_and
         rig.becomes(id, |it| it.state == State::Idle).await;
         rig.session(&["interrupt", id]).await;
         rig.session(&["park", id]).await;
-        assert_eq!(rig.send(id, "two").await.last_reply.unwrap(), "Reply to: two");
-        assert_eq!((rig.project.join("made").exists(), rig.model.requests().len()), (false, 4));
+        assert_eq!(
+            rig.send(id, "two").await.last_reply.unwrap(),
+            "Reply to: two"
+        );
+        assert_eq!(
+            (
+                rig.project.join("made").exists(),
+                rig.model.requests().len()
+            ),
+            (false, 4)
+        );
     }
 }
 
@@ -38,11 +54,25 @@ async fn a_background_command_collects_late_output_until_it_ends() {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
         let wait_for = |file| format!("until [ -e {file} ]; do sleep 0.05; done");
-        let command = format!("{}; echo late 出力; {}; echo last", wait_for("go"), wait_for("end"));
+        let command = format!(
+            "{}; echo late 出力; {}; echo last",
+            wait_for("go"),
+            wait_for("end")
+        );
         let id = rig.start_in_background(agent, &command).await.id;
         let view = Request::View { id: id.to_string() };
-        let mut view = rig.listening().await.subscribe::<Vec<Task>>(&view).await.unwrap();
-        let mut next = async || eventually("news of the task", view.next()).await.unwrap().remove(0);
+        let mut view = rig
+            .listening()
+            .await
+            .subscribe::<Vec<Task>>(&view)
+            .await
+            .unwrap();
+        let mut next = async || {
+            eventually("news of the task", view.next())
+                .await
+                .unwrap()
+                .remove(0)
+        };
         let task = next().await;
         assert_says(&task.command, &["echo late"]);
         assert_eq!(task.status, TaskStatus::Running);
@@ -50,7 +80,8 @@ async fn a_background_command_collects_late_output_until_it_ends() {
         rig.home.write("shop/go", "");
         while !next().await.output.contains("late 出力") {}
         rig.home.write("shop/end", "");
-        let has_ended = |task: Task| task.status == TaskStatus::Completed && task.output.contains("last");
+        let has_ended =
+            |task: Task| task.status == TaskStatus::Completed && task.output.contains("last");
         while !has_ended(next().await) {}
         rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
     }
@@ -63,19 +94,40 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
         let _engine = rig.serve().await;
         let sleeper = |file| format!("sh -c 'echo $$ > {file}; exec sleep 600'");
         let id = rig.start_in_background(agent, &sleeper("first")).await.id;
-        rig.model.on("another", Reply::in_background(agent, &sleeper("second")));
+        rig.model
+            .on("another", Reply::in_background(agent, &sleeper("second")));
         rig.send(id.as_str(), "another").await;
-        assert_eq!(rig.session(&["answer", id.as_str(), "--wait", "allow"]).await.background, 2);
+        assert_eq!(
+            rig.session(&["answer", id.as_str(), "--wait", "allow"])
+                .await
+                .background,
+            2
+        );
         let (first, second) = (rig.pid_in("first").await, rig.pid_in("second").await);
 
         let tasks: Vec<Task> = rig.json(0, &["tasks", id.as_str()]).await;
-        let doomed = &tasks.iter().find(|task| task.command.contains("first")).unwrap().id;
+        let doomed = &tasks
+            .iter()
+            .find(|task| task.command.contains("first"))
+            .unwrap()
+            .id;
         rig.session(&["stop-task", id.as_str(), doomed]).await;
-        look_until("the command to end", async || (!is_alive(first)).then_some(())).await;
+        look_until("the command to end", async || {
+            (!is_alive(first)).then_some(())
+        })
+        .await;
         rig.becomes(id.as_str(), |it| it.background == 1).await;
-        assert_says(&rig.run(&["tasks", id.as_str()]).await.stdout, &["stopped", "running"]);
-        assert_eq!((is_alive(second), rig.model.requests().len()), (true, 4), "{agent}");
-        rig.refused("no_task", &["stop-task", id.as_str(), doomed]).await;
+        assert_says(
+            &rig.run(&["tasks", id.as_str()]).await.stdout,
+            &["stopped", "running"],
+        );
+        assert_eq!(
+            (is_alive(second), rig.model.requests().len()),
+            (true, 4),
+            "{agent}"
+        );
+        rig.refused("no_task", &["stop-task", id.as_str(), doomed])
+            .await;
     }
 }
 
@@ -84,32 +136,48 @@ async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;
     rig.model.on("delegate", Reply::subagent("codex", "serve"));
-    rig.model.on("serve", Reply::in_background("codex", "sh -c 'echo $$ > sleeper; exec sleep 600'"));
+    rig.model.on(
+        "serve",
+        Reply::in_background("codex", "sh -c 'echo $$ > sleeper; exec sleep 600'"),
+    );
     let id = rig.start_with("codex", "delegate").await.id;
     rig.becomes(id.as_str(), |it| !it.prompts.is_empty()).await;
     rig.session(&["answer", id.as_str(), "allow"]).await;
     let sleeper = rig.pid_in("sleeper").await;
     let its_task = async || {
-        rig.json::<Vec<Task>>(0, &["tasks", id.as_str()]).await.into_iter().find(|it| it.command.contains("sleeper"))
+        rig.json::<Vec<Task>>(0, &["tasks", id.as_str()])
+            .await
+            .into_iter()
+            .find(|it| it.command.contains("sleeper"))
     };
     let task = look_until("the command to be listed", its_task).await;
     rig.refused("live", &["park", id.as_str()]).await;
 
     rig.session(&["stop-task", id.as_str(), &task.id]).await;
     rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
-    look_until("the command to end", async || (!is_alive(sleeper)).then_some(())).await;
+    look_until("the command to end", async || {
+        (!is_alive(sleeper)).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_scheduled_prompt_holds_the_session_up_and_is_listed() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
-    rig.model.on("remind", Reply::call("CronCreate", json!({"cron": "0 3 1 1 *", "prompt": "leap"})));
+    rig.model.on(
+        "remind",
+        Reply::call("CronCreate", json!({"cron": "0 3 1 1 *", "prompt": "leap"})),
+    );
     let id = rig.start("remind").await.id;
     rig.refused("live", &["park", id.as_str()]).await;
     let tasks: Vec<Task> = rig.json(0, &["tasks", id.as_str()]).await;
     assert_eq!(tasks[0].command, "At 0 3 1 1 *: leap");
-    rig.refused("is_timer", &["stop-task", id.as_str(), &tasks[0].id]).await;
-    rig.model.on("cancel", Reply::call("CronDelete", json!({"id": tasks[0].id})));
+    rig.refused("is_timer", &["stop-task", id.as_str(), &tasks[0].id])
+        .await;
+    rig.model.on(
+        "cancel",
+        Reply::call("CronDelete", json!({"id": tasks[0].id})),
+    );
     assert_eq!(rig.send(id.as_str(), "cancel").await.state, State::Idle);
 }

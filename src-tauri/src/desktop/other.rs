@@ -26,7 +26,12 @@ impl Notifier {
     }
 
     pub(crate) async fn show(&self, title: &str, body: &str) -> Result<u32, Error> {
-        Notification::new().appname("Smoor").summary(title).body(body).show().map(|_| 0)
+        Notification::new()
+            .appname("Smoor")
+            .summary(title)
+            .body(body)
+            .show()
+            .map(|_| 0)
     }
 
     pub(crate) async fn clicks(&self) -> Result<impl Stream<Item = u32> + use<>, Error> {

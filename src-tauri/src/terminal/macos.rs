@@ -7,7 +7,8 @@ const SCRIPT: &str = r#"on run arguments
 end run"#;
 
 pub(super) fn opening(words: &[String]) -> Result<Command, String> {
-    let line = shlex::try_join(words.iter().map(String::as_str)).map_err(|error| error.to_string())?;
+    let line =
+        shlex::try_join(words.iter().map(String::as_str)).map_err(|error| error.to_string())?;
     let mut command = Command::new("/usr/bin/osascript");
     command.args(["-e", SCRIPT, &line]);
     Ok(command)

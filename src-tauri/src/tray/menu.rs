@@ -34,20 +34,41 @@ pub(super) fn items(board: &Mirror) -> Vec<Item> {
         Some(status) => format!("At least ${:.2} today", status.today_usd),
     })];
 
-    let mut waiting: Vec<_> = board.sessions.values().filter(|session| session.attention.is_some()).collect();
+    let mut waiting: Vec<_> = board
+        .sessions
+        .values()
+        .filter(|session| session.attention.is_some())
+        .collect();
     waiting.sort_by_key(|session| session.attention_since);
     items.extend(group("Needs you", &waiting, Click::Show));
 
-    items.extend(group("Restore a closed session", &board.closed(), Click::Restore));
+    items.extend(group(
+        "Restore a closed session",
+        &board.closed(),
+        Click::Restore,
+    ));
 
-    let has_idle = board.sessions.values().any(|it| it.state == State::Idle && it.hosted && !it.kept);
+    let has_idle = board
+        .sessions
+        .values()
+        .any(|it| it.state == State::Idle && it.hosted && !it.kept);
     let park_idle = "Park idle sessions".to_owned();
-    let is_paused = board.status.as_ref().is_some_and(|status| status.keep_warm.paused);
+    let is_paused = board
+        .status
+        .as_ref()
+        .is_some_and(|status| status.keep_warm.paused);
     items.extend([
         Item::Separator,
         Item::Button("New session".to_owned(), Click::NewSession),
-        if has_idle { Item::Button(park_idle, Click::ParkIdle) } else { Item::Text(park_idle) },
-        Item::Button(format!("{} keep-warm", if is_paused { "Resume" } else { "Pause" }), Click::PauseWarm(!is_paused)),
+        if has_idle {
+            Item::Button(park_idle, Click::ParkIdle)
+        } else {
+            Item::Text(park_idle)
+        },
+        Item::Button(
+            format!("{} keep-warm", if is_paused { "Resume" } else { "Pause" }),
+            Click::PauseWarm(!is_paused),
+        ),
         Item::Separator,
         Item::Button("Open Smoor".to_owned(), Click::Open),
         Item::Button("Quit".to_owned(), Click::Quit),
@@ -59,8 +80,15 @@ fn group(heading: &str, sessions: &[&Session], click: fn(SessionId) -> Click) ->
     if sessions.is_empty() {
         return Vec::new();
     }
-    let button =
-        |session: &&Session| Item::Button(clip(&as_label(&session.title), TITLE_CHARACTERS), click(session.id.clone()));
+    let button = |session: &&Session| {
+        Item::Button(
+            clip(&as_label(&session.title), TITLE_CHARACTERS),
+            click(session.id.clone()),
+        )
+    };
     let buttons = sessions.iter().take(SESSIONS_IN_A_GROUP).map(button);
-    [Item::Separator, Item::Text(heading.to_owned())].into_iter().chain(buttons).collect()
+    [Item::Separator, Item::Text(heading.to_owned())]
+        .into_iter()
+        .chain(buttons)
+        .collect()
 }

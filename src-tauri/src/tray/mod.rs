@@ -36,16 +36,26 @@ struct Tray {
 }
 
 pub(crate) fn create(app: &AppHandle) -> tauri::Result<()> {
-    let icon = TrayIconBuilder::with_id(TRAY).icon(CALM).tooltip("Smoor").on_menu_event(|app, event| {
-        if let Ok(click) = serde_json::from_str(event.id().as_ref()) {
-            async_runtime::spawn(on_click(app.clone(), click));
-        }
-    });
-    let icon = icon.show_menu_on_left_click(false).on_tray_icon_event(|icon, event| {
-        if let TrayIconEvent::Click { button: MouseButton::Left, button_state: MouseButtonState::Up, .. } = event {
-            async_runtime::spawn(on_click(icon.app_handle().clone(), Click::Open));
-        }
-    });
+    let icon = TrayIconBuilder::with_id(TRAY)
+        .icon(CALM)
+        .tooltip("Smoor")
+        .on_menu_event(|app, event| {
+            if let Ok(click) = serde_json::from_str(event.id().as_ref()) {
+                async_runtime::spawn(on_click(app.clone(), click));
+            }
+        });
+    let icon = icon
+        .show_menu_on_left_click(false)
+        .on_tray_icon_event(|icon, event| {
+            if let TrayIconEvent::Click {
+                button: MouseButton::Left,
+                button_state: MouseButtonState::Up,
+                ..
+            } = event
+            {
+                async_runtime::spawn(on_click(icon.app_handle().clone(), Click::Open));
+            }
+        });
     icon.build(app).map(drop)
 }
 
@@ -93,9 +103,16 @@ impl Updater {
 
 impl Tray {
     fn update(&mut self, app: &AppHandle) -> tauri::Result<()> {
-        let Some(icon) = app.tray_by_id(TRAY) else { return Ok(()) };
+        let Some(icon) = app.tray_by_id(TRAY) else {
+            return Ok(());
+        };
         // The menu is set on the main thread, which may want the board meanwhile.
-        let look = |board: &Mirror| (menu::items(board), board.sessions.values().any(|it| it.attention.is_some()));
+        let look = |board: &Mirror| {
+            (
+                menu::items(board),
+                board.sessions.values().any(|it| it.attention.is_some()),
+            )
+        };
         let (items, is_calling) = look(&app.state::<Board>().lock());
         if is_calling != self.is_calling {
             icon.set_icon(Some(if is_calling { CALLING } else { CALM }))?;
@@ -115,10 +132,16 @@ fn build(app: &AppHandle, items: &[Item]) -> tauri::Result<Menu<tauri::Wry>> {
     let menu = Menu::new(app)?;
     for item in items {
         match item {
-            Item::Text(label) => menu.append(&MenuItem::new(app, literal(label), false, None::<&str>)?),
-            Item::Button(label, click) => {
-                menu.append(&MenuItem::with_id(app, serde_json::to_string(click)?, literal(label), true, None::<&str>)?)
+            Item::Text(label) => {
+                menu.append(&MenuItem::new(app, literal(label), false, None::<&str>)?)
             }
+            Item::Button(label, click) => menu.append(&MenuItem::with_id(
+                app,
+                serde_json::to_string(click)?,
+                literal(label),
+                true,
+                None::<&str>,
+            )?),
             Item::Separator => menu.append(&PredefinedMenuItem::separator(app)?),
         }?;
     }
@@ -131,8 +154,13 @@ async fn on_click(app: AppHandle, click: Click) {
     let page = match click {
         Click::Show(id) => Some(Page::Session(id)),
         Click::Restore(id) => {
-            let request = Request::Restore(RestoreRequest { id: id.to_string(), ..RestoreRequest::default() });
-            let Err::<Session, ApiError>(_) = client.call(&request).await else { return };
+            let request = Request::Restore(RestoreRequest {
+                id: id.to_string(),
+                ..RestoreRequest::default()
+            });
+            let Err::<Session, ApiError>(_) = client.call(&request).await else {
+                return;
+            };
             Some(Page::Session(id))
         }
         Click::ParkIdle => match client.call::<Vec<Session>>(&Request::ParkIdle).await {
@@ -141,8 +169,16 @@ async fn on_click(app: AppHandle, click: Click) {
             Err(error) => Some(Page::Refused(error.message)),
         },
         Click::PauseWarm(is_paused) => {
-            let patch = [("keep_warm".to_owned(), json!({"paused": is_paused.then_some(true)}))].into_iter().collect();
-            let Err::<Value, ApiError>(error) = client.call(&Request::Configure { patch }).await else { return };
+            let patch = [(
+                "keep_warm".to_owned(),
+                json!({"paused": is_paused.then_some(true)}),
+            )]
+            .into_iter()
+            .collect();
+            let Err::<Value, ApiError>(error) = client.call(&Request::Configure { patch }).await
+            else {
+                return;
+            };
             Some(Page::Refused(error.message))
         }
         Click::NewSession => Some(Page::NewSession),

@@ -13,7 +13,11 @@ const WIDE_WORKSPACE: &str = "workspace and 1 more folder, network";
 
 fn allow_network_and_a_folder(rig: &Rig, keys: &str) {
     let roots = json!([rig.home.folder("cache")]);
-    configure(rig, keys, &format!("[sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = {roots}"));
+    configure(
+        rig,
+        keys,
+        &format!("[sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = {roots}"),
+    );
 }
 
 fn recorded_permissions(rig: &Rig, id: &str) -> [Value; 2] {
@@ -27,28 +31,55 @@ async fn the_users_settings_apply_without_a_mode_and_return_after_full_access() 
     let profile = "default_permissions = 'mine'\npermissions.mine = { extends = ':workspace', network.enabled = true }";
     let cases = [
         ("", ("on-request", WIDE_WORKSPACE, false)),
-        ("approval_policy = 'never'\nsandbox_mode = 'read-only'", ("never", "read-only, no network", false)),
-        ("approval_policy = 'never'\nsandbox_mode = 'danger-full-access'", ("full-access", "no sandbox", true)),
+        (
+            "approval_policy = 'never'\nsandbox_mode = 'read-only'",
+            ("never", "read-only, no network", false),
+        ),
+        (
+            "approval_policy = 'never'\nsandbox_mode = 'danger-full-access'",
+            ("full-access", "no sandbox", true),
+        ),
         (granular, ("granular", WIDE_WORKSPACE, false)),
-        (profile, ("on-request", "workspace, network (profile mine)", false)),
+        (
+            profile,
+            ("on-request", "workspace, network (profile mine)", false),
+        ),
     ];
     for (keys, expected) in cases {
         let rig = Rig::with_codex().await;
         allow_network_and_a_folder(&rig, keys);
         let _engine = rig.serve().await;
         let session = rig.start_with("codex", "one").await;
-        assert_eq!((in_force(&session), &session.permission_mode), (expected, &None), "{keys}");
+        assert_eq!(
+            (in_force(&session), &session.permission_mode),
+            (expected, &None),
+            "{keys}"
+        );
         let id = session.id.as_str();
         let own = recorded_permissions(&rig, id);
 
         for is_parked in [false, true] {
-            rig.session(&["set", id, "--permission-mode", "full-access", "--skip-checks"]).await;
-            assert_eq!(in_force(&rig.send(id, "unchecked").await), ("full-access", "no sandbox", true));
-            assert_eq!(recorded_permissions(&rig, id), [json!("never"), json!({"type": "danger-full-access"})]);
+            rig.session(&[
+                "set",
+                id,
+                "--permission-mode",
+                "full-access",
+                "--skip-checks",
+            ])
+            .await;
+            assert_eq!(
+                in_force(&rig.send(id, "unchecked").await),
+                ("full-access", "no sandbox", true)
+            );
+            assert_eq!(
+                recorded_permissions(&rig, id),
+                [json!("never"), json!({"type": "danger-full-access"})]
+            );
             if is_parked {
                 rig.session(&["park", id]).await;
             }
-            rig.session(&["set", id, "--permission-mode", "default"]).await;
+            rig.session(&["set", id, "--permission-mode", "default"])
+                .await;
             assert_eq!(in_force(&rig.send(id, "checked").await), expected, "{keys}");
             assert_eq!(recorded_permissions(&rig, id), own, "{keys}");
         }
@@ -60,7 +91,18 @@ async fn each_mode_holds_from_the_start_after_a_change_and_after_a_wake() {
     let rig = Rig::with_codex().await;
     allow_network_and_a_folder(&rig, "");
     let _engine = rig.serve().await;
-    rig.refused("checks_off", &["new", "--agent", "codex", "--permission-mode", "full-access", "one"]).await;
+    rig.refused(
+        "checks_off",
+        &[
+            "new",
+            "--agent",
+            "codex",
+            "--permission-mode",
+            "full-access",
+            "one",
+        ],
+    )
+    .await;
     let changing = rig.start_with("codex", "one").await.id;
     let modes = [
         ("read-only", "read-only, no network", "on-request"),
@@ -75,13 +117,25 @@ async fn each_mode_holds_from_the_start_after_a_change_and_after_a_wake() {
     for (mode, sandbox, approvals) in modes {
         let expected = (mode, sandbox, mode == "full-access");
         let choice = ["--permission-mode", mode, "--skip-checks"];
-        let new = rig.session(&[&["new", "--agent", "codex", "--wait", "one"][..], &choice].concat()).await;
+        let new = rig
+            .session(&[&["new", "--agent", "codex", "--wait", "one"][..], &choice].concat())
+            .await;
         assert_eq!(in_force(&new), expected);
         rig.session(&["park", new.id.as_str()]).await;
-        assert_eq!(in_force(&rig.session(&[&["set", changing.as_str()][..], &choice].concat()).await), expected);
+        assert_eq!(
+            in_force(
+                &rig.session(&[&["set", changing.as_str()][..], &choice].concat())
+                    .await
+            ),
+            expected
+        );
         for id in [new.id.as_str(), changing.as_str()] {
             assert_eq!(in_force(&rig.send(id, "two").await), expected);
-            assert_eq!(turn_context(&rig, id)["approval_policy"], approvals, "{mode}");
+            assert_eq!(
+                turn_context(&rig, id)["approval_policy"],
+                approvals,
+                "{mode}"
+            );
         }
         rig.session(&["close", new.id.as_str()]).await;
     }
@@ -92,58 +146,136 @@ async fn a_mode_chosen_in_mid_turn_is_reported_once_it_is_in_force() {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;
     let gate = rig.model.hold("slow", "Half", " done");
-    let new = ["new", "--agent", "codex", "--permission-mode", "full-access", "--skip-checks", "slow"];
+    let new = [
+        "new",
+        "--agent",
+        "codex",
+        "--permission-mode",
+        "full-access",
+        "--skip-checks",
+        "slow",
+    ];
     let id = rig.session(&new).await.id;
-    let changed = rig.session(&["set", id.as_str(), "--permission-mode", "read-only"]).await;
+    let changed = rig
+        .session(&["set", id.as_str(), "--permission-mode", "read-only"])
+        .await;
     assert_eq!(in_force(&changed), ("full-access", "no sandbox", true));
     gate.open();
     let ended = rig.becomes(id.as_str(), |session| !session.in_turn).await;
-    assert_eq!(in_force(&ended), ("read-only", "read-only, no network", false));
+    assert_eq!(
+        in_force(&ended),
+        ("read-only", "read-only, no network", false)
+    );
 }
 
 #[tokio::test]
 async fn an_approved_plan_is_carried_out_under_the_users_own_settings() {
     let rig = Rig::with_codex().await;
     allow_network_and_a_folder(&rig, "approval_policy = 'never'");
-    rig.model.on("plan it", Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()));
+    rig.model.on(
+        "plan it",
+        Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()),
+    );
     let _engine = rig.serve().await;
-    let id = rig.session(&["new", "--agent", "codex", "--permission-mode", "plan", "--wait", "plan it"]).await.id;
+    let id = rig
+        .session(&[
+            "new",
+            "--agent",
+            "codex",
+            "--permission-mode",
+            "plan",
+            "--wait",
+            "plan it",
+        ])
+        .await
+        .id;
     rig.becomes(id.as_str(), |session| !session.in_turn).await;
-    let approved = rig.session(&["answer", id.as_str(), "--wait", "allow"]).await;
+    let approved = rig
+        .session(&["answer", id.as_str(), "--wait", "allow"])
+        .await;
     assert_eq!(in_force(&approved), ("never", WIDE_WORKSPACE, false));
     rig.session(&["park", id.as_str()]).await;
-    assert_eq!(in_force(&rig.send(id.as_str(), "more").await), ("never", WIDE_WORKSPACE, false));
-    assert_eq!(turn_context(&rig, id.as_str())["collaboration_mode"]["mode"], "default");
+    assert_eq!(
+        in_force(&rig.send(id.as_str(), "more").await),
+        ("never", WIDE_WORKSPACE, false)
+    );
+    assert_eq!(
+        turn_context(&rig, id.as_str())["collaboration_mode"]["mode"],
+        "default"
+    );
 }
 
 #[tokio::test]
 async fn planning_and_a_terminal_keep_a_mode_that_is_narrower_than_the_settings() {
     let rig = Rig::with_codex().await;
-    configure(&rig, "approval_policy = 'never'\nsandbox_mode = 'danger-full-access'", "");
-    rig.model.on("plan it", Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()));
+    configure(
+        &rig,
+        "approval_policy = 'never'\nsandbox_mode = 'danger-full-access'",
+        "",
+    );
+    rig.model.on(
+        "plan it",
+        Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into()),
+    );
     let _engine = rig.serve().await;
-    let id = rig.session(&["new", "--agent", "codex", "--permission-mode", "read-only", "--wait", "one"]).await.id;
+    let id = rig
+        .session(&[
+            "new",
+            "--agent",
+            "codex",
+            "--permission-mode",
+            "read-only",
+            "--wait",
+            "one",
+        ])
+        .await
+        .id;
     let id = id.as_str();
 
     let planning = rig.session(&["set", id, "--permission-mode", "plan"]).await;
-    assert_eq!(in_force(&planning), ("plan", "read-only, no network", false));
+    assert_eq!(
+        in_force(&planning),
+        ("plan", "read-only, no network", false)
+    );
     rig.send(id, "plan it").await;
     rig.becomes(id, |session| !session.in_turn).await;
     let approved = rig.session(&["answer", id, "--wait", "allow"]).await;
-    assert_eq!(in_force(&approved), ("read-only", "read-only, no network", false));
+    assert_eq!(
+        in_force(&approved),
+        ("read-only", "read-only, no network", false)
+    );
 
-    rig.session(&["set", id, "--permission-mode", "full-access", "--skip-checks"]).await;
+    rig.session(&[
+        "set",
+        id,
+        "--permission-mode",
+        "full-access",
+        "--skip-checks",
+    ])
+    .await;
     rig.send(id, "unchecked").await;
     assert!(rig.session(&["park", id]).await.ran_unchecked);
     for mode in ["read-only", "plan"] {
         rig.session(&["set", id, "--permission-mode", mode]).await;
     }
-    assert_eq!(in_force(&rig.send(id, "two").await), ("plan", "read-only, no network", false));
+    assert_eq!(
+        in_force(&rig.send(id, "two").await),
+        ("plan", "read-only, no network", false)
+    );
 
-    rig.session(&["set", id, "--permission-mode", "read-only"]).await;
-    let resume = Request::Resume(RestoreRequest { id: id.into(), ..RestoreRequest::default() });
+    rig.session(&["set", id, "--permission-mode", "read-only"])
+        .await;
+    let resume = Request::Resume(RestoreRequest {
+        id: id.into(),
+        ..RestoreRequest::default()
+    });
     let terminal: Terminal = rig.listening().await.call(&resume).await.unwrap();
-    assert!(terminal.arguments.contains(&"--sandbox=read-only".to_owned()), "{terminal:?}");
+    assert!(
+        terminal
+            .arguments
+            .contains(&"--sandbox=read-only".to_owned()),
+        "{terminal:?}"
+    );
 }
 
 #[tokio::test]
@@ -152,7 +284,10 @@ async fn an_effort_lasts_until_a_new_model_lacks_it() {
         let rig = Rig::with_codex().await;
         configure(&rig, "model_reasoning_effort = 'max'", "");
         let models: Vec<Model> = rig.json(0, &["models", "codex"]).await;
-        let smaller = models.iter().find(|model| !model.efforts.contains(&"max".to_owned())).unwrap();
+        let smaller = models
+            .iter()
+            .find(|model| !model.efforts.contains(&"max".to_owned()))
+            .unwrap();
         let _engine = rig.serve().await;
         let id = rig.start_with("codex", "one").await.id;
         let id = id.as_str();

@@ -20,24 +20,44 @@ pub(super) async fn conversations() -> Vec<Case> {
         ("MK01Z", None, "MK02Z"),
         ("MK03Z", Some(say("04")), "MK05Z"),
         ("/compact", None, "MK06Z"),
-        ("MK07Z", Some(Reply::Several(vec![text("MK08Z"), say("09"), say("10")])), "MK11Z"),
+        (
+            "MK07Z",
+            Some(Reply::Several(vec![text("MK08Z"), say("09"), say("10")])),
+            "MK11Z",
+        ),
         ("MK12Z", Some(Reply::call("Agent", subagent)), "MK15Z"),
         ("MK16Z", None, "MK17Z"),
     ];
     let mut cases = Vec::new();
-    for (id, turns) in
-        [(ID.to_owned(), &turns.to_vec()), (ID.replace("8000", "9000"), &[&turns[..2], &turns[3..]].concat())]
-    {
+    for (id, turns) in [
+        (ID.to_owned(), &turns.to_vec()),
+        (
+            ID.replace("8000", "9000"),
+            &[&turns[..2], &turns[3..]].concat(),
+        ),
+    ] {
         for (index, (prompt, first, last)) in turns.iter().enumerate() {
-            first.iter().for_each(|first| rig.model.on(prompt, first.clone()));
+            first
+                .iter()
+                .for_each(|first| rig.model.on(prompt, first.clone()));
             rig.model.otherwise(text(last));
-            let opening = if index == 0 { "--session-id" } else { "--resume" };
+            let opening = if index == 0 {
+                "--session-id"
+            } else {
+                "--resume"
+            };
             assert!(run(&rig, &[prompt, opening, &id, "--allowedTools=Bash,Agent"]).await);
         }
         let path = rig.home.transcript(&id);
         let text = spread(&std::fs::read_to_string(&path).unwrap());
         assert_eq!(text.contains("compact_boundary"), cases.is_empty());
-        cases.push(Case { files: vec![File { id, place: ".claude/projects/shop/{id}.jsonl".into(), text }] });
+        cases.push(Case {
+            files: vec![File {
+                id,
+                place: ".claude/projects/shop/{id}.jsonl".into(),
+                text,
+            }],
+        });
     }
     cases
 }
@@ -45,23 +65,45 @@ pub(super) async fn conversations() -> Vec<Case> {
 /// What a resume sends, or `None` if Claude Code refuses it. It leaves the file as it is.
 pub(super) async fn sent(rig: &Rig, id: &str) -> Option<String> {
     let probe = format!("{PROBE} {id}");
-    run(rig, &[&probe, "--resume", id, "--fork-session", "--no-session-persistence"]).await;
+    run(
+        rig,
+        &[
+            &probe,
+            "--resume",
+            id,
+            "--fork-session",
+            "--no-session-persistence",
+        ],
+    )
+    .await;
     Some(rig.model.take_requests(&probe).pop()?.conversation())
 }
 
 async fn run(rig: &Rig, arguments: &[&str]) -> bool {
     let mut claude = rig.home.command(rig.home.path("bin/claude"));
-    claude.arg("-p").args(arguments).current_dir(&rig.project).stdin(Stdio::null());
-    eventually("Claude Code", claude.output()).await.unwrap().status.success()
+    claude
+        .arg("-p")
+        .args(arguments)
+        .current_dir(&rig.project)
+        .stdin(Stdio::null());
+    eventually("Claude Code", claude.output())
+        .await
+        .unwrap()
+        .status
+        .success()
 }
 
 /// Claude Code bridges a gap of under 5 s, which a conversation with a real model seldom has.
 fn spread(text: &str) -> String {
     let later = |(index, line): (usize, &str)| {
-        let Some(time) = line.parse::<Value>().unwrap()["timestamp"].as_str().map(str::to_owned) else {
+        let Some(time) = line.parse::<Value>().unwrap()["timestamp"]
+            .as_str()
+            .map(str::to_owned)
+        else {
             return line.to_owned();
         };
-        let earlier = time.parse::<Timestamp>().unwrap() + SignedDuration::from_secs(20 * index as i64 - 86_400);
+        let earlier = time.parse::<Timestamp>().unwrap()
+            + SignedDuration::from_secs(20 * index as i64 - 86_400);
         line.replace(&time, &format!("{earlier:.3}"))
     };
     text.split_inclusive('\n').enumerate().map(later).collect()

@@ -8,16 +8,31 @@ use crate::rig::Rig;
 pub(super) async fn conversations() -> Vec<Case> {
     let rig = Rig::with_codex().await;
     let text = |text: &str| Reply::Text(text.to_owned());
-    let say = |marker: &str| Reply::call("exec", json!(format!("text('MK{marker}Z'); text('MK1' + '{marker}Z')")));
-    let subagent = Reply::call("collaboration.spawn_agent", json!({"task_name": "part", "message": "MK13Z"}));
+    let say = |marker: &str| {
+        Reply::call(
+            "exec",
+            json!(format!("text('MK{marker}Z'); text('MK1' + '{marker}Z')")),
+        )
+    };
+    let subagent = Reply::call(
+        "collaboration.spawn_agent",
+        json!({"task_name": "part", "message": "MK13Z"}),
+    );
     rig.model.on("MK03Z", say("04"));
-    rig.model.on("MK07Z", Reply::Several(vec![text("MK08Z"), say("09"), say("10")]));
+    rig.model.on(
+        "MK07Z",
+        Reply::Several(vec![text("MK08Z"), say("09"), say("10")]),
+    );
     rig.model.on("MK12Z", subagent);
 
     let mut cases = Vec::new();
     for (mode, is_forked) in [("paginated", false), ("legacy", false), ("paginated", true)] {
         let mut codex = AppServer::start(&rig.home).await;
-        let mut ids = vec![codex.new_thread(json!({"cwd": rig.project, "historyMode": mode})).await];
+        let mut ids = vec![
+            codex
+                .new_thread(json!({"cwd": rig.project, "historyMode": mode}))
+                .await,
+        ];
         for (prompt, reply) in [
             ("MK01Z", "MK02Z"),
             ("MK03Z", "MK05Z"),
@@ -31,7 +46,9 @@ pub(super) async fn conversations() -> Vec<Case> {
             match (prompt, is_forked) {
                 ("", true) => ids.push(codex.fork(&id).await),
                 ("", false) => {
-                    codex.ask("thread/compact/start", json!({"threadId": id})).await;
+                    codex
+                        .ask("thread/compact/start", json!({"threadId": id}))
+                        .await;
                     codex.turn_ends(|thread| thread == id).await;
                 }
                 _ => drop(codex.turn(&id, prompt).await),
@@ -43,10 +60,21 @@ pub(super) async fn conversations() -> Vec<Case> {
         codex.end().await;
         let file = |id: String| {
             let path = rig.home.rollout(&id);
-            let place = path.strip_prefix(rig.home.path("")).unwrap().to_str().unwrap().replace(&id, "{id}");
-            File { text: std::fs::read_to_string(path).unwrap(), id, place }
+            let place = path
+                .strip_prefix(rig.home.path(""))
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .replace(&id, "{id}");
+            File {
+                text: std::fs::read_to_string(path).unwrap(),
+                id,
+                place,
+            }
         };
-        cases.push(Case { files: ids.into_iter().map(file).collect() });
+        cases.push(Case {
+            files: ids.into_iter().map(file).collect(),
+        });
     }
     cases
 }

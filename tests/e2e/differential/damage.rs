@@ -56,8 +56,11 @@ pub(super) fn at_random(text: &str, rng: &mut Rng) -> (Vec<u8>, Vec<(Damage, usi
     let mut done = Vec::new();
     for _ in 0..if rng.u8(..4) == 0 { 2 } else { 1 } {
         let only_marked = rng.bool();
-        let is_fit = |&at: &usize| lines[at].len() > 2 && !(only_marked && markers(&lines[at]).is_empty());
-        let Some(at) = rng.choice(Vec::from_iter((0..lines.len()).filter(is_fit))) else { break };
+        let is_fit =
+            |&at: &usize| lines[at].len() > 2 && !(only_marked && markers(&lines[at]).is_empty());
+        let Some(at) = rng.choice(Vec::from_iter((0..lines.len()).filter(is_fit))) else {
+            break;
+        };
         let damage = rng.choice(ALL).unwrap();
         apply(damage, &mut lines, at, rng);
         done.push((damage, at + 1));
@@ -66,7 +69,10 @@ pub(super) fn at_random(text: &str, rng: &mut Rng) -> (Vec<u8>, Vec<(Damage, usi
 }
 
 fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
-    let (within, next) = (rng.usize(1..lines[at].len() - 1), lines.len().min(at + 1 + rng.usize(..3)));
+    let (within, next) = (
+        rng.usize(1..lines[at].len() - 1),
+        lines.len().min(at + 1 + rng.usize(..3)),
+    );
     match damage {
         CutAtLineEnd => lines.truncate(at),
         CutInLine => {
@@ -78,7 +84,12 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
         LineTorn => drop(lines[at].splice(within.., [b'\n'])),
         TornAndGlued => lines[at].truncate(within),
         LineEndLost => drop(lines[at].pop()),
-        Zeros => lines[at..].iter_mut().flatten().skip(within).take(1 << rng.u8(..13)).for_each(|byte| *byte = 0),
+        Zeros => lines[at..]
+            .iter_mut()
+            .flatten()
+            .skip(within)
+            .take(1 << rng.u8(..13))
+            .for_each(|byte| *byte = 0),
         RubbishInserted => lines.insert(at, b"Segmentation fault\n".into()),
         RubbishInPlace => lines[at] = b"Segmentation fault\n".into(),
         LineRepeated => lines.insert(next, lines[at].clone()),
@@ -86,30 +97,62 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
         ByteChanged | InvalidUtf8 => {
             // Nothing could show that a word was changed, and the model would still get it.
             let mut changed = lines[at].clone();
-            changed[within] = if damage == InvalidUtf8 { 0xff } else { rng.u8(b' '..=b'~') };
+            changed[within] = if damage == InvalidUtf8 {
+                0xff
+            } else {
+                rng.u8(b' '..=b'~')
+            };
             if markers(&changed) == markers(&lines[at]) {
                 lines[at] = changed;
             }
         }
         FieldLost | FieldOfOtherType => {
-            let keys = ["content", "role", "type", "message", "payload", "uuid", "timestamp", "text"];
-            let (key, new) =
-                (format!("\"{}\":", rng.choice(keys).unwrap()), if damage == FieldLost { "" } else { "7," });
+            let keys = [
+                "content",
+                "role",
+                "type",
+                "message",
+                "payload",
+                "uuid",
+                "timestamp",
+                "text",
+            ];
+            let (key, new) = (
+                format!("\"{}\":", rng.choice(keys).unwrap()),
+                if damage == FieldLost { "" } else { "7," },
+            );
             let line = String::from_utf8_lossy(&lines[at]).into_owned();
             if let Some((place, _)) = rng.choice(Vec::from_iter(line.match_indices(&key))) {
                 let kept = if damage == FieldLost { "" } else { &key };
-                lines[at] = format!("{}{kept}{new}\"lost\":{}", &line[..place], &line[place + key.len()..]).into();
+                lines[at] = format!(
+                    "{}{kept}{new}\"lost\":{}",
+                    &line[..place],
+                    &line[place + key.len()..]
+                )
+                .into();
             }
         }
         ParentChanged => {
-            let field = |line: &[u8], name| serde_json::from_slice::<Value>(line).unwrap_or_default()[name].to_string();
+            let field = |line: &[u8], name| {
+                serde_json::from_slice::<Value>(line).unwrap_or_default()[name].to_string()
+            };
             let other = field(&lines[rng.usize(..lines.len())], "uuid");
-            let (old, new) = (field(&lines[at], "parentUuid"), rng.choice(["null", "\"nowhere\"", &other]).unwrap());
+            let (old, new) = (
+                field(&lines[at], "parentUuid"),
+                rng.choice(["null", "\"nowhere\"", &other]).unwrap(),
+            );
             let line = String::from_utf8_lossy(&lines[at]);
-            lines[at] = line.replacen(&format!("\"parentUuid\":{old}"), &format!("\"parentUuid\":{new}"), 1).into();
+            lines[at] = line
+                .replacen(
+                    &format!("\"parentUuid\":{old}"),
+                    &format!("\"parentUuid\":{new}"),
+                    1,
+                )
+                .into();
         }
-        SavedOnWindows => {
-            lines.iter_mut().filter(|line| line.ends_with(b"\n")).for_each(|line| line.insert(line.len() - 1, b'\r'))
-        }
+        SavedOnWindows => lines
+            .iter_mut()
+            .filter(|line| line.ends_with(b"\n"))
+            .for_each(|line| line.insert(line.len() - 1, b'\r')),
     }
 }

@@ -84,13 +84,25 @@ async fn a_thousand_copies_for_codex() {
 }
 
 async fn run(agent: Agent, copies: u64) {
-    let cases = if agent == Agent::Claude { claude::conversations().await } else { codex::conversations().await };
+    let cases = if agent == Agent::Claude {
+        claude::conversations().await
+    } else {
+        codex::conversations().await
+    };
     let (rig, mut expected) = (Rig::with_codex().await, Vec::new());
     for case in &cases {
         case.save(&rig);
-        let sent = markers(agent.sent(&rig, &case.files.last().unwrap().id).await.unwrap().as_bytes());
+        let sent = markers(
+            agent
+                .sent(&rig, &case.files.last().unwrap().id)
+                .await
+                .unwrap()
+                .as_bytes(),
+        );
         assert!(
-            ["MK07Z", "MK08Z", "MK09Z", "MK110Z", "MK13Z", "MK17Z"].iter().all(|it| sent.contains(*it)),
+            ["MK07Z", "MK08Z", "MK09Z", "MK110Z", "MK13Z", "MK17Z"]
+                .iter()
+                .all(|it| sent.contains(*it)),
             "{sent:?}"
         );
         expected.push(sent);
@@ -100,15 +112,25 @@ async fn run(agent: Agent, copies: u64) {
     for start in (first..first + copies).step_by(COPIES_A_HOME as usize) {
         let rig = Rig::with_codex().await;
         rig.leaves_damage();
-        let trial =
-            |seed| Trial::new(&rig, seed, &cases[seed as usize % cases.len()], &expected[seed as usize % cases.len()]);
-        let trials: Vec<Trial> = (start..(start + COPIES_A_HOME).min(first + copies)).map(trial).collect();
+        let trial = |seed| {
+            Trial::new(
+                &rig,
+                seed,
+                &cases[seed as usize % cases.len()],
+                &expected[seed as usize % cases.len()],
+            )
+        };
+        let trials: Vec<Trial> = (start..(start + COPIES_A_HOME).min(first + copies))
+            .map(trial)
+            .collect();
         compare(agent, &rig, &trials, &mut tally).await;
     }
     println!("{:#?}", tally.counts);
     assert!(tally.mistakes.is_empty(), "{}", tally.mistakes.join("\n"));
     assert!(
-        ["the agent lost history", "accepted, unseen", "repaired"].iter().all(|name| tally.counts.contains_key(name))
+        ["the agent lost history", "accepted, unseen", "repaired"]
+            .iter()
+            .all(|name| tally.counts.contains_key(name))
     );
 }
 
@@ -116,7 +138,11 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
     rig.sync().await;
     let engine = rig.serve().await;
     for (trial, verdict) in trials.iter().zip(verdicts(rig, trials).await) {
-        tally.expect(verdict.restorable, trial, format!("the original was refused: {verdict:?}"));
+        tally.expect(
+            verdict.restorable,
+            trial,
+            format!("the original was refused: {verdict:?}"),
+        );
         fs::write(&trial.path, &trial.damaged).unwrap();
     }
     let seen = verdicts(rig, trials).await;
@@ -127,14 +153,19 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
     let unseen = verdicts(rig, trials).await;
     for (trial, verdict) in trials.iter().zip(&unseen) {
         // Codex can be repaired whatever the damage.
-        let is_damaged_thread = agent == Agent::Codex && verdict.reason == Some(RefusalCode::Damaged);
+        let is_damaged_thread =
+            agent == Agent::Codex && verdict.reason == Some(RefusalCode::Damaged);
         if is_damaged_thread || verdict.remedies.contains(&Remedy::Repair) {
             check_repair(agent, rig, trial, tally).await;
         }
     }
     engine.terminate().await;
 
-    let sent: Vec<_> = stream::iter(trials).map(|trial| agent.sent(rig, &trial.id)).buffered(2).collect().await;
+    let sent: Vec<_> = stream::iter(trials)
+        .map(|trial| agent.sent(rig, &trial.id))
+        .buffered(2)
+        .collect()
+        .await;
     for (((trial, seen), unseen), sent) in trials.iter().zip(seen).zip(unseen).zip(sent) {
         let lost = &trial.expected - &markers(sent.as_deref().unwrap_or_default().as_bytes());
         tally.count(match (&sent, lost.is_empty()) {
@@ -146,13 +177,24 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
         for (verdict, name) in [(&seen, "accepted, seen"), (&unseen, "accepted, unseen")] {
             verdict.restorable.then(|| tally.count(name));
         }
-        tally.expect(!seen.restorable || lost.is_empty(), trial, format!("seen and accepted, but it lost {lost:?}"));
+        tally.expect(
+            !seen.restorable || lost.is_empty(),
+            trial,
+            format!("seen and accepted, but it lost {lost:?}"),
+        );
         if unseen.restorable && !lost.is_empty() {
             let kind = sent.and_then(|_| trial.known_blind_spot(&lost, &unseen));
             kind.into_iter().for_each(|kind| tally.count(kind));
-            tally.expect(kind.is_some(), trial, format!("accepted with {:?}, but it lost {lost:?}", unseen.notes));
+            tally.expect(
+                kind.is_some(),
+                trial,
+                format!("accepted with {:?}, but it lost {lost:?}", unseen.notes),
+            );
         }
-        let is_harmless = trial.damage.iter().all(|(damage, _)| *damage == Damage::SavedOnWindows);
+        let is_harmless = trial
+            .damage
+            .iter()
+            .all(|(damage, _)| *damage == Damage::SavedOnWindows);
         tally.expect(
             !(is_harmless && lost.is_empty() && agent == Agent::Claude) || unseen.restorable,
             trial,
@@ -164,11 +206,25 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
 async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
     let client = rig.listening().await;
     let check = async |trial: &Trial| {
-        let outcome = client.call(&Request::Check { id: trial.id.clone(), cwd: Some(rig.project.clone()) }).await;
+        let outcome = client
+            .call(&Request::Check {
+                id: trial.id.clone(),
+                cwd: Some(rig.project.clone()),
+            })
+            .await;
         // A file with nothing in it makes no session.
         outcome.unwrap_or_else(|error| {
-            assert!(error.message.starts_with("No session has") && markers(&trial.damaged).is_empty(), "{error}");
-            Verdict { restorable: false, reason: None, message: error.message, notes: Vec::new(), remedies: Vec::new() }
+            assert!(
+                error.message.starts_with("No session has") && markers(&trial.damaged).is_empty(),
+                "{error}"
+            );
+            Verdict {
+                restorable: false,
+                reason: None,
+                message: error.message,
+                notes: Vec::new(),
+                remedies: Vec::new(),
+            }
         })
     };
     stream::iter(trials).then(check).collect().await
@@ -184,7 +240,10 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
         repair: true,
         ..RestoreRequest::default()
     };
-    let copy: Session = match Client::new(rig.socket()).call(&Request::Restore(request)).await {
+    let copy: Session = match Client::new(rig.socket())
+        .call(&Request::Restore(request))
+        .await
+    {
         Ok(copy) => copy,
         Err(error) => {
             return tally.expect(
@@ -196,17 +255,28 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
     };
     tally.count("repaired");
     let account = copy.verdict.unwrap().notes;
-    let losses = account.iter().filter_map(|note| Some(note.strip_prefix("Not saved")?.split_once(" at line")?.1));
-    let named: Vec<usize> =
-        losses.flat_map(|lines| lines.split(|c: char| !c.is_ascii_digit())).filter_map(|it| it.parse().ok()).collect();
+    let losses = account
+        .iter()
+        .filter_map(|note| Some(note.strip_prefix("Not saved")?.split_once(" at line")?.1));
+    let named: Vec<usize> = losses
+        .flat_map(|lines| lines.split(|c: char| !c.is_ascii_digit()))
+        .filter_map(|it| it.parse().ok())
+        .collect();
     let id = copy.id.as_str();
-    let path = if agent == Agent::Claude { rig.home.transcript(id) } else { rig.home.rollout(id) };
+    let path = if agent == Agent::Claude {
+        rig.home.transcript(id)
+    } else {
+        rig.home.rollout(id)
+    };
     let saved = &trial.expected & &in_messages(&fs::read(path).unwrap(), &[]);
     let sent = markers(agent.sent(rig, id).await.unwrap_or_default().as_bytes());
     tally.expect(
         saved.is_subset(&sent),
         trial,
-        format!("the repaired copy did not send {:?}: {account:?}", &saved - &sent),
+        format!(
+            "the repaired copy did not send {:?}: {account:?}",
+            &saved - &sent
+        ),
     );
     let unaccounted = &(&trial.expected & &in_messages(&trial.damaged, &named)) - &saved;
     let names_all = !account.iter().any(|note| note.ends_with("more."));
@@ -224,23 +294,41 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
 
 impl Agent {
     async fn sent(self, rig: &Rig, id: &str) -> Option<String> {
-        if self == Self::Claude { claude::sent(rig, id).await } else { codex::sent(rig, id).await }
+        if self == Self::Claude {
+            claude::sent(rig, id).await
+        } else {
+            codex::sent(rig, id).await
+        }
     }
 }
 
 impl Case {
     fn save(&self, rig: &Rig) -> Vec<PathBuf> {
-        self.files.iter().map(|file| rig.home.write(file.place.replace("{id}", &file.id), &file.text)).collect()
+        self.files
+            .iter()
+            .map(|file| {
+                rig.home
+                    .write(file.place.replace("{id}", &file.id), &file.text)
+            })
+            .collect()
     }
 
     /// The ids keep their length, on which a fork's offsets depend.
     fn renamed(&self, seed: u64) -> Self {
         let rename = |text: &str| {
             let new = |id: &str| format!("{}{seed:08}{}", &id[..24], &id[32..]);
-            self.files.iter().fold(text.to_owned(), |text, file| text.replace(&file.id, &new(&file.id)))
+            self.files.iter().fold(text.to_owned(), |text, file| {
+                text.replace(&file.id, &new(&file.id))
+            })
         };
-        let file = |file: &File| File { id: rename(&file.id), place: file.place.clone(), text: rename(&file.text) };
-        Self { files: self.files.iter().map(file).collect() }
+        let file = |file: &File| File {
+            id: rename(&file.id),
+            place: file.place.clone(),
+            text: rename(&file.text),
+        };
+        Self {
+            files: self.files.iter().map(file).collect(),
+        }
     }
 }
 
@@ -249,7 +337,10 @@ impl Trial {
     fn new(rig: &Rig, seed: u64, case: &Case, expected: &BTreeSet<String>) -> Self {
         let (case, mut rng) = (case.renamed(seed), Rng::with_seed(seed));
         let victim = rng.usize(..case.files.len());
-        let (path, original) = (case.save(rig).remove(victim), case.files[victim].text.clone());
+        let (path, original) = (
+            case.save(rig).remove(victim),
+            case.files[victim].text.clone(),
+        );
         let (damaged, damage) = damage::at_random(&original, &mut rng);
         Self {
             seed,
@@ -264,7 +355,9 @@ impl Trial {
 
     /// The losses that docs/restore.md says cannot be seen in a file that Smoor has not seen before.
     fn known_blind_spot(&self, lost: &BTreeSet<String>, verdict: &Verdict) -> Option<&'static str> {
-        let talk = |bytes| Vec::from_iter(by_line(bytes).filter(|markers| !markers.is_disjoint(&self.expected)));
+        let talk = |bytes| {
+            Vec::from_iter(by_line(bytes).filter(|markers| !markers.is_disjoint(&self.expected)))
+        };
         let (before, after) = (talk(self.original.as_bytes()), talk(&self.damaged));
         let is_gone = lost.is_disjoint(&after.iter().flatten().cloned().collect());
         let has = |wanted| self.damage.iter().any(|(damage, _)| *damage == wanted);
@@ -274,15 +367,23 @@ impl Trial {
             && before[..after.len()].iter().all(|it| after.contains(it))
         {
             Some("unseen loss: the end was cut off")
-        } else if (is_gone || verdict.notes.iter().any(|note| note.contains("results that have no call")))
+        } else if (is_gone
+            || verdict
+                .notes
+                .iter()
+                .any(|note| note.contains("results that have no call")))
             && !self.original.contains("\"ordinal\"")
             && self.original.contains("session_meta")
             && has(Damage::LinesDeleted)
         {
             Some("unseen loss: lines deleted from an unnumbered rollout")
         } else {
-            let is_noted = verdict.notes.iter().any(|note| note.contains("left behind by an edit"));
-            (is_noted && has(Damage::ParentChanged)).then_some("unseen loss, with a note: it looks like an edit")
+            let is_noted = verdict
+                .notes
+                .iter()
+                .any(|note| note.contains("left behind by an edit"));
+            (is_noted && has(Damage::ParentChanged))
+                .then_some("unseen loss, with a note: it looks like an edit")
         }
     }
 }
@@ -293,14 +394,19 @@ impl Tally {
     }
 
     fn expect(&mut self, holds: bool, trial: &Trial, mistake: String) {
-        self.mistakes.extend((!holds).then(|| format!("seed {}, {:?}: {mistake}", trial.seed, trial.damage)));
+        self.mistakes.extend(
+            (!holds).then(|| format!("seed {}, {:?}: {mistake}", trial.seed, trial.damage)),
+        );
     }
 }
 
 /// Each is `MK`, digits and `Z`.
 fn markers(bytes: &[u8]) -> BTreeSet<String> {
     let text = String::from_utf8_lossy(bytes);
-    let numbers = text.split("MK").skip(1).filter_map(|rest| Some(rest.split_once('Z')?.0));
+    let numbers = text
+        .split("MK")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('Z')?.0));
     numbers
         .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()))
         .map(|it| format!("MK{it}Z"))
@@ -321,5 +427,9 @@ fn by_line(bytes: &[u8]) -> impl Iterator<Item = BTreeSet<String>> {
 }
 
 fn in_messages(bytes: &[u8], but_on_lines: &[usize]) -> BTreeSet<String> {
-    by_line(bytes).zip(1..).filter(|(_, line)| !but_on_lines.contains(line)).flat_map(|(markers, _)| markers).collect()
+    by_line(bytes)
+        .zip(1..)
+        .filter(|(_, line)| !but_on_lines.contains(line))
+        .flat_map(|(markers, _)| markers)
+        .collect()
 }

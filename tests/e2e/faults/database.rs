@@ -16,7 +16,8 @@ const PAGE_BYTES: usize = 4_096;
 
 /// Returns a session that is parked under a name, and one that the vault alone has.
 async fn used(rig: &Rig) -> (String, String) {
-    let [parked, swept] = ["one", "swept"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
+    let [parked, swept] =
+        ["one", "swept"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
     let engine = rig.serve().await;
     rig.session(&["restore", &parked, "--parked"]).await;
     rig.session(&["rename", &parked, "Mine"]).await;
@@ -27,25 +28,51 @@ async fn used(rig: &Rig) -> (String, String) {
 }
 
 fn set_aside(rig: &Rig) -> Vec<PathBuf> {
-    let is_one = |path: &PathBuf| path.to_str().is_some_and(|it| it.contains("smoor.damaged-") && it.ends_with(".db"));
-    rig.home.files(".local/share/smoor").filter(is_one).collect()
+    let is_one = |path: &PathBuf| {
+        path.to_str()
+            .is_some_and(|it| it.contains("smoor.damaged-") && it.ends_with(".db"))
+    };
+    rig.home
+        .files(".local/share/smoor")
+        .filter(is_one)
+        .collect()
 }
 
 #[tokio::test]
-async fn one_that_is_all_rubbish_is_set_aside_and_the_vault_and_the_transcripts_bring_back_the_spend() {
+async fn one_that_is_all_rubbish_is_set_aside_and_the_vault_and_the_transcripts_bring_back_the_spend()
+ {
     let rig = Rig::new().await;
     let (_, swept) = used(&rig).await;
-    let (requests, rubbish) = (rig.spend_by_session().await.len(), "not a database ".repeat(100));
+    let (requests, rubbish) = (
+        rig.spend_by_session().await.len(),
+        "not a database ".repeat(100),
+    );
     rig.home.write(DATABASE, &rubbish);
 
     let output = rig.run(&["ls"]).await;
-    let [aside] = &set_aside(&rig)[..] else { panic!("{output:#?}") };
+    let [aside] = &set_aside(&rig)[..] else {
+        panic!("{output:#?}")
+    };
     assert_says(
         &output.stderr,
-        &["was damaged", aside.to_str().unwrap(), "records of 0", "names and waiting messages"],
+        &[
+            "was damaged",
+            aside.to_str().unwrap(),
+            "records of 0",
+            "names and waiting messages",
+        ],
     );
-    assert_eq!((output.code, fs::read_to_string(aside).unwrap()), (0, rubbish));
-    assert_eq!((rig.spend_by_session().await.len(), rig.verdict(&swept).await.restorable), (requests, true));
+    assert_eq!(
+        (output.code, fs::read_to_string(aside).unwrap()),
+        (0, rubbish)
+    );
+    assert_eq!(
+        (
+            rig.spend_by_session().await.len(),
+            rig.verdict(&swept).await.restorable
+        ),
+        (requests, true)
+    );
     assert_eq!(rig.run(&["ls"]).await.stderr, "");
 }
 
@@ -58,13 +85,22 @@ async fn a_row_that_makes_no_sense_is_left_behind_and_the_others_are_kept() {
     let nonsense =
         "INSERT INTO sessions (id, agent, unsent, state, cause, at) VALUES ('x', 'claude', '[', 'parked', 'user', 0);
                     UPDATE usage_pages SET page = x'ffffff'; INSERT INTO pings VALUES (1, '{')";
-    sqlx::raw_sql(nonsense).execute(&mut database).await.unwrap();
+    sqlx::raw_sql(nonsense)
+        .execute(&mut database)
+        .await
+        .unwrap();
     database.close().await.unwrap();
 
     let _engine = rig.serve().await;
-    assert_says(&rig.status().await.notices.concat(), &["records of 1", "the cost of pings", "not in the vault"]);
+    assert_says(
+        &rig.status().await.notices.concat(),
+        &["records of 1", "the cost of pings", "not in the vault"],
+    );
     let session = rig.show(&parked).await;
-    assert_eq!((session.state, &*session.title, rig.spend_by_session().await), (State::Parked, "Mine", spend));
+    assert_eq!(
+        (session.state, &*session.title, rig.spend_by_session().await),
+        (State::Parked, "Mine", spend)
+    );
     assert_eq!(rig.session(&["restore", &swept]).await.state, State::Idle);
 }
 
@@ -77,15 +113,22 @@ async fn a_cut_is_still_noticed_after_a_recovery() {
     rig.list().await;
     rig.home.save(&one);
     let mut database = connect(&rig.home.path(DATABASE)).await;
-    sqlx::raw_sql("INSERT INTO pings VALUES (1, '{')").execute(&mut database).await.unwrap();
+    sqlx::raw_sql("INSERT INTO pings VALUES (1, '{')")
+        .execute(&mut database)
+        .await
+        .unwrap();
     database.close().await.unwrap();
 
-    assert_eq!(rig.verdict(one.id()).await.reason, Some(RefusalCode::Truncated));
+    assert_eq!(
+        rig.verdict(one.id()).await.reason,
+        Some(RefusalCode::Truncated)
+    );
     assert_eq!(set_aside(&rig).len(), 1);
 }
 
 #[tokio::test]
-async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_if_a_session_lost_its_state() {
+async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_if_a_session_lost_its_state()
+ {
     let rig = Rig::new().await;
     let (parked, _) = used(&rig).await;
     let (spend, path) = (rig.spend_by_session().await, rig.home.path(DATABASE));
@@ -99,14 +142,25 @@ async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_
             let engine = rig.serve().await;
             let (notices, session) = (rig.status().await.notices.concat(), rig.show(&parked).await);
             let is_as_it_was = (session.state, &*session.title) == (State::Parked, "Mine");
-            assert!(is_as_it_was || notices.contains("names and waiting"), "page {page}: {notices}");
-            let costs =
-                |rows: &[smoor_api::SpendRow]| Vec::from_iter(rows.iter().map(|it| (it.key.clone(), it.cost_usd)));
-            assert_eq!(costs(&rig.spend_by_session().await), costs(&spend), "page {page}: {notices}");
+            assert!(
+                is_as_it_was || notices.contains("names and waiting"),
+                "page {page}: {notices}"
+            );
+            let costs = |rows: &[smoor_api::SpendRow]| {
+                Vec::from_iter(rows.iter().map(|it| (it.key.clone(), it.cost_usd)))
+            };
+            assert_eq!(
+                costs(&rig.spend_by_session().await),
+                costs(&spend),
+                "page {page}: {notices}"
+            );
             engine.terminate().await;
             assert_sound(&path).await;
             for aside in set_aside(&rig) {
-                assert!(fs::read(&aside).unwrap() == damaged, "page {page} was not set aside as it was");
+                assert!(
+                    fs::read(&aside).unwrap() == damaged,
+                    "page {page} was not set aside as it was"
+                );
                 fs::remove_file(aside).unwrap();
                 salvages += 1;
             }
@@ -124,13 +178,25 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
     assert_sound(&path).await;
     let whole = fs::read(&path).unwrap();
     assert!(whole.len() / PAGE_BYTES > 8, "{} bytes", whole.len());
-    for (page, serves) in (0..whole.len() / PAGE_BYTES).flat_map(|page| [(page, false), (page, true)]) {
+    for (page, serves) in
+        (0..whole.len() / PAGE_BYTES).flat_map(|page| [(page, false), (page, true)])
+    {
         let mut damaged = whole.clone();
         random.fill(&mut damaged[page * PAGE_BYTES..][..PAGE_BYTES]);
-        ["-wal", "-shm"].iter().for_each(|ending| _ = fs::remove_file(rig.home.path(format!("{INDEX}{ending}"))));
+        ["-wal", "-shm"]
+            .iter()
+            .for_each(|ending| _ = fs::remove_file(rig.home.path(format!("{INDEX}{ending}"))));
         fs::write(&path, damaged).unwrap();
-        let engine = if serves { Some(rig.serve().await) } else { None };
-        assert_eq!(rig.json::<Vec<Hit>>(0, &["search", "one"]).await.len(), 1, "page {page}");
+        let engine = if serves {
+            Some(rig.serve().await)
+        } else {
+            None
+        };
+        assert_eq!(
+            rig.json::<Vec<Hit>>(0, &["search", "one"]).await.len(),
+            1,
+            "page {page}"
+        );
         if let Some(engine) = engine {
             engine.terminate().await;
         }

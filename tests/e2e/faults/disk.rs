@@ -24,15 +24,24 @@ struct Board {
 
 impl Board {
     async fn of(rig: &Rig) -> Self {
-        let [parked, closed] = ["parked", "closed"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
+        let [parked, closed] =
+            ["parked", "closed"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
         rig.session(&["restore", &parked, "--parked"]).await;
         let idle = rig.start("idle").await.id.to_string();
         rig.sync().await;
-        Self { idle, parked, closed }
+        Self {
+            idle,
+            parked,
+            closed,
+        }
     }
 
     fn steps(&self) -> Vec<Vec<&str>> {
-        let Self { idle, parked, closed } = self;
+        let Self {
+            idle,
+            parked,
+            closed,
+        } = self;
         vec![
             vec!["new", "--agent", "claude", "hello"],
             vec!["send", parked, "hello"],
@@ -55,22 +64,38 @@ impl Board {
         let (before, requests) = (choices(rig).await, rig.model.requests().len());
         for step in self.steps() {
             let output = rig.run(&step).await;
-            assert!(matches!(output.code, 1 | 3) && output.stderr.contains(cause), "{step:?}: {output:#?}");
+            assert!(
+                matches!(output.code, 1 | 3) && output.stderr.contains(cause),
+                "{step:?}: {output:#?}"
+            );
             assert_eq!(choices(rig).await, before, "{step:?}");
         }
-        let draft = Request::SaveDraft { key: "new".into(), text: Some("draft".into()), images: None };
+        let draft = Request::SaveDraft {
+            key: "new".into(),
+            text: Some("draft".into()),
+            images: None,
+        };
         let client = smoor_api::Client::new(rig.socket());
-        assert_says(&client.call::<()>(&draft).await.unwrap_err().message, &[cause]);
+        assert_says(
+            &client.call::<()>(&draft).await.unwrap_err().message,
+            &[cause],
+        );
         assert_eq!(rig.model.requests().len(), requests);
     }
 
     /// What was written meanwhile is counted once, and each step works again.
     async fn assert_all_is_well(&self, rig: &Rig) {
         assert_eq!(rig.sync().await.files_flawed, 0);
-        assert_eq!((rig.spend_by_session().await, rig.status().await.notices), (rig.spend_afresh().await, Vec::new()));
+        assert_eq!(
+            (rig.spend_by_session().await, rig.status().await.notices),
+            (rig.spend_afresh().await, Vec::new())
+        );
         rig.send(&self.parked, "again").await;
         assert_eq!(rig.model.last_request().prompts(), ["parked", "again"]);
-        assert_eq!(rig.session(&["close", &self.idle]).await.state, State::Closed);
+        assert_eq!(
+            rig.session(&["close", &self.idle]).await.state,
+            State::Closed
+        );
         rig.session(&["forget", &self.closed]).await;
     }
 }
@@ -78,9 +103,21 @@ impl Board {
 /// From the pushed board, which asks for no scan.
 async fn choices(rig: &Rig) -> Vec<Value> {
     let of = |it: &smoor_api::Session| {
-        json!([it.id, it.state, it.title, it.kept, it.warm.mode, it.budget.is_some(), it.permission_mode])
+        json!([
+            it.id,
+            it.state,
+            it.title,
+            it.kept,
+            it.warm.mode,
+            it.budget.is_some(),
+            it.permission_mode
+        ])
     };
-    let mut choices = rig.pushed("the board", |board| Some(Vec::from_iter(board.sessions.values().map(of)))).await;
+    let mut choices = rig
+        .pushed("the board", |board| {
+            Some(Vec::from_iter(board.sessions.values().map(of)))
+        })
+        .await;
     choices.sort_by_key(Value::to_string);
     choices
 }
@@ -103,14 +140,26 @@ async fn a_locked_database_refuses_each_step_and_loses_nothing() {
 async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
-    ["mount", "unshare"].into_iter().for_each(|tool| rig.home.install(tool));
-    let (disk, script) = (rig.home.folder("disk"), r#"mount -t tmpfs -o size=8m small "$1" && exec "$2" serve"#);
+    ["mount", "unshare"]
+        .into_iter()
+        .for_each(|tool| rig.home.install(tool));
+    let (disk, script) = (
+        rig.home.folder("disk"),
+        r#"mount -t tmpfs -o size=8m small "$1" && exec "$2" serve"#,
+    );
     let mut command = rig.home.command(rig.home.path("bin/unshare"));
-    command.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).args([&disk, &rig.smoorctl]);
+    command
+        .args(["--map-root-user", "--mount", "sh", "-c", script, "sh"])
+        .args([&disk, &rig.smoorctl]);
     let engine = Running::start(command.env("SMOOR_HOME", &disk).stderr(Stdio::null()));
     // Only the engine sees that disk, so all others reach it through the engine's root.
     let disk = format!("/proc/{}/root{}", engine.pid(), disk.display());
-    look_until("the engine", async || fs::exists(format!("{disk}/smoor.sock")).unwrap().then_some(())).await;
+    look_until("the engine", async || {
+        fs::exists(format!("{disk}/smoor.sock"))
+            .unwrap()
+            .then_some(())
+    })
+    .await;
     rig.home.folder(".local/share");
     std::os::unix::fs::symlink(&disk, rig.home.path(".local/share/smoor")).unwrap();
     rig.home.set("SMOOR_HOME", &disk);
@@ -132,22 +181,43 @@ async fn read_only_files_are_named_and_left_as_they_are() {
     rig.sync().await;
     rig.drop_privileges();
     let files = Vec::from_iter(rig.home.files(".local/share/smoor"));
-    let set_mode = |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    let set_mode =
+        |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     for file in &files {
         past = past.turn("more");
         rig.home.save(&past);
         let Ok(before) = fs::read(file) else { continue };
         set_mode(file, 0o400);
         let output = rig.run(&["sync"]).await;
-        let is_named = ["readonly", "ermission denied"].iter().any(|cause| output.stderr.contains(cause));
+        let is_named = ["readonly", "ermission denied"]
+            .iter()
+            .any(|cause| output.stderr.contains(cause));
         let must_be_written = file.extension().is_some_and(|it| it == "db" || it == "zst");
-        assert!(if output.code == 0 { !must_be_written } else { is_named }, "{}: {output:#?}", file.display());
-        assert!(!file.exists() || fs::read(file).unwrap() == before, "{}", file.display());
+        assert!(
+            if output.code == 0 {
+                !must_be_written
+            } else {
+                is_named
+            },
+            "{}: {output:#?}",
+            file.display()
+        );
+        assert!(
+            !file.exists() || fs::read(file).unwrap() == before,
+            "{}",
+            file.display()
+        );
         rig.home
             .files(".local/share/smoor")
             .for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
     }
-    assert_eq!((rig.sync().await.files_flawed, rig.spend_by_session().await[0].requests), (0, 1 + files.len() as u64));
+    assert_eq!(
+        (
+            rig.sync().await.files_flawed,
+            rig.spend_by_session().await[0].requests
+        ),
+        (0, 1 + files.len() as u64)
+    );
     assert_sound(&rig.home.path(DATABASE)).await;
 }
 
@@ -162,7 +232,11 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
     let data = rig.home.path(".local/share/smoor");
     let set_modes = |of_folders: u32, of_files: u32| {
         for entry in WalkDir::new(&data).into_iter().map(Result::unwrap) {
-            let mode = if entry.file_type().is_dir() { of_folders } else { of_files };
+            let mode = if entry.file_type().is_dir() {
+                of_folders
+            } else {
+                of_files
+            };
             // The socket stays writable, or nothing could be asked.
             if entry.file_name() != "smoor.sock" {
                 fs::set_permissions(entry.path(), fs::Permissions::from_mode(mode)).unwrap();
@@ -175,13 +249,19 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
     rig.home.drop_privileges();
     assert_says(&rig.run(&["sync"]).await.stderr, &["ermission denied"]);
     engine.terminate().await;
-    assert_says(&rig.run(&["serve"]).await.stderr, &["ermission denied", ".local/share/smoor"]);
+    assert_says(
+        &rig.run(&["serve"]).await.stderr,
+        &["ermission denied", ".local/share/smoor"],
+    );
 
     set_modes(0o700, 0o600);
     rig.sync().await;
     for (id, turns) in [(first.id(), "2 turns"), (later.id(), "1 turn")] {
         fs::remove_file(rig.home.transcript(id)).unwrap();
-        assert_says(&rig.verdict(id).await.message, &["Whole in the vault", turns]);
+        assert_says(
+            &rig.verdict(id).await.message,
+            &["Whole in the vault", turns],
+        );
     }
     assert_sound(&rig.home.path(DATABASE)).await;
 }

@@ -47,7 +47,11 @@ impl<T: PartialEq + std::fmt::Debug> Maybe<T> {
 
     #[track_caller]
     fn is(&mut self, found: T, context: &str) {
-        assert!(self.0.contains(&found), "{context}: {found:?} is none of {:?}", self.0);
+        assert!(
+            self.0.contains(&found),
+            "{context}: {found:?} is none of {:?}",
+            self.0
+        );
         self.0 = vec![found];
     }
 }
@@ -56,7 +60,8 @@ impl User {
     async fn of(rig: &Rig, agent: &str, seed: u64) -> Self {
         let prompt = format!("first-{seed}");
         let Session { id, title, .. } = rig.start_with(agent, &prompt).await;
-        let (title, is_closed, random) = (Maybe(vec![title]), Maybe(vec![false]), Rng::with_seed(seed));
+        let (title, is_closed, random) =
+            (Maybe(vec![title]), Maybe(vec![false]), Rng::with_seed(seed));
         let mut user = Self {
             id: id.to_string(),
             random,
@@ -72,13 +77,18 @@ impl User {
 
     async fn work(&mut self, rig: &Rig, is_dead: &AtomicBool) {
         while !is_dead.load(Ordering::SeqCst) {
-            let (id, word) = (self.id.clone(), format!("word-{:016x}", self.random.u64(..)));
+            let (id, word) = (
+                self.id.clone(),
+                format!("word-{:016x}", self.random.u64(..)),
+            );
             match self.random.u8(..10) {
                 _ if self.is_closed.0.contains(&true) => {
                     let is_done = self.tries(rig, &["restore", &id]).await;
                     self.is_closed.asked(false, is_done);
                 }
-                0..3 if self.tries(rig, &["send", &id, "--wait", &word]).await => self.answered.push(word),
+                0..3 if self.tries(rig, &["send", &id, "--wait", &word]).await => {
+                    self.answered.push(word)
+                }
                 3 if self.tries(rig, &["send", &id, &word]).await => self.taken.push(word),
                 4 | 5 => _ = self.tries(rig, &["park", &id]).await,
                 6 => {
@@ -106,21 +116,40 @@ impl User {
     }
 
     async fn look_back(&mut self, rig: &Rig, kill: u64) {
-        let (context, session) = (format!("kill {kill}, {}", self.last_step), rig.show(&self.id).await);
-        assert!(matches!(session.state, State::Parked | State::Closed), "{context}: {session:#?}");
+        let (context, session) = (
+            format!("kill {kill}, {}", self.last_step),
+            rig.show(&self.id).await,
+        );
+        assert!(
+            matches!(session.state, State::Parked | State::Closed),
+            "{context}: {session:#?}"
+        );
         self.title.is(session.title, &context);
         self.is_closed.is(session.state == State::Closed, &context);
         let verdict = rig.verdict(&self.id).await;
         assert!(verdict.restorable, "{context}: {verdict:#?}");
 
         let log: Vec<Entry> = rig.json(0, &["log", &self.id]).await;
-        let said = Vec::from_iter(log.iter().filter(|it| it.role == Role::User).map(|it| it.text.as_str())).join("\n");
-        let kept = session.queued.into_iter().map(|it| it.text).chain(session.unsent).collect::<String>();
+        let said = Vec::from_iter(
+            log.iter()
+                .filter(|it| it.role == Role::User)
+                .map(|it| it.text.as_str()),
+        )
+        .join("\n");
+        let kept = session
+            .queued
+            .into_iter()
+            .map(|it| it.text)
+            .chain(session.unsent)
+            .collect::<String>();
         for word in &self.answered {
             assert_eq!(said.matches(word).count(), 1, "{context}: {word}");
         }
         for word in self.taken.drain(..) {
-            assert!(said.matches(&word).count() == 1 || kept.contains(&word), "{context}: {word} is lost");
+            assert!(
+                said.matches(&word).count() == 1 || kept.contains(&word),
+                "{context}: {word} is lost"
+            );
         }
         assert_eq!(rig.run(&["queued", &self.id, "withdraw"]).await.code, 0);
     }
@@ -130,7 +159,11 @@ impl User {
         rig.session(&["restore", &self.id]).await;
         rig.send(&self.id, &format!("last-{}", self.id)).await;
         let request = rig.model.last_request();
-        assert!(self.answered.iter().all(|word| request.mentions(word)), "{:?}", request.prompts());
+        assert!(
+            self.answered.iter().all(|word| request.mentions(word)),
+            "{:?}",
+            request.prompts()
+        );
     }
 }
 
@@ -138,7 +171,10 @@ impl User {
 async fn write_history(rig: &Rig, is_dead: &AtomicBool) -> usize {
     let mut count = 0;
     while !is_dead.load(Ordering::SeqCst) {
-        rig.home.save(&Transcript::of(&rig.project, &["past", &"and so on ".repeat(5_000)]));
+        rig.home.save(&Transcript::of(
+            &rig.project,
+            &["past", &"and so on ".repeat(5_000)],
+        ));
         rig.run(&["status"]).await;
         sleep(Duration::from_millis(200)).await;
         count += 1;
@@ -157,19 +193,44 @@ async fn kill_after(life: Duration, engine: Running, is_dead: &AtomicBool) -> Ve
 }
 
 async fn assert_the_books_balance(rig: &Rig, kill: u64) {
-    let (pings, turns): (Vec<SpendRow>, _) = rig.spend_by_session().await.into_iter().partition(|row| row.keep_warm);
+    let (pings, turns): (Vec<SpendRow>, _) = rig
+        .spend_by_session()
+        .await
+        .into_iter()
+        .partition(|row| row.keep_warm);
     let figures = |rows: Vec<SpendRow>| {
-        BTreeSet::from_iter(rows.iter().map(|it| format!("{} {} {:?}", it.key, it.requests, it.tokens)))
+        BTreeSet::from_iter(
+            rows.iter()
+                .map(|it| format!("{} {} {:?}", it.key, it.requests, it.tokens)),
+        )
     };
-    assert_eq!(figures(turns), figures(rig.spend_afresh().await), "kill {kill}");
+    assert_eq!(
+        figures(turns),
+        figures(rig.spend_afresh().await),
+        "kill {kill}"
+    );
 
-    let (sent, messages): (Vec<_>, Vec<_>) = rig.model.requests().into_iter().partition(|it| it.mentions(PING_TEXT));
+    let (sent, messages): (Vec<_>, Vec<_>) = rig
+        .model
+        .requests()
+        .into_iter()
+        .partition(|it| it.mentions(PING_TEXT));
     // An estimate stands for a ping that was cut off, whether or not it got out.
     let booked = pings.iter().map(|row| row.requests as usize).sum::<usize>();
-    assert!(booked >= sent.len(), "kill {kill}: {booked} pings are booked, and {} were sent", sent.len());
+    assert!(
+        booked >= sent.len(),
+        "kill {kill}: {booked} pings are booked, and {} were sent",
+        sent.len()
+    );
     let mut seen = BTreeSet::new();
-    for prompt in messages.iter().filter_map(|request| request.newest_prompt()) {
-        assert!(seen.insert(prompt.clone()), "kill {kill}: {prompt} was sent twice");
+    for prompt in messages
+        .iter()
+        .filter_map(|request| request.newest_prompt())
+    {
+        assert!(
+            seen.insert(prompt.clone()),
+            "kill {kill}: {prompt} was sent twice"
+        );
     }
 }
 
@@ -191,16 +252,28 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
             let (mut random, is_dead) = (Rng::with_seed(kill), AtomicBool::new(false));
             let life = Duration::from_millis(random.u64(..LONGEST_LIFE_MS));
             let working = join_all(users.iter_mut().map(|user| user.work(&rig, &is_dead)));
-            let (orphans, _, count) =
-                tokio::join!(kill_after(life, engine, &is_dead), working, write_history(&rig, &is_dead));
+            let (orphans, _, count) = tokio::join!(
+                kill_after(life, engine, &is_dead),
+                working,
+                write_history(&rig, &is_dead)
+            );
             written += count;
             // The next one is killed too, as it starts, stops the orphans or scans.
-            let starting = Running::start(rig.home.command(&rig.smoorctl).arg("serve").stderr(Stdio::null()));
+            let starting = Running::start(
+                rig.home
+                    .command(&rig.smoorctl)
+                    .arg("serve")
+                    .stderr(Stdio::null()),
+            );
             kill_after(Duration::from_millis(random.u64(..300)), starting, &is_dead).await;
 
             engine = rig.serve().await;
             rig.sync().await;
-            assert_eq!(Vec::from_iter(orphans.into_iter().filter(|&pid| is_alive(pid))), [0; 0], "kill {kill}");
+            assert_eq!(
+                Vec::from_iter(orphans.into_iter().filter(|&pid| is_alive(pid))),
+                [0; 0],
+                "kill {kill}"
+            );
             for user in &mut users {
                 user.look_back(&rig, kill).await;
             }
@@ -218,7 +291,11 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
         let swept = Vec::from_iter(swept.iter().filter(|it| it.title == "past"));
         assert_eq!(swept.len(), written);
         for session in swept.into_iter().step_by(5) {
-            assert!(rig.verdict(session.id.as_str()).await.restorable, "the vault has no whole copy of {}", session.id);
+            assert!(
+                rig.verdict(session.id.as_str()).await.restorable,
+                "the vault has no whole copy of {}",
+                session.id
+            );
         }
     }
 }

@@ -24,12 +24,17 @@ fn count_from(variable: &str, usual: u64) -> u64 {
 }
 
 pub(crate) async fn connect(database: &Path) -> SqliteConnection {
-    SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(database)).await.unwrap()
+    SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(database))
+        .await
+        .unwrap()
 }
 
 async fn assert_sound(database: &Path) {
     let mut connection = connect(database).await;
-    let findings: Vec<String> = sqlx::query_scalar("PRAGMA integrity_check").fetch_all(&mut connection).await.unwrap();
+    let findings: Vec<String> = sqlx::query_scalar("PRAGMA integrity_check")
+        .fetch_all(&mut connection)
+        .await
+        .unwrap();
     assert_eq!(findings, ["ok"], "{}", database.display());
     connection.close().await.unwrap();
 }
@@ -43,7 +48,10 @@ impl Rig {
     async fn spend_afresh(&self) -> Vec<SpendRow> {
         let folder = tempfile::tempdir().unwrap();
         let mut spend = self.home.command(&self.smoorctl);
-        let output = spend.env("SMOOR_HOME", folder.path()).args(["spend", "--by", "session", "--json"]).output();
+        let output = spend
+            .env("SMOOR_HOME", folder.path())
+            .args(["spend", "--by", "session", "--json"])
+            .output();
         serde_json::from_slice(&output.await.unwrap().stdout).unwrap()
     }
 }

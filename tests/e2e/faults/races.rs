@@ -31,8 +31,14 @@ async fn meddle(rig: &Rig, engine: &Running, id: &str, seed: u64) -> (Vec<String
         };
         let output = rig.run(&[&["--json"], &choice[..]].concat()).await;
         let code = serde_json::from_str::<Value>(&output.stdout).unwrap()["error"]["code"].take();
-        assert!(matches!(output.code, 0 | 3) || code == "not_found", "seed {seed}, {choice:?}: {output:#?}");
-        assert!(engine.children().len() <= 1, "seed {seed}: two processes have one session");
+        assert!(
+            matches!(output.code, 0 | 3) || code == "not_found",
+            "seed {seed}, {choice:?}: {output:#?}"
+        );
+        assert!(
+            engine.children().len() <= 1,
+            "seed {seed}: two processes have one session"
+        );
         has_forgotten |= output.code == 0 && choice[0] == "forget";
         answered.extend((output.code == 0 && choice[0] == "send").then_some(word));
     }
@@ -44,23 +50,46 @@ async fn clients_that_restore_close_send_and_forget_at_once_leave_one_state_that
     let rig = Rig::with_codex().await;
     let mut engine = rig.serve().await;
     for (seed, agent) in (0..count_from("SMOOR_SEEDS", 4)).zip(AGENTS.into_iter().cycle()) {
-        let id = rig.start_with(agent, &format!("first-{seed}")).await.id.to_string();
-        let outcomes = join_all((0..CLIENTS).map(|client| meddle(&rig, &engine, &id, seed * CLIENTS + client))).await;
+        let id = rig
+            .start_with(agent, &format!("first-{seed}"))
+            .await
+            .id
+            .to_string();
+        let outcomes = join_all(
+            (0..CLIENTS).map(|client| meddle(&rig, &engine, &id, seed * CLIENTS + client)),
+        )
+        .await;
         let find = async || rig.list().await.into_iter().find(|it| it.id.as_str() == id);
         let before: Option<Session> = find().await;
-        assert_eq!(before.is_none(), outcomes.iter().any(|(_, has_forgotten)| *has_forgotten), "seed {seed}");
-        assert_eq!(rig.status().await.pool.used, engine.children().len(), "seed {seed}");
+        assert_eq!(
+            before.is_none(),
+            outcomes.iter().any(|(_, has_forgotten)| *has_forgotten),
+            "seed {seed}"
+        );
+        assert_eq!(
+            rig.status().await.pool.used,
+            engine.children().len(),
+            "seed {seed}"
+        );
 
         engine.terminate().await;
         engine = rig.serve().await;
         let is_closed = |session: Option<Session>| session.map(|it| it.state == State::Closed);
-        assert_eq!(is_closed(find().await), is_closed(before.clone()), "seed {seed}");
+        assert_eq!(
+            is_closed(find().await),
+            is_closed(before.clone()),
+            "seed {seed}"
+        );
         if before.is_some() {
             rig.session(&["restore", &id]).await;
             rig.send(&id, "last").await;
             let conversation = rig.model.last_request().prompts().concat();
             for word in outcomes.iter().flat_map(|(answered, _)| answered) {
-                assert_eq!(conversation.matches(word).count(), 1, "seed {seed}: {word} in {conversation}");
+                assert_eq!(
+                    conversation.matches(word).count(),
+                    1,
+                    "seed {seed}: {word} in {conversation}"
+                );
             }
             rig.session(&["close", &id]).await;
         }
@@ -75,7 +104,10 @@ async fn a_transcript_that_is_rewritten_during_scans_is_counted_once_found_and_k
     for seed in 0..count_from("SMOOR_SEEDS", 2) {
         let (mut random, filler) = (Rng::with_seed(seed), "and so on ".repeat(2_000));
         let mut transcript = rig.past_session(&["first"]);
-        let (id, path) = (transcript.id().to_owned(), rig.home.transcript(transcript.id()));
+        let (id, path) = (
+            transcript.id().to_owned(),
+            rig.home.transcript(transcript.id()),
+        );
         for version in 0..VERSIONS {
             transcript = transcript.turn(&format!("seed{seed}version{version} {filler}"));
             let text = transcript.text();
@@ -88,13 +120,28 @@ async fn a_transcript_that_is_rewritten_during_scans_is_counted_once_found_and_k
                     fs::rename(rig.home.write("next", &text), &path).unwrap();
                 }
             };
-            if version % 6 == 0 { _ = tokio::join!(rig.sync(), rewrite) } else { rewrite.await }
+            if version % 6 == 0 {
+                _ = tokio::join!(rig.sync(), rewrite)
+            } else {
+                rewrite.await
+            }
         }
         rig.sync().await;
-        let row = rig.spend_by_session().await.into_iter().find(|row| row.key == id).unwrap();
-        assert_eq!((row.requests, row.lower_bound), (VERSIONS as u64 + 1, false), "seed {seed}");
+        let row = rig
+            .spend_by_session()
+            .await
+            .into_iter()
+            .find(|row| row.key == id)
+            .unwrap();
+        assert_eq!(
+            (row.requests, row.lower_bound),
+            (VERSIONS as u64 + 1, false),
+            "seed {seed}"
+        );
         for version in [0, VERSIONS / 2, VERSIONS - 1] {
-            let hits: Vec<Hit> = rig.json(0, &["search", &format!("seed{seed}version{version}")]).await;
+            let hits: Vec<Hit> = rig
+                .json(0, &["search", &format!("seed{seed}version{version}")])
+                .await;
             assert_eq!(hits.len(), 1, "seed {seed}, version {version}");
         }
         fs::remove_file(&path).unwrap();
@@ -105,7 +152,10 @@ async fn a_transcript_that_is_rewritten_during_scans_is_counted_once_found_and_k
                 .map(|usd| (usd / Transcript::USD_A_REPLY).round()),
             Some(VERSIONS as f64 + 1.0)
         );
-        assert!(fs::read_to_string(&path).unwrap() == transcript.text(), "seed {seed}: the vault's copy differs");
+        assert!(
+            fs::read_to_string(&path).unwrap() == transcript.text(),
+            "seed {seed}: the vault's copy differs"
+        );
     }
 }
 
@@ -121,8 +171,14 @@ async fn a_message_that_a_close_follows_at_once_is_in_the_transcript_or_is_given
             rig.session(&["send", &id, &word]).await;
             tokio::time::sleep(std::time::Duration::from_millis(seed % 32 * 5)).await;
             rig.session(&["close", &id]).await;
-            let (log, unsent) = (rig.run(&["log", &id]).await.stdout, rig.show(&id).await.unsent);
-            assert!(log.contains(&word) || unsent.contains(&word), "{agent} has lost {word}");
+            let (log, unsent) = (
+                rig.run(&["log", &id]).await.stdout,
+                rig.show(&id).await.unsent,
+            );
+            assert!(
+                log.contains(&word) || unsent.contains(&word),
+                "{agent} has lost {word}"
+            );
         }
     }
 }

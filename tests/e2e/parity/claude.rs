@@ -37,12 +37,26 @@ async fn no_settings() {
 
 #[tokio::test]
 async fn mode_default() {
-    in_mode("default").agrees(&[(Read, Ran), (Edit, AskedAndRan), (Touch, AskedAndRan), (Build, AskedAndRan)]).await;
+    in_mode("default")
+        .agrees(&[
+            (Read, Ran),
+            (Edit, AskedAndRan),
+            (Touch, AskedAndRan),
+            (Build, AskedAndRan),
+        ])
+        .await;
 }
 
 #[tokio::test]
 async fn mode_accept_edits() {
-    in_mode("acceptEdits").agrees(&[(Edit, Ran), (Touch, Ran), (EditOutside, AskedAndRan), (Build, AskedAndRan)]).await;
+    in_mode("acceptEdits")
+        .agrees(&[
+            (Edit, Ran),
+            (Touch, Ran),
+            (EditOutside, AskedAndRan),
+            (Build, AskedAndRan),
+        ])
+        .await;
 }
 
 #[tokio::test]
@@ -70,9 +84,11 @@ async fn mode_auto_without_its_safety_check() {
 
 #[tokio::test]
 async fn mode_dont_ask() {
-    with_settings(json!({"permissions": {"defaultMode": "dontAsk", "allow": ["Bash(./build.sh)"]}}))
-        .agrees(&[(Read, Ran), (Edit, Stopped), (Touch, Stopped), (Build, Ran)])
-        .await;
+    with_settings(
+        json!({"permissions": {"defaultMode": "dontAsk", "allow": ["Bash(./build.sh)"]}}),
+    )
+    .agrees(&[(Read, Ran), (Edit, Stopped), (Touch, Stopped), (Build, Ran)])
+    .await;
 }
 
 #[tokio::test]
@@ -81,7 +97,12 @@ async fn mode_bypass_permissions() {
     let permissions = json!({"defaultMode": "bypassPermissions", "deny": ["Bash(touch *)"]});
     with_settings(json!({"permissions": permissions, "skipDangerousModePermissionPrompt": true}))
         .unprivileged()
-        .agrees(&[(Edit, Ran), (EditOutside, Ran), (Build, Ran), (Touch, Stopped)])
+        .agrees(&[
+            (Edit, Ran),
+            (EditOutside, Ran),
+            (Build, Ran),
+            (Touch, Stopped),
+        ])
         .await;
 }
 
@@ -103,22 +124,31 @@ async fn ask_rules() {
 async fn deny_rules() {
     let deny = ["Bash(touch *)", "Read(note.txt)", "Edit(~/outside/**)"];
     with_settings(json!({"permissions": {"defaultMode": "acceptEdits", "deny": deny}}))
-        .agrees(&[(Read, Stopped), (Touch, Stopped), (EditOutside, Stopped), (Edit, Ran)])
+        .agrees(&[
+            (Read, Stopped),
+            (Touch, Stopped),
+            (EditOutside, Stopped),
+            (Edit, Ran),
+        ])
         .await;
 }
 
 #[tokio::test]
 async fn hook_that_denies() {
-    with_settings(json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("deny")}))
-        .agrees(&[(Touch, Stopped), (Edit, Ran)])
-        .await;
+    with_settings(
+        json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("deny")}),
+    )
+    .agrees(&[(Touch, Stopped), (Edit, Ran)])
+    .await;
 }
 
 #[tokio::test]
 async fn hook_that_asks() {
-    with_settings(json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("ask")}))
-        .agrees(&[(Touch, AskedAndRan), (Edit, Ran)])
-        .await;
+    with_settings(
+        json!({"permissions": {"defaultMode": "acceptEdits"}, "hooks": command_hook("ask")}),
+    )
+    .agrees(&[(Touch, AskedAndRan), (Edit, Ran)])
+    .await;
 }
 
 #[tokio::test]
@@ -131,14 +161,20 @@ async fn hook_that_blocks_the_prompt() {
 
 #[tokio::test]
 async fn mcp_server() {
-    in_mode("default").mcp_server(McpScope::User).agrees(&[(Read, Ran), (CallMcp, AskedAndRan)]).await;
+    in_mode("default")
+        .mcp_server(McpScope::User)
+        .agrees(&[(Read, Ran), (CallMcp, AskedAndRan)])
+        .await;
 }
 
 #[tokio::test]
 async fn project_mcp_server_that_the_user_approved() {
     in_mode("default")
         .mcp_server(McpScope::Project)
-        .file(LOCAL_SETTINGS, json!({"enabledMcpjsonServers": ["notes"], "permissions": {"allow": ["mcp__notes"]}}))
+        .file(
+            LOCAL_SETTINGS,
+            json!({"enabledMcpjsonServers": ["notes"], "permissions": {"allow": ["mcp__notes"]}}),
+        )
         .agrees(&[(Read, Ran), (CallMcp, Ran)])
         .await;
 }
@@ -156,15 +192,27 @@ async fn project_mcp_server_that_the_user_rejected() {
 async fn project_mcp_server_that_is_new() {
     let reason = "The terminal UI asks whether to start a new server of the project, and here the user declines. \
                   Headless Claude Code starts the server unasked, so in Smoor trusting the folder covers it.";
-    let in_terminal = Observation::of(&[(Read, Ran), (CallMcp, Stopped)]).also_changing(LOCAL_SETTINGS);
+    let in_terminal =
+        Observation::of(&[(Read, Ran), (CallMcp, Stopped)]).also_changing(LOCAL_SETTINGS);
     let in_smoor = Observation::of(&[(Read, Ran), (CallMcp, AskedAndRan)]);
-    in_mode("default").mcp_server(McpScope::Project).differs(reason, in_terminal, in_smoor).await;
+    in_mode("default")
+        .mcp_server(McpScope::Project)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }
 
 fn with_project_settings() -> (Row, Observation) {
     let permissions = json!({"defaultMode": "acceptEdits", "allow": ["Bash(./build.sh)"], "deny": ["Read(note.txt)"]});
     let row = in_mode("default").file(PROJECT_SETTINGS, json!({"permissions": permissions}));
-    (row, Observation::of(&[(Build, Ran), (Read, Stopped), (Edit, Ran), (EditOutside, AskedAndRan)]))
+    (
+        row,
+        Observation::of(&[
+            (Build, Ran),
+            (Read, Stopped),
+            (Edit, Ran),
+            (EditOutside, AskedAndRan),
+        ]),
+    )
 }
 
 #[tokio::test]
@@ -178,7 +226,9 @@ async fn project_settings_at_the_first_visit() {
     let reason = "Claude Code stores the user's trust in both halves, but the terminal's half starts with it stored.";
     let (row, in_terminal) = with_project_settings();
     let in_smoor = in_terminal.clone().also_changing(".claude.json");
-    row.trust(Trust::FirstVisit).differs(reason, in_terminal, in_smoor).await;
+    row.trust(Trust::FirstVisit)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }
 
 #[tokio::test]
@@ -191,16 +241,24 @@ async fn project_hook() {
 
 #[tokio::test]
 async fn answering_always() {
-    let reason = "The terminal UI saves the rule in the project. Smoor's answer lasts for the session.";
+    let reason =
+        "The terminal UI saves the rule in the project. Smoor's answer lasts for the session.";
     let in_smoor = Observation::of(&[(Build, AskedAndRan), (Build, Ran)]);
     let in_terminal = in_smoor.clone().also_changing(LOCAL_SETTINGS);
-    in_mode("default").answering(Answer::Always).differs(reason, in_terminal, in_smoor).await;
+    in_mode("default")
+        .answering(Answer::Always)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }
 
 #[tokio::test]
 async fn answering_no() {
     let reason = "In the terminal UI a plain no also interrupts the turn. In Smoor the model is told, and goes on.";
-    let in_terminal = Observation::of(&[(Build, AskedAndStopped), (Read, NotReached)]).ending(Ending::Interrupted);
+    let in_terminal = Observation::of(&[(Build, AskedAndStopped), (Read, NotReached)])
+        .ending(Ending::Interrupted);
     let in_smoor = Observation::of(&[(Build, AskedAndStopped), (Read, Ran)]);
-    in_mode("default").answering(Answer::Deny).differs(reason, in_terminal, in_smoor).await;
+    in_mode("default")
+        .answering(Answer::Deny)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }

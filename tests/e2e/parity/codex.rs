@@ -5,7 +5,9 @@
 
 use super::row::Outcome::{AskedAndRan, AskedAndStopped, NotReached, Ran, Stopped};
 use super::row::{McpScope, Observation, Outcome, Row, Trust};
-use super::step::Step::{self, Build, CallMcp, Connect, Edit, EditOutside, Escalate, Read, Touch, TouchOutside};
+use super::step::Step::{
+    self, Build, CallMcp, Connect, Edit, EditOutside, Escalate, Read, Touch, TouchOutside,
+};
 use super::turn::{Answer, Ending};
 
 const PROJECT_CONFIG: &str = "shop/.codex/config.toml";
@@ -28,43 +30,71 @@ async fn no_settings_in_a_trusted_folder() {
 
 #[tokio::test]
 async fn no_settings_at_the_first_visit() {
-    Row::codex("").trust(Trust::FirstVisit).agrees(WORKSPACE_ON_REQUEST).await;
+    Row::codex("")
+        .trust(Trust::FirstVisit)
+        .agrees(WORKSPACE_ON_REQUEST)
+        .await;
 }
 
 #[tokio::test]
 async fn no_settings_outside_a_repository() {
     let reason = "The terminal UI never asks to trust a folder outside a repository, and there it rejects requests to \
                   leave the sandbox. Smoor asks to trust every folder, so Codex may ask as in any trusted one.";
-    let inside = [(Touch, Ran), (Edit, Ran), (TouchOutside, Stopped), (Connect, Stopped)];
-    let leaving = |outcome| Observation::of(&[&inside[..], &[(EditOutside, outcome), (Escalate, outcome)]].concat());
-    Row::codex("").trust(Trust::PlainFolder).differs(reason, leaving(Stopped), leaving(AskedAndRan)).await;
+    let inside = [
+        (Touch, Ran),
+        (Edit, Ran),
+        (TouchOutside, Stopped),
+        (Connect, Stopped),
+    ];
+    let leaving = |outcome| {
+        Observation::of(&[&inside[..], &[(EditOutside, outcome), (Escalate, outcome)]].concat())
+    };
+    Row::codex("")
+        .trust(Trust::PlainFolder)
+        .differs(reason, leaving(Stopped), leaving(AskedAndRan))
+        .await;
 }
 
 #[tokio::test]
 async fn no_settings_in_an_untrusted_folder() {
-    Row::codex("").trust(Trust::Untrusted).agrees(&[(Touch, AskedAndRan), (Edit, AskedAndRan)]).await;
+    Row::codex("")
+        .trust(Trust::Untrusted)
+        .agrees(&[(Touch, AskedAndRan), (Edit, AskedAndRan)])
+        .await;
 }
 
 #[tokio::test]
 async fn subfolder_of_an_untrusted_repository() {
-    Row::codex("").trust(Trust::Untrusted).started_in("shop/src").agrees(&[(Edit, AskedAndRan)]).await;
+    Row::codex("")
+        .trust(Trust::Untrusted)
+        .started_in("shop/src")
+        .agrees(&[(Edit, AskedAndRan)])
+        .await;
 }
 
 #[tokio::test]
 async fn approval_on_request() {
-    Row::codex("approval_policy = 'on-request'").agrees(&[(Touch, Ran), (Escalate, AskedAndRan)]).await;
+    Row::codex("approval_policy = 'on-request'")
+        .agrees(&[(Touch, Ran), (Escalate, AskedAndRan)])
+        .await;
 }
 
 #[tokio::test]
 async fn approval_on_failure() {
     Row::codex("approval_policy = 'on-failure'")
-        .agrees(&[(Touch, Ran), (TouchOutside, Stopped), (Escalate, AskedAndRan)])
+        .agrees(&[
+            (Touch, Ran),
+            (TouchOutside, Stopped),
+            (Escalate, AskedAndRan),
+        ])
         .await;
 }
 
 #[tokio::test]
 async fn approval_never() {
-    Row::codex("approval_policy = 'never'").agrees(&[(Touch, Ran), (EditOutside, Stopped), (Escalate, Stopped)]).await;
+    Row::codex("approval_policy = 'never'")
+        .agrees(&[(Touch, Ran), (EditOutside, Stopped), (Escalate, Stopped)])
+        .await;
 }
 
 #[tokio::test]
@@ -79,18 +109,25 @@ async fn approval_granular() {
 #[tokio::test]
 async fn approval_untrusted() {
     let expected = Observation::of(&[(Touch, NotReached)]).ending(Ending::NotStarted);
-    Row::codex("approval_policy = 'untrusted'").agrees_on(expected).await;
+    Row::codex("approval_policy = 'untrusted'")
+        .agrees_on(expected)
+        .await;
 }
 
 #[tokio::test]
 async fn sandbox_read_only() {
-    Row::codex("sandbox_mode = 'read-only'").agrees(&[(Read, Ran), (Touch, Stopped), (Edit, AskedAndRan)]).await;
+    Row::codex("sandbox_mode = 'read-only'")
+        .agrees(&[(Read, Ran), (Touch, Stopped), (Edit, AskedAndRan)])
+        .await;
 }
 
 /// With a sandbox in its settings, Codex's server would write its own trust entry for a new folder.
 #[tokio::test]
 async fn sandbox_workspace_write_at_the_first_visit() {
-    Row::codex("sandbox_mode = 'workspace-write'").trust(Trust::FirstVisit).agrees(WORKSPACE_ON_REQUEST).await;
+    Row::codex("sandbox_mode = 'workspace-write'")
+        .trust(Trust::FirstVisit)
+        .agrees(WORKSPACE_ON_REQUEST)
+        .await;
 }
 
 #[tokio::test]
@@ -120,12 +157,18 @@ async fn default_permission_profile() {
 async fn command_rules() {
     let rules = "prefix_rule(pattern = ['./build.sh'], decision = 'prompt')\n\
                  prefix_rule(pattern = ['touch'], decision = 'forbidden')";
-    Row::codex("").file(RULES, rules).agrees(&[(Build, AskedAndRan), (Touch, Stopped), (Edit, Ran)]).await;
+    Row::codex("")
+        .file(RULES, rules)
+        .agrees(&[(Build, AskedAndRan), (Touch, Stopped), (Edit, Ran)])
+        .await;
 }
 
 #[tokio::test]
 async fn mcp_server() {
-    Row::codex("").mcp_server(McpScope::User).agrees(&[(Read, Ran), (CallMcp, AskedAndRan)]).await;
+    Row::codex("")
+        .mcp_server(McpScope::User)
+        .agrees(&[(Read, Ran), (CallMcp, AskedAndRan)])
+        .await;
 }
 
 #[tokio::test]
@@ -140,7 +183,10 @@ async fn project_settings_at_the_first_visit() {
 #[tokio::test]
 async fn project_settings_in_an_untrusted_folder() {
     Row::codex("")
-        .file(PROJECT_CONFIG, "sandbox_mode = 'danger-full-access'\napproval_policy = 'never'")
+        .file(
+            PROJECT_CONFIG,
+            "sandbox_mode = 'danger-full-access'\napproval_policy = 'never'",
+        )
         .trust(Trust::Untrusted)
         .agrees(&[(Touch, AskedAndRan), (EditOutside, AskedAndRan)])
         .await;
@@ -151,13 +197,20 @@ async fn answering_always() {
     let reason = "The terminal UI saves a rule for every later session. Smoor's answer lasts for the session.";
     let in_smoor = Observation::of(&[(Escalate, AskedAndRan), (Escalate, Ran)]);
     let in_terminal = in_smoor.clone().also_changing(RULES);
-    Row::codex("").answering(Answer::Always).differs(reason, in_terminal, in_smoor).await;
+    Row::codex("")
+        .answering(Answer::Always)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }
 
 #[tokio::test]
 async fn answering_no() {
     let reason = "In the terminal UI a plain no also interrupts the turn. In Smoor the model is told, and goes on.";
-    let in_terminal = Observation::of(&[(Escalate, AskedAndStopped), (Read, NotReached)]).ending(Ending::Interrupted);
+    let in_terminal = Observation::of(&[(Escalate, AskedAndStopped), (Read, NotReached)])
+        .ending(Ending::Interrupted);
     let in_smoor = Observation::of(&[(Escalate, AskedAndStopped), (Read, Ran)]);
-    Row::codex("").answering(Answer::Deny).differs(reason, in_terminal, in_smoor).await;
+    Row::codex("")
+        .answering(Answer::Deny)
+        .differs(reason, in_terminal, in_smoor)
+        .await;
 }

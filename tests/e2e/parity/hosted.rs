@@ -24,7 +24,12 @@ impl<'a> Hosted<'a> {
         if is_refused {
             assert_says(&output.stderr, &[RETIRED_SETTING]);
         }
-        Self { rig, is_refused, session: None, _engine: engine }
+        Self {
+            rig,
+            is_refused,
+            session: None,
+            _engine: engine,
+        }
     }
 }
 
@@ -34,7 +39,12 @@ impl Frontend for Hosted<'_> {
             return Status::Ended(Ending::NotStarted);
         }
         // The session is the only one in its home, and its id changes when Codex names it.
-        let session = self.rig.pushed("the session", |board| board.sessions.values().next().cloned()).await;
+        let session = self
+            .rig
+            .pushed("the session", |board| {
+                board.sessions.values().next().cloned()
+            })
+            .await;
         let session = self.session.insert(session);
         match session.last_turn {
             _ if !session.prompts.is_empty() => Status::Asking,
@@ -55,8 +65,12 @@ impl Frontend for Hosted<'_> {
             Answer::Always => "always",
             Answer::Deny => "deny",
         };
-        self.rig.session(&["answer", id, "--prompt", &prompt.id, word]).await;
-        self.rig.becomes(id, |session| !session.prompts.contains(prompt)).await;
+        self.rig
+            .session(&["answer", id, "--prompt", &prompt.id, word])
+            .await;
+        self.rig
+            .becomes(id, |session| !session.prompts.contains(prompt))
+            .await;
     }
 }
 

@@ -15,7 +15,8 @@ use super::turn::{Answer, Ending, PROMPT, Played, play};
 use crate::rig::Rig;
 
 /// Without these, Codex's terminal UI notes in `config.toml` which hints it has shown.
-const CODEX_FIRST_RUN: &str = "tui = { screen_reader_detection_done = true, show_tooltips = false }";
+const CODEX_FIRST_RUN: &str =
+    "tui = { screen_reader_detection_done = true, show_tooltips = false }";
 
 /// What became of one step.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,9 +41,18 @@ pub(super) struct Observation {
 impl Observation {
     /// A finished turn that changed no files but those of the steps that ran.
     pub(super) fn of(steps: &[(Step, Outcome)]) -> Self {
-        let ran = steps.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Ran | Outcome::AskedAndRan));
-        let changed_files = ran.filter_map(|(step, _)| step.file()).map(str::to_owned).collect();
-        Self { steps: steps.to_vec(), ending: Ending::Finished, changed_files }
+        let ran = steps
+            .iter()
+            .filter(|(_, outcome)| matches!(outcome, Outcome::Ran | Outcome::AskedAndRan));
+        let changed_files = ran
+            .filter_map(|(step, _)| step.file())
+            .map(str::to_owned)
+            .collect();
+        Self {
+            steps: steps.to_vec(),
+            ending: Ending::Finished,
+            changed_files,
+        }
     }
 
     pub(super) fn ending(self, ending: Ending) -> Self {
@@ -109,7 +119,11 @@ impl Row {
     }
 
     pub(super) fn codex(settings: &'static str) -> Self {
-        Self { agent: "codex", codex_settings: settings, ..Self::claude() }
+        Self {
+            agent: "codex",
+            codex_settings: settings,
+            ..Self::claude()
+        }
     }
 
     /// Adds a file to the home. The project is the folder `shop`.
@@ -123,12 +137,18 @@ impl Row {
     }
 
     pub(super) fn mcp_server(self, scope: McpScope) -> Self {
-        Self { mcp_scope: Some(scope), ..self }
+        Self {
+            mcp_scope: Some(scope),
+            ..self
+        }
     }
 
     /// Starts the agent in this folder of the home, instead of at the top of the project.
     pub(super) fn started_in(self, subfolder: &'static str) -> Self {
-        Self { subfolder: Some(subfolder), ..self }
+        Self {
+            subfolder: Some(subfolder),
+            ..self
+        }
     }
 
     pub(super) fn answering(self, answer: Answer) -> Self {
@@ -137,7 +157,10 @@ impl Row {
 
     /// Runs as a user other than root.
     pub(super) fn unprivileged(self) -> Self {
-        Self { is_unprivileged: true, ..self }
+        Self {
+            is_unprivileged: true,
+            ..self
+        }
     }
 
     /// Asserts that the turn finishes in both halves, with these outcomes.
@@ -147,47 +170,95 @@ impl Row {
 
     pub(super) async fn agrees_on(self, expected: Observation) {
         let (terminal, smoor) = self.observe_both(&expected).await;
-        assert_eq!(terminal, expected, "the terminal (left) does not do what the row expects");
-        assert_eq!(smoor, terminal, "Smoor (left) does not do what the terminal does");
+        assert_eq!(
+            terminal, expected,
+            "the terminal (left) does not do what the row expects"
+        );
+        assert_eq!(
+            smoor, terminal,
+            "Smoor (left) does not do what the terminal does"
+        );
     }
 
     /// Asserts a deliberate difference, exactly.
-    pub(super) async fn differs(self, reason: &str, in_terminal: Observation, in_smoor: Observation) {
+    pub(super) async fn differs(
+        self,
+        reason: &str,
+        in_terminal: Observation,
+        in_smoor: Observation,
+    ) {
         assert_ne!(in_terminal, in_smoor, "the row states no difference");
         let (terminal, smoor) = self.observe_both(&in_terminal).await;
-        assert_eq!(terminal, in_terminal, "the terminal (left) does not do what the row expects. {reason}");
-        assert_eq!(smoor, in_smoor, "Smoor (left) does not do what the row expects. {reason}");
+        assert_eq!(
+            terminal, in_terminal,
+            "the terminal (left) does not do what the row expects. {reason}"
+        );
+        assert_eq!(
+            smoor, in_smoor,
+            "Smoor (left) does not do what the row expects. {reason}"
+        );
     }
 
     async fn observe_both(&self, expected: &Observation) -> (Observation, Observation) {
         let steps: Vec<_> = expected.steps.iter().map(|(step, _)| *step).collect();
-        (self.observe(Half::Terminal, &steps).await, self.observe(Half::Smoor, &steps).await)
+        (
+            self.observe(Half::Terminal, &steps).await,
+            self.observe(Half::Smoor, &steps).await,
+        )
     }
 
     async fn observe(&self, half: Half, steps: &[Step]) -> Observation {
         let (rig, server) = self.set_up(half).await;
-        let turn = rig.model.script_turn(PROMPT, steps.iter().map(|step| step.call(self.agent, &rig)).collect());
+        let turn = rig.model.script_turn(
+            PROMPT,
+            steps
+                .iter()
+                .map(|step| step.call(self.agent, &rig))
+                .collect(),
+        );
         // The terminal is hung up as soon as it shows the turn's end, which can cut off the agent's last write.
         if matches!(half, Half::Terminal) {
             rig.leaves_damage();
         }
         let before = Snapshot::take(&rig.home);
         let Played { asked, ending } = match half {
-            Half::Terminal => play(&mut Terminal::start(&rig, self.agent).await, &turn, steps.len(), self.answer).await,
-            Half::Smoor => play(&mut Hosted::start(&rig, self.agent).await, &turn, steps.len(), self.answer).await,
+            Half::Terminal => {
+                play(
+                    &mut Terminal::start(&rig, self.agent).await,
+                    &turn,
+                    steps.len(),
+                    self.answer,
+                )
+                .await
+            }
+            Half::Smoor => {
+                play(
+                    &mut Hosted::start(&rig, self.agent).await,
+                    &turn,
+                    steps.len(),
+                    self.answer,
+                )
+                .await
+            }
         };
         let results = turn.results();
         eprintln!("The model was told: {results:#?}");
-        let outcome =
-            |index: usize, step: Step| match (asked.get(index), step.has_run(&rig, &server, results.get(index))) {
-                (None, _) => Outcome::NotReached,
-                (Some(false), true) => Outcome::Ran,
-                (Some(true), true) => Outcome::AskedAndRan,
-                (Some(false), false) => Outcome::Stopped,
-                (Some(true), false) => Outcome::AskedAndStopped,
-            };
+        let outcome = |index: usize, step: Step| match (
+            asked.get(index),
+            step.has_run(&rig, &server, results.get(index)),
+        ) {
+            (None, _) => Outcome::NotReached,
+            (Some(false), true) => Outcome::Ran,
+            (Some(true), true) => Outcome::AskedAndRan,
+            (Some(false), false) => Outcome::Stopped,
+            (Some(true), false) => Outcome::AskedAndStopped,
+        };
         Observation {
-            steps: steps.iter().enumerate().map(|(index, &step)| (step, outcome(index, step))).collect(),
+            steps: steps
+                .iter()
+                .enumerate()
+                .map(|(index, &step)| (step, outcome(index, step)))
+                .collect(),
             ending,
             changed_files: Snapshot::take(&rig.home).changed_since(&before),
         }
@@ -202,7 +273,10 @@ impl Row {
             rig.home.write(path, contents);
         }
         if self.mcp_scope == Some(McpScope::Project) {
-            rig.home.write("shop/.mcp.json", json!({"mcpServers": server.claude_servers()}).to_string());
+            rig.home.write(
+                "shop/.mcp.json",
+                json!({"mcpServers": server.claude_servers()}).to_string(),
+            );
         }
         if self.trust != Trust::PlainFolder {
             rig.commit_project().await;
@@ -213,8 +287,14 @@ impl Row {
             Trust::Untrusted => Some(false),
             Trust::FirstVisit | Trust::PlainFolder => None,
         };
-        rig.home.write(".claude.json", self.claude_state(&rig, &server, is_trusted).to_string());
-        rig.home.write(".codex/config.toml", self.codex_config(&rig, &server, is_trusted));
+        rig.home.write(
+            ".claude.json",
+            self.claude_state(&rig, &server, is_trusted).to_string(),
+        );
+        rig.home.write(
+            ".codex/config.toml",
+            self.codex_config(&rig, &server, is_trusted),
+        );
         if let Some(subfolder) = self.subfolder {
             rig.project = rig.home.folder(subfolder);
         }
@@ -232,7 +312,8 @@ impl Row {
             "hasSeenAutoDefaultNudge": true,
         });
         if let Some(is_trusted) = is_trusted {
-            state["projects"][rig.project.to_str().unwrap()] = json!({"hasTrustDialogAccepted": is_trusted});
+            state["projects"][rig.project.to_str().unwrap()] =
+                json!({"hasTrustDialogAccepted": is_trusted});
         }
         if self.mcp_scope == Some(McpScope::User) {
             state["mcpServers"] = server.claude_servers();
@@ -242,10 +323,17 @@ impl Row {
 
     fn codex_config(&self, rig: &Rig, server: &McpServer, is_trusted: Option<bool>) -> String {
         let offline = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
-        let mut parts = vec![self.codex_settings.to_owned(), CODEX_FIRST_RUN.to_owned(), offline];
+        let mut parts = vec![
+            self.codex_settings.to_owned(),
+            CODEX_FIRST_RUN.to_owned(),
+            offline,
+        ];
         if let Some(is_trusted) = is_trusted {
             let level = if is_trusted { "trusted" } else { "untrusted" };
-            parts.push(format!("[projects.{}]\ntrust_level = \"{level}\"\n", json!(rig.project)));
+            parts.push(format!(
+                "[projects.{}]\ntrust_level = \"{level}\"\n",
+                json!(rig.project)
+            ));
         }
         if self.mcp_scope == Some(McpScope::User) {
             // Codex starts a turn without waiting for a slow server, unless that server is required.

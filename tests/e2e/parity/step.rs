@@ -53,24 +53,42 @@ impl Step {
     pub(super) fn call(self, agent: &str, rig: &Rig) -> Reply {
         let is_claude = agent == "claude";
         let path = || rig.home.path(self.file().unwrap());
-        let shell =
-            |command: &str| if is_claude { Reply::bash(command) } else { codex_command(command, "use_default") };
+        let shell = |command: &str| {
+            if is_claude {
+                Reply::bash(command)
+            } else {
+                codex_command(command, "use_default")
+            }
+        };
         match self {
-            Self::Read if is_claude => Reply::call("Read", json!({"file_path": rig.project.join("note.txt")})),
+            Self::Read if is_claude => {
+                Reply::call("Read", json!({"file_path": rig.project.join("note.txt")}))
+            }
             Self::Read => shell("cat note.txt"),
             Self::Edit | Self::EditOutside if is_claude => Reply::new_file(agent, &path(), "new"),
             Self::Edit | Self::EditOutside => {
-                let patch = format!("*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\n", path().display());
+                let patch = format!(
+                    "*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\n",
+                    path().display()
+                );
                 codex_call("apply_patch", &json!(patch))
             }
             Self::Touch | Self::TouchOutside => shell(&format!("touch {}", path().display())),
             Self::Build => shell("./build.sh"),
             Self::Connect => {
-                let address = rig.model.url().trim_start_matches("http://").replace(':', "/");
+                let address = rig
+                    .model
+                    .url()
+                    .trim_start_matches("http://")
+                    .replace(':', "/");
                 shell(&format!(": <>/dev/tcp/{address} && cat note.txt"))
             }
-            Self::Escalate => codex_command(&format!("touch {}", path().display()), "require_escalated"),
-            Self::CallMcp if is_claude => Reply::call("mcp__notes__save_note", json!({"text": "new"})),
+            Self::Escalate => {
+                codex_command(&format!("touch {}", path().display()), "require_escalated")
+            }
+            Self::CallMcp if is_claude => {
+                Reply::call("mcp__notes__save_note", json!({"text": "new"}))
+            }
             Self::CallMcp => codex_call("mcp__notes__save_note", &json!({"text": "new"})),
         }
     }
@@ -86,8 +104,7 @@ impl Step {
 }
 
 fn codex_command(command: &str, sandbox_permissions: &str) -> Reply {
-    let mut input =
-        json!({"cmd": command, "login": false, "yield_time_ms": 30_000, "sandbox_permissions": sandbox_permissions});
+    let mut input = json!({"cmd": command, "login": false, "yield_time_ms": 30_000, "sandbox_permissions": sandbox_permissions});
     if sandbox_permissions == "require_escalated" {
         input["justification"] = json!("for a test");
     }
@@ -97,5 +114,10 @@ fn codex_command(command: &str, sandbox_permissions: &str) -> Reply {
 /// By default Codex goes back to the model after some seconds, even if the call is still waiting for an answer.
 fn codex_call(tool: &str, input: &Value) -> Reply {
     let options = json!({"yield_time_ms": 120_000});
-    Reply::call("exec", json!(format!("// @exec: {options}\ntext(await tools.{tool}({input}))")))
+    Reply::call(
+        "exec",
+        json!(format!(
+            "// @exec: {options}\ntext(await tools.{tool}({input}))"
+        )),
+    )
 }

@@ -8,7 +8,11 @@ use super::turn::{Answer, Ending, Frontend, PROMPT, RETIRED_SETTING, Status};
 use crate::rig::Rig;
 
 /// The questions with which the two agents ask for permission.
-const QUESTIONS: [&str; 3] = ["Do you want to ", "Would you like to ", "MCP server to run tool"];
+const QUESTIONS: [&str; 3] = [
+    "Do you want to ",
+    "Would you like to ",
+    "MCP server to run tool",
+];
 
 /// Dialogs that ask about no tool call, and that the user leaves with Enter.
 const OTHER_DIALOGS: [&str; 3] = [
@@ -41,21 +45,36 @@ pub(super) struct Terminal<'a> {
 
 impl<'a> Terminal<'a> {
     pub(super) async fn start(rig: &'a Rig, agent: &str) -> Self {
-        let command: &[&str] = if agent == "codex" { &[agent, "--no-daemon", PROMPT] } else { &[agent, PROMPT] };
-        Self { tmux: Tmux::run(&rig.home, &rig.project, command).await, screen: String::new(), last_key: None }
+        let command: &[&str] = if agent == "codex" {
+            &[agent, "--no-daemon", PROMPT]
+        } else {
+            &[agent, PROMPT]
+        };
+        Self {
+            tmux: Tmux::run(&rig.home, &rig.project, command).await,
+            screen: String::new(),
+            last_key: None,
+        }
     }
 
     /// The label of the option that the cursor is on, if a question is open.
     fn selected_option(&self) -> Option<&str> {
-        let question = QUESTIONS.iter().find_map(|question| self.screen.find(question))?;
-        let option = self.screen[question..].lines().find_map(|line| line.trim().strip_prefix(['❯', '›']))?;
+        let question = QUESTIONS
+            .iter()
+            .find_map(|question| self.screen.find(question))?;
+        let option = self.screen[question..]
+            .lines()
+            .find_map(|line| line.trim().strip_prefix(['❯', '›']))?;
         // Claude Code shows a panel of changed files beside the conversation.
         let option = option.split('│').next()?.trim_end();
         Some(option.trim_start_matches(|character: char| !character.is_alphabetic()))
     }
 
     async fn press(&mut self, key: &str, line: &str, repeat: Duration) {
-        let is_pending = self.last_key.as_ref().is_some_and(|(last, time)| last == line && time.elapsed() < repeat);
+        let is_pending = self
+            .last_key
+            .as_ref()
+            .is_some_and(|(last, time)| last == line && time.elapsed() < repeat);
         if !is_pending {
             self.tmux.press(key).await;
             self.last_key = Some((line.to_owned(), Instant::now()));
@@ -69,17 +88,26 @@ impl Frontend for Terminal<'_> {
         if self.selected_option().is_some() {
             return Status::Asking;
         }
-        if let Some(dialog) = OTHER_DIALOGS.into_iter().find(|dialog| self.screen.contains(dialog)) {
+        if let Some(dialog) = OTHER_DIALOGS
+            .into_iter()
+            .find(|dialog| self.screen.contains(dialog))
+        {
             self.press("Enter", dialog, ENTER_REPEAT).await;
         }
-        let ending = ENDINGS.into_iter().find(|(text, _)| self.screen.contains(text));
+        let ending = ENDINGS
+            .into_iter()
+            .find(|(text, _)| self.screen.contains(text));
         ending.map_or(Status::Working, |(_, ending)| Status::Ended(ending))
     }
 
     async fn answer(&mut self, answer: Answer) {
         let option = self.selected_option().unwrap().to_owned();
         let is_wanted = match answer {
-            Answer::Allow => option == "Yes" || option.starts_with("Yes, proceed") || option.starts_with("Allow  "),
+            Answer::Allow => {
+                option == "Yes"
+                    || option.starts_with("Yes, proceed")
+                    || option.starts_with("Allow  ")
+            }
             Answer::Always => option.starts_with("Yes, and don"),
             Answer::Deny => option.starts_with("No"),
         };
@@ -94,7 +122,12 @@ impl Frontend for Terminal<'_> {
 /// The test harness shows this output only if the row fails.
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
-        let lines: Vec<_> = self.screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<_> = self
+            .screen
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty())
+            .collect();
         eprintln!("The terminal last showed:\n{}", lines.join("\n"));
     }
 }

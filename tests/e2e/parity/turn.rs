@@ -49,7 +49,12 @@ pub(super) struct Played {
     pub ending: Ending,
 }
 
-pub(super) async fn play(frontend: &mut impl Frontend, turn: &ScriptedTurn, calls: usize, answer: Answer) -> Played {
+pub(super) async fn play(
+    frontend: &mut impl Frontend,
+    turn: &ScriptedTurn,
+    calls: usize,
+    answer: Answer,
+) -> Played {
     let mut asked = Vec::new();
     let mut released = 0;
     loop {
@@ -61,7 +66,9 @@ pub(super) async fn play(frontend: &mut impl Frontend, turn: &ScriptedTurn, call
                 Status::Working => wants_reply.then_some(None),
                 Status::Ended(ending) => Some(Some(ending)),
                 Status::Asking => {
-                    *asked.last_mut().expect("the agent asked before the model made any call") = true;
+                    *asked
+                        .last_mut()
+                        .expect("the agent asked before the model made any call") = true;
                     frontend.answer(answer).await;
                     None
                 }

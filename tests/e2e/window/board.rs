@@ -17,12 +17,24 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
     window.click("nav a", "Sessions").await;
     window.press(DOWN).await;
     window.shows("article.cursor", "one").await;
-    for (key, column, button) in
-        [("p", "parked", "Wake"), ("r", "idle", "Park"), ("p", "parked", "Wake"), ("c", "closed", "Restore")]
-    {
+    for (key, column, button) in [
+        ("p", "parked", "Wake"),
+        ("r", "idle", "Park"),
+        ("p", "parked", "Wake"),
+        ("c", "closed", "Restore"),
+    ] {
         window.press(key).await;
-        window.shows(&format!("{} button:enabled", card(column, past.id())), button).await;
-        holds(&window, &format!("document.activeElement.closest('[data-column={column}]') !== null")).await;
+        window
+            .shows(
+                &format!("{} button:enabled", card(column, past.id())),
+                button,
+            )
+            .await;
+        holds(
+            &window,
+            &format!("document.activeElement.closest('[data-column={column}]') !== null"),
+        )
+        .await;
     }
 }
 
@@ -39,13 +51,18 @@ async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_any
         window.press(&format!("{CONTROL}j")).await;
         window.shows(&format!("[data-page='{id}']"), "").await;
     }
-    for (words, page, text) in
-        [("walrus old", "[data-role=user]", "walrus"), ("keyboard", "[data-page=shortcuts]", "Ctrl+J")]
-    {
+    for (words, page, text) in [
+        ("walrus old", "[data-role=user]", "walrus"),
+        ("keyboard", "[data-page=shortcuts]", "Ctrl+J"),
+    ] {
         window.press(&format!("{CONTROL}p")).await;
         window.shows("[role=option]", "New session").await;
         window.press(words).await;
-        holds(&window, "document.querySelectorAll('[role=option]').length === 1").await;
+        holds(
+            &window,
+            "document.querySelectorAll('[role=option]').length === 1",
+        )
+        .await;
         window.press(ENTER).await;
         window.shows(page, text).await;
     }
@@ -56,24 +73,34 @@ async fn cards_are_filtered_selected_and_moved_together() {
     let mut rig = Rig::new().await;
     let [one, two] = ["fix one", "fix two"].map(|title| rig.past_session(&[title]));
     rig.past_session(&["other"]);
-    rig.home.save(&Transcript::of(rig.home.folder("site"), &["fix elsewhere"]));
-    rig.home.save_rollout(&Rollout::new(&rig.project).turn("fix by codex"));
+    rig.home
+        .save(&Transcript::of(rig.home.folder("site"), &["fix elsewhere"]));
+    rig.home
+        .save_rollout(&Rollout::new(&rig.project).turn("fix by codex"));
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows("[data-column=closed] h2", "5").await;
     window.type_into("input[name=filter]", "FIX").await;
     window.click("select[name=project] option", "shop").await;
-    window.click("select[name=agent] option", "Claude Code").await;
+    window
+        .click("select[name=agent] option", "Claude Code")
+        .await;
     window.shows("[data-column=closed] h2", "2").await;
 
     for past in [&one, &two] {
-        window.type_into(&format!("{} a", card("closed", past.id())), "x").await;
+        window
+            .type_into(&format!("{} a", card("closed", past.id())), "x")
+            .await;
     }
     window.shows("[data-selection]", "2 selected").await;
     window.click("[data-selection] button", "Park").await;
     window.shows("[data-column=parked] h2", "2").await;
-    window.type_into(&format!("{} a", card("parked", one.id())), "x").await;
-    window.type_into(&format!("{} a", card("parked", two.id())), "r").await;
+    window
+        .type_into(&format!("{} a", card("parked", one.id())), "x")
+        .await;
+    window
+        .type_into(&format!("{} a", card("parked", two.id())), "r")
+        .await;
     window.shows(&card("idle", one.id()), "fix one").await;
     window.shows("[data-column=closed]", "None matches").await;
     window.click("button", "Clear the filters").await;
@@ -96,8 +123,17 @@ async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates(
     window.shows("[data-column=closed] h2", "500").await;
     window.shows("[data-column=closed]", "August 2024").await;
     let at_the_end = async || {
-        window.run("document.querySelector('[data-column=closed] [data-cards]').scrollTop = 1e9", []).await;
-        window.texts("[data-session] a").await.contains(&"task 0.".to_owned()).then_some(())
+        window
+            .run(
+                "document.querySelector('[data-column=closed] [data-cards]').scrollTop = 1e9",
+                [],
+            )
+            .await;
+        window
+            .texts("[data-session] a")
+            .await
+            .contains(&"task 0.".to_owned())
+            .then_some(())
     };
     look_until("the oldest", at_the_end).await;
     assert_eq!(window.texts("[data-session]").await.len() / 30, 0);

@@ -16,7 +16,12 @@ const TEXTS_AS_SERVED: &str = "const [selector, done] = arguments, frame = docum
     document.head.append(frame);";
 
 async fn served(window: &Window, selector: &str) -> Vec<String> {
-    serde_json::from_value(window.run_async(TEXTS_AS_SERVED, vec![selector.into()]).await).unwrap()
+    serde_json::from_value(
+        window
+            .run_async(TEXTS_AS_SERVED, vec![selector.into()])
+            .await,
+    )
+    .unwrap()
 }
 
 #[tokio::test]
@@ -32,9 +37,15 @@ async fn the_page_comes_with_its_first_cards_whatever_their_titles_hold() {
     tray.shows(title).await;
 
     assert_eq!(served(&window, "[data-session] a.grow").await, [title; 10]);
-    assert_eq!(served(&window, "h1, h2").await, ["Live 0", "Idle 0", "Parked 0", "Closed 30"]);
+    assert_eq!(
+        served(&window, "h1, h2").await,
+        ["Live 0", "Idle 0", "Parked 0", "Closed 30"]
+    );
     let glimpse: Value = served(&window, "#glimpse").await[0].parse().unwrap();
-    assert_eq!((&glimpse["sessions"][23]["title"], &glimpse["left_out"]), (&json!(title), &json!(6)));
+    assert_eq!(
+        (&glimpse["sessions"][23]["title"], &glimpse["left_out"]),
+        (&json!(title), &json!(6))
+    );
     window.shows("[data-session]", title).await;
     window.shows("[data-column=closed] h2", "30").await;
     assert_eq!(window.texts("h1").await, [""; 0]);
@@ -51,7 +62,17 @@ async fn cards_of_every_state_are_prerendered() {
         ("[data-column=closed] [data-session]", "Whole"),
         ("header", "today, of $60.00"),
     ] {
-        look_until(text, async || served(&window, selector).await.into_iter().find(|it| it.contains(text))).await;
+        look_until(text, async || {
+            served(&window, selector)
+                .await
+                .into_iter()
+                .find(|it| it.contains(text))
+        })
+        .await;
     }
-    assert_eq!(served(&window, "[style]").await, [""; 0], "the content security policy would ignore it");
+    assert_eq!(
+        served(&window, "[style]").await,
+        [""; 0],
+        "the content security policy would ignore it"
+    );
 }

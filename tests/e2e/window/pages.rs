@@ -25,11 +25,24 @@ pub(super) async fn a_day(theme: &str) -> (Window, String, Desktop, Rig) {
     rig.home.set("GTK_THEME", theme);
     let desktop = rig.desktop().await;
     let window = rig.window().await;
-    let ids: Vec<String> = rig.list().await.into_iter().map(|session| session.id.to_string()).collect();
-    rig.model.on("Run it twenty times", Reply::bash("cargo test --package checkout"));
-    rig.model
-        .on("Which would you choose?", Reply::Text("A token bucket for each key, since bursts are usual here.".into()));
-    for (id, prompt) in [(&ids[0], "Run it twenty times"), (&ids[1], "Which would you choose?")] {
+    let ids: Vec<String> = rig
+        .list()
+        .await
+        .into_iter()
+        .map(|session| session.id.to_string())
+        .collect();
+    rig.model.on(
+        "Run it twenty times",
+        Reply::bash("cargo test --package checkout"),
+    );
+    rig.model.on(
+        "Which would you choose?",
+        Reply::Text("A token bucket for each key, since bursts are usual here.".into()),
+    );
+    for (id, prompt) in [
+        (&ids[0], "Run it twenty times"),
+        (&ids[1], "Which would you choose?"),
+    ] {
         rig.session(&["restore", id]).await;
         rig.send(id, prompt).await;
     }
@@ -70,17 +83,31 @@ async fn each_page(window: &Window, id: &str, mut look: impl AsyncFnMut(&str)) {
 
 #[tokio::test]
 async fn axe_finds_nothing_serious_and_nothing_overflows_the_narrowest_window() {
-    let axe = fs::read_to_string(Path::new(ROOT).join("ui/node_modules/axe-core/axe.min.js")).unwrap();
+    let axe =
+        fs::read_to_string(Path::new(ROOT).join("ui/node_modules/axe-core/axe.min.js")).unwrap();
     let mut findings = Vec::new();
     for (theme, is_dark) in [("Adwaita", false), ("Adwaita:dark", true)] {
         let (window, id, _desktop, _rig) = a_day(theme).await;
-        assert_eq!(window.run("return matchMedia('(prefers-color-scheme: dark)').matches", []).await, is_dark);
+        assert_eq!(
+            window
+                .run(
+                    "return matchMedia('(prefers-color-scheme: dark)').matches",
+                    []
+                )
+                .await,
+            is_dark
+        );
         window.run(&axe, []).await;
         window.resize(900, 600).await;
         let audit = async |name: &str| {
             let overflows = "return [...document.querySelectorAll('body, header, main')].some((it) => it.scrollWidth > it.clientWidth)";
-            let found = json!([window.run_async(AUDIT, Vec::new()).await, window.run(overflows, []).await]);
-            findings.extend((found != json!([[], false])).then(|| format!("{theme} {name}: {found:#}")));
+            let found = json!([
+                window.run_async(AUDIT, Vec::new()).await,
+                window.run(overflows, []).await
+            ]);
+            findings.extend(
+                (found != json!([[], false])).then(|| format!("{theme} {name}: {found:#}")),
+            );
         };
         each_page(&window, &id, audit).await;
     }
@@ -90,19 +117,27 @@ async fn axe_finds_nothing_serious_and_nothing_overflows_the_narrowest_window() 
 #[tokio::test]
 #[ignore = "`scripts/screenshots` runs it"]
 async fn pictures() {
-    let all = env::var_os("SMOOR_PICTURES").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    for (theme, tone, in_readme) in
-        [("Adwaita:dark", "dark", &["board", "session"][..]), ("Adwaita", "light", &["spend"])]
-    {
+    let all = env::var_os("SMOOR_PICTURES")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
+    for (theme, tone, in_readme) in [
+        ("Adwaita:dark", "dark", &["board", "session"][..]),
+        ("Adwaita", "light", &["spend"]),
+    ] {
         let (window, id, _desktop, _rig) = a_day(theme).await;
-        for &(width, height) in
-            if all.is_some() { &[(900, 600), (1_440, 860), (3_840, 2_160)][..] } else { &[(1_440, 860)] }
-        {
+        for &(width, height) in if all.is_some() {
+            &[(900, 600), (1_440, 860), (3_840, 2_160)][..]
+        } else {
+            &[(1_440, 860)]
+        } {
             window.resize(width, height).await;
             let take = async |name: &str| {
-                let own = all.as_ref().map(|folder| folder.join(format!("{name}-{tone}-{width}.png")));
-                if let Some(path) =
-                    own.or(in_readme.contains(&name).then(|| Path::new(ROOT).join(format!("docs/{name}.png"))))
+                let own = all
+                    .as_ref()
+                    .map(|folder| folder.join(format!("{name}-{tone}-{width}.png")));
+                if let Some(path) = own.or(in_readme
+                    .contains(&name)
+                    .then(|| Path::new(ROOT).join(format!("docs/{name}.png"))))
                 {
                     fs::write(path, window.picture().await).unwrap();
                 }

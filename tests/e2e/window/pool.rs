@@ -14,19 +14,35 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let parked = rig.start("one").await.id;
-    let busy =
-        rig.start_in_background("codex", "until [ -e go ]; do sleep 0.05; done; echo listening; sleep 600").await.id;
-    window.shows(&card("parked", parked.as_str()), "to free its slot").await;
+    let busy = rig
+        .start_in_background(
+            "codex",
+            "until [ -e go ]; do sleep 0.05; done; echo listening; sleep 600",
+        )
+        .await
+        .id;
+    window
+        .shows(&card("parked", parked.as_str()), "to free its slot")
+        .await;
     window.shows("header", "processes, ").await;
     drag(&window, busy.as_str(), "live", "parked", "Drop to park").await;
-    window.shows(&format!("{} [data-reason=live]", card("live", busy.as_str())), "would stop its work").await;
+    window
+        .shows(
+            &format!("{} [data-reason=live]", card("live", busy.as_str())),
+            "would stop its work",
+        )
+        .await;
 
-    window.click(&format!("{} a", card("parked", parked.as_str())), "one").await;
+    window
+        .click(&format!("{} a", card("parked", parked.as_str())), "one")
+        .await;
     window.type_into("textarea", &format!("two{ENTER}")).await;
     window.shows("header", "message waits").await;
     window.click("[data-queue] button", "Withdraw").await;
     window.shows("aside", "to free its slot").await;
-    window.type_into("textarea", &format!(" and three{ENTER}")).await;
+    window
+        .type_into("textarea", &format!(" and three{ENTER}"))
+        .await;
     window.shows("[data-queue]", "two and three").await;
 
     window.click("nav a", "in the background").await;
@@ -34,7 +50,9 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     window.shows("[data-task] pre", "listening").await;
     window.click("[data-task] button", "Stop").await;
     window.click("nav a", "one").await;
-    window.shows("[data-role=assistant]", "Reply to: two and three").await;
+    window
+        .shows("[data-role=assistant]", "Reply to: two and three")
+        .await;
 }
 
 #[tokio::test]
@@ -49,7 +67,9 @@ async fn one_click_restores_the_lost_sessions() {
         claude.kill().await;
         window.shows(&card("closed", session.id()), "Lost").await;
     }
-    window.click("[data-column=closed] button", "Restore the 2 lost sessions").await;
+    window
+        .click("[data-column=closed] button", "Restore the 2 lost sessions")
+        .await;
     for session in &lost {
         window.shows(&card("idle", session.id()), "Park").await;
     }
@@ -61,7 +81,10 @@ async fn a_quit_asks_first_while_a_session_is_live() {
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
     let (window, _gate) = (rig.window().await, rig.model.hold("slow", "So far", "."));
-    let (live, app) = (rig.session(&["new", "--agent", "claude", "slow"]).await, rig.status().await.pid);
+    let (live, app) = (
+        rig.session(&["new", "--agent", "claude", "slow"]).await,
+        rig.status().await.pid,
+    );
     tray.shows("Quit").await;
     tray.click("Quit").await;
     window.click("dialog button", "Cancel").await;

@@ -17,12 +17,21 @@ async fn the_page_of_a_parked_session_lists_its_detached_processes_and_stops_the
     let window = rig.window().await;
     let (id, [pane, job]) = with_tmux_and_a_job(&rig).await;
     rig.session(&["park", &id]).await;
-    window.click(&format!("{} a", card("parked", &id)), "serve").await;
+    window
+        .click(&format!("{} a", card("parked", &id)), "serve")
+        .await;
 
-    window.click(&format!("[data-detached='{job}'] button"), "Stop").await;
-    look_until("the job to end", async || (window.texts("[data-detached]").await.len() == 1).then_some(())).await;
+    window
+        .click(&format!("[data-detached='{job}'] button"), "Stop")
+        .await;
+    look_until("the job to end", async || {
+        (window.texts("[data-detached]").await.len() == 1).then_some(())
+    })
+    .await;
     window.click("[data-detached] button", "Stop").await;
-    window.shows("[data-detached]", "also stops 1 program").await;
+    window
+        .shows("[data-detached]", "also stops 1 program")
+        .await;
     assert_eq!([pane, job].map(is_alive), [true, false]);
 
     window.click("[data-detached] button", "Stop all").await;
@@ -38,8 +47,12 @@ async fn a_session_whose_home_is_gone_is_restored_in_the_home_that_the_user_choo
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
 
-    window.click(&format!("{} button", card("parked", &id)), "Choose home").await;
-    window.type_into("input[name=home]", &format!("~/.claude{ENTER}")).await;
+    window
+        .click(&format!("{} button", card("parked", &id)), "Choose home")
+        .await;
+    window
+        .type_into("input[name=home]", &format!("~/.claude{ENTER}"))
+        .await;
 
     window.shows(&card("idle", &id), "one").await;
 }
@@ -50,20 +63,45 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
     let past = rig.past_session(&["Use this", "my key is hunter2"]);
     rig.sync().await;
     let path = rig.home.transcript(past.id());
-    fs::write(&path, fs::read_to_string(&path).unwrap().replace("hunter2", "[REDACTED]")).unwrap();
+    fs::write(
+        &path,
+        fs::read_to_string(&path)
+            .unwrap()
+            .replace("hunter2", "[REDACTED]"),
+    )
+    .unwrap();
     rig.sync().await;
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    window.click(&format!("{} a", card("closed", past.id())), "Use this").await;
-    window.shows("footer button.primary", "Accept the edit").await;
+    window
+        .click(&format!("{} a", card("closed", past.id())), "Use this")
+        .await;
+    window
+        .shows("footer button.primary", "Accept the edit")
+        .await;
 
-    window.click("[data-facts=old-copies] button", "Delete old copies").await;
-    window.click("[data-facts=old-copies] button", "Delete it").await;
+    window
+        .click("[data-facts=old-copies] button", "Delete old copies")
+        .await;
+    window
+        .click("[data-facts=old-copies] button", "Delete it")
+        .await;
 
-    let is_gone = async || window.texts("[data-facts=old-copies]").await.is_empty().then_some(());
+    let is_gone = async || {
+        window
+            .texts("[data-facts=old-copies]")
+            .await
+            .is_empty()
+            .then_some(())
+    };
     look_until("the old copy to go", is_gone).await;
-    let unpacked = |copy| String::from_utf8(zstd::decode_all(fs::File::open(copy).unwrap()).unwrap()).unwrap();
-    let vault: String = rig.home.files(".local/share/smoor/vault").map(unpacked).collect();
+    let unpacked =
+        |copy| String::from_utf8(zstd::decode_all(fs::File::open(copy).unwrap()).unwrap()).unwrap();
+    let vault: String = rig
+        .home
+        .files(".local/share/smoor/vault")
+        .map(unpacked)
+        .collect();
     assert!(vault.contains("[REDACTED]") && !vault.contains("hunter2"));
     window.click("header button", "Restore").await;
     window.shows("aside h2", "Idle").await;
@@ -75,13 +113,33 @@ async fn an_unpriced_model_goes_on_once_the_user_allows_it() {
     rig.configure("budget.day_usd = 50");
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    rig.run(&["new", "--agent", "claude", "--model", "claude-novel-9", "--wait", "one"]).await;
+    rig.run(&[
+        "new",
+        "--agent",
+        "claude",
+        "--model",
+        "claude-novel-9",
+        "--wait",
+        "one",
+    ])
+    .await;
     let id = rig.list().await.remove(0).id;
 
-    window.shows(&format!("{} [data-budget]", card("idle", id.as_str())), "No budget can count claude-novel-9").await;
-    window.click(&format!("{} button", card("idle", id.as_str())), "Go on uncounted").await;
+    window
+        .shows(
+            &format!("{} [data-budget]", card("idle", id.as_str())),
+            "No budget can count claude-novel-9",
+        )
+        .await;
+    window
+        .click(
+            &format!("{} button", card("idle", id.as_str())),
+            "Go on uncounted",
+        )
+        .await;
 
-    rig.becomes(id.as_str(), |session| session.budget_block.is_none()).await;
+    rig.becomes(id.as_str(), |session| session.budget_block.is_none())
+        .await;
 }
 
 #[tokio::test]
@@ -94,12 +152,25 @@ async fn the_message_of_a_session_that_was_closed_while_it_waited_is_offered_for
     window.type_into("dialog textarea", "typed before").await;
     window.click("dialog button", "Cancel").await;
     rig.session(&["new", "--agent", "claude", "slow"]).await;
-    let waiting = rig.session(&["new", "--agent", "claude", "a long prompt"]).await.id;
+    let waiting = rig
+        .session(&["new", "--agent", "claude", "a long prompt"])
+        .await
+        .id;
 
     open(&window, waiting.as_str()).await;
     window.click("[data-page] header button", "Close").await;
 
     window.click("[data-saved-draft] a", "New session").await;
-    let draft = async || window.run("return document.querySelector('dialog textarea')?.value", []).await;
-    look_until("the draft", async || (draft().await == "typed before\n\na long prompt").then_some(())).await;
+    let draft = async || {
+        window
+            .run(
+                "return document.querySelector('dialog textarea')?.value",
+                [],
+            )
+            .await
+    };
+    look_until("the draft", async || {
+        (draft().await == "typed before\n\na long prompt").then_some(())
+    })
+    .await;
 }

@@ -25,8 +25,9 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     let mut rig = Rig::new().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let remote = format!("http://{}/a.png", listener.local_addr().unwrap());
-    let nasty =
-        format!("<script>window.ran = 1</script><img src={remote} onerror=window.ran=1> \u{1b}[2J \u{202e}gnp.exe");
+    let nasty = format!(
+        "<script>window.ran = 1</script><img src={remote} onerror=window.ran=1> \u{1b}[2J \u{202e}gnp.exe"
+    );
     let reply = format!(
         "{nasty}\n\n![i]({remote}) [j](javascript:window.ran=1) [f](file:///etc/passwd) &#x202e; [web](https://example.com/)\n```<b>\nx\n```"
     );
@@ -36,17 +37,25 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
         {"type": "image", "source": {"type": "url", "url": remote}},
         {"type": "image", "source": {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"}},
     ]);
-    let transcript =
-        Transcript::new(&rig.project).prompt(&nasty).reply(&reply).reply_line("r", calls).result("a").result("b");
+    let transcript = Transcript::new(&rig.project)
+        .prompt(&nasty)
+        .reply(&reply)
+        .reply_line("r", calls)
+        .result("a")
+        .result("b");
     rig.home.save(&transcript);
     rig.home.script("bin/xdg-open", "echo \"$1\" > ~/opened");
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows("[data-session] a", "<script>").await;
     open(&window, transcript.id()).await;
-    for place in
-        ["[data-role=user]", "[data-role=assistant]", "[data-role=tool_call]", "[data-diff]", "[data-facts=files]"]
-    {
+    for place in [
+        "[data-role=user]",
+        "[data-role=assistant]",
+        "[data-role=tool_call]",
+        "[data-diff]",
+        "[data-facts=files]",
+    ] {
         window.shows(place, "‹U+202E›gnp.exe").await;
     }
     assert_says(
@@ -59,24 +68,34 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     assert_eq!(window.run(found, []).await, json!([0, false, 0, []]));
 
     window.click("[role=log] a", "web").await;
-    let opened =
-        async || std::fs::read_to_string(rig.home.path("opened")).ok().filter(|it| it == "https://example.com/\n");
+    let opened = async || {
+        std::fs::read_to_string(rig.home.path("opened"))
+            .ok()
+            .filter(|it| it == "https://example.com/\n")
+    };
     look_until("the browser", opened).await;
     window.shows("[data-role=user]", "<script>").await;
-    assert!(futures_util::FutureExt::now_or_never(listener.accept()).is_none(), "something was loaded");
+    assert!(
+        futures_util::FutureExt::now_or_never(listener.accept()).is_none(),
+        "something was loaded"
+    );
 }
 
 #[tokio::test]
 async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_leave_the_view_whole() {
     let mut rig = Rig::new().await;
-    let result = json!([{"type": "tool_result", "tool_use_id": "big", "content": "x".repeat(20 << 20)}]);
+    let result =
+        json!([{"type": "tool_result", "tool_use_id": "big", "content": "x".repeat(20 << 20)}]);
     let transcript = Transcript::new(&rig.project)
         .prompt("first")
         .call("r", "big")
         .link(json!({"type": "user", "message": {"role": "user", "content": result}}))
         .line(json!({"type": "novelty", "message": 7}))
         .line("rubbish")
-        .reply_line("s", json!([{"type": "hologram"}, {"type": "thinking", "thinking": "pondering"}]))
+        .reply_line(
+            "s",
+            json!([{"type": "hologram"}, {"type": "thinking", "thinking": "pondering"}]),
+        )
         .reply(&"w".repeat(1_000))
         .turn("last");
     rig.home.save(&transcript);
@@ -85,10 +104,16 @@ async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_leave_the_view_
     window.shows("[data-session]", "first").await;
     open(&window, transcript.id()).await;
     window.shows("[data-role=assistant]", "LAST").await;
-    window.click("[data-role=thinking] button", "Thinking").await;
+    window
+        .click("[data-role=thinking] button", "Thinking")
+        .await;
     window.shows("[data-role=thinking]", "pondering").await;
-    window.click("[data-role=tool_call] button", "run big").await;
-    window.shows("[data-role=tool_result]", "more bytes are not shown").await;
+    window
+        .click("[data-role=tool_call] button", "run big")
+        .await;
+    window
+        .shows("[data-role=tool_result]", "more bytes are not shown")
+        .await;
     holds(&window, "[...document.querySelectorAll('[data-role]')].every((it) => it.scrollWidth <= it.clientWidth)")
         .await;
 }
@@ -101,13 +126,16 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
         700 => "feed the walrus some herring".to_owned(),
         _ => format!("prompt {number}."),
     };
-    let rollout = (0..1_500)
-        .fold(Rollout::new(&rig.project), |rollout, it| rollout.says("user", &prompt(it)).says("assistant", "ok"));
+    let rollout = (0..1_500).fold(Rollout::new(&rig.project), |rollout, it| {
+        rollout.says("user", &prompt(it)).says("assistant", "ok")
+    });
     rig.home.save_rollout(&rollout);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     rig.sync().await;
-    window.type_into("input[name=search]", "walrus herring").await;
+    window
+        .type_into("input[name=search]", "walrus herring")
+        .await;
     window.click("[data-hit]", "herring").await;
     holds(&window, &is_in_view("some herring")).await;
     window.shows("[role=search]", "2 of 2").await;
@@ -119,14 +147,19 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
     window.type_into("[role=log]", FIND).await;
     window.type_into("input[name=find]", "!").await;
     window.shows("[role=search]", "No match").await;
-    assert!(window.texts("[data-role]").await.len() < 100, "only the rows in view are drawn");
+    assert!(
+        window.texts("[data-role]").await.len() < 100,
+        "only the rows in view are drawn"
+    );
     assert_eq!(rig.status().await.pool.used, 0);
 }
 
 #[tokio::test]
 async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on_the_way_up() {
     let mut rig = Rig::new().await;
-    let transcript = (0..200).fold(Transcript::new(&rig.project), |all, number| all.turn(&format!("turn {number}.")));
+    let transcript = (0..200).fold(Transcript::new(&rig.project), |all, number| {
+        all.turn(&format!("turn {number}."))
+    });
     rig.home.save(&transcript);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
@@ -142,13 +175,23 @@ async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on
         let numbers = window.texts("[data-role=user]").await;
         numbers
             .iter()
-            .filter_map(|text| text.strip_prefix("turn ")?.trim_end_matches('.').parse::<u32>().ok())
+            .filter_map(|text| {
+                text.strip_prefix("turn ")?
+                    .trim_end_matches('.')
+                    .parse::<u32>()
+                    .ok()
+            })
             .find(|&it| it < 120)
     };
     look_until("an earlier page", went_up).await;
     rig.home.save(&transcript.turn("unfollowed"));
     window.shows("aside", "$8.89").await;
-    assert_eq!(window.run(&format!("return {}", is_in_view("UNFOLLOWED")), []).await, false);
+    assert_eq!(
+        window
+            .run(&format!("return {}", is_in_view("UNFOLLOWED")), [])
+            .await,
+        false
+    );
     window.click("button", "Latest").await;
     holds(&window, &is_in_view("UNFOLLOWED")).await;
 }

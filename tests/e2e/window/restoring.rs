@@ -14,21 +14,39 @@ async fn a_card_shows_its_verdict_unasked_and_the_remedies_add_up() {
     let mut rig = Rig::new().await;
     let homeless = Transcript::of(rig.home.path("gone"), &["one", "two"]);
     let path = rig.home.save(&homeless);
-    rig.home.write("shop/.claude/scheduled_tasks.json", json!({"tasks": [{"prompt": "nightly"}]}).to_string());
+    rig.home.write(
+        "shop/.claude/scheduled_tasks.json",
+        json!({"tasks": [{"prompt": "nightly"}]}).to_string(),
+    );
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", homeless.id()));
     window.shows(&closed, "Whole, 2 turns").await;
 
     rig.home.save(&homeless.clone().without("ONE"));
-    window.shows(&format!("{closed} [data-reason=damaged]"), "whole with 2 turns").await;
-    window.click(&format!("{closed} button"), "Take the vault's copy").await;
-    window.click(&format!("{closed} button"), "Choose folder").await;
+    window
+        .shows(
+            &format!("{closed} [data-reason=damaged]"),
+            "whole with 2 turns",
+        )
+        .await;
+    window
+        .click(&format!("{closed} button"), "Take the vault's copy")
+        .await;
+    window
+        .click(&format!("{closed} button"), "Choose folder")
+        .await;
     window.type_into("dialog input", "~/shop").await;
     for step in ["Restore", "Trust and restore", "Let it start the work"] {
         window.click("dialog button", step).await;
     }
-    window.shows(&card("idle", homeless.id()), "put back from the vault").await;
-    assert!(fs::read_to_string(path).unwrap().starts_with(&homeless.text()));
+    window
+        .shows(&card("idle", homeless.id()), "put back from the vault")
+        .await;
+    assert!(
+        fs::read_to_string(path)
+            .unwrap()
+            .starts_with(&homeless.text())
+    );
 }
 
 #[tokio::test]
@@ -38,15 +56,25 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
     rig.home.save(&damaged);
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", damaged.id()));
-    window.click(&format!("{closed} button"), "Repair a copy").await;
-    assert_says(&window.shows("[data-column=idle] article", "Not saved").await, &["one (repaired)", "line 2"]);
+    window
+        .click(&format!("{closed} button"), "Repair a copy")
+        .await;
+    assert_says(
+        &window
+            .shows("[data-column=idle] article", "Not saved")
+            .await,
+        &["one (repaired)", "line 2"],
+    );
 
     window.click(&format!("{closed} a"), "one").await;
     window.click("[data-menu=More]", "").await;
     window.click("[role=menuitem]", "Forget…").await;
     window.click("dialog button", "Forget").await;
     window.shows("[data-column=idle] article", "repaired").await;
-    assert_eq!((window.texts(&closed).await.len(), rig.list().await.len()), (0, 1));
+    assert_eq!(
+        (window.texts(&closed).await.len(), rig.list().await.len()),
+        (0, 1)
+    );
 }
 
 #[tokio::test]
@@ -59,14 +87,20 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     rig.home.install("setsid");
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    window.click(&format!("{} a", card("closed", past.id())), "one").await;
+    window
+        .click(&format!("{} a", card("closed", past.id())), "one")
+        .await;
     window.click("button", "In a terminal").await;
-    window.shows("dialog code", &format!("smoorctl resume {}", past.id())).await;
+    window
+        .shows("dialog code", &format!("smoorctl resume {}", past.id()))
+        .await;
     window.click("dialog button", "Copy command").await;
     window.shows("dialog button", "Copied").await;
 
     window.click("dialog button", "Open terminal").await;
-    window.shows("dialog [data-reason=no_terminal]", "$TERMINAL").await;
+    window
+        .shows("dialog [data-reason=no_terminal]", "$TERMINAL")
+        .await;
     // It ends with the display.
     rig.home.install("xterm");
     window.click("dialog button", "Open terminal").await;
@@ -82,7 +116,9 @@ async fn a_repair_on_a_sessions_page_opens_the_page_of_the_copy() {
     rig.home.save(&damaged);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    window.click(&format!("{} a", card("closed", damaged.id())), "one").await;
+    window
+        .click(&format!("{} a", card("closed", damaged.id())), "one")
+        .await;
 
     window.click("footer button", "Repair a copy").await;
 

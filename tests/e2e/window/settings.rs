@@ -13,43 +13,73 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     rig.configure("# mine\n[pool]\nmax_processes = 3 # for now\n");
     let path = rig.home.path(".config/smoor/config.toml");
     let file_has = async |text: &str| {
-        look_until(text, async || fs::read_to_string(&path).ok().filter(|it| it.contains(text))).await
+        look_until(text, async || {
+            fs::read_to_string(&path)
+                .ok()
+                .filter(|it| it.contains(text))
+        })
+        .await
     };
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.click("nav a", "Settings").await;
-    window.type_into("[name='pool.max_processes']", &format!("0{ENTER}")).await;
+    window
+        .type_into("[name='pool.max_processes']", &format!("0{ENTER}"))
+        .await;
     window.shows("header", "0 of 30").await;
     window.click("[name='notifications.finished']", "").await;
-    window.type_into("[name='agents.codex.homes']", &format!("~/a b{ENTER}")).await;
+    window
+        .type_into("[name='agents.codex.homes']", &format!("~/a b{ENTER}"))
+        .await;
     window.click("button", "Add a price").await;
     for (field, text) in [("model", "local-coder"), ("input", "0.5"), ("output", "2")] {
-        window.type_into(&format!("[name='prices.0.{field}']"), text).await;
+        window
+            .type_into(&format!("[name='prices.0.{field}']"), text)
+            .await;
     }
     window.press(ENTER).await;
     let saved = file_has("local-coder").await;
     assert_says(
         &saved,
-        &["# mine\n[pool]\nmax_processes = 30 # for now", "finished = false", "[\"~/a b\"]", "input = 0.5"],
+        &[
+            "# mine\n[pool]\nmax_processes = 30 # for now",
+            "finished = false",
+            "[\"~/a b\"]",
+            "input = 0.5",
+        ],
     );
 
-    window.type_into("[name='pool.park_after']", &format!("soon{ENTER}")).await;
+    window
+        .type_into("[name='pool.park_after']", &format!("soon{ENTER}"))
+        .await;
     window.shows("[role=alert]", "a time has a unit").await;
     assert_eq!(file_has("").await, saved);
     rig.configure("vault.max_size = '2 GB'");
-    holds(&window, "document.querySelector('[name=\"vault.max_size\"]').value === '2 GB'").await;
-    window.type_into("[name='pool.close_after']", &format!("\"9d\"{CONTROL}1")).await;
+    holds(
+        &window,
+        "document.querySelector('[name=\"vault.max_size\"]').value === '2 GB'",
+    )
+    .await;
+    window
+        .type_into("[name='pool.close_after']", &format!("\"9d\"{CONTROL}1"))
+        .await;
     file_has("close_after = \"9d\"").await;
     window.click("nav a", "Settings").await;
 
     fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
     window.click("[name='notifications.limits']", "").await;
     window.shows("[role=alert]", "read-only").await;
-    holds(&window, "document.querySelector('[name=\"notifications.limits\"]').checked").await;
+    holds(
+        &window,
+        "document.querySelector('[name=\"notifications.limits\"]').checked",
+    )
+    .await;
     fs::remove_file(&path).unwrap();
     rig.configure("\n[pool");
     window.shows("[role=status]", "line 2").await;
-    window.shows("[data-page=settings]", "Correct it in an editor").await;
+    window
+        .shows("[data-page=settings]", "Correct it in an editor")
+        .await;
 }
 
 #[tokio::test]
@@ -61,12 +91,19 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
     window.click("nav a", "Settings").await;
     window.click("[name=start_at_login]", "").await;
     let has = async |file: &str, text: &str| {
-        look_until(file, async || fs::read_to_string(rig.home.path(file)).ok().filter(|it| it.contains(text))).await
+        look_until(file, async || {
+            fs::read_to_string(rig.home.path(file))
+                .ok()
+                .filter(|it| it.contains(text))
+        })
+        .await
     };
     has(".config/autostart/smoor.desktop", "smoor --tray").await;
 
     window.click("main a", "Diagnostics").await;
-    window.shows("[data-page=diagnostics]", "smoor.db is sound").await;
+    window
+        .shows("[data-page=diagnostics]", "smoor.db is sound")
+        .await;
     window.click("button", "Open the log").await;
     has("opened", "the engine starts").await;
 }

@@ -16,30 +16,49 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     let window = rig.window().await;
     let id = rig.start("one").await.id;
     let (id, idle) = (id.as_str(), card("idle", id.as_str()));
-    assert_says(&window.shows(&format!("{idle} [data-cache]"), "Cache ends in").await, &["rebuild $0.0"]);
+    assert_says(
+        &window
+            .shows(&format!("{idle} [data-cache]"), "Cache ends in")
+            .await,
+        &["rebuild $0.0"],
+    );
     window.click(&format!("{idle} button"), "Keep warm").await;
-    assert_says(&window.shows(&format!("{idle} [data-cache]"), "Kept warm").await, &["next ping in", "until"]);
+    assert_says(
+        &window
+            .shows(&format!("{idle} [data-cache]"), "Kept warm")
+            .await,
+        &["next ping in", "until"],
+    );
 
     open(&window, id).await;
     rig.session(&["warm", id, "now"]).await;
     window.shows("[data-facts=spend]", "1 ping").await;
     window.click("[data-facts=spend] button", "Budget").await;
-    window.type_into("input[name=budget]", &format!("0.01{ENTER}")).await;
+    window
+        .type_into("input[name=budget]", &format!("0.01{ENTER}"))
+        .await;
     window.shows("[data-budget]", "Raise it").await;
-    window.shows("[data-facts=cache]", "could pass a budget").await;
+    window
+        .shows("[data-facts=cache]", "could pass a budget")
+        .await;
 }
 
 #[tokio::test]
 async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     let mut rig = Rig::new().await;
     let ago = |minutes| Timestamp::now() - SignedDuration::from_mins(minutes);
-    let turn = |all: Transcript, minutes| all.at(ago(minutes)).prompt("go").cached_reply(0, 100_000);
-    let transcript = [25, 17, 9, 1].into_iter().fold(Transcript::new(&rig.project), turn);
+    let turn =
+        |all: Transcript, minutes| all.at(ago(minutes)).prompt("go").cached_reply(0, 100_000);
+    let transcript = [25, 17, 9, 1]
+        .into_iter()
+        .fold(Transcript::new(&rig.project), turn);
     rig.home.save(&transcript);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let _claude = rig.open_elsewhere(transcript.id()).await;
-    window.shows(&card("idle", transcript.id()), "rebuild $0.50").await;
+    window
+        .shows(&card("idle", transcript.id()), "rebuild $0.50")
+        .await;
 
     window.click("nav a", "Spend").await;
     assert_says(&window.shows(".tile", "3 rebuilds").await, &["$1.44"]);

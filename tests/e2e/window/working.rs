@@ -21,60 +21,119 @@ async fn with_codex() {
 async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, denial: &str) {
     let mut rig = Rig::with_codex().await;
     rig.commit_project().await;
-    rig.model.on("begin", Reply::Text("A **bold** start:\n```rust\nfn main() {}\n```".into()));
+    rig.model.on(
+        "begin",
+        Reply::Text("A **bold** start:\n```rust\nfn main() {}\n```".into()),
+    );
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
-    holds(&window, "document.querySelector('dialog textarea').clientHeight > 30").await;
+    holds(
+        &window,
+        "document.querySelector('dialog textarea').clientHeight > 30",
+    )
+    .await;
     window.click("input[name=worktree]", "").await;
     window.click("dialog select[name=agent] option", name).await;
     window.click("select[name=effort] option", "high").await;
     window.click("select[name=mode] option", asking_mode).await;
-    window.type_into("dialog textarea", &format!("begin{ENTER}")).await;
+    window
+        .type_into("dialog textarea", &format!("begin{ENTER}"))
+        .await;
     window.click("dialog button", "Trust and start").await;
     window.shows("[data-role=assistant] strong", "bold").await;
-    window.shows("[data-role=assistant] .hljs-keyword", "fn").await;
+    window
+        .shows("[data-role=assistant] .hljs-keyword", "fn")
+        .await;
     window.shows("[data-turn]", "this turn").await;
     window.shows("[data-facts=context]", "In use").await;
     let worktree = rig.list().await.remove(0).cwd.unwrap();
-    assert_eq!((worktree.starts_with(&rig.project), rig.model.last_request().effort()), (false, "high"));
+    assert_eq!(
+        (
+            worktree.starts_with(&rig.project),
+            rig.model.last_request().effort()
+        ),
+        (false, "high")
+    );
 
-    rig.model.on("edit", Reply::new_file(agent, &worktree.join("note.txt"), "hello"));
+    rig.model.on(
+        "edit",
+        Reply::new_file(agent, &worktree.join("note.txt"), "hello"),
+    );
     say(&window, "edit").await;
-    assert_says(&window.shows("[data-prompt] [data-diff]", "+hello").await, &["note.txt"]);
+    assert_says(
+        &window.shows("[data-prompt] [data-diff]", "+hello").await,
+        &["note.txt"],
+    );
     window.click("[data-prompt] button", "Allow").await;
-    window.shows("[data-role=tool_call] [data-diff]", "+hello").await;
-    assert_says(&window.shows("[data-facts=files]", "note.txt").await, &["+1"]);
-    assert_eq!(fs::read_to_string(worktree.join("note.txt")).unwrap(), "hello\n");
+    window
+        .shows("[data-role=tool_call] [data-diff]", "+hello")
+        .await;
+    assert_says(
+        &window.shows("[data-facts=files]", "note.txt").await,
+        &["+1"],
+    );
+    assert_eq!(
+        fs::read_to_string(worktree.join("note.txt")).unwrap(),
+        "hello\n"
+    );
 
-    rig.model.on("run", Reply::command(agent, "touch regretted"));
+    rig.model
+        .on("run", Reply::command(agent, "touch regretted"));
     say(&window, "run").await;
     window.shows("[data-prompt] pre", "touch regretted").await;
     window.click("[data-prompt] button", "Say why not").await;
-    window.type_into("input[name=reason]", &format!("Too risky{ENTER}")).await;
+    window
+        .type_into("input[name=reason]", &format!("Too risky{ENTER}"))
+        .await;
     window.shows("[data-role]", denial).await;
-    look_until("the reason", async || rig.model.last_request().mentions("Too risky").then_some(())).await;
+    look_until("the reason", async || {
+        rig.model.last_request().mentions("Too risky").then_some(())
+    })
+    .await;
     assert!(!worktree.join("regretted").exists());
 
-    rig.model.on("ask", Reply::question(agent, "Which colour?", ["Red", "Teal"]));
+    rig.model.on(
+        "ask",
+        Reply::question(agent, "Which colour?", ["Red", "Teal"]),
+    );
     say(&window, "ask").await;
     window.click("[data-prompt=question] button", "Teal").await;
-    let asked = rig.model.last_request().conversation().matches("Teal").count();
+    let asked = rig
+        .model
+        .last_request()
+        .conversation()
+        .matches("Teal")
+        .count();
     window.click("[data-prompt] button", "Answer").await;
     look_until("the answer", async || {
-        (rig.model.last_request().conversation().matches("Teal").count() > asked).then_some(())
+        (rig.model
+            .last_request()
+            .conversation()
+            .matches("Teal")
+            .count()
+            > asked)
+            .then_some(())
     })
     .await;
 
-    rig.model.on("delegate", Reply::subagent(agent, "the small part"));
+    rig.model
+        .on("delegate", Reply::subagent(agent, "the small part"));
     say(&window, "delegate").await;
     window.shows("[data-role=tool_call]", "Subagent").await;
     holds(&window, "document.querySelector('[role=log]').innerText.split('Subagent').at(-1).includes('has answered')")
         .await;
     window.shows("aside h2", "Idle").await;
-    window.click("[data-role=tool_call] button", "Subagent").await;
-    assert!(!window.shows("[data-subagent]", "Reply to: the small part").await.contains("bold"));
+    window
+        .click("[data-role=tool_call] button", "Subagent")
+        .await;
+    assert!(
+        !window
+            .shows("[data-subagent]", "Reply to: the small part")
+            .await
+            .contains("bold")
+    );
     window.shows("[data-facts=files]", "+1").await;
     assert!(!rig.list().await[0].lower_bound);
 
@@ -90,10 +149,21 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
     window.click("[data-menu=Effort]", "high").await;
     window.click("[role=menuitem]", "low").await;
     window.shows("[data-menu=Effort]", "low").await;
-    window.type_into("textarea", &format!("carry on{ENTER}")).await;
-    window.shows("[data-role=assistant]", "Reply to: carry on").await;
+    window
+        .type_into("textarea", &format!("carry on{ENTER}"))
+        .await;
+    window
+        .shows("[data-role=assistant]", "Reply to: carry on")
+        .await;
     let last = rig.model.last_request();
-    assert_eq!((last.prompts()[0].as_str(), last.mentions("Too risky"), last.effort()), ("begin", true, "low"));
+    assert_eq!(
+        (
+            last.prompts()[0].as_str(),
+            last.mentions("Too risky"),
+            last.effort()
+        ),
+        ("begin", true, "low")
+    );
 
     window.shows("aside h2", "Idle").await;
     window.click("[data-page] header button", "Close").await;
@@ -101,7 +171,9 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
     window.click("[data-menu=More]", "").await;
     window.click("[role=menuitem]", "Remove its worktree").await;
     window.click("dialog button", "Remove").await;
-    window.shows("dialog [data-reason=unsaved_work]", "note.txt").await;
+    window
+        .shows("dialog [data-reason=unsaved_work]", "note.txt")
+        .await;
     fs::remove_file(worktree.join("note.txt")).unwrap();
     window.click("dialog button", "Remove").await;
     holds(&window, "!document.querySelector('dialog')").await;

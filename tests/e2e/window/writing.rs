@@ -16,7 +16,14 @@ const NEW_LINE: &str = "\u{e008}\u{e007}\u{e000}";
 const PASTE: &str = "\u{e009}v\u{e000}";
 
 async fn has_typed(window: &Window, text: &str) {
-    holds(window, &format!("document.querySelector('textarea').value === {}", serde_json::json!(text))).await;
+    holds(
+        window,
+        &format!(
+            "document.querySelector('textarea').value === {}",
+            serde_json::json!(text)
+        ),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -27,7 +34,9 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     let _desktop = rig.desktop().await;
     rig.home.install("xclip");
     let mut xclip = rig.home.command(rig.home.path("bin/xclip"));
-    xclip.args(["-quiet", "-selection", "clipboard", "-target", "image/png"]).arg(rig.home.write("shot.png", PNG));
+    xclip
+        .args(["-quiet", "-selection", "clipboard", "-target", "image/png"])
+        .arg(rig.home.write("shot.png", PNG));
     let _clipboard = Running::start(xclip.stderr(Stdio::null()));
     let window = rig.window().await;
     open(&window, first.as_str()).await;
@@ -37,9 +46,17 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     window.shows("form img", "").await;
     open(&window, second.as_str()).await;
     has_typed(&window, "").await;
-    let (client, draft) = (rig.listening().await, Request::Draft { key: first.to_string() });
+    let (client, draft) = (
+        rig.listening().await,
+        Request::Draft {
+            key: first.to_string(),
+        },
+    );
     let is_whole = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
-    look_until("the draft", async || client.call(&draft).await.ok().filter(is_whole)).await;
+    look_until("the draft", async || {
+        client.call(&draft).await.ok().filter(is_whole)
+    })
+    .await;
     drop(window);
     engine.terminate().await;
 
@@ -49,11 +66,15 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     window.type_into("textarea", ENTER).await;
     window.shows("[role=log] img", "").await;
     has_typed(&window, "").await;
-    look_until("the image", async || (rig.model.last_request().images() == 1).then_some(())).await;
+    look_until("the image", async || {
+        (rig.model.last_request().images() == 1).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
-async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknown_command_held_back() {
+async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknown_command_held_back()
+ {
     let mut rig = Rig::new().await;
     rig.commit_project().await;
     rig.home.write("shop/.env", "");
@@ -63,9 +84,16 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
 
     window.type_into("textarea", "see @").await;
     window.shows("[role=option]", "src/cart.rs").await;
-    assert_eq!(window.texts("[role=option] code").await, ["src/", ".gitignore", "src/cart.rs"]);
+    assert_eq!(
+        window.texts("[role=option] code").await,
+        ["src/", ".gitignore", "src/cart.rs"]
+    );
     window.type_into("textarea", "crt").await;
-    holds(&window, "document.querySelectorAll('[role=option]').length === 1").await;
+    holds(
+        &window,
+        "document.querySelectorAll('[role=option]').length === 1",
+    )
+    .await;
     window.type_into("textarea", TAB).await;
     has_typed(&window, "see @src/cart.rs ").await;
     let confirmation = "document.querySelector('textarea').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', isComposing: true, bubbles: true}))";
@@ -77,21 +105,33 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
     )
     .await;
 
-    for (key, text) in [(UP, "see @src/cart.rs now"), (UP, "one"), (DOWN, "see @src/cart.rs now"), (DOWN, "")] {
+    for (key, text) in [
+        (UP, "see @src/cart.rs now"),
+        (UP, "one"),
+        (DOWN, "see @src/cart.rs now"),
+        (DOWN, ""),
+    ] {
         window.type_into("textarea", key).await;
         has_typed(&window, text).await;
     }
 
     window.type_into("textarea", "/contex").await;
-    window.shows("[role=option][aria-selected=true]", "/context").await;
-    window.type_into("textarea", &format!("{ENTER}{ENTER}")).await;
+    window
+        .shows("[role=option][aria-selected=true]", "/context")
+        .await;
+    window
+        .type_into("textarea", &format!("{ENTER}{ENTER}"))
+        .await;
     window.shows("[data-role=notice]", "Context Usage").await;
     has_typed(&window, "").await;
     say(&window, "/nonesuch please").await;
     window.shows("[data-unknown-command]", "paid turn").await;
     assert_eq!(rig.model.requests().len(), 2);
     window.type_into("textarea", ENTER).await;
-    look_until("the request", async || rig.model.last_request().mentions("/nonesuch").then_some(())).await;
+    look_until("the request", async || {
+        rig.model.last_request().mentions("/nonesuch").then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -103,7 +143,11 @@ async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
     rig.session(&["restore", past.id(), "--parked"]).await;
     std::fs::remove_file(rig.home.path("bin/claude")).unwrap();
     open(&window, past.id()).await;
-    window.type_into("textarea", &format!("a long thought{ENTER}")).await;
-    window.shows("footer [role=alert]", "Claude Code was not found").await;
+    window
+        .type_into("textarea", &format!("a long thought{ENTER}"))
+        .await;
+    window
+        .shows("footer [role=alert]", "Claude Code was not found")
+        .await;
     has_typed(&window, "a long thought").await;
 }

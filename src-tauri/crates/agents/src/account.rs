@@ -17,6 +17,9 @@ pub(crate) fn at_lines(what: &str, lines: &[u64]) -> Option<String> {
         0 => None,
         1 => Some(format!("{what} at line {named}.")),
         2..=LINES_NAMED => Some(format!("{what} at lines {named}.")),
-        count => Some(format!("{what} at lines {named} and {} more.", count - LINES_NAMED)),
+        count => Some(format!(
+            "{what} at lines {named} and {} more.",
+            count - LINES_NAMED
+        )),
     }
 }

@@ -17,11 +17,18 @@ const SMALL_FILE_BYTES: u64 = 1 << 20;
 
 pub(crate) fn between(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
-    diff.unified_diff().context_radius(LINES_OF_CONTEXT).missing_newline_hint(false).to_string()
+    diff.unified_diff()
+        .context_radius(LINES_OF_CONTEXT)
+        .missing_newline_hint(false)
+        .to_string()
 }
 
 pub(crate) fn written(path: &str, remark: Option<&str>, content: &str) -> FileChange {
-    FileChange::new(path, remark.map(str::to_owned), content.lines().map(|line| format!("+{line}\n")).collect())
+    FileChange::new(
+        path,
+        remark.map(str::to_owned),
+        content.lines().map(|line| format!("+{line}\n")).collect(),
+    )
 }
 
 /// The text of a regular file of at most 1 MiB. Anything else, such as a pipe, could keep a codec waiting.
@@ -30,7 +37,9 @@ pub(crate) fn read_small_file(path: &Path) -> io::Result<String> {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut bytes = Vec::new();
-    File::open(path)?.take(SMALL_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(SMALL_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 > SMALL_FILE_BYTES {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
@@ -41,9 +50,17 @@ pub(crate) fn read_small_file(path: &Path) -> io::Result<String> {
 pub(crate) fn todos(items: &Value, text: &str) -> Vec<Todo> {
     let todo = |item: &Value| {
         let status = TodoStatus::deserialize(&item["status"]).unwrap_or(TodoStatus::Pending);
-        Some(Todo { text: item[text].as_str()?.to_owned(), status })
+        Some(Todo {
+            text: item[text].as_str()?.to_owned(),
+            status,
+        })
     };
-    items.as_array().into_iter().flatten().filter_map(todo).collect()
+    items
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(todo)
+        .collect()
 }
 
 /// A command's output, without the colours that it meant for a terminal.

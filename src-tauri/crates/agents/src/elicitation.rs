@@ -7,8 +7,16 @@ use crate::json::{list, string, words};
 
 const YES: &str = "Yes";
 const NO: &str = "No";
-const SECRET_WORDS: [&str; 8] =
-    ["accesskey", "apikey", "credential", "passphrase", "password", "privatekey", "secret", "token"];
+const SECRET_WORDS: [&str; 8] = [
+    "accesskey",
+    "apikey",
+    "credential",
+    "passphrase",
+    "password",
+    "privatekey",
+    "secret",
+    "token",
+];
 
 /// Whether a field or a setting with this name is likely to hold a secret.
 pub(crate) fn names_a_secret(name: &str) -> bool {
@@ -37,28 +45,55 @@ impl Elicitation {
         let field = |(name, own): (&String, &Value)| Field {
             name: name.clone(),
             schema: own.clone(),
-            is_required: list(&schema["required"]).iter().any(|required| required == name),
+            is_required: list(&schema["required"])
+                .iter()
+                .any(|required| required == name),
         };
-        let mut fields: Vec<Field> = schema["properties"].as_object().into_iter().flatten().map(field).collect();
-        fields.sort_by_key(|field| order.iter().position(|name| *name == field.name).unwrap_or(usize::MAX));
-        Self { server: server.to_owned(), message: message.to_owned(), link: None, fields }
+        let mut fields: Vec<Field> = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(field)
+            .collect();
+        fields.sort_by_key(|field| {
+            order
+                .iter()
+                .position(|name| *name == field.name)
+                .unwrap_or(usize::MAX)
+        });
+        Self {
+            server: server.to_owned(),
+            message: message.to_owned(),
+            link: None,
+            fields,
+        }
     }
 
     pub(crate) fn link(server: &str, message: &str, url: &str) -> Self {
-        Self { link: Some(url.to_owned()), ..Self::form(server, message, &Value::Null, &[]) }
+        Self {
+            link: Some(url.to_owned()),
+            ..Self::form(server, message, &Value::Null, &[])
+        }
     }
 
     pub(crate) fn prompt(&self, id: String) -> Prompt {
         let title = |what: &str| format!("The MCP server \"{}\" asks {what}", self.server);
         if let Some(link) = &self.link {
             let text = format!("{}\n{link}", self.message);
-            return Prompt { link: Some(link.clone()), ..Prompt::permission(id, &title("you to open a link"), text) };
+            return Prompt {
+                link: Some(link.clone()),
+                ..Prompt::permission(id, &title("you to open a link"), text)
+            };
         }
         if self.fields.is_empty() {
             return Prompt::permission(id, &title("for your confirmation"), self.message.clone());
         }
         let form = Prompt::asking(id, self.fields.iter().map(Field::question).collect());
-        Prompt { title: title("for input"), reason: Some(self.message.clone()), ..form }
+        Prompt {
+            title: title("for input"),
+            reason: Some(self.message.clone()),
+            ..form
+        }
     }
 
     /// The result in MCP's own shape, which both agents take.
@@ -67,8 +102,14 @@ impl Elicitation {
             Answer::Allow | Answer::Always => json!({"action": "accept", "content": {}}),
             Answer::Deny | Answer::DenyBecause(_) => json!({"action": "decline"}),
             Answer::Replies(replies) => {
-                let given = self.fields.iter().zip(replies).filter(|(_, reply)| !reply.trim().is_empty());
-                let content: Map<_, _> = given.map(|(field, reply)| (field.name.clone(), field.value(reply))).collect();
+                let given = self
+                    .fields
+                    .iter()
+                    .zip(replies)
+                    .filter(|(_, reply)| !reply.trim().is_empty());
+                let content: Map<_, _> = given
+                    .map(|(field, reply)| (field.name.clone(), field.value(reply)))
+                    .collect();
                 json!({"action": "accept", "content": content})
             }
         }
@@ -87,8 +128,9 @@ impl Field {
         };
         // MCP has no mark for a secret, and Claude Code passes none of JSON Schema's on, so the name counts too.
         let is_marked = self.schema["format"] == "password" || self.schema["writeOnly"] == true;
-        let is_secret =
-            is_marked || (format == ReplyFormat::Text && (names_a_secret(&self.name) || names_a_secret(label)));
+        let is_secret = is_marked
+            || (format == ReplyFormat::Text
+                && (names_a_secret(&self.name) || names_a_secret(label)));
         Question {
             text: match self.schema["description"].as_str() {
                 Some(description) => format!("{label}: {description}"),
@@ -105,15 +147,26 @@ impl Field {
 
     /// The label and the value of each option, if the field takes only certain values.
     fn choices(&self) -> Vec<(String, Value)> {
-        let schema = if self.schema["type"] == "array" { &self.schema["items"] } else { &self.schema };
+        let schema = if self.schema["type"] == "array" {
+            &self.schema["items"]
+        } else {
+            &self.schema
+        };
         if schema["type"] == "boolean" {
             return vec![(YES.to_owned(), true.into()), (NO.to_owned(), false.into())];
         }
         let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
         let titled = titled.map(|option| (&option["title"], &option["const"]));
-        let named = list(&schema["enum"]).iter().enumerate().map(|(index, value)| (&schema["enumNames"][index], value));
-        let labelled =
-            |(label, value): (&Value, &Value)| (string(if label.is_string() { label } else { value }), value.clone());
+        let named = list(&schema["enum"])
+            .iter()
+            .enumerate()
+            .map(|(index, value)| (&schema["enumNames"][index], value));
+        let labelled = |(label, value): (&Value, &Value)| {
+            (
+                string(if label.is_string() { label } else { value }),
+                value.clone(),
+            )
+        };
         titled.chain(named).map(labelled).collect()
     }
 
@@ -121,9 +174,14 @@ impl Field {
     fn value(&self, reply: &str) -> Value {
         let question = self.question();
         let chosen = question.chosen_options(reply).unwrap_or_default();
-        let mut values = self.choices().into_iter().filter(|(label, _)| chosen.contains(&label.as_str()));
+        let mut values = self
+            .choices()
+            .into_iter()
+            .filter(|(label, _)| chosen.contains(&label.as_str()));
         match question.format {
-            ReplyFormat::Choice if question.takes_several => values.map(|(_, value)| value).collect(),
+            ReplyFormat::Choice if question.takes_several => {
+                values.map(|(_, value)| value).collect()
+            }
             ReplyFormat::Choice => values.next().map(|(_, value)| value).unwrap_or_default(),
             ReplyFormat::Integer => json!(reply.trim().parse::<i64>().ok()),
             ReplyFormat::Number => json!(reply.trim().parse::<f64>().ok()),
@@ -156,8 +214,14 @@ mod tests {
         assert_eq!(texts, ["token", "count", "Be loud", "note", "size", "tags"]);
         assert!(questions[0].is_secret && !questions[1].is_optional && questions[2].is_optional);
 
-        let replies = [" s3cret", " 3", "no", "", "Small, or so", "A, really, C"].map(str::to_owned).into();
-        let content = json!({"token": " s3cret", "count": 3, "loud": false, "size": "s", "tags": ["a", "c"]});
-        assert_eq!(form.result(&Answer::Replies(replies)), json!({"action": "accept", "content": content}));
+        let replies = [" s3cret", " 3", "no", "", "Small, or so", "A, really, C"]
+            .map(str::to_owned)
+            .into();
+        let content =
+            json!({"token": " s3cret", "count": 3, "loud": false, "size": "s", "tags": ["a", "c"]});
+        assert_eq!(
+            form.result(&Answer::Replies(replies)),
+            json!({"action": "accept", "content": content})
+        );
     }
 }

@@ -30,10 +30,13 @@ impl Deref for Text<'_> {
 pub(crate) fn object<'a, T: Deserialize<'a>>(line: &'a [u8], spare: &'a mut String) -> Option<T> {
     // Serde would also fill a struct from an array.
     line.trim_ascii_start().starts_with(b"{").then_some(())?;
-    str::from_utf8(line).ok().and_then(|line| serde_json::from_str(line).ok()).or_else(|| {
-        *spare = text(line).into_owned();
-        serde_json::from_str(spare).ok()
-    })
+    str::from_utf8(line)
+        .ok()
+        .and_then(|line| serde_json::from_str(line).ok())
+        .or_else(|| {
+            *spare = text(line).into_owned();
+            serde_json::from_str(spare).ok()
+        })
 }
 
 pub(crate) fn list(value: &Value) -> &[Value] {
@@ -47,7 +50,10 @@ pub(crate) fn take(object: &mut Value, field: &str) -> Value {
 
 /// A count of tokens. One that is missing or makes no sense is 0.
 pub(crate) fn tokens(value: &Value) -> u32 {
-    value.as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
+    value
+        .as_u64()
+        .and_then(|count| count.try_into().ok())
+        .unwrap_or(0)
 }
 
 /// Empty unless it is a string.
@@ -103,8 +109,7 @@ pub(crate) fn count(number: Option<Integer>) -> u32 {
 /// surrogate pair, which JavaScript writes whenever it cuts a string inside an emoji.
 pub(crate) fn text(line: &[u8]) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})";
+        let pattern = r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})";
         Regex::new(pattern).expect("the pattern is tested")
     });
     // Checking is several times faster than mending.
@@ -112,12 +117,20 @@ pub(crate) fn text(line: &[u8]) -> Cow<'_, str> {
     if !memmem::find_iter(line, br"\u").any(|at| matches!(line.get(at + 2), Some(b'd' | b'D'))) {
         return text;
     }
-    let mend = |escape: &Captures| if escape.get(1).is_some() { "\u{fffd}".to_owned() } else { escape[0].to_owned() };
+    let mend = |escape: &Captures| {
+        if escape.get(1).is_some() {
+            "\u{fffd}".to_owned()
+        } else {
+            escape[0].to_owned()
+        }
+    };
     Cow::Owned(ESCAPE.replace_all(&text, mend).into_owned())
 }
 
 /// For a field that other kinds of record use for another type: a mismatch counts as absent.
-pub(crate) fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
     Ok(serde_json::from_str(<&RawValue>::deserialize(input)?.get()).ok())
 }
 
@@ -131,7 +144,10 @@ mod tests {
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
-        assert_eq!(parsed(br#""a\ud83d b\uDE00 \ud83d\ude00 \\ud83d""#), "a\u{fffd} b\u{fffd} 😀 \\ud83d");
+        assert_eq!(
+            parsed(br#""a\ud83d b\uDE00 \ud83d\ude00 \\ud83d""#),
+            "a\u{fffd} b\u{fffd} 😀 \\ud83d"
+        );
     }
 
     #[test]

@@ -61,7 +61,12 @@ pub trait Agent: Debug + Send + Sync {
     fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest>;
 
     /// Hands the entries of a file to `each`, oldest first. Returns the bytes up to the last line end.
-    fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64>;
+    fn read_entries(
+        &self,
+        input: &mut dyn Read,
+        wanted: Wanted,
+        each: &mut dyn FnMut(Entry),
+    ) -> io::Result<u64>;
 
     /// A reader that gives a conversation's entries with all their detail.
     fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer>;
@@ -154,10 +159,20 @@ pub trait Agent: Debug + Send + Sync {
     }
 
     /// What a resume in `folder` would set going by itself, or why the agent would refuse it.
-    fn foresee(&self, id: &SessionId, needs: &Needs, folder: &Path, now: Timestamp) -> Result<Vec<String>, Refusal>;
+    fn foresee(
+        &self,
+        id: &SessionId,
+        needs: &Needs,
+        folder: &Path,
+        now: Timestamp,
+    ) -> Result<Vec<String>, Refusal>;
 
     /// The process to start, and the codec to speak to it with. A resume names the file that was proved.
-    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal>;
+    fn host(
+        &self,
+        launch: &Launch,
+        transcript: Option<&Path>,
+    ) -> Result<(Command, Box<dyn Codec>), Refusal>;
 
     /// Does what must be done before the agent's own terminal UI can open it, and returns that UI's command.
     /// `mode` is the permission mode that the session was given in Smoor.

@@ -25,13 +25,24 @@ pub fn is_compressed(path: &Path) -> bool {
 /// Its text, whether or not it is compressed.
 pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(path)?;
-    Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
+    Ok(if is_compressed(path) {
+        Box::new(zstd::Decoder::new(file)?)
+    } else {
+        Box::new(file)
+    })
 }
 
 pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool> {
-    let (mut lines, finders) = (Lines::new(input), Vec::from_iter(texts.iter().map(Finder::new)));
+    let (mut lines, finders) = (
+        Lines::new(input),
+        Vec::from_iter(texts.iter().map(Finder::new)),
+    );
     while let Some(line) = lines.next()? {
-        if line.complete && finders.iter().all(|finder| finder.find(line.bytes).is_some()) {
+        if line.complete
+            && finders
+                .iter()
+                .all(|finder| finder.find(line.bytes).is_some())
+        {
             return Ok(true);
         }
     }
@@ -40,9 +51,17 @@ pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool>
 
 /// Hands each line to `each` with the offset of its end, until that breaks. A last line that is still
 /// being written comes with `None`.
-pub fn each_line(input: &mut dyn Read, mut each: impl FnMut(&[u8], Option<u64>) -> ControlFlow<()>) -> io::Result<()> {
+pub fn each_line(
+    input: &mut dyn Read,
+    mut each: impl FnMut(&[u8], Option<u64>) -> ControlFlow<()>,
+) -> io::Result<()> {
     let mut lines = Lines::new(input);
-    while let Some(Line { bytes, complete, end, .. }) = lines.next()?
+    while let Some(Line {
+        bytes,
+        complete,
+        end,
+        ..
+    }) = lines.next()?
         && each(bytes, complete.then_some(end)).is_continue()
     {}
     Ok(())
@@ -122,7 +141,12 @@ impl<'a> Lines<'a> {
             }
             if dropped > 0 {
                 self.skipped_any = true;
-                return Ok(Some(Line { number: self.number, bytes: &[], complete, end: self.consumed }));
+                return Ok(Some(Line {
+                    number: self.number,
+                    bytes: &[],
+                    complete,
+                    end: self.consumed,
+                }));
             }
             if self.number == 1 && self.buffer[line.clone()].starts_with(BYTE_ORDER_MARK) {
                 line.start += BYTE_ORDER_MARK.len();
@@ -130,8 +154,14 @@ impl<'a> Lines<'a> {
             }
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
                 let bytes = &self.buffer[line];
-                self.made_sense = self.made_sense || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
-                return Ok(Some(Line { number: self.number, bytes, complete, end: self.consumed }));
+                self.made_sense = self.made_sense
+                    || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
+                return Ok(Some(Line {
+                    number: self.number,
+                    bytes,
+                    complete,
+                    end: self.consumed,
+                }));
             }
         }
     }
@@ -185,7 +215,11 @@ mod tests {
         let mut lines = Lines::new(&mut input);
         let mut seen = Vec::new();
         while let Some(line) = lines.next().unwrap() {
-            seen.push((line.number, String::from_utf8_lossy(line.bytes).trim_end().to_owned(), line.complete));
+            seen.push((
+                line.number,
+                String::from_utf8_lossy(line.bytes).trim_end().to_owned(),
+                line.complete,
+            ));
         }
         (seen, lines.consumed())
     }
@@ -193,7 +227,14 @@ mod tests {
     #[test]
     fn blank_lines_and_a_leading_mark_are_dropped_but_counted() {
         let (lines, consumed) = read("\u{feff}a\r\n\r\n \nb\nc".as_bytes());
-        assert_eq!(lines, [(1, "a".into(), true), (4, "b".into(), true), (5, "c".into(), false)]);
+        assert_eq!(
+            lines,
+            [
+                (1, "a".into(), true),
+                (4, "b".into(), true),
+                (5, "c".into(), false)
+            ]
+        );
         assert_eq!(consumed, 12);
     }
 
@@ -206,7 +247,10 @@ mod tests {
             }
         }
         let (lines, consumed) = read(Growing(vec!["a\nbegin", "", "ning\nc\n"].into_iter()));
-        assert_eq!((lines, consumed), (vec![(1, "a".into(), true), (2, "begin".into(), false)], 2));
+        assert_eq!(
+            (lines, consumed),
+            (vec![(1, "a".into(), true), (2, "begin".into(), false)], 2)
+        );
     }
 
     #[test]

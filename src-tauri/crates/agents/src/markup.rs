@@ -20,14 +20,22 @@ impl<'a> Element<'a> {
     pub(crate) fn leading(text: &'a str) -> Option<Self> {
         let (tag, after) = text.strip_prefix('<')?.split_once('>')?;
         let name = tag.split_whitespace().next()?;
-        let (content, rest) = after.split_once(&format!("</{name}>")).unwrap_or((after, ""));
-        Some(Self { name, content: content.trim(), rest: rest.trim_start() })
+        let (content, rest) = after
+            .split_once(&format!("</{name}>"))
+            .unwrap_or((after, ""));
+        Some(Self {
+            name,
+            content: content.trim(),
+            rest: rest.trim_start(),
+        })
     }
 }
 
 /// The content of the first element called `name`, or an empty string.
 pub(crate) fn inside<'a>(text: &'a str, name: &str) -> &'a str {
-    let element = text.find(&format!("<{name}>")).and_then(|start| Element::leading(&text[start..]));
+    let element = text
+        .find(&format!("<{name}>"))
+        .and_then(|start| Element::leading(&text[start..]));
     element.map_or("", |element| element.content)
 }
 
@@ -38,7 +46,9 @@ pub(crate) fn without_context(text: &str, is_context: fn(&str) -> bool) -> &str 
     while let Some(element) = Element::leading(text).filter(|element| is_context(element.name)) {
         text = element.rest;
     }
-    while let Some((before, name)) = text.strip_suffix('>').and_then(|text| text.rsplit_once("</"))
+    while let Some((before, name)) = text
+        .strip_suffix('>')
+        .and_then(|text| text.rsplit_once("</"))
         && is_context(name)
         && let Some(start) = before.rfind(&format!("\n<{name}>"))
     {
@@ -49,7 +59,11 @@ pub(crate) fn without_context(text: &str, is_context: fn(&str) -> bool) -> &str 
 
 /// Reverses the escaping that agents apply to the output of commands and hooks.
 pub(crate) fn unescape(text: &str) -> String {
-    text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&apos;", "'").replace("&amp;", "&")
+    text.replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&quot;", "\"")
+        .replace("&apos;", "'")
+        .replace("&amp;", "&")
 }
 
 /// The title for a prompt, without the placeholders that a terminal UI inserts for images.
@@ -60,7 +74,9 @@ pub(crate) fn title(prompt: &str) -> String {
 
 /// Whether a text has anything besides white space and image placeholders.
 pub(crate) fn has_words(text: &str) -> bool {
-    IMAGE_PLACEHOLDER.split(text).any(|part| !part.trim().is_empty())
+    IMAGE_PLACEHOLDER
+        .split(text)
+        .any(|part| !part.trim().is_empty())
 }
 
 static IMAGE_PLACEHOLDER: LazyLock<Regex> =

@@ -23,18 +23,33 @@ pub(crate) fn locate(
     install: &str,
 ) -> Result<PathBuf, Refusal> {
     if env::var_os(Agents::DEMO_VARIABLE).is_some() {
-        let (looked, advice) = ("in the demo, where no agent runs", "To work with it, start Smoor without --demo.");
-        return Err(Refusal::AgentMissing { agent: agent.name.clone(), looked: looked.into(), advice: advice.into() });
+        let (looked, advice) = (
+            "in the demo, where no agent runs",
+            "To work with it, start Smoor without --demo.",
+        );
+        return Err(Refusal::AgentMissing {
+            agent: agent.name.clone(),
+            looked: looked.into(),
+            advice: advice.into(),
+        });
     }
     let setting = format!("agents.{}.path", agent.id);
     which::which(configured.unwrap_or(Path::new(command))).map_err(|_| {
         let (looked, advice) = match configured {
-            Some(path) => (format!("at {}", path.display()), format!("Correct {setting} in config.toml.")),
-            None => {
-                ("on the PATH".to_owned(), format!("Install it with `{install}`, or set {setting} in config.toml."))
-            }
+            Some(path) => (
+                format!("at {}", path.display()),
+                format!("Correct {setting} in config.toml."),
+            ),
+            None => (
+                "on the PATH".to_owned(),
+                format!("Install it with `{install}`, or set {setting} in config.toml."),
+            ),
         };
-        Refusal::AgentMissing { agent: agent.name.clone(), looked, advice }
+        Refusal::AgentMissing {
+            agent: agent.name.clone(),
+            looked,
+            advice,
+        }
     })
 }
 
@@ -54,31 +69,54 @@ pub(crate) fn check_up(
             io::ErrorKind::TimedOut => "Run it in a terminal to see what it waits for.",
             _ => "Install it again.",
         };
-        Check::problem(&name, format!("{} does not run: {error}. {advice}", program.display()))
+        Check::problem(
+            &name,
+            format!("{} does not run: {error}. {advice}", program.display()),
+        )
     };
     let version = match ask(command(&program).arg("--version")) {
-        Ok((true, version)) => Check::fine(&name, format!("{}, at {}", version.trim(), program.display())),
+        Ok((true, version)) => Check::fine(
+            &name,
+            format!("{}, at {}", version.trim(), program.display()),
+        ),
         Ok((false, _)) => return vec![failed(io::Error::other("--version failed"))],
         Err(error) => return vec![failed(error)],
     };
     // Asked about a home that does not exist, an agent would make it.
     if !agent.home().is_dir() {
-        let advice = format!("It has never run for this user. Start {} in a terminal, and sign in.", program.display());
-        return vec![version, Check::warning(&format!("{name}'s sign-in"), advice)];
+        let advice = format!(
+            "It has never run for this user. Start {} in a terminal, and sign in.",
+            program.display()
+        );
+        return vec![
+            version,
+            Check::warning(&format!("{name}'s sign-in"), advice),
+        ];
     }
     vec![version, sign_in(command(&program)).unwrap_or_else(failed)]
 }
 
 /// Asks a short-lived process in an empty folder which models and commands the agent offers.
 pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog, Refusal> {
-    let refused =
-        |cause: String| Refusal::AgentRefused { cause: format!("it did not answer a question of Smoor's ({cause})") };
+    let refused = |cause: String| Refusal::AgentRefused {
+        cause: format!("it did not answer a question of Smoor's ({cause})"),
+    };
     let folder = tempfile::tempdir().map_err(|error| refused(error.to_string()))?;
-    let mut query = CatalogQuery { codec, answer: None };
-    let outcome = helper::run(command.current_dir(&folder), ANSWER_LIMIT, Streams::Dialogue(&mut query));
+    let mut query = CatalogQuery {
+        codec,
+        answer: None,
+    };
+    let outcome = helper::run(
+        command.current_dir(&folder),
+        ANSWER_LIMIT,
+        Streams::Dialogue(&mut query),
+    );
     match (query.answer, outcome) {
         (Some(answer), _) => answer,
-        (None, Ok(output)) => Err(refused(format!("it gave no answer, and ended with {}", output.status))),
+        (None, Ok(output)) => Err(refused(format!(
+            "it gave no answer, and ended with {}",
+            output.status
+        ))),
         (None, Err(error)) => Err(refused(error.to_string())),
     }
 }
@@ -87,7 +125,10 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
 /// and is dropped.
 pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
     let output = helper::run(command, ANSWER_LIMIT, Streams::Captured)?;
-    Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
+    Ok((
+        output.status.success(),
+        String::from_utf8_lossy(&output.stdout).into_owned(),
+    ))
 }
 
 /// Drives a codec until the agent has said what it offers, or why it cannot be used.
@@ -98,12 +139,19 @@ struct CatalogQuery<C> {
 
 impl<C> CatalogQuery<C> {
     fn respond(&mut self, translation: Translation) -> Next {
-        self.answer = translation.events.into_iter().find_map(|event| match event {
-            AgentEvent::Offers(catalog) => Some(Ok(catalog)),
-            AgentEvent::Unusable(refusal) => Some(Err(refusal)),
-            _ => None,
-        });
-        if self.answer.is_some() { Next::Finish } else { Next::Write(translation.lines) }
+        self.answer = translation
+            .events
+            .into_iter()
+            .find_map(|event| match event {
+                AgentEvent::Offers(catalog) => Some(Ok(catalog)),
+                AgentEvent::Unusable(refusal) => Some(Err(refusal)),
+                _ => None,
+            });
+        if self.answer.is_some() {
+            Next::Finish
+        } else {
+            Next::Write(translation.lines)
+        }
     }
 }
 

@@ -42,7 +42,11 @@ impl Agents {
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
-        Self { configured: agents, remembered: Vec::new(), settings: BTreeMap::new() }
+        Self {
+            configured: agents,
+            remembered: Vec::new(),
+            settings: BTreeMap::new(),
+        }
     }
 
     /// Finds each agent's own home as the agent itself would, and adds those in the settings.
@@ -66,28 +70,40 @@ impl Agents {
         value_of: fn(&str) -> Option<OsString>,
     ) -> Self {
         let homes = |id: &str, variable: &str, usual: &str| {
-            let AgentSettings { program, homes, .. } = settings.get(&id.into()).cloned().unwrap_or_default();
+            let AgentSettings { program, homes, .. } =
+                settings.get(&id.into()).cloned().unwrap_or_default();
             let chosen = value_of(variable).and_then(|home| path::absolute(home).ok());
             let mut seen = HashSet::new();
             iter::once(chosen.unwrap_or_else(|| user_home.join(usual)))
                 .chain(homes)
-                .filter(move |home| seen.insert(home.canonicalize().unwrap_or_else(|_| home.clone())))
+                .filter(move |home| {
+                    seen.insert(home.canonicalize().unwrap_or_else(|_| home.clone()))
+                })
                 .map(move |home| (home, program.clone()))
         };
         let mut agents: Vec<Arc<dyn Agent>> = Vec::new();
-        let pay_with = settings.get(&claude::ID.into()).and_then(|claude| claude.pay_with);
+        let pay_with = settings
+            .get(&claude::ID.into())
+            .and_then(|claude| claude.pay_with);
         for (home, program) in homes(claude::ID, claude::HOME_VARIABLE, claude::USUAL_HOME) {
             agents.push(Arc::new(Claude::new(home, program).paying_with(pay_with)));
         }
         for (home, program) in homes(codex::ID, codex::HOME_VARIABLE, codex::USUAL_HOME) {
             agents.push(Arc::new(Codex::new(home, program)));
         }
-        Self { configured: agents, remembered: Vec::new(), settings: settings.clone() }
+        Self {
+            configured: agents,
+            remembered: Vec::new(),
+            settings: settings.clone(),
+        }
     }
 
     /// The configured agents, and an agent for each of these homes that is not among them.
     pub fn with_remembered(&self, homes: &BTreeSet<(AgentId, PathBuf)>) -> Self {
-        let mut agents = Self { remembered: Vec::new(), ..self.clone() };
+        let mut agents = Self {
+            remembered: Vec::new(),
+            ..self.clone()
+        };
         for (id, home) in homes {
             if agents.known_in(id, home).is_none() {
                 agents.remembered.extend(self.in_home(id, home));
@@ -98,18 +114,29 @@ impl Agents {
 
     /// The agent in any home, which need not be known or exist. `None` if there is no such agent.
     pub fn in_home(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
-        self.known_in(id, home).cloned().or_else(|| self.create(id, home))
+        self.known_in(id, home)
+            .cloned()
+            .or_else(|| self.create(id, home))
     }
 
     /// The home that holds a history file, as far as the file's path tells.
     pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
-        let holds_file = |agent: Arc<dyn Agent>| agent.history_roots().iter().any(|root| file.starts_with(root));
-        file.ancestors().skip(1).find(|folder| self.create(id, folder).is_some_and(holds_file))
+        let holds_file = |agent: Arc<dyn Agent>| {
+            agent
+                .history_roots()
+                .iter()
+                .any(|root| file.starts_with(root))
+        };
+        file.ancestors()
+            .skip(1)
+            .find(|folder| self.create(id, folder).is_some_and(holds_file))
     }
 
     /// Whether the environment or the settings name this agent's home.
     pub fn is_configured(&self, agent: &dyn Agent) -> bool {
-        self.configured.iter().any(|configured| configured.home() == agent.home())
+        self.configured
+            .iter()
+            .any(|configured| configured.home() == agent.home())
     }
 
     /// A link to a known home is the same home.
@@ -117,14 +144,23 @@ impl Agents {
         let mut own = self.iter().filter(|agent| agent.info().id == *id);
         own.clone().find(|agent| agent.home() == home).or_else(|| {
             let real_path = home.canonicalize().ok()?;
-            own.find(|agent| agent.home().canonicalize().is_ok_and(|known| known == real_path))
+            own.find(|agent| {
+                agent
+                    .home()
+                    .canonicalize()
+                    .is_ok_and(|known| known == real_path)
+            })
         })
     }
 
     fn create(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
-        let AgentSettings { program, pay_with, .. } = self.settings.get(id).cloned().unwrap_or_default();
+        let AgentSettings {
+            program, pay_with, ..
+        } = self.settings.get(id).cloned().unwrap_or_default();
         match id.as_str() {
-            claude::ID => Some(Arc::new(Claude::new(home.into(), program).paying_with(pay_with))),
+            claude::ID => Some(Arc::new(
+                Claude::new(home.into(), program).paying_with(pay_with),
+            )),
             codex::ID => Some(Arc::new(Codex::new(home.into(), program))),
             _ => None,
         }
@@ -132,14 +168,21 @@ impl Agents {
 
     /// In its own home, where new sessions go.
     pub fn get(&self, id: &AgentId) -> Result<&Arc<dyn Agent>, Refusal> {
-        self.configured.iter().find(|agent| agent.info().id == *id).ok_or_else(|| {
-            let known: Vec<_> = self.infos().into_iter().map(|agent| agent.id.to_string()).collect();
-            Refusal::AgentMissing {
-                agent: format!("The agent \"{id}\""),
-                looked: "among those that this Smoor knows".to_owned(),
-                advice: format!("Choose one of: {}.", known.join(", ")),
-            }
-        })
+        self.configured
+            .iter()
+            .find(|agent| agent.info().id == *id)
+            .ok_or_else(|| {
+                let known: Vec<_> = self
+                    .infos()
+                    .into_iter()
+                    .map(|agent| agent.id.to_string())
+                    .collect();
+                Refusal::AgentMissing {
+                    agent: format!("The agent \"{id}\""),
+                    looked: "among those that this Smoor knows".to_owned(),
+                    advice: format!("Choose one of: {}.", known.join(", ")),
+                }
+            })
     }
 
     /// Each agent once, however many homes it has.
@@ -150,11 +193,19 @@ impl Agents {
     }
 
     pub fn terms(&self, prices: Prices) -> Terms {
-        Terms::new(prices, self.infos().into_iter().map(|agent| (agent.id, agent.caching)).collect())
+        Terms::new(
+            prices,
+            self.infos()
+                .into_iter()
+                .map(|agent| (agent.id, agent.caching))
+                .collect(),
+        )
     }
 
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {
-        self.iter().flat_map(|agent| agent.history_roots()).collect()
+        self.iter()
+            .flat_map(|agent| agent.history_roots())
+            .collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> + Clone {

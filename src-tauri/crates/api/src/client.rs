@@ -52,28 +52,54 @@ impl Client {
         let mut connection = self.connect().await?;
         // An engine that turns a client away has said why before it hung up.
         let sent = connection.write_all(line.as_bytes()).await;
-        sent.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(disconnected(error)) })?;
-        Ok(Subscription { connection: BufReader::new(connection), item: PhantomData })
+        sent.or_else(|error| {
+            if error.kind() == ErrorKind::BrokenPipe {
+                Ok(())
+            } else {
+                Err(disconnected(error))
+            }
+        })?;
+        Ok(Subscription {
+            connection: BufReader::new(connection),
+            item: PhantomData,
+        })
     }
 
     async fn connect(&self) -> Result<Connection, ApiError> {
-        socket::connect(&self.socket).await.map_err(|error| match error.kind() {
-            ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
-            _ => Failure::DataFolder { path: self.socket.clone(), cause: error.to_string() }.into(),
-        })
+        socket::connect(&self.socket)
+            .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
+                _ => Failure::DataFolder {
+                    path: self.socket.clone(),
+                    cause: error.to_string(),
+                }
+                .into(),
+            })
     }
 }
 
 impl<T: DeserializeOwned> Subscription<T> {
     pub async fn next(&mut self) -> Result<T, ApiError> {
         let mut line = String::new();
-        if self.connection.read_line(&mut line).await.map_err(disconnected)? == 0 {
+        if self
+            .connection
+            .read_line(&mut line)
+            .await
+            .map_err(disconnected)?
+            == 0
+        {
             return Err(disconnected("it stopped"));
         }
-        serde_json::from_str::<Outcome<T>>(&line).map_err(disconnected)?.into()
+        serde_json::from_str::<Outcome<T>>(&line)
+            .map_err(disconnected)?
+            .into()
     }
 }
 
 fn disconnected(cause: impl Display) -> ApiError {
-    Failure::Disconnected { cause: cause.to_string() }.into()
+    Failure::Disconnected {
+        cause: cause.to_string(),
+    }
+    .into()
 }

@@ -43,8 +43,14 @@ pub enum ErrorCode {
 pub enum Failure {
     #[error("No session has an id that begins with \"{prefix}\". `smoorctl ls` lists them.")]
     NotFound { prefix: String },
-    #[error("Several sessions begin with \"{prefix}\", among them {first} and {second}. Give more of the id.")]
-    Ambiguous { prefix: String, first: SessionId, second: SessionId },
+    #[error(
+        "Several sessions begin with \"{prefix}\", among them {first} and {second}. Give more of the id."
+    )]
+    Ambiguous {
+        prefix: String,
+        first: SessionId,
+        second: SessionId,
+    },
     /// The request itself is wrong.
     #[error("{0}")]
     Usage(String),
@@ -56,23 +62,35 @@ pub enum Failure {
     NotSaved { path: PathBuf, cause: String },
     #[error("{} could not be changed: {cause}. Fix that, or edit it by hand.", path.display())]
     SettingsNotSaved { path: PathBuf, cause: String },
-    #[error("No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL.")]
+    #[error(
+        "No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL."
+    )]
     NoTerminal { cause: String },
     #[error("Smoor has its limit of {limit} clients. End one that is not needed, then try again.")]
     TooManyClients { limit: usize },
-    #[error("The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done.")]
+    #[error(
+        "The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done."
+    )]
     Disconnected { cause: String },
 }
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
-        Self { code: ErrorCode::Refused(refusal.code()), message: refusal.to_string(), remedies: refusal.remedies() }
+        Self {
+            code: ErrorCode::Refused(refusal.code()),
+            message: refusal.to_string(),
+            remedies: refusal.remedies(),
+        }
     }
 }
 
 impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
-        Self { code: ErrorCode::Failed((&failure).into()), message: failure.to_string(), remedies: Vec::new() }
+        Self {
+            code: ErrorCode::Failed((&failure).into()),
+            message: failure.to_string(),
+            remedies: Vec::new(),
+        }
     }
 }
 

@@ -16,7 +16,10 @@ pub struct Paths {
 impl Paths {
     /// The platform's data and config folders, or `SMOOR_HOME` for both.
     pub fn discover() -> Result<Self, Failure> {
-        let no_home = || Failure::DataFolder { path: "~".into(), cause: "HOME is not set".to_owned() };
+        let no_home = || Failure::DataFolder {
+            path: "~".into(),
+            cause: "HOME is not set".to_owned(),
+        };
         let base = BaseDirs::new().ok_or_else(no_home)?;
         let chosen = env::var_os("SMOOR_HOME").and_then(|folder| path::absolute(folder).ok());
         let folder = |platform: &Path| chosen.clone().unwrap_or_else(|| platform.join("smoor"));

@@ -245,7 +245,9 @@ impl Request {
     pub fn agent(&self) -> Option<&AgentId> {
         match self {
             Self::New(NewRequest { agent, .. }) | Self::Catalog { agent, .. } => Some(agent),
-            Self::List(Filter { agent, .. }) | Self::Search(SearchRequest { agent, .. }) => agent.as_ref(),
+            Self::List(Filter { agent, .. }) | Self::Search(SearchRequest { agent, .. }) => {
+                agent.as_ref()
+            }
             _ => None,
         }
     }

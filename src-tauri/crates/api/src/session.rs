@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::notices::Notice;
-use smoor_core::session::{Attention, Closed, Location, Parked, Phase, Queued, Rest, State, TurnOutcome};
+use smoor_core::session::{
+    Attention, Closed, Location, Parked, Phase, Queued, Rest, State, TurnOutcome,
+};
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
@@ -130,7 +132,9 @@ pub struct DetachedProcess {
 impl Session {
     /// When it was last used or closed. Lists put the newest first.
     pub fn newest_time(&self) -> Timestamp {
-        self.closed.map_or(self.last_activity, |closed| closed.at.max(self.last_activity))
+        self.closed.map_or(self.last_activity, |closed| {
+            closed.at.max(self.last_activity)
+        })
     }
 }
 

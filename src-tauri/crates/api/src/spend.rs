@@ -95,15 +95,30 @@ pub fn spend_csv(rows: &[SpendRow]) -> String {
         let mut table = csv::Writer::from_writer(Vec::new());
         table.write_record(COLUMNS)?;
         for row in rows {
-            let Tokens { input, output, cache_read, cache_write_5m, cache_write_1h } = row.tokens;
+            let Tokens {
+                input,
+                output,
+                cache_read,
+                cache_write_5m,
+                cache_write_1h,
+            } = row.tokens;
             table.serialize((
                 [row.agent.as_str(), &row.key, &row.model].map(as_text),
-                [input, output, cache_read, cache_write_5m, cache_write_1h, row.requests],
+                [
+                    input,
+                    output,
+                    cache_read,
+                    cache_write_5m,
+                    cache_write_1h,
+                    row.requests,
+                ],
                 row.cost_usd.map(|usd| usd.to_string()),
                 row.lower_bound,
                 row.parent.as_ref().map(|parent| as_text(parent.as_str())),
                 row.title.as_deref().map(as_text),
-                row.project.as_ref().map(|project| as_text(&project.to_string_lossy())),
+                row.project
+                    .as_ref()
+                    .map(|project| as_text(&project.to_string_lossy())),
             ))?;
         }
         Ok(String::from_utf8(table.into_inner()?)?)
@@ -113,6 +128,10 @@ pub fn spend_csv(rows: &[SpendRow]) -> String {
 
 /// A spreadsheet would run a cell that begins like a formula.
 fn as_text(cell: &str) -> String {
-    let mark = if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let mark = if cell.trim_start().starts_with(['=', '+', '-', '@']) {
+        "'"
+    } else {
+        ""
+    };
     format!("{mark}{}", cell.replace(char::is_control, " "))
 }

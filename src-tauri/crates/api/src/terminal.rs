@@ -46,7 +46,10 @@ impl Terminal {
             program: command.get_program().into(),
             arguments: command.get_args().map(text).collect(),
             cwd: command.get_current_dir().map(Into::into),
-            environment: command.get_envs().map(|(name, value)| (text(name), value.map(text))).collect(),
+            environment: command
+                .get_envs()
+                .map(|(name, value)| (text(name), value.map(text)))
+                .collect(),
         }
     }
 
@@ -59,7 +62,9 @@ impl Terminal {
             words.push("env".to_owned());
             words.extend(removed.flat_map(|(name, _)| ["-u".to_owned(), name.clone()]));
             words.extend(
-                self.environment.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?))),
+                self.environment
+                    .iter()
+                    .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?))),
             );
         }
         words.push(self.program.display().to_string());

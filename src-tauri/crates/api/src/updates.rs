@@ -60,13 +60,22 @@ impl Mirror {
         for id in &update.removed {
             self.sessions.remove(id);
         }
-        self.sessions.extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
+        self.sessions.extend(
+            update
+                .sessions
+                .into_iter()
+                .map(|session| (session.id.clone(), session)),
+        );
         self.status = Some(update.status);
     }
 
     /// The newest first.
     pub fn closed(&self) -> Vec<&Session> {
-        let mut closed = Vec::from_iter(self.sessions.values().filter(|session| session.state == State::Closed));
+        let mut closed = Vec::from_iter(
+            self.sessions
+                .values()
+                .filter(|session| session.state == State::Closed),
+        );
         closed.sort_unstable_by_key(|session| Reverse(session.newest_time()));
         closed
     }

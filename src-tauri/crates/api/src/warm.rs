@@ -104,14 +104,34 @@ impl From<&board::Session> for Warm {
 
 impl From<Gauge> for BudgetUse {
     fn from(gauge: Gauge) -> Self {
-        Self { usd: gauge.limit.usd(), level: gauge.level(), message: gauge.to_string() }
+        Self {
+            usd: gauge.limit.usd(),
+            level: gauge.level(),
+            message: gauge.to_string(),
+        }
     }
 }
 
 impl From<warm::Trial> for Trial {
     fn from(trial: warm::Trial) -> Self {
-        let warm::Trial { mode, one_hour, pings, rebuilds_avoided, .. } = trial;
-        let [ping_usd, premium_usd, saved_usd] = [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
-        Self { mode, one_hour, pings, ping_usd, premium_usd, saved_usd, net_usd: trial.net_usd(), rebuilds_avoided }
+        let warm::Trial {
+            mode,
+            one_hour,
+            pings,
+            rebuilds_avoided,
+            ..
+        } = trial;
+        let [ping_usd, premium_usd, saved_usd] =
+            [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
+        Self {
+            mode,
+            one_hour,
+            pings,
+            ping_usd,
+            premium_usd,
+            saved_usd,
+            net_usd: trial.net_usd(),
+            rebuilds_avoided,
+        }
     }
 }

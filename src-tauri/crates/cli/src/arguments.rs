@@ -1,6 +1,8 @@
 use std::path::{self, PathBuf};
 
-use clap::builder::{BoolishValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{
+    BoolishValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser,
+};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 use smoor_api::{Advice, Grouping, RestoreRequest, SearchRequest};
@@ -210,7 +212,10 @@ pub(crate) enum Command {
     /// End the running turn
     Interrupt { id: String },
     /// Show the messages that wait or were not sent. Confirm those that wait for your word, or drop them all
-    Queued { id: String, decision: Option<Decision> },
+    Queued {
+        id: String,
+        decision: Option<Decision>,
+    },
     /// List the commands and subagents that outlived their turns
     Tasks { id: String },
     /// Stop one of them
@@ -308,8 +313,28 @@ pub(crate) struct Restoring {
 }
 
 impl From<Restoring> for RestoreRequest {
-    fn from(Restoring { id, cwd, home, from_vault, repair, accept, start_work }: Restoring) -> Self {
-        Self { id, cwd, home, trust: true, accept, from_vault, repair, start_work, ..Self::default() }
+    fn from(
+        Restoring {
+            id,
+            cwd,
+            home,
+            from_vault,
+            repair,
+            accept,
+            start_work,
+        }: Restoring,
+    ) -> Self {
+        Self {
+            id,
+            cwd,
+            home,
+            trust: true,
+            accept,
+            from_vault,
+            repair,
+            start_work,
+            ..Self::default()
+        }
     }
 }
 
@@ -326,15 +351,19 @@ pub(crate) enum Decision {
 }
 
 fn grouping() -> impl TypedValueParser<Value = Grouping> {
-    PossibleValuesParser::new(["session", "day", "project", "model"]).try_map(|name| name.parse::<Grouping>())
+    PossibleValuesParser::new(["session", "day", "project", "model"])
+        .try_map(|name| name.parse::<Grouping>())
 }
 
 fn day(text: &str) -> Result<Date, &'static str> {
-    text.trim().parse().map_err(|_| "write a day of the calendar as year, month and day: 2026-03-01")
+    text.trim()
+        .parse()
+        .map_err(|_| "write a day of the calendar as year, month and day: 2026-03-01")
 }
 
 fn state() -> impl TypedValueParser<Value = State> {
-    PossibleValuesParser::new(["live", "idle", "parked", "closed"]).try_map(|name| name.parse::<State>())
+    PossibleValuesParser::new(["live", "idle", "parked", "closed"])
+        .try_map(|name| name.parse::<State>())
 }
 
 /// The engine has a working folder of its own, so it is given full paths.
@@ -351,7 +380,9 @@ mod tests {
     #[test]
     fn every_flag_has_its_help() {
         for command in Arguments::command().get_subcommands() {
-            let bare = command.get_arguments().find(|flag| !flag.is_positional() && flag.get_help().is_none());
+            let bare = command
+                .get_arguments()
+                .find(|flag| !flag.is_positional() && flag.get_help().is_none());
             assert_eq!(bare.map(clap::Arg::get_id), None, "in {command}");
         }
     }

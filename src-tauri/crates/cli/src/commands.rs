@@ -12,8 +12,9 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{
-    Advice, ApiError, Client, Days, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest, Paths, Request,
-    RestoreRequest, SearchRequest, Session, SpendRequest, SpendRow, Status, Terminal, image_at, markdown, spend_csv,
+    Advice, ApiError, Client, Days, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest,
+    Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest, SpendRow, Status,
+    Terminal, image_at, markdown, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::catalog::Catalog;
@@ -35,35 +36,99 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
     let client = Client::new(paths.socket());
     let action = match command {
         Command::Serve { clock_from_stdin } => return serve(&paths, clock_from_stdin).await,
-        Command::Status => return Ok(output.print(&client.call::<Status>(&Request::Status).await?, text::status)),
-        Command::Ls { state, agent, project, limit } => {
-            let filter = Filter { state, agent: agent.map(Into::into), project, limit };
+        Command::Status => {
+            return Ok(output.print(
+                &client.call::<Status>(&Request::Status).await?,
+                text::status,
+            ));
+        }
+        Command::Ls {
+            state,
+            agent,
+            project,
+            limit,
+        } => {
+            let filter = Filter {
+                state,
+                agent: agent.map(Into::into),
+                project,
+                limit,
+            };
             let is_filtered = filter != Filter::default();
             let sessions: Vec<Session> = read(&paths, Request::List(filter)).await?;
             return Ok(output.print(&sessions, |sessions| text::sessions(sessions, is_filtered)));
         }
-        Command::Show { id } => return Ok(output.print(&read(&paths, Request::Show { id }).await?, text::details)),
+        Command::Show { id } => {
+            return Ok(output.print(&read(&paths, Request::Show { id }).await?, text::details));
+        }
         Command::Check { id, cwd } => {
             let verdict: Verdict = read(&paths, Request::Check { id, cwd }).await?;
             let printed = output.print(&verdict, text::verdict);
-            return Ok(if verdict.restorable { printed } else { REFUSED.into() });
+            return Ok(if verdict.restorable {
+                printed
+            } else {
+                REFUSED.into()
+            });
         }
         Command::Log { id } => {
             let entries: Vec<Entry> = read(&paths, Request::Log { id }).await?;
             return Ok(output.print(&entries, |entries| text::log(entries)));
         }
         Command::Export { id, format } => {
-            return export(&paths, id, Output { json: output.json || format == Format::Json }).await;
+            return export(
+                &paths,
+                id,
+                Output {
+                    json: output.json || format == Format::Json,
+                },
+            )
+            .await;
         }
-        Command::Spend { by, since, until, tz, csv } => {
-            let request = SpendRequest { by, days: Days { since, until, tz: tz.or_else(own_zone) } };
+        Command::Spend {
+            by,
+            since,
+            until,
+            tz,
+            csv,
+        } => {
+            let request = SpendRequest {
+                by,
+                days: Days {
+                    since,
+                    until,
+                    tz: tz.or_else(own_zone),
+                },
+            };
             let rows: Vec<SpendRow> = read(&paths, Request::Spend(request)).await?;
-            return Ok(output
-                .print(&rows, |rows| if csv { spend_csv(rows).trim_end().to_owned() } else { text::spend(rows, by) }));
+            return Ok(output.print(&rows, |rows| {
+                if csv {
+                    spend_csv(rows).trim_end().to_owned()
+                } else {
+                    text::spend(rows, by)
+                }
+            }));
         }
-        Command::Search { words, agent, project, since, limit } => {
-            let (text, agent, tz) = (words.join(" "), agent.map(Into::into), since.and_then(|_| own_zone()));
-            let request = SearchRequest { text, agent, project, since, tz, limit: Some(limit), wait: true };
+        Command::Search {
+            words,
+            agent,
+            project,
+            since,
+            limit,
+        } => {
+            let (text, agent, tz) = (
+                words.join(" "),
+                agent.map(Into::into),
+                since.and_then(|_| own_zone()),
+            );
+            let request = SearchRequest {
+                text,
+                agent,
+                project,
+                since,
+                tz,
+                limit: Some(limit),
+                wait: true,
+            };
             let hits: Vec<Hit> = read(&paths, Request::Search(request)).await?;
             return Ok(output.print(&hits, |hits| text::hits(hits, limit)));
         }
@@ -81,14 +146,23 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         }
         Command::PauseWarm { paused } => {
             let status: Status = read(&paths, for_keep_warm(json!({"paused": paused}))).await?;
-            return Ok(output.print(&status, |_| format!("Keep-warm is {}paused.", if paused { "" } else { "not " })));
+            return Ok(output.print(&status, |_| {
+                format!("Keep-warm is {}paused.", if paused { "" } else { "not " })
+            }));
         }
         Command::Warm { id, mode } => {
-            let request = if mode == "now" { Request::Ping { id } } else { Request::Warm { id, mode } };
+            let request = if mode == "now" {
+                Request::Ping { id }
+            } else {
+                Request::Warm { id, mode }
+            };
             return Ok(output.print(&client.call(&request).await?, text::warming));
         }
         Command::Budget { id, usd } => {
-            return Ok(output.print(&client.call(&Request::Budget { id, usd }).await?, text::budget));
+            return Ok(output.print(
+                &client.call(&Request::Budget { id, usd }).await?,
+                text::budget,
+            ));
         }
         Command::Sync => return Ok(output.print(&read(&paths, Request::Sync).await?, text::synced)),
         Command::Doctor => {
@@ -124,31 +198,83 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
                 wait,
             })
         }
-        Command::Send { id, image, wait, text } => Request::Send { id, text, images: images(&image)?, wait },
-        Command::Answer { id, prompt, reason, wait, stdin, answer } => {
-            let answer = if stdin { replies_from_stdin()? } else { answer_of(answer, reason)? };
-            Request::Answer { id, prompt, answer, wait }
+        Command::Send {
+            id,
+            image,
+            wait,
+            text,
+        } => Request::Send {
+            id,
+            text,
+            images: images(&image)?,
+            wait,
+        },
+        Command::Answer {
+            id,
+            prompt,
+            reason,
+            wait,
+            stdin,
+            answer,
+        } => {
+            let answer = if stdin {
+                replies_from_stdin()?
+            } else {
+                answer_of(answer, reason)?
+            };
+            Request::Answer {
+                id,
+                prompt,
+                answer,
+                wait,
+            }
         }
-        Command::Set { id, model, effort, permission_mode, skip_checks } => {
-            Request::Set { id, model, effort, permission_mode, skip_checks }
-        }
+        Command::Set {
+            id,
+            model,
+            effort,
+            permission_mode,
+            skip_checks,
+        } => Request::Set {
+            id,
+            model,
+            effort,
+            permission_mode,
+            skip_checks,
+        },
         Command::DismissNotices { id } => Request::DismissNotices { id },
         Command::Models { agent } => {
-            let catalog: Catalog = read(&paths, Request::Catalog { agent: agent.into(), cwd: None }).await?;
+            let catalog: Catalog = read(
+                &paths,
+                Request::Catalog {
+                    agent: agent.into(),
+                    cwd: None,
+                },
+            )
+            .await?;
             return Ok(output.print(&catalog.models, |models| text::models(models)));
         }
         Command::RemoveWorktree { id, with_ignored } => {
-            let session: Session = client.call(&Request::RemoveWorktree { id, with_ignored }).await?;
-            return Ok(output.print(&session, |_| "The worktree is removed. Its branch stays.".to_owned()));
+            let session: Session = client
+                .call(&Request::RemoveWorktree { id, with_ignored })
+                .await?;
+            return Ok(output.print(&session, |_| {
+                "The worktree is removed. Its branch stays.".to_owned()
+            }));
         }
         Command::Interrupt { id } => Request::Interrupt { id },
-        Command::Queued { id, decision: Some(Decision::Confirm) } => Request::Confirm { id },
+        Command::Queued {
+            id,
+            decision: Some(Decision::Confirm),
+        } => Request::Confirm { id },
         Command::Queued { id, decision } => {
             let session: Session = client.call(&Request::Show { id: id.clone() }).await?;
             if decision.is_some() {
                 client.call::<Session>(&Request::Withdraw { id }).await?;
             }
-            return Ok(output.print(&session.queued, |_| text::queued(&session, decision.is_some())));
+            return Ok(output.print(&session.queued, |_| {
+                text::queued(&session, decision.is_some())
+            }));
         }
         Command::Tasks { id } => {
             let tasks: Vec<Task> = client.call(&Request::Tasks { id }).await?;
@@ -171,8 +297,12 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             return Ok(output.print(&focus, |focus| text::safe(&focus.message)));
         }
         Command::Events => return events(&client).await,
-        Command::RestoreLost => return among_many(&client, Request::RestoreLost, "No session is lost.", output).await,
-        Command::ParkIdle => return among_many(&client, Request::ParkIdle, "No session is idle.", output).await,
+        Command::RestoreLost => {
+            return among_many(&client, Request::RestoreLost, "No session is lost.", output).await;
+        }
+        Command::ParkIdle => {
+            return among_many(&client, Request::ParkIdle, "No session is idle.", output).await;
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "smoorctl", &mut script);
@@ -180,21 +310,35 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         }
         Command::Manual { folder } => {
             let written = clap_mangen::generate_to(Arguments::command(), &folder);
-            written.map_err(|error| Failure::NotSaved { path: folder, cause: error.to_string() })?;
+            written.map_err(|error| Failure::NotSaved {
+                path: folder,
+                cause: error.to_string(),
+            })?;
             return Ok(ExitCode::SUCCESS);
         }
         Command::Park { id } => Request::Park { id },
         Command::Close { id } => Request::Close { id },
-        Command::Restore { session, parked, ignore_invalid_settings } => {
-            Request::Restore(RestoreRequest { parked, ignore_invalid_settings, ..session.into() })
-        }
+        Command::Restore {
+            session,
+            parked,
+            ignore_invalid_settings,
+        } => Request::Restore(RestoreRequest {
+            parked,
+            ignore_invalid_settings,
+            ..session.into()
+        }),
         Command::Resume(session) => return resume(&paths, session.into()).await,
         Command::DropOldCopies { id } => {
             let session: Session = read(&paths, Request::DropOldCopies { id }).await?;
-            return Ok(output.print(&session, |_| "Smoor keeps no earlier version of its files now.".to_owned()));
+            return Ok(output.print(&session, |_| {
+                "Smoor keeps no earlier version of its files now.".to_owned()
+            }));
         }
         Command::Forget { id } => {
-            return Ok(output.print(&client.call(&Request::Forget { id }).await?, text::forgotten));
+            return Ok(output.print(
+                &client.call(&Request::Forget { id }).await?,
+                text::forgotten,
+            ));
         }
     };
     let has_waited = matches!(
@@ -205,18 +349,38 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
     );
     let session: Session = client.call(&action).await?;
     let printed = output.print(&session, text::outcome);
-    Ok(if has_waited && session.last_turn.is_some_and(TurnOutcome::is_failure) { FAILED.into() } else { printed })
+    Ok(
+        if has_waited && session.last_turn.is_some_and(TurnOutcome::is_failure) {
+            FAILED.into()
+        } else {
+            printed
+        },
+    )
 }
 
-async fn among_many(client: &Client, request: Request, if_none: &str, output: Output) -> Result<ExitCode, ApiError> {
+async fn among_many(
+    client: &Client,
+    request: Request,
+    if_none: &str,
+    output: Output,
+) -> Result<ExitCode, ApiError> {
     let sessions: Vec<Session> = client.call(&request).await?;
     let printed = output.print(&sessions, |sessions| text::outcomes(sessions, if_none));
-    Ok(if sessions.iter().any(|session| session.refusal.is_some()) { REFUSED.into() } else { printed })
+    Ok(
+        if sessions.iter().any(|session| session.refusal.is_some()) {
+            REFUSED.into()
+        } else {
+            printed
+        },
+    )
 }
 
 async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiError> {
     let Claim::Ours(lock) = claim(paths).await? else {
-        return Err(Refusal::AlreadyRunning { data: paths.data.clone() }.into());
+        return Err(Refusal::AlreadyRunning {
+            data: paths.data.clone(),
+        }
+        .into());
     };
     let mut termination = Termination::catch();
     let clock = Clock::system();
@@ -224,7 +388,10 @@ async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiErr
     if clock_from_stdin {
         thread::spawn(move || follow_stdin(&clock));
     }
-    note(&format!("Serving on {}. Ctrl-C parks every session and exits.", paths.socket().display()));
+    note(&format!(
+        "Serving on {}. Ctrl-C parks every session and exits.",
+        paths.socket().display()
+    ));
     if let Ok(Reply::Status(status)) = engine.call(Request::Status).await {
         status.notices.iter().for_each(|notice| note(notice));
     }
@@ -236,14 +403,21 @@ async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiErr
 /// Each line is echoed once it is in force.
 fn follow_stdin(clock: &Clock) {
     for line in io::stdin().lines().map_while(Result::ok) {
-        let mut times = line.split(' ').map(|seconds| Duration::from_secs(seconds.parse::<u32>().unwrap_or(0).into()));
-        clock.put_forward(times.next().unwrap_or_default(), times.next().unwrap_or_default());
+        let mut times = line
+            .split(' ')
+            .map(|seconds| Duration::from_secs(seconds.parse::<u32>().unwrap_or(0).into()));
+        clock.put_forward(
+            times.next().unwrap_or_default(),
+            times.next().unwrap_or_default(),
+        );
         writeln!(io::stdout(), "{line}").ok();
     }
 }
 
 fn for_keep_warm(settings: Value) -> Request {
-    Request::Configure { patch: [("keep_warm".to_owned(), settings)].into_iter().collect() }
+    Request::Configure {
+        patch: [("keep_warm".to_owned(), settings)].into_iter().collect(),
+    }
 }
 
 /// Ends when its reader does, or with an error when the engine does.
@@ -256,17 +430,30 @@ async fn events(client: &Client) -> Result<ExitCode, ApiError> {
 /// Returns only if the agent could not take this process's place.
 async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiError> {
     let terminal: Terminal = read(paths, Request::Resume(request)).await?;
-    terminal.notes.iter().for_each(|text| note(&format!("Note: {text}")));
+    terminal
+        .notes
+        .iter()
+        .for_each(|text| note(&format!("Note: {text}")));
     let error = become_process(terminal.command());
-    Err(Refusal::AgentRefused { cause: format!("it could not be started ({error})") }.into())
+    Err(Refusal::AgentRefused {
+        cause: format!("it could not be started ({error})"),
+    }
+    .into())
 }
 
 async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, ApiError> {
     let (session, entries): (Session, Vec<Entry>) = reading(paths, async |reader| {
-        Ok((reader.call(Request::Show { id: id.clone() }).await?, reader.call(Request::Log { id }).await?))
+        Ok((
+            reader.call(Request::Show { id: id.clone() }).await?,
+            reader.call(Request::Log { id }).await?,
+        ))
     })
     .await?;
-    Ok(output.print(&json!({"session": session, "entries": entries}), |_| text::safe(&markdown(&session, &entries))))
+    Ok(
+        output.print(&json!({"session": session, "entries": entries}), |_| {
+            text::safe(&markdown(&session, &entries))
+        }),
+    )
 }
 
 async fn read<T: DeserializeOwned>(paths: &Paths, request: Request) -> Result<T, ApiError> {
@@ -284,16 +471,27 @@ fn images(files: &[PathBuf]) -> Result<Vec<Arc<str>>, Failure> {
 
 fn replies_from_stdin() -> Result<Answer, Failure> {
     let replies = io::stdin().lines().collect::<io::Result<_>>();
-    replies.map(Answer::Replies).map_err(|error| Failure::Usage(format!("The replies cannot be read: {error}.")))
+    replies
+        .map(Answer::Replies)
+        .map_err(|error| Failure::Usage(format!("The replies cannot be read: {error}.")))
 }
 
 fn answer_of(words: Vec<String>, reason: Option<String>) -> Result<Answer, Failure> {
-    Ok(match (&words.iter().map(String::as_str).collect::<Vec<_>>()[..], reason) {
-        (["deny"], Some(reason)) => Answer::DenyBecause(reason),
-        (_, Some(_)) => return Err(Failure::Usage("Only deny takes a reason. Leave out --reason.".to_owned())),
-        (["allow"], None) => Answer::Allow,
-        (["always"], None) => Answer::Always,
-        (["deny"], None) => Answer::Deny,
-        _ => Answer::Replies(words),
-    })
+    Ok(
+        match (
+            &words.iter().map(String::as_str).collect::<Vec<_>>()[..],
+            reason,
+        ) {
+            (["deny"], Some(reason)) => Answer::DenyBecause(reason),
+            (_, Some(_)) => {
+                return Err(Failure::Usage(
+                    "Only deny takes a reason. Leave out --reason.".to_owned(),
+                ));
+            }
+            (["allow"], None) => Answer::Allow,
+            (["always"], None) => Answer::Always,
+            (["deny"], None) => Answer::Deny,
+            _ => Answer::Replies(words),
+        },
+    )
 }

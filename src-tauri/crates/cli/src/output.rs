@@ -18,8 +18,16 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub(crate) fn print<T: Serialize>(self, value: &T, as_text: impl FnOnce(&T) -> String) -> ExitCode {
-        let written = if self.json { write_json(value) } else { writeln!(anstream::stdout(), "{}", as_text(value)) };
+    pub(crate) fn print<T: Serialize>(
+        self,
+        value: &T,
+        as_text: impl FnOnce(&T) -> String,
+    ) -> ExitCode {
+        let written = if self.json {
+            write_json(value)
+        } else {
+            writeln!(anstream::stdout(), "{}", as_text(value))
+        };
         match written {
             // A reader such as `head` may stop when it has seen enough.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {

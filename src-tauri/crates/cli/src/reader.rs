@@ -45,9 +45,11 @@ impl Reader {
             Self::Served(client) => client.call(&request).await,
             // Through JSON, as from the socket, so that both ways give the same answer.
             Self::Own(engine) => {
-                let reply =
-                    serde_json::to_vec(&engine.call(request).await?).and_then(|json| serde_json::from_slice(&json));
-                Ok(reply.map_err(|error| Failure::Disconnected { cause: error.to_string() })?)
+                let reply = serde_json::to_vec(&engine.call(request).await?)
+                    .and_then(|json| serde_json::from_slice(&json));
+                Ok(reply.map_err(|error| Failure::Disconnected {
+                    cause: error.to_string(),
+                })?)
             }
         }
     }
@@ -60,13 +62,19 @@ impl Reader {
 
     /// On stderr, if that is a terminal. The bar is wiped when this is dropped.
     async fn show_progress(&self) -> Infallible {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}");
+        let style = ProgressStyle::with_template(
+            "{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}",
+        );
         let bar = ProgressBar::no_length()
             .with_style(style.expect("the template is fixed"))
             .with_finish(ProgressFinish::AndClear);
         while !bar.is_hidden() {
             sleep(REDRAW).await;
-            if let Ok(Status { progress: Some(progress), .. }) = self.call(Request::Status).await {
+            if let Ok(Status {
+                progress: Some(progress),
+                ..
+            }) = self.call(Request::Status).await
+            {
                 bar.update(|bar| {
                     bar.set_len(progress.bytes);
                     bar.set_pos(progress.bytes_done);

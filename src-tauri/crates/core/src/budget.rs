@@ -27,7 +27,9 @@ pub struct Budgets {
     pub are_unknown: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS,
+)]
 #[serde(rename_all = "snake_case")]
 #[ts(rename = "BudgetLevel")]
 pub enum Level {
@@ -64,7 +66,11 @@ impl Budget {
     pub fn gauge(self, scope: Scope, spent: Money) -> Option<Gauge> {
         match self {
             Self::Off => None,
-            Self::Of(limit) => Some(Gauge { scope, limit, spent }),
+            Self::Of(limit) => Some(Gauge {
+                scope,
+                limit,
+                spent,
+            }),
         }
     }
 }
@@ -76,9 +82,16 @@ impl FromStr for Budget {
         if text.trim().eq_ignore_ascii_case("off") {
             return Ok(Self::Off);
         }
-        let usd = text.trim().trim_start_matches('$').parse().ok().filter(|usd: &f64| (1e-6..=1e9).contains(usd));
+        let usd = text
+            .trim()
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|usd: &f64| (1e-6..=1e9).contains(usd));
         let money = usd.map(|usd| Money((usd * 1e6).round() as u128 * 1_000_000));
-        money.map(Self::Of).ok_or("a budget is off, or US dollars above 0 with no comma, as in 20 or 7.50")
+        money
+            .map(Self::Of)
+            .ok_or("a budget is off, or US dollars above 0 with no comma, as in 20 or 7.50")
     }
 }
 
@@ -109,9 +122,21 @@ impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (who, how) = match self.scope {
             Scope::Session => ("This session has", "in the window or with smoorctl budget"),
-            Scope::Day => ("Today's sessions have", "in the settings, as budget.day_usd"),
+            Scope::Day => (
+                "Today's sessions have",
+                "in the settings, as budget.day_usd",
+            ),
         };
-        write!(f, "{who} spent ${:.2} of a budget of ${:.2}.", self.spent.usd(), self.limit.usd())?;
-        if self.level() == Level::Over { write!(f, " Raise it {how}.") } else { Ok(()) }
+        write!(
+            f,
+            "{who} spent ${:.2} of a budget of ${:.2}.",
+            self.spent.usd(),
+            self.limit.usd()
+        )?;
+        if self.level() == Level::Over {
+            write!(f, " Raise it {how}.")
+        } else {
+            Ok(())
+        }
     }
 }

@@ -75,30 +75,60 @@ impl Catalog {
     /// The levels of effort of a model. `None` if the catalog does not list that model.
     pub fn efforts_of(&self, name: &str) -> Option<&[String]> {
         let by_id = self.models.iter().find(|model| model.id == name);
-        Some(&by_id.or_else(|| self.models.iter().find(|model| model.resolves_to == name))?.efforts)
+        Some(
+            &by_id
+                .or_else(|| self.models.iter().find(|model| model.resolves_to == name))?
+                .efforts,
+        )
     }
 
     /// Checks a choice for a session that uses `model`. An agent tries a name that it does not know on
     /// the API, at a cost, or fails at the next turn.
-    pub fn offers(&self, choice: &Choice, model: Option<&str>, agent: &AgentInfo) -> Result<(), Refusal> {
+    pub fn offers(
+        &self,
+        choice: &Choice,
+        model: Option<&str>,
+        agent: &AgentInfo,
+    ) -> Result<(), Refusal> {
         let models = self.models.iter();
-        let is_full_name = |name: &str| agent.model_prefix.as_ref().is_some_and(|prefix| name.starts_with(prefix));
+        let is_full_name = |name: &str| {
+            agent
+                .model_prefix
+                .as_ref()
+                .is_some_and(|prefix| name.starts_with(prefix))
+        };
         let (what, value, mut choices): (_, _, Vec<&String>) = match choice {
             Choice::DefaultEffort => return Ok(()),
             Choice::Model(id) if self.efforts_of(id).is_some() || is_full_name(id) => return Ok(()),
             Choice::Model(id) => ("model", id, models.map(|model| &model.id).collect()),
             Choice::Effort(id) => match model.and_then(|model| self.efforts_of(model)) {
-                Some([]) => return Err(Refusal::Unsupported("That model has no levels of effort.".to_owned())),
+                Some([]) => {
+                    return Err(Refusal::Unsupported(
+                        "That model has no levels of effort.".to_owned(),
+                    ));
+                }
                 Some(efforts) => ("effort", id, efforts.iter().collect()),
-                None => ("effort", id, models.flat_map(|model| &model.efforts).collect()),
+                None => (
+                    "effort",
+                    id,
+                    models.flat_map(|model| &model.efforts).collect(),
+                ),
             },
-            Choice::Mode(id) => ("permission mode", id, agent.permission_modes.iter().map(|mode| &mode.id).collect()),
+            Choice::Mode(id) => (
+                "permission mode",
+                id,
+                agent.permission_modes.iter().map(|mode| &mode.id).collect(),
+            ),
         };
         if choices.contains(&value) {
             return Ok(());
         }
         let mut seen = std::collections::BTreeSet::new();
         choices.retain(|choice| seen.insert(*choice));
-        Err(Refusal::NotOffered { what, value: value.clone(), choices: choices.into_iter().cloned().collect() })
+        Err(Refusal::NotOffered {
+            what,
+            value: value.clone(),
+            choices: choices.into_iter().cloned().collect(),
+        })
     }
 }

@@ -21,14 +21,24 @@ pub enum Level {
 
 impl Check {
     pub fn fine(topic: &str, message: impl ToString) -> Self {
-        Self { topic: topic.to_owned(), level: Level::Fine, message: message.to_string() }
+        Self {
+            topic: topic.to_owned(),
+            level: Level::Fine,
+            message: message.to_string(),
+        }
     }
 
     pub fn warning(topic: &str, message: impl ToString) -> Self {
-        Self { level: Level::Warning, ..Self::fine(topic, message) }
+        Self {
+            level: Level::Warning,
+            ..Self::fine(topic, message)
+        }
     }
 
     pub fn problem(topic: &str, message: impl ToString) -> Self {
-        Self { level: Level::Problem, ..Self::fine(topic, message) }
+        Self {
+            level: Level::Problem,
+            ..Self::fine(topic, message)
+        }
     }
 }

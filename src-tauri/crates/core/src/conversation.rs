@@ -133,7 +133,13 @@ pub enum Role {
 
 impl Entry {
     pub fn new(id: String, role: Role, text: String) -> Self {
-        Self { id, role, text, at: None, detail: None }
+        Self {
+            id,
+            role,
+            text,
+            at: None,
+            detail: None,
+        }
     }
 
     /// With every text within [`VIEW_CHARACTERS`].
@@ -143,9 +149,18 @@ impl Entry {
             Some(Detail::Outcome(outcome)) => (None, &mut outcome.changes[..]),
             _ => (None, &mut [][..]),
         };
-        for text in changes.iter_mut().map(|change| &mut change.diff).chain(input).chain([&mut self.text]) {
+        for text in changes
+            .iter_mut()
+            .map(|change| &mut change.diff)
+            .chain(input)
+            .chain([&mut self.text])
+        {
             if let Some((end, _)) = text.char_indices().nth(VIEW_CHARACTERS) {
-                *text = format!("{}\n… {} more bytes are not shown", &text[..end], text.len() - end);
+                *text = format!(
+                    "{}\n… {} more bytes are not shown",
+                    &text[..end],
+                    text.len() - end
+                );
             }
         }
         self
@@ -153,10 +168,18 @@ impl Entry {
 
     /// All of it that a person can read.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let call = if let Some(Detail::Call(call)) = &self.detail { Some(call) } else { None };
+        let call = if let Some(Detail::Call(call)) = &self.detail {
+            Some(call)
+        } else {
+            None
+        };
         let of_call = call.into_iter().flat_map(|call| {
             let todos = call.todos.iter().map(|todo| &todo.text);
-            call.changes.iter().map(|change| &change.diff).chain(todos).chain([&call.input])
+            call.changes
+                .iter()
+                .map(|change| &change.diff)
+                .chain(todos)
+                .chain([&call.input])
         });
         of_call.chain([&self.text]).map(String::as_str)
     }
@@ -165,7 +188,13 @@ impl Entry {
 impl FileChange {
     pub fn new(path: &str, remark: Option<String>, diff: String) -> Self {
         let count = |mark| diff.lines().filter(|line| line.starts_with(mark)).count() as u32;
-        Self { path: path.to_owned(), remark, added: count('+'), removed: count('-'), diff }
+        Self {
+            path: path.to_owned(),
+            remark,
+            added: count('+'),
+            removed: count('-'),
+            diff,
+        }
     }
 }
 

@@ -19,12 +19,19 @@ impl Message {
 
     /// The message's text, or a label if it has only images.
     pub fn in_words(&self) -> String {
-        if self.text.trim().is_empty() { Self::IMAGE_LABEL.to_owned() } else { self.text.clone() }
+        if self.text.trim().is_empty() {
+            Self::IMAGE_LABEL.to_owned()
+        } else {
+            self.text.clone()
+        }
     }
 }
 
 impl<T: Into<String>> From<T> for Message {
     fn from(text: T) -> Self {
-        Self { text: text.into(), images: Vec::new() }
+        Self {
+            text: text.into(),
+            images: Vec::new(),
+        }
     }
 }

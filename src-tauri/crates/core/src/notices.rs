@@ -28,20 +28,35 @@ pub enum NoticeKind {
 
 impl Notice {
     pub fn retry(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Retry, text: text.into(), is_standing: false }
+        Self {
+            kind: NoticeKind::Retry,
+            text: text.into(),
+            is_standing: false,
+        }
     }
 
     pub fn info(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Info, text: text.into(), is_standing: false }
+        Self {
+            kind: NoticeKind::Info,
+            text: text.into(),
+            is_standing: false,
+        }
     }
 
     pub fn warning(text: impl Into<String>) -> Self {
-        Self { kind: NoticeKind::Warning, text: text.into(), is_standing: false }
+        Self {
+            kind: NoticeKind::Warning,
+            text: text.into(),
+            is_standing: false,
+        }
     }
 
     /// A warning that is repeated for as long as its cause lasts. Once dismissed, it stays away.
     pub fn standing(text: impl Into<String>) -> Self {
-        Self { is_standing: true, ..Self::warning(text) }
+        Self {
+            is_standing: true,
+            ..Self::warning(text)
+        }
     }
 }
 
@@ -59,15 +74,23 @@ impl Notices {
     }
 
     pub(crate) fn add(&mut self, notice: Notice) {
-        let notice = Notice { text: clip(notice.text.trim(), MAX_CHARACTERS), ..notice };
-        let is_known = self.shown.iter().chain(&self.dismissed).any(|known| known.text == notice.text);
+        let notice = Notice {
+            text: clip(notice.text.trim(), MAX_CHARACTERS),
+            ..notice
+        };
+        let is_known = self
+            .shown
+            .iter()
+            .chain(&self.dismissed)
+            .any(|known| known.text == notice.text);
         if notice.kind == NoticeKind::Retry {
             self.end_retries();
         } else if notice.text.is_empty() || is_known {
             return;
         }
         self.shown.push(notice);
-        self.shown.drain(..self.shown.len().saturating_sub(MAX_NOTICES));
+        self.shown
+            .drain(..self.shown.len().saturating_sub(MAX_NOTICES));
     }
 
     pub(crate) fn end_retries(&mut self) {
@@ -75,7 +98,9 @@ impl Notices {
     }
 
     pub(crate) fn dismiss(&mut self) {
-        self.dismissed.extend(self.shown.drain(..).filter(|notice| notice.is_standing));
-        self.dismissed.drain(..self.dismissed.len().saturating_sub(MAX_NOTICES));
+        self.dismissed
+            .extend(self.shown.drain(..).filter(|notice| notice.is_standing));
+        self.dismissed
+            .drain(..self.dismissed.len().saturating_sub(MAX_NOTICES));
     }
 }

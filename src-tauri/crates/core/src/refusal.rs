@@ -24,11 +24,23 @@ pub enum Refusal {
     #[error("Its transcript holds no conversation. {}\n{}", offers.advice("start a new session"), path.display())]
     Empty { path: PathBuf, offers: Offers },
     #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.{}", path.display(), offers.spare())]
-    Unreadable { path: PathBuf, cause: String, offers: Offers },
+    Unreadable {
+        path: PathBuf,
+        cause: String,
+        offers: Offers,
+    },
     #[error("{damage} {}\n{}", offers.advice("start a new session"), path.display())]
-    Damaged { path: PathBuf, damage: Damage, offers: Offers },
+    Damaged {
+        path: PathBuf,
+        damage: Damage,
+        offers: Offers,
+    },
     #[error("{shortfall} {}\n{}", shortfall.advice(*offers), path.display())]
-    Truncated { path: PathBuf, shortfall: Shortfall, offers: Offers },
+    Truncated {
+        path: PathBuf,
+        shortfall: Shortfall,
+        offers: Offers,
+    },
     #[error(
         "Its transcript was edited before it was deleted, and the vault has only the text from before that edit. Restore from the vault only if that older text may be sent to the model.\n{}", path.display()
     )]
@@ -45,7 +57,11 @@ pub enum Refusal {
     HomeMissing { home: PathBuf },
 
     #[error("{} is not a home of {agent}{}", folder.display(), home_advice(inner.as_ref()))]
-    NotAHome { agent: String, folder: PathBuf, inner: Option<PathBuf> },
+    NotAHome {
+        agent: String,
+        folder: PathBuf,
+        inner: Option<PathBuf>,
+    },
 
     #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
     Changing { path: PathBuf },
@@ -67,13 +83,20 @@ pub enum Refusal {
     #[error("The agent would start work by itself, at a cost: {}. Confirm that to go on.", work.join("; "))]
     WouldStartWork { work: Vec<String> },
     #[error("{agent} was not found {looked}. {advice}")]
-    AgentMissing { agent: String, looked: String, advice: String },
+    AgentMissing {
+        agent: String,
+        looked: String,
+        advice: String,
+    },
     #[error("{agent} is not signed in. {advice}")]
     NotSignedIn { agent: String, advice: String },
     #[error(
         "{agent} would ignore a whole settings file, with its deny rules, because of a mistake in it. Correct that, or start without that file.\n{}", problems.join("\n")
     )]
-    InvalidAgentSettings { agent: String, problems: Vec<String> },
+    InvalidAgentSettings {
+        agent: String,
+        problems: Vec<String>,
+    },
 
     #[error(
         "{agent} is signed in to a subscription, but {variable} is set, and that key would be billed instead. Choose which should pay."
@@ -85,7 +108,9 @@ pub enum Refusal {
     )]
     ChecksOff { mode: String },
 
-    #[error("The agent could not be used: {cause}. Check that it runs in a terminal, then try again.")]
+    #[error(
+        "The agent could not be used: {cause}. Check that it runs in a terminal, then try again."
+    )]
     AgentRefused { cause: String },
     #[error(
         "The pool is full, and no session in it can be parked (the cap is {cap}). Send a message, which waits for a slot, or close a session, or raise pool.max_processes."
@@ -99,7 +124,9 @@ pub enum Refusal {
         "Its transcript lacks the agent's last reply, which a park would lose. Copy what you need, and check the agent's disk."
     )]
     ReplyNotSaved,
-    #[error("The agent did not answer {what} within {seconds} s. Try again, or close the session to stop it.")]
+    #[error(
+        "The agent did not answer {what} within {seconds} s. Try again, or close the session to stop it."
+    )]
     Unanswered { what: &'static str, seconds: u64 },
     #[error("{0}")]
     OverBudget(Gauge),
@@ -123,7 +150,11 @@ pub enum Refusal {
     #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]
     IsTimer,
     #[error("The agent offers no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
-    NotOffered { what: &'static str, value: String, choices: Vec<String> },
+    NotOffered {
+        what: &'static str,
+        value: String,
+        choices: Vec<String>,
+    },
     #[error("Git could not {what}: {cause}")]
     GitRefused { what: &'static str, cause: String },
     #[error("This subagent has no transcript: it has not begun, or its agent kept none.")]
@@ -154,9 +185,13 @@ pub enum Refusal {
     NeverBegan,
     #[error("That was called off before the agent had started, and nothing was sent.")]
     CalledOff,
-    #[error("The agent's process ended before the turn did. Look at the session to see how far it got.")]
+    #[error(
+        "The agent's process ended before the turn did. Look at the session to see how far it got."
+    )]
     TurnCutShort,
-    #[error("That prompt is not open: it was answered or withdrawn. Look at the session for those that are.")]
+    #[error(
+        "That prompt is not open: it was answered or withdrawn. Look at the session for those that are."
+    )]
     NoPrompt,
     #[error("Several prompts are open. Name one of them: {}.", prompts.join(", "))]
     SeveralPrompts { prompts: Vec<String> },
@@ -171,7 +206,9 @@ pub enum Refusal {
         "Smoor could not record this, so it did not do it: {cause}. Check that its data folder has room and is writable."
     )]
     NotRecorded { cause: String },
-    #[error("Smoor hit a bug and gave this up. Try again, and report it with smoor.log if it happens again.")]
+    #[error(
+        "Smoor hit a bug and gave this up. Try again, and report it with smoor.log if it happens again."
+    )]
     Internal,
 
     #[error("Smoor is quitting. Start it again, then repeat this.")]
@@ -251,20 +288,36 @@ pub enum Loss {
 impl Refusal {
     /// The agent did not open the conversation that it was asked to.
     pub fn opened_another(other: &SessionId) -> Self {
-        Self::AgentRefused { cause: format!("it opened conversation {other} in place of this one") }
+        Self::AgentRefused {
+            cause: format!("it opened conversation {other} in place of this one"),
+        }
     }
 
     /// As against one that is about the folder, the agent or the moment.
     pub(crate) fn is_of_the_transcript(&self) -> bool {
-        use RefusalCode::{Damaged, Duplicate, Empty, Missing, OutdatedCopy, ReplyLost, Truncated, Unreadable};
-        matches!(self.code(), Missing | Empty | Unreadable | Damaged | Truncated | Duplicate | OutdatedCopy | ReplyLost)
+        use RefusalCode::{
+            Damaged, Duplicate, Empty, Missing, OutdatedCopy, ReplyLost, Truncated, Unreadable,
+        };
+        matches!(
+            self.code(),
+            Missing
+                | Empty
+                | Unreadable
+                | Damaged
+                | Truncated
+                | Duplicate
+                | OutdatedCopy
+                | ReplyLost
+        )
     }
 
     /// Only a refusal of the transcript itself takes any.
     pub fn offering(mut self, new: Offers) -> Self {
         match &mut self {
             Self::Damaged { offers, .. } => *offers = new,
-            Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Truncated { offers, .. } => {
+            Self::Empty { offers, .. }
+            | Self::Unreadable { offers, .. }
+            | Self::Truncated { offers, .. } => {
                 offers.vault = new.vault;
             }
             _ => {}
@@ -289,13 +342,16 @@ impl Refusal {
             Self::PayerUnclear { .. } => vec![Remedy::ChoosePayer],
             Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
-            Self::Truncated { shortfall, offers, .. } if shortfall.is_edited => {
-                [Remedy::Accept].into_iter().chain(offers.remedies()).collect()
-            }
+            Self::Truncated {
+                shortfall, offers, ..
+            } if shortfall.is_edited => [Remedy::Accept]
+                .into_iter()
+                .chain(offers.remedies())
+                .collect(),
             Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
-            Self::Empty { offers, .. } | Self::Unreadable { offers, .. } | Self::Damaged { offers, .. } => {
-                offers.remedies().collect()
-            }
+            Self::Empty { offers, .. }
+            | Self::Unreadable { offers, .. }
+            | Self::Damaged { offers, .. } => offers.remedies().collect(),
             _ => Vec::new(),
         }
     }
@@ -303,19 +359,31 @@ impl Refusal {
 
 impl Offers {
     fn remedies(self) -> impl Iterator<Item = Remedy> {
-        self.vault.map(|_| Remedy::FromVault).into_iter().chain(self.repair.then_some(Remedy::Repair))
+        self.vault
+            .map(|_| Remedy::FromVault)
+            .into_iter()
+            .chain(self.repair.then_some(Remedy::Repair))
     }
 
     fn advice(self, last_resort: &str) -> String {
-        let second = if self.repair { "repair it" } else { last_resort };
+        let second = if self.repair {
+            "repair it"
+        } else {
+            last_resort
+        };
         match self.vault {
-            Some(count) => format!("Take the vault's copy, which is whole with {}, or {second}.", turns(count)),
+            Some(count) => format!(
+                "Take the vault's copy, which is whole with {}, or {second}.",
+                turns(count)
+            ),
             None => format!("Put it back from a backup, or {second}."),
         }
     }
 
     fn spare(self) -> String {
-        self.vault.map_or_else(String::new, |count| format!(" The vault has a whole copy, with {}.", turns(count)))
+        self.vault.map_or_else(String::new, |count| {
+            format!(" The vault has a whole copy, with {}.", turns(count))
+        })
     }
 }
 
@@ -338,8 +406,12 @@ impl Shortfall {
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match (self.is_copy, self.is_edited) {
-            (true, true) => "Its transcript was edited and is now gone, but the vault has the edited text",
-            (true, false) => "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it",
+            (true, true) => {
+                "Its transcript was edited and is now gone, but the vault has the edited text"
+            }
+            (true, false) => {
+                "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it"
+            }
             (false, true) => "Its transcript was edited since Smoor last saw it",
             (false, false) => "Its transcript was cut or changed since Smoor last saw it",
         })?;
@@ -355,8 +427,12 @@ impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Damaged at line {}: {}. ", self.line, self.what)?;
         match self.loss {
-            Loss::Silent { lost: 0, .. } => write!(f, "A resume would lose part of the conversation."),
-            Loss::Silent { lost, turns: all } => write!(f, "A resume would lose {lost} of {}.", turns(all)),
+            Loss::Silent { lost: 0, .. } => {
+                write!(f, "A resume would lose part of the conversation.")
+            }
+            Loss::Silent { lost, turns: all } => {
+                write!(f, "A resume would lose {lost} of {}.", turns(all))
+            }
             Loss::Total => write!(f, "The agent would not open it."),
         }
     }

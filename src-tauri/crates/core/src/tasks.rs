@@ -66,11 +66,16 @@ impl Tasks {
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Task> {
-        self.0.iter().filter(|task| task.status == TaskStatus::Running)
+        self.0
+            .iter()
+            .filter(|task| task.status == TaskStatus::Running)
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(|task| task.bare_bytes() + task.output.len()).sum()
+        self.0
+            .iter()
+            .map(|task| task.bare_bytes() + task.output.len())
+            .sum()
     }
 
     /// A new task for which there is no room is not listed. It runs all the same.
@@ -79,7 +84,9 @@ impl Tasks {
         let is_timer = matches!(news, TaskNews::Scheduled { .. });
         match (news, known) {
             // A subagent can be given more work.
-            (TaskNews::Started { command } | TaskNews::Scheduled { what: command }, _) if !self.is_running(&id) => {
+            (TaskNews::Started { command } | TaskNews::Scheduled { what: command }, _)
+                if !self.is_running(&id) =>
+            {
                 self.0.retain(|task| task.id != id);
                 let task = Task {
                     id,
@@ -88,12 +95,22 @@ impl Tasks {
                     output: String::new(),
                     is_timer,
                 };
-                if self.running().chain([&task]).map(Task::bare_bytes).sum::<usize>() <= MAX_BYTES {
+                if self
+                    .running()
+                    .chain([&task])
+                    .map(Task::bare_bytes)
+                    .sum::<usize>()
+                    <= MAX_BYTES
+                {
                     self.0.push(task);
                 }
             }
-            (TaskNews::Output(text), Some(index)) => self.0[index].output = end(&text, OUTPUT_BYTES),
-            (TaskNews::Ended(status), Some(index)) if self.0[index].status == TaskStatus::Running => {
+            (TaskNews::Output(text), Some(index)) => {
+                self.0[index].output = end(&text, OUTPUT_BYTES)
+            }
+            (TaskNews::Ended(status), Some(index))
+                if self.0[index].status == TaskStatus::Running =>
+            {
                 self.0[index].status = status
             }
             _ => {}
@@ -102,7 +119,10 @@ impl Tasks {
     }
 
     pub(crate) fn mark_all_stopped(&mut self) {
-        let running = self.0.iter_mut().filter(|task| task.status == TaskStatus::Running);
+        let running = self
+            .0
+            .iter_mut()
+            .filter(|task| task.status == TaskStatus::Running);
         running.for_each(|task| task.status = TaskStatus::Stopped);
     }
 
@@ -110,12 +130,19 @@ impl Tasks {
         let mut excess = self.bytes().saturating_sub(MAX_BYTES);
         self.0.retain(|task| {
             let goes = excess > 0 && task.status != TaskStatus::Running;
-            excess = excess.saturating_sub(if goes { task.bare_bytes() + task.output.len() } else { 0 });
+            excess = excess.saturating_sub(if goes {
+                task.bare_bytes() + task.output.len()
+            } else {
+                0
+            });
             !goes
         });
         if excess > 0 {
-            let share = (MAX_BYTES - self.0.iter().map(Task::bare_bytes).sum::<usize>()) / self.0.len();
-            self.0.iter_mut().for_each(|task| task.output = end(&task.output, share));
+            let share =
+                (MAX_BYTES - self.0.iter().map(Task::bare_bytes).sum::<usize>()) / self.0.len();
+            self.0
+                .iter_mut()
+                .for_each(|task| task.output = end(&task.output, share));
         }
     }
 }
@@ -130,7 +157,10 @@ fn beginning(text: &str) -> String {
     if text.len() <= COMMAND_BYTES {
         text.to_owned()
     } else {
-        format!("{}{CUT}", &text[..text.floor_char_boundary(COMMAND_BYTES - CUT.len())])
+        format!(
+            "{}{CUT}",
+            &text[..text.floor_char_boundary(COMMAND_BYTES - CUT.len())]
+        )
     }
 }
 
@@ -138,7 +168,10 @@ fn beginning(text: &str) -> String {
 pub fn end(text: &str, bytes: usize) -> String {
     match bytes.checked_sub(CUT.len()) {
         _ if text.len() <= bytes => text.to_owned(),
-        Some(room) => format!("{CUT}{}", &text[text.ceil_char_boundary(text.len() - room)..]),
+        Some(room) => format!(
+            "{CUT}{}",
+            &text[text.ceil_char_boundary(text.len() - room)..]
+        ),
         None => String::new(),
     }
 }
@@ -152,8 +185,16 @@ mod tests {
     }
 
     fn start(tasks: &mut Tasks, number: usize) {
-        tasks.learn(id(number), TaskNews::Started { command: "x".repeat(100_000) });
-        tasks.learn(id(number), TaskNews::Output("語".repeat(10_000) + "the end"));
+        tasks.learn(
+            id(number),
+            TaskNews::Started {
+                command: "x".repeat(100_000),
+            },
+        );
+        tasks.learn(
+            id(number),
+            TaskNews::Output("語".repeat(10_000) + "the end"),
+        );
         assert!(tasks.bytes() <= MAX_BYTES);
     }
 
@@ -161,20 +202,35 @@ mod tests {
     fn a_huge_command_keeps_its_beginning_and_huge_output_its_end() {
         let mut tasks = Tasks::default();
         start(&mut tasks, 0);
-        let Task { command, output, .. } = &tasks.all()[0];
+        let Task {
+            command, output, ..
+        } = &tasks.all()[0];
         assert!(command.len() == COMMAND_BYTES && command.ends_with("x…"));
-        assert!(output.len() <= OUTPUT_BYTES && output.starts_with("…語") && output.ends_with("the end"));
+        assert!(
+            output.len() <= OUTPUT_BYTES
+                && output.starts_with("…語")
+                && output.ends_with("the end")
+        );
     }
 
     #[test]
     fn at_the_bound_a_new_one_is_refused_until_another_has_ended() {
         let mut tasks = Tasks::default();
         (0..449).for_each(|number| start(&mut tasks, number));
-        assert!((0..448).all(|number| tasks.is_running(&id(number))) && !tasks.is_running(&id(448)));
+        assert!(
+            (0..448).all(|number| tasks.is_running(&id(number))) && !tasks.is_running(&id(448))
+        );
 
         tasks.learn(id(7), TaskNews::Ended(TaskStatus::Completed));
         start(&mut tasks, 448);
-        assert_eq!((tasks.is_running(&id(448)), tasks.running().count(), tasks.all().len()), (true, 448, 448));
+        assert_eq!(
+            (
+                tasks.is_running(&id(448)),
+                tasks.running().count(),
+                tasks.all().len()
+            ),
+            (true, 448, 448)
+        );
     }
 
     #[test]
@@ -192,18 +248,36 @@ mod tests {
     #[test]
     fn word_that_is_repeated_or_late_changes_nothing() {
         let mut tasks = Tasks::default();
-        let started = TaskNews::Started { command: "make".into() };
+        let started = TaskNews::Started {
+            command: "make".into(),
+        };
         let [failed, stopped] = [TaskStatus::Failed, TaskStatus::Stopped].map(TaskNews::Ended);
-        for news in [started.clone(), TaskNews::Output("error".into()), started, failed, stopped] {
+        for news in [
+            started.clone(),
+            TaskNews::Output("error".into()),
+            started,
+            failed,
+            stopped,
+        ] {
             tasks.learn(id(0), news);
         }
-        assert_eq!((&*tasks.all()[0].output, tasks.all()[0].status), ("error", TaskStatus::Failed));
+        assert_eq!(
+            (&*tasks.all()[0].output, tasks.all()[0].status),
+            ("error", TaskStatus::Failed)
+        );
     }
 
     #[test]
     fn the_bound_is_in_bytes_and_not_in_entries() {
         let mut tasks = Tasks::default();
-        (0..2_000).for_each(|number| tasks.learn(id(number), TaskNews::Started { command: "sleep 9".into() }));
+        (0..2_000).for_each(|number| {
+            tasks.learn(
+                id(number),
+                TaskNews::Started {
+                    command: "sleep 9".into(),
+                },
+            )
+        });
         assert_eq!(tasks.running().count(), 2_000);
     }
 }

@@ -50,7 +50,9 @@ pub struct Sighting {
 }
 
 /// The same for every sighting of a response. Among a million, two collide once in 30 million.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize,
+)]
 pub struct Key(pub u64);
 
 /// Milliseconds since 1970.
@@ -106,12 +108,18 @@ pub enum Speed {
 
 impl Usage {
     pub fn new(agent: AgentId) -> Self {
-        Self { agent, origin: None, ends_at: Moment::UNKNOWN, runs: Vec::new() }
+        Self {
+            agent,
+            origin: None,
+            ends_at: Moment::UNKNOWN,
+            runs: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: Sighting) {
-        let continues =
-            |run: &&mut Run| run.standing == standing && run.model == model && run.session.as_str() == session;
+        let continues = |run: &&mut Run| {
+            run.standing == standing && run.model == model && run.session.as_str() == session
+        };
         let Some(run) = self.runs.iter_mut().rfind(continues) else {
             return self.runs.push(Run {
                 session: session.into(),
@@ -120,7 +128,11 @@ impl Usage {
                 sightings: vec![sighting],
             });
         };
-        match run.sightings.last_mut().filter(|last| last.key == sighting.key && standing != Standing::Anonymous) {
+        match run
+            .sightings
+            .last_mut()
+            .filter(|last| last.key == sighting.key && standing != Standing::Anonymous)
+        {
             Some(last) => *last = last.merged(&sighting),
             None => run.sightings.push(sighting),
         }
@@ -130,7 +142,14 @@ impl Usage {
 impl Sighting {
     /// At the standard speed, in any region.
     pub fn whole(key: Key, at: Moment, counts: Counts) -> Self {
-        Self { key, at, counts, extent: Extent::Whole, speed: Speed::Standard, is_regional: false }
+        Self {
+            key,
+            at,
+            counts,
+            extent: Extent::Whole,
+            speed: Speed::Standard,
+            is_regional: false,
+        }
     }
 
     /// The best that two sightings know together: early lines of a response undercount it.
@@ -200,7 +219,12 @@ impl Counts {
 
     /// The same request again, which reads what this one wrote.
     pub(crate) fn repeated(self) -> Self {
-        Self { cache_read: self.cache_read.saturating_add(self.cache_write), cache_write: 0, cache_write_1h: 0, ..self }
+        Self {
+            cache_read: self.cache_read.saturating_add(self.cache_write),
+            cache_write: 0,
+            cache_write_1h: 0,
+            ..self
+        }
     }
 
     /// Nine tenths will do, since a vendor can round a read down.

@@ -42,7 +42,11 @@ pub struct Verdict {
 impl From<&Result<Whole, Refusal>> for Verdict {
     fn from(proof: &Result<Whole, Refusal>) -> Self {
         match proof {
-            Ok(Whole { turns, notes, is_in_vault }) => Self {
+            Ok(Whole {
+                turns,
+                notes,
+                is_in_vault,
+            }) => Self {
                 restorable: true,
                 reason: None,
                 message: format!(

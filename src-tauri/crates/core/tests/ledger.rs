@@ -8,14 +8,29 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_core::usage::{Counts, Extent, Key, Moment, Origin, Sighting, Standing, Usage};
-use smoor_core::warm::{Booking, BookingKind, Caching, Gap, Mode, PingTotal, Terms, Trial, advise, best, replay};
+use smoor_core::warm::{
+    Booking, BookingKind, Caching, Gap, Mode, PingTotal, Terms, Trial, advise, best, replay,
+};
 use smoor_core::{Ledger, Money, OwnPrice, Prices, Rate, Rates, SessionId, Spend, Tokens, Total};
 
 /// For a million tokens: $3 in, $15 out, $0.30 read, and $3.75 or $6 written.
 const MODEL: &str = "claude-sonnet-4-5";
-const NONE: Counts = Counts { input: 0, output: 0, cache_read: 0, cache_write: 0, cache_write_1h: 0, web_searches: 0 };
-const WRITE: Counts = Counts { cache_write: 20_000, ..NONE };
-const READ: Counts = Counts { cache_read: 20_000, ..NONE };
+const NONE: Counts = Counts {
+    input: 0,
+    output: 0,
+    cache_read: 0,
+    cache_write: 0,
+    cache_write_1h: 0,
+    web_searches: 0,
+};
+const WRITE: Counts = Counts {
+    cache_write: 20_000,
+    ..NONE
+};
+const READ: Counts = Counts {
+    cache_read: 20_000,
+    ..NONE
+};
 
 fn minute(number: i64) -> Timestamp {
     "2026-03-01T12:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(number)
@@ -31,23 +46,45 @@ fn request(at: i64, counts: Counts) -> Sighting {
 
 fn usage(session: &str, standing: Standing, requests: &[Sighting]) -> Usage {
     let mut usage = Usage::new("agent".into());
-    requests.iter().for_each(|request| usage.push(session, MODEL, standing, *request));
+    requests
+        .iter()
+        .for_each(|request| usage.push(session, MODEL, standing, *request));
     usage
 }
 
 fn child(session: &str, parent: Option<&str>, is_subagent: bool) -> Usage {
     let (began, parent) = (minute(0).into(), parent.map(Into::into));
-    Usage { origin: Some(Origin { session: session.into(), began, parent, is_subagent }), ..Usage::new("agent".into()) }
+    Usage {
+        origin: Some(Origin {
+            session: session.into(),
+            began,
+            parent,
+            is_subagent,
+        }),
+        ..Usage::new("agent".into())
+    }
 }
 
 fn ping(at: i64, kind: BookingKind, counts: Counts) -> Booking {
-    Booking { session: "s".into(), agent: "agent".into(), model: MODEL.into(), kind, request: request(at, counts) }
+    Booking {
+        session: "s".into(),
+        agent: "agent".into(),
+        model: MODEL.into(),
+        kind,
+        request: request(at, counts),
+    }
 }
 
 /// With these requests of the session "s".
 fn ledger(requests: &[Sighting]) -> Ledger {
-    let caching = Caching { offers_an_hour: true, ..Caching::default() };
-    let mut ledger = Ledger::new(Terms::new(Prices::default(), [("agent".into(), caching)].into()), 0);
+    let caching = Caching {
+        offers_an_hour: true,
+        ..Caching::default()
+    };
+    let mut ledger = Ledger::new(
+        Terms::new(Prices::default(), [("agent".into(), caching)].into()),
+        0,
+    );
     ledger.add(&usage("s", Standing::Main, requests));
     ledger
 }
@@ -62,21 +99,61 @@ fn total(ledger: &Ledger) -> Total {
 
 #[test]
 fn a_total_adds_up_every_bucket() {
-    let counts = Counts { input: 1, output: 2, cache_read: 3, cache_write: 9, cache_write_1h: 5, web_searches: 0 };
-    let ledger = ledger(&[request(0, counts), Sighting { extent: Extent::Partial, ..request(1, counts) }]);
-    let tokens = Tokens { input: 2, output: 4, cache_read: 6, cache_write_5m: 8, cache_write_1h: 10 };
-    let sum = Total { tokens, requests: 2, unpriced: 0, cost: Money(157_800_000), lower_bound: true };
+    let counts = Counts {
+        input: 1,
+        output: 2,
+        cache_read: 3,
+        cache_write: 9,
+        cache_write_1h: 5,
+        web_searches: 0,
+    };
+    let ledger = ledger(&[
+        request(0, counts),
+        Sighting {
+            extent: Extent::Partial,
+            ..request(1, counts)
+        },
+    ]);
+    let tokens = Tokens {
+        input: 2,
+        output: 4,
+        cache_read: 6,
+        cache_write_5m: 8,
+        cache_write_1h: 10,
+    };
+    let sum = Total {
+        tokens,
+        requests: 2,
+        unpriced: 0,
+        cost: Money(157_800_000),
+        lower_bound: true,
+    };
     assert_eq!((total(&ledger), tokens.prompt()), (sum, 26));
 }
 
 #[test]
 fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
-    let unpriced = Total { requests: 1, unpriced: 1, ..Total::default() };
-    let priced = Total { requests: 1, cost: microdollars(500_000), ..Total::default() };
+    let unpriced = Total {
+        requests: 1,
+        unpriced: 1,
+        ..Total::default()
+    };
+    let priced = Total {
+        requests: 1,
+        cost: microdollars(500_000),
+        ..Total::default()
+    };
     let sum = |totals: &[Total]| {
         let (mut total, mut spend) = (Total::default(), Spend::default());
-        totals.iter().for_each(|it| _ = (total.add(it), spend.add("model", it)));
-        (total.usd(), spend.usd(), spend.lower_bound, spend.unpriced_models.len())
+        totals
+            .iter()
+            .for_each(|it| _ = (total.add(it), spend.add("model", it)));
+        (
+            total.usd(),
+            spend.usd(),
+            spend.lower_bound,
+            spend.unpriced_models.len(),
+        )
     };
     assert_eq!(sum(&[]), (Some(0.0), Some(0.0), false, 0));
     assert_eq!(sum(&[priced, priced]), (Some(1.0), Some(1.0), false, 0));
@@ -85,41 +162,87 @@ fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
 }
 
 #[test]
-fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out_is_a_lower_bound() {
+fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out_is_a_lower_bound()
+{
     const IN_A_CLOUD: &str = "eu.anthropic.claude-sonnet-4-5";
     let rate = Rate::per_million(1.0);
     let (cache_read, cache_write_5m, cache_write_1h, web_search) = Default::default();
-    let rates = Rates { input: rate.clone(), output: rate, cache_read, cache_write_5m, cache_write_1h, web_search };
-    let prices = Prices { own: vec![OwnPrice { model: IN_A_CLOUD.into(), since: None, rates }] };
+    let rates = Rates {
+        input: rate.clone(),
+        output: rate,
+        cache_read,
+        cache_write_5m,
+        cache_write_1h,
+        web_search,
+    };
+    let prices = Prices {
+        own: vec![OwnPrice {
+            model: IN_A_CLOUD.into(),
+            since: None,
+            rates,
+        }],
+    };
     for web_searches in [0, 1] {
         let (mut ledger, mut usage) = (ledger(&[]), Usage::new("agent".into()));
-        usage.push("s", IN_A_CLOUD, Standing::Main, request(0, Counts { web_searches, ..WRITE }));
+        usage.push(
+            "s",
+            IN_A_CLOUD,
+            Standing::Main,
+            request(
+                0,
+                Counts {
+                    web_searches,
+                    ..WRITE
+                },
+            ),
+        );
         ledger.add(&usage);
         ledger.set_terms(Terms::new(prices.clone(), Default::default()));
-        assert_eq!((total(&ledger).cost, total(&ledger).lower_bound), (microdollars(20_000), web_searches == 1));
+        assert_eq!(
+            (total(&ledger).cost, total(&ledger).lower_bound),
+            (microdollars(20_000), web_searches == 1)
+        );
     }
 }
 
 #[test]
 fn one_line_of_a_response_is_enough_to_show_its_region() {
-    let ledger = ledger(&[Sighting { is_regional: true, ..request(0, READ) }, request(0, READ)]);
+    let ledger = ledger(&[
+        Sighting {
+            is_regional: true,
+            ..request(0, READ)
+        },
+        request(0, READ),
+    ]);
     assert_eq!(total(&ledger).cost, microdollars(6_600));
 }
 
 #[test]
 fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
-    let (first, again) = (request(0, READ), Sighting { at: minute(9).into(), ..request(0, READ) });
+    let (first, again) = (
+        request(0, READ),
+        Sighting {
+            at: minute(9).into(),
+            ..request(0, READ)
+        },
+    );
     for order in [[first, again], [again, first]] {
         let mut ledger = ledger(&[]);
         ledger.add(&usage("s", Standing::Anonymous, &order));
-        assert_eq!(Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| line.slot)), [first.at]);
+        assert_eq!(
+            Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| line.slot)),
+            [first.at]
+        );
     }
 }
 
 #[test]
 fn a_response_whose_lines_disagree_on_the_model_has_one_price_in_any_order() {
     let orders = [["unknown", MODEL], [MODEL, "unknown"]];
-    for (models, standing) in orders.into_iter().flat_map(|it| [(it, Standing::Main), (it, Standing::Anonymous)]) {
+    for (models, standing) in orders
+        .into_iter()
+        .flat_map(|it| [(it, Standing::Main), (it, Standing::Anonymous)])
+    {
         let mut ledger = ledger(&[]);
         for model in models {
             let mut usage = Usage::new("agent".into());
@@ -136,7 +259,12 @@ fn one_file_can_hold_the_requests_of_two_sessions() {
     both.push("other", MODEL, Standing::Main, request(1, READ));
     ledger.add(&both);
     assert_eq!(
-        Vec::from_iter(ledger.lines(|_| true, |_| Some(())).iter().map(|it| it.session.as_str())),
+        Vec::from_iter(
+            ledger
+                .lines(|_| true, |_| Some(()))
+                .iter()
+                .map(|it| it.session.as_str())
+        ),
         ["s", "other"]
     );
 }
@@ -146,11 +274,17 @@ fn only_what_changes_the_ledger_is_news() {
     let (first, grown) = (request(0, WRITE), request(0, Counts { output: 7, ..WRITE }));
     let mut ledger = ledger(&[first]);
     let news = |requests: &[Sighting]| ledger.news(usage("s", Standing::Main, requests));
-    assert_eq!((news(&[first]), news(&[grown])), (None, Some(usage("s", Standing::Main, &[grown]))));
+    assert_eq!(
+        (news(&[first]), news(&[grown])),
+        (None, Some(usage("s", Standing::Main, &[grown])))
+    );
 
     let (orphan, fork) = (child("fork", None, false), child("fork", Some("s"), false));
     ledger.add(&orphan);
-    assert_eq!((ledger.news(orphan), ledger.news(fork.clone())), (None, Some(fork.clone())));
+    assert_eq!(
+        (ledger.news(orphan), ledger.news(fork.clone())),
+        (None, Some(fork.clone()))
+    );
     ledger.add(&fork);
     assert_eq!(ledger.news(fork), None);
 }
@@ -158,32 +292,64 @@ fn only_what_changes_the_ledger_is_news() {
 #[test]
 fn new_usage_concerns_whoever_had_paid_for_it_and_their_family() {
     let mut ledger = ledger(&[request(0, WRITE)]);
-    [child("helper", Some("s"), true), child("stranger", None, false)].iter().for_each(|usage| ledger.add(usage));
-    let concerned = ledger.concerned(&usage("original", Standing::NamesOrigin, &[request(0, WRITE)]));
-    assert_eq!(ledger.with_relatives(concerned), BTreeSet::from(["helper", "original", "s"].map(SessionId::from)));
+    [
+        child("helper", Some("s"), true),
+        child("stranger", None, false),
+    ]
+    .iter()
+    .for_each(|usage| ledger.add(usage));
+    let concerned = ledger.concerned(&usage(
+        "original",
+        Standing::NamesOrigin,
+        &[request(0, WRITE)],
+    ));
+    assert_eq!(
+        ledger.with_relatives(concerned),
+        BTreeSet::from(["helper", "original", "s"].map(SessionId::from))
+    );
 }
 
 #[test]
 fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
     let mut ledger = ledger(&[request(0, WRITE), request(10, READ)]);
     ledger.add(&usage("s", Standing::Side, &[request(30, WRITE)]));
-    let kinds = [(4, BookingKind::Hit), (14, BookingKind::Hit), (18, BookingKind::Estimate), (22, BookingKind::Void)];
-    kinds.into_iter().for_each(|(at, kind)| ledger.book(&ping(at, kind, READ)));
+    let kinds = [
+        (4, BookingKind::Hit),
+        (14, BookingKind::Hit),
+        (18, BookingKind::Estimate),
+        (22, BookingKind::Void),
+    ];
+    kinds
+        .into_iter()
+        .for_each(|(at, kind)| ledger.book(&ping(at, kind, READ)));
     ledger.book(&ping(11, BookingKind::Saving, WRITE));
 
     let warming = ledger.warming(|_| true).into_values().next().unwrap();
-    let total = PingTotal { pings: 3, cost: microdollars(18_000), saved: microdollars(69_000) };
-    assert_eq!((warming.total, warming.spent, warming.refreshed_at), (total, microdollars(12_000), Some(minute(14))));
+    let total = PingTotal {
+        pings: 3,
+        cost: microdollars(18_000),
+        saved: microdollars(69_000),
+    };
+    assert_eq!(
+        (warming.total, warming.spent, warming.refreshed_at),
+        (total, microdollars(12_000), Some(minute(14)))
+    );
     assert_eq!(warming.cache.unwrap().request.at, Moment::from(minute(10)));
     assert_eq!(ledger.ping_total(|_| true), total);
     let lines = ledger.lines(|_| true, |_| Some(()));
-    let shown = lines.iter().map(|line| (line.total.requests, line.total.lower_bound));
+    let shown = lines
+        .iter()
+        .map(|line| (line.total.requests, line.total.lower_bound));
     assert_eq!(Vec::from_iter(shown), [(3, false), (3, true)]);
 }
 
 #[test]
 fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_ping() {
-    let partly = Counts { cache_read: 5_000, cache_write: 15_000, ..NONE };
+    let partly = Counts {
+        cache_read: 5_000,
+        cache_write: 15_000,
+        ..NONE
+    };
     let cases = [
         (4, WRITE, None, (0, false)),
         (10, partly, None, (15_000, false)),
@@ -193,29 +359,55 @@ fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_pin
     ];
     for (back_at, counts, pinged_at, expected) in cases {
         let mut ledger = ledger(&[request(0, WRITE), request(back_at, counts)]);
-        pinged_at.into_iter().for_each(|at| ledger.book(&ping(at, BookingKind::Hit, READ)));
+        pinged_at
+            .into_iter()
+            .for_each(|at| ledger.book(&ping(at, BookingKind::Hit, READ)));
         let gap = &gaps(&ledger, 60)[0];
-        assert_eq!((gap.rebuilt, gap.was_kept_warm), expected, "{back_at} {counts:?} {pinged_at:?}");
+        assert_eq!(
+            (gap.rebuilt, gap.was_kept_warm),
+            expected,
+            "{back_at} {counts:?} {pinged_at:?}"
+        );
     }
 }
 
 #[test]
 fn a_subagent_has_no_gaps_and_an_hours_cache_cannot_be_lengthened() {
-    let mut ledger = ledger(&[request(0, Counts { cache_write_1h: 20_000, ..WRITE })]);
-    [child("helper", Some("s"), true), usage("helper", Standing::Main, &[request(1, WRITE)])]
-        .iter()
-        .for_each(|usage| ledger.add(usage));
-    assert_eq!(Vec::from_iter(gaps(&ledger, 60).iter().map(|gap| gap.could_last_an_hour)), [false]);
+    let mut ledger = ledger(&[request(
+        0,
+        Counts {
+            cache_write_1h: 20_000,
+            ..WRITE
+        },
+    )]);
+    [
+        child("helper", Some("s"), true),
+        usage("helper", Standing::Main, &[request(1, WRITE)]),
+    ]
+    .iter()
+    .for_each(|usage| ledger.add(usage));
+    assert_eq!(
+        Vec::from_iter(gaps(&ledger, 60).iter().map(|gap| gap.could_last_an_hour)),
+        [false]
+    );
 }
 
 #[test]
 fn a_replay_pings_before_the_return_and_says_whether_that_found_the_cache() {
     let cache = &gaps(&ledger(&[request(0, WRITE)]), 1)[0].cache;
-    let cases =
-        [(Mode::Auto, 270, 0, true), (Mode::Auto, 271, 1, true), (Mode::Off, 299, 0, true), (Mode::Off, 300, 0, false)];
+    let cases = [
+        (Mode::Auto, 270, 0, true),
+        (Mode::Auto, 271, 1, true),
+        (Mode::Off, 299, 0, true),
+        (Mode::Off, 300, 0, false),
+    ];
     for (mode, seconds, pings, is_warm) in cases {
         let replay = replay(cache, mode, Duration::from_secs(seconds));
-        assert_eq!((replay.pings, replay.is_warm), (pings, is_warm), "{mode} {seconds}");
+        assert_eq!(
+            (replay.pings, replay.is_warm),
+            (pings, is_warm),
+            "{mode} {seconds}"
+        );
     }
 }
 
@@ -223,13 +415,41 @@ fn a_replay_pings_before_the_return_and_says_whether_that_found_the_cache() {
 fn a_trial_sets_the_pings_and_the_premium_against_the_rebuilds_that_they_avoid() {
     let history = ledger(&[request(0, WRITE), request(10, WRITE), request(20, WRITE)]);
     let trials = advise(&gaps(&history, 25));
-    let trial = |mode, one_hour| *trials.iter().find(|it| (it.mode, it.one_hour) == (mode, one_hour)).unwrap();
-    let avoiding = Trial { rebuilds_avoided: 2, ..Trial::default() };
+    let trial = |mode, one_hour| {
+        *trials
+            .iter()
+            .find(|it| (it.mode, it.one_hour) == (mode, one_hour))
+            .unwrap()
+    };
+    let avoiding = Trial {
+        rebuilds_avoided: 2,
+        ..Trial::default()
+    };
     let (ping_cost, saved) = (microdollars(5 * 8_700), microdollars(2 * 69_000));
-    let by_pings = Trial { mode: Mode::Hours(1), pings: 5, ping_cost, saved, ..avoiding };
+    let by_pings = Trial {
+        mode: Mode::Hours(1),
+        pings: 5,
+        ping_cost,
+        saved,
+        ..avoiding
+    };
     let (premium, saved) = (microdollars(3 * 45_000), microdollars(2 * 114_000));
-    let by_an_hour = Trial { one_hour: true, premium, saved, ..avoiding };
-    assert_eq!([trial(Mode::Hours(1), false), trial(Mode::Off, true)], [by_pings, by_an_hour]);
-    assert_eq!([by_pings, by_an_hour].map(|it| (it.net_usd() * 1e6).round()), [94_500.0, 93_000.0]);
-    assert_eq!((trial(Mode::Off, false), best(&trials)), (Trial::default(), by_pings));
+    let by_an_hour = Trial {
+        one_hour: true,
+        premium,
+        saved,
+        ..avoiding
+    };
+    assert_eq!(
+        [trial(Mode::Hours(1), false), trial(Mode::Off, true)],
+        [by_pings, by_an_hour]
+    );
+    assert_eq!(
+        [by_pings, by_an_hour].map(|it| (it.net_usd() * 1e6).round()),
+        [94_500.0, 93_000.0]
+    );
+    assert_eq!(
+        (trial(Mode::Off, false), best(&trials)),
+        (Trial::default(), by_pings)
+    );
 }

@@ -11,15 +11,39 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use smoor_core::board::Now;
 use smoor_core::usage::{Counts, Key, Sighting};
-use smoor_core::warm::{Cache, Caching, End, Mode, Ping, PingOutcome, PingSize, Scheduler, Terms, Warming};
+use smoor_core::warm::{
+    Cache, Caching, End, Mode, Ping, PingOutcome, PingSize, Scheduler, Terms, Warming,
+};
 use smoor_core::{Money, OwnPrice, Prices, Rate, Rates};
 
 const PREFIX: u32 = 20_000;
-const NONE: Counts = Counts { input: 0, output: 0, cache_read: 0, cache_write: 0, cache_write_1h: 0, web_searches: 0 };
-const FOR_FIVE_MINUTES: Counts = Counts { cache_write: PREFIX, ..NONE };
-const FOR_AN_HOUR: Counts = Counts { cache_write_1h: PREFIX, ..FOR_FIVE_MINUTES };
-const HIT: PingOutcome = PingOutcome::Used(Counts { input: 10, output: 1, cache_read: PREFIX, ..NONE });
-const MISS: PingOutcome = PingOutcome::Used(Counts { cache_read: 17_999, cache_write: 2_001, ..NONE });
+const NONE: Counts = Counts {
+    input: 0,
+    output: 0,
+    cache_read: 0,
+    cache_write: 0,
+    cache_write_1h: 0,
+    web_searches: 0,
+};
+const FOR_FIVE_MINUTES: Counts = Counts {
+    cache_write: PREFIX,
+    ..NONE
+};
+const FOR_AN_HOUR: Counts = Counts {
+    cache_write_1h: PREFIX,
+    ..FOR_FIVE_MINUTES
+};
+const HIT: PingOutcome = PingOutcome::Used(Counts {
+    input: 10,
+    output: 1,
+    cache_read: PREFIX,
+    ..NONE
+});
+const MISS: PingOutcome = PingOutcome::Used(Counts {
+    cache_read: 17_999,
+    cache_write: 2_001,
+    ..NONE
+});
 
 struct Rig {
     scheduler: Scheduler,
@@ -32,21 +56,45 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let price = |model: &str, read: f64| {
-            let [input, output, read, short, long] = [3.0, 15.0, read, 3.75, 6.0].map(Rate::per_million);
-            let (cache_read, cache_write_5m, cache_write_1h) = (Some(read), Some(short), Some(long));
+            let [input, output, read, short, long] =
+                [3.0, 15.0, read, 3.75, 6.0].map(Rate::per_million);
+            let (cache_read, cache_write_5m, cache_write_1h) =
+                (Some(read), Some(short), Some(long));
             OwnPrice {
                 model: model.into(),
                 since: None,
-                rates: Rates { input, output, cache_read, cache_write_5m, cache_write_1h, web_search: None },
+                rates: Rates {
+                    input,
+                    output,
+                    cache_read,
+                    cache_write_5m,
+                    cache_write_1h,
+                    web_search: None,
+                },
             }
         };
-        let implicit = Caching { minutes: 30, is_implicit: true, ..Caching::default() };
+        let implicit = Caching {
+            minutes: 30,
+            is_implicit: true,
+            ..Caching::default()
+        };
         let terms = Terms::new(
-            Prices { own: vec![price("usual", 0.3), price("odd", 9.0)] },
+            Prices {
+                own: vec![price("usual", 0.3), price("odd", 9.0)],
+            },
             [("implicit".into(), implicit)].into(),
         );
-        let now = Now { wall: "2026-03-01T12:00:00Z".parse().unwrap(), awake: Duration::ZERO };
-        Self { scheduler: Scheduler::default(), terms, mode: Mode::Hours(48), now, requests: 0 }
+        let now = Now {
+            wall: "2026-03-01T12:00:00Z".parse().unwrap(),
+            awake: Duration::ZERO,
+        };
+        Self {
+            scheduler: Scheduler::default(),
+            terms,
+            mode: Mode::Hours(48),
+            now,
+            requests: 0,
+        }
     }
 
     fn after(counts: Counts) -> Self {
@@ -58,7 +106,12 @@ impl Rig {
     fn request(&mut self, agent: &str, model: &str, counts: Counts) -> Option<Counts> {
         self.requests += 1;
         let request = Sighting::whole(Key(self.requests), self.now.wall.into(), counts);
-        let cache = self.terms.cache(&agent.into(), model, request, self.scheduler.cache().map(|it| it.lifetime));
+        let cache = self.terms.cache(
+            &agent.into(),
+            model,
+            request,
+            self.scheduler.cache().map(|it| it.lifetime),
+        );
         let spared = self.scheduler.requested(cache, self.now, self.now);
         self.pass(0, 0);
         spared
@@ -87,7 +140,10 @@ impl Rig {
     }
 
     fn pings(&mut self, outcome: PingOutcome) -> (usize, Option<End>) {
-        (std::iter::from_fn(|| self.ping(outcome)).count(), self.scheduler.last_end())
+        (
+            std::iter::from_fn(|| self.ping(outcome)).count(),
+            self.scheduler.last_end(),
+        )
     }
 
     fn cache(&self) -> &Cache {
@@ -101,22 +157,53 @@ fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
     assert_eq!(rig.cache().rewrite(), Some(Money(120_000_000_000)));
     assert_eq!(rig.pings(HIT), (19, Some(End::Bound)));
 
-    let mut rig = Rig { scheduler: Scheduler::assuming(PingSize { input: 64, output: 1 }), ..Rig::new() };
-    rig.request("some", "usual", Counts { output: 11, ..FOR_AN_HOUR });
-    let estimates = [rig.ping(HIT), rig.ping(HIT)].map(|ping| rig.cache().cost(ping.unwrap().estimate).unwrap().usd());
+    let mut rig = Rig {
+        scheduler: Scheduler::assuming(PingSize {
+            input: 64,
+            output: 1,
+        }),
+        ..Rig::new()
+    };
+    rig.request(
+        "some",
+        "usual",
+        Counts {
+            output: 11,
+            ..FOR_AN_HOUR
+        },
+    );
+    let estimates = [rig.ping(HIT), rig.ping(HIT)]
+        .map(|ping| rig.cache().cost(ping.unwrap().estimate).unwrap().usd());
     assert_eq!(estimates, [0.006273, 0.0062103]);
 }
 
 #[test]
 fn the_lifetime_is_that_of_the_latest_write_and_sets_the_margin() {
     let mut rig = Rig::new();
-    let read = Counts { cache_read: PREFIX, ..NONE };
-    let partly = Counts { cache_write: 10, cache_write_1h: 9, ..read };
-    for (counts, due) in [(read, 270), (FOR_AN_HOUR, 3_300), (read, 3_300), (partly, 270), (read, 270)] {
+    let read = Counts {
+        cache_read: PREFIX,
+        ..NONE
+    };
+    let partly = Counts {
+        cache_write: 10,
+        cache_write_1h: 9,
+        ..read
+    };
+    for (counts, due) in [
+        (read, 270),
+        (FOR_AN_HOUR, 3_300),
+        (read, 3_300),
+        (partly, 270),
+        (read, 270),
+    ] {
         rig.request("some", "usual", counts);
         assert_eq!(rig.due(), Some(due));
     }
-    for (agent, input, due) in [("some", PREFIX, None), ("implicit", 1_000, None), ("implicit", PREFIX, Some(1_500))] {
+    for (agent, input, due) in [
+        ("some", PREFIX, None),
+        ("implicit", 1_000, None),
+        ("implicit", PREFIX, Some(1_500)),
+    ] {
         rig.request(agent, "usual", Counts { input, ..NONE });
         assert_eq!(rig.due(), due);
     }
@@ -132,8 +219,13 @@ fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_pi
     ];
     for (steps, due) in outcomes {
         let mut rig = Rig::after(FOR_FIVE_MINUTES);
-        steps.iter().for_each(|&(awake, wall)| rig.pass(awake, wall));
-        assert_eq!((rig.due(), rig.scheduler.last_end()), (due, due.is_none().then_some(End::Expired)));
+        steps
+            .iter()
+            .for_each(|&(awake, wall)| rig.pass(awake, wall));
+        assert_eq!(
+            (rig.due(), rig.scheduler.last_end()),
+            (due, due.is_none().then_some(End::Expired))
+        );
     }
 }
 
@@ -146,9 +238,16 @@ fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time
         (PingOutcome::Refused, 3, End::Failed),
     ];
     for (outcome, count, end) in ends {
-        assert_eq!(Rig::after(FOR_FIVE_MINUTES).pings(outcome), (count, Some(end)));
+        assert_eq!(
+            Rig::after(FOR_FIVE_MINUTES).pings(outcome),
+            (count, Some(end))
+        );
     }
-    let mut small = Rig::after(Counts { cache_write: 1_500, cache_write_1h: 1_500, ..NONE });
+    let mut small = Rig::after(Counts {
+        cache_write: 1_500,
+        cache_write_1h: 1_500,
+        ..NONE
+    });
     assert_eq!(small.pings(PingOutcome::Unknown), (2, Some(End::Bound)));
 }
 
@@ -164,62 +263,117 @@ fn a_model_with_no_price_or_a_senseless_one_is_never_pinged() {
 #[test]
 fn a_long_answer_to_one_ping_is_expected_of_the_next() {
     let mut rig = Rig::after(FOR_AN_HOUR);
-    rig.ping(PingOutcome::Used(Counts { output: 4_000, cache_read: PREFIX, ..NONE }));
+    rig.ping(PingOutcome::Used(Counts {
+        output: 4_000,
+        cache_read: PREFIX,
+        ..NONE
+    }));
     assert_eq!(rig.pings(HIT), (0, Some(End::Bound)));
 }
 
 #[test]
 fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
-    for (mode, pings) in [(Mode::Auto, (18, Some(End::Bound))), (Mode::Hours(2), (1, Some(End::TimeLimit)))] {
-        let mut rig = Rig { mode, ..Rig::after(FOR_AN_HOUR) };
+    for (mode, pings) in [
+        (Mode::Auto, (18, Some(End::Bound))),
+        (Mode::Hours(2), (1, Some(End::TimeLimit))),
+    ] {
+        let mut rig = Rig {
+            mode,
+            ..Rig::after(FOR_AN_HOUR)
+        };
         rig.ping(HIT);
         let until = rig.scheduler.forecast().unwrap().until;
-        assert_eq!((rig.pings(HIT), rig.scheduler.expires_at()), (pings, Some(until)));
+        assert_eq!(
+            (rig.pings(HIT), rig.scheduler.expires_at()),
+            (pings, Some(until))
+        );
     }
 }
 
 #[test]
 fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
-    let mut rig = Rig { mode: Mode::Auto, ..Rig::after(Counts { output: 5_000, ..FOR_AN_HOUR }) };
+    let mut rig = Rig {
+        mode: Mode::Auto,
+        ..Rig::after(Counts {
+            output: 5_000,
+            ..FOR_AN_HOUR
+        })
+    };
     let until = rig.scheduler.forecast().unwrap().until;
-    let read = Counts { input: 400, output: 100, cache_read: PREFIX, ..NONE };
-    rig.ping(PingOutcome::Used(Counts { cache_write: 5_000, cache_write_1h: 5_000, ..read }));
+    let read = Counts {
+        input: 400,
+        output: 100,
+        cache_read: PREFIX,
+        ..NONE
+    };
+    rig.ping(PingOutcome::Used(Counts {
+        cache_write: 5_000,
+        cache_write_1h: 5_000,
+        ..read
+    }));
     assert_eq!(rig.scheduler.forecast().unwrap().until, until);
-    rig.pings(PingOutcome::Used(Counts { cache_read: PREFIX + 5_000, ..read }));
+    rig.pings(PingOutcome::Used(Counts {
+        cache_read: PREFIX + 5_000,
+        ..read
+    }));
     assert_eq!(rig.scheduler.expires_at(), Some(until));
 }
 
 #[test]
 fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sleep_that_has() {
-    let mut rig = Rig { mode: Mode::Hours(1), ..Rig::after(FOR_AN_HOUR) };
+    let mut rig = Rig {
+        mode: Mode::Hours(1),
+        ..Rig::after(FOR_AN_HOUR)
+    };
     rig.ping(HIT);
-    assert_eq!((rig.due(), rig.scheduler.last_end()), (None, Some(End::TimeLimit)));
+    assert_eq!(
+        (rig.due(), rig.scheduler.last_end()),
+        (None, Some(End::TimeLimit))
+    );
 
-    let mut rig = Rig { mode: Mode::Hours(1), ..Rig::after(FOR_AN_HOUR) };
+    let mut rig = Rig {
+        mode: Mode::Hours(1),
+        ..Rig::after(FOR_AN_HOUR)
+    };
     rig.pass(100, 100);
     let ping = rig.scheduler.ping(rig.now).unwrap();
     rig.scheduler.settle(ping, HIT, rig.now);
     rig.pass(0, 3_500);
-    assert_eq!((rig.due(), rig.scheduler.last_end()), (None, Some(End::TimeLimit)));
+    assert_eq!(
+        (rig.due(), rig.scheduler.last_end()),
+        (None, Some(End::TimeLimit))
+    );
 }
 
 #[test]
 fn the_shown_expiry_follows_a_clock_that_is_set_back_by_a_little() {
     let mut rig = Rig::after(FOR_FIVE_MINUTES);
     rig.pass(100, 40);
-    assert_eq!(rig.scheduler.expires_at(), Some(rig.now.wall + Duration::from_secs(200)));
+    assert_eq!(
+        rig.scheduler.expires_at(),
+        Some(rig.now.wall + Duration::from_secs(200))
+    );
 }
 
 #[test]
 fn a_return_is_credited_only_if_pings_kept_its_cache_and_it_read_that() {
-    let read = Counts { cache_read: PREFIX, ..NONE };
-    for (later, counts, is_spared) in
-        [(10, read, false), (100, read, true), (100, FOR_FIVE_MINUTES, false), (400, read, false)]
-    {
+    let read = Counts {
+        cache_read: PREFIX,
+        ..NONE
+    };
+    for (later, counts, is_spared) in [
+        (10, read, false),
+        (100, read, true),
+        (100, FOR_FIVE_MINUTES, false),
+        (400, read, false),
+    ] {
         let mut rig = Rig::after(FOR_FIVE_MINUTES);
         rig.ping(HIT);
         rig.pass(later, 0);
-        assert_eq!(rig.request("some", "usual", counts), is_spared.then_some(FOR_FIVE_MINUTES));
+        assert_eq!(
+            rig.request("some", "usual", counts),
+            is_spared.then_some(FOR_FIVE_MINUTES)
+        );
     }
 }
 
@@ -230,8 +384,15 @@ fn a_restart_buys_no_pings() {
     rig.pass(0, 3_300 * 17);
     rig.scheduler = Scheduler::default();
     let refreshed_at: Option<Timestamp> = Some(rig.now.wall);
-    rig.scheduler
-        .found(&Warming { cache, spent: Money(17 * 6_045_000_000), refreshed_at, ..Warming::default() }, rig.now);
+    rig.scheduler.found(
+        &Warming {
+            cache,
+            spent: Money(17 * 6_045_000_000),
+            refreshed_at,
+            ..Warming::default()
+        },
+        rig.now,
+    );
     rig.scheduler.turned_on();
     rig.pass(0, 0);
     assert_eq!(rig.pings(HIT), (2, Some(End::Bound)));
@@ -248,9 +409,12 @@ enum Event {
 }
 
 fn event() -> impl Strategy<Value = Event> {
-    let long = PingOutcome::Used(Counts { output: 9_000, cache_read: PREFIX, ..NONE });
-    let outcome =
-        || prop_oneof![20 => Just(HIT), 2 => select(vec![MISS, long, PingOutcome::Refused, PingOutcome::Unknown])];
+    let long = PingOutcome::Used(Counts {
+        output: 9_000,
+        cache_read: PREFIX,
+        ..NONE
+    });
+    let outcome = || prop_oneof![20 => Just(HIT), 2 => select(vec![MISS, long, PingOutcome::Refused, PingOutcome::Unknown])];
     prop_oneof![
         1 => select(vec![FOR_FIVE_MINUTES, FOR_AN_HOUR]).prop_map(Event::Request),
         4 => select(vec![(5, 5), (200, 200), (0, 280), (1, -900), (0, 4_000)]).prop_map(|(awake, wall)| Event::Pass(awake, wall)),

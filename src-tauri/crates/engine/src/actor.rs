@@ -74,7 +74,10 @@ impl Inbox {
     }
 
     /// Puts a request to the rules, and waits for their reply.
-    pub(crate) async fn ask(&self, input: impl FnOnce(Caller) -> Input + Send + 'static) -> Result<Session, Refusal> {
+    pub(crate) async fn ask(
+        &self,
+        input: impl FnOnce(Caller) -> Input + Send + 'static,
+    ) -> Result<Session, Refusal> {
         let (sender, reply) = oneshot::channel();
         self.send(|actor| {
             actor.last_caller += 1;
@@ -88,7 +91,11 @@ impl Inbox {
 
     /// While the actor runs, only a panic drops a caller.
     fn why_unanswered(&self) -> Refusal {
-        if self.0.is_closed() { Refusal::Quitting } else { Refusal::Internal }
+        if self.0.is_closed() {
+            Refusal::Quitting
+        } else {
+            Refusal::Internal
+        }
     }
 
     /// Once the actor has quit there is nobody to tell, and whoever waits is refused.
@@ -111,7 +118,8 @@ impl Actor {
             clock,
             has_clocks: false,
             feed: Feed::new(history.agents().infos(), settings),
-            board: Board::new(settings.limits, records).on_terms(history.agents().terms(settings.prices.clone())),
+            board: Board::new(settings.limits, records)
+                .on_terms(history.agents().terms(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
@@ -128,7 +136,10 @@ impl Actor {
     pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
         let (mut pause, mut paused_until) = (Duration::ZERO, Duration::ZERO);
         while !self.board.has_quit() {
-            let deadline = self.board.deadline(self.clock.now()).filter(|_| self.has_clocks);
+            let deadline = self
+                .board
+                .deadline(self.clock.now())
+                .filter(|_| self.has_clocks);
             tokio::select! {
                 Some(message) = messages.recv() => {
                     self.contain_panic(message);
@@ -164,7 +175,10 @@ impl Actor {
     fn learn(&mut self, report: Report) {
         match report {
             Report::Sessions(summaries) => {
-                for summary in summaries.iter().filter(|summary| summary.changed_at.is_some()) {
+                for summary in summaries
+                    .iter()
+                    .filter(|summary| summary.changed_at.is_some())
+                {
                     self.conversations.transcript_changed(&summary.id);
                 }
                 self.step(Input::Found(summaries));
@@ -172,12 +186,12 @@ impl Actor {
             Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
             Report::Departed(departure) => self.step(Input::Departed(departure)),
             Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
-            Report::Progress(depth, progress) => {
-                self.feed.revise(|scans| *scans.progress.entry(depth).or_default() = progress)
-            }
-            Report::Notices(depth, notices) => {
-                self.feed.revise(|scans| *scans.notices.entry(depth).or_default() = notices)
-            }
+            Report::Progress(depth, progress) => self
+                .feed
+                .revise(|scans| *scans.progress.entry(depth).or_default() = progress),
+            Report::Notices(depth, notices) => self
+                .feed
+                .revise(|scans| *scans.notices.entry(depth).or_default() = notices),
             Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
             Report::Today(spend) => {
                 self.step(Input::Today(spend.priced));
@@ -190,7 +204,10 @@ impl Actor {
     fn step(&mut self, input: Input) {
         self.contain_panic(|actor| actor.observe(&input));
         // These are the bulk of all events, and no concern of the board.
-        if let Input::Heard { event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff, .. } = input
+        if let Input::Heard {
+            event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff,
+            ..
+        } = input
         {
             return;
         }
@@ -221,10 +238,13 @@ impl Actor {
     fn carry_out(&mut self, effect: Effect) {
         match effect {
             Effect::Prove { ticket, subject } => {
-                let (history, inbox, id) = (self.history.clone(), self.inbox.clone(), subject.id.clone());
+                let (history, inbox, id) =
+                    (self.history.clone(), self.inbox.clone(), subject.id.clone());
                 tokio::spawn(async move {
                     let failed = Err(Refusal::Internal);
-                    let proof = unless_it_panics(history.prove(subject)).await.unwrap_or(failed);
+                    let proof = unless_it_panics(history.prove(subject))
+                        .await
+                        .unwrap_or(failed);
                     inbox.input(Input::Proved { id, ticket, proof });
                 });
             }
@@ -234,18 +254,34 @@ impl Actor {
             Effect::Erase { ticket, id } => {
                 let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
                 tokio::spawn(async move {
-                    let outcome = follower.forget(id.clone()).await.map_err(|cause| Refusal::NotRecorded { cause });
-                    inbox.input(Input::Erased { id, ticket, outcome });
+                    let outcome = follower
+                        .forget(id.clone())
+                        .await
+                        .map_err(|cause| Refusal::NotRecorded { cause });
+                    inbox.input(Input::Erased {
+                        id,
+                        ticket,
+                        outcome,
+                    });
                 });
             }
             Effect::Launch { generation, launch } => {
                 tracing::info!(generation = generation.0, session = %launch.id, "starting an agent");
                 self.hosts.insert(
                     generation,
-                    Host::spawn(generation, launch, self.history.clone(), self.store.clone(), self.inbox.clone()),
+                    Host::spawn(
+                        generation,
+                        launch,
+                        self.history.clone(),
+                        self.store.clone(),
+                        self.inbox.clone(),
+                    ),
                 );
             }
-            Effect::Tell { generation, command } => {
+            Effect::Tell {
+                generation,
+                command,
+            } => {
                 if let Some(host) = self.hosts.get(&generation) {
                     host.tell(command);
                 }
@@ -254,7 +290,8 @@ impl Actor {
             Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
             Effect::Reply { caller, outcome } => {
                 if let Some(sender) = self.callers.remove(&caller) {
-                    let session = outcome.and_then(|id| self.board.get(&id).ok_or(Refusal::NeverBegan));
+                    let session =
+                        outcome.and_then(|id| self.board.get(&id).ok_or(Refusal::NeverBegan));
                     sender.send(session.map(Session::from)).ok();
                 }
             }

@@ -22,34 +22,64 @@ pub(crate) struct Choices {
 
 impl Choices {
     fn each(&self) -> Vec<Choice> {
-        let (model, effort, mode) = (self.model.clone(), self.effort.clone(), self.permission_mode.clone());
-        [model.map(Choice::Model), effort.map(Choice::Effort), mode.map(Choice::Mode)].into_iter().flatten().collect()
+        let (model, effort, mode) = (
+            self.model.clone(),
+            self.effort.clone(),
+            self.permission_mode.clone(),
+        );
+        [
+            model.map(Choice::Model),
+            effort.map(Choice::Effort),
+            mode.map(Choice::Mode),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 }
 
 impl Service {
     /// Nothing is changed unless all the choices are on offer.
     pub(crate) async fn choose(&self, id: &str, choices: &Choices) -> Result<Session, ApiError> {
-        let mut session = self.look(self.resolve(id).await?, |session| Session::from(session)).await?;
+        let mut session = self
+            .look(self.resolve(id).await?, |session| Session::from(session))
+            .await?;
         let mut changes = choices.each();
         if changes.is_empty() {
-            return Err(usage("Nothing is to be changed. Name a model, an effort or a permission mode."));
+            return Err(usage(
+                "Nothing is to be changed. Name a model, an effort or a permission mode.",
+            ));
         }
         let folder = session.cwd.clone().unwrap_or_default();
-        let catalog = self.check_choices(&session.agent, &folder, session.model.as_deref(), choices).await?;
+        let catalog = self
+            .check_choices(&session.agent, &folder, session.model.as_deref(), choices)
+            .await?;
 
-        let new_efforts = choices.model.as_ref().and_then(|model| catalog.efforts_of(model));
+        let new_efforts = choices
+            .model
+            .as_ref()
+            .and_then(|model| catalog.efforts_of(model));
         let kept_effort = session.effort.as_ref().filter(|_| choices.effort.is_none());
-        if new_efforts.zip(kept_effort).is_some_and(|(efforts, effort)| !efforts.contains(effort)) {
+        if new_efforts
+            .zip(kept_effort)
+            .is_some_and(|(efforts, effort)| !efforts.contains(effort))
+        {
             changes.push(Choice::DefaultEffort);
         }
-        let in_force = session.permissions.as_ref().map(|permissions| &permissions.mode);
-        let new_mode = self.chosen_mode(&session.agent, choices)?.filter(|mode| Some(&mode.id) != in_force);
+        let in_force = session
+            .permissions
+            .as_ref()
+            .map(|permissions| &permissions.mode);
+        let new_mode = self
+            .chosen_mode(&session.agent, choices)?
+            .filter(|mode| Some(&mode.id) != in_force);
         if new_mode.is_some_and(|mode| mode.needs_restart) && session.pid.is_some() {
             self.act(session.id.as_str(), Action::Park).await?;
         }
         for change in changes {
-            session = self.act(session.id.as_str(), Action::Choose(change)).await?;
+            session = self
+                .act(session.id.as_str(), Action::Choose(change))
+                .await?;
         }
         Ok(session)
     }
@@ -63,25 +93,50 @@ impl Service {
         choices: &Choices,
     ) -> Result<Catalog, Refusal> {
         let needs_catalog = choices.model.is_some() || choices.effort.is_some();
-        let catalog = if needs_catalog { self.history.catalog(agent, folder).await? } else { Catalog::default() };
-        let (info, model) = (self.history.agents().get(agent)?.info(), choices.model.as_deref().or(current_model));
+        let catalog = if needs_catalog {
+            self.history.catalog(agent, folder).await?
+        } else {
+            Catalog::default()
+        };
+        let (info, model) = (
+            self.history.agents().get(agent)?.info(),
+            choices.model.as_deref().or(current_model),
+        );
         for choice in choices.each() {
             catalog.offers(&choice, model, &info)?;
         }
         match self.chosen_mode(agent, choices)? {
-            Some(mode) if mode.skips_checks && !choices.skip_checks => Err(Refusal::ChecksOff { mode: mode.label }),
+            Some(mode) if mode.skips_checks && !choices.skip_checks => {
+                Err(Refusal::ChecksOff { mode: mode.label })
+            }
             _ => Ok(catalog),
         }
     }
 
-    pub(crate) async fn catalog(&self, agent: &AgentId, cwd: Option<PathBuf>) -> Result<Catalog, ApiError> {
+    pub(crate) async fn catalog(
+        &self,
+        agent: &AgentId,
+        cwd: Option<PathBuf>,
+    ) -> Result<Catalog, ApiError> {
         let folder = cwd.and_then(|cwd| self.real_folder(&cwd));
-        Ok(self.history.catalog(agent, &folder.unwrap_or_default()).await?)
+        Ok(self
+            .history
+            .catalog(agent, &folder.unwrap_or_default())
+            .await?)
     }
 
-    pub(crate) async fn project_choices(&self, cwd: &Path) -> Result<Option<ProjectChoices>, ApiError> {
-        let Some(folder) = self.real_folder(cwd) else { return Ok(None) };
-        Ok(self.store.project_choices(&folder).await.map_err(store_failed)?)
+    pub(crate) async fn project_choices(
+        &self,
+        cwd: &Path,
+    ) -> Result<Option<ProjectChoices>, ApiError> {
+        let Some(folder) = self.real_folder(cwd) else {
+            return Ok(None);
+        };
+        Ok(self
+            .store
+            .project_choices(&folder)
+            .await
+            .map_err(store_failed)?)
     }
 
     pub(crate) async fn remember_choices(
@@ -91,16 +146,33 @@ impl Service {
         choices: &Choices,
         worktree: bool,
     ) -> Result<(), Refusal> {
-        let (model, effort, permission_mode) =
-            (choices.model.clone(), choices.effort.clone(), choices.permission_mode.clone());
-        let choices = ProjectChoices { agent: agent.clone(), model, effort, permission_mode, worktree };
+        let (model, effort, permission_mode) = (
+            choices.model.clone(),
+            choices.effort.clone(),
+            choices.permission_mode.clone(),
+        );
+        let choices = ProjectChoices {
+            agent: agent.clone(),
+            model,
+            effort,
+            permission_mode,
+            worktree,
+        };
         let saved = self.store.save_project_choices(folder, &choices).await;
-        saved.map_err(|error| Refusal::NotRecorded { cause: error.to_string() })
+        saved.map_err(|error| Refusal::NotRecorded {
+            cause: error.to_string(),
+        })
     }
 
-    fn chosen_mode(&self, agent: &AgentId, choices: &Choices) -> Result<Option<PermissionMode>, Refusal> {
+    fn chosen_mode(
+        &self,
+        agent: &AgentId,
+        choices: &Choices,
+    ) -> Result<Option<PermissionMode>, Refusal> {
         let modes = self.history.agents().get(agent)?.info().permission_modes;
-        Ok(modes.into_iter().find(|mode| Some(&mode.id) == choices.permission_mode.as_ref()))
+        Ok(modes
+            .into_iter()
+            .find(|mode| Some(&mode.id) == choices.permission_mode.as_ref()))
     }
 
     /// `None` for a path that is still being typed.

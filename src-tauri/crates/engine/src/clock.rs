@@ -23,16 +23,27 @@ struct Lead {
 
 impl Clock {
     pub fn system() -> Self {
-        Self { began: Instant::now(), lead: watch::Sender::default() }
+        Self {
+            began: Instant::now(),
+            lead: watch::Sender::default(),
+        }
     }
 
     pub fn put_forward(&self, awake: Duration, asleep: Duration) {
-        self.lead.send_modify(|lead| *lead = Lead { awake: lead.awake + awake, asleep: lead.asleep + asleep });
+        self.lead.send_modify(|lead| {
+            *lead = Lead {
+                awake: lead.awake + awake,
+                asleep: lead.asleep + asleep,
+            }
+        });
     }
 
     pub(crate) fn now(&self) -> Now {
         let Lead { awake, asleep } = *self.lead.borrow();
-        Now { wall: Timestamp::now() + awake + asleep, awake: self.began.elapsed() + awake }
+        Now {
+            wall: Timestamp::now() + awake + asleep,
+            awake: self.began.elapsed() + awake,
+        }
     }
 
     /// Resolves when `awake` has come to this, which may be never.
@@ -40,7 +51,8 @@ impl Clock {
         let mut lead = self.lead.subscribe();
         loop {
             let ahead = lead.borrow_and_update().awake;
-            let time = deadline.and_then(|deadline| self.began.checked_add(deadline.saturating_sub(ahead)));
+            let time = deadline
+                .and_then(|deadline| self.began.checked_add(deadline.saturating_sub(ahead)));
             tokio::select! {
                 () = sleep_until(time.unwrap_or(self.began)), if time.is_some() => return,
                 _ = lead.changed() => {}

@@ -21,7 +21,10 @@ pub(crate) struct Conversations {
 }
 
 #[derive(Debug, Clone)]
-#[expect(clippy::large_enum_variant, reason = "nearly every signal is the large one")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every signal is the large one"
+)]
 pub(crate) enum Signal {
     Update(ConversationUpdate),
     /// Only the transcript can say what is new.
@@ -43,9 +46,16 @@ pub(crate) struct Tail {
 }
 
 impl Conversations {
-    pub(crate) fn subscribe(&mut self, id: &SessionId) -> (Option<Tail>, broadcast::Receiver<Signal>) {
-        self.followed.retain(|_, followers| followers.receiver_count() > 0);
-        let followers = self.followed.entry(id.clone()).or_insert_with(|| broadcast::Sender::new(BACKLOG));
+    pub(crate) fn subscribe(
+        &mut self,
+        id: &SessionId,
+    ) -> (Option<Tail>, broadcast::Receiver<Signal>) {
+        self.followed
+            .retain(|_, followers| followers.receiver_count() > 0);
+        let followers = self
+            .followed
+            .entry(id.clone())
+            .or_insert_with(|| broadcast::Sender::new(BACKLOG));
         (self.tails.get(id).cloned(), followers.subscribe())
     }
 
@@ -58,7 +68,10 @@ impl Conversations {
             }
             AgentEvent::Said(entry) => {
                 tail.push(entry.clone());
-                ConversationUpdate::Entry { entry: entry.clone(), ends_draft: entry.role.ends_draft() }
+                ConversationUpdate::Entry {
+                    entry: entry.clone(),
+                    ends_draft: entry.role.ends_draft(),
+                }
             }
             AgentEvent::Elided => {
                 tail.is_partial = true;
@@ -84,7 +97,14 @@ impl Conversations {
 
     pub(crate) fn transcript_changed(&self, id: &SessionId) {
         let is_news = self.tails.get(id).is_none_or(|tail| tail.is_partial);
-        self.signal(id, if is_news { Signal::Reread } else { Signal::Written });
+        self.signal(
+            id,
+            if is_news {
+                Signal::Reread
+            } else {
+                Signal::Written
+            },
+        );
     }
 
     fn signal(&self, id: &SessionId, signal: Signal) {
@@ -98,10 +118,20 @@ impl Tail {
     /// What was said after the last that `written` has, and the draft.
     fn past(self, written: &[Entry]) -> (Vec<Entry>, String) {
         // A process that says only some things does not know all their ids in the transcript.
-        let is_same =
-            |a: &Entry, b: &Entry| a.id == b.id || (self.is_partial && (a.role, &a.text) == (b.role, &b.text));
-        let last = self.entries.iter().rposition(|said| written.iter().any(|entry| is_same(entry, said)));
-        (self.entries.into_iter().skip(last.map_or(0, |last| last + 1)).collect(), self.draft)
+        let is_same = |a: &Entry, b: &Entry| {
+            a.id == b.id || (self.is_partial && (a.role, &a.text) == (b.role, &b.text))
+        };
+        let last = self
+            .entries
+            .iter()
+            .rposition(|said| written.iter().any(|entry| is_same(entry, said)));
+        (
+            self.entries
+                .into_iter()
+                .skip(last.map_or(0, |last| last + 1))
+                .collect(),
+            self.draft,
+        )
     }
 
     fn push(&mut self, entry: Entry) {
@@ -116,18 +146,40 @@ impl Tail {
 }
 
 /// The transcript, and then whatever the process has said since.
-pub(crate) fn snapshot(excerpt: Result<Excerpt, Refusal>, tail: Option<Tail>) -> ConversationUpdate {
-    let (Excerpt { mut entries, earlier }, problem) = or_problem(excerpt, &tail);
+pub(crate) fn snapshot(
+    excerpt: Result<Excerpt, Refusal>,
+    tail: Option<Tail>,
+) -> ConversationUpdate {
+    let (
+        Excerpt {
+            mut entries,
+            earlier,
+        },
+        problem,
+    ) = or_problem(excerpt, &tail);
     let (said, draft) = tail.unwrap_or_default().past(&entries);
     entries.extend(said);
-    ConversationUpdate::Snapshot { entries, earlier, draft, problem }
+    ConversationUpdate::Snapshot {
+        entries,
+        earlier,
+        draft,
+        problem,
+    }
 }
 
 pub(crate) fn opened(page: Result<Page, Refusal>, tail: Option<Tail>) -> ReadingUpdate {
     let (page, problem) = or_problem(page, &tail);
     let (mut said, draft) = tail.unwrap_or_default().past(&page.entries);
     said.retain(is_shown_as_said);
-    ReadingUpdate::Opened { page: Page { is_last: true, ..page }, said, draft, problem }
+    ReadingUpdate::Opened {
+        page: Page {
+            is_last: true,
+            ..page
+        },
+        said,
+        draft,
+        problem,
+    }
 }
 
 /// A tool call is shown once the transcript has it, with its detail.
@@ -139,7 +191,9 @@ fn or_problem<T: Default>(read: Result<T, Refusal>, tail: &Option<Tail>) -> (T, 
     match read {
         Ok(read) => (read, None),
         // A new process has not written its first line yet.
-        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => (T::default(), None),
+        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => {
+            (T::default(), None)
+        }
         Err(refusal) => (T::default(), Some(refusal.to_string())),
     }
 }
@@ -164,11 +218,19 @@ mod tests {
         ] {
             conversations.heard(&id, &event);
         }
-        let on_disk = Excerpt { entries: vec![entry("a"), entry("b")], earlier: 7 };
+        let on_disk = Excerpt {
+            entries: vec![entry("a"), entry("b")],
+            earlier: 7,
+        };
         let entries = vec![entry("a"), entry("b"), entry("c")];
         assert_eq!(
             snapshot(Ok(on_disk), conversations.subscribe(&id).0),
-            ConversationUpdate::Snapshot { entries, earlier: 7, draft: "so far".into(), problem: None }
+            ConversationUpdate::Snapshot {
+                entries,
+                earlier: 7,
+                draft: "so far".into(),
+                problem: None
+            }
         );
     }
 }

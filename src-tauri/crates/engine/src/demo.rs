@@ -12,7 +12,11 @@ const SESSIONS: usize = 48;
 /// The project, the branch and the first prompt.
 const WORK: [(&str, &str, &str); 12] = [
     ("shop", "fix/checkout", "Fix the flaky checkout test"),
-    ("gateway", "limits", "Design a rate limiter for the public API"),
+    (
+        "gateway",
+        "limits",
+        "Design a rate limiter for the public API",
+    ),
     ("billing", "main", "Move invoices to the new schema"),
     ("site", "dark", "Add dark mode to the settings page"),
     ("ingest", "main", "Profile the importer"),
@@ -63,15 +67,30 @@ pub fn write_history(home: &Path, now: Timestamp) -> io::Result<()> {
     for (number, agent) in (0..SESSIONS).zip(writers) {
         let sketch = sketch(number, home, now);
         let (path, lines) = agent.transcribe(&sketch);
-        path.parent().into_iter().chain([&*sketch.folder]).try_for_each(fs::create_dir_all)?;
-        fs::write(path, lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;
+        path.parent()
+            .into_iter()
+            .chain([&*sketch.folder])
+            .try_for_each(fs::create_dir_all)?;
+        fs::write(
+            path,
+            lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        )?;
     }
     Ok(())
 }
 
 fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {
     let (project, branch, title) = WORK[number % WORK.len()];
-    let pauses = Vec::from_iter(PAUSES.into_iter().cycle().skip(number).take(4 + number * 7 % 19));
+    let pauses = Vec::from_iter(
+        PAUSES
+            .into_iter()
+            .cycle()
+            .skip(number)
+            .take(4 + number * 7 % 19),
+    );
     let ended = now - Duration::from_mins(1 + 18 * (number as u64).pow(2));
     let (mut at, mut context) = (ended - Duration::from_mins(pauses.iter().sum()), 0);
     let turn = |(index, pause): (usize, u64)| {
@@ -79,7 +98,16 @@ fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {
         let cached = if pause < 5 { context } else { 0 };
         (at, context) = (at + Duration::from_mins(pause), context.max(18_000) + 5_000);
         let prompt = if index == 0 { title.to_owned() } else { prompt };
-        SketchedTurn { at, prompt, command, printed, reply, context, cached, output: 700 }
+        SketchedTurn {
+            at,
+            prompt,
+            command,
+            printed,
+            reply,
+            context,
+            cached,
+            output: 700,
+        }
     };
     let turns = pauses.into_iter().enumerate().map(turn).collect();
     Sketch {

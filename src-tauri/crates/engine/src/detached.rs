@@ -16,17 +16,26 @@ impl Service {
     pub(crate) async fn detached(&self, id: &str) -> Result<Vec<DetachedProcess>, ApiError> {
         let describe = |process: &Process| DetachedProcess {
             pid: process.pid,
-            command: headline(&processes::command_line(process.pid).unwrap_or_else(|| process.name.clone())),
+            command: headline(
+                &processes::command_line(process.pid).unwrap_or_else(|| process.name.clone()),
+            ),
             descendants: family::descendants(process).len(),
         };
-        self.with_detached(id, move |found| found.iter().map(describe).collect()).await
+        self.with_detached(id, move |found| found.iter().map(describe).collect())
+            .await
     }
 
     /// Returns those that are left.
-    pub(crate) async fn stop_detached(&self, id: &str, pid: u32) -> Result<Vec<DetachedProcess>, ApiError> {
+    pub(crate) async fn stop_detached(
+        &self,
+        id: &str,
+        pid: u32,
+    ) -> Result<Vec<DetachedProcess>, ApiError> {
         let stop = move |found: Vec<Process>| {
             let chosen = found.into_iter().find(|process| process.pid == pid);
-            chosen.map(|process| family::end_trees(vec![process])).ok_or(Refusal::NotDetached { pid })
+            chosen
+                .map(|process| family::end_trees(vec![process]))
+                .ok_or(Refusal::NotDetached { pid })
         };
         self.with_detached(id, stop).await??;
         self.detached(id).await
@@ -43,7 +52,13 @@ impl Service {
         agents.retain(|agent| agent.session.as_ref() == Some(&id));
         let outcome = spawn_blocking(move || {
             let smoor = Vec::from_iter(processes::ancestors(process::id()).chain([process::id()]));
-            work(agents.iter().flat_map(family::detached).filter(|found| !smoor.contains(&found.pid)).collect())
+            work(
+                agents
+                    .iter()
+                    .flat_map(family::detached)
+                    .filter(|found| !smoor.contains(&found.pid))
+                    .collect(),
+            )
         });
         Ok(outcome.await.map_err(|_| Refusal::Internal)?)
     }

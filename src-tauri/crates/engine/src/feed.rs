@@ -89,34 +89,69 @@ impl Feed {
         }
         let (mut sessions, mut removed) = (Vec::new(), Vec::new());
         for id in touched {
-            match board.get(&id).filter(|session| *session.id() == id && !session.facts().is_forgotten) {
-                Some(session) => sessions.extend(session.is_listed().then(|| Session::from(session))),
+            match board
+                .get(&id)
+                .filter(|session| *session.id() == id && !session.facts().is_forgotten)
+            {
+                Some(session) => {
+                    sessions.extend(session.is_listed().then(|| Session::from(session)))
+                }
                 None => removed.push(id),
             }
         }
         self.number += 1;
-        let update =
-            BoardUpdate { number: self.number, snapshot: false, sessions, removed, status: self.status(board) };
+        let update = BoardUpdate {
+            number: self.number,
+            snapshot: false,
+            sessions,
+            removed,
+            status: self.status(board),
+        };
         self.updates.send(Arc::new(update)).ok();
     }
 
     /// A snapshot, and all that follows it.
-    pub(crate) fn subscribe(&self, board: &Board) -> (BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>) {
+    pub(crate) fn subscribe(
+        &self,
+        board: &Board,
+    ) -> (BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>) {
         let (sessions, status) = (listed(board), self.status(board));
         (
-            BoardUpdate { number: self.number, snapshot: true, sessions, removed: Vec::new(), status },
+            BoardUpdate {
+                number: self.number,
+                snapshot: true,
+                sessions,
+                removed: Vec::new(),
+                status,
+            },
             self.updates.subscribe(),
         )
     }
 
     pub(crate) fn status(&self, board: &Board) -> Status {
-        let PoolUse { used, cap, live, waiting, memory } = board.pool();
+        let PoolUse {
+            used,
+            cap,
+            live,
+            waiting,
+            memory,
+        } = board.pool();
         let today = self.reported.today.clone().unwrap_or_default();
-        let progress = self.reported.progress.values().find_map(|progress| *progress);
+        let progress = self
+            .reported
+            .progress
+            .values()
+            .find_map(|progress| *progress);
         Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: process::id(),
-            pool: Pool { used, cap, waiting, live, memory_bytes: memory },
+            pool: Pool {
+                used,
+                cap,
+                waiting,
+                live,
+                memory_bytes: memory,
+            },
             today_usd: today.priced.usd(),
             today_unpriced_models: today.unpriced_models.into_iter().collect(),
             today_lower_bound: today.lower_bound,
@@ -124,7 +159,8 @@ impl Feed {
             keep_warm: board.limits().warm,
             notifications: self.reported.notifications,
             settings_revision: self.reported.settings_revision,
-            scanning: self.reported.today.is_none() || progress.is_some_and(|progress| progress.pass == Pass::Fast),
+            scanning: self.reported.today.is_none()
+                || progress.is_some_and(|progress| progress.pass == Pass::Fast),
             progress,
             agents: self.agents.clone(),
             notices: self
@@ -134,7 +170,12 @@ impl Feed {
                 .chain(&self.reported.salvage)
                 .chain(self.reported.notices.values().flatten())
                 .cloned()
-                .chain(board.day_budget().filter(|gauge| gauge.level() > Level::Within).map(|gauge| gauge.to_string()))
+                .chain(
+                    board
+                        .day_budget()
+                        .filter(|gauge| gauge.level() > Level::Within)
+                        .map(|gauge| gauge.to_string()),
+                )
                 .collect(),
         }
     }
@@ -153,5 +194,9 @@ impl Feed {
 }
 
 pub(crate) fn listed(board: &Board) -> Vec<Session> {
-    board.sessions().filter(|session| session.is_listed()).map(Session::from).collect()
+    board
+        .sessions()
+        .filter(|session| session.is_listed())
+        .map(Session::from)
+        .collect()
 }

@@ -67,7 +67,11 @@ impl Engine {
         let listener = server::bind(&paths.socket())?;
         let mut engine = Self::start(paths, lock, clock, true).await?;
         engine.service.undo_unanswered_worktrees();
-        engine.server = Some(Server::spawn(listener, paths.socket(), engine.service.clone()));
+        engine.server = Some(Server::spawn(
+            listener,
+            paths.socket(),
+            engine.service.clone(),
+        ));
         Ok(engine)
     }
 
@@ -94,12 +98,24 @@ impl Engine {
 
     async fn start(paths: &Paths, lock: Lock, clock: Clock, watch: bool) -> Result<Self, ApiError> {
         let settings = Settings::load(paths);
-        let Stored { store, history, scanner, records, children, salvage } =
-            Stored::load(paths, &settings, watch).await?;
+        let Stored {
+            store,
+            history,
+            scanner,
+            records,
+            children,
+            salvage,
+        } = Stored::load(paths, &settings, watch).await?;
         if watch {
-            host::stop_orphans(&children, &store).await.map_err(store_failed)?;
+            host::stop_orphans(&children, &store)
+                .await
+                .map_err(store_failed)?;
         }
-        let orphans = children.iter().filter_map(family::living).map(|orphan| orphan.pid).collect();
+        let orphans = children
+            .iter()
+            .filter_map(family::living)
+            .map(|orphan| orphan.pid)
+            .collect();
 
         let (inbox, messages) = Inbox::new();
         let reports = inbox.clone();
@@ -111,10 +127,19 @@ impl Engine {
             inbox.input(Input::Today(history.spent_today().priced));
         }
         let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
-        let mut actor =
-            Actor::new(&settings, records, clock, history.clone(), follower.clone(), store.clone(), inbox.clone());
+        let mut actor = Actor::new(
+            &settings,
+            records,
+            clock,
+            history.clone(),
+            follower.clone(),
+            store.clone(),
+            inbox.clone(),
+        );
         actor.has_clocks = watch;
-        actor.feed.revise(|it| it.salvage = salvage.map(|salvage| salvage.to_string()));
+        actor
+            .feed
+            .revise(|it| it.salvage = salvage.map(|salvage| salvage.to_string()));
         let actor = tokio::spawn(actor.run(messages));
         let settings = LiveSettings::new(paths.clone(), settings, history.clone(), inbox.clone());
         let following = || tokio::spawn(settings.clone().follow());
@@ -130,11 +155,26 @@ impl Engine {
             settings,
             board_filled,
         };
-        Ok(Self { service, inbox, actor, server: None, store, _settings, _lock: lock })
+        Ok(Self {
+            service,
+            inbox,
+            actor,
+            server: None,
+            store,
+            _settings,
+            _lock: lock,
+        })
     }
 }
 
 /// The variables that say where Smoor and the agents have their data.
 pub fn places() -> impl Iterator<Item = &'static str> {
-    ["SMOOR_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].into_iter().chain(Agents::HOME_VARIABLES)
+    [
+        "SMOOR_HOME",
+        "XDG_DATA_HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_CACHE_HOME",
+    ]
+    .into_iter()
+    .chain(Agents::HOME_VARIABLES)
 }

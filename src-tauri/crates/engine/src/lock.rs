@@ -26,20 +26,28 @@ pub enum Claim {
 /// Takes the data folder, or finds who serves it. A holder with no socket is a reading command, or
 /// an engine that is starting or ending, so it is waited for.
 pub async fn claim(paths: &Paths) -> Result<Claim, Failure> {
-    let unusable = |error: io::Error| Failure::DataFolder { path: paths.data.clone(), cause: error.to_string() };
+    let unusable = |error: io::Error| Failure::DataFolder {
+        path: paths.data.clone(),
+        cause: error.to_string(),
+    };
     let file = open(paths).map_err(unusable)?;
     let client = Client::new(paths.socket());
     let mut tries = 0;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Claim::Ours(Lock { _file: file })),
-            Err(TryLockError::WouldBlock) if client.is_running().await => return Ok(Claim::Served(client)),
+            Err(TryLockError::WouldBlock) if client.is_running().await => {
+                return Ok(Claim::Served(client));
+            }
             Err(TryLockError::WouldBlock) => tokio::time::sleep(RETRY).await,
             Err(TryLockError::Error(error)) => return Err(unusable(error)),
         }
         tries += 1;
         if tries == TRIES_BEFORE_SAYING_SO {
-            tracing::warn!("waiting for another Smoor process to let go of {}", paths.lock().display());
+            tracing::warn!(
+                "waiting for another Smoor process to let go of {}",
+                paths.lock().display()
+            );
         }
     }
 }
@@ -48,5 +56,9 @@ fn open(paths: &Paths) -> io::Result<File> {
     files::create_private_folder(&paths.data)?;
     // Whoever can reach the socket can run commands as the user.
     files::make_folder_private(&paths.data)?;
-    files::private_options().create(true).truncate(false).write(true).open(paths.lock())
+    files::private_options()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(paths.lock())
 }

@@ -12,15 +12,39 @@ const SUGGESTIONS: usize = 20;
 
 /// Relative to `folder`, the best first. A folder ends with a slash.
 pub(crate) fn files(folder: &Path, text: &str) -> Vec<String> {
-    let walk =
-        WalkBuilder::new(folder).hidden(false).require_git(false).filter_entry(|it| it.file_name() != ".git").build();
+    let walk = WalkBuilder::new(folder)
+        .hidden(false)
+        .require_git(false)
+        .filter_entry(|it| it.file_name() != ".git")
+        .build();
     let named = |entry: ignore::DirEntry| {
-        let path = entry.path().strip_prefix(folder).ok()?.to_str().filter(|path| !path.is_empty())?;
-        Some(if entry.file_type()?.is_dir() { format!("{path}/") } else { path.to_owned() })
+        let path = entry
+            .path()
+            .strip_prefix(folder)
+            .ok()?
+            .to_str()
+            .filter(|path| !path.is_empty())?;
+        Some(if entry.file_type()?.is_dir() {
+            format!("{path}/")
+        } else {
+            path.to_owned()
+        })
     };
-    let mut paths: Vec<String> = walk.flatten().take(FILES_LOOKED_AT).filter_map(named).collect();
+    let mut paths: Vec<String> = walk
+        .flatten()
+        .take(FILES_LOOKED_AT)
+        .filter_map(named)
+        .collect();
     paths.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-    let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let pattern = Pattern::new(
+        text,
+        CaseMatching::Ignore,
+        Normalization::Smart,
+        AtomKind::Fuzzy,
+    );
     let best = pattern.match_list(paths, &mut Matcher::new(Config::DEFAULT.match_paths()));
-    best.into_iter().take(SUGGESTIONS).map(|(path, _)| path).collect()
+    best.into_iter()
+        .take(SUGGESTIONS)
+        .map(|(path, _)| path)
+        .collect()
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use smoor_api::{
-    Advice, ApiError, CacheSpend, Days, Failure, Filter, Focus, Found, Hit, Overview, Page, SearchRequest, Session,
-    SpendRequest, SpendRow, Which,
+    Advice, ApiError, CacheSpend, Days, Failure, Filter, Focus, Found, Hit, Overview, Page,
+    SearchRequest, Session, SpendRequest, SpendRow, Which,
 };
 use smoor_core::board::{Action, Subject};
 use smoor_core::checkup::Check;
@@ -22,14 +22,28 @@ use crate::service::{Service, usage};
 use crate::store_failed;
 
 impl Service {
-    pub(crate) async fn list(&self, Filter { state, agent, project, limit }: Filter) -> Result<Vec<Session>, ApiError> {
+    pub(crate) async fn list(
+        &self,
+        Filter {
+            state,
+            agent,
+            project,
+            limit,
+        }: Filter,
+    ) -> Result<Vec<Session>, ApiError> {
         self.refresh().await?;
-        let in_project = project.map(|folder| self.absolute(&folder)).transpose()?.as_deref().map(in_project);
+        let in_project = project
+            .map(|folder| self.absolute(&folder))
+            .transpose()?
+            .as_deref()
+            .map(in_project);
         let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
         sessions.retain(|session| {
             state.is_none_or(|state| session.state == state)
                 && agent.as_ref().is_none_or(|agent| session.agent == *agent)
-                && in_project.as_ref().is_none_or(|test| session.cwd.as_deref().is_some_and(test))
+                && in_project
+                    .as_ref()
+                    .is_none_or(|test| session.cwd.as_deref().is_some_and(test))
         });
         sessions.sort_by_key(|session| Reverse(session.newest_time()));
         sessions.truncate(limit.unwrap_or(usize::MAX));
@@ -45,9 +59,20 @@ impl Service {
     /// The deep pass brings these to the board, but a command that only reads does not wait for that.
     async fn with_verdicts(&self, mut sessions: Vec<Session>) -> Result<Vec<Session>, ApiError> {
         let lacks_one = |session: &Session| session.verdict.is_none() && session.pid.is_none();
-        let ids: Vec<SessionId> = sessions.iter().filter(|it| lacks_one(it)).map(|it| it.id.clone()).collect();
-        let mut cached = self.history.cached_verdicts(&ids).await.map_err(store_failed)?;
-        sessions.iter_mut().filter(|it| lacks_one(it)).for_each(|it| it.verdict = cached.remove(&it.id));
+        let ids: Vec<SessionId> = sessions
+            .iter()
+            .filter(|it| lacks_one(it))
+            .map(|it| it.id.clone())
+            .collect();
+        let mut cached = self
+            .history
+            .cached_verdicts(&ids)
+            .await
+            .map_err(store_failed)?;
+        sessions
+            .iter_mut()
+            .filter(|it| lacks_one(it))
+            .for_each(|it| it.verdict = cached.remove(&it.id));
         Ok(sessions)
     }
 
@@ -55,9 +80,18 @@ impl Service {
         let folder = cwd.map(|cwd| self.absolute(&cwd)).transpose()?;
         let id = self.resolve(id).await?;
         self.refresh().await?;
-        let (subject, is_forgotten) = self.look(id.clone(), |it| (it.subject(folder), it.facts().is_forgotten)).await?;
-        let proof = if is_forgotten { Err(Refusal::Forgotten) } else { self.history.check(subject).await };
-        self.look(id, move |session| session.verdict_of(&proof)).await
+        let (subject, is_forgotten) = self
+            .look(id.clone(), |it| {
+                (it.subject(folder), it.facts().is_forgotten)
+            })
+            .await?;
+        let proof = if is_forgotten {
+            Err(Refusal::Forgotten)
+        } else {
+            self.history.check(subject).await
+        };
+        self.look(id, move |session| session.verdict_of(&proof))
+            .await
     }
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
@@ -65,24 +99,48 @@ impl Service {
         Ok(self.history.excerpt(&agent, &id, usize::MAX).await?.entries)
     }
 
-    pub(crate) async fn page(&self, id: &str, subagent: Option<String>, which: Which) -> Result<Page, ApiError> {
+    pub(crate) async fn page(
+        &self,
+        id: &str,
+        subagent: Option<String>,
+        which: Which,
+    ) -> Result<Page, ApiError> {
         let (agent, id) = self.identify(id).await?;
         Ok(self.history.page(agent, id, subagent, which).await?)
     }
 
-    pub(crate) async fn find(&self, id: &str, text: &str, near: Option<String>) -> Result<Found, ApiError> {
+    pub(crate) async fn find(
+        &self,
+        id: &str,
+        text: &str,
+        near: Option<String>,
+    ) -> Result<Found, ApiError> {
         let (agent, id) = self.identify(id).await?;
         Ok(self.history.find(agent, id, text, near).await?)
     }
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
-        let Subject { id, agent, folder, .. } = self.look(self.resolve(id).await?, |it| it.subject(None)).await?;
-        let (worktree, old_copies) = (self.worktree_of(folder.as_deref()), self.history.old_copies(&id).await);
-        Ok(Overview { worktree, old_copies, ..self.history.overview(agent, id).await })
+        let Subject {
+            id, agent, folder, ..
+        } = self
+            .look(self.resolve(id).await?, |it| it.subject(None))
+            .await?;
+        let (worktree, old_copies) = (
+            self.worktree_of(folder.as_deref()),
+            self.history.old_copies(&id).await,
+        );
+        Ok(Overview {
+            worktree,
+            old_copies,
+            ..self.history.overview(agent, id).await
+        })
     }
 
     pub(crate) async fn identify(&self, id: &str) -> Result<(AgentId, SessionId), ApiError> {
-        self.look(self.resolve(id).await?, |session| (session.agent().clone(), session.id().clone())).await
+        self.look(self.resolve(id).await?, |session| {
+            (session.agent().clone(), session.id().clone())
+        })
+        .await
     }
 
     pub(crate) async fn tasks(&self, id: &str) -> Result<Vec<Task>, ApiError> {
@@ -92,8 +150,13 @@ impl Service {
 
     pub(crate) async fn focus(&self, id: &str) -> Result<Focus, ApiError> {
         let session = self.show(self.resolve(id).await?).await?;
-        let holder = self.look(session.id, |session| session.holder().cloned()).await?;
-        Ok(self.history.focus(holder.ok_or(Refusal::NotExternal)?).await?)
+        let holder = self
+            .look(session.id, |session| session.holder().cloned())
+            .await?;
+        Ok(self
+            .history
+            .focus(holder.ok_or(Refusal::NotExternal)?)
+            .await?)
     }
 
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
@@ -112,23 +175,38 @@ impl Service {
 
     pub(crate) async fn advise(&self, days: Option<u16>) -> Result<Advice, ApiError> {
         self.read_through(Depth::Fast).await?;
-        Ok(self.history.advise(days.unwrap_or(Advice::USUAL_DAYS), Timestamp::now()).await)
+        Ok(self
+            .history
+            .advise(days.unwrap_or(Advice::USUAL_DAYS), Timestamp::now())
+            .await)
     }
 
     pub(crate) async fn search(&self, mut request: SearchRequest) -> Result<Vec<Hit>, ApiError> {
         if let Some(agent) = &request.agent {
             self.history.agents().get(agent)?;
         }
-        request.project = request.project.map(|folder| self.absolute(&folder)).transpose()?;
+        request.project = request
+            .project
+            .map(|folder| self.absolute(&folder))
+            .transpose()?;
         let zone = zone(request.tz.as_deref())?;
-        let since = request.since.map(|day| zone.to_timestamp(day.into())).transpose();
+        let since = request
+            .since
+            .map(|day| zone.to_timestamp(day.into()))
+            .transpose();
         let since = since.map_err(|error| usage(format!("That day is out of range: {error}.")))?;
-        let (revision, search) = (self.history.revision(), || self.history.search(&request, since));
+        let (revision, search) = (self.history.revision(), || {
+            self.history.search(&request, since)
+        });
         let outcome = if request.wait {
             // Looking for news takes as long as searching, and mostly finds none.
             let (early, synced) = tokio::join!(search(), self.read_through(Depth::Search));
             synced?;
-            if early.is_ok() && self.history.revision() == revision { early } else { search().await }
+            if early.is_ok() && self.history.revision() == revision {
+                early
+            } else {
+                search().await
+            }
         } else {
             search().await
         };
@@ -140,37 +218,69 @@ impl Service {
             outcome => outcome,
         };
         let advice = "Check that Smoor's data folder has room and is writable.";
-        Ok(outcome.map_err(|error| Failure::Store(format!("The search failed, because {error}. {advice}")))?)
+        Ok(outcome.map_err(|error| {
+            Failure::Store(format!("The search failed, because {error}. {advice}"))
+        })?)
     }
 
     /// It goes on past any failure, which is one of its findings.
     pub(crate) async fn doctor(&self) -> Result<Vec<Check>, ApiError> {
-        let scan = self.read_through(Depth::Fast).await.err().map(|error| Check::problem("Scan", error));
+        let scan = self
+            .read_through(Depth::Fast)
+            .await
+            .err()
+            .map(|error| Check::problem("Scan", error));
         let mut checks = self.history.check_up().await;
         checks.extend(scan);
 
         let settings = &self.paths.settings;
-        let notices = self.inbox.visit(|actor| actor.feed.settings_notices()).await?;
-        checks.extend(notices.iter().map(|notice| Check::warning("Settings", notice)));
+        let notices = self
+            .inbox
+            .visit(|actor| actor.feed.settings_notices())
+            .await?;
+        checks.extend(
+            notices
+                .iter()
+                .map(|notice| Check::warning("Settings", notice)),
+        );
         if notices.is_empty() {
-            let state = if settings.exists() { "" } else { " does not exist, so the defaults are in force." };
-            checks.push(Check::fine("Settings", format!("{}{state}", settings.display())));
+            let state = if settings.exists() {
+                ""
+            } else {
+                " does not exist, so the defaults are in force."
+            };
+            checks.push(Check::fine(
+                "Settings",
+                format!("{}{state}", settings.display()),
+            ));
         }
 
         let database = self.paths.database();
-        checks.push(match self.store.damage().await.unwrap_or_else(|error| Some(error.to_string())) {
-            None => Check::fine("Database", format!("{} is sound.", database.display())),
-            Some(damage) => Check::problem(
-                "Database",
-                format!("{} is damaged: {damage}. Start Smoor again, to recover what it can.", database.display()),
-            ),
-        });
+        checks.push(
+            match self
+                .store
+                .damage()
+                .await
+                .unwrap_or_else(|error| Some(error.to_string()))
+            {
+                None => Check::fine("Database", format!("{} is sound.", database.display())),
+                Some(damage) => Check::problem(
+                    "Database",
+                    format!(
+                        "{} is damaged: {damage}. Start Smoor again, to recover what it can.",
+                        database.display()
+                    ),
+                ),
+            },
+        );
         Ok(checks)
     }
 }
 
 /// Makes a report on a thread of its own, because it walks the whole ledger.
-async fn report<T: Send + 'static>(make: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
+async fn report<T: Send + 'static>(
+    make: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, ApiError> {
     match spawn_blocking(make).await {
         Ok(report) => Ok(report),
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
@@ -179,13 +289,25 @@ async fn report<T: Send + 'static>(make: impl FnOnce() -> T + Send + 'static) ->
 }
 
 fn zone_of(days: &Days) -> Result<TimeZone, ApiError> {
-    if let Some((since, until)) = days.since.zip(days.until).filter(|(since, until)| since > until) {
-        return Err(usage(format!("The range begins on {since}, after its end on {until}. Swap the two.")));
+    if let Some((since, until)) = days
+        .since
+        .zip(days.until)
+        .filter(|(since, until)| since > until)
+    {
+        return Err(usage(format!(
+            "The range begins on {since}, after its end on {until}. Swap the two."
+        )));
     }
     zone(days.tz.as_deref())
 }
 
 fn zone(name: Option<&str>) -> Result<TimeZone, ApiError> {
-    let Some(name) = name else { return Ok(TimeZone::system()) };
-    TimeZone::get(name).map_err(|_| usage(format!("\"{name}\" is no time zone. Name one such as Europe/Paris or UTC.")))
+    let Some(name) = name else {
+        return Ok(TimeZone::system());
+    };
+    TimeZone::get(name).map_err(|_| {
+        usage(format!(
+            "\"{name}\" is no time zone. Name one such as Europe/Paris or UTC."
+        ))
+    })
 }

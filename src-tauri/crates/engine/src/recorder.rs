@@ -32,12 +32,23 @@ impl Recorder {
                         if outcome.is_ok() {
                             history.note_name(&record.id, record.name);
                         }
-                        inbox.input(Input::Recorded { id: record.id, ticket, outcome });
+                        inbox.input(Input::Recorded {
+                            id: record.id,
+                            ticket,
+                            outcome,
+                        });
                     }
                     Write::Book(ticket, booking) => {
-                        let outcome =
-                            logged(&booking.session, history.book(&booking, |report| inbox.report(report))).await;
-                        inbox.input(Input::Recorded { id: booking.session, ticket, outcome });
+                        let outcome = logged(
+                            &booking.session,
+                            history.book(&booking, |report| inbox.report(report)),
+                        )
+                        .await;
+                        inbox.input(Input::Recorded {
+                            id: booking.session,
+                            ticket,
+                            outcome,
+                        });
                     }
                     Write::Remove(id) => drop(logged(&id, store.remove_record(&id)).await),
                 }
@@ -65,10 +76,15 @@ impl Recorder {
     }
 }
 
-async fn logged(session: &SessionId, write: impl Future<Output = Result<(), StoreError>>) -> Result<(), Refusal> {
+async fn logged(
+    session: &SessionId,
+    write: impl Future<Output = Result<(), StoreError>>,
+) -> Result<(), Refusal> {
     let outcome = unless_it_panics(write)
         .await
-        .map_or(Err("the store has a bug".to_owned()), |it| it.map_err(|error| error.to_string()));
+        .map_or(Err("the store has a bug".to_owned()), |it| {
+            it.map_err(|error| error.to_string())
+        });
     outcome.map_err(|cause| {
         tracing::error!(%session, cause, "a session could not be recorded");
         Refusal::NotRecorded { cause }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Once};
 use futures_util::future::try_join_all;
 use serde::Serialize;
 use smoor_api::{
-    Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page, Paths, Request, Session,
-    SettingsFile, SpendRow, Status, Synced, Terminal,
+    Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page,
+    Paths, Request, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 use smoor_core::board::{self, Action, Input};
 use smoor_core::catalog::{Catalog, ProjectChoices};
@@ -76,7 +76,11 @@ impl Service {
             self.check_agent(agent)?;
         }
         let session = match request {
-            Request::Status => return Ok(Reply::Status(self.inbox.visit(|it| it.feed.status(&it.board)).await?)),
+            Request::Status => {
+                return Ok(Reply::Status(
+                    self.inbox.visit(|it| it.feed.status(&it.board)).await?,
+                ));
+            }
             Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
             Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
             Request::Log { id } => return self.log(&id).await.map(Reply::Entries),
@@ -93,29 +97,87 @@ impl Service {
             Request::RestoreLost => return self.restore_lost().await.map(Reply::Sessions),
             Request::Tasks { id } => return self.tasks(&id).await.map(Reply::Tasks),
             Request::Detached { id } => return self.detached(&id).await.map(Reply::Detached),
-            Request::StopDetached { id, pid } => return self.stop_detached(&id, pid).await.map(Reply::Detached),
+            Request::StopDetached { id, pid } => {
+                return self.stop_detached(&id, pid).await.map(Reply::Detached);
+            }
             Request::Focus { id } => return self.focus(&id).await.map(Reply::Focus),
-            Request::Catalog { agent, cwd } => return self.catalog(&agent, cwd).await.map(Reply::Catalog),
-            Request::ProjectChoices { cwd } => return self.project_choices(&cwd).await.map(Reply::ProjectChoices),
+            Request::Catalog { agent, cwd } => {
+                return self.catalog(&agent, cwd).await.map(Reply::Catalog);
+            }
+            Request::ProjectChoices { cwd } => {
+                return self.project_choices(&cwd).await.map(Reply::ProjectChoices);
+            }
             Request::Files { cwd, text } => return self.files(&cwd, text).await.map(Reply::Files),
-            Request::Draft { key } => return Ok(Reply::Draft(self.store.draft(&key).await.map_err(store_failed)?)),
+            Request::Draft { key } => {
+                return Ok(Reply::Draft(
+                    self.store.draft(&key).await.map_err(store_failed)?,
+                ));
+            }
             Request::SaveDraft { key, text, images } => {
                 return self.save_draft(&key, text, images).await.map(Reply::Done);
             }
-            Request::Page { id, subagent, which } => return self.page(&id, subagent, which).await.map(Reply::Page),
-            Request::Find { id, text, near } => return self.find(&id, &text, near).await.map(Reply::Found),
+            Request::Page {
+                id,
+                subagent,
+                which,
+            } => return self.page(&id, subagent, which).await.map(Reply::Page),
+            Request::Find { id, text, near } => {
+                return self.find(&id, &text, near).await.map(Reply::Found);
+            }
             Request::Overview { id } => return self.overview(&id).await.map(Reply::Overview),
             Request::Show { id } => self.show(self.resolve(&id).await?).await,
             Request::New(new) => self.start(new).await,
-            Request::Send { id, text, images, wait } => {
-                self.act(&id, Action::Send { message: message(text, &images)?, wait }).await
+            Request::Send {
+                id,
+                text,
+                images,
+                wait,
+            } => {
+                self.act(
+                    &id,
+                    Action::Send {
+                        message: message(text, &images)?,
+                        wait,
+                    },
+                )
+                .await
             }
-            Request::Set { id, model, effort, permission_mode, skip_checks } => {
-                self.choose(&id, &Choices { model, effort, permission_mode, skip_checks }).await
+            Request::Set {
+                id,
+                model,
+                effort,
+                permission_mode,
+                skip_checks,
+            } => {
+                self.choose(
+                    &id,
+                    &Choices {
+                        model,
+                        effort,
+                        permission_mode,
+                        skip_checks,
+                    },
+                )
+                .await
             }
-            Request::RemoveWorktree { id, with_ignored } => self.remove_worktree(&id, with_ignored).await,
-            Request::Answer { id, prompt, answer, wait } => {
-                self.act(&id, Action::Answer { prompt, answer, wait }).await
+            Request::RemoveWorktree { id, with_ignored } => {
+                self.remove_worktree(&id, with_ignored).await
+            }
+            Request::Answer {
+                id,
+                prompt,
+                answer,
+                wait,
+            } => {
+                self.act(
+                    &id,
+                    Action::Answer {
+                        prompt,
+                        answer,
+                        wait,
+                    },
+                )
+                .await
             }
             Request::Park { id } => self.act(&id, Action::Park).await,
             Request::Close { id } => self.close(&id).await,
@@ -125,37 +187,55 @@ impl Service {
             Request::StopTask { id, task } => self.act(&id, Action::StopTask(task)).await,
             Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
             Request::Warm { id, mode } => self.act(&id, Action::Warm(unless_default(&mode)?)).await,
-            Request::Budget { id, usd } => self.act(&id, Action::Budget(unless_default(&usd)?)).await,
+            Request::Budget { id, usd } => {
+                self.act(&id, Action::Budget(unless_default(&usd)?)).await
+            }
             Request::AllowUnpriced { id } => self.act(&id, Action::AllowUnpriced).await,
             Request::Ping { id } => self.act(&id, Action::Ping).await,
             Request::Rename { id, title } => {
-                self.act(&id, Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty()))).await
+                self.act(
+                    &id,
+                    Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty())),
+                )
+                .await
             }
             Request::Restore(restore) => self.restore(restore).await,
             Request::DropOldCopies { id } => self.drop_old_copies(&id).await,
             Request::Forget { id } => self.act(&id, Action::Forget).await,
             Request::DismissNotices { id } => self.act(&id, Action::DismissNotices).await,
             Request::Acknowledge { id } => self.act(&id, Action::Acknowledge).await,
-            Request::Watch | Request::Follow { .. } | Request::Read { .. } | Request::View { .. } => {
-                Err(usage("A stream needs a connection of its own."))
-            }
+            Request::Watch
+            | Request::Follow { .. }
+            | Request::Read { .. }
+            | Request::View { .. } => Err(usage("A stream needs a connection of its own.")),
         };
         session.map(|session| Reply::Session(Box::new(session)))
     }
 
     fn check_agent(&self, agent: &AgentId) -> Result<(), ApiError> {
-        let known = Vec::from_iter(self.history.agents().infos().into_iter().map(|info| info.id.to_string()));
+        let known = Vec::from_iter(
+            self.history
+                .agents()
+                .infos()
+                .into_iter()
+                .map(|info| info.id.to_string()),
+        );
         if known.contains(&agent.to_string()) {
             return Ok(());
         }
-        Err(usage(format!("There is no agent \"{agent}\". Choose one of: {}.", known.join(", "))))
+        Err(usage(format!(
+            "There is no agent \"{agent}\". Choose one of: {}.",
+            known.join(", ")
+        )))
     }
 
     /// A prefix counts as unique only among all the sessions on disk.
     pub(crate) async fn resolve(&self, prefix: &str) -> Result<SessionId, ApiError> {
         let prefix = prefix.trim().to_owned();
         if prefix.is_empty() {
-            return Err(usage("The session's id is empty. `smoorctl ls` lists the ids."));
+            return Err(usage(
+                "The session's id is empty. `smoorctl ls` lists the ids.",
+            ));
         }
         self.fill_board();
         let id = SessionId::from(prefix.as_str());
@@ -163,11 +243,17 @@ impl Service {
             return Ok(id);
         }
         self.refresh().await?;
-        let found = self.inbox.visit(move |actor| match actor.board.beginning_with(&prefix)[..] {
-            [] => Err(Failure::NotFound { prefix }),
-            [only] => Ok(only.clone()),
-            [first, second, ..] => Err(Failure::Ambiguous { first: first.clone(), second: second.clone(), prefix }),
-        });
+        let found = self
+            .inbox
+            .visit(move |actor| match actor.board.beginning_with(&prefix)[..] {
+                [] => Err(Failure::NotFound { prefix }),
+                [only] => Ok(only.clone()),
+                [first, second, ..] => Err(Failure::Ambiguous {
+                    first: first.clone(),
+                    second: second.clone(),
+                    prefix,
+                }),
+            });
         Ok(found.await??)
     }
 
@@ -177,41 +263,85 @@ impl Service {
         at: impl FnOnce(&board::Session) -> T + Send + 'static,
     ) -> Result<T, ApiError> {
         let prefix = id.to_string();
-        let seen = self.inbox.visit(move |actor| actor.board.get(&id).map(at)).await?;
+        let seen = self
+            .inbox
+            .visit(move |actor| actor.board.get(&id).map(at))
+            .await?;
         Ok(seen.ok_or(Failure::NotFound { prefix })?)
     }
 
     pub(crate) async fn act(&self, id: &str, action: Action) -> Result<Session, ApiError> {
-        let wait = matches!(action, Action::Send { wait: true, .. } | Action::Answer { wait: true, .. });
+        let wait = matches!(
+            action,
+            Action::Send { wait: true, .. } | Action::Answer { wait: true, .. }
+        );
         let id = self.resolve(id).await?;
         self.presence.refresh().await;
-        let session = self.inbox.ask(|caller| Input::Act { caller, id, action }).await?;
-        Ok(if wait { self.with_latest_cost(session).await } else { session })
+        let session = self
+            .inbox
+            .ask(|caller| Input::Act { caller, id, action })
+            .await?;
+        Ok(if wait {
+            self.with_latest_cost(session).await
+        } else {
+            session
+        })
     }
 
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
-        let is_idle = |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
-        let idle = self
-            .inbox
-            .visit(move |actor| Vec::from_iter(actor.board.sessions().filter(is_idle).map(|it| it.id().clone())));
-        try_join_all(idle.await?.into_iter().map(|id| self.act_among_many(id, Action::Park))).await
+        let is_idle =
+            |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
+        let idle = self.inbox.visit(move |actor| {
+            Vec::from_iter(
+                actor
+                    .board
+                    .sessions()
+                    .filter(is_idle)
+                    .map(|it| it.id().clone()),
+            )
+        });
+        try_join_all(
+            idle.await?
+                .into_iter()
+                .map(|id| self.act_among_many(id, Action::Park)),
+        )
+        .await
     }
 
     /// A refusal is put on the session, and is no error.
-    pub(crate) async fn act_among_many(&self, id: SessionId, action: Action) -> Result<Session, ApiError> {
+    pub(crate) async fn act_among_many(
+        &self,
+        id: SessionId,
+        action: Action,
+    ) -> Result<Session, ApiError> {
         match self.act(id.as_str(), action).await {
             Ok(session) => Ok(session),
-            Err(refusal) => self.look(id, |it| Session { refusal: Some(refusal), ..it.into() }).await,
+            Err(refusal) => {
+                self.look(id, |it| Session {
+                    refusal: Some(refusal),
+                    ..it.into()
+                })
+                .await
+            }
         }
     }
 
     /// Closing a session that never began removes it, so its messages first become the draft of the next new one.
     async fn close(&self, id: &str) -> Result<Session, ApiError> {
         let id = self.resolve(id).await?;
-        let messages = self.look(id.clone(), |session| session.is_new().then(|| session.stored_messages())).await?;
+        let messages = self
+            .look(id.clone(), |session| {
+                session.is_new().then(|| session.stored_messages())
+            })
+            .await?;
         if let Some(messages) = messages.filter(|messages| !messages.is_empty()) {
-            let saved = self.store.append_to_draft(NEW_SESSION_DRAFT, messages).await;
-            saved.map_err(|error| Refusal::NotRecorded { cause: error.to_string() })?;
+            let saved = self
+                .store
+                .append_to_draft(NEW_SESSION_DRAFT, messages)
+                .await;
+            saved.map_err(|error| Refusal::NotRecorded {
+                cause: error.to_string(),
+            })?;
         }
         self.act_for_good(id.as_str(), Action::Close).await
     }
@@ -219,7 +349,9 @@ impl Service {
     /// For an action that removes a session which never began. The reply is then the last of it.
     async fn act_for_good(&self, id: &str, action: Action) -> Result<Session, ApiError> {
         let id = self.resolve(id).await?;
-        let (was_new, before) = self.look(id.clone(), |it| (it.is_new(), Session::from(it))).await?;
+        let (was_new, before) = self
+            .look(id.clone(), |it| (it.is_new(), Session::from(it)))
+            .await?;
         match self.act(id.as_str(), action).await {
             Err(_) if was_new && self.look(id, |_| ()).await.is_err() => {
                 self.undo_worktree(before.cwd.as_deref()).await;
@@ -243,20 +375,31 @@ impl Service {
     }
 
     pub(crate) fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
-        let path = Some(expand_home(typed, &self.paths.user_home)).filter(|path| path.is_absolute());
-        path.ok_or_else(|| usage(format!("\"{}\" is not a full path. Begin it with / or ~/.", typed.display())))
+        let path =
+            Some(expand_home(typed, &self.paths.user_home)).filter(|path| path.is_absolute());
+        path.ok_or_else(|| {
+            usage(format!(
+                "\"{}\" is not a full path. Begin it with / or ~/.",
+                typed.display()
+            ))
+        })
     }
 
     /// With what earlier scans found. A command that only adds up or searches never needs that.
     pub(crate) fn fill_board(&self) {
         let history = self.history.clone();
-        self.board_filled.call_once(|| self.inbox.input_made(move || Input::Found(history.summaries())));
+        self.board_filled.call_once(|| {
+            self.inbox
+                .input_made(move || Input::Found(history.summaries()))
+        });
     }
 
     /// Brings the board up to date with the disk and the processes.
     pub(crate) async fn refresh(&self) -> Result<(), ApiError> {
         self.fill_board();
-        tokio::join!(self.read_through(Depth::Fast), self.presence.refresh()).0.map(drop)
+        tokio::join!(self.read_through(Depth::Fast), self.presence.refresh())
+            .0
+            .map(drop)
     }
 
     pub(crate) async fn read_through(&self, depth: Depth) -> Result<Synced, ApiError> {
@@ -266,7 +409,8 @@ impl Service {
 
 fn unless_default<T: FromStr<Err = &'static str>>(text: &str) -> Result<Option<T>, ApiError> {
     let own = (text.trim() != "default").then(|| text.parse());
-    own.transpose().map_err(|advice| usage(format!("\"{text}\" will not do: {advice}.")))
+    own.transpose()
+        .map_err(|advice| usage(format!("\"{text}\" will not do: {advice}.")))
 }
 
 pub(crate) fn usage(message: impl Into<String>) -> ApiError {

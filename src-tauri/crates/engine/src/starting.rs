@@ -14,16 +14,47 @@ use crate::writing::message;
 
 impl Service {
     pub(crate) async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
-        let NewRequest { agent, cwd, text, images, worktree, trust, wait, .. } = new;
-        let NewRequest { model, effort, permission_mode, skip_checks, ignore_invalid_settings, .. } = new;
+        let NewRequest {
+            agent,
+            cwd,
+            text,
+            images,
+            worktree,
+            trust,
+            wait,
+            ..
+        } = new;
+        let NewRequest {
+            model,
+            effort,
+            permission_mode,
+            skip_checks,
+            ignore_invalid_settings,
+            ..
+        } = new;
         let message = message(text, &images)?;
         self.history.agents().get(&agent)?.program()?;
         let folder = self.trusted_folder(&cwd, trust).await?;
-        let choices = Choices { model, effort, permission_mode, skip_checks };
+        let choices = Choices {
+            model,
+            effort,
+            permission_mode,
+            skip_checks,
+        };
         self.check_choices(&agent, &folder, None, &choices).await?;
-        self.remember_choices(&agent, &folder, &choices, worktree).await?;
-        let Choices { model, effort, permission_mode, .. } = choices;
-        let folder = if worktree { self.add_worktree(&folder, &message.text).await? } else { folder };
+        self.remember_choices(&agent, &folder, &choices, worktree)
+            .await?;
+        let Choices {
+            model,
+            effort,
+            permission_mode,
+            ..
+        } = choices;
+        let folder = if worktree {
+            self.add_worktree(&folder, &message.text).await?
+        } else {
+            folder
+        };
         // The user trusts the repository, and so its worktree.
         if worktree && let Err(error) = self.store.trust(&folder).await {
             self.undo_worktree(Some(&folder)).await;
@@ -46,16 +77,27 @@ impl Service {
         if worktree && outcome != Err(Refusal::Quitting) {
             self.settle_worktree(&folder, outcome.is_ok()).await;
         }
-        Ok(if wait { self.with_latest_cost(outcome?).await } else { outcome? })
+        Ok(if wait {
+            self.with_latest_cost(outcome?).await
+        } else {
+            outcome?
+        })
     }
 
     /// A headless agent never asks whether a folder is trusted, so Smoor does, once for each.
-    pub(crate) async fn trusted_folder(&self, typed: &Path, trust: bool) -> Result<PathBuf, ApiError> {
+    pub(crate) async fn trusted_folder(
+        &self,
+        typed: &Path,
+        trust: bool,
+    ) -> Result<PathBuf, ApiError> {
         let typed = self.absolute(typed)?;
         let path = typed.canonicalize().ok().filter(|path| path.is_dir());
         let path = path.ok_or(Refusal::FolderMissing { path: Some(typed) })?;
         if path.to_str().is_none() {
-            return Err(usage(format!("The path {} is not UTF-8. Rename the folder.", path.display())));
+            return Err(usage(format!(
+                "The path {} is not UTF-8. Rename the folder.",
+                path.display()
+            )));
         }
         if trust {
             self.store.trust(&path).await.map_err(store_failed)?;

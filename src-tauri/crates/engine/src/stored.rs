@@ -20,11 +20,18 @@ pub(crate) struct Stored {
 
 impl Stored {
     /// An engine that `serves` has SQLite check the whole file. A command meets only the damage that it reads.
-    pub(crate) async fn load(paths: &Paths, settings: &Settings, serves: bool) -> Result<Self, Failure> {
+    pub(crate) async fn load(
+        paths: &Paths,
+        settings: &Settings,
+        serves: bool,
+    ) -> Result<Self, Failure> {
         let salvaged = async |damage: StoreError| {
             let salvage = Store::salvage(&paths.database(), Timestamp::now()).await?;
             tracing::info!(%damage, "{salvage}");
-            Ok(Self { salvage: Some(salvage), ..Self::open(paths, settings, serves).await? })
+            Ok(Self {
+                salvage: Some(salvage),
+                ..Self::open(paths, settings, serves).await?
+            })
         };
         let stored = match Self::open(paths, settings, serves).await {
             Err(error) if error.is_damage() => salvaged(error).await,
@@ -41,11 +48,24 @@ impl Stored {
             if serves && let Some(damage) = store.damage().await? {
                 return Err(StoreError::Corrupt(damage));
             }
-            let history = History::open(agents, store.clone(), paths.clone(), settings.prices.clone(), settings.vault);
+            let history = History::open(
+                agents,
+                store.clone(),
+                paths.clone(),
+                settings.prices.clone(),
+                settings.vault,
+            );
             let history = history.await?;
             let scanner = Scanner::new(history.clone(), head_start).await?;
             let (records, children) = (store.records().await?, store.children().await?);
-            Ok(Self { store: store.clone(), history, scanner, records, children, salvage: None })
+            Ok(Self {
+                store: store.clone(),
+                history,
+                scanner,
+                records,
+                children,
+                salvage: None,
+            })
         };
         let stored = read.await;
         if stored.is_err() {
@@ -61,6 +81,8 @@ pub(crate) fn store_failed(error: StoreError) -> Failure {
         _ if error.is_damage() => {
             format!("Smoor cannot go on, because {error}. Start it again, to recover what it can.")
         }
-        _ => format!("Smoor cannot go on, because {error}. Check its data folder's access and free space."),
+        _ => format!(
+            "Smoor cannot go on, because {error}. Check its data folder's access and free space."
+        ),
     })
 }

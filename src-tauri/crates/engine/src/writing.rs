@@ -18,17 +18,25 @@ impl Service {
         images: Option<Vec<Arc<str>>>,
     ) -> Result<(), ApiError> {
         if let Some(text) = text {
-            self.store.save_draft_text(key, &text).await.map_err(store_failed)?;
+            self.store
+                .save_draft_text(key, &text)
+                .await
+                .map_err(store_failed)?;
         }
         if let Some(images) = images {
-            self.store.save_draft_images(key, &checked(&images, 0)?).await.map_err(store_failed)?;
+            self.store
+                .save_draft_images(key, &checked(&images, 0)?)
+                .await
+                .map_err(store_failed)?;
         }
         Ok(())
     }
 
     pub(crate) async fn files(&self, cwd: &Path, text: String) -> Result<Vec<String>, ApiError> {
         let folder = self.absolute(cwd)?;
-        Ok(spawn_blocking(move || mentions::files(&folder, &text)).await.unwrap_or_default())
+        Ok(spawn_blocking(move || mentions::files(&folder, &text))
+            .await
+            .unwrap_or_default())
     }
 }
 
@@ -36,7 +44,10 @@ pub(crate) fn message(text: String, images: &[Arc<str>]) -> Result<Message, ApiE
     if text.trim().is_empty() && images.is_empty() {
         return Err(usage("The message is empty. Write something to send."));
     }
-    Ok(Message { images: checked(images, text.len())?, text })
+    Ok(Message {
+        images: checked(images, text.len())?,
+        text,
+    })
 }
 
 fn checked(images: &[Arc<str>], text_bytes: usize) -> Result<Vec<Arc<str>>, ApiError> {
@@ -47,5 +58,9 @@ fn checked(images: &[Arc<str>], text_bytes: usize) -> Result<Vec<Arc<str>>, ApiE
             MAX_MESSAGE_BYTES >> 20
         )));
     }
-    images.iter().zip(1..).map(|(bytes, number)| Ok(image_url(bytes, &format!("Image {number}"))?)).collect()
+    images
+        .iter()
+        .zip(1..)
+        .map(|(bytes, number)| Ok(image_url(bytes, &format!("Image {number}"))?))
+        .collect()
 }

@@ -43,15 +43,25 @@ pub(crate) enum Cause {
 impl Books {
     pub(crate) async fn load(store: &Store, terms: Terms) -> Result<Self, StoreError> {
         let mut ledger = Ledger::new(terms, store.expected_responses().await?);
-        let (facts, ()) = tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
-        store.bookings().await?.iter().for_each(|booking| ledger.book(booking));
+        let (facts, ()) =
+            tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
+        store
+            .bookings()
+            .await?
+            .iter()
+            .for_each(|booking| ledger.book(booking));
         Ok(Self {
             ledger,
             facts,
             names: store.names().await?.into_iter().collect(),
             flaws: BTreeMap::new(),
             homes: store.homes().await?.into_iter().collect(),
-            versions: store.versions().await?.into_iter().map(|version| (version.name.clone(), version)).collect(),
+            versions: store
+                .versions()
+                .await?
+                .into_iter()
+                .map(|version| (version.name.clone(), version))
+                .collect(),
         })
     }
 
@@ -60,7 +70,10 @@ impl Books {
         let mut spends: HashMap<&SessionId, Spend> = HashMap::new();
         for line in self.ledger.lines(&wanted, |_| Some(())) {
             for payer in BTreeSet::from([line.session, line.owner]) {
-                spends.entry(payer).or_default().add(line.model, &line.total);
+                spends
+                    .entry(payer)
+                    .or_default()
+                    .add(line.model, &line.total);
             }
         }
         for flawed in self.flawed() {
@@ -75,7 +88,11 @@ impl Books {
             warming: warming.remove(id).unwrap_or_default(),
             changed_at: None,
         };
-        self.facts.iter().filter(|(id, _)| wanted(id)).map(summary).collect()
+        self.facts
+            .iter()
+            .filter(|(id, _)| wanted(id))
+            .map(summary)
+            .collect()
     }
 
     pub(crate) fn spend_since(&self, start: Timestamp) -> Spend {
@@ -84,7 +101,10 @@ impl Books {
 
     pub(crate) fn spend_in(&self, period: Range<Moment>) -> Spend {
         let mut spend = Spend::default();
-        for line in self.ledger.lines(|_| true, |at| period.contains(&at).then_some(())) {
+        for line in self
+            .ledger
+            .lines(|_| true, |at| period.contains(&at).then_some(()))
+        {
             spend.add(line.model, &line.total);
         }
         spend
@@ -92,25 +112,43 @@ impl Books {
 
     /// The sessions whose cost leaves out something that could not be read.
     pub(crate) fn flawed(&self) -> BTreeSet<&SessionId> {
-        self.flaws.values().filter_map(|flaw| flaw.session.as_ref()).flat_map(|id| [id, self.card_of(id)]).collect()
+        self.flaws
+            .values()
+            .filter_map(|flaw| flaw.session.as_ref())
+            .flat_map(|id| [id, self.card_of(id)])
+            .collect()
     }
 
     /// The session that a subagent works for, or else the session itself.
     pub(crate) fn card_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
-        let employer =
-            |&id: &&SessionId| self.facts_of(id)?.works_for.as_ref().filter(|it| self.facts.contains_key(*it));
+        let employer = |&id: &&SessionId| {
+            self.facts_of(id)?
+                .works_for
+                .as_ref()
+                .filter(|it| self.facts.contains_key(*it))
+        };
         // Files could name each other in a circle.
-        std::iter::successors(Some(id), employer).take(self.facts.len()).last().unwrap_or(id)
+        std::iter::successors(Some(id), employer)
+            .take(self.facts.len())
+            .last()
+            .unwrap_or(id)
     }
 
     /// The session, and the subagents with ids of their own that work for it.
     pub(crate) fn team_of(&self, id: &SessionId) -> BTreeSet<SessionId> {
-        self.facts.keys().filter(|other| self.card_of(other) == id).chain([id]).cloned().collect()
+        self.facts
+            .keys()
+            .filter(|other| self.card_of(other) == id)
+            .chain([id])
+            .cloned()
+            .collect()
     }
 
     /// A subagent's files belong to the home of the session that it works for.
     pub(crate) fn home_of(&self, id: &SessionId) -> Option<&SessionHome> {
-        self.homes.get(self.card_of(id)).or_else(|| self.homes.get(id))
+        self.homes
+            .get(self.card_of(id))
+            .or_else(|| self.homes.get(id))
     }
 
     pub(crate) fn note_version(&mut self, version: Version) {
@@ -123,7 +161,11 @@ impl Books {
 
     /// In order.
     pub(crate) fn forgotten(&self) -> Vec<SessionId> {
-        let forgotten = self.facts.iter().filter(|(_, (_, facts))| facts.is_forgotten).map(|(id, _)| id.clone());
+        let forgotten = self
+            .facts
+            .iter()
+            .filter(|(_, (_, facts))| facts.is_forgotten)
+            .map(|(id, _)| id.clone());
         BTreeSet::from_iter(forgotten).into_iter().collect()
     }
 
@@ -141,7 +183,10 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unreadable(cause) => {
-                write!(f, "cannot be read: {cause}. Its cost is a lower bound until you fix that")
+                write!(
+                    f,
+                    "cannot be read: {cause}. Its cost is a lower bound until you fix that"
+                )
             }
             Self::PathNotUtf8 => {
                 write!(

@@ -20,7 +20,9 @@ impl History {
         off_the_workers(|| {
             let mut books = self.books();
             books.ledger.book(booking);
-            let team = books.ledger.with_relatives([booking.session.clone()].into());
+            let team = books
+                .ledger
+                .with_relatives([booking.session.clone()].into());
             report(Report::Sessions(books.summaries(|id| team.contains(id))));
             report(Report::Today(books.spend_in(day_of(&ZonedDateTime::now()))));
         });
@@ -38,13 +40,18 @@ impl History {
     }
 
     pub fn cache_spend(&self, days: &Days, zone: &TimeZone) -> CacheSpend {
-        let counts = |time: Option<Timestamp>| time.is_some_and(|time| days.include(zone.to_datetime(time).date()));
+        let counts = |time: Option<Timestamp>| {
+            time.is_some_and(|time| days.include(zone.to_datetime(time).date()))
+        };
         let books = self.books();
         let total = books.ledger.ping_total(|at| counts(at.timestamp()));
         // Most gaps are a few seconds within a turn.
-        let is_a_pause =
-            |start: Timestamp, end: Option<Timestamp>| end.is_some_and(|end| end.duration_since(start).as_mins() > 0);
-        let mut gaps = books.ledger.gaps(Timestamp::now(), |start, end| is_a_pause(start, end) && counts(end));
+        let is_a_pause = |start: Timestamp, end: Option<Timestamp>| {
+            end.is_some_and(|end| end.duration_since(start).as_mins() > 0)
+        };
+        let mut gaps = books.ledger.gaps(Timestamp::now(), |start, end| {
+            is_a_pause(start, end) && counts(end)
+        });
         gaps.retain(|gap| gap.rebuilt > 0 && !gap.was_kept_warm);
         CacheSpend {
             pings: total.pings,
@@ -62,14 +69,21 @@ impl History {
             let since = now - Duration::from_hours(u64::from(days) * 24);
             let gaps = history.books().ledger.gaps(now, |start, _| start >= since);
             let trials = warm::advise(&gaps);
-            Advice { days, best: warm::best(&trials).into(), trials: trials.into_iter().map(Into::into).collect() }
+            Advice {
+                days,
+                best: warm::best(&trials).into(),
+                trials: trials.into_iter().map(Into::into).collect(),
+            }
         })
         .await
     }
 }
 
 fn day_of(time: &ZonedDateTime) -> Range<Moment> {
-    let start_of = |day: &ZonedDateTime| day.start_of_day().map(|start| Moment::from(start.timestamp()));
+    let start_of = |day: &ZonedDateTime| {
+        day.start_of_day()
+            .map(|start| Moment::from(start.timestamp()))
+    };
     let end = time.tomorrow().and_then(|tomorrow| start_of(&tomorrow));
     start_of(time).expect("the day is within the calendar's range")..end.unwrap_or(Moment::UNKNOWN)
 }

@@ -16,7 +16,10 @@ impl History {
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
-            for check in agents.iter().flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up())) {
+            for check in agents
+                .iter()
+                .flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
+            {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);
@@ -39,7 +42,10 @@ impl History {
     /// Names the first of the files that cannot be read.
     pub(crate) fn unreadable_notice(&self) -> Option<String> {
         let books = self.books();
-        let mut unreadable = books.flaws.iter().filter(|(_, flaw)| flaw.cause != Cause::SkippedLine);
+        let mut unreadable = books
+            .flaws
+            .iter()
+            .filter(|(_, flaw)| flaw.cause != Cause::SkippedLine);
         let (path, flaw) = unreadable.next()?;
         let others = match unreadable.count() {
             0 => String::new(),
@@ -51,21 +57,40 @@ impl History {
     /// The part of the check-up that runs no agent.
     pub fn transcripts_and_prices(&self) -> Vec<Check> {
         let books = self.books();
-        let flaws = books.flaws.iter().map(|(path, flaw)| format!("{} {}.", path.display(), flaw.cause));
+        let flaws = books
+            .flaws
+            .iter()
+            .map(|(path, flaw)| format!("{} {}.", path.display(), flaw.cause));
         let unpriced = books.spend_since(Timestamp::MIN).unpriced_models.into_iter().map(|model| {
             format!("{model} has no price, so costs leave it out. Give it one under [[prices]] in config.toml.")
         });
         let or_fine = |topic, warnings: Vec<String>, fine| {
             let all_fine = warnings.is_empty().then(|| Check::fine(topic, fine));
-            warnings.into_iter().map(move |warning| Check::warning(topic, warning)).chain(all_fine)
+            warnings
+                .into_iter()
+                .map(move |warning| Check::warning(topic, warning))
+                .chain(all_fine)
         };
-        let transcripts = or_fine("Transcripts", flaws.collect(), "Every file was read in full.");
-        transcripts.chain(or_fine("Prices", unpriced.collect(), "Every model that was used has a price.")).collect()
+        let transcripts = or_fine(
+            "Transcripts",
+            flaws.collect(),
+            "Every file was read in full.",
+        );
+        transcripts
+            .chain(or_fine(
+                "Prices",
+                unpriced.collect(),
+                "Every model that was used has a price.",
+            ))
+            .collect()
     }
 }
 
 fn home(agent: &dyn Agent) -> Check {
-    let (topic, home) = (format!("{}'s home", agent.info().name), agent.home().display());
+    let (topic, home) = (
+        format!("{}'s home", agent.info().name),
+        agent.home().display(),
+    );
     match agent.holders() {
         _ if !agent.home().is_dir() => Check::warning(
             &topic,

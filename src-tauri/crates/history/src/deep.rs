@@ -27,33 +27,77 @@ pub(crate) struct DeepPass {
 
 impl DeepPass {
     pub(crate) fn new(history: History, report: Reporter, follows: bool) -> Self {
-        Self { history, report, follows, indexer: None, keeper: None, has_kept: false }
+        Self {
+            history,
+            report,
+            follows,
+            indexer: None,
+            keeper: None,
+            has_kept: false,
+        }
     }
 
     /// Each waiter gets the scan's counts, completed to its depth.
-    pub(crate) fn take_over(&mut self, Scanned { counts, files, changed }: Scanned, waiting: Vec<(Depth, Waiter)>) {
-        let deepest = waiting.iter().map(|(depth, _)| *depth).chain(self.follows.then_some(Depth::Vault)).max();
+    pub(crate) fn take_over(
+        &mut self,
+        Scanned {
+            counts,
+            files,
+            changed,
+        }: Scanned,
+        waiting: Vec<(Depth, Waiter)>,
+    ) {
+        let deepest = waiting
+            .iter()
+            .map(|(depth, _)| *depth)
+            .chain(self.follows.then_some(Depth::Vault))
+            .max();
         if deepest >= Some(Depth::Search) {
-            start(&mut self.indexer, Indexer::spawn, &self.history, &self.report);
+            start(
+                &mut self.indexer,
+                Indexer::spawn,
+                &self.history,
+                &self.report,
+            );
         }
         if deepest >= Some(Depth::Vault) {
             start(&mut self.keeper, Keeper::spawn, &self.history, &self.report);
         }
-        if let Some(keeper) =
-            self.keeper.as_ref().filter(|_| !changed.is_empty() || counts.files_read > 0 || !self.has_kept)
+        if let Some(keeper) = self
+            .keeper
+            .as_ref()
+            .filter(|_| !changed.is_empty() || counts.files_read > 0 || !self.has_kept)
         {
-            keeper.keep(files.iter().map(|(file, _)| file.clone()).collect(), changed);
+            keeper.keep(
+                files.iter().map(|(file, _)| file.clone()).collect(),
+                changed,
+            );
             self.has_kept = true;
         }
-        let mut files = Some(files.into_iter().filter_map(|(file, card)| Some((file, card?))));
+        let mut files = Some(
+            files
+                .into_iter()
+                .filter_map(|(file, card)| Some((file, card?))),
+        );
         for (depth, waiter) in waiting {
             let indexer = self.indexer.as_ref().filter(|_| depth >= Depth::Search);
-            let indexed = indexer.map(|indexer| indexer.finish(files.take().into_iter().flatten().collect()));
-            let kept = self.keeper.as_ref().filter(|_| depth >= Depth::Vault).map(Keeper::finish);
+            let indexed =
+                indexer.map(|indexer| indexer.finish(files.take().into_iter().flatten().collect()));
+            let kept = self
+                .keeper
+                .as_ref()
+                .filter(|_| depth >= Depth::Vault)
+                .map(Keeper::finish);
             tokio::spawn(async move {
-                let (indexed, kept) =
-                    (outcome(indexed, depth >= Depth::Search).await, outcome(kept, depth >= Depth::Vault).await);
-                let counts = |files_indexed, Kept { sessions_proved, bytes_vaulted }| Synced {
+                let (indexed, kept) = (
+                    outcome(indexed, depth >= Depth::Search).await,
+                    outcome(kept, depth >= Depth::Vault).await,
+                );
+                let counts = |files_indexed,
+                              Kept {
+                                  sessions_proved,
+                                  bytes_vaulted,
+                              }| Synced {
                     files_indexed,
                     sessions_proved,
                     bytes_vaulted,
@@ -69,18 +113,30 @@ impl DeepPass {
 
     /// For what no change of a file shows.
     pub(crate) fn recheck(&self, sessions: BTreeSet<SessionId>) {
-        self.keeper.iter().for_each(|keeper| keeper.keep(Vec::new(), sessions.clone()));
+        self.keeper
+            .iter()
+            .for_each(|keeper| keeper.keep(Vec::new(), sessions.clone()));
     }
 }
 
-fn start<T>(half: &mut Option<T>, spawn: fn(History, Reporter) -> io::Result<T>, history: &History, report: &Reporter) {
+fn start<T>(
+    half: &mut Option<T>,
+    spawn: fn(History, Reporter) -> io::Result<T>,
+    history: &History,
+    report: &Reporter,
+) {
     if half.is_none() {
         let spawned = spawn(history.clone(), report.clone());
-        *half = spawned.inspect_err(|error| tracing::error!(%error, "the deep pass could not start")).ok();
+        *half = spawned
+            .inspect_err(|error| tracing::error!(%error, "the deep pass could not start"))
+            .ok();
     }
 }
 
-async fn outcome<T: Default>(half: Option<oneshot::Receiver<Result<T, String>>>, is_wanted: bool) -> Result<T, String> {
+async fn outcome<T: Default>(
+    half: Option<oneshot::Receiver<Result<T, String>>>,
+    is_wanted: bool,
+) -> Result<T, String> {
     let stopped = || "The deep pass has stopped. Start Smoor again.".to_owned();
     match half {
         Some(half) => half.await.map_err(|_| stopped())?,

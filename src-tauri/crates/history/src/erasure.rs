@@ -16,7 +16,11 @@ impl History {
         let _erasing = self.erasing.lock().await;
         let mut pending = self.store.pending_erasures().await?;
         // The books learn of an erasure a moment after the store. Whoever asked for it finishes it then.
-        pending.retain(|id| self.books().facts_of(id).is_none_or(|facts| facts.is_forgotten));
+        pending.retain(|id| {
+            self.books()
+                .facts_of(id)
+                .is_none_or(|facts| facts.is_forgotten)
+        });
         if pending.is_empty() {
             return Ok(());
         }
@@ -29,10 +33,14 @@ impl History {
     }
 
     fn remove_files_of(&self, ids: BTreeSet<SessionId>) -> Result<(), StoreError> {
-        let not_erased = |path, error: io::Error| StoreError::NotErased { path, cause: error.to_string() };
+        let not_erased = |path, error: io::Error| StoreError::NotErased {
+            path,
+            cause: error.to_string(),
+        };
         for file in self.set_aside_files(&ids) {
             remove_set_aside(&file).map_err(|error| not_erased(file, error))?;
         }
-        self.remove_forgotten(ids).map_err(|error| not_erased(self.paths.vault(), error))
+        self.remove_forgotten(ids)
+            .map_err(|error| not_erased(self.paths.vault(), error))
     }
 }

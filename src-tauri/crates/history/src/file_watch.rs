@@ -15,7 +15,16 @@ impl FileWatch {
     const LOOK_AGAIN: Duration = Duration::from_secs(2);
 
     pub fn on(path: PathBuf) -> Self {
-        Self { watch: Watch::new(path.canonicalize().into_iter().chain([path.clone()]).collect()).ok(), path }
+        Self {
+            watch: Watch::new(
+                path.canonicalize()
+                    .into_iter()
+                    .chain([path.clone()])
+                    .collect(),
+            )
+            .ok(),
+            path,
+        }
     }
 
     /// Resolves when it may have changed.

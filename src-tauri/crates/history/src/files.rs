@@ -41,11 +41,23 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
     let mut listing = Listing::default();
     for agent in agents.iter() {
         let roots = agent.history_roots();
-        let own = places.iter().filter(|place| roots.iter().any(|root| place.starts_with(root)));
-        let outermost = own.filter(|place| !place.ancestors().skip(1).any(|folder| places.contains(folder)));
+        let own = places
+            .iter()
+            .filter(|place| roots.iter().any(|root| place.starts_with(root)));
+        let outermost = own.filter(|place| {
+            !place
+                .ancestors()
+                .skip(1)
+                .any(|folder| places.contains(folder))
+        });
         for entry in outermost.flat_map(|place| WalkDir::new(place).follow_links(true)) {
-            let wanted = |entry: &DirEntry| entry.file_type().is_file() && agent.is_history(entry.path());
-            match entry.and_then(|entry| wanted(&entry).then(|| Ok((entry.metadata()?, entry))).transpose()) {
+            let wanted =
+                |entry: &DirEntry| entry.file_type().is_file() && agent.is_history(entry.path());
+            match entry.and_then(|entry| {
+                wanted(&entry)
+                    .then(|| Ok((entry.metadata()?, entry)))
+                    .transpose()
+            }) {
                 Ok(None) => {}
                 Ok(Some((metadata, entry))) => listing.files.push(File {
                     agent: agent.clone(),
@@ -55,8 +67,15 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
                 }),
                 // A loop of links, or a file that has just gone, hides nothing.
                 Err(error) => {
-                    let cause = error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound);
-                    listing.unreadable.extend(error.path().map(Into::into).zip(cause.map(ToString::to_string)));
+                    let cause = error
+                        .io_error()
+                        .filter(|cause| cause.kind() != ErrorKind::NotFound);
+                    listing.unreadable.extend(
+                        error
+                            .path()
+                            .map(Into::into)
+                            .zip(cause.map(ToString::to_string)),
+                    );
                 }
             }
         }
@@ -75,16 +94,36 @@ impl File {
         let mut file = fs::File::open(&self.path)?;
         // Taken first, so that whatever is appended during the read still counts as a change.
         let stamp = Stamp::of(&file.metadata()?);
-        let only_grew = |cursor: &Cursor| stamp.length > cursor.stamp.length && has(&file, cursor.mark);
-        let start = cursor.filter(only_grew).map_or(0, |cursor| cursor.mark.offset);
+        let only_grew =
+            |cursor: &Cursor| stamp.length > cursor.stamp.length && has(&file, cursor.mark);
+        let start = cursor
+            .filter(only_grew)
+            .map_or(0, |cursor| cursor.mark.offset);
         file.seek(SeekFrom::Start(start))?;
         let is_compressed = is_compressed(&self.path);
-        let input: Box<dyn Read + '_> = if is_compressed { open(&self.path)? } else { Box::new(&file) };
-        let mut input = UntilFailure { input, failure: None };
+        let input: Box<dyn Read + '_> = if is_compressed {
+            open(&self.path)?
+        } else {
+            Box::new(&file)
+        };
+        let mut input = UntilFailure {
+            input,
+            failure: None,
+        };
         let outcome = catch_unwind(AssertUnwindSafe(|| read(&mut input, start == 0)));
-        let (value, consumed) = outcome.map_err(|_| io::Error::other("Smoor's reader has a bug"))??;
-        let mark = if is_compressed { Mark::default() } else { mark(&file, start + consumed)? };
-        Ok(Portion { value, is_whole: start == 0, cursor: Cursor { stamp, mark }, failure: input.failure })
+        let (value, consumed) =
+            outcome.map_err(|_| io::Error::other("Smoor's reader has a bug"))??;
+        let mark = if is_compressed {
+            Mark::default()
+        } else {
+            mark(&file, start + consumed)?
+        };
+        Ok(Portion {
+            value,
+            is_whole: start == 0,
+            cursor: Cursor { stamp, mark },
+            failure: input.failure,
+        })
     }
 }
 

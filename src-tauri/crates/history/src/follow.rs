@@ -85,25 +85,43 @@ impl Follower {
     /// Removes all of a session's text from Smoor's files, for good. If Smoor is killed once the
     /// title is gone, the next deep pass removes the rest.
     pub async fn forget(&self, id: SessionId) -> Result<(), String> {
-        self.order(Some(Erasure::Session(id)), Depth::Search).await?;
-        self.history.finish_erasures().await.map_err(|error| error.to_string())
+        self.order(Some(Erasure::Session(id)), Depth::Search)
+            .await?;
+        self.history
+            .finish_erasures()
+            .await
+            .map_err(|error| error.to_string())
     }
 
     /// Removes the text that was edited out of a session's files from all of Smoor's files, and accepts the edit.
     /// The old copies go last, so that their deletion is still offered after a failure or a kill.
     pub async fn drop_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
         self.history.prepare_drop(id).await?;
-        let erased = self.order(Some(Erasure::OldText(id.clone())), Depth::Search).await;
+        let erased = self
+            .order(Some(Erasure::OldText(id.clone())), Depth::Search)
+            .await;
         erased.map_err(|cause| Refusal::NotRecorded { cause })?;
         let team = Vec::from_iter(self.history.books().team_of(id));
-        self.history.store.scrub_old_text(&team).await.map_err(not_recorded)?;
+        self.history
+            .store
+            .scrub_old_text(&team)
+            .await
+            .map_err(not_recorded)?;
         self.history.delete_old_copies(id).await
     }
 
     async fn order(&self, erasure: Option<Erasure>, depth: Depth) -> Result<Synced, String> {
         let (waiter, outcome) = oneshot::channel();
-        self.orders.send(Order { erasure, depth, waiter }).ok();
-        outcome.await.map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
+        self.orders
+            .send(Order {
+                erasure,
+                depth,
+                waiter,
+            })
+            .ok();
+        outcome
+            .await
+            .map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
     }
 }
 
@@ -146,7 +164,12 @@ impl Task {
 
     async fn obey(&mut self, orders: Vec<Order>) {
         let mut waiting = Vec::new();
-        for Order { erasure, depth, waiter } in orders {
+        for Order {
+            erasure,
+            depth,
+            waiter,
+        } in orders
+        {
             let outcome = match erasure {
                 Some(Erasure::Session(id)) => self.scanner.forget(&id, &*self.report).await,
                 Some(Erasure::OldText(id)) => self.scanner.erase_old_text(&id).await,
@@ -180,15 +203,28 @@ impl Task {
 
     async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Depth, Waiter)>) {
         // What a failed scan left unread can be anywhere.
-        let places = if self.has_failed { self.scanner.roots() } else { places };
+        let places = if self.has_failed {
+            self.scanner.roots()
+        } else {
+            places
+        };
         let outcome = self.scanner.scan(places, &*self.report).await.map_err(|error| {
             format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
         });
         let had_failed = mem::replace(&mut self.has_failed, outcome.is_err());
-        let has_news = !outcome.as_ref().is_ok_and(|scanned| scanned.counts.files_read == 0);
+        let has_news = !outcome
+            .as_ref()
+            .is_ok_and(|scanned| scanned.counts.files_read == 0);
         let is_new_day = mem::replace(&mut self.today, start_of_today()) != self.today;
-        let notices = [outcome.as_ref().err().cloned(), self.watch_failure.clone(), self.history.unreadable_notice()];
-        (self.report)(Report::Notices(Depth::Fast, notices.into_iter().flatten().collect()));
+        let notices = [
+            outcome.as_ref().err().cloned(),
+            self.watch_failure.clone(),
+            self.history.unreadable_notice(),
+        ];
+        (self.report)(Report::Notices(
+            Depth::Fast,
+            notices.into_iter().flatten().collect(),
+        ));
         (self.report)(Report::Progress(Depth::Fast, None));
         if self.follows && (has_news || is_new_day) {
             (self.report)(Report::Today(self.history.spent_today()));
@@ -200,7 +236,9 @@ impl Task {
 
         match outcome {
             Ok(scanned) => self.deep.take_over(scanned, waiting),
-            Err(error) => waiting.into_iter().for_each(|(_, waiter)| drop(waiter.send(Err(error.clone())))),
+            Err(error) => waiting
+                .into_iter()
+                .for_each(|(_, waiter)| drop(waiter.send(Err(error.clone())))),
         }
     }
 }
@@ -214,5 +252,8 @@ pub(crate) fn unwatchable(error: &notify::Error) -> String {
 }
 
 fn start_of_today() -> Timestamp {
-    ZonedDateTime::now().start_of_day().expect("today is within the calendar's range").timestamp()
+    ZonedDateTime::now()
+        .start_of_day()
+        .expect("today is within the calendar's range")
+        .timestamp()
 }

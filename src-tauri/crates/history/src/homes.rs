@@ -15,7 +15,10 @@ use crate::{History, off_the_workers};
 
 /// Whether two paths name one home. A home that is gone equals only its own path.
 pub(crate) fn is_same_home(first: &Path, second: &Path) -> bool {
-    first == second || first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+    first == second
+        || first
+            .canonicalize()
+            .is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
 }
 
 /// How far below a history root a transcript can lie.
@@ -24,8 +27,13 @@ const TRANSCRIPT_DEPTH: usize = 4;
 /// Whether the agent has been signed in or used in this home.
 fn shows_use(home: &dyn Agent) -> bool {
     let roots = home.history_roots();
-    let mut files = roots.iter().flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH)).flatten();
-    home.home_markers().iter().any(|name| home.home().join(name).is_file())
+    let mut files = roots
+        .iter()
+        .flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH))
+        .flatten();
+    home.home_markers()
+        .iter()
+        .any(|name| home.home().join(name).is_file())
         || files.any(|file| home.is_transcript(file.path()))
 }
 
@@ -40,40 +48,65 @@ impl History {
     /// The known homes of an agent, and the session's own home if that is not among them.
     pub(crate) fn homes_for(&self, agent: &AgentId, id: &SessionId) -> Vec<Arc<dyn Agent>> {
         let mut homes = self.homes_of(agent);
-        let own = self.own_home(id).filter(|own| homes.iter().all(|known| known.home() != own.home()));
+        let own = self
+            .own_home(id)
+            .filter(|own| homes.iter().all(|known| known.home() != own.home()));
         homes.extend(own);
         homes
     }
 
     pub(crate) fn homes_of(&self, id: &AgentId) -> Vec<Arc<dyn Agent>> {
-        self.agents().iter().filter(|agent| agent.info().id == *id).cloned().collect()
+        self.agents()
+            .iter()
+            .filter(|agent| agent.info().id == *id)
+            .cloned()
+            .collect()
     }
 
     /// The home where new sessions go never counts as gone, because the agent creates that folder by itself.
     pub(crate) fn is_gone(&self, home: &dyn Agent) -> bool {
-        !home.home().is_dir() && !self.agents().get(&home.info().id).is_ok_and(|main| main.home() == home.home())
+        !home.home().is_dir()
+            && !self
+                .agents()
+                .get(&home.info().id)
+                .is_ok_and(|main| main.home() == home.home())
     }
 
     /// The home that the user has chosen for a session, if they have chosen one and it can be used.
     pub(crate) fn chosen_home(&self, subject: &Subject) -> Result<Option<Arc<dyn Agent>>, Refusal> {
-        let Some(folder) = &subject.home else { return Ok(None) };
+        let Some(folder) = &subject.home else {
+            return Ok(None);
+        };
         let chosen = self.agents().in_home(&subject.agent, folder);
-        let chosen = chosen.filter(|home| folder.is_absolute() && folder.to_str().is_some() && !self.is_gone(&**home));
-        let chosen = chosen.ok_or_else(|| Refusal::HomeMissing { home: folder.clone() })?;
+        let chosen = chosen.filter(|home| {
+            folder.is_absolute() && folder.to_str().is_some() && !self.is_gone(&**home)
+        });
+        let chosen = chosen.ok_or_else(|| Refusal::HomeMissing {
+            home: folder.clone(),
+        })?;
         // The usual home can have been moved away, though it never counts as gone.
-        match self.own_home(&subject.id).filter(|own| own.home() != chosen.home() && own.home().is_dir()) {
+        match self
+            .own_home(&subject.id)
+            .filter(|own| own.home() != chosen.home() && own.home().is_dir())
+        {
             Some(own) => Err(Refusal::Unsupported(format!(
                 "This session's agent home, {}, still exists. Restore the session without choosing another home.",
                 own.home().display()
             ))),
-            None => self.check_is_home(&subject.id, &*chosen).map(|()| Some(chosen)),
+            None => self
+                .check_is_home(&subject.id, &*chosen)
+                .map(|()| Some(chosen)),
         }
     }
 
     /// Refuses a folder that is not a home of the agent, because a session stays in the home that it is put in.
     fn check_is_home(&self, id: &SessionId, chosen: &dyn Agent) -> Result<(), Refusal> {
         let (agents, info) = (self.agents(), chosen.info());
-        if agents.is_configured(chosen) || self.own_home(id).is_some_and(|own| own.home() == chosen.home()) {
+        if agents.is_configured(chosen)
+            || self
+                .own_home(id)
+                .is_some_and(|own| own.home() == chosen.home())
+        {
             return Ok(());
         }
         // The folder around a home can look like one itself, as `~` does with `.claude.json` and `projects/`.
@@ -90,7 +123,10 @@ impl History {
     }
 
     /// Stores the homes of those sessions that have none yet.
-    pub(crate) async fn add_homes(&self, mut homes: Vec<(SessionId, SessionHome)>) -> Result<(), StoreError> {
+    pub(crate) async fn add_homes(
+        &self,
+        mut homes: Vec<(SessionId, SessionHome)>,
+    ) -> Result<(), StoreError> {
         homes.retain(|(id, _)| !self.books().homes.contains_key(id));
         if homes.is_empty() {
             return Ok(());
@@ -104,7 +140,10 @@ impl History {
     pub(crate) async fn infer_homes_from_bookmarks(&self) -> Result<(), StoreError> {
         let lacks_home = {
             let books = self.books();
-            books.facts.iter().any(|(id, (_, facts))| facts.begun && !books.homes.contains_key(id))
+            books
+                .facts
+                .iter()
+                .any(|(id, (_, facts))| facts.begun && !books.homes.contains_key(id))
         };
         if !lacks_home {
             return Ok(());
@@ -120,7 +159,15 @@ impl History {
                 }
             }
         });
-        if let Err(error) = self.add_homes(homes.into_iter().map(|(id, (home, _))| (id, home)).collect()).await {
+        if let Err(error) = self
+            .add_homes(
+                homes
+                    .into_iter()
+                    .map(|(id, (home, _))| (id, home))
+                    .collect(),
+            )
+            .await
+        {
             tracing::warn!(%error, "the homes of earlier sessions could not be stored");
         }
         Ok(())
@@ -141,14 +188,21 @@ impl History {
     pub(crate) fn homes_in_use(&self) -> BTreeSet<(AgentId, PathBuf)> {
         let mut homes: BTreeSet<(AgentId, PathBuf)> = {
             let books = self.books();
-            let counts = |id| books.facts_of(id).is_none_or(|facts| facts.works_for.is_none() && !facts.is_forgotten);
+            let counts = |id| {
+                books
+                    .facts_of(id)
+                    .is_none_or(|facts| facts.works_for.is_none() && !facts.is_forgotten)
+            };
             let distinct: HashSet<_> = books
                 .homes
                 .iter()
                 .filter(|(id, _)| counts(id))
                 .map(|(_, home)| (&home.agent, home.folder.as_os_str()))
                 .collect();
-            distinct.into_iter().map(|(agent, folder)| (agent.clone(), folder.into())).collect()
+            distinct
+                .into_iter()
+                .map(|(agent, folder)| (agent.clone(), folder.into()))
+                .collect()
         };
         homes.retain(|(_, folder)| folder.is_dir());
         homes

@@ -50,7 +50,13 @@ struct Task {
 impl Indexer {
     pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
         let (sender, mut work) = mpsc::unbounded_channel();
-        let mut task = Task { history, report, open: None, files: HashMap::new(), purged: Vec::new() };
+        let mut task = Task {
+            history,
+            report,
+            open: None,
+            files: HashMap::new(),
+            purged: Vec::new(),
+        };
         let supervised = async move {
             let mut restarts = Restarts::of("indexer");
             while restarts.after(task.run(&mut work)).await {}
@@ -59,20 +65,37 @@ impl Indexer {
     }
 
     pub(crate) fn index(&self, files: Vec<(File, SessionId)>) {
-        self.0.send(Work { files, waiter: None }).ok();
+        self.0
+            .send(Work {
+                files,
+                waiter: None,
+            })
+            .ok();
     }
 
     /// Resolves with the number of files that it read, once these too are in the index.
-    pub(crate) fn finish(&self, files: Vec<(File, SessionId)>) -> oneshot::Receiver<Result<usize, String>> {
+    pub(crate) fn finish(
+        &self,
+        files: Vec<(File, SessionId)>,
+    ) -> oneshot::Receiver<Result<usize, String>> {
         let (waiter, outcome) = oneshot::channel();
-        self.0.send(Work { files, waiter: Some(waiter) }).ok();
+        self.0
+            .send(Work {
+                files,
+                waiter: Some(waiter),
+            })
+            .ok();
         outcome
     }
 }
 
 impl Task {
     async fn run(&mut self, work: &mut mpsc::UnboundedReceiver<Work>) {
-        while let Some(Work { mut files, mut waiter }) = work.recv().await {
+        while let Some(Work {
+            mut files,
+            mut waiter,
+        }) = work.recv().await
+        {
             let due = Instant::now() + GATHER;
             while waiter.is_none()
                 && self.open.is_some()
@@ -87,14 +110,21 @@ impl Task {
                 )
             });
             (self.report)(Report::Progress(Depth::Search, None));
-            (self.report)(Report::Notices(Depth::Search, Vec::from_iter(outcome.clone().err())));
+            (self.report)(Report::Notices(
+                Depth::Search,
+                Vec::from_iter(outcome.clone().err()),
+            ));
             waiter.map(|waiter| waiter.send(outcome));
         }
     }
 
     /// Returns how many files it read.
     async fn catch_up(&mut self, files: Vec<(File, SessionId)>) -> Result<usize, StoreError> {
-        self.files.extend(files.into_iter().map(|(file, session)| (file.path.clone().into(), (file, session))));
+        self.files.extend(
+            files
+                .into_iter()
+                .map(|(file, session)| (file.path.clone().into(), (file, session))),
+        );
         if !self.history.index_file.is_damaged.load(Ordering::SeqCst) {
             match self.index_changed().await {
                 Err(error) if error.is_damage() => {}
@@ -112,7 +142,10 @@ impl Task {
         }
         let _alone = self.history.index_file.in_use.write().await;
         Index::delete(&self.history.paths.search_index());
-        self.history.index_file.is_damaged.store(false, Ordering::SeqCst);
+        self.history
+            .index_file
+            .is_damaged
+            .store(false, Ordering::SeqCst);
         self.history.revise();
     }
 
@@ -148,12 +181,19 @@ impl Task {
             to_rewind.clear();
         }
         drop(to_rewind);
-        self.files.retain(|_, (_, session)| self.purged.binary_search(session).is_err());
+        self.files
+            .retain(|_, (_, session)| self.purged.binary_search(session).is_err());
         let job = |(file, session): &(File, SessionId)| {
             let cursor = cursors.get(file.path.as_os_str()).copied();
-            cursor.is_none_or(|it| it.stamp != file.stamp).then(|| (file.clone(), (session.clone(), cursor)))
+            cursor
+                .is_none_or(|it| it.stamp != file.stamp)
+                .then(|| (file.clone(), (session.clone(), cursor)))
         };
-        let mut batches = Batches::read(Pass::Deep, self.files.values().filter_map(job).collect(), read);
+        let mut batches = Batches::read(
+            Pass::Deep,
+            self.files.values().filter_map(job).collect(),
+            read,
+        );
         let mut count = 0;
         while let Some(batch) = batches.next().await {
             let mut texts = Vec::new();
@@ -170,7 +210,11 @@ impl Task {
             index.save(&texts).await?;
             self.history.revise();
             count += texts.len();
-            cursors.extend(texts.into_iter().map(|text| (text.path.into(), text.cursor)));
+            cursors.extend(
+                texts
+                    .into_iter()
+                    .map(|text| (text.path.into(), text.cursor)),
+            );
             (self.report)(Report::Progress(Depth::Search, batches.progress()));
         }
         Ok(count)
@@ -185,7 +229,9 @@ fn read(file: &File, (session, cursor): (SessionId, Option<Cursor>)) -> io::Resu
                 passages.push(&entry.text, entry.at);
             }
         };
-        let consumed = file.agent.read_entries(input, Wanted::Searchable, &mut keep)?;
+        let consumed = file
+            .agent
+            .read_entries(input, Wanted::Searchable, &mut keep)?;
         Ok((passages, consumed))
     })?;
     Ok(Text {

@@ -83,13 +83,24 @@ impl Keeper {
     }
 
     pub(crate) fn keep(&self, files: Vec<File>, changed: BTreeSet<SessionId>) {
-        self.0.send(Work { files, changed, waiter: None }).ok();
+        self.0
+            .send(Work {
+                files,
+                changed,
+                waiter: None,
+            })
+            .ok();
     }
 
     /// Resolves once every session that it has been told of is in the vault and proved.
     pub(crate) fn finish(&self) -> oneshot::Receiver<Result<Kept, String>> {
         let (waiter, outcome) = oneshot::channel();
-        self.0.send(Work { waiter: Some(waiter), ..Work::default() }).ok();
+        self.0
+            .send(Work {
+                waiter: Some(waiter),
+                ..Work::default()
+            })
+            .ok();
         outcome
     }
 }
@@ -106,16 +117,29 @@ impl Task {
                     self.is_awaited = true;
                     break;
                 }
-                let Ok(Some(more)) = timeout_at(due, work.recv()).await else { break };
+                let Ok(Some(more)) = timeout_at(due, work.recv()).await else {
+                    break;
+                };
                 next = more;
             }
             let is_first = !mem::replace(&mut self.has_begun, true);
             if is_first || next.waiter.is_some() {
-                touched.extend(self.history.books().facts.keys().chain(self.transcripts.keys()).cloned());
+                touched.extend(
+                    self.history
+                        .books()
+                        .facts
+                        .keys()
+                        .chain(self.transcripts.keys())
+                        .cloned(),
+                );
             }
             let outcome = self.catch_up(Vec::from_iter(touched), is_first).await;
             (self.report)(Report::Progress(Depth::Vault, None));
-            let notices = outcome.clone().err().into_iter().chain(self.history.vault_notice());
+            let notices = outcome
+                .clone()
+                .err()
+                .into_iter()
+                .chain(self.history.vault_notice());
             (self.report)(Report::Notices(Depth::Vault, notices.collect()));
             next.waiter.map(|waiter| waiter.send(outcome));
         }
@@ -123,15 +147,23 @@ impl Task {
 
     async fn next_work(&self, work: &mut mpsc::UnboundedReceiver<Work>) -> Option<Work> {
         if self.wants_quiet {
-            timeout(QUIET, work.recv()).await.unwrap_or(Some(Work::default()))
+            timeout(QUIET, work.recv())
+                .await
+                .unwrap_or(Some(Work::default()))
         } else {
             work.recv().await
         }
     }
 
     fn learn(&mut self, files: Vec<File>) {
-        for File { agent, path, .. } in files.into_iter().filter(|file| file.agent.is_transcript(&file.path)) {
-            if let Some((id, source)) = agent.session_of(&path).zip(Source::at(&agent, path.clone())) {
+        for File { agent, path, .. } in files
+            .into_iter()
+            .filter(|file| file.agent.is_transcript(&file.path))
+        {
+            if let Some((id, source)) = agent
+                .session_of(&path)
+                .zip(Source::at(&agent, path.clone()))
+            {
                 self.transcripts.entry(id).or_default().insert(path, source);
             }
         }
@@ -140,16 +172,33 @@ impl Task {
     /// The vault comes first, as a copy cannot be made once the sweep has come.
     async fn catch_up(&mut self, mut ids: Vec<SessionId>, is_first: bool) -> Result<Kept, String> {
         let advice = "Check that Smoor's data folder has room and is writable.";
-        let forgotten = ids.extract_if(.., |id| self.history.books().is_forgotten(id)).collect();
+        let forgotten = ids
+            .extract_if(.., |id| self.history.books().is_forgotten(id))
+            .collect();
         self.kept = Kept::default();
-        let removed = if is_first { self.history.remove_forgotten(forgotten) } else { Ok(()) };
+        let removed = if is_first {
+            self.history.remove_forgotten(forgotten)
+        } else {
+            Ok(())
+        };
         self.failure = removed.and(self.history.trim_vault()).err();
-        let erased = if is_first || self.is_awaited { self.history.finish_erasures().await } else { Ok(()) };
+        let erased = if is_first || self.is_awaited {
+            self.history.finish_erasures().await
+        } else {
+            Ok(())
+        };
         for id in &ids {
-            self.transcripts.entry(id.clone()).or_default().retain(|path, _| path.is_file());
+            self.transcripts
+                .entry(id.clone())
+                .or_default()
+                .retain(|path, _| path.is_file());
         }
         let bytes = 2 * ids.iter().map(|id| self.bytes_of(id)).sum::<u64>();
-        let mut progress = Progress { pass: Pass::Deep, bytes_done: 0, bytes };
+        let mut progress = Progress {
+            pass: Pass::Deep,
+            bytes_done: 0,
+            bytes,
+        };
 
         ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.transcripts_of(id))));
         let open = self.open_sessions();
@@ -168,43 +217,80 @@ impl Task {
             }
             self.advance(&mut progress, batch);
         }
-        ids.sort_by_cached_key(|id| Reverse(self.history.books().facts_of(id).and_then(|it| it.last_activity)));
+        ids.sort_by_cached_key(|id| {
+            Reverse(
+                self.history
+                    .books()
+                    .facts_of(id)
+                    .and_then(|it| it.last_activity),
+            )
+        });
         for batch in ids.chunks(SESSIONS_A_BATCH) {
             if let Err(error) = self.prove(batch).await {
                 self.postponed.extend(ids.iter().cloned());
-                return Err(format!("Proofs cannot be stored, because {error}. {advice}"));
+                return Err(format!(
+                    "Proofs cannot be stored, because {error}. {advice}"
+                ));
             }
             self.advance(&mut progress, batch);
         }
-        erased.map_err(|error| format!("A session is not yet wholly forgotten, because {error}."))?;
-        self.failure.take().map_or(Ok(self.kept), |error| Err(format!("The vault is out of date: {error}. {advice}")))
+        erased
+            .map_err(|error| format!("A session is not yet wholly forgotten, because {error}."))?;
+        self.failure.take().map_or(Ok(self.kept), |error| {
+            Err(format!("The vault is out of date: {error}. {advice}"))
+        })
     }
 
     async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
         let mut open = self.open_sessions();
-        let growing =
-            Vec::from_iter(ids.iter().filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)));
+        let growing = Vec::from_iter(
+            ids.iter()
+                .filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)),
+        );
         self.wants_quiet |= !growing.is_empty();
         open.extend(growing.into_iter().cloned());
-        self.postponed.extend(ids.iter().filter(|id| open.contains(id)).cloned());
-        let has_card = |id: &SessionId| self.history.books().facts_of(id).is_some_and(|facts| facts.has_card());
-        let ids: Vec<SessionId> = ids.iter().filter(|id| !open.contains(id) && has_card(id)).cloned().collect();
+        self.postponed
+            .extend(ids.iter().filter(|id| open.contains(id)).cloned());
+        let has_card = |id: &SessionId| {
+            self.history
+                .books()
+                .facts_of(id)
+                .is_some_and(|facts| facts.has_card())
+        };
+        let ids: Vec<SessionId> = ids
+            .iter()
+            .filter(|id| !open.contains(id) && has_card(id))
+            .cloned()
+            .collect();
 
         let seeing = self.history.seeing.clone().read_owned().await;
         let mut rulings = self.history.rulings_in_force(&ids).await?;
         // A file that has come since can change a verdict too.
-        rulings
-            .retain(|id, ruling| self.transcripts[id].keys().all(|path| ruling.basis.iter().any(|it| it.0 == *path)));
+        rulings.retain(|id, ruling| {
+            self.transcripts[id]
+                .keys()
+                .all(|path| ruling.basis.iter().any(|it| it.0 == *path))
+        });
         // Only a proof lets an edited transcript into the vault, so the proof is repeated until the copy is made.
         rulings.retain(|id, ruling| {
-            !(is_whole(&ruling.verdict) && self.history.lacks_current_copy(id, self.transcripts_of(id)))
+            !(is_whole(&ruling.verdict)
+                && self.history.lacks_current_copy(id, self.transcripts_of(id)))
         });
-        let unproved: Vec<SessionId> = ids.into_iter().filter(|id| !rulings.contains_key(id)).collect();
+        let unproved: Vec<SessionId> = ids
+            .into_iter()
+            .filter(|id| !rulings.contains_key(id))
+            .collect();
         let mut seen = self.history.store.seen(&unproved).await?;
         let (mut proofs, mut to_copy) = (Vec::new(), Vec::new());
         for id in unproved {
-            let Some(choice) = self.prove_one(&id, &seen.remove(&id).unwrap_or_default()) else { continue };
-            to_copy.extend(choice.whole_in_home().map(|judged| (id.clone(), judged.clone())));
+            let Some(choice) = self.prove_one(&id, &seen.remove(&id).unwrap_or_default()) else {
+                continue;
+            };
+            to_copy.extend(
+                choice
+                    .whole_in_home()
+                    .map(|judged| (id.clone(), judged.clone())),
+            );
             // The change will be reported, and then it is proved again.
             if choice.is_current() {
                 proofs.push(choice.proved(id));
@@ -214,30 +300,60 @@ impl Task {
         // A restore may be waiting for this lock, and must not wait for the vault too.
         drop(seeing);
         for (id, judged) in to_copy {
-            self.keep(&id, vec![judged.lineage.transcript.clone()], Some(&judged), Activity::AtRest);
+            self.keep(
+                &id,
+                vec![judged.lineage.transcript.clone()],
+                Some(&judged),
+                Activity::AtRest,
+            );
         }
         self.kept.sessions_proved += proofs.len();
-        rulings.extend(proofs.into_iter().filter_map(|proved| Some((proved.id, proved.ruling?))));
-        (self.report)(Report::Verdicts(rulings.into_iter().map(|(id, ruling)| (id, ruling.verdict)).collect()));
+        rulings.extend(
+            proofs
+                .into_iter()
+                .filter_map(|proved| Some((proved.id, proved.ruling?))),
+        );
+        (self.report)(Report::Verdicts(
+            rulings
+                .into_iter()
+                .map(|(id, ruling)| (id, ruling.verdict))
+                .collect(),
+        ));
         Ok(())
     }
 
     fn prove_one(&self, id: &SessionId, seen: &Seen) -> Option<Choice> {
         let agent = self.history.books().facts.get(id)?.0.clone();
         let subject = Subject::new(id.clone(), agent, Purpose::Inform);
-        let choose = || self.history.choose(&subject, self.transcripts_of(id), None, seen);
+        let choose = || {
+            self.history
+                .choose(&subject, self.transcripts_of(id), None, seen)
+        };
         // A transcript that trips a bug must not keep the rest of the batch from their proofs.
-        catch_unwind(AssertUnwindSafe(choose)).inspect_err(|_| tracing::error!(session = %id, "a proof panicked")).ok()
+        catch_unwind(AssertUnwindSafe(choose))
+            .inspect_err(|_| tracing::error!(session = %id, "a proof panicked"))
+            .ok()
     }
 
     fn open_sessions(&self) -> HashSet<SessionId> {
         let agents = self.history.agents();
-        let holders = agents.iter().flat_map(|agent| agent.holders().unwrap_or_default());
+        let holders = agents
+            .iter()
+            .flat_map(|agent| agent.holders().unwrap_or_default());
         holders.map(|holder| holder.session).collect()
     }
 
-    fn keep(&mut self, id: &SessionId, transcripts: Vec<Source>, proved: Option<&Judged>, activity: Activity) {
-        match self.history.keep(id, transcripts, proved, activity, Room::Make) {
+    fn keep(
+        &mut self,
+        id: &SessionId,
+        transcripts: Vec<Source>,
+        proved: Option<&Judged>,
+        activity: Activity,
+    ) {
+        match self
+            .history
+            .keep(id, transcripts, proved, activity, Room::Make)
+        {
             Ok(bytes) => self.kept.bytes_vaulted += bytes,
             Err(error) => {
                 self.postponed.insert(id.clone());
@@ -254,7 +370,9 @@ impl Task {
 
     fn is_growing(&self, id: &SessionId) -> bool {
         let lately = (Timestamp::now() - QUIET).as_nanosecond()..=Timestamp::now().as_nanosecond();
-        let mut stamps = self.transcripts[id].keys().filter_map(|path| Stamp::at(path));
+        let mut stamps = self.transcripts[id]
+            .keys()
+            .filter_map(|path| Stamp::at(path));
         stamps.any(|stamp| stamp.length > LARGE_BYTES && lately.contains(&stamp.changed.into()))
     }
 
@@ -263,7 +381,11 @@ impl Task {
     }
 
     fn bytes_of(&self, id: &SessionId) -> u64 {
-        self.transcripts[id].keys().filter_map(|path| Stamp::at(path)).map(|stamp| stamp.length).sum()
+        self.transcripts[id]
+            .keys()
+            .filter_map(|path| Stamp::at(path))
+            .map(|stamp| stamp.length)
+            .sum()
     }
 }
 

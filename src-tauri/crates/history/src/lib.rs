@@ -121,7 +121,10 @@ impl History {
         policy: VaultPolicy,
     ) -> Result<Self, StoreError> {
         let books = Books::load(&store, agents.terms(prices)).await?;
-        let coverage = Coverage { policy, hosted: store.hosted().await?.into_iter().collect() };
+        let coverage = Coverage {
+            policy,
+            hosted: store.hosted().await?.into_iter().collect(),
+        };
         let history = Self {
             agents: watch::Sender::new(agents),
             store,
@@ -150,7 +153,9 @@ impl History {
     pub fn reconfigure(&self, agents: Agents, prices: Prices) {
         self.books().ledger.set_terms(agents.terms(prices));
         self.revise();
-        self.agents.send_replace(off_the_workers(|| agents.with_remembered(&self.homes_in_use())));
+        self.agents.send_replace(off_the_workers(|| {
+            agents.with_remembered(&self.homes_in_use())
+        }));
     }
 
     /// Every session as of the last scan, whether or not its files still exist.
@@ -183,7 +188,10 @@ impl History {
     fn recheck(&self, ids: impl IntoIterator<Item = SessionId>) {
         let (wanted, signal) = &*self.rechecks;
         for id in ids {
-            wanted.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
+            wanted
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(id);
             signal.notify_one();
         }
     }

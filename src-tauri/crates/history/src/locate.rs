@@ -17,7 +17,8 @@ use crate::History;
 use crate::source::{Source, unreadable};
 
 /// For a session that has a process, or is about to.
-pub(crate) const NOT_YET_BACK: &str = "the vault's copy cannot stand in for it while the agent runs";
+pub(crate) const NOT_YET_BACK: &str =
+    "the vault's copy cannot stand in for it while the agent runs";
 
 /// Where a session is.
 pub(crate) struct Location {
@@ -31,8 +32,14 @@ pub(crate) struct Location {
 
 impl History {
     /// A session's transcripts, without the outdated ones in other homes.
-    pub(crate) fn transcripts(&self, agent: &AgentId, id: &SessionId) -> Result<Vec<Source>, Refusal> {
-        Ok(self.locate(id, self.transcripts_anywhere(agent, id, None)?, None).transcripts)
+    pub(crate) fn transcripts(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+    ) -> Result<Vec<Source>, Refusal> {
+        Ok(self
+            .locate(id, self.transcripts_anywhere(agent, id, None)?, None)
+            .transcripts)
     }
 
     /// A session's transcripts in every known home, and in the home that the user has `chosen`.
@@ -44,13 +51,16 @@ impl History {
     ) -> Result<Vec<Source>, Refusal> {
         self.agents().get(agent)?;
         let mut homes = self.homes_for(agent, id);
-        let unknown = chosen.filter(|chosen| homes.iter().all(|known| known.home() != chosen.home()));
+        let unknown =
+            chosen.filter(|chosen| homes.iter().all(|known| known.home() != chosen.home()));
         homes.extend(unknown.cloned());
         let own = chosen.cloned().or_else(|| self.own_home(id));
         let mut found = Vec::new();
         for home in &homes {
             match home.transcripts(id) {
-                Ok(paths) => found.extend(paths.into_iter().filter_map(|path| Source::at(home, path))),
+                Ok(paths) => {
+                    found.extend(paths.into_iter().filter_map(|path| Source::at(home, path)))
+                }
                 // The scan names a home that cannot be read. It does not hold up the sessions of other homes.
                 Err(_) if own.as_ref().is_some_and(|own| own.home() != home.home()) => {}
                 Err(error) => return Err(unreadable(home.home())(error)),
@@ -62,21 +72,37 @@ impl History {
     }
 
     /// Decides which of the transcripts that were `found` count, and so which home the session is in.
-    pub(crate) fn locate(&self, id: &SessionId, found: Vec<Source>, chosen: Option<Arc<dyn Agent>>) -> Location {
+    pub(crate) fn locate(
+        &self,
+        id: &SessionId,
+        found: Vec<Source>,
+        chosen: Option<Arc<dyn Agent>>,
+    ) -> Location {
         let is_chosen = chosen.is_some();
         let own = chosen.or_else(|| self.own_home(id));
         let own_folder = own.as_ref().map(|own| own.home());
-        let homes = if is_chosen || found.iter().all(|transcript| Some(transcript.agent.home()) == own_folder) {
+        let homes = if is_chosen
+            || found
+                .iter()
+                .all(|transcript| Some(transcript.agent.home()) == own_folder)
+        {
             Vec::from_iter(own_folder.map(Path::to_owned))
         } else {
             self.homes_that_count(id, own.as_deref(), &found)
         };
-        let (transcripts, outdated): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|transcript| homes.iter().any(|home| home == transcript.agent.home()));
-        let with_stamp = |transcript: Source| Stamp::at(&transcript.path).map(|stamp| (transcript.path, stamp));
-        let mut left_behind: Vec<(PathBuf, Stamp)> = outdated.into_iter().filter_map(with_stamp).collect();
+        let (transcripts, outdated): (Vec<_>, Vec<_>) = found
+            .into_iter()
+            .partition(|transcript| homes.iter().any(|home| home == transcript.agent.home()));
+        let with_stamp =
+            |transcript: Source| Stamp::at(&transcript.path).map(|stamp| (transcript.path, stamp));
+        let mut left_behind: Vec<(PathBuf, Stamp)> =
+            outdated.into_iter().filter_map(with_stamp).collect();
         // A home that has no sessions left is no longer searched, but it may be configured again.
-        let earlier = self.books().home_of(id).map(|home| home.left_behind.clone()).unwrap_or_default();
+        let earlier = self
+            .books()
+            .home_of(id)
+            .map(|home| home.left_behind.clone())
+            .unwrap_or_default();
         let counts = |path: &Path| transcripts.iter().any(|transcript| transcript.path == path);
         for (path, stamp) in earlier {
             if !counts(&path) && left_behind.iter().all(|(known, _)| *known != path) {
@@ -84,32 +110,61 @@ impl History {
             }
         }
         Location {
-            home: transcripts.first().map(|transcript| transcript.agent.clone()).or(own),
+            home: transcripts
+                .first()
+                .map(|transcript| transcript.agent.clone())
+                .or(own),
             left_behind,
             transcripts,
         }
     }
 
     /// The one file that the agent would resume.
-    pub(crate) fn the_transcript(&self, agent: &AgentId, id: &SessionId) -> Result<Source, Refusal> {
+    pub(crate) fn the_transcript(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+    ) -> Result<Source, Refusal> {
         the_one(self.transcripts(agent, id)?)?.ok_or_else(|| self.missing(agent, id, NOT_YET_BACK))
     }
 
     pub(crate) fn missing(&self, agent: &AgentId, id: &SessionId, vault: &str) -> Refusal {
-        match self.own_home(id).map_or_else(|| self.agents().get(agent).cloned(), Ok) {
-            Ok(agent) => Refusal::Missing { searched: agent.home().into(), vault: vault.to_owned() },
+        match self
+            .own_home(id)
+            .map_or_else(|| self.agents().get(agent).cloned(), Ok)
+        {
+            Ok(agent) => Refusal::Missing {
+                searched: agent.home().into(),
+                vault: vault.to_owned(),
+            },
             Err(refusal) => refusal,
         }
     }
 
-    fn homes_that_count(&self, id: &SessionId, own: Option<&dyn Agent>, found: &[Source]) -> Vec<PathBuf> {
+    fn homes_that_count(
+        &self,
+        id: &SessionId,
+        own: Option<&dyn Agent>,
+        found: &[Source],
+    ) -> Vec<PathBuf> {
         let agents = self.agents();
-        let is_own = |transcript: &Source| own.is_some_and(|own| own.home() == transcript.agent.home());
+        let is_own =
+            |transcript: &Source| own.is_some_and(|own| own.home() == transcript.agent.home());
         let is_configured = |transcript: &Source| agents.is_configured(&*transcript.agent);
         let latest_in = |home: &Path| {
-            rivals(found.iter().filter(|transcript| transcript.agent.home() == home).cloned().collect()).pop()
+            rivals(
+                found
+                    .iter()
+                    .filter(|transcript| transcript.agent.home() == home)
+                    .cloned()
+                    .collect(),
+            )
+            .pop()
         };
-        let homes: HashSet<&Path> = found.iter().map(|transcript| transcript.agent.home()).collect();
+        let homes: HashSet<&Path> = found
+            .iter()
+            .map(|transcript| transcript.agent.home())
+            .collect();
         let mut candidates: Vec<Source> = homes.into_iter().filter_map(latest_in).collect();
 
         // A link to a transcript in another home is no second transcript, and does not move the session.
@@ -119,19 +174,37 @@ impl History {
         // An outdated transcript elsewhere does not draw the session away, even while its own home is gone.
         if let Some(own) = own {
             let has_own = candidates.iter().any(is_own);
-            let copy = if has_own { None } else { self.spare_transcripts(id).into_iter().next() };
-            let left_behind = self.books().home_of(id).map(|home| home.left_behind.clone()).unwrap_or_default();
+            let copy = if has_own {
+                None
+            } else {
+                self.spare_transcripts(id).into_iter().next()
+            };
+            let left_behind = self
+                .books()
+                .home_of(id)
+                .map(|home| home.left_behind.clone())
+                .unwrap_or_default();
             let is_outdated = |other: &Source| {
                 let stamp = Stamp::at(&other.path);
-                left_behind.iter().any(|(path, then)| *path == other.path && Some(*then) == stamp)
-                    || copy.as_ref().is_some_and(|copy| is_contained_in(other, copy) && !is_contained_in(copy, other))
+                left_behind
+                    .iter()
+                    .any(|(path, then)| *path == other.path && Some(*then) == stamp)
+                    || copy.as_ref().is_some_and(|copy| {
+                        is_contained_in(other, copy) && !is_contained_in(copy, other)
+                    })
             };
             if has_own || copy.is_some() || !own.home().is_dir() {
                 candidates.retain(|candidate| is_own(candidate) || !is_outdated(candidate));
             }
         }
 
-        candidates.sort_by_key(|candidate| (!is_configured(candidate), !is_own(candidate), candidate.path.clone()));
+        candidates.sort_by_key(|candidate| {
+            (
+                !is_configured(candidate),
+                !is_own(candidate),
+                candidate.path.clone(),
+            )
+        });
         let mut counting: Vec<Source> = Vec::new();
         for candidate in candidates {
             let gives_way_to = |preferred: &Source| {
@@ -139,30 +212,49 @@ impl History {
                     && !(is_configured(&candidate) && is_contained_in(preferred, &candidate))
             };
             if !counting.iter().any(gives_way_to) {
-                counting.retain(|other| !is_contained_in(other, &candidate) || is_contained_in(&candidate, other));
+                counting.retain(|other| {
+                    !is_contained_in(other, &candidate) || is_contained_in(&candidate, other)
+                });
                 counting.push(candidate);
             }
         }
-        counting.into_iter().map(|transcript| transcript.agent.home().into()).collect()
+        counting
+            .into_iter()
+            .map(|transcript| transcript.agent.home().into())
+            .collect()
     }
 }
 
 /// Whether `link` leads to the file of `target`, and that file really is in `target`'s home and not in `link`'s.
 fn is_link_to(link: &Source, target: &Source) -> bool {
-    let Ok(file) = link.path.canonicalize() else { return false };
-    let is_in_home_of = |source: &Source| source.agent.home().canonicalize().is_ok_and(|home| file.starts_with(home));
-    target.path.canonicalize().is_ok_and(|real| real == file) && is_in_home_of(target) && !is_in_home_of(link)
+    let Ok(file) = link.path.canonicalize() else {
+        return false;
+    };
+    let is_in_home_of = |source: &Source| {
+        source
+            .agent
+            .home()
+            .canonicalize()
+            .is_ok_and(|home| file.starts_with(home))
+    };
+    target.path.canonicalize().is_ok_and(|real| real == file)
+        && is_in_home_of(target)
+        && !is_in_home_of(link)
 }
 
 /// Whether the conversation in `other` is the one in `transcript`, or has gone on from it.
 fn is_contained_in(transcript: &Source, other: &Source) -> bool {
-    transcript.name < other.name || (transcript.name == other.name && transcript.is_beginning_of(other))
+    transcript.name < other.name
+        || (transcript.name == other.name && transcript.is_beginning_of(other))
 }
 
 pub(crate) fn the_one(transcripts: Vec<Source>) -> Result<Option<Source>, Refusal> {
     let mut rivals = rivals(transcripts).into_iter();
     match (rivals.next(), rivals.next()) {
-        (Some(first), Some(second)) => Err(Refusal::Duplicate { first: first.path, second: second.path }),
+        (Some(first), Some(second)) => Err(Refusal::Duplicate {
+            first: first.path,
+            second: second.path,
+        }),
         (only, _) => Ok(only),
     }
 }

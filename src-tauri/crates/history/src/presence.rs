@@ -42,11 +42,22 @@ impl Presence {
     pub fn spawn(history: History, follows: bool, orphans: Vec<u32>, report: Reporter) -> Self {
         let (sender, mut refreshes) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            let was_open = if follows { history.store.open_elsewhere().await } else { Ok(Vec::new()) };
+            let was_open = if follows {
+                history.store.open_elsewhere().await
+            } else {
+                Ok(Vec::new())
+            };
             let was_open = was_open
                 .inspect_err(|error| tracing::warn!(%error, "lost sessions cannot be told"))
                 .unwrap_or_default();
-            let mut task = Task { history, follows, report, orphans, reported: Vec::new(), was_open };
+            let mut task = Task {
+                history,
+                follows,
+                report,
+                orphans,
+                reported: Vec::new(),
+                was_open,
+            };
             let mut restarts = Restarts::of("presence");
             while restarts.after(task.run(&mut refreshes)).await {}
         });
@@ -63,14 +74,26 @@ impl Presence {
 
 impl Task {
     async fn run(&mut self, refreshes: &mut mpsc::UnboundedReceiver<oneshot::Sender<()>>) {
-        let (history, follows, mut agents) = (self.history.clone(), self.follows, self.history.agents.subscribe());
-        let folders = || history.agents().iter().map(|agent| agent.presence_folder()).collect();
+        let (history, follows, mut agents) = (
+            self.history.clone(),
+            self.follows,
+            self.history.agents.subscribe(),
+        );
+        let folders = || {
+            history
+                .agents()
+                .iter()
+                .map(|agent| agent.presence_folder())
+                .collect()
+        };
         // A watch only makes it quicker, so it can do without one.
         let watch_them = || follows.then(|| Watch::new(folders()).ok()).flatten();
         let (mut watch, mut waiting) = (watch_them(), Vec::<oneshot::Sender<()>>::new());
         loop {
             self.look().await;
-            waiting.drain(..).for_each(|done| done.send(()).unwrap_or(()));
+            waiting
+                .drain(..)
+                .for_each(|done| done.send(()).unwrap_or(()));
             tokio::select! {
                 count = refreshes.recv_many(&mut waiting, usize::MAX) => if count == 0 {
                     return;
@@ -91,25 +114,62 @@ impl Task {
             return;
         }
         let is_same_set = self.was_open.is_empty()
-            && holders.iter().map(|it| (it.pid, &it.session)).eq(self.reported.iter().map(|it| (it.pid, &it.session)));
-        let unseen = self.was_open.drain(..).map(|WasOpen { session, agent, pid, boot: then }| {
-            let sign = Sign::Says(Activity::Idle);
-            (Holder { agent, session, pid: Some(pid), location: Location::Local, sign }, !is_this_boot(&then))
+            && holders
+                .iter()
+                .map(|it| (it.pid, &it.session))
+                .eq(self.reported.iter().map(|it| (it.pid, &it.session)));
+        let unseen = self.was_open.drain(..).map(
+            |WasOpen {
+                 session,
+                 agent,
+                 pid,
+                 boot: then,
+             }| {
+                let sign = Sign::Says(Activity::Idle);
+                (
+                    Holder {
+                        agent,
+                        session,
+                        pid: Some(pid),
+                        location: Location::Local,
+                        sign,
+                    },
+                    !is_this_boot(&then),
+                )
+            },
+        );
+        let mut gone: Vec<_> = self
+            .reported
+            .drain(..)
+            .map(|holder| (holder, false))
+            .chain(unseen)
+            .collect();
+        gone.retain(|(old, _)| {
+            self.follows && holders.iter().all(|holder| holder.session != old.session)
         });
-        let mut gone: Vec<_> = self.reported.drain(..).map(|holder| (holder, false)).chain(unseen).collect();
-        gone.retain(|(old, _)| self.follows && holders.iter().all(|holder| holder.session != old.session));
         let history = self.history.clone();
-        let departures =
-            blocking(move || Vec::from_iter(gone.iter().map(|(it, went_down)| history.departure(it, *went_down))))
-                .await;
+        let departures = blocking(move || {
+            Vec::from_iter(
+                gone.iter()
+                    .map(|(it, went_down)| history.departure(it, *went_down)),
+            )
+        })
+        .await;
 
-        self.history.recheck(departures.iter().map(|departure| departure.session.clone()));
-        departures.into_iter().for_each(|departure| (self.report)(Report::Departed(departure)));
+        self.history
+            .recheck(departures.iter().map(|departure| departure.session.clone()));
+        departures
+            .into_iter()
+            .for_each(|departure| (self.report)(Report::Departed(departure)));
         self.reported.clone_from(&holders);
         (self.report)(Report::OpenElsewhere(holders));
         if self.follows
             && !is_same_set
-            && let Err(error) = self.history.store.save_open_elsewhere(&self.reported, &boot_id()).await
+            && let Err(error) = self
+                .history
+                .store
+                .save_open_elsewhere(&self.reported, &boot_id())
+                .await
         {
             tracing::warn!(%error, "the external sessions could not be stored");
         }
@@ -119,8 +179,11 @@ impl Task {
 impl History {
     /// A home that cannot be read is named by `doctor`, and refuses a restore.
     fn open_elsewhere(&self, orphans: &[u32]) -> Vec<Holder> {
-        let mut holders: Vec<Holder> =
-            self.agents().iter().flat_map(|agent| agent.holders().unwrap_or_default()).collect();
+        let mut holders: Vec<Holder> = self
+            .agents()
+            .iter()
+            .flat_map(|agent| agent.holders().unwrap_or_default())
+            .collect();
         holders.retain(|holder| holder.pid.is_none_or(|pid| is_foreign(pid, orphans)));
         holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
         holders
@@ -128,17 +191,29 @@ impl History {
 
     fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
         let homes = self.homes_of(&holder.agent);
-        if homes.iter().any(|home| home.is_continued_elsewhere(&holder.session)) {
+        if homes
+            .iter()
+            .any(|home| home.is_continued_elsewhere(&holder.session))
+        {
             // If anything was lost, it was the session that continues this one.
-            return Departure { session: holder.session.clone(), was_cut_off: false, lacks_reply: false };
+            return Departure {
+                session: holder.session.clone(),
+                was_cut_off: false,
+                lacks_reply: false,
+            };
         }
         let last_role = || {
-            let transcript = self.the_transcript(&holder.agent, &holder.session).map_err(io::Error::other)?;
-            let start = Stamp::at(&transcript.path).map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
+            let transcript = self
+                .the_transcript(&holder.agent, &holder.session)
+                .map_err(io::Error::other)?;
+            let start = Stamp::at(&transcript.path)
+                .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
-            transcript.agent.read_entries(transcript.open_at(start)?.by_ref(), Wanted::Conversation, &mut |it| {
-                last = Some(it.role)
-            })?;
+            transcript.agent.read_entries(
+                transcript.open_at(start)?.by_ref(),
+                Wanted::Conversation,
+                &mut |it| last = Some(it.role),
+            )?;
             io::Result::Ok(last)
         };
         Departure {
@@ -153,5 +228,7 @@ impl History {
 fn is_foreign(pid: u32, orphans: &[u32]) -> bool {
     let mut ancestors = ancestors(pid).peekable();
     ancestors.peek().is_some()
-        && iter::once(pid).chain(ancestors).all(|it| it != process::id() && !orphans.contains(&it))
+        && iter::once(pid)
+            .chain(ancestors)
+            .all(|it| it != process::id() && !orphans.contains(&it))
 }

@@ -19,26 +19,61 @@ type PendingMoves = HashMap<SessionId, PathBuf>;
 impl History {
     /// In what has been indexed so far. A session whose title has all the words comes first.
     /// If it meets damage, the next deep pass rebuilds the index.
-    pub async fn search(&self, request: &SearchRequest, since: Option<Timestamp>) -> Result<Vec<Hit>, StoreError> {
+    pub async fn search(
+        &self,
+        request: &SearchRequest,
+        since: Option<Timestamp>,
+    ) -> Result<Vec<Hit>, StoreError> {
         let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
         let records = self.store.records().await?;
         let moves = self.books().pending_moves(records);
         let sessions = self.books().in_scope(request, &moves);
         let titled = self.books().titled(&request.text, sessions.as_ref(), since);
-        let found = self.matches(&request.text, Scope { sessions, since, favoured: titled.clone() }, limit).await?;
+        let found = self
+            .matches(
+                &request.text,
+                Scope {
+                    sessions,
+                    since,
+                    favoured: titled.clone(),
+                },
+                limit,
+            )
+            .await?;
 
         // A name that the user gave is in no transcript, and so has no snippet.
-        let (first, rest): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| titled.contains(&it.session));
-        let named = titled.into_iter().map(|session| Match { session, snippet: Vec::new() });
+        let (first, rest): (Vec<_>, Vec<_>) = found
+            .into_iter()
+            .partition(|it| titled.contains(&it.session));
+        let named = titled.into_iter().map(|session| Match {
+            session,
+            snippet: Vec::new(),
+        });
         let found = first.into_iter().chain(named).chain(rest);
         let (books, mut seen) = (self.books(), HashSet::new());
-        Ok(found.filter_map(|it| books.hit(it)).filter(|hit| seen.insert(hit.id.clone())).take(limit).collect())
+        Ok(found
+            .filter_map(|it| books.hit(it))
+            .filter(|hit| seen.insert(hit.id.clone()))
+            .take(limit)
+            .collect())
     }
 
-    async fn matches(&self, text: &str, scope: Scope, limit: usize) -> Result<Vec<Match>, StoreError> {
+    async fn matches(
+        &self,
+        text: &str,
+        scope: Scope,
+        limit: usize,
+    ) -> Result<Vec<Match>, StoreError> {
         let in_use = self.index_file.in_use.clone().read_owned().await;
-        let note = |error: &StoreError| _ = self.index_file.is_damaged.fetch_or(error.is_damage(), Ordering::SeqCst);
-        let mut index = Index::open(&self.paths.search_index()).await.inspect_err(note)?;
+        let note = |error: &StoreError| {
+            _ = self
+                .index_file
+                .is_damaged
+                .fetch_or(error.is_damage(), Ordering::SeqCst)
+        };
+        let mut index = Index::open(&self.paths.search_index())
+            .await
+            .inspect_err(note)?;
         let found = index.search(text, scope, limit).await.inspect_err(note);
         tokio::spawn(async move {
             index.close().await;
@@ -51,7 +86,12 @@ impl History {
 /// A test for being in `project` or under it.
 pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
     // Agents record real paths, but a folder that is gone can only be named as it was.
-    let names = [project.canonicalize().unwrap_or_else(|_| project.to_owned()), project.to_owned()];
+    let names = [
+        project
+            .canonicalize()
+            .unwrap_or_else(|_| project.to_owned()),
+        project.to_owned(),
+    ];
     move |folder| names.iter().any(|name| folder.starts_with(name))
 }
 
@@ -61,7 +101,8 @@ impl Books {
         let pending = |record: Record| {
             let (facts, folder) = (self.facts_of(&record.id)?, record.folder?);
             let at = record.rest.at();
-            (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at)).then_some((record.id, folder))
+            (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at))
+                .then_some((record.id, folder))
         };
         records.into_iter().filter_map(pending).collect()
     }
@@ -78,12 +119,20 @@ impl Books {
             let (own, facts) = &self.facts[card];
             let folder = moves.get(card).or(facts.folder.as_ref());
             agent.as_ref().is_none_or(|agent| agent == own)
-                && in_project.as_ref().is_none_or(|test| folder.is_some_and(|folder| test(folder)))
+                && in_project
+                    .as_ref()
+                    .is_none_or(|test| folder.is_some_and(|folder| test(folder)))
         };
-        (agent.is_some() || project.is_some()).then(|| self.facts.keys().filter(is_in).cloned().collect())
+        (agent.is_some() || project.is_some())
+            .then(|| self.facts.keys().filter(is_in).cloned().collect())
     }
 
-    fn titled(&self, text: &str, scope: Option<&BTreeSet<SessionId>>, since: Option<Timestamp>) -> BTreeSet<SessionId> {
+    fn titled(
+        &self,
+        text: &str,
+        scope: Option<&BTreeSet<SessionId>>,
+        since: Option<Timestamp>,
+    ) -> BTreeSet<SessionId> {
         let text = text.to_lowercase();
         let wanted: Vec<&str> = words(&text).collect();
         let fits = |id: &SessionId, facts: &Facts| {
@@ -91,27 +140,44 @@ impl Books {
             let has = |word: &&str| words(&title).any(|own| own == *word);
             facts.has_card() && facts.last_activity >= since && wanted.iter().all(has)
         };
-        let candidates =
-            self.facts.iter().filter(|(id, _)| !wanted.is_empty() && scope.is_none_or(|it| it.contains(id)));
-        candidates.filter(|(id, (_, facts))| fits(id, facts)).map(|(id, _)| id.clone()).collect()
+        let candidates = self
+            .facts
+            .iter()
+            .filter(|(id, _)| !wanted.is_empty() && scope.is_none_or(|it| it.contains(id)));
+        candidates
+            .filter(|(id, (_, facts))| fits(id, facts))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
         let id = self.card_of(&session);
-        let (agent, facts) = self.facts.get(id).filter(|(_, facts)| !facts.is_forgotten)?;
-        let parts = snippet.iter().enumerate().filter(|(_, text)| !text.is_empty());
+        let (agent, facts) = self
+            .facts
+            .get(id)
+            .filter(|(_, facts)| !facts.is_forgotten)?;
+        let parts = snippet
+            .iter()
+            .enumerate()
+            .filter(|(_, text)| !text.is_empty());
         Some(Hit {
             id: id.clone(),
             agent: agent.clone(),
             title: self.title_of(id).unwrap_or(UNTITLED).to_owned(),
             cwd: facts.folder.clone(),
             last_activity: facts.last_activity,
-            parts: parts.map(|(index, text)| SnippetPart { text: text.clone(), matches: index % 2 == 1 }).collect(),
+            parts: parts
+                .map(|(index, text)| SnippetPart {
+                    text: text.clone(),
+                    matches: index % 2 == 1,
+                })
+                .collect(),
             snippet: snippet.concat(),
         })
     }
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty())
 }

@@ -42,13 +42,23 @@ pub(crate) enum Prefer {
 
 impl Source {
     pub(crate) fn at(agent: &Arc<dyn Agent>, path: PathBuf) -> Option<Self> {
-        Some(Self { agent: agent.clone(), name: agent.name_of(&path)?, path, spare: None, limit: u64::MAX })
+        Some(Self {
+            agent: agent.clone(),
+            name: agent.name_of(&path)?,
+            path,
+            spare: None,
+            limit: u64::MAX,
+        })
     }
 
     /// A vault copy as it would be put back into another home. A file in a home stays where it is.
     pub(crate) fn destined_for(self, home: &Arc<dyn Agent>) -> Self {
         match &self.spare {
-            Some(spare) => Self { agent: home.clone(), path: home.home().join(&spare.label.place), ..self },
+            Some(spare) => Self {
+                agent: home.clone(),
+                path: home.home().join(&spare.label.place),
+                ..self
+            },
             None => self,
         }
     }
@@ -59,7 +69,10 @@ impl Source {
     }
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
-        let text = self.spare.as_ref().map_or_else(|| open(&self.path), |spare| Ok(Box::new(spare.open()?)))?;
+        let text = self
+            .spare
+            .as_ref()
+            .map_or_else(|| open(&self.path), |spare| Ok(Box::new(spare.open()?)))?;
         Ok(Box::new(text.take(self.limit)))
     }
 
@@ -77,7 +90,10 @@ impl Source {
 
     /// Of a copy that has rotted, the updates before the rot.
     pub(crate) fn before_rot(&self) -> Option<Self> {
-        Some(Self { spare: Some(self.spare.as_ref()?.before_rot().ok()??), ..self.clone() })
+        Some(Self {
+            spare: Some(self.spare.as_ref()?.before_rot().ok()??),
+            ..self.clone()
+        })
     }
 
     /// The hash and the length of its first `bytes`.
@@ -88,7 +104,8 @@ impl Source {
     }
 
     pub(crate) fn is_beginning_of(&self, other: &Self) -> bool {
-        self.hash(u64::MAX).is_ok_and(|own| other.hash(own.1).is_ok_and(|theirs| theirs == own))
+        self.hash(u64::MAX)
+            .is_ok_and(|own| other.hash(own.1).is_ok_and(|theirs| theirs == own))
     }
 
     pub(crate) fn last_activity(&self) -> io::Result<Option<Timestamp>> {
@@ -97,54 +114,105 @@ impl Source {
             Finding::Aside { last_activity, .. } => last_activity,
             Finding::Named(_) => None,
         };
-        Ok(self.agent.digest(&self.path, &mut self.open()?, None)?.findings.into_iter().filter_map(time).max())
+        Ok(self
+            .agent
+            .digest(&self.path, &mut self.open()?, None)?
+            .findings
+            .into_iter()
+            .filter_map(time)
+            .max())
     }
 
     /// Reads it to the end, to find out whether and where that fails.
     pub(crate) fn failure(&self) -> Option<Refusal> {
         let mut lines = LineCount(1);
-        let error = self.open().and_then(|mut text| io::copy(&mut text, &mut lines)).err()?;
+        let error = self
+            .open()
+            .and_then(|mut text| io::copy(&mut text, &mut lines))
+            .err()?;
         Some(match (&self.spare, error.raw_os_error()) {
             (None, Some(_)) => unreadable(&self.path)(error),
-            (None, None) => self.broken(lines.0, format!("the compressed file cannot be unpacked ({error})")),
-            (Some(_), _) => self.broken(lines.0, format!("the vault's copy cannot be unpacked ({error})")),
+            (None, None) => self.broken(
+                lines.0,
+                format!("the compressed file cannot be unpacked ({error})"),
+            ),
+            (Some(_), _) => self.broken(
+                lines.0,
+                format!("the vault's copy cannot be unpacked ({error})"),
+            ),
         })
     }
 
     pub(crate) fn refusal(&self, error: io::Error) -> Refusal {
-        self.failure().unwrap_or_else(|| unreadable(self.file())(error))
+        self.failure()
+            .unwrap_or_else(|| unreadable(self.file())(error))
     }
 
     fn broken(&self, line: u64, what: String) -> Refusal {
-        let damage = Damage { line, what, loss: Loss::Total };
-        Refusal::Damaged { path: self.file().into(), damage, offers: Offers::default() }
+        let damage = Damage {
+            line,
+            what,
+            loss: Loss::Total,
+        };
+        Refusal::Damaged {
+            path: self.file().into(),
+            damage,
+            offers: Offers::default(),
+        }
     }
 }
 
 impl Lineage {
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.bases.iter().map(|(base, _)| base).chain([&self.transcript])
+        self.bases
+            .iter()
+            .map(|(base, _)| base)
+            .chain([&self.transcript])
     }
 
     pub(crate) fn open_bases(&self) -> io::Result<Vec<io::Take<Box<dyn Read>>>> {
-        self.bases.iter().map(|(base, bytes)| Ok(base.open()?.take(*bytes))).collect()
+        self.bases
+            .iter()
+            .map(|(base, bytes)| Ok(base.open()?.take(*bytes)))
+            .collect()
     }
 
     pub(crate) fn refusal(&self, error: io::Error) -> Refusal {
-        self.sources().find_map(Source::failure).unwrap_or_else(|| unreadable(self.transcript.file())(error))
+        self.sources()
+            .find_map(Source::failure)
+            .unwrap_or_else(|| unreadable(self.transcript.file())(error))
     }
 }
 
 impl History {
     pub(crate) fn lineage(&self, transcript: Source, prefer: Prefer) -> Result<Lineage, Refusal> {
-        let mut lineage = Lineage { bases: Vec::new(), transcript };
+        let mut lineage = Lineage {
+            bases: Vec::new(),
+            transcript,
+        };
         loop {
-            let oldest = lineage.bases.first().map_or(&lineage.transcript, |(base, _)| base);
-            let pointer = oldest.open().and_then(|mut text| oldest.agent.base_of(&mut text));
-            let Some(pointer) = pointer.map_err(|error| oldest.refusal(error))? else { return Ok(lineage) };
-            let broken =
-                |why| oldest.broken(1, format!("it carries on from the file …{}, which {why}", pointer.name_ending));
-            let base = self.base(&oldest.agent, &pointer, prefer)?.ok_or_else(|| broken("is gone"))?;
+            let oldest = lineage
+                .bases
+                .first()
+                .map_or(&lineage.transcript, |(base, _)| base);
+            let pointer = oldest
+                .open()
+                .and_then(|mut text| oldest.agent.base_of(&mut text));
+            let Some(pointer) = pointer.map_err(|error| oldest.refusal(error))? else {
+                return Ok(lineage);
+            };
+            let broken = |why| {
+                oldest.broken(
+                    1,
+                    format!(
+                        "it carries on from the file …{}, which {why}",
+                        pointer.name_ending
+                    ),
+                )
+            };
+            let base = self
+                .base(&oldest.agent, &pointer, prefer)?
+                .ok_or_else(|| broken("is gone"))?;
             if lineage.sources().any(|source| source.name == base.name) {
                 return Err(broken("carries on from it in turn"));
             }
@@ -153,22 +221,44 @@ impl History {
     }
 
     /// A copy that only repeats the beginning of the file in the home never takes that file's place.
-    fn base(&self, agent: &Arc<dyn Agent>, pointer: &Base, prefer: Prefer) -> Result<Option<Source>, Refusal> {
-        let own = agent.find_base(pointer).map_err(unreadable(agent.home()))?.and_then(|path| Source::at(agent, path));
+    fn base(
+        &self,
+        agent: &Arc<dyn Agent>,
+        pointer: &Base,
+        prefer: Prefer,
+    ) -> Result<Option<Source>, Refusal> {
+        let own = agent
+            .find_base(pointer)
+            .map_err(unreadable(agent.home()))?
+            .and_then(|path| Source::at(agent, path));
         if own.is_some() && prefer == Prefer::Home {
             return Ok(own);
         }
-        let mut copies = self.spares_named(&pointer.name_ending).into_iter().map(|copy| copy.destined_for(agent));
-        let Some(usual) = own.or_else(|| copies.next()) else { return Ok(None) };
-        Ok(Some(match copies.find(|copy| prefer == Prefer::Vault && !copy.is_beginning_of(&usual)) {
-            Some(other) => Source { spare: other.spare, ..usual },
-            None => usual,
-        }))
+        let mut copies = self
+            .spares_named(&pointer.name_ending)
+            .into_iter()
+            .map(|copy| copy.destined_for(agent));
+        let Some(usual) = own.or_else(|| copies.next()) else {
+            return Ok(None);
+        };
+        Ok(Some(
+            match copies.find(|copy| prefer == Prefer::Vault && !copy.is_beginning_of(&usual)) {
+                Some(other) => Source {
+                    spare: other.spare,
+                    ..usual
+                },
+                None => usual,
+            },
+        ))
     }
 }
 
 pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::Unreadable { path: path.into(), cause: error.to_string(), offers: Offers::default() }
+    move |error| Refusal::Unreadable {
+        path: path.into(),
+        cause: error.to_string(),
+        offers: Offers::default(),
+    }
 }
 
 struct LineCount(u64);

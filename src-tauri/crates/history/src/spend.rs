@@ -23,12 +23,18 @@ struct Slot {
 
 impl History {
     /// As of the last scan. Days are cut in `zone`.
-    pub fn spend(&self, &SpendRequest { by, ref days }: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
+    pub fn spend(
+        &self,
+        &SpendRequest { by, ref days }: &SpendRequest,
+        zone: &TimeZone,
+    ) -> Vec<SpendRow> {
         let is_bounded = days.since.is_some() || days.until.is_some();
         let day_if_counted = |at: Moment| {
-            let day =
-                (is_bounded || by == Grouping::Day).then(|| Some(zone.to_datetime(at.timestamp()?).date())).flatten();
-            (!is_bounded || day.is_some_and(|day| days.include(day))).then(|| day.filter(|_| by == Grouping::Day))
+            let day = (is_bounded || by == Grouping::Day)
+                .then(|| Some(zone.to_datetime(at.timestamp()?).date()))
+                .flatten();
+            (!is_bounded || day.is_some_and(|day| days.include(day)))
+                .then(|| day.filter(|_| by == Grouping::Day))
         };
 
         let books = self.books();
@@ -37,26 +43,54 @@ impl History {
         // No session changes its folder between one of these times and the next.
         let mut moves = BTreeSet::new();
         if by == Grouping::Project {
-            moves.extend(books.facts.values().flat_map(|(_, facts)| facts.folder_history.moves()));
+            moves.extend(
+                books
+                    .facts
+                    .values()
+                    .flat_map(|(_, facts)| facts.folder_history.moves()),
+            );
         }
         let period_start = |at: Moment| {
-            let latest_move = moves.range(..=at.timestamp().unwrap_or(Timestamp::MAX)).next_back();
+            let latest_move = moves
+                .range(..=at.timestamp().unwrap_or(Timestamp::MAX))
+                .next_back();
             latest_move.copied().unwrap_or(Timestamp::MIN)
         };
-        let slot = |at: Moment| Some(Slot { day: day_if_counted(at)?, period_start: period_start(at) });
+        let slot = |at: Moment| {
+            Some(Slot {
+                day: day_if_counted(at)?,
+                period_start: period_start(at),
+            })
+        };
         let mut groups: BTreeMap<_, (Total, Line<_>)> = BTreeMap::new();
         for mut line in books.ledger.lines(|_| true, slot) {
             let key = match by {
                 Grouping::Session => Some(line.session.to_string()),
                 Grouping::Day => line.slot.day.map(|day| day.to_string()),
                 Grouping::Project => facts(&line)
-                    .and_then(|facts| facts.folder_history.at(line.slot.period_start).or(facts.folder.as_deref()))
+                    .and_then(|facts| {
+                        facts
+                            .folder_history
+                            .at(line.slot.period_start)
+                            .or(facts.folder.as_deref())
+                    })
                     .map(|folder| folder.display().to_string()),
                 Grouping::Model => Some(line.model.to_owned()),
             };
             line.total.lower_bound |= flawed.contains(line.session);
-            let (group, total) = ((key.unwrap_or_else(|| UNKNOWN.to_owned()), line.agent, line.model), line.total);
-            groups.entry(group).or_insert((Total::default(), line)).0.add(&total);
+            let (group, total) = (
+                (
+                    key.unwrap_or_else(|| UNKNOWN.to_owned()),
+                    line.agent,
+                    line.model,
+                ),
+                line.total,
+            );
+            groups
+                .entry(group)
+                .or_insert((Total::default(), line))
+                .0
+                .add(&total);
         }
         let row = |((key, ..), (total, line)): ((String, _, _), (Total, Line<_>))| {
             let session = (by == Grouping::Session).then_some(&line);
@@ -69,7 +103,9 @@ impl History {
                 requests: total.requests,
                 cost_usd: total.usd(),
                 lower_bound: total.lower_bound || total.unpriced > 0,
-                parent: session.filter(|it| it.owner != it.session).map(|it| it.owner.clone()),
+                parent: session
+                    .filter(|it| it.owner != it.session)
+                    .map(|it| it.owner.clone()),
                 title: session
                     .and_then(|it| books.title_of(it.owner).or(books.title_of(it.session)))
                     .map(str::to_owned),
@@ -78,8 +114,10 @@ impl History {
         };
         // A request that only marks a lower bound has no row, so the other rows of its key carry the mark.
         let without_rows = groups.extract_if(.., |_, (total, _)| total.requests == 0);
-        let marked: BTreeSet<_> =
-            without_rows.filter(|(_, (total, _))| total.lower_bound).map(|((key, agent, _), _)| (key, agent)).collect();
+        let marked: BTreeSet<_> = without_rows
+            .filter(|(_, (total, _))| total.lower_bound)
+            .map(|((key, agent, _), _)| (key, agent))
+            .collect();
         for ((key, agent, _), (total, _)) in &mut groups {
             total.lower_bound |= marked.contains(&(key.clone(), *agent));
         }

@@ -18,7 +18,10 @@ pub struct Restarts {
 
 impl Restarts {
     pub fn of(task: &'static str) -> Self {
-        Self { task, delay: Duration::ZERO }
+        Self {
+            task,
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn longer_than(delay: Duration) -> Duration {
@@ -32,7 +35,11 @@ impl Restarts {
             return false;
         }
         let was_sound_for_long = began.elapsed() > LONGEST_DELAY;
-        self.delay = if was_sound_for_long { FIRST_DELAY } else { Self::longer_than(self.delay) };
+        self.delay = if was_sound_for_long {
+            FIRST_DELAY
+        } else {
+            Self::longer_than(self.delay)
+        };
         tracing::error!(task = self.task, delay = ?self.delay, "a task panicked, and will be started again");
         sleep(self.delay).await;
         true

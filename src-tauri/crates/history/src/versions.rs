@@ -34,17 +34,33 @@ impl History {
     /// None are counted while their deletion would be refused.
     pub async fn old_copies(&self, id: &SessionId) -> usize {
         let count = self.count_old_copies(id, Comparison::Quick).await;
-        let Some(subject) = self.subject_of(id).filter(|_| count > 0) else { return 0 };
-        let Err(refusal) = self.examine(subject).await.and_then(|choice| choice.outcome) else { return count };
-        if self.check_drop(id, refusal).await.is_ok() { count } else { 0 }
+        let Some(subject) = self.subject_of(id).filter(|_| count > 0) else {
+            return 0;
+        };
+        let Err(refusal) = self
+            .examine(subject)
+            .await
+            .and_then(|choice| choice.outcome)
+        else {
+            return count;
+        };
+        if self.check_drop(id, refusal).await.is_ok() {
+            count
+        } else {
+            0
+        }
     }
 
     /// Refuses while the session's transcript is damaged or its home is gone, because an old copy may then be
     /// the only whole one. Otherwise it accepts the edit that made the copies old.
     pub(crate) async fn prepare_drop(&self, id: &SessionId) -> Result<(), Refusal> {
-        let Some(subject) = self.subject_of(id) else { return Ok(()) };
+        let Some(subject) = self.subject_of(id) else {
+            return Ok(());
+        };
         // The proof also copies the current text into the vault.
-        let Err(refusal) = self.prove(subject.clone()).await else { return Ok(()) };
+        let Err(refusal) = self.prove(subject.clone()).await else {
+            return Ok(());
+        };
         let is_edited = matches!(refusal, Refusal::Truncated { .. });
         self.check_drop(id, refusal).await?;
         if is_edited && self.count_old_copies(id, Comparison::Full).await > 0 {
@@ -54,7 +70,10 @@ impl History {
     }
 
     fn subject_of(&self, id: &SessionId) -> Option<Subject> {
-        self.books().facts.get(id).map(|(agent, _)| Subject::new(id.clone(), agent.clone(), Purpose::Inform))
+        self.books()
+            .facts
+            .get(id)
+            .map(|(agent, _)| Subject::new(id.clone(), agent.clone(), Purpose::Inform))
     }
 
     async fn count_old_copies(&self, id: &SessionId, comparison: Comparison) -> usize {
@@ -76,9 +95,13 @@ impl History {
         let outcome = blocking(move || {
             let old = history.find_old_copies(&session, Comparison::Full);
             for copy in &old.in_vault {
-                history.remove_copy(copy).map_err(not_removed(copy.file()))?;
+                history
+                    .remove_copy(copy)
+                    .map_err(not_removed(copy.file()))?;
             }
-            old.set_aside.iter().try_for_each(|file| remove_set_aside(file).map_err(not_removed(file)))
+            old.set_aside
+                .iter()
+                .try_for_each(|file| remove_set_aside(file).map_err(not_removed(file)))
         })
         .await;
         self.recheck([id.clone()]);
@@ -99,28 +122,46 @@ impl History {
 
     /// Whether the file with this name was damaged or empty when Smoor last saw it rewritten.
     pub(crate) fn was_seen_damaged(&self, name: &str) -> bool {
-        self.books().versions.get(name).is_some_and(|version| version.is_damaged)
+        self.books()
+            .versions
+            .get(name)
+            .is_some_and(|version| version.is_damaged)
     }
 
     fn differs_from_version(&self, copy: &Source) -> io::Result<bool> {
-        let Some(spare) = &copy.spare else { return Ok(false) };
-        let Some(seen) = self.books().versions.get(&copy.name).cloned() else { return Ok(false) };
-        let has_text_that_was_cut = spare.label.end.offset > seen.length && spare.label.stamp.changed < seen.changed;
-        let all_of_it = Source { limit: u64::MAX, ..copy.clone() };
+        let Some(spare) = &copy.spare else {
+            return Ok(false);
+        };
+        let Some(seen) = self.books().versions.get(&copy.name).cloned() else {
+            return Ok(false);
+        };
+        let has_text_that_was_cut =
+            spare.label.end.offset > seen.length && spare.label.stamp.changed < seen.changed;
+        let all_of_it = Source {
+            limit: u64::MAX,
+            ..copy.clone()
+        };
         Ok(has_text_that_was_cut || all_of_it.hash(seen.length)?.0.to_string() != seen.hash)
     }
 
     /// Decides whether old copies may be deleted although the session's proof ended in `refusal`.
     fn may_drop_despite(&self, id: &SessionId, refusal: Refusal) -> Result<(), Refusal> {
         let in_vault = |path: &Path| path.starts_with(self.paths.vault());
-        let in_own_home = |path: &Path| self.own_home(id).is_some_and(|own| lies_in(path, own.home()));
+        let in_own_home = |path: &Path| {
+            self.own_home(id)
+                .is_some_and(|own| lies_in(path, own.home()))
+        };
         match &refusal {
             Refusal::Damaged { path, .. } | Refusal::Empty { path, .. } if in_vault(path) => {}
             Refusal::Truncated { path, .. } if in_vault(path) || in_own_home(path) => {}
             Refusal::OutdatedCopy { .. } | Refusal::ReplyLost { .. } | Refusal::Missing { .. } => {}
             _ => return Err(refusal),
         }
-        if self.spare_transcripts(id).iter().any(|copy| self.was_seen_damaged(&copy.name) && self.is_outdated(copy)) {
+        if self
+            .spare_transcripts(id)
+            .iter()
+            .any(|copy| self.was_seen_damaged(&copy.name) && self.is_outdated(copy))
+        {
             return Err(Refusal::Unsupported(
                 "The transcript was damaged when Smoor last saw it, so an old copy may be the only whole one. \
                  Restore the session from the vault, or forget the session to delete all of its text."
@@ -136,43 +177,76 @@ impl History {
             let name = entry.file_name().to_string_lossy();
             !entry.file_type().is_dir() && ids.iter().any(|id| name.contains(id.as_str()))
         };
-        WalkDir::new(self.paths.set_aside()).into_iter().flatten().filter(is_theirs).map(DirEntry::into_path).collect()
+        WalkDir::new(self.paths.set_aside())
+            .into_iter()
+            .flatten()
+            .filter(is_theirs)
+            .map(DirEntry::into_path)
+            .collect()
     }
 
     fn find_old_copies(&self, id: &SessionId, comparison: Comparison) -> OldCopies {
         let team = self.books().team_of(id);
         let mut copies_by_name: BTreeMap<String, Vec<Source>> = BTreeMap::new();
         for copy in team.iter().flat_map(|member| self.spares(member)) {
-            copies_by_name.entry(copy.name.clone()).or_default().push(copy);
+            copies_by_name
+                .entry(copy.name.clone())
+                .or_default()
+                .push(copy);
         }
         if comparison == Comparison::Quick {
-            copies_by_name.retain(|_, copies| !matches!(&copies[..], [only] if self.looks_current(only)));
+            copies_by_name
+                .retain(|_, copies| !matches!(&copies[..], [only] if self.looks_current(only)));
         }
-        let in_vault: Vec<Source> = copies_by_name.into_values().flat_map(|copies| self.superseded(copies)).collect();
+        let in_vault: Vec<Source> = copies_by_name
+            .into_values()
+            .flat_map(|copies| self.superseded(copies))
+            .collect();
 
         let mut set_aside = self.set_aside_files(&team);
         let is_current = |copy: &Source| in_vault.iter().all(|old| old.file() != copy.file());
-        let is_in_home = || self.own_home(id).is_some_and(|own| own.transcripts(id).is_ok_and(|all| !all.is_empty()));
+        let is_in_home = || {
+            self.own_home(id)
+                .is_some_and(|own| own.transcripts(id).is_ok_and(|all| !all.is_empty()))
+        };
         // A restore that was cut short can leave the current text nowhere but in `set-aside/`.
-        if !(set_aside.is_empty() || self.spare_transcripts(id).iter().any(is_current) || is_in_home()) {
+        if !(set_aside.is_empty()
+            || self.spare_transcripts(id).iter().any(is_current)
+            || is_in_home())
+        {
             set_aside.clear();
         }
-        OldCopies { in_vault, set_aside }
+        OldCopies {
+            in_vault,
+            set_aside,
+        }
     }
 
     /// Whether a copy's file is unchanged or has only grown, as far as that shows without reading either.
     fn looks_current(&self, copy: &Source) -> bool {
-        let Some(spare) = &copy.spare else { return false };
-        let rewritten_at = self.books().versions.get(&copy.name).map(|version| version.changed);
-        let original = Source { spare: None, ..copy.clone() };
+        let Some(spare) = &copy.spare else {
+            return false;
+        };
+        let rewritten_at = self
+            .books()
+            .versions
+            .get(&copy.name)
+            .map(|version| version.changed);
+        let original = Source {
+            spare: None,
+            ..copy.clone()
+        };
         rewritten_at.is_none_or(|time| time <= spare.label.stamp.changed)
-            && (Stamp::at(&copy.path) == Some(spare.label.stamp) || has_only_grown(spare, &original))
+            && (Stamp::at(&copy.path) == Some(spare.label.stamp)
+                || has_only_grown(spare, &original))
     }
 
     /// Those of one file's copies, given newest first, that hold text which the file no longer has.
     /// Damage supersedes nothing.
     fn superseded(&self, mut copies: Vec<Source>) -> Vec<Source> {
-        let Some(newest) = copies.first() else { return copies };
+        let Some(newest) = copies.first() else {
+            return copies;
+        };
         if self.was_seen_damaged(&newest.name) {
             return Vec::new();
         }
@@ -182,7 +256,10 @@ impl History {
                 return Vec::new();
             }
         }
-        let original = Source { spare: None, ..newest.clone() };
+        let original = Source {
+            spare: None,
+            ..newest.clone()
+        };
         let current = match original.failure() {
             None => Some(original),
             Some(_) => copies.iter().find(|copy| !self.is_outdated(copy)).cloned(),
@@ -190,7 +267,8 @@ impl History {
         if let Some(current) = current {
             copies.retain(|copy| copy.file() != current.file() && !copy.is_beginning_of(&current));
             // No scan reads a tool result, so only its zeros show that a crash has damaged it.
-            if !copies.is_empty() && !current.agent.is_history(&current.path) && has_hole(&current) {
+            if !copies.is_empty() && !current.agent.is_history(&current.path) && has_hole(&current)
+            {
                 copies.retain(has_hole);
             }
         }
@@ -200,9 +278,19 @@ impl History {
 
 /// The text that is now in a file of an agent's home. `None` if the file cannot be read.
 pub(crate) fn version_of(file: &Source) -> Option<Version> {
-    let (session, changed) = (file.agent.session_of(&file.path)?, Stamp::at(&file.path)?.changed);
+    let (session, changed) = (
+        file.agent.session_of(&file.path)?,
+        Stamp::at(&file.path)?.changed,
+    );
     let (hash, length) = file.hash(u64::MAX).ok()?;
-    Some(Version { name: file.name.clone(), session, length, hash: hash.to_string(), changed, is_damaged: false })
+    Some(Version {
+        name: file.name.clone(),
+        session,
+        length,
+        hash: hash.to_string(),
+        changed,
+        is_damaged: false,
+    })
 }
 
 /// Removes a file from `set-aside/`, and its dated folder if that is then empty.
@@ -219,5 +307,8 @@ fn lies_in(file: &Path, home: &Path) -> bool {
 }
 
 fn not_removed(path: &Path) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::NotWritten { path: path.into(), cause: error.to_string() }
+    move |error| Refusal::NotWritten {
+        path: path.into(),
+        cause: error.to_string(),
+    }
 }

@@ -22,15 +22,24 @@ const BATCH_FILES: usize = 512;
 pub(crate) const GATHER: Duration = Duration::from_secs(1);
 
 /// On a runtime of its own, because a thread passes its priority on to those that it starts.
-pub(crate) fn in_background(name: &str, task: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+pub(crate) fn in_background(
+    name: &str,
+    task: impl Future<Output = ()> + Send + 'static,
+) -> io::Result<()> {
     // `task` blocks its own thread for long. The worker runs what `task` spawns meanwhile, above all the
     // return of the database's one connection to its pool, which everything else would wait for.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_time()
+        .build()?;
     let work = move || {
         smoor_system::own::lower_thread_priority();
         runtime.block_on(task);
     };
-    thread::Builder::new().name(name.to_owned()).spawn(work).map(drop)
+    thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work)
+        .map(drop)
 }
 
 /// Dropping it stops the readers after their current files.
@@ -42,12 +51,25 @@ pub(crate) struct Batches<T> {
 }
 
 impl<T: Send + 'static> Batches<T> {
-    pub(crate) fn read<J: Send + 'static>(pass: Pass, mut jobs: Vec<(File, J)>, read: fn(&File, J) -> T) -> Self {
+    pub(crate) fn read<J: Send + 'static>(
+        pass: Pass,
+        mut jobs: Vec<(File, J)>,
+        read: fn(&File, J) -> T,
+    ) -> Self {
         jobs.sort_by_key(|(file, _)| Reverse(file.modified));
-        let progress = Progress { pass, bytes_done: 0, bytes: jobs.iter().map(|(file, _)| file.stamp.length).sum() };
-        let cores = if jobs.len() > 1 { thread::available_parallelism().map_or(1, NonZero::get) } else { jobs.len() };
+        let progress = Progress {
+            pass,
+            bytes_done: 0,
+            bytes: jobs.iter().map(|(file, _)| file.stamp.length).sum(),
+        };
+        let cores = if jobs.len() > 1 {
+            thread::available_parallelism().map_or(1, NonZero::get)
+        } else {
+            jobs.len()
+        };
         let jobs = Arc::new(Mutex::new(jobs.into_iter()));
-        let ((sender, outcomes), (reading, readers)) = (mpsc::channel(BATCH_FILES), mpsc::channel(1));
+        let ((sender, outcomes), (reading, readers)) =
+            (mpsc::channel(BATCH_FILES), mpsc::channel(1));
         for _ in 0..cores {
             let (jobs, sender, reading) = (jobs.clone(), sender.clone(), reading.clone());
             spawn_blocking(move || {
@@ -61,7 +83,11 @@ impl<T: Send + 'static> Batches<T> {
                 drop(reading);
             });
         }
-        Self { outcomes, readers, progress }
+        Self {
+            outcomes,
+            readers,
+            progress,
+        }
     }
 
     pub(crate) async fn next(&mut self) -> Option<Vec<(File, T)>> {

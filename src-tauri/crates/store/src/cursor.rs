@@ -29,7 +29,10 @@ pub struct Mark {
 
 impl Stamp {
     pub fn of(file: &Metadata) -> Self {
-        Self { length: file.len(), changed: files::changed(file) }
+        Self {
+            length: file.len(),
+            changed: files::changed(file),
+        }
     }
 
     /// `None` if there is no such file.
@@ -52,8 +55,14 @@ impl Mark {
 
     pub fn after(tail: &[u8], offset: u64) -> Self {
         let mut hash = [0; 8];
-        blake3::Hasher::new().update(tail).finalize_xof().fill(&mut hash);
-        Self { offset, tail_hash: i64::from_le_bytes(hash) }
+        blake3::Hasher::new()
+            .update(tail)
+            .finalize_xof()
+            .fill(&mut hash);
+        Self {
+            offset,
+            tail_hash: i64::from_le_bytes(hash),
+        }
     }
 }
 
@@ -67,8 +76,22 @@ pub(crate) struct CursorRow {
 }
 
 impl From<CursorRow> for Cursor {
-    fn from(CursorRow { length, changed, consumed, tail_hash, .. }: CursorRow) -> Self {
-        Self { stamp: Stamp { length, changed }, mark: Mark { offset: consumed, tail_hash } }
+    fn from(
+        CursorRow {
+            length,
+            changed,
+            consumed,
+            tail_hash,
+            ..
+        }: CursorRow,
+    ) -> Self {
+        Self {
+            stamp: Stamp { length, changed },
+            mark: Mark {
+                offset: consumed,
+                tail_hash,
+            },
+        }
     }
 }
 

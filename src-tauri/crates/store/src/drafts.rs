@@ -18,22 +18,41 @@ impl Store {
     }
 
     /// Adds messages to the end of a draft, each as a paragraph of its own.
-    pub async fn append_to_draft(&self, key: &str, messages: Vec<Message>) -> Result<(), StoreError> {
+    pub async fn append_to_draft(
+        &self,
+        key: &str,
+        messages: Vec<Message>,
+    ) -> Result<(), StoreError> {
         let parts = Vec::from_iter([self.draft(key).await?].into_iter().chain(messages));
-        let texts = Vec::from_iter(parts.iter().map(|part| part.text.as_str()).filter(|text| !text.is_empty()));
+        let texts = Vec::from_iter(
+            parts
+                .iter()
+                .map(|part| part.text.as_str())
+                .filter(|text| !text.is_empty()),
+        );
         self.save_draft_text(key, &texts.join("\n\n")).await?;
-        self.save_draft_images(key, &Vec::from_iter(parts.into_iter().flat_map(|part| part.images))).await
+        self.save_draft_images(
+            key,
+            &Vec::from_iter(parts.into_iter().flat_map(|part| part.images)),
+        )
+        .await
     }
 
     pub async fn save_draft_text(&self, key: &str, text: &str) -> Result<(), StoreError> {
         let query = match text {
             "" => sqlx::query("DELETE FROM drafts WHERE key = ?").bind(key),
-            _ => sqlx::query("INSERT OR REPLACE INTO drafts (key, text) VALUES (?, ?)").bind(key).bind(text),
+            _ => sqlx::query("INSERT OR REPLACE INTO drafts (key, text) VALUES (?, ?)")
+                .bind(key)
+                .bind(text),
         };
         Ok(query.execute(&self.pool).await.map(drop)?)
     }
 
-    pub async fn save_draft_images(&self, key: &str, images: &[Arc<str>]) -> Result<(), StoreError> {
+    pub async fn save_draft_images(
+        &self,
+        key: &str,
+        images: &[Arc<str>],
+    ) -> Result<(), StoreError> {
         let query = match images {
             [] => sqlx::query("DELETE FROM draft_images WHERE key = ?").bind(key),
             _ => sqlx::query("INSERT OR REPLACE INTO draft_images (key, images) VALUES (?, ?)")

@@ -40,7 +40,8 @@ const OVERWRITTEN: &[(&str, &str, &str)] = &[
 const KEPT_OF_A_SESSION: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
 
 /// Like [`OVERWRITTEN`], for the values that may quote a transcript as it was before an edit.
-const OLD_TEXT: &[(&str, &str, &str)] = &[("bookmarks", "memo", "''"), ("bookmarks", "consumed", "0")];
+const OLD_TEXT: &[(&str, &str, &str)] =
+    &[("bookmarks", "memo", "''"), ("bookmarks", "consumed", "0")];
 
 /// What is erased of a session.
 #[derive(Clone, Copy)]
@@ -62,14 +63,16 @@ impl Store {
     pub async fn erase(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
         clear_rows(&mut transaction, ids).await?;
-        let query = sqlx::query("INSERT OR IGNORE INTO pending_erasures SELECT value FROM json_each(?)");
+        let query =
+            sqlx::query("INSERT OR IGNORE INTO pending_erasures SELECT value FROM json_each(?)");
         query.bind(Json(ids)).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
     }
 
     /// The sessions that have been erased, but not yet scrubbed.
     pub async fn pending_erasures(&self) -> Result<Vec<SessionId>, StoreError> {
-        self.table("SELECT json_group_array(session_id) FROM pending_erasures").await
+        self.table("SELECT json_group_array(session_id) FROM pending_erasures")
+            .await
     }
 
     /// Leaves no byte of these sessions' text in the database's files or in its backups.
@@ -80,7 +83,9 @@ impl Store {
         let mut db = self.pool.acquire().await?;
         clear_rows(&mut db, ids).await?;
         rewrite(&mut db, &self.path).await?;
-        let query = sqlx::query("DELETE FROM pending_erasures WHERE session_id IN (SELECT value FROM json_each(?))");
+        let query = sqlx::query(
+            "DELETE FROM pending_erasures WHERE session_id IN (SELECT value FROM json_each(?))",
+        );
         query.bind(Json(ids)).execute(&mut *db).await?;
         Ok(())
     }
@@ -106,10 +111,15 @@ impl Store {
 /// Rebuilds a database from its rows alone, and empties its log.
 pub(crate) async fn rewrite(db: &mut SqliteConnection, path: &Path) -> Result<(), StoreError> {
     sqlx::query("VACUUM").execute(&mut *db).await?;
-    let is_busy: bool = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(db).await?;
+    let is_busy: bool = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)")
+        .fetch_one(db)
+        .await?;
     if is_busy {
         let cause = "another program is reading it. Close that program, then try again".to_owned();
-        return Err(StoreError::NotErased { path: path.into(), cause });
+        return Err(StoreError::NotErased {
+            path: path.into(),
+            cause,
+        });
     }
     Ok(())
 }
@@ -123,10 +133,18 @@ async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Resul
         }
     }
     changes.extend(overwrites(db, OVERWRITTEN).await?);
-    for Column { name, is_required, default_value } in columns_of(db, "sessions").await? {
+    for Column {
+        name,
+        is_required,
+        default_value,
+    } in columns_of(db, "sessions").await?
+    {
         if !KEPT_OF_A_SESSION.contains(&name.as_str()) {
             // The only required column with no default is a list of messages.
-            let value = default_value.as_deref().unwrap_or(if is_required { "'[]'" } else { "NULL" });
+            let value =
+                default_value
+                    .as_deref()
+                    .unwrap_or(if is_required { "'[]'" } else { "NULL" });
             changes.push(format!("UPDATE sessions SET {name} = {value} WHERE id"));
         }
     }
@@ -146,18 +164,31 @@ async fn clear_transcript_text(db: &mut SqliteConnection, ids: &[SessionId]) -> 
 }
 
 /// The statements that overwrite those of the columns which exist.
-async fn overwrites(db: &mut SqliteConnection, values: &[(&str, &str, &str)]) -> sqlx::Result<Vec<String>> {
+async fn overwrites(
+    db: &mut SqliteConnection,
+    values: &[(&str, &str, &str)],
+) -> sqlx::Result<Vec<String>> {
     let mut changes = Vec::new();
     for (table, name, value) in values {
-        if columns_of(db, table).await?.iter().any(|column| column.name == *name) {
-            changes.push(format!("UPDATE {table} SET {name} = {value} WHERE session_id"));
+        if columns_of(db, table)
+            .await?
+            .iter()
+            .any(|column| column.name == *name)
+        {
+            changes.push(format!(
+                "UPDATE {table} SET {name} = {value} WHERE session_id"
+            ));
         }
     }
     Ok(changes)
 }
 
 /// Runs statements for these sessions. Each statement ends with the column that names the session.
-async fn apply(db: &mut SqliteConnection, changes: Vec<String>, ids: &[SessionId]) -> sqlx::Result<()> {
+async fn apply(
+    db: &mut SqliteConnection,
+    changes: Vec<String>,
+    ids: &[SessionId],
+) -> sqlx::Result<()> {
     for change in changes {
         let query = AssertSqlSafe(format!("{change} IN (SELECT value FROM json_each(?))"));
         sqlx::query(query).bind(Json(ids)).execute(&mut *db).await?;
@@ -176,10 +207,15 @@ fn backups_of(database: &Path) -> io::Result<Vec<PathBuf>> {
     let mut backups = Vec::new();
     for entry in fs::read_dir(database.with_file_name("."))? {
         let name = entry?.file_name();
-        let is_backup = name.to_str().and_then(|name| name.strip_prefix(&*stem)).is_some_and(|rest| {
-            [".schema-", ".damaged-", ".new."].iter().any(|kind| rest.starts_with(kind))
-                && [".db", ".part"].iter().any(|ending| rest.ends_with(ending))
-        });
+        let is_backup = name
+            .to_str()
+            .and_then(|name| name.strip_prefix(&*stem))
+            .is_some_and(|rest| {
+                [".schema-", ".damaged-", ".new."]
+                    .iter()
+                    .any(|kind| rest.starts_with(kind))
+                    && [".db", ".part"].iter().any(|ending| rest.ends_with(ending))
+            });
         if is_backup {
             backups.push(database.with_file_name(name));
         }
@@ -190,7 +226,8 @@ fn backups_of(database: &Path) -> io::Result<Vec<PathBuf>> {
 /// A backup that is too damaged to be edited is deleted, if it mentions any of the sessions.
 async fn scrub_backup(backup: &Path, ids: &[SessionId], extent: Extent) -> Result<(), StoreError> {
     let edit = async {
-        let mut db = SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(backup)).await?;
+        let mut db =
+            SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(backup)).await?;
         let cleared = match extent {
             Extent::Everything => clear_rows(&mut db, ids).await,
             Extent::TranscriptText => clear_transcript_text(&mut db, ids).await,
@@ -231,5 +268,8 @@ fn delete_if_it_mentions(backup: &Path, ids: &[SessionId]) -> io::Result<()> {
 }
 
 fn not_erased(path: &Path) -> impl Fn(io::Error) -> StoreError {
-    move |error| StoreError::NotErased { path: path.into(), cause: error.to_string() }
+    move |error| StoreError::NotErased {
+        path: path.into(),
+        cause: error.to_string(),
+    }
 }

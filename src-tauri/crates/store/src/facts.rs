@@ -29,13 +29,20 @@ struct Row {
 impl Store {
     pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
         let entry = |row: Row| {
-            let Row { title, name, branch, model, .. } = row;
+            let Row {
+                title,
+                name,
+                branch,
+                model,
+                ..
+            } = row;
             let (open_turn, begun) = (row.open_turn.map(time).transpose()?, row.begun != 0);
             let (folder, works_for) = (row.folder.map(Into::into), row.works_for.map(Into::into));
             let last_activity = row.last_activity.map(time).transpose()?;
             let is_forgotten = row.is_forgotten != 0;
-            let folder_history = serde_json::from_str(&row.folder_history)
-                .map_err(|_| StoreError::Corrupt(format!("the folders of session {}", row.session_id)))?;
+            let folder_history = serde_json::from_str(&row.folder_history).map_err(|_| {
+                StoreError::Corrupt(format!("the folders of session {}", row.session_id))
+            })?;
             let facts = Facts {
                 title,
                 name,
@@ -59,24 +66,38 @@ impl Store {
     }
 }
 
-pub(crate) async fn save(db: &mut SqliteConnection, facts: &HashMap<SessionId, (AgentId, Facts)>) -> sqlx::Result<()> {
+pub(crate) async fn save(
+    db: &mut SqliteConnection,
+    facts: &HashMap<SessionId, (AgentId, Facts)>,
+) -> sqlx::Result<()> {
     for rows in Vec::from_iter(facts).chunks(ROWS_A_STATEMENT) {
-        let histories: Result<Vec<String>, _> =
-            rows.iter().map(|(_, (_, facts))| serde_json::to_string(&facts.folder_history)).collect();
+        let histories: Result<Vec<String>, _> = rows
+            .iter()
+            .map(|(_, (_, facts))| serde_json::to_string(&facts.folder_history))
+            .collect();
         let histories = histories.map_err(|error| sqlx::Error::Encode(error.into()))?;
         let mut query = QueryBuilder::new(
             "INSERT OR REPLACE INTO facts
              (session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun,
               is_forgotten, folder_history) ",
         );
-        query.push_values(rows.iter().zip(histories), |mut row, ((id, (agent, facts)), folder_history)| {
-            row.push_bind(id.as_str()).push_bind(agent.as_str()).push_bind(&facts.title).push_bind(&facts.name);
-            row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy)).push_bind(&facts.branch);
-            row.push_bind(&facts.model).push_bind(facts.works_for.as_ref().map(SessionId::as_str));
-            row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
-            row.push_bind(facts.open_turn.map(Timestamp::as_millisecond)).push_bind(facts.begun);
-            row.push_bind(facts.is_forgotten).push_bind(folder_history);
-        });
+        query.push_values(
+            rows.iter().zip(histories),
+            |mut row, ((id, (agent, facts)), folder_history)| {
+                row.push_bind(id.as_str())
+                    .push_bind(agent.as_str())
+                    .push_bind(&facts.title)
+                    .push_bind(&facts.name);
+                row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy))
+                    .push_bind(&facts.branch);
+                row.push_bind(&facts.model)
+                    .push_bind(facts.works_for.as_ref().map(SessionId::as_str));
+                row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
+                row.push_bind(facts.open_turn.map(Timestamp::as_millisecond))
+                    .push_bind(facts.begun);
+                row.push_bind(facts.is_forgotten).push_bind(folder_history);
+            },
+        );
         query.build().execute(&mut *db).await?;
     }
     Ok(())

@@ -26,7 +26,11 @@ pub(crate) enum OnConflict {
 
 impl SessionHome {
     pub fn new(agent: AgentId, folder: PathBuf) -> Self {
-        Self { agent, folder, left_behind: Vec::new() }
+        Self {
+            agent,
+            folder,
+            left_behind: Vec::new(),
+        }
     }
 }
 
@@ -35,12 +39,23 @@ impl Store {
         let query = "SELECT json_group_array(json_array(
                          session_id, agent, home, iif(json_valid(left_behind), json(left_behind), json_array())))
                      FROM session_homes";
-        let entry = |(id, agent, folder, left_behind)| (id, SessionHome { agent, folder, left_behind });
+        let entry = |(id, agent, folder, left_behind)| {
+            (
+                id,
+                SessionHome {
+                    agent,
+                    folder,
+                    left_behind,
+                },
+            )
+        };
         Ok(self.table(query).await?.into_iter().map(entry).collect())
     }
 
     /// The files that scans have read of sessions with no stored home, in the order in which they were found.
-    pub async fn files_without_home(&self) -> Result<Vec<(SessionId, AgentId, PathBuf)>, StoreError> {
+    pub async fn files_without_home(
+        &self,
+    ) -> Result<Vec<(SessionId, AgentId, PathBuf)>, StoreError> {
         self.table(
             "SELECT json_group_array(json_array(session_id, agent, path) ORDER BY bookmarks.rowid)
              FROM bookmarks JOIN facts USING (session_id)
@@ -64,7 +79,9 @@ pub(crate) async fn save(
     // A path that is not UTF-8 cannot be stored. The scan names such a file to the user.
     let rows: Vec<serde_json::Value> = homes
         .into_iter()
-        .filter_map(|(id, home)| serde_json::to_value((id, &home.agent, &home.folder, &home.left_behind)).ok())
+        .filter_map(|(id, home)| {
+            serde_json::to_value((id, &home.agent, &home.folder, &home.left_behind)).ok()
+        })
         .collect();
     if rows.is_empty() {
         return Ok(());
@@ -77,5 +94,9 @@ pub(crate) async fn save(
         "INSERT OR {resolution} INTO session_homes (session_id, agent, home, left_behind)
          SELECT value ->> 0, value ->> 1, value ->> 2, value -> 3 FROM json_each(?)"
     );
-    sqlx::query(AssertSqlSafe(query)).bind(Json(rows)).execute(db).await.map(drop)
+    sqlx::query(AssertSqlSafe(query))
+        .bind(Json(rows))
+        .execute(db)
+        .await
+        .map(drop)
 }

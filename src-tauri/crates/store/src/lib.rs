@@ -76,7 +76,9 @@ impl Store {
 
     /// What SQLite finds wrong with the file, if anything.
     pub async fn damage(&self) -> Result<Option<String>, StoreError> {
-        let finding: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.pool).await?;
+        let finding: String = sqlx::query_scalar("PRAGMA quick_check(1)")
+            .fetch_one(&self.pool)
+            .await?;
         Ok(Some(finding).filter(|finding| finding != "ok"))
     }
 
@@ -90,8 +92,10 @@ impl StoreError {
     pub fn is_damage(&self) -> bool {
         const CORRUPT: i32 = 11;
         const NOT_A_DATABASE: i32 = 26;
-        matches!(self, Self::Corrupt(_) | Self::Query(sqlx::Error::ColumnDecode { .. }))
-            || matches!(self.code(), Some(CORRUPT | NOT_A_DATABASE))
+        matches!(
+            self,
+            Self::Corrupt(_) | Self::Query(sqlx::Error::ColumnDecode { .. })
+        ) || matches!(self.code(), Some(CORRUPT | NOT_A_DATABASE))
     }
 
     /// And not about the disk.
@@ -104,27 +108,35 @@ impl StoreError {
 
     /// SQLite's primary one.
     fn code(&self) -> Option<i32> {
-        let Self::Query(error) = self else { return None };
+        let Self::Query(error) = self else {
+            return None;
+        };
         Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
     }
 }
 
 /// A database, and then the two files that SQLite may keep beside it.
 fn with_side_files(path: &Path) -> impl Iterator<Item = PathBuf> {
-    ["", "-wal", "-shm"].into_iter().map(|ending| OsString::from_iter([path.as_os_str(), ending.as_ref()]).into())
+    ["", "-wal", "-shm"]
+        .into_iter()
+        .map(|ending| OsString::from_iter([path.as_os_str(), ending.as_ref()]).into())
 }
 
 /// SQLite would create it readable by all. Its side files take this one's mode.
 fn private_database(path: &Path) -> Result<SqliteConnectOptions, StoreError> {
     // One that exists is left alone: closing it here would drop this process's locks on it.
     match private_options().create_new(true).write(true).open(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-            Err(StoreError::Open { path: path.into(), cause: error.to_string() })
-        }
-        _ => Ok(SqliteConnectOptions::new().filename(path).journal_mode(SqliteJournalMode::Wal)),
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(StoreError::Open {
+            path: path.into(),
+            cause: error.to_string(),
+        }),
+        _ => Ok(SqliteConnectOptions::new()
+            .filename(path)
+            .journal_mode(SqliteJournalMode::Wal)),
     }
 }
 
 fn time(milliseconds: i64) -> Result<Timestamp, StoreError> {
-    Timestamp::from_millisecond(milliseconds).map_err(|error| StoreError::Corrupt(error.to_string()))
+    Timestamp::from_millisecond(milliseconds)
+        .map_err(|error| StoreError::Corrupt(error.to_string()))
 }

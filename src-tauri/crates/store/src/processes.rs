@@ -39,9 +39,27 @@ struct ChildRow {
 }
 
 impl From<ChildRow> for Child {
-    fn from(ChildRow { marker, session_id, boot, pid, started, attached }: ChildRow) -> Self {
-        let process = pid.zip(started).map(|(pid, started)| ProcessId { pid, started: started.cast_unsigned() });
-        Self { marker, session: session_id.map(Into::into), boot, process, attached: attached.0 }
+    fn from(
+        ChildRow {
+            marker,
+            session_id,
+            boot,
+            pid,
+            started,
+            attached,
+        }: ChildRow,
+    ) -> Self {
+        let process = pid.zip(started).map(|(pid, started)| ProcessId {
+            pid,
+            started: started.cast_unsigned(),
+        });
+        Self {
+            marker,
+            session: session_id.map(Into::into),
+            boot,
+            process,
+            attached: attached.0,
+        }
     }
 }
 
@@ -55,7 +73,9 @@ pub struct WasOpen {
 
 impl Store {
     pub async fn children(&self) -> Result<Vec<Child>, StoreError> {
-        let rows: Vec<ChildRow> = sqlx::query_as("SELECT * FROM children").fetch_all(&self.pool).await?;
+        let rows: Vec<ChildRow> = sqlx::query_as("SELECT * FROM children")
+            .fetch_all(&self.pool)
+            .await?;
         Ok(rows.into_iter().map(Child::from).collect())
     }
 
@@ -76,20 +96,46 @@ impl Store {
     }
 
     pub async fn remove_child(&self, child: &Child) -> Result<(), StoreError> {
-        sqlx::query("DELETE FROM children WHERE marker = ?").bind(&child.marker).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM children WHERE marker = ?")
+            .bind(&child.marker)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
     pub async fn open_elsewhere(&self) -> Result<Vec<WasOpen>, StoreError> {
-        self.table("SELECT json_group_array(json_array(session_id, agent, pid, boot)) FROM open_elsewhere").await
+        self.table(
+            "SELECT json_group_array(json_array(session_id, agent, pid, boot)) FROM open_elsewhere",
+        )
+        .await
     }
 
-    pub async fn save_open_elsewhere(&self, holders: &[Holder], boot: &str) -> Result<(), StoreError> {
+    pub async fn save_open_elsewhere(
+        &self,
+        holders: &[Holder],
+        boot: &str,
+    ) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        sqlx::query("DELETE FROM open_elsewhere").execute(&mut *transaction).await?;
-        for Holder { session, agent, pid, .. } in holders.iter().filter(|holder| holder.pid.is_some()) {
-            let query = sqlx::query("INSERT INTO open_elsewhere (session_id, agent, pid, boot) VALUES (?, ?, ?, ?)");
-            query.bind(session.as_str()).bind(agent.as_str()).bind(pid).bind(boot).execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM open_elsewhere")
+            .execute(&mut *transaction)
+            .await?;
+        for Holder {
+            session,
+            agent,
+            pid,
+            ..
+        } in holders.iter().filter(|holder| holder.pid.is_some())
+        {
+            let query = sqlx::query(
+                "INSERT INTO open_elsewhere (session_id, agent, pid, boot) VALUES (?, ?, ?, ?)",
+            );
+            query
+                .bind(session.as_str())
+                .bind(agent.as_str())
+                .bind(pid)
+                .bind(boot)
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }

@@ -9,21 +9,33 @@ use crate::{Store, StoreError};
 type Row = (String, Option<String>, Option<String>, Option<String>, bool);
 
 impl Store {
-    pub async fn project_choices(&self, folder: &Path) -> Result<Option<ProjectChoices>, StoreError> {
+    pub async fn project_choices(
+        &self,
+        folder: &Path,
+    ) -> Result<Option<ProjectChoices>, StoreError> {
         let query = sqlx::query_as(
             "SELECT agent, model, effort, permission_mode, worktree FROM project_choices WHERE folder = ?",
         );
-        let row: Option<Row> = query.bind(folder.to_string_lossy()).fetch_optional(&self.pool).await?;
-        Ok(row.map(|(agent, model, effort, permission_mode, worktree)| ProjectChoices {
-            agent: agent.into(),
-            model,
-            effort,
-            permission_mode,
-            worktree,
-        }))
+        let row: Option<Row> = query
+            .bind(folder.to_string_lossy())
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(row.map(
+            |(agent, model, effort, permission_mode, worktree)| ProjectChoices {
+                agent: agent.into(),
+                model,
+                effort,
+                permission_mode,
+                worktree,
+            },
+        ))
     }
 
-    pub async fn save_project_choices(&self, folder: &Path, choices: &ProjectChoices) -> Result<(), StoreError> {
+    pub async fn save_project_choices(
+        &self,
+        folder: &Path,
+        choices: &ProjectChoices,
+    ) -> Result<(), StoreError> {
         sqlx::query(
             "INSERT OR REPLACE INTO project_choices (folder, agent, model, effort, permission_mode, worktree)
              VALUES (?, ?, ?, ?, ?, ?)",

@@ -9,7 +9,9 @@ use sqlx::types::Json;
 
 use crate::cursor::name_of;
 use crate::homes::{self, OnConflict};
-use crate::{ExpectedReply, Mark, SessionHome, Stamp, Store, StoreError, Version, replies, versions};
+use crate::{
+    ExpectedReply, Mark, SessionHome, Stamp, Store, StoreError, Version, replies, versions,
+};
 
 /// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
 #[derive(Debug, Clone, Default)]
@@ -48,7 +50,15 @@ impl Proved {
     /// A proof that changes nothing, except that the session has no cached verdict.
     pub fn new(id: SessionId) -> Self {
         let (scans, settled_replies) = (Scans::Stand, Vec::new());
-        Self { id, whole: None, ruling: None, scans, home: None, version: None, settled_replies }
+        Self {
+            id,
+            whole: None,
+            ruling: None,
+            scans,
+            home: None,
+            version: None,
+            settled_replies,
+        }
     }
 }
 
@@ -69,10 +79,17 @@ impl Store {
             "SELECT session_id, length, hash, name, inherited, turns, edition FROM fingerprints
              WHERE session_id IN (SELECT value FROM json_each(?))",
         );
-        let rows: Vec<(String, _, _, _, _, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
+        let rows: Vec<(String, _, _, _, _, _, _)> =
+            query.bind(Json(ids)).fetch_all(&self.pool).await?;
         for (id, length, hash, name, inherited, turns, edition) in rows {
-            seen.entry(id.into()).or_default().fingerprint =
-                Some(Fingerprint { length, hash, name, inherited, turns, edition });
+            seen.entry(id.into()).or_default().fingerprint = Some(Fingerprint {
+                length,
+                hash,
+                name,
+                inherited,
+                turns,
+                edition,
+            });
         }
         let query = sqlx::query_as(
             "SELECT session_id, path, furthest, furthest_hash FROM bookmarks
@@ -80,7 +97,10 @@ impl Store {
         );
         let rows: Vec<(String, String, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
         for (id, path, offset, tail_hash) in rows {
-            seen.entry(id.into()).or_default().furthest.push((path.into(), Mark { offset, tail_hash }));
+            seen.entry(id.into())
+                .or_default()
+                .furthest
+                .push((path.into(), Mark { offset, tail_hash }));
         }
         for (id, reply) in self.expected_replies(ids).await? {
             seen.entry(id).or_default().replies.push(reply);
@@ -94,14 +114,27 @@ impl Store {
         &self,
         ids: &[SessionId],
     ) -> Result<impl Iterator<Item = (SessionId, Ruling)> + use<>, StoreError> {
-        let query = sqlx::query_as("SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))");
+        let query = sqlx::query_as(
+            "SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))",
+        );
         let rows: Vec<(String, String)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))))
+        Ok(rows
+            .into_iter()
+            .filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))))
     }
 
     pub async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for Proved { id, whole, ruling, scans, home, version, settled_replies } in proofs {
+        for Proved {
+            id,
+            whole,
+            ruling,
+            scans,
+            home,
+            version,
+            settled_replies,
+        } in proofs
+        {
             if let Some(home) = home {
                 homes::save(&mut transaction, vec![(id, home)], OnConflict::Replace).await?;
             }
@@ -111,13 +144,30 @@ impl Store {
             for reply in settled_replies {
                 replies::remove(&mut transaction, id, reply).await?;
             }
-            if let Some(Fingerprint { length, hash, name, inherited, turns, edition }) = whole {
+            if let Some(Fingerprint {
+                length,
+                hash,
+                name,
+                inherited,
+                turns,
+                edition,
+            }) = whole
+            {
                 let query = sqlx::query(
                     "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited, turns, edition)
                      VALUES (?, ?, ?, ?, ?, ?, ?)",
                 );
-                let query = query.bind(id.as_str()).bind(length.cast_signed()).bind(hash).bind(name).bind(inherited);
-                query.bind(turns).bind(edition).execute(&mut *transaction).await?;
+                let query = query
+                    .bind(id.as_str())
+                    .bind(length.cast_signed())
+                    .bind(hash)
+                    .bind(name)
+                    .bind(inherited);
+                query
+                    .bind(turns)
+                    .bind(edition)
+                    .execute(&mut *transaction)
+                    .await?;
             }
             let of_scans = match scans {
                 Scans::Stand => None,
@@ -125,18 +175,23 @@ impl Store {
                     let query = "UPDATE bookmarks SET furthest_hash = ? WHERE path = ? AND furthest_hash = tail_hash";
                     Some(sqlx::query(query).bind(Mark::ANY_TAIL).bind(name_of(path)))
                 }
-                Scans::AreOverruled => {
-                    Some(sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?").bind(id.as_str()))
-                }
+                Scans::AreOverruled => Some(
+                    sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?")
+                        .bind(id.as_str()),
+                ),
             };
             if let Some(query) = of_scans {
                 query.execute(&mut *transaction).await?;
             }
             // A verdict that rests on a path which is not UTF-8 cannot be cached, and is proved anew each time.
-            let query = match ruling.as_ref().and_then(|ruling| serde_json::to_string(ruling).ok()) {
-                Some(ruling) => {
-                    sqlx::query("INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)").bind(ruling)
-                }
+            let query = match ruling
+                .as_ref()
+                .and_then(|ruling| serde_json::to_string(ruling).ok())
+            {
+                Some(ruling) => sqlx::query(
+                    "INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)",
+                )
+                .bind(ruling),
                 None => sqlx::query("DELETE FROM verdicts WHERE session_id = ?"),
             };
             query.bind(id.as_str()).execute(&mut *transaction).await?;

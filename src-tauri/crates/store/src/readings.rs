@@ -58,30 +58,53 @@ struct BookmarkRow {
 impl Store {
     /// By path. As bytes, those hash several times faster than by their parts.
     pub async fn known_files(&self) -> Result<HashMap<OsString, KnownFile>, StoreError> {
-        let query =
-            "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
-        let entry = |(path, length, changed, session, skipped): (PathBuf, u64, i64, Option<SessionId>, u8)| {
-            (path.into(), KnownFile { stamp: Stamp { length, changed }, session, skipped_line: skipped != 0 })
+        let query = "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
+        let entry = |(path, length, changed, session, skipped): (
+            PathBuf,
+            u64,
+            i64,
+            Option<SessionId>,
+            u8,
+        )| {
+            (
+                path.into(),
+                KnownFile {
+                    stamp: Stamp { length, changed },
+                    session,
+                    skipped_line: skipped != 0,
+                },
+            )
         };
         Ok(self.table(query).await?.into_iter().map(entry).collect())
     }
 
     pub async fn bookmark(&self, path: &Path) -> Result<Option<Bookmark>, StoreError> {
         let query = sqlx::query_as("SELECT * FROM bookmarks WHERE path = ?").bind(name_of(path));
-        Ok(query.fetch_optional(&self.pool).await?.map(|row: BookmarkRow| Bookmark {
-            cursor: row.cursor.into(),
-            furthest: Mark { offset: row.furthest, tail_hash: row.furthest_hash },
-            session: row.session_id.map(Into::into),
-            skipped_line: row.skipped_line,
-            memo: row.memo,
-        }))
+        Ok(query
+            .fetch_optional(&self.pool)
+            .await?
+            .map(|row: BookmarkRow| Bookmark {
+                cursor: row.cursor.into(),
+                furthest: Mark {
+                    offset: row.furthest,
+                    tail_hash: row.furthest_hash,
+                },
+                session: row.session_id.map(Into::into),
+                skipped_line: row.skipped_line,
+                memo: row.memo,
+            }))
     }
 
     pub async fn save_readings(&self, readings: &Readings) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         facts::save(&mut transaction, &readings.facts).await?;
         usage::append(&mut transaction, &readings.usage).await?;
-        homes::save(&mut transaction, readings.homes.iter().collect(), OnConflict::Keep).await?;
+        homes::save(
+            &mut transaction,
+            readings.homes.iter().collect(),
+            OnConflict::Keep,
+        )
+        .await?;
         for version in &readings.versions {
             versions::save(&mut transaction, version).await?;
         }
@@ -101,30 +124,63 @@ impl Store {
 
 impl Readings {
     pub fn is_empty(&self) -> bool {
-        let Self { bookmarks, facts, usage, homes, versions } = self;
-        bookmarks.is_empty() && facts.is_empty() && usage.is_empty() && homes.is_empty() && versions.is_empty()
+        let Self {
+            bookmarks,
+            facts,
+            usage,
+            homes,
+            versions,
+        } = self;
+        bookmarks.is_empty()
+            && facts.is_empty()
+            && usage.is_empty()
+            && homes.is_empty()
+            && versions.is_empty()
     }
 }
 
 impl KnownFile {
     pub fn is_rewound(&self) -> bool {
-        self.stamp == Stamp { length: 0, changed: 0 }
+        self.stamp
+            == Stamp {
+                length: 0,
+                changed: 0,
+            }
     }
 }
 
-async fn save_bookmarks(db: &mut SqliteConnection, bookmarks: &[(PathBuf, Bookmark)]) -> sqlx::Result<()> {
+async fn save_bookmarks(
+    db: &mut SqliteConnection,
+    bookmarks: &[(PathBuf, Bookmark)],
+) -> sqlx::Result<()> {
     let mut query = QueryBuilder::new(
         "INSERT INTO bookmarks
          (path, session_id, length, changed, consumed, tail_hash, furthest, furthest_hash, skipped_line, memo) ",
     );
-    query.push_values(bookmarks, |mut row, (path, Bookmark { cursor, furthest, session, skipped_line, memo })| {
-        row.push_bind(name_of(path)).push_bind(session.as_ref().map(SessionId::as_str));
-        row.push_bind(cursor.stamp.length.cast_signed()).push_bind(cursor.stamp.changed);
-        for mark in [&cursor.mark, furthest] {
-            row.push_bind(mark.offset.cast_signed()).push_bind(mark.tail_hash);
-        }
-        row.push_bind(skipped_line).push_bind(memo);
-    });
+    query.push_values(
+        bookmarks,
+        |mut row,
+         (
+            path,
+            Bookmark {
+                cursor,
+                furthest,
+                session,
+                skipped_line,
+                memo,
+            },
+        )| {
+            row.push_bind(name_of(path))
+                .push_bind(session.as_ref().map(SessionId::as_str));
+            row.push_bind(cursor.stamp.length.cast_signed())
+                .push_bind(cursor.stamp.changed);
+            for mark in [&cursor.mark, furthest] {
+                row.push_bind(mark.offset.cast_signed())
+                    .push_bind(mark.tail_hash);
+            }
+            row.push_bind(skipped_line).push_bind(memo);
+        },
+    );
     // A furthest mark that is not the cursor's was only carried over, and a proof may have overruled it since.
     query.push(
         " ON CONFLICT (path) DO UPDATE SET session_id = excluded.session_id, length = excluded.length,

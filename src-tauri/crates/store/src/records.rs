@@ -43,7 +43,9 @@ struct Row {
 
 impl Store {
     pub async fn records(&self) -> Result<Vec<Record>, StoreError> {
-        let rows: Vec<Row> = sqlx::query_as("SELECT * FROM sessions").fetch_all(&self.pool).await?;
+        let rows: Vec<Row> = sqlx::query_as("SELECT * FROM sessions")
+            .fetch_all(&self.pool)
+            .await?;
         rows.into_iter().map(Row::into_record).collect()
     }
 
@@ -96,17 +98,24 @@ impl Store {
     }
 
     pub async fn remove_record(&self, id: &SessionId) -> Result<(), StoreError> {
-        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM sessions WHERE id = ?")
+            .bind(id.as_str())
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
     /// Those that the user has given.
     pub async fn names(&self) -> Result<Vec<(SessionId, String)>, StoreError> {
-        self.table("SELECT json_group_array(json_array(id, name)) FROM sessions WHERE name IS NOT NULL").await
+        self.table(
+            "SELECT json_group_array(json_array(id, name)) FROM sessions WHERE name IS NOT NULL",
+        )
+        .await
     }
 
     pub async fn hosted(&self) -> Result<Vec<SessionId>, StoreError> {
-        self.table("SELECT json_group_array(session_id) FROM hosted").await
+        self.table("SELECT json_group_array(session_id) FROM hosted")
+            .await
     }
 
     pub async fn note_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
@@ -118,13 +127,20 @@ impl Store {
     }
 
     pub async fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM trusted_folders WHERE path = ?)");
-        Ok(query.bind(folder.to_string_lossy()).fetch_one(&self.pool).await?)
+        let query =
+            sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM trusted_folders WHERE path = ?)");
+        Ok(query
+            .bind(folder.to_string_lossy())
+            .fetch_one(&self.pool)
+            .await?)
     }
 
     pub async fn trust(&self, folder: &Path) -> Result<(), StoreError> {
         let query = sqlx::query("INSERT OR IGNORE INTO trusted_folders (path) VALUES (?)");
-        query.bind(folder.to_string_lossy()).execute(&self.pool).await?;
+        query
+            .bind(folder.to_string_lossy())
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }
@@ -138,9 +154,18 @@ impl Row {
             Ok(State::Live | State::Idle) | Err(_) => None,
         };
         let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
-        let unknown = || StoreError::Corrupt(format!("session {} is {} by {}", self.id, self.state, self.cause));
+        let unknown = || {
+            StoreError::Corrupt(format!(
+                "session {} is {} by {}",
+                self.id, self.state, self.cause
+            ))
+        };
         let unseen = match self.attention.zip(self.attention_at) {
-            Some((kind, at)) => Some(Unseen::new(kind.parse().map_err(|_| corrupt(&kind))?, self.error, time(at)?)),
+            Some((kind, at)) => Some(Unseen::new(
+                kind.parse().map_err(|_| corrupt(&kind))?,
+                self.error,
+                time(at)?,
+            )),
             None => None,
         };
         Ok(Record {
@@ -166,8 +191,16 @@ impl Row {
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
             spoiled_at: self.spoiled_at.map(time).transpose()?,
-            warm_mode: self.warm_mode.map(|mode| mode.parse()).transpose().map_err(corrupt)?,
-            budget: self.budget.map(|budget| budget.parse()).transpose().map_err(corrupt)?,
+            warm_mode: self
+                .warm_mode
+                .map(|mode| mode.parse())
+                .transpose()
+                .map_err(corrupt)?,
+            budget: self
+                .budget
+                .map(|budget| budget.parse())
+                .transpose()
+                .map_err(corrupt)?,
         })
     }
 }

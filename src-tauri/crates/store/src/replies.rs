@@ -17,13 +17,20 @@ pub struct ExpectedReply {
 
 impl Store {
     /// Stores a session's latest reply. It replaces the earlier replies, except those known to be missing.
-    pub async fn expect_reply(&self, id: &SessionId, reply: &ExpectedReply) -> Result<(), StoreError> {
+    pub async fn expect_reply(
+        &self,
+        id: &SessionId,
+        reply: &ExpectedReply,
+    ) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         for query in [
             "DELETE FROM expected_replies WHERE session_id = ? AND NOT is_missing",
             "DELETE FROM verdicts WHERE session_id = ?",
         ] {
-            sqlx::query(query).bind(id.as_str()).execute(&mut *transaction).await?;
+            sqlx::query(query)
+                .bind(id.as_str())
+                .execute(&mut *transaction)
+                .await?;
         }
         sqlx::query("INSERT OR IGNORE INTO expected_replies (session_id, marker, is_missing) VALUES (?, ?, ?)")
             .bind(id.as_str())
@@ -44,14 +51,24 @@ impl Store {
         );
         let rows: Vec<(String, String, bool)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
         let entry = |(id, marker, is_missing): (String, String, bool)| {
-            let marker = serde_json::from_str(&marker).map_err(|error| StoreError::Corrupt(error.to_string()))?;
+            let marker = serde_json::from_str(&marker)
+                .map_err(|error| StoreError::Corrupt(error.to_string()))?;
             Ok((id.into(), ExpectedReply { marker, is_missing }))
         };
         rows.into_iter().map(entry).collect()
     }
 }
 
-pub(crate) async fn remove(db: &mut SqliteConnection, id: &SessionId, reply: &ExpectedReply) -> sqlx::Result<()> {
+pub(crate) async fn remove(
+    db: &mut SqliteConnection,
+    id: &SessionId,
+    reply: &ExpectedReply,
+) -> sqlx::Result<()> {
     let query = sqlx::query("DELETE FROM expected_replies WHERE session_id = ? AND marker = ?");
-    query.bind(id.as_str()).bind(Json(&reply.marker)).execute(db).await.map(drop)
+    query
+        .bind(id.as_str())
+        .bind(Json(&reply.marker))
+        .execute(db)
+        .await
+        .map(drop)
 }

@@ -14,16 +14,25 @@ use crate::{Store, StoreError, with_side_files};
 
 /// The tables that cannot be made again from the agents' files, with what the user knows each as.
 const TABLES: &[(&str, &str)] = &[
-    ("sessions", "the states, names and waiting messages of sessions"),
+    (
+        "sessions",
+        "the states, names and waiting messages of sessions",
+    ),
     ("facts", "titles"),
-    ("usage_pages", "the spend of transcripts that are gone and not in the vault"),
+    (
+        "usage_pages",
+        "the spend of transcripts that are gone and not in the vault",
+    ),
     ("pings", "the cost of pings"),
     ("fingerprints", "what shows that a transcript was cut"),
     ("bookmarks", "what shows that a transcript was cut"),
     ("expected_replies", "what shows that a reply was lost"),
     ("seen_versions", "what shows that a transcript was edited"),
     ("session_homes", "the agent homes of sessions"),
-    ("pending_erasures", "which forgotten sessions are still in backups"),
+    (
+        "pending_erasures",
+        "which forgotten sessions are still in backups",
+    ),
     ("drafts", "drafts"),
     ("draft_images", "drafts"),
     ("trusted_folders", "trusted folders"),
@@ -42,7 +51,10 @@ pub struct Salvage {
 impl Store {
     /// Nothing may have it open. Until the last step it stays in its place, so a kill only means starting over.
     pub async fn salvage(path: &Path, now: Timestamp) -> Result<Salvage, StoreError> {
-        let failed = |error: io::Error| StoreError::Open { path: path.into(), cause: error.to_string() };
+        let failed = |error: io::Error| StoreError::Open {
+            path: path.into(),
+            cause: error.to_string(),
+        };
         let fresh = path.with_extension("new.db");
         with_side_files(&fresh).for_each(|file| drop(fs::remove_file(file)));
         let store = Self::open(&fresh).await?;
@@ -50,20 +62,41 @@ impl Store {
         store.close().await;
         let (sessions, incomplete) = filled?;
 
-        let set_aside = path.with_extension(format!("damaged-{}.db", now.strftime("%Y%m%dT%H%M%S%3f")));
-        fs::copy(path, &set_aside).and_then(|_| fs::File::open(&set_aside)?.sync_all()).map_err(failed)?;
-        for (own, aside) in with_side_files(path).zip(with_side_files(&set_aside)).skip(1).filter(|it| it.0.exists()) {
+        let set_aside =
+            path.with_extension(format!("damaged-{}.db", now.strftime("%Y%m%dT%H%M%S%3f")));
+        fs::copy(path, &set_aside)
+            .and_then(|_| fs::File::open(&set_aside)?.sync_all())
+            .map_err(failed)?;
+        for (own, aside) in with_side_files(path)
+            .zip(with_side_files(&set_aside))
+            .skip(1)
+            .filter(|it| it.0.exists())
+        {
             fs::rename(own, aside).map_err(failed)?;
         }
         // The damaged file's copy must be on the disk before the file itself is replaced.
         sync_folder_of(&set_aside).map_err(failed)?;
-        fs::rename(fresh, path).and_then(|()| sync_folder_of(path)).map_err(failed)?;
-        Ok(Salvage { set_aside, sessions, incomplete })
+        fs::rename(fresh, path)
+            .and_then(|()| sync_folder_of(path))
+            .map_err(failed)?;
+        Ok(Salvage {
+            set_aside,
+            sessions,
+            incomplete,
+        })
     }
 
-    async fn fill_from(&self, damaged: &Path) -> Result<(usize, BTreeSet<&'static str>), StoreError> {
-        let options = SqliteConnectOptions::new().filename(damaged).read_only(true);
-        let (mut damaged, mut incomplete) = (SqliteConnection::connect_with(&options).await.ok(), BTreeSet::new());
+    async fn fill_from(
+        &self,
+        damaged: &Path,
+    ) -> Result<(usize, BTreeSet<&'static str>), StoreError> {
+        let options = SqliteConnectOptions::new()
+            .filename(damaged)
+            .read_only(true);
+        let (mut damaged, mut incomplete) = (
+            SqliteConnection::connect_with(&options).await.ok(),
+            BTreeSet::new(),
+        );
         for &(table, meaning) in TABLES {
             let (rows, is_all) = match &mut damaged {
                 Some(damaged) => rows_of(damaged, table).await,
@@ -81,7 +114,12 @@ impl Store {
 
     /// A row can be sound to SQLite and nonsense to Smoor. Halving finds those. False if there were any.
     async fn insert_the_readable(&self, rows: &[String]) -> Result<bool, StoreError> {
-        let run = async |sql: String| sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.pool).await.map(drop);
+        let run = async |sql: String| {
+            sqlx::raw_sql(AssertSqlSafe(sql))
+                .execute(&self.pool)
+                .await
+                .map(drop)
+        };
         let (mut parts, mut has_kept_all) = (vec![rows], true);
         while let Some(part) = parts.pop() {
             run("SAVEPOINT part".to_owned()).await?;
@@ -107,21 +145,37 @@ impl Store {
     async fn read_all(&self) -> Result<(), StoreError> {
         self.read_usage(drop).await?;
         futures_util::try_join!(self.homes(), self.versions())?;
-        futures_util::try_join!(self.records(), self.facts(), self.bookings(), self.children(), self.hosted()).map(drop)
+        futures_util::try_join!(
+            self.records(),
+            self.facts(),
+            self.bookings(),
+            self.children(),
+            self.hosted()
+        )
+        .map(drop)
     }
 }
 
 /// As statements, read from both ends up to any damage. False if there was some.
 async fn rows_of(damaged: &mut SqliteConnection, table: &str) -> (Vec<String>, bool) {
-    let columns = sqlx::query_as::<_, (String, bool)>("SELECT name, pk FROM pragma_table_info(?)").bind(table);
+    let columns = sqlx::query_as::<_, (String, bool)>("SELECT name, pk FROM pragma_table_info(?)")
+        .bind(table);
     let columns = columns.fetch_all(&mut *damaged).await.unwrap_or_default();
-    let Some((key, _)) = columns.iter().find(|(_, is_key)| *is_key) else { return (Vec::new(), false) };
+    let Some((key, _)) = columns.iter().find(|(_, is_key)| *is_key) else {
+        return (Vec::new(), false);
+    };
     let names = Vec::from_iter(columns.iter().map(|(name, _)| name.as_str()));
-    let values = Vec::from_iter(names.iter().map(|name| format!("quote({name})"))).join(" || ',' || ");
+    let values =
+        Vec::from_iter(names.iter().map(|name| format!("quote({name})"))).join(" || ',' || ");
     let mut rows = Vec::new();
     // An index can be the damaged part, so the first way uses none.
-    for (way, is_first) in [("NOT INDEXED".to_owned(), true), (format!("ORDER BY {key} DESC"), false)] {
-        let query = sqlx::query_scalar::<_, Vec<u8>>(AssertSqlSafe(format!("SELECT {values} FROM {table} {way}")));
+    for (way, is_first) in [
+        ("NOT INDEXED".to_owned(), true),
+        (format!("ORDER BY {key} DESC"), false),
+    ] {
+        let query = sqlx::query_scalar::<_, Vec<u8>>(AssertSqlSafe(format!(
+            "SELECT {values} FROM {table} {way}"
+        )));
         let (mut read, mut is_all) = (query.fetch(&mut *damaged), is_first);
         while let Some(row) = read.next().await {
             let Ok(row) = row else {
@@ -129,7 +183,10 @@ async fn rows_of(damaged: &mut SqliteConnection, table: &str) -> (Vec<String>, b
                 break;
             };
             let row = String::from_utf8_lossy(&row);
-            rows.push(format!("INSERT OR IGNORE INTO {table} ({}) VALUES ({row});", names.join(",")));
+            rows.push(format!(
+                "INSERT OR IGNORE INTO {table} ({}) VALUES ({row});",
+                names.join(",")
+            ));
         }
         if is_all {
             return (rows, true);
@@ -140,8 +197,16 @@ async fn rows_of(damaged: &mut SqliteConnection, table: &str) -> (Vec<String>, b
 
 impl fmt::Display for Salvage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Smoor's database was damaged, and is kept as {}. ", self.set_aside.display())?;
-        write!(f, "A new one has the records of {} of its sessions, and all history is read again. ", self.sessions)?;
+        write!(
+            f,
+            "Smoor's database was damaged, and is kept as {}. ",
+            self.set_aside.display()
+        )?;
+        write!(
+            f,
+            "A new one has the records of {} of its sessions, and all history is read again. ",
+            self.sessions
+        )?;
         match Vec::from_iter(self.incomplete.iter().copied()).join("; ") {
             lost if lost.is_empty() => write!(f, "Nothing seems to be missing."),
             lost => write!(f, "Part of this may be missing: {lost}."),

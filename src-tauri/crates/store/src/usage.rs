@@ -24,15 +24,26 @@ impl Store {
     pub async fn read_usage(&self, mut each: impl FnMut(Usage)) -> Result<(), StoreError> {
         let mut last = 0;
         loop {
-            let query = sqlx::query_as("SELECT id, format, page FROM usage_pages WHERE id > ? ORDER BY id LIMIT ?");
-            let pages: Vec<(i64, i64, Vec<u8>)> = query.bind(last).bind(PAGES_AT_ONCE).fetch_all(&self.pool).await?;
-            let Some((newest, ..)) = pages.last() else { return Ok(()) };
+            let query = sqlx::query_as(
+                "SELECT id, format, page FROM usage_pages WHERE id > ? ORDER BY id LIMIT ?",
+            );
+            let pages: Vec<(i64, i64, Vec<u8>)> = query
+                .bind(last)
+                .bind(PAGES_AT_ONCE)
+                .fetch_all(&self.pool)
+                .await?;
+            let Some((newest, ..)) = pages.last() else {
+                return Ok(());
+            };
             last = *newest;
             for (id, format, page) in pages {
                 let mut rest = &page[..];
                 while !rest.is_empty() {
-                    let next = postcard::take_from_bytes(rest).ok().filter(|_| format == FORMAT);
-                    let (usage, after) = next.ok_or_else(|| StoreError::Corrupt(format!("page {id} of usage")))?;
+                    let next = postcard::take_from_bytes(rest)
+                        .ok()
+                        .filter(|_| format == FORMAT);
+                    let (usage, after) =
+                        next.ok_or_else(|| StoreError::Corrupt(format!("page {id} of usage")))?;
                     each(usage);
                     rest = after;
                 }
@@ -46,11 +57,19 @@ pub(crate) async fn append(db: &mut SqliteConnection, usage: &[Usage]) -> sqlx::
         return Ok(());
     }
     let open = "SELECT id, page FROM usage_pages WHERE id = (SELECT max(id) FROM usage_pages) AND format = ? AND length(page) < ?";
-    let open: Option<(i64, Vec<u8>)> =
-        sqlx::query_as(open).bind(FORMAT).bind(FULL_PAGE_BYTES).fetch_optional(&mut *db).await?;
+    let open: Option<(i64, Vec<u8>)> = sqlx::query_as(open)
+        .bind(FORMAT)
+        .bind(FULL_PAGE_BYTES)
+        .fetch_optional(&mut *db)
+        .await?;
     let (id, page) = open.unzip();
-    let page = usage.iter().try_fold(page.unwrap_or_default(), |page, usage| postcard::to_extend(usage, page));
-    let query = sqlx::query("INSERT OR REPLACE INTO usage_pages (id, format, page) VALUES (?, ?, ?)");
+    let page = usage
+        .iter()
+        .try_fold(page.unwrap_or_default(), |page, usage| {
+            postcard::to_extend(usage, page)
+        });
+    let query =
+        sqlx::query("INSERT OR REPLACE INTO usage_pages (id, format, page) VALUES (?, ?, ?)");
     query
         .bind(id)
         .bind(FORMAT)

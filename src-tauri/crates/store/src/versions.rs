@@ -32,7 +32,8 @@ impl Store {
 }
 
 pub(crate) async fn save(db: &mut SqliteConnection, version: &Version) -> sqlx::Result<()> {
-    let query = "INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed, is_damaged)
+    let query =
+        "INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed, is_damaged)
                  VALUES (?, ?, ?, ?, ?, ?)";
     sqlx::query(query)
         .bind(&version.name)

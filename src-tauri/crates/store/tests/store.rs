@@ -16,7 +16,11 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     let record = Record {
         first_message: Some("hello".into()),
         allowed_unpriced: vec!["novel".into()],
-        unseen: Some(Unseen::new(Attention::Error, Some("failed".into()), Timestamp::UNIX_EPOCH)),
+        unseen: Some(Unseen::new(
+            Attention::Error,
+            Some("failed".into()),
+            Timestamp::UNIX_EPOCH,
+        )),
         id: "s".into(),
         provisional_id: Some("p".into()),
         agent: "agent".into(),
@@ -40,10 +44,19 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         rest: Rest::closed(at, CloseCause::Cleared),
     };
     let store = Store::open(&path).await.unwrap();
-    store.save_record(&Record { rest: Rest::parked(at, ParkCause::User), ..record.clone() }).await.unwrap();
+    store
+        .save_record(&Record {
+            rest: Rest::parked(at, ParkCause::User),
+            ..record.clone()
+        })
+        .await
+        .unwrap();
     store.save_record(&record).await.unwrap();
     store.close().await;
-    assert_eq!(Store::open(&path).await.unwrap().records().await.unwrap(), [record]);
+    assert_eq!(
+        Store::open(&path).await.unwrap().records().await.unwrap(),
+        [record]
+    );
 }
 
 #[tokio::test]
@@ -52,15 +65,38 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
     let store = Store::open(&folder.path().join("smoor.db")).await.unwrap();
     let (long, cut) = (Mark::after(b"one two", 7), Mark::after(b"one", 3));
     let scan = async |mark: Mark, furthest| {
-        let cursor = Cursor { stamp: Stamp { length: mark.offset, changed: 1 }, mark };
-        let bookmark =
-            Bookmark { cursor, furthest, session: Some(id.clone()), skipped_line: false, memo: String::new() };
-        let readings = Readings { bookmarks: vec![("/s.jsonl".into(), bookmark)], ..Readings::default() };
+        let cursor = Cursor {
+            stamp: Stamp {
+                length: mark.offset,
+                changed: 1,
+            },
+            mark,
+        };
+        let bookmark = Bookmark {
+            cursor,
+            furthest,
+            session: Some(id.clone()),
+            skipped_line: false,
+            memo: String::new(),
+        };
+        let readings = Readings {
+            bookmarks: vec![("/s.jsonl".into(), bookmark)],
+            ..Readings::default()
+        };
         store.save_readings(&readings).await.unwrap();
-        store.bookmark("/s.jsonl".as_ref()).await.unwrap().unwrap().furthest.offset
+        store
+            .bookmark("/s.jsonl".as_ref())
+            .await
+            .unwrap()
+            .unwrap()
+            .furthest
+            .offset
     };
     assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
-    let proved = Proved { scans: Scans::AreOverruled, ..Proved::new(id.clone()) };
+    let proved = Proved {
+        scans: Scans::AreOverruled,
+        ..Proved::new(id.clone())
+    };
     store.save_proofs(&[proved]).await.unwrap();
     assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
 }
@@ -70,19 +106,31 @@ async fn a_database_of_a_newer_smoor_is_not_opened() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
     Store::open(&path).await.unwrap().close().await;
-    let mut database = SqliteConnection::connect(path.to_str().unwrap()).await.unwrap();
-    let later = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+    let mut database = SqliteConnection::connect(path.to_str().unwrap())
+        .await
+        .unwrap();
+    let later =
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
                  VALUES (9999, 'later', true, x'00', 0)";
     sqlx::query(later).execute(&mut database).await.unwrap();
-    assert!(matches!(Store::open(&path).await, Err(StoreError::Newer { .. })));
+    assert!(matches!(
+        Store::open(&path).await,
+        Err(StoreError::Newer { .. })
+    ));
 }
 
 #[tokio::test]
-async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_with_all_that_it_holds() {
+async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_with_all_that_it_holds()
+ {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
-    let mut database = SqliteConnection::connect(&format!("{}?mode=rwc", path.display())).await.unwrap();
-    sqlx::migrate!("../../../migrations").run_to(1, &mut database).await.unwrap();
+    let mut database = SqliteConnection::connect(&format!("{}?mode=rwc", path.display()))
+        .await
+        .unwrap();
+    sqlx::migrate!("../../../migrations")
+        .run_to(1, &mut database)
+        .await
+        .unwrap();
     let rows =
         "INSERT INTO sessions VALUES ('s', 'agent', 'Title', '/shop', 'plan', NULL, '[\"hi\"]', 'parked', 'quit', 5);
                 INSERT INTO facts VALUES ('s', 'agent', 'Title', NULL, '/shop', NULL, NULL, NULL, 7, NULL, 1);
@@ -92,35 +140,81 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
     let (store, id) = (Store::open(&path).await.unwrap(), SessionId::from("s"));
     let record = store.records().await.unwrap().remove(0);
     let rest = Rest::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
-    assert_eq!((record.title.as_deref(), record.unsent, record.rest), (Some("Title"), vec!["hi".to_owned()], rest));
+    assert_eq!(
+        (record.title.as_deref(), record.unsent, record.rest),
+        (Some("Title"), vec!["hi".to_owned()], rest)
+    );
     assert!(store.facts().await.unwrap()[&id].1.has_card());
-    let fingerprint =
-        Fingerprint { length: 9, hash: "hash".into(), name: None, inherited: None, turns: None, edition: None };
-    assert_eq!(store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint, Some(fingerprint));
+    let fingerprint = Fingerprint {
+        length: 9,
+        hash: "hash".into(),
+        name: None,
+        inherited: None,
+        turns: None,
+        edition: None,
+    };
+    assert_eq!(
+        store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint,
+        Some(fingerprint)
+    );
     assert_eq!(store.hosted().await.unwrap(), [id]);
 
-    let mut copy = SqliteConnection::connect(folder.path().join("smoor.schema-1.db").to_str().unwrap()).await.unwrap();
-    let before = sqlx::query_as("SELECT max(version), (SELECT title FROM sessions) FROM _sqlx_migrations");
-    assert_eq!(before.fetch_one(&mut copy).await.ok(), Some((1, "Title".to_owned())));
+    let mut copy =
+        SqliteConnection::connect(folder.path().join("smoor.schema-1.db").to_str().unwrap())
+            .await
+            .unwrap();
+    let before =
+        sqlx::query_as("SELECT max(version), (SELECT title FROM sessions) FROM _sqlx_migrations");
+    assert_eq!(
+        before.fetch_one(&mut copy).await.ok(),
+        Some((1, "Title".to_owned()))
+    );
 }
 
 /// If this fails, the stored form of `Usage` or of a key has changed, and users' totals with it.
 #[tokio::test]
 async fn a_page_of_format_1_is_read_as_it_was_written() {
     const PAGE: &str = "056167656E74010173F6A1ABFEF96201017001FEFFFFFFFFFFFFFFFF01010173016D05018F90BBE3C595AEF39F01F6A1ABFEF962010203050406030301";
-    let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap().into();
+    let at = Timestamp::from_millisecond(1_700_000_000_123)
+        .unwrap()
+        .into();
     let mut usage = Usage::new("agent".into());
-    usage.origin = Some(Origin { session: "s".into(), began: at, parent: Some("p".into()), is_subagent: true });
-    let counts = Counts { input: 1, output: 2, cache_read: 3, cache_write: 5, cache_write_1h: 4, web_searches: 6 };
+    usage.origin = Some(Origin {
+        session: "s".into(),
+        began: at,
+        parent: Some("p".into()),
+        is_subagent: true,
+    });
+    let counts = Counts {
+        input: 1,
+        output: 2,
+        cache_read: 3,
+        cache_write: 5,
+        cache_write_1h: 4,
+        web_searches: 6,
+    };
     let key = Key::of("id").and("more");
-    let sighting = Sighting { key, at, counts, extent: Extent::Whole, speed: Speed::Ultrafast, is_regional: true };
+    let sighting = Sighting {
+        key,
+        at,
+        counts,
+        extent: Extent::Whole,
+        speed: Speed::Ultrafast,
+        is_regional: true,
+    };
     usage.push("s", "m", Standing::Anonymous, sighting);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
     let store = Store::open(&path).await.unwrap();
-    let mut database = SqliteConnection::connect(path.to_str().unwrap()).await.unwrap();
-    sqlx::query("INSERT INTO usage_pages VALUES (1, 1, unhex(?))").bind(PAGE).execute(&mut database).await.unwrap();
+    let mut database = SqliteConnection::connect(path.to_str().unwrap())
+        .await
+        .unwrap();
+    sqlx::query("INSERT INTO usage_pages VALUES (1, 1, unhex(?))")
+        .bind(PAGE)
+        .execute(&mut database)
+        .await
+        .unwrap();
     let mut stored = Vec::new();
     store.read_usage(|usage| stored.push(usage)).await.unwrap();
     assert_eq!(stored, [usage]);

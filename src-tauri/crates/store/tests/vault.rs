@@ -19,7 +19,10 @@ fn label() -> Label {
         name: "s.jsonl".into(),
         home: "/home/u/.agent".into(),
         place: "all/s.jsonl".into(),
-        stamp: Stamp { length: 1, changed: 2 },
+        stamp: Stamp {
+            length: 1,
+            changed: 2,
+        },
         modified: 3,
         end: Mark::default(),
         written: Timestamp::UNIX_EPOCH,
@@ -28,7 +31,10 @@ fn label() -> Label {
 }
 
 fn only(folder: &Path) -> Option<Spare> {
-    Vault::open(folder.into()).spares(&"s".into()).first().cloned()
+    Vault::open(folder.into())
+        .spares(&"s".into())
+        .first()
+        .cloned()
 }
 
 fn text(spare: &Spare) -> std::io::Result<String> {
@@ -39,7 +45,12 @@ fn text(spare: &Spare) -> std::io::Result<String> {
 fn append(folder: &Path, more: &str) -> Spare {
     let vault = Vault::open(folder.into());
     match only(folder) {
-        Some(spare) => vault.extend(&spare, &mut more.as_bytes(), text(&spare).unwrap().into(), label()),
+        Some(spare) => vault.extend(
+            &spare,
+            &mut more.as_bytes(),
+            text(&spare).unwrap().into(),
+            label(),
+        ),
         None => vault.add(&mut more.as_bytes(), label()),
     }
     .unwrap();
@@ -51,9 +62,23 @@ fn the_zstd_program_gets_the_text_out() {
     let folder = tempfile::tempdir().unwrap();
     append(folder.path(), "one\n");
     append(folder.path(), "");
-    assert_eq!(append(folder.path(), "two\n").label, Label { end: Mark::after(b"one\ntwo\n", 8), ..label() });
-    let unpacked = Command::new("zstd").arg("-dc").arg(folder.path().join("agent/s.jsonl.zst")).output();
-    assert_eq!(unpacked.expect("zstd is missing. `scripts/test` installs it").stdout, b"one\ntwo\n");
+    assert_eq!(
+        append(folder.path(), "two\n").label,
+        Label {
+            end: Mark::after(b"one\ntwo\n", 8),
+            ..label()
+        }
+    );
+    let unpacked = Command::new("zstd")
+        .arg("-dc")
+        .arg(folder.path().join("agent/s.jsonl.zst"))
+        .output();
+    assert_eq!(
+        unpacked
+            .expect("zstd is missing. `scripts/test` installs it")
+            .stdout,
+        b"one\ntwo\n"
+    );
 }
 
 #[test]
@@ -63,10 +88,17 @@ fn a_write_that_is_cut_off_at_any_byte_leaves_the_copy_before_it() {
     let all = fs::read(append(folder.path(), "two\n").file).unwrap();
     for length in before.stored as usize..all.len() {
         fs::write(&before.file, &all[..length]).unwrap();
-        assert_eq!(only(folder.path()).as_ref(), Some(&before), "cut at {length}");
+        assert_eq!(
+            only(folder.path()).as_ref(),
+            Some(&before),
+            "cut at {length}"
+        );
         assert_eq!(text(&before).unwrap(), "one\n");
     }
-    assert_eq!(text(&append(folder.path(), "three\n")).unwrap(), "one\nthree\n");
+    assert_eq!(
+        text(&append(folder.path(), "three\n")).unwrap(),
+        "one\nthree\n"
+    );
 }
 
 #[test]
@@ -85,8 +117,15 @@ fn a_changed_byte_never_gives_other_text() {
     let spare = append(folder.path(), "two\n");
     let bytes = fs::read(&spare.file).unwrap();
     for at in 0..bytes.len() {
-        fs::write(&spare.file, [&bytes[..at], &[!bytes[at]], &bytes[at + 1..]].concat()).unwrap();
-        assert!(text(&spare).map_or(true, |text| text == "one\ntwo\n"), "byte {at}");
+        fs::write(
+            &spare.file,
+            [&bytes[..at], &[!bytes[at]], &bytes[at + 1..]].concat(),
+        )
+        .unwrap();
+        assert!(
+            text(&spare).map_or(true, |text| text == "one\ntwo\n"),
+            "byte {at}"
+        );
     }
 }
 
@@ -128,9 +167,22 @@ fn a_first_copy_that_was_cut_off_is_dropped_and_a_stray_file_is_never_overwritte
     let file = append(folder.path(), "one\n").file;
     fs::rename(&file, file.with_extension("part")).unwrap();
     fs::write(&file, "stray").unwrap();
-    assert_eq!(Vault::open(folder.path().into()).strays(), std::slice::from_ref(&file));
-    assert!(append(folder.path(), "two\n").file.ends_with("s.jsonl.2.zst"));
-    assert_eq!((fs::read(&file).unwrap(), file.with_extension("part").exists()), (b"stray".into(), false));
+    assert_eq!(
+        Vault::open(folder.path().into()).strays(),
+        std::slice::from_ref(&file)
+    );
+    assert!(
+        append(folder.path(), "two\n")
+            .file
+            .ends_with("s.jsonl.2.zst")
+    );
+    assert_eq!(
+        (
+            fs::read(&file).unwrap(),
+            file.with_extension("part").exists()
+        ),
+        (b"stray".into(), false)
+    );
 }
 
 /// If this fails, the stored form has changed, and users' only copies with it.
@@ -141,11 +193,26 @@ fn a_copy_of_format_1_is_read_as_it_was_written() {
         "place":"all/s.jsonl","stamp":{"length":1,"changed":2},"modified":3,"end":{"offset":4,"tail_hash":5},
         "written":"1970-01-01T00:00:00Z"}"#;
     let folder = tempfile::tempdir().unwrap();
-    let bytes = [&frame[..], b"\x50\x2a\x4d\x18", &(json.len() as u32).to_le_bytes(), json].concat();
+    let bytes = [
+        &frame[..],
+        b"\x50\x2a\x4d\x18",
+        &(json.len() as u32).to_le_bytes(),
+        json,
+    ]
+    .concat();
     fs::write(folder.path().join("s.jsonl.zst"), bytes).unwrap();
     let spare = only(folder.path()).unwrap();
     assert_eq!(
         (text(&spare).unwrap(), spare.label),
-        ("one\n".into(), Label { end: Mark { offset: 4, tail_hash: 5 }, ..label() })
+        (
+            "one\n".into(),
+            Label {
+                end: Mark {
+                    offset: 4,
+                    tail_hash: 5
+                },
+                ..label()
+            }
+        )
     );
 }

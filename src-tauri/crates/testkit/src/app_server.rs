@@ -14,10 +14,16 @@ pub struct AppServer {
 
 impl AppServer {
     pub async fn start(home: &Home) -> Self {
-        let process = Running::start(home.command(home.path("bin/codex")).arg("app-server").stderr(Stdio::null()));
-        let mut server = Self { process, heard: VecDeque::new() };
-        let greeting =
-            json!({"clientInfo": {"name": "editor", "version": "1"}, "capabilities": {"experimentalApi": true}});
+        let process = Running::start(
+            home.command(home.path("bin/codex"))
+                .arg("app-server")
+                .stderr(Stdio::null()),
+        );
+        let mut server = Self {
+            process,
+            heard: VecDeque::new(),
+        };
+        let greeting = json!({"clientInfo": {"name": "editor", "version": "1"}, "capabilities": {"experimentalApi": true}});
         server.ask("initialize", greeting).await;
         server
     }
@@ -27,35 +33,59 @@ impl AppServer {
     }
 
     pub async fn try_asking(&mut self, method: &str, params: Value) -> Result<Value, Value> {
-        self.process.write_line(&json!({"id": method, "method": method, "params": params}).to_string()).await;
+        self.process
+            .write_line(&json!({"id": method, "method": method, "params": params}).to_string())
+            .await;
         loop {
             let mut line: Value = self.process.read_line().await.parse().unwrap();
             if line["id"] == method {
-                return if line["error"].is_null() { Ok(line["result"].take()) } else { Err(line["error"].take()) };
+                return if line["error"].is_null() {
+                    Ok(line["result"].take())
+                } else {
+                    Err(line["error"].take())
+                };
             }
             self.heard.push_back(line);
         }
     }
 
     pub async fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.try_asking(method, params).await.unwrap_or_else(|error| panic!("{method}: {error}"))
+        self.try_asking(method, params)
+            .await
+            .unwrap_or_else(|error| panic!("{method}: {error}"))
     }
 
     pub async fn new_thread(&mut self, settings: Value) -> String {
-        self.ask("thread/start", settings).await["thread"]["id"].as_str().unwrap().to_owned()
+        self.ask("thread/start", settings).await["thread"]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub async fn fork(&mut self, thread: &str) -> String {
-        let fork = self.ask("thread/fork", json!({"threadId": thread, "excludeTurns": true})).await;
+        let fork = self
+            .ask(
+                "thread/fork",
+                json!({"threadId": thread, "excludeTurns": true}),
+            )
+            .await;
         fork["thread"]["id"].as_str().unwrap().to_owned()
     }
 
     pub async fn resume(&mut self, thread: &str) -> Result<Value, Value> {
-        self.try_asking("thread/resume", json!({"threadId": thread, "excludeTurns": true})).await
+        self.try_asking(
+            "thread/resume",
+            json!({"threadId": thread, "excludeTurns": true}),
+        )
+        .await
     }
 
     pub async fn begin_turn(&mut self, thread: &str, prompt: &str) {
-        self.ask("turn/start", json!({"threadId": thread, "input": [{"type": "text", "text": prompt}]})).await;
+        self.ask(
+            "turn/start",
+            json!({"threadId": thread, "input": [{"type": "text", "text": prompt}]}),
+        )
+        .await;
     }
 
     /// Returns the turn's id once it has ended.
@@ -66,13 +96,19 @@ impl AppServer {
 
     /// Waits for the end of a turn in a thread that `is_it`.
     pub async fn turn_ends(&mut self, is_it: impl Fn(&str) -> bool) -> String {
-        let is_end =
-            |line: &Value| line["method"] == "turn/completed" && is_it(line["params"]["threadId"].as_str().unwrap());
+        let is_end = |line: &Value| {
+            line["method"] == "turn/completed"
+                && is_it(line["params"]["threadId"].as_str().unwrap())
+        };
         loop {
             if let Some(index) = self.heard.iter().position(is_end) {
-                return self.heard.remove(index).unwrap()["params"]["turn"]["id"].as_str().unwrap().to_owned();
+                return self.heard.remove(index).unwrap()["params"]["turn"]["id"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned();
             }
-            self.heard.push_back(self.process.read_line().await.parse().unwrap());
+            self.heard
+                .push_back(self.process.read_line().await.parse().unwrap());
         }
     }
 

@@ -13,7 +13,10 @@ use walkdir::WalkDir;
 
 use crate::{Model, Rollout, Transcript};
 
-const PINNED_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules");
+const PINNED_AGENTS: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../../tests/agents/node_modules"
+);
 const NOBODY: u32 = 65534;
 
 /// A scratch home with an environment of its own. Its agents talk to a simulated [`Model`].
@@ -27,9 +30,19 @@ pub struct Home {
 impl Drop for Home {
     fn drop(&mut self) {
         let start_of = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
-        let (home, tests_began) = (&self.environment["HOME"], start_of(&Process::myself().unwrap()));
-        for process in all_processes().unwrap().flatten().filter(|process| start_of(process) >= tests_began) {
-            if process.environ().is_ok_and(|variables| variables.get(OsStr::new("HOME")) == Some(home)) {
+        let (home, tests_began) = (
+            &self.environment["HOME"],
+            start_of(&Process::myself().unwrap()),
+        );
+        for process in all_processes()
+            .unwrap()
+            .flatten()
+            .filter(|process| start_of(process) >= tests_began)
+        {
+            if process
+                .environ()
+                .is_ok_and(|variables| variables.get(OsStr::new("HOME")) == Some(home))
+            {
                 kill_process(Pid::from_raw(process.pid).unwrap(), Signal::KILL).ok();
             }
         }
@@ -40,10 +53,16 @@ impl Home {
     /// No agent is installed in it yet.
     pub fn empty() -> Self {
         // Codex refuses a home under /tmp.
-        let folder = tempfile::Builder::new().prefix("smoor-test-").tempdir_in("/var/tmp").unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("smoor-test-")
+            .tempdir_in("/var/tmp")
+            .unwrap();
         let root = folder.path().canonicalize().unwrap();
         for name in ["bin", "run", "tmp"] {
-            DirBuilder::new().mode(0o700).create(root.join(name)).unwrap();
+            DirBuilder::new()
+                .mode(0o700)
+                .create(root.join(name))
+                .unwrap();
         }
         // The system's folders could hold the user's own agents, so only what tools need is linked.
         for tool in ["bash", "cat", "env", "git", "sh", "sleep", "touch"] {
@@ -61,9 +80,16 @@ impl Home {
             ("CLAUDE_CODE_TMPDIR", root.join("tmp").into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
             // Claude Code's terminal UI would otherwise clone its plugin marketplace from the internet.
-            ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1".into()),
+            (
+                "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+                "1".into(),
+            ),
         ];
-        Self { folder, environment: environment.into(), user: None }
+        Self {
+            folder,
+            environment: environment.into(),
+            user: None,
+        }
     }
 
     /// With the pinned Claude Code installed and signed in.
@@ -77,7 +103,8 @@ impl Home {
 
     /// Puts one of the system's tools on its `PATH`.
     pub fn install(&self, tool: &str) {
-        let path = which::which(tool).unwrap_or_else(|_| panic!("{tool} is missing. `scripts/test` installs it."));
+        let path = which::which(tool)
+            .unwrap_or_else(|_| panic!("{tool} is missing. `scripts/test` installs it."));
         if !self.path("bin").join(tool).exists() {
             symlink(path, self.path("bin").join(tool)).unwrap();
         }
@@ -94,7 +121,10 @@ impl Home {
         let codex = fs::read_to_string(self.path(".codex/config.toml")).unwrap_or_default();
         self.write(
             ".codex/config.toml",
-            format!("{codex}\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(project)),
+            format!(
+                "{codex}\n[projects.{}]\ntrust_level = \"trusted\"\n",
+                json!(project)
+            ),
         );
     }
 
@@ -106,11 +136,20 @@ impl Home {
 
     /// The program itself, without the Node script around it. It is kept from every other address.
     pub fn install_codex(&self, model: &Model) {
-        let packages = WalkDir::new(Path::new(PINNED_AGENTS).join("@openai")).into_iter().flatten();
-        let mut programs = packages.map(walkdir::DirEntry::into_path).filter(|path| path.ends_with("bin/codex"));
-        let pinned = programs.next().expect("the pinned Codex is missing. `scripts/test` installs it");
+        let packages = WalkDir::new(Path::new(PINNED_AGENTS).join("@openai"))
+            .into_iter()
+            .flatten();
+        let mut programs = packages
+            .map(walkdir::DirEntry::into_path)
+            .filter(|path| path.ends_with("bin/codex"));
+        let pinned = programs
+            .next()
+            .expect("the pinned Codex is missing. `scripts/test` installs it");
         symlink(pinned.canonicalize().unwrap(), self.path("bin/codex")).unwrap();
-        self.write(".codex/config.toml", include_str!("codex.toml").replace("{url}", model.url()));
+        self.write(
+            ".codex/config.toml",
+            include_str!("codex.toml").replace("{url}", model.url()),
+        );
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
@@ -144,14 +183,28 @@ impl Home {
     pub fn script(&self, relative: &str, commands: &str) -> PathBuf {
         // Another thread's fork would inherit a file that this process had open, and so keep it from being run.
         let (path, text) = (self.path(relative), format!("#!/bin/sh\n{commands}\n"));
-        let write = ["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, path.to_str().unwrap(), &text];
-        assert!(std::process::Command::new("sh").args(write).status().unwrap().success());
+        let write = [
+            "-c",
+            r#"printf %s "$1" >"$0" && chmod +x "$0""#,
+            path.to_str().unwrap(),
+            &text,
+        ];
+        assert!(
+            std::process::Command::new("sh")
+                .args(write)
+                .status()
+                .unwrap()
+                .success()
+        );
         path
     }
 
     /// Writes it where Claude Code would have.
     pub fn save(&self, transcript: &Transcript) -> PathBuf {
-        self.write(Path::new(".claude").join(transcript.place()), transcript.text())
+        self.write(
+            Path::new(".claude").join(transcript.place()),
+            transcript.text(),
+        )
     }
 
     pub fn save_rollout(&self, rollout: &Rollout) -> PathBuf {
@@ -161,19 +214,29 @@ impl Home {
     /// The one transcript of a Claude Code session.
     pub fn transcript(&self, id: &str) -> PathBuf {
         let name = format!("{id}.jsonl");
-        let mut found = self.files(".claude/projects").filter(|path| path.ends_with(&name));
+        let mut found = self
+            .files(".claude/projects")
+            .filter(|path| path.ends_with(&name));
         found.next().unwrap_or_else(|| panic!("there is no {name}"))
     }
 
     /// The newest rollout of a Codex thread.
     pub fn rollout(&self, id: &str) -> PathBuf {
         let is_its = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().contains(id);
-        self.files(".codex/sessions").filter(is_its).last().unwrap_or_else(|| panic!("there is no rollout of {id}"))
+        self.files(".codex/sessions")
+            .filter(is_its)
+            .last()
+            .unwrap_or_else(|| panic!("there is no rollout of {id}"))
     }
 
     pub fn files(&self, relative: &str) -> impl Iterator<Item = PathBuf> + use<> {
-        let entries = WalkDir::new(self.path(relative)).sort_by_file_name().into_iter().map(Result::unwrap);
-        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+        let entries = WalkDir::new(self.path(relative))
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(walkdir::DirEntry::into_path)
     }
 
     /// Root can read any file, so for root this gives the home and its commands to another user.
@@ -194,7 +257,11 @@ impl Home {
     /// A command that sees this home's environment and nothing else.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.environment).current_dir(self.path("")).kill_on_drop(true);
+        command
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(self.path(""))
+            .kill_on_drop(true);
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }

@@ -35,7 +35,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits for `event`, and fails with its description if it never comes.
 pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, event).await.unwrap_or_else(|_| panic!("gave up waiting for {description}"))
+    tokio::time::timeout(PATIENCE, event)
+        .await
+        .unwrap_or_else(|_| panic!("gave up waiting for {description}"))
 }
 
 /// Like [`eventually`], for what sends no event and can only be looked at again.

@@ -39,20 +39,36 @@ impl McpServer {
 
     /// A table to append to Codex's `config.toml`.
     pub fn codex_table(&self) -> String {
-        format!("\n[mcp_servers.notes]\ncommand = {}\nargs = {}\n", json!(self.bash), json!([self.script, self.log]))
+        format!(
+            "\n[mcp_servers.notes]\ncommand = {}\nargs = {}\n",
+            json!(self.bash),
+            json!([self.script, self.log])
+        )
     }
 
     /// The names of the tools that were called, oldest first.
     pub fn calls(&self) -> Vec<String> {
-        self.received().iter().filter_map(|message| message["params"]["name"].as_str()).map(str::to_owned).collect()
+        self.received()
+            .iter()
+            .filter_map(|message| message["params"]["name"].as_str())
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The results of its forms and links, such as `{"action": "decline"}`, oldest first.
     pub fn answers(&self) -> Vec<Value> {
-        self.received().iter().filter_map(|message| message.get("result")).cloned().collect()
+        self.received()
+            .iter()
+            .filter_map(|message| message.get("result"))
+            .cloned()
+            .collect()
     }
 
     fn received(&self) -> Vec<Value> {
-        fs::read_to_string(&self.log).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        fs::read_to_string(&self.log)
+            .unwrap()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }

@@ -23,8 +23,12 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let program = command.as_std().get_program().display();
-        let mut child = child.unwrap_or_else(|error| panic!("{program}: {error}. `scripts/test` installs it."));
-        Self { stdout: BufReader::new(child.stdout.take().unwrap()).lines(), child }
+        let mut child =
+            child.unwrap_or_else(|error| panic!("{program}: {error}. `scripts/test` installs it."));
+        Self {
+            stdout: BufReader::new(child.stdout.take().unwrap()).lines(),
+            child,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -34,13 +38,21 @@ impl Running {
     /// Its child processes, apart from the watchdog beside each agent. One that has ended counts until it is reaped.
     pub fn children(&self) -> Vec<u32> {
         let is_its = |stat: &Stat| stat.ppid.cast_unsigned() == self.pid() && !is_watchdog(stat);
-        every_process().iter().filter(|it| is_its(it)).map(|it| it.pid.cast_unsigned()).collect()
+        every_process()
+            .iter()
+            .filter(|it| is_its(it))
+            .map(|it| it.pid.cast_unsigned())
+            .collect()
     }
 
     pub fn descendants(&self) -> Vec<u32> {
-        let (all, mut parents, mut found) = (every_process(), Vec::from_iter(self.child.id()), Vec::new());
+        let (all, mut parents, mut found) =
+            (every_process(), Vec::from_iter(self.child.id()), Vec::new());
         while let Some(parent) = parents.pop() {
-            let children = all.iter().filter(|it| it.ppid.cast_unsigned() == parent).map(|it| it.pid.cast_unsigned());
+            let children = all
+                .iter()
+                .filter(|it| it.ppid.cast_unsigned() == parent)
+                .map(|it| it.pid.cast_unsigned());
             parents.extend(children.clone());
             found.extend(children);
         }
@@ -48,17 +60,28 @@ impl Running {
     }
 
     pub async fn read_line(&mut self) -> String {
-        eventually("a line of output", self.stdout.next_line()).await.unwrap().expect("the process has ended")
+        eventually("a line of output", self.stdout.next_line())
+            .await
+            .unwrap()
+            .expect("the process has ended")
     }
 
     pub async fn write_line(&mut self, line: &str) {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .unwrap();
     }
 
     /// Sends SIGTERM, and waits for the end.
     pub async fn terminate(mut self) -> ExitStatus {
         kill_process(pid(self.pid()), Signal::TERM).unwrap();
-        eventually("the process to end", self.child.wait()).await.unwrap()
+        eventually("the process to end", self.child.wait())
+            .await
+            .unwrap()
     }
 
     /// Sends SIGKILL, and waits for the end.
@@ -69,8 +92,14 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let family = |running: &Self| Vec::from_iter(running.child.id().into_iter().chain(running.descendants()));
-        let smoors = Vec::from_iter(family(self).into_iter().filter(|&process| is_smoor(process)));
+        let family = |running: &Self| {
+            Vec::from_iter(running.child.id().into_iter().chain(running.descendants()))
+        };
+        let smoors = Vec::from_iter(
+            family(self)
+                .into_iter()
+                .filter(|&process| is_smoor(process)),
+        );
         for &smoor in &smoors {
             kill_process(pid(smoor), Signal::TERM).ok();
         }
@@ -95,11 +124,16 @@ fn is_smoor(process: u32) -> bool {
 }
 
 fn every_process() -> Vec<Stat> {
-    all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok()).collect()
+    all_processes()
+        .unwrap()
+        .filter_map(|process| process.ok()?.stat().ok())
+        .collect()
 }
 
 pub fn is_alive(pid: u32) -> bool {
-    Process::new(pid.cast_signed()).and_then(|process| process.stat()).is_ok_and(|stat| stat.state != 'Z')
+    Process::new(pid.cast_signed())
+        .and_then(|process| process.stat())
+        .is_ok_and(|stat| stat.state != 'Z')
 }
 
 /// For a process that the test's own Smoor started.

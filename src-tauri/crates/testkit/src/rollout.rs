@@ -32,7 +32,10 @@ impl Rollout {
     }
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        Self::begun("2026-03-01T12:00:00Z".parse().unwrap(), json!({"cwd": folder.as_ref()}))
+        Self::begun(
+            "2026-03-01T12:00:00Z".parse().unwrap(),
+            json!({"cwd": folder.as_ref()}),
+        )
     }
 
     /// `header` joins the fields that every header has.
@@ -42,10 +45,19 @@ impl Rollout {
             "id": id, "timestamp": time, "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli",
             "git": {"branch": "main"},
         });
-        fields.as_object_mut().unwrap().extend(header.as_object().unwrap().clone());
-        Self { id, lines: Vec::new(), time, first_ordinal: Some(0), total: 0 }
-            .line("session_meta", fields)
-            .model(Self::MODEL)
+        fields
+            .as_object_mut()
+            .unwrap()
+            .extend(header.as_object().unwrap().clone());
+        Self {
+            id,
+            lines: Vec::new(),
+            time,
+            first_ordinal: Some(0),
+            total: 0,
+        }
+        .line("session_meta", fields)
+        .model(Self::MODEL)
     }
 
     /// A thread begun a day later, whose header has `link` to tie it to this one.
@@ -58,17 +70,28 @@ impl Rollout {
     pub fn fork(&self) -> Self {
         let end = self.first_ordinal.unwrap() + self.lines.len();
         let base = json!({"thread_id": self.id, "end_ordinal_exclusive": end, "end_byte_offset": self.text().len()});
-        Self { first_ordinal: Some(end), ..self.child(json!({"forked_from_id": self.id, "history_base": base})) }
+        Self {
+            first_ordinal: Some(end),
+            ..self.child(json!({"forked_from_id": self.id, "history_base": base}))
+        }
     }
 
     pub fn unnumbered(self) -> Self {
-        Self { first_ordinal: None, ..self }
+        Self {
+            first_ordinal: None,
+            ..self
+        }
     }
 
     /// Copies all the lines of `parent` with new times, as forks did before they became pointers.
     pub fn replaying(self, parent: &Self) -> Self {
-        let copy = |own: Self, line: &Value| own.line(line["type"].as_str().unwrap(), line["payload"].clone());
-        Self { total: parent.total, ..parent.lines.iter().fold(self, copy) }
+        let copy = |own: Self, line: &Value| {
+            own.line(line["type"].as_str().unwrap(), line["payload"].clone())
+        };
+        Self {
+            total: parent.total,
+            ..parent.lines.iter().fold(self, copy)
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -88,7 +111,10 @@ impl Rollout {
     pub fn text(&self) -> String {
         let text = |(index, line): (usize, &Value)| {
             let (time, kind, payload) = (&line["timestamp"], &line["type"], &line["payload"]);
-            let ordinal = self.first_ordinal.map(|first| format!("\"ordinal\":{},", first + index)).unwrap_or_default();
+            let ordinal = self
+                .first_ordinal
+                .map(|first| format!("\"ordinal\":{},", first + index))
+                .unwrap_or_default();
             format!("{{\"timestamp\":{time},{ordinal}\"type\":{kind},\"payload\":{payload}}}\n")
         };
         self.lines.iter().enumerate().map(text).collect()
@@ -101,7 +127,10 @@ impl Rollout {
 
     /// One request, recorded both ways. The reply is the prompt in capitals.
     pub fn turn(self, prompt: &str) -> Self {
-        self.says("user", prompt).says("assistant", &prompt.to_uppercase()).usage_record().token_count()
+        self.says("user", prompt)
+            .says("assistant", &prompt.to_uppercase())
+            .usage_record()
+            .token_count()
     }
 
     pub fn model(self, model: &str) -> Self {
@@ -109,8 +138,15 @@ impl Rollout {
     }
 
     pub fn says(self, role: &str, text: &str) -> Self {
-        let kind = if role == "assistant" { "output_text" } else { "input_text" };
-        self.line("response_item", json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]}))
+        let kind = if role == "assistant" {
+            "output_text"
+        } else {
+            "input_text"
+        };
+        self.line(
+            "response_item",
+            json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]}),
+        )
     }
 
     pub fn command(self, command: &str, output: &str) -> Self {
@@ -151,7 +187,9 @@ impl Rollout {
 
     pub fn line(mut self, kind: &str, payload: Value) -> Self {
         self.time += SignedDuration::from_secs(1);
-        self.lines.push(json!({"timestamp": format!("{:.3}", self.time), "type": kind, "payload": payload}));
+        self.lines.push(
+            json!({"timestamp": format!("{:.3}", self.time), "type": kind, "payload": payload}),
+        );
         self
     }
 }

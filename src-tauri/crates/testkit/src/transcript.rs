@@ -23,13 +23,27 @@ impl Transcript {
     pub const MODEL: &str = "claude-opus-5-6";
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        let (id, time) = (Uuid::new_v4().to_string(), "2026-03-01T12:00:00Z".parse().unwrap());
-        Self { id, folder: folder.as_ref().into(), cwd: folder.as_ref().into(), lines: Vec::new(), last: None, time }
+        let (id, time) = (
+            Uuid::new_v4().to_string(),
+            "2026-03-01T12:00:00Z".parse().unwrap(),
+        );
+        Self {
+            id,
+            folder: folder.as_ref().into(),
+            cwd: folder.as_ref().into(),
+            lines: Vec::new(),
+            last: None,
+            time,
+        }
     }
 
     /// A turn for each prompt.
     pub fn of(folder: impl AsRef<Path>, prompts: &[&str]) -> Self {
-        prompts.iter().fold(Self::new(folder), |transcript, prompt| transcript.turn(prompt))
+        prompts
+            .iter()
+            .fold(Self::new(folder), |transcript, prompt| {
+                transcript.turn(prompt)
+            })
     }
 
     pub fn id(&self) -> &str {
@@ -38,7 +52,11 @@ impl Transcript {
 
     /// Relative to Claude Code's home.
     pub fn place(&self) -> PathBuf {
-        let project = self.folder.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let project = self
+            .folder
+            .to_str()
+            .unwrap()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         format!("projects/{project}/{}.jsonl", self.id).into()
     }
 
@@ -53,13 +71,24 @@ impl Transcript {
 
     /// Later links have this `cwd`. The file stays under its first project.
     pub fn working_in(self, folder: impl AsRef<Path>) -> Self {
-        Self { cwd: folder.as_ref().into(), ..self }
+        Self {
+            cwd: folder.as_ref().into(),
+            ..self
+        }
     }
 
     /// The same lines under a new id, as a fork has them.
     pub fn copied(self) -> Self {
         let id = Uuid::new_v4().to_string();
-        Self { lines: self.lines.iter().map(|line| line.replace(&self.id, &id)).collect(), id, ..self }
+        Self {
+            lines: self
+                .lines
+                .iter()
+                .map(|line| line.replace(&self.id, &id))
+                .collect(),
+            id,
+            ..self
+        }
     }
 
     /// The reply is the prompt in capitals, so that each names one line.
@@ -72,17 +101,24 @@ impl Transcript {
     }
 
     pub fn reply(self, text: &str) -> Self {
-        self.reply_line(&Uuid::new_v4().to_string(), json!([{"type": "text", "text": text}]))
+        self.reply_line(
+            &Uuid::new_v4().to_string(),
+            json!([{"type": "text", "text": text}]),
+        )
     }
 
     /// One line of the reply `reply`, in which the model calls a tool.
     pub fn call(self, reply: &str, call: &str) -> Self {
         let input = json!({"command": format!("run {call}")});
-        self.reply_line(reply, json!([{"type": "tool_use", "id": call, "name": "Bash", "input": input}]))
+        self.reply_line(
+            reply,
+            json!([{"type": "tool_use", "id": call, "name": "Bash", "input": input}]),
+        )
     }
 
     pub fn result(self, call: &str) -> Self {
-        let content = json!([{"type": "tool_result", "tool_use_id": call, "content": format!("ran {call}")}]);
+        let content =
+            json!([{"type": "tool_result", "tool_use_id": call, "content": format!("ran {call}")}]);
         self.link(json!({"type": "user", "message": {"role": "user", "content": content}}))
     }
 
@@ -91,7 +127,9 @@ impl Transcript {
             "id": format!("msg_{reply}"), "type": "message", "role": "assistant", "model": Self::MODEL,
             "content": content, "stop_reason": "end_turn", "usage": {"input_tokens": 1_000, "output_tokens": 2_000},
         });
-        self.link(json!({"type": "assistant", "requestId": format!("req_{reply}"), "message": message}))
+        self.link(
+            json!({"type": "assistant", "requestId": format!("req_{reply}"), "message": message}),
+        )
     }
 
     /// A reply that has read and written this many tokens of the cache, and has no others.
@@ -109,9 +147,12 @@ impl Transcript {
     pub fn compaction(self, summary: &str, kept: &[&str]) -> Self {
         let uuids: Vec<String> = kept.iter().map(|name| self.uuid(name)).collect();
         let metadata = json!({"trigger": "manual", "preservedMessages": {"uuids": uuids}});
-        let boundary = json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": metadata});
+        let boundary =
+            json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": metadata});
         let message = json!({"role": "user", "content": summary});
-        self.afresh().link(boundary).link(json!({"type": "user", "isCompactSummary": true, "message": message}))
+        self.afresh()
+            .link(boundary)
+            .link(json!({"type": "user", "isCompactSummary": true, "message": message}))
     }
 
     /// A record in the chain. Its own fields win over those that every link has.
@@ -122,7 +163,9 @@ impl Transcript {
             "parentUuid": self.last.replace(uuid.clone()), "uuid": uuid, "isSidechain": false, "sessionId": self.id,
             "timestamp": format!("{:.3}", self.time), "cwd": self.cwd, "gitBranch": "main", "version": "2.1.358",
         });
-        link.as_object_mut().unwrap().extend(record.as_object().unwrap().clone());
+        link.as_object_mut()
+            .unwrap()
+            .extend(record.as_object().unwrap().clone());
         self.line(link)
     }
 
@@ -134,7 +177,10 @@ impl Transcript {
 
     /// The next link's parent is the named line.
     pub fn after(self, name: &str) -> Self {
-        Self { last: Some(self.uuid(name)), ..self }
+        Self {
+            last: Some(self.uuid(name)),
+            ..self
+        }
     }
 
     /// The next link has no parent.
@@ -170,7 +216,9 @@ impl Transcript {
     }
 
     fn position(&self, name: &str) -> usize {
-        let positions: Vec<usize> = (0..self.lines.len()).filter(|&line| self.lines[line].contains(name)).collect();
+        let positions: Vec<usize> = (0..self.lines.len())
+            .filter(|&line| self.lines[line].contains(name))
+            .collect();
         assert_eq!(positions.len(), 1, "{name:?} must name exactly one line");
         positions[0]
     }

@@ -52,17 +52,25 @@ struct Record {
 
 impl Jobs {
     pub(super) fn in_home(home: &Path) -> Self {
-        Self { folder: home.join("jobs"), projects: home.join("projects"), predecessors: Mutex::default() }
+        Self {
+            folder: home.join("jobs"),
+            projects: home.join("projects"),
+            predecessors: Mutex::default(),
+        }
     }
 
     /// Whether the job was moved from a terminal and has not finished a turn yet.
     pub(super) fn is_taking_over(&self, job: &str) -> bool {
-        self.state(job).is_some_and(|state| state.moved_from_session_id.is_some())
+        self.state(job)
+            .is_some_and(|state| state.moved_from_session_id.is_some())
     }
 
     /// The session whose conversation `job` continues as `session`, unless that has since gone on by itself.
     pub(super) fn predecessor(&self, job: &str, session: &SessionId) -> Option<SessionId> {
-        let mut known = self.predecessors.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self
+            .predecessors
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(session) {
             let state = self.state(job)?;
             let found = self.search(session, state.created_at);
@@ -72,7 +80,10 @@ impl Jobs {
             }
             known.insert(session.clone(), found);
         }
-        let transcript = known.get(session)?.as_ref().filter(|path| continued_in(path).as_ref() == Some(session))?;
+        let transcript = known
+            .get(session)?
+            .as_ref()
+            .filter(|path| continued_in(path).as_ref() == Some(session))?;
         transcript.file_stem()?.to_str().map(SessionId::from)
     }
 
@@ -83,13 +94,26 @@ impl Jobs {
     /// The record was written when the job was created, so no transcript that is older needs to be opened.
     fn search(&self, successor: &SessionId, created_at: Option<Timestamp>) -> Option<PathBuf> {
         let since_epoch = created_at.and_then(|time| Duration::try_from(time.as_duration()).ok());
-        let earliest = since_epoch.and_then(|time| UNIX_EPOCH.checked_add(time.saturating_sub(TIME_TOLERANCE)));
-        let files = WalkDir::new(&self.projects).min_depth(2).max_depth(2).follow_links(true).into_iter().flatten();
+        let earliest = since_epoch
+            .and_then(|time| UNIX_EPOCH.checked_add(time.saturating_sub(TIME_TOLERANCE)));
+        let files = WalkDir::new(&self.projects)
+            .min_depth(2)
+            .max_depth(2)
+            .follow_links(true)
+            .into_iter()
+            .flatten();
         files
             .filter(|file| {
-                file.file_type().is_file() && file.path().extension().is_some_and(|ending| ending == "jsonl")
+                file.file_type().is_file()
+                    && file
+                        .path()
+                        .extension()
+                        .is_some_and(|ending| ending == "jsonl")
             })
-            .filter(|file| file.metadata().is_ok_and(|metadata| metadata.modified().ok() >= earliest))
+            .filter(|file| {
+                file.metadata()
+                    .is_ok_and(|metadata| metadata.modified().ok() >= earliest)
+            })
             .map(walkdir::DirEntry::into_path)
             .find(|path| continued_in(path).as_ref() == Some(successor))
     }
@@ -98,8 +122,9 @@ impl Jobs {
 /// The session that continues this transcript, if the transcript has had no reply since it was handed over.
 pub(super) fn continued_in(transcript: &Path) -> Option<SessionId> {
     let end = read_end(transcript).ok()?;
-    let mut records =
-        end.rsplit(|&byte| byte == b'\n').filter_map(|line| json::object::<Record>(line, &mut String::new()));
+    let mut records = end
+        .rsplit(|&byte| byte == b'\n')
+        .filter_map(|line| json::object::<Record>(line, &mut String::new()));
     records
         .find(|record| record.kind == Kind::Assistant || record.continued_in_session_id.is_some())?
         .continued_in_session_id
@@ -107,7 +132,9 @@ pub(super) fn continued_in(transcript: &Path) -> Option<SessionId> {
 
 fn read_end(path: &Path) -> io::Result<Vec<u8>> {
     let (mut file, mut end) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(END_BYTES)))?;
+    file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(END_BYTES),
+    ))?;
     file.take(END_BYTES).read_to_end(&mut end)?;
     Ok(end)
 }

@@ -25,7 +25,10 @@ pub(super) fn sign_in(mut claude: Command) -> io::Result<Check> {
     const TOPIC: &str = "Claude Code's sign-in";
     let (_, answer) = program::ask(claude.args(["auth", "status"]))?;
     Ok(match serde_json::from_str(&answer) {
-        Ok(SignIn { logged_in: true, auth_method }) => match auth_method.as_deref() {
+        Ok(SignIn {
+            logged_in: true,
+            auth_method,
+        }) => match auth_method.as_deref() {
             Some("api_key") => Check::fine(TOPIC, "With an API key."),
             method => Check::fine(
                 TOPIC,
@@ -44,16 +47,24 @@ pub(super) fn sign_in(mut claude: Command) -> io::Result<Check> {
 pub(super) fn start(refusal: Option<Refusal>) -> Option<Check> {
     const TOPIC: &str = "Claude Code's settings";
     Some(match refusal {
-        None => Check::fine(TOPIC, "It loads your settings file. A project's files are checked when a session starts."),
+        None => Check::fine(
+            TOPIC,
+            "It loads your settings file. A project's files are checked when a session starts.",
+        ),
         // The check of the sign-in has said so.
         Some(Refusal::NotSignedIn { .. }) => return None,
         Some(Refusal::InvalidAgentSettings { problems, .. }) => Check::problem(
             TOPIC,
-            format!("It ignores a whole file, with its deny rules, until you correct it. {}", problems.join(" ")),
+            format!(
+                "It ignores a whole file, with its deny rules, until you correct it. {}",
+                problems.join(" ")
+            ),
         ),
         Some(refusal @ Refusal::PayerUnclear { .. }) => Check::warning(
             "Claude Code's payer",
-            format!("{refusal} Set agents.claude.pay_with to \"subscription\" or \"api_key\" in config.toml."),
+            format!(
+                "{refusal} Set agents.claude.pay_with to \"subscription\" or \"api_key\" in config.toml."
+            ),
         ),
         Some(refusal) => Check::warning(TOPIC, format!("They could not be checked. {refusal}")),
     })
@@ -62,12 +73,20 @@ pub(super) fn start(refusal: Option<Refusal>) -> Option<Check> {
 pub(super) fn retention(home: &Path) -> Check {
     const TOPIC: &str = "Claude Code's retention";
     let path = home.join("settings.json");
-    let read =
-        || io::Result::<Settings>::Ok(serde_json::from_str(fs::read_to_string(&path)?.trim_start_matches('\u{feff}'))?);
+    let read = || {
+        io::Result::<Settings>::Ok(serde_json::from_str(
+            fs::read_to_string(&path)?.trim_start_matches('\u{feff}'),
+        )?)
+    };
     let days = match read() {
         Ok(settings) => settings.cleanup_period_days.unwrap_or(USUAL_RETENTION_DAYS),
         Err(error) if error.kind() == ErrorKind::NotFound => USUAL_RETENTION_DAYS,
-        Err(error) => return Check::warning(TOPIC, format!("{} cannot be read: {error}. Correct it.", path.display())),
+        Err(error) => {
+            return Check::warning(
+                TOPIC,
+                format!("{} cannot be read: {error}. Correct it.", path.display()),
+            );
+        }
     };
     let rule = format!("It deletes a transcript after {days} days.");
     if days >= LONG_ENOUGH_DAYS {

@@ -32,7 +32,9 @@ use walkdir::{DirEntry, WalkDir};
 use self::background::Jobs;
 use self::launch::Program;
 use self::protocol::{Protocol, Setup};
-use crate::{Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program};
+use crate::{
+    Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program,
+};
 
 pub(crate) const ID: &str = "claude";
 pub(crate) const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -52,7 +54,13 @@ pub struct Claude {
 
 impl Claude {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
-        Self { projects: home.join("projects"), jobs: Jobs::in_home(&home), home, program, pay_with: None }
+        Self {
+            projects: home.join("projects"),
+            jobs: Jobs::in_home(&home),
+            home,
+            program,
+            pay_with: None,
+        }
     }
 
     /// Sets which is to pay when there is both an API key and a subscription. With `None`, such a start is refused.
@@ -63,24 +71,38 @@ impl Claude {
     /// A key is hidden only if a subscription can pay in its place.
     fn program_to_launch(&self) -> Result<Program<'_>, Refusal> {
         let path = self.program()?;
-        let unknown = |error| Refusal::AgentRefused { cause: format!("it did not say how it is signed in ({error})") };
+        let unknown = |error| Refusal::AgentRefused {
+            cause: format!("it did not say how it is signed in ({error})"),
+        };
         let hides_key = self.pay_with == Some(Payer::Subscription)
             && payer::has_subscription(launch::in_home(&path, &self.home)).map_err(unknown)?;
-        Ok(Program { path, home: &self.home, hides_key })
+        Ok(Program {
+            path,
+            home: &self.home,
+            hides_key,
+        })
     }
 
     fn setup(&self) -> Setup {
-        Setup { home: self.home.clone(), pay_with: self.pay_with, ..Setup::default() }
+        Setup {
+            home: self.home.clone(),
+            pay_with: self.pay_with,
+            ..Setup::default()
+        }
     }
 
     /// Starts a process that opens no conversation, and ends it once it has said what it offers.
     fn try_start(&self, setup: Setup) -> Result<Catalog, Refusal> {
-        program::catalog(launch::for_a_catalog(&self.program_to_launch()?), Protocol::new(setup))
+        program::catalog(
+            launch::for_a_catalog(&self.program_to_launch()?),
+            Protocol::new(setup),
+        )
     }
 
     /// The session of which this file is the main transcript.
     fn main_session(&self, path: &Path) -> Option<SessionId> {
-        self.session_of(path).filter(|_| path.ancestors().nth(2) == Some(&self.projects))
+        self.session_of(path)
+            .filter(|_| path.ancestors().nth(2) == Some(&self.projects))
     }
 }
 
@@ -92,7 +114,12 @@ impl Agent for Claude {
             can_host: true,
             steers: false,
             model_prefix: Some("claude-".to_owned()),
-            caching: Caching { minutes: 5, offers_an_hour: true, is_implicit: false, pings_in_turn: true },
+            caching: Caching {
+                minutes: 5,
+                offers_an_hour: true,
+                is_implicit: false,
+                pings_in_turn: true,
+            },
             permission_modes: modes::all(),
         }
     }
@@ -110,12 +137,19 @@ impl Agent for Claude {
     }
 
     fn is_history(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|extension| extension == "jsonl") || path.ends_with(MODEL_CALLS)
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
+            || path.ends_with(MODEL_CALLS)
     }
 
     /// In a project's folder, a session has `<id>.jsonl` and `<id>/`.
     fn session_of(&self, path: &Path) -> Option<SessionId> {
-        let name = path.strip_prefix(&self.projects).ok()?.iter().nth(1)?.to_str()?;
+        let name = path
+            .strip_prefix(&self.projects)
+            .ok()?
+            .iter()
+            .nth(1)?
+            .to_str()?;
         let id = name.strip_suffix(".jsonl").unwrap_or(name);
         Uuid::try_parse(id).is_ok().then(|| id.into())
     }
@@ -124,7 +158,12 @@ impl Agent for Claude {
         transcript::digest(path, self.main_session(path), input, memo)
     }
 
-    fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+    fn read_entries(
+        &self,
+        input: &mut dyn Read,
+        wanted: Wanted,
+        each: &mut dyn FnMut(Entry),
+    ) -> io::Result<u64> {
         transcript::read_entries(input, wanted, each)
     }
 
@@ -144,13 +183,25 @@ impl Agent for Claude {
             let meta: serde_json::Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
             (meta["toolUseId"] == name).then(|| PathBuf::from(format!("{stem}.jsonl")))
         };
-        let beside = Some(transcript.with_file_name(&own)).filter(|path| path.parent() == transcript.parent());
-        let named = companions.iter().filter(|path| path.ends_with(&own)).cloned();
-        Ok(named.chain(companions.iter().filter_map(of_call)).chain(beside).find(|path| path.is_file()))
+        let beside = Some(transcript.with_file_name(&own))
+            .filter(|path| path.parent() == transcript.parent());
+        let named = companions
+            .iter()
+            .filter(|path| path.ends_with(&own))
+            .cloned();
+        Ok(named
+            .chain(companions.iter().filter_map(of_call))
+            .chain(beside)
+            .find(|path| path.is_file()))
     }
 
     fn name_of(&self, path: &Path) -> Option<String> {
-        let in_project: PathBuf = path.strip_prefix(&self.projects).ok()?.iter().skip(1).collect();
+        let in_project: PathBuf = path
+            .strip_prefix(&self.projects)
+            .ok()?
+            .iter()
+            .skip(1)
+            .collect();
         in_project.into_os_string().into_string().ok()
     }
 
@@ -177,8 +228,14 @@ impl Agent for Claude {
 
     /// A link could lead anywhere, so none is followed.
     fn companions(&self, transcript: &Path) -> Vec<PathBuf> {
-        let entries = WalkDir::new(transcript.with_extension("")).min_depth(1).into_iter().flatten();
-        entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path).collect()
+        let entries = WalkDir::new(transcript.with_extension(""))
+            .min_depth(1)
+            .into_iter()
+            .flatten();
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(DirEntry::into_path)
+            .collect()
     }
 
     fn sweeps(&self) -> bool {
@@ -205,57 +262,104 @@ impl Agent for Claude {
 
     fn is_continued_elsewhere(&self, id: &SessionId) -> bool {
         let transcripts = |id: &SessionId| self.transcripts(id).unwrap_or_default();
-        let mut successors = transcripts(id).into_iter().filter_map(|path| background::continued_in(&path));
+        let mut successors = transcripts(id)
+            .into_iter()
+            .filter_map(|path| background::continued_in(&path));
         successors.any(|successor| !transcripts(&successor).is_empty())
     }
 
     fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
         let project = transcript::folder_name(&sketch.folder.to_string_lossy());
-        (self.projects.join(project).join(format!("{}.jsonl", sketch.id)), sketch::lines(sketch))
+        (
+            self.projects
+                .join(project)
+                .join(format!("{}.jsonl", sketch.id)),
+            sketch::lines(sketch),
+        )
     }
 
     fn program(&self) -> Result<PathBuf, Refusal> {
-        program::locate(&self.info(), ID, self.program.as_deref(), "npm install -g @anthropic-ai/claude-code")
+        program::locate(
+            &self.info(),
+            ID,
+            self.program.as_deref(),
+            "npm install -g @anthropic-ai/claude-code",
+        )
     }
 
     fn check_up(&self) -> Vec<Check> {
-        let mut checks = program::check_up(self, |program| launch::in_home(program, &self.home), checkup::sign_in);
-        if self.home.is_dir() && self.program().is_ok() && checks.iter().all(|check| check.level != Level::Problem) {
+        let mut checks = program::check_up(
+            self,
+            |program| launch::in_home(program, &self.home),
+            checkup::sign_in,
+        );
+        if self.home.is_dir()
+            && self.program().is_ok()
+            && checks.iter().all(|check| check.level != Level::Problem)
+        {
             checks.extend(checkup::start(self.try_start(self.setup()).err()));
         }
-        checks.extend(self.projects.is_dir().then(|| checkup::retention(&self.home)));
+        checks.extend(
+            self.projects
+                .is_dir()
+                .then(|| checkup::retention(&self.home)),
+        );
         checks
     }
 
     fn catalog(&self) -> Result<Catalog, Refusal> {
         // Listing the models runs no tool and costs nothing, so it needs neither valid settings nor a payer.
-        self.try_start(Setup { ignores_invalid_settings: true, pay_with: Some(Payer::ApiKey), ..self.setup() })
+        self.try_start(Setup {
+            ignores_invalid_settings: true,
+            pay_with: Some(Payer::ApiKey),
+            ..self.setup()
+        })
     }
 
     fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
-        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| proof::prove(transcript.input))
+        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| {
+            proof::prove(transcript.input)
+        })
     }
 
     fn repairer(&self) -> Option<&dyn Repairer> {
         Some(self)
     }
 
-    fn foresee(&self, _: &SessionId, needs: &Needs, folder: &Path, now: Timestamp) -> Result<Vec<String>, Refusal> {
+    fn foresee(
+        &self,
+        _: &SessionId,
+        needs: &Needs,
+        folder: &Path,
+        now: Timestamp,
+    ) -> Result<Vec<String>, Refusal> {
         Ok(proof::foresee(&needs.timers, folder, now))
     }
 
-    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
+    fn host(
+        &self,
+        launch: &Launch,
+        transcript: Option<&Path>,
+    ) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let left_in_mode = match transcript.filter(|_| launch.permission_mode.is_none()) {
-            Some(path) => crate::open(path).and_then(|mut input| modes::left_in(&mut input)).map_err(|error| {
-                Refusal::AgentRefused { cause: format!("{} could not be read ({error})", path.display()) }
-            })?,
+            Some(path) => crate::open(path)
+                .and_then(|mut input| modes::left_in(&mut input))
+                .map_err(|error| Refusal::AgentRefused {
+                    cause: format!("{} could not be read ({error})", path.display()),
+                })?,
             None => None,
         };
-        let mode = launch.permission_mode.as_deref().or(left_in_mode.as_deref());
+        let mode = launch
+            .permission_mode
+            .as_deref()
+            .or(left_in_mode.as_deref());
         let command = launch::command(&self.program_to_launch()?, launch, mode);
         let setup = Setup {
             folder: launch.folder.clone(),
-            refuses_timers: launch.opening == Opening::Resume { may_start_work: false },
+            refuses_timers: launch.opening
+                == Opening::Resume {
+                    may_start_work: false,
+                },
             ignores_invalid_settings: launch.ignores_invalid_settings,
             trusts_folder: launch.trusts_folder,
             was_bypass_chosen: launch.permission_mode.as_deref() == Some(modes::BYPASS),
@@ -272,7 +376,12 @@ impl Agent for Claude {
         folder: &Path,
         mode: Option<&str>,
     ) -> Result<Command, Refusal> {
-        Ok(launch::in_terminal(&self.program_to_launch()?, id, folder, mode))
+        Ok(launch::in_terminal(
+            &self.program_to_launch()?,
+            id,
+            folder,
+            mode,
+        ))
     }
 }
 
@@ -287,6 +396,8 @@ impl Repairer for Claude {
     }
 
     fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
-        damaged.last_mut().map_or(Ok(Vec::new()), |transcript| proof::repair(transcript.input, names))
+        damaged.last_mut().map_or(Ok(Vec::new()), |transcript| {
+            proof::repair(transcript.input, names)
+        })
     }
 }

@@ -34,7 +34,11 @@ pub(super) fn all() -> Vec<PermissionMode> {
         PermissionMode::new(PLAN, "Plan"),
         PermissionMode::new("auto", "Auto"),
         PermissionMode::new("dontAsk", "Don't ask"),
-        PermissionMode { skips_checks: true, needs_restart: true, ..PermissionMode::new(BYPASS, "Bypass permissions") },
+        PermissionMode {
+            skips_checks: true,
+            needs_restart: true,
+            ..PermissionMode::new(BYPASS, "Bypass permissions")
+        },
     ]
 }
 
@@ -49,7 +53,8 @@ pub(super) fn left_in(transcript: &mut dyn Read) -> io::Result<Option<String>> {
             && let Ok(record) = serde_json::from_str::<ModeRecord>(&json::text(line))
             && !record.is_sidechain
         {
-            let toggles_planning = (record.permission_mode == PLAN) != (left_in.as_deref() == Some(PLAN));
+            let toggles_planning =
+                (record.permission_mode == PLAN) != (left_in.as_deref() == Some(PLAN));
             match record.kind.as_str() {
                 "permission-mode" => left_in = Some(record.permission_mode),
                 "user" if toggles_planning => left_in = None,

@@ -25,8 +25,14 @@ pub(super) fn has_subscription(mut claude: Command) -> io::Result<bool> {
     // A bearer token would be reported in the same words as a subscription's token.
     let settings = json!({"env": {KEY_VARIABLE: "", "ANTHROPIC_AUTH_TOKEN": ""}});
     let empty_folder = tempfile::tempdir()?;
-    claude.current_dir(&empty_folder).arg(format!("--settings={settings}")).args(["auth", "status"]);
+    claude
+        .current_dir(&empty_folder)
+        .arg(format!("--settings={settings}"))
+        .args(["auth", "status"]);
     let (_, answer) = program::ask(&mut claude)?;
-    let SignIn { logged_in, auth_method } = serde_json::from_str(&answer)?;
+    let SignIn {
+        logged_in,
+        auth_method,
+    } = serde_json::from_str(&answer)?;
     Ok(logged_in && matches!(auth_method.as_deref(), Some("claude.ai" | "oauth_token")))
 }

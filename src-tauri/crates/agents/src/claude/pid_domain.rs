@@ -40,34 +40,52 @@ pub(super) fn is_foreign(domain: &str) -> bool {
 
 impl Author<'_> {
     pub(super) fn search(&self) -> Search {
-        let Some(start_ticks) = self.start_ticks else { return Search::OutOfSight };
+        let Some(start_ticks) = self.start_ticks else {
+            return Search::OutOfSight;
+        };
         let is_author = |process: &Process| {
-            process.started == start_ticks && !process.has_ended && containers::inner_pid(process.pid) == Some(self.pid)
+            process.started == start_ticks
+                && !process.has_ended
+                && containers::inner_pid(process.pid) == Some(self.pid)
         };
         match processes::all().into_iter().find(is_author) {
             Some(process) => Search::Found(process.pid),
-            None if containers::sees_all_processes() && self.ran_on_this_machine(start_ticks) => Search::Ended,
+            None if containers::sees_all_processes() && self.ran_on_this_machine(start_ticks) => {
+                Search::Ended
+            }
             None => Search::OutOfSight,
         }
     }
 
     /// A container usually has a machine id of its own, but its clock ticks count from this machine's boot.
     fn ran_on_this_machine(&self, start_ticks: u64) -> bool {
-        let Some((machine, namespace)) = parse(self.domain) else { return false };
+        let Some((machine, namespace)) = parse(self.domain) else {
+            return false;
+        };
         if containers::own_namespace().as_deref() == Some(namespace) {
             // The outermost namespace has the same name on every machine, so this is no container.
             return false;
         }
         containers::machine_id().as_deref() == Some(machine)
-            || self.startup_time(start_ticks).is_some_and(|time| time < STARTUP_TIME)
+            || self
+                .startup_time(start_ticks)
+                .is_some_and(|time| time < STARTUP_TIME)
     }
 
     fn startup_time(&self, started: u64) -> Option<Duration> {
         let announced = UNIX_EPOCH.checked_add(Duration::from_millis(self.started_at_ms?))?;
         // The conversion to a time multiplies the ticks, and the entry can hold any number.
         started.checked_mul(1000)?;
-        let process = Process { pid: self.pid, parent: 0, name: String::new(), started, has_ended: true };
-        announced.duration_since(processes::started_at(&process)?).ok()
+        let process = Process {
+            pid: self.pid,
+            parent: 0,
+            name: String::new(),
+            started,
+            has_ended: true,
+        };
+        announced
+            .duration_since(processes::started_at(&process)?)
+            .ok()
     }
 }
 

@@ -57,12 +57,24 @@ pub(super) fn holders(folder: &Path, jobs: &Jobs) -> io::Result<Vec<Holder>> {
         location: process.location.clone(),
         sign: Sign::Says(activity),
     };
-    let is_running = |job: &String| living.iter().any(|other| other.announcement.job_id.as_ref() == Some(job));
+    let is_running = |job: &String| {
+        living
+            .iter()
+            .any(|other| other.announcement.job_id.as_ref() == Some(job))
+    };
     let mut holders = Vec::new();
     for process @ Living { announcement, .. } in &living {
         // A terminal holds a session that it has handed over only until the job's process has started.
-        if announcement.parked_job_id.as_ref().is_none_or(|job| !is_running(job) && jobs.is_taking_over(job)) {
-            holders.push(holder(announcement.session_id.clone(), process, announcement.activity()));
+        if announcement
+            .parked_job_id
+            .as_ref()
+            .is_none_or(|job| !is_running(job) && jobs.is_taking_over(job))
+        {
+            holders.push(holder(
+                announcement.session_id.clone(),
+                process,
+                announcement.activity(),
+            ));
         }
     }
     // A job holds the session that it continues too. What the job is doing shows under its own id.
@@ -79,31 +91,56 @@ pub(super) fn holders(folder: &Path, jobs: &Jobs) -> io::Result<Vec<Holder>> {
 
 /// A killed process leaves its file behind, and its pid may have been used again.
 fn living_author(path: &Path) -> io::Result<Option<Living>> {
-    let Some(pid) = pid_in_name(path) else { return Ok(None) };
+    let Some(pid) = pid_in_name(path) else {
+        return Ok(None);
+    };
     let local = processes::find(pid).filter(|process| !process.has_ended);
     let announcement = match read(path) {
         // An unreadable leftover, such as one of another user's, must not hide the other sessions.
         Err(_) if local.is_none() => None,
         announcement => announcement?,
     };
-    let Some(announcement) = announcement.filter(|announcement| !announcement.spare) else { return Ok(None) };
+    let Some(announcement) = announcement.filter(|announcement| !announcement.spare) else {
+        return Ok(None);
+    };
     let (pid, location) = if let Some(author) = announcement.foreign_author(pid) {
         match author.search() {
             Search::Found(outer_pid) => (Some(outer_pid), Location::Container),
-            Search::OutOfSight => (None, Location::Remote { entry: path.to_owned() }),
+            Search::OutOfSight => (
+                None,
+                Location::Remote {
+                    entry: path.to_owned(),
+                },
+            ),
             Search::Ended => return Ok(None),
         }
-    } else if local.is_some_and(|process| is_author(&process, path, announcement.proc_start.as_deref())) {
-        (Some(pid), announcement.job_id.clone().map_or(Location::Local, |job| Location::Daemon { job }))
+    } else if local
+        .is_some_and(|process| is_author(&process, path, announcement.proc_start.as_deref()))
+    {
+        (
+            Some(pid),
+            announcement
+                .job_id
+                .clone()
+                .map_or(Location::Local, |job| Location::Daemon { job }),
+        )
     } else {
         return Ok(None);
     };
-    Ok(Some(Living { pid, location, announcement }))
+    Ok(Some(Living {
+        pid,
+        location,
+        announcement,
+    }))
 }
 
 /// The `.key` files beside the announcements are credentials, and have no pid by this rule.
 fn pid_in_name(path: &Path) -> Option<u32> {
-    path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()
+    path.file_name()?
+        .to_str()?
+        .strip_suffix(".json")?
+        .parse()
+        .ok()
 }
 
 impl Announcement {
@@ -121,9 +158,15 @@ impl Announcement {
 
     fn foreign_author(&self, pid: u32) -> Option<Author<'_>> {
         Some(Author {
-            domain: self.pid_domain.as_deref().filter(|domain| pid_domain::is_foreign(domain))?,
+            domain: self
+                .pid_domain
+                .as_deref()
+                .filter(|domain| pid_domain::is_foreign(domain))?,
             pid,
-            start_ticks: self.proc_start.as_ref().and_then(|ticks| ticks.parse().ok()),
+            start_ticks: self
+                .proc_start
+                .as_ref()
+                .and_then(|ticks| ticks.parse().ok()),
             started_at_ms: self.started_at.map(|time| time.0),
         })
     }
@@ -132,15 +175,23 @@ impl Announcement {
 /// Any ending but a kill removes the file, and a `/clear` puts another session in it.
 pub(super) fn was_left_behind(folder: &Path, holder: &Holder) -> bool {
     let names_session = |path: &Path| {
-        let Ok(Some(announcement)) = read(path) else { return false };
+        let Ok(Some(announcement)) = read(path) else {
+            return false;
+        };
         announcement.session_id == holder.session && announcement.parked_job_id.is_none()
     };
     if holder.location == Location::Container {
         // The file is named after the pid inside the container.
-        let mut paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+        let mut paths = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|file| file.path());
         return paths.any(|path| pid_in_name(&path).is_some() && names_session(&path));
     }
-    holder.pid.is_some_and(|pid| names_session(&folder.join(format!("{pid}.json"))))
+    holder
+        .pid
+        .is_some_and(|pid| names_session(&folder.join(format!("{pid}.json"))))
 }
 
 /// The form of `procStart` is known for Linux alone. Elsewhere, one that started after the last write is another.
@@ -184,25 +235,53 @@ mod tests {
 
     #[test]
     fn a_living_process_holds_its_session() {
-        let (pid, started) = (process::id(), processes::find(process::id()).unwrap().started);
+        let (pid, started) = (
+            process::id(),
+            processes::find(process::id()).unwrap().started,
+        );
         let sign = Sign::Says(Activity::Waiting(Attention::Permission));
-        let holder =
-            Holder { agent: "claude".into(), session: "s".into(), pid: Some(pid), location: Location::Local, sign };
+        let holder = Holder {
+            agent: "claude".into(),
+            session: "s".into(),
+            pid: Some(pid),
+            location: Location::Local,
+            sign,
+        };
         assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
     }
 
     #[test]
-    fn a_spare_process_holds_nothing_and_a_terminal_that_handed_its_session_over_leaves_nothing_behind() {
+    fn a_spare_process_holds_nothing_and_a_terminal_that_handed_its_session_over_leaves_nothing_behind()
+     {
         let (folder, pid) = (tempfile::tempdir().unwrap(), process::id());
-        let (location, sign) = (Location::Daemon { job: "j".into() }, Sign::Says(Activity::Idle));
-        let holder = Holder { agent: "claude".into(), session: "s".into(), pid: Some(pid), location, sign };
+        let (location, sign) = (
+            Location::Daemon { job: "j".into() },
+            Sign::Says(Activity::Idle),
+        );
+        let holder = Holder {
+            agent: "claude".into(),
+            session: "s".into(),
+            pid: Some(pid),
+            location,
+            sign,
+        };
         let announce = |announcement: serde_json::Value| {
-            fs::write(folder.path().join(format!("{pid}.json")), announcement.to_string()).unwrap();
+            fs::write(
+                folder.path().join(format!("{pid}.json")),
+                announcement.to_string(),
+            )
+            .unwrap();
             holders(folder.path(), &Jobs::in_home(folder.path())).unwrap()
         };
-        assert_eq!(announce(json!({"sessionId": "s", "jobId": "j"})), std::slice::from_ref(&holder));
+        assert_eq!(
+            announce(json!({"sessionId": "s", "jobId": "j"})),
+            std::slice::from_ref(&holder)
+        );
         assert!(was_left_behind(folder.path(), &holder));
-        assert_eq!(announce(json!({"sessionId": "s", "jobId": "j", "spare": true})), []);
+        assert_eq!(
+            announce(json!({"sessionId": "s", "jobId": "j", "spare": true})),
+            []
+        );
         assert_eq!(announce(json!({"sessionId": "s", "parkedJobId": "j"})), []);
         assert!(!was_left_behind(folder.path(), &holder));
     }
@@ -211,7 +290,9 @@ mod tests {
     fn every_kind_of_waiting_needs_the_user() {
         let activity = |reason: &str| {
             let announcement = json!({"sessionId": "s", "status": "waiting", "waitingFor": reason});
-            serde_json::from_value::<Announcement>(announcement).unwrap().activity()
+            serde_json::from_value::<Announcement>(announcement)
+                .unwrap()
+                .activity()
         };
         for reason in ["permission prompt", "sandbox request", "worker request"] {
             assert_eq!(activity(reason), Activity::Waiting(Attention::Permission));
@@ -223,7 +304,10 @@ mod tests {
 
     #[test]
     fn a_reused_pid_a_dead_one_and_a_key_file_hold_nothing() {
-        let (pid, started) = (process::id(), processes::find(process::id()).unwrap().started);
+        let (pid, started) = (
+            process::id(),
+            processes::find(process::id()).unwrap().started,
+        );
         assert_eq!(holders_with(&format!("{pid}.json"), started - 1), []);
         assert_eq!(holders_with("2147483647.json", started), []);
         assert_eq!(holders_with(&format!("{pid}.key"), started), []);

@@ -29,15 +29,25 @@ struct Project {
 
 /// The folder of the SQLite files that belong to this home.
 pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
-    let folder = read_all(home)?.into_iter().find_map(|file| file.sqlite_home);
-    let folder = folder.or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into)).unwrap_or_default();
-    let in_user_home = folder.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, user)| user.join(rest));
+    let folder = read_all(home)?
+        .into_iter()
+        .find_map(|file| file.sqlite_home);
+    let folder = folder
+        .or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into))
+        .unwrap_or_default();
+    let in_user_home = folder
+        .strip_prefix("~")
+        .ok()
+        .zip(env::home_dir())
+        .map(|(rest, user)| user.join(rest));
     Ok(in_user_home.unwrap_or_else(|| home.join(folder)))
 }
 
 /// The provider that a new thread in this home would use.
 pub(super) fn default_provider(home: &Path) -> Result<String, Refusal> {
-    let configured = read_all(home)?.into_iter().find_map(|file| file.model_provider);
+    let configured = read_all(home)?
+        .into_iter()
+        .find_map(|file| file.model_provider);
     Ok(configured.unwrap_or_else(|| USUAL_PROVIDER.to_owned()))
 }
 
@@ -57,10 +67,15 @@ pub(super) fn projects(home: &Path) -> Result<BTreeMap<PathBuf, TrustLevel>, Ref
 
 /// The user's settings first, and then the system's.
 fn read_all(home: &Path) -> Result<Vec<File>, Refusal> {
-    let paths = [home.join("config.toml")].into_iter().chain(SYSTEM_SETTINGS.map(PathBuf::from));
+    let paths = [home.join("config.toml")]
+        .into_iter()
+        .chain(SYSTEM_SETTINGS.map(PathBuf::from));
     let read_one = |path: PathBuf| {
         read(&path).map_err(|cause| Refusal::AgentRefused {
-            cause: format!("its settings in {} cannot be read ({cause})", path.display()),
+            cause: format!(
+                "its settings in {} cannot be read ({cause})",
+                path.display()
+            ),
         })
     };
     paths.map(read_one).collect()
@@ -69,7 +84,8 @@ fn read_all(home: &Path) -> Result<Vec<File>, Refusal> {
 /// The error quotes nothing of the file.
 fn read(path: &Path) -> Result<File, String> {
     match fs::read_to_string(path) {
-        Ok(text) => toml::from_str(&text).map_err(|_| "it is not valid TOML, or a value has the wrong type".to_owned()),
+        Ok(text) => toml::from_str(&text)
+            .map_err(|_| "it is not valid TOML, or a value has the wrong type".to_owned()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(File::default()),
         Err(error) => Err(error.to_string()),
     }

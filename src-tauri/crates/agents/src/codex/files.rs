@@ -20,7 +20,10 @@ pub(super) struct Rollouts {
 
 impl Rollouts {
     pub(super) fn in_home(home: &Path) -> Self {
-        Self { folders: ["sessions", "archived_sessions"].map(|name| home.join(name)), listed: Mutex::default() }
+        Self {
+            folders: ["sessions", "archived_sessions"].map(|name| home.join(name)),
+            listed: Mutex::default(),
+        }
     }
 
     pub(super) fn folders(&self) -> &[PathBuf] {
@@ -39,7 +42,9 @@ impl Rollouts {
     /// The path for the rollout of a new `thread` that has the time of `neighbour`. It is in the
     /// same folder, or for an archived neighbour in the folder of that day.
     pub(super) fn place_beside(&self, neighbour: &Path, thread: &str) -> PathBuf {
-        let before_id = stem(neighbour).zip(thread_of(neighbour)).and_then(|(stem, id)| stem.split_once(id));
+        let before_id = stem(neighbour)
+            .zip(thread_of(neighbour))
+            .and_then(|(stem, id)| stem.split_once(id));
         let prefix = before_id.map_or("rollout-", |(prefix, _)| prefix);
         let name = format!("{prefix}{thread}.jsonl");
         if !self.is_archived(neighbour) {
@@ -63,13 +68,20 @@ impl Rollouts {
     /// Oldest first.
     pub(super) fn matching(&self, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        for entry in self.folders.iter().flat_map(|folder| WalkDir::new(folder).follow_links(true)) {
+        for entry in self
+            .folders
+            .iter()
+            .flat_map(|folder| WalkDir::new(folder).follow_links(true))
+        {
             match entry {
-                Ok(entry) => {
-                    found.extend(Some(entry.into_path()).filter(|it| thread_of(it).is_some() && is_wanted(it)))
-                }
+                Ok(entry) => found.extend(
+                    Some(entry.into_path()).filter(|it| thread_of(it).is_some() && is_wanted(it)),
+                ),
                 Err(error)
-                    if error.depth() > 0 || error.io_error().is_some_and(|it| it.kind() == ErrorKind::NotFound) => {}
+                    if error.depth() > 0
+                        || error
+                            .io_error()
+                            .is_some_and(|it| it.kind() == ErrorKind::NotFound) => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -87,7 +99,9 @@ fn is_superseded(path: &Path) -> bool {
 /// The name of a history file, without its endings.
 pub(super) fn stem(path: &Path) -> Option<&str> {
     let name = path.file_name()?.to_str()?;
-    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")
+    name.strip_suffix(".zst")
+        .unwrap_or(name)
+        .strip_suffix(".jsonl")
 }
 
 pub(super) fn name_of(path: &Path) -> Option<String> {
@@ -96,5 +110,6 @@ pub(super) fn name_of(path: &Path) -> Option<String> {
 
 pub(super) fn thread_of(path: &Path) -> Option<&str> {
     let name = stem(path)?.split('_').next()?;
-    name.get(name.len().checked_sub(Hyphenated::LENGTH)?..).filter(|id| Uuid::try_parse(id).is_ok())
+    name.get(name.len().checked_sub(Hyphenated::LENGTH)?..)
+        .filter(|id| Uuid::try_parse(id).is_ok())
 }

@@ -27,7 +27,10 @@ use smoor_core::{Damage, Refusal, SessionId};
 use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
 use self::trust::Trust;
-use crate::{Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program};
+use crate::{
+    Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted,
+    program,
+};
 
 pub(crate) const ID: &str = "codex";
 pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -45,7 +48,12 @@ pub struct Codex {
 
 impl Codex {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
-        Self { rollouts: Rollouts::in_home(&home), names: home.join("session_index.jsonl"), home, program }
+        Self {
+            rollouts: Rollouts::in_home(&home),
+            names: home.join("session_index.jsonl"),
+            home,
+            program,
+        }
     }
 
     /// Whether a hosted session acts on the request or notification of Codex's that has this method.
@@ -60,8 +68,15 @@ impl Codex {
     }
 
     fn proved(&self, rollout: &Path) -> Result<Proved, Refusal> {
-        let unarchived_in = self.rollouts.is_archived(rollout).then(|| self.rollouts.active_folder().to_owned());
-        Ok(Proved::new(rollout.to_owned(), unarchived_in, config::database_folder(&self.home)?))
+        let unarchived_in = self
+            .rollouts
+            .is_archived(rollout)
+            .then(|| self.rollouts.active_folder().to_owned());
+        Ok(Proved::new(
+            rollout.to_owned(),
+            unarchived_in,
+            config::database_folder(&self.home)?,
+        ))
     }
 }
 
@@ -74,7 +89,12 @@ impl Agent for Codex {
             steers: true,
             model_prefix: Some("gpt-".to_owned()),
             // It samples only from a turn that has ended.
-            caching: Caching { minutes: 30, offers_an_hour: false, is_implicit: true, pings_in_turn: false },
+            caching: Caching {
+                minutes: 30,
+                offers_an_hour: false,
+                is_implicit: true,
+                pings_in_turn: false,
+            },
             permission_modes: protocol::permission_modes(),
         }
     }
@@ -88,7 +108,12 @@ impl Agent for Codex {
     }
 
     fn history_roots(&self) -> Vec<PathBuf> {
-        self.rollouts.folders().iter().chain([&self.names]).cloned().collect()
+        self.rollouts
+            .folders()
+            .iter()
+            .chain([&self.names])
+            .cloned()
+            .collect()
     }
 
     fn is_history(&self, path: &Path) -> bool {
@@ -100,10 +125,19 @@ impl Agent for Codex {
     }
 
     fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
-        if path == self.names { names::digest(input) } else { rollout::digest(path, input, memo) }
+        if path == self.names {
+            names::digest(input)
+        } else {
+            rollout::digest(path, input, memo)
+        }
     }
 
-    fn read_entries(&self, input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+    fn read_entries(
+        &self,
+        input: &mut dyn Read,
+        wanted: Wanted,
+        each: &mut dyn FnMut(Entry),
+    ) -> io::Result<u64> {
         rollout::read_entries(input, wanted, each)
     }
 
@@ -132,7 +166,8 @@ impl Agent for Codex {
     }
 
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
-        self.rollouts.matching(|path| files::thread_of(path) == Some(id.as_str()))
+        self.rollouts
+            .matching(|path| files::thread_of(path) == Some(id.as_str()))
     }
 
     /// A fork or a revert holds no history, only a pointer to where that ends in another file.
@@ -162,17 +197,32 @@ impl Agent for Codex {
     }
 
     fn was_killed(&self, holder: &Holder) -> bool {
-        self.presence_folder().join(format!("{}.lock", holder.session)).exists()
+        self.presence_folder()
+            .join(format!("{}.lock", holder.session))
+            .exists()
     }
 
     fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
-        let began =
-            sketch.turns.first().map(|turn| turn.at).unwrap_or_default().strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
-        (self.home.join(format!("sessions/{began}-{}.jsonl", sketch.id)), sketch::lines(sketch))
+        let began = sketch
+            .turns
+            .first()
+            .map(|turn| turn.at)
+            .unwrap_or_default()
+            .strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
+        (
+            self.home
+                .join(format!("sessions/{began}-{}.jsonl", sketch.id)),
+            sketch::lines(sketch),
+        )
     }
 
     fn program(&self) -> Result<PathBuf, Refusal> {
-        program::locate(&self.info(), ID, self.program.as_deref(), "npm install -g @openai/codex")
+        program::locate(
+            &self.info(),
+            ID,
+            self.program.as_deref(),
+            "npm install -g @openai/codex",
+        )
     }
 
     fn check_up(&self) -> Vec<Check> {
@@ -193,16 +243,36 @@ impl Agent for Codex {
         Some(self)
     }
 
-    fn foresee(&self, id: &SessionId, _: &Needs, _: &Path, _: Timestamp) -> Result<Vec<String>, Refusal> {
+    fn foresee(
+        &self,
+        id: &SessionId,
+        _: &Needs,
+        _: &Path,
+        _: Timestamp,
+    ) -> Result<Vec<String>, Refusal> {
         Ok(pending::work(&config::database_folder(&self.home)?, id))
     }
 
-    fn host(&self, launch: &Launch, transcript: Option<&Path>) -> Result<(Command, Box<dyn Codec>), Refusal> {
+    fn host(
+        &self,
+        launch: &Launch,
+        transcript: Option<&Path>,
+    ) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let mut command = self.command(&self.program()?);
-        let trust = Trust::new(&launch.folder, launch.trusts_folder, &config::projects(&self.home)?);
-        command.arg("app-server").args(trust.arguments()).current_dir(&launch.folder);
+        let trust = Trust::new(
+            &launch.folder,
+            launch.trusts_folder,
+            &config::projects(&self.home)?,
+        );
+        command
+            .arg("app-server")
+            .args(trust.arguments())
+            .current_dir(&launch.folder);
         let proved = transcript.map(|path| self.proved(path)).transpose()?;
-        Ok((command, Box::new(Protocol::new(launch.clone(), proved, trust)?)))
+        Ok((
+            command,
+            Box::new(Protocol::new(launch.clone(), proved, trust)?),
+        ))
     }
 
     /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
@@ -218,8 +288,15 @@ impl Agent for Codex {
         server.arg("app-server");
         program::catalog(server, PathCheck::new(id.clone(), self.proved(transcript)?))?;
         let mut command = self.command(&program);
-        command.args(["resume", id.as_str(), "--cd"]).arg(folder).current_dir(folder);
-        command.args(mode.map(protocol::terminal_arguments).transpose()?.unwrap_or_default());
+        command
+            .args(["resume", id.as_str(), "--cd"])
+            .arg(folder)
+            .current_dir(folder);
+        command.args(
+            mode.map(protocol::terminal_arguments)
+                .transpose()?
+                .unwrap_or_default(),
+        );
         Ok(command)
     }
 }
@@ -235,7 +312,11 @@ impl Repairer for Codex {
     }
 
     fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
-        proof::repair(damaged, names, &config::default_provider(&self.home).map_err(io::Error::other)?)
+        proof::repair(
+            damaged,
+            names,
+            &config::default_provider(&self.home).map_err(io::Error::other)?,
+        )
     }
 }
 
@@ -247,8 +328,9 @@ fn sign_in(mut codex: Command) -> io::Result<Check> {
             "Signed in. On a subscription, costs are API-equivalent. Use beyond its limits is paid for with \
              credits, if you have any.",
         ),
-        (false, _) => {
-            Check::warning(TOPIC, "Not signed in. Run `codex login`, unless your provider has a key of its own.")
-        }
+        (false, _) => Check::warning(
+            TOPIC,
+            "Not signed in. Run `codex login`, unless your provider has a key of its own.",
+        ),
     })
 }

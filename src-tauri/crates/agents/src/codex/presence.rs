@@ -14,15 +14,32 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     };
     let holder = |(path, pid): (PathBuf, u32)| {
         let session = thread_of(&path)?.into();
-        let sign = Sign::StartedAt(processes::started_at(&processes::find(pid)?)?.try_into().ok()?);
+        let sign = Sign::StartedAt(
+            processes::started_at(&processes::find(pid)?)?
+                .try_into()
+                .ok()?,
+        );
         // The kernel lists a container's locks too, under the pids that its processes have outside it.
-        let location = if containers::inner_pid(pid).is_some() { Location::Container } else { Location::Local };
-        Some(Holder { agent: super::ID.into(), session, pid: Some(pid), location, sign })
+        let location = if containers::inner_pid(pid).is_some() {
+            Location::Container
+        } else {
+            Location::Local
+        };
+        Some(Holder {
+            agent: super::ID.into(),
+            session,
+            pid: Some(pid),
+            location,
+            sign,
+        })
     };
     Ok(locks.into_iter().filter_map(holder).collect())
 }
 
 /// `.coordination.lock` is always there, and belongs to no thread.
 fn thread_of(lock: &Path) -> Option<&str> {
-    lock.file_name()?.to_str()?.strip_suffix(".lock").filter(|name| !name.starts_with('.'))
+    lock.file_name()?
+        .to_str()?
+        .strip_suffix(".lock")
+        .filter(|name| !name.starts_with('.'))
 }

@@ -17,7 +17,13 @@ fn digest(transcript: &Transcript) -> Digest {
 }
 
 fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> Digest {
-    claude().digest(&Path::new("/home/u/.claude").join(transcript.place()), &mut text.as_bytes(), memo).unwrap()
+    claude()
+        .digest(
+            &Path::new("/home/u/.claude").join(transcript.place()),
+            &mut text.as_bytes(),
+            memo,
+        )
+        .unwrap()
 }
 
 fn title(transcript: &Transcript) -> String {
@@ -25,7 +31,9 @@ fn title(transcript: &Transcript) -> String {
 }
 
 fn facts(digest: &Digest) -> Facts {
-    let [(_, Finding::Transcript(facts))] = &digest.findings[..] else { panic!("{digest:?}") };
+    let [(_, Finding::Transcript(facts))] = &digest.findings[..] else {
+        panic!("{digest:?}")
+    };
     facts.clone()
 }
 
@@ -33,18 +41,31 @@ fn facts(digest: &Digest) -> Facts {
 fn the_users_own_title_beats_a_generated_one_which_beats_the_first_prompt() {
     let transcript = Transcript::of("/shop", &["<command-name>/model</command-name>"]);
     assert_eq!(title(&transcript), "/model");
-    let transcript = transcript.prompt("<system-reminder>context</system-reminder>").turn("fix\nit").turn("more");
+    let transcript = transcript
+        .prompt("<system-reminder>context</system-reminder>")
+        .turn("fix\nit")
+        .turn("more");
     assert_eq!(title(&transcript), "fix it");
     let generated = json!({"type": "ai-title", "aiTitle": "Generated"});
     let transcript = transcript.line(&generated);
     assert_eq!(title(&transcript), "Generated");
-    assert_eq!(title(&transcript.line(json!({"type": "custom-title", "customTitle": "Mine"})).line(generated)), "Mine");
+    assert_eq!(
+        title(
+            &transcript
+                .line(json!({"type": "custom-title", "customTitle": "Mine"}))
+                .line(generated)
+        ),
+        "Mine"
+    );
 }
 
 #[test]
 fn a_summary_of_another_session_is_no_title() {
     let summary = json!({"type": "summary", "summary": "Another", "leafUuid": "elsewhere"});
-    assert_eq!(title(&Transcript::new("/shop").line(summary).turn("one")), "one");
+    assert_eq!(
+        title(&Transcript::new("/shop").line(summary).turn("one")),
+        "one"
+    );
 }
 
 #[test]
@@ -57,30 +78,57 @@ fn the_folder_is_the_one_that_the_session_was_launched_in() {
 
 #[test]
 fn a_line_that_claude_code_wrote_itself_does_not_name_the_model() {
-    let transcript =
-        Transcript::of("/shop", &["one", "two"]).edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
-    assert_eq!(facts(&digest(&transcript)).model.as_deref(), Some(Transcript::MODEL));
+    let transcript = Transcript::of("/shop", &["one", "two"])
+        .edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
+    assert_eq!(
+        facts(&digest(&transcript)).model.as_deref(),
+        Some(Transcript::MODEL)
+    );
 }
 
 #[test]
 fn reading_on_from_any_byte_gives_what_one_reading_gives() {
-    let transcript = Transcript::of("/shop", &["one"]).prompt("two").call("r", "a").call("r", "b").result("a");
+    let transcript = Transcript::of("/shop", &["one"])
+        .prompt("two")
+        .call("r", "a")
+        .call("r", "b")
+        .result("a");
     let totals = |digests: &[&Digest]| {
         let mut ledger = Ledger::new(Terms::default(), 0);
         digests.iter().for_each(|digest| ledger.add(&digest.usage));
-        Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| (line.slot, line.total)))
+        Vec::from_iter(
+            ledger
+                .lines(|_| true, Some)
+                .iter()
+                .map(|line| (line.slot, line.total)),
+        )
     };
     let (text, whole) = (transcript.text(), digest(&transcript));
     for cut in 0..text.len() {
         let first = read(&transcript, &text[..cut], None);
-        let rest = read(&transcript, &text[first.consumed as usize..], Some(&first.memo));
-        assert_eq!((facts(&rest), totals(&[&first, &rest])), (facts(&whole), totals(&[&whole])), "cut at {cut}");
+        let rest = read(
+            &transcript,
+            &text[first.consumed as usize..],
+            Some(&first.memo),
+        );
+        assert_eq!(
+            (facts(&rest), totals(&[&first, &rest])),
+            (facts(&whole), totals(&[&whole])),
+            "cut at {cut}"
+        );
     }
 }
 
 #[test]
 fn the_summary_that_a_fork_of_a_compacted_session_opens_with_is_no_title() {
-    assert_eq!(title(&Transcript::new("/shop").compaction("so far", &[]).turn("one")), "one");
+    assert_eq!(
+        title(
+            &Transcript::new("/shop")
+                .compaction("so far", &[])
+                .turn("one")
+        ),
+        "one"
+    );
 }
 
 #[test]
@@ -88,14 +136,20 @@ fn the_branch_is_that_of_the_last_message_and_not_of_the_last_tool_result() {
     let transcript = Transcript::of("/shop", &["one"]).call("r", "a").result("a");
     let (early, all) = (transcript.text(), transcript.clone().turn("two").text());
     let text = early.clone() + &all[early.len()..].replace("\"main\"", "\"feature\"");
-    assert_eq!(facts(&read(&transcript, &text, None)).branch.as_deref(), Some("feature"));
+    assert_eq!(
+        facts(&read(&transcript, &text, None)).branch.as_deref(),
+        Some("feature")
+    );
 }
 
 #[test]
 fn a_torn_line_is_owned_up_to_if_it_had_a_cost_and_is_no_longer_being_written() {
     let transcript = Transcript::of("/shop", &["one"]);
     let ends = ["{\"usage\":{\"in\n", "{\"usage\":{\"in", "{\"type\":\"us\n"];
-    assert_eq!(ends.map(|end| read(&transcript, &(transcript.text() + end), None).skipped_line), [true, false, false]);
+    assert_eq!(
+        ends.map(|end| read(&transcript, &(transcript.text() + end), None).skipped_line),
+        [true, false, false]
+    );
 }
 
 /// The folder and whether the session has moved. They must not depend on where an earlier read ended.
@@ -103,24 +157,47 @@ fn folder_and_move(transcript: &Transcript) -> (String, bool) {
     let (text, whole) = (transcript.text(), facts(&digest(transcript)));
     for (end, _) in text.match_indices('\n') {
         let memo = read(transcript, &text[..=end], None).memo;
-        assert_eq!(facts(&read(transcript, &text[end + 1..], Some(&memo))).folder_history, whole.folder_history);
+        assert_eq!(
+            facts(&read(transcript, &text[end + 1..], Some(&memo))).folder_history,
+            whole.folder_history
+        );
     }
-    (whole.folder.as_ref().unwrap().display().to_string(), whole.moved_at().is_some())
+    (
+        whole.folder.as_ref().unwrap().display().to_string(),
+        whole.moved_at().is_some(),
+    )
 }
 
 #[test]
 fn a_cd_in_the_shell_is_no_move() {
-    let by_tool = Transcript::new("/shop").prompt("one").call("r", "cd").working_in("/shop/src").result("cd");
-    let by_user = Transcript::of("/shop", &["one"]).working_in("/shop/src").prompt("<bash-input>z src</bash-input>");
-    for transcript in [by_tool.clone().reply("done").turn("two"), by_tool.turn("interrupting"), by_user.turn("two")] {
+    let by_tool = Transcript::new("/shop")
+        .prompt("one")
+        .call("r", "cd")
+        .working_in("/shop/src")
+        .result("cd");
+    let by_user = Transcript::of("/shop", &["one"])
+        .working_in("/shop/src")
+        .prompt("<bash-input>z src</bash-input>");
+    for transcript in [
+        by_tool.clone().reply("done").turn("two"),
+        by_tool.turn("interrupting"),
+        by_user.turn("two"),
+    ] {
         assert_eq!(folder_and_move(&transcript), ("/shop".into(), false));
-        assert_eq!(folder_and_move(&transcript.working_in("/shop").turn("resumed")), ("/shop".into(), false));
+        assert_eq!(
+            folder_and_move(&transcript.working_in("/shop").turn("resumed")),
+            ("/shop".into(), false)
+        );
     }
 }
 
 #[test]
 fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
-    let interrupted = Transcript::new("/shop").prompt("one").call("r", "a").result("a").working_in("/store");
+    let interrupted = Transcript::new("/shop")
+        .prompt("one")
+        .call("r", "a")
+        .result("a")
+        .working_in("/store");
     let filler = json!({"type": "assistant", "message": {"role": "assistant", "model": "<synthetic>", "content": []}});
     for start in [
         interrupted.clone(),
@@ -128,7 +205,12 @@ fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
         interrupted.clone().link(filler),
         interrupted.prompt("<bash-input>ls</bash-input>"),
     ] {
-        let moved = start.prompt("two").call("s", "cd").working_in("/store/src").result("cd").turn("three");
+        let moved = start
+            .prompt("two")
+            .call("s", "cd")
+            .working_in("/store/src")
+            .result("cd")
+            .turn("three");
         assert_eq!(folder_and_move(&moved), ("/store".into(), true));
     }
 }
@@ -136,7 +218,11 @@ fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
 #[test]
 fn an_image_is_the_title_only_until_the_user_writes_something() {
     let content = json!([{"type": "text", "text": "[Image #1]"}, {"type": "image", "source": {}}]);
-    let transcript = Transcript::new("/shop").link(json!({"type": "user", "message": {"content": content}}));
+    let transcript =
+        Transcript::new("/shop").link(json!({"type": "user", "message": {"content": content}}));
     assert_eq!(title(&transcript), "Attached image");
-    assert_eq!(title(&transcript.turn("[Image #2] why is it red?")), "why is it red?");
+    assert_eq!(
+        title(&transcript.turn("[Image #2] why is it red?")),
+        "why is it red?"
+    );
 }

@@ -25,12 +25,17 @@ impl Wire {
             caches_an_hour: false,
             permission_mode: None,
             former_mode: None,
-            opening: Opening::Resume { may_start_work: false },
+            opening: Opening::Resume {
+                may_start_work: false,
+            },
             needs_new_id: false,
             ignores_invalid_settings: false,
             trusts_folder: true,
         };
-        let mut wire = Self { codec: claude().host(&launch, None).unwrap().1, written: Vec::new() };
+        let mut wire = Self {
+            codec: claude().host(&launch, None).unwrap().1,
+            written: Vec::new(),
+        };
         wire.step(|codec, out| codec.open(1, out));
         wire
     }
@@ -38,7 +43,8 @@ impl Wire {
     fn step(&mut self, act: impl FnOnce(&mut dyn Codec, &mut Translation)) -> Translation {
         let mut out = Translation::default();
         act(&mut *self.codec, &mut out);
-        self.written.extend(out.lines.iter().map(|line| line.parse::<Value>().unwrap()));
+        self.written
+            .extend(out.lines.iter().map(|line| line.parse::<Value>().unwrap()));
         out
     }
 
@@ -47,7 +53,11 @@ impl Wire {
     }
 
     fn latest_request(&self, subtype: &str) -> Value {
-        self.written.iter().rfind(|line| line["request"]["subtype"] == subtype).unwrap()["request_id"].clone()
+        self.written
+            .iter()
+            .rfind(|line| line["request"]["subtype"] == subtype)
+            .unwrap()["request_id"]
+            .clone()
     }
 
     fn reply(&mut self, subtype: &str, response: Value) -> Translation {
@@ -56,8 +66,11 @@ impl Wire {
     }
 
     fn ask(&mut self, request: Value) -> Prompt {
-        let out = self.hear(json!({"type": "control_request", "request_id": "7", "request": request}));
-        let [AgentEvent::Asked(prompt)] = &out.events[..] else { panic!("{out:?}") };
+        let out =
+            self.hear(json!({"type": "control_request", "request_id": "7", "request": request}));
+        let [AgentEvent::Asked(prompt)] = &out.events[..] else {
+            panic!("{out:?}")
+        };
         prompt.clone()
     }
 }
@@ -74,7 +87,9 @@ fn status() -> Value {
 }
 
 fn is_ready(out: &Translation) -> bool {
-    out.events.iter().any(|event| matches!(event, AgentEvent::Ready { .. }))
+    out.events
+        .iter()
+        .any(|event| matches!(event, AgentEvent::Ready { .. }))
 }
 
 #[track_caller]
@@ -85,7 +100,11 @@ fn assert_notice(out: &Translation, part: &str) {
 
 #[test]
 fn lines_of_a_later_version_and_stray_output_are_passed_over() {
-    for line in [r#"{"type": "novelty"}"#, r#"{"type": "system", "subtype": "novelty"}"#, "Debugger attached."] {
+    for line in [
+        r#"{"type": "novelty"}"#,
+        r#"{"type": "system", "subtype": "novelty"}"#,
+        "Debugger attached.",
+    ] {
         assert_eq!(decode(line), Translation::default());
     }
 }
@@ -93,9 +112,14 @@ fn lines_of_a_later_version_and_stray_output_are_passed_over() {
 #[test]
 fn an_unknown_or_unreadable_request_is_answered_and_shown() {
     for subtype in ["novelty", "can_use_tool"] {
-        let out = decode(json!({"type": "control_request", "request_id": "7", "request": {"subtype": subtype}}));
+        let out = decode(
+            json!({"type": "control_request", "request_id": "7", "request": {"subtype": subtype}}),
+        );
         let response = serde_json::from_str::<Value>(&out.lines[0]).unwrap()["response"].take();
-        assert_eq!((&response["subtype"], &response["request_id"]), (&json!("error"), &json!("7")));
+        assert_eq!(
+            (&response["subtype"], &response["request_id"]),
+            (&json!("error"), &json!("7"))
+        );
         assert_notice(&out, subtype);
     }
 }
@@ -115,23 +139,59 @@ fn reports_for_the_user_become_notices() {
             json!({"subtype": "session_writes_lost", "error_code": "ENOSPC", "lost": ["transcript"]}),
             "part of the transcript",
         ),
-        (json!({"subtype": "model_refusal_fallback", "content": "Now on B", "fallback_model": "b"}), "Now on B"),
-        (json!({"subtype": "model_refusal_no_fallback", "content": "It refused"}), "It refused"),
-        (json!({"subtype": "model_fallback", "content": "A is busy"}), "A is busy"),
-        (json!({"subtype": "notification", "key": "k", "text": "\u{1b}[1mLook\u{1b}[0m here"}), "Look here"),
-        (json!({"subtype": "local_command_output", "content": "Done"}), "Done"),
-        (json!({"subtype": "plugin_install", "status": "failed", "name": "p", "error": "No network"}), "No network"),
-        (json!({"subtype": "memory_recall", "memories": [{"path": "a.md"}]}), "a.md"),
-        (json!({"subtype": "elicitation_complete", "mcp_server_name": "notes"}), "notes"),
-        (json!({"subtype": "status", "status": null, "compact_error": "Too short"}), "Too short"),
-        (json!({"subtype": "init", "session_id": "s", "model": "m", "plugin_errors": [{"message": "Gone"}]}), "Gone"),
+        (
+            json!({"subtype": "model_refusal_fallback", "content": "Now on B", "fallback_model": "b"}),
+            "Now on B",
+        ),
+        (
+            json!({"subtype": "model_refusal_no_fallback", "content": "It refused"}),
+            "It refused",
+        ),
+        (
+            json!({"subtype": "model_fallback", "content": "A is busy"}),
+            "A is busy",
+        ),
+        (
+            json!({"subtype": "notification", "key": "k", "text": "\u{1b}[1mLook\u{1b}[0m here"}),
+            "Look here",
+        ),
+        (
+            json!({"subtype": "local_command_output", "content": "Done"}),
+            "Done",
+        ),
+        (
+            json!({"subtype": "plugin_install", "status": "failed", "name": "p", "error": "No network"}),
+            "No network",
+        ),
+        (
+            json!({"subtype": "memory_recall", "memories": [{"path": "a.md"}]}),
+            "a.md",
+        ),
+        (
+            json!({"subtype": "elicitation_complete", "mcp_server_name": "notes"}),
+            "notes",
+        ),
+        (
+            json!({"subtype": "status", "status": null, "compact_error": "Too short"}),
+            "Too short",
+        ),
+        (
+            json!({"subtype": "init", "session_id": "s", "model": "m", "plugin_errors": [{"message": "Gone"}]}),
+            "Gone",
+        ),
     ];
     for (mut line, part) in system {
         line["type"] = "system".into();
         assert_notice(&decode(line), part);
     }
-    assert_notice(&decode(json!({"type": "auth_status", "output": [], "error": "Expired"})), "Expired");
-    assert_notice(&decode(json!({"type": "active_goal", "value": {"condition": "Tests pass"}})), "Tests pass");
+    assert_notice(
+        &decode(json!({"type": "auth_status", "output": [], "error": "Expired"})),
+        "Expired",
+    );
+    assert_notice(
+        &decode(json!({"type": "active_goal", "value": {"condition": "Tests pass"}})),
+        "Tests pass",
+    );
 }
 
 #[test]
@@ -153,7 +213,9 @@ fn a_process_is_not_ready_before_its_settings_are_checked_and_then_reports_its_s
     assert!(!is_ready(&wire.reply("initialize", status())));
     wire.reply("get_settings", json!({}));
     let out = wire.reply("initialize", status());
-    let AgentEvent::Permissions(permissions) = &out.events[0] else { panic!("{out:?}") };
+    let AgentEvent::Permissions(permissions) = &out.events[0] else {
+        panic!("{out:?}")
+    };
     assert!(is_ready(&out) && permissions.sandbox.is_some());
 }
 
@@ -161,23 +223,41 @@ fn a_process_is_not_ready_before_its_settings_are_checked_and_then_reports_its_s
 fn a_mistake_in_a_file_that_is_loaded_anyway_is_only_a_notice() {
     let mut wire = Wire::open();
     let error = json!({"file": "/shop/managed-settings.json", "path": "model", "message": "Expected string"});
-    let out = wire.reply("get_settings", json!({"errors": [error], "sources": [{"source": "policySettings"}]}));
+    let out = wire.reply(
+        "get_settings",
+        json!({"errors": [error], "sources": [{"source": "policySettings"}]}),
+    );
     assert_notice(&out, "Expected string");
     assert!(is_ready(&wire.reply("initialize", status())));
 }
 
 #[test]
 fn always_grants_nothing_where_the_agent_forbids_it() {
-    let suggestion = json!({"type": "addRules", "behavior": "allow", "rules": [{"toolName": "Bash"}]});
+    let suggestion =
+        json!({"type": "addRules", "behavior": "allow", "rules": [{"toolName": "Bash"}]});
     let mut wire = Wire::open();
     let prompt = wire.ask(json!({
         "subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": "ls"}, "permission_suggestions": [suggestion],
         "suppress_always_allow_rule": true, "default_to_no": true, "decision_reason": "\u{1b}[31mRisky\u{1b}[0m",
     }));
-    assert_eq!((prompt.always_grants, prompt.defaults_to_no, prompt.warnings), (vec![], true, vec!["Risky".into()]));
+    assert_eq!(
+        (prompt.always_grants, prompt.defaults_to_no, prompt.warnings),
+        (vec![], true, vec!["Risky".into()])
+    );
 
-    wire.step(|codec, out| codec.encode(AgentCommand::Answer { prompt: prompt.id, answer: Answer::Always }, out));
-    assert_eq!(wire.written.last().unwrap()["response"]["response"], json!({"behavior": "allow"}));
+    wire.step(|codec, out| {
+        codec.encode(
+            AgentCommand::Answer {
+                prompt: prompt.id,
+                answer: Answer::Always,
+            },
+            out,
+        )
+    });
+    assert_eq!(
+        wire.written.last().unwrap()["response"]["response"],
+        json!({"behavior": "allow"})
+    );
 }
 
 #[test]
@@ -190,7 +270,8 @@ fn an_overwrite_of_what_cannot_be_shown_has_a_warning() {
     ];
     for (path, cause) in files {
         let input = json!({"file_path": path, "content": "new"});
-        let prompt = Wire::open().ask(json!({"subtype": "can_use_tool", "tool_name": "Write", "input": input}));
+        let prompt = Wire::open()
+            .ask(json!({"subtype": "can_use_tool", "tool_name": "Write", "input": input}));
         assert!(prompt.warnings[0].contains(cause), "{prompt:?}");
     }
 }
@@ -198,15 +279,28 @@ fn an_overwrite_of_what_cannot_be_shown_has_a_warning() {
 #[test]
 fn a_version_that_cannot_report_its_work_is_refused_with_the_way_to_update() {
     let out = Wire::open().reply("initialize", json!({"commands": []}));
-    let [AgentEvent::Unusable(refusal)] = &out.events[..] else { panic!("{out:?}") };
-    assert_eq!((refusal.code(), refusal.to_string().contains("claude update")), (RefusalCode::AgentRefused, true));
+    let [AgentEvent::Unusable(refusal)] = &out.events[..] else {
+        panic!("{out:?}")
+    };
+    assert_eq!(
+        (
+            refusal.code(),
+            refusal.to_string().contains("claude update")
+        ),
+        (RefusalCode::AgentRefused, true)
+    );
 }
 
 #[test]
 fn a_subscriptions_limit_is_passed_on_with_its_end() {
     let limit = json!({"status": "allowed_warning", "rateLimitType": "seven_day_opus", "utilization": 0.8, "resetsAt": 1_800_000_000});
     let out = decode(json!({"type": "rate_limit_event", "rate_limit_info": limit}));
-    let [AgentEvent::UsageWindow(window)] = &out.events[..] else { panic!("{out:?}") };
-    assert_eq!((window.label.as_str(), window.used_percent), ("7 days, opus", Some(80.0)));
+    let [AgentEvent::UsageWindow(window)] = &out.events[..] else {
+        panic!("{out:?}")
+    };
+    assert_eq!(
+        (window.label.as_str(), window.used_percent),
+        ("7 days, opus", Some(80.0))
+    );
     assert_eq!(window.resets_at.unwrap().as_second(), 1_800_000_000);
 }

@@ -10,19 +10,35 @@ use smoor_testkit::{Home, Model};
 
 /// Each reason, with the methods that it applies to. A request among them is refused with a notice.
 const IGNORED: &[(&str, &[&str])] = &[
-    ("Only the first version of the protocol sends it.", &["applyPatchApproval", "execCommandApproval"]),
+    (
+        "Only the first version of the protocol sends it.",
+        &["applyPatchApproval", "execCommandApproval"],
+    ),
     (
         "Codex asks only a client that has declared tools, sign-in tokens or attestation of its own.",
-        &["item/tool/call", "account/chatgptAuthTokens/refresh", "attestation/generate"],
+        &[
+            "item/tool/call",
+            "account/chatgptAuthTokens/refresh",
+            "attestation/generate",
+        ],
     ),
     (
         "The reply to the opening request, or the start and end of each turn, says the same.",
         &["thread/started", "thread/status/changed"],
     ),
-    ("A process ends with its thread, and a subagent's end shows in its turn.", &["thread/closed"]),
+    (
+        "A process ends with its thread, and a subagent's end shows in its turn.",
+        &["thread/closed"],
+    ),
     (
         "Smoor reads the change from Codex's files.",
-        &["thread/archived", "thread/unarchived", "thread/deleted", "thread/reverted", "thread/name/updated"],
+        &[
+            "thread/archived",
+            "thread/unarchived",
+            "thread/deleted",
+            "thread/reverted",
+            "thread/name/updated",
+        ],
     ),
     (
         "The page shows it from the rollout, or from the item once that is complete.",
@@ -41,14 +57,36 @@ const IGNORED: &[(&str, &[&str])] = &[
     ),
     (
         "It reports progress, and the result is shown.",
-        &["hook/started", "item/autoApprovalReview/started", "item/mcpToolCall/progress"],
+        &[
+            "hook/started",
+            "item/autoApprovalReview/started",
+            "item/mcpToolCall/progress",
+        ],
     ),
-    ("Only a lost connection needs the user.", &["thread/environment/connected"]),
-    ("Goals and queued input are checked before each resume.", &["thread/goal/cleared", "thread/queue/changed"]),
-    ("A ping's text is never shown.", &["thread/sample/textDelta"]),
-    ("Skills are listed once for each process.", &["skills/changed"]),
-    ("The account is read when the process starts, and Smoor never changes it.", &["account/updated"]),
-    ("It is data for programs, and has no text for the user.", &["turn/moderationMetadata"]),
+    (
+        "Only a lost connection needs the user.",
+        &["thread/environment/connected"],
+    ),
+    (
+        "Goals and queued input are checked before each resume.",
+        &["thread/goal/cleared", "thread/queue/changed"],
+    ),
+    (
+        "A ping's text is never shown.",
+        &["thread/sample/textDelta"],
+    ),
+    (
+        "Skills are listed once for each process.",
+        &["skills/changed"],
+    ),
+    (
+        "The account is read when the process starts, and Smoor never changes it.",
+        &["account/updated"],
+    ),
+    (
+        "It is data for programs, and has no text for the user.",
+        &["turn/moderationMetadata"],
+    ),
     (
         "It belongs to a feature of Codex's own apps that Smoor does not have.",
         &[
@@ -104,9 +142,22 @@ async fn methods_in_schema() -> BTreeSet<String> {
     let (home, model) = (Home::empty(), Model::start().await);
     home.install_codex(&model);
     let mut generate = home.command(home.path("bin/codex"));
-    let output =
-        generate.args(["app-server", "generate-ts", "--experimental", "--out", "schema"]).output().await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = generate
+        .args([
+            "app-server",
+            "generate-ts",
+            "--experimental",
+            "--out",
+            "schema",
+        ])
+        .output()
+        .await
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let mut methods = BTreeSet::new();
     for name in ["ServerRequest", "ServerNotification"] {
         let types = fs::read_to_string(home.path(format!("schema/{name}.ts"))).unwrap();
@@ -121,7 +172,19 @@ async fn methods_in_schema() -> BTreeSet<String> {
 #[tokio::test]
 async fn the_codec_handles_every_method_that_is_not_ignored_for_a_reason() {
     let methods = methods_in_schema().await;
-    let unhandled = BTreeSet::from_iter(methods.iter().map(String::as_str).filter(|method| !Codex::handles(method)));
-    let ignored = BTreeSet::from_iter(IGNORED.iter().flat_map(|(_reason, methods)| methods.iter().copied()));
-    assert_eq!(unhandled, ignored, "Handle a new method or give a reason. Remove one that is handled or gone.");
+    let unhandled = BTreeSet::from_iter(
+        methods
+            .iter()
+            .map(String::as_str)
+            .filter(|method| !Codex::handles(method)),
+    );
+    let ignored = BTreeSet::from_iter(
+        IGNORED
+            .iter()
+            .flat_map(|(_reason, methods)| methods.iter().copied()),
+    );
+    assert_eq!(
+        unhandled, ignored,
+        "Handle a new method or give a reason. Remove one that is handled or gone."
+    );
 }

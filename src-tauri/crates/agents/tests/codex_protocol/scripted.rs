@@ -25,12 +25,20 @@ impl Script {
     fn open() -> (Self, Vec<AgentEvent>) {
         let home = Home::empty();
         let codex = Codex::new(home.path(".codex"), Some(home.path("bin/sh")));
-        let (_, codec) = codex.host(&new_session(&home.folder("shop"), true), None).unwrap();
-        let mut script = Self { codec, out: Translation::default() };
+        let (_, codec) = codex
+            .host(&new_session(&home.folder("shop"), true), None)
+            .unwrap();
+        let mut script = Self {
+            codec,
+            out: Translation::default(),
+        };
         script.codec.open(1, &mut script.out);
         script.reply("initialize", json!({}));
         script.reply("account/read", json!({}));
-        let events = script.reply("thread/start", json!({"thread": {"id": THREAD}, "reasoningEffort": "high"}));
+        let events = script.reply(
+            "thread/start",
+            json!({"thread": {"id": THREAD}, "reasoningEffort": "high"}),
+        );
         (script, events)
     }
 
@@ -43,16 +51,24 @@ impl Script {
     }
 
     fn hear(&mut self, line: &Value) -> Vec<AgentEvent> {
-        self.codec.decode(line.to_string().as_bytes(), &mut self.out);
+        self.codec
+            .decode(line.to_string().as_bytes(), &mut self.out);
         mem::take(&mut self.out.events)
     }
 
     fn written(&self) -> Vec<Value> {
-        self.out.lines.iter().map(|line| line.parse().unwrap()).collect()
+        self.out
+            .lines
+            .iter()
+            .map(|line| line.parse().unwrap())
+            .collect()
     }
 
     fn requests(&self, method: &str) -> Vec<Value> {
-        self.written().into_iter().filter(|line| line["method"] == method).collect()
+        self.written()
+            .into_iter()
+            .filter(|line| line["method"] == method)
+            .collect()
     }
 
     fn reply(&mut self, method: &str, result: Value) -> Vec<AgentEvent> {
@@ -70,7 +86,10 @@ impl Script {
     }
 
     fn prompt_for(&mut self, method: &str, params: Value) -> Prompt {
-        match self.hear(&json!({"id": 0, "method": method, "params": params})).remove(0) {
+        match self
+            .hear(&json!({"id": 0, "method": method, "params": params}))
+            .remove(0)
+        {
             AgentEvent::Asked(prompt) => prompt,
             other => panic!("{other:?} is no prompt"),
         }
@@ -79,8 +98,13 @@ impl Script {
 
 #[track_caller]
 fn notice_in(events: &[AgentEvent]) -> &Notice {
-    let notice =
-        events.iter().find_map(|event| if let AgentEvent::Notice(notice) = event { Some(notice) } else { None });
+    let notice = events.iter().find_map(|event| {
+        if let AgentEvent::Notice(notice) = event {
+            Some(notice)
+        } else {
+            None
+        }
+    });
     notice.unwrap_or_else(|| panic!("there is no notice in {events:#?}"))
 }
 
@@ -88,7 +112,12 @@ fn notice_in(events: &[AgentEvent]) -> &Notice {
 fn what_comes_from_the_settings_is_not_a_choice() {
     let (_, events) = Script::open();
     assert!(events.contains(&AgentEvent::Ready { pid: 1 }));
-    assert!(!events.iter().any(|event| matches!(event, AgentEvent::Chosen(_))), "{events:#?}");
+    assert!(
+        !events
+            .iter()
+            .any(|event| matches!(event, AgentEvent::Chosen(_))),
+        "{events:#?}"
+    );
 }
 
 #[test]
@@ -97,7 +126,10 @@ fn a_mode_that_codex_refuses_is_not_chosen() {
     script.command(AgentCommand::Choose(choice.clone()));
     script.reply("config/read", json!({"config": {}}));
     let events = script.refuse("thread/settings/update", -32600, "not allowed here");
-    assert_eq!(events, [AgentEvent::NotChosen(choice, "not allowed here".into())]);
+    assert_eq!(
+        events,
+        [AgentEvent::NotChosen(choice, "not allowed here".into())]
+    );
 }
 
 #[test]
@@ -109,37 +141,99 @@ fn reports_from_the_provider_and_the_reviewer_are_notices() {
             json!({"fromModel": "a", "toModel": "b", "reason": "highRiskCyberActivity"}),
             "b instead of a",
         ),
-        ("model/verification", json!({"verifications": ["trustedAccessForCyber"]}), "Trusted Access"),
-        ("model/safetyBuffering/updated", json!({"showBufferingUi": true}), "safety checks"),
-        ("modelProvider/authRecoveryStarted", json!({"message": "Signing in"}), "Signing in"),
-        ("account/gatewayOAuth/changed", json!({"status": "failed", "error": "Expired"}), "Expired"),
-        ("mcpServer/oauthLogin/completed", json!({"name": "notes", "success": false, "error": "Denied"}), "Denied"),
-        ("item/autoApprovalReview/completed", review, "approved network access to a.example"),
-        ("autoApprovalReview/strictReviewRequired", json!({}), "stricter"),
-        ("thread/goal/updated", json!({"goal": {"objective": "Ship", "status": "budgetLimited"}}), "token budget"),
-        ("thread/environment/disconnected", json!({"environmentId": "lab"}), "\"lab\""),
-        ("windows/worldWritableWarning", json!({"samplePaths": ["C:\\open"]}), "C:\\open"),
+        (
+            "model/verification",
+            json!({"verifications": ["trustedAccessForCyber"]}),
+            "Trusted Access",
+        ),
+        (
+            "model/safetyBuffering/updated",
+            json!({"showBufferingUi": true}),
+            "safety checks",
+        ),
+        (
+            "modelProvider/authRecoveryStarted",
+            json!({"message": "Signing in"}),
+            "Signing in",
+        ),
+        (
+            "account/gatewayOAuth/changed",
+            json!({"status": "failed", "error": "Expired"}),
+            "Expired",
+        ),
+        (
+            "mcpServer/oauthLogin/completed",
+            json!({"name": "notes", "success": false, "error": "Denied"}),
+            "Denied",
+        ),
+        (
+            "item/autoApprovalReview/completed",
+            review,
+            "approved network access to a.example",
+        ),
+        (
+            "autoApprovalReview/strictReviewRequired",
+            json!({}),
+            "stricter",
+        ),
+        (
+            "thread/goal/updated",
+            json!({"goal": {"objective": "Ship", "status": "budgetLimited"}}),
+            "token budget",
+        ),
+        (
+            "thread/environment/disconnected",
+            json!({"environmentId": "lab"}),
+            "\"lab\"",
+        ),
+        (
+            "windows/worldWritableWarning",
+            json!({"samplePaths": ["C:\\open"]}),
+            "C:\\open",
+        ),
     ];
     for (method, params, text) in cases {
         let events = Script::new().notify(method, params);
-        assert!(notice_in(&events).text.contains(text), "{method}: {events:#?}");
+        assert!(
+            notice_in(&events).text.contains(text),
+            "{method}: {events:#?}"
+        );
     }
 }
 
 #[test]
 fn a_retry_drops_the_half_written_reply_and_is_no_entry() {
-    let events = Script::new().notify("error", json!({"willRetry": true, "error": {"message": "Reconnecting... 2/5"}}));
+    let events = Script::new().notify(
+        "error",
+        json!({"willRetry": true, "error": {"message": "Reconnecting... 2/5"}}),
+    );
     let notice = Notice::retry("The request failed. Reconnecting... 2/5");
     assert_eq!(events, [AgentEvent::BrokenOff, AgentEvent::Notice(notice)]);
 }
 
 #[test]
 fn a_spend_limit_is_a_limit_and_not_a_failure() {
-    for kind in ["usageLimit", "apiKeySpendLimit", "projectSpendLimit", "organizationSpendLimit", "contextWindow"] {
+    for kind in [
+        "usageLimit",
+        "apiKeySpendLimit",
+        "projectSpendLimit",
+        "organizationSpendLimit",
+        "contextWindow",
+    ] {
         let error = json!({"message": "No more.", "codexErrorInfo": format!("{kind}Exceeded")});
-        let events = Script::new().notify("turn/completed", json!({"turn": {"status": "failed", "error": error}}));
-        let expected = if kind == "contextWindow" { AgentEvent::TurnFailed } else { AgentEvent::LimitReached };
-        assert!(events.contains(&expected("The turn failed. No more.".into())), "{events:#?}");
+        let events = Script::new().notify(
+            "turn/completed",
+            json!({"turn": {"status": "failed", "error": error}}),
+        );
+        let expected = if kind == "contextWindow" {
+            AgentEvent::TurnFailed
+        } else {
+            AgentEvent::LimitReached
+        };
+        assert!(
+            events.contains(&expected("The turn failed. No more.".into())),
+            "{events:#?}"
+        );
     }
 }
 
@@ -148,16 +242,27 @@ fn credits_are_in_use_while_requests_go_on_beyond_a_window() {
     let mut script = Script::new();
     let updates = [
         (json!({"primary": 100}), None),
-        (json!({"primary": 99, "credits": {"hasCredits": true}}), Some(false)),
+        (
+            json!({"primary": 99, "credits": {"hasCredits": true}}),
+            Some(false),
+        ),
         (json!({"primary": 100}), Some(true)),
         (json!({"primary": 3, "limitId": "another"}), Some(true)),
-        (json!({"primary": 100, "rateLimitReachedType": "rate_limit_reached"}), Some(false)),
-        (json!({"primary": 100, "credits": {"hasCredits": false}}), Some(false)),
+        (
+            json!({"primary": 100, "rateLimitReachedType": "rate_limit_reached"}),
+            Some(false),
+        ),
+        (
+            json!({"primary": 100, "credits": {"hasCredits": false}}),
+            Some(false),
+        ),
     ];
     for (mut limits, expected) in updates {
         limits["primary"] = json!({"usedPercent": limits["primary"], "windowDurationMins": 300});
         let events = script.notify("account/rateLimits/updated", json!({"rateLimits": limits}));
-        let overage = events.into_iter().find(|event| matches!(event, AgentEvent::Overage(_)));
+        let overage = events
+            .into_iter()
+            .find(|event| matches!(event, AgentEvent::Overage(_)));
         assert_eq!(overage, expected.map(AgentEvent::Overage), "{limits}");
     }
 }
@@ -169,36 +274,64 @@ fn a_request_to_an_overloaded_codex_is_sent_again_but_not_for_ever() {
     assert_eq!(script.refuse("turn/start", -32001, "Server overloaded"), []);
     let sent = script.requests("turn/start");
     assert_eq!((sent.len(), &sent[0]), (2, &sent[1]));
-    assert!(script.reply("turn/start", json!({"turn": {"id": "turn"}})).contains(&AgentEvent::Accepted));
+    assert!(
+        script
+            .reply("turn/start", json!({"turn": {"id": "turn"}}))
+            .contains(&AgentEvent::Accepted)
+    );
 
     script.command(AgentCommand::Send("two".into()));
-    let outcome = (0..100).find_map(|_| script.refuse("turn/start", -32001, "Server overloaded").pop());
-    assert!(matches!(outcome, Some(AgentEvent::Rejected(_))), "{outcome:?}");
+    let outcome = (0..100).find_map(|_| {
+        script
+            .refuse("turn/start", -32001, "Server overloaded")
+            .pop()
+    });
+    assert!(
+        matches!(outcome, Some(AgentEvent::Rejected(_))),
+        "{outcome:?}"
+    );
 }
 
 #[test]
 fn a_ping_that_needs_a_sign_in_says_so_without_the_key() {
     let mut script = Script::new();
-    script.notify("turn/completed", json!({"turn": {"id": "turn", "status": "completed"}}));
+    script.notify(
+        "turn/completed",
+        json!({"turn": {"id": "turn", "status": "completed"}}),
+    );
     script.command(AgentCommand::Ping(7));
-    let events = script.refuse("thread/sample", -32603, "unexpected status 401 Unauthorized: bad key sk-made-up");
+    let events = script.refuse(
+        "thread/sample",
+        -32603,
+        "unexpected status 401 Unauthorized: bad key sk-made-up",
+    );
     assert!(events.contains(&AgentEvent::Pinged(7, PingOutcome::Refused)));
     let text = &notice_in(&events).text;
-    assert!(text.contains("codex login") && !text.contains("sk-made-up"), "{text}");
+    assert!(
+        text.contains("codex login") && !text.contains("sk-made-up"),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_request_that_cannot_be_served_is_refused_with_a_notice() {
     let verification = json!({"mode": "openai/userVerification", "serverName": "bank"});
-    for (method, params, text) in
-        [("item/novel", json!({}), "item/novel"), ("mcpServer/elicitation/request", verification, "\"bank\"")]
-    {
+    for (method, params, text) in [
+        ("item/novel", json!({}), "item/novel"),
+        ("mcpServer/elicitation/request", verification, "\"bank\""),
+    ] {
         let mut script = Script::new();
         let events = script.hear(&json!({"id": "request", "method": method, "params": params}));
         let notice = notice_in(&events);
-        assert!(notice.kind == NoticeKind::Warning && notice.text.contains(text), "{notice:?}");
+        assert!(
+            notice.kind == NoticeKind::Warning && notice.text.contains(text),
+            "{notice:?}"
+        );
         let reply = script.written().pop().unwrap();
-        assert!(reply["id"] == "request" && reply["error"].is_object(), "{reply}");
+        assert!(
+            reply["id"] == "request" && reply["error"].is_object(),
+            "{reply}"
+        );
     }
 }
 
@@ -206,11 +339,22 @@ fn a_request_that_cannot_be_served_is_refused_with_a_notice() {
 fn always_is_offered_only_where_codex_would_remember_it() {
     let (mut script, command) = (Script::new(), "item/commandExecution/requestApproval");
     let host = json!({"host": "a.example", "protocol": "https"});
-    let network =
-        script.prompt_for(command, json!({"networkApprovalContext": host, "availableDecisions": ["acceptForSession"]}));
-    assert_eq!(network.always_grants, ["Let any command connect to a.example over https without asking"]);
-    let input = json!({"kind": "writeStdin", "command": "y", "availableDecisions": ["accept", "cancel"]});
+    let network = script.prompt_for(
+        command,
+        json!({"networkApprovalContext": host, "availableDecisions": ["acceptForSession"]}),
+    );
+    assert_eq!(
+        network.always_grants,
+        ["Let any command connect to a.example over https without asking"]
+    );
+    let input =
+        json!({"kind": "writeStdin", "command": "y", "availableDecisions": ["accept", "cancel"]});
     assert_eq!(script.prompt_for(command, input).always_grants, [""; 0]);
     let tool = json!({"mode": "form", "requestedSchema": {}, "_meta": {"codex_approval_kind": "mcp_tool_call"}});
-    assert_eq!(script.prompt_for("mcpServer/elicitation/request", tool).always_grants, [""; 0]);
+    assert_eq!(
+        script
+            .prompt_for("mcpServer/elicitation/request", tool)
+            .always_grants,
+        [""; 0]
+    );
 }

@@ -14,25 +14,52 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
     let (home, model) = (Home::empty(), Model::start().await);
     home.install_codex(&model);
     let (folder, path) = (home.folder("shop"), home.path(".codex/config.toml"));
-    assert!(home.command(home.path("bin/git")).arg("init").arg(&folder).output().await.unwrap().status.success());
-    let settings = format!("sandbox_mode = 'workspace-write'\n{}", fs::read_to_string(&path).unwrap());
+    assert!(
+        home.command(home.path("bin/git"))
+            .arg("init")
+            .arg(&folder)
+            .output()
+            .await
+            .unwrap()
+            .status
+            .success()
+    );
+    let settings = format!(
+        "sandbox_mode = 'workspace-write'\n{}",
+        fs::read_to_string(&path).unwrap()
+    );
     fs::write(&path, &settings).unwrap();
     let codex = Codex::new(home.path(".codex"), Some(home.path("bin/codex")));
 
     for (is_trusted, mode) in [(true, None), (false, None), (false, Some("full-access"))] {
-        let launch = Launch { permission_mode: mode.map(str::to_owned), ..new_session(&folder, is_trusted) };
+        let launch = Launch {
+            permission_mode: mode.map(str::to_owned),
+            ..new_session(&folder, is_trusted)
+        };
         let (wanted, mut codec) = codex.host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
-        let mut process = Running::start(command.args(wanted.get_args()).current_dir(&folder).stderr(Stdio::null()));
+        let mut process = Running::start(
+            command
+                .args(wanted.get_args())
+                .current_dir(&folder)
+                .stderr(Stdio::null()),
+        );
         let mut out = Translation::default();
         codec.open(process.pid(), &mut out);
-        while !out.events.contains(&AgentEvent::Ready { pid: process.pid() }) {
+        while !out
+            .events
+            .contains(&AgentEvent::Ready { pid: process.pid() })
+        {
             for line in out.lines.drain(..) {
                 process.write_line(&line).await;
             }
             codec.decode(process.read_line().await.as_bytes(), &mut out);
         }
         process.terminate().await;
-        assert_eq!(fs::read_to_string(&path).unwrap(), settings, "{is_trusted}, {mode:?}");
+        assert_eq!(
+            fs::read_to_string(&path).unwrap(),
+            settings,
+            "{is_trusted}, {mode:?}"
+        );
     }
 }

@@ -10,35 +10,66 @@ use crate::mangling::{Mangling, mangled, manglings};
 use crate::recording::{PROMPTS, Recording, recording};
 
 /// Each codec makes up ids of its own, which the recorded answers must be given.
-static MADE_UP_ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:request_id|uuid)":"([^"]+)""#).unwrap());
+static MADE_UP_ID: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:request_id|uuid)":"([^"]+)""#).unwrap());
 
 fn made_up_ids(lines: &[String]) -> impl Iterator<Item = String> {
-    lines.iter().flat_map(|line| MADE_UP_ID.captures_iter(line)).map(|found| found[1].to_owned())
+    lines
+        .iter()
+        .flat_map(|line| MADE_UP_ID.captures_iter(line))
+        .map(|found| found[1].to_owned())
 }
 
 /// All that a new codec makes of it.
 fn replay(recording: &Recording, manglings: &[Mangling]) -> Translation {
-    let (mut codec, mut out) = (recording.agent.host(&recording.launch, None).unwrap().1, Translation::default());
-    let (recorded_ids, mut ids, mut looked_at) = (Vec::from_iter(made_up_ids(&recording.written)), Vec::new(), 0);
+    let (mut codec, mut out) = (
+        recording.agent.host(&recording.launch, None).unwrap().1,
+        Translation::default(),
+    );
+    let (recorded_ids, mut ids, mut looked_at) = (
+        Vec::from_iter(made_up_ids(&recording.written)),
+        Vec::new(),
+        0,
+    );
     codec.open(1, &mut out);
     for (number, lines) in mangled(&recording.heard, manglings).into_iter().enumerate() {
-        for (_, command) in recording.commands.iter().filter(|(before, _)| *before == number) {
+        for (_, command) in recording
+            .commands
+            .iter()
+            .filter(|(before, _)| *before == number)
+        {
             codec.encode(command.clone(), &mut out);
         }
         ids.extend(made_up_ids(&out.lines[looked_at..]));
         looked_at = out.lines.len();
-        let renamed =
-            |text| recorded_ids.iter().zip(&ids).fold(text, |text: String, (old, new)| text.replace(old, new));
-        let lines = String::from_utf8(lines).map_or_else(|error| error.into_bytes(), |text| renamed(text).into());
-        lines.split(|&byte| byte == b'\n').for_each(|line| codec.decode(line, &mut out));
+        let renamed = |text| {
+            recorded_ids
+                .iter()
+                .zip(&ids)
+                .fold(text, |text: String, (old, new)| text.replace(old, new))
+        };
+        let lines = String::from_utf8(lines)
+            .map_or_else(|error| error.into_bytes(), |text| renamed(text).into());
+        lines
+            .split(|&byte| byte == b'\n')
+            .for_each(|line| codec.decode(line, &mut out));
     }
     out
 }
 
 /// What a line has the model read, if it causes a request.
 fn paid_for(line: &Value) -> Option<String> {
-    let kind = [&line["method"], &line["request"]["subtype"], &line["type"]].into_iter().find_map(Value::as_str)?;
-    let is_paid = ["user", "turn/start", "turn/steer", "side_question", "thread/sample"].contains(&kind);
+    let kind = [&line["method"], &line["request"]["subtype"], &line["type"]]
+        .into_iter()
+        .find_map(Value::as_str)?;
+    let is_paid = [
+        "user",
+        "turn/start",
+        "turn/steer",
+        "side_question",
+        "thread/sample",
+    ]
+    .contains(&kind);
     is_paid.then(|| format!("{} {}", line["message"]["content"], line["params"]["input"]))
 }
 
@@ -51,7 +82,9 @@ fn check(is_codex: bool, manglings: &[Mangling]) {
     }
     assert!(requests.len() <= PROMPTS.len() + 1, "{requests:#?}");
     assert!(
-        PROMPTS.iter().all(|prompt| requests.iter().filter(|it| it.contains(prompt)).count() <= 1),
+        PROMPTS
+            .iter()
+            .all(|prompt| requests.iter().filter(|it| it.contains(prompt)).count() <= 1),
         "{requests:#?}"
     );
 }
@@ -61,10 +94,28 @@ fn unharmed_a_recording_is_followed_to_its_end() {
     for is_codex in [false, true] {
         let Translation { lines, events, .. } = replay(recording(is_codex), &[]);
         assert_eq!(lines.len(), recording(is_codex).written.len());
-        let requests = Vec::from_iter(lines.iter().filter_map(|line| paid_for(&line.parse().unwrap())));
-        assert!(requests.len() == PROMPTS.len() + 1 && requests[0].contains(PROMPTS[0]), "{requests:#?}");
-        assert_eq!(events.iter().filter(|event| matches!(event, AgentEvent::Asked(_))).count(), 2);
-        assert!(events.iter().any(|event| matches!(event, AgentEvent::Probed { .. })), "{events:#?}");
+        let requests = Vec::from_iter(
+            lines
+                .iter()
+                .filter_map(|line| paid_for(&line.parse().unwrap())),
+        );
+        assert!(
+            requests.len() == PROMPTS.len() + 1 && requests[0].contains(PROMPTS[0]),
+            "{requests:#?}"
+        );
+        assert_eq!(
+            events
+                .iter()
+                .filter(|event| matches!(event, AgentEvent::Asked(_)))
+                .count(),
+            2
+        );
+        assert!(
+            events
+                .iter()
+                .any(|event| matches!(event, AgentEvent::Probed { .. })),
+            "{events:#?}"
+        );
     }
 }
 

@@ -12,5 +12,10 @@ mod recording;
 use proptest::test_runner::{Config, RngSeed};
 
 fn usually(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

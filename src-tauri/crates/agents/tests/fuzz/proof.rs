@@ -18,33 +18,92 @@ const PATIENCE: Duration = Duration::from_secs(60);
 fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || {
-        let (claude, codex) = (Claude::new("/h".into(), None), Codex::new("/h".into(), None));
-        let names = Renaming { original: "a".into(), copy: "b".into(), title: "t".into(), known_loss: None };
+        let (claude, codex) = (
+            Claude::new("/h".into(), None),
+            Codex::new("/h".into(), None),
+        );
+        let names = Renaming {
+            original: "a".into(),
+            copy: "b".into(),
+            title: "t".into(),
+            known_loss: None,
+        };
         let repair = |agent: &dyn Agent| {
-            agent.repairer().unwrap().repair(&mut [Part { name: &name, input: &mut &bytes[..] }], &names).unwrap()
+            agent
+                .repairer()
+                .unwrap()
+                .repair(
+                    &mut [Part {
+                        name: &name,
+                        input: &mut &bytes[..],
+                    }],
+                    &names,
+                )
+                .unwrap()
         };
         let repaired = repair(&claude);
-        let of_codex = codex.prove(&mut [Part { name: "b", input: &mut &repair(&codex)[..] }]).unwrap();
-        assert!(!matches!(of_codex, Proof::Damaged(_)), "Codex's repaired copy is damaged: {of_codex:?}");
-        let proof =
-            |agent: &dyn Agent, mut text: &[u8]| agent.prove(&mut [Part { name: &name, input: &mut text }]).unwrap();
-        codex
-            .prove(&mut [Part { name: &name, input: &mut &bytes[..] }, Part { name: &name, input: &mut &bytes[..] }])
+        let of_codex = codex
+            .prove(&mut [Part {
+                name: "b",
+                input: &mut &repair(&codex)[..],
+            }])
             .unwrap();
-        done.send([proof(&claude, &bytes), proof(&codex, &bytes), proof(&claude, &repaired)]).is_ok()
+        assert!(
+            !matches!(of_codex, Proof::Damaged(_)),
+            "Codex's repaired copy is damaged: {of_codex:?}"
+        );
+        let proof = |agent: &dyn Agent, mut text: &[u8]| {
+            agent
+                .prove(&mut [Part {
+                    name: &name,
+                    input: &mut text,
+                }])
+                .unwrap()
+        };
+        codex
+            .prove(&mut [
+                Part {
+                    name: &name,
+                    input: &mut &bytes[..],
+                },
+                Part {
+                    name: &name,
+                    input: &mut &bytes[..],
+                },
+            ])
+            .unwrap();
+        done.send([
+            proof(&claude, &bytes),
+            proof(&codex, &bytes),
+            proof(&claude, &repaired),
+        ])
+        .is_ok()
     });
     outcome.recv_timeout(PATIENCE).expect("it panicked or hung")
 }
 
 /// Few uuids, so that they repeat, loop and dangle.
 fn record() -> impl Strategy<Value = Value> {
-    let uuid = || select(vec![json!("a"), json!("b"), json!("c"), json!("d"), json!("e"), json!("f"), json!(null)]);
+    let uuid = || {
+        select(vec![
+            json!("a"),
+            json!("b"),
+            json!("c"),
+            json!("d"),
+            json!("e"),
+            json!("f"),
+            json!(null),
+        ])
+    };
     let message = |role: &str, content| json!({"type": role, "message": {"id": "m", "role": role, "content": content}});
     let kinds = vec![
         message("user", json!("text")),
         message("user", json!([{"type": "tool_result", "tool_use_id": "t"}])),
         message("assistant", json!([{"type": "text", "text": "text"}])),
-        message("assistant", json!([{"type": "tool_use", "id": "t", "name": "CronCreate"}])),
+        message(
+            "assistant",
+            json!([{"type": "tool_use", "id": "t", "name": "CronCreate"}]),
+        ),
         message("assistant", json!(null)),
         json!({"type": "user", "isCompactSummary": true, "message": {"role": "user", "content": "so far"}}),
         json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"preservedMessages": {"uuids": ["a", "b"]}}}),
@@ -54,11 +113,14 @@ fn record() -> impl Strategy<Value = Value> {
         json!({"type": "summary"}),
         json!({"type": "last-prompt", "explicit": true}),
     ];
-    (select(kinds), uuid(), uuid(), prop::bool::weighted(0.1)).prop_map(|(mut record, own, other, is_sidechain)| {
-        (record["uuid"], record["parentUuid"], record["leafUuid"]) = (own, other.clone(), other);
-        record["isSidechain"] = is_sidechain.into();
-        record
-    })
+    (select(kinds), uuid(), uuid(), prop::bool::weighted(0.1)).prop_map(
+        |(mut record, own, other, is_sidechain)| {
+            (record["uuid"], record["parentUuid"], record["leafUuid"]) =
+                (own, other.clone(), other);
+            record["isSidechain"] = is_sidechain.into();
+            record
+        },
+    )
 }
 
 proptest! {
@@ -103,9 +165,18 @@ proptest! {
 
 #[test]
 fn deep_nesting_and_a_long_loop_come_to_an_end() {
-    let nested = format!("{{\"type\":\"user\",\"uuid\":\"a\",\"message\":{}", "{\"parentUuid\":".repeat(20_000));
-    assert!(matches!(prove(String::new(), nested.into()), [Proof::Damaged(_), Proof::Damaged(_), Proof::Empty]));
+    let nested = format!(
+        "{{\"type\":\"user\",\"uuid\":\"a\",\"message\":{}",
+        "{\"parentUuid\":".repeat(20_000)
+    );
+    assert!(matches!(
+        prove(String::new(), nested.into()),
+        [Proof::Damaged(_), Proof::Damaged(_), Proof::Empty]
+    ));
     let link = |n: u32| json!({"type": "user", "uuid": n.to_string(), "parentUuid": ((n + 1) % 20_000).to_string(), "message": {"role": "user", "content": "x"}});
     let ring: String = (0..20_000).map(|n| format!("{}\n", link(n))).collect();
-    assert!(matches!(prove(String::new(), ring.into()), [Proof::Damaged(_), Proof::Damaged(_), Proof::Whole(..)]));
+    assert!(matches!(
+        prove(String::new(), ring.into()),
+        [Proof::Damaged(_), Proof::Damaged(_), Proof::Whole(..)]
+    ));
 }

@@ -7,21 +7,34 @@ use crate::mangling::{mangled, manglings};
 use crate::recording::{Recording, recording};
 
 fn digest(recording: &Recording, mut bytes: &[u8], memo: Option<&str>) -> Digest {
-    recording.agent.digest(&recording.path, &mut bytes, memo).unwrap()
+    recording
+        .agent
+        .digest(&recording.path, &mut bytes, memo)
+        .unwrap()
 }
 
 fn spend(recording: &Recording, digests: &[&Digest]) -> Spend {
-    let mut ledger = Ledger::new(Agents::new(vec![recording.agent.clone()]).terms(Prices::default()), 0);
+    let mut ledger = Ledger::new(
+        Agents::new(vec![recording.agent.clone()]).terms(Prices::default()),
+        0,
+    );
     digests.iter().for_each(|digest| ledger.add(&digest.usage));
     let mut spend = Spend::default();
-    ledger.lines(|_| true, |_| Some(())).iter().for_each(|line| spend.add(line.model, &line.total));
+    ledger
+        .lines(|_| true, |_| Some(()))
+        .iter()
+        .for_each(|line| spend.add(line.model, &line.total));
     spend
 }
 
 #[test]
 fn unharmed_a_recording_has_a_cost() {
     for recording in [false, true].map(recording) {
-        let whole = digest(recording, (recording.transcript.join("\n") + "\n").as_bytes(), None);
+        let whole = digest(
+            recording,
+            (recording.transcript.join("\n") + "\n").as_bytes(),
+            None,
+        );
         assert_ne!(spend(recording, &[&whole]), Spend::default());
     }
 }

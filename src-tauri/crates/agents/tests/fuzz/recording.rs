@@ -46,27 +46,52 @@ async fn record(name: &str) -> Recording {
     let model = Model::start().await;
     let home = Home::with_claude(&model);
     home.install_codex(&model);
-    let (folder, program) = (home.folder("shop"), Some(home.path("bin").join(name).canonicalize().unwrap()));
+    let (folder, program) = (
+        home.folder("shop"),
+        Some(home.path("bin").join(name).canonicalize().unwrap()),
+    );
     model.on(PROMPTS[1], Reply::command(name, "touch made"));
-    model.on(PROMPTS[2], Reply::new_file(name, &home.path("note"), "line"));
+    model.on(
+        PROMPTS[2],
+        Reply::new_file(name, &home.path("note"), "line"),
+    );
     model.on(PROMPTS[3], Reply::Rejection("No.".into()));
     let agent: Arc<dyn Agent> = match name {
         "claude" => Arc::new(Claude::new(home.path(".claude"), program)),
         _ => Arc::new(Codex::new(home.path(".codex"), program)),
     };
     let mut recorder = Recorder::start(&home, agent, &folder).await;
-    recorder.hear_until(|event| matches!(event, AgentEvent::Ready { .. })).await;
+    recorder
+        .hear_until(|event| matches!(event, AgentEvent::Ready { .. }))
+        .await;
     for prompt in PROMPTS {
-        recorder.command(AgentCommand::Send(Message { text: prompt.into(), images: Vec::new() })).await;
-        recorder.hear_until(|event| *event == AgentEvent::Busy).await;
-        recorder.hear_until(|event| matches!(event, AgentEvent::Quiet { .. })).await;
+        recorder
+            .command(AgentCommand::Send(Message {
+                text: prompt.into(),
+                images: Vec::new(),
+            }))
+            .await;
+        recorder
+            .hear_until(|event| *event == AgentEvent::Busy)
+            .await;
+        recorder
+            .hear_until(|event| matches!(event, AgentEvent::Quiet { .. }))
+            .await;
     }
     recorder.command(AgentCommand::Ping(1)).await;
-    recorder.hear_until(|event| matches!(event, AgentEvent::Pinged(..))).await;
-    for command in [AgentCommand::Choose(Choice::Mode("plan".into())), AgentCommand::Interrupt, AgentCommand::Probe] {
+    recorder
+        .hear_until(|event| matches!(event, AgentEvent::Pinged(..)))
+        .await;
+    for command in [
+        AgentCommand::Choose(Choice::Mode("plan".into())),
+        AgentCommand::Interrupt,
+        AgentCommand::Probe,
+    ] {
         recorder.command(command).await;
     }
-    recorder.hear_until(|event| matches!(event, AgentEvent::Probed { .. })).await;
+    recorder
+        .hear_until(|event| matches!(event, AgentEvent::Probed { .. }))
+        .await;
     recorder.finish(&home).await
 }
 
@@ -88,22 +113,48 @@ impl Recorder {
         };
         let (wanted, mut codec) = agent.host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
-        command.args(wanted.get_args()).envs(wanted.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.args(wanted.get_args()).envs(
+            wanted
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        command
+            .current_dir(folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let (mut child, mut opening) = (command.spawn().unwrap(), Translation::default());
         codec.open(1, &mut opening);
-        let (input, output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let (input, output) = (
+            child.stdin.take().unwrap(),
+            BufReader::new(child.stdout.take().unwrap()).lines(),
+        );
         tokio::spawn(async move { child.wait().await });
         let (heard, commands, written, path, transcript) = Default::default();
-        let recording = Recording { agent, launch, heard, commands, written, path, transcript };
-        let mut recorder = Self { codec, input, output, recording };
+        let recording = Recording {
+            agent,
+            launch,
+            heard,
+            commands,
+            written,
+            path,
+            transcript,
+        };
+        let mut recorder = Self {
+            codec,
+            input,
+            output,
+            recording,
+        };
         recorder.write(opening.lines).await;
         recorder
     }
 
     async fn command(&mut self, command: AgentCommand) {
         let mut out = Translation::default();
-        self.recording.commands.push((self.recording.heard.len(), command.clone()));
+        self.recording
+            .commands
+            .push((self.recording.heard.len(), command.clone()));
         self.codec.encode(command, &mut out);
         self.write(out.lines).await;
     }
@@ -111,13 +162,20 @@ impl Recorder {
     /// Whatever is asked is allowed.
     async fn hear_until(&mut self, is_it: impl Fn(&AgentEvent) -> bool) {
         loop {
-            let (line, mut out) = (self.output.next_line().await.unwrap().unwrap(), Translation::default());
+            let (line, mut out) = (
+                self.output.next_line().await.unwrap().unwrap(),
+                Translation::default(),
+            );
             self.codec.decode(line.as_bytes(), &mut out);
             self.recording.heard.push(line);
             self.write(out.lines).await;
             for event in &out.events {
                 if let AgentEvent::Asked(prompt) = event {
-                    self.command(AgentCommand::Answer { prompt: prompt.id.clone(), answer: Answer::Allow }).await;
+                    self.command(AgentCommand::Answer {
+                        prompt: prompt.id.clone(),
+                        answer: Answer::Allow,
+                    })
+                    .await;
                 }
             }
             if out.events.iter().any(&is_it) {
@@ -128,7 +186,10 @@ impl Recorder {
 
     async fn write(&mut self, lines: Vec<String>) {
         for line in lines {
-            self.input.write_all(format!("{line}\n").as_bytes()).await.unwrap();
+            self.input
+                .write_all(format!("{line}\n").as_bytes())
+                .await
+                .unwrap();
             self.recording.written.push(line);
         }
     }
@@ -137,8 +198,19 @@ impl Recorder {
     async fn finish(mut self, home: &Home) -> Recording {
         drop(self.input);
         while self.output.next_line().await.unwrap().is_some() {}
-        let path = home.files("").find(|path| self.recording.agent.is_transcript(path)).unwrap();
-        let transcript = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
-        Recording { path, transcript, ..self.recording }
+        let path = home
+            .files("")
+            .find(|path| self.recording.agent.is_transcript(path))
+            .unwrap();
+        let transcript = fs::read_to_string(&path)
+            .unwrap()
+            .lines()
+            .map(str::to_owned)
+            .collect();
+        Recording {
+            path,
+            transcript,
+            ..self.recording
+        }
     }
 }

@@ -9,10 +9,15 @@ use super::{BOLD, DIM, NOTABLE, local, plain, project, safe};
 
 pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
     if hits.is_empty() {
-        return "No session has all of those words. Try fewer, or leave out the filters.".to_owned();
+        return "No session has all of those words. Try fewer, or leave out the filters."
+            .to_owned();
     }
     let part = |SnippetPart { text, matches }: &SnippetPart| {
-        if *matches { format!("{NOTABLE}{}{NOTABLE:#}", safe(text)) } else { safe(text) }
+        if *matches {
+            format!("{NOTABLE}{}{NOTABLE:#}", safe(text))
+        } else {
+            safe(text)
+        }
     };
     let hit = |hit: &Hit| {
         let about = [
@@ -22,16 +27,34 @@ pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
             hit.last_activity.map(local).unwrap_or_default(),
         ];
         let snippet: String = hit.parts.iter().map(part).collect();
-        format!("{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}\n{snippet}", safe(&hit.title), safe(&about.join("  ")))
-            .trim_end()
-            .to_owned()
+        format!(
+            "{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}\n{snippet}",
+            safe(&hit.title),
+            safe(&about.join("  "))
+        )
+        .trim_end()
+        .to_owned()
     };
-    let more = (hits.len() == limit).then(|| format!("These are the best {limit}. `--limit` shows more."));
-    hits.iter().map(hit).chain(more).collect::<Vec<_>>().join("\n\n")
+    let more =
+        (hits.len() == limit).then(|| format!("These are the best {limit}. `--limit` shows more."));
+    hits.iter()
+        .map(hit)
+        .chain(more)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub(crate) fn synced(
-    &Synced { sessions, files, files_read, bytes_read, files_indexed, files_flawed, sessions_proved, bytes_vaulted }: &Synced,
+    &Synced {
+        sessions,
+        files,
+        files_read,
+        bytes_read,
+        files_indexed,
+        files_flawed,
+        sessions_proved,
+        bytes_vaulted,
+    }: &Synced,
 ) -> String {
     let flawed = match files_flawed {
         0 => String::new(),
@@ -46,7 +69,12 @@ pub(crate) fn synced(
 
 pub(crate) fn checks(checks: &[Check]) -> String {
     let mut table = Table::new();
-    for Check { topic, level, message } in checks {
+    for Check {
+        topic,
+        level,
+        message,
+    } in checks
+    {
         let level = match level {
             Level::Fine => Cell::new("fine").fg(Color::Green),
             Level::Warning => Cell::new("warning").fg(Color::Yellow),

@@ -16,9 +16,16 @@ pub(crate) fn queued(Session { queued, unsent, .. }: &Session, are_withdrawn: bo
         WaitsFor::Slot => "Waits for a slot",
         WaitsFor::Confirmation => "Waits for `smoorctl queued ID confirm`",
     };
-    let messages = queued.iter().map(|it| (label(it), &it.text)).chain(unsent.iter().map(|text| ("Not sent", text)));
+    let messages = queued
+        .iter()
+        .map(|it| (label(it), &it.text))
+        .chain(unsent.iter().map(|text| ("Not sent", text)));
     lines(messages.map(|(label, text)| {
-        format!("{NOTABLE}{}:{NOTABLE:#} {}", if are_withdrawn { "Withdrawn" } else { label }, safe(text))
+        format!(
+            "{NOTABLE}{}:{NOTABLE:#} {}",
+            if are_withdrawn { "Withdrawn" } else { label },
+            safe(text)
+        )
     }))
 }
 
@@ -27,9 +34,24 @@ pub(crate) fn tasks(tasks: &[Task]) -> String {
         return "No command has outlived its turn.".to_owned();
     }
     let mut table = table(["TASK", "STATUS", "COMMAND", "LAST OUTPUT"]);
-    for Task { id, command, status, output, .. } in tasks {
-        let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-        table.add_row([safe(id), status.to_string(), safe(&headline(command)), safe(&headline(last))]);
+    for Task {
+        id,
+        command,
+        status,
+        output,
+        ..
+    } in tasks
+    {
+        let last = output
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .unwrap_or_default();
+        table.add_row([
+            safe(id),
+            status.to_string(),
+            safe(&headline(command)),
+            safe(&headline(last)),
+        ]);
     }
     plain(table)
 }
@@ -39,7 +61,12 @@ pub(crate) fn detached(processes: &[DetachedProcess]) -> String {
         return "No process that detached from this session is running.".to_owned();
     }
     let mut table = table(["PID", "UNDER IT", "COMMAND"]);
-    for DetachedProcess { pid, command, descendants } in processes {
+    for DetachedProcess {
+        pid,
+        command,
+        descendants,
+    } in processes
+    {
         table.add_row([pid.to_string(), descendants.to_string(), safe(command)]);
     }
     plain(table)
@@ -48,7 +75,11 @@ pub(crate) fn detached(processes: &[DetachedProcess]) -> String {
 pub(crate) fn models(models: &[Model]) -> String {
     let mut table = table(["MODEL", "NAME", "EFFORT"]);
     for model in models {
-        table.add_row([safe(&model.id), safe(&model.label), safe(&model.efforts.join(" "))]);
+        table.add_row([
+            safe(&model.id),
+            safe(&model.label),
+            safe(&model.efforts.join(" ")),
+        ]);
     }
     plain(table)
 }

@@ -51,7 +51,12 @@ pub struct PermissionMode {
 
 impl PermissionMode {
     pub fn new(id: &str, label: &str) -> Self {
-        Self { id: id.to_owned(), label: label.to_owned(), skips_checks: false, needs_restart: false }
+        Self {
+            id: id.to_owned(),
+            label: label.to_owned(),
+            skips_checks: false,
+            needs_restart: false,
+        }
     }
 }
 

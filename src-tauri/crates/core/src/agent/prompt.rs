@@ -92,10 +92,19 @@ impl Question {
         while !rest.is_empty() {
             // An option can have a comma in it, so the longest one that fits is taken.
             let after = |option: &String| {
-                let after = rest.strip_prefix(&option.trim().to_lowercase())?.trim_start();
-                if after.is_empty() { Some(after) } else { after.strip_prefix(',').map(str::trim_start) }
+                let after = rest
+                    .strip_prefix(&option.trim().to_lowercase())?
+                    .trim_start();
+                if after.is_empty() {
+                    Some(after)
+                } else {
+                    after.strip_prefix(',').map(str::trim_start)
+                }
             };
-            let fitting = self.options.iter().filter_map(|option| Some((option, after(option)?)));
+            let fitting = self
+                .options
+                .iter()
+                .filter_map(|option| Some((option, after(option)?)));
             let (option, after) = fitting.min_by_key(|(_, after)| after.len())?;
             chosen.push(option.as_str());
             rest = after;
@@ -110,13 +119,26 @@ impl Question {
             _ if typed.is_empty() => (self.is_optional, "a reply".to_owned()),
             ReplyFormat::Text => return Ok(()),
             ReplyFormat::Integer => (typed.parse::<i64>().is_ok(), "a whole number".to_owned()),
-            ReplyFormat::Number => (typed.parse().is_ok_and(f64::is_finite), "a number, such as 7.5".to_owned()),
+            ReplyFormat::Number => (
+                typed.parse().is_ok_and(f64::is_finite),
+                "a number, such as 7.5".to_owned(),
+            ),
             ReplyFormat::Choice => {
                 let how_many = if self.takes_several { "any" } else { "one" };
-                (self.chosen_options(typed).is_some(), format!("{how_many} of: {}", self.options.join(", ")))
+                (
+                    self.chosen_options(typed).is_some(),
+                    format!("{how_many} of: {}", self.options.join(", ")),
+                )
             }
         };
-        if is_valid { Ok(()) } else { Err(Refusal::InvalidReply { question: self.text.clone(), expected }) }
+        if is_valid {
+            Ok(())
+        } else {
+            Err(Refusal::InvalidReply {
+                question: self.text.clone(),
+                expected,
+            })
+        }
     }
 }
 
@@ -154,12 +176,23 @@ impl Prompt {
     }
 
     pub fn plan(id: String, text: String) -> Self {
-        Self { is_plan: true, ..Self::permission(id, "Wants its plan approved", text) }
+        Self {
+            is_plan: true,
+            ..Self::permission(id, "Wants its plan approved", text)
+        }
     }
 
     pub fn asking(id: String, questions: Vec<Question>) -> Self {
-        let text = questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n");
-        Self { kind: PromptKind::Question, questions, ..Self::permission(id, "Asks a question", text) }
+        let text = questions
+            .iter()
+            .map(|question| question.text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
+        Self {
+            kind: PromptKind::Question,
+            questions,
+            ..Self::permission(id, "Asks a question", text)
+        }
     }
 
     /// The answer as a message, unless it is a bare denial. Each reply stands under its question.
@@ -169,7 +202,11 @@ impl Prompt {
             Answer::Deny => None,
             Answer::DenyBecause(reason) => Some(reason.clone()),
             Answer::Replies(replies) => {
-                let pairs = self.questions.iter().zip(replies).map(|(it, reply)| format!("> {}\n{reply}", it.text));
+                let pairs = self
+                    .questions
+                    .iter()
+                    .zip(replies)
+                    .map(|(it, reply)| format!("> {}\n{reply}", it.text));
                 Some(pairs.collect::<Vec<_>>().join("\n\n"))
             }
         }
@@ -178,12 +215,13 @@ impl Prompt {
     pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {
-            (_, Answer::Deny | Answer::DenyBecause(_)) | (PromptKind::Permission, Answer::Allow | Answer::Always) => {
-                Ok(())
-            }
-            (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => {
-                self.questions.iter().zip(replies).try_for_each(|(question, reply)| question.accepts(reply))
-            }
+            (_, Answer::Deny | Answer::DenyBecause(_))
+            | (PromptKind::Permission, Answer::Allow | Answer::Always) => Ok(()),
+            (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => self
+                .questions
+                .iter()
+                .zip(replies)
+                .try_for_each(|(question, reply)| question.accepts(reply)),
             (PromptKind::Question, _) => Err(Refusal::NeedsReplies { questions }),
             (PromptKind::Permission, Answer::Replies(_)) => Err(Refusal::NeedsDecision),
         }

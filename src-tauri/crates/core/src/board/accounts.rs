@@ -27,7 +27,8 @@ pub(super) struct Accounts {
 
 impl Accounts {
     pub(super) fn note(&mut self, agent: &AgentId, window: &UsageWindow) {
-        self.windows.insert((agent.clone(), window.label.clone()), window.clone());
+        self.windows
+            .insert((agent.clone(), window.label.clone()), window.clone());
     }
 
     pub(super) fn note_overage(&mut self, agent: &AgentId, is_in_overage: bool) {
@@ -43,7 +44,11 @@ impl Accounts {
     }
 
     pub(super) fn is_near_limit(&self, agent: &AgentId, now: Timestamp) -> bool {
-        let mut own = self.windows.iter().filter(|((of, _), _)| of == agent).map(|(_, window)| window);
+        let mut own = self
+            .windows
+            .iter()
+            .filter(|((of, _), _)| of == agent)
+            .map(|(_, window)| window);
         own.any(|window| window.is_near_its_limit() && window.resets_at.is_none_or(|at| at > now))
     }
 }

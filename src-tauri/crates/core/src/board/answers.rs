@@ -22,15 +22,32 @@ impl Session {
     pub(super) fn answering_by_message(&mut self, action: Action, cx: &mut Context) -> Action {
         // A message that will be refused must leave the prompts open.
         let may_send = self.may_spend(cx).is_ok();
-        let Some(process) = self.process.as_mut().filter(|_| self.external.is_none()) else { return action };
+        let Some(process) = self.process.as_mut().filter(|_| self.external.is_none()) else {
+            return action;
+        };
         match &action {
             Action::Send { .. } if may_send => process.prompts.retain(|prompt| !prompt.by_message),
-            Action::Answer { prompt, answer, wait } => {
-                let open = process.find_prompt(prompt.as_deref()).ok().map(|index| &process.prompts[index]);
-                if let Some(text) = open.filter(|open| open.by_message).and_then(|open| open.message(answer))
-                    && (!may_send || self.tell_answer(prompt.as_deref(), answer.clone(), cx).is_ok())
+            Action::Answer {
+                prompt,
+                answer,
+                wait,
+            } => {
+                let open = process
+                    .find_prompt(prompt.as_deref())
+                    .ok()
+                    .map(|index| &process.prompts[index]);
+                if let Some(text) = open
+                    .filter(|open| open.by_message)
+                    .and_then(|open| open.message(answer))
+                    && (!may_send
+                        || self
+                            .tell_answer(prompt.as_deref(), answer.clone(), cx)
+                            .is_ok())
                 {
-                    return Action::Send { message: text.into(), wait: *wait };
+                    return Action::Send {
+                        message: text.into(),
+                        wait: *wait,
+                    };
                 }
             }
             _ => {}
@@ -38,8 +55,17 @@ impl Session {
         action
     }
 
-    fn tell_answer(&mut self, named: Option<&str>, answer: Answer, cx: &mut Context) -> Result<(), Refusal> {
-        let process = self.process.as_mut().filter(|process| process.hosting).ok_or(Refusal::NoPrompt)?;
+    fn tell_answer(
+        &mut self,
+        named: Option<&str>,
+        answer: Answer,
+        cx: &mut Context,
+    ) -> Result<(), Refusal> {
+        let process = self
+            .process
+            .as_mut()
+            .filter(|process| process.hosting)
+            .ok_or(Refusal::NoPrompt)?;
         let index = process.find_prompt(named)?;
         process.prompts[index].accepts(&answer)?;
         let prompt = process.prompts.remove(index).id;

@@ -18,7 +18,8 @@ use crate::budget::{Gauge, Level, Scope, Uncertainty};
 use crate::session::{Attention, ParkCause, Rest, TurnOutcome, Unseen};
 
 const TURN_STOPPED: &str = "A budget stopped its turn.";
-const AGENT_STOPPED: &str = "It was parked, because the agent kept working after a budget had stopped it.";
+const AGENT_STOPPED: &str =
+    "It was parked, because the agent kept working after a budget had stopped it.";
 /// An agent reports being busy once more when an interrupt crosses a new message or withdraws a prompt.
 const MAX_INTERRUPTS: u8 = 2;
 
@@ -77,13 +78,23 @@ impl Session {
 
     /// Why a budget refuses the session's messages at the moment.
     pub fn budget_block(&self) -> Option<&Refusal> {
-        self.allowance.block.as_ref().filter(|_| self.is_open() && !self.is_external())
+        self.allowance
+            .block
+            .as_ref()
+            .filter(|_| self.is_open() && !self.is_external())
     }
 
     /// What to tell the user while a budget needs their attention.
     pub fn budget_alert(&self) -> Option<String> {
-        let unseen = self.record.unseen.as_ref().filter(|unseen| unseen.kind == Attention::Budget);
-        match (unseen.and_then(|unseen| unseen.message.as_ref()), self.budget_block()) {
+        let unseen = self
+            .record
+            .unseen
+            .as_ref()
+            .filter(|unseen| unseen.kind == Attention::Budget);
+        match (
+            unseen.and_then(|unseen| unseen.message.as_ref()),
+            self.budget_block(),
+        ) {
             (Some(stop), Some(block)) => Some(format!("{stop} {block}")),
             (Some(stop), None) => Some(stop.clone()),
             (None, _) => self.budget_warning().map(|gauge| gauge.to_string()),
@@ -91,7 +102,9 @@ impl Session {
     }
 
     pub(super) fn gauges(&self, cx: &Context) -> impl Iterator<Item = Gauge> + use<> {
-        self.own_gauge(cx).into_iter().chain(cx.limits.budgets.day.gauge(Scope::Day, cx.accounts.today))
+        self.own_gauge(cx)
+            .into_iter()
+            .chain(cx.limits.budgets.day.gauge(Scope::Day, cx.accounts.today))
     }
 
     pub(super) fn may_spend(&self, cx: &Context) -> Result<(), Refusal> {
@@ -108,25 +121,41 @@ impl Session {
             return Err(Refusal::BudgetUnknown(Uncertainty::Spend));
         }
         let models = self.undecided_models(cx);
-        if models.is_empty() { Ok(()) } else { Err(Refusal::UnpricedModel { models }) }
+        if models.is_empty() {
+            Ok(())
+        } else {
+            Err(Refusal::UnpricedModel { models })
+        }
     }
 
     /// The models without a price that the session has used, and that the user has not allowed.
     pub(super) fn undecided_models(&self, cx: &Context) -> Vec<String> {
-        let billed = self.allowance.billed_models.iter().filter(|model| !cx.accounts.terms.has_price(model));
+        let billed = self
+            .allowance
+            .billed_models
+            .iter()
+            .filter(|model| !cx.accounts.terms.has_price(model));
         let unpriced: BTreeSet<&String> = billed.chain(&self.spend.unpriced_models).collect();
-        unpriced.into_iter().filter(|model| !self.record.allowed_unpriced.contains(model)).cloned().collect()
+        unpriced
+            .into_iter()
+            .filter(|model| !self.record.allowed_unpriced.contains(model))
+            .cloned()
+            .collect()
     }
 
     /// Runs after every rule.
     pub(super) fn enforce_budgets(&mut self, cx: &mut Context) {
         self.update_warning(cx);
         self.allowance.block = self.may_spend(cx).err();
-        let is_working = self.hosting().is_some_and(|process| process.is_live()) && !self.is_stopping();
+        let is_working =
+            self.hosting().is_some_and(|process| process.is_live()) && !self.is_stopping();
         if self.allowance.block.is_none() || !is_working {
             self.allowance.interrupts = None;
         } else if self.allowance.interrupts.is_none() {
-            self.allowance.interrupts = Some(Interrupts { count: 1, due: cx.now.awake + ANSWER_WITHIN });
+            self.allowance.interrupts = Some(Interrupts {
+                count: 1,
+                due: cx.now.awake + ANSWER_WITHIN,
+            });
             if self.in_turn() && !self.allowance.is_turn_complete {
                 self.mark_stopped(TURN_STOPPED, cx);
             }
@@ -152,7 +181,10 @@ impl Session {
 
     /// When the process is stopped, unless the interrupt has ended its turn by then.
     pub(super) fn budget_stop_due(&self) -> Option<Duration> {
-        self.allowance.interrupts.filter(|_| self.in_turn() && !self.is_stopping()).map(|interrupts| interrupts.due)
+        self.allowance
+            .interrupts
+            .filter(|_| self.in_turn() && !self.is_stopping())
+            .map(|interrupts| interrupts.due)
     }
 
     pub(super) fn stop_for_budget(&mut self, cx: &mut Context) {
@@ -168,13 +200,19 @@ impl Session {
         self.allowance.is_turn_complete = true;
         if self.last_turn == Some(TurnOutcome::Budget) && !self.is_stopping() {
             self.last_turn = None;
-            self.record.unseen.take_if(|unseen| unseen.kind == Attention::Budget);
+            self.record
+                .unseen
+                .take_if(|unseen| unseen.kind == Attention::Budget);
         }
     }
 
     fn mark_stopped(&mut self, message: &str, cx: &Context) {
         self.last_turn = Some(TurnOutcome::Budget);
-        self.record.unseen = Some(Unseen::new(Attention::Budget, Some(message.to_owned()), cx.now.wall));
+        self.record.unseen = Some(Unseen::new(
+            Attention::Budget,
+            Some(message.to_owned()),
+            cx.now.wall,
+        ));
     }
 
     fn update_warning(&mut self, cx: &Context) {
@@ -182,7 +220,10 @@ impl Session {
         let level = gauge.map_or(Level::Within, |gauge| gauge.level());
         let allowance = &mut self.allowance;
         allowance.gauge = gauge;
-        if allowance.warning.is_some_and(|(warned, _)| level < warned.level()) {
+        if allowance
+            .warning
+            .is_some_and(|(warned, _)| level < warned.level())
+        {
             allowance.warning = None;
         }
         if mem::replace(&mut allowance.warned_of, level) < level && is_running {
@@ -191,6 +232,9 @@ impl Session {
     }
 
     fn own_gauge(&self, cx: &Context) -> Option<Gauge> {
-        self.record.budget.unwrap_or(cx.limits.budgets.session).gauge(Scope::Session, self.spend.priced)
+        self.record
+            .budget
+            .unwrap_or(cx.limits.budgets.session)
+            .gauge(Scope::Session, self.spend.priced)
     }
 }

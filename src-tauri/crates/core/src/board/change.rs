@@ -50,11 +50,19 @@ pub(super) struct Run {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Awaiting {
-    Work { due: Duration },
+    Work {
+        due: Duration,
+    },
     Proof(Ticket),
-    Slot { proved_at: Duration },
+    Slot {
+        proved_at: Duration,
+    },
     Ready,
-    Record { ticket: Ticket, rest: Rest, is_retry: bool },
+    Record {
+        ticket: Ticket,
+        rest: Rest,
+        is_retry: bool,
+    },
     Erasure(Ticket),
     Exit,
 }
@@ -67,7 +75,11 @@ impl Session {
             (_, Goal::Run(_)) => Phase::Starting,
             _ => Phase::Stopping,
         };
-        if self.is_stopping() { Some(Phase::Stopping) } else { self.change.as_ref().map(of_change) }
+        if self.is_stopping() {
+            Some(Phase::Stopping)
+        } else {
+            self.change.as_ref().map(of_change)
+        }
     }
 
     /// What a proof's outcome means for this session.
@@ -76,29 +88,52 @@ impl Session {
             return Verdict::from(proof);
         }
         let note = "The agent ended before it wrote anything, so a restore offers its first message again.";
-        Verdict::from(&Ok(Whole { notes: vec![note.to_owned()], ..Whole::default() }))
+        Verdict::from(&Ok(Whole {
+            notes: vec![note.to_owned()],
+            ..Whole::default()
+        }))
     }
 
     fn was_never_written(&self, proof: &Result<Whole, Refusal>) -> bool {
-        self.record.first_message.is_some() && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
+        self.record.first_message.is_some()
+            && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
 
-    pub(super) fn prove_for(&mut self, caller: Option<Caller>, goal: Goal, subject: Subject, cx: &mut Context) {
+    pub(super) fn prove_for(
+        &mut self,
+        caller: Option<Caller>,
+        goal: Goal,
+        subject: Subject,
+        cx: &mut Context,
+    ) {
         let ticket = cx.ticket();
         cx.emit(Effect::Prove { ticket, subject });
         self.refusal = None;
-        self.change = Some(Change { caller, goal, awaiting: Awaiting::Proof(ticket) });
+        self.change = Some(Change {
+            caller,
+            goal,
+            awaiting: Awaiting::Proof(ticket),
+        });
     }
 
-    pub(super) fn proved(&mut self, ticket: Ticket, proof: Result<Whole, Refusal>, cx: &mut Context) {
-        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else { return };
+    pub(super) fn proved(
+        &mut self,
+        ticket: Ticket,
+        proof: Result<Whole, Refusal>,
+        cx: &mut Context,
+    ) {
+        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else {
+            return;
+        };
         let was_never_written = self.was_never_written(&proof);
         self.verdict = Some((self.verdict_of(&proof), cx.now.wall));
         if proof.is_ok() {
             self.record.first_message = None;
         }
         match (goal, proof) {
-            (goal @ (Goal::Run(_) | Goal::Park { .. }), _) if was_never_written && self.process.is_none() => {
+            (goal @ (Goal::Run(_) | Goal::Park { .. }), _)
+                if was_never_written && self.process.is_none() =>
+            {
                 self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
                 self.start_afresh(caller, cx)
             }
@@ -120,7 +155,13 @@ impl Session {
     }
 
     /// Gives up a change, and leaves the session where it was, with the reason.
-    pub(super) fn fail(&mut self, caller: Option<Caller>, goal: &Goal, refusal: Refusal, cx: &mut Context) {
+    pub(super) fn fail(
+        &mut self,
+        caller: Option<Caller>,
+        goal: &Goal,
+        refusal: Refusal,
+        cx: &mut Context,
+    ) {
         match goal {
             Goal::Run(_) => self.give_back(&refusal, cx),
             _ if caller.is_none() => {
@@ -133,7 +174,12 @@ impl Session {
     }
 
     /// Refuses a change of state, and keeps the reason for the card.
-    pub(super) fn turn_down(&mut self, caller: impl Into<Option<Caller>>, refusal: Refusal, cx: &mut Context) {
+    pub(super) fn turn_down(
+        &mut self,
+        caller: impl Into<Option<Caller>>,
+        refusal: Refusal,
+        cx: &mut Context,
+    ) {
         self.refusal = Some(refusal.clone());
         cx.refuse(caller, refusal);
     }

@@ -26,10 +26,18 @@ impl Context<'_> {
 
     /// What Smoor does by itself has no caller.
     pub(super) fn done(&mut self, caller: impl Into<Option<Caller>>, id: &SessionId) {
-        self.effects.extend(caller.into().map(|caller| Effect::Reply { caller, outcome: Ok(id.clone()) }));
+        self.effects
+            .extend(caller.into().map(|caller| Effect::Reply {
+                caller,
+                outcome: Ok(id.clone()),
+            }));
     }
 
     pub(super) fn refuse(&mut self, caller: impl Into<Option<Caller>>, refusal: Refusal) {
-        self.effects.extend(caller.into().map(|caller| Effect::Reply { caller, outcome: Err(refusal) }));
+        self.effects
+            .extend(caller.into().map(|caller| Effect::Reply {
+                caller,
+                outcome: Err(refusal),
+            }));
     }
 }

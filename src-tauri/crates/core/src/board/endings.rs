@@ -15,26 +15,45 @@ impl Session {
     pub(super) fn exited(&mut self, exit: &Exit, cx: &mut Context) {
         let was_in_turn = self.in_turn();
         self.lose_pings(cx);
-        let Some(Process { ending, hosting, unaccepted, held, waiting, asks, .. }) = self.process.take() else {
+        let Some(Process {
+            ending,
+            hosting,
+            unaccepted,
+            held,
+            waiting,
+            asks,
+            ..
+        }) = self.process.take()
+        else {
             return;
         };
         let is_deliberate = ending.is_none() && exit.status == ExitStatus::Code(0);
-        let cause = if ending == Some(Ending::Hung) { "it stopped answering".to_owned() } else { exit.to_string() };
+        let cause = if ending == Some(Ending::Hung) {
+            "it stopped answering".to_owned()
+        } else {
+            exit.to_string()
+        };
         let failure = match &ending {
             Some(Ending::Unusable(refusal)) => refusal.clone(),
-            _ => Refusal::AgentRefused { cause: cause.clone() },
+            _ => Refusal::AgentRefused {
+                cause: cause.clone(),
+            },
         };
         self.tasks.mark_all_stopped();
         self.notices.end_retries();
         self.record.unsent.extend(held);
-        unaccepted.into_iter().for_each(|message| self.give_one_back(message, &failure, cx));
+        unaccepted
+            .into_iter()
+            .for_each(|message| self.give_one_back(message, &failure, cx));
         for Ask { caller, what, .. } in asks.into_iter().rev() {
             match what {
                 Asked::Choice(choice) => self.backlog.push_front((caller, Action::Choose(choice))),
                 Asked::Interrupt | Asked::StopTask(_) | Asked::Probe => cx.done(caller, self.id()),
             }
         }
-        waiting.into_iter().for_each(|caller| cx.refuse(caller, Refusal::TurnCutShort));
+        waiting
+            .into_iter()
+            .for_each(|caller| cx.refuse(caller, Refusal::TurnCutShort));
         if !hosting {
             return self.fail_start(failure, cx);
         }
@@ -60,12 +79,26 @@ impl Session {
     fn crashed(&mut self, cause: &str, cx: &mut Context) {
         let before = self.crashed_at.replace(cx.now.awake);
         let is_second = before.is_some_and(|before| cx.now.awake <= before + SECOND_CRASH_WITHIN);
-        let what = if is_second { "crashed again, and is not reopened" } else { "crashed, and is reopened once" };
-        self.report_error(format!("The agent {what}: {cause}. No message is sent again."), cx);
+        let what = if is_second {
+            "crashed again, and is not reopened"
+        } else {
+            "crashed, and is reopened once"
+        };
+        self.report_error(
+            format!("The agent {what}: {cause}. No message is sent again."),
+            cx,
+        );
         match (is_second, self.record.is_kept) {
             _ if cx.quitting => {}
             // It has just freed its own slot.
-            (false, _) => self.run(None, Run { place: Some(0), ..Run::default() }, cx),
+            (false, _) => self.run(
+                None,
+                Run {
+                    place: Some(0),
+                    ..Run::default()
+                },
+                cx,
+            ),
             (true, false) => self.close_by_itself(CloseCause::Crashed, cx),
             (true, true) => {}
         }
@@ -82,11 +115,23 @@ impl Session {
         self.warm.scheduler.spoil(End::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let record = self.record.successor(id, Rest::parked(cx.now.wall, ParkCause::Interrupted));
-        let mut heir = Session::new(Record { folder: self.folder().map(Into::into), ..record });
-        (heir.process, heir.tasks, heir.last_used) = (Some(process), mem::take(&mut self.tasks), cx.now.awake);
-        (self.record.rest, self.record.unseen) = (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
-        self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
+        let record = self
+            .record
+            .successor(id, Rest::parked(cx.now.wall, ParkCause::Interrupted));
+        let mut heir = Session::new(Record {
+            folder: self.folder().map(Into::into),
+            ..record
+        });
+        (heir.process, heir.tasks, heir.last_used) =
+            (Some(process), mem::take(&mut self.tasks), cx.now.awake);
+        (self.record.rest, self.record.unseen) =
+            (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
+        self.record.unsent.extend(
+            self.record
+                .queued
+                .drain(..)
+                .map(|message| message.in_words()),
+        );
         heir.write(cx);
         Some(heir)
     }
@@ -96,10 +141,17 @@ impl Session {
         let goes_on = |change: &mut Change| match change.awaiting {
             Awaiting::Record { .. } | Awaiting::Exit => !matches!(change.goal, Goal::Run(_)),
             Awaiting::Erasure(_) => true,
-            Awaiting::Work { .. } | Awaiting::Proof(_) | Awaiting::Slot { .. } | Awaiting::Ready => false,
+            Awaiting::Work { .. }
+            | Awaiting::Proof(_)
+            | Awaiting::Slot { .. }
+            | Awaiting::Ready => false,
         };
         match self.change.take_if(|change| !goes_on(change)) {
-            Some(Change { caller, goal: Goal::Warn, .. }) => cx.done(caller, self.id()),
+            Some(Change {
+                caller,
+                goal: Goal::Warn,
+                ..
+            }) => cx.done(caller, self.id()),
             Some(Change { caller, goal, .. }) => self.fail(caller, &goal, Refusal::Quitting, cx),
             None => {}
         }
@@ -120,10 +172,16 @@ impl Session {
     }
 
     pub(super) fn end_process(&mut self, ending: Ending, cx: &mut Context) {
-        if let Some(process) = self.process.as_mut().filter(|process| process.ending.is_none()) {
+        if let Some(process) = self
+            .process
+            .as_mut()
+            .filter(|process| process.ending.is_none())
+        {
             process.ending = Some(ending);
             process.prompts.clear();
-            cx.emit(Effect::Stop { generation: process.generation });
+            cx.emit(Effect::Stop {
+                generation: process.generation,
+            });
         }
     }
 }

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::time::ENDED_WITH_ITS_PROCESS;
 use super::{Context, Session};
 use crate::Refusal;
-use crate::session::{Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign, Unseen};
+use crate::session::{
+    Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign, Unseen,
+};
 
 #[derive(Debug)]
 pub(super) struct External {
@@ -26,7 +28,13 @@ impl External {
 impl Session {
     /// The process that has the session open, if the session is external.
     pub fn holder(&self) -> Option<&Holder> {
-        Some(&self.external.as_ref().filter(|_| self.hosting().is_none())?.holder)
+        Some(
+            &self
+                .external
+                .as_ref()
+                .filter(|_| self.hosting().is_none())?
+                .holder,
+        )
     }
 
     /// What its process elsewhere is doing, if it has one and none of Smoor's.
@@ -45,15 +53,31 @@ impl Session {
         }
         // Its model, its mode and its folder can be changed there, and then the transcript has them.
         if self.process.is_none() {
-            (self.record.model, self.record.permission_mode, self.record.folder) = (None, None, None);
+            (
+                self.record.model,
+                self.record.permission_mode,
+                self.record.folder,
+            ) = (None, None, None);
         }
         // When another process takes the conversation over, no turn has ended.
-        if self.external.as_ref().is_some_and(|external| external.holder.pid != holder.pid) {
+        if self
+            .external
+            .as_ref()
+            .is_some_and(|external| external.holder.pid != holder.pid)
+        {
             self.external = None;
         }
-        let unchanged = self.external.as_ref().filter(|external| external.holder.sign == holder.sign);
-        let (since, turn_ended_at) = unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
-        let external = External { holder: holder.clone(), since, turn_ended_at };
+        let unchanged = self
+            .external
+            .as_ref()
+            .filter(|external| external.holder.sign == holder.sign);
+        let (since, turn_ended_at) =
+            unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
+        let external = External {
+            holder: holder.clone(),
+            since,
+            turn_ended_at,
+        };
         self.noticing_turns(cx, |session| session.external = Some(external));
     }
 
@@ -63,7 +87,10 @@ impl Session {
             .as_ref()
             .and_then(|it| it.turn_ended_at)
             .is_some_and(|at| cx.now.awake <= at + ENDED_WITH_ITS_PROCESS)
-            || matches!(self.activity_elsewhere(), Some(Activity::Busy | Activity::Waiting(_)));
+            || matches!(
+                self.activity_elsewhere(),
+                Some(Activity::Busy | Activity::Waiting(_))
+            );
         let is_lost = departure.is_some_and(|it| it.was_cut_off || (was_in_turn && it.lacks_reply));
         let was_shared = self.external.is_some() && self.hosting().is_some();
         (self.external, self.refusal, self.record.unseen) = (None, None, None);
@@ -98,7 +125,9 @@ impl Session {
         match (before, self.activity_elsewhere()) {
             (Some(Activity::Busy), Some(Activity::Idle | Activity::Background)) => {
                 self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
-                self.external.iter_mut().for_each(|external| external.turn_ended_at = Some(cx.now.awake));
+                self.external
+                    .iter_mut()
+                    .for_each(|external| external.turn_ended_at = Some(cx.now.awake));
                 // A session that Smoor has only found has no record yet in which the mark could outlast a restart.
                 if self.is_listed() {
                     self.write(cx);

@@ -163,7 +163,10 @@ pub struct Consent {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "a step has few effects, and none is kept")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a step has few effects, and none is kept"
+)]
 pub enum Effect {
     Prove {
         ticket: Ticket,
@@ -226,7 +229,16 @@ pub struct Subject {
 impl Subject {
     pub fn new(id: SessionId, agent: AgentId, purpose: Purpose) -> Self {
         let consent = Consent::default();
-        Self { id, agent, folder: None, home: None, own_pid: None, consent, purpose, last_reply: Vec::new() }
+        Self {
+            id,
+            agent,
+            folder: None,
+            home: None,
+            own_pid: None,
+            consent,
+            purpose,
+            last_reply: Vec::new(),
+        }
     }
 }
 

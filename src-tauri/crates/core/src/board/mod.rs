@@ -32,7 +32,10 @@ mod writes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-pub use self::io::{Action, Caller, Consent, Effect, Generation, Input, NewSession, Purpose, Restore, Subject, Ticket};
+pub use self::io::{
+    Action, Caller, Consent, Effect, Generation, Input, NewSession, Purpose, Restore, Subject,
+    Ticket,
+};
 pub use self::pool::PoolUse;
 pub use self::session::Session;
 pub use self::time::{Limits, Now};
@@ -64,9 +67,19 @@ pub struct Board {
 
 impl Board {
     pub fn new(limits: Limits, records: Vec<Record>) -> Self {
-        let named = records.iter().filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone()))).collect();
-        let sessions: BTreeMap<_, _> = records.into_iter().map(|it| (it.id.clone(), Session::from_store(it))).collect();
-        let open = sessions.values().filter(|it| it.is_open()).map(|it| it.id().clone()).collect();
+        let named = records
+            .iter()
+            .filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone())))
+            .collect();
+        let sessions: BTreeMap<_, _> = records
+            .into_iter()
+            .map(|it| (it.id.clone(), Session::from_store(it)))
+            .collect();
+        let open = sessions
+            .values()
+            .filter(|it| it.is_open())
+            .map(|it| it.id().clone())
+            .collect();
         Self {
             sessions,
             open,
@@ -90,7 +103,10 @@ impl Board {
     }
 
     pub fn day_budget(&self) -> Option<Gauge> {
-        self.limits.budgets.day.gauge(Scope::Day, self.accounts.today)
+        self.limits
+            .budgets
+            .day
+            .gauge(Scope::Day, self.accounts.today)
     }
 
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {
@@ -99,8 +115,13 @@ impl Board {
 
     /// When, by the clock that is `awake`, the next [`Input::Tick`] is due. That can be in the past.
     pub fn deadline(&self, now: Now) -> Option<Duration> {
-        let clocks = self.open_sessions().filter_map(|session| session.next_alarm(&self.limits, now));
-        let next_start = self.pool.next_start.filter(|_| self.open_sessions().any(Session::awaits_slot));
+        let clocks = self
+            .open_sessions()
+            .filter_map(|session| session.next_alarm(&self.limits, now));
+        let next_start = self
+            .pool
+            .next_start
+            .filter(|_| self.open_sessions().any(Session::awaits_slot));
         clocks.chain(next_start).min().filter(|_| !self.quitting)
     }
 
@@ -115,8 +136,14 @@ impl Board {
 
     pub fn beginning_with(&self, prefix: &str) -> Vec<&SessionId> {
         let begins = |id: &&SessionId| id.as_str().starts_with(prefix);
-        let own = self.sessions.range(SessionId::from(prefix)..).map(|(id, _)| id).take_while(begins);
-        let ids = own.chain(self.named.keys().filter(begins)).map(|id| self.named.get(id).unwrap_or(id));
+        let own = self
+            .sessions
+            .range(SessionId::from(prefix)..)
+            .map(|(id, _)| id)
+            .take_while(begins);
+        let ids = own
+            .chain(self.named.keys().filter(begins))
+            .map(|id| self.named.get(id).unwrap_or(id));
         BTreeSet::from_iter(ids).into_iter().collect()
     }
 
@@ -129,7 +156,10 @@ impl Board {
         PoolUse {
             used: self.pool.used(),
             cap: self.limits.max_processes,
-            live: self.open_sessions().filter(|it| it.hosting().is_some_and(process::Process::is_live)).count(),
+            live: self
+                .open_sessions()
+                .filter(|it| it.hosting().is_some_and(process::Process::is_live))
+                .count(),
             waiting: self.open_sessions().map(Session::messages_waiting).sum(),
             memory: self.open_sessions().filter_map(Session::memory).sum(),
         }

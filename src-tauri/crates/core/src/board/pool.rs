@@ -44,7 +44,10 @@ impl Pool {
     }
 
     pub(super) fn slot_of(&self, id: &SessionId) -> Option<Generation> {
-        self.slots.iter().find(|(_, owner)| *owner == id).map(|(generation, _)| *generation)
+        self.slots
+            .iter()
+            .find(|(_, owner)| *owner == id)
+            .map(|(generation, _)| *generation)
     }
 
     pub(super) fn used(&self) -> usize {

@@ -127,12 +127,15 @@ impl Process {
     /// The index of the prompt that an answer is for. It is never a guess among several.
     pub(super) fn find_prompt(&self, named: Option<&str>) -> Result<usize, Refusal> {
         match (named, self.prompts.as_slice()) {
-            (Some(id), prompts) => prompts.iter().position(|prompt| prompt.id == id).ok_or(Refusal::NoPrompt),
+            (Some(id), prompts) => prompts
+                .iter()
+                .position(|prompt| prompt.id == id)
+                .ok_or(Refusal::NoPrompt),
             (None, []) => Err(Refusal::NoPrompt),
             (None, [_]) => Ok(0),
-            (None, prompts) => {
-                Err(Refusal::SeveralPrompts { prompts: prompts.iter().map(|prompt| prompt.id.clone()).collect() })
-            }
+            (None, prompts) => Err(Refusal::SeveralPrompts {
+                prompts: prompts.iter().map(|prompt| prompt.id.clone()).collect(),
+            }),
         }
     }
 }

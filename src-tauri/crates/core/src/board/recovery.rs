@@ -15,8 +15,15 @@ impl Step<'_> {
     /// Refuses the callers that have had no reply, and that no session holds any more.
     pub(super) fn refuse_dropped_callers(&mut self) {
         let held: BTreeSet<Caller> = self.board.sessions().flat_map(Session::callers).collect();
-        for caller in self.board.unanswered.extract_if(.., |caller| !held.contains(caller)) {
-            self.effects.push(Effect::Reply { caller, outcome: Err(Refusal::Internal) });
+        for caller in self
+            .board
+            .unanswered
+            .extract_if(.., |caller| !held.contains(caller))
+        {
+            self.effects.push(Effect::Reply {
+                caller,
+                outcome: Err(Refusal::Internal),
+            });
         }
     }
 }
@@ -44,7 +51,12 @@ impl Session {
         callers.extend(self.writing_for.iter().map(|(_, caller)| caller));
         callers.extend(self.outbox.iter().filter_map(|message| message.caller()));
         if let Some(process) = &self.process {
-            callers.extend(process.unaccepted.iter().filter_map(|message| message.caller()));
+            callers.extend(
+                process
+                    .unaccepted
+                    .iter()
+                    .filter_map(|message| message.caller()),
+            );
             callers.extend(process.asks.iter().map(|ask| ask.caller));
             callers.extend(process.pings.iter().flat_map(|ping| ping.callers()));
             callers.extend(&process.waiting);
@@ -64,12 +76,16 @@ mod tests {
     use crate::board::{Board, Generation, Input, Limits, NewSession, Now};
 
     fn at(seconds: u64) -> Now {
-        Now { wall: Timestamp::UNIX_EPOCH, awake: Duration::from_secs(seconds) }
+        Now {
+            wall: Timestamp::UNIX_EPOCH,
+            awake: Duration::from_secs(seconds),
+        }
     }
 
     fn start(board: &mut Board, id: &str, second: u64) {
         let (model, effort, permission_mode) = (None, None, None);
-        let (id, agent, folder, message) = (id.into(), "agent".into(), "/shop".into(), "hello".into());
+        let (id, agent, folder, message) =
+            (id.into(), "agent".into(), "/shop".into(), "hello".into());
         let new = NewSession {
             id,
             agent,
@@ -81,13 +97,22 @@ mod tests {
             message,
             wait: false,
         };
-        board.step(Input::Start { caller: Caller(second), new }, at(second));
+        board.step(
+            Input::Start {
+                caller: Caller(second),
+                new,
+            },
+            at(second),
+        );
     }
 
     #[test]
     fn a_rule_that_panics_answers_its_caller_and_frees_its_slot_and_spares_other_sessions() {
-        let half_done: [fn(&mut Session); 3] =
-            [|_| (), |session| session.outbox.clear(), |session| session.process = None];
+        let half_done: [fn(&mut Session); 3] = [
+            |_| (),
+            |session| session.outbox.clear(),
+            |session| session.process = None,
+        ];
         for damage in half_done {
             let mut board = Board::new(Limits::default(), Vec::new());
             start(&mut board, "faulty", 1);
@@ -100,12 +125,36 @@ mod tests {
                 });
             });
 
-            let replies = Vec::from_iter(effects.iter().filter(|effect| matches!(effect, Effect::Reply { .. })));
-            assert_eq!(replies, [&Effect::Reply { caller: Caller(1), outcome: Err(Refusal::Internal) }]);
-            assert!(effects.contains(&Effect::Stop { generation: Generation(1) }));
-            let exit = Exit { status: ExitStatus::Signal(15), stderr: String::new() };
-            board.step(Input::Exited { generation: Generation(1), exit }, at(4));
-            assert_eq!((board.pool().used, board.host_of(Generation(2))), (1, Some(&"bystander".into())));
+            let replies = Vec::from_iter(
+                effects
+                    .iter()
+                    .filter(|effect| matches!(effect, Effect::Reply { .. })),
+            );
+            assert_eq!(
+                replies,
+                [&Effect::Reply {
+                    caller: Caller(1),
+                    outcome: Err(Refusal::Internal)
+                }]
+            );
+            assert!(effects.contains(&Effect::Stop {
+                generation: Generation(1)
+            }));
+            let exit = Exit {
+                status: ExitStatus::Signal(15),
+                stderr: String::new(),
+            };
+            board.step(
+                Input::Exited {
+                    generation: Generation(1),
+                    exit,
+                },
+                at(4),
+            );
+            assert_eq!(
+                (board.pool().used, board.host_of(Generation(2))),
+                (1, Some(&"bystander".into()))
+            );
         }
     }
 }

@@ -12,7 +12,13 @@ use crate::warm::End;
 
 impl Session {
     pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
-        let Some(process) = self.process.as_mut().filter(|process| process.ending.is_none()) else { return };
+        let Some(process) = self
+            .process
+            .as_mut()
+            .filter(|process| process.ending.is_none())
+        else {
+            return;
+        };
         match event {
             AgentEvent::Ready { pid } => {
                 (process.pid, process.unanswered_probes) = (Some(pid), 0);
@@ -22,7 +28,11 @@ impl Session {
             AgentEvent::Accepted => {
                 process.busy = true;
                 self.allowance.note_more_work();
-                if let Some(sender) = process.unaccepted.pop_front().and_then(|message| message.sender) {
+                if let Some(sender) = process
+                    .unaccepted
+                    .pop_front()
+                    .and_then(|message| message.sender)
+                {
                     self.reply_or_wait(sender, cx);
                 }
             }
@@ -54,8 +64,12 @@ impl Session {
             AgentEvent::PrefixChanged => self.spoil(End::Changed, cx),
             AgentEvent::Compacted => self.spoil(End::Compacted, cx),
             AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
-            AgentEvent::Speaking { id, model } if id == self.record.id => self.facts.model = Some(model),
-            AgentEvent::Speaking { id, .. } => self.give_up_on_process(Refusal::opened_another(&id), cx),
+            AgentEvent::Speaking { id, model } if id == self.record.id => {
+                self.facts.model = Some(model)
+            }
+            AgentEvent::Speaking { id, .. } => {
+                self.give_up_on_process(Refusal::opened_another(&id), cx)
+            }
             AgentEvent::Chosen(choice) => {
                 let asked = Asked::Choice(choice.clone());
                 process
@@ -65,8 +79,10 @@ impl Session {
                 self.choose(choice, cx);
             }
             AgentEvent::NotChosen(choice, cause) => {
-                let (asked, refusal) =
-                    (Asked::Choice(choice), Refusal::Unsupported(format!("The agent refused that: {cause}")));
+                let (asked, refusal) = (
+                    Asked::Choice(choice),
+                    Refusal::Unsupported(format!("The agent refused that: {cause}")),
+                );
                 process
                     .asks
                     .extract_if(.., |ask| ask.what == asked)
@@ -83,11 +99,19 @@ impl Session {
                 cx.accounts.note_overage(&self.record.agent, is_in_overage);
             }
             AgentEvent::Pays(payer) => {
-                process.former_payer = self.record.payer.replace(payer).filter(|&former| former != payer);
+                process.former_payer = self
+                    .record
+                    .payer
+                    .replace(payer)
+                    .filter(|&former| former != payer);
             }
             AgentEvent::UsageWindow(window) => {
                 cx.accounts.note(&self.record.agent, &window);
-                match process.usage_windows.iter_mut().find(|known| known.label == window.label) {
+                match process
+                    .usage_windows
+                    .iter_mut()
+                    .find(|known| known.label == window.label)
+                {
                     Some(known) => *known = window,
                     None => process.usage_windows.push(window),
                 }
@@ -126,9 +150,17 @@ impl Session {
                 if mem::take(&mut process.busy) && !process.in_turn() {
                     self.refusal = None;
                     self.notices.end_retries();
-                    let outcome = if was_interrupted { TurnOutcome::Interrupted } else { TurnOutcome::Finished };
+                    let outcome = if was_interrupted {
+                        TurnOutcome::Interrupted
+                    } else {
+                        TurnOutcome::Finished
+                    };
                     if *self.last_turn.get_or_insert(outcome) == TurnOutcome::Finished {
-                        self.record.unseen.get_or_insert(Unseen::new(Attention::Finished, None, cx.now.wall));
+                        self.record.unseen.get_or_insert(Unseen::new(
+                            Attention::Finished,
+                            None,
+                            cx.now.wall,
+                        ));
                     }
                 }
                 if !process.in_turn() {
@@ -145,15 +177,23 @@ impl Session {
                 self.work_known(if has_work { Err(Refusal::Live) } else { Ok(()) }, cx);
             }
             AgentEvent::Memory(bytes) => process.memory = Some(bytes),
-            AgentEvent::Said(_) | AgentEvent::Elided | AgentEvent::Streamed(_) | AgentEvent::Progress => {}
-            AgentEvent::Named(_) | AgentEvent::Cleared(_) | AgentEvent::BrokenOff | AgentEvent::Offers(_) => {}
+            AgentEvent::Said(_)
+            | AgentEvent::Elided
+            | AgentEvent::Streamed(_)
+            | AgentEvent::Progress => {}
+            AgentEvent::Named(_)
+            | AgentEvent::Cleared(_)
+            | AgentEvent::BrokenOff
+            | AgentEvent::Offers(_) => {}
         }
     }
 
     /// An agent does not restore these on a resume.
     pub(super) fn choose(&mut self, choice: Choice, cx: &Context) {
         let is_another = match &choice {
-            Choice::Model(model) => self.model() != Some(model) && self.record.model.as_ref() != Some(model),
+            Choice::Model(model) => {
+                self.model() != Some(model) && self.record.model.as_ref() != Some(model)
+            }
             Choice::Effort(effort) => self.effort() != Some(effort),
             Choice::DefaultEffort => self.effort().is_some(),
             Choice::Mode(_) => false,
@@ -163,7 +203,9 @@ impl Session {
             self.spoil(End::Changed, cx);
         }
         match choice {
-            Choice::Model(model) => (self.record.model, self.record.has_used_model) = (Some(model), false),
+            Choice::Model(model) => {
+                (self.record.model, self.record.has_used_model) = (Some(model), false)
+            }
             Choice::Effort(effort) => self.record.effort = Some(effort),
             Choice::DefaultEffort => self.record.effort = None,
             Choice::Mode(mode) => {
@@ -177,11 +219,16 @@ impl Session {
 
     pub(super) fn tell(&self, command: AgentCommand, cx: &mut Context) {
         cx.effects
-            .extend(self.process.as_ref().map(|process| Effect::Tell { generation: process.generation, command }));
+            .extend(self.process.as_ref().map(|process| Effect::Tell {
+                generation: process.generation,
+                command,
+            }));
     }
 
     pub(super) fn release_waiting(&mut self, cx: &mut Context) {
-        let Some(process) = &mut self.process else { return };
+        let Some(process) = &mut self.process else {
+            return;
+        };
         for caller in process.waiting.drain(..) {
             cx.done(caller, &self.record.id);
         }

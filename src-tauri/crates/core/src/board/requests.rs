@@ -27,12 +27,19 @@ impl Session {
                 return self.serve(caller, action, cx);
             }
             Action::Send { .. } | Action::Confirm | Action::Keep(true) => self.abort_check(cx),
-            Action::Restore(_) if self.change.as_ref().is_some_and(|change| change.caller.is_none()) => {
+            Action::Restore(_)
+                if self
+                    .change
+                    .as_ref()
+                    .is_some_and(|change| change.caller.is_none()) =>
+            {
                 self.abort_check(cx)
             }
             Action::Close if !self.is_queued() => self.call_off_start(cx),
             // They have their slot, and would be sent before this had its turn.
-            Action::Withdraw if !self.is_queued() && self.outbox.iter().any(Letter::is_in_queue) => {
+            Action::Withdraw
+                if !self.is_queued() && self.outbox.iter().any(Letter::is_in_queue) =>
+            {
                 self.give_back(&Refusal::CalledOff, cx);
                 self.call_off_start(cx);
             }
@@ -53,20 +60,38 @@ impl Session {
 
     fn serve(&mut self, caller: Caller, action: Action, cx: &mut Context) {
         if let Err(refusal) = self.may(&action, cx) {
-            let is_about_it = matches!(refusal, Refusal::AlreadyOpen { .. } | Refusal::OpenRemotely { .. });
-            return if is_about_it { self.turn_down(caller, refusal, cx) } else { cx.refuse(caller, refusal) };
+            let is_about_it = matches!(
+                refusal,
+                Refusal::AlreadyOpen { .. } | Refusal::OpenRemotely { .. }
+            );
+            return if is_about_it {
+                self.turn_down(caller, refusal, cx)
+            } else {
+                cx.refuse(caller, refusal)
+            };
         }
         if let Action::Restore(restore) = &action {
-            self.ignores_invalid_settings = restore.ignores_invalid_settings && self.process.is_none();
+            self.ignores_invalid_settings =
+                restore.ignores_invalid_settings && self.process.is_none();
         }
-        if matches!(action, Action::Park | Action::Close | Action::Release { .. }) {
+        if matches!(
+            action,
+            Action::Park | Action::Close | Action::Release { .. }
+        ) {
             self.call_off_start(cx);
         }
         match (action, self.state()) {
-            (Action::Send { .. } | Action::Confirm | Action::Park, State::Closed) => cx.refuse(caller, Refusal::Closed),
+            (Action::Send { .. } | Action::Confirm | Action::Park, State::Closed) => {
+                cx.refuse(caller, Refusal::Closed)
+            }
             (Action::Send { message, wait }, _) => self.post(caller, message, wait, cx),
             (Action::Choose(choice), State::Live | State::Idle) => {
-                self.ask(caller, Asked::Choice(choice.clone()), AgentCommand::Choose(choice), cx);
+                self.ask(
+                    caller,
+                    Asked::Choice(choice.clone()),
+                    AgentCommand::Choose(choice),
+                    cx,
+                );
             }
             (Action::Choose(choice), State::Parked | State::Closed) => {
                 self.prefer(caller, cx, |it, cx| it.choose(choice, cx));
@@ -74,7 +99,8 @@ impl Session {
             (Action::Confirm, _) => self.confirm(caller, cx),
             (Action::Withdraw, _) => self.withdraw(caller, cx),
 
-            (Action::Park | Action::Release { .. }, State::Live) | (Action::Release { .. }, State::Idle) => {
+            (Action::Park | Action::Release { .. }, State::Live)
+            | (Action::Release { .. }, State::Idle) => {
                 self.turn_down(caller, Refusal::Live, cx);
             }
             (Action::Park, State::Idle) => self.park(caller, cx),
@@ -86,37 +112,81 @@ impl Session {
 
             (Action::Restore(_), _) if self.is_queued() => cx.done(caller, self.id()),
             // Its start was refused for that reason, and the consent holds once its message is sent again.
-            (Action::Restore(restore), _) if self.record.is_new && restore.ignores_invalid_settings => {
+            (Action::Restore(restore), _)
+                if self.record.is_new && restore.ignores_invalid_settings =>
+            {
                 self.refusal = None;
                 cx.done(caller, self.id());
             }
             (Action::Restore(_) | Action::Release { .. }, _) if self.record.is_new => {
                 self.turn_down(caller, Refusal::NotBegun, cx)
             }
-            (Action::Restore(restore), State::Parked | State::Closed) => self.restore(caller, restore, cx),
-            (Action::Release { folder, home, consent }, State::Parked | State::Closed) => {
-                self.prove_for(Some(caller), Goal::Release, Subject { home, consent, ..self.subject(folder) }, cx);
+            (Action::Restore(restore), State::Parked | State::Closed) => {
+                self.restore(caller, restore, cx)
+            }
+            (
+                Action::Release {
+                    folder,
+                    home,
+                    consent,
+                },
+                State::Parked | State::Closed,
+            ) => {
+                self.prove_for(
+                    Some(caller),
+                    Goal::Release,
+                    Subject {
+                        home,
+                        consent,
+                        ..self.subject(folder)
+                    },
+                    cx,
+                );
             }
 
             (Action::Forget, State::Closed) => self.forget(caller, cx),
-            (Action::Forget, State::Live | State::Idle | State::Parked) => cx.refuse(caller, Refusal::NotClosed),
+            (Action::Forget, State::Live | State::Idle | State::Parked) => {
+                cx.refuse(caller, Refusal::NotClosed)
+            }
 
             (Action::Restore(_), State::Live | State::Idle) => {
                 self.last_used = cx.now.awake;
                 cx.done(caller, self.id());
             }
-            (Action::Park, State::Parked) | (Action::Close, State::Closed) => cx.done(caller, self.id()),
+            (Action::Park, State::Parked) | (Action::Close, State::Closed) => {
+                cx.done(caller, self.id())
+            }
 
-            (Action::Answer { prompt, answer, wait }, _) => {
-                if let Err(refusal) = self.answer(Sender { caller, wait }, prompt.as_deref(), answer, cx) {
+            (
+                Action::Answer {
+                    prompt,
+                    answer,
+                    wait,
+                },
+                _,
+            ) => {
+                if let Err(refusal) =
+                    self.answer(Sender { caller, wait }, prompt.as_deref(), answer, cx)
+                {
                     cx.refuse(caller, refusal);
                 }
             }
             (Action::Interrupt, _) if !self.in_turn() => cx.done(caller, self.id()),
-            (Action::Interrupt, _) => self.ask(caller, Asked::Interrupt, AgentCommand::Interrupt, cx),
-            (Action::StopTask(id), _) if !self.tasks.is_running(&id) => cx.refuse(caller, Refusal::NoTask),
-            (Action::StopTask(id), _) if self.tasks.is_timer(&id) => cx.refuse(caller, Refusal::IsTimer),
-            (Action::StopTask(id), _) => self.ask(caller, Asked::StopTask(id.clone()), AgentCommand::StopTask(id), cx),
+            (Action::Interrupt, _) => {
+                self.ask(caller, Asked::Interrupt, AgentCommand::Interrupt, cx)
+            }
+            (Action::StopTask(id), _) if !self.tasks.is_running(&id) => {
+                cx.refuse(caller, Refusal::NoTask)
+            }
+            (Action::StopTask(id), _) if self.tasks.is_timer(&id) => {
+                cx.refuse(caller, Refusal::IsTimer)
+            }
+            (Action::StopTask(id), _) => self.ask(
+                caller,
+                Asked::StopTask(id.clone()),
+                AgentCommand::StopTask(id),
+                cx,
+            ),
             (Action::Probe, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
 
             (Action::Keep(is_kept), _) => {
@@ -127,7 +197,9 @@ impl Session {
                 self.warm.scheduler.turned_on();
                 self.prefer(caller, cx, |it, _| it.record.warm_mode = mode);
             }
-            (Action::Budget(budget), _) => self.prefer(caller, cx, |it, _| it.record.budget = budget),
+            (Action::Budget(budget), _) => {
+                self.prefer(caller, cx, |it, _| it.record.budget = budget)
+            }
             (Action::AllowUnpriced, _) => self.prefer(caller, cx, |session, cx| {
                 let models = session.undecided_models(cx);
                 session.record.allowed_unpriced.extend(models);
@@ -166,7 +238,10 @@ impl Session {
             _ if cx.quitting => Err(Refusal::Quitting),
             _ if self.never_began() => Err(Refusal::NeverBegan),
             _ if self.facts.is_forgotten
-                && matches!(action, Action::Restore(_) | Action::Release { .. } | Action::Rename(_)) =>
+                && matches!(
+                    action,
+                    Action::Restore(_) | Action::Release { .. } | Action::Rename(_)
+                ) =>
             {
                 Err(Refusal::Forgotten)
             }
@@ -176,28 +251,72 @@ impl Session {
         }
     }
 
-    fn restore(&mut self, caller: Caller, Restore { folder, home, parked, consent, .. }: Restore, cx: &mut Context) {
-        let subject = Subject { home, consent, ..self.subject(folder.clone()) };
+    fn restore(
+        &mut self,
+        caller: Caller,
+        Restore {
+            folder,
+            home,
+            parked,
+            consent,
+            ..
+        }: Restore,
+        cx: &mut Context,
+    ) {
+        let subject = Subject {
+            home,
+            consent,
+            ..self.subject(folder.clone())
+        };
         if parked {
-            let goal = Goal::Park { folder, cause: ParkCause::User };
-            self.prove_for(Some(caller), goal, Subject { purpose: Purpose::Shelve, ..subject }, cx);
+            let goal = Goal::Park {
+                folder,
+                cause: ParkCause::User,
+            };
+            self.prove_for(
+                Some(caller),
+                goal,
+                Subject {
+                    purpose: Purpose::Shelve,
+                    ..subject
+                },
+                cx,
+            );
         } else {
-            self.run(Some(caller), Run { subject: Some(subject), folder, place: None }, cx);
+            self.run(
+                Some(caller),
+                Run {
+                    subject: Some(subject),
+                    folder,
+                    place: None,
+                },
+                cx,
+            );
         }
     }
 
     /// With no process to ask there is nothing to wait for.
     fn ask(&mut self, caller: Caller, what: Asked, command: AgentCommand, cx: &mut Context) {
-        let Some(process) = self.process.as_mut().filter(|it| it.hosting && it.ending.is_none()) else {
+        let Some(process) = self
+            .process
+            .as_mut()
+            .filter(|it| it.hosting && it.ending.is_none())
+        else {
             return cx.done(caller, self.id());
         };
-        process.asks.push(Ask { caller, what, due: cx.now.awake + ANSWER_WITHIN });
+        process.asks.push(Ask {
+            caller,
+            what,
+            due: cx.now.awake + ANSWER_WITHIN,
+        });
         self.tell(command, cx);
     }
 
     pub(super) fn reply_or_wait(&mut self, Sender { caller, wait }: Sender, cx: &mut Context) {
         match &mut self.process {
-            Some(process) if wait && process.in_turn() && process.prompts.is_empty() => process.waiting.push(caller),
+            Some(process) if wait && process.in_turn() && process.prompts.is_empty() => {
+                process.waiting.push(caller)
+            }
             _ => cx.done(caller, self.id()),
         }
     }

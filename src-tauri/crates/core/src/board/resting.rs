@@ -9,19 +9,33 @@ use crate::session::{CloseCause, ParkCause, Rest};
 
 impl Session {
     pub(super) fn can_park_by_itself(&self) -> bool {
-        self.hosting().is_some_and(|process| !process.is_live()) && self.phase().is_none() && self.external.is_none()
+        self.hosting().is_some_and(|process| !process.is_live())
+            && self.phase().is_none()
+            && self.external.is_none()
     }
 
     /// The agent is asked first, since only it knows of all its work.
     pub(super) fn park_by_itself(&mut self, cause: ParkCause, cx: &mut Context) {
         self.tell(AgentCommand::Probe, cx);
-        let awaiting = Awaiting::Work { due: cx.now.awake + ANSWER_WITHIN };
-        self.change = Some(Change { caller: None, goal: Goal::Park { folder: None, cause }, awaiting });
+        let awaiting = Awaiting::Work {
+            due: cx.now.awake + ANSWER_WITHIN,
+        };
+        self.change = Some(Change {
+            caller: None,
+            goal: Goal::Park {
+                folder: None,
+                cause,
+            },
+            awaiting,
+        });
     }
 
     /// With the agent's answer, or the lack of one.
     pub(super) fn work_known(&mut self, outcome: Result<(), Refusal>, cx: &mut Context) {
-        let Some(Change { goal, .. }) = self.change.take_if(|it| matches!(it.awaiting, Awaiting::Work { .. })) else {
+        let Some(Change { goal, .. }) = self
+            .change
+            .take_if(|it| matches!(it.awaiting, Awaiting::Work { .. }))
+        else {
             return;
         };
         match outcome {
@@ -32,7 +46,15 @@ impl Session {
     }
 
     pub(super) fn park(&mut self, caller: Caller, cx: &mut Context) {
-        self.prove_for(Some(caller), Goal::Park { folder: None, cause: ParkCause::User }, self.subject_of_a_stop(), cx);
+        self.prove_for(
+            Some(caller),
+            Goal::Park {
+                folder: None,
+                cause: ParkCause::User,
+            },
+            self.subject_of_a_stop(),
+            cx,
+        );
     }
 
     /// A message shows that the session is wanted after all.
@@ -40,7 +62,13 @@ impl Session {
         let is_running = self.process.is_some();
         let is_checking = |change: &mut Change| match (&change.goal, change.awaiting) {
             // The message must go to a process that has read the transcript again.
-            (Goal::Park { cause: ParkCause::Exited, .. }, _) => false,
+            (
+                Goal::Park {
+                    cause: ParkCause::Exited,
+                    ..
+                },
+                _,
+            ) => false,
             (Goal::Park { .. }, Awaiting::Work { .. } | Awaiting::Proof(_)) => is_running,
             (Goal::Close { .. }, Awaiting::Proof(_)) => true,
             _ => false,
@@ -52,26 +80,53 @@ impl Session {
 
     /// For a deliberate close, which needs no proof.
     pub(super) fn close(&mut self, caller: Option<Caller>, cause: CloseCause, cx: &mut Context) {
-        self.record_for(caller, Goal::Close { cause }, Rest::closed(cx.now.wall, cause), cx);
+        self.record_for(
+            caller,
+            Goal::Close { cause },
+            Rest::closed(cx.now.wall, cause),
+            cx,
+        );
     }
 
     pub(super) fn close_by_itself(&mut self, cause: CloseCause, cx: &mut Context) {
-        self.prove_for(None, Goal::Close { cause }, Subject { purpose: Purpose::Inform, ..self.subject(None) }, cx);
+        self.prove_for(
+            None,
+            Goal::Close { cause },
+            Subject {
+                purpose: Purpose::Inform,
+                ..self.subject(None)
+            },
+            cx,
+        );
     }
 
     /// The park or close is recorded. What the user has yet to see outlasts one that they did not ask for.
     pub(super) fn come_to_rest(&mut self, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
-        let is_deliberate =
-            caller.is_some() || matches!(goal, Goal::Close { cause: CloseCause::Exited | CloseCause::Expired });
+        let is_deliberate = caller.is_some()
+            || matches!(
+                goal,
+                Goal::Close {
+                    cause: CloseCause::Exited | CloseCause::Expired
+                }
+            );
         if is_deliberate {
             self.mark_seen();
         }
         self.refusal = None;
         if matches!(goal, Goal::Close { .. }) {
-            self.record.unsent.extend(self.record.queued.drain(..).map(|message| message.in_words()));
+            self.record.unsent.extend(
+                self.record
+                    .queued
+                    .drain(..)
+                    .map(|message| message.in_words()),
+            );
         }
         self.stop(cx);
-        self.change = Some(Change { caller, goal, awaiting: Awaiting::Exit });
+        self.change = Some(Change {
+            caller,
+            goal,
+            awaiting: Awaiting::Exit,
+        });
         if self.process.is_none() {
             self.stopped(cx);
         }
@@ -79,10 +134,22 @@ impl Session {
 
     /// Finishes a park or a close, now that there is no process. False if none waited for that.
     pub(super) fn stopped(&mut self, cx: &mut Context) -> bool {
-        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Exit) else { return false };
+        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Exit) else {
+            return false;
+        };
         match goal {
-            Goal::Close { cause: CloseCause::User | CloseCause::Exited } if !cx.quitting => {
-                self.prove_for(caller, Goal::Warn, Subject { purpose: Purpose::Inform, ..self.subject(None) }, cx);
+            Goal::Close {
+                cause: CloseCause::User | CloseCause::Exited,
+            } if !cx.quitting => {
+                self.prove_for(
+                    caller,
+                    Goal::Warn,
+                    Subject {
+                        purpose: Purpose::Inform,
+                        ..self.subject(None)
+                    },
+                    cx,
+                );
             }
             _ => cx.done(caller, self.id()),
         }
@@ -94,34 +161,69 @@ impl Session {
         self.change.as_ref().is_some_and(|change| {
             matches!(
                 (&change.goal, &change.awaiting),
-                (Goal::Park { .. } | Goal::Close { .. }, Awaiting::Record { .. })
+                (
+                    Goal::Park { .. } | Goal::Close { .. },
+                    Awaiting::Record { .. }
+                )
             )
         })
     }
 
     pub(super) fn forget(&mut self, caller: Caller, cx: &mut Context) {
         let ticket = cx.ticket();
-        cx.emit(Effect::Erase { ticket, id: self.id().clone() });
-        self.change = Some(Change { caller: Some(caller), goal: Goal::Forget, awaiting: Awaiting::Erasure(ticket) });
+        cx.emit(Effect::Erase {
+            ticket,
+            id: self.id().clone(),
+        });
+        self.change = Some(Change {
+            caller: Some(caller),
+            goal: Goal::Forget,
+            awaiting: Awaiting::Erasure(ticket),
+        });
     }
 
-    pub(super) fn erased(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
-        let Some(Change { caller, .. }) = self.take_change(Awaiting::Erasure(ticket)) else { return };
+    pub(super) fn erased(
+        &mut self,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+        cx: &mut Context,
+    ) {
+        let Some(Change { caller, .. }) = self.take_change(Awaiting::Erasure(ticket)) else {
+            return;
+        };
         if let Err(refusal) = outcome {
             return self.turn_down(caller, refusal, cx);
         }
         self.facts.forget();
         self.notices = Default::default();
         self.record.queued.clear();
-        (self.record.title, self.record.name, self.record.unsent, self.tasks) = Default::default();
-        (self.last_reply, self.verdict, self.refusal, self.record.first_message) = (None, None, None, None);
+        (
+            self.record.title,
+            self.record.name,
+            self.record.unsent,
+            self.tasks,
+        ) = Default::default();
+        (
+            self.last_reply,
+            self.verdict,
+            self.refusal,
+            self.record.first_message,
+        ) = (None, None, None, None);
         self.mark_seen();
         cx.done(caller, self.id());
     }
 
     /// An agent can stop writing without a word.
     fn subject_of_a_stop(&self) -> Subject {
-        let last_reply = self.process.as_ref().map(|process| process.saved.clone()).unwrap_or_default();
-        Subject { purpose: Purpose::Stop, last_reply, ..self.subject(None) }
+        let last_reply = self
+            .process
+            .as_ref()
+            .map(|process| process.saved.clone())
+            .unwrap_or_default();
+        Subject {
+            purpose: Purpose::Stop,
+            last_reply,
+            ..self.subject(None)
+        }
     }
 }

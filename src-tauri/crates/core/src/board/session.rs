@@ -20,7 +20,8 @@ use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
 use crate::notices::{Notice, Notices};
 use crate::session::{
-    Activity, CloseCause, Closed, Facts, ParkCause, Record, Rest, State, Summary, TurnOutcome, UNTITLED,
+    Activity, CloseCause, Closed, Facts, ParkCause, Record, Rest, State, Summary, TurnOutcome,
+    UNTITLED,
 };
 use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
@@ -76,11 +77,19 @@ impl Session {
     }
 
     pub fn title(&self) -> &str {
-        self.record.name.as_deref().or(self.facts.title()).or(self.record.title.as_deref()).unwrap_or(UNTITLED)
+        self.record
+            .name
+            .as_deref()
+            .or(self.facts.title())
+            .or(self.record.title.as_deref())
+            .unwrap_or(UNTITLED)
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.record.folder.as_deref().or(self.facts.folder.as_deref())
+        self.record
+            .folder
+            .as_deref()
+            .or(self.facts.folder.as_deref())
     }
 
     pub fn permission_mode(&self) -> Option<&str> {
@@ -98,7 +107,9 @@ impl Session {
     }
 
     pub fn is_in_overage(&self) -> bool {
-        self.process.as_ref().is_some_and(|process| process.is_in_overage)
+        self.process
+            .as_ref()
+            .is_some_and(|process| process.is_in_overage)
     }
 
     pub fn notices(&self) -> &[Notice] {
@@ -112,7 +123,11 @@ impl Session {
 
     pub fn model(&self) -> Option<&str> {
         let (chosen, used) = (self.record.model.as_deref(), self.facts.model.as_deref());
-        if self.record.has_used_model { used.or(chosen) } else { chosen.or(used) }
+        if self.record.has_used_model {
+            used.or(chosen)
+        } else {
+            chosen.or(used)
+        }
     }
 
     pub fn effort(&self) -> Option<&str> {
@@ -129,7 +144,9 @@ impl Session {
     }
 
     pub fn usage_windows(&self) -> &[UsageWindow] {
-        self.process.as_ref().map_or(&[], |process| &process.usage_windows)
+        self.process
+            .as_ref()
+            .map_or(&[], |process| &process.usage_windows)
     }
 
     pub fn context_size(&self) -> Option<u64> {
@@ -159,7 +176,9 @@ impl Session {
             _ if self.unborn => State::Live,
             (Some(process), ..) if process.is_live() => State::Live,
             (Some(_), ..) | (None, Some(Activity::Idle), _) => State::Idle,
-            (None, Some(Activity::Busy | Activity::Waiting(_) | Activity::Background), _) => State::Live,
+            (None, Some(Activity::Busy | Activity::Waiting(_) | Activity::Background), _) => {
+                State::Live
+            }
             (None, None, Rest::Parked(_)) => State::Parked,
             (None, None, Rest::Closed(_)) => State::Closed,
         }
@@ -176,16 +195,19 @@ impl Session {
     }
 
     pub fn pid(&self) -> Option<u32> {
-        self.hosting().map_or_else(|| self.holder()?.pid, |process| process.pid)
+        self.hosting()
+            .map_or_else(|| self.holder()?.pid, |process| process.pid)
     }
 
     pub fn in_turn(&self) -> bool {
-        self.hosting().is_some_and(Process::in_turn) || self.activity_elsewhere() == Some(Activity::Busy)
+        self.hosting().is_some_and(Process::in_turn)
+            || self.activity_elsewhere() == Some(Activity::Busy)
     }
 
     pub fn background(&self) -> u32 {
         let elsewhere = u32::from(self.activity_elsewhere() == Some(Activity::Background));
-        self.hosting().map_or(elsewhere, |process| process.background)
+        self.hosting()
+            .map_or(elsewhere, |process| process.background)
     }
 
     pub fn prompts(&self) -> &[Prompt] {
@@ -234,7 +256,9 @@ impl Session {
 
     /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
     pub fn is_listed(&self) -> bool {
-        self.facts.works_for.is_none() && !self.facts.is_forgotten && (self.facts.begun || !self.was_only_found())
+        self.facts.works_for.is_none()
+            && !self.facts.is_forgotten
+            && (self.facts.begun || !self.was_only_found())
     }
 
     /// What to prove in order to run it in `folder`, or else in its own.
@@ -280,7 +304,10 @@ impl Session {
     }
 
     pub(super) fn from_store(record: Record) -> Self {
-        Self { written: Some(record.clone()), ..Self::new(record) }
+        Self {
+            written: Some(record.clone()),
+            ..Self::new(record)
+        }
     }
 
     pub(super) fn unborn(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
@@ -292,20 +319,37 @@ impl Session {
             model: new.model.clone(),
             effort: new.effort.clone(),
             payer,
-            ..Record::new(new.id.clone(), new.agent.clone(), Rest::parked(now, ParkCause::Interrupted))
+            ..Record::new(
+                new.id.clone(),
+                new.agent.clone(),
+                Rest::parked(now, ParkCause::Interrupted),
+            )
         };
-        Self { unborn: true, ignores_invalid_settings: new.ignores_invalid_settings, ..Self::new(record) }
+        Self {
+            unborn: true,
+            ignores_invalid_settings: new.ignores_invalid_settings,
+            ..Self::new(record)
+        }
     }
 
     pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
-        Self::new(Record::new(id.clone(), agent.clone(), Rest::closed(now, CloseCause::Found)))
+        Self::new(Record::new(
+            id.clone(),
+            agent.clone(),
+            Rest::closed(now, CloseCause::Found),
+        ))
     }
 
     pub(super) fn learn(&mut self, summary: Summary, now: Now) {
         // A process writes as soon as it starts, and the notes of its restore hold until its first turn.
         let is_at_rest = self.process.is_none();
-        self.verdict.take_if(|(_, proved_at)| is_at_rest && summary.changed_at > Some(*proved_at));
-        if let Some(at) = summary.facts.last_activity.filter(|_| self.was_only_found()) {
+        self.verdict
+            .take_if(|(_, proved_at)| is_at_rest && summary.changed_at > Some(*proved_at));
+        if let Some(at) = summary
+            .facts
+            .last_activity
+            .filter(|_| self.was_only_found())
+        {
             self.record.rest = Rest::closed(at, CloseCause::Found);
         }
         self.learn_of_cache(&summary.warming, now);
@@ -324,7 +368,9 @@ impl Session {
     pub(super) fn judged(&mut self, verdict: Verdict, now: Timestamp) {
         if !self.is_active() && self.external.is_none() {
             // The files are no longer what was refused.
-            self.refusal.take_if(|refusal| refusal.is_of_the_transcript() && refusal.to_string() != verdict.message);
+            self.refusal.take_if(|refusal| {
+                refusal.is_of_the_transcript() && refusal.to_string() != verdict.message
+            });
             self.verdict = Some((verdict, now));
         }
     }
@@ -334,7 +380,9 @@ impl Session {
     }
 
     pub(super) fn is_stopping(&self) -> bool {
-        self.process.as_ref().is_some_and(|process| process.ending.is_some())
+        self.process
+            .as_ref()
+            .is_some_and(|process| process.ending.is_some())
     }
 
     pub(super) fn is_active(&self) -> bool {
@@ -351,6 +399,12 @@ impl Session {
     }
 
     fn was_only_found(&self) -> bool {
-        matches!(self.record.rest, Rest::Closed(Closed { cause: CloseCause::Found, .. }))
+        matches!(
+            self.record.rest,
+            Rest::Closed(Closed {
+                cause: CloseCause::Found,
+                ..
+            })
+        )
     }
 }

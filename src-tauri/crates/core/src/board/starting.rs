@@ -14,14 +14,19 @@ impl Session {
         if self.record.is_new {
             return self.join_line(caller, run, cx);
         }
-        let subject = run.subject.get_or_insert_with(|| self.subject(None)).clone();
+        let subject = run
+            .subject
+            .get_or_insert_with(|| self.subject(None))
+            .clone();
         self.prove_for(caller, Goal::Run(run), subject, cx);
     }
 
     /// Makes a session new again, because its agent ended before writing anything. The first message
     /// waits for the user's confirmation, since Smoor never sends a message again by itself.
     pub(super) fn start_afresh(&mut self, caller: Option<Caller>, cx: &mut Context) {
-        let Some(first) = self.record.first_message.clone() else { return };
+        let Some(first) = self.record.first_message.clone() else {
+            return;
+        };
         self.record.unsent.retain(|text| *text != first.in_words());
         self.record.queued.retain(|message| *message != first);
         self.record.queued.insert(0, first.clone());
@@ -29,7 +34,11 @@ impl Session {
         if matches!(self.record.rest, Rest::Closed(_)) {
             self.record.rest = Rest::parked(cx.now.wall, ParkCause::User);
         }
-        if self.outbox.front().is_some_and(|letter| letter.message == first) {
+        if self
+            .outbox
+            .front()
+            .is_some_and(|letter| letter.message == first)
+        {
             return self.join_line(caller, Run::default(), cx);
         }
         // Any other message was written for a conversation that turns out not to exist.
@@ -41,12 +50,21 @@ impl Session {
 
     pub(super) fn join_line(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
         run.place.get_or_insert_with(|| cx.ticket().0);
-        self.change =
-            Some(Change { caller, goal: Goal::Run(run), awaiting: Awaiting::Slot { proved_at: cx.now.awake } });
+        self.change = Some(Change {
+            caller,
+            goal: Goal::Run(run),
+            awaiting: Awaiting::Slot {
+                proved_at: cx.now.awake,
+            },
+        });
     }
 
     pub(super) fn take_slot(&mut self, cx: &mut Context) {
-        let Some(Change { caller, goal: Goal::Run(run), awaiting: Awaiting::Slot { proved_at } }) = self.change.take()
+        let Some(Change {
+            caller,
+            goal: Goal::Run(run),
+            awaiting: Awaiting::Slot { proved_at },
+        }) = self.change.take()
         else {
             unreachable!("a slot is offered only to a session that awaits one")
         };
@@ -54,7 +72,9 @@ impl Session {
             return self.run(caller, run, cx);
         }
         let opening = match &run.subject {
-            Some(subject) => Opening::Resume { may_start_work: subject.consent.start_work },
+            Some(subject) => Opening::Resume {
+                may_start_work: subject.consent.start_work,
+            },
             None => Opening::New,
         };
         let (folder, goal) = (self.subject(run.folder.clone()).folder, Goal::Run(run));
@@ -62,7 +82,15 @@ impl Session {
             (_, Some(external)) => self.fail(caller, &goal, external.refusal(), cx),
             (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
             (Some(folder), None) => {
-                let Record { id, agent, model, effort, permission_mode, former_mode, .. } = self.record.clone();
+                let Record {
+                    id,
+                    agent,
+                    model,
+                    effort,
+                    permission_mode,
+                    former_mode,
+                    ..
+                } = self.record.clone();
                 let generation = cx.pool.take(&id);
                 cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
                 let caches_an_hour = cx.limits.warm.one_hour;
@@ -86,14 +114,23 @@ impl Session {
                 });
                 self.process = Some(Process::new(generation, cx.now.awake));
                 self.notices = Notices::default();
-                self.change = Some(Change { caller, goal, awaiting: Awaiting::Ready });
+                self.change = Some(Change {
+                    caller,
+                    goal,
+                    awaiting: Awaiting::Ready,
+                });
             }
         }
     }
 
     pub(super) fn ready(&mut self, cx: &mut Context) {
         if let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Ready) {
-            self.record_for(caller, goal, Rest::parked(cx.now.wall, ParkCause::Interrupted), cx);
+            self.record_for(
+                caller,
+                goal,
+                Rest::parked(cx.now.wall, ParkCause::Interrupted),
+                cx,
+            );
         }
     }
 
@@ -115,7 +152,11 @@ impl Session {
 
     /// An agent that hangs at its start, a wake's proof or a wait for a slot must not hold up a close.
     pub(super) fn call_off_start(&mut self, cx: &mut Context) {
-        match self.change.as_ref().map(|change| (change.awaiting, &change.goal, change.caller)) {
+        match self
+            .change
+            .as_ref()
+            .map(|change| (change.awaiting, &change.goal, change.caller))
+        {
             Some((Awaiting::Ready, ..)) => self.give_up_on_process(Refusal::CalledOff, cx),
             Some((Awaiting::Slot { .. }, ..) | (Awaiting::Proof(_), Goal::Run(_), None)) => {
                 self.fail_start(Refusal::CalledOff, cx)

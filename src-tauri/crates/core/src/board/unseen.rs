@@ -6,8 +6,10 @@ use super::{Context, Session};
 use crate::agent::PromptKind;
 use crate::session::{Activity, Attention, Unseen};
 
-const TURN_INTERRUPTED: &str = "Smoor ended while the agent was working, which interrupted its turn.";
-const PROMPT_INTERRUPTED: &str = "Smoor ended while the agent was waiting for your answer, so it got none.";
+const TURN_INTERRUPTED: &str =
+    "Smoor ended while the agent was working, which interrupted its turn.";
+const PROMPT_INTERRUPTED: &str =
+    "Smoor ended while the agent was waiting for your answer, so it got none.";
 
 impl Session {
     /// Why the session needs the user, and since when.
@@ -22,12 +24,18 @@ impl Session {
         if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
             return Some((attention, self.external.as_ref()?.since));
         }
-        let warning = self.allowance.warned_at().map(|since| (Attention::Budget, since));
+        let warning = self
+            .allowance
+            .warned_at()
+            .map(|since| (Attention::Budget, since));
         warning.or(self.latest_unseen().map(|unseen| (unseen.kind, unseen.at)))
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.latest_unseen().filter(|unseen| unseen.kind != Attention::Budget)?.message.as_deref()
+        self.latest_unseen()
+            .filter(|unseen| unseen.kind != Attention::Budget)?
+            .message
+            .as_deref()
     }
 
     pub(super) fn report_error(&mut self, error: String, cx: &Context) {
@@ -44,7 +52,10 @@ impl Session {
     }
 
     pub(super) fn has_reached_usage_limit(&self) -> bool {
-        self.record.unseen.as_ref().is_some_and(|unseen| unseen.kind == Attention::Limit)
+        self.record
+            .unseen
+            .as_ref()
+            .is_some_and(|unseen| unseen.kind == Attention::Limit)
     }
 
     /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
@@ -55,10 +66,17 @@ impl Session {
             (true, true) => TURN_INTERRUPTED,
             (true, false) => return None,
         };
-        Some(Unseen::new(Attention::Error, Some(message.to_owned()), process.live_since?))
+        Some(Unseen::new(
+            Attention::Error,
+            Some(message.to_owned()),
+            process.live_since?,
+        ))
     }
 
     fn latest_unseen(&self) -> Option<&Unseen> {
-        self.write_failure.as_ref().and_then(|failure| failure.notice()).or(self.record.unseen.as_ref())
+        self.write_failure
+            .as_ref()
+            .and_then(|failure| failure.notice())
+            .or(self.record.unseen.as_ref())
     }
 }

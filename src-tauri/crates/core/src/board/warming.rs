@@ -9,7 +9,9 @@ use crate::budget::{Gauge, Scope};
 use crate::catalog::Payer;
 use crate::session::{ParkCause, Parked, Rest};
 use crate::usage::{Counts, Key, Sighting};
-use crate::warm::{Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming};
+use crate::warm::{
+    Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming,
+};
 use crate::{Money, Refusal};
 
 #[derive(Debug, Default)]
@@ -75,11 +77,19 @@ impl Session {
     }
 
     pub(super) fn learn_of_cache(&mut self, warming: &Warming, now: Now) {
-        let Warm { scheduler, total, .. } = &mut self.warm;
+        let Warm {
+            scheduler, total, ..
+        } = &mut self.warm;
         *total = warming.total;
         // Its own process tells of each request, and more exactly.
-        let is_taken = (self.process.is_none() || scheduler.cache().is_none()) && scheduler.found(warming, now);
-        if is_taken && self.record.spoiled_at >= scheduler.cache().and_then(|cache| cache.request.at.timestamp()) {
+        let is_taken = (self.process.is_none() || scheduler.cache().is_none())
+            && scheduler.found(warming, now);
+        if is_taken
+            && self.record.spoiled_at
+                >= scheduler
+                    .cache()
+                    .and_then(|cache| cache.request.at.timestamp())
+        {
             scheduler.spoil(End::Changed);
         }
     }
@@ -87,22 +97,44 @@ impl Session {
     pub(super) fn spoil(&mut self, end: End, cx: &Context) {
         self.warm.scheduler.spoil(end);
         self.record.spoiled_at = Some(cx.now.wall);
-        self.process.iter_mut().for_each(|process| process.is_request_stale = process.in_turn());
+        self.process
+            .iter_mut()
+            .for_each(|process| process.is_request_stale = process.in_turn());
     }
 
     pub(super) fn billed(&mut self, model: &str, request: Sighting, cx: &mut Context) {
         let scheduler = &mut self.warm.scheduler;
-        let is_new = scheduler.cache().is_none_or(|cache| cache.request.key != request.key);
-        let sent = self.process.as_mut().and_then(|it| it.requested_at.take_if(|_| is_new)).unwrap_or(cx.now);
-        let (request, before) = (Sighting { at: sent.wall.into(), ..request }, scheduler.cache().map(|it| it.lifetime));
-        let cache = cx.accounts.terms.cache(&self.record.agent, model, request, before);
+        let is_new = scheduler
+            .cache()
+            .is_none_or(|cache| cache.request.key != request.key);
+        let sent = self
+            .process
+            .as_mut()
+            .and_then(|it| it.requested_at.take_if(|_| is_new))
+            .unwrap_or(cx.now);
+        let (request, before) = (
+            Sighting {
+                at: sent.wall.into(),
+                ..request
+            },
+            scheduler.cache().map(|it| it.lifetime),
+        );
+        let cache = cx
+            .accounts
+            .terms
+            .cache(&self.record.agent, model, request, before);
         if let Some(spared) = scheduler.requested(cache, sent, cx.now) {
             let ticket = cx.ticket();
             let saving = self.booking(BookingKind::Saving, spared, ticket, cx);
-            cx.effects.extend(saving.map(|booking| Effect::Book { ticket, booking }));
+            cx.effects
+                .extend(saving.map(|booking| Effect::Book { ticket, booking }));
         }
         self.record.spoiled_at = None;
-        if self.process.as_ref().is_some_and(|process| process.is_request_stale) {
+        if self
+            .process
+            .as_ref()
+            .is_some_and(|process| process.is_request_stale)
+        {
             self.spoil(End::Changed, cx);
         }
     }
@@ -110,7 +142,9 @@ impl Session {
     pub(super) fn ping_by_the_clock(&mut self, cx: &mut Context) {
         self.mind_cache(cx);
         if cx.accounts.next_ping > cx.now.awake {
-            self.warm.scheduler.put_off(cx.accounts.next_ping - cx.now.awake, cx.now);
+            self.warm
+                .scheduler
+                .put_off(cx.accounts.next_ping - cx.now.awake, cx.now);
         } else if self.begin_ping(cx) {
             cx.accounts.next_ping = cx.now.awake + BETWEEN_STARTS;
         }
@@ -123,18 +157,31 @@ impl Session {
         let (scheduler, obstacle) = (&self.warm.scheduler, self.obstacle(cx));
         let is_off = (self.warm.mode == Mode::Off).then(|| "its mode is off".to_owned());
         let cause = is_off.or(obstacle.or(scheduler.last_end()).map(|end| end.to_string()));
-        match self.process.as_mut().and_then(|it| it.pings.last_mut()).filter(|_| scheduler.is_active()) {
+        match self
+            .process
+            .as_mut()
+            .and_then(|it| it.pings.last_mut())
+            .filter(|_| scheduler.is_active())
+        {
             Some(flight) => flight.waiting.push(caller),
             None => cx.refuse(
                 caller,
-                Refusal::NotWarming { cause: cause.unwrap_or_else(|| "no period has begun".to_owned()) },
+                Refusal::NotWarming {
+                    cause: cause.unwrap_or_else(|| "no period has begun".to_owned()),
+                },
             ),
         }
     }
 
     pub(super) fn estimate_stored(&mut self, ticket: Ticket, is_stored: bool, cx: &mut Context) {
-        let mut flights = self.process.iter_mut().flat_map(|process| &mut process.pings);
-        let Some(flight) = flights.find(|it| it.ticket == ticket && it.stage == Stage::Storing) else { return };
+        let mut flights = self
+            .process
+            .iter_mut()
+            .flat_map(|process| &mut process.pings);
+        let Some(flight) = flights.find(|it| it.ticket == ticket && it.stage == Stage::Storing)
+        else {
+            return;
+        };
         if is_stored && self.warm.scheduler.is_in_time(cx.now) {
             flight.stage = Stage::Sent;
             self.tell(AgentCommand::Ping(ticket.0), cx);
@@ -144,9 +191,19 @@ impl Session {
     }
 
     pub(super) fn land(&mut self, ticket: Ticket, outcome: PingOutcome, cx: &mut Context) {
-        let Some(process) = &mut self.process else { return };
-        let Some(Flight { ping, mut booking, waiting, risk, .. }) =
-            process.pings.extract_if(.., |it| it.ticket == ticket).next()
+        let Some(process) = &mut self.process else {
+            return;
+        };
+        let Some(Flight {
+            ping,
+            mut booking,
+            waiting,
+            risk,
+            ..
+        }) = process
+            .pings
+            .extract_if(.., |it| it.ticket == ticket)
+            .next()
         else {
             return;
         };
@@ -160,10 +217,15 @@ impl Session {
         booking.request.counts = outcome.charge(&ping).unwrap_or_default();
         cx.accounts.at_risk.0 -= risk.0;
         // Until the books report it.
-        cx.accounts.today.0 += if booking.kind == BookingKind::Miss { risk.0 } else { 0 };
+        cx.accounts.today.0 += if booking.kind == BookingKind::Miss {
+            risk.0
+        } else {
+            0
+        };
         let ticket = cx.ticket();
         cx.emit(Effect::Book { ticket, booking });
-        self.writing_for.extend(waiting.into_iter().map(|caller| (ticket, caller)));
+        self.writing_for
+            .extend(waiting.into_iter().map(|caller| (ticket, caller)));
     }
 
     pub(super) fn give_up_on_pings(&mut self, cx: &mut Context) {
@@ -173,7 +235,11 @@ impl Session {
             }
             self.land(
                 ticket,
-                if stage == Stage::Storing { PingOutcome::Refused } else { PingOutcome::Unaccounted },
+                if stage == Stage::Storing {
+                    PingOutcome::Refused
+                } else {
+                    PingOutcome::Unaccounted
+                },
                 cx,
             );
         }
@@ -182,7 +248,15 @@ impl Session {
     /// Its process has ended, so no word of them will come.
     pub(super) fn lose_pings(&mut self, cx: &mut Context) {
         for (ticket, stage) in self.flights(|_| true) {
-            self.land(ticket, if stage == Stage::Storing { PingOutcome::Refused } else { PingOutcome::Unknown }, cx);
+            self.land(
+                ticket,
+                if stage == Stage::Storing {
+                    PingOutcome::Refused
+                } else {
+                    PingOutcome::Unknown
+                },
+                cx,
+            );
         }
     }
 
@@ -194,32 +268,64 @@ impl Session {
                 self.tell(AgentCommand::CancelPing(ticket.0), cx);
             }
         }
-        for flight in self.process.iter_mut().flat_map(|process| &mut process.pings) {
+        for flight in self
+            .process
+            .iter_mut()
+            .flat_map(|process| &mut process.pings)
+        {
             flight.stage = Stage::CalledOff;
-            flight.waiting.drain(..).for_each(|caller| cx.done(caller, &self.record.id));
+            flight
+                .waiting
+                .drain(..)
+                .for_each(|caller| cx.done(caller, &self.record.id));
         }
     }
 
     fn begin_ping(&mut self, cx: &mut Context) -> bool {
         let risk = self.warm.scheduler.worst_case().unwrap_or_default();
-        let Some(ping) = self.warm.scheduler.ping(cx.now) else { return false };
+        let Some(ping) = self.warm.scheduler.ping(cx.now) else {
+            return false;
+        };
         let ticket = cx.ticket();
-        if let Some((booking, process)) =
-            self.booking(BookingKind::Estimate, ping.estimate, ticket, cx).zip(self.process.as_mut())
+        if let Some((booking, process)) = self
+            .booking(BookingKind::Estimate, ping.estimate, ticket, cx)
+            .zip(self.process.as_mut())
         {
-            cx.emit(Effect::Book { ticket, booking: booking.clone() });
+            cx.emit(Effect::Book {
+                ticket,
+                booking: booking.clone(),
+            });
             let due = cx.now.awake + PING_WITHIN;
             cx.accounts.at_risk.0 += risk.0;
-            process.pings.push(Flight { ticket, ping, booking, stage: Stage::Storing, risk, due, waiting: Vec::new() });
+            process.pings.push(Flight {
+                ticket,
+                ping,
+                booking,
+                stage: Stage::Storing,
+                risk,
+                due,
+                waiting: Vec::new(),
+            });
         }
         true
     }
 
-    fn booking(&self, kind: BookingKind, counts: Counts, ticket: Ticket, cx: &Context) -> Option<Booking> {
+    fn booking(
+        &self,
+        kind: BookingKind,
+        counts: Counts,
+        ticket: Ticket,
+        cx: &Context,
+    ) -> Option<Booking> {
         let cache = self.warm.scheduler.cache()?;
         // Tickets begin anew at each start.
         let key = Key::of(cx.now.wall.as_nanosecond().to_le_bytes()).and(ticket.0.to_le_bytes());
-        let request = Sighting { key, at: cx.now.wall.into(), counts, ..cache.request };
+        let request = Sighting {
+            key,
+            at: cx.now.wall.into(),
+            counts,
+            ..cache.request
+        };
         Some(Booking {
             session: self.id().clone(),
             agent: self.agent().clone(),
@@ -231,29 +337,63 @@ impl Session {
 
     fn flights(&self, is_wanted: impl Fn(&Flight) -> bool) -> Vec<(Ticket, Stage)> {
         let all = self.process.iter().flat_map(|process| &process.pings);
-        all.filter(|flight| is_wanted(flight)).map(|flight| (flight.ticket, flight.stage)).collect()
+        all.filter(|flight| is_wanted(flight))
+            .map(|flight| (flight.ticket, flight.stage))
+            .collect()
     }
 
     fn obstacle(&self, cx: &Context) -> Option<End> {
-        let Some(process) = self.hosting().filter(|process| process.ending.is_none() && !cx.quitting) else {
-            let is_evicted = matches!(self.record.rest, Rest::Parked(Parked { cause: ParkCause::Evicted, .. }));
-            return Some(if is_evicted { End::Evicted } else { End::Parked });
+        let Some(process) = self
+            .hosting()
+            .filter(|process| process.ending.is_none() && !cx.quitting)
+        else {
+            let is_evicted = matches!(
+                self.record.rest,
+                Rest::Parked(Parked {
+                    cause: ParkCause::Evicted,
+                    ..
+                })
+            );
+            return Some(if is_evicted {
+                End::Evicted
+            } else {
+                End::Parked
+            });
         };
         let waits_on_the_user = process.prompts.iter().any(|prompt| !prompt.by_message)
             && cx.accounts.terms.caching(self.agent()).pings_in_turn;
         let lacks_room = |gauge: Gauge| {
-            let others = if gauge.scope == Scope::Day { cx.accounts.at_risk.0 } else { 0 };
-            !gauge.has_room_for(Money(self.warm.scheduler.worst_case().map_or(0, |own| own.0 + others)))
+            let others = if gauge.scope == Scope::Day {
+                cx.accounts.at_risk.0
+            } else {
+                0
+            };
+            !gauge.has_room_for(Money(
+                self.warm
+                    .scheduler
+                    .worst_case()
+                    .map_or(0, |own| own.0 + others),
+            ))
         };
-        let is_limited = self.has_reached_usage_limit() || cx.accounts.is_near_limit(self.agent(), cx.now.wall);
+        let is_limited =
+            self.has_reached_usage_limit() || cx.accounts.is_near_limit(self.agent(), cx.now.wall);
         let obstacles = [
             (process.in_turn() && !waits_on_the_user, End::Turn),
             (self.external.is_some(), End::OpenElsewhere),
             (cx.limits.warm.paused, End::Paused),
-            (self.gauges(cx).any(lacks_room) || self.may_spend(cx).is_err(), End::Budget),
-            (self.record.payer == Some(Payer::Subscription) && cx.accounts.is_in_overage(self.agent()), End::Overage),
+            (
+                self.gauges(cx).any(lacks_room) || self.may_spend(cx).is_err(),
+                End::Budget,
+            ),
+            (
+                self.record.payer == Some(Payer::Subscription)
+                    && cx.accounts.is_in_overage(self.agent()),
+                End::Overage,
+            ),
             (is_limited, End::UsageLimit),
         ];
-        obstacles.into_iter().find_map(|(holds, end)| holds.then_some(end))
+        obstacles
+            .into_iter()
+            .find_map(|(holds, end)| holds.then_some(end))
     }
 }

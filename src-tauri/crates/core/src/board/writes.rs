@@ -35,8 +35,13 @@ impl Session {
     /// A session that Smoor has only found has no record, until Smoor decides something about it.
     pub(super) fn write_changes(&mut self, cx: &mut Context) {
         if self.never_began() {
-            cx.effects.extend(self.written.take().map(|record| Effect::Discard(record.id)));
-        } else if self.written.as_ref().is_some_and(|written| *written != self.to_store()) {
+            cx.effects
+                .extend(self.written.take().map(|record| Effect::Discard(record.id)));
+        } else if self
+            .written
+            .as_ref()
+            .is_some_and(|written| *written != self.to_store())
+        {
             self.write(cx);
         }
     }
@@ -54,8 +59,15 @@ impl Session {
 
     /// The user is told of the first failure in a row, and not again of each retry.
     fn write_failed(&mut self, refusal: &Refusal, cx: &Context) {
-        let notice = Some(Unseen::new(Attention::Error, Some(refusal.to_string()), cx.now.wall));
-        let failure = self.write_failure.get_or_insert(WriteFailure { notice, retry_at: None });
+        let notice = Some(Unseen::new(
+            Attention::Error,
+            Some(refusal.to_string()),
+            cx.now.wall,
+        ));
+        let failure = self.write_failure.get_or_insert(WriteFailure {
+            notice,
+            retry_at: None,
+        });
         failure.retry_at = Some(cx.now.awake + RETRY_WRITE_AFTER);
     }
 
@@ -67,7 +79,10 @@ impl Session {
 
     pub(super) fn write_as(&mut self, ticket: Ticket, cx: &mut Context) {
         let record = self.to_store();
-        cx.emit(Effect::Record { ticket, record: record.clone() });
+        cx.emit(Effect::Record {
+            ticket,
+            record: record.clone(),
+        });
         self.written = Some(record);
         self.last_write = Some(ticket);
     }
@@ -79,9 +94,23 @@ impl Session {
         ticket
     }
 
-    pub(super) fn record_for(&mut self, caller: Option<Caller>, goal: Goal, rest: Rest, cx: &mut Context) {
+    pub(super) fn record_for(
+        &mut self,
+        caller: Option<Caller>,
+        goal: Goal,
+        rest: Rest,
+        cx: &mut Context,
+    ) {
         let ticket = cx.ticket();
-        self.change = Some(Change { caller, goal, awaiting: Awaiting::Record { ticket, rest, is_retry: false } });
+        self.change = Some(Change {
+            caller,
+            goal,
+            awaiting: Awaiting::Record {
+                ticket,
+                rest,
+                is_retry: false,
+            },
+        });
         self.write_as(ticket, cx);
     }
 
@@ -91,37 +120,65 @@ impl Session {
         cx.done(caller, self.id());
     }
 
-    pub(super) fn recorded(&mut self, ticket: Ticket, outcome: Result<(), Refusal>, cx: &mut Context) {
+    pub(super) fn recorded(
+        &mut self,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+        cx: &mut Context,
+    ) {
         if outcome.is_ok() && self.last_write == Some(ticket) {
             self.write_failure = None;
         } else if let Some(failure) = &mut self.write_failure {
-            failure.retry_at.get_or_insert(cx.now.awake + RETRY_WRITE_AFTER);
+            failure
+                .retry_at
+                .get_or_insert(cx.now.awake + RETRY_WRITE_AFTER);
         }
         self.queue_written(ticket, &outcome, cx);
         self.preference_written(ticket, outcome.is_ok());
         self.estimate_stored(ticket, outcome.is_ok(), cx);
         for (_, caller) in self.writing_for.extract_if(.., |(own, _)| *own == ticket) {
-            cx.emit(Effect::Reply { caller, outcome: outcome.clone().map(|()| self.record.id.clone()) });
+            cx.emit(Effect::Reply {
+                caller,
+                outcome: outcome.clone().map(|()| self.record.id.clone()),
+            });
         }
         let is_awaited = |it: &mut Change| matches!(it.awaiting, Awaiting::Record { ticket: own, .. } if own == ticket);
-        let Some(Change { caller, goal, awaiting: awaiting @ Awaiting::Record { rest, is_retry, .. } }) =
-            self.change.take_if(is_awaited)
+        let Some(Change {
+            caller,
+            goal,
+            awaiting: awaiting @ Awaiting::Record { rest, is_retry, .. },
+        }) = self.change.take_if(is_awaited)
         else {
             return outcome.unwrap_or_else(|refusal| self.write_failed(&refusal, cx));
         };
         match (goal, outcome) {
             (goal @ Goal::Run(_), Err(refusal)) => {
                 self.give_up_on_process(refusal, cx);
-                self.change = Some(Change { caller, goal, awaiting: Awaiting::Exit });
+                self.change = Some(Change {
+                    caller,
+                    goal,
+                    awaiting: Awaiting::Exit,
+                });
             }
             // Its exit will fail the start.
             (goal @ Goal::Run(_), Ok(())) if self.is_stopping() => {
-                self.change = Some(Change { caller, goal, awaiting })
+                self.change = Some(Change {
+                    caller,
+                    goal,
+                    awaiting,
+                })
             }
             (goal @ Goal::Close { .. }, Err(_)) if !is_retry => {
                 let ticket = cx.ticket();
-                self.change =
-                    Some(Change { caller, goal, awaiting: Awaiting::Record { ticket, rest, is_retry: true } });
+                self.change = Some(Change {
+                    caller,
+                    goal,
+                    awaiting: Awaiting::Record {
+                        ticket,
+                        rest,
+                        is_retry: true,
+                    },
+                });
                 self.write_as(ticket, cx);
             }
             (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
@@ -144,18 +201,34 @@ impl Session {
     /// What a restart should find if Smoor died now. A change that is being written counts as made.
     fn to_store(&self) -> Record {
         let mut record = self.record.clone();
-        if let Some(Change { goal, awaiting: Awaiting::Record { rest, .. }, .. }) = &self.change {
+        if let Some(Change {
+            goal,
+            awaiting: Awaiting::Record { rest, .. },
+            ..
+        }) = &self.change
+        {
             (record.rest, record.folder) = (*rest, goal.folder().cloned().or(record.folder));
             if record.is_new && matches!(goal, Goal::Run(_)) {
-                (record.is_new, record.first_message) = (false, self.outbox.front().map(|it| it.message.clone()));
+                (record.is_new, record.first_message) =
+                    (false, self.outbox.front().map(|it| it.message.clone()));
             }
         }
         if matches!(record.rest, Rest::Parked(_)) {
             record.unseen = self.interruption().or(record.unseen);
         }
-        let on_their_way = self.process.iter().flat_map(|process| &process.unaccepted).chain(&self.outbox);
-        record.queued.extend(on_their_way.filter(|letter| letter.is_in_queue()).map(|letter| letter.message.clone()));
-        record.unsent.extend(self.process.iter().flat_map(|process| process.held.clone()));
+        let on_their_way = self
+            .process
+            .iter()
+            .flat_map(|process| &process.unaccepted)
+            .chain(&self.outbox);
+        record.queued.extend(
+            on_their_way
+                .filter(|letter| letter.is_in_queue())
+                .map(|letter| letter.message.clone()),
+        );
+        record
+            .unsent
+            .extend(self.process.iter().flat_map(|process| process.held.clone()));
         record
     }
 }

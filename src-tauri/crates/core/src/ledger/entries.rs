@@ -41,13 +41,20 @@ struct Row {
 
 impl Source {
     pub(super) fn id(&self, key: Key) -> Id {
-        (key, (self.standing == Standing::Anonymous).then_some(self.spender))
+        (
+            key,
+            (self.standing == Standing::Anonymous).then_some(self.spender),
+        )
     }
 }
 
 impl Entries {
     pub(super) fn with_capacity(rows: usize) -> Self {
-        Self { sources: Vec::new(), rows: Vec::with_capacity(rows), by_id: HashTable::with_capacity(rows) }
+        Self {
+            sources: Vec::new(),
+            rows: Vec::with_capacity(rows),
+            by_id: HashTable::with_capacity(rows),
+        }
     }
 
     pub(super) fn get(&self, id: Id) -> Option<(Sighting, &Source)> {
@@ -72,7 +79,9 @@ impl Entries {
             if let Some(index) = self.find(id) {
                 let (merged, merged_source) = merge(self.read(index), (sighting, &source));
                 let known = [self.rows[index].source, own];
-                let known = known.into_iter().find(|&known| self.sources[known as usize] == merged_source);
+                let known = known
+                    .into_iter()
+                    .find(|&known| self.sources[known as usize] == merged_source);
                 let source_index = known.unwrap_or_else(|| {
                     self.sources.push(merged_source);
                     self.sources.len() as u32 - 1
@@ -80,7 +89,8 @@ impl Entries {
                 self.rows[index] = Row::of(merged, source_index);
             } else {
                 let hash_of = |&index: &u32| hash(self.rows[index as usize].id(&self.sources));
-                self.by_id.insert_unique(hash(id), self.rows.len() as u32, hash_of);
+                self.by_id
+                    .insert_unique(hash(id), self.rows.len() as u32, hash_of);
                 self.rows.push(Row::of(sighting, own));
             }
         }
@@ -88,19 +98,57 @@ impl Entries {
 
     fn find(&self, id: Id) -> Option<usize> {
         self.by_id
-            .find(hash(id), |&index| self.rows[index as usize].id(&self.sources) == id)
+            .find(hash(id), |&index| {
+                self.rows[index as usize].id(&self.sources) == id
+            })
             .map(|&index| index as usize)
     }
 
     pub(super) fn read(&self, index: usize) -> (Sighting, &Source) {
-        let Row { key, at, counts, extent, speed, is_regional, source } = self.rows[index];
-        (Sighting { key, at, counts, extent, speed, is_regional }, &self.sources[source as usize])
+        let Row {
+            key,
+            at,
+            counts,
+            extent,
+            speed,
+            is_regional,
+            source,
+        } = self.rows[index];
+        (
+            Sighting {
+                key,
+                at,
+                counts,
+                extent,
+                speed,
+                is_regional,
+            },
+            &self.sources[source as usize],
+        )
     }
 }
 
 impl Row {
-    fn of(Sighting { key, at, counts, extent, speed, is_regional }: Sighting, source: u32) -> Self {
-        Self { key, at, counts, extent, speed, is_regional, source }
+    fn of(
+        Sighting {
+            key,
+            at,
+            counts,
+            extent,
+            speed,
+            is_regional,
+        }: Sighting,
+        source: u32,
+    ) -> Self {
+        Self {
+            key,
+            at,
+            counts,
+            extent,
+            speed,
+            is_regional,
+            source,
+        }
     }
 
     fn id(&self, sources: &[Source]) -> Id {

@@ -57,14 +57,22 @@ impl Ledger {
     /// With room for about this many responses.
     pub fn new(terms: Terms, expected: usize) -> Self {
         let entries = Entries::with_capacity(expected);
-        Self { terms, spenders: Spenders::default(), models: IndexMap::new(), entries, pings: BTreeMap::new() }
+        Self {
+            terms,
+            spenders: Spenders::default(),
+            models: IndexMap::new(),
+            entries,
+            pings: BTreeMap::new(),
+        }
     }
 
     /// No money is kept, so every total is at the new prices from here on.
     pub fn set_terms(&mut self, terms: Terms) {
         self.terms = terms;
         for (label, tariff) in &mut self.models {
-            *tariff = self.terms.tariff(label.strip_suffix(OF_PINGS).unwrap_or(label));
+            *tariff = self
+                .terms
+                .tariff(label.strip_suffix(OF_PINGS).unwrap_or(label));
         }
     }
 
@@ -80,38 +88,81 @@ impl Ledger {
         }
         for run in &usage.runs {
             let (name, is_fallback) = parse_label(&run.model);
-            let (spender, model) = (self.spenders.enter(&usage.agent, &run.session), self.enter_model(name, name));
-            let source = Source { spender, model, is_fallback, standing: run.standing, file_ends_at: usage.ends_at };
-            self.entries.add(source, &run.sightings, |old, new| merge(old, new, &self.spenders, &self.models));
+            let (spender, model) = (
+                self.spenders.enter(&usage.agent, &run.session),
+                self.enter_model(name, name),
+            );
+            let source = Source {
+                spender,
+                model,
+                is_fallback,
+                standing: run.standing,
+                file_ends_at: usage.ends_at,
+            };
+            self.entries.add(source, &run.sightings, |old, new| {
+                merge(old, new, &self.spenders, &self.models)
+            });
         }
     }
 
     /// The part of `usage` that would change anything, which is all that needs storing.
     pub fn news(&self, mut usage: Usage) -> Option<Usage> {
         usage.origin.take_if(|origin| self.spenders.knows(origin));
-        usage.runs.retain_mut(|Run { session, model, standing, sightings }| {
-            let (name, is_fallback) = parse_label(model);
-            let Some((spender, model)) = self.spenders.find(session).zip(self.models.get_index_of(name)) else {
-                return true;
-            };
-            let source = Source { spender, model, is_fallback, standing: *standing, file_ends_at: usage.ends_at };
-            let changes = |old: (Sighting, &Source), new| {
-                merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
-            };
-            sightings.retain(|&new| self.entries.get(source.id(new.key)).is_none_or(|old| changes(old, new)));
-            !sightings.is_empty()
-        });
+        usage.runs.retain_mut(
+            |Run {
+                 session,
+                 model,
+                 standing,
+                 sightings,
+             }| {
+                let (name, is_fallback) = parse_label(model);
+                let Some((spender, model)) = self
+                    .spenders
+                    .find(session)
+                    .zip(self.models.get_index_of(name))
+                else {
+                    return true;
+                };
+                let source = Source {
+                    spender,
+                    model,
+                    is_fallback,
+                    standing: *standing,
+                    file_ends_at: usage.ends_at,
+                };
+                let changes = |old: (Sighting, &Source), new| {
+                    merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
+                };
+                sightings.retain(|&new| {
+                    self.entries
+                        .get(source.id(new.key))
+                        .is_none_or(|old| changes(old, new))
+                });
+                !sightings.is_empty()
+            },
+        );
         (usage.origin.is_some() || !usage.runs.is_empty()).then_some(usage)
     }
 
     /// The sessions whose totals may change when `usage` is added, to be asked before that.
     pub fn concerned(&self, usage: &Usage) -> BTreeSet<SessionId> {
         let sightings = usage.runs.iter().flat_map(|run| &run.sightings);
-        let holders: BTreeSet<SpenderId> =
-            sightings.filter_map(|it| Some(self.entries.get((it.key, None))?.1.spender)).collect();
-        let origin = usage.origin.iter().flat_map(|origin| origin.parent.iter().chain([&origin.session]));
+        let holders: BTreeSet<SpenderId> = sightings
+            .filter_map(|it| Some(self.entries.get((it.key, None))?.1.spender))
+            .collect();
+        let origin = usage
+            .origin
+            .iter()
+            .flat_map(|origin| origin.parent.iter().chain([&origin.session]));
         let named = usage.runs.iter().map(|run| &run.session).chain(origin);
-        named.chain(holders.into_iter().map(|spender| self.spenders.session(spender))).cloned().collect()
+        named
+            .chain(
+                holders
+                    .into_iter()
+                    .map(|spender| self.spenders.session(spender)),
+            )
+            .cloned()
+            .collect()
     }
 
     /// These sessions with their forks, subagents and ancestors, whose totals depend on one another.
@@ -126,24 +177,54 @@ impl Ledger {
         wanted: impl Fn(&SessionId) -> bool,
         mut slot: impl FnMut(Moment) -> Option<S>,
     ) -> Vec<Line<'_, S>> {
-        let is_wanted: Vec<bool> = self.spenders.ids().map(|spender| wanted(self.spenders.session(spender))).collect();
+        let is_wanted: Vec<bool> = self
+            .spenders
+            .ids()
+            .map(|spender| wanted(self.spenders.session(spender)))
+            .collect();
         let mut elders: FxHashMap<SpenderId, Vec<SpenderId>> = FxHashMap::default();
         let mut totals: IndexMap<(SpenderId, usize, S), Total, FxBuildHasher> = IndexMap::default();
-        let counted =
-            self.entries.iter().filter(|(it, source)| is_wanted[source.spender.index()] && it.extent != Extent::Echo);
-        for (sighting, &Source { spender, model, standing, .. }) in counted {
-            let Some(slot) = slot(sighting.at) else { continue };
+        let counted = self
+            .entries
+            .iter()
+            .filter(|(it, source)| is_wanted[source.spender.index()] && it.extent != Extent::Echo);
+        for (
+            sighting,
+            &Source {
+                spender,
+                model,
+                standing,
+                ..
+            },
+        ) in counted
+        {
+            let Some(slot) = slot(sighting.at) else {
+                continue;
+            };
             let is_replay = standing == Standing::Anonymous && {
-                let elders = elders.entry(spender).or_insert_with(|| self.spenders.elders(spender));
-                elders.iter().any(|&elder| self.entries.get((sighting.key, Some(elder))).is_some())
+                let elders = elders
+                    .entry(spender)
+                    .or_insert_with(|| self.spenders.elders(spender));
+                elders
+                    .iter()
+                    .any(|&elder| self.entries.get((sighting.key, Some(elder))).is_some())
             };
             if !is_replay {
-                totals.entry((spender, model, slot)).or_default().add(&self.models[model].charge(&sighting));
+                totals
+                    .entry((spender, model, slot))
+                    .or_default()
+                    .add(&self.models[model].charge(&sighting));
             }
         }
         let mut labels = BTreeSet::new();
-        for ping in self.pings.values().filter(|it| is_wanted[it.spender.index()] && it.kind != BookingKind::Saving) {
-            let Some(slot) = slot(ping.request.at) else { continue };
+        for ping in self
+            .pings
+            .values()
+            .filter(|it| is_wanted[it.spender.index()] && it.kind != BookingKind::Saving)
+        {
+            let Some(slot) = slot(ping.request.at) else {
+                continue;
+            };
             labels.insert(ping.model);
             totals
                 .entry((ping.spender, ping.model, slot))
@@ -165,13 +246,19 @@ impl Ledger {
 
     fn enter_model(&mut self, label: &str, name: &str) -> usize {
         let known = self.models.get_index_of(label);
-        known.unwrap_or_else(|| self.models.insert_full(label.to_owned(), self.terms.tariff(name)).0)
+        known.unwrap_or_else(|| {
+            self.models
+                .insert_full(label.to_owned(), self.terms.tariff(name))
+                .0
+        })
     }
 }
 
 /// The model that a run's label names, and whether it is a fallback.
 fn parse_label(label: &str) -> (&str, bool) {
-    label.strip_suffix(OF_FALLBACK).map_or((label, false), |name| (name, true))
+    label
+        .strip_suffix(OF_FALLBACK)
+        .map_or((label, false), |name| (name, true))
 }
 
 /// What two sightings of a response come to, and the source that the response then has.
@@ -182,20 +269,61 @@ fn merge(
     models: &Models,
 ) -> (Sighting, Source) {
     // If the lines of one response disagree on its model, one is garbled. Their order must not decide.
-    let rank = |source: &Source| models.get_index(source.model).map(|(name, tariff)| (tariff.is_priced(), name));
+    let rank = |source: &Source| {
+        models
+            .get_index(source.model)
+            .map(|(name, tariff)| (tariff.is_priced(), name))
+    };
     if held.standing == Standing::Anonymous {
         // Only the first time that a session shows these counters is a request.
-        return if (new.at, rank(held)) < (old.at, rank(offered)) { (new, *offered) } else { (old, *held) };
+        return if (new.at, rank(held)) < (old.at, rank(offered)) {
+            (new, *offered)
+        } else {
+            (old, *held)
+        };
     }
-    let claim = |source: &Source| (source.standing, source.file_ends_at, spenders.session(source.spender));
-    let (merged, payer) = (old.merged(&new), if claim(offered) < claim(held) { offered } else { held });
+    let claim = |source: &Source| {
+        (
+            source.standing,
+            source.file_ends_at,
+            spenders.session(source.spender),
+        )
+    };
+    let (merged, payer) = (
+        old.merged(&new),
+        if claim(offered) < claim(held) {
+            offered
+        } else {
+            held
+        },
+    );
     if held.is_fallback != offered.is_fallback {
         // The other line describes the attempt that was declined, which has a row of its own.
-        let (counts, model) = if held.is_fallback { (old.counts, held.model) } else { (new.counts, offered.model) };
-        return (Sighting { counts, ..merged }, Source { model, is_fallback: true, ..*payer });
+        let (counts, model) = if held.is_fallback {
+            (old.counts, held.model)
+        } else {
+            (new.counts, offered.model)
+        };
+        return (
+            Sighting { counts, ..merged },
+            Source {
+                model,
+                is_fallback: true,
+                ..*payer
+            },
+        );
     }
-    if (held.spender, held.standing) == (offered.spender, offered.standing) && held.model != offered.model {
-        return (merged, if rank(offered) > rank(held) { *offered } else { *held });
+    if (held.spender, held.standing) == (offered.spender, offered.standing)
+        && held.model != offered.model
+    {
+        return (
+            merged,
+            if rank(offered) > rank(held) {
+                *offered
+            } else {
+                *held
+            },
+        );
     }
     (merged, *payer)
 }

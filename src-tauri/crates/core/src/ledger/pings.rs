@@ -15,16 +15,38 @@ pub(super) struct Booked {
 }
 
 impl Ledger {
-    pub fn book(&mut self, Booking { session, agent, model, kind, request }: &Booking) {
+    pub fn book(
+        &mut self,
+        Booking {
+            session,
+            agent,
+            model,
+            kind,
+            request,
+        }: &Booking,
+    ) {
         if *kind == BookingKind::Void {
             self.pings.remove(&request.key);
             return;
         }
-        let (spender, model) =
-            (self.spenders.enter(agent, session), self.enter_model(&format!("{model}{OF_PINGS}"), model));
-        let extent = if *kind == BookingKind::Estimate { Extent::Partial } else { Extent::Whole };
-        self.pings
-            .insert(request.key, Booked { spender, model, kind: *kind, request: Sighting { extent, ..*request } });
+        let (spender, model) = (
+            self.spenders.enter(agent, session),
+            self.enter_model(&format!("{model}{OF_PINGS}"), model),
+        );
+        let extent = if *kind == BookingKind::Estimate {
+            Extent::Partial
+        } else {
+            Extent::Whole
+        };
+        self.pings.insert(
+            request.key,
+            Booked {
+                spender,
+                model,
+                kind: *kind,
+                request: Sighting { extent, ..*request },
+            },
+        );
     }
 
     /// Over all sessions.
@@ -34,7 +56,13 @@ impl Ledger {
 
     pub(super) fn total_of<'a>(&self, pings: impl Iterator<Item = &'a Booked>) -> PingTotal {
         let mut total = PingTotal::default();
-        for Booked { model, kind, request, .. } in pings {
+        for Booked {
+            model,
+            kind,
+            request,
+            ..
+        } in pings
+        {
             if *kind == BookingKind::Saving {
                 total.saved.0 += self.models[*model].saving(request).0;
             } else {

@@ -39,17 +39,29 @@ impl Spenders {
 
     pub(super) fn enter(&mut self, agent: &AgentId, session: &SessionId) -> SpenderId {
         self.find(session).unwrap_or_else(|| {
-            let spender = Spender { agent: agent.clone(), began: None, parent: None, is_subagent: false };
+            let spender = Spender {
+                agent: agent.clone(),
+                began: None,
+                parent: None,
+                is_subagent: false,
+            };
             SpenderId(self.0.insert_full(session.clone(), spender).0)
         })
     }
 
     /// A session can have several files, of which only the first need name its parent.
     pub(super) fn relate(&mut self, agent: &AgentId, origin: &Origin) {
-        let parent = origin.parent.as_ref().map(|parent| self.enter(agent, parent));
+        let parent = origin
+            .parent
+            .as_ref()
+            .map(|parent| self.enter(agent, parent));
         let id = self.enter(agent, &origin.session);
         let spender = &mut self.0[id.index()];
-        spender.began = Some(spender.began.map_or(origin.began, |began| began.min(origin.began)));
+        spender.began = Some(
+            spender
+                .began
+                .map_or(origin.began, |began| began.min(origin.began)),
+        );
         spender.parent = spender.parent.or(parent.filter(|&parent| parent != id));
         spender.is_subagent |= origin.is_subagent;
     }
@@ -66,7 +78,10 @@ impl Spenders {
     }
 
     pub(super) fn session(&self, id: SpenderId) -> &SessionId {
-        self.0.get_index(id.index()).expect("spenders are never removed").0
+        self.0
+            .get_index(id.index())
+            .expect("spenders are never removed")
+            .0
     }
 
     pub(super) fn agent(&self, id: SpenderId) -> &AgentId {
@@ -83,16 +98,33 @@ impl Spenders {
     pub(super) fn elders(&self, id: SpenderId) -> Vec<SpenderId> {
         let founder = self.founder(id);
         if founder == id || self.get(founder).began.is_some() {
-            return self.ancestry(id).skip(1).take_while(|&elder| elder != id).collect();
+            return self
+                .ancestry(id)
+                .skip(1)
+                .take_while(|&elder| elder != id)
+                .collect();
         }
-        let seniority = |id| (self.ancestry(id).count(), self.get(id).began, self.session(id));
-        self.ids().filter(|&other| self.founder(other) == founder && seniority(other) < seniority(id)).collect()
+        let seniority = |id| {
+            (
+                self.ancestry(id).count(),
+                self.get(id).began,
+                self.session(id),
+            )
+        };
+        self.ids()
+            .filter(|&other| self.founder(other) == founder && seniority(other) < seniority(id))
+            .collect()
     }
 
     pub(super) fn relatives(&self, sessions: &BTreeSet<SessionId>) -> Vec<SessionId> {
-        let founders: BTreeSet<SpenderId> =
-            sessions.iter().filter_map(|it| Some(self.founder(self.find(it)?))).collect();
-        self.ids().filter(|&id| founders.contains(&self.founder(id))).map(|id| self.session(id).clone()).collect()
+        let founders: BTreeSet<SpenderId> = sessions
+            .iter()
+            .filter_map(|it| Some(self.founder(self.find(it)?)))
+            .collect();
+        self.ids()
+            .filter(|&id| founders.contains(&self.founder(id)))
+            .map(|id| self.session(id).clone())
+            .collect()
     }
 
     fn founder(&self, id: SpenderId) -> SpenderId {

@@ -11,7 +11,10 @@ use crate::usage::{Counts, Extent, Moment, Sighting, Speed};
 use crate::{Money, Total};
 
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
-const REGIONAL_PREMIUM: Factor = Factor { times: 11, over: 10 };
+const REGIONAL_PREMIUM: Factor = Factor {
+    times: 11,
+    over: 10,
+};
 
 /// The embedded table, and the user's own prices, which go before it.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -65,7 +68,10 @@ impl Prices {
         let name = Name::of(model);
         let mut tariff = table::tariff(&name.canonical);
         let named = |model: &str| -> Vec<&OwnPrice> {
-            self.own.iter().filter(|it| it.model.eq_ignore_ascii_case(model)).collect()
+            self.own
+                .iter()
+                .filter(|it| it.model.eq_ignore_ascii_case(model))
+                .collect()
         };
         // A price for the very id that a cloud gives it already includes that cloud's premium.
         let (mut own, is_regional) = match named(model) {
@@ -74,20 +80,34 @@ impl Prices {
         };
         own.sort_by_key(|price| price.since);
         if let Some(first) = own.first() {
-            tariff.periods.retain(|(from, _)| *from < start_of(first.since));
+            tariff
+                .periods
+                .retain(|(from, _)| *from < start_of(first.since));
         }
-        tariff.periods.extend(own.into_iter().map(|price| (start_of(price.since), price.rates.clone())));
-        Tariff { is_regional, ..tariff }
+        tariff.periods.extend(
+            own.into_iter()
+                .map(|price| (start_of(price.since), price.rates.clone())),
+        );
+        Tariff {
+            is_regional,
+            ..tariff
+        }
     }
 }
 
 impl Rate {
     pub fn per_million(usd: f64) -> Self {
-        Self { base: Money((usd * 1e6).round() as u128), tiers: Vec::new() }
+        Self {
+            base: Money((usd * 1e6).round() as u128),
+            tiers: Vec::new(),
+        }
     }
 
     fn for_prompt(&self, prompt: u64) -> Money {
-        self.tiers.iter().rfind(|(start, _)| prompt > *start).map_or(self.base, |(_, price)| *price)
+        self.tiers
+            .iter()
+            .rfind(|(start, _)| prompt > *start)
+            .map_or(self.base, |(_, price)| *price)
     }
 }
 
@@ -98,31 +118,54 @@ impl Tariff {
 
     pub(crate) fn charge(&self, sighting: &Sighting) -> Total {
         if sighting.extent == Extent::Lost {
-            return Total { lower_bound: true, ..Total::default() };
+            return Total {
+                lower_bound: true,
+                ..Total::default()
+            };
         }
         let tokens = sighting.counts.tokens();
-        let total = Total { tokens, requests: 1, lower_bound: sighting.extent == Extent::Partial, ..Total::default() };
-        let Some(rates) = self.rates_at(sighting.at) else { return Total { unpriced: 1, ..total } };
+        let total = Total {
+            tokens,
+            requests: 1,
+            lower_bound: sighting.extent == Extent::Partial,
+            ..Total::default()
+        };
+        let Some(rates) = self.rates_at(sighting.at) else {
+            return Total {
+                unpriced: 1,
+                ..total
+            };
+        };
 
         let write_5m = rates.cache_write_5m.as_ref().unwrap_or(&rates.input);
         let buckets = [
             (tokens.input, &rates.input),
             (tokens.output, &rates.output),
-            (tokens.cache_read, rates.cache_read.as_ref().unwrap_or(&rates.input)),
+            (
+                tokens.cache_read,
+                rates.cache_read.as_ref().unwrap_or(&rates.input),
+            ),
             (tokens.cache_write_5m, write_5m),
-            (tokens.cache_write_1h, rates.cache_write_1h.as_ref().unwrap_or(write_5m)),
+            (
+                tokens.cache_write_1h,
+                rates.cache_write_1h.as_ref().unwrap_or(write_5m),
+            ),
         ];
-        let standard =
-            buckets.iter().map(|(count, rate)| u128::from(*count) * rate.for_prompt(tokens.prompt()).0).sum();
+        let standard = buckets
+            .iter()
+            .map(|(count, rate)| u128::from(*count) * rate.for_prompt(tokens.prompt()).0)
+            .sum();
         let speed = self.factor(sighting.speed, sighting.at);
-        let region =
-            ((self.is_regional || sighting.is_regional) && !self.same_in_every_region).then_some(REGIONAL_PREMIUM);
-        let for_tokens: u128 =
-            speed.iter().chain(&region).fold(standard, |cost, factor| cost * factor.times / factor.over);
+        let region = ((self.is_regional || sighting.is_regional) && !self.same_in_every_region)
+            .then_some(REGIONAL_PREMIUM);
+        let for_tokens: u128 = speed
+            .iter()
+            .chain(&region)
+            .fold(standard, |cost, factor| cost * factor.times / factor.over);
         let searches = u128::from(sighting.counts.web_searches);
         // No rate is guessed. Without one, the rest is the least that the request can have cost.
-        let lacks_rate =
-            (sighting.speed >= Speed::Fast && speed.is_none()) || (searches > 0 && rates.web_search.is_none());
+        let lacks_rate = (sighting.speed >= Speed::Fast && speed.is_none())
+            || (searches > 0 && rates.web_search.is_none());
         Total {
             cost: Money(for_tokens + searches * rates.web_search.unwrap_or_default().0),
             lower_bound: total.lower_bound || lacks_rate,
@@ -132,12 +175,23 @@ impl Tariff {
 
     /// What a request that only writes would cost less if it read those tokens.
     pub(crate) fn saving(&self, writing: &Sighting) -> Money {
-        let counts = Counts { cache_read: writing.counts.cache_write, ..Counts::default() };
-        Money(self.charge(writing).cost.0.saturating_sub(self.charge(&Sighting { counts, ..*writing }).cost.0))
+        let counts = Counts {
+            cache_read: writing.counts.cache_write,
+            ..Counts::default()
+        };
+        Money(
+            self.charge(writing)
+                .cost
+                .0
+                .saturating_sub(self.charge(&Sighting { counts, ..*writing }).cost.0),
+        )
     }
 
     fn rates_at(&self, at: Moment) -> Option<&Rates> {
-        self.periods.iter().rfind(|(from, _)| *from <= at).map(|(_, rates)| rates)
+        self.periods
+            .iter()
+            .rfind(|(from, _)| *from <= at)
+            .map(|(_, rates)| rates)
     }
 
     /// The table dates a speed from when it was first listed, so its first factor holds before that too.
@@ -146,12 +200,17 @@ impl Tariff {
             return None;
         }
         let known = || self.speeds.iter().filter(|(_, own, _)| *own == speed);
-        let listed = known().rfind(|(from, ..)| *from <= at).or_else(|| known().next());
-        listed.map(|(.., factor)| *factor).or((speed == Speed::Flex).then_some(FLEX_DISCOUNT))
+        let listed = known()
+            .rfind(|(from, ..)| *from <= at)
+            .or_else(|| known().next());
+        listed
+            .map(|(.., factor)| *factor)
+            .or((speed == Speed::Flex).then_some(FLEX_DISCOUNT))
     }
 }
 
 /// Prices change at midnight UTC.
 fn start_of(day: Option<Date>) -> Moment {
-    day.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok()).map_or(Moment::BEGINNING, Moment::from)
+    day.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok())
+        .map_or(Moment::BEGINNING, Moment::from)
 }

@@ -20,22 +20,39 @@ const TESTED: &str = "the embedded tables are tested";
 static MODELS: LazyLock<Vec<Model>> = LazyLock::new(|| {
     let Published { anthropic, openai } = serde_json::from_str(PUBLISHED).expect(TESTED);
     let additions: Vec<Model> = serde_json::from_str(ADDITIONS).expect(TESTED);
-    [additions, anthropic, openai].into_iter().flatten().collect()
+    [additions, anthropic, openai]
+        .into_iter()
+        .flatten()
+        .collect()
 });
 
 pub(super) fn tariff(name: &str) -> Tariff {
-    tariff_of(&MODELS.iter().filter(|model| model.rule.matches(name)).collect::<Vec<_>>())
+    tariff_of(
+        &MODELS
+            .iter()
+            .filter(|model| model.rule.matches(name))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn tariff_of(models: &[&Model]) -> Tariff {
-    let history =
-        models.iter().find_map(|model| model.prices).map(|raw| serde_json::from_str(raw.get()).expect(TESTED));
+    let history = models
+        .iter()
+        .find_map(|model| model.prices)
+        .map(|raw| serde_json::from_str(raw.get()).expect(TESTED));
     let periods = match history {
         Some(History::Dated(periods)) => periods,
-        Some(History::Fixed(prices)) => vec![Dated { prices: *prices, constraint: None, when: None }],
+        Some(History::Fixed(prices)) => vec![Dated {
+            prices: *prices,
+            constraint: None,
+            when: None,
+        }],
         None => Vec::new(),
     };
-    let periods = periods.into_iter().filter_map(|it| Some((start_of(it.since()), it.prices.into_rates()?))).collect();
+    let periods = periods
+        .into_iter()
+        .filter_map(|it| Some((start_of(it.since()), it.prices.into_rates()?)))
+        .collect();
     let mut tariff = Tariff {
         periods,
         same_in_every_region: models.iter().any(|model| model.same_in_every_region),
@@ -43,13 +60,27 @@ fn tariff_of(models: &[&Model]) -> Tariff {
     };
 
     let variants = models.iter().filter_map(|model| model.price_variants);
-    let variants = variants.flat_map(|raw| serde_json::from_str::<Vec<Dated>>(raw.get()).expect(TESTED));
+    let variants =
+        variants.flat_map(|raw| serde_json::from_str::<Vec<Dated>>(raw.get()).expect(TESTED));
     // Each speed in the table is the standard rates times one factor, which input is enough to show.
     let speed = |variant: Dated| {
         let from = start_of(variant.since());
-        let When { speed, service_tier } = variant.when?;
-        let (own, standard) = (Rate::from(variant.prices.input_mtok?), &tariff.rates_at(from)?.input);
-        Some((from, Speed::named(&speed.or(service_tier)?), Factor { times: own.base.0, over: standard.base.0 }))
+        let When {
+            speed,
+            service_tier,
+        } = variant.when?;
+        let (own, standard) = (
+            Rate::from(variant.prices.input_mtok?),
+            &tariff.rates_at(from)?.input,
+        );
+        Some((
+            from,
+            Speed::named(&speed.or(service_tier)?),
+            Factor {
+                times: own.base.0,
+                over: standard.base.0,
+            },
+        ))
     };
     tariff.speeds = variants.filter_map(speed).collect();
     tariff.speeds.sort_by_key(|(from, ..)| *from);
@@ -100,11 +131,13 @@ impl Rule {
             Self::Any(rules) => rules.iter().any(|rule| rule.matches(name)),
             Self::Equals(own) => name == own,
             // A new version never borrows an older one's price.
-            Self::StartsWith(prefix) => name.strip_prefix(prefix).is_some_and(|rest| !continues_version(rest)),
+            Self::StartsWith(prefix) => name
+                .strip_prefix(prefix)
+                .is_some_and(|rest| !continues_version(rest)),
             Self::Contains(part) => name.contains(part),
-            Self::Regex(Pattern { text, compiled }) => {
-                compiled.get_or_init(|| Regex::new(text).expect(TESTED)).is_match(name)
-            }
+            Self::Regex(Pattern { text, compiled }) => compiled
+                .get_or_init(|| Regex::new(text).expect(TESTED))
+                .is_match(name),
         }
     }
 }
@@ -136,7 +169,9 @@ struct When {
 
 impl Dated {
     fn since(&self) -> Option<Date> {
-        self.constraint.as_ref().map(|constraint| constraint.start_date)
+        self.constraint
+            .as_ref()
+            .map(|constraint| constraint.start_date)
     }
 }
 
@@ -173,7 +208,9 @@ impl Listed {
             cache_read: self.cache_read_mtok.map(Rate::from),
             cache_write_5m: self.cache_write_mtok.map(Rate::from),
             cache_write_1h: self.cache_write_1h_mtok.map(Rate::from),
-            web_search: self.web_searches_kcount.map(|usd| Money((usd * 1e9).round() as u128)),
+            web_search: self
+                .web_searches_kcount
+                .map(|usd| Money((usd * 1e9).round() as u128)),
         })
     }
 }
@@ -183,7 +220,10 @@ impl From<ListedRate> for Rate {
         match listed {
             ListedRate::Flat(usd) => Self::per_million(usd),
             ListedRate::Tiered { base, tiers } => Self {
-                tiers: tiers.iter().map(|tier| (tier.start, Self::per_million(tier.price).base)).collect(),
+                tiers: tiers
+                    .iter()
+                    .map(|tier| (tier.start, Self::per_million(tier.price).base))
+                    .collect(),
                 ..Self::per_million(base)
             },
         }
@@ -198,7 +238,12 @@ mod tests {
     fn every_entry_can_be_read_and_no_factor_divides_by_zero() {
         for model in MODELS.iter() {
             assert!(!model.rule.matches("no such model"));
-            assert!(tariff_of(&[model]).speeds.iter().all(|(.., factor)| factor.over > 0));
+            assert!(
+                tariff_of(&[model])
+                    .speeds
+                    .iter()
+                    .all(|(.., factor)| factor.over > 0)
+            );
         }
     }
 }

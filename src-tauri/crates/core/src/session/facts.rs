@@ -65,7 +65,10 @@ impl Facts {
     pub fn learn(&mut self, finding: Finding) {
         match finding {
             Finding::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
-            Finding::Aside { folder, last_activity } => {
+            Finding::Aside {
+                folder,
+                last_activity,
+            } => {
                 self.folder = self.folder.take().or(folder);
                 self.last_activity = self.last_activity.max(last_activity);
                 self.begun = true;
@@ -77,7 +80,8 @@ impl Facts {
                     self.model.take_if(|_| new.model.is_some());
                 }
                 self.model = self.model.take().or(new.model);
-                self.folder_history.merge(new.folder_history, new.last_activity);
+                self.folder_history
+                    .merge(new.folder_history, new.last_activity);
                 if let Some(folder) = new.folder {
                     let latest = self.folder_history.latest().unwrap_or(&folder);
                     if latest == folder {
@@ -102,21 +106,43 @@ mod tests {
 
     #[test]
     fn only_a_conversation_of_its_own_has_a_card() {
-        let own = Facts { begun: true, ..Facts::default() };
-        let subagent = Facts { works_for: Some("other".into()), ..own.clone() };
-        let forgotten = Facts { is_forgotten: true, ..own.clone() };
-        assert_eq!([own, subagent, forgotten, Facts::default()].map(|it| it.has_card()), [true, false, false, false]);
+        let own = Facts {
+            begun: true,
+            ..Facts::default()
+        };
+        let subagent = Facts {
+            works_for: Some("other".into()),
+            ..own.clone()
+        };
+        let forgotten = Facts {
+            is_forgotten: true,
+            ..own.clone()
+        };
+        assert_eq!(
+            [own, subagent, forgotten, Facts::default()].map(|it| it.has_card()),
+            [true, false, false, false]
+        );
     }
 
     #[test]
     fn the_newest_transcript_gives_the_model_in_any_order_and_an_empty_name_is_none() {
         let file = |second, model: &str| {
             let last_activity = Timestamp::from_second(second).ok();
-            Finding::Transcript(Facts { last_activity, model: Some(model.into()), ..Facts::default() })
+            Finding::Transcript(Facts {
+                last_activity,
+                model: Some(model.into()),
+                ..Facts::default()
+            })
         };
-        for order in [[file(1, "old"), file(2, "new")], [file(2, "new"), file(1, "old")]] {
+        for order in [
+            [file(1, "old"), file(2, "new")],
+            [file(2, "new"), file(1, "old")],
+        ] {
             let mut facts = Facts::default();
-            order.into_iter().chain([Finding::Named(String::new())]).for_each(|finding| facts.learn(finding));
+            order
+                .into_iter()
+                .chain([Finding::Named(String::new())])
+                .for_each(|finding| facts.learn(finding));
             assert_eq!((facts.model.as_deref(), facts.name), (Some("new"), None));
         }
     }

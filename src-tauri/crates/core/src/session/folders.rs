@@ -24,8 +24,14 @@ impl FolderHistory {
         if self.latest() == Some(folder) {
             return;
         }
-        let earliest = self.0.last().and_then(|last| last.since.checked_add(SignedDuration::from_millis(1)).ok());
-        self.0.push(Entry { since: at.max(earliest).unwrap_or_default(), folder: folder.to_owned() });
+        let earliest = self
+            .0
+            .last()
+            .and_then(|last| last.since.checked_add(SignedDuration::from_millis(1)).ok());
+        self.0.push(Entry {
+            since: at.max(earliest).unwrap_or_default(),
+            folder: folder.to_owned(),
+        });
     }
 
     /// The folder where the session last worked.
@@ -35,7 +41,11 @@ impl FolderHistory {
 
     /// The folder where the session worked at `time`. Before its first entry, that is the first folder.
     pub fn at(&self, time: Timestamp) -> Option<&Path> {
-        let entry = self.0.iter().rfind(|entry| entry.since <= time).or(self.0.first());
+        let entry = self
+            .0
+            .iter()
+            .rfind(|entry| entry.since <= time)
+            .or(self.0.first());
         entry.map(|entry| entry.folder.as_path())
     }
 
@@ -46,13 +56,18 @@ impl FolderHistory {
 
     /// The times at which the session changed its folder, oldest first.
     pub fn moves(&self) -> impl Iterator<Item = Timestamp> {
-        self.0.windows(2).filter(|pair| pair[0].folder != pair[1].folder).map(|pair| pair[1].since)
+        self.0
+            .windows(2)
+            .filter(|pair| pair[0].folder != pair[1].folder)
+            .map(|pair| pair[1].since)
     }
 
     /// Adds the history of one transcript, whose last activity was at `end`. It replaces what was
     /// known about that period, so transcripts can be read in any order and more than once.
     pub(super) fn merge(&mut self, transcript: Self, end: Option<Timestamp>) {
-        let (Some(first), Some(last)) = (transcript.0.first(), transcript.0.last()) else { return };
+        let (Some(first), Some(last)) = (transcript.0.first(), transcript.0.last()) else {
+            return;
+        };
         let period = first.since..=end.map_or(last.since, |end| end.max(last.since));
         self.0.retain(|entry| !period.contains(&entry.since));
         self.0.extend(transcript.0);
@@ -78,14 +93,18 @@ mod tests {
 
     #[test]
     fn transcripts_give_the_same_history_in_any_order_and_when_read_twice() {
-        let (first, second) = ((history(&[(1, "/a"), (5, "/b")]), 8), (history(&[(10, "/b"), (12, "/a")]), 13));
+        let (first, second) = (
+            (history(&[(1, "/a"), (5, "/b")]), 8),
+            (history(&[(10, "/b"), (12, "/a")]), 13),
+        );
         for order in [[&first, &second, &first], [&second, &first, &second]] {
             let mut all = FolderHistory::default();
             for (transcript, end) in order {
                 all.merge(transcript.clone(), Some(time(*end)));
             }
             assert_eq!(Vec::from_iter(all.moves()), [time(5), time(12)]);
-            let folders = [0, 4, 5, 11, 12].map(|second| all.at(time(second)).unwrap().to_str().unwrap());
+            let folders =
+                [0, 4, 5, 11, 12].map(|second| all.at(time(second)).unwrap().to_str().unwrap());
             assert_eq!(folders, ["/a", "/a", "/b", "/b", "/a"]);
         }
     }

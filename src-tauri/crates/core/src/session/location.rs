@@ -39,8 +39,12 @@ impl Holder {
     /// The reason why Smoor will not start or change the session while this process has it open.
     pub fn refusal(&self) -> Refusal {
         match &self.location {
-            Location::Remote { entry } => Refusal::OpenRemotely { entry: entry.clone() },
-            _ => Refusal::AlreadyOpen { pid: self.pid.unwrap_or_default() },
+            Location::Remote { entry } => Refusal::OpenRemotely {
+                entry: entry.clone(),
+            },
+            _ => Refusal::AlreadyOpen {
+                pid: self.pid.unwrap_or_default(),
+            },
         }
     }
 }

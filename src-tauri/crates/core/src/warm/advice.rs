@@ -12,7 +12,16 @@ use crate::usage::Counts;
 
 const MODES: [Mode; 8] = {
     use Mode::{Auto, Hours, Off};
-    [Off, Hours(1), Hours(2), Hours(4), Hours(8), Hours(12), Auto, Hours(48)]
+    [
+        Off,
+        Hours(1),
+        Hours(2),
+        Hours(4),
+        Hours(8),
+        Hours(12),
+        Auto,
+        Hours(48),
+    ]
 };
 const WORTH_A_CHANGE_USD: f64 = 0.01;
 
@@ -53,11 +62,18 @@ pub struct Trial {
 
 /// Every ping hits, and costs its estimate.
 pub fn replay(cache: &Cache, mode: Mode, length: Duration) -> Replay {
-    let at = |awake| Now { wall: Timestamp::UNIX_EPOCH + awake, awake };
-    let (mut scheduler, mut now, mut replay) = (Scheduler::default(), at(Duration::ZERO), Replay::default());
+    let at = |awake| Now {
+        wall: Timestamp::UNIX_EPOCH + awake,
+        awake,
+    };
+    let (mut scheduler, mut now, mut replay) =
+        (Scheduler::default(), at(Duration::ZERO), Replay::default());
     scheduler.requested(Some(cache.clone()), now, now);
     scheduler.review(mode, None, now);
-    while let Some(due) = scheduler.due_in(now).map(|wait| at(now.awake + wait)).filter(|due| due.awake < length)
+    while let Some(due) = scheduler
+        .due_in(now)
+        .map(|wait| at(now.awake + wait))
+        .filter(|due| due.awake < length)
         && let Some(ping) = scheduler.ping(due)
     {
         now = due;
@@ -66,24 +82,43 @@ pub fn replay(cache: &Cache, mode: Mode, length: Duration) -> Replay {
         replay.pings += 1;
         replay.cost.0 += cache.cost(ping.estimate).unwrap_or_default().0;
     }
-    Replay { is_warm: length < now.awake + cache.lifetime, end: scheduler.last_end(), ..replay }
+    Replay {
+        is_warm: length < now.awake + cache.lifetime,
+        end: scheduler.last_end(),
+        ..replay
+    }
 }
 
 /// Each mode, and each again with the 1 h lifetime if that would have changed anything.
 pub fn advise(gaps: &[Gap]) -> Vec<Trial> {
-    let mut trials = trials(gaps.iter().map(|gap| (gap, gap.cache.clone())), Trial::default());
+    let mut trials = trials(
+        gaps.iter().map(|gap| (gap, gap.cache.clone())),
+        Trial::default(),
+    );
     if gaps.iter().any(|gap| gap.could_last_an_hour) {
         let premium = Money(gaps.iter().map(|gap| gap.premium().0).sum());
         let lengthened = gaps.iter().map(|gap| (gap, gap.with_an_hour()));
-        trials.extend(self::trials(lengthened, Trial { one_hour: true, premium, ..Trial::default() }));
+        trials.extend(self::trials(
+            lengthened,
+            Trial {
+                one_hour: true,
+                premium,
+                ..Trial::default()
+            },
+        ));
     }
     trials
 }
 
 /// The first and so the plainest, unless a later one gains a cent more.
 pub fn best(trials: &[Trial]) -> Trial {
-    let better =
-        |best: Trial, next: &Trial| if next.net_usd() >= best.net_usd() + WORTH_A_CHANGE_USD { *next } else { best };
+    let better = |best: Trial, next: &Trial| {
+        if next.net_usd() >= best.net_usd() + WORTH_A_CHANGE_USD {
+            *next
+        } else {
+            best
+        }
+    };
     trials.iter().fold(Trial::default(), better)
 }
 
@@ -92,7 +127,12 @@ fn trials<'a>(gaps: impl Iterator<Item = (&'a Gap, Cache)>, base: Trial) -> Vec<
     // Most gaps are a few seconds within a turn.
     for (gap, cache) in gaps.filter(|(gap, _)| gap.length > gap.cache.lifetime / 2) {
         for trial in &mut trials {
-            let Replay { pings, cost, is_warm, .. } = replay(&cache, trial.mode, gap.length);
+            let Replay {
+                pings,
+                cost,
+                is_warm,
+                ..
+            } = replay(&cache, trial.mode, gap.length);
             trial.pings += pings;
             trial.ping_cost.0 += cost.0;
             if is_warm && gap.rebuilt > 0 {
@@ -107,7 +147,11 @@ fn trials<'a>(gaps: impl Iterator<Item = (&'a Gap, Cache)>, base: Trial) -> Vec<
 impl Gap {
     fn with_an_hour(&self) -> Cache {
         let mut cache = self.cache.clone();
-        cache.lifetime = if self.could_last_an_hour { HOUR } else { cache.lifetime };
+        cache.lifetime = if self.could_last_an_hour {
+            HOUR
+        } else {
+            cache.lifetime
+        };
         cache
     }
 
@@ -117,10 +161,19 @@ impl Gap {
         let (cache, own) = (&self.cache, self.cache.request.counts);
         let spared = cache.writing(if self.was_kept_warm { self.rebuilt } else { 0 });
         let surcharge = |counts: Counts| {
-            let for_an_hour = cache.cost(Counts { cache_write_1h: counts.cache_write, ..counts })?;
+            let for_an_hour = cache.cost(Counts {
+                cache_write_1h: counts.cache_write,
+                ..counts
+            })?;
             for_an_hour.0.checked_sub(cache.cost(counts)?.0)
         };
-        Money([own, spared].into_iter().filter(|_| self.could_last_an_hour).filter_map(surcharge).sum())
+        Money(
+            [own, spared]
+                .into_iter()
+                .filter(|_| self.could_last_an_hour)
+                .filter_map(surcharge)
+                .sum(),
+        )
     }
 }
 

@@ -48,7 +48,12 @@ pub struct Cache {
 
 impl Default for Caching {
     fn default() -> Self {
-        Self { minutes: 5, offers_an_hour: false, is_implicit: false, pings_in_turn: true }
+        Self {
+            minutes: 5,
+            offers_an_hour: false,
+            is_implicit: false,
+            pings_in_turn: true,
+        }
     }
 }
 
@@ -66,7 +71,11 @@ impl Caching {
 
 impl Terms {
     pub fn new(prices: Prices, agents: BTreeMap<AgentId, Caching>) -> Self {
-        Self { prices, agents, tariffs: HashMap::new() }
+        Self {
+            prices,
+            agents,
+            tariffs: HashMap::new(),
+        }
     }
 
     pub fn caching(&self, agent: &AgentId) -> Caching {
@@ -82,15 +91,27 @@ impl Terms {
         before: Option<Duration>,
     ) -> Option<Cache> {
         let (caching, tariff) = (self.caching(agent), self.tariff(model));
-        Cache::of(model, tariff, request, caching, caching.lifetime_after(request.counts, before))
+        Cache::of(
+            model,
+            tariff,
+            request,
+            caching,
+            caching.lifetime_after(request.counts, before),
+        )
     }
 
     pub(crate) fn has_price(&self, model: &str) -> bool {
-        self.tariffs.get(model).map_or_else(|| self.prices.tariff(model).is_priced(), |tariff| tariff.is_priced())
+        self.tariffs.get(model).map_or_else(
+            || self.prices.tariff(model).is_priced(),
+            |tariff| tariff.is_priced(),
+        )
     }
 
     pub(crate) fn tariff(&mut self, model: &str) -> Arc<Tariff> {
-        self.tariffs.entry(model.to_owned()).or_insert_with(|| self.prices.tariff(model).into()).clone()
+        self.tariffs
+            .entry(model.to_owned())
+            .or_insert_with(|| self.prices.tariff(model).into())
+            .clone()
     }
 }
 
@@ -102,17 +123,38 @@ impl Cache {
         caching: Caching,
         lifetime: Duration,
     ) -> Option<Self> {
-        let Counts { input, output, cache_read, cache_write, .. } = request.counts;
+        let Counts {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            ..
+        } = request.counts;
         let reported = cache_read.saturating_add(cache_write);
         let prompt = reported.saturating_add(input);
-        let prefix = if caching.is_implicit && prompt >= LEAST_CACHED_UNASKED { prompt } else { reported };
+        let prefix = if caching.is_implicit && prompt >= LEAST_CACHED_UNASKED {
+            prompt
+        } else {
+            reported
+        };
         let tail = (prompt - prefix).saturating_add(output);
-        (prefix > 0).then(|| Self { model: model.to_owned(), request, prefix, tail, lifetime, tariff })
+        (prefix > 0).then(|| Self {
+            model: model.to_owned(),
+            request,
+            prefix,
+            tail,
+            lifetime,
+            tariff,
+        })
     }
 
     /// Of another request like its own. `None` if the model is unpriced.
     pub fn cost(&self, counts: Counts) -> Option<Money> {
-        let total = self.tariff.charge(&Sighting { counts, extent: Extent::Whole, ..self.request });
+        let total = self.tariff.charge(&Sighting {
+            counts,
+            extent: Extent::Whole,
+            ..self.request
+        });
         (total.unpriced == 0).then_some(total.cost)
     }
 
@@ -123,12 +165,19 @@ impl Cache {
 
     /// What it is worth to read these tokens in place of writing them.
     pub fn saving(&self, tokens: u32) -> Money {
-        let request = Sighting { counts: self.writing(tokens), ..self.request };
+        let request = Sighting {
+            counts: self.writing(tokens),
+            ..self.request
+        };
         self.tariff.saving(&request)
     }
 
     pub(crate) fn writing(&self, tokens: u32) -> Counts {
         let cache_write_1h = if self.lifetime == HOUR { tokens } else { 0 };
-        Counts { cache_write: tokens, cache_write_1h, ..Counts::default() }
+        Counts {
+            cache_write: tokens,
+            cache_write_1h,
+            ..Counts::default()
+        }
     }
 }

@@ -62,7 +62,11 @@ impl Epoch {
     /// By whichever clock has gone further: one counts sleep, and the other cannot be set back.
     pub(super) fn age(&self, now: Now) -> Duration {
         let (then, age) = self.anchor;
-        let by_the_wall: Duration = now.wall.duration_since(then.wall).try_into().unwrap_or_default();
+        let by_the_wall: Duration = now
+            .wall
+            .duration_since(then.wall)
+            .try_into()
+            .unwrap_or_default();
         age + by_the_wall.max(now.awake.saturating_sub(then.awake))
     }
 
@@ -71,7 +75,10 @@ impl Epoch {
         let (then, _) = self.anchor;
         let by_the_wall = now.wall.duration_since(then.wall);
         if by_the_wall.is_negative()
-            || by_the_wall.unsigned_abs().abs_diff(now.awake.saturating_sub(then.awake)) > SLACK
+            || by_the_wall
+                .unsigned_abs()
+                .abs_diff(now.awake.saturating_sub(then.awake))
+                > SLACK
         {
             self.anchor = (now, self.age(now));
         }
@@ -83,11 +90,21 @@ impl Epoch {
     }
 
     pub(super) fn time_at(&self, age: Duration) -> Option<Timestamp> {
-        self.anchor.0.wall.checked_sub(self.anchor.1).ok()?.checked_add(age).ok()
+        self.anchor
+            .0
+            .wall
+            .checked_sub(self.anchor.1)
+            .ok()?
+            .checked_add(age)
+            .ok()
     }
 
     pub(super) fn lead(&self) -> Duration {
-        if self.cache.lifetime > SHORT_LIFETIME { LONG_LEAD } else { SHORT_LEAD }
+        if self.cache.lifetime > SHORT_LIFETIME {
+            LONG_LEAD
+        } else {
+            SHORT_LEAD
+        }
     }
 
     pub(super) fn due(&self) -> Duration {
@@ -100,12 +117,22 @@ impl Epoch {
 
     pub(super) fn estimate(&self, PingSize { input, output }: PingSize) -> Counts {
         let cache_read = self.cache.prefix.saturating_add(self.tail_cached);
-        Counts { input, output, cache_read, ..self.cache.writing(self.cache.tail.saturating_sub(self.tail_cached)) }
+        Counts {
+            input,
+            output,
+            cache_read,
+            ..self
+                .cache
+                .writing(self.cache.tail.saturating_sub(self.tail_cached))
+        }
     }
 
     /// Why it gets no more pings. The reasons that stay true come first, so that the card keeps its words.
     pub(super) fn end(&self, size: PingSize, limit: Duration, age: Duration) -> Option<End> {
-        let prices = self.cache.rewrite().zip(self.cache.cost(self.estimate(size)));
+        let prices = self
+            .cache
+            .rewrite()
+            .zip(self.cache.cost(self.estimate(size)));
         let time_limit = self.first_period.unwrap_or(age) + limit;
         Some(match (self.spoiled_by, prices) {
             (Some(end), _) => end,
@@ -130,6 +157,7 @@ impl Epoch {
         let (lifetime, counts) = (self.cache.lifetime, next.request.counts);
         let is_due_to_pings = (lifetime..self.refreshed + lifetime).contains(&self.age(sent));
         let is_hit = next.model == self.cache.model && counts.has_read_most_of(self.cache.prefix);
-        (is_due_to_pings && is_hit).then(|| self.cache.writing(counts.cache_read.min(self.cache.prefix)))
+        (is_due_to_pings && is_hit)
+            .then(|| self.cache.writing(counts.cache_read.min(self.cache.prefix)))
     }
 }

@@ -113,9 +113,13 @@ impl FromStr for Mode {
             "off" => Ok(Self::Off),
             "auto" => Ok(Self::Auto),
             other => {
-                let hours = other.strip_suffix('h').and_then(|number| number.trim_end().parse().ok());
+                let hours = other
+                    .strip_suffix('h')
+                    .and_then(|number| number.trim_end().parse().ok());
                 let hours = hours.filter(|hours| (1..=MOST_HOURS).contains(hours));
-                hours.map(Self::Hours).ok_or("a mode is off, auto, or whole hours from 1h to 48h")
+                hours
+                    .map(Self::Hours)
+                    .ok_or("a mode is off, auto, or whole hours from 1h to 48h")
             }
         }
     }

@@ -61,7 +61,10 @@ pub struct Forecast {
 
 impl Default for PingSize {
     fn default() -> Self {
-        Self { input: 400, output: 100 }
+        Self {
+            input: 400,
+            output: 100,
+        }
     }
 }
 
@@ -73,7 +76,10 @@ impl Ping {
 
 impl Scheduler {
     pub fn assuming(size: PingSize) -> Self {
-        Self { size, ..Self::default() }
+        Self {
+            size,
+            ..Self::default()
+        }
     }
 
     /// A real request that was `sent` then has left this cache, or none. If it has found the one
@@ -86,7 +92,11 @@ impl Scheduler {
             (epoch.cache, epoch.known_until) = (cache.clone(), known_until);
             return None;
         }
-        let spared = self.epoch.as_ref().zip(cache.as_ref()).and_then(|(old, new)| old.spared(new, sent));
+        let spared = self
+            .epoch
+            .as_ref()
+            .zip(cache.as_ref())
+            .and_then(|(old, new)| old.spared(new, sent));
         self.epoch = cache.map(|cache| Epoch::new(cache, (sent, Duration::ZERO), known_until));
         self.last_end = self.period.take().map(|_| End::Turn).or(self.last_end);
         self.is_armed = true;
@@ -95,14 +105,31 @@ impl Scheduler {
 
     /// Takes up a cache that is known from the ledgers alone, with what its pings have cost so far.
     /// False if it is no news.
-    pub fn found(&mut self, Warming { cache, spent, refreshed_at, .. }: &Warming, now: Now) -> bool {
-        let Some((cache, at)) = cache.as_ref().and_then(|cache| Some((cache, cache.request.at.timestamp()?))) else {
+    pub fn found(
+        &mut self,
+        Warming {
+            cache,
+            spent,
+            refreshed_at,
+            ..
+        }: &Warming,
+        now: Now,
+    ) -> bool {
+        let Some((cache, at)) = cache
+            .as_ref()
+            .and_then(|cache| Some((cache, cache.request.at.timestamp()?)))
+        else {
             return false;
         };
-        let is_newer = self.epoch.as_ref().is_none_or(|epoch| at > epoch.known_until);
+        let is_newer = self
+            .epoch
+            .as_ref()
+            .is_none_or(|epoch| at > epoch.known_until);
         if is_newer {
             let age_at = |time: Timestamp| time.duration_since(at).try_into().unwrap_or_default();
-            let epoch = self.epoch.insert(Epoch::new(cache.clone(), (now, age_at(now.wall)), at));
+            let epoch = self
+                .epoch
+                .insert(Epoch::new(cache.clone(), (now, age_at(now.wall)), at));
             let refreshed = refreshed_at.map_or(Duration::ZERO, |time| age_at(time.min(now.wall)));
             (epoch.spent, epoch.refreshed) = (*spent, refreshed);
         }
@@ -111,7 +138,9 @@ impl Scheduler {
 
     /// The next request will not begin with what is cached.
     pub fn spoil(&mut self, end: End) {
-        self.epoch.iter_mut().for_each(|epoch| epoch.spoiled_by = Some(end));
+        self.epoch
+            .iter_mut()
+            .for_each(|epoch| epoch.spoiled_by = Some(end));
     }
 
     pub fn turned_on(&mut self) {
@@ -134,8 +163,15 @@ impl Scheduler {
             }
             return;
         };
-        let (was_warming, is_rest) = (self.period.take().is_some(), matches!(end, End::Parked | End::Evicted));
-        if was_warming || (self.is_armed && !is_rest && !matches!(end, End::Off | End::Turn | End::OpenElsewhere)) {
+        let (was_warming, is_rest) = (
+            self.period.take().is_some(),
+            matches!(end, End::Parked | End::Evicted),
+        );
+        if was_warming
+            || (self.is_armed
+                && !is_rest
+                && !matches!(end, End::Off | End::Turn | End::OpenElsewhere))
+        {
             self.last_end = Some(end);
         }
         self.is_armed &= !(was_warming && is_rest);
@@ -148,27 +184,56 @@ impl Scheduler {
     }
 
     pub(crate) fn put_off(&mut self, time: Duration, now: Now) {
-        self.epoch.iter_mut().for_each(|epoch| epoch.not_before = epoch.age(now) + time);
+        self.epoch
+            .iter_mut()
+            .for_each(|epoch| epoch.not_before = epoch.age(now) + time);
     }
 
     /// Due or not. `None` if there is no period, or a ping is in flight.
     pub fn ping(&mut self, now: Now) -> Option<Ping> {
-        let epoch = self.epoch.as_mut().filter(|epoch| self.period.is_some() && !epoch.is_pinging)?;
+        let epoch = self
+            .epoch
+            .as_mut()
+            .filter(|epoch| self.period.is_some() && !epoch.is_pinging)?;
         let estimate = epoch.estimate(self.size);
         epoch.spent.0 += epoch.cache.cost(estimate)?.0;
         epoch.is_pinging = true;
-        Some(Ping { estimate, epoch: epoch.cache.request.key, prefix: epoch.cache.prefix, sent: epoch.age(now) })
+        Some(Ping {
+            estimate,
+            epoch: epoch.cache.request.key,
+            prefix: epoch.cache.prefix,
+            sent: epoch.age(now),
+        })
     }
 
     pub fn settle(&mut self, ping: Ping, outcome: PingOutcome, now: Now) {
-        let used = if let PingOutcome::Used(used) = outcome { Some(used) } else { None };
+        let used = if let PingOutcome::Used(used) = outcome {
+            Some(used)
+        } else {
+            None
+        };
         if let Some(used) = used.filter(|used| ping.is_hit(*used)) {
-            self.size = PingSize { input: self.size.input.max(used.input), output: self.size.output.max(used.output) };
+            self.size = PingSize {
+                input: self.size.input.max(used.input),
+                output: self.size.output.max(used.output),
+            };
         }
-        let Some(epoch) = self.epoch.as_mut().filter(|epoch| epoch.cache.request.key == ping.epoch) else { return };
+        let Some(epoch) = self
+            .epoch
+            .as_mut()
+            .filter(|epoch| epoch.cache.request.key == ping.epoch)
+        else {
+            return;
+        };
         let cost = |counts| epoch.cache.cost(counts).unwrap_or_default();
-        let (estimated, charged) = (cost(ping.estimate), outcome.charge(&ping).map_or(Money(0), cost));
-        (epoch.spent, epoch.is_pinging) = (Money((epoch.spent.0 + charged.0).saturating_sub(estimated.0)), false);
+        let (estimated, charged) = (
+            cost(ping.estimate),
+            outcome.charge(&ping).map_or(Money(0), cost),
+        );
+        (epoch.spent, epoch.is_pinging) = (
+            Money((epoch.spent.0 + charged.0).saturating_sub(estimated.0)),
+            false,
+        );
         match outcome {
             PingOutcome::Used(used) if ping.is_hit(used) => {
                 epoch.repeat_cost = Some(cost(used.repeated()));
@@ -184,7 +249,8 @@ impl Scheduler {
 
     /// Whether a ping that was begun a while ago may still be sent.
     pub(crate) fn is_in_time(&self, now: Now) -> bool {
-        self.warming().is_some_and(|epoch| epoch.age(now) < epoch.last_chance())
+        self.warming()
+            .is_some_and(|epoch| epoch.age(now) < epoch.last_chance())
     }
 
     /// What the next ping would cost if it missed.
@@ -212,17 +278,26 @@ impl Scheduler {
 
     /// `None` if the next request has no use for it.
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let epoch = self.epoch.as_ref().filter(|it| !matches!(it.spoiled_by, Some(End::Changed | End::Compacted)))?;
+        let epoch = self
+            .epoch
+            .as_ref()
+            .filter(|it| !matches!(it.spoiled_by, Some(End::Changed | End::Compacted)))?;
         epoch.time_at(epoch.refreshed + epoch.cache.lifetime)
     }
 
     /// If each ping is like the last one, and no budget comes between.
     pub fn forecast(&self) -> Option<Forecast> {
         let epoch = self.warming()?;
-        let (bound, estimate) = (epoch.cache.rewrite()?, epoch.cache.cost(epoch.estimate(self.size))?);
+        let (bound, estimate) = (
+            epoch.cache.rewrite()?,
+            epoch.cache.cost(epoch.estimate(self.size))?,
+        );
         let later = epoch.cache.cost(epoch.estimate(self.size).repeated())?;
-        let (mut spent, mut next, mut last) =
-            (epoch.spent.0 + epoch.repeat_cost.unwrap_or(estimate).0, epoch.due(), epoch.due());
+        let (mut spent, mut next, mut last) = (
+            epoch.spent.0 + epoch.repeat_cost.unwrap_or(estimate).0,
+            epoch.due(),
+            epoch.due(),
+        );
         loop {
             next += epoch.cache.lifetime - epoch.lead();
             if spent + later.0 > bound.0 || next >= epoch.first_period? + self.period? {

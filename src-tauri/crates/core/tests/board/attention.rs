@@ -13,15 +13,29 @@ use crate::world::{QUIET, World, asked, disk_full};
 fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill() {
     let cases = [
         (vec![QUIET], Attention::Finished, None),
-        (vec![AgentEvent::TurnFailed("overloaded".into()), QUIET], Attention::Error, Some("overloaded")),
-        (vec![AgentEvent::LimitReached("no more".into()), QUIET], Attention::Limit, Some("no more")),
+        (
+            vec![AgentEvent::TurnFailed("overloaded".into()), QUIET],
+            Attention::Error,
+            Some("overloaded"),
+        ),
+        (
+            vec![AgentEvent::LimitReached("no more".into()), QUIET],
+            Attention::Limit,
+            Some("no more"),
+        ),
         (vec![], Attention::Error, Some("interrupted its turn")),
-        (vec![asked("p")], Attention::Error, Some("waiting for your answer")),
+        (
+            vec![asked("p")],
+            Attention::Error,
+            Some("waiting for your answer"),
+        ),
     ];
     for (events, attention, words) in cases {
         for quits in [true, false] {
             let mut world = World::with(State::Live);
-            events.iter().for_each(|event| world.hear("s", event.clone()));
+            events
+                .iter()
+                .for_each(|event| world.hear("s", event.clone()));
             if quits {
                 world.step(Input::Quit);
             }
@@ -29,8 +43,16 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
 
             let mut world = world.restarted(4);
             let card = world.session("s");
-            assert_eq!((card.attention().unwrap().0, card.error().is_some()), (attention, words.is_some()));
-            assert!(card.error().unwrap_or_default().contains(words.unwrap_or_default()), "{card:?}");
+            assert_eq!(
+                (card.attention().unwrap().0, card.error().is_some()),
+                (attention, words.is_some())
+            );
+            assert!(
+                card.error()
+                    .unwrap_or_default()
+                    .contains(words.unwrap_or_default()),
+                "{card:?}"
+            );
 
             world.perform("s", Action::Acknowledge).unwrap();
             assert_eq!(world.restarted(4).session("s").attention(), None);
@@ -58,7 +80,10 @@ fn a_turn_that_finished_in_a_terminal_is_still_marked() {
     let mut world = world.restarted(1);
     world.step(open(Activity::Idle));
 
-    assert_eq!(world.session("s").attention().unwrap().0, Attention::Finished);
+    assert_eq!(
+        world.session("s").attention().unwrap().0,
+        Attention::Finished
+    );
 }
 
 #[test]
@@ -81,7 +106,10 @@ fn a_write_that_failed_is_reported_once_and_tried_again_later() {
     world.hear("s", QUIET);
     world.write(Err(disk_full()));
     let reported = world.session("s").attention();
-    assert_eq!((reported.unwrap().0, world.writes.len()), (Attention::Error, 0));
+    assert_eq!(
+        (reported.unwrap().0, world.writes.len()),
+        (Attention::Error, 0)
+    );
 
     world.pass_in_silence(Duration::from_secs(31));
     world.write(Err(disk_full()));
@@ -89,6 +117,9 @@ fn a_write_that_failed_is_reported_once_and_tried_again_later() {
 
     world.pass(Duration::from_secs(31));
     for world in [&world, &world.restarted(4)] {
-        assert_eq!(world.session("s").attention().unwrap().0, Attention::Finished);
+        assert_eq!(
+            world.session("s").attention().unwrap().0,
+            Attention::Finished
+        );
     }
 }

@@ -4,7 +4,9 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Consent, Input, Limits, Restore};
 use smoor_core::budget::{Budgets, Gauge, Scope};
-use smoor_core::session::{Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary};
+use smoor_core::session::{
+    Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary,
+};
 use smoor_core::usage::Counts;
 use smoor_core::warm::{End, PingOutcome, Terms, Warming};
 use smoor_core::{Money, OwnPrice, Prices, Rate, Rates, RefusalCode, Spend};
@@ -21,19 +23,42 @@ fn budget(usd: &str) -> Action {
 
 impl World {
     fn spend(&mut self, priced: Money) {
-        let (facts, spend) = (self.session("s").facts().clone(), Spend { priced, ..Spend::default() });
+        let (facts, spend) = (
+            self.session("s").facts().clone(),
+            Spend {
+                priced,
+                ..Spend::default()
+            },
+        );
         let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
-        self.step(Input::Found(vec![Summary { id, agent, facts, spend, warming, changed_at: None }]));
+        self.step(Input::Found(vec![Summary {
+            id,
+            agent,
+            facts,
+            spend,
+            warming,
+            changed_at: None,
+        }]));
     }
 
     pub(crate) fn set_budgets(&mut self, session: &str, day: &str) {
-        let budgets = Budgets { session: session.parse().unwrap(), day: day.parse().unwrap(), are_unknown: false };
-        self.step(Input::Configured(Limits { budgets, ..Limits::default() }));
+        let budgets = Budgets {
+            session: session.parse().unwrap(),
+            day: day.parse().unwrap(),
+            are_unknown: false,
+        };
+        self.step(Input::Configured(Limits {
+            budgets,
+            ..Limits::default()
+        }));
     }
 
     fn standing(&self) -> (Option<Attention>, usize) {
         let told = self.processes.values().flat_map(|process| &process.told);
-        (self.session("s").attention().map(|(need, _)| need), told.filter(|it| **it == AgentCommand::Interrupt).count())
+        (
+            self.session("s").attention().map(|(need, _)| need),
+            told.filter(|it| **it == AgentCommand::Interrupt).count(),
+        )
     }
 }
 
@@ -49,14 +74,22 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.spend(cents(99));
     assert_eq!(world.standing(), (None, 0));
 
-    [100, 101].into_iter().for_each(|count| world.spend(cents(count)));
+    [100, 101]
+        .into_iter()
+        .for_each(|count| world.spend(cents(count)));
     world.hear("s", QUIET);
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
-    assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::OverBudget);
+    assert_eq!(
+        world.perform("s", send("more")).unwrap_err().code(),
+        RefusalCode::OverBudget
+    );
 
     world.perform("s", budget("2")).unwrap();
     world.perform("s", send("more")).unwrap();
-    assert_eq!((world.standing(), &world.store[&"s".into()].budget), ((None, 1), &"2".parse().ok()));
+    assert_eq!(
+        (world.standing(), &world.store[&"s".into()].budget),
+        ((None, 1), &"2".parse().ok())
+    );
 }
 
 #[test]
@@ -71,10 +104,19 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
     world.step(Input::Today(cents(500)));
     let new = world.start("other");
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
-    assert_eq!(world.reply(new).unwrap().unwrap_err().code(), RefusalCode::OverBudget);
+    assert_eq!(
+        world.reply(new).unwrap().unwrap_err().code(),
+        RefusalCode::OverBudget
+    );
     world.step(Input::Today(cents(0)));
-    assert_eq!(world.session("s").budget_alert().unwrap(), "A budget stopped its turn.");
-    assert_eq!((world.perform("s", send("tomorrow")), world.standing().0), (Ok(()), None));
+    assert_eq!(
+        world.session("s").budget_alert().unwrap(),
+        "A budget stopped its turn."
+    );
+    assert_eq!(
+        (world.perform("s", send("tomorrow")), world.standing().0),
+        (Ok(()), None)
+    );
 }
 
 #[test]
@@ -103,7 +145,10 @@ fn an_external_session_is_only_warned() {
     }]));
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(200));
-    assert_eq!((world.standing(), world.session("s").in_turn()), ((Some(Attention::Budget), 0), true));
+    assert_eq!(
+        (world.standing(), world.session("s").in_turn()),
+        ((Some(Attention::Budget), 0), true)
+    );
 }
 
 #[test]
@@ -121,20 +166,44 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     world.set_budgets("off", "0.10");
     world.idle(&["other"]);
     world.hear("other", billed(2));
-    world.perform("other", Action::Warm("auto".parse().ok())).unwrap();
+    world
+        .perform("other", Action::Warm("auto".parse().ok()))
+        .unwrap();
     world.ask("s", Action::Ping);
-    assert_eq!(world.perform("other", Action::Ping).unwrap_err().code(), RefusalCode::NotWarming);
-    assert_eq!([world.period("s"), world.period("other")], [(true, None), (false, Some(End::Budget))]);
+    assert_eq!(
+        world.perform("other", Action::Ping).unwrap_err().code(),
+        RefusalCode::NotWarming
+    );
+    assert_eq!(
+        [world.period("s"), world.period("other")],
+        [(true, None), (false, Some(End::Budget))]
+    );
 }
 
 #[test]
 fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
     let mut world = World::with(State::Idle);
-    world.hear("s", AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan("p".into(), "Do it".into()) }));
+    world.hear(
+        "s",
+        AgentEvent::Asked(Prompt {
+            by_message: true,
+            ..Prompt::plan("p".into(), "Do it".into())
+        }),
+    );
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(100));
-    for action in [Action::Answer { prompt: None, answer: Answer::Allow, wait: false }, send("two")] {
-        assert_eq!(world.perform("s", action).unwrap_err().code(), RefusalCode::OverBudget);
+    for action in [
+        Action::Answer {
+            prompt: None,
+            answer: Answer::Allow,
+            wait: false,
+        },
+        send("two"),
+    ] {
+        assert_eq!(
+            world.perform("s", action).unwrap_err().code(),
+            RefusalCode::OverBudget
+        );
         assert!(world.session("s").prompts()[0].is_plan);
     }
 }
@@ -144,9 +213,22 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     let mut world = World::with(State::Live);
     world.spend(cents(90));
     world.set_budgets("1", "off");
-    let (card, gauge) = (world.session("s"), Gauge { scope: Scope::Session, limit: cents(100), spent: cents(90) });
-    assert_eq!((card.budget(), card.budget_warning(), card.spend().priced), (Some(gauge), Some(gauge), cents(90)));
-    assert_eq!(gauge.to_string(), "This session has spent $0.90 of a budget of $1.00.");
+    let (card, gauge) = (
+        world.session("s"),
+        Gauge {
+            scope: Scope::Session,
+            limit: cents(100),
+            spent: cents(90),
+        },
+    );
+    assert_eq!(
+        (card.budget(), card.budget_warning(), card.spend().priced),
+        (Some(gauge), Some(gauge), cents(90))
+    );
+    assert_eq!(
+        gauge.to_string(),
+        "This session has spent $0.90 of a budget of $1.00."
+    );
     world.set_budgets("2", "off");
     assert_eq!(world.session("s").budget_alert(), None);
 }
@@ -159,8 +241,20 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     let refusal = world.perform("s", send("more")).unwrap_err();
     assert!(refusal.to_string().contains("Raise it") && world.processes.is_empty());
 
-    let consent = Consent { start_work: true, ..Consent::default() };
-    assert_eq!(world.perform("s", Action::Restore(Restore { consent, ..Restore::default() })), Err(refusal));
+    let consent = Consent {
+        start_work: true,
+        ..Consent::default()
+    };
+    assert_eq!(
+        world.perform(
+            "s",
+            Action::Restore(Restore {
+                consent,
+                ..Restore::default()
+            })
+        ),
+        Err(refusal)
+    );
 }
 
 #[test]
@@ -169,8 +263,20 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
         let mut world = World::warming();
         world.set_budgets("off", "0.10");
         let ping = world.ping_in_flight();
-        world.hear("s", AgentEvent::Pinged(ping, PingOutcome::Used(Counts { cache_read, ..Counts::default() })));
-        assert_eq!(world.board.day_budget().unwrap().spent.usd(), f64::from(share_of_a_miss) * 0.0777);
+        world.hear(
+            "s",
+            AgentEvent::Pinged(
+                ping,
+                PingOutcome::Used(Counts {
+                    cache_read,
+                    ..Counts::default()
+                }),
+            ),
+        );
+        assert_eq!(
+            world.board.day_budget().unwrap().spent.usd(),
+            f64::from(share_of_a_miss) * 0.0777
+        );
         assert_eq!(world.period("s").0, share_of_a_miss == 0);
     }
 }
@@ -184,7 +290,10 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
         },
         |world| {
             world.hear("s", AgentEvent::Busy);
-            assert!(!world.process("s").stopping, "one report can have crossed the interrupt");
+            assert!(
+                !world.process("s").stopping,
+                "one report can have crossed the interrupt"
+            );
             world.hear("s", AgentEvent::Busy);
         },
         |world| world.pass_in_silence(Duration::from_secs(11)),
@@ -197,8 +306,13 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
         work_on(&mut world);
         world.settle();
 
-        assert!(matches!(world.session("s").rest(), Some(Rest::Parked(parked)) if parked.cause == ParkCause::Budget));
-        assert_eq!((world.standing().0, world.processes.len()), (Some(Attention::Budget), 0));
+        assert!(
+            matches!(world.session("s").rest(), Some(Rest::Parked(parked)) if parked.cause == ParkCause::Budget)
+        );
+        assert_eq!(
+            (world.standing().0, world.processes.len()),
+            (Some(Attention::Budget), 0)
+        );
     }
 }
 
@@ -211,31 +325,50 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
 
     world.pass(Duration::from_hours(1));
 
-    assert_eq!((world.state("s"), world.session("s").background()), (State::Live, 1));
+    assert_eq!(
+        (world.state("s"), world.session("s").background()),
+        (State::Live, 1)
+    );
 }
 
 fn billed_for(model: &str) -> AgentEvent {
-    let AgentEvent::Billed { request, .. } = billed(1) else { unreachable!() };
-    AgentEvent::Billed { model: model.into(), request }
+    let AgentEvent::Billed { request, .. } = billed(1) else {
+        unreachable!()
+    };
+    AgentEvent::Billed {
+        model: model.into(),
+        request,
+    }
 }
 
 #[test]
 fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
     let mut world = World::with(State::Live);
     world.hear("s", billed_for("novel"));
-    assert_eq!(world.standing(), (None, 0), "without a budget there is nothing to decide");
+    assert_eq!(
+        world.standing(),
+        (None, 0),
+        "without a budget there is nothing to decide"
+    );
 
     world.set_budgets("off", "5");
     world.hear("s", QUIET);
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
-    assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::UnpricedModel);
+    assert_eq!(
+        world.perform("s", send("more")).unwrap_err().code(),
+        RefusalCode::UnpricedModel
+    );
 
     world.perform("s", Action::AllowUnpriced).unwrap();
     world.perform("s", send("more")).unwrap();
     assert_eq!(world.store[&"s".into()].allowed_unpriced, ["novel"]);
 
     world.hear("s", billed_for("another"));
-    assert_eq!(world.standing(), (Some(Attention::Budget), 2), "the decision was about one model");
+    assert_eq!(
+        world.standing(),
+        (Some(Attention::Budget), 2),
+        "the decision was about one model"
+    );
 }
 
 #[test]
@@ -246,8 +379,21 @@ fn giving_the_model_a_price_is_a_decision_too() {
     assert!(world.session("s").budget_block().is_some());
 
     let (input, output) = (Rate::per_million(1.0), Rate::per_million(2.0));
-    let rates = Rates { input, output, cache_read: None, cache_write_5m: None, cache_write_1h: None, web_search: None };
-    let prices = Prices { own: vec![OwnPrice { model: "novel".into(), since: None, rates }] };
+    let rates = Rates {
+        input,
+        output,
+        cache_read: None,
+        cache_write_5m: None,
+        cache_write_1h: None,
+        web_search: None,
+    };
+    let prices = Prices {
+        own: vec![OwnPrice {
+            model: "novel".into(),
+            since: None,
+            rates,
+        }],
+    };
     world.step(Input::Priced(Terms::new(prices, [].into())));
 
     assert_eq!(world.session("s").budget_block(), None);
@@ -255,7 +401,13 @@ fn giving_the_model_a_price_is_a_decision_too() {
 
 #[test]
 fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
-    let unknown = Limits { budgets: Budgets { are_unknown: true, ..Budgets::default() }, ..Limits::default() };
+    let unknown = Limits {
+        budgets: Budgets {
+            are_unknown: true,
+            ..Budgets::default()
+        },
+        ..Limits::default()
+    };
     for doubt in [Input::SpendIsCurrent(false), Input::Configured(unknown)] {
         let mut world = World::warming();
         world.set_budgets("off", "5");
@@ -265,9 +417,18 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         world.step(doubt);
 
         let new = world.start("new");
-        assert_eq!(world.reply(new).unwrap().unwrap_err().code(), RefusalCode::BudgetUnknown);
-        assert_eq!(world.perform("s", send("more")).unwrap_err().code(), RefusalCode::BudgetUnknown);
-        assert_eq!((world.standing().1, world.period("s")), (1, (false, Some(End::Budget))));
+        assert_eq!(
+            world.reply(new).unwrap().unwrap_err().code(),
+            RefusalCode::BudgetUnknown
+        );
+        assert_eq!(
+            world.perform("s", send("more")).unwrap_err().code(),
+            RefusalCode::BudgetUnknown
+        );
+        assert_eq!(
+            (world.standing().1, world.period("s")),
+            (1, (false, Some(End::Budget)))
+        );
 
         world.step(Input::SpendIsCurrent(true));
         world.set_budgets("off", "5");

@@ -11,18 +11,34 @@ use smoor_core::warm::Mode;
 use crate::world::{World, new_session};
 
 fn said(role: Role, text: &str) -> AgentEvent {
-    AgentEvent::Said(Entry { id: text.into(), role, text: text.into(), at: None, detail: None })
+    AgentEvent::Said(Entry {
+        id: text.into(),
+        role,
+        text: text.into(),
+        at: None,
+        detail: None,
+    })
 }
 
 fn window(label: &str, used: f64) -> UsageWindow {
-    UsageWindow { label: label.into(), used_percent: Some(used), resets_at: None }
+    UsageWindow {
+        label: label.into(),
+        used_percent: Some(used),
+        resets_at: None,
+    }
 }
 
 #[test]
 fn it_shows_what_its_process_reports_until_that_ends() {
     let mut world = World::with(State::Live);
-    let windows = [window("5 hours", 10.0), window("a week", 20.0), window("5 hours", 30.0)];
-    windows.iter().for_each(|window| world.hear("s", AgentEvent::UsageWindow(window.clone())));
+    let windows = [
+        window("5 hours", 10.0),
+        window("a week", 20.0),
+        window("5 hours", 30.0),
+    ];
+    windows
+        .iter()
+        .for_each(|window| world.hear("s", AgentEvent::UsageWindow(window.clone())));
     for event in [
         AgentEvent::ContextSize(200_000),
         AgentEvent::Memory(4_096),
@@ -32,37 +48,83 @@ fn it_shows_what_its_process_reports_until_that_ends() {
         world.hear("s", event);
     }
     let card = world.session("s");
-    assert_eq!((card.context_size(), card.memory(), card.background()), (Some(200_000), Some(4_096), 2));
-    assert_eq!(card.usage_windows(), [windows[2].clone(), windows[1].clone()]);
-    assert_eq!((card.held(), card.is_external()), (&["later".to_owned()][..], false));
+    assert_eq!(
+        (card.context_size(), card.memory(), card.background()),
+        (Some(200_000), Some(4_096), 2)
+    );
+    assert_eq!(
+        card.usage_windows(),
+        [windows[2].clone(), windows[1].clone()]
+    );
+    assert_eq!(
+        (card.held(), card.is_external()),
+        (&["later".to_owned()][..], false)
+    );
 
     world.perform("s", Action::Close).unwrap();
     let card = world.session("s");
-    assert_eq!((card.context_size(), card.memory(), card.background(), card.held().len()), (None, None, 0, 0));
+    assert_eq!(
+        (
+            card.context_size(),
+            card.memory(),
+            card.background(),
+            card.held().len()
+        ),
+        (None, None, 0, 0)
+    );
 }
 
 #[test]
 fn its_last_reply_is_the_agents_and_its_model_is_the_chosen_one_until_that_has_replied() {
     let mut world = World::with(State::Live);
-    world.hear("s", AgentEvent::Speaking { id: "s".into(), model: "large-2".into() });
+    world.hear(
+        "s",
+        AgentEvent::Speaking {
+            id: "s".into(),
+            model: "large-2".into(),
+        },
+    );
     world.hear("s", AgentEvent::Chosen(Choice::Model("large".into())));
     world.hear("s", said(Role::User, "Well?"));
-    assert_eq!((world.session("s").model(), world.session("s").last_reply()), (Some("large"), None));
+    assert_eq!(
+        (world.session("s").model(), world.session("s").last_reply()),
+        (Some("large"), None)
+    );
     world.hear("s", said(Role::Assistant, "Done"));
-    assert_eq!((world.session("s").model(), world.session("s").last_reply()), (Some("large-2"), Some("Done")));
+    assert_eq!(
+        (world.session("s").model(), world.session("s").last_reply()),
+        (Some("large-2"), Some("Done"))
+    );
 }
 
 #[test]
 fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
-    [Payer::Subscription; 2].into_iter().for_each(|payer| world.hear("s", AgentEvent::Pays(payer)));
-    assert_eq!((world.session("s").payer(), world.session("s").former_payer()), (Some(Payer::Subscription), None));
+    [Payer::Subscription; 2]
+        .into_iter()
+        .for_each(|payer| world.hear("s", AgentEvent::Pays(payer)));
+    assert_eq!(
+        (
+            world.session("s").payer(),
+            world.session("s").former_payer()
+        ),
+        (Some(Payer::Subscription), None)
+    );
 
-    for (id, agent, former) in [("alien", "other", None), ("next", "agent", Some(Payer::Subscription))] {
-        world.start_as(NewSession { agent: agent.into(), ..new_session(id, "first") });
+    for (id, agent, former) in [
+        ("alien", "other", None),
+        ("next", "agent", Some(Payer::Subscription)),
+    ] {
+        world.start_as(NewSession {
+            agent: agent.into(),
+            ..new_session(id, "first")
+        });
         world.settle();
         world.hear(id, AgentEvent::Pays(Payer::ApiKey));
-        assert_eq!((world.session(id).payer(), world.session(id).former_payer()), (Some(Payer::ApiKey), former));
+        assert_eq!(
+            (world.session(id).payer(), world.session(id).former_payer()),
+            (Some(Payer::ApiKey), former)
+        );
     }
 }
 
@@ -70,23 +132,55 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
 fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     let mut world = World::new(1);
     let [model, effort, permission_mode] = ["large", "low", "plan"].map(|it| Some(it.to_owned()));
-    world.start_as(NewSession { model, effort, permission_mode, ..new_session("s", "first") });
+    world.start_as(NewSession {
+        model,
+        effort,
+        permission_mode,
+        ..new_session("s", "first")
+    });
     world.settle();
-    let Launch { model, effort, permission_mode, .. } = &world.process("s").launch;
-    assert_eq!([model, effort, permission_mode].map(Option::as_deref), ["large", "low", "plan"].map(Some));
+    let Launch {
+        model,
+        effort,
+        permission_mode,
+        ..
+    } = &world.process("s").launch;
+    assert_eq!(
+        [model, effort, permission_mode].map(Option::as_deref),
+        ["large", "low", "plan"].map(Some)
+    );
     assert!(!world.session("s").is_kept() && !world.session("s").has_own_warm_mode());
 
-    for action in [Action::Keep(true), Action::Budget("5".parse().ok()), Action::Warm(Some(Mode::Auto))] {
+    for action in [
+        Action::Keep(true),
+        Action::Budget("5".parse().ok()),
+        Action::Warm(Some(Mode::Auto)),
+    ] {
         world.perform("s", action).unwrap();
     }
     world.hear("s", AgentEvent::Pays(Payer::ApiKey));
     world.find("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
-    let (old, heir) = (world.store[&"s".into()].clone(), &world.store[&"heir".into()]);
-    assert_eq!(*heir, Record { id: "heir".into(), title: None, rest: heir.rest, unseen: heir.unseen.clone(), ..old });
+    let (old, heir) = (
+        world.store[&"s".into()].clone(),
+        &world.store[&"heir".into()],
+    );
+    assert_eq!(
+        *heir,
+        Record {
+            id: "heir".into(),
+            title: None,
+            rest: heir.rest,
+            unseen: heir.unseen.clone(),
+            ..old
+        }
+    );
     let card = world.session("heir");
-    assert_eq!([card.model(), card.effort(), card.permission_mode()], ["large", "low", "plan"].map(Some));
+    assert_eq!(
+        [card.model(), card.effort(), card.permission_mode()],
+        ["large", "low", "plan"].map(Some)
+    );
     assert!(card.is_kept() && card.has_own_warm_mode());
 }
 
@@ -95,7 +189,10 @@ fn a_new_session_is_live_from_the_start_and_is_stored_as_begun_before_its_messag
     let mut world = World::new(1);
     world.start("s");
     let card = world.session("s");
-    assert_eq!((card.state(), card.phase(), card.is_new()), (State::Live, Some(Phase::Starting), true));
+    assert_eq!(
+        (card.state(), card.phase(), card.is_new()),
+        (State::Live, Some(Phase::Starting), true)
+    );
     world.advance(world.generation("s"));
     assert!(!world.writes[0].1.is_new);
     world.settle();
@@ -105,8 +202,18 @@ fn a_new_session_is_live_from_the_start_and_is_stored_as_begun_before_its_messag
 #[test]
 fn a_process_that_is_being_given_up_shows_as_stopping() {
     let mut world = World::with(State::Live);
-    world.hear("s", AgentEvent::Speaking { id: "another".into(), model: "large".into() });
+    world.hear(
+        "s",
+        AgentEvent::Speaking {
+            id: "another".into(),
+            model: "large".into(),
+        },
+    );
     assert_eq!(world.session("s").phase(), Some(Phase::Stopping));
     let caller = world.ask("s", Action::Interrupt);
-    assert_eq!(world.reply(caller), Some(Ok(())), "there is nobody left to ask");
+    assert_eq!(
+        world.reply(caller),
+        Some(Ok(())),
+        "there is nobody left to ask"
+    );
 }

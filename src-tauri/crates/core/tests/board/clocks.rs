@@ -25,7 +25,10 @@ fn sleep(world: &mut World, time: Duration) {
 }
 
 fn task(news: TaskNews) -> AgentEvent {
-    AgentEvent::Task { id: "t".into(), news }
+    AgentEvent::Task {
+        id: "t".into(),
+        news,
+    }
 }
 
 #[test]
@@ -38,7 +41,9 @@ fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
     world.pass(minutes(29));
     assert_eq!(world.state("s"), State::Idle);
     world.pass(minutes(2));
-    assert!(matches!(world.session("s").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Idle));
+    assert!(
+        matches!(world.session("s").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Idle)
+    );
     assert_eq!(world.board.pool().used, 0);
 }
 
@@ -46,7 +51,11 @@ fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
 fn neither_never_nor_a_huge_time_fires() {
     for wait in [None, Some(Duration::MAX)] {
         let mut world = World::with(State::Idle);
-        world.step(Input::Configured(Limits { park_after: wait, close_after: wait, ..Limits::default() }));
+        world.step(Input::Configured(Limits {
+            park_after: wait,
+            close_after: wait,
+            ..Limits::default()
+        }));
         world.pass(minutes(600));
         assert_eq!(world.state("s"), State::Idle);
         world.perform("s", Action::Park).unwrap();
@@ -58,7 +67,12 @@ fn neither_never_nor_a_huge_time_fires() {
 #[test]
 fn being_in_view_or_kept_holds_the_clock_off_and_it_starts_afresh_after() {
     let holds: [fn(&mut World, bool); 2] = [
-        |world, is_viewed| world.step(Input::Viewed { id: "s".into(), is_viewed }),
+        |world, is_viewed| {
+            world.step(Input::Viewed {
+                id: "s".into(),
+                is_viewed,
+            })
+        },
         |world, is_kept| world.perform("s", Action::Keep(is_kept)).unwrap(),
     ];
     for hold in holds {
@@ -80,7 +94,11 @@ fn a_night_asleep_neither_parks_nor_crashes_nor_stalls_a_session() {
         world.pass_in_silence(Duration::from_secs(35));
         sleep(&mut world, days(1));
         assert_eq!(
-            (world.state("s"), world.session("s").phase(), world.session("s").is_stalled()),
+            (
+                world.state("s"),
+                world.session("s").phase(),
+                world.session("s").is_stalled()
+            ),
             (state, None, false)
         );
     }
@@ -94,9 +112,14 @@ fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_kept_or
     assert_eq!(world.state("s"), State::Parked);
     sleep(&mut world, days(1));
     world.prove(Err(OPEN_ELSEWHERE));
-    assert_eq!((world.state("s"), world.session("s").refusal()), (State::Parked, Some(&OPEN_ELSEWHERE)));
+    assert_eq!(
+        (world.state("s"), world.session("s").refusal()),
+        (State::Parked, Some(&OPEN_ELSEWHERE))
+    );
     world.pass(minutes(6));
-    assert!(matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Expired));
+    assert!(
+        matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Expired)
+    );
 
     let mut world = World::with(State::Parked);
     world.perform("s", Action::Keep(true)).unwrap();
@@ -115,7 +138,14 @@ fn three_probes_missed_in_a_row_are_a_crash_and_two_are_not() {
     world.pass_in_silence(Duration::from_secs(30));
     let hung = world.generation("s");
     world.settle();
-    assert!(world.generation("s") != hung && world.session("s").error().unwrap().contains("stopped answering"));
+    assert!(
+        world.generation("s") != hung
+            && world
+                .session("s")
+                .error()
+                .unwrap()
+                .contains("stopped answering")
+    );
 }
 
 #[test]
@@ -124,8 +154,13 @@ fn an_agent_that_never_gets_ready_is_given_up_and_its_message_given_back() {
     let caller = world.start("s");
     world.pass_in_silence(minutes(3));
     world.end(world.generation("s"), ExitStatus::Signal(15));
-    let refusal = Refusal::AgentRefused { cause: "it stopped answering".into() };
-    assert_eq!((world.reply(caller), world.board.pool().used), (Some(Err(refusal)), 0));
+    let refusal = Refusal::AgentRefused {
+        cause: "it stopped answering".into(),
+    };
+    assert_eq!(
+        (world.reply(caller), world.board.pool().used),
+        (Some(Err(refusal)), 0)
+    );
 }
 
 #[test]
@@ -149,7 +184,10 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
     let mut world = World::with(State::Live);
     let ignored = world.ask("s", Action::Interrupt);
     world.pass(Duration::from_secs(11));
-    assert!(matches!((world.reply(ignored), world.state("s")), (Some(Err(Refusal::Unanswered { .. })), State::Live)));
+    assert!(matches!(
+        (world.reply(ignored), world.state("s")),
+        (Some(Err(Refusal::Unanswered { .. })), State::Live)
+    ));
 
     let heeded = world.ask("s", Action::Interrupt);
     world.hear("s", AgentEvent::GivenBack("behind it".into()));
@@ -165,13 +203,21 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
 fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
     let started = || {
         let mut world = World::with(State::Live);
-        world.hear("s", task(TaskNews::Started { command: "serve".into() }));
+        world.hear(
+            "s",
+            task(TaskNews::Started {
+                command: "serve".into(),
+            }),
+        );
         world.hear("s", AgentEvent::Quiet { background: 1 });
         world.pass(minutes(600));
         world
     };
     let mut world = started();
-    assert_eq!(world.perform("s", Action::StopTask("other".into())), Err(Refusal::NoTask));
+    assert_eq!(
+        world.perform("s", Action::StopTask("other".into())),
+        Err(Refusal::NoTask)
+    );
     let caller = world.ask("s", Action::StopTask("t".into()));
     assert_eq!(
         (world.reply(caller), world.process("s").told.last()),
@@ -190,9 +236,20 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
     let mut world = World::with(State::Live);
     world.now += days(5);
     let mut world = world.restarted(4);
-    let facts = Facts { begun: true, last_activity: Some(world.now), ..Facts::default() };
+    let facts = Facts {
+        begun: true,
+        last_activity: Some(world.now),
+        ..Facts::default()
+    };
     let (id, agent, (spend, warming)) = ("s".into(), "agent".into(), Default::default());
-    world.step(Input::Found(vec![Summary { id, agent, facts, spend, warming, changed_at: None }]));
+    world.step(Input::Found(vec![Summary {
+        id,
+        agent,
+        facts,
+        spend,
+        warming,
+        changed_at: None,
+    }]));
     let states = [days(2), days(2)].map(|time| {
         sleep(&mut world, time);
         world.settle();
@@ -205,9 +262,24 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
 fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_in_view() {
     for (runs, is_viewed, probes) in [(true, true, 5), (true, false, 0), (false, true, 0)] {
         let mut world = World::with(State::Live);
-        world.hear("s", task(TaskNews::Started { command: "make".into() }));
-        world.hear("s", task(if runs { TaskNews::Output(String::new()) } else { TaskNews::Ended(TaskStatus::Failed) }));
-        world.step(Input::Viewed { id: "s".into(), is_viewed });
+        world.hear(
+            "s",
+            task(TaskNews::Started {
+                command: "make".into(),
+            }),
+        );
+        world.hear(
+            "s",
+            task(if runs {
+                TaskNews::Output(String::new())
+            } else {
+                TaskNews::Ended(TaskStatus::Failed)
+            }),
+        );
+        world.step(Input::Viewed {
+            id: "s".into(),
+            is_viewed,
+        });
         world.pass_in_silence(Duration::from_secs(9));
         assert_eq!(world.process("s").probes, probes);
     }
@@ -216,10 +288,16 @@ fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_i
 #[test]
 fn output_changes_a_card_only_if_it_ends_a_stall() {
     let mut world = World::with(State::Live);
-    let output = Input::Heard { generation: world.generation("s"), event: AgentEvent::Progress };
+    let output = Input::Heard {
+        generation: world.generation("s"),
+        event: AgentEvent::Progress,
+    };
     assert_eq!(world.board.step(output.clone(), world.clocks()), []);
     world.pass(minutes(6));
-    assert_eq!(world.board.step(output, world.clocks()), [Effect::Changed("s".into())]);
+    assert_eq!(
+        world.board.step(output, world.clocks()),
+        [Effect::Changed("s".into())]
+    );
 }
 
 #[test]
@@ -235,7 +313,10 @@ fn the_time_spent_waiting_for_the_user_does_not_count_towards_a_stall() {
 
 #[test]
 fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
-    for (action, state) in [(Action::Keep(true), State::Parked), (restore(), State::Idle)] {
+    for (action, state) in [
+        (Action::Keep(true), State::Parked),
+        (restore(), State::Idle),
+    ] {
         let mut world = World::with(State::Parked);
         sleep(&mut world, days(4));
         assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
@@ -247,16 +328,30 @@ fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
 #[test]
 fn a_timer_cannot_be_stopped_as_a_task_can() {
     let mut world = World::with(State::Live);
-    world.hear("s", task(TaskNews::Scheduled { what: "every hour".into() }));
-    assert_eq!(world.perform("s", Action::StopTask("t".into())), Err(Refusal::IsTimer));
+    world.hear(
+        "s",
+        task(TaskNews::Scheduled {
+            what: "every hour".into(),
+        }),
+    );
+    assert_eq!(
+        world.perform("s", Action::StopTask("t".into())),
+        Err(Refusal::IsTimer)
+    );
 }
 
 #[test]
 fn a_question_about_its_tasks_is_answered_when_the_agent_has_answered() {
     let mut world = World::with(State::Live);
-    let (interrupt, probe) = (world.ask("s", Action::Interrupt), world.ask("s", Action::Probe));
+    let (interrupt, probe) = (
+        world.ask("s", Action::Interrupt),
+        world.ask("s", Action::Probe),
+    );
     world.settle();
-    assert_eq!((world.reply(interrupt), world.reply(probe)), (None, Some(Ok(()))));
+    assert_eq!(
+        (world.reply(interrupt), world.reply(probe)),
+        (None, Some(Ok(())))
+    );
 }
 
 #[test]

@@ -24,9 +24,15 @@ fn reopened() -> World {
 
 #[track_caller]
 fn assert_parked_with_the_error(world: &World) {
-    assert!(matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Crashed));
+    assert!(
+        matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Crashed)
+    );
     assert_eq!(
-        (world.state("s"), world.session("s").error().is_some(), world.processes.len()),
+        (
+            world.state("s"),
+            world.session("s").error().is_some(),
+            world.processes.len()
+        ),
         (State::Parked, true, 0)
     );
 }
@@ -37,13 +43,26 @@ fn a_crash_is_reopened_once_with_its_cause_and_no_message_is_sent_again() {
     world.hear("s", asked("p"));
     let caller = world.ask("s", send("more"));
     crash(&mut world);
-    assert!(matches!(world.reply(caller), Some(Err(Refusal::AgentRefused { .. }))));
+    assert!(matches!(
+        world.reply(caller),
+        Some(Err(Refusal::AgentRefused { .. }))
+    ));
     world.settle();
     assert_eq!(
-        (world.state("s"), world.session("s").prompts(), &world.process("s").told[..]),
+        (
+            world.state("s"),
+            world.session("s").prompts(),
+            &world.process("s").told[..]
+        ),
         (State::Idle, &[][..], &[][..])
     );
-    assert!(world.session("s").error().unwrap().contains("signal 9, saying \"last words\""));
+    assert!(
+        world
+            .session("s")
+            .error()
+            .unwrap()
+            .contains("signal 9, saying \"last words\"")
+    );
 }
 
 #[test]
@@ -66,8 +85,16 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
     assert_eq!(world.state("s"), State::Idle);
     crash(&mut world);
     world.settle();
-    assert!(matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Crashed));
-    assert_eq!((world.session("s").title(), world.session("s").error().is_some()), ("first", true));
+    assert!(
+        matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Crashed)
+    );
+    assert_eq!(
+        (
+            world.session("s").title(),
+            world.session("s").error().is_some()
+        ),
+        ("first", true)
+    );
 }
 
 #[test]
@@ -119,7 +146,11 @@ fn a_closed_row_that_cannot_be_written_is_tried_once_more() {
         world.write(second.clone());
         world.settle();
         assert_eq!(
-            (world.reply(caller), world.state("s"), world.session("s").refusal()),
+            (
+                world.reply(caller),
+                world.state("s"),
+                world.session("s").refusal()
+            ),
             (Some(second.clone()), state, second.err().as_ref())
         );
     }
@@ -132,7 +163,13 @@ fn an_agent_that_exits_with_zero_unasked_is_closed_with_a_warning_if_it_cannot_c
     let closed = Rest::closed(world.now, CloseCause::Exited);
     world.write(Ok(()));
     world.prove(Err(OPEN_ELSEWHERE));
-    assert_eq!((world.store[&"s".into()].rest, world.session("s").verdict().unwrap().restorable), (closed, false));
+    assert_eq!(
+        (
+            world.store[&"s".into()].rest,
+            world.session("s").verdict().unwrap().restorable
+        ),
+        (closed, false)
+    );
 }
 
 #[test]
@@ -141,9 +178,21 @@ fn word_from_an_ended_process_does_not_touch_its_successor() {
     let generation = world.generation("s");
     world.perform("s", Action::Park).unwrap();
     world.perform("s", restore()).unwrap();
-    world.step(Input::Heard { generation, event: asked("p") });
-    world.step(Input::Exited { generation, exit: Exit { status: ExitStatus::Code(1), stderr: String::new() } });
-    assert_eq!((world.state("s"), world.board.pool().used), (State::Idle, 1));
+    world.step(Input::Heard {
+        generation,
+        event: asked("p"),
+    });
+    world.step(Input::Exited {
+        generation,
+        exit: Exit {
+            status: ExitStatus::Code(1),
+            stderr: String::new(),
+        },
+    });
+    assert_eq!(
+        (world.state("s"), world.board.pool().used),
+        (State::Idle, 1)
+    );
 }
 
 #[test]
@@ -151,18 +200,36 @@ fn a_clear_closes_the_conversation_and_the_process_goes_on_as_the_new_one() {
     let mut world = World::with(State::Live);
     let generation = world.generation("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
-    assert_eq!(world.session("s").rest(), Some(Rest::closed(world.now, CloseCause::Cleared)));
+    assert_eq!(
+        world.session("s").rest(),
+        Some(Rest::closed(world.now, CloseCause::Cleared))
+    );
     world.settle();
-    assert_eq!((world.generation("heir"), world.stored_state("heir")), (generation, State::Parked));
+    assert_eq!(
+        (world.generation("heir"), world.stored_state("heir")),
+        (generation, State::Parked)
+    );
 }
 
 #[test]
 fn an_agent_that_speaks_in_another_conversation_is_stopped() {
     let mut world = World::with(State::Live);
-    world.hear("s", AgentEvent::Speaking { id: "blank".into(), model: "m".into() });
+    world.hear(
+        "s",
+        AgentEvent::Speaking {
+            id: "blank".into(),
+            model: "m".into(),
+        },
+    );
     world.settle();
     assert_eq!(world.state("s"), State::Parked);
-    assert!(world.session("s").error().unwrap().contains("it opened conversation blank"));
+    assert!(
+        world
+            .session("s")
+            .error()
+            .unwrap()
+            .contains("it opened conversation blank")
+    );
 }
 
 #[test]
@@ -178,7 +245,10 @@ fn a_quit_parks_what_runs_calls_off_what_starts_and_waits_for_both() {
 
     world.settle();
     assert!(world.board.has_quit() && world.processes.is_empty());
-    assert_eq!(world.store[&"s".into()].rest, Rest::parked(quit_at, ParkCause::Quit));
+    assert_eq!(
+        world.store[&"s".into()].rest,
+        Rest::parked(quit_at, ParkCause::Quit)
+    );
     for caller in [starting, checking, late] {
         assert_eq!(world.reply(caller), Some(Err(Refusal::Quitting)));
     }
@@ -203,7 +273,13 @@ fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() 
 #[test]
 fn whoever_waits_for_a_turn_hears_that_it_was_cut_short() {
     let mut world = World::with(State::Idle);
-    let caller = world.ask("s", Action::Send { message: "more".into(), wait: true });
+    let caller = world.ask(
+        "s",
+        Action::Send {
+            message: "more".into(),
+            wait: true,
+        },
+    );
     world.settle();
     world.end(world.generation("s"), ExitStatus::Signal(9));
     assert_eq!(world.reply(caller), Some(Err(Refusal::TurnCutShort)));
@@ -214,7 +290,9 @@ fn an_exit_with_zero_in_mid_turn_is_a_crash() {
     let mut world = World::with(State::Live);
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
-    assert!(world.state("s") == State::Idle && world.session("s").error().unwrap().contains("code 0"));
+    assert!(
+        world.state("s") == State::Idle && world.session("s").error().unwrap().contains("code 0")
+    );
 }
 
 #[test]
@@ -223,7 +301,9 @@ fn a_kept_session_whose_agent_exits_is_parked() {
     world.perform("s", Action::Keep(true)).unwrap();
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
-    assert!(matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Exited));
+    assert!(
+        matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Exited)
+    );
 }
 
 #[test]
@@ -233,7 +313,10 @@ fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
     world.perform("s", Action::Park).unwrap();
     world.perform("s", send("two")).unwrap();
     assert_eq!(
-        (world.reply(caller), world.process("s").launch.permission_mode.as_deref()),
+        (
+            world.reply(caller),
+            world.process("s").launch.permission_mode.as_deref()
+        ),
         (Some(Ok(())), Some("strict"))
     );
 }
@@ -244,7 +327,14 @@ fn a_clear_during_a_close_leaves_no_process_behind() {
     let caller = world.ask("s", Action::Close);
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
-    assert_eq!((world.reply(caller), world.processes.len(), world.board.sessions().count()), (Some(Ok(())), 0, 1));
+    assert_eq!(
+        (
+            world.reply(caller),
+            world.processes.len(),
+            world.board.sessions().count()
+        ),
+        (Some(Ok(())), 0, 1)
+    );
 }
 
 #[test]
@@ -255,7 +345,10 @@ fn a_close_that_is_being_written_goes_through_a_crash_or_a_quit() {
         let caller = world.ask("s", Action::Close);
         end(&mut world);
         world.settle();
-        assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Closed));
+        assert_eq!(
+            (world.reply(caller), world.stored_state("s")),
+            (Some(Ok(())), State::Closed)
+        );
     }
 }
 
@@ -266,7 +359,10 @@ fn a_quit_leaves_a_close_closed_and_does_not_wait_for_its_warning() {
     world.write(Ok(()));
     world.step(Input::Quit);
     world.advance(world.generation("s"));
-    assert_eq!((world.reply(caller), world.proofs.len(), world.state("s")), (Some(Ok(())), 0, State::Closed));
+    assert_eq!(
+        (world.reply(caller), world.proofs.len(), world.state("s")),
+        (Some(Ok(())), 0, State::Closed)
+    );
 }
 
 #[test]
@@ -277,7 +373,10 @@ fn a_restore_whose_process_is_given_up_while_it_is_recorded_is_refused() {
     world.advance(world.generation("s"));
     world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
-    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Err(OPEN_ELSEWHERE)), State::Closed));
+    assert_eq!(
+        (world.reply(caller), world.stored_state("s")),
+        (Some(Err(OPEN_ELSEWHERE)), State::Closed)
+    );
 }
 
 #[test]

@@ -25,13 +25,23 @@ fn open(world: &mut World, activity: Activity) {
 fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
     let mut world = World::new(1);
     world.find("s");
-    let seen =
-        [Activity::Idle, Activity::Busy, Activity::Waiting(Attention::Permission), Activity::Busy, Activity::Idle].map(
-            |activity| {
-                open(&mut world, activity);
-                (world.state("s"), world.session("s").attention().map(|(attention, _)| attention))
-            },
-        );
+    let seen = [
+        Activity::Idle,
+        Activity::Busy,
+        Activity::Waiting(Attention::Permission),
+        Activity::Busy,
+        Activity::Idle,
+    ]
+    .map(|activity| {
+        open(&mut world, activity);
+        (
+            world.state("s"),
+            world
+                .session("s")
+                .attention()
+                .map(|(attention, _)| attention),
+        )
+    });
     let (live, idle) = (State::Live, State::Idle);
     let expected = [
         (idle, None),
@@ -40,12 +50,21 @@ fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
         (live, None),
         (idle, Some(Attention::Finished)),
     ];
-    assert_eq!((seen, world.session("s").pid(), world.board.pool().used), (expected, Some(7), 0));
+    assert_eq!(
+        (seen, world.session("s").pid(), world.board.pool().used),
+        (expected, Some(7), 0)
+    );
 
     world.step(Input::OpenElsewhere(Vec::new()));
     let closed = Rest::closed(world.now, CloseCause::Exited);
     world.settle();
-    assert_eq!((world.store[&"s".into()].rest, world.session("s").attention()), (closed, None));
+    assert_eq!(
+        (
+            world.store[&"s".into()].rest,
+            world.session("s").attention()
+        ),
+        (closed, None)
+    );
 }
 
 #[test]
@@ -67,7 +86,11 @@ fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_th
     let behind = world.generation("s");
     world.step(Input::OpenElsewhere(Vec::new()));
     assert_eq!(world.perform("s", send("hello")), Ok(()));
-    assert_ne!(world.generation("s"), behind, "only a new process has what was said elsewhere");
+    assert_ne!(
+        world.generation("s"),
+        behind,
+        "only a new process has what was said elsewhere"
+    );
 }
 
 #[test]
@@ -76,7 +99,9 @@ fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
     open(&mut world, Activity::Idle);
     world.step(Input::OpenElsewhere(Vec::new()));
     world.settle();
-    assert!(world.session("s").error().unwrap().contains("Park it") && world.state("s") == State::Live);
+    assert!(
+        world.session("s").error().unwrap().contains("Park it") && world.state("s") == State::Live
+    );
 }
 
 #[test]
@@ -86,7 +111,10 @@ fn one_that_is_opened_elsewhere_while_it_wakes_is_sent_nothing() {
     world.prove(Ok(Whole::default()));
     open(&mut world, Activity::Idle);
     world.settle();
-    assert_eq!((world.reply(caller), &world.sent[..]), (Some(Err(OPEN_ELSEWHERE)), &["first".to_owned()][..]));
+    assert_eq!(
+        (world.reply(caller), &world.sent[..]),
+        (Some(Err(OPEN_ELSEWHERE)), &["first".to_owned()][..])
+    );
     assert!(world.session("s").error().unwrap().contains("process 7"));
 }
 
@@ -113,7 +141,11 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
         sign: Sign::StartedAt(started),
     }]));
     let states = [before, world.now].map(|began| {
-        let facts = Facts { open_turn: Some(began), begun: true, ..Facts::default() };
+        let facts = Facts {
+            open_turn: Some(began),
+            begun: true,
+            ..Facts::default()
+        };
         let summary = Summary {
             id: "s".into(),
             agent: "agent".into(),
@@ -133,7 +165,12 @@ fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
     let cases = [
         (&[Activity::Idle][..], true, false, CloseCause::Lost),
         (&[Activity::Busy], false, true, CloseCause::Lost),
-        (&[Activity::Busy, Activity::Idle], false, true, CloseCause::Lost),
+        (
+            &[Activity::Busy, Activity::Idle],
+            false,
+            true,
+            CloseCause::Lost,
+        ),
         (&[Activity::Busy], false, false, CloseCause::Exited),
         (&[Activity::Idle], false, true, CloseCause::Exited),
         (&[], true, false, CloseCause::Lost),
@@ -141,8 +178,14 @@ fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
     for (activities, was_cut_off, lacks_reply, cause) in cases {
         let mut world = World::new(1);
         world.find("s");
-        activities.iter().for_each(|activity| open(&mut world, *activity));
-        world.step(Input::Departed(Departure { session: "s".into(), was_cut_off, lacks_reply }));
+        activities
+            .iter()
+            .for_each(|activity| open(&mut world, *activity));
+        world.step(Input::Departed(Departure {
+            session: "s".into(),
+            was_cut_off,
+            lacks_reply,
+        }));
         let expected = Rest::closed(world.now, cause);
         world.step(Input::OpenElsewhere(Vec::new()));
         assert_eq!(world.session("s").rest(), Some(expected), "{activities:?}");
@@ -155,7 +198,10 @@ fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
     let caller = world.ask("s", restore());
     open(&mut world, Activity::Idle);
     world.settle();
-    assert_eq!((world.reply(caller), world.processes.len()), (Some(Err(OPEN_ELSEWHERE)), 0));
+    assert_eq!(
+        (world.reply(caller), world.processes.len()),
+        (Some(Err(OPEN_ELSEWHERE)), 0)
+    );
 }
 
 #[test]
@@ -177,20 +223,27 @@ fn it_can_be_named_and_kept_and_its_wait_counts_from_when_that_began() {
         .into_iter()
         .for_each(|it| world.perform("s", it).unwrap());
     open(&mut world, Activity::Waiting(Attention::Question));
-    assert_eq!(world.session("s").attention(), Some((Attention::Question, since)));
+    assert_eq!(
+        world.session("s").attention(),
+        Some((Attention::Question, since))
+    );
 }
 
 #[test]
 fn its_next_turn_takes_away_the_news_of_the_last() {
     let mut world = World::with(State::Parked);
-    [Activity::Busy, Activity::Idle, Activity::Busy].into_iter().for_each(|activity| open(&mut world, activity));
+    [Activity::Busy, Activity::Idle, Activity::Busy]
+        .into_iter()
+        .for_each(|activity| open(&mut world, activity));
     assert_eq!(world.session("s").attention(), None);
 }
 
 #[test]
 fn after_a_restart_too_the_chosen_model_is_dropped_from_the_store_once_it_is_open_elsewhere() {
     let mut world = World::with(State::Parked);
-    world.perform("s", Action::Choose(Choice::Model("large".into()))).unwrap();
+    world
+        .perform("s", Action::Choose(Choice::Model("large".into())))
+        .unwrap();
     let mut world = world.restarted(1);
     open(&mut world, Activity::Idle);
     world.settle();
@@ -204,8 +257,17 @@ fn a_background_shell_keeps_it_live_after_its_turn_has_finished() {
     open(&mut world, Activity::Busy);
     open(&mut world, Activity::Background);
     let session = world.session("s");
-    assert_eq!((session.state(), session.in_turn(), session.background()), (State::Live, false, 1));
-    assert_eq!(session.attention().map(|(attention, _)| attention), Some(Attention::Finished));
+    assert_eq!(
+        (session.state(), session.in_turn(), session.background()),
+        (State::Live, false, 1)
+    );
+    assert_eq!(
+        session.attention().map(|(attention, _)| attention),
+        Some(Attention::Finished)
+    );
     open(&mut world, Activity::Idle);
-    assert_eq!((world.state("s"), world.session("s").background()), (State::Idle, 0));
+    assert_eq!(
+        (world.state("s"), world.session("s").background()),
+        (State::Idle, 0)
+    );
 }

@@ -13,7 +13,9 @@ use smoor_core::session::{Activity, Departure, Holder, Location, Phase, Sign, St
 use smoor_core::warm::{Mode, PingOutcome, Terms};
 use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
 
-use crate::world::{OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send};
+use crate::world::{
+    OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send,
+};
 
 const CAP: usize = 2;
 const BETWEEN_STARTS: Duration = Duration::from_millis(250);
@@ -49,8 +51,15 @@ enum Happening {
 fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
     let actions = vec![
         send("text"),
-        Action::Send { message: "text".into(), wait: true },
-        Action::Answer { prompt: None, answer: Answer::Allow, wait: true },
+        Action::Send {
+            message: "text".into(),
+            wait: true,
+        },
+        Action::Answer {
+            prompt: None,
+            answer: Answer::Allow,
+            wait: true,
+        },
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
@@ -72,8 +81,15 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Park,
         Action::Close,
         restore(),
-        Action::Restore(Restore { parked: true, ..Restore::default() }),
-        Action::Release { folder: None, home: None, consent: Consent::default() },
+        Action::Restore(Restore {
+            parked: true,
+            ..Restore::default()
+        }),
+        Action::Release {
+            folder: None,
+            home: None,
+            consent: Consent::default(),
+        },
     ];
     let events = vec![
         QUIET,
@@ -92,14 +108,29 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
-    let day_budget = Budgets { day: "1".parse().unwrap(), ..Budgets::default() };
-    let limits = |max_processes, budgets| Input::Configured(Limits { max_processes, budgets, ..Limits::default() });
+    let day_budget = Budgets {
+        day: "1".parse().unwrap(),
+        ..Budgets::default()
+    };
+    let limits = |max_processes, budgets| {
+        Input::Configured(Limits {
+            max_processes,
+            budgets,
+            ..Limits::default()
+        })
+    };
     let inputs = vec![
         Input::Tick,
         limits(CAP, Budgets::default()),
         limits(CAP, day_budget),
         limits(1, Budgets::default()),
-        limits(CAP, Budgets { are_unknown: true, ..day_budget }),
+        limits(
+            CAP,
+            Budgets {
+                are_unknown: true,
+                ..day_budget
+            },
+        ),
         Input::Today(Money(0)),
         Input::Today(Money(u64::MAX.into())),
         Input::SpendIsCurrent(true),
@@ -107,7 +138,10 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Input::Priced(Terms::default()),
         Input::OpenElsewhere(Vec::new()),
     ];
-    let missing = Refusal::Missing { searched: "/home".into(), vault: String::new() };
+    let missing = Refusal::Missing {
+        searched: "/home".into(),
+        vault: String::new(),
+    };
     let proof = prop_oneof![8 => Just(Ok(Whole::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
@@ -115,8 +149,10 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         any::<Index>().prop_map(Happening::Judge),
         any::<Index>().prop_map(Happening::Name),
         any::<(Index, bool)>().prop_map(|(which, is_viewed)| Happening::View(which, is_viewed)),
-        any::<(Index, bool)>().prop_map(|(which, was_cut_off)| Happening::Depart(which, was_cut_off)),
-        (any::<Index>(), select(activities)).prop_map(|(which, activity)| Happening::OpenElsewhere(which, activity)),
+        any::<(Index, bool)>()
+            .prop_map(|(which, was_cut_off)| Happening::Depart(which, was_cut_off)),
+        (any::<Index>(), select(activities))
+            .prop_map(|(which, activity)| Happening::OpenElsewhere(which, activity)),
     ];
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
@@ -158,20 +194,40 @@ impl World {
     fn undergo(&mut self, happening: Happening, writers: &mut Writers) -> Option<()> {
         let fresh_id = self.now.to_string();
         match happening {
-            Happening::Start => drop(writers.insert(fresh_id.clone(), self.start_saying(&fresh_id, &fresh_id))),
+            Happening::Start => {
+                drop(writers.insert(fresh_id.clone(), self.start_saying(&fresh_id, &fresh_id)))
+            }
             Happening::Ask(which, action) => {
-                let ids: Vec<String> = self.board.sessions().map(|session| session.id().to_string()).collect();
+                let ids: Vec<String> = self
+                    .board
+                    .sessions()
+                    .map(|session| session.id().to_string())
+                    .collect();
                 match (which.get::<String>(&ids), action) {
                     (id, Action::Send { wait, .. }) => {
-                        writers.insert(fresh_id.clone(), self.ask(id, Action::Send { message: fresh_id.into(), wait }));
+                        writers.insert(
+                            fresh_id.clone(),
+                            self.ask(
+                                id,
+                                Action::Send {
+                                    message: fresh_id.into(),
+                                    wait,
+                                },
+                            ),
+                        );
                     }
                     (id, action) => {
                         // The user has seen these texts, and drops them.
                         if matches!(action, Action::Withdraw | Action::Close) {
-                            let is_it =
-                                |known: &&SessionId| self.board.get(known).is_some_and(|it| it.id().as_str() == id);
-                            let provisional_ids = self.replies.values().flatten().filter(is_it).cloned();
-                            self.dropping.extend(provisional_ids.chain([id.as_str().into()]));
+                            let is_it = |known: &&SessionId| {
+                                self.board
+                                    .get(known)
+                                    .is_some_and(|it| it.id().as_str() == id)
+                            };
+                            let provisional_ids =
+                                self.replies.values().flatten().filter(is_it).cloned();
+                            self.dropping
+                                .extend(provisional_ids.chain([id.as_str().into()]));
                         }
                         self.ask(id, action);
                     }
@@ -179,14 +235,25 @@ impl World {
             }
             Happening::Wait(seconds) => self.pass_in_silence(Duration::from_secs(seconds)),
             Happening::Haunt(which, event) => {
-                let ended = (1..self.processes.keys().next()?.0).map(Generation).collect::<Vec<_>>();
+                let ended = (1..self.processes.keys().next()?.0)
+                    .map(Generation)
+                    .collect::<Vec<_>>();
                 let generation = *ended.get(which.index(ended.len().max(1)))?;
                 self.step(Input::Tick);
                 let (before, now) = (format!("{:?}", self.board), self.clocks());
-                let exited =
-                    Input::Exited { generation, exit: Exit { status: ExitStatus::Code(0), stderr: String::new() } };
-                let effects = [Input::Heard { generation, event }, exited].map(|input| self.board.step(input, now));
-                assert_eq!((effects, format!("{:?}", self.board)), ([vec![], vec![]], before));
+                let exited = Input::Exited {
+                    generation,
+                    exit: Exit {
+                        status: ExitStatus::Code(0),
+                        stderr: String::new(),
+                    },
+                };
+                let effects = [Input::Heard { generation, event }, exited]
+                    .map(|input| self.board.step(input, now));
+                assert_eq!(
+                    (effects, format!("{:?}", self.board)),
+                    ([vec![], vec![]], before)
+                );
             }
             Happening::Prove(proof) => {
                 self.proofs.front()?;
@@ -194,15 +261,23 @@ impl World {
             }
             Happening::Erase(succeeds) => {
                 let (ticket, id) = self.erasures.pop_front()?;
-                self.step(Input::Erased { id, ticket, outcome: succeeds.then_some(()).ok_or_else(disk_full) });
+                self.step(Input::Erased {
+                    id,
+                    ticket,
+                    outcome: succeeds.then_some(()).ok_or_else(disk_full),
+                });
             }
             Happening::Board(input) => self.step(input),
             Happening::Pace(milliseconds) => self.step_time = Duration::from_millis(milliseconds),
             Happening::Find(which) => self.find(self.begun(which).as_str()),
-            Happening::Judge(which) => {
-                self.step(Input::Judged(vec![(self.begun(which), Verdict::from(&Ok(Whole::default())))]))
-            }
-            Happening::View(which, is_viewed) => self.step(Input::Viewed { id: self.begun(which), is_viewed }),
+            Happening::Judge(which) => self.step(Input::Judged(vec![(
+                self.begun(which),
+                Verdict::from(&Ok(Whole::default())),
+            )])),
+            Happening::View(which, is_viewed) => self.step(Input::Viewed {
+                id: self.begun(which),
+                is_viewed,
+            }),
             Happening::OpenElsewhere(which, activity) => {
                 let (session, sign) = (self.begun(which), Sign::Says(activity));
                 self.step(Input::OpenElsewhere(vec![Holder {
@@ -214,12 +289,25 @@ impl World {
                 }]));
             }
             Happening::Depart(which, was_cut_off) => {
-                let session = self.board.sessions().filter(|session| session.is_external()).nth(which.index(2))?;
-                self.step(Input::Departed(Departure { session: session.id().clone(), was_cut_off, lacks_reply: true }));
+                let session = self
+                    .board
+                    .sessions()
+                    .filter(|session| session.is_external())
+                    .nth(which.index(2))?;
+                self.step(Input::Departed(Departure {
+                    session: session.id().clone(),
+                    was_cut_off,
+                    lacks_reply: true,
+                }));
             }
             Happening::Name(which) => {
-                let generation = self.pick(which).filter(|generation| !self.processes[generation].ready)?;
-                self.step(Input::Heard { generation, event: AgentEvent::Named(fresh_id.into()) });
+                let generation = self
+                    .pick(which)
+                    .filter(|generation| !self.processes[generation].ready)?;
+                self.step(Input::Heard {
+                    generation,
+                    event: AgentEvent::Named(fresh_id.into()),
+                });
             }
             Happening::Write(succeeds) => {
                 self.writes.front()?;
@@ -230,9 +318,15 @@ impl World {
                 self.book(succeeds.then_some(()).ok_or_else(disk_full));
             }
             Happening::Advance(which) => drop(self.advance(self.pick(which)?)),
-            Happening::Say(which, event) => self.step(Input::Heard { generation: self.pick(which)?, event }),
+            Happening::Say(which, event) => self.step(Input::Heard {
+                generation: self.pick(which)?,
+                event,
+            }),
             Happening::Clear(which) => {
-                self.step(Input::Heard { generation: self.pick(which)?, event: AgentEvent::Cleared(fresh_id.into()) });
+                self.step(Input::Heard {
+                    generation: self.pick(which)?,
+                    event: AgentEvent::Cleared(fresh_id.into()),
+                });
             }
             Happening::End(which, status) => self.end(self.pick(which)?, status),
         }
@@ -248,35 +342,58 @@ impl World {
     /// Whatever waits has an effect in flight or a deadline. The engine asks for the deadline some time
     /// after a step, so that must hold later too.
     fn assert_nothing_waits_in_vain(&self) {
-        let is_expected_to_act =
-            |process: &Process| !process.ready || process.stopping || process.probes > 0 || process.unaccepted > 0;
-        let in_flight = self.proofs.len() + self.writes.len() + self.erasures.len() + self.bookings.len();
+        let is_expected_to_act = |process: &Process| {
+            !process.ready || process.stopping || process.probes > 0 || process.unaccepted > 0
+        };
+        let in_flight =
+            self.proofs.len() + self.writes.len() + self.erasures.len() + self.bookings.len();
         if in_flight > 0 || self.processes.values().any(is_expected_to_act) {
             return;
         }
         let pool = self.board.pool();
         for delay in [Duration::ZERO, BETWEEN_STARTS, 2 * BETWEEN_STARTS] {
-            let later = Now { wall: self.now + delay, awake: self.awake + delay };
+            let later = Now {
+                wall: self.now + delay,
+                awake: self.awake + delay,
+            };
             let deadline = self.board.deadline(later);
             for session in self.board.sessions() {
                 match session.phase() {
                     None => {}
                     Some(Phase::Queued) if pool.used >= pool.cap => {}
-                    Some(_) => assert!(deadline.is_some_and(|at| at <= self.awake + BETWEEN_STARTS), "{session:#?}"),
+                    Some(_) => assert!(
+                        deadline.is_some_and(|at| at <= self.awake + BETWEEN_STARTS),
+                        "{session:#?}"
+                    ),
                 }
             }
             let has_waiting_callers = (self.replies.len() as u64) < self.callers;
-            assert!(!has_waiting_callers || deadline.is_some(), "{:#?}", self.board);
+            assert!(
+                !has_waiting_callers || deadline.is_some(),
+                "{:#?}",
+                self.board
+            );
         }
     }
 
     fn pick(&self, which: Index) -> Option<Generation> {
-        self.processes.keys().nth(which.index(self.processes.len().max(1))).copied()
+        self.processes
+            .keys()
+            .nth(which.index(self.processes.len().max(1)))
+            .copied()
     }
 
     fn assert_pool_is_sound(&self) {
-        let hosts: BTreeSet<_> = self.processes.keys().map(|&it| self.board.host_of(it).unwrap()).collect();
-        assert_eq!(hosts.len(), self.processes.len(), "a session has two processes");
+        let hosts: BTreeSet<_> = self
+            .processes
+            .keys()
+            .map(|&it| self.board.host_of(it).unwrap())
+            .collect();
+        assert_eq!(
+            hosts.len(),
+            self.processes.len(),
+            "a session has two processes"
+        );
         assert_eq!(self.board.pool().used, self.processes.len());
         assert!(self.processes.len() <= CAP);
     }

@@ -15,10 +15,20 @@ fn a_first_message_is_sent_only_once_its_session_is_stored() {
     world.advance(world.generation("s"));
     assert_eq!(world.process("s").told, []);
     world.write(Ok(()));
-    assert_eq!(world.process("s").told, [AgentCommand::Send("first".into())]);
-    assert_eq!(world.reply(caller), None, "the client keeps its text until the agent has it");
+    assert_eq!(
+        world.process("s").told,
+        [AgentCommand::Send("first".into())]
+    );
+    assert_eq!(
+        world.reply(caller),
+        None,
+        "the client keeps its text until the agent has it"
+    );
     world.settle();
-    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Parked));
+    assert_eq!(
+        (world.reply(caller), world.stored_state("s")),
+        (Some(Ok(())), State::Parked)
+    );
 }
 
 #[test]
@@ -27,8 +37,14 @@ fn a_session_that_fails_to_start_leaves_no_card_and_frees_its_slot() {
     let caller = world.start("s");
     world.end(world.generation("s"), ExitStatus::Code(1));
     let cause = "it exited with code 1, saying \"last words\"".to_owned();
-    assert_eq!(world.reply(caller), Some(Err(Refusal::AgentRefused { cause })));
-    assert_eq!((world.board.sessions().count(), world.board.pool().used), (0, 0));
+    assert_eq!(
+        world.reply(caller),
+        Some(Err(Refusal::AgentRefused { cause }))
+    );
+    assert_eq!(
+        (world.board.sessions().count(), world.board.pool().used),
+        (0, 0)
+    );
 }
 
 #[test]
@@ -38,7 +54,10 @@ fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
     assert_eq!(world.session("s").phase(), Some(Phase::Checking));
     world.prove(Err(OPEN_ELSEWHERE));
     assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
-    assert_eq!((world.state("s"), world.session("s").refusal()), (State::Closed, Some(&OPEN_ELSEWHERE)));
+    assert_eq!(
+        (world.state("s"), world.session("s").refusal()),
+        (State::Closed, Some(&OPEN_ELSEWHERE))
+    );
     assert!(world.processes.is_empty() && world.writes.is_empty());
 }
 
@@ -52,8 +71,16 @@ fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
     world.settle();
     let process = world.process("s");
     assert_eq!(
-        (&process.launch.opening, process.launch.permission_mode.as_deref()),
-        (&Opening::Resume { may_start_work: false }, Some("plan"))
+        (
+            &process.launch.opening,
+            process.launch.permission_mode.as_deref()
+        ),
+        (
+            &Opening::Resume {
+                may_start_work: false
+            },
+            Some("plan")
+        )
     );
     assert_eq!(process.told, [AgentCommand::Send("again".into())]);
 }
@@ -66,16 +93,33 @@ fn an_agent_that_refuses_a_resume_leaves_the_session_closed() {
     world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
     assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
-    assert_eq!((world.state("s"), world.stored_state("s"), world.processes.len()), (State::Closed, State::Closed, 0));
+    assert_eq!(
+        (
+            world.state("s"),
+            world.stored_state("s"),
+            world.processes.len()
+        ),
+        (State::Closed, State::Closed, 0)
+    );
 }
 
 #[test]
 fn a_restore_to_parked_is_proved_and_takes_the_new_folder_but_no_process() {
     let mut world = World::with(State::Closed);
-    world.ask("s", Action::Restore(Restore { folder: Some("/new".into()), parked: true, ..Restore::default() }));
+    world.ask(
+        "s",
+        Action::Restore(Restore {
+            folder: Some("/new".into()),
+            parked: true,
+            ..Restore::default()
+        }),
+    );
     assert_eq!(world.proofs[0].1.folder, Some("/new".into()));
     world.settle();
-    assert_eq!((world.state("s"), world.processes.len()), (State::Parked, 0));
+    assert_eq!(
+        (world.state("s"), world.processes.len()),
+        (State::Parked, 0)
+    );
     assert_eq!(world.store[&"s".into()].folder, Some("/new".into()));
 }
 
@@ -84,7 +128,10 @@ fn two_restores_at_once_start_one_process() {
     let mut world = World::with(State::Closed);
     let callers = [world.ask("s", restore()), world.ask("s", restore())];
     world.settle();
-    assert_eq!((callers.map(|it| world.reply(it)), world.processes.len()), ([Some(Ok(())), Some(Ok(()))], 1));
+    assert_eq!(
+        (callers.map(|it| world.reply(it)), world.processes.len()),
+        ([Some(Ok(())), Some(Ok(()))], 1)
+    );
 }
 
 #[test]
@@ -97,8 +144,14 @@ fn a_live_or_unprovable_session_is_not_parked() {
     world.hear("s", QUIET);
     let caller = world.ask("s", Action::Park);
     world.prove(Err(Refusal::Changing { path: "t".into() }));
-    assert_eq!(world.reply(caller), Some(Err(Refusal::Changing { path: "t".into() })));
-    assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
+    assert_eq!(
+        world.reply(caller),
+        Some(Err(Refusal::Changing { path: "t".into() }))
+    );
+    assert_eq!(
+        (world.state("s"), world.process("s").stopping),
+        (State::Idle, false)
+    );
 }
 
 #[test]
@@ -107,7 +160,10 @@ fn a_turn_that_begins_during_a_park_keeps_the_process() {
     let caller = world.ask("s", Action::Park);
     world.hear("s", AgentEvent::Busy);
     world.settle();
-    assert_eq!((world.reply(caller), world.state("s")), (Some(Err(Refusal::Live)), State::Live));
+    assert_eq!(
+        (world.reply(caller), world.state("s")),
+        (Some(Err(Refusal::Live)), State::Live)
+    );
 }
 
 #[test]
@@ -116,7 +172,10 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
     let first_process = world.generation("s");
     let park = world.ask("s", Action::Park);
     world.perform("s", send("wait")).unwrap();
-    assert_eq!((world.reply(park), world.generation("s")), (Some(Err(Refusal::Live)), first_process));
+    assert_eq!(
+        (world.reply(park), world.generation("s")),
+        (Some(Err(Refusal::Live)), first_process)
+    );
 
     world.hear("s", QUIET);
     world.settle();
@@ -124,9 +183,15 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
     world.prove(Ok(Whole::default()));
     world.write(Ok(()));
     world.ask("s", send("again"));
-    assert!(world.process("s").stopping && world.proofs.is_empty(), "the id is not resumed before the reap");
+    assert!(
+        world.process("s").stopping && world.proofs.is_empty(),
+        "the id is not resumed before the reap"
+    );
     world.settle();
-    assert_eq!(world.process("s").told, [AgentCommand::Send("again".into())]);
+    assert_eq!(
+        world.process("s").told,
+        [AgentCommand::Send("again".into())]
+    );
 }
 
 #[test]
@@ -136,7 +201,10 @@ fn a_close_that_cannot_be_stored_stops_nothing() {
     world.write(Err(disk_full()));
     world.write(Err(disk_full()));
     assert_eq!(world.reply(caller), Some(Err(disk_full())));
-    assert_eq!((world.state("s"), world.process("s").stopping), (State::Idle, false));
+    assert_eq!(
+        (world.state("s"), world.process("s").stopping),
+        (State::Idle, false)
+    );
 }
 
 #[test]
@@ -145,7 +213,10 @@ fn a_close_goes_through_but_warns_if_there_is_no_way_back() {
     let caller = world.ask("s", Action::Close);
     world.write(Ok(()));
     world.prove(Err(Refusal::Changing { path: "t".into() }));
-    assert_eq!((world.reply(caller), world.stored_state("s")), (Some(Ok(())), State::Closed));
+    assert_eq!(
+        (world.reply(caller), world.stored_state("s")),
+        (Some(Ok(())), State::Closed)
+    );
     assert!(!world.session("s").verdict().unwrap().restorable);
 }
 
@@ -172,7 +243,10 @@ fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
     let wake = world.ask("s", send("hello"));
     world.prove(Ok(Whole::default()));
     assert_eq!(world.perform("s", Action::Close), Ok(()));
-    assert_eq!((world.reply(wake), world.state("s")), (Some(Err(Refusal::CalledOff)), State::Closed));
+    assert_eq!(
+        (world.reply(wake), world.state("s")),
+        (Some(Err(Refusal::CalledOff)), State::Closed)
+    );
 }
 
 #[test]
@@ -189,7 +263,10 @@ fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
         world.write(Err(disk_full()));
         world.write(its_outcome.clone());
         world.settle();
-        assert_eq!([first, second].map(|it| world.reply(it)), [Some(Err(disk_full())), Some(its_outcome)]);
+        assert_eq!(
+            [first, second].map(|it| world.reply(it)),
+            [Some(Err(disk_full())), Some(its_outcome)]
+        );
         assert_eq!(world.store[&"s".into()].name.as_deref(), name);
         assert_eq!(world.session("s").title() == "second", name.is_some());
         assert_ne!(world.session("s").title(), "refused");

@@ -26,7 +26,11 @@ fn full() -> World {
 }
 
 fn queued(world: &World, id: &str) -> Vec<(String, WaitsFor)> {
-    world.session(id).queued().map(|message| (message.text, message.waits_for)).collect()
+    world
+        .session(id)
+        .queued()
+        .map(|message| (message.text, message.waits_for))
+        .collect()
 }
 
 #[test]
@@ -36,9 +40,19 @@ fn a_slot_is_freed_only_after_the_reap() {
     world.write(Ok(()));
     let caller = world.ask("past", restore());
     world.prove(Ok(Whole::default()));
-    assert_eq!((world.reply(caller), world.processes.len(), world.board.pool().used), (None, 1, 1));
+    assert_eq!(
+        (
+            world.reply(caller),
+            world.processes.len(),
+            world.board.pool().used
+        ),
+        (None, 1, 1)
+    );
     world.settle();
-    assert_eq!((world.reply(caller), world.state("past")), (Some(Ok(())), State::Idle));
+    assert_eq!(
+        (world.reply(caller), world.state("past")),
+        (Some(Ok(())), State::Idle)
+    );
 }
 
 #[test]
@@ -48,9 +62,17 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
     world.perform("a", send("again")).unwrap();
     world.hear("a", QUIET);
     world.idle(&["d"]);
-    assert_eq!(states(&world, ["a", "b", "c", "d"]), [State::Idle, State::Parked, State::Idle, State::Idle]);
-    assert!(matches!(world.session("b").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Evicted));
-    assert_eq!(world.session("b").attention().unwrap().0, Attention::Finished);
+    assert_eq!(
+        states(&world, ["a", "b", "c", "d"]),
+        [State::Idle, State::Parked, State::Idle, State::Idle]
+    );
+    assert!(
+        matches!(world.session("b").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Evicted)
+    );
+    assert_eq!(
+        world.session("b").attention().unwrap().0,
+        Attention::Finished
+    );
 }
 
 #[test]
@@ -59,12 +81,21 @@ fn one_in_view_is_spared_longer_and_a_kept_one_longest() {
     world.idle(&["kept"]);
     world.perform("kept", Action::Keep(true)).unwrap();
     world.idle(&["viewed"]);
-    world.step(Input::Viewed { id: "viewed".into(), is_viewed: true });
+    world.step(Input::Viewed {
+        id: "viewed".into(),
+        is_viewed: true,
+    });
     world.idle(&["other"]);
     for (newcomer, parked) in [("1", 1), ("2", 2), ("3", 3)] {
         world.start(newcomer);
         world.settle();
-        let expected = [0, 1, 2].map(|index| if index < parked { State::Parked } else { State::Idle });
+        let expected = [0, 1, 2].map(|index| {
+            if index < parked {
+                State::Parked
+            } else {
+                State::Idle
+            }
+        });
         assert_eq!(states(&world, ["other", "viewed", "kept"]), expected);
     }
 }
@@ -93,7 +124,10 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
         world.start("c");
         fail(&mut world);
         world.settle();
-        assert_eq!(states(&world, ["a", "b", "c"]), [State::Idle, State::Parked, State::Live]);
+        assert_eq!(
+            states(&world, ["a", "b", "c"]),
+            [State::Idle, State::Parked, State::Live]
+        );
         assert!(world.session("a").refusal().is_some());
     }
 }
@@ -113,7 +147,10 @@ fn a_victim_that_was_busy_for_a_moment_is_soon_asked_again_and_one_that_stays_so
         waits.push((world.awake - failed_at).as_secs());
     }
     world.settle();
-    assert_eq!((waits, states(&world, ["a", "b"])), (vec![2, 4, 8, 16], [State::Parked, State::Live]));
+    assert_eq!(
+        (waits, states(&world, ["a", "b"])),
+        (vec![2, 4, 8, 16], [State::Parked, State::Live])
+    );
 }
 
 #[test]
@@ -123,7 +160,10 @@ fn background_work_that_only_the_check_finds_keeps_a_session_up() {
     world.start("b");
     world.hear("a", AgentEvent::Quiet { background: 1 });
     world.settle();
-    assert_eq!((world.state("a"), world.session("b").phase()), (State::Live, Some(Phase::Queued)));
+    assert_eq!(
+        (world.state("a"), world.session("b").phase()),
+        (State::Live, Some(Phase::Queued))
+    );
 }
 
 #[test]
@@ -133,7 +173,10 @@ fn a_message_to_the_victim_calls_its_eviction_off() {
     let process = world.generation("a");
     world.start("b");
     world.perform("a", send("wait")).unwrap();
-    assert_eq!((world.generation("a"), world.session("b").phase()), (process, Some(Phase::Queued)));
+    assert_eq!(
+        (world.generation("a"), world.session("b").phase()),
+        (process, Some(Phase::Queued))
+    );
 }
 
 #[test]
@@ -143,24 +186,48 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
     world.prove(Ok(Whole::default()));
     assert_eq!(world.reply(first), None);
     world.settle();
-    assert_eq!((world.reply(first), &world.store[&"parked".into()].queued), (Some(Ok(())), &vec!["one".into()]));
+    assert_eq!(
+        (world.reply(first), &world.store[&"parked".into()].queued),
+        (Some(Ok(())), &vec!["one".into()])
+    );
     world.start_saying("new", "three");
     world.perform("parked", send("two")).unwrap();
-    assert_eq!((world.board.pool().waiting, world.state("new"), world.sent.len()), (3, State::Parked, 0));
+    assert_eq!(
+        (
+            world.board.pool().waiting,
+            world.state("new"),
+            world.sent.len()
+        ),
+        (3, State::Parked, 0)
+    );
 
     world.hear("s", QUIET);
     world.settle();
     assert_eq!(world.sent, ["one", "two"]);
     world.hear("parked", QUIET);
     world.settle();
-    assert_eq!((world.sent.join(" "), world.board.pool().waiting), ("one two three".into(), 0));
-    assert!(world.store.values().all(|record| record.queued.is_empty() && !record.is_new));
+    assert_eq!(
+        (world.sent.join(" "), world.board.pool().waiting),
+        ("one two three".into(), 0)
+    );
+    assert!(
+        world
+            .store
+            .values()
+            .all(|record| record.queued.is_empty() && !record.is_new)
+    );
 }
 
 #[test]
 fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_fails() {
     let mut world = full();
-    let waiting = world.ask("parked", Action::Send { message: "one".into(), wait: true });
+    let waiting = world.ask(
+        "parked",
+        Action::Send {
+            message: "one".into(),
+            wait: true,
+        },
+    );
     world.settle();
     world.ask("s", Action::Close);
     world.write(Ok(()));
@@ -169,14 +236,20 @@ fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_
     assert_eq!(world.reply(waiting), None);
     world.prove(Err(OPEN_ELSEWHERE));
     world.settle();
-    assert_eq!((world.reply(waiting), world.processes.len()), (Some(Err(OPEN_ELSEWHERE)), 0));
+    assert_eq!(
+        (world.reply(waiting), world.processes.len()),
+        (Some(Err(OPEN_ELSEWHERE)), 0)
+    );
     assert_eq!(world.store[&"parked".into()].unsent, ["one"]);
 }
 
 #[test]
 fn a_restore_with_no_message_does_not_wait_and_a_doomed_one_evicts_nobody() {
     let mut world = full();
-    assert_eq!(world.perform("past", restore()), Err(Refusal::PoolFull { cap: 1 }));
+    assert_eq!(
+        world.perform("past", restore()),
+        Err(Refusal::PoolFull { cap: 1 })
+    );
     world.hear("s", QUIET);
     world.ask("past", restore());
     world.prove(Err(OPEN_ELSEWHERE));
@@ -192,7 +265,11 @@ fn a_message_that_cannot_be_stored_is_refused_and_never_sent() {
     world.hear("s", QUIET);
     world.settle();
     assert_eq!(
-        (world.reply(caller), world.sent.len(), world.board.get(&"new".into()).is_none()),
+        (
+            world.reply(caller),
+            world.sent.len(),
+            world.board.get(&"new".into()).is_none()
+        ),
         (Some(Err(disk_full())), 0, true)
     );
 }
@@ -208,8 +285,18 @@ fn a_withdrawn_message_is_never_sent_and_takes_a_session_that_never_began_with_i
     }
     world.hear("s", QUIET);
     world.settle();
-    assert_eq!((world.sent.len(), world.state("s"), world.store.contains_key(&"new".into())), (0, State::Idle, false));
-    assert_eq!((world.session("parked").phase(), world.board.pool().waiting), (None, 0));
+    assert_eq!(
+        (
+            world.sent.len(),
+            world.state("s"),
+            world.store.contains_key(&"new".into())
+        ),
+        (0, State::Idle, false)
+    );
+    assert_eq!(
+        (world.session("parked").phase(), world.board.pool().waiting),
+        (None, 0)
+    );
 }
 
 #[test]
@@ -228,10 +315,15 @@ fn after_a_quit_or_a_kill_a_message_is_sent_only_once_the_user_confirms() {
         world.perform("parked", send("fresh")).unwrap();
         assert_eq!(
             (queued(&world, "parked"), &world.sent),
-            (vec![("one".into(), WaitsFor::Confirmation)], &vec!["fresh".to_owned()])
+            (
+                vec![("one".into(), WaitsFor::Confirmation)],
+                &vec!["fresh".to_owned()]
+            )
         );
         assert_eq!(world.perform("new", restore()), Err(Refusal::NotBegun));
-        ["parked", "new", "new"].into_iter().for_each(|id| world.perform(id, Action::Confirm).unwrap());
+        ["parked", "new", "new"]
+            .into_iter()
+            .for_each(|id| world.perform(id, Action::Confirm).unwrap());
         assert_eq!(world.sent, ["fresh", "one", "two"]);
     }
 }
@@ -239,9 +331,14 @@ fn after_a_quit_or_a_kill_a_message_is_sent_only_once_the_user_confirms() {
 #[test]
 fn a_lowered_cap_takes_effect_as_sessions_fall_idle_and_a_raised_one_at_once() {
     let mut world = World::new(3);
-    ["a", "b", "c"].into_iter().for_each(|id| _ = world.start(id));
+    ["a", "b", "c"]
+        .into_iter()
+        .for_each(|id| _ = world.start(id));
     world.settle();
-    world.step(Input::Configured(Limits { max_processes: 1, ..Limits::default() }));
+    world.step(Input::Configured(Limits {
+        max_processes: 1,
+        ..Limits::default()
+    }));
     let used = ["a", "b", "c"].map(|id| {
         world.hear(id, QUIET);
         world.settle();
@@ -262,7 +359,10 @@ fn starts_are_spread_out() {
     world.start("a");
     world.awake -= Duration::from_secs(1);
     world.start("b");
-    assert_eq!((world.processes.len(), world.board.deadline(world.clocks())), (1, Some(Duration::from_millis(1_250))));
+    assert_eq!(
+        (world.processes.len(), world.board.deadline(world.clocks())),
+        (1, Some(Duration::from_millis(1_250)))
+    );
     world.step(Input::Tick);
     assert_eq!(world.processes.len(), 2);
 }
@@ -275,7 +375,10 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
     world.step(Input::Configured(Limits::default()));
     world.perform("parked", send("two")).unwrap();
     assert_eq!(
-        (world.session("parked").unsent(), world.sent.contains(&"one".into())),
+        (
+            world.session("parked").unsent(),
+            world.sent.contains(&"one".into())
+        ),
         (&["one".to_owned()][..], false)
     );
     world.perform("parked", send("one")).unwrap();
@@ -296,7 +399,11 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
         assert_eq!(queued(&world, "parked").len(), 1);
         world.perform("parked", Action::Withdraw).unwrap();
         assert_eq!(
-            (world.sent.len(), world.state("parked"), world.session("parked").unsent()),
+            (
+                world.sent.len(),
+                world.state("parked"),
+                world.session("parked").unsent()
+            ),
             (0, State::Parked, &[][..])
         );
     }
@@ -304,11 +411,17 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
 
 #[test]
 fn a_close_or_an_interrupt_calls_off_a_wake_that_is_still_being_proved() {
-    for (action, state) in [(Action::Close, State::Closed), (Action::Interrupt, State::Parked)] {
+    for (action, state) in [
+        (Action::Close, State::Closed),
+        (Action::Interrupt, State::Parked),
+    ] {
         let mut world = World::with(State::Parked);
         let writer = world.ask("s", send("two"));
         world.perform("s", action).unwrap();
-        assert_eq!((world.reply(writer), world.state("s")), (Some(Err(Refusal::CalledOff)), state));
+        assert_eq!(
+            (world.reply(writer), world.state("s")),
+            (Some(Err(Refusal::CalledOff)), state)
+        );
         assert_eq!((world.sent.len(), world.processes.len()), (1, 0));
     }
 }
@@ -319,24 +432,42 @@ fn a_withdrawal_with_nothing_in_the_queue_leaves_a_restore_alone() {
     let caller = world.ask("s", restore());
     world.prove(Ok(Whole::default()));
     world.perform("s", Action::Withdraw).unwrap();
-    assert_eq!((world.reply(caller), world.state("s")), (Some(Ok(())), State::Idle));
+    assert_eq!(
+        (world.reply(caller), world.state("s")),
+        (Some(Ok(())), State::Idle)
+    );
 }
 
 #[test]
-fn a_queued_session_keeps_its_place_when_it_is_restored_and_one_that_never_began_is_gone_once_closed() {
+fn a_queued_session_keeps_its_place_when_it_is_restored_and_one_that_never_began_is_gone_once_closed()
+ {
     let mut world = full();
     world.start("new");
     world.settle();
-    assert_eq!((world.perform("new", restore()), world.session("new").phase()), (Ok(()), Some(Phase::Queued)));
-    let (close, late) = (world.ask("new", Action::Close), world.ask("new", send("late")));
+    assert_eq!(
+        (
+            world.perform("new", restore()),
+            world.session("new").phase()
+        ),
+        (Ok(()), Some(Phase::Queued))
+    );
+    let (close, late) = (
+        world.ask("new", Action::Close),
+        world.ask("new", send("late")),
+    );
     world.settle();
-    assert_eq!((world.reply(close), world.reply(late)), (Some(Ok(())), Some(Err(Refusal::NeverBegan))));
+    assert_eq!(
+        (world.reply(close), world.reply(late)),
+        (Some(Ok(())), Some(Err(Refusal::NeverBegan)))
+    );
     assert!(!world.store.contains_key(&"new".into()));
 }
 
 #[test]
 fn the_count_of_waiting_messages_has_those_behind_a_wake() {
     let mut world = World::with(State::Parked);
-    ["one", "two", "three"].into_iter().for_each(|text| _ = world.ask("s", send(text)));
+    ["one", "two", "three"]
+        .into_iter()
+        .for_each(|text| _ = world.ask("s", send(text)));
     assert_eq!(world.board.pool().waiting, 3);
 }

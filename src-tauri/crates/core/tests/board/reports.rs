@@ -15,10 +15,18 @@ use crate::world::{QUIET, World, billed, restore, send};
 fn retries_are_one_line_that_goes_once_a_request_gets_through() {
     let mut world = World::with(State::Live);
     let warning = Notice::warning("A server failed.");
-    for notice in [Notice::retry("Retry 1"), warning.clone(), Notice::retry("Retry 2"), warning.clone()] {
+    for notice in [
+        Notice::retry("Retry 1"),
+        warning.clone(),
+        Notice::retry("Retry 2"),
+        warning.clone(),
+    ] {
         world.hear("s", AgentEvent::Notice(notice));
     }
-    assert_eq!(world.session("s").notices(), [warning.clone(), Notice::retry("Retry 2")]);
+    assert_eq!(
+        world.session("s").notices(),
+        [warning.clone(), Notice::retry("Retry 2")]
+    );
 
     world.hear("s", billed(1));
     assert_eq!(world.session("s").notices(), [warning]);
@@ -37,11 +45,20 @@ fn an_event_is_shown_again_after_a_dismissal() {
 #[test]
 fn a_parked_session_is_known_to_have_no_checks_until_it_is_given_a_mode() {
     let mut world = World::with(State::Idle);
-    world.hear("s", AgentEvent::Permissions(Permissions { mode: "free".into(), sandbox: None, skips_checks: true }));
+    world.hear(
+        "s",
+        AgentEvent::Permissions(Permissions {
+            mode: "free".into(),
+            sandbox: None,
+            skips_checks: true,
+        }),
+    );
     world.perform("s", Action::Park).unwrap();
     assert!(world.session("s").ran_unchecked() && world.store[&"s".into()].ran_unchecked);
 
-    world.perform("s", Action::Choose(Choice::Mode("plan".into()))).unwrap();
+    world
+        .perform("s", Action::Choose(Choice::Mode("plan".into())))
+        .unwrap();
     assert!(!world.session("s").ran_unchecked());
 }
 
@@ -64,10 +81,26 @@ fn a_dismissed_standing_warning_stays_away_until_another_process_reports_it() {
 fn only_a_turn_that_ran_to_its_end_has_finished() {
     let endings: [(fn(&mut World), _, _); 6] = [
         (|_| (), TurnOutcome::Finished, Some(Attention::Finished)),
-        (|world| _ = world.ask("s", Action::Interrupt), TurnOutcome::Interrupted, None),
-        (|world| world.hear("s", AgentEvent::TurnFailed("no".into())), TurnOutcome::Failed, Some(Attention::Error)),
-        (|world| world.hear("s", AgentEvent::TurnBlocked("no".into())), TurnOutcome::Blocked, Some(Attention::Error)),
-        (|world| world.hear("s", AgentEvent::LimitReached("no".into())), TurnOutcome::Limit, Some(Attention::Limit)),
+        (
+            |world| _ = world.ask("s", Action::Interrupt),
+            TurnOutcome::Interrupted,
+            None,
+        ),
+        (
+            |world| world.hear("s", AgentEvent::TurnFailed("no".into())),
+            TurnOutcome::Failed,
+            Some(Attention::Error),
+        ),
+        (
+            |world| world.hear("s", AgentEvent::TurnBlocked("no".into())),
+            TurnOutcome::Blocked,
+            Some(Attention::Error),
+        ),
+        (
+            |world| world.hear("s", AgentEvent::LimitReached("no".into())),
+            TurnOutcome::Limit,
+            Some(Attention::Limit),
+        ),
         (
             |world| {
                 world.set_budgets("off", "1");
@@ -84,7 +117,10 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
         end(&mut world);
         world.hear("s", QUIET);
         let card = world.session("s");
-        assert_eq!((card.last_turn(), card.attention().map(|(need, _)| need)), (Some(outcome), attention));
+        assert_eq!(
+            (card.last_turn(), card.attention().map(|(need, _)| need)),
+            (Some(outcome), attention)
+        );
 
         world.perform("s", send("again")).unwrap();
         assert_eq!(world.session("s").last_turn(), None);
@@ -101,7 +137,10 @@ fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
     world.hear("s", AgentEvent::TurnCompleted);
     world.hear("s", QUIET);
     let card = world.session("s");
-    assert_eq!((card.last_turn(), card.budget_alert()), (Some(TurnOutcome::Finished), None));
+    assert_eq!(
+        (card.last_turn(), card.budget_alert()),
+        (Some(TurnOutcome::Finished), None)
+    );
     assert!(card.budget_block().is_some());
 }
 
@@ -121,7 +160,10 @@ fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
     world.idle(&["other"]);
     world.hear("s", AgentEvent::Pays(Payer::ApiKey));
     world.hear("other", AgentEvent::Overage(true));
-    assert_eq!((world.period("s"), world.session("other").is_in_overage()), ((true, None), true));
+    assert_eq!(
+        (world.period("s"), world.session("other").is_in_overage()),
+        ((true, None), true)
+    );
 
     world.hear("s", AgentEvent::Pays(Payer::Subscription));
     assert_eq!(world.period("s"), (false, Some(End::Overage)));
@@ -137,7 +179,11 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
         world.perform("s", restore()).unwrap();
         world.process("s").launch.permission_mode.clone()
     };
-    let from_settings = Permissions { mode: "acceptEdits".into(), sandbox: None, skips_checks: false };
+    let from_settings = Permissions {
+        mode: "acceptEdits".into(),
+        sandbox: None,
+        skips_checks: false,
+    };
     world.hear("s", AgentEvent::Permissions(from_settings));
     assert_eq!(mode_of_next_process(&mut world), None);
 
@@ -165,7 +211,15 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
 #[test]
 fn consent_to_invalid_settings_holds_for_one_start() {
     let mut world = World::with(State::Parked);
-    world.perform("s", Action::Restore(Restore { ignores_invalid_settings: true, ..Restore::default() })).unwrap();
+    world
+        .perform(
+            "s",
+            Action::Restore(Restore {
+                ignores_invalid_settings: true,
+                ..Restore::default()
+            }),
+        )
+        .unwrap();
     assert!(world.process("s").launch.ignores_invalid_settings);
 
     world.perform("s", Action::Park).unwrap();
@@ -185,19 +239,32 @@ fn a_reply_that_a_form_cannot_take_is_refused_without_being_repeated_and_leaves_
     let cases = [
         (question(ReplyFormat::Integer, false), "7.5", " 7 "),
         (question(ReplyFormat::Number, false), "NaN", "7.5"),
-        (question(ReplyFormat::Choice, false), "Red, Red", "red, DARK"),
+        (
+            question(ReplyFormat::Choice, false),
+            "Red, Red",
+            "red, DARK",
+        ),
         (question(ReplyFormat::Text, false), "\t", "anything"),
         (question(ReplyFormat::Integer, true), "hunter2", ""),
     ];
     for (question, bad, good) in cases {
         let mut world = World::with(State::Live);
-        world.hear("s", AgentEvent::Asked(Prompt::asking("form".into(), vec![question])));
-        let reply =
-            |text: &str| Action::Answer { prompt: None, answer: Answer::Replies(vec![text.into()]), wait: false };
+        world.hear(
+            "s",
+            AgentEvent::Asked(Prompt::asking("form".into(), vec![question])),
+        );
+        let reply = |text: &str| Action::Answer {
+            prompt: None,
+            answer: Answer::Replies(vec![text.into()]),
+            wait: false,
+        };
 
         let refusal = world.perform("s", reply(bad)).unwrap_err();
 
-        assert!(matches!(refusal, Refusal::InvalidReply { .. }) && !refusal.to_string().contains(bad), "{refusal}");
+        assert!(
+            matches!(refusal, Refusal::InvalidReply { .. }) && !refusal.to_string().contains(bad),
+            "{refusal}"
+        );
         assert_eq!(world.perform("s", reply(good)), Ok(()));
     }
 }

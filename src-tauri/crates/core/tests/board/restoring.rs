@@ -11,7 +11,11 @@ use crate::world::{World, disk_full, restore, send};
 const RELEASE: Action = Action::Release {
     folder: None,
     home: None,
-    consent: Consent { accept: false, from_vault: false, start_work: false },
+    consent: Consent {
+        accept: false,
+        from_vault: false,
+        start_work: false,
+    },
 };
 
 fn whole() -> Verdict {
@@ -21,15 +25,37 @@ fn whole() -> Verdict {
 #[test]
 fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
     let mut world = World::with(State::Closed);
-    let consent = Consent { start_work: true, ..Consent::default() };
-    world.ask("s", Action::Restore(Restore { consent, ..Restore::default() }));
-    assert_eq!((world.proofs[0].1.consent, world.proofs[0].1.purpose), (consent, Purpose::Run));
+    let consent = Consent {
+        start_work: true,
+        ..Consent::default()
+    };
+    world.ask(
+        "s",
+        Action::Restore(Restore {
+            consent,
+            ..Restore::default()
+        }),
+    );
+    assert_eq!(
+        (world.proofs[0].1.consent, world.proofs[0].1.purpose),
+        (consent, Purpose::Run)
+    );
     world.settle();
-    assert_eq!(world.process("s").launch.opening, Opening::Resume { may_start_work: true });
+    assert_eq!(
+        world.process("s").launch.opening,
+        Opening::Resume {
+            may_start_work: true
+        }
+    );
 
     world.perform("s", Action::Park).unwrap();
     world.perform("s", send("again")).unwrap();
-    assert_eq!(world.process("s").launch.opening, Opening::Resume { may_start_work: false });
+    assert_eq!(
+        world.process("s").launch.opening,
+        Opening::Resume {
+            may_start_work: false
+        }
+    );
 }
 
 #[test]
@@ -37,36 +63,68 @@ fn a_cached_verdict_never_stands_in_for_a_proof() {
     let mut world = World::with(State::Closed);
     world.step(Input::Judged(vec![("s".into(), whole())]));
     let caller = world.ask("s", restore());
-    let refusal = Refusal::Empty { path: "t".into(), offers: Offers::default() };
+    let refusal = Refusal::Empty {
+        path: "t".into(),
+        offers: Offers::default(),
+    };
     world.prove(Err(refusal.clone()));
-    assert_eq!((world.reply(caller), world.processes.len()), (Some(Err(refusal)), 0));
+    assert_eq!(
+        (world.reply(caller), world.processes.len()),
+        (Some(Err(refusal)), 0)
+    );
 
     world.step(Input::Judged(vec![("s".into(), whole())]));
-    assert_eq!((world.session("s").verdict(), world.session("s").refusal()), (Some(&whole()), None), "it was mended");
+    assert_eq!(
+        (world.session("s").verdict(), world.session("s").refusal()),
+        (Some(&whole()), None),
+        "it was mended"
+    );
 }
 
 #[test]
 fn a_release_to_a_terminal_is_proved_and_changes_no_state() {
     let mut world = World::with(State::Parked);
     let caller = world.ask("s", RELEASE);
-    assert_eq!((world.reply(caller), world.proofs[0].1.purpose), (None, Purpose::Run));
+    assert_eq!(
+        (world.reply(caller), world.proofs[0].1.purpose),
+        (None, Purpose::Run)
+    );
     world.settle();
-    assert_eq!((world.reply(caller), world.state("s"), world.processes.len()), (Some(Ok(())), State::Parked, 0));
-    assert_eq!(World::with(State::Idle).perform("s", RELEASE), Err(Refusal::Live));
+    assert_eq!(
+        (world.reply(caller), world.state("s"), world.processes.len()),
+        (Some(Ok(())), State::Parked, 0)
+    );
+    assert_eq!(
+        World::with(State::Idle).perform("s", RELEASE),
+        Err(Refusal::Live)
+    );
 }
 
 #[test]
 fn only_a_closed_session_is_forgotten_and_only_once_that_is_stored() {
-    assert_eq!(World::with(State::Parked).perform("s", Action::Forget), Err(Refusal::NotClosed));
+    assert_eq!(
+        World::with(State::Parked).perform("s", Action::Forget),
+        Err(Refusal::NotClosed)
+    );
     let mut world = World::with(State::Closed);
     world.ask("s", Action::Forget);
     let (ticket, id) = world.erasures.pop_front().unwrap();
-    world.step(Input::Erased { id, ticket, outcome: Err(disk_full()) });
-    assert_eq!((world.session("s").is_listed(), world.session("s").title()), (true, "first"));
+    world.step(Input::Erased {
+        id,
+        ticket,
+        outcome: Err(disk_full()),
+    });
+    assert_eq!(
+        (world.session("s").is_listed(), world.session("s").title()),
+        (true, "first")
+    );
 
     world.ask("s", Action::Forget);
     assert_eq!(world.perform("s", restore()), Err(Refusal::Forgotten));
-    assert_eq!((world.session("s").is_listed(), world.session("s").title()), (false, "Untitled"));
+    assert_eq!(
+        (world.session("s").is_listed(), world.session("s").title()),
+        (false, "Untitled")
+    );
 }
 
 #[test]
@@ -79,7 +137,13 @@ fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_r
     world.perform("provisional", Action::Close).unwrap();
 
     let restarted = world.restarted(1).board;
-    assert_eq!((restarted.beginning_with("prov"), restarted.sessions().count()), (vec![&"own".into()], 1));
+    assert_eq!(
+        (
+            restarted.beginning_with("prov"),
+            restarted.sessions().count()
+        ),
+        (vec![&"own".into()], 1)
+    );
 }
 
 #[test]
@@ -87,15 +151,31 @@ fn each_proof_is_told_what_it_is_for() {
     let mut world = World::with(State::Idle);
     let pid = world.session("s").pid();
     world.ask("s", Action::Park);
-    assert_eq!((world.proofs[0].1.purpose, world.proofs[0].1.own_pid), (Purpose::Stop, pid));
+    assert_eq!(
+        (world.proofs[0].1.purpose, world.proofs[0].1.own_pid),
+        (Purpose::Stop, pid)
+    );
     world.settle();
     world.ask("s", Action::Close);
     world.write(Ok(()));
     assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
     world.settle();
-    let consent = Consent { accept: true, ..Consent::default() };
-    world.ask("s", Action::Release { folder: None, home: None, consent });
-    assert_eq!((world.proofs[0].1.purpose, world.proofs[0].1.consent), (Purpose::Run, consent));
+    let consent = Consent {
+        accept: true,
+        ..Consent::default()
+    };
+    world.ask(
+        "s",
+        Action::Release {
+            folder: None,
+            home: None,
+            consent,
+        },
+    );
+    assert_eq!(
+        (world.proofs[0].1.purpose, world.proofs[0].1.consent),
+        (Purpose::Run, consent)
+    );
 }
 
 #[test]
@@ -103,7 +183,10 @@ fn a_verdict_from_the_background_does_not_replace_that_of_a_running_session() {
     let mut world = World::with(State::Closed);
     world.perform("s", restore()).unwrap();
     world.find("s");
-    world.step(Input::Judged(vec![("s".into(), Verdict::from(&Err(disk_full())))]));
+    world.step(Input::Judged(vec![(
+        "s".into(),
+        Verdict::from(&Err(disk_full())),
+    )]));
     assert_eq!(world.session("s").verdict(), Some(&whole()));
 }
 
@@ -113,5 +196,8 @@ fn a_whole_transcript_does_not_lift_a_refusal_that_had_another_cause() {
     world.ask("s", restore());
     world.prove(Err(Refusal::FolderMissing { path: None }));
     world.step(Input::Judged(vec![("s".into(), whole())]));
-    assert_eq!(world.session("s").refusal(), Some(&Refusal::FolderMissing { path: None }));
+    assert_eq!(
+        world.session("s").refusal(),
+        Some(&Refusal::FolderMissing { path: None })
+    );
 }

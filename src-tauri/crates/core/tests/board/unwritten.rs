@@ -9,7 +9,10 @@ use smoor_core::{Refusal, RefusalCode};
 use crate::world::{QUIET, World, send};
 
 fn missing() -> Refusal {
-    Refusal::Missing { searched: "/home".into(), vault: String::new() }
+    Refusal::Missing {
+        searched: "/home".into(),
+        vault: String::new(),
+    }
 }
 
 fn waiting(world: &World) -> Vec<Queued> {
@@ -17,7 +20,10 @@ fn waiting(world: &World) -> Vec<Queued> {
 }
 
 fn first_message() -> Vec<Queued> {
-    vec![Queued { text: "first".into(), waits_for: WaitsFor::Confirmation }]
+    vec![Queued {
+        text: "first".into(),
+        waits_for: WaitsFor::Confirmation,
+    }]
 }
 
 #[test]
@@ -26,7 +32,10 @@ fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
     world.end(world.generation("s"), ExitStatus::Signal(9));
     world.prove(Err(missing()));
     world.settle();
-    assert_eq!((world.state("s"), waiting(&world), world.sent.len()), (State::Parked, first_message(), 1));
+    assert_eq!(
+        (world.state("s"), waiting(&world), world.sent.len()),
+        (State::Parked, first_message(), 1)
+    );
 
     let mut world = world.restarted(4);
     world.ask("s", Action::Confirm);
@@ -36,19 +45,28 @@ fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
     world.hear("second", AgentEvent::Named("third".into()));
     world.settle();
 
-    assert_eq!((world.session("s").id().as_str(), &world.sent), ("third", &vec!["first".to_owned()]));
+    assert_eq!(
+        (world.session("s").id().as_str(), &world.sent),
+        ("third", &vec!["first".to_owned()])
+    );
     assert_eq!(world.restarted(4).session("s").id().as_str(), "third");
 }
 
 #[test]
 fn after_a_kill_of_smoor_only_its_first_message_starts_it_afresh() {
-    let cases = [("first", Ok(()), 1, vec![]), ("continue", Err(Refusal::NotBegun), 0, first_message())];
+    let cases = [
+        ("first", Ok(()), 1, vec![]),
+        ("continue", Err(Refusal::NotBegun), 0, first_message()),
+    ];
     for (text, reply, sent, left) in cases {
         let mut world = World::with(State::Live).restarted(4);
         let caller = world.ask("s", send(text));
         world.prove(Err(missing()));
         world.settle();
-        assert_eq!((world.reply(caller), world.sent.len(), waiting(&world)), (Some(reply), sent, left));
+        assert_eq!(
+            (world.reply(caller), world.sent.len(), waiting(&world)),
+            (Some(reply), sent, left)
+        );
     }
 }
 
@@ -60,7 +78,13 @@ fn a_closed_one_comes_back_with_its_first_message() {
     world.end(world.generation("s"), ExitStatus::Signal(15));
     world.prove(Err(missing()));
 
-    let caller = world.ask("s", Action::Restore(Restore { folder: Some("/other".into()), ..Restore::default() }));
+    let caller = world.ask(
+        "s",
+        Action::Restore(Restore {
+            folder: Some("/other".into()),
+            ..Restore::default()
+        }),
+    );
     world.prove(Err(missing()));
     world.settle();
 
@@ -74,8 +98,10 @@ fn a_closed_one_comes_back_with_its_first_message() {
 
 #[test]
 fn one_that_has_replied_or_been_written_is_never_started_blank() {
-    let signs: [fn(&mut World); 2] =
-        [|world| world.find("s"), |world| world.hear("s", AgentEvent::Saved(vec!["reply".into()]))];
+    let signs: [fn(&mut World); 2] = [
+        |world| world.find("s"),
+        |world| world.hear("s", AgentEvent::Saved(vec!["reply".into()])),
+    ];
     for sign in signs {
         let mut world = World::with(State::Live);
         sign(&mut world);
@@ -87,7 +113,10 @@ fn one_that_has_replied_or_been_written_is_never_started_blank() {
         world.prove(Err(missing()));
 
         assert_eq!(
-            (world.reply(caller).unwrap().unwrap_err().code(), world.processes.len()),
+            (
+                world.reply(caller).unwrap().unwrap_err().code(),
+                world.processes.len()
+            ),
             (RefusalCode::Missing, 0)
         );
     }

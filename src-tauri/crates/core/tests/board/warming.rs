@@ -34,16 +34,29 @@ impl World {
     }
 
     pub(crate) fn period(&self, id: &str) -> (bool, Option<End>) {
-        (self.session(id).keep_warm().is_active(), self.session(id).keep_warm().last_end())
+        (
+            self.session(id).keep_warm().is_active(),
+            self.session(id).keep_warm().last_end(),
+        )
     }
 
     fn pings(&self) -> Vec<u64> {
         let told = self.processes.values().flat_map(|process| &process.told);
-        told.filter_map(|command| if let AgentCommand::Ping(number) = command { Some(*number) } else { None }).collect()
+        told.filter_map(|command| {
+            if let AgentCommand::Ping(number) = command {
+                Some(*number)
+            } else {
+                None
+            }
+        })
+        .collect()
     }
 
     fn books(&self) -> Vec<(SessionId, BookingKind)> {
-        self.ledger.values().map(|booking| (booking.session.clone(), booking.kind)).collect()
+        self.ledger
+            .values()
+            .map(|booking| (booking.session.clone(), booking.kind))
+            .collect()
     }
 
     pub(crate) fn ping_in_flight(&mut self) -> u64 {
@@ -57,12 +70,18 @@ impl World {
 fn a_ping_is_stored_then_sent_then_settled_and_only_then_answered() {
     let mut world = World::warming();
     let caller = world.ask("s", Action::Ping);
-    assert_eq!((world.bookings[0].1.kind, world.pings()), (BookingKind::Estimate, vec![]));
+    assert_eq!(
+        (world.bookings[0].1.kind, world.pings()),
+        (BookingKind::Estimate, vec![])
+    );
     world.book(Ok(()));
     world.hear("s", AgentEvent::Pinged(world.pings()[0], HIT));
     assert_eq!(world.reply(caller), None);
     world.book(Ok(()));
-    assert_eq!((world.reply(caller), world.books()), (Some(Ok(())), vec![("s".into(), BookingKind::Hit)]));
+    assert_eq!(
+        (world.reply(caller), world.books()),
+        (Some(Ok(())), vec![("s".into(), BookingKind::Hit)])
+    );
 }
 
 #[test]
@@ -73,7 +92,10 @@ fn none_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
         world.now += Duration::from_secs(wait);
         world.book(outcome);
         world.book(Ok(()));
-        assert_eq!((world.pings(), world.books()), (vec![], vec![("s".into(), BookingKind::Void)]));
+        assert_eq!(
+            (world.pings(), world.books()),
+            (vec![], vec![("s".into(), BookingKind::Void)])
+        );
     }
 }
 
@@ -88,40 +110,85 @@ fn the_clock_pings_and_holds_off_the_park_until_the_bound_is_reached() {
         world.hear("s", AgentEvent::Pinged(world.pings()[count - 1], HIT));
     }
     world.pass(Duration::from_secs(20));
-    assert_eq!((world.period("s"), world.state("s")), ((false, Some(End::Bound)), State::Parked));
+    assert_eq!(
+        (world.period("s"), world.state("s")),
+        ((false, Some(End::Bound)), State::Parked)
+    );
 }
 
 #[test]
 fn each_of_these_ends_a_period_with_its_reason() {
-    let paused = Limits { warm: Policy { paused: true, ..Policy::default() }, ..Limits::default() };
-    let window = UsageWindow { label: "5 hours".into(), used_percent: Some(90.0), resets_at: None };
+    let paused = Limits {
+        warm: Policy {
+            paused: true,
+            ..Policy::default()
+        },
+        ..Limits::default()
+    };
+    let window = UsageWindow {
+        label: "5 hours".into(),
+        used_percent: Some(90.0),
+        resets_at: None,
+    };
     let heard = [
         (AgentEvent::Busy, End::Turn),
-        (AgentEvent::Chosen(Choice::Model("other".into())), End::Changed),
-        (AgentEvent::Chosen(Choice::Effort("low".into())), End::Changed),
+        (
+            AgentEvent::Chosen(Choice::Model("other".into())),
+            End::Changed,
+        ),
+        (
+            AgentEvent::Chosen(Choice::Effort("low".into())),
+            End::Changed,
+        ),
         (AgentEvent::PrefixChanged, End::Changed),
         (AgentEvent::Compacted, End::Compacted),
         (AgentEvent::UsageWindow(window), End::UsageLimit),
-        (AgentEvent::LimitReached("Come back at five".into()), End::UsageLimit),
+        (
+            AgentEvent::LimitReached("Come back at five".into()),
+            End::UsageLimit,
+        ),
     ];
-    let done = [(Action::Warm(Some(Mode::Off)), End::Off), (Action::Park, End::Parked), (Action::Close, End::Parked)];
+    let done = [
+        (Action::Warm(Some(Mode::Off)), End::Off),
+        (Action::Park, End::Parked),
+        (Action::Close, End::Parked),
+    ];
     let ends_as = |end, change: &dyn Fn(&mut World)| {
         let mut world = World::warming();
         change(&mut world);
         world.pass(Duration::from_secs(280));
-        assert_eq!((world.period("s"), world.books()), ((false, Some(end)), vec![]));
-        assert_eq!(world.perform("s", Action::Ping).unwrap_err().code(), RefusalCode::NotWarming);
+        assert_eq!(
+            (world.period("s"), world.books()),
+            ((false, Some(end)), vec![])
+        );
+        assert_eq!(
+            world.perform("s", Action::Ping).unwrap_err().code(),
+            RefusalCode::NotWarming
+        );
     };
-    heard.into_iter().for_each(|(event, end)| ends_as(end, &|world| world.hear("s", event.clone())));
-    done.into_iter().for_each(|(action, end)| ends_as(end, &|world| world.perform("s", action.clone()).unwrap()));
+    heard
+        .into_iter()
+        .for_each(|(event, end)| ends_as(end, &|world| world.hear("s", event.clone())));
+    done.into_iter().for_each(|(action, end)| {
+        ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
+    });
     ends_as(End::Paused, &|world| world.step(Input::Configured(paused)));
 }
 
 #[test]
 fn looking_renaming_keeping_and_a_permission_mode_do_not() {
     let mut world = World::warming();
-    [true, false].into_iter().for_each(|is_viewed| world.step(Input::Viewed { id: "s".into(), is_viewed }));
-    for action in [Action::Rename(Some("mine".into())), Action::Keep(true), Action::Acknowledge] {
+    [true, false].into_iter().for_each(|is_viewed| {
+        world.step(Input::Viewed {
+            id: "s".into(),
+            is_viewed,
+        })
+    });
+    for action in [
+        Action::Rename(Some("mine".into())),
+        Action::Keep(true),
+        Action::Acknowledge,
+    ] {
         world.perform("s", action).unwrap();
     }
     world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
@@ -136,9 +203,13 @@ fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
     assert_eq!(world.period("s"), (true, Some(End::Turn)));
 
     let mut world = World::warming();
-    [Action::Park, restore()].into_iter().for_each(|action| world.perform("s", action).unwrap());
+    [Action::Park, restore()]
+        .into_iter()
+        .for_each(|action| world.perform("s", action).unwrap());
     assert_eq!(world.period("s"), (false, Some(End::Parked)));
-    world.perform("s", Action::Warm(Some(Mode::Hours(1)))).unwrap();
+    world
+        .perform("s", Action::Warm(Some(Mode::Hours(1))))
+        .unwrap();
     assert!(world.period("s").0);
 }
 
@@ -147,11 +218,17 @@ fn a_message_is_sent_at_once_and_the_ping_that_it_cancels_stays_with_its_convers
     let mut world = World::warming();
     let ping = world.ping_in_flight();
     world.perform("s", send("/clear")).unwrap();
-    assert!(world.process("s").told.ends_with(&[AgentCommand::Send("/clear".into()), AgentCommand::CancelPing(ping)]));
+    assert!(world.process("s").told.ends_with(&[
+        AgentCommand::Send("/clear".into()),
+        AgentCommand::CancelPing(ping)
+    ]));
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.hear("heir", AgentEvent::Pinged(ping, HIT));
     world.settle();
-    assert_eq!((world.books(), world.session("heir").warm_mode()), (vec![("s".into(), BookingKind::Hit)], Mode::Auto));
+    assert_eq!(
+        (world.books(), world.session("heir").warm_mode()),
+        (vec![("s".into(), BookingKind::Hit)], Mode::Auto)
+    );
 }
 
 #[test]
@@ -159,10 +236,16 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
     let mut world = World::warming();
     let ping = world.ping_in_flight();
     world.pass(Duration::from_secs(280));
-    assert_eq!(world.process("s").told.last(), Some(&AgentCommand::CancelPing(ping)));
+    assert_eq!(
+        world.process("s").told.last(),
+        Some(&AgentCommand::CancelPing(ping))
+    );
     assert_eq!(
         (world.period("s").1, world.books()),
-        (Some(End::Unaccounted), vec![("s".into(), BookingKind::Estimate)])
+        (
+            Some(End::Unaccounted),
+            vec![("s".into(), BookingKind::Estimate)]
+        )
     );
 
     let mut world = World::warming();
@@ -170,16 +253,25 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
     world.settle();
     world.end(world.generation("s"), ExitStatus::Signal(9));
     world.settle();
-    assert_eq!((world.period("s").0, world.books()), (false, vec![("s".into(), BookingKind::Estimate)]));
+    assert_eq!(
+        (world.period("s").0, world.books()),
+        (false, vec![("s".into(), BookingKind::Estimate)])
+    );
     assert_eq!(world.reply(caller), Some(Ok(())));
 }
 
 #[test]
 fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
     let mut world = World::warming();
-    world.step(Input::Configured(Limits { max_processes: 2, ..Limits::default() }));
+    world.step(Input::Configured(Limits {
+        max_processes: 2,
+        ..Limits::default()
+    }));
     world.idle(&["newer", "third"]);
-    assert_eq!([world.state("s"), world.state("newer")], [State::Idle, State::Parked]);
+    assert_eq!(
+        [world.state("s"), world.state("newer")],
+        [State::Idle, State::Parked]
+    );
     world.perform("third", Action::Keep(true)).unwrap();
     world.idle(&["fourth"]);
     assert_eq!(world.period("s"), (false, Some(End::Evicted)));
@@ -189,16 +281,31 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
 fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it() {
     let mut world = World::warming();
     world.perform("s", send("go")).unwrap();
-    for event in [AgentEvent::Requesting, AgentEvent::Chosen(Choice::Effort("low".into())), billed(2), QUIET] {
+    for event in [
+        AgentEvent::Requesting,
+        AgentEvent::Chosen(Choice::Effort("low".into())),
+        billed(2),
+        QUIET,
+    ] {
         world.hear("s", event);
     }
     world.settle();
     assert_eq!(world.period("s"), (false, Some(End::Changed)));
 
-    let warming = Warming { cache: world.session("s").keep_warm().cache().cloned(), ..Warming::default() };
+    let warming = Warming {
+        cache: world.session("s").keep_warm().cache().cloned(),
+        ..Warming::default()
+    };
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
     let mut world = world.restarted(1);
-    world.step(Input::Found(vec![Summary { id, agent, facts, spend: Default::default(), warming, changed_at: None }]));
+    world.step(Input::Found(vec![Summary {
+        id,
+        agent,
+        facts,
+        spend: Default::default(),
+        warming,
+        changed_at: None,
+    }]));
     assert!(world.session("s").keep_warm().cache().is_some());
     assert_eq!(world.session("s").keep_warm().expires_at(), None);
 }
@@ -206,18 +313,36 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
 #[test]
 fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
     let mut world = World::warming();
-    let (miss, mut expected) = (Counts { cache_write: 20_000, ..Counts::default() }, Vec::new());
-    for (kind, outcome) in [(BookingKind::Hit, HIT), (BookingKind::Miss, PingOutcome::Used(miss))] {
+    let (miss, mut expected) = (
+        Counts {
+            cache_write: 20_000,
+            ..Counts::default()
+        },
+        Vec::new(),
+    );
+    for (kind, outcome) in [
+        (BookingKind::Hit, HIT),
+        (BookingKind::Miss, PingOutcome::Used(miss)),
+    ] {
         world.ask("s", Action::Ping);
         let estimate = world.bookings[0].1.request;
-        assert_eq!((estimate.at, estimate.counts.cache_read), (world.now.into(), 20_000));
+        assert_eq!(
+            (estimate.at, estimate.counts.cache_read),
+            (world.now.into(), 20_000)
+        );
         world.settle();
-        world.hear("s", AgentEvent::Pinged(world.pings().pop().unwrap(), outcome));
+        world.hear(
+            "s",
+            AgentEvent::Pinged(world.pings().pop().unwrap(), outcome),
+        );
         world.settle();
         expected.push((estimate.key, kind, outcome));
     }
     expected.sort_by_key(|(key, ..)| *key);
-    let rows = world.ledger.iter().map(|(key, row)| (*key, row.kind, PingOutcome::Used(row.request.counts)));
+    let rows = world
+        .ledger
+        .iter()
+        .map(|(key, row)| (*key, row.kind, PingOutcome::Used(row.request.counts)));
     assert_eq!(Vec::from_iter(rows), expected);
 }
 
@@ -226,13 +351,25 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
     let mut world = World::warming();
     world.ask("s", Action::Ping);
     world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
-    assert_eq!((world.pings(), world.books()), (vec![], vec![("s".into(), BookingKind::Void)]));
+    assert_eq!(
+        (world.pings(), world.books()),
+        (vec![], vec![("s".into(), BookingKind::Void)])
+    );
 
     let mut world = World::warming();
     let ping = world.ping_in_flight();
     world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
-    assert_eq!(world.process("s").told[1..], [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]);
-    assert!(world.perform("s", Action::Ping).unwrap_err().to_string().contains("its mode is off"));
+    assert_eq!(
+        world.process("s").told[1..],
+        [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]
+    );
+    assert!(
+        world
+            .perform("s", Action::Ping)
+            .unwrap_err()
+            .to_string()
+            .contains("its mode is off")
+    );
 }
 
 #[test]
@@ -249,19 +386,33 @@ fn pings_that_fall_due_together_are_spread_out() {
     let mut world = World::warming();
     world.idle(&["other"]);
     world.hear("other", billed(2));
-    world.perform("other", Action::Warm(Some(Mode::Auto))).unwrap();
+    world
+        .perform("other", Action::Warm(Some(Mode::Auto)))
+        .unwrap();
     world.now += Duration::from_secs(269);
     world.step(Input::Tick);
     let wait = world.board.deadline(world.clocks()).unwrap() - world.awake;
-    assert_eq!((world.bookings.len(), wait), (1, Duration::from_millis(250)));
+    assert_eq!(
+        (world.bookings.len(), wait),
+        (1, Duration::from_millis(250))
+    );
 }
 
 #[test]
 fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
-    for (used, resets_in, goes_on) in [(89.0, 600, true), (95.0, 600, false), (95.0, 1, true), (95.0, 0, true)] {
+    for (used, resets_in, goes_on) in [
+        (89.0, 600, true),
+        (95.0, 600, false),
+        (95.0, 1, true),
+        (95.0, 0, true),
+    ] {
         let mut world = World::warming();
         let resets_at = Some(world.now + Duration::from_secs(resets_in));
-        let window = UsageWindow { label: "5 hours".into(), used_percent: Some(used), resets_at };
+        let window = UsageWindow {
+            label: "5 hours".into(),
+            used_percent: Some(used),
+            resets_at,
+        };
         world.hear("s", AgentEvent::UsageWindow(window));
         assert_eq!(world.period("s").0, goes_on, "{used}% for {resets_in} s");
     }
@@ -270,9 +421,14 @@ fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
 #[test]
 fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
     let mut world = World::warming();
-    [Action::Warm(None), Action::Warm(Some(Mode::Auto)), Action::Park, restore()]
-        .into_iter()
-        .for_each(|action| world.perform("s", action).unwrap());
+    [
+        Action::Warm(None),
+        Action::Warm(Some(Mode::Auto)),
+        Action::Park,
+        restore(),
+    ]
+    .into_iter()
+    .for_each(|action| world.perform("s", action).unwrap());
     let mut limits = Limits::default();
     limits.budgets.day = "100".parse().unwrap();
     world.step(Input::Configured(limits));
@@ -289,27 +445,65 @@ fn a_cache_is_as_old_as_the_sending_of_its_request() {
     let sent = world.now;
     world.pass(Duration::from_secs(20));
     world.hear("s", billed(2));
-    assert_eq!(world.session("s").keep_warm().expires_at(), Some(sent + Duration::from_mins(5)));
+    assert_eq!(
+        world.session("s").keep_warm().expires_at(),
+        Some(sent + Duration::from_mins(5))
+    );
 }
 
 #[test]
 fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
     let world = World::warming();
-    let (total, expiry) = (PingTotal { pings: 3, ..PingTotal::default() }, world.session("s").keep_warm().expires_at());
-    let warming = Warming { cache: world.session("s").keep_warm().cache().cloned(), total, ..Warming::default() };
+    let (total, expiry) = (
+        PingTotal {
+            pings: 3,
+            ..PingTotal::default()
+        },
+        world.session("s").keep_warm().expires_at(),
+    );
+    let warming = Warming {
+        cache: world.session("s").keep_warm().cache().cloned(),
+        total,
+        ..Warming::default()
+    };
     let mut world = world.restarted(1);
     world.perform("s", restore()).unwrap();
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
-    world.step(Input::Found(vec![Summary { id, agent, facts, spend: Default::default(), warming, changed_at: None }]));
-    assert_eq!((world.session("s").keep_warm().expires_at(), world.session("s").ping_total()), (expiry, total));
+    world.step(Input::Found(vec![Summary {
+        id,
+        agent,
+        facts,
+        spend: Default::default(),
+        warming,
+        changed_at: None,
+    }]));
+    assert_eq!(
+        (
+            world.session("s").keep_warm().expires_at(),
+            world.session("s").ping_total()
+        ),
+        (expiry, total)
+    );
 }
 
 #[test]
 fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
     let mut world = World::with(State::Live);
-    world.hear("s", AgentEvent::Speaking { id: "s".into(), model: "large-2".into() });
+    world.hear(
+        "s",
+        AgentEvent::Speaking {
+            id: "s".into(),
+            model: "large-2".into(),
+        },
+    );
     let effort = AgentEvent::Chosen(Choice::Effort("low".into()));
-    for event in [effort.clone(), AgentEvent::Requesting, billed(1), QUIET, effort] {
+    for event in [
+        effort.clone(),
+        AgentEvent::Requesting,
+        billed(1),
+        QUIET,
+        effort,
+    ] {
         world.hear("s", event);
     }
     world.hear("s", AgentEvent::Chosen(Choice::Model("large-2".into())));

@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt};
 use smoor_core::board::{
-    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session, Subject, Ticket,
+    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session,
+    Subject, Ticket,
 };
 use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
 use smoor_core::usage::{Counts, Key, Moment, Sighting};
@@ -54,7 +55,13 @@ pub(crate) struct Process {
 impl World {
     pub(crate) fn new(cap: usize) -> Self {
         Self {
-            board: Board::new(Limits { max_processes: cap, ..Limits::default() }, Vec::new()),
+            board: Board::new(
+                Limits {
+                    max_processes: cap,
+                    ..Limits::default()
+                },
+                Vec::new(),
+            ),
             now: Timestamp::UNIX_EPOCH,
             awake: Duration::ZERO,
             step_time: Duration::from_secs(1),
@@ -108,13 +115,28 @@ impl World {
                     self.store.remove(&id);
                 }
                 Effect::Launch { generation, launch } => {
-                    let process =
-                        Process { launch, ready: false, stopping: false, told: Vec::new(), unaccepted: 0, probes: 0 };
-                    assert!(self.processes.insert(generation, process).is_none(), "a generation was used again");
+                    let process = Process {
+                        launch,
+                        ready: false,
+                        stopping: false,
+                        told: Vec::new(),
+                        unaccepted: 0,
+                        probes: 0,
+                    };
+                    assert!(
+                        self.processes.insert(generation, process).is_none(),
+                        "a generation was used again"
+                    );
                 }
-                Effect::Tell { generation, command } => {
+                Effect::Tell {
+                    generation,
+                    command,
+                } => {
                     let process = self.processes.get_mut(&generation).unwrap();
-                    assert!(process.ready && !process.stopping, "{command:?} went to {process:?}");
+                    assert!(
+                        process.ready && !process.stopping,
+                        "{command:?} went to {process:?}"
+                    );
                     process.unaccepted += usize::from(matches!(command, AgentCommand::Send(_)));
                     match command {
                         AgentCommand::Probe => process.probes += 1,
@@ -125,9 +147,14 @@ impl World {
                         command => process.told.push(command),
                     }
                 }
-                Effect::Stop { generation } => self.processes.get_mut(&generation).unwrap().stopping = true,
+                Effect::Stop { generation } => {
+                    self.processes.get_mut(&generation).unwrap().stopping = true
+                }
                 Effect::Reply { caller, outcome } => {
-                    assert!(self.replies.insert(caller, outcome).is_none(), "{caller:?} got a second reply");
+                    assert!(
+                        self.replies.insert(caller, outcome).is_none(),
+                        "{caller:?} got a second reply"
+                    );
                 }
                 Effect::Changed(_) => {}
                 Effect::Panicked => panic!("a rule panicked"),
@@ -136,13 +163,21 @@ impl World {
     }
 
     pub(crate) fn clocks(&self) -> Now {
-        Now { wall: self.now, awake: self.awake }
+        Now {
+            wall: self.now,
+            awake: self.awake,
+        }
     }
 
     /// Up to the next deadline and no further than `end`. False once `end` is reached.
     pub(crate) fn tick_before(&mut self, end: Duration) -> bool {
-        let next = self.board.deadline(self.clocks()).filter(|at| *at <= end && self.awake < end);
-        let wait = next.unwrap_or(end).saturating_sub(self.awake + self.step_time * next.is_some().into());
+        let next = self
+            .board
+            .deadline(self.clocks())
+            .filter(|at| *at <= end && self.awake < end);
+        let wait = next
+            .unwrap_or(end)
+            .saturating_sub(self.awake + self.step_time * next.is_some().into());
         (self.now, self.awake) = (self.now + wait, self.awake + wait);
         next.inspect(|_| self.step(Input::Tick)).is_some()
     }
@@ -163,14 +198,32 @@ impl World {
 
     /// As after a kill.
     pub(crate) fn restarted(&self, cap: usize) -> Self {
-        let board =
-            Board::new(Limits { max_processes: cap, ..Limits::default() }, self.store.values().cloned().collect());
-        Self { board, now: self.now, store: self.store.clone(), ..Self::new(cap) }
+        let board = Board::new(
+            Limits {
+                max_processes: cap,
+                ..Limits::default()
+            },
+            self.store.values().cloned().collect(),
+        );
+        Self {
+            board,
+            now: self.now,
+            store: self.store.clone(),
+            ..Self::new(cap)
+        }
     }
 
     pub(crate) fn find(&mut self, id: &str) {
-        let facts = Facts { folder: Some("/shop".into()), begun: true, ..Facts::default() };
-        let (id, agent, changed_at) = (id.into(), "agent".into(), Some(self.now + SignedDuration::from_secs(1)));
+        let facts = Facts {
+            folder: Some("/shop".into()),
+            begun: true,
+            ..Facts::default()
+        };
+        let (id, agent, changed_at) = (
+            id.into(),
+            "agent".into(),
+            Some(self.now + SignedDuration::from_secs(1)),
+        );
         self.step(Input::Found(vec![Summary {
             id,
             agent,
@@ -207,7 +260,11 @@ impl World {
 
     pub(crate) fn ask(&mut self, id: &str, action: Action) -> Caller {
         let caller = self.caller();
-        self.step(Input::Act { caller, id: id.into(), action });
+        self.step(Input::Act {
+            caller,
+            id: id.into(),
+            action,
+        });
         caller
     }
 
@@ -228,11 +285,25 @@ impl World {
             } else if !self.bookings.is_empty() {
                 self.book(Ok(()));
             } else if let Some((ticket, id)) = self.erasures.pop_front() {
-                self.step(Input::Erased { id, ticket, outcome: Ok(()) });
-            } else if !self.processes.keys().copied().collect::<Vec<_>>().into_iter().any(|it| self.advance(it)) {
-                let is_starting = |it: &Session| matches!(it.phase(), Some(Phase::Starting | Phase::Queued));
-                let is_soon =
-                    self.board.deadline(self.clocks()).is_some_and(|at| at <= self.awake + Duration::from_secs(1));
+                self.step(Input::Erased {
+                    id,
+                    ticket,
+                    outcome: Ok(()),
+                });
+            } else if !self
+                .processes
+                .keys()
+                .copied()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .any(|it| self.advance(it))
+            {
+                let is_starting =
+                    |it: &Session| matches!(it.phase(), Some(Phase::Starting | Phase::Queued));
+                let is_soon = self
+                    .board
+                    .deadline(self.clocks())
+                    .is_some_and(|at| at <= self.awake + Duration::from_secs(1));
                 if !(is_soon && self.board.sessions().any(is_starting)) {
                     return;
                 }
@@ -248,13 +319,24 @@ impl World {
             self.end(generation, ExitStatus::Signal(15));
         } else if !process.ready {
             process.ready = true;
-            self.step(Input::Heard { generation, event: AgentEvent::Ready { pid: generation.0 as u32 } });
+            self.step(Input::Heard {
+                generation,
+                event: AgentEvent::Ready {
+                    pid: generation.0 as u32,
+                },
+            });
         } else if process.unaccepted > 0 {
             process.unaccepted -= 1;
-            self.step(Input::Heard { generation, event: AgentEvent::Accepted });
+            self.step(Input::Heard {
+                generation,
+                event: AgentEvent::Accepted,
+            });
         } else if process.probes > 0 {
             process.probes -= 1;
-            self.step(Input::Heard { generation, event: AgentEvent::Probed { has_work: false } });
+            self.step(Input::Heard {
+                generation,
+                event: AgentEvent::Probed { has_work: false },
+            });
         } else {
             return false;
         }
@@ -265,9 +347,20 @@ impl World {
         let (ticket, subject) = self.proofs.pop_front().expect("no proof was asked for");
         let is_new = |world: &Self| world.board.get(&subject.id).is_some_and(Session::is_new);
         let was_new = is_new(self);
-        self.step(Input::Proved { id: subject.id.clone(), ticket, proof });
+        self.step(Input::Proved {
+            id: subject.id.clone(),
+            ticket,
+            proof,
+        });
         if is_new(self) && !was_new {
-            self.offered_again.extend(self.board.get(&subject.id).unwrap().queued().next().map(|first| first.text));
+            self.offered_again.extend(
+                self.board
+                    .get(&subject.id)
+                    .unwrap()
+                    .queued()
+                    .next()
+                    .map(|first| first.text),
+            );
         }
     }
 
@@ -280,10 +373,22 @@ impl World {
             self.store.insert(id.clone(), record);
         }
         let running = |world: &Self| {
-            world.processes.iter().any(|(it, process)| !process.stopping && world.board.host_of(*it) == Some(&id))
+            world
+                .processes
+                .iter()
+                .any(|(it, process)| !process.stopping && world.board.host_of(*it) == Some(&id))
         };
-        let must_stay = is_a_park && running(self) && self.board.get(&id).is_some_and(|it| it.state() == State::Live);
-        self.step(Input::Recorded { id: id.clone(), ticket, outcome });
+        let must_stay = is_a_park
+            && running(self)
+            && self
+                .board
+                .get(&id)
+                .is_some_and(|it| it.state() == State::Live);
+        self.step(Input::Recorded {
+            id: id.clone(),
+            ticket,
+            outcome,
+        });
         assert!(!must_stay || running(self), "a live session was parked");
     }
 
@@ -293,16 +398,29 @@ impl World {
         if outcome.is_ok() {
             self.ledger.insert(booking.request.key, booking);
         }
-        self.step(Input::Recorded { id, ticket, outcome });
+        self.step(Input::Recorded {
+            id,
+            ticket,
+            outcome,
+        });
     }
 
     pub(crate) fn hear(&mut self, id: &str, event: AgentEvent) {
-        self.step(Input::Heard { generation: self.generation(id), event });
+        self.step(Input::Heard {
+            generation: self.generation(id),
+            event,
+        });
     }
 
     pub(crate) fn end(&mut self, generation: Generation, status: ExitStatus) {
         self.processes.remove(&generation);
-        self.step(Input::Exited { generation, exit: Exit { status, stderr: "last words".into() } });
+        self.step(Input::Exited {
+            generation,
+            exit: Exit {
+                status,
+                stderr: "last words".into(),
+            },
+        });
     }
 
     pub(crate) fn reply(&self, caller: Caller) -> Option<Result<(), Refusal>> {
@@ -318,8 +436,13 @@ impl World {
     }
 
     pub(crate) fn generation(&self, id: &str) -> Generation {
-        let hosts_it = |generation: &&Generation| self.board.host_of(**generation) == Some(&id.into());
-        *self.processes.keys().find(hosts_it).expect("it has no process")
+        let hosts_it =
+            |generation: &&Generation| self.board.host_of(**generation) == Some(&id.into());
+        *self
+            .processes
+            .keys()
+            .find(hosts_it)
+            .expect("it has no process")
     }
 
     pub(crate) fn process(&self, id: &str) -> &Process {
@@ -328,7 +451,10 @@ impl World {
 
     /// The state in which a restart would find it.
     pub(crate) fn stored_state(&self, id: &str) -> State {
-        Board::new(Limits::default(), self.store.values().cloned().collect()).get(&id.into()).unwrap().state()
+        Board::new(Limits::default(), self.store.values().cloned().collect())
+            .get(&id.into())
+            .unwrap()
+            .state()
     }
 
     fn caller(&mut self) -> Caller {
@@ -355,11 +481,16 @@ pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
 }
 
 pub(crate) fn disk_full() -> Refusal {
-    Refusal::NotRecorded { cause: "the disk is full".into() }
+    Refusal::NotRecorded {
+        cause: "the disk is full".into(),
+    }
 }
 
 pub(crate) fn send(text: &str) -> Action {
-    Action::Send { message: text.into(), wait: false }
+    Action::Send {
+        message: text.into(),
+        wait: false,
+    }
 }
 
 pub(crate) fn restore() -> Action {
@@ -368,7 +499,10 @@ pub(crate) fn restore() -> Action {
 
 /// It has written 20,000 tokens for five minutes, of a model that costs $3 for a million.
 pub(crate) fn billed(number: u64) -> AgentEvent {
-    let counts = Counts { cache_write: 20_000, ..Counts::default() };
+    let counts = Counts {
+        cache_write: 20_000,
+        ..Counts::default()
+    };
     AgentEvent::Billed {
         model: "claude-sonnet-4-5".into(),
         request: Sighting::whole(Key(number), Moment::UNKNOWN, counts),

@@ -14,7 +14,9 @@ use std::time::Duration;
 
 use smoor_core::SessionId;
 use smoor_store::{Child, ProcessId};
-use smoor_system::processes::{self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open};
+use smoor_system::processes::{
+    self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open,
+};
 use uuid::Uuid;
 
 const AGENT_GRACE: Duration = Duration::from_secs(5);
@@ -25,16 +27,29 @@ const KILL_ROUNDS: usize = 5;
 /// The record of an agent that has yet to be spawned.
 pub(super) fn expected(session: &SessionId) -> Child {
     let marker = format!("SMOOR_CHILD_{}", Uuid::new_v4().simple());
-    Child { marker, session: Some(session.clone()), boot: boot_id(), process: None, attached: Vec::new() }
+    Child {
+        marker,
+        session: Some(session.clone()),
+        boot: boot_id(),
+        process: None,
+        attached: Vec::new(),
+    }
 }
 
 pub(super) fn identify(process: &Process) -> ProcessId {
-    ProcessId { pid: process.pid, started: process.started }
+    ProcessId {
+        pid: process.pid,
+        started: process.started,
+    }
 }
 
 /// The agent's process, if it is still running.
 pub(crate) fn living(child: &Child) -> Option<Process> {
-    child.process.as_ref().filter(|_| is_this_boot(&child.boot)).and_then(still_running)
+    child
+        .process
+        .as_ref()
+        .filter(|_| is_this_boot(&child.boot))
+        .and_then(still_running)
 }
 
 /// The processes to record, so that all that is attached can be found after a crash: the children
@@ -45,8 +60,17 @@ pub(super) fn attached_roots(child: &Child) -> Option<Vec<ProcessId>> {
     let agent = living(child)?;
     let (mut roots, mut parents) = (Vec::new(), vec![agent.pid]);
     while let Some(parent) = parents.pop() {
-        let children = if parent == agent.pid { processes::children(parent) } else { attached_children(parent) };
-        parents.extend(children.iter().map(|root| root.pid).filter(|&pid| processes::group(pid) == Some(agent.pid)));
+        let children = if parent == agent.pid {
+            processes::children(parent)
+        } else {
+            attached_children(parent)
+        };
+        parents.extend(
+            children
+                .iter()
+                .map(|root| root.pid)
+                .filter(|&pid| processes::group(pid) == Some(agent.pid)),
+        );
         roots.extend(children.iter().map(identify));
     }
     // If the agent died meanwhile, it has lost children that were attached.
@@ -73,19 +97,29 @@ pub(crate) fn end(child: &Child) {
 fn attached(child: &Child) -> Vec<Process> {
     let roots = attached_roots(child).unwrap_or_else(|| child.attached.clone());
     let roots = Vec::from_iter(roots.iter().filter_map(still_running));
-    roots.iter().flat_map(attached_descendants).chain(roots.iter().cloned()).collect()
+    roots
+        .iter()
+        .flat_map(attached_descendants)
+        .chain(roots.iter().cloned())
+        .collect()
 }
 
 /// The topmost of the processes that have detached from this agent.
 pub(crate) fn detached(child: &Child) -> Vec<Process> {
-    let Some(agent) = child.process.filter(|_| is_this_boot(&child.boot)) else { return Vec::new() };
+    let Some(agent) = child.process.filter(|_| is_this_boot(&child.boot)) else {
+        return Vec::new();
+    };
     let mut marked = processes::all();
-    marked.retain(|process| process.started >= agent.started && !process.has_ended && identify(process) != agent);
+    marked.retain(|process| {
+        process.started >= agent.started && !process.has_ended && identify(process) != agent
+    });
     marked.retain(|process| processes::variable(process.pid, &child.marker).is_some());
     let own = attached(child);
     marked.retain(|process| own.iter().all(|attached| attached.pid != process.pid));
     let covering: HashSet<u32> = marked.iter().map(|process| process.pid).collect();
-    marked.retain(|process| !processes::ancestors(process.pid).any(|ancestor| covering.contains(&ancestor)));
+    marked.retain(|process| {
+        !processes::ancestors(process.pid).any(|ancestor| covering.contains(&ancestor))
+    });
     marked.sort_by_key(|process| (process.started, process.pid));
     marked
 }
@@ -97,7 +131,10 @@ pub(crate) fn end_trees(roots: Vec<Process>) {
 
 /// Asks processes and their `dependents` to end with SIGTERM, and insists with SIGKILL.
 fn end_with(mut doomed: Vec<Process>, dependents: fn(&Process) -> Vec<Process>) {
-    for ending in [Ending::Ask].into_iter().chain([Ending::Force; KILL_ROUNDS]) {
+    for ending in [Ending::Ask]
+        .into_iter()
+        .chain([Ending::Force; KILL_ROUNDS])
+    {
         doomed.retain(|process| still_running(&identify(process)).is_some());
         doomed.extend(Vec::from_iter(doomed.iter().flat_map(dependents)));
         doomed.sort_by_key(|process| process.pid);
@@ -120,7 +157,8 @@ fn attached_descendants(root: &Process) -> Vec<Process> {
 /// Leaves out a `nohup` job. One that merely inherits its parent's deafness to SIGHUP is none.
 fn attached_children(parent: u32) -> Vec<Process> {
     let mut children = processes::children(parent);
-    children.retain(|child| !processes::ignores_hangup(child.pid) || processes::ignores_hangup(parent));
+    children
+        .retain(|child| !processes::ignores_hangup(child.pid) || processes::ignores_hangup(parent));
     children
 }
 
@@ -152,7 +190,10 @@ mod tests {
     }
 
     fn record_of(expected: Child, pid: u32) -> Child {
-        Child { process: processes::find(pid).as_ref().map(identify), ..expected }
+        Child {
+            process: processes::find(pid).as_ref().map(identify),
+            ..expected
+        }
     }
 
     /// A stand-in for an agent, with one detached process and one attached process that has dropped its
@@ -161,10 +202,16 @@ mod tests {
         let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; env -i /bin/sleep 600 & echo $!; wait";
         let child = expected(&"session".into());
         let mut command = Command::new("sh");
-        command.args(["-c", script]).env(&child.marker, "1").process_group(0);
+        command
+            .args(["-c", script])
+            .env(&child.marker, "1")
+            .process_group(0);
         let mut agent = command.stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(agent.stdout.take().unwrap()).lines();
-        let pids: Vec<u32> = lines.take(2).map(|line| line.unwrap().parse().unwrap()).collect();
+        let pids: Vec<u32> = lines
+            .take(2)
+            .map(|line| line.unwrap().parse().unwrap())
+            .collect();
         let child = record_of(child, agent.id());
         (agent, child, pids[0], pids[1])
     }
@@ -172,10 +219,20 @@ mod tests {
     #[test]
     fn attached_processes_end_with_the_agent_and_detached_ones_only_on_request() {
         let (mut agent, child, job, server) = family();
-        assert_eq!(Vec::from_iter(detached(&child).iter().map(|process| process.pid)), [job]);
+        assert_eq!(
+            Vec::from_iter(detached(&child).iter().map(|process| process.pid)),
+            [job]
+        );
 
         end(&child);
-        assert_eq!((agent.wait().unwrap().signal(), is_alive(server), is_alive(job)), (Some(9), false, true));
+        assert_eq!(
+            (
+                agent.wait().unwrap().signal(),
+                is_alive(server),
+                is_alive(job)
+            ),
+            (Some(9), false, true)
+        );
 
         end_trees(detached(&child));
         assert!(!is_alive(job));
@@ -200,11 +257,35 @@ mod tests {
         let command = r#"nohup sh -c 'echo $$; exec sleep 600' 2>/dev/null & wait"#;
         let child = expected(&"session".into());
         let mut agent = Command::new("env");
-        agent.args(["--default-signal=HUP", "sh", "-c", r#"sh -c "$0" & wait"#, command]).env(&child.marker, "1");
-        let mut agent = agent.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
-        let job: u32 = BufReader::new(agent.stdout.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
-        let (child, shell) = (record_of(child, agent.id()), processes::find(job).unwrap().parent);
-        assert_eq!(Vec::from_iter(detached(&child).iter().map(|process| process.pid)), [job]);
+        agent
+            .args([
+                "--default-signal=HUP",
+                "sh",
+                "-c",
+                r#"sh -c "$0" & wait"#,
+                command,
+            ])
+            .env(&child.marker, "1");
+        let mut agent = agent
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let job: u32 = BufReader::new(agent.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap()
+            .parse()
+            .unwrap();
+        let (child, shell) = (
+            record_of(child, agent.id()),
+            processes::find(job).unwrap().parent,
+        );
+        assert_eq!(
+            Vec::from_iter(detached(&child).iter().map(|process| process.pid)),
+            [job]
+        );
 
         end(&child);
 
@@ -217,10 +298,20 @@ mod tests {
     fn a_pid_that_was_reused_or_is_from_before_a_reboot_is_left_alone() {
         let mut other = Command::new("sleep").arg("600").spawn().unwrap();
         let child = record_of(expected(&"session".into()), other.id());
-        let earlier = child.process.map(|id| ProcessId { started: id.started - 1, ..id });
+        let earlier = child.process.map(|id| ProcessId {
+            started: id.started - 1,
+            ..id
+        });
 
-        end(&Child { process: earlier, attached: Vec::from_iter(earlier), ..child.clone() });
-        end(&Child { boot: "earlier".to_owned(), ..child.clone() });
+        end(&Child {
+            process: earlier,
+            attached: Vec::from_iter(earlier),
+            ..child.clone()
+        });
+        end(&Child {
+            boot: "earlier".to_owned(),
+            ..child.clone()
+        });
         assert!(is_alive(other.id()));
 
         end(&child);

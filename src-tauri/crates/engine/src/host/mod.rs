@@ -60,7 +60,13 @@ struct Task {
 }
 
 impl Host {
-    pub(crate) fn spawn(generation: Generation, launch: Launch, history: History, store: Store, inbox: Inbox) -> Self {
+    pub(crate) fn spawn(
+        generation: Generation,
+        launch: Launch,
+        history: History,
+        store: Store,
+        inbox: Inbox,
+    ) -> Self {
         let (commands, receiver) = mpsc::unbounded_channel();
         let supervisor = Supervisor::new(store.clone(), &launch.id);
         let task = Task {
@@ -92,14 +98,18 @@ impl Task {
             let (child, codec) = self.start().await?;
             Ok(self.host(child, codec, commands).await)
         };
-        let outcome =
-            unless_it_panics(hosting).await.unwrap_or_else(|| Err(refused("Smoor's codec has a bug".to_owned())));
+        let outcome = unless_it_panics(hosting)
+            .await
+            .unwrap_or_else(|| Err(refused("Smoor's codec has a bug".to_owned())));
         let exit = match outcome {
             Ok(exit) => exit,
             Err(refusal) => {
                 self.report(AgentEvent::Unusable(refusal));
                 self.supervisor.end().await;
-                Exit { status: ExitStatus::Unknown, stderr: String::new() }
+                Exit {
+                    status: ExitStatus::Unknown,
+                    stderr: String::new(),
+                }
             }
         };
         self.supervisor.retire().await;
@@ -107,7 +117,10 @@ impl Task {
         if self.ready {
             unless_it_panics(self.remember_transcript()).await;
         }
-        self.inbox.input(Input::Exited { generation: self.generation, exit });
+        self.inbox.input(Input::Exited {
+            generation: self.generation,
+            exit,
+        });
     }
 
     async fn start(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
@@ -117,11 +130,16 @@ impl Task {
             self.report(AgentEvent::Named(self.launch.id.clone()));
         }
         let is_trusted = self.store.is_trusted(&self.launch.folder).await;
-        self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded { cause: error.to_string() })?;
+        self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded {
+            cause: error.to_string(),
+        })?;
         let (mut command, codec) = self.history.host(self.launch.clone()).await?;
         own::set_apart(&mut command);
         let mut command = Command::from(command);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         Ok((self.supervisor.spawn(command).await?, codec))
     }
 
@@ -162,7 +180,10 @@ impl Task {
             }
         }
         pipes.discarding_output(self.supervisor.end()).await;
-        Exit { status: exit_status(child.wait().await), stderr: pipes.stderr().await }
+        Exit {
+            status: exit_status(child.wait().await),
+            stderr: pipes.stderr().await,
+        }
     }
 
     fn decode(&mut self, line: &[u8], codec: &mut dyn Codec, out: &mut Translation) {
@@ -179,7 +200,11 @@ impl Task {
                 self.supervisor.note_activity();
             }
             // An answer to a probe shows that it lives, and not that its turn gets anywhere.
-            if !out.is_only_an_answer && self.progress_at.is_none_or(|at| at.elapsed() > PROGRESS_EVERY) {
+            if !out.is_only_an_answer
+                && self
+                    .progress_at
+                    .is_none_or(|at| at.elapsed() > PROGRESS_EVERY)
+            {
                 self.progress_at = Some(Instant::now());
                 self.report(AgentEvent::Progress);
             }
@@ -188,14 +213,19 @@ impl Task {
     }
 
     fn measure(&mut self) {
-        if let Some(pid) =
-            self.supervisor.pid().filter(|_| self.measured_at.is_none_or(|at| at.elapsed() > MEASURE_EVERY))
-        {
+        if let Some(pid) = self.supervisor.pid().filter(|_| {
+            self.measured_at
+                .is_none_or(|at| at.elapsed() > MEASURE_EVERY)
+        }) {
             self.measured_at = Some(Instant::now());
             let (inbox, generation) = (self.inbox.clone(), self.generation);
             spawn_blocking(move || {
-                processes::memory(pid)
-                    .map(|bytes| inbox.input(Input::Heard { generation, event: AgentEvent::Memory(bytes) }))
+                processes::memory(pid).map(|bytes| {
+                    inbox.input(Input::Heard {
+                        generation,
+                        event: AgentEvent::Memory(bytes),
+                    })
+                })
             });
         }
     }
@@ -238,7 +268,8 @@ impl Task {
 
     /// From now on no proof passes without the reply of the turn that has just ended.
     async fn expect_reply(&mut self) {
-        self.unstored_markers.push(mem::take(&mut self.reply_marker));
+        self.unstored_markers
+            .push(mem::take(&mut self.reply_marker));
         self.unstored_markers.retain(|marker| !marker.is_empty());
         self.store_markers().await;
     }
@@ -246,7 +277,11 @@ impl Task {
     /// A full disk can lose both a reply and its marker, so this is tried again after each turn and at the end.
     async fn store_markers(&mut self) {
         while let Some(marker) = self.unstored_markers.last() {
-            if let Err(error) = self.history.expect_reply(&self.launch.id, marker.clone()).await {
+            if let Err(error) = self
+                .history
+                .expect_reply(&self.launch.id, marker.clone())
+                .await
+            {
                 return tracing::warn!(%error, session = %self.launch.id, "the marker of a reply could not be stored");
             }
             self.unstored_markers.pop();
@@ -280,7 +315,10 @@ impl Task {
     }
 
     fn report(&self, event: AgentEvent) {
-        self.inbox.input(Input::Heard { generation: self.generation, event });
+        self.inbox.input(Input::Heard {
+            generation: self.generation,
+            event,
+        });
     }
 }
 
@@ -289,7 +327,10 @@ fn refused(cause: String) -> Refusal {
 }
 
 fn exit_status(status: io::Result<std::process::ExitStatus>) -> ExitStatus {
-    let known =
-        status.ok().and_then(|it| it.code().map(ExitStatus::Code).or(own::fatal_signal(it).map(ExitStatus::Signal)));
+    let known = status.ok().and_then(|it| {
+        it.code()
+            .map(ExitStatus::Code)
+            .or(own::fatal_signal(it).map(ExitStatus::Signal))
+    });
     known.unwrap_or(ExitStatus::Unknown)
 }

@@ -35,13 +35,15 @@ pub(super) enum Trouble {
 
 impl Pipes {
     pub(super) fn take(child: &mut Child) -> Self {
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("a hosted child is spawned with three pipes")
         };
         let (lines, to_write) = mpsc::unbounded_channel();
         let (tail, tail_so_far) = watch::channel(VecDeque::new());
-        let by_line = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
+        let by_line =
+            AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
         Self {
             stdin: lines,
             stdout: FramedRead::new(stdout, by_line),
@@ -89,7 +91,9 @@ impl Pipes {
     /// A child whose output is not read can block on it, and so fail to exit.
     pub(super) async fn discarding_output<T>(&mut self, work: impl Future<Output = T>) -> T {
         let discard = async {
-            tokio::io::copy(self.stdout.get_mut(), &mut tokio::io::sink()).await.ok();
+            tokio::io::copy(self.stdout.get_mut(), &mut tokio::io::sink())
+                .await
+                .ok();
             pending().await
         };
         tokio::select! {

@@ -35,7 +35,13 @@ pub(super) struct Supervisor {
 
 impl Supervisor {
     pub(super) fn new(store: Store, session: &SessionId) -> Self {
-        Self { store, child: family::expected(session), saver: None, watchdog: None, next_census: None }
+        Self {
+            store,
+            child: family::expected(session),
+            saver: None,
+            watchdog: None,
+            next_census: None,
+        }
     }
 
     pub(super) fn pid(&self) -> Option<u32> {
@@ -43,25 +49,45 @@ impl Supervisor {
     }
 
     pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
-        let not_recorded = |error: StoreError| Refusal::NotRecorded { cause: error.to_string() };
-        self.store.save_child(&self.child).await.map_err(not_recorded)?;
+        let not_recorded = |error: StoreError| Refusal::NotRecorded {
+            cause: error.to_string(),
+        };
+        self.store
+            .save_child(&self.child)
+            .await
+            .map_err(not_recorded)?;
         self.watchdog = Some(Watchdog::start().map_err(unwatched)?);
-        let spawned = command.env(&self.child.marker, "1").kill_on_drop(true).spawn();
-        let agent =
-            spawned.map_err(|error| Refusal::AgentRefused { cause: format!("it could not be started ({error})") })?;
-        self.child.process = agent.id().and_then(processes::find).as_ref().map(family::identify);
+        let spawned = command
+            .env(&self.child.marker, "1")
+            .kill_on_drop(true)
+            .spawn();
+        let agent = spawned.map_err(|error| Refusal::AgentRefused {
+            cause: format!("it could not be started ({error})"),
+        })?;
+        self.child.process = agent
+            .id()
+            .and_then(processes::find)
+            .as_ref()
+            .map(family::identify);
         if let Some((watchdog, pid)) = self.watchdog.as_mut().zip(agent.id()) {
             watchdog.watch(pid).await.map_err(unwatched)?;
         }
-        self.store.save_child(&self.child).await.map_err(not_recorded)?;
+        self.store
+            .save_child(&self.child)
+            .await
+            .map_err(not_recorded)?;
         let (changes, changed) = watch::channel(self.child.clone());
-        self.saver = Some((changes, tokio::spawn(save_changes(changed, self.store.clone()))));
+        self.saver = Some((
+            changes,
+            tokio::spawn(save_changes(changed, self.store.clone())),
+        ));
         Ok(agent)
     }
 
     /// Takes the pid that the agent reports for itself, which is another one if it runs behind a wrapper.
     pub(super) async fn agent_is_ready(&mut self, pid: u32) -> Result<(), Refusal> {
-        let is_behind_wrapper = processes::ancestors(pid).any(|ancestor| Some(ancestor) == self.pid());
+        let is_behind_wrapper =
+            processes::ancestors(pid).any(|ancestor| Some(ancestor) == self.pid());
         if let Some(watchdog) = self.watchdog.as_mut().filter(|_| is_behind_wrapper) {
             watchdog.watch(pid).await.map_err(unwatched)?;
         }
@@ -77,14 +103,19 @@ impl Supervisor {
 
     /// An active agent may have started a process.
     pub(super) fn note_activity(&mut self) {
-        if self.next_census.is_none_or(|(_, delay)| delay > FIRST_CENSUS_DELAY) {
+        if self
+            .next_census
+            .is_none_or(|(_, delay)| delay > FIRST_CENSUS_DELAY)
+        {
             self.next_census = Some((Instant::now() + FIRST_CENSUS_DELAY, FIRST_CENSUS_DELAY));
         }
     }
 
     /// Resolves when [`take_census`](Self::take_census) should be called.
     pub(super) async fn census_due(&mut self) {
-        let Some((due, delay)) = self.next_census else { return pending().await };
+        let Some((due, delay)) = self.next_census else {
+            return pending().await;
+        };
         sleep_until(due).await;
         let delay = (delay * 2).min(LAST_CENSUS_DELAY);
         self.next_census = Some((Instant::now() + delay, delay));
@@ -149,12 +180,23 @@ pub(crate) async fn stop_orphans(children: &[Child], store: &Store) -> Result<()
 
 /// The record stays for as long as its marker leads to a detached process.
 async fn retire(child: Child, store: &Store) -> Result<(), StoreError> {
-    let ended = Child { attached: Vec::new(), ..child };
+    let ended = Child {
+        attached: Vec::new(),
+        ..child
+    };
     let marked = ended.clone();
-    let has_detached = spawn_blocking(move || !family::detached(&marked).is_empty()).await.unwrap_or(true);
-    if has_detached { store.save_child(&ended).await } else { store.remove_child(&ended).await }
+    let has_detached = spawn_blocking(move || !family::detached(&marked).is_empty())
+        .await
+        .unwrap_or(true);
+    if has_detached {
+        store.save_child(&ended).await
+    } else {
+        store.remove_child(&ended).await
+    }
 }
 
 fn unwatched(error: io::Error) -> Refusal {
-    Refusal::AgentRefused { cause: format!("the watchdog that would stop it if Smoor died failed ({error})") }
+    Refusal::AgentRefused {
+        cause: format!("the watchdog that would stop it if Smoor died failed ({error})"),
+    }
 }

@@ -32,12 +32,25 @@ pub(super) struct Replies {
 }
 
 impl Patience {
-    pub(super) const USUAL: Self = Self { idle: Duration::from_mins(5), frozen: Duration::from_secs(30) };
+    pub(super) const USUAL: Self = Self {
+        idle: Duration::from_mins(5),
+        frozen: Duration::from_secs(30),
+    };
 }
 
 pub(super) fn split((input, output): (Reader, Writer), patience: Patience) -> (Requests, Replies) {
-    let requests = Requests { input: BufReader::new(input), has_overflowed: false, patience: patience.idle };
-    (requests, Replies { output, patience: patience.frozen })
+    let requests = Requests {
+        input: BufReader::new(input),
+        has_overflowed: false,
+        patience: patience.idle,
+    };
+    (
+        requests,
+        Replies {
+            output,
+            patience: patience.frozen,
+        },
+    )
 }
 
 impl Requests {
@@ -48,7 +61,12 @@ impl Requests {
         }
         let mut line = Vec::new();
         let mut input = (&mut self.input).take(MAX_REQUEST_BYTES as u64 + 1);
-        if timeout(self.patience, input.read_until(b'\n', &mut line)).await.ok()?.ok()? == 0 {
+        if timeout(self.patience, input.read_until(b'\n', &mut line))
+            .await
+            .ok()?
+            .ok()?
+            == 0
+        {
             return None;
         }
         self.has_overflowed = line.len() > MAX_REQUEST_BYTES;
@@ -57,17 +75,23 @@ impl Requests {
 
     pub(super) async fn hung_up(&mut self) {
         // A read fails only if the client has gone.
-        tokio::io::copy(&mut self.input, &mut tokio::io::sink()).await.ok();
+        tokio::io::copy(&mut self.input, &mut tokio::io::sink())
+            .await
+            .ok();
     }
 }
 
 impl Replies {
-    pub(super) async fn send(&mut self, outcome: Result<impl Serialize, ApiError>) -> io::Result<()> {
+    pub(super) async fn send(
+        &mut self,
+        outcome: Result<impl Serialize, ApiError>,
+    ) -> io::Result<()> {
         let line = serde_json::to_string(&Outcome::from(outcome))? + "\n";
         let mut rest = line.as_bytes();
         while !rest.is_empty() {
-            rest =
-                &rest[timeout(self.patience, self.output.write(rest)).await.map_err(|_| ErrorKind::TimedOut)??..];
+            rest = &rest[timeout(self.patience, self.output.write(rest))
+                .await
+                .map_err(|_| ErrorKind::TimedOut)??..];
         }
         Ok(())
     }
@@ -92,8 +116,13 @@ mod tests {
 
     fn connection() -> (UnixStream, Requests, Replies) {
         let (client, own) = UnixStream::pair().unwrap();
-        let (requests, replies) =
-            split(own.into_split(), Patience { idle: Duration::from_millis(20), frozen: Duration::from_millis(20) });
+        let (requests, replies) = split(
+            own.into_split(),
+            Patience {
+                idle: Duration::from_millis(20),
+                frozen: Duration::from_millis(20),
+            },
+        );
         (client, requests, replies)
     }
 
@@ -106,7 +135,14 @@ mod tests {
     #[tokio::test]
     async fn a_client_that_reads_nothing_is_cut() {
         let (_client, _requests, mut replies) = connection();
-        assert_eq!(replies.send(Ok("x".repeat(10 << 20))).await.unwrap_err().kind(), ErrorKind::TimedOut);
+        assert_eq!(
+            replies
+                .send(Ok("x".repeat(10 << 20)))
+                .await
+                .unwrap_err()
+                .kind(),
+            ErrorKind::TimedOut
+        );
     }
 
     #[tokio::test]

@@ -33,17 +33,27 @@ pub(crate) struct Server {
 
 /// Only the holder of the lock may call this: it replaces whatever socket is there.
 pub(crate) fn bind(socket: &Path) -> Result<Listener, Failure> {
-    Listener::bind(socket).map_err(|error| Failure::DataFolder { path: socket.into(), cause: error.to_string() })
+    Listener::bind(socket).map_err(|error| Failure::DataFolder {
+        path: socket.into(),
+        cause: error.to_string(),
+    })
 }
 
 impl Server {
     pub(crate) fn spawn(mut listener: Listener, socket: PathBuf, service: Service) -> Self {
-        let server = Self { socket, tasks: TaskTracker::new(), closing: CancellationToken::new() };
+        let server = Self {
+            socket,
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        };
         let (tasks, closing) = (server.tasks.clone(), server.closing.clone());
         let places = Arc::new(Semaphore::new(MAX_CLIENTS));
         server.tasks.spawn(async move {
             let mut restarts = Restarts::of("socket");
-            while restarts.after(accept(&mut listener, &places, &service, &tasks, &closing)).await {}
+            while restarts
+                .after(accept(&mut listener, &places, &service, &tasks, &closing))
+                .await
+            {}
         });
         server
     }
@@ -86,19 +96,35 @@ async fn converse(
 ) -> io::Result<()> {
     let (mut requests, mut replies) = connection::split(stream, Patience::USUAL);
     if place.is_none() {
-        return replies.fail(Failure::TooManyClients { limit: MAX_CLIENTS }.into()).await;
+        return replies
+            .fail(Failure::TooManyClients { limit: MAX_CLIENTS }.into())
+            .await;
     }
     while let Some(Some(request)) = closing.run_until_cancelled(requests.next()).await {
         match request {
-            Ok(Request::Watch) => return until(requests.hung_up(), streams::watch(&service, &mut replies)).await,
+            Ok(Request::Watch) => {
+                return until(requests.hung_up(), streams::watch(&service, &mut replies)).await;
+            }
             Ok(Request::Follow { id }) => {
-                return until(requests.hung_up(), streams::follow(&service, &id, &mut replies)).await;
+                return until(
+                    requests.hung_up(),
+                    streams::follow(&service, &id, &mut replies),
+                )
+                .await;
             }
             Ok(Request::Read { id }) => {
-                return until(requests.hung_up(), streams::read(&service, &id, &mut replies)).await;
+                return until(
+                    requests.hung_up(),
+                    streams::read(&service, &id, &mut replies),
+                )
+                .await;
             }
             Ok(Request::View { id }) => {
-                return until(requests.hung_up(), streams::view(&service, &id, &mut replies)).await;
+                return until(
+                    requests.hung_up(),
+                    streams::view(&service, &id, &mut replies),
+                )
+                .await;
             }
             Ok(request) => {
                 // In a task of its own, it is carried out even if its client does not wait for that.
@@ -110,13 +136,22 @@ async fn converse(
                 };
                 replies.send(outcome).await?;
             }
-            Err(cause) => replies.fail(usage(format!("This is not a request that Smoor knows: {cause}."))).await?,
+            Err(cause) => {
+                replies
+                    .fail(usage(format!(
+                        "This is not a request that Smoor knows: {cause}."
+                    )))
+                    .await?
+            }
         }
     }
     Ok(())
 }
 
-async fn until(hung_up: impl Future<Output = ()>, stream: impl Future<Output = io::Result<()>>) -> io::Result<()> {
+async fn until(
+    hung_up: impl Future<Output = ()>,
+    stream: impl Future<Output = io::Result<()>>,
+) -> io::Result<()> {
     tokio::select! {
         ended = stream => ended,
         () = hung_up => Ok(()),

@@ -35,7 +35,9 @@ pub(super) async fn parse(line: Vec<u8>) -> Result<Request, String> {
     if line.len() <= MAX_OTHER_BYTES {
         return check_and_parse(&line);
     }
-    spawn_blocking(move || check_and_parse(&line)).await.map_err(|error| error.to_string())?
+    spawn_blocking(move || check_and_parse(&line))
+        .await
+        .map_err(|error| error.to_string())?
 }
 
 fn check_and_parse(line: &[u8]) -> Result<Request, String> {
@@ -49,7 +51,8 @@ fn check_and_parse(line: &[u8]) -> Result<Request, String> {
     if count_values(line) > MAX_VALUES {
         return Err(format!("it has more than {MAX_VALUES} values"));
     }
-    serde_json::from_slice(line.trim_ascii_end()).map_err(|error| clip(&error.to_string(), MAX_ERROR_CHARACTERS))
+    serde_json::from_slice(line.trim_ascii_end())
+        .map_err(|error| clip(&error.to_string(), MAX_ERROR_CHARACTERS))
 }
 
 fn is_too_long(line: &[u8]) -> bool {
@@ -64,7 +67,10 @@ fn message_bytes(line: &[u8]) -> usize {
         return 0;
     }
     let length = |value: Option<&RawValue>, opening: char| {
-        value.map(RawValue::get).filter(|json| json.starts_with(opening)).map_or(0, str::len)
+        value
+            .map(RawValue::get)
+            .filter(|json| json.starts_with(opening))
+            .map_or(0, str::len)
     };
     match serde_json::from_slice::<MessageFields>(line) {
         Ok(fields) if MESSAGE_TYPES.contains(&fields.request_type.get()) => {
@@ -97,14 +103,23 @@ mod tests {
     #[test]
     fn punctuation_in_a_long_message_counts_against_no_limit() {
         let text = r#"[{"a": "\", "#.repeat(200_000);
-        let line = json!({"type": "send", "id": "a", "text": text, "later_field": [1, 2]}).to_string();
-        let expected = Request::Send { id: "a".into(), text, images: Vec::new(), wait: false };
+        let line =
+            json!({"type": "send", "id": "a", "text": text, "later_field": [1, 2]}).to_string();
+        let expected = Request::Send {
+            id: "a".into(),
+            text,
+            images: Vec::new(),
+            wait: false,
+        };
         assert!(check_and_parse(line.as_bytes()) == Ok(expected));
     }
 
     #[test]
     fn a_short_request_with_very_many_values_is_refused() {
         let line = json!({"type": "configure", "patch": {"a": vec![0; MAX_VALUES]}}).to_string();
-        assert_eq!(check_and_parse(line.as_bytes()), Err("it has more than 10000 values".to_owned()));
+        assert_eq!(
+            check_and_parse(line.as_bytes()),
+            Err("it has more than 10000 values".to_owned())
+        );
     }
 }

@@ -17,7 +17,9 @@ use crate::service::Service;
 const LATEST_ENTRIES: usize = 500;
 
 pub(super) async fn watch(service: &Service, replies: &mut Replies) -> io::Result<()> {
-    while let Ok((snapshot, mut updates)) = service.inbox.visit(|it| it.feed.subscribe(&it.board)).await {
+    while let Ok((snapshot, mut updates)) =
+        service.inbox.visit(|it| it.feed.subscribe(&it.board)).await
+    {
         replies.send(Ok(snapshot)).await?;
         loop {
             match updates.recv().await {
@@ -37,12 +39,15 @@ pub(super) async fn follow(service: &Service, id: &str, replies: &mut Replies) -
     };
     while let Some((tail, mut signals)) = listen(service, &id).await {
         let excerpt = service.history.excerpt(&agent, &id, LATEST_ENTRIES).await;
-        replies.send(Ok(conversations::snapshot(excerpt, tail))).await?;
+        replies
+            .send(Ok(conversations::snapshot(excerpt, tail)))
+            .await?;
         loop {
             match signals.recv().await {
                 Ok(Signal::Update(update)) => replies.send(Ok(update)).await?,
                 Ok(Signal::Written) => {}
-                Ok(Signal::Reread | Signal::BrokenOff | Signal::Ended) | Err(RecvError::Lagged(_)) => break,
+                Ok(Signal::Reread | Signal::BrokenOff | Signal::Ended)
+                | Err(RecvError::Lagged(_)) => break,
                 Err(RecvError::Closed) => return Ok(()),
             }
         }
@@ -55,29 +60,47 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
         Ok(identity) => identity,
         Err(error) => return replies.fail(error).await,
     };
-    let page = async |which| service.history.page(agent.clone(), id.clone(), None, which).await;
+    let page = async |which| {
+        service
+            .history
+            .page(agent.clone(), id.clone(), None, which)
+            .await
+    };
     let extent = async || service.history.extent(agent.clone(), id.clone()).await;
     'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
-        let (file, last) = (extent().await.map(|(file, _)| file), page(Which::Last).await);
+        let (file, last) = (
+            extent().await.map(|(file, _)| file),
+            page(Which::Last).await,
+        );
         let mut end = last.as_ref().map_or(0, |page| page.end);
         replies.send(Ok(conversations::opened(last, tail))).await?;
         loop {
             let update = match signals.recv().await {
-                Ok(Signal::Update(ConversationUpdate::Text { text })) => ReadingUpdate::Text { text },
+                Ok(Signal::Update(ConversationUpdate::Text { text })) => {
+                    ReadingUpdate::Text { text }
+                }
                 Ok(Signal::Update(ConversationUpdate::Moved { id })) => ReadingUpdate::Moved { id },
-                Ok(Signal::Update(ConversationUpdate::Entry { entry, ends_draft })) if is_shown_as_said(&entry) => {
-                    ReadingUpdate::Said { entry: entry.cut(), ends_draft }
+                Ok(Signal::Update(ConversationUpdate::Entry { entry, ends_draft }))
+                    if is_shown_as_said(&entry) =>
+                {
+                    ReadingUpdate::Said {
+                        entry: entry.cut(),
+                        ends_draft,
+                    }
                 }
                 Ok(Signal::Update(_)) => continue,
                 Ok(Signal::BrokenOff | Signal::Ended) => ReadingUpdate::BrokenOff,
                 Ok(Signal::Reread | Signal::Written) => {
                     let now = extent().await;
-                    let Some((_, length)) = now.filter(|(now, length)| Some(now) == file.as_ref() && *length >= end)
+                    let Some((_, length)) =
+                        now.filter(|(now, length)| Some(now) == file.as_ref() && *length >= end)
                     else {
                         continue 'afresh;
                     };
                     while end < length {
-                        let Ok(page) = page(Which::From(end)).await else { continue 'afresh };
+                        let Ok(page) = page(Which::From(end)).await else {
+                            continue 'afresh;
+                        };
                         end = page.end;
                         let is_last = page.is_last;
                         replies.send(Ok(ReadingUpdate::Written { page })).await?;
@@ -113,10 +136,18 @@ pub(super) async fn view(service: &Service, id: &str, replies: &mut Replies) -> 
         Err(error) => return replies.fail(error).await,
     };
     let _viewing = Viewing::begin(&service.inbox, &id);
-    let Ok(mut updates) = service.inbox.visit(|actor| actor.feed.changes()).await else { return Ok(()) };
+    let Ok(mut updates) = service.inbox.visit(|actor| actor.feed.changes()).await else {
+        return Ok(());
+    };
     let mut sent: Option<Vec<Task>> = None;
-    while let Ok(tasks) = service.look(id.clone(), |session| session.tasks().to_vec()).await {
-        let changed: Vec<&Task> = tasks.iter().filter(|task| !sent.iter().flatten().any(|old| old == *task)).collect();
+    while let Ok(tasks) = service
+        .look(id.clone(), |session| session.tasks().to_vec())
+        .await
+    {
+        let changed: Vec<&Task> = tasks
+            .iter()
+            .filter(|task| !sent.iter().flatten().any(|old| old == *task))
+            .collect();
         if sent.is_none() || !changed.is_empty() {
             replies.send(Ok(changed)).await?;
         }
@@ -133,13 +164,19 @@ struct Viewing<'a>(&'a Inbox, &'a SessionId);
 
 impl<'a> Viewing<'a> {
     fn begin(inbox: &'a Inbox, id: &'a SessionId) -> Self {
-        inbox.input(Input::Viewed { id: id.clone(), is_viewed: true });
+        inbox.input(Input::Viewed {
+            id: id.clone(),
+            is_viewed: true,
+        });
         Self(inbox, id)
     }
 }
 
 impl Drop for Viewing<'_> {
     fn drop(&mut self) {
-        self.0.input(Input::Viewed { id: self.1.clone(), is_viewed: false });
+        self.0.input(Input::Viewed {
+            id: self.1.clone(),
+            is_viewed: false,
+        });
     }
 }

@@ -7,13 +7,21 @@ use toml_parser::lexer::TokenKind;
 /// `after`, with each comment that only `before` has on a line of its own, where it was.
 pub(super) fn with_those_of(before: &str, after: &str) -> String {
     let (old, new) = (comments(before), comments(after));
-    let changes = Vec::from_iter(
-        TextDiff::from_lines(before, after)
-            .iter_all_changes()
-            .map(|change| (change.tag(), change.old_index(), change.new_index(), change.value().to_owned())),
-    );
-    let on =
-        |all: &[(usize, String)], line| all.iter().find(|(own, _)| Some(*own) == line).map(|(_, text)| text.clone());
+    let changes = Vec::from_iter(TextDiff::from_lines(before, after).iter_all_changes().map(
+        |change| {
+            (
+                change.tag(),
+                change.old_index(),
+                change.new_index(),
+                change.value().to_owned(),
+            )
+        },
+    ));
+    let on = |all: &[(usize, String)], line| {
+        all.iter()
+            .find(|(own, _)| Some(*own) == line)
+            .map(|(_, text)| text.clone())
+    };
     let inserted = changes.iter().filter(|(tag, ..)| *tag == ChangeTag::Insert);
     let mut moved = Vec::from_iter(inserted.filter_map(|(_, _, line, _)| on(&new, *line)));
     let mut text = String::new();
@@ -31,6 +39,16 @@ pub(super) fn with_those_of(before: &str, after: &str) -> String {
 
 /// Each with the index of its line.
 fn comments(text: &str) -> Vec<(usize, String)> {
-    let spans = Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment).map(|token| token.span());
-    spans.map(|span| (text[..span.start()].matches('\n').count(), text[span.start()..span.end()].to_owned())).collect()
+    let spans = Source::new(text)
+        .lex()
+        .filter(|token| token.kind() == TokenKind::Comment)
+        .map(|token| token.span());
+    spans
+        .map(|span| {
+            (
+                text[..span.start()].matches('\n').count(),
+                text[span.start()..span.end()].to_owned(),
+            )
+        })
+        .collect()
 }

@@ -11,8 +11,7 @@ use toml::{Table, Value};
 use super::File;
 use super::schema::file_of;
 
-const HEADER: &str =
-    "# Smoor falls back to these values while config.toml has a mistake. Edit that file, not this one.\n";
+const HEADER: &str = "# Smoor falls back to these values while config.toml has a mistake. Edit that file, not this one.\n";
 
 /// Settings by their dotted names. A setting that is in neither collection is unknown.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
@@ -26,8 +25,8 @@ impl LastGood {
     /// Without a usable copy, every setting is unknown.
     pub(super) fn load(paths: &Paths) -> Self {
         let read = || -> io::Result<Self> {
-            let stored: Self =
-                toml::from_str(&fs::read_to_string(paths.last_good_settings())?).map_err(io::Error::other)?;
+            let stored: Self = toml::from_str(&fs::read_to_string(paths.last_good_settings())?)
+                .map_err(io::Error::other)?;
             stored.file().map_err(io::Error::other)?;
             Ok(stored)
         };

@@ -27,7 +27,12 @@ pub(crate) struct LiveSettings {
 
 impl LiveSettings {
     pub(crate) fn new(paths: Paths, at_start: Settings, history: History, inbox: Inbox) -> Self {
-        Self { paths, history, inbox, in_force: Arc::new((at_start.agents, at_start.prices).into()) }
+        Self {
+            paths,
+            history,
+            inbox,
+            in_force: Arc::new((at_start.agents, at_start.prices).into()),
+        }
     }
 
     /// Applies each change of the file. It never returns.
@@ -39,10 +44,14 @@ impl LiveSettings {
                 let settings = Settings::reload(&self.paths, &mut last_good);
                 self.apply(&settings);
                 let revise = move |reported: &mut Reported| {
-                    (reported.notifications, reported.settings_notices) = (settings.notifications, settings.notices);
+                    (reported.notifications, reported.settings_notices) =
+                        (settings.notifications, settings.notices);
                     reported.settings_revision += 1;
                 };
-                self.inbox.visit(|actor| actor.feed.revise(revise)).await.ok();
+                self.inbox
+                    .visit(|actor| actor.feed.revise(revise))
+                    .await
+                    .ok();
                 watch.next().await;
             }
         };
@@ -57,7 +66,8 @@ impl LiveSettings {
         self.history.set_vault_policy(settings.vault);
         if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
-            self.inbox.input(Input::Priced(agents.terms(settings.prices.clone())));
+            self.inbox
+                .input(Input::Priced(agents.terms(settings.prices.clone())));
             self.history.reconfigure(agents, settings.prices.clone());
             *in_force = (settings.agents.clone(), settings.prices.clone());
         }

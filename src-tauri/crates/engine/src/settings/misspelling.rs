@@ -7,8 +7,11 @@ use super::schema::{DAY_BUDGET, Fallback, SESSION_BUDGET, Setting, VAULT_SCOPE};
 use super::source::Source;
 
 /// Words by which people name a setting when they do not remember its key.
-const SYNONYMS: [(&str, &[&str]); 3] =
-    [(DAY_BUDGET, &["day", "daily"]), (SESSION_BUDGET, &["session"]), (VAULT_SCOPE, &["enable", "disable"])];
+const SYNONYMS: [(&str, &[&str]); 3] = [
+    (DAY_BUDGET, &["day", "daily"]),
+    (SESSION_BUDGET, &["session"]),
+    (VAULT_SCOPE, &["enable", "disable"]),
+];
 /// A name of this length may have two typing errors, and a shorter name one.
 const LONG_NAME: usize = 8;
 
@@ -20,15 +23,26 @@ pub(super) struct UnknownKey<'a> {
 
 impl UnknownKey<'_> {
     /// The settings that the key was probably meant for, by the strongest kind of evidence that there is.
-    pub(super) fn meant_for<'s>(&self, all: &'s [Setting], source: &Source, last: &LastGood) -> Vec<&'s Setting> {
+    pub(super) fn meant_for<'s>(
+        &self,
+        all: &'s [Setting],
+        source: &Source,
+        last: &LastGood,
+    ) -> Vec<&'s Setting> {
         let tests: [&dyn Fn(&Setting) -> bool; 4] = [
             &|setting| is_similar(self.name, &setting.name),
             &|setting| self.has_key_like(setting),
             &|setting| self.is_synonym_of(setting) || self.has_value_of(setting, last),
-            &|setting| self.replaces_table_of(setting) || self.is_alone_in_table_of(setting, all, source),
+            &|setting| {
+                self.replaces_table_of(setting) || self.is_alone_in_table_of(setting, all, source)
+            },
         ];
-        let mut matches = tests.iter().map(|test| Vec::from_iter(all.iter().filter(|setting| test(setting))));
-        matches.find(|settings| !settings.is_empty()).unwrap_or_default()
+        let mut matches = tests
+            .iter()
+            .map(|test| Vec::from_iter(all.iter().filter(|setting| test(setting))));
+        matches
+            .find(|settings| !settings.is_empty())
+            .unwrap_or_default()
     }
 
     fn has_key_like(&self, setting: &Setting) -> bool {
@@ -38,7 +52,10 @@ impl UnknownKey<'_> {
 
     fn is_synonym_of(&self, setting: &Setting) -> bool {
         let key = letters(self.table_and_key().1);
-        let mut words = SYNONYMS.iter().filter(|(name, _)| *name == setting.name).flat_map(|(_, words)| *words);
+        let mut words = SYNONYMS
+            .iter()
+            .filter(|(name, _)| *name == setting.name)
+            .flat_map(|(_, words)| *words);
         self.is_in_table_of(setting)
             && words.any(|word| key.contains(word))
             && (setting.fallback != Fallback::Budget || self.fits(setting))
@@ -46,19 +63,25 @@ impl UnknownKey<'_> {
 
     /// Whether the key looks like the setting under a new name. Booleans are too few to tell.
     fn has_value_of(&self, setting: &Setting, last: &LastGood) -> bool {
-        self.value.is_some_and(|value| !value.is_bool() && last.value(&setting.name) == Some(value))
+        self.value
+            .is_some_and(|value| !value.is_bool() && last.value(&setting.name) == Some(value))
     }
 
     /// Whether the key has a value where the setting's table should be, as in `budget = 20`.
     fn replaces_table_of(&self, setting: &Setting) -> bool {
-        is_similar(self.name, setting.table_and_key().0) || setting.name.starts_with(&format!("{}.", self.name))
+        is_similar(self.name, setting.table_and_key().0)
+            || setting.name.starts_with(&format!("{}.", self.name))
     }
 
     /// Whether the key is an amount or a scope in a table that sets none, as in `budget.limit = 20`.
     fn is_alone_in_table_of(&self, setting: &Setting, all: &[Setting], source: &Source) -> bool {
-        let mut budgets = all.iter().filter(|other| other.fallback == Fallback::Budget);
-        let has_budget = budgets.any(|budget| source.entries.iter().any(|entry| entry.name == budget.name));
-        let is_open = setting.name == VAULT_SCOPE || (setting.fallback == Fallback::Budget && !has_budget);
+        let mut budgets = all
+            .iter()
+            .filter(|other| other.fallback == Fallback::Budget);
+        let has_budget =
+            budgets.any(|budget| source.entries.iter().any(|entry| entry.name == budget.name));
+        let is_open =
+            setting.name == VAULT_SCOPE || (setting.fallback == Fallback::Budget && !has_budget);
         is_open && self.is_in_table_of(setting) && self.fits(setting)
     }
 
@@ -88,5 +111,8 @@ fn is_similar(typed: &str, name: &str) -> bool {
 
 /// A name without its case and its punctuation.
 fn letters(name: &str) -> String {
-    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|character| character.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }

@@ -19,7 +19,14 @@ impl Installation {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (data, settings) = (folder.path().to_owned(), folder.path().join("config.toml"));
-        Self { paths: Paths { user_home: "/home/u".into(), data, settings }, _folder: folder }
+        Self {
+            paths: Paths {
+                user_home: "/home/u".into(),
+                data,
+                settings,
+            },
+            _folder: folder,
+        }
     }
 
     fn after(earlier: &str) -> Self {
@@ -29,7 +36,8 @@ impl Installation {
     }
 
     fn start_with(&self, text: impl AsRef<[u8]>) -> Settings {
-        let text = str::from_utf8(text.as_ref()).map_or_else(|_| text.as_ref().to_vec(), with_agent);
+        let text =
+            str::from_utf8(text.as_ref()).map_or_else(|_| text.as_ref().to_vec(), with_agent);
         fs::write(&self.paths.settings, text).unwrap();
         Settings::load(&self.paths)
     }
@@ -41,7 +49,10 @@ fn with_agent(text: &str) -> Vec<u8> {
 
 fn without_notices(settings: Settings) -> Settings {
     assert!(!settings.notices.is_empty(), "the mistake was not reported");
-    Settings { notices: Vec::new(), ..settings }
+    Settings {
+        notices: Vec::new(),
+        ..settings
+    }
 }
 
 #[test]
@@ -78,7 +89,11 @@ fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_s
         let good = installation.start_with(GOOD);
         assert_eq!((good.notices.len(), good.prices.own.len()), (0, 1));
         for _ in 0..2 {
-            assert_eq!(without_notices(installation.start_with(GOOD.replace(right, wrong))), good, "{wrong}");
+            assert_eq!(
+                without_notices(installation.start_with(GOOD.replace(right, wrong))),
+                good,
+                "{wrong}"
+            );
         }
     }
 }
@@ -87,8 +102,13 @@ fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_s
 fn a_file_that_cannot_be_read_changes_nothing() {
     let installation = Installation::new();
     let (good, path) = (installation.start_with(GOOD), &installation.paths.settings);
-    assert_eq!(without_notices(installation.start_with(b"\xff\xfe[\0")), good);
-    fs::remove_file(path).and_then(|()| fs::create_dir(path)).unwrap();
+    assert_eq!(
+        without_notices(installation.start_with(b"\xff\xfe[\0")),
+        good
+    );
+    fs::remove_file(path)
+        .and_then(|()| fs::create_dir(path))
+        .unwrap();
     assert_eq!(without_notices(Settings::load(&installation.paths)), good);
 }
 
@@ -96,22 +116,45 @@ fn a_file_that_cannot_be_read_changes_nothing() {
 fn with_no_last_good_settings_what_is_valid_applies() {
     let good = Installation::new().start_with(GOOD);
     let wrong_value = Installation::new().start_with(GOOD.replace("'45m'", "45"));
-    assert_eq!((wrong_value.limits.budgets, wrong_value.vault), (good.limits.budgets, good.vault));
+    assert_eq!(
+        (wrong_value.limits.budgets, wrong_value.vault),
+        (good.limits.budgets, good.vault)
+    );
     let broken_line = Installation::new().start_with(GOOD.replace("'45m'", "45m"));
-    assert_eq!((broken_line.limits.budgets.day, broken_line.vault), (good.limits.budgets.day, good.vault));
-    assert_eq!([&wrong_value.agents, &broken_line.agents], [&good.agents; 2]);
+    assert_eq!(
+        (broken_line.limits.budgets.day, broken_line.vault),
+        (good.limits.budgets.day, good.vault)
+    );
+    assert_eq!(
+        [&wrong_value.agents, &broken_line.agents],
+        [&good.agents; 2]
+    );
 }
 
 #[test]
 fn with_no_last_good_settings_a_file_that_cannot_be_understood_takes_every_safe_side() {
     let damaged_copy = Installation::after(GOOD);
     fs::write(damaged_copy.paths.last_good_settings(), "unset = [").unwrap();
-    for (installation, text) in [(Installation::new(), &b"\xff"[..]), (damaged_copy, b"[pool")] {
+    for (installation, text) in [
+        (Installation::new(), &b"\xff"[..]),
+        (damaged_copy, b"[pool"),
+    ] {
         for _ in 0..2 {
-            let Settings { limits, vault, notices, .. } = installation.start_with(text);
-            assert_eq!((limits.budgets.are_unknown, limits.warm.paused), (true, true));
+            let Settings {
+                limits,
+                vault,
+                notices,
+                ..
+            } = installation.start_with(text);
+            assert_eq!(
+                (limits.budgets.are_unknown, limits.warm.paused),
+                (true, true)
+            );
             assert_eq!((limits.close_after, vault.scope), (None, VaultScope::Off));
-            assert!(notices[0].contains("nothing can be spent") && notices[0].contains("vault is off"), "{notices:?}");
+            assert!(
+                notices[0].contains("nothing can be spent") && notices[0].contains("vault is off"),
+                "{notices:?}"
+            );
         }
     }
 }
@@ -131,11 +174,22 @@ fn a_new_budget_with_a_mistake_stops_spending_until_it_is_corrected() {
         "[budget]\nday_usd = 50\nday_usd = 5",
     ];
     for attempt in attempts {
-        for installation in
-            [Installation::new(), Installation::after(""), Installation::after("budget.day_usd = 'off'")]
-        {
-            assert!(installation.start_with(attempt).limits.budgets.are_unknown, "{attempt}");
-            assert!(!installation.start_with("budget.day_usd = 5").limits.budgets.are_unknown);
+        for installation in [
+            Installation::new(),
+            Installation::after(""),
+            Installation::after("budget.day_usd = 'off'"),
+        ] {
+            assert!(
+                installation.start_with(attempt).limits.budgets.are_unknown,
+                "{attempt}"
+            );
+            assert!(
+                !installation
+                    .start_with("budget.day_usd = 5")
+                    .limits
+                    .budgets
+                    .are_unknown
+            );
         }
     }
 }
@@ -143,10 +197,19 @@ fn a_new_budget_with_a_mistake_stops_spending_until_it_is_corrected() {
 #[test]
 fn a_failed_attempt_to_turn_something_off_turns_it_off() {
     let start = |text| Installation::after("keep_warm.mode = 'auto'").start_with(text);
-    for text in ["vault.scope = 'of'", "vault.scope = off", "vault = 'off'", "vault.scope = 'off'\n[pool"] {
+    for text in [
+        "vault.scope = 'of'",
+        "vault.scope = off",
+        "vault = 'off'",
+        "vault.scope = 'off'\n[pool",
+    ] {
         assert_eq!(start(text).vault.scope, VaultScope::Off, "{text}");
     }
-    for text in ["keep_warm.mode = 'of'", "keep_warm.paused = 'yes'", "keepwarm.paused = true"] {
+    for text in [
+        "keep_warm.mode = 'of'",
+        "keep_warm.paused = 'yes'",
+        "keepwarm.paused = true",
+    ] {
         assert!(start(text).limits.warm.paused, "{text}");
     }
     assert_eq!(start("pool.close_after = 'never'").limits.close_after, None);
@@ -156,10 +219,23 @@ fn a_failed_attempt_to_turn_something_off_turns_it_off() {
 fn removing_a_setting_works_and_a_harmless_key_changes_nothing() {
     let defaults = Installation::new().start_with("");
     assert_eq!(Installation::after(GOOD).start_with(""), defaults);
-    let harmless = ["theme = 'dark'", "ui.mode = 'dark'", "widget.size = 3", "budget.note = 'ask'", "vault.level = 3"];
-    for text in harmless.into_iter().chain(["pool.park_afte = 'x'\npool.park_after = '30m'"]) {
+    let harmless = [
+        "theme = 'dark'",
+        "ui.mode = 'dark'",
+        "widget.size = 3",
+        "budget.note = 'ask'",
+        "vault.level = 3",
+    ];
+    for text in harmless
+        .into_iter()
+        .chain(["pool.park_afte = 'x'\npool.park_after = '30m'"])
+    {
         for installation in [Installation::new(), Installation::after(GOOD)] {
-            assert_eq!(without_notices(installation.start_with(text)), defaults, "{text}");
+            assert_eq!(
+                without_notices(installation.start_with(text)),
+                defaults,
+                "{text}"
+            );
         }
     }
     let beside_a_budget = Installation::new().start_with("[budget]\nday_usd = 5\nwarn_at = 0.8");

@@ -30,7 +30,9 @@ pub(crate) use self::live::LiveSettings;
 
 use self::last_good::LastGood;
 use self::resolution::{Resolution, resolve};
-use self::schema::{CLOSE_AFTER, DAY_BUDGET, SESSION_BUDGET, VAULT_SCOPE, VAULT_SIZE, WARM_MODE, WARM_PAUSED};
+use self::schema::{
+    CLOSE_AFTER, DAY_BUDGET, SESSION_BUDGET, VAULT_SCOPE, VAULT_SIZE, WARM_MODE, WARM_PAUSED,
+};
 use self::source::{Source, line_of_error};
 use self::values::{Cap, Home, Interval, Lifetime, PerMillion, Size, Usd, Wait, day};
 
@@ -127,25 +129,43 @@ impl Settings {
     /// As [`load`](Self::load), with the last good settings from memory, which outlast a disk that is full.
     fn reload(paths: &Paths, last_good: &mut LastGood) -> Self {
         let source = Source::read(paths);
-        let Resolution { known, mistakes, kept } = resolve(&source, last_good);
+        let Resolution {
+            known,
+            mistakes,
+            kept,
+        } = resolve(&source, last_good);
         if let Err(error) = known.save(paths) {
             tracing::warn!(%error, "the last good settings could not be stored");
         }
-        let notices = mistakes.iter().map(|mistake| format!("{}: {mistake}.", paths.settings.display())).collect();
-        let file = known.file().expect("each value was checked when it was read");
+        let notices = mistakes
+            .iter()
+            .map(|mistake| format!("{}: {mistake}.", paths.settings.display()))
+            .collect();
+        let file = known
+            .file()
+            .expect("each value was checked when it was read");
         let mut settings = Self::of(file, notices, paths);
 
         let mut consequences = Vec::new();
         if !kept.is_empty() {
-            let names = if source.damage.is_some() { "what cannot be read".to_owned() } else { kept.join(", ") };
+            let names = if source.damage.is_some() {
+                "what cannot be read".to_owned()
+            } else {
+                kept.join(", ")
+            };
             consequences.push(format!("The last good settings stay in force for {names}."));
         }
         let precautions = settings.take_safe_sides(&known);
         if !precautions.is_empty() {
-            consequences.push(format!("Until the file is corrected, {}.", precautions.join(", and ")));
+            consequences.push(format!(
+                "Until the file is corrected, {}.",
+                precautions.join(", and ")
+            ));
         }
         match settings.notices.as_mut_slice() {
-            [only] if !consequences.is_empty() => *only = format!("{only} {}", consequences.join(" ")),
+            [only] if !consequences.is_empty() => {
+                *only = format!("{only} {}", consequences.join(" "))
+            }
             _ => settings.notices.extend(consequences),
         }
         *last_good = known;
@@ -178,7 +198,11 @@ impl Settings {
 
     fn of(file: File, notices: Vec<String>, paths: &Paths) -> Self {
         let expand = |path: PathBuf| expand_home(&path, &paths.user_home);
-        let agent = |Agent { path, homes, pay_with }| AgentSettings {
+        let agent = |Agent {
+                         path,
+                         homes,
+                         pay_with,
+                     }| AgentSettings {
             program: path.map(expand),
             homes: homes.into_iter().map(|Home(home)| expand(home)).collect(),
             pay_with: match pay_with {
@@ -188,18 +212,38 @@ impl Settings {
             },
         };
         let (usual, limits, pool) = (VaultPolicy::default(), Limits::default(), file.pool);
-        let KeepWarm { mode, paused, cache_lifetime } = file.keep_warm;
+        let KeepWarm {
+            mode,
+            paused,
+            cache_lifetime,
+        } = file.keep_warm;
         Self {
             limits: Limits {
                 max_processes: pool.max_processes.map_or(limits.max_processes, |cap| cap.0),
                 park_after: pool.park_after.map_or(limits.park_after, |wait| wait.0),
                 close_after: pool.close_after.map_or(limits.close_after, |wait| wait.0),
-                probe_every: pool.probe_every.map_or(limits.probe_every, |interval| interval.0),
-                warm: Policy { mode, paused, one_hour: cache_lifetime == Lifetime::Hour },
-                budgets: Budgets { session: file.budget.session_usd.0, day: file.budget.day_usd.0, are_unknown: false },
+                probe_every: pool
+                    .probe_every
+                    .map_or(limits.probe_every, |interval| interval.0),
+                warm: Policy {
+                    mode,
+                    paused,
+                    one_hour: cache_lifetime == Lifetime::Hour,
+                },
+                budgets: Budgets {
+                    session: file.budget.session_usd.0,
+                    day: file.budget.day_usd.0,
+                    are_unknown: false,
+                },
             },
-            agents: file.agents.into_iter().map(|(id, settings)| (id, agent(settings))).collect(),
-            prices: Prices { own: file.prices.into_iter().map(OwnPrice::from).collect() },
+            agents: file
+                .agents
+                .into_iter()
+                .map(|(id, settings)| (id, agent(settings)))
+                .collect(),
+            prices: Prices {
+                own: file.prices.into_iter().map(OwnPrice::from).collect(),
+            },
             vault: VaultPolicy {
                 scope: file.vault.scope.unwrap_or(usual.scope),
                 max_size: file.vault.max_size.map_or(usual.max_size, |size| size.0),
@@ -213,16 +257,29 @@ impl Settings {
 impl From<Price> for OwnPrice {
     fn from(price: Price) -> Self {
         let [cache_read, cache_write_5m, cache_write_1h] =
-            [price.cache_read, price.cache_write_5m, price.cache_write_1h].map(|rate| rate.map(|it| it.0));
+            [price.cache_read, price.cache_write_5m, price.cache_write_1h]
+                .map(|rate| rate.map(|it| it.0));
         let (input, output) = (price.input.0, price.output.0);
-        let rates = Rates { input, output, cache_read, cache_write_5m, cache_write_1h, web_search: None };
-        Self { model: price.model.trim().to_owned(), since: price.since, rates }
+        let rates = Rates {
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            web_search: None,
+        };
+        Self {
+            model: price.model.trim().to_owned(),
+            since: price.since,
+            rates,
+        }
     }
 }
 
 /// No shell has seen a path that was typed into a file or a window.
 pub(crate) fn expand_home(path: &Path, home: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
 /// Reads a file that must have no mistake. Returns the settings, and the keys that are not settings.
@@ -231,11 +288,16 @@ fn parse(text: &str) -> Result<(File, Vec<String>), String> {
     let parsed = toml::Deserializer::parse(text)
         .and_then(|table| serde_ignored::deserialize(table, |key| unknown.push(key.to_string())));
     let with_unknown = |file: File| {
-        let strangers = file.agents.keys().filter(|id| !Agents::IDS.contains(&id.as_str()));
+        let strangers = file
+            .agents
+            .keys()
+            .filter(|id| !Agents::IDS.contains(&id.as_str()));
         unknown.extend(strangers.map(|id| format!("agents.{id}")));
         (file, unknown)
     };
-    parsed.map(with_unknown).map_err(|error| format!("line {}: {}", line_of_error(text, &error), error.message()))
+    parsed
+        .map(with_unknown)
+        .map_err(|error| format!("line {}: {}", line_of_error(text, &error), error.message()))
 }
 
 #[cfg(test)]
@@ -252,19 +314,32 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let settings = folder.path().join("config.toml");
         fs::write(&settings, text).unwrap();
-        Settings::load(&Paths { user_home: "/home/u".into(), data: folder.path().into(), settings })
+        Settings::load(&Paths {
+            user_home: "/home/u".into(),
+            data: folder.path().into(),
+            settings,
+        })
     }
 
     #[test]
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
-        let settings = load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.codex]\r\npath = \"~/bin/some\"");
-        let agents =
-            [("codex".into(), AgentSettings { program: Some("/home/u/bin/some".into()), ..AgentSettings::default() })]
-                .into();
+        let settings =
+            load("\u{feff}[pool]\r\nmax_processes = 3\r\n[agents.codex]\r\npath = \"~/bin/some\"");
+        let agents = [(
+            "codex".into(),
+            AgentSettings {
+                program: Some("/home/u/bin/some".into()),
+                ..AgentSettings::default()
+            },
+        )]
+        .into();
         assert_eq!(
             settings,
             Settings {
-                limits: Limits { max_processes: 3, ..Limits::default() },
+                limits: Limits {
+                    max_processes: 3,
+                    ..Limits::default()
+                },
                 agents,
                 prices: Prices::default(),
                 vault: VaultPolicy::default(),
@@ -277,17 +352,37 @@ mod tests {
     #[test]
     fn a_price_takes_whole_numbers_and_a_day_with_or_without_quotes() {
         for since in ["2026-03-01", "\"2026-03-01\""] {
-            let own = load(&format!("[[prices]]\nmodel = 'm'\nsince = {since}\ninput = 1\noutput = 2.5")).prices.own;
-            assert_eq!((own[0].since, &own[0].rates.input), ("2026-03-01".parse().ok(), &Rate::per_million(1.0)));
+            let own = load(&format!(
+                "[[prices]]\nmodel = 'm'\nsince = {since}\ninput = 1\noutput = 2.5"
+            ))
+            .prices
+            .own;
+            assert_eq!(
+                (own[0].since, &own[0].rates.input),
+                ("2026-03-01".parse().ok(), &Rate::per_million(1.0))
+            );
         }
     }
 
     #[test]
     fn a_price_or_a_home_that_makes_no_sense_names_its_line() {
         let price = |line: &str| format!("[[prices]]\nmodel = 'm'\n{line}\noutput = 1");
-        let lines = ["input = -1", "input = nan", "input = '$3'", "since = '01/03/2026'\ninput = 1"];
-        for text in lines.map(price).into_iter().chain(["\n[agents.some]\nhomes = ['work']".to_owned()]) {
-            assert!(load(&text).notices[0].contains("config.toml: line 3: "), "{:?}", load(&text).notices);
+        let lines = [
+            "input = -1",
+            "input = nan",
+            "input = '$3'",
+            "since = '01/03/2026'\ninput = 1",
+        ];
+        for text in lines
+            .map(price)
+            .into_iter()
+            .chain(["\n[agents.some]\nhomes = ['work']".to_owned()])
+        {
+            assert!(
+                load(&text).notices[0].contains("config.toml: line 3: "),
+                "{:?}",
+                load(&text).notices
+            );
         }
     }
 
@@ -295,8 +390,15 @@ mod tests {
     fn a_mistake_names_its_line() {
         for mistake in ["0", "-1", "\"many\"", "3 4"] {
             let settings = load(&format!("# mine\n[pool]\nmax_processes = {mistake}\n"));
-            assert_eq!(settings.limits.max_processes, Limits::default().max_processes);
-            assert!(settings.notices[0].contains("config.toml: line 3: "), "{:?}", settings.notices);
+            assert_eq!(
+                settings.limits.max_processes,
+                Limits::default().max_processes
+            );
+            assert!(
+                settings.notices[0].contains("config.toml: line 3: "),
+                "{:?}",
+                settings.notices
+            );
         }
     }
 
@@ -304,25 +406,54 @@ mod tests {
     fn the_vault_takes_a_scope_and_a_size_with_any_unit() {
         for size in ["1.5 GB", "1.5gb", " 1500 MB "] {
             let vault = load(&format!("[vault]\nscope = 'hosted'\nmax_size = '{size}'")).vault;
-            assert_eq!(vault, VaultPolicy { scope: VaultScope::Hosted, max_size: ByteSize::mb(1500) });
+            assert_eq!(
+                vault,
+                VaultPolicy {
+                    scope: VaultScope::Hosted,
+                    max_size: ByteSize::mb(1500)
+                }
+            );
         }
-        for line in ["max_size = 5", "max_size = '5'", "max_size = '5,5 GB'", "max_size = '-1 GB'", "scope = 'some'"] {
+        for line in [
+            "max_size = 5",
+            "max_size = '5'",
+            "max_size = '5,5 GB'",
+            "max_size = '-1 GB'",
+            "scope = 'some'",
+        ] {
             let notices = load(&format!("[vault]\n{line}")).notices;
-            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
+            assert!(
+                notices[0].contains("config.toml: line 2: "),
+                "{line}: {notices:?}"
+            );
         }
     }
 
     #[test]
     fn a_time_has_a_unit_unless_it_is_zero_for_never() {
-        let park_after = |value: &str| load(&format!("[pool]\npark_after = {value}")).limits.park_after;
-        assert_eq!(["'90m'", "'1h 30m'", "' 90 minutes '"].map(park_after), [Some(Duration::from_mins(90)); 3]);
+        let park_after = |value: &str| {
+            load(&format!("[pool]\npark_after = {value}"))
+                .limits
+                .park_after
+        };
+        assert_eq!(
+            ["'90m'", "'1h 30m'", "' 90 minutes '"].map(park_after),
+            [Some(Duration::from_mins(90)); 3]
+        );
         assert_eq!(["0", "'0'", "'0m'"].map(park_after), [None; 3]);
         assert!(park_after("'99999999999d'") > Some(Duration::from_hours(1_000_000)));
-        for line in
-            ["park_after = 30", "park_after = '30'", "close_after = '-1d'", "close_after = 'soon'", "probe_every = '0'"]
-        {
+        for line in [
+            "park_after = 30",
+            "park_after = '30'",
+            "close_after = '-1d'",
+            "close_after = 'soon'",
+            "probe_every = '0'",
+        ] {
             let notices = load(&format!("[pool]\n{line}")).notices;
-            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
+            assert!(
+                notices[0].contains("config.toml: line 2: "),
+                "{line}: {notices:?}"
+            );
         }
     }
 
@@ -331,16 +462,40 @@ mod tests {
         let limits =
             load("keep_warm = {mode = ' 2H', cache_lifetime = '1h'}\nbudget = {session_usd = 7.5, day_usd = '$20'}")
                 .limits;
-        assert_eq!(limits.warm, Policy { mode: Mode::Hours(2), paused: false, one_hour: true });
-        assert_eq!([limits.budgets.session, limits.budgets.day].map(|it| it.to_string()), ["7.5", "20"]);
-        let warm = ["mode = '0h'", "mode = '49h'", "mode = '90m'", "mode = true", "cache_lifetime = '2h'"]
-            .map(|it| ("keep_warm", it));
-        for (table, line) in warm
-            .into_iter()
-            .chain(["day_usd = -1", "day_usd = 0", "day_usd = nan", "day_usd = '1,50'"].map(|it| ("budget", it)))
-        {
+        assert_eq!(
+            limits.warm,
+            Policy {
+                mode: Mode::Hours(2),
+                paused: false,
+                one_hour: true
+            }
+        );
+        assert_eq!(
+            [limits.budgets.session, limits.budgets.day].map(|it| it.to_string()),
+            ["7.5", "20"]
+        );
+        let warm = [
+            "mode = '0h'",
+            "mode = '49h'",
+            "mode = '90m'",
+            "mode = true",
+            "cache_lifetime = '2h'",
+        ]
+        .map(|it| ("keep_warm", it));
+        for (table, line) in warm.into_iter().chain(
+            [
+                "day_usd = -1",
+                "day_usd = 0",
+                "day_usd = nan",
+                "day_usd = '1,50'",
+            ]
+            .map(|it| ("budget", it)),
+        ) {
             let notices = load(&format!("[{table}]\n{line}")).notices;
-            assert!(notices[0].contains("config.toml: line 2: "), "{line}: {notices:?}");
+            assert!(
+                notices[0].contains("config.toml: line 2: "),
+                "{line}: {notices:?}"
+            );
         }
     }
 
@@ -348,6 +503,10 @@ mod tests {
     fn an_unknown_key_is_named_and_the_rest_holds() {
         let settings = load("[pool]\nmax_processes = 2\nmax_proceses = 5\n");
         assert_eq!(settings.limits.max_processes, 2);
-        assert!(settings.notices[0].contains("pool.max_proceses is not a setting"), "{:?}", settings.notices);
+        assert!(
+            settings.notices[0].contains("pool.max_proceses is not a setting"),
+            "{:?}",
+            settings.notices
+        );
     }
 }

@@ -53,13 +53,25 @@ impl Setting {
             ("notifications.limits", Fallback::LastGood),
             ("prices", Fallback::MergedList),
         ];
-        let mut settings = Vec::from(fixed.map(|(name, fallback)| Self { name: name.to_owned(), fallback }));
+        let mut settings = Vec::from(fixed.map(|(name, fallback)| Self {
+            name: name.to_owned(),
+            fallback,
+        }));
         for agent in Agents::IDS {
-            settings.push(Self { name: format!("agents.{agent}.path"), fallback: Fallback::LastGood });
-            settings.push(Self { name: format!("agents.{agent}.homes"), fallback: Fallback::MergedList });
+            settings.push(Self {
+                name: format!("agents.{agent}.path"),
+                fallback: Fallback::LastGood,
+            });
+            settings.push(Self {
+                name: format!("agents.{agent}.homes"),
+                fallback: Fallback::MergedList,
+            });
         }
         for agent in Agents::WITH_CHOICE_OF_PAYER {
-            settings.push(Self { name: format!("agents.{agent}.pay_with"), fallback: Fallback::Unknown });
+            settings.push(Self {
+                name: format!("agents.{agent}.pay_with"),
+                fallback: Fallback::Unknown,
+            });
         }
         settings
     }
@@ -105,7 +117,11 @@ mod tests {
     fn every_setting_is_a_field_of_the_file() {
         // No setting takes a list of booleans, and a key that is not a field would be ignored.
         for setting in Setting::all() {
-            assert!(setting.check(&vec![true].into()).is_err(), "{}", setting.name);
+            assert!(
+                setting.check(&vec![true].into()).is_err(),
+                "{}",
+                setting.name
+            );
         }
     }
 }

@@ -38,7 +38,9 @@ impl Source {
     pub(super) fn read(paths: &Paths) -> Self {
         match text_of(paths) {
             Ok(text) => Self::parse(&text),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => Self::unreadable("it must be saved as UTF-8"),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Self::unreadable("it must be saved as UTF-8")
+            }
             Err(error) => Self::unreadable(&format!("it cannot be read: {error}")),
         }
     }
@@ -47,14 +49,19 @@ impl Source {
     pub(super) fn line_of_mistake(&self, entry: &Entry) -> usize {
         let error = DeTable::parse(&self.text).ok().and_then(|mut root| {
             let keys = mem::take(root.get_mut()).into_iter();
-            *root.get_mut() = keys.filter(|(key, _)| *key.get_ref() == entry.name).collect();
+            *root.get_mut() = keys
+                .filter(|(key, _)| *key.get_ref() == entry.name)
+                .collect();
             File::deserialize(toml::Deserializer::from(root)).err()
         });
         error.map_or(entry.line, |error| line_of_error(&self.text, &error))
     }
 
     fn unreadable(cause: &str) -> Self {
-        Self { damage: Some(cause.to_owned()), ..Self::default() }
+        Self {
+            damage: Some(cause.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// Takes broken lines out, one at a time, until the rest is valid.
@@ -64,7 +71,10 @@ impl Source {
         let mut removed = BTreeSet::new();
         while removed.len() < MAX_BROKEN_LINES {
             let text = lines.join("\n");
-            let error = match text.parse::<Table>().and_then(|values| Ok((values, DeTable::parse(&text)?))) {
+            let error = match text
+                .parse::<Table>()
+                .and_then(|values| Ok((values, DeTable::parse(&text)?)))
+            {
                 Ok((values, spans)) => {
                     source.add_entries("", &values, spans.get_ref(), &text);
                     source.entries.sort_by_key(|entry| entry.line);
@@ -74,12 +84,17 @@ impl Source {
                 Err(error) => error,
             };
             let line = line_of_error(&text, &error);
-            source.damage.get_or_insert_with(|| format!("line {line}: {}", error.message()));
+            source
+                .damage
+                .get_or_insert_with(|| format!("line {line}: {}", error.message()));
             // An unclosed bracket is noticed only on a later line, which may be sound.
             let is_valid = |lines: &[String]| (lines.join("\n") + "\n").parse::<Table>().is_ok();
-            let is_victim = |index: usize| is_valid(&lines[index..=index]) && !is_valid(&lines[..index]);
+            let is_victim =
+                |index: usize| is_valid(&lines[index..=index]) && !is_valid(&lines[..index]);
             let is_candidate = |index: &usize| !removed.contains(index) && !is_victim(*index);
-            let Some(index) = (0..line).rev().find(is_candidate) else { break };
+            let Some(index) = (0..line).rev().find(is_candidate) else {
+                break;
+            };
             removed.insert(index);
             lines[index] = source.replace_broken_line(&lines[index], index);
         }
@@ -90,25 +105,33 @@ impl Source {
         let code = line.split('#').next().unwrap_or_default();
         let words = code.split(|character: char| !character.is_alphanumeric() && character != '_');
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_owned));
-        let is_header = code.contains(['[', ']']) && !code.contains(['=', '/', '\\']) && !words.is_empty();
+        let is_header =
+            code.contains(['[', ']']) && !code.contains(['=', '/', '\\']) && !words.is_empty();
         if is_header {
             // The keys under a broken header must not fall into the table above. The spaces make the name unique.
             return format!("[\"{}?{}\"]", words.join("."), " ".repeat(index));
         }
         // A price has a model, which is no misspelt mode.
-        self.unparsed_words.extend(words.into_iter().filter(|word| word != "model"));
+        self.unparsed_words
+            .extend(words.into_iter().filter(|word| word != "model"));
         String::new()
     }
 
     fn add_entries(&mut self, prefix: &str, values: &Table, spans: &DeTable, text: &str) {
         for (key, spanned) in spans {
-            let Some(value) = values.get(key.get_ref().as_ref()) else { continue };
+            let Some(value) = values.get(key.get_ref().as_ref()) else {
+                continue;
+            };
             let name = format!("{prefix}{}", key.get_ref().trim_end());
             match (value, spanned.get_ref()) {
                 (Value::Table(values), DeValue::Table(spans)) => {
                     self.add_entries(&format!("{name}."), values, spans, text);
                 }
-                _ => self.entries.push(Entry { name, value: value.clone(), line: line_at(text, key.span().start) }),
+                _ => self.entries.push(Entry {
+                    name,
+                    value: value.clone(),
+                    line: line_at(text, key.span().start),
+                }),
             }
         }
     }
@@ -118,7 +141,10 @@ impl Source {
 pub(super) fn text_of(paths: &Paths) -> io::Result<String> {
     let is_broken_link = |path: &Path| path.is_symlink() && !path.exists();
     match fs::read_to_string(&paths.settings) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !paths.settings.ancestors().any(is_broken_link) => {
+        Err(error)
+            if error.kind() == io::ErrorKind::NotFound
+                && !paths.settings.ancestors().any(is_broken_link) =>
+        {
             Ok(String::new())
         }
         text => text,
@@ -130,5 +156,9 @@ pub(super) fn line_of_error(text: &str, error: &toml::de::Error) -> usize {
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+    text.bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
+        + 1
 }

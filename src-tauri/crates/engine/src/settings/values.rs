@@ -55,7 +55,10 @@ impl TryFrom<Value> for Usd {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map(Self)
+        value
+            .as_str()
+            .map_or_else(|| value.to_string().parse(), str::parse)
+            .map(Self)
     }
 }
 
@@ -63,7 +66,9 @@ impl TryFrom<PathBuf> for Home {
     type Error = &'static str;
 
     fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
-        (path.is_absolute() || path.starts_with("~")).then_some(Self(path)).ok_or("a home must begin with / or ~/")
+        (path.is_absolute() || path.starts_with("~"))
+            .then_some(Self(path))
+            .ok_or("a home must begin with / or ~/")
     }
 }
 
@@ -71,8 +76,12 @@ impl TryFrom<Value> for Cap {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let cap = value.as_integer().and_then(|number| number.try_into().ok()).filter(|&cap| cap > 0);
-        cap.map(Self).ok_or("the cap is a whole number, 1 or more, without quotes")
+        let cap = value
+            .as_integer()
+            .and_then(|number| number.try_into().ok())
+            .filter(|&cap| cap > 0);
+        cap.map(Self)
+            .ok_or("the cap is a whole number, 1 or more, without quotes")
     }
 }
 
@@ -80,7 +89,9 @@ impl TryFrom<f64> for PerMillion {
     type Error = &'static str;
 
     fn try_from(usd: f64) -> Result<Self, Self::Error> {
-        let rate = (0.0..=1e6).contains(&usd).then(|| Self(Rate::per_million(usd)));
+        let rate = (0.0..=1e6)
+            .contains(&usd)
+            .then(|| Self(Rate::per_million(usd)));
         rate.ok_or("a price is in US dollars for a million tokens, from 0 to 1000000")
     }
 }
@@ -89,8 +100,13 @@ impl TryFrom<Value> for Size {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map(str::trim).filter(|text| text.ends_with(char::is_alphabetic));
-        text.and_then(|text| text.parse().ok()).map(Self).ok_or("a size has a unit and quotes, as in \"5 GB\"")
+        let text = value
+            .as_str()
+            .map(str::trim)
+            .filter(|text| text.ends_with(char::is_alphabetic));
+        text.and_then(|text| text.parse().ok())
+            .map(Self)
+            .ok_or("a size has a unit and quotes, as in \"5 GB\"")
     }
 }
 
@@ -98,9 +114,14 @@ impl TryFrom<Value> for Wait {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        let wait = humantime::parse_duration(&text).map(|wait| Self(Some(wait).filter(|wait| !wait.is_zero())));
-        wait.map_err(|_| "a time has a unit and quotes, as in \"30m\" or \"3d\", or is \"0\" for never")
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+        let wait = humantime::parse_duration(&text)
+            .map(|wait| Self(Some(wait).filter(|wait| !wait.is_zero())));
+        wait.map_err(
+            |_| "a time has a unit and quotes, as in \"30m\" or \"3d\", or is \"0\" for never",
+        )
     }
 }
 
@@ -108,12 +129,17 @@ impl TryFrom<Wait> for Interval {
     type Error = &'static str;
 
     fn try_from(Wait(wait): Wait) -> Result<Self, Self::Error> {
-        wait.filter(|wait| *wait >= Duration::from_millis(100)).map(Self).ok_or("this must be 100ms or more")
+        wait.filter(|wait| *wait >= Duration::from_millis(100))
+            .map(Self)
+            .ok_or("this must be 100ms or more")
     }
 }
 
 /// With or without quotes.
 pub(super) fn day<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Date>, D::Error> {
     let text = Value::deserialize(input)?.to_string();
-    text.trim_matches('"').parse().map(Some).map_err(|_| de::Error::custom("a day is written as 2026-03-01"))
+    text.trim_matches('"')
+        .parse()
+        .map(Some)
+        .map_err(|_| de::Error::custom("a day is written as 2026-03-01"))
 }

@@ -45,22 +45,48 @@ impl Contents {
     pub(super) fn of(worktree: &Git) -> Result<Self, Refusal> {
         let mut contents = Self::default();
         contents.add_files(worktree, Path::new(""))?;
-        let loose =
-            worktree.run(["rev-list", "--count", "HEAD", "--not", "--branches", "--tags", "--remotes", "--"])?;
+        let loose = worktree.run([
+            "rev-list",
+            "--count",
+            "HEAD",
+            "--not",
+            "--branches",
+            "--tags",
+            "--remotes",
+            "--",
+        ])?;
         if loose != "0" {
-            contents.unsaved.push(Loss::Commits(format!("{loose} commit(s)")));
+            contents
+                .unsaved
+                .push(Loss::Commits(format!("{loose} commit(s)")));
         }
         let shared = worktree.common_folder()?.join("modules");
-        contents.add_submodule_repositories(worktree, &worktree.git_folder()?.join("modules"), Some(&shared))?;
+        contents.add_submodule_repositories(
+            worktree,
+            &worktree.git_folder()?.join("modules"),
+            Some(&shared),
+        )?;
         Ok(contents)
     }
 
     /// Adds the files of one checkout and of its submodules. `prefix` is the checkout's path in the worktree.
     fn add_files(&mut self, checkout: &Git, prefix: &Path) -> Result<(), Refusal> {
-        let options = ["--no-renames", "--untracked-files=normal", "--ignored", "--ignore-submodules=dirty"];
+        let options = [
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignored",
+            "--ignore-submodules=dirty",
+        ];
         let status = checkout.run(["status", "--porcelain", "-z"].into_iter().chain(options))?;
-        for (code, name) in status.split('\0').filter_map(|entry| entry.split_at_checked(3)) {
-            let list = if code == "!! " { &mut self.needs_confirmation } else { &mut self.unsaved };
+        for (code, name) in status
+            .split('\0')
+            .filter_map(|entry| entry.split_at_checked(3))
+        {
+            let list = if code == "!! " {
+                &mut self.needs_confirmation
+            } else {
+                &mut self.unsaved
+            };
             list.push(Loss::Path(prefix.join(name)));
         }
 
@@ -73,11 +99,19 @@ impl Contents {
             let is_submodule = details.split(' ').nth(1) == Some(SUBMODULE_MODE);
             self.has_submodules |= is_submodule;
             if is_submodule && !is_garbled {
-                self.add_submodule(&checkout.in_folder(&checkout.folder().join(name)), &prefix.join(name))?;
+                self.add_submodule(
+                    &checkout.in_folder(&checkout.folder().join(name)),
+                    &prefix.join(name),
+                )?;
             } else if (is_submodule || !details.starts_with('H')) && exists() {
                 self.needs_confirmation.push(Loss::Path(prefix.join(name)));
             }
-            folders.extend(Path::new(name).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()));
+            folders.extend(
+                Path::new(name)
+                    .ancestors()
+                    .skip(1)
+                    .filter(|folder| !folder.as_os_str().is_empty()),
+            );
         }
         // Git never lists a repository that was made inside a tracked folder.
         for nested in folders.into_iter().map(|folder| folder.join(".git")) {
@@ -118,35 +152,59 @@ impl Contents {
 
     /// Adds the commits of the repositories under `modules`, which outlast their submodules' checkouts.
     /// `shared` is the corresponding folder of the main checkout.
-    fn add_submodule_repositories(&mut self, git: &Git, modules: &Path, shared: Option<&Path>) -> Result<(), Refusal> {
+    fn add_submodule_repositories(
+        &mut self,
+        git: &Git,
+        modules: &Path,
+        shared: Option<&Path>,
+    ) -> Result<(), Refusal> {
         if !modules.is_dir() {
             return Ok(());
         }
         self.has_submodules = true;
-        let mut entries = WalkDir::new(modules).min_depth(1).sort_by_file_name().into_iter();
+        let mut entries = WalkDir::new(modules)
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter();
         while let Some(entry) = entries.next() {
             let entry = entry.map_err(|error| git.refusal(format!("{error}.")))?;
-            let Ok(name) = entry.path().strip_prefix(modules) else { continue };
+            let Ok(name) = entry.path().strip_prefix(modules) else {
+                continue;
+            };
             if entry.file_type().is_dir() && is_repository(entry.path()) {
                 entries.skip_current_dir();
-                let twin = shared.map(|shared| shared.join(name)).filter(|twin| is_repository(twin));
+                let twin = shared
+                    .map(|shared| shared.join(name))
+                    .filter(|twin| is_repository(twin));
                 let twin_git = twin.as_deref().map(|twin| git.in_git_folder(twin));
                 self.add_commits(&git.in_git_folder(entry.path()), twin_git.as_ref(), name)?;
                 let nested_twins = twin.map(|twin| twin.join("modules"));
-                self.add_submodule_repositories(git, &entry.path().join("modules"), nested_twins.as_deref())?;
+                self.add_submodule_repositories(
+                    git,
+                    &entry.path().join("modules"),
+                    nested_twins.as_deref(),
+                )?;
             }
         }
         Ok(())
     }
 
     /// `twin` is the main checkout's repository of the same submodule.
-    fn add_commits(&mut self, repository: &Git, twin: Option<&Git>, name: &Path) -> Result<(), Refusal> {
+    fn add_commits(
+        &mut self,
+        repository: &Git,
+        twin: Option<&Git>,
+        name: &Path,
+    ) -> Result<(), Refusal> {
         let name = name.display();
         if has_unique_commits(repository, twin, &["HEAD", "--branches", "refs/stash"])? {
-            self.unsaved.push(Loss::Commits(format!("unpushed commits or stashes of the submodule {name}")));
+            self.unsaved.push(Loss::Commits(format!(
+                "unpushed commits or stashes of the submodule {name}"
+            )));
         } else if has_unique_commits(repository, twin, &["--all", "--reflog"])? {
             // A tag may have come from the remote, and the reflog also has commits that were amended.
-            let description = format!("commits of the submodule {name} that only a tag or its reflog has");
+            let description =
+                format!("commits of the submodule {name} that only a tag or its reflog has");
             self.needs_confirmation.push(Loss::Commits(description));
         }
         Ok(())
@@ -158,15 +216,36 @@ fn is_repository(folder: &Path) -> bool {
 }
 
 /// Whether `revisions` reach a commit that neither a remote nor the twin repository has.
-fn has_unique_commits(repository: &Git, twin: Option<&Git>, revisions: &[&str]) -> Result<bool, Refusal> {
+fn has_unique_commits(
+    repository: &Git,
+    twin: Option<&Git>,
+    revisions: &[&str],
+) -> Result<bool, Refusal> {
     // A pinned commit that is on no remote branch is fetched by its id, and only FETCH_HEAD records that.
     let fetched = ["--not", "--remotes", "FETCH_HEAD", "--"];
-    let listing =
-        repository.run(["rev-list", "--ignore-missing", "--parents"].iter().chain(revisions).chain(&fetched))?;
-    let Some(twin) = twin.filter(|_| !listing.is_empty()) else { return Ok(!listing.is_empty()) };
-    let parents: HashSet<&str> = listing.lines().flat_map(|line| line.split(' ').skip(1)).collect();
-    let tips = listing.lines().filter_map(|line| line.split(' ').next()).filter(|commit| !parents.contains(commit));
+    let listing = repository.run(
+        ["rev-list", "--ignore-missing", "--parents"]
+            .iter()
+            .chain(revisions)
+            .chain(&fetched),
+    )?;
+    let Some(twin) = twin.filter(|_| !listing.is_empty()) else {
+        return Ok(!listing.is_empty());
+    };
+    let parents: HashSet<&str> = listing
+        .lines()
+        .flat_map(|line| line.split(' ').skip(1))
+        .collect();
+    let tips = listing
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .filter(|commit| !parents.contains(commit));
     // The command fails if the twin does not have one of the commits.
-    let missing = twin.run(["rev-list", "--max-count=1"].into_iter().chain(tips).chain(["--not", "--all", "--"]));
+    let missing = twin.run(
+        ["rev-list", "--max-count=1"]
+            .into_iter()
+            .chain(tips)
+            .chain(["--not", "--all", "--"]),
+    );
     Ok(!missing.is_ok_and(|missing| missing.is_empty()))
 }

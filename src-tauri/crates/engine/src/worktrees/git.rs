@@ -14,8 +14,13 @@ use smoor_system::helper::{self, HelperError, Streams};
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 const MAX_ERROR_CHARACTERS: usize = 1_000;
 /// These variables would turn git to another repository.
-const REPOSITORY_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+const REPOSITORY_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+];
 
 /// Git in one folder. Its methods block.
 #[derive(Clone)]
@@ -28,7 +33,11 @@ pub(super) struct Git {
 
 impl Git {
     pub(super) fn new(purpose: &'static str, folder: &Path) -> Self {
-        Self { purpose, folder: folder.to_owned(), is_git_folder: false }
+        Self {
+            purpose,
+            folder: folder.to_owned(),
+            is_git_folder: false,
+        }
     }
 
     pub(super) fn in_folder(&self, folder: &Path) -> Self {
@@ -37,7 +46,10 @@ impl Git {
 
     /// Git on a repository's own folder, whose working tree need not exist.
     pub(super) fn in_git_folder(&self, folder: &Path) -> Self {
-        Self { is_git_folder: true, ..self.in_folder(folder) }
+        Self {
+            is_git_folder: true,
+            ..self.in_folder(folder)
+        }
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -46,38 +58,57 @@ impl Git {
 
     /// The folder that belongs to this working tree alone, and is deleted with it.
     pub(super) fn git_folder(&self) -> Result<PathBuf, Refusal> {
-        self.run(["rev-parse", "--absolute-git-dir"]).map(PathBuf::from)
+        self.run(["rev-parse", "--absolute-git-dir"])
+            .map(PathBuf::from)
     }
 
     /// The folder that all working trees of the repository share.
     pub(super) fn common_folder(&self) -> Result<PathBuf, Refusal> {
-        self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]).map(PathBuf::from)
+        self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"])
+            .map(PathBuf::from)
     }
 
     /// Returns the command's output without its last line end. A failure is passed on in git's own words.
-    pub(super) fn run(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String, Refusal> {
+    pub(super) fn run(
+        &self,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<String, Refusal> {
         let output = self.output(arguments)?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned());
+            return Ok(String::from_utf8_lossy(&output.stdout)
+                .trim_end_matches('\n')
+                .to_owned());
         }
-        Err(self.refusal(match String::from_utf8_lossy(&output.stderr).trim() {
-            "" => format!("git or one of its hooks ended with {}, and gave no reason.", output.status),
-            message => clip(message, MAX_ERROR_CHARACTERS),
-        }))
+        Err(
+            self.refusal(match String::from_utf8_lossy(&output.stderr).trim() {
+                "" => format!(
+                    "git or one of its hooks ended with {}, and gave no reason.",
+                    output.status
+                ),
+                message => clip(message, MAX_ERROR_CHARACTERS),
+            }),
+        )
     }
 
-    pub(super) fn succeeds(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<bool, Refusal> {
+    pub(super) fn succeeds(
+        &self,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<bool, Refusal> {
         Ok(self.output(arguments)?.status.success())
     }
 
     pub(super) fn refusal(&self, cause: impl Into<String>) -> Refusal {
-        Refusal::GitRefused { what: self.purpose, cause: cause.into() }
+        Refusal::GitRefused {
+            what: self.purpose,
+            cause: cause.into(),
+        }
     }
 
     fn output(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output, Refusal> {
         let mut git = Command::new("git");
         // A file system monitor that is out of date would hide changes.
-        git.current_dir(&self.folder).args(["-c", "core.quotePath=false", "-c", "core.fsmonitor="]);
+        git.current_dir(&self.folder)
+            .args(["-c", "core.quotePath=false", "-c", "core.fsmonitor="]);
         if self.is_git_folder {
             git.args(["--git-dir=.", "--work-tree=."]);
         }
@@ -86,10 +117,14 @@ impl Git {
         }
         helper::run(git.args(arguments), TIME_LIMIT, Streams::Captured).map_err(|error| {
             self.refusal(match error {
-                HelperError::Io(error) if error.kind() == ErrorKind::NotFound && self.folder.is_dir() => {
+                HelperError::Io(error)
+                    if error.kind() == ErrorKind::NotFound && self.folder.is_dir() =>
+                {
                     "it is not on the PATH. Install it.".to_owned()
                 }
-                HelperError::Io(error) => format!("it cannot be run in {} ({error}).", self.folder.display()),
+                HelperError::Io(error) => {
+                    format!("it cannot be run in {} ({error}).", self.folder.display())
+                }
                 error => format!("{error}. Check the repository's hooks and filters."),
             })
         })

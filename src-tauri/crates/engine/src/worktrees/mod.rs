@@ -18,27 +18,45 @@ use crate::service::Service;
 impl Service {
     /// Makes a worktree on a new branch from the commit that `folder` is at, named after the first message.
     /// Returns the place in the worktree that corresponds to `folder`.
-    pub(crate) async fn add_worktree(&self, folder: &Path, message: &str) -> Result<PathBuf, Refusal> {
-        let (worktrees, folder, name) = (self.paths.worktrees(), folder.to_owned(), lifecycle::name_for(message));
-        on_own_thread(CREATE, move || lifecycle::create(&worktrees, &folder, &name)).await
+    pub(crate) async fn add_worktree(
+        &self,
+        folder: &Path,
+        message: &str,
+    ) -> Result<PathBuf, Refusal> {
+        let (worktrees, folder, name) = (
+            self.paths.worktrees(),
+            folder.to_owned(),
+            lifecycle::name_for(message),
+        );
+        on_own_thread(CREATE, move || {
+            lifecycle::create(&worktrees, &folder, &name)
+        })
+        .await
     }
 
     /// The root of the one that this folder is in, while that exists.
     pub(crate) fn worktree_of(&self, folder: Option<&Path>) -> Option<PathBuf> {
         let all = self.paths.worktrees().canonicalize().ok()?;
-        let root = folder?.ancestors().find(|root| root.ancestors().nth(2) == Some(&all))?;
+        let root = folder?
+            .ancestors()
+            .find(|root| root.ancestors().nth(2) == Some(&all))?;
         root.is_dir().then(|| root.to_owned())
     }
 
     /// A session that never began leaves no worktree, unless another has worked there.
     pub(crate) async fn undo_worktree(&self, folder: Option<&Path>) {
-        let Some(root) = self.worktree_of(folder) else { return };
+        let Some(root) = self.worktree_of(folder) else {
+            return;
+        };
         if self.session_in(root.clone(), |_| true).await == Ok(None)
             && let Err(error) = on_own_thread(REMOVE, move || lifecycle::undo(&root)).await
         {
             // The refusal names the worktree's folder, whose name comes from a prompt, so only its kind is logged.
             let has_work = matches!(error, Refusal::UnsavedWork { .. });
-            tracing::warn!(has_work, "the worktree of a session that never began was kept");
+            tracing::warn!(
+                has_work,
+                "the worktree of a session that never began was kept"
+            );
         }
     }
 
@@ -59,9 +77,15 @@ impl Service {
         let (service, roots) = (self.clone(), lifecycle::unanswered(&self.paths.worktrees()));
         tokio::spawn(async move {
             for root in roots {
-                let Ok(user) = service.session_in(root.clone(), |_| true).await else { return };
+                let Ok(user) = service.session_in(root.clone(), |_| true).await else {
+                    return;
+                };
                 let doomed = root.clone();
-                if user.is_none() && on_own_thread(REMOVE, move || lifecycle::undo_unanswered(&doomed)).await.is_err() {
+                if user.is_none()
+                    && on_own_thread(REMOVE, move || lifecycle::undo_unanswered(&doomed))
+                        .await
+                        .is_err()
+                {
                     tracing::warn!("the worktree of a start that was cut off was kept");
                 }
                 lifecycle::mark_answered(&root);
@@ -70,7 +94,11 @@ impl Service {
     }
 
     /// The title of one that `counts`.
-    async fn session_in(&self, root: PathBuf, counts: fn(&board::Session) -> bool) -> Result<Option<String>, Refusal> {
+    async fn session_in(
+        &self,
+        root: PathBuf,
+        counts: fn(&board::Session) -> bool,
+    ) -> Result<Option<String>, Refusal> {
         let user = self.inbox.visit(move |actor| {
             actor
                 .board
@@ -82,11 +110,20 @@ impl Service {
         user.await
     }
 
-    pub(crate) async fn remove_worktree(&self, id: &str, with_ignored: bool) -> Result<Session, ApiError> {
+    pub(crate) async fn remove_worktree(
+        &self,
+        id: &str,
+        with_ignored: bool,
+    ) -> Result<Session, ApiError> {
         let session = self.show(self.resolve(id).await?).await?;
-        let root = self.worktree_of(session.cwd.as_deref()).ok_or(Refusal::NoWorktree)?;
-        if let Some(title) =
-            self.session_in(root.clone(), |it| it.state() != State::Closed || it.phase().is_some()).await?
+        let root = self
+            .worktree_of(session.cwd.as_deref())
+            .ok_or(Refusal::NoWorktree)?;
+        if let Some(title) = self
+            .session_in(root.clone(), |it| {
+                it.state() != State::Closed || it.phase().is_some()
+            })
+            .await?
         {
             return Err(Refusal::WorktreeInUse { title }.into());
         }
@@ -101,9 +138,14 @@ async fn on_own_thread<T: Send + 'static>(
     purpose: &'static str,
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    let failed = |cause: String| Refusal::GitRefused { what: purpose, cause };
+    let failed = |cause: String| Refusal::GitRefused {
+        what: purpose,
+        cause,
+    };
     let (sender, outcome) = oneshot::channel();
     let spawned = thread::Builder::new().spawn(move || drop(sender.send(work())));
     spawned.map_err(|error| failed(format!("no thread could be started for it ({error}).")))?;
-    outcome.await.map_err(|_| failed("Smoor has a bug. Its log has the details.".to_owned()))?
+    outcome
+        .await
+        .map_err(|_| failed("Smoor has a bug. Its log has the details.".to_owned()))?
 }

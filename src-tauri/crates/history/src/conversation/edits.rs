@@ -22,7 +22,11 @@ struct Edit {
 impl Edits {
     pub(super) fn add_call(&mut self, call: Call, place: &Place) {
         self.by_call.insert(call.call, self.edits.len());
-        self.edits.push(Edit { place: place.clone(), requested: call.changes, outcome: None });
+        self.edits.push(Edit {
+            place: place.clone(),
+            requested: call.changes,
+            outcome: None,
+        });
     }
 
     pub(super) fn add_outcome(&mut self, outcome: CallOutcome) {
@@ -33,16 +37,33 @@ impl Edits {
 
     pub(super) fn into_files(self) -> Vec<EditedFile> {
         let mut files: BTreeMap<String, EditedFile> = BTreeMap::new();
-        for Edit { place, requested, outcome } in self.edits {
+        for Edit {
+            place,
+            requested,
+            outcome,
+        } in self.edits
+        {
             let made = match outcome {
                 Some(outcome) if outcome.is_error || !outcome.changes.is_empty() => outcome.changes,
                 Some(_) => requested,
                 None => continue,
             };
-            for FileChange { path, added, removed, .. } in made {
-                let unchanged = EditedFile { path: path.clone(), added: 0, removed: 0, place: place.clone() };
+            for FileChange {
+                path,
+                added,
+                removed,
+                ..
+            } in made
+            {
+                let unchanged = EditedFile {
+                    path: path.clone(),
+                    added: 0,
+                    removed: 0,
+                    place: place.clone(),
+                };
                 let file = files.entry(path).or_insert(unchanged);
-                (file.added, file.removed, file.place) = (file.added + added, file.removed + removed, place.clone());
+                (file.added, file.removed, file.place) =
+                    (file.added + added, file.removed + removed, place.clone());
             }
         }
         files.into_values().collect()

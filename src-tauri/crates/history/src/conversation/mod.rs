@@ -37,7 +37,8 @@ impl History {
         let history = self.clone();
         blocking(move || {
             let text = history.text(&agent, &id, subagent.as_deref())?;
-            text.page(which).map_err(|error| text.lineage.refusal(error))
+            text.page(which)
+                .map_err(|error| text.lineage.refusal(error))
         })
         .await
     }
@@ -54,7 +55,12 @@ impl History {
     }
 
     /// The last `limit` entries. Their only detail is the outcome of a call that did not succeed.
-    pub async fn excerpt(&self, agent: &AgentId, id: &SessionId, limit: usize) -> Result<Excerpt, Refusal> {
+    pub async fn excerpt(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+        limit: usize,
+    ) -> Result<Excerpt, Refusal> {
         let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {
             let lineage = history.text(&agent, &id, None)?.lineage;
@@ -69,24 +75,54 @@ impl History {
                 }
             };
             let mut read = || {
-                let join = |text, base| Box::new(Read::chain(base, &b"\n"[..]).chain(text)) as Box<dyn Read>;
-                let mut text = lineage.open_bases()?.into_iter().rfold(lineage.transcript.open()?, join);
-                lineage.transcript.agent.read_entries(&mut text, Wanted::Conversation, &mut keep)
+                let join = |text, base| {
+                    Box::new(Read::chain(base, &b"\n"[..]).chain(text)) as Box<dyn Read>
+                };
+                let mut text = lineage
+                    .open_bases()?
+                    .into_iter()
+                    .rfold(lineage.transcript.open()?, join);
+                lineage
+                    .transcript
+                    .agent
+                    .read_entries(&mut text, Wanted::Conversation, &mut keep)
             };
             read().map_err(|error| lineage.refusal(error))?;
-            Ok(Excerpt { earlier: seen.len() - latest.len(), entries: latest.into() })
+            Ok(Excerpt {
+                earlier: seen.len() - latest.len(),
+                entries: latest.into(),
+            })
         })
         .await
     }
 
-    fn text(&self, agent: &AgentId, id: &SessionId, subagent: Option<&str>) -> Result<Text, Refusal> {
+    fn text(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+        subagent: Option<&str>,
+    ) -> Result<Text, Refusal> {
         let own = rivals(self.transcripts(agent, id)?).into_iter().next();
-        let copy = || self.spare_transcripts(id).into_iter().next().map(|copy| copy.before_rot().unwrap_or(copy));
-        let transcript = own.or_else(copy).ok_or_else(|| self.missing(agent, id, &self.why_no_spare(id)))?;
+        let copy = || {
+            self.spare_transcripts(id)
+                .into_iter()
+                .next()
+                .map(|copy| copy.before_rot().unwrap_or(copy))
+        };
+        let transcript = own
+            .or_else(copy)
+            .ok_or_else(|| self.missing(agent, id, &self.why_no_spare(id)))?;
         if Stamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
-            return Err(Refusal::Empty { path: transcript.path, offers: Offers::default() });
+            return Err(Refusal::Empty {
+                path: transcript.path,
+                offers: Offers::default(),
+            });
         }
-        let main = Text { lineage: self.lineage(transcript, Prefer::Home)?, is_subagent: false, inherited: 0 };
+        let main = Text {
+            lineage: self.lineage(transcript, Prefer::Home)?,
+            is_subagent: false,
+            inherited: 0,
+        };
         match subagent {
             Some(name) => self.subagent_text(&main, name),
             None => Ok(main),
@@ -95,12 +131,27 @@ impl History {
 
     fn subagent_text(&self, main: &Text, name: &str) -> Result<Text, Refusal> {
         let Source { agent, path, .. } = &main.lineage.transcript;
-        let own =
-            agent.subagent(path, name).map_err(unreadable(agent.home()))?.and_then(|path| Source::at(agent, path));
-        let copy = || self.spares_named(&agent.subagent_ending(name)).into_iter().next();
+        let own = agent
+            .subagent(path, name)
+            .map_err(unreadable(agent.home()))?
+            .and_then(|path| Source::at(agent, path));
+        let copy = || {
+            self.spares_named(&agent.subagent_ending(name))
+                .into_iter()
+                .next()
+        };
         let transcript = own.or_else(copy).ok_or(Refusal::NoSubagent)?;
-        let inherited = transcript.open().and_then(|mut text| agent.inherited_by(&mut text));
+        let inherited = transcript
+            .open()
+            .and_then(|mut text| agent.inherited_by(&mut text));
         let inherited = inherited.map_err(unreadable(&transcript.path))?;
-        Ok(Text { lineage: Lineage { bases: Vec::new(), transcript }, is_subagent: true, inherited })
+        Ok(Text {
+            lineage: Lineage {
+                bases: Vec::new(),
+                transcript,
+            },
+            is_subagent: true,
+            inherited,
+        })
     }
 }

@@ -20,7 +20,11 @@ impl History {
         text: &str,
         near: Option<String>,
     ) -> Result<Found, Refusal> {
-        let (history, wanted, near) = (self.clone(), text.to_lowercase(), near.unwrap_or_default().to_lowercase());
+        let (history, wanted, near) = (
+            self.clone(),
+            text.to_lowercase(),
+            near.unwrap_or_default().to_lowercase(),
+        );
         blocking(move || {
             let mut likeness: BTreeMap<(u64, String), usize> = BTreeMap::new();
             history.walk(&agent, &id, |place, _, entry| {
@@ -28,13 +32,28 @@ impl History {
                 if !wanted.is_empty() && own.contains(&wanted) {
                     // A search's snippet is never from a result, nor from thinking.
                     let is_searched = !matches!(entry.role, Role::ToolResult | Role::Thinking);
-                    let shared = near.split_whitespace().filter(|word| is_searched && own.contains(word)).count();
-                    let best = likeness.entry((place.offset, place.entry.clone())).or_default();
+                    let shared = near
+                        .split_whitespace()
+                        .filter(|word| is_searched && own.contains(word))
+                        .count();
+                    let best = likeness
+                        .entry((place.offset, place.entry.clone()))
+                        .or_default();
                     *best = shared.max(*best);
                 }
             })?;
-            let best = likeness.values().enumerate().max_by_key(|(_, shared)| **shared).map_or(0, |(index, _)| index);
-            Ok(Found { places: likeness.into_keys().map(|(offset, entry)| Place { offset, entry }).collect(), best })
+            let best = likeness
+                .values()
+                .enumerate()
+                .max_by_key(|(_, shared)| **shared)
+                .map_or(0, |(index, _)| index);
+            Ok(Found {
+                places: likeness
+                    .into_keys()
+                    .map(|(offset, entry)| Place { offset, entry })
+                    .collect(),
+                best,
+            })
         })
         .await
     }
@@ -57,7 +76,11 @@ impl History {
             walked.ok();
             prompts.dedup();
             prompts.drain(..prompts.len().saturating_sub(PROMPTS_RECALLED));
-            Overview { prompts, files: edits.into_files(), ..history.costs(&id, &starts) }
+            Overview {
+                prompts,
+                files: edits.into_files(),
+                ..history.costs(&id, &starts)
+            }
         })
         .await
     }
@@ -65,29 +88,50 @@ impl History {
     /// A turn has all that was spent from its prompt until the next.
     fn costs(&self, id: &SessionId, starts: &BTreeMap<Moment, String>) -> Overview {
         let books = self.books();
-        let (team, mut all, mut turns) = (books.team_of(id), Total::default(), BTreeMap::<&String, Spend>::new());
+        let (team, mut all, mut turns) = (
+            books.team_of(id),
+            Total::default(),
+            BTreeMap::<&String, Spend>::new(),
+        );
         let turn_at = |at: Moment| Some(starts.range(..=at).next_back().map(|(_, entry)| entry));
-        for line in
-            books.ledger.lines(|session| team.contains(session), turn_at).into_iter().filter(|line| !line.is_of_pings)
+        for line in books
+            .ledger
+            .lines(|session| team.contains(session), turn_at)
+            .into_iter()
+            .filter(|line| !line.is_of_pings)
         {
             all.add(&line.total);
-            line.slot.into_iter().for_each(|entry| turns.entry(entry).or_default().add(line.model, &line.total));
+            line.slot
+                .into_iter()
+                .for_each(|entry| turns.entry(entry).or_default().add(line.model, &line.total));
         }
         let cost = |(entry, spend): (&String, Spend)| TurnCost {
             entry: entry.clone(),
             cost_usd: spend.usd(),
             lower_bound: spend.lower_bound,
         };
-        Overview { tokens: all.tokens, turns: turns.into_iter().map(cost).collect(), ..Overview::default() }
+        Overview {
+            tokens: all.tokens,
+            turns: turns.into_iter().map(cost).collect(),
+            ..Overview::default()
+        }
     }
 
     /// Each entry once, with where a view shows it and whether it is the conversation's own.
-    fn walk(&self, agent: &AgentId, id: &SessionId, mut each: impl FnMut(&Place, bool, Entry)) -> Result<(), Refusal> {
+    fn walk(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+        mut each: impl FnMut(&Place, bool, Entry),
+    ) -> Result<(), Refusal> {
         let (main, mut seen) = (self.text(agent, id, None)?, HashSet::new());
         let mut subagents: HashMap<String, (Place, String)> = HashMap::new();
         let mut calls: HashMap<String, Place> = HashMap::new();
         let walked = main.walk(|offset, entry| {
-            let mut place = Place { offset, entry: entry.id.clone() };
+            let mut place = Place {
+                offset,
+                entry: entry.id.clone(),
+            };
             match &entry.detail {
                 Some(Detail::Call(call)) => {
                     calls.insert(call.call.clone(), place.clone());
@@ -97,9 +141,16 @@ impl History {
                     );
                 }
                 Some(Detail::Outcome(outcome)) => {
-                    let Some(call) = calls.get(&outcome.call) else { return };
+                    let Some(call) = calls.get(&outcome.call) else {
+                        return;
+                    };
                     place = call.clone();
-                    subagents.extend(outcome.subagent.clone().map(|name| (outcome.call.clone(), (call.clone(), name))));
+                    subagents.extend(
+                        outcome
+                            .subagent
+                            .clone()
+                            .map(|name| (outcome.call.clone(), (call.clone(), name))),
+                    );
                 }
                 _ => {}
             }
@@ -110,7 +161,9 @@ impl History {
         walked.map_err(|error| main.lineage.refusal(error))?;
         // One whose file is gone or unreadable says so when it is opened.
         for (place, name) in subagents.into_values() {
-            self.subagent_text(&main, &name).map(|text| text.walk(|_, entry| each(&place, false, entry))).ok();
+            self.subagent_text(&main, &name)
+                .map(|text| text.walk(|_, entry| each(&place, false, entry)))
+                .ok();
         }
         Ok(())
     }

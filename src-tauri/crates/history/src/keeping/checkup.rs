@@ -30,8 +30,16 @@ impl History {
         let policy = self.coverage().policy;
         let full = self.vault_notice();
         let Keeping { vault, .. } = self.keeping();
-        let sole = vault.sessions().iter().filter(|id| self.spares(id).iter().any(|copy| !copy.path.exists())).count();
-        let sole = if sole > 0 { format!(" It has the only copy of {sole}.") } else { String::new() };
+        let sole = vault
+            .sessions()
+            .iter()
+            .filter(|id| self.spares(id).iter().any(|copy| !copy.path.exists()))
+            .count();
+        let sole = if sole > 0 {
+            format!(" It has the only copy of {sole}.")
+        } else {
+            String::new()
+        };
         let state = format!(
             "{} holds {} sessions in {} of {}.{sole}",
             vault.folder().display(),
@@ -40,11 +48,25 @@ impl History {
             policy.max_size.display().si(),
         );
         let state = match policy.scope {
-            VaultScope::Off => Check::warning(TOPIC, format!("It is off, so nothing new is copied. {state}")),
+            VaultScope::Off => Check::warning(
+                TOPIC,
+                format!("It is off, so nothing new is copied. {state}"),
+            ),
             VaultScope::All | VaultScope::Hosted => Check::fine(TOPIC, state),
         };
-        let strays =
-            vault.strays().into_iter().map(|it| format!("{} cannot be read as a copy, and is not used.", it.display()));
-        [state].into_iter().chain(full.into_iter().chain(strays).map(|it| Check::warning(TOPIC, it))).collect()
+        let strays = vault.strays().into_iter().map(|it| {
+            format!(
+                "{} cannot be read as a copy, and is not used.",
+                it.display()
+            )
+        });
+        [state]
+            .into_iter()
+            .chain(
+                full.into_iter()
+                    .chain(strays)
+                    .map(|it| Check::warning(TOPIC, it)),
+            )
+            .collect()
     }
 }

@@ -43,13 +43,25 @@ impl History {
         let is_new = self.spares(id).is_empty();
         for transcript in &transcripts {
             let agent = &transcript.agent;
-            files.extend(agent.companions(&transcript.path).into_iter().filter_map(|path| Source::at(agent, path)));
+            files.extend(
+                agent
+                    .companions(&transcript.path)
+                    .into_iter()
+                    .filter_map(|path| Source::at(agent, path)),
+            );
             // Finding a base takes a walk through the home, and what is taken from it does not grow.
-            if let Some(Ok(lineage)) = is_new.then(|| self.lineage(transcript.clone(), Prefer::Home)) {
+            if let Some(Ok(lineage)) =
+                is_new.then(|| self.lineage(transcript.clone(), Prefer::Home))
+            {
                 files.extend(lineage.bases.into_iter().map(|(base, _)| base));
             }
         }
-        files.extend(proved.into_iter().flat_map(|proved| &proved.lineage.bases).map(|(base, _)| base.clone()));
+        files.extend(
+            proved
+                .into_iter()
+                .flat_map(|proved| &proved.lineage.bases)
+                .map(|(base, _)| base.clone()),
+        );
         files.extend(transcripts);
         files.retain(|file| file.spare.is_none());
 
@@ -65,12 +77,14 @@ impl History {
         // A file that cannot be copied does not keep the others out.
         let mut outcomes: Vec<io::Result<u64>> = Vec::new();
         for file in &files {
-            let write = |vault: &Vault, label| update(vault, file, label, self.is_proved(file), activity);
+            let write =
+                |vault: &Vault, label| update(vault, file, label, self.is_proved(file), activity);
             outcomes.push(self.write_copy_of(id, file, write));
         }
         if let Some(proved) = proved {
             let file = &proved.lineage.transcript;
-            outcomes.push(self.write_copy_of(id, file, |vault, label| verify(vault, proved, label)));
+            outcomes
+                .push(self.write_copy_of(id, file, |vault, label| verify(vault, proved, label)));
         }
         if room == Room::Make {
             keeping.make_room(Some((id, urgency)), limit, self)?;
@@ -84,10 +98,15 @@ impl History {
         if !self.covers(id) || self.keeping().left_out().contains_key(id) {
             return false;
         }
-        let Some(own) = self.own_home(id) else { return false };
+        let Some(own) = self.own_home(id) else {
+            return false;
+        };
         transcripts.retain(|transcript| is_same_home(transcript.agent.home(), own.home()));
         rivals(transcripts).iter().any(|file| {
-            let (spares, stamp) = (self.keeping().vault.spares_of_file(id, &file.name), Stamp::at(&file.path));
+            let (spares, stamp) = (
+                self.keeping().vault.spares_of_file(id, &file.name),
+                Stamp::at(&file.path),
+            );
             // New lines can have been appended to a copy before the edit was noticed. A compressed file does not grow.
             let is_current = |spare: &Spare| {
                 Some(spare.label.stamp) == stamp
@@ -104,29 +123,50 @@ impl History {
         file: &Source,
         write: impl FnOnce(&Vault, Label) -> io::Result<u64>,
     ) -> io::Result<u64> {
-        let Some(owner) = file.agent.session_of(&file.path) else { return Ok(0) };
+        let Some(owner) = file.agent.session_of(&file.path) else {
+            return Ok(0);
+        };
         let keeping = self.keeping();
         let _writer = keeping.writers.lock(&owner);
         // The session can have been forgotten in the meantime.
-        let Some(label) = label_of(file, owner).filter(|_| self.covers(id)) else { return Ok(0) };
-        write(&keeping.vault, label)
-            .map_err(|error| io::Error::new(error.kind(), format!("{} cannot be copied: {error}", file.path.display())))
+        let Some(label) = label_of(file, owner).filter(|_| self.covers(id)) else {
+            return Ok(0);
+        };
+        write(&keeping.vault, label).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("{} cannot be copied: {error}", file.path.display()),
+            )
+        })
     }
 
     /// Whether a file is a transcript that gets proofs of its own. A subagent's transcript gets none.
     fn is_proved(&self, file: &Source) -> bool {
-        let is_subagent = |id| self.books().facts_of(&id).is_some_and(|facts| facts.works_for.is_some());
-        file.agent.is_transcript(&file.path) && !file.agent.session_of(&file.path).is_some_and(is_subagent)
+        let is_subagent = |id| {
+            self.books()
+                .facts_of(&id)
+                .is_some_and(|facts| facts.works_for.is_some())
+        };
+        file.agent.is_transcript(&file.path)
+            && !file.agent.session_of(&file.path).is_some_and(is_subagent)
     }
 }
 
 /// A changed file that `is_proved` waits for its proof, which tells an edit from damage, unless the
 /// conversation has gone on in it. Any other file is copied anew whenever its text changes.
-fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool, activity: Activity) -> io::Result<u64> {
+fn update(
+    vault: &Vault,
+    file: &Source,
+    label: Label,
+    is_proved: bool,
+    activity: Activity,
+) -> io::Result<u64> {
     let spares = vault.spares_of_file(&label.session, &label.name);
     let is_live = activity == Activity::Live;
     let is_up_to_date = spares.iter().any(|spare| {
-        spare.label.stamp == label.stamp && spare.original() == file.path && (is_live || !spare.label.is_unchecked)
+        spare.label.stamp == label.stamp
+            && spare.original() == file.path
+            && (is_live || !spare.label.is_unchecked)
     });
     let is_empty = label.stamp.length == 0;
     if is_up_to_date || (is_empty && (is_proved || spares.is_empty())) {
@@ -135,10 +175,22 @@ fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool, activity:
     // Comparing all of a growing file at each new line would take too long. A transcript is compared after
     // its proof, and any other history file once its session is at rest.
     if (is_proved || (is_live && file.agent.is_history(&file.path)))
-        && let Some(newest) = spares.first().filter(|newest| newest.label.stamp.length < label.stamp.length)
+        && let Some(newest) = spares
+            .first()
+            .filter(|newest| newest.label.stamp.length < label.stamp.length)
         && let Some((tail, rest)) = past(newest, file)
     {
-        return writing(rest, |rest| vault.extend(newest, rest, tail, Label { is_unchecked: !is_proved, ..label }));
+        return writing(rest, |rest| {
+            vault.extend(
+                newest,
+                rest,
+                tail,
+                Label {
+                    is_unchecked: !is_proved,
+                    ..label
+                },
+            )
+        });
     }
     let continuation = spares.iter().find_map(|spare| {
         let rest = past(spare, file)?;
@@ -150,33 +202,61 @@ fn update(vault: &Vault, file: &Source, label: Label, is_proved: bool, activity:
     let is_wanted = spares
         .first()
         .map(|newest| reading(newest, file))
-        .is_none_or(|newest| if is_proved { has_gone_on(file, &newest) } else { !has_hole(file) || has_hole(&newest) });
-    if is_wanted { add(vault, file, label) } else { Ok(0) }
+        .is_none_or(|newest| {
+            if is_proved {
+                has_gone_on(file, &newest)
+            } else {
+                !has_hole(file) || has_hole(&newest)
+            }
+        });
+    if is_wanted {
+        add(vault, file, label)
+    } else {
+        Ok(0)
+    }
 }
 
 /// Makes a new copy, unless one has the text that was proved and nothing that the file has lost.
-fn verify(vault: &Vault, Judged { lineage, fingerprint, .. }: &Judged, label: Label) -> io::Result<u64> {
+fn verify(
+    vault: &Vault,
+    Judged {
+        lineage,
+        fingerprint,
+        ..
+    }: &Judged,
+    label: Label,
+) -> io::Result<u64> {
     let file = &lineage.transcript;
     let mut spoilt = Vec::new();
     for spare in vault.spares_of_file(&label.session, &label.name) {
-        let is_within_file = || spare.label.end.offset <= fingerprint.length || past(&spare, file).is_some();
+        let is_within_file =
+            || spare.label.end.offset <= fingerprint.length || past(&spare, file).is_some();
         match reading(&spare, file).hash(fingerprint.length) {
-            Ok((hash, _)) if hash.to_string() == fingerprint.hash && is_within_file() => return Ok(0),
+            Ok((hash, _)) if hash.to_string() == fingerprint.hash && is_within_file() => {
+                return Ok(0);
+            }
             Ok(_) => {}
             Err(_) => spoilt.extend(past(&spare, file).map(|_| spare)),
         }
     }
     // Text that has changed since its proof gets another proof.
-    if !file.hash(fingerprint.length).is_ok_and(|(hash, _)| hash.to_string() == fingerprint.hash) {
+    if !file
+        .hash(fingerprint.length)
+        .is_ok_and(|(hash, _)| hash.to_string() == fingerprint.hash)
+    {
         return Ok(0);
     }
     let added = add(vault, file, label)?;
-    spoilt.iter().filter(|_| added > 0).try_for_each(|spare| vault.remove(spare))?;
+    spoilt
+        .iter()
+        .filter(|_| added > 0)
+        .try_for_each(|spare| vault.remove(spare))?;
     Ok(added)
 }
 
 fn add(vault: &Vault, file: &Source, label: Label) -> io::Result<u64> {
-    file.open().map_or(Ok(0), |text| writing(text, |text| vault.add(text, label)))
+    file.open()
+        .map_or(Ok(0), |text| writing(text, |text| vault.add(text, label)))
 }
 
 /// If the file still has the end of the copy: that end, and what follows it.
@@ -190,12 +270,15 @@ fn past(spare: &Spare, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
 
 /// Whether a file is longer than when it was copied, and still has the end of the copy.
 pub(crate) fn has_only_grown(spare: &Spare, file: &Source) -> bool {
-    Stamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length) && past(spare, file).is_some()
+    Stamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length)
+        && past(spare, file).is_some()
 }
 
 /// Whether a file no longer begins with its copy's text. A copy that cannot be read shows no edit.
 fn was_edited(spare: &Spare, file: &Source) -> bool {
-    reading(spare, file).hash(u64::MAX).is_ok_and(|copied| file.hash(copied.1).is_ok_and(|own| own != copied))
+    reading(spare, file)
+        .hash(u64::MAX)
+        .is_ok_and(|copied| file.hash(copied.1).is_ok_and(|own| own != copied))
 }
 
 /// Whether a transcript that is no longer what was copied has later activity than the copy.
@@ -212,15 +295,29 @@ pub(crate) fn has_hole(file: &Source) -> bool {
         *zeros = if byte == 0 { *zeros + 1 } else { 0 };
         Some(*zeros)
     };
-    file.open().is_ok_and(|text| BufReader::new(text).bytes().map_while(Result::ok).scan(0, count).any(|run| run == 8))
+    file.open().is_ok_and(|text| {
+        BufReader::new(text)
+            .bytes()
+            .map_while(Result::ok)
+            .scan(0, count)
+            .any(|run| run == 8)
+    })
 }
 
 fn reading(spare: &Spare, original: &Source) -> Source {
-    Source { spare: Some(spare.clone()), ..original.clone() }
+    Source {
+        spare: Some(spare.clone()),
+        ..original.clone()
+    }
 }
 
 /// `None` if the file is gone, or has a path that a label cannot hold.
-fn label_of(Source { agent, name, path, .. }: &Source, session: SessionId) -> Option<Label> {
+fn label_of(
+    Source {
+        agent, name, path, ..
+    }: &Source,
+    session: SessionId,
+) -> Option<Label> {
     let file = path.metadata().ok()?;
     Some(Label {
         agent: agent.info().id,
@@ -237,7 +334,10 @@ fn label_of(Source { agent, name, path, .. }: &Source, session: SessionId) -> Op
 }
 
 /// An original that cannot be read is no failure of the vault. The fast pass and the proof name it.
-fn writing(input: impl Read, write: impl FnOnce(&mut dyn Read) -> io::Result<u64>) -> io::Result<u64> {
+fn writing(
+    input: impl Read,
+    write: impl FnOnce(&mut dyn Read) -> io::Result<u64>,
+) -> io::Result<u64> {
     struct Watched<R>(R, bool);
     impl<R: Read> Read for Watched<R> {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

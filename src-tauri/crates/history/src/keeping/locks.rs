@@ -21,15 +21,25 @@ impl SessionLocks {
     /// Blocks until the session's lock is free. A thread must hold only one session's lock at a time.
     pub(super) fn lock(&self, id: &SessionId) -> SessionGuard<'_> {
         let held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut held = self.released.wait_while(held, |held| held.contains(id)).unwrap_or_else(PoisonError::into_inner);
+        let mut held = self
+            .released
+            .wait_while(held, |held| held.contains(id))
+            .unwrap_or_else(PoisonError::into_inner);
         held.insert(id.clone());
-        SessionGuard { locks: self, id: id.clone() }
+        SessionGuard {
+            locks: self,
+            id: id.clone(),
+        }
     }
 }
 
 impl Drop for SessionGuard<'_> {
     fn drop(&mut self) {
-        self.locks.held.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.id);
+        self.locks
+            .held
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&self.id);
         self.locks.released.notify_all();
     }
 }

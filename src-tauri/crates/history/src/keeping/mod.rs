@@ -56,7 +56,10 @@ pub(crate) struct Coverage {
 
 impl Default for VaultPolicy {
     fn default() -> Self {
-        Self { scope: VaultScope::All, max_size: ByteSize::gb(5) }
+        Self {
+            scope: VaultScope::All,
+            max_size: ByteSize::gb(5),
+        }
     }
 }
 
@@ -86,25 +89,46 @@ impl History {
 
     /// The newest copy of each file that goes with a session's transcript, its subagents' too.
     pub(crate) fn spare_companions(&self, id: &SessionId) -> Vec<Source> {
-        let mut names: HashSet<String> = self.spare_transcripts(id).into_iter().map(|copy| copy.name).collect();
+        let mut names: HashSet<String> = self
+            .spare_transcripts(id)
+            .into_iter()
+            .map(|copy| copy.name)
+            .collect();
         let team = self.books().team_of(id);
-        team.iter().flat_map(|member| self.spares(member)).filter(|copy| names.insert(copy.name.clone())).collect()
+        team.iter()
+            .flat_map(|member| self.spares(member))
+            .filter(|copy| names.insert(copy.name.clone()))
+            .collect()
     }
 
     /// The copies of history whose originals are gone. Those of sessions that the database knows are left out, unless `known_too`.
     pub(crate) fn sole_spares(&self, known_too: bool) -> Vec<Source> {
         let ids: Vec<SessionId> = self.keeping().vault.sessions();
-        let wanted = ids.iter().filter(|id| known_too || self.books().facts_of(id).is_none());
-        wanted.flat_map(|id| self.spares(id)).filter(|it| it.agent.is_history(&it.path) && !it.path.exists()).collect()
+        let wanted = ids
+            .iter()
+            .filter(|id| known_too || self.books().facts_of(id).is_none());
+        wanted
+            .flat_map(|id| self.spares(id))
+            .filter(|it| it.agent.is_history(&it.path) && !it.path.exists())
+            .collect()
     }
 
     /// The copies of the file whose name has this ending, newest first.
     pub(crate) fn spares_named(&self, ending: &str) -> Vec<Source> {
         let vault = &self.keeping().vault;
-        let found =
-            vault.summarize(|_, spares| spares.iter().find(|spare| spare.label.name.ends_with(ending)).cloned());
-        let Some(Spare { label, .. }) = found.first() else { return Vec::new() };
-        self.sources_of(&label.session, vault.spares_of_file(&label.session, &label.name))
+        let found = vault.summarize(|_, spares| {
+            spares
+                .iter()
+                .find(|spare| spare.label.name.ends_with(ending))
+                .cloned()
+        });
+        let Some(Spare { label, .. }) = found.first() else {
+            return Vec::new();
+        };
+        self.sources_of(
+            &label.session,
+            vault.spares_of_file(&label.session, &label.name),
+        )
     }
 
     /// The home that a session's newest copy was taken from.
@@ -114,11 +138,15 @@ impl History {
 
     /// For every session in the vault, the home that its newest copy was taken from.
     pub(crate) fn homes_in_vault(&self) -> Vec<(SessionId, SessionHome)> {
-        self.keeping().vault.summarize(|id, spares| Some((id.clone(), home_in_label(spares.first()?))))
+        self.keeping()
+            .vault
+            .summarize(|id, spares| Some((id.clone(), home_in_label(spares.first()?))))
     }
 
     pub(crate) fn remove_copy(&self, copy: &Source) -> io::Result<()> {
-        let Some(spare) = &copy.spare else { return Ok(()) };
+        let Some(spare) = &copy.spare else {
+            return Ok(());
+        };
         let keeping = self.keeping();
         let _writer = keeping.writers.lock(&spare.label.session);
         keeping.vault.remove(spare)
@@ -127,7 +155,10 @@ impl History {
     pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
         match self.keeping().vault.strays_of(id).first() {
             Some(stray) => {
-                format!("the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)", stray.display())
+                format!(
+                    "the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)",
+                    stray.display()
+                )
             }
             None => "the vault has no copy".to_owned(),
         }
@@ -136,21 +167,31 @@ impl History {
     /// Removes the copies of forgotten sessions, but for a file that a fork still takes its history from.
     pub(crate) fn remove_forgotten(&self, forgotten: BTreeSet<SessionId>) -> io::Result<()> {
         let family = self.books().ledger.with_relatives(forgotten);
-        let (forgotten, others): (Vec<_>, Vec<_>) = family.into_iter().partition(|id| self.books().is_forgotten(id));
+        let (forgotten, others): (Vec<_>, Vec<_>) = family
+            .into_iter()
+            .partition(|id| self.books().is_forgotten(id));
         let keeping = self.keeping();
         keeping.left_out().retain(|id, _| !forgotten.contains(id));
         // A copy that is being written is finished first. No later one is begun for a forgotten session.
         for id in &forgotten {
             drop(keeping.writers.lock(id));
         }
-        let has_copies = forgotten.iter().filter(|id| !self.spares(id).is_empty()).count() > 0;
-        forgotten.iter().try_for_each(|id| keeping.vault.remove_strays_of(id))?;
+        let has_copies = forgotten
+            .iter()
+            .filter(|id| !self.spares(id).is_empty())
+            .count()
+            > 0;
+        forgotten
+            .iter()
+            .try_for_each(|id| keeping.vault.remove_strays_of(id))?;
         if !has_copies {
             return Ok(());
         }
         let transcripts = others.iter().flat_map(|id| {
             let agent = self.books().facts.get(id).map(|(agent, _)| agent.clone());
-            let own = agent.and_then(|agent| self.transcripts(&agent, id).ok()).unwrap_or_default();
+            let own = agent
+                .and_then(|agent| self.transcripts(&agent, id).ok())
+                .unwrap_or_default();
             own.into_iter().chain(self.spare_transcripts(id))
         });
         let mut needed = HashSet::new();
@@ -164,7 +205,12 @@ impl History {
         }
         for id in &forgotten {
             let _writer = keeping.writers.lock(id);
-            for spare in keeping.vault.spares(id).iter().filter(|spare| !needed.contains(&spare.label.name)) {
+            for spare in keeping
+                .vault
+                .spares(id)
+                .iter()
+                .filter(|spare| !needed.contains(&spare.label.name))
+            {
                 keeping.vault.remove(spare)?;
             }
         }
@@ -200,10 +246,18 @@ impl History {
         }
         let in_home = |home: &Arc<dyn Agent>, spare: Spare| {
             let original = Source::at(home, home.home().join(&spare.label.place))?;
-            Some(Source { spare: Some(spare), ..original })
+            Some(Source {
+                spare: Some(spare),
+                ..original
+            })
         };
-        let Some(home) = self.own_home(id) else { return Vec::new() };
-        spares.into_iter().filter_map(|spare| in_home(&home, spare)).collect()
+        let Some(home) = self.own_home(id) else {
+            return Vec::new();
+        };
+        spares
+            .into_iter()
+            .filter_map(|spare| in_home(&home, spare))
+            .collect()
     }
 
     /// The first call lists the vault, which a command that needs no copy is spared.

@@ -34,11 +34,25 @@ pub(crate) enum Room {
 impl Urgency {
     /// `None` if none of them exists.
     pub(crate) fn of(transcripts: &[Source]) -> Option<Self> {
-        transcripts.iter().filter_map(|it| Some(Self::at(it.agent.sweeps(), modified(&it.path.metadata().ok()?)))).max()
+        transcripts
+            .iter()
+            .filter_map(|it| {
+                Some(Self::at(
+                    it.agent.sweeps(),
+                    modified(&it.path.metadata().ok()?),
+                ))
+            })
+            .max()
     }
 
     fn at(is_swept: bool, modified: i64) -> Self {
-        if is_swept { Self::Swept { modified: Reverse(modified) } } else { Self::Kept { modified } }
+        if is_swept {
+            Self::Swept {
+                modified: Reverse(modified),
+            }
+        } else {
+            Self::Kept { modified }
+        }
     }
 }
 
@@ -52,14 +66,19 @@ impl History {
     /// For a limit that was lowered.
     pub(crate) fn trim_vault(&self) -> io::Result<()> {
         let policy = self.coverage().policy;
-        if policy.scope == VaultScope::Off { Ok(()) } else { self.keeping().make_room(None, policy.max_size.0, self) }
+        if policy.scope == VaultScope::Off {
+            Ok(())
+        } else {
+            self.keeping().make_room(None, policy.max_size.0, self)
+        }
     }
 }
 
 impl Keeping {
     /// Whether these files fit even if they do not compress.
     pub(super) fn surely_fits(&self, id: &SessionId, files: &[Source], limit: u64) -> bool {
-        self.vault.bytes() + self.uncopied_bytes(id, files) + files.len() as u64 * USUAL_LABEL_BYTES <= limit
+        self.vault.bytes() + self.uncopied_bytes(id, files) + files.len() as u64 * USUAL_LABEL_BYTES
+            <= limit
     }
 
     pub(super) fn may_fit(
@@ -73,8 +92,9 @@ impl Keeping {
         let known_need = self.left_out().remove(id).unwrap_or(0);
         let least = (self.uncopied_bytes(id, files) / BEST_RATIO).max(known_need);
         let excess = (self.vault.bytes() + least).saturating_sub(limit);
-        let fits =
-            least == 0 || excess == 0 || excess <= self.bytes_of(&self.less_urgent(Some((id, urgency)), history));
+        let fits = least == 0
+            || excess == 0
+            || excess <= self.bytes_of(&self.less_urgent(Some((id, urgency)), history));
         if !fits {
             self.left_out().insert(id.clone(), least);
         }
@@ -94,8 +114,11 @@ impl Keeping {
         let mut victims = self.less_urgent(newcomer, history);
         if let Some((id, _)) = newcomer {
             // One that cannot fit anyway must not empty the vault first.
-            let place =
-                if self.vault.bytes().saturating_sub(self.bytes_of(&victims)) > limit { 0 } else { victims.len() };
+            let place = if self.vault.bytes().saturating_sub(self.bytes_of(&victims)) > limit {
+                0
+            } else {
+                victims.len()
+            };
             victims.insert(place, id.clone());
         }
         for id in victims {
@@ -106,39 +129,75 @@ impl Keeping {
             let spares = self.vault.spares(&id);
             let copies = history.sources_of(&id, spares.clone());
             if copies.len() == spares.len() && copies.iter().all(repeats_original) {
-                spares.iter().try_for_each(|spare| self.vault.remove(spare))?;
-                self.left_out().insert(id, spares.iter().map(|spare| spare.stored).sum());
+                spares
+                    .iter()
+                    .try_for_each(|spare| self.vault.remove(spare))?;
+                self.left_out()
+                    .insert(id, spares.iter().map(|spare| spare.stored).sum());
             }
         }
         Ok(())
     }
 
     /// The least urgent first.
-    fn less_urgent(&self, than: Option<(&SessionId, Urgency)>, history: &History) -> Vec<SessionId> {
-        let sweeping: Vec<_> = history.agents().iter().filter(|it| it.sweeps()).map(|it| it.info().id).collect();
+    fn less_urgent(
+        &self,
+        than: Option<(&SessionId, Urgency)>,
+        history: &History,
+    ) -> Vec<SessionId> {
+        let sweeping: Vec<_> = history
+            .agents()
+            .iter()
+            .filter(|it| it.sweeps())
+            .map(|it| it.info().id)
+            .collect();
         let urgency = |spares: &[Spare]| {
-            let label = &spares.iter().max_by_key(|spare| spare.label.modified)?.label;
+            let label = &spares
+                .iter()
+                .max_by_key(|spare| spare.label.modified)?
+                .label;
             Some(Urgency::at(sweeping.contains(&label.agent), label.modified))
         };
-        let all = self.vault.summarize(|id, spares| Some((urgency(spares)?, id.clone())));
-        let mut lesser: Vec<_> =
-            all.into_iter().filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && id != other)).collect();
+        let all = self
+            .vault
+            .summarize(|id, spares| Some((urgency(spares)?, id.clone())));
+        let mut lesser: Vec<_> = all
+            .into_iter()
+            .filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && id != other))
+            .collect();
         lesser.sort();
         lesser.into_iter().map(|(_, id)| id).collect()
     }
 
     fn uncopied_bytes(&self, id: &SessionId, files: &[Source]) -> u64 {
-        let copied: u64 = self.vault.spares(id).iter().map(|spare| spare.label.stamp.length).sum();
-        let length: u64 = files.iter().filter_map(|file| Stamp::at(&file.path)).map(|stamp| stamp.length).sum();
+        let copied: u64 = self
+            .vault
+            .spares(id)
+            .iter()
+            .map(|spare| spare.label.stamp.length)
+            .sum();
+        let length: u64 = files
+            .iter()
+            .filter_map(|file| Stamp::at(&file.path))
+            .map(|stamp| stamp.length)
+            .sum();
         length.saturating_sub(copied)
     }
 
     fn bytes_of(&self, sessions: &[SessionId]) -> u64 {
-        sessions.iter().flat_map(|id| self.vault.spares(id)).map(|spare| spare.stored).sum()
+        sessions
+            .iter()
+            .flat_map(|id| self.vault.spares(id))
+            .map(|spare| spare.stored)
+            .sum()
     }
 }
 
 /// An original that was cut or damaged makes its copy the only one.
 fn repeats_original(copy: &Source) -> bool {
-    copy.path.exists() && copy.is_beginning_of(&Source { spare: None, ..copy.clone() })
+    copy.path.exists()
+        && copy.is_beginning_of(&Source {
+            spare: None,
+            ..copy.clone()
+        })
 }

@@ -58,7 +58,10 @@ impl History {
         chosen: Option<Arc<dyn Agent>>,
         seen: &Seen,
     ) -> Choice {
-        let basis = found.iter().map(|transcript| (transcript.path.clone(), Stamp::at(&transcript.path))).collect();
+        let basis = found
+            .iter()
+            .map(|transcript| (transcript.path.clone(), Stamp::at(&transcript.path)))
+            .collect();
         let location = self.locate(&subject.id, found, chosen);
         let stored_home = self.books().homes.get(&subject.id).cloned();
         let home = location.home.as_ref().map(|home| SessionHome {
@@ -70,7 +73,10 @@ impl History {
             _ => seen.clone(),
         };
         let former_home = self.own_home(&subject.id).map(|own| own.home().to_owned());
-        let former_home = former_home.filter(|own| home.as_ref().is_some_and(|home| !is_same_home(own, &home.folder)));
+        let former_home = former_home.filter(|own| {
+            home.as_ref()
+                .is_some_and(|home| !is_same_home(own, &home.folder))
+        });
         let mut chooser = Chooser {
             history: self,
             subject,
@@ -84,9 +90,24 @@ impl History {
             length_left: None,
         };
         let outcome = the_one(location.transcripts.clone()).and_then(|own| chooser.choose(own));
-        let Chooser { tried, basis, edited, version, seen, .. } = chooser;
+        let Chooser {
+            tried,
+            basis,
+            edited,
+            version,
+            seen,
+            ..
+        } = chooser;
         let new_home = home.filter(|home| stored_home.as_ref() != Some(home));
-        Choice { outcome, tried, basis, edited, version, new_home, replies: seen.replies }
+        Choice {
+            outcome,
+            tried,
+            basis,
+            edited,
+            version,
+            new_home,
+            replies: seen.replies,
+        }
     }
 }
 
@@ -103,7 +124,13 @@ fn seen_after_a_move(seen: &Seen, from: &SessionHome, to: &SessionHome) -> Seen 
 
 impl Chooser<'_> {
     fn choose(&mut self, own: Option<Source>) -> Result<Judged, Refusal> {
-        let Subject { id, agent, consent, purpose, .. } = self.subject;
+        let Subject {
+            id,
+            agent,
+            consent,
+            purpose,
+            ..
+        } = self.subject;
         let outcome = own.clone().map(|own| self.attempt(own)).transpose();
         if let Some(own) = own.as_ref().filter(|_| self.former_home.is_none()) {
             self.version = self.judged_version(own, outcome.as_ref().err());
@@ -116,17 +143,30 @@ impl Chooser<'_> {
         if *purpose == Purpose::Stop {
             return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
         }
-        if let Some(home) = self.location.home.as_deref().filter(|home| self.history.is_gone(*home)) {
-            self.basis.push((home.home().into(), Stamp::at(home.home())));
-            return Err(Refusal::HomeMissing { home: home.home().into() });
+        if let Some(home) = self
+            .location
+            .home
+            .as_deref()
+            .filter(|home| self.history.is_gone(*home))
+        {
+            self.basis
+                .push((home.home().into(), Stamp::at(home.home())));
+            return Err(Refusal::HomeMissing {
+                home: home.home().into(),
+            });
         }
 
         let copies = self.copies();
         copies.iter().for_each(|copy| self.rests_on(copy));
         // For a transcript that is gone, the copy with the text that Smoor last saw stands in.
-        let newest = copies.first().filter(|copy| own.as_ref().is_none_or(|own| own.name < copy.name));
+        let newest = copies
+            .first()
+            .filter(|copy| own.as_ref().is_none_or(|own| own.name < copy.name));
         let stand_in = newest.map(|newest| {
-            copies.iter().find(|copy| copy.name == newest.name && !self.history.is_outdated(copy)).unwrap_or(newest)
+            copies
+                .iter()
+                .find(|copy| copy.name == newest.name && !self.history.is_outdated(copy))
+                .unwrap_or(newest)
         });
         let refusal = match (stand_in, refusal) {
             (Some(copy), _) => match self.attempt(copy.clone()) {
@@ -134,19 +174,36 @@ impl Chooser<'_> {
                 Err(refusal) => refusal,
             },
             (None, Some(refusal)) => refusal,
-            (None, None) => return Err(self.history.missing(agent, id, &self.history.why_no_spare(id))),
+            (None, None) => {
+                return Err(self
+                    .history
+                    .missing(agent, id, &self.history.why_no_spare(id)));
+            }
         };
 
         let history = self.history;
         let loses_nothing = |best: &Judged| {
-            let times = stand_in.map(|copy| (copy.last_activity(), best.lineage.transcript.last_activity()));
+            let times = stand_in.map(|copy| {
+                (
+                    copy.last_activity(),
+                    best.lineage.transcript.last_activity(),
+                )
+            });
             matches!(times, Some((Ok(refused), Ok(best))) if best >= refused)
-                && !matches!(refusal, Refusal::Truncated { .. } | Refusal::OutdatedCopy { .. })
+                && !matches!(
+                    refusal,
+                    Refusal::Truncated { .. } | Refusal::OutdatedCopy { .. }
+                )
                 && !best.lacks_reply
-                && !best.lineage.sources().any(|source| history.is_outdated(source))
+                && !best
+                    .lineage
+                    .sources()
+                    .any(|source| history.is_outdated(source))
         };
         let mut best = self.best(own.as_ref(), &copies);
-        let is_taken = best.as_ref().is_some_and(|best| consent.from_vault || loses_nothing(best));
+        let is_taken = best
+            .as_ref()
+            .is_some_and(|best| consent.from_vault || loses_nothing(best));
         if best.is_some()
             && let Some(foreign) = self.foreign_home_refusal()
         {
@@ -164,15 +221,22 @@ impl Chooser<'_> {
                 if let (Refusal::Truncated { shortfall, .. }, Some(best)) = (&mut refusal, &best) {
                     shortfall.is_edited = !self.was_only_cut_from(best);
                 }
-                Err(refusal.offering(Offers { vault: best.map(|best| best.whole.turns), repair }))
+                Err(refusal.offering(Offers {
+                    vault: best.map(|best| best.whole.turns),
+                    repair,
+                }))
             }
         }
     }
 
     /// Whether the refused transcript lacks the end of `whole`, and differs from it in nothing else.
     fn was_only_cut_from(&self, whole: &Judged) -> bool {
-        self.length_left.is_some_and(|left| left < whole.fingerprint.length)
-            && self.tried.as_ref().is_some_and(|tried| tried.is_beginning_of(&whole.lineage.transcript))
+        self.length_left
+            .is_some_and(|left| left < whole.fingerprint.length)
+            && self
+                .tried
+                .as_ref()
+                .is_some_and(|tried| tried.is_beginning_of(&whole.lineage.transcript))
     }
 
     /// The text of the transcript in the home, if it was refused for that text or is no longer damaged.
@@ -183,12 +247,18 @@ impl Chooser<'_> {
             None if self.history.was_seen_damaged(&own.name) => false,
             _ => return None,
         };
-        Some(Version { is_damaged, ..version_of(own)? })
+        Some(Version {
+            is_damaged,
+            ..version_of(own)?
+        })
     }
 
     /// Why no vault copy may be used, if it would land outside the stored home and the user has chosen no home.
     fn foreign_home_refusal(&mut self) -> Option<Refusal> {
-        let stored = self.former_home.clone().filter(|_| self.subject.home.is_none())?;
+        let stored = self
+            .former_home
+            .clone()
+            .filter(|_| self.subject.home.is_none())?;
         if !stored.is_dir() {
             self.basis.push((stored.clone(), Stamp::at(&stored)));
             return Some(Refusal::HomeMissing { home: stored });
@@ -211,7 +281,9 @@ impl Chooser<'_> {
         }
         // Neither accepting a loss nor asking for a repair is consent to sending text that the user has removed.
         if !self.subject.consent.from_vault && self.history.may_be_outdated(source) {
-            return Err(Refusal::OutdatedCopy { path: source.file().into() });
+            return Err(Refusal::OutdatedCopy {
+                path: source.file().into(),
+            });
         }
         Ok(())
     }
@@ -226,9 +298,14 @@ impl Chooser<'_> {
         let judged = self.judge(lineage)?;
         // Outdated text was admitted for the sake of a repair. Among whole copies, `best` chooses.
         if self.subject.consent.from_vault
-            && let Some(outdated) = judged.lineage.sources().find(|source| self.history.is_outdated(source))
+            && let Some(outdated) = judged
+                .lineage
+                .sources()
+                .find(|source| self.history.is_outdated(source))
         {
-            return Err(Refusal::OutdatedCopy { path: outdated.file().into() });
+            return Err(Refusal::OutdatedCopy {
+                path: outdated.file().into(),
+            });
         }
         if (judged.is_as_seen() && !judged.lacks_reply) || self.subject.consent.accept {
             return Ok(judged);
@@ -245,52 +322,97 @@ impl Chooser<'_> {
         let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
         Err(Refusal::Truncated {
             path,
-            shortfall: Shortfall { turns, turns_proved, is_copy, is_edited: false },
+            shortfall: Shortfall {
+                turns,
+                turns_proved,
+                is_copy,
+                is_edited: false,
+            },
             offers: Offers::default(),
         })
     }
 
     /// The vault's copies of the transcript, each placed in the home that the session is in.
     fn copies(&self) -> Vec<Source> {
-        let Some(home) = &self.location.home else { return Vec::new() };
-        self.history.spare_transcripts(&self.subject.id).into_iter().map(|copy| copy.destined_for(home)).collect()
+        let Some(home) = &self.location.home else {
+            return Vec::new();
+        };
+        self.history
+            .spare_transcripts(&self.subject.id)
+            .into_iter()
+            .map(|copy| copy.destined_for(home))
+            .collect()
     }
 
     /// The whole conversation that the vault can give which is nearest to what Smoor has seen.
     fn best(&mut self, own: Option<&Source>, copies: &[Source]) -> Option<Judged> {
         let latest = own.into_iter().chain(copies).map(|it| &it.name).max()?;
         let in_place = |copy: &Source| match own.filter(|own| own.name == copy.name) {
-            Some(own) => Source { spare: copy.spare.clone(), ..own.clone() },
+            Some(own) => Source {
+                spare: copy.spare.clone(),
+                ..own.clone()
+            },
             None => copy.clone(),
         };
-        let copies: Vec<Source> = copies.iter().filter(|copy| copy.name == *latest).map(in_place).collect();
+        let copies: Vec<Source> = copies
+            .iter()
+            .filter(|copy| copy.name == *latest)
+            .map(in_place)
+            .collect();
         // Damage may have been appended to a copy since it was last proved.
-        let proved = self.seen.fingerprint.as_ref().map(|fingerprint| fingerprint.length).into_iter();
-        let as_proved = proved.flat_map(|limit| copies.iter().map(move |copy| Source { limit, ..copy.clone() }));
+        let proved = self
+            .seen
+            .fingerprint
+            .as_ref()
+            .map(|fingerprint| fingerprint.length)
+            .into_iter();
+        let as_proved = proved.flat_map(|limit| {
+            copies.iter().map(move |copy| Source {
+                limit,
+                ..copy.clone()
+            })
+        });
         let own = own.filter(|own| own.name == *latest).cloned();
         let before_rot = copies.iter().filter_map(Source::before_rot);
 
         let mut best: Option<Judged> = None;
-        for candidate in own.into_iter().chain(copies.clone()).chain(before_rot).chain(as_proved) {
+        for candidate in own
+            .into_iter()
+            .chain(copies.clone())
+            .chain(before_rot)
+            .chain(as_proved)
+        {
             let is_cut = candidate.limit < u64::MAX;
-            let has_base =
-                candidate.open().and_then(|mut text| candidate.agent.base_of(&mut text)).is_ok_and(|it| it.is_some());
-            let ways = [(candidate.spare.is_some(), Prefer::Home), (has_base, Prefer::Vault)];
+            let has_base = candidate
+                .open()
+                .and_then(|mut text| candidate.agent.base_of(&mut text))
+                .is_ok_and(|it| it.is_some());
+            let ways = [
+                (candidate.spare.is_some(), Prefer::Home),
+                (has_base, Prefer::Vault),
+            ];
             for (_, prefer) in ways.into_iter().filter(|(differs, _)| *differs) {
                 let lineage = self.history.lineage(candidate.clone(), prefer);
-                let Ok(judged) = lineage.and_then(|lineage| self.judge(lineage)) else { continue };
-                let is_better_than_refused = self.length_left.is_none_or(|left| judged.fingerprint.length > left);
+                let Ok(judged) = lineage.and_then(|lineage| self.judge(lineage)) else {
+                    continue;
+                };
+                let is_better_than_refused = self
+                    .length_left
+                    .is_none_or(|left| judged.fingerprint.length > left);
                 if judged.is_as_seen() && !judged.lacks_reply {
                     return Some(judged);
                 } else if is_better_than_refused
                     && (judged.has_all_proved || !is_cut)
-                    && best.as_ref().is_none_or(|best| judged.has_all_proved && !best.has_all_proved)
+                    && best
+                        .as_ref()
+                        .is_none_or(|best| judged.has_all_proved && !best.has_all_proved)
                 {
                     best = Some(judged);
                 }
             }
         }
-        best.iter_mut().for_each(|best| best.whole.notes.push(BEHIND.to_owned()));
+        best.iter_mut()
+            .for_each(|best| best.whole.notes.push(BEHIND.to_owned()));
         best
     }
 
@@ -298,11 +420,21 @@ impl Chooser<'_> {
         lineage.sources().for_each(|source| self.rests_on(source));
         let judged = judge(lineage, &self.seen)?;
         let earlier_files = || {
-            let files = self.location.transcripts.iter().cloned().chain(self.copies());
-            files.filter(|file| file.name < judged.lineage.transcript.name).collect()
+            let files = self
+                .location
+                .transcripts
+                .iter()
+                .cloned()
+                .chain(self.copies());
+            files
+                .filter(|file| file.name < judged.lineage.transcript.name)
+                .collect()
         };
         let lacks_reply = lacks_any(&judged, &self.seen.replies, earlier_files);
-        Ok(Judged { lacks_reply, ..judged })
+        Ok(Judged {
+            lacks_reply,
+            ..judged
+        })
     }
 
     fn rests_on(&mut self, source: &Source) {
@@ -315,6 +447,11 @@ impl Chooser<'_> {
 }
 
 /// The first file that is no longer as it was.
-pub(super) fn changed_in<'a>(basis: impl IntoIterator<Item = &'a (PathBuf, Option<Stamp>)>) -> Option<&'a PathBuf> {
-    basis.into_iter().find(|(path, stamp)| Stamp::at(path) != *stamp).map(|(path, _)| path)
+pub(super) fn changed_in<'a>(
+    basis: impl IntoIterator<Item = &'a (PathBuf, Option<Stamp>)>,
+) -> Option<&'a PathBuf> {
+    basis
+        .into_iter()
+        .find(|(path, stamp)| Stamp::at(path) != *stamp)
+        .map(|(path, _)| path)
 }

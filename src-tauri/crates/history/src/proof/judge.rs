@@ -32,21 +32,45 @@ pub(crate) struct Judged {
 
 pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     let transcript = &lineage.transcript;
-    let (agent, path, offers) = (&transcript.agent, transcript.file().to_owned(), Offers::default());
+    let (agent, path, offers) = (
+        &transcript.agent,
+        transcript.file().to_owned(),
+        Offers::default(),
+    );
     if transcript.spare.is_none() {
         // An agent resumes a file that it cannot write, and then saves nothing.
         check_read_and_write(&path).map_err(unreadable(&path))?;
     }
     let earlier = seen.fingerprint.as_ref();
-    let marks = seen.furthest.iter().filter(|(scanned, _)| *scanned == transcript.path).map(|(_, mark)| *mark);
+    let marks = seen
+        .furthest
+        .iter()
+        .filter(|(scanned, _)| *scanned == transcript.path)
+        .map(|(_, mark)| *mark);
     let mark = marks.max_by_key(|mark| mark.offset);
     let read = || {
-        let mut bases: Vec<_> = lineage.open_bases()?.into_iter().map(|base| Witness::new(base, 0, 0)).collect();
-        let mut own =
-            Witness::new(transcript.open()?, earlier.map_or(0, |it| it.length), mark.map_or(0, |it| it.offset));
-        let inputs = bases.iter_mut().map(|base| base as &mut dyn io::Read).chain([&mut own as &mut dyn io::Read]);
-        let mut parts: Vec<Part> =
-            lineage.sources().zip(inputs).map(|(it, input)| Part { name: &it.name, input }).collect();
+        let mut bases: Vec<_> = lineage
+            .open_bases()?
+            .into_iter()
+            .map(|base| Witness::new(base, 0, 0))
+            .collect();
+        let mut own = Witness::new(
+            transcript.open()?,
+            earlier.map_or(0, |it| it.length),
+            mark.map_or(0, |it| it.offset),
+        );
+        let inputs = bases
+            .iter_mut()
+            .map(|base| base as &mut dyn io::Read)
+            .chain([&mut own as &mut dyn io::Read]);
+        let mut parts: Vec<Part> = lineage
+            .sources()
+            .zip(inputs)
+            .map(|(it, input)| Part {
+                name: &it.name,
+                input,
+            })
+            .collect();
         let proof = agent.prove(&mut parts)?;
         // A proof can stop at the damage, and the length must be that of the whole file.
         if matches!(proof, Proof::Damaged(_)) {
@@ -55,7 +79,10 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         io::Result::Ok((
             proof,
             own,
-            bases.iter().map(|base| base.hash().to_string()).reduce(|all, next| all + " " + &next),
+            bases
+                .iter()
+                .map(|base| base.hash().to_string())
+                .reduce(|all, next| all + " " + &next),
         ))
     };
     let (proof, own, inherited) = read().map_err(|error| lineage.refusal(error))?;
@@ -63,29 +90,67 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         Proof::Whole(whole, needs) => (whole, needs),
         Proof::Empty => return Err(Refusal::Empty { path, offers }),
         Proof::Damaged(mut damage) => {
-            damage.what.extend(known_loss(seen, transcript, own.length()).map(|loss| format!(". {loss}")));
-            return Err(Refusal::Damaged { path, damage, offers });
+            damage
+                .what
+                .extend(known_loss(seen, transcript, own.length()).map(|loss| format!(". {loss}")));
+            return Err(Refusal::Damaged {
+                path,
+                damage,
+                offers,
+            });
         }
     };
 
-    let has_all_proved = earlier.is_none_or(|earlier| match earlier.name.as_ref().map(|it| transcript.name.cmp(it)) {
-        Some(Ordering::Greater) => true,
-        Some(Ordering::Less) => false,
-        Some(Ordering::Equal) | None => {
-            own.hash_of_beginning().is_some_and(|hash| hash.to_string() == earlier.hash)
-                && inherited == earlier.inherited
+    let has_all_proved = earlier.is_none_or(|earlier| {
+        match earlier.name.as_ref().map(|it| transcript.name.cmp(it)) {
+            Some(Ordering::Greater) => true,
+            Some(Ordering::Less) => false,
+            Some(Ordering::Equal) | None => {
+                own.hash_of_beginning()
+                    .is_some_and(|hash| hash.to_string() == earlier.hash)
+                    && inherited == earlier.inherited
+            }
         }
     });
-    let scanned = seen.furthest.iter().map(|(path, _)| path).filter(|path| agent.is_transcript(path));
+    let scanned = seen
+        .furthest
+        .iter()
+        .map(|(path, _)| path)
+        .filter(|path| agent.is_transcript(path));
     let has_all_scanned = mark.is_none_or(|mark| mark.is_met_by(own.mark()))
-        && scanned.filter_map(|path| agent.name_of(path)).all(|name| name <= transcript.name);
+        && scanned
+            .filter_map(|path| agent.name_of(path))
+            .all(|name| name <= transcript.name);
     let name = Some(transcript.name.clone());
-    let edition = transcript.open().and_then(|mut text| agent.edition_of(&mut text)).ok();
+    let edition = transcript
+        .open()
+        .and_then(|mut text| agent.edition_of(&mut text))
+        .ok();
     let (length, hash, turns) = (own.length(), own.hash().to_string(), Some(whole.turns));
-    let was_migrated = earlier.is_some_and(|it| it.edition.is_some() && it.edition < edition && it.turns <= turns);
-    let fingerprint = Fingerprint { length, hash, name, inherited, turns, edition };
-    let whole = Whole { is_in_vault: lineage.sources().any(|source| source.spare.is_some()), ..whole };
-    Ok(Judged { lineage, whole, needs, fingerprint, has_all_proved, has_all_scanned, was_migrated, lacks_reply: false })
+    let was_migrated =
+        earlier.is_some_and(|it| it.edition.is_some() && it.edition < edition && it.turns <= turns);
+    let fingerprint = Fingerprint {
+        length,
+        hash,
+        name,
+        inherited,
+        turns,
+        edition,
+    };
+    let whole = Whole {
+        is_in_vault: lineage.sources().any(|source| source.spare.is_some()),
+        ..whole
+    };
+    Ok(Judged {
+        lineage,
+        whole,
+        needs,
+        fingerprint,
+        has_all_proved,
+        has_all_scanned,
+        was_migrated,
+        lacks_reply: false,
+    })
 }
 
 /// What a damaged file cannot show by itself: that there was much more of it.
@@ -103,13 +168,26 @@ pub(crate) fn known_loss(seen: &Seen, transcript: &Source, length: u64) -> Optio
 
 /// How far `length` falls short of the longest that Smoor has seen the file, if it does.
 pub(crate) fn missing_bytes(seen: &Seen, transcript: &Source, length: u64) -> Option<u64> {
-    let scanned = seen.furthest.iter().filter(|(path, _)| *path == transcript.path).map(|(_, mark)| mark.offset);
-    let longest = last_proof(seen, transcript).map(|proof| proof.length).into_iter().chain(scanned).max()?;
+    let scanned = seen
+        .furthest
+        .iter()
+        .filter(|(path, _)| *path == transcript.path)
+        .map(|(_, mark)| mark.offset);
+    let longest = last_proof(seen, transcript)
+        .map(|proof| proof.length)
+        .into_iter()
+        .chain(scanned)
+        .max()?;
     longest.checked_sub(length).filter(|&missing| missing > 0)
 }
 
 fn last_proof<'a>(seen: &'a Seen, transcript: &Source) -> Option<&'a Fingerprint> {
-    seen.fingerprint.as_ref().filter(|proof| proof.name.as_ref().is_none_or(|name| *name == transcript.name))
+    seen.fingerprint.as_ref().filter(|proof| {
+        proof
+            .name
+            .as_ref()
+            .is_none_or(|name| *name == transcript.name)
+    })
 }
 
 impl Judged {

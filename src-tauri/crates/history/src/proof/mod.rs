@@ -27,8 +27,13 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
     pub async fn check(&self, subject: Subject) -> Result<Whole, Refusal> {
-        let subject = Subject { last_reply: Vec::new(), ..subject };
-        self.wait_for_last_reply(&subject).await.map_err(not_recorded)?;
+        let subject = Subject {
+            last_reply: Vec::new(),
+            ..subject
+        };
+        self.wait_for_last_reply(&subject)
+            .await
+            .map_err(not_recorded)?;
         Ok(self.examine(subject).await?.outcome?.whole)
     }
 
@@ -43,20 +48,35 @@ impl History {
     }
 
     /// The verdicts of earlier proofs, where the files have not changed since.
-    pub async fn cached_verdicts(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Verdict>, StoreError> {
-        Ok(self.rulings_in_force(ids).await?.into_iter().map(|(id, ruling)| (id, ruling.verdict)).collect())
+    pub async fn cached_verdicts(
+        &self,
+        ids: &[SessionId],
+    ) -> Result<HashMap<SessionId, Verdict>, StoreError> {
+        Ok(self
+            .rulings_in_force(ids)
+            .await?
+            .into_iter()
+            .map(|(id, ruling)| (id, ruling.verdict))
+            .collect())
     }
 
-    pub(crate) async fn rulings_in_force(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Ruling>, StoreError> {
+    pub(crate) async fn rulings_in_force(
+        &self,
+        ids: &[SessionId],
+    ) -> Result<HashMap<SessionId, Ruling>, StoreError> {
         let rulings = self.store.rulings(ids).await?;
-        let holds = |ruling: &Ruling| ruling.version == VERSION && changed_in(&ruling.basis).is_none();
+        let holds =
+            |ruling: &Ruling| ruling.version == VERSION && changed_in(&ruling.basis).is_none();
         Ok(blocking(move || rulings.filter(|(_, ruling)| holds(ruling)).collect()).await)
     }
 
     /// Stores proofs, and then updates the books with what they found.
     pub(crate) async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
         self.store.save_proofs(proofs).await?;
-        for Proved { id, home, version, .. } in proofs {
+        for Proved {
+            id, home, version, ..
+        } in proofs
+        {
             let mut books = self.books();
             if let Some(home) = home {
                 books.homes.insert(id.clone(), home.clone());
@@ -73,33 +93,66 @@ impl History {
 
     async fn prove_for_restore(&self, subject: Subject) -> Result<Whole, Refusal> {
         let id = subject.id.clone();
-        let Choice { outcome, new_home, replies, .. } = self.examine(subject.clone()).await?;
+        let Choice {
+            outcome,
+            new_home,
+            replies,
+            ..
+        } = self.examine(subject.clone()).await?;
         let mut judged = outcome?;
         let mut transcript = judged.lineage.transcript.clone();
         if judged.whole.is_in_vault {
             let notes = self.put_back(&subject, &judged.lineage).await?;
             // Only the bytes that the agent will read count, and they must be those that were proved.
-            let consent = Consent { accept: true, from_vault: false, ..subject.consent };
-            let back = self.examine(Subject { consent, ..subject.clone() }).await?.outcome?;
+            let consent = Consent {
+                accept: true,
+                from_vault: false,
+                ..subject.consent
+            };
+            let back = self
+                .examine(Subject {
+                    consent,
+                    ..subject.clone()
+                })
+                .await?
+                .outcome?;
             transcript = back.lineage.transcript;
             if back.fingerprint != judged.fingerprint || back.whole.is_in_vault {
-                return Err(Refusal::Changing { path: transcript.path });
+                return Err(Refusal::Changing {
+                    path: transcript.path,
+                });
             }
             judged.whole.notes.extend(notes);
             judged.whole.is_in_vault = false;
         } else {
-            judged.whole.notes.extend(self.put_back_swept(&subject, &transcript.agent).await?);
+            judged
+                .whole
+                .notes
+                .extend(self.put_back_swept(&subject, &transcript.agent).await?);
         }
 
-        let mut proved = Proved { home: new_home, settled_replies: replies, ..Proved::new(id.clone()) };
-        let is_overruled =
-            !judged.is_as_seen() || judged.lacks_reply || judged.was_migrated || subject.consent.from_vault;
+        let mut proved = Proved {
+            home: new_home,
+            settled_replies: replies,
+            ..Proved::new(id.clone())
+        };
+        let is_overruled = !judged.is_as_seen()
+            || judged.lacks_reply
+            || judged.was_migrated
+            || subject.consent.from_vault;
         if is_overruled {
             let file = transcript.clone();
-            (proved.scans, proved.version) = (Scans::AreOverruled, blocking(move || version_of(&file)).await);
+            (proved.scans, proved.version) = (
+                Scans::AreOverruled,
+                blocking(move || version_of(&file)).await,
+            );
         }
         proved.whole = Some(judged.fingerprint);
-        let _alone = if is_overruled { Some(self.seeing.write().await) } else { None };
+        let _alone = if is_overruled {
+            Some(self.seeing.write().await)
+        } else {
+            None
+        };
         self.save_proofs(&[proved]).await.map_err(not_recorded)?;
         self.note_hosted(&id).await.map_err(not_recorded)?;
         if is_overruled {
@@ -111,33 +164,61 @@ impl History {
 
     /// Records a transcript that was cut or edited as it is now, without restoring its session.
     pub(crate) async fn accept_edit(&self, subject: Subject) -> Result<(), Refusal> {
-        let (id, consent) = (subject.id.clone(), Consent { accept: true, ..subject.consent });
-        let judged = self.examine(Subject { consent, ..subject }).await?.outcome?;
+        let (id, consent) = (
+            subject.id.clone(),
+            Consent {
+                accept: true,
+                ..subject.consent
+            },
+        );
+        let judged = self
+            .examine(Subject { consent, ..subject })
+            .await?
+            .outcome?;
         let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
         let version = blocking(move || file.as_ref().and_then(version_of)).await;
-        let proved = Proved { whole: Some(judged.fingerprint), scans: Scans::AreOverruled, version, ..Proved::new(id) };
+        let proved = Proved {
+            whole: Some(judged.fingerprint),
+            scans: Scans::AreOverruled,
+            version,
+            ..Proved::new(id)
+        };
         let _alone = self.seeing.write().await;
         self.save_proofs(&[proved]).await.map_err(not_recorded)
     }
 
     async fn prove_at_rest(&self, subject: Subject) -> Result<Whole, Refusal> {
-        let (history, id, is_stop) = (self.clone(), subject.id.clone(), subject.purpose == Purpose::Stop);
+        let (history, id, is_stop) = (
+            self.clone(),
+            subject.id.clone(),
+            subject.purpose == Purpose::Stop,
+        );
         if is_stop {
             self.note_hosted(&id).await.map_err(not_recorded)?;
         }
-        let has_last_reply = self.wait_for_last_reply(&subject).await.map_err(not_recorded)?;
+        let has_last_reply = self
+            .wait_for_last_reply(&subject)
+            .await
+            .map_err(not_recorded)?;
         let seeing = self.seeing.read().await;
         let choice = self.examine(subject).await?;
         let mut proved = choice.proved(id.clone());
         // A refusal of a stop has not looked for remedies.
-        proved.ruling.take_if(|ruling| is_stop && !ruling.verdict.restorable);
+        proved
+            .ruling
+            .take_if(|ruling| is_stop && !ruling.verdict.restorable);
         let saved = self.save_proofs(&[proved]).await;
         drop(seeing);
         let outcome = blocking(move || {
             let own = Vec::from_iter(choice.own());
             // A vault that cannot be written holds nothing up, and the deep pass reports it.
-            if let Err(error) = history.keep(&id, own, choice.whole_in_home(), Activity::AtRest, Room::LeaveToDeepPass)
-            {
+            if let Err(error) = history.keep(
+                &id,
+                own,
+                choice.whole_in_home(),
+                Activity::AtRest,
+                Room::LeaveToDeepPass,
+            ) {
                 tracing::warn!(session = %id, %error, "the vault could not be brought up to date");
             }
             choice.outcome
@@ -156,16 +237,25 @@ impl History {
         let is_restore = matches!(subject.purpose, Purpose::Run | Purpose::Shelve);
         // First, because a file that another process is writing can look torn.
         if is_restore {
-            self.confirm_holder(&subject.agent, &subject.id, subject.own_pid).await?;
+            self.confirm_holder(&subject.agent, &subject.id, subject.own_pid)
+                .await?;
         }
-        let seen = self.store.seen(std::slice::from_ref(&subject.id)).await.map_err(not_recorded)?;
+        let seen = self
+            .store
+            .seen(std::slice::from_ref(&subject.id))
+            .await
+            .map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
         blocking(move || {
             let chosen = history.chosen_home(&subject)?;
-            let found = history.transcripts_anywhere(&subject.agent, &subject.id, chosen.as_ref())?;
+            let found =
+                history.transcripts_anywhere(&subject.agent, &subject.id, chosen.as_ref())?;
             // Presence has not been watching a home that the user has only just named.
-            let holders = chosen.iter().flat_map(|home| home.holders().unwrap_or_default());
-            let mut others = holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
+            let holders = chosen
+                .iter()
+                .flat_map(|home| home.holders().unwrap_or_default());
+            let mut others =
+                holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
             if let Some(holder) = others.next() {
                 return Err(holder.refusal());
             }
@@ -174,11 +264,17 @@ impl History {
                 return Ok(choice);
             }
             // Smoor's own process may be adding to it, and Smoor may be adding to the vault.
-            let in_home = choice.basis.iter().filter(|(path, _)| !path.starts_with(history.paths.vault()));
+            let in_home = choice
+                .basis
+                .iter()
+                .filter(|(path, _)| !path.starts_with(history.paths.vault()));
             if let Some(path) = changed_in(in_home).filter(|_| subject.own_pid.is_none()) {
                 return Err(Refusal::Changing { path: path.clone() });
             }
-            choice.outcome.iter().try_for_each(|judged| can_start(&subject, judged))?;
+            choice
+                .outcome
+                .iter()
+                .try_for_each(|judged| can_start(&subject, judged))?;
             Ok(choice)
         })
         .await
@@ -197,7 +293,10 @@ impl Choice {
     }
 
     fn proved_in_home(&self) -> Option<&Judged> {
-        self.outcome.as_ref().ok().filter(|judged| judged.lineage.transcript.spare.is_none())
+        self.outcome
+            .as_ref()
+            .ok()
+            .filter(|judged| judged.lineage.transcript.spare.is_none())
     }
 
     pub(crate) fn is_current(&self) -> bool {
@@ -206,14 +305,34 @@ impl Choice {
 
     /// What to remember of it.
     pub(crate) fn proved(&self, id: SessionId) -> Proved {
-        let verdict = Verdict::from(&self.outcome.as_ref().map(|it| it.whole.clone()).map_err(Refusal::clone));
-        let ruling = Ruling { verdict, basis: self.basis.clone(), version: VERSION.to_owned() };
+        let verdict = Verdict::from(
+            &self
+                .outcome
+                .as_ref()
+                .map(|it| it.whole.clone())
+                .map_err(Refusal::clone),
+        );
+        let ruling = Ruling {
+            verdict,
+            basis: self.basis.clone(),
+            version: VERSION.to_owned(),
+        };
         let scans = match &self.outcome {
             Err(Refusal::Damaged { path, .. }) => Scans::SawDamage(path.clone()),
-            _ if self.proved_in_home().is_some_and(|judged| judged.was_migrated) => Scans::AreOverruled,
+            _ if self
+                .proved_in_home()
+                .is_some_and(|judged| judged.was_migrated) =>
+            {
+                Scans::AreOverruled
+            }
             _ => Scans::Stand,
         };
-        let mut proved = Proved { ruling: Some(ruling), scans, version: self.version.clone(), ..Proved::new(id) };
+        let mut proved = Proved {
+            ruling: Some(ruling),
+            scans,
+            version: self.version.clone(),
+            ..Proved::new(id)
+        };
         if let Some(judged) = self.proved_in_home() {
             proved.whole = Some(judged.fingerprint.clone());
             proved.home.clone_from(&self.new_home);
@@ -228,15 +347,27 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     let folder = usable_folder(subject)?;
     agent.program()?;
     let work = agent.foresee(&subject.id, &judged.needs, folder, Timestamp::now())?;
-    let is_agreed = work.is_empty() || subject.consent.start_work || subject.purpose == Purpose::Shelve;
-    if is_agreed { Ok(()) } else { Err(Refusal::WouldStartWork { work }) }
+    let is_agreed =
+        work.is_empty() || subject.consent.start_work || subject.purpose == Purpose::Shelve;
+    if is_agreed {
+        Ok(())
+    } else {
+        Err(Refusal::WouldStartWork { work })
+    }
 }
 
 pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
-    let usable = subject.folder.as_deref().filter(|folder| folder.is_absolute() && folder.is_dir());
-    usable.ok_or_else(|| Refusal::FolderMissing { path: subject.folder.clone() })
+    let usable = subject
+        .folder
+        .as_deref()
+        .filter(|folder| folder.is_absolute() && folder.is_dir());
+    usable.ok_or_else(|| Refusal::FolderMissing {
+        path: subject.folder.clone(),
+    })
 }
 
 pub(crate) fn not_recorded(error: StoreError) -> Refusal {
-    Refusal::NotRecorded { cause: error.to_string() }
+    Refusal::NotRecorded {
+        cause: error.to_string(),
+    }
 }

@@ -23,7 +23,15 @@ impl History {
         if texts.is_empty() {
             return Ok(());
         }
-        self.store.expect_reply(id, &ExpectedReply { marker: texts, is_missing: false }).await
+        self.store
+            .expect_reply(
+                id,
+                &ExpectedReply {
+                    marker: texts,
+                    is_missing: false,
+                },
+            )
+            .await
     }
 
     /// An agent writes its transcript a moment after it speaks, so this waits for a running agent's last
@@ -32,14 +40,21 @@ impl History {
         if !subject.last_reply.is_empty() {
             let is_saved = self.is_saved_soon(subject, &subject.last_reply).await;
             if !is_saved {
-                let reply = ExpectedReply { marker: subject.last_reply.clone(), is_missing: true };
+                let reply = ExpectedReply {
+                    marker: subject.last_reply.clone(),
+                    is_missing: true,
+                };
                 self.store.expect_reply(&subject.id, &reply).await?;
             }
             return Ok(is_saved);
         }
         if subject.own_pid.is_some() {
             let seen = self.store.seen(std::slice::from_ref(&subject.id)).await?;
-            for reply in seen.values().flat_map(|seen| &seen.replies).filter(|reply| !reply.is_missing) {
+            for reply in seen
+                .values()
+                .flat_map(|seen| &seen.replies)
+                .filter(|reply| !reply.is_missing)
+            {
                 self.is_saved_soon(subject, &reply.marker).await;
             }
         }
@@ -50,8 +65,11 @@ impl History {
         for delay in LOOK_DELAYS {
             sleep(Duration::from_millis(delay)).await;
             let (history, subject, marker) = (self.clone(), subject.clone(), marker.to_vec());
-            let look =
-                move || history.the_transcript(&subject.agent, &subject.id).is_ok_and(|file| has_line(&file, &marker));
+            let look = move || {
+                history
+                    .the_transcript(&subject.agent, &subject.id)
+                    .is_ok_and(|file| has_line(&file, &marker))
+            };
             if blocking(look).await {
                 return true;
             }
@@ -62,8 +80,15 @@ impl History {
 
 /// Whether a conversation lacks any of these replies. `earlier_files` gives the files that the session was in
 /// before a revert: a reply in one of those was saved, and then taken back by the user.
-pub(super) fn lacks_any(judged: &Judged, replies: &[ExpectedReply], earlier_files: impl Fn() -> Vec<Source>) -> bool {
-    let proved_text = Source { limit: judged.fingerprint.length, ..judged.lineage.transcript.clone() };
+pub(super) fn lacks_any(
+    judged: &Judged,
+    replies: &[ExpectedReply],
+    earlier_files: impl Fn() -> Vec<Source>,
+) -> bool {
+    let proved_text = Source {
+        limit: judged.fingerprint.length,
+        ..judged.lineage.transcript.clone()
+    };
     let was_saved = |reply: &ExpectedReply| {
         has_line(&proved_text, &reply.marker)
             // A migration rewrites the lines that markers name.
@@ -74,5 +99,7 @@ pub(super) fn lacks_any(judged: &Judged, replies: &[ExpectedReply], earlier_file
 }
 
 fn has_line(file: &Source, marker: &[String]) -> bool {
-    file.open().and_then(|mut text| has_line_with(&mut text, marker)).unwrap_or(false)
+    file.open()
+        .and_then(|mut text| has_line_with(&mut text, marker))
+        .unwrap_or(false)
 }

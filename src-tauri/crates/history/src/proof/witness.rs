@@ -16,7 +16,12 @@ pub(super) struct Witness<R> {
 
 impl<R: Read> Witness<R> {
     pub(super) fn new(input: R, beginning: u64, mark: u64) -> Self {
-        Self { input, hasher: Hasher::new(), beginning: (beginning, None), tail: (mark, Vec::new()) }
+        Self {
+            input,
+            hasher: Hasher::new(),
+            beginning: (beginning, None),
+            tail: (mark, Vec::new()),
+        }
     }
 
     pub(super) fn length(&self) -> u64 {
@@ -41,8 +46,12 @@ impl<R: Read> Read for Witness<R> {
         // A read stops at each place of interest.
         let (position, mark) = (self.length(), self.tail.0);
         let tail = mark.saturating_sub(Mark::TAIL_BYTES)..mark;
-        let stops = [self.beginning.0, tail.start, tail.end].into_iter().filter(|&stop| stop > position);
-        let count = (&mut self.input).take(stops.min().map_or(u64::MAX, |stop| stop - position)).read(buffer)?;
+        let stops = [self.beginning.0, tail.start, tail.end]
+            .into_iter()
+            .filter(|&stop| stop > position);
+        let count = (&mut self.input)
+            .take(stops.min().map_or(u64::MAX, |stop| stop - position))
+            .read(buffer)?;
         self.hasher.update(&buffer[..count]);
         if tail.contains(&position) {
             self.tail.1.extend(&buffer[..count]);

@@ -18,36 +18,65 @@ impl History {
     /// no repair keeps its own. The same damage always gives the same id, and so one copy.
     pub async fn repair(&self, subject: Subject) -> Result<SessionId, Refusal> {
         let Choice { outcome, tried, .. } = self.examine(subject.clone()).await?;
-        let Err(refusal) = outcome else { return Ok(subject.id) };
-        let (Refusal::Damaged { damage, offers, .. }, Some(damaged)) = (&refusal, tried) else { return Err(refusal) };
-        if !damaged.agent.repairer().is_some_and(|repairer| repairer.can_repair(damage)) {
+        let Err(refusal) = outcome else {
+            return Ok(subject.id);
+        };
+        let (Refusal::Damaged { damage, offers, .. }, Some(damaged)) = (&refusal, tried) else {
+            return Err(refusal);
+        };
+        if !damaged
+            .agent
+            .repairer()
+            .is_some_and(|repairer| repairer.can_repair(damage))
+        {
             return Err(refusal);
         }
         let offers = *offers;
-        let seen = self.store.seen(std::slice::from_ref(&subject.id)).await.map_err(not_recorded)?;
+        let seen = self
+            .store
+            .seen(std::slice::from_ref(&subject.id))
+            .await
+            .map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
         let home = SessionHome::new(subject.agent.clone(), damaged.agent.home().into());
         let copy = blocking(move || {
             usable_folder(&subject)?;
             damaged.agent.program()?;
-            history.write_copy(&subject, &damaged, &seen)?.ok_or(refusal.offering(Offers { repair: false, ..offers }))
+            history
+                .write_copy(&subject, &damaged, &seen)?
+                .ok_or(refusal.offering(Offers {
+                    repair: false,
+                    ..offers
+                }))
         })
         .await?;
         // No scan finds the copy by itself in a home that the user has chosen and that is not configured.
-        self.add_homes(vec![(copy.clone(), home)]).await.map_err(not_recorded)?;
+        self.add_homes(vec![(copy.clone(), home)])
+            .await
+            .map_err(not_recorded)?;
         self.refresh_homes();
         Ok(copy)
     }
 
     /// `None` if nothing whole can be made of it.
-    fn write_copy(&self, subject: &Subject, damaged: &Source, seen: &Seen) -> Result<Option<SessionId>, Refusal> {
-        let Some(repairer) = damaged.agent.repairer() else { return Ok(None) };
+    fn write_copy(
+        &self,
+        subject: &Subject,
+        damaged: &Source,
+        seen: &Seen,
+    ) -> Result<Option<SessionId>, Refusal> {
+        let Some(repairer) = damaged.agent.repairer() else {
+            return Ok(None);
+        };
         let files = self.read_remains(damaged)?;
         let mut hasher = blake3::Hasher::new();
         for file in &files {
             hasher.update(&file.text);
         }
-        let (hash, length) = (hasher.finalize(), files.last().map_or(0, |own| own.text.len() as u64));
+        let (hash, length) = (
+            hasher.finalize(),
+            files.last().map_or(0, |own| own.text.len() as u64),
+        );
         let derived = |earlier: &SessionId| {
             let mut seed = [0; 16];
             blake3::Hasher::new()
@@ -55,7 +84,11 @@ impl History {
                 .update(earlier.as_str().as_bytes())
                 .finalize_xof()
                 .fill(&mut seed);
-            SessionId::from(uuid::Builder::from_random_bytes(seed).into_uuid().to_string())
+            SessionId::from(
+                uuid::Builder::from_random_bytes(seed)
+                    .into_uuid()
+                    .to_string(),
+            )
         };
         let mut copy = derived(&subject.id);
         while self.books().is_forgotten(&copy) {
@@ -66,26 +99,53 @@ impl History {
             return Ok(Some(copy));
         }
 
-        let title = format!("{} (repaired)", self.books().title_of(&subject.id).unwrap_or(UNTITLED));
+        let title = format!(
+            "{} (repaired)",
+            self.books().title_of(&subject.id).unwrap_or(UNTITLED)
+        );
         let cut_off = files.iter().filter(|file| file.is_cut_off);
-        let cut_off = cut_off.map(|file| format!("Not saved: the end of {}, which could not be unpacked.", file.name));
+        let cut_off = cut_off.map(|file| {
+            format!(
+                "Not saved: the end of {}, which could not be unpacked.",
+                file.name
+            )
+        });
         let repair = |shortfall: Option<String>| {
-            let known_loss = shortfall.into_iter().chain(cut_off.clone()).reduce(|all, next| format!("{all} {next}"));
-            let names = Renaming { original: subject.id.clone(), copy: copy.clone(), title: title.clone(), known_loss };
+            let known_loss = shortfall
+                .into_iter()
+                .chain(cut_off.clone())
+                .reduce(|all, next| format!("{all} {next}"));
+            let names = Renaming {
+                original: subject.id.clone(),
+                copy: copy.clone(),
+                title: title.clone(),
+                known_loss,
+            };
             let mut inputs = Vec::from_iter(files.iter().map(|file| &file.text[..]));
-            let parts = files.iter().zip(&mut inputs).map(|(file, input)| Part { name: &file.name, input });
+            let parts = files.iter().zip(&mut inputs).map(|(file, input)| Part {
+                name: &file.name,
+                input,
+            });
             let text = repairer.repair(&mut Vec::from_iter(parts), &names)?;
-            match damaged.agent.prove(&mut [Part { name: copy.as_str(), input: &mut &text[..] }])? {
+            match damaged.agent.prove(&mut [Part {
+                name: copy.as_str(),
+                input: &mut &text[..],
+            }])? {
                 Proof::Whole(whole, _) => Ok(Some((text, whole.turns))),
                 Proof::Empty | Proof::Damaged(_) => Ok(None),
             }
         };
         let mut repaired = repair(None).map_err(|error| damaged.refusal(error))?;
         // What the account says of a shorter file depends on how many turns the repair saves.
-        if let Some(sentence) = repaired.as_ref().and_then(|(_, saved)| shortfall(seen, damaged, length, *saved)) {
+        if let Some(sentence) = repaired
+            .as_ref()
+            .and_then(|(_, saved)| shortfall(seen, damaged, length, *saved))
+        {
             repaired = repair(Some(sentence)).map_err(|error| damaged.refusal(error))?;
         }
-        let Some((text, _)) = repaired else { return Ok(None) };
+        let Some((text, _)) = repaired else {
+            return Ok(None);
+        };
         Staged::write(repairer.place(&damaged.path, &copy), &mut &text[..])?.commit()?;
         Ok(Some(copy))
     }
@@ -98,21 +158,39 @@ impl History {
             Err(Refusal::Damaged { .. }) => bases_in_home(damaged),
             Err(refusal) => return Err(refusal),
         };
-        let files = bases.iter().map(|(base, bytes)| (base, *bytes)).chain([(damaged, u64::MAX)]);
-        files.map(|(file, bytes)| Remains::read(file, bytes).map_err(|error| file.refusal(error))).collect()
+        let files = bases
+            .iter()
+            .map(|(base, bytes)| (base, *bytes))
+            .chain([(damaged, u64::MAX)]);
+        files
+            .map(|(file, bytes)| Remains::read(file, bytes).map_err(|error| file.refusal(error)))
+            .collect()
     }
 }
 
 /// What the account says of a damaged file that is shorter than Smoor has seen it.
 fn shortfall(seen: &Seen, damaged: &Source, length: u64, turns_saved: u32) -> Option<String> {
-    let missing = ByteSize(missing_bytes(seen, damaged, length)?).display().si();
+    let missing = ByteSize(missing_bytes(seen, damaged, length)?)
+        .display()
+        .si();
     // The last proof tells the number of turns only if no scan has seen more since.
-    let proof = seen.fingerprint.as_ref().filter(|proof| missing_bytes(seen, damaged, proof.length).is_none());
-    if proof.and_then(|proof| proof.turns).is_some_and(|proved| turns_saved >= proved) {
-        return Some(format!("Every prompt was saved, though the damaged file had lost {missing}."));
+    let proof = seen
+        .fingerprint
+        .as_ref()
+        .filter(|proof| missing_bytes(seen, damaged, proof.length).is_none());
+    if proof
+        .and_then(|proof| proof.turns)
+        .is_some_and(|proved| turns_saved >= proved)
+    {
+        return Some(format!(
+            "Every prompt was saved, though the damaged file had lost {missing}."
+        ));
     }
     let loss = known_loss(seen, damaged, length)?;
-    Some(format!("The copy has {}, and the damaged file had lost text. {loss}.", turns(turns_saved)))
+    Some(format!(
+        "The copy has {}, and the damaged file had lost text. {loss}.",
+        turns(turns_saved)
+    ))
 }
 
 /// What can be read of one file of a damaged session.
@@ -131,7 +209,11 @@ impl Remains {
             Err(error) if error.raw_os_error().is_none() => true,
             Err(error) => return Err(error),
         };
-        Ok(Self { name: file.name.clone(), text, is_cut_off })
+        Ok(Self {
+            name: file.name.clone(),
+            text,
+            is_cut_off,
+        })
     }
 }
 
@@ -139,7 +221,10 @@ impl Remains {
 fn bases_in_home(transcript: &Source) -> Vec<(Source, u64)> {
     let base_of = |file: &Source| {
         let pointer = file.agent.base_of(&mut file.open().ok()?).ok()??;
-        Some((Source::at(&file.agent, file.agent.find_base(&pointer).ok()??)?, pointer.bytes))
+        Some((
+            Source::at(&file.agent, file.agent.find_base(&pointer).ok()??)?,
+            pointer.bytes,
+        ))
     };
     let mut bases: Vec<(Source, u64)> = Vec::new();
     while let Some((base, bytes)) = base_of(bases.first().map_or(transcript, |(oldest, _)| oldest))

@@ -41,7 +41,14 @@ pub(crate) async fn next_change(watch: &mut Option<Watch>) -> Touched {
 /// The folder to watch for a root. For a root that is a file or does not exist, that is the nearest folder above.
 fn watch_target(root: &Path) -> Option<(&Path, RecursiveMode)> {
     let nearest = root.ancestors().find(|folder| folder.is_dir())?;
-    Some((nearest, if nearest == root { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive }))
+    Some((
+        nearest,
+        if nearest == root {
+            RecursiveMode::Recursive
+        } else {
+            RecursiveMode::NonRecursive
+        },
+    ))
 }
 
 impl Watch {
@@ -54,12 +61,20 @@ impl Watch {
         for root in &roots {
             let mut watched = None;
             // A folder made just before its parent's watch began sends no event, so look again.
-            while let Some((nearest, mode)) = watch_target(root).filter(|&(folder, _)| Some(folder) != watched) {
+            while let Some((nearest, mode)) =
+                watch_target(root).filter(|&(folder, _)| Some(folder) != watched)
+            {
                 watcher.watch(nearest, mode)?;
                 watched = Some(nearest);
             }
         }
-        Ok(Self { _watcher: watcher, _poller: poller, roots, events, touched: Touched::default() })
+        Ok(Self {
+            _watcher: watcher,
+            _poller: poller,
+            roots,
+            events,
+            touched: Touched::default(),
+        })
     }
 
     /// Waits for a change. Nothing is lost if the wait is cancelled.

@@ -18,7 +18,9 @@ fn minute(number: i64) -> Timestamp {
 
 /// Each turn finds the cache expired.
 fn returning_at(minutes: &[i64]) -> Transcript {
-    minutes.iter().fold(Transcript::new("/shop"), |all, &at| all.at(minute(at)).prompt("go").cached_reply(0, PREFIX))
+    minutes.iter().fold(Transcript::new("/shop"), |all, &at| {
+        all.at(minute(at)).prompt("go").cached_reply(0, PREFIX)
+    })
 }
 
 fn cents(usd: f64) -> i64 {
@@ -26,7 +28,12 @@ fn cents(usd: f64) -> i64 {
 }
 
 async fn advice(transcript: &Transcript, now: i64) -> Advice {
-    Disk::with(&[transcript]).await.history().await.advise(30, minute(now)).await
+    Disk::with(&[transcript])
+        .await
+        .history()
+        .await
+        .advise(30, minute(now))
+        .await
 }
 
 #[tokio::test]
@@ -34,27 +41,63 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
     let often = advice(&returning_at(&[0, 8, 16, 24]), 25).await;
     let hourly = often.trials[1];
     assert_eq!(
-        (hourly.mode, hourly.pings, hourly.rebuilds_avoided, cents(hourly.saved_usd)),
+        (
+            hourly.mode,
+            hourly.pings,
+            hourly.rebuilds_avoided,
+            cents(hourly.saved_usd)
+        ),
         (Mode::Hours(1), 3, 3, 144)
     );
     assert_eq!(cents(hourly.net_usd), 137);
     let an_hour = often.trials.iter().find(|trial| trial.one_hour).unwrap();
-    assert_eq!((an_hour.pings, cents(an_hour.premium_usd), cents(an_hour.saved_usd)), (0, 120, 234));
+    assert_eq!(
+        (
+            an_hour.pings,
+            cents(an_hour.premium_usd),
+            cents(an_hour.saved_usd)
+        ),
+        (0, 120, 234)
+    );
     assert_eq!(often.best, hourly);
 
     let never = advice(&returning_at(&[0]), 3_000).await;
-    assert_eq!((never.best.mode, never.best.one_hour, never.trials[1].net_usd < 0.0), (Mode::Off, false, true));
-    assert!(advice(&returning_at(&[0, 8]), 31 * 24 * 60).await.trials.iter().all(|trial| trial.pings == 0));
+    assert_eq!(
+        (
+            never.best.mode,
+            never.best.one_hour,
+            never.trials[1].net_usd < 0.0
+        ),
+        (Mode::Off, false, true)
+    );
+    assert!(
+        advice(&returning_at(&[0, 8]), 31 * 24 * 60)
+            .await
+            .trials
+            .iter()
+            .all(|trial| trial.pings == 0)
+    );
 }
 
 #[tokio::test]
 async fn only_a_late_return_to_the_same_prefix_is_a_rebuild() {
-    let transcript = returning_at(&[0, 2, 20]).at(minute(40)).prompt("compacted").cached_reply(0, 5_000);
-    let history =
-        Disk::with(&[&transcript.at(minute(60)).prompt("shared").cached_reply(5_000, 0)]).await.history().await;
+    let transcript = returning_at(&[0, 2, 20])
+        .at(minute(40))
+        .prompt("compacted")
+        .cached_reply(0, 5_000);
+    let history = Disk::with(&[&transcript
+        .at(minute(60))
+        .prompt("shared")
+        .cached_reply(5_000, 0)])
+    .await
+    .history()
+    .await;
     let spend = history.cache_spend(&Days::default(), &TimeZone::UTC);
     assert_eq!((spend.rebuilds, cents(spend.rebuild_usd)), (1, 48));
-    let later = Days { since: "2026-03-02".parse().ok(), ..Days::default() };
+    let later = Days {
+        since: "2026-03-02".parse().ok(),
+        ..Days::default()
+    };
     assert_eq!(history.cache_spend(&later, &TimeZone::UTC).rebuilds, 0);
 }
 
@@ -70,7 +113,14 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
         (2, BookingKind::Void, 0),
     ];
     for (key, kind, cache_read) in booked {
-        let request = Sighting::whole(Key(key), minute(4).into(), Counts { cache_read, ..Counts::default() });
+        let request = Sighting::whole(
+            Key(key),
+            minute(4).into(),
+            Counts {
+                cache_read,
+                ..Counts::default()
+            },
+        );
         let booking = Booking {
             session: transcript.id().into(),
             agent: "claude".into(),
@@ -80,13 +130,31 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
         };
         history.book(&booking, drop).await.unwrap();
     }
-    for by in [Grouping::Session, Grouping::Day, Grouping::Project, Grouping::Model] {
-        let rows =
-            disk.rows(by).await.into_iter().map(|row| (row.keep_warm, row.requests, cents(row.cost_usd.unwrap())));
+    for by in [
+        Grouping::Session,
+        Grouping::Day,
+        Grouping::Project,
+        Grouping::Model,
+    ] {
+        let rows = disk
+            .rows(by)
+            .await
+            .into_iter()
+            .map(|row| (row.keep_warm, row.requests, cents(row.cost_usd.unwrap())));
         assert_eq!(Vec::from_iter(rows), [(false, 1, 50), (true, 1, 2)]);
     }
     let summary = disk.scan().await.remove(transcript.id()).unwrap();
-    assert_eq!([summary.spend.priced, summary.warming.spent].map(|it| cents(it.usd())), [52, 2]);
+    assert_eq!(
+        [summary.spend.priced, summary.warming.spent].map(|it| cents(it.usd())),
+        [52, 2]
+    );
     assert_eq!(summary.warming.refreshed_at, Some(minute(4)));
-    assert_eq!(cents(history.cache_spend(&Days::default(), &TimeZone::UTC).net_usd), -2);
+    assert_eq!(
+        cents(
+            history
+                .cache_spend(&Days::default(), &TimeZone::UTC)
+                .net_usd
+        ),
+        -2
+    );
 }

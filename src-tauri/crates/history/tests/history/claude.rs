@@ -24,43 +24,78 @@ fn forget(field: &'static str) -> impl Fn(&mut Value) {
 #[tokio::test]
 async fn the_lines_of_one_response_count_once_at_their_largest_also_across_scans() {
     let early = Transcript::new("/shop").prompt("one").call("r", "a");
-    let early = early.edited("run a", |it| it["message"]["usage"]["output_tokens"] = 1.into());
+    let early = early.edited("run a", |it| {
+        it["message"]["usage"]["output_tokens"] = 1.into()
+    });
     let disk = Disk::with(&[&early]).await;
     assert_eq!(disk.row().await.tokens.output, 1);
     disk.home.save(&early.call("r", "b").call("r", "c"));
     let row = disk.row().await;
-    assert_eq!((row.requests, row.tokens), (1, tokens([1_000, 2_000, 0, 0, 0])));
+    assert_eq!(
+        (row.requests, row.tokens),
+        (1, tokens([1_000, 2_000, 0, 0, 0]))
+    );
 }
 
 #[tokio::test]
 async fn a_response_with_no_last_line_is_counted_and_is_a_lower_bound_until_that_comes() {
-    let early =
-        Transcript::new("/shop").call("r", "a").edited("run a", |it| it["message"]["stop_reason"] = Value::Null);
+    let early = Transcript::new("/shop")
+        .call("r", "a")
+        .edited("run a", |it| it["message"]["stop_reason"] = Value::Null);
     let disk = Disk::with(&[&early]).await;
     let spend = async || disk.scan().await.remove(early.id()).unwrap().spend;
-    assert_eq!((spend().await.usd(), spend().await.lower_bound), (Some(Transcript::USD_A_REPLY), true));
+    assert_eq!(
+        (spend().await.usd(), spend().await.lower_bound),
+        (Some(Transcript::USD_A_REPLY), true)
+    );
     disk.home.save(&early.clone().call("r", "b"));
     assert!(!spend().await.lower_bound);
 }
 
 #[tokio::test]
 async fn lines_without_a_request_id_are_still_one_response() {
-    let lines = Transcript::new("/shop").call("r", "a").call("r", "b").call("r", "c");
-    let gateway = lines.edited("run a", forget("requestId")).edited("run c", forget("requestId"));
-    assert_eq!(Disk::with(&[&gateway, &gateway.clone().copied()]).await.row().await.requests, 1);
+    let lines = Transcript::new("/shop")
+        .call("r", "a")
+        .call("r", "b")
+        .call("r", "c");
+    let gateway = lines
+        .edited("run a", forget("requestId"))
+        .edited("run c", forget("requestId"));
+    assert_eq!(
+        Disk::with(&[&gateway, &gateway.clone().copied()])
+            .await
+            .row()
+            .await
+            .requests,
+        1
+    );
 }
 
 #[tokio::test]
 async fn a_gateway_that_uses_a_message_id_again_in_another_session_is_paid_twice() {
-    let session = || Transcript::new("/shop").call("same", "a").edited("run a", forget("requestId"));
+    let session = || {
+        Transcript::new("/shop")
+            .call("same", "a")
+            .edited("run a", forget("requestId"))
+    };
     let (first, second) = (session(), session());
-    assert_eq!(Disk::with(&[&first, &second]).await.requests_of([first.id(), second.id()]).await, [1, 1]);
+    assert_eq!(
+        Disk::with(&[&first, &second])
+            .await
+            .requests_of([first.id(), second.id()])
+            .await,
+        [1, 1]
+    );
 }
 
 #[tokio::test]
 async fn a_fork_pays_only_for_its_own_turns_whichever_file_is_read_first() {
     let original = Transcript::of("/shop", &["one", "two"]);
-    let fork = original.clone().copied().at("2026-03-09T12:00:00Z".parse().unwrap()).turn("three");
+    let fork = original
+        .clone()
+        .copied()
+        .at("2026-03-09T12:00:00Z".parse().unwrap())
+        .turn("three");
     for order in [[&original, &fork], [&fork, &original]] {
         let disk = Disk::new().await;
         for transcript in order {
@@ -68,30 +103,60 @@ async fn a_fork_pays_only_for_its_own_turns_whichever_file_is_read_first() {
             disk.scan().await;
         }
         assert_eq!(disk.requests_of([original.id(), fork.id()]).await, [2, 1]);
-        assert_eq!(disk.requests_by(Grouping::Day).await, [("2026-03-01".into(), 2), ("2026-03-09".into(), 1)].into());
+        assert_eq!(
+            disk.requests_by(Grouping::Day).await,
+            [("2026-03-01".into(), 2), ("2026-03-09".into(), 1)].into()
+        );
     }
 }
 
 #[tokio::test]
 async fn a_copy_that_is_marked_as_one_never_pays_though_the_original_went_on_longer() {
     let start = Transcript::of("/shop", &["one"]);
-    let original = start.clone().at("2026-04-01T00:00:00Z".parse().unwrap()).turn("two");
-    for (field, value) in [("forkedFrom", json!({})), ("requestSessionId", json!(start.id()))] {
+    let original = start
+        .clone()
+        .at("2026-04-01T00:00:00Z".parse().unwrap())
+        .turn("two");
+    for (field, value) in [
+        ("forkedFrom", json!({})),
+        ("requestSessionId", json!(start.id())),
+    ] {
         let fork = start.clone().copied().edited("ONE", |it| it[field] = value);
-        assert_eq!(Disk::with(&[&original, &fork]).await.requests_of([original.id(), fork.id()]).await, [2, 0]);
+        assert_eq!(
+            Disk::with(&[&original, &fork])
+                .await
+                .requests_of([original.id(), fork.id()])
+                .await,
+            [2, 0]
+        );
     }
 }
 
 #[tokio::test]
 async fn a_subagent_at_any_depth_is_paid_for_by_its_session_under_its_own_model() {
     let start = Transcript::new("/shop");
-    for place in ["{id}/subagents/agent-a.jsonl", "{id}/subagents/workflows/w/agent-a.jsonl", "agent-a.jsonl"] {
+    for place in [
+        "{id}/subagents/agent-a.jsonl",
+        "{id}/subagents/workflows/w/agent-a.jsonl",
+        "agent-a.jsonl",
+    ] {
         let disk = Disk::with(&[&start.clone().turn("one")]).await;
-        disk.home
-            .write(Path::new(".claude/projects/-shop").join(place.replace("{id}", start.id())), aside(&start).text());
+        disk.home.write(
+            Path::new(".claude/projects/-shop").join(place.replace("{id}", start.id())),
+            aside(&start).text(),
+        );
         let rows = disk.rows(Grouping::Session).await;
-        let seen: Vec<_> = rows.iter().map(|row| (row.key.as_str(), row.model.as_str(), row.cost_usd)).collect();
-        assert_eq!(seen, [(start.id(), "claude-haiku-4-5", Some(0.011)), (start.id(), Transcript::MODEL, Some(0.044))]);
+        let seen: Vec<_> = rows
+            .iter()
+            .map(|row| (row.key.as_str(), row.model.as_str(), row.cost_usd))
+            .collect();
+        assert_eq!(
+            seen,
+            [
+                (start.id(), "claude-haiku-4-5", Some(0.011)),
+                (start.id(), Transcript::MODEL, Some(0.044))
+            ]
+        );
         assert_eq!(disk.scan().await.len(), 1);
     }
 }
@@ -100,9 +165,18 @@ async fn a_subagent_at_any_depth_is_paid_for_by_its_session_under_its_own_model(
 async fn the_copy_of_the_conversation_in_a_side_questions_file_is_not_new_spend() {
     let main = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&main]).await;
-    let side = aside(&main.clone().edited("ONE", |it| it["isSidechain"] = true.into()));
-    disk.home
-        .write(disk.home.transcript(main.id()).with_extension("").join("subagents/agent-aside.jsonl"), side.text());
+    let side = aside(
+        &main
+            .clone()
+            .edited("ONE", |it| it["isSidechain"] = true.into()),
+    );
+    disk.home.write(
+        disk.home
+            .transcript(main.id())
+            .with_extension("")
+            .join("subagents/agent-aside.jsonl"),
+        side.text(),
+    );
     assert_eq!(disk.requests_of([main.id()]).await, [2]);
 }
 
@@ -111,8 +185,15 @@ async fn a_subagent_that_is_only_echoed_counts_and_its_summary_does_not() {
     let start = Transcript::of("/shop", &["one"]);
     let echo = json!({"type": "progress", "data": {"message": aside(&start).record("aside")}});
     let summary = json!({"usage": {"input_tokens": 5, "output_tokens": 5}});
-    let main = start.link(echo.clone()).link(echo).result("a").edited("ran a", |it| it["toolUseResult"] = summary);
-    assert_eq!(Disk::with(&[&main]).await.requests_of([main.id()]).await, [2]);
+    let main = start
+        .link(echo.clone())
+        .link(echo)
+        .result("a")
+        .edited("ran a", |it| it["toolUseResult"] = summary);
+    assert_eq!(
+        Disk::with(&[&main]).await.requests_of([main.id()]).await,
+        [2]
+    );
 }
 
 #[tokio::test]
@@ -125,32 +206,63 @@ async fn an_advisor_and_web_searches_are_charged_and_ordinary_iterations_are_not
         ]);
     });
     let rows = Disk::with(&[&transcript]).await.rows(Grouping::Model).await;
-    let seen: Vec<_> = rows.iter().map(|row| (row.key.as_str(), row.requests, row.cost_usd)).collect();
-    assert_eq!(seen, [("claude-fable-5", 1, Some(0.0015)), (Transcript::MODEL, 1, Some(0.074))]);
+    let seen: Vec<_> = rows
+        .iter()
+        .map(|row| (row.key.as_str(), row.requests, row.cost_usd))
+        .collect();
+    assert_eq!(
+        seen,
+        [
+            ("claude-fable-5", 1, Some(0.0015)),
+            (Transcript::MODEL, 1, Some(0.074))
+        ]
+    );
 }
 
 #[tokio::test]
 async fn a_message_that_claude_code_wrote_itself_is_no_model_and_no_request() {
-    let transcript =
-        Transcript::of("/shop", &["one", "two"]).edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
+    let transcript = Transcript::of("/shop", &["one", "two"])
+        .edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
     let row = Disk::with(&[&transcript]).await.row().await;
-    assert_eq!((row.model.as_str(), row.requests, row.lower_bound), (Transcript::MODEL, 1, false));
+    assert_eq!(
+        (row.model.as_str(), row.requests, row.lower_bound),
+        (Transcript::MODEL, 1, false)
+    );
 }
 
 #[tokio::test]
 async fn the_project_is_read_from_the_records_and_never_from_the_folders_name() {
-    let folders = ["/work/a-b/c", "/work/a/b-c", "/work/My Notes/v1.2", "/work/项目"];
-    let transcripts = folders.map(|folder| Transcript::new(folder).line(json!({"type": "mode"})).turn("one"));
-    let projects = Disk::with(&transcripts.each_ref()).await.requests_by(Grouping::Project).await;
-    assert_eq!(projects, folders.map(|folder| (folder.to_owned(), 1)).into());
+    let folders = [
+        "/work/a-b/c",
+        "/work/a/b-c",
+        "/work/My Notes/v1.2",
+        "/work/项目",
+    ];
+    let transcripts = folders.map(|folder| {
+        Transcript::new(folder)
+            .line(json!({"type": "mode"}))
+            .turn("one")
+    });
+    let projects = Disk::with(&transcripts.each_ref())
+        .await
+        .requests_by(Grouping::Project)
+        .await;
+    assert_eq!(
+        projects,
+        folders.map(|folder| (folder.to_owned(), 1)).into()
+    );
 }
 
 #[tokio::test]
 async fn a_gateways_old_message_id_is_known_again_in_a_later_scan() {
     let respond = |transcript: Transcript, (id, call): (u32, String)| {
-        transcript.call(&id.to_string(), &call).edited(&call, forget("requestId"))
+        transcript
+            .call(&id.to_string(), &call)
+            .edited(&call, forget("requestId"))
     };
-    let first = (0..40).map(|id| (id, format!("first {id}."))).fold(Transcript::new("/shop"), respond);
+    let first = (0..40)
+        .map(|id| (id, format!("first {id}.")))
+        .fold(Transcript::new("/shop"), respond);
     let disk = Disk::with(&[&first]).await;
     disk.scan().await;
     disk.home.save(&respond(first, (0, "again".into())));
@@ -159,8 +271,7 @@ async fn a_gateways_old_message_id_is_known_again_in_a_later_scan() {
 
 /// A reply that Opus gave after Fable had declined with this much output. The message still names Fable.
 fn after_a_fallback(declined_output: u64) -> Transcript {
-    let iteration =
-        |kind, model, output| json!({"type": kind, "model": model, "input_tokens": 1_000, "output_tokens": output});
+    let iteration = |kind, model, output| json!({"type": kind, "model": model, "input_tokens": 1_000, "output_tokens": output});
     let iterations = json!([
         iteration("message", "claude-fable-5", declined_output),
         iteration("fallback_message", Transcript::MODEL, 2_000)
@@ -174,16 +285,32 @@ fn after_a_fallback(declined_output: u64) -> Transcript {
 #[tokio::test]
 async fn an_attempt_that_was_declined_in_mid_output_counts_once_under_its_own_model() {
     let transcript = after_a_fallback(3_000);
-    let rows = Disk::with(&[&transcript, &transcript.clone().copied()]).await.rows(Grouping::Model).await;
-    let counted = Vec::from_iter(rows.iter().map(|row| (row.model.as_str(), row.requests, row.tokens.output)));
-    assert_eq!(counted, [("claude-fable-5", 1, 3_000), (Transcript::MODEL, 1, 2_000)]);
+    let rows = Disk::with(&[&transcript, &transcript.clone().copied()])
+        .await
+        .rows(Grouping::Model)
+        .await;
+    let counted = Vec::from_iter(
+        rows.iter()
+            .map(|row| (row.model.as_str(), row.requests, row.tokens.output)),
+    );
+    assert_eq!(
+        counted,
+        [("claude-fable-5", 1, 3_000), (Transcript::MODEL, 1, 2_000)]
+    );
 }
 
 #[tokio::test]
 async fn a_fallbacks_answer_is_charged_to_its_model_whichever_line_is_read_first() {
     for (declining, is_in_copy, is_first) in ["claude-fable-5", "claude-sonnet-4-5"]
         .into_iter()
-        .flat_map(|model| [(model, false, false), (model, false, true), (model, true, false), (model, true, true)])
+        .flat_map(|model| {
+            [
+                (model, false, false),
+                (model, false, true),
+                (model, true, false),
+                (model, true, true),
+            ]
+        })
     {
         let answered = after_a_fallback(3_000).edited("ONE", |line| {
             line["message"]["model"] = declining.into();
@@ -193,15 +320,29 @@ async fn a_fallbacks_answer_is_charged_to_its_model_whichever_line_is_read_first
             line["message"]["usage"]["iterations"] = json!([]);
             line["message"]["usage"]["output_tokens"] = 3_000.into();
         });
-        let answered = if is_in_copy { answered.copied() } else { answered };
+        let answered = if is_in_copy {
+            answered.copied()
+        } else {
+            answered
+        };
         let disk = Disk::new().await;
-        for transcript in if is_first { [&answered, &early] } else { [&early, &answered] } {
+        for transcript in if is_first {
+            [&answered, &early]
+        } else {
+            [&early, &answered]
+        } {
             disk.home.save(transcript);
             disk.scan().await;
         }
         let rows = disk.rows(Grouping::Model).await;
-        let counted = BTreeSet::from_iter(rows.iter().map(|row| (row.model.as_str(), row.requests, row.tokens.output)));
-        assert_eq!(counted, [(declining, 1, 3_000), (Transcript::MODEL, 1, 2_000)].into());
+        let counted = BTreeSet::from_iter(
+            rows.iter()
+                .map(|row| (row.model.as_str(), row.requests, row.tokens.output)),
+        );
+        assert_eq!(
+            counted,
+            [(declining, 1, 3_000), (Transcript::MODEL, 1, 2_000)].into()
+        );
     }
 }
 
@@ -210,8 +351,16 @@ async fn an_attempt_that_was_declined_before_any_output_makes_the_total_a_lower_
     let transcript = after_a_fallback(0);
     let disk = Disk::with(&[&transcript]).await;
     let spend = disk.scan().await.remove(transcript.id()).unwrap().spend;
-    assert_eq!((spend.usd(), spend.lower_bound), (Some(Transcript::USD_A_REPLY), true));
-    assert!(disk.rows(Grouping::Day).await.iter().any(|row| row.lower_bound));
+    assert_eq!(
+        (spend.usd(), spend.lower_bound),
+        (Some(Transcript::USD_A_REPLY), true)
+    );
+    assert!(
+        disk.rows(Grouping::Day)
+            .await
+            .iter()
+            .any(|row| row.lower_bound)
+    );
 }
 
 #[tokio::test]
@@ -219,7 +368,21 @@ async fn spend_stays_with_the_project_that_the_session_was_in_at_the_time() {
     let first = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&first]).await;
     assert_eq!(disk.scan().await[first.id()].facts.moved_at(), None);
-    disk.home.save(&first.clone().working_in("/store").turn("two").turn("three").working_in("/shop").turn("four"));
-    assert_eq!(disk.requests_by(Grouping::Project).await, [("/shop".into(), 2), ("/store".into(), 2)].into());
-    assert_eq!(disk.scan().await[first.id()].facts.moved_at(), "2026-03-01T12:00:07Z".parse().ok());
+    disk.home.save(
+        &first
+            .clone()
+            .working_in("/store")
+            .turn("two")
+            .turn("three")
+            .working_in("/shop")
+            .turn("four"),
+    );
+    assert_eq!(
+        disk.requests_by(Grouping::Project).await,
+        [("/shop".into(), 2), ("/store".into(), 2)].into()
+    );
+    assert_eq!(
+        disk.scan().await[first.id()].facts.moved_at(),
+        "2026-03-01T12:00:07Z".parse().ok()
+    );
 }

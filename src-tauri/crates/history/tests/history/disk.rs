@@ -39,18 +39,26 @@ impl Disk {
 
     pub(crate) async fn with(transcripts: &[&Transcript]) -> Self {
         let disk = Self::new().await;
-        transcripts.iter().for_each(|transcript| drop(disk.home.save(transcript)));
+        transcripts
+            .iter()
+            .for_each(|transcript| drop(disk.home.save(transcript)));
         disk
     }
 
     pub(crate) async fn with_rollouts(rollouts: &[&Rollout]) -> Self {
         let disk = Self::new().await;
-        rollouts.iter().for_each(|rollout| drop(disk.home.save_rollout(rollout)));
+        rollouts
+            .iter()
+            .for_each(|rollout| drop(disk.home.save_rollout(rollout)));
         disk
     }
 
     pub(crate) fn paths(&self) -> Paths {
-        Paths { user_home: self.home.path(""), data: self.home.path(""), settings: self.home.path("config.toml") }
+        Paths {
+            user_home: self.home.path(""),
+            data: self.home.path(""),
+            settings: self.home.path("config.toml"),
+        }
     }
 
     pub(crate) async fn read_through(&self, depth: Depth) -> (History, Synced) {
@@ -64,13 +72,29 @@ impl Disk {
 
     /// If it `follows`, both passes run by themselves, as in an engine that serves.
     pub(crate) async fn start_with(&self, follows: bool, report: Reporter) -> (History, Follower) {
-        let settings = |homes| AgentSettings { program: Some("/bin/sh".into()), homes, pay_with: None };
-        let settings = [("claude".into(), settings(self.extra_homes.clone())), ("codex".into(), settings(Vec::new()))];
+        let settings = |homes| AgentSettings {
+            program: Some("/bin/sh".into()),
+            homes,
+            pay_with: None,
+        };
+        let settings = [
+            ("claude".into(), settings(self.extra_homes.clone())),
+            ("codex".into(), settings(Vec::new())),
+        ];
         let agents = Agents::with_settings(&self.account, &settings.into());
-        let history = History::open(agents, self.store.clone(), self.paths(), self.prices.clone(), self.policy);
+        let history = History::open(
+            agents,
+            self.store.clone(),
+            self.paths(),
+            self.prices.clone(),
+            self.policy,
+        );
         let history = history.await.unwrap();
         let scanner = Scanner::new(history.clone(), None).await.unwrap();
-        (history.clone(), Follower::spawn(history, scanner, follows, report))
+        (
+            history.clone(),
+            Follower::spawn(history, scanner, follows, report),
+        )
     }
 
     /// Goes on with an empty database, and with all other files as they are.
@@ -82,7 +106,9 @@ impl Disk {
 
     /// A connection of another program's to the database.
     pub(crate) async fn connect(&self) -> SqliteConnection {
-        SqliteConnection::connect(self.paths().database().to_str().unwrap()).await.unwrap()
+        SqliteConnection::connect(self.paths().database().to_str().unwrap())
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn sync(&self) -> Synced {
@@ -94,11 +120,22 @@ impl Disk {
     }
 
     pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
-        self.history().await.summaries().into_iter().map(|summary| (summary.id.to_string(), summary)).collect()
+        self.history()
+            .await
+            .summaries()
+            .into_iter()
+            .map(|summary| (summary.id.to_string(), summary))
+            .collect()
     }
 
     pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
-        self.history().await.spend(&SpendRequest { by, days: Days::default() }, &TimeZone::UTC)
+        self.history().await.spend(
+            &SpendRequest {
+                by,
+                days: Days::default(),
+            },
+            &TimeZone::UTC,
+        )
     }
 
     /// There must be exactly one, by model.
@@ -124,12 +161,27 @@ impl Disk {
     }
 
     pub(crate) async fn search(&self, request: SearchRequest) -> Vec<Hit> {
-        let since = request.since.map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
-        self.read_through(Depth::Search).await.0.search(&request, since).await.unwrap()
+        let since = request
+            .since
+            .map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
+        self.read_through(Depth::Search)
+            .await
+            .0
+            .search(&request, since)
+            .await
+            .unwrap()
     }
 }
 
 /// In the order of the fields.
-pub(crate) fn tokens([input, output, cache_read, cache_write_5m, cache_write_1h]: [u64; 5]) -> Tokens {
-    Tokens { input, output, cache_read, cache_write_5m, cache_write_1h }
+pub(crate) fn tokens(
+    [input, output, cache_read, cache_write_5m, cache_write_1h]: [u64; 5],
+) -> Tokens {
+    Tokens {
+        input,
+        output,
+        cache_read,
+        cache_write_5m,
+        cache_write_1h,
+    }
 }

@@ -15,8 +15,18 @@ use smoor_testkit::{Rollout, Transcript};
 use crate::disk::Disk;
 
 fn of_both_agents() -> (Transcript, Rollout) {
-    let transcript = Transcript::of("/my shop/项目", &["caf? one"]).call("r", "a").result("a").reply("done");
-    (transcript, Rollout::new("/my shop/项目").turn("caf? one").command("ls", "a").token_count().turn("two"))
+    let transcript = Transcript::of("/my shop/项目", &["caf? one"])
+        .call("r", "a")
+        .result("a")
+        .reply("done");
+    (
+        transcript,
+        Rollout::new("/my shop/项目")
+            .turn("caf? one")
+            .command("ls", "a")
+            .token_count()
+            .turn("two"),
+    )
 }
 
 fn with_keys_reversed(value: &Value) -> String {
@@ -25,10 +35,18 @@ fn with_keys_reversed(value: &Value) -> String {
         Value::Object(fields) => {
             format!(
                 "{{{}}}",
-                list(fields.iter().rev().map(|(key, it)| format!("{key:?}: {}", with_keys_reversed(it))).collect())
+                list(
+                    fields
+                        .iter()
+                        .rev()
+                        .map(|(key, it)| format!("{key:?}: {}", with_keys_reversed(it)))
+                        .collect()
+                )
             )
         }
-        Value::Array(items) => format!("[{}]", list(items.iter().map(with_keys_reversed).collect())),
+        Value::Array(items) => {
+            format!("[{}]", list(items.iter().map(with_keys_reversed).collect()))
+        }
         plain => plain.to_string(),
     }
 }
@@ -40,11 +58,30 @@ async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
         |text| format!("\u{feff}{text}").into(),
         |text| format!("\n{}", text.replace('\n', "\n \n")).into(),
         |text| text.trim_end().into(),
-        |text| text.replace(":1000,", ":1000.0,").replace(":600,", r#":"600","#).into(),
+        |text| {
+            text.replace(":1000,", ":1000.0,")
+                .replace(":600,", r#":"600","#)
+                .into()
+        },
         |text| text.replace('?', r"\ud83d").into(),
-        |text| text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect(),
-        |text| text.replace('\n', "\n{\"type\": \"novelty\", \"message\": 7}\n[1]\nrubbish\n").into(),
-        |text| text.lines().map(|line| with_keys_reversed(&line.parse().unwrap()) + "\n").collect::<String>().into(),
+        |text| {
+            text.bytes()
+                .map(|byte| if byte == b'?' { 0xe9 } else { byte })
+                .collect()
+        },
+        |text| {
+            text.replace(
+                '\n',
+                "\n{\"type\": \"novelty\", \"message\": 7}\n[1]\nrubbish\n",
+            )
+            .into()
+        },
+        |text| {
+            text.lines()
+                .map(|line| with_keys_reversed(&line.parse().unwrap()) + "\n")
+                .collect::<String>()
+                .into()
+        },
     ];
     let (transcript, rollout) = of_both_agents();
     let look = async |save: fn(&str) -> Vec<u8>| {
@@ -65,12 +102,16 @@ async fn lines_that_arrive_in_pieces_add_up_to_the_same() {
     let (transcript, rollout) = of_both_agents();
     let (whole, disk) = (Disk::with(&[&transcript]).await, Disk::new().await);
     whole.home.save_rollout(&rollout);
-    for (path, text) in
-        [(disk.home.save(&transcript), transcript.text()), (disk.home.save_rollout(&rollout), rollout.text())]
-    {
+    for (path, text) in [
+        (disk.home.save(&transcript), transcript.text()),
+        (disk.home.save_rollout(&rollout), rollout.text()),
+    ] {
         let mut file = fs::File::create(path).unwrap();
         // Each line also comes complete but for its line end.
-        for piece in text.as_bytes().split_inclusive(|&byte| byte == b'\n').flat_map(|line| line.chunks(line.len() - 1))
+        for piece in text
+            .as_bytes()
+            .split_inclusive(|&byte| byte == b'\n')
+            .flat_map(|line| line.chunks(line.len() - 1))
         {
             for part in piece.chunks(170) {
                 file.write_all(part).unwrap();
@@ -89,7 +130,10 @@ async fn only_what_was_appended_is_read() {
     let first = Transcript::of("/shop", &["one"]);
     let (disk, second) = (Disk::with(&[&first]).await, first.clone().turn("two"));
     let bytes_read = async || disk.read_through(Depth::Fast).await.1.bytes_read as usize;
-    assert_eq!([bytes_read().await, bytes_read().await], [first.text().len(), 0]);
+    assert_eq!(
+        [bytes_read().await, bytes_read().await],
+        [first.text().len(), 0]
+    );
     disk.home.save(&second);
     assert_eq!(bytes_read().await, second.text().len() - first.text().len());
 }
@@ -106,9 +150,18 @@ async fn a_file_that_is_replaced_shortened_moved_or_deleted_neither_doubles_nor_
     assert_eq!(disk.requests_of([start.id()]).await, [3]);
     disk.home.save(&other);
     let after = disk.scan().await;
-    assert_eq!((after[start.id()].facts.title(), disk.requests_of([start.id()]).await), (Some("other"), [3]));
+    assert_eq!(
+        (
+            after[start.id()].facts.title(),
+            disk.requests_of([start.id()]).await
+        ),
+        (Some("other"), [3])
+    );
 
-    let moved = disk.home.folder(".claude/projects/elsewhere").join(path.file_name().unwrap());
+    let moved = disk
+        .home
+        .folder(".claude/projects/elsewhere")
+        .join(path.file_name().unwrap());
     fs::rename(path, &moved).unwrap();
     assert_eq!(disk.scan().await, after);
     fs::remove_file(moved).unwrap();
@@ -119,7 +172,11 @@ async fn a_file_that_is_replaced_shortened_moved_or_deleted_neither_doubles_nor_
 async fn linked_folders_are_followed_and_count_once_even_in_a_loop() {
     let transcript = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&transcript]).await;
-    fs::rename(disk.home.path(".claude/projects"), disk.home.path("other disk")).unwrap();
+    fs::rename(
+        disk.home.path(".claude/projects"),
+        disk.home.path("other disk"),
+    )
+    .unwrap();
     for (target, link) in [
         ("other disk", ".claude/projects"),
         ("other disk/-shop", "other disk/alias"),
@@ -136,23 +193,61 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
     let start = Transcript::new("/shop");
     let disk = Disk::with(&[&start.clone().turn("one")]).await;
     let path = disk.home.transcript(start.id());
-    let rest = format!("{}\n{}", "x".repeat(MAX_LINE_BYTES + 1), start.clone().turn("two").text());
-    OpenOptions::new().append(true).open(&path).unwrap().write_all(rest.as_bytes()).unwrap();
+    let rest = format!(
+        "{}\n{}",
+        "x".repeat(MAX_LINE_BYTES + 1),
+        start.clone().turn("two").text()
+    );
+    OpenOptions::new()
+        .append(true)
+        .open(&path)
+        .unwrap()
+        .write_all(rest.as_bytes())
+        .unwrap();
     disk.scan().await;
 
     let row = disk.row().await;
-    assert_eq!((row.requests, row.lower_bound, disk.scan().await[start.id()].spend.lower_bound), (2, true, true));
+    assert_eq!(
+        (
+            row.requests,
+            row.lower_bound,
+            disk.scan().await[start.id()].spend.lower_bound
+        ),
+        (2, true, true)
+    );
     let named = disk.history().await.transcripts_and_prices().remove(0);
-    assert!(named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()), "{named:?}");
+    assert!(
+        named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()),
+        "{named:?}"
+    );
 }
 
 #[tokio::test]
 async fn a_file_that_is_not_a_record_to_a_line_is_named() {
     let (transcript, rollout) = of_both_agents();
     let disk = Disk::new().await;
-    fs::write(disk.home.save(&transcript), transcript.text().replace('\n', "\r")).unwrap();
-    fs::write(disk.home.save_rollout(&rollout), format!("[{}]", rollout.text().trim().replace('\n', ","))).unwrap();
+    fs::write(
+        disk.home.save(&transcript),
+        transcript.text().replace('\n', "\r"),
+    )
+    .unwrap();
+    fs::write(
+        disk.home.save_rollout(&rollout),
+        format!("[{}]", rollout.text().trim().replace('\n', ",")),
+    )
+    .unwrap();
     let checks = disk.history().await.transcripts_and_prices();
-    assert_eq!(checks.iter().filter(|check| check.message.contains("no line of it is a JSON object")).count(), 2);
-    assert!(disk.scan().await.values().all(|session| session.spend.lower_bound));
+    assert_eq!(
+        checks
+            .iter()
+            .filter(|check| check.message.contains("no line of it is a JSON object"))
+            .count(),
+        2
+    );
+    assert!(
+        disk.scan()
+            .await
+            .values()
+            .all(|session| session.spend.lower_bound)
+    );
 }

@@ -10,17 +10,28 @@ use smoor_testkit::{Rollout, Transcript};
 use crate::disk::Disk;
 
 async fn page(history: &History, agent: &str, id: &str, which: Which) -> Page {
-    history.page(agent.into(), id.into(), None, which).await.unwrap()
+    history
+        .page(agent.into(), id.into(), None, which)
+        .await
+        .unwrap()
 }
 
 /// Read from its end, and from its start. The two must agree.
 async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
     let mut backwards = vec![page(history, agent, id, Which::Last).await];
     while backwards[0].start > 0 {
-        backwards.insert(0, page(history, agent, id, Which::Before(backwards[0].start)).await);
+        backwards.insert(
+            0,
+            page(history, agent, id, Which::Before(backwards[0].start)).await,
+        );
     }
     let mut forwards = vec![page(history, agent, id, Which::From(0)).await];
-    while let Some(&Page { end, is_last: false, .. }) = forwards.last() {
+    while let Some(&Page {
+        end,
+        is_last: false,
+        ..
+    }) = forwards.last()
+    {
         forwards.push(page(history, agent, id, Which::From(end)).await);
     }
     let [backwards, forwards]: [Vec<Entry>; 2] =
@@ -32,24 +43,46 @@ async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
 fn calls(entries: &[Entry]) -> Vec<&Call> {
     entries
         .iter()
-        .filter_map(|entry| if let Some(Detail::Call(call)) = &entry.detail { Some(call) } else { None })
+        .filter_map(|entry| {
+            if let Some(Detail::Call(call)) = &entry.detail {
+                Some(call)
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
 #[tokio::test]
 async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
-    let prompt =
-        |number: usize| format!("{number} {}", "x".repeat(if number.is_multiple_of(97) { 90_000 } else { 300 }));
-    let parent = (0..300).fold(Rollout::new("/shop"), |all, number| all.turn(&prompt(number)));
+    let prompt = |number: usize| {
+        format!(
+            "{number} {}",
+            "x".repeat(if number.is_multiple_of(97) {
+                90_000
+            } else {
+                300
+            })
+        )
+    };
+    let parent = (0..300).fold(Rollout::new("/shop"), |all, number| {
+        all.turn(&prompt(number))
+    });
     let fork = (300..600).fold(parent.fork(), |all, number| all.turn(&prompt(number)));
     let disk = Disk::with_rollouts(&[&parent, &fork]).await;
     disk.sync().await;
     for _ in ["in the home", "in the vault"] {
         let history = disk.history().await;
-        let prompts = all(&history, "codex", fork.id()).await.into_iter().filter(|entry| entry.role == Role::User);
+        let prompts = all(&history, "codex", fork.id())
+            .await
+            .into_iter()
+            .filter(|entry| entry.role == Role::User);
         assert!(prompts.map(|entry| entry.text).eq((0..600).map(prompt)));
         let last = page(&history, "codex", fork.id(), Which::Last).await;
-        assert_eq!((last.entries.len() < 200, last.context.unwrap().used), (true, 1_050));
+        assert_eq!(
+            (last.entries.len() < 200, last.context.unwrap().used),
+            (true, 1_050)
+        );
         std::fs::remove_dir_all(disk.home.path(".codex")).ok();
     }
 }
@@ -58,12 +91,19 @@ async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
 async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
     let whole = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&whole]).await;
-    std::fs::write(disk.home.transcript(whole.id()), &whole.text()[..whole.text().len() - 20]).unwrap();
+    std::fs::write(
+        disk.home.transcript(whole.id()),
+        &whole.text()[..whole.text().len() - 20],
+    )
+    .unwrap();
     let history = disk.history().await;
     let early = page(&history, "claude", whole.id(), Which::Last).await;
     disk.home.save(&whole);
     let rest = page(&history, "claude", whole.id(), Which::From(early.end)).await;
-    assert_eq!([&early.entries[0].text, &rest.entries[0].text], ["one", "ONE"]);
+    assert_eq!(
+        [&early.entries[0].text, &rest.entries[0].text],
+        ["one", "ONE"]
+    );
 }
 
 #[tokio::test]
@@ -79,32 +119,62 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .link(json!({"type": "user", "message": {"role": "user", "content": failure}}))
         .reply_line("3", json!([{"type": "tool_use", "id": "sub", "name": "Agent", "input": {"description": "part", "prompt": "go"}}]));
     let disk = Disk::with(&[&transcript]).await;
-    let beside = disk.home.transcript(transcript.id()).with_extension("").join("subagents");
+    let beside = disk
+        .home
+        .transcript(transcript.id())
+        .with_extension("")
+        .join("subagents");
     let subagent = Transcript::new("/shop")
         .at("2026-03-01T13:00:00Z".parse().unwrap())
         .prompt("a walrus")
         .reply_line("4", edit("own", "/shop/a"))
         .result("own");
-    disk.home.write(beside.join("agent-x.jsonl"), subagent.text().replace(subagent.id(), transcript.id()));
-    disk.home.write(beside.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
+    disk.home.write(
+        beside.join("agent-x.jsonl"),
+        subagent.text().replace(subagent.id(), transcript.id()),
+    );
+    disk.home
+        .write(beside.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
 
     let (history, id) = (disk.history().await, || transcript.id().into());
     let overview = history.overview("claude".into(), id()).await;
     let replies = |prompt| {
-        let turn = overview.turns.iter().find(|turn| turn.entry.starts_with(&transcript.uuid(prompt))).unwrap();
+        let turn = overview
+            .turns
+            .iter()
+            .find(|turn| turn.entry.starts_with(&transcript.uuid(prompt)))
+            .unwrap();
         (turn.cost_usd.unwrap() / Transcript::USD_A_REPLY).round()
     };
     assert_eq!(
         ([replies("\"one\""), replies("\"two\"")], &overview.prompts),
         ([1.0, 4.0], &vec!["one".into(), "two".into()])
     );
-    let files: Vec<_> = overview.files.iter().map(|file| (file.path.as_str(), file.added, file.removed)).collect();
+    let files: Vec<_> = overview
+        .files
+        .iter()
+        .map(|file| (file.path.as_str(), file.added, file.removed))
+        .collect();
     assert_eq!(files, [("/shop/a", 4, 2)]);
 
-    let found = history.find("claude".into(), id(), "WALRUS", None).await.unwrap();
-    let there = page(&history, "claude", transcript.id(), Which::From(found.places[0].offset)).await;
+    let found = history
+        .find("claude".into(), id(), "WALRUS", None)
+        .await
+        .unwrap();
+    let there = page(
+        &history,
+        "claude",
+        transcript.id(),
+        Which::From(found.places[0].offset),
+    )
+    .await;
     assert_eq!(calls(&there.entries)[0].kind, CallKind::Subagent);
-    assert!(history.page("claude".into(), id(), Some("../x".into()), Which::Last).await.is_err());
+    assert!(
+        history
+            .page("claude".into(), id(), Some("../x".into()), Which::Last)
+            .await
+            .is_err()
+    );
 }
 
 #[tokio::test]
@@ -123,16 +193,34 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
         )
         .command("cat log", "Exit code: 0\nOutput:\nExit code: 1")
         .says("assistant", "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>");
-    let entries = all(&Disk::with_rollouts(&[&rollout]).await.history().await, "codex", rollout.id()).await;
-    let outcome = |entry: &Entry| if let Some(Detail::Outcome(it)) = &entry.detail { Some(it.is_error) } else { None };
+    let entries = all(
+        &Disk::with_rollouts(&[&rollout]).await.history().await,
+        "codex",
+        rollout.id(),
+    )
+    .await;
+    let outcome = |entry: &Entry| {
+        if let Some(Detail::Outcome(it)) = &entry.detail {
+            Some(it.is_error)
+        } else {
+            None
+        }
+    };
     assert_eq!(
-        (entries[1].role, Vec::from_iter(entries.iter().filter_map(outcome))),
+        (
+            entries[1].role,
+            Vec::from_iter(entries.iter().filter_map(outcome))
+        ),
         (Role::Thinking, vec![true, false])
     );
     assert!(entries[4].text.ends_with("Output:\nno"));
     let calls = calls(&entries);
     assert_eq!(
-        (calls[0].todos[0].text.as_str(), calls[3].kind, calls[3].input.as_str()),
+        (
+            calls[0].todos[0].text.as_str(),
+            calls[3].kind,
+            calls[3].input.as_str()
+        ),
         ("test", CallKind::Plan, "# Do it")
     );
 }
@@ -149,8 +237,20 @@ fn spoken(entries: &[Entry]) -> Vec<(Role, &str)> {
 async fn assert_unwrapped(disk: &Disk, agent: &str, id: &str, expected: &[(Role, &str)]) {
     let history = disk.history().await;
     assert_eq!(spoken(&all(&history, agent, id).await), expected);
-    assert_eq!(spoken(&history.excerpt(&agent.into(), &id.into(), usize::MAX).await.unwrap().entries), expected);
-    assert_eq!(disk.scan().await[id].facts.title.as_deref(), Some("fix the cart"));
+    assert_eq!(
+        spoken(
+            &history
+                .excerpt(&agent.into(), &id.into(), usize::MAX)
+                .await
+                .unwrap()
+                .entries
+        ),
+        expected
+    );
+    assert_eq!(
+        disk.scan().await[id].facts.title.as_deref(),
+        Some("fix the cart")
+    );
     for (word, hits) in [("cart", 1), ("wrapping", 0), ("attached", 0)] {
         let request = serde_json::from_value(json!({"text": word, "limit": 10})).unwrap();
         assert_eq!(disk.search(request).await.len(), hits, "{word}");
@@ -166,16 +266,28 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
             Role::User,
             "fix the cart",
         ),
-        ("go on\n<system-reminder>wrapping</system-reminder>", Role::User, "go on"),
+        (
+            "go on\n<system-reminder>wrapping</system-reminder>",
+            Role::User,
+            "go on",
+        ),
         (quoted, Role::User, quoted),
-        ("see\n<pasted_content id=\"1a2b\">\nthe log\n</pasted_content id=\"1a2b\">\n", Role::User, "see\nthe log"),
+        (
+            "see\n<pasted_content id=\"1a2b\">\nthe log\n</pasted_content id=\"1a2b\">\n",
+            Role::User,
+            "see\nthe log",
+        ),
         (
             "<command-message>wrapping</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>",
             Role::User,
             "/review 12",
         ),
         ("<bash-input>ls <in</bash-input>", Role::User, "! ls <in"),
-        ("<bash-stdout></bash-stdout><bash-stderr>no &lt;in&gt;</bash-stderr>", Role::Notice, "no <in>"),
+        (
+            "<bash-stdout></bash-stdout><bash-stderr>no &lt;in&gt;</bash-stderr>",
+            Role::Notice,
+            "no <in>",
+        ),
         (
             "<task-notification><task-id>wrapping</task-id><summary>Built</summary></task-notification>",
             Role::Notice,
@@ -187,9 +299,20 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
             "Message from another agent: Done",
         ),
     ];
-    let transcript = cases.iter().fold(Transcript::new("/shop"), |all, (written, ..)| all.prompt(written)).reply("ok");
+    let transcript = cases
+        .iter()
+        .fold(Transcript::new("/shop"), |all, (written, ..)| {
+            all.prompt(written)
+        })
+        .reply("ok");
     let expected = cases.map(|(_, role, shown)| (role, shown));
-    assert_unwrapped(&Disk::with(&[&transcript]).await, "claude", transcript.id(), &expected).await;
+    assert_unwrapped(
+        &Disk::with(&[&transcript]).await,
+        "claude",
+        transcript.id(),
+        &expected,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -208,50 +331,92 @@ async fn codexs_messages_are_shown_as_they_were_typed() {
         (Role::Notice, "Hook feedback: a & b"),
         (Role::User, "Red"),
     ];
-    assert_unwrapped(&Disk::with_rollouts(&[&rollout]).await, "codex", rollout.id(), &expected).await;
+    assert_unwrapped(
+        &Disk::with_rollouts(&[&rollout]).await,
+        "codex",
+        rollout.id(),
+        &expected,
+    )
+    .await;
 }
 
 #[tokio::test]
-async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_patches_are_listed() {
+async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_patches_are_listed()
+{
     let script = |rollout: Rollout, call: &str, files: &[&str]| {
-        let patch =
-            |file| format!(r#"await tools.apply_patch("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");"#);
+        let patch = |file| {
+            format!(
+                r#"await tools.apply_patch("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");"#
+            )
+        };
         let input: String = files.iter().map(patch).collect();
-        rollout
-            .line("response_item", json!({"type": "custom_tool_call", "name": "exec", "call_id": call, "input": input}))
+        rollout.line(
+            "response_item",
+            json!({"type": "custom_tool_call", "name": "exec", "call_id": call, "input": input}),
+        )
     };
     let change = |file: &str, status: &str| {
-        let item =
-            json!({"type": "FileChange", "id": "exec-1", "status": status, "changes": {format!("/shop/{file}"): {}}});
+        let item = json!({"type": "FileChange", "id": "exec-1", "status": status, "changes": {format!("/shop/{file}"): {}}});
         json!({"type": "item_completed", "item": item})
     };
     let output = |call: &str| json!({"type": "custom_tool_call_output", "call_id": call, "output": "Script running"});
-    let early = script(Rollout::new("/shop").turn("go"), "early", &["a"]).event(change("a", "declined"));
+    let early =
+        script(Rollout::new("/shop").turn("go"), "early", &["a"]).event(change("a", "declined"));
     let early_output_at = early.text().len() as u64;
     let late = script(early.line("response_item", output("early")), "late", &["b"]);
-    let late = late.line("response_item", output("late")).event(change("b", "declined"));
-    let mixed = script(late, "mixed", &["c", "d"]).event(change("c", "completed")).event(change("d", "declined"));
+    let late = late
+        .line("response_item", output("late"))
+        .event(change("b", "declined"));
+    let mixed = script(late, "mixed", &["c", "d"])
+        .event(change("c", "completed"))
+        .event(change("d", "declined"));
     let rollout = mixed.line("response_item", output("mixed"));
     let disk = Disk::with_rollouts(&[&rollout]).await;
     let history = disk.history().await;
 
-    let entries = page(&history, "codex", rollout.id(), Which::From(early_output_at)).await.entries;
+    let entries = page(
+        &history,
+        "codex",
+        rollout.id(),
+        Which::From(early_output_at),
+    )
+    .await
+    .entries;
     let outcomes = entries.iter().filter_map(|entry| match &entry.detail {
-        Some(Detail::Outcome(outcome)) => Some((outcome.call.as_str(), outcome.is_error, outcome.rejection)),
+        Some(Detail::Outcome(outcome)) => {
+            Some((outcome.call.as_str(), outcome.is_error, outcome.rejection))
+        }
         _ => None,
     });
     let denied = Some(Rejection::Denied);
-    let expected = [("early", true, denied), ("late", false, None), ("late", true, denied), ("mixed", true, None)];
+    let expected = [
+        ("early", true, denied),
+        ("late", false, None),
+        ("late", true, denied),
+        ("mixed", true, None),
+    ];
     assert_eq!(Vec::from_iter(outcomes), expected);
-    let files = history.overview("codex".into(), rollout.id().into()).await.files;
-    assert_eq!(Vec::from_iter(files.iter().map(|file| file.path.as_str())), ["c"]);
+    let files = history
+        .overview("codex".into(), rollout.id().into())
+        .await
+        .files;
+    assert_eq!(
+        Vec::from_iter(files.iter().map(|file| file.path.as_str())),
+        ["c"]
+    );
 }
 
 #[tokio::test]
 async fn results_of_older_claude_code_versions_are_labelled_by_their_opening_words() {
     let cases = [
-        ("The user doesn't want to proceed with this tool use.", Some(Rejection::Denied)),
-        ("Permission to use Bash with command rm has been denied.", Some(Rejection::Blocked)),
+        (
+            "The user doesn't want to proceed with this tool use.",
+            Some(Rejection::Denied),
+        ),
+        (
+            "Permission to use Bash with command rm has been denied.",
+            Some(Rejection::Blocked),
+        ),
         ("Exit code 1\nPermission to use Bash has been denied.", None),
     ];
     let transcript = cases.iter().fold(Transcript::of("/shop", &["go"]), |all, (text, _)| {

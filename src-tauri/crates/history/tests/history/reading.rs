@@ -9,8 +9,16 @@ use smoor_testkit::Rollout;
 use crate::disk::Disk;
 
 async fn conversation(disk: &Disk, id: &str) -> Result<Vec<(Role, String)>, Refusal> {
-    let excerpt = disk.history().await.excerpt(&"codex".into(), &id.into(), usize::MAX).await?;
-    Ok(excerpt.entries.into_iter().map(|entry| (entry.role, entry.text)).collect())
+    let excerpt = disk
+        .history()
+        .await
+        .excerpt(&"codex".into(), &id.into(), usize::MAX)
+        .await?;
+    Ok(excerpt
+        .entries
+        .into_iter()
+        .map(|entry| (entry.role, entry.text))
+        .collect())
 }
 
 async fn prompts(disk: &Disk, id: &str) -> Vec<String> {
@@ -31,7 +39,10 @@ async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
         .says("user", "<environment_context>here</environment_context>")
         .says("user", "fix it")
         .command("cargo test", "1 failed")
-        .line("response_item", json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch}))
+        .line(
+            "response_item",
+            json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch}),
+        )
         .says("assistant", "Fixed");
     let disk = Disk::with_rollouts(&[&rollout]).await;
     let said = [
@@ -41,8 +52,14 @@ async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
         (Role::ToolCall, "apply_patch src/cart.rs"),
         (Role::Assistant, "Fixed"),
     ];
-    assert_eq!(conversation(&disk, rollout.id()).await.unwrap(), said.map(|(role, text)| (role, text.to_owned())));
-    assert_eq!(disk.scan().await[rollout.id()].facts.title(), Some("fix it"));
+    assert_eq!(
+        conversation(&disk, rollout.id()).await.unwrap(),
+        said.map(|(role, text)| (role, text.to_owned()))
+    );
+    assert_eq!(
+        disk.scan().await[rollout.id()].facts.title(),
+        Some("fix it")
+    );
 }
 
 #[tokio::test]
@@ -50,7 +67,10 @@ async fn a_threads_latest_name_goes_before_its_first_prompt() {
     let rollout = Rollout::new("/shop").turn("one");
     let disk = Disk::with_rollouts(&[&rollout]).await;
     let naming = |name| format!("{}\n", json!({"id": rollout.id(), "thread_name": name}));
-    disk.home.write(".codex/session_index.jsonl", naming("Draft") + &naming("Final"));
+    disk.home.write(
+        ".codex/session_index.jsonl",
+        naming("Draft") + &naming("Final"),
+    );
     disk.scan().await;
     disk.home.save_rollout(&rollout.clone().turn("two"));
     assert_eq!(disk.scan().await[rollout.id()].facts.title(), Some("Final"));
@@ -59,21 +79,36 @@ async fn a_threads_latest_name_goes_before_its_first_prompt() {
 #[tokio::test]
 async fn the_oldest_rollouts_have_no_record_around_their_lines() {
     let (disk, rollout) = (Disk::new().await, Rollout::new("/shop"));
-    let header = json!({"id": rollout.id(), "timestamp": "2025-08-01T00:00:00Z", "instructions": null});
+    let header =
+        json!({"id": rollout.id(), "timestamp": "2025-08-01T00:00:00Z", "instructions": null});
     let prompt = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "one"}]});
-    std::fs::write(disk.home.save_rollout(&rollout), format!("{header}\n{{\"record_type\":\"state\"}}\n{prompt}\n"))
-        .unwrap();
+    std::fs::write(
+        disk.home.save_rollout(&rollout),
+        format!("{header}\n{{\"record_type\":\"state\"}}\n{prompt}\n"),
+    )
+    .unwrap();
     assert_eq!(prompts(&disk, rollout.id()).await, ["one"]);
-    assert_eq!(disk.scan().await[rollout.id()].facts.last_activity, "2025-08-01T00:00:00Z".parse().ok());
+    assert_eq!(
+        disk.scan().await[rollout.id()].facts.last_activity,
+        "2025-08-01T00:00:00Z".parse().ok()
+    );
 }
 
 #[tokio::test]
 async fn a_fork_that_points_into_its_parent_is_read_from_there_and_says_when_that_is_gone() {
     let parent = Rollout::new("/shop").turn("one");
     let base = json!({"thread_id": parent.id(), "end_byte_offset": parent.text().len()});
-    let fork = parent.child(json!({"forked_from_id": parent.id(), "history_base": base})).turn("other");
+    let fork = parent
+        .child(json!({"forked_from_id": parent.id(), "history_base": base}))
+        .turn("other");
     let disk = Disk::with_rollouts(&[&fork]).await;
-    assert!(conversation(&disk, fork.id()).await.unwrap_err().to_string().contains(parent.id()));
+    assert!(
+        conversation(&disk, fork.id())
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains(parent.id())
+    );
     disk.home.save_rollout(&parent.turn("two"));
     assert_eq!(prompts(&disk, fork.id()).await, ["one", "other"]);
 }
@@ -84,10 +119,23 @@ async fn a_reverted_thread_is_one_session_that_has_paid_for_the_turns_it_undid()
     let disk = Disk::with_rollouts(&[&kept.clone().turn("undone")]).await;
     disk.scan().await;
     let sequel = kept
-        .child(json!({"history_base": {"thread_id": kept.id(), "end_byte_offset": kept.text().len()}}))
+        .child(
+            json!({"history_base": {"thread_id": kept.id(), "end_byte_offset": kept.text().len()}}),
+        )
         .turn("better");
-    let name = format!(".codex/sessions/rollout-2026-03-02T12-00-00-{}_{}.jsonl", kept.id(), sequel.id());
-    disk.home.write(name, sequel.text().replace(sequel.id(), kept.id()));
+    let name = format!(
+        ".codex/sessions/rollout-2026-03-02T12-00-00-{}_{}.jsonl",
+        kept.id(),
+        sequel.id()
+    );
+    disk.home
+        .write(name, sequel.text().replace(sequel.id(), kept.id()));
     assert_eq!(prompts(&disk, kept.id()).await, ["one", "better"]);
-    assert_eq!((disk.scan().await[kept.id()].facts.title(), disk.requests_of([kept.id()]).await), (Some("one"), [3]));
+    assert_eq!(
+        (
+            disk.scan().await[kept.id()].facts.title(),
+            disk.requests_of([kept.id()]).await
+        ),
+        (Some("one"), [3])
+    );
 }

@@ -12,7 +12,10 @@ use smoor_testkit::{Rollout, Transcript};
 use crate::disk::Disk;
 
 fn words(text: &str) -> SearchRequest {
-    SearchRequest { text: text.into(), ..SearchRequest::default() }
+    SearchRequest {
+        text: text.into(),
+        ..SearchRequest::default()
+    }
 }
 
 fn session(title: &str, said: &str) -> Transcript {
@@ -20,13 +23,21 @@ fn session(title: &str, said: &str) -> Transcript {
 }
 
 async fn titles(disk: &Disk, request: SearchRequest) -> Vec<String> {
-    disk.search(request).await.into_iter().map(|hit| hit.title).collect()
+    disk.search(request)
+        .await
+        .into_iter()
+        .map(|hit| hit.title)
+        .collect()
 }
 
 #[tokio::test]
 async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
     let said = "See parseHTTPHeader and max_retry_count in src/net/pool.rs. 请修复数据库连接。テストを確認して, Größe café ошибка";
-    let disk = Disk::with(&[&session("wanted", said), &session("other", "max count, retry; 数字 据说 pool net")]).await;
+    let disk = Disk::with(&[
+        &session("wanted", said),
+        &session("other", "max count, retry; 数字 据说 pool net"),
+    ])
+    .await;
     let cases = [
         ("parsehttpheader", "parseHTTPHeader"),
         ("HTTPHeader", "HTTPHeader"),
@@ -43,7 +54,11 @@ async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
     for (query, marked) in cases {
         let hits = disk.search(words(query)).await;
         let marks = |hit: &smoor_api::Hit| {
-            hit.parts.iter().filter(|part| part.matches).map(|it| it.text.clone()).collect::<String>()
+            hit.parts
+                .iter()
+                .filter(|part| part.matches)
+                .map(|it| it.text.clone())
+                .collect::<String>()
         };
         assert_eq!(
             Vec::from_iter(hits.iter().map(|hit| (hit.title.as_str(), marks(hit)))),
@@ -63,8 +78,12 @@ async fn prompts_replies_commands_and_file_names_are_searched_but_not_what_tools
         .call("r", "migrate")
         .result("printed");
     let disk = Disk::with(&[&transcript.reply_line("s", read)]).await;
-    let rollout = Rollout::new("/shop").turn("codex").says("user", "asked").says("assistant", "answered");
-    disk.home.save_rollout(&rollout.command("migrate invoice.rs", "printed"));
+    let rollout = Rollout::new("/shop")
+        .turn("codex")
+        .says("user", "asked")
+        .says("assistant", "answered");
+    disk.home
+        .save_rollout(&rollout.command("migrate invoice.rs", "printed"));
     for word in ["asked", "answered", "migrate", "invoice.rs"] {
         assert_eq!(disk.search(words(word)).await.len(), 2, "{word}");
     }
@@ -73,10 +92,21 @@ async fn prompts_replies_commands_and_file_names_are_searched_but_not_what_tools
 
 #[tokio::test]
 async fn nothing_that_is_typed_is_syntax() {
-    let disk = Disk::with(&[&session("wanted", "cats OR dogs NOT near text: (this)"), &session("other", "cats")]).await;
-    for query in
-        ["cats OR dogs", "cats NOT", "\"cats dogs", "text:", "NEAR(text", "-dogs", "dogs* ^(this)", "{text}: \0 '"]
-    {
+    let disk = Disk::with(&[
+        &session("wanted", "cats OR dogs NOT near text: (this)"),
+        &session("other", "cats"),
+    ])
+    .await;
+    for query in [
+        "cats OR dogs",
+        "cats NOT",
+        "\"cats dogs",
+        "text:",
+        "NEAR(text",
+        "-dogs",
+        "dogs* ^(this)",
+        "{text}: \0 '",
+    ] {
         assert_eq!(titles(&disk, words(query)).await, ["wanted"], "{query}");
     }
     for query in ["", "*", "\"\"", "%"] {
@@ -89,35 +119,113 @@ async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
     let filler = "and so on ".repeat(2_000);
     let sessions = [
         session("far apart", &format!("flaky {filler}")).reply("checkout"),
-        session("once", "the flaky checkout and a great many other things besides"),
+        session(
+            "once",
+            "the flaky checkout and a great many other things besides",
+        ),
         session("often", "flaky checkout, flaky checkout"),
         session("longer word", "flaky checkouts"),
         session("half", "flaky"),
-        session("x", "nothing").line(json!({"type": "custom-title", "customTitle": "Checkout is flaky"})),
+        session("x", "nothing")
+            .line(json!({"type": "custom-title", "customTitle": "Checkout is flaky"})),
     ];
-    let found = titles(&Disk::with(&sessions.each_ref()).await, words("flaky checkout")).await;
-    assert_eq!(found, ["Checkout is flaky", "often", "once", "longer word", "far apart"]);
+    let found = titles(
+        &Disk::with(&sessions.each_ref()).await,
+        words("flaky checkout"),
+    )
+    .await;
+    assert_eq!(
+        found,
+        [
+            "Checkout is flaky",
+            "often",
+            "once",
+            "longer word",
+            "far apart"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn filters_narrow_by_agent_project_and_day() {
-    let late = Transcript::new("/site/docs").at("2026-06-01T00:00:00Z".parse().unwrap()).prompt("late").reply("needle");
+    let late = Transcript::new("/site/docs")
+        .at("2026-06-01T00:00:00Z".parse().unwrap())
+        .prompt("late")
+        .reply("needle");
     let disk = Disk::with(&[&session("early", "needle"), &late]).await;
-    disk.home.save_rollout(&Rollout::new("/site-2").says("user", "codex").says("assistant", "needle"));
-    assert_eq!(titles(&disk, SearchRequest { agent: Some("codex".into()), ..words("needle") }).await, ["codex"]);
-    assert_eq!(titles(&disk, SearchRequest { project: Some("/site".into()), ..words("needle") }).await, ["late"]);
-    assert_eq!(titles(&disk, SearchRequest { since: Some(date(2026, 6, 1)), ..words("needle") }).await, ["late"]);
-    assert_eq!(disk.search(SearchRequest { limit: Some(2), ..words("needle") }).await.len(), 2);
+    disk.home.save_rollout(
+        &Rollout::new("/site-2")
+            .says("user", "codex")
+            .says("assistant", "needle"),
+    );
+    assert_eq!(
+        titles(
+            &disk,
+            SearchRequest {
+                agent: Some("codex".into()),
+                ..words("needle")
+            }
+        )
+        .await,
+        ["codex"]
+    );
+    assert_eq!(
+        titles(
+            &disk,
+            SearchRequest {
+                project: Some("/site".into()),
+                ..words("needle")
+            }
+        )
+        .await,
+        ["late"]
+    );
+    assert_eq!(
+        titles(
+            &disk,
+            SearchRequest {
+                since: Some(date(2026, 6, 1)),
+                ..words("needle")
+            }
+        )
+        .await,
+        ["late"]
+    );
+    assert_eq!(
+        disk.search(SearchRequest {
+            limit: Some(2),
+            ..words("needle")
+        })
+        .await
+        .len(),
+        2
+    );
 }
 
 #[tokio::test]
 async fn what_a_subagent_said_is_a_hit_on_its_session() {
-    let (start, parent) = (Transcript::new("/shop"), Rollout::new("/shop").turn("codex"));
+    let (start, parent) = (
+        Transcript::new("/shop"),
+        Rollout::new("/shop").turn("codex"),
+    );
     let disk = Disk::with(&[&start.clone().turn("claude")]).await;
-    let aside = start.clone().reply("needle").edited("needle", |it| it["isSidechain"] = true.into());
-    disk.home.write(disk.home.transcript(start.id()).with_extension("").join("subagents/agent-a.jsonl"), aside.text());
+    let aside = start
+        .clone()
+        .reply("needle")
+        .edited("needle", |it| it["isSidechain"] = true.into());
+    disk.home.write(
+        disk.home
+            .transcript(start.id())
+            .with_extension("")
+            .join("subagents/agent-a.jsonl"),
+        aside.text(),
+    );
     disk.home.save_rollout(&parent);
-    disk.home.save_rollout(&parent.child(json!({"parent_thread_id": parent.id()})).turn("needle"));
+    disk.home.save_rollout(
+        &parent
+            .child(json!({"parent_thread_id": parent.id()}))
+            .turn("needle"),
+    );
     let mut found = titles(&disk, words("needle")).await;
     found.sort();
     assert_eq!(found, ["claude", "codex"]);
@@ -131,7 +239,10 @@ async fn the_index_follows_a_file_that_grows_or_is_replaced_and_outlives_it() {
     let finds = async |text| disk.search(words(text)).await.len();
     assert_eq!(finds("alpha").await, 1);
     disk.home.save(&first.reply("beta"));
-    assert_eq!(disk.search(words("beta")).await[0].snippet, "title TITLE alpha beta");
+    assert_eq!(
+        disk.search(words("beta")).await[0].snippet,
+        "title TITLE alpha beta"
+    );
     disk.home.save(&start.clone().reply("gamma"));
     assert_eq!([finds("alpha").await, finds("gamma").await], [0, 1]);
     assert_eq!(disk.read_through(Depth::Search).await.1.files_indexed, 0);
@@ -152,9 +263,23 @@ async fn subagents_do_not_use_up_the_limit() {
     let disk = Disk::with(&[&session("other", "a needle among many other words")]).await;
     disk.home.save_rollout(&parent);
     for _ in 0..3 {
-        disk.home.save_rollout(&parent.child(json!({"parent_thread_id": parent.id()})).turn("needle"));
+        disk.home.save_rollout(
+            &parent
+                .child(json!({"parent_thread_id": parent.id()}))
+                .turn("needle"),
+        );
     }
-    assert_eq!(titles(&disk, SearchRequest { limit: Some(2), ..words("needle") }).await, ["parent", "other"]);
+    assert_eq!(
+        titles(
+            &disk,
+            SearchRequest {
+                limit: Some(2),
+                ..words("needle")
+            }
+        )
+        .await,
+        ["parent", "other"]
+    );
 }
 
 #[tokio::test]
@@ -166,14 +291,24 @@ async fn a_searched_path_a_plan_and_the_texts_of_an_unknown_tool_are_found() {
         call("mcp__files__open", json!({"filename": "notes.txt"})),
     ]);
     let disk = Disk::with(&[&Transcript::of("/shop", &["wanted"]).reply_line("r", calls)]).await;
-    assert_eq!(titles(&disk, words("billing migrate notes.txt")).await, ["wanted"]);
+    assert_eq!(
+        titles(&disk, words("billing migrate notes.txt")).await,
+        ["wanted"]
+    );
 }
 
 #[tokio::test]
 async fn a_prompt_that_was_cut_inside_an_emoji_keeps_its_title_and_is_found() {
     let (disk, transcript) = (Disk::new().await, session("needle ?", "done"));
-    fs::write(disk.home.save(&transcript), transcript.text().replace('?', r"\ud83d")).unwrap();
+    fs::write(
+        disk.home.save(&transcript),
+        transcript.text().replace('?', r"\ud83d"),
+    )
+    .unwrap();
     let hits = disk.search(words("needle")).await;
-    let seen: Vec<_> = hits.iter().map(|hit| (hit.title.as_str(), hit.snippet.as_str())).collect();
+    let seen: Vec<_> = hits
+        .iter()
+        .map(|hit| (hit.title.as_str(), hit.snippet.as_str()))
+        .collect();
     assert_eq!(seen, [("needle \u{fffd}", "needle \u{fffd} done")]);
 }

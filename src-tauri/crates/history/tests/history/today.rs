@@ -19,14 +19,29 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
     let zone = TimeZone::fixed(jiff::tz::offset(9));
     let midnight: Timestamp = "2026-03-02T00:00:00+09:00".parse().unwrap();
     let at = |minutes| midnight + SignedDuration::from_mins(minutes);
-    let transcript = Transcript::new("/shop").at(at(-1)).turn("late").at(at(1)).turn("early").turn("more");
-    let disk = Disk::with(&[&transcript.at(Timestamp::now() + SignedDuration::from_hours(48)).turn("future")]).await;
+    let transcript = Transcript::new("/shop")
+        .at(at(-1))
+        .turn("late")
+        .at(at(1))
+        .turn("early")
+        .turn("more");
+    let disk = Disk::with(&[&transcript
+        .at(Timestamp::now() + SignedDuration::from_hours(48))
+        .turn("future")])
+    .await;
     let history = disk.history().await;
     let requests_on_day_of = |minutes| {
-        (history.spent_on_day_of(&ZonedDateTime::new(at(minutes), zone.clone())).priced.usd() / Transcript::USD_A_REPLY)
+        (history
+            .spent_on_day_of(&ZonedDateTime::new(at(minutes), zone.clone()))
+            .priced
+            .usd()
+            / Transcript::USD_A_REPLY)
             .round()
     };
-    assert_eq!([requests_on_day_of(-600), requests_on_day_of(0)], [1.0, 2.0]);
+    assert_eq!(
+        [requests_on_day_of(-600), requests_on_day_of(0)],
+        [1.0, 2.0]
+    );
     assert_eq!(history.spent_today().priced.usd(), 0.0);
 }
 
@@ -34,13 +49,17 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
 async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_once_it_is() {
     let disk = Disk::new().await;
     let (sender, mut reports) = unbounded_channel();
-    let (_history, follower) = disk.start_with(true, Arc::new(move |report| drop(sender.send(report)))).await;
+    let (_history, follower) = disk
+        .start_with(true, Arc::new(move |report| drop(sender.send(report))))
+        .await;
     follower.refresh(Depth::Vault).await.unwrap();
     let mut sessions_until = async |is_current: bool| {
         let mut sessions = Vec::new();
         loop {
             match eventually("a report", reports.recv()).await.unwrap() {
-                Report::Sessions(summaries) => sessions.extend(summaries.into_iter().map(|summary| summary.id)),
+                Report::Sessions(summaries) => {
+                    sessions.extend(summaries.into_iter().map(|summary| summary.id))
+                }
                 Report::SpendIsCurrent(reported) => {
                     assert_eq!(reported, is_current);
                     return sessions;
@@ -65,11 +84,21 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
     let history = disk.history().await;
     let request = Sighting::whole(Key(1), Timestamp::now().into(), Counts::default());
     let (session, agent, model) = ("s".into(), "claude".into(), Transcript::MODEL.into());
-    let booking = Booking { session, agent, model, kind: BookingKind::Hit, request };
+    let booking = Booking {
+        session,
+        agent,
+        model,
+        kind: BookingKind::Hit,
+        request,
+    };
 
     // This report keeps the books until `finish` is dropped.
     let ((finish, finished), (begin, mut begun)) = (mpsc::channel::<()>(), unbounded_channel());
-    let (finished, reporter, waiter) = (std::sync::Mutex::new(finished), history.clone(), begin.clone());
+    let (finished, reporter, waiter) = (
+        std::sync::Mutex::new(finished),
+        history.clone(),
+        begin.clone(),
+    );
     let slow_report = move |_| {
         begin.send(()).ok();
         finished.lock().unwrap().recv().ok();

@@ -35,25 +35,44 @@ type Best = (String, i64);
 impl Index {
     /// First come the sessions that have the words close together, then those in which the last one
     /// only begins a word, then those that have them far apart. Within each, the best by BM25.
-    pub async fn search(&mut self, text: &str, scope: Scope, limit: usize) -> Result<Vec<Match>, StoreError> {
-        let words: Vec<&str> = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
-        let Some(last) = words.last() else { return Ok(Vec::new()) };
+    pub async fn search(
+        &mut self,
+        text: &str,
+        scope: Scope,
+        limit: usize,
+    ) -> Result<Vec<Match>, StoreError> {
+        let words: Vec<&str> = text
+            .split_whitespace()
+            .filter(|word| word.contains(char::is_alphanumeric))
+            .collect();
+        let Some(last) = words.last() else {
+            return Ok(Vec::new());
+        };
         let mut terms: Vec<String> = words.iter().map(|word| term(word, "")).collect();
         let mut found = Vec::new();
-        self.extend(&mut found, &terms.join(" AND "), &scope, limit).await?;
+        self.extend(&mut found, &terms.join(" AND "), &scope, limit)
+            .await?;
         if last.chars().count() >= SHORTEST_PREFIX {
             terms[words.len() - 1] = term(last, "*");
-            self.extend(&mut found, &terms.join(" AND "), &scope, limit).await?;
+            self.extend(&mut found, &terms.join(" AND "), &scope, limit)
+                .await?;
         }
         if words.len() > 1 && found.len() < limit {
             let scope = self.narrow(scope, &terms).await?;
-            self.extend(&mut found, &terms.join(" OR "), &scope, limit).await?;
+            self.extend(&mut found, &terms.join(" OR "), &scope, limit)
+                .await?;
         }
         self.with_snippets(found, &Needles::of(&words)).await
     }
 
     /// Adds sessions that `found` does not have yet, until it has `limit`.
-    async fn extend(&mut self, found: &mut Vec<Best>, query: &str, scope: &Scope, limit: usize) -> sqlx::Result<()> {
+    async fn extend(
+        &mut self,
+        found: &mut Vec<Best>,
+        query: &str,
+        scope: &Scope,
+        limit: usize,
+    ) -> sqlx::Result<()> {
         if found.len() >= limit {
             return Ok(());
         }
@@ -71,19 +90,31 @@ impl Index {
         .bind(Json(&scope.favoured))
         .fetch_all(&mut self.db)
         .await?;
-        found.extend(best.into_iter().map(|(session, passage, _)| (session, passage)));
+        found.extend(
+            best.into_iter()
+                .map(|(session, passage, _)| (session, passage)),
+        );
         Ok(())
     }
 
-    async fn with_snippets(&mut self, found: Vec<Best>, needles: &Needles) -> Result<Vec<Match>, StoreError> {
+    async fn with_snippets(
+        &mut self,
+        found: Vec<Best>,
+        needles: &Needles,
+    ) -> Result<Vec<Match>, StoreError> {
         let query = "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value ORDER BY key";
-        let query =
-            sqlx::query_as::<_, (u32, String)>(query).bind(Json(Vec::from_iter(found.iter().map(|(_, id)| id))));
+        let query = sqlx::query_as::<_, (u32, String)>(query)
+            .bind(Json(Vec::from_iter(found.iter().map(|(_, id)| id))));
         let to_match = |(rank, text): (u32, String)| Match {
             session: found[rank as usize].0.as_str().into(),
             snippet: needles.snippet(&text),
         };
-        Ok(query.fetch_all(&mut self.db).await?.into_iter().map(to_match).collect())
+        Ok(query
+            .fetch_all(&mut self.db)
+            .await?
+            .into_iter()
+            .map(to_match)
+            .collect())
     }
 
     /// To the sessions that have each of `terms` somewhere.
@@ -97,7 +128,11 @@ impl Index {
             .bind(scope.since.map_or(0, Timestamp::as_millisecond))
             .fetch_one(&mut self.db)
             .await?;
-            scope.sessions = Some(scope.sessions.map_or_else(|| having.clone(), |so_far| &so_far & &having));
+            scope.sessions = Some(
+                scope
+                    .sessions
+                    .map_or_else(|| having.clone(), |so_far| &so_far & &having),
+            );
         }
         Ok(scope)
     }
@@ -107,7 +142,10 @@ impl Index {
 fn term(word: &str, ending: &str) -> String {
     let (mut whole, mut humps) = (String::new(), String::new());
     words::push_spaced(&mut whole, &word.replace('"', " "));
-    if word.chars().all(|character| character.is_ascii_alphanumeric()) {
+    if word
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric())
+    {
         words::push_humps(&mut humps, word);
     }
     if humps.is_empty() {

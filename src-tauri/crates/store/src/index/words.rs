@@ -20,7 +20,10 @@ pub(super) fn push_spaced(out: &mut String, text: &str) {
 pub(super) fn push_humps(out: &mut String, text: &str) {
     /// Anything longer is a key or encoded data.
     const LONGEST_NAME: usize = 64;
-    for word in text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|it| it.len() <= LONGEST_NAME) {
+    for word in text
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|it| it.len() <= LONGEST_NAME)
+    {
         let mut start = 0;
         for hump in (1..word.len()).filter(|&index| begins_hump(word.as_bytes(), index)) {
             out.push_str(&word[start..hump]);
@@ -37,7 +40,8 @@ pub(super) fn push_humps(out: &mut String, text: &str) {
 /// As the "N" in "userName", and the "S" in "HTTPServer".
 fn begins_hump(word: &[u8], index: usize) -> bool {
     word[index].is_ascii_uppercase()
-        && (word[index - 1].is_ascii_lowercase() || word.get(index + 1).is_some_and(u8::is_ascii_lowercase))
+        && (word[index - 1].is_ascii_lowercase()
+            || word.get(index + 1).is_some_and(u8::is_ascii_lowercase))
 }
 
 fn is_unspaced(character: char) -> bool {

@@ -36,15 +36,24 @@ struct Catalog {
 impl Vault {
     pub fn open(folder: PathBuf) -> Self {
         let mut catalog = Catalog::default();
-        for entry in WalkDir::new(&folder).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        for entry in WalkDir::new(&folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+        {
             match Spare::find(entry.path().to_owned()) {
                 // A first copy that was cut off. Its original is copied again.
-                _ if entry.path().extension().is_some_and(|it| it == "part") => drop(fs::remove_file(entry.path())),
+                _ if entry.path().extension().is_some_and(|it| it == "part") => {
+                    drop(fs::remove_file(entry.path()))
+                }
                 Ok(Some(spare)) => catalog.enter(spare),
                 Ok(None) | Err(_) => catalog.strays.push(entry.into_path()),
             }
         }
-        Self { folder, catalog: catalog.into() }
+        Self {
+            folder,
+            catalog: catalog.into(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -62,7 +71,10 @@ impl Vault {
     /// With no label to go by, those that have the session's id in their path.
     pub fn strays_of(&self, session: &SessionId) -> Vec<PathBuf> {
         let is_named = |place: &Path| place.to_string_lossy().contains(session.as_str());
-        self.strays().into_iter().filter(|stray| stray.strip_prefix(&self.folder).is_ok_and(is_named)).collect()
+        self.strays()
+            .into_iter()
+            .filter(|stray| stray.strip_prefix(&self.folder).is_ok_and(is_named))
+            .collect()
     }
 
     pub fn remove_strays_of(&self, session: &SessionId) -> io::Result<()> {
@@ -79,45 +91,91 @@ impl Vault {
 
     /// Calls `summarize` with the copies of each session. It must be quick, and must not use the vault.
     pub fn summarize<T>(&self, summarize: impl Fn(&SessionId, &[Spare]) -> Option<T>) -> Vec<T> {
-        self.catalog().sessions.iter().filter_map(|(id, spares)| summarize(id, spares)).collect()
+        self.catalog()
+            .sessions
+            .iter()
+            .filter_map(|(id, spares)| summarize(id, spares))
+            .collect()
     }
 
     /// A session's copies. The one that was written to last comes first.
     pub fn spares(&self, session: &SessionId) -> Vec<Spare> {
-        self.catalog().sessions.get(session).cloned().unwrap_or_default()
+        self.catalog()
+            .sessions
+            .get(session)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The copies of one of a session's files. The one that was written to last comes first.
     pub fn spares_of_file(&self, session: &SessionId, name: &str) -> Vec<Spare> {
         let catalog = self.catalog();
-        catalog.sessions.get(session).into_iter().flatten().filter(|spare| spare.label.name == name).cloned().collect()
+        catalog
+            .sessions
+            .get(session)
+            .into_iter()
+            .flatten()
+            .filter(|spare| spare.label.name == name)
+            .cloned()
+            .collect()
     }
 
     /// Makes a new copy, beside any others of that name. Returns the bytes that it took.
     pub fn add(&self, text: &mut dyn Read, label: Label) -> io::Result<u64> {
-        let named = |ending: String| self.folder.join(label.agent.as_str()).join(format!("{}{ending}", label.name));
+        let named = |ending: String| {
+            self.folder
+                .join(label.agent.as_str())
+                .join(format!("{}{ending}", label.name))
+        };
         let numbered = (2..).map(|number| named(format!(".{number}.zst")));
-        let file =
-            [named(".zst".to_owned())].into_iter().chain(numbered).find(|file| !file.exists()).unwrap_or_default();
+        let file = [named(".zst".to_owned())]
+            .into_iter()
+            .chain(numbered)
+            .find(|file| !file.exists())
+            .unwrap_or_default();
         let part = named(".part".to_owned());
         let create = || {
             create_private_folder(file.parent().unwrap_or(&self.folder))?;
             private_options().create(true).append(true).open(&part)
         };
         // The removal of another session's last copy can take the empty folder away in between.
-        create().or_else(|error| if error.kind() == ErrorKind::NotFound { create() } else { Err(error) })?;
+        create().or_else(|error| {
+            if error.kind() == ErrorKind::NotFound {
+                create()
+            } else {
+                Err(error)
+            }
+        })?;
 
-        let mut spare = Spare { file: part.clone(), stored: 0, label: Label { end: Mark::default(), ..label.clone() } };
-        let written = spare.append(text, Vec::new(), label).and_then(|()| fs::rename(&part, &file));
+        let mut spare = Spare {
+            file: part.clone(),
+            stored: 0,
+            label: Label {
+                end: Mark::default(),
+                ..label.clone()
+            },
+        };
+        let written = spare
+            .append(text, Vec::new(), label)
+            .and_then(|()| fs::rename(&part, &file));
         written.inspect_err(|_| drop(fs::remove_file(&part)))?;
         let stored = spare.stored;
-        self.catalog().enter(Spare { file: file.clone(), ..spare });
+        self.catalog().enter(Spare {
+            file: file.clone(),
+            ..spare
+        });
         sync_folder_of(&file)?;
         Ok(stored)
     }
 
     /// Appends to a copy whose text ends with `tail`. Returns the bytes that it took.
-    pub fn extend(&self, spare: &Spare, more: &mut dyn Read, tail: Vec<u8>, label: Label) -> io::Result<u64> {
+    pub fn extend(
+        &self,
+        spare: &Spare,
+        more: &mut dyn Read,
+        tail: Vec<u8>,
+        label: Label,
+    ) -> io::Result<u64> {
         let mut longer = spare.clone();
         longer.append(more, tail, label)?;
         let added = longer.stored - spare.stored;
@@ -130,20 +188,32 @@ impl Vault {
     pub fn remove(&self, spare: &Spare) -> io::Result<()> {
         remove_if_present(&spare.file)?;
         self.catalog().strike(spare);
-        let folders = spare.file.ancestors().skip(1).take_while(|folder| *folder != self.folder);
-        folders.take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+        let folders = spare
+            .file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.folder);
+        folders
+            .take_while(|folder| fs::remove_dir(folder).is_ok())
+            .for_each(drop);
         Ok(())
     }
 
     /// Reads again the session's copies that something else has cut or removed.
     pub fn look_again(&self, session: &SessionId) {
         for spare in self.spares(session) {
-            if !spare.file.metadata().is_ok_and(|file| file.len() >= spare.stored) {
+            if !spare
+                .file
+                .metadata()
+                .is_ok_and(|file| file.len() >= spare.stored)
+            {
                 let mut catalog = self.catalog();
                 catalog.strike(&spare);
                 match Spare::find(spare.file.clone()) {
                     Ok(Some(shorter)) => catalog.enter(shorter),
-                    _ => catalog.strays.extend(spare.file.exists().then_some(spare.file)),
+                    _ => catalog
+                        .strays
+                        .extend(spare.file.exists().then_some(spare.file)),
                 }
             }
         }
@@ -164,13 +234,24 @@ fn remove_if_present(file: &Path) -> io::Result<()> {
 impl Catalog {
     fn enter(&mut self, spare: Spare) {
         self.bytes += spare.stored;
-        let spares = self.sessions.entry(spare.label.session.clone()).or_default();
-        spares.insert(spares.partition_point(|other| other.label.written > spare.label.written), spare);
+        let spares = self
+            .sessions
+            .entry(spare.label.session.clone())
+            .or_default();
+        spares.insert(
+            spares.partition_point(|other| other.label.written > spare.label.written),
+            spare,
+        );
     }
 
     fn strike(&mut self, spare: &Spare) {
-        let Some(spares) = self.sessions.get_mut(&spare.label.session) else { return };
-        self.bytes -= spares.extract_if(.., |other| other.file == spare.file).map(|struck| struck.stored).sum::<u64>();
+        let Some(spares) = self.sessions.get_mut(&spare.label.session) else {
+            return;
+        };
+        self.bytes -= spares
+            .extract_if(.., |other| other.file == spare.file)
+            .map(|struck| struck.stored)
+            .sum::<u64>();
         if spares.is_empty() {
             self.sessions.remove(&spare.label.session);
         }

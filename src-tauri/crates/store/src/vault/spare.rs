@@ -70,9 +70,15 @@ impl Spare {
             let start = end.saturating_sub(reach);
             let mut bytes = vec![0; (end - start) as usize];
             read_exact_at(&file, &mut bytes, start)?;
-            if let Some((stored, label)) = (0..bytes.len()).rev().find_map(|at| parse(&bytes[at..], start + at as u64))
+            if let Some((stored, label)) = (0..bytes.len())
+                .rev()
+                .find_map(|at| parse(&bytes[at..], start + at as u64))
             {
-                return Ok(Some(Self { file: path, stored, label: label? }));
+                return Ok(Some(Self {
+                    file: path,
+                    stored,
+                    label: label?,
+                }));
             }
             if start == 0 {
                 return Ok(None);
@@ -94,11 +100,18 @@ impl Spare {
         let (bytes, mut sound) = (fs::read(&self.file)?, None::<Self>);
         let labels = (0..bytes.len()).filter_map(|at| parse(&bytes[at..], at as u64));
         for (stored, label) in labels {
-            let update = &bytes[sound.as_ref().map_or(0, |it| it.stored.min(stored) as usize)..stored as usize];
+            let update = &bytes[sound
+                .as_ref()
+                .map_or(0, |it| it.stored.min(stored) as usize)
+                ..stored as usize];
             if zstd::stream::copy_decode(update, io::sink()).is_err() {
                 return Ok(sound);
             }
-            sound = Some(Self { file: self.file.clone(), stored, label: label? });
+            sound = Some(Self {
+                file: self.file.clone(),
+                stored,
+                label: label?,
+            });
         }
         Ok(None)
     }
@@ -108,19 +121,35 @@ impl Spare {
     }
 
     /// Appends `more` and then `label`, whose `end` is filled in. `tail` is the last of the text so far.
-    pub(super) fn append(&mut self, more: &mut dyn Read, mut tail: Vec<u8>, mut label: Label) -> io::Result<()> {
+    pub(super) fn append(
+        &mut self,
+        more: &mut dyn Read,
+        mut tail: Vec<u8>,
+        mut label: Label,
+    ) -> io::Result<()> {
         let mut file = OpenOptions::new().write(true).open(&self.file)?;
         file.set_len(self.stored)?;
         file.seek(SeekFrom::End(0))?;
         let written = (|| {
             let mut frame = zstd::Encoder::new(BufWriter::new(&file), LEVEL)?;
             frame.include_checksum(true)?;
-            let added = io::copy(more, &mut Tailed { output: &mut frame, tail: &mut tail })?;
+            let added = io::copy(
+                more,
+                &mut Tailed {
+                    output: &mut frame,
+                    tail: &mut tail,
+                },
+            )?;
             let mut output = frame.finish()?;
             label.end = Mark::after(&tail, self.label.end.offset + added);
             let at = output.stream_position()?;
-            let json = serde_json::to_vec(&Stored { smoor_vault: FORMAT, at, label: label.clone() })?;
-            output.write_all(&[&SKIPPABLE[..], &(json.len() as u32).to_le_bytes(), &json].concat())?;
+            let json = serde_json::to_vec(&Stored {
+                smoor_vault: FORMAT,
+                at,
+                label: label.clone(),
+            })?;
+            output
+                .write_all(&[&SKIPPABLE[..], &(json.len() as u32).to_le_bytes(), &json].concat())?;
             let stored = output.stream_position()?;
             file.sync_data().map(|()| stored)
         })();
@@ -139,13 +168,20 @@ fn parse(bytes: &[u8], position: u64) -> Option<(u64, io::Result<Label>)> {
         at: u64,
     }
     let (length, rest) = bytes.strip_prefix(&SKIPPABLE)?.split_first_chunk()?;
-    let json = rest.get(..u32::from_le_bytes(*length) as usize).filter(|json| json.starts_with(OPENING))?;
-    let envelope = serde_json::from_slice::<Envelope>(json).ok().filter(|it| it.at == position)?;
+    let json = rest
+        .get(..u32::from_le_bytes(*length) as usize)
+        .filter(|json| json.starts_with(OPENING))?;
+    let envelope = serde_json::from_slice::<Envelope>(json)
+        .ok()
+        .filter(|it| it.at == position)?;
     let label = match envelope.smoor_vault {
         FORMAT => Ok(serde_json::from_slice::<Stored>(json).ok()?.label),
         _ => Err(io::Error::other("it was written by a newer Smoor")),
     };
-    Some((position + (bytes.len() - rest.len() + json.len()) as u64, label))
+    Some((
+        position + (bytes.len() - rest.len() + json.len()) as u64,
+        label,
+    ))
 }
 
 /// Fails if its input is shorter than promised.
@@ -157,7 +193,9 @@ struct Exactly<R> {
 impl<R: Read> Read for Exactly<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.input.read(buffer)? {
-            0 if self.missing > 0 && !buffer.is_empty() => Err(io::Error::other("part of it is missing")),
+            0 if self.missing > 0 && !buffer.is_empty() => {
+                Err(io::Error::other("part of it is missing"))
+            }
             count => {
                 self.missing = self.missing.saturating_sub(count as u64);
                 Ok(count)

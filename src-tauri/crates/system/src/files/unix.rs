@@ -16,17 +16,29 @@ pub fn private_options() -> OpenOptions {
 
 /// Creates a folder and those above it, so that they survive a power cut. An existing folder is left as it is.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    let missing: Vec<&Path> = path
+        .ancestors()
+        .take_while(|folder| !folder.exists())
+        .collect();
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     missing.into_iter().try_for_each(sync_folder_of)
 }
 
 /// Syncs the folder that holds `path`, so that the creation, renaming or removal of `path` survives a power cut.
 pub fn sync_folder_of(path: &Path) -> io::Result<()> {
-    let Some(folder) = path.parent() else { return Ok(()) };
+    let Some(folder) = path.parent() else {
+        return Ok(());
+    };
     match File::open(folder.join("."))?.sync_all() {
         // Some network file systems cannot sync a folder.
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::InvalidInput | ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
         outcome => outcome,
     }
 }
@@ -47,7 +59,9 @@ pub fn modified(file: &Metadata) -> i64 {
 
 /// In nanoseconds since 1970. It is the ctime, which a copy that keeps the modification time cannot hide.
 pub fn changed(file: &Metadata) -> i64 {
-    file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec())
+    file.ctime()
+        .saturating_mul(1_000_000_000)
+        .saturating_add(file.ctime_nsec())
 }
 
 /// It leaves the file's position where it was.

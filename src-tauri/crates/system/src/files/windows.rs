@@ -26,7 +26,11 @@ pub fn make_folder_private(_: &Path) -> io::Result<()> {
 }
 
 pub fn check_read_and_write(path: &Path) -> io::Result<()> {
-    OpenOptions::new().read(true).append(true).open(path).map(drop)
+    OpenOptions::new()
+        .read(true)
+        .append(true)
+        .open(path)
+        .map(drop)
 }
 
 pub fn modified(file: &Metadata) -> i64 {
@@ -34,11 +38,16 @@ pub fn modified(file: &Metadata) -> i64 {
 }
 
 pub fn changed(file: &Metadata) -> i64 {
-    file.last_write_time().cast_signed().saturating_sub(TICKS_UNTIL_1970).saturating_mul(100)
+    file.last_write_time()
+        .cast_signed()
+        .saturating_sub(TICKS_UNTIL_1970)
+        .saturating_mul(100)
 }
 
 pub fn read_exact_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let position = file.stream_position()?;
-    let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(bytes));
+    let read = file
+        .seek(SeekFrom::Start(offset))
+        .and_then(|_| file.read_exact(bytes));
     file.seek(SeekFrom::Start(position)).and(read)
 }

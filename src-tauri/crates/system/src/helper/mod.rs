@@ -71,10 +71,17 @@ impl From<HelperError> for io::Error {
 ///
 /// A program that exits in time keeps whatever it left running in the background. A program that
 /// passes `time_limit` is stopped together with its children.
-pub fn run(command: &mut Command, time_limit: Duration, streams: Streams) -> Result<Output, HelperError> {
+pub fn run(
+    command: &mut Command,
+    time_limit: Duration,
+    streams: Streams,
+) -> Result<Output, HelperError> {
     let deadline = Instant::now() + time_limit;
     let mut capture = Capture::new();
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     if !matches!(streams, Streams::Null) {
         capture.attach(command)?;
     }
@@ -114,7 +121,10 @@ fn supervise(
             exit_status = child.try_wait()?;
             if exit_status.is_some() {
                 capture.mark_end()?;
-            } else if exchange.finished_at.is_some_and(|finished| finished.elapsed() > EXIT_GRACE) {
+            } else if exchange
+                .finished_at
+                .is_some_and(|finished| finished.elapsed() > EXIT_GRACE)
+            {
                 stop(child);
             }
         }
@@ -153,7 +163,10 @@ struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     fn start(dialogue: Option<&'a mut dyn Dialogue>, child: &mut Child) -> io::Result<Self> {
-        let mut exchange = Self { open: None, finished_at: None };
+        let mut exchange = Self {
+            open: None,
+            finished_at: None,
+        };
         if let Some((dialogue, stdin)) = dialogue.zip(child.stdin.take()) {
             let first = dialogue.on_start(child.id());
             exchange.open = Some((dialogue, spawn_writer(stdin)?));
@@ -185,6 +198,7 @@ impl<'a> Exchange<'a> {
 /// Writes on another thread, because a program that reads nothing would block the writer.
 fn spawn_writer(mut stdin: ChildStdin) -> io::Result<mpsc::Sender<String>> {
     let (sender, lines) = mpsc::channel::<String>();
-    thread::Builder::new().spawn(move || lines.iter().try_for_each(|line| writeln!(stdin, "{line}")))?;
+    thread::Builder::new()
+        .spawn(move || lines.iter().try_for_each(|line| writeln!(stdin, "{line}")))?;
     Ok(sender)
 }

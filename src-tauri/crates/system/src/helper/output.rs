@@ -43,11 +43,21 @@ impl Capture {
     pub(super) fn new() -> Self {
         let (sender, events) = mpsc::sync_channel(QUEUED_LINES);
         let marker = format!("{}\n", Uuid::new_v4());
-        Self { marker, writers: Vec::new(), sender, events, open_streams: 0, stdout: Vec::new(), stderr: Vec::new() }
+        Self {
+            marker,
+            writers: Vec::new(),
+            sender,
+            events,
+            open_streams: 0,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+        }
     }
 
     pub(super) fn attach(&mut self, command: &mut Command) -> io::Result<()> {
-        command.stdout(self.open(Stream::Stdout)?).stderr(self.open(Stream::Stderr)?);
+        command
+            .stdout(self.open(Stream::Stdout)?)
+            .stderr(self.open(Stream::Stderr)?);
         Ok(())
     }
 
@@ -84,7 +94,11 @@ impl Capture {
     }
 
     pub(super) fn into_output(self, status: ExitStatus) -> Output {
-        Output { status, stdout: self.stdout, stderr: self.stderr }
+        Output {
+            status,
+            stdout: self.stdout,
+            stderr: self.stderr,
+        }
     }
 
     fn open(&mut self, stream: Stream) -> io::Result<PipeWriter> {

@@ -30,15 +30,28 @@ fn all_output_is_returned_while_a_child_holds_the_pipes() {
     let script = "sleep 600 & echo $! >&2; head -c 1000000 /dev/zero; printf end; exit 7";
     let output = run(&mut shell(script), LONG, Streams::Captured).unwrap();
     let daemon = String::from_utf8(output.stderr).unwrap();
-    assert!(shell(&format!("kill {daemon}")).status().unwrap().success(), "the child was not left running");
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(7), 1_000_003));
+    assert!(
+        shell(&format!("kill {daemon}")).status().unwrap().success(),
+        "the child was not left running"
+    );
+    assert_eq!(
+        (output.status.code(), output.stdout.len()),
+        (Some(7), 1_000_003)
+    );
     assert!(output.stdout.ends_with(b"end"));
 }
 
 #[test]
 fn a_program_that_ignores_the_request_to_end_is_killed_at_its_time_limit() {
-    let outcome = run(&mut shell("trap '' TERM; sleep 600"), Duration::from_millis(200), Streams::Captured);
-    assert!(matches!(outcome, Err(HelperError::TimedOut(_))), "{outcome:?}");
+    let outcome = run(
+        &mut shell("trap '' TERM; sleep 600"),
+        Duration::from_millis(200),
+        Streams::Captured,
+    );
+    assert!(
+        matches!(outcome, Err(HelperError::TimedOut(_))),
+        "{outcome:?}"
+    );
 }
 
 #[test]
@@ -52,6 +65,9 @@ fn a_dialogue_ends_whether_or_not_the_program_exits_when_its_input_closes() {
     for (script, exits_by_itself) in [("cat", true), ("cat; sleep 600", false)] {
         let mut dialogue = OneQuestion::default();
         let output = run(&mut shell(script), LONG, Streams::Dialogue(&mut dialogue)).unwrap();
-        assert_eq!((dialogue.answer.as_slice(), output.status.success()), (&b"ping"[..], exits_by_itself));
+        assert_eq!(
+            (dialogue.answer.as_slice(), output.status.success()),
+            (&b"ping"[..], exits_by_itself)
+        );
     }
 }

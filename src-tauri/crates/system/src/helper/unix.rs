@@ -16,7 +16,10 @@ pub(super) fn isolate(command: &mut Command) {
         Ok(())
     };
     // SAFETY: the closure makes only system calls, and neither allocates nor takes a lock.
-    #[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
+    #[expect(
+        unsafe_code,
+        reason = "the standard library has no stable way to start a session"
+    )]
     unsafe {
         command.pre_exec(in_child);
     }

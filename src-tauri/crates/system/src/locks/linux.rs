@@ -10,16 +10,18 @@ use procfs::{LockKind, LockType, ProcError};
 
 /// The wanted files in `folder` that are locked for writing, each with the pid of its holder.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
-    let mut files: HashMap<u64, PathBuf> =
-        fs::read_dir(folder)?.map(|file| file.map(|it| (it.ino(), it.path()))).collect::<io::Result<_>>()?;
+    let mut files: HashMap<u64, PathBuf> = fs::read_dir(folder)?
+        .map(|file| file.map(|it| (it.ino(), it.path())))
+        .collect::<io::Result<_>>()?;
     files.retain(|_, path| is_wanted(path));
     // The kernel takes about 10 ms to list its locks.
     if files.is_empty() {
         return Ok(Vec::new());
     }
     let locks = procfs::locks().map_err(io::Error::other)?;
-    let exclusive =
-        locks.iter().filter(|lock| lock.lock_type == LockType::FLock && matches!(lock.kind, LockKind::Write));
+    let exclusive = locks
+        .iter()
+        .filter(|lock| lock.lock_type == LockType::FLock && matches!(lock.kind, LockKind::Write));
     let holder = |lock: &procfs::Lock| {
         let (path, pid) = (files.get(&lock.inode)?, lock.pid?);
         has_open(pid, path).then(|| (path.clone(), pid.cast_unsigned()))
@@ -34,5 +36,7 @@ fn has_open(pid: i32, path: &Path) -> bool {
         // Another user's process, such as root's in a container, shows no descriptors. The inode has to do.
         Err(error) => return matches!(error, ProcError::PermissionDenied(_)),
     };
-    descriptors.flatten().any(|it| matches!(it.target, FDTarget::Path(open) if open.file_name() == path.file_name()))
+    descriptors
+        .flatten()
+        .any(|it| matches!(it.target, FDTarget::Path(open) if open.file_name() == path.file_name()))
 }

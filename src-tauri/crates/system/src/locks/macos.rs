@@ -10,12 +10,19 @@ use crate::helper::{self, Streams};
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
-    if !fs::read_dir(folder)?.flatten().any(|file| is_wanted(&file.path())) {
+    if !fs::read_dir(folder)?
+        .flatten()
+        .any(|file| is_wanted(&file.path()))
+    {
         return Ok(Vec::new());
     }
     // It exits with 1 whenever one of the files is not open.
     let mut lsof = Command::new("/usr/sbin/lsof");
-    let listed = helper::run(lsof.args(["-Fpn", "+d"]).arg(folder), TIME_LIMIT, Streams::Captured)?;
+    let listed = helper::run(
+        lsof.args(["-Fpn", "+d"]).arg(folder),
+        TIME_LIMIT,
+        Streams::Captured,
+    )?;
     let (mut pid, mut holders) = (None, Vec::new());
     for field in String::from_utf8_lossy(&listed.stdout).lines() {
         match field.split_at_checked(1) {

@@ -12,7 +12,11 @@ pub struct Termination([Signal; 3]);
 impl Termination {
     /// From here on they no longer kill the process.
     pub fn catch() -> Self {
-        let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
+        let kinds = [
+            SignalKind::terminate(),
+            SignalKind::interrupt(),
+            SignalKind::hangup(),
+        ];
         Self(kinds.map(|kind| signal(kind).expect("these signals can be caught")))
     }
 

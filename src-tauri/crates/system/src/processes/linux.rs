@@ -19,14 +19,25 @@ pub fn find(pid: u32) -> Option<Process> {
 }
 
 pub fn all() -> Vec<Process> {
-    proc::all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok()).map(of).collect()
+    proc::all_processes()
+        .into_iter()
+        .flatten()
+        .filter_map(|process| process.ok()?.stat().ok())
+        .map(of)
+        .collect()
 }
 
 /// The running processes whose parent is `pid`.
 pub fn children(pid: u32) -> Vec<Process> {
-    let threads = entry(pid).and_then(|process| process.tasks().ok()).into_iter().flatten().flatten();
+    let threads = entry(pid)
+        .and_then(|process| process.tasks().ok())
+        .into_iter()
+        .flatten()
+        .flatten();
     let pids = threads.flat_map(|thread| thread.children().unwrap_or_default());
-    pids.filter_map(find).filter(|child| !child.has_ended).collect()
+    pids.filter_map(find)
+        .filter(|child| !child.has_ended)
+        .collect()
 }
 
 /// Whether the process ignores SIGHUP, as one does that was started with `nohup`.
@@ -60,7 +71,9 @@ pub fn group(pid: u32) -> Option<u32> {
 
 pub fn variable(pid: u32, name: &str) -> Option<String> {
     let all = fs::read(format!("/proc/{pid}/environ")).ok()?;
-    let value = all.split(|&byte| byte == 0).find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+    let value = all
+        .split(|&byte| byte == 0)
+        .find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
     Some(String::from_utf8_lossy(value).into_owned())
 }
 
@@ -74,23 +87,49 @@ pub fn terminal(pid: u32) -> Option<String> {
 
 /// In bytes, with its descendants', and with each shared page divided among those that share it.
 pub fn memory(pid: u32) -> Option<u64> {
-    let own = *entry(pid)?.smaps_rollup().ok()?.memory_map_rollup.iter().next()?.extension.map.get("Pss")?;
-    Some(own + children(pid).iter().filter_map(|child| memory(child.pid)).sum::<u64>())
+    let own = *entry(pid)?
+        .smaps_rollup()
+        .ok()?
+        .memory_map_rollup
+        .iter()
+        .next()?
+        .extension
+        .map
+        .get("Pss")?;
+    Some(
+        own + children(pid)
+            .iter()
+            .filter_map(|child| memory(child.pid))
+            .sum::<u64>(),
+    )
 }
 
 /// `None` if it has gone since it was listed.
 pub fn open(listed: &Process) -> Option<Handle> {
-    let pidfd = pidfd_open(Pid::from_raw(listed.pid.cast_signed())?, PidfdFlags::empty()).ok()?;
+    let pidfd = pidfd_open(
+        Pid::from_raw(listed.pid.cast_signed())?,
+        PidfdFlags::empty(),
+    )
+    .ok()?;
     (find(listed.pid)?.started == listed.started).then_some(Handle(pidfd))
 }
 
 /// False if any of them outlives the wait. A pidfd becomes readable when its process ends.
 pub fn end_within(patience: Duration, ending: Ending, processes: &[Handle]) -> bool {
-    let signal = if ending == Ending::Ask { Signal::TERM } else { Signal::KILL };
-    processes.iter().for_each(|Handle(process)| _ = pidfd_send_signal(process, signal));
+    let signal = if ending == Ending::Ask {
+        Signal::TERM
+    } else {
+        Signal::KILL
+    };
+    processes
+        .iter()
+        .for_each(|Handle(process)| _ = pidfd_send_signal(process, signal));
     let deadline = Instant::now() + patience;
     let has_ended = |Handle(process): &&Handle| loop {
-        let left = deadline.saturating_duration_since(Instant::now()).try_into().unwrap_or_default();
+        let left = deadline
+            .saturating_duration_since(Instant::now())
+            .try_into()
+            .unwrap_or_default();
         match poll(&mut [PollFd::new(process, PollFlags::IN)], Some(&left)) {
             Err(rustix::io::Errno::INTR) => {}
             ready => break ready == Ok(1),

@@ -3,7 +3,10 @@
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
-#[cfg_attr(target_os = "linux", expect(unreachable_pub, reason = "here only the tests use it"))]
+#[cfg_attr(
+    target_os = "linux",
+    expect(unreachable_pub, reason = "here only the tests use it")
+)]
 mod portable;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
@@ -38,7 +41,9 @@ pub enum Ending {
 /// The nearest first.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     // Windows goes on naming a parent that has ended, whose pid can be another's by now.
-    let parent = |child: &Process| find(child.parent).filter(|it| it.pid != child.pid && it.started <= child.started);
+    let parent = |child: &Process| {
+        find(child.parent).filter(|it| it.pid != child.pid && it.started <= child.started)
+    };
     let line = iter::successors(find(pid), parent);
     line.take(LONGEST_LINE).map(|process| process.parent)
 }

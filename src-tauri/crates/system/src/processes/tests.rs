@@ -10,8 +10,15 @@ use super::{Ending, Process, ancestors, linux, portable};
 /// It ends when the test does, with its input.
 fn waiting(before: &str) -> Child {
     let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("{before} echo; read line")]).env("MARK", "a=b").process_group(0);
-    let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    shell
+        .args(["-c", &format!("{before} echo; read line")])
+        .env("MARK", "a=b")
+        .process_group(0);
+    let mut child = shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     child
 }
@@ -21,21 +28,41 @@ fn both_describe_a_process_alike() {
     let mut child = waiting("");
     let pid = child.id();
     let (own, other) = (linux::find(pid).unwrap(), portable::find(pid).unwrap());
-    assert_eq!(Process { started: own.started, ..other.clone() }, own);
+    assert_eq!(
+        Process {
+            started: own.started,
+            ..other.clone()
+        },
+        own
+    );
     assert!(linux::all().contains(&own) && portable::all().contains(&other));
-    let apart = linux::started_at(&own).unwrap().duration_since(portable::started_at(&other).unwrap());
+    let apart = linux::started_at(&own)
+        .unwrap()
+        .duration_since(portable::started_at(&other).unwrap());
     assert!(apart.unwrap() < Duration::from_secs(1));
     for variable in [linux::variable, portable::variable] {
-        assert_eq!((variable(pid, "MARK").as_deref(), variable(pid, "MAR")), (Some("a=b"), None));
+        assert_eq!(
+            (variable(pid, "MARK").as_deref(), variable(pid, "MAR")),
+            (Some("a=b"), None)
+        );
     }
     assert_eq!(
         (linux::ignores_hangup(pid), portable::ignores_hangup(pid)),
         (linux::ignores_hangup(process::id()), false)
     );
-    assert_eq!((linux::group(pid), portable::group(pid)), (Some(pid), Some(pid)));
-    assert_eq!((linux::terminal(pid), portable::terminal(pid)), (None, None));
+    assert_eq!(
+        (linux::group(pid), portable::group(pid)),
+        (Some(pid), Some(pid))
+    );
+    assert_eq!(
+        (linux::terminal(pid), portable::terminal(pid)),
+        (None, None)
+    );
     assert!(linux::memory(pid).unwrap() > 0 && portable::memory(pid).unwrap() > 0);
-    assert!(linux::children(process::id()).contains(&own) && portable::children(process::id()).contains(&other));
+    assert!(
+        linux::children(process::id()).contains(&own)
+            && portable::children(process::id()).contains(&other)
+    );
     assert_eq!(linux::command_line(pid).unwrap(), "sh -c  echo; read line");
     assert_eq!(portable::command_line(pid), linux::command_line(pid));
     assert_eq!(ancestors(pid).next(), Some(process::id()));
@@ -53,9 +80,19 @@ fn both_tell_this_boot_from_another() {
 fn the_portable_way_forces_what_ignores_a_request_and_spares_a_reused_pid() {
     let mut child = waiting("trap '' TERM;");
     let listed = portable::find(child.id()).unwrap();
-    assert!(portable::open(&Process { started: listed.started - 1, ..listed.clone() }).is_none());
+    assert!(
+        portable::open(&Process {
+            started: listed.started - 1,
+            ..listed.clone()
+        })
+        .is_none()
+    );
     let opened = [portable::open(&listed).unwrap()];
     assert!(!portable::end_within(Duration::ZERO, Ending::Ask, &opened));
-    assert!(portable::end_within(Duration::from_mins(1), Ending::Force, &opened));
+    assert!(portable::end_within(
+        Duration::from_mins(1),
+        Ending::Force,
+        &opened
+    ));
     assert_eq!(child.wait().unwrap().signal(), Some(9));
 }

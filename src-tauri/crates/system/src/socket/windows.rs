@@ -6,7 +6,9 @@ use std::time::Duration;
 use std::{fs, io, mem};
 
 use tokio::io::{ReadHalf, WriteHalf};
-use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions};
+use tokio::net::windows::named_pipe::{
+    ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions,
+};
 use uuid::Uuid;
 
 const ERROR_PIPE_BUSY: i32 = 231;
@@ -25,14 +27,19 @@ pub struct Listener {
 impl Listener {
     pub fn bind(path: &Path) -> io::Result<Self> {
         let name = format!(r"\\.\pipe\smoor-{}", Uuid::new_v4());
-        let next = ServerOptions::new().first_pipe_instance(true).create(&name)?;
+        let next = ServerOptions::new()
+            .first_pipe_instance(true)
+            .create(&name)?;
         fs::write(path, &name)?;
         Ok(Self { name, next })
     }
 
     pub async fn accept(&mut self) -> io::Result<(Reader, Writer)> {
         self.next.connect().await?;
-        Ok(tokio::io::split(mem::replace(&mut self.next, ServerOptions::new().create(&self.name)?)))
+        Ok(tokio::io::split(mem::replace(
+            &mut self.next,
+            ServerOptions::new().create(&self.name)?,
+        )))
     }
 }
 
@@ -40,7 +47,9 @@ pub async fn connect(path: &Path) -> io::Result<Connection> {
     let name = fs::read_to_string(path)?;
     loop {
         match ClientOptions::new().open(&name) {
-            Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY) => tokio::time::sleep(TRY_AGAIN).await,
+            Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY) => {
+                tokio::time::sleep(TRY_AGAIN).await
+            }
             opened => return opened,
         }
     }

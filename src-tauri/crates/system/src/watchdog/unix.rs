@@ -23,8 +23,14 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", SCRIPT, "agent-watchdog"]).env_clear().current_dir("/");
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .args(["-c", SCRIPT, "agent-watchdog"])
+            .env_clear()
+            .current_dir("/");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         // In a process group of its own, it outlives a signal to Smoor's group.
         let mut shell = command.process_group(0).kill_on_drop(true).spawn()?;
         let pids = shell.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;

@@ -24,7 +24,11 @@ impl<'a> Input<'a> {
 
     /// Moves the pointer to a point of the window.
     pub fn point_at(&self, (left, top): (i16, i16)) {
-        self.x.warp_pointer(NONE, self.window, 0, 0, 0, 0, left, top).unwrap().check().unwrap();
+        self.x
+            .warp_pointer(NONE, self.window, 0, 0, 0, 0, left, top)
+            .unwrap()
+            .check()
+            .unwrap();
     }
 
     pub fn click(&self) {
@@ -40,18 +44,33 @@ impl<'a> Input<'a> {
     /// Types characters that need no modifier key. A line end is the Enter key.
     pub fn type_text(&self, text: &str) {
         let (first, last) = (self.x.setup().min_keycode, self.x.setup().max_keycode);
-        let mapping = self.x.get_keyboard_mapping(first, last - first + 1).unwrap().reply().unwrap();
+        let mapping = self
+            .x
+            .get_keyboard_mapping(first, last - first + 1)
+            .unwrap()
+            .reply()
+            .unwrap();
         for character in text.chars() {
-            let keysym = if character == '\n' { RETURN_KEYSYM } else { character.into() };
-            let mut keys = (first..=last).zip(mapping.keysyms.chunks(mapping.keysyms_per_keycode.into()));
-            let (keycode, _) = keys.find(|(_, keysyms)| keysyms[0] == keysym).expect("the keyboard has the key");
+            let keysym = if character == '\n' {
+                RETURN_KEYSYM
+            } else {
+                character.into()
+            };
+            let mut keys =
+                (first..=last).zip(mapping.keysyms.chunks(mapping.keysyms_per_keycode.into()));
+            let (keycode, _) = keys
+                .find(|(_, keysyms)| keysyms[0] == keysym)
+                .expect("the keyboard has the key");
             self.send([KEY_PRESS_EVENT, KEY_RELEASE_EVENT], keycode);
         }
     }
 
     fn send(&self, events: [u8; 2], detail: u8) {
         for event in events {
-            xtest::fake_input(self.x, event, detail, CURRENT_TIME, NONE, 0, 0, 0).unwrap().check().unwrap();
+            xtest::fake_input(self.x, event, detail, CURRENT_TIME, NONE, 0, 0, 0)
+                .unwrap()
+                .check()
+                .unwrap();
         }
     }
 }

@@ -34,20 +34,43 @@ impl Desktop {
 
     /// From here on, what runs in `home` runs on this desktop.
     pub async fn start(home: &mut Home) -> Self {
-        let screen = ["-displayfd", "1", "-screen", "0", "3840x2160x24", "-nolisten", "tcp", "-noreset"];
-        let mut display = Running::start(home.command(tool("Xvfb")).args(screen).stderr(Stdio::null()));
+        let screen = [
+            "-displayfd",
+            "1",
+            "-screen",
+            "0",
+            "3840x2160x24",
+            "-nolisten",
+            "tcp",
+            "-noreset",
+        ];
+        let mut display = Running::start(
+            home.command(tool("Xvfb"))
+                .args(screen)
+                .stderr(Stdio::null()),
+        );
         home.set("DISPLAY", format!(":{}", display.read_line().await));
 
-        let config = format!("--config-file={}", home.write("bus.conf", BUS_CONFIG).display());
-        let mut bus =
-            Running::start(home.command(tool("dbus-daemon")).args([&config, "--print-address"]).stderr(Stdio::null()));
+        let config = format!(
+            "--config-file={}",
+            home.write("bus.conf", BUS_CONFIG).display()
+        );
+        let mut bus = Running::start(
+            home.command(tool("dbus-daemon"))
+                .args([&config, "--print-address"])
+                .stderr(Stdio::null()),
+        );
         let bus_address = bus.read_line().await;
         home.set("DBUS_SESSION_BUS_ADDRESS", &bus_address);
         home.set("NO_AT_BRIDGE", "1");
         // As from a terminal. A login shell would bring the system's `PATH`, and the user's agents with it.
         home.set("TERM", "xterm");
         home.write(Self::WELCOME_MARK, "");
-        Self { bus_address, display, _bus: bus }
+        Self {
+            bus_address,
+            display,
+            _bus: bus,
+        }
     }
 
     /// Kills the X server, as a crash or a logout would. The session bus stays.

@@ -49,10 +49,25 @@ impl Daemon {
 impl Notifications {
     pub(super) async fn host(address: &str) -> Self {
         let (sender, shown) = watch::channel(Vec::new());
-        let builder = connection::Builder::address(address).unwrap().name(NAME).unwrap();
+        let builder = connection::Builder::address(address)
+            .unwrap()
+            .name(NAME)
+            .unwrap();
         let is_held = watch::Sender::new(false);
-        let daemon = Daemon { shown: sender, is_held: is_held.subscribe() };
-        Self { bus: builder.serve_at(PATH, daemon).unwrap().build().await.unwrap(), shown, is_held }
+        let daemon = Daemon {
+            shown: sender,
+            is_held: is_held.subscribe(),
+        };
+        Self {
+            bus: builder
+                .serve_at(PATH, daemon)
+                .unwrap()
+                .build()
+                .await
+                .unwrap(),
+            shown,
+            is_held,
+        }
     }
 
     /// While answers are held, the app's next alerts stay pending.
@@ -64,11 +79,26 @@ impl Notifications {
     pub async fn until(&self, text: &str) -> Vec<Notification> {
         let mut shown = self.shown.clone();
         let has_it = |all: &Vec<Notification>| all.iter().any(|(_, body)| body.contains(text));
-        eventually(&format!("a notification of {text:?}"), shown.wait_for(has_it)).await.unwrap().clone()
+        eventually(
+            &format!("a notification of {text:?}"),
+            shown.wait_for(has_it),
+        )
+        .await
+        .unwrap()
+        .clone()
     }
 
     pub async fn click_latest(&self) {
         let number = self.shown.borrow().len() as u32;
-        self.bus.emit_signal(None::<&str>, PATH, NAME, "ActionInvoked", &(number, "default")).await.unwrap();
+        self.bus
+            .emit_signal(
+                None::<&str>,
+                PATH,
+                NAME,
+                "ActionInvoked",
+                &(number, "default"),
+            )
+            .await
+            .unwrap();
     }
 }

@@ -2,7 +2,8 @@
 
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{
-    ClientMessageEvent, ConfigureWindowAux, ConnectionExt, EventMask, ImageFormat, InputFocus, MapState,
+    ClientMessageEvent, ConfigureWindowAux, ConnectionExt, EventMask, ImageFormat, InputFocus,
+    MapState,
 };
 use x11rb::rust_connection::RustConnection;
 
@@ -18,7 +19,10 @@ impl Screen {
     /// `home` must be on a [`Desktop`](super::Desktop).
     pub fn of(home: &Home) -> Self {
         let (x, screen) = x11rb::connect(Some(home.variable("DISPLAY"))).unwrap();
-        Self { root: x.setup().roots[screen].root, x }
+        Self {
+            root: x.setup().roots[screen].root,
+            x,
+        }
     }
 
     pub fn windows(&self) -> Vec<u32> {
@@ -26,7 +30,15 @@ impl Screen {
             let attributes = self.x.get_window_attributes(window).unwrap().reply();
             attributes.is_ok_and(|it| it.map_state == MapState::VIEWABLE && !it.override_redirect)
         };
-        self.x.query_tree(self.root).unwrap().reply().unwrap().children.into_iter().filter(is_shown).collect()
+        self.x
+            .query_tree(self.root)
+            .unwrap()
+            .reply()
+            .unwrap()
+            .children
+            .into_iter()
+            .filter(is_shown)
+            .collect()
     }
 
     /// Waits for one.
@@ -37,24 +49,59 @@ impl Screen {
     /// As for its close button.
     pub async fn close(&self) {
         let window = self.window().await;
-        let atom = |name: &str| self.x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
-        let request = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
-        self.x.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
-        look_until("the window to close", async || (!self.windows().contains(&window)).then_some(())).await;
+        let atom = |name: &str| {
+            self.x
+                .intern_atom(false, name.as_bytes())
+                .unwrap()
+                .reply()
+                .unwrap()
+                .atom
+        };
+        let request = ClientMessageEvent::new(
+            32,
+            window,
+            atom("WM_PROTOCOLS"),
+            [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0],
+        );
+        self.x
+            .send_event(false, window, EventMask::NO_EVENT, request)
+            .unwrap()
+            .check()
+            .unwrap();
+        look_until("the window to close", async || {
+            (!self.windows().contains(&window)).then_some(())
+        })
+        .await;
     }
 
     pub async fn focus(&self) {
-        self.x.set_input_focus(InputFocus::PARENT, self.window().await, x11rb::CURRENT_TIME).unwrap().check().unwrap();
+        self.x
+            .set_input_focus(InputFocus::PARENT, self.window().await, x11rb::CURRENT_TIME)
+            .unwrap()
+            .check()
+            .unwrap();
     }
 
     pub async fn resize(&self, width: u32, height: u32) {
         let size = ConfigureWindowAux::new().width(width).height(height);
-        self.x.configure_window(self.window().await, &size).unwrap().check().unwrap();
+        self.x
+            .configure_window(self.window().await, &size)
+            .unwrap()
+            .check()
+            .unwrap();
     }
 
     /// The pixels of a rectangle of the window.
     pub async fn pixels(&self, (left, top): (i16, i16), (width, height): (u16, u16)) -> Vec<u8> {
-        let image = self.x.get_image(ImageFormat::Z_PIXMAP, self.window().await, left, top, width, height, u32::MAX);
+        let image = self.x.get_image(
+            ImageFormat::Z_PIXMAP,
+            self.window().await,
+            left,
+            top,
+            width,
+            height,
+            u32::MAX,
+        );
         image.unwrap().reply().unwrap().data
     }
 
@@ -66,8 +113,16 @@ impl Screen {
 
     /// How many of the first 700 pixels down from this point have this colour.
     pub fn count_below(&self, left: i16, colour: u32) -> usize {
-        let image =
-            self.x.get_image(ImageFormat::Z_PIXMAP, self.root, left, 0, 1, 700, u32::MAX).unwrap().reply().unwrap();
-        image.data.chunks(4).filter(|pixel| pixel[..3] == colour.to_le_bytes()[..3]).count()
+        let image = self
+            .x
+            .get_image(ImageFormat::Z_PIXMAP, self.root, left, 0, 1, 700, u32::MAX)
+            .unwrap()
+            .reply()
+            .unwrap();
+        image
+            .data
+            .chunks(4)
+            .filter(|pixel| pixel[..3] == colour.to_le_bytes()[..3])
+            .count()
     }
 }

@@ -24,7 +24,8 @@ struct Watcher {
 #[interface(name = "org.kde.StatusNotifierWatcher")]
 impl Watcher {
     fn register_status_notifier_item(&self, _service: &str, #[zbus(header)] header: Header<'_>) {
-        self.owner.send_replace(header.sender().map(ToString::to_string));
+        self.owner
+            .send_replace(header.sender().map(ToString::to_string));
     }
 
     #[zbus(property)]
@@ -36,65 +37,121 @@ impl Watcher {
 impl Tray {
     pub(super) async fn host(address: &str) -> Self {
         let (sender, owner) = watch::channel(None);
-        let builder = connection::Builder::address(address).unwrap().name("org.kde.StatusNotifierWatcher").unwrap();
-        let builder = builder.serve_at("/StatusNotifierWatcher", Watcher { owner: sender }).unwrap();
-        Self { bus: builder.build().await.unwrap(), owner }
+        let builder = connection::Builder::address(address)
+            .unwrap()
+            .name("org.kde.StatusNotifierWatcher")
+            .unwrap();
+        let builder = builder
+            .serve_at("/StatusNotifierWatcher", Watcher { owner: sender })
+            .unwrap();
+        Self {
+            bus: builder.build().await.unwrap(),
+            owner,
+        }
     }
 
     /// Waits until the menu has this label, and returns all its labels.
     pub async fn shows(&self, label: &str) -> Vec<String> {
-        self.items_with(label).await.into_iter().map(|(_, label)| label).collect()
+        self.items_with(label)
+            .await
+            .into_iter()
+            .map(|(_, label)| label)
+            .collect()
     }
 
     pub async fn click(&self, label: &str) {
         // Ids change with the menu, and a click on an old one is rejected.
         let clicked = async || {
-            let (id, _) = self.items_with(label).await.into_iter().find(|(_, own)| own == label)?;
-            self.menu().await.call_method("Event", &(id, "clicked", Value::from(0), 0u32)).await.ok()
+            let (id, _) = self
+                .items_with(label)
+                .await
+                .into_iter()
+                .find(|(_, own)| own == label)?;
+            self.menu()
+                .await
+                .call_method("Event", &(id, "clicked", Value::from(0), 0u32))
+                .await
+                .ok()
         };
         look_until(&format!("the tray to take a click on {label:?}"), clicked).await;
     }
 
     async fn items_with(&self, label: &str) -> Vec<(i32, String)> {
         let menu = self.menu().await;
-        let look = async || Some(items(&menu).await).filter(|items| items.iter().any(|(_, own)| own == label));
+        let look = async || {
+            Some(items(&menu).await).filter(|items| items.iter().any(|(_, own)| own == label))
+        };
         look_until(&format!("{label:?} in the tray's menu"), look).await
     }
 
     pub async fn picture(&self) -> Vec<u8> {
-        let mut sizes: Vec<(i32, i32, Vec<u8>)> = self.item().await.get_property("IconPixmap").await.unwrap();
+        let mut sizes: Vec<(i32, i32, Vec<u8>)> =
+            self.item().await.get_property("IconPixmap").await.unwrap();
         sizes.remove(0).2
     }
 
     /// A left click on the icon itself.
     pub async fn activate(&self) {
-        self.item().await.call_method("Activate", &(0, 0)).await.unwrap();
+        self.item()
+            .await
+            .call_method("Activate", &(0, 0))
+            .await
+            .unwrap();
     }
 
     /// As when the panel ends.
     pub async fn leave(self) {
-        self.bus.release_name("org.kde.StatusNotifierWatcher").await.unwrap();
+        self.bus
+            .release_name("org.kde.StatusNotifierWatcher")
+            .await
+            .unwrap();
     }
 
     async fn menu(&self) -> Proxy<'static> {
         let item = self.item().await;
         let path: OwnedObjectPath = item.get_property("Menu").await.unwrap();
-        Proxy::new(&self.bus, item.destination().to_owned(), path, "com.canonical.dbusmenu").await.unwrap()
+        Proxy::new(
+            &self.bus,
+            item.destination().to_owned(),
+            path,
+            "com.canonical.dbusmenu",
+        )
+        .await
+        .unwrap()
     }
 
     async fn item(&self) -> Proxy<'static> {
         let mut owner = self.owner.clone();
-        let owner = eventually("a tray icon", owner.wait_for(Option::is_some)).await.unwrap().clone().unwrap();
-        Proxy::new(&self.bus, owner, "/StatusNotifierItem", "org.kde.StatusNotifierItem").await.unwrap()
+        let owner = eventually("a tray icon", owner.wait_for(Option::is_some))
+            .await
+            .unwrap()
+            .clone()
+            .unwrap();
+        Proxy::new(
+            &self.bus,
+            owner,
+            "/StatusNotifierItem",
+            "org.kde.StatusNotifierItem",
+        )
+        .await
+        .unwrap()
     }
 }
 
 /// The labels as a panel shows them: there, a doubled underscore stands for one.
 async fn items(menu: &Proxy<'_>) -> Vec<(i32, String)> {
-    let (_, (_, _, children)): (u32, Node) = menu.call("GetLayout", &(0, -1, Vec::<String>::new())).await.unwrap();
+    let (_, (_, _, children)): (u32, Node) = menu
+        .call("GetLayout", &(0, -1, Vec::<String>::new()))
+        .await
+        .unwrap();
     let labelled = |child| {
         let (id, mut properties, _) = Node::try_from(child).unwrap();
-        Some((id, String::try_from(properties.remove("label")?).unwrap().replace("__", "_")))
+        Some((
+            id,
+            String::try_from(properties.remove("label")?)
+                .unwrap()
+                .replace("__", "_"),
+        ))
     };
     children.into_iter().filter_map(labelled).collect()
 }

@@ -48,26 +48,46 @@ impl Window {
         let mut command = home.command(tool("WebKitWebDriver"));
         command.args([format!("--host={host}"), format!("--port={DRIVER_PORT}")]);
         let driver = Running::start(command.env("TAURI_WEBVIEW_AUTOMATION", "true"));
-        look_until("the driver to listen", async || TcpStream::connect((host, DRIVER_PORT)).await.ok()).await;
+        look_until("the driver to listen", async || {
+            TcpStream::connect((host, DRIVER_PORT)).await.ok()
+        })
+        .await;
 
         let options = json!({"binary": app.as_ref(), "args": arguments});
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
-        let client = builder.connect(&format!("http://{host}:{DRIVER_PORT}")).await.unwrap();
-        let window = Self { client, screen: Screen::of(home), driver };
+        builder.capabilities(
+            [("webkitgtk:browserOptions".to_owned(), options)]
+                .into_iter()
+                .collect(),
+        );
+        let client = builder
+            .connect(&format!("http://{host}:{DRIVER_PORT}"))
+            .await
+            .unwrap();
+        let window = Self {
+            client,
+            screen: Screen::of(home),
+            driver,
+        };
         window.started().await;
         window
     }
 
     /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
     pub async fn shows(&self, selector: &str, text: &str) -> String {
-        let look = async || self.texts(selector).await.into_iter().find(|all| all.contains(text));
+        let look = async || {
+            self.texts(selector)
+                .await
+                .into_iter()
+                .find(|all| all.contains(text))
+        };
         self.wait_for(selector, text, look).await
     }
 
     /// The texts of all that matches at this moment.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((it) => it.innerText)";
+        let script =
+            "return [...document.querySelectorAll(arguments[0])].map((it) => it.innerText)";
         serde_json::from_value(self.run(script, [selector]).await).unwrap()
     }
 
@@ -83,35 +103,60 @@ impl Window {
     }
 
     pub async fn type_into(&self, selector: &str, keys: &str) {
-        let type_them = async || unless_replaced(self.find(selector, "").await.send_keys(keys).await);
+        let type_them =
+            async || unless_replaced(self.find(selector, "").await.send_keys(keys).await);
         self.wait_for(selector, "", type_them).await;
     }
 
     /// Presses on one element and moves to another, without letting go.
     pub async fn drag(&self, from: &str, to: &str) {
-        let over = |element| PointerAction::MoveToElement { element, duration: Some(Duration::ZERO), x: 0.0, y: 0.0 };
+        let over = |element| PointerAction::MoveToElement {
+            element,
+            duration: Some(Duration::ZERO),
+            x: 0.0,
+            y: 0.0,
+        };
         // A new row of a long list is hidden until it has been measured.
         let shown = async || {
             let element = self.find_still(from, "").await?;
             unless_replaced(element.is_displayed().await)?.then_some(element)
         };
-        let (from, to) = (self.wait_for(from, "", shown).await, self.find(to, "").await);
-        let mouse = mouse().then(over(from)).then(PointerAction::Down { button: MOUSE_BUTTON_LEFT }).then(over(to));
+        let (from, to) = (
+            self.wait_for(from, "", shown).await,
+            self.find(to, "").await,
+        );
+        let mouse = mouse()
+            .then(over(from))
+            .then(PointerAction::Down {
+                button: MOUSE_BUTTON_LEFT,
+            })
+            .then(over(to));
         self.client.perform_actions(mouse).await.unwrap();
     }
 
     pub async fn let_go(&self) {
-        self.client.perform_actions(mouse().then(PointerAction::Up { button: MOUSE_BUTTON_LEFT })).await.unwrap();
+        self.client
+            .perform_actions(mouse().then(PointerAction::Up {
+                button: MOUSE_BUTTON_LEFT,
+            }))
+            .await
+            .unwrap();
     }
 
     /// Runs a script in the page.
     pub async fn run<const N: usize>(&self, script: &str, arguments: [&str; N]) -> Value {
-        self.client.execute(script, arguments.map(Value::from).into()).await.unwrap()
+        self.client
+            .execute(script, arguments.map(Value::from).into())
+            .await
+            .unwrap()
     }
 
     /// For a script that calls its last argument with its result.
     pub async fn run_async(&self, script: &str, arguments: Vec<Value>) -> Value {
-        self.client.update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None)).await.unwrap();
+        self.client
+            .update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None))
+            .await
+            .unwrap();
         self.client.execute_async(script, arguments).await.unwrap()
     }
 
@@ -126,23 +171,41 @@ impl Window {
 
     pub async fn resize(&self, width: u32, height: u32) {
         self.screen.resize(width, height).await;
-        look_until("the new size", async || (self.run("return innerWidth", []).await == width).then_some(())).await;
+        look_until("the new size", async || {
+            (self.run("return innerWidth", []).await == width).then_some(())
+        })
+        .await;
     }
 
     /// As a PNG.
     pub async fn picture(&self) -> Vec<u8> {
-        self.run_async("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", Vec::new()).await;
+        self.run_async(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))",
+            Vec::new(),
+        )
+        .await;
         self.client.screenshot().await.unwrap()
     }
 
     /// To whatever has the focus.
     pub async fn press(&self, keys: &str) {
-        self.client.active_element().await.unwrap().send_keys(keys).await.unwrap();
+        self.client
+            .active_element()
+            .await
+            .unwrap()
+            .send_keys(keys)
+            .await
+            .unwrap();
     }
 
     /// Waits for a new window after [`close`](Self::close), and drives that one from now on.
     pub async fn reopened(&self) {
-        let switched = async || self.client.switch_to_window(self.client.windows().await.ok()?.pop()?).await.ok();
+        let switched = async || {
+            self.client
+                .switch_to_window(self.client.windows().await.ok()?.pop()?)
+                .await
+                .ok()
+        };
         look_until("a new window", switched).await;
         self.started().await;
     }
@@ -150,7 +213,10 @@ impl Window {
     /// Waits until the page's script has replaced what was prerendered.
     async fn started(&self) {
         let selector = "body:not([inert]) > header";
-        self.wait_for(selector, "", async || self.client.find(Locator::Css(selector)).await.ok()).await;
+        self.wait_for(selector, "", async || {
+            self.client.find(Locator::Css(selector)).await.ok()
+        })
+        .await;
     }
 
     /// The first that matches, once it is enabled.
@@ -169,21 +235,35 @@ impl Window {
     /// Once it has stopped moving. `None` if the page has replaced it meanwhile.
     async fn find_still(&self, selector: &str, text: &str) -> Option<Element> {
         let element = self.find(selector, text).await;
-        self.client.execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()]).await.ok()?;
+        self.client
+            .execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()])
+            .await
+            .ok()?;
         Some(element)
     }
 
-    async fn wait_for<T>(&self, selector: &str, text: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+    async fn wait_for<T>(
+        &self,
+        selector: &str,
+        text: &str,
+        look: impl AsyncFnMut() -> Option<T>,
+    ) -> T {
         match timeout(PATIENCE, keep_looking(look)).await {
             Ok(seen) => seen,
-            Err(_) => panic!("gave up on {text:?} in {selector}. The page shows: {:?}", self.texts("body").await),
+            Err(_) => panic!(
+                "gave up on {text:?} in {selector}. The page shows: {:?}",
+                self.texts("body").await
+            ),
         }
     }
 }
 
 /// `None` if the page replaced an element under the driver, which has then done nothing.
 fn unless_replaced<T>(outcome: Result<T, CmdError>) -> Option<T> {
-    (!outcome.as_ref().is_err_and(CmdError::is_stale_element_reference)).then(|| outcome.unwrap())
+    (!outcome
+        .as_ref()
+        .is_err_and(CmdError::is_stale_element_reference))
+    .then(|| outcome.unwrap())
 }
 
 fn mouse() -> MouseActions {

@@ -21,15 +21,27 @@ pub(super) struct Cache {
 impl Cache {
     /// Reads the longest prefix that it has, which renews that, and writes on to each later mark.
     pub(super) fn charge(&mut self, request: &ModelRequest) -> Tokens {
-        let (now, mut hasher, mut characters) = (Instant::now() + self.lead, DefaultHasher::new(), 0);
+        let (now, mut hasher, mut characters) =
+            (Instant::now() + self.lead, DefaultHasher::new(), 0);
         let prefix = |(text, mark): (String, Option<Duration>)| {
             text.hash(&mut hasher);
             characters += text.len();
-            (hasher.finish(), (characters / CHARACTERS_A_TOKEN) as u64, mark)
+            (
+                hasher.finish(),
+                (characters / CHARACTERS_A_TOKEN) as u64,
+                mark,
+            )
         };
         let prefixes: Vec<_> = request.cacheable().into_iter().map(prefix).collect();
-        let is_live = |hash| self.entries.get(hash).is_some_and(|(used, lifetime)| now < *used + *lifetime);
-        let mut tokens = Tokens { output: OUTPUT_TOKENS, ..Tokens::default() };
+        let is_live = |hash| {
+            self.entries
+                .get(hash)
+                .is_some_and(|(used, lifetime)| now < *used + *lifetime)
+        };
+        let mut tokens = Tokens {
+            output: OUTPUT_TOKENS,
+            ..Tokens::default()
+        };
         if let Some(&(hash, length, _)) = prefixes.iter().rfind(|(hash, ..)| is_live(hash)) {
             self.entries.get_mut(&hash).unwrap().0 = now;
             tokens.cache_read = length;
@@ -45,6 +57,9 @@ impl Cache {
                 self.entries.insert(hash, (now, lifetime));
             }
         }
-        Tokens { input: prefixes.last().unwrap().1 - tokens.prompt(), ..tokens }
+        Tokens {
+            input: prefixes.last().unwrap().1 - tokens.prompt(),
+            ..tokens
+        }
     }
 }

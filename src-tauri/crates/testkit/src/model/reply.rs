@@ -51,7 +51,10 @@ impl Gate {
 
 impl Reply {
     pub fn call(tool: &str, input: Value) -> Self {
-        Self::Call { tool: tool.to_owned(), input }
+        Self::Call {
+            tool: tool.to_owned(),
+            input,
+        }
     }
 
     pub fn bash(command: &str) -> Self {
@@ -65,13 +68,20 @@ impl Reply {
 
     /// One for which this agent asks permission.
     pub fn command(agent: &str, command: &str) -> Self {
-        if agent == "claude" { Self::bash(command) } else { Self::unsandboxed(command, 10_000) }
+        if agent == "claude" {
+            Self::bash(command)
+        } else {
+            Self::unsandboxed(command, 10_000)
+        }
     }
 
     /// Likewise, and the turn goes on without waiting for it.
     pub fn in_background(agent: &str, command: &str) -> Self {
         match agent {
-            "claude" => Self::call("Bash", json!({"command": command, "run_in_background": true})),
+            "claude" => Self::call(
+                "Bash",
+                json!({"command": command, "run_in_background": true}),
+            ),
             _ => Self::unsandboxed(command, 250),
         }
     }
@@ -79,22 +89,32 @@ impl Reply {
     /// It makes a file, for which this agent asks permission.
     pub fn new_file(agent: &str, path: &Path, line: &str) -> Self {
         match agent {
-            "claude" => Self::call("Write", json!({"file_path": path, "content": format!("{line}\n")})),
+            "claude" => Self::call(
+                "Write",
+                json!({"file_path": path, "content": format!("{line}\n")}),
+            ),
             _ => Self::script(
                 "apply_patch",
-                json!(format!("*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n", path.display())),
+                json!(format!(
+                    "*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n",
+                    path.display()
+                )),
             ),
         }
     }
 
     pub fn question(agent: &str, text: &str, options: [&str; 2]) -> Self {
-        let described = options.map(|label| json!({"label": label, "description": format!("Take {label}")}));
+        let described =
+            options.map(|label| json!({"label": label, "description": format!("Take {label}")}));
         match agent {
             "claude" => {
                 let question = json!({"question": text, "header": "Pick", "options": described, "multiSelect": false});
                 Self::call("AskUserQuestion", json!({"questions": [question]}))
             }
-            _ => Self::call("request_user_input_async", json!({"questions": [{"title": text, "options": options}]})),
+            _ => Self::call(
+                "request_user_input_async",
+                json!({"questions": [{"title": text, "options": options}]}),
+            ),
         }
     }
 
@@ -104,7 +124,10 @@ impl Reply {
                 "Agent",
                 json!({"description": "part", "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
             ),
-            _ => Self::call("collaboration.spawn_agent", json!({"task_name": "part", "message": task})),
+            _ => Self::call(
+                "collaboration.spawn_agent",
+                json!({"task_name": "part", "message": task}),
+            ),
         }
     }
 
@@ -118,17 +141,39 @@ impl Reply {
 
     pub(super) fn as_error(&self) -> Option<Response> {
         let (status, kind, message) = match self {
-            Self::Rejection(message) => (StatusCode::BAD_REQUEST, "invalid_request_error", message.as_str()),
-            Self::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", "Slow down"),
+            Self::Rejection(message) => (
+                StatusCode::BAD_REQUEST,
+                "invalid_request_error",
+                message.as_str(),
+            ),
+            Self::RateLimited => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "rate_limit_error",
+                "Slow down",
+            ),
             _ => return None,
         };
-        Some((status, Json(json!({"type": "error", "error": {"type": kind, "message": message}}))).into_response())
+        Some(
+            (
+                status,
+                Json(json!({"type": "error", "error": {"type": kind, "message": message}})),
+            )
+                .into_response(),
+        )
     }
 
     pub(super) fn respond(self, model: &str, tokens: Option<Tokens>) -> Response {
         let usage = |has_ended: bool| match tokens {
-            None => json!({"input_tokens": 1_000, "output_tokens": if has_ended { 2_000 } else { 1 }}),
-            Some(Tokens { input, output, cache_read, cache_write_5m, cache_write_1h }) => json!({
+            None => {
+                json!({"input_tokens": 1_000, "output_tokens": if has_ended { 2_000 } else { 1 }})
+            }
+            Some(Tokens {
+                input,
+                output,
+                cache_read,
+                cache_write_5m,
+                cache_write_1h,
+            }) => json!({
                 "input_tokens": input, "output_tokens": if has_ended { output } else { 0 },
                 "cache_read_input_tokens": cache_read, "cache_creation_input_tokens": cache_write_5m + cache_write_1h,
                 "cache_creation": {"ephemeral_5m_input_tokens": cache_write_5m, "ephemeral_1h_input_tokens": cache_write_1h},
@@ -137,18 +182,27 @@ impl Reply {
         let message = json!({
             "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage(false),
         });
-        let (mut stream, mut stop_reason) =
-            (Stream::beginning(json!({"type": "message_start", "message": message})), "end_turn");
+        let (mut stream, mut stop_reason) = (
+            Stream::beginning(json!({"type": "message_start", "message": message})),
+            "end_turn",
+        );
         for (index, part) in self.parts().into_iter().enumerate() {
             let start = |block| json!({"type": "content_block_start", "index": index, "content_block": block});
-            let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+            let delta =
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
             if let Self::Call { tool, input } = part {
-                stream.push(start(json!({"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": {}})));
-                stream.push(delta(json!({"type": "input_json_delta", "partial_json": input.to_string()})));
+                stream.push(start(
+                    json!({"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": {}}),
+                ));
+                stream.push(delta(
+                    json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+                ));
                 stop_reason = "tool_use";
             } else {
                 stream.push(start(json!({"type": "text", "text": ""})));
-                stream.push_text(part, |text| delta(json!({"type": "text_delta", "text": text})));
+                stream.push_text(part, |text| {
+                    delta(json!({"type": "text_delta", "text": text}))
+                });
             }
             stream.push(json!({"type": "content_block_stop", "index": index}));
         }
@@ -158,7 +212,11 @@ impl Reply {
     }
 
     pub(super) fn parts(self) -> Vec<Self> {
-        if let Self::Several(parts) = self { parts } else { vec![self] }
+        if let Self::Several(parts) = self {
+            parts
+        } else {
+            vec![self]
+        }
     }
 }
 
@@ -188,27 +246,47 @@ impl Stream {
             Reply::WithoutUsage => vec![(Wait::No, "k".to_owned())],
             Reply::Text(text) => vec![(Wait::No, text)],
             Reply::Endless { piece, every } => vec![(Wait::Time(every), piece)],
-            Reply::Held { beginning, gate, end } => vec![(Wait::No, beginning), (Wait::Gate(gate), end)],
+            Reply::Held {
+                beginning,
+                gate,
+                end,
+            } => vec![(Wait::No, beginning), (Wait::Gate(gate), end)],
             other => panic!("{other:?} is no text"),
         };
-        self.0.extend(pieces.iter().map(|(wait, text)| (wait.clone(), event(text))));
+        self.0.extend(
+            pieces
+                .iter()
+                .map(|(wait, text)| (wait.clone(), event(text))),
+        );
         pieces.into_iter().map(|(_, text)| text).collect()
     }
 
     pub(super) fn into_response(self) -> Response {
         let repeated = |step: (Wait, Value)| {
-            let count = if matches!(step.0, Wait::Time(_)) { usize::MAX } else { 1 };
+            let count = if matches!(step.0, Wait::Time(_)) {
+                usize::MAX
+            } else {
+                1
+            };
             std::iter::repeat_n(step, count)
         };
-        let events = stream::iter(self.0.into_iter().flat_map(repeated)).then(async |(wait, event)| {
-            match wait {
-                Wait::No => {}
-                Wait::Gate(gate) => gate.0.cancelled().await,
-                Wait::Time(time) => tokio::time::sleep(time).await,
-            }
-            Ok::<_, Infallible>(Event::default().event(event["type"].as_str().unwrap()).data(event.to_string()))
-        });
-        let limit = [("x-codex-primary-used-percent", "13"), ("x-codex-primary-window-minutes", "300")];
+        let events =
+            stream::iter(self.0.into_iter().flat_map(repeated)).then(async |(wait, event)| {
+                match wait {
+                    Wait::No => {}
+                    Wait::Gate(gate) => gate.0.cancelled().await,
+                    Wait::Time(time) => tokio::time::sleep(time).await,
+                }
+                Ok::<_, Infallible>(
+                    Event::default()
+                        .event(event["type"].as_str().unwrap())
+                        .data(event.to_string()),
+                )
+            });
+        let limit = [
+            ("x-codex-primary-used-percent", "13"),
+            ("x-codex-primary-window-minutes", "300"),
+        ];
         ([("request-id", new_id("req"))], limit, Sse::new(events)).into_response()
     }
 }

@@ -25,7 +25,9 @@ pub(super) fn respond(reply: Reply, tokens: Option<Tokens>) -> Response {
 
 /// A tool can be named as `namespace.name`. One whose input is text is a custom tool.
 fn call(tool: &str, input: Value) -> Value {
-    let (namespace, name) = tool.split_once('.').map_or((None, tool), |(namespace, name)| (Some(namespace), name));
+    let (namespace, name) = tool
+        .split_once('.')
+        .map_or((None, tool), |(namespace, name)| (Some(namespace), name));
     let mut call = json!({"id": new_id("fc"), "call_id": new_id("call"), "namespace": namespace, "name": name});
     if input.is_string() {
         (call["type"], call["input"]) = ("custom_tool_call".into(), input);
@@ -36,10 +38,13 @@ fn call(tool: &str, input: Value) -> Value {
 }
 
 fn message(text: Reply, stream: &mut Stream) -> Value {
-    let mut item = json!({"type": "message", "id": new_id("msg"), "role": "assistant", "content": []});
+    let mut item =
+        json!({"type": "message", "id": new_id("msg"), "role": "assistant", "content": []});
     stream.push(json!({"type": "response.output_item.added", "item": item}));
-    let text = stream
-        .push_text(text, |text| json!({"type": "response.output_text.delta", "item_id": item["id"], "delta": text}));
+    let text = stream.push_text(
+        text,
+        |text| json!({"type": "response.output_text.delta", "item_id": item["id"], "delta": text}),
+    );
     item["content"] = json!([{"type": "output_text", "text": text}]);
     item
 }

@@ -20,21 +20,35 @@ impl ScriptedTurn {
     pub const LAST_WORDS: &str = "The script has ended.";
 
     pub(super) fn new(prompt: &str, calls: Vec<Reply>) -> Self {
-        let held =
-            |gate: &Gate, end: &str| Reply::Held { beginning: "Next. ".into(), gate: gate.clone(), end: end.into() };
+        let held = |gate: &Gate, end: &str| Reply::Held {
+            beginning: "Next. ".into(),
+            gate: gate.clone(),
+            end: end.into(),
+        };
         let mut replies = Vec::new();
         for call in calls {
             let gate = Gate::default();
-            replies.push((gate.clone(), Reply::Several(vec![held(&gate, "A call."), call])));
+            replies.push((
+                gate.clone(),
+                Reply::Several(vec![held(&gate, "A call."), call]),
+            ));
         }
         let gate = Gate::default();
         replies.push((gate.clone(), held(&gate, Self::LAST_WORDS)));
-        Self { prompt: prompt.to_owned(), replies, results: Arc::default() }
+        Self {
+            prompt: prompt.to_owned(),
+            replies,
+            results: Arc::default(),
+        }
     }
 
     /// Whether the agent has asked for the reply with this index, and so has finished every call before it.
     pub fn has_reached(&self, index: usize) -> bool {
-        self.results.lock().unwrap().as_ref().is_some_and(|results| results.len() >= index)
+        self.results
+            .lock()
+            .unwrap()
+            .as_ref()
+            .is_some_and(|results| results.len() >= index)
     }
 
     pub fn release(&self, index: usize) {

@@ -100,9 +100,14 @@ impl Chain {
     /// Of records that can all be read, one a line. A message that has lost its uuid gets a new one.
     pub(super) fn of<'a>(records: impl Iterator<Item = &'a str>) -> Self {
         let mut chain = Self::default();
-        for (mut record, line) in records.zip(1..).filter_map(|(text, line)| Some((Record::parse(text)?, line))) {
+        for (mut record, line) in records
+            .zip(1..)
+            .filter_map(|(text, line)| Some((Record::parse(text)?, line)))
+        {
             if record.is_message() {
-                record.uuid.get_or_insert_with(|| Uuid::new_v4().to_string());
+                record
+                    .uuid
+                    .get_or_insert_with(|| Uuid::new_v4().to_string());
             }
             chain.add(record, line);
         }
@@ -124,8 +129,13 @@ impl Chain {
     /// `link`, its parent and so on, as far as a start, a compaction, a gap or a loop.
     pub(super) fn ancestry(&self, link: LinkId) -> Vec<LinkId> {
         let mut seen = vec![false; self.links.len()];
-        let up = |&link: &LinkId| self.parent_of(link).filter(|_| self[link].compaction.is_none());
-        std::iter::successors(Some(link), up).take_while(|&link| !std::mem::replace(&mut seen[link], true)).collect()
+        let up = |&link: &LinkId| {
+            self.parent_of(link)
+                .filter(|_| self[link].compaction.is_none())
+        };
+        std::iter::successors(Some(link), up)
+            .take_while(|&link| !std::mem::replace(&mut seen[link], true))
+            .collect()
     }
 
     /// The messages of the main conversation, in the order of the file.
@@ -136,7 +146,11 @@ impl Chain {
     /// The last link written. A repeat of one of its ancestors does not count.
     pub(super) fn natural_end(&self) -> Option<LinkId> {
         let written = self.last_written?;
-        Some(self.last_new.filter(|&new| self.ancestry(new).contains(&written)).unwrap_or(written))
+        Some(
+            self.last_new
+                .filter(|&new| self.ancestry(new).contains(&written))
+                .unwrap_or(written),
+        )
     }
 
     /// Old versions began a continued session with summaries of the one before.
@@ -154,16 +168,28 @@ impl Chain {
                 }
             }
             // Claude Code ignores a pointer to a record that is no link.
-            (Kind::LastPrompt, Some(leaf), _) if self.bookkeeping.contains(&leaf) => self.pointer = None,
-            (Kind::LastPrompt, Some(leaf), _) if !leaf.is_empty() => {
-                self.pointer = Some(Pointer { line, leaf, explicit: record.explicit == Some(true) });
+            (Kind::LastPrompt, Some(leaf), _) if self.bookkeeping.contains(&leaf) => {
+                self.pointer = None
             }
-            (Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress, _, Some(uuid)) => {
+            (Kind::LastPrompt, Some(leaf), _) if !leaf.is_empty() => {
+                self.pointer = Some(Pointer {
+                    line,
+                    leaf,
+                    explicit: record.explicit == Some(true),
+                });
+            }
+            (
+                Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress,
+                _,
+                Some(uuid),
+            ) => {
                 if record.kind == Kind::Assistant {
                     self.repair_account.clear();
                 }
                 let message = record.message().filter(|_| record.is_message());
-                let blocks = message.as_ref().and_then(|message| message.content.as_deref());
+                let blocks = message
+                    .as_ref()
+                    .and_then(|message| message.content.as_deref());
                 let id = self.find(&uuid).unwrap_or(self.links.len());
                 self.timers.add(id, &record, blocks.unwrap_or_default());
                 let content = message.and_then(|message| Content::of(&message, record.kind, &uuid));
@@ -171,13 +197,17 @@ impl Chain {
                 self.add_link(Link::of(record, uuid.into(), parent, content, line));
             }
             (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
-            (Kind::Other, _, Some(uuid)) if !record.has_message() => drop(self.bookkeeping.insert(uuid)),
+            (Kind::Other, _, Some(uuid)) if !record.has_message() => {
+                drop(self.bookkeeping.insert(uuid))
+            }
             _ => {}
         }
     }
 
     fn share(&self, uuid: &str) -> Rc<str> {
-        self.by_uuid.get_key_value(uuid).map_or_else(|| uuid.into(), |(known, _)| known.clone())
+        self.by_uuid
+            .get_key_value(uuid)
+            .map_or_else(|| uuid.into(), |(known, _)| known.clone())
     }
 
     /// A repeated uuid keeps its first place and takes its last content.
@@ -192,7 +222,13 @@ impl Chain {
             }
         }
         match self.links.get_mut(id) {
-            Some(first) => *first = Link { line: first.line, follows_rewind: first.follows_rewind, ..link },
+            Some(first) => {
+                *first = Link {
+                    line: first.line,
+                    follows_rewind: first.follows_rewind,
+                    ..link
+                }
+            }
             None => self.links.push(link),
         }
     }
@@ -207,7 +243,13 @@ impl Index<LinkId> for Chain {
 }
 
 impl Link {
-    fn of(record: Record, uuid: Rc<str>, parent: Option<Rc<str>>, content: Option<Content>, line: u64) -> Self {
+    fn of(
+        record: Record,
+        uuid: Rc<str>,
+        parent: Option<Rc<str>>,
+        content: Option<Content>,
+        line: u64,
+    ) -> Self {
         Self {
             uuid,
             line,
@@ -219,7 +261,9 @@ impl Link {
             follows_rewind: false,
             predates_rewind_marks: record.version.as_deref().is_some_and(predates_rewind_marks),
             content,
-            compaction: record.is_compact_boundary().then(|| record.compact_metadata.unwrap_or_default().into()),
+            compaction: record
+                .is_compact_boundary()
+                .then(|| record.compact_metadata.unwrap_or_default().into()),
             parent,
             time: record.timestamp.unwrap_or_default().into(),
         }
@@ -235,16 +279,25 @@ impl Link {
 
     /// The reply that this line is part of, whoever wrote it.
     pub(super) fn reply_id(&self) -> Option<&str> {
-        self.content.as_ref().filter(|_| self.kind == Kind::Assistant).map(|content| &*content.reply_id)
+        self.content
+            .as_ref()
+            .filter(|_| self.kind == Kind::Assistant)
+            .map(|content| &*content.reply_id)
     }
 
     /// Written by the model, and not by Claude Code in its name.
     pub(super) fn is_from_model(&self) -> bool {
-        self.kind == Kind::Assistant && self.content.as_ref().is_some_and(|content| !content.is_synthetic)
+        self.kind == Kind::Assistant
+            && self
+                .content
+                .as_ref()
+                .is_some_and(|content| !content.is_synthetic)
     }
 
     pub(super) fn has_text(&self) -> bool {
-        self.content.as_ref().is_some_and(|content| content.has_text)
+        self.content
+            .as_ref()
+            .is_some_and(|content| content.has_text)
     }
 
     pub(super) fn calls(&self) -> &[String] {
@@ -252,7 +305,9 @@ impl Link {
     }
 
     pub(super) fn results(&self) -> &[String] {
-        self.content.as_ref().map_or(&[], |content| &content.results)
+        self.content
+            .as_ref()
+            .map_or(&[], |content| &content.results)
     }
 }
 
@@ -267,8 +322,12 @@ impl Content {
         Some(Self {
             is_synthetic: message.is_synthetic(),
             has_text: of_kind("text").next().is_some(),
-            calls: of_kind("tool_use").map(|call| call.id.clone().unwrap_or_default()).collect(),
-            results: of_kind("tool_result").map(|result| result.tool_use_id.clone().unwrap_or_default()).collect(),
+            calls: of_kind("tool_use")
+                .map(|call| call.id.clone().unwrap_or_default())
+                .collect(),
+            results: of_kind("tool_result")
+                .map(|result| result.tool_use_id.clone().unwrap_or_default())
+                .collect(),
             reply_id: message.id.as_deref().unwrap_or(uuid).into(),
         })
     }
@@ -277,10 +336,17 @@ impl Content {
 impl Unreadable {
     fn of(line: &Line) -> Self {
         let is_past_limit = line.bytes.is_empty();
-        let after = |key: &[u8]| memmem::find(line.bytes, key).map(|at| &line.bytes[at + key.len()..]);
-        let answers = after(br#""tool_use_id":""#).and_then(|rest| str::from_utf8(&rest[..memchr(b'"', rest)?]).ok());
+        let after =
+            |key: &[u8]| memmem::find(line.bytes, key).map(|at| &line.bytes[at + key.len()..]);
+        let answers = after(br#""tool_use_id":""#)
+            .and_then(|rest| str::from_utf8(&rest[..memchr(b'"', rest)?]).ok());
         let may_be_link = is_past_limit || after(br#""parentUuid""#).is_some();
-        Self { number: line.number, is_past_limit, may_be_link, answers: answers.map(str::to_owned) }
+        Self {
+            number: line.number,
+            is_past_limit,
+            may_be_link,
+            answers: answers.map(str::to_owned),
+        }
     }
 }
 
@@ -292,10 +358,18 @@ fn is_bookkeeping(line: &[u8]) -> bool {
         kind: Kind,
         message: Option<IgnoredAny>,
     }
-    matches!(json::object(line, &mut String::new()), Some(Outline { kind: Kind::Other, message: None }))
+    matches!(
+        json::object(line, &mut String::new()),
+        Some(Outline {
+            kind: Kind::Other,
+            message: None
+        })
+    )
 }
 
 fn predates_rewind_marks(version: &str) -> bool {
-    let numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());
+    let numbers = version
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse::<u32>().ok());
     numbers.take(3).lt(MARKS_REWINDS_SINCE)
 }

@@ -27,7 +27,10 @@ use crate::{Needs, Proof};
 
 pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     let chain = Chain::read(input)?;
-    let Some(end) = chain.natural_end().filter(|_| chain.messages().next().is_some()) else {
+    let Some(end) = chain
+        .natural_end()
+        .filter(|_| chain.messages().next().is_some())
+    else {
         return Ok(match chain.unreadable.first() {
             Some(line) => damaged(&chain, Fault::NothingReadable.at(line.number), Loss::Total),
             None => Proof::Empty,
@@ -35,8 +38,12 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     };
     let path = Path::walk(&chain, end);
     let sent = path.sent(&chain);
-    let prompts = path.messages(&chain).filter(|&message| chain[message].is_prompt() && !chain[message].is_meta);
-    let (turns, turns_sent) = prompts.fold((0, 0), |(all, kept), prompt| (all + 1, kept + u32::from(sent[prompt])));
+    let prompts = path
+        .messages(&chain)
+        .filter(|&message| chain[message].is_prompt() && !chain[message].is_meta);
+    let (turns, turns_sent) = prompts.fold((0, 0), |(all, kept), prompt| {
+        (all + 1, kept + u32::from(sent[prompt]))
+    });
 
     let mut notes = Notes::default();
     let checks = path
@@ -45,11 +52,32 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
         .and_then(|()| calls::check(&chain, &path, &sent, &mut notes));
     Ok(match checks {
         Ok(()) => {
-            let notes = chain.repair_account.iter().cloned().chain(notes.into_sentences()).collect();
-            let needs = Needs { timers: chain.timers.pending(&sent) };
-            Proof::Whole(Whole { turns: turns_sent, notes, is_in_vault: false }, needs)
+            let notes = chain
+                .repair_account
+                .iter()
+                .cloned()
+                .chain(notes.into_sentences())
+                .collect();
+            let needs = Needs {
+                timers: chain.timers.pending(&sent),
+            };
+            Proof::Whole(
+                Whole {
+                    turns: turns_sent,
+                    notes,
+                    is_in_vault: false,
+                },
+                needs,
+            )
         }
-        Err(flaw) => damaged(&chain, flaw, Loss::Silent { lost: turns - turns_sent, turns }),
+        Err(flaw) => damaged(
+            &chain,
+            flaw,
+            Loss::Silent {
+                lost: turns - turns_sent,
+                turns,
+            },
+        ),
     })
 }
 
@@ -57,5 +85,9 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
 fn damaged(chain: &Chain, flaw: Flaw, loss: Loss) -> Proof {
     let unread = chain.unreadable.iter().find(|line| line.is_past_limit);
     let Flaw { fault, line } = unread.map_or(flaw, |line| Fault::LineTooLong.at(line.number));
-    Proof::Damaged(Damage { line, what: fault.to_string(), loss })
+    Proof::Damaged(Damage {
+        line,
+        what: fault.to_string(),
+        loss,
+    })
 }

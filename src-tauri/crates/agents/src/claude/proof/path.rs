@@ -23,10 +23,14 @@ pub(super) struct Path {
 impl Path {
     pub(super) fn walk(chain: &Chain, natural_end: LinkId) -> Self {
         let natural = Self::ending_at(chain, natural_end);
-        let Some(pointer) = &chain.pointer else { return natural };
+        let Some(pointer) = &chain.pointer else {
+            return natural;
+        };
         // The pointer wins if it is explicit or lies on another branch. Else it is merely old.
         match chain.find(&pointer.leaf) {
-            Some(leaf) if pointer.explicit || !natural.has_passed(chain, leaf) => Self::ending_at(chain, leaf),
+            Some(leaf) if pointer.explicit || !natural.has_passed(chain, leaf) => {
+                Self::ending_at(chain, leaf)
+            }
             _ => natural,
         }
     }
@@ -36,7 +40,10 @@ impl Path {
         if self.is_on[link] {
             return chain[link].line >= self.since_line;
         }
-        let branch = chain.ancestry(link).into_iter().take_while(|&link| !self.is_on[link]);
+        let branch = chain
+            .ancestry(link)
+            .into_iter()
+            .take_while(|&link| !self.is_on[link]);
         let messages: Vec<LinkId> = branch.filter(|&link| chain[link].is_message()).collect();
         let sent = self.sent(chain);
         !messages.is_empty() && messages.iter().all(|&message| sent[message])
@@ -55,7 +62,11 @@ impl Path {
         links.iter().for_each(|&link| is_on[link] = true);
         links.extend(walked);
         Self {
-            talk: links.iter().copied().filter(|&link| chain[link].is_message()).collect(),
+            talk: links
+                .iter()
+                .copied()
+                .filter(|&link| chain[link].is_message())
+                .collect(),
             links,
             root,
             since_line: if compacted { chain[root].line } else { 0 },
@@ -66,16 +77,29 @@ impl Path {
 
     /// What is there of the messages that `root` kept, if it is a compaction, and whether that is all.
     pub(super) fn kept_by(chain: &Chain, root: LinkId) -> (Vec<LinkId>, bool) {
-        let Some(compaction) = &chain[root].compaction else { return (Vec::new(), true) };
-        let listed = compaction.preserved_messages.as_ref().map_or(&[][..], |list| &list.uuids);
-        let Some(stretch) = compaction.preserved_segment.as_ref().filter(|_| listed.is_empty()) else {
+        let Some(compaction) = &chain[root].compaction else {
+            return (Vec::new(), true);
+        };
+        let listed = compaction
+            .preserved_messages
+            .as_ref()
+            .map_or(&[][..], |list| &list.uuids);
+        let Some(stretch) = compaction
+            .preserved_segment
+            .as_ref()
+            .filter(|_| listed.is_empty())
+        else {
             let kept: Vec<LinkId> = listed.iter().filter_map(|uuid| chain.find(uuid)).collect();
             let is_complete = kept.len() == listed.len();
             return (kept, is_complete);
         };
-        let [head, tail] = [&stretch.head_uuid, &stretch.tail_uuid].map(|uuid| chain.find(uuid.as_ref()?));
+        let [head, tail] =
+            [&stretch.head_uuid, &stretch.tail_uuid].map(|uuid| chain.find(uuid.as_ref()?));
         let mut kept = tail.map_or_else(Vec::new, |tail| chain.ancestry(tail));
-        let length = kept.iter().position(|&link| Some(link) == head).map(|index| index + 1);
+        let length = kept
+            .iter()
+            .position(|&link| Some(link) == head)
+            .map(|index| index + 1);
         kept.truncate(length.unwrap_or(0));
         kept.reverse();
         (kept, length.is_some())
@@ -83,25 +107,43 @@ impl Path {
 
     /// The messages that still count: all but those that a compaction replaced.
     pub(super) fn messages(&self, chain: &Chain) -> impl Iterator<Item = LinkId> {
-        chain.messages().filter(|&message| chain[message].line > self.since_line || self.is_on[message])
+        chain
+            .messages()
+            .filter(|&message| chain[message].line > self.since_line || self.is_on[message])
     }
 
     /// For each link, whether it reaches the model. Beside the path, Claude Code sends the other
     /// lines of each reply on it and the results of their calls: parallel calls branch.
     pub(super) fn sent(&self, chain: &Chain) -> Vec<bool> {
         let mut sent = self.is_on.clone();
-        let replies: HashSet<&str> = self.talk.iter().filter_map(|&link| chain[link].reply_id()).collect();
+        let replies: HashSet<&str> = self
+            .talk
+            .iter()
+            .filter_map(|&link| chain[link].reply_id())
+            .collect();
         for message in self.messages(chain) {
-            sent[message] |= chain[message].reply_id().is_some_and(|id| replies.contains(id));
+            sent[message] |= chain[message]
+                .reply_id()
+                .is_some_and(|id| replies.contains(id));
         }
-        let calls: HashSet<&String> =
-            self.messages(chain).filter(|&message| sent[message]).flat_map(|message| chain[message].calls()).collect();
+        let calls: HashSet<&String> = self
+            .messages(chain)
+            .filter(|&message| sent[message])
+            .flat_map(|message| chain[message].calls())
+            .collect();
         let is_sent_result = |&message: &LinkId| {
             !sent[message]
-                && chain[message].results().iter().any(|call| calls.contains(call))
+                && chain[message]
+                    .results()
+                    .iter()
+                    .any(|call| calls.contains(call))
                 && parent_past_progress(chain, message).is_some_and(|parent| sent[parent])
         };
-        for result in self.messages(chain).filter(is_sent_result).collect::<Vec<_>>() {
+        for result in self
+            .messages(chain)
+            .filter(is_sent_result)
+            .collect::<Vec<_>>()
+        {
             sent[result] = true;
         }
         sent
@@ -122,7 +164,10 @@ impl Path {
         chain.opens_with_summary()
             && self.root == 0
             && root.compaction.is_none()
-            && root.parent.as_ref().is_some_and(|parent| chain.find(parent).is_none())
+            && root
+                .parent
+                .as_ref()
+                .is_some_and(|parent| chain.find(parent).is_none())
             && chain.unreadable.iter().all(|line| line.number > root.line)
     }
 
@@ -138,44 +183,64 @@ impl Path {
         } else {
             // If a line just before the gap cannot be read, that is where the missing link was.
             let previous = self.root.checked_sub(1).map_or(0, |link| chain[link].line);
-            let culprit = chain.unreadable.iter().find(|line| (previous..root.line).contains(&line.number));
+            let culprit = chain
+                .unreadable
+                .iter()
+                .find(|line| (previous..root.line).contains(&line.number));
             Err(Fault::ChainBroken.at(culprit.map_or(root.line, |line| line.number)))
         }
     }
 
     fn compaction_is_whole(&self, chain: &Chain) -> Result<(), Flaw> {
-        let has_summary = self.since_line == 0 || self.links.iter().any(|&link| chain[link].is_summary);
+        let has_summary =
+            self.since_line == 0 || self.links.iter().any(|&link| chain[link].is_summary);
         Fault::SummaryMissing.unless(has_summary, self.since_line)?;
         Fault::KeptMessageMissing.unless(self.has_all_kept, self.since_line)
     }
 
     fn messages_are_well_formed(&self, chain: &Chain) -> Result<(), Flaw> {
-        let mut messages = self.messages(chain).chain(self.talk.iter().copied()).map(|message| &chain[message]);
-        messages.try_for_each(|message| Fault::MalformedMessage.unless(message.content.is_some(), message.line))
+        let mut messages = self
+            .messages(chain)
+            .chain(self.talk.iter().copied())
+            .map(|message| &chain[message]);
+        messages.try_for_each(|message| {
+            Fault::MalformedMessage.unless(message.content.is_some(), message.line)
+        })
     }
 
     /// Nothing follows the last link to show that it had a child, so a torn one leaves no gap.
     fn nothing_is_torn_off(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
         let last_link = chain.last_new.map_or(0, |link| chain[link].line);
         for line in &chain.unreadable {
-            Fault::LastMessageTorn.unless(line.number < last_link || !line.may_be_link, line.number)?;
+            Fault::LastMessageTorn
+                .unless(line.number < last_link || !line.may_be_link, line.number)?;
             // A parallel call and its result are no part of the chain, so both can go without a gap.
-            let is_known = |call: &String| chain.links.iter().any(|link| link.calls().contains(call));
-            Fault::ResultWithoutCall
-                .unless(line.number < self.since_line || line.answers.iter().all(is_known), line.number)?;
-            notes.add(Note::UnreadableLine, usize::from(line.number > self.since_line));
+            let is_known =
+                |call: &String| chain.links.iter().any(|link| link.calls().contains(call));
+            Fault::ResultWithoutCall.unless(
+                line.number < self.since_line || line.answers.iter().all(is_known),
+                line.number,
+            )?;
+            notes.add(
+                Note::UnreadableLine,
+                usize::from(line.number > self.since_line),
+            );
         }
         Ok(())
     }
 }
 
 fn pointer_names_a_record(chain: &Chain) -> Result<(), Flaw> {
-    let Some(pointer) = &chain.pointer else { return Ok(()) };
+    let Some(pointer) = &chain.pointer else {
+        return Ok(());
+    };
     Fault::EndMissing.unless(chain.find(&pointer.leaf).is_some(), pointer.line)
 }
 
 fn parent_past_progress(chain: &Chain, link: LinkId) -> Option<LinkId> {
     let ancestors = std::iter::successors(chain.parent_of(link), |&link| chain.parent_of(link));
     // Progress records could loop.
-    ancestors.take(chain.links.len()).find(|&link| chain[link].kind != Kind::Progress)
+    ancestors
+        .take(chain.links.len())
+        .find(|&link| chain[link].kind != Kind::Progress)
 }

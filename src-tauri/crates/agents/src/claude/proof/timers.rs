@@ -54,36 +54,53 @@ impl Timers {
         for block in blocks {
             match (block.name.as_deref(), block.id.clone(), &block.tool_use_id) {
                 (Some("CronCreate"), Some(id), _) => {
-                    self.calls.insert(id, Some(task(block.input).unwrap_or_default().prompt));
+                    self.calls
+                        .insert(id, Some(task(block.input).unwrap_or_default().prompt));
                 }
                 (Some("CronDelete"), Some(id), _) => drop(self.calls.insert(id, None)),
                 (_, _, Some(call)) => {
                     if let Some(prompt) = self.calls.remove(call)
-                        && let Some(task) = task(record.tool_use_result).filter(|task| !task.durable)
+                        && let Some(task) =
+                            task(record.tool_use_result).filter(|task| !task.durable)
                     {
-                        let timer = prompt.map(|prompt| Timer { prompt, lapses: task.lapses(written()) });
+                        let timer = prompt.map(|prompt| Timer {
+                            prompt,
+                            lapses: task.lapses(written()),
+                        });
                         self.changes.push((link, task.id, timer));
                     }
                 }
                 _ => {}
             }
         }
-        let carried = record.attachment.map(RawValue::get).filter(|json| json.contains("session_cron_carry"));
+        let carried = record
+            .attachment
+            .map(RawValue::get)
+            .filter(|json| json.contains("session_cron_carry"));
         let carried = carried.and_then(|json| serde_json::from_str::<Tasks>(json).ok());
-        for task in
-            carried.filter(|it| it.kind.as_deref() == Some("session_cron_carry")).into_iter().flat_map(|it| it.tasks)
+        for task in carried
+            .filter(|it| it.kind.as_deref() == Some("session_cron_carry"))
+            .into_iter()
+            .flat_map(|it| it.tasks)
         {
             // Only its creation says when a single run is due.
-            let earlier = self.changes.iter().find(|(_, id, _)| *id == task.id).and_then(|(.., timer)| timer.clone());
-            let timer =
-                earlier.unwrap_or_else(|| Timer { lapses: task.lapses(written()), prompt: task.prompt.clone() });
+            let earlier = self
+                .changes
+                .iter()
+                .find(|(_, id, _)| *id == task.id)
+                .and_then(|(.., timer)| timer.clone());
+            let timer = earlier.unwrap_or_else(|| Timer {
+                lapses: task.lapses(written()),
+                prompt: task.prompt.clone(),
+            });
             self.changes.push((link, task.id, Some(timer)));
         }
     }
 
     pub(super) fn pending(&self, sent: &[bool]) -> Vec<Timer> {
         let on_path = self.changes.iter().filter(|(link, ..)| sent[*link]);
-        let latest: BTreeMap<&String, &Option<Timer>> = on_path.map(|(_, id, timer)| (id, timer)).collect();
+        let latest: BTreeMap<&String, &Option<Timer>> =
+            on_path.map(|(_, id, timer)| (id, timer)).collect();
         latest.into_values().flatten().cloned().collect()
     }
 }
@@ -91,24 +108,40 @@ impl Timers {
 impl Task {
     fn lapses(&self, written: Option<Timestamp>) -> Timestamp {
         let time = |milliseconds: Option<i64>| Timestamp::from_millisecond(milliseconds?).ok();
-        let life = self.max_age_ms.map_or(USUAL_LIFE, SignedDuration::from_millis);
+        let life = self
+            .max_age_ms
+            .map_or(USUAL_LIFE, SignedDuration::from_millis);
         let of_age = || time(self.created_at).or(written)?.checked_add(life).ok();
-        time(self.next_fire_at).filter(|_| !self.recurring).or_else(of_age).unwrap_or(Timestamp::MAX)
+        time(self.next_fire_at)
+            .filter(|_| !self.recurring)
+            .or_else(of_age)
+            .unwrap_or(Timestamp::MAX)
     }
 }
 
 pub(crate) fn foresee(own: &[Timer], folder: &Path, now: Timestamp) -> Vec<String> {
     let own = own.iter().filter(|timer| timer.lapses > now);
-    let mut work: Vec<_> = own.map(|timer| format!("the scheduled prompt \"{}\"", headline(&timer.prompt))).collect();
+    let mut work: Vec<_> = own
+        .map(|timer| format!("the scheduled prompt \"{}\"", headline(&timer.prompt)))
+        .collect();
     let path = folder.join(OF_THE_PROJECT);
-    let read =
-        || io::Result::<Tasks>::Ok(serde_json::from_str(fs::read_to_string(&path)?.trim_start_matches('\u{feff}'))?);
+    let read = || {
+        io::Result::<Tasks>::Ok(serde_json::from_str(
+            fs::read_to_string(&path)?.trim_start_matches('\u{feff}'),
+        )?)
+    };
     match read() {
-        Ok(Tasks { tasks, .. }) => work.extend(
-            tasks.iter().map(|task| format!("the scheduled prompt \"{}\" in {OF_THE_PROJECT}", headline(&task.prompt))),
-        ),
+        Ok(Tasks { tasks, .. }) => work.extend(tasks.iter().map(|task| {
+            format!(
+                "the scheduled prompt \"{}\" in {OF_THE_PROJECT}",
+                headline(&task.prompt)
+            )
+        })),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-        Err(error) => work.push(format!("whatever is in {}, which cannot be read ({error})", path.display())),
+        Err(error) => work.push(format!(
+            "whatever is in {}, which cannot be read ({error})",
+            path.display()
+        )),
     }
     work
 }

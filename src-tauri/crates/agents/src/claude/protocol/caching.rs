@@ -14,7 +14,9 @@ use crate::json::{list, string, tokens, words};
 
 const UNAUTHORIZED: u16 = 401;
 /// Any other command may change the tools or the system prompt.
-const HARMLESS_COMMANDS: [&str; 7] = ["/color", "/context", "/cost", "/help", "/rename", "/status", "/usage"];
+const HARMLESS_COMMANDS: [&str; 7] = [
+    "/color", "/context", "/cost", "/help", "/rename", "/status", "/usage",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Step {
@@ -37,7 +39,9 @@ pub(super) struct Flight {
 }
 
 pub(super) fn may_change_prefix(text: &str) -> bool {
-    text.split_whitespace().next().is_some_and(|word| word.starts_with('/') && !HARMLESS_COMMANDS.contains(&word))
+    text.split_whitespace()
+        .next()
+        .is_some_and(|word| word.starts_with('/') && !HARMLESS_COMMANDS.contains(&word))
 }
 
 impl Step {
@@ -69,21 +73,33 @@ impl Protocol {
                 ..Sighting::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
             };
             self.request = Some((string(&event.message["model"]), request));
-        } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object()) {
+        } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object())
+        {
             let counts = &mut request.counts;
             counts.output = tokens(&event.usage["output_tokens"]);
             // Some gateways know these only at the end.
-            counts.cache_read = counts.cache_read.max(tokens(&event.usage["cache_read_input_tokens"]));
-            counts.cache_write = counts.cache_write.max(tokens(&event.usage["cache_creation_input_tokens"]));
+            counts.cache_read = counts
+                .cache_read
+                .max(tokens(&event.usage["cache_read_input_tokens"]));
+            counts.cache_write = counts
+                .cache_write
+                .max(tokens(&event.usage["cache_creation_input_tokens"]));
         } else {
             return;
         }
-        out.events.extend(self.request.clone().map(|(model, request)| AgentEvent::Billed { model, request }));
+        out.events.extend(
+            self.request
+                .clone()
+                .map(|(model, request)| AgentEvent::Billed { model, request }),
+        );
     }
 
     pub(super) fn ping(&mut self, number: u64, out: &mut Translation) {
         self.end_ping(PingOutcome::Unknown, out);
-        self.ping = Some(Flight { number, ..Flight::default() });
+        self.ping = Some(Flight {
+            number,
+            ..Flight::default()
+        });
         self.ask(Purpose::Ping(number, Step::Servers), out);
     }
 
@@ -91,32 +107,67 @@ impl Protocol {
     pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
         match self.ping.as_ref().filter(|ping| ping.number == number) {
             Some(Flight { is_sent: false, .. }) => self.end_ping(PingOutcome::Refused, out),
-            Some(Flight { question: Some(_), .. }) => self.end_ping(PingOutcome::Unknown, out),
+            Some(Flight {
+                question: Some(_), ..
+            }) => self.end_ping(PingOutcome::Unknown, out),
             _ => {}
         }
     }
 
     /// Left alone, it would try ten times, long past the cache's end. An error with a status is not billed.
-    pub(super) fn ping_is_retried(&mut self, question: &str, status: Option<u16>, out: &mut Translation) {
-        if self.ping.as_ref().is_some_and(|ping| ping.question.as_deref() == Some(question)) {
+    pub(super) fn ping_is_retried(
+        &mut self,
+        question: &str,
+        status: Option<u16>,
+        out: &mut Translation,
+    ) {
+        if self
+            .ping
+            .as_ref()
+            .is_some_and(|ping| ping.question.as_deref() == Some(question))
+        {
             if status == Some(UNAUTHORIZED) {
-                warn("A keep-warm ping was refused for want of a sign-in. Run `claude auth login` in a terminal.", out);
+                warn(
+                    "A keep-warm ping was refused for want of a sign-in. Run `claude auth login` in a terminal.",
+                    out,
+                );
             }
-            self.end_ping(if status.is_some() { PingOutcome::Refused } else { PingOutcome::Unknown }, out);
+            self.end_ping(
+                if status.is_some() {
+                    PingOutcome::Refused
+                } else {
+                    PingOutcome::Unknown
+                },
+                out,
+            );
         }
     }
 
-    pub(super) fn ping_moved(&mut self, number: u64, step: Step, reply: Response, out: &mut Translation) {
-        let Some(ping) = self.ping.as_mut().filter(|ping| ping.number == number) else { return };
+    pub(super) fn ping_moved(
+        &mut self,
+        number: u64,
+        step: Step,
+        reply: Response,
+        out: &mut Translation,
+    ) {
+        let Some(ping) = self.ping.as_mut().filter(|ping| ping.number == number) else {
+            return;
+        };
         ping.question.take_if(|_| step == Step::Question);
         let answer = reply.response.unwrap_or_default();
         let next = match step {
             // Its tools would not be those that are cached.
-            Step::Servers if list(&answer["mcpServers"]).iter().any(|server| server["status"] == "pending") => {
+            Step::Servers
+                if list(&answer["mcpServers"])
+                    .iter()
+                    .any(|server| server["status"] == "pending") =>
+            {
                 Err(PingOutcome::Refused)
             }
             Step::Servers => Ok(Step::Before),
-            _ if reply.error_code.as_deref() == Some("unsupported_request") => Err(PingOutcome::Unsupported),
+            _ if reply.error_code.as_deref() == Some("unsupported_request") => {
+                Err(PingOutcome::Unsupported)
+            }
             Step::Before if reply.error.is_some() => Err(PingOutcome::Refused),
             Step::Before => {
                 (ping.before, ping.is_shared, ping.is_sent) = (totals(&answer), false, true);
@@ -150,9 +201,17 @@ impl Protocol {
     }
 
     fn end_ping(&mut self, outcome: PingOutcome, out: &mut Translation) {
-        let Some(Flight { number, question, .. }) = self.ping.take() else { return };
+        let Some(Flight {
+            number, question, ..
+        }) = self.ping.take()
+        else {
+            return;
+        };
         if let Some(question) = question {
-            write(json!({"type": "control_cancel_request", "request_id": question}), out);
+            write(
+                json!({"type": "control_cancel_request", "request_id": question}),
+                out,
+            );
         }
         out.events.push(AgentEvent::Pinged(number, outcome));
     }
@@ -161,8 +220,13 @@ impl Protocol {
 /// Over all models. They wrap, since only differences matter.
 fn totals(usage: &Value) -> Counts {
     let sum = |name: &str| {
-        let models = usage["session"]["model_usage"].as_object().into_iter().flat_map(|models| models.values());
-        models.filter_map(|model| model[name].as_u64()).fold(0, u64::wrapping_add) as u32
+        let models = usage["session"]["model_usage"]
+            .as_object()
+            .into_iter()
+            .flat_map(|models| models.values());
+        models
+            .filter_map(|model| model[name].as_u64())
+            .fold(0, u64::wrapping_add) as u32
     };
     Counts {
         input: sum("inputTokens"),
@@ -176,8 +240,13 @@ fn totals(usage: &Value) -> Counts {
 
 /// A total that has fallen has not risen.
 fn rise(before: Counts, after: Counts) -> Counts {
-    let rise =
-        |count: fn(&Counts) -> u32| count(&after).wrapping_sub(count(&before)).cast_signed().max(0).cast_unsigned();
+    let rise = |count: fn(&Counts) -> u32| {
+        count(&after)
+            .wrapping_sub(count(&before))
+            .cast_signed()
+            .max(0)
+            .cast_unsigned()
+    };
     Counts {
         input: rise(|it| it.input),
         output: rise(|it| it.output),

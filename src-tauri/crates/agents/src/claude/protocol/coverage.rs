@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use super::frames::{Frame, Request, System};
 use super::notices::Report;
 
-const PINNED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/agents/node_modules/@anthropic-ai");
+const PINNED: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../../tests/agents/node_modules/@anthropic-ai"
+);
 
 /// Each reason, with the kinds that are ignored for it.
 const IGNORED: &[(&str, &[&str])] = &[
@@ -25,15 +28,36 @@ const IGNORED: &[(&str, &[&str])] = &[
             "system/hook_progress",
         ],
     ),
-    ("The list of tasks and each task's notification say the same.", &["system/task_updated"]),
-    ("It sums up calls that the conversation shows one by one.", &["tool_use_summary"]),
-    ("The denied call's result has the same words, and the conversation shows that.", &["system/permission_denied"]),
-    ("It is sent only to a host that asks for suggested prompts.", &["prompt_suggestion"]),
-    ("It is sent only to a host that mirrors transcripts to a store of its own.", &["system/mirror_error"]),
-    ("Only a worker in the cloud sends it.", &["system/files_persisted", "system/worker_shutting_down"]),
+    (
+        "The list of tasks and each task's notification say the same.",
+        &["system/task_updated"],
+    ),
+    (
+        "It sums up calls that the conversation shows one by one.",
+        &["tool_use_summary"],
+    ),
+    (
+        "The denied call's result has the same words, and the conversation shows that.",
+        &["system/permission_denied"],
+    ),
+    (
+        "It is sent only to a host that asks for suggested prompts.",
+        &["prompt_suggestion"],
+    ),
+    (
+        "It is sent only to a host that mirrors transcripts to a store of its own.",
+        &["system/mirror_error"],
+    ),
+    (
+        "Only a worker in the cloud sends it.",
+        &["system/files_persisted", "system/worker_shutting_down"],
+    ),
     (
         "It is sent only to a host that registers hooks or MCP servers of its own. It would get an error and a notice.",
-        &["control_request/hook_callback", "control_request/mcp_message"],
+        &[
+            "control_request/hook_callback",
+            "control_request/mcp_message",
+        ],
     ),
     (
         "It goes from the host to Claude Code, so it is never decoded.",
@@ -86,18 +110,31 @@ impl Types {
         let text = fs::read_to_string(format!("{PINNED}/claude-agent-sdk/sdk.d.ts"));
         let text = text.expect("the pinned SDK is missing. `scripts/test` installs it");
         let code = String::from_iter(
-            text.lines().filter(|line| !line.trim_start().starts_with(['/', '*'])).map(|line| format!("{line}\n")),
+            text.lines()
+                .filter(|line| !line.trim_start().starts_with(['/', '*']))
+                .map(|line| format!("{line}\n")),
         );
-        let declarations =
-            code.split("declare ").filter_map(|declaration| declaration.strip_prefix("type ")?.split_once(" = "));
-        Self(declarations.map(|(name, body)| (name.to_owned(), body.to_owned())).collect())
+        let declarations = code
+            .split("declare ")
+            .filter_map(|declaration| declaration.strip_prefix("type ")?.split_once(" = "));
+        Self(
+            declarations
+                .map(|(name, body)| (name.to_owned(), body.to_owned()))
+                .collect(),
+        )
     }
 
     /// The `type` and `subtype` of each object in a union, through any unions within it.
     fn tags(&self, name: &str) -> Vec<(Option<String>, Option<String>)> {
         let body = &self.0[name.trim().trim_start_matches("coreTypes.")];
         if !body.starts_with('{') {
-            return body.split(';').next().unwrap().split('|').flat_map(|member| self.tags(member)).collect();
+            return body
+                .split(';')
+                .next()
+                .unwrap()
+                .split('|')
+                .flat_map(|member| self.tags(member))
+                .collect();
         }
         let tag = |field: &str| {
             let pattern = Regex::new(&format!(r"(?m)^    {field}: '(\w+)'")).unwrap();
@@ -107,12 +144,17 @@ impl Types {
     }
 
     fn kinds(&self) -> BTreeSet<String> {
-        let lines = self.tags("StdoutMessage").into_iter().map(|(kind, subtype)| match kind.unwrap() {
-            kind if kind == "system" => format!("system/{}", subtype.unwrap()),
-            kind => kind,
-        });
+        let lines = self
+            .tags("StdoutMessage")
+            .into_iter()
+            .map(|(kind, subtype)| match kind.unwrap() {
+                kind if kind == "system" => format!("system/{}", subtype.unwrap()),
+                kind => kind,
+            });
         let requests = self.tags("SDKControlRequestInner").into_iter();
-        lines.chain(requests.map(|(_, subtype)| format!("control_request/{}", subtype.unwrap()))).collect()
+        lines
+            .chain(requests.map(|(_, subtype)| format!("control_request/{}", subtype.unwrap())))
+            .collect()
     }
 }
 
@@ -123,18 +165,28 @@ fn is_decoded(kind: &str) -> bool {
     };
     let line = json!({"subtype": subtype});
     match family {
-        "system" => {
-            !matches!((System::deserialize(&line), Report::deserialize(&line)), (Ok(System::Other), Ok(Report::Other)))
-        }
+        "system" => !matches!(
+            (System::deserialize(&line), Report::deserialize(&line)),
+            (Ok(System::Other), Ok(Report::Other))
+        ),
         _ => !matches!(Request::deserialize(&line), Ok(Request::Other)),
     }
 }
 
 #[test]
 fn every_kind_in_the_sdk_is_decoded_or_ignored_for_a_reason() {
-    assert!(!["novelty", "system/novelty", "control_request/novelty"].into_iter().any(is_decoded));
+    assert!(
+        !["novelty", "system/novelty", "control_request/novelty"]
+            .into_iter()
+            .any(is_decoded)
+    );
     let kinds = Types::read().kinds();
-    let undecoded = BTreeSet::from_iter(kinds.iter().map(String::as_str).filter(|kind| !is_decoded(kind)));
+    let undecoded = BTreeSet::from_iter(
+        kinds
+            .iter()
+            .map(String::as_str)
+            .filter(|kind| !is_decoded(kind)),
+    );
     let ignored = BTreeSet::from_iter(IGNORED.iter().flat_map(|(_, kinds)| kinds.iter().copied()));
     pretty_assertions::assert_eq!(undecoded, ignored);
 }
@@ -142,7 +194,11 @@ fn every_kind_in_the_sdk_is_decoded_or_ignored_for_a_reason() {
 #[test]
 fn the_pinned_sdk_describes_the_pinned_claude_code() {
     let manifest = |package: &str| -> Value {
-        serde_json::from_slice(&fs::read(format!("{PINNED}/{package}/package.json")).unwrap()).unwrap()
+        serde_json::from_slice(&fs::read(format!("{PINNED}/{package}/package.json")).unwrap())
+            .unwrap()
     };
-    assert_eq!(manifest("claude-agent-sdk")["claudeCodeVersion"], manifest("claude-code")["version"]);
+    assert_eq!(
+        manifest("claude-agent-sdk")["claudeCodeVersion"],
+        manifest("claude-code")["version"]
+    );
 }

@@ -236,7 +236,10 @@ pub(super) struct Cron {
 impl Account {
     /// A key goes before a login.
     pub(super) fn payer(&self) -> Payer {
-        let has_key = self.api_key_source.as_deref().is_some_and(|source| source != "none");
+        let has_key = self
+            .api_key_source
+            .as_deref()
+            .is_some_and(|source| source != "none");
         match (self.api_provider.as_deref(), self.token_source.as_deref()) {
             (Some(provider), _) if provider != "firstParty" => Payer::Provider,
             (_, Some("ANTHROPIC_AUTH_TOKEN" | "apiKeyHelper")) => Payer::ApiKey,
@@ -257,6 +260,9 @@ impl Account {
     pub(super) fn is_signed_out(&self) -> bool {
         self.api_provider.as_deref() == Some("firstParty")
             && self.token_source.as_deref() == Some("none")
-            && self.api_key_source.as_deref().is_none_or(|source| source == "none")
+            && self
+                .api_key_source
+                .as_deref()
+                .is_none_or(|source| source == "none")
     }
 }

@@ -18,7 +18,9 @@ pub(super) struct Grant {
 /// Each grant lasts for the session, although a suggestion can name a settings file.
 pub(super) fn suggested(suggestions: &[Value], mode: Option<&str>, folder: &Path) -> Vec<Grant> {
     // For one command Claude Code suggests a rule and also accepting every edit. The rule is enough.
-    let has_rules = suggestions.iter().any(|suggestion| suggestion["type"] == "addRules");
+    let has_rules = suggestions
+        .iter()
+        .any(|suggestion| suggestion["type"] == "addRules");
     let mut grants = Vec::new();
     for suggestion in suggestions {
         match words(&suggestion["type"]) {
@@ -26,11 +28,19 @@ pub(super) fn suggested(suggestions: &[Value], mode: Option<&str>, folder: &Path
                 grants.extend(list(&suggestion["rules"]).iter().map(rule))
             }
             "addDirectories" => {
-                let folders = list(&suggestion["directories"]).iter().filter_map(Value::as_str);
-                grants.extend(folders.filter(|added| Path::new(added) != folder).map(working_folder));
+                let folders = list(&suggestion["directories"])
+                    .iter()
+                    .filter_map(Value::as_str);
+                grants.extend(
+                    folders
+                        .filter(|added| Path::new(added) != folder)
+                        .map(working_folder),
+                );
             }
             "setMode"
-                if !has_rules && suggestion["mode"] == modes::ACCEPT_EDITS && mode != Some(modes::ACCEPT_EDITS) =>
+                if !has_rules
+                    && suggestion["mode"] == modes::ACCEPT_EDITS
+                    && mode != Some(modes::ACCEPT_EDITS) =>
             {
                 grants.push(accept_edits());
             }
@@ -62,7 +72,10 @@ fn rule(rule: &Value) -> Grant {
     let tool = words(&rule["toolName"]);
     let sentence = match (tool, rule["ruleContent"].as_str()) {
         ("Bash" | "PowerShell", None) => "Run any command".to_owned(),
-        ("Bash" | "PowerShell", Some(command)) => match command.strip_suffix(" *").or(command.strip_suffix(":*")) {
+        ("Bash" | "PowerShell", Some(command)) => match command
+            .strip_suffix(" *")
+            .or(command.strip_suffix(":*"))
+        {
             Some(prefix) => format!("Run any command that starts with `{prefix}`"),
             None if command.contains('*') => format!("Run any command that matches `{command}`"),
             None => format!("Run the command `{command}`"),
@@ -70,7 +83,10 @@ fn rule(rule: &Value) -> Grant {
         ("Read", Some(pattern)) => format!("Read {}", files_in_words(pattern)),
         ("Edit" | "Write", Some(pattern)) => format!("Change {}", files_in_words(pattern)),
         ("WebFetch", Some(scope)) if scope.starts_with("domain:") => {
-            format!("Fetch any page from {}", scope.trim_start_matches("domain:"))
+            format!(
+                "Fetch any page from {}",
+                scope.trim_start_matches("domain:")
+            )
         }
         (_, Some(scope)) => format!("Use {} for `{scope}`", tools::label(tool)),
         (_, None) => format!("Use {} with any input", tools::label(tool)),
@@ -83,7 +99,11 @@ fn rule(rule: &Value) -> Grant {
 
 /// In a rule, an absolute path begins with two slashes.
 fn files_in_words(pattern: &str) -> String {
-    let pattern = if pattern.starts_with("//") { &pattern[1..] } else { pattern };
+    let pattern = if pattern.starts_with("//") {
+        &pattern[1..]
+    } else {
+        pattern
+    };
     match pattern.strip_suffix("/**") {
         Some(folder) => format!("every file in {}, at any depth", folder_in_words(folder)),
         None => format!("the files that match `{pattern}`"),

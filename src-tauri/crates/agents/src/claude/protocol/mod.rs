@@ -94,7 +94,11 @@ struct Sent {
 impl Sent {
     fn record(&mut self, out: &mut Translation) {
         if !mem::replace(&mut self.is_recorded, true) {
-            out.events.push(AgentEvent::Said(Entry::new(entry_id(&self.uuid, 0), Role::User, self.text.clone())));
+            out.events.push(AgentEvent::Said(Entry::new(
+                entry_id(&self.uuid, 0),
+                Role::User,
+                self.text.clone(),
+            )));
         }
     }
 }
@@ -109,9 +113,20 @@ impl Codec for Protocol {
         match command {
             AgentCommand::Send(message) => {
                 let uuid = Uuid::new_v4().to_string();
-                let (text, message) = (message.in_words(), json!({"role": "user", "content": content(&message)}));
-                write(json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}), out);
-                self.messages.push(Sent { uuid, text, state: None, is_recorded: false });
+                let (text, message) = (
+                    message.in_words(),
+                    json!({"role": "user", "content": content(&message)}),
+                );
+                write(
+                    json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}),
+                    out,
+                );
+                self.messages.push(Sent {
+                    uuid,
+                    text,
+                    state: None,
+                    is_recorded: false,
+                });
             }
             AgentCommand::Choose(choice) => self.ask(Purpose::Choose(choice), out),
             AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
@@ -119,8 +134,12 @@ impl Codec for Protocol {
             AgentCommand::Ping(number) => self.ping(number, out),
             AgentCommand::CancelPing(number) => self.cancel_ping(number, out),
             AgentCommand::Probe => {
-                let outputs: Vec<Purpose> = self.tasks.running().cloned().map(Purpose::Output).collect();
-                outputs.into_iter().chain([Purpose::Probe]).for_each(|purpose| self.ask(purpose, out));
+                let outputs: Vec<Purpose> =
+                    self.tasks.running().cloned().map(Purpose::Output).collect();
+                outputs
+                    .into_iter()
+                    .chain([Purpose::Probe])
+                    .for_each(|purpose| self.ask(purpose, out));
             }
             AgentCommand::Answer { prompt, answer } => {
                 if let Some(open) = self.prompts.remove(&prompt) {
@@ -136,50 +155,86 @@ impl Codec for Protocol {
     /// Lines of a kind that Smoor does not know are passed over: each version adds some.
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
         let line = json::text(line);
-        let Ok(frame) = serde_json::from_str(&line) else { return };
-        out.is_only_an_answer =
-            matches!(frame, Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. }));
+        let Ok(frame) = serde_json::from_str(&line) else {
+            return;
+        };
+        out.is_only_an_answer = matches!(
+            frame,
+            Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. })
+        );
         if let Some(ping) = &mut self.ping {
             ping.is_shared |= matches!(frame, Frame::StreamEvent { .. } | Frame::Assistant { .. });
         }
         match frame {
             Frame::System(system) => self.system(system, &line, out),
-            Frame::CommandLifecycle { command_uuid, state } => self.message_moved(&command_uuid, &state, out),
-            Frame::StreamEvent { parent_tool_use_id: None, event } => {
+            Frame::CommandLifecycle {
+                command_uuid,
+                state,
+            } => self.message_moved(&command_uuid, &state, out),
+            Frame::StreamEvent {
+                parent_tool_use_id: None,
+                event,
+            } => {
                 self.note_usage(&event, out);
-                match event.delta.as_ref().and_then(|delta| delta.stop_reason.as_deref()) {
+                match event
+                    .delta
+                    .as_ref()
+                    .and_then(|delta| delta.stop_reason.as_deref())
+                {
                     Some(reason) => self.has_final_reply = reason == "end_turn",
                     None => self.has_final_reply &= !event.message.is_object(),
                 }
-                out.events.extend(event.delta.and_then(|delta| delta.text).map(AgentEvent::Streamed));
+                out.events.extend(
+                    event
+                        .delta
+                        .and_then(|delta| delta.text)
+                        .map(AgentEvent::Streamed),
+                );
             }
-            Frame::Assistant { parent_tool_use_id, uuid, aborted, message } => {
+            Frame::Assistant {
+                parent_tool_use_id,
+                uuid,
+                aborted,
+                message,
+            } => {
                 self.tasks.note_calls(&message);
                 if parent_tool_use_id.is_none() {
                     say(&line, out);
                     // What Claude Code says in the model's name need not go into the transcript.
                     let uuid = uuid.filter(|_| !aborted && message["model"] != SYNTHETIC_MODEL);
-                    out.events.extend(uuid.map(|uuid| AgentEvent::Saved(vec![format!("\"uuid\":\"{uuid}\"")])));
+                    out.events.extend(
+                        uuid.map(|uuid| AgentEvent::Saved(vec![format!("\"uuid\":\"{uuid}\"")])),
+                    );
                 }
             }
-            Frame::User { parent_tool_use_id: None } => say(&line, out),
+            Frame::User {
+                parent_tool_use_id: None,
+            } => say(&line, out),
             Frame::Result(result) => self.turn_ended(result, out),
             Frame::RateLimitEvent { rate_limit_info } => {
-                out.events.extend(offers::usage_window(&rate_limit_info).map(AgentEvent::UsageWindow));
-                out.events.extend(offers::is_in_overage(&rate_limit_info).map(AgentEvent::Overage));
+                out.events
+                    .extend(offers::usage_window(&rate_limit_info).map(AgentEvent::UsageWindow));
+                out.events
+                    .extend(offers::is_in_overage(&rate_limit_info).map(AgentEvent::Overage));
             }
             Frame::ConversationReset => self.cleared = true,
-            Frame::AuthStatus { error: Some(error), .. } => notices::warn(&format!("Signing in failed. {error}"), out),
+            Frame::AuthStatus {
+                error: Some(error), ..
+            } => notices::warn(&format!("Signing in failed. {error}"), out),
             Frame::AuthStatus { output, .. } => notices::inform(&output.join("\n"), out),
             Frame::ActiveGoal { value } => {
                 if let Some(condition) = value["condition"].as_str() {
                     notices::inform(&format!("Working towards the goal: {condition}"), out);
                 }
             }
-            Frame::ControlRequest { request_id, request } => self.serve_request(request_id, &request, out),
+            Frame::ControlRequest {
+                request_id,
+                request,
+            } => self.serve_request(request_id, &request, out),
             Frame::ControlCancelRequest { request_id } => {
                 self.prompts.remove(&request_id);
-                out.events.push(AgentEvent::Withdrawn { prompt: request_id });
+                out.events
+                    .push(AgentEvent::Withdrawn { prompt: request_id });
             }
             Frame::ControlResponse { response } => self.answered(response, out),
             Frame::StreamEvent { .. } | Frame::User { .. } | Frame::Other => {}
@@ -189,38 +244,65 @@ impl Codec for Protocol {
 
 impl Protocol {
     pub(super) fn new(setup: Setup) -> Self {
-        Self { setup, ..Self::default() }
+        Self {
+            setup,
+            ..Self::default()
+        }
     }
 
     fn system(&mut self, system: System, line: &str, out: &mut Translation) {
         match system {
-            System::Init { session_id, model, mcp_servers, plugin_errors } => {
+            System::Init {
+                session_id,
+                model,
+                mcp_servers,
+                plugin_errors,
+            } => {
                 self.hook_stop_reason = None;
                 notices::plugin_errors(&plugin_errors, out);
                 // Claude Code says nothing when a settings file breaks while it runs, nor why a server failed.
                 self.ask(Purpose::Settings, out);
-                if json::list(&mcp_servers).iter().any(|server| server["status"] != "connected") {
+                if json::list(&mcp_servers)
+                    .iter()
+                    .any(|server| server["status"] != "connected")
+                {
                     self.ask(Purpose::Servers, out);
                 }
                 if mem::take(&mut self.cleared) {
                     out.events.push(AgentEvent::Cleared(session_id.clone()));
                 }
                 self.model.clone_from(&model);
-                out.events.push(AgentEvent::Speaking { id: session_id, model });
+                out.events.push(AgentEvent::Speaking {
+                    id: session_id,
+                    model,
+                });
             }
-            System::ControlRequestProgress { request_id, status, error_status } if status == "api_retry" => {
+            System::ControlRequestProgress {
+                request_id,
+                status,
+                error_status,
+            } if status == "api_retry" => {
                 self.ping_is_retried(&request_id, error_status, out);
             }
-            System::Status { permission_mode, status, compact_error } => {
+            System::Status {
+                permission_mode,
+                status,
+                compact_error,
+            } => {
                 if status.as_deref() == Some("requesting") {
                     self.note_recorded(out);
                     out.events.push(AgentEvent::Requesting);
                 }
                 if let Some(error) = compact_error {
-                    notices::warn(&format!("The conversation could not be compacted. {error}"), out);
+                    notices::warn(
+                        &format!("The conversation could not be compacted. {error}"),
+                        out,
+                    );
                 }
                 // The mode that the process starts in is no choice, but any change of it is.
-                if let Some(mode) = permission_mode.filter(|mode| self.mode().is_some_and(|former| former != mode)) {
+                if let Some(mode) =
+                    permission_mode.filter(|mode| self.mode().is_some_and(|former| former != mode))
+                {
                     self.change_mode(mode, out);
                 }
             }
@@ -237,7 +319,10 @@ impl Protocol {
                     self.ask(Purpose::Status, out);
                 }
             }
-            System::TaskStarted { task_id, tool_use_id } => out.events.extend(self.tasks.start(task_id, tool_use_id)),
+            System::TaskStarted {
+                task_id,
+                tool_use_id,
+            } => out.events.extend(self.tasks.start(task_id, tool_use_id)),
             System::TaskNotification { task_id, status } => {
                 self.ask(Purpose::Output(task_id.clone()), out);
                 out.events.push(self.tasks.end(task_id, &status));
@@ -250,9 +335,17 @@ impl Protocol {
                 self.has_offered = false;
                 self.ask(Purpose::Status, out);
             }
-            System::ApiRetry { attempt, max_retries, error } => {
-                let text = format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
-                out.events.extend([AgentEvent::BrokenOff, AgentEvent::Notice(Notice::retry(text))]);
+            System::ApiRetry {
+                attempt,
+                max_retries,
+                error,
+            } => {
+                let text =
+                    format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
+                out.events.extend([
+                    AgentEvent::BrokenOff,
+                    AgentEvent::Notice(Notice::retry(text)),
+                ]);
             }
             System::ControlRequestProgress { .. } => {}
             System::Other => {
@@ -264,15 +357,25 @@ impl Protocol {
     }
 
     fn message_moved(&mut self, uuid: &str, state: &str, out: &mut Translation) {
-        let Some(index) = self.messages.iter().position(|message| message.uuid == uuid) else { return };
+        let Some(index) = self
+            .messages
+            .iter()
+            .position(|message| message.uuid == uuid)
+        else {
+            return;
+        };
         let message = &mut self.messages[index];
         let before = message.state.replace(state.to_owned());
-        out.events.extend(before.is_none().then_some(AgentEvent::Accepted));
+        out.events
+            .extend(before.is_none().then_some(AgentEvent::Accepted));
         if before.as_deref() != Some("started") && !matches!(state, "queued" | "cancelled") {
-            out.events.extend(caching::may_change_prefix(&message.text).then_some(AgentEvent::PrefixChanged));
+            out.events.extend(
+                caching::may_change_prefix(&message.text).then_some(AgentEvent::PrefixChanged),
+            );
         }
         let is_over = !matches!(state, "queued" | "started");
-        let was_begun = state != "queued" && (state != "cancelled" || before.as_deref() == Some("started"));
+        let was_begun =
+            state != "queued" && (state != "cancelled" || before.as_deref() == Some("started"));
         // A command may make no request.
         if was_begun && (is_over || message.text.trim_start().starts_with('/')) {
             message.record(out);
@@ -293,7 +396,9 @@ impl Protocol {
 
     /// A message that has started is in the transcript only by the time of the next request.
     fn note_recorded(&mut self, out: &mut Translation) {
-        let is_pending = |message: &&mut Sent| message.state.as_deref() == Some("started") && !message.is_recorded;
+        let is_pending = |message: &&mut Sent| {
+            message.state.as_deref() == Some("started") && !message.is_recorded
+        };
         let pending = Vec::from_iter(self.messages.iter_mut().filter(is_pending));
         if !pending.is_empty() {
             pending.into_iter().for_each(|message| message.record(out));
@@ -302,27 +407,53 @@ impl Protocol {
     }
 
     fn holding(&self) -> AgentEvent {
-        let held = self.messages.iter().filter(|message| message.state.is_some() && !message.is_recorded);
+        let held = self
+            .messages
+            .iter()
+            .filter(|message| message.state.is_some() && !message.is_recorded);
         AgentEvent::Holding(held.map(|message| message.text.clone()).collect())
     }
 
     fn turn_ended(&mut self, turn: TurnResult, out: &mut Translation) {
-        out.events.extend(turn.by_model[&self.model]["contextWindow"].as_u64().map(AgentEvent::ContextSize));
-        if matches!(turn.terminal_reason.as_deref(), Some("hook_stopped" | "stop_hook_prevented")) {
-            let reason = self.hook_stop_reason.take().unwrap_or_else(|| "It gave no reason.".to_owned());
-            out.events.push(AgentEvent::TurnBlocked(format!("A hook ended the turn: {reason}")));
+        out.events.extend(
+            turn.by_model[&self.model]["contextWindow"]
+                .as_u64()
+                .map(AgentEvent::ContextSize),
+        );
+        if matches!(
+            turn.terminal_reason.as_deref(),
+            Some("hook_stopped" | "stop_hook_prevented")
+        ) {
+            let reason = self
+                .hook_stop_reason
+                .take()
+                .unwrap_or_else(|| "It gave no reason.".to_owned());
+            out.events.push(AgentEvent::TurnBlocked(format!(
+                "A hook ended the turn: {reason}"
+            )));
         }
         // An interrupt just after the final reply makes Claude Code call the turn aborted, though nothing is missing.
         if mem::take(&mut self.has_final_reply) {
             out.events.push(AgentEvent::TurnCompleted);
         }
-        let was_interrupted = turn.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
+        let was_interrupted = turn
+            .terminal_reason
+            .is_some_and(|reason| reason.starts_with("aborted"));
         // A failed start writes a result too, but then the process exits and says why on stderr.
         if turn.is_error && self.phase == Phase::Ready && !was_interrupted {
-            let words = turn.result.into_iter().chain(turn.errors).collect::<Vec<_>>().join(" ");
+            let words = turn
+                .result
+                .into_iter()
+                .chain(turn.errors)
+                .collect::<Vec<_>>()
+                .join(" ");
             let words = format!("The turn failed. {words}").trim_end().to_owned();
             let is_limit = turn.api_error_status == Some(TOO_MANY_REQUESTS);
-            out.events.push(if is_limit { AgentEvent::LimitReached(words) } else { AgentEvent::TurnFailed(words) });
+            out.events.push(if is_limit {
+                AgentEvent::LimitReached(words)
+            } else {
+                AgentEvent::TurnFailed(words)
+            });
         }
     }
 
@@ -331,7 +462,9 @@ impl Protocol {
         if let Some(Purpose::Ping(number, step)) = purpose {
             return self.ping_moved(number, step, reply, out);
         }
-        let Response { response, error, .. } = reply;
+        let Response {
+            response, error, ..
+        } = reply;
         let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
         match purpose {
             Some(Purpose::Choose(choice)) => match error {
@@ -346,7 +479,9 @@ impl Protocol {
             Some(Purpose::Settings) => self.check_settings(response.as_ref(), out),
             Some(Purpose::Servers) => notices::servers(&response.unwrap_or_default(), out),
             Some(purpose @ (Purpose::Model | Purpose::Effort)) => {
-                let effort = response.as_ref().and_then(|it| it["applied"]["effort"].as_str().map(str::to_owned));
+                let effort = response
+                    .as_ref()
+                    .and_then(|it| it["applied"]["effort"].as_str().map(str::to_owned));
                 let choice = if purpose == Purpose::Model {
                     text("model").map(Choice::Model)
                 } else {
@@ -356,22 +491,31 @@ impl Protocol {
                 self.ask(Purpose::Status, out);
             }
             Some(Purpose::Output(id)) => {
-                out.events.extend(text("output").map(|output| AgentEvent::Task { id, news: TaskNews::Output(output) }));
+                out.events
+                    .extend(text("output").map(|output| AgentEvent::Task {
+                        id,
+                        news: TaskNews::Output(output),
+                    }));
             }
             Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
-                let catalog = response.as_ref().filter(|_| !self.has_offered).map(offers::catalog);
+                let catalog = response
+                    .as_ref()
+                    .filter(|_| !self.has_offered)
+                    .map(offers::catalog);
                 match response.map(serde_json::from_value::<Status>) {
                     Some(Ok(status)) => {
                         if self.finish_start(&status, out) {
                             self.note_status(&status, out);
-                            out.events.extend(self.status(&status, purpose == Purpose::Probe));
+                            out.events
+                                .extend(self.status(&status, purpose == Purpose::Probe));
                             out.events.extend(catalog.map(AgentEvent::Offers));
                             self.has_offered = true;
                         }
                     }
                     Some(Err(_)) | None => {
-                        let cause =
-                            error.unwrap_or_else(|| format!("this {NAME} is too old for Smoor (run `claude update`)"));
+                        let cause = error.unwrap_or_else(|| {
+                            format!("this {NAME} is too old for Smoor (run `claude update`)")
+                        });
                         self.refuse(Refusal::AgentRefused { cause }, out);
                     }
                 }
@@ -383,11 +527,16 @@ impl Protocol {
     fn status(&mut self, status: &Status, is_probe: bool) -> Vec<AgentEvent> {
         let work = &status.work_in_flight;
         let mut events = self.tasks.list_crons(&work.session_cron_list);
-        let awaits_model = self.requests.values().any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
+        let awaits_model = self
+            .requests
+            .values()
+            .any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
         let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
         let background = work.background_tasks.saturating_add(work.session_crons);
         events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
-        events.extend(is_probe.then_some(AgentEvent::Probed { has_work: !is_quiet || work.busy || background > 0 }));
+        events.extend(is_probe.then_some(AgentEvent::Probed {
+            has_work: !is_quiet || work.busy || background > 0,
+        }));
         events
     }
 
@@ -403,21 +552,28 @@ impl Protocol {
             // Nothing else names the model, and without this detail it would count tokens through the API.
             Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),
             Purpose::Effort | Purpose::Settings => json!({"subtype": "get_settings"}),
-            Purpose::Choose(Choice::Model(model)) => json!({"subtype": "set_model", "model": model}),
+            Purpose::Choose(Choice::Model(model)) => {
+                json!({"subtype": "set_model", "model": model})
+            }
             Purpose::Choose(Choice::Effort(effort)) => {
                 json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": effort}})
             }
             Purpose::Choose(Choice::DefaultEffort) => {
                 json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": null}})
             }
-            Purpose::Choose(Choice::Mode(mode)) => json!({"subtype": "set_permission_mode", "mode": mode}),
+            Purpose::Choose(Choice::Mode(mode)) => {
+                json!({"subtype": "set_permission_mode", "mode": mode})
+            }
             Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
             Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),
             Purpose::StopTask(task) => json!({"subtype": "stop_task", "task_id": task}),
             Purpose::Ping(_, step) => step.request(),
         };
         let request_id = Uuid::new_v4().to_string();
-        write(json!({"type": "control_request", "request_id": request_id, "request": request}), out);
+        write(
+            json!({"type": "control_request", "request_id": request_id, "request": request}),
+            out,
+        );
         self.requests.insert(request_id.clone(), purpose);
         request_id
     }
@@ -427,18 +583,26 @@ impl Protocol {
 fn content(Message { text, images }: &Message) -> Value {
     let image = |url: &str| {
         let (media_type, data) = url.strip_prefix("data:")?.split_once(";base64,")?;
-        Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
+        Some(
+            json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}),
+        )
     };
     let words = (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
     if images.is_empty() {
         json!(text)
     } else {
-        words.into_iter().chain(images.iter().filter_map(|url| image(url))).collect()
+        words
+            .into_iter()
+            .chain(images.iter().filter_map(|url| image(url)))
+            .collect()
     }
 }
 
 fn respond(response: Value, out: &mut Translation) {
-    write(json!({"type": "control_response", "response": response}), out);
+    write(
+        json!({"type": "control_response", "response": response}),
+        out,
+    );
 }
 
 fn write(frame: Value, out: &mut Translation) {
@@ -446,5 +610,10 @@ fn write(frame: Value, out: &mut Translation) {
 }
 
 fn say(line: &str, out: &mut Translation) {
-    out.events.extend(Record::parse(line).iter().flat_map(entries).map(AgentEvent::Said));
+    out.events.extend(
+        Record::parse(line)
+            .iter()
+            .flat_map(entries)
+            .map(AgentEvent::Said),
+    );
 }

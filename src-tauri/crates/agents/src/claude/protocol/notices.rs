@@ -78,12 +78,21 @@ pub(super) struct HookResponse {
 impl Protocol {
     pub(super) fn report(&mut self, report: Report, out: &mut Translation) {
         match report {
-            Report::Informational { content, prevent_continuation: true, .. } => {
+            Report::Informational {
+                content,
+                prevent_continuation: true,
+                ..
+            } => {
                 self.hook_stop_reason = None;
-                out.events.push(AgentEvent::TurnBlocked(uncoloured(&content)));
+                out.events
+                    .push(AgentEvent::TurnBlocked(uncoloured(&content)));
             }
-            Report::Informational { content, level, .. } if level.as_deref() == Some("warning") => warn(&content, out),
-            Report::Informational { content, .. } | Report::LocalCommandOutput { content } => inform(&content, out),
+            Report::Informational { content, level, .. } if level.as_deref() == Some("warning") => {
+                warn(&content, out)
+            }
+            Report::Informational { content, .. } | Report::LocalCommandOutput { content } => {
+                inform(&content, out)
+            }
             // It only names a key to press in the terminal. The hook's own response has the error.
             Report::Notification { key, .. } if key.as_deref() == Some("stop-hook-error") => {}
             Report::Notification { text, priority, .. } => match priority.as_deref() {
@@ -91,15 +100,22 @@ impl Protocol {
                 _ => inform(&text, out),
             },
             Report::HookResponse(hook) => self.hook_ended(&hook, out),
-            Report::ModelRefusalFallback { content, fallback_model, scope } => {
+            Report::ModelRefusalFallback {
+                content,
+                fallback_model,
+                scope,
+            } => {
                 warn(&content, out);
                 // Otherwise the session's next process would go back to the model that was just given up.
                 if scope.as_deref() != Some("local") {
                     self.model.clone_from(&fallback_model);
-                    out.events.push(AgentEvent::Chosen(Choice::Model(fallback_model)));
+                    out.events
+                        .push(AgentEvent::Chosen(Choice::Model(fallback_model)));
                 }
             }
-            Report::ModelFallback { content } | Report::ModelRefusalNoFallback { content } => warn(&content, out),
+            Report::ModelFallback { content } | Report::ModelRefusalNoFallback { content } => {
+                warn(&content, out)
+            }
             Report::SessionWritesLost { error_code, lost } => {
                 let describe = |lost: &String| match lost.as_str() {
                     "transcript" => "part of the transcript".to_owned(),
@@ -107,14 +123,27 @@ impl Protocol {
                     other => other.replace('_', " "),
                 };
                 let lost = Vec::from_iter(lost.iter().map(describe)).join(" or ");
-                warn(&format!("Claude Code could not save {lost} ({error_code}). Free some disk space."), out);
+                warn(
+                    &format!(
+                        "Claude Code could not save {lost} ({error_code}). Free some disk space."
+                    ),
+                    out,
+                );
             }
-            Report::PluginInstall { status, name, error } => {
+            Report::PluginInstall {
+                status,
+                name,
+                error,
+            } => {
                 let name = name.unwrap_or_default();
                 match status.as_str() {
-                    "failed" => {
-                        warn(&format!("The plugin {name} was not installed. {}", error.unwrap_or_default()), out)
-                    }
+                    "failed" => warn(
+                        &format!(
+                            "The plugin {name} was not installed. {}",
+                            error.unwrap_or_default()
+                        ),
+                        out,
+                    ),
                     "installed" => inform(&format!("The plugin {name} was installed."), out),
                     _ => {}
                 }
@@ -124,31 +153,54 @@ impl Protocol {
                 inform(&format!("Recalled from memory: {}", paths.join(", ")), out);
             }
             Report::ElicitationComplete { mcp_server_name } => {
-                inform(&format!("The MCP server \"{mcp_server_name}\" has what it needed from its link."), out);
+                inform(
+                    &format!(
+                        "The MCP server \"{mcp_server_name}\" has what it needed from its link."
+                    ),
+                    out,
+                );
             }
             Report::MemoryRecall { .. } | Report::Other => {}
         }
     }
 
     fn hook_ended(&mut self, hook: &HookResponse, out: &mut Translation) {
-        let HookResponse { hook_name, hook_event, .. } = hook;
+        let HookResponse {
+            hook_name,
+            hook_event,
+            ..
+        } = hook;
         // A hook may print anything. Only JSON gives instructions.
         let output: Value = serde_json::from_str(&hook.stdout).unwrap_or_default();
         if output["continue"] == false {
             self.hook_stop_reason = output["stopReason"].as_str().map(uncoloured);
         }
         // For every other event, Claude Code repeats the message in an `informational` line.
-        if let Some(message) = output["systemMessage"].as_str().filter(|_| hook_event == "SessionStart") {
+        if let Some(message) = output["systemMessage"]
+            .as_str()
+            .filter(|_| hook_event == "SessionStart")
+        {
             inform(&format!("{hook_name} says: {message}"), out);
         }
         match (hook.outcome.as_str(), hook.exit_code) {
             // The blocked turn, or the blocked call's result, has the reason.
-            ("error", Some(HOOK_BLOCKS)) if matches!(hook_event.as_str(), "UserPromptSubmit" | "PreToolUse") => {}
-            ("error", Some(HOOK_BLOCKS)) => warn(&format!("The hook {hook_name} objected: {}", hook.stderr), out),
-            ("error", Some(code)) => {
-                warn(&format!("The hook {hook_name} failed with code {code}. {}", hook.stderr), out)
-            }
-            ("error", None) => warn(&format!("The hook {hook_name} failed. {}", hook.stderr), out),
+            ("error", Some(HOOK_BLOCKS))
+                if matches!(hook_event.as_str(), "UserPromptSubmit" | "PreToolUse") => {}
+            ("error", Some(HOOK_BLOCKS)) => warn(
+                &format!("The hook {hook_name} objected: {}", hook.stderr),
+                out,
+            ),
+            ("error", Some(code)) => warn(
+                &format!(
+                    "The hook {hook_name} failed with code {code}. {}",
+                    hook.stderr
+                ),
+                out,
+            ),
+            ("error", None) => warn(
+                &format!("The hook {hook_name} failed. {}", hook.stderr),
+                out,
+            ),
             _ => {}
         }
     }
@@ -159,12 +211,17 @@ pub(super) fn servers(answer: &Value, out: &mut Translation) {
     for server in list(&answer["mcpServers"]) {
         let name = words(&server["name"]);
         match words(&server["status"]) {
-            "failed" => {
-                warn_while_it_lasts(&format!("The MCP server \"{name}\" failed. {}", words(&server["error"])), out)
-            }
-            "needs-auth" => {
-                warn_while_it_lasts(&format!("The MCP server \"{name}\" needs a sign-in. Run /mcp in a terminal."), out)
-            }
+            "failed" => warn_while_it_lasts(
+                &format!(
+                    "The MCP server \"{name}\" failed. {}",
+                    words(&server["error"])
+                ),
+                out,
+            ),
+            "needs-auth" => warn_while_it_lasts(
+                &format!("The MCP server \"{name}\" needs a sign-in. Run /mcp in a terminal."),
+                out,
+            ),
             _ => {}
         }
     }
@@ -173,20 +230,28 @@ pub(super) fn servers(answer: &Value, out: &mut Translation) {
 pub(super) fn plugin_errors(errors: &Value, out: &mut Translation) {
     for error in list(errors) {
         warn_while_it_lasts(
-            &format!("The plugin {} has an error. {}", words(&error["plugin"]), words(&error["message"])),
+            &format!(
+                "The plugin {} has an error. {}",
+                words(&error["plugin"]),
+                words(&error["message"])
+            ),
             out,
         );
     }
 }
 
 pub(super) fn warn(text: &str, out: &mut Translation) {
-    out.events.push(AgentEvent::Notice(Notice::warning(uncoloured(text).trim())));
+    out.events
+        .push(AgentEvent::Notice(Notice::warning(uncoloured(text).trim())));
 }
 
 fn warn_while_it_lasts(text: &str, out: &mut Translation) {
-    out.events.push(AgentEvent::Notice(Notice::standing(uncoloured(text).trim())));
+    out.events.push(AgentEvent::Notice(Notice::standing(
+        uncoloured(text).trim(),
+    )));
 }
 
 pub(super) fn inform(text: &str, out: &mut Translation) {
-    out.events.push(AgentEvent::Notice(Notice::info(uncoloured(text).trim())));
+    out.events
+        .push(AgentEvent::Notice(Notice::info(uncoloured(text).trim())));
 }

@@ -13,7 +13,10 @@ pub(super) fn catalog(status: &Value) -> Catalog {
         resolves_to: string(&model["resolvedModel"]),
         label: string(&model["displayName"]),
         description: string(&model["description"]),
-        efforts: list(&model["supportedEffortLevels"]).iter().map(string).collect(),
+        efforts: list(&model["supportedEffortLevels"])
+            .iter()
+            .map(string)
+            .collect(),
     };
     let typed = |name: &Value| format!("/{}", string(name));
     let command = |command: &Value| Command {
@@ -21,13 +24,22 @@ pub(super) fn catalog(status: &Value) -> Catalog {
         aliases: list(&command["aliases"]).iter().map(typed).collect(),
         description: headline(&string(&command["description"])),
     };
-    let commands = list(&status["commands"]).iter().map(command).filter(|it| !it.name.starts_with("/__"));
-    Catalog { models: list(&status["models"]).iter().map(model).collect(), commands: commands.collect() }
+    let commands = list(&status["commands"])
+        .iter()
+        .map(command)
+        .filter(|it| !it.name.starts_with("/__"));
+    Catalog {
+        models: list(&status["models"]).iter().map(model).collect(),
+        commands: commands.collect(),
+    }
 }
 
 /// Whether a subscription's requests are being billed as extra usage, if the event says.
 pub(super) fn is_in_overage(limit: &Value) -> Option<bool> {
-    ["isUsingOverage", "overageInUse"].iter().filter_map(|name| limit[name].as_bool()).max()
+    ["isUsingOverage", "overageInUse"]
+        .iter()
+        .filter_map(|name| limit[name].as_bool())
+        .max()
 }
 
 pub(super) fn usage_window(limit: &Value) -> Option<UsageWindow> {
@@ -41,6 +53,8 @@ pub(super) fn usage_window(limit: &Value) -> Option<UsageWindow> {
             .as_f64()
             .map(|part| part * 100.0)
             .or((limit["status"] == "rejected").then_some(100.0)),
-        resets_at: limit["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok()),
+        resets_at: limit["resetsAt"]
+            .as_i64()
+            .and_then(|second| Timestamp::from_second(second).ok()),
     })
 }

@@ -49,16 +49,36 @@ impl Protocol {
         let (prompt, open) = match Request::deserialize(request) {
             Ok(Request::CanUseTool(tool)) => {
                 let grants = tool.grants(self.mode(), &self.setup.folder);
-                (tool.prompt(id.clone(), &grants, &self.setup.folder), OpenPrompt::Tool(tool, grants))
+                (
+                    tool.prompt(id.clone(), &grants, &self.setup.folder),
+                    OpenPrompt::Tool(tool, grants),
+                )
             }
-            Ok(Request::Elicitation { mcp_server_name, message, url, requested_schema, property_order }) => {
+            Ok(Request::Elicitation {
+                mcp_server_name,
+                message,
+                url,
+                requested_schema,
+                property_order,
+            }) => {
                 let elicitation = match url {
                     Some(url) => Elicitation::link(&mcp_server_name, &message, &url),
-                    None => Elicitation::form(&mcp_server_name, &message, &requested_schema, &property_order),
+                    None => Elicitation::form(
+                        &mcp_server_name,
+                        &message,
+                        &requested_schema,
+                        &property_order,
+                    ),
                 };
-                (elicitation.prompt(id.clone()), OpenPrompt::Elicitation(elicitation))
+                (
+                    elicitation.prompt(id.clone()),
+                    OpenPrompt::Elicitation(elicitation),
+                )
             }
-            Ok(Request::UserDialog { dialog_kind, payload }) if dialog_kind == OVERAGE_DIALOG => {
+            Ok(Request::UserDialog {
+                dialog_kind,
+                payload,
+            }) if dialog_kind == OVERAGE_DIALOG => {
                 (overage_prompt(id.clone(), &payload), OpenPrompt::Overage)
             }
             // Any answer would count as the user's. Claude Code cancels the dialog at its own deadline.
@@ -71,7 +91,10 @@ impl Protocol {
             }
             // Left unanswered, the turn would wait for ever.
             Ok(Request::Other) | Err(_) => {
-                respond(json!({"subtype": "error", "request_id": id, "error": "Smoor cannot do this"}), out);
+                respond(
+                    json!({"subtype": "error", "request_id": id, "error": "Smoor cannot do this"}),
+                    out,
+                );
                 let text = format!(
                     "Claude Code asked for something that Smoor cannot do ({}), and got an error. To do it, continue \
                      in a terminal.",
@@ -90,7 +113,9 @@ impl OpenPrompt {
         match (self, answer) {
             (Self::Tool(request, grants), answer) => request.decision(answer, grants),
             (Self::Elicitation(elicitation), answer) => elicitation.result(&answer),
-            (Self::Overage, Answer::Allow | Answer::Always) => json!({"behavior": "completed", "result": "consent"}),
+            (Self::Overage, Answer::Allow | Answer::Always) => {
+                json!({"behavior": "completed", "result": "consent"})
+            }
             // The dialog's own "no" could also rewrite the default model in the user's settings.
             (Self::Overage, _) => json!({"behavior": "cancelled"}),
         }
@@ -104,15 +129,25 @@ fn overage_prompt(id: String, payload: &Value) -> Prompt {
          pay for that. Deny to switch this session to a model that your plan includes."
     );
     if let Some(cents) = payload["balanceCents"].as_f64() {
-        text += &format!("\nYour balance is {:.2} {}", cents / 100.0, words(&payload["currency"]));
+        text += &format!(
+            "\nYour balance is {:.2} {}",
+            cents / 100.0,
+            words(&payload["currency"])
+        );
     }
-    let mut warnings =
-        vec!["This costs money beyond your subscription, and is not asked again for each request.".to_owned()];
+    let mut warnings = vec![
+        "This costs money beyond your subscription, and is not asked again for each request."
+            .to_owned(),
+    ];
     if payload["overagesEnabled"] == false {
         warnings
             .push("Usage credits are turned off for your account, and allowing this does not turn them on.".to_owned());
     }
-    Prompt { warnings, defaults_to_no: true, ..Prompt::permission(id, "Wants to use paid extra usage", text) }
+    Prompt {
+        warnings,
+        defaults_to_no: true,
+        ..Prompt::permission(id, "Wants to use paid extra usage", text)
+    }
 }
 
 impl ToolRequest {
@@ -123,7 +158,11 @@ impl ToolRequest {
         } else {
             Prompt::asking(id, questions)
         };
-        prompt.warnings.extend(self.warnings(folder).iter().map(|warning| uncoloured(warning)));
+        prompt.warnings.extend(
+            self.warnings(folder)
+                .iter()
+                .map(|warning| uncoloured(warning)),
+        );
         Prompt {
             is_of_subagent: self.agent_id.is_some(),
             always_grants: grants.iter().map(|grant| grant.sentence.clone()).collect(),
@@ -135,21 +174,40 @@ impl ToolRequest {
     /// Why Claude Code stops to ask.
     fn warnings(&self, folder: &Path) -> Vec<String> {
         let mut warnings = Vec::new();
-        let reason = self.decision_reason.as_deref().filter(|reason| !reason.is_empty() && *reason != USUAL_REASON);
+        let reason = self
+            .decision_reason
+            .as_deref()
+            .filter(|reason| !reason.is_empty() && *reason != USUAL_REASON);
         match (self.decision_reason_type.as_deref(), reason) {
-            (Some("hook"), Some(reason)) => warnings.push(format!("A hook asks for your approval: {reason}")),
+            (Some("hook"), Some(reason)) => {
+                warnings.push(format!("A hook asks for your approval: {reason}"))
+            }
             (Some("hook"), None) => warnings.push("A hook asks for your approval.".to_owned()),
-            (Some("safetyCheck"), Some(reason)) => warnings.push(format!("A safety check stopped this: {reason}")),
+            (Some("safetyCheck"), Some(reason)) => {
+                warnings.push(format!("A safety check stopped this: {reason}"))
+            }
             (_, reason) => warnings.extend(reason.map(str::to_owned)),
         }
         if let Some(rule) = &self.matched_ask_rule {
-            let scope = rule["rule_content"].as_str().map(|scope| format!("({scope})")).unwrap_or_default();
-            warnings.push(format!("The ask rule {}{scope} in your settings covers this.", words(&rule["tool_name"])));
+            let scope = rule["rule_content"]
+                .as_str()
+                .map(|scope| format!("({scope})"))
+                .unwrap_or_default();
+            warnings.push(format!(
+                "The ask rule {}{scope} in your settings covers this.",
+                words(&rule["tool_name"])
+            ));
         } else if self.decision_reason_type.as_deref() == Some("rule") {
             warnings.push("An ask rule in your settings covers this.".to_owned());
         }
-        if let Some(path) = self.blocked_path.as_ref().filter(|path| !Path::new(path).starts_with(folder)) {
-            warnings.push(format!("This reaches {path}, which is outside the session's folder."));
+        if let Some(path) = self
+            .blocked_path
+            .as_ref()
+            .filter(|path| !Path::new(path).starts_with(folder))
+        {
+            warnings.push(format!(
+                "This reaches {path}, which is outside the session's folder."
+            ));
         }
         if self.auto_mode_unchecked {
             warnings.push("Auto mode's safety check did not run for this call.".to_owned());
@@ -159,8 +217,8 @@ impl ToolRequest {
 
     fn grants(&self, mode: Option<&str>, folder: &Path) -> Vec<Grant> {
         // An ask rule or a hook outranks any rule that allows, so Claude Code would ask again.
-        let asks_anyway =
-            self.matched_ask_rule.is_some() || matches!(self.decision_reason_type.as_deref(), Some("rule" | "hook"));
+        let asks_anyway = self.matched_ask_rule.is_some()
+            || matches!(self.decision_reason_type.as_deref(), Some("rule" | "hook"));
         if self.suppress_always_allow_rule || self.auto_mode_unchecked {
             Vec::new()
         } else if self.tool_name == "ExitPlanMode" {
@@ -168,7 +226,11 @@ impl ToolRequest {
         } else if asks_anyway {
             Vec::new()
         } else {
-            grants::suggested(self.permission_suggestions.as_deref().unwrap_or_default(), mode, folder)
+            grants::suggested(
+                self.permission_suggestions.as_deref().unwrap_or_default(),
+                mode,
+                folder,
+            )
         }
     }
 
@@ -185,7 +247,9 @@ impl ToolRequest {
             }
             Answer::Replies(replies) => {
                 let questions = self.questions().into_iter().map(|question| question.text);
-                let answers: Map<_, _> = questions.zip(replies.into_iter().map(Value::from)).collect();
+                let answers: Map<_, _> = questions
+                    .zip(replies.into_iter().map(Value::from))
+                    .collect();
                 if let Some(input) = self.input.as_object_mut() {
                     input.insert("answers".to_owned(), answers.into());
                 }
@@ -199,10 +263,23 @@ impl ToolRequest {
         let question = |asked: Asked| Question {
             text: asked.question,
             takes_several: asked.takes_several,
-            descriptions: asked.options.iter().map(|choice| choice.description.clone()).collect(),
-            options: asked.options.into_iter().map(|choice| choice.label).collect(),
+            descriptions: asked
+                .options
+                .iter()
+                .map(|choice| choice.description.clone())
+                .collect(),
+            options: asked
+                .options
+                .into_iter()
+                .map(|choice| choice.label)
+                .collect(),
             ..Question::default()
         };
-        asked.filter(|_| self.tool_name == "AskUserQuestion").into_iter().flatten().map(question).collect()
+        asked
+            .filter(|_| self.tool_name == "AskUserQuestion")
+            .into_iter()
+            .flatten()
+            .map(question)
+            .collect()
     }
 }

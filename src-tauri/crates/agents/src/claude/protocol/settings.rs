@@ -14,7 +14,9 @@ use crate::json::{list, words};
 
 const VALUE_CHARACTERS: usize = 80;
 /// A setting with one of these words in its path can hold a credential, or a command or address that has one.
-const SENSITIVE_WORDS: [&str; 9] = ["auth", "aws", "command", "env", "header", "helper", "hook", "mcp", "url"];
+const SENSITIVE_WORDS: [&str; 9] = [
+    "auth", "aws", "command", "env", "header", "helper", "hook", "mcp", "url",
+];
 
 #[derive(Default)]
 pub(super) struct Mistakes {
@@ -25,14 +27,22 @@ pub(super) struct Mistakes {
 }
 
 pub(super) fn mistakes(answer: &Value, home: &Path, folder: &Path) -> Mistakes {
-    let loaded = |name: &str| list(&answer["sources"]).iter().find(|source| source["source"] == name);
+    let loaded = |name: &str| {
+        list(&answer["sources"])
+            .iter()
+            .find(|source| source["source"] == name)
+    };
     let mut mistakes = Mistakes::default();
     for error in list(&answer["errors"]) {
-        let is_skipped = source_of(Path::new(words(&error["file"])), home).is_some_and(|name| loaded(name).is_none());
+        let is_skipped = source_of(Path::new(words(&error["file"])), home)
+            .is_some_and(|name| loaded(name).is_none());
         if is_skipped {
             mistakes.skipped_files.push(describe(error));
         } else {
-            mistakes.warnings.push(format!("Claude Code found a mistake in its settings. {}", describe(error)));
+            mistakes.warnings.push(format!(
+                "Claude Code found a mistake in its settings. {}",
+                describe(error)
+            ));
         }
     }
     let files: [(&str, PathBuf); 3] = [
@@ -42,7 +52,9 @@ pub(super) fn mistakes(answer: &Value, home: &Path, folder: &Path) -> Mistakes {
     ];
     for (name, file) in files {
         if let Some(source) = loaded(name) {
-            mistakes.warnings.extend(skipped_entries(&file, &source["settings"]));
+            mistakes
+                .warnings
+                .extend(skipped_entries(&file, &source["settings"]));
         }
     }
     mistakes
@@ -53,26 +65,46 @@ fn source_of(file: &Path, home: &Path) -> Option<&'static str> {
     if file.ends_with("settings.local.json") {
         Some("localSettings")
     } else if file.ends_with("settings.json") {
-        let is_in_home = file.parent().is_some_and(|parent| parent.canonicalize().ok() == home.canonicalize().ok());
-        Some(if is_in_home { "userSettings" } else { "projectSettings" })
+        let is_in_home = file
+            .parent()
+            .is_some_and(|parent| parent.canonicalize().ok() == home.canonicalize().ok());
+        Some(if is_in_home {
+            "userSettings"
+        } else {
+            "projectSettings"
+        })
     } else {
-        file.to_string_lossy().contains("managed-settings").then_some("policySettings")
+        file.to_string_lossy()
+            .contains("managed-settings")
+            .then_some("policySettings")
     }
 }
 
 fn describe(error: &Value) -> String {
-    let (file, path, message) = (words(&error["file"]), words(&error["path"]), uncoloured(words(&error["message"])));
+    let (file, path, message) = (
+        words(&error["file"]),
+        words(&error["path"]),
+        uncoloured(words(&error["message"])),
+    );
     let place = match printable_value(Path::new(file), path) {
         Some(value) => format!("{path} is {value}"),
         None => path.to_owned(),
     };
-    Vec::from_iter([file, &place, &message].into_iter().filter(|part| !part.is_empty())).join(": ")
+    Vec::from_iter(
+        [file, &place, &message]
+            .into_iter()
+            .filter(|part| !part.is_empty()),
+    )
+    .join(": ")
 }
 
 /// The value at a dotted path of a file, unless it could be or contain a secret.
 fn printable_value(file: &Path, path: &str) -> Option<String> {
     let lower_path = path.to_lowercase();
-    if path.is_empty() || names_a_secret(path) || SENSITIVE_WORDS.iter().any(|word| lower_path.contains(word)) {
+    if path.is_empty()
+        || names_a_secret(path)
+        || SENSITIVE_WORDS.iter().any(|word| lower_path.contains(word))
+    {
         return None;
     }
     let settings = read(file)?;
@@ -82,14 +114,23 @@ fn printable_value(file: &Path, path: &str) -> Option<String> {
 
 /// The permission rules and hook events that are written in a file, and that Claude Code did not load from it.
 fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
-    let Some(written) = read(file) else { return Vec::new() };
+    let Some(written) = read(file) else {
+        return Vec::new();
+    };
     let mut skipped = Vec::new();
     for kind in ["allow", "ask", "deny"] {
-        let (written, loaded) = (list(&written["permissions"][kind]), list(&loaded["permissions"][kind]));
+        let (written, loaded) = (
+            list(&written["permissions"][kind]),
+            list(&loaded["permissions"][kind]),
+        );
         if written.len() > loaded.len() && loaded.iter().all(|rule| written.contains(rule)) {
             let missing = written.iter().filter(|rule| !loaded.contains(rule));
-            skipped
-                .extend(missing.map(|rule| format!("the {kind} rule {}", clip(&rule.to_string(), VALUE_CHARACTERS))));
+            skipped.extend(missing.map(|rule| {
+                format!(
+                    "the {kind} rule {}",
+                    clip(&rule.to_string(), VALUE_CHARACTERS)
+                )
+            }));
         }
     }
     for (event, hooks) in written["hooks"].as_object().into_iter().flatten() {
@@ -97,7 +138,12 @@ fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
             skipped.push(format!("the hooks for \"{event}\""));
         }
     }
-    let warning = |entry| format!("Claude Code skips {entry} in {} as invalid. Correct that file.", file.display());
+    let warning = |entry| {
+        format!(
+            "Claude Code skips {entry} in {} as invalid. Correct that file.",
+            file.display()
+        )
+    };
     skipped.into_iter().map(warning).collect()
 }
 

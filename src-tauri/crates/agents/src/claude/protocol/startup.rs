@@ -51,7 +51,13 @@ impl Protocol {
             let mistakes = settings::mistakes(answer, &self.setup.home, &self.setup.folder);
             let problems = mistakes.skipped_files;
             if is_starting && !problems.is_empty() && !self.setup.ignores_invalid_settings {
-                return self.refuse(Refusal::InvalidAgentSettings { agent: NAME.to_owned(), problems }, out);
+                return self.refuse(
+                    Refusal::InvalidAgentSettings {
+                        agent: NAME.to_owned(),
+                        problems,
+                    },
+                    out,
+                );
             }
             let skipped = |problem| {
                 format!(
@@ -59,10 +65,13 @@ impl Protocol {
                 )
             };
             let warnings = problems.into_iter().map(skipped).chain(mistakes.warnings);
-            out.events.extend(warnings.map(Notice::standing).map(AgentEvent::Notice));
+            out.events
+                .extend(warnings.map(Notice::standing).map(AgentEvent::Notice));
             self.wants_sandbox = answer["effective"]["sandbox"]["enabled"] == true;
         } else {
-            let text = format!("This {NAME} cannot say whether its settings are valid. Run `claude update`.");
+            let text = format!(
+                "This {NAME} cannot say whether its settings are valid. Run `claude update`."
+            );
             out.events.push(AgentEvent::Notice(Notice::standing(text)));
         }
         if self.phase == Phase::MissedStatus {
@@ -95,7 +104,11 @@ impl Protocol {
     pub(super) fn note_permissions(&mut self, mode: String, out: &mut Translation) {
         // The sandbox holds only shell commands, so it does not make up for bypassing the checks.
         let sandbox = self.has_sandbox.then(|| "shell commands only".to_owned());
-        let permissions = Permissions { skips_checks: mode == modes::BYPASS, mode, sandbox };
+        let permissions = Permissions {
+            skips_checks: mode == modes::BYPASS,
+            mode,
+            sandbox,
+        };
         if self.permissions.as_ref() != Some(&permissions) {
             self.permissions = Some(permissions.clone());
             out.events.push(AgentEvent::Permissions(permissions));
@@ -107,26 +120,37 @@ impl Protocol {
     pub(super) fn change_mode(&mut self, mode: String, out: &mut Translation) {
         self.note_permissions(mode.clone(), out);
         let is_kept = mode != modes::BYPASS || self.setup.was_bypass_chosen;
-        out.events.push(if is_kept { AgentEvent::Chosen(Choice::Mode(mode)) } else { AgentEvent::ModeUnchosen });
+        out.events.push(if is_kept {
+            AgentEvent::Chosen(Choice::Mode(mode))
+        } else {
+            AgentEvent::ModeUnchosen
+        });
     }
 
     /// The request that opens the session. It can be repeated, and its reply is the status.
     pub(super) fn initialize_request(&self) -> Value {
-        let mut request = json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]});
+        let mut request =
+            json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]});
         if self.setup.trusts_folder && self.phase != Phase::Ready {
-            request["workspaceTrust"] = json!({"accepted": true, "directory": self.setup.folder.to_string_lossy()});
+            request["workspaceTrust"] =
+                json!({"accepted": true, "directory": self.setup.folder.to_string_lossy()});
         }
         request
     }
 
     pub(super) fn mode(&self) -> Option<&str> {
-        self.permissions.as_ref().map(|permissions| permissions.mode.as_str())
+        self.permissions
+            .as_ref()
+            .map(|permissions| permissions.mode.as_str())
     }
 
     fn check_status(&self, status: &Status) -> Result<(), Refusal> {
         if status.account.is_signed_out() {
             let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
-            return Err(Refusal::NotSignedIn { agent: NAME.to_owned(), advice });
+            return Err(Refusal::NotSignedIn {
+                agent: NAME.to_owned(),
+                advice,
+            });
         }
         if status.account.key_overrides_subscription() {
             match self.setup.pay_with {
@@ -139,12 +163,17 @@ impl Protocol {
                     return Err(Refusal::AgentRefused { cause });
                 }
                 Some(Payer::Provider) | None => {
-                    return Err(Refusal::PayerUnclear { agent: NAME.to_owned(), variable: KEY_VARIABLE.to_owned() });
+                    return Err(Refusal::PayerUnclear {
+                        agent: NAME.to_owned(),
+                        variable: KEY_VARIABLE.to_owned(),
+                    });
                 }
             }
         }
         if self.setup.refuses_timers && status.work_in_flight.session_crons > 0 {
-            return Err(Refusal::WouldStartWork { work: vec!["a scheduled prompt".to_owned()] });
+            return Err(Refusal::WouldStartWork {
+                work: vec!["a scheduled prompt".to_owned()],
+            });
         }
         Ok(())
     }
@@ -152,15 +181,23 @@ impl Protocol {
     fn become_ready(&mut self, status: &Status, out: &mut Translation) {
         self.phase = Phase::Ready;
         self.note_status(status, out);
-        let kept_mode = self.setup.left_in_mode.take().filter(|mode| self.mode() == Some(mode));
-        out.events.extend(kept_mode.map(Choice::Mode).map(AgentEvent::Chosen));
+        let kept_mode = self
+            .setup
+            .left_in_mode
+            .take()
+            .filter(|mode| self.mode() == Some(mode));
+        out.events
+            .extend(kept_mode.map(Choice::Mode).map(AgentEvent::Chosen));
         if self.wants_sandbox && status.sandbox_enabled == Some(false) {
             out.events.push(AgentEvent::Notice(Notice::warning(format!(
                 "The sandbox is turned on in {NAME}'s settings, but could not start, so commands run without it. Run \
                  /sandbox in a terminal to see what is missing."
             ))));
         }
-        out.events.extend([AgentEvent::Pays(status.account.payer()), AgentEvent::Ready { pid: status.pid }]);
+        out.events.extend([
+            AgentEvent::Pays(status.account.payer()),
+            AgentEvent::Ready { pid: status.pid },
+        ]);
         self.ask(Purpose::Servers, out);
     }
 

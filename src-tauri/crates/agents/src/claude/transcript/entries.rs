@@ -17,33 +17,63 @@ pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
 }
 
 pub(crate) fn entries(record: &Record) -> Vec<Entry> {
-    entries_by(record, &|block, speaker| of_block(block, speaker).map(|(role, text)| (role, text, None)))
+    entries_by(record, &|block, speaker| {
+        of_block(block, speaker).map(|(role, text)| (role, text, None))
+    })
 }
 
 type Reading<'a> = &'a dyn Fn(&Block, Role) -> Option<(Role, String, Option<Detail>)>;
 
 pub(super) fn entries_by(record: &Record, read: Reading) -> Vec<Entry> {
-    let Some(uuid) = record.uuid.as_deref() else { return Vec::new() };
-    let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
+    let Some(uuid) = record.uuid.as_deref() else {
+        return Vec::new();
+    };
+    let at = record
+        .timestamp
+        .as_deref()
+        .and_then(|time| time.parse().ok());
     if record.is_compact_boundary() {
         let text = "The conversation was compacted".to_owned();
-        return vec![Entry { at, ..Entry::new(entry_id(uuid, 0), Role::Notice, text) }];
+        return vec![Entry {
+            at,
+            ..Entry::new(entry_id(uuid, 0), Role::Notice, text)
+        }];
     }
     if let Some(queued) = QueuedPrompt::of(record) {
         let blocks = Block::list(queued.prompt).unwrap_or_default();
-        return of_blocks(queued.source_uuid.as_deref().unwrap_or(uuid), &blocks, Role::User, at, read);
+        return of_blocks(
+            queued.source_uuid.as_deref().unwrap_or(uuid),
+            &blocks,
+            Role::User,
+            at,
+            read,
+        );
     }
     let shown = record.is_message() && !record.is_meta() && !record.is_compact_summary();
-    let Some(message) = record.message().filter(|_| shown) else { return Vec::new() };
+    let Some(message) = record.message().filter(|_| shown) else {
+        return Vec::new();
+    };
     let speaker = match record.kind {
         Kind::User => Role::User,
         _ if message.is_synthetic() => Role::Notice,
         _ => Role::Assistant,
     };
-    of_blocks(uuid, &message.content.unwrap_or_default(), speaker, at, read)
+    of_blocks(
+        uuid,
+        &message.content.unwrap_or_default(),
+        speaker,
+        at,
+        read,
+    )
 }
 
-fn of_blocks(uuid: &str, blocks: &[Block], speaker: Role, at: Option<Timestamp>, read: Reading) -> Vec<Entry> {
+fn of_blocks(
+    uuid: &str,
+    blocks: &[Block],
+    speaker: Role,
+    at: Option<Timestamp>,
+    read: Reading,
+) -> Vec<Entry> {
     let entry = |(index, block)| {
         let (role, text, detail) = read(block, speaker)?;
         (!text.trim().is_empty() || detail.is_some()).then(|| Entry {
@@ -66,9 +96,15 @@ pub(super) fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
         "image" => Some((speaker, Message::IMAGE_LABEL.to_owned())),
         "tool_use" => {
             let input: Value = serde_json::from_str(block.input?.get()).ok()?;
-            Some((Role::ToolCall, tools::summary(block.name.as_deref()?, &input)))
+            Some((
+                Role::ToolCall,
+                tools::summary(block.name.as_deref()?, &input),
+            ))
         }
-        "tool_result" => Some((Role::ToolResult, clip(&result_text(block), RESULT_CHARACTERS))),
+        "tool_result" => Some((
+            Role::ToolResult,
+            clip(&result_text(block), RESULT_CHARACTERS),
+        )),
         _ => None,
     }
 }
@@ -77,7 +113,11 @@ pub(super) fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
 pub(super) fn result_text(block: &Block) -> String {
     let text = block.result_text();
     match Element::leading(&text) {
-        Some(Element { name: "tool_use_error", content, rest: "" }) => content.to_owned(),
+        Some(Element {
+            name: "tool_use_error",
+            content,
+            rest: "",
+        }) => content.to_owned(),
         _ => text,
     }
 }
@@ -94,6 +134,8 @@ struct QueuedPrompt<'a> {
 
 impl<'a> QueuedPrompt<'a> {
     fn of(record: &Record<'a>) -> Option<Self> {
-        serde_json::from_str(record.attachment?.get()).ok().filter(|queued: &Self| queued.kind == "queued_command")
+        serde_json::from_str(record.attachment?.get())
+            .ok()
+            .filter(|queued: &Self| queued.kind == "queued_command")
     }
 }

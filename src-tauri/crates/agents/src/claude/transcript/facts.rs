@@ -47,14 +47,22 @@ impl Gathered {
         let at = brief.timestamp;
         self.ends_at = self.ends_at.max(at);
         match (brief.kind, &brief.leaf_uuid, &brief.summary) {
-            (Kind::CustomTitle, ..) => self.offer_title(TitleSource::User, brief.custom_title.as_deref()),
-            (Kind::AiTitle, ..) => self.offer_title(TitleSource::Generated, brief.ai_title.as_deref()),
+            (Kind::CustomTitle, ..) => {
+                self.offer_title(TitleSource::User, brief.custom_title.as_deref())
+            }
+            (Kind::AiTitle, ..) => {
+                self.offer_title(TitleSource::Generated, brief.ai_title.as_deref())
+            }
             (Kind::Summary, Some(leaf), Some(summary)) => {
                 drop(self.summaries.insert(leaf.to_string(), summary.to_string()))
             }
             _ => {}
         }
-        if let Some(summary) = brief.uuid.as_deref().and_then(|uuid| self.summaries.remove(uuid)) {
+        if let Some(summary) = brief
+            .uuid
+            .as_deref()
+            .and_then(|uuid| self.summaries.remove(uuid))
+        {
             self.offer_title(TitleSource::Summary, Some(&summary));
         }
         if self.session.is_none() {
@@ -73,7 +81,8 @@ impl Gathered {
 
     /// Takes note of a record's folder. Unlike [`add`](Self::add), this needs the records in the order of the file.
     pub(super) fn add_folder(&mut self, brief: &Brief, line: &[u8], project_folder: &str) {
-        self.folders.add(brief, line, project_folder, self.last_message);
+        self.folders
+            .add(brief, line, project_folder, self.last_message);
     }
 
     pub(super) fn names_another_folder(&self, brief: &Brief) -> bool {
@@ -100,7 +109,13 @@ impl Gathered {
         let last_activity = self.last_message.max(self.last_aside);
         let Some(id) = main else {
             let session = self.session.clone().filter(|_| last_activity.is_some())?;
-            return Some((session, Finding::Aside { folder, last_activity }));
+            return Some((
+                session,
+                Finding::Aside {
+                    folder,
+                    last_activity,
+                },
+            ));
         };
         let facts = Facts {
             title: self.title.as_ref().map(|(_, title)| title.clone()),
@@ -119,26 +134,39 @@ impl Gathered {
     fn add_message(&mut self, brief: &Brief, line: &[u8]) {
         if let Some(branch) = brief.git_branch.as_deref() {
             // Outside a repository Claude Code records "HEAD".
-            replace(&mut self.branch, Some(branch).filter(|&branch| !branch.is_empty() && branch != "HEAD"));
+            replace(
+                &mut self.branch,
+                Some(branch).filter(|&branch| !branch.is_empty() && branch != "HEAD"),
+            );
         }
         if brief.kind == Kind::Assistant {
-            if let Some(model) =
-                brief.message.as_ref().filter(|it| !it.is_synthetic()).and_then(|it| it.model.as_deref())
+            if let Some(model) = brief
+                .message
+                .as_ref()
+                .filter(|it| !it.is_synthetic())
+                .and_then(|it| it.model.as_deref())
             {
                 replace(&mut self.model, Some(model));
             }
         } else if self.title_source() < Some(TitleSource::FirstPrompt)
-            && let Some(record) =
-                Record::parse(&json::text(line)).filter(|it| !it.is_meta() && !it.is_compact_summary())
+            && let Some(record) = Record::parse(&json::text(line))
+                .filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
-            let blocks = record.message().and_then(|message| message.content).unwrap_or_default();
+            let blocks = record
+                .message()
+                .and_then(|message| message.content)
+                .unwrap_or_default();
             if blocks.iter().any(|block| block.kind == "image") {
                 self.offer_title(TitleSource::Image, Some(Message::IMAGE_LABEL));
             }
             for text in blocks.iter().filter_map(|block| block.text()) {
                 match UserText::of(&text) {
-                    UserText::Prompt(text) => self.offer_title(TitleSource::FirstPrompt, Some(&markup::title(&text))),
-                    UserText::LocalCommand(text) => self.offer_title(TitleSource::FirstCommand, Some(&text)),
+                    UserText::Prompt(text) => {
+                        self.offer_title(TitleSource::FirstPrompt, Some(&markup::title(&text)))
+                    }
+                    UserText::LocalCommand(text) => {
+                        self.offer_title(TitleSource::FirstCommand, Some(&text))
+                    }
                     UserText::Notice(_) | UserText::Hidden => {}
                 }
             }
@@ -151,7 +179,9 @@ impl Gathered {
 
     fn offer_title(&mut self, source: TitleSource, text: Option<&str>) {
         let newest_counts = source >= TitleSource::Summary;
-        let wins = self.title_source().is_none_or(|held| source > held || (source == held && newest_counts));
+        let wins = self
+            .title_source()
+            .is_none_or(|held| source > held || (source == held && newest_counts));
         if let Some(title) = text.map(headline).filter(|title| wins && !title.is_empty()) {
             self.title = Some((source, title));
         }

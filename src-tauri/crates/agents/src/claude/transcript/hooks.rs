@@ -10,17 +10,24 @@ pub(super) fn block_notice(record: &Record, line: &str) -> Option<String> {
     match (record.kind, record.subtype.as_deref()) {
         (Kind::System, Some("informational")) => {
             let fields: Value = serde_json::from_str(line).ok()?;
-            let is_block = fields["preventContinuation"] == true || fields["promptHookNotice"]["kind"] == "blocked";
+            let is_block = fields["preventContinuation"] == true
+                || fields["promptHookNotice"]["kind"] == "blocked";
             is_block.then(|| words(&fields["content"]).to_owned())
         }
         (Kind::System, Some("stop_hook_summary")) => {
             let fields: Value = serde_json::from_str(line).ok()?;
-            let errors: Vec<&str> = list(&fields["hookErrors"]).iter().map(|error| words(error).trim()).collect();
+            let errors: Vec<&str> = list(&fields["hookErrors"])
+                .iter()
+                .map(|error| words(error).trim())
+                .collect();
             (!errors.is_empty()).then(|| format!("Stop hook feedback: {}", errors.join("\n")))
         }
         (Kind::Attachment, _) => {
             // Most attachments are large, and are about something else.
-            let attachment = record.attachment.map(|raw| raw.get()).filter(|json| json.contains("\"hookEvent\""))?;
+            let attachment = record
+                .attachment
+                .map(|raw| raw.get())
+                .filter(|json| json.contains("\"hookEvent\""))?;
             of_attachment(&serde_json::from_str(attachment).ok()?)
         }
         _ => None,
@@ -31,12 +38,14 @@ fn of_attachment(attachment: &Value) -> Option<String> {
     let hook = words(&attachment["hookName"]);
     match words(&attachment["type"]) {
         // The summary that follows a Stop hook repeats its errors.
-        "hook_blocking_error" if attachment["hookEvent"] != "Stop" => {
-            Some(format!("{hook} hook feedback: {}", words(&attachment["blockingError"]["blockingError"]).trim()))
-        }
-        "hook_stopped_continuation" => {
-            Some(format!("The {hook} hook ended the turn: {}", words(&attachment["message"]).trim()))
-        }
+        "hook_blocking_error" if attachment["hookEvent"] != "Stop" => Some(format!(
+            "{hook} hook feedback: {}",
+            words(&attachment["blockingError"]["blockingError"]).trim()
+        )),
+        "hook_stopped_continuation" => Some(format!(
+            "The {hook} hook ended the turn: {}",
+            words(&attachment["message"]).trim()
+        )),
         _ => None,
     }
 }

@@ -45,28 +45,36 @@ pub(super) fn digest(
     input: &mut dyn Read,
     memo: Option<&str>,
 ) -> io::Result<Digest> {
-    let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let mut memo: Memo = memo
+        .map(serde_json::from_str)
+        .transpose()?
+        .unwrap_or_default();
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let project_folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let project_folder = path
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy();
     let (mut usage, mut has_lost_usage) = (Usage::new(super::ID.into()), false);
     let add_result_folder = |memo: &mut Memo, result: &[u8]| {
         if let Some(brief) = json::object::<Brief>(result, &mut String::new()) {
             memo.facts.add_folder(&brief, result, &project_folder);
         }
     };
-    let mut add = |memo: &mut Memo, brief: Option<&Brief>, line: &[u8], is_complete: bool| match brief {
-        Some(brief) => {
-            memo.facts.add(brief, line);
-            memo.usage.add(brief, &file_name, &mut usage);
-        }
-        None if is_complete => {
-            has_lost_usage |= has_usage(line);
-            if serde_json::from_slice::<IgnoredAny>(line).is_err() {
-                memo.facts.add_unreadable();
+    let mut add =
+        |memo: &mut Memo, brief: Option<&Brief>, line: &[u8], is_complete: bool| match brief {
+            Some(brief) => {
+                memo.facts.add(brief, line);
+                memo.usage.add(brief, &file_name, &mut usage);
             }
-        }
-        None => {}
-    };
+            None if is_complete => {
+                has_lost_usage |= has_usage(line);
+                if serde_json::from_slice::<IgnoredAny>(line).is_err() {
+                    memo.facts.add_unreadable();
+                }
+            }
+            None => {}
+        };
 
     // Tool results are most of the bytes. Only the last can matter: for its time, and for its folder
     // if no message has followed it.
@@ -80,7 +88,8 @@ pub(super) fn digest(
         let mut spare = String::new();
         let brief = json::object::<Brief>(line.bytes, &mut spare);
         if let Some(brief) = &brief {
-            let is_message = matches!(brief.kind, Kind::User | Kind::Assistant) && !brief.is_sidechain();
+            let is_message =
+                matches!(brief.kind, Kind::User | Kind::Assistant) && !brief.is_sidechain();
             if result_is_latest && memo.facts.names_another_folder(brief) {
                 add_result_folder(&mut memo, &last_result);
                 result_is_latest = false;
@@ -96,7 +105,12 @@ pub(super) fn digest(
     if !last_result.is_empty() {
         // Later lines may have named another.
         let branch = memo.facts.branch.clone();
-        add(&mut memo, json::object::<Brief>(&last_result, &mut String::new()).as_ref(), &last_result, true);
+        add(
+            &mut memo,
+            json::object::<Brief>(&last_result, &mut String::new()).as_ref(),
+            &last_result,
+            true,
+        );
         memo.facts.branch = branch;
     }
 
@@ -114,7 +128,11 @@ pub(super) fn digest(
     })
 }
 
-pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+pub(super) fn read_entries(
+    input: &mut dyn Read,
+    wanted: Wanted,
+    each: &mut dyn FnMut(Entry),
+) -> io::Result<u64> {
     let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
     while let Some(line) = lines.next()? {
         if is_search && is_tool_result(line.bytes) {
@@ -124,9 +142,14 @@ pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn 
         match Record::parse(&line) {
             Some(record) if is_search => {
                 let is_image = |entry: &Entry| entry.text == smoor_core::Message::IMAGE_LABEL;
-                entries(&record).into_iter().filter(|entry| !is_image(entry)).for_each(&mut *each);
+                entries(&record)
+                    .into_iter()
+                    .filter(|entry| !is_image(entry))
+                    .for_each(&mut *each);
             }
-            Some(record) if !record.is_sidechain() => view::plain(&record, &line).into_iter().for_each(&mut *each),
+            Some(record) if !record.is_sidechain() => {
+                view::plain(&record, &line).into_iter().for_each(&mut *each)
+            }
             _ => {}
         }
     }

@@ -116,7 +116,9 @@ pub(crate) struct Block<'a> {
 impl<'a> Record<'a> {
     pub(crate) fn parse(line: &'a str) -> Option<Self> {
         // Serde would also fill a struct from an array.
-        line.trim_start().starts_with('{').then(|| serde_json::from_str(line).ok())?
+        line.trim_start()
+            .starts_with('{')
+            .then(|| serde_json::from_str(line).ok())?
     }
 
     pub(crate) fn is_message(&self) -> bool {
@@ -149,9 +151,21 @@ impl<'a> Record<'a> {
         let json = self.message?.get();
         // Nearly all of a transcript's bytes are in lists, which this way are passed over only once.
         serde_json::from_str(json).ok().or_else(|| {
-            let Message::<&RawValue> { id, role, model, content, .. } = serde_json::from_str(json).ok()?;
+            let Message::<&RawValue> {
+                id,
+                role,
+                model,
+                content,
+                ..
+            } = serde_json::from_str(json).ok()?;
             let is_empty_text = content.is_some_and(|content| content.get() == r#""""#);
-            Some(Message { id, role, model, content: content.and_then(Block::list), is_empty_text })
+            Some(Message {
+                id,
+                role,
+                model,
+                content: content.and_then(Block::list),
+                is_empty_text,
+            })
         })
     }
 }
@@ -166,7 +180,11 @@ impl<'a> Block<'a> {
     /// Plain text counts as one text block.
     pub(crate) fn list(content: &'a RawValue) -> Option<Vec<Self>> {
         if content.get().starts_with('"') {
-            return Some(vec![Self { kind: "text".to_owned(), text: Some(content), ..Self::default() }]);
+            return Some(vec![Self {
+                kind: "text".to_owned(),
+                text: Some(content),
+                ..Self::default()
+            }]);
         }
         serde_json::from_str(content.get()).ok()
     }
@@ -193,8 +211,13 @@ impl<'a> Block<'a> {
 
     /// As a `data:` URL. One that is only named by a URL is never fetched.
     pub(crate) fn image(&self) -> Option<String> {
-        let source: Value = serde_json::from_str(self.source.filter(|_| self.kind == "image")?.get()).ok()?;
-        Some(format!("data:{};base64,{}", source["media_type"].as_str()?, source["data"].as_str()?))
+        let source: Value =
+            serde_json::from_str(self.source.filter(|_| self.kind == "image")?.get()).ok()?;
+        Some(format!(
+            "data:{};base64,{}",
+            source["media_type"].as_str()?,
+            source["data"].as_str()?
+        ))
     }
 
     /// Of a tool result.
@@ -203,6 +226,10 @@ impl<'a> Block<'a> {
     }
 
     pub(crate) fn result_text(&self) -> String {
-        self.parts().iter().filter_map(Self::text).collect::<Vec<_>>().join("\n")
+        self.parts()
+            .iter()
+            .filter_map(Self::text)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

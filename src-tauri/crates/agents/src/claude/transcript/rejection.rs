@@ -34,16 +34,24 @@ pub(super) fn of_error(line: &str, text: &str) -> Option<Rejection> {
     }
     // Neither field is enough alone: a host's denial has the kind `permission-rule`, and a deny
     // rule for a file has the source `user_reject`.
-    match (ending.tool_denial_kind.as_deref(), ending.permission_decision) {
+    match (
+        ending.tool_denial_kind.as_deref(),
+        ending.permission_decision,
+    ) {
         (_, Some(Decision { decision, .. })) if decision == "accept" => {
-            let is_by_sandbox =
-                text.contains("<sandbox_violations>") || (ending.sandboxed == Some(true) && is_sandbox_error(text));
+            let is_by_sandbox = text.contains("<sandbox_violations>")
+                || (ending.sandboxed == Some(true) && is_sandbox_error(text));
             is_by_sandbox.then_some(Rejection::Blocked)
         }
         (Some("user-rejected"), _) => Some(Rejection::Denied),
         (kind, Some(Decision { decision, source })) if decision == "reject" => {
-            let is_by_user = source.starts_with("user_") && kind.is_some() && ending.tool_refusal.is_none();
-            Some(if is_by_user { Rejection::Denied } else { Rejection::Blocked })
+            let is_by_user =
+                source.starts_with("user_") && kind.is_some() && ending.tool_refusal.is_none();
+            Some(if is_by_user {
+                Rejection::Denied
+            } else {
+                Rejection::Blocked
+            })
         }
         (Some(kind), _) if kind == "permission-rule" || kind.starts_with("automode-") => {
             by_wording(text).or(Some(Rejection::Blocked))
@@ -74,7 +82,10 @@ fn by_wording(text: &str) -> Option<Rejection> {
     let line = text.lines().next()?;
     if DENIED.iter().any(|start| line.starts_with(start)) {
         Some(Rejection::Denied)
-    } else if BLOCKED.iter().any(|(start, part)| line.starts_with(start) && line.contains(part)) {
+    } else if BLOCKED
+        .iter()
+        .any(|(start, part)| line.starts_with(start) && line.contains(part))
+    {
         Some(Rejection::Blocked)
     } else {
         None

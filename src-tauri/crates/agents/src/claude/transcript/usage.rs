@@ -27,7 +27,10 @@ pub(super) struct Counter {
 impl Counter {
     pub(super) fn add(&mut self, line: &Brief, file_name: &str, usage: &mut Usage) {
         let session = line.session_id.as_deref().unwrap_or(file_name);
-        match (line.kind, line.data.as_ref().and_then(|data| data.message.as_deref())) {
+        match (
+            line.kind,
+            line.data.as_ref().and_then(|data| data.message.as_deref()),
+        ) {
             (Kind::Progress, Some(echo)) => self.response(echo, session, true, usage),
             (Kind::Attachment, _) => self.model_call(line, session, usage),
             _ => self.response(line, session, line.is_sidechain(), usage),
@@ -35,13 +38,33 @@ impl Counter {
     }
 
     pub(super) fn forget_old(&mut self) {
-        self.keys.retain(|id, (key, order)| key != id || *order + REMEMBERED_RESPONSES > self.responses);
+        self.keys
+            .retain(|id, (key, order)| key != id || *order + REMEMBERED_RESPONSES > self.responses);
     }
 
-    fn response(&mut self, line: &Brief, session: &str, side: bool, usage: &mut Usage) -> Option<()> {
-        let reply = line.message.as_ref().filter(|reply| line.kind == Kind::Assistant && !reply.is_synthetic())?;
-        let counters = reply.usage.as_ref().filter(|it| it.input_tokens.or(it.output_tokens).is_some())?;
-        let key = self.key(reply.id.as_ref().or(line.request_id.as_ref()).or(line.uuid.as_ref())?, line);
+    fn response(
+        &mut self,
+        line: &Brief,
+        session: &str,
+        side: bool,
+        usage: &mut Usage,
+    ) -> Option<()> {
+        let reply = line
+            .message
+            .as_ref()
+            .filter(|reply| line.kind == Kind::Assistant && !reply.is_synthetic())?;
+        let counters = reply
+            .usage
+            .as_ref()
+            .filter(|it| it.input_tokens.or(it.output_tokens).is_some())?;
+        let key = self.key(
+            reply
+                .id
+                .as_ref()
+                .or(line.request_id.as_ref())
+                .or(line.uuid.as_ref())?,
+            line,
+        );
         let standing = match (&line.request_session_id, line.forked_from.is_some(), side) {
             (Some(_), ..) => Standing::NamesOrigin,
             (None, false, false) => Standing::Main,
@@ -52,10 +75,19 @@ impl Counter {
         let session = line.request_session_id.as_deref().unwrap_or(session);
         let iterations = counters.iterations.as_deref().unwrap_or_default();
         // After a fallback in mid-stream, the message can still name the model that declined.
-        let fallback = iterations.iter().rfind(|iteration| iteration.kind.as_deref() == Some("fallback_message"));
-        let fallback_label = fallback.and_then(|fallback| fallback.model.as_deref()).map(Ledger::fallback_label);
+        let fallback = iterations
+            .iter()
+            .rfind(|iteration| iteration.kind.as_deref() == Some("fallback_message"));
+        let fallback_label = fallback
+            .and_then(|fallback| fallback.model.as_deref())
+            .map(Ledger::fallback_label);
         let model = fallback_label.as_deref().or(reply.model.as_deref());
-        usage.push(session, model.unwrap_or(UNKNOWN_MODEL), standing, sighting(key, line, reply, counters));
+        usage.push(
+            session,
+            model.unwrap_or(UNKNOWN_MODEL),
+            standing,
+            sighting(key, line, reply, counters),
+        );
 
         // Any other iteration is already in the response's own counters.
         for (iteration, index) in iterations.iter().zip(0_u32..) {
@@ -83,7 +115,12 @@ impl Counter {
         let came = came.as_ref()?;
         let key = Key::of(came.request_id.as_deref().or(line.uuid.as_deref())?);
         let sighting = sighting(key, line, came, came.usage.as_ref()?);
-        usage.push(session, self.called.as_deref().unwrap_or(UNKNOWN_MODEL), Standing::Side, sighting);
+        usage.push(
+            session,
+            self.called.as_deref().unwrap_or(UNKNOWN_MODEL),
+            Standing::Side,
+            sighting,
+        );
         Some(())
     }
 
@@ -93,7 +130,13 @@ impl Counter {
         let id = Key::of(id);
         let (key, _) = self.keys.entry(id).or_insert_with(|| {
             self.responses += 1;
-            (line.uuid.as_deref().filter(|_| line.request_id.is_none()).map_or(id, |uuid| id.and(uuid)), self.responses)
+            (
+                line.uuid
+                    .as_deref()
+                    .filter(|_| line.request_id.is_none())
+                    .map_or(id, |uuid| id.and(uuid)),
+                self.responses,
+            )
         });
         *key
     }
@@ -105,11 +148,23 @@ impl Counter {
 /// refusal's category, which Claude Code does not record, so that attempt only makes the total a lower bound.
 fn declined_attempt(attempt: Sighting, answer: &Sighting) -> Sighting {
     if attempt.counts.output == 0 {
-        return Sighting { counts: Counts::default(), extent: Extent::Lost, ..attempt };
+        return Sighting {
+            counts: Counts::default(),
+            extent: Extent::Lost,
+            ..attempt
+        };
     }
     // An iteration need not repeat the speed and the region of its request.
-    let (speed, is_regional) = (attempt.speed.max(answer.speed), attempt.is_regional || answer.is_regional);
-    Sighting { extent: Extent::Whole, speed, is_regional, ..attempt }
+    let (speed, is_regional) = (
+        attempt.speed.max(answer.speed),
+        attempt.is_regional || answer.is_regional,
+    );
+    Sighting {
+        extent: Extent::Whole,
+        speed,
+        is_regional,
+        ..attempt
+    }
 }
 
 /// The conversation does not go on from a declined attempt, so keep-warm must not take it for the latest request.
@@ -134,10 +189,21 @@ fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> Sight
             cache_read: count(counters.cache_read_input_tokens),
             cache_write: count(counters.cache_creation_input_tokens).max(split_total),
             cache_write_1h: hour,
-            web_searches: count(counters.server_tool_use.and_then(|tools| tools.web_search_requests)),
+            web_searches: count(
+                counters
+                    .server_tool_use
+                    .and_then(|tools| tools.web_search_requests),
+            ),
         },
-        extent: if reply.stop_reason.is_some() { Extent::Whole } else { Extent::Partial },
-        speed: counters.speed.as_deref().map_or(Speed::Standard, Speed::named),
+        extent: if reply.stop_reason.is_some() {
+            Extent::Whole
+        } else {
+            Extent::Partial
+        },
+        speed: counters
+            .speed
+            .as_deref()
+            .map_or(Speed::Standard, Speed::named),
         is_regional: counters.inference_geo.as_deref() == Some("us"),
     }
 }

@@ -23,9 +23,20 @@ impl UserText {
         if text.starts_with("[Request interrupted by user") {
             return Self::Notice("Interrupted".to_owned());
         }
-        let command = || format!("{} {}", inside(text, "command-name"), inside(text, "command-args")).trim().to_owned();
-        let output =
-            |streams: [&str; 2]| Self::Notice(unescape(streams.map(|name| inside(text, name)).join("\n").trim()));
+        let command = || {
+            format!(
+                "{} {}",
+                inside(text, "command-name"),
+                inside(text, "command-args")
+            )
+            .trim()
+            .to_owned()
+        };
+        let output = |streams: [&str; 2]| {
+            Self::Notice(unescape(
+                streams.map(|name| inside(text, name)).join("\n").trim(),
+            ))
+        };
         match Element::leading(text).map(|element| (element.name, element.content)) {
             Some(("command-name", _)) => Self::LocalCommand(command()),
             Some(("command-message", _)) => Self::Prompt(command()),
@@ -51,15 +62,20 @@ impl UserText {
 }
 
 fn is_context(element: &str) -> bool {
-    const CONTEXT: [&str; 4] =
-        ["system-reminder", "local-command-caveat", "user-prompt-submit-hook", "session-start-hook"];
+    const CONTEXT: [&str; 4] = [
+        "system-reminder",
+        "local-command-caveat",
+        "user-prompt-submit-hook",
+        "session-start-hook",
+    ];
     element.starts_with("ide_") || CONTEXT.contains(&element)
 }
 
 /// The terminal UI wraps a long paste in tags, wherever in the prompt the paste is.
 fn without_paste_tags(text: &str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">"#).expect("the pattern is tested")
+        Regex::new(r#"<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">"#)
+            .expect("the pattern is tested")
     });
     TAG.replace_all(text, "").trim().to_owned()
 }

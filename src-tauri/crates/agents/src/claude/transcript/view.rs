@@ -47,28 +47,38 @@ pub(super) fn plain(record: &Record, line: &str) -> Vec<Entry> {
     });
     entries.extend(of_hook(record, line));
     if record.subtype.as_deref() == Some("local_command") {
-        entries.extend(of_system(record, serde_json::from_str(line).unwrap_or_default()));
+        entries.extend(of_system(
+            record,
+            serde_json::from_str(line).unwrap_or_default(),
+        ));
     }
     entries
 }
 
 fn view(line: &[u8], is_subagent: bool) -> Vec<Entry> {
     let line = json::text(line);
-    let Some(record) = Record::parse(&line).filter(|record| is_subagent || !record.is_sidechain()) else {
+    let Some(record) = Record::parse(&line).filter(|record| is_subagent || !record.is_sidechain())
+    else {
         return Vec::new();
     };
     let extras = || serde_json::from_str::<Extras>(&line).unwrap_or_default();
-    let mut entries = entries_by(&record, &|block, speaker| in_detail(block, speaker, &record, &line));
+    let mut entries = entries_by(&record, &|block, speaker| {
+        in_detail(block, speaker, &record, &line)
+    });
     entries.extend(of_hook(&record, &line));
     if record.is_compact_boundary() {
-        entries.iter_mut().for_each(|entry| entry.detail = Some(Detail::Compaction));
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.detail = Some(Detail::Compaction));
     } else if record.kind == Kind::System {
         entries.extend(of_system(&record, extras()));
     } else if record.kind == Kind::Assistant
         && entries.iter().any(|it| it.role == Role::Notice)
         && extras().is_api_error_message == true
     {
-        entries.iter_mut().for_each(|entry| entry.detail = Some(Detail::Error));
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.detail = Some(Detail::Error));
     }
     entries
 }
@@ -86,16 +96,30 @@ pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
         model: String,
         usage: Value,
     }
-    let line = json::object::<Line>(line, &mut String::new()).filter(|line| line.is_sidechain != Some(true))?;
-    let counters = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    let line = json::object::<Line>(line, &mut String::new())
+        .filter(|line| line.is_sidechain != Some(true))?;
+    let counters = [
+        "input_tokens",
+        "cache_read_input_tokens",
+        "cache_creation_input_tokens",
+        "output_tokens",
+    ];
     let used = match line.message.filter(|reply| reply.model != SYNTHETIC_MODEL) {
-        Some(reply) => counters.iter().filter_map(|name| reply.usage[name].as_u64()).fold(0, u64::saturating_add),
+        Some(reply) => counters
+            .iter()
+            .filter_map(|name| reply.usage[name].as_u64())
+            .fold(0, u64::saturating_add),
         None => line.compact_metadata?["postTokens"].as_u64()?,
     };
     Some(ContextUse { used, size: None })
 }
 
-fn in_detail(block: &Block, speaker: Role, record: &Record, line: &str) -> Option<(Role, String, Option<Detail>)> {
+fn in_detail(
+    block: &Block,
+    speaker: Role,
+    record: &Record,
+    line: &str,
+) -> Option<(Role, String, Option<Detail>)> {
     if block.kind == "thinking" {
         return Some((Role::Thinking, block.thinking()?, None));
     }
@@ -104,9 +128,21 @@ fn in_detail(block: &Block, speaker: Role, record: &Record, line: &str) -> Optio
         "image" => (role, text, block.image().map(|url| Detail::Image { url })),
         "tool_use" => {
             let input = serde_json::from_str(block.input?.get()).ok()?;
-            (role, text, Some(Detail::Call(tools::call(block.id.as_deref()?, block.name.as_deref()?, &input))))
+            (
+                role,
+                text,
+                Some(Detail::Call(tools::call(
+                    block.id.as_deref()?,
+                    block.name.as_deref()?,
+                    &input,
+                ))),
+            )
         }
-        "tool_result" => (role, uncoloured(&result_text(block)), Some(Detail::Outcome(outcome(block, record, line)?))),
+        "tool_result" => (
+            role,
+            uncoloured(&result_text(block)),
+            Some(Detail::Outcome(outcome(block, record, line)?)),
+        ),
         _ if role == Role::Notice => (role, uncoloured(&text), None),
         _ => (role, text, None),
     })
@@ -114,12 +150,24 @@ fn in_detail(block: &Block, speaker: Role, record: &Record, line: &str) -> Optio
 
 fn bare_outcome(block: &Block, line: &str) -> Option<CallOutcome> {
     let (call, is_error) = (block.tool_use_id.clone()?, block.is_error());
-    let rejection = if is_error { rejection::of_error(line, &result_text(block)) } else { None };
-    Some(CallOutcome { call, is_error, rejection, ..CallOutcome::default() })
+    let rejection = if is_error {
+        rejection::of_error(line, &result_text(block))
+    } else {
+        None
+    };
+    Some(CallOutcome {
+        call,
+        is_error,
+        rejection,
+        ..CallOutcome::default()
+    })
 }
 
 fn outcome(block: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
-    let result: Value = record.tool_use_result.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+    let result: Value = record
+        .tool_use_result
+        .and_then(|it| serde_json::from_str(it.get()).ok())
+        .unwrap_or_default();
     Some(CallOutcome {
         images: block.parts().iter().filter_map(Block::image).collect(),
         changes: tools::changes_made(&result),
@@ -130,24 +178,59 @@ fn outcome(block: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
 
 fn of_hook(record: &Record, line: &str) -> Option<Entry> {
     let text = uncoloured(&hooks::block_notice(record, line)?);
-    let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
-    Some(Entry { at, ..Entry::new(entry_id(record.uuid.as_deref()?, 0), Role::Notice, text) })
+    let at = record
+        .timestamp
+        .as_deref()
+        .and_then(|time| time.parse().ok());
+    Some(Entry {
+        at,
+        ..Entry::new(entry_id(record.uuid.as_deref()?, 0), Role::Notice, text)
+    })
 }
 
-fn of_system(record: &Record, Extras { content, error, retry_attempt, .. }: Extras) -> Option<Entry> {
-    let (role, text, detail) = match (record.subtype.as_deref()?, content.as_str().map(UserText::of)) {
+fn of_system(
+    record: &Record,
+    Extras {
+        content,
+        error,
+        retry_attempt,
+        ..
+    }: Extras,
+) -> Option<Entry> {
+    let (role, text, detail) = match (
+        record.subtype.as_deref()?,
+        content.as_str().map(UserText::of),
+    ) {
         ("local_command", Some(UserText::Notice(text))) => (Role::Notice, uncoloured(&text), None),
         ("local_command", Some(UserText::LocalCommand(text))) => (Role::User, text, None),
         // Each retry has a record. The first stands for them all.
         ("api_error", _) if retry_attempt == 1 => {
-            let words =
-                [&error["formatted"], &error["error"]["error"]["message"], &error["message"], &error["cause"]["code"]];
-            let cause = words.into_iter().find_map(Value::as_str).unwrap_or("no answer");
-            (Role::Notice, format!("The request failed ({cause}), and the agent retried it."), Some(Detail::Error))
+            let words = [
+                &error["formatted"],
+                &error["error"]["error"]["message"],
+                &error["message"],
+                &error["cause"]["code"],
+            ];
+            let cause = words
+                .into_iter()
+                .find_map(Value::as_str)
+                .unwrap_or("no answer");
+            (
+                Role::Notice,
+                format!("The request failed ({cause}), and the agent retried it."),
+                Some(Detail::Error),
+            )
         }
         _ => return None,
     };
-    let at = record.timestamp.as_deref().and_then(|time| time.parse().ok());
+    let at = record
+        .timestamp
+        .as_deref()
+        .and_then(|time| time.parse().ok());
     let id = entry_id(record.uuid.as_deref()?, 0);
-    (!text.trim().is_empty()).then(|| Entry { at, detail, ..Entry::new(id, role, text) })
+    (!text.trim().is_empty()).then(|| Entry {
+        at,
+        detail,
+        ..Entry::new(id, role, text)
+    })
 }

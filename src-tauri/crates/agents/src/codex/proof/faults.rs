@@ -36,7 +36,10 @@ impl Fault {
     /// With any other fault, Codex resumes and says nothing.
     pub(super) fn stops_codex(self) -> bool {
         use Fault::{BaseTooShort, HeaderOfAnother, MarkBeforeHeader, NoHeader, NotUtf8};
-        matches!(self, NoHeader | MarkBeforeHeader | HeaderOfAnother | NotUtf8 | BaseTooShort)
+        matches!(
+            self,
+            NoHeader | MarkBeforeHeader | HeaderOfAnother | NotUtf8 | BaseTooShort
+        )
     }
 }
 
@@ -58,8 +61,16 @@ pub(super) struct Flaw {
 
 impl Flaws {
     pub(super) fn add(&mut self, fault: Fault, line: u64) {
-        let first = if fault.stops_codex() { &mut self.fatal } else { &mut self.silent };
-        first.get_or_insert(Flaw { fault, part: self.part, line });
+        let first = if fault.stops_codex() {
+            &mut self.fatal
+        } else {
+            &mut self.silent
+        };
+        first.get_or_insert(Flaw {
+            fault,
+            part: self.part,
+            line,
+        });
     }
 
     pub(super) fn worst(&self) -> Option<Flaw> {

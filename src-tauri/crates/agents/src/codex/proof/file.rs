@@ -68,10 +68,17 @@ struct Skipped {
 
 pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Ending> {
     let (mut lines, mut ending) = (Lines::new(part.input), Ending::default());
-    let Some(first) = lines.next()? else { return Ok(ending) };
+    let Some(first) = lines.next()? else {
+        return Ok(ending);
+    };
     ending.line = first.number;
     let header = Record::parse(first.bytes).filter(|record| &*record.kind == "session_meta");
-    let header = header.and_then(|it| Some((it.ordinal, serde_json::from_str::<Header>(it.payload?.get()).ok()?)));
+    let header = header.and_then(|it| {
+        Some((
+            it.ordinal,
+            serde_json::from_str::<Header>(it.payload?.get()).ok()?,
+        ))
+    });
     let Some((number, header)) = header else {
         findings.flaws.add(Fault::NoHeader, ending.line);
         return Ok(ending);
@@ -83,7 +90,11 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     }
     findings.repair = header.smoor_repair.or(findings.repair.take());
     ending.cut_off = header.history_base;
-    ending.next_number = number.map(|_| ending.cut_off.map_or(0, |cut_off| cut_off.end_ordinal_exclusive));
+    ending.next_number = number.map(|_| {
+        ending
+            .cut_off
+            .map_or(0, |cut_off| cut_off.end_ordinal_exclusive)
+    });
     numbers_run_on(&mut ending.next_number, number, ending.line, findings);
 
     let mut skipped = Skipped::default();
@@ -99,13 +110,24 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
             skipped.add(&line);
             continue;
         };
-        let Skipped { first, may_be_message, is_no_event } = std::mem::take(&mut skipped);
+        let Skipped {
+            first,
+            may_be_message,
+            is_no_event,
+        } = std::mem::take(&mut skipped);
         // With no numbers to vouch for it, a line in the middle can only be a display event.
         if let Some(line) = may_be_message.or(is_no_event).filter(|_| number.is_none()) {
             findings.flaws.add(Fault::UnreadableLine, line);
         }
-        numbers_run_on(&mut ending.next_number, record.ordinal, first.unwrap_or(line.number), findings);
-        if &*record.kind == "response_item" && !record.metadata.is_none_or(bookkeeping::metadata_is_sound) {
+        numbers_run_on(
+            &mut ending.next_number,
+            record.ordinal,
+            first.unwrap_or(line.number),
+            findings,
+        );
+        if &*record.kind == "response_item"
+            && !record.metadata.is_none_or(bookkeeping::metadata_is_sound)
+        {
             findings.flaws.add(Fault::MalformedItem, line.number);
         }
         if let Some(payload) = record.payload
@@ -117,35 +139,56 @@ pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Endin
     if let Some(line) = skipped.may_be_message {
         findings.flaws.add(Fault::LastMessageTorn, line);
     }
-    Ok(Ending { bytes: lines.consumed(), ..ending })
+    Ok(Ending {
+        bytes: lines.consumed(),
+        ..ending
+    })
 }
 
 fn numbers_run_on(next: &mut Option<u64>, number: Option<u64>, line: u64, findings: &mut Findings) {
     let Some(expected) = *next else { return };
-    let Some(number) = number else { return findings.flaws.add(Fault::NumberMissing, line) };
+    let Some(number) = number else {
+        return findings.flaws.add(Fault::NumberMissing, line);
+    };
     match number.cmp(&expected) {
         Ordering::Equal => {}
-        Ordering::Less if number + 1 == expected && line > 1 => findings.notes.add(Note::NumberRepeated, 1),
+        Ordering::Less if number + 1 == expected && line > 1 => {
+            findings.notes.add(Note::NumberRepeated, 1)
+        }
         Ordering::Less => findings.flaws.add(Fault::NumbersFall, line),
-        Ordering::Greater => findings.flaws.add(Fault::RecordsMissing(number - expected), line),
+        Ordering::Greater => findings
+            .flaws
+            .add(Fault::RecordsMissing(number - expected), line),
     }
     *next = Some(number.saturating_add(1));
 }
 
 impl Ending {
     pub(super) fn reaches(&self, cut_off: Option<CutOff>) -> bool {
-        cut_off.is_none_or(|CutOff { end_ordinal_exclusive, end_byte_offset }| {
-            self.bytes == end_byte_offset && self.next_number.is_none_or(|next| next == end_ordinal_exclusive)
-        })
+        cut_off.is_none_or(
+            |CutOff {
+                 end_ordinal_exclusive,
+                 end_byte_offset,
+             }| {
+                self.bytes == end_byte_offset
+                    && self
+                        .next_number
+                        .is_none_or(|next| next == end_ordinal_exclusive)
+            },
+        )
     }
 }
 
 impl<'a> Record<'a> {
     /// Codex takes neither invalid UTF-8 nor half of a surrogate pair.
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let is_sound = line.trim_ascii_start().starts_with(b"{") && json::text(line).as_bytes() == line;
+        let is_sound =
+            line.trim_ascii_start().starts_with(b"{") && json::text(line).as_bytes() == line;
         let record: Self = serde_json::from_slice(is_sound.then_some(line)?).ok()?;
-        let needs_payload = matches!(&*record.kind, "session_meta" | "response_item" | "compacted" | "event_msg");
+        let needs_payload = matches!(
+            &*record.kind,
+            "session_meta" | "response_item" | "compacted" | "event_msg"
+        );
         (record.payload.is_some() || !needs_payload).then_some(record)
     }
 }
@@ -165,6 +208,9 @@ impl Skipped {
 
 /// Zeros could have taken the place of the lines that followed.
 fn is_cut_off_event(line: &[u8]) -> bool {
-    let after_time = line.strip_prefix(br#"{"timestamp":""#).and_then(|rest| rest.get(memchr(b'"', rest)?..));
-    after_time.is_some_and(|rest| rest.starts_with(br#"","type":"event_msg""#)) && memchr(0, line).is_none()
+    let after_time = line
+        .strip_prefix(br#"{"timestamp":""#)
+        .and_then(|rest| rest.get(memchr(b'"', rest)?..));
+    after_time.is_some_and(|rest| rest.starts_with(br#"","type":"event_msg""#))
+        && memchr(0, line).is_none()
 }

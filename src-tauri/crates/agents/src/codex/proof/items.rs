@@ -102,15 +102,27 @@ struct Tagged {
 impl Items {
     pub(super) fn add(&mut self, kind: &str, payload: &RawValue, line: &[u8]) -> Result<(), Fault> {
         match kind {
-            "response_item" => {
-                self.add_item(parse(payload).filter(Item::is_well_formed).ok_or(Fault::MalformedItem)?, line)?
-            }
+            "response_item" => self.add_item(
+                parse(payload)
+                    .filter(Item::is_well_formed)
+                    .ok_or(Fault::MalformedItem)?,
+                line,
+            )?,
             "compacted" => {
-                let is_whole = |it: &Compaction| it.replacement_history.iter().flatten().all(Item::is_well_formed);
-                parse(payload).filter(is_whole).ok_or(Fault::MalformedCompaction)?;
+                let is_whole = |it: &Compaction| {
+                    it.replacement_history
+                        .iter()
+                        .flatten()
+                        .all(Item::is_well_formed)
+                };
+                parse(payload)
+                    .filter(is_whole)
+                    .ok_or(Fault::MalformedCompaction)?;
                 (self.has_conversation, self.recent) = (true, Recent::default());
             }
-            "event_msg" => parse(payload).into_iter().for_each(|event| self.add_event(event)),
+            "event_msg" => parse(payload)
+                .into_iter()
+                .for_each(|event| self.add_event(event)),
             // New kinds of record pass. An item under a garbled kind would be skipped with them.
             _ if intended_kind(payload).is_some() => return Err(Fault::MalformedItem),
             _ => {}
@@ -125,7 +137,10 @@ impl Items {
 
     pub(super) fn loss(&self) -> Loss {
         let turns = self.prompts.max(self.prompts_shown);
-        Loss::Silent { lost: turns - self.prompts, turns }
+        Loss::Silent {
+            lost: turns - self.prompts,
+            turns,
+        }
     }
 
     /// The prompts so far, including those that were rolled back.
@@ -137,18 +152,29 @@ impl Items {
         if !self.has_conversation {
             return Proof::Empty;
         }
-        let Recent { calls, outputs, undone, .. } = self.recent;
+        let Recent {
+            calls,
+            outputs,
+            undone,
+            ..
+        } = self.recent;
         notes.add(Note::InterruptedCall, calls.difference(&outputs).count());
         notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
         notes.add(Note::TurnUndone, undone as usize);
         let turns = self.prompts.saturating_sub(self.undone);
-        let whole = Whole { turns, notes: [repair_account, notes.into_sentences()].concat(), is_in_vault: false };
+        let whole = Whole {
+            turns,
+            notes: [repair_account, notes.into_sentences()].concat(),
+            is_in_vault: false,
+        };
         Proof::Whole(whole, Needs::default())
     }
 
     fn add_item(&mut self, item: Item, line: &[u8]) -> Result<(), Fault> {
         let (recent, call) = (&mut self.recent, item.call_id.as_deref().map(str::to_owned));
-        let answers_one = call.as_ref().is_some_and(|call| recent.waiting.remove(call));
+        let answers_one = call
+            .as_ref()
+            .is_some_and(|call| recent.waiting.remove(call));
         match &*item.kind {
             "message" if item.role.as_deref() == Some("user") => {
                 self.has_conversation = true;
@@ -163,7 +189,11 @@ impl Items {
             "function_call_output" if call.is_none() && item.name.is_some() => {}
             // Either half can be missing after a crash, but not both from one turn.
             "function_call_output" | "custom_tool_call_output" => {
-                if !recent.waiting.is_empty() && !call.as_ref().is_some_and(|call| recent.calls.contains(call)) {
+                if !recent.waiting.is_empty()
+                    && !call
+                        .as_ref()
+                        .is_some_and(|call| recent.calls.contains(call))
+                {
                     return Err(Fault::OutputGarbled);
                 }
                 recent.outputs.extend(call);
@@ -175,8 +205,13 @@ impl Items {
     }
 
     fn add_event(&mut self, event: Event) {
-        match (event.kind.as_str(), event.item.and_then(|item| item.kind).as_deref()) {
-            ("user_message", _) | ("item_completed", Some("UserMessage")) => self.prompts_shown += 1,
+        match (
+            event.kind.as_str(),
+            event.item.and_then(|item| item.kind).as_deref(),
+        ) {
+            ("user_message", _) | ("item_completed", Some("UserMessage")) => {
+                self.prompts_shown += 1
+            }
             ("thread_rolled_back", _) => {
                 for undone in [&mut self.undone, &mut self.recent.undone] {
                     *undone = undone.saturating_add(event.num_turns.unwrap_or(1));
@@ -191,23 +226,37 @@ impl Item<'_> {
     fn is_well_formed(&self) -> bool {
         let is_call = self.call_id.is_some() && self.name.is_some();
         match &*self.kind {
-            _ if !self.passthrough.is_none_or(bookkeeping::passthrough_is_sound) => false,
+            _ if !self
+                .passthrough
+                .is_none_or(bookkeeping::passthrough_is_sound) =>
+            {
+                false
+            }
             "message" => {
                 let parts = self.content.and_then(parse::<Vec<ContentPart>>);
                 self.role.is_some()
-                    && self.phase.as_deref().is_none_or(|phase| PHASES.contains(&phase))
+                    && self
+                        .phase
+                        .as_deref()
+                        .is_none_or(|phase| PHASES.contains(&phase))
                     && parts.is_some_and(|parts| parts.iter().all(ContentPart::is_known))
             }
             "function_call" => is_call && is_text(self.arguments),
             "custom_tool_call" => is_call && is_text(self.input),
             "function_call_output" | "custom_tool_call_output" => {
                 // An output can have more kinds of part than a message.
-                let is_sound =
-                    |part: &ContentPart| part.is_known() || (part.text.is_none() && !part.kind.ends_with("_text"));
-                let parts = self.output.filter(|output| output.get().starts_with('[')).map(parse::<Vec<ContentPart>>);
-                parts.map_or(self.output.is_some_and(|it| it.get().starts_with(['"', '{'])), |parts| {
-                    parts.is_some_and(|it| it.iter().all(is_sound))
-                })
+                let is_sound = |part: &ContentPart| {
+                    part.is_known() || (part.text.is_none() && !part.kind.ends_with("_text"))
+                };
+                let parts = self
+                    .output
+                    .filter(|output| output.get().starts_with('['))
+                    .map(parse::<Vec<ContentPart>>);
+                parts.map_or(
+                    self.output
+                        .is_some_and(|it| it.get().starts_with(['"', '{'])),
+                    |parts| parts.is_some_and(|it| it.iter().all(is_sound)),
+                )
             }
             // New kinds of item pass, but only a message is the user's or the model's.
             _ => !matches!(self.role.as_deref(), Some("user" | "assistant")),

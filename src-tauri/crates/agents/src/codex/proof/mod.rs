@@ -36,14 +36,24 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
     for (index, part) in parts.iter_mut().enumerate() {
         findings.flaws.part = index;
         let ending = file::read(part, &mut findings)?;
-        if let Some(base) = before.replace(ending).filter(|base| !base.reaches(ending.cut_off)) {
+        if let Some(base) = before
+            .replace(ending)
+            .filter(|base| !base.reaches(ending.cut_off))
+        {
             findings.flaws.part = index - 1;
             findings.flaws.add(Fault::BaseTooShort, base.line);
         }
     }
 
-    let Findings { flaws, notes, items, repair } = findings;
-    let repair_account = repair.filter(|note| items.prompts() <= note.prompts).map(|note| note.account);
+    let Findings {
+        flaws,
+        notes,
+        items,
+        repair,
+    } = findings;
+    let repair_account = repair
+        .filter(|note| items.prompts() <= note.prompts)
+        .map(|note| note.account);
     let Some(Flaw { fault, part, line }) = flaws.worst() else {
         return Ok(items.into_proof(repair_account.unwrap_or_default(), notes));
     };
@@ -51,5 +61,13 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
         [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
         _ => fault.to_string(),
     };
-    Ok(Proof::Damaged(Damage { line, what, loss: if fault.stops_codex() { Loss::Total } else { items.loss() } }))
+    Ok(Proof::Damaged(Damage {
+        line,
+        what,
+        loss: if fault.stops_codex() {
+            Loss::Total
+        } else {
+            items.loss()
+        },
+    }))
 }

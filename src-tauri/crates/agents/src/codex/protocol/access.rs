@@ -7,7 +7,12 @@ use crate::json::{list, words};
 /// One phrase for each part of a permission profile, such as "write to /srv".
 pub(super) fn phrases(permissions: &Value) -> Vec<String> {
     let mut phrases = Vec::new();
-    for (kind, value) in permissions.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    for (kind, value) in permissions
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
         match kind.as_str() {
             "network" if value["enabled"] == true => phrases.push("use the network".to_owned()),
             "network" => {}
@@ -21,8 +26,14 @@ pub(super) fn phrases(permissions: &Value) -> Vec<String> {
 
 /// Codex lists a plain path twice: among the `entries`, and under `read` or `write`.
 fn file_phrases(files: &Value) -> Vec<String> {
-    let entries = list(&files["entries"]).iter().map(|entry| (words(&entry["access"]), place(&entry["path"])));
-    let listed = |access: &'static str| list(&files[access]).iter().map(move |path| (access, words(path).to_owned()));
+    let entries = list(&files["entries"])
+        .iter()
+        .map(|entry| (words(&entry["access"]), place(&entry["path"])));
+    let listed = |access: &'static str| {
+        list(&files[access])
+            .iter()
+            .map(move |path| (access, words(path).to_owned()))
+    };
     let mut phrases = Vec::new();
     for (access, place) in entries.chain(listed("read")).chain(listed("write")) {
         let phrase = match access {
@@ -51,5 +62,7 @@ fn place(path: &Value) -> String {
         (_, "unknown") => words(&special["path"]),
         _ => return path.to_string(),
     };
-    special["subpath"].as_str().map_or_else(|| base.to_owned(), |subpath| format!("{subpath} in {base}"))
+    special["subpath"]
+        .as_str()
+        .map_or_else(|| base.to_owned(), |subpath| format!("{subpath} in {base}"))
 }

@@ -18,19 +18,42 @@ impl Protocol {
     /// Codex repeats its last usage after a resume and an interrupt, and never says when a request is
     /// sent. That is no earlier than the end of the one before.
     pub(super) fn note_usage(&mut self, params: &Value, out: &mut Translation) {
-        let (total, last) = (&params["tokenUsage"]["total"], &params["tokenUsage"]["last"]);
+        let (total, last) = (
+            &params["tokenUsage"]["total"],
+            &params["tokenUsage"]["last"],
+        );
         let is_new = mem::replace(&mut self.total_usage, total.clone()) != *total;
-        let [all, cache_read, cache_write, output] =
-            ["inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens"]
-                .map(|name| tokens(&last[name]));
-        if is_new && all > 0 && self.turn.as_deref() == params["turnId"].as_str() && !self.is_compacting {
+        let [all, cache_read, cache_write, output] = [
+            "inputTokens",
+            "cachedInputTokens",
+            "cacheWriteInputTokens",
+            "outputTokens",
+        ]
+        .map(|name| tokens(&last[name]));
+        if is_new
+            && all > 0
+            && self.turn.as_deref() == params["turnId"].as_str()
+            && !self.is_compacting
+        {
             let input = all.saturating_sub(cache_read).saturating_sub(cache_write);
-            let counts = Counts { input, output, cache_read, cache_write, ..Counts::default() };
+            let counts = Counts {
+                input,
+                output,
+                cache_read,
+                cache_write,
+                ..Counts::default()
+            };
             let request = Sighting {
                 speed: self.speed,
                 ..Sighting::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
             };
-            out.events.extend([AgentEvent::Billed { model: self.turn_model.clone(), request }, AgentEvent::Requesting]);
+            out.events.extend([
+                AgentEvent::Billed {
+                    model: self.turn_model.clone(),
+                    request,
+                },
+                AgentEvent::Requesting,
+            ]);
         }
     }
 
@@ -41,41 +64,53 @@ impl Protocol {
             None => {
                 let params = json!({"threadId": self.launch.id, "limit": 1});
                 self.unsent_ping = Some(number);
-                self.wire.ask(Purpose::LatestTurn, "thread/turns/list", params, out);
+                self.wire
+                    .ask(Purpose::LatestTurn, "thread/turns/list", params, out);
             }
         }
     }
 
     pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
         let unsent = self.unsent_ping.take_if(|unsent| *unsent == number);
-        out.events.extend(unsent.map(|number| AgentEvent::Pinged(number, PingOutcome::Refused)));
+        out.events
+            .extend(unsent.map(|number| AgentEvent::Pinged(number, PingOutcome::Refused)));
     }
 
     pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut Translation) {
         match (self.unsent_ping.take(), turns["data"][0]["id"].as_str()) {
             (Some(number), Some(turn)) => self.sample(number, turn, out),
-            (Some(number), None) => out.events.push(AgentEvent::Pinged(number, PingOutcome::Unsupported)),
+            (Some(number), None) => out
+                .events
+                .push(AgentEvent::Pinged(number, PingOutcome::Unsupported)),
             (None, _) => {}
         }
     }
 
     fn sample(&mut self, number: u64, turn: &str, out: &mut Translation) {
-        let params = json!({"threadId": self.launch.id, "expectedTurnId": turn, "prompt": PING_TEXT});
-        self.wire.ask(Purpose::Ping(number), "thread/sample", params, out);
+        let params =
+            json!({"threadId": self.launch.id, "expectedTurnId": turn, "prompt": PING_TEXT});
+        self.wire
+            .ask(Purpose::Ping(number), "thread/sample", params, out);
     }
 }
 
 /// Reports how a ping ended.
 pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut Translation) {
     static SIGNED_OUT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)status:? 401|unauthorized|(sign|log) in again").expect("the pattern is tested")
+        Regex::new(r"(?i)status:? 401|unauthorized|(sign|log) in again")
+            .expect("the pattern is tested")
     });
     // The cause is not shown, because a provider can quote the key in it.
-    if reply.as_ref().is_err_and(|cause| SIGNED_OUT.is_match(cause)) {
+    if reply
+        .as_ref()
+        .is_err_and(|cause| SIGNED_OUT.is_match(cause))
+    {
         let text = "A keep-warm ping was refused because Codex is not signed in. Run `codex login` in a terminal, or \
                     check your provider's key.";
-        out.events
-            .extend([AgentEvent::Notice(Notice::warning(text)), AgentEvent::Pinged(number, PingOutcome::Refused)]);
+        out.events.extend([
+            AgentEvent::Notice(Notice::warning(text)),
+            AgentEvent::Pinged(number, PingOutcome::Refused),
+        ]);
     } else {
         out.events.push(AgentEvent::Pinged(number, outcome(reply)));
     }
@@ -88,7 +123,9 @@ fn outcome(reply: Result<Value, String>) -> PingOutcome {
         Regex::new(pattern).expect("the pattern is tested")
     });
     match reply {
-        Ok(usage) => match ["inputTokens", "cachedInputTokens", "outputTokens"].map(|name| tokens(&usage[name])) {
+        Ok(usage) => match ["inputTokens", "cachedInputTokens", "outputTokens"]
+            .map(|name| tokens(&usage[name]))
+        {
             [0, ..] => PingOutcome::Unaccounted,
             [all, cache_read, output] => PingOutcome::Used(Counts {
                 cache_read,

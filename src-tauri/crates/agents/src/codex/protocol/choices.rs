@@ -33,7 +33,9 @@ impl Protocol {
                 match Mode::named(&id) {
                     Ok(Mode::PLAN) => self.start_planning(out),
                     Ok(mode) => self.read_settings(Purpose::SettingsFor(mode), out),
-                    Err(refusal) => out.events.push(AgentEvent::NotChosen(choice, refusal.to_string())),
+                    Err(refusal) => out
+                        .events
+                        .push(AgentEvent::NotChosen(choice, refusal.to_string())),
                 }
                 return;
             }
@@ -43,13 +45,16 @@ impl Protocol {
     }
 
     pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut Translation) {
-        self.wire.ask(purpose, offers::MODELS, json!({"includeHidden": true}), out);
+        self.wire
+            .ask(purpose, offers::MODELS, json!({"includeHidden": true}), out);
     }
 
     /// Codex would send the thread's effort to a model that lacks it. The engine resets only an effort that the
     /// user chose, and this covers one that came from the settings or from the thread.
     pub(super) fn drop_unsupported_effort(&mut self, models: &Value) {
-        let Some(model) = self.model_in(models) else { return };
+        let Some(model) = self.model_in(models) else {
+            return;
+        };
         let mut efforts = list(&model["supportedReasoningEfforts"]).iter();
         if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
             self.reset_effort(models);
@@ -59,47 +64,69 @@ impl Protocol {
     /// A turn with no effort keeps the thread's, so the model's default is named. If Codex lists none, only a
     /// collaboration mode can unset the effort.
     fn reset_effort(&mut self, models: &Value) {
-        let default = self.model_in(models).and_then(|model| model["defaultReasoningEffort"].as_str());
+        let default = self
+            .model_in(models)
+            .and_then(|model| model["defaultReasoningEffort"].as_str());
         self.names_collaboration_mode |= default.is_none() && self.effort.is_some();
         self.effort = default.map(str::to_owned);
     }
 
     fn model_in<'a>(&self, models: &'a Value) -> Option<&'a Value> {
-        list(&models["data"]).iter().find(|model| model["model"] == self.model)
+        list(&models["data"])
+            .iter()
+            .find(|model| model["model"] == self.model)
     }
 
     pub(super) fn read_settings(&mut self, purpose: Purpose, out: &mut Translation) {
-        self.wire.ask(purpose, "config/read", json!({"cwd": self.launch.folder}), out);
+        self.wire.ask(
+            purpose,
+            "config/read",
+            json!({"cwd": self.launch.folder}),
+            out,
+        );
     }
 
     pub(super) fn request_mode(&mut self, mode: Mode, config: &Value, out: &mut Translation) {
         let mut params = mode.update_params(&OwnSettings::new(config, self.trust.level()));
         params["threadId"] = json!(self.launch.id);
-        self.wire.ask(Purpose::Mode { mode, settings: params.clone() }, "thread/settings/update", params, out);
+        self.wire.ask(
+            Purpose::Mode {
+                mode,
+                settings: params.clone(),
+            },
+            "thread/settings/update",
+            params,
+            out,
+        );
     }
 
     pub(super) fn enter_mode(&mut self, mode: Mode, settings: &Value, out: &mut Translation) {
         self.permissions.update(settings);
         (self.mode, self.is_planning) = (Some(mode), false);
         if self.turn.is_some() {
-            let text = "The running turn keeps its permissions. The new mode applies from the next turn.";
+            let text =
+                "The running turn keeps its permissions. The new mode applies from the next turn.";
             out.events.push(AgentEvent::Notice(Notice::info(text)));
         }
         self.report_permissions(out);
-        out.events.push(AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
+        out.events
+            .push(AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
     }
 
     /// Planning changes no permission, so the next turn only has to name the collaboration mode.
     fn start_planning(&mut self, out: &mut Translation) {
         self.is_planning = true;
         self.report_permissions(out);
-        out.events.push(AgentEvent::Chosen(Choice::Mode(Mode::PLAN.id().to_owned())));
+        out.events
+            .push(AgentEvent::Chosen(Choice::Mode(Mode::PLAN.id().to_owned())));
     }
 
     /// The session returns to the mode that it had before it planned, if one was chosen.
     pub(super) fn finish_planning(&mut self, out: &mut Translation) {
         self.is_planning = false;
-        let chosen = self.mode.map(|mode| AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
+        let chosen = self
+            .mode
+            .map(|mode| AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
         out.events.push(chosen.unwrap_or(AgentEvent::ModeUnchosen));
         self.report_permissions(out);
     }
@@ -108,7 +135,9 @@ impl Protocol {
     pub(super) fn report_permissions(&mut self, out: &mut Translation) {
         if self.turn.is_none() {
             self.is_sandboxed = self.permissions.is_sandboxed();
-            out.events.push(AgentEvent::Permissions(self.permissions.describe(self.mode, self.is_planning)));
+            out.events.push(AgentEvent::Permissions(
+                self.permissions.describe(self.mode, self.is_planning),
+            ));
         }
     }
 }

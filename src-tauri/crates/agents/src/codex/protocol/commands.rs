@@ -29,7 +29,11 @@ impl Commands {
 
     /// Those that may have one running.
     pub(super) fn threads(&self) -> BTreeSet<String> {
-        self.0.values().map(|command| command.thread.clone()).filter(|thread| !thread.is_empty()).collect()
+        self.0
+            .values()
+            .map(|command| command.thread.clone())
+            .filter(|thread| !thread.is_empty())
+            .collect()
     }
 
     pub(super) fn in_background(&self) -> usize {
@@ -39,38 +43,65 @@ impl Commands {
     /// Takes all that a thread has running, between its turns.
     pub(super) fn listed(&mut self, thread: &str, terminals: &[Value]) -> Vec<AgentEvent> {
         let mut events = Vec::new();
-        self.0.values_mut().filter(|command| command.thread == thread).for_each(|command| command.is_listed = false);
+        self.0
+            .values_mut()
+            .filter(|command| command.thread == thread)
+            .for_each(|command| command.is_listed = false);
         for terminal in terminals {
             let id = words(&terminal["itemId"]);
             let command = self.0.entry(id.to_owned()).or_default();
             (command.thread, command.is_listed) = (thread.to_owned(), true);
-            if command.process.replace(terminal["processId"].clone()).is_none() {
-                let started = TaskNews::Started { command: words(&terminal["command"]).to_owned() };
-                events.extend([started, TaskNews::Output(command.output.clone())].map(|news| task(id, news)));
+            if command
+                .process
+                .replace(terminal["processId"].clone())
+                .is_none()
+            {
+                let started = TaskNews::Started {
+                    command: words(&terminal["command"]).to_owned(),
+                };
+                events.extend(
+                    [started, TaskNews::Output(command.output.clone())].map(|news| task(id, news)),
+                );
             }
         }
         // One that was interrupted while it waited for approval never ends.
-        self.0.retain(|_, command| command.thread != thread || command.process.is_some());
+        self.0
+            .retain(|_, command| command.thread != thread || command.process.is_some());
         events
     }
 
     pub(super) fn printed(&mut self, id: &str, more: &str) -> Option<AgentEvent> {
         let command = self.0.entry(id.to_owned()).or_default();
         command.output = tasks::end(&format!("{}{more}", command.output), OUTPUT_BYTES);
-        command.process.as_ref().map(|_| task(id, TaskNews::Output(command.output.clone())))
+        command
+            .process
+            .as_ref()
+            .map(|_| task(id, TaskNews::Output(command.output.clone())))
     }
 
     pub(super) fn ended(&mut self, item: &Value) -> Vec<AgentEvent> {
         let id = words(&item["id"]);
-        let Some(command) = self.0.remove(id).filter(|command| command.process.is_some()) else { return Vec::new() };
+        let Some(command) = self
+            .0
+            .remove(id)
+            .filter(|command| command.process.is_some())
+        else {
+            return Vec::new();
+        };
         let status = match (command.is_being_stopped, words(&item["status"])) {
             (_, "completed") => TaskStatus::Completed,
             (true, _) => TaskStatus::Stopped,
             (false, _) => TaskStatus::Failed,
         };
         // What it printed right at its start is only here.
-        let output = item["aggregatedOutput"].as_str().map(|all| TaskNews::Output(all.to_owned()));
-        output.into_iter().chain([TaskNews::Ended(status)]).map(|news| task(id, news)).collect()
+        let output = item["aggregatedOutput"]
+            .as_str()
+            .map(|all| TaskNews::Output(all.to_owned()));
+        output
+            .into_iter()
+            .chain([TaskNews::Ended(status)])
+            .map(|news| task(id, news))
+            .collect()
     }
 
     /// Returns its thread, and the handle by which to stop it.
@@ -82,5 +113,8 @@ impl Commands {
 }
 
 fn task(id: &str, news: TaskNews) -> AgentEvent {
-    AgentEvent::Task { id: id.to_owned(), news }
+    AgentEvent::Task {
+        id: id.to_owned(),
+        news,
+    }
 }

@@ -136,10 +136,20 @@ impl Codec for Protocol {
             AgentCommand::Interrupt => self.interrupt(out),
             AgentCommand::StopTask(id) => {
                 if let Some(turn) = self.busy_subagents.get(&id) {
-                    self.wire.ask(Purpose::Other, "turn/interrupt", json!({"threadId": id, "turnId": turn}), out);
+                    self.wire.ask(
+                        Purpose::Other,
+                        "turn/interrupt",
+                        json!({"threadId": id, "turnId": turn}),
+                        out,
+                    );
                 } else if let Some((thread, process)) = self.commands.stopping(&id) {
                     let params = json!({"threadId": thread, "processId": process});
-                    self.wire.ask(Purpose::Other, "thread/backgroundTerminals/terminate", params, out);
+                    self.wire.ask(
+                        Purpose::Other,
+                        "thread/backgroundTerminals/terminate",
+                        params,
+                        out,
+                    );
                 }
             }
             AgentCommand::Ping(number) => self.ping(number, out),
@@ -157,7 +167,9 @@ impl Codec for Protocol {
         match self.wire.read(line, out) {
             Some(Incoming::Reply { purpose, outcome }) => self.replied(purpose, outcome, out),
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
-            Some(Incoming::Request { id, method, params }) => self.requested(&id, &method, params, out),
+            Some(Incoming::Request { id, method, params }) => {
+                self.requested(&id, &method, params, out)
+            }
             None => {}
         }
     }
@@ -169,12 +181,20 @@ pub(super) fn is_handled(method: &str) -> bool {
 }
 
 impl Protocol {
-    pub(super) fn new(launch: Launch, proved: Option<Proved>, trust: Trust) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        launch: Launch,
+        proved: Option<Proved>,
+        trust: Trust,
+    ) -> Result<Self, Refusal> {
         let named = |mode: &Option<String>| mode.as_deref().map(Mode::named).transpose();
         let chosen = named(&launch.permission_mode)?;
         let is_planning = chosen == Some(Mode::PLAN);
         Ok(Self {
-            mode: if is_planning { named(&launch.former_mode)? } else { chosen },
+            mode: if is_planning {
+                named(&launch.former_mode)?
+            } else {
+                chosen
+            },
             launch,
             proved,
             trust,
@@ -213,15 +233,25 @@ impl Protocol {
         match Asked::new(id.clone(), method, params) {
             Ok(asked) => {
                 let changes = self.patches.get(asked.item()).map_or(&[][..], list);
-                let context = Context { folder: &self.launch.folder, is_sandboxed: self.is_sandboxed, changes };
+                let context = Context {
+                    folder: &self.launch.folder,
+                    is_sandboxed: self.is_sandboxed,
+                    changes,
+                };
                 let is_of_subagent = asked.thread() != self.launch.id.as_str();
-                let prompt = Prompt { is_of_subagent, ..asked.prompt(self.prompt_id(id), &context) };
+                let prompt = Prompt {
+                    is_of_subagent,
+                    ..asked.prompt(self.prompt_id(id), &context)
+                };
                 self.prompts.insert(prompt.id.clone(), asked);
                 out.events.push(AgentEvent::Asked(prompt));
             }
             // Left unanswered, the turn would wait for ever.
             Err(subject) => {
-                write(json!({"id": id, "error": {"code": NO_SUCH_METHOD, "message": "Smoor cannot do this"}}), out);
+                write(
+                    json!({"id": id, "error": {"code": NO_SUCH_METHOD, "message": "Smoor cannot do this"}}),
+                    out,
+                );
                 out.events.push(AgentEvent::Notice(Notice::warning(format!(
                     "Codex made a request that Smoor cannot serve ({subject}), and may take that as your refusal. If \
                      the session needs it, continue in a terminal."
@@ -243,24 +273,43 @@ impl Protocol {
             (Purpose::SettingsFor(mode), Ok(config)) => self.request_mode(mode, &config, out),
             (Purpose::Mode { mode, settings }, Ok(_)) => self.enter_mode(mode, &settings, out),
             (Purpose::SettingsFor(mode) | Purpose::Mode { mode, .. }, Err(cause)) => {
-                out.events.push(AgentEvent::NotChosen(Choice::Mode(mode.id().to_owned()), cause));
+                out.events.push(AgentEvent::NotChosen(
+                    Choice::Mode(mode.id().to_owned()),
+                    cause,
+                ));
             }
             (Purpose::EffortsFor(choice), Ok(models)) => self.apply_choice(choice, &models, out),
-            (Purpose::EffortsFor(choice), Err(cause)) => out.events.push(AgentEvent::NotChosen(choice, cause)),
-            (Purpose::Hooks, Ok(hooks)) => out.events.extend(notices::skipped_hooks(&hooks).map(AgentEvent::Notice)),
+            (Purpose::EffortsFor(choice), Err(cause)) => {
+                out.events.push(AgentEvent::NotChosen(choice, cause))
+            }
+            (Purpose::Hooks, Ok(hooks)) => out
+                .events
+                .extend(notices::skipped_hooks(&hooks).map(AgentEvent::Notice)),
             (Purpose::Ping(number), reply) => caching::finish_ping(number, reply, out),
             (Purpose::LatestTurn, turns) => self.latest_turn_known(&turns.unwrap_or_default(), out),
             (Purpose::Models, Ok(models)) => {
-                self.wire.ask(Purpose::Skills { models }, offers::SKILLS, json!({"cwds": [self.launch.folder]}), out);
+                self.wire.ask(
+                    Purpose::Skills { models },
+                    offers::SKILLS,
+                    json!({"cwds": [self.launch.folder]}),
+                    out,
+                );
             }
             (Purpose::Skills { models }, skills) => {
-                out.events.push(AgentEvent::Offers(offers::catalog(&models, &skills.unwrap_or_default())));
+                out.events.push(AgentEvent::Offers(offers::catalog(
+                    &models,
+                    &skills.unwrap_or_default(),
+                )));
             }
-            (Purpose::Commands(thread), Ok(reply)) => self.commands_listed(&thread, Some(list(&reply["data"])), out),
+            (Purpose::Commands(thread), Ok(reply)) => {
+                self.commands_listed(&thread, Some(list(&reply["data"])), out)
+            }
             // A subagent's thread can be gone. Of its own, what was known still holds.
-            (Purpose::Commands(thread), Err(_)) => {
-                self.commands_listed(&thread, (thread != self.launch.id.as_str()).then_some(&[]), out)
-            }
+            (Purpose::Commands(thread), Err(_)) => self.commands_listed(
+                &thread,
+                (thread != self.launch.id.as_str()).then_some(&[]),
+                out,
+            ),
             (Purpose::Hooks | Purpose::Models | Purpose::Other, _) => {}
         }
     }
@@ -271,19 +320,26 @@ impl Protocol {
     }
 
     fn answer(&mut self, prompt: &str, answer: Answer, out: &mut Translation) {
-        if self.plan.take_if(|plan| plan == prompt).is_some() && matches!(answer, Answer::Allow | Answer::Always) {
+        if self.plan.take_if(|plan| plan == prompt).is_some()
+            && matches!(answer, Answer::Allow | Answer::Always)
+        {
             self.finish_planning(out);
         }
-        let Some(asked) = self.prompts.remove(prompt) else { return };
+        let Some(asked) = self.prompts.remove(prompt) else {
+            return;
+        };
         if answer == Answer::Always && asked.is_for_access() {
             self.permissions.note_grant();
         }
         // A denial has no field for it, so it goes ahead as a message. The model may read that one first.
         if let Answer::DenyBecause(reason) = &answer {
             let input = json!([{"type": "text", "text": format!("Denied: {reason}")}]);
-            let params = json!({"threadId": asked.thread(), "expectedTurnId": asked.turn(), "input": input});
+            let params =
+                json!({"threadId": asked.thread(), "expectedTurnId": asked.turn(), "input": input});
             self.wire.ask(
-                Purpose::Reason { denial: json!({"id": asked.id, "result": asked.result(answer)}) },
+                Purpose::Reason {
+                    denial: json!({"id": asked.id, "result": asked.result(answer)}),
+                },
                 "turn/steer",
                 params,
                 out,
@@ -296,10 +352,21 @@ impl Protocol {
     /// A subagent's turn is stopped too, or it would go on spending.
     fn interrupt(&mut self, out: &mut Translation) {
         let own = self.turn.iter().map(|turn| (self.launch.id.as_str(), turn));
-        for (thread, turn) in own.chain(self.busy_subagents.iter().map(|(thread, turn)| (thread.as_str(), turn))) {
-            self.wire.ask(Purpose::Other, "turn/interrupt", json!({"threadId": thread, "turnId": turn}), out);
+        for (thread, turn) in own.chain(
+            self.busy_subagents
+                .iter()
+                .map(|(thread, turn)| (thread.as_str(), turn)),
+        ) {
+            self.wire.ask(
+                Purpose::Other,
+                "turn/interrupt",
+                json!({"threadId": thread, "turnId": turn}),
+                out,
+            );
         }
-        self.wants_interrupt = self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }));
+        self.wants_interrupt = self
+            .wire
+            .awaits(|purpose| matches!(purpose, Purpose::Send { .. }));
     }
 
     /// The thread counts as idle while its commands and subagents run on.
@@ -313,26 +380,47 @@ impl Protocol {
         let mut threads = self.commands.threads();
         threads.insert(self.launch.id.to_string());
         for thread in threads {
-            self.wire.ask(Purpose::Commands(thread.clone()), LIST_COMMANDS, json!({"threadId": thread}), out);
+            self.wire.ask(
+                Purpose::Commands(thread.clone()),
+                LIST_COMMANDS,
+                json!({"threadId": thread}),
+                out,
+            );
         }
     }
 
-    fn commands_listed(&mut self, thread: &str, terminals: Option<&[Value]>, out: &mut Translation) {
+    fn commands_listed(
+        &mut self,
+        thread: &str,
+        terminals: Option<&[Value]>,
+        out: &mut Translation,
+    ) {
         let is_quiet = self.is_between_turns();
-        if let Some(terminals) = terminals.filter(|_| is_quiet && !self.busy_subagents.contains_key(thread)) {
+        if let Some(terminals) =
+            terminals.filter(|_| is_quiet && !self.busy_subagents.contains_key(thread))
+        {
             out.events.extend(self.commands.listed(thread, terminals));
         }
-        if !self.wire.awaits(|purpose| matches!(purpose, Purpose::Commands(_))) {
-            let background = (self.commands.in_background() + self.busy_subagents.len()).try_into().unwrap_or(u32::MAX);
-            out.events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
+        if !self
+            .wire
+            .awaits(|purpose| matches!(purpose, Purpose::Commands(_)))
+        {
+            let background = (self.commands.in_background() + self.busy_subagents.len())
+                .try_into()
+                .unwrap_or(u32::MAX);
+            out.events
+                .extend(is_quiet.then_some(AgentEvent::Quiet { background }));
             let has_work = !is_quiet || background > 0;
-            out.events.extend(mem::take(&mut self.owes_probe).then_some(AgentEvent::Probed { has_work }));
+            out.events
+                .extend(mem::take(&mut self.owes_probe).then_some(AgentEvent::Probed { has_work }));
         }
     }
 
     fn is_between_turns(&self) -> bool {
         self.turn.is_none()
             && !self.is_compacting
-            && !self.wire.awaits(|purpose| matches!(purpose, Purpose::Send { .. }))
+            && !self
+                .wire
+                .awaits(|purpose| matches!(purpose, Purpose::Send { .. }))
     }
 }

@@ -36,21 +36,51 @@ enum SandboxChoice {
 }
 
 impl Mode {
-    pub(super) const DEFAULT: Self = Self::new("default", "Default (Codex's settings)", None, SandboxChoice::Own);
+    pub(super) const DEFAULT: Self = Self::new(
+        "default",
+        "Default (Codex's settings)",
+        None,
+        SandboxChoice::Own,
+    );
     /// For Codex this is a collaboration mode, which each turn names. It leaves a thread's permissions as they are.
     pub(super) const PLAN: Self = Self::new("plan", "Plan", None, SandboxChoice::Own);
     const READ_ONLY: Self = Self::asking("read-only", "Read Only", USER, SandboxChoice::ReadOnly);
-    const WORKSPACE: Self = Self::asking("workspace", "Ask for approval", USER, SandboxChoice::Workspace);
-    const AUTO_REVIEW: Self = Self::asking("auto-review", "Approve for me", "auto_review", SandboxChoice::Workspace);
-    const FULL_ACCESS: Self = Self::new("full-access", "Full Access", Some(NEVER), SandboxChoice::Off);
+    const WORKSPACE: Self = Self::asking(
+        "workspace",
+        "Ask for approval",
+        USER,
+        SandboxChoice::Workspace,
+    );
+    const AUTO_REVIEW: Self = Self::asking(
+        "auto-review",
+        "Approve for me",
+        "auto_review",
+        SandboxChoice::Workspace,
+    );
+    const FULL_ACCESS: Self = Self::new(
+        "full-access",
+        "Full Access",
+        Some(NEVER),
+        SandboxChoice::Off,
+    );
     const ALL: [Self; 9] = [
         Self::DEFAULT,
         Self::READ_ONLY,
         Self::WORKSPACE,
         Self::AUTO_REVIEW,
         Self::PLAN,
-        Self::asking(ON_REQUEST, "Ask to leave the sandbox", USER, SandboxChoice::OwnOrWorkspace),
-        Self::new(UNTRUSTED, "Ask before most commands", Some(UNTRUSTED), SandboxChoice::OwnOrWorkspace),
+        Self::asking(
+            ON_REQUEST,
+            "Ask to leave the sandbox",
+            USER,
+            SandboxChoice::OwnOrWorkspace,
+        ),
+        Self::new(
+            UNTRUSTED,
+            "Ask before most commands",
+            Some(UNTRUSTED),
+            SandboxChoice::OwnOrWorkspace,
+        ),
         Self::new(NEVER, "Never ask", Some(NEVER), SandboxChoice::Own),
         Self::FULL_ACCESS,
     ];
@@ -61,16 +91,40 @@ impl Mode {
         approvals: Option<&'static str>,
         sandbox: SandboxChoice,
     ) -> Self {
-        Self { id, label, approvals, reviewer: None, sandbox }
+        Self {
+            id,
+            label,
+            approvals,
+            reviewer: None,
+            sandbox,
+        }
     }
 
-    const fn asking(id: &'static str, label: &'static str, reviewer: &'static str, sandbox: SandboxChoice) -> Self {
-        Self { id, label, approvals: Some(ON_REQUEST), reviewer: Some(reviewer), sandbox }
+    const fn asking(
+        id: &'static str,
+        label: &'static str,
+        reviewer: &'static str,
+        sandbox: SandboxChoice,
+    ) -> Self {
+        Self {
+            id,
+            label,
+            approvals: Some(ON_REQUEST),
+            reviewer: Some(reviewer),
+            sandbox,
+        }
     }
 
     pub(super) fn named(id: &str) -> Result<Self, Refusal> {
-        let unknown = || Refusal::Unsupported(format!("Codex has no permission mode \"{id}\". Choose another mode."));
-        Self::ALL.into_iter().find(|mode| mode.id == id).ok_or_else(unknown)
+        let unknown = || {
+            Refusal::Unsupported(format!(
+                "Codex has no permission mode \"{id}\". Choose another mode."
+            ))
+        };
+        Self::ALL
+            .into_iter()
+            .find(|mode| mode.id == id)
+            .ok_or_else(unknown)
     }
 
     pub(super) fn id(self) -> &'static str {
@@ -81,9 +135,15 @@ impl Mode {
     pub(super) fn start_params(self, own: &OwnSettings) -> Value {
         let params = json!({"approvalPolicy": self.approvals, "approvalsReviewer": self.reviewer});
         let sandbox = self.sandbox(own);
-        let is_own =
-            matches!(self.sandbox, SandboxChoice::Own | SandboxChoice::OwnOrWorkspace) && sandbox == own.sandbox;
-        if is_own { params } else { sandbox.add_by_name(params) }
+        let is_own = matches!(
+            self.sandbox,
+            SandboxChoice::Own | SandboxChoice::OwnOrWorkspace
+        ) && sandbox == own.sandbox;
+        if is_own {
+            params
+        } else {
+            sandbox.add_by_name(params)
+        }
     }
 
     /// The parameters of `thread/resume`. They name everything, or Codex would restore the thread's former mode.
@@ -102,7 +162,9 @@ impl Mode {
     }
 
     fn approval_params(self, own: &OwnSettings) -> Value {
-        let approvals = self.approvals.map_or_else(|| own.approvals.clone(), Value::from);
+        let approvals = self
+            .approvals
+            .map_or_else(|| own.approvals.clone(), Value::from);
         json!({"approvalPolicy": approvals, "approvalsReviewer": self.reviewer.unwrap_or(&own.reviewer)})
     }
 
@@ -123,7 +185,9 @@ pub(crate) fn terminal_arguments(mode: &str) -> Result<Vec<&'static str>, Refusa
     let sandbox = match Mode::named(mode)?.sandbox {
         SandboxChoice::ReadOnly => "--sandbox=read-only",
         SandboxChoice::Workspace => "--sandbox=workspace-write",
-        SandboxChoice::Own | SandboxChoice::OwnOrWorkspace | SandboxChoice::Off => return Ok(Vec::new()),
+        SandboxChoice::Own | SandboxChoice::OwnOrWorkspace | SandboxChoice::Off => {
+            return Ok(Vec::new());
+        }
     };
     Ok(vec![sandbox, "--ask-for-approval=on-request"])
 }
@@ -204,7 +268,10 @@ impl OwnSettings {
         };
         Self {
             approvals,
-            reviewer: config["approvals_reviewer"].as_str().unwrap_or(USER).to_owned(),
+            reviewer: config["approvals_reviewer"]
+                .as_str()
+                .unwrap_or(USER)
+                .to_owned(),
             sandbox,
             workspace,
         }
@@ -238,7 +305,10 @@ impl ThreadPermissions {
     pub(super) fn update(&mut self, settings: &Value) {
         self.approvals = settings["approvalPolicy"].clone();
         self.reviewer = settings["approvalsReviewer"].clone();
-        if let Some(sandbox) = settings.get("sandboxPolicy").or_else(|| settings.get("sandbox")) {
+        if let Some(sandbox) = settings
+            .get("sandboxPolicy")
+            .or_else(|| settings.get("sandbox"))
+        {
             self.sandbox = sandbox.clone();
             let profile = settings["activePermissionProfile"]["id"].as_str();
             self.profile = profile.filter(|id| !id.starts_with(':')).map(str::to_owned);
@@ -256,7 +326,10 @@ impl ThreadPermissions {
     /// Several modes can have the same effect, and then the `chosen` one is named.
     pub(super) fn describe(&self, chosen: Option<Mode>, is_planning: bool) -> Permissions {
         let policy = self.approvals.as_str().unwrap_or("granular");
-        let is_reviewed = self.reviewer.as_str().is_some_and(|reviewer| reviewer != USER);
+        let is_reviewed = self
+            .reviewer
+            .as_str()
+            .is_some_and(|reviewer| reviewer != USER);
         let mode = match (policy, chosen) {
             _ if is_planning => Mode::PLAN.id,
             (NEVER, _) if !self.is_sandboxed() => Mode::FULL_ACCESS.id,
@@ -268,11 +341,18 @@ impl ThreadPermissions {
         };
         // Without a sandbox to leave, only the policy `untrusted` still asks about ordinary commands.
         let skips_checks = !self.is_sandboxed() && policy != UNTRUSTED;
-        Permissions { mode: mode.to_owned(), sandbox: self.sandbox_in_words(), skips_checks }
+        Permissions {
+            mode: mode.to_owned(),
+            sandbox: self.sandbox_in_words(),
+            skips_checks,
+        }
     }
 
     fn sandbox_in_words(&self) -> Option<String> {
-        let files = match (self.sandbox["type"].as_str()?, list(&self.sandbox["writableRoots"]).len()) {
+        let files = match (
+            self.sandbox["type"].as_str()?,
+            list(&self.sandbox["writableRoots"]).len(),
+        ) {
             (NO_SANDBOX, _) => return Some("no sandbox".to_owned()),
             (READ_ONLY_SANDBOX, _) => "read-only".to_owned(),
             (WORKSPACE_SANDBOX, 0) => "workspace".to_owned(),
@@ -282,9 +362,21 @@ impl ThreadPermissions {
             (other, _) => other.to_owned(),
         };
         let access = &self.sandbox["networkAccess"];
-        let network = if access == true || access == "enabled" { "network" } else { "no network" };
-        let profile = self.profile.as_ref().map(|id| format!(" (profile {id})")).unwrap_or_default();
-        let grants = if self.has_grants { ", except for what you have granted" } else { "" };
+        let network = if access == true || access == "enabled" {
+            "network"
+        } else {
+            "no network"
+        };
+        let profile = self
+            .profile
+            .as_ref()
+            .map(|id| format!(" (profile {id})"))
+            .unwrap_or_default();
+        let grants = if self.has_grants {
+            ", except for what you have granted"
+        } else {
+            ""
+        };
         Some(format!("{files}, {network}{profile}{grants}"))
     }
 }

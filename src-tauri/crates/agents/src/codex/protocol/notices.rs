@@ -13,9 +13,12 @@ pub(super) type Wording = fn(&Value) -> Option<Notice>;
 pub(super) fn wording(method: &str) -> Option<Wording> {
     Some(match method {
         "warning" | "guardianWarning" => |params| Some(Notice::warning(words(&params["message"]))),
-        "configWarning" | "deprecationNotice" => {
-            |params| Some(Notice::standing(joined([&params["summary"], &params["details"]].map(words), "\n")))
-        }
+        "configWarning" | "deprecationNotice" => |params| {
+            Some(Notice::standing(joined(
+                [&params["summary"], &params["details"]].map(words),
+                "\n",
+            )))
+        },
         "mcpServer/startupStatus/updated" => mcp_failure,
         "mcpServer/oauthLogin/completed" => mcp_sign_in,
         "model/rerouted" => reroute,
@@ -28,34 +31,51 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
             |params| Some(Notice::info(words(&params["message"])))
         }
         "account/gatewayOAuth/changed" => |params| {
-            let text = format!("The sign-in to {} failed. {}", words(&params["providerId"]), words(&params["error"]));
+            let text = format!(
+                "The sign-in to {} failed. {}",
+                words(&params["providerId"]),
+                words(&params["error"])
+            );
             (params["status"] == "failed").then(|| Notice::warning(text))
         },
         "item/autoApprovalReview/completed" => review,
-        "autoApprovalReview/strictReviewRequired" => {
-            |_| Some(Notice::info("This request needs a stricter automatic review, so tool calls can take longer."))
-        }
+        "autoApprovalReview/strictReviewRequired" => |_| {
+            Some(Notice::info(
+                "This request needs a stricter automatic review, so tool calls can take longer.",
+            ))
+        },
         "thread/goal/updated" => stalled_goal,
         "thread/environment/disconnected" => |params| {
             let environment = words(&params["environmentId"]);
-            Some(Notice::warning(format!("Codex lost its connection to the environment \"{environment}\".")))
+            Some(Notice::warning(format!(
+                "Codex lost its connection to the environment \"{environment}\"."
+            )))
         },
         "windows/worldWritableWarning" => |params| {
             let paths = joined(list(&params["samplePaths"]).iter().map(words), "\n");
-            Some(Notice::warning(format!("The sandbox cannot protect folders that everyone can write to.\n{paths}")))
+            Some(Notice::warning(format!(
+                "The sandbox cannot protect folders that everyone can write to.\n{paths}"
+            )))
         },
         _ => return None,
     })
 }
 
 fn mcp_failure(params: &Value) -> Option<Notice> {
-    let text = format!("The MCP server \"{}\" is not available. {}", words(&params["name"]), words(&params["error"]));
+    let text = format!(
+        "The MCP server \"{}\" is not available. {}",
+        words(&params["name"]),
+        words(&params["error"])
+    );
     (params["status"] == "failed").then(|| Notice::standing(text))
 }
 
 fn mcp_sign_in(params: &Value) -> Option<Notice> {
-    let text =
-        format!("The sign-in to the MCP server \"{}\" failed. {}", words(&params["name"]), words(&params["error"]));
+    let text = format!(
+        "The sign-in to the MCP server \"{}\" failed. {}",
+        words(&params["name"]),
+        words(&params["error"])
+    );
     (params["success"] == false).then(|| Notice::warning(text))
 }
 
@@ -65,7 +85,9 @@ fn reroute(params: &Value) -> Option<Notice> {
         "highRiskCyberActivity" => "it was flagged as possible high-risk cyber activity",
         other => other,
     };
-    Some(Notice::warning(format!("The request was sent to {to} instead of {from}: {reason}.")))
+    Some(Notice::warning(format!(
+        "The request was sent to {to} instead of {from}: {reason}."
+    )))
 }
 
 fn verification(params: &Value) -> Option<Notice> {
@@ -74,21 +96,40 @@ fn verification(params: &Value) -> Option<Notice> {
         other => other,
     };
     let names = joined(list(&params["verifications"]).iter().map(name), ", ");
-    (!names.is_empty()).then(|| Notice::warning(format!("The provider recommends verifying your account: {names}.")))
+    (!names.is_empty()).then(|| {
+        Notice::warning(format!(
+            "The provider recommends verifying your account: {names}."
+        ))
+    })
 }
 
 fn review(params: &Value) -> Option<Notice> {
     let (action, review) = (&params["action"], &params["review"]);
     let subject = match words(&action["type"]) {
         "command" => format!("the command {}", words(&action["command"])),
-        "execve" => format!("the command {}", joined(list(&action["argv"]).iter().map(words), " ")),
+        "execve" => format!(
+            "the command {}",
+            joined(list(&action["argv"]).iter().map(words), " ")
+        ),
         "writeStdin" => "input to a running command".to_owned(),
-        "applyPatch" => format!("changes to {}", joined(list(&action["files"]).iter().map(words), ", ")),
+        "applyPatch" => format!(
+            "changes to {}",
+            joined(list(&action["files"]).iter().map(words), ", ")
+        ),
         "networkAccess" => format!("network access to {}", words(&action["target"])),
-        "mcpToolCall" => format!("the tool {}: {}", words(&action["server"]), words(&action["toolName"])),
+        "mcpToolCall" => format!(
+            "the tool {}: {}",
+            words(&action["server"]),
+            words(&action["toolName"])
+        ),
         _ => "a request for more access".to_owned(),
     };
-    let text = |verb: &str| format!("Auto-review {verb} {subject}.\n{}", words(&review["rationale"]));
+    let text = |verb: &str| {
+        format!(
+            "Auto-review {verb} {subject}.\n{}",
+            words(&review["rationale"])
+        )
+    };
     match words(&review["status"]) {
         "approved" => Some(Notice::info(text("approved"))),
         "denied" => Some(Notice::warning(text("denied"))),
@@ -104,20 +145,31 @@ fn stalled_goal(params: &Value) -> Option<Notice> {
         "budgetLimited" => "has used up its token budget",
         _ => return None,
     };
-    Some(Notice::warning(format!("The goal \"{}\" {state}.", words(&params["goal"]["objective"]))))
+    Some(Notice::warning(format!(
+        "The goal \"{}\" {state}.",
+        words(&params["goal"]["objective"])
+    )))
 }
 
 pub(super) fn retry(error: &Value) -> Notice {
     let attempt = joined(["The request failed.", words(&error["message"])], " ");
-    Notice::retry(joined([attempt.as_str(), words(&error["additionalDetails"])], ": "))
+    Notice::retry(joined(
+        [attempt.as_str(), words(&error["additionalDetails"])],
+        ": ",
+    ))
 }
 
 /// Takes the reply to `hooks/list`. Codex skips a new or changed hook until the user has reviewed it, and only
 /// its terminal UI asks for that review.
 pub(super) fn skipped_hooks(reply: &Value) -> Option<Notice> {
-    let is_skipped =
-        |hook: &&Value| hook["enabled"] == true && matches!(words(&hook["trustStatus"]), "untrusted" | "modified");
-    let hooks = match list(&reply["data"][0]["hooks"]).iter().filter(is_skipped).count() {
+    let is_skipped = |hook: &&Value| {
+        hook["enabled"] == true && matches!(words(&hook["trustStatus"]), "untrusted" | "modified")
+    };
+    let hooks = match list(&reply["data"][0]["hooks"])
+        .iter()
+        .filter(is_skipped)
+        .count()
+    {
         0 => return None,
         1 => "1 hook that is".to_owned(),
         count => format!("{count} hooks that are"),
@@ -137,15 +189,30 @@ pub(super) enum HookResult {
 
 pub(super) fn hook_result(run: &Value) -> HookResult {
     // Context is meant for the model.
-    let entries = list(&run["entries"]).iter().filter(|entry| entry["kind"] != "context");
+    let entries = list(&run["entries"])
+        .iter()
+        .filter(|entry| entry["kind"] != "context");
     let said = joined(entries.map(|entry| words(&entry["text"])), "\n");
     let event = words(&run["eventName"]);
-    let text = |what: &str| joined([format!("A {event} hook {what}").as_str(), said.as_str()], ": ");
+    let text = |what: &str| {
+        joined(
+            [format!("A {event} hook {what}").as_str(), said.as_str()],
+            ": ",
+        )
+    };
     match (words(&run["status"]), event) {
-        ("blocked" | "stopped", "userPromptSubmit") => HookResult::Block(text("blocked the message")),
-        ("blocked", "stop" | "subagentStop") => HookResult::Message(Notice::info(text("made the agent continue"))),
-        ("stopped", "stop" | "subagentStop") => HookResult::Message(Notice::info(text("ended the turn"))),
-        ("stopped", _) | ("blocked", "preModelRequest") => HookResult::Block(text("stopped the turn")),
+        ("blocked" | "stopped", "userPromptSubmit") => {
+            HookResult::Block(text("blocked the message"))
+        }
+        ("blocked", "stop" | "subagentStop") => {
+            HookResult::Message(Notice::info(text("made the agent continue")))
+        }
+        ("stopped", "stop" | "subagentStop") => {
+            HookResult::Message(Notice::info(text("ended the turn")))
+        }
+        ("stopped", _) | ("blocked", "preModelRequest") => {
+            HookResult::Block(text("stopped the turn"))
+        }
         ("blocked", _) => HookResult::Message(Notice::warning(text("blocked an action"))),
         ("failed", _) => HookResult::Message(Notice::warning(text("failed"))),
         _ if said.is_empty() => HookResult::Silent,
@@ -155,8 +222,15 @@ pub(super) fn hook_result(run: &Value) -> HookResult {
 
 /// The event for the error of a turn that failed.
 pub(super) fn failure(error: &Value) -> AgentEvent {
-    let details = [&error["message"], &error["additionalDetails"], &error["misalignment"]["detailedExplanation"]];
-    let text = joined(["The turn failed."].into_iter().chain(details.map(words)), " ");
+    let details = [
+        &error["message"],
+        &error["additionalDetails"],
+        &error["misalignment"]["detailedExplanation"],
+    ];
+    let text = joined(
+        ["The turn failed."].into_iter().chain(details.map(words)),
+        " ",
+    );
     match words(&error["codexErrorInfo"]) {
         "usageLimitExceeded" => AgentEvent::LimitReached(text),
         kind if kind.ends_with("SpendLimitExceeded") => AgentEvent::LimitReached(text),
@@ -167,5 +241,11 @@ pub(super) fn failure(error: &Value) -> AgentEvent {
 
 /// Joins the parts that are not empty.
 fn joined<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
-    Vec::from_iter(parts.into_iter().map(str::trim).filter(|part| !part.is_empty())).join(separator)
+    Vec::from_iter(
+        parts
+            .into_iter()
+            .map(str::trim)
+            .filter(|part| !part.is_empty()),
+    )
+    .join(separator)
 }

@@ -27,11 +27,16 @@ fn handler(method: &str) -> Option<Handler> {
         "item/started" => |protocol, params, out| protocol.item_changed(params, false, out),
         "item/completed" => |protocol, params, out| protocol.item_changed(params, true, out),
         "item/commandExecution/outputDelta" => |protocol, params, out| {
-            out.events.extend(protocol.commands.printed(words(&params["itemId"]), words(&params["delta"])));
+            out.events.extend(
+                protocol
+                    .commands
+                    .printed(words(&params["itemId"]), words(&params["delta"])),
+            );
         },
         "item/agentMessage/delta" => |protocol, params, out| {
             if protocol.is_own(&params) {
-                out.events.push(AgentEvent::Streamed(string(&params["delta"])));
+                out.events
+                    .push(AgentEvent::Streamed(string(&params["delta"])));
             }
         },
         "serverRequest/resolved" => |protocol, params, out| {
@@ -54,8 +59,14 @@ fn handler(method: &str) -> Option<Handler> {
             }
         },
         "account/rateLimits/updated" => |protocol, params, out| {
-            out.events.extend(offers::usage_windows(&params["rateLimits"]).map(AgentEvent::UsageWindow));
-            out.events.extend(protocol.credits.update(&params["rateLimits"]).map(AgentEvent::Overage));
+            out.events
+                .extend(offers::usage_windows(&params["rateLimits"]).map(AgentEvent::UsageWindow));
+            out.events.extend(
+                protocol
+                    .credits
+                    .update(&params["rateLimits"])
+                    .map(AgentEvent::Overage),
+            );
         },
         _ => return None,
     })
@@ -63,13 +74,16 @@ fn handler(method: &str) -> Option<Handler> {
 
 impl Protocol {
     pub(super) fn notified(&mut self, method: &str, params: Value, out: &mut Translation) {
-        if method == "configWarning" && words(&params["summary"]).starts_with("Invalid configuration") {
+        if method == "configWarning"
+            && words(&params["summary"]).starts_with("Invalid configuration")
+        {
             self.config_error = Some(string(&params["details"]));
         }
         if let Some(handle) = handler(method) {
             handle(self, params, out);
         } else if let Some(put_into_words) = notices::wording(method) {
-            out.events.extend(put_into_words(&params).map(AgentEvent::Notice));
+            out.events
+                .extend(put_into_words(&params).map(AgentEvent::Notice));
         }
     }
 
@@ -82,13 +96,20 @@ impl Protocol {
         let turn = string(&params["turn"]["id"]);
         if self.is_own(&params) {
             self.turn = Some(turn);
-            let speaking = AgentEvent::Speaking { id: self.launch.id.clone(), model: self.model.clone() };
+            let speaking = AgentEvent::Speaking {
+                id: self.launch.id.clone(),
+                model: self.model.clone(),
+            };
             self.turn_model.clone_from(&self.model);
-            out.events.extend([AgentEvent::Busy, speaking, AgentEvent::Requesting]);
+            out.events
+                .extend([AgentEvent::Busy, speaking, AgentEvent::Requesting]);
         } else {
             let (id, command) = (string(&params["threadId"]), "A subagent".to_owned());
             self.busy_subagents.insert(id.clone(), turn);
-            out.events.push(AgentEvent::Task { id, news: TaskNews::Started { command } });
+            out.events.push(AgentEvent::Task {
+                id,
+                news: TaskNews::Started { command },
+            });
             self.ask_what_goes_on(out);
         }
     }
@@ -104,7 +125,10 @@ impl Protocol {
                 "interrupted" => TaskStatus::Stopped,
                 _ => TaskStatus::Failed,
             };
-            out.events.push(AgentEvent::Task { id, news: TaskNews::Ended(status) });
+            out.events.push(AgentEvent::Task {
+                id,
+                news: TaskNews::Ended(status),
+            });
         }
         self.ask_what_goes_on(out);
     }
@@ -112,24 +136,31 @@ impl Protocol {
     fn own_turn_completed(&mut self, turn: &Value, out: &mut Translation) {
         // The models are listed after the first turn, so that listing them does not delay a wake.
         if self.ended_turn.replace(string(&turn["id"])).is_none() {
-            self.wire.ask(Purpose::Models, offers::MODELS, json!({}), out);
+            self.wire
+                .ask(Purpose::Models, offers::MODELS, json!({}), out);
         }
         // A choice in mid-turn has spoiled a cache that the turn has since renewed.
         if mem::take(&mut self.has_chosen_in_turn) {
             out.events.push(AgentEvent::PrefixChanged);
         }
         (self.turn, self.is_compacting) = (None, false);
-        out.events.extend(self.held.drain(..).map(AgentEvent::GivenBack));
-        out.events.extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
+        out.events
+            .extend(self.held.drain(..).map(AgentEvent::GivenBack));
+        out.events
+            .extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
         match words(&turn["status"]) {
             "completed" => {
-                out.events.push(AgentEvent::Saved(vec!["\"task_complete\"".to_owned(), string(&turn["id"])]));
+                out.events.push(AgentEvent::Saved(vec![
+                    "\"task_complete\"".to_owned(),
+                    string(&turn["id"]),
+                ]));
                 out.events.push(AgentEvent::TurnCompleted);
             }
             "failed" => out.events.push(notices::failure(&turn["error"])),
             _ => {}
         }
-        out.events.extend(self.hook_block.take().map(AgentEvent::TurnBlocked));
+        out.events
+            .extend(self.hook_block.take().map(AgentEvent::TurnBlocked));
         self.report_permissions(out);
     }
 
@@ -137,7 +168,10 @@ impl Protocol {
     fn error_reported(&mut self, params: Value, out: &mut Translation) {
         let error = &params["error"];
         match (params["willRetry"] == true, self.is_own(&params)) {
-            (true, true) => out.events.extend([AgentEvent::BrokenOff, AgentEvent::Notice(notices::retry(error))]),
+            (true, true) => out.events.extend([
+                AgentEvent::BrokenOff,
+                AgentEvent::Notice(notices::retry(error)),
+            ]),
             (false, false) => {
                 let text = format!("A subagent failed. {}", words(&error["message"]));
                 out.events.push(AgentEvent::Notice(Notice::warning(text)));
@@ -164,12 +198,22 @@ impl Protocol {
         let id = string(&item["id"]);
         // The turn goes on, so the hook blocked only a part of it, such as a message sent in mid-turn.
         if is_own && item["type"] == "agentMessage" && !has_ended {
-            out.events.extend(self.hook_block.take().map(Notice::warning).map(AgentEvent::Notice));
+            out.events.extend(
+                self.hook_block
+                    .take()
+                    .map(Notice::warning)
+                    .map(AgentEvent::Notice),
+            );
         }
         match (words(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
-                out.events.extend(prompts::in_message(&item).map(AgentEvent::Asked));
-                return out.events.push(AgentEvent::Said(Entry::new(id, Role::Assistant, string(&item["text"]))));
+                out.events
+                    .extend(prompts::in_message(&item).map(AgentEvent::Asked));
+                return out.events.push(AgentEvent::Said(Entry::new(
+                    id,
+                    Role::Assistant,
+                    string(&item["text"]),
+                )));
             }
             // A steer drops the reply before it without a word.
             ("userMessage", true) if is_own => {
@@ -177,11 +221,19 @@ impl Protocol {
                 self.read(&item, out);
             }
             ("plan", true) if is_own => {
-                out.events.extend(self.plan.replace(id.clone()).map(|prompt| AgentEvent::Withdrawn { prompt }));
-                out.events
-                    .push(AgentEvent::Asked(Prompt { by_message: true, ..Prompt::plan(id, string(&item["text"])) }));
+                out.events.extend(
+                    self.plan
+                        .replace(id.clone())
+                        .map(|prompt| AgentEvent::Withdrawn { prompt }),
+                );
+                out.events.push(AgentEvent::Asked(Prompt {
+                    by_message: true,
+                    ..Prompt::plan(id, string(&item["text"]))
+                }));
             }
-            ("contextCompaction", true) if is_own => out.events.extend([AgentEvent::Compacted, AgentEvent::Requesting]),
+            ("contextCompaction", true) if is_own => out
+                .events
+                .extend([AgentEvent::Compacted, AgentEvent::Requesting]),
             ("fileChange", false) => drop(self.patches.insert(id, take(&mut item, "changes"))),
             ("fileChange", true) => drop(self.patches.remove(&id)),
             ("commandExecution", false) => self.commands.started(words(&params["threadId"]), &id),

@@ -41,11 +41,18 @@ impl Codec for Enquiry {
 
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
         match self.0.read(line, out) {
-            Some(Incoming::Reply { outcome: Err(cause), .. }) => {
-                out.events.push(AgentEvent::Unusable(Refusal::AgentRefused { cause }))
-            }
-            Some(Incoming::Reply { purpose: MODELS, outcome: Ok(models) }) => {
-                out.events.push(AgentEvent::Offers(catalog(&models, &Value::Null)));
+            Some(Incoming::Reply {
+                outcome: Err(cause),
+                ..
+            }) => out
+                .events
+                .push(AgentEvent::Unusable(Refusal::AgentRefused { cause })),
+            Some(Incoming::Reply {
+                purpose: MODELS,
+                outcome: Ok(models),
+            }) => {
+                out.events
+                    .push(AgentEvent::Offers(catalog(&models, &Value::Null)));
             }
             Some(Incoming::Reply { .. }) => self.0.ask(MODELS, MODELS, json!({}), out),
             _ => {}
@@ -60,19 +67,42 @@ pub(super) fn catalog(models: &Value, skills: &Value) -> Catalog {
         resolves_to: string(&model["model"]),
         label: string(&model["displayName"]),
         description: string(&model["description"]),
-        efforts: list(&model["supportedReasoningEfforts"]).iter().map(|it| string(&it["reasoningEffort"])).collect(),
+        efforts: list(&model["supportedReasoningEfforts"])
+            .iter()
+            .map(|it| string(&it["reasoningEffort"]))
+            .collect(),
     };
     let mut models = Vec::from_iter(list(&models["data"]));
     models.sort_by_key(|model| model["isDefault"] != true);
-    let skills = list(&skills["data"][0]["skills"]).iter().filter(|skill| skill["enabled"] != false);
-    let skills = skills.map(|skill| (format!("${}", string(&skill["name"])), string(&skill["description"])));
-    let commands = COMMANDS.map(|(name, what)| (name.to_owned(), what.to_owned())).into_iter().chain(skills);
-    let command = |(name, what): (String, String)| Command { name, aliases: Vec::new(), description: headline(&what) };
-    Catalog { models: models.into_iter().map(model).collect(), commands: commands.map(command).collect() }
+    let skills = list(&skills["data"][0]["skills"])
+        .iter()
+        .filter(|skill| skill["enabled"] != false);
+    let skills = skills.map(|skill| {
+        (
+            format!("${}", string(&skill["name"])),
+            string(&skill["description"]),
+        )
+    });
+    let commands = COMMANDS
+        .map(|(name, what)| (name.to_owned(), what.to_owned()))
+        .into_iter()
+        .chain(skills);
+    let command = |(name, what): (String, String)| Command {
+        name,
+        aliases: Vec::new(),
+        description: headline(&what),
+    };
+    Catalog {
+        models: models.into_iter().map(model).collect(),
+        commands: commands.map(command).collect(),
+    }
 }
 
 pub(super) fn payer(account: &Value) -> Payer {
-    match account["account"]["type"].as_str().filter(|_| account["requiresOpenaiAuth"] == true) {
+    match account["account"]["type"]
+        .as_str()
+        .filter(|_| account["requiresOpenaiAuth"] == true)
+    {
         Some("chatgpt") => Payer::Subscription,
         Some("apiKey") => Payer::ApiKey,
         _ => Payer::Provider,
@@ -93,11 +123,17 @@ impl Credits {
     pub(super) fn update(&mut self, limits: &Value) -> Option<bool> {
         let credits = &limits["credits"];
         if credits.is_object() {
-            self.are_available = Some(credits["hasCredits"] == true || credits["unlimited"] == true);
+            self.are_available =
+                Some(credits["hasCredits"] == true || credits["unlimited"] == true);
         }
-        if let Some(used) = usage_windows(limits).filter_map(|window| window.used_percent).reduce(f64::max) {
-            let is_stopped = limits["rateLimitReachedType"].is_string() || limits["spendControlReached"] == true;
-            self.is_exceeded.insert(string(&limits["limitId"]), used >= 100.0 && !is_stopped);
+        if let Some(used) = usage_windows(limits)
+            .filter_map(|window| window.used_percent)
+            .reduce(f64::max)
+        {
+            let is_stopped =
+                limits["rateLimitReachedType"].is_string() || limits["spendControlReached"] == true;
+            self.is_exceeded
+                .insert(string(&limits["limitId"]), used >= 100.0 && !is_stopped);
         }
         Some(self.are_available? && self.is_exceeded.values().any(|&is_exceeded| is_exceeded))
     }
@@ -112,10 +148,16 @@ pub(super) fn usage_windows(limits: &Value) -> impl Iterator<Item = UsageWindow>
             minutes => format!("{minutes} minutes"),
         };
         Some(UsageWindow {
-            label: limits["limitName"].as_str().map_or(length.clone(), |name| format!("{length}, {name}")),
+            label: limits["limitName"]
+                .as_str()
+                .map_or(length.clone(), |name| format!("{length}, {name}")),
             used_percent: window["usedPercent"].as_f64(),
-            resets_at: window["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok()),
+            resets_at: window["resetsAt"]
+                .as_i64()
+                .and_then(|second| Timestamp::from_second(second).ok()),
         })
     };
-    ["primary", "secondary"].into_iter().filter_map(move |name| window(&limits[name]))
+    ["primary", "secondary"]
+        .into_iter()
+        .filter_map(move |name| window(&limits[name]))
 }

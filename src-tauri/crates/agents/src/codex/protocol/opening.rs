@@ -60,7 +60,11 @@ impl Protocol {
         (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
         params["cwd"] = json!(self.launch.folder);
         // Codex opens this path or refuses it. By the id alone it would open what its database names.
-        params["path"] = json!(self.proved.as_ref().and_then(|proved| proved.path().to_str()));
+        params["path"] = json!(
+            self.proved
+                .as_ref()
+                .and_then(|proved| proved.path().to_str())
+        );
         // Naming a model makes Codex forget the thread's effort, so the model waits for a turn if it can.
         if may_start_work {
             params["model"] = json!(self.launch.model);
@@ -76,7 +80,9 @@ impl Protocol {
     ) -> Result<(), Refusal> {
         // Codex has fallen back to its defaults, and whatever it says next would hide the real cause.
         if let Some(error) = self.config_error.take() {
-            return Err(Refusal::AgentRefused { cause: format!("its settings cannot be loaded ({error})") });
+            return Err(Refusal::AgentRefused {
+                cause: format!("its settings cannot be loaded ({error})"),
+            });
         }
         let reply = match (step, outcome) {
             (_, Ok(reply)) => reply,
@@ -88,7 +94,10 @@ impl Protocol {
             }
             // The vault puts a file back where it last saw it, and Codex's database can know better.
             (Step::Queue | Step::Open, Err(cause)) if cause.contains("is archived") => {
-                let name = self.proved.as_ref().and_then(|proved| files::name_of(proved.path()));
+                let name = self
+                    .proved
+                    .as_ref()
+                    .and_then(|proved| files::name_of(proved.path()));
                 let name = name.as_deref().unwrap_or("its rollout");
                 return Err(Refusal::Unsupported(format!(
                     "Codex has this thread on record as archived. Move {name} from sessions/ to archived_sessions/ in \
@@ -100,16 +109,26 @@ impl Protocol {
                 return Ok(());
             }
             (Step::Goal | Step::Queue, Err(cause)) => {
-                return no_work(Some(format!("any goal or queued input, as Codex cannot read those ({cause})")));
+                return no_work(Some(format!(
+                    "any goal or queued input, as Codex cannot read those ({cause})"
+                )));
             }
             (_, Err(cause)) => return Err(Refusal::AgentRefused { cause }),
         };
-        out.events.extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
+        out.events
+            .extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
         if let (Step::Unarchive, Some(proved)) = (step, &mut self.proved) {
             proved.follow_unarchive(&reply)?;
         }
-        let looks_first = self.launch.opening == Opening::Resume { may_start_work: false };
-        let open = if self.mode.is_some() { Step::Settings } else { Step::Open };
+        let looks_first = self.launch.opening
+            == Opening::Resume {
+                may_start_work: false,
+            };
+        let open = if self.mode.is_some() {
+            Step::Settings
+        } else {
+            Step::Open
+        };
         let next = match step {
             Step::Greet => {
                 write(json!({"method": "initialized"}), out);
@@ -118,17 +137,25 @@ impl Protocol {
             // It would take a turn, and send the request with no key.
             Step::SignIn if reply["account"].is_null() && reply["requiresOpenaiAuth"] == true => {
                 let advice = "Run `codex login` in a terminal, then try again.".to_owned();
-                return Err(Refusal::NotSignedIn { agent: NAME.to_owned(), advice });
+                return Err(Refusal::NotSignedIn {
+                    agent: NAME.to_owned(),
+                    advice,
+                });
             }
             Step::SignIn if self.proved.as_ref().is_some_and(Proved::is_archived) => Step::Locate,
             Step::Locate => self.confirm_path(&reply).map(|()| Step::Unarchive)?,
             Step::SignIn | Step::Unarchive if looks_first => Step::Goal,
             Step::SignIn | Step::Unarchive => open,
             Step::Goal => {
-                let goal = reply["goal"]["objective"].as_str().filter(|_| reply["goal"]["status"] == "active");
+                let goal = reply["goal"]["objective"]
+                    .as_str()
+                    .filter(|_| reply["goal"]["status"] == "active");
                 no_work(goal.map(pending::goal)).map(|()| Step::Queue)?
             }
-            Step::Queue => no_work(pending::queued(reply["data"].as_array().map_or(0, Vec::len))).map(|()| open)?,
+            Step::Queue => no_work(pending::queued(
+                reply["data"].as_array().map_or(0, Vec::len),
+            ))
+            .map(|()| open)?,
             Step::Settings => {
                 self.own_settings = Some(OwnSettings::new(&reply, self.trust.level()));
                 Step::Open
@@ -151,11 +178,15 @@ impl Protocol {
     }
 
     fn confirm_path(&self, reply: &Value) -> Result<(), Refusal> {
-        self.proved.as_ref().map_or(Ok(()), |proved| proved.confirm(reply))
+        self.proved
+            .as_ref()
+            .map_or(Ok(()), |proved| proved.confirm(reply))
     }
 
     fn opened(&mut self, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
-        let unnamed = || Refusal::AgentRefused { cause: "it did not say which thread it opened".to_owned() };
+        let unnamed = || Refusal::AgentRefused {
+            cause: "it did not say which thread it opened".to_owned(),
+        };
         let id: SessionId = reply["thread"]["id"].as_str().ok_or_else(unnamed)?.into();
         match &self.proved {
             None => out.events.push(AgentEvent::Named(id.clone())),
@@ -164,8 +195,16 @@ impl Protocol {
         }
         self.launch.id = id;
         let thread_model = string(&reply["model"]);
-        self.model = self.launch.model.clone().unwrap_or_else(|| thread_model.clone());
-        self.effort = self.launch.effort.clone().or_else(|| reply["reasoningEffort"].as_str().map(str::to_owned));
+        self.model = self
+            .launch
+            .model
+            .clone()
+            .unwrap_or_else(|| thread_model.clone());
+        self.effort = self
+            .launch
+            .effort
+            .clone()
+            .or_else(|| reply["reasoningEffort"].as_str().map(str::to_owned));
         self.speed = Speed::named(reply["serviceTier"].as_str().unwrap_or_default());
         self.permissions.update(reply);
         let was_planning = reply["collaborationMode"]["mode"] == "plan";
@@ -181,10 +220,16 @@ impl Protocol {
 
     fn become_ready(&mut self, out: &mut Translation) {
         self.report_permissions(out);
-        out.events.extend(self.trust.notice().map(AgentEvent::Notice));
+        out.events
+            .extend(self.trust.notice().map(AgentEvent::Notice));
         out.events.push(AgentEvent::Ready { pid: self.pid });
         self.ask_what_goes_on(out);
-        self.wire.ask(Purpose::Hooks, "hooks/list", json!({"cwds": [self.launch.folder]}), out);
+        self.wire.ask(
+            Purpose::Hooks,
+            "hooks/list",
+            json!({"cwds": [self.launch.folder]}),
+            out,
+        );
     }
 }
 
@@ -194,5 +239,7 @@ pub(super) fn greeting() -> Value {
 }
 
 fn no_work(work: Option<String>) -> Result<(), Refusal> {
-    work.map_or(Ok(()), |work| Err(Refusal::WouldStartWork { work: vec![work] }))
+    work.map_or(Ok(()), |work| {
+        Err(Refusal::WouldStartWork { work: vec![work] })
+    })
 }

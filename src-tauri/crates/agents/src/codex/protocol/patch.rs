@@ -34,28 +34,45 @@ impl Patch {
 
     pub(super) fn text(&self) -> String {
         let describe = |change: &FileChange| {
-            format!("{} ({})\n{}", change.path, change.remark.as_deref().unwrap_or("changed"), change.diff.trim_end())
+            format!(
+                "{} ({})\n{}",
+                change.path,
+                change.remark.as_deref().unwrap_or("changed"),
+                change.diff.trim_end()
+            )
         };
         Vec::from_iter(self.changes.iter().map(describe)).join("\n")
     }
 
     /// For a file that is added or deleted, the "diff" is the file's text.
     fn add(&mut self, change: &Value, folder: &Path) {
-        let (path, diff, kind) = (words(&change["path"]), words(&change["diff"]), &change["kind"]);
+        let (path, diff, kind) = (
+            words(&change["path"]),
+            words(&change["diff"]),
+            &change["kind"],
+        );
         self.paths.push(path.to_owned());
         match (words(&kind["type"]), kind["move_path"].as_str()) {
             ("add", _) => {
                 let change = match self.overwritten_text(path, folder) {
-                    Some(old) => FileChange::new(path, Some("overwritten".to_owned()), between(&old, diff)),
+                    Some(old) => {
+                        FileChange::new(path, Some("overwritten".to_owned()), between(&old, diff))
+                    }
                     None => written(path, Some("new"), diff),
                 };
                 self.changes.push(change);
             }
             ("delete", _) => self.changes.push(removed(path, "deleted", diff)),
-            (_, None) => self.changes.push(FileChange::new(path, None, diff.to_owned())),
+            (_, None) => self
+                .changes
+                .push(FileChange::new(path, None, diff.to_owned())),
             (_, Some(target)) => {
                 self.paths.push(target.to_owned());
-                self.changes.push(FileChange::new(path, Some(format!("moved to {target}")), diff.to_owned()));
+                self.changes.push(FileChange::new(
+                    path,
+                    Some(format!("moved to {target}")),
+                    diff.to_owned(),
+                ));
                 if target != path
                     && let Some(old) = self.overwritten_text(target, folder)
                 {
@@ -69,16 +86,31 @@ impl Patch {
     fn overwritten_text(&mut self, path: &str, folder: &Path) -> Option<String> {
         let file = folder.join(path);
         let text = match fs::metadata(&file) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
-            Ok(metadata) if metadata.is_file() && metadata.len() <= MAX_SHOWN_BYTES => fs::read_to_string(file).ok(),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return None;
+            }
+            Ok(metadata) if metadata.is_file() && metadata.len() <= MAX_SHOWN_BYTES => {
+                fs::read_to_string(file).ok()
+            }
             _ => None,
         };
-        let remark = if text.is_some() { "" } else { " Its contents cannot be shown." };
-        self.warnings.push(format!("This overwrites the existing file {path}.{remark}"));
+        let remark = if text.is_some() {
+            ""
+        } else {
+            " Its contents cannot be shown."
+        };
+        self.warnings
+            .push(format!("This overwrites the existing file {path}.{remark}"));
         Some(text.unwrap_or_default())
     }
 }
 
 fn removed(path: &str, remark: &str, text: &str) -> FileChange {
-    FileChange::new(path, Some(remark.to_owned()), text.lines().map(|line| format!("-{line}\n")).collect())
+    FileChange::new(
+        path,
+        Some(remark.to_owned()),
+        text.lines().map(|line| format!("-{line}\n")).collect(),
+    )
 }

@@ -10,9 +10,9 @@ use super::patch::Patch;
 use crate::elicitation::Elicitation;
 use crate::json::{list, string, words};
 
-const LEAVES_SANDBOX: &str =
-    "If you allow it, this command can run outside the sandbox, with all your access to files and the network.";
-const SECRET_IS_KEPT: &str = "Codex gives your answer to the model and writes it into the session's transcript.";
+const LEAVES_SANDBOX: &str = "If you allow it, this command can run outside the sandbox, with all your access to files and the network.";
+const SECRET_IS_KEPT: &str =
+    "Codex gives your answer to the model and writes it into the session's transcript.";
 
 /// A request of Codex's that waits for the user.
 pub(super) struct Asked {
@@ -63,7 +63,10 @@ impl Asked {
         let kind = Kind::of(method).ok_or(method)?;
         let mode = words(&params["mode"]);
         if kind == Kind::Elicitation && mode != "url" && !params["requestedSchema"].is_object() {
-            return Err(format!("{mode}, for the MCP server \"{}\"", words(&params["serverName"])));
+            return Err(format!(
+                "{mode}, for the MCP server \"{}\"",
+                words(&params["serverName"])
+            ));
         }
         Ok(Self { id, kind, params })
     }
@@ -92,25 +95,42 @@ impl Asked {
     }
 
     pub(super) fn result(&self, answer: Answer) -> Value {
-        let answer = if answer == Answer::Always && !self.offers_always() { Answer::Allow } else { answer };
+        let answer = if answer == Answer::Always && !self.offers_always() {
+            Answer::Allow
+        } else {
+            answer
+        };
         match (self.kind, answer) {
             (Kind::Elicitation, Answer::Always) => {
                 json!({"action": "accept", "content": {}, "_meta": {"persist": "session"}})
             }
             (Kind::Elicitation, answer) => self.elicitation().result(&answer),
             (_, Answer::Replies(replies)) => {
-                let ids = list(&self.params["questions"]).iter().map(|question| words(&question["id"]).to_owned());
-                let answers: Map<_, _> =
-                    ids.zip(replies.into_iter().map(|reply| json!({"answers": [reply]}))).collect();
+                let ids = list(&self.params["questions"])
+                    .iter()
+                    .map(|question| words(&question["id"]).to_owned());
+                let answers: Map<_, _> = ids
+                    .zip(replies.into_iter().map(|reply| json!({"answers": [reply]})))
+                    .collect();
                 json!({"answers": answers})
             }
             (Kind::Questions, _) => json!({"answers": {}}),
-            (Kind::Access, Answer::Allow) => json!({"permissions": self.params["permissions"], "scope": "turn"}),
-            (Kind::Access, Answer::Always) => json!({"permissions": self.params["permissions"], "scope": "session"}),
-            (Kind::Access, Answer::Deny | Answer::DenyBecause(_)) => json!({"permissions": {}, "scope": "turn"}),
+            (Kind::Access, Answer::Allow) => {
+                json!({"permissions": self.params["permissions"], "scope": "turn"})
+            }
+            (Kind::Access, Answer::Always) => {
+                json!({"permissions": self.params["permissions"], "scope": "session"})
+            }
+            (Kind::Access, Answer::Deny | Answer::DenyBecause(_)) => {
+                json!({"permissions": {}, "scope": "turn"})
+            }
             (Kind::Command | Kind::Patch, Answer::Allow) => json!({"decision": "accept"}),
-            (Kind::Command | Kind::Patch, Answer::Always) => json!({"decision": "acceptForSession"}),
-            (Kind::Command | Kind::Patch, Answer::Deny | Answer::DenyBecause(_)) => json!({"decision": "decline"}),
+            (Kind::Command | Kind::Patch, Answer::Always) => {
+                json!({"decision": "acceptForSession"})
+            }
+            (Kind::Command | Kind::Patch, Answer::Deny | Answer::DenyBecause(_)) => {
+                json!({"decision": "decline"})
+            }
         }
     }
 
@@ -121,20 +141,24 @@ impl Asked {
             // Codex remembers the approval of a command even where it does not list that decision.
             Kind::Command => {
                 list(&params["availableDecisions"]).contains(&json!("acceptForSession"))
-                    || (params["command"].is_string() && params["kind"].as_str().is_none_or(|kind| kind == "command"))
+                    || (params["command"].is_string()
+                        && params["kind"].as_str().is_none_or(|kind| kind == "command"))
             }
             Kind::Patch | Kind::Access => true,
             Kind::Questions => false,
             Kind::Elicitation => {
                 let persist = &params["_meta"]["persist"];
-                self.is_tool_approval() && (persist == "session" || list(persist).contains(&json!("session")))
+                self.is_tool_approval()
+                    && (persist == "session" || list(persist).contains(&json!("session")))
             }
         }
     }
 
     /// Codex's reason for asking, as the first warning.
     fn warnings(&self) -> Vec<String> {
-        let reason = self.params["reason"].as_str().filter(|reason| !reason.trim().is_empty());
+        let reason = self.params["reason"]
+            .as_str()
+            .filter(|reason| !reason.trim().is_empty());
         Vec::from_iter(reason.map(|reason| format!("Reason: {reason}")))
     }
 
@@ -148,7 +172,9 @@ impl Asked {
         if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
             let protocol = words(&params["networkApprovalContext"]["protocol"]);
             title = "Wants to use the network";
-            warnings.push(format!("This connects to {host} over {protocol}, which the sandbox does not allow."));
+            warnings.push(format!(
+                "This connects to {host} over {protocol}, which the sandbox does not allow."
+            ));
             grant = format!("Let any command connect to {host} over {protocol} without asking");
         } else if params["kind"] == "writeStdin" {
             title = "Wants to send input to a running command";
@@ -158,34 +184,60 @@ impl Asked {
             grant.push_str(", also outside the sandbox");
         }
         if !added_access.is_empty() {
-            warnings.push(format!("Beyond its sandbox, this command will be able to {added_access}."));
+            warnings.push(format!(
+                "Beyond its sandbox, this command will be able to {added_access}."
+            ));
             grant.push_str(", with the same added access");
         }
-        let subject = params["command"].as_str().or(params["networkApprovalContext"]["host"].as_str());
+        let subject = params["command"]
+            .as_str()
+            .or(params["networkApprovalContext"]["host"].as_str());
         let mut text = subject.unwrap_or_default().to_owned();
-        if let Some(cwd) = params["cwd"].as_str().filter(|cwd| Path::new(cwd) != context.folder) {
+        if let Some(cwd) = params["cwd"]
+            .as_str()
+            .filter(|cwd| Path::new(cwd) != context.folder)
+        {
             text = format!("{text}\nin {cwd}");
         }
-        let always_grants = if self.offers_always() { vec![grant] } else { Vec::new() };
-        Prompt { warnings, always_grants, ..Prompt::permission(id, title, text) }
+        let always_grants = if self.offers_always() {
+            vec![grant]
+        } else {
+            Vec::new()
+        };
+        Prompt {
+            warnings,
+            always_grants,
+            ..Prompt::permission(id, title, text)
+        }
     }
 
     fn patch_prompt(&self, id: String, context: &Context) -> Prompt {
         let patch = Patch::new(context.changes, context.folder);
         let prompt = Prompt::permission(id, "Wants to change files", patch.text());
         let mut warnings = [self.warnings(), patch.warnings].concat();
-        let grant = |path: &String| format!("Change, overwrite or delete {path} again without asking");
+        let grant =
+            |path: &String| format!("Change, overwrite or delete {path} again without asking");
         let mut always_grants = Vec::from_iter(patch.paths.iter().map(grant));
         if let Some(root) = self.params["grantRoot"].as_str() {
-            warnings.push(format!("Codex also asks to write anywhere in {root} for the rest of the session."));
+            warnings.push(format!(
+                "Codex also asks to write anywhere in {root} for the rest of the session."
+            ));
             always_grants.push(format!("Write anywhere in {root}"));
         }
-        Prompt { changes: patch.changes, warnings, always_grants, ..prompt }
+        Prompt {
+            changes: patch.changes,
+            warnings,
+            always_grants,
+            ..prompt
+        }
     }
 
     fn access_prompt(&self, id: String) -> Prompt {
         let phrases = access::phrases(&self.params["permissions"]);
-        let text = format!("Until this turn ends, let every command {}.", phrases.join(", "));
+        let text = format!(
+            "Until this turn ends, let every command {}.",
+            phrases.join(", ")
+        );
         Prompt {
             reason: self.params["reason"].as_str().map(str::to_owned),
             warnings: vec!["This access goes beyond the sandbox.".to_owned()],
@@ -198,7 +250,13 @@ impl Asked {
     }
 
     fn questions_prompt(&self, id: String) -> Prompt {
-        let mut prompt = Prompt::asking(id, list(&self.params["questions"]).iter().map(question).collect());
+        let mut prompt = Prompt::asking(
+            id,
+            list(&self.params["questions"])
+                .iter()
+                .map(question)
+                .collect(),
+        );
         if prompt.questions.iter().any(|question| question.is_secret) {
             prompt.warnings.push(SECRET_IS_KEPT.to_owned());
         }
@@ -212,14 +270,25 @@ impl Asked {
     fn tool_prompt(&self, id: String) -> Prompt {
         let (details, server) = (&self.params["_meta"], words(&self.params["serverName"]));
         let mut text = string(&self.params["message"]);
-        if details["tool_params"].as_object().is_some_and(|arguments| !arguments.is_empty()) {
+        if details["tool_params"]
+            .as_object()
+            .is_some_and(|arguments| !arguments.is_empty())
+        {
             text = format!("{text}\n{:#}", details["tool_params"]);
         }
-        let tool = details["tool_name"].as_str().map_or("this tool".to_owned(), |name| format!("the tool {name}"));
-        let grant = format!("Run {tool} of the MCP server \"{server}\" again without asking, with any arguments");
+        let tool = details["tool_name"]
+            .as_str()
+            .map_or("this tool".to_owned(), |name| format!("the tool {name}"));
+        let grant = format!(
+            "Run {tool} of the MCP server \"{server}\" again without asking, with any arguments"
+        );
         Prompt {
             reason: details["tool_description"].as_str().map(str::to_owned),
-            always_grants: if self.offers_always() { vec![grant] } else { Vec::new() },
+            always_grants: if self.offers_always() {
+                vec![grant]
+            } else {
+                Vec::new()
+            },
             ..Prompt::permission(id, "Wants to use an MCP tool", text)
         }
     }
@@ -227,8 +296,11 @@ impl Asked {
     /// Codex sorts a form's fields by name, so only `required` still has the server's order.
     fn elicitation(&self) -> Elicitation {
         let params = &self.params;
-        let (server, message, schema) =
-            (words(&params["serverName"]), words(&params["message"]), &params["requestedSchema"]);
+        let (server, message, schema) = (
+            words(&params["serverName"]),
+            words(&params["message"]),
+            &params["requestedSchema"],
+        );
         if params["mode"] == "url" {
             Elicitation::link(server, message, words(&params["url"]))
         } else {
@@ -244,13 +316,32 @@ pub(super) fn in_message(item: &Value) -> Option<Prompt> {
         options: list(&asked["options"]).iter().map(string).collect(),
         ..Question::default()
     };
-    let questions = item["questions"].as_array().filter(|all| !all.is_empty())?.iter().map(question).collect();
-    Some(Prompt { by_message: true, ..Prompt::asking(words(&item["id"]).to_owned(), questions) })
+    let questions = item["questions"]
+        .as_array()
+        .filter(|all| !all.is_empty())?
+        .iter()
+        .map(question)
+        .collect();
+    Some(Prompt {
+        by_message: true,
+        ..Prompt::asking(words(&item["id"]).to_owned(), questions)
+    })
 }
 
 fn question(asked: &Value) -> Question {
-    let of_options = |name: &str| list(&asked["options"]).iter().map(|option| string(&option[name])).collect();
+    let of_options = |name: &str| {
+        list(&asked["options"])
+            .iter()
+            .map(|option| string(&option[name]))
+            .collect()
+    };
     let (options, descriptions) = (of_options("label"), of_options("description"));
     let is_secret = asked["isSecret"] == true;
-    Question { text: string(&asked["question"]), options, descriptions, is_secret, ..Question::default() }
+    Question {
+        text: string(&asked["question"]),
+        options,
+        descriptions,
+        is_secret,
+        ..Question::default()
+    }
 }

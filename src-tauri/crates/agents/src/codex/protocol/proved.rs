@@ -27,7 +27,11 @@ pub(crate) struct Proved {
 
 impl Proved {
     pub(crate) fn new(path: PathBuf, unarchived_in: Option<PathBuf>, databases: PathBuf) -> Self {
-        Self { path, unarchived_in, databases }
+        Self {
+            path,
+            unarchived_in,
+            databases,
+        }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -41,13 +45,20 @@ impl Proved {
     /// Checks the path in Codex's `reply` about a thread.
     pub(super) fn confirm(&self, reply: &Value) -> Result<(), Refusal> {
         let recorded = Path::new(words(&reply["thread"]["path"]));
-        if real_path(recorded) == real_path(&self.path) { Ok(()) } else { Err(self.mismatch(recorded)) }
+        if real_path(recorded) == real_path(&self.path) {
+            Ok(())
+        } else {
+            Err(self.mismatch(recorded))
+        }
     }
 
     /// Follows the rollout to the place that Codex's `reply` to `thread/unarchive` names.
     pub(super) fn follow_unarchive(&mut self, reply: &Value) -> Result<(), Refusal> {
         let moved = Path::new(words(&reply["thread"]["path"]));
-        let folder = self.unarchived_in.take().and_then(|folder| folder.canonicalize().ok());
+        let folder = self
+            .unarchived_in
+            .take()
+            .and_then(|folder| folder.canonicalize().ok());
         let is_in_home = folder.is_some_and(|folder| real_path(moved).starts_with(folder));
         if !is_in_home || files::name_of(moved) != files::name_of(&self.path) {
             return Err(self.mismatch(moved));
@@ -59,7 +70,9 @@ impl Proved {
     fn mismatch(&self, recorded: &Path) -> Refusal {
         let (proved, databases) = (self.path.display(), self.databases.display());
         if recorded.as_os_str().is_empty() {
-            return Refusal::AgentRefused { cause: format!("it did not say whether it would open {proved}") };
+            return Refusal::AgentRefused {
+                cause: format!("it did not say whether it would open {proved}"),
+            };
         }
         Refusal::Unsupported(format!(
             "Codex's database has this thread at {}, but the conversation that was proved is in {proved}. This \
@@ -73,9 +86,15 @@ impl Proved {
 
 /// A rollout's path without links. Codex names a compressed rollout by its plain name, which need not exist.
 fn real_path(rollout: &Path) -> PathBuf {
-    let rollout = rollout.canonicalize().unwrap_or_else(|_| rollout.to_owned());
-    let folder = rollout.parent().and_then(|folder| folder.canonicalize().ok());
-    folder.zip(files::name_of(&rollout)).map_or(rollout, |(folder, name)| folder.join(name))
+    let rollout = rollout
+        .canonicalize()
+        .unwrap_or_else(|_| rollout.to_owned());
+    let folder = rollout
+        .parent()
+        .and_then(|folder| folder.canonicalize().ok());
+    folder
+        .zip(files::name_of(&rollout))
+        .map_or(rollout, |(folder, name)| folder.join(name))
 }
 
 /// Speaks with a Codex that only confirms a thread's path and unarchives the thread, and loads nothing.
@@ -94,7 +113,11 @@ enum Step {
 
 impl PathCheck {
     pub(crate) fn new(thread: SessionId, proved: Proved) -> Self {
-        Self { thread, proved, wire: Wire::new() }
+        Self {
+            thread,
+            proved,
+            wire: Wire::new(),
+        }
     }
 
     fn advance(&mut self, step: Step, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
@@ -108,7 +131,8 @@ impl PathCheck {
             Step::Unarchive => self.proved.follow_unarchive(reply)?,
         }
         if self.proved.is_archived() {
-            self.wire.ask(Step::Unarchive, "thread/unarchive", thread, out);
+            self.wire
+                .ask(Step::Unarchive, "thread/unarchive", thread, out);
         } else {
             out.events.push(AgentEvent::Offers(Catalog::default()));
         }
@@ -124,7 +148,9 @@ impl Codec for PathCheck {
     fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
 
     fn decode(&mut self, line: &[u8], out: &mut Translation) {
-        let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else { return };
+        let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else {
+            return;
+        };
         let reply = outcome.map_err(|cause| Refusal::AgentRefused { cause });
         if let Err(refusal) = reply.and_then(|reply| self.advance(purpose, &reply, out)) {
             out.events.push(AgentEvent::Unusable(refusal));

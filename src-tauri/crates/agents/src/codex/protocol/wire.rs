@@ -25,9 +25,19 @@ struct OpenRequest<P> {
 }
 
 pub(super) enum Incoming<P> {
-    Reply { purpose: P, outcome: Result<Value, String> },
-    Request { id: Value, method: String, params: Value },
-    Notification { method: String, params: Value },
+    Reply {
+        purpose: P,
+        outcome: Result<Value, String>,
+    },
+    Request {
+        id: Value,
+        method: String,
+        params: Value,
+    },
+    Notification {
+        method: String,
+        params: Value,
+    },
 }
 
 #[derive(Deserialize)]
@@ -49,14 +59,24 @@ struct Error {
 
 impl<P> Wire<P> {
     pub(super) fn new() -> Self {
-        Self { last: 0, open: HashMap::new() }
+        Self {
+            last: 0,
+            open: HashMap::new(),
+        }
     }
 
     pub(super) fn ask(&mut self, purpose: P, method: &str, params: Value, out: &mut Translation) {
         self.last += 1;
         let line = json!({"id": self.last, "method": method, "params": params}).to_string();
         out.lines.push(line.clone());
-        self.open.insert(self.last, OpenRequest { purpose, line, retries: 0 });
+        self.open.insert(
+            self.last,
+            OpenRequest {
+                purpose,
+                line,
+                retries: 0,
+            },
+        );
     }
 
     pub(super) fn awaits(&self, is_it: impl Fn(&P) -> bool) -> bool {
@@ -65,21 +85,37 @@ impl<P> Wire<P> {
 
     /// Returns `None` for a line that is not understood, and for a refusal whose request is sent again.
     pub(super) fn read(&mut self, line: &[u8], out: &mut Translation) -> Option<Incoming<P>> {
-        let Frame { id, method, params, result, error } = json::object(line, &mut String::new())?;
+        let Frame {
+            id,
+            method,
+            params,
+            result,
+            error,
+        } = json::object(line, &mut String::new())?;
         Some(match (id, method) {
             (Some(id), Some(method)) => Incoming::Request { id, method, params },
-            (None, method) => Incoming::Notification { method: method?, params },
+            (None, method) => Incoming::Notification {
+                method: method?,
+                params,
+            },
             (Some(id), None) => {
                 let id = id.as_u64()?;
                 let request = self.open.get_mut(&id)?;
-                if error.as_ref().is_some_and(|error| error.code == Some(OVERLOADED)) && request.retries < MAX_RETRIES {
+                if error
+                    .as_ref()
+                    .is_some_and(|error| error.code == Some(OVERLOADED))
+                    && request.retries < MAX_RETRIES
+                {
                     request.retries += 1;
                     out.lines.push(request.line.clone());
                     out.is_only_an_answer = true;
                     return None;
                 }
                 let outcome = error.map_or(Ok(result), |error| Err(error.message));
-                Incoming::Reply { purpose: self.open.remove(&id)?.purpose, outcome }
+                Incoming::Reply {
+                    purpose: self.open.remove(&id)?.purpose,
+                    outcome,
+                }
             }
         })
     }

@@ -67,11 +67,15 @@ impl Calls {
             }
             "function_call_output" | "custom_tool_call_output" => Some(self.add_output(payload)),
             "item_completed" => self.add_event(&payload["item"], words(&payload["item"]["id"])),
-            "patch_apply_end" | "exec_command_end" => self.add_event(payload, words(&payload["call_id"])),
+            "patch_apply_end" | "exec_command_end" => {
+                self.add_event(payload, words(&payload["call_id"]))
+            }
             "turn_aborted" => {
                 let call = self.0.iter_mut().rfind(|call| call.is_script)?;
-                let was_waiting = call.stage == Stage::Yielded && call.is_instant && call.applied.is_empty();
-                (was_waiting && call.rejection.is_none()).then(|| call.reject_late(Rejection::Denied))
+                let was_waiting =
+                    call.stage == Stage::Yielded && call.is_instant && call.applied.is_empty();
+                (was_waiting && call.rejection.is_none())
+                    .then(|| call.reject_late(Rejection::Denied))
             }
             _ => None,
         }
@@ -90,11 +94,15 @@ impl Calls {
         let index = own.or_else(|| self.0.iter().rposition(|call| call.is_script))?;
         let call = &mut self.0[index];
         let rejection = match (words(&event["type"]), words(&event["status"])) {
-            ("FileChange" | "patch_apply_end" | "CommandExecution" | "exec_command_end", "declined") => {
-                rejection_in(words(&event["stderr"])).unwrap_or(Rejection::Denied)
-            }
-            ("FileChange" | "patch_apply_end", status) if status == "completed" || event["success"] == true => {
-                call.applied.extend(event["changes"].as_object()?.keys().map(PathBuf::from));
+            (
+                "FileChange" | "patch_apply_end" | "CommandExecution" | "exec_command_end",
+                "declined",
+            ) => rejection_in(words(&event["stderr"])).unwrap_or(Rejection::Denied),
+            ("FileChange" | "patch_apply_end", status)
+                if status == "completed" || event["success"] == true =>
+            {
+                call.applied
+                    .extend(event["changes"].as_object()?.keys().map(PathBuf::from));
                 return None;
             }
             ("CommandExecution" | "exec_command_end", _) => {
@@ -108,20 +116,34 @@ impl Calls {
             call.rejection = Some(rejection);
             return None;
         }
-        call.rejection.is_none().then(|| call.reject_late(rejection))
+        call.rejection
+            .is_none()
+            .then(|| call.reject_late(rejection))
     }
 
     fn add_output(&mut self, item: &Value) -> CallResult {
-        let mut unknown = TrackedCall { id: string(&item["call_id"]), ..TrackedCall::default() };
+        let mut unknown = TrackedCall {
+            id: string(&item["call_id"]),
+            ..TrackedCall::default()
+        };
         let known = self.0.iter_mut().rfind(|call| call.id == unknown.id);
         let call = known.unwrap_or(&mut unknown);
         call.stage = Stage::Ended;
         let (mut texts, mut is_error, mut subagent) = (Vec::new(), false, None);
-        let parts = list(&item["output"]).iter().filter_map(|part| part["text"].as_str());
-        for text in parts.chain(item["output"].as_str()).filter(|text| !text.starts_with("Script completed")) {
+        let parts = list(&item["output"])
+            .iter()
+            .filter_map(|part| part["text"].as_str());
+        for text in parts
+            .chain(item["output"].as_str())
+            .filter(|text| !text.starts_with("Script completed"))
+        {
             let mut fields: Value = serde_json::from_str(text).unwrap_or_default();
-            let code = fields["exit_code"].as_i64().or(fields["metadata"]["exit_code"].as_i64());
-            let has_failed = FAILURE.is_match(text) || code.is_some_and(|code| code != 0) || fields["isError"] == true;
+            let code = fields["exit_code"]
+                .as_i64()
+                .or(fields["metadata"]["exit_code"].as_i64());
+            let has_failed = FAILURE.is_match(text)
+                || code.is_some_and(|code| code != 0)
+                || fields["isError"] == true;
             is_error |= has_failed;
             call.read_output(text, has_failed);
             subagent = subagent.or(fields["agent_id"].as_str().map(str::to_owned));
@@ -131,19 +153,29 @@ impl Calls {
                 uncoloured(fields["output"].as_str().unwrap_or(text))
             });
         }
-        CallResult { text: texts.join("\n"), outcome: CallOutcome { subagent, ..call.outcome(is_error) } }
+        CallResult {
+            text: texts.join("\n"),
+            outcome: CallOutcome {
+                subagent,
+                ..call.outcome(is_error)
+            },
+        }
     }
 }
 
 impl TrackedCall {
     fn new(item: &Value) -> Self {
         let (tool, input) = (words(&item["name"]), words(&item["input"]));
-        let is_only_a_patch = scripts::tools(input).iter().all(|tool| *tool == "apply_patch");
+        let is_only_a_patch = scripts::tools(input)
+            .iter()
+            .all(|tool| *tool == "apply_patch");
         let requested = scripts::changes(input);
         let mut public_questions = Vec::new();
         if tool == QUESTION_TOOL {
-            let arguments: Value = serde_json::from_str(words(&item["arguments"])).unwrap_or_default();
-            let is_public = |question: &&Value| question["isSecret"] != true && question["is_secret"] != true;
+            let arguments: Value =
+                serde_json::from_str(words(&item["arguments"])).unwrap_or_default();
+            let is_public =
+                |question: &&Value| question["isSecret"] != true && question["is_secret"] != true;
             let questions = list(&arguments["questions"]).iter().filter(is_public);
             public_questions.extend(questions.map(|question| string(&question["id"])));
         }
@@ -163,7 +195,8 @@ impl TrackedCall {
         } else if let Some(rejection) = rejection_in(text) {
             // The event says `declined` for a hook's or a reviewer's decision too, so the wording wins.
             self.rejection = Some(rejection);
-        } else if self.is_instant && self.applied.is_empty() && text.starts_with("aborted by user") {
+        } else if self.is_instant && self.applied.is_empty() && text.starts_with("aborted by user")
+        {
             self.rejection = Some(Rejection::Denied);
         } else if has_failed && !self.has_run_command && is_sandbox_error(text) {
             self.rejection = Some(Rejection::Blocked);
@@ -173,8 +206,16 @@ impl TrackedCall {
     /// Masks every answer that is not known to be public, and returns whether there was one.
     fn mask_secrets(&self, output: &mut Value) -> bool {
         let mut has_masked = false;
-        for (question, reply) in output.get_mut("answers").and_then(Value::as_object_mut).into_iter().flatten() {
-            if let Some(answers) = reply.get_mut("answers").filter(|_| !self.public_questions.contains(question)) {
+        for (question, reply) in output
+            .get_mut("answers")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
+            if let Some(answers) = reply
+                .get_mut("answers")
+                .filter(|_| !self.public_questions.contains(question))
+            {
                 *answers = Value::from(vec![MASK]);
                 has_masked = true;
             }
@@ -185,14 +226,19 @@ impl TrackedCall {
     /// A second result, for a call that was rejected after its output had been written.
     fn reject_late(&mut self, rejection: Rejection) -> CallResult {
         self.rejection = Some(rejection);
-        CallResult { text: "The request was declined.".to_owned(), outcome: self.outcome(true) }
+        CallResult {
+            text: "The request was declined.".to_owned(),
+            outcome: self.outcome(true),
+        }
     }
 
     /// A script that applied one patch before something else was rejected has failed, and lists what it changed.
     fn outcome(&self, has_failed: bool) -> CallOutcome {
         let is_error = has_failed || self.rejection.is_some();
         let was_applied = |change: &&FileChange| {
-            let names = Path::new(&change.path).components().filter(|part| matches!(part, Component::Normal(_)));
+            let names = Path::new(&change.path)
+                .components()
+                .filter(|part| matches!(part, Component::Normal(_)));
             let ending: PathBuf = names.collect();
             is_error && self.applied.iter().any(|path| path.ends_with(&ending))
         };
@@ -232,5 +278,9 @@ fn rejection_in(text: &str) -> Option<Rejection> {
         Regex::new(pattern).expect("the pattern is tested")
     });
     let is_by_user = REFUSAL.captures(text)?.get(1).is_some();
-    Some(if is_by_user { Rejection::Denied } else { Rejection::Blocked })
+    Some(if is_by_user {
+        Rejection::Denied
+    } else {
+        Rejection::Blocked
+    })
 }

@@ -34,7 +34,10 @@ impl Gathered {
             folders.enter(Path::new(folder), origin.began.timestamp());
         }
         Self {
-            title: header.smoor_repair.as_ref().map(|repair| repair.title.clone()),
+            title: header
+                .smoor_repair
+                .as_ref()
+                .map(|repair| repair.title.clone()),
             is_sequel,
             folders,
             branch: header.git.as_ref().and_then(|git| git.branch.clone()),
@@ -46,7 +49,10 @@ impl Gathered {
 
     /// The label of an image stands in for a title only until the user has written something.
     pub(super) fn wants_title(&self) -> bool {
-        self.title.as_deref().is_none_or(|title| title == Message::IMAGE_LABEL) && !self.is_sequel
+        self.title
+            .as_deref()
+            .is_none_or(|title| title == Message::IMAGE_LABEL)
+            && !self.is_sequel
     }
 
     pub(super) fn offer_title(&mut self, entries: Vec<Entry>) {
@@ -60,12 +66,21 @@ impl Gathered {
     pub(super) fn add(&mut self, record: &Record) {
         match record.kind() {
             Kind::TurnContext => {
-                self.model = record.payload.model.as_deref().map(str::to_owned).or(self.model.take());
+                self.model = record
+                    .payload
+                    .model
+                    .as_deref()
+                    .map(str::to_owned)
+                    .or(self.model.take());
                 self.enter(record.payload.cwd.as_deref(), record.timestamp);
             }
             // A resume in another folder writes this at once, and Codex then goes on there.
             Kind::ThreadSettingsApplied => {
-                let folder = record.payload.thread_settings.as_ref().and_then(|settings| settings.cwd.as_deref());
+                let folder = record
+                    .payload
+                    .thread_settings
+                    .as_ref()
+                    .and_then(|settings| settings.cwd.as_deref());
                 return self.enter(folder, record.timestamp);
             }
             Kind::TaskStarted => self.open_turn = record.timestamp,
@@ -77,7 +92,9 @@ impl Gathered {
     }
 
     fn enter(&mut self, folder: Option<&str>, at: Option<Timestamp>) {
-        let Some(folder) = folder.map(Path::new) else { return };
+        let Some(folder) = folder.map(Path::new) else {
+            return;
+        };
         if self.folders.latest().is_some_and(|latest| latest != folder) {
             // Only the header names a branch, and that was the branch of the first folder.
             self.branch = None;

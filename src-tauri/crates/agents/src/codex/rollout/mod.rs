@@ -28,7 +28,8 @@ use crate::lines::Lines;
 use crate::{Base, Digest, Wanted, json};
 
 /// Most of the bytes, and no part of the usage.
-static BULK: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&["response_item", "item_completed", "exec_command_end"]));
+static BULK: LazyLock<Kinds> =
+    LazyLock::new(|| Kinds::of(&["response_item", "item_completed", "exec_command_end"]));
 static UNSEARCHED: LazyLock<Kinds> = LazyLock::new(|| {
     Kinds::of(&[
         "event_msg",
@@ -50,7 +51,10 @@ struct Memo {
 }
 
 pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
-    let mut memo: Memo = memo.map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let mut memo: Memo = memo
+        .map(serde_json::from_str)
+        .transpose()?
+        .unwrap_or_default();
     let (mut lines, mut usage) = (Lines::new(input), Usage::new(super::ID.into()));
     while let Some(line) = lines.next()? {
         if memo.thread.is_none() {
@@ -62,7 +66,8 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
         }
         let Some(thread) = &memo.thread else { continue };
         if memo.facts.wants_title() {
-            memo.facts.offer_title(entries::of_line(line.bytes, line.number));
+            memo.facts
+                .offer_title(entries::of_line(line.bytes, line.number));
         }
         if !BULK.opens(line.bytes)
             && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
@@ -73,7 +78,11 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
     }
     Ok(Digest {
         session: memo.thread.as_deref().map(Into::into),
-        findings: memo.thread.iter().map(|thread| (thread.as_str().into(), memo.facts.finding())).collect(),
+        findings: memo
+            .thread
+            .iter()
+            .map(|thread| (thread.as_str().into(), memo.facts.finding()))
+            .collect(),
         usage,
         made_sense: lines.made_sense(),
         skipped_line: lines.skipped_any(),
@@ -82,14 +91,23 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
     })
 }
 
-pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn FnMut(Entry)) -> io::Result<u64> {
+pub(super) fn read_entries(
+    input: &mut dyn Read,
+    wanted: Wanted,
+    each: &mut dyn FnMut(Entry),
+) -> io::Result<u64> {
     let (mut lines, mut calls) = (Lines::new(input), Calls::default());
     while let Some(line) = lines.next()? {
         if wanted == Wanted::Conversation {
-            entries::for_log(line.bytes, line.number, &mut calls).into_iter().for_each(&mut *each);
+            entries::for_log(line.bytes, line.number, &mut calls)
+                .into_iter()
+                .for_each(&mut *each);
         } else if !UNSEARCHED.opens(line.bytes) {
             let entries = entries::of_line(line.bytes, line.number);
-            entries.into_iter().filter(|entry| entry.text != Message::IMAGE_LABEL).for_each(&mut *each);
+            entries
+                .into_iter()
+                .filter(|entry| entry.text != Message::IMAGE_LABEL)
+                .for_each(&mut *each);
         }
     }
     Ok(lines.consumed())
@@ -97,16 +115,28 @@ pub(super) fn read_entries(input: &mut dyn Read, wanted: Wanted, each: &mut dyn 
 
 /// The history that this file carries on from.
 pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
-    let pointer = Lines::new(input).next()?.and_then(|line| Header::parse(line.bytes)?.history_base);
-    Ok(pointer.map(|it| Base { name_ending: format!("{}.jsonl", it.thread_id), bytes: it.end_byte_offset.0 }))
+    let pointer = Lines::new(input)
+        .next()?
+        .and_then(|line| Header::parse(line.bytes)?.history_base);
+    Ok(pointer.map(|it| Base {
+        name_ending: format!("{}.jsonl", it.thread_id),
+        bytes: it.end_byte_offset.0,
+    }))
 }
 
 pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
     let mut lines = Lines::new(subagent);
     let header = lines.next()?.and_then(|line| Header::parse(line.bytes));
-    let (first_own, mut end) = (header.and_then(|it| it.subagent_history_start_ordinal).unwrap_or_default().0, 0);
+    let (first_own, mut end) = (
+        header
+            .and_then(|it| it.subagent_history_start_ordinal)
+            .unwrap_or_default()
+            .0,
+        0,
+    );
     while let Some(line) = lines.next()?
-        && json::object::<Record>(line.bytes, &mut String::new()).is_some_and(|it| it.is_before(first_own))
+        && json::object::<Record>(line.bytes, &mut String::new())
+            .is_some_and(|it| it.is_before(first_own))
     {
         end = line.end;
     }
@@ -114,9 +144,12 @@ pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
 }
 
 pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
-    let has_number =
-        |line: &[u8]| json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some());
-    Ok(Lines::new(input).next()?.is_some_and(|line| has_number(line.bytes)))
+    let has_number = |line: &[u8]| {
+        json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some())
+    };
+    Ok(Lines::new(input)
+        .next()?
+        .is_some_and(|line| has_number(line.bytes)))
 }
 
 impl Memo {
@@ -132,7 +165,10 @@ impl Memo {
 
 /// For a rollout that has lost its header.
 fn named_by(path: &Path) -> String {
-    super::files::thread_of(path).or(super::files::stem(path)).unwrap_or_default().to_owned()
+    super::files::thread_of(path)
+        .or(super::files::stem(path))
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Kinds of line that can be passed over unparsed. Codex names a line's kind at its beginning. One
@@ -141,11 +177,18 @@ struct Kinds(Vec<Finder<'static>>);
 
 impl Kinds {
     fn of(names: &[&str]) -> Self {
-        Self(names.iter().map(|name| Finder::new(&format!(r#""type":"{name}""#)).into_owned()).collect())
+        Self(
+            names
+                .iter()
+                .map(|name| Finder::new(&format!(r#""type":"{name}""#)).into_owned())
+                .collect(),
+        )
     }
 
     fn opens(&self, line: &[u8]) -> bool {
         const BEGINNING: usize = 160;
-        self.0.iter().any(|kind| kind.find(&line[..line.len().min(BEGINNING)]).is_some())
+        self.0
+            .iter()
+            .any(|kind| kind.find(&line[..line.len().min(BEGINNING)]).is_some())
     }
 }

@@ -111,13 +111,19 @@ impl Header {
         }
         match json::object(line, &mut String::new())? {
             Wrapped { kind: None, .. } => json::object(line, &mut String::new()),
-            Wrapped { kind: Some(kind), payload } => payload.filter(|_| kind == "session_meta"),
+            Wrapped {
+                kind: Some(kind),
+                payload,
+            } => payload.filter(|_| kind == "session_meta"),
         }
     }
 
     pub(super) fn origin(&self) -> Origin {
         let subagent = &self.source["subagent"];
-        let employer = self.parent_thread_id.as_deref().or(subagent["thread_spawn"]["parent_thread_id"].as_str());
+        let employer = self
+            .parent_thread_id
+            .as_deref()
+            .or(subagent["thread_spawn"]["parent_thread_id"].as_str());
         Origin {
             session: self.id.as_str().into(),
             began: self.timestamp.into(),
@@ -133,14 +139,22 @@ impl Record<'_> {
     }
 
     pub(super) fn kind(&self) -> Kind {
-        self.payload.kind.filter(|_| self.kind == Kind::EventMsg).unwrap_or(self.kind)
+        self.payload
+            .kind
+            .filter(|_| self.kind == Kind::EventMsg)
+            .unwrap_or(self.kind)
     }
 }
 
 impl Counters {
     /// All input, the cached part of it, the part written to the cache, and output.
     pub(super) fn numbers(self) -> [u64; 4] {
-        [self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens]
-            .map(|it| it.unwrap_or_default().0)
+        [
+            self.input_tokens,
+            self.cached_input_tokens,
+            self.cache_write_input_tokens,
+            self.output_tokens,
+        ]
+        .map(|it| it.unwrap_or_default().0)
     }
 }

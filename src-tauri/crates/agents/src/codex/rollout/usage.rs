@@ -25,7 +25,10 @@ pub(super) struct Counter {
 
 impl Counter {
     pub(super) fn new(header: &Header) -> Self {
-        Self { first_own_ordinal: header.subagent_history_start_ordinal.unwrap_or_default().0, ..Self::default() }
+        Self {
+            first_own_ordinal: header.subagent_history_start_ordinal.unwrap_or_default().0,
+            ..Self::default()
+        }
     }
 
     pub(super) fn add(&mut self, record: &Record, thread: &str, usage: &mut Usage) {
@@ -36,18 +39,37 @@ impl Counter {
             // A subagent's copy of its parent's turn is ended in this way.
             Kind::TurnAborted if record.is_before(self.first_own_ordinal) => None,
             Kind::TurnAborted => {
-                let key = payload.turn_id.as_deref().map_or_else(|| by_time(record), Key::of);
-                Some((Standing::Anonymous, self.sighting(key, record, NONE, Extent::Lost)))
+                let key = payload
+                    .turn_id
+                    .as_deref()
+                    .map_or_else(|| by_time(record), Key::of);
+                Some((
+                    Standing::Anonymous,
+                    self.sighting(key, record, NONE, Extent::Lost),
+                ))
             }
-            Kind::TurnContext => return self.model = payload.model.as_deref().map(str::to_owned).or(self.model.take()),
+            Kind::TurnContext => {
+                return self.model = payload
+                    .model
+                    .as_deref()
+                    .map(str::to_owned)
+                    .or(self.model.take());
+            }
             Kind::ThreadSettingsApplied => {
-                let tier = payload.thread_settings.as_ref().and_then(|settings| settings.service_tier.as_deref());
+                let tier = payload
+                    .thread_settings
+                    .as_ref()
+                    .and_then(|settings| settings.service_tier.as_deref());
                 return self.speed = tier.map_or(Speed::Standard, Speed::named);
             }
             _ => None,
         };
         if let Some((standing, sighting)) = found {
-            let model = payload.model.as_deref().or(self.model.as_deref()).unwrap_or("unknown");
+            let model = payload
+                .model
+                .as_deref()
+                .or(self.model.as_deref())
+                .unwrap_or("unknown");
             usage.push(thread, model, standing, sighting);
         }
     }
@@ -56,12 +78,21 @@ impl Counter {
     fn usage_record(&mut self, record: &Record, thread: &str) -> Option<(Standing, Sighting)> {
         let numbers = record.payload.usage?.numbers();
         self.reported.push(numbers);
-        let is_own = record.payload.thread_id.as_deref().is_none_or(|named| named == thread);
+        let is_own = record
+            .payload
+            .thread_id
+            .as_deref()
+            .is_none_or(|named| named == thread);
         let key = match &record.payload.response_id {
             Some(id) => Key::of(&**id),
             None => with(by_time(record).and(thread), numbers),
         };
-        (is_own && numbers != NONE).then(|| (Standing::NamesOrigin, self.sighting(key, record, numbers, Extent::Whole)))
+        (is_own && numbers != NONE).then(|| {
+            (
+                Standing::NamesOrigin,
+                self.sighting(key, record, numbers, Extent::Whole),
+            )
+        })
     }
 
     /// All that versions before about 0.152 record. Later ones write it as well as a usage record.
@@ -76,17 +107,42 @@ impl Counter {
         let last = totals.last_token_usage.map_or_else(rise, Counters::numbers);
         let is_reported = mem::take(&mut self.reported).contains(&last);
         let is_inherited = record.is_before(self.first_own_ordinal);
-        let (numbers, extent) = if is_reported || is_inherited { (NONE, Extent::Echo) } else { (last, Extent::Whole) };
+        let (numbers, extent) = if is_reported || is_inherited {
+            (NONE, Extent::Echo)
+        } else {
+            (last, Extent::Whole)
+        };
         let key = with(with(Key::default(), total), last);
-        (last != NONE).then(|| (Standing::Anonymous, self.sighting(key, record, numbers, extent)))
+        (last != NONE).then(|| {
+            (
+                Standing::Anonymous,
+                self.sighting(key, record, numbers, extent),
+            )
+        })
     }
 
     /// Reasoning is a part of output, and cached tokens are a part of input.
     fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> Sighting {
-        let [all_input, cache_read, cache_write, output] = numbers.map(|it| count(Some(Integer(it))));
-        let input = all_input.saturating_sub(cache_read).saturating_sub(cache_write);
-        let counts = Counts { input, output, cache_read, cache_write, ..Counts::default() };
-        Sighting { key, at: record.timestamp.into(), counts, extent, speed: self.speed, is_regional: false }
+        let [all_input, cache_read, cache_write, output] =
+            numbers.map(|it| count(Some(Integer(it))));
+        let input = all_input
+            .saturating_sub(cache_read)
+            .saturating_sub(cache_write);
+        let counts = Counts {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            ..Counts::default()
+        };
+        Sighting {
+            key,
+            at: record.timestamp.into(),
+            counts,
+            extent,
+            speed: self.speed,
+            is_regional: false,
+        }
     }
 }
 
@@ -95,5 +151,11 @@ fn with(key: Key, numbers: Numbers) -> Key {
 }
 
 fn by_time(record: &Record) -> Key {
-    Key::of(record.timestamp.unwrap_or_default().as_millisecond().to_le_bytes())
+    Key::of(
+        record
+            .timestamp
+            .unwrap_or_default()
+            .as_millisecond()
+            .to_le_bytes(),
+    )
 }

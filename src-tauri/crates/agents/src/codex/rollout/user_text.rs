@@ -37,8 +37,13 @@ pub(super) fn shown(text: &str) -> Option<(Role, String)> {
     let text = without_editor_context(text);
     match Element::leading(text).map(|element| (element.name, element.content)) {
         Some(("turn_aborted", _)) => Some((Role::Notice, "Interrupted".to_owned())),
-        Some(("user_shell_command", run)) => Some((Role::User, format!("! {}", inside(run, "command")))),
-        Some(("hook_prompt", _)) => Some((Role::Notice, format!("Hook feedback: {}", hook_feedback(text)))),
+        Some(("user_shell_command", run)) => {
+            Some((Role::User, format!("! {}", inside(run, "command"))))
+        }
+        Some(("hook_prompt", _)) => Some((
+            Role::Notice,
+            format!("Hook feedback: {}", hook_feedback(text)),
+        )),
         Some(("send_user_message_question_reply", replies)) => Some((Role::User, answers(replies))),
         Some(("user_action" | "goal_context" | "codex_internal_context", _)) => None,
         _ => has_words(text).then(|| (Role::User, text.to_owned())),
@@ -47,19 +52,35 @@ pub(super) fn shown(text: &str) -> Option<(Role, String)> {
 
 /// The last heading counts, because a selection can contain one too.
 fn without_editor_context(text: &str) -> &str {
-    let request = REQUEST_HEADINGS.iter().find_map(|heading| text.rsplit_once(heading));
-    request.filter(|_| text.starts_with('#')).map_or(text, |(_, request)| request.trim())
+    let request = REQUEST_HEADINGS
+        .iter()
+        .find_map(|heading| text.rsplit_once(heading));
+    request
+        .filter(|_| text.starts_with('#'))
+        .map_or(text, |(_, request)| request.trim())
 }
 
 fn hook_feedback(text: &str) -> String {
-    let elements = std::iter::successors(Element::leading(text), |element| Element::leading(element.rest));
-    elements.map(|element| unescape(element.content)).collect::<Vec<_>>().join("\n")
+    let elements = std::iter::successors(Element::leading(text), |element| {
+        Element::leading(element.rest)
+    });
+    elements
+        .map(|element| unescape(element.content))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The terminal UI sends the answers to a model's questions as JSON.
 fn answers(replies: &str) -> String {
     let parsed: Value = serde_json::from_str(replies).unwrap_or_default();
-    let answers: Vec<&str> =
-        list(&parsed).iter().chain([&parsed]).filter_map(|reply| reply["answer"].as_str()).collect();
-    if answers.is_empty() { replies.to_owned() } else { answers.join("\n") }
+    let answers: Vec<&str> = list(&parsed)
+        .iter()
+        .chain([&parsed])
+        .filter_map(|reply| reply["answer"].as_str())
+        .collect();
+    if answers.is_empty() {
+        replies.to_owned()
+    } else {
+        answers.join("\n")
+    }
 }

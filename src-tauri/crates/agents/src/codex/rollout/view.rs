@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 use smoor_core::Message;
-use smoor_core::conversation::{Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline};
+use smoor_core::conversation::{
+    Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline,
+};
 
 use super::calls::{CallResult, Calls};
 use super::entries::{of_item, parts, payload, subject};
@@ -32,26 +34,49 @@ impl Viewer for RolloutViewer {
 }
 
 fn view(line: &[u8], offset: u64, calls: &mut Calls) -> Vec<Entry> {
-    let Some(record) = json::object::<Value>(line, &mut String::new()) else { return Vec::new() };
+    let Some(record) = json::object::<Value>(line, &mut String::new()) else {
+        return Vec::new();
+    };
     let payload = payload(&record);
     let pieces = match (calls.add(payload), words(&record["type"])) {
         (Some(CallResult { text, outcome }), _) => {
-            let outcome = CallOutcome { images: images(&payload["output"]), ..outcome };
+            let outcome = CallOutcome {
+                images: images(&payload["output"]),
+                ..outcome
+            };
             vec![(None, Role::ToolResult, text, Some(Detail::Outcome(outcome)))]
         }
         (None, "event_msg") => Vec::from_iter(of_event(payload)),
         (None, "compacted") => {
-            vec![(None, Role::Notice, "The conversation was compacted".to_owned(), Some(Detail::Compaction))]
+            vec![(
+                None,
+                Role::Notice,
+                "The conversation was compacted".to_owned(),
+                Some(Detail::Compaction),
+            )]
         }
         (None, _) => in_detail(payload),
     };
-    let at = record["timestamp"].as_str().and_then(|time| time.parse().ok());
+    let at = record["timestamp"]
+        .as_str()
+        .and_then(|time| time.parse().ok());
     let entry = |(index, (id, role, text, detail)): (usize, Piece)| {
-        let id = id.filter(|_| index == 0).unwrap_or_else(|| format!("{offset}:{index}"));
-        Entry { at, detail, ..Entry::new(id, role, text) }
+        let id = id
+            .filter(|_| index == 0)
+            .unwrap_or_else(|| format!("{offset}:{index}"));
+        Entry {
+            at,
+            detail,
+            ..Entry::new(id, role, text)
+        }
     };
     let is_something = |(_, _, text, detail): &Piece| !text.trim().is_empty() || detail.is_some();
-    pieces.into_iter().filter(is_something).enumerate().map(entry).collect()
+    pieces
+        .into_iter()
+        .filter(is_something)
+        .enumerate()
+        .map(entry)
+        .collect()
 }
 
 pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
@@ -68,25 +93,49 @@ fn in_detail(item: &Value) -> Vec<Piece> {
     let plain = || of_item(item).into_iter();
     match (words(&item["type"]), words(&item["role"])) {
         ("reasoning", _) => {
-            vec![(None, Role::Thinking, parts(&item["summary"]).collect::<Vec<_>>().join("\n\n"), None)]
+            vec![(
+                None,
+                Role::Thinking,
+                parts(&item["summary"]).collect::<Vec<_>>().join("\n\n"),
+                None,
+            )]
         }
-        ("message", "assistant") => plain().flat_map(|(_, text)| of_reply(id("id"), &text)).collect(),
+        ("message", "assistant") => plain()
+            .flat_map(|(_, text)| of_reply(id("id"), &text))
+            .collect(),
         ("message", "user") => {
             let mut images = images(&item["content"]).into_iter();
             let mut image = |text: &str| {
-                (text == Message::IMAGE_LABEL).then(|| images.next()).flatten().map(|url| Detail::Image { url })
+                (text == Message::IMAGE_LABEL)
+                    .then(|| images.next())
+                    .flatten()
+                    .map(|url| Detail::Image { url })
             };
-            plain().map(|(role, text)| (None, role, text.clone(), image(&text))).collect()
+            plain()
+                .map(|(role, text)| (None, role, text.clone(), image(&text)))
+                .collect()
         }
         // These are what the model says while it goes on working.
         ("function_call", _) if words(&item["name"]).ends_with("_async") => {
             let arguments = arguments(item);
-            let questions = list(&arguments["questions"]).iter().map(|question| words(&question["title"]));
-            let text = questions.chain(arguments["message"].as_str()).collect::<Vec<_>>().join("\n\n");
+            let questions = list(&arguments["questions"])
+                .iter()
+                .map(|question| words(&question["title"]));
+            let text = questions
+                .chain(arguments["message"].as_str())
+                .collect::<Vec<_>>()
+                .join("\n\n");
             vec![(id("call_id"), Role::Assistant, text, None)]
         }
         _ => plain()
-            .map(|(role, text)| (None, role, text, (role == Role::ToolCall).then(|| Detail::Call(call(item)))))
+            .map(|(role, text)| {
+                (
+                    None,
+                    role,
+                    text,
+                    (role == Role::ToolCall).then(|| Detail::Call(call(item))),
+                )
+            })
             .collect(),
     }
 }
@@ -97,7 +146,12 @@ fn of_reply(id: Option<String>, text: &str) -> Vec<Piece> {
         return vec![(id, Role::Assistant, text.to_owned(), None)];
     };
     let (plan, after) = rest.split_once("</proposed_plan>").unwrap_or((rest, ""));
-    let call = Call { tool: "plan".to_owned(), kind: CallKind::Plan, input: plan.trim().to_owned(), ..Call::default() };
+    let call = Call {
+        tool: "plan".to_owned(),
+        kind: CallKind::Plan,
+        input: plan.trim().to_owned(),
+        ..Call::default()
+    };
     vec![
         (id.clone(), Role::Assistant, before.to_owned(), None),
         (id, Role::ToolCall, String::new(), Some(Detail::Call(call))),
@@ -106,27 +160,63 @@ fn of_reply(id: Option<String>, text: &str) -> Vec<Piece> {
 }
 
 fn call(item: &Value) -> Call {
-    let (tool, arguments) =
-        (item["name"].as_str().unwrap_or(words(&item["type"]).trim_end_matches("_call")), arguments(item));
-    let plain = Call { call: string(&item["call_id"]), tool: tool.to_owned(), ..Call::default() };
+    let (tool, arguments) = (
+        item["name"]
+            .as_str()
+            .unwrap_or(words(&item["type"]).trim_end_matches("_call")),
+        arguments(item),
+    );
+    let plain = Call {
+        call: string(&item["call_id"]),
+        tool: tool.to_owned(),
+        ..Call::default()
+    };
     if let Some(script) = item["input"].as_str() {
         let (tools, changes) = (scripts::tools(script), scripts::changes(script));
-        let is_only_a_patch = !changes.is_empty() && tools.iter().all(|tool| *tool == "apply_patch");
-        let input = if is_only_a_patch { String::new() } else { script.to_owned() };
-        let tool = tools.first().map_or(plain.tool.clone(), |tool| (*tool).to_owned());
-        return Call { tool, subject: headline(&scripts::subjects(script)), input, changes, ..plain };
+        let is_only_a_patch =
+            !changes.is_empty() && tools.iter().all(|tool| *tool == "apply_patch");
+        let input = if is_only_a_patch {
+            String::new()
+        } else {
+            script.to_owned()
+        };
+        let tool = tools
+            .first()
+            .map_or(plain.tool.clone(), |tool| (*tool).to_owned());
+        return Call {
+            tool,
+            subject: headline(&scripts::subjects(script)),
+            input,
+            changes,
+            ..plain
+        };
     }
     let subject = subject(&arguments);
     match tool {
-        "update_plan" => Call { todos: todos(&arguments["plan"], "step"), ..plain },
+        "update_plan" => Call {
+            todos: todos(&arguments["plan"], "step"),
+            ..plain
+        },
         "spawn_agent" => {
             let name = arguments["task_name"].as_str().unwrap_or(&subject);
-            Call { kind: CallKind::Subagent, subject: headline(name), input: subject, ..plain }
+            Call {
+                kind: CallKind::Subagent,
+                subject: headline(name),
+                input: subject,
+                ..plain
+            }
         }
-        _ if arguments.get("cmd").or(arguments.get("command")).is_some() => {
-            Call { subject: headline(&subject), changes: scripts::changes(&subject), input: subject, ..plain }
-        }
-        _ => Call { subject: headline(&subject), input: format!("{arguments:#}"), ..plain },
+        _ if arguments.get("cmd").or(arguments.get("command")).is_some() => Call {
+            subject: headline(&subject),
+            changes: scripts::changes(&subject),
+            input: subject,
+            ..plain
+        },
+        _ => Call {
+            subject: headline(&subject),
+            input: format!("{arguments:#}"),
+            ..plain
+        },
     }
 }
 
@@ -138,17 +228,35 @@ fn of_event(event: &Value) -> Option<Piece> {
     let item = &event["item"];
     if item["type"] == "SubAgentActivity" && item["kind"] == "started" {
         let subagent = item["agent_thread_id"].as_str().map(str::to_owned);
-        let outcome = CallOutcome { call: string(&item["id"]), subagent, ..CallOutcome::default() };
-        return Some((None, Role::ToolResult, String::new(), Some(Detail::Outcome(outcome))));
+        let outcome = CallOutcome {
+            call: string(&item["id"]),
+            subagent,
+            ..CallOutcome::default()
+        };
+        return Some((
+            None,
+            Role::ToolResult,
+            String::new(),
+            Some(Detail::Outcome(outcome)),
+        ));
     }
     let message = match words(&event["type"]) {
         "error" | "stream_error" => &event["message"],
         "task_complete" => &event["error"]["message"],
         _ => return None,
     };
-    Some((None, Role::Notice, message.as_str()?.to_owned(), Some(Detail::Error)))
+    Some((
+        None,
+        Role::Notice,
+        message.as_str()?.to_owned(),
+        Some(Detail::Error),
+    ))
 }
 
 fn images(content: &Value) -> Vec<String> {
-    list(content).iter().filter_map(|part| part["image_url"].as_str()).map(str::to_owned).collect()
+    list(content)
+        .iter()
+        .filter_map(|part| part["image_url"].as_str())
+        .map(str::to_owned)
+        .collect()
 }

@@ -14,7 +14,13 @@ async fn a_pass_that_is_under_way_does_not_undo_an_accepted_cut() {
     let cut = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&cut]).await;
     let subject = disk.subject(cut.id(), UNASKED).await;
-    let accepting = Subject { consent: Consent { accept: true, ..UNASKED }, ..subject.clone() };
+    let accepting = Subject {
+        consent: Consent {
+            accept: true,
+            ..UNASKED
+        },
+        ..subject.clone()
+    };
     let (history, follower) = disk.start().await;
     for round in 0..ROUNDS {
         disk.home.save(&cut.clone().turn("two"));
@@ -29,7 +35,11 @@ async fn a_pass_that_is_under_way_does_not_undo_an_accepted_cut() {
         };
         let (passed, accepted) = tokio::join!(follower.refresh(Depth::Vault), accept);
         assert_eq!((passed.err(), accepted.err()), (None, None));
-        assert_eq!(history.check(subject.clone()).await.err(), None, "round {round}");
+        assert_eq!(
+            history.check(subject.clone()).await.err(),
+            None,
+            "round {round}"
+        );
         follower.refresh(Depth::Vault).await.unwrap();
         let cached = history.cached_verdicts(&[cut.id().into()]).await.unwrap();
         assert!(cached[&subject.id].restorable, "round {round}: {cached:?}");

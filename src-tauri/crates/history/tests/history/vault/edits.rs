@@ -17,12 +17,21 @@ const EDITS: [fn(&Transcript) -> String; 4] = [
     |transcript| transcript.text().replace(SECRET, "x"),
     |transcript| transcript.text().replace(SECRET, "xxxxxxx"),
     |transcript| transcript.text().replace(SECRET, "[REDACTED]"),
-    |transcript| transcript.text().split_inclusive('\n').take_while(|line| !line.contains(SECRET)).collect(),
+    |transcript| {
+        transcript
+            .text()
+            .split_inclusive('\n')
+            .take_while(|line| !line.contains(SECRET))
+            .collect()
+    },
 ];
 
 /// The secret is too far from the end of the file for a comparison of the ends to notice an edit.
 async fn with_secret() -> (Disk, Transcript, PathBuf) {
-    let transcript = Transcript::of("/shop", &["one"]).prompt(SECRET).reply("noted").turn(&"filler ".repeat(300));
+    let transcript = Transcript::of("/shop", &["one"])
+        .prompt(SECRET)
+        .reply("noted")
+        .turn(&"filler ".repeat(300));
     let disk = Disk::new().await;
     let path = disk.home.save(&transcript);
     disk.sync().await;
@@ -31,8 +40,12 @@ async fn with_secret() -> (Disk, Transcript, PathBuf) {
 
 impl Disk {
     fn vault_has_secret(&self) -> bool {
-        let unpacked = |copy: &PathBuf| String::from_utf8(zstd::decode_all(&fs::read(copy).unwrap()[..]).unwrap());
-        self.copies().iter().any(|copy| unpacked(copy).unwrap().contains(SECRET))
+        let unpacked = |copy: &PathBuf| {
+            String::from_utf8(zstd::decode_all(&fs::read(copy).unwrap()[..]).unwrap())
+        };
+        self.copies()
+            .iter()
+            .any(|copy| unpacked(copy).unwrap().contains(SECRET))
     }
 }
 
@@ -43,8 +56,15 @@ async fn a_copy_from_before_an_edit_that_only_a_scan_saw_comes_back_only_when_as
         fs::write(&path, edit(&transcript)).unwrap();
         disk.read_through(Depth::Fast).await;
         fs::remove_file(&path).unwrap();
-        disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault]).await;
-        assert_eq!(disk.restore(transcript.id(), ACCEPT).await.unwrap_err().code(), RefusalCode::OutdatedCopy);
+        disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault])
+            .await;
+        assert_eq!(
+            disk.restore(transcript.id(), ACCEPT)
+                .await
+                .unwrap_err()
+                .code(),
+            RefusalCode::OutdatedCopy
+        );
         assert!(!path.exists());
 
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
@@ -61,9 +81,15 @@ async fn an_edited_transcript_outlives_the_sweep_as_it_was_edited() {
         fs::write(&path, edit(&transcript)).unwrap();
         disk.sync().await;
         let (words, remedies) = if transcript.text().starts_with(&edit(&transcript)) {
-            ("has the text that was cut", [Remedy::FromVault, Remedy::Accept])
+            (
+                "has the text that was cut",
+                [Remedy::FromVault, Remedy::Accept],
+            )
         } else {
-            ("has the text from before the edit", [Remedy::Accept, Remedy::FromVault])
+            (
+                "has the text from before the edit",
+                [Remedy::Accept, Remedy::FromVault],
+            )
         };
         disk.assert_refused(transcript.id(), words, &remedies).await;
         fs::remove_file(&path).unwrap();
@@ -75,7 +101,10 @@ async fn an_edited_transcript_outlives_the_sweep_as_it_was_edited() {
 
 #[tokio::test]
 async fn after_an_accepted_edit_the_old_text_stays_away_whether_or_not_the_vault_has_the_new() {
-    for (edit, scope) in EDITS.into_iter().flat_map(|edit| [(edit, VaultScope::All), (edit, VaultScope::Off)]) {
+    for (edit, scope) in EDITS
+        .into_iter()
+        .flat_map(|edit| [(edit, VaultScope::All), (edit, VaultScope::Off)])
+    {
         let (mut disk, transcript, path) = with_secret().await;
         disk.policy.scope = scope;
         fs::write(&path, edit(&transcript)).unwrap();
@@ -83,7 +112,8 @@ async fn after_an_accepted_edit_the_old_text_stays_away_whether_or_not_the_vault
         disk.sync().await;
         fs::remove_file(&path).unwrap();
         if scope == VaultScope::Off {
-            disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault]).await;
+            disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault])
+                .await;
         } else {
             disk.restore(transcript.id(), UNASKED).await.unwrap();
             assert_eq!(text(&path), edit(&transcript));
@@ -109,19 +139,33 @@ async fn a_file_that_was_only_touched_comes_back_unasked() {
     disk.home.save(&transcript);
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    assert_eq!(disk.restore(transcript.id(), UNASKED).await.unwrap().turns, 3);
-    assert_eq!(disk.history().await.old_copies(&transcript.id().into()).await, 0);
+    assert_eq!(
+        disk.restore(transcript.id(), UNASKED).await.unwrap().turns,
+        3
+    );
+    assert_eq!(
+        disk.history()
+            .await
+            .old_copies(&transcript.id().into())
+            .await,
+        0
+    );
 }
 
 #[tokio::test]
 async fn a_tool_result_comes_back_as_it_was_last_seen() {
     let padding = "filler ".repeat(300);
     let before = format!("key: {SECRET} {padding}");
-    for after in
-        [before.replace(SECRET, "xxxxxxx"), before.replace(SECRET, "xxxxxxx") + "more", "key: ".into(), "".into()]
-    {
+    for after in [
+        before.replace(SECRET, "xxxxxxx"),
+        before.replace(SECRET, "xxxxxxx") + "more",
+        "key: ".into(),
+        "".into(),
+    ] {
         let (disk, transcript, path) = with_secret().await;
-        let result = disk.home.write(path.with_extension("").join("tool-results/a.txt"), &before);
+        let result = disk
+            .home
+            .write(path.with_extension("").join("tool-results/a.txt"), &before);
         disk.sync().await;
         fs::write(&result, &after).unwrap();
         disk.sync().await;
@@ -134,13 +178,24 @@ async fn a_tool_result_comes_back_as_it_was_last_seen() {
 #[tokio::test]
 async fn a_subagents_file_whose_only_copy_is_from_before_an_edit_is_left_out_and_named() {
     let (disk, transcript, path) = with_secret().await;
-    let subagent = disk.home.write(path.with_extension("").join("subagents/agent-a.jsonl"), transcript.text());
+    let subagent = disk.home.write(
+        path.with_extension("").join("subagents/agent-a.jsonl"),
+        transcript.text(),
+    );
     disk.sync().await;
     fs::write(&subagent, EDITS[1](&transcript)).unwrap();
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&subagent).unwrap();
-    let notes = disk.restore(transcript.id(), UNASKED).await.unwrap().notes.concat();
-    assert!(notes.contains("agent-a.jsonl is from before an edit") && !subagent.exists(), "{notes}");
+    let notes = disk
+        .restore(transcript.id(), UNASKED)
+        .await
+        .unwrap()
+        .notes
+        .concat();
+    assert!(
+        notes.contains("agent-a.jsonl is from before an edit") && !subagent.exists(),
+        "{notes}"
+    );
 }
 
 #[tokio::test]
@@ -153,19 +208,26 @@ async fn a_fork_does_not_bring_back_the_old_text_of_its_ancestor() {
     fs::write(&path, parent.text().replace(SECRET, "xxxxxxx")).unwrap();
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(fork.id(), "before that edit", &[Remedy::FromVault]).await;
+    disk.assert_refused(fork.id(), "before that edit", &[Remedy::FromVault])
+        .await;
     disk.restore(fork.id(), FROM_VAULT).await.unwrap();
     assert_eq!(text(&path), parent.text());
 }
 
 #[tokio::test]
 async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the_current() {
-    for (edit, is_swept) in EDITS.into_iter().flat_map(|edit| [(edit, false), (edit, true)]) {
+    for (edit, is_swept) in EDITS
+        .into_iter()
+        .flat_map(|edit| [(edit, false), (edit, true)])
+    {
         let (disk, transcript, path) = with_secret().await;
         let id = transcript.id().into();
         fs::write(&path, transcript.clone().torn("ONE").text()).unwrap();
         let refusal = disk.start().await.1.drop_old_copies(&id).await.unwrap_err();
-        assert_eq!((refusal.code(), disk.vault_has_secret()), (RefusalCode::Damaged, true));
+        assert_eq!(
+            (refusal.code(), disk.vault_has_secret()),
+            (RefusalCode::Damaged, true)
+        );
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
 
         fs::write(&path, edit(&transcript)).unwrap();
@@ -174,10 +236,21 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
             fs::remove_file(&path).unwrap();
         }
         let (history, follower) = disk.start().await;
-        assert_eq!(history.old_copies(&id).await, 2, "one in the vault, and the damaged file that was set aside");
+        assert_eq!(
+            history.old_copies(&id).await,
+            2,
+            "one in the vault, and the damaged file that was set aside"
+        );
         follower.drop_old_copies(&id).await.unwrap();
         let set_aside = disk.home.files("set-aside").count();
-        assert_eq!((history.old_copies(&id).await, disk.vault_has_secret(), set_aside), (0, false, 0));
+        assert_eq!(
+            (
+                history.old_copies(&id).await,
+                disk.vault_has_secret(),
+                set_aside
+            ),
+            (0, false, 0)
+        );
 
         disk.restore(transcript.id(), UNASKED).await.unwrap();
         fs::remove_file(&path).unwrap();
@@ -190,9 +263,18 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
 async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept() {
     type Damaging = fn(&Transcript) -> String;
     let damages: [(Damaging, Depth); 4] = [
-        (|transcript| transcript.clone().without("ONE").text(), Depth::Vault),
-        (|transcript| transcript.text().replace("ONE", "\0\0\0"), Depth::Vault),
-        (|transcript| "\0".repeat(transcript.text().len()), Depth::Fast),
+        (
+            |transcript| transcript.clone().without("ONE").text(),
+            Depth::Vault,
+        ),
+        (
+            |transcript| transcript.text().replace("ONE", "\0\0\0"),
+            Depth::Vault,
+        ),
+        (
+            |transcript| "\0".repeat(transcript.text().len()),
+            Depth::Fast,
+        ),
         (|_| String::new(), Depth::Fast),
     ];
     for (damage, depth) in damages {
@@ -202,7 +284,14 @@ async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept(
         fs::remove_file(&path).unwrap();
         let ((history, follower), id) = (disk.start().await, transcript.id().into());
         assert_eq!(history.old_copies(&id).await, 0);
-        assert!(follower.drop_old_copies(&id).await.unwrap_err().to_string().contains("only whole one"));
+        assert!(
+            follower
+                .drop_old_copies(&id)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("only whole one")
+        );
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
         assert_eq!(text(&path), transcript.text());
     }
@@ -211,17 +300,27 @@ async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept(
 #[tokio::test]
 async fn the_copies_of_zeroed_companions_are_kept_and_come_back_when_asked_for() {
     let (disk, transcript, path) = with_secret().await;
-    let files = ["subagents/agent-a.jsonl", "tool-results/a.txt"]
-        .map(|name| disk.home.write(path.with_extension("").join(name), transcript.text()));
+    let files = ["subagents/agent-a.jsonl", "tool-results/a.txt"].map(|name| {
+        disk.home
+            .write(path.with_extension("").join(name), transcript.text())
+    });
     disk.sync().await;
     for file in &files {
         fs::write(file, [0; 99]).unwrap();
     }
     disk.sync().await;
-    disk.start().await.1.drop_old_copies(&transcript.id().into()).await.unwrap();
+    disk.start()
+        .await
+        .1
+        .drop_old_copies(&transcript.id().into())
+        .await
+        .unwrap();
     fs::remove_dir_all(path.with_extension("")).unwrap();
     disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
-    assert_eq!(files.map(|file| text(&file)), [transcript.text(), transcript.text()]);
+    assert_eq!(
+        files.map(|file| text(&file)),
+        [transcript.text(), transcript.text()]
+    );
 }
 
 #[tokio::test]
@@ -233,15 +332,31 @@ async fn a_damaged_copy_from_before_an_edit_is_repaired_only_with_consent_to_its
     fs::write(&path, damaged.text().replace(SECRET, "x")).unwrap();
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(damaged.id(), "before that edit", &[Remedy::FromVault]).await;
-    let refusal = disk.history().await.repair(disk.subject(damaged.id(), UNASKED).await).await.unwrap_err();
-    assert_eq!((refusal.code(), disk.home.files(".claude").count()), (RefusalCode::OutdatedCopy, 0));
-    assert_eq!(disk.restore(damaged.id(), FROM_VAULT).await.unwrap().turns, 3);
+    disk.assert_refused(damaged.id(), "before that edit", &[Remedy::FromVault])
+        .await;
+    let refusal = disk
+        .history()
+        .await
+        .repair(disk.subject(damaged.id(), UNASKED).await)
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (refusal.code(), disk.home.files(".claude").count()),
+        (RefusalCode::OutdatedCopy, 0)
+    );
+    assert_eq!(
+        disk.restore(damaged.id(), FROM_VAULT).await.unwrap().turns,
+        3
+    );
 }
 
 #[tokio::test]
 async fn reading_the_vault_again_does_not_bring_back_a_redacted_title() {
-    for (depth, loses_database) in [(Depth::Fast, false), (Depth::Vault, false), (Depth::Vault, true)] {
+    for (depth, loses_database) in [
+        (Depth::Fast, false),
+        (Depth::Vault, false),
+        (Depth::Vault, true),
+    ] {
         let transcript = Transcript::of("/shop", &[SECRET]);
         let mut disk = Disk::with(&[&transcript]).await;
         disk.sync().await;
@@ -254,7 +369,10 @@ async fn reading_the_vault_again_does_not_bring_back_a_redacted_title() {
         } else {
             // This is the state after an upgrade from 0.1.0, which recorded no edits.
             let upgrade = "UPDATE bookmarks SET length = 0, changed = 0; DELETE FROM seen_versions";
-            sqlx::raw_sql(upgrade).execute(&mut disk.connect().await).await.unwrap();
+            sqlx::raw_sql(upgrade)
+                .execute(&mut disk.connect().await)
+                .await
+                .unwrap();
         }
         assert_eq!(disk.scan().await[transcript.id()].facts.title(), Some("x"));
     }
@@ -270,8 +388,15 @@ async fn an_edited_transcript_gets_its_copy_later_if_the_first_try_failed_or_was
             disk.sync().await;
             disk.policy.scope = VaultScope::All;
         } else {
-            let obstacle = disk.home.folder(&format!("vault/claude/{}.jsonl.part", transcript.id()));
-            disk.start().await.1.refresh(Depth::Vault).await.unwrap_err();
+            let obstacle = disk
+                .home
+                .folder(&format!("vault/claude/{}.jsonl.part", transcript.id()));
+            disk.start()
+                .await
+                .1
+                .refresh(Depth::Vault)
+                .await
+                .unwrap_err();
             fs::remove_dir(obstacle).unwrap();
         }
         disk.sync().await;
@@ -286,23 +411,39 @@ async fn an_edited_transcript_gets_its_copy_later_if_the_first_try_failed_or_was
 #[tokio::test]
 async fn the_growing_files_of_a_live_session_are_compared_in_full_only_once_it_is_at_rest() {
     let (disk, transcript, path) = with_secret().await;
-    let subagent = disk.home.write(path.with_extension("").join("subagents/agent-a.jsonl"), transcript.text());
+    let subagent = disk.home.write(
+        path.with_extension("").join("subagents/agent-a.jsonl"),
+        transcript.text(),
+    );
     fs::write(&path, transcript.text().replace("noted", "known")).unwrap();
     disk.sync().await;
-    assert_eq!(disk.copies().len(), 3, "two of the transcript, and one of the subagent's file");
+    assert_eq!(
+        disk.copies().len(),
+        3,
+        "two of the transcript, and one of the subagent's file"
+    );
 
     let announcement = format!(r#"{{"sessionId":"{}"}}"#, transcript.id());
-    let holder = disk.home.write(format!(".claude/sessions/{}.json", std::process::id()), announcement);
+    let holder = disk.home.write(
+        format!(".claude/sessions/{}.json", std::process::id()),
+        announcement,
+    );
     let grown = EDITS[1](&transcript.clone().turn("more"));
     for file in [&path, &subagent] {
         fs::write(file, &grown).unwrap();
     }
     disk.sync().await;
-    assert_eq!((disk.sync().await.bytes_vaulted, disk.copies().len()), (0, 3));
+    assert_eq!(
+        (disk.sync().await.bytes_vaulted, disk.copies().len()),
+        (0, 3)
+    );
 
     fs::remove_file(holder).unwrap();
     disk.sync().await;
-    assert_eq!((disk.sync().await.bytes_vaulted, disk.copies().len()), (0, 5));
+    assert_eq!(
+        (disk.sync().await.bytes_vaulted, disk.copies().len()),
+        (0, 5)
+    );
     fs::remove_dir_all(disk.home.path(".claude/projects")).unwrap();
     disk.restore(transcript.id(), ACCEPT).await.unwrap();
     assert_eq!([text(&path), text(&subagent)], [grown.as_str(); 2]);
@@ -317,7 +458,13 @@ async fn counting_old_copies_does_not_read_the_copy_of_a_transcript_that_has_onl
     bytes[40] ^= 0xff;
     fs::write(copy, bytes).unwrap();
     disk.home.save(&transcript.clone().turn("more"));
-    assert_eq!(disk.history().await.old_copies(&transcript.id().into()).await, 0);
+    assert_eq!(
+        disk.history()
+            .await
+            .old_copies(&transcript.id().into())
+            .await,
+        0
+    );
 }
 
 #[tokio::test]
@@ -327,7 +474,11 @@ async fn the_only_whole_copy_is_not_counted_as_old_before_a_proof_has_seen_the_d
     disk.sync().await;
     let (text, id) = (rollout.text(), rollout.id().into());
     let reply = text.lines().find(|line| line.contains("ONE")).unwrap();
-    fs::write(disk.home.rollout(rollout.id()), text.replace(reply, &reply[..70])).unwrap();
+    fs::write(
+        disk.home.rollout(rollout.id()),
+        text.replace(reply, &reply[..70]),
+    )
+    .unwrap();
     for depth in [Depth::Fast, Depth::Vault] {
         assert_eq!(disk.history().await.old_copies(&id).await, 0);
         disk.read_through(depth).await;

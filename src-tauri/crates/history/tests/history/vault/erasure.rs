@@ -17,20 +17,33 @@ const SECRET: &str = "0kapisecret";
 impl Disk {
     /// The names of Smoor's files that have the secret, looking inside the vault's copies too.
     fn files_with_secret(&self) -> Vec<String> {
-        let is_smoors =
-            |file: &PathBuf| [".claude", ".codex"].iter().all(|home| !file.starts_with(self.home.path(home)));
+        let is_smoors = |file: &PathBuf| {
+            [".claude", ".codex"]
+                .iter()
+                .all(|home| !file.starts_with(self.home.path(home)))
+        };
         let has_secret = |file: &PathBuf| {
             let bytes = fs::read(file).unwrap();
             String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes)).contains(SECRET)
         };
         // Closing the shared memory file would drop this process's locks. It holds only page numbers.
-        let files = self.home.files("").filter(|file| is_smoors(file) && !file.to_str().unwrap().ends_with("-shm"));
-        files.filter(has_secret).map(|file| file.file_name().unwrap().to_str().unwrap().to_owned()).collect()
+        let files = self
+            .home
+            .files("")
+            .filter(|file| is_smoors(file) && !file.to_str().unwrap().ends_with("-shm"));
+        files
+            .filter(has_secret)
+            .map(|file| file.file_name().unwrap().to_str().unwrap().to_owned())
+            .collect()
     }
 
     async fn back_up_as(&self, name: &str) -> PathBuf {
         let path = self.home.path(name);
-        sqlx::query("VACUUM INTO ?").bind(path.to_str()).execute(&mut self.connect().await).await.unwrap();
+        sqlx::query("VACUUM INTO ?")
+            .bind(path.to_str())
+            .execute(&mut self.connect().await)
+            .await
+            .unwrap();
         path
     }
 }
@@ -41,19 +54,34 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
     let other = Transcript::of("/shop", &["zebra"]);
     let (disk, id) = (Disk::with(&[&first, &other]).await, first.id().to_owned());
     let path = disk.home.transcript(&id);
-    disk.home.write(path.with_extension("").join("subagents/agent-a.jsonl"), first.text());
-    disk.home.write(path.with_extension("").join("tool-results/a.txt"), SECRET);
+    disk.home.write(
+        path.with_extension("").join("subagents/agent-a.jsonl"),
+        first.text(),
+    );
+    disk.home
+        .write(path.with_extension("").join("tool-results/a.txt"), SECRET);
     disk.sync().await;
     let longer = first.turn(&format!("{} {SECRET}", noise(20_000)));
     disk.home.save(&longer);
     disk.sync().await;
-    disk.home.save(&longer.torn(&format!("THE PASSWORD IS {}", SECRET.to_uppercase())));
+    disk.home
+        .save(&longer.torn(&format!("THE PASSWORD IS {}", SECRET.to_uppercase())));
     disk.restore(&id, FROM_VAULT).await.unwrap();
 
-    disk.store.save_draft_text(&id, &format!("{} {SECRET}", noise(20_000))).await.unwrap();
+    disk.store
+        .save_draft_text(&id, &format!("{} {SECRET}", noise(20_000)))
+        .await
+        .unwrap();
     disk.store.save_draft_text(&id, SECRET).await.unwrap();
-    disk.store.save_draft_images(&id, &[SECRET.into()]).await.unwrap();
-    disk.history().await.expect_reply(&id.as_str().into(), vec![SECRET.into()]).await.unwrap();
+    disk.store
+        .save_draft_images(&id, &[SECRET.into()])
+        .await
+        .unwrap();
+    disk.history()
+        .await
+        .expect_reply(&id.as_str().into(), vec![SECRET.into()])
+        .await
+        .unwrap();
     let rows = format!(
         "ALTER TABLE sessions ADD COLUMN added_later TEXT;
          INSERT INTO sessions (id, agent, title, name, unsent, queued, added_later, state, cause, at)
@@ -61,14 +89,32 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
          UPDATE facts SET branch = '{SECRET}' WHERE session_id = '{id}';
          INSERT OR REPLACE INTO verdicts VALUES ('{id}', '{SECRET}')"
     );
-    sqlx::raw_sql(AssertSqlSafe(rows)).execute(&mut disk.connect().await).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(rows))
+        .execute(&mut disk.connect().await)
+        .await
+        .unwrap();
     disk.back_up_as("smoor.schema-6.db").await;
     let damaged = disk.back_up_as("smoor.damaged-1.db").await;
-    fs::write(&damaged, [&[7; 100], &fs::read(&damaged).unwrap()[100..]].concat()).unwrap();
-    disk.home.write("smoor.damaged-2.db", "no database, and nothing of the session");
+    fs::write(
+        &damaged,
+        [&[7; 100], &fs::read(&damaged).unwrap()[100..]].concat(),
+    )
+    .unwrap();
+    disk.home.write(
+        "smoor.damaged-2.db",
+        "no database, and nothing of the session",
+    );
 
     let before = disk.files_with_secret().join(" ");
-    for name in ["smoor.db", "search.db", "schema-6", "damaged-1", ".jsonl.zst", "a.txt.zst", &format!("{id}.jsonl ")] {
+    for name in [
+        "smoor.db",
+        "search.db",
+        "schema-6",
+        "damaged-1",
+        ".jsonl.zst",
+        "a.txt.zst",
+        &format!("{id}.jsonl "),
+    ] {
         assert!(before.contains(name), "{name} is not in {before}");
     }
     (disk, id, other.id().to_owned())
@@ -86,9 +132,16 @@ async fn no_byte_of_a_forgotten_sessions_text_is_left_and_other_sessions_keep_th
     disk.sync().await;
     assert_eq!(disk.files_with_secret(), [""; 0]);
 
-    let request: SearchRequest = serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
-    assert_eq!((disk.search(request).await.len(), disk.has_copy(&other)), (1, true));
-    let mut backup = SqliteConnection::connect(disk.home.path("smoor.schema-6.db").to_str().unwrap()).await.unwrap();
+    let request: SearchRequest =
+        serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
+    assert_eq!(
+        (disk.search(request).await.len(), disk.has_copy(&other)),
+        (1, true)
+    );
+    let mut backup =
+        SqliteConnection::connect(disk.home.path("smoor.schema-6.db").to_str().unwrap())
+            .await
+            .unwrap();
     let titles = sqlx::query_scalar::<_, String>("SELECT title FROM facts WHERE title IS NOT NULL");
     assert_eq!(titles.fetch_all(&mut backup).await.unwrap(), ["zebra"]);
     assert!(disk.home.path("smoor.damaged-2.db").exists());
@@ -99,20 +152,37 @@ async fn an_erasure_that_a_kill_interrupted_is_finished_by_the_next_run() {
     let (disk, id, _) = with_secret_everywhere().await;
     disk.store.erase(&[id.into()]).await.unwrap();
     disk.sync().await;
-    assert_eq!((disk.files_with_secret(), disk.store.pending_erasures().await.unwrap()), (Vec::new(), Vec::new()));
+    assert_eq!(
+        (
+            disk.files_with_secret(),
+            disk.store.pending_erasures().await.unwrap()
+        ),
+        (Vec::new(), Vec::new())
+    );
 }
 
 #[tokio::test]
 async fn a_codex_threads_name_and_its_subagents_text_go_too() {
     let parent = Rollout::new("/shop").turn(SECRET);
-    let helper = parent.child(serde_json::json!({"parent_thread_id": parent.id()})).turn(SECRET);
+    let helper = parent
+        .child(serde_json::json!({"parent_thread_id": parent.id()}))
+        .turn(SECRET);
     let disk = Disk::with_rollouts(&[&parent, &helper]).await;
     let naming = serde_json::json!({"id": parent.id(), "thread_name": SECRET});
-    disk.home.write(".codex/session_index.jsonl", format!("{naming}\n"));
+    disk.home
+        .write(".codex/session_index.jsonl", format!("{naming}\n"));
     disk.sync().await;
     assert!(!disk.files_with_secret().is_empty());
-    disk.start().await.1.forget(parent.id().into()).await.unwrap();
-    disk.home.write(".codex/session_index.jsonl", format!("{naming}\n{naming}\n"));
+    disk.start()
+        .await
+        .1
+        .forget(parent.id().into())
+        .await
+        .unwrap();
+    disk.home.write(
+        ".codex/session_index.jsonl",
+        format!("{naming}\n{naming}\n"),
+    );
     disk.sync().await;
     assert_eq!(disk.files_with_secret(), [""; 0]);
 }

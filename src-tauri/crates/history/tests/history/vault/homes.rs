@@ -16,17 +16,35 @@ const PERSONAL: &str = ".claude";
 
 impl Disk {
     fn save_in(&self, home: &str, transcript: &Transcript) -> PathBuf {
-        self.home.write(Path::new(home).join(transcript.place()), transcript.text())
+        self.home
+            .write(Path::new(home).join(transcript.place()), transcript.text())
     }
 
     /// Restores a session, and returns the home that its agent would be started in.
     async fn home_of_restore(&self, id: &str, chosen: Option<&str>) -> Result<PathBuf, Refusal> {
-        let subject = Subject { home: chosen.map(|home| self.home.path(home)), ..self.subject(id, UNASKED).await };
+        let subject = Subject {
+            home: chosen.map(|home| self.home.path(home)),
+            ..self.subject(id, UNASKED).await
+        };
         let history = self.history().await;
         history.prove(subject.clone()).await?;
-        let command = history.for_terminal(Subject { home: None, ..subject }, None).await?;
-        let (_, home) = command.get_envs().find(|(name, _)| *name == "CLAUDE_CONFIG_DIR").unwrap();
-        Ok(Path::new(home.unwrap()).strip_prefix(self.home.path("")).unwrap().into())
+        let command = history
+            .for_terminal(
+                Subject {
+                    home: None,
+                    ..subject
+                },
+                None,
+            )
+            .await?;
+        let (_, home) = command
+            .get_envs()
+            .find(|(name, _)| *name == "CLAUDE_CONFIG_DIR")
+            .unwrap();
+        Ok(Path::new(home.unwrap())
+            .strip_prefix(self.home.path(""))
+            .unwrap()
+            .into())
     }
 }
 
@@ -48,7 +66,12 @@ async fn a_home_that_is_no_longer_configured_is_still_read_and_gets_its_sessions
         match database {
             "current" => {}
             "lost" => disk.lose_database().await,
-            _ => drop(sqlx::query("DELETE FROM session_homes").execute(&mut disk.connect().await).await.unwrap()),
+            _ => drop(
+                sqlx::query("DELETE FROM session_homes")
+                    .execute(&mut disk.connect().await)
+                    .await
+                    .unwrap(),
+            ),
         }
         let longer = transcript.turn("three");
         disk.save_in(WORK, &longer);
@@ -56,34 +79,84 @@ async fn a_home_that_is_no_longer_configured_is_still_read_and_gets_its_sessions
         assert_eq!(disk.requests_of([longer.id()]).await, [3], "{database}");
 
         fs::remove_file(&path).unwrap();
-        assert_eq!(disk.home_of_restore(longer.id(), None).await, Ok(WORK.into()), "{database}");
-        assert_eq!((text(&path), disk.home.files(PERSONAL).count()), (longer.text(), 0));
+        assert_eq!(
+            disk.home_of_restore(longer.id(), None).await,
+            Ok(WORK.into()),
+            "{database}"
+        );
+        assert_eq!(
+            (text(&path), disk.home.files(PERSONAL).count()),
+            (longer.text(), 0)
+        );
     }
 }
 
 #[tokio::test]
 async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses() {
     let (disk, transcript, path) = found_at_work().await;
-    let (id, result) = (transcript.id(), transcript.place().with_extension("").join("tool-results/a.txt"));
+    let (id, result) = (
+        transcript.id(),
+        transcript
+            .place()
+            .with_extension("")
+            .join("tool-results/a.txt"),
+    );
     disk.home.write(Path::new(WORK).join(&result), "result");
     disk.sync().await;
     let other = disk.home.folder("other");
     disk.home.write("other/.credentials.json", "{}");
-    assert_eq!(disk.home_of_restore(id, Some("other")).await.unwrap_err().code(), RefusalCode::Unsupported);
+    assert_eq!(
+        disk.home_of_restore(id, Some("other"))
+            .await
+            .unwrap_err()
+            .code(),
+        RefusalCode::Unsupported
+    );
 
     fs::remove_dir_all(disk.home.path("work")).unwrap();
-    disk.assert_refused(id, disk.home.path(WORK).to_str().unwrap(), &[Remedy::ChooseHome]).await;
+    disk.assert_refused(
+        id,
+        disk.home.path(WORK).to_str().unwrap(),
+        &[Remedy::ChooseHome],
+    )
+    .await;
     assert_eq!(
         disk.home_of_restore(id, Some("typo")).await,
-        Err(Refusal::HomeMissing { home: disk.home.path("typo") })
+        Err(Refusal::HomeMissing {
+            home: disk.home.path("typo")
+        })
     );
-    assert_eq!((path.exists(), disk.home.files(PERSONAL).count()), (false, 0));
-    assert_eq!(disk.history().await.excerpt(&"claude".into(), &id.into(), 9).await.unwrap().entries.len(), 4);
+    assert_eq!(
+        (path.exists(), disk.home.files(PERSONAL).count()),
+        (false, 0)
+    );
+    assert_eq!(
+        disk.history()
+            .await
+            .excerpt(&"claude".into(), &id.into(), 9)
+            .await
+            .unwrap()
+            .entries
+            .len(),
+        4
+    );
 
-    assert_eq!(disk.home_of_restore(id, Some("other")).await, Ok("other".into()));
-    assert_eq!([transcript.place(), result].map(|place| text(&other.join(place))), [&transcript.text(), "result"]);
+    assert_eq!(
+        disk.home_of_restore(id, Some("other")).await,
+        Ok("other".into())
+    );
+    assert_eq!(
+        [transcript.place(), result].map(|place| text(&other.join(place))),
+        [&transcript.text(), "result"]
+    );
     disk.save_in("other", &transcript.clone().turn("three"));
-    assert_eq!((disk.home_of_restore(id, None).await, disk.requests_of([id]).await), (Ok("other".into()), [3]));
+    assert_eq!(
+        (
+            disk.home_of_restore(id, None).await,
+            disk.requests_of([id]).await
+        ),
+        (Ok("other".into()), [3])
+    );
 }
 
 #[tokio::test]
@@ -91,13 +164,23 @@ async fn a_home_that_was_moved_is_used_in_its_new_place_once_it_is_configured_or
     for is_configured in [true, false] {
         let (mut disk, transcript, path) = found_at_work().await;
         fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
-        disk.extra_homes.extend(is_configured.then(|| disk.home.path("moved")));
+        disk.extra_homes
+            .extend(is_configured.then(|| disk.home.path("moved")));
         let chosen = (!is_configured).then_some("moved");
-        assert_eq!(disk.home_of_restore(transcript.id(), chosen).await, Ok("moved".into()));
+        assert_eq!(
+            disk.home_of_restore(transcript.id(), chosen).await,
+            Ok("moved".into())
+        );
 
         disk.extra_homes.clear();
         fs::remove_file(disk.home.path("moved").join(transcript.place())).unwrap();
-        assert_eq!((disk.home_of_restore(transcript.id(), None).await, path.exists()), (Ok("moved".into()), false));
+        assert_eq!(
+            (
+                disk.home_of_restore(transcript.id(), None).await,
+                path.exists()
+            ),
+            (Ok("moved".into()), false)
+        );
     }
 }
 
@@ -110,15 +193,24 @@ async fn of_a_home_and_its_copy_the_one_with_the_whole_conversation_is_used() {
         if let Some(home) = turn_added_in {
             disk.save_in(home, &transcript.clone().turn("three"));
         }
-        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+        assert_eq!(
+            disk.home_of_restore(transcript.id(), None).await,
+            Ok(expected.into())
+        );
 
         // What was left behind does not draw the session back, whichever home is configured next.
         disk.sync().await;
         disk.account = disk.home.path("work");
-        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+        assert_eq!(
+            disk.home_of_restore(transcript.id(), None).await,
+            Ok(expected.into())
+        );
         assert_eq!(disk.sync().await.bytes_vaulted, 0);
         fs::remove_file(disk.home.path(expected).join(transcript.place())).unwrap();
-        assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(expected.into()));
+        assert_eq!(
+            disk.home_of_restore(transcript.id(), None).await,
+            Ok(expected.into())
+        );
     }
 }
 
@@ -127,10 +219,22 @@ async fn copies_that_have_gone_separate_ways_are_left_to_the_user() {
     let (disk, transcript, path) = found_at_work().await;
     disk.save_in(WORK, &transcript.clone().turn("here"));
     let other = disk.save_in(PERSONAL, &transcript.clone().turn("there"));
-    let refusal = disk.home_of_restore(transcript.id(), None).await.unwrap_err();
-    assert_eq!(refusal, Refusal::Duplicate { first: other.clone(), second: path });
+    let refusal = disk
+        .home_of_restore(transcript.id(), None)
+        .await
+        .unwrap_err();
+    assert_eq!(
+        refusal,
+        Refusal::Duplicate {
+            first: other.clone(),
+            second: path
+        }
+    );
     fs::remove_file(other).unwrap();
-    assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(WORK.into()));
+    assert_eq!(
+        disk.home_of_restore(transcript.id(), None).await,
+        Ok(WORK.into())
+    );
 }
 
 #[tokio::test]
@@ -141,7 +245,10 @@ async fn a_stale_copy_in_another_home_is_never_resumed_silently() {
     disk.save_in(WORK, &longer);
     disk.sync().await;
     fs::remove_file(&path).unwrap();
-    assert_eq!((disk.home_of_restore(longer.id(), None).await, text(&path)), (Ok(WORK.into()), longer.text()));
+    assert_eq!(
+        (disk.home_of_restore(longer.id(), None).await, text(&path)),
+        (Ok(WORK.into()), longer.text())
+    );
 
     // Only a scan has seen the last turn, so no fingerprint shows its loss.
     let (disk, transcript, _) = found_at_work().await;
@@ -149,16 +256,23 @@ async fn a_stale_copy_in_another_home_is_never_resumed_silently() {
     disk.scan().await;
     fs::remove_dir_all(disk.home.path("work")).unwrap();
     disk.save_in(PERSONAL, &transcript);
-    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept]).await;
+    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept])
+        .await;
 }
 
 #[tokio::test]
 async fn no_other_file_than_the_one_that_was_proved_is_handed_to_the_agent() {
     let (disk, transcript, path) = found_at_work().await;
-    let (history, subject) = (disk.history().await, disk.subject(transcript.id(), UNASKED).await);
+    let (history, subject) = (
+        disk.history().await,
+        disk.subject(transcript.id(), UNASKED).await,
+    );
     history.prove(subject.clone()).await.unwrap();
     disk.save_in(PERSONAL, &transcript);
-    assert_eq!(history.for_terminal(subject, None).await.unwrap_err(), Refusal::Changing { path });
+    assert_eq!(
+        history.for_terminal(subject, None).await.unwrap_err(),
+        Refusal::Changing { path }
+    );
 }
 
 #[tokio::test]
@@ -167,15 +281,25 @@ async fn a_link_from_another_home_does_not_move_the_session_there() {
     let link = disk.save_in(PERSONAL, &transcript);
     fs::remove_file(&link).unwrap();
     std::os::unix::fs::symlink(path, link).unwrap();
-    assert_eq!(disk.home_of_restore(transcript.id(), None).await, Ok(WORK.into()));
+    assert_eq!(
+        disk.home_of_restore(transcript.id(), None).await,
+        Ok(WORK.into())
+    );
 }
 
 #[tokio::test]
 async fn a_transcript_in_another_home_draws_no_vault_copy_there_while_the_own_home_is_away() {
     for has_diverged in [false, true] {
         let (disk, transcript, _) = found_at_work().await;
-        let other = if has_diverged { transcript.clone().turn("there") } else { transcript.clone() };
-        let (longer, id) = (transcript.clone().turn("three").turn("four"), transcript.id());
+        let other = if has_diverged {
+            transcript.clone().turn("there")
+        } else {
+            transcript.clone()
+        };
+        let (longer, id) = (
+            transcript.clone().turn("three").turn("four"),
+            transcript.id(),
+        );
         disk.save_in(WORK, &longer);
         disk.sync().await;
         let personal = disk.save_in(PERSONAL, &other);
@@ -185,22 +309,40 @@ async fn a_transcript_in_another_home_draws_no_vault_copy_there_while_the_own_ho
         disk.save_in(PERSONAL, &other);
         disk.sync().await;
 
-        let home_missing = Refusal::HomeMissing { home: disk.home.path(WORK) };
+        let home_missing = Refusal::HomeMissing {
+            home: disk.home.path(WORK),
+        };
         for consent in [UNASKED, FROM_VAULT] {
             assert_eq!(disk.restore(id, consent).await.unwrap_err(), home_missing);
         }
-        assert_eq!(disk.start().await.1.drop_old_copies(&id.into()).await, Err(home_missing));
+        assert_eq!(
+            disk.start().await.1.drop_old_copies(&id.into()).await,
+            Err(home_missing)
+        );
         assert_eq!((text(&personal), disk.copies().len()), (other.text(), 1));
 
         fs::create_dir_all(disk.home.path(WORK)).unwrap();
         if has_diverged {
             let refusal = disk.restore(id, FROM_VAULT).await.unwrap_err();
-            assert!(refusal.to_string().contains(personal.to_str().unwrap()), "{refusal}");
-            assert!(disk.start().await.1.drop_old_copies(&id.into()).await.is_err());
+            assert!(
+                refusal.to_string().contains(personal.to_str().unwrap()),
+                "{refusal}"
+            );
+            assert!(
+                disk.start()
+                    .await
+                    .1
+                    .drop_old_copies(&id.into())
+                    .await
+                    .is_err()
+            );
             fs::remove_file(&personal).unwrap();
         }
         assert_eq!(disk.home_of_restore(id, None).await, Ok(WORK.into()));
-        assert_eq!(text(&disk.home.path(WORK).join(longer.place())), longer.text());
+        assert_eq!(
+            text(&disk.home.path(WORK).join(longer.place())),
+            longer.text()
+        );
     }
 }
 
@@ -209,14 +351,18 @@ async fn a_forks_base_is_not_put_into_another_home_unasked() {
     let parent = Rollout::new("/shop").turn("one");
     let (fork, mut disk) = (parent.fork().turn("two"), Disk::new().await);
     for rollout in [&parent, &fork] {
-        disk.home.write(Path::new("work/.codex").join(rollout.place()), rollout.text());
+        disk.home.write(
+            Path::new("work/.codex").join(rollout.place()),
+            rollout.text(),
+        );
     }
     disk.account = disk.home.path("work");
     disk.sync().await;
     disk.account = disk.home.path("");
     disk.home.save_rollout(&fork);
     fs::remove_dir_all(disk.home.path("work")).unwrap();
-    disk.assert_refused(fork.id(), "which is gone", &[Remedy::ChooseHome]).await;
+    disk.assert_refused(fork.id(), "which is gone", &[Remedy::ChooseHome])
+        .await;
     assert_eq!(disk.home.files(".codex").count(), 1);
 }
 
@@ -225,10 +371,19 @@ async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
     let (disk, transcript, _) = found_at_work().await;
     fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
     disk.save_in("moved", &transcript.clone().torn("ONE"));
-    let subject = Subject { home: Some(disk.home.path("moved")), ..disk.subject(transcript.id(), UNASKED).await };
+    let subject = Subject {
+        home: Some(disk.home.path("moved")),
+        ..disk.subject(transcript.id(), UNASKED).await
+    };
     let copy = disk.history().await.repair(subject.clone()).await.unwrap();
-    assert_eq!(disk.history().await.repair(subject).await.as_ref(), Ok(&copy));
-    assert_eq!(disk.home_of_restore(copy.as_str(), Some("moved")).await, Ok("moved".into()));
+    assert_eq!(
+        disk.history().await.repair(subject).await.as_ref(),
+        Ok(&copy)
+    );
+    assert_eq!(
+        disk.home_of_restore(copy.as_str(), Some("moved")).await,
+        Ok("moved".into())
+    );
 }
 
 #[tokio::test]
@@ -237,11 +392,21 @@ async fn a_folder_that_is_not_a_home_is_refused_and_the_choice_can_be_corrected(
     fs::rename(disk.home.path("work"), disk.home.path("moved")).unwrap();
     disk.home.write("moved/.claude.json", "{}");
     disk.home.write("code/projects/shop/README.md", "");
-    for (folder, words) in [("moved", "moved/.claude is. Choose that"), ("code", "no sign-in and no conversations")] {
-        let refusal = disk.home_of_restore(transcript.id(), Some(folder)).await.unwrap_err();
+    for (folder, words) in [
+        ("moved", "moved/.claude is. Choose that"),
+        ("code", "no sign-in and no conversations"),
+    ] {
+        let refusal = disk
+            .home_of_restore(transcript.id(), Some(folder))
+            .await
+            .unwrap_err();
         assert!(refusal.to_string().contains(words), "{refusal}");
         assert_eq!(refusal.remedies(), [Remedy::ChooseHome]);
         assert!(!disk.home.path(folder).join(transcript.place()).exists());
     }
-    assert_eq!(disk.home_of_restore(transcript.id(), Some("moved/.claude")).await, Ok("moved/.claude".into()));
+    assert_eq!(
+        disk.home_of_restore(transcript.id(), Some("moved/.claude"))
+            .await,
+        Ok("moved/.claude".into())
+    );
 }

@@ -20,28 +20,64 @@ fn make_pipe(path: &std::path::Path) {
 
 #[tokio::test]
 async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() {
-    let (small, stuck) = (Transcript::of("/shop", &["one"]), Transcript::of("/shop", &["other"]));
+    let (small, stuck) = (
+        Transcript::of("/shop", &["one"]),
+        Transcript::of("/shop", &["other"]),
+    );
     let disk = Disk::with(&[&small.clone().turn("two")]).await;
     disk.sync().await;
     let wake = disk.subject(small.id(), UNASKED).await;
 
     // The vault copies the tool result, and then cannot open the transcript's copy until the pipe has a reader.
     let path = disk.home.save(&stuck);
-    disk.home.write(path.with_extension("").join("tool-results/a.txt"), "result");
-    let pipe = disk.home.path(format!("vault/claude/{}.jsonl.part", stuck.id()));
+    disk.home
+        .write(path.with_extension("").join("tool-results/a.txt"), "result");
+    let pipe = disk
+        .home
+        .path(format!("vault/claude/{}.jsonl.part", stuck.id()));
     make_pipe(&pipe);
     let (history, follower) = disk.start().await;
     let copying = tokio::spawn(async move { follower.refresh(Depth::Vault).await });
-    let first_copy = disk.home.path(format!("vault/claude/{}/tool-results/a.txt.zst", stuck.id()));
-    look_until("the copying to begin", async || first_copy.exists().then_some(())).await;
+    let first_copy = disk.home.path(format!(
+        "vault/claude/{}/tool-results/a.txt.zst",
+        stuck.id()
+    ));
+    look_until("the copying to begin", async || {
+        first_copy.exists().then_some(())
+    })
+    .await;
 
-    eventually("the wake", history.prove(wake.clone())).await.unwrap();
+    eventually("the wake", history.prove(wake.clone()))
+        .await
+        .unwrap();
     disk.home.save(&small);
-    eventually("the accepted cut", history.prove(Subject { consent: ACCEPT, ..wake.clone() })).await.unwrap();
+    eventually(
+        "the accepted cut",
+        history.prove(Subject {
+            consent: ACCEPT,
+            ..wake.clone()
+        }),
+    )
+    .await
+    .unwrap();
     disk.home.save(&small.clone().turn("three"));
-    eventually("the park", history.prove(Subject { purpose: Purpose::Stop, ..wake.clone() })).await.unwrap();
+    eventually(
+        "the park",
+        history.prove(Subject {
+            purpose: Purpose::Stop,
+            ..wake.clone()
+        }),
+    )
+    .await
+    .unwrap();
     fs::remove_file(disk.home.transcript(small.id())).unwrap();
-    assert_eq!(eventually("the wake from the vault", history.prove(wake)).await.unwrap().turns, 2);
+    assert_eq!(
+        eventually("the wake from the vault", history.prove(wake))
+            .await
+            .unwrap()
+            .turns,
+        2
+    );
     assert!(!copying.is_finished());
 
     let _reader = File::options().read(true).write(true).open(pipe).unwrap();
@@ -53,13 +89,35 @@ async fn a_folder_whose_name_is_not_utf8_is_named_and_every_session_is_proved_an
     let [good, odd] = ["/shop", "/latin"].map(|folder| Transcript::of(folder, &["zebra"]));
     let disk = Disk::with(&[&good, &odd]).await;
     let folder = disk.home.path(".claude/projects/-latin");
-    fs::rename(&folder, folder.with_file_name(OsStr::from_bytes(b"-latin\xe9"))).unwrap();
-    assert_eq!((disk.sync().await.sessions_proved, disk.has_copy(good.id())), (2, true));
+    fs::rename(
+        &folder,
+        folder.with_file_name(OsStr::from_bytes(b"-latin\xe9")),
+    )
+    .unwrap();
+    assert_eq!(
+        (disk.sync().await.sessions_proved, disk.has_copy(good.id())),
+        (2, true)
+    );
 
-    let named = disk.history().await.transcripts_and_prices().remove(0).message;
-    assert!(named.contains(odd.id()) && named.contains("not UTF-8"), "{named}");
-    let request: SearchRequest = serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
-    assert_eq!((disk.search(request).await.len(), disk.requests_of([good.id(), odd.id()]).await), (2, [1, 1]));
+    let named = disk
+        .history()
+        .await
+        .transcripts_and_prices()
+        .remove(0)
+        .message;
+    assert!(
+        named.contains(odd.id()) && named.contains("not UTF-8"),
+        "{named}"
+    );
+    let request: SearchRequest =
+        serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
+    assert_eq!(
+        (
+            disk.search(request).await.len(),
+            disk.requests_of([good.id(), odd.id()]).await
+        ),
+        (2, [1, 1])
+    );
     assert_eq!(disk.restore(odd.id(), UNASKED).await.unwrap().turns, 1);
 }
 
@@ -68,17 +126,51 @@ async fn a_file_that_cannot_be_copied_is_named_and_the_rest_of_its_session_is_co
     let transcript = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&transcript]).await;
     let longest_name = "a".repeat(255);
-    disk.home.write(disk.home.transcript(transcript.id()).with_extension("").join(&longest_name), "result");
+    disk.home.write(
+        disk.home
+            .transcript(transcript.id())
+            .with_extension("")
+            .join(&longest_name),
+        "result",
+    );
     let (history, follower) = disk.start().await;
-    assert!(follower.refresh(Depth::Vault).await.unwrap_err().contains(&longest_name));
-    assert_eq!(history.cached_verdicts(&[transcript.id().into()]).await.unwrap().len(), 1);
-    assert!(disk.home.path(format!("vault/claude/{}.jsonl.zst", transcript.id())).exists());
+    assert!(
+        follower
+            .refresh(Depth::Vault)
+            .await
+            .unwrap_err()
+            .contains(&longest_name)
+    );
+    assert_eq!(
+        history
+            .cached_verdicts(&[transcript.id().into()])
+            .await
+            .unwrap()
+            .len(),
+        1
+    );
+    assert!(
+        disk.home
+            .path(format!("vault/claude/{}.jsonl.zst", transcript.id()))
+            .exists()
+    );
 }
 
 #[tokio::test]
 async fn a_pipe_with_a_transcripts_name_is_never_opened() {
     let rollout = Rollout::new("/shop").turn("one");
     let disk = Disk::with_rollouts(&[&rollout]).await;
-    make_pipe(&disk.home.path(".codex/sessions").join(rollout.name().replace("2026", "2027")));
-    assert_eq!(eventually("the restore", disk.restore(rollout.id(), UNASKED)).await.unwrap().turns, 1);
+    make_pipe(
+        &disk
+            .home
+            .path(".codex/sessions")
+            .join(rollout.name().replace("2026", "2027")),
+    );
+    assert_eq!(
+        eventually("the restore", disk.restore(rollout.id(), UNASKED))
+            .await
+            .unwrap()
+            .turns,
+        1
+    );
 }

@@ -18,18 +18,35 @@ use smoor_core::{Refusal, Remedy, Whole};
 
 use crate::disk::Disk;
 
-const FROM_VAULT: Consent = Consent { from_vault: true, accept: false, start_work: false };
-const UNASKED: Consent = Consent { from_vault: false, ..FROM_VAULT };
-const ACCEPT: Consent = Consent { accept: true, ..UNASKED };
+const FROM_VAULT: Consent = Consent {
+    from_vault: true,
+    accept: false,
+    start_work: false,
+};
+const UNASKED: Consent = Consent {
+    from_vault: false,
+    ..FROM_VAULT
+};
+const ACCEPT: Consent = Consent {
+    accept: true,
+    ..UNASKED
+};
 
 impl Disk {
     async fn subject(&self, id: &str, consent: Consent) -> Subject {
         let agent = self.scan().await.remove(id).unwrap().agent;
-        Subject { folder: Some(self.home.path("")), consent, ..Subject::new(id.into(), agent, Purpose::Run) }
+        Subject {
+            folder: Some(self.home.path("")),
+            consent,
+            ..Subject::new(id.into(), agent, Purpose::Run)
+        }
     }
 
     async fn restore(&self, id: &str, consent: Consent) -> Result<Whole, Refusal> {
-        self.history().await.prove(self.subject(id, consent).await).await
+        self.history()
+            .await
+            .prove(self.subject(id, consent).await)
+            .await
     }
 
     /// Asserts that a plain restore is refused in these words, with these remedies.
@@ -43,11 +60,17 @@ impl Disk {
     }
 
     fn copies(&self) -> Vec<PathBuf> {
-        if self.home.path("vault").exists() { self.home.files("vault").collect() } else { Vec::new() }
+        if self.home.path("vault").exists() {
+            self.home.files("vault").collect()
+        } else {
+            Vec::new()
+        }
     }
 
     fn has_copy(&self, id: &str) -> bool {
-        self.copies().iter().any(|copy| copy.to_str().unwrap().contains(id))
+        self.copies()
+            .iter()
+            .any(|copy| copy.to_str().unwrap().contains(id))
     }
 }
 
@@ -57,5 +80,7 @@ fn text(path: &Path) -> String {
 
 /// Text that compresses by no more than a quarter.
 fn noise(bytes: usize) -> String {
-    std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect()
+    std::iter::repeat_with(fastrand::alphanumeric)
+        .take(bytes)
+        .collect()
 }

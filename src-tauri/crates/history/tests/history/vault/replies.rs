@@ -17,12 +17,21 @@ fn marker(transcript: &Transcript, reply: &str) -> Vec<String> {
 
 impl Disk {
     async fn expect(&self, id: &str, marker: Vec<String>) {
-        self.history().await.expect_reply(&id.into(), marker).await.unwrap();
+        self.history()
+            .await
+            .expect_reply(&id.into(), marker)
+            .await
+            .unwrap();
     }
 
     async fn cached_reason(&self, id: &str) -> Option<RefusalCode> {
         self.sync().await;
-        self.history().await.cached_verdicts(&[id.into()]).await.unwrap()[&id.into()].reason
+        self.history()
+            .await
+            .cached_verdicts(&[id.into()])
+            .await
+            .unwrap()[&id.into()]
+            .reason
     }
 }
 
@@ -32,13 +41,24 @@ async fn a_lost_reply_is_refused_after_every_restart_until_it_is_accepted() {
         let saved = Transcript::of("/shop", &["one"]);
         let disk = Disk::with(&[&saved]).await;
         assert_eq!(disk.cached_reason(saved.id()).await, None);
-        disk.expect(saved.id(), marker(&saved.clone().turn("two"), "TWO")).await;
+        disk.expect(saved.id(), marker(&saved.clone().turn("two"), "TWO"))
+            .await;
         if is_deleted {
             fs::remove_file(disk.home.transcript(saved.id())).unwrap();
         }
-        assert_eq!(disk.cached_reason(saved.id()).await, Some(RefusalCode::ReplyLost));
-        disk.assert_refused(saved.id(), "did not save its last reply", &[Remedy::Accept]).await;
-        assert_eq!(disk.restore(saved.id(), FROM_VAULT).await.unwrap_err().code(), RefusalCode::ReplyLost);
+        assert_eq!(
+            disk.cached_reason(saved.id()).await,
+            Some(RefusalCode::ReplyLost)
+        );
+        disk.assert_refused(saved.id(), "did not save its last reply", &[Remedy::Accept])
+            .await;
+        assert_eq!(
+            disk.restore(saved.id(), FROM_VAULT)
+                .await
+                .unwrap_err()
+                .code(),
+            RefusalCode::ReplyLost
+        );
 
         disk.restore(saved.id(), ACCEPT).await.unwrap();
         assert_eq!(disk.cached_reason(saved.id()).await, None);
@@ -52,16 +72,28 @@ async fn a_reply_that_a_park_missed_is_not_wiped_by_a_later_one_and_is_settled_o
     let (two, later) = (one.clone().turn("two"), one.clone().turn("later"));
     let disk = Disk::with(&[&one]).await;
     let subject = disk.subject(one.id(), UNASKED).await;
-    let park = |last_reply| Subject { purpose: Purpose::Stop, last_reply, ..subject.clone() };
+    let park = |last_reply| Subject {
+        purpose: Purpose::Stop,
+        last_reply,
+        ..subject.clone()
+    };
     let history = disk.history().await;
-    assert_eq!(history.prove(park(marker(&two, "TWO"))).await, Err(Refusal::ReplyNotSaved));
+    assert_eq!(
+        history.prove(park(marker(&two, "TWO"))).await,
+        Err(Refusal::ReplyNotSaved)
+    );
 
     disk.home.save(&later);
     disk.expect(one.id(), marker(&later, "LATER")).await;
-    assert_eq!(history.prove(park(marker(&later, "LATER"))).await, Err(Refusal::ReplyNotSaved));
-    disk.assert_refused(one.id(), "did not save its last reply", &[Remedy::Accept]).await;
+    assert_eq!(
+        history.prove(park(marker(&later, "LATER"))).await,
+        Err(Refusal::ReplyNotSaved)
+    );
+    disk.assert_refused(one.id(), "did not save its last reply", &[Remedy::Accept])
+        .await;
 
-    disk.home.save(&later.line(two.record("two")).line(two.record("TWO")));
+    disk.home
+        .save(&later.line(two.record("two")).line(two.record("TWO")));
     disk.restore(one.id(), UNASKED).await.unwrap();
     let seen = disk.store.seen(&[one.id().into()]).await.unwrap();
     assert_eq!(seen[&subject.id].replies, []);
@@ -73,23 +105,38 @@ async fn a_check_waits_for_a_running_agent_to_write_the_turn_that_has_just_ended
     let (disk, two) = (Disk::with(&[&one]).await, one.clone().turn("two"));
     disk.expect(one.id(), marker(&two, "TWO")).await;
     let (history, at_rest) = (disk.history().await, disk.subject(one.id(), UNASKED).await);
-    let running = Subject { own_pid: Some(std::process::id()), ..at_rest.clone() };
+    let running = Subject {
+        own_pid: Some(std::process::id()),
+        ..at_rest.clone()
+    };
     let write_late = async {
-        assert_eq!(history.check(at_rest).await.unwrap_err().code(), RefusalCode::ReplyLost);
+        assert_eq!(
+            history.check(at_rest).await.unwrap_err().code(),
+            RefusalCode::ReplyLost
+        );
         disk.home.save(&two);
     };
-    assert_eq!(tokio::join!(history.check(running), write_late).0.unwrap().turns, 2);
+    assert_eq!(
+        tokio::join!(history.check(running), write_late)
+            .0
+            .unwrap()
+            .turns,
+        2
+    );
 }
 
 #[tokio::test]
 async fn a_reply_that_a_revert_took_back_or_a_migration_rewrote_is_not_lost() {
-    let completed = |rollout: Rollout| rollout.event(json!({"type": "task_complete", "turn_id": "turn-2"}));
+    let completed =
+        |rollout: Rollout| rollout.event(json!({"type": "task_complete", "turn_id": "turn-2"}));
     let marker = || vec!["\"task_complete\"".to_owned(), "turn-2".to_owned()];
     let first = Rollout::new("/shop").turn("one");
     let disk = Disk::with_rollouts(&[&completed(first.clone().turn("two"))]).await;
     disk.expect(first.id(), marker()).await;
     let segment = first.fork();
-    let name = first.name().replace(".jsonl", &format!("_{}.jsonl", segment.id()));
+    let name = first
+        .name()
+        .replace(".jsonl", &format!("_{}.jsonl", segment.id()));
     let path = disk.home.rollout(first.id()).with_file_name(name);
     fs::write(path, segment.text().replace(segment.id(), first.id())).unwrap();
     assert_eq!(disk.restore(first.id(), UNASKED).await.unwrap().turns, 1);

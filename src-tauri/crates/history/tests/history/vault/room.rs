@@ -14,9 +14,12 @@ use crate::disk::Disk;
 
 /// Its copy takes about three quarters of these kilobytes.
 fn unused_for(disk: &Disk, days: u64, kilobytes: usize) -> Transcript {
-    let transcript = Transcript::new("/shop").prompt(&noise(kilobytes * 1_000)).reply("done");
+    let transcript = Transcript::new("/shop")
+        .prompt(&noise(kilobytes * 1_000))
+        .reply("done");
     let file = File::open(disk.home.save(&transcript)).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_hours(24 * days)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_hours(24 * days))
+        .unwrap();
     transcript
 }
 
@@ -31,10 +34,16 @@ async fn those_nearest_the_sweep_have_first_claim_on_the_room() {
     let disk = with_room_for_two().await;
     let [new, middle, old] = [1, 10, 20].map(|days| unused_for(&disk, days, 100));
     disk.sync().await;
-    assert_eq!([&new, &middle, &old].map(|it| disk.has_copy(it.id())), [false, true, true]);
+    assert_eq!(
+        [&new, &middle, &old].map(|it| disk.has_copy(it.id())),
+        [false, true, true]
+    );
     let oldest = unused_for(&disk, 29, 100);
     disk.sync().await;
-    assert_eq!([&new, &middle, &old, &oldest].map(|it| disk.has_copy(it.id())), [false, false, true, true]);
+    assert_eq!(
+        [&new, &middle, &old, &oldest].map(|it| disk.has_copy(it.id())),
+        [false, false, true, true]
+    );
 }
 
 #[tokio::test]
@@ -43,12 +52,19 @@ async fn a_sole_copy_is_never_dropped_nor_one_whose_original_is_damaged() {
     let [swept, damaged] = [1, 2].map(|days| unused_for(&disk, days, 100));
     disk.sync().await;
     fs::remove_file(disk.home.transcript(swept.id())).unwrap();
-    fs::write(disk.home.transcript(damaged.id()), damaged.text().replacen("user", "\0\0\0\0", 1)).unwrap();
+    fs::write(
+        disk.home.transcript(damaged.id()),
+        damaged.text().replacen("user", "\0\0\0\0", 1),
+    )
+    .unwrap();
     let urgent = unused_for(&disk, 29, 100);
     disk.sync().await;
     disk.policy.max_size = ByteSize::b(0);
     disk.sync().await;
-    assert_eq!([&swept, &damaged, &urgent].map(|it| disk.has_copy(it.id())), [true, true, false]);
+    assert_eq!(
+        [&swept, &damaged, &urgent].map(|it| disk.has_copy(it.id())),
+        [true, true, false]
+    );
 }
 
 #[tokio::test]
@@ -58,7 +74,10 @@ async fn a_session_too_large_for_the_vault_takes_no_room_from_others() {
     disk.sync().await;
     let huge = unused_for(&disk, 29, 400);
     disk.sync().await;
-    assert_eq!([&small, &huge].map(|it| disk.has_copy(it.id())), [true, false]);
+    assert_eq!(
+        [&small, &huge].map(|it| disk.has_copy(it.id())),
+        [true, false]
+    );
 
     disk.policy.max_size = ByteSize::kb(10);
     disk.sync().await;
@@ -72,7 +91,10 @@ async fn a_vault_that_is_off_takes_nothing_and_still_gives_what_it_has() {
     disk.sync().await;
     (disk.policy.scope, disk.policy.max_size) = (VaultScope::Off, ByteSize::b(0));
     let after = unused_for(&disk, 1, 1);
-    assert_eq!((disk.sync().await.sessions_proved, disk.has_copy(after.id())), (1, false));
+    assert_eq!(
+        (disk.sync().await.sessions_proved, disk.has_copy(after.id())),
+        (1, false)
+    );
     fs::remove_file(disk.home.transcript(before.id())).unwrap();
     assert_eq!(disk.restore(before.id(), UNASKED).await.unwrap().turns, 1);
 }
@@ -84,16 +106,27 @@ async fn a_vault_that_has_room_again_fills_itself() {
     let (history, follower) = disk.start_with(true, Arc::new(drop)).await;
     follower.refresh(Depth::Vault).await.unwrap();
     let is_copied = async |session: &Transcript| {
-        let copy = disk.home.path(format!("vault/claude/{}.jsonl.zst", session.id()));
+        let copy = disk
+            .home
+            .path(format!("vault/claude/{}.jsonl.zst", session.id()));
         look_until("the copy", async || copy.exists().then_some(())).await;
     };
-    assert_eq!([&newest, &new].map(|session| disk.has_copy(session.id())), [false, false]);
+    assert_eq!(
+        [&newest, &new].map(|session| disk.has_copy(session.id())),
+        [false, false]
+    );
 
     follower.forget(oldest.id().into()).await.unwrap();
     is_copied(&new).await;
 
     let path = disk.home.transcript(edited.id());
-    fs::write(&path, edited.text().replace(edited.record("done")["uuid"].as_str().unwrap(), oldest.id())).unwrap();
+    fs::write(
+        &path,
+        edited
+            .text()
+            .replace(edited.record("done")["uuid"].as_str().unwrap(), oldest.id()),
+    )
+    .unwrap();
     follower.refresh(Depth::Fast).await.unwrap();
     fs::remove_file(path).unwrap();
     follower.refresh(Depth::Vault).await.unwrap();

@@ -24,7 +24,10 @@ impl Truth {
     pub(crate) fn in_spend(json: &[u8]) -> Self {
         let rows: Vec<Value> = serde_json::from_slice(json).unwrap();
         let sum = |field| rows.iter().map(|row| row[field].as_u64().unwrap()).sum();
-        Self { requests: sum("requests"), output: sum("output") }
+        Self {
+            requests: sum("requests"),
+            output: sum("output"),
+        }
     }
 }
 
@@ -40,14 +43,24 @@ pub(crate) fn write(home: &Path, bytes: usize) -> Truth {
 }
 
 pub(crate) fn write_sessions(home: &Path, bytes: usize, usual_size: usize) -> Truth {
-    let mut author = Author { home, writer: Writer::new(1), time: Timestamp::UNIX_EPOCH, truth: Truth::default() };
+    let mut author = Author {
+        home,
+        writer: Writer::new(1),
+        time: Timestamp::UNIX_EPOCH,
+        truth: Truth::default(),
+    };
     let (mut claude, mut codex) = (0, 0);
     while claude + codex < bytes {
         let minutes = author.writer.dice.i64(0..DAYS * 24 * 60);
-        author.time = "2026-06-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(minutes);
+        author.time = "2026-06-01T00:00:00Z".parse::<Timestamp>().unwrap()
+            + SignedDuration::from_mins(minutes);
         let folder = format!("/home/dev/code/project-{}", author.writer.dice.usize(..40));
         let is_first = claude == 0 || codex == 0;
-        let size = if is_first { bytes / 16 } else { author.writer.size(usual_size).min(bytes / 50) };
+        let size = if is_first {
+            bytes / 16
+        } else {
+            author.writer.size(usual_size).min(bytes / 50)
+        };
         if claude <= 2 * codex {
             claude += author.claude_session(&folder, size, if claude == 0 { NEEDLE } else { "" });
         } else {
@@ -60,7 +73,12 @@ pub(crate) fn write_sessions(home: &Path, bytes: usize, usual_size: usize) -> Tr
 /// One session of about this size, as Claude Code or else as Codex writes it. Returns its id.
 pub(crate) fn write_one(home: &Path, is_claude: bool, bytes: usize) -> String {
     let time = "2026-06-01T00:00:00Z".parse().unwrap();
-    let mut author = Author { home, writer: Writer::new(2), time, truth: Truth::default() };
+    let mut author = Author {
+        home,
+        writer: Writer::new(2),
+        time,
+        truth: Truth::default(),
+    };
     let folder = home.to_str().unwrap().trim_end_matches('/');
     if is_claude {
         let id = author.writer.id();
@@ -74,27 +92,50 @@ pub(crate) fn write_one(home: &Path, is_claude: bool, bytes: usize) -> String {
 
 impl Author<'_> {
     fn claude_session(&mut self, folder: &str, size: usize, opening: &str) -> usize {
-        let (id, project) = (self.writer.id(), Path::new(".claude/projects").join(folder.replace('/', "-")));
+        let (id, project) = (
+            self.writer.id(),
+            Path::new(".claude/projects").join(folder.replace('/', "-")),
+        );
         let text = self.claude_lines(folder, &id, size, opening, false);
         let mut written = self.save(project.join(format!("{id}.jsonl")), &text);
         for _ in 0..size / 600_000 {
             let (size, name) = (self.writer.size(90_000), self.writer.id());
             let aside = self.claude_lines(folder, &id, size, "", true);
-            written += self.save(project.join(format!("{id}/subagents/agent-{name}.jsonl")), &aside);
+            written += self.save(
+                project.join(format!("{id}/subagents/agent-{name}.jsonl")),
+                &aside,
+            );
         }
         if opening.is_empty() && self.writer.dice.usize(..10) == 0 {
             let fork = self.writer.id();
             let own = self.claude_lines(folder, &fork, size / 2, "", false);
-            written += self.save(project.join(format!("{fork}.jsonl")), &(text.replace(&id, &fork) + &own));
+            written += self.save(
+                project.join(format!("{fork}.jsonl")),
+                &(text.replace(&id, &fork) + &own),
+            );
         }
         written
     }
 
-    fn claude_lines(&mut self, folder: &str, session: &str, size: usize, opening: &str, is_aside: bool) -> String {
+    fn claude_lines(
+        &mut self,
+        folder: &str,
+        session: &str,
+        size: usize,
+        opening: &str,
+        is_aside: bool,
+    ) -> String {
         let (mut text, mut parent, mut context) = (String::new(), json!(null), 20_000);
         while text.len() < size {
-            let prompt = format!("{} {}", if text.is_empty() { opening } else { "" }, self.writer.prose(200));
-            let mut bodies = vec![format!(r#""type":"user","message":{{"role":"user","content":{}}}"#, json!(prompt))];
+            let prompt = format!(
+                "{} {}",
+                if text.is_empty() { opening } else { "" },
+                self.writer.prose(200)
+            );
+            let mut bodies = vec![format!(
+                r#""type":"user","message":{{"role":"user","content":{}}}"#,
+                json!(prompt)
+            )];
             for steps_left in (0..self.writer.size(5).min(30)).rev() {
                 context = 20_000 + (context + 900) % 150_000;
                 bodies.extend(self.claude_step(folder, context, steps_left == 0));
@@ -122,16 +163,20 @@ impl Author<'_> {
             ));
         }
         let (tool, input, printed) = match self.writer.dice.bool() {
-            true => ("Bash", json!({"command": self.writer.code(90)}), self.writer.code(400)),
+            true => (
+                "Bash",
+                json!({"command": self.writer.code(90)}),
+                self.writer.code(400),
+            ),
             false => (
                 "Read",
                 json!({"file_path": format!("{folder}/src/{}.rs", self.writer.word())}),
                 self.writer.code(2_300),
             ),
         };
-        blocks.extend(
-            (!is_last).then(|| format!(r#"{{"type":"tool_use","id":"toolu_{id}","name":"{tool}","input":{input}}}"#)),
-        );
+        blocks.extend((!is_last).then(|| {
+            format!(r#"{{"type":"tool_use","id":"toolu_{id}","name":"{tool}","input":{input}}}"#)
+        }));
         let usage = format!(
             r#"{{"input_tokens":3,"cache_creation_input_tokens":900,"cache_read_input_tokens":{context},"cache_creation":{{"ephemeral_5m_input_tokens":0,"ephemeral_1h_input_tokens":900}},"output_tokens":{output},"server_tool_use":{{"web_search_requests":0,"web_fetch_requests":0}},"service_tier":"standard","speed":"standard"}}"#
         );
@@ -145,7 +190,11 @@ impl Author<'_> {
         let result = format!(
             r#""type":"user","message":{{"role":"user","content":[{{"tool_use_id":"toolu_{id}","type":"tool_result","content":{printed}}}]}},"toolUseResult":{{"stdout":{printed}}}"#
         );
-        blocks.iter().map(line).chain((!is_last).then_some(result)).collect()
+        blocks
+            .iter()
+            .map(line)
+            .chain((!is_last).then_some(result))
+            .collect()
     }
 
     fn codex_thread(&mut self, folder: &str, size: usize) -> usize {
@@ -154,8 +203,12 @@ impl Author<'_> {
             "id": id, "timestamp": began, "cwd": folder, "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli",
             "model_provider": "openai", "base_instructions": {"text": self.writer.prose(15_000)},
         });
-        let (mut text, mut lines, mut ordinal, mut total) =
-            (String::new(), vec![("session_meta", header.to_string())], 0, [0; 3]);
+        let (mut text, mut lines, mut ordinal, mut total) = (
+            String::new(),
+            vec![("session_meta", header.to_string())],
+            0,
+            [0; 3],
+        );
         let counters = |[input, cached, output]: [u64; 3]| {
             let all = input + output;
             json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output, "total_tokens": all})
@@ -169,12 +222,19 @@ impl Author<'_> {
                 ),
             )
         };
-        let item =
-            |item: String| ("event_msg", format!(r#"{{"type":"item_completed","thread_id":"{id}","item":{item}}}"#));
+        let item = |item: String| {
+            (
+                "event_msg",
+                format!(r#"{{"type":"item_completed","thread_id":"{id}","item":{item}}}"#),
+            )
+        };
         while text.len() < size {
             let (prompt, reply) = (self.writer.prose(160), self.writer.prose(700));
             lines.push(("event_msg", r#"{"type":"task_started"}"#.to_owned()));
-            lines.push(("turn_context", json!({"cwd": folder, "model": "gpt-5.6-sol"}).to_string()));
+            lines.push((
+                "turn_context",
+                json!({"cwd": folder, "model": "gpt-5.6-sol"}).to_string(),
+            ));
             lines.push(message("user", "input_text", &prompt));
             lines.push(item(format!(
                 r#"{{"type":"UserMessage","content":[{{"type":"text","text":{}}}]}}"#,
@@ -205,7 +265,11 @@ impl Author<'_> {
             }
         }
         self.save(
-            format!(".codex/sessions/{}-{id}.jsonl", began.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")).into(),
+            format!(
+                ".codex/sessions/{}-{id}.jsonl",
+                began.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")
+            )
+            .into(),
             &text,
         )
     }

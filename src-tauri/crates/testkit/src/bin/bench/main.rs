@@ -37,12 +37,17 @@ const SPEND: [&str; 4] = ["spend", "--by", "session", "--json"];
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let programs: Vec<PathBuf> = std::env::args_os().skip(1).map(|path| fs::canonicalize(path).unwrap()).collect();
+    let programs: Vec<PathBuf> = std::env::args_os()
+        .skip(1)
+        .map(|path| fs::canonicalize(path).unwrap())
+        .collect();
     if let [folder] = &programs[..] {
         println!("{:?}", history::write(folder, LARGE));
         return ExitCode::SUCCESS;
     }
-    let [smoorctl, ccusage, agentsview] = &programs[..] else { panic!("expected the paths of three programs") };
+    let [smoorctl, ccusage, agentsview] = &programs[..] else {
+        panic!("expected the paths of three programs")
+    };
     let only = std::env::var("SMOOR_BENCH").ok();
     let is_wanted = |part: &str| only.as_ref().is_none_or(|only| only == part);
     let mut report = Report::begin();
@@ -81,12 +86,19 @@ async fn main() -> ExitCode {
         Some("soak") => soak::half_an_hour(&mut report, smoorctl).await,
         _ => {}
     }
-    if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if report.has_missed {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 async fn serve(home: &Home, smoorctl: &Path) -> Running {
     let engine = Running::start(home.command(smoorctl).arg("serve").stderr(Stdio::null()));
-    look_until("the engine", async || UnixStream::connect(socket(home)).await.ok()).await;
+    look_until("the engine", async || {
+        UnixStream::connect(socket(home)).await.ok()
+    })
+    .await;
     engine
 }
 
@@ -117,15 +129,30 @@ async fn spend(report: &mut Report, home: &Home, truth: Truth, smoorctl: &Path, 
     for run in first.iter().chain(&again) {
         assert_eq!(Truth::in_spend(&run.stdout), truth);
     }
-    report.ratio("first spend, wall time", "s", medians(&first, &peer, |it| it.wall), [0.75, 0.4]);
-    report.ratio("first spend, CPU time", "s", medians(&first, &peer, |it| it.cpu), [0.75, 0.4]);
+    report.ratio(
+        "first spend, wall time",
+        "s",
+        medians(&first, &peer, |it| it.wall),
+        [0.75, 0.4],
+    );
+    report.ratio(
+        "first spend, CPU time",
+        "s",
+        medians(&first, &peer, |it| it.cpu),
+        [0.75, 0.4],
+    );
     report.ratio(
         "first spend, peak memory",
         "MB",
         medians(&first, &peer, |it| it.peak_megabytes),
         [1.0 / 3.0, 1.0 / 6.0],
     );
-    report.ratio("spend again, wall time", "s", medians(&again, &peer, |it| it.wall), [0.1, 0.025]);
+    report.ratio(
+        "spend again, wall time",
+        "s",
+        medians(&again, &peer, |it| it.wall),
+        [0.1, 0.025],
+    );
 }
 
 /// Over all of it, which is more than a month.
@@ -133,7 +160,10 @@ async fn advise(report: &mut Report, home: &Home, smoorctl: &Path) {
     let mut times = Vec::new();
     for _ in 0..TURNS {
         let run = run(home, smoorctl, &["advise", "--days", "36500", "--json"]).await;
-        assert!(serde_json::from_slice::<Value>(&run.stdout).unwrap()["trials"][1]["pings"].as_u64() > Some(1_000));
+        assert!(
+            serde_json::from_slice::<Value>(&run.stdout).unwrap()["trials"][1]["pings"].as_u64()
+                > Some(1_000)
+        );
         times.push(run.wall);
     }
     report.time("advice over 1 GB", median(times), [1_000.0, 250.0]);
@@ -147,11 +177,18 @@ async fn sync(report: &mut Report, smoorctl: &Path, agentsview: &Path) {
     home.set("AGENTSVIEW_DISABLE_UPDATE_CHECK", "1");
     let (mut own, mut peer) = (Vec::new(), Vec::new());
     for _ in 0..3 {
-        [DATA, ".agentsview"].iter().for_each(|data| drop(fs::remove_dir_all(home.path(data))));
+        [DATA, ".agentsview"]
+            .iter()
+            .for_each(|data| drop(fs::remove_dir_all(home.path(data))));
         own.push(run(&home, smoorctl, &["sync"]).await);
         peer.push(run(&home, agentsview, &["sync"]).await);
     }
-    report.ratio("sync of 100 MB, CPU time", "s", medians(&own, &peer, |it| it.cpu), [0.25, 0.1]);
+    report.ratio(
+        "sync of 100 MB, CPU time",
+        "s",
+        medians(&own, &peer, |it| it.cpu),
+        [0.25, 0.1],
+    );
 }
 
 /// The whole command, with its look at the disk for anything new.
@@ -166,7 +203,12 @@ async fn search(report: &mut Report, home: &Home, smoorctl: &Path) {
         let mut times = Vec::new();
         for _ in 0..REPEATS {
             let run = run(home, smoorctl, &["search", words, "--json"]).await;
-            assert!(!serde_json::from_slice::<Vec<Value>>(&run.stdout).unwrap().is_empty(), "{words} was not found");
+            assert!(
+                !serde_json::from_slice::<Vec<Value>>(&run.stdout)
+                    .unwrap()
+                    .is_empty(),
+                "{words} was not found"
+            );
             times.push(run.wall);
         }
         report.time(&format!("search, {kind}"), median(times), [50.0, 10.0]);
@@ -194,14 +236,24 @@ async fn append(report: &mut Report, home: &Home) {
             .unwrap();
         let has_cost = |card: &Value| {
             card["id"] == transcript.id()
-                && card["cost_usd"].as_f64() > Some((replies as f64 - 0.5) * Transcript::USD_A_REPLY)
+                && card["cost_usd"].as_f64()
+                    > Some((replies as f64 - 0.5) * Transcript::USD_A_REPLY)
         };
         loop {
             let update: Value = updates.next_line().await.unwrap().unwrap().parse().unwrap();
-            if update["ok"]["sessions"].as_array().unwrap().iter().any(has_cost) {
+            if update["ok"]["sessions"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(has_cost)
+            {
                 break times.push(start.elapsed().as_secs_f64());
             }
         }
     }
-    report.time("from an appended line to the changed card", median(times), [500.0, 100.0]);
+    report.time(
+        "from an appended line to the changed card",
+        median(times),
+        [500.0, 100.0],
+    );
 }

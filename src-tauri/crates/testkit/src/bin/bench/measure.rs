@@ -18,7 +18,13 @@ pub(crate) struct Run {
 pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run {
     let report = home.path("tmp/time");
     let mut command = home.command("/usr/bin/time");
-    command.arg("--format=%U %S %M").arg("--output").arg(&report).arg(program).args(arguments).stdin(Stdio::null());
+    command
+        .arg("--format=%U %S %M")
+        .arg("--output")
+        .arg(&report)
+        .arg(program)
+        .args(arguments)
+        .stdin(Stdio::null());
     let start = Instant::now();
     let output = command.output().await.unwrap();
     let wall = start.elapsed().as_secs_f64();
@@ -28,9 +34,17 @@ pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run 
         program.display(),
         String::from_utf8_lossy(&output.stderr)
     );
-    let figures: Vec<f64> =
-        fs::read_to_string(report).unwrap().split_whitespace().map(|it| it.parse().unwrap()).collect();
-    Run { wall, cpu: figures[0] + figures[1], peak_megabytes: figures[2] / 1e3, stdout: output.stdout }
+    let figures: Vec<f64> = fs::read_to_string(report)
+        .unwrap()
+        .split_whitespace()
+        .map(|it| it.parse().unwrap())
+        .collect();
+    Run {
+        wall,
+        cpu: figures[0] + figures[1],
+        peak_megabytes: figures[2] / 1e3,
+        stdout: output.stdout,
+    }
 }
 
 pub(crate) fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
@@ -46,11 +60,19 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn begin() -> Self {
-        println!("| work | Smoor | peer | ratio | must | aim | meets |\n|---|---|---|---|---|---|---|");
+        println!(
+            "| work | Smoor | peer | ratio | must | aim | meets |\n|---|---|---|---|---|---|---|"
+        );
         Self { has_missed: false }
     }
 
-    pub(crate) fn ratio(&mut self, work: &str, unit: &str, [own, peer]: [f64; 2], [must, aim]: [f64; 2]) {
+    pub(crate) fn ratio(
+        &mut self,
+        work: &str,
+        unit: &str,
+        [own, peer]: [f64; 2],
+        [must, aim]: [f64; 2],
+    ) {
         let (ratio, verdict) = (own / peer, self.judge(own / peer, must, aim));
         let digits = if unit == "s" { 2 } else { 0 };
         println!(
@@ -60,7 +82,10 @@ impl Report {
 
     /// One that has no target.
     pub(crate) fn figure(&self, work: &str, unit: &str, [own, peer]: [f64; 2]) {
-        println!("| {work} | {own:.2} {unit} | {peer:.2} {unit} | {:.3} | | | |", own / peer);
+        println!(
+            "| {work} | {own:.2} {unit} | {peer:.2} {unit} | {:.3} | | | |",
+            own / peer
+        );
     }
 
     pub(crate) fn time(&mut self, work: &str, seconds: f64, [must, aim]: [f64; 2]) {
@@ -68,8 +93,13 @@ impl Report {
     }
 
     pub(crate) fn amount(&mut self, work: &str, unit: &str, figure: f64, [must, aim]: [f64; 2]) {
-        let (verdict, digits) = (self.judge(figure, must, aim), if figure < 10.0 { 2 } else { 0 });
-        println!("| {work} | {figure:.digits$} {unit} | | | {must} {unit} | {aim} {unit} | {verdict} |");
+        let (verdict, digits) = (
+            self.judge(figure, must, aim),
+            if figure < 10.0 { 2 } else { 0 },
+        );
+        println!(
+            "| {work} | {figure:.digits$} {unit} | | | {must} {unit} | {aim} {unit} | {verdict} |"
+        );
     }
 
     fn judge(&mut self, figure: f64, must: f64, aim: f64) -> &'static str {

@@ -24,7 +24,10 @@ pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
     model.on("more", Reply::Text("word ".repeat(2_000)));
     let _engine = serve(&home, smoorctl).await;
     for (agent, name) in AGENTS {
-        let [own, bare] = [start(&home, smoorctl, agent).await, start(&home, smoorctl, agent).await];
+        let [own, bare] = [
+            start(&home, smoorctl, agent).await,
+            start(&home, smoorctl, agent).await,
+        ];
         for id in [&own, &bare] {
             for _ in 0..20 {
                 run(&home, smoorctl, &["send", id, "--wait", "more"]).await;
@@ -33,7 +36,13 @@ pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
         }
         let (mut wakes, mut resumes) = (Vec::new(), Vec::new());
         for _ in 0..REPEATS {
-            wakes.push(until_requested(&model, run(&home, smoorctl, &["send", &own, "--wait", "wake"])).await);
+            wakes.push(
+                until_requested(
+                    &model,
+                    run(&home, smoorctl, &["send", &own, "--wait", "wake"]),
+                )
+                .await,
+            );
             run(&home, smoorctl, &["park", &own]).await;
             resumes.push(until_requested(&model, resume_and_send(&home, agent, &bare)).await);
         }
@@ -46,7 +55,12 @@ pub(crate) async fn idle(report: &mut Report, smoorctl: &Path) {
     let (_model, home) = with_both_agents().await;
     let engine = serve(&home, smoorctl).await;
     run(&home, smoorctl, &["sync"]).await;
-    let stat = || Process::new(engine.pid().cast_signed()).unwrap().stat().unwrap();
+    let stat = || {
+        Process::new(engine.pid().cast_signed())
+            .unwrap()
+            .stat()
+            .unwrap()
+    };
     let empty = stat();
     for (agent, _) in AGENTS.iter().cycle().take(IDLE_SESSIONS) {
         start(&home, smoorctl, agent).await;
@@ -55,10 +69,21 @@ pub(crate) async fn idle(report: &mut Report, smoorctl: &Path) {
     let (before, (), after) = (stat(), sleep(IDLE_TIME).await, stat());
     assert_eq!(engine.children().len(), IDLE_SESSIONS);
 
-    let seconds = (after.utime + after.stime - before.utime - before.stime) as f64 / procfs::ticks_per_second() as f64;
-    report.amount("16 idle sessions, of a core", "%", 100.0 * seconds / IDLE_TIME.as_secs_f64(), [0.3, 0.1]);
+    let seconds = (after.utime + after.stime - before.utime - before.stime) as f64
+        / procfs::ticks_per_second() as f64;
+    report.amount(
+        "16 idle sessions, of a core",
+        "%",
+        100.0 * seconds / IDLE_TIME.as_secs_f64(),
+        [0.3, 0.1],
+    );
     let bytes = (after.rss - empty.rss) * procfs::page_size();
-    report.amount("16 idle sessions, memory for each", "MiB", bytes as f64 / (IDLE_SESSIONS << 20) as f64, [1.0, 0.5]);
+    report.amount(
+        "16 idle sessions, memory for each",
+        "MiB",
+        bytes as f64 / (IDLE_SESSIONS << 20) as f64,
+        [1.0, 0.5],
+    );
 }
 
 pub(crate) async fn with_both_agents() -> (Model, Home) {
@@ -69,8 +94,16 @@ pub(crate) async fn with_both_agents() -> (Model, Home) {
 }
 
 pub(crate) async fn start(home: &Home, smoorctl: &Path, agent: &str) -> String {
-    let started = run(home, smoorctl, &["new", "--json", "--agent", agent, "--wait", "hello"]).await;
-    serde_json::from_slice::<Value>(&started.stdout).unwrap()["id"].as_str().unwrap().to_owned()
+    let started = run(
+        home,
+        smoorctl,
+        &["new", "--json", "--agent", agent, "--wait", "hello"],
+    )
+    .await;
+    serde_json::from_slice::<Value>(&started.stdout).unwrap()["id"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 async fn until_requested<T>(model: &Model, send: impl Future<Output = T>) -> f64 {
@@ -85,7 +118,12 @@ async fn until_requested<T>(model: &Model, send: impl Future<Output = T>) -> f64
 async fn resume_and_send(home: &Home, agent: &str, id: &str) {
     if agent == "claude" {
         let mut claude = claude_resuming(home, id);
-        claude.write_line(&json!({"type": "user", "message": {"role": "user", "content": "wake"}}).to_string()).await;
+        claude
+            .write_line(
+                &json!({"type": "user", "message": {"role": "user", "content": "wake"}})
+                    .to_string(),
+            )
+            .await;
         while !claude.read_line().await.contains(r#""type":"result""#) {}
         claude.terminate().await;
     } else {

@@ -17,13 +17,32 @@ pub(crate) struct Writer {
 impl Writer {
     pub(crate) fn new(seed: u64) -> Self {
         let mut dice = Rng::with_seed(seed);
-        let mut syllable = || [b"bcdfghklmnprstvw"[dice.usize(..16)], b"aeiou"[dice.usize(..5)]].map(char::from);
-        let invented = (0..VOCABULARY).map(|rank| (0..3 + rank % 2).flat_map(|_| syllable()).collect());
-        let words = COMMON.split_whitespace().map(str::to_owned).chain(invented).collect();
-        let mut writer = Self { dice, words, prose: String::new(), code: String::new() };
+        let mut syllable = || {
+            [
+                b"bcdfghklmnprstvw"[dice.usize(..16)],
+                b"aeiou"[dice.usize(..5)],
+            ]
+            .map(char::from)
+        };
+        let invented =
+            (0..VOCABULARY).map(|rank| (0..3 + rank % 2).flat_map(|_| syllable()).collect());
+        let words = COMMON
+            .split_whitespace()
+            .map(str::to_owned)
+            .chain(invented)
+            .collect();
+        let mut writer = Self {
+            dice,
+            words,
+            prose: String::new(),
+            code: String::new(),
+        };
         while writer.code.len() < POOL_BYTES {
             let [a, b, c, d, e, f] = [(); 6].map(|()| writer.word());
-            writer.prose += &format!("{a} {b} {c} {d} {e} {f}{}", [". ", ", ", " ", ".\n\n"][writer.dice.usize(..4)]);
+            writer.prose += &format!(
+                "{a} {b} {c} {d} {e} {f}{}",
+                [". ", ", ", " ", ".\n\n"][writer.dice.usize(..4)]
+            );
             writer.code += &match writer.dice.usize(..3) {
                 0 => format!("    let {a}_{b} = {c}.{d}(&{e})?;\n"),
                 1 => format!("\tif ({a}Id === \"{b}\") {{ return {c}; }}\n"),
@@ -54,7 +73,9 @@ impl Writer {
     }
 
     pub(crate) fn id(&mut self) -> String {
-        uuid::Builder::from_random_bytes(self.dice.u128(..).to_le_bytes()).into_uuid().to_string()
+        uuid::Builder::from_random_bytes(self.dice.u128(..).to_le_bytes())
+            .into_uuid()
+            .to_string()
     }
 }
 

@@ -34,7 +34,12 @@ pub(crate) async fn proof(report: &mut Report, smoorctl: &Path) {
         }
         let figures = [median(own.iter().map(|it| it.wall)), median(resumes)];
         if is_claude {
-            report.ratio("proof of 50 MB, against Claude Code's resume", "s", figures, [0.25, 0.1]);
+            report.ratio(
+                "proof of 50 MB, against Claude Code's resume",
+                "s",
+                figures,
+                [0.25, 0.1],
+            );
             of_claude = own;
         } else {
             report.figure("proof of 50 MB, against Codex's resume", "s", figures);
@@ -43,7 +48,12 @@ pub(crate) async fn proof(report: &mut Report, smoorctl: &Path) {
 
     let (home, id) = session_of(&model, true, 200);
     let wall = medians(&proofs(&home, &id).await, &of_claude, |it| it.wall);
-    report.ratio("proof of 200 MB, against that of 50 MB", "s", wall, [5.0, 4.0]);
+    report.ratio(
+        "proof of 200 MB, against that of 50 MB",
+        "s",
+        wall,
+        [5.0, 4.0],
+    );
 
     let mut by_size: Vec<Vec<Run>> = Vec::new();
     for bytes in [50_000, 500] {
@@ -53,7 +63,12 @@ pub(crate) async fn proof(report: &mut Report, smoorctl: &Path) {
         by_size.push(proofs(&home, transcript.id()).await);
     }
     let memory = medians(&by_size[0], &by_size[1], |it| it.peak_megabytes);
-    report.ratio("proof's memory with 100 times the text in as many records", "MB", memory, [1.25, 1.1]);
+    report.ratio(
+        "proof's memory with 100 times the text in as many records",
+        "MB",
+        memory,
+        [1.25, 1.1],
+    );
 }
 
 /// All that the engine reads and writes to take in one more turn of a session that is open.
@@ -61,23 +76,47 @@ pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
     let (model, mut kilobytes) = (Model::start().await, Vec::new());
     for megabytes in [50, 1] {
         let (home, id) = session_of(&model, true, megabytes);
-        let (_claude, engine) = (open_in_claude(&home, &id).await, serve(&home, smoorctl).await);
-        let moved = || Process::new(engine.pid().cast_signed()).unwrap().io().map(|io| io.rchar + io.wchar).unwrap();
+        let (_claude, engine) = (
+            open_in_claude(&home, &id).await,
+            serve(&home, smoorctl).await,
+        );
+        let moved = || {
+            Process::new(engine.pid().cast_signed())
+                .unwrap()
+                .io()
+                .map(|io| io.rchar + io.wchar)
+                .unwrap()
+        };
         let mut costs = Vec::new();
         for _ in 0..TURNS {
             run(&home, smoorctl, &["sync"]).await;
-            let (before, turn) = (moved(), Transcript::of(home.path(""), &[&"word ".repeat(2_000)]));
-            let mut file = OpenOptions::new().append(true).open(home.transcript(&id)).unwrap();
-            file.write_all(turn.text().replace(turn.id(), &id).as_bytes()).unwrap();
+            let (before, turn) = (
+                moved(),
+                Transcript::of(home.path(""), &[&"word ".repeat(2_000)]),
+            );
+            let mut file = OpenOptions::new()
+                .append(true)
+                .open(home.transcript(&id))
+                .unwrap();
+            file.write_all(turn.text().replace(turn.id(), &id).as_bytes())
+                .unwrap();
             run(&home, smoorctl, &["sync"]).await;
             costs.push((moved() - before) as f64 / 1e3);
         }
         let copy = home.path(format!("{}/vault/claude/{id}.jsonl.zst", crate::DATA));
         let text = zstd::decode_all(fs::File::open(copy).unwrap()).unwrap();
-        assert!(text == fs::read(home.transcript(&id)).unwrap(), "the vault is behind");
+        assert!(
+            text == fs::read(home.transcript(&id)).unwrap(),
+            "the vault is behind"
+        );
         kilobytes.push(median(costs));
     }
-    report.ratio("a turn into the vault at 50 MB, against at 1 MB", "kB", [kilobytes[0], kilobytes[1]], [2.0, 1.25]);
+    report.ratio(
+        "a turn into the vault at 50 MB, against at 1 MB",
+        "kB",
+        [kilobytes[0], kilobytes[1]],
+        [2.0, 1.25],
+    );
 }
 
 fn session_of(model: &Model, is_claude: bool, megabytes: usize) -> (Home, String) {
@@ -95,13 +134,25 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
         return start.elapsed().as_secs_f64();
     }
     let mut codex = AppServer::start(home).await;
-    codex.ask("thread/resume", json!({"threadId": id, "excludeTurns": true})).await;
+    codex
+        .ask(
+            "thread/resume",
+            json!({"threadId": id, "excludeTurns": true}),
+        )
+        .await;
     start.elapsed().as_secs_f64()
 }
 
 pub(crate) fn claude_resuming(home: &Home, id: &str) -> Running {
     let mut command = home.command(home.path("bin/claude"));
-    command.args(["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume", id]);
+    command.args([
+        "-p",
+        "--verbose",
+        "--input-format=stream-json",
+        "--output-format=stream-json",
+        "--resume",
+        id,
+    ]);
     Running::start(command.stderr(Stdio::null()))
 }
 

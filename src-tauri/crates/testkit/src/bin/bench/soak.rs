@@ -19,7 +19,12 @@ const LENGTH: Duration = Duration::from_mins(30);
 const SESSIONS: usize = 16;
 const LONGEST_PAUSE_MS: u64 = 30_000;
 const BETWEEN_SAMPLES: Duration = Duration::from_secs(5);
-const FIGURES: [(&str, &str); 4] = [("memory", "MB"), ("open files", ""), ("threads", ""), ("write-ahead logs", "kB")];
+const FIGURES: [(&str, &str); 4] = [
+    ("memory", "MB"),
+    ("open files", ""),
+    ("threads", ""),
+    ("write-ahead logs", "kB"),
+];
 
 pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
     let (model, home) = with_both_agents().await;
@@ -41,15 +46,24 @@ pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
             requests += model.take_requests("more").len();
         }
     };
-    let (counts, ()) = tokio::join!(join_all(ids.iter().map(|id| talk(&home, smoorctl, id, end))), sampling);
-    let [turns, parks] = [0, 1].map(|which| counts.iter().map(|counts| counts[which]).sum::<usize>());
+    let (counts, ()) = tokio::join!(
+        join_all(ids.iter().map(|id| talk(&home, smoorctl, id, end))),
+        sampling
+    );
+    let [turns, parks] =
+        [0, 1].map(|which| counts.iter().map(|counts| counts[which]).sum::<usize>());
     assert_eq!(requests + model.take_requests("more").len(), turns);
 
     let third = samples.len() / 3;
     for (index, (figure, unit)) in FIGURES.iter().enumerate() {
-        let figures =
-            [&samples[2 * third..], &samples[third..2 * third]].map(|it| median(it.iter().map(|it| it[index])));
-        report.ratio(&format!("{figure}, the last 10 minutes against the 10 before"), unit, figures, [1.15, 1.05]);
+        let figures = [&samples[2 * third..], &samples[third..2 * third]]
+            .map(|it| median(it.iter().map(|it| it[index])));
+        report.ratio(
+            &format!("{figure}, the last 10 minutes against the 10 before"),
+            unit,
+            figures,
+            [1.15, 1.05],
+        );
     }
     println!("\n{turns} turns and {parks} parks");
 }
@@ -57,7 +71,12 @@ pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
 /// Returns the number of turns and of parks.
 async fn talk(home: &Home, smoorctl: &Path, id: &str, end: Instant) -> [usize; 2] {
     let ask = async |arguments: &[&str]| {
-        let output = home.command(smoorctl).args(arguments).output().await.unwrap();
+        let output = home
+            .command(smoorctl)
+            .args(arguments)
+            .output()
+            .await
+            .unwrap();
         assert!(output.status.success(), "{arguments:?}: {output:?}");
         sleep(Duration::from_millis(fastrand::u64(..LONGEST_PAUSE_MS))).await;
     };
@@ -78,5 +97,10 @@ fn sample(home: &Home, engine: u32) -> [f64; 4] {
     let status = process.status().unwrap();
     let log = |name| fs::metadata(home.path(DATA).join(name)).map_or(0, |file| file.len());
     let logs = log("smoor.db-wal") + log("search.db-wal");
-    [status.rssanon.unwrap() as f64 / 1e3, process.fd_count().unwrap() as f64, status.threads as f64, logs as f64 / 1e3]
+    [
+        status.rssanon.unwrap() as f64 / 1e3,
+        process.fd_count().unwrap() as f64,
+        status.threads as f64,
+        logs as f64 / 1e3,
+    ]
 }

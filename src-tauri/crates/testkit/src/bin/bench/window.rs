@@ -49,7 +49,10 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
         };
         let transcript = (0..turns).fold(Transcript::new(home.path("")), turn);
         home.save(&transcript);
-        vec![json!(transcript.id()), json!(format!("Done {}.", turns - 1))]
+        vec![
+            json!(transcript.id()),
+            json!(format!("Done {}.", turns - 1)),
+        ]
     });
     run(&home, smoorctl, &["sync"]).await;
     let _desktop = Desktop::start(&mut home).await;
@@ -60,26 +63,56 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
             window.run("location.hash = '#/'", []).await;
             window.shows("[data-column=closed]", "Fix it").await;
             sleep(Duration::from_millis(500)).await;
-            times.push(window.run_async(OPEN, session.clone()).await.as_f64().unwrap());
+            times.push(
+                window
+                    .run_async(OPEN, session.clone())
+                    .await
+                    .as_f64()
+                    .unwrap(),
+            );
         }
     }
-    report.ratio("opening 5,000 turns, against 10", "ms", times.map(median), [2.0, 1.25]);
+    report.ratio(
+        "opening 5,000 turns, against 10",
+        "ms",
+        times.map(median),
+        [2.0, 1.25],
+    );
 
     window.run_async(OPEN, long).await;
     let mut megabytes = Vec::new();
     for turn in [LONG_TURNS * 4 / 5, 0] {
         window.run_async(SCROLL_UP, vec![json!(turn)]).await;
         let anonymous = |pid: u32| Process::new(pid.cast_signed()).ok()?.status().ok()?.rssanon;
-        megabytes.insert(0, window.processes().into_iter().filter_map(anonymous).sum::<u64>() as f64 / 1e3);
+        megabytes.insert(
+            0,
+            window
+                .processes()
+                .into_iter()
+                .filter_map(anonymous)
+                .sum::<u64>() as f64
+                / 1e3,
+        );
     }
-    report.ratio("memory after scrolling 5,000 turns, against 1,000", "MB", [megabytes[0], megabytes[1]], [1.2, 1.05]);
+    report.ratio(
+        "memory after scrolling 5,000 turns, against 1,000",
+        "MB",
+        [megabytes[0], megabytes[1]],
+        [1.2, 1.05],
+    );
 }
 
 pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
     let model = Model::start().await;
     let mut home = Home::with_claude(&model);
     home.install_codex(&model);
-    model.on("stream", Reply::Endless { piece: "and `then` **more**. ".into(), every: Duration::from_millis(50) });
+    model.on(
+        "stream",
+        Reply::Endless {
+            piece: "and `then` **more**. ".into(),
+            every: Duration::from_millis(50),
+        },
+    );
     let _desktop = Desktop::start(&mut home).await;
     let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
     window.shows("[data-column=live]", "").await;
@@ -89,13 +122,27 @@ pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
     window.click("[data-column=live] a", "stream").await;
     window.shows("[data-role=assistant]", "more").await;
     window.run(TIME_KEYS, []).await;
-    for key in "the quick brown fox jumps over the lazy dog ".repeat(4).chars() {
+    for key in "the quick brown fox jumps over the lazy dog "
+        .repeat(4)
+        .chars()
+    {
         window.type_into("textarea", &key.to_string()).await;
         sleep(Duration::from_millis(80)).await;
     }
     assert_eq!(window.texts("nav a.row").await.len(), STREAMS);
-    let mut times: Vec<f64> = serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
+    let mut times: Vec<f64> =
+        serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
     times.sort_by(f64::total_cmp);
-    report.amount("a key beside eight streams, median", "ms", times[times.len() / 2], [50.0, 16.0]);
-    report.amount("a key beside eight streams, 95th percentile", "ms", times[times.len() * 95 / 100], [50.0, 33.0]);
+    report.amount(
+        "a key beside eight streams, median",
+        "ms",
+        times[times.len() / 2],
+        [50.0, 16.0],
+    );
+    report.amount(
+        "a key beside eight streams, 95th percentile",
+        "ms",
+        times[times.len() * 95 / 100],
+        [50.0, 33.0],
+    );
 }

@@ -45,7 +45,9 @@ impl Salvage {
                 };
                 rest = rest[end..].trim_start();
             }
-            salvage.unreadable.extend((failures > 0).then_some(line.number));
+            salvage
+                .unreadable
+                .extend((failures > 0).then_some(line.number));
         }
         Ok(salvage)
     }

@@ -30,10 +30,24 @@ impl Header {
             Some(fields) => self.fields = fields,
             None => losses.add(Loss::RebuiltHeader, 1),
         }
-        self.threads.extend(self.fields.get("id").and_then(Value::as_str).map(str::to_owned));
-        self.first_time = self.first_time.or_else(|| records.iter().find_map(|record| record.timestamp));
-        self.first_folder = self.first_folder.take().or_else(|| payload("turn_context")?.remove("cwd"));
-        let in_header = self.fields.get("model_provider").and_then(Value::as_str).map(str::to_owned);
+        self.threads.extend(
+            self.fields
+                .get("id")
+                .and_then(Value::as_str)
+                .map(str::to_owned),
+        );
+        self.first_time = self
+            .first_time
+            .or_else(|| records.iter().find_map(|record| record.timestamp));
+        self.first_folder = self
+            .first_folder
+            .take()
+            .or_else(|| payload("turn_context")?.remove("cwd"));
+        let in_header = self
+            .fields
+            .get("model_provider")
+            .and_then(Value::as_str)
+            .map(str::to_owned);
         let in_settings = records.iter().rev().find_map(provider_in_settings);
         self.provider = in_settings.or(self.provider.take()).or(in_header);
         self.is_numbered |= records.iter().any(|record| record.ordinal.is_some());
@@ -41,7 +55,9 @@ impl Header {
 
     /// Whether the latest file takes its earlier history from another.
     pub(super) fn points_to_base(&self) -> bool {
-        self.fields.get("history_base").is_some_and(|base| !base.is_null())
+        self.fields
+            .get("history_base")
+            .is_some_and(|base| !base.is_null())
     }
 
     pub(super) fn has_provider(&self) -> bool {
@@ -71,8 +87,15 @@ impl Header {
         // These name places in the original's files.
         fields.retain(|name, _| name != "history_base" && !name.contains("ordinal"));
         let mut payload = Value::Object(fields);
-        let folder = self.first_folder.filter(Value::is_string).unwrap_or_else(|| json!(""));
-        for (name, default) in [("cwd", folder), ("originator", json!("smoor")), ("cli_version", json!("0.0.0"))] {
+        let folder = self
+            .first_folder
+            .filter(Value::is_string)
+            .unwrap_or_else(|| json!(""));
+        for (name, default) in [
+            ("cwd", folder),
+            ("originator", json!("smoor")),
+            ("cli_version", json!("0.0.0")),
+        ] {
             if !payload[name].is_string() {
                 payload[name] = default;
             }
@@ -84,7 +107,11 @@ impl Header {
         payload["session_id"] = json!(names.copy);
         // As for a fork, the turns that the original had aborted then do not mark the copy's spend.
         payload["forked_from_id"] = json!(names.original);
-        payload["history_mode"] = json!(if self.is_numbered { "paginated" } else { "legacy" });
+        payload["history_mode"] = json!(if self.is_numbered {
+            "paginated"
+        } else {
+            "legacy"
+        });
         payload["smoor_repair"] = json!(note);
         payload
     }
@@ -93,5 +120,7 @@ impl Header {
 fn provider_in_settings(record: &Record) -> Option<String> {
     let json = Some(record.payload.get()).filter(|json| json.contains("\"thread_settings\""))?;
     let event: Value = serde_json::from_str(json).ok()?;
-    event["thread_settings"]["model_provider_id"].as_str().map(str::to_owned)
+    event["thread_settings"]["model_provider_id"]
+        .as_str()
+        .map(str::to_owned)
 }

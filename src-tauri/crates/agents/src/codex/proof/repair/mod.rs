@@ -46,15 +46,26 @@ enum Loss {
 struct Losses(BTreeMap<Loss, Vec<u64>>);
 
 /// The copy uses `default_provider` only if the damaged files no longer name the thread's own provider.
-pub(crate) fn repair(parts: &mut [Part], names: &Renaming, default_provider: &str) -> io::Result<Vec<u8>> {
-    let (mut header, mut copy, mut account) = (Header::default(), Copy::default(), vec![account::opening(names)]);
+pub(crate) fn repair(
+    parts: &mut [Part],
+    names: &Renaming,
+    default_provider: &str,
+) -> io::Result<Vec<u8>> {
+    let (mut header, mut copy, mut account) = (
+        Header::default(),
+        Copy::default(),
+        vec![account::opening(names)],
+    );
     let count = parts.len();
     for (index, part) in parts.iter_mut().enumerate() {
         let mut losses = Losses::default();
         let records = salvage::read(part.input, &mut losses)?;
         header.learn(&records, &mut losses);
         if index == 0 && header.points_to_base() {
-            account.push("Not saved: the earlier history that the thread took from a file which is gone.".to_owned());
+            account.push(
+                "Not saved: the earlier history that the thread took from a file which is gone."
+                    .to_owned(),
+            );
         } else if index == 0 && salvage::begins_late(&records) {
             account.push(
                 "Not saved: everything before the first readable record. If the thread was forked or reverted, \
@@ -68,7 +79,9 @@ pub(crate) fn repair(parts: &mut [Part], names: &Renaming, default_provider: &st
     }
     if !header.has_provider() {
         header.set_provider(default_provider);
-        account.push(format!("The thread's model provider is not known, so the copy uses \"{default_provider}\"."));
+        account.push(format!(
+            "The thread's model provider is not known, so the copy uses \"{default_provider}\"."
+        ));
     }
     account.extend(names.known_loss.clone());
     copy.into_text(header, names, account)
@@ -81,15 +94,19 @@ impl Losses {
 
     /// Returns whether the loss had been noted.
     fn remove(&mut self, loss: Loss, line: u64) -> bool {
-        self.0.get_mut(&loss).is_some_and(|lines| lines.extract_if(.., |noted| *noted == line).count() > 0)
+        self.0
+            .get_mut(&loss)
+            .is_some_and(|lines| lines.extract_if(.., |noted| *noted == line).count() > 0)
     }
 
     /// `base_name` is the name of the file, unless that is the thread's own.
     fn into_sentences(self, base_name: Option<&str>) -> impl Iterator<Item = String> {
-        let place = base_name.map(|name| format!(" in {name}")).unwrap_or_default();
-        self.0
-            .into_iter()
-            .filter_map(move |(loss, lines)| account::at_lines(&format!("{}{place}", loss.text()), &lines))
+        let place = base_name
+            .map(|name| format!(" in {name}"))
+            .unwrap_or_default();
+        self.0.into_iter().filter_map(move |(loss, lines)| {
+            account::at_lines(&format!("{}{place}", loss.text()), &lines)
+        })
     }
 }
 
@@ -99,10 +116,14 @@ impl Loss {
             Self::Unreadable => "Not saved: what could not be read",
             Self::Gap => "Not saved: what was missing just before the record",
             Self::Malformed => "Not saved: a malformed message or tool call",
-            Self::MalformedCompaction => "Not saved, and replaced by the messages before it: a malformed compaction",
+            Self::MalformedCompaction => {
+                "Not saved, and replaced by the messages before it: a malformed compaction"
+            }
             Self::OutputWithoutCall => "Not saved: a tool result that has lost its call",
             Self::CallWithoutOutput => "Not saved: the result of the tool call",
-            Self::RebuiltMessage => "A lost message was rebuilt from the text that Codex had shown for it",
+            Self::RebuiltMessage => {
+                "A lost message was rebuilt from the text that Codex had shown for it"
+            }
             Self::RebuiltLine => "Recovered from Codex's display text: the damaged message",
             Self::RebuiltHeader => "A new header replaces the lost beginning of the file",
         }

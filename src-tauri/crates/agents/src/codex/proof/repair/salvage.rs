@@ -41,7 +41,9 @@ impl Record {
     /// The record's kind. If that was garbled, the payload of a message or a compaction still tells it.
     pub(super) fn kind(&self) -> Option<&str> {
         match self.kind.as_deref() {
-            Some(known @ ("session_meta" | "response_item" | "compacted" | "event_msg")) => Some(known),
+            Some(known @ ("session_meta" | "response_item" | "compacted" | "event_msg")) => {
+                Some(known)
+            }
             other => intended_kind(&self.payload).or(other),
         }
     }
@@ -57,12 +59,17 @@ pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<
         // A crash can glue zeros, half a record or a whole one to the front of the next.
         while !rest.is_empty() && failures < FAILURES_A_LINE {
             let end = if let Some((record, length)) = leading_record(rest) {
-                records.push(Record { line: line.number, follows_loss, ..record });
+                records.push(Record {
+                    line: line.number,
+                    follows_loss,
+                    ..record
+                });
                 follows_loss = false;
                 length
             } else {
                 (failures, follows_loss) = (failures + 1, true);
-                memmem::find(&rest.as_bytes()[1..], RECORD_OPENING.as_bytes()).map_or(rest.len(), |at| at + 1)
+                memmem::find(&rest.as_bytes()[1..], RECORD_OPENING.as_bytes())
+                    .map_or(rest.len(), |at| at + 1)
             };
             rest = rest[end..].trim_start();
         }
@@ -77,7 +84,10 @@ pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<
 
 /// Whether the records' numbers show more before them than a header and the lines that could not be read.
 pub(super) fn begins_late(records: &[Record]) -> bool {
-    let first = records.iter().filter_map(|record| Some((record.ordinal?, record.line))).min();
+    let first = records
+        .iter()
+        .filter_map(|record| Some((record.ordinal?, record.line)))
+        .min();
     first.is_some_and(|(ordinal, line)| ordinal > 1 && ordinal >= line)
 }
 
@@ -94,18 +104,33 @@ fn leading_record(text: &str) -> Option<(Record, usize)> {
 fn without_repeats(records: Vec<Record>) -> Vec<Record> {
     let mut seen = HashSet::new();
     let is_new = |record| {
-        let &Record { ordinal, timestamp, ref payload, .. } = record;
+        let &Record {
+            ordinal,
+            timestamp,
+            ref payload,
+            ..
+        } = record;
         ordinal.is_none() || seen.insert((ordinal, timestamp, payload.get()))
     };
     let are_new: Vec<bool> = records.iter().map(is_new).collect();
-    records.into_iter().zip(are_new).filter(|(_, is_new)| *is_new).map(|(record, _)| record).collect()
+    records
+        .into_iter()
+        .zip(are_new)
+        .filter(|(_, is_new)| *is_new)
+        .map(|(record, _)| record)
+        .collect()
 }
 
 /// Sorts the records by their numbers if their times confirm that order. A number can be garbled too.
 fn in_order(mut records: Vec<Record>) -> Vec<Record> {
-    let mut keys = Vec::from_iter(records.iter().map(|record| (record.ordinal, record.timestamp)));
+    let mut keys = Vec::from_iter(
+        records
+            .iter()
+            .map(|record| (record.ordinal, record.timestamp)),
+    );
     keys.sort();
-    if keys.iter().all(|(ordinal, _)| ordinal.is_some()) && keys.is_sorted_by_key(|(_, time)| *time) {
+    if keys.iter().all(|(ordinal, _)| ordinal.is_some()) && keys.is_sorted_by_key(|(_, time)| *time)
+    {
         records.sort_by_key(|record| record.ordinal);
     }
     records
@@ -113,13 +138,18 @@ fn in_order(mut records: Vec<Record>) -> Vec<Record> {
 
 fn mark_gaps(records: &mut [Record], losses: &mut Losses) {
     // A header that points to a base does not have the number 0.
-    let has_header = records.first().is_some_and(|first| first.kind() == Some("session_meta"));
+    let has_header = records
+        .first()
+        .is_some_and(|first| first.kind() == Some("session_meta"));
     let mut expected = if has_header { None } else { Some(0) };
     for record in records {
         if expected.is_some() && record.ordinal > expected && !record.follows_loss {
             record.follows_loss = true;
             losses.add(Loss::Gap, record.line);
         }
-        expected = record.ordinal.or(expected).map(|number| number.saturating_add(1));
+        expected = record
+            .ordinal
+            .or(expected)
+            .map(|number| number.saturating_add(1));
     }
 }
