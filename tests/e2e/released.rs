@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::Request;
-use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed};
+use smoor_core::usage::{Counts, Extent, Key, Speed, UsageRecord};
 use smoor_core::warm::{Booking, BookingKind};
 use smoor_store::Store;
 use smoor_testkit::{Rollout, Transcript};
@@ -283,7 +283,7 @@ async fn store_a_little(version: &Path) -> [String; 4] {
             ..Counts::default()
         },
     );
-    let request = Sighting {
+    let request = UsageRecord {
         key: Key::of("ping"),
         at,
         counts,

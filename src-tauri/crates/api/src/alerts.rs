@@ -90,7 +90,7 @@ impl Alerts {
                 }
                 // An idle session's figure can be an old one.
                 _ if !window.is_near_its_limit() && session.in_turn => {
-                    drop(self.near_their_limit.remove(&key))
+                    self.near_their_limit.remove(&key);
                 }
                 _ => {}
             }

@@ -34,12 +34,12 @@ pub struct Run {
     pub session: SessionId,
     pub model: String,
     pub standing: Standing,
-    pub sightings: Vec<Sighting>,
+    pub sightings: Vec<UsageRecord>,
 }
 
 /// One line about a response. The same response can be on many lines and in many files.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct UsageRecord {
     pub key: Key,
     pub at: Moment,
     pub counts: Counts,
@@ -116,7 +116,7 @@ impl Usage {
         }
     }
 
-    pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: Sighting) {
+    pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: UsageRecord) {
         let continues = |run: &&mut Run| {
             run.standing == standing && run.model == model && run.session.as_str() == session
         };
@@ -139,7 +139,7 @@ impl Usage {
     }
 }
 
-impl Sighting {
+impl UsageRecord {
     /// At the standard speed, in any region.
     pub fn whole(key: Key, at: Moment, counts: Counts) -> Self {
         Self {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
-use smoor_core::usage::{Counts, Extent, Key, Moment, Origin, Sighting, Standing, Usage};
+use smoor_core::usage::{Counts, Extent, Key, Moment, Origin, Standing, Usage, UsageRecord};
 use smoor_core::warm::{
     Booking, BookingKind, Caching, Gap, Mode, PingTotal, Terms, Trial, advise, best, replay,
 };
@@ -40,11 +40,11 @@ fn microdollars(count: u128) -> Money {
     Money(count * 1_000_000)
 }
 
-fn request(at: i64, counts: Counts) -> Sighting {
-    Sighting::whole(Key(at.cast_unsigned()), minute(at).into(), counts)
+fn request(at: i64, counts: Counts) -> UsageRecord {
+    UsageRecord::whole(Key(at.cast_unsigned()), minute(at).into(), counts)
 }
 
-fn usage(session: &str, standing: Standing, requests: &[Sighting]) -> Usage {
+fn usage(session: &str, standing: Standing, requests: &[UsageRecord]) -> Usage {
     let mut usage = Usage::new("agent".into());
     requests
         .iter()
@@ -76,7 +76,7 @@ fn ping(at: i64, kind: BookingKind, counts: Counts) -> Booking {
 }
 
 /// With these requests of the session "s".
-fn ledger(requests: &[Sighting]) -> Ledger {
+fn ledger(requests: &[UsageRecord]) -> Ledger {
     let caching = Caching {
         offers_an_hour: true,
         ..Caching::default()
@@ -109,7 +109,7 @@ fn a_total_adds_up_every_bucket() {
     };
     let ledger = ledger(&[
         request(0, counts),
-        Sighting {
+        UsageRecord {
             extent: Extent::Partial,
             ..request(1, counts)
         },
@@ -208,7 +208,7 @@ fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out
 #[test]
 fn one_line_of_a_response_is_enough_to_show_its_region() {
     let ledger = ledger(&[
-        Sighting {
+        UsageRecord {
             is_regional: true,
             ..request(0, READ)
         },
@@ -221,7 +221,7 @@ fn one_line_of_a_response_is_enough_to_show_its_region() {
 fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
     let (first, again) = (
         request(0, READ),
-        Sighting {
+        UsageRecord {
             at: minute(9).into(),
             ..request(0, READ)
         },
@@ -273,7 +273,7 @@ fn one_file_can_hold_the_requests_of_two_sessions() {
 fn only_what_changes_the_ledger_is_news() {
     let (first, grown) = (request(0, WRITE), request(0, Counts { output: 7, ..WRITE }));
     let mut ledger = ledger(&[first]);
-    let news = |requests: &[Sighting]| ledger.news(usage("s", Standing::Main, requests));
+    let news = |requests: &[UsageRecord]| ledger.news(usage("s", Standing::Main, requests));
     assert_eq!(
         (news(&[first]), news(&[grown])),
         (None, Some(usage("s", Standing::Main, &[grown])))

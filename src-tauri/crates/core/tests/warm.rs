@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use smoor_core::board::Now;
-use smoor_core::usage::{Counts, Key, Sighting};
+use smoor_core::usage::{Counts, Key, UsageRecord};
 use smoor_core::warm::{
     Cache, Caching, End, Mode, Ping, PingOutcome, PingSize, Scheduler, Terms, Warming,
 };
@@ -105,7 +105,7 @@ impl Rig {
 
     fn request(&mut self, agent: &str, model: &str, counts: Counts) -> Option<Counts> {
         self.requests += 1;
-        let request = Sighting::whole(Key(self.requests), self.now.wall.into(), counts);
+        let request = UsageRecord::whole(Key(self.requests), self.now.wall.into(), counts);
         let cache = self.terms.cache(
             &agent.into(),
             model,

@@ -9,7 +9,7 @@ use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
-use smoor_history::{Follower, History, Report, Restarts, unless_it_panics};
+use smoor_history::{Follower, History, Report, Restarts, catch_panic};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
 
@@ -242,9 +242,7 @@ impl Actor {
                     (self.history.clone(), self.inbox.clone(), subject.id.clone());
                 tokio::spawn(async move {
                     let failed = Err(Refusal::Internal);
-                    let proof = unless_it_panics(history.prove(subject))
-                        .await
-                        .unwrap_or(failed);
+                    let proof = catch_panic(history.prove(subject)).await.unwrap_or(failed);
                     inbox.input(Input::Proved { id, ticket, proof });
                 });
             }

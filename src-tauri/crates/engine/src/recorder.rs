@@ -2,7 +2,7 @@ use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
 use smoor_core::warm::Booking;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, unless_it_panics};
+use smoor_history::{History, catch_panic};
 use smoor_store::{Store, StoreError};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -80,7 +80,7 @@ async fn logged(
     session: &SessionId,
     write: impl Future<Output = Result<(), StoreError>>,
 ) -> Result<(), Refusal> {
-    let outcome = unless_it_panics(write)
+    let outcome = catch_panic(write)
         .await
         .map_or(Err("the store has a bug".to_owned()), |it| {
             it.map_err(|error| error.to_string())

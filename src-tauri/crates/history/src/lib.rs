@@ -55,7 +55,7 @@ pub use self::keeping::{VaultPolicy, VaultScope};
 pub use self::presence::Presence;
 pub use self::scan::{HeadStart, Scanner};
 pub use self::search::in_project;
-pub use self::supervision::{Restarts, unless_it_panics};
+pub use self::supervision::{Restarts, catch_panic};
 
 use self::books::Books;
 use self::index::IndexFile;

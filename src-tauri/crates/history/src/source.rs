@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use smoor_agents::{Agent, Base, is_compressed, open};
 use smoor_core::session::Finding;
 use smoor_core::{Damage, Loss, Offers, Refusal};
-use smoor_store::Spare;
+use smoor_store::VaultCopy;
 
 use crate::History;
 
@@ -20,7 +20,7 @@ pub(crate) struct Source {
     /// In the agent's home, where it need not exist if there is a `spare`.
     pub path: PathBuf,
     /// The copy to read in its place.
-    pub spare: Option<Spare>,
+    pub spare: Option<VaultCopy>,
     /// Only this many bytes of its text count.
     pub limit: u64,
 }

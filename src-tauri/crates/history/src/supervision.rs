@@ -31,7 +31,7 @@ impl Restarts {
     /// Runs the task. If it panics, waits and returns true.
     pub async fn after(&mut self, run: impl Future<Output = ()>) -> bool {
         let began = Instant::now();
-        if unless_it_panics(run).await.is_some() {
+        if catch_panic(run).await.is_some() {
             return false;
         }
         let was_sound_for_long = began.elapsed() > LONGEST_DELAY;
@@ -46,7 +46,7 @@ impl Restarts {
     }
 }
 
-pub async fn unless_it_panics<T>(work: impl Future<Output = T>) -> Option<T> {
+pub async fn catch_panic<T>(work: impl Future<Output = T>) -> Option<T> {
     AssertUnwindSafe(work).catch_unwind().await.ok()
 }
 

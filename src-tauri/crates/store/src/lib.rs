@@ -40,7 +40,7 @@ pub use self::proofs::{Proved, Ruling, Scans, Seen};
 pub use self::readings::{Bookmark, KnownFile, Readings};
 pub use self::replies::ExpectedReply;
 pub use self::salvage::Salvage;
-pub use self::vault::{Label, Spare, Vault};
+pub use self::vault::{Label, Vault, VaultCopy};
 pub use self::versions::Version;
 
 /// A statement for each row is many times slower.

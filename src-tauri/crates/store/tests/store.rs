@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{Attention, CloseCause, ParkCause, Record, Rest, Unseen};
-use smoor_core::usage::{Counts, Extent, Key, Origin, Sighting, Speed, Standing, Usage};
+use smoor_core::usage::{Counts, Extent, Key, Origin, Speed, Standing, Usage, UsageRecord};
 use smoor_core::{Fingerprint, SessionId};
 use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
 use sqlx::{Connection, SqliteConnection};
@@ -194,7 +194,7 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
         web_searches: 6,
     };
     let key = Key::of("id").and("more");
-    let sighting = Sighting {
+    let sighting = UsageRecord {
         key,
         at,
         counts,

@@ -10,7 +10,7 @@ use pretty_assertions::assert_eq;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use smoor_store::{Label, Mark, Spare, Stamp, Vault};
+use smoor_store::{Label, Mark, Stamp, Vault, VaultCopy};
 
 fn label() -> Label {
     Label {
@@ -30,19 +30,19 @@ fn label() -> Label {
     }
 }
 
-fn only(folder: &Path) -> Option<Spare> {
+fn only(folder: &Path) -> Option<VaultCopy> {
     Vault::open(folder.into())
         .spares(&"s".into())
         .first()
         .cloned()
 }
 
-fn text(spare: &Spare) -> std::io::Result<String> {
+fn text(spare: &VaultCopy) -> std::io::Result<String> {
     let mut text = String::new();
     spare.open()?.read_to_string(&mut text).map(|_| text)
 }
 
-fn append(folder: &Path, more: &str) -> Spare {
+fn append(folder: &Path, more: &str) -> VaultCopy {
     let vault = Vault::open(folder.into());
     match only(folder) {
         Some(spare) => vault.extend(

@@ -14,7 +14,7 @@ use crate::catalog::{Catalog, Payer, UsageWindow};
 use crate::conversation::Entry;
 use crate::notices::Notice;
 use crate::tasks::TaskNews;
-use crate::usage::Sighting;
+use crate::usage::UsageRecord;
 use crate::warm::{Caching, PingOutcome};
 use crate::{AgentId, Message, Refusal, SessionId};
 
@@ -178,7 +178,7 @@ pub enum AgentEvent {
     /// What is known so far of that request's usage. It comes again under the same key as that grows.
     Billed {
         model: String,
-        request: Sighting,
+        request: UsageRecord,
     },
     /// The next request may begin otherwise than the last one did.
     PrefixChanged,

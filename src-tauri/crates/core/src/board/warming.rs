@@ -8,7 +8,7 @@ use crate::agent::AgentCommand;
 use crate::budget::{Gauge, Scope};
 use crate::catalog::Payer;
 use crate::session::{ParkCause, Parked, Rest};
-use crate::usage::{Counts, Key, Sighting};
+use crate::usage::{Counts, Key, UsageRecord};
 use crate::warm::{
     Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming,
 };
@@ -102,7 +102,7 @@ impl Session {
             .for_each(|process| process.is_request_stale = process.in_turn());
     }
 
-    pub(super) fn billed(&mut self, model: &str, request: Sighting, cx: &mut Context) {
+    pub(super) fn billed(&mut self, model: &str, request: UsageRecord, cx: &mut Context) {
         let scheduler = &mut self.warm.scheduler;
         let is_new = scheduler
             .cache()
@@ -113,7 +113,7 @@ impl Session {
             .and_then(|it| it.requested_at.take_if(|_| is_new))
             .unwrap_or(cx.now);
         let (request, before) = (
-            Sighting {
+            UsageRecord {
                 at: sent.wall.into(),
                 ..request
             },
@@ -320,7 +320,7 @@ impl Session {
         let cache = self.warm.scheduler.cache()?;
         // Tickets begin anew at each start.
         let key = Key::of(cx.now.wall.as_nanosecond().to_le_bytes()).and(ticket.0.to_le_bytes());
-        let request = Sighting {
+        let request = UsageRecord {
             key,
             at: cx.now.wall.into(),
             counts,

@@ -10,12 +10,12 @@ use super::Ledger;
 use super::pings::Booked;
 use super::spenders::SpenderId;
 use crate::SessionId;
-use crate::usage::{Extent, Moment, Sighting, Standing};
+use crate::usage::{Extent, Moment, Standing, UsageRecord};
 use crate::warm::{BookingKind, Cache, Gap, Warming};
 
 /// One session's own requests in order, each with its model, and its pings.
 struct Conversation<'a> {
-    requests: Vec<(Sighting, usize)>,
+    requests: Vec<(UsageRecord, usize)>,
     pings: Vec<&'a Booked>,
 }
 
@@ -88,7 +88,7 @@ impl Ledger {
             .duration_since(start)
             .try_into()
             .unwrap_or_default();
-        let has_prefix = |(next, model): &&(Sighting, usize)| {
+        let has_prefix = |(next, model): &&(UsageRecord, usize)| {
             *model == own.1 && next.counts.tokens().prompt() >= cache.prefix.into()
         };
         let (was_kept_warm, rebuilt) = match next.filter(|_| length >= lifetime).filter(has_prefix)
@@ -174,7 +174,7 @@ impl Ledger {
     fn cache(
         &self,
         spender: SpenderId,
-        &(request, model): &(Sighting, usize),
+        &(request, model): &(UsageRecord, usize),
         lifetime: Duration,
     ) -> Option<Cache> {
         let (name, tariff) = self.models.get_index(model)?;

@@ -4,7 +4,7 @@
 use hashbrown::HashTable;
 
 use super::spenders::SpenderId;
-use crate::usage::{Counts, Extent, Key, Moment, Sighting, Speed, Standing};
+use crate::usage::{Counts, Extent, Key, Moment, Speed, Standing, UsageRecord};
 
 /// What the responses of one run have in common.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,7 +27,7 @@ pub(super) struct Entries {
     by_id: HashTable<u32>,
 }
 
-/// A [`Sighting`], with its source in what would be its padding.
+/// A [`UsageRecord`], with its source in what would be its padding.
 #[derive(Debug, Clone, Copy)]
 struct Row {
     key: Key,
@@ -57,11 +57,11 @@ impl Entries {
         }
     }
 
-    pub(super) fn get(&self, id: Id) -> Option<(Sighting, &Source)> {
+    pub(super) fn get(&self, id: Id) -> Option<(UsageRecord, &Source)> {
         Some(self.read(self.find(id)?))
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (Sighting, &Source)> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (UsageRecord, &Source)> {
         (0..self.rows.len()).map(|index| self.read(index))
     }
 
@@ -69,8 +69,8 @@ impl Entries {
     pub(super) fn add(
         &mut self,
         source: Source,
-        sightings: &[Sighting],
-        merge: impl Fn((Sighting, &Source), (Sighting, &Source)) -> (Sighting, Source),
+        sightings: &[UsageRecord],
+        merge: impl Fn((UsageRecord, &Source), (UsageRecord, &Source)) -> (UsageRecord, Source),
     ) {
         let own = self.sources.len() as u32;
         self.sources.push(source);
@@ -104,7 +104,7 @@ impl Entries {
             .map(|&index| index as usize)
     }
 
-    pub(super) fn read(&self, index: usize) -> (Sighting, &Source) {
+    pub(super) fn read(&self, index: usize) -> (UsageRecord, &Source) {
         let Row {
             key,
             at,
@@ -115,7 +115,7 @@ impl Entries {
             source,
         } = self.rows[index];
         (
-            Sighting {
+            UsageRecord {
                 key,
                 at,
                 counts,
@@ -130,14 +130,14 @@ impl Entries {
 
 impl Row {
     fn of(
-        Sighting {
+        UsageRecord {
             key,
             at,
             counts,
             extent,
             speed,
             is_regional,
-        }: Sighting,
+        }: UsageRecord,
         source: u32,
     ) -> Self {
         Self {

@@ -19,7 +19,7 @@ use self::entries::{Entries, Source};
 use self::pings::Booked;
 use self::spenders::{SpenderId, Spenders};
 use crate::prices::Tariff;
-use crate::usage::{Extent, Key, Moment, Run, Sighting, Standing, Usage};
+use crate::usage::{Extent, Key, Moment, Run, Standing, Usage, UsageRecord};
 use crate::warm::{BookingKind, Terms};
 use crate::{AgentId, SessionId, Total};
 
@@ -130,7 +130,7 @@ impl Ledger {
                     standing: *standing,
                     file_ends_at: usage.ends_at,
                 };
-                let changes = |old: (Sighting, &Source), new| {
+                let changes = |old: (UsageRecord, &Source), new| {
                     merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
                 };
                 sightings.retain(|&new| {
@@ -263,11 +263,11 @@ fn parse_label(label: &str) -> (&str, bool) {
 
 /// What two sightings of a response come to, and the source that the response then has.
 fn merge(
-    (old, held): (Sighting, &Source),
-    (new, offered): (Sighting, &Source),
+    (old, held): (UsageRecord, &Source),
+    (new, offered): (UsageRecord, &Source),
     spenders: &Spenders,
     models: &Models,
-) -> (Sighting, Source) {
+) -> (UsageRecord, Source) {
     // If the lines of one response disagree on its model, one is garbled. Their order must not decide.
     let rank = |source: &Source| {
         models
@@ -305,7 +305,7 @@ fn merge(
             (new.counts, offered.model)
         };
         return (
-            Sighting { counts, ..merged },
+            UsageRecord { counts, ..merged },
             Source {
                 model,
                 is_fallback: true,

@@ -2,7 +2,7 @@
 
 use super::spenders::SpenderId;
 use super::{Ledger, OF_PINGS};
-use crate::usage::{Extent, Moment, Sighting};
+use crate::usage::{Extent, Moment, UsageRecord};
 use crate::warm::{Booking, BookingKind, PingTotal};
 
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub(super) struct Booked {
     /// Under its label for pings.
     pub model: usize,
     pub kind: BookingKind,
-    pub request: Sighting,
+    pub request: UsageRecord,
 }
 
 impl Ledger {
@@ -44,7 +44,7 @@ impl Ledger {
                 spender,
                 model,
                 kind: *kind,
-                request: Sighting { extent, ..*request },
+                request: UsageRecord { extent, ..*request },
             },
         );
     }

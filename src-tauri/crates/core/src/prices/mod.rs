@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use self::names::Name;
-use crate::usage::{Counts, Extent, Moment, Sighting, Speed};
+use crate::usage::{Counts, Extent, Moment, Speed, UsageRecord};
 use crate::{Money, Total};
 
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
@@ -116,7 +116,7 @@ impl Tariff {
         !self.periods.is_empty()
     }
 
-    pub(crate) fn charge(&self, sighting: &Sighting) -> Total {
+    pub(crate) fn charge(&self, sighting: &UsageRecord) -> Total {
         if sighting.extent == Extent::Lost {
             return Total {
                 lower_bound: true,
@@ -174,7 +174,7 @@ impl Tariff {
     }
 
     /// What a request that only writes would cost less if it read those tokens.
-    pub(crate) fn saving(&self, writing: &Sighting) -> Money {
+    pub(crate) fn saving(&self, writing: &UsageRecord) -> Money {
         let counts = Counts {
             cache_read: writing.counts.cache_write,
             ..Counts::default()
@@ -183,7 +183,7 @@ impl Tariff {
             self.charge(writing)
                 .cost
                 .0
-                .saturating_sub(self.charge(&Sighting { counts, ..*writing }).cost.0),
+                .saturating_sub(self.charge(&UsageRecord { counts, ..*writing }).cost.0),
         )
     }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
-use crate::usage::Sighting;
+use crate::usage::UsageRecord;
 use crate::{AgentId, Money, SessionId};
 
 /// It is stored as JSON, so it may only gain fields. A later one with the same key replaces it.
@@ -14,7 +14,7 @@ pub struct Booking {
     pub agent: AgentId,
     pub model: String,
     pub kind: BookingKind,
-    pub request: Sighting,
+    pub request: UsageRecord,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

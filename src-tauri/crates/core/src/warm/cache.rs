@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::prices::Tariff;
-use crate::usage::{Counts, Extent, Sighting};
+use crate::usage::{Counts, Extent, UsageRecord};
 use crate::{AgentId, Money, Prices};
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
@@ -37,7 +37,7 @@ pub struct Terms {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cache {
     pub model: String,
-    pub request: Sighting,
+    pub request: UsageRecord,
     /// The tokens that it holds.
     pub prefix: u32,
     /// The tokens of the conversation that come after those.
@@ -87,7 +87,7 @@ impl Terms {
         &mut self,
         agent: &AgentId,
         model: &str,
-        request: Sighting,
+        request: UsageRecord,
         before: Option<Duration>,
     ) -> Option<Cache> {
         let (caching, tariff) = (self.caching(agent), self.tariff(model));
@@ -119,7 +119,7 @@ impl Cache {
     pub(crate) fn of(
         model: &str,
         tariff: Arc<Tariff>,
-        request: Sighting,
+        request: UsageRecord,
         caching: Caching,
         lifetime: Duration,
     ) -> Option<Self> {
@@ -150,7 +150,7 @@ impl Cache {
 
     /// Of another request like its own. `None` if the model is unpriced.
     pub fn cost(&self, counts: Counts) -> Option<Money> {
-        let total = self.tariff.charge(&Sighting {
+        let total = self.tariff.charge(&UsageRecord {
             counts,
             extent: Extent::Whole,
             ..self.request
@@ -165,7 +165,7 @@ impl Cache {
 
     /// What it is worth to read these tokens in place of writing them.
     pub fn saving(&self, tokens: u32) -> Money {
-        let request = Sighting {
+        let request = UsageRecord {
             counts: self.writing(tokens),
             ..self.request
         };

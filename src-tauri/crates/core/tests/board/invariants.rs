@@ -195,7 +195,7 @@ impl World {
         let fresh_id = self.now.to_string();
         match happening {
             Happening::Start => {
-                drop(writers.insert(fresh_id.clone(), self.start_saying(&fresh_id, &fresh_id)))
+                writers.insert(fresh_id.clone(), self.start_saying(&fresh_id, &fresh_id));
             }
             Happening::Ask(which, action) => {
                 let ids: Vec<String> = self

@@ -10,7 +10,7 @@ use smoor_core::board::{
     Subject, Ticket,
 };
 use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
-use smoor_core::usage::{Counts, Key, Moment, Sighting};
+use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
 use smoor_core::warm::{Booking, Warming};
 use smoor_core::{Refusal, SessionId, Spend, Whole};
 
@@ -505,7 +505,7 @@ pub(crate) fn billed(number: u64) -> AgentEvent {
     };
     AgentEvent::Billed {
         model: "claude-sonnet-4-5".into(),
-        request: Sighting::whole(Key(number), Moment::UNKNOWN, counts),
+        request: UsageRecord::whole(Key(number), Moment::UNKNOWN, counts),
     }
 }
 

@@ -14,7 +14,7 @@ use smoor_core::board::{Generation, Input, Purpose, Subject};
 use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, unless_it_panics};
+use smoor_history::{History, catch_panic};
 use smoor_store::Store;
 use smoor_system::{own, processes};
 use tokio::process::{Child, Command};
@@ -98,7 +98,7 @@ impl Task {
             let (child, codec) = self.start().await?;
             Ok(self.host(child, codec, commands).await)
         };
-        let outcome = unless_it_panics(hosting)
+        let outcome = catch_panic(hosting)
             .await
             .unwrap_or_else(|| Err(refused("Smoor's codec has a bug".to_owned())));
         let exit = match outcome {
@@ -115,7 +115,7 @@ impl Task {
         self.supervisor.retire().await;
         self.store_markers().await;
         if self.ready {
-            unless_it_panics(self.remember_transcript()).await;
+            catch_panic(self.remember_transcript()).await;
         }
         self.inbox.input(Input::Exited {
             generation: self.generation,

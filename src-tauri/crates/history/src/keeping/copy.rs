@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read};
 use jiff::Timestamp;
 use smoor_agents::is_compressed;
 use smoor_core::SessionId;
-use smoor_store::{Label, Mark, Spare, Stamp, Vault};
+use smoor_store::{Label, Mark, Stamp, Vault, VaultCopy};
 use smoor_system::files::modified;
 
 use super::{Room, Urgency};
@@ -108,7 +108,7 @@ impl History {
                 Stamp::at(&file.path),
             );
             // New lines can have been appended to a copy before the edit was noticed. A compressed file does not grow.
-            let is_current = |spare: &Spare| {
+            let is_current = |spare: &VaultCopy| {
                 Some(spare.label.stamp) == stamp
                     && (is_compressed(&file.path) || !self.is_outdated(&reading(spare, file)))
             };
@@ -260,7 +260,7 @@ fn add(vault: &Vault, file: &Source, label: Label) -> io::Result<u64> {
 }
 
 /// If the file still has the end of the copy: that end, and what follows it.
-fn past(spare: &Spare, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
+fn past(spare: &VaultCopy, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
     let end = spare.label.end;
     let mut tail = vec![0; end.offset.min(Mark::TAIL_BYTES) as usize];
     let mut rest = file.open_at(end.offset - tail.len() as u64).ok()?;
@@ -269,13 +269,13 @@ fn past(spare: &Spare, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
 }
 
 /// Whether a file is longer than when it was copied, and still has the end of the copy.
-pub(crate) fn has_only_grown(spare: &Spare, file: &Source) -> bool {
+pub(crate) fn has_only_grown(spare: &VaultCopy, file: &Source) -> bool {
     Stamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length)
         && past(spare, file).is_some()
 }
 
 /// Whether a file no longer begins with its copy's text. A copy that cannot be read shows no edit.
-fn was_edited(spare: &Spare, file: &Source) -> bool {
+fn was_edited(spare: &VaultCopy, file: &Source) -> bool {
     reading(spare, file)
         .hash(u64::MAX)
         .is_ok_and(|copied| file.hash(copied.1).is_ok_and(|own| own != copied))
@@ -304,7 +304,7 @@ pub(crate) fn has_hole(file: &Source) -> bool {
     })
 }
 
-fn reading(spare: &Spare, original: &Source) -> Source {
+fn reading(spare: &VaultCopy, original: &Source) -> Source {
     Source {
         spare: Some(spare.clone()),
         ..original.clone()

@@ -13,7 +13,7 @@ use bytesize::ByteSize;
 use serde::Deserialize;
 use smoor_agents::Agent;
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{SessionHome, Spare, StoreError, Vault};
+use smoor_store::{SessionHome, StoreError, Vault, VaultCopy};
 
 pub(crate) use self::copy::{Activity, has_hole, has_only_grown};
 pub(crate) use self::room::{Room, Urgency};
@@ -122,7 +122,7 @@ impl History {
                 .find(|spare| spare.label.name.ends_with(ending))
                 .cloned()
         });
-        let Some(Spare { label, .. }) = found.first() else {
+        let Some(VaultCopy { label, .. }) = found.first() else {
             return Vec::new();
         };
         self.sources_of(
@@ -240,11 +240,11 @@ impl History {
     }
 
     /// Places a session's copies in the session's own home, whether or not that home still exists.
-    fn sources_of(&self, id: &SessionId, spares: Vec<Spare>) -> Vec<Source> {
+    fn sources_of(&self, id: &SessionId, spares: Vec<VaultCopy>) -> Vec<Source> {
         if spares.is_empty() {
             return Vec::new();
         }
-        let in_home = |home: &Arc<dyn Agent>, spare: Spare| {
+        let in_home = |home: &Arc<dyn Agent>, spare: VaultCopy| {
             let original = Source::at(home, home.home().join(&spare.label.place))?;
             Some(Source {
                 spare: Some(spare),
@@ -270,6 +270,6 @@ impl History {
     }
 }
 
-fn home_in_label(spare: &Spare) -> SessionHome {
+fn home_in_label(spare: &VaultCopy) -> SessionHome {
     SessionHome::new(spare.label.agent.clone(), spare.label.home.clone())
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use smoor_core::SessionId;
-use smoor_store::{Spare, Stamp};
+use smoor_store::{Stamp, VaultCopy};
 use smoor_system::files::modified;
 
 use super::{Keeping, VaultScope};
@@ -151,7 +151,7 @@ impl Keeping {
             .filter(|it| it.sweeps())
             .map(|it| it.info().id)
             .collect();
-        let urgency = |spares: &[Spare]| {
+        let urgency = |spares: &[VaultCopy]| {
             let label = &spares
                 .iter()
                 .max_by_key(|spare| spare.label.modified)?

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_api::{Advice, Days, Grouping};
-use smoor_core::usage::{Counts, Key, Sighting};
+use smoor_core::usage::{Counts, Key, UsageRecord};
 use smoor_core::warm::{Booking, BookingKind, Mode};
 use smoor_testkit::Transcript;
 
@@ -113,7 +113,7 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
         (2, BookingKind::Void, 0),
     ];
     for (key, kind, cache_read) in booked {
-        let request = Sighting::whole(
+        let request = UsageRecord::whole(
             Key(key),
             minute(4).into(),
             Counts {

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use pretty_assertions::assert_eq;
-use smoor_core::usage::{Counts, Key, Sighting};
+use smoor_core::usage::{Counts, Key, UsageRecord};
 use smoor_core::warm::{Booking, BookingKind};
 use smoor_history::{Depth, Report};
 use smoor_testkit::{Transcript, eventually};
@@ -82,7 +82,7 @@ async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_onc
 async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime() {
     let disk = Disk::new().await;
     let history = disk.history().await;
-    let request = Sighting::whole(Key(1), Timestamp::now().into(), Counts::default());
+    let request = UsageRecord::whole(Key(1), Timestamp::now().into(), Counts::default());
     let (session, agent, model) = ("s".into(), "claude".into(), Transcript::MODEL.into());
     let booking = Booking {
         session,

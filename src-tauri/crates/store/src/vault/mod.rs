@@ -13,7 +13,7 @@ use smoor_core::SessionId;
 use smoor_system::files::{create_private_folder, private_options, sync_folder_of};
 use walkdir::WalkDir;
 
-pub use self::spare::{Label, Spare};
+pub use self::spare::{Label, VaultCopy};
 
 use crate::Mark;
 
@@ -27,7 +27,7 @@ pub struct Vault {
 
 #[derive(Debug, Default)]
 struct Catalog {
-    sessions: BTreeMap<SessionId, Vec<Spare>>,
+    sessions: BTreeMap<SessionId, Vec<VaultCopy>>,
     /// Files that have no label, or that cannot be read. They are left as they are.
     strays: Vec<PathBuf>,
     bytes: u64,
@@ -41,7 +41,7 @@ impl Vault {
             .flatten()
             .filter(|entry| entry.file_type().is_file())
         {
-            match Spare::find(entry.path().to_owned()) {
+            match VaultCopy::find(entry.path().to_owned()) {
                 // A first copy that was cut off. Its original is copied again.
                 _ if entry.path().extension().is_some_and(|it| it == "part") => {
                     drop(fs::remove_file(entry.path()))
@@ -90,7 +90,10 @@ impl Vault {
     }
 
     /// Calls `summarize` with the copies of each session. It must be quick, and must not use the vault.
-    pub fn summarize<T>(&self, summarize: impl Fn(&SessionId, &[Spare]) -> Option<T>) -> Vec<T> {
+    pub fn summarize<T>(
+        &self,
+        summarize: impl Fn(&SessionId, &[VaultCopy]) -> Option<T>,
+    ) -> Vec<T> {
         self.catalog()
             .sessions
             .iter()
@@ -99,7 +102,7 @@ impl Vault {
     }
 
     /// A session's copies. The one that was written to last comes first.
-    pub fn spares(&self, session: &SessionId) -> Vec<Spare> {
+    pub fn spares(&self, session: &SessionId) -> Vec<VaultCopy> {
         self.catalog()
             .sessions
             .get(session)
@@ -108,7 +111,7 @@ impl Vault {
     }
 
     /// The copies of one of a session's files. The one that was written to last comes first.
-    pub fn spares_of_file(&self, session: &SessionId, name: &str) -> Vec<Spare> {
+    pub fn spares_of_file(&self, session: &SessionId, name: &str) -> Vec<VaultCopy> {
         let catalog = self.catalog();
         catalog
             .sessions
@@ -147,7 +150,7 @@ impl Vault {
             }
         })?;
 
-        let mut spare = Spare {
+        let mut spare = VaultCopy {
             file: part.clone(),
             stored: 0,
             label: Label {
@@ -160,7 +163,7 @@ impl Vault {
             .and_then(|()| fs::rename(&part, &file));
         written.inspect_err(|_| drop(fs::remove_file(&part)))?;
         let stored = spare.stored;
-        self.catalog().enter(Spare {
+        self.catalog().enter(VaultCopy {
             file: file.clone(),
             ..spare
         });
@@ -171,7 +174,7 @@ impl Vault {
     /// Appends to a copy whose text ends with `tail`. Returns the bytes that it took.
     pub fn extend(
         &self,
-        spare: &Spare,
+        spare: &VaultCopy,
         more: &mut dyn Read,
         tail: Vec<u8>,
         label: Label,
@@ -185,7 +188,7 @@ impl Vault {
         Ok(added)
     }
 
-    pub fn remove(&self, spare: &Spare) -> io::Result<()> {
+    pub fn remove(&self, spare: &VaultCopy) -> io::Result<()> {
         remove_if_present(&spare.file)?;
         self.catalog().strike(spare);
         let folders = spare
@@ -209,7 +212,7 @@ impl Vault {
             {
                 let mut catalog = self.catalog();
                 catalog.strike(&spare);
-                match Spare::find(spare.file.clone()) {
+                match VaultCopy::find(spare.file.clone()) {
                     Ok(Some(shorter)) => catalog.enter(shorter),
                     _ => catalog
                         .strays
@@ -232,7 +235,7 @@ fn remove_if_present(file: &Path) -> io::Result<()> {
 }
 
 impl Catalog {
-    fn enter(&mut self, spare: Spare) {
+    fn enter(&mut self, spare: VaultCopy) {
         self.bytes += spare.stored;
         let spares = self
             .sessions
@@ -244,7 +247,7 @@ impl Catalog {
         );
     }
 
-    fn strike(&mut self, spare: &Spare) {
+    fn strike(&mut self, spare: &VaultCopy) {
         let Some(spares) = self.sessions.get_mut(&spare.label.session) else {
             return;
         };

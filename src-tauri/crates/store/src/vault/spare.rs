@@ -23,7 +23,7 @@ const MAX_LABEL_BYTES: u64 = 16 << 10;
 const LEVEL: i32 = 3;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Spare {
+pub struct VaultCopy {
     pub file: PathBuf,
     /// Of the file, up to the end of its last label.
     pub stored: u64,
@@ -59,7 +59,7 @@ struct Stored {
     label: Label,
 }
 
-impl Spare {
+impl VaultCopy {
     /// `None` if it has no label, and so no text that counts.
     pub(super) fn find(path: PathBuf) -> io::Result<Option<Self>> {
         let file = File::open(&path)?;

@@ -198,7 +198,7 @@ impl Chain {
             }
             (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
             (Kind::Other, _, Some(uuid)) if !record.has_message() => {
-                drop(self.bookkeeping.insert(uuid))
+                self.bookkeeping.insert(uuid);
             }
             _ => {}
         }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
-use smoor_core::usage::{Counts, Key, Moment, Sighting, Speed};
+use smoor_core::usage::{Counts, Key, Moment, Speed, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::frames::{Response, StreamEvent};
@@ -66,11 +66,11 @@ impl Protocol {
                 cache_write_1h: hour,
                 ..Counts::default()
             };
-            let request = Sighting {
+            let request = UsageRecord {
                 speed: Speed::named(words(&usage["speed"])),
                 is_regional: usage["inference_geo"] == "us",
                 // A gateway can use a message's id again.
-                ..Sighting::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
+                ..UsageRecord::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
             };
             self.request = Some((string(&event.message["model"]), request));
         } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object())

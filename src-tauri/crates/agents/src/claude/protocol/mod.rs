@@ -20,7 +20,7 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Permissions};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
 use smoor_core::tasks::TaskNews;
-use smoor_core::usage::Sighting;
+use smoor_core::usage::UsageRecord;
 use smoor_core::{Message, Refusal};
 use uuid::Uuid;
 
@@ -62,7 +62,7 @@ pub(super) struct Protocol {
     /// Of the running turn.
     model: String,
     /// The conversation's latest, with its model.
-    request: Option<(String, Sighting)>,
+    request: Option<(String, UsageRecord)>,
     ping: Option<caching::Flight>,
 }
 

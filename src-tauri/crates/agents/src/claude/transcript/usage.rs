@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::Ledger;
-use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
+use smoor_core::usage::{Counts, Extent, Key, Speed, Standing, Usage, UsageRecord};
 
 use super::Kind;
 use super::brief::{Brief, Counters, ModelCall, Reply};
@@ -146,9 +146,9 @@ impl Counter {
 ///
 /// The API bills an attempt that produced output. Whether it bills one without output depends on the
 /// refusal's category, which Claude Code does not record, so that attempt only makes the total a lower bound.
-fn declined_attempt(attempt: Sighting, answer: &Sighting) -> Sighting {
+fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
     if attempt.counts.output == 0 {
-        return Sighting {
+        return UsageRecord {
             counts: Counts::default(),
             extent: Extent::Lost,
             ..attempt
@@ -159,7 +159,7 @@ fn declined_attempt(attempt: Sighting, answer: &Sighting) -> Sighting {
         attempt.speed.max(answer.speed),
         attempt.is_regional || answer.is_regional,
     );
-    Sighting {
+    UsageRecord {
         extent: Extent::Whole,
         speed,
         is_regional,
@@ -176,11 +176,11 @@ fn beside_conversation(standing: Standing) -> Standing {
     }
 }
 
-fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> Sighting {
+fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> UsageRecord {
     let split = counters.cache_creation.unwrap_or_default();
     let hour = count(split.ephemeral_1h_input_tokens);
     let split_total = hour.saturating_add(count(split.ephemeral_5m_input_tokens));
-    Sighting {
+    UsageRecord {
         key,
         at: line.timestamp.into(),
         counts: Counts {

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
-use smoor_core::usage::{Counts, Key, Moment, Sighting};
+use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::{Protocol, Purpose};
@@ -43,9 +43,9 @@ impl Protocol {
                 cache_write,
                 ..Counts::default()
             };
-            let request = Sighting {
+            let request = UsageRecord {
                 speed: self.speed,
-                ..Sighting::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
+                ..UsageRecord::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
             };
             out.events.extend([
                 AgentEvent::Billed {

@@ -4,7 +4,7 @@
 use std::{array, mem};
 
 use serde::{Deserialize, Serialize};
-use smoor_core::usage::{Counts, Extent, Key, Sighting, Speed, Standing, Usage};
+use smoor_core::usage::{Counts, Extent, Key, Speed, Standing, Usage, UsageRecord};
 
 use super::record::{Counters, Header, Kind, Record};
 use crate::json::{Integer, count};
@@ -75,7 +75,7 @@ impl Counter {
     }
 
     /// One that names another thread is a copy, with the time of the fork.
-    fn usage_record(&mut self, record: &Record, thread: &str) -> Option<(Standing, Sighting)> {
+    fn usage_record(&mut self, record: &Record, thread: &str) -> Option<(Standing, UsageRecord)> {
         let numbers = record.payload.usage?.numbers();
         self.reported.push(numbers);
         let is_own = record
@@ -96,7 +96,7 @@ impl Counter {
     }
 
     /// All that versions before about 0.152 record. Later ones write it as well as a usage record.
-    fn token_count(&mut self, record: &Record) -> Option<(Standing, Sighting)> {
+    fn token_count(&mut self, record: &Record) -> Option<(Standing, UsageRecord)> {
         let totals = record.payload.info.as_ref()?;
         let total = totals.total_token_usage.map_or(NONE, Counters::numbers);
         let before = mem::replace(&mut self.total, total);
@@ -122,7 +122,7 @@ impl Counter {
     }
 
     /// Reasoning is a part of output, and cached tokens are a part of input.
-    fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> Sighting {
+    fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> UsageRecord {
         let [all_input, cache_read, cache_write, output] =
             numbers.map(|it| count(Some(Integer(it))));
         let input = all_input
@@ -135,7 +135,7 @@ impl Counter {
             cache_write,
             ..Counts::default()
         };
-        Sighting {
+        UsageRecord {
             key,
             at: record.timestamp.into(),
             counts,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use smoor_core::usage::{Counts, Key, Moment, Sighting};
+use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
 use smoor_core::warm::{Cache, Caching, End, Mode, PingSize, Terms, replay};
 
 use crate::measure::Report;
@@ -52,7 +52,7 @@ pub(crate) fn month(report: &mut Report) -> String {
                 .cache(
                     &agent.into(),
                     model,
-                    Sighting::whole(Key(0), Moment::UNKNOWN, counts),
+                    UsageRecord::whole(Key(0), Moment::UNKNOWN, counts),
                     None,
                 )
                 .unwrap();
