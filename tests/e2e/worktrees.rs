@@ -77,7 +77,7 @@ async fn a_start_that_fails_or_is_withdrawn_leaves_no_worktree_and_no_branch() {
         .script(hook, "touch generated; echo 'npx: not found' >&2; exit 127");
     assert_eq!(
         rig.refused("git_refused", &start).await,
-        "Git could not make a worktree: npx: not found"
+        "Git could not create the worktree: npx: not found"
     );
 
     rig.home.script(hook, "touch generated .env");

@@ -9,13 +9,11 @@ mod clock;
 mod conversations;
 pub mod demo;
 mod detached;
-mod feed;
 mod host;
 mod lock;
 mod logging;
 mod mentions;
 mod queries;
-mod recorder;
 mod restoring;
 mod server;
 mod service;
@@ -46,6 +44,17 @@ use self::server::Server;
 use self::service::Service;
 use self::settings::{LiveSettings, Settings};
 use self::stored::{Stored, store_failed};
+use self::worktrees::Worktrees;
+
+/// What an engine was started for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// The engine listens on the socket, watches files and runs the board's timers.
+    Serving,
+    /// The engine answers one read-only command. It scans only when asked, and runs no timers, so
+    /// it never parks or closes a session.
+    Reading,
+}
 
 /// A running engine. End it with [`quit`](Self::quit), which leaves no child behind.
 pub struct Engine {
@@ -65,8 +74,8 @@ impl Engine {
             tracing::warn!(%error, "the log cannot be written");
         }
         let listener = server::bind(&paths.socket())?;
-        let mut engine = Self::start(paths, lock, clock, true).await?;
-        engine.service.undo_unanswered_worktrees();
+        let mut engine = Self::start(paths, lock, clock, Mode::Serving).await?;
+        engine.service.worktrees.roll_back_interrupted_starts();
         engine.server = Some(Server::spawn(
             listener,
             paths.socket(),
@@ -77,7 +86,7 @@ impl Engine {
 
     /// For a command that only reads: it has no socket, and scans when it is asked something.
     pub async fn for_reading(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
-        Self::start(paths, lock, Clock::system(), false).await
+        Self::start(paths, lock, Clock::system(), Mode::Reading).await
     }
 
     pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
@@ -96,7 +105,8 @@ impl Engine {
         self.store.close().await;
     }
 
-    async fn start(paths: &Paths, lock: Lock, clock: Clock, watch: bool) -> Result<Self, ApiError> {
+    async fn start(paths: &Paths, lock: Lock, clock: Clock, mode: Mode) -> Result<Self, ApiError> {
+        let watch = mode == Mode::Serving;
         let settings = Settings::load(paths);
         let Stored {
             store,
@@ -127,7 +137,8 @@ impl Engine {
             inbox.input(Input::Today(history.spent_today().priced));
         }
         let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
-        let mut actor = Actor::new(
+        let actor = Actor::new(
+            mode,
             &settings,
             records,
             clock,
@@ -136,10 +147,9 @@ impl Engine {
             store.clone(),
             inbox.clone(),
         );
-        actor.has_clocks = watch;
-        actor
-            .feed
-            .revise(|it| it.salvage = salvage.map(|salvage| salvage.to_string()));
+        if let Some(salvage) = salvage {
+            inbox.database_salvaged(salvage.to_string());
+        }
         let actor = tokio::spawn(actor.run(messages));
         let settings = LiveSettings::new(paths.clone(), settings, history.clone(), inbox.clone());
         let following = || tokio::spawn(settings.clone().follow());
@@ -152,6 +162,7 @@ impl Engine {
             history,
             store: store.clone(),
             paths: paths.clone(),
+            worktrees: Worktrees::new(paths.worktrees(), inbox.clone()),
             settings,
             board_filled,
         };

@@ -17,7 +17,6 @@ use smoor_core::{AgentId, Refusal, SessionId, Verdict};
 use smoor_history::{Depth, in_project};
 use tokio::task::spawn_blocking;
 
-use crate::feed;
 use crate::service::{Service, usage};
 use crate::store_failed;
 
@@ -37,7 +36,7 @@ impl Service {
             .transpose()?
             .as_deref()
             .map(in_project);
-        let mut sessions = self.inbox.visit(|actor| feed::listed(&actor.board)).await?;
+        let mut sessions = self.inbox.listed_sessions().await?;
         sessions.retain(|session| {
             state.is_none_or(|state| session.state == state)
                 && agent.as_ref().is_none_or(|agent| session.agent == *agent)
@@ -126,7 +125,7 @@ impl Service {
             .look(self.resolve(id).await?, |it| it.subject(None))
             .await?;
         let (worktree, old_copies) = (
-            self.worktree_of(folder.as_deref()),
+            folder.and_then(|folder| self.worktrees.root_of(&folder)),
             self.history.old_copies(&id).await,
         );
         Ok(Overview {
@@ -234,10 +233,7 @@ impl Service {
         checks.extend(scan);
 
         let settings = &self.paths.settings;
-        let notices = self
-            .inbox
-            .visit(|actor| actor.feed.settings_notices())
-            .await?;
+        let notices = self.inbox.settings_notices().await?;
         checks.extend(
             notices
                 .iter()

@@ -30,7 +30,7 @@ impl Service {
                 .is_some_and(|closed| closed.cause == CloseCause::Lost)
         });
         lost.sort_by_key(|session| Reverse(session.last_activity));
-        let pool = self.inbox.visit(|actor| actor.board.pool()).await?;
+        let pool = self.inbox.with_board(|board| board.pool()).await?;
         let restore = async |index: usize, id: SessionId| {
             let parked = index >= pool.cap.saturating_sub(pool.used);
             self.act_among_many(

@@ -24,6 +24,7 @@ use crate::actor::Inbox;
 use crate::choices::Choices;
 use crate::settings::{LiveSettings, expand_home};
 use crate::store_failed;
+use crate::worktrees::{IgnoredFiles, Worktrees};
 use crate::writing::message;
 
 /// The key of the draft for a session that has not begun.
@@ -67,6 +68,7 @@ pub(crate) struct Service {
     pub store: Store,
     pub paths: Paths,
     pub settings: LiveSettings,
+    pub worktrees: Worktrees,
     pub board_filled: Arc<Once>,
 }
 
@@ -77,9 +79,7 @@ impl Service {
         }
         let session = match request {
             Request::Status => {
-                return Ok(Reply::Status(
-                    self.inbox.visit(|it| it.feed.status(&it.board)).await?,
-                ));
+                return Ok(Reply::Status(self.inbox.status().await?));
             }
             Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
             Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
@@ -245,7 +245,7 @@ impl Service {
         self.refresh().await?;
         let found = self
             .inbox
-            .visit(move |actor| match actor.board.beginning_with(&prefix)[..] {
+            .with_board(move |board| match board.beginning_with(&prefix)[..] {
                 [] => Err(Failure::NotFound { prefix }),
                 [only] => Ok(only.clone()),
                 [first, second, ..] => Err(Failure::Ambiguous {
@@ -265,7 +265,7 @@ impl Service {
         let prefix = id.to_string();
         let seen = self
             .inbox
-            .visit(move |actor| actor.board.get(&id).map(at))
+            .with_board(move |board| board.get(&id).map(at))
             .await?;
         Ok(seen.ok_or(Failure::NotFound { prefix })?)
     }
@@ -288,17 +288,24 @@ impl Service {
         })
     }
 
+    async fn remove_worktree(&self, id: &str, with_ignored: bool) -> Result<Session, ApiError> {
+        let session = self.show(self.resolve(id).await?).await?;
+        let ignored_files = if with_ignored {
+            IgnoredFiles::Delete
+        } else {
+            IgnoredFiles::Refuse
+        };
+        self.worktrees
+            .remove(session.cwd.as_deref(), ignored_files)
+            .await?;
+        Ok(session)
+    }
+
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
         let is_idle =
             |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
-        let idle = self.inbox.visit(move |actor| {
-            Vec::from_iter(
-                actor
-                    .board
-                    .sessions()
-                    .filter(is_idle)
-                    .map(|it| it.id().clone()),
-            )
+        let idle = self.inbox.with_board(move |board| {
+            Vec::from_iter(board.sessions().filter(is_idle).map(|it| it.id().clone()))
         });
         try_join_all(
             idle.await?
@@ -354,7 +361,9 @@ impl Service {
             .await?;
         match self.act(id.as_str(), action).await {
             Err(_) if was_new && self.look(id, |_| ()).await.is_err() => {
-                self.undo_worktree(before.cwd.as_deref()).await;
+                if let Some(folder) = &before.cwd {
+                    self.worktrees.roll_back(folder).await;
+                }
                 Ok(Session {
                     state: State::Closed,
                     phase: None,

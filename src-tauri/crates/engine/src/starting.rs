@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::choices::Choices;
 use crate::service::{Service, usage};
 use crate::store_failed;
+use crate::worktrees::StartOutcome;
 use crate::writing::message;
 
 impl Service {
@@ -51,13 +52,13 @@ impl Service {
             ..
         } = choices;
         let folder = if worktree {
-            self.add_worktree(&folder, &message.text).await?
+            self.worktrees.create(&folder, &message.text).await?
         } else {
             folder
         };
         // The user trusts the repository, and so its worktree.
         if worktree && let Err(error) = self.store.trust(&folder).await {
-            self.undo_worktree(Some(&folder)).await;
+            self.worktrees.roll_back(&folder).await;
             return Err(store_failed(error).into());
         }
         let id = Uuid::new_v4().to_string().into();
@@ -75,7 +76,12 @@ impl Service {
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
         // After a quit the board cannot say whether the session began, so the next engine looks.
         if worktree && outcome != Err(Refusal::Quitting) {
-            self.settle_worktree(&folder, outcome.is_ok()).await;
+            let start = if outcome.is_ok() {
+                StartOutcome::Started
+            } else {
+                StartOutcome::Failed
+            };
+            self.worktrees.finish_start(&folder, start).await;
         }
         Ok(if wait {
             self.with_latest_cost(outcome?).await

@@ -1,32 +1,35 @@
 //! The one task that owns the board: it feeds the rules, and sets their effects going.
 
+mod feed;
+mod recorder;
+
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
-use smoor_api::Session;
-use smoor_core::Refusal;
+use smoor_api::{BoardUpdate, Session, Status};
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
+use smoor_core::{Refusal, SessionId};
 use smoor_history::{Follower, History, Report, Restarts, catch_panic};
 use smoor_store::Store;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{broadcast, mpsc, oneshot};
 
-use crate::Clock;
-use crate::conversations::Conversations;
-use crate::feed::Feed;
+use self::feed::Feed;
+use self::recorder::Recorder;
+use crate::conversations::{Conversations, Signal, Tail};
 use crate::host::Host;
-use crate::recorder::Recorder;
 use crate::settings::Settings;
+use crate::{Clock, Mode};
 
 pub(crate) struct Actor {
-    pub board: Board,
-    /// A command that only reads parks and closes nothing.
-    pub has_clocks: bool,
+    board: Board,
+    mode: Mode,
     clock: Clock,
-    pub feed: Feed,
-    pub conversations: Conversations,
+    feed: Feed,
+    conversations: Conversations,
     hosts: HashMap<Generation, Host>,
     callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
     last_caller: u64,
@@ -63,8 +66,69 @@ impl Inbox {
         self.send(|actor| actor.learn(report));
     }
 
-    /// Runs `look` between two steps.
-    pub(crate) async fn visit<T: Send + 'static>(
+    /// Runs `read` on the board, between two steps.
+    pub(crate) async fn with_board<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Board) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.visit(|actor| read(&actor.board)).await
+    }
+
+    pub(crate) async fn status(&self) -> Result<Status, Refusal> {
+        self.visit(|actor| actor.feed.status(&actor.board)).await
+    }
+
+    pub(crate) async fn listed_sessions(&self) -> Result<Vec<Session>, Refusal> {
+        self.with_board(feed::listed).await
+    }
+
+    pub(crate) async fn watch_board(
+        &self,
+    ) -> Result<(BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>), Refusal> {
+        self.visit(|actor| actor.feed.subscribe(&actor.board)).await
+    }
+
+    pub(crate) async fn board_updates(
+        &self,
+    ) -> Result<broadcast::Receiver<Arc<BoardUpdate>>, Refusal> {
+        self.visit(|actor| actor.feed.changes()).await
+    }
+
+    pub(crate) async fn settings_notices(&self) -> Result<Vec<String>, Refusal> {
+        self.visit(|actor| actor.feed.settings_notices()).await
+    }
+
+    pub(crate) async fn subscribe_conversation(
+        &self,
+        id: SessionId,
+    ) -> Result<(Option<Tail>, broadcast::Receiver<Signal>), Refusal> {
+        self.visit(move |actor| {
+            let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
+            let (tail, signals) = actor.conversations.subscribe(&id);
+            (tail.or(is_new.then(Tail::default)), signals)
+        })
+        .await
+    }
+
+    pub(crate) fn settings_reloaded(&self, settings: Settings) {
+        self.send(move |actor| {
+            actor.feed.revise(|reported| {
+                reported.notifications = settings.notifications;
+                reported.settings_notices = settings.notices;
+                reported.settings_revision += 1;
+            })
+        });
+    }
+
+    pub(crate) fn database_salvaged(&self, notice: String) {
+        self.send(|actor| {
+            actor
+                .feed
+                .revise(|reported| reported.salvage = Some(notice))
+        });
+    }
+
+    async fn visit<T: Send + 'static>(
         &self,
         look: impl FnOnce(&mut Actor) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
@@ -105,7 +169,9 @@ impl Inbox {
 }
 
 impl Actor {
+    #[expect(clippy::too_many_arguments, reason = "the actor's parts")]
     pub(crate) fn new(
+        mode: Mode,
         settings: &Settings,
         records: Vec<Record>,
         clock: Clock,
@@ -116,7 +182,7 @@ impl Actor {
     ) -> Self {
         Self {
             clock,
-            has_clocks: false,
+            mode,
             feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records)
                 .on_terms(history.agents().terms(settings.prices.clone())),
@@ -139,7 +205,7 @@ impl Actor {
             let deadline = self
                 .board
                 .deadline(self.clock.now())
-                .filter(|_| self.has_clocks);
+                .filter(|_| self.mode == Mode::Serving);
             tokio::select! {
                 Some(message) = messages.recv() => {
                     self.contain_panic(message);

@@ -17,9 +17,7 @@ use crate::service::Service;
 const LATEST_ENTRIES: usize = 500;
 
 pub(super) async fn watch(service: &Service, replies: &mut Replies) -> io::Result<()> {
-    while let Ok((snapshot, mut updates)) =
-        service.inbox.visit(|it| it.feed.subscribe(&it.board)).await
-    {
+    while let Ok((snapshot, mut updates)) = service.inbox.watch_board().await {
         replies.send(Ok(snapshot)).await?;
         loop {
             match updates.recv().await {
@@ -121,13 +119,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
 
 /// It comes before the read, so that nothing falls between the two.
 async fn listen(service: &Service, id: &SessionId) -> Option<(Option<Tail>, Receiver<Signal>)> {
-    let id = id.clone();
-    let listening = service.inbox.visit(move |actor| {
-        let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
-        let (tail, signals) = actor.conversations.subscribe(&id);
-        (tail.or(is_new.then(Tail::default)), signals)
-    });
-    listening.await.ok()
+    service.inbox.subscribe_conversation(id.clone()).await.ok()
 }
 
 pub(super) async fn view(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
@@ -136,7 +128,7 @@ pub(super) async fn view(service: &Service, id: &str, replies: &mut Replies) -> 
         Err(error) => return replies.fail(error).await,
     };
     let _viewing = Viewing::begin(&service.inbox, &id);
-    let Ok(mut updates) = service.inbox.visit(|actor| actor.feed.changes()).await else {
+    let Ok(mut updates) = service.inbox.board_updates().await else {
         return Ok(());
     };
     let mut sent: Option<Vec<Task>> = None;

@@ -12,7 +12,6 @@ use smoor_history::{FileWatch, History, Restarts};
 use super::Settings;
 use super::last_good::LastGood;
 use crate::actor::Inbox;
-use crate::feed::Reported;
 
 /// The settings whose change makes history start over.
 type AgentsAndPrices = (BTreeMap<AgentId, AgentSettings>, Prices);
@@ -43,15 +42,7 @@ impl LiveSettings {
             loop {
                 let settings = Settings::reload(&self.paths, &mut last_good);
                 self.apply(&settings);
-                let revise = move |reported: &mut Reported| {
-                    (reported.notifications, reported.settings_notices) =
-                        (settings.notifications, settings.notices);
-                    reported.settings_revision += 1;
-                };
-                self.inbox
-                    .visit(|actor| actor.feed.revise(revise))
-                    .await
-                    .ok();
+                self.inbox.settings_reloaded(settings);
                 watch.next().await;
             }
         };

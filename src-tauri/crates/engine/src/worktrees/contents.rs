@@ -1,163 +1,188 @@
 //! Finds what exists only in a worktree, and would be lost if the worktree were removed.
 //!
-//! `git status` alone does not show all of that. It is silent about files in the folder of a submodule that
-//! is not initialised, about edits to files that git was told to skip, and about the submodules'
-//! repositories, which git keeps separately for each worktree and deletes with it.
+//! `git status` alone does not show all of it. That command is silent about files in the folder of
+//! a submodule that is not initialised, about edits to files that git was told to skip, and about
+//! the submodules' repositories, which git keeps separately for each worktree and deletes with it.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use smoor_core::Refusal;
 use walkdir::WalkDir;
 
+use super::error::GitError;
 use super::git::Git;
 
+/// The file mode that marks a submodule in git's index.
 const SUBMODULE_MODE: &str = "160000";
 
-/// Something that removing a worktree would delete for good.
-pub(super) enum Loss {
+/// Something that exists only in a worktree, so that removing the worktree deletes it for good.
+#[derive(Debug)]
+pub(crate) enum LocalItem {
     /// A file or folder, relative to the worktree's root.
     Path(PathBuf),
-    /// Commits, described for the user.
-    Commits(String),
+    /// The number of the worktree's own commits that are on no branch or tag.
+    DetachedCommits(usize),
+    /// Commits or stashes of this submodule that no other repository has.
+    UnpushedSubmoduleCommits(PathBuf),
+    /// Commits of this submodule that only a tag or the reflog refers to.
+    UnbranchedSubmoduleCommits(PathBuf),
 }
 
-#[derive(Default)]
-pub(super) struct Contents {
-    /// Work that the user must commit, push or discard first.
-    pub unsaved: Vec<Loss>,
-    /// What may go once the user has confirmed that.
-    pub needs_confirmation: Vec<Loss>,
-    pub has_submodules: bool,
-}
-
-impl fmt::Display for Loss {
+impl fmt::Display for LocalItem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => path.display().fmt(f),
-            Self::Commits(description) => f.write_str(description),
+            Self::DetachedCommits(1) => f.write_str("1 commit"),
+            Self::DetachedCommits(count) => write!(f, "{count} commits"),
+            Self::UnpushedSubmoduleCommits(name) => {
+                write!(
+                    f,
+                    "unpushed commits or stashes in submodule {}",
+                    name.display()
+                )
+            }
+            Self::UnbranchedSubmoduleCommits(name) => write!(
+                f,
+                "commits in submodule {} that only a tag or the reflog refers to",
+                name.display()
+            ),
         }
     }
 }
 
-impl Contents {
-    pub(super) fn of(worktree: &Git) -> Result<Self, Refusal> {
+/// The result of inspecting a worktree before its removal.
+#[derive(Default)]
+pub(super) struct LocalContents {
+    /// Work that the user must commit, push or discard first.
+    pub unsaved: Vec<LocalItem>,
+    /// Items that may be deleted once the user has confirmed it, such as ignored files.
+    pub needs_confirmation: Vec<LocalItem>,
+    pub has_submodules: bool,
+}
+
+impl LocalContents {
+    /// Inspects the worktree that `worktree` runs in, including its submodules.
+    pub(super) fn inspect(worktree: &Git) -> Result<Self, GitError> {
         let mut contents = Self::default();
         contents.add_files(worktree, Path::new(""))?;
-        let loose = worktree.run([
-            "rev-list",
-            "--count",
-            "HEAD",
-            "--not",
-            "--branches",
-            "--tags",
-            "--remotes",
-            "--",
-        ])?;
-        if loose != "0" {
-            contents
-                .unsaved
-                .push(Loss::Commits(format!("{loose} commit(s)")));
+
+        let count = worktree
+            .run("rev-list --count HEAD --not --branches --tags --remotes --".split(' '))?;
+        match count.parse() {
+            Ok(0) => {}
+            Ok(count) => contents.unsaved.push(LocalItem::DetachedCommits(count)),
+            Err(_) => return Err(GitError::Failed(count)),
         }
-        let shared = worktree.common_folder()?.join("modules");
-        contents.add_submodule_repositories(
-            worktree,
-            &worktree.git_folder()?.join("modules"),
-            Some(&shared),
-        )?;
+
+        let modules = worktree.git_folder()?.join("modules");
+        let main_modules = worktree.common_folder()?.join("modules");
+        contents.add_submodule_repositories(&modules, Some(&main_modules))?;
         Ok(contents)
     }
 
-    /// Adds the files of one checkout and of its submodules. `prefix` is the checkout's path in the worktree.
-    fn add_files(&mut self, checkout: &Git, prefix: &Path) -> Result<(), Refusal> {
-        let options = [
+    /// Adds the files of one checkout and of its submodules. `prefix` is the checkout's path
+    /// within the worktree.
+    fn add_files(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
+        self.add_files_from_status(checkout, prefix)?;
+        self.add_files_from_index(checkout, prefix)
+    }
+
+    /// Adds the changed, untracked and ignored files that `git status` reports.
+    fn add_files_from_status(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
+        let status = checkout.run([
+            "status",
+            "--porcelain",
+            "-z",
             "--no-renames",
             "--untracked-files=normal",
             "--ignored",
             "--ignore-submodules=dirty",
-        ];
-        let status = checkout.run(["status", "--porcelain", "-z"].into_iter().chain(options))?;
-        for (code, name) in status
-            .split('\0')
-            .filter_map(|entry| entry.split_at_checked(3))
-        {
-            let list = if code == "!! " {
-                &mut self.needs_confirmation
+        ])?;
+        let entries = status.split('\0');
+        for (code, name) in entries.filter_map(|entry| entry.split_at_checked(3)) {
+            let item = LocalItem::Path(prefix.join(name));
+            let is_ignored = code == "!! ";
+            if is_ignored {
+                self.needs_confirmation.push(item);
             } else {
-                &mut self.unsaved
-            };
-            list.push(Loss::Path(prefix.join(name)));
-        }
-
-        let index = checkout.run(["ls-files", "-z", "-v", "--stage"])?;
-        let mut folders = BTreeSet::new();
-        for (details, name) in index.split('\0').filter_map(|entry| entry.split_once('\t')) {
-            // A name that is not UTF-8 cannot be looked up, so its file is assumed to be there.
-            let is_garbled = name.contains(char::REPLACEMENT_CHARACTER);
-            let exists = || is_garbled || checkout.folder().join(name).symlink_metadata().is_ok();
-            let is_submodule = details.split(' ').nth(1) == Some(SUBMODULE_MODE);
-            self.has_submodules |= is_submodule;
-            if is_submodule && !is_garbled {
-                self.add_submodule(
-                    &checkout.in_folder(&checkout.folder().join(name)),
-                    &prefix.join(name),
-                )?;
-            } else if (is_submodule || !details.starts_with('H')) && exists() {
-                self.needs_confirmation.push(Loss::Path(prefix.join(name)));
-            }
-            folders.extend(
-                Path::new(name)
-                    .ancestors()
-                    .skip(1)
-                    .filter(|folder| !folder.as_os_str().is_empty()),
-            );
-        }
-        // Git never lists a repository that was made inside a tracked folder.
-        for nested in folders.into_iter().map(|folder| folder.join(".git")) {
-            if checkout.folder().join(&nested).exists() {
-                self.unsaved.push(Loss::Path(prefix.join(nested)));
+                self.unsaved.push(item);
             }
         }
         Ok(())
     }
 
-    fn add_submodule(&mut self, submodule: &Git, path: &Path) -> Result<(), Refusal> {
-        let (folder, dot_git) = (submodule.folder(), submodule.folder().join(".git"));
-        if !folder.is_dir() || folder.is_symlink() {
-            // The status has reported whatever took its place.
-            return Ok(());
+    /// Adds what `git status` leaves out: skipped files, submodules and nested repositories.
+    fn add_files_from_index(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
+        let index = checkout.run(["ls-files", "-z", "-v", "--stage"])?;
+        let mut tracked_folders = BTreeSet::new();
+        for (details, name) in index.split('\0').filter_map(|entry| entry.split_once('\t')) {
+            let path = checkout.folder().join(name);
+            // A name that is not UTF-8 cannot be looked up, so its file is assumed to exist.
+            let is_garbled = name.contains(char::REPLACEMENT_CHARACTER);
+            let exists = || is_garbled || path.symlink_metadata().is_ok();
+            let is_submodule = details.split(' ').nth(1) == Some(SUBMODULE_MODE);
+            // `H` is the tag of an ordinary tracked file.
+            let is_skipped = !details.starts_with('H');
+
+            self.has_submodules |= is_submodule;
+            if is_submodule && !is_garbled {
+                self.add_submodule(&path, &prefix.join(name))?;
+            } else if (is_submodule || is_skipped) && exists() {
+                self.needs_confirmation
+                    .push(LocalItem::Path(prefix.join(name)));
+            }
+
+            let parents = Path::new(name).ancestors().skip(1);
+            tracked_folders.extend(parents.filter(|folder| !folder.as_os_str().is_empty()));
         }
-        if dot_git.is_file() || is_repository(&dot_git) {
-            // Without a repository of its own here, git would answer for the repository above.
-            if submodule.run(["rev-parse", "--show-prefix"])?.is_empty() {
-                if dot_git.is_dir() {
-                    self.add_commits(&submodule.in_git_folder(&dot_git), None, path)?;
-                    let nested = dot_git.join("modules");
-                    self.add_submodule_repositories(submodule, &nested, None)?;
-                }
-                return self.add_files(submodule, path);
+        // Git never lists a repository that was created inside a tracked folder.
+        for folder in tracked_folders {
+            let nested = folder.join(".git");
+            if checkout.folder().join(&nested).exists() {
+                self.unsaved.push(LocalItem::Path(prefix.join(nested)));
             }
         }
+        Ok(())
+    }
+
+    /// Adds the contents of the submodule in `folder`, whose path within the worktree is `prefix`.
+    fn add_submodule(&mut self, folder: &Path, prefix: &Path) -> Result<(), GitError> {
+        if !folder.is_dir() || folder.is_symlink() {
+            // `git status` has already reported whatever replaced the folder.
+            return Ok(());
+        }
+        let submodule = Git::in_folder(folder);
+        let dot_git = folder.join(".git");
+        // If `.git` is not a valid repository, git answers for the parent, with a prefix.
+        let is_initialised = (dot_git.is_file() || is_repository(&dot_git))
+            && submodule.run(["rev-parse", "--show-prefix"])?.is_empty();
+        if is_initialised {
+            if dot_git.is_dir() {
+                self.add_submodule_commits(&dot_git, None, prefix)?;
+                self.add_submodule_repositories(&dot_git.join("modules"), None)?;
+            }
+            return self.add_files(&submodule, prefix);
+        }
+        // Git tracks nothing in an uninitialised submodule, so every file there is unsaved.
         for entry in WalkDir::new(folder).sort_by_file_name() {
-            let entry = entry.map_err(|error| submodule.refusal(format!("{error}.")))?;
+            let entry = entry?;
             if let Ok(name) = entry.path().strip_prefix(folder)
                 && !entry.file_type().is_dir()
             {
-                self.unsaved.push(Loss::Path(path.join(name)));
+                self.unsaved.push(LocalItem::Path(prefix.join(name)));
             }
         }
         Ok(())
     }
 
-    /// Adds the commits of the repositories under `modules`, which outlast their submodules' checkouts.
-    /// `shared` is the corresponding folder of the main checkout.
+    /// Adds the commits of the submodule repositories under `modules`, which remain even after a
+    /// submodule is deinitialised. `main_modules` is the corresponding folder of the main checkout.
     fn add_submodule_repositories(
         &mut self,
-        git: &Git,
         modules: &Path,
-        shared: Option<&Path>,
-    ) -> Result<(), Refusal> {
+        main_modules: Option<&Path>,
+    ) -> Result<(), GitError> {
         if !modules.is_dir() {
             return Ok(());
         }
@@ -167,45 +192,43 @@ impl Contents {
             .sort_by_file_name()
             .into_iter();
         while let Some(entry) = entries.next() {
-            let entry = entry.map_err(|error| git.refusal(format!("{error}.")))?;
-            let Ok(name) = entry.path().strip_prefix(modules) else {
+            let entry = entry?;
+            let repository = entry.path();
+            let Ok(name) = repository.strip_prefix(modules) else {
                 continue;
             };
-            if entry.file_type().is_dir() && is_repository(entry.path()) {
+            if entry.file_type().is_dir() && is_repository(repository) {
                 entries.skip_current_dir();
-                let twin = shared
-                    .map(|shared| shared.join(name))
-                    .filter(|twin| is_repository(twin));
-                let twin_git = twin.as_deref().map(|twin| git.in_git_folder(twin));
-                self.add_commits(&git.in_git_folder(entry.path()), twin_git.as_ref(), name)?;
-                let nested_twins = twin.map(|twin| twin.join("modules"));
+                let main_copy = main_modules
+                    .map(|folder| folder.join(name))
+                    .filter(|folder| is_repository(folder));
+                self.add_submodule_commits(repository, main_copy.as_deref(), name)?;
+                let nested_main_modules = main_copy.map(|folder| folder.join("modules"));
                 self.add_submodule_repositories(
-                    git,
-                    &entry.path().join("modules"),
-                    nested_twins.as_deref(),
+                    &repository.join("modules"),
+                    nested_main_modules.as_deref(),
                 )?;
             }
         }
         Ok(())
     }
 
-    /// `twin` is the main checkout's repository of the same submodule.
-    fn add_commits(
+    /// Adds the commits that only this repository of the submodule `name` has. `main_copy` is the
+    /// main checkout's repository of the same submodule.
+    fn add_submodule_commits(
         &mut self,
-        repository: &Git,
-        twin: Option<&Git>,
+        repository: &Path,
+        main_copy: Option<&Path>,
         name: &Path,
-    ) -> Result<(), Refusal> {
-        let name = name.display();
-        if has_unique_commits(repository, twin, &["HEAD", "--branches", "refs/stash"])? {
-            self.unsaved.push(Loss::Commits(format!(
-                "unpushed commits or stashes of the submodule {name}"
-            )));
-        } else if has_unique_commits(repository, twin, &["--all", "--reflog"])? {
-            // A tag may have come from the remote, and the reflog also has commits that were amended.
-            let description =
-                format!("commits of the submodule {name} that only a tag or its reflog has");
-            self.needs_confirmation.push(Loss::Commits(description));
+    ) -> Result<(), GitError> {
+        if has_unique_commits(repository, main_copy, &["HEAD", "--branches", "refs/stash"])? {
+            self.unsaved
+                .push(LocalItem::UnpushedSubmoduleCommits(name.to_owned()));
+        } else if has_unique_commits(repository, main_copy, &["--all", "--reflog"])? {
+            // These commits are probably not work: a tag may have come from the remote, and the
+            // reflog also has commits that were amended.
+            self.needs_confirmation
+                .push(LocalItem::UnbranchedSubmoduleCommits(name.to_owned()));
         }
         Ok(())
     }
@@ -215,37 +238,39 @@ fn is_repository(folder: &Path) -> bool {
     folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }
 
-/// Whether `revisions` reach a commit that neither a remote nor the twin repository has.
+/// Returns whether `revisions` reach a commit that neither a remote nor `main_copy` has.
 fn has_unique_commits(
-    repository: &Git,
-    twin: Option<&Git>,
+    repository: &Path,
+    main_copy: Option<&Path>,
     revisions: &[&str],
-) -> Result<bool, Refusal> {
-    // A pinned commit that is on no remote branch is fetched by its id, and only FETCH_HEAD records that.
-    let fetched = ["--not", "--remotes", "FETCH_HEAD", "--"];
-    let listing = repository.run(
-        ["rev-list", "--ignore-missing", "--parents"]
-            .iter()
-            .chain(revisions)
-            .chain(&fetched),
-    )?;
-    let Some(twin) = twin.filter(|_| !listing.is_empty()) else {
-        return Ok(!listing.is_empty());
+) -> Result<bool, GitError> {
+    let mut arguments = vec!["rev-list", "--ignore-missing", "--parents"];
+    arguments.extend(revisions);
+    // If a submodule points to a commit that is on no remote branch, git fetches the commit by its
+    // id, and only FETCH_HEAD records that.
+    arguments.extend(["--not", "--remotes", "FETCH_HEAD", "--"]);
+    // Each line has the id of an unpushed commit, followed by the ids of its parents.
+    let unpushed = Git::in_git_folder(repository).run(arguments)?;
+    if unpushed.is_empty() {
+        return Ok(false);
+    }
+    let Some(main_copy) = main_copy else {
+        return Ok(true);
     };
-    let parents: HashSet<&str> = listing
+
+    let parents: HashSet<&str> = unpushed
         .lines()
         .flat_map(|line| line.split(' ').skip(1))
         .collect();
-    let tips = listing
+    let tips = unpushed
         .lines()
         .filter_map(|line| line.split(' ').next())
         .filter(|commit| !parents.contains(commit));
-    // The command fails if the twin does not have one of the commits.
-    let missing = twin.run(
-        ["rev-list", "--max-count=1"]
-            .into_iter()
-            .chain(tips)
-            .chain(["--not", "--all", "--"]),
-    );
-    Ok(!missing.is_ok_and(|missing| missing.is_empty()))
+    let mut arguments = vec!["rev-list", "--max-count=1"];
+    arguments.extend(tips);
+    arguments.extend(["--not", "--all", "--"]);
+    // The command fails if the main copy lacks one of the commits.
+    let unreachable = Git::in_git_folder(main_copy).run(arguments);
+    let main_copy_has_all = unreachable.is_ok_and(|commits| commits.is_empty());
+    Ok(!main_copy_has_all)
 }

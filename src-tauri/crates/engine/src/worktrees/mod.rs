@@ -1,151 +1,195 @@
-//! Git worktrees of Smoor's making, at `worktrees/<repository>/<name>` in its data folder.
+//! The git worktrees that Smoor creates for sessions, at `worktrees/<repository>/<name>` in the
+//! data folder.
+//!
+//! Two invariants hold. A worktree is never removed while it has work that exists nowhere else. A
+//! session that never starts leaves no worktree or branch behind, even if the engine is killed
+//! during the start.
+//!
+//! A worktree's name comes from the session's first message, so neither its path nor an error
+//! about it may be logged.
 
 mod contents;
+mod error;
 mod git;
 mod lifecycle;
 
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use smoor_api::{ApiError, Session};
+use smoor_core::board::Session;
 use smoor_core::session::State;
-use smoor_core::{Refusal, board};
 use tokio::sync::oneshot;
 
-use self::lifecycle::{CREATE, REMOVE};
-use crate::service::Service;
+use self::error::{CreateError, GitError, RemoveError};
+use crate::actor::Inbox;
 
-impl Service {
-    /// Makes a worktree on a new branch from the commit that `folder` is at, named after the first message.
-    /// Returns the place in the worktree that corresponds to `folder`.
-    pub(crate) async fn add_worktree(
+/// Creates and removes the worktrees in one data folder.
+#[derive(Clone)]
+pub(crate) struct Worktrees {
+    /// The folder that holds all worktrees.
+    base: PathBuf,
+    /// Used to ask the board which sessions are in a worktree.
+    inbox: Inbox,
+}
+
+/// What to do when a worktree that is to be removed has ignored files, or other items that need
+/// the user's confirmation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IgnoredFiles {
+    Refuse,
+    Delete,
+}
+
+/// Whether the session that a worktree was created for has started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StartOutcome {
+    Started,
+    Failed,
+}
+
+impl Worktrees {
+    pub(crate) fn new(base: PathBuf, inbox: Inbox) -> Self {
+        Self { base, inbox }
+    }
+
+    /// Creates a worktree on a new branch from the commit that `folder` is at. Returns the folder
+    /// in the worktree that corresponds to `folder`.
+    ///
+    /// Call [`finish_start`](Self::finish_start) once the session has started or failed to.
+    pub(crate) async fn create(
         &self,
         folder: &Path,
-        message: &str,
-    ) -> Result<PathBuf, Refusal> {
-        let (worktrees, folder, name) = (
-            self.paths.worktrees(),
-            folder.to_owned(),
-            lifecycle::name_for(message),
-        );
-        on_own_thread(CREATE, move || {
-            lifecycle::create(&worktrees, &folder, &name)
-        })
-        .await
+        first_message: &str,
+    ) -> Result<PathBuf, CreateError> {
+        let base = self.base.clone();
+        let folder = folder.to_owned();
+        let name = lifecycle::name_for(first_message);
+        run_on_thread(move || lifecycle::create(&base, &folder, &name)).await
     }
 
-    /// The root of the one that this folder is in, while that exists.
-    pub(crate) fn worktree_of(&self, folder: Option<&Path>) -> Option<PathBuf> {
-        let all = self.paths.worktrees().canonicalize().ok()?;
-        let root = folder?
-            .ancestors()
-            .find(|root| root.ancestors().nth(2) == Some(&all))?;
-        root.is_dir().then(|| root.to_owned())
-    }
-
-    /// A session that never began leaves no worktree, unless another has worked there.
-    pub(crate) async fn undo_worktree(&self, folder: Option<&Path>) {
-        let Some(root) = self.worktree_of(folder) else {
+    /// Records how the start of the session in `folder` ended. After a failed start, the worktree
+    /// is rolled back.
+    pub(crate) async fn finish_start(&self, folder: &Path, outcome: StartOutcome) {
+        let Some(root) = self.root_of(folder) else {
             return;
         };
-        if self.session_in(root.clone(), |_| true).await == Ok(None)
-            && let Err(error) = on_own_thread(REMOVE, move || lifecycle::undo(&root)).await
+        if outcome == StartOutcome::Failed {
+            self.roll_back(folder).await;
+        }
+        lifecycle::remove_start_marker(&root);
+    }
+
+    /// Returns the root of the worktree that contains `folder`, if Smoor created that worktree and
+    /// it still exists.
+    pub(crate) fn root_of(&self, folder: &Path) -> Option<PathBuf> {
+        let base = self.base.canonicalize().ok()?;
+        folder
+            .ancestors()
+            .find(|ancestor| ancestor.ancestors().nth(2) == Some(&base))
+            .filter(|root| root.is_dir())
+            .map(Path::to_owned)
+    }
+
+    /// Removes the worktree that contains a session's folder, at the user's request. The branch
+    /// is kept.
+    pub(crate) async fn remove(
+        &self,
+        folder: Option<&Path>,
+        ignored_files: IgnoredFiles,
+    ) -> Result<(), RemoveError> {
+        let root = folder
+            .and_then(|folder| self.root_of(folder))
+            .ok_or(RemoveError::NotAWorktree)?;
+        let is_open =
+            |session: &Session| session.state() != State::Closed || session.phase().is_some();
+        self.ensure_unused(&root, is_open).await?;
+        run_on_thread(move || lifecycle::remove(&root, ignored_files)).await
+    }
+
+    /// Removes the worktree and branch of a session in `folder` that never started. The worktree
+    /// is kept if another session uses it or someone has worked in it.
+    pub(crate) async fn roll_back(&self, folder: &Path) {
+        let Some(root) = self.root_of(folder) else {
+            return;
+        };
+        if self.ensure_unused(&root, |_| true).await.is_ok()
+            && let Err(error) = run_on_thread(move || lifecycle::roll_back(&root)).await
         {
-            // The refusal names the worktree's folder, whose name comes from a prompt, so only its kind is logged.
-            let has_work = matches!(error, Refusal::UnsavedWork { .. });
-            tracing::warn!(
-                has_work,
-                "the worktree of a session that never began was kept"
-            );
+            log_kept_worktree(&error);
         }
     }
 
-    /// Ends what [`add_worktree`](Self::add_worktree) began, once the start has been answered.
-    pub(crate) async fn settle_worktree(&self, folder: &Path, has_started: bool) {
-        let root = self.worktree_of(Some(folder));
-        if !has_started {
-            self.undo_worktree(Some(folder)).await;
-        }
-        if let Some(root) = root {
-            lifecycle::mark_answered(&root);
-        }
-    }
-
-    /// Removes, in the background, the worktrees that the last engine made for sessions that never began.
-    /// It must be called before any request is taken.
-    pub(crate) fn undo_unanswered_worktrees(&self) {
-        let (service, roots) = (self.clone(), lifecycle::unanswered(&self.paths.worktrees()));
+    /// Rolls back, in the background, the worktrees of starts that the previous engine did not
+    /// finish. Call this before serving requests, or it would mistake a new start for one of them.
+    pub(crate) fn roll_back_interrupted_starts(&self) {
+        let roots = lifecycle::find_interrupted(&self.base);
+        let worktrees = self.clone();
         tokio::spawn(async move {
             for root in roots {
-                let Ok(user) = service.session_in(root.clone(), |_| true).await else {
-                    return;
-                };
-                let doomed = root.clone();
-                if user.is_none()
-                    && on_own_thread(REMOVE, move || lifecycle::undo_unanswered(&doomed))
-                        .await
-                        .is_err()
-                {
-                    tracing::warn!("the worktree of a start that was cut off was kept");
+                match worktrees.roll_back_interrupted(root.clone()).await {
+                    Ok(()) | Err(RemoveError::InUse { .. }) => {}
+                    // The marker stays, so that the next engine tries again.
+                    Err(RemoveError::BoardUnavailable(_)) => return,
+                    Err(error) => log_kept_worktree(&error),
                 }
-                lifecycle::mark_answered(&root);
+                lifecycle::remove_start_marker(&root);
             }
         });
     }
 
-    /// The title of one that `counts`.
-    async fn session_in(
-        &self,
-        root: PathBuf,
-        counts: fn(&board::Session) -> bool,
-    ) -> Result<Option<String>, Refusal> {
-        let user = self.inbox.visit(move |actor| {
-            actor
-                .board
-                .sessions()
-                .filter(|it| counts(it))
-                .find(|it| it.folder().is_some_and(|folder| folder.starts_with(&root)))
-                .map(|it| it.title().to_owned())
-        });
-        user.await
+    async fn roll_back_interrupted(&self, root: PathBuf) -> Result<(), RemoveError> {
+        self.ensure_unused(&root, |_| true).await?;
+        run_on_thread(move || lifecycle::roll_back_interrupted(&root)).await
     }
 
-    pub(crate) async fn remove_worktree(
+    /// Fails if a session that matches `filter` has its folder in the worktree at `root`.
+    async fn ensure_unused(
         &self,
-        id: &str,
-        with_ignored: bool,
-    ) -> Result<Session, ApiError> {
-        let session = self.show(self.resolve(id).await?).await?;
-        let root = self
-            .worktree_of(session.cwd.as_deref())
-            .ok_or(Refusal::NoWorktree)?;
-        if let Some(title) = self
-            .session_in(root.clone(), |it| {
-                it.state() != State::Closed || it.phase().is_some()
-            })
-            .await?
-        {
-            return Err(Refusal::WorktreeInUse { title }.into());
+        root: &Path,
+        filter: fn(&Session) -> bool,
+    ) -> Result<(), RemoveError> {
+        let root = root.to_owned();
+        let title = self.inbox.with_board(move |board| {
+            board
+                .sessions()
+                .filter(|session| filter(session))
+                .find(|session| {
+                    session
+                        .folder()
+                        .is_some_and(|folder| folder.starts_with(&root))
+                })
+                .map(|session| session.title().to_owned())
+        });
+        match title.await.map_err(RemoveError::BoardUnavailable)? {
+            Some(title) => Err(RemoveError::InUse { title }),
+            None => Ok(()),
         }
-        on_own_thread(REMOVE, move || lifecycle::remove(&root, with_ignored)).await?;
-        Ok(session)
     }
 }
 
-/// Runs blocking git commands. A runtime waits for its own blocking threads when it shuts down, so there a
-/// slow hook would hold up a quit.
-async fn on_own_thread<T: Send + 'static>(
-    purpose: &'static str,
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    let failed = |cause: String| Refusal::GitRefused {
-        what: purpose,
-        cause,
-    };
-    let (sender, outcome) = oneshot::channel();
-    let spawned = thread::Builder::new().spawn(move || drop(sender.send(work())));
-    spawned.map_err(|error| failed(format!("no thread could be started for it ({error}).")))?;
-    outcome
-        .await
-        .map_err(|_| failed("Smoor has a bug. Its log has the details.".to_owned()))?
+/// Logs that a roll-back failed. The error itself is left out because it names the worktree.
+fn log_kept_worktree(error: &RemoveError) {
+    let has_unsaved_work = matches!(error, RemoveError::UnsavedWork { .. });
+    tracing::warn!(
+        has_unsaved_work,
+        "kept the worktree of a session that never started"
+    );
+}
+
+/// Runs blocking git commands on a thread of their own.
+///
+/// `spawn_blocking` is not used because the runtime waits for its blocking threads when it shuts
+/// down, so a slow git hook would delay quitting.
+async fn run_on_thread<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>
+where
+    T: Send + 'static,
+    E: From<GitError> + Send + 'static,
+{
+    let (sender, receiver) = oneshot::channel();
+    thread::Builder::new()
+        .spawn(move || {
+            sender.send(work()).ok();
+        })
+        .map_err(GitError::NoThread)?;
+    receiver.await.map_err(|_| GitError::Panicked)?
 }
