@@ -57,10 +57,7 @@ impl Service {
             edit(&paths, &patch).map(|settings| live.apply(&settings))
         });
         editing.await.map_err(|error| usage(error.to_string()))??;
-        Ok(self
-            .inbox
-            .visit(|actor| actor.feed.status(&actor.board))
-            .await?)
+        Ok(self.inbox.status().await?)
     }
 }
 
