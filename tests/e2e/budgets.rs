@@ -27,7 +27,7 @@ async fn a_turn_that_would_go_on_for_ever_is_stopped_and_messages_are_refused_un
             format!("{}", first.cost_usd.unwrap() * 3.5),
         );
         rig.session(&["budget", id, &limit]).await;
-        rig.model.otherwise(harmless_command(agent));
+        rig.model.set_default_reply(harmless_command(agent));
 
         let stopped: Session = rig.json(1, &["send", id, "--wait", "loop"]).await;
         assert_eq!(
@@ -110,7 +110,7 @@ async fn with_a_budget_a_model_without_a_price_is_stopped_until_the_user_decides
         let rig = Rig::with_codex().await;
         rig.configure("budget.session_usd = 50");
         let engine = rig.serve().await;
-        rig.model.otherwise(harmless_command(agent));
+        rig.model.set_default_reply(harmless_command(agent));
         let model = if agent == "claude" {
             "claude-novel-9"
         } else {
@@ -154,7 +154,7 @@ async fn a_turn_with_a_budget_is_stopped_while_its_spend_cannot_be_stored() {
     let id = rig.start("one").await.id;
     let mut other = connect(&rig.home.path(".local/share/smoor/smoor.db")).await;
     let lock = other.begin_with("BEGIN IMMEDIATE").await.unwrap();
-    rig.model.otherwise(harmless_command("claude"));
+    rig.model.set_default_reply(harmless_command("claude"));
 
     rig.session(&["send", id.as_str(), "loop"]).await;
 

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_core::catalog::{Model, Payer};
 use smoor_core::session::State;
-use smoor_testkit::{PNG, Reply, look_until};
+use smoor_testkit::{PNG, Reply, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -202,7 +202,7 @@ async fn several_prompts_are_open_at_once_and_each_answer_reaches_its_own() {
     .await;
     rig.session(&["answer", id.as_str(), "--prompt", &prompts[1].id, "allow"])
         .await;
-    look_until("the command", async || {
+    poll_until("the command", async || {
         rig.project.join("delegated").exists().then_some(())
     })
     .await;

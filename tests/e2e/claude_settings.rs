@@ -242,7 +242,7 @@ async fn a_skipped_rule_and_a_file_that_breaks_later_are_shown() {
             .contains("model is 5")
             .then_some(())
     };
-    smoor_testkit::look_until("the broken file to be shown", warned).await;
+    smoor_testkit::poll_until("the broken file to be shown", warned).await;
 }
 
 #[tokio::test]

@@ -70,7 +70,7 @@ async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() 
             .iter()
             .map(|it| it.cost_usd)
             .collect::<Vec<_>>(),
-        [Some(2.0 * Rollout::USD_A_REQUEST)]
+        [Some(2.0 * Rollout::USD_PER_REQUEST)]
     );
 }
 
@@ -115,19 +115,19 @@ async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
     );
     let mut codex = AppServer::start(&rig.home).await;
     codex
-        .ask(
+        .request(
             "thread/goal/set",
             json!({"threadId": aiming, "objective": "Ship it"}),
         )
         .await;
     let input = json!([{"type": "text", "text": "later"}]);
     codex
-        .ask(
+        .request(
             "thread/queue/add",
             json!({"threadId": queued, "clientUserMessageId": "q", "input": input}),
         )
         .await;
-    codex.end().await;
+    codex.terminate().await;
 
     let _engine = rig.serve().await;
     let verdict = rig.verdict(&aiming).await;
@@ -181,13 +181,13 @@ async fn with_hidden_databases() -> Rig {
 #[tokio::test]
 async fn a_goal_that_codex_cannot_read_counts_as_work_unless_goals_are_off() {
     let rig = with_hidden_databases().await;
-    let rollout = Rollout::begun(
+    let rollout = Rollout::with_header(
         jiff::Timestamp::now(),
         json!({"cwd": rig.project, "model_provider": "simulated"}),
     );
     let (rollout, id) = (rollout.clone().unnumbered().turn("one"), rollout.id());
     rig.home.save_rollout(&rollout);
-    AppServer::start(&rig.home).await.end().await;
+    AppServer::start(&rig.home).await.terminate().await;
     let mut goals = connect(&rig.home.path("elsewhere/goals_1.sqlite")).await;
     sqlx::query("DROP TABLE thread_goals")
         .execute(&mut goals)
@@ -216,7 +216,7 @@ async fn a_goal_that_codex_cannot_read_counts_as_work_unless_goals_are_off() {
 #[tokio::test]
 async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
     let rig = with_hidden_databases().await;
-    let rollout = Rollout::begun(
+    let rollout = Rollout::with_header(
         jiff::Timestamp::now(),
         json!({"cwd": rig.project, "model_provider": "simulated"}),
     );
@@ -224,7 +224,7 @@ async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
     rig.home.save_rollout(&rollout);
     let mut codex = AppServer::start(&rig.home).await;
     codex
-        .ask(
+        .request(
             "thread/goal/set",
             json!({"threadId": id, "objective": "Ship it"}),
         )
@@ -234,7 +234,7 @@ async fn codex_itself_is_asked_for_a_goal_that_its_databases_do_not_show() {
     assert!(rig.verdict(id).await.restorable);
     rig.refused("would_start_work", &["restore", id]).await;
     codex
-        .ask("thread/goal/clear", json!({"threadId": id}))
+        .request("thread/goal/clear", json!({"threadId": id}))
         .await;
     assert_eq!(
         (
@@ -254,17 +254,19 @@ async fn an_archived_thread_is_unarchived_and_a_deleted_fork_comes_back_with_its
     );
     let mut codex = AppServer::start(&rig.home).await;
     codex
-        .ask("thread/archive", json!({"threadId": archived}))
+        .request("thread/archive", json!({"threadId": archived}))
         .await;
     let fork = codex.fork(&parent).await;
     codex.turn(&fork, "two").await;
-    codex.end().await;
+    codex.terminate().await;
     rig.sync().await;
     let mut codex = AppServer::start(&rig.home).await;
     for id in [&fork, &parent] {
-        codex.ask("thread/delete", json!({"threadId": id})).await;
+        codex
+            .request("thread/delete", json!({"threadId": id}))
+            .await;
     }
-    codex.end().await;
+    codex.terminate().await;
 
     let _engine = rig.serve().await;
     assert_eq!(
@@ -288,8 +290,10 @@ async fn a_thread_that_was_archived_and_deleted_behind_smoors_back_says_where_it
     let id = rig.past_thread(json!({}), &["one"]).await;
     rig.sync().await;
     let mut codex = AppServer::start(&rig.home).await;
-    codex.ask("thread/archive", json!({"threadId": id})).await;
-    codex.end().await;
+    codex
+        .request("thread/archive", json!({"threadId": id}))
+        .await;
+    codex.terminate().await;
     let archived = rig.home.files(".codex/archived_sessions").next().unwrap();
     fs::remove_file(&archived).unwrap();
     let _engine = rig.serve().await;
@@ -311,13 +315,13 @@ async fn a_reverted_thread_whose_newest_file_is_gone_never_comes_back_as_it_was_
     codex.turn(&id, "one").await;
     let regretted = codex.turn(&id, "regretted").await;
     codex
-        .ask(
+        .request(
             "thread/revert",
             json!({"threadId": id, "beforeTurnId": regretted}),
         )
         .await;
     codex.turn(&id, "better").await;
-    codex.end().await;
+    codex.terminate().await;
     rig.sync().await;
     fs::remove_file(rig.home.rollout(&id)).unwrap();
 

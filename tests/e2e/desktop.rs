@@ -5,7 +5,7 @@ use std::fs;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_testkit::{
-    Desktop, Reply, Running, Screen, Signal, Window, is_alive, look_until, signal,
+    Desktop, Reply, Screen, Signal, TestProcess, Window, is_alive, poll_until, signal,
 };
 
 use crate::rig::{Rig, SMOOR, assert_says};
@@ -25,7 +25,7 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
     rig.session(&["answer", id, "--wait", "allow"]).await;
     daemon.until("Finished").await;
 
-    rig.model.on("fail", Reply::Rejection("No".into()));
+    rig.model.on("fail", Reply::BadRequest("No".into()));
     rig.send_failing(id, "fail").await;
     window.shows("[data-session] [role=alert]", "failed").await;
     rig.session(&["budget", id, "0.1"]).await;
@@ -37,7 +37,7 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
 
     window.screen.focus().await;
     rig.session(&["budget", id, "off"]).await;
-    rig.model.otherwise(Reply::Text("Seen".into()));
+    rig.model.set_default_reply(Reply::Text("Seen".into()));
     rig.model.on("other", Reply::Text("Unseen".into()));
     rig.send(id, "in view").await;
     rig.start("other").await;
@@ -86,7 +86,7 @@ async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
     ["TERM", "ANTHROPIC_API_KEY"]
         .into_iter()
         .for_each(|name| rig.home.unset(name));
-    let _app = Running::start(&mut rig.home.command(SMOOR));
+    let _app = TestProcess::start(&mut rig.home.command(SMOOR));
     rig.listening().await;
     let session = rig.start("one").await;
     assert_eq!(session.last_reply.unwrap(), "Reply to: one");
@@ -115,7 +115,7 @@ async fn with_no_display_it_says_so_and_with_no_bus_it_has_a_window() {
 
     rig.home
         .set("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nowhere");
-    let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    let _app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     Screen::of(&rig.home).window().await;
     assert_eq!(rig.start("one").await.last_reply.unwrap(), "Reply to: one");
 }
@@ -145,7 +145,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
 
     let app = window.processes()[0];
     signal(app, Signal::TERM);
-    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
     assert_eq!(own_files(), before);
     assert_eq!(
         rig.home.files("tmp").find(|file| file
@@ -160,7 +160,7 @@ async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_siz
     let mut rig = Rig::new().await;
     rig.past_session(&["one"]);
     let _desktop = rig.desktop().await;
-    fs::remove_file(rig.home.path(Desktop::WELCOME_MARK)).unwrap();
+    fs::remove_file(rig.home.path(Desktop::WELCOME_MARKER)).unwrap();
     let window = rig.window().await;
     assert_says(
         &window.shows("[data-welcome]", "2.1.358").await,
@@ -169,16 +169,19 @@ async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_siz
     window.shows("[data-session]", "one").await;
     window.click("[data-welcome] button", "Got it").await;
     window.resize(1_000, 640).await;
-    look_until("the mark", async || {
-        rig.home.path(Desktop::WELCOME_MARK).exists().then_some(())
+    poll_until("the mark", async || {
+        rig.home
+            .path(Desktop::WELCOME_MARKER)
+            .exists()
+            .then_some(())
     })
     .await;
     let app = rig.status().await.pid;
     window.close().await;
-    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
 
     let window = rig.window().await;
-    look_until("the old size", async || {
+    poll_until("the old size", async || {
         (window.run("return innerWidth", []).await == 1_000).then_some(())
     })
     .await;
@@ -191,7 +194,7 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
         let mut rig = Rig::new().await;
         let desktop = rig.desktop().await;
         let (tray, _daemon) = (desktop.tray().await, desktop.notifications().await);
-        let app = Running::start(rig.home.command(SMOOR).args(if has_window {
+        let app = TestProcess::start(rig.home.command(SMOOR).args(if has_window {
             None
         } else {
             Some("--tray")
@@ -206,11 +209,11 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
 
         let descendants = app.descendants();
         desktop.kill_display();
-        look_until("the app to end", async || {
+        poll_until("the app to end", async || {
             (!is_alive(app.pid())).then_some(())
         })
         .await;
         let have_ended = async || (!descendants.iter().copied().any(is_alive)).then_some(());
-        look_until("its agent to end", have_ended).await;
+        poll_until("its agent to end", have_ended).await;
     }
 }

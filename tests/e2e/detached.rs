@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::DetachedProcess;
 use smoor_core::session::State;
-use smoor_testkit::{Reply, Signal, is_alive, look_until, signal};
+use smoor_testkit::{Reply, Signal, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -143,9 +143,10 @@ async fn an_agent_in_a_tool_loop_stops_when_the_engine_is_killed_even_behind_a_w
             );
         }
         let engine = rig.serve().await;
-        rig.model.otherwise(crate::budgets::harmless_command(agent));
+        rig.model
+            .set_default_reply(crate::budgets::harmless_command(agent));
         rig.session(&["new", "--agent", agent, "loop"]).await;
-        look_until("the loop", async || {
+        poll_until("the loop", async || {
             (rig.model.requests().len() > 2).then_some(())
         })
         .await;
@@ -154,7 +155,7 @@ async fn an_agent_in_a_tool_loop_stops_when_the_engine_is_killed_even_behind_a_w
         engine.kill().await;
 
         let have_ended = async || (!processes.iter().copied().any(is_alive)).then_some(());
-        look_until(
+        poll_until(
             &format!("{agent} to stop, with no engine to stop it"),
             have_ended,
         )

@@ -7,7 +7,7 @@ use serde_json::json;
 use smoor_api::Session;
 use smoor_core::session::{Attention, CloseCause, ParkCause, State};
 use smoor_core::tasks::{Task, TaskStatus};
-use smoor_testkit::{Reply, Signal, is_alive, look_until, signal};
+use smoor_testkit::{Reply, Signal, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -48,7 +48,7 @@ async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_clos
         let first = written(&rig, agent).await;
         let (id, _gate) = (first.id.as_str(), rig.model.hold("slow", "So far", "."));
         rig.session(&["send", id, "slow"]).await;
-        look_until("the request", async || {
+        poll_until("the request", async || {
             (rig.model.requests().len() == 2).then_some(())
         })
         .await;

@@ -14,7 +14,7 @@ async fn a_failed_turn_prints_the_session_and_exits_with_1() {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
         rig.model
-            .on("fail", Reply::Rejection("No such luck".into()));
+            .on("fail", Reply::BadRequest("No such luck".into()));
 
         let first: Session = rig
             .json(1, &["new", "--agent", agent, "--wait", "fail"])

@@ -10,7 +10,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
 use smoor_store::Store;
 use smoor_system::processes::{self, Ending, Process};
-use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, look_until, signal};
+use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -72,7 +72,7 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     gate.open();
     assert_eq!(
         rig.becomes(&id, is(State::Idle)).await.cost_usd,
-        Some(Rollout::USD_A_REQUEST)
+        Some(Rollout::USD_PER_REQUEST)
     );
     let log: Vec<Entry> = rig.json(0, &["log", &id]).await;
     assert_eq!(
@@ -87,7 +87,7 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     );
     let _engine = rig.serve().await;
     rig.becomes(&id, is(State::Idle)).await;
-    codex.end().await;
+    codex.terminate().await;
     rig.becomes(&id, |it| {
         it.closed
             .is_some_and(|closed| closed.cause == CloseCause::Exited)
@@ -122,7 +122,7 @@ async fn those_killed_or_cut_off_in_mid_turn_are_lost_and_come_back_together() {
     );
     codex.begin_turn(&thread, "slow").await;
     rig.becomes(&thread, is(State::Live)).await;
-    look_until("its request", async || rig.model.requests().pop()).await;
+    poll_until("its request", async || rig.model.requests().pop()).await;
     codex.kill().await;
     let [first, second, third] = [
         rig.open_elsewhere(watched.id()).await,
@@ -234,7 +234,7 @@ async fn one_that_a_terminal_opens_during_its_restore_is_left_to_the_terminal() 
 async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
     let rig = Rig::new().await;
     let (in_tmux, piped) = (rig.past_session(&["one"]), rig.past_session(&["two"]));
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     let terminal = Tmux::run(
         &rig.home,
         &rig.project,
@@ -242,8 +242,8 @@ async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
     )
     .await;
     terminal.shows("ONE").await;
-    terminal.ask(["new-window", "sleep 600"]).await;
-    look_until("its sign", async || {
+    terminal.command(["new-window", "sleep 600"]).await;
+    poll_until("its sign", async || {
         rig.show(in_tmux.id()).await.external.then_some(())
     })
     .await;
@@ -254,7 +254,10 @@ async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
             .unwrap(),
         "0:0.0"
     );
-    assert_eq!(terminal.ask(["display-message", "-p", "#I"]).await, "0\n");
+    assert_eq!(
+        terminal.command(["display-message", "-p", "#I"]).await,
+        "0\n"
+    );
 
     rig.refused("not_external", &["focus", piped.id()]).await;
     let claude = rig.open_elsewhere(piped.id()).await;
@@ -269,7 +272,7 @@ async fn a_terminal_in_a_tmux_server_that_a_hosted_agent_started_outlives_that_a
     let rig = Rig::new().await;
     let own = rig.past_session(&["mine"]);
     rig.home.install("tmux");
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     let _engine = rig.serve().await;
     rig.model.on(
         "open",
@@ -346,7 +349,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
     for is_in_turn in [false, true] {
         let rig = Rig::new().await;
         let (past, daemon) = (rig.past_session(&["one"]), DaemonGuard(&rig));
-        rig.home.get_past_first_run(&rig.project);
+        rig.home.skip_onboarding(&rig.project);
         let _engine = rig.serve().await;
         let terminal = Tmux::run(&rig.home, &rig.project, &["claude", "--resume", past.id()]).await;
         terminal.shows("ONE").await;
@@ -359,7 +362,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
             rig.becomes(past.id(), is(State::Idle)).await;
         }
         let terminal_pid = terminal.pid().await;
-        terminal.ask(["send-keys", "Left"]).await;
+        terminal.command(["send-keys", "Left"]).await;
         let moved = rig
             .becomes(past.id(), |session| {
                 session.external && session.pid != Some(terminal_pid)
@@ -380,13 +383,13 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
                         .contains("movedFromSessionId"),
                 )
             };
-            look_until("the job's first turn", async || {
+            poll_until("the job's first turn", async || {
                 has_taken_over()?.then_some(())
             })
             .await;
         }
-        terminal.ask(["kill-pane"]).await;
-        look_until("the terminal to end", async || {
+        terminal.command(["kill-pane"]).await;
+        poll_until("the terminal to end", async || {
             (!is_alive(terminal_pid)).then_some(())
         })
         .await;
@@ -423,7 +426,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
 async fn a_terminal_with_a_background_shell_is_live_and_one_with_a_dialog_needs_the_user() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     let _engine = rig.serve().await;
     rig.model.on(
         "serve",
@@ -451,7 +454,7 @@ async fn a_terminal_with_a_background_shell_is_live_and_one_with_a_dialog_needs_
         session.attention == Some(Attention::Question)
     })
     .await;
-    terminal.ask(["send-keys", "Escape"]).await;
+    terminal.command(["send-keys", "Escape"]).await;
     rig.home.write("shop/done", "");
     rig.becomes(past.id(), is(State::Idle)).await;
 }
@@ -559,7 +562,7 @@ async fn a_session_on_another_machine_is_not_started_twice_and_its_pid_is_not_ta
 #[tokio::test]
 async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_terminal() {
     let mut rig = Rig::new().await;
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     for tool in ["setsid", "env", "xterm"] {
         rig.home.install(tool);
     }
@@ -591,7 +594,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
     let command = printed.lines().last().unwrap();
     let terminal = Tmux::run(&rig.home, &rig.project, &["/bin/sh", "-c", command]).await;
     terminal.shows("Reply to: hello").await;
-    terminal.ask(["kill-pane"]).await;
+    terminal.command(["kill-pane"]).await;
 
     window
         .shows(&format!("[data-session='{id}']"), "Background daemon")
@@ -604,7 +607,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
         processes::find(process.parent).is_some_and(|parent| parent.name == "xterm")
             && processes::command_line(process.pid).is_some_and(|line| line.ends_with(&attach))
     };
-    let attached = look_until("a terminal to attach", async || {
+    let attached = poll_until("a terminal to attach", async || {
         processes::all().into_iter().find(is_attached)
     })
     .await;

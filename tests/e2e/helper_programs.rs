@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_api::Request;
 use smoor_core::catalog::Catalog;
 use smoor_core::session::State;
-use smoor_testkit::{Running, Signal, is_alive, look_until, signal};
+use smoor_testkit::{Signal, TestProcess, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, SMOOR, assert_says};
 
@@ -16,7 +16,7 @@ const LEAVE_A_CHILD: &str = "sleep 600 & echo $! >> ~/children";
 /// Takes the pids of the children that have been left so far.
 async fn take_children(rig: &Rig) -> Vec<u32> {
     let path = rig.home.path("children");
-    let listed = look_until("a child", async || {
+    let listed = poll_until("a child", async || {
         fs::read_to_string(&path)
             .ok()
             .filter(|text| text.ends_with('\n'))
@@ -35,7 +35,7 @@ async fn assert_children_were_left_running(rig: &Rig) {
 
 async fn wait_for_children_to_be_stopped(rig: &Rig) {
     for child in take_children(rig).await {
-        look_until("the child to be stopped", async || {
+        poll_until("the child to be stopped", async || {
             (!is_alive(child)).then_some(())
         })
         .await;
@@ -145,7 +145,7 @@ async fn the_app_starts_whether_the_login_shell_leaves_a_child_or_never_ends() {
     let profile = format!("{LEAVE_A_CHILD}\nexport FROM_THE_PROFILE=1\nshift 2; exec sh \"$@\"");
     rig.home
         .set("SHELL", rig.home.script("bin/login", &profile));
-    let app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    let app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     rig.listening().await;
     assert_says(
         &fs::read_to_string(format!("/proc/{}/environ", app.pid())).unwrap(),
@@ -159,7 +159,7 @@ async fn the_app_starts_whether_the_login_shell_leaves_a_child_or_never_ends() {
         rig.home
             .script("bin/stuck", &format!("{LEAVE_A_CHILD}\nwait")),
     );
-    let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    let _app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     rig.listening().await;
     wait_for_children_to_be_stopped(&rig).await;
 }

@@ -103,7 +103,7 @@ async fn reading_commands_that_race_all_get_the_whole_answer() {
     let lists = <[_; 3]>::from(tokio::join!(rig.list(), rig.list(), rig.list()));
     assert_eq!(
         lists.map(|sessions| sessions[0].cost_usd),
-        [Some(Transcript::USD_A_REPLY); 3]
+        [Some(Transcript::USD_PER_REPLY); 3]
     );
 }
 

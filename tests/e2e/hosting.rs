@@ -161,7 +161,7 @@ async fn a_hosted_turn_is_counted_from_its_transcript() {
         ])
         .await;
     rig.becomes(started.id.as_str(), |it| {
-        it.cost_usd == Some(Transcript::USD_A_REPLY)
+        it.cost_usd == Some(Transcript::USD_PER_REPLY)
     })
     .await;
 }
@@ -171,7 +171,7 @@ async fn a_failed_turn_says_why_and_the_session_goes_on() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     rig.model
-        .on("one", Reply::Rejection("the moon is full".into()));
+        .on("one", Reply::BadRequest("the moon is full".into()));
     let failed: Session = rig
         .json(1, &["new", "--agent", "claude", "--wait", "one"])
         .await;

@@ -8,7 +8,7 @@ use pretty_assertions::assert_eq;
 use smoor_api::Request;
 use smoor_core::Message;
 use smoor_core::session::State;
-use smoor_testkit::{Running, Screen, Transcript, look_until};
+use smoor_testkit::{Screen, TestProcess, Transcript, poll_until};
 use tokio::time::sleep;
 
 use crate::rig::{Rig, SMOOR};
@@ -30,7 +30,7 @@ async fn next_picture(screen: &Screen, before: &[u8]) -> Vec<u8> {
         sleep(Duration::from_secs(1)).await;
         (first != before && picture().await == first).then_some(first)
     };
-    look_until("the window to change", look).await
+    poll_until("the window to change", look).await
 }
 
 #[tokio::test]
@@ -47,7 +47,7 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
     let id = rig.start("a session to type into").await.id;
     rig.sync().await;
     let _desktop = rig.desktop().await;
-    let _app = Running::start(&mut rig.home.command(SMOOR));
+    let _app = TestProcess::start(&mut rig.home.command(SMOOR));
     let (screen, client) = (Screen::of(&rig.home), rig.listening().await);
     let input = screen.input().await;
 
@@ -68,7 +68,7 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
             .unwrap();
         draft.text.contains("hello").then_some(())
     };
-    look_until("a draft", click_and_type).await;
+    poll_until("a draft", click_and_type).await;
     input.type_text("\n");
     rig.becomes(id.as_str(), |session| {
         session

@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use smoor_api::Session;
 use smoor_core::session::State;
-use smoor_testkit::Running;
+use smoor_testkit::TestProcess;
 
 use crate::rig::{Rig, assert_says};
 
@@ -15,7 +15,7 @@ read _; echo '{"id":5,"result":{"data":[]}}'"#;
 
 struct Scene {
     rig: Rig,
-    engine: Running,
+    engine: TestProcess,
     bystander: Session,
 }
 

@@ -79,13 +79,13 @@ async fn a_session_that_moved_outside_smoor_is_restored_where_it_last_worked() {
         } else {
             let mut codex = AppServer::start(&rig.home).await;
             codex
-                .ask(
+                .request(
                     "thread/resume",
                     json!({"threadId": id, "excludeTurns": true, "cwd": store}),
                 )
                 .await;
             codex.turn(&id, "two").await;
-            codex.end().await;
+            codex.terminate().await;
         }
         assert_has_moved(&rig, &store).await;
 
@@ -238,8 +238,10 @@ async fn codex_never_opens_the_rollout_of_a_home_that_was_copied_and_goes_on_onc
             .to_owned();
         if is_archived {
             let mut codex = AppServer::start(&rig.home).await;
-            codex.ask("thread/archive", json!({"threadId": id})).await;
-            codex.end().await;
+            codex
+                .request("thread/archive", json!({"threadId": id}))
+                .await;
+            codex.terminate().await;
         }
         let (old, new) = copy_codex_home(&mut rig, &id);
         let (before, _engine) = (fs::read(&old).unwrap(), rig.serve().await);

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use smoor_testkit::{Running, Transcript};
+use smoor_testkit::{TestProcess, Transcript};
 
 use crate::rig::Rig;
 
@@ -21,7 +21,7 @@ async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
     }
     let save = |transcript: &Transcript| {
         rig.home.write(
-            Path::new("server").join(transcript.place()),
+            Path::new("server").join(transcript.relative_path()),
             transcript.text(),
         )
     };
@@ -40,7 +40,7 @@ async fn a_home_that_is_mounted_later_is_found_and_its_changes_are_followed() {
             "sh",
         ])
         .arg(&rig.smoorctl);
-    let mut engine = Running::start(command.stderr(Stdio::null()));
+    let mut engine = TestProcess::start(command.stderr(Stdio::null()));
     rig.listening().await;
     assert_eq!(rig.list().await, []);
 

@@ -8,7 +8,7 @@ use smoor_api::{Request, Session};
 use smoor_core::Message;
 use smoor_core::session::{CloseCause, ParkCause, Phase, Queued, State, WaitsFor};
 use smoor_core::tasks::Task;
-use smoor_testkit::{is_alive, look_until};
+use smoor_testkit::{is_alive, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -239,7 +239,7 @@ async fn a_session_whose_last_reply_is_not_on_disk_stays_up_says_why_and_yields_
         unwritten.id.as_str(),
         rig.home.rollout(unwritten.id.as_str()),
     );
-    look_until("the turn's end", async || {
+    poll_until("the turn's end", async || {
         fs::read_to_string(&path)
             .unwrap()
             .contains("task_complete")

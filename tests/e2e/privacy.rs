@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use pretty_assertions::assert_eq;
-use smoor_testkit::{Home, Reply, Running, Screen, is_alive, look_until};
+use smoor_testkit::{Home, Reply, Screen, TestProcess, is_alive, poll_until};
 use walkdir::WalkDir;
 
 use crate::rig::{AGENTS, Rig, SMOOR};
@@ -76,7 +76,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         "![picture]({0}/a.png) <img src='{0}/b.png'> <link rel=preconnect href='{0}'>",
         rig.model.url()
     );
-    rig.model.otherwise(Reply::Text(lure));
+    rig.model.set_default_reply(Reply::Text(lure));
     rig.home.set("SMOOR_LOG", "trace");
     rig.home.install("strace");
     let desktop = rig.desktop().await;
@@ -91,7 +91,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
             "-o",
         ])
         .arg(rig.home.folder("trace").join("of"));
-    let app = Running::start(
+    let app = TestProcess::start(
         traced
             .arg(SMOOR)
             .stderr(fs::File::create(rig.home.path("stderr")).unwrap()),
@@ -138,7 +138,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         .iter()
         .for_each(|name| assert_private(&data.join(name)));
     tray.click("Quit").await;
-    look_until("the app to end", async || {
+    poll_until("the app to end", async || {
         (!is_alive(app.pid())).then_some(())
     })
     .await;

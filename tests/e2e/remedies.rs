@@ -20,7 +20,7 @@ use crate::rig::{Rig, assert_says};
 async fn a_repair_gives_a_new_session_with_an_account_and_counts_nothing_twice() {
     let rig = Rig::new().await;
     rig.leaves_damage();
-    let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).torn("TWO");
+    let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).truncated("TWO");
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
     assert_eq!(rig.verdict(damaged.id()).await.remedies, [Remedy::Repair]);
@@ -229,7 +229,7 @@ async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
     let mut codex = AppServer::start(&rig.home).await;
     let orphan = codex.fork(&parent).await;
     codex.turn(&orphan, "three").await;
-    codex.end().await;
+    codex.terminate().await;
     fs::remove_file(rig.home.rollout(&parent)).unwrap();
     let path = rig.home.rollout(&beheaded);
     fs::write(

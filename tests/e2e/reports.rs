@@ -8,7 +8,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Hit, Mirror, SpendRow, Synced};
 use smoor_core::checkup::{Check, Level};
-use smoor_testkit::{Reply, Rollout, Running, Transcript};
+use smoor_testkit::{Reply, Rollout, TestProcess, Transcript};
 
 use crate::rig::{Rig, assert_says};
 
@@ -307,7 +307,7 @@ async fn with_no_watches_left_smoor_says_so_and_reads_on_a_timer() {
     // A user namespace has limits of its own, so the system's are not touched.
     let script = "echo 0 > /proc/sys/user/max_inotify_watches && exec \"$0\" serve";
     let mut command = rig.home.command("/usr/bin/unshare");
-    let _engine = Running::start(
+    let _engine = TestProcess::start(
         command
             .args(["--map-root-user", "sh", "-c", script])
             .arg(&rig.smoorctl)

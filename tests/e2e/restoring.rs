@@ -95,7 +95,7 @@ async fn a_missing_or_empty_transcript_is_refused_and_its_card_stays() {
 async fn damage_in_the_middle_is_refused_with_its_place_and_size() {
     let rig = Rig::new().await;
     rig.leaves_damage();
-    let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).torn("TWO");
+    let damaged = Transcript::of(&rig.project, &["one", "two", "three"]).truncated("TWO");
     let path = rig.home.save(&damaged);
     let _engine = rig.serve().await;
     assert_says(
@@ -266,7 +266,7 @@ async fn a_transcript_that_cannot_be_read_or_written_is_refused() {
     }
     assert_eq!(
         rig.list().await[0].cost_usd,
-        Some(Transcript::USD_A_REPLY),
+        Some(Transcript::USD_PER_REPLY),
         "it is read once it can be"
     );
 }

@@ -9,7 +9,7 @@ use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status, Synced};
 use smoor_core::Verdict;
 use smoor_core::session::State;
 use smoor_testkit::{
-    AppServer, Desktop, Home, Model, Reply, Running, Transcript, Window, eventually, look_until,
+    AppServer, Desktop, Home, Model, Reply, TestProcess, Transcript, Window, eventually, poll_until,
 };
 
 pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
@@ -149,12 +149,12 @@ impl Rig {
         for prompt in prompts {
             codex.turn(&id, prompt).await;
         }
-        codex.end().await;
+        codex.terminate().await;
         id
     }
 
-    pub(crate) async fn serve(&self) -> Running {
-        let engine = Running::start(
+    pub(crate) async fn serve(&self) -> TestProcess {
+        let engine = TestProcess::start(
             self.home
                 .command(&self.smoorctl)
                 .arg("serve")
@@ -175,7 +175,7 @@ impl Rig {
     }
 
     /// Claude Code as another program would run it, with this session open.
-    pub(crate) async fn open_elsewhere(&self, id: &str) -> Running {
+    pub(crate) async fn open_elsewhere(&self, id: &str) -> TestProcess {
         let mut command = self.home.command(self.home.path("bin/claude"));
         command.args([
             "-p",
@@ -185,7 +185,7 @@ impl Rig {
             "--resume",
             id,
         ]);
-        let mut claude = Running::start(
+        let mut claude = TestProcess::start(
             command
                 .arg("--permission-prompt-tool=stdio")
                 .current_dir(&self.project),
@@ -291,7 +291,7 @@ impl Rig {
                 .parse()
                 .ok()
         };
-        let pid = look_until("the command to start", read).await;
+        let pid = poll_until("the command to start", read).await;
         std::fs::remove_file(path).unwrap();
         pid
     }
@@ -375,7 +375,7 @@ impl Rig {
 
     pub(crate) async fn listening(&self) -> Client {
         let client = Client::new(self.socket());
-        look_until("the engine to listen", async || {
+        poll_until("the engine to listen", async || {
             client.is_running().await.then_some(())
         })
         .await;

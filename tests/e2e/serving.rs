@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use smoor_api::BoardUpdate;
-use smoor_testkit::{Running, look_until};
+use smoor_testkit::{TestProcess, poll_until};
 
 use crate::rig::{Rig, assert_says};
 
@@ -20,13 +20,13 @@ async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
         watcher.next().await.is_ok().then_some(watcher)
     };
     while watchers.len() < 64 {
-        watchers.push(look_until("a place", &admitted).await);
+        watchers.push(poll_until("a place", &admitted).await);
     }
     let turned_away = rig.run(&["status"]).await;
     assert_eq!(turned_away.code, 1);
     assert_says(&turned_away.stderr, &["64"]);
     watchers.pop();
-    look_until("a place", admitted).await;
+    poll_until("a place", admitted).await;
 }
 
 #[tokio::test]
@@ -35,7 +35,7 @@ async fn events_are_the_board_and_then_its_numbered_changes() {
     let past = rig.past_session(&["one"]);
     let _engine = rig.serve().await;
     rig.sync().await;
-    let mut events = Running::start(rig.home.command(&rig.smoorctl).arg("events"));
+    let mut events = TestProcess::start(rig.home.command(&rig.smoorctl).arg("events"));
     let mut last: BoardUpdate = serde_json::from_str(&events.read_line().await).unwrap();
     assert_eq!(
         (last.snapshot, last.sessions[0].title.as_str()),
@@ -87,13 +87,13 @@ async fn smoor_home_holds_the_data_and_the_settings_however_long_its_path_is() {
     rig.home
         .write(format!("{folder}/config.toml"), "pool.max_processes = 3");
     rig.home.set("SMOOR_HOME", rig.home.path(&folder));
-    let _engine = Running::start(
+    let _engine = TestProcess::start(
         rig.home
             .command(&rig.smoorctl)
             .arg("serve")
             .stderr(Stdio::null()),
     );
-    look_until("the engine to listen", async || {
+    poll_until("the engine to listen", async || {
         (rig.run(&["status"]).await.code == 0).then_some(())
     })
     .await;

@@ -45,7 +45,7 @@ async fn a_new_home_is_read_and_followed_and_a_new_path_starts_the_next_session(
     let at_work = Transcript::of(&rig.project, &["one"]);
     let save = |it: &Transcript| {
         rig.home
-            .write(Path::new("work").join(it.place()), it.text())
+            .write(Path::new("work").join(it.relative_path()), it.text())
     };
     save(&at_work);
     let _engine = rig.serve().await;
@@ -96,8 +96,10 @@ async fn a_mistake_at_a_start_keeps_the_budget_the_homes_and_a_vault_that_is_off
     for make_mistake in mistakes {
         make_mistake();
         let at_work = Transcript::of(&rig.project, &["private"]);
-        rig.home
-            .write(Path::new("work").join(at_work.place()), at_work.text());
+        rig.home.write(
+            Path::new("work").join(at_work.relative_path()),
+            at_work.text(),
+        );
         rig.home.give_files_to_user();
         let engine = rig.serve().await;
         assert_says(

@@ -10,7 +10,7 @@ use crate::rig::Rig;
 
 /// The agents' files are prepared before any agent runs, since a running one would write them back.
 fn past_first_run(rig: Rig) -> Rig {
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     rig
 }
 
@@ -63,8 +63,10 @@ async fn an_archived_codex_thread_opens_in_codexs_own_ui() {
     let rig = past_first_run(Rig::with_codex().await);
     let id = rig.past_thread(json!({}), &["one"]).await;
     let mut codex = AppServer::start(&rig.home).await;
-    codex.ask("thread/archive", json!({"threadId": id})).await;
-    codex.end().await;
+    codex
+        .request("thread/archive", json!({"threadId": id}))
+        .await;
+    codex.terminate().await;
     let terminal = resume(&rig, &id).await;
     terminal.shows("Reply to: one").await;
     terminal.enter("second").await;

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::{Overview, Page, Request, Which};
 use smoor_core::conversation::{Detail, Entry, Rejection};
-use smoor_testkit::{Reply, Tmux, look_until};
+use smoor_testkit::{Reply, Tmux, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -46,7 +46,7 @@ async fn assert_labels(rig: &Rig, id: &str, expected: &[&str]) {
     let written =
         async || Some(labels(&page(rig, id).await)).filter(|labels| labels.len() >= expected.len());
     assert_eq!(
-        look_until("the results", written).await,
+        poll_until("the results", written).await,
         expected,
         "{:#?}",
         page(rig, id).await
@@ -227,7 +227,7 @@ async fn an_edit_that_is_denied_in_a_terminal_ui_is_labelled() {
     ];
     for (command, question, agent) in terminals {
         let rig = Rig::with_codex().await;
-        rig.home.get_past_first_run(&rig.project);
+        rig.home.skip_onboarding(&rig.project);
         rig.model.on(
             "make it",
             Reply::new_file(agent, &rig.project.join("new"), "text"),
@@ -235,14 +235,14 @@ async fn an_edit_that_is_denied_in_a_terminal_ui_is_labelled() {
         let _engine = rig.serve().await;
         let terminal = Tmux::run(&rig.home, &rig.project, command).await;
         terminal.shows(question).await;
-        terminal.ask(["send-keys", "Escape"]).await;
+        terminal.command(["send-keys", "Escape"]).await;
         let titled = async || {
             rig.list()
                 .await
                 .into_iter()
                 .find(|session| session.title.contains("make it"))
         };
-        let id = look_until("the session", titled).await.id;
+        let id = poll_until("the session", titled).await.id;
         assert_labels(&rig, id.as_str(), &["denied"]).await;
         assert_eq!(changed_files(&rig, id.as_str()).await, [""; 0]);
     }

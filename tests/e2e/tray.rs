@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Running, Screen, Transcript, is_alive, look_until};
+use smoor_testkit::{Screen, TestProcess, Transcript, is_alive, poll_until};
 
 use crate::rig::{Rig, SMOOR};
 
@@ -16,7 +16,7 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     let past = rig.past_session(&[title]);
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
-    let app = Running::start(&mut rig.home.command(SMOOR));
+    let app = TestProcess::start(&mut rig.home.command(SMOOR));
     let labels = [
         "$0.00 today",
         "Restore a closed session",
@@ -36,7 +36,7 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     assert_eq!(tray.shows("Needs you").await[1..3], ["Needs you", title]);
 
     tray.click("Quit").await;
-    look_until("the app to end", async || {
+    poll_until("the app to end", async || {
         (!is_alive(app.pid())).then_some(())
     })
     .await;
@@ -49,7 +49,7 @@ async fn a_refused_click_shows_its_reason_in_the_window() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
     rig.home
-        .save(&Transcript::of(&rig.project, &["one", "two"]).torn("ONE"));
+        .save(&Transcript::of(&rig.project, &["one", "two"]).truncated("ONE"));
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
     let window = rig.window().await;
@@ -67,7 +67,7 @@ async fn an_attached_app_leaves_the_engine_and_its_sessions_running() {
     let session = rig.start("one").await;
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
-    let app = Running::start(&mut rig.home.command(SMOOR));
+    let app = TestProcess::start(&mut rig.home.command(SMOOR));
     tray.shows("one").await;
     assert_eq!(app.terminate().await.code(), Some(0));
     assert_eq!(rig.send(session.id.as_str(), "two").await.pid, session.pid);
@@ -92,7 +92,7 @@ async fn the_icon_shows_attention_and_the_menu_parks_and_pauses() {
     let mut rig = Rig::new().await;
     let desktop = rig.desktop().await;
     let tray = desktop.tray().await;
-    let _app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    let _app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     tray.shows("$0.00 today").await;
     let calm = tray.picture().await;
     let (idle, kept) = (rig.start("one").await.id, rig.start("two").await.id);
@@ -119,7 +119,7 @@ async fn the_window_comes_for_a_click_a_second_launch_and_a_tray_that_goes() {
     let mut rig = Rig::new().await;
     let desktop = rig.desktop().await;
     let (tray, screen) = (desktop.tray().await, Screen::of(&rig.home));
-    let app = Running::start(rig.home.command(SMOOR).arg("--tray"));
+    let app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     tray.shows("$0.00 today").await;
     assert_eq!(screen.windows(), [0; 0]);
 
@@ -161,7 +161,7 @@ async fn a_quit_with_alerts_pending_ends_the_app_and_parks_its_sessions() {
     rig.home.set("TOKIO_WORKER_THREADS", "1");
     let desktop = rig.desktop().await;
     let (tray, daemon) = (desktop.tray().await, desktop.notifications().await);
-    let app = Running::start(&mut rig.home.command(SMOOR));
+    let app = TestProcess::start(&mut rig.home.command(SMOOR));
     Screen::of(&rig.home).window().await;
     tray.shows("$0.00 today").await;
     daemon.hold_answers(true);
@@ -175,7 +175,7 @@ async fn a_quit_with_alerts_pending_ends_the_app_and_parks_its_sessions() {
     tray.shows("three").await;
     tray.click("Quit").await;
     daemon.hold_answers(false);
-    look_until("the app to end", async || {
+    poll_until("the app to end", async || {
         (!is_alive(app.pid())).then_some(())
     })
     .await;

@@ -10,7 +10,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Hit, SpendRow};
 use smoor_core::session::State;
-use smoor_testkit::{Reply, Running, Transcript, look_until};
+use smoor_testkit::{Reply, TestProcess, Transcript, poll_until};
 
 use crate::rig::{Rig, assert_says};
 
@@ -53,7 +53,7 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_whole_and_is_not_swept
             &json!({"type": "user", "message": {"role": "user", "content": "hi"}}).to_string(),
         )
         .await;
-    look_until("the sweep", async || {
+    poll_until("the sweep", async || {
         before.iter().all(|(_, path)| !path.exists()).then_some(())
     })
     .await;
@@ -141,13 +141,13 @@ async fn a_kill_while_the_vault_is_being_written_leaves_the_last_good_copy() {
     });
     fs::write(&path, past.text() + &filler.collect::<String>()).unwrap();
 
-    let engine = Running::start(
+    let engine = TestProcess::start(
         rig.home
             .command(&rig.smoorctl)
             .arg("serve")
             .stderr(Stdio::null()),
     );
-    look_until("the write to begin", async || {
+    poll_until("the write to begin", async || {
         (copy.metadata().unwrap().len() > good).then_some(())
     })
     .await;
@@ -197,7 +197,7 @@ async fn forget_removes_the_copy_the_title_and_the_search_entries_for_good() {
     let spend: Vec<SpendRow> = rig.json(0, &["spend", "--by", "session"]).await;
     assert_eq!(
         (spend[0].cost_usd, spend[0].title.as_deref()),
-        (Some(Transcript::USD_A_REPLY), None)
+        (Some(Transcript::USD_PER_REPLY), None)
     );
     rig.refused("forgotten", &["resume", &id]).await;
 }
@@ -280,7 +280,7 @@ async fn a_reply_that_was_never_saved_is_missed_after_a_kill_until_the_loss_is_a
     let engine = rig.serve().await;
     let id = rig.start_with("codex", "one").await.id.to_string();
     let path = rig.home.rollout(&id);
-    look_until("the turn's end", async || {
+    poll_until("the turn's end", async || {
         fs::read_to_string(&path)
             .unwrap()
             .contains("task_complete")
@@ -319,7 +319,7 @@ async fn an_edit_to_a_tool_result_reaches_the_vault_while_an_engine_runs() {
         .home
         .path(VAULT)
         .join(format!("claude/{}/tool-results/a.txt.2.zst", past.id()));
-    look_until("the second copy", async || {
+    poll_until("the second copy", async || {
         second_copy.exists().then_some(())
     })
     .await;
@@ -378,7 +378,7 @@ async fn the_folder_is_synced_after_a_copy_a_restore_a_repair_and_a_salvage() {
     ));
     let past = rig.past_session(&["one", "two"]);
     assert_says(&durably_renamed(&rig, &["sync"]).await, &[".jsonl.zst"]);
-    rig.home.save(&past.clone().torn("ONE"));
+    rig.home.save(&past.clone().truncated("ONE"));
     assert_says(
         &durably_renamed(&rig, &["resume", past.id(), "--repair"]).await,
         &[".claude/projects"],

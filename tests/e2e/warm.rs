@@ -8,13 +8,13 @@ use smoor_api::{Session, SpendRow};
 use smoor_core::Tokens;
 use smoor_core::conversation::Entry;
 use smoor_core::warm::{End, PING_TEXT};
-use smoor_testkit::{ModelRequest, Reply, Running, look_until};
+use smoor_testkit::{ModelRequest, Reply, TestProcess, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
 struct Warm {
     rig: Rig,
-    engine: Running,
+    engine: TestProcess,
     id: String,
     /// From a request until its ping is due, in seconds.
     interval: u64,
@@ -27,7 +27,7 @@ impl Warm {
         rig.configure(settings);
         rig.model.start_caching();
         let mut serve = rig.home.command(&rig.smoorctl);
-        let engine = Running::start(
+        let engine = TestProcess::start(
             serve
                 .args(["serve", "--clock-from-stdin"])
                 .stderr(Stdio::null()),
@@ -49,7 +49,7 @@ impl Warm {
     async fn pass(&mut self, awake: u64, asleep: u64) {
         self.rig
             .model
-            .put_forward(Duration::from_secs(awake + asleep));
+            .advance_clock(Duration::from_secs(awake + asleep));
         self.engine.write_line(&format!("{awake} {asleep}")).await;
         self.engine.read_line().await;
     }
@@ -269,7 +269,7 @@ async fn a_miss_a_reply_with_no_usage_and_a_long_sleep_end_the_period() {
 async fn a_ping_that_is_turned_away_costs_nothing_and_is_tried_again() {
     for agent in AGENTS {
         let mut warm = Warm::on(agent).await;
-        for refusal in [Reply::RateLimited, Reply::Rejection("No".into())] {
+        for refusal in [Reply::RateLimited, Reply::BadRequest("No".into())] {
             warm.rig.model.on(PING_TEXT, refusal);
             let session = warm.ping_now().await;
             assert_eq!(
@@ -299,7 +299,7 @@ async fn a_ping_that_hangs_holds_up_no_message_and_its_estimate_survives_a_kill(
         let _gate = warm.rig.model.hold(PING_TEXT, "", "k");
         for (count, is_cancelled) in [(1, true), (2, false)] {
             warm.pass(warm.interval, 0).await;
-            look_until("the ping", async || {
+            poll_until("the ping", async || {
                 (warm.pings().len() == count).then_some(())
             })
             .await;

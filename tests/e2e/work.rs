@@ -5,7 +5,7 @@ use serde_json::json;
 use smoor_api::Request;
 use smoor_core::session::State;
 use smoor_core::tasks::{Task, TaskStatus};
-use smoor_testkit::{Reply, eventually, is_alive, look_until};
+use smoor_testkit::{Reply, eventually, is_alive, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -17,7 +17,7 @@ async fn an_interrupt_ends_a_reply_or_a_prompt_and_the_session_can_be_parked_and
         let id = rig.start_with(agent, "one").await.id;
         let id = id.as_str();
         rig.session(&["send", id, "slow"]).await;
-        look_until("the request", async || {
+        poll_until("the request", async || {
             (rig.model.requests().len() == 2).then_some(())
         })
         .await;
@@ -112,7 +112,7 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
             .unwrap()
             .id;
         rig.session(&["stop-task", id.as_str(), doomed]).await;
-        look_until("the command to end", async || {
+        poll_until("the command to end", async || {
             (!is_alive(first)).then_some(())
         })
         .await;
@@ -150,12 +150,12 @@ async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
             .into_iter()
             .find(|it| it.command.contains("sleeper"))
     };
-    let task = look_until("the command to be listed", its_task).await;
+    let task = poll_until("the command to be listed", its_task).await;
     rig.refused("live", &["park", id.as_str()]).await;
 
     rig.session(&["stop-task", id.as_str(), &task.id]).await;
     rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
-    look_until("the command to end", async || {
+    poll_until("the command to end", async || {
         (!is_alive(sleeper)).then_some(())
     })
     .await;

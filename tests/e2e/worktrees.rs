@@ -258,7 +258,7 @@ async fn a_start_that_is_cut_off_during_a_hook_is_cleaned_up_by_the_next_engine(
             .unwrap()
             .count()
     };
-    smoor_testkit::look_until("the clean-up", async || (left() == 1).then_some(())).await;
+    smoor_testkit::poll_until("the clean-up", async || (left() == 1).then_some(())).await;
     assert_eq!(
         (branches().await, finished.cwd.unwrap().is_dir()),
         (1, true)

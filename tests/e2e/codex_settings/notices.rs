@@ -29,9 +29,9 @@ fn add_hook(rig: &Rig, event: &str, script: &str) {
 async fn review_hooks(rig: &Rig) {
     let mut codex = AppServer::start(&rig.home).await;
     let listed = codex
-        .ask("hooks/list", json!({"cwds": [rig.project]}))
+        .request("hooks/list", json!({"cwds": [rig.project]}))
         .await;
-    codex.end().await;
+    codex.terminate().await;
     for hook in listed["data"][0]["hooks"].as_array().unwrap() {
         configure(
             rig,

@@ -40,7 +40,7 @@ pub(super) async fn conversations() -> Vec<Case> {
             first
                 .iter()
                 .for_each(|first| rig.model.on(prompt, first.clone()));
-            rig.model.otherwise(text(last));
+            rig.model.set_default_reply(text(last));
             let opening = if index == 0 {
                 "--session-id"
             } else {

@@ -41,23 +41,23 @@ pub(super) async fn conversations() -> Vec<Case> {
             ("MK12Z", "MK15Z"),
             ("MK16Z", "MK17Z"),
         ] {
-            rig.model.otherwise(text(reply));
+            rig.model.set_default_reply(text(reply));
             let id = ids.last().unwrap().clone();
             match (prompt, is_forked) {
                 ("", true) => ids.push(codex.fork(&id).await),
                 ("", false) => {
                     codex
-                        .ask("thread/compact/start", json!({"threadId": id}))
+                        .request("thread/compact/start", json!({"threadId": id}))
                         .await;
-                    codex.turn_ends(|thread| thread == id).await;
+                    codex.wait_for_turn_end(|thread| thread == id).await;
                 }
                 _ => drop(codex.turn(&id, prompt).await),
             }
             if prompt == "MK12Z" {
-                codex.turn_ends(|thread| thread != id).await;
+                codex.wait_for_turn_end(|thread| thread != id).await;
             }
         }
-        codex.end().await;
+        codex.terminate().await;
         let file = |id: String| {
             let path = rig.home.rollout(&id);
             let place = path
@@ -83,9 +83,9 @@ pub(super) async fn conversations() -> Vec<Case> {
 pub(super) async fn sent(rig: &Rig, id: &str) -> Option<String> {
     let (mut codex, probe) = (AppServer::start(&rig.home).await, format!("{PROBE} {id}"));
     let settings = json!({"threadId": id, "excludeTurns": true, "cwd": rig.project});
-    if codex.try_asking("thread/resume", settings).await.is_ok() {
+    if codex.try_request("thread/resume", settings).await.is_ok() {
         codex.turn(id, &probe).await;
     }
-    codex.end().await;
+    codex.terminate().await;
     Some(rig.model.take_requests(&probe).pop()?.conversation())
 }

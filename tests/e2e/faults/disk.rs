@@ -9,7 +9,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::Request;
 use smoor_core::session::State;
-use smoor_testkit::{Running, Transcript, look_until};
+use smoor_testkit::{TestProcess, Transcript, poll_until};
 use sqlx::Connection;
 use walkdir::WalkDir;
 
@@ -151,10 +151,10 @@ async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     command
         .args(["--map-root-user", "--mount", "sh", "-c", script, "sh"])
         .args([&disk, &rig.smoorctl]);
-    let engine = Running::start(command.env("SMOOR_HOME", &disk).stderr(Stdio::null()));
+    let engine = TestProcess::start(command.env("SMOOR_HOME", &disk).stderr(Stdio::null()));
     // Only the engine sees that disk, so all others reach it through the engine's root.
     let disk = format!("/proc/{}/root{}", engine.pid(), disk.display());
-    look_until("the engine", async || {
+    poll_until("the engine", async || {
         fs::exists(format!("{disk}/smoor.sock"))
             .unwrap()
             .then_some(())

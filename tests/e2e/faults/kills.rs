@@ -13,7 +13,7 @@ use smoor_api::{Session, SpendRow};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::session::State;
 use smoor_core::warm::PING_TEXT;
-use smoor_testkit::{Running, Signal, Transcript, is_alive, signal};
+use smoor_testkit::{Signal, TestProcess, Transcript, is_alive, signal};
 use tokio::time::sleep;
 
 use super::{DATABASE, INDEX, assert_sound, count_from};
@@ -183,7 +183,7 @@ async fn write_history(rig: &Rig, is_dead: &AtomicBool) -> usize {
 }
 
 /// Returns what it had started.
-async fn kill_after(life: Duration, engine: Running, is_dead: &AtomicBool) -> Vec<u32> {
+async fn kill_after(life: Duration, engine: TestProcess, is_dead: &AtomicBool) -> Vec<u32> {
     sleep(life).await;
     signal(engine.pid(), Signal::STOP);
     let descendants = engine.descendants();
@@ -259,7 +259,7 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
             );
             written += count;
             // The next one is killed too, as it starts, stops the orphans or scans.
-            let starting = Running::start(
+            let starting = TestProcess::start(
                 rig.home
                     .command(&rig.smoorctl)
                     .arg("serve")

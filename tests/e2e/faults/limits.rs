@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::State;
-use smoor_testkit::{Running, Transcript, eventually};
+use smoor_testkit::{TestProcess, Transcript, eventually};
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
@@ -16,7 +16,7 @@ const MEMORY_BYTES: u64 = 500 << 20;
 const INPUT_BYTES: u64 = 4 * MEMORY_BYTES;
 
 /// Each thread's stack counts, so their number must not depend on the machine.
-async fn serve_in_little_memory(rig: &Rig) -> Running {
+async fn serve_in_little_memory(rig: &Rig) -> TestProcess {
     rig.home.install("prlimit");
     let mut command = rig.home.command(rig.home.path("bin/prlimit"));
     command
@@ -24,7 +24,7 @@ async fn serve_in_little_memory(rig: &Rig) -> Running {
         .arg(&rig.smoorctl)
         .arg("serve")
         .env("TOKIO_WORKER_THREADS", "2");
-    let engine = Running::start(command.stderr(Stdio::null()));
+    let engine = TestProcess::start(command.stderr(Stdio::null()));
     rig.listening().await;
     engine
 }

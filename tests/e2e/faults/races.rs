@@ -8,7 +8,7 @@ use pretty_assertions::assert_eq;
 use serde_json::Value;
 use smoor_api::{Hit, Session};
 use smoor_core::session::State;
-use smoor_testkit::{Running, Transcript};
+use smoor_testkit::{TestProcess, Transcript};
 
 use super::count_from;
 use crate::rig::{AGENTS, Rig};
@@ -17,7 +17,7 @@ const CLIENTS: u64 = 3;
 const STEPS: usize = 6;
 
 /// Returns the messages whose turns ended, and whether it had the session forgotten.
-async fn meddle(rig: &Rig, engine: &Running, id: &str, seed: u64) -> (Vec<String>, bool) {
+async fn meddle(rig: &Rig, engine: &TestProcess, id: &str, seed: u64) -> (Vec<String>, bool) {
     let (mut random, mut answered, mut has_forgotten) = (Rng::with_seed(seed), Vec::new(), false);
     for step in 0..STEPS {
         let word = format!("word-{seed}-{step}.");
@@ -149,7 +149,7 @@ async fn a_transcript_that_is_rewritten_during_scans_is_counted_once_found_and_k
             rig.session(&["restore", &id, "--parked"])
                 .await
                 .cost_usd
-                .map(|usd| (usd / Transcript::USD_A_REPLY).round()),
+                .map(|usd| (usd / Transcript::USD_PER_REPLY).round()),
             Some(VERSIONS as f64 + 1.0)
         );
         assert!(

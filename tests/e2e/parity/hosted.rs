@@ -2,7 +2,7 @@
 
 use smoor_api::Session;
 use smoor_core::session::TurnOutcome;
-use smoor_testkit::Running;
+use smoor_testkit::TestProcess;
 
 use super::turn::{Answer, Ending, Frontend, PROMPT, RETIRED_SETTING, Status};
 use crate::rig::{Rig, assert_says};
@@ -12,7 +12,7 @@ pub(super) struct Hosted<'a> {
     is_refused: bool,
     /// The session as it was last seen.
     session: Option<Session>,
-    _engine: Running,
+    _engine: TestProcess,
 }
 
 impl<'a> Hosted<'a> {

@@ -24,7 +24,7 @@ const OTHER_DIALOGS: [&str; 3] = [
 ];
 
 const ENDINGS: [(&str, Ending); 5] = [
-    (ScriptedTurn::LAST_WORDS, Ending::Finished),
+    (ScriptedTurn::FINAL_REPLY, Ending::Finished),
     ("What should Claude do instead?", Ending::Interrupted),
     ("Conversation interrupted", Ending::Interrupted),
     ("blocked by hook", Ending::Blocked),

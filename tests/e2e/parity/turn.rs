@@ -1,6 +1,6 @@
 //! Plays the user's part in a scripted turn, whichever program shows the agent's prompts.
 
-use smoor_testkit::{ScriptedTurn, look_until};
+use smoor_testkit::{ScriptedTurn, poll_until};
 
 pub(super) const PROMPT: &str = "Follow the script";
 
@@ -59,7 +59,7 @@ pub(super) async fn play(
     let mut released = 0;
     loop {
         let description = format!("the agent to go on after {released} replies");
-        let ending = look_until(&description, async || {
+        let ending = poll_until(&description, async || {
             // The model is checked first, so that no prompt about the previous call can be open once it is released.
             let wants_reply = released <= calls && turn.has_reached(released);
             match frontend.status().await {

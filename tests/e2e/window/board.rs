@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
-use smoor_testkit::{Reply, Rollout, Transcript, look_until};
+use smoor_testkit::{Reply, Rollout, Transcript, poll_until};
 
 use super::{CONTROL, DOWN, ENTER, card, holds};
 use crate::rig::Rig;
@@ -44,7 +44,7 @@ async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_any
     rig.past_session(&["an old walrus"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    rig.model.otherwise(Reply::bash("touch made"));
+    rig.model.set_default_reply(Reply::bash("touch made"));
     let waiting = [rig.start("first").await.id, rig.start("second").await.id];
     window.shows("header", "2\nneed you").await;
     for id in [&waiting[0], &waiting[1], &waiting[0]] {
@@ -135,6 +135,6 @@ async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates(
             .contains(&"task 0.".to_owned())
             .then_some(())
     };
-    look_until("the oldest", at_the_end).await;
+    poll_until("the oldest", at_the_end).await;
     assert_eq!(window.texts("[data-session]").await.len() / 30, 0);
 }

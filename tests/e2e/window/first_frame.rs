@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_testkit::{Window, look_until};
+use smoor_testkit::{Window, poll_until};
 
 use super::pages::a_day;
 use crate::rig::Rig;
@@ -62,7 +62,7 @@ async fn cards_of_every_state_are_prerendered() {
         ("[data-column=closed] [data-session]", "Whole"),
         ("header", "today, of $60.00"),
     ] {
-        look_until(text, async || {
+        poll_until(text, async || {
             served(&window, selector)
                 .await
                 .into_iter()

@@ -16,7 +16,7 @@ mod writing;
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, Rollout, Transcript, Window, is_alive, look_until};
+use smoor_testkit::{Reply, Rollout, Transcript, Window, is_alive, poll_until};
 
 use crate::rig::{Rig, assert_says};
 
@@ -41,7 +41,7 @@ async fn say(window: &Window, text: &str) {
 
 /// Waits until a script returns true.
 async fn holds(window: &Window, script: &str) {
-    look_until(script, async || {
+    poll_until(script, async || {
         (window.run(&format!("return {script}"), []).await == true).then_some(())
     })
     .await;
@@ -116,7 +116,7 @@ async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
 async fn a_refused_card_stays_where_it_was_and_shows_why() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
-    let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
+    let damaged = Transcript::of(&rig.project, &["one", "two"]).truncated("ONE");
     rig.home.save(&damaged);
     let homeless = Transcript::of(rig.home.path("gone"), &["<img src=x> & <b>markup</b>"]);
     rig.home.save(&homeless);
@@ -192,7 +192,7 @@ async fn a_session_is_started_followed_answered_parked_and_woken() {
             .await;
         window.shows("[data-prompt=permission]", "touch made").await;
         window.click("[data-prompt] button", button).await;
-        look_until("the reply", async || {
+        poll_until("the reply", async || {
             (window.texts("[data-role=assistant]").await.len() > turn).then_some(())
         })
         .await;
@@ -207,7 +207,7 @@ async fn a_session_is_started_followed_answered_parked_and_woken() {
         .await;
     let typed = ["one ü", "make it", "make it", "four"];
     assert_eq!(rig.model.last_request().prompts(), typed);
-    look_until("each prompt once", async || {
+    poll_until("each prompt once", async || {
         (window.texts("[data-role=user]").await == typed).then_some(())
     })
     .await;
@@ -255,7 +255,7 @@ async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
 
     engine.terminate().await;
     window.click("[role=alert] button", "Reconnect").await;
-    look_until("the banner to go", async || {
+    poll_until("the banner to go", async || {
         window.texts("[role=alert]").await.is_empty().then_some(())
     })
     .await;
@@ -281,7 +281,7 @@ async fn a_long_conversation_keeps_its_end_in_view() {
         .await;
     let hidden = "const view = document.querySelector('[role=log]');
                   return view.scrollHeight - view.scrollTop - view.clientHeight";
-    look_until("the end to be in view", async || {
+    poll_until("the end to be in view", async || {
         window.run(hidden, []).await.as_f64().filter(|&px| px < 2.0)
     })
     .await;
@@ -294,7 +294,7 @@ async fn with_no_tray_closing_the_window_quits_and_parks() {
     let window = rig.window().await;
     let (session, app) = (rig.start("one").await, rig.status().await.pid);
     window.close().await;
-    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
     assert!(!is_alive(session.pid.unwrap()));
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }
@@ -320,7 +320,7 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
     );
     let is_drawn = "const canvas = document.querySelector('canvas');
                     return canvas?.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)";
-    look_until("the chart", async || {
+    poll_until("the chart", async || {
         (window.run(is_drawn, []).await == true).then_some(())
     })
     .await;
@@ -355,7 +355,7 @@ async fn a_search_marks_its_hits_as_text_filters_them_and_opens_one() {
     window.shows("[data-hit] mark", "retry_count").await;
 
     window.click("select[name=agent] option", "Codex").await;
-    look_until("one hit", async || {
+    poll_until("one hit", async || {
         (window.texts("[data-hit] b").await == ["second"]).then_some(())
     })
     .await;

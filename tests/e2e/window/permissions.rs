@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_core::catalog::Payer;
-use smoor_testkit::{McpServer, Reply, Window, look_until};
+use smoor_testkit::{McpServer, Reply, Window, poll_until};
 
 use super::{ENTER, holds, open, say};
 use crate::paying::sign_in;
@@ -144,7 +144,7 @@ async fn a_prompt_shows_what_it_grants_and_masks_a_secret() {
             &format!("hunter2{ENTER}"),
         )
         .await;
-    let answer = look_until("the form's answer", async || server.answers().pop()).await;
+    let answer = poll_until("the form's answer", async || server.answers().pop()).await;
     assert_eq!(
         answer["content"],
         json!({"user": "ada", "token": "hunter2"})

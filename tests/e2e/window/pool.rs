@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::ParkCause;
-use smoor_testkit::{is_alive, look_until};
+use smoor_testkit::{is_alive, poll_until};
 
 use super::{ENTER, card, drag};
 use crate::rig::Rig;
@@ -93,7 +93,7 @@ async fn a_quit_asks_first_while_a_session_is_live() {
     tray.click("Quit").await;
     window.shows("dialog", "slow").await;
     window.click_last("dialog button", "Quit").await;
-    look_until("the app to end", async || (!is_alive(app)).then_some(())).await;
+    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
     assert!(!is_alive(live.pid.unwrap()));
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use smoor_testkit::{is_alive, look_until};
+use smoor_testkit::{is_alive, poll_until};
 
 use super::{ENTER, card, open};
 use crate::detached::with_tmux_and_a_job;
@@ -24,7 +24,7 @@ async fn the_page_of_a_parked_session_lists_its_detached_processes_and_stops_the
     window
         .click(&format!("[data-detached='{job}'] button"), "Stop")
         .await;
-    look_until("the job to end", async || {
+    poll_until("the job to end", async || {
         (window.texts("[data-detached]").await.len() == 1).then_some(())
     })
     .await;
@@ -35,7 +35,7 @@ async fn the_page_of_a_parked_session_lists_its_detached_processes_and_stops_the
     assert_eq!([pane, job].map(is_alive), [true, false]);
 
     window.click("[data-detached] button", "Stop all").await;
-    look_until("the pane to end", async || (!is_alive(pane)).then_some(())).await;
+    poll_until("the pane to end", async || (!is_alive(pane)).then_some(())).await;
 }
 
 #[tokio::test]
@@ -94,7 +94,7 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
             .is_empty()
             .then_some(())
     };
-    look_until("the old copy to go", is_gone).await;
+    poll_until("the old copy to go", is_gone).await;
     let unpacked =
         |copy| String::from_utf8(zstd::decode_all(fs::File::open(copy).unwrap()).unwrap()).unwrap();
     let vault: String = rig
@@ -169,7 +169,7 @@ async fn the_message_of_a_session_that_was_closed_while_it_waited_is_offered_for
             )
             .await
     };
-    look_until("the draft", async || {
+    poll_until("the draft", async || {
         (draft().await == "typed before\n\na long prompt").then_some(())
     })
     .await;

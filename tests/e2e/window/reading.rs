@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{Rollout, Transcript, look_until};
+use smoor_testkit::{Rollout, Transcript, poll_until};
 use tokio::net::TcpListener;
 
 use super::{ENTER, holds, open};
@@ -73,7 +73,7 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
             .ok()
             .filter(|it| it == "https://example.com/\n")
     };
-    look_until("the browser", opened).await;
+    poll_until("the browser", opened).await;
     window.shows("[data-role=user]", "<script>").await;
     assert!(
         futures_util::FutureExt::now_or_never(listener.accept()).is_none(),
@@ -127,7 +127,9 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
         _ => format!("prompt {number}."),
     };
     let rollout = (0..1_500).fold(Rollout::new(&rig.project), |rollout, it| {
-        rollout.says("user", &prompt(it)).says("assistant", "ok")
+        rollout
+            .message("user", &prompt(it))
+            .message("assistant", "ok")
     });
     rig.home.save_rollout(&rollout);
     let _desktop = rig.desktop().await;
@@ -183,7 +185,7 @@ async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on
             })
             .find(|&it| it < 120)
     };
-    look_until("an earlier page", went_up).await;
+    poll_until("an earlier page", went_up).await;
     rig.home.save(&transcript.turn("unfollowed"));
     window.shows("aside", "$8.89").await;
     assert_eq!(

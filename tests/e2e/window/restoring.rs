@@ -52,7 +52,7 @@ async fn a_card_shows_its_verdict_unasked_and_the_remedies_add_up() {
 #[tokio::test]
 async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten() {
     let mut rig = Rig::new().await;
-    let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
+    let damaged = Transcript::of(&rig.project, &["one", "two"]).truncated("ONE");
     rig.home.save(&damaged);
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", damaged.id()));
@@ -83,7 +83,7 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     let past = rig.past_session(&["one"]);
     rig.sync().await;
     fs::write(rig.home.transcript(past.id()), "").unwrap();
-    rig.home.get_past_first_run(&rig.project);
+    rig.home.skip_onboarding(&rig.project);
     rig.home.install("setsid");
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
@@ -112,7 +112,7 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
 async fn a_repair_on_a_sessions_page_opens_the_page_of_the_copy() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
-    let damaged = Transcript::of(&rig.project, &["one", "two"]).torn("ONE");
+    let damaged = Transcript::of(&rig.project, &["one", "two"]).truncated("ONE");
     rig.home.save(&damaged);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
-use smoor_testkit::look_until;
+use smoor_testkit::poll_until;
 
 use super::{CONTROL, ENTER, holds};
 use crate::rig::{Rig, assert_says};
@@ -13,7 +13,7 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     rig.configure("# mine\n[pool]\nmax_processes = 3 # for now\n");
     let path = rig.home.path(".config/smoor/config.toml");
     let file_has = async |text: &str| {
-        look_until(text, async || {
+        poll_until(text, async || {
             fs::read_to_string(&path)
                 .ok()
                 .filter(|it| it.contains(text))
@@ -91,7 +91,7 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
     window.click("nav a", "Settings").await;
     window.click("[name=start_at_login]", "").await;
     let has = async |file: &str, text: &str| {
-        look_until(file, async || {
+        poll_until(file, async || {
             fs::read_to_string(rig.home.path(file))
                 .ok()
                 .filter(|it| it.contains(text))

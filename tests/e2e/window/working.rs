@@ -3,7 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use smoor_testkit::{Reply, look_until};
+use smoor_testkit::{Reply, poll_until};
 
 use super::{ENTER, ESCAPE, holds, say};
 use crate::rig::{Rig, assert_says};
@@ -88,7 +88,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
         .type_into("input[name=reason]", &format!("Too risky{ENTER}"))
         .await;
     window.shows("[data-role]", denial).await;
-    look_until("the reason", async || {
+    poll_until("the reason", async || {
         rig.model.last_request().mentions("Too risky").then_some(())
     })
     .await;
@@ -107,7 +107,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
         .matches("Teal")
         .count();
     window.click("[data-prompt] button", "Answer").await;
-    look_until("the answer", async || {
+    poll_until("the answer", async || {
         (rig.model
             .last_request()
             .conversation()

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use pretty_assertions::assert_eq;
 use smoor_api::Request;
 use smoor_core::Message;
-use smoor_testkit::{PNG, Running, Window, look_until};
+use smoor_testkit::{PNG, TestProcess, Window, poll_until};
 
 use super::{DOWN, ENTER, holds, open, say};
 use crate::rig::Rig;
@@ -37,7 +37,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     xclip
         .args(["-quiet", "-selection", "clipboard", "-target", "image/png"])
         .arg(rig.home.write("shot.png", PNG));
-    let _clipboard = Running::start(xclip.stderr(Stdio::null()));
+    let _clipboard = TestProcess::start(xclip.stderr(Stdio::null()));
     let window = rig.window().await;
     open(&window, first.as_str()).await;
     for keys in ["two", NEW_LINE, "lines", PASTE] {
@@ -53,7 +53,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
         },
     );
     let is_whole = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
-    look_until("the draft", async || {
+    poll_until("the draft", async || {
         client.call(&draft).await.ok().filter(is_whole)
     })
     .await;
@@ -66,7 +66,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     window.type_into("textarea", ENTER).await;
     window.shows("[role=log] img", "").await;
     has_typed(&window, "").await;
-    look_until("the image", async || {
+    poll_until("the image", async || {
         (rig.model.last_request().images() == 1).then_some(())
     })
     .await;
@@ -128,7 +128,7 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
     window.shows("[data-unknown-command]", "paid turn").await;
     assert_eq!(rig.model.requests().len(), 2);
     window.type_into("textarea", ENTER).await;
-    look_until("the request", async || {
+    poll_until("the request", async || {
         rig.model.last_request().mentions("/nonesuch").then_some(())
     })
     .await;

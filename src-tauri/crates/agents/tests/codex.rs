@@ -13,7 +13,7 @@ use smoor_testkit::Rollout;
 
 /// The lines are the header, the turn's context, and then four for each turn.
 fn turns(prompts: &[&str]) -> Rollout {
-    let start = Rollout::begun(
+    let start = Rollout::with_header(
         Timestamp::UNIX_EPOCH,
         json!({"cwd": "/shop", "model_provider": "work"}),
     );
@@ -251,7 +251,7 @@ fn a_torn_end_is_skipped_unless_it_shows_signs_of_the_conversation() {
         &["not need: 1"],
     );
     for rollout in [
-        turns(&["one"]).says("user", "two"),
+        turns(&["one"]).message("user", "two"),
         turns(&["one"]).line("compacted", json!({"message": "so far"})),
     ] {
         assert_damaged(
@@ -373,7 +373,7 @@ fn there_is_a_user_message_or_a_whole_compaction() {
     assert_eq!(
         [
             prove(&turns(&[])),
-            prove(&turns(&[]).says("assistant", "hello"))
+            prove(&turns(&[]).message("assistant", "hello"))
         ],
         [Proof::Empty, Proof::Empty]
     );
@@ -423,7 +423,7 @@ fn unpaired_calls_and_turns_rolled_back_since_the_last_compaction_are_notes() {
 #[test]
 fn a_provider_is_left_to_codex_but_a_goal_that_cannot_be_ruled_out_is_asked_about() {
     let home = tempfile::tempdir().unwrap();
-    let rollout = Rollout::begun(
+    let rollout = Rollout::with_header(
         Timestamp::UNIX_EPOCH,
         json!({"cwd": "/", "model_provider": "gcp"}),
     )
@@ -648,10 +648,10 @@ fn a_repair_recovers_glued_swapped_repeated_and_mislabelled_records() {
 #[test]
 fn a_repair_rebuilds_a_lost_message_from_its_event() {
     let rollout = turns(&[])
-        .says("user", "one")
+        .message("user", "one")
         .event(json!({"type": "user_message", "message": "one"}))
         .event(json!({"type": "agent_message", "message": "ONE"}))
-        .says("assistant", "ONE");
+        .message("assistant", "ONE");
     for line in [2, 5] {
         let torn = damaged(&rollout, |lines| lines[line].truncate(70));
         assert_repair(

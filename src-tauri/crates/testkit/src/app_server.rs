@@ -3,18 +3,18 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::{Home, Running};
+use crate::{Home, TestProcess};
 
 /// The real Codex, as an editor would run it.
 pub struct AppServer {
-    process: Running,
+    process: TestProcess,
     /// Notifications that came while a reply was awaited.
     heard: VecDeque<Value>,
 }
 
 impl AppServer {
     pub async fn start(home: &Home) -> Self {
-        let process = Running::start(
+        let process = TestProcess::start(
             home.command(home.path("bin/codex"))
                 .arg("app-server")
                 .stderr(Stdio::null()),
@@ -24,7 +24,7 @@ impl AppServer {
             heard: VecDeque::new(),
         };
         let greeting = json!({"clientInfo": {"name": "editor", "version": "1"}, "capabilities": {"experimentalApi": true}});
-        server.ask("initialize", greeting).await;
+        server.request("initialize", greeting).await;
         server
     }
 
@@ -32,7 +32,7 @@ impl AppServer {
         self.process.pid()
     }
 
-    pub async fn try_asking(&mut self, method: &str, params: Value) -> Result<Value, Value> {
+    pub async fn try_request(&mut self, method: &str, params: Value) -> Result<Value, Value> {
         self.process
             .write_line(&json!({"id": method, "method": method, "params": params}).to_string())
             .await;
@@ -49,14 +49,14 @@ impl AppServer {
         }
     }
 
-    pub async fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.try_asking(method, params)
+    pub async fn request(&mut self, method: &str, params: Value) -> Value {
+        self.try_request(method, params)
             .await
             .unwrap_or_else(|error| panic!("{method}: {error}"))
     }
 
     pub async fn new_thread(&mut self, settings: Value) -> String {
-        self.ask("thread/start", settings).await["thread"]["id"]
+        self.request("thread/start", settings).await["thread"]["id"]
             .as_str()
             .unwrap()
             .to_owned()
@@ -64,7 +64,7 @@ impl AppServer {
 
     pub async fn fork(&mut self, thread: &str) -> String {
         let fork = self
-            .ask(
+            .request(
                 "thread/fork",
                 json!({"threadId": thread, "excludeTurns": true}),
             )
@@ -73,7 +73,7 @@ impl AppServer {
     }
 
     pub async fn resume(&mut self, thread: &str) -> Result<Value, Value> {
-        self.try_asking(
+        self.try_request(
             "thread/resume",
             json!({"threadId": thread, "excludeTurns": true}),
         )
@@ -81,7 +81,7 @@ impl AppServer {
     }
 
     pub async fn begin_turn(&mut self, thread: &str, prompt: &str) {
-        self.ask(
+        self.request(
             "turn/start",
             json!({"threadId": thread, "input": [{"type": "text", "text": prompt}]}),
         )
@@ -91,11 +91,11 @@ impl AppServer {
     /// Returns the turn's id once it has ended.
     pub async fn turn(&mut self, thread: &str, prompt: &str) -> String {
         self.begin_turn(thread, prompt).await;
-        self.turn_ends(|ended| ended == thread).await
+        self.wait_for_turn_end(|ended| ended == thread).await
     }
 
     /// Waits for the end of a turn in a thread that `is_it`.
-    pub async fn turn_ends(&mut self, is_it: impl Fn(&str) -> bool) -> String {
+    pub async fn wait_for_turn_end(&mut self, is_it: impl Fn(&str) -> bool) -> String {
         let is_end = |line: &Value| {
             line["method"] == "turn/completed"
                 && is_it(line["params"]["threadId"].as_str().unwrap())
@@ -112,7 +112,7 @@ impl AppServer {
         }
     }
 
-    pub async fn end(self) {
+    pub async fn terminate(self) {
         self.process.terminate().await;
     }
 

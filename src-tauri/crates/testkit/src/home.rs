@@ -111,7 +111,7 @@ impl Home {
     }
 
     /// Answers the questions that the agents' terminal UIs would ask at their first start.
-    pub fn get_past_first_run(&self, project: &Path) {
+    pub fn skip_onboarding(&self, project: &Path) {
         let key = self.variable("ANTHROPIC_API_KEY");
         let claude = json!({
             "hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [key]},
@@ -202,13 +202,16 @@ impl Home {
     /// Writes it where Claude Code would have.
     pub fn save(&self, transcript: &Transcript) -> PathBuf {
         self.write(
-            Path::new(".claude").join(transcript.place()),
+            Path::new(".claude").join(transcript.relative_path()),
             transcript.text(),
         )
     }
 
     pub fn save_rollout(&self, rollout: &Rollout) -> PathBuf {
-        self.write(Path::new(".codex").join(rollout.place()), rollout.text())
+        self.write(
+            Path::new(".codex").join(rollout.relative_path()),
+            rollout.text(),
+        )
     }
 
     /// The one transcript of a Claude Code session.

@@ -22,7 +22,7 @@ pub use self::desktop::{Desktop, Notification, Notifications, Screen, Tray, Wind
 pub use self::home::Home;
 pub use self::mcp_server::McpServer;
 pub use self::model::{Gate, Model, ModelRequest, Reply, ScriptedTurn};
-pub use self::process::{Running, Signal, is_alive, signal};
+pub use self::process::{Signal, TestProcess, is_alive, signal};
 pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;
 pub use self::transcript::Transcript;
@@ -41,7 +41,7 @@ pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) ->
 }
 
 /// Like [`eventually`], for what sends no event and can only be looked at again.
-pub async fn look_until<T>(description: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn poll_until<T>(description: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
     eventually(description, keep_looking(look)).await
 }
 

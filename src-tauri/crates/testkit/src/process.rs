@@ -14,12 +14,12 @@ const QUIT_WITHIN: Duration = Duration::from_secs(15);
 
 /// A process that a test started. If the test ends first, it is killed with all its descendants. A Smoor
 /// among them is asked to quit before that, so that its agents finish writing their transcripts.
-pub struct Running {
+pub struct TestProcess {
     child: Child,
     stdout: Lines<BufReader<ChildStdout>>,
 }
 
-impl Running {
+impl TestProcess {
     pub fn start(command: &mut Command) -> Self {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let program = command.as_std().get_program().display();
@@ -90,7 +90,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for TestProcess {
     fn drop(&mut self) {
         let family = |running: &Self| {
             Vec::from_iter(running.child.id().into_iter().chain(running.descendants()))

@@ -19,7 +19,7 @@ pub struct Rollout {
 impl Rollout {
     /// Each request has 300 plain input tokens at $8 a million, 600 cached at $0.40, 100 written
     /// at $10, and 50 of output at $40.
-    pub const USD_A_REQUEST: f64 = 0.005_64;
+    pub const USD_PER_REQUEST: f64 = 0.005_64;
     pub const MODEL: &str = "gpt-6.3-astra";
 
     /// The counters of this many requests together.
@@ -32,14 +32,14 @@ impl Rollout {
     }
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        Self::begun(
+        Self::with_header(
             "2026-03-01T12:00:00Z".parse().unwrap(),
             json!({"cwd": folder.as_ref()}),
         )
     }
 
     /// `header` joins the fields that every header has.
-    pub fn begun(time: Timestamp, header: Value) -> Self {
+    pub fn with_header(time: Timestamp, header: Value) -> Self {
         let id = Uuid::new_v4().to_string();
         let mut fields = json!({
             "id": id, "timestamp": time, "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli",
@@ -63,7 +63,7 @@ impl Rollout {
     /// A thread begun a day later, whose header has `link` to tie it to this one.
     pub fn child(&self, mut link: Value) -> Self {
         link["cwd"] = self.lines[0]["payload"]["cwd"].clone();
-        Self::begun(self.time + SignedDuration::from_hours(24), link)
+        Self::with_header(self.time + SignedDuration::from_hours(24), link)
     }
 
     /// A fork that points to all of this one's lines.
@@ -103,7 +103,7 @@ impl Rollout {
     }
 
     /// Relative to Codex's home.
-    pub fn place(&self) -> PathBuf {
+    pub fn relative_path(&self) -> PathBuf {
         Path::new("sessions/2026/03/01").join(self.name())
     }
 
@@ -127,8 +127,8 @@ impl Rollout {
 
     /// One request, recorded both ways. The reply is the prompt in capitals.
     pub fn turn(self, prompt: &str) -> Self {
-        self.says("user", prompt)
-            .says("assistant", &prompt.to_uppercase())
+        self.message("user", prompt)
+            .message("assistant", &prompt.to_uppercase())
             .usage_record()
             .token_count()
     }
@@ -137,7 +137,7 @@ impl Rollout {
         self.line("turn_context", json!({"model": model}))
     }
 
-    pub fn says(self, role: &str, text: &str) -> Self {
+    pub fn message(self, role: &str, text: &str) -> Self {
         let kind = if role == "assistant" {
             "output_text"
         } else {

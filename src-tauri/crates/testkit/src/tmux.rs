@@ -4,19 +4,19 @@ use std::path::Path;
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::{Home, PATIENCE, Running, keep_looking, look_until};
+use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
 
 /// A real terminal, with a server of its own, in which a test reads the screen and types.
 pub struct Tmux<'a> {
     home: &'a Home,
-    _server: Running,
+    _server: TestProcess,
 }
 
 impl<'a> Tmux<'a> {
     pub async fn run(home: &'a Home, folder: &Path, command: &[impl AsRef<OsStr>]) -> Self {
         home.install("tmux");
         let settings = home.write("tmux.conf", "set -g remain-on-exit on\n");
-        let server = Running::start(
+        let server = TestProcess::start(
             home.command(home.path("bin/tmux"))
                 .arg("-S")
                 .arg(home.path("tmux.sock"))
@@ -28,7 +28,7 @@ impl<'a> Tmux<'a> {
             _server: server,
         };
         // The socket's file exists a moment before the server listens on it.
-        look_until("tmux to listen", async || {
+        poll_until("tmux to listen", async || {
             UnixStream::connect(home.path("tmux.sock")).await.ok()
         })
         .await;
@@ -44,7 +44,7 @@ impl<'a> Tmux<'a> {
             "--",
         ]
         .map(OsStr::new);
-        tmux.ask(opening.into_iter().chain(command.iter().map(AsRef::as_ref)))
+        tmux.command(opening.into_iter().chain(command.iter().map(AsRef::as_ref)))
             .await;
         tmux
     }
@@ -66,17 +66,17 @@ impl<'a> Tmux<'a> {
 
     /// The text of the terminal, with the lines that have scrolled away.
     pub async fn screen(&self) -> String {
-        self.ask(["capture-pane", "-p", "-J", "-S", "-"]).await
+        self.command(["capture-pane", "-p", "-J", "-S", "-"]).await
     }
 
     /// Presses a key, named as tmux names it.
     pub async fn press(&self, key: &str) {
-        self.ask(["send-keys", key]).await;
+        self.command(["send-keys", key]).await;
     }
 
     /// As a paste, after which both agents take Enter for a key and not for more of the text.
     pub async fn enter(&self, text: &str) {
-        self.ask(["set-buffer", text, ";", "paste-buffer", "-p"])
+        self.command(["set-buffer", text, ";", "paste-buffer", "-p"])
             .await;
         self.shows(text).await;
         self.press("Enter").await;
@@ -84,14 +84,14 @@ impl<'a> Tmux<'a> {
 
     /// Of the command that it was started with.
     pub async fn pid(&self) -> u32 {
-        self.ask(["display-message", "-p", "#{pane_pid}"])
+        self.command(["display-message", "-p", "#{pane_pid}"])
             .await
             .trim()
             .parse()
             .unwrap()
     }
 
-    pub async fn ask(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    pub async fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
         let mut command = self.home.command(self.home.path("bin/tmux"));
         let output = command
             .args(["-N", "-S", "tmux.sock"])

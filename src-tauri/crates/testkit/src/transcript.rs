@@ -19,7 +19,7 @@ pub struct Transcript {
 
 impl Transcript {
     /// Each reply has 1,000 input tokens and 2,000 output tokens, at $4 and $20 a million.
-    pub const USD_A_REPLY: f64 = 0.044;
+    pub const USD_PER_REPLY: f64 = 0.044;
     pub const MODEL: &str = "claude-opus-5-6";
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
@@ -51,7 +51,7 @@ impl Transcript {
     }
 
     /// Relative to Claude Code's home.
-    pub fn place(&self) -> PathBuf {
+    pub fn relative_path(&self) -> PathBuf {
         let project = self
             .folder
             .to_str()
@@ -150,7 +150,7 @@ impl Transcript {
         let boundary =
             json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": metadata});
         let message = json!({"role": "user", "content": summary});
-        self.afresh()
+        self.without_parent()
             .link(boundary)
             .link(json!({"type": "user", "isCompactSummary": true, "message": message}))
     }
@@ -184,7 +184,7 @@ impl Transcript {
     }
 
     /// The next link has no parent.
-    pub fn afresh(self) -> Self {
+    pub fn without_parent(self) -> Self {
         Self { last: None, ..self }
     }
 
@@ -194,7 +194,7 @@ impl Transcript {
     }
 
     /// Cuts the named line short, as a full disk would.
-    pub fn torn(mut self, name: &str) -> Self {
+    pub fn truncated(mut self, name: &str) -> Self {
         let position = self.position(name);
         self.lines[position].pop();
         self

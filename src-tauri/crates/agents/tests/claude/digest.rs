@@ -19,7 +19,7 @@ fn digest(transcript: &Transcript) -> Digest {
 fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> Digest {
     claude()
         .digest(
-            &Path::new("/home/u/.claude").join(transcript.place()),
+            &Path::new("/home/u/.claude").join(transcript.relative_path()),
             &mut text.as_bytes(),
             memo,
         )

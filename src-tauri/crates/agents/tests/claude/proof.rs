@@ -115,7 +115,7 @@ fn a_gap_is_found_at_the_line_that_is_lost_and_measured_in_turns() {
         loss: Loss::Silent { lost: 2, turns: 3 },
     };
     assert_eq!(
-        prove(turns(&["one", "two", "three"]).torn("TWO").text()),
+        prove(turns(&["one", "two", "three"]).truncated("TWO").text()),
         Proof::Damaged(damage)
     );
     assert_damaged(&turns(&["one", "two"]).without("ONE"), 2, "broken");
@@ -147,7 +147,7 @@ fn the_end_is_not_a_sidechain_a_progress_record_or_a_repeated_ancestor() {
     );
     assert_whole(
         &transcript
-            .afresh()
+            .without_parent()
             .prompt("aside")
             .edited("aside", |it| it["isSidechain"] = true.into()),
         2,
@@ -222,7 +222,7 @@ fn every_message_is_well_formed_and_none_is_torn_off_the_end() {
             "malformed",
         );
     }
-    assert_damaged(&transcript.torn("TWO"), 4, "last message is torn");
+    assert_damaged(&transcript.truncated("TWO"), 4, "last message is torn");
 }
 
 #[test]
@@ -269,7 +269,7 @@ fn a_branch_that_begins_with_a_reply_or_is_the_newer_one_is_a_loss() {
 
 #[test]
 fn a_second_start_needs_a_rewind_mark_or_a_version_from_before_those() {
-    let restarted = turns(&["one"]).afresh().prompt("better");
+    let restarted = turns(&["one"]).without_parent().prompt("better");
     assert_damaged(&restarted, 1, "a message is off the chain");
     assert_whole(
         &restarted.clone().line(pointer(REWIND_MARK)),
@@ -380,7 +380,7 @@ fn an_empty_pointer_is_none_and_a_repeated_line_keeps_its_place_and_its_rewind_m
         &["not resumed: 2"],
     );
     let restarted = turns(&["one"])
-        .afresh()
+        .without_parent()
         .prompt("better")
         .line(pointer(REWIND_MARK));
     assert_whole(
@@ -452,7 +452,7 @@ fn a_parallel_result_is_sent_only_if_it_hangs_from_what_is_sent() {
         1,
         &[],
     );
-    assert_damaged(&finish(calls.afresh()), 4, "off the chain");
+    assert_damaged(&finish(calls.without_parent()), 4, "off the chain");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) ->
 
 #[test]
 fn both_sides_of_a_gap_are_joined() {
-    let damaged = turns(&["one", "two", "three"]).torn("TWO").text();
+    let damaged = turns(&["one", "two", "three"]).truncated("TWO").text();
     assert_repair(
         damaged,
         &["one", "ONE", "two", "three", "THREE"],
@@ -135,7 +135,7 @@ fn an_abandoned_branch_stays_abandoned() {
         .after("ONE")
         .turn("better")
         .turn("last")
-        .torn("LAST")
+        .truncated("LAST")
         .text();
     assert_repair(
         damaged,
@@ -191,7 +191,7 @@ fn each_reply_stays_the_spend_of_the_session_that_had_it() {
     let forked =
         turns(&["one", "two", "three"]).edited("ONE", |it| it["requestSessionId"] = "older".into());
     let copy = assert_repair(
-        forked.torn("THREE").text(),
+        forked.truncated("THREE").text(),
         &["one", "ONE", "two", "TWO", "three"],
         &["line 6"],
     );
@@ -253,7 +253,11 @@ fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be
         })
     };
 
-    let copy = assert_repair(compacted.clone().torn("TWO").text(), &saved, &["line 12"]);
+    let copy = assert_repair(
+        compacted.clone().truncated("TWO").text(),
+        &saved,
+        &["line 12"],
+    );
     assert_eq!(
         (kept(&copy), field(&copy, "/type").len()),
         (kept(&[compacted.record("compact_boundary")]), 11)
@@ -282,7 +286,7 @@ fn the_account_names_five_lines_and_counts_the_rest() {
         let damaged = (0..count)
             .fold(turns(&["one"]), |it, _| it.line("rubbish"))
             .prompt("two")
-            .torn("two");
+            .truncated("two");
         assert_repair(damaged.text(), &["one", "ONE"], &[named]);
     }
 }

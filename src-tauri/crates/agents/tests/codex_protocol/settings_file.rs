@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use smoor_agents::{Agent, Codex, Translation};
 use smoor_core::agent::{AgentEvent, Launch};
-use smoor_testkit::{Home, Model, Running};
+use smoor_testkit::{Home, Model, TestProcess};
 
 use crate::new_session;
 
@@ -38,7 +38,7 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
         };
         let (wanted, mut codec) = codex.host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
-        let mut process = Running::start(
+        let mut process = TestProcess::start(
             command
                 .args(wanted.get_args())
                 .current_dir(&folder)

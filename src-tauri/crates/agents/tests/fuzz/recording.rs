@@ -55,7 +55,7 @@ async fn record(name: &str) -> Recording {
         PROMPTS[2],
         Reply::new_file(name, &home.path("note"), "line"),
     );
-    model.on(PROMPTS[3], Reply::Rejection("No.".into()));
+    model.on(PROMPTS[3], Reply::BadRequest("No.".into()));
     let agent: Arc<dyn Agent> = match name {
         "claude" => Arc::new(Claude::new(home.path(".claude"), program)),
         _ => Arc::new(Codex::new(home.path(".codex"), program)),

@@ -46,7 +46,7 @@ async fn a_response_with_no_last_line_is_counted_and_is_a_lower_bound_until_that
     let spend = async || disk.scan().await.remove(early.id()).unwrap().spend;
     assert_eq!(
         (spend().await.usd(), spend().await.lower_bound),
-        (Some(Transcript::USD_A_REPLY), true)
+        (Some(Transcript::USD_PER_REPLY), true)
     );
     disk.home.save(&early.clone().call("r", "b"));
     assert!(!spend().await.lower_bound);
@@ -353,7 +353,7 @@ async fn an_attempt_that_was_declined_before_any_output_makes_the_total_a_lower_
     let spend = disk.scan().await.remove(transcript.id()).unwrap().spend;
     assert_eq!(
         (spend.usd(), spend.lower_bound),
-        (Some(Transcript::USD_A_REPLY), true)
+        (Some(Transcript::USD_PER_REPLY), true)
     );
     assert!(
         disk.rows(Grouping::Day)

@@ -9,9 +9,10 @@ use crate::disk::{Disk, tokens};
 
 /// As versions with no usage records wrote it.
 fn old_thread(requests: usize) -> Rollout {
-    (0..requests).fold(Rollout::new("/shop").says("user", "one"), |rollout, _| {
-        rollout.token_count()
-    })
+    (0..requests).fold(
+        Rollout::new("/shop").message("user", "one"),
+        |rollout, _| rollout.token_count(),
+    )
 }
 
 fn spawned_by(parent: &Rollout) -> Value {
@@ -29,7 +30,7 @@ async fn cached_input_and_reasoning_are_each_billed_once() {
         (
             1,
             tokens([300, 50, 600, 100, 0]),
-            Some(Rollout::USD_A_REQUEST)
+            Some(Rollout::USD_PER_REQUEST)
         )
     );
 }
@@ -108,7 +109,7 @@ async fn a_grandchild_does_not_pay_for_its_grandparent() {
 async fn if_the_parent_is_gone_its_history_is_counted_once_for_the_eldest_fork() {
     let parent = old_thread(2);
     let fork = |day: &str| {
-        Rollout::begun(day.parse().unwrap(), json!({"forked_from_id": parent.id()}))
+        Rollout::with_header(day.parse().unwrap(), json!({"forked_from_id": parent.id()}))
             .replaying(&parent)
     };
     let (elder, younger) = (
@@ -272,7 +273,7 @@ async fn a_rollout_is_one_session_while_it_is_compressed_and_archived() {
     let before = disk.scan().await;
     let packed = zstd::encode_all(rollout.text().as_bytes(), 0).unwrap();
     let name = rollout
-        .place()
+        .relative_path()
         .file_name()
         .unwrap()
         .to_str()
@@ -299,7 +300,7 @@ async fn a_compressed_rollout_that_was_cut_is_a_lower_bound() {
     );
     let packed = zstd::encode_all(rollout.text().as_bytes(), 0).unwrap();
     disk.home.write(
-        format!(".codex/{}.zst", rollout.place().display()),
+        format!(".codex/{}.zst", rollout.relative_path().display()),
         &packed[..packed.len() - 100],
     );
     let row = disk.row().await;

@@ -144,7 +144,7 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
             .iter()
             .find(|turn| turn.entry.starts_with(&transcript.uuid(prompt)))
             .unwrap();
-        (turn.cost_usd.unwrap() / Transcript::USD_A_REPLY).round()
+        (turn.cost_usd.unwrap() / Transcript::USD_PER_REPLY).round()
     };
     assert_eq!(
         ([replies("\"one\""), replies("\"two\"")], &overview.prompts),
@@ -181,7 +181,7 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
 async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
     let plan = json!({"plan": [{"step": "test", "status": "in_progress"}]}).to_string();
     let rollout = Rollout::new("/shop")
-        .says("user", "go")
+        .message("user", "go")
         .line("response_item", json!({"type": "reasoning", "summary": [{"type": "summary_text", "text": "hmm"}]}))
         .line(
             "response_item",
@@ -192,7 +192,7 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
             "Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\nOutput:\n\u{1b}[31mno\u{1b}[0m",
         )
         .command("cat log", "Exit code: 0\nOutput:\nExit code: 1")
-        .says("assistant", "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>");
+        .message("assistant", "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>");
     let entries = all(
         &Disk::with_rollouts(&[&rollout]).await.history().await,
         "codex",
@@ -320,10 +320,10 @@ async fn codexs_messages_are_shown_as_they_were_typed() {
     let image = json!([{"type": "input_image", "image_url": "data:image/png;base64,"}, {"type": "input_text", "text": "[Image #1]"}]);
     let rollout = Rollout::new("/shop")
         .line("response_item", json!({"type": "message", "role": "user", "content": image}))
-        .says("user", "# Context from my IDE setup:\n\n## Open tabs:\n- wrapping\n\n## My request for Codex:\nfix the cart\n")
-        .says("user", "# Files mentioned by the user:\n\n## wrapping\n\n## My request for Codex:\n# Plan")
-        .says("user", r#"<hook_prompt hook_run_id="wrapping">a &amp; b</hook_prompt>"#)
-        .says("user", r#"<send_user_message_question_reply>[{"question":"wrapping","answer":"Red"}]</send_user_message_question_reply>"#);
+        .message("user", "# Context from my IDE setup:\n\n## Open tabs:\n- wrapping\n\n## My request for Codex:\nfix the cart\n")
+        .message("user", "# Files mentioned by the user:\n\n## wrapping\n\n## My request for Codex:\n# Plan")
+        .message("user", r#"<hook_prompt hook_run_id="wrapping">a &amp; b</hook_prompt>"#)
+        .message("user", r#"<send_user_message_question_reply>[{"question":"wrapping","answer":"Red"}]</send_user_message_question_reply>"#);
     let expected = [
         (Role::User, "Attached image"),
         (Role::User, "fix the cart"),

@@ -258,6 +258,6 @@ async fn flex_is_half_also_where_the_table_does_not_list_it() {
         .await;
     assert_eq!(
         (row.cost_usd, row.lower_bound),
-        (Some(Rollout::USD_A_REQUEST / 2.0), false)
+        (Some(Rollout::USD_PER_REQUEST / 2.0), false)
     );
 }

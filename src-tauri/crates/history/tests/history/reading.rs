@@ -35,15 +35,15 @@ async fn prompts(disk: &Disk, id: &str) -> Vec<String> {
 async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
     let patch = "*** Begin Patch\n*** Update File: src/cart.rs\n+secret\n*** End Patch";
     let rollout = Rollout::new("/shop")
-        .says("developer", "rules")
-        .says("user", "<environment_context>here</environment_context>")
-        .says("user", "fix it")
+        .message("developer", "rules")
+        .message("user", "<environment_context>here</environment_context>")
+        .message("user", "fix it")
         .command("cargo test", "1 failed")
         .line(
             "response_item",
             json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch}),
         )
-        .says("assistant", "Fixed");
+        .message("assistant", "Fixed");
     let disk = Disk::with_rollouts(&[&rollout]).await;
     let said = [
         (Role::User, "fix it"),

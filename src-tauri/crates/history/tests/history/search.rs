@@ -80,8 +80,8 @@ async fn prompts_replies_commands_and_file_names_are_searched_but_not_what_tools
     let disk = Disk::with(&[&transcript.reply_line("s", read)]).await;
     let rollout = Rollout::new("/shop")
         .turn("codex")
-        .says("user", "asked")
-        .says("assistant", "answered");
+        .message("user", "asked")
+        .message("assistant", "answered");
     disk.home
         .save_rollout(&rollout.command("migrate invoice.rs", "printed"));
     for word in ["asked", "answered", "migrate", "invoice.rs"] {
@@ -155,8 +155,8 @@ async fn filters_narrow_by_agent_project_and_day() {
     let disk = Disk::with(&[&session("early", "needle"), &late]).await;
     disk.home.save_rollout(
         &Rollout::new("/site-2")
-            .says("user", "codex")
-            .says("assistant", "needle"),
+            .message("user", "codex")
+            .message("assistant", "needle"),
     );
     assert_eq!(
         titles(

@@ -35,7 +35,7 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
             .spent_on_day_of(&ZonedDateTime::new(at(minutes), zone.clone()))
             .priced
             .usd()
-            / Transcript::USD_A_REPLY)
+            / Transcript::USD_PER_REPLY)
             .round()
     };
     assert_eq!(

@@ -13,7 +13,7 @@ pub use self::screen::Screen;
 pub use self::tray::Tray;
 pub use self::window::Window;
 
-use crate::{Home, Running, Signal, signal};
+use crate::{Home, Signal, TestProcess, signal};
 
 /// It names no service folder, so that the bus starts no portal or keyring of the user's.
 const BUS_CONFIG: &str = r#"<busconfig>
@@ -24,13 +24,13 @@ const BUS_CONFIG: &str = r#"<busconfig>
 
 pub struct Desktop {
     bus_address: String,
-    display: Running,
-    _bus: Running,
+    display: TestProcess,
+    _bus: TestProcess,
 }
 
 impl Desktop {
     /// Without this file, the app starts as for a new user.
-    pub const WELCOME_MARK: &str = ".local/share/app.smoor.desktop/welcomed";
+    pub const WELCOME_MARKER: &str = ".local/share/app.smoor.desktop/welcomed";
 
     /// From here on, what runs in `home` runs on this desktop.
     pub async fn start(home: &mut Home) -> Self {
@@ -44,7 +44,7 @@ impl Desktop {
             "tcp",
             "-noreset",
         ];
-        let mut display = Running::start(
+        let mut display = TestProcess::start(
             home.command(tool("Xvfb"))
                 .args(screen)
                 .stderr(Stdio::null()),
@@ -55,7 +55,7 @@ impl Desktop {
             "--config-file={}",
             home.write("bus.conf", BUS_CONFIG).display()
         );
-        let mut bus = Running::start(
+        let mut bus = TestProcess::start(
             home.command(tool("dbus-daemon"))
                 .args([&config, "--print-address"])
                 .stderr(Stdio::null()),
@@ -65,7 +65,7 @@ impl Desktop {
         home.set("NO_AT_BRIDGE", "1");
         // As from a terminal. A login shell would bring the system's `PATH`, and the user's agents with it.
         home.set("TERM", "xterm");
-        home.write(Self::WELCOME_MARK, "");
+        home.write(Self::WELCOME_MARKER, "");
         Self {
             bus_address,
             display,

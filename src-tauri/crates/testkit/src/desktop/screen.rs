@@ -8,7 +8,7 @@ use x11rb::protocol::xproto::{
 use x11rb::rust_connection::RustConnection;
 
 use super::input::Input;
-use crate::{Home, look_until};
+use crate::{Home, poll_until};
 
 pub struct Screen {
     x: RustConnection,
@@ -43,7 +43,7 @@ impl Screen {
 
     /// Waits for one.
     pub async fn window(&self) -> u32 {
-        look_until("a window", async || self.windows().pop()).await
+        poll_until("a window", async || self.windows().pop()).await
     }
 
     /// As for its close button.
@@ -68,7 +68,7 @@ impl Screen {
             .unwrap()
             .check()
             .unwrap();
-        look_until("the window to close", async || {
+        poll_until("the window to close", async || {
             (!self.windows().contains(&window)).then_some(())
         })
         .await;

@@ -7,7 +7,7 @@ use zbus::message::Header;
 use zbus::zvariant::{OwnedObjectPath, OwnedValue, Value};
 use zbus::{Connection, Proxy, connection, interface};
 
-use crate::{eventually, look_until};
+use crate::{eventually, poll_until};
 
 /// A menu item's id, properties and children.
 type Node = (i32, HashMap<String, OwnedValue>, Vec<OwnedValue>);
@@ -73,7 +73,7 @@ impl Tray {
                 .await
                 .ok()
         };
-        look_until(&format!("the tray to take a click on {label:?}"), clicked).await;
+        poll_until(&format!("the tray to take a click on {label:?}"), clicked).await;
     }
 
     async fn items_with(&self, label: &str) -> Vec<(i32, String)> {
@@ -81,7 +81,7 @@ impl Tray {
         let look = async || {
             Some(items(&menu).await).filter(|items| items.iter().any(|(_, own)| own == label))
         };
-        look_until(&format!("{label:?} in the tray's menu"), look).await
+        poll_until(&format!("{label:?} in the tray's menu"), look).await
     }
 
     pub async fn picture(&self) -> Vec<u8> {

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{Screen, tool};
-use crate::{Home, PATIENCE, Running, keep_looking, look_until};
+use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
 
 const DRIVER_PORT: u16 = 4444;
 
@@ -32,7 +32,7 @@ const UNTIL_STILL: &str = "const [element, done] = arguments;
 pub struct Window {
     client: Client,
     pub screen: Screen,
-    driver: Running,
+    driver: TestProcess,
 }
 
 impl Window {
@@ -47,8 +47,8 @@ impl Window {
         let host = Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254));
         let mut command = home.command(tool("WebKitWebDriver"));
         command.args([format!("--host={host}"), format!("--port={DRIVER_PORT}")]);
-        let driver = Running::start(command.env("TAURI_WEBVIEW_AUTOMATION", "true"));
-        look_until("the driver to listen", async || {
+        let driver = TestProcess::start(command.env("TAURI_WEBVIEW_AUTOMATION", "true"));
+        poll_until("the driver to listen", async || {
             TcpStream::connect((host, DRIVER_PORT)).await.ok()
         })
         .await;
@@ -171,7 +171,7 @@ impl Window {
 
     pub async fn resize(&self, width: u32, height: u32) {
         self.screen.resize(width, height).await;
-        look_until("the new size", async || {
+        poll_until("the new size", async || {
             (self.run("return innerWidth", []).await == width).then_some(())
         })
         .await;
@@ -206,7 +206,7 @@ impl Window {
                 .await
                 .ok()
         };
-        look_until("a new window", switched).await;
+        poll_until("a new window", switched).await;
         self.started().await;
     }
 

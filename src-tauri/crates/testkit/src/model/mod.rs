@@ -71,7 +71,7 @@ impl Model {
         self.memory.lock().unwrap().cache = Some(Cache::default());
     }
 
-    pub fn put_forward(&self, time: Duration) {
+    pub fn advance_clock(&self, time: Duration) {
         self.memory.lock().unwrap().cache.as_mut().unwrap().lead += time;
     }
 
@@ -85,7 +85,7 @@ impl Model {
     }
 
     /// Gives `reply` in place of both of the usual ones.
-    pub fn otherwise(&self, reply: Reply) {
+    pub fn set_default_reply(&self, reply: Reply) {
         self.memory.lock().unwrap().otherwise = Some(reply);
     }
 

@@ -12,7 +12,7 @@ use smoor_core::Tokens;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-/// Without a cache, every reply reports the usage that [`Transcript::USD_A_REPLY`](crate::Transcript) is the price of.
+/// Without a cache, every reply reports the usage that [`Transcript::USD_PER_REPLY`](crate::Transcript) is the price of.
 #[derive(Debug, Clone)]
 pub enum Reply {
     Text(String),
@@ -33,7 +33,7 @@ pub enum Reply {
     /// Texts and calls in one reply.
     Several(Vec<Reply>),
     /// An error that the agent does not retry.
-    Rejection(String),
+    BadRequest(String),
     /// One that may pass.
     RateLimited,
     WithoutUsage,
@@ -141,7 +141,7 @@ impl Reply {
 
     pub(super) fn as_error(&self) -> Option<Response> {
         let (status, kind, message) = match self {
-            Self::Rejection(message) => (
+            Self::BadRequest(message) => (
                 StatusCode::BAD_REQUEST,
                 "invalid_request_error",
                 message.as_str(),

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Gate, ModelRequest, Reply};
 
-/// The model's replies for one turn: a reply for each tool call, and then [`ScriptedTurn::LAST_WORDS`].
+/// The model's replies for one turn: a reply for each tool call, and then [`ScriptedTurn::FINAL_REPLY`].
 ///
 /// Each reply is held until the test releases it. Whatever the agent does between the release of one reply and its
 /// request for the next therefore belongs to that one call.
@@ -17,7 +17,7 @@ pub struct ScriptedTurn {
 }
 
 impl ScriptedTurn {
-    pub const LAST_WORDS: &str = "The script has ended.";
+    pub const FINAL_REPLY: &str = "The script has ended.";
 
     pub(super) fn new(prompt: &str, calls: Vec<Reply>) -> Self {
         let held = |gate: &Gate, end: &str| Reply::Held {
@@ -34,7 +34,7 @@ impl ScriptedTurn {
             ));
         }
         let gate = Gate::default();
-        replies.push((gate.clone(), held(&gate, Self::LAST_WORDS)));
+        replies.push((gate.clone(), held(&gate, Self::FINAL_REPLY)));
         Self {
             prompt: prompt.to_owned(),
             replies,

@@ -87,7 +87,7 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
     for (worse, words, remedies) in [
         (String::new(), "no conversation", &[Remedy::FromVault][..]),
         (
-            transcript.clone().torn("TWO").text(),
+            transcript.clone().truncated("TWO").text(),
             "line 4",
             &[Remedy::FromVault, Remedy::Repair],
         ),
@@ -136,7 +136,7 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
 async fn damage_that_was_appended_is_cut_off_again() {
     let (disk, transcript, path) = synced(&["one"]).await;
     disk.home
-        .save(&transcript.clone().turn("two").torn("\"two\""));
+        .save(&transcript.clone().turn("two").truncated("\"two\""));
     disk.sync().await;
     fs::remove_file(&path).unwrap();
     disk.assert_refused(
@@ -301,7 +301,7 @@ async fn a_repair_owns_up_to_turns_that_the_file_no_longer_shows_and_a_forgotten
             .clone()
             .without("THREE")
             .without("three")
-            .torn("TWO")
+            .truncated("TWO")
             .text(),
     )
     .unwrap();
@@ -360,7 +360,7 @@ async fn a_rollout_that_codex_has_migrated_is_accepted_unless_it_lost_a_turn() {
 #[tokio::test]
 async fn a_repair_that_saves_every_turn_says_so_and_its_account_ends_with_the_next_turn() {
     let (disk, transcript, path) = synced(&["one", "two"]).await;
-    fs::write(&path, transcript.clone().torn("ONE").text()).unwrap();
+    fs::write(&path, transcript.clone().truncated("ONE").text()).unwrap();
     let copy = disk
         .history()
         .await

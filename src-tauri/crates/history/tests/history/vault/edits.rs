@@ -222,7 +222,7 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
     {
         let (disk, transcript, path) = with_secret().await;
         let id = transcript.id().into();
-        fs::write(&path, transcript.clone().torn("ONE").text()).unwrap();
+        fs::write(&path, transcript.clone().truncated("ONE").text()).unwrap();
         let refusal = disk.start().await.1.drop_old_copies(&id).await.unwrap_err();
         assert_eq!(
             (refusal.code(), disk.vault_has_secret()),
@@ -326,7 +326,7 @@ async fn the_copies_of_zeroed_companions_are_kept_and_come_back_when_asked_for()
 #[tokio::test]
 async fn a_damaged_copy_from_before_an_edit_is_repaired_only_with_consent_to_its_text() {
     let (disk, transcript, path) = with_secret().await;
-    let damaged = transcript.turn("more").torn("\"more\"");
+    let damaged = transcript.turn("more").truncated("\"more\"");
     disk.home.save(&damaged);
     disk.sync().await;
     fs::write(&path, damaged.text().replace(SECRET, "x")).unwrap();

@@ -65,7 +65,7 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
     disk.home.save(&longer);
     disk.sync().await;
     disk.home
-        .save(&longer.torn(&format!("THE PASSWORD IS {}", SECRET.to_uppercase())));
+        .save(&longer.truncated(&format!("THE PASSWORD IS {}", SECRET.to_uppercase())));
     disk.restore(&id, FROM_VAULT).await.unwrap();
 
     disk.store

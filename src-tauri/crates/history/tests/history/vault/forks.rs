@@ -74,7 +74,7 @@ async fn files_that_point_to_each_other_are_refused() {
     let disk = Disk::with_rollouts(&[&fork]).await;
     let back = json!({"thread_id": fork.id(), "end_ordinal_exclusive": 0, "end_byte_offset": 1});
     disk.home.write(
-        std::path::Path::new(".codex").join(parent.place()),
+        std::path::Path::new(".codex").join(parent.relative_path()),
         parent
             .text()
             .replacen("\"cwd\"", &format!("\"history_base\":{back},\"cwd\""), 1),

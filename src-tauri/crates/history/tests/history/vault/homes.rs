@@ -16,8 +16,10 @@ const PERSONAL: &str = ".claude";
 
 impl Disk {
     fn save_in(&self, home: &str, transcript: &Transcript) -> PathBuf {
-        self.home
-            .write(Path::new(home).join(transcript.place()), transcript.text())
+        self.home.write(
+            Path::new(home).join(transcript.relative_path()),
+            transcript.text(),
+        )
     }
 
     /// Restores a session, and returns the home that its agent would be started in.
@@ -97,7 +99,7 @@ async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses(
     let (id, result) = (
         transcript.id(),
         transcript
-            .place()
+            .relative_path()
             .with_extension("")
             .join("tool-results/a.txt"),
     );
@@ -146,7 +148,7 @@ async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses(
         Ok("other".into())
     );
     assert_eq!(
-        [transcript.place(), result].map(|place| text(&other.join(place))),
+        [transcript.relative_path(), result].map(|place| text(&other.join(place))),
         [&transcript.text(), "result"]
     );
     disk.save_in("other", &transcript.clone().turn("three"));
@@ -173,7 +175,7 @@ async fn a_home_that_was_moved_is_used_in_its_new_place_once_it_is_configured_or
         );
 
         disk.extra_homes.clear();
-        fs::remove_file(disk.home.path("moved").join(transcript.place())).unwrap();
+        fs::remove_file(disk.home.path("moved").join(transcript.relative_path())).unwrap();
         assert_eq!(
             (
                 disk.home_of_restore(transcript.id(), None).await,
@@ -206,7 +208,7 @@ async fn of_a_home_and_its_copy_the_one_with_the_whole_conversation_is_used() {
             Ok(expected.into())
         );
         assert_eq!(disk.sync().await.bytes_vaulted, 0);
-        fs::remove_file(disk.home.path(expected).join(transcript.place())).unwrap();
+        fs::remove_file(disk.home.path(expected).join(transcript.relative_path())).unwrap();
         assert_eq!(
             disk.home_of_restore(transcript.id(), None).await,
             Ok(expected.into())
@@ -340,7 +342,7 @@ async fn a_transcript_in_another_home_draws_no_vault_copy_there_while_the_own_ho
         }
         assert_eq!(disk.home_of_restore(id, None).await, Ok(WORK.into()));
         assert_eq!(
-            text(&disk.home.path(WORK).join(longer.place())),
+            text(&disk.home.path(WORK).join(longer.relative_path())),
             longer.text()
         );
     }
@@ -352,7 +354,7 @@ async fn a_forks_base_is_not_put_into_another_home_unasked() {
     let (fork, mut disk) = (parent.fork().turn("two"), Disk::new().await);
     for rollout in [&parent, &fork] {
         disk.home.write(
-            Path::new("work/.codex").join(rollout.place()),
+            Path::new("work/.codex").join(rollout.relative_path()),
             rollout.text(),
         );
     }
@@ -370,7 +372,7 @@ async fn a_forks_base_is_not_put_into_another_home_unasked() {
 async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
     let (disk, transcript, _) = found_at_work().await;
     fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
-    disk.save_in("moved", &transcript.clone().torn("ONE"));
+    disk.save_in("moved", &transcript.clone().truncated("ONE"));
     let subject = Subject {
         home: Some(disk.home.path("moved")),
         ..disk.subject(transcript.id(), UNASKED).await
@@ -402,7 +404,13 @@ async fn a_folder_that_is_not_a_home_is_refused_and_the_choice_can_be_corrected(
             .unwrap_err();
         assert!(refusal.to_string().contains(words), "{refusal}");
         assert_eq!(refusal.remedies(), [Remedy::ChooseHome]);
-        assert!(!disk.home.path(folder).join(transcript.place()).exists());
+        assert!(
+            !disk
+                .home
+                .path(folder)
+                .join(transcript.relative_path())
+                .exists()
+        );
     }
     assert_eq!(
         disk.home_of_restore(transcript.id(), Some("moved/.claude"))

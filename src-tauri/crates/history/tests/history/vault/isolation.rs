@@ -9,7 +9,7 @@ use pretty_assertions::assert_eq;
 use smoor_api::SearchRequest;
 use smoor_core::board::{Purpose, Subject};
 use smoor_history::Depth;
-use smoor_testkit::{Rollout, Transcript, eventually, look_until};
+use smoor_testkit::{Rollout, Transcript, eventually, poll_until};
 
 use super::{ACCEPT, UNASKED};
 use crate::disk::Disk;
@@ -42,7 +42,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
         "vault/claude/{}/tool-results/a.txt.zst",
         stuck.id()
     ));
-    look_until("the copying to begin", async || {
+    poll_until("the copying to begin", async || {
         first_copy.exists().then_some(())
     })
     .await;

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use bytesize::ByteSize;
 use pretty_assertions::assert_eq;
 use smoor_history::{Depth, VaultPolicy, VaultScope};
-use smoor_testkit::{Transcript, look_until};
+use smoor_testkit::{Transcript, poll_until};
 
 use super::{UNASKED, noise};
 use crate::disk::Disk;
@@ -109,7 +109,7 @@ async fn a_vault_that_has_room_again_fills_itself() {
         let copy = disk
             .home
             .path(format!("vault/claude/{}.jsonl.zst", session.id()));
-        look_until("the copy", async || copy.exists().then_some(())).await;
+        poll_until("the copy", async || copy.exists().then_some(())).await;
     };
     assert_eq!(
         [&newest, &new].map(|session| disk.has_copy(session.id())),

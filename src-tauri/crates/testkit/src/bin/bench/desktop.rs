@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use procfs::process::Process;
-use smoor_testkit::{Desktop, Home, Running, Screen, Transcript, Window, eventually};
+use smoor_testkit::{Desktop, Home, Screen, TestProcess, Transcript, Window, eventually};
 use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};
@@ -53,7 +53,7 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         for (is_blank, times) in [false, true].into_iter().zip(&mut times) {
             let (start, app) = (
                 Instant::now(),
-                Running::start(home.command(&smoor).args(is_blank.then_some("--blank"))),
+                TestProcess::start(home.command(&smoor).args(is_blank.then_some("--blank"))),
             );
             eventually("the paint", painted(&screen, is_blank)).await;
             times.push(start.elapsed().as_secs_f64());
@@ -68,7 +68,7 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         [1.25, 1.1],
     );
 
-    let app = Running::start(&mut home.command(&smoor));
+    let app = TestProcess::start(&mut home.command(&smoor));
     let sum = |figure: fn(Process) -> Option<u64>| {
         let all = app.descendants().into_iter().chain([app.pid()]);
         all.filter_map(|pid| figure(Process::new(pid.cast_signed()).ok()?))

@@ -22,7 +22,7 @@ use std::process::{ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use smoor_testkit::{Home, Running, Transcript, look_until};
+use smoor_testkit::{Home, TestProcess, Transcript, poll_until};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
@@ -93,9 +93,9 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn serve(home: &Home, smoorctl: &Path) -> Running {
-    let engine = Running::start(home.command(smoorctl).arg("serve").stderr(Stdio::null()));
-    look_until("the engine", async || {
+async fn serve(home: &Home, smoorctl: &Path) -> TestProcess {
+    let engine = TestProcess::start(home.command(smoorctl).arg("serve").stderr(Stdio::null()));
+    poll_until("the engine", async || {
         UnixStream::connect(socket(home)).await.ok()
     })
     .await;
@@ -237,7 +237,7 @@ async fn append(report: &mut Report, home: &Home) {
         let has_cost = |card: &Value| {
             card["id"] == transcript.id()
                 && card["cost_usd"].as_f64()
-                    > Some((replies as f64 - 0.5) * Transcript::USD_A_REPLY)
+                    > Some((replies as f64 - 0.5) * Transcript::USD_PER_REPLY)
         };
         loop {
             let update: Value = updates.next_line().await.unwrap().unwrap().parse().unwrap();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use procfs::process::Process;
 use serde_json::{Value, json};
-use smoor_testkit::{AppServer, Home, Model, Reply, look_until};
+use smoor_testkit::{AppServer, Home, Model, Reply, poll_until};
 use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};
@@ -110,7 +110,7 @@ async fn until_requested<T>(model: &Model, send: impl Future<Output = T>) -> f64
     sleep(REST).await;
     let start = Instant::now();
     send.await;
-    let request = look_until("the request", async || model.take_requests("wake").pop()).await;
+    let request = poll_until("the request", async || model.take_requests("wake").pop()).await;
     (request.arrived - start).as_secs_f64()
 }
 
@@ -130,6 +130,6 @@ async fn resume_and_send(home: &Home, agent: &str, id: &str) {
         let mut codex = AppServer::start(home).await;
         codex.resume(id).await.unwrap();
         codex.turn(id, "wake").await;
-        codex.end().await;
+        codex.terminate().await;
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use procfs::process::Process;
 use serde_json::json;
-use smoor_testkit::{AppServer, Home, Model, Running, Transcript};
+use smoor_testkit::{AppServer, Home, Model, TestProcess, Transcript};
 
 use crate::measure::{Report, Run, median, run};
 use crate::{TURNS, history, medians, serve};
@@ -135,7 +135,7 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
     }
     let mut codex = AppServer::start(home).await;
     codex
-        .ask(
+        .request(
             "thread/resume",
             json!({"threadId": id, "excludeTurns": true}),
         )
@@ -143,7 +143,7 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-pub(crate) fn claude_resuming(home: &Home, id: &str) -> Running {
+pub(crate) fn claude_resuming(home: &Home, id: &str) -> TestProcess {
     let mut command = home.command(home.path("bin/claude"));
     command.args([
         "-p",
@@ -153,10 +153,10 @@ pub(crate) fn claude_resuming(home: &Home, id: &str) -> Running {
         "--resume",
         id,
     ]);
-    Running::start(command.stderr(Stdio::null()))
+    TestProcess::start(command.stderr(Stdio::null()))
 }
 
-async fn open_in_claude(home: &Home, id: &str) -> Running {
+async fn open_in_claude(home: &Home, id: &str) -> TestProcess {
     let mut claude = claude_resuming(home, id);
     claude
         .write_line(
