@@ -1,3 +1,5 @@
+//! A direct client of `codex app-server`, for setting up and inspecting threads without Smoor.
+
 use std::collections::VecDeque;
 use std::process::Stdio;
 
@@ -5,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::{Home, TestProcess};
 
-/// The real Codex, as an editor would run it.
+/// The real Codex, run and driven the way an editor extension would.
 pub struct AppServer {
     process: TestProcess,
-    /// Notifications that came while a reply was awaited.
-    heard: VecDeque<Value>,
+    /// The notifications that have been read but not yet waited for.
+    notifications: VecDeque<Value>,
 }
 
 impl AppServer {
@@ -21,10 +23,13 @@ impl AppServer {
         );
         let mut server = Self {
             process,
-            heard: VecDeque::new(),
+            notifications: VecDeque::new(),
         };
-        let greeting = json!({"clientInfo": {"name": "editor", "version": "1"}, "capabilities": {"experimentalApi": true}});
-        server.request("initialize", greeting).await;
+        let params = json!({
+            "clientInfo": {"name": "editor", "version": "1"},
+            "capabilities": {"experimentalApi": true},
+        });
+        server.request("initialize", params).await;
         server
     }
 
@@ -32,10 +37,10 @@ impl AppServer {
         self.process.pid()
     }
 
+    /// Sends a request, and returns its result or its error.
     pub async fn try_request(&mut self, method: &str, params: Value) -> Result<Value, Value> {
-        self.process
-            .write_line(&json!({"id": method, "method": method, "params": params}).to_string())
-            .await;
+        let request = json!({"id": method, "method": method, "params": params});
+        self.process.write_line(&request.to_string()).await;
         loop {
             let mut line: Value = self.process.read_line().await.parse().unwrap();
             if line["id"] == method {
@@ -45,16 +50,18 @@ impl AppServer {
                     Err(line["error"].take())
                 };
             }
-            self.heard.push_back(line);
+            self.notifications.push_back(line);
         }
     }
 
+    /// Sends a request and returns its result. Panics if Codex returns an error.
     pub async fn request(&mut self, method: &str, params: Value) -> Value {
         self.try_request(method, params)
             .await
             .unwrap_or_else(|error| panic!("{method}: {error}"))
     }
 
+    /// Starts a thread with these `thread/start` parameters, and returns its id.
     pub async fn new_thread(&mut self, settings: Value) -> String {
         self.request("thread/start", settings).await["thread"]["id"]
             .as_str()
@@ -62,6 +69,7 @@ impl AppServer {
             .to_owned()
     }
 
+    /// Forks a thread, and returns the id of the fork.
     pub async fn fork(&mut self, thread: &str) -> String {
         let fork = self
             .request(
@@ -80,6 +88,7 @@ impl AppServer {
         .await
     }
 
+    /// Starts a turn without waiting for it to end.
     pub async fn begin_turn(&mut self, thread: &str, prompt: &str) {
         self.request(
             "turn/start",
@@ -88,26 +97,25 @@ impl AppServer {
         .await;
     }
 
-    /// Returns the turn's id once it has ended.
+    /// Runs a turn to its end, and returns the turn's id.
     pub async fn turn(&mut self, thread: &str, prompt: &str) -> String {
         self.begin_turn(thread, prompt).await;
         self.wait_for_turn_end(|ended| ended == thread).await
     }
 
-    /// Waits for the end of a turn in a thread that `is_it`.
-    pub async fn wait_for_turn_end(&mut self, is_it: impl Fn(&str) -> bool) -> String {
+    /// Waits until a turn ends in a thread whose id `is_wanted_thread` accepts, and returns the
+    /// turn's id.
+    pub async fn wait_for_turn_end(&mut self, is_wanted_thread: impl Fn(&str) -> bool) -> String {
         let is_end = |line: &Value| {
             line["method"] == "turn/completed"
-                && is_it(line["params"]["threadId"].as_str().unwrap())
+                && is_wanted_thread(line["params"]["threadId"].as_str().unwrap())
         };
         loop {
-            if let Some(index) = self.heard.iter().position(is_end) {
-                return self.heard.remove(index).unwrap()["params"]["turn"]["id"]
-                    .as_str()
-                    .unwrap()
-                    .to_owned();
+            if let Some(index) = self.notifications.iter().position(is_end) {
+                let end = self.notifications.remove(index).unwrap();
+                return end["params"]["turn"]["id"].as_str().unwrap().to_owned();
             }
-            self.heard
+            self.notifications
                 .push_back(self.process.read_line().await.parse().unwrap());
         }
     }

@@ -1,3 +1,5 @@
+//! A scratch home folder with an environment of its own, which isolates a test from the user.
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
@@ -17,32 +19,32 @@ const PINNED_AGENTS: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../../tests/agents/node_modules"
 );
+/// The user id of `nobody`, as whom commands run after [`Home::drop_privileges`].
 const NOBODY: u32 = 65534;
 
-/// A scratch home with an environment of its own. Its agents talk to a simulated [`Model`].
+/// A temporary home folder, and the environment of the commands that run in it. Agents that are
+/// installed here talk to a simulated [`Model`].
 pub struct Home {
     folder: TempDir,
     environment: BTreeMap<&'static str, OsString>,
+    /// The user that commands run as, if that is not the current user.
     user: Option<u32>,
 }
 
-/// Smoor leaves detached processes running, so a test's own are ended here. Only they have this `HOME`.
+/// Kills the processes that the test left behind, since Smoor starts detached ones. They are
+/// recognised by this `HOME`, which no other process has.
 impl Drop for Home {
     fn drop(&mut self) {
-        let start_of = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
-        let (home, tests_began) = (
-            &self.environment["HOME"],
-            start_of(&Process::myself().unwrap()),
-        );
-        for process in all_processes()
-            .unwrap()
-            .flatten()
-            .filter(|process| start_of(process) >= tests_began)
-        {
-            if process
+        let start_time = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
+        let tests_started = start_time(&Process::myself().unwrap());
+        let has_this_home = |process: &Process| {
+            let home = &self.environment["HOME"];
+            process
                 .environ()
                 .is_ok_and(|variables| variables.get(OsStr::new("HOME")) == Some(home))
-            {
+        };
+        for process in all_processes().unwrap().flatten() {
+            if start_time(&process) >= tests_started && has_this_home(&process) {
                 kill_process(Pid::from_raw(process.pid).unwrap(), Signal::KILL).ok();
             }
         }
@@ -50,7 +52,7 @@ impl Drop for Home {
 }
 
 impl Home {
-    /// No agent is installed in it yet.
+    /// Creates a home with basic shell tools and no agent.
     pub fn empty() -> Self {
         // Codex refuses a home under /tmp.
         let folder = tempfile::Builder::new()
@@ -64,7 +66,7 @@ impl Home {
                 .create(root.join(name))
                 .unwrap();
         }
-        // The system's folders could hold the user's own agents, so only what tools need is linked.
+        // The system's `PATH` could contain the user's own agents, so only these tools are linked.
         for tool in ["bash", "cat", "env", "git", "sh", "sleep", "touch"] {
             symlink(which::which(tool).unwrap(), root.join("bin").join(tool)).unwrap();
         }
@@ -79,7 +81,8 @@ impl Home {
             ("SIMULATED_KEY", "made-up".into()),
             ("CLAUDE_CODE_TMPDIR", root.join("tmp").into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
-            // Claude Code's terminal UI would otherwise clone its plugin marketplace from the internet.
+            // Claude Code's terminal UI would otherwise clone its plugin marketplace from the
+            // internet.
             (
                 "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
                 "1".into(),
@@ -92,7 +95,7 @@ impl Home {
         }
     }
 
-    /// With the pinned Claude Code installed and signed in.
+    /// Creates a home in which the pinned Claude Code is installed and signed in.
     pub fn with_claude(model: &Model) -> Self {
         let mut home = Self::empty();
         home.install_claude();
@@ -101,7 +104,7 @@ impl Home {
         home
     }
 
-    /// Puts one of the system's tools on its `PATH`.
+    /// Puts one of the system's tools on this home's `PATH`.
     pub fn install(&self, tool: &str) {
         let path = which::which(tool)
             .unwrap_or_else(|_| panic!("{tool} is missing. `scripts/test` installs it."));
@@ -110,7 +113,8 @@ impl Home {
         }
     }
 
-    /// Answers the questions that the agents' terminal UIs would ask at their first start.
+    /// Pre-answers the questions that the agents' terminal UIs ask on their first start, including
+    /// whether to trust `project`.
     pub fn skip_onboarding(&self, project: &Path) {
         let key = self.variable("ANTHROPIC_API_KEY");
         let claude = json!({
@@ -128,13 +132,15 @@ impl Home {
         );
     }
 
+    /// Installs the pinned Claude Code without signing it in.
     pub fn install_claude(&self) {
         let pinned = Path::new(PINNED_AGENTS).join(".bin/claude").canonicalize();
         let pinned = pinned.expect("the pinned Claude Code is missing. `scripts/test` installs it");
         symlink(pinned, self.path("bin/claude")).unwrap();
     }
 
-    /// The program itself, without the Node script around it. It is kept from every other address.
+    /// Installs the pinned Codex binary, without its Node wrapper. Its configuration sends every
+    /// request to `model`.
     pub fn install_codex(&self, model: &Model) {
         let packages = WalkDir::new(Path::new(PINNED_AGENTS).join("@openai"))
             .into_iter()
@@ -152,10 +158,12 @@ impl Home {
         );
     }
 
+    /// Sets an environment variable for the commands that are started from here on.
     pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.environment.insert(name, value.into());
     }
 
+    /// Returns the value of one of this home's environment variables.
     pub fn variable(&self, name: &str) -> &str {
         self.environment[name].to_str().unwrap()
     }
@@ -168,11 +176,13 @@ impl Home {
         Path::new(self.variable("HOME")).join(relative)
     }
 
+    /// Creates a folder in the home, and returns its full path.
     pub fn folder(&self, relative: &str) -> PathBuf {
         fs::create_dir_all(self.path(relative)).unwrap();
         self.path(relative)
     }
 
+    /// Writes a file in the home, creating its parent folders, and returns its full path.
     pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -180,26 +190,24 @@ impl Home {
         path
     }
 
+    /// Writes an executable shell script, and returns its full path.
     pub fn script(&self, relative: &str, commands: &str) -> PathBuf {
-        // Another thread's fork would inherit a file that this process had open, and so keep it from being run.
-        let (path, text) = (self.path(relative), format!("#!/bin/sh\n{commands}\n"));
+        // A child process writes the file. If this process had it open, a fork on another thread
+        // would inherit the descriptor, and running the script would fail with "Text file busy".
+        let path = self.path(relative);
+        let text = format!("#!/bin/sh\n{commands}\n");
         let write = [
             "-c",
             r#"printf %s "$1" >"$0" && chmod +x "$0""#,
             path.to_str().unwrap(),
             &text,
         ];
-        assert!(
-            std::process::Command::new("sh")
-                .args(write)
-                .status()
-                .unwrap()
-                .success()
-        );
+        let status = std::process::Command::new("sh").args(write).status();
+        assert!(status.unwrap().success());
         path
     }
 
-    /// Writes it where Claude Code would have.
+    /// Writes a transcript where Claude Code would have written it, and returns its path.
     pub fn save(&self, transcript: &Transcript) -> PathBuf {
         self.write(
             Path::new(".claude").join(transcript.relative_path()),
@@ -207,6 +215,7 @@ impl Home {
         )
     }
 
+    /// Writes a rollout where Codex would have written it, and returns its path.
     pub fn save_rollout(&self, rollout: &Rollout) -> PathBuf {
         self.write(
             Path::new(".codex").join(rollout.relative_path()),
@@ -214,7 +223,7 @@ impl Home {
         )
     }
 
-    /// The one transcript of a Claude Code session.
+    /// Returns the path of a Claude Code session's transcript.
     pub fn transcript(&self, id: &str) -> PathBuf {
         let name = format!("{id}.jsonl");
         let mut found = self
@@ -223,15 +232,17 @@ impl Home {
         found.next().unwrap_or_else(|| panic!("there is no {name}"))
     }
 
-    /// The newest rollout of a Codex thread.
+    /// Returns the path of a Codex thread's newest rollout.
     pub fn rollout(&self, id: &str) -> PathBuf {
-        let is_its = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().contains(id);
+        let is_of_thread =
+            |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().contains(id);
         self.files(".codex/sessions")
-            .filter(is_its)
+            .filter(is_of_thread)
             .last()
             .unwrap_or_else(|| panic!("there is no rollout of {id}"))
     }
 
+    /// Lists all files under a folder of the home, sorted by name.
     pub fn files(&self, relative: &str) -> impl Iterator<Item = PathBuf> + use<> {
         let entries = WalkDir::new(self.path(relative))
             .sort_by_file_name()
@@ -242,7 +253,8 @@ impl Home {
             .map(walkdir::DirEntry::into_path)
     }
 
-    /// Root can read any file, so for root this gives the home and its commands to another user.
+    /// If the tests run as root, gives the home to another user and runs its commands as that user.
+    /// Tests of file permissions need this, because root can read any file.
     pub fn drop_privileges(&mut self) {
         if geteuid().is_root() {
             self.user = Some(NOBODY);
@@ -250,14 +262,14 @@ impl Home {
         }
     }
 
-    /// Hands what the test has written to the user that its commands run as.
+    /// Makes the user that commands run as the owner of every file in the home.
     pub fn give_files_to_user(&self) {
         for entry in WalkDir::new(self.folder.path()) {
             lchown(entry.unwrap().path(), self.user, self.user).unwrap();
         }
     }
 
-    /// A command that sees this home's environment and nothing else.
+    /// Returns a command that runs in this home and sees only its environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command

@@ -1,7 +1,11 @@
-//! What Smoor's tests stand on. Only the model is simulated: the agent, the window and the tray
-//! are the real ones, run in a [`Home`] where they can find nothing of the user's.
+//! Fixtures for Smoor's tests and its benchmark. Only the [`Model`] is simulated. The agents, the
+//! window and the tray are the real programs, run in a scratch [`Home`] from which they cannot
+//! reach the user's sessions or credentials.
 //!
-//! Everything here panics when it fails, and a missing tool is such a failure.
+//! [`Transcript`] and [`Rollout`] build the agents' history files directly, for tests that need no
+//! process. [`Desktop`] and [`Tmux`] provide a display and a terminal.
+//!
+//! Every function here panics when it fails, including when a tool that it needs is not installed.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
@@ -27,29 +31,35 @@ pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;
 pub use self::transcript::Transcript;
 
-/// Of one red pixel.
-pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
+/// A PNG image of one red pixel.
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\
+    \x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\
+    \0\0\0\0IEND\xaeB`\x82";
 
-/// No test waits this long when it passes. It only turns a hang into a failure.
+/// How long a test waits for an event. A passing test never waits this long: the limit only turns a
+/// hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
-/// Waits for `event`, and fails with its description if it never comes.
+/// Waits for `event`. Panics with `description` if the event does not happen in time.
 pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, event)
         .await
-        .unwrap_or_else(|_| panic!("gave up waiting for {description}"))
+        .unwrap_or_else(|_| panic!("timed out waiting for {description}"))
 }
 
-/// Like [`eventually`], for what sends no event and can only be looked at again.
-pub async fn poll_until<T>(description: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
-    eventually(description, keep_looking(look)).await
+/// Calls `check` until it returns a value. This is [`eventually`] for conditions that send no
+/// event.
+pub async fn poll_until<T>(description: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
+    eventually(description, keep_looking(check)).await
 }
 
-async fn keep_looking<T>(mut look: impl AsyncFnMut() -> Option<T>) -> T {
+/// Calls `check` until it returns a value, with no time limit.
+async fn keep_looking<T>(mut check: impl AsyncFnMut() -> Option<T>) -> T {
     loop {
-        match look().await {
-            Some(seen) => return seen,
-            None => tokio::time::sleep(Duration::from_millis(25)).await,
+        match check().await {
+            Some(value) => return value,
+            None => tokio::time::sleep(POLL_INTERVAL).await,
         }
     }
 }

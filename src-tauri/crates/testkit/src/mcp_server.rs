@@ -1,4 +1,4 @@
-//! A real MCP server on stdio, for either agent to start.
+//! A real MCP server on stdio, which either agent can start.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use crate::Home;
 
-/// The server `notes`, installed in a scratch home. The agents ask for approval before they call its tools:
+/// An MCP server named `notes`, installed in a scratch home. The agents ask for approval before
+/// they call its tools:
 ///
 /// - `save_note` takes a `text`, and succeeds.
 /// - `fill_form` asks for a form with the fields `user` and `token`, of which `token` is a secret.
 /// - `sign_in` asks the user to open [`McpServer::LINK`].
 ///
-/// The last two tell the model which action the user took, and nothing of what was typed.
+/// The last two tools tell the model which action the user took, but not what was typed.
 pub struct McpServer {
     bash: PathBuf,
     script: PathBuf,
@@ -21,6 +22,7 @@ pub struct McpServer {
 }
 
 impl McpServer {
+    /// The address that the `sign_in` tool asks the user to open.
     pub const LINK: &str = "https://notes.example/sign-in";
 
     /// Writes the server's files. No agent is configured to use the server yet.
@@ -32,12 +34,12 @@ impl McpServer {
         }
     }
 
-    /// The value of `mcpServers` in Claude Code's `.claude.json` or `.mcp.json`.
+    /// Returns the value for `mcpServers` in Claude Code's `.claude.json` or `.mcp.json`.
     pub fn claude_servers(&self) -> Value {
         json!({"notes": {"type": "stdio", "command": self.bash, "args": [self.script, self.log]}})
     }
 
-    /// A table to append to Codex's `config.toml`.
+    /// Returns the TOML table to append to Codex's `config.toml`.
     pub fn codex_table(&self) -> String {
         format!(
             "\n[mcp_servers.notes]\ncommand = {}\nargs = {}\n",
@@ -46,7 +48,7 @@ impl McpServer {
         )
     }
 
-    /// The names of the tools that were called, oldest first.
+    /// Returns the names of the tools that were called, oldest first.
     pub fn calls(&self) -> Vec<String> {
         self.received()
             .iter()
@@ -55,7 +57,8 @@ impl McpServer {
             .collect()
     }
 
-    /// The results of its forms and links, such as `{"action": "decline"}`, oldest first.
+    /// Returns the replies to the server's forms and links, such as `{"action": "decline"}`, oldest
+    /// first.
     pub fn answers(&self) -> Vec<Value> {
         self.received()
             .iter()

@@ -1,3 +1,5 @@
+//! Child processes that end with the test that started them.
+
 use std::process::{ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,16 +12,18 @@ use tokio::process::{Child, ChildStdout, Command};
 
 use crate::eventually;
 
-const QUIT_WITHIN: Duration = Duration::from_secs(15);
+/// How long Smoor gets to quit by itself before it is killed.
+const QUIT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A process that a test started. If the test ends first, it is killed with all its descendants. A Smoor
-/// among them is asked to quit before that, so that its agents finish writing their transcripts.
+/// A process that a test started. Dropping this kills the process and all its descendants. If Smoor
+/// is among them, it is first asked to quit, so that its agents finish writing their transcripts.
 pub struct TestProcess {
     child: Child,
     stdout: Lines<BufReader<ChildStdout>>,
 }
 
 impl TestProcess {
+    /// Starts the command, with its stdin and stdout connected to the test.
     pub fn start(command: &mut Command) -> Self {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let program = command.as_std().get_program().display();
@@ -35,28 +39,36 @@ impl TestProcess {
         self.child.id().unwrap()
     }
 
-    /// Its child processes, apart from the watchdog beside each agent. One that has ended counts until it is reaped.
+    /// Returns the pids of the direct children, except the watchdog that runs beside each agent. A
+    /// child that has exited is listed until it is reaped.
     pub fn children(&self) -> Vec<u32> {
-        let is_its = |stat: &Stat| stat.ppid.cast_unsigned() == self.pid() && !is_watchdog(stat);
-        every_process()
+        all_process_stats()
             .iter()
-            .filter(|it| is_its(it))
-            .map(|it| it.pid.cast_unsigned())
+            .filter(|stat| stat.ppid.cast_unsigned() == self.pid() && !is_watchdog(stat))
+            .map(|stat| stat.pid.cast_unsigned())
             .collect()
     }
 
+    /// Returns the pids of the children, their children, and so on.
     pub fn descendants(&self) -> Vec<u32> {
-        let (all, mut parents, mut found) =
-            (every_process(), Vec::from_iter(self.child.id()), Vec::new());
+        let stats = all_process_stats();
+        let mut parents: Vec<u32> = self.child.id().into_iter().collect();
+        let mut descendants = Vec::new();
         while let Some(parent) = parents.pop() {
-            let children = all
+            for child in stats
                 .iter()
-                .filter(|it| it.ppid.cast_unsigned() == parent)
-                .map(|it| it.pid.cast_unsigned());
-            parents.extend(children.clone());
-            found.extend(children);
+                .filter(|stat| stat.ppid.cast_unsigned() == parent)
+            {
+                parents.push(child.pid.cast_unsigned());
+                descendants.push(child.pid.cast_unsigned());
+            }
         }
-        found
+        descendants
+    }
+
+    /// Returns the pids of the process and all its descendants.
+    fn process_tree(&self) -> impl Iterator<Item = u32> {
+        self.child.id().into_iter().chain(self.descendants())
     }
 
     pub async fn read_line(&mut self) -> String {
@@ -67,16 +79,14 @@ impl TestProcess {
     }
 
     pub async fn write_line(&mut self, line: &str) {
-        self.child
-            .stdin
-            .as_mut()
-            .unwrap()
+        let stdin = self.child.stdin.as_mut().unwrap();
+        stdin
             .write_all(format!("{line}\n").as_bytes())
             .await
             .unwrap();
     }
 
-    /// Sends SIGTERM, and waits for the end.
+    /// Sends SIGTERM, and waits for the process to exit.
     pub async fn terminate(mut self) -> ExitStatus {
         kill_process(pid(self.pid()), Signal::TERM).unwrap();
         eventually("the process to end", self.child.wait())
@@ -84,7 +94,7 @@ impl TestProcess {
             .unwrap()
     }
 
-    /// Sends SIGKILL, and waits for the end.
+    /// Sends SIGKILL, and waits for the process to exit.
     pub async fn kill(mut self) {
         self.child.kill().await.unwrap();
     }
@@ -92,28 +102,25 @@ impl TestProcess {
 
 impl Drop for TestProcess {
     fn drop(&mut self) {
-        let family = |running: &Self| {
-            Vec::from_iter(running.child.id().into_iter().chain(running.descendants()))
-        };
-        let smoors = Vec::from_iter(
-            family(self)
-                .into_iter()
-                .filter(|&process| is_smoor(process)),
-        );
+        let smoors: Vec<u32> = self
+            .process_tree()
+            .filter(|&process| is_smoor(process))
+            .collect();
         for &smoor in &smoors {
             kill_process(pid(smoor), Signal::TERM).ok();
         }
-        let deadline = Instant::now() + QUIT_WITHIN;
+        let deadline = Instant::now() + QUIT_TIMEOUT;
         while smoors.iter().copied().any(is_alive) && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(10));
         }
-        for process in family(self) {
+        for process in self.process_tree() {
             kill_process(pid(process), Signal::KILL).ok();
         }
     }
 }
 
-/// A watchdog is the only child that is plain `sh`. An agent that a script plays has the script's name.
+/// Whether a child of Smoor is a watchdog. Only watchdogs are named `sh`, because a script that
+/// stands in for an agent has the script's name.
 fn is_watchdog(stat: &Stat) -> bool {
     stat.comm == "sh"
 }
@@ -123,20 +130,21 @@ fn is_smoor(process: u32) -> bool {
     stat.is_ok_and(|stat| matches!(stat.comm.as_str(), "smoor" | "smoorctl"))
 }
 
-fn every_process() -> Vec<Stat> {
+fn all_process_stats() -> Vec<Stat> {
     all_processes()
         .unwrap()
         .filter_map(|process| process.ok()?.stat().ok())
         .collect()
 }
 
+/// Whether the process exists and is not a zombie.
 pub fn is_alive(pid: u32) -> bool {
     Process::new(pid.cast_signed())
         .and_then(|process| process.stat())
         .is_ok_and(|stat| stat.state != 'Z')
 }
 
-/// For a process that the test's own Smoor started.
+/// Sends a signal. Use this only on processes that the test, or its Smoor, started.
 pub fn signal(process: u32, signal: Signal) {
     kill_process(pid(process), signal).unwrap();
 }

@@ -1,28 +1,30 @@
+//! A builder for Codex's history files.
+
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-/// A Codex rollout, built line by line.
+/// A Codex rollout, which is its transcript format, built line by line.
 #[derive(Debug, Clone)]
 pub struct Rollout {
     id: String,
     lines: Vec<Value>,
     time: Timestamp,
-    /// `None` for the legacy form, whose lines have no numbers.
+    /// The number of the first line, or `None` for the legacy format, whose lines are not numbered.
     first_ordinal: Option<usize>,
-    /// The number of requests in the running total.
+    /// The number of requests that the running token total includes.
     total: u64,
 }
 
 impl Rollout {
-    /// Each request has 300 plain input tokens at $8 a million, 600 cached at $0.40, 100 written
-    /// at $10, and 50 of output at $40.
+    /// The cost of each request: 300 uncached input tokens at $8 a million, 600 cache reads at
+    /// $0.40, 100 cache writes at $10, and 50 output tokens at $40.
     pub const USD_PER_REQUEST: f64 = 0.005_64;
     pub const MODEL: &str = "gpt-6.3-astra";
 
-    /// The counters of this many requests together.
+    /// Returns the token counters for this many requests together.
     pub fn usage(requests: u64) -> Value {
         json!({
             "input_tokens": 1_000 * requests, "cached_input_tokens": 600 * requests,
@@ -31,6 +33,7 @@ impl Rollout {
         })
     }
 
+    /// Starts a rollout for a thread that runs in `folder`.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         Self::with_header(
             "2026-03-01T12:00:00Z".parse().unwrap(),
@@ -38,11 +41,15 @@ impl Rollout {
         )
     }
 
-    /// `header` joins the fields that every header has.
+    /// Starts a rollout whose header has the fields of `header` in addition to the usual ones.
     pub fn with_header(time: Timestamp, header: Value) -> Self {
         let id = Uuid::new_v4().to_string();
         let mut fields = json!({
-            "id": id, "timestamp": time, "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli",
+            "id": id,
+            "timestamp": time,
+            "originator": "codex-tui",
+            "cli_version": "0.177.3",
+            "source": "cli",
             "git": {"branch": "main"},
         });
         fields
@@ -60,22 +67,28 @@ impl Rollout {
         .model(Self::MODEL)
     }
 
-    /// A thread begun a day later, whose header has `link` to tie it to this one.
+    /// Starts a thread a day later in the same folder. `link` has the header fields that tie the
+    /// new thread to this one.
     pub fn child(&self, mut link: Value) -> Self {
         link["cwd"] = self.lines[0]["payload"]["cwd"].clone();
         Self::with_header(self.time + SignedDuration::from_hours(24), link)
     }
 
-    /// A fork that points to all of this one's lines.
+    /// Starts a fork that inherits all of this rollout's lines by pointing to them.
     pub fn fork(&self) -> Self {
         let end = self.first_ordinal.unwrap() + self.lines.len();
-        let base = json!({"thread_id": self.id, "end_ordinal_exclusive": end, "end_byte_offset": self.text().len()});
+        let base = json!({
+            "thread_id": self.id,
+            "end_ordinal_exclusive": end,
+            "end_byte_offset": self.text().len(),
+        });
         Self {
             first_ordinal: Some(end),
             ..self.child(json!({"forked_from_id": self.id, "history_base": base}))
         }
     }
 
+    /// Switches to the legacy format, whose lines are not numbered.
     pub fn unnumbered(self) -> Self {
         Self {
             first_ordinal: None,
@@ -83,31 +96,33 @@ impl Rollout {
         }
     }
 
-    /// Copies all the lines of `parent` with new times, as forks did before they became pointers.
+    /// Appends all the lines of `parent` with new timestamps, as forks did in older Codex versions.
     pub fn replaying(self, parent: &Self) -> Self {
-        let copy = |own: Self, line: &Value| {
-            own.line(line["type"].as_str().unwrap(), line["payload"].clone())
-        };
-        Self {
+        let mut rollout = Self {
             total: parent.total,
-            ..parent.lines.iter().fold(self, copy)
+            ..self
+        };
+        for line in &parent.lines {
+            rollout = rollout.line(line["type"].as_str().unwrap(), line["payload"].clone());
         }
+        rollout
     }
 
     pub fn id(&self) -> &str {
         &self.id
     }
 
+    /// Returns the file name.
     pub fn name(&self) -> String {
         format!("rollout-2026-03-01T12-00-00-{}.jsonl", self.id)
     }
 
-    /// Relative to Codex's home.
+    /// Returns the file's path relative to Codex's home.
     pub fn relative_path(&self) -> PathBuf {
         Path::new("sessions/2026/03/01").join(self.name())
     }
 
-    /// With the keys in Codex's order.
+    /// Returns the file's contents, with each line's keys in the order that Codex writes them.
     pub fn text(&self) -> String {
         let text = |(index, line): (usize, &Value)| {
             let (time, kind, payload) = (&line["timestamp"], &line["type"], &line["payload"]);
@@ -120,12 +135,13 @@ impl Rollout {
         self.lines.iter().enumerate().map(text).collect()
     }
 
-    /// Later lines are written from this time on.
+    /// Sets the time from which later lines are dated.
     pub fn at(self, time: Timestamp) -> Self {
         Self { time, ..self }
     }
 
-    /// One request, recorded both ways. The reply is the prompt in capitals.
+    /// Appends a prompt, a reply that is the prompt in capitals, and one request's usage in both of
+    /// Codex's formats.
     pub fn turn(self, prompt: &str) -> Self {
         self.message("user", prompt)
             .message("assistant", &prompt.to_uppercase())
@@ -133,6 +149,7 @@ impl Rollout {
             .token_count()
     }
 
+    /// Appends a turn context that selects this model.
     pub fn model(self, model: &str) -> Self {
         self.line("turn_context", json!({"model": model}))
     }
@@ -149,34 +166,47 @@ impl Rollout {
         )
     }
 
+    /// Appends a shell command's call and its output.
     pub fn command(self, command: &str, output: &str) -> Self {
         let arguments = json!({"cmd": command}).to_string();
-        let call = format!("call_{}", self.lines.len());
-        self.line(
-            "response_item",
-            json!({"type": "function_call", "call_id": call, "name": "exec_command", "arguments": arguments}),
-        )
-        .line("response_item", json!({"type": "function_call_output", "call_id": call, "output": output}))
+        let id = format!("call_{}", self.lines.len());
+        let call = json!({
+            "type": "function_call",
+            "call_id": id,
+            "name": "exec_command",
+            "arguments": arguments,
+        });
+        let result = json!({"type": "function_call_output", "call_id": id, "output": output});
+        self.line("response_item", call)
+            .line("response_item", result)
     }
 
-    /// One request, as versions since about 0.152 record it.
+    /// Appends one request as a usage record, which Codex has written since about version 0.152.
     pub fn usage_record(self) -> Self {
-        let record = json!({"thread_id": self.id, "response_id": Uuid::new_v4().to_string(), "usage": Self::usage(1)});
+        let record = json!({
+            "thread_id": self.id,
+            "response_id": Uuid::new_v4().to_string(),
+            "usage": Self::usage(1),
+        });
         self.line("token_usage_record", record)
     }
 
-    /// One request, as a move of the running total.
+    /// Appends one request as an increase of the running token total.
     pub fn token_count(mut self) -> Self {
         self.total += 1;
         self.repeated_count()
     }
 
+    /// Appends the running token total without increasing it.
     pub fn repeated_count(self) -> Self {
-        let info = json!({"total_token_usage": Self::usage(self.total), "last_token_usage": Self::usage(1)});
+        let info = json!({
+            "total_token_usage": Self::usage(self.total),
+            "last_token_usage": Self::usage(1),
+        });
         self.event(json!({"type": "token_count", "info": info}))
     }
 
-    /// The running total goes on from this many requests.
+    /// Makes the running token total continue from this many requests.
     pub fn counting_from(self, total: u64) -> Self {
         Self { total, ..self }
     }
@@ -185,6 +215,7 @@ impl Rollout {
         self.line("event_msg", payload)
     }
 
+    /// Appends a record of any kind, one second after the previous record.
     pub fn line(mut self, kind: &str, payload: Value) -> Self {
         self.time += SignedDuration::from_secs(1);
         self.lines.push(

@@ -1,3 +1,5 @@
+//! A real terminal for tests of the agents' terminal UIs.
+
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -6,13 +8,14 @@ use tokio::time::timeout;
 
 use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
 
-/// A real terminal, with a server of its own, in which a test reads the screen and types.
+/// A private tmux server with one pane, in which a test reads the screen and types.
 pub struct Tmux<'a> {
     home: &'a Home,
     _server: TestProcess,
 }
 
 impl<'a> Tmux<'a> {
+    /// Starts the server, and runs `command` in `folder`.
     pub async fn run(home: &'a Home, folder: &Path, command: &[impl AsRef<OsStr>]) -> Self {
         home.install("tmux");
         let settings = home.write("tmux.conf", "set -g remain-on-exit on\n");
@@ -32,7 +35,7 @@ impl<'a> Tmux<'a> {
             UnixStream::connect(home.path("tmux.sock")).await.ok()
         })
         .await;
-        let opening = [
+        let new_session = [
             "new-session",
             "-d",
             "-x",
@@ -44,37 +47,38 @@ impl<'a> Tmux<'a> {
             "--",
         ]
         .map(OsStr::new);
-        tmux.command(opening.into_iter().chain(command.iter().map(AsRef::as_ref)))
-            .await;
+        tmux.command(
+            new_session
+                .into_iter()
+                .chain(command.iter().map(AsRef::as_ref)),
+        )
+        .await;
         tmux
     }
 
+    /// Waits until the terminal shows `text`.
     pub async fn shows(&self, text: &str) {
-        if timeout(
-            PATIENCE,
-            keep_looking(async || self.screen().await.contains(text).then_some(())),
-        )
-        .await
-        .is_err()
-        {
+        let is_shown = async || self.screen().await.contains(text).then_some(());
+        if timeout(PATIENCE, keep_looking(is_shown)).await.is_err() {
             panic!(
-                "gave up on {text:?}. The terminal shows:\n{}",
+                "timed out waiting for {text:?}. The terminal shows:\n{}",
                 self.screen().await
             );
         }
     }
 
-    /// The text of the terminal, with the lines that have scrolled away.
+    /// Returns the terminal's text, including its scrollback.
     pub async fn screen(&self) -> String {
         self.command(["capture-pane", "-p", "-J", "-S", "-"]).await
     }
 
-    /// Presses a key, named as tmux names it.
+    /// Presses a key, given by its tmux name.
     pub async fn press(&self, key: &str) {
         self.command(["send-keys", key]).await;
     }
 
-    /// As a paste, after which both agents take Enter for a key and not for more of the text.
+    /// Pastes `text` and presses Enter. If the text were typed, both agents would take the Enter
+    /// that follows it for a line break.
     pub async fn enter(&self, text: &str) {
         self.command(["set-buffer", text, ";", "paste-buffer", "-p"])
             .await;
@@ -82,7 +86,7 @@ impl<'a> Tmux<'a> {
         self.press("Enter").await;
     }
 
-    /// Of the command that it was started with.
+    /// Returns the pid of the command that runs in the pane.
     pub async fn pid(&self) -> u32 {
         self.command(["display-message", "-p", "#{pane_pid}"])
             .await
@@ -91,6 +95,7 @@ impl<'a> Tmux<'a> {
             .unwrap()
     }
 
+    /// Runs a tmux command against this server, and returns its output.
     pub async fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
         let mut command = self.home.command(self.home.path("bin/tmux"));
         let output = command

@@ -1,43 +1,44 @@
+//! A builder for Claude Code's history files.
+
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-/// A Claude Code transcript, built line by line. Each line follows the one before unless
-/// [`after`](Self::after) says otherwise, and a line is named by any text that it alone contains.
+/// A Claude Code transcript, built line by line. Each record is the child of the previous one,
+/// unless [`after`](Self::after) says otherwise.
+///
+/// Methods that take a `name` identify a line by any text that only that line contains.
 #[derive(Debug, Clone)]
 pub struct Transcript {
     id: String,
     folder: PathBuf,
-    /// The `cwd` of the next link.
+    /// The working directory of the next record.
     cwd: PathBuf,
     lines: Vec<String>,
+    /// The uuid of the next record's parent.
     last: Option<String>,
     time: Timestamp,
 }
 
 impl Transcript {
-    /// Each reply has 1,000 input tokens and 2,000 output tokens, at $4 and $20 a million.
+    /// The cost of each reply: 1,000 input tokens at $4 a million and 2,000 output tokens at $20.
     pub const USD_PER_REPLY: f64 = 0.044;
     pub const MODEL: &str = "claude-opus-5-6";
 
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        let (id, time) = (
-            Uuid::new_v4().to_string(),
-            "2026-03-01T12:00:00Z".parse().unwrap(),
-        );
         Self {
-            id,
+            id: Uuid::new_v4().to_string(),
             folder: folder.as_ref().into(),
             cwd: folder.as_ref().into(),
             lines: Vec::new(),
             last: None,
-            time,
+            time: "2026-03-01T12:00:00Z".parse().unwrap(),
         }
     }
 
-    /// A turn for each prompt.
+    /// Builds a transcript with one turn for each prompt.
     pub fn of(folder: impl AsRef<Path>, prompts: &[&str]) -> Self {
         prompts
             .iter()
@@ -50,7 +51,7 @@ impl Transcript {
         &self.id
     }
 
-    /// Relative to Claude Code's home.
+    /// Returns the file's path relative to Claude Code's home.
     pub fn relative_path(&self) -> PathBuf {
         let project = self
             .folder
@@ -64,12 +65,12 @@ impl Transcript {
         self.lines.iter().map(|line| format!("{line}\n")).collect()
     }
 
-    /// Later lines are written from this time on.
+    /// Sets the time from which later records are dated.
     pub fn at(self, time: Timestamp) -> Self {
         Self { time, ..self }
     }
 
-    /// Later links have this `cwd`. The file stays under its first project.
+    /// Sets the working directory of later records. The file stays in its first project's folder.
     pub fn working_in(self, folder: impl AsRef<Path>) -> Self {
         Self {
             cwd: folder.as_ref().into(),
@@ -77,7 +78,7 @@ impl Transcript {
         }
     }
 
-    /// The same lines under a new id, as a fork has them.
+    /// Gives the same lines a new session id, as a fork does.
     pub fn copied(self) -> Self {
         let id = Uuid::new_v4().to_string();
         Self {
@@ -91,7 +92,8 @@ impl Transcript {
         }
     }
 
-    /// The reply is the prompt in capitals, so that each names one line.
+    /// Appends a prompt and its reply. The reply is the prompt in capitals, so that each text names
+    /// one line.
     pub fn turn(self, prompt: &str) -> Self {
         self.prompt(prompt).reply(&prompt.to_uppercase())
     }
@@ -107,7 +109,7 @@ impl Transcript {
         )
     }
 
-    /// One line of the reply `reply`, in which the model calls a tool.
+    /// Appends a tool call with the id `call`, as part of the reply with the id `reply`.
     pub fn call(self, reply: &str, call: &str) -> Self {
         let input = json!({"command": format!("run {call}")});
         self.reply_line(
@@ -116,34 +118,49 @@ impl Transcript {
         )
     }
 
+    /// Appends the result of the tool call with this id.
     pub fn result(self, call: &str) -> Self {
         let content =
             json!([{"type": "tool_result", "tool_use_id": call, "content": format!("ran {call}")}]);
         self.link(json!({"type": "user", "message": {"role": "user", "content": content}}))
     }
 
+    /// Appends one line of the reply with the id `reply`.
     pub fn reply_line(self, reply: &str, content: Value) -> Self {
         let message = json!({
-            "id": format!("msg_{reply}"), "type": "message", "role": "assistant", "model": Self::MODEL,
-            "content": content, "stop_reason": "end_turn", "usage": {"input_tokens": 1_000, "output_tokens": 2_000},
+            "id": format!("msg_{reply}"),
+            "type": "message",
+            "role": "assistant",
+            "model": Self::MODEL,
+            "content": content,
+            "stop_reason": "end_turn",
+            "usage": {"input_tokens": 1_000, "output_tokens": 2_000},
         });
         self.link(
             json!({"type": "assistant", "requestId": format!("req_{reply}"), "message": message}),
         )
     }
 
-    /// A reply that has read and written this many tokens of the cache, and has no others.
+    /// Appends a reply whose only usage is this many tokens read from and written to the cache.
     pub fn cached_reply(self, read: u32, written: u32) -> Self {
         let id = Uuid::new_v4().to_string();
-        let usage = json!({"input_tokens": 0, "cache_read_input_tokens": read, "cache_creation_input_tokens": written});
+        let usage = json!({
+            "input_tokens": 0,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": written,
+        });
         let message = json!({
-            "id": id, "role": "assistant", "model": Self::MODEL, "content": [{"type": "text", "text": "ok"}],
-            "stop_reason": "end_turn", "usage": usage,
+            "id": id,
+            "role": "assistant",
+            "model": Self::MODEL,
+            "content": [{"type": "text", "text": "ok"}],
+            "stop_reason": "end_turn",
+            "usage": usage,
         });
         self.link(json!({"type": "assistant", "requestId": id, "message": message}))
     }
 
-    /// A compaction that keeps the named lines, and its summary.
+    /// Appends a compaction that keeps the named lines, followed by its summary.
     pub fn compaction(self, summary: &str, kept: &[&str]) -> Self {
         let uuids: Vec<String> = kept.iter().map(|name| self.uuid(name)).collect();
         let metadata = json!({"trigger": "manual", "preservedMessages": {"uuids": uuids}});
@@ -155,13 +172,19 @@ impl Transcript {
             .link(json!({"type": "user", "isCompactSummary": true, "message": message}))
     }
 
-    /// A record in the chain. Its own fields win over those that every link has.
+    /// Appends a record to the parent chain. The fields of `record` override the usual ones.
     pub fn link(mut self, record: Value) -> Self {
         self.time += SignedDuration::from_secs(1);
         let uuid = Uuid::new_v4().to_string();
         let mut link = json!({
-            "parentUuid": self.last.replace(uuid.clone()), "uuid": uuid, "isSidechain": false, "sessionId": self.id,
-            "timestamp": format!("{:.3}", self.time), "cwd": self.cwd, "gitBranch": "main", "version": "2.1.358",
+            "parentUuid": self.last.replace(uuid.clone()),
+            "uuid": uuid,
+            "isSidechain": false,
+            "sessionId": self.id,
+            "timestamp": format!("{:.3}", self.time),
+            "cwd": self.cwd,
+            "gitBranch": "main",
+            "version": "2.1.358",
         });
         link.as_object_mut()
             .unwrap()
@@ -169,13 +192,13 @@ impl Transcript {
         self.line(link)
     }
 
-    /// A line outside the chain.
+    /// Appends a line that is not part of the parent chain.
     pub fn line(mut self, line: impl ToString) -> Self {
         self.lines.push(line.to_string());
         self
     }
 
-    /// The next link's parent is the named line.
+    /// Makes the named line the parent of the next record.
     pub fn after(self, name: &str) -> Self {
         Self {
             last: Some(self.uuid(name)),
@@ -183,11 +206,12 @@ impl Transcript {
         }
     }
 
-    /// The next link has no parent.
+    /// Makes the next record start a new chain.
     pub fn without_parent(self) -> Self {
         Self { last: None, ..self }
     }
 
+    /// Removes the named line.
     pub fn without(mut self, name: &str) -> Self {
         self.lines.remove(self.position(name));
         self
@@ -200,6 +224,7 @@ impl Transcript {
         self
     }
 
+    /// Changes the named line with `edit`.
     pub fn edited(mut self, name: &str, edit: impl FnOnce(&mut Value)) -> Self {
         let (position, mut record) = (self.position(name), self.record(name));
         edit(&mut record);
@@ -207,10 +232,12 @@ impl Transcript {
         self
     }
 
+    /// Returns the named line as JSON.
     pub fn record(&self, name: &str) -> Value {
         serde_json::from_str(&self.lines[self.position(name)]).unwrap()
     }
 
+    /// Returns the uuid of the named line.
     pub fn uuid(&self, name: &str) -> String {
         self.record(name)["uuid"].as_str().unwrap().to_owned()
     }

@@ -12,19 +12,20 @@ const LEFT_BUTTON: u8 = 1;
 const WHEEL_DOWN: u8 = 5;
 const RETURN_KEYSYM: u32 = 0xFF0D;
 
+/// The mouse and keyboard for one window.
 pub struct Input<'a> {
-    x: &'a RustConnection,
+    connection: &'a RustConnection,
     window: u32,
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn new(x: &'a RustConnection, window: u32) -> Self {
-        Self { x, window }
+    pub(super) fn new(connection: &'a RustConnection, window: u32) -> Self {
+        Self { connection, window }
     }
 
-    /// Moves the pointer to a point of the window.
+    /// Moves the pointer to a position relative to the window.
     pub fn point_at(&self, (left, top): (i16, i16)) {
-        self.x
+        self.connection
             .warp_pointer(NONE, self.window, 0, 0, 0, 0, left, top)
             .unwrap()
             .check()
@@ -41,11 +42,14 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Types characters that need no modifier key. A line end is the Enter key.
+    /// Types characters that need no modifier key. A newline presses Enter.
     pub fn type_text(&self, text: &str) {
-        let (first, last) = (self.x.setup().min_keycode, self.x.setup().max_keycode);
+        let (first, last) = (
+            self.connection.setup().min_keycode,
+            self.connection.setup().max_keycode,
+        );
         let mapping = self
-            .x
+            .connection
             .get_keyboard_mapping(first, last - first + 1)
             .unwrap()
             .reply()
@@ -67,7 +71,7 @@ impl<'a> Input<'a> {
 
     fn send(&self, events: [u8; 2], detail: u8) {
         for event in events {
-            xtest::fake_input(self.x, event, detail, CURRENT_TIME, NONE, 0, 0, 0)
+            xtest::fake_input(self.connection, event, detail, CURRENT_TIME, NONE, 0, 0, 0)
                 .unwrap()
                 .check()
                 .unwrap();

@@ -15,13 +15,17 @@ pub use self::window::Window;
 
 use crate::{Home, Signal, TestProcess, signal};
 
-/// It names no service folder, so that the bus starts no portal or keyring of the user's.
+/// The session bus's configuration. It lists no service folder, so that the bus cannot start the
+/// user's portals or keyring.
 const BUS_CONFIG: &str = r#"<busconfig>
   <type>session</type>
   <listen>unix:runtime=yes</listen>
-  <policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
+  <policy context="default">
+    <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/>
+  </policy>
 </busconfig>"#;
 
+/// An Xvfb display and a D-Bus session bus, both of which end when this is dropped.
 pub struct Desktop {
     bus_address: String,
     display: TestProcess,
@@ -29,10 +33,11 @@ pub struct Desktop {
 }
 
 impl Desktop {
-    /// Without this file, the app starts as for a new user.
+    /// The file that records that the welcome screen was shown. Without this file, the app starts
+    /// as it does for a new user.
     pub const WELCOME_MARKER: &str = ".local/share/app.smoor.desktop/welcomed";
 
-    /// From here on, what runs in `home` runs on this desktop.
+    /// Starts the desktop. Commands that are started in `home` from here on use it.
     pub async fn start(home: &mut Home) -> Self {
         let screen = [
             "-displayfd",
@@ -63,7 +68,8 @@ impl Desktop {
         let bus_address = bus.read_line().await;
         home.set("DBUS_SESSION_BUS_ADDRESS", &bus_address);
         home.set("NO_AT_BRIDGE", "1");
-        // As from a terminal. A login shell would bring the system's `PATH`, and the user's agents with it.
+        // The app assumes that it was started from a terminal if `TERM` is set. Otherwise it would
+        // ask a login shell for the system's `PATH`, and find the user's own agents.
         home.set("TERM", "xterm");
         home.write(Self::WELCOME_MARKER, "");
         Self {
@@ -78,11 +84,12 @@ impl Desktop {
         signal(self.display.pid(), Signal::KILL);
     }
 
+    /// Starts a notification daemon on this desktop.
     pub async fn notifications(&self) -> Notifications {
         Notifications::host(&self.bus_address).await
     }
 
-    /// Gives the desktop a tray. Without this it has none.
+    /// Starts a system tray on this desktop, which has none by default.
     pub async fn tray(&self) -> Tray {
         Tray::host(&self.bus_address).await
     }

@@ -1,4 +1,4 @@
-//! Plays the notification daemon's part.
+//! Stands in for the desktop's notification daemon.
 
 use std::collections::HashMap;
 
@@ -11,9 +11,10 @@ use crate::eventually;
 const NAME: &str = "org.freedesktop.Notifications";
 const PATH: &str = "/org/freedesktop/Notifications";
 
-/// Its title and its body.
+/// The title and the body of a desktop notification.
 pub type Notification = (String, String);
 
+/// A notification daemon that records what it is asked to show.
 pub struct Notifications {
     bus: Connection,
     shown: watch::Receiver<Vec<Notification>>,
@@ -70,24 +71,26 @@ impl Notifications {
         }
     }
 
-    /// While answers are held, the app's next alerts stay pending.
+    /// Sets whether the daemon delays its replies. While it does, the app's later notifications
+    /// stay pending.
     pub fn hold_answers(&self, is_held: bool) {
         self.is_held.send_replace(is_held);
     }
 
-    /// Waits for one whose body has this text, and returns all so far.
+    /// Waits for a notification whose body contains `text`, and returns all notifications so far.
     pub async fn until(&self, text: &str) -> Vec<Notification> {
         let mut shown = self.shown.clone();
-        let has_it = |all: &Vec<Notification>| all.iter().any(|(_, body)| body.contains(text));
+        let is_shown = |all: &Vec<Notification>| all.iter().any(|(_, body)| body.contains(text));
         eventually(
             &format!("a notification of {text:?}"),
-            shown.wait_for(has_it),
+            shown.wait_for(is_shown),
         )
         .await
         .unwrap()
         .clone()
     }
 
+    /// Clicks the most recent notification.
     pub async fn click_latest(&self) {
         let number = self.shown.borrow().len() as u32;
         self.bus

@@ -1,4 +1,4 @@
-//! The X screen, and what a window manager would do on it.
+//! Reads the X screen, and does what a window manager would do on it.
 
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{
@@ -10,27 +10,35 @@ use x11rb::rust_connection::RustConnection;
 use super::input::Input;
 use crate::{Home, poll_until};
 
+/// A connection to the X display of a test's desktop.
 pub struct Screen {
-    x: RustConnection,
+    connection: RustConnection,
     root: u32,
 }
 
 impl Screen {
-    /// `home` must be on a [`Desktop`](super::Desktop).
+    /// Connects to the display of `home`, which must have a [`Desktop`](super::Desktop).
     pub fn of(home: &Home) -> Self {
-        let (x, screen) = x11rb::connect(Some(home.variable("DISPLAY"))).unwrap();
+        let (connection, screen) = x11rb::connect(Some(home.variable("DISPLAY"))).unwrap();
         Self {
-            root: x.setup().roots[screen].root,
-            x,
+            root: connection.setup().roots[screen].root,
+            connection,
         }
     }
 
+    /// Returns the visible top-level windows.
     pub fn windows(&self) -> Vec<u32> {
         let is_shown = |&window: &u32| {
-            let attributes = self.x.get_window_attributes(window).unwrap().reply();
-            attributes.is_ok_and(|it| it.map_state == MapState::VIEWABLE && !it.override_redirect)
+            let attributes = self
+                .connection
+                .get_window_attributes(window)
+                .unwrap()
+                .reply();
+            attributes.is_ok_and(|window| {
+                window.map_state == MapState::VIEWABLE && !window.override_redirect
+            })
         };
-        self.x
+        self.connection
             .query_tree(self.root)
             .unwrap()
             .reply()
@@ -41,16 +49,16 @@ impl Screen {
             .collect()
     }
 
-    /// Waits for one.
+    /// Waits for a visible window, and returns it.
     pub async fn window(&self) -> u32 {
         poll_until("a window", async || self.windows().pop()).await
     }
 
-    /// As for its close button.
+    /// Closes the window as its close button would, and waits until it is gone.
     pub async fn close(&self) {
         let window = self.window().await;
         let atom = |name: &str| {
-            self.x
+            self.connection
                 .intern_atom(false, name.as_bytes())
                 .unwrap()
                 .reply()
@@ -63,7 +71,7 @@ impl Screen {
             atom("WM_PROTOCOLS"),
             [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0],
         );
-        self.x
+        self.connection
             .send_event(false, window, EventMask::NO_EVENT, request)
             .unwrap()
             .check()
@@ -75,7 +83,7 @@ impl Screen {
     }
 
     pub async fn focus(&self) {
-        self.x
+        self.connection
             .set_input_focus(InputFocus::PARENT, self.window().await, x11rb::CURRENT_TIME)
             .unwrap()
             .check()
@@ -84,16 +92,16 @@ impl Screen {
 
     pub async fn resize(&self, width: u32, height: u32) {
         let size = ConfigureWindowAux::new().width(width).height(height);
-        self.x
+        self.connection
             .configure_window(self.window().await, &size)
             .unwrap()
             .check()
             .unwrap();
     }
 
-    /// The pixels of a rectangle of the window.
+    /// Returns the pixels of a rectangle of the window.
     pub async fn pixels(&self, (left, top): (i16, i16), (width, height): (u16, u16)) -> Vec<u8> {
-        let image = self.x.get_image(
+        let image = self.connection.get_image(
             ImageFormat::Z_PIXMAP,
             self.window().await,
             left,
@@ -105,16 +113,16 @@ impl Screen {
         image.unwrap().reply().unwrap().data
     }
 
-    /// The mouse and the keyboard, with the window focused.
+    /// Focuses the window, and returns the mouse and keyboard.
     pub async fn input(&self) -> Input<'_> {
         self.focus().await;
-        Input::new(&self.x, self.window().await)
+        Input::new(&self.connection, self.window().await)
     }
 
-    /// How many of the first 700 pixels down from this point have this colour.
+    /// Counts the pixels of this colour among the top 700 of the screen's column `left`.
     pub fn count_below(&self, left: i16, colour: u32) -> usize {
         let image = self
-            .x
+            .connection
             .get_image(ImageFormat::Z_PIXMAP, self.root, left, 0, 1, 700, u32::MAX)
             .unwrap()
             .reply()

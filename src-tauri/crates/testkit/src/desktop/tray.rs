@@ -1,4 +1,5 @@
-//! Plays the panel's part: it hosts the app's tray icon, and reads and clicks its menu over D-Bus.
+//! Stands in for the desktop's panel: hosts the app's tray icon, and reads and clicks its menu over
+//! D-Bus.
 
 use std::collections::HashMap;
 
@@ -10,13 +11,16 @@ use zbus::{Connection, Proxy, connection, interface};
 use crate::{eventually, poll_until};
 
 /// A menu item's id, properties and children.
-type Node = (i32, HashMap<String, OwnedValue>, Vec<OwnedValue>);
+type MenuNode = (i32, HashMap<String, OwnedValue>, Vec<OwnedValue>);
 
+/// A system tray that hosts one icon.
 pub struct Tray {
     bus: Connection,
+    /// The bus name of the app, once the app has registered its icon.
     owner: watch::Receiver<Option<String>>,
 }
 
+/// The D-Bus service with which apps register their tray icons.
 struct Watcher {
     owner: watch::Sender<Option<String>>,
 }
@@ -50,7 +54,7 @@ impl Tray {
         }
     }
 
-    /// Waits until the menu has this label, and returns all its labels.
+    /// Waits until the menu has an item with this label, and returns all of the menu's labels.
     pub async fn shows(&self, label: &str) -> Vec<String> {
         self.items_with(label)
             .await
@@ -59,14 +63,15 @@ impl Tray {
             .collect()
     }
 
+    /// Waits until the menu has an item with this label, and clicks that item.
     pub async fn click(&self, label: &str) {
-        // Ids change with the menu, and a click on an old one is rejected.
+        // Item ids change when the menu does, and a click on a stale id is rejected, so retry.
         let clicked = async || {
             let (id, _) = self
                 .items_with(label)
                 .await
                 .into_iter()
-                .find(|(_, own)| own == label)?;
+                .find(|(_, item_label)| item_label == label)?;
             self.menu()
                 .await
                 .call_method("Event", &(id, "clicked", Value::from(0), 0u32))
@@ -78,19 +83,21 @@ impl Tray {
 
     async fn items_with(&self, label: &str) -> Vec<(i32, String)> {
         let menu = self.menu().await;
-        let look = async || {
-            Some(items(&menu).await).filter(|items| items.iter().any(|(_, own)| own == label))
+        let check = async || {
+            Some(items(&menu).await)
+                .filter(|items| items.iter().any(|(_, item_label)| item_label == label))
         };
-        poll_until(&format!("{label:?} in the tray's menu"), look).await
+        poll_until(&format!("{label:?} in the tray's menu"), check).await
     }
 
+    /// Returns the pixels of the icon.
     pub async fn picture(&self) -> Vec<u8> {
         let mut sizes: Vec<(i32, i32, Vec<u8>)> =
             self.item().await.get_property("IconPixmap").await.unwrap();
         sizes.remove(0).2
     }
 
-    /// A left click on the icon itself.
+    /// Left-clicks the icon.
     pub async fn activate(&self) {
         self.item()
             .await
@@ -99,7 +106,7 @@ impl Tray {
             .unwrap();
     }
 
-    /// As when the panel ends.
+    /// Removes the tray from the desktop, as when the panel exits.
     pub async fn leave(self) {
         self.bus
             .release_name("org.kde.StatusNotifierWatcher")
@@ -138,14 +145,15 @@ impl Tray {
     }
 }
 
-/// The labels as a panel shows them: there, a doubled underscore stands for one.
+/// Returns the id and label of each menu item. A doubled underscore becomes one, as a panel shows
+/// it.
 async fn items(menu: &Proxy<'_>) -> Vec<(i32, String)> {
-    let (_, (_, _, children)): (u32, Node) = menu
+    let (_, (_, _, children)): (u32, MenuNode) = menu
         .call("GetLayout", &(0, -1, Vec::<String>::new()))
         .await
         .unwrap();
     let labelled = |child| {
-        let (id, mut properties, _) = Node::try_from(child).unwrap();
+        let (id, mut properties, _) = MenuNode::try_from(child).unwrap();
         Some((
             id,
             String::try_from(properties.remove("label")?)

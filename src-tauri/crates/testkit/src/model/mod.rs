@@ -1,19 +1,26 @@
-//! A simulated model behind the APIs of both vendors, on the loopback interface.
+//! A simulated model that serves both vendors' APIs on the loopback interface.
+//!
+//! A test scripts a [`Reply`] for each prompt, and afterwards inspects each [`ModelRequest`] that
+//! the agent sent. Replies and requests are the same for both agents; `messages_api` and
+//! `responses_api` put them into each vendor's wire format.
 
 mod cache;
+mod messages_api;
 mod reply;
 mod request;
-mod responses;
-mod turn;
+mod responses_api;
+mod scripted_turn;
+mod stream;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::response::Response;
 use axum::routing::post;
 use axum::{Json, Router};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use smoor_core::Tokens;
 use tokio::net::TcpListener;
@@ -22,20 +29,22 @@ use tokio_util::task::AbortOnDropHandle;
 use self::cache::Cache;
 pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
-pub use self::turn::ScriptedTurn;
+pub use self::scripted_turn::ScriptedTurn;
 
-/// Unless told otherwise it answers "Reply to: " and the prompt, or "The tool has answered."
+/// A running model server. Unless a test scripts another reply, it answers a prompt with "Reply to:
+/// " and that prompt, and a tool result with "The tool has answered."
 pub struct Model {
     url: String,
-    memory: Arc<Mutex<Memory>>,
+    state: Arc<Mutex<ModelState>>,
     _server: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
-struct Memory {
-    script: HashMap<String, Reply>,
+struct ModelState {
+    /// The scripted reply to each prompt.
+    replies: HashMap<String, Reply>,
     turn: Option<ScriptedTurn>,
-    otherwise: Option<Reply>,
+    default_reply: Option<Reply>,
     requests: Vec<ModelRequest>,
     cache: Option<Cache>,
 }
@@ -44,20 +53,20 @@ impl Model {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let memory = Arc::default();
+        let state = Arc::default();
         let routes = Router::new()
-            .route("/v1/messages", post(answer))
+            .route("/v1/messages", post(serve_messages))
             .route(
                 "/v1/messages/count_tokens",
                 post(async || Json(json!({"input_tokens": 1}))),
             )
-            .route("/v1/responses", post(answer_codex))
+            .route("/v1/responses", post(serve_responses))
             .layer(DefaultBodyLimit::disable())
-            .with_state(Arc::clone(&memory));
+            .with_state(Arc::clone(&state));
         let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
         Self {
             url,
-            memory,
+            state,
             _server: AbortOnDropHandle::new(server),
         }
     }
@@ -66,30 +75,32 @@ impl Model {
         &self.url
     }
 
-    /// From here on its usage is what an empty cache, and then its own entries, make of each request.
+    /// Turns on an empty prompt cache, which determines the usage of all later requests.
     pub fn start_caching(&self) {
-        self.memory.lock().unwrap().cache = Some(Cache::default());
+        self.state.lock().cache = Some(Cache::default());
     }
 
+    /// Advances the prompt cache's clock, so that entries expire without a wait.
     pub fn advance_clock(&self, time: Duration) {
-        self.memory.lock().unwrap().cache.as_mut().unwrap().lead += time;
-    }
-
-    /// Gives `reply` whenever this is the newest prompt.
-    pub fn on(&self, prompt: &str, reply: Reply) {
-        self.memory
+        self.state
             .lock()
+            .cache
+            .as_mut()
             .unwrap()
-            .script
-            .insert(prompt.to_owned(), reply);
+            .advance_clock(time);
     }
 
-    /// Gives `reply` in place of both of the usual ones.
+    /// Answers with `reply` whenever `prompt` is the newest prompt.
+    pub fn on(&self, prompt: &str, reply: Reply) {
+        self.state.lock().replies.insert(prompt.to_owned(), reply);
+    }
+
+    /// Answers with `reply` whenever no other reply is scripted.
     pub fn set_default_reply(&self, reply: Reply) {
-        self.memory.lock().unwrap().otherwise = Some(reply);
+        self.state.lock().default_reply = Some(reply);
     }
 
-    /// Answers this prompt with `beginning`, and with `end` only once the gate is opened.
+    /// Answers `prompt` with `beginning` at once, and with `end` when the returned gate is opened.
     pub fn hold(&self, prompt: &str, beginning: &str, end: &str) -> Gate {
         let gate = Gate::default();
         self.on(
@@ -103,30 +114,29 @@ impl Model {
         gate
     }
 
-    /// Answers this prompt with these tool calls, one after the other.
+    /// Answers `prompt` with these tool calls, one after the other.
     pub fn script_turn(&self, prompt: &str, calls: Vec<Reply>) -> ScriptedTurn {
         let turn = ScriptedTurn::new(prompt, calls);
-        self.memory.lock().unwrap().turn = Some(turn.clone());
+        self.state.lock().turn = Some(turn.clone());
         turn
     }
 
-    /// Each is recorded before its reply begins.
+    /// Returns all requests so far. Each request is recorded before its reply begins.
     pub fn requests(&self) -> Vec<ModelRequest> {
-        self.memory.lock().unwrap().requests.clone()
+        self.state.lock().requests.clone()
     }
 
-    /// Takes out the requests whose newest prompt is this one.
+    /// Removes and returns the requests whose newest prompt is `prompt`.
     pub fn take_requests(&self, prompt: &str) -> Vec<ModelRequest> {
-        let is_its = |request: &mut ModelRequest| {
+        let has_prompt = |request: &mut ModelRequest| {
             request
                 .newest_prompt()
                 .is_some_and(|newest| newest == prompt)
         };
-        self.memory
+        self.state
             .lock()
-            .unwrap()
             .requests
-            .extract_if(.., is_its)
+            .extract_if(.., has_prompt)
             .collect()
     }
 
@@ -137,59 +147,59 @@ impl Model {
     }
 }
 
-impl Memory {
+impl ModelState {
+    /// Records the request, and returns its reply and its usage. The usage is `None` if the model
+    /// has no cache.
     fn reply_to(&mut self, mut request: ModelRequest) -> (Reply, Option<Tokens>) {
-        let prompt = request.newest_prompt();
-        let usual = || {
-            prompt
-                .as_ref()
-                .map_or("The tool has answered.".to_owned(), |it| {
-                    format!("Reply to: {it}")
-                })
-        };
-        let scripted = prompt
-            .as_ref()
-            .and_then(|prompt| self.script.get(prompt))
-            .or(self.otherwise.as_ref());
-        let in_turn = self.turn.as_ref().and_then(|turn| turn.reply_to(&request));
-        let reply = in_turn
-            .or_else(|| scripted.cloned())
-            .unwrap_or_else(|| Reply::Text(usual()));
-        request.charged = self
-            .cache
-            .as_mut()
-            .filter(|_| reply.as_error().is_none())
-            .map(|cache| cache.charge(&request));
-        let reported = if matches!(reply, Reply::WithoutUsage) {
-            Some(Tokens::default())
-        } else {
-            request.charged
+        let reply = self.choose_reply(&request);
+        if let Some(cache) = &mut self.cache
+            && reply.as_error().is_none()
+        {
+            request.charged = Some(cache.charge(&request));
+        }
+        let usage = match reply {
+            Reply::WithoutUsage => Some(Tokens::default()),
+            _ => request.charged,
         };
         self.requests.push(request);
-        (reply, reported)
+        (reply, usage)
+    }
+
+    fn choose_reply(&self, request: &ModelRequest) -> Reply {
+        if let Some(reply) = self.turn.as_ref().and_then(|turn| turn.reply_to(request)) {
+            return reply;
+        }
+        let prompt = request.newest_prompt();
+        let scripted = prompt.as_ref().and_then(|prompt| self.replies.get(prompt));
+        match (scripted.or(self.default_reply.as_ref()), prompt) {
+            (Some(reply), _) => reply.clone(),
+            (None, Some(prompt)) => Reply::Text(format!("Reply to: {prompt}")),
+            (None, None) => Reply::Text("The tool has answered.".to_owned()),
+        }
     }
 }
 
-async fn answer_codex(
-    State(memory): State<Arc<Mutex<Memory>>>,
+/// Serves OpenAI's Responses API, which Codex uses.
+async fn serve_responses(
+    State(state): State<Arc<Mutex<ModelState>>>,
     Json(body): Json<Value>,
 ) -> Response {
-    let (reply, tokens) = memory
-        .lock()
-        .unwrap()
-        .reply_to(ModelRequest::of_codex(body));
+    let request = ModelRequest::from_responses_api(body);
+    let (reply, usage) = state.lock().reply_to(request);
     reply
         .as_error()
-        .unwrap_or_else(|| responses::respond(reply, tokens))
+        .unwrap_or_else(|| responses_api::respond(reply, usage))
 }
 
-async fn answer(State(memory): State<Arc<Mutex<Memory>>>, Json(body): Json<Value>) -> Response {
-    let request = ModelRequest::new(body);
-    let (model, (reply, tokens)) = (
-        request.model().to_owned(),
-        memory.lock().unwrap().reply_to(request),
-    );
+/// Serves Anthropic's Messages API, which Claude Code uses.
+async fn serve_messages(
+    State(state): State<Arc<Mutex<ModelState>>>,
+    Json(body): Json<Value>,
+) -> Response {
+    let request = ModelRequest::from_messages_api(body);
+    let model = request.model().to_owned();
+    let (reply, usage) = state.lock().reply_to(request);
     reply
         .as_error()
-        .unwrap_or_else(|| reply.respond(&model, tokens))
+        .unwrap_or_else(|| messages_api::respond(reply, &model, usage))
 }

@@ -1,19 +1,24 @@
+//! A request to the model, with accessors that work the same for both agents.
+
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use smoor_core::Tokens;
 
-/// What an agent sent to the model.
+use super::cache::CacheBlock;
+
+/// A request that an agent sent to the model.
 #[derive(Debug, Clone)]
 pub struct ModelRequest {
     body: Value,
     pub arrived: Instant,
-    /// By a model that has a cache, unless it turned the request away.
+    /// The usage that the prompt cache computed. `None` if the model has no cache, or answered with
+    /// an error.
     pub charged: Option<Tokens>,
 }
 
 impl ModelRequest {
-    pub(super) fn new(body: Value) -> Self {
+    pub(super) fn from_messages_api(body: Value) -> Self {
         Self {
             body,
             arrived: Instant::now(),
@@ -21,12 +26,16 @@ impl ModelRequest {
         }
     }
 
-    /// Puts its items into the shape of Claude Code's messages.
-    pub(super) fn of_codex(mut body: Value) -> Self {
+    /// Converts a request from Codex into the shape of Claude Code's, so that one set of accessors
+    /// serves both.
+    pub(super) fn from_responses_api(mut body: Value) -> Self {
         let message = |item: &Value| match item["type"].as_str().unwrap_or("message") {
             "message" => item.clone(),
             kind if kind.ends_with("call_output") => {
-                json!({"role": "user", "content": [{"type": "tool_result", "content": item["output"]}]})
+                json!({
+                    "role": "user",
+                    "content": [{"type": "tool_result", "content": item["output"]}],
+                })
             }
             kind if kind.ends_with("call") || kind == "agent_message" => {
                 json!({"role": "assistant", "content": [item]})
@@ -40,14 +49,14 @@ impl ModelRequest {
             .iter()
             .map(message)
             .collect();
-        Self::new(body)
+        Self::from_messages_api(body)
     }
 
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap()
     }
 
-    /// Codex can also send a change of it as an item.
+    /// Returns the reasoning effort. Codex can also send a change of effort as an input item.
     pub fn effort(&self) -> &str {
         let changed = self
             .messages()
@@ -60,22 +69,24 @@ impl ModelRequest {
             .unwrap()
     }
 
+    /// Returns the number of images that the user sent.
     pub fn images(&self) -> usize {
         blocks(self.messages(), "user")
             .filter(|block| block["type"] == "image" || block["type"] == "input_image")
             .count()
     }
 
-    /// All that the user typed, oldest first, without the context that the agent adds.
+    /// Returns all that the user typed, oldest first, without the context that the agent adds.
     pub fn prompts(&self) -> Vec<String> {
         texts(self.messages(), "user")
     }
 
+    /// Returns the model's earlier replies, oldest first.
     pub fn replies(&self) -> Vec<String> {
         texts(self.messages(), "assistant")
     }
 
-    /// As JSON, since a result is either text or a list of blocks.
+    /// Returns each tool result as JSON, since a result is either text or a list of blocks.
     pub fn tool_results(&self) -> Vec<String> {
         let results =
             blocks(self.messages(), "user").filter(|block| block["type"] == "tool_result");
@@ -84,22 +95,24 @@ impl ModelRequest {
             .collect()
     }
 
+    /// Whether `text` occurs anywhere in the conversation.
     pub fn mentions(&self, text: &str) -> bool {
         self.conversation().contains(text)
     }
 
-    /// As JSON.
+    /// Returns all messages as JSON.
     pub fn conversation(&self) -> String {
         self.body["messages"].to_string()
     }
 
-    /// `None` if neither the user nor a parent agent has said anything since the model last spoke.
+    /// Returns the prompt that the model has to answer, or `None` if neither the user nor a parent
+    /// agent has said anything since the model last spoke.
     pub fn newest_prompt(&self) -> Option<String> {
         if let Some(task) = self
             .messages()
             .iter()
-            .rfind(|it| it["role"] != "developer")
-            .and_then(task_of)
+            .rfind(|message| message["role"] != "developer")
+            .and_then(subagent_task)
         {
             return Some(task);
         }
@@ -110,35 +123,29 @@ impl ModelRequest {
         texts(unanswered, "user").pop()
     }
 
-    /// Its blocks in the cache's order, each with the lifetime of an entry that is to end there.
-    pub(super) fn cacheable(&self) -> Vec<(String, Option<Duration>)> {
+    /// Returns the request's blocks in the order in which the prompt cache sees them.
+    pub(super) fn cache_blocks(&self) -> Vec<CacheBlock> {
         let listed = |name: &str| self.body[name].as_array().cloned().unwrap_or_default();
-        let said = self.messages().iter().flat_map(|message| {
+        let conversation = self.messages().iter().flat_map(|message| {
             blocks(
                 std::slice::from_ref(message),
                 message["role"].as_str().unwrap(),
             )
         });
-        let all = [json!({"model": self.model()})]
+        let mut cache_blocks: Vec<CacheBlock> = [json!({"model": self.model()})]
             .into_iter()
             .chain(listed("tools"))
-            .chain(listed("system"));
-        let all = all.chain([json!({"effort": self.effort()})]).chain(said);
-        let unmarked = |mut block: Value| {
-            let mark = block.as_object_mut().unwrap().remove("cache_control");
-            (
-                block.to_string(),
-                mark.map(|mark| Duration::from_mins(if mark["ttl"] == "1h" { 60 } else { 5 })),
-            )
-        };
-        let mut all: Vec<_> = all
-            .map(unmarked)
-            .filter(|(text, _)| !text.contains("x-anthropic-billing-header"))
+            .chain(listed("system"))
+            .chain([json!({"effort": self.effort()})])
+            .chain(conversation)
+            .map(CacheBlock::new)
+            .filter(|block| !block.text.contains("x-anthropic-billing-header"))
             .collect();
+        // OpenAI caches the whole prompt without being asked.
         if self.body["prompt_cache_key"].is_string() {
-            all.last_mut().unwrap().1 = Some(Duration::from_mins(30));
+            cache_blocks.last_mut().unwrap().breakpoint = Some(Duration::from_mins(30));
         }
-        all
+        cache_blocks
     }
 
     fn messages(&self) -> &[Value] {
@@ -146,8 +153,8 @@ impl ModelRequest {
     }
 }
 
-/// What a Codex subagent was given to do.
-fn task_of(message: &Value) -> Option<String> {
+/// Returns the task that the message gives to a Codex subagent, if it gives one.
+fn subagent_task(message: &Value) -> Option<String> {
     let given = Some(&message["content"][0])
         .filter(|item| item["type"] == "agent_message" && item["author"] == "/root")?;
     let last = given["content"].as_array()?.last()?;
@@ -161,6 +168,7 @@ fn task_of(message: &Value) -> Option<String> {
     )
 }
 
+/// Returns the texts that `role` sent, without the context that the agents add.
 fn texts(messages: &[Value], role: &str) -> Vec<String> {
     let texts =
         blocks(messages, role).filter_map(|block| Some(block["text"].as_str()?.trim().to_owned()));

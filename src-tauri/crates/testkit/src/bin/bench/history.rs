@@ -1,300 +1,169 @@
-//! Writes a heavy user's history: two thirds Claude Code's and one third Codex's, most of it the
-//! output of tools, with subagents, forks and a few very long sessions.
+//! Measures spend, advice, sync, search and live updates on a large history.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
-use serde_json::{Value, json};
+use serde_json::Value;
+use smoor_testkit::{Home, Transcript};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::prose::Writer;
+use crate::corpus::{self, NEEDLE, UsageTotals};
+use crate::measure::{Report, median, medians, run};
+use crate::setup::{DATA, SPEND, serve, watch_board};
+use crate::{REPEATS, SLOW_REPEATS};
 
-/// In the first prompt of exactly one session.
-pub(crate) const NEEDLE: &str = "zyzzyva";
-const DAYS: i64 = 180;
-
-/// What was billed, as noted when each request was invented.
-#[derive(Debug, Default, PartialEq, Clone, Copy)]
-pub(crate) struct Truth {
-    pub requests: u64,
-    pub output: u64,
+pub(crate) async fn all(report: &mut Report, smoorctl: &Path, ccusage: &Path, agentsview: &Path) {
+    let (home, totals) = corpus::new_home(corpus::LARGE);
+    spend(report, &home, totals, smoorctl, ccusage).await;
+    advise(report, &home, smoorctl).await;
+    sync(report, smoorctl, agentsview).await;
+    let _engine = serve(&home, smoorctl).await;
+    run(&home, smoorctl, &["sync"]).await;
+    search(report, &home, smoorctl).await;
+    append(report, &home).await;
 }
 
-impl Truth {
-    pub(crate) fn in_spend(json: &[u8]) -> Self {
-        let rows: Vec<Value> = serde_json::from_slice(json).unwrap();
-        let sum = |field| rows.iter().map(|row| row[field].as_u64().unwrap()).sum();
-        Self {
-            requests: sum("requests"),
-            output: sum("output"),
+/// Measures the spend report from an empty data folder and then again, and checks its totals.
+async fn spend(
+    report: &mut Report,
+    home: &Home,
+    totals: UsageTotals,
+    smoorctl: &Path,
+    ccusage: &Path,
+) {
+    let (mut first, mut again, mut peer) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..SLOW_REPEATS {
+        fs::remove_dir_all(home.path(DATA)).ok();
+        first.push(run(home, smoorctl, &SPEND).await);
+        again.push(run(home, smoorctl, &SPEND).await);
+        peer.push(run(home, ccusage, &["session", "--json", "--offline"]).await);
+    }
+    for run in first.iter().chain(&again) {
+        assert_eq!(UsageTotals::from_spend_report(&run.stdout), totals);
+    }
+    report.ratio(
+        "First spend report, wall time (vs. ccusage)",
+        "s",
+        medians(&first, &peer, |run| run.wall),
+        [0.75, 0.4],
+    );
+    report.ratio(
+        "First spend report, CPU time (vs. ccusage)",
+        "s",
+        medians(&first, &peer, |run| run.cpu),
+        [0.75, 0.4],
+    );
+    report.ratio(
+        "First spend report, peak memory (vs. ccusage)",
+        "MB",
+        medians(&first, &peer, |run| run.peak_megabytes),
+        [1.0 / 3.0, 1.0 / 6.0],
+    );
+    report.ratio(
+        "Repeated spend report, wall time (vs. ccusage)",
+        "s",
+        medians(&again, &peer, |run| run.wall),
+        [0.1, 0.025],
+    );
+}
+
+/// Measures keep-warm advice over the whole history, which is longer than the default month.
+async fn advise(report: &mut Report, home: &Home, smoorctl: &Path) {
+    let mut times = Vec::new();
+    for _ in 0..SLOW_REPEATS {
+        let run = run(home, smoorctl, &["advise", "--days", "36500", "--json"]).await;
+        assert!(run.json()["trials"][1]["pings"].as_u64() > Some(1_000));
+        times.push(run.wall);
+    }
+    report.time(
+        "Keep-warm advice over 1 GB of history",
+        median(times),
+        [1_000.0, 250.0],
+    );
+}
+
+async fn sync(report: &mut Report, smoorctl: &Path, agentsview: &Path) {
+    let (mut home, _) = corpus::new_home(100_000_000);
+    // Otherwise agentsview would leave its work to a server that outlives the command.
+    home.set("AGENTSVIEW_NO_DAEMON", "1");
+    home.set("AGENTSVIEW_TELEMETRY_ENABLED", "0");
+    home.set("AGENTSVIEW_DISABLE_UPDATE_CHECK", "1");
+    let (mut own, mut peer) = (Vec::new(), Vec::new());
+    for _ in 0..3 {
+        for data in [DATA, ".agentsview"] {
+            fs::remove_dir_all(home.path(data)).ok();
         }
+        own.push(run(&home, smoorctl, &["sync"]).await);
+        peer.push(run(&home, agentsview, &["sync"]).await);
     }
+    report.ratio(
+        "Sync of 100 MB, CPU time (vs. agentsview)",
+        "s",
+        medians(&own, &peer, |run| run.cpu),
+        [0.25, 0.1],
+    );
 }
 
-struct Author<'a> {
-    home: &'a Path,
-    writer: Writer,
-    time: Timestamp,
-    truth: Truth,
-}
-
-pub(crate) fn write(home: &Path, bytes: usize) -> Truth {
-    write_sessions(home, bytes, 300_000)
-}
-
-pub(crate) fn write_sessions(home: &Path, bytes: usize, usual_size: usize) -> Truth {
-    let mut author = Author {
-        home,
-        writer: Writer::new(1),
-        time: Timestamp::UNIX_EPOCH,
-        truth: Truth::default(),
-    };
-    let (mut claude, mut codex) = (0, 0);
-    while claude + codex < bytes {
-        let minutes = author.writer.dice.i64(0..DAYS * 24 * 60);
-        author.time = "2026-06-01T00:00:00Z".parse::<Timestamp>().unwrap()
-            + SignedDuration::from_mins(minutes);
-        let folder = format!("/home/dev/code/project-{}", author.writer.dice.usize(..40));
-        let is_first = claude == 0 || codex == 0;
-        let size = if is_first {
-            bytes / 16
-        } else {
-            author.writer.size(usual_size).min(bytes / 50)
-        };
-        if claude <= 2 * codex {
-            claude += author.claude_session(&folder, size, if claude == 0 { NEEDLE } else { "" });
-        } else {
-            codex += author.codex_thread(&folder, size);
-        }
-    }
-    author.truth
-}
-
-/// One session of about this size, as Claude Code or else as Codex writes it. Returns its id.
-pub(crate) fn write_one(home: &Path, is_claude: bool, bytes: usize) -> String {
-    let time = "2026-06-01T00:00:00Z".parse().unwrap();
-    let mut author = Author {
-        home,
-        writer: Writer::new(2),
-        time,
-        truth: Truth::default(),
-    };
-    let folder = home.to_str().unwrap().trim_end_matches('/');
-    if is_claude {
-        let id = author.writer.id();
-        let text = author.claude_lines(folder, &id, bytes, "", false);
-        author.save(format!(".claude/projects/one/{id}.jsonl").into(), &text);
-    } else {
-        author.codex_thread(folder, bytes);
-    }
-    Writer::new(2).id()
-}
-
-impl Author<'_> {
-    fn claude_session(&mut self, folder: &str, size: usize, opening: &str) -> usize {
-        let (id, project) = (
-            self.writer.id(),
-            Path::new(".claude/projects").join(folder.replace('/', "-")),
-        );
-        let text = self.claude_lines(folder, &id, size, opening, false);
-        let mut written = self.save(project.join(format!("{id}.jsonl")), &text);
-        for _ in 0..size / 600_000 {
-            let (size, name) = (self.writer.size(90_000), self.writer.id());
-            let aside = self.claude_lines(folder, &id, size, "", true);
-            written += self.save(
-                project.join(format!("{id}/subagents/agent-{name}.jsonl")),
-                &aside,
+/// Measures the whole search command, including its check of the disk for new files.
+async fn search(report: &mut Report, home: &Home, smoorctl: &Path) {
+    let queries = [
+        ("a rare word", NEEDLE),
+        ("a common word", "error"),
+        ("three common words", "fix test file"),
+        ("CJK text", "数据库"),
+    ];
+    for (kind, words) in queries {
+        let mut times = Vec::new();
+        for _ in 0..REPEATS {
+            let run = run(home, smoorctl, &["search", words, "--json"]).await;
+            assert!(
+                !run.json().as_array().unwrap().is_empty(),
+                "{words} was not found"
             );
+            times.push(run.wall);
         }
-        if opening.is_empty() && self.writer.dice.usize(..10) == 0 {
-            let fork = self.writer.id();
-            let own = self.claude_lines(folder, &fork, size / 2, "", false);
-            written += self.save(
-                project.join(format!("{fork}.jsonl")),
-                &(text.replace(&id, &fork) + &own),
-            );
-        }
-        written
+        report.time(&format!("Search for {kind}"), median(times), [50.0, 10.0]);
     }
+}
 
-    fn claude_lines(
-        &mut self,
-        folder: &str,
-        session: &str,
-        size: usize,
-        opening: &str,
-        is_aside: bool,
-    ) -> String {
-        let (mut text, mut parent, mut context) = (String::new(), json!(null), 20_000);
-        while text.len() < size {
-            let prompt = format!(
-                "{} {}",
-                if text.is_empty() { opening } else { "" },
-                self.writer.prose(200)
-            );
-            let mut bodies = vec![format!(
-                r#""type":"user","message":{{"role":"user","content":{}}}"#,
-                json!(prompt)
-            )];
-            for steps_left in (0..self.writer.size(5).min(30)).rev() {
-                context = 20_000 + (context + 900) % 150_000;
-                bodies.extend(self.claude_step(folder, context, steps_left == 0));
-            }
-            for body in bodies {
-                let (uuid, time) = (self.writer.id(), self.tick());
-                text += &format!(
-                    r#"{{"parentUuid":{parent},"isSidechain":{is_aside},{body},"uuid":"{uuid}","timestamp":"{time}","userType":"external","cwd":"{folder}","sessionId":"{session}","version":"2.1.358","gitBranch":"main"}}"#
-                );
-                text.push('\n');
-                parent = json!(uuid);
+/// Measures the time from appending a reply to a transcript until a client that watches the board
+/// has the card with its new cost.
+async fn append(report: &mut Report, home: &Home) {
+    let mut transcript = Transcript::of("/home/dev/code/live", &["one"]);
+    let path = home.save(&transcript);
+    let mut updates = BufReader::new(watch_board(home).await).lines();
+    let mut times = Vec::new();
+    for replies in 2..2 + REPEATS {
+        // Let the engine become idle before each append.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        let length = transcript.text().len();
+        transcript = transcript.reply("more");
+        let start = Instant::now();
+        OpenOptions::new()
+            .append(true)
+            .open(&path)
+            .unwrap()
+            .write_all(&transcript.text().as_bytes()[length..])
+            .unwrap();
+        let has_cost = |card: &Value| {
+            card["id"] == transcript.id()
+                && card["cost_usd"].as_f64()
+                    > Some((replies as f64 - 0.5) * Transcript::USD_PER_REPLY)
+        };
+        loop {
+            let update: Value = updates.next_line().await.unwrap().unwrap().parse().unwrap();
+            let cards = update["ok"]["sessions"].as_array().unwrap();
+            if cards.iter().any(has_cost) {
+                break;
             }
         }
-        text
+        times.push(start.elapsed().as_secs_f64());
     }
-
-    /// One response, with a line for each of its blocks, and the result of its tool.
-    fn claude_step(&mut self, folder: &str, context: u64, is_last: bool) -> Vec<String> {
-        let (id, output) = (self.writer.id().replace('-', ""), self.bill());
-        let mut blocks = Vec::new();
-        if is_last || self.writer.dice.bool() {
-            blocks.push(format!(
-                r#"{{"type":"text","text":{}}}"#,
-                json!(self.writer.prose(if is_last { 600 } else { 120 }))
-            ));
-        }
-        let (tool, input, printed) = match self.writer.dice.bool() {
-            true => (
-                "Bash",
-                json!({"command": self.writer.code(90)}),
-                self.writer.code(400),
-            ),
-            false => (
-                "Read",
-                json!({"file_path": format!("{folder}/src/{}.rs", self.writer.word())}),
-                self.writer.code(2_300),
-            ),
-        };
-        blocks.extend((!is_last).then(|| {
-            format!(r#"{{"type":"tool_use","id":"toolu_{id}","name":"{tool}","input":{input}}}"#)
-        }));
-        let usage = format!(
-            r#"{{"input_tokens":3,"cache_creation_input_tokens":900,"cache_read_input_tokens":{context},"cache_creation":{{"ephemeral_5m_input_tokens":0,"ephemeral_1h_input_tokens":900}},"output_tokens":{output},"server_tool_use":{{"web_search_requests":0,"web_fetch_requests":0}},"service_tier":"standard","speed":"standard"}}"#
-        );
-        let stop = if is_last { "end_turn" } else { "tool_use" };
-        let line = |block| {
-            format!(
-                r#""message":{{"model":"claude-opus-5","id":"msg_{id}","type":"message","role":"assistant","content":[{block}],"stop_reason":"{stop}","usage":{usage}}},"requestId":"req_{id}","type":"assistant""#
-            )
-        };
-        let printed = json!(printed);
-        let result = format!(
-            r#""type":"user","message":{{"role":"user","content":[{{"tool_use_id":"toolu_{id}","type":"tool_result","content":{printed}}}]}},"toolUseResult":{{"stdout":{printed}}}"#
-        );
-        blocks
-            .iter()
-            .map(line)
-            .chain((!is_last).then_some(result))
-            .collect()
-    }
-
-    fn codex_thread(&mut self, folder: &str, size: usize) -> usize {
-        let (id, began) = (self.writer.id(), self.time);
-        let header = json!({
-            "id": id, "timestamp": began, "cwd": folder, "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli",
-            "model_provider": "openai", "base_instructions": {"text": self.writer.prose(15_000)},
-        });
-        let (mut text, mut lines, mut ordinal, mut total) = (
-            String::new(),
-            vec![("session_meta", header.to_string())],
-            0,
-            [0; 3],
-        );
-        let counters = |[input, cached, output]: [u64; 3]| {
-            let all = input + output;
-            json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output, "total_tokens": all})
-        };
-        let message = |role: &str, kind: &str, text: &str| {
-            (
-                "response_item",
-                format!(
-                    r#"{{"type":"message","role":"{role}","content":[{{"type":"{kind}","text":{}}}]}}"#,
-                    json!(text)
-                ),
-            )
-        };
-        let item = |item: String| {
-            (
-                "event_msg",
-                format!(r#"{{"type":"item_completed","thread_id":"{id}","item":{item}}}"#),
-            )
-        };
-        while text.len() < size {
-            let (prompt, reply) = (self.writer.prose(160), self.writer.prose(700));
-            lines.push(("event_msg", r#"{"type":"task_started"}"#.to_owned()));
-            lines.push((
-                "turn_context",
-                json!({"cwd": folder, "model": "gpt-5.6-sol"}).to_string(),
-            ));
-            lines.push(message("user", "input_text", &prompt));
-            lines.push(item(format!(
-                r#"{{"type":"UserMessage","content":[{{"type":"text","text":{}}}]}}"#,
-                json!(prompt)
-            )));
-            for _ in 0..self.writer.size(6).min(30) {
-                let (call, printed) = (self.writer.id(), json!(self.writer.code(1_400)));
-                let arguments = json!(json!({"cmd": self.writer.code(60)}).to_string());
-                let last = [30_000 + ordinal % 100_000, 28_000, self.bill()];
-                total = [0, 1, 2].map(|index| total[index] + last[index]);
-                let info = json!({"total_token_usage": counters(total), "last_token_usage": counters(last)});
-                lines.extend([
-                    ("response_item", format!(r#"{{"type":"function_call","name":"exec_command","arguments":{arguments},"call_id":"{call}"}}"#)),
-                    ("token_usage_record", json!({"thread_id": id, "response_id": call, "usage": counters(last)}).to_string()),
-                    item(format!(r#"{{"type":"CommandExecution","id":"{call}","aggregated_output":{printed}}}"#)),
-                    ("response_item", format!(r#"{{"type":"function_call_output","call_id":"{call}","output":{printed}}}"#)),
-                    ("event_msg", format!(r#"{{"type":"token_count","info":{info}}}"#)),
-                ]);
-            }
-            lines.push(message("assistant", "output_text", &reply));
-            lines.push(("event_msg", r#"{"type":"task_complete"}"#.to_owned()));
-            for (kind, payload) in lines.drain(..) {
-                text += &format!(
-                    "{{\"timestamp\":\"{}\",\"ordinal\":{ordinal},\"type\":\"{kind}\",\"payload\":{payload}}}\n",
-                    self.tick()
-                );
-                ordinal += 1;
-            }
-        }
-        self.save(
-            format!(
-                ".codex/sessions/{}-{id}.jsonl",
-                began.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")
-            )
-            .into(),
-            &text,
-        )
-    }
-
-    /// Notes one request, and returns its output tokens.
-    fn bill(&mut self) -> u64 {
-        let output = self.writer.size(200) as u64;
-        self.truth.requests += 1;
-        // About every fourth turn follows a pause that outlasts a short cache.
-        if self.truth.requests.is_multiple_of(25) {
-            self.time += SignedDuration::from_mins(6 + (self.truth.requests % 90).cast_signed());
-        }
-        self.truth.output += output;
-        output
-    }
-
-    fn tick(&mut self) -> String {
-        self.time += SignedDuration::from_millis(self.writer.size(2_000) as i64);
-        format!("{:.3}", self.time)
-    }
-
-    fn save(&self, relative: PathBuf, text: &str) -> usize {
-        let path = self.home.join(relative);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-        text.len()
-    }
+    report.time(
+        "Card update after a transcript grows",
+        median(times),
+        [500.0, 100.0],
+    );
 }

@@ -1,20 +1,30 @@
-//! Times a command, and prints figures beside their targets.
+//! Times commands, and prints each figure beside its targets.
 
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
 
+use serde_json::Value;
 use smoor_testkit::Home;
 
+/// The resources that one command used, and its output.
 pub(crate) struct Run {
+    /// The wall time, in seconds.
     pub wall: f64,
+    /// The user and system CPU time, in seconds.
     pub cpu: f64,
     pub peak_megabytes: f64,
     pub stdout: Vec<u8>,
 }
 
-/// Under GNU time, which reports the CPU time and the peak memory.
+impl Run {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_slice(&self.stdout).unwrap()
+    }
+}
+
+/// Runs a command to its end under GNU time, which reports its CPU time and peak memory.
 pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run {
     let report = home.path("tmp/time");
     let mut command = home.command("/usr/bin/time");
@@ -37,7 +47,7 @@ pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run 
     let figures: Vec<f64> = fs::read_to_string(report)
         .unwrap()
         .split_whitespace()
-        .map(|it| it.parse().unwrap())
+        .map(|figure| figure.parse().unwrap())
         .collect();
     Run {
         wall,
@@ -48,65 +58,83 @@ pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run 
 }
 
 pub(crate) fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
-    let mut figures = Vec::from_iter(figures);
+    let mut figures: Vec<f64> = figures.into_iter().collect();
     figures.sort_by(f64::total_cmp);
     figures[figures.len() / 2]
 }
 
-/// Prints a Markdown table, a row at a time.
+/// Returns the median of one figure for each of two sets of runs.
+pub(crate) fn medians(own: &[Run], baseline: &[Run], figure: fn(&Run) -> f64) -> [f64; 2] {
+    [own, baseline].map(|runs| median(runs.iter().map(figure)))
+}
+
+/// The table of results, which is printed as Markdown one row at a time.
+///
+/// A row has two targets, and lower is better for both: a *limit*, which the figure must not
+/// exceed, and a stricter *goal*.
 pub(crate) struct Report {
-    pub has_missed: bool,
+    has_missed_limit: bool,
 }
 
 impl Report {
+    /// Prints the table's header.
     pub(crate) fn begin() -> Self {
-        println!(
-            "| work | Smoor | peer | ratio | must | aim | meets |\n|---|---|---|---|---|---|---|"
-        );
-        Self { has_missed: false }
+        println!("| Measurement | Smoor | Baseline | Ratio | Limit | Goal | Result |");
+        println!("|---|---|---|---|---|---|---|");
+        Self {
+            has_missed_limit: false,
+        }
     }
 
+    pub(crate) fn has_missed_limit(&self) -> bool {
+        self.has_missed_limit
+    }
+
+    /// Prints a comparison whose targets apply to the ratio of the two figures.
     pub(crate) fn ratio(
         &mut self,
-        work: &str,
+        label: &str,
         unit: &str,
-        [own, peer]: [f64; 2],
-        [must, aim]: [f64; 2],
+        [own, baseline]: [f64; 2],
+        [limit, goal]: [f64; 2],
     ) {
-        let (ratio, verdict) = (own / peer, self.judge(own / peer, must, aim));
+        let ratio = own / baseline;
+        let result = self.judge(ratio, limit, goal);
         let digits = if unit == "s" { 2 } else { 0 };
         println!(
-            "| {work} | {own:.digits$} {unit} | {peer:.digits$} {unit} | {ratio:.3} | {must:.3} | {aim:.3} | {verdict} |"
+            "| {label} | {own:.digits$} {unit} | {baseline:.digits$} {unit} | {ratio:.3} \
+             | {limit:.3} | {goal:.3} | {result} |"
         );
     }
 
-    /// One that has no target.
-    pub(crate) fn figure(&self, work: &str, unit: &str, [own, peer]: [f64; 2]) {
+    /// Prints a comparison that has no targets.
+    pub(crate) fn figure(&self, label: &str, unit: &str, [own, baseline]: [f64; 2]) {
+        let ratio = own / baseline;
+        println!("| {label} | {own:.2} {unit} | {baseline:.2} {unit} | {ratio:.3} | | | |");
+    }
+
+    /// Prints a duration. Its targets are in milliseconds.
+    pub(crate) fn time(&mut self, label: &str, seconds: f64, targets: [f64; 2]) {
+        self.amount(label, "ms", seconds * 1e3, targets);
+    }
+
+    /// Prints a figure whose targets are in the same unit.
+    pub(crate) fn amount(&mut self, label: &str, unit: &str, figure: f64, [limit, goal]: [f64; 2]) {
+        let result = self.judge(figure, limit, goal);
+        let digits = if figure < 10.0 { 2 } else { 0 };
         println!(
-            "| {work} | {own:.2} {unit} | {peer:.2} {unit} | {:.3} | | | |",
-            own / peer
+            "| {label} | {figure:.digits$} {unit} | | | {limit} {unit} | {goal} {unit} | {result} |"
         );
     }
 
-    pub(crate) fn time(&mut self, work: &str, seconds: f64, [must, aim]: [f64; 2]) {
-        self.amount(work, "ms", seconds * 1e3, [must, aim]);
-    }
-
-    pub(crate) fn amount(&mut self, work: &str, unit: &str, figure: f64, [must, aim]: [f64; 2]) {
-        let (verdict, digits) = (
-            self.judge(figure, must, aim),
-            if figure < 10.0 { 2 } else { 0 },
-        );
-        println!(
-            "| {work} | {figure:.digits$} {unit} | | | {must} {unit} | {aim} {unit} | {verdict} |"
-        );
-    }
-
-    fn judge(&mut self, figure: f64, must: f64, aim: f64) -> &'static str {
-        self.has_missed |= figure > must;
-        [(aim, "aim"), (must, "must")]
-            .into_iter()
-            .find(|(limit, _)| figure <= *limit)
-            .map_or("**neither**", |(_, name)| name)
+    fn judge(&mut self, figure: f64, limit: f64, goal: f64) -> &'static str {
+        self.has_missed_limit |= figure > limit;
+        if figure <= goal {
+            "meets goal"
+        } else if figure <= limit {
+            "within limit"
+        } else {
+            "**over limit**"
+        }
     }
 }

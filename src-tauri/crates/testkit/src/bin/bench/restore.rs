@@ -1,59 +1,56 @@
-//! The proof beside the agents' own resumes, and the vault's upkeep.
+//! Measures the proof against the agents' own resumes, and the cost of updating the vault.
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
-use std::process::Stdio;
+
 use std::time::Instant;
 
 use procfs::process::Process;
 use serde_json::json;
 use smoor_testkit::{AppServer, Home, Model, TestProcess, Transcript};
 
-use crate::measure::{Report, Run, median, run};
-use crate::{TURNS, history, medians, serve};
+use crate::measure::{Report, Run, median, medians, run};
+use crate::setup::{DATA, resume_claude, serve};
+use crate::{SLOW_REPEATS, corpus};
 
 const MEGABYTE: usize = 1_000_000;
 
+/// Measures the proof's time, and how its time and memory grow with the transcript.
 pub(crate) async fn proof(report: &mut Report, smoorctl: &Path) {
     let model = Model::start().await;
     let proofs = async |home: &Home, id: &str| {
         run(home, smoorctl, &["ls"]).await;
         let mut runs = Vec::new();
-        for _ in 0..TURNS {
+        for _ in 0..SLOW_REPEATS {
             runs.push(run(home, smoorctl, &["check", id]).await);
         }
         runs
     };
-    let mut of_claude = Vec::new();
+    let mut claude_runs = Vec::new();
     for is_claude in [true, false] {
-        let (home, id) = session_of(&model, is_claude, 50);
+        let (home, id) = home_with_session(&model, is_claude, 50);
         let (own, mut resumes) = (proofs(&home, &id).await, Vec::new());
-        for _ in 0..TURNS {
+        for _ in 0..SLOW_REPEATS {
             resumes.push(resume(&home, is_claude, &id).await);
         }
-        let figures = [median(own.iter().map(|it| it.wall)), median(resumes)];
+        let figures = [median(own.iter().map(|run| run.wall)), median(resumes)];
         if is_claude {
             report.ratio(
-                "proof of 50 MB, against Claude Code's resume",
+                "Proof of 50 MB (vs. Claude Code resuming it)",
                 "s",
                 figures,
                 [0.25, 0.1],
             );
-            of_claude = own;
+            claude_runs = own;
         } else {
-            report.figure("proof of 50 MB, against Codex's resume", "s", figures);
+            report.figure("Proof of 50 MB (vs. Codex resuming it)", "s", figures);
         }
     }
 
-    let (home, id) = session_of(&model, true, 200);
-    let wall = medians(&proofs(&home, &id).await, &of_claude, |it| it.wall);
-    report.ratio(
-        "proof of 200 MB, against that of 50 MB",
-        "s",
-        wall,
-        [5.0, 4.0],
-    );
+    let (home, id) = home_with_session(&model, true, 200);
+    let wall = medians(&proofs(&home, &id).await, &claude_runs, |run| run.wall);
+    report.ratio("Proof of 200 MB (vs. 50 MB)", "s", wall, [5.0, 4.0]);
 
     let mut by_size: Vec<Vec<Run>> = Vec::new();
     for bytes in [50_000, 500] {
@@ -62,25 +59,23 @@ pub(crate) async fn proof(report: &mut Report, smoorctl: &Path) {
         home.save(&transcript);
         by_size.push(proofs(&home, transcript.id()).await);
     }
-    let memory = medians(&by_size[0], &by_size[1], |it| it.peak_megabytes);
+    let memory = medians(&by_size[0], &by_size[1], |run| run.peak_megabytes);
     report.ratio(
-        "proof's memory with 100 times the text in as many records",
+        "Proof memory, 200 MB of text (vs. 2 MB in as many records)",
         "MB",
         memory,
         [1.25, 1.1],
     );
 }
 
-/// All that the engine reads and writes to take in one more turn of a session that is open.
+/// Measures all the bytes that the engine reads and writes when an open session gains one turn.
 pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
     let (model, mut kilobytes) = (Model::start().await, Vec::new());
     for megabytes in [50, 1] {
-        let (home, id) = session_of(&model, true, megabytes);
-        let (_claude, engine) = (
-            open_in_claude(&home, &id).await,
-            serve(&home, smoorctl).await,
-        );
-        let moved = || {
+        let (home, id) = home_with_session(&model, true, megabytes);
+        let _claude = open_in_claude(&home, &id).await;
+        let engine = serve(&home, smoorctl).await;
+        let io_bytes = || {
             Process::new(engine.pid().cast_signed())
                 .unwrap()
                 .io()
@@ -88,12 +83,10 @@ pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
                 .unwrap()
         };
         let mut costs = Vec::new();
-        for _ in 0..TURNS {
+        for _ in 0..SLOW_REPEATS {
             run(&home, smoorctl, &["sync"]).await;
-            let (before, turn) = (
-                moved(),
-                Transcript::of(home.path(""), &[&"word ".repeat(2_000)]),
-            );
+            let before = io_bytes();
+            let turn = Transcript::of(home.path(""), &[&"word ".repeat(2_000)]);
             let mut file = OpenOptions::new()
                 .append(true)
                 .open(home.transcript(&id))
@@ -101,9 +94,9 @@ pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
             file.write_all(turn.text().replace(turn.id(), &id).as_bytes())
                 .unwrap();
             run(&home, smoorctl, &["sync"]).await;
-            costs.push((moved() - before) as f64 / 1e3);
+            costs.push((io_bytes() - before) as f64 / 1e3);
         }
-        let copy = home.path(format!("{}/vault/claude/{id}.jsonl.zst", crate::DATA));
+        let copy = home.path(format!("{DATA}/vault/claude/{id}.jsonl.zst"));
         let text = zstd::decode_all(fs::File::open(copy).unwrap()).unwrap();
         assert!(
             text == fs::read(home.transcript(&id)).unwrap(),
@@ -112,21 +105,22 @@ pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
         kilobytes.push(median(costs));
     }
     report.ratio(
-        "a turn into the vault at 50 MB, against at 1 MB",
+        "I/O to add a turn to the vault, 50 MB session (vs. 1 MB)",
         "kB",
         [kilobytes[0], kilobytes[1]],
         [2.0, 1.25],
     );
 }
 
-fn session_of(model: &Model, is_claude: bool, megabytes: usize) -> (Home, String) {
+fn home_with_session(model: &Model, is_claude: bool, megabytes: usize) -> (Home, String) {
     let home = Home::with_claude(model);
     home.install_codex(model);
-    let id = history::write_one(&home.path(""), is_claude, megabytes * MEGABYTE);
+    let id = corpus::write_one(&home.path(""), is_claude, megabytes * MEGABYTE);
     (home, id)
 }
 
-/// The seconds from its start until it has the conversation open. No message is sent.
+/// Returns the seconds from the agent's start until it has the conversation open. No message is
+/// sent.
 async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
     let start = Instant::now();
     if is_claude {
@@ -143,24 +137,17 @@ async fn resume(home: &Home, is_claude: bool, id: &str) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-pub(crate) fn claude_resuming(home: &Home, id: &str) -> TestProcess {
-    let mut command = home.command(home.path("bin/claude"));
-    command.args([
-        "-p",
-        "--verbose",
-        "--input-format=stream-json",
-        "--output-format=stream-json",
-        "--resume",
-        id,
-    ]);
-    TestProcess::start(command.stderr(Stdio::null()))
-}
-
+/// Resumes a session in Claude Code, and waits until the conversation is open.
 async fn open_in_claude(home: &Home, id: &str) -> TestProcess {
-    let mut claude = claude_resuming(home, id);
+    let mut claude = resume_claude(home, id);
     claude
         .write_line(
-            &json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}).to_string(),
+            &json!({
+                "type": "control_request",
+                "request_id": "1",
+                "request": {"subtype": "initialize"},
+            })
+            .to_string(),
         )
         .await;
     while !claude.read_line().await.contains("control_response") {}

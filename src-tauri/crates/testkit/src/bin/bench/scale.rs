@@ -1,78 +1,75 @@
-//! Ten times the history, and ten times the transcript: time may grow in step, and memory far less.
+//! Measures how Smoor scales to ten times the history and ten times the transcript. CPU time may
+//! grow in proportion, but memory must grow far less.
 
 use std::path::Path;
 
-use serde_json::Value;
 use smoor_testkit::Home;
 
-use crate::history::{self, NEEDLE, Truth};
+use crate::corpus::{self, LARGE, NEEDLE, UsageTotals};
 use crate::measure::{Report, Run, run};
-use crate::pool::{AGENTS, with_both_agents};
-use crate::{LARGE, SPEND};
+use crate::setup::{AGENTS, SPEND, with_both_agents};
 
-const TIME: [f64; 2] = [15.0, 11.0];
-const MEMORY: [f64; 2] = [5.0, 2.0];
-/// It gives a little over 2,000 sessions to a gigabyte.
+/// The limit and the goal for the growth in CPU time.
+const CPU_GROWTH: [f64; 2] = [15.0, 11.0];
+/// The limit and the goal for the growth in peak memory.
+const MEMORY_GROWTH: [f64; 2] = [5.0, 2.0];
+/// The median size of a session, which gives a little over 2,000 sessions per gigabyte.
 const SESSION_BYTES: usize = 110_000;
 
 pub(crate) async fn all(report: &mut Report, smoorctl: &Path) {
     let runs = [
-        many(10 * LARGE, smoorctl).await,
-        many(LARGE, smoorctl).await,
+        large_history(10 * LARGE, smoorctl).await,
+        large_history(LARGE, smoorctl).await,
     ];
     compare(
         report,
-        "10 GB against 1",
-        ["first spend", "spend again", "sync", "search"],
+        "10 GB history (vs. 1 GB)",
+        [
+            "first spend report",
+            "repeated spend report",
+            "sync",
+            "search",
+        ],
         &runs,
     );
     for (agent, name) in AGENTS {
         let runs = [
-            one(agent, LARGE, smoorctl).await,
-            one(agent, LARGE / 10, smoorctl).await,
+            large_session(agent, LARGE, smoorctl).await,
+            large_session(agent, LARGE / 10, smoorctl).await,
         ];
         compare(
             report,
-            &format!("1 GB of {name}'s against 100 MB"),
-            ["first spend", "proof", "sync"],
+            &format!("1 GB {name} session (vs. 100 MB)"),
+            ["first spend report", "proof", "sync"],
             &runs,
         );
     }
 }
 
-async fn many(bytes: usize, smoorctl: &Path) -> [Run; 4] {
+async fn large_history(bytes: usize, smoorctl: &Path) -> [Run; 4] {
     let home = Home::empty();
-    let truth = history::write_sessions(&home.path(""), bytes, SESSION_BYTES);
+    let totals = corpus::write_sessions(&home.path(""), bytes, SESSION_BYTES);
     rustix::fs::sync();
-    let (first, again) = (
-        run(&home, smoorctl, &SPEND).await,
-        run(&home, smoorctl, &SPEND).await,
-    );
+    let first = run(&home, smoorctl, &SPEND).await;
+    let again = run(&home, smoorctl, &SPEND).await;
     assert_eq!(
-        [&first, &again].map(|run| Truth::in_spend(&run.stdout)),
-        [truth; 2]
+        [&first, &again].map(|run| UsageTotals::from_spend_report(&run.stdout)),
+        [totals; 2]
     );
     let sync = run(&home, smoorctl, &["sync", "--json"]).await;
-    let sessions = serde_json::from_slice::<Value>(&sync.stdout).unwrap()["sessions"]
-        .as_u64()
-        .unwrap();
+    let sessions = sync.json()["sessions"].as_u64().unwrap();
     assert!(
         sessions as usize >= 2_000 * bytes / LARGE,
         "{sessions} sessions"
     );
     let search = run(&home, smoorctl, &["search", NEEDLE, "--json"]).await;
-    assert_eq!(
-        serde_json::from_slice::<Vec<Value>>(&search.stdout)
-            .unwrap()
-            .len(),
-        1
-    );
+    assert_eq!(search.json().as_array().unwrap().len(), 1);
     [first, again, sync, search]
 }
 
-async fn one(agent: &str, bytes: usize, smoorctl: &Path) -> [Run; 3] {
+async fn large_session(agent: &str, bytes: usize, smoorctl: &Path) -> [Run; 3] {
     let (_model, home) = with_both_agents().await;
-    let id = history::write_one(&home.path(""), agent == "claude", bytes);
+    let id = corpus::write_one(&home.path(""), agent == "claude", bytes);
     rustix::fs::sync();
     [
         run(&home, smoorctl, &SPEND).await,
@@ -84,21 +81,21 @@ async fn one(agent: &str, bytes: usize, smoorctl: &Path) -> [Run; 3] {
 fn compare<const N: usize>(
     report: &mut Report,
     sizes: &str,
-    works: [&str; N],
+    commands: [&str; N],
     [large, small]: &[[Run; N]; 2],
 ) {
-    for (work, (large, small)) in works.iter().zip(large.iter().zip(small)) {
+    for (command, (large, small)) in commands.iter().zip(large.iter().zip(small)) {
         report.ratio(
-            &format!("{sizes}: {work}, CPU time"),
+            &format!("{sizes}: {command}, CPU time"),
             "s",
             [large.cpu, small.cpu],
-            TIME,
+            CPU_GROWTH,
         );
         report.ratio(
-            &format!("{sizes}: {work}, memory"),
+            &format!("{sizes}: {command}, memory"),
             "MB",
             [large.peak_megabytes, small.peak_megabytes],
-            MEMORY,
+            MEMORY_GROWTH,
         );
     }
 }

@@ -1,4 +1,5 @@
-//! Sixteen sessions talk, park and wake for half an hour. What the engine holds must level off.
+//! A soak test in which sixteen sessions send messages, park and wake for half an hour. The
+//! engine's use of resources must level off.
 
 use std::fs;
 use std::path::Path;
@@ -7,23 +8,22 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use procfs::process::Process;
 use smoor_testkit::{Home, Reply};
-use tokio::io::{self, AsyncWriteExt};
-use tokio::net::UnixStream;
+use tokio::io;
 use tokio::time::sleep;
 
 use crate::measure::{Report, median};
-use crate::pool::{AGENTS, start, with_both_agents};
-use crate::{DATA, serve, socket};
+use crate::setup::{AGENTS, DATA, serve, start_session, watch_board, with_both_agents};
 
-const LENGTH: Duration = Duration::from_mins(30);
+const DURATION: Duration = Duration::from_mins(30);
 const SESSIONS: usize = 16;
 const LONGEST_PAUSE_MS: u64 = 30_000;
-const BETWEEN_SAMPLES: Duration = Duration::from_secs(5);
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
+/// The name and unit of each figure that [`sample`] returns.
 const FIGURES: [(&str, &str); 4] = [
-    ("memory", "MB"),
-    ("open files", ""),
-    ("threads", ""),
-    ("write-ahead logs", "kB"),
+    ("Memory", "MB"),
+    ("Open files", ""),
+    ("Threads", ""),
+    ("Write-ahead logs", "kB"),
 ];
 
 pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
@@ -32,22 +32,21 @@ pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
     let engine = serve(&home, smoorctl).await;
     let mut ids = Vec::new();
     for (agent, _) in AGENTS.iter().cycle().take(SESSIONS) {
-        ids.push(start(&home, smoorctl, agent).await);
+        ids.push(start_session(&home, smoorctl, agent).await);
     }
-    let mut watcher = UnixStream::connect(socket(&home)).await.unwrap();
-    watcher.write_all(b"{\"type\": \"watch\"}\n").await.unwrap();
+    let mut watcher = watch_board(&home).await;
     tokio::spawn(async move { io::copy(&mut watcher, &mut io::sink()).await });
 
-    let (end, mut samples, mut requests) = (Instant::now() + LENGTH, Vec::new(), 0);
+    let (end, mut samples, mut requests) = (Instant::now() + DURATION, Vec::new(), 0);
     let sampling = async {
         while Instant::now() < end {
-            sleep(BETWEEN_SAMPLES).await;
+            sleep(SAMPLE_INTERVAL).await;
             samples.push(sample(&home, engine.pid()));
             requests += model.take_requests("more").len();
         }
     };
     let (counts, ()) = tokio::join!(
-        join_all(ids.iter().map(|id| talk(&home, smoorctl, id, end))),
+        join_all(ids.iter().map(|id| drive_session(&home, smoorctl, id, end))),
         sampling
     );
     let [turns, parks] =
@@ -57,9 +56,9 @@ pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
     let third = samples.len() / 3;
     for (index, (figure, unit)) in FIGURES.iter().enumerate() {
         let figures = [&samples[2 * third..], &samples[third..2 * third]]
-            .map(|it| median(it.iter().map(|it| it[index])));
+            .map(|period| median(period.iter().map(|sample| sample[index])));
         report.ratio(
-            &format!("{figure}, the last 10 minutes against the 10 before"),
+            &format!("{figure} in the last 10 minutes (vs. the 10 before)"),
             unit,
             figures,
             [1.15, 1.05],
@@ -68,9 +67,10 @@ pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
     println!("\n{turns} turns and {parks} parks");
 }
 
-/// Returns the number of turns and of parks.
-async fn talk(home: &Home, smoorctl: &Path, id: &str, end: Instant) -> [usize; 2] {
-    let ask = async |arguments: &[&str]| {
+/// Sends messages until `end`, and parks the session after every third. Returns the numbers of
+/// turns and of parks.
+async fn drive_session(home: &Home, smoorctl: &Path, id: &str, end: Instant) -> [usize; 2] {
+    let run_and_pause = async |arguments: &[&str]| {
         let output = home
             .command(smoorctl)
             .args(arguments)
@@ -82,10 +82,10 @@ async fn talk(home: &Home, smoorctl: &Path, id: &str, end: Instant) -> [usize; 2
     };
     let (mut turns, mut parks) = (0, 0);
     while Instant::now() < end {
-        ask(&["send", id, "--wait", "more"]).await;
+        run_and_pause(&["send", id, "--wait", "more"]).await;
         turns += 1;
         if turns % 3 == 0 {
-            ask(&["park", id]).await;
+            run_and_pause(&["park", id]).await;
             parks += 1;
         }
     }

@@ -1,4 +1,4 @@
-//! A made-up month of pauses, under four ways of treating the cache.
+//! Compares four ways of treating the prompt cache over a generated month of pauses.
 
 use std::time::Duration;
 
@@ -10,40 +10,53 @@ use crate::measure::Report;
 const MONTH: Duration = Duration::from_hours(30 * 24);
 const SESSIONS: usize = 300;
 
+/// How a pause in a session ends.
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+enum PauseOutcome {
+    /// The user returns to the same conversation.
     Return,
-    /// Pings had stopped at the time limit.
+    /// The user returns after pings have stopped at the time limit.
     LateReturn,
+    /// The user returns, but the next request cannot use the cached prefix.
     OtherPrefix,
+    /// The user never returns.
     NoReturn,
 }
 
-/// In dollars: off, for ever, by Smoor's rule and with hindsight.
-type Costs = [f64; 4];
+/// What one pause costs under each policy, in dollars: the pings, plus the prefix at the return.
+struct Costs {
+    never_ping: f64,
+    always_ping: f64,
+    /// The cost under Smoor's automatic mode.
+    auto: f64,
+    /// The lowest cost that is possible if the pause's length is known in advance.
+    hindsight: f64,
+    /// The cost of the most expensive single ping.
+    ping: f64,
+}
 
+/// Reports keep-warm's worst case, and returns a Markdown table of the month's costs.
 pub(crate) fn month(report: &mut Report) -> String {
     let implicit = Caching {
         minutes: 30,
         is_implicit: true,
         ..Caching::default()
     };
-    let (mut terms, mut dice) = (
-        Terms::new(Default::default(), [("codex".into(), implicit)].into()),
-        fastrand::Rng::with_seed(1),
-    );
-    let (mut gaps, mut worst) = (Vec::new(), 0.0_f64);
+    let mut terms = Terms::new(Default::default(), [("codex".into(), implicit)].into());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut pauses = Vec::new();
+    let mut worst = 0.0_f64;
     for session in 0..SESSIONS {
         let (agent, model, hour) = [
             ("claude", "claude-opus-5-6", 0),
             ("claude", "claude-opus-5-6", 1),
             ("codex", "gpt-5.6-sol", 0),
         ][session % 3];
-        let (mut left, mut context, mut is_over) = (MONTH.mul_f64(dice.f64()), 20_000, false);
+        let (mut left, mut context, mut is_over) = (MONTH.mul_f64(rng.f64()), 20_000, false);
         while !is_over {
-            context = (context + dice.u32(..12_000)).min(190_000);
+            context = (context + rng.u32(..12_000)).min(190_000);
             let counts = Counts {
-                output: dice.u32(..1_500),
+                output: rng.u32(..1_500),
                 cache_write: context,
                 cache_write_1h: hour * context,
                 ..Counts::default()
@@ -56,61 +69,72 @@ pub(crate) fn month(report: &mut Report) -> String {
                     None,
                 )
                 .unwrap();
-            // From 20 s to three days, with the short ones far more likely.
-            let pause = Duration::from_secs_f64(20.0 * 13_000.0_f64.powf(dice.f64().powi(3)));
-            is_over = pause >= left || dice.usize(..15) == 0;
-            let ending = if is_over {
-                Ending::NoReturn
-            } else if dice.usize(..25) == 0 {
-                Ending::OtherPrefix
+            // Pauses last from 20 seconds to three days, and short ones are far more likely.
+            let pause = Duration::from_secs_f64(20.0 * 13_000.0_f64.powf(rng.f64().powi(3)));
+            is_over = pause >= left || rng.usize(..15) == 0;
+            let outcome = if is_over {
+                PauseOutcome::NoReturn
+            } else if rng.usize(..25) == 0 {
+                PauseOutcome::OtherPrefix
             } else {
-                Ending::Return
+                PauseOutcome::Return
             };
-            let (ending, costs, ping) = costs(&cache, if is_over { left } else { pause }, ending);
-            worst = worst.max(if ending == Ending::Return {
-                costs[2] / (2.0 * costs[3] + ping)
-            } else {
-                0.0
-            });
-            gaps.push((ending, costs));
+            let (outcome, costs) = costs(&cache, if is_over { left } else { pause }, outcome);
+            if outcome == PauseOutcome::Return {
+                // Keep-warm promises to cost at most twice the best possible, plus one ping.
+                worst = worst.max(costs.auto / (2.0 * costs.hindsight + costs.ping));
+            }
+            pauses.push((outcome, costs));
             left = left.saturating_sub(pause);
         }
     }
     report.amount(
-        "keep-warm's worst return, against twice hindsight and a ping",
+        "Worst-case keep-warm cost, relative to its bound",
         "times",
         worst,
         [1.0, 1.0],
     );
 
     let kinds = [
-        ("a return", Some(Ending::Return)),
-        ("a return after the time limit", Some(Ending::LateReturn)),
-        ("a return to another prefix", Some(Ending::OtherPrefix)),
-        ("no return", Some(Ending::NoReturn)),
-        ("all", None),
+        ("The user returns", Some(PauseOutcome::Return)),
+        (
+            "The user returns after the time limit",
+            Some(PauseOutcome::LateReturn),
+        ),
+        (
+            "The user returns, but the cache no longer matches",
+            Some(PauseOutcome::OtherPrefix),
+        ),
+        ("The user never returns", Some(PauseOutcome::NoReturn)),
+        ("All pauses", None),
     ];
-    let row = |(name, kind): (&str, Option<Ending>)| {
-        let own = Vec::from_iter(
-            gaps.iter()
-                .filter(|(ending, _)| kind.is_none_or(|kind| kind == *ending)),
-        );
-        let sums = [0, 1, 2, 3].map(|way| {
-            format!(
-                "${:.0}",
-                own.iter().map(|(_, costs)| costs[way]).sum::<f64>().abs()
-            )
-        });
-        format!("| {name} | {} | {} |\n", own.len(), sums.join(" | "))
+    let row = |(name, kind): (&str, Option<PauseOutcome>)| {
+        let costs: Vec<&Costs> = pauses
+            .iter()
+            .filter(|(outcome, _)| kind.is_none_or(|kind| kind == *outcome))
+            .map(|(_, costs)| costs)
+            .collect();
+        // The sum of no costs is -0.0, which would be printed with its sign.
+        let total =
+            |policy: fn(&Costs) -> f64| costs.iter().copied().map(policy).sum::<f64>().abs();
+        format!(
+            "| {name} | {} | ${:.0} | ${:.0} | ${:.0} | ${:.0} |\n",
+            costs.len(),
+            total(|costs| costs.never_ping),
+            total(|costs| costs.always_ping),
+            total(|costs| costs.auto),
+            total(|costs| costs.hindsight),
+        )
     };
     format!(
-        "| the pause ends in | pauses | off | for ever | Smoor, auto | hindsight |\n|---|---|---|---|---|---|\n{}",
+        "| How the pause ends | Pauses | Never ping | Always ping | Smoor, auto | Best possible \
+         |\n|---|---|---|---|---|---|\n{}",
         kinds.map(row).concat()
     )
 }
 
-/// Of the pings, and of the prefix at the return. Also that of the dearest ping.
-fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64) {
+/// Prices a pause of this length. A return becomes a late return if pings had stopped by then.
+fn costs(cache: &Cache, length: Duration, outcome: PauseOutcome) -> (PauseOutcome, Costs) {
     let usd = |counts| cache.cost(counts).unwrap().usd();
     let (PingSize { input, output }, rewrite) =
         (PingSize::default(), cache.rewrite().unwrap().usd());
@@ -132,9 +156,9 @@ fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64
             first_ping + (count - 1.0) * ping
         }
     };
-    let at_the_return = |is_warm: bool| match ending {
-        Ending::NoReturn => 0.0,
-        Ending::Return if is_warm => read,
+    let at_the_return = |is_warm: bool| match outcome {
+        PauseOutcome::NoReturn => 0.0,
+        PauseOutcome::Return if is_warm => read,
         _ => rewrite,
     };
     let lifetime = cache.lifetime.as_secs_f64();
@@ -143,20 +167,26 @@ fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64
         replay(cache, Mode::Auto, length),
         at_the_return(length < cache.lifetime),
     );
-    // Hindsight sends no ping, or just enough of them. It keeps the same margin before the cache's end.
+    // The best possible policy sends either no ping or just enough pings, with the same safety
+    // margin before the cache expires.
     let enough = ((length.as_secs_f64() - lifetime) / interval).floor() + 1.0;
     let hindsight = off.min(for_pings(enough) + at_the_return(true));
     let for_ever = for_pings((length.as_secs_f64() / interval).floor()) + at_the_return(true);
-    let is_late = ending == Ending::Return && !smoor.is_warm && smoor.end == Some(End::TimeLimit);
-    let costs = [
-        off,
-        for_ever,
-        smoor.cost.usd() + at_the_return(smoor.is_warm),
+    let is_late =
+        outcome == PauseOutcome::Return && !smoor.is_warm && smoor.end == Some(End::TimeLimit);
+    let costs = Costs {
+        never_ping: off,
+        always_ping: for_ever,
+        auto: smoor.cost.usd() + at_the_return(smoor.is_warm),
         hindsight,
-    ];
+        ping: first_ping.max(ping),
+    };
     (
-        if is_late { Ending::LateReturn } else { ending },
+        if is_late {
+            PauseOutcome::LateReturn
+        } else {
+            outcome
+        },
         costs,
-        first_ping.max(ping),
     )
 }

@@ -1,13 +1,16 @@
 //! A turn of several tool calls, which a test lets through one at a time.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::{Gate, ModelRequest, Reply};
 
-/// The model's replies for one turn: a reply for each tool call, and then [`ScriptedTurn::FINAL_REPLY`].
+/// The model's replies for one turn: a reply for each tool call, and then
+/// [`ScriptedTurn::FINAL_REPLY`].
 ///
-/// Each reply is held until the test releases it. Whatever the agent does between the release of one reply and its
-/// request for the next therefore belongs to that one call.
+/// Each reply is held until the test releases it. Whatever the agent does between the release of
+/// one reply and its request for the next therefore belongs to that one call.
 #[derive(Clone)]
 pub struct ScriptedTurn {
     prompt: String,
@@ -42,22 +45,23 @@ impl ScriptedTurn {
         }
     }
 
-    /// Whether the agent has asked for the reply with this index, and so has finished every call before it.
+    /// Whether the agent has requested the reply with this index, and so has finished every call
+    /// before that reply.
     pub fn has_reached(&self, index: usize) -> bool {
         self.results
             .lock()
-            .unwrap()
             .as_ref()
             .is_some_and(|results| results.len() >= index)
     }
 
+    /// Lets the model finish the reply with this index.
     pub fn release(&self, index: usize) {
         self.replies[index].0.open();
     }
 
-    /// What the model was told about each finished call, as JSON.
+    /// Returns what the model was told about each finished call, as JSON.
     pub fn results(&self) -> Vec<String> {
-        self.results.lock().unwrap().clone().unwrap_or_default()
+        self.results.lock().clone().unwrap_or_default()
     }
 
     /// Returns `None` for a request outside the turn, such as a terminal UI's request for a title.
@@ -68,7 +72,7 @@ impl ScriptedTurn {
         let results = request.tool_results();
         let (_, reply) = self.replies.get(results.len())?;
         if !self.has_reached(results.len()) {
-            *self.results.lock().unwrap() = Some(results);
+            *self.results.lock() = Some(results);
         }
         Some(reply.clone())
     }
