@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use jiff::Timestamp;
 use smoor_engine::demo;
-use smoor_system::own::become_process;
+use smoor_system::current_process::exec;
 
 const PREFIX: &str = "smoor-demo-";
 
@@ -29,7 +29,7 @@ pub(crate) fn enter() -> io::Error {
             .arg(&home);
         Ok(smoor)
     };
-    prepare().map_or_else(|error| error, become_process)
+    prepare().map_or_else(|error| error, exec)
 }
 
 pub(crate) fn leave(home: &Path) {

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use smoor_system::helper::{self, Streams};
-use smoor_system::own::become_process;
+use smoor_system::current_process::exec;
+use smoor_system::subprocess::{self, Streams};
 
 const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
 /// Names the file that the shell writes its variables to.
@@ -49,7 +49,7 @@ pub(crate) fn take_environment() {
             .env(TAKEN, "1");
         smoor
     });
-    let error = again.map_or_else(|error| error, become_process);
+    let error = again.map_or_else(|error| error, exec);
     tracing::warn!(%error, "Smoor goes on without the login shell's environment");
 }
 
@@ -64,7 +64,7 @@ fn of_the_login_shell() -> io::Result<BTreeMap<String, String>> {
     command
         .args(["-l", "-i", "-c", &format!("env -0 >\"${OUTPUT}\"")])
         .env(OUTPUT, &file);
-    helper::run(&mut command, TIME_LIMIT, Streams::Null)?;
+    subprocess::run(&mut command, TIME_LIMIT, Streams::Null)?;
     let listed = String::from_utf8_lossy(&fs::read(file)?).into_owned();
     let pairs = listed
         .split_inclusive('\0')

@@ -26,8 +26,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use smoor_api::Paths;
-use smoor_core::usage::Key;
-use smoor_system::own::Termination;
+use smoor_core::usage::ResponseKey;
+use smoor_system::current_process::TerminationSignals;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 use tauri_plugin_window_state::StateFlags;
 
@@ -78,7 +78,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     // One app for each data folder.
     let name = format!(
         "app.smoor.desktop.d{:x}",
-        Key::of(paths.data.as_os_str().as_encoded_bytes()).0
+        ResponseKey::of(paths.data.as_os_str().as_encoded_bytes()).0
     );
     let raise = |app: &AppHandle, arguments: Vec<String>, _| {
         if !arguments.iter().any(|argument| argument == "--tray") {
@@ -141,7 +141,7 @@ fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
         window::open(&app, blank.then_some(&Page::Blank))?;
     }
     async_runtime::spawn(tray::stay_reachable(app.clone()));
-    let mut termination = async_runtime::block_on(async { Termination::catch() });
+    let mut termination = async_runtime::block_on(async { TerminationSignals::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
         // The agents are stopped first, in case the main thread is waiting for a frozen display.

@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::Session;
 use smoor_core::agent::Prompt;
-use smoor_core::checkup::{Check, Level};
+use smoor_core::checkup::{Check, CheckLevel};
 use smoor_testkit::{McpServer, Reply};
 
 use crate::notices::{hook, notices};
@@ -210,7 +210,7 @@ async fn a_settings_file_that_would_be_skipped_stops_the_start_and_is_named_with
         serde_json::from_str(&rig.run(&["doctor", "--json"]).await.stdout).unwrap();
     let problem = checks
         .iter()
-        .find(|check| check.level == Level::Problem)
+        .find(|check| check.level == CheckLevel::Problem)
         .unwrap();
     assert_says(&problem.message, &[user, "model is 5"]);
 

@@ -9,7 +9,7 @@ use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
 use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
 use smoor_store::Store;
-use smoor_system::processes::{self, Ending, Process};
+use smoor_system::processes::{self, Process, StopSignal};
 use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, look_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
@@ -494,9 +494,9 @@ async fn a_session_in_a_container_is_open_elsewhere_until_the_container_is_kille
         assert_says(&rig.run(&["focus", id]).await.stdout, &["in a container"]);
 
         let agent = processes::open(&processes::find(session.pid.unwrap()).unwrap()).unwrap();
-        assert!(processes::end_within(
+        assert!(processes::signal_and_wait(
             Duration::from_mins(1),
-            Ending::Force,
+            StopSignal::Kill,
             &[agent]
         ));
         let closed = rig

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::Request;
-use smoor_core::usage::{Counts, Extent, Key, Speed, UsageRecord};
-use smoor_core::warm::{Booking, BookingKind};
+use smoor_core::usage::{Completeness, ResponseKey, Speed, UsageCounts, UsageRecord};
+use smoor_core::warm::{PingRecord, PingRecordKind};
 use smoor_store::Store;
 use smoor_testkit::{Rollout, Transcript};
 use walkdir::WalkDir;
@@ -277,17 +277,17 @@ async fn store_a_little(version: &Path) -> [String; 4] {
         .unwrap();
     let (at, counts) = (
         "2026-03-01T13:00:00Z".parse::<Timestamp>().unwrap().into(),
-        Counts {
+        UsageCounts {
             input: 400,
             output: 100,
-            ..Counts::default()
+            ..UsageCounts::default()
         },
     );
     let request = UsageRecord {
-        key: Key::of("ping"),
+        key: ResponseKey::of("ping"),
         at,
         counts,
-        extent: Extent::Whole,
+        completeness: Completeness::Complete,
         speed: Speed::default(),
         is_regional: false,
     };
@@ -297,11 +297,11 @@ async fn store_a_little(version: &Path) -> [String; 4] {
         "claude-opus-5-6".into(),
     );
     store
-        .book(&Booking {
+        .save_ping(&PingRecord {
             session,
             agent,
             model,
-            kind: BookingKind::Hit,
+            kind: PingRecordKind::Hit,
             request,
         })
         .await

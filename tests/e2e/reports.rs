@@ -7,7 +7,7 @@ use std::process::Stdio;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Hit, Mirror, SpendRow, Synced};
-use smoor_core::checkup::{Check, Level};
+use smoor_core::checkup::{Check, CheckLevel};
 use smoor_testkit::{Reply, Rollout, Running, Transcript};
 
 use crate::rig::{Rig, assert_says};
@@ -222,7 +222,7 @@ async fn doctor_reports_on_the_real_agents_and_a_price_of_the_users_settles_its_
     let checks: Vec<Check> = rig.json(0, &["doctor"]).await;
     let troubles: Vec<_> = checks
         .iter()
-        .filter(|check| check.level != Level::Fine)
+        .filter(|check| check.level != CheckLevel::Fine)
         .map(|check| &check.topic)
         .collect();
     assert_eq!(troubles, ["Codex's sign-in"]);

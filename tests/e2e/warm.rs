@@ -7,7 +7,7 @@ use pretty_assertions::assert_eq;
 use smoor_api::{Session, SpendRow};
 use smoor_core::Tokens;
 use smoor_core::conversation::Entry;
-use smoor_core::warm::{End, PING_TEXT};
+use smoor_core::warm::{PING_TEXT, WarmEnd};
 use smoor_testkit::{ModelRequest, Reply, Running, look_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
@@ -185,7 +185,7 @@ async fn pings_by_hand_stop_at_the_bound_and_neither_toggling_nor_a_restart_buys
         }
         assert_eq!(
             (session.warm.last_end, warm.booked().await),
-            (Some(End::Bound), warm.charged())
+            (Some(WarmEnd::Bound), warm.charged())
         );
         assert!(session.warm.pings > 3 && Some(session.warm.cost_usd) <= session.warm.rebuild_usd);
 
@@ -215,7 +215,7 @@ async fn a_woken_session_can_be_kept_warm_until_its_effort_changes() {
         let (rig, id) = (&warm.rig, warm.id.as_str());
         assert_eq!(
             rig.session(&["park", id]).await.warm.last_end,
-            Some(End::Parked)
+            Some(WarmEnd::Parked)
         );
         rig.session(&["restore", id]).await;
         rig.session(&["warm", id, "2h"]).await;
@@ -223,14 +223,14 @@ async fn a_woken_session_can_be_kept_warm_until_its_effort_changes() {
         let session = rig.session(&["set", id, "--effort", "xhigh"]).await;
         assert_eq!(
             (session.warm.last_end, session.warm.expires_at),
-            (Some(End::Changed), None)
+            (Some(WarmEnd::Changed), None)
         );
 
         assert!(rig.send(id, "two").await.warm.active);
         let session = rig.send(id, "/compact").await;
         assert_eq!(
             (session.warm.active, session.warm.last_end),
-            (false, Some(End::Compacted)),
+            (false, Some(WarmEnd::Compacted)),
             "{agent}"
         );
     }
@@ -241,7 +241,7 @@ async fn a_miss_a_reply_with_no_usage_and_a_long_sleep_end_the_period() {
     for agent in AGENTS {
         let mut warm = Warm::on(agent).await;
         warm.rig.model.start_caching();
-        assert_eq!(warm.ping_now().await.warm.last_end, Some(End::Missed));
+        assert_eq!(warm.ping_now().await.warm.last_end, Some(WarmEnd::Missed));
         assert_eq!(warm.booked().await, warm.charged());
 
         warm.rig.send(&warm.id, "two").await;
@@ -253,13 +253,13 @@ async fn a_miss_a_reply_with_no_usage_and_a_long_sleep_end_the_period() {
                 session.warm.pings,
                 session.lower_bound
             ),
-            (Some(End::Unaccounted), 2, true)
+            (Some(WarmEnd::Unaccounted), 2, true)
         );
 
         warm.rig.send(&warm.id, "three").await;
         warm.pass(10, 3_600).await;
         warm.rig
-            .becomes(&warm.id, |it| it.warm.last_end == Some(End::Expired))
+            .becomes(&warm.id, |it| it.warm.last_end == Some(WarmEnd::Expired))
             .await;
         assert_eq!(warm.pings().len(), 2);
     }
@@ -351,7 +351,7 @@ async fn claude_code_is_pinged_for_an_hours_lifetime_and_while_it_asks_and_one_s
     assert_eq!(warm.rig.run(&["pause-warm", "on"]).await.code, 0);
     assert_eq!(
         warm.rig.show(&warm.id).await.warm.last_end,
-        Some(End::Paused)
+        Some(WarmEnd::Paused)
     );
     assert_says(
         &std::fs::read_to_string(warm.rig.home.path(".config/smoor/config.toml")).unwrap(),

@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use smoor_api::{ApiError, Failure, Focus, Request, RestoreRequest, Terminal};
-use smoor_system::helper::{self, Streams};
+use smoor_system::subprocess::{self, Streams};
 use tauri::{State, async_runtime};
 
 use crate::link::Link;
@@ -77,7 +77,7 @@ pub(crate) async fn attach(link: State<'_, Link>, id: String) -> Result<(), ApiE
 async fn launch(mut opening: Command) -> Result<(), ApiError> {
     let name = opening.get_program().display().to_string();
     let launch = async_runtime::spawn_blocking(move || {
-        helper::run(&mut opening, LAUNCH_TIME_LIMIT, Streams::Null)
+        subprocess::run(&mut opening, LAUNCH_TIME_LIMIT, Streams::Null)
     });
     let outcome = launch.await.map_err(no_terminal)?;
     match outcome

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
-use smoor_core::warm::Mode;
+use smoor_core::warm::WarmMode;
 use smoor_testkit::Transcript;
 
 use super::{ENTER, card, open};
@@ -64,7 +64,7 @@ async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     assert_says(&window.shows(".tile", "3 rebuilds").await, &["$1.44"]);
     window.click(".tile button", "Turn on").await;
     window.shows(".tile", "In use").await;
-    assert_eq!(rig.status().await.keep_warm.mode, Mode::Hours(1));
+    assert_eq!(rig.status().await.keep_warm.mode, WarmMode::Hours(1));
     window.click("input[name=paused]", "").await;
     window.shows("header", "Keep-warm is paused").await;
 }

@@ -88,7 +88,7 @@ impl Elicitation {
         if self.fields.is_empty() {
             return Prompt::permission(id, &title("for your confirmation"), self.message.clone());
         }
-        let form = Prompt::asking(id, self.fields.iter().map(Field::question).collect());
+        let form = Prompt::questions(id, self.fields.iter().map(Field::question).collect());
         Prompt {
             title: title("for input"),
             reason: Some(self.message.clone()),

@@ -28,9 +28,9 @@ use smoor_core::agent::{AgentCommand, AgentEvent, AgentInfo, Launch};
 use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{ContextUse, Entry};
-use smoor_core::session::{Finding, Holder};
-use smoor_core::usage::Usage;
-use smoor_core::{Damage, Refusal, SessionId, Whole};
+use smoor_core::session::{FactsUpdate, Holder};
+use smoor_core::usage::UsageBatch;
+use smoor_core::{Damage, Refusal, SessionId, Verified};
 
 pub use self::claude::Claude;
 pub use self::codex::Codex;
@@ -228,8 +228,8 @@ pub struct Digest {
     /// The session that the file belongs to.
     pub session: Option<SessionId>,
     /// As of the whole file so far, and not only the part just read.
-    pub findings: Vec<(SessionId, Finding)>,
-    pub usage: Usage,
+    pub findings: Vec<(SessionId, FactsUpdate)>,
+    pub usage: UsageBatch,
     /// There was a record in the part just read.
     pub made_sense: bool,
     /// It passed over a line that may have had a cost: one that is torn, or longer than [`MAX_LINE_BYTES`].
@@ -275,7 +275,7 @@ struct Timer {
 
 #[derive(Debug, PartialEq)]
 pub enum Proof {
-    Whole(Whole, Needs),
+    Whole(Verified, Needs),
     Empty,
     Damaged(Damage),
 }

@@ -9,7 +9,7 @@ use smoor_core::Refusal;
 use smoor_core::agent::{AgentEvent, AgentInfo};
 use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
-use smoor_system::helper::{self, Dialogue, Next, Streams};
+use smoor_system::subprocess::{self, Dialogue, DialogueAction, Streams};
 
 use crate::{Agent, Agents, Codec, Translation};
 
@@ -106,7 +106,7 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
         codec,
         answer: None,
     };
-    let outcome = helper::run(
+    let outcome = subprocess::run(
         command.current_dir(&folder),
         ANSWER_LIMIT,
         Streams::Dialogue(&mut query),
@@ -124,7 +124,7 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
 /// Returns whether the command succeeded, and its standard output. Its standard error can name a key,
 /// and is dropped.
 pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
-    let output = helper::run(command, ANSWER_LIMIT, Streams::Captured)?;
+    let output = subprocess::run(command, ANSWER_LIMIT, Streams::Captured)?;
     Ok((
         output.status.success(),
         String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -138,31 +138,31 @@ struct CatalogQuery<C> {
 }
 
 impl<C> CatalogQuery<C> {
-    fn respond(&mut self, translation: Translation) -> Next {
+    fn respond(&mut self, translation: Translation) -> DialogueAction {
         self.answer = translation
             .events
             .into_iter()
             .find_map(|event| match event {
-                AgentEvent::Offers(catalog) => Some(Ok(catalog)),
+                AgentEvent::Catalog(catalog) => Some(Ok(catalog)),
                 AgentEvent::Unusable(refusal) => Some(Err(refusal)),
                 _ => None,
             });
         if self.answer.is_some() {
-            Next::Finish
+            DialogueAction::Finish
         } else {
-            Next::Write(translation.lines)
+            DialogueAction::Write(translation.lines)
         }
     }
 }
 
 impl<C: Codec> Dialogue for CatalogQuery<C> {
-    fn on_start(&mut self, pid: u32) -> Next {
+    fn on_start(&mut self, pid: u32) -> DialogueAction {
         let mut translation = Translation::default();
         self.codec.open(pid, &mut translation);
         self.respond(translation)
     }
 
-    fn on_line(&mut self, line: &[u8]) -> Next {
+    fn on_line(&mut self, line: &[u8]) -> DialogueAction {
         let mut translation = Translation::default();
         self.codec.decode(line, &mut translation);
         self.respond(translation)

@@ -8,7 +8,7 @@ use std::{env, iter};
 
 use smoor_core::agent::AgentInfo;
 use smoor_core::catalog::Payer;
-use smoor_core::warm::Terms;
+use smoor_core::warm::BillingTerms;
 use smoor_core::{AgentId, Prices, Refusal};
 
 use crate::{Agent, Claude, Codex, claude, codex};
@@ -192,8 +192,8 @@ impl Agents {
         infos
     }
 
-    pub fn terms(&self, prices: Prices) -> Terms {
-        Terms::new(
+    pub fn terms(&self, prices: Prices) -> BillingTerms {
+        BillingTerms::new(
             prices,
             self.infos()
                 .into_iter()

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Codex, Part, Proof, Renaming, Wanted};
-use smoor_core::{Loss, Whole};
+use smoor_core::{ResumeLoss, Verified};
 use smoor_testkit::Rollout;
 
 /// The lines are the header, the turn's context, and then four for each turn.
@@ -55,7 +55,7 @@ fn replace(line: &mut Vec<u8>, old: &str, new: &[u8]) {
 #[track_caller]
 fn assert_whole(proof: Proof, turns: u32, noted: &[&str]) {
     let Proof::Whole(
-        Whole {
+        Verified {
             turns: actual,
             notes,
             ..
@@ -76,7 +76,7 @@ fn assert_whole(proof: Proof, turns: u32, noted: &[&str]) {
 }
 
 #[track_caller]
-fn assert_damaged(proof: Proof, line: u64, what: &str) -> Loss {
+fn assert_damaged(proof: Proof, line: u64, what: &str) -> ResumeLoss {
     match proof {
         Proof::Damaged(damage) if damage.line == line && damage.what.contains(what) => damage.loss,
         other => panic!("{other:?}"),
@@ -92,7 +92,7 @@ fn the_first_line_is_a_complete_header_of_this_thread() {
             1,
             "not begin with a header"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
     assert_damaged(
         edited(&rollout, |lines| {
@@ -170,7 +170,7 @@ fn a_lost_prompt_is_counted_by_the_event_that_showed_it() {
         3,
         "1 record is missing",
     );
-    assert_eq!(loss, Loss::Silent { lost: 1, turns: 2 });
+    assert_eq!(loss, ResumeLoss::Silent { lost: 1, turns: 2 });
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn a_file_without_numbers_is_valid_utf8_throughout() {
             7,
             "UTF-8"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
 }
 
@@ -284,7 +284,7 @@ fn a_base_reaches_the_cut_off_and_passes_the_same_rules() {
             9,
             "not reach"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
     assert_damaged(
         with_base(&text.replace("\"one\"", "\"one ")),
@@ -544,7 +544,7 @@ fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
             .digest("new.jsonl".as_ref(), &mut &copy[..], None)
             .unwrap()
             .usage
-            .runs,
+            .groups,
         []
     );
 
@@ -554,7 +554,7 @@ fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
             input: &mut &copy[..],
         }])
         .unwrap();
-    let Proof::Whole(Whole { notes, .. }, _) = proof else {
+    let Proof::Whole(Verified { notes, .. }, _) = proof else {
         panic!("{proof:?}")
     };
     assert!(

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use smoor_core::budget::Level;
-use smoor_core::conversation::{headline, is_instruction};
+use smoor_core::budget::BudgetLevel;
+use smoor_core::conversation::{headline, is_control_character};
 use smoor_core::session::Attention;
 use smoor_core::{AgentId, SessionId};
 use ts_rs::TS;
@@ -105,7 +105,7 @@ fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
         > before
             .day_budget
             .as_ref()
-            .map_or(Level::Within, |budget| budget.level);
+            .map_or(BudgetLevel::Within, |budget| budget.level);
     (has_risen && !before.scanning).then(|| Alert {
         session: None,
         title: "Today's budget".to_owned(),
@@ -154,5 +154,5 @@ fn about(session: &Session, body: String) -> Alert {
 
 /// For a menu or a notification.
 pub fn as_label(text: &str) -> String {
-    text.replace(is_instruction, " ")
+    text.replace(is_control_character, " ")
 }

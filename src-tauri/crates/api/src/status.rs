@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
-use smoor_core::warm::Policy;
+use smoor_core::warm::WarmPolicy;
 use ts_rs::TS;
 
 use crate::{BudgetUse, Notifications};
@@ -22,7 +22,7 @@ pub struct Status {
     #[serde(default)]
     pub day_budget: Option<BudgetUse>,
     #[serde(default)]
-    pub keep_warm: Policy,
+    pub keep_warm: WarmPolicy,
     #[serde(default)]
     pub notifications: Notifications,
     /// It goes up whenever `config.toml` is read again.

@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
-use smoor_core::budget::{Gauge, Level};
-use smoor_core::warm::{self, End, Mode};
+use smoor_core::budget::{BudgetLevel, Gauge};
+use smoor_core::warm::{self, WarmEnd, WarmMode};
 use ts_rs::TS;
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Warm {
-    pub mode: Mode,
+    pub mode: WarmMode,
     /// It was set for this session, and does not follow the settings.
     pub is_own_mode: bool,
     /// A period is under way.
@@ -28,7 +28,7 @@ pub struct Warm {
     /// When the cache will end, after the last ping that this period allows.
     #[ts(type = "string | null")]
     pub until: Option<Timestamp>,
-    pub last_end: Option<End>,
+    pub last_end: Option<WarmEnd>,
     /// The same in words, as a clause.
     pub last_end_reason: Option<String>,
 }
@@ -36,7 +36,7 @@ pub struct Warm {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct BudgetUse {
     pub usd: f64,
-    pub level: Level,
+    pub level: BudgetLevel,
     pub message: String,
 }
 
@@ -64,7 +64,7 @@ pub struct Advice {
 /// One choice of settings, against having had no pings and the lifetimes that there were.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 pub struct Trial {
-    pub mode: Mode,
+    pub mode: WarmMode,
     pub one_hour: bool,
     pub pings: u64,
     pub ping_usd: f64,
@@ -93,7 +93,7 @@ impl From<&board::Session> for Warm {
             saved_usd: total.saved.usd(),
             expires_at,
             lifetime_seconds: cache.map(|cache| cache.lifetime.as_secs()),
-            rebuild_usd: cache.and_then(|cache| Some(cache.rewrite()?.usd())),
+            rebuild_usd: cache.and_then(|cache| Some(cache.rewrite_cost()?.usd())),
             next_ping_at: forecast.map(|forecast| forecast.next_ping),
             until: forecast.map(|forecast| forecast.until),
             last_end: scheduler.last_end(),
@@ -112,9 +112,9 @@ impl From<Gauge> for BudgetUse {
     }
 }
 
-impl From<warm::Trial> for Trial {
-    fn from(trial: warm::Trial) -> Self {
-        let warm::Trial {
+impl From<warm::PolicyEstimate> for Trial {
+    fn from(trial: warm::PolicyEstimate) -> Self {
+        let warm::PolicyEstimate {
             mode,
             one_hour,
             pings,

@@ -24,7 +24,7 @@ use smoor_core::session::TurnOutcome;
 use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Clock, Engine, Reply, claim};
-use smoor_system::own::{Termination, become_process};
+use smoor_system::current_process::{TerminationSignals, exec};
 
 use crate::arguments::{Arguments, Command, Decision, Format};
 use crate::output::{FAILED, Output, REFUSED, note};
@@ -382,7 +382,7 @@ async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiErr
         }
         .into());
     };
-    let mut termination = Termination::catch();
+    let mut termination = TerminationSignals::catch();
     let clock = Clock::system();
     let engine = Engine::serve(paths, lock, clock.clone()).await?;
     if clock_from_stdin {
@@ -434,7 +434,7 @@ async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiE
         .notes
         .iter()
         .for_each(|text| note(&format!("Note: {text}")));
-    let error = become_process(terminal.command());
+    let error = exec(terminal.command());
     Err(Refusal::AgentRefused {
         cause: format!("it could not be started ({error})"),
     }

@@ -31,8 +31,7 @@ pub struct Budgets {
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS,
 )]
 #[serde(rename_all = "snake_case")]
-#[ts(rename = "BudgetLevel")]
-pub enum Level {
+pub enum BudgetLevel {
     #[default]
     Within,
     Near,
@@ -40,7 +39,7 @@ pub enum Level {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum BudgetScope {
     Session,
     Day,
 }
@@ -48,14 +47,14 @@ pub enum Scope {
 /// A budget, and how much of it is gone.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Gauge {
-    pub scope: Scope,
+    pub scope: BudgetScope,
     pub limit: Money,
     pub spent: Money,
 }
 
 /// Why Smoor cannot tell whether a budget holds.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-pub enum Uncertainty {
+pub enum BudgetUncertainty {
     #[error("a mistake in config.toml may hide one. Correct the file")]
     Settings,
     #[error("new spend cannot be stored. Check that Smoor's data folder has room and is writable")]
@@ -63,7 +62,7 @@ pub enum Uncertainty {
 }
 
 impl Budget {
-    pub fn gauge(self, scope: Scope, spent: Money) -> Option<Gauge> {
+    pub fn gauge(self, scope: BudgetScope, spent: Money) -> Option<Gauge> {
         match self {
             Self::Off => None,
             Self::Of(limit) => Some(Gauge {
@@ -105,24 +104,24 @@ impl fmt::Display for Budget {
 }
 
 impl Gauge {
-    pub fn level(&self) -> Level {
+    pub fn level(&self) -> BudgetLevel {
         match self.spent.0 {
-            spent if spent >= self.limit.0 => Level::Over,
-            spent if spent * 100 >= self.limit.0 * WARNING_PERCENT => Level::Near,
-            _ => Level::Within,
+            spent if spent >= self.limit.0 => BudgetLevel::Over,
+            spent if spent * 100 >= self.limit.0 * WARNING_PERCENT => BudgetLevel::Near,
+            _ => BudgetLevel::Within,
         }
     }
 
     pub(crate) fn has_room_for(&self, more: Money) -> bool {
-        self.level() < Level::Over && self.spent.0 + more.0 <= self.limit.0
+        self.level() < BudgetLevel::Over && self.spent.0 + more.0 <= self.limit.0
     }
 }
 
 impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (who, how) = match self.scope {
-            Scope::Session => ("This session has", "in the window or with smoorctl budget"),
-            Scope::Day => (
+            BudgetScope::Session => ("This session has", "in the window or with smoorctl budget"),
+            BudgetScope::Day => (
                 "Today's sessions have",
                 "in the settings, as budget.day_usd",
             ),
@@ -133,7 +132,7 @@ impl fmt::Display for Gauge {
             self.spent.usd(),
             self.limit.usd()
         )?;
-        if self.level() == Level::Over {
+        if self.level() == BudgetLevel::Over {
             write!(f, " Raise it {how}.")
         } else {
             Ok(())

@@ -13,7 +13,7 @@ use crate::{AgentId, Refusal};
 pub struct Catalog {
     /// The first is the default.
     pub models: Vec<Model>,
-    pub commands: Vec<Command>,
+    pub commands: Vec<SlashCommand>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -28,7 +28,7 @@ pub struct Model {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct Command {
+pub struct SlashCommand {
     /// As it is typed, with its `/`.
     pub name: String,
     pub aliases: Vec<String>,
@@ -84,7 +84,7 @@ impl Catalog {
 
     /// Checks a choice for a session that uses `model`. An agent tries a name that it does not know on
     /// the API, at a cost, or fails at the next turn.
-    pub fn offers(
+    pub fn validate(
         &self,
         choice: &Choice,
         model: Option<&str>,

@@ -6,14 +6,14 @@ use ts_rs::TS;
 #[ts(export)]
 pub struct Check {
     pub topic: String,
-    pub level: Level,
+    pub level: CheckLevel,
     /// Unless all is fine, it ends with the next step.
     pub message: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum CheckLevel {
     Fine,
     Warning,
     Problem,
@@ -23,21 +23,21 @@ impl Check {
     pub fn fine(topic: &str, message: impl ToString) -> Self {
         Self {
             topic: topic.to_owned(),
-            level: Level::Fine,
+            level: CheckLevel::Fine,
             message: message.to_string(),
         }
     }
 
     pub fn warning(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Warning,
+            level: CheckLevel::Warning,
             ..Self::fine(topic, message)
         }
     }
 
     pub fn problem(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Problem,
+            level: CheckLevel::Problem,
             ..Self::fine(topic, message)
         }
     }

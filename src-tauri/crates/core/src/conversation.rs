@@ -143,7 +143,7 @@ impl Entry {
     }
 
     /// With every text within [`VIEW_CHARACTERS`].
-    pub fn cut(mut self) -> Self {
+    pub fn truncated(mut self) -> Self {
         let (input, changes) = match &mut self.detail {
             Some(Detail::Call(call)) => (Some(&mut call.input), &mut call.changes[..]),
             Some(Detail::Outcome(outcome)) => (None, &mut outcome.changes[..]),
@@ -226,7 +226,7 @@ pub fn turns(count: u32) -> String {
 }
 
 /// A terminal, a menu or a notification would obey it, and not show it.
-pub fn is_instruction(character: char) -> bool {
+pub fn is_control_character(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -24,9 +24,9 @@ mod verdict;
 pub mod warm;
 
 pub use ids::{AgentId, SessionId};
-pub use ledger::{Ledger, Line};
+pub use ledger::{Ledger, SpendLine};
 pub use message::Message;
-pub use prices::{OwnPrice, Prices, Rate, Rates};
-pub use refusal::{Damage, Loss, Offers, Refusal, RefusalCode, Remedy, Shortfall};
+pub use prices::{CustomPrice, Prices, Rate, Rates};
+pub use refusal::{Damage, Discrepancy, RecoveryOptions, Refusal, RefusalCode, Remedy, ResumeLoss};
 pub use spend::{Money, Spend, Tokens, Total};
-pub use verdict::{Fingerprint, Verdict, Whole};
+pub use verdict::{Fingerprint, Verdict, Verified};

@@ -18,7 +18,7 @@ impl Message {
     pub const IMAGE_LABEL: &str = "Attached image";
 
     /// The message's text, or a label if it has only images.
-    pub fn in_words(&self) -> String {
+    pub fn display_text(&self) -> String {
         if self.text.trim().is_empty() {
             Self::IMAGE_LABEL.to_owned()
         } else {

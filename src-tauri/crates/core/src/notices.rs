@@ -52,7 +52,7 @@ impl Notice {
     }
 
     /// A warning that is repeated for as long as its cause lasts. Once dismissed, it stays away.
-    pub fn standing(text: impl Into<String>) -> Self {
+    pub fn persistent(text: impl Into<String>) -> Self {
         Self {
             is_standing: true,
             ..Self::warning(text)

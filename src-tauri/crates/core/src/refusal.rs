@@ -6,7 +6,7 @@ use strum::EnumDiscriminants;
 use ts_rs::TS;
 
 use crate::SessionId;
-use crate::budget::{Gauge, Uncertainty};
+use crate::budget::{BudgetUncertainty, Gauge};
 use crate::conversation::turns;
 
 /// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
@@ -21,25 +21,28 @@ use crate::conversation::turns;
 pub enum Refusal {
     #[error("Its transcript is no longer in {}, and {vault}. Put the file back from a backup, then try again.", searched.display())]
     Missing { searched: PathBuf, vault: String },
-    #[error("Its transcript holds no conversation. {}\n{}", offers.advice("start a new session"), path.display())]
-    Empty { path: PathBuf, offers: Offers },
-    #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.{}", path.display(), offers.spare())]
+    #[error("Its transcript holds no conversation. {}\n{}", recovery.advice("start a new session"), path.display())]
+    Empty {
+        path: PathBuf,
+        recovery: RecoveryOptions,
+    },
+    #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.{}", path.display(), recovery.spare())]
     Unreadable {
         path: PathBuf,
         cause: String,
-        offers: Offers,
+        recovery: RecoveryOptions,
     },
-    #[error("{damage} {}\n{}", offers.advice("start a new session"), path.display())]
+    #[error("{damage} {}\n{}", recovery.advice("start a new session"), path.display())]
     Damaged {
         path: PathBuf,
         damage: Damage,
-        offers: Offers,
+        recovery: RecoveryOptions,
     },
-    #[error("{shortfall} {}\n{}", shortfall.advice(*offers), path.display())]
+    #[error("{shortfall} {}\n{}", discrepancy.advice(*recovery), path.display())]
     Truncated {
         path: PathBuf,
-        shortfall: Shortfall,
-        offers: Offers,
+        discrepancy: Discrepancy,
+        recovery: RecoveryOptions,
     },
     #[error(
         "Its transcript was edited before it was deleted, and the vault has only the text from before that edit. Restore from the vault only if that older text may be sent to the model.\n{}", path.display()
@@ -132,7 +135,7 @@ pub enum Refusal {
     OverBudget(Gauge),
 
     #[error("Smoor cannot tell whether a budget holds, because {0}.")]
-    BudgetUnknown(Uncertainty),
+    BudgetUnknown(BudgetUncertainty),
 
     #[error(
         "No budget can count {}, which this session has used and for which Smoor has no price. Add a price in the settings, or let this session go on uncounted.", models.join(", ")
@@ -251,7 +254,7 @@ pub enum Remedy {
 
 /// What Smoor has to offer for a transcript that is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Offers {
+pub struct RecoveryOptions {
     /// The turns in the vault's copy, if it has a whole one.
     pub vault: Option<u32>,
     pub repair: bool,
@@ -262,12 +265,12 @@ pub struct Offers {
 pub struct Damage {
     pub line: u64,
     pub what: String,
-    pub loss: Loss,
+    pub loss: ResumeLoss,
 }
 
 /// How a whole conversation compares with what Smoor has seen of it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Shortfall {
+pub struct Discrepancy {
     pub turns: u32,
     /// At the last proof. A scan may have seen more.
     pub turns_proved: Option<u32>,
@@ -278,7 +281,7 @@ pub struct Shortfall {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Loss {
+pub enum ResumeLoss {
     /// The agent would say nothing. It would not send the prompts of `lost` turns, and maybe more.
     Silent { lost: u32, turns: u32 },
     /// The agent would not open it.
@@ -294,7 +297,7 @@ impl Refusal {
     }
 
     /// As against one that is about the folder, the agent or the moment.
-    pub(crate) fn is_of_the_transcript(&self) -> bool {
+    pub(crate) fn is_about_transcript(&self) -> bool {
         use RefusalCode::{
             Damaged, Duplicate, Empty, Missing, OutdatedCopy, ReplyLost, Truncated, Unreadable,
         };
@@ -312,13 +315,13 @@ impl Refusal {
     }
 
     /// Only a refusal of the transcript itself takes any.
-    pub fn offering(mut self, new: Offers) -> Self {
+    pub fn with_recovery(mut self, new: RecoveryOptions) -> Self {
         match &mut self {
-            Self::Damaged { offers, .. } => *offers = new,
-            Self::Empty { offers, .. }
-            | Self::Unreadable { offers, .. }
-            | Self::Truncated { offers, .. } => {
-                offers.vault = new.vault;
+            Self::Damaged { recovery, .. } => *recovery = new,
+            Self::Empty { recovery, .. }
+            | Self::Unreadable { recovery, .. }
+            | Self::Truncated { recovery, .. } => {
+                recovery.vault = new.vault;
             }
             _ => {}
         }
@@ -343,21 +346,25 @@ impl Refusal {
             Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated {
-                shortfall, offers, ..
-            } if shortfall.is_edited => [Remedy::Accept]
+                discrepancy,
+                recovery,
+                ..
+            } if discrepancy.is_edited => [Remedy::Accept]
                 .into_iter()
-                .chain(offers.remedies())
+                .chain(recovery.remedies())
                 .collect(),
-            Self::Truncated { offers, .. } => offers.remedies().chain([Remedy::Accept]).collect(),
-            Self::Empty { offers, .. }
-            | Self::Unreadable { offers, .. }
-            | Self::Damaged { offers, .. } => offers.remedies().collect(),
+            Self::Truncated { recovery, .. } => {
+                recovery.remedies().chain([Remedy::Accept]).collect()
+            }
+            Self::Empty { recovery, .. }
+            | Self::Unreadable { recovery, .. }
+            | Self::Damaged { recovery, .. } => recovery.remedies().collect(),
             _ => Vec::new(),
         }
     }
 }
 
-impl Offers {
+impl RecoveryOptions {
     fn remedies(self) -> impl Iterator<Item = Remedy> {
         self.vault
             .map(|_| Remedy::FromVault)
@@ -387,10 +394,10 @@ impl Offers {
     }
 }
 
-impl Shortfall {
+impl Discrepancy {
     /// A cut can be deliberate too, so either advice says that the vault's copy brings the removed text back.
-    fn advice(self, offers: Offers) -> String {
-        match offers.vault.map(turns) {
+    fn advice(self, recovery: RecoveryOptions) -> String {
+        match recovery.vault.map(turns) {
             Some(turns) if self.is_edited => format!(
                 "Accept the edit to go on. The vault's older copy, with {turns}, has the text from before the edit, \
                  and taking it sends that text to the model."
@@ -398,12 +405,12 @@ impl Shortfall {
             Some(turns) => format!(
                 "Take the vault's copy, which is whole with {turns} and has the text that was cut, or accept what is left."
             ),
-            None => offers.advice("accept what is left"),
+            None => recovery.advice("accept what is left"),
         }
     }
 }
 
-impl fmt::Display for Shortfall {
+impl fmt::Display for Discrepancy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match (self.is_copy, self.is_edited) {
             (true, true) => {
@@ -427,13 +434,13 @@ impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Damaged at line {}: {}. ", self.line, self.what)?;
         match self.loss {
-            Loss::Silent { lost: 0, .. } => {
+            ResumeLoss::Silent { lost: 0, .. } => {
                 write!(f, "A resume would lose part of the conversation.")
             }
-            Loss::Silent { lost, turns: all } => {
+            ResumeLoss::Silent { lost, turns: all } => {
                 write!(f, "A resume would lose {lost} of {}.", turns(all))
             }
-            Loss::Total => write!(f, "The agent would not open it."),
+            ResumeLoss::Total => write!(f, "The agent would not open it."),
         }
     }
 }

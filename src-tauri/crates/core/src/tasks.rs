@@ -36,7 +36,7 @@ pub enum TaskStatus {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum TaskNews {
+pub enum TaskEvent {
     Started {
         command: String,
     },
@@ -50,9 +50,9 @@ pub enum TaskNews {
 
 /// Oldest first. What has ended stays in the list until its room is needed.
 #[derive(Debug, Default)]
-pub struct Tasks(Vec<Task>);
+pub struct TaskList(Vec<Task>);
 
-impl Tasks {
+impl TaskList {
     pub fn all(&self) -> &[Task] {
         &self.0
     }
@@ -79,12 +79,12 @@ impl Tasks {
     }
 
     /// A new task for which there is no room is not listed. It runs all the same.
-    pub fn learn(&mut self, id: String, news: TaskNews) {
+    pub fn apply(&mut self, id: String, news: TaskEvent) {
         let known = self.0.iter().position(|task| task.id == id);
-        let is_timer = matches!(news, TaskNews::Scheduled { .. });
+        let is_timer = matches!(news, TaskEvent::Scheduled { .. });
         match (news, known) {
             // A subagent can be given more work.
-            (TaskNews::Started { command } | TaskNews::Scheduled { what: command }, _)
+            (TaskEvent::Started { command } | TaskEvent::Scheduled { what: command }, _)
                 if !self.is_running(&id) =>
             {
                 self.0.retain(|task| task.id != id);
@@ -105,10 +105,10 @@ impl Tasks {
                     self.0.push(task);
                 }
             }
-            (TaskNews::Output(text), Some(index)) => {
-                self.0[index].output = end(&text, OUTPUT_BYTES)
+            (TaskEvent::Output(text), Some(index)) => {
+                self.0[index].output = tail(&text, OUTPUT_BYTES)
             }
-            (TaskNews::Ended(status), Some(index))
+            (TaskEvent::Ended(status), Some(index))
                 if self.0[index].status == TaskStatus::Running =>
             {
                 self.0[index].status = status
@@ -142,7 +142,7 @@ impl Tasks {
                 (MAX_BYTES - self.0.iter().map(Task::bare_bytes).sum::<usize>()) / self.0.len();
             self.0
                 .iter_mut()
-                .for_each(|task| task.output = end(&task.output, share));
+                .for_each(|task| task.output = tail(&task.output, share));
         }
     }
 }
@@ -165,7 +165,7 @@ fn beginning(text: &str) -> String {
 }
 
 /// At most the last `bytes` of a text.
-pub fn end(text: &str, bytes: usize) -> String {
+pub fn tail(text: &str, bytes: usize) -> String {
     match bytes.checked_sub(CUT.len()) {
         _ if text.len() <= bytes => text.to_owned(),
         Some(room) => format!(
@@ -184,23 +184,23 @@ mod tests {
         format!("exec-{number:036}")
     }
 
-    fn start(tasks: &mut Tasks, number: usize) {
-        tasks.learn(
+    fn start(tasks: &mut TaskList, number: usize) {
+        tasks.apply(
             id(number),
-            TaskNews::Started {
+            TaskEvent::Started {
                 command: "x".repeat(100_000),
             },
         );
-        tasks.learn(
+        tasks.apply(
             id(number),
-            TaskNews::Output("語".repeat(10_000) + "the end"),
+            TaskEvent::Output("語".repeat(10_000) + "the end"),
         );
         assert!(tasks.bytes() <= MAX_BYTES);
     }
 
     #[test]
     fn a_huge_command_keeps_its_beginning_and_huge_output_its_end() {
-        let mut tasks = Tasks::default();
+        let mut tasks = TaskList::default();
         start(&mut tasks, 0);
         let Task {
             command, output, ..
@@ -215,13 +215,13 @@ mod tests {
 
     #[test]
     fn at_the_bound_a_new_one_is_refused_until_another_has_ended() {
-        let mut tasks = Tasks::default();
+        let mut tasks = TaskList::default();
         (0..449).for_each(|number| start(&mut tasks, number));
         assert!(
             (0..448).all(|number| tasks.is_running(&id(number))) && !tasks.is_running(&id(448))
         );
 
-        tasks.learn(id(7), TaskNews::Ended(TaskStatus::Completed));
+        tasks.apply(id(7), TaskEvent::Ended(TaskStatus::Completed));
         start(&mut tasks, 448);
         assert_eq!(
             (
@@ -235,10 +235,10 @@ mod tests {
 
     #[test]
     fn only_as_many_ended_ones_go_as_make_room_and_output_keeps_what_is_left() {
-        let mut tasks = Tasks::default();
+        let mut tasks = TaskList::default();
         for number in 0..100 {
             start(&mut tasks, number);
-            tasks.learn(id(number), TaskNews::Ended(TaskStatus::Completed));
+            tasks.apply(id(number), TaskEvent::Ended(TaskStatus::Completed));
         }
         assert_eq!((tasks.all().len(), &tasks.all()[0].id), (56, &id(44)));
         (100..200).for_each(|number| start(&mut tasks, number));
@@ -247,19 +247,19 @@ mod tests {
 
     #[test]
     fn word_that_is_repeated_or_late_changes_nothing() {
-        let mut tasks = Tasks::default();
-        let started = TaskNews::Started {
+        let mut tasks = TaskList::default();
+        let started = TaskEvent::Started {
             command: "make".into(),
         };
-        let [failed, stopped] = [TaskStatus::Failed, TaskStatus::Stopped].map(TaskNews::Ended);
+        let [failed, stopped] = [TaskStatus::Failed, TaskStatus::Stopped].map(TaskEvent::Ended);
         for news in [
             started.clone(),
-            TaskNews::Output("error".into()),
+            TaskEvent::Output("error".into()),
             started,
             failed,
             stopped,
         ] {
-            tasks.learn(id(0), news);
+            tasks.apply(id(0), news);
         }
         assert_eq!(
             (&*tasks.all()[0].output, tasks.all()[0].status),
@@ -269,11 +269,11 @@ mod tests {
 
     #[test]
     fn the_bound_is_in_bytes_and_not_in_entries() {
-        let mut tasks = Tasks::default();
+        let mut tasks = TaskList::default();
         (0..2_000).for_each(|number| {
-            tasks.learn(
+            tasks.apply(
                 id(number),
-                TaskNews::Started {
+                TaskEvent::Started {
                     command: "sleep 9".into(),
                 },
             )

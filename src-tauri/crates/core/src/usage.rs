@@ -10,19 +10,19 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::{AgentId, SessionId, Tokens};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
+pub struct UsageBatch {
     pub agent: AgentId,
-    pub origin: Option<Origin>,
+    pub origin: Option<SessionOrigin>,
     /// The latest time in the file so far. Of two files that hold one response, the copy ends later.
-    pub ends_at: Moment,
-    pub runs: Vec<Run>,
+    pub ends_at: UnixMillis,
+    pub groups: Vec<UsageGroup>,
 }
 
 /// Where a session comes from, for agents whose sessions can replay another's counters.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct SessionOrigin {
     pub session: SessionId,
-    pub began: Moment,
+    pub began: UnixMillis,
     pub parent: Option<SessionId>,
     /// It works for its parent, whose cost includes its own. Otherwise it is a fork.
     pub is_subagent: bool,
@@ -30,20 +30,21 @@ pub struct Origin {
 
 /// Sightings that have all this in common.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct UsageGroup {
     pub session: SessionId,
     pub model: String,
-    pub standing: Standing,
-    pub sightings: Vec<UsageRecord>,
+    pub attribution: Attribution,
+    pub records: Vec<UsageRecord>,
 }
 
 /// One line about a response. The same response can be on many lines and in many files.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct UsageRecord {
-    pub key: Key,
-    pub at: Moment,
-    pub counts: Counts,
-    pub extent: Extent,
+    pub key: ResponseKey,
+    pub at: UnixMillis,
+    pub counts: UsageCounts,
+    #[serde(rename = "extent")]
+    pub completeness: Completeness,
     pub speed: Speed,
     /// It was kept within one region, at a premium.
     pub is_regional: bool,
@@ -53,14 +54,14 @@ pub struct UsageRecord {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize,
 )]
-pub struct Key(pub u64);
+pub struct ResponseKey(pub u64);
 
 /// Milliseconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Moment(i64);
+pub struct UnixMillis(i64);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
-pub struct Counts {
+pub struct UsageCounts {
     /// Neither read from the cache nor written to it.
     pub input: u32,
     pub output: u32,
@@ -73,9 +74,9 @@ pub struct Counts {
 
 /// How good a sighting's claim is that its session paid for the response. The least wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Standing {
+pub enum Attribution {
     /// It names the session that made the request.
-    NamesOrigin,
+    Explicit,
     Main,
     Side,
     Copy,
@@ -87,14 +88,16 @@ pub enum Standing {
 
 /// How much of a request a sighting records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Extent {
+pub enum Completeness {
     /// None, as it is counted elsewhere. It is kept so that a replay of it can be recognised.
-    Echo,
+    #[serde(rename = "Echo")]
+    CountedElsewhere,
     /// None, as it was cut off. It only shows that the cost is a lower bound.
     Lost,
     /// Its output may have gone on.
     Partial,
-    Whole,
+    #[serde(rename = "Whole")]
+    Complete,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
@@ -106,47 +109,53 @@ pub enum Speed {
     Ultrafast,
 }
 
-impl Usage {
+impl UsageBatch {
     pub fn new(agent: AgentId) -> Self {
         Self {
             agent,
             origin: None,
-            ends_at: Moment::UNKNOWN,
-            runs: Vec::new(),
+            ends_at: UnixMillis::UNKNOWN,
+            groups: Vec::new(),
         }
     }
 
-    pub fn push(&mut self, session: &str, model: &str, standing: Standing, sighting: UsageRecord) {
-        let continues = |run: &&mut Run| {
-            run.standing == standing && run.model == model && run.session.as_str() == session
+    pub fn push(
+        &mut self,
+        session: &str,
+        model: &str,
+        attribution: Attribution,
+        sighting: UsageRecord,
+    ) {
+        let continues = |run: &&mut UsageGroup| {
+            run.attribution == attribution && run.model == model && run.session.as_str() == session
         };
-        let Some(run) = self.runs.iter_mut().rfind(continues) else {
-            return self.runs.push(Run {
+        let Some(run) = self.groups.iter_mut().rfind(continues) else {
+            return self.groups.push(UsageGroup {
                 session: session.into(),
                 model: model.into(),
-                standing,
-                sightings: vec![sighting],
+                attribution,
+                records: vec![sighting],
             });
         };
         match run
-            .sightings
+            .records
             .last_mut()
-            .filter(|last| last.key == sighting.key && standing != Standing::Anonymous)
+            .filter(|last| last.key == sighting.key && attribution != Attribution::Anonymous)
         {
             Some(last) => *last = last.merged(&sighting),
-            None => run.sightings.push(sighting),
+            None => run.records.push(sighting),
         }
     }
 }
 
 impl UsageRecord {
     /// At the standard speed, in any region.
-    pub fn whole(key: Key, at: Moment, counts: Counts) -> Self {
+    pub fn complete(key: ResponseKey, at: UnixMillis, counts: UsageCounts) -> Self {
         Self {
             key,
             at,
             counts,
-            extent: Extent::Whole,
+            completeness: Completeness::Complete,
             speed: Speed::Standard,
             is_regional: false,
         }
@@ -158,7 +167,7 @@ impl UsageRecord {
         Self {
             key: self.key,
             at: self.at.min(other.at),
-            counts: Counts {
+            counts: UsageCounts {
                 input: a.input.max(b.input),
                 output: a.output.max(b.output),
                 cache_read: a.cache_read.max(b.cache_read),
@@ -166,14 +175,14 @@ impl UsageRecord {
                 cache_write_1h: a.cache_write_1h.max(b.cache_write_1h),
                 web_searches: a.web_searches.max(b.web_searches),
             },
-            extent: self.extent.max(other.extent),
+            completeness: self.completeness.max(other.completeness),
             speed: self.speed.max(other.speed),
             is_regional: self.is_regional || other.is_regional,
         }
     }
 }
 
-impl Key {
+impl ResponseKey {
     pub fn of(part: impl AsRef<[u8]>) -> Self {
         Self::default().and(part)
     }
@@ -183,7 +192,7 @@ impl Key {
     }
 }
 
-impl Moment {
+impl UnixMillis {
     /// Later than any other, so that a known time always wins as the earliest.
     pub const UNKNOWN: Self = Self(i64::MAX);
     pub(crate) const BEGINNING: Self = Self(i64::MIN);
@@ -193,19 +202,19 @@ impl Moment {
     }
 }
 
-impl From<Timestamp> for Moment {
+impl From<Timestamp> for UnixMillis {
     fn from(time: Timestamp) -> Self {
         Self(time.as_millisecond())
     }
 }
 
-impl From<Option<Timestamp>> for Moment {
+impl From<Option<Timestamp>> for UnixMillis {
     fn from(time: Option<Timestamp>) -> Self {
         time.map_or(Self::UNKNOWN, Self::from)
     }
 }
 
-impl Counts {
+impl UsageCounts {
     /// A cache write with no recorded lifetime counts as a five-minute one.
     pub fn tokens(&self) -> Tokens {
         Tokens {

@@ -6,7 +6,7 @@ use crate::{Refusal, RefusalCode, Remedy};
 
 /// A transcript that the agent would resume without losing anything.
 #[derive(Debug, Clone, PartialEq, Default)]
-pub struct Whole {
+pub struct Verified {
     pub turns: u32,
     /// Harmless oddities that the user may still want to know of.
     pub notes: Vec<String>,
@@ -39,10 +39,10 @@ pub struct Verdict {
     pub remedies: Vec<Remedy>,
 }
 
-impl From<&Result<Whole, Refusal>> for Verdict {
-    fn from(proof: &Result<Whole, Refusal>) -> Self {
+impl From<&Result<Verified, Refusal>> for Verdict {
+    fn from(proof: &Result<Verified, Refusal>) -> Self {
         match proof {
-            Ok(Whole {
+            Ok(Verified {
                 turns,
                 notes,
                 is_in_vault,

@@ -7,15 +7,21 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
-use smoor_core::usage::{Counts, Extent, Key, Moment, Origin, Standing, Usage, UsageRecord};
-use smoor_core::warm::{
-    Booking, BookingKind, Caching, Gap, Mode, PingTotal, Terms, Trial, advise, best, replay,
+use smoor_core::usage::{
+    Attribution, Completeness, ResponseKey, SessionOrigin, UnixMillis, UsageBatch, UsageCounts,
+    UsageRecord,
 };
-use smoor_core::{Ledger, Money, OwnPrice, Prices, Rate, Rates, SessionId, Spend, Tokens, Total};
+use smoor_core::warm::{
+    BillingTerms, Caching, PingRecord, PingRecordKind, PingTotal, PolicyEstimate, RequestGap,
+    WarmMode, advise, best, replay,
+};
+use smoor_core::{
+    CustomPrice, Ledger, Money, Prices, Rate, Rates, SessionId, Spend, Tokens, Total,
+};
 
 /// For a million tokens: $3 in, $15 out, $0.30 read, and $3.75 or $6 written.
 const MODEL: &str = "claude-sonnet-4-5";
-const NONE: Counts = Counts {
+const NONE: UsageCounts = UsageCounts {
     input: 0,
     output: 0,
     cache_read: 0,
@@ -23,11 +29,11 @@ const NONE: Counts = Counts {
     cache_write_1h: 0,
     web_searches: 0,
 };
-const WRITE: Counts = Counts {
+const WRITE: UsageCounts = UsageCounts {
     cache_write: 20_000,
     ..NONE
 };
-const READ: Counts = Counts {
+const READ: UsageCounts = UsageCounts {
     cache_read: 20_000,
     ..NONE
 };
@@ -40,33 +46,33 @@ fn microdollars(count: u128) -> Money {
     Money(count * 1_000_000)
 }
 
-fn request(at: i64, counts: Counts) -> UsageRecord {
-    UsageRecord::whole(Key(at.cast_unsigned()), minute(at).into(), counts)
+fn request(at: i64, counts: UsageCounts) -> UsageRecord {
+    UsageRecord::complete(ResponseKey(at.cast_unsigned()), minute(at).into(), counts)
 }
 
-fn usage(session: &str, standing: Standing, requests: &[UsageRecord]) -> Usage {
-    let mut usage = Usage::new("agent".into());
+fn usage(session: &str, standing: Attribution, requests: &[UsageRecord]) -> UsageBatch {
+    let mut usage = UsageBatch::new("agent".into());
     requests
         .iter()
         .for_each(|request| usage.push(session, MODEL, standing, *request));
     usage
 }
 
-fn child(session: &str, parent: Option<&str>, is_subagent: bool) -> Usage {
+fn child(session: &str, parent: Option<&str>, is_subagent: bool) -> UsageBatch {
     let (began, parent) = (minute(0).into(), parent.map(Into::into));
-    Usage {
-        origin: Some(Origin {
+    UsageBatch {
+        origin: Some(SessionOrigin {
             session: session.into(),
             began,
             parent,
             is_subagent,
         }),
-        ..Usage::new("agent".into())
+        ..UsageBatch::new("agent".into())
     }
 }
 
-fn ping(at: i64, kind: BookingKind, counts: Counts) -> Booking {
-    Booking {
+fn ping(at: i64, kind: PingRecordKind, counts: UsageCounts) -> PingRecord {
+    PingRecord {
         session: "s".into(),
         agent: "agent".into(),
         model: MODEL.into(),
@@ -82,14 +88,14 @@ fn ledger(requests: &[UsageRecord]) -> Ledger {
         ..Caching::default()
     };
     let mut ledger = Ledger::new(
-        Terms::new(Prices::default(), [("agent".into(), caching)].into()),
+        BillingTerms::new(Prices::default(), [("agent".into(), caching)].into()),
         0,
     );
-    ledger.add(&usage("s", Standing::Main, requests));
+    ledger.add(&usage("s", Attribution::Main, requests));
     ledger
 }
 
-fn gaps(ledger: &Ledger, now: i64) -> Vec<Gap> {
+fn gaps(ledger: &Ledger, now: i64) -> Vec<RequestGap> {
     ledger.gaps(minute(now), |_, _| true)
 }
 
@@ -99,7 +105,7 @@ fn total(ledger: &Ledger) -> Total {
 
 #[test]
 fn a_total_adds_up_every_bucket() {
-    let counts = Counts {
+    let counts = UsageCounts {
         input: 1,
         output: 2,
         cache_read: 3,
@@ -110,7 +116,7 @@ fn a_total_adds_up_every_bucket() {
     let ledger = ledger(&[
         request(0, counts),
         UsageRecord {
-            extent: Extent::Partial,
+            completeness: Completeness::Partial,
             ..request(1, counts)
         },
     ]);
@@ -176,28 +182,28 @@ fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out
         web_search,
     };
     let prices = Prices {
-        own: vec![OwnPrice {
+        custom: vec![CustomPrice {
             model: IN_A_CLOUD.into(),
             since: None,
             rates,
         }],
     };
     for web_searches in [0, 1] {
-        let (mut ledger, mut usage) = (ledger(&[]), Usage::new("agent".into()));
+        let (mut ledger, mut usage) = (ledger(&[]), UsageBatch::new("agent".into()));
         usage.push(
             "s",
             IN_A_CLOUD,
-            Standing::Main,
+            Attribution::Main,
             request(
                 0,
-                Counts {
+                UsageCounts {
                     web_searches,
                     ..WRITE
                 },
             ),
         );
         ledger.add(&usage);
-        ledger.set_terms(Terms::new(prices.clone(), Default::default()));
+        ledger.set_terms(BillingTerms::new(prices.clone(), Default::default()));
         assert_eq!(
             (total(&ledger).cost, total(&ledger).lower_bound),
             (microdollars(20_000), web_searches == 1)
@@ -228,7 +234,7 @@ fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
     );
     for order in [[first, again], [again, first]] {
         let mut ledger = ledger(&[]);
-        ledger.add(&usage("s", Standing::Anonymous, &order));
+        ledger.add(&usage("s", Attribution::Anonymous, &order));
         assert_eq!(
             Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| line.slot)),
             [first.at]
@@ -241,13 +247,16 @@ fn a_response_whose_lines_disagree_on_the_model_has_one_price_in_any_order() {
     let orders = [["unknown", MODEL], [MODEL, "unknown"]];
     for (models, standing) in orders
         .into_iter()
-        .flat_map(|it| [(it, Standing::Main), (it, Standing::Anonymous)])
+        .flat_map(|it| [(it, Attribution::Main), (it, Attribution::Anonymous)])
     {
         let mut ledger = ledger(&[]);
         for model in models {
-            let mut usage = Usage::new("agent".into());
+            let mut usage = UsageBatch::new("agent".into());
             usage.push("s", model, standing, request(0, READ));
-            ledger.news(usage).iter().for_each(|news| ledger.add(news));
+            ledger
+                .retain_new(usage)
+                .iter()
+                .for_each(|news| ledger.add(news));
         }
         assert_eq!(total(&ledger).cost, microdollars(6_000));
     }
@@ -255,8 +264,11 @@ fn a_response_whose_lines_disagree_on_the_model_has_one_price_in_any_order() {
 
 #[test]
 fn one_file_can_hold_the_requests_of_two_sessions() {
-    let (mut ledger, mut both) = (ledger(&[]), usage("s", Standing::Main, &[request(0, READ)]));
-    both.push("other", MODEL, Standing::Main, request(1, READ));
+    let (mut ledger, mut both) = (
+        ledger(&[]),
+        usage("s", Attribution::Main, &[request(0, READ)]),
+    );
+    both.push("other", MODEL, Attribution::Main, request(1, READ));
     ledger.add(&both);
     assert_eq!(
         Vec::from_iter(
@@ -271,22 +283,26 @@ fn one_file_can_hold_the_requests_of_two_sessions() {
 
 #[test]
 fn only_what_changes_the_ledger_is_news() {
-    let (first, grown) = (request(0, WRITE), request(0, Counts { output: 7, ..WRITE }));
+    let (first, grown) = (
+        request(0, WRITE),
+        request(0, UsageCounts { output: 7, ..WRITE }),
+    );
     let mut ledger = ledger(&[first]);
-    let news = |requests: &[UsageRecord]| ledger.news(usage("s", Standing::Main, requests));
+    let news =
+        |requests: &[UsageRecord]| ledger.retain_new(usage("s", Attribution::Main, requests));
     assert_eq!(
         (news(&[first]), news(&[grown])),
-        (None, Some(usage("s", Standing::Main, &[grown])))
+        (None, Some(usage("s", Attribution::Main, &[grown])))
     );
 
     let (orphan, fork) = (child("fork", None, false), child("fork", Some("s"), false));
     ledger.add(&orphan);
     assert_eq!(
-        (ledger.news(orphan), ledger.news(fork.clone())),
+        (ledger.retain_new(orphan), ledger.retain_new(fork.clone())),
         (None, Some(fork.clone()))
     );
     ledger.add(&fork);
-    assert_eq!(ledger.news(fork), None);
+    assert_eq!(ledger.retain_new(fork), None);
 }
 
 #[test]
@@ -298,9 +314,9 @@ fn new_usage_concerns_whoever_had_paid_for_it_and_their_family() {
     ]
     .iter()
     .for_each(|usage| ledger.add(usage));
-    let concerned = ledger.concerned(&usage(
+    let concerned = ledger.affected_sessions(&usage(
         "original",
-        Standing::NamesOrigin,
+        Attribution::Explicit,
         &[request(0, WRITE)],
     ));
     assert_eq!(
@@ -312,19 +328,23 @@ fn new_usage_concerns_whoever_had_paid_for_it_and_their_family() {
 #[test]
 fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
     let mut ledger = ledger(&[request(0, WRITE), request(10, READ)]);
-    ledger.add(&usage("s", Standing::Side, &[request(30, WRITE)]));
+    ledger.add(&usage("s", Attribution::Side, &[request(30, WRITE)]));
     let kinds = [
-        (4, BookingKind::Hit),
-        (14, BookingKind::Hit),
-        (18, BookingKind::Estimate),
-        (22, BookingKind::Void),
+        (4, PingRecordKind::Hit),
+        (14, PingRecordKind::Hit),
+        (18, PingRecordKind::Estimate),
+        (22, PingRecordKind::Void),
     ];
     kinds
         .into_iter()
-        .for_each(|(at, kind)| ledger.book(&ping(at, kind, READ)));
-    ledger.book(&ping(11, BookingKind::Saving, WRITE));
+        .for_each(|(at, kind)| ledger.add_ping(&ping(at, kind, READ)));
+    ledger.add_ping(&ping(11, PingRecordKind::Saving, WRITE));
 
-    let warming = ledger.warming(|_| true).into_values().next().unwrap();
+    let warming = ledger
+        .cache_histories(|_| true)
+        .into_values()
+        .next()
+        .unwrap();
     let total = PingTotal {
         pings: 3,
         cost: microdollars(18_000),
@@ -334,7 +354,10 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
         (warming.total, warming.spent, warming.refreshed_at),
         (total, microdollars(12_000), Some(minute(14)))
     );
-    assert_eq!(warming.cache.unwrap().request.at, Moment::from(minute(10)));
+    assert_eq!(
+        warming.cache.unwrap().request.at,
+        UnixMillis::from(minute(10))
+    );
     assert_eq!(ledger.ping_total(|_| true), total);
     let lines = ledger.lines(|_| true, |_| Some(()));
     let shown = lines
@@ -345,7 +368,7 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
 
 #[test]
 fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_ping() {
-    let partly = Counts {
+    let partly = UsageCounts {
         cache_read: 5_000,
         cache_write: 15_000,
         ..NONE
@@ -361,7 +384,7 @@ fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_pin
         let mut ledger = ledger(&[request(0, WRITE), request(back_at, counts)]);
         pinged_at
             .into_iter()
-            .for_each(|at| ledger.book(&ping(at, BookingKind::Hit, READ)));
+            .for_each(|at| ledger.add_ping(&ping(at, PingRecordKind::Hit, READ)));
         let gap = &gaps(&ledger, 60)[0];
         assert_eq!(
             (gap.rebuilt, gap.was_kept_warm),
@@ -375,14 +398,14 @@ fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_pin
 fn a_subagent_has_no_gaps_and_an_hours_cache_cannot_be_lengthened() {
     let mut ledger = ledger(&[request(
         0,
-        Counts {
+        UsageCounts {
             cache_write_1h: 20_000,
             ..WRITE
         },
     )]);
     [
         child("helper", Some("s"), true),
-        usage("helper", Standing::Main, &[request(1, WRITE)]),
+        usage("helper", Attribution::Main, &[request(1, WRITE)]),
     ]
     .iter()
     .for_each(|usage| ledger.add(usage));
@@ -396,10 +419,10 @@ fn a_subagent_has_no_gaps_and_an_hours_cache_cannot_be_lengthened() {
 fn a_replay_pings_before_the_return_and_says_whether_that_found_the_cache() {
     let cache = &gaps(&ledger(&[request(0, WRITE)]), 1)[0].cache;
     let cases = [
-        (Mode::Auto, 270, 0, true),
-        (Mode::Auto, 271, 1, true),
-        (Mode::Off, 299, 0, true),
-        (Mode::Off, 300, 0, false),
+        (WarmMode::Auto, 270, 0, true),
+        (WarmMode::Auto, 271, 1, true),
+        (WarmMode::Off, 299, 0, true),
+        (WarmMode::Off, 300, 0, false),
     ];
     for (mode, seconds, pings, is_warm) in cases {
         let replay = replay(cache, mode, Duration::from_secs(seconds));
@@ -421,27 +444,27 @@ fn a_trial_sets_the_pings_and_the_premium_against_the_rebuilds_that_they_avoid()
             .find(|it| (it.mode, it.one_hour) == (mode, one_hour))
             .unwrap()
     };
-    let avoiding = Trial {
+    let avoiding = PolicyEstimate {
         rebuilds_avoided: 2,
-        ..Trial::default()
+        ..PolicyEstimate::default()
     };
     let (ping_cost, saved) = (microdollars(5 * 8_700), microdollars(2 * 69_000));
-    let by_pings = Trial {
-        mode: Mode::Hours(1),
+    let by_pings = PolicyEstimate {
+        mode: WarmMode::Hours(1),
         pings: 5,
         ping_cost,
         saved,
         ..avoiding
     };
     let (premium, saved) = (microdollars(3 * 45_000), microdollars(2 * 114_000));
-    let by_an_hour = Trial {
+    let by_an_hour = PolicyEstimate {
         one_hour: true,
         premium,
         saved,
         ..avoiding
     };
     assert_eq!(
-        [trial(Mode::Hours(1), false), trial(Mode::Off, true)],
+        [trial(WarmMode::Hours(1), false), trial(WarmMode::Off, true)],
         [by_pings, by_an_hour]
     );
     assert_eq!(
@@ -449,7 +472,7 @@ fn a_trial_sets_the_pings_and_the_premium_against_the_rebuilds_that_they_avoid()
         [94_500.0, 93_000.0]
     );
     assert_eq!(
-        (trial(Mode::Off, false), best(&trials)),
-        (Trial::default(), by_pings)
+        (trial(WarmMode::Off, false), best(&trials)),
+        (PolicyEstimate::default(), by_pings)
     );
 }

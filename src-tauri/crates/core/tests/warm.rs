@@ -10,14 +10,15 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use smoor_core::board::Now;
-use smoor_core::usage::{Counts, Key, UsageRecord};
+use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
 use smoor_core::warm::{
-    Cache, Caching, End, Mode, Ping, PingOutcome, PingSize, Scheduler, Terms, Warming,
+    BillingTerms, CacheEntry, CacheHistory, Caching, PingOutcome, PingScheduler, PingSize,
+    ScheduledPing, WarmEnd, WarmMode,
 };
-use smoor_core::{Money, OwnPrice, Prices, Rate, Rates};
+use smoor_core::{CustomPrice, Money, Prices, Rate, Rates};
 
 const PREFIX: u32 = 20_000;
-const NONE: Counts = Counts {
+const NONE: UsageCounts = UsageCounts {
     input: 0,
     output: 0,
     cache_read: 0,
@@ -25,30 +26,30 @@ const NONE: Counts = Counts {
     cache_write_1h: 0,
     web_searches: 0,
 };
-const FOR_FIVE_MINUTES: Counts = Counts {
+const FOR_FIVE_MINUTES: UsageCounts = UsageCounts {
     cache_write: PREFIX,
     ..NONE
 };
-const FOR_AN_HOUR: Counts = Counts {
+const FOR_AN_HOUR: UsageCounts = UsageCounts {
     cache_write_1h: PREFIX,
     ..FOR_FIVE_MINUTES
 };
-const HIT: PingOutcome = PingOutcome::Used(Counts {
+const HIT: PingOutcome = PingOutcome::Used(UsageCounts {
     input: 10,
     output: 1,
     cache_read: PREFIX,
     ..NONE
 });
-const MISS: PingOutcome = PingOutcome::Used(Counts {
+const MISS: PingOutcome = PingOutcome::Used(UsageCounts {
     cache_read: 17_999,
     cache_write: 2_001,
     ..NONE
 });
 
 struct Rig {
-    scheduler: Scheduler,
-    terms: Terms,
-    mode: Mode,
+    scheduler: PingScheduler,
+    terms: BillingTerms,
+    mode: WarmMode,
     now: Now,
     requests: u64,
 }
@@ -60,7 +61,7 @@ impl Rig {
                 [3.0, 15.0, read, 3.75, 6.0].map(Rate::per_million);
             let (cache_read, cache_write_5m, cache_write_1h) =
                 (Some(read), Some(short), Some(long));
-            OwnPrice {
+            CustomPrice {
                 model: model.into(),
                 since: None,
                 rates: Rates {
@@ -78,9 +79,9 @@ impl Rig {
             is_implicit: true,
             ..Caching::default()
         };
-        let terms = Terms::new(
+        let terms = BillingTerms::new(
             Prices {
-                own: vec![price("usual", 0.3), price("odd", 9.0)],
+                custom: vec![price("usual", 0.3), price("odd", 9.0)],
             },
             [("implicit".into(), implicit)].into(),
         );
@@ -89,30 +90,31 @@ impl Rig {
             awake: Duration::ZERO,
         };
         Self {
-            scheduler: Scheduler::default(),
+            scheduler: PingScheduler::default(),
             terms,
-            mode: Mode::Hours(48),
+            mode: WarmMode::Hours(48),
             now,
             requests: 0,
         }
     }
 
-    fn after(counts: Counts) -> Self {
+    fn after(counts: UsageCounts) -> Self {
         let mut rig = Self::new();
         rig.request("some", "usual", counts);
         rig
     }
 
-    fn request(&mut self, agent: &str, model: &str, counts: Counts) -> Option<Counts> {
+    fn request(&mut self, agent: &str, model: &str, counts: UsageCounts) -> Option<UsageCounts> {
         self.requests += 1;
-        let request = UsageRecord::whole(Key(self.requests), self.now.wall.into(), counts);
+        let request =
+            UsageRecord::complete(ResponseKey(self.requests), self.now.wall.into(), counts);
         let cache = self.terms.cache(
             &agent.into(),
             model,
             request,
             self.scheduler.cache().map(|it| it.lifetime),
         );
-        let spared = self.scheduler.requested(cache, self.now, self.now);
+        let spared = self.scheduler.record_request(cache, self.now, self.now);
         self.pass(0, 0);
         spared
     }
@@ -122,7 +124,7 @@ impl Rig {
             wall: self.now.wall + SignedDuration::from_secs(wall),
             awake: self.now.awake + Duration::from_secs(awake),
         };
-        self.scheduler.review(self.mode, None, self.now);
+        self.scheduler.reevaluate(self.mode, None, self.now);
     }
 
     fn due(&self) -> Option<u64> {
@@ -130,23 +132,23 @@ impl Rig {
     }
 
     /// When it is due.
-    fn ping(&mut self, outcome: PingOutcome) -> Option<Ping> {
+    fn ping(&mut self, outcome: PingOutcome) -> Option<ScheduledPing> {
         let wait = self.due()?;
         self.pass(wait, wait.cast_signed());
-        let ping = self.scheduler.ping(self.now)?;
-        self.scheduler.settle(ping, outcome, self.now);
+        let ping = self.scheduler.begin_ping(self.now)?;
+        self.scheduler.finish_ping(ping, outcome, self.now);
         self.pass(0, 0);
         Some(ping)
     }
 
-    fn pings(&mut self, outcome: PingOutcome) -> (usize, Option<End>) {
+    fn pings(&mut self, outcome: PingOutcome) -> (usize, Option<WarmEnd>) {
         (
             std::iter::from_fn(|| self.ping(outcome)).count(),
             self.scheduler.last_end(),
         )
     }
 
-    fn cache(&self) -> &Cache {
+    fn cache(&self) -> &CacheEntry {
         self.scheduler.cache().unwrap()
     }
 }
@@ -154,11 +156,11 @@ impl Rig {
 #[test]
 fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
     let mut rig = Rig::after(FOR_AN_HOUR);
-    assert_eq!(rig.cache().rewrite(), Some(Money(120_000_000_000)));
-    assert_eq!(rig.pings(HIT), (19, Some(End::Bound)));
+    assert_eq!(rig.cache().rewrite_cost(), Some(Money(120_000_000_000)));
+    assert_eq!(rig.pings(HIT), (19, Some(WarmEnd::Bound)));
 
     let mut rig = Rig {
-        scheduler: Scheduler::assuming(PingSize {
+        scheduler: PingScheduler::assuming(PingSize {
             input: 64,
             output: 1,
         }),
@@ -167,7 +169,7 @@ fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
     rig.request(
         "some",
         "usual",
-        Counts {
+        UsageCounts {
             output: 11,
             ..FOR_AN_HOUR
         },
@@ -180,11 +182,11 @@ fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
 #[test]
 fn the_lifetime_is_that_of_the_latest_write_and_sets_the_margin() {
     let mut rig = Rig::new();
-    let read = Counts {
+    let read = UsageCounts {
         cache_read: PREFIX,
         ..NONE
     };
-    let partly = Counts {
+    let partly = UsageCounts {
         cache_write: 10,
         cache_write_1h: 9,
         ..read
@@ -204,7 +206,7 @@ fn the_lifetime_is_that_of_the_latest_write_and_sets_the_margin() {
         ("implicit", 1_000, None),
         ("implicit", PREFIX, Some(1_500)),
     ] {
-        rig.request(agent, "usual", Counts { input, ..NONE });
+        rig.request(agent, "usual", UsageCounts { input, ..NONE });
         assert_eq!(rig.due(), due);
     }
 }
@@ -224,7 +226,7 @@ fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_pi
             .for_each(|&(awake, wall)| rig.pass(awake, wall));
         assert_eq!(
             (rig.due(), rig.scheduler.last_end()),
-            (due, due.is_none().then_some(End::Expired))
+            (due, due.is_none().then_some(WarmEnd::Expired))
         );
     }
 }
@@ -232,10 +234,10 @@ fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_pi
 #[test]
 fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time() {
     let ends = [
-        (MISS, 1, End::Missed),
-        (PingOutcome::Unaccounted, 1, End::Unaccounted),
-        (PingOutcome::Unsupported, 1, End::Unsupported),
-        (PingOutcome::Refused, 3, End::Failed),
+        (MISS, 1, WarmEnd::Missed),
+        (PingOutcome::Unaccounted, 1, WarmEnd::Unaccounted),
+        (PingOutcome::Unsupported, 1, WarmEnd::Unsupported),
+        (PingOutcome::Refused, 3, WarmEnd::Failed),
     ];
     for (outcome, count, end) in ends {
         assert_eq!(
@@ -243,17 +245,20 @@ fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time
             (count, Some(end))
         );
     }
-    let mut small = Rig::after(Counts {
+    let mut small = Rig::after(UsageCounts {
         cache_write: 1_500,
         cache_write_1h: 1_500,
         ..NONE
     });
-    assert_eq!(small.pings(PingOutcome::Unknown), (2, Some(End::Bound)));
+    assert_eq!(small.pings(PingOutcome::Unknown), (2, Some(WarmEnd::Bound)));
 }
 
 #[test]
 fn a_model_with_no_price_or_a_senseless_one_is_never_pinged() {
-    for (model, end) in [("unknown", End::Unpriced), ("odd", End::NothingToSave)] {
+    for (model, end) in [
+        ("unknown", WarmEnd::Unpriced),
+        ("odd", WarmEnd::NothingToSave),
+    ] {
         let mut rig = Rig::new();
         rig.request("some", model, FOR_FIVE_MINUTES);
         assert_eq!(rig.pings(HIT), (0, Some(end)));
@@ -263,19 +268,19 @@ fn a_model_with_no_price_or_a_senseless_one_is_never_pinged() {
 #[test]
 fn a_long_answer_to_one_ping_is_expected_of_the_next() {
     let mut rig = Rig::after(FOR_AN_HOUR);
-    rig.ping(PingOutcome::Used(Counts {
+    rig.ping(PingOutcome::Used(UsageCounts {
         output: 4_000,
         cache_read: PREFIX,
         ..NONE
     }));
-    assert_eq!(rig.pings(HIT), (0, Some(End::Bound)));
+    assert_eq!(rig.pings(HIT), (0, Some(WarmEnd::Bound)));
 }
 
 #[test]
 fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
     for (mode, pings) in [
-        (Mode::Auto, (18, Some(End::Bound))),
-        (Mode::Hours(2), (1, Some(End::TimeLimit))),
+        (WarmMode::Auto, (18, Some(WarmEnd::Bound))),
+        (WarmMode::Hours(2), (1, Some(WarmEnd::TimeLimit))),
     ] {
         let mut rig = Rig {
             mode,
@@ -293,26 +298,26 @@ fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
 #[test]
 fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
     let mut rig = Rig {
-        mode: Mode::Auto,
-        ..Rig::after(Counts {
+        mode: WarmMode::Auto,
+        ..Rig::after(UsageCounts {
             output: 5_000,
             ..FOR_AN_HOUR
         })
     };
     let until = rig.scheduler.forecast().unwrap().until;
-    let read = Counts {
+    let read = UsageCounts {
         input: 400,
         output: 100,
         cache_read: PREFIX,
         ..NONE
     };
-    rig.ping(PingOutcome::Used(Counts {
+    rig.ping(PingOutcome::Used(UsageCounts {
         cache_write: 5_000,
         cache_write_1h: 5_000,
         ..read
     }));
     assert_eq!(rig.scheduler.forecast().unwrap().until, until);
-    rig.pings(PingOutcome::Used(Counts {
+    rig.pings(PingOutcome::Used(UsageCounts {
         cache_read: PREFIX + 5_000,
         ..read
     }));
@@ -322,26 +327,26 @@ fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
 #[test]
 fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sleep_that_has() {
     let mut rig = Rig {
-        mode: Mode::Hours(1),
+        mode: WarmMode::Hours(1),
         ..Rig::after(FOR_AN_HOUR)
     };
     rig.ping(HIT);
     assert_eq!(
         (rig.due(), rig.scheduler.last_end()),
-        (None, Some(End::TimeLimit))
+        (None, Some(WarmEnd::TimeLimit))
     );
 
     let mut rig = Rig {
-        mode: Mode::Hours(1),
+        mode: WarmMode::Hours(1),
         ..Rig::after(FOR_AN_HOUR)
     };
     rig.pass(100, 100);
-    let ping = rig.scheduler.ping(rig.now).unwrap();
-    rig.scheduler.settle(ping, HIT, rig.now);
+    let ping = rig.scheduler.begin_ping(rig.now).unwrap();
+    rig.scheduler.finish_ping(ping, HIT, rig.now);
     rig.pass(0, 3_500);
     assert_eq!(
         (rig.due(), rig.scheduler.last_end()),
-        (None, Some(End::TimeLimit))
+        (None, Some(WarmEnd::TimeLimit))
     );
 }
 
@@ -357,7 +362,7 @@ fn the_shown_expiry_follows_a_clock_that_is_set_back_by_a_little() {
 
 #[test]
 fn a_return_is_credited_only_if_pings_kept_its_cache_and_it_read_that() {
-    let read = Counts {
+    let read = UsageCounts {
         cache_read: PREFIX,
         ..NONE
     };
@@ -382,34 +387,34 @@ fn a_restart_buys_no_pings() {
     let mut rig = Rig::after(FOR_AN_HOUR);
     let cache = Some(rig.cache().clone());
     rig.pass(0, 3_300 * 17);
-    rig.scheduler = Scheduler::default();
+    rig.scheduler = PingScheduler::default();
     let refreshed_at: Option<Timestamp> = Some(rig.now.wall);
-    rig.scheduler.found(
-        &Warming {
+    rig.scheduler.adopt(
+        &CacheHistory {
             cache,
             spent: Money(17 * 6_045_000_000),
             refreshed_at,
-            ..Warming::default()
+            ..CacheHistory::default()
         },
         rig.now,
     );
-    rig.scheduler.turned_on();
+    rig.scheduler.enable();
     rig.pass(0, 0);
-    assert_eq!(rig.pings(HIT), (2, Some(End::Bound)));
+    assert_eq!(rig.pings(HIT), (2, Some(WarmEnd::Bound)));
 }
 
 #[derive(Debug, Clone)]
 enum Event {
-    Request(Counts),
+    Request(UsageCounts),
     Pass(u64, i64),
-    Set(Mode),
+    Set(WarmMode),
     Change,
     PingNow(PingOutcome),
     PingWhenDue(PingOutcome),
 }
 
 fn event() -> impl Strategy<Value = Event> {
-    let long = PingOutcome::Used(Counts {
+    let long = PingOutcome::Used(UsageCounts {
         output: 9_000,
         cache_read: PREFIX,
         ..NONE
@@ -418,7 +423,7 @@ fn event() -> impl Strategy<Value = Event> {
     prop_oneof![
         1 => select(vec![FOR_FIVE_MINUTES, FOR_AN_HOUR]).prop_map(Event::Request),
         4 => select(vec![(5, 5), (200, 200), (0, 280), (1, -900), (0, 4_000)]).prop_map(|(awake, wall)| Event::Pass(awake, wall)),
-        6 => select(vec![Mode::Off, Mode::Auto, Mode::Auto, Mode::Hours(1)]).prop_map(Event::Set),
+        6 => select(vec![WarmMode::Off, WarmMode::Auto, WarmMode::Auto, WarmMode::Hours(1)]).prop_map(Event::Set),
         1 => Just(Event::Change),
         10 => outcome().prop_map(Event::PingNow),
         20 => outcome().prop_map(Event::PingWhenDue),
@@ -439,30 +444,30 @@ proptest! {
                 Event::PingWhenDue(outcome) => (outcome, rig.due().unwrap_or(0)),
                 Event::Request(counts) => { (spent, age, has_changed) = (0, 0, false); rig.request("some", "usual", counts); continue }
                 Event::Pass(awake, wall) => { age += awake.max(wall.max(0).cast_unsigned()); rig.pass(awake, wall); continue }
-                Event::Set(mode) => { rig.mode = mode; rig.scheduler.turned_on(); rig.pass(0, 0); continue }
-                Event::Change => { has_changed = true; rig.scheduler.spoil(End::Changed); rig.pass(0, 0); continue }
+                Event::Set(mode) => { rig.mode = mode; rig.scheduler.enable(); rig.pass(0, 0); continue }
+                Event::Change => { has_changed = true; rig.scheduler.invalidate(WarmEnd::Changed); rig.pass(0, 0); continue }
             };
             age += wait;
             rig.pass(wait, wait.cast_signed());
-            let Some(ping) = rig.scheduler.ping(rig.now) else { continue };
-            prop_assert!(rig.mode != Mode::Off && !has_changed && age + 15 < rig.cache().lifetime.as_secs());
-            prop_assert!(spent + rig.cache().cost(ping.estimate).unwrap().0 <= rig.cache().rewrite().unwrap().0);
+            let Some(ping) = rig.scheduler.begin_ping(rig.now) else { continue };
+            prop_assert!(rig.mode != WarmMode::Off && !has_changed && age + 15 < rig.cache().lifetime.as_secs());
+            prop_assert!(spent + rig.cache().cost(ping.estimate).unwrap().0 <= rig.cache().rewrite_cost().unwrap().0);
             spent += outcome.charge(&ping).map_or(0, |counts| rig.cache().cost(counts).unwrap().0);
             age = if matches!(outcome, PingOutcome::Used(_)) { 0 } else { age };
             has_changed |= outcome == MISS;
-            rig.scheduler.settle(ping, outcome, rig.now);
+            rig.scheduler.finish_ping(ping, outcome, rig.now);
             rig.pass(0, 0);
         }
     }
 
     #[test]
-    fn toggling_buys_no_ping(mode in select(vec![Mode::Auto, Mode::Hours(3)]), toggles in prop::collection::vec(any::<bool>(), 40)) {
+    fn toggling_buys_no_ping(mode in select(vec![WarmMode::Auto, WarmMode::Hours(3)]), toggles in prop::collection::vec(any::<bool>(), 40)) {
         let mut rig = Rig { mode, ..Rig::after(FOR_AN_HOUR) };
         let mut count = 0;
         for is_toggled in toggles {
-            for mode in [Mode::Off, mode].into_iter().filter(|_| is_toggled) {
+            for mode in [WarmMode::Off, mode].into_iter().filter(|_| is_toggled) {
                 rig.mode = mode;
-                rig.scheduler.turned_on();
+                rig.scheduler.enable();
                 rig.pass(0, 0);
             }
             count += usize::from(rig.ping(HIT).is_some());

@@ -4,12 +4,12 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentInfo, Choice};
 use smoor_core::catalog::{Catalog, Model};
 use smoor_core::conversation::{
-    Call, CallOutcome, Detail, Entry, FileChange, Role, is_instruction,
+    Call, CallOutcome, Detail, Entry, FileChange, Role, is_control_character,
 };
-use smoor_core::warm::Mode;
-use smoor_core::{Damage, Loss, Offers, Refusal, Remedy, Shortfall};
+use smoor_core::warm::WarmMode;
+use smoor_core::{Damage, Discrepancy, RecoveryOptions, Refusal, Remedy, ResumeLoss};
 
-const BOTH: Offers = Offers {
+const BOTH: RecoveryOptions = RecoveryOptions {
     vault: Some(3),
     repair: true,
 };
@@ -19,14 +19,14 @@ fn damage_says_where_how_much_and_what_can_be_done() {
     let damage = Damage {
         line: 4,
         what: "it is torn".into(),
-        loss: Loss::Silent { lost: 2, turns: 3 },
+        loss: ResumeLoss::Silent { lost: 2, turns: 3 },
     };
     let refusal = Refusal::Damaged {
         path: "t.jsonl".into(),
         damage,
-        offers: Offers::default(),
+        recovery: RecoveryOptions::default(),
     }
-    .offering(BOTH);
+    .with_recovery(BOTH);
     let words = "Damaged at line 4: it is torn. A resume would lose 2 of 3 turns. \
         Take the vault's copy, which is whole with 3 turns, or repair it.\nt.jsonl";
     assert_eq!(
@@ -41,7 +41,7 @@ fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
         (3, "It has 2 turns, and had 3. Take"),
         (2, "It has 2 turns. Take"),
     ] {
-        let shortfall = Shortfall {
+        let discrepancy = Discrepancy {
             turns: 2,
             turns_proved: Some(proved),
             is_copy: false,
@@ -49,10 +49,10 @@ fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
         };
         let refusal = Refusal::Truncated {
             path: "t".into(),
-            shortfall,
-            offers: Offers::default(),
+            discrepancy,
+            recovery: RecoveryOptions::default(),
         }
-        .offering(BOTH);
+        .with_recovery(BOTH);
         assert!(refusal.to_string().contains(words), "{refusal}");
         assert_eq!(refusal.remedies(), [Remedy::FromVault, Remedy::Accept]);
     }
@@ -65,7 +65,7 @@ fn each_other_refusal_that_has_a_remedy_names_it() {
             Refusal::Unreadable {
                 path: "t".into(),
                 cause: "no".into(),
-                offers: Offers::default(),
+                recovery: RecoveryOptions::default(),
             },
             Remedy::FromVault,
             "whole copy",
@@ -100,7 +100,7 @@ fn each_other_refusal_that_has_a_remedy_names_it() {
         ),
     ];
     for (refusal, remedy, words) in
-        cases.map(|(refusal, remedy, words)| (refusal.offering(BOTH), remedy, words))
+        cases.map(|(refusal, remedy, words)| (refusal.with_recovery(BOTH), remedy, words))
     {
         assert_eq!(
             (refusal.remedies(), refusal.to_string().contains(words)),
@@ -144,7 +144,7 @@ fn a_model_is_taken_by_either_of_its_names_and_an_unknown_one_is_refused_with_th
         value: "huge".into(),
         choices: vec!["large".into()],
     };
-    let offers = |name: &str| catalog.offers(&Choice::Model(name.into()), None, &agent);
+    let offers = |name: &str| catalog.validate(&Choice::Model(name.into()), None, &agent);
     assert_eq!(
         ["large", "large-2", "own-new-1", "huge"].map(offers),
         [Ok(()), Ok(()), Ok(()), Err(refusal)]
@@ -160,7 +160,7 @@ fn every_huge_text_of_an_entry_is_cut_for_the_view() {
             detail: Some(detail),
             ..Entry::new("e".into(), Role::ToolCall, huge.clone())
         }
-        .cut()
+        .truncated()
     };
     let is_cut = |text: &str| text.ends_with("x\n… 7 more bytes are not shown");
 
@@ -180,14 +180,14 @@ fn every_huge_text_of_an_entry_is_cut_for_the_view() {
 #[test]
 fn escapes_and_marks_of_direction_are_instructions_and_letters_are_not() {
     assert_eq!(
-        ['\u{1b}', '\u{202e}', 'ש'].map(is_instruction),
+        ['\u{1b}', '\u{202e}', 'ש'].map(is_control_character),
         [true, true, false]
     );
 }
 
 #[test]
 fn a_mode_is_stored_as_it_is_typed() {
-    let modes = [Mode::Off, Mode::Auto, Mode::Hours(12)];
+    let modes = [WarmMode::Off, WarmMode::Auto, WarmMode::Hours(12)];
     let stored = serde_json::to_string(&modes).unwrap();
     assert_eq!(
         (&*stored, serde_json::from_str(&stored).unwrap()),

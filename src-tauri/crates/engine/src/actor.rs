@@ -205,7 +205,7 @@ impl Actor {
         self.contain_panic(|actor| actor.observe(&input));
         // These are the bulk of all events, and no concern of the board.
         if let Input::Heard {
-            event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff,
+            event: AgentEvent::TextDelta(_) | AgentEvent::TranscriptOnly | AgentEvent::ReplyAborted,
             ..
         } = input
         {

@@ -103,7 +103,7 @@ impl Service {
             choices.model.as_deref().or(current_model),
         );
         for choice in choices.each() {
-            catalog.offers(&choice, model, &info)?;
+            catalog.validate(&choice, model, &info)?;
         }
         match self.chosen_mode(agent, choices)? {
             Some(mode) if mode.skips_checks && !choices.skip_checks => {

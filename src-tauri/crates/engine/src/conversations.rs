@@ -62,26 +62,26 @@ impl Conversations {
     pub(crate) fn heard(&mut self, id: &SessionId, event: &AgentEvent) {
         let tail = self.tails.entry(id.clone()).or_default();
         let update = match event {
-            AgentEvent::Streamed(text) => {
+            AgentEvent::TextDelta(text) => {
                 tail.draft.push_str(text);
                 ConversationUpdate::Text { text: text.clone() }
             }
-            AgentEvent::Said(entry) => {
+            AgentEvent::Entry(entry) => {
                 tail.push(entry.clone());
                 ConversationUpdate::Entry {
                     entry: entry.clone(),
                     ends_draft: entry.role.ends_draft(),
                 }
             }
-            AgentEvent::Elided => {
+            AgentEvent::TranscriptOnly => {
                 tail.is_partial = true;
                 return self.signal(id, Signal::Reread);
             }
-            AgentEvent::BrokenOff if !tail.draft.is_empty() => {
+            AgentEvent::ReplyAborted if !tail.draft.is_empty() => {
                 tail.draft.clear();
                 return self.signal(id, Signal::BrokenOff);
             }
-            AgentEvent::Cleared(heir) | AgentEvent::Named(heir) => {
+            AgentEvent::Cleared(heir) | AgentEvent::IdAssigned(heir) => {
                 self.tails.remove(id);
                 ConversationUpdate::Moved { id: heir.clone() }
             }
@@ -210,11 +210,11 @@ mod tests {
     fn a_follower_who_comes_in_mid_reply_misses_nothing_and_sees_nothing_twice() {
         let (mut conversations, id) = (Conversations::default(), "s".into());
         for event in [
-            AgentEvent::Streamed("b".into()),
-            AgentEvent::Said(entry("b")),
-            AgentEvent::Said(entry("c")),
-            AgentEvent::Streamed("so ".into()),
-            AgentEvent::Streamed("far".into()),
+            AgentEvent::TextDelta("b".into()),
+            AgentEvent::Entry(entry("b")),
+            AgentEvent::Entry(entry("c")),
+            AgentEvent::TextDelta("so ".into()),
+            AgentEvent::TextDelta("far".into()),
         ] {
             conversations.heard(&id, &event);
         }

@@ -9,7 +9,7 @@ use std::{mem, process};
 use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::{Board, PoolUse};
-use smoor_core::budget::Level;
+use smoor_core::budget::BudgetLevel;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -173,7 +173,7 @@ impl Feed {
                 .chain(
                     board
                         .day_budget()
-                        .filter(|gauge| gauge.level() > Level::Within)
+                        .filter(|gauge| gauge.level() > BudgetLevel::Within)
                         .map(|gauge| gauge.to_string()),
                 )
                 .collect(),

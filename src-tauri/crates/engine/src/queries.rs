@@ -259,7 +259,7 @@ impl Service {
         checks.push(
             match self
                 .store
-                .damage()
+                .integrity_problem()
                 .await
                 .unwrap_or_else(|error| Some(error.to_string()))
             {

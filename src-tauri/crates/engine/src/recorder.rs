@@ -1,6 +1,6 @@
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
-use smoor_core::warm::Booking;
+use smoor_core::warm::PingRecord;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, catch_panic};
 use smoor_store::{Store, StoreError};
@@ -17,7 +17,7 @@ pub(crate) struct Recorder {
 
 enum Write {
     Save(Ticket, Box<Record>),
-    Book(Ticket, Booking),
+    Book(Ticket, PingRecord),
     Remove(SessionId),
 }
 
@@ -61,7 +61,7 @@ impl Recorder {
         self.queue.send(Write::Save(ticket, record.into())).ok();
     }
 
-    pub(crate) fn book(&self, ticket: Ticket, booking: Booking) {
+    pub(crate) fn book(&self, ticket: Ticket, booking: PingRecord) {
         self.queue.send(Write::Book(ticket, booking)).ok();
     }
 

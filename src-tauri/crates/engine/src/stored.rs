@@ -5,7 +5,7 @@ use smoor_agents::Agents;
 use smoor_api::{Failure, Paths};
 use smoor_core::session::Record;
 use smoor_history::{HeadStart, History, Scanner};
-use smoor_store::{Child, Salvage, Store, StoreError};
+use smoor_store::{ChildProcess, SalvageReport, Store, StoreError};
 
 use crate::settings::Settings;
 
@@ -14,8 +14,8 @@ pub(crate) struct Stored {
     pub history: History,
     pub scanner: Scanner,
     pub records: Vec<Record>,
-    pub children: Vec<Child>,
-    pub salvage: Option<Salvage>,
+    pub children: Vec<ChildProcess>,
+    pub salvage: Option<SalvageReport>,
 }
 
 impl Stored {
@@ -45,7 +45,7 @@ impl Stored {
         let head_start = (!serves).then(|| HeadStart::on(agents.clone()));
         let store = Store::open(&paths.database()).await?;
         let read = async {
-            if serves && let Some(damage) = store.damage().await? {
+            if serves && let Some(damage) = store.integrity_problem().await? {
                 return Err(StoreError::Corrupt(damage));
             }
             let history = History::open(

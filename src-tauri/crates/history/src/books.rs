@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use smoor_agents::MAX_LINE_BYTES;
 use smoor_core::session::{Facts, Summary};
-use smoor_core::usage::Moment;
-use smoor_core::warm::Terms;
+use smoor_core::usage::UnixMillis;
+use smoor_core::warm::BillingTerms;
 use smoor_core::{AgentId, Ledger, SessionId, Spend};
-use smoor_store::{SessionHome, Store, StoreError, Version};
+use smoor_store::{FileVersion, SessionHome, Store, StoreError};
 
 #[derive(Debug)]
 pub(crate) struct Books {
@@ -22,7 +22,7 @@ pub(crate) struct Books {
     pub flaws: BTreeMap<PathBuf, Flaw>,
     pub homes: HashMap<SessionId, SessionHome>,
     /// What Smoor last saw in each file that was rewritten, by the file's name.
-    pub versions: HashMap<String, Version>,
+    pub versions: HashMap<String, FileVersion>,
 }
 
 /// Why part of a file, or a whole folder, is not counted.
@@ -41,15 +41,15 @@ pub(crate) enum Cause {
 }
 
 impl Books {
-    pub(crate) async fn load(store: &Store, terms: Terms) -> Result<Self, StoreError> {
-        let mut ledger = Ledger::new(terms, store.expected_responses().await?);
+    pub(crate) async fn load(store: &Store, terms: BillingTerms) -> Result<Self, StoreError> {
+        let mut ledger = Ledger::new(terms, store.estimated_response_count().await?);
         let (facts, ()) =
             tokio::try_join!(store.facts(), store.read_usage(|usage| ledger.add(&usage)))?;
         store
-            .bookings()
+            .pings()
             .await?
             .iter()
-            .for_each(|booking| ledger.book(booking));
+            .for_each(|booking| ledger.add_ping(booking));
         Ok(Self {
             ledger,
             facts,
@@ -79,7 +79,7 @@ impl Books {
         for flawed in self.flawed() {
             spends.entry(flawed).or_default().lower_bound = true;
         }
-        let mut warming = self.ledger.warming(&wanted);
+        let mut warming = self.ledger.cache_histories(&wanted);
         let summary = |(id, (agent, facts)): (&SessionId, &(AgentId, Facts))| Summary {
             id: id.clone(),
             agent: agent.clone(),
@@ -96,10 +96,10 @@ impl Books {
     }
 
     pub(crate) fn spend_since(&self, start: Timestamp) -> Spend {
-        self.spend_in(Moment::from(start)..Moment::UNKNOWN)
+        self.spend_in(UnixMillis::from(start)..UnixMillis::UNKNOWN)
     }
 
-    pub(crate) fn spend_in(&self, period: Range<Moment>) -> Spend {
+    pub(crate) fn spend_in(&self, period: Range<UnixMillis>) -> Spend {
         let mut spend = Spend::default();
         for line in self
             .ledger
@@ -123,7 +123,7 @@ impl Books {
     pub(crate) fn card_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
         let employer = |&id: &&SessionId| {
             self.facts_of(id)?
-                .works_for
+                .subagent_of
                 .as_ref()
                 .filter(|it| self.facts.contains_key(*it))
         };
@@ -151,7 +151,7 @@ impl Books {
             .or_else(|| self.homes.get(id))
     }
 
-    pub(crate) fn note_version(&mut self, version: Version) {
+    pub(crate) fn note_version(&mut self, version: FileVersion) {
         self.versions.insert(version.name.clone(), version);
     }
 

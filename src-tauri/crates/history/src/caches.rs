@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use smoor_api::{Advice, CacheSpend, Days};
-use smoor_core::usage::Moment;
-use smoor_core::warm::{self, Booking};
+use smoor_core::usage::UnixMillis;
+use smoor_core::warm::{self, PingRecord};
 use smoor_core::{Money, Spend};
 use smoor_store::StoreError;
 
@@ -15,11 +15,15 @@ use crate::{History, Report, blocking, off_the_workers};
 
 impl History {
     /// The totals that it changes are reported before this returns.
-    pub async fn book(&self, booking: &Booking, report: impl Fn(Report)) -> Result<(), StoreError> {
-        self.store.book(booking).await?;
+    pub async fn book(
+        &self,
+        booking: &PingRecord,
+        report: impl Fn(Report),
+    ) -> Result<(), StoreError> {
+        self.store.save_ping(booking).await?;
         off_the_workers(|| {
             let mut books = self.books();
-            books.ledger.book(booking);
+            books.ledger.add_ping(booking);
             let team = books
                 .ledger
                 .with_relatives([booking.session.clone()].into());
@@ -79,11 +83,12 @@ impl History {
     }
 }
 
-fn day_of(time: &ZonedDateTime) -> Range<Moment> {
+fn day_of(time: &ZonedDateTime) -> Range<UnixMillis> {
     let start_of = |day: &ZonedDateTime| {
         day.start_of_day()
-            .map(|start| Moment::from(start.timestamp()))
+            .map(|start| UnixMillis::from(start.timestamp()))
     };
     let end = time.tomorrow().and_then(|tomorrow| start_of(&tomorrow));
-    start_of(time).expect("the day is within the calendar's range")..end.unwrap_or(Moment::UNKNOWN)
+    start_of(time).expect("the day is within the calendar's range")
+        ..end.unwrap_or(UnixMillis::UNKNOWN)
 }

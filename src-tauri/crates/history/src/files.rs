@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use smoor_agents::{Agent, Agents, is_compressed, open};
-use smoor_store::{Cursor, Mark, Stamp};
+use smoor_store::{FileCursor, FilePosition, FileStamp};
 use smoor_system::files::{modified, read_exact_at};
 use walkdir::{DirEntry, WalkDir};
 
@@ -16,7 +16,7 @@ use walkdir::{DirEntry, WalkDir};
 pub(crate) struct File {
     pub agent: Arc<dyn Agent>,
     pub path: PathBuf,
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     /// In seconds since 1970.
     pub modified: i64,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Portion<T> {
     pub value: T,
     /// It began at the start of the file.
     pub is_whole: bool,
-    pub cursor: Cursor,
+    pub cursor: FileCursor,
     /// Why it stopped early. What came before that is in `value`.
     pub failure: Option<io::Error>,
 }
@@ -62,7 +62,7 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
                 Ok(Some((metadata, entry))) => listing.files.push(File {
                     agent: agent.clone(),
                     path: entry.into_path(),
-                    stamp: Stamp::of(&metadata),
+                    stamp: FileStamp::of(&metadata),
                     modified: modified(&metadata),
                 }),
                 // A loop of links, or a file that has just gone, hides nothing.
@@ -88,14 +88,14 @@ impl File {
     /// `read` is told whether it begins at the start, and returns how many bytes it has used up.
     pub(crate) fn read_on<T>(
         &self,
-        cursor: Option<Cursor>,
+        cursor: Option<FileCursor>,
         read: impl FnOnce(&mut dyn Read, bool) -> io::Result<(T, u64)>,
     ) -> io::Result<Portion<T>> {
         let mut file = fs::File::open(&self.path)?;
         // Taken first, so that whatever is appended during the read still counts as a change.
-        let stamp = Stamp::of(&file.metadata()?);
+        let stamp = FileStamp::of(&file.metadata()?);
         let only_grew =
-            |cursor: &Cursor| stamp.length > cursor.stamp.length && has(&file, cursor.mark);
+            |cursor: &FileCursor| stamp.length > cursor.stamp.length && has(&file, cursor.mark);
         let start = cursor
             .filter(only_grew)
             .map_or(0, |cursor| cursor.mark.offset);
@@ -114,29 +114,29 @@ impl File {
         let (value, consumed) =
             outcome.map_err(|_| io::Error::other("Smoor's reader has a bug"))??;
         let mark = if is_compressed {
-            Mark::default()
+            FilePosition::default()
         } else {
             mark(&file, start + consumed)?
         };
         Ok(Portion {
             value,
             is_whole: start == 0,
-            cursor: Cursor { stamp, mark },
+            cursor: FileCursor { stamp, mark },
             failure: input.failure,
         })
     }
 }
 
 /// Whether the bytes before a mark are still what they were.
-pub(crate) fn has(file: &fs::File, earlier: Mark) -> bool {
-    earlier.offset == 0 || mark(file, earlier.offset).is_ok_and(|now| earlier.is_met_by(now))
+pub(crate) fn has(file: &fs::File, earlier: FilePosition) -> bool {
+    earlier.offset == 0 || mark(file, earlier.offset).is_ok_and(|now| earlier.matches(now))
 }
 
-fn mark(file: &fs::File, offset: u64) -> io::Result<Mark> {
-    let mut tail = vec![0; offset.min(Mark::TAIL_BYTES) as usize];
+fn mark(file: &fs::File, offset: u64) -> io::Result<FilePosition> {
+    let mut tail = vec![0; offset.min(FilePosition::TAIL_BYTES) as usize];
     let start = offset - tail.len() as u64;
     read_exact_at(file, &mut tail, start)?;
-    Ok(Mark::after(&tail, offset))
+    Ok(FilePosition::after(&tail, offset))
 }
 
 /// Ends where its input fails, so that a compressed file that was cut still gives what it holds.

@@ -191,7 +191,7 @@ impl History {
             let counts = |id| {
                 books
                     .facts_of(id)
-                    .is_none_or(|facts| facts.works_for.is_none() && !facts.is_forgotten)
+                    .is_none_or(|facts| facts.subagent_of.is_none() && !facts.is_forgotten)
             };
             let distinct: HashSet<_> = books
                 .homes

@@ -10,7 +10,7 @@ use smoor_agents::Wanted;
 use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
-use smoor_store::{Cursor, Index, Passages, StoreError, Text};
+use smoor_store::{FileCursor, IndexUpdate, Passages, SearchIndex, StoreError};
 use tokio::sync::{Mutex, RwLock, mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
@@ -40,7 +40,7 @@ struct Work {
 struct Task {
     history: History,
     report: Reporter,
-    open: Option<(Index, HashMap<OsString, Cursor>)>,
+    open: Option<(SearchIndex, HashMap<OsString, FileCursor>)>,
     /// All that it has been told of, so that a damaged index can be rebuilt.
     files: HashMap<OsString, (File, SessionId)>,
     /// The forgotten sessions that it has taken out of the index.
@@ -141,7 +141,7 @@ impl Task {
             index.close().await;
         }
         let _alone = self.history.index_file.in_use.write().await;
-        Index::delete(&self.history.paths.search_index());
+        SearchIndex::delete(&self.history.paths.search_index());
         self.history
             .index_file
             .is_damaged
@@ -154,7 +154,7 @@ impl Task {
             Some(open) => open,
             closed => {
                 let _alone = self.history.index_file.in_use.write().await;
-                let mut index = Index::open(&self.history.paths.search_index()).await?;
+                let mut index = SearchIndex::open(&self.history.paths.search_index()).await?;
                 match index.cursors().await {
                     Ok(cursors) => closed.insert((index, cursors)),
                     Err(error) => {
@@ -221,7 +221,10 @@ impl Task {
     }
 }
 
-fn read(file: &File, (session, cursor): (SessionId, Option<Cursor>)) -> io::Result<Text> {
+fn read(
+    file: &File,
+    (session, cursor): (SessionId, Option<FileCursor>),
+) -> io::Result<IndexUpdate> {
     let portion = file.read_on(cursor, |input, _| {
         let mut passages = Passages::default();
         let mut keep = |entry: Entry| {
@@ -234,7 +237,7 @@ fn read(file: &File, (session, cursor): (SessionId, Option<Cursor>)) -> io::Resu
             .read_entries(input, Wanted::Searchable, &mut keep)?;
         Ok((passages, consumed))
     })?;
-    Ok(Text {
+    Ok(IndexUpdate {
         path: file.path.clone(),
         session,
         is_whole: portion.is_whole,

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
 use smoor_core::board::{Purpose, Subject};
 use smoor_core::{RefusalCode, SessionId, Verdict};
-use smoor_store::{Seen, Stamp, StoreError};
+use smoor_store::{FileStamp, ProofBaseline, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -280,7 +280,7 @@ impl Task {
             .into_iter()
             .filter(|id| !rulings.contains_key(id))
             .collect();
-        let mut seen = self.history.store.seen(&unproved).await?;
+        let mut seen = self.history.store.proof_baselines(&unproved).await?;
         let (mut proofs, mut to_copy) = (Vec::new(), Vec::new());
         for id in unproved {
             let Some(choice) = self.prove_one(&id, &seen.remove(&id).unwrap_or_default()) else {
@@ -311,7 +311,7 @@ impl Task {
         rulings.extend(
             proofs
                 .into_iter()
-                .filter_map(|proved| Some((proved.id, proved.ruling?))),
+                .filter_map(|proved| Some((proved.id, proved.verdict?))),
         );
         (self.report)(Report::Verdicts(
             rulings
@@ -322,7 +322,7 @@ impl Task {
         Ok(())
     }
 
-    fn prove_one(&self, id: &SessionId, seen: &Seen) -> Option<Choice> {
+    fn prove_one(&self, id: &SessionId, seen: &ProofBaseline) -> Option<Choice> {
         let agent = self.history.books().facts.get(id)?.0.clone();
         let subject = Subject::new(id.clone(), agent, Purpose::Inform);
         let choose = || {
@@ -372,7 +372,7 @@ impl Task {
         let lately = (Timestamp::now() - QUIET).as_nanosecond()..=Timestamp::now().as_nanosecond();
         let mut stamps = self.transcripts[id]
             .keys()
-            .filter_map(|path| Stamp::at(path));
+            .filter_map(|path| FileStamp::at(path));
         stamps.any(|stamp| stamp.length > LARGE_BYTES && lately.contains(&stamp.changed.into()))
     }
 
@@ -383,7 +383,7 @@ impl Task {
     fn bytes_of(&self, id: &SessionId) -> u64 {
         self.transcripts[id]
             .keys()
-            .filter_map(|path| Stamp::at(path))
+            .filter_map(|path| FileStamp::at(path))
             .map(|stamp| stamp.length)
             .sum()
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use smoor_agents::{Agent, is_compressed};
 use smoor_core::{AgentId, Refusal, SessionId};
-use smoor_store::Stamp;
+use smoor_store::FileStamp;
 
 use crate::History;
 use crate::source::{Source, unreadable};
@@ -27,7 +27,7 @@ pub(crate) struct Location {
     /// The transcripts that count. They are in several homes only if the user has to choose.
     pub transcripts: Vec<Source>,
     /// The outdated transcripts in other homes.
-    pub left_behind: Vec<(PathBuf, Stamp)>,
+    pub left_behind: Vec<(PathBuf, FileStamp)>,
 }
 
 impl History {
@@ -93,9 +93,10 @@ impl History {
         let (transcripts, outdated): (Vec<_>, Vec<_>) = found
             .into_iter()
             .partition(|transcript| homes.iter().any(|home| home == transcript.agent.home()));
-        let with_stamp =
-            |transcript: Source| Stamp::at(&transcript.path).map(|stamp| (transcript.path, stamp));
-        let mut left_behind: Vec<(PathBuf, Stamp)> =
+        let with_stamp = |transcript: Source| {
+            FileStamp::at(&transcript.path).map(|stamp| (transcript.path, stamp))
+        };
+        let mut left_behind: Vec<(PathBuf, FileStamp)> =
             outdated.into_iter().filter_map(with_stamp).collect();
         // A home that has no sessions left is no longer searched, but it may be configured again.
         let earlier = self
@@ -185,7 +186,7 @@ impl History {
                 .map(|home| home.left_behind.clone())
                 .unwrap_or_default();
             let is_outdated = |other: &Source| {
-                let stamp = Stamp::at(&other.path);
+                let stamp = FileStamp::at(&other.path);
                 left_behind
                     .iter()
                     .any(|(path, then)| *path == other.path && Some(*then) == stamp)

@@ -82,10 +82,10 @@ impl History {
         }
         self.confirm_holder(&launch.agent, &launch.id, Some(pid))
             .await?;
-        self.note_hosted(&launch.id).await.map_err(not_recorded)?;
+        self.mark_hosted(&launch.id).await.map_err(not_recorded)?;
         let seen = self
             .store
-            .seen(std::slice::from_ref(&launch.id))
+            .proof_baselines(std::slice::from_ref(&launch.id))
             .await
             .map_err(not_recorded)?;
         let Some(proved) = seen.into_values().find_map(|seen| seen.fingerprint) else {

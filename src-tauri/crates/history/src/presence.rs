@@ -7,7 +7,7 @@ use std::{iter, process};
 use smoor_agents::Wanted;
 use smoor_core::conversation::Role;
 use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
-use smoor_store::{Stamp, WasOpen};
+use smoor_store::{ExternalProcess, FileStamp};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
@@ -34,7 +34,7 @@ struct Task {
     orphans: Vec<u32>,
     reported: Vec<Holder>,
     /// From the last engine's time. Each is either still open, or has ended unseen.
-    was_open: Vec<WasOpen>,
+    was_open: Vec<ExternalProcess>,
 }
 
 impl Presence {
@@ -119,7 +119,7 @@ impl Task {
                 .map(|it| (it.pid, &it.session))
                 .eq(self.reported.iter().map(|it| (it.pid, &it.session)));
         let unseen = self.was_open.drain(..).map(
-            |WasOpen {
+            |ExternalProcess {
                  session,
                  agent,
                  pid,
@@ -206,7 +206,7 @@ impl History {
             let transcript = self
                 .the_transcript(&holder.agent, &holder.session)
                 .map_err(io::Error::other)?;
-            let start = Stamp::at(&transcript.path)
+            let start = FileStamp::at(&transcript.path)
                 .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
             transcript.agent.read_entries(

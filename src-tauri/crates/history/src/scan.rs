@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use smoor_agents::{Agent, Agents, Digest, is_compressed};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
-use smoor_core::session::{Facts, Finding, Summary};
-use smoor_store::{Bookmark, KnownFile, Readings, SessionHome, StoreError, Version};
+use smoor_core::session::{Facts, FactsUpdate, Summary};
+use smoor_store::{FileVersion, KnownFile, ScanBatch, ScanCheckpoint, SessionHome, StoreError};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::books::{Books, Cause, Flaw};
@@ -58,17 +58,17 @@ pub struct Scanned {
 
 struct Reading {
     digest: Digest,
-    bookmark: Bookmark,
+    bookmark: ScanCheckpoint,
     bytes: u64,
     failure: Option<io::Error>,
     /// The file's text, if the file has changed in another way than by growing.
-    version: Option<Version>,
+    version: Option<FileVersion>,
 }
 
 /// What a batch of files changes.
 #[derive(Default)]
 struct Changes {
-    readings: Readings,
+    readings: ScanBatch,
     flaws: BTreeMap<PathBuf, Option<Flaw>>,
     /// The sessions whose files were written or removed, and when.
     written: HashMap<SessionId, Timestamp>,
@@ -136,7 +136,10 @@ impl Scanner {
             match self.known.get(file.path.as_os_str()) {
                 Some(known) if known.stamp == file.stamp => {}
                 _ if !self.has_bookmarks => jobs.push((file.clone(), None)),
-                _ => jobs.push((file.clone(), self.history.store.bookmark(&file.path).await?)),
+                _ => jobs.push((
+                    file.clone(),
+                    self.history.store.checkpoint(&file.path).await?,
+                )),
             }
         }
         let mut counts = Synced {
@@ -302,17 +305,17 @@ impl Scanner {
             ..
         } = changes;
         if !readings.is_empty() {
-            self.history.store.save_readings(&readings).await?;
+            self.history.store.save_scan_batch(&readings).await?;
         }
         for (
             path,
-            Bookmark {
+            ScanCheckpoint {
                 cursor,
                 session,
                 skipped_line,
                 ..
             },
-        ) in readings.bookmarks
+        ) in readings.checkpoints
         {
             self.has_bookmarks = true;
             self.known.insert(
@@ -339,7 +342,7 @@ impl Scanner {
             books.note_version(version);
         }
         for usage in &readings.usage {
-            changed.extend(books.ledger.concerned(usage));
+            changed.extend(books.ledger.affected_sessions(usage));
             books.ledger.add(usage);
         }
         for (path, flaw) in flaws {
@@ -402,7 +405,7 @@ impl Changes {
                 .and_then(|mut text| copy.agent.digest(&copy.path, &mut text, None));
             let (books, unreadable) = (
                 history.books(),
-                Finding::Aside {
+                FactsUpdate::Subagent {
                     folder: None,
                     last_activity: None,
                 },
@@ -412,7 +415,7 @@ impl Changes {
                     changes
                         .readings
                         .usage
-                        .extend(books.ledger.news(digest.usage));
+                        .extend(books.ledger.retain_new(digest.usage));
                     digest.findings
                 }
                 Err(_) => {
@@ -423,18 +426,18 @@ impl Changes {
                 let has_current_copy = names.contains(&copy.name);
                 let finding = match (finding, books.facts_of(&id)) {
                     // A scan has seen the file at least as late as the vault has, so its title stands.
-                    (Finding::Transcript(facts), Some(known))
+                    (FactsUpdate::Transcript(facts), Some(known))
                         if is_current && known.title.is_some() =>
                     {
-                        Finding::Transcript(Facts {
+                        FactsUpdate::Transcript(Facts {
                             title: None,
                             ..facts
                         })
                     }
                     (finding, _) if is_current => finding,
                     // Without a card, the session could not be restored even on request.
-                    (Finding::Transcript(facts), None) if !has_current_copy => {
-                        Finding::Transcript(Facts {
+                    (FactsUpdate::Transcript(facts), None) if !has_current_copy => {
+                        FactsUpdate::Transcript(Facts {
                             title: None,
                             branch: None,
                             ..facts
@@ -466,7 +469,7 @@ impl Changes {
                         .get(&version.name)
                         .filter(|known| known.hash == version.hash);
                     let is_damaged = known.map_or(version.is_damaged, |known| known.is_damaged);
-                    self.readings.versions.push(Version {
+                    self.readings.versions.push(FileVersion {
                         is_damaged,
                         ..version
                     });
@@ -480,7 +483,9 @@ impl Changes {
                     (bookmark.memo, bookmark.cursor.mark) = Default::default();
                 }
                 self.bytes += bytes;
-                self.readings.usage.extend(books.ledger.news(digest.usage));
+                self.readings
+                    .usage
+                    .extend(books.ledger.retain_new(digest.usage));
                 digest
                     .findings
                     .into_iter()
@@ -490,7 +495,7 @@ impl Changes {
                 let skipped = bookmark.skipped_line.then_some(Cause::SkippedLine);
                 // Without a bookmark, it is tried again.
                 self.readings
-                    .bookmarks
+                    .checkpoints
                     .extend(failure.is_none().then(|| (file.path.clone(), bookmark)));
                 (
                     digest.session,
@@ -522,7 +527,7 @@ impl Changes {
                 books,
                 &*file.agent,
                 id,
-                Finding::Aside {
+                FactsUpdate::Subagent {
                     folder: None,
                     last_activity: None,
                 },
@@ -536,7 +541,7 @@ impl Changes {
         self.flaws.insert(file.path, flaw.or(odd_path));
     }
 
-    fn learn(&mut self, books: &Books, agent: &dyn Agent, id: SessionId, finding: Finding) {
+    fn learn(&mut self, books: &Books, agent: &dyn Agent, id: SessionId, finding: FactsUpdate) {
         let before: Option<&Facts> = self
             .readings
             .facts
@@ -544,7 +549,7 @@ impl Changes {
             .map(|(_, facts)| facts)
             .or(books.facts_of(&id));
         let mut facts = before.cloned().unwrap_or_default();
-        facts.learn(finding);
+        facts.apply(finding);
         if facts.is_forgotten {
             // A branch is often named after the prompt.
             facts.branch = None;
@@ -562,7 +567,7 @@ fn is_in_own_home(books: &Books, id: &SessionId, file: &File) -> bool {
         .is_none_or(|own| is_same_home(&own.folder, file.agent.home()))
 }
 
-fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
+fn read(file: &File, earlier: Option<ScanCheckpoint>) -> io::Result<Reading> {
     let earlier = earlier.as_ref();
     let portion = file.read_on(earlier.map(|it| it.cursor), |input, is_whole| {
         let digest = file.agent.digest(
@@ -576,7 +581,7 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
     let (mut digest, continued) = (portion.value, earlier.filter(|_| !portion.is_whole));
     let is_lost =
         |&furthest: &_| !fs::File::open(&file.path).is_ok_and(|file| files::has(&file, furthest));
-    let bookmark = Bookmark {
+    let bookmark = ScanCheckpoint {
         cursor: portion.cursor,
         furthest: earlier
             .map(|it| it.furthest)
@@ -603,7 +608,7 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
     let has_new_tear = digest.skipped_line && earlier.is_some_and(|earlier| !earlier.skipped_line);
     let version = rewritten.as_ref().and_then(version_of).map(|version| {
         let ends_inside_a_line = digest.consumed < bytes;
-        Version {
+        FileVersion {
             is_damaged: failure.is_some()
                 || has_new_tear
                 || version.length == 0

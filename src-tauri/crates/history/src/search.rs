@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, Record, UNTITLED};
-use smoor_store::{Index, Match, Scope, StoreError};
+use smoor_store::{SearchIndex, SearchMatch, SearchScope, StoreError};
 
 use crate::History;
 use crate::books::Books;
@@ -32,7 +32,7 @@ impl History {
         let found = self
             .matches(
                 &request.text,
-                Scope {
+                SearchScope {
                     sessions,
                     since,
                     favoured: titled.clone(),
@@ -45,7 +45,7 @@ impl History {
         let (first, rest): (Vec<_>, Vec<_>) = found
             .into_iter()
             .partition(|it| titled.contains(&it.session));
-        let named = titled.into_iter().map(|session| Match {
+        let named = titled.into_iter().map(|session| SearchMatch {
             session,
             snippet: Vec::new(),
         });
@@ -61,9 +61,9 @@ impl History {
     async fn matches(
         &self,
         text: &str,
-        scope: Scope,
+        scope: SearchScope,
         limit: usize,
-    ) -> Result<Vec<Match>, StoreError> {
+    ) -> Result<Vec<SearchMatch>, StoreError> {
         let in_use = self.index_file.in_use.clone().read_owned().await;
         let note = |error: &StoreError| {
             _ = self
@@ -71,7 +71,7 @@ impl History {
                 .is_damaged
                 .fetch_or(error.is_damage(), Ordering::SeqCst)
         };
-        let mut index = Index::open(&self.paths.search_index())
+        let mut index = SearchIndex::open(&self.paths.search_index())
             .await
             .inspect_err(note)?;
         let found = index.search(text, scope, limit).await.inspect_err(note);
@@ -150,7 +150,7 @@ impl Books {
             .collect()
     }
 
-    fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
+    fn hit(&self, SearchMatch { session, snippet }: SearchMatch) -> Option<Hit> {
         let id = self.card_of(&session);
         let (agent, facts) = self
             .facts

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, Base, is_compressed, open};
-use smoor_core::session::Finding;
-use smoor_core::{Damage, Loss, Offers, Refusal};
+use smoor_core::session::FactsUpdate;
+use smoor_core::{Damage, RecoveryOptions, Refusal, ResumeLoss};
 use smoor_store::VaultCopy;
 
 use crate::History;
@@ -89,9 +89,9 @@ impl Source {
     }
 
     /// Of a copy that has rotted, the updates before the rot.
-    pub(crate) fn before_rot(&self) -> Option<Self> {
+    pub(crate) fn valid_prefix(&self) -> Option<Self> {
         Some(Self {
-            spare: Some(self.spare.as_ref()?.before_rot().ok()??),
+            spare: Some(self.spare.as_ref()?.valid_prefix().ok()??),
             ..self.clone()
         })
     }
@@ -110,9 +110,9 @@ impl Source {
 
     pub(crate) fn last_activity(&self) -> io::Result<Option<Timestamp>> {
         let time = |(_, finding)| match finding {
-            Finding::Transcript(facts) => facts.last_activity,
-            Finding::Aside { last_activity, .. } => last_activity,
-            Finding::Named(_) => None,
+            FactsUpdate::Transcript(facts) => facts.last_activity,
+            FactsUpdate::Subagent { last_activity, .. } => last_activity,
+            FactsUpdate::Named(_) => None,
         };
         Ok(self
             .agent
@@ -152,12 +152,12 @@ impl Source {
         let damage = Damage {
             line,
             what,
-            loss: Loss::Total,
+            loss: ResumeLoss::Total,
         };
         Refusal::Damaged {
             path: self.file().into(),
             damage,
-            offers: Offers::default(),
+            recovery: RecoveryOptions::default(),
         }
     }
 }
@@ -257,7 +257,7 @@ pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
     move |error| Refusal::Unreadable {
         path: path.into(),
         cause: error.to_string(),
-        offers: Offers::default(),
+        recovery: RecoveryOptions::default(),
     }
 }
 

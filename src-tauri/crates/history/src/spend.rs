@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use smoor_api::{Grouping, SpendRequest, SpendRow};
-use smoor_core::usage::Moment;
-use smoor_core::{Line, Total};
+use smoor_core::usage::UnixMillis;
+use smoor_core::{SpendLine, Total};
 
 use crate::History;
 
@@ -29,7 +29,7 @@ impl History {
         zone: &TimeZone,
     ) -> Vec<SpendRow> {
         let is_bounded = days.since.is_some() || days.until.is_some();
-        let day_if_counted = |at: Moment| {
+        let day_if_counted = |at: UnixMillis| {
             let day = (is_bounded || by == Grouping::Day)
                 .then(|| Some(zone.to_datetime(at.timestamp()?).date()))
                 .flatten();
@@ -39,7 +39,8 @@ impl History {
 
         let books = self.books();
         let flawed = books.flawed();
-        let facts = |line: &Line<_>| books.facts_of(line.owner).or(books.facts_of(line.session));
+        let facts =
+            |line: &SpendLine<_>| books.facts_of(line.owner).or(books.facts_of(line.session));
         // No session changes its folder between one of these times and the next.
         let mut moves = BTreeSet::new();
         if by == Grouping::Project {
@@ -50,19 +51,19 @@ impl History {
                     .flat_map(|(_, facts)| facts.folder_history.moves()),
             );
         }
-        let period_start = |at: Moment| {
+        let period_start = |at: UnixMillis| {
             let latest_move = moves
                 .range(..=at.timestamp().unwrap_or(Timestamp::MAX))
                 .next_back();
             latest_move.copied().unwrap_or(Timestamp::MIN)
         };
-        let slot = |at: Moment| {
+        let slot = |at: UnixMillis| {
             Some(Slot {
                 day: day_if_counted(at)?,
                 period_start: period_start(at),
             })
         };
-        let mut groups: BTreeMap<_, (Total, Line<_>)> = BTreeMap::new();
+        let mut groups: BTreeMap<_, (Total, SpendLine<_>)> = BTreeMap::new();
         for mut line in books.ledger.lines(|_| true, slot) {
             let key = match by {
                 Grouping::Session => Some(line.session.to_string()),
@@ -92,13 +93,13 @@ impl History {
                 .0
                 .add(&total);
         }
-        let row = |((key, ..), (total, line)): ((String, _, _), (Total, Line<_>))| {
+        let row = |((key, ..), (total, line)): ((String, _, _), (Total, SpendLine<_>))| {
             let session = (by == Grouping::Session).then_some(&line);
             SpendRow {
                 agent: line.agent.clone(),
                 key,
                 model: line.model.to_owned(),
-                keep_warm: line.is_of_pings,
+                keep_warm: line.is_ping_spend,
                 tokens: total.tokens,
                 requests: total.requests,
                 cost_usd: total.usd(),

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use smoor_core::board::{Purpose, Subject};
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{Stamp, Version};
+use smoor_store::{FileStamp, FileVersion};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::homes::is_same_home;
@@ -188,7 +188,7 @@ impl History {
     fn find_old_copies(&self, id: &SessionId, comparison: Comparison) -> OldCopies {
         let team = self.books().team_of(id);
         let mut copies_by_name: BTreeMap<String, Vec<Source>> = BTreeMap::new();
-        for copy in team.iter().flat_map(|member| self.spares(member)) {
+        for copy in team.iter().flat_map(|member| self.copies(member)) {
             copies_by_name
                 .entry(copy.name.clone())
                 .or_default()
@@ -237,7 +237,7 @@ impl History {
             ..copy.clone()
         };
         rewritten_at.is_none_or(|time| time <= spare.label.stamp.changed)
-            && (Stamp::at(&copy.path) == Some(spare.label.stamp)
+            && (FileStamp::at(&copy.path) == Some(spare.label.stamp)
                 || has_only_grown(spare, &original))
     }
 
@@ -251,7 +251,7 @@ impl History {
             return Vec::new();
         }
         if copies.len() == 1 && !self.books().versions.contains_key(&newest.name) {
-            let stamp = Stamp::at(&newest.path);
+            let stamp = FileStamp::at(&newest.path);
             if stamp.is_none() || stamp == newest.spare.as_ref().map(|spare| spare.label.stamp) {
                 return Vec::new();
             }
@@ -277,13 +277,13 @@ impl History {
 }
 
 /// The text that is now in a file of an agent's home. `None` if the file cannot be read.
-pub(crate) fn version_of(file: &Source) -> Option<Version> {
+pub(crate) fn version_of(file: &Source) -> Option<FileVersion> {
     let (session, changed) = (
         file.agent.session_of(&file.path)?,
-        Stamp::at(&file.path)?.changed,
+        FileStamp::at(&file.path)?.changed,
     );
     let (hash, length) = file.hash(u64::MAX).ok()?;
-    Some(Version {
+    Some(FileVersion {
         name: file.name.clone(),
         session,
         length,

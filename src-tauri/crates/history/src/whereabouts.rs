@@ -6,8 +6,8 @@ use std::time::Duration;
 use smoor_api::{Focus, Terminal};
 use smoor_core::Refusal;
 use smoor_core::session::{Holder, Location};
-use smoor_system::helper::{self, Streams};
 use smoor_system::processes::{self, ancestors, variable};
+use smoor_system::subprocess::{self, Streams};
 
 use crate::{History, blocking};
 
@@ -107,7 +107,7 @@ fn select_pane(pid: u32) -> Option<String> {
     let tmux = |arguments: &[&str]| {
         let mut tmux = Command::new("tmux");
         tmux.args(["-N", "-S", socket]).args(arguments);
-        let output = helper::run(&mut tmux, TMUX_TIME_LIMIT, Streams::Captured)
+        let output = subprocess::run(&mut tmux, TMUX_TIME_LIMIT, Streams::Captured)
             .inspect_err(|error| tracing::warn!(%error, "tmux could not select the pane"))
             .ok()?;
         output

@@ -33,7 +33,7 @@ pub(crate) fn in_background(
         .enable_time()
         .build()?;
     let work = move || {
-        smoor_system::own::lower_thread_priority();
+        smoor_system::current_process::lower_thread_priority();
         runtime.block_on(task);
     };
     thread::Builder::new()

@@ -8,26 +8,26 @@ use serde::{Deserialize, Serialize};
 use smoor_system::files;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Cursor {
-    pub stamp: Stamp,
-    pub mark: Mark,
+pub struct FileCursor {
+    pub stamp: FileStamp,
+    pub mark: FilePosition,
 }
 
 /// Tells whether a file has been touched. `changed` is in nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileStamp {
     pub length: u64,
     pub changed: i64,
 }
 
 /// A place in a file, with a hash of the bytes before it to show that they are still there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
-pub struct Mark {
+pub struct FilePosition {
     pub offset: u64,
     pub tail_hash: i64,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(file: &Metadata) -> Self {
         Self {
             length: file.len(),
@@ -41,7 +41,7 @@ impl Stamp {
     }
 }
 
-impl Mark {
+impl FilePosition {
     /// How many bytes before the place are hashed, if there are that many.
     pub const TAIL_BYTES: u64 = 1024;
 
@@ -49,7 +49,7 @@ impl Mark {
     pub(crate) const ANY_TAIL: i64 = 0;
 
     /// Whether what is at its place `now` will do for it.
-    pub fn is_met_by(self, now: Self) -> bool {
+    pub fn matches(self, now: Self) -> bool {
         self == now || (self.offset == now.offset && self.tail_hash == Self::ANY_TAIL)
     }
 
@@ -75,7 +75,7 @@ pub(crate) struct CursorRow {
     tail_hash: i64,
 }
 
-impl From<CursorRow> for Cursor {
+impl From<CursorRow> for FileCursor {
     fn from(
         CursorRow {
             length,
@@ -86,8 +86,8 @@ impl From<CursorRow> for Cursor {
         }: CursorRow,
     ) -> Self {
         Self {
-            stamp: Stamp { length, changed },
-            mark: Mark {
+            stamp: FileStamp { length, changed },
+            mark: FilePosition {
                 offset: consumed,
                 tail_hash,
             },

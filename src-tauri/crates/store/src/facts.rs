@@ -18,7 +18,7 @@ struct Row {
     folder: Option<String>,
     branch: Option<String>,
     model: Option<String>,
-    works_for: Option<String>,
+    subagent_of: Option<String>,
     last_activity: Option<i64>,
     open_turn: Option<i64>,
     begun: u8,
@@ -37,7 +37,8 @@ impl Store {
                 ..
             } = row;
             let (open_turn, begun) = (row.open_turn.map(time).transpose()?, row.begun != 0);
-            let (folder, works_for) = (row.folder.map(Into::into), row.works_for.map(Into::into));
+            let (folder, subagent_of) =
+                (row.folder.map(Into::into), row.subagent_of.map(Into::into));
             let last_activity = row.last_activity.map(time).transpose()?;
             let is_forgotten = row.is_forgotten != 0;
             let folder_history = serde_json::from_str(&row.folder_history).map_err(|_| {
@@ -50,7 +51,7 @@ impl Store {
                 folder_history,
                 branch,
                 model,
-                works_for,
+                subagent_of,
                 last_activity,
                 open_turn,
                 begun,
@@ -91,7 +92,7 @@ pub(crate) async fn save(
                 row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy))
                     .push_bind(&facts.branch);
                 row.push_bind(&facts.model)
-                    .push_bind(facts.works_for.as_ref().map(SessionId::as_str));
+                    .push_bind(facts.subagent_of.as_ref().map(SessionId::as_str));
                 row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
                 row.push_bind(facts.open_turn.map(Timestamp::as_millisecond))
                     .push_bind(facts.begun);

@@ -6,7 +6,7 @@ use smoor_core::{AgentId, SessionId};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, SqliteConnection};
 
-use crate::{Stamp, Store, StoreError};
+use crate::{FileStamp, Store, StoreError};
 
 /// The agent home that a session belongs to.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +14,7 @@ pub struct SessionHome {
     pub agent: AgentId,
     pub folder: PathBuf,
     /// The session's outdated transcripts in other homes. Each is ignored for as long as it does not change.
-    pub left_behind: Vec<(PathBuf, Stamp)>,
+    pub left_behind: Vec<(PathBuf, FileStamp)>,
 }
 
 /// What to do when a session already has a home.

@@ -1,4 +1,4 @@
-//! What Smoor keeps: the [`Store`], whose schema is in `migrations/`, the search [`Index`], which
+//! What Smoor keeps: the [`Store`], whose schema is in `migrations/`, the search [`SearchIndex`], which
 //! can be rebuilt, and the [`Vault`], whose files need neither database.
 
 mod catalogs;
@@ -13,10 +13,10 @@ mod pings;
 mod processes;
 mod project_choices;
 mod proofs;
-mod readings;
 mod records;
 mod replies;
 mod salvage;
+mod scans;
 mod usage;
 mod vault;
 mod versions;
@@ -32,16 +32,16 @@ use smoor_system::files::private_options;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 
-pub use self::cursor::{Cursor, Mark, Stamp};
+pub use self::cursor::{FileCursor, FilePosition, FileStamp};
 pub use self::homes::SessionHome;
-pub use self::index::{Index, Match, Passages, Scope, Text};
-pub use self::processes::{Child, ProcessId, WasOpen};
-pub use self::proofs::{Proved, Ruling, Scans, Seen};
-pub use self::readings::{Bookmark, KnownFile, Readings};
+pub use self::index::{IndexUpdate, Passages, SearchIndex, SearchMatch, SearchScope};
+pub use self::processes::{ChildProcess, ExternalProcess, ProcessId};
+pub use self::proofs::{FurthestUpdate, ProofBaseline, ProofRecord, StoredVerdict};
 pub use self::replies::ExpectedReply;
-pub use self::salvage::Salvage;
-pub use self::vault::{Label, Vault, VaultCopy};
-pub use self::versions::Version;
+pub use self::salvage::SalvageReport;
+pub use self::scans::{KnownFile, ScanBatch, ScanCheckpoint};
+pub use self::vault::{Vault, VaultCopy, VaultLabel};
+pub use self::versions::FileVersion;
 
 /// A statement for each row is many times slower.
 const ROWS_A_STATEMENT: usize = 500;
@@ -75,7 +75,7 @@ impl Store {
     }
 
     /// What SQLite finds wrong with the file, if anything.
-    pub async fn damage(&self) -> Result<Option<String>, StoreError> {
+    pub async fn integrity_problem(&self) -> Result<Option<String>, StoreError> {
         let finding: String = sqlx::query_scalar("PRAGMA quick_check(1)")
             .fetch_one(&self.pool)
             .await?;

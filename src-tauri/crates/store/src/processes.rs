@@ -10,7 +10,7 @@ use crate::{Store, StoreError};
 
 /// An agent's process that Smoor has started.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Child {
+pub struct ChildProcess {
     /// The name of the variable that the agent and its descendants have.
     pub marker: String,
     pub session: Option<SessionId>,
@@ -38,7 +38,7 @@ struct ChildRow {
     attached: Json<Vec<ProcessId>>,
 }
 
-impl From<ChildRow> for Child {
+impl From<ChildRow> for ChildProcess {
     fn from(
         ChildRow {
             marker,
@@ -64,7 +64,7 @@ impl From<ChildRow> for Child {
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
-pub struct WasOpen {
+pub struct ExternalProcess {
     pub session: SessionId,
     pub agent: AgentId,
     pub pid: u32,
@@ -72,14 +72,14 @@ pub struct WasOpen {
 }
 
 impl Store {
-    pub async fn children(&self) -> Result<Vec<Child>, StoreError> {
+    pub async fn children(&self) -> Result<Vec<ChildProcess>, StoreError> {
         let rows: Vec<ChildRow> = sqlx::query_as("SELECT * FROM children")
             .fetch_all(&self.pool)
             .await?;
-        Ok(rows.into_iter().map(Child::from).collect())
+        Ok(rows.into_iter().map(ChildProcess::from).collect())
     }
 
-    pub async fn save_child(&self, child: &Child) -> Result<(), StoreError> {
+    pub async fn save_child(&self, child: &ChildProcess) -> Result<(), StoreError> {
         sqlx::query(
             "INSERT OR REPLACE INTO children (marker, session_id, boot, pid, started, attached)
              VALUES (?, ?, ?, ?, ?, ?)",
@@ -95,7 +95,7 @@ impl Store {
         Ok(())
     }
 
-    pub async fn remove_child(&self, child: &Child) -> Result<(), StoreError> {
+    pub async fn remove_child(&self, child: &ChildProcess) -> Result<(), StoreError> {
         sqlx::query("DELETE FROM children WHERE marker = ?")
             .bind(&child.marker)
             .execute(&self.pool)
@@ -103,7 +103,7 @@ impl Store {
         Ok(())
     }
 
-    pub async fn open_elsewhere(&self) -> Result<Vec<WasOpen>, StoreError> {
+    pub async fn open_elsewhere(&self) -> Result<Vec<ExternalProcess>, StoreError> {
         self.table(
             "SELECT json_group_array(json_array(session_id, agent, pid, boot)) FROM open_elsewhere",
         )

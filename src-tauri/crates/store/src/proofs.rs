@@ -10,51 +10,52 @@ use sqlx::types::Json;
 use crate::cursor::name_of;
 use crate::homes::{self, OnConflict};
 use crate::{
-    ExpectedReply, Mark, SessionHome, Stamp, Store, StoreError, Version, replies, versions,
+    ExpectedReply, FilePosition, FileStamp, FileVersion, SessionHome, Store, StoreError, replies,
+    versions,
 };
 
 /// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
 #[derive(Debug, Clone, Default)]
-pub struct Seen {
+pub struct ProofBaseline {
     pub fingerprint: Option<Fingerprint>,
-    pub furthest: Vec<(PathBuf, Mark)>,
+    pub furthest: Vec<(PathBuf, FilePosition)>,
     /// The replies that the agent has given since that proof.
     pub replies: Vec<ExpectedReply>,
 }
 
 /// A verdict, which holds for as long as these files are as they were, or still do not exist.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct StoredVerdict {
     pub verdict: Verdict,
-    pub basis: Vec<(PathBuf, Option<Stamp>)>,
+    pub basis: Vec<(PathBuf, Option<FileStamp>)>,
     /// Of the Smoor that gave it. Another may have other rules.
     pub version: String,
 }
 
 /// `whole` is absent if the transcript was refused.
 #[derive(Debug)]
-pub struct Proved {
+pub struct ProofRecord {
     pub id: SessionId,
-    pub whole: Option<Fingerprint>,
-    pub ruling: Option<Ruling>,
-    pub scans: Scans,
+    pub fingerprint: Option<Fingerprint>,
+    pub verdict: Option<StoredVerdict>,
+    pub furthest: FurthestUpdate,
     /// The session's home, if the proof found that it has changed.
     pub home: Option<SessionHome>,
     /// The transcript's text, if the proof found that it was rewritten.
-    pub version: Option<Version>,
+    pub version: Option<FileVersion>,
     /// The replies that the proof found, or whose loss the user accepted.
     pub settled_replies: Vec<ExpectedReply>,
 }
 
-impl Proved {
+impl ProofRecord {
     /// A proof that changes nothing, except that the session has no cached verdict.
     pub fn new(id: SessionId) -> Self {
-        let (scans, settled_replies) = (Scans::Stand, Vec::new());
+        let (scans, settled_replies) = (FurthestUpdate::Keep, Vec::new());
         Self {
             id,
-            whole: None,
-            ruling: None,
-            scans,
+            fingerprint: None,
+            verdict: None,
+            furthest: scans,
             home: None,
             version: None,
             settled_replies,
@@ -64,17 +65,20 @@ impl Proved {
 
 /// What a proof has found out about the ends that scans saw.
 #[derive(Debug, PartialEq)]
-pub enum Scans {
-    Stand,
+pub enum FurthestUpdate {
+    Keep,
     /// The bytes now at the end of this file need not be those of the whole one.
-    SawDamage(PathBuf),
+    IgnoreTail(PathBuf),
     /// The session's files count as they are now.
-    AreOverruled,
+    Reset,
 }
 
 impl Store {
-    pub async fn seen(&self, ids: &[SessionId]) -> Result<HashMap<SessionId, Seen>, StoreError> {
-        let mut seen: HashMap<SessionId, Seen> = HashMap::new();
+    pub async fn proof_baselines(
+        &self,
+        ids: &[SessionId],
+    ) -> Result<HashMap<SessionId, ProofBaseline>, StoreError> {
+        let mut seen: HashMap<SessionId, ProofBaseline> = HashMap::new();
         let query = sqlx::query_as(
             "SELECT session_id, length, hash, name, inherited, turns, edition FROM fingerprints
              WHERE session_id IN (SELECT value FROM json_each(?))",
@@ -100,7 +104,7 @@ impl Store {
             seen.entry(id.into())
                 .or_default()
                 .furthest
-                .push((path.into(), Mark { offset, tail_hash }));
+                .push((path.into(), FilePosition { offset, tail_hash }));
         }
         for (id, reply) in self.expected_replies(ids).await? {
             seen.entry(id).or_default().replies.push(reply);
@@ -110,10 +114,10 @@ impl Store {
 
     /// The cached verdicts, which are parsed as the iterator is used. A verdict in a form that this version
     /// cannot read is left out, and so its session is proved anew.
-    pub async fn rulings(
+    pub async fn stored_verdicts(
         &self,
         ids: &[SessionId],
-    ) -> Result<impl Iterator<Item = (SessionId, Ruling)> + use<>, StoreError> {
+    ) -> Result<impl Iterator<Item = (SessionId, StoredVerdict)> + use<>, StoreError> {
         let query = sqlx::query_as(
             "SELECT * FROM verdicts WHERE session_id IN (SELECT value FROM json_each(?))",
         );
@@ -123,13 +127,13 @@ impl Store {
             .filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))))
     }
 
-    pub async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
+    pub async fn save_proofs(&self, proofs: &[ProofRecord]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for Proved {
+        for ProofRecord {
             id,
-            whole,
-            ruling,
-            scans,
+            fingerprint,
+            verdict: ruling,
+            furthest: scans,
             home,
             version,
             settled_replies,
@@ -151,7 +155,7 @@ impl Store {
                 inherited,
                 turns,
                 edition,
-            }) = whole
+            }) = fingerprint
             {
                 let query = sqlx::query(
                     "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited, turns, edition)
@@ -170,12 +174,16 @@ impl Store {
                     .await?;
             }
             let of_scans = match scans {
-                Scans::Stand => None,
-                Scans::SawDamage(path) => {
+                FurthestUpdate::Keep => None,
+                FurthestUpdate::IgnoreTail(path) => {
                     let query = "UPDATE bookmarks SET furthest_hash = ? WHERE path = ? AND furthest_hash = tail_hash";
-                    Some(sqlx::query(query).bind(Mark::ANY_TAIL).bind(name_of(path)))
+                    Some(
+                        sqlx::query(query)
+                            .bind(FilePosition::ANY_TAIL)
+                            .bind(name_of(path)),
+                    )
                 }
-                Scans::AreOverruled => Some(
+                FurthestUpdate::Reset => Some(
                     sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?")
                         .bind(id.as_str()),
                 ),

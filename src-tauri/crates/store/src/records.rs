@@ -118,7 +118,7 @@ impl Store {
             .await
     }
 
-    pub async fn note_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
+    pub async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
         sqlx::query("INSERT OR IGNORE INTO hosted (session_id) VALUES (?)")
             .bind(id.as_str())
             .execute(&self.pool)

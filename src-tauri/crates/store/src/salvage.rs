@@ -42,7 +42,7 @@ const TABLES: &[(&str, &str)] = &[
 
 /// What came of it. Its text is for the user.
 #[derive(Debug)]
-pub struct Salvage {
+pub struct SalvageReport {
     set_aside: PathBuf,
     sessions: usize,
     incomplete: BTreeSet<&'static str>,
@@ -50,7 +50,7 @@ pub struct Salvage {
 
 impl Store {
     /// Nothing may have it open. Until the last step it stays in its place, so a kill only means starting over.
-    pub async fn salvage(path: &Path, now: Timestamp) -> Result<Salvage, StoreError> {
+    pub async fn salvage(path: &Path, now: Timestamp) -> Result<SalvageReport, StoreError> {
         let failed = |error: io::Error| StoreError::Open {
             path: path.into(),
             cause: error.to_string(),
@@ -79,7 +79,7 @@ impl Store {
         fs::rename(fresh, path)
             .and_then(|()| sync_folder_of(path))
             .map_err(failed)?;
-        Ok(Salvage {
+        Ok(SalvageReport {
             set_aside,
             sessions,
             incomplete,
@@ -148,7 +148,7 @@ impl Store {
         futures_util::try_join!(
             self.records(),
             self.facts(),
-            self.bookings(),
+            self.pings(),
             self.children(),
             self.hosted()
         )
@@ -195,7 +195,7 @@ async fn rows_of(damaged: &mut SqliteConnection, table: &str) -> (Vec<String>, b
     (rows, false)
 }
 
-impl fmt::Display for Salvage {
+impl fmt::Display for SalvageReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

@@ -1,6 +1,6 @@
 //! The tokens of each response, in pages.
 
-use smoor_core::usage::Usage;
+use smoor_core::usage::UsageBatch;
 use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
@@ -14,14 +14,14 @@ const USUAL_SIGHTING_BYTES: u64 = 24;
 
 impl Store {
     /// A guess, so that room for them can be made once.
-    pub async fn expected_responses(&self) -> Result<usize, StoreError> {
+    pub async fn estimated_response_count(&self) -> Result<usize, StoreError> {
         let query = sqlx::query_scalar("SELECT coalesce(sum(length(page)), 0) FROM usage_pages");
         let bytes: u64 = query.fetch_one(&self.pool).await?;
         Ok((bytes / USUAL_SIGHTING_BYTES) as usize)
     }
 
     /// Hands all that was ever stored to `each`, in the order in which it was.
-    pub async fn read_usage(&self, mut each: impl FnMut(Usage)) -> Result<(), StoreError> {
+    pub async fn read_usage(&self, mut each: impl FnMut(UsageBatch)) -> Result<(), StoreError> {
         let mut last = 0;
         loop {
             let query = sqlx::query_as(
@@ -52,7 +52,7 @@ impl Store {
     }
 }
 
-pub(crate) async fn append(db: &mut SqliteConnection, usage: &[Usage]) -> sqlx::Result<()> {
+pub(crate) async fn append(db: &mut SqliteConnection, usage: &[UsageBatch]) -> sqlx::Result<()> {
     if usage.is_empty() {
         return Ok(());
     }

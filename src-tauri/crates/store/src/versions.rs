@@ -7,7 +7,7 @@ use crate::{Store, StoreError};
 
 /// The text of a file after it was cut or edited. A vault copy with other text is outdated.
 #[derive(Debug, Clone, PartialEq, serde::Deserialize)]
-pub struct Version {
+pub struct FileVersion {
     /// The file's name in the vault.
     pub name: String,
     pub session: SessionId,
@@ -21,7 +21,7 @@ pub struct Version {
 }
 
 impl Store {
-    pub async fn versions(&self) -> Result<Vec<Version>, StoreError> {
+    pub async fn versions(&self) -> Result<Vec<FileVersion>, StoreError> {
         self.table(
             "SELECT json_group_array(json_array(
                  name, session_id, length, hash, changed, json(iif(is_damaged, 'true', 'false'))))
@@ -31,7 +31,7 @@ impl Store {
     }
 }
 
-pub(crate) async fn save(db: &mut SqliteConnection, version: &Version) -> sqlx::Result<()> {
+pub(crate) async fn save(db: &mut SqliteConnection, version: &FileVersion) -> sqlx::Result<()> {
     let query =
         "INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed, is_damaged)
                  VALUES (?, ?, ?, ?, ?, ?)";

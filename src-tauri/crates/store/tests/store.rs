@@ -3,9 +3,15 @@
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use smoor_core::session::{Attention, CloseCause, ParkCause, Record, Rest, Unseen};
-use smoor_core::usage::{Counts, Extent, Key, Origin, Speed, Standing, Usage, UsageRecord};
+use smoor_core::usage::{
+    Attribution, Completeness, ResponseKey, SessionOrigin, Speed, UsageBatch, UsageCounts,
+    UsageRecord,
+};
 use smoor_core::{Fingerprint, SessionId};
-use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
+use smoor_store::{
+    FileCursor, FilePosition, FileStamp, FurthestUpdate, ProofRecord, ScanBatch, ScanCheckpoint,
+    Store, StoreError,
+};
 use sqlx::{Connection, SqliteConnection};
 
 #[tokio::test]
@@ -63,29 +69,32 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
 async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
     let (folder, id) = (tempfile::tempdir().unwrap(), SessionId::from("s"));
     let store = Store::open(&folder.path().join("smoor.db")).await.unwrap();
-    let (long, cut) = (Mark::after(b"one two", 7), Mark::after(b"one", 3));
-    let scan = async |mark: Mark, furthest| {
-        let cursor = Cursor {
-            stamp: Stamp {
+    let (long, cut) = (
+        FilePosition::after(b"one two", 7),
+        FilePosition::after(b"one", 3),
+    );
+    let scan = async |mark: FilePosition, furthest| {
+        let cursor = FileCursor {
+            stamp: FileStamp {
                 length: mark.offset,
                 changed: 1,
             },
             mark,
         };
-        let bookmark = Bookmark {
+        let bookmark = ScanCheckpoint {
             cursor,
             furthest,
             session: Some(id.clone()),
             skipped_line: false,
             memo: String::new(),
         };
-        let readings = Readings {
-            bookmarks: vec![("/s.jsonl".into(), bookmark)],
-            ..Readings::default()
+        let readings = ScanBatch {
+            checkpoints: vec![("/s.jsonl".into(), bookmark)],
+            ..ScanBatch::default()
         };
-        store.save_readings(&readings).await.unwrap();
+        store.save_scan_batch(&readings).await.unwrap();
         store
-            .bookmark("/s.jsonl".as_ref())
+            .checkpoint("/s.jsonl".as_ref())
             .await
             .unwrap()
             .unwrap()
@@ -93,9 +102,9 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
             .offset
     };
     assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
-    let proved = Proved {
-        scans: Scans::AreOverruled,
-        ..Proved::new(id.clone())
+    let proved = ProofRecord {
+        furthest: FurthestUpdate::Reset,
+        ..ProofRecord::new(id.clone())
     };
     store.save_proofs(&[proved]).await.unwrap();
     assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
@@ -154,7 +163,11 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
         edition: None,
     };
     assert_eq!(
-        store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint,
+        store
+            .proof_baselines(std::slice::from_ref(&id))
+            .await
+            .unwrap()[&id]
+            .fingerprint,
         Some(fingerprint)
     );
     assert_eq!(store.hosted().await.unwrap(), [id]);
@@ -178,14 +191,14 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
     let at = Timestamp::from_millisecond(1_700_000_000_123)
         .unwrap()
         .into();
-    let mut usage = Usage::new("agent".into());
-    usage.origin = Some(Origin {
+    let mut usage = UsageBatch::new("agent".into());
+    usage.origin = Some(SessionOrigin {
         session: "s".into(),
         began: at,
         parent: Some("p".into()),
         is_subagent: true,
     });
-    let counts = Counts {
+    let counts = UsageCounts {
         input: 1,
         output: 2,
         cache_read: 3,
@@ -193,16 +206,16 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
         cache_write_1h: 4,
         web_searches: 6,
     };
-    let key = Key::of("id").and("more");
+    let key = ResponseKey::of("id").and("more");
     let sighting = UsageRecord {
         key,
         at,
         counts,
-        extent: Extent::Whole,
+        completeness: Completeness::Complete,
         speed: Speed::Ultrafast,
         is_regional: true,
     };
-    usage.push("s", "m", Standing::Anonymous, sighting);
+    usage.push("s", "m", Attribution::Anonymous, sighting);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");

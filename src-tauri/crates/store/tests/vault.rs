@@ -10,21 +10,21 @@ use pretty_assertions::assert_eq;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use smoor_store::{Label, Mark, Stamp, Vault, VaultCopy};
+use smoor_store::{FilePosition, FileStamp, Vault, VaultCopy, VaultLabel};
 
-fn label() -> Label {
-    Label {
+fn label() -> VaultLabel {
+    VaultLabel {
         agent: "agent".into(),
         session: "s".into(),
         name: "s.jsonl".into(),
         home: "/home/u/.agent".into(),
         place: "all/s.jsonl".into(),
-        stamp: Stamp {
+        stamp: FileStamp {
             length: 1,
             changed: 2,
         },
         modified: 3,
-        end: Mark::default(),
+        end: FilePosition::default(),
         written: Timestamp::UNIX_EPOCH,
         is_unchecked: false,
     }
@@ -32,7 +32,7 @@ fn label() -> Label {
 
 fn only(folder: &Path) -> Option<VaultCopy> {
     Vault::open(folder.into())
-        .spares(&"s".into())
+        .copies(&"s".into())
         .first()
         .cloned()
 }
@@ -64,8 +64,8 @@ fn the_zstd_program_gets_the_text_out() {
     append(folder.path(), "");
     assert_eq!(
         append(folder.path(), "two\n").label,
-        Label {
-            end: Mark::after(b"one\ntwo\n", 8),
+        VaultLabel {
+            end: FilePosition::after(b"one\ntwo\n", 8),
             ..label()
         }
     );
@@ -152,9 +152,9 @@ proptest! {
         fs::write(&file, bytes).unwrap();
 
         let vault = Vault::open(folder.path().into());
-        let spares = Vec::from_iter(vault.sessions().iter().flat_map(|id| vault.spares(id)));
-        prop_assert_eq!(spares.len() + vault.strays().len(), 1);
-        let earlier = spares.iter().filter_map(|spare| spare.before_rot().ok()?);
+        let spares = Vec::from_iter(vault.sessions().iter().flat_map(|id| vault.copies(id)));
+        prop_assert_eq!(spares.len() + vault.unlabeled_files().len(), 1);
+        let earlier = spares.iter().filter_map(|spare| spare.valid_prefix().ok()?);
         for text in earlier.chain(spares.clone()).filter_map(|spare| text(&spare).ok()) {
             prop_assert!((1..=updates.len()).any(|count| updates[..count].concat() == text), "{text:?}");
         }
@@ -168,7 +168,7 @@ fn a_first_copy_that_was_cut_off_is_dropped_and_a_stray_file_is_never_overwritte
     fs::rename(&file, file.with_extension("part")).unwrap();
     fs::write(&file, "stray").unwrap();
     assert_eq!(
-        Vault::open(folder.path().into()).strays(),
+        Vault::open(folder.path().into()).unlabeled_files(),
         std::slice::from_ref(&file)
     );
     assert!(
@@ -206,8 +206,8 @@ fn a_copy_of_format_1_is_read_as_it_was_written() {
         (text(&spare).unwrap(), spare.label),
         (
             "one\n".into(),
-            Label {
-                end: Mark {
+            VaultLabel {
+                end: FilePosition {
                     offset: 4,
                     tail_hash: 5
                 },

@@ -21,11 +21,11 @@ use std::process::Command;
 use jiff::Timestamp;
 use smoor_core::agent::{AgentInfo, Launch, Opening};
 use smoor_core::catalog::{Catalog, Payer};
-use smoor_core::checkup::{Check, Level};
+use smoor_core::checkup::{Check, CheckLevel};
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::Holder;
 use smoor_core::warm::Caching;
-use smoor_core::{Damage, Loss, Refusal, SessionId};
+use smoor_core::{Damage, Refusal, ResumeLoss, SessionId};
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
@@ -295,7 +295,9 @@ impl Agent for Claude {
         );
         if self.home.is_dir()
             && self.program().is_ok()
-            && checks.iter().all(|check| check.level != Level::Problem)
+            && checks
+                .iter()
+                .all(|check| check.level != CheckLevel::Problem)
         {
             checks.extend(checkup::start(self.try_start(self.setup()).err()));
         }
@@ -388,7 +390,7 @@ impl Agent for Claude {
 impl Repairer for Claude {
     /// Claude Code refuses only a file in which no message can be read.
     fn can_repair(&self, damage: &Damage) -> bool {
-        damage.loss != Loss::Total
+        damage.loss != ResumeLoss::Total
     }
 
     fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use serde::Deserialize;
 use smoor_core::SessionId;
 use smoor_core::conversation::headline;
-use smoor_core::session::Finding;
-use smoor_core::usage::Usage;
+use smoor_core::session::FactsUpdate;
+use smoor_core::usage::UsageBatch;
 
 use crate::lines::Lines;
 use crate::{Digest, json};
@@ -21,10 +21,10 @@ pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
     let (mut lines, mut findings) = (Lines::new(input), Vec::new());
     while let Some(line) = lines.next()? {
         if let Some(Naming { id, thread_name }) = json::object(line.bytes, &mut String::new()) {
-            findings.push((id, Finding::Named(headline(&thread_name))));
+            findings.push((id, FactsUpdate::Named(headline(&thread_name))));
         }
     }
-    let usage = Usage::new(super::ID.into());
+    let usage = UsageBatch::new(super::ID.into());
     Ok(Digest {
         session: None,
         findings,

@@ -6,8 +6,8 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Digest};
 use smoor_core::Ledger;
-use smoor_core::session::{Facts, Finding};
-use smoor_core::warm::Terms;
+use smoor_core::session::{Facts, FactsUpdate};
+use smoor_core::warm::BillingTerms;
 use smoor_testkit::Transcript;
 
 use crate::claude;
@@ -31,7 +31,7 @@ fn title(transcript: &Transcript) -> String {
 }
 
 fn facts(digest: &Digest) -> Facts {
-    let [(_, Finding::Transcript(facts))] = &digest.findings[..] else {
+    let [(_, FactsUpdate::Transcript(facts))] = &digest.findings[..] else {
         panic!("{digest:?}")
     };
     facts.clone()
@@ -94,7 +94,7 @@ fn reading_on_from_any_byte_gives_what_one_reading_gives() {
         .call("r", "b")
         .result("a");
     let totals = |digests: &[&Digest]| {
-        let mut ledger = Ledger::new(Terms::default(), 0);
+        let mut ledger = Ledger::new(BillingTerms::default(), 0);
         digests.iter().for_each(|digest| ledger.add(&digest.usage));
         Vec::from_iter(
             ledger

@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_agents::{Agent, Part, Proof};
-use smoor_core::{Damage, Loss, Whole};
+use smoor_core::{Damage, ResumeLoss, Verified};
 use smoor_testkit::Transcript;
 
 use crate::claude;
@@ -32,7 +32,7 @@ fn pointer(leaf: &str) -> Value {
 fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
     let proof = prove(transcript.text());
     let Proof::Whole(
-        Whole {
+        Verified {
             turns: actual,
             notes,
             ..
@@ -112,7 +112,7 @@ fn a_gap_is_found_at_the_line_that_is_lost_and_measured_in_turns() {
     let damage = Damage {
         line: 4,
         what: "the chain of messages is broken".into(),
-        loss: Loss::Silent { lost: 2, turns: 3 },
+        loss: ResumeLoss::Silent { lost: 2, turns: 3 },
     };
     assert_eq!(
         prove(turns(&["one", "two", "three"]).torn("TWO").text()),

@@ -68,7 +68,7 @@ impl Wire {
     fn ask(&mut self, request: Value) -> Prompt {
         let out =
             self.hear(json!({"type": "control_request", "request_id": "7", "request": request}));
-        let [AgentEvent::Asked(prompt)] = &out.events[..] else {
+        let [AgentEvent::PromptOpened(prompt)] = &out.events[..] else {
             panic!("{out:?}")
         };
         prompt.clone()

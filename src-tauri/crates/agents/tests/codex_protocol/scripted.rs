@@ -90,7 +90,7 @@ impl Script {
             .hear(&json!({"id": 0, "method": method, "params": params}))
             .remove(0)
         {
-            AgentEvent::Asked(prompt) => prompt,
+            AgentEvent::PromptOpened(prompt) => prompt,
             other => panic!("{other:?} is no prompt"),
         }
     }
@@ -115,7 +115,7 @@ fn what_comes_from_the_settings_is_not_a_choice() {
     assert!(
         !events
             .iter()
-            .any(|event| matches!(event, AgentEvent::Chosen(_))),
+            .any(|event| matches!(event, AgentEvent::ChoiceApplied(_))),
         "{events:#?}"
     );
 }
@@ -128,7 +128,10 @@ fn a_mode_that_codex_refuses_is_not_chosen() {
     let events = script.refuse("thread/settings/update", -32600, "not allowed here");
     assert_eq!(
         events,
-        [AgentEvent::NotChosen(choice, "not allowed here".into())]
+        [AgentEvent::ChoiceRejected(
+            choice,
+            "not allowed here".into()
+        )]
     );
 }
 
@@ -208,7 +211,10 @@ fn a_retry_drops_the_half_written_reply_and_is_no_entry() {
         json!({"willRetry": true, "error": {"message": "Reconnecting... 2/5"}}),
     );
     let notice = Notice::retry("The request failed. Reconnecting... 2/5");
-    assert_eq!(events, [AgentEvent::BrokenOff, AgentEvent::Notice(notice)]);
+    assert_eq!(
+        events,
+        [AgentEvent::ReplyAborted, AgentEvent::Notice(notice)]
+    );
 }
 
 #[test]
@@ -305,7 +311,7 @@ fn a_ping_that_needs_a_sign_in_says_so_without_the_key() {
         -32603,
         "unexpected status 401 Unauthorized: bad key sk-made-up",
     );
-    assert!(events.contains(&AgentEvent::Pinged(7, PingOutcome::Refused)));
+    assert!(events.contains(&AgentEvent::PingFinished(7, PingOutcome::Refused)));
     let text = &notice_in(&events).text;
     assert!(
         text.contains("codex login") && !text.contains("sk-made-up"),

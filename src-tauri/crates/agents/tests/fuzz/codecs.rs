@@ -106,7 +106,7 @@ fn unharmed_a_recording_is_followed_to_its_end() {
         assert_eq!(
             events
                 .iter()
-                .filter(|event| matches!(event, AgentEvent::Asked(_)))
+                .filter(|event| matches!(event, AgentEvent::PromptOpened(_)))
                 .count(),
             2
         );

@@ -75,12 +75,12 @@ async fn record(name: &str) -> Recording {
             .hear_until(|event| *event == AgentEvent::Busy)
             .await;
         recorder
-            .hear_until(|event| matches!(event, AgentEvent::Quiet { .. }))
+            .hear_until(|event| matches!(event, AgentEvent::Idle { .. }))
             .await;
     }
     recorder.command(AgentCommand::Ping(1)).await;
     recorder
-        .hear_until(|event| matches!(event, AgentEvent::Pinged(..)))
+        .hear_until(|event| matches!(event, AgentEvent::PingFinished(..)))
         .await;
     for command in [
         AgentCommand::Choose(Choice::Mode("plan".into())),
@@ -170,7 +170,7 @@ impl Recorder {
             self.recording.heard.push(line);
             self.write(out.lines).await;
             for event in &out.events {
-                if let AgentEvent::Asked(prompt) = event {
+                if let AgentEvent::PromptOpened(prompt) = event {
                     self.command(AgentCommand::Answer {
                         prompt: prompt.id.clone(),
                         answer: Answer::Allow,

@@ -3,7 +3,7 @@
 use comfy_table::{Cell, Color, Table};
 use indicatif::DecimalBytes;
 use smoor_api::{Hit, SnippetPart, Synced};
-use smoor_core::checkup::{Check, Level};
+use smoor_core::checkup::{Check, CheckLevel};
 
 use super::{BOLD, DIM, NOTABLE, local, plain, project, safe};
 
@@ -76,9 +76,9 @@ pub(crate) fn checks(checks: &[Check]) -> String {
     } in checks
     {
         let level = match level {
-            Level::Fine => Cell::new("fine").fg(Color::Green),
-            Level::Warning => Cell::new("warning").fg(Color::Yellow),
-            Level::Problem => Cell::new("problem").fg(Color::Red),
+            CheckLevel::Fine => Cell::new("fine").fg(Color::Green),
+            CheckLevel::Warning => Cell::new("warning").fg(Color::Yellow),
+            CheckLevel::Problem => Cell::new("problem").fg(Color::Red),
         };
         table.add_row([level, Cell::new(topic), Cell::new(safe(message))]);
     }

@@ -14,7 +14,7 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, Table};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use smoor_core::conversation::is_instruction;
+use smoor_core::conversation::is_control_character;
 
 pub(crate) use self::conversation::log;
 pub(crate) use self::history::{checks, hits, synced};
@@ -34,7 +34,7 @@ const DIM: Style = Style::new().dimmed();
 /// Text from a transcript, with nothing left that a terminal would obey.
 pub(crate) fn safe(text: &str) -> String {
     text.replace("\r\n", "\n").replace(
-        |it| is_instruction(it) && !matches!(it, '\n' | '\t'),
+        |it| is_control_character(it) && !matches!(it, '\n' | '\t'),
         "\u{fffd}",
     )
 }

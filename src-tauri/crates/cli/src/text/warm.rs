@@ -3,7 +3,7 @@
 use comfy_table::{Attribute, Cell, CellAlignment};
 use jiff::Timestamp;
 use smoor_api::{Advice, Session, Trial, Warm};
-use smoor_core::warm::Mode;
+use smoor_core::warm::WarmMode;
 
 use super::{cost, lines, local, plain, table};
 
@@ -77,7 +77,7 @@ pub(crate) fn advice(advice: &Advice, is_applied: bool) -> String {
         },
     );
     let verdict = match (mode, one_hour) {
-        (Mode::Off, false) => {
+        (WarmMode::Off, false) => {
             format!("Best over your last {days} days: off. Nothing else would have paid.")
         }
         _ => format!(
@@ -119,7 +119,7 @@ pub(super) fn keep_warm(warm: &Warm) -> String {
             )
         }
         (None, Some(reason)) => format!("{}, stopped as {reason}", warm.mode),
-        (None, None) if warm.mode == Mode::Off => warm.mode.to_string(),
+        (None, None) if warm.mode == WarmMode::Off => warm.mode.to_string(),
         (None, None) => format!("{}, from the end of its next turn", warm.mode),
     }
 }

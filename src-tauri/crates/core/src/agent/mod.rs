@@ -13,7 +13,7 @@ pub use self::prompt::{Answer, Prompt, PromptKind, Question, ReplyFormat};
 use crate::catalog::{Catalog, Payer, UsageWindow};
 use crate::conversation::Entry;
 use crate::notices::Notice;
-use crate::tasks::TaskNews;
+use crate::tasks::TaskEvent;
 use crate::usage::UsageRecord;
 use crate::warm::{Caching, PingOutcome};
 use crate::{AgentId, Message, Refusal, SessionId};
@@ -134,7 +134,7 @@ pub enum AgentCommand {
 #[derive(Debug, Clone, PartialEq)]
 pub enum AgentEvent {
     /// The agent chose this id for a new conversation. It comes before `Ready`.
-    Named(SessionId),
+    IdAssigned(SessionId),
     /// The agent has its conversation open and will take messages.
     Ready {
         pid: u32,
@@ -146,13 +146,13 @@ pub enum AgentEvent {
     /// The agent would not take the oldest message not yet accepted, for this reason.
     Rejected(Refusal),
     /// The accepted messages that are not in its transcript yet. They end with the process.
-    Holding(Vec<String>),
+    UnsavedMessages(Vec<String>),
     /// It accepted this message, and then dropped it unread.
-    GivenBack(String),
+    MessageReturned(String),
     /// A turn is running, asked for or not.
     Busy,
     /// The conversation and model that the running turn uses.
-    Speaking {
+    TurnInfo {
         id: SessionId,
         model: String,
     },
@@ -160,39 +160,39 @@ pub enum AgentEvent {
     Cleared(SessionId),
     /// The choice is in force, whoever asked for it, and the session's next process must be given it.
     /// A mode that merely comes from the agent's settings is no choice.
-    Chosen(Choice),
-    NotChosen(Choice, String),
+    ChoiceApplied(Choice),
+    ChoiceRejected(Choice, String),
     Permissions(Permissions),
     /// The session has left a chosen mode for one that nobody chose in Smoor, so the next process is given none.
-    ModeUnchosen,
+    ModeCleared,
     /// Something that the agent's terminal would show, and that is no part of the conversation.
     Notice(Notice),
     /// Whether a subscription's requests are being paid for as extra usage.
     Overage(bool),
-    Offers(Catalog),
-    Pays(Payer),
+    Catalog(Catalog),
+    Payer(Payer),
     UsageWindow(UsageWindow),
     ContextSize(u64),
     /// The conversation's next request is sent now, or later.
     Requesting,
     /// What is known so far of that request's usage. It comes again under the same key as that grows.
-    Billed {
+    Usage {
         model: String,
         request: UsageRecord,
     },
     /// The next request may begin otherwise than the last one did.
     PrefixChanged,
     Compacted,
-    Pinged(u64, PingOutcome),
+    PingFinished(u64, PingOutcome),
     /// More text of the reply being written.
-    Streamed(String),
+    TextDelta(String),
     /// The reply being written will never be finished.
-    BrokenOff,
-    Said(Entry),
+    ReplyAborted,
+    Entry(Entry),
     /// Something was said or done that only the transcript puts into words.
-    Elided,
-    Asked(Prompt),
-    Withdrawn {
+    TranscriptOnly,
+    PromptOpened(Prompt),
+    PromptWithdrawn {
         prompt: String,
     },
     TurnFailed(String),
@@ -203,10 +203,10 @@ pub enum AgentEvent {
     /// The turn failed because the account has reached its usage limit.
     LimitReached(String),
     /// The transcript has the latest reply once it has a line with all of these texts.
-    Saved(Vec<String>),
+    ReplyMarker(Vec<String>),
     Task {
         id: String,
-        news: TaskNews,
+        event: TaskEvent,
     },
     /// The answer to a probe. Any change of state that it showed has been reported before this.
     Probed {
@@ -217,7 +217,7 @@ pub enum AgentEvent {
     /// What it and its descendants use, in bytes.
     Memory(u64),
     /// No turn is running. `background` counts the commands and timers that outlive it.
-    Quiet {
+    Idle {
         background: u32,
     },
 }

@@ -182,7 +182,7 @@ impl Prompt {
         }
     }
 
-    pub fn asking(id: String, questions: Vec<Question>) -> Self {
+    pub fn questions(id: String, questions: Vec<Question>) -> Self {
         let text = questions
             .iter()
             .map(|question| question.text.as_str())

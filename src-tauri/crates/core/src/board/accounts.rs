@@ -6,12 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::catalog::UsageWindow;
-use crate::warm::Terms;
+use crate::warm::BillingTerms;
 use crate::{AgentId, Money};
 
 #[derive(Debug, Default)]
 pub(super) struct Accounts {
-    pub terms: Terms,
+    pub terms: BillingTerms,
     pub today: Money,
     /// The totals have stopped following the transcripts.
     pub is_spend_stale: bool,

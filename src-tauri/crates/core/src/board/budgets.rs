@@ -14,7 +14,7 @@ use super::time::ANSWER_WITHIN;
 use super::{Context, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
-use crate::budget::{Gauge, Level, Scope, Uncertainty};
+use crate::budget::{BudgetLevel, BudgetScope, BudgetUncertainty, Gauge};
 use crate::session::{Attention, ParkCause, Rest, TurnOutcome, Unseen};
 
 const TURN_STOPPED: &str = "A budget stopped its turn.";
@@ -28,7 +28,7 @@ const MAX_INTERRUPTS: u8 = 2;
 pub(super) struct Allowance {
     /// The session's own budget.
     gauge: Option<Gauge>,
-    warned_of: Level,
+    warned_of: BudgetLevel,
     /// The warning that the user has yet to see, and since when.
     warning: Option<(Gauge, Timestamp)>,
     /// Why the session may spend nothing.
@@ -102,23 +102,29 @@ impl Session {
     }
 
     pub(super) fn gauges(&self, cx: &Context) -> impl Iterator<Item = Gauge> + use<> {
-        self.own_gauge(cx)
-            .into_iter()
-            .chain(cx.limits.budgets.day.gauge(Scope::Day, cx.accounts.today))
+        self.own_gauge(cx).into_iter().chain(
+            cx.limits
+                .budgets
+                .day
+                .gauge(BudgetScope::Day, cx.accounts.today),
+        )
     }
 
     pub(super) fn may_spend(&self, cx: &Context) -> Result<(), Refusal> {
         if cx.limits.budgets.are_unknown {
-            return Err(Refusal::BudgetUnknown(Uncertainty::Settings));
+            return Err(Refusal::BudgetUnknown(BudgetUncertainty::Settings));
         }
-        if let Some(gauge) = self.gauges(cx).find(|gauge| gauge.level() == Level::Over) {
+        if let Some(gauge) = self
+            .gauges(cx)
+            .find(|gauge| gauge.level() == BudgetLevel::Over)
+        {
             return Err(Refusal::OverBudget(gauge));
         }
         if self.gauges(cx).next().is_none() {
             return Ok(());
         }
         if cx.accounts.is_spend_stale {
-            return Err(Refusal::BudgetUnknown(Uncertainty::Spend));
+            return Err(Refusal::BudgetUnknown(BudgetUncertainty::Spend));
         }
         let models = self.undecided_models(cx);
         if models.is_empty() {
@@ -217,7 +223,7 @@ impl Session {
 
     fn update_warning(&mut self, cx: &Context) {
         let (gauge, is_running) = (self.own_gauge(cx), self.pid().is_some());
-        let level = gauge.map_or(Level::Within, |gauge| gauge.level());
+        let level = gauge.map_or(BudgetLevel::Within, |gauge| gauge.level());
         let allowance = &mut self.allowance;
         allowance.gauge = gauge;
         if allowance
@@ -235,6 +241,6 @@ impl Session {
         self.record
             .budget
             .unwrap_or(cx.limits.budgets.session)
-            .gauge(Scope::Session, self.spend.priced)
+            .gauge(BudgetScope::Session, self.spend.priced)
     }
 }

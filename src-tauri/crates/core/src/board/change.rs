@@ -14,7 +14,7 @@ use std::time::Duration;
 use super::time::{TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN};
 use super::{Caller, Context, Effect, Session, Subject, Ticket};
 use crate::session::{CloseCause, ParkCause, Phase, Rest};
-use crate::{Refusal, Verdict, Whole};
+use crate::{Refusal, Verdict, Verified};
 
 #[derive(Debug)]
 pub(super) struct Change {
@@ -83,18 +83,18 @@ impl Session {
     }
 
     /// What a proof's outcome means for this session.
-    pub fn verdict_of(&self, proof: &Result<Whole, Refusal>) -> Verdict {
+    pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
         if !self.was_never_written(proof) {
             return Verdict::from(proof);
         }
         let note = "The agent ended before it wrote anything, so a restore offers its first message again.";
-        Verdict::from(&Ok(Whole {
+        Verdict::from(&Ok(Verified {
             notes: vec![note.to_owned()],
-            ..Whole::default()
+            ..Verified::default()
         }))
     }
 
-    fn was_never_written(&self, proof: &Result<Whole, Refusal>) -> bool {
+    fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
         self.record.first_message.is_some()
             && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
@@ -119,7 +119,7 @@ impl Session {
     pub(super) fn proved(
         &mut self,
         ticket: Ticket,
-        proof: Result<Whole, Refusal>,
+        proof: Result<Verified, Refusal>,
         cx: &mut Context,
     ) {
         let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else {

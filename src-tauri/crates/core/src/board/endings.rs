@@ -8,7 +8,7 @@ use super::time::SECOND_CRASH_WITHIN;
 use super::{Action, Context, Effect, Session};
 use crate::agent::{Exit, ExitStatus};
 use crate::session::{CloseCause, ParkCause, Phase, Record, Rest};
-use crate::warm::End;
+use crate::warm::WarmEnd;
 use crate::{Refusal, SessionId};
 
 impl Session {
@@ -112,7 +112,7 @@ impl Session {
         }
         self.abort_check(cx);
         self.call_off_pings(cx);
-        self.warm.scheduler.spoil(End::Changed);
+        self.warm.scheduler.invalidate(WarmEnd::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
         let record = self
@@ -130,7 +130,7 @@ impl Session {
             self.record
                 .queued
                 .drain(..)
-                .map(|message| message.in_words()),
+                .map(|message| message.display_text()),
         );
         heir.write(cx);
         Some(heir)

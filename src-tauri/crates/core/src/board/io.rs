@@ -6,8 +6,8 @@ use super::Limits;
 use crate::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, Launch};
 use crate::budget::Budget;
 use crate::session::{Departure, Holder, Record, Summary};
-use crate::warm::{Booking, Mode, Terms};
-use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Whole};
+use crate::warm::{BillingTerms, PingRecord, WarmMode};
+use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Verified};
 
 /// Whoever waits for the outcome of one request. Each gets exactly one [`Effect::Reply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,7 +46,7 @@ pub enum Input {
     },
     Configured(Limits),
     /// For the requests from now on. A cache keeps the prices at which it was written.
-    Priced(Terms),
+    Priced(BillingTerms),
     /// What all sessions have spent since midnight.
     Today(Money),
     /// Whether the totals follow the transcripts. While they do not, no budget is known to hold.
@@ -56,7 +56,7 @@ pub enum Input {
     Proved {
         id: SessionId,
         ticket: Ticket,
-        proof: Result<Whole, Refusal>,
+        proof: Result<Verified, Refusal>,
     },
     Recorded {
         id: SessionId,
@@ -116,7 +116,7 @@ pub enum Action {
     Withdraw,
     Keep(bool),
     /// With `None`, this and the next follow the settings.
-    Warm(Option<Mode>),
+    Warm(Option<WarmMode>),
     Budget(Option<Budget>),
     /// Lets the session go on with the unpriced models that it has used, although it has a budget.
     AllowUnpriced,
@@ -180,7 +180,7 @@ pub enum Effect {
     /// In the same order, and with the same `Recorded` for an answer. The totals must have it by then.
     Book {
         ticket: Ticket,
-        booking: Booking,
+        booking: PingRecord,
     },
     /// Removes the record of a session that never began, in the same order.
     Discard(SessionId),

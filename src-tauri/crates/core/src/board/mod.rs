@@ -45,9 +45,9 @@ use self::context::Context;
 use self::pool::Pool;
 use self::step::Step;
 use crate::SessionId;
-use crate::budget::{Gauge, Scope};
+use crate::budget::{BudgetScope, Gauge};
 use crate::session::Record;
-use crate::warm::Terms;
+use crate::warm::BillingTerms;
 
 #[derive(Debug)]
 pub struct Board {
@@ -93,7 +93,7 @@ impl Board {
         }
     }
 
-    pub fn on_terms(mut self, terms: Terms) -> Self {
+    pub fn on_terms(mut self, terms: BillingTerms) -> Self {
         self.accounts.terms = terms;
         self
     }
@@ -106,7 +106,7 @@ impl Board {
         self.limits
             .budgets
             .day
-            .gauge(Scope::Day, self.accounts.today)
+            .gauge(BudgetScope::Day, self.accounts.today)
     }
 
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {

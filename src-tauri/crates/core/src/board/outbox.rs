@@ -46,7 +46,7 @@ impl Session {
         from_before
             .chain(of_now)
             .map(|(message, waits_for)| Queued {
-                text: message.in_words(),
+                text: message.display_text(),
                 waits_for,
             })
     }
@@ -226,7 +226,7 @@ impl Session {
         match (letter.is_in_queue(), cx.quitting) {
             (false, _) => {}
             (true, true) => self.record.queued.push(letter.message),
-            (true, false) => self.record.unsent.push(letter.message.in_words()),
+            (true, false) => self.record.unsent.push(letter.message.display_text()),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
 use crate::session::{Attention, TurnOutcome, Unseen};
-use crate::warm::End;
+use crate::warm::WarmEnd;
 
 impl Session {
     pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
@@ -41,8 +41,8 @@ impl Session {
                     self.give_one_back(message, &refusal, cx);
                 }
             }
-            AgentEvent::Holding(messages) => process.held = messages,
-            AgentEvent::GivenBack(text) => self.record.unsent.push(text),
+            AgentEvent::UnsavedMessages(messages) => process.held = messages,
+            AgentEvent::MessageReturned(text) => self.record.unsent.push(text),
             AgentEvent::Busy => {
                 let was_in_turn = process.in_turn();
                 (process.busy, self.verdict) = (true, None);
@@ -56,21 +56,21 @@ impl Session {
                 (process.requested_at, process.is_request_stale) = (Some(cx.now), false);
                 self.allowance.note_more_work();
             }
-            AgentEvent::Billed { model, request } => {
+            AgentEvent::Usage { model, request } => {
                 self.notices.end_retries();
                 self.allowance.note_billed(&model);
                 self.billed(&model, request, cx);
             }
-            AgentEvent::PrefixChanged => self.spoil(End::Changed, cx),
-            AgentEvent::Compacted => self.spoil(End::Compacted, cx),
-            AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
-            AgentEvent::Speaking { id, model } if id == self.record.id => {
+            AgentEvent::PrefixChanged => self.spoil(WarmEnd::Changed, cx),
+            AgentEvent::Compacted => self.spoil(WarmEnd::Compacted, cx),
+            AgentEvent::PingFinished(number, outcome) => self.land(Ticket(number), outcome, cx),
+            AgentEvent::TurnInfo { id, model } if id == self.record.id => {
                 self.facts.model = Some(model)
             }
-            AgentEvent::Speaking { id, .. } => {
+            AgentEvent::TurnInfo { id, .. } => {
                 self.give_up_on_process(Refusal::opened_another(&id), cx)
             }
-            AgentEvent::Chosen(choice) => {
+            AgentEvent::ChoiceApplied(choice) => {
                 let asked = Asked::Choice(choice.clone());
                 process
                     .asks
@@ -78,7 +78,7 @@ impl Session {
                     .for_each(|ask| cx.done(ask.caller, &self.record.id));
                 self.choose(choice, cx);
             }
-            AgentEvent::NotChosen(choice, cause) => {
+            AgentEvent::ChoiceRejected(choice, cause) => {
                 let (asked, refusal) = (
                     Asked::Choice(choice),
                     Refusal::Unsupported(format!("The agent refused that: {cause}")),
@@ -92,13 +92,13 @@ impl Session {
                 self.record.ran_unchecked = permissions.skips_checks;
                 process.permissions = Some(permissions);
             }
-            AgentEvent::ModeUnchosen => self.record.permission_mode = None,
+            AgentEvent::ModeCleared => self.record.permission_mode = None,
             AgentEvent::Notice(notice) => self.notices.add(notice),
             AgentEvent::Overage(is_in_overage) => {
                 process.is_in_overage = is_in_overage;
                 cx.accounts.note_overage(&self.record.agent, is_in_overage);
             }
-            AgentEvent::Pays(payer) => {
+            AgentEvent::Payer(payer) => {
                 process.former_payer = self
                     .record
                     .payer
@@ -117,20 +117,24 @@ impl Session {
                 }
             }
             AgentEvent::ContextSize(tokens) => process.context_size = Some(tokens),
-            AgentEvent::Said(entry) if entry.role == Role::Assistant => {
+            AgentEvent::Entry(entry) if entry.role == Role::Assistant => {
                 self.notices.end_retries();
                 self.last_reply = Some(headline(&entry.text));
                 self.record.has_used_model = self.record.model.is_some();
             }
-            AgentEvent::Saved(texts) => (process.saved, self.record.first_message) = (texts, None),
-            AgentEvent::Asked(prompt) => {
+            AgentEvent::ReplyMarker(texts) => {
+                (process.saved, self.record.first_message) = (texts, None)
+            }
+            AgentEvent::PromptOpened(prompt) => {
                 if process.prompts.is_empty() {
                     process.asking_since = Some(cx.now.wall);
                 }
                 process.prompts.push(prompt);
                 self.release_waiting(cx);
             }
-            AgentEvent::Withdrawn { prompt } => process.prompts.retain(|open| open.id != prompt),
+            AgentEvent::PromptWithdrawn { prompt } => {
+                process.prompts.retain(|open| open.id != prompt)
+            }
             AgentEvent::TurnFailed(error) => {
                 self.last_turn = Some(TurnOutcome::Failed);
                 self.report_error(error, cx);
@@ -144,7 +148,7 @@ impl Session {
                 self.last_turn = Some(TurnOutcome::Limit);
                 self.record.unseen = Some(Unseen::new(Attention::Limit, Some(error), cx.now.wall));
             }
-            AgentEvent::Quiet { background } => {
+            AgentEvent::Idle { background } => {
                 process.background = background;
                 let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
                 if mem::take(&mut process.busy) && !process.in_turn() {
@@ -167,7 +171,7 @@ impl Session {
                     self.release_waiting(cx);
                 }
             }
-            AgentEvent::Task { id, news } => self.tasks.learn(id, news),
+            AgentEvent::Task { id, event: news } => self.tasks.apply(id, news),
             AgentEvent::Probed { has_work } => {
                 process.unanswered_probes = 0;
                 process
@@ -177,14 +181,14 @@ impl Session {
                 self.work_known(if has_work { Err(Refusal::Live) } else { Ok(()) }, cx);
             }
             AgentEvent::Memory(bytes) => process.memory = Some(bytes),
-            AgentEvent::Said(_)
-            | AgentEvent::Elided
-            | AgentEvent::Streamed(_)
+            AgentEvent::Entry(_)
+            | AgentEvent::TranscriptOnly
+            | AgentEvent::TextDelta(_)
             | AgentEvent::Progress => {}
-            AgentEvent::Named(_)
+            AgentEvent::IdAssigned(_)
             | AgentEvent::Cleared(_)
-            | AgentEvent::BrokenOff
-            | AgentEvent::Offers(_) => {}
+            | AgentEvent::ReplyAborted
+            | AgentEvent::Catalog(_) => {}
         }
     }
 
@@ -200,7 +204,7 @@ impl Session {
         };
         // An agent that is starting only says what is in force.
         if is_another && self.process.as_ref().is_none_or(|process| process.hosting) {
-            self.spoil(End::Changed, cx);
+            self.spoil(WarmEnd::Changed, cx);
         }
         match choice {
             Choice::Model(model) => {

@@ -194,7 +194,7 @@ impl Session {
                 self.prefer(caller, cx, |it, _| it.record.is_kept = is_kept);
             }
             (Action::Warm(mode), _) => {
-                self.warm.scheduler.turned_on();
+                self.warm.scheduler.enable();
                 self.prefer(caller, cx, |it, _| it.record.warm_mode = mode);
             }
             (Action::Budget(budget), _) => {

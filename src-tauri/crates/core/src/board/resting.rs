@@ -118,7 +118,7 @@ impl Session {
                 self.record
                     .queued
                     .drain(..)
-                    .map(|message| message.in_words()),
+                    .map(|message| message.display_text()),
             );
         }
         self.stop(cx);

@@ -23,7 +23,7 @@ use crate::session::{
     Activity, CloseCause, Closed, Facts, ParkCause, Record, Rest, State, Summary, TurnOutcome,
     UNTITLED,
 };
-use crate::tasks::{Task, Tasks};
+use crate::tasks::{Task, TaskList};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
 #[derive(Debug)]
@@ -46,7 +46,7 @@ pub struct Session {
     pub(super) notices: Notices,
     /// The user's consent for the next start.
     pub(super) ignores_invalid_settings: bool,
-    pub(super) tasks: Tasks,
+    pub(super) tasks: TaskList,
     pub(super) warm: Warm,
     pub(super) allowance: Allowance,
     pub(super) process: Option<Process>,
@@ -256,7 +256,7 @@ impl Session {
 
     /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
     pub fn is_listed(&self) -> bool {
-        self.facts.works_for.is_none()
+        self.facts.subagent_of.is_none()
             && !self.facts.is_forgotten
             && (self.facts.begun || !self.was_only_found())
     }
@@ -287,7 +287,7 @@ impl Session {
             last_turn: None,
             notices: Notices::default(),
             ignores_invalid_settings: false,
-            tasks: Tasks::default(),
+            tasks: TaskList::default(),
             warm: Warm::default(),
             allowance: Allowance::default(),
             process: None,
@@ -312,7 +312,7 @@ impl Session {
 
     pub(super) fn unborn(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
         let record = Record {
-            title: Some(headline(&new.message.in_words())),
+            title: Some(headline(&new.message.display_text())),
             is_new: true,
             folder: Some(new.folder.clone()),
             permission_mode: new.permission_mode.clone(),
@@ -369,7 +369,7 @@ impl Session {
         if !self.is_active() && self.external.is_none() {
             // The files are no longer what was refused.
             self.refusal.take_if(|refusal| {
-                refusal.is_of_the_transcript() && refusal.to_string() != verdict.message
+                refusal.is_about_transcript() && refusal.to_string() != verdict.message
             });
             self.verdict = Some((verdict, now));
         }

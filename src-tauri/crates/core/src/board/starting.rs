@@ -27,7 +27,9 @@ impl Session {
         let Some(first) = self.record.first_message.clone() else {
             return;
         };
-        self.record.unsent.retain(|text| *text != first.in_words());
+        self.record
+            .unsent
+            .retain(|text| *text != first.display_text());
         self.record.queued.retain(|message| *message != first);
         self.record.queued.insert(0, first.clone());
         (self.record.is_new, self.record.provisional_id, self.verdict) = (true, None, None);

@@ -208,7 +208,7 @@ impl Step<'_> {
             for id in Vec::from_iter(self.board.sessions.keys().cloned()) {
                 self.apply(&id, |session, _| {
                     if is_turned_on && session.hosting().is_some() {
-                        session.warm.scheduler.turned_on();
+                        session.warm.scheduler.enable();
                     }
                 });
             }
@@ -289,7 +289,7 @@ impl Step<'_> {
         };
         let mut successor = None;
         match event {
-            AgentEvent::Named(own) => successor = self.take_name(&id, own),
+            AgentEvent::IdAssigned(own) => successor = self.take_name(&id, own),
             AgentEvent::Cleared(new) => {
                 self.apply(&id, |session, cx| successor = session.hand_over(new, cx))
             }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::budget::Budgets;
-use crate::warm::Policy;
+use crate::warm::WarmPolicy;
 
 /// The time by two clocks. `awake` stands still while the machine sleeps and never goes back, so
 /// neither a night with the lid shut nor a change of the date is taken for idleness or a crash.
@@ -20,7 +20,7 @@ pub struct Limits {
     pub park_after: Option<Duration>,
     pub close_after: Option<Duration>,
     pub probe_every: Duration,
-    pub warm: Policy,
+    pub warm: WarmPolicy,
     pub budgets: Budgets,
 }
 
@@ -31,7 +31,7 @@ impl Default for Limits {
             park_after: Some(Duration::from_mins(30)),
             close_after: Some(Duration::from_hours(3 * 24)),
             probe_every: Duration::from_secs(30),
-            warm: Policy::default(),
+            warm: WarmPolicy::default(),
             budgets: Budgets::default(),
         }
     }

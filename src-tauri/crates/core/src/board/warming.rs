@@ -5,29 +5,30 @@ use std::time::Duration;
 use super::time::{BETWEEN_STARTS, PING_WITHIN};
 use super::{Caller, Context, Effect, Now, Session, Ticket};
 use crate::agent::AgentCommand;
-use crate::budget::{Gauge, Scope};
+use crate::budget::{BudgetScope, Gauge};
 use crate::catalog::Payer;
 use crate::session::{ParkCause, Parked, Rest};
-use crate::usage::{Counts, Key, UsageRecord};
+use crate::usage::{ResponseKey, UsageCounts, UsageRecord};
 use crate::warm::{
-    Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming,
+    CacheHistory, PingOutcome, PingRecord, PingRecordKind, PingScheduler, PingTotal, ScheduledPing,
+    WarmEnd, WarmMode,
 };
 use crate::{Money, Refusal};
 
 #[derive(Debug, Default)]
 pub(super) struct Warm {
-    pub scheduler: Scheduler,
+    pub scheduler: PingScheduler,
     pub total: PingTotal,
     /// Its own or else the usual one, as of the last step.
-    mode: Mode,
+    mode: WarmMode,
 }
 
 /// A ping that is not settled. It has its own booking, since its process can pass to another conversation.
 #[derive(Debug)]
 pub(super) struct Flight {
     ticket: Ticket,
-    ping: Ping,
-    booking: Booking,
+    ping: ScheduledPing,
+    booking: PingRecord,
     stage: Stage,
     /// If it missed.
     risk: Money,
@@ -49,11 +50,11 @@ enum Stage {
 }
 
 impl Session {
-    pub fn keep_warm(&self) -> &Scheduler {
+    pub fn keep_warm(&self) -> &PingScheduler {
         &self.warm.scheduler
     }
 
-    pub fn warm_mode(&self) -> Mode {
+    pub fn warm_mode(&self) -> WarmMode {
         self.warm.mode
     }
 
@@ -70,32 +71,32 @@ impl Session {
         let mode = self.record.warm_mode.unwrap_or(cx.limits.warm.mode);
         let obstacle = self.obstacle(cx);
         self.warm.mode = mode;
-        self.warm.scheduler.review(mode, obstacle, cx.now);
+        self.warm.scheduler.reevaluate(mode, obstacle, cx.now);
         if !self.warm.scheduler.is_active() {
             self.call_off_pings(cx);
         }
     }
 
-    pub(super) fn learn_of_cache(&mut self, warming: &Warming, now: Now) {
+    pub(super) fn learn_of_cache(&mut self, warming: &CacheHistory, now: Now) {
         let Warm {
             scheduler, total, ..
         } = &mut self.warm;
         *total = warming.total;
         // Its own process tells of each request, and more exactly.
         let is_taken = (self.process.is_none() || scheduler.cache().is_none())
-            && scheduler.found(warming, now);
+            && scheduler.adopt(warming, now);
         if is_taken
             && self.record.spoiled_at
                 >= scheduler
                     .cache()
                     .and_then(|cache| cache.request.at.timestamp())
         {
-            scheduler.spoil(End::Changed);
+            scheduler.invalidate(WarmEnd::Changed);
         }
     }
 
-    pub(super) fn spoil(&mut self, end: End, cx: &Context) {
-        self.warm.scheduler.spoil(end);
+    pub(super) fn spoil(&mut self, end: WarmEnd, cx: &Context) {
+        self.warm.scheduler.invalidate(end);
         self.record.spoiled_at = Some(cx.now.wall);
         self.process
             .iter_mut()
@@ -123,9 +124,9 @@ impl Session {
             .accounts
             .terms
             .cache(&self.record.agent, model, request, before);
-        if let Some(spared) = scheduler.requested(cache, sent, cx.now) {
+        if let Some(spared) = scheduler.record_request(cache, sent, cx.now) {
             let ticket = cx.ticket();
-            let saving = self.booking(BookingKind::Saving, spared, ticket, cx);
+            let saving = self.booking(PingRecordKind::Saving, spared, ticket, cx);
             cx.effects
                 .extend(saving.map(|booking| Effect::Book { ticket, booking }));
         }
@@ -135,7 +136,7 @@ impl Session {
             .as_ref()
             .is_some_and(|process| process.is_request_stale)
         {
-            self.spoil(End::Changed, cx);
+            self.spoil(WarmEnd::Changed, cx);
         }
     }
 
@@ -144,7 +145,7 @@ impl Session {
         if cx.accounts.next_ping > cx.now.awake {
             self.warm
                 .scheduler
-                .put_off(cx.accounts.next_ping - cx.now.awake, cx.now);
+                .postpone(cx.accounts.next_ping - cx.now.awake, cx.now);
         } else if self.begin_ping(cx) {
             cx.accounts.next_ping = cx.now.awake + BETWEEN_STARTS;
         }
@@ -155,7 +156,7 @@ impl Session {
         self.mind_cache(cx);
         self.begin_ping(cx);
         let (scheduler, obstacle) = (&self.warm.scheduler, self.obstacle(cx));
-        let is_off = (self.warm.mode == Mode::Off).then(|| "its mode is off".to_owned());
+        let is_off = (self.warm.mode == WarmMode::Off).then(|| "its mode is off".to_owned());
         let cause = is_off.or(obstacle.or(scheduler.last_end()).map(|end| end.to_string()));
         match self
             .process
@@ -207,17 +208,17 @@ impl Session {
         else {
             return;
         };
-        self.warm.scheduler.settle(ping, outcome, cx.now);
+        self.warm.scheduler.finish_ping(ping, outcome, cx.now);
         booking.kind = match outcome {
-            PingOutcome::Used(used) if ping.is_hit(used) => BookingKind::Hit,
-            PingOutcome::Used(_) => BookingKind::Miss,
-            PingOutcome::Unknown | PingOutcome::Unaccounted => BookingKind::Estimate,
-            PingOutcome::Refused | PingOutcome::Unsupported => BookingKind::Void,
+            PingOutcome::Used(used) if ping.is_hit(used) => PingRecordKind::Hit,
+            PingOutcome::Used(_) => PingRecordKind::Miss,
+            PingOutcome::Unknown | PingOutcome::Unaccounted => PingRecordKind::Estimate,
+            PingOutcome::Refused | PingOutcome::Unsupported => PingRecordKind::Void,
         };
         booking.request.counts = outcome.charge(&ping).unwrap_or_default();
         cx.accounts.at_risk.0 -= risk.0;
         // Until the books report it.
-        cx.accounts.today.0 += if booking.kind == BookingKind::Miss {
+        cx.accounts.today.0 += if booking.kind == PingRecordKind::Miss {
             risk.0
         } else {
             0
@@ -282,13 +283,13 @@ impl Session {
     }
 
     fn begin_ping(&mut self, cx: &mut Context) -> bool {
-        let risk = self.warm.scheduler.worst_case().unwrap_or_default();
-        let Some(ping) = self.warm.scheduler.ping(cx.now) else {
+        let risk = self.warm.scheduler.worst_case_cost().unwrap_or_default();
+        let Some(ping) = self.warm.scheduler.begin_ping(cx.now) else {
             return false;
         };
         let ticket = cx.ticket();
         if let Some((booking, process)) = self
-            .booking(BookingKind::Estimate, ping.estimate, ticket, cx)
+            .booking(PingRecordKind::Estimate, ping.estimate, ticket, cx)
             .zip(self.process.as_mut())
         {
             cx.emit(Effect::Book {
@@ -312,21 +313,22 @@ impl Session {
 
     fn booking(
         &self,
-        kind: BookingKind,
-        counts: Counts,
+        kind: PingRecordKind,
+        counts: UsageCounts,
         ticket: Ticket,
         cx: &Context,
-    ) -> Option<Booking> {
+    ) -> Option<PingRecord> {
         let cache = self.warm.scheduler.cache()?;
         // Tickets begin anew at each start.
-        let key = Key::of(cx.now.wall.as_nanosecond().to_le_bytes()).and(ticket.0.to_le_bytes());
+        let key =
+            ResponseKey::of(cx.now.wall.as_nanosecond().to_le_bytes()).and(ticket.0.to_le_bytes());
         let request = UsageRecord {
             key,
             at: cx.now.wall.into(),
             counts,
             ..cache.request
         };
-        Some(Booking {
+        Some(PingRecord {
             session: self.id().clone(),
             agent: self.agent().clone(),
             model: cache.model.clone(),
@@ -342,7 +344,7 @@ impl Session {
             .collect()
     }
 
-    fn obstacle(&self, cx: &Context) -> Option<End> {
+    fn obstacle(&self, cx: &Context) -> Option<WarmEnd> {
         let Some(process) = self
             .hosting()
             .filter(|process| process.ending.is_none() && !cx.quitting)
@@ -355,15 +357,15 @@ impl Session {
                 })
             );
             return Some(if is_evicted {
-                End::Evicted
+                WarmEnd::Evicted
             } else {
-                End::Parked
+                WarmEnd::Parked
             });
         };
         let waits_on_the_user = process.prompts.iter().any(|prompt| !prompt.by_message)
             && cx.accounts.terms.caching(self.agent()).pings_in_turn;
         let lacks_room = |gauge: Gauge| {
-            let others = if gauge.scope == Scope::Day {
+            let others = if gauge.scope == BudgetScope::Day {
                 cx.accounts.at_risk.0
             } else {
                 0
@@ -371,26 +373,26 @@ impl Session {
             !gauge.has_room_for(Money(
                 self.warm
                     .scheduler
-                    .worst_case()
+                    .worst_case_cost()
                     .map_or(0, |own| own.0 + others),
             ))
         };
         let is_limited =
             self.has_reached_usage_limit() || cx.accounts.is_near_limit(self.agent(), cx.now.wall);
         let obstacles = [
-            (process.in_turn() && !waits_on_the_user, End::Turn),
-            (self.external.is_some(), End::OpenElsewhere),
-            (cx.limits.warm.paused, End::Paused),
+            (process.in_turn() && !waits_on_the_user, WarmEnd::Turn),
+            (self.external.is_some(), WarmEnd::OpenElsewhere),
+            (cx.limits.warm.paused, WarmEnd::Paused),
             (
                 self.gauges(cx).any(lacks_room) || self.may_spend(cx).is_err(),
-                End::Budget,
+                WarmEnd::Budget,
             ),
             (
                 self.record.payer == Some(Payer::Subscription)
                     && cx.accounts.is_in_overage(self.agent()),
-                End::Overage,
+                WarmEnd::Overage,
             ),
-            (is_limited, End::UsageLimit),
+            (is_limited, WarmEnd::UsageLimit),
         ];
         obstacles
             .into_iter()

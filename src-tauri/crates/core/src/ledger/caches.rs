@@ -10,8 +10,8 @@ use super::Ledger;
 use super::pings::Booked;
 use super::spenders::SpenderId;
 use crate::SessionId;
-use crate::usage::{Extent, Moment, Standing, UsageRecord};
-use crate::warm::{BookingKind, Cache, Gap, Warming};
+use crate::usage::{Attribution, Completeness, UnixMillis, UsageRecord};
+use crate::warm::{CacheEntry, CacheHistory, PingRecordKind, RequestGap};
 
 /// One session's own requests in order, each with its model, and its pings.
 struct Conversation<'a> {
@@ -20,7 +20,10 @@ struct Conversation<'a> {
 }
 
 impl Ledger {
-    pub fn warming(&self, wanted: impl Fn(&SessionId) -> bool) -> HashMap<&SessionId, Warming> {
+    pub fn cache_histories(
+        &self,
+        wanted: impl Fn(&SessionId) -> bool,
+    ) -> HashMap<&SessionId, CacheHistory> {
         let warming = |(spender, conversation): (SpenderId, Conversation)| {
             let last = conversation
                 .requests
@@ -29,8 +32,8 @@ impl Ledger {
             let cache = last.and_then(|(request, lifetime)| self.cache(spender, request, lifetime));
             let since = cache
                 .as_ref()
-                .map_or(Moment::UNKNOWN, |cache| cache.request.at);
-            let warming = Warming {
+                .map_or(UnixMillis::UNKNOWN, |cache| cache.request.at);
+            let warming = CacheHistory {
                 total: self.total_of(conversation.pings.iter().copied()),
                 spent: self
                     .total_of(
@@ -41,7 +44,7 @@ impl Ledger {
                             .filter(|ping| ping.request.at > since),
                     )
                     .cost,
-                refreshed_at: conversation.last_hit(since, Moment::UNKNOWN),
+                refreshed_at: conversation.last_hit(since, UnixMillis::UNKNOWN),
                 cache,
             };
             (self.spenders.session(spender), warming)
@@ -54,7 +57,7 @@ impl Ledger {
         &self,
         now: Timestamp,
         counts: impl Fn(Timestamp, Option<Timestamp>) -> bool,
-    ) -> Vec<Gap> {
+    ) -> Vec<RequestGap> {
         let mut gaps = Vec::new();
         for (spender, conversation) in self.conversations(|session| self.works_for_itself(session))
         {
@@ -73,7 +76,7 @@ impl Ledger {
         lifetime: Duration,
         now: Timestamp,
         counts: impl Fn(Timestamp, Option<Timestamp>) -> bool,
-    ) -> Option<Gap> {
+    ) -> Option<RequestGap> {
         let (own, next) = (
             &conversation.requests[index],
             conversation.requests.get(index + 1),
@@ -104,7 +107,7 @@ impl Ledger {
         let caching = self.terms.caching(self.spenders.agent(spender));
         let could_last_an_hour =
             caching.offers_an_hour && lifetime == Duration::from_mins(caching.minutes);
-        Some(Gap {
+        Some(RequestGap {
             cache,
             length,
             rebuilt,
@@ -131,9 +134,13 @@ impl Ledger {
             .collect();
         let mut all: FxHashMap<SpenderId, (Vec<usize>, Vec<&Booked>)> = FxHashMap::default();
         for (row, (request, source)) in self.entries.iter().enumerate() {
-            let is_aside = matches!(source.standing, Standing::Side | Standing::SideCopy);
-            let is_own =
-                !is_aside && request.extent >= Extent::Partial && request.at != Moment::UNKNOWN;
+            let is_aside = matches!(
+                source.attribution,
+                Attribution::Side | Attribution::SideCopy
+            );
+            let is_own = !is_aside
+                && request.completeness >= Completeness::Partial
+                && request.at != UnixMillis::UNKNOWN;
             if is_own && is_wanted[source.spender.index()] {
                 all.entry(source.spender).or_default().0.push(row);
             }
@@ -176,9 +183,9 @@ impl Ledger {
         spender: SpenderId,
         &(request, model): &(UsageRecord, usize),
         lifetime: Duration,
-    ) -> Option<Cache> {
+    ) -> Option<CacheEntry> {
         let (name, tariff) = self.models.get_index(model)?;
-        Cache::of(
+        CacheEntry::of(
             name,
             tariff.clone(),
             request,
@@ -189,11 +196,11 @@ impl Ledger {
 }
 
 impl Conversation<'_> {
-    fn last_hit(&self, after: Moment, before: Moment) -> Option<Timestamp> {
+    fn last_hit(&self, after: UnixMillis, before: UnixMillis) -> Option<Timestamp> {
         let hits = self
             .pings
             .iter()
-            .filter(|ping| ping.kind == BookingKind::Hit)
+            .filter(|ping| ping.kind == PingRecordKind::Hit)
             .map(|ping| ping.request.at);
         hits.filter(|at| after < *at && *at < before)
             .max()?

@@ -4,7 +4,9 @@
 use hashbrown::HashTable;
 
 use super::spenders::SpenderId;
-use crate::usage::{Counts, Extent, Key, Moment, Speed, Standing, UsageRecord};
+use crate::usage::{
+    Attribution, Completeness, ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord,
+};
 
 /// What the responses of one run have in common.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -13,12 +15,12 @@ pub(super) struct Source {
     pub model: usize,
     /// The model is known to have answered after another model declined.
     pub is_fallback: bool,
-    pub standing: Standing,
-    pub file_ends_at: Moment,
+    pub attribution: Attribution,
+    pub file_ends_at: UnixMillis,
 }
 
 /// An anonymous response is known only together with its spender.
-pub(super) type Id = (Key, Option<SpenderId>);
+pub(super) type Id = (ResponseKey, Option<SpenderId>);
 
 #[derive(Debug, Default)]
 pub(super) struct Entries {
@@ -30,20 +32,20 @@ pub(super) struct Entries {
 /// A [`UsageRecord`], with its source in what would be its padding.
 #[derive(Debug, Clone, Copy)]
 struct Row {
-    key: Key,
-    at: Moment,
-    counts: Counts,
-    extent: Extent,
+    key: ResponseKey,
+    at: UnixMillis,
+    counts: UsageCounts,
+    completeness: Completeness,
     speed: Speed,
     is_regional: bool,
     source: u32,
 }
 
 impl Source {
-    pub(super) fn id(&self, key: Key) -> Id {
+    pub(super) fn id(&self, key: ResponseKey) -> Id {
         (
             key,
-            (self.standing == Standing::Anonymous).then_some(self.spender),
+            (self.attribution == Attribution::Anonymous).then_some(self.spender),
         )
     }
 }
@@ -69,12 +71,12 @@ impl Entries {
     pub(super) fn add(
         &mut self,
         source: Source,
-        sightings: &[UsageRecord],
+        records: &[UsageRecord],
         merge: impl Fn((UsageRecord, &Source), (UsageRecord, &Source)) -> (UsageRecord, Source),
     ) {
         let own = self.sources.len() as u32;
         self.sources.push(source);
-        for &sighting in sightings {
+        for &sighting in records {
             let id = source.id(sighting.key);
             if let Some(index) = self.find(id) {
                 let (merged, merged_source) = merge(self.read(index), (sighting, &source));
@@ -109,7 +111,7 @@ impl Entries {
             key,
             at,
             counts,
-            extent,
+            completeness,
             speed,
             is_regional,
             source,
@@ -119,7 +121,7 @@ impl Entries {
                 key,
                 at,
                 counts,
-                extent,
+                completeness,
                 speed,
                 is_regional,
             },
@@ -134,7 +136,7 @@ impl Row {
             key,
             at,
             counts,
-            extent,
+            completeness,
             speed,
             is_regional,
         }: UsageRecord,
@@ -144,7 +146,7 @@ impl Row {
             key,
             at,
             counts,
-            extent,
+            completeness,
             speed,
             is_regional,
             source,

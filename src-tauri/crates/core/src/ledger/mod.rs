@@ -19,43 +19,45 @@ use self::entries::{Entries, Source};
 use self::pings::Booked;
 use self::spenders::{SpenderId, Spenders};
 use crate::prices::Tariff;
-use crate::usage::{Extent, Key, Moment, Run, Standing, Usage, UsageRecord};
-use crate::warm::{BookingKind, Terms};
+use crate::usage::{
+    Attribution, Completeness, ResponseKey, UnixMillis, UsageBatch, UsageGroup, UsageRecord,
+};
+use crate::warm::{BillingTerms, PingRecordKind};
 use crate::{AgentId, SessionId, Total};
 
 /// After a model's name.
 const OF_PINGS: &str = " (keep-warm)";
-/// After the name of a model that answered because another declined. Stored runs have no other place for that fact.
+/// After the name of a model that answered because another declined. Stored groups have no other place for that fact.
 const OF_FALLBACK: &str = " (fallback)";
 
 type Models = IndexMap<String, Arc<Tariff>>;
 
 #[derive(Debug)]
 pub struct Ledger {
-    terms: Terms,
+    terms: BillingTerms,
     spenders: Spenders,
     models: Models,
     entries: Entries,
-    pings: BTreeMap<Key, Booked>,
+    pings: BTreeMap<ResponseKey, Booked>,
 }
 
 /// What one session spent on one model, within one slot of time.
 #[derive(Debug, PartialEq)]
-pub struct Line<'a, S> {
+pub struct SpendLine<'a, S> {
     pub agent: &'a AgentId,
     pub session: &'a SessionId,
     /// The session that this one works for as a subagent, or else itself.
     pub owner: &'a SessionId,
     /// For pings, with their label.
     pub model: &'a str,
-    pub is_of_pings: bool,
+    pub is_ping_spend: bool,
     pub slot: S,
     pub total: Total,
 }
 
 impl Ledger {
     /// With room for about this many responses.
-    pub fn new(terms: Terms, expected: usize) -> Self {
+    pub fn new(terms: BillingTerms, expected: usize) -> Self {
         let entries = Entries::with_capacity(expected);
         Self {
             terms,
@@ -67,7 +69,7 @@ impl Ledger {
     }
 
     /// No money is kept, so every total is at the new prices from here on.
-    pub fn set_terms(&mut self, terms: Terms) {
+    pub fn set_terms(&mut self, terms: BillingTerms) {
         self.terms = terms;
         for (label, tariff) in &mut self.models {
             *tariff = self
@@ -82,11 +84,11 @@ impl Ledger {
         format!("{model}{OF_FALLBACK}")
     }
 
-    pub fn add(&mut self, usage: &Usage) {
+    pub fn add(&mut self, usage: &UsageBatch) {
         if let Some(origin) = &usage.origin {
             self.spenders.relate(&usage.agent, origin);
         }
-        for run in &usage.runs {
+        for run in &usage.groups {
             let (name, is_fallback) = parse_label(&run.model);
             let (spender, model) = (
                 self.spenders.enter(&usage.agent, &run.session),
@@ -96,24 +98,24 @@ impl Ledger {
                 spender,
                 model,
                 is_fallback,
-                standing: run.standing,
+                attribution: run.attribution,
                 file_ends_at: usage.ends_at,
             };
-            self.entries.add(source, &run.sightings, |old, new| {
+            self.entries.add(source, &run.records, |old, new| {
                 merge(old, new, &self.spenders, &self.models)
             });
         }
     }
 
     /// The part of `usage` that would change anything, which is all that needs storing.
-    pub fn news(&self, mut usage: Usage) -> Option<Usage> {
+    pub fn retain_new(&self, mut usage: UsageBatch) -> Option<UsageBatch> {
         usage.origin.take_if(|origin| self.spenders.knows(origin));
-        usage.runs.retain_mut(
-            |Run {
+        usage.groups.retain_mut(
+            |UsageGroup {
                  session,
                  model,
-                 standing,
-                 sightings,
+                 attribution,
+                 records,
              }| {
                 let (name, is_fallback) = parse_label(model);
                 let Some((spender, model)) = self
@@ -127,34 +129,34 @@ impl Ledger {
                     spender,
                     model,
                     is_fallback,
-                    standing: *standing,
+                    attribution: *attribution,
                     file_ends_at: usage.ends_at,
                 };
                 let changes = |old: (UsageRecord, &Source), new| {
                     merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
                 };
-                sightings.retain(|&new| {
+                records.retain(|&new| {
                     self.entries
                         .get(source.id(new.key))
                         .is_none_or(|old| changes(old, new))
                 });
-                !sightings.is_empty()
+                !records.is_empty()
             },
         );
-        (usage.origin.is_some() || !usage.runs.is_empty()).then_some(usage)
+        (usage.origin.is_some() || !usage.groups.is_empty()).then_some(usage)
     }
 
     /// The sessions whose totals may change when `usage` is added, to be asked before that.
-    pub fn concerned(&self, usage: &Usage) -> BTreeSet<SessionId> {
-        let sightings = usage.runs.iter().flat_map(|run| &run.sightings);
-        let holders: BTreeSet<SpenderId> = sightings
+    pub fn affected_sessions(&self, usage: &UsageBatch) -> BTreeSet<SessionId> {
+        let records = usage.groups.iter().flat_map(|run| &run.records);
+        let holders: BTreeSet<SpenderId> = records
             .filter_map(|it| Some(self.entries.get((it.key, None))?.1.spender))
             .collect();
         let origin = usage
             .origin
             .iter()
             .flat_map(|origin| origin.parent.iter().chain([&origin.session]));
-        let named = usage.runs.iter().map(|run| &run.session).chain(origin);
+        let named = usage.groups.iter().map(|run| &run.session).chain(origin);
         named
             .chain(
                 holders
@@ -175,8 +177,8 @@ impl Ledger {
     pub fn lines<S: Hash + Eq + Copy>(
         &self,
         wanted: impl Fn(&SessionId) -> bool,
-        mut slot: impl FnMut(Moment) -> Option<S>,
-    ) -> Vec<Line<'_, S>> {
+        mut slot: impl FnMut(UnixMillis) -> Option<S>,
+    ) -> Vec<SpendLine<'_, S>> {
         let is_wanted: Vec<bool> = self
             .spenders
             .ids()
@@ -184,16 +186,15 @@ impl Ledger {
             .collect();
         let mut elders: FxHashMap<SpenderId, Vec<SpenderId>> = FxHashMap::default();
         let mut totals: IndexMap<(SpenderId, usize, S), Total, FxBuildHasher> = IndexMap::default();
-        let counted = self
-            .entries
-            .iter()
-            .filter(|(it, source)| is_wanted[source.spender.index()] && it.extent != Extent::Echo);
+        let counted = self.entries.iter().filter(|(it, source)| {
+            is_wanted[source.spender.index()] && it.completeness != Completeness::CountedElsewhere
+        });
         for (
             sighting,
             &Source {
                 spender,
                 model,
-                standing,
+                attribution,
                 ..
             },
         ) in counted
@@ -201,7 +202,7 @@ impl Ledger {
             let Some(slot) = slot(sighting.at) else {
                 continue;
             };
-            let is_replay = standing == Standing::Anonymous && {
+            let is_replay = attribution == Attribution::Anonymous && {
                 let elders = elders
                     .entry(spender)
                     .or_insert_with(|| self.spenders.elders(spender));
@@ -220,7 +221,7 @@ impl Ledger {
         for ping in self
             .pings
             .values()
-            .filter(|it| is_wanted[it.spender.index()] && it.kind != BookingKind::Saving)
+            .filter(|it| is_wanted[it.spender.index()] && it.kind != PingRecordKind::Saving)
         {
             let Some(slot) = slot(ping.request.at) else {
                 continue;
@@ -232,12 +233,12 @@ impl Ledger {
                 .add(&self.models[ping.model].charge(&ping.request));
         }
         let models: Vec<&str> = self.models.keys().map(String::as_str).collect();
-        let line = |((spender, model, slot), total): ((SpenderId, usize, S), Total)| Line {
+        let line = |((spender, model, slot), total): ((SpenderId, usize, S), Total)| SpendLine {
             agent: self.spenders.agent(spender),
             session: self.spenders.session(spender),
             owner: self.spenders.session(self.spenders.owner(spender)),
             model: models[model],
-            is_of_pings: labels.contains(&model),
+            is_ping_spend: labels.contains(&model),
             slot,
             total,
         };
@@ -274,7 +275,7 @@ fn merge(
             .get_index(source.model)
             .map(|(name, tariff)| (tariff.is_priced(), name))
     };
-    if held.standing == Standing::Anonymous {
+    if held.attribution == Attribution::Anonymous {
         // Only the first time that a session shows these counters is a request.
         return if (new.at, rank(held)) < (old.at, rank(offered)) {
             (new, *offered)
@@ -284,7 +285,7 @@ fn merge(
     }
     let claim = |source: &Source| {
         (
-            source.standing,
+            source.attribution,
             source.file_ends_at,
             spenders.session(source.spender),
         )
@@ -313,7 +314,7 @@ fn merge(
             },
         );
     }
-    if (held.spender, held.standing) == (offered.spender, offered.standing)
+    if (held.spender, held.attribution) == (offered.spender, offered.attribution)
         && held.model != offered.model
     {
         return (

@@ -2,30 +2,30 @@
 
 use super::spenders::SpenderId;
 use super::{Ledger, OF_PINGS};
-use crate::usage::{Extent, Moment, UsageRecord};
-use crate::warm::{Booking, BookingKind, PingTotal};
+use crate::usage::{Completeness, UnixMillis, UsageRecord};
+use crate::warm::{PingRecord, PingRecordKind, PingTotal};
 
 #[derive(Debug)]
 pub(super) struct Booked {
     pub spender: SpenderId,
     /// Under its label for pings.
     pub model: usize,
-    pub kind: BookingKind,
+    pub kind: PingRecordKind,
     pub request: UsageRecord,
 }
 
 impl Ledger {
-    pub fn book(
+    pub fn add_ping(
         &mut self,
-        Booking {
+        PingRecord {
             session,
             agent,
             model,
             kind,
             request,
-        }: &Booking,
+        }: &PingRecord,
     ) {
-        if *kind == BookingKind::Void {
+        if *kind == PingRecordKind::Void {
             self.pings.remove(&request.key);
             return;
         }
@@ -33,10 +33,10 @@ impl Ledger {
             self.spenders.enter(agent, session),
             self.enter_model(&format!("{model}{OF_PINGS}"), model),
         );
-        let extent = if *kind == BookingKind::Estimate {
-            Extent::Partial
+        let completeness = if *kind == PingRecordKind::Estimate {
+            Completeness::Partial
         } else {
-            Extent::Whole
+            Completeness::Complete
         };
         self.pings.insert(
             request.key,
@@ -44,13 +44,16 @@ impl Ledger {
                 spender,
                 model,
                 kind: *kind,
-                request: UsageRecord { extent, ..*request },
+                request: UsageRecord {
+                    completeness,
+                    ..*request
+                },
             },
         );
     }
 
     /// Over all sessions.
-    pub fn ping_total(&self, counts: impl Fn(Moment) -> bool) -> PingTotal {
+    pub fn ping_total(&self, counts: impl Fn(UnixMillis) -> bool) -> PingTotal {
         self.total_of(self.pings.values().filter(|ping| counts(ping.request.at)))
     }
 
@@ -63,7 +66,7 @@ impl Ledger {
             ..
         } in pings
         {
-            if *kind == BookingKind::Saving {
+            if *kind == PingRecordKind::Saving {
                 total.saved.0 += self.models[*model].saving(request).0;
             } else {
                 total.pings += 1;

@@ -5,7 +5,7 @@ use std::iter;
 
 use indexmap::IndexMap;
 
-use crate::usage::{Moment, Origin};
+use crate::usage::{SessionOrigin, UnixMillis};
 use crate::{AgentId, SessionId};
 
 /// Ends the walk up a family whose files name each other in a circle.
@@ -21,7 +21,7 @@ pub(super) struct SpenderId(usize);
 struct Spender {
     agent: AgentId,
     /// `None` for a parent whose own file was never seen.
-    began: Option<Moment>,
+    began: Option<UnixMillis>,
     parent: Option<SpenderId>,
     is_subagent: bool,
 }
@@ -50,7 +50,7 @@ impl Spenders {
     }
 
     /// A session can have several files, of which only the first need name its parent.
-    pub(super) fn relate(&mut self, agent: &AgentId, origin: &Origin) {
+    pub(super) fn relate(&mut self, agent: &AgentId, origin: &SessionOrigin) {
         let parent = origin
             .parent
             .as_ref()
@@ -66,7 +66,7 @@ impl Spenders {
         spender.is_subagent |= origin.is_subagent;
     }
 
-    pub(super) fn knows(&self, origin: &Origin) -> bool {
+    pub(super) fn knows(&self, origin: &SessionOrigin) -> bool {
         self.0.get(&origin.session).is_some_and(|spender| {
             spender.began.is_some_and(|began| began <= origin.began)
                 && (spender.parent.is_some() || origin.parent.is_none())

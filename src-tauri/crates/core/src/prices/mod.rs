@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use self::names::Name;
-use crate::usage::{Counts, Extent, Moment, Speed, UsageRecord};
+use crate::usage::{Completeness, Speed, UnixMillis, UsageCounts, UsageRecord};
 use crate::{Money, Total};
 
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
@@ -19,11 +19,11 @@ const REGIONAL_PREMIUM: Factor = Factor {
 /// The embedded table, and the user's own prices, which go before it.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Prices {
-    pub own: Vec<OwnPrice>,
+    pub custom: Vec<CustomPrice>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct OwnPrice {
+pub struct CustomPrice {
     pub model: String,
     pub since: Option<Date>,
     pub rates: Rates,
@@ -51,8 +51,8 @@ pub struct Rate {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Tariff {
     /// Each with its start, oldest first. So are `speeds`.
-    periods: Vec<(Moment, Rates)>,
-    speeds: Vec<(Moment, Speed, Factor)>,
+    periods: Vec<(UnixMillis, Rates)>,
+    speeds: Vec<(UnixMillis, Speed, Factor)>,
     is_regional: bool,
     same_in_every_region: bool,
 }
@@ -67,8 +67,8 @@ impl Prices {
     pub(crate) fn tariff(&self, model: &str) -> Tariff {
         let name = Name::of(model);
         let mut tariff = table::tariff(&name.canonical);
-        let named = |model: &str| -> Vec<&OwnPrice> {
-            self.own
+        let named = |model: &str| -> Vec<&CustomPrice> {
+            self.custom
                 .iter()
                 .filter(|it| it.model.eq_ignore_ascii_case(model))
                 .collect()
@@ -117,7 +117,7 @@ impl Tariff {
     }
 
     pub(crate) fn charge(&self, sighting: &UsageRecord) -> Total {
-        if sighting.extent == Extent::Lost {
+        if sighting.completeness == Completeness::Lost {
             return Total {
                 lower_bound: true,
                 ..Total::default()
@@ -127,7 +127,7 @@ impl Tariff {
         let total = Total {
             tokens,
             requests: 1,
-            lower_bound: sighting.extent == Extent::Partial,
+            lower_bound: sighting.completeness == Completeness::Partial,
             ..Total::default()
         };
         let Some(rates) = self.rates_at(sighting.at) else {
@@ -175,9 +175,9 @@ impl Tariff {
 
     /// What a request that only writes would cost less if it read those tokens.
     pub(crate) fn saving(&self, writing: &UsageRecord) -> Money {
-        let counts = Counts {
+        let counts = UsageCounts {
             cache_read: writing.counts.cache_write,
-            ..Counts::default()
+            ..UsageCounts::default()
         };
         Money(
             self.charge(writing)
@@ -187,7 +187,7 @@ impl Tariff {
         )
     }
 
-    fn rates_at(&self, at: Moment) -> Option<&Rates> {
+    fn rates_at(&self, at: UnixMillis) -> Option<&Rates> {
         self.periods
             .iter()
             .rfind(|(from, _)| *from <= at)
@@ -195,7 +195,7 @@ impl Tariff {
     }
 
     /// The table dates a speed from when it was first listed, so its first factor holds before that too.
-    fn factor(&self, speed: Speed, at: Moment) -> Option<Factor> {
+    fn factor(&self, speed: Speed, at: UnixMillis) -> Option<Factor> {
         if speed == Speed::Standard {
             return None;
         }
@@ -210,7 +210,7 @@ impl Tariff {
 }
 
 /// Prices change at midnight UTC.
-fn start_of(day: Option<Date>) -> Moment {
+fn start_of(day: Option<Date>) -> UnixMillis {
     day.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok())
-        .map_or(Moment::BEGINNING, Moment::from)
+        .map_or(UnixMillis::BEGINNING, UnixMillis::from)
 }

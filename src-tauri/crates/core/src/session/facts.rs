@@ -20,7 +20,7 @@ pub struct Facts {
     pub branch: Option<String>,
     pub model: Option<String>,
     /// Set for a subagent that has an id of its own. It has no card of its own.
-    pub works_for: Option<SessionId>,
+    pub subagent_of: Option<SessionId>,
     pub last_activity: Option<Timestamp>,
     /// When the turn began that the transcript ends inside, if it does.
     pub open_turn: Option<Timestamp>,
@@ -32,10 +32,10 @@ pub struct Facts {
 
 /// What one file says about a session.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Finding {
+pub enum FactsUpdate {
     Transcript(Facts),
     /// From a subagent's file, which can outlive the transcript.
-    Aside {
+    Subagent {
         folder: Option<PathBuf>,
         last_activity: Option<Timestamp>,
     },
@@ -54,7 +54,7 @@ impl Facts {
 
     /// It is a conversation of its own: no subagent, and more than bookkeeping.
     pub fn has_card(&self) -> bool {
-        self.begun && self.works_for.is_none() && !self.is_forgotten
+        self.begun && self.subagent_of.is_none() && !self.is_forgotten
     }
 
     pub fn forget(&mut self) {
@@ -62,10 +62,10 @@ impl Facts {
     }
 
     /// A file that has been emptied or damaged does not wipe what was known.
-    pub fn learn(&mut self, finding: Finding) {
+    pub fn apply(&mut self, finding: FactsUpdate) {
         match finding {
-            Finding::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
-            Finding::Aside {
+            FactsUpdate::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
+            FactsUpdate::Subagent {
                 folder,
                 last_activity,
             } => {
@@ -73,7 +73,7 @@ impl Facts {
                 self.last_activity = self.last_activity.max(last_activity);
                 self.begun = true;
             }
-            Finding::Transcript(new) => {
+            FactsUpdate::Transcript(new) => {
                 // A session can have several transcripts, which are read in any order.
                 if new.last_activity >= self.last_activity {
                     (self.last_activity, self.open_turn) = (new.last_activity, new.open_turn);
@@ -90,7 +90,7 @@ impl Facts {
                     self.folder = Some(latest.to_owned());
                 }
                 self.title = new.title.or(self.title.take());
-                self.works_for = new.works_for.or(self.works_for.take());
+                self.subagent_of = new.subagent_of.or(self.subagent_of.take());
                 self.begun |= new.begun;
             }
         }
@@ -111,7 +111,7 @@ mod tests {
             ..Facts::default()
         };
         let subagent = Facts {
-            works_for: Some("other".into()),
+            subagent_of: Some("other".into()),
             ..own.clone()
         };
         let forgotten = Facts {
@@ -128,7 +128,7 @@ mod tests {
     fn the_newest_transcript_gives_the_model_in_any_order_and_an_empty_name_is_none() {
         let file = |second, model: &str| {
             let last_activity = Timestamp::from_second(second).ok();
-            Finding::Transcript(Facts {
+            FactsUpdate::Transcript(Facts {
                 last_activity,
                 model: Some(model.into()),
                 ..Facts::default()
@@ -141,8 +141,8 @@ mod tests {
             let mut facts = Facts::default();
             order
                 .into_iter()
-                .chain([Finding::Named(String::new())])
-                .for_each(|finding| facts.learn(finding));
+                .chain([FactsUpdate::Named(String::new())])
+                .for_each(|finding| facts.apply(finding));
             assert_eq!((facts.model.as_deref(), facts.name), (Some("new"), None));
         }
     }

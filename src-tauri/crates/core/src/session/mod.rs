@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use ts_rs::TS;
 
-pub use self::facts::{Facts, Finding};
+pub use self::facts::{Facts, FactsUpdate};
 pub use self::folders::FolderHistory;
 pub use self::location::Location;
 
 use crate::budget::Budget;
 use crate::catalog::Payer;
-use crate::warm::{Mode, Warming};
+use crate::warm::{CacheHistory, WarmMode};
 use crate::{AgentId, Message, SessionId, Spend};
 
 pub const UNTITLED: &str = "Untitled";
@@ -230,7 +230,7 @@ pub struct Record {
     /// Messages that were accepted, and never begun on.
     pub unsent: Vec<String>,
     /// These two go before the settings.
-    pub warm_mode: Option<Mode>,
+    pub warm_mode: Option<WarmMode>,
     pub budget: Option<Budget>,
     /// The models without a price that the user allows, although no budget can count them.
     pub allowed_unpriced: Vec<String>,
@@ -332,7 +332,7 @@ pub struct Summary {
     pub agent: AgentId,
     pub facts: Facts,
     pub spend: Spend,
-    pub warming: Warming,
+    pub warming: CacheHistory,
     /// When its transcript was written or removed, if that is the reason for this summary.
     pub changed_at: Option<Timestamp>,
 }

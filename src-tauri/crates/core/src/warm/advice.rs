@@ -5,13 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::cache::HOUR;
-use super::{Cache, End, Mode, PingOutcome, Scheduler};
+use super::{CacheEntry, PingOutcome, PingScheduler, WarmEnd, WarmMode};
 use crate::Money;
 use crate::board::Now;
-use crate::usage::Counts;
+use crate::usage::UsageCounts;
 
-const MODES: [Mode; 8] = {
-    use Mode::{Auto, Hours, Off};
+const MODES: [WarmMode; 8] = {
+    use WarmMode::{Auto, Hours, Off};
     [
         Off,
         Hours(1),
@@ -27,8 +27,8 @@ const WORTH_A_CHANGE_USD: f64 = 0.01;
 
 /// The time from one request of a conversation until the next, or until now.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Gap {
-    pub cache: Cache,
+pub struct RequestGap {
+    pub cache: CacheEntry,
     pub length: Duration,
     /// The tokens that the next request had to write again since the cache had ended, or would have
     /// but for pings. There are none if it never came, or had another prefix.
@@ -39,18 +39,18 @@ pub struct Gap {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Replay {
+pub struct GapReplay {
     pub pings: u64,
     pub cost: Money,
     /// At the end of the gap.
     pub is_warm: bool,
-    pub end: Option<End>,
+    pub end: Option<WarmEnd>,
 }
 
 /// One choice of settings, against having had no pings and the lifetimes that there were.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Trial {
-    pub mode: Mode,
+pub struct PolicyEstimate {
+    pub mode: WarmMode,
     pub one_hour: bool,
     pub pings: u64,
     pub ping_cost: Money,
@@ -61,28 +61,31 @@ pub struct Trial {
 }
 
 /// Every ping hits, and costs its estimate.
-pub fn replay(cache: &Cache, mode: Mode, length: Duration) -> Replay {
+pub fn replay(cache: &CacheEntry, mode: WarmMode, length: Duration) -> GapReplay {
     let at = |awake| Now {
         wall: Timestamp::UNIX_EPOCH + awake,
         awake,
     };
-    let (mut scheduler, mut now, mut replay) =
-        (Scheduler::default(), at(Duration::ZERO), Replay::default());
-    scheduler.requested(Some(cache.clone()), now, now);
-    scheduler.review(mode, None, now);
+    let (mut scheduler, mut now, mut replay) = (
+        PingScheduler::default(),
+        at(Duration::ZERO),
+        GapReplay::default(),
+    );
+    scheduler.record_request(Some(cache.clone()), now, now);
+    scheduler.reevaluate(mode, None, now);
     while let Some(due) = scheduler
         .due_in(now)
         .map(|wait| at(now.awake + wait))
         .filter(|due| due.awake < length)
-        && let Some(ping) = scheduler.ping(due)
+        && let Some(ping) = scheduler.begin_ping(due)
     {
         now = due;
-        scheduler.settle(ping, PingOutcome::Used(ping.estimate), now);
-        scheduler.review(mode, None, now);
+        scheduler.finish_ping(ping, PingOutcome::Used(ping.estimate), now);
+        scheduler.reevaluate(mode, None, now);
         replay.pings += 1;
         replay.cost.0 += cache.cost(ping.estimate).unwrap_or_default().0;
     }
-    Replay {
+    GapReplay {
         is_warm: length < now.awake + cache.lifetime,
         end: scheduler.last_end(),
         ..replay
@@ -90,20 +93,20 @@ pub fn replay(cache: &Cache, mode: Mode, length: Duration) -> Replay {
 }
 
 /// Each mode, and each again with the 1 h lifetime if that would have changed anything.
-pub fn advise(gaps: &[Gap]) -> Vec<Trial> {
+pub fn advise(gaps: &[RequestGap]) -> Vec<PolicyEstimate> {
     let mut trials = trials(
         gaps.iter().map(|gap| (gap, gap.cache.clone())),
-        Trial::default(),
+        PolicyEstimate::default(),
     );
     if gaps.iter().any(|gap| gap.could_last_an_hour) {
         let premium = Money(gaps.iter().map(|gap| gap.premium().0).sum());
         let lengthened = gaps.iter().map(|gap| (gap, gap.with_an_hour()));
         trials.extend(self::trials(
             lengthened,
-            Trial {
+            PolicyEstimate {
                 one_hour: true,
                 premium,
-                ..Trial::default()
+                ..PolicyEstimate::default()
             },
         ));
     }
@@ -111,23 +114,26 @@ pub fn advise(gaps: &[Gap]) -> Vec<Trial> {
 }
 
 /// The first and so the plainest, unless a later one gains a cent more.
-pub fn best(trials: &[Trial]) -> Trial {
-    let better = |best: Trial, next: &Trial| {
+pub fn best(trials: &[PolicyEstimate]) -> PolicyEstimate {
+    let better = |best: PolicyEstimate, next: &PolicyEstimate| {
         if next.net_usd() >= best.net_usd() + WORTH_A_CHANGE_USD {
             *next
         } else {
             best
         }
     };
-    trials.iter().fold(Trial::default(), better)
+    trials.iter().fold(PolicyEstimate::default(), better)
 }
 
-fn trials<'a>(gaps: impl Iterator<Item = (&'a Gap, Cache)>, base: Trial) -> Vec<Trial> {
-    let mut trials = MODES.map(|mode| Trial { mode, ..base });
+fn trials<'a>(
+    gaps: impl Iterator<Item = (&'a RequestGap, CacheEntry)>,
+    base: PolicyEstimate,
+) -> Vec<PolicyEstimate> {
+    let mut trials = MODES.map(|mode| PolicyEstimate { mode, ..base });
     // Most gaps are a few seconds within a turn.
     for (gap, cache) in gaps.filter(|(gap, _)| gap.length > gap.cache.lifetime / 2) {
         for trial in &mut trials {
-            let Replay {
+            let GapReplay {
                 pings,
                 cost,
                 is_warm,
@@ -144,8 +150,8 @@ fn trials<'a>(gaps: impl Iterator<Item = (&'a Gap, Cache)>, base: Trial) -> Vec<
     trials.into()
 }
 
-impl Gap {
-    fn with_an_hour(&self) -> Cache {
+impl RequestGap {
+    fn with_an_hour(&self) -> CacheEntry {
         let mut cache = self.cache.clone();
         cache.lifetime = if self.could_last_an_hour {
             HOUR
@@ -160,8 +166,8 @@ impl Gap {
     fn premium(&self) -> Money {
         let (cache, own) = (&self.cache, self.cache.request.counts);
         let spared = cache.writing(if self.was_kept_warm { self.rebuilt } else { 0 });
-        let surcharge = |counts: Counts| {
-            let for_an_hour = cache.cost(Counts {
+        let surcharge = |counts: UsageCounts| {
+            let for_an_hour = cache.cost(UsageCounts {
                 cache_write_1h: counts.cache_write,
                 ..counts
             })?;
@@ -177,7 +183,7 @@ impl Gap {
     }
 }
 
-impl Trial {
+impl PolicyEstimate {
     pub fn net_usd(&self) -> f64 {
         self.saved.usd() - self.ping_cost.usd() - self.premium.usd()
     }

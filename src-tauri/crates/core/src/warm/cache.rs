@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::prices::Tariff;
-use crate::usage::{Counts, Extent, UsageRecord};
+use crate::usage::{Completeness, UsageCounts, UsageRecord};
 use crate::{AgentId, Money, Prices};
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
@@ -26,16 +26,16 @@ pub struct Caching {
     pub pings_in_turn: bool,
 }
 
-/// All that turns a request into a [`Cache`].
+/// All that turns a request into a [`CacheEntry`].
 #[derive(Debug, Clone, PartialEq, Default)]
-pub struct Terms {
+pub struct BillingTerms {
     prices: Prices,
     agents: BTreeMap<AgentId, Caching>,
     tariffs: HashMap<String, Arc<Tariff>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Cache {
+pub struct CacheEntry {
     pub model: String,
     pub request: UsageRecord,
     /// The tokens that it holds.
@@ -59,7 +59,7 @@ impl Default for Caching {
 
 impl Caching {
     /// That of the latest write. A request that wrote nothing leaves it as it was `before`.
-    pub(crate) fn lifetime_after(&self, counts: Counts, before: Option<Duration>) -> Duration {
+    pub(crate) fn lifetime_after(&self, counts: UsageCounts, before: Option<Duration>) -> Duration {
         let usual = Duration::from_mins(self.minutes);
         match counts.cache_write {
             0 => before.unwrap_or(usual),
@@ -69,7 +69,7 @@ impl Caching {
     }
 }
 
-impl Terms {
+impl BillingTerms {
     pub fn new(prices: Prices, agents: BTreeMap<AgentId, Caching>) -> Self {
         Self {
             prices,
@@ -89,9 +89,9 @@ impl Terms {
         model: &str,
         request: UsageRecord,
         before: Option<Duration>,
-    ) -> Option<Cache> {
+    ) -> Option<CacheEntry> {
         let (caching, tariff) = (self.caching(agent), self.tariff(model));
-        Cache::of(
+        CacheEntry::of(
             model,
             tariff,
             request,
@@ -115,7 +115,7 @@ impl Terms {
     }
 }
 
-impl Cache {
+impl CacheEntry {
     pub(crate) fn of(
         model: &str,
         tariff: Arc<Tariff>,
@@ -123,7 +123,7 @@ impl Cache {
         caching: Caching,
         lifetime: Duration,
     ) -> Option<Self> {
-        let Counts {
+        let UsageCounts {
             input,
             output,
             cache_read,
@@ -149,17 +149,17 @@ impl Cache {
     }
 
     /// Of another request like its own. `None` if the model is unpriced.
-    pub fn cost(&self, counts: Counts) -> Option<Money> {
+    pub fn cost(&self, counts: UsageCounts) -> Option<Money> {
         let total = self.tariff.charge(&UsageRecord {
             counts,
-            extent: Extent::Whole,
+            completeness: Completeness::Complete,
             ..self.request
         });
         (total.unpriced == 0).then_some(total.cost)
     }
 
     /// What a return after its end pays for the prefix. It is also the bound on an epoch's pings.
-    pub fn rewrite(&self) -> Option<Money> {
+    pub fn rewrite_cost(&self) -> Option<Money> {
         self.cost(self.writing(self.prefix))
     }
 
@@ -172,12 +172,12 @@ impl Cache {
         self.tariff.saving(&request)
     }
 
-    pub(crate) fn writing(&self, tokens: u32) -> Counts {
+    pub(crate) fn writing(&self, tokens: u32) -> UsageCounts {
         let cache_write_1h = if self.lifetime == HOUR { tokens } else { 0 };
-        Counts {
+        UsageCounts {
             cache_write: tokens,
             cache_write_1h,
-            ..Counts::default()
+            ..UsageCounts::default()
         }
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Cache, End, PingSize};
+use super::{CacheEntry, PingSize, WarmEnd};
 use crate::Money;
 use crate::board::Now;
-use crate::usage::Counts;
+use crate::usage::UsageCounts;
 
 const SHORT_LIFETIME: Duration = Duration::from_mins(5);
 const SHORT_LEAD: Duration = Duration::from_secs(30);
@@ -22,7 +22,7 @@ pub(super) const SLACK: Duration = Duration::from_secs(2);
 /// Its times are ages, counted from when its request was sent.
 #[derive(Debug)]
 pub(super) struct Epoch {
-    pub cache: Cache,
+    pub cache: CacheEntry,
     /// A moment, and the age then.
     anchor: (Now, Duration),
     /// A request that the transcript dates later than this is a newer one.
@@ -38,11 +38,11 @@ pub(super) struct Epoch {
     pub spent: Money,
     /// Of another ping like the last one that hit.
     pub repeat_cost: Option<Money>,
-    pub spoiled_by: Option<End>,
+    pub spoiled_by: Option<WarmEnd>,
 }
 
 impl Epoch {
-    pub(super) fn new(cache: Cache, anchor: (Now, Duration), known_until: Timestamp) -> Self {
+    pub(super) fn new(cache: CacheEntry, anchor: (Now, Duration), known_until: Timestamp) -> Self {
         Self {
             cache,
             anchor,
@@ -115,9 +115,9 @@ impl Epoch {
         self.refreshed + self.cache.lifetime - LAST_CHANCE
     }
 
-    pub(super) fn estimate(&self, PingSize { input, output }: PingSize) -> Counts {
+    pub(super) fn estimate(&self, PingSize { input, output }: PingSize) -> UsageCounts {
         let cache_read = self.cache.prefix.saturating_add(self.tail_cached);
-        Counts {
+        UsageCounts {
             input,
             output,
             cache_read,
@@ -128,32 +128,32 @@ impl Epoch {
     }
 
     /// Why it gets no more pings. The reasons that stay true come first, so that the card keeps its words.
-    pub(super) fn end(&self, size: PingSize, limit: Duration, age: Duration) -> Option<End> {
+    pub(super) fn end(&self, size: PingSize, limit: Duration, age: Duration) -> Option<WarmEnd> {
         let prices = self
             .cache
-            .rewrite()
+            .rewrite_cost()
             .zip(self.cache.cost(self.estimate(size)));
         let time_limit = self.first_period.unwrap_or(age) + limit;
         Some(match (self.spoiled_by, prices) {
             (Some(end), _) => end,
-            (_, None) => End::Unpriced,
+            (_, None) => WarmEnd::Unpriced,
             _ if self.is_pinging => return None,
-            _ if self.cache.saving(self.cache.prefix) == Money(0) => End::NothingToSave,
-            (_, Some((bound, estimate))) if self.spent.0 + estimate.0 > bound.0 => End::Bound,
-            _ if self.due() >= time_limit => End::TimeLimit,
+            _ if self.cache.saving(self.cache.prefix) == Money(0) => WarmEnd::NothingToSave,
+            (_, Some((bound, estimate))) if self.spent.0 + estimate.0 > bound.0 => WarmEnd::Bound,
+            _ if self.due() >= time_limit => WarmEnd::TimeLimit,
             _ if self.due().max(age) >= self.last_chance() => {
                 if self.retry_after.is_zero() {
-                    End::Expired
+                    WarmEnd::Expired
                 } else {
-                    End::Failed
+                    WarmEnd::Failed
                 }
             }
-            _ if age >= time_limit => End::TimeLimit,
+            _ if age >= time_limit => WarmEnd::TimeLimit,
             _ => return None,
         })
     }
 
-    pub(super) fn spared(&self, next: &Cache, sent: Now) -> Option<Counts> {
+    pub(super) fn spared(&self, next: &CacheEntry, sent: Now) -> Option<UsageCounts> {
         let (lifetime, counts) = (self.cache.lifetime, next.request.counts);
         let is_due_to_pings = (lifetime..self.refreshed + lifetime).contains(&self.age(sent));
         let is_hit = next.model == self.cache.model && counts.has_read_most_of(self.cache.prefix);

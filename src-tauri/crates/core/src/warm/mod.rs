@@ -1,13 +1,13 @@
 //! Keep-warm: pings that refresh a prompt cache, for no more than one rewrite of it would cost.
 //!
 //! An *epoch* is the cache entry of one real request, and a *period* a stretch of it in which pings
-//! are sent. The [`Scheduler`] has the rules. The board runs it for each session, and [`advise`]
+//! are sent. The [`PingScheduler`] has the rules. The board runs it for each session, and [`advise`]
 //! runs it over the past.
 
 mod advice;
-mod booking;
 mod cache;
 mod epoch;
+mod records;
 mod scheduler;
 
 use std::fmt;
@@ -17,10 +17,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::advice::{Gap, Replay, Trial, advise, best, replay};
-pub use self::booking::{Booking, BookingKind, PingTotal, Warming};
-pub use self::cache::{Cache, Caching, Terms};
-pub use self::scheduler::{Forecast, Ping, PingOutcome, PingSize, Scheduler};
+pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
+pub use self::cache::{BillingTerms, CacheEntry, Caching};
+pub use self::records::{CacheHistory, PingRecord, PingRecordKind, PingTotal};
+pub use self::scheduler::{Forecast, PingOutcome, PingScheduler, PingSize, ScheduledPing};
 
 pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
 const AUTO_HOURS: u8 = 24;
@@ -30,7 +30,7 @@ const MOST_HOURS: u8 = 48;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(try_from = "String", into = "String")]
 #[ts(type = "string")]
-pub enum Mode {
+pub enum WarmMode {
     #[default]
     Off,
     Auto,
@@ -39,10 +39,9 @@ pub enum Mode {
 
 /// The `[keep_warm]` settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
-#[ts(rename = "WarmPolicy")]
-pub struct Policy {
+pub struct WarmPolicy {
     /// For the sessions that have none of their own.
-    pub mode: Mode,
+    pub mode: WarmMode,
     pub paused: bool,
     /// Agents that can are started so that their cache entries last an hour.
     pub one_hour: bool,
@@ -51,8 +50,7 @@ pub struct Policy {
 /// Why a period ended, or did not begin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
-#[ts(rename = "WarmEnd")]
-pub enum End {
+pub enum WarmEnd {
     #[error("a turn began")]
     Turn,
     #[error("its model, effort, tools or prompt changed")]
@@ -95,7 +93,7 @@ pub enum End {
     NothingToSave,
 }
 
-impl Mode {
+impl WarmMode {
     pub fn limit(self) -> Option<Duration> {
         match self {
             Self::Off => None,
@@ -105,7 +103,7 @@ impl Mode {
     }
 }
 
-impl FromStr for Mode {
+impl FromStr for WarmMode {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -125,7 +123,7 @@ impl FromStr for Mode {
     }
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for WarmMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Off => f.write_str("off"),
@@ -135,7 +133,7 @@ impl fmt::Display for Mode {
     }
 }
 
-impl TryFrom<String> for Mode {
+impl TryFrom<String> for WarmMode {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -143,8 +141,8 @@ impl TryFrom<String> for Mode {
     }
 }
 
-impl From<Mode> for String {
-    fn from(mode: Mode) -> Self {
+impl From<WarmMode> for String {
+    fn from(mode: WarmMode) -> Self {
         mode.to_string()
     }
 }

@@ -5,21 +5,21 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::epoch::{Epoch, SLACK};
-use super::{Cache, End, Mode, Warming};
+use super::{CacheEntry, CacheHistory, WarmEnd, WarmMode};
 use crate::Money;
 use crate::board::Now;
-use crate::usage::{Counts, Key};
+use crate::usage::{ResponseKey, UsageCounts};
 
 /// For one session. After any other call, [`review`](Self::review) says whether a period goes on.
 #[derive(Debug, Default)]
-pub struct Scheduler {
+pub struct PingScheduler {
     epoch: Option<Epoch>,
     size: PingSize,
     /// A period may begin: there has been a turn, or it was turned on, since it last came to rest.
     is_armed: bool,
     /// The time limit of the period, while there is one.
     period: Option<Duration>,
-    last_end: Option<End>,
+    last_end: Option<WarmEnd>,
 }
 
 /// A ping's own tokens. Neither agent caps its output, so this grows to the largest that is seen.
@@ -31,9 +31,9 @@ pub struct PingSize {
 
 /// One that has been charged to its epoch, and must be [settled](Scheduler::settle).
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Ping {
-    pub estimate: Counts,
-    epoch: Key,
+pub struct ScheduledPing {
+    pub estimate: UsageCounts,
+    epoch: ResponseKey,
     prefix: u32,
     sent: Duration,
 }
@@ -41,7 +41,7 @@ pub struct Ping {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum PingOutcome {
     /// Whatever the agent said of it.
-    Used(Counts),
+    Used(UsageCounts),
     /// It was not sent, or was turned away unbilled.
     Refused,
     /// It was cut off or failed, and may have been billed.
@@ -68,13 +68,13 @@ impl Default for PingSize {
     }
 }
 
-impl Ping {
-    pub(crate) fn is_hit(&self, used: Counts) -> bool {
+impl ScheduledPing {
+    pub(crate) fn is_hit(&self, used: UsageCounts) -> bool {
         used.has_read_most_of(self.prefix)
     }
 }
 
-impl Scheduler {
+impl PingScheduler {
     pub fn assuming(size: PingSize) -> Self {
         Self {
             size,
@@ -84,7 +84,12 @@ impl Scheduler {
 
     /// A real request that was `sent` then has left this cache, or none. If it has found the one
     /// before warm only because of pings, the write that they spared it is returned.
-    pub fn requested(&mut self, cache: Option<Cache>, sent: Now, now: Now) -> Option<Counts> {
+    pub fn record_request(
+        &mut self,
+        cache: Option<CacheEntry>,
+        sent: Now,
+        now: Now,
+    ) -> Option<UsageCounts> {
         let known_until = now.wall + SLACK;
         if let Some((epoch, cache)) = self.epoch.as_mut().zip(cache.as_ref())
             && epoch.cache.request.key == cache.request.key
@@ -98,21 +103,21 @@ impl Scheduler {
             .zip(cache.as_ref())
             .and_then(|(old, new)| old.spared(new, sent));
         self.epoch = cache.map(|cache| Epoch::new(cache, (sent, Duration::ZERO), known_until));
-        self.last_end = self.period.take().map(|_| End::Turn).or(self.last_end);
+        self.last_end = self.period.take().map(|_| WarmEnd::Turn).or(self.last_end);
         self.is_armed = true;
         spared
     }
 
     /// Takes up a cache that is known from the ledgers alone, with what its pings have cost so far.
     /// False if it is no news.
-    pub fn found(
+    pub fn adopt(
         &mut self,
-        Warming {
+        CacheHistory {
             cache,
             spent,
             refreshed_at,
             ..
-        }: &Warming,
+        }: &CacheHistory,
         now: Now,
     ) -> bool {
         let Some((cache, at)) = cache
@@ -137,23 +142,23 @@ impl Scheduler {
     }
 
     /// The next request will not begin with what is cached.
-    pub fn spoil(&mut self, end: End) {
+    pub fn invalidate(&mut self, end: WarmEnd) {
         self.epoch
             .iter_mut()
             .for_each(|epoch| epoch.spoiled_by = Some(end));
     }
 
-    pub fn turned_on(&mut self) {
+    pub fn enable(&mut self) {
         self.is_armed = true;
     }
 
     /// Begins or ends a period. `obstacle` is what forbids pings at this moment, if anything.
-    pub fn review(&mut self, mode: Mode, obstacle: Option<End>, now: Now) {
+    pub fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
         let Some(epoch) = &mut self.epoch else { return };
         epoch.follow_clocks(now);
         let (age, limit) = (epoch.age(now), mode.limit());
         let end = match limit {
-            None => Some(End::Off),
+            None => Some(WarmEnd::Off),
             Some(limit) => obstacle.or_else(|| epoch.end(self.size, limit, age)),
         };
         let Some(end) = end else {
@@ -165,12 +170,12 @@ impl Scheduler {
         };
         let (was_warming, is_rest) = (
             self.period.take().is_some(),
-            matches!(end, End::Parked | End::Evicted),
+            matches!(end, WarmEnd::Parked | WarmEnd::Evicted),
         );
         if was_warming
             || (self.is_armed
                 && !is_rest
-                && !matches!(end, End::Off | End::Turn | End::OpenElsewhere))
+                && !matches!(end, WarmEnd::Off | WarmEnd::Turn | WarmEnd::OpenElsewhere))
         {
             self.last_end = Some(end);
         }
@@ -183,14 +188,14 @@ impl Scheduler {
         Some(epoch.due().saturating_sub(epoch.age(now)))
     }
 
-    pub(crate) fn put_off(&mut self, time: Duration, now: Now) {
+    pub(crate) fn postpone(&mut self, time: Duration, now: Now) {
         self.epoch
             .iter_mut()
             .for_each(|epoch| epoch.not_before = epoch.age(now) + time);
     }
 
     /// Due or not. `None` if there is no period, or a ping is in flight.
-    pub fn ping(&mut self, now: Now) -> Option<Ping> {
+    pub fn begin_ping(&mut self, now: Now) -> Option<ScheduledPing> {
         let epoch = self
             .epoch
             .as_mut()
@@ -198,7 +203,7 @@ impl Scheduler {
         let estimate = epoch.estimate(self.size);
         epoch.spent.0 += epoch.cache.cost(estimate)?.0;
         epoch.is_pinging = true;
-        Some(Ping {
+        Some(ScheduledPing {
             estimate,
             epoch: epoch.cache.request.key,
             prefix: epoch.cache.prefix,
@@ -206,7 +211,7 @@ impl Scheduler {
         })
     }
 
-    pub fn settle(&mut self, ping: Ping, outcome: PingOutcome, now: Now) {
+    pub fn finish_ping(&mut self, ping: ScheduledPing, outcome: PingOutcome, now: Now) {
         let used = if let PingOutcome::Used(used) = outcome {
             Some(used)
         } else {
@@ -240,9 +245,9 @@ impl Scheduler {
                 (epoch.refreshed, epoch.retry_after) = (ping.sent, Duration::ZERO);
                 epoch.tail_cached = epoch.cache.tail;
             }
-            PingOutcome::Used(_) => _ = epoch.spoiled_by.get_or_insert(End::Missed),
-            PingOutcome::Unaccounted => _ = epoch.spoiled_by.get_or_insert(End::Unaccounted),
-            PingOutcome::Unsupported => _ = epoch.spoiled_by.get_or_insert(End::Unsupported),
+            PingOutcome::Used(_) => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Missed),
+            PingOutcome::Unaccounted => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Unaccounted),
+            PingOutcome::Unsupported => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Unsupported),
             PingOutcome::Refused | PingOutcome::Unknown => epoch.retry_later(now),
         }
     }
@@ -254,9 +259,9 @@ impl Scheduler {
     }
 
     /// What the next ping would cost if it missed.
-    pub(crate) fn worst_case(&self) -> Option<Money> {
+    pub(crate) fn worst_case_cost(&self) -> Option<Money> {
         let cache = &self.epoch.as_ref().filter(|epoch| !epoch.is_pinging)?.cache;
-        cache.cost(Counts {
+        cache.cost(UsageCounts {
             input: self.size.input,
             output: self.size.output,
             ..cache.writing(cache.prefix.saturating_add(cache.tail))
@@ -267,12 +272,12 @@ impl Scheduler {
         self.period.is_some()
     }
 
-    pub fn last_end(&self) -> Option<End> {
+    pub fn last_end(&self) -> Option<WarmEnd> {
         self.last_end
     }
 
     /// The latest one, of use or not.
-    pub fn cache(&self) -> Option<&Cache> {
+    pub fn cache(&self) -> Option<&CacheEntry> {
         Some(&self.epoch.as_ref()?.cache)
     }
 
@@ -281,7 +286,7 @@ impl Scheduler {
         let epoch = self
             .epoch
             .as_ref()
-            .filter(|it| !matches!(it.spoiled_by, Some(End::Changed | End::Compacted)))?;
+            .filter(|it| !matches!(it.spoiled_by, Some(WarmEnd::Changed | WarmEnd::Compacted)))?;
         epoch.time_at(epoch.refreshed + epoch.cache.lifetime)
     }
 
@@ -289,7 +294,7 @@ impl Scheduler {
     pub fn forecast(&self) -> Option<Forecast> {
         let epoch = self.warming()?;
         let (bound, estimate) = (
-            epoch.cache.rewrite()?,
+            epoch.cache.rewrite_cost()?,
             epoch.cache.cost(epoch.estimate(self.size))?,
         );
         let later = epoch.cache.cost(epoch.estimate(self.size).repeated())?;
@@ -317,7 +322,7 @@ impl Scheduler {
 
 impl PingOutcome {
     /// What the books are to hold for it, if anything.
-    pub fn charge(&self, ping: &Ping) -> Option<Counts> {
+    pub fn charge(&self, ping: &ScheduledPing) -> Option<UsageCounts> {
         match *self {
             Self::Used(used) => Some(used),
             Self::Unknown | Self::Unaccounted => Some(ping.estimate),

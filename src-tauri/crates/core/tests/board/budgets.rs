@@ -3,13 +3,13 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Consent, Input, Limits, Restore};
-use smoor_core::budget::{Budgets, Gauge, Scope};
+use smoor_core::budget::{BudgetScope, Budgets, Gauge};
 use smoor_core::session::{
     Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary,
 };
-use smoor_core::usage::Counts;
-use smoor_core::warm::{End, PingOutcome, Terms, Warming};
-use smoor_core::{Money, OwnPrice, Prices, Rate, Rates, RefusalCode, Spend};
+use smoor_core::usage::UsageCounts;
+use smoor_core::warm::{BillingTerms, CacheHistory, PingOutcome, WarmEnd};
+use smoor_core::{CustomPrice, Money, Prices, Rate, Rates, RefusalCode, Spend};
 
 use crate::world::{QUIET, World, billed, send};
 
@@ -30,7 +30,7 @@ impl World {
                 ..Spend::default()
             },
         );
-        let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
+        let (id, agent, warming) = ("s".into(), "agent".into(), CacheHistory::default());
         self.step(Input::Found(vec![Summary {
             id,
             agent,
@@ -153,7 +153,10 @@ fn an_external_session_is_only_warned() {
 
 #[test]
 fn pings_stop_where_a_miss_would_pass_a_budget() {
-    for (usd, period) in [("0.08", (true, None)), ("0.07", (false, Some(End::Budget)))] {
+    for (usd, period) in [
+        ("0.08", (true, None)),
+        ("0.07", (false, Some(WarmEnd::Budget))),
+    ] {
         let mut world = World::warming();
         world.perform("s", budget(usd)).unwrap();
         assert_eq!(world.period("s"), period);
@@ -176,7 +179,7 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     );
     assert_eq!(
         [world.period("s"), world.period("other")],
-        [(true, None), (false, Some(End::Budget))]
+        [(true, None), (false, Some(WarmEnd::Budget))]
     );
 }
 
@@ -185,7 +188,7 @@ fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
     let mut world = World::with(State::Idle);
     world.hear(
         "s",
-        AgentEvent::Asked(Prompt {
+        AgentEvent::PromptOpened(Prompt {
             by_message: true,
             ..Prompt::plan("p".into(), "Do it".into())
         }),
@@ -216,7 +219,7 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     let (card, gauge) = (
         world.session("s"),
         Gauge {
-            scope: Scope::Session,
+            scope: BudgetScope::Session,
             limit: cents(100),
             spent: cents(90),
         },
@@ -265,11 +268,11 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
         let ping = world.ping_in_flight();
         world.hear(
             "s",
-            AgentEvent::Pinged(
+            AgentEvent::PingFinished(
                 ping,
-                PingOutcome::Used(Counts {
+                PingOutcome::Used(UsageCounts {
                     cache_read,
-                    ..Counts::default()
+                    ..UsageCounts::default()
                 }),
             ),
         );
@@ -285,7 +288,7 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
 fn an_agent_that_works_on_past_a_budget_loses_its_process() {
     let ways_to_work_on: [fn(&mut World); 3] = [
         |world| {
-            world.hear("s", AgentEvent::Quiet { background: 1 });
+            world.hear("s", AgentEvent::Idle { background: 1 });
             world.hear("s", AgentEvent::Busy);
         },
         |world| {
@@ -321,7 +324,7 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
     let mut world = World::with(State::Live);
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(100));
-    world.hear("s", AgentEvent::Quiet { background: 1 });
+    world.hear("s", AgentEvent::Idle { background: 1 });
 
     world.pass(Duration::from_hours(1));
 
@@ -332,10 +335,10 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
 }
 
 fn billed_for(model: &str) -> AgentEvent {
-    let AgentEvent::Billed { request, .. } = billed(1) else {
+    let AgentEvent::Usage { request, .. } = billed(1) else {
         unreachable!()
     };
-    AgentEvent::Billed {
+    AgentEvent::Usage {
         model: model.into(),
         request,
     }
@@ -388,13 +391,13 @@ fn giving_the_model_a_price_is_a_decision_too() {
         web_search: None,
     };
     let prices = Prices {
-        own: vec![OwnPrice {
+        custom: vec![CustomPrice {
             model: "novel".into(),
             since: None,
             rates,
         }],
     };
-    world.step(Input::Priced(Terms::new(prices, [].into())));
+    world.step(Input::Priced(BillingTerms::new(prices, [].into())));
 
     assert_eq!(world.session("s").budget_block(), None);
 }
@@ -427,7 +430,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         );
         assert_eq!(
             (world.standing().1, world.period("s")),
-            (1, (false, Some(End::Budget)))
+            (1, (false, Some(WarmEnd::Budget)))
         );
 
         world.step(Input::SpendIsCurrent(true));

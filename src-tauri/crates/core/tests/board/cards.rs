@@ -6,12 +6,12 @@ use smoor_core::board::{Action, NewSession};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::session::{Phase, Record, State};
-use smoor_core::warm::Mode;
+use smoor_core::warm::WarmMode;
 
 use crate::world::{World, new_session};
 
 fn said(role: Role, text: &str) -> AgentEvent {
-    AgentEvent::Said(Entry {
+    AgentEvent::Entry(Entry {
         id: text.into(),
         role,
         text: text.into(),
@@ -42,8 +42,8 @@ fn it_shows_what_its_process_reports_until_that_ends() {
     for event in [
         AgentEvent::ContextSize(200_000),
         AgentEvent::Memory(4_096),
-        AgentEvent::Holding(vec!["later".into()]),
-        AgentEvent::Quiet { background: 2 },
+        AgentEvent::UnsavedMessages(vec!["later".into()]),
+        AgentEvent::Idle { background: 2 },
     ] {
         world.hear("s", event);
     }
@@ -79,12 +79,15 @@ fn its_last_reply_is_the_agents_and_its_model_is_the_chosen_one_until_that_has_r
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "s".into(),
             model: "large-2".into(),
         },
     );
-    world.hear("s", AgentEvent::Chosen(Choice::Model("large".into())));
+    world.hear(
+        "s",
+        AgentEvent::ChoiceApplied(Choice::Model("large".into())),
+    );
     world.hear("s", said(Role::User, "Well?"));
     assert_eq!(
         (world.session("s").model(), world.session("s").last_reply()),
@@ -102,7 +105,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
     [Payer::Subscription; 2]
         .into_iter()
-        .for_each(|payer| world.hear("s", AgentEvent::Pays(payer)));
+        .for_each(|payer| world.hear("s", AgentEvent::Payer(payer)));
     assert_eq!(
         (
             world.session("s").payer(),
@@ -120,7 +123,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
             ..new_session(id, "first")
         });
         world.settle();
-        world.hear(id, AgentEvent::Pays(Payer::ApiKey));
+        world.hear(id, AgentEvent::Payer(Payer::ApiKey));
         assert_eq!(
             (world.session(id).payer(), world.session(id).former_payer()),
             (Some(Payer::ApiKey), former)
@@ -154,11 +157,11 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     for action in [
         Action::Keep(true),
         Action::Budget("5".parse().ok()),
-        Action::Warm(Some(Mode::Auto)),
+        Action::Warm(Some(WarmMode::Auto)),
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
     world.find("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
@@ -204,7 +207,7 @@ fn a_process_that_is_being_given_up_shows_as_stopping() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "another".into(),
             model: "large".into(),
         },

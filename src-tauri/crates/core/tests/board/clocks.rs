@@ -7,7 +7,7 @@ use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
 use smoor_core::board::{Action, Effect, Input, Limits, Purpose};
 use smoor_core::session::{CloseCause, Facts, ParkCause, Rest, State, Summary};
-use smoor_core::tasks::{TaskNews, TaskStatus};
+use smoor_core::tasks::{TaskEvent, TaskStatus};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, restore, send};
 
@@ -24,10 +24,10 @@ fn sleep(world: &mut World, time: Duration) {
     world.step(Input::Tick);
 }
 
-fn task(news: TaskNews) -> AgentEvent {
+fn task(news: TaskEvent) -> AgentEvent {
     AgentEvent::Task {
         id: "t".into(),
-        news,
+        event: news,
     }
 }
 
@@ -190,7 +190,7 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
     ));
 
     let heeded = world.ask("s", Action::Interrupt);
-    world.hear("s", AgentEvent::GivenBack("behind it".into()));
+    world.hear("s", AgentEvent::MessageReturned("behind it".into()));
     world.hear("s", QUIET);
     let session = world.session("s");
     assert_eq!(
@@ -205,11 +205,11 @@ fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
         let mut world = World::with(State::Live);
         world.hear(
             "s",
-            task(TaskNews::Started {
+            task(TaskEvent::Started {
                 command: "serve".into(),
             }),
         );
-        world.hear("s", AgentEvent::Quiet { background: 1 });
+        world.hear("s", AgentEvent::Idle { background: 1 });
         world.pass(minutes(600));
         world
     };
@@ -223,7 +223,7 @@ fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
         (world.reply(caller), world.process("s").told.last()),
         (None, Some(&AgentCommand::StopTask("t".into())))
     );
-    world.hear("s", task(TaskNews::Ended(TaskStatus::Stopped)));
+    world.hear("s", task(TaskEvent::Ended(TaskStatus::Stopped)));
     assert_eq!(world.reply(caller), Some(Ok(())));
 
     let mut world = started();
@@ -264,16 +264,16 @@ fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_i
         let mut world = World::with(State::Live);
         world.hear(
             "s",
-            task(TaskNews::Started {
+            task(TaskEvent::Started {
                 command: "make".into(),
             }),
         );
         world.hear(
             "s",
             task(if runs {
-                TaskNews::Output(String::new())
+                TaskEvent::Output(String::new())
             } else {
-                TaskNews::Ended(TaskStatus::Failed)
+                TaskEvent::Ended(TaskStatus::Failed)
             }),
         );
         world.step(Input::Viewed {
@@ -306,7 +306,7 @@ fn the_time_spent_waiting_for_the_user_does_not_count_towards_a_stall() {
     world.hear("s", asked("p"));
     world.pass(minutes(6));
     world.pass_in_silence(Duration::from_secs(15));
-    world.hear("s", AgentEvent::Withdrawn { prompt: "p".into() });
+    world.hear("s", AgentEvent::PromptWithdrawn { prompt: "p".into() });
     world.pass(minutes(4) + Duration::from_secs(55));
     assert!(!world.session("s").is_stalled());
 }
@@ -330,7 +330,7 @@ fn a_timer_cannot_be_stopped_as_a_task_can() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        task(TaskNews::Scheduled {
+        task(TaskEvent::Scheduled {
             what: "every hour".into(),
         }),
     );

@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
 use smoor_core::session::{CloseCause, ParkCause, Rest, State};
-use smoor_core::{Refusal, Whole};
+use smoor_core::{Refusal, Verified};
 
 use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send};
 
@@ -72,7 +72,7 @@ fn a_crashed_session_gets_its_own_slot_back_before_the_queue_does() {
     world.start("waiting");
     world.settle();
     crash(&mut world);
-    world.prove(Ok(smoor_core::Whole::default()));
+    world.prove(Ok(smoor_core::Verified::default()));
     assert_eq!(world.process("s").launch.id.as_str(), "s");
 }
 
@@ -110,7 +110,7 @@ fn a_second_crash_only_parks_one_that_is_kept_unprovable_or_cannot_be_recorded()
     let mut unrecorded = reopened();
     crash(&mut unrecorded);
     unrecorded.write(Ok(()));
-    unrecorded.prove(Ok(smoor_core::Whole::default()));
+    unrecorded.prove(Ok(smoor_core::Verified::default()));
     (0..2).for_each(|_| unrecorded.write(Err(disk_full())));
 
     for mut world in [kept, unprovable, unrecorded] {
@@ -127,7 +127,7 @@ fn a_reopen_that_is_refused_leaves_it_parked() {
 
     let mut by_agent = World::with(State::Idle);
     crash(&mut by_agent);
-    by_agent.prove(Ok(smoor_core::Whole::default()));
+    by_agent.prove(Ok(smoor_core::Verified::default()));
     crash(&mut by_agent);
 
     for mut world in [by_proof, by_agent] {
@@ -216,7 +216,7 @@ fn an_agent_that_speaks_in_another_conversation_is_stopped() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "blank".into(),
             model: "m".into(),
         },
@@ -263,7 +263,7 @@ fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() 
     ];
     for end in endings {
         let mut world = World::with(State::Live);
-        world.hear("s", AgentEvent::Holding(vec!["and this".into()]));
+        world.hear("s", AgentEvent::UnsavedMessages(vec!["and this".into()]));
         end(&mut world);
         world.settle();
         assert_eq!(world.store[&"s".into()].unsent, ["and this"]);
@@ -369,7 +369,7 @@ fn a_quit_leaves_a_close_closed_and_does_not_wait_for_its_warning() {
 fn a_restore_whose_process_is_given_up_while_it_is_recorded_is_refused() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     world.advance(world.generation("s"));
     world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();

@@ -6,7 +6,7 @@ use smoor_core::board::{Action, Input};
 use smoor_core::session::{
     Activity, Attention, CloseCause, Departure, Facts, Holder, Location, Rest, Sign, State, Summary,
 };
-use smoor_core::{Spend, Whole};
+use smoor_core::{Spend, Verified};
 
 use crate::world::{OPEN_ELSEWHERE, World, restore, send};
 
@@ -108,7 +108,7 @@ fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
 fn one_that_is_opened_elsewhere_while_it_wakes_is_sent_nothing() {
     let mut world = World::with(State::Parked);
     let caller = world.ask("s", send("hello"));
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     open(&mut world, Activity::Idle);
     world.settle();
     assert_eq!(

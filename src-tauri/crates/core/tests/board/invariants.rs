@@ -10,8 +10,8 @@ use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, Restore};
 use smoor_core::budget::Budgets;
 use smoor_core::session::{Activity, Departure, Holder, Location, Phase, Sign, State};
-use smoor_core::warm::{Mode, PingOutcome, Terms};
-use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
+use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode};
+use smoor_core::{Money, Refusal, SessionId, Verdict, Verified};
 
 use crate::world::{
     OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send,
@@ -25,7 +25,7 @@ const PAST: [&str; 3] = ["a", "b", "c"];
 enum Happening {
     Start,
     Ask(Index, Action),
-    Prove(Result<Whole, Refusal>),
+    Prove(Result<Verified, Refusal>),
     Erase(bool),
     /// An input that concerns the whole board.
     Board(Input),
@@ -63,7 +63,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
-        Action::Warm(Some(Mode::Auto)),
+        Action::Warm(Some(WarmMode::Auto)),
         Action::Warm(None),
         Action::Ping,
         Action::Probe,
@@ -99,12 +99,12 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         billed(2),
         AgentEvent::Busy,
         asked("p"),
-        AgentEvent::Quiet { background: 1 },
+        AgentEvent::Idle { background: 1 },
         AgentEvent::Probed { has_work: true },
-        AgentEvent::Chosen(Choice::Model("model".into())),
-        AgentEvent::Saved(vec!["reply".into()]),
+        AgentEvent::ChoiceApplied(Choice::Model("model".into())),
+        AgentEvent::ReplyMarker(vec!["reply".into()]),
         AgentEvent::TurnFailed("failed".into()),
-        AgentEvent::Pinged(1, PingOutcome::Unknown),
+        AgentEvent::PingFinished(1, PingOutcome::Unknown),
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
@@ -135,14 +135,14 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Input::Today(Money(u64::MAX.into())),
         Input::SpendIsCurrent(true),
         Input::SpendIsCurrent(false),
-        Input::Priced(Terms::default()),
+        Input::Priced(BillingTerms::default()),
         Input::OpenElsewhere(Vec::new()),
     ];
     let missing = Refusal::Missing {
         searched: "/home".into(),
         vault: String::new(),
     };
-    let proof = prop_oneof![8 => Just(Ok(Whole::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
+    let proof = prop_oneof![8 => Just(Ok(Verified::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
         any::<Index>().prop_map(Happening::Find),
@@ -272,7 +272,7 @@ impl World {
             Happening::Find(which) => self.find(self.begun(which).as_str()),
             Happening::Judge(which) => self.step(Input::Judged(vec![(
                 self.begun(which),
-                Verdict::from(&Ok(Whole::default())),
+                Verdict::from(&Ok(Verified::default())),
             )])),
             Happening::View(which, is_viewed) => self.step(Input::Viewed {
                 id: self.begun(which),
@@ -306,7 +306,7 @@ impl World {
                     .filter(|generation| !self.processes[generation].ready)?;
                 self.step(Input::Heard {
                     generation,
-                    event: AgentEvent::Named(fresh_id.into()),
+                    event: AgentEvent::IdAssigned(fresh_id.into()),
                 });
             }
             Happening::Write(succeeds) => {
@@ -428,7 +428,7 @@ proptest! {
                 break;
             }
             for generation in Vec::from_iter(world.processes.keys().copied()) {
-                for event in [AgentEvent::Withdrawn { prompt: "p".into() }, QUIET] {
+                for event in [AgentEvent::PromptWithdrawn { prompt: "p".into() }, QUIET] {
                     world.step(Input::Heard { generation, event });
                 }
             }

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus, Opening};
 use smoor_core::board::{Action, Restore};
 use smoor_core::session::{Phase, State};
-use smoor_core::{Refusal, Whole};
+use smoor_core::{Refusal, Verified};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
 
@@ -64,7 +64,7 @@ fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
 #[test]
 fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
     let mut world = World::with(State::Idle);
-    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     world.perform("s", Action::Park).unwrap();
     world.ask("s", send("again"));
     assert_eq!((world.proofs.len(), world.processes.len()), (1, 0));
@@ -89,7 +89,7 @@ fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
 fn an_agent_that_refuses_a_resume_leaves_the_session_closed() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
     assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
@@ -138,7 +138,7 @@ fn two_restores_at_once_start_one_process() {
 fn a_live_or_unprovable_session_is_not_parked() {
     let mut world = World::with(State::Live);
     assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
-    world.hear("s", AgentEvent::Quiet { background: 1 });
+    world.hear("s", AgentEvent::Idle { background: 1 });
     assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
 
     world.hear("s", QUIET);
@@ -180,7 +180,7 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
     world.hear("s", QUIET);
     world.settle();
     world.ask("s", Action::Park);
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     world.write(Ok(()));
     world.ask("s", send("again"));
     assert!(
@@ -241,7 +241,7 @@ fn a_verdict_is_forgotten_when_the_transcript_changes() {
 fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
     let mut world = World::with(State::Parked);
     let wake = world.ask("s", send("hello"));
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     assert_eq!(world.perform("s", Action::Close), Ok(()));
     assert_eq!(
         (world.reply(wake), world.state("s")),

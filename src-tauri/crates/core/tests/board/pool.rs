@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::session::{Attention, ParkCause, Phase, Rest, State, WaitsFor};
-use smoor_core::{Refusal, Whole};
+use smoor_core::{Refusal, Verified};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
 
@@ -39,7 +39,7 @@ fn a_slot_is_freed_only_after_the_reap() {
     world.ask("s", Action::Close);
     world.write(Ok(()));
     let caller = world.ask("past", restore());
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     assert_eq!(
         (
             world.reply(caller),
@@ -112,14 +112,14 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
         },
         |world| {
             world.advance(world.generation("a"));
-            world.prove(Ok(Whole::default()));
+            world.prove(Ok(Verified::default()));
             world.write(Err(disk_full()));
         },
     ];
     for fail in failures {
         let mut world = World::new(2);
         world.idle(&["a", "b"]);
-        world.hear("a", AgentEvent::Saved(vec!["its last reply".into()]));
+        world.hear("a", AgentEvent::ReplyMarker(vec!["its last reply".into()]));
         world.settle();
         world.start("c");
         fail(&mut world);
@@ -158,7 +158,7 @@ fn background_work_that_only_the_check_finds_keeps_a_session_up() {
     let mut world = World::new(1);
     world.idle(&["a"]);
     world.start("b");
-    world.hear("a", AgentEvent::Quiet { background: 1 });
+    world.hear("a", AgentEvent::Idle { background: 1 });
     world.settle();
     assert_eq!(
         (world.state("a"), world.session("b").phase()),
@@ -183,7 +183,7 @@ fn a_message_to_the_victim_calls_its_eviction_off() {
 fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arrival() {
     let mut world = full();
     let first = world.ask("parked", send("one"));
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     assert_eq!(world.reply(first), None);
     world.settle();
     assert_eq!(
@@ -232,7 +232,7 @@ fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_
     world.ask("s", Action::Close);
     world.write(Ok(()));
     world.advance(world.generation("s"));
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     assert_eq!(world.reply(waiting), None);
     world.prove(Err(OPEN_ELSEWHERE));
     world.settle();
@@ -394,7 +394,7 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
         world.write(Ok(()));
         world.advance(world.generation("s"));
         while world.session("parked").phase() != Some(phase) {
-            world.prove(Ok(Whole::default()));
+            world.prove(Ok(Verified::default()));
         }
         assert_eq!(queued(&world, "parked").len(), 1);
         world.perform("parked", Action::Withdraw).unwrap();
@@ -430,7 +430,7 @@ fn a_close_or_an_interrupt_calls_off_a_wake_that_is_still_being_proved() {
 fn a_withdrawal_with_nothing_in_the_queue_leaves_a_restore_alone() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
-    world.prove(Ok(Whole::default()));
+    world.prove(Ok(Verified::default()));
     world.perform("s", Action::Withdraw).unwrap();
     assert_eq!(
         (world.reply(caller), world.state("s")),

@@ -6,7 +6,7 @@ use smoor_core::board::{Action, Input, Restore};
 use smoor_core::catalog::Payer;
 use smoor_core::notices::Notice;
 use smoor_core::session::{Activity, Attention, Holder, Location, Sign, State, TurnOutcome};
-use smoor_core::warm::End;
+use smoor_core::warm::WarmEnd;
 use smoor_core::{Money, Refusal};
 
 use crate::world::{QUIET, World, billed, restore, send};
@@ -65,7 +65,7 @@ fn a_parked_session_is_known_to_have_no_checks_until_it_is_given_a_mode() {
 #[test]
 fn a_dismissed_standing_warning_stays_away_until_another_process_reports_it() {
     let mut world = World::with(State::Idle);
-    let failed = AgentEvent::Notice(Notice::standing("A server failed."));
+    let failed = AgentEvent::Notice(Notice::persistent("A server failed."));
     world.hear("s", failed.clone());
     world.perform("s", Action::DismissNotices).unwrap();
     world.hear("s", failed.clone());
@@ -158,15 +158,15 @@ fn a_budget_that_is_passed_between_a_turns_end_and_the_idle_report_stops_nothing
 fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
     let mut world = World::warming();
     world.idle(&["other"]);
-    world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
     world.hear("other", AgentEvent::Overage(true));
     assert_eq!(
         (world.period("s"), world.session("other").is_in_overage()),
         ((true, None), true)
     );
 
-    world.hear("s", AgentEvent::Pays(Payer::Subscription));
-    assert_eq!(world.period("s"), (false, Some(End::Overage)));
+    world.hear("s", AgentEvent::Payer(Payer::Subscription));
+    assert_eq!(world.period("s"), (false, Some(WarmEnd::Overage)));
 }
 
 #[test]
@@ -187,12 +187,12 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
     world.hear("s", AgentEvent::Permissions(from_settings));
     assert_eq!(mode_of_next_process(&mut world), None);
 
-    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     assert_eq!(mode_of_next_process(&mut world).unwrap(), "plan");
-    world.hear("s", AgentEvent::ModeUnchosen);
+    world.hear("s", AgentEvent::ModeCleared);
     assert_eq!(mode_of_next_process(&mut world), None);
 
-    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
 
     world.perform("s", Action::Park).unwrap();
     let terminal = Holder {
@@ -251,7 +251,7 @@ fn a_reply_that_a_form_cannot_take_is_refused_without_being_repeated_and_leaves_
         let mut world = World::with(State::Live);
         world.hear(
             "s",
-            AgentEvent::Asked(Prompt::asking("form".into(), vec![question])),
+            AgentEvent::PromptOpened(Prompt::questions("form".into(), vec![question])),
         );
         let reply = |text: &str| Action::Answer {
             prompt: None,

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Opening};
 use smoor_core::board::{Action, Consent, Input, Purpose, Restore};
 use smoor_core::session::State;
-use smoor_core::{Offers, Refusal, Verdict, Whole};
+use smoor_core::{RecoveryOptions, Refusal, Verdict, Verified};
 
 use crate::world::{World, disk_full, restore, send};
 
@@ -19,7 +19,7 @@ const RELEASE: Action = Action::Release {
 };
 
 fn whole() -> Verdict {
-    Verdict::from(&Ok(Whole::default()))
+    Verdict::from(&Ok(Verified::default()))
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_cached_verdict_never_stands_in_for_a_proof() {
     let caller = world.ask("s", restore());
     let refusal = Refusal::Empty {
         path: "t".into(),
-        offers: Offers::default(),
+        recovery: RecoveryOptions::default(),
     };
     world.prove(Err(refusal.clone()));
     assert_eq!(
@@ -131,7 +131,7 @@ fn only_a_closed_session_is_forgotten_and_only_once_that_is_stored() {
 fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_resolving() {
     let mut world = World::new(1);
     let caller = world.start("provisional");
-    world.hear("provisional", AgentEvent::Named("own".into()));
+    world.hear("provisional", AgentEvent::IdAssigned("own".into()));
     world.settle();
     assert_eq!(world.replies[&caller], Ok("own".into()));
     world.perform("provisional", Action::Close).unwrap();

@@ -96,7 +96,7 @@ fn an_answer_is_never_a_guess() {
         Err(Refusal::NeedsDecision)
     );
 
-    world.hear("s", AgentEvent::Withdrawn { prompt: "a".into() });
+    world.hear("s", AgentEvent::PromptWithdrawn { prompt: "a".into() });
     assert_eq!(
         world.perform("s", answer(Some("a"), Answer::Allow)),
         Err(Refusal::NoPrompt)
@@ -122,9 +122,9 @@ fn a_question_that_the_agent_does_not_wait_on_is_answered_by_a_message() {
         };
         world.hear(
             "s",
-            AgentEvent::Asked(Prompt {
+            AgentEvent::PromptOpened(Prompt {
                 by_message: true,
-                ..Prompt::asking(id.into(), vec![question])
+                ..Prompt::questions(id.into(), vec![question])
             }),
         );
     }
@@ -151,8 +151,8 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
         (world.reply(taken), world.session("s").effort()),
         (None, None)
     );
-    world.hear("s", AgentEvent::NotChosen(effort("max"), "no".into()));
-    world.hear("s", AgentEvent::Chosen(effort("high")));
+    world.hear("s", AgentEvent::ChoiceRejected(effort("max"), "no".into()));
+    world.hear("s", AgentEvent::ChoiceApplied(effort("high")));
     assert_eq!(
         [taken, refused].map(|caller| world.reply(caller).unwrap().is_ok()),
         [true, false]
@@ -184,7 +184,7 @@ fn a_question_takes_one_reply_for_each_of_its_parts() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Asked(Prompt::asking("q".into(), vec![Question::default(); 2])),
+        AgentEvent::PromptOpened(Prompt::questions("q".into(), vec![Question::default(); 2])),
     );
     let replies = |count| answer(None, Answer::Replies(vec!["yes".into(); count]));
     assert_eq!(

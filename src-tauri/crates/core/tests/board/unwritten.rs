@@ -41,8 +41,8 @@ fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
     world.ask("s", Action::Confirm);
     let launch = &world.process("s").launch;
     assert_eq!((launch.opening, launch.needs_new_id), (Opening::New, true));
-    world.hear("s", AgentEvent::Named("second".into()));
-    world.hear("second", AgentEvent::Named("third".into()));
+    world.hear("s", AgentEvent::IdAssigned("second".into()));
+    world.hear("second", AgentEvent::IdAssigned("third".into()));
     world.settle();
 
     assert_eq!(
@@ -100,7 +100,7 @@ fn a_closed_one_comes_back_with_its_first_message() {
 fn one_that_has_replied_or_been_written_is_never_started_blank() {
     let signs: [fn(&mut World); 2] = [
         |world| world.find("s"),
-        |world| world.hear("s", AgentEvent::Saved(vec!["reply".into()])),
+        |world| world.hear("s", AgentEvent::ReplyMarker(vec!["reply".into()])),
     ];
     for sign in signs {
         let mut world = World::with(State::Live);

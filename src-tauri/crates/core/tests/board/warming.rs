@@ -7,13 +7,15 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
 use smoor_core::session::{State, Summary};
-use smoor_core::usage::Counts;
-use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, PingTotal, Policy, Warming};
+use smoor_core::usage::UsageCounts;
+use smoor_core::warm::{
+    CacheHistory, PingOutcome, PingRecordKind, PingTotal, WarmEnd, WarmMode, WarmPolicy,
+};
 use smoor_core::{RefusalCode, SessionId};
 
 use crate::world::{QUIET, World, asked, billed, disk_full, restore, send};
 
-const HIT: PingOutcome = PingOutcome::Used(Counts {
+const HIT: PingOutcome = PingOutcome::Used(UsageCounts {
     input: 10,
     output: 1,
     cache_read: 20_000,
@@ -28,12 +30,14 @@ impl World {
         let mut world = Self::with(State::Live);
         world.hear("s", billed(1));
         world.hear("s", QUIET);
-        world.perform("s", Action::Warm(Some(Mode::Auto))).unwrap();
+        world
+            .perform("s", Action::Warm(Some(WarmMode::Auto)))
+            .unwrap();
         assert_eq!(world.period("s"), (true, None));
         world
     }
 
-    pub(crate) fn period(&self, id: &str) -> (bool, Option<End>) {
+    pub(crate) fn period(&self, id: &str) -> (bool, Option<WarmEnd>) {
         (
             self.session(id).keep_warm().is_active(),
             self.session(id).keep_warm().last_end(),
@@ -52,7 +56,7 @@ impl World {
         .collect()
     }
 
-    fn books(&self) -> Vec<(SessionId, BookingKind)> {
+    fn books(&self) -> Vec<(SessionId, PingRecordKind)> {
         self.ledger
             .values()
             .map(|booking| (booking.session.clone(), booking.kind))
@@ -72,15 +76,15 @@ fn a_ping_is_stored_then_sent_then_settled_and_only_then_answered() {
     let caller = world.ask("s", Action::Ping);
     assert_eq!(
         (world.bookings[0].1.kind, world.pings()),
-        (BookingKind::Estimate, vec![])
+        (PingRecordKind::Estimate, vec![])
     );
     world.book(Ok(()));
-    world.hear("s", AgentEvent::Pinged(world.pings()[0], HIT));
+    world.hear("s", AgentEvent::PingFinished(world.pings()[0], HIT));
     assert_eq!(world.reply(caller), None);
     world.book(Ok(()));
     assert_eq!(
         (world.reply(caller), world.books()),
-        (Some(Ok(())), vec![("s".into(), BookingKind::Hit)])
+        (Some(Ok(())), vec![("s".into(), PingRecordKind::Hit)])
     );
 }
 
@@ -94,7 +98,7 @@ fn none_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
         world.book(Ok(()));
         assert_eq!(
             (world.pings(), world.books()),
-            (vec![], vec![("s".into(), BookingKind::Void)])
+            (vec![], vec![("s".into(), PingRecordKind::Void)])
         );
     }
 }
@@ -107,21 +111,21 @@ fn the_clock_pings_and_holds_off_the_park_until_the_bound_is_reached() {
         while world.pings().len() < count {
             world.pass(Duration::from_secs(10));
         }
-        world.hear("s", AgentEvent::Pinged(world.pings()[count - 1], HIT));
+        world.hear("s", AgentEvent::PingFinished(world.pings()[count - 1], HIT));
     }
     world.pass(Duration::from_secs(20));
     assert_eq!(
         (world.period("s"), world.state("s")),
-        ((false, Some(End::Bound)), State::Parked)
+        ((false, Some(WarmEnd::Bound)), State::Parked)
     );
 }
 
 #[test]
 fn each_of_these_ends_a_period_with_its_reason() {
     let paused = Limits {
-        warm: Policy {
+        warm: WarmPolicy {
             paused: true,
-            ..Policy::default()
+            ..WarmPolicy::default()
         },
         ..Limits::default()
     };
@@ -131,27 +135,27 @@ fn each_of_these_ends_a_period_with_its_reason() {
         resets_at: None,
     };
     let heard = [
-        (AgentEvent::Busy, End::Turn),
+        (AgentEvent::Busy, WarmEnd::Turn),
         (
-            AgentEvent::Chosen(Choice::Model("other".into())),
-            End::Changed,
+            AgentEvent::ChoiceApplied(Choice::Model("other".into())),
+            WarmEnd::Changed,
         ),
         (
-            AgentEvent::Chosen(Choice::Effort("low".into())),
-            End::Changed,
+            AgentEvent::ChoiceApplied(Choice::Effort("low".into())),
+            WarmEnd::Changed,
         ),
-        (AgentEvent::PrefixChanged, End::Changed),
-        (AgentEvent::Compacted, End::Compacted),
-        (AgentEvent::UsageWindow(window), End::UsageLimit),
+        (AgentEvent::PrefixChanged, WarmEnd::Changed),
+        (AgentEvent::Compacted, WarmEnd::Compacted),
+        (AgentEvent::UsageWindow(window), WarmEnd::UsageLimit),
         (
             AgentEvent::LimitReached("Come back at five".into()),
-            End::UsageLimit,
+            WarmEnd::UsageLimit,
         ),
     ];
     let done = [
-        (Action::Warm(Some(Mode::Off)), End::Off),
-        (Action::Park, End::Parked),
-        (Action::Close, End::Parked),
+        (Action::Warm(Some(WarmMode::Off)), WarmEnd::Off),
+        (Action::Park, WarmEnd::Parked),
+        (Action::Close, WarmEnd::Parked),
     ];
     let ends_as = |end, change: &dyn Fn(&mut World)| {
         let mut world = World::warming();
@@ -172,7 +176,9 @@ fn each_of_these_ends_a_period_with_its_reason() {
     done.into_iter().for_each(|(action, end)| {
         ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
     });
-    ends_as(End::Paused, &|world| world.step(Input::Configured(paused)));
+    ends_as(WarmEnd::Paused, &|world| {
+        world.step(Input::Configured(paused))
+    });
 }
 
 #[test]
@@ -191,7 +197,7 @@ fn looking_renaming_keeping_and_a_permission_mode_do_not() {
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::Chosen(Choice::Mode("plan".into())));
+    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     assert_eq!(world.period("s"), (true, None));
 }
 
@@ -200,15 +206,15 @@ fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
     let mut world = World::warming();
     world.perform("s", send("go")).unwrap();
     world.hear("s", asked("p"));
-    assert_eq!(world.period("s"), (true, Some(End::Turn)));
+    assert_eq!(world.period("s"), (true, Some(WarmEnd::Turn)));
 
     let mut world = World::warming();
     [Action::Park, restore()]
         .into_iter()
         .for_each(|action| world.perform("s", action).unwrap());
-    assert_eq!(world.period("s"), (false, Some(End::Parked)));
+    assert_eq!(world.period("s"), (false, Some(WarmEnd::Parked)));
     world
-        .perform("s", Action::Warm(Some(Mode::Hours(1))))
+        .perform("s", Action::Warm(Some(WarmMode::Hours(1))))
         .unwrap();
     assert!(world.period("s").0);
 }
@@ -223,11 +229,11 @@ fn a_message_is_sent_at_once_and_the_ping_that_it_cancels_stays_with_its_convers
         AgentCommand::CancelPing(ping)
     ]));
     world.hear("s", AgentEvent::Cleared("heir".into()));
-    world.hear("heir", AgentEvent::Pinged(ping, HIT));
+    world.hear("heir", AgentEvent::PingFinished(ping, HIT));
     world.settle();
     assert_eq!(
         (world.books(), world.session("heir").warm_mode()),
-        (vec![("s".into(), BookingKind::Hit)], Mode::Auto)
+        (vec![("s".into(), PingRecordKind::Hit)], WarmMode::Auto)
     );
 }
 
@@ -243,8 +249,8 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
     assert_eq!(
         (world.period("s").1, world.books()),
         (
-            Some(End::Unaccounted),
-            vec![("s".into(), BookingKind::Estimate)]
+            Some(WarmEnd::Unaccounted),
+            vec![("s".into(), PingRecordKind::Estimate)]
         )
     );
 
@@ -255,7 +261,7 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
     world.settle();
     assert_eq!(
         (world.period("s").0, world.books()),
-        (false, vec![("s".into(), BookingKind::Estimate)])
+        (false, vec![("s".into(), PingRecordKind::Estimate)])
     );
     assert_eq!(world.reply(caller), Some(Ok(())));
 }
@@ -274,7 +280,7 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
     );
     world.perform("third", Action::Keep(true)).unwrap();
     world.idle(&["fourth"]);
-    assert_eq!(world.period("s"), (false, Some(End::Evicted)));
+    assert_eq!(world.period("s"), (false, Some(WarmEnd::Evicted)));
 }
 
 #[test]
@@ -283,18 +289,18 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
     world.perform("s", send("go")).unwrap();
     for event in [
         AgentEvent::Requesting,
-        AgentEvent::Chosen(Choice::Effort("low".into())),
+        AgentEvent::ChoiceApplied(Choice::Effort("low".into())),
         billed(2),
         QUIET,
     ] {
         world.hear("s", event);
     }
     world.settle();
-    assert_eq!(world.period("s"), (false, Some(End::Changed)));
+    assert_eq!(world.period("s"), (false, Some(WarmEnd::Changed)));
 
-    let warming = Warming {
+    let warming = CacheHistory {
         cache: world.session("s").keep_warm().cache().cloned(),
-        ..Warming::default()
+        ..CacheHistory::default()
     };
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
     let mut world = world.restarted(1);
@@ -314,15 +320,15 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
 fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
     let mut world = World::warming();
     let (miss, mut expected) = (
-        Counts {
+        UsageCounts {
             cache_write: 20_000,
-            ..Counts::default()
+            ..UsageCounts::default()
         },
         Vec::new(),
     );
     for (kind, outcome) in [
-        (BookingKind::Hit, HIT),
-        (BookingKind::Miss, PingOutcome::Used(miss)),
+        (PingRecordKind::Hit, HIT),
+        (PingRecordKind::Miss, PingOutcome::Used(miss)),
     ] {
         world.ask("s", Action::Ping);
         let estimate = world.bookings[0].1.request;
@@ -333,7 +339,7 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
         world.settle();
         world.hear(
             "s",
-            AgentEvent::Pinged(world.pings().pop().unwrap(), outcome),
+            AgentEvent::PingFinished(world.pings().pop().unwrap(), outcome),
         );
         world.settle();
         expected.push((estimate.key, kind, outcome));
@@ -350,15 +356,19 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
 fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_cancelled_once() {
     let mut world = World::warming();
     world.ask("s", Action::Ping);
-    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    world
+        .perform("s", Action::Warm(Some(WarmMode::Off)))
+        .unwrap();
     assert_eq!(
         (world.pings(), world.books()),
-        (vec![], vec![("s".into(), BookingKind::Void)])
+        (vec![], vec![("s".into(), PingRecordKind::Void)])
     );
 
     let mut world = World::warming();
     let ping = world.ping_in_flight();
-    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    world
+        .perform("s", Action::Warm(Some(WarmMode::Off)))
+        .unwrap();
     assert_eq!(
         world.process("s").told[1..],
         [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]
@@ -387,7 +397,7 @@ fn pings_that_fall_due_together_are_spread_out() {
     world.idle(&["other"]);
     world.hear("other", billed(2));
     world
-        .perform("other", Action::Warm(Some(Mode::Auto)))
+        .perform("other", Action::Warm(Some(WarmMode::Auto)))
         .unwrap();
     world.now += Duration::from_secs(269);
     world.step(Input::Tick);
@@ -423,7 +433,7 @@ fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_peri
     let mut world = World::warming();
     [
         Action::Warm(None),
-        Action::Warm(Some(Mode::Auto)),
+        Action::Warm(Some(WarmMode::Auto)),
         Action::Park,
         restore(),
     ]
@@ -433,7 +443,7 @@ fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_peri
     limits.budgets.day = "100".parse().unwrap();
     world.step(Input::Configured(limits));
     assert_eq!((world.period("s").0, world.board.limits()), (false, limits));
-    limits.warm.mode = Mode::Hours(1);
+    limits.warm.mode = WarmMode::Hours(1);
     world.step(Input::Configured(limits));
     assert!(world.period("s").0);
 }
@@ -461,10 +471,10 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
         },
         world.session("s").keep_warm().expires_at(),
     );
-    let warming = Warming {
+    let warming = CacheHistory {
         cache: world.session("s").keep_warm().cache().cloned(),
         total,
-        ..Warming::default()
+        ..CacheHistory::default()
     };
     let mut world = world.restarted(1);
     world.perform("s", restore()).unwrap();
@@ -491,12 +501,12 @@ fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "s".into(),
             model: "large-2".into(),
         },
     );
-    let effort = AgentEvent::Chosen(Choice::Effort("low".into()));
+    let effort = AgentEvent::ChoiceApplied(Choice::Effort("low".into()));
     for event in [
         effort.clone(),
         AgentEvent::Requesting,
@@ -506,6 +516,9 @@ fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
     ] {
         world.hear("s", event);
     }
-    world.hear("s", AgentEvent::Chosen(Choice::Model("large-2".into())));
+    world.hear(
+        "s",
+        AgentEvent::ChoiceApplied(Choice::Model("large-2".into())),
+    );
     assert!(world.session("s").keep_warm().expires_at().is_some());
 }

@@ -10,9 +10,9 @@ use smoor_core::board::{
     Subject, Ticket,
 };
 use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
-use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
-use smoor_core::warm::{Booking, Warming};
-use smoor_core::{Refusal, SessionId, Spend, Whole};
+use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
+use smoor_core::warm::{CacheHistory, PingRecord};
+use smoor_core::{Refusal, SessionId, Spend, Verified};
 
 pub(crate) struct World {
     pub board: Board,
@@ -25,8 +25,8 @@ pub(crate) struct World {
     /// The writes whose record is discarded after them.
     pub superseded: Vec<Ticket>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
-    pub bookings: VecDeque<(Ticket, Booking)>,
-    pub ledger: BTreeMap<Key, Booking>,
+    pub bookings: VecDeque<(Ticket, PingRecord)>,
+    pub ledger: BTreeMap<ResponseKey, PingRecord>,
     pub store: BTreeMap<SessionId, Record>,
     pub processes: BTreeMap<Generation, Process>,
     pub replies: BTreeMap<Caller, Result<SessionId, Refusal>>,
@@ -229,7 +229,7 @@ impl World {
             agent,
             facts,
             spend: Spend::default(),
-            warming: Warming::default(),
+            warming: CacheHistory::default(),
             changed_at,
         }]));
     }
@@ -279,7 +279,7 @@ impl World {
     pub(crate) fn settle(&mut self) {
         loop {
             if !self.proofs.is_empty() {
-                self.prove(Ok(Whole::default()));
+                self.prove(Ok(Verified::default()));
             } else if !self.writes.is_empty() {
                 self.write(Ok(()));
             } else if !self.bookings.is_empty() {
@@ -343,7 +343,7 @@ impl World {
         true
     }
 
-    pub(crate) fn prove(&mut self, proof: Result<Whole, Refusal>) {
+    pub(crate) fn prove(&mut self, proof: Result<Verified, Refusal>) {
         let (ticket, subject) = self.proofs.pop_front().expect("no proof was asked for");
         let is_new = |world: &Self| world.board.get(&subject.id).is_some_and(Session::is_new);
         let was_new = is_new(self);
@@ -463,7 +463,7 @@ impl World {
     }
 }
 
-pub(crate) const QUIET: AgentEvent = AgentEvent::Quiet { background: 0 };
+pub(crate) const QUIET: AgentEvent = AgentEvent::Idle { background: 0 };
 pub(crate) const OPEN_ELSEWHERE: Refusal = Refusal::AlreadyOpen { pid: 7 };
 
 pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
@@ -499,16 +499,16 @@ pub(crate) fn restore() -> Action {
 
 /// It has written 20,000 tokens for five minutes, of a model that costs $3 for a million.
 pub(crate) fn billed(number: u64) -> AgentEvent {
-    let counts = Counts {
+    let counts = UsageCounts {
         cache_write: 20_000,
-        ..Counts::default()
+        ..UsageCounts::default()
     };
-    AgentEvent::Billed {
+    AgentEvent::Usage {
         model: "claude-sonnet-4-5".into(),
-        request: UsageRecord::whole(Key(number), Moment::UNKNOWN, counts),
+        request: UsageRecord::complete(ResponseKey(number), UnixMillis::UNKNOWN, counts),
     }
 }
 
 pub(crate) fn asked(id: &str) -> AgentEvent {
-    AgentEvent::Asked(Prompt::permission(id.into(), "", String::new()))
+    AgentEvent::PromptOpened(Prompt::permission(id.into(), "", String::new()))
 }

@@ -13,9 +13,9 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use smoor_core::SessionId;
-use smoor_store::{Child, ProcessId};
+use smoor_store::{ChildProcess, ProcessId};
 use smoor_system::processes::{
-    self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open,
+    self, Handle, Process, StopSignal, boot_id, is_this_boot, open, signal_and_wait,
 };
 use uuid::Uuid;
 
@@ -25,9 +25,9 @@ const DESCENDANT_GRACE: Duration = Duration::from_secs(1);
 const KILL_ROUNDS: usize = 5;
 
 /// The record of an agent that has yet to be spawned.
-pub(super) fn expected(session: &SessionId) -> Child {
+pub(super) fn expected(session: &SessionId) -> ChildProcess {
     let marker = format!("SMOOR_CHILD_{}", Uuid::new_v4().simple());
-    Child {
+    ChildProcess {
         marker,
         session: Some(session.clone()),
         boot: boot_id(),
@@ -44,7 +44,7 @@ pub(super) fn identify(process: &Process) -> ProcessId {
 }
 
 /// The agent's process, if it is still running.
-pub(crate) fn living(child: &Child) -> Option<Process> {
+pub(crate) fn living(child: &ChildProcess) -> Option<Process> {
     child
         .process
         .as_ref()
@@ -56,7 +56,7 @@ pub(crate) fn living(child: &Child) -> Option<Process> {
 /// of the agent, and those of any wrapper's child, which shares its process group.
 ///
 /// Deeper ones are left out. A command's child may yet detach, and until then its parent leads to it.
-pub(super) fn attached_roots(child: &Child) -> Option<Vec<ProcessId>> {
+pub(super) fn attached_roots(child: &ChildProcess) -> Option<Vec<ProcessId>> {
     let agent = living(child)?;
     let (mut roots, mut parents) = (Vec::new(), vec![agent.pid]);
     while let Some(parent) = parents.pop() {
@@ -80,21 +80,21 @@ pub(super) fn attached_roots(child: &Child) -> Option<Vec<ProcessId>> {
 /// Ends the agent and what is attached to it. This blocks until all have ended, and reaps none.
 ///
 /// The agent goes first: if it saw its command die, it would tell the model so, at a cost.
-pub(crate) fn end(child: &Child) {
+pub(crate) fn end(child: &ChildProcess) {
     if !is_this_boot(&child.boot) {
         return;
     }
     let mut doomed = attached(child);
     let agent = Vec::from_iter(living(child).as_ref().and_then(open));
-    if !end_within(AGENT_GRACE, Ending::Ask, &agent) {
+    if !signal_and_wait(AGENT_GRACE, StopSignal::Terminate, &agent) {
         doomed.extend(attached(child));
-        end_within(AGENT_GRACE, Ending::Force, &agent);
+        signal_and_wait(AGENT_GRACE, StopSignal::Kill, &agent);
     }
     end_with(doomed, attached_descendants);
 }
 
 /// All that is attached to the agent, or that was when it died.
-fn attached(child: &Child) -> Vec<Process> {
+fn attached(child: &ChildProcess) -> Vec<Process> {
     let roots = attached_roots(child).unwrap_or_else(|| child.attached.clone());
     let roots = Vec::from_iter(roots.iter().filter_map(still_running));
     roots
@@ -105,7 +105,7 @@ fn attached(child: &Child) -> Vec<Process> {
 }
 
 /// The topmost of the processes that have detached from this agent.
-pub(crate) fn detached(child: &Child) -> Vec<Process> {
+pub(crate) fn detached(child: &ChildProcess) -> Vec<Process> {
     let Some(agent) = child.process.filter(|_| is_this_boot(&child.boot)) else {
         return Vec::new();
     };
@@ -131,16 +131,16 @@ pub(crate) fn end_trees(roots: Vec<Process>) {
 
 /// Asks processes and their `dependents` to end with SIGTERM, and insists with SIGKILL.
 fn end_with(mut doomed: Vec<Process>, dependents: fn(&Process) -> Vec<Process>) {
-    for ending in [Ending::Ask]
+    for ending in [StopSignal::Terminate]
         .into_iter()
-        .chain([Ending::Force; KILL_ROUNDS])
+        .chain([StopSignal::Kill; KILL_ROUNDS])
     {
         doomed.retain(|process| still_running(&identify(process)).is_some());
         doomed.extend(Vec::from_iter(doomed.iter().flat_map(dependents)));
         doomed.sort_by_key(|process| process.pid);
         doomed.dedup_by_key(|process| process.pid);
         let handles: Vec<Handle> = doomed.iter().filter_map(open).collect();
-        if end_within(DESCENDANT_GRACE, ending, &handles) {
+        if signal_and_wait(DESCENDANT_GRACE, ending, &handles) {
             break;
         }
     }
@@ -189,8 +189,8 @@ mod tests {
         processes::find(pid).is_some_and(|process| !process.has_ended)
     }
 
-    fn record_of(expected: Child, pid: u32) -> Child {
-        Child {
+    fn record_of(expected: ChildProcess, pid: u32) -> ChildProcess {
+        ChildProcess {
             process: processes::find(pid).as_ref().map(identify),
             ..expected
         }
@@ -198,7 +198,7 @@ mod tests {
 
     /// A stand-in for an agent, with one detached process and one attached process that has dropped its
     /// environment. All three ignore SIGTERM.
-    fn family() -> (std::process::Child, Child, u32, u32) {
+    fn family() -> (std::process::Child, ChildProcess, u32, u32) {
         let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; env -i /bin/sleep 600 & echo $!; wait";
         let child = expected(&"session".into());
         let mut command = Command::new("sh");
@@ -303,12 +303,12 @@ mod tests {
             ..id
         });
 
-        end(&Child {
+        end(&ChildProcess {
             process: earlier,
             attached: Vec::from_iter(earlier),
             ..child.clone()
         });
-        end(&Child {
+        end(&ChildProcess {
             boot: "earlier".to_owned(),
             ..child.clone()
         });

@@ -16,7 +16,7 @@ use smoor_core::conversation::headline;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, catch_panic};
 use smoor_store::Store;
-use smoor_system::{own, processes};
+use smoor_system::{current_process, processes};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -127,14 +127,14 @@ impl Task {
         if self.launch.needs_new_id {
             self.launch.id = Uuid::new_v4().to_string().into();
             self.supervisor.moved_to(&self.launch.id);
-            self.report(AgentEvent::Named(self.launch.id.clone()));
+            self.report(AgentEvent::IdAssigned(self.launch.id.clone()));
         }
         let is_trusted = self.store.is_trusted(&self.launch.folder).await;
         self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded {
             cause: error.to_string(),
         })?;
         let (mut command, codec) = self.history.host(self.launch.clone()).await?;
-        own::set_apart(&mut command);
+        current_process::use_new_process_group(&mut command);
         let mut command = Command::from(command);
         command
             .stdin(Stdio::piped())
@@ -240,15 +240,15 @@ impl Task {
                     Err(refusal) => event = AgentEvent::Unusable(refusal),
                 },
                 AgentEvent::Busy => self.measured_at = None,
-                AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
-                AgentEvent::Saved(marker) => self.reply_marker.clone_from(marker),
-                AgentEvent::Quiet { .. } => {
+                AgentEvent::Catalog(catalog) => self.remember_catalog(catalog.clone()),
+                AgentEvent::ReplyMarker(marker) => self.reply_marker.clone_from(marker),
+                AgentEvent::Idle { .. } => {
                     self.supervisor.take_census().await;
                     self.expect_reply().await;
                     self.measure();
                 }
                 AgentEvent::Probed { .. } => self.measure(),
-                AgentEvent::Named(id) => self.move_to(id),
+                AgentEvent::IdAssigned(id) => self.move_to(id),
                 AgentEvent::Cleared(id) => {
                     self.expect_reply().await;
                     self.remember_transcript().await;
@@ -330,7 +330,7 @@ fn exit_status(status: io::Result<std::process::ExitStatus>) -> ExitStatus {
     let known = status.ok().and_then(|it| {
         it.code()
             .map(ExitStatus::Code)
-            .or(own::fatal_signal(it).map(ExitStatus::Signal))
+            .or(current_process::fatal_signal(it).map(ExitStatus::Signal))
     });
     known.unwrap_or(ExitStatus::Unknown)
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{Child, Store, StoreError};
+use smoor_store::{ChildProcess, Store, StoreError};
 use smoor_system::processes;
 use smoor_system::watchdog::Watchdog;
 use tokio::process::{self, Command};
@@ -25,9 +25,9 @@ const LAST_CENSUS_DELAY: Duration = Duration::from_secs(64);
 
 pub(super) struct Supervisor {
     store: Store,
-    child: Child,
+    child: ChildProcess,
     /// Stores changes of `child` in the background. A slow database must not hold up an interrupt.
-    saver: Option<(watch::Sender<Child>, JoinHandle<()>)>,
+    saver: Option<(watch::Sender<ChildProcess>, JoinHandle<()>)>,
     watchdog: Option<Watchdog>,
     /// When the agent's children are next recorded, and how long that wait is.
     next_census: Option<(Instant, Duration)>,
@@ -159,7 +159,7 @@ impl Supervisor {
     }
 }
 
-async fn save_changes(mut changes: watch::Receiver<Child>, store: Store) {
+async fn save_changes(mut changes: watch::Receiver<ChildProcess>, store: Store) {
     while changes.changed().await.is_ok() {
         let child = changes.borrow_and_update().clone();
         if let Err(error) = store.save_child(&child).await {
@@ -169,8 +169,11 @@ async fn save_changes(mut changes: watch::Receiver<Child>, store: Store) {
 }
 
 /// Ends what an engine that was killed has left running.
-pub(crate) async fn stop_orphans(children: &[Child], store: &Store) -> Result<(), StoreError> {
-    let stop = async |child: &Child| {
+pub(crate) async fn stop_orphans(
+    children: &[ChildProcess],
+    store: &Store,
+) -> Result<(), StoreError> {
+    let stop = async |child: &ChildProcess| {
         let orphan = child.clone();
         spawn_blocking(move || family::end(&orphan)).await.ok();
         retire(child.clone(), store).await
@@ -179,8 +182,8 @@ pub(crate) async fn stop_orphans(children: &[Child], store: &Store) -> Result<()
 }
 
 /// The record stays for as long as its marker leads to a detached process.
-async fn retire(child: Child, store: &Store) -> Result<(), StoreError> {
-    let ended = Child {
+async fn retire(child: ChildProcess, store: &Store) -> Result<(), StoreError> {
+    let ended = ChildProcess {
         attached: Vec::new(),
         ..child
     };

@@ -84,7 +84,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
                     if is_shown_as_said(&entry) =>
                 {
                     ReadingUpdate::Said {
-                        entry: entry.cut(),
+                        entry: entry.truncated(),
                         ends_draft,
                     }
                 }

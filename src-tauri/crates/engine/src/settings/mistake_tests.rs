@@ -87,7 +87,7 @@ fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_s
     for (right, wrong) in mistakes {
         let installation = Installation::new();
         let good = installation.start_with(GOOD);
-        assert_eq!((good.notices.len(), good.prices.own.len()), (0, 1));
+        assert_eq!((good.notices.len(), good.prices.custom.len()), (0, 1));
         for _ in 0..2 {
             assert_eq!(
                 without_notices(installation.start_with(GOOD.replace(right, wrong))),

@@ -22,8 +22,8 @@ use smoor_api::{Notifications, Paths};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
 use smoor_core::catalog::Payer;
-use smoor_core::warm::{Mode, Policy};
-use smoor_core::{AgentId, OwnPrice, Prices, Rates};
+use smoor_core::warm::{WarmMode, WarmPolicy};
+use smoor_core::{AgentId, CustomPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
 
 pub(crate) use self::live::LiveSettings;
@@ -71,7 +71,7 @@ struct Pool {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct KeepWarm {
-    mode: Mode,
+    mode: WarmMode,
     paused: bool,
     cache_lifetime: Lifetime,
 }
@@ -225,7 +225,7 @@ impl Settings {
                 probe_every: pool
                     .probe_every
                     .map_or(limits.probe_every, |interval| interval.0),
-                warm: Policy {
+                warm: WarmPolicy {
                     mode,
                     paused,
                     one_hour: cache_lifetime == Lifetime::Hour,
@@ -242,7 +242,7 @@ impl Settings {
                 .map(|(id, settings)| (id, agent(settings)))
                 .collect(),
             prices: Prices {
-                own: file.prices.into_iter().map(OwnPrice::from).collect(),
+                custom: file.prices.into_iter().map(CustomPrice::from).collect(),
             },
             vault: VaultPolicy {
                 scope: file.vault.scope.unwrap_or(usual.scope),
@@ -254,7 +254,7 @@ impl Settings {
     }
 }
 
-impl From<Price> for OwnPrice {
+impl From<Price> for CustomPrice {
     fn from(price: Price) -> Self {
         let [cache_read, cache_write_5m, cache_write_1h] =
             [price.cache_read, price.cache_write_5m, price.cache_write_1h]
@@ -356,7 +356,7 @@ mod tests {
                 "[[prices]]\nmodel = 'm'\nsince = {since}\ninput = 1\noutput = 2.5"
             ))
             .prices
-            .own;
+            .custom;
             assert_eq!(
                 (own[0].since, &own[0].rates.input),
                 ("2026-03-01".parse().ok(), &Rate::per_million(1.0))
@@ -464,8 +464,8 @@ mod tests {
                 .limits;
         assert_eq!(
             limits.warm,
-            Policy {
-                mode: Mode::Hours(2),
+            WarmPolicy {
+                mode: WarmMode::Hours(2),
                 paused: false,
                 one_hour: true
             }

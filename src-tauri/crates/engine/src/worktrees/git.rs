@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use smoor_core::Refusal;
 use smoor_core::conversation::clip;
-use smoor_system::helper::{self, HelperError, Streams};
+use smoor_system::subprocess::{self, Streams, SubprocessError};
 
 /// A checkout of a large repository, with hooks that install its dependencies, takes minutes.
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -115,14 +115,14 @@ impl Git {
         for variable in REPOSITORY_VARIABLES {
             git.env_remove(variable);
         }
-        helper::run(git.args(arguments), TIME_LIMIT, Streams::Captured).map_err(|error| {
+        subprocess::run(git.args(arguments), TIME_LIMIT, Streams::Captured).map_err(|error| {
             self.refusal(match error {
-                HelperError::Io(error)
+                SubprocessError::Io(error)
                     if error.kind() == ErrorKind::NotFound && self.folder.is_dir() =>
                 {
                     "it is not on the PATH. Install it.".to_owned()
                 }
-                HelperError::Io(error) => {
+                SubprocessError::Io(error) => {
                     format!("it cannot be run in {} ({error}).", self.folder.display())
                 }
                 error => format!("{error}. Check the repository's hooks and filters."),

@@ -10,8 +10,8 @@ use std::io::Read;
 use smoor_agents::Wanted;
 use smoor_api::{Page, Which};
 use smoor_core::conversation::Entry;
-use smoor_core::{AgentId, Offers, Refusal, SessionId};
-use smoor_store::Stamp;
+use smoor_core::{AgentId, RecoveryOptions, Refusal, SessionId};
+use smoor_store::FileStamp;
 
 use self::pages::Text;
 use crate::locate::rivals;
@@ -107,15 +107,15 @@ impl History {
             self.spare_transcripts(id)
                 .into_iter()
                 .next()
-                .map(|copy| copy.before_rot().unwrap_or(copy))
+                .map(|copy| copy.valid_prefix().unwrap_or(copy))
         };
         let transcript = own
             .or_else(copy)
             .ok_or_else(|| self.missing(agent, id, &self.why_no_spare(id)))?;
-        if Stamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
+        if FileStamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
             return Err(Refusal::Empty {
                 path: transcript.path,
-                offers: Offers::default(),
+                recovery: RecoveryOptions::default(),
             });
         }
         let main = Text {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use smoor_api::{Found, Overview, Place, TurnCost};
 use smoor_core::conversation::{CallKind, Detail, Entry, Role};
-use smoor_core::usage::Moment;
+use smoor_core::usage::UnixMillis;
 use smoor_core::{AgentId, Refusal, SessionId, Spend, Total};
 
 use super::edits::Edits;
@@ -66,7 +66,7 @@ impl History {
             let mut edits = Edits::default();
             let walked = history.walk(&agent, &id, |place, is_own, entry| match entry.detail {
                 None if is_own && entry.role == Role::User => {
-                    starts.entry(Moment::from(entry.at)).or_insert(entry.id);
+                    starts.entry(UnixMillis::from(entry.at)).or_insert(entry.id);
                     prompts.push(entry.text);
                 }
                 Some(Detail::Call(call)) if !call.changes.is_empty() => edits.add_call(call, place),
@@ -86,19 +86,20 @@ impl History {
     }
 
     /// A turn has all that was spent from its prompt until the next.
-    fn costs(&self, id: &SessionId, starts: &BTreeMap<Moment, String>) -> Overview {
+    fn costs(&self, id: &SessionId, starts: &BTreeMap<UnixMillis, String>) -> Overview {
         let books = self.books();
         let (team, mut all, mut turns) = (
             books.team_of(id),
             Total::default(),
             BTreeMap::<&String, Spend>::new(),
         );
-        let turn_at = |at: Moment| Some(starts.range(..=at).next_back().map(|(_, entry)| entry));
+        let turn_at =
+            |at: UnixMillis| Some(starts.range(..=at).next_back().map(|(_, entry)| entry));
         for line in books
             .ledger
             .lines(|session| team.contains(session), turn_at)
             .into_iter()
-            .filter(|line| !line.is_of_pings)
+            .filter(|line| !line.is_ping_spend)
         {
             all.add(&line.total);
             line.slot

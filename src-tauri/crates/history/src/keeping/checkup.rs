@@ -33,7 +33,7 @@ impl History {
         let sole = vault
             .sessions()
             .iter()
-            .filter(|id| self.spares(id).iter().any(|copy| !copy.path.exists()))
+            .filter(|id| self.copies(id).iter().any(|copy| !copy.path.exists()))
             .count();
         let sole = if sole > 0 {
             format!(" It has the only copy of {sole}.")
@@ -54,7 +54,7 @@ impl History {
             ),
             VaultScope::All | VaultScope::Hosted => Check::fine(TOPIC, state),
         };
-        let strays = vault.strays().into_iter().map(|it| {
+        let strays = vault.unlabeled_files().into_iter().map(|it| {
             format!(
                 "{} cannot be read as a copy, and is not used.",
                 it.display()

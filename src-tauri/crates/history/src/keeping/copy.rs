@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read};
 use jiff::Timestamp;
 use smoor_agents::is_compressed;
 use smoor_core::SessionId;
-use smoor_store::{Label, Mark, Stamp, Vault, VaultCopy};
+use smoor_store::{FilePosition, FileStamp, Vault, VaultCopy, VaultLabel};
 use smoor_system::files::modified;
 
 use super::{Room, Urgency};
@@ -40,7 +40,7 @@ impl History {
             return Ok(0);
         };
         let mut files: Vec<Source> = Vec::new();
-        let is_new = self.spares(id).is_empty();
+        let is_new = self.copies(id).is_empty();
         for transcript in &transcripts {
             let agent = &transcript.agent;
             files.extend(
@@ -104,8 +104,8 @@ impl History {
         transcripts.retain(|transcript| is_same_home(transcript.agent.home(), own.home()));
         rivals(transcripts).iter().any(|file| {
             let (spares, stamp) = (
-                self.keeping().vault.spares_of_file(id, &file.name),
-                Stamp::at(&file.path),
+                self.keeping().vault.copies_of_file(id, &file.name),
+                FileStamp::at(&file.path),
             );
             // New lines can have been appended to a copy before the edit was noticed. A compressed file does not grow.
             let is_current = |spare: &VaultCopy| {
@@ -121,7 +121,7 @@ impl History {
         &self,
         id: &SessionId,
         file: &Source,
-        write: impl FnOnce(&Vault, Label) -> io::Result<u64>,
+        write: impl FnOnce(&Vault, VaultLabel) -> io::Result<u64>,
     ) -> io::Result<u64> {
         let Some(owner) = file.agent.session_of(&file.path) else {
             return Ok(0);
@@ -145,7 +145,7 @@ impl History {
         let is_subagent = |id| {
             self.books()
                 .facts_of(&id)
-                .is_some_and(|facts| facts.works_for.is_some())
+                .is_some_and(|facts| facts.subagent_of.is_some())
         };
         file.agent.is_transcript(&file.path)
             && !file.agent.session_of(&file.path).is_some_and(is_subagent)
@@ -157,11 +157,11 @@ impl History {
 fn update(
     vault: &Vault,
     file: &Source,
-    label: Label,
+    label: VaultLabel,
     is_proved: bool,
     activity: Activity,
 ) -> io::Result<u64> {
-    let spares = vault.spares_of_file(&label.session, &label.name);
+    let spares = vault.copies_of_file(&label.session, &label.name);
     let is_live = activity == Activity::Live;
     let is_up_to_date = spares.iter().any(|spare| {
         spare.label.stamp == label.stamp
@@ -185,7 +185,7 @@ fn update(
                 newest,
                 rest,
                 tail,
-                Label {
+                VaultLabel {
                     is_unchecked: !is_proved,
                     ..label
                 },
@@ -224,11 +224,11 @@ fn verify(
         fingerprint,
         ..
     }: &Judged,
-    label: Label,
+    label: VaultLabel,
 ) -> io::Result<u64> {
     let file = &lineage.transcript;
     let mut spoilt = Vec::new();
-    for spare in vault.spares_of_file(&label.session, &label.name) {
+    for spare in vault.copies_of_file(&label.session, &label.name) {
         let is_within_file =
             || spare.label.end.offset <= fingerprint.length || past(&spare, file).is_some();
         match reading(&spare, file).hash(fingerprint.length) {
@@ -254,7 +254,7 @@ fn verify(
     Ok(added)
 }
 
-fn add(vault: &Vault, file: &Source, label: Label) -> io::Result<u64> {
+fn add(vault: &Vault, file: &Source, label: VaultLabel) -> io::Result<u64> {
     file.open()
         .map_or(Ok(0), |text| writing(text, |text| vault.add(text, label)))
 }
@@ -262,15 +262,15 @@ fn add(vault: &Vault, file: &Source, label: Label) -> io::Result<u64> {
 /// If the file still has the end of the copy: that end, and what follows it.
 fn past(spare: &VaultCopy, file: &Source) -> Option<(Vec<u8>, Box<dyn Read>)> {
     let end = spare.label.end;
-    let mut tail = vec![0; end.offset.min(Mark::TAIL_BYTES) as usize];
+    let mut tail = vec![0; end.offset.min(FilePosition::TAIL_BYTES) as usize];
     let mut rest = file.open_at(end.offset - tail.len() as u64).ok()?;
     rest.read_exact(&mut tail).ok()?;
-    (Mark::after(&tail, end.offset) == end).then_some((tail, rest))
+    (FilePosition::after(&tail, end.offset) == end).then_some((tail, rest))
 }
 
 /// Whether a file is longer than when it was copied, and still has the end of the copy.
 pub(crate) fn has_only_grown(spare: &VaultCopy, file: &Source) -> bool {
-    Stamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length)
+    FileStamp::at(&file.path).is_some_and(|stamp| stamp.length > spare.label.stamp.length)
         && past(spare, file).is_some()
 }
 
@@ -317,17 +317,17 @@ fn label_of(
         agent, name, path, ..
     }: &Source,
     session: SessionId,
-) -> Option<Label> {
+) -> Option<VaultLabel> {
     let file = path.metadata().ok()?;
-    Some(Label {
+    Some(VaultLabel {
         agent: agent.info().id,
         session,
         name: name.clone(),
         home: agent.home().to_str()?.into(),
         place: path.strip_prefix(agent.home()).ok()?.to_str()?.into(),
-        stamp: Stamp::of(&file),
+        stamp: FileStamp::of(&file),
         modified: modified(&file),
-        end: Mark::default(),
+        end: FilePosition::default(),
         written: Timestamp::now(),
         is_unchecked: false,
     })

@@ -70,9 +70,9 @@ impl Keeping {
 }
 
 impl History {
-    pub(crate) async fn note_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
+    pub(crate) async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
         if !self.coverage().hosted.contains(id) {
-            self.store.note_hosted(id).await?;
+            self.store.mark_hosted(id).await?;
             self.coverage().hosted.insert(id.clone());
             self.recheck([id.clone()]);
         }
@@ -81,7 +81,7 @@ impl History {
 
     /// The latest name first, and of one name the copy that was written to last.
     pub(crate) fn spare_transcripts(&self, id: &SessionId) -> Vec<Source> {
-        let mut copies = self.spares(id);
+        let mut copies = self.copies(id);
         copies.retain(|copy| copy.agent.is_transcript(&copy.path));
         copies.sort_by(|a, b| b.name.cmp(&a.name));
         copies
@@ -96,7 +96,7 @@ impl History {
             .collect();
         let team = self.books().team_of(id);
         team.iter()
-            .flat_map(|member| self.spares(member))
+            .flat_map(|member| self.copies(member))
             .filter(|copy| names.insert(copy.name.clone()))
             .collect()
     }
@@ -108,7 +108,7 @@ impl History {
             .iter()
             .filter(|id| known_too || self.books().facts_of(id).is_none());
         wanted
-            .flat_map(|id| self.spares(id))
+            .flat_map(|id| self.copies(id))
             .filter(|it| it.agent.is_history(&it.path) && !it.path.exists())
             .collect()
     }
@@ -127,13 +127,13 @@ impl History {
         };
         self.sources_of(
             &label.session,
-            vault.spares_of_file(&label.session, &label.name),
+            vault.copies_of_file(&label.session, &label.name),
         )
     }
 
     /// The home that a session's newest copy was taken from.
     pub(crate) fn home_in_vault(&self, id: &SessionId) -> Option<SessionHome> {
-        self.keeping().vault.spares(id).first().map(home_in_label)
+        self.keeping().vault.copies(id).first().map(home_in_label)
     }
 
     /// For every session in the vault, the home that its newest copy was taken from.
@@ -153,7 +153,7 @@ impl History {
     }
 
     pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
-        match self.keeping().vault.strays_of(id).first() {
+        match self.keeping().vault.unlabeled_files_of(id).first() {
             Some(stray) => {
                 format!(
                     "the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)",
@@ -178,12 +178,12 @@ impl History {
         }
         let has_copies = forgotten
             .iter()
-            .filter(|id| !self.spares(id).is_empty())
+            .filter(|id| !self.copies(id).is_empty())
             .count()
             > 0;
         forgotten
             .iter()
-            .try_for_each(|id| keeping.vault.remove_strays_of(id))?;
+            .try_for_each(|id| keeping.vault.remove_unlabeled_files_of(id))?;
         if !has_copies {
             return Ok(());
         }
@@ -207,7 +207,7 @@ impl History {
             let _writer = keeping.writers.lock(id);
             for spare in keeping
                 .vault
-                .spares(id)
+                .copies(id)
                 .iter()
                 .filter(|spare| !needed.contains(&spare.label.name))
             {
@@ -235,8 +235,8 @@ impl History {
     /// All of a session's copies, newest first.
     pub(crate) fn spares(&self, id: &SessionId) -> Vec<Source> {
         let vault = &self.keeping().vault;
-        vault.look_again(id);
-        self.sources_of(id, vault.spares(id))
+        vault.refresh(id);
+        self.sources_of(id, vault.copies(id))
     }
 
     /// Places a session's copies in the session's own home, whether or not that home still exists.

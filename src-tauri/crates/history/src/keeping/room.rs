@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use smoor_core::SessionId;
-use smoor_store::{Stamp, VaultCopy};
+use smoor_store::{FileStamp, VaultCopy};
 use smoor_system::files::modified;
 
 use super::{Keeping, VaultScope};
@@ -126,7 +126,7 @@ impl Keeping {
                 break;
             }
             let _writer = self.writers.lock(&id);
-            let spares = self.vault.spares(&id);
+            let spares = self.vault.copies(&id);
             let copies = history.sources_of(&id, spares.clone());
             if copies.len() == spares.len() && copies.iter().all(repeats_original) {
                 spares
@@ -172,13 +172,13 @@ impl Keeping {
     fn uncopied_bytes(&self, id: &SessionId, files: &[Source]) -> u64 {
         let copied: u64 = self
             .vault
-            .spares(id)
+            .copies(id)
             .iter()
             .map(|spare| spare.label.stamp.length)
             .sum();
         let length: u64 = files
             .iter()
-            .filter_map(|file| Stamp::at(&file.path))
+            .filter_map(|file| FileStamp::at(&file.path))
             .map(|stamp| stamp.length)
             .sum();
         length.saturating_sub(copied)
@@ -187,7 +187,7 @@ impl Keeping {
     fn bytes_of(&self, sessions: &[SessionId]) -> u64 {
         sessions
             .iter()
-            .flat_map(|id| self.vault.spares(id))
+            .flat_map(|id| self.vault.copies(id))
             .map(|spare| spare.stored)
             .sum()
     }

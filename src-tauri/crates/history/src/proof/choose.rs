@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use smoor_agents::Agent;
 use smoor_core::board::{Purpose, Subject};
-use smoor_core::{Offers, Refusal, Shortfall};
-use smoor_store::{ExpectedReply, Seen, SessionHome, Stamp, Version};
+use smoor_core::{Discrepancy, RecoveryOptions, Refusal};
+use smoor_store::{ExpectedReply, FileStamp, FileVersion, ProofBaseline, SessionHome};
 
 use super::judge::{Judged, judge};
 use super::replies::lacks_any;
@@ -23,11 +23,11 @@ pub(crate) struct Choice {
     /// The transcript that was tried first.
     pub tried: Option<Source>,
     /// Every file that the outcome rests on, as it was before it was read.
-    pub basis: Vec<(PathBuf, Option<Stamp>)>,
+    pub basis: Vec<(PathBuf, Option<FileStamp>)>,
     /// The transcript in the stored home, if it is whole but was refused because it has been cut or edited.
     pub edited: Option<Judged>,
     /// The text of the transcript in the stored home, if the proof has found out something new about it.
-    pub version: Option<Version>,
+    pub version: Option<FileVersion>,
     /// The home that the session is in, if that is not what Smoor has stored.
     pub new_home: Option<SessionHome>,
     /// The replies that the proof looked for.
@@ -37,14 +37,14 @@ pub(crate) struct Choice {
 struct Chooser<'a> {
     history: &'a History,
     subject: &'a Subject,
-    seen: Seen,
+    seen: ProofBaseline,
     location: &'a Location,
     /// The stored home, if the session is now in another home.
     former_home: Option<PathBuf>,
     tried: Option<Source>,
-    basis: Vec<(PathBuf, Option<Stamp>)>,
+    basis: Vec<(PathBuf, Option<FileStamp>)>,
     edited: Option<Judged>,
-    version: Option<Version>,
+    version: Option<FileVersion>,
     /// Of the transcript that was refused as truncated, or for lack of a reply.
     length_left: Option<u64>,
 }
@@ -56,11 +56,11 @@ impl History {
         subject: &Subject,
         found: Vec<Source>,
         chosen: Option<Arc<dyn Agent>>,
-        seen: &Seen,
+        seen: &ProofBaseline,
     ) -> Choice {
         let basis = found
             .iter()
-            .map(|transcript| (transcript.path.clone(), Stamp::at(&transcript.path)))
+            .map(|transcript| (transcript.path.clone(), FileStamp::at(&transcript.path)))
             .collect();
         let location = self.locate(&subject.id, found, chosen);
         let stored_home = self.books().homes.get(&subject.id).cloned();
@@ -112,7 +112,7 @@ impl History {
 }
 
 /// A transcript in the new home must reach as far as scans have read it in the old home.
-fn seen_after_a_move(seen: &Seen, from: &SessionHome, to: &SessionHome) -> Seen {
+fn seen_after_a_move(seen: &ProofBaseline, from: &SessionHome, to: &SessionHome) -> ProofBaseline {
     let mut moved = seen.clone();
     for (path, mark) in &seen.furthest {
         if let Ok(place) = path.strip_prefix(&from.folder) {
@@ -150,7 +150,7 @@ impl Chooser<'_> {
             .filter(|home| self.history.is_gone(*home))
         {
             self.basis
-                .push((home.home().into(), Stamp::at(home.home())));
+                .push((home.home().into(), FileStamp::at(home.home())));
             return Err(Refusal::HomeMissing {
                 home: home.home().into(),
             });
@@ -218,10 +218,11 @@ impl Chooser<'_> {
                 let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
                 let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
                 let mut refusal = refusal;
-                if let (Refusal::Truncated { shortfall, .. }, Some(best)) = (&mut refusal, &best) {
-                    shortfall.is_edited = !self.was_only_cut_from(best);
+                if let (Refusal::Truncated { discrepancy, .. }, Some(best)) = (&mut refusal, &best)
+                {
+                    discrepancy.is_edited = !self.was_only_cut_from(best);
                 }
-                Err(refusal.offering(Offers {
+                Err(refusal.with_recovery(RecoveryOptions {
                     vault: best.map(|best| best.whole.turns),
                     repair,
                 }))
@@ -240,14 +241,14 @@ impl Chooser<'_> {
     }
 
     /// The text of the transcript in the home, if it was refused for that text or is no longer damaged.
-    fn judged_version(&self, own: &Source, refusal: Option<&Refusal>) -> Option<Version> {
+    fn judged_version(&self, own: &Source, refusal: Option<&Refusal>) -> Option<FileVersion> {
         let is_damaged = match refusal {
             Some(Refusal::Damaged { .. } | Refusal::Empty { .. }) => true,
             Some(Refusal::Truncated { .. }) => false,
             None if self.history.was_seen_damaged(&own.name) => false,
             _ => return None,
         };
-        Some(Version {
+        Some(FileVersion {
             is_damaged,
             ..version_of(own)?
         })
@@ -260,7 +261,7 @@ impl Chooser<'_> {
             .clone()
             .filter(|_| self.subject.home.is_none())?;
         if !stored.is_dir() {
-            self.basis.push((stored.clone(), Stamp::at(&stored)));
+            self.basis.push((stored.clone(), FileStamp::at(&stored)));
             return Some(Refusal::HomeMissing { home: stored });
         }
         Some(Refusal::Unsupported(format!(
@@ -322,13 +323,13 @@ impl Chooser<'_> {
         let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
         Err(Refusal::Truncated {
             path,
-            shortfall: Shortfall {
+            discrepancy: Discrepancy {
                 turns,
                 turns_proved,
                 is_copy,
                 is_edited: false,
             },
-            offers: Offers::default(),
+            recovery: RecoveryOptions::default(),
         })
     }
 
@@ -373,13 +374,13 @@ impl Chooser<'_> {
             })
         });
         let own = own.filter(|own| own.name == *latest).cloned();
-        let before_rot = copies.iter().filter_map(Source::before_rot);
+        let valid_prefix = copies.iter().filter_map(Source::valid_prefix);
 
         let mut best: Option<Judged> = None;
         for candidate in own
             .into_iter()
             .chain(copies.clone())
-            .chain(before_rot)
+            .chain(valid_prefix)
             .chain(as_proved)
         {
             let is_cut = candidate.limit < u64::MAX;
@@ -440,7 +441,7 @@ impl Chooser<'_> {
     fn rests_on(&mut self, source: &Source) {
         for path in [&source.path, source.file()] {
             if self.basis.iter().all(|(known, _)| known != path) {
-                self.basis.push((path.into(), Stamp::at(path)));
+                self.basis.push((path.into(), FileStamp::at(path)));
             }
         }
     }
@@ -448,10 +449,10 @@ impl Chooser<'_> {
 
 /// The first file that is no longer as it was.
 pub(super) fn changed_in<'a>(
-    basis: impl IntoIterator<Item = &'a (PathBuf, Option<Stamp>)>,
+    basis: impl IntoIterator<Item = &'a (PathBuf, Option<FileStamp>)>,
 ) -> Option<&'a PathBuf> {
     basis
         .into_iter()
-        .find(|(path, stamp)| Stamp::at(path) != *stamp)
+        .find(|(path, stamp)| FileStamp::at(path) != *stamp)
         .map(|(path, _)| path)
 }

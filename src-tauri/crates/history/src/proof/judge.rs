@@ -6,8 +6,8 @@ use std::io;
 use bytesize::ByteSize;
 use smoor_agents::{Needs, Part, Proof};
 use smoor_core::conversation::turns;
-use smoor_core::{Fingerprint, Offers, Refusal, Whole};
-use smoor_store::Seen;
+use smoor_core::{Fingerprint, RecoveryOptions, Refusal, Verified};
+use smoor_store::ProofBaseline;
 use smoor_system::files::check_read_and_write;
 
 use super::witness::Witness;
@@ -17,7 +17,7 @@ use crate::source::{Lineage, Source, unreadable};
 #[derive(Debug, Clone)]
 pub(crate) struct Judged {
     pub lineage: Lineage,
-    pub whole: Whole,
+    pub whole: Verified,
     pub needs: Needs,
     pub fingerprint: Fingerprint,
     /// It begins with all that was last proved whole.
@@ -30,12 +30,12 @@ pub(crate) struct Judged {
     pub lacks_reply: bool,
 }
 
-pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
+pub(super) fn judge(lineage: Lineage, seen: &ProofBaseline) -> Result<Judged, Refusal> {
     let transcript = &lineage.transcript;
     let (agent, path, offers) = (
         &transcript.agent,
         transcript.file().to_owned(),
-        Offers::default(),
+        RecoveryOptions::default(),
     );
     if transcript.spare.is_none() {
         // An agent resumes a file that it cannot write, and then saves nothing.
@@ -88,7 +88,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     let (proof, own, inherited) = read().map_err(|error| lineage.refusal(error))?;
     let (whole, needs) = match proof {
         Proof::Whole(whole, needs) => (whole, needs),
-        Proof::Empty => return Err(Refusal::Empty { path, offers }),
+        Proof::Empty => return Err(Refusal::Empty { path, recovery }),
         Proof::Damaged(mut damage) => {
             damage
                 .what
@@ -96,7 +96,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
             return Err(Refusal::Damaged {
                 path,
                 damage,
-                offers,
+                recovery,
             });
         }
     };
@@ -117,7 +117,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         .iter()
         .map(|(path, _)| path)
         .filter(|path| agent.is_transcript(path));
-    let has_all_scanned = mark.is_none_or(|mark| mark.is_met_by(own.mark()))
+    let has_all_scanned = mark.is_none_or(|mark| mark.matches(own.mark()))
         && scanned
             .filter_map(|path| agent.name_of(path))
             .all(|name| name <= transcript.name);
@@ -137,7 +137,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         turns,
         edition,
     };
-    let whole = Whole {
+    let whole = Verified {
         is_in_vault: lineage.sources().any(|source| source.spare.is_some()),
         ..whole
     };
@@ -154,7 +154,7 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
 }
 
 /// What a damaged file cannot show by itself: that there was much more of it.
-pub(crate) fn known_loss(seen: &Seen, transcript: &Source, length: u64) -> Option<String> {
+pub(crate) fn known_loss(seen: &ProofBaseline, transcript: &Source, length: u64) -> Option<String> {
     let missing = missing_bytes(seen, transcript, length)?;
     let had = last_proof(seen, transcript)
         .and_then(|it| it.turns)
@@ -167,7 +167,7 @@ pub(crate) fn known_loss(seen: &Seen, transcript: &Source, length: u64) -> Optio
 }
 
 /// How far `length` falls short of the longest that Smoor has seen the file, if it does.
-pub(crate) fn missing_bytes(seen: &Seen, transcript: &Source, length: u64) -> Option<u64> {
+pub(crate) fn missing_bytes(seen: &ProofBaseline, transcript: &Source, length: u64) -> Option<u64> {
     let scanned = seen
         .furthest
         .iter()
@@ -181,7 +181,7 @@ pub(crate) fn missing_bytes(seen: &Seen, transcript: &Source, length: u64) -> Op
     longest.checked_sub(length).filter(|&missing| missing > 0)
 }
 
-fn last_proof<'a>(seen: &'a Seen, transcript: &Source) -> Option<&'a Fingerprint> {
+fn last_proof<'a>(seen: &'a ProofBaseline, transcript: &Source) -> Option<&'a Fingerprint> {
     seen.fingerprint.as_ref().filter(|proof| {
         proof
             .name

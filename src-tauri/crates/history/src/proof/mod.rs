@@ -10,8 +10,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use smoor_core::board::{Consent, Purpose, Subject};
-use smoor_core::{Refusal, SessionId, Verdict, Whole};
-use smoor_store::{Proved, Ruling, Scans, StoreError};
+use smoor_core::{Refusal, SessionId, Verdict, Verified};
+use smoor_store::{FurthestUpdate, ProofRecord, StoreError, StoredVerdict};
 
 pub(crate) use self::choose::Choice;
 pub(crate) use self::judge::{Judged, known_loss, missing_bytes};
@@ -26,7 +26,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
-    pub async fn check(&self, subject: Subject) -> Result<Whole, Refusal> {
+    pub async fn check(&self, subject: Subject) -> Result<Verified, Refusal> {
         let subject = Subject {
             last_reply: Vec::new(),
             ..subject
@@ -40,7 +40,7 @@ impl History {
     /// Like [`check`](Self::check), and acts on it. For a restore, what is needed comes back from the
     /// vault. For a stop, the vault is brought up to date. From now on the transcript must begin with
     /// the bytes that were proved.
-    pub async fn prove(&self, subject: Subject) -> Result<Whole, Refusal> {
+    pub async fn prove(&self, subject: Subject) -> Result<Verified, Refusal> {
         match subject.purpose {
             Purpose::Run | Purpose::Shelve => self.prove_for_restore(subject).await,
             Purpose::Stop | Purpose::Inform => self.prove_at_rest(subject).await,
@@ -63,17 +63,18 @@ impl History {
     pub(crate) async fn rulings_in_force(
         &self,
         ids: &[SessionId],
-    ) -> Result<HashMap<SessionId, Ruling>, StoreError> {
-        let rulings = self.store.rulings(ids).await?;
-        let holds =
-            |ruling: &Ruling| ruling.version == VERSION && changed_in(&ruling.basis).is_none();
+    ) -> Result<HashMap<SessionId, StoredVerdict>, StoreError> {
+        let rulings = self.store.stored_verdicts(ids).await?;
+        let holds = |ruling: &StoredVerdict| {
+            ruling.version == VERSION && changed_in(&ruling.basis).is_none()
+        };
         Ok(blocking(move || rulings.filter(|(_, ruling)| holds(ruling)).collect()).await)
     }
 
     /// Stores proofs, and then updates the books with what they found.
-    pub(crate) async fn save_proofs(&self, proofs: &[Proved]) -> Result<(), StoreError> {
+    pub(crate) async fn save_proofs(&self, proofs: &[ProofRecord]) -> Result<(), StoreError> {
         self.store.save_proofs(proofs).await?;
-        for Proved {
+        for ProofRecord {
             id, home, version, ..
         } in proofs
         {
@@ -91,7 +92,7 @@ impl History {
         Ok(())
     }
 
-    async fn prove_for_restore(&self, subject: Subject) -> Result<Whole, Refusal> {
+    async fn prove_for_restore(&self, subject: Subject) -> Result<Verified, Refusal> {
         let id = subject.id.clone();
         let Choice {
             outcome,
@@ -131,10 +132,10 @@ impl History {
                 .extend(self.put_back_swept(&subject, &transcript.agent).await?);
         }
 
-        let mut proved = Proved {
+        let mut proved = ProofRecord {
             home: new_home,
             settled_replies: replies,
-            ..Proved::new(id.clone())
+            ..ProofRecord::new(id.clone())
         };
         let is_overruled = !judged.is_as_seen()
             || judged.lacks_reply
@@ -142,19 +143,19 @@ impl History {
             || subject.consent.from_vault;
         if is_overruled {
             let file = transcript.clone();
-            (proved.scans, proved.version) = (
-                Scans::AreOverruled,
+            (proved.furthest, proved.version) = (
+                FurthestUpdate::Reset,
                 blocking(move || version_of(&file)).await,
             );
         }
-        proved.whole = Some(judged.fingerprint);
+        proved.fingerprint = Some(judged.fingerprint);
         let _alone = if is_overruled {
             Some(self.seeing.write().await)
         } else {
             None
         };
         self.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        self.note_hosted(&id).await.map_err(not_recorded)?;
+        self.mark_hosted(&id).await.map_err(not_recorded)?;
         if is_overruled {
             self.recheck([id.clone()]);
         }
@@ -177,24 +178,24 @@ impl History {
             .outcome?;
         let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
         let version = blocking(move || file.as_ref().and_then(version_of)).await;
-        let proved = Proved {
-            whole: Some(judged.fingerprint),
-            scans: Scans::AreOverruled,
+        let proved = ProofRecord {
+            fingerprint: Some(judged.fingerprint),
+            furthest: FurthestUpdate::Reset,
             version,
-            ..Proved::new(id)
+            ..ProofRecord::new(id)
         };
         let _alone = self.seeing.write().await;
         self.save_proofs(&[proved]).await.map_err(not_recorded)
     }
 
-    async fn prove_at_rest(&self, subject: Subject) -> Result<Whole, Refusal> {
+    async fn prove_at_rest(&self, subject: Subject) -> Result<Verified, Refusal> {
         let (history, id, is_stop) = (
             self.clone(),
             subject.id.clone(),
             subject.purpose == Purpose::Stop,
         );
         if is_stop {
-            self.note_hosted(&id).await.map_err(not_recorded)?;
+            self.mark_hosted(&id).await.map_err(not_recorded)?;
         }
         let has_last_reply = self
             .wait_for_last_reply(&subject)
@@ -205,7 +206,7 @@ impl History {
         let mut proved = choice.proved(id.clone());
         // A refusal of a stop has not looked for remedies.
         proved
-            .ruling
+            .verdict
             .take_if(|ruling| is_stop && !ruling.verdict.restorable);
         let saved = self.save_proofs(&[proved]).await;
         drop(seeing);
@@ -242,7 +243,7 @@ impl History {
         }
         let seen = self
             .store
-            .seen(std::slice::from_ref(&subject.id))
+            .proof_baselines(std::slice::from_ref(&subject.id))
             .await
             .map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
@@ -304,7 +305,7 @@ impl Choice {
     }
 
     /// What to remember of it.
-    pub(crate) fn proved(&self, id: SessionId) -> Proved {
+    pub(crate) fn proved(&self, id: SessionId) -> ProofRecord {
         let verdict = Verdict::from(
             &self
                 .outcome
@@ -312,29 +313,29 @@ impl Choice {
                 .map(|it| it.whole.clone())
                 .map_err(Refusal::clone),
         );
-        let ruling = Ruling {
+        let ruling = StoredVerdict {
             verdict,
             basis: self.basis.clone(),
             version: VERSION.to_owned(),
         };
         let scans = match &self.outcome {
-            Err(Refusal::Damaged { path, .. }) => Scans::SawDamage(path.clone()),
+            Err(Refusal::Damaged { path, .. }) => FurthestUpdate::IgnoreTail(path.clone()),
             _ if self
                 .proved_in_home()
                 .is_some_and(|judged| judged.was_migrated) =>
             {
-                Scans::AreOverruled
+                FurthestUpdate::Reset
             }
-            _ => Scans::Stand,
+            _ => FurthestUpdate::Keep,
         };
-        let mut proved = Proved {
-            ruling: Some(ruling),
-            scans,
+        let mut proved = ProofRecord {
+            verdict: Some(ruling),
+            furthest: scans,
             version: self.version.clone(),
-            ..Proved::new(id)
+            ..ProofRecord::new(id)
         };
         if let Some(judged) = self.proved_in_home() {
-            proved.whole = Some(judged.fingerprint.clone());
+            proved.fingerprint = Some(judged.fingerprint.clone());
             proved.home.clone_from(&self.new_home);
             proved.settled_replies.clone_from(&self.replies);
         }

@@ -49,7 +49,10 @@ impl History {
             return Ok(is_saved);
         }
         if subject.own_pid.is_some() {
-            let seen = self.store.seen(std::slice::from_ref(&subject.id)).await?;
+            let seen = self
+                .store
+                .proof_baselines(std::slice::from_ref(&subject.id))
+                .await?;
             for reply in seen
                 .values()
                 .flat_map(|seen| &seen.replies)

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use blake3::{Hash, Hasher};
-use smoor_store::Mark;
+use smoor_store::FilePosition;
 
 pub(super) struct Witness<R> {
     input: R,
@@ -36,8 +36,8 @@ impl<R: Read> Witness<R> {
         self.beginning.1
     }
 
-    pub(super) fn mark(&self) -> Mark {
-        Mark::after(&self.tail.1, self.tail.0.min(self.length()))
+    pub(super) fn mark(&self) -> FilePosition {
+        FilePosition::after(&self.tail.1, self.tail.0.min(self.length()))
     }
 }
 
@@ -45,7 +45,7 @@ impl<R: Read> Read for Witness<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A read stops at each place of interest.
         let (position, mark) = (self.length(), self.tail.0);
-        let tail = mark.saturating_sub(Mark::TAIL_BYTES)..mark;
+        let tail = mark.saturating_sub(FilePosition::TAIL_BYTES)..mark;
         let stops = [self.beginning.0, tail.start, tail.end]
             .into_iter()
             .filter(|&stop| stop > position);

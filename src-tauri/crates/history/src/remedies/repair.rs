@@ -5,8 +5,8 @@ use smoor_agents::{Part, Proof, Renaming};
 use smoor_core::board::Subject;
 use smoor_core::conversation::turns;
 use smoor_core::session::UNTITLED;
-use smoor_core::{Offers, Refusal, SessionId};
-use smoor_store::{Seen, SessionHome};
+use smoor_core::{RecoveryOptions, Refusal, SessionId};
+use smoor_store::{ProofBaseline, SessionHome};
 
 use super::staged::Staged;
 use crate::proof::{Choice, known_loss, missing_bytes, not_recorded, usable_folder};
@@ -21,7 +21,13 @@ impl History {
         let Err(refusal) = outcome else {
             return Ok(subject.id);
         };
-        let (Refusal::Damaged { damage, offers, .. }, Some(damaged)) = (&refusal, tried) else {
+        let (
+            Refusal::Damaged {
+                damage, recovery, ..
+            },
+            Some(damaged),
+        ) = (&refusal, tried)
+        else {
             return Err(refusal);
         };
         if !damaged
@@ -31,10 +37,10 @@ impl History {
         {
             return Err(refusal);
         }
-        let offers = *offers;
+        let offers = *recovery;
         let seen = self
             .store
-            .seen(std::slice::from_ref(&subject.id))
+            .proof_baselines(std::slice::from_ref(&subject.id))
             .await
             .map_err(not_recorded)?;
         let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
@@ -44,7 +50,7 @@ impl History {
             damaged.agent.program()?;
             history
                 .write_copy(&subject, &damaged, &seen)?
-                .ok_or(refusal.offering(Offers {
+                .ok_or(refusal.with_recovery(RecoveryOptions {
                     repair: false,
                     ..offers
                 }))
@@ -63,7 +69,7 @@ impl History {
         &self,
         subject: &Subject,
         damaged: &Source,
-        seen: &Seen,
+        seen: &ProofBaseline,
     ) -> Result<Option<SessionId>, Refusal> {
         let Some(repairer) = damaged.agent.repairer() else {
             return Ok(None);
@@ -110,8 +116,8 @@ impl History {
                 file.name
             )
         });
-        let repair = |shortfall: Option<String>| {
-            let known_loss = shortfall
+        let repair = |discrepancy: Option<String>| {
+            let known_loss = discrepancy
                 .into_iter()
                 .chain(cut_off.clone())
                 .reduce(|all, next| format!("{all} {next}"));
@@ -139,7 +145,7 @@ impl History {
         // What the account says of a shorter file depends on how many turns the repair saves.
         if let Some(sentence) = repaired
             .as_ref()
-            .and_then(|(_, saved)| shortfall(seen, damaged, length, *saved))
+            .and_then(|(_, saved)| discrepancy(seen, damaged, length, *saved))
         {
             repaired = repair(Some(sentence)).map_err(|error| damaged.refusal(error))?;
         }
@@ -169,7 +175,12 @@ impl History {
 }
 
 /// What the account says of a damaged file that is shorter than Smoor has seen it.
-fn shortfall(seen: &Seen, damaged: &Source, length: u64, turns_saved: u32) -> Option<String> {
+fn discrepancy(
+    seen: &ProofBaseline,
+    damaged: &Source,
+    length: u64,
+    turns_saved: u32,
+) -> Option<String> {
     let missing = ByteSize(missing_bytes(seen, damaged, length)?)
         .display()
         .si();

@@ -4,8 +4,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_api::{Advice, Days, Grouping};
-use smoor_core::usage::{Counts, Key, UsageRecord};
-use smoor_core::warm::{Booking, BookingKind, Mode};
+use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
+use smoor_core::warm::{PingRecord, PingRecordKind, WarmMode};
 use smoor_testkit::Transcript;
 
 use crate::disk::Disk;
@@ -47,7 +47,7 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
             hourly.rebuilds_avoided,
             cents(hourly.saved_usd)
         ),
-        (Mode::Hours(1), 3, 3, 144)
+        (WarmMode::Hours(1), 3, 3, 144)
     );
     assert_eq!(cents(hourly.net_usd), 137);
     let an_hour = often.trials.iter().find(|trial| trial.one_hour).unwrap();
@@ -68,7 +68,7 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
             never.best.one_hour,
             never.trials[1].net_usd < 0.0
         ),
-        (Mode::Off, false, true)
+        (WarmMode::Off, false, true)
     );
     assert!(
         advice(&returning_at(&[0, 8]), 31 * 24 * 60)
@@ -107,21 +107,21 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
     let disk = Disk::with(&[&transcript]).await;
     let history = disk.history().await;
     let booked = [
-        (1, BookingKind::Estimate, 9),
-        (1, BookingKind::Hit, PREFIX),
-        (2, BookingKind::Estimate, 9),
-        (2, BookingKind::Void, 0),
+        (1, PingRecordKind::Estimate, 9),
+        (1, PingRecordKind::Hit, PREFIX),
+        (2, PingRecordKind::Estimate, 9),
+        (2, PingRecordKind::Void, 0),
     ];
     for (key, kind, cache_read) in booked {
-        let request = UsageRecord::whole(
-            Key(key),
+        let request = UsageRecord::complete(
+            ResponseKey(key),
             minute(4).into(),
-            Counts {
+            UsageCounts {
                 cache_read,
-                ..Counts::default()
+                ..UsageCounts::default()
             },
         );
-        let booking = Booking {
+        let booking = PingRecord {
             session: transcript.id().into(),
             agent: "claude".into(),
             model: Transcript::MODEL.into(),

@@ -206,7 +206,7 @@ async fn a_subagent_has_its_own_rows_and_adds_to_its_parents_card_while_a_fork_d
         [Some(0.011_28), Some(0.005_64)]
     );
     assert_eq!(
-        cards[subagent.id()].facts.works_for,
+        cards[subagent.id()].facts.subagent_of,
         Some(parent.id().into())
     );
 }

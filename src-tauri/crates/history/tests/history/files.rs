@@ -8,7 +8,7 @@ use pretty_assertions::assert_eq;
 use serde_json::Value;
 use smoor_agents::MAX_LINE_BYTES;
 use smoor_api::Grouping;
-use smoor_core::checkup::Level;
+use smoor_core::checkup::CheckLevel;
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
@@ -217,7 +217,7 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
     );
     let named = disk.history().await.transcripts_and_prices().remove(0);
     assert!(
-        named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()),
+        named.level == CheckLevel::Warning && named.message.starts_with(path.to_str().unwrap()),
         "{named:?}"
     );
 }

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Days, Grouping, SpendRequest, SpendRow};
-use smoor_core::{OwnPrice, Rate, Rates};
+use smoor_core::{CustomPrice, Rate, Rates};
 use smoor_testkit::{Rollout, Transcript};
 
 use crate::disk::{Disk, tokens};
@@ -35,7 +35,7 @@ async fn output_rate(model: &str) -> Option<f64> {
         .cost_usd
 }
 
-fn own_price(model: &str, since: Option<&str>, usd: f64) -> OwnPrice {
+fn own_price(model: &str, since: Option<&str>, usd: f64) -> CustomPrice {
     let (input, output) = (Rate::per_million(usd), Rate::per_million(usd));
     let rates = Rates {
         input,
@@ -45,7 +45,7 @@ fn own_price(model: &str, since: Option<&str>, usd: f64) -> OwnPrice {
         cache_write_1h: None,
         web_search: None,
     };
-    OwnPrice {
+    CustomPrice {
         model: model.into(),
         since: since.map(|day| day.parse().unwrap()),
         rates,
@@ -165,7 +165,7 @@ async fn the_users_price_applies_to_tokens_that_were_stored_before_it() {
         (card.usd(), card.unpriced_models),
         (None, ["local-llama".into()].into())
     );
-    disk.prices.own.push(own_price("local-llama", None, 0.0));
+    disk.prices.custom.push(own_price("local-llama", None, 0.0));
     assert_eq!(disk.row().await.cost_usd, Some(0.0));
 }
 
@@ -174,7 +174,7 @@ async fn the_users_dated_price_leaves_the_days_before_it_alone() {
     let on = |day| response("claude-opus-5", day, json!({"output_tokens": MILLION}));
     let mut disk = Disk::with(&[&on("2026-05-31"), &on("2026-06-01")]).await;
     disk.prices
-        .own
+        .custom
         .push(own_price("claude-opus-5", Some("2026-06-01"), 7.0));
     let costs: Vec<_> = disk
         .rows(Grouping::Day)

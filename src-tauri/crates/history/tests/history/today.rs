@@ -5,8 +5,8 @@ use std::sync::{Arc, mpsc};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use pretty_assertions::assert_eq;
-use smoor_core::usage::{Counts, Key, UsageRecord};
-use smoor_core::warm::{Booking, BookingKind};
+use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
+use smoor_core::warm::{PingRecord, PingRecordKind};
 use smoor_history::{Depth, Report};
 use smoor_testkit::{Transcript, eventually};
 use sqlx::Connection;
@@ -82,13 +82,17 @@ async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_onc
 async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime() {
     let disk = Disk::new().await;
     let history = disk.history().await;
-    let request = UsageRecord::whole(Key(1), Timestamp::now().into(), Counts::default());
+    let request = UsageRecord::complete(
+        ResponseKey(1),
+        Timestamp::now().into(),
+        UsageCounts::default(),
+    );
     let (session, agent, model) = ("s".into(), "claude".into(), Transcript::MODEL.into());
-    let booking = Booking {
+    let booking = PingRecord {
         session,
         agent,
         model,
-        kind: BookingKind::Hit,
+        kind: PingRecordKind::Hit,
         request,
     };
 

@@ -15,9 +15,9 @@ use sqlx::sqlite::SqliteSynchronous;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
-pub use self::query::{Match, Scope};
+pub use self::query::{SearchMatch, SearchScope};
 
-use crate::cursor::{Cursor, CursorRow, name_of};
+use crate::cursor::{CursorRow, FileCursor, name_of};
 use crate::{StoreError, erasure, private_database, with_side_files};
 
 /// Raise this with any change to the schema or to what is indexed.
@@ -26,19 +26,19 @@ const PASSAGE_BYTES: usize = 12 << 10;
 
 /// One connection. Searches have their own, so that they never wait for the one that writes.
 #[derive(Debug)]
-pub struct Index {
+pub struct SearchIndex {
     db: SqliteConnection,
     path: PathBuf,
 }
 
 /// The text in the part of a file that had not been indexed.
 #[derive(Debug)]
-pub struct Text {
+pub struct IndexUpdate {
     pub path: PathBuf,
     pub session: SessionId,
     /// It was read from its start, so this replaces all that the index has of it.
     pub is_whole: bool,
-    pub cursor: Cursor,
+    pub cursor: FileCursor,
     pub passages: Passages,
 }
 
@@ -67,7 +67,7 @@ impl Passages {
     }
 }
 
-impl Index {
+impl SearchIndex {
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
         let options = private_database(path)?
             .synchronous(SqliteSynchronous::Normal)
@@ -114,7 +114,7 @@ impl Index {
         self.db.close().await.ok();
     }
 
-    pub async fn cursors(&mut self) -> Result<HashMap<OsString, Cursor>, StoreError> {
+    pub async fn cursors(&mut self) -> Result<HashMap<OsString, FileCursor>, StoreError> {
         let rows: Vec<CursorRow> = sqlx::query_as("SELECT * FROM cursors")
             .fetch_all(&mut self.db)
             .await?;
@@ -187,7 +187,7 @@ impl Index {
     }
 
     /// Stores all of the texts or none.
-    pub async fn save(&mut self, texts: &[Text]) -> Result<(), StoreError> {
+    pub async fn save(&mut self, texts: &[IndexUpdate]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
         for text in texts {
             save(&mut transaction, text).await?;
@@ -196,8 +196,8 @@ impl Index {
     }
 }
 
-async fn save(db: &mut SqliteConnection, text: &Text) -> sqlx::Result<()> {
-    let (path, Cursor { stamp, mark }) = (&*name_of(&text.path), text.cursor);
+async fn save(db: &mut SqliteConnection, text: &IndexUpdate) -> sqlx::Result<()> {
+    let (path, FileCursor { stamp, mark }) = (&*name_of(&text.path), text.cursor);
     let mut passages = text.passages.0.iter().peekable();
     if text.is_whole {
         let forget =

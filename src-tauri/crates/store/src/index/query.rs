@@ -7,14 +7,14 @@ use smoor_core::SessionId;
 use sqlx::types::Json;
 
 use super::snippet::Needles;
-use super::{Index, words};
+use super::{SearchIndex, words};
 use crate::StoreError;
 
 /// A shorter beginning fits too many words to be of use.
 const SHORTEST_PREFIX: usize = 3;
 
 #[derive(Debug, Clone, Default)]
-pub struct Scope {
+pub struct SearchScope {
     /// `None` for all of them.
     pub sessions: Option<BTreeSet<SessionId>>,
     pub since: Option<Timestamp>,
@@ -23,7 +23,7 @@ pub struct Scope {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Match {
+pub struct SearchMatch {
     pub session: SessionId,
     /// By turns, text that does not match and text that does.
     pub snippet: Vec<String>,
@@ -32,15 +32,15 @@ pub struct Match {
 /// A session, and its best passage.
 type Best = (String, i64);
 
-impl Index {
+impl SearchIndex {
     /// First come the sessions that have the words close together, then those in which the last one
     /// only begins a word, then those that have them far apart. Within each, the best by BM25.
     pub async fn search(
         &mut self,
         text: &str,
-        scope: Scope,
+        scope: SearchScope,
         limit: usize,
-    ) -> Result<Vec<Match>, StoreError> {
+    ) -> Result<Vec<SearchMatch>, StoreError> {
         let words: Vec<&str> = text
             .split_whitespace()
             .filter(|word| word.contains(char::is_alphanumeric))
@@ -70,7 +70,7 @@ impl Index {
         &mut self,
         found: &mut Vec<Best>,
         query: &str,
-        scope: &Scope,
+        scope: &SearchScope,
         limit: usize,
     ) -> sqlx::Result<()> {
         if found.len() >= limit {
@@ -101,11 +101,11 @@ impl Index {
         &mut self,
         found: Vec<Best>,
         needles: &Needles,
-    ) -> Result<Vec<Match>, StoreError> {
+    ) -> Result<Vec<SearchMatch>, StoreError> {
         let query = "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value ORDER BY key";
         let query = sqlx::query_as::<_, (u32, String)>(query)
             .bind(Json(Vec::from_iter(found.iter().map(|(_, id)| id))));
-        let to_match = |(rank, text): (u32, String)| Match {
+        let to_match = |(rank, text): (u32, String)| SearchMatch {
             session: found[rank as usize].0.as_str().into(),
             snippet: needles.snippet(&text),
         };
@@ -118,7 +118,11 @@ impl Index {
     }
 
     /// To the sessions that have each of `terms` somewhere.
-    async fn narrow(&mut self, mut scope: Scope, terms: &[String]) -> sqlx::Result<Scope> {
+    async fn narrow(
+        &mut self,
+        mut scope: SearchScope,
+        terms: &[String],
+    ) -> sqlx::Result<SearchScope> {
         for term in terms {
             let Json(having): Json<BTreeSet<SessionId>> = sqlx::query_scalar(
                 "SELECT json_group_array(DISTINCT session_id) FROM texts CROSS JOIN passages ON id = texts.rowid

@@ -1,7 +1,7 @@
 //! Compressed copies of the agents' files, at `<agent>/<name>.zst`. Each describes itself, so the
 //! vault outlives the loss of the database. What goes in and what is dropped is decided elsewhere.
 
-mod spare;
+mod copy;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,9 +13,9 @@ use smoor_core::SessionId;
 use smoor_system::files::{create_private_folder, private_options, sync_folder_of};
 use walkdir::WalkDir;
 
-pub use self::spare::{Label, VaultCopy};
+pub use self::copy::{VaultCopy, VaultLabel};
 
-use crate::Mark;
+use crate::FilePosition;
 
 /// The vault's folder and a list of its copies. No lock is held while a copy is written, so the caller
 /// must see to it that only one thread at a time writes the copies of one session.
@@ -64,21 +64,21 @@ impl Vault {
         self.catalog().bytes
     }
 
-    pub fn strays(&self) -> Vec<PathBuf> {
+    pub fn unlabeled_files(&self) -> Vec<PathBuf> {
         self.catalog().strays.clone()
     }
 
     /// With no label to go by, those that have the session's id in their path.
-    pub fn strays_of(&self, session: &SessionId) -> Vec<PathBuf> {
+    pub fn unlabeled_files_of(&self, session: &SessionId) -> Vec<PathBuf> {
         let is_named = |place: &Path| place.to_string_lossy().contains(session.as_str());
-        self.strays()
+        self.unlabeled_files()
             .into_iter()
             .filter(|stray| stray.strip_prefix(&self.folder).is_ok_and(is_named))
             .collect()
     }
 
-    pub fn remove_strays_of(&self, session: &SessionId) -> io::Result<()> {
-        for stray in self.strays_of(session) {
+    pub fn remove_unlabeled_files_of(&self, session: &SessionId) -> io::Result<()> {
+        for stray in self.unlabeled_files_of(session) {
             remove_if_present(&stray)?;
             self.catalog().strays.retain(|other| *other != stray);
         }
@@ -102,7 +102,7 @@ impl Vault {
     }
 
     /// A session's copies. The one that was written to last comes first.
-    pub fn spares(&self, session: &SessionId) -> Vec<VaultCopy> {
+    pub fn copies(&self, session: &SessionId) -> Vec<VaultCopy> {
         self.catalog()
             .sessions
             .get(session)
@@ -111,7 +111,7 @@ impl Vault {
     }
 
     /// The copies of one of a session's files. The one that was written to last comes first.
-    pub fn spares_of_file(&self, session: &SessionId, name: &str) -> Vec<VaultCopy> {
+    pub fn copies_of_file(&self, session: &SessionId, name: &str) -> Vec<VaultCopy> {
         let catalog = self.catalog();
         catalog
             .sessions
@@ -124,7 +124,7 @@ impl Vault {
     }
 
     /// Makes a new copy, beside any others of that name. Returns the bytes that it took.
-    pub fn add(&self, text: &mut dyn Read, label: Label) -> io::Result<u64> {
+    pub fn add(&self, text: &mut dyn Read, label: VaultLabel) -> io::Result<u64> {
         let named = |ending: String| {
             self.folder
                 .join(label.agent.as_str())
@@ -153,8 +153,8 @@ impl Vault {
         let mut spare = VaultCopy {
             file: part.clone(),
             stored: 0,
-            label: Label {
-                end: Mark::default(),
+            label: VaultLabel {
+                end: FilePosition::default(),
                 ..label.clone()
             },
         };
@@ -177,7 +177,7 @@ impl Vault {
         spare: &VaultCopy,
         more: &mut dyn Read,
         tail: Vec<u8>,
-        label: Label,
+        label: VaultLabel,
     ) -> io::Result<u64> {
         let mut longer = spare.clone();
         longer.append(more, tail, label)?;
@@ -203,8 +203,8 @@ impl Vault {
     }
 
     /// Reads again the session's copies that something else has cut or removed.
-    pub fn look_again(&self, session: &SessionId) {
-        for spare in self.spares(session) {
+    pub fn refresh(&self, session: &SessionId) {
+        for spare in self.copies(session) {
             if !spare
                 .file
                 .metadata()

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
-use crate::helper::{self, Streams};
+use crate::subprocess::{self, Streams};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -18,7 +18,7 @@ pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(P
     }
     // It exits with 1 whenever one of the files is not open.
     let mut lsof = Command::new("/usr/sbin/lsof");
-    let listed = helper::run(
+    let listed = subprocess::run(
         lsof.args(["-Fpn", "+d"]).arg(folder),
         TIME_LIMIT,
         Streams::Captured,

@@ -8,7 +8,7 @@ use procfs::process::{self as proc, FDTarget, Stat};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
-use super::{Ending, Process};
+use super::{Process, StopSignal};
 
 /// It stays bound to its process, so that a reused pid is never signalled.
 #[derive(Debug)]
@@ -115,8 +115,8 @@ pub fn open(listed: &Process) -> Option<Handle> {
 }
 
 /// False if any of them outlives the wait. A pidfd becomes readable when its process ends.
-pub fn end_within(patience: Duration, ending: Ending, processes: &[Handle]) -> bool {
-    let signal = if ending == Ending::Ask {
+pub fn signal_and_wait(patience: Duration, ending: StopSignal, processes: &[Handle]) -> bool {
+    let signal = if ending == StopSignal::Terminate {
         Signal::TERM
     } else {
         Signal::KILL

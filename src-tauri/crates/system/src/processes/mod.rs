@@ -31,11 +31,11 @@ pub struct Process {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum StopSignal {
     /// SIGTERM.
-    Ask,
+    Terminate,
     /// SIGKILL.
-    Force,
+    Kill,
 }
 
 /// The nearest first.

@@ -7,7 +7,7 @@ use sysinfo::{
     Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
-use super::{Ending, Process};
+use super::{Process, StopSignal};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
 /// Windows works the time of the boot out from the clock, so it differs a little each time.
@@ -133,10 +133,10 @@ pub fn open(listed: &Process) -> Option<Handle> {
 }
 
 /// Windows has no way to ask, so there it is always forced.
-pub fn end_within(patience: Duration, ending: Ending, processes: &[Handle]) -> bool {
+pub fn signal_and_wait(patience: Duration, ending: StopSignal, processes: &[Handle]) -> bool {
     for Handle(opened) in processes {
         let signal = |it: &sysinfo::Process| {
-            (ending == Ending::Ask)
+            (ending == StopSignal::Terminate)
                 .then(|| it.kill_with(Signal::Term))
                 .flatten()
                 .unwrap_or_else(|| it.kill())

@@ -5,7 +5,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Child, Command, Stdio};
 use std::time::Duration;
 
-use super::{Ending, Process, ancestors, linux, portable};
+use super::{Process, StopSignal, ancestors, linux, portable};
 
 /// It ends when the test does, with its input.
 fn waiting(before: &str) -> Child {
@@ -88,10 +88,14 @@ fn the_portable_way_forces_what_ignores_a_request_and_spares_a_reused_pid() {
         .is_none()
     );
     let opened = [portable::open(&listed).unwrap()];
-    assert!(!portable::end_within(Duration::ZERO, Ending::Ask, &opened));
-    assert!(portable::end_within(
+    assert!(!portable::signal_and_wait(
+        Duration::ZERO,
+        StopSignal::Terminate,
+        &opened
+    ));
+    assert!(portable::signal_and_wait(
         Duration::from_mins(1),
-        Ending::Force,
+        StopSignal::Kill,
         &opened
     ));
     assert_eq!(child.wait().unwrap().signal(), Some(9));

@@ -14,7 +14,7 @@ mod timers;
 
 use std::io::{self, Read};
 
-use smoor_core::{Damage, Loss, Whole};
+use smoor_core::{Damage, ResumeLoss, Verified};
 
 pub(super) use self::repair::repair;
 pub(super) use self::timers::foresee;
@@ -32,7 +32,11 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
         .filter(|_| chain.messages().next().is_some())
     else {
         return Ok(match chain.unreadable.first() {
-            Some(line) => damaged(&chain, Fault::NothingReadable.at(line.number), Loss::Total),
+            Some(line) => damaged(
+                &chain,
+                Fault::NothingReadable.at(line.number),
+                ResumeLoss::Total,
+            ),
             None => Proof::Empty,
         });
     };
@@ -62,7 +66,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
                 timers: chain.timers.pending(&sent),
             };
             Proof::Whole(
-                Whole {
+                Verified {
                     turns: turns_sent,
                     notes,
                     is_in_vault: false,
@@ -73,7 +77,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
         Err(flaw) => damaged(
             &chain,
             flaw,
-            Loss::Silent {
+            ResumeLoss::Silent {
                 lost: turns - turns_sent,
                 turns,
             },
@@ -82,7 +86,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
 }
 
 /// Whatever seems to be missing may be in a line that was not read.
-fn damaged(chain: &Chain, flaw: Flaw, loss: Loss) -> Proof {
+fn damaged(chain: &Chain, flaw: Flaw, loss: ResumeLoss) -> Proof {
     let unread = chain.unreadable.iter().find(|line| line.is_past_limit);
     let Flaw { fault, line } = unread.map_or(flaw, |line| Fault::LineTooLong.at(line.number));
     Proof::Damaged(Damage {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
-use smoor_core::usage::{Counts, Key, Moment, Speed, UsageRecord};
+use smoor_core::usage::{ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::frames::{Response, StreamEvent};
@@ -32,7 +32,7 @@ pub(super) struct Flight {
     /// The id of its question, from when that is sent until it is answered.
     question: Option<String>,
     is_sent: bool,
-    before: Counts,
+    before: UsageCounts,
     has_failed: bool,
     /// A turn or a subagent has added to the totals meanwhile.
     pub is_shared: bool,
@@ -59,18 +59,22 @@ impl Protocol {
         let usage = &event.message["usage"];
         if usage.is_object() {
             let hour = tokens(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
-            let counts = Counts {
+            let counts = UsageCounts {
                 input: tokens(&usage["input_tokens"]),
                 cache_read: tokens(&usage["cache_read_input_tokens"]),
                 cache_write: tokens(&usage["cache_creation_input_tokens"]).max(hour),
                 cache_write_1h: hour,
-                ..Counts::default()
+                ..UsageCounts::default()
             };
             let request = UsageRecord {
                 speed: Speed::named(words(&usage["speed"])),
                 is_regional: usage["inference_geo"] == "us",
                 // A gateway can use a message's id again.
-                ..UsageRecord::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
+                ..UsageRecord::complete(
+                    ResponseKey::of(uuid::Uuid::new_v4()),
+                    UnixMillis::UNKNOWN,
+                    counts,
+                )
             };
             self.request = Some((string(&event.message["model"]), request));
         } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object())
@@ -90,7 +94,7 @@ impl Protocol {
         out.events.extend(
             self.request
                 .clone()
-                .map(|(model, request)| AgentEvent::Billed { model, request }),
+                .map(|(model, request)| AgentEvent::Usage { model, request }),
         );
     }
 
@@ -213,12 +217,12 @@ impl Protocol {
                 out,
             );
         }
-        out.events.push(AgentEvent::Pinged(number, outcome));
+        out.events.push(AgentEvent::PingFinished(number, outcome));
     }
 }
 
 /// Over all models. They wrap, since only differences matter.
-fn totals(usage: &Value) -> Counts {
+fn totals(usage: &Value) -> UsageCounts {
     let sum = |name: &str| {
         let models = usage["session"]["model_usage"]
             .as_object()
@@ -228,7 +232,7 @@ fn totals(usage: &Value) -> Counts {
             .filter_map(|model| model[name].as_u64())
             .fold(0, u64::wrapping_add) as u32
     };
-    Counts {
+    UsageCounts {
         input: sum("inputTokens"),
         output: sum("outputTokens"),
         cache_read: sum("cacheReadInputTokens"),
@@ -239,15 +243,15 @@ fn totals(usage: &Value) -> Counts {
 }
 
 /// A total that has fallen has not risen.
-fn rise(before: Counts, after: Counts) -> Counts {
-    let rise = |count: fn(&Counts) -> u32| {
+fn rise(before: UsageCounts, after: UsageCounts) -> UsageCounts {
+    let rise = |count: fn(&UsageCounts) -> u32| {
         count(&after)
             .wrapping_sub(count(&before))
             .cast_signed()
             .max(0)
             .cast_unsigned()
     };
-    Counts {
+    UsageCounts {
         input: rise(|it| it.input),
         output: rise(|it| it.output),
         cache_read: rise(|it| it.cache_read),

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Permissions};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
-use smoor_core::tasks::TaskNews;
+use smoor_core::tasks::TaskEvent;
 use smoor_core::usage::UsageRecord;
 use smoor_core::{Message, Refusal};
 use uuid::Uuid;
@@ -94,7 +94,7 @@ struct Sent {
 impl Sent {
     fn record(&mut self, out: &mut Translation) {
         if !mem::replace(&mut self.is_recorded, true) {
-            out.events.push(AgentEvent::Said(Entry::new(
+            out.events.push(AgentEvent::Entry(Entry::new(
                 entry_id(&self.uuid, 0),
                 Role::User,
                 self.text.clone(),
@@ -114,7 +114,7 @@ impl Codec for Protocol {
             AgentCommand::Send(message) => {
                 let uuid = Uuid::new_v4().to_string();
                 let (text, message) = (
-                    message.in_words(),
+                    message.display_text(),
                     json!({"role": "user", "content": content(&message)}),
                 );
                 write(
@@ -188,7 +188,7 @@ impl Codec for Protocol {
                     event
                         .delta
                         .and_then(|delta| delta.text)
-                        .map(AgentEvent::Streamed),
+                        .map(AgentEvent::TextDelta),
                 );
             }
             Frame::Assistant {
@@ -203,7 +203,9 @@ impl Codec for Protocol {
                     // What Claude Code says in the model's name need not go into the transcript.
                     let uuid = uuid.filter(|_| !aborted && message["model"] != SYNTHETIC_MODEL);
                     out.events.extend(
-                        uuid.map(|uuid| AgentEvent::Saved(vec![format!("\"uuid\":\"{uuid}\"")])),
+                        uuid.map(|uuid| {
+                            AgentEvent::ReplyMarker(vec![format!("\"uuid\":\"{uuid}\"")])
+                        }),
                     );
                 }
             }
@@ -234,7 +236,7 @@ impl Codec for Protocol {
             Frame::ControlCancelRequest { request_id } => {
                 self.prompts.remove(&request_id);
                 out.events
-                    .push(AgentEvent::Withdrawn { prompt: request_id });
+                    .push(AgentEvent::PromptWithdrawn { prompt: request_id });
             }
             Frame::ControlResponse { response } => self.answered(response, out),
             Frame::StreamEvent { .. } | Frame::User { .. } | Frame::Other => {}
@@ -272,7 +274,7 @@ impl Protocol {
                     out.events.push(AgentEvent::Cleared(session_id.clone()));
                 }
                 self.model.clone_from(&model);
-                out.events.push(AgentEvent::Speaking {
+                out.events.push(AgentEvent::TurnInfo {
                     id: session_id,
                     model,
                 });
@@ -343,7 +345,7 @@ impl Protocol {
                 let text =
                     format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
                 out.events.extend([
-                    AgentEvent::BrokenOff,
+                    AgentEvent::ReplyAborted,
                     AgentEvent::Notice(Notice::retry(text)),
                 ]);
             }
@@ -383,7 +385,7 @@ impl Protocol {
         if is_over {
             let Sent { text, .. } = self.messages.remove(index);
             if !was_begun {
-                out.events.push(AgentEvent::GivenBack(text));
+                out.events.push(AgentEvent::MessageReturned(text));
             } else if text.trim_start().starts_with("/model") {
                 self.ask(Purpose::Model, out);
             } else if text.trim_start().starts_with("/effort") {
@@ -411,7 +413,7 @@ impl Protocol {
             .messages
             .iter()
             .filter(|message| message.state.is_some() && !message.is_recorded);
-        AgentEvent::Holding(held.map(|message| message.text.clone()).collect())
+        AgentEvent::UnsavedMessages(held.map(|message| message.text.clone()).collect())
     }
 
     fn turn_ended(&mut self, turn: TurnResult, out: &mut Translation) {
@@ -468,12 +470,12 @@ impl Protocol {
         let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
         match purpose {
             Some(Purpose::Choose(choice)) => match error {
-                Some(cause) => out.events.push(AgentEvent::NotChosen(choice, cause)),
+                Some(cause) => out.events.push(AgentEvent::ChoiceRejected(choice, cause)),
                 None => {
                     if let Choice::Mode(mode) = &choice {
                         self.note_permissions(text("mode").unwrap_or_else(|| mode.clone()), out);
                     }
-                    out.events.push(AgentEvent::Chosen(choice));
+                    out.events.push(AgentEvent::ChoiceApplied(choice));
                 }
             },
             Some(Purpose::Settings) => self.check_settings(response.as_ref(), out),
@@ -487,14 +489,14 @@ impl Protocol {
                 } else {
                     effort.map(Choice::Effort)
                 };
-                out.events.extend(choice.map(AgentEvent::Chosen));
+                out.events.extend(choice.map(AgentEvent::ChoiceApplied));
                 self.ask(Purpose::Status, out);
             }
             Some(Purpose::Output(id)) => {
                 out.events
                     .extend(text("output").map(|output| AgentEvent::Task {
                         id,
-                        news: TaskNews::Output(output),
+                        event: TaskEvent::Output(output),
                     }));
             }
             Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
@@ -508,7 +510,7 @@ impl Protocol {
                             self.note_status(&status, out);
                             out.events
                                 .extend(self.status(&status, purpose == Purpose::Probe));
-                            out.events.extend(catalog.map(AgentEvent::Offers));
+                            out.events.extend(catalog.map(AgentEvent::Catalog));
                             self.has_offered = true;
                         }
                     }
@@ -533,7 +535,7 @@ impl Protocol {
             .any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
         let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
         let background = work.background_tasks.saturating_add(work.session_crons);
-        events.extend(is_quiet.then_some(AgentEvent::Quiet { background }));
+        events.extend(is_quiet.then_some(AgentEvent::Idle { background }));
         events.extend(is_probe.then_some(AgentEvent::Probed {
             has_work: !is_quiet || work.busy || background > 0,
         }));
@@ -614,6 +616,6 @@ fn say(line: &str, out: &mut Translation) {
         Record::parse(line)
             .iter()
             .flat_map(entries)
-            .map(AgentEvent::Said),
+            .map(AgentEvent::Entry),
     );
 }

@@ -110,7 +110,7 @@ impl Protocol {
                 if scope.as_deref() != Some("local") {
                     self.model.clone_from(&fallback_model);
                     out.events
-                        .push(AgentEvent::Chosen(Choice::Model(fallback_model)));
+                        .push(AgentEvent::ChoiceApplied(Choice::Model(fallback_model)));
                 }
             }
             Report::ModelFallback { content } | Report::ModelRefusalNoFallback { content } => {
@@ -246,7 +246,7 @@ pub(super) fn warn(text: &str, out: &mut Translation) {
 }
 
 fn warn_while_it_lasts(text: &str, out: &mut Translation) {
-    out.events.push(AgentEvent::Notice(Notice::standing(
+    out.events.push(AgentEvent::Notice(Notice::persistent(
         uncoloured(text).trim(),
     )));
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use smoor_core::catalog::{Catalog, Command, Model, UsageWindow};
+use smoor_core::catalog::{Catalog, Model, SlashCommand, UsageWindow};
 use smoor_core::conversation::headline;
 
 use crate::json::{list, string};
@@ -19,7 +19,7 @@ pub(super) fn catalog(status: &Value) -> Catalog {
             .collect(),
     };
     let typed = |name: &Value| format!("/{}", string(name));
-    let command = |command: &Value| Command {
+    let command = |command: &Value| SlashCommand {
         name: typed(&command["name"]),
         aliases: list(&command["aliases"]).iter().map(typed).collect(),
         description: headline(&string(&command["description"])),

@@ -104,7 +104,7 @@ impl Protocol {
             }
         };
         self.prompts.insert(id, open);
-        out.events.push(AgentEvent::Asked(prompt));
+        out.events.push(AgentEvent::PromptOpened(prompt));
     }
 }
 
@@ -156,7 +156,7 @@ impl ToolRequest {
         let mut prompt = if questions.is_empty() {
             tools::request(id, &self.tool_name, &self.input, folder)
         } else {
-            Prompt::asking(id, questions)
+            Prompt::questions(id, questions)
         };
         prompt.warnings.extend(
             self.warnings(folder)

@@ -66,13 +66,14 @@ impl Protocol {
             };
             let warnings = problems.into_iter().map(skipped).chain(mistakes.warnings);
             out.events
-                .extend(warnings.map(Notice::standing).map(AgentEvent::Notice));
+                .extend(warnings.map(Notice::persistent).map(AgentEvent::Notice));
             self.wants_sandbox = answer["effective"]["sandbox"]["enabled"] == true;
         } else {
             let text = format!(
                 "This {NAME} cannot say whether its settings are valid. Run `claude update`."
             );
-            out.events.push(AgentEvent::Notice(Notice::standing(text)));
+            out.events
+                .push(AgentEvent::Notice(Notice::persistent(text)));
         }
         if self.phase == Phase::MissedStatus {
             self.ask(Purpose::Status, out);
@@ -121,9 +122,9 @@ impl Protocol {
         self.note_permissions(mode.clone(), out);
         let is_kept = mode != modes::BYPASS || self.setup.was_bypass_chosen;
         out.events.push(if is_kept {
-            AgentEvent::Chosen(Choice::Mode(mode))
+            AgentEvent::ChoiceApplied(Choice::Mode(mode))
         } else {
-            AgentEvent::ModeUnchosen
+            AgentEvent::ModeCleared
         });
     }
 
@@ -187,7 +188,7 @@ impl Protocol {
             .take()
             .filter(|mode| self.mode() == Some(mode));
         out.events
-            .extend(kept_mode.map(Choice::Mode).map(AgentEvent::Chosen));
+            .extend(kept_mode.map(Choice::Mode).map(AgentEvent::ChoiceApplied));
         if self.wants_sandbox && status.sandbox_enabled == Some(false) {
             out.events.push(AgentEvent::Notice(Notice::warning(format!(
                 "The sandbox is turned on in {NAME}'s settings, but could not start, so commands run without it. Run \
@@ -195,7 +196,7 @@ impl Protocol {
             ))));
         }
         out.events.extend([
-            AgentEvent::Pays(status.account.payer()),
+            AgentEvent::Payer(status.account.payer()),
             AgentEvent::Ready { pid: status.pid },
         ]);
         self.ask(Purpose::Servers, out);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
-use smoor_core::tasks::{TaskNews, TaskStatus};
+use smoor_core::tasks::{TaskEvent, TaskStatus};
 
 use super::frames::{Cron, Listed};
 
@@ -82,7 +82,7 @@ impl Tasks {
                          }: &Cron| {
             (
                 id.clone(),
-                TaskNews::Scheduled {
+                TaskEvent::Scheduled {
                     what: format!("At {schedule}: {prompt}"),
                 },
             )
@@ -94,9 +94,9 @@ impl Tasks {
         let ended = before
             .iter()
             .filter(|id| !self.crons.contains(id))
-            .map(|id| (id.clone(), TaskNews::Ended(TaskStatus::Completed)));
+            .map(|id| (id.clone(), TaskEvent::Ended(TaskStatus::Completed)));
         new.chain(ended)
-            .map(|(id, news)| AgentEvent::Task { id, news })
+            .map(|(id, news)| AgentEvent::Task { id, event: news })
             .collect()
     }
 
@@ -109,7 +109,7 @@ impl Tasks {
         };
         AgentEvent::Task {
             id: task,
-            news: TaskNews::Ended(status),
+            event: TaskEvent::Ended(status),
         }
     }
 
@@ -118,7 +118,7 @@ impl Tasks {
         let command = command.as_ref().unwrap_or(description).clone();
         Some(AgentEvent::Task {
             id: task.to_owned(),
-            news: TaskNews::Started { command },
+            event: TaskEvent::Started { command },
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::conversation::headline;
-use smoor_core::session::{Facts, Finding};
+use smoor_core::session::{Facts, FactsUpdate};
 use smoor_core::{Message, SessionId};
 
 use super::brief::Brief;
@@ -104,14 +104,14 @@ impl Gathered {
     }
 
     /// `main` is the session of which this is the main transcript.
-    pub(super) fn finding(&self, main: Option<SessionId>) -> Option<(SessionId, Finding)> {
+    pub(super) fn finding(&self, main: Option<SessionId>) -> Option<(SessionId, FactsUpdate)> {
         let folder = self.folders.history().latest().map(Into::into);
         let last_activity = self.last_message.max(self.last_aside);
         let Some(id) = main else {
             let session = self.session.clone().filter(|_| last_activity.is_some())?;
             return Some((
                 session,
-                Finding::Aside {
+                FactsUpdate::Subagent {
                     folder,
                     last_activity,
                 },
@@ -128,7 +128,7 @@ impl Gathered {
             is_forgotten: false,
             ..Facts::default()
         };
-        Some((id, Finding::Transcript(facts)))
+        Some((id, FactsUpdate::Transcript(facts)))
     }
 
     fn add_message(&mut self, brief: &Brief, line: &[u8]) {

@@ -20,7 +20,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use smoor_core::SessionId;
 use smoor_core::conversation::Entry;
-use smoor_core::usage::Usage;
+use smoor_core::usage::UsageBatch;
 
 pub(super) use self::entries::{entries, entry_id};
 pub(super) use self::folders::folder_name;
@@ -55,7 +55,7 @@ pub(super) fn digest(
         .and_then(Path::file_name)
         .unwrap_or_default()
         .to_string_lossy();
-    let (mut usage, mut has_lost_usage) = (Usage::new(super::ID.into()), false);
+    let (mut usage, mut has_lost_usage) = (UsageBatch::new(super::ID.into()), false);
     let add_result_folder = |memo: &mut Memo, result: &[u8]| {
         if let Some(brief) = json::object::<Brief>(result, &mut String::new()) {
             memo.facts.add_folder(&brief, result, &project_folder);

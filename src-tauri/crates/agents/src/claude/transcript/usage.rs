@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::Ledger;
-use smoor_core::usage::{Counts, Extent, Key, Speed, Standing, Usage, UsageRecord};
+use smoor_core::usage::{
+    Attribution, Completeness, ResponseKey, Speed, UsageBatch, UsageCounts, UsageRecord,
+};
 
 use super::Kind;
 use super::brief::{Brief, Counters, ModelCall, Reply};
@@ -18,14 +20,14 @@ const UNKNOWN_MODEL: &str = "unknown";
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Counter {
     /// By message id: the key that its first line in this file gave it, and in which order.
-    keys: HashMap<Key, (Key, u64)>,
+    keys: HashMap<ResponseKey, (ResponseKey, u64)>,
     responses: u64,
     /// The model of the call that was sent last. Its answer does not name it.
     called: Option<String>,
 }
 
 impl Counter {
-    pub(super) fn add(&mut self, line: &Brief, file_name: &str, usage: &mut Usage) {
+    pub(super) fn add(&mut self, line: &Brief, file_name: &str, usage: &mut UsageBatch) {
         let session = line.session_id.as_deref().unwrap_or(file_name);
         match (
             line.kind,
@@ -47,7 +49,7 @@ impl Counter {
         line: &Brief,
         session: &str,
         side: bool,
-        usage: &mut Usage,
+        usage: &mut UsageBatch,
     ) -> Option<()> {
         let reply = line
             .message
@@ -66,11 +68,11 @@ impl Counter {
             line,
         );
         let standing = match (&line.request_session_id, line.forked_from.is_some(), side) {
-            (Some(_), ..) => Standing::NamesOrigin,
-            (None, false, false) => Standing::Main,
-            (None, false, true) => Standing::Side,
-            (None, true, false) => Standing::Copy,
-            (None, true, true) => Standing::SideCopy,
+            (Some(_), ..) => Attribution::Explicit,
+            (None, false, false) => Attribution::Main,
+            (None, false, true) => Attribution::Side,
+            (None, true, false) => Attribution::Copy,
+            (None, true, true) => Attribution::SideCopy,
         };
         let session = line.request_session_id.as_deref().unwrap_or(session);
         let iterations = counters.iterations.as_deref().unwrap_or_default();
@@ -107,18 +109,18 @@ impl Counter {
         Some(())
     }
 
-    fn model_call(&mut self, line: &Brief, session: &str, usage: &mut Usage) -> Option<()> {
+    fn model_call(&mut self, line: &Brief, session: &str, usage: &mut UsageBatch) -> Option<()> {
         let ModelCall { sent, came } = line.attachment.as_deref()?;
         if let Some(sent) = sent {
             self.called = sent.model.as_deref().map(str::to_owned);
         }
         let came = came.as_ref()?;
-        let key = Key::of(came.request_id.as_deref().or(line.uuid.as_deref())?);
+        let key = ResponseKey::of(came.request_id.as_deref().or(line.uuid.as_deref())?);
         let sighting = sighting(key, line, came, came.usage.as_ref()?);
         usage.push(
             session,
             self.called.as_deref().unwrap_or(UNKNOWN_MODEL),
-            Standing::Side,
+            Attribution::Side,
             sighting,
         );
         Some(())
@@ -126,8 +128,8 @@ impl Counter {
 
     /// A gateway that sends no request id may use a message id again, while a true copy of a line
     /// keeps its uuid. So without a request id, the first line's uuid joins the key.
-    fn key(&mut self, id: &str, line: &Brief) -> Key {
-        let id = Key::of(id);
+    fn key(&mut self, id: &str, line: &Brief) -> ResponseKey {
+        let id = ResponseKey::of(id);
         let (key, _) = self.keys.entry(id).or_insert_with(|| {
             self.responses += 1;
             (
@@ -149,8 +151,8 @@ impl Counter {
 fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
     if attempt.counts.output == 0 {
         return UsageRecord {
-            counts: Counts::default(),
-            extent: Extent::Lost,
+            counts: UsageCounts::default(),
+            completeness: Completeness::Lost,
             ..attempt
         };
     }
@@ -160,7 +162,7 @@ fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
         attempt.is_regional || answer.is_regional,
     );
     UsageRecord {
-        extent: Extent::Whole,
+        completeness: Completeness::Complete,
         speed,
         is_regional,
         ..attempt
@@ -168,22 +170,22 @@ fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
 }
 
 /// The conversation does not go on from a declined attempt, so keep-warm must not take it for the latest request.
-fn beside_conversation(standing: Standing) -> Standing {
+fn beside_conversation(standing: Attribution) -> Attribution {
     match standing {
-        Standing::Main => Standing::Side,
-        Standing::Copy => Standing::SideCopy,
+        Attribution::Main => Attribution::Side,
+        Attribution::Copy => Attribution::SideCopy,
         other => other,
     }
 }
 
-fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> UsageRecord {
+fn sighting(key: ResponseKey, line: &Brief, reply: &Reply, counters: &Counters) -> UsageRecord {
     let split = counters.cache_creation.unwrap_or_default();
     let hour = count(split.ephemeral_1h_input_tokens);
     let split_total = hour.saturating_add(count(split.ephemeral_5m_input_tokens));
     UsageRecord {
         key,
         at: line.timestamp.into(),
-        counts: Counts {
+        counts: UsageCounts {
             input: count(counters.input_tokens),
             output: count(counters.output_tokens),
             cache_read: count(counters.cache_read_input_tokens),
@@ -195,10 +197,10 @@ fn sighting(key: Key, line: &Brief, reply: &Reply, counters: &Counters) -> Usage
                     .and_then(|tools| tools.web_search_requests),
             ),
         },
-        extent: if reply.stop_reason.is_some() {
-            Extent::Whole
+        completeness: if reply.stop_reason.is_some() {
+            Completeness::Complete
         } else {
-            Extent::Partial
+            Completeness::Partial
         },
         speed: counters
             .speed

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use smoor_core::{Loss, Whole};
+use smoor_core::{ResumeLoss, Verified};
 
 use super::bookkeeping;
 use super::faults::Fault;
@@ -135,9 +135,9 @@ impl Items {
         self.has_conversation
     }
 
-    pub(super) fn loss(&self) -> Loss {
+    pub(super) fn loss(&self) -> ResumeLoss {
         let turns = self.prompts.max(self.prompts_shown);
-        Loss::Silent {
+        ResumeLoss::Silent {
             lost: turns - self.prompts,
             turns,
         }
@@ -162,7 +162,7 @@ impl Items {
         notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
         notes.add(Note::TurnUndone, undone as usize);
         let turns = self.prompts.saturating_sub(self.undone);
-        let whole = Whole {
+        let whole = Verified {
             turns,
             notes: [repair_account, notes.into_sentences()].concat(),
             is_in_vault: false,

@@ -11,7 +11,7 @@ mod repair;
 
 use std::io;
 
-use smoor_core::{Damage, Loss};
+use smoor_core::{Damage, ResumeLoss};
 
 pub(super) use self::repair::{RepairNote, repair};
 
@@ -65,7 +65,7 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
         line,
         what,
         loss: if fault.stops_codex() {
-            Loss::Total
+            ResumeLoss::Total
         } else {
             items.loss()
         },

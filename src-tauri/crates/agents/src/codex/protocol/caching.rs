@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
-use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
+use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::{Protocol, Purpose};
@@ -36,19 +36,23 @@ impl Protocol {
             && !self.is_compacting
         {
             let input = all.saturating_sub(cache_read).saturating_sub(cache_write);
-            let counts = Counts {
+            let counts = UsageCounts {
                 input,
                 output,
                 cache_read,
                 cache_write,
-                ..Counts::default()
+                ..UsageCounts::default()
             };
             let request = UsageRecord {
                 speed: self.speed,
-                ..UsageRecord::whole(Key::of(uuid::Uuid::new_v4()), Moment::UNKNOWN, counts)
+                ..UsageRecord::complete(
+                    ResponseKey::of(uuid::Uuid::new_v4()),
+                    UnixMillis::UNKNOWN,
+                    counts,
+                )
             };
             out.events.extend([
-                AgentEvent::Billed {
+                AgentEvent::Usage {
                     model: self.turn_model.clone(),
                     request,
                 },
@@ -73,7 +77,7 @@ impl Protocol {
     pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
         let unsent = self.unsent_ping.take_if(|unsent| *unsent == number);
         out.events
-            .extend(unsent.map(|number| AgentEvent::Pinged(number, PingOutcome::Refused)));
+            .extend(unsent.map(|number| AgentEvent::PingFinished(number, PingOutcome::Refused)));
     }
 
     pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut Translation) {
@@ -81,7 +85,7 @@ impl Protocol {
             (Some(number), Some(turn)) => self.sample(number, turn, out),
             (Some(number), None) => out
                 .events
-                .push(AgentEvent::Pinged(number, PingOutcome::Unsupported)),
+                .push(AgentEvent::PingFinished(number, PingOutcome::Unsupported)),
             (None, _) => {}
         }
     }
@@ -109,10 +113,11 @@ pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut T
                     check your provider's key.";
         out.events.extend([
             AgentEvent::Notice(Notice::warning(text)),
-            AgentEvent::Pinged(number, PingOutcome::Refused),
+            AgentEvent::PingFinished(number, PingOutcome::Refused),
         ]);
     } else {
-        out.events.push(AgentEvent::Pinged(number, outcome(reply)));
+        out.events
+            .push(AgentEvent::PingFinished(number, outcome(reply)));
     }
 }
 
@@ -127,11 +132,11 @@ fn outcome(reply: Result<Value, String>) -> PingOutcome {
             .map(|name| tokens(&usage[name]))
         {
             [0, ..] => PingOutcome::Unaccounted,
-            [all, cache_read, output] => PingOutcome::Used(Counts {
+            [all, cache_read, output] => PingOutcome::Used(UsageCounts {
                 cache_read,
                 cache_write: all.saturating_sub(cache_read),
                 output,
-                ..Counts::default()
+                ..UsageCounts::default()
             }),
         },
         Err(cause) if cause.contains("unknown variant") => PingOutcome::Unsupported,

@@ -35,13 +35,13 @@ impl Protocol {
                     Ok(mode) => self.read_settings(Purpose::SettingsFor(mode), out),
                     Err(refusal) => out
                         .events
-                        .push(AgentEvent::NotChosen(choice, refusal.to_string())),
+                        .push(AgentEvent::ChoiceRejected(choice, refusal.to_string())),
                 }
                 return;
             }
         }
         self.has_chosen_in_turn |= self.turn.is_some();
-        out.events.push(AgentEvent::Chosen(choice));
+        out.events.push(AgentEvent::ChoiceApplied(choice));
     }
 
     pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut Translation) {
@@ -109,16 +109,18 @@ impl Protocol {
             out.events.push(AgentEvent::Notice(Notice::info(text)));
         }
         self.report_permissions(out);
-        out.events
-            .push(AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
+        out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(
+            mode.id().to_owned(),
+        )));
     }
 
     /// Planning changes no permission, so the next turn only has to name the collaboration mode.
     fn start_planning(&mut self, out: &mut Translation) {
         self.is_planning = true;
         self.report_permissions(out);
-        out.events
-            .push(AgentEvent::Chosen(Choice::Mode(Mode::PLAN.id().to_owned())));
+        out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(
+            Mode::PLAN.id().to_owned(),
+        )));
     }
 
     /// The session returns to the mode that it had before it planned, if one was chosen.
@@ -126,8 +128,8 @@ impl Protocol {
         self.is_planning = false;
         let chosen = self
             .mode
-            .map(|mode| AgentEvent::Chosen(Choice::Mode(mode.id().to_owned())));
-        out.events.push(chosen.unwrap_or(AgentEvent::ModeUnchosen));
+            .map(|mode| AgentEvent::ChoiceApplied(Choice::Mode(mode.id().to_owned())));
+        out.events.push(chosen.unwrap_or(AgentEvent::ModeCleared));
         self.report_permissions(out);
     }
 

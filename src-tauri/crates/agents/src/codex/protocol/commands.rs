@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
-use smoor_core::tasks::{self, OUTPUT_BYTES, TaskNews, TaskStatus};
+use smoor_core::tasks::{self, OUTPUT_BYTES, TaskEvent, TaskStatus};
 
 use crate::json::words;
 
@@ -56,11 +56,11 @@ impl Commands {
                 .replace(terminal["processId"].clone())
                 .is_none()
             {
-                let started = TaskNews::Started {
+                let started = TaskEvent::Started {
                     command: words(&terminal["command"]).to_owned(),
                 };
                 events.extend(
-                    [started, TaskNews::Output(command.output.clone())].map(|news| task(id, news)),
+                    [started, TaskEvent::Output(command.output.clone())].map(|news| task(id, news)),
                 );
             }
         }
@@ -72,11 +72,11 @@ impl Commands {
 
     pub(super) fn printed(&mut self, id: &str, more: &str) -> Option<AgentEvent> {
         let command = self.0.entry(id.to_owned()).or_default();
-        command.output = tasks::end(&format!("{}{more}", command.output), OUTPUT_BYTES);
+        command.output = tasks::tail(&format!("{}{more}", command.output), OUTPUT_BYTES);
         command
             .process
             .as_ref()
-            .map(|_| task(id, TaskNews::Output(command.output.clone())))
+            .map(|_| task(id, TaskEvent::Output(command.output.clone())))
     }
 
     pub(super) fn ended(&mut self, item: &Value) -> Vec<AgentEvent> {
@@ -96,10 +96,10 @@ impl Commands {
         // What it printed right at its start is only here.
         let output = item["aggregatedOutput"]
             .as_str()
-            .map(|all| TaskNews::Output(all.to_owned()));
+            .map(|all| TaskEvent::Output(all.to_owned()));
         output
             .into_iter()
-            .chain([TaskNews::Ended(status)])
+            .chain([TaskEvent::Ended(status)])
             .map(|news| task(id, news))
             .collect()
     }
@@ -112,9 +112,9 @@ impl Commands {
     }
 }
 
-fn task(id: &str, news: TaskNews) -> AgentEvent {
+fn task(id: &str, news: TaskEvent) -> AgentEvent {
     AgentEvent::Task {
         id: id.to_owned(),
-        news,
+        event: news,
     }
 }

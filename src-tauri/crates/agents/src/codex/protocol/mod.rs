@@ -244,7 +244,7 @@ impl Protocol {
                     ..asked.prompt(self.prompt_id(id), &context)
                 };
                 self.prompts.insert(prompt.id.clone(), asked);
-                out.events.push(AgentEvent::Asked(prompt));
+                out.events.push(AgentEvent::PromptOpened(prompt));
             }
             // Left unanswered, the turn would wait for ever.
             Err(subject) => {
@@ -273,14 +273,14 @@ impl Protocol {
             (Purpose::SettingsFor(mode), Ok(config)) => self.request_mode(mode, &config, out),
             (Purpose::Mode { mode, settings }, Ok(_)) => self.enter_mode(mode, &settings, out),
             (Purpose::SettingsFor(mode) | Purpose::Mode { mode, .. }, Err(cause)) => {
-                out.events.push(AgentEvent::NotChosen(
+                out.events.push(AgentEvent::ChoiceRejected(
                     Choice::Mode(mode.id().to_owned()),
                     cause,
                 ));
             }
             (Purpose::EffortsFor(choice), Ok(models)) => self.apply_choice(choice, &models, out),
             (Purpose::EffortsFor(choice), Err(cause)) => {
-                out.events.push(AgentEvent::NotChosen(choice, cause))
+                out.events.push(AgentEvent::ChoiceRejected(choice, cause))
             }
             (Purpose::Hooks, Ok(hooks)) => out
                 .events
@@ -296,7 +296,7 @@ impl Protocol {
                 );
             }
             (Purpose::Skills { models }, skills) => {
-                out.events.push(AgentEvent::Offers(offers::catalog(
+                out.events.push(AgentEvent::Catalog(offers::catalog(
                     &models,
                     &skills.unwrap_or_default(),
                 )));
@@ -409,7 +409,7 @@ impl Protocol {
                 .try_into()
                 .unwrap_or(u32::MAX);
             out.events
-                .extend(is_quiet.then_some(AgentEvent::Quiet { background }));
+                .extend(is_quiet.then_some(AgentEvent::Idle { background }));
             let has_work = !is_quiet || background > 0;
             out.events
                 .extend(mem::take(&mut self.owes_probe).then_some(AgentEvent::Probed { has_work }));

@@ -14,7 +14,7 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
     Some(match method {
         "warning" | "guardianWarning" => |params| Some(Notice::warning(words(&params["message"]))),
         "configWarning" | "deprecationNotice" => |params| {
-            Some(Notice::standing(joined(
+            Some(Notice::persistent(joined(
                 [&params["summary"], &params["details"]].map(words),
                 "\n",
             )))
@@ -67,7 +67,7 @@ fn mcp_failure(params: &Value) -> Option<Notice> {
         words(&params["name"]),
         words(&params["error"])
     );
-    (params["status"] == "failed").then(|| Notice::standing(text))
+    (params["status"] == "failed").then(|| Notice::persistent(text))
 }
 
 fn mcp_sign_in(params: &Value) -> Option<Notice> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::{AgentEvent, Prompt};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
-use smoor_core::tasks::{TaskNews, TaskStatus};
+use smoor_core::tasks::{TaskEvent, TaskStatus};
 
 use super::notices::{self, HookResult};
 use super::{Protocol, Purpose, offers, prompts};
@@ -36,13 +36,13 @@ fn handler(method: &str) -> Option<Handler> {
         "item/agentMessage/delta" => |protocol, params, out| {
             if protocol.is_own(&params) {
                 out.events
-                    .push(AgentEvent::Streamed(string(&params["delta"])));
+                    .push(AgentEvent::TextDelta(string(&params["delta"])));
             }
         },
         "serverRequest/resolved" => |protocol, params, out| {
             let prompt = protocol.prompt_id(&params["requestId"]);
             if protocol.prompts.remove(&prompt).is_some() {
-                out.events.push(AgentEvent::Withdrawn { prompt });
+                out.events.push(AgentEvent::PromptWithdrawn { prompt });
             }
         },
         "error" => Protocol::error_reported,
@@ -96,7 +96,7 @@ impl Protocol {
         let turn = string(&params["turn"]["id"]);
         if self.is_own(&params) {
             self.turn = Some(turn);
-            let speaking = AgentEvent::Speaking {
+            let speaking = AgentEvent::TurnInfo {
                 id: self.launch.id.clone(),
                 model: self.model.clone(),
             };
@@ -108,7 +108,7 @@ impl Protocol {
             self.busy_subagents.insert(id.clone(), turn);
             out.events.push(AgentEvent::Task {
                 id,
-                news: TaskNews::Started { command },
+                event: TaskEvent::Started { command },
             });
             self.ask_what_goes_on(out);
         }
@@ -127,7 +127,7 @@ impl Protocol {
             };
             out.events.push(AgentEvent::Task {
                 id,
-                news: TaskNews::Ended(status),
+                event: TaskEvent::Ended(status),
             });
         }
         self.ask_what_goes_on(out);
@@ -145,12 +145,14 @@ impl Protocol {
         }
         (self.turn, self.is_compacting) = (None, false);
         out.events
-            .extend(self.held.drain(..).map(AgentEvent::GivenBack));
-        out.events
-            .extend([AgentEvent::Holding(Vec::new()), AgentEvent::BrokenOff]);
+            .extend(self.held.drain(..).map(AgentEvent::MessageReturned));
+        out.events.extend([
+            AgentEvent::UnsavedMessages(Vec::new()),
+            AgentEvent::ReplyAborted,
+        ]);
         match words(&turn["status"]) {
             "completed" => {
-                out.events.push(AgentEvent::Saved(vec![
+                out.events.push(AgentEvent::ReplyMarker(vec![
                     "\"task_complete\"".to_owned(),
                     string(&turn["id"]),
                 ]));
@@ -169,7 +171,7 @@ impl Protocol {
         let error = &params["error"];
         match (params["willRetry"] == true, self.is_own(&params)) {
             (true, true) => out.events.extend([
-                AgentEvent::BrokenOff,
+                AgentEvent::ReplyAborted,
                 AgentEvent::Notice(notices::retry(error)),
             ]),
             (false, false) => {
@@ -208,8 +210,8 @@ impl Protocol {
         match (words(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
                 out.events
-                    .extend(prompts::in_message(&item).map(AgentEvent::Asked));
-                return out.events.push(AgentEvent::Said(Entry::new(
+                    .extend(prompts::in_message(&item).map(AgentEvent::PromptOpened));
+                return out.events.push(AgentEvent::Entry(Entry::new(
                     id,
                     Role::Assistant,
                     string(&item["text"]),
@@ -217,16 +219,16 @@ impl Protocol {
             }
             // A steer drops the reply before it without a word.
             ("userMessage", true) if is_own => {
-                out.events.push(AgentEvent::BrokenOff);
+                out.events.push(AgentEvent::ReplyAborted);
                 self.read(&item, out);
             }
             ("plan", true) if is_own => {
                 out.events.extend(
                     self.plan
                         .replace(id.clone())
-                        .map(|prompt| AgentEvent::Withdrawn { prompt }),
+                        .map(|prompt| AgentEvent::PromptWithdrawn { prompt }),
                 );
-                out.events.push(AgentEvent::Asked(Prompt {
+                out.events.push(AgentEvent::PromptOpened(Prompt {
                     by_message: true,
                     ..Prompt::plan(id, string(&item["text"]))
                 }));
@@ -247,7 +249,7 @@ impl Protocol {
             _ => {}
         }
         if is_own {
-            out.events.push(AgentEvent::Elided);
+            out.events.push(AgentEvent::TranscriptOnly);
         }
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent};
-use smoor_core::catalog::{Catalog, Command, Model, Payer, UsageWindow};
+use smoor_core::catalog::{Catalog, Model, Payer, SlashCommand, UsageWindow};
 use smoor_core::conversation::headline;
 
 use super::opening::greeting;
@@ -52,7 +52,7 @@ impl Codec for Enquiry {
                 outcome: Ok(models),
             }) => {
                 out.events
-                    .push(AgentEvent::Offers(catalog(&models, &Value::Null)));
+                    .push(AgentEvent::Catalog(catalog(&models, &Value::Null)));
             }
             Some(Incoming::Reply { .. }) => self.0.ask(MODELS, MODELS, json!({}), out),
             _ => {}
@@ -87,7 +87,7 @@ pub(super) fn catalog(models: &Value, skills: &Value) -> Catalog {
         .map(|(name, what)| (name.to_owned(), what.to_owned()))
         .into_iter()
         .chain(skills);
-    let command = |(name, what): (String, String)| Command {
+    let command = |(name, what): (String, String)| SlashCommand {
         name,
         aliases: Vec::new(),
         description: headline(&what),

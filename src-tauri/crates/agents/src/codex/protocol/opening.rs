@@ -116,7 +116,7 @@ impl Protocol {
             (_, Err(cause)) => return Err(Refusal::AgentRefused { cause }),
         };
         out.events
-            .extend(matches!(step, Step::SignIn).then(|| AgentEvent::Pays(offers::payer(&reply))));
+            .extend(matches!(step, Step::SignIn).then(|| AgentEvent::Payer(offers::payer(&reply))));
         if let (Step::Unarchive, Some(proved)) = (step, &mut self.proved) {
             proved.follow_unarchive(&reply)?;
         }
@@ -189,7 +189,7 @@ impl Protocol {
         };
         let id: SessionId = reply["thread"]["id"].as_str().ok_or_else(unnamed)?.into();
         match &self.proved {
-            None => out.events.push(AgentEvent::Named(id.clone())),
+            None => out.events.push(AgentEvent::IdAssigned(id.clone())),
             Some(_) if id != self.launch.id => return Err(Refusal::opened_another(&id)),
             Some(proved) => proved.confirm(reply)?,
         }

@@ -250,7 +250,7 @@ impl Asked {
     }
 
     fn questions_prompt(&self, id: String) -> Prompt {
-        let mut prompt = Prompt::asking(
+        let mut prompt = Prompt::questions(
             id,
             list(&self.params["questions"])
                 .iter()
@@ -324,7 +324,7 @@ pub(super) fn in_message(item: &Value) -> Option<Prompt> {
         .collect();
     Some(Prompt {
         by_message: true,
-        ..Prompt::asking(words(&item["id"]).to_owned(), questions)
+        ..Prompt::questions(words(&item["id"]).to_owned(), questions)
     })
 }
 

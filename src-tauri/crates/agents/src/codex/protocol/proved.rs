@@ -134,7 +134,7 @@ impl PathCheck {
             self.wire
                 .ask(Step::Unarchive, "thread/unarchive", thread, out);
         } else {
-            out.events.push(AgentEvent::Offers(Catalog::default()));
+            out.events.push(AgentEvent::Catalog(Catalog::default()));
         }
         Ok(())
     }

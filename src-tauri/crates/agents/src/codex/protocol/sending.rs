@@ -52,7 +52,7 @@ impl Protocol {
                 "turn/start"
             }
         };
-        let steering = (!self.is_between_turns()).then(|| message.in_words());
+        let steering = (!self.is_between_turns()).then(|| message.display_text());
         self.is_compacting |= command == "/compact";
         self.wire
             .ask(Purpose::Send { steering }, method, params, out);
@@ -72,8 +72,10 @@ impl Protocol {
                 self.held
                     .extend(steering.filter(|_| turn.is_some() && turn == self.turn.as_deref()));
                 self.turn = turn.map(str::to_owned).or(self.turn.take());
-                out.events
-                    .extend([AgentEvent::Accepted, AgentEvent::Holding(self.held.clone())]);
+                out.events.extend([
+                    AgentEvent::Accepted,
+                    AgentEvent::UnsavedMessages(self.held.clone()),
+                ]);
                 if self.wants_interrupt {
                     self.interrupt(out);
                 }
@@ -89,10 +91,11 @@ impl Protocol {
 
     /// It has read a message that came in mid-turn.
     pub(super) fn read(&mut self, item: &Value, out: &mut Translation) {
-        let text = Message::from(words(&item["content"][0]["text"])).in_words();
+        let text = Message::from(words(&item["content"][0]["text"])).display_text();
         if let Some(index) = self.held.iter().position(|held| *held == text) {
             self.held.remove(index);
-            out.events.push(AgentEvent::Holding(self.held.clone()));
+            out.events
+                .push(AgentEvent::UnsavedMessages(self.held.clone()));
         }
     }
 

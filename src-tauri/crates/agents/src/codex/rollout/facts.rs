@@ -5,8 +5,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::conversation::{Entry, Role};
-use smoor_core::session::{Facts, Finding, FolderHistory};
-use smoor_core::usage::Origin;
+use smoor_core::session::{Facts, FactsUpdate, FolderHistory};
+use smoor_core::usage::SessionOrigin;
 use smoor_core::{Message, SessionId};
 
 use super::record::{Header, Kind, Record};
@@ -27,7 +27,7 @@ pub(super) struct Gathered {
 }
 
 impl Gathered {
-    pub(super) fn new(header: &Header, origin: &Origin) -> Self {
+    pub(super) fn new(header: &Header, origin: &SessionOrigin) -> Self {
         let is_sequel = header.history_base.is_some() && origin.parent.is_none();
         let mut folders = FolderHistory::default();
         if let Some(folder) = &header.cwd {
@@ -102,15 +102,15 @@ impl Gathered {
         self.folders.enter(folder, at);
     }
 
-    pub(super) fn finding(&self) -> Finding {
-        Finding::Transcript(Facts {
+    pub(super) fn finding(&self) -> FactsUpdate {
+        FactsUpdate::Transcript(Facts {
             title: self.title.clone(),
             name: None,
             folder: self.folders.latest().map(Into::into),
             folder_history: self.folders.clone(),
             branch: self.branch.clone(),
             model: self.model.clone(),
-            works_for: self.works_for.clone(),
+            subagent_of: self.works_for.clone(),
             last_activity: self.last_activity.or(self.began),
             open_turn: self.open_turn,
             begun: self.title.is_some() || self.last_activity.is_some(),

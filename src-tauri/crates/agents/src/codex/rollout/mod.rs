@@ -17,7 +17,7 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use smoor_core::Message;
 use smoor_core::conversation::Entry;
-use smoor_core::usage::Usage;
+use smoor_core::usage::UsageBatch;
 
 pub(super) use self::entries::is_prompt;
 pub(super) use self::view::{RolloutViewer, context_in};
@@ -55,7 +55,7 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
         .map(serde_json::from_str)
         .transpose()?
         .unwrap_or_default();
-    let (mut lines, mut usage) = (Lines::new(input), Usage::new(super::ID.into()));
+    let (mut lines, mut usage) = (Lines::new(input), UsageBatch::new(super::ID.into()));
     while let Some(line) = lines.next()? {
         if memo.thread.is_none() {
             match Header::parse(line.bytes) {
@@ -154,7 +154,7 @@ pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
 
 impl Memo {
     /// A fork copies its parent's header too, so only the first counts.
-    fn begin(&mut self, header: Header, usage: &mut Usage) {
+    fn begin(&mut self, header: Header, usage: &mut UsageBatch) {
         let origin = header.origin();
         self.facts = facts::Gathered::new(&header, &origin);
         self.usage = usage::Counter::new(&header);

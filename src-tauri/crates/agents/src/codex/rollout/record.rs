@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use smoor_core::usage::Origin;
+use smoor_core::usage::SessionOrigin;
 
 use crate::codex::proof::RepairNote;
 use crate::json::{self, Integer, Text};
@@ -118,13 +118,13 @@ impl Header {
         }
     }
 
-    pub(super) fn origin(&self) -> Origin {
+    pub(super) fn origin(&self) -> SessionOrigin {
         let subagent = &self.source["subagent"];
         let employer = self
             .parent_thread_id
             .as_deref()
             .or(subagent["thread_spawn"]["parent_thread_id"].as_str());
-        Origin {
+        SessionOrigin {
             session: self.id.as_str().into(),
             began: self.timestamp.into(),
             parent: self.forked_from_id.as_deref().or(employer).map(Into::into),

@@ -4,7 +4,9 @@
 use std::{array, mem};
 
 use serde::{Deserialize, Serialize};
-use smoor_core::usage::{Counts, Extent, Key, Speed, Standing, Usage, UsageRecord};
+use smoor_core::usage::{
+    Attribution, Completeness, ResponseKey, Speed, UsageBatch, UsageCounts, UsageRecord,
+};
 
 use super::record::{Counters, Header, Kind, Record};
 use crate::json::{Integer, count};
@@ -31,7 +33,7 @@ impl Counter {
         }
     }
 
-    pub(super) fn add(&mut self, record: &Record, thread: &str, usage: &mut Usage) {
+    pub(super) fn add(&mut self, record: &Record, thread: &str, usage: &mut UsageBatch) {
         let payload = &record.payload;
         let found = match record.kind() {
             Kind::TokenUsageRecord => self.usage_record(record, thread),
@@ -42,10 +44,10 @@ impl Counter {
                 let key = payload
                     .turn_id
                     .as_deref()
-                    .map_or_else(|| by_time(record), Key::of);
+                    .map_or_else(|| by_time(record), ResponseKey::of);
                 Some((
-                    Standing::Anonymous,
-                    self.sighting(key, record, NONE, Extent::Lost),
+                    Attribution::Anonymous,
+                    self.sighting(key, record, NONE, Completeness::Lost),
                 ))
             }
             Kind::TurnContext => {
@@ -75,7 +77,11 @@ impl Counter {
     }
 
     /// One that names another thread is a copy, with the time of the fork.
-    fn usage_record(&mut self, record: &Record, thread: &str) -> Option<(Standing, UsageRecord)> {
+    fn usage_record(
+        &mut self,
+        record: &Record,
+        thread: &str,
+    ) -> Option<(Attribution, UsageRecord)> {
         let numbers = record.payload.usage?.numbers();
         self.reported.push(numbers);
         let is_own = record
@@ -84,19 +90,19 @@ impl Counter {
             .as_deref()
             .is_none_or(|named| named == thread);
         let key = match &record.payload.response_id {
-            Some(id) => Key::of(&**id),
+            Some(id) => ResponseKey::of(&**id),
             None => with(by_time(record).and(thread), numbers),
         };
         (is_own && numbers != NONE).then(|| {
             (
-                Standing::NamesOrigin,
-                self.sighting(key, record, numbers, Extent::Whole),
+                Attribution::Explicit,
+                self.sighting(key, record, numbers, Completeness::Complete),
             )
         })
     }
 
     /// All that versions before about 0.152 record. Later ones write it as well as a usage record.
-    fn token_count(&mut self, record: &Record) -> Option<(Standing, UsageRecord)> {
+    fn token_count(&mut self, record: &Record) -> Option<(Attribution, UsageRecord)> {
         let totals = record.payload.info.as_ref()?;
         let total = totals.total_token_usage.map_or(NONE, Counters::numbers);
         let before = mem::replace(&mut self.total, total);
@@ -108,50 +114,56 @@ impl Counter {
         let is_reported = mem::take(&mut self.reported).contains(&last);
         let is_inherited = record.is_before(self.first_own_ordinal);
         let (numbers, extent) = if is_reported || is_inherited {
-            (NONE, Extent::Echo)
+            (NONE, Completeness::CountedElsewhere)
         } else {
-            (last, Extent::Whole)
+            (last, Completeness::Complete)
         };
-        let key = with(with(Key::default(), total), last);
+        let key = with(with(ResponseKey::default(), total), last);
         (last != NONE).then(|| {
             (
-                Standing::Anonymous,
+                Attribution::Anonymous,
                 self.sighting(key, record, numbers, extent),
             )
         })
     }
 
     /// Reasoning is a part of output, and cached tokens are a part of input.
-    fn sighting(&self, key: Key, record: &Record, numbers: Numbers, extent: Extent) -> UsageRecord {
+    fn sighting(
+        &self,
+        key: ResponseKey,
+        record: &Record,
+        numbers: Numbers,
+        extent: Completeness,
+    ) -> UsageRecord {
         let [all_input, cache_read, cache_write, output] =
             numbers.map(|it| count(Some(Integer(it))));
         let input = all_input
             .saturating_sub(cache_read)
             .saturating_sub(cache_write);
-        let counts = Counts {
+        let counts = UsageCounts {
             input,
             output,
             cache_read,
             cache_write,
-            ..Counts::default()
+            ..UsageCounts::default()
         };
         UsageRecord {
             key,
             at: record.timestamp.into(),
             counts,
-            extent,
+            completeness: extent,
             speed: self.speed,
             is_regional: false,
         }
     }
 }
 
-fn with(key: Key, numbers: Numbers) -> Key {
+fn with(key: ResponseKey, numbers: Numbers) -> ResponseKey {
     key.and(numbers.map(u64::to_le_bytes).as_flattened())
 }
 
-fn by_time(record: &Record) -> Key {
-    Key::of(
+fn by_time(record: &Record) -> ResponseKey {
+    ResponseKey::of(
         record
             .timestamp
             .unwrap_or_default()

@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use smoor_core::board::{Consent, Purpose, Subject};
-use smoor_core::{Refusal, Remedy, Whole};
+use smoor_core::{Refusal, Remedy, Verified};
 
 use crate::disk::Disk;
 
@@ -42,7 +42,7 @@ impl Disk {
         }
     }
 
-    async fn restore(&self, id: &str, consent: Consent) -> Result<Whole, Refusal> {
+    async fn restore(&self, id: &str, consent: Consent) -> Result<Verified, Refusal> {
         self.history()
             .await
             .prove(self.subject(id, consent).await)

@@ -95,7 +95,11 @@ async fn a_reply_that_a_park_missed_is_not_wiped_by_a_later_one_and_is_settled_o
     disk.home
         .save(&later.line(two.record("two")).line(two.record("TWO")));
     disk.restore(one.id(), UNASKED).await.unwrap();
-    let seen = disk.store.seen(&[one.id().into()]).await.unwrap();
+    let seen = disk
+        .store
+        .proof_baselines(&[one.id().into()])
+        .await
+        .unwrap();
     assert_eq!(seen[&subject.id].replies, []);
 }
 

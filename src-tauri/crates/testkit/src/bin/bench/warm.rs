@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
-use smoor_core::warm::{Cache, Caching, End, Mode, PingSize, Terms, replay};
+use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
+use smoor_core::warm::{BillingTerms, CacheEntry, Caching, PingSize, WarmEnd, WarmMode, replay};
 
 use crate::measure::Report;
 
@@ -29,7 +29,7 @@ pub(crate) fn month(report: &mut Report) -> String {
         ..Caching::default()
     };
     let (mut terms, mut dice) = (
-        Terms::new(Default::default(), [("codex".into(), implicit)].into()),
+        BillingTerms::new(Default::default(), [("codex".into(), implicit)].into()),
         fastrand::Rng::with_seed(1),
     );
     let (mut gaps, mut worst) = (Vec::new(), 0.0_f64);
@@ -42,17 +42,17 @@ pub(crate) fn month(report: &mut Report) -> String {
         let (mut left, mut context, mut is_over) = (MONTH.mul_f64(dice.f64()), 20_000, false);
         while !is_over {
             context = (context + dice.u32(..12_000)).min(190_000);
-            let counts = Counts {
+            let counts = UsageCounts {
                 output: dice.u32(..1_500),
                 cache_write: context,
                 cache_write_1h: hour * context,
-                ..Counts::default()
+                ..UsageCounts::default()
             };
             let cache = terms
                 .cache(
                     &agent.into(),
                     model,
-                    UsageRecord::whole(Key(0), Moment::UNKNOWN, counts),
+                    UsageRecord::complete(ResponseKey(0), UnixMillis::UNKNOWN, counts),
                     None,
                 )
                 .unwrap();
@@ -110,21 +110,21 @@ pub(crate) fn month(report: &mut Report) -> String {
 }
 
 /// Of the pings, and of the prefix at the return. Also that of the dearest ping.
-fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64) {
+fn costs(cache: &CacheEntry, length: Duration, ending: Ending) -> (Ending, Costs, f64) {
     let usd = |counts| cache.cost(counts).unwrap().usd();
     let (PingSize { input, output }, rewrite) =
-        (PingSize::default(), cache.rewrite().unwrap().usd());
-    let read = usd(Counts {
+        (PingSize::default(), cache.rewrite_cost().unwrap().usd());
+    let read = usd(UsageCounts {
         cache_read: cache.prefix,
-        ..Counts::default()
+        ..UsageCounts::default()
     });
-    let ping = usd(Counts {
+    let ping = usd(UsageCounts {
         input,
         output,
         cache_read: cache.prefix + cache.tail,
-        ..Counts::default()
+        ..UsageCounts::default()
     });
-    let first_ping = replay(cache, Mode::Auto, cache.lifetime).cost.usd();
+    let first_ping = replay(cache, WarmMode::Auto, cache.lifetime).cost.usd();
     let for_pings = |count: f64| {
         if count < 1.0 {
             0.0
@@ -140,14 +140,15 @@ fn costs(cache: &Cache, length: Duration, ending: Ending) -> (Ending, Costs, f64
     let lifetime = cache.lifetime.as_secs_f64();
     let interval = lifetime - if lifetime > 300.0 { 300.0 } else { 30.0 };
     let (smoor, off) = (
-        replay(cache, Mode::Auto, length),
+        replay(cache, WarmMode::Auto, length),
         at_the_return(length < cache.lifetime),
     );
     // Hindsight sends no ping, or just enough of them. It keeps the same margin before the cache's end.
     let enough = ((length.as_secs_f64() - lifetime) / interval).floor() + 1.0;
     let hindsight = off.min(for_pings(enough) + at_the_return(true));
     let for_ever = for_pings((length.as_secs_f64() / interval).floor()) + at_the_return(true);
-    let is_late = ending == Ending::Return && !smoor.is_warm && smoor.end == Some(End::TimeLimit);
+    let is_late =
+        ending == Ending::Return && !smoor.is_warm && smoor.end == Some(WarmEnd::TimeLimit);
     let costs = [
         off,
         for_ever,

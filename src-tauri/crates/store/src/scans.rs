@@ -5,20 +5,22 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use smoor_core::session::Facts;
-use smoor_core::usage::Usage;
+use smoor_core::usage::UsageBatch;
 use smoor_core::{AgentId, SessionId};
 use sqlx::{QueryBuilder, SqliteConnection};
 
-use crate::cursor::{Cursor, CursorRow, Mark, Stamp, name_of};
+use crate::cursor::{CursorRow, FileCursor, FilePosition, FileStamp, name_of};
 use crate::homes::{self, OnConflict};
-use crate::{ROWS_A_STATEMENT, SessionHome, Store, StoreError, Version, facts, usage, versions};
+use crate::{
+    FileVersion, ROWS_A_STATEMENT, SessionHome, Store, StoreError, facts, usage, versions,
+};
 
 /// All that is needed to read on in a file.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Bookmark {
-    pub cursor: Cursor,
+pub struct ScanCheckpoint {
+    pub cursor: FileCursor,
     /// The cursor's mark, or where that was before the file was cut or replaced.
-    pub furthest: Mark,
+    pub furthest: FilePosition,
     pub session: Option<SessionId>,
     pub skipped_line: bool,
     pub memo: String,
@@ -27,21 +29,21 @@ pub struct Bookmark {
 /// The part of a bookmark that is needed for every file, changed or not.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KnownFile {
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     pub session: Option<SessionId>,
     pub skipped_line: bool,
 }
 
 /// The outcome of reading some files, which is stored whole or not at all.
 #[derive(Debug, Default)]
-pub struct Readings {
-    pub bookmarks: Vec<(PathBuf, Bookmark)>,
+pub struct ScanBatch {
+    pub checkpoints: Vec<(PathBuf, ScanCheckpoint)>,
     pub facts: HashMap<SessionId, (AgentId, Facts)>,
-    pub usage: Vec<Usage>,
+    pub usage: Vec<UsageBatch>,
     /// The homes of the sessions that were found for the first time.
     pub homes: HashMap<SessionId, SessionHome>,
     /// The new text of the files that were rewritten.
-    pub versions: Vec<Version>,
+    pub versions: Vec<FileVersion>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -69,7 +71,7 @@ impl Store {
             (
                 path.into(),
                 KnownFile {
-                    stamp: Stamp { length, changed },
+                    stamp: FileStamp { length, changed },
                     session,
                     skipped_line: skipped != 0,
                 },
@@ -78,14 +80,14 @@ impl Store {
         Ok(self.table(query).await?.into_iter().map(entry).collect())
     }
 
-    pub async fn bookmark(&self, path: &Path) -> Result<Option<Bookmark>, StoreError> {
+    pub async fn checkpoint(&self, path: &Path) -> Result<Option<ScanCheckpoint>, StoreError> {
         let query = sqlx::query_as("SELECT * FROM bookmarks WHERE path = ?").bind(name_of(path));
         Ok(query
             .fetch_optional(&self.pool)
             .await?
-            .map(|row: BookmarkRow| Bookmark {
+            .map(|row: BookmarkRow| ScanCheckpoint {
                 cursor: row.cursor.into(),
-                furthest: Mark {
+                furthest: FilePosition {
                     offset: row.furthest,
                     tail_hash: row.furthest_hash,
                 },
@@ -95,7 +97,7 @@ impl Store {
             }))
     }
 
-    pub async fn save_readings(&self, readings: &Readings) -> Result<(), StoreError> {
+    pub async fn save_scan_batch(&self, readings: &ScanBatch) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         facts::save(&mut transaction, &readings.facts).await?;
         usage::append(&mut transaction, &readings.usage).await?;
@@ -108,7 +110,7 @@ impl Store {
         for version in &readings.versions {
             versions::save(&mut transaction, version).await?;
         }
-        for bookmarks in readings.bookmarks.chunks(ROWS_A_STATEMENT) {
+        for bookmarks in readings.checkpoints.chunks(ROWS_A_STATEMENT) {
             save_bookmarks(&mut transaction, bookmarks).await?;
         }
         Ok(transaction.commit().await?)
@@ -122,16 +124,16 @@ impl Store {
     }
 }
 
-impl Readings {
+impl ScanBatch {
     pub fn is_empty(&self) -> bool {
         let Self {
-            bookmarks,
+            checkpoints,
             facts,
             usage,
             homes,
             versions,
         } = self;
-        bookmarks.is_empty()
+        checkpoints.is_empty()
             && facts.is_empty()
             && usage.is_empty()
             && homes.is_empty()
@@ -142,7 +144,7 @@ impl Readings {
 impl KnownFile {
     pub fn is_rewound(&self) -> bool {
         self.stamp
-            == Stamp {
+            == FileStamp {
                 length: 0,
                 changed: 0,
             }
@@ -151,7 +153,7 @@ impl KnownFile {
 
 async fn save_bookmarks(
     db: &mut SqliteConnection,
-    bookmarks: &[(PathBuf, Bookmark)],
+    bookmarks: &[(PathBuf, ScanCheckpoint)],
 ) -> sqlx::Result<()> {
     let mut query = QueryBuilder::new(
         "INSERT INTO bookmarks
@@ -162,7 +164,7 @@ async fn save_bookmarks(
         |mut row,
          (
             path,
-            Bookmark {
+            ScanCheckpoint {
                 cursor,
                 furthest,
                 session,

@@ -7,9 +7,9 @@ use std::process::{Command, ExitStatus};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// What asks a program to end: SIGTERM, Ctrl-C and a closed terminal.
-pub struct Termination([Signal; 3]);
+pub struct TerminationSignals([Signal; 3]);
 
-impl Termination {
+impl TerminationSignals {
     /// From here on they no longer kill the process.
     pub fn catch() -> Self {
         let kinds = [
@@ -31,7 +31,7 @@ impl Termination {
 }
 
 /// Returns only if it fails.
-pub fn become_process(mut command: Command) -> io::Error {
+pub fn exec(mut command: Command) -> io::Error {
     command.exec()
 }
 
@@ -43,7 +43,7 @@ pub fn lower_thread_priority() {
 }
 
 /// So that a Ctrl-C meant for Smoor does not reach it.
-pub fn set_apart(command: &mut Command) {
+pub fn use_new_process_group(command: &mut Command) {
     command.process_group(0);
 }
 

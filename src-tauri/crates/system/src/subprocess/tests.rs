@@ -15,13 +15,13 @@ struct OneQuestion {
 }
 
 impl Dialogue for OneQuestion {
-    fn on_start(&mut self, _pid: u32) -> Next {
-        Next::Write(vec!["ping".to_owned()])
+    fn on_start(&mut self, _pid: u32) -> DialogueAction {
+        DialogueAction::Write(vec!["ping".to_owned()])
     }
 
-    fn on_line(&mut self, line: &[u8]) -> Next {
+    fn on_line(&mut self, line: &[u8]) -> DialogueAction {
         self.answer = line.to_vec();
-        Next::Finish
+        DialogueAction::Finish
     }
 }
 
@@ -49,7 +49,7 @@ fn a_program_that_ignores_the_request_to_end_is_killed_at_its_time_limit() {
         Streams::Captured,
     );
     assert!(
-        matches!(outcome, Err(HelperError::TimedOut(_))),
+        matches!(outcome, Err(SubprocessError::TimedOut(_))),
         "{outcome:?}"
     );
 }
@@ -57,7 +57,7 @@ fn a_program_that_ignores_the_request_to_end_is_killed_at_its_time_limit() {
 #[test]
 fn endless_output_is_an_error() {
     let outcome = run(&mut shell("cat /dev/zero"), LONG, Streams::Captured);
-    assert!(matches!(outcome, Err(HelperError::TooMuchOutput)));
+    assert!(matches!(outcome, Err(SubprocessError::TooMuchOutput)));
 }
 
 #[test]

@@ -9,9 +9,9 @@ use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ct
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
-pub struct Termination(CtrlC, CtrlBreak, CtrlClose);
+pub struct TerminationSignals(CtrlC, CtrlBreak, CtrlClose);
 
-impl Termination {
+impl TerminationSignals {
     pub fn catch() -> Self {
         let catch = || io::Result::Ok(Self(ctrl_c()?, ctrl_break()?, ctrl_close()?));
         catch().expect("these events can be caught")
@@ -27,7 +27,7 @@ impl Termination {
 }
 
 /// A process cannot be replaced here, so this one waits and ends with it.
-pub fn become_process(mut command: Command) -> io::Error {
+pub fn exec(mut command: Command) -> io::Error {
     // Ctrl-C is for the other one.
     let _caught = ctrl_c();
     match command.status() {
@@ -39,7 +39,7 @@ pub fn become_process(mut command: Command) -> io::Error {
 /// That would take unsafe code.
 pub fn lower_thread_priority() {}
 
-pub fn set_apart(command: &mut Command) {
+pub fn use_new_process_group(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 

@@ -34,13 +34,13 @@ pub enum Streams<'a> {
 
 /// Smoor's side of a line-based exchange with a helper program.
 pub trait Dialogue {
-    fn on_start(&mut self, pid: u32) -> Next;
+    fn on_start(&mut self, pid: u32) -> DialogueAction;
     /// Takes a line of standard output, without its line end.
-    fn on_line(&mut self, line: &[u8]) -> Next;
+    fn on_line(&mut self, line: &[u8]) -> DialogueAction;
 }
 
 /// What a [`Dialogue`] does next.
-pub enum Next {
+pub enum DialogueAction {
     /// Write these lines, which have no line ends, and go on reading.
     Write(Vec<String>),
     /// Close the program's input, and stop the program if it does not exit by itself.
@@ -48,7 +48,7 @@ pub enum Next {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum HelperError {
+pub enum SubprocessError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("it did not finish within {} s and was stopped", .0.as_secs_f32())]
@@ -57,12 +57,12 @@ pub enum HelperError {
     TooMuchOutput,
 }
 
-impl From<HelperError> for io::Error {
-    fn from(error: HelperError) -> Self {
+impl From<SubprocessError> for io::Error {
+    fn from(error: SubprocessError) -> Self {
         match error {
-            HelperError::Io(error) => error,
-            HelperError::TimedOut(_) => Self::new(io::ErrorKind::TimedOut, error),
-            HelperError::TooMuchOutput => Self::other(error),
+            SubprocessError::Io(error) => error,
+            SubprocessError::TimedOut(_) => Self::new(io::ErrorKind::TimedOut, error),
+            SubprocessError::TooMuchOutput => Self::other(error),
         }
     }
 }
@@ -75,7 +75,7 @@ pub fn run(
     command: &mut Command,
     time_limit: Duration,
     streams: Streams,
-) -> Result<Output, HelperError> {
+) -> Result<Output, SubprocessError> {
     let deadline = Instant::now() + time_limit;
     let mut capture = Capture::new();
     command
@@ -113,7 +113,7 @@ fn supervise(
     dialogue: Option<&mut dyn Dialogue>,
     deadline: Instant,
     time_limit: Duration,
-) -> Result<Output, HelperError> {
+) -> Result<Output, SubprocessError> {
     let mut exchange = Exchange::start(dialogue, child)?;
     let mut exit_status = None;
     loop {
@@ -134,7 +134,7 @@ fn supervise(
             return Ok(capture.into_output(status));
         }
         if Instant::now() >= deadline {
-            return Err(HelperError::TimedOut(time_limit));
+            return Err(SubprocessError::TimedOut(time_limit));
         }
         if let Some(line) = capture.receive(EXIT_POLL_INTERVAL)? {
             exchange.handle_line(line);
@@ -182,9 +182,9 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    fn apply(&mut self, next: Next) {
+    fn apply(&mut self, next: DialogueAction) {
         match (next, &self.open) {
-            (Next::Write(lines), Some((_, input))) => {
+            (DialogueAction::Write(lines), Some((_, input))) => {
                 for line in lines {
                     // If the program has closed its input, its exit or the time limit ends the run.
                     input.send(line).ok();

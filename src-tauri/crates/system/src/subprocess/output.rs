@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::HelperError;
+use super::SubprocessError;
 
 /// The limit for each of the two streams. It leaves room for the file list of a very large repository.
 pub(super) const MAX_OUTPUT_BYTES: u64 = 128 << 20;
@@ -26,7 +26,7 @@ enum Stream {
 
 enum Event {
     Line(Stream, Vec<u8>),
-    Ended(Result<(), HelperError>),
+    Ended(Result<(), SubprocessError>),
 }
 
 pub(super) struct Capture {
@@ -72,7 +72,7 @@ impl Capture {
     }
 
     /// Waits up to `timeout` for more output, and returns it if it is a line of standard output.
-    pub(super) fn receive(&mut self, timeout: Duration) -> Result<Option<&[u8]>, HelperError> {
+    pub(super) fn receive(&mut self, timeout: Duration) -> Result<Option<&[u8]>, SubprocessError> {
         match self.events.recv_timeout(timeout) {
             Ok(Event::Line(Stream::Stdout, line)) => {
                 let start = self.stdout.len();
@@ -122,13 +122,13 @@ fn read_to_marker(
     marker: &[u8],
     stream: Stream,
     events: &SyncSender<Event>,
-) -> Result<(), HelperError> {
+) -> Result<(), SubprocessError> {
     let mut reader = reader.take(MAX_OUTPUT_BYTES);
     loop {
         let mut line = Vec::new();
         let is_closed = reader.read_until(b'\n', &mut line)? == 0;
         if reader.limit() == 0 {
-            return Err(HelperError::TooMuchOutput);
+            return Err(SubprocessError::TooMuchOutput);
         }
         let has_marker = line.ends_with(marker);
         if has_marker {

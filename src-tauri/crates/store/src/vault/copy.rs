@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::{AgentId, SessionId};
 use smoor_system::files::read_exact_at;
 
-use crate::{Mark, Stamp};
+use crate::{FilePosition, FileStamp};
 
 /// The first of the numbers that zstd sets aside for skippable frames.
 const SKIPPABLE: [u8; 4] = 0x184D_2A50_u32.to_le_bytes();
@@ -27,11 +27,11 @@ pub struct VaultCopy {
     pub file: PathBuf,
     /// Of the file, up to the end of its last label.
     pub stored: u64,
-    pub label: Label,
+    pub label: VaultLabel,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Label {
+pub struct VaultLabel {
     pub agent: AgentId,
     pub session: SessionId,
     pub name: String,
@@ -39,11 +39,11 @@ pub struct Label {
     /// Where the original last was, within its home.
     pub place: PathBuf,
     /// Of the original, when it was last looked at.
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     /// Likewise, in seconds since 1970.
     pub modified: i64,
     /// Of the text so far.
-    pub end: Mark,
+    pub end: FilePosition,
     pub written: Timestamp,
     /// Text was appended without checking that the original still begins with all of the earlier text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -56,7 +56,7 @@ struct Stored {
     /// Where this frame begins, so that a label quoted in a transcript is never taken for one.
     at: u64,
     #[serde(flatten)]
-    label: Label,
+    label: VaultLabel,
 }
 
 impl VaultCopy {
@@ -96,7 +96,7 @@ impl VaultCopy {
 
     /// The copy as it was before the first update that no longer passes its checksum. `None` if
     /// there is no such update, or nothing before it.
-    pub fn before_rot(&self) -> io::Result<Option<Self>> {
+    pub fn valid_prefix(&self) -> io::Result<Option<Self>> {
         let (bytes, mut sound) = (fs::read(&self.file)?, None::<Self>);
         let labels = (0..bytes.len()).filter_map(|at| parse(&bytes[at..], at as u64));
         for (stored, label) in labels {
@@ -125,7 +125,7 @@ impl VaultCopy {
         &mut self,
         more: &mut dyn Read,
         mut tail: Vec<u8>,
-        mut label: Label,
+        mut label: VaultLabel,
     ) -> io::Result<()> {
         let mut file = OpenOptions::new().write(true).open(&self.file)?;
         file.set_len(self.stored)?;
@@ -141,7 +141,7 @@ impl VaultCopy {
                 },
             )?;
             let mut output = frame.finish()?;
-            label.end = Mark::after(&tail, self.label.end.offset + added);
+            label.end = FilePosition::after(&tail, self.label.end.offset + added);
             let at = output.stream_position()?;
             let json = serde_json::to_vec(&Stored {
                 smoor_vault: FORMAT,
@@ -161,7 +161,7 @@ impl VaultCopy {
 }
 
 /// The label that `bytes` begin with, and where it ends. One from a newer Smoor is an error.
-fn parse(bytes: &[u8], position: u64) -> Option<(u64, io::Result<Label>)> {
+fn parse(bytes: &[u8], position: u64) -> Option<(u64, io::Result<VaultLabel>)> {
     #[derive(Deserialize)]
     struct Envelope {
         smoor_vault: u32,
@@ -212,7 +212,7 @@ struct Tailed<'a, W> {
 
 impl<W: Write> Write for Tailed<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const KEPT: usize = Mark::TAIL_BYTES as usize;
+        const KEPT: usize = FilePosition::TAIL_BYTES as usize;
         let count = self.output.write(bytes)?;
         self.tail.extend(&bytes[count.saturating_sub(KEPT)..count]);
         self.tail.drain(..self.tail.len().saturating_sub(KEPT));
