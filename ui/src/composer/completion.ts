@@ -1,4 +1,4 @@
-import type { Command } from "../bindings/Command";
+import type { SlashCommand } from "../bindings/SlashCommand";
 
 export interface Suggestion {
   insert: string;
@@ -20,8 +20,8 @@ export function tokenAt(text: string, caret: number): Token | null {
 }
 
 /** Those that begin with `text` come first. */
-export function commandsLike(text: string, commands: Command[]): Suggestion[] {
-  const place = ({ name, aliases }: Command): number =>
+export function commandsLike(text: string, commands: SlashCommand[]): Suggestion[] {
+  const place = ({ name, aliases }: SlashCommand): number =>
     Math.min(...[name, ...aliases].map((it) => it.slice(1).indexOf(text)).map((at) => (at < 0 ? Infinity : at)));
   return commands
     .filter((command) => place(command) < Infinity)
@@ -39,6 +39,6 @@ export function commandIn(text: string): string | null {
   return /^\/[\w:.-]+(?=\s|$)/.exec(text.trimStart())?.[0] ?? null;
 }
 
-export function isAmong(command: string, commands: Command[]): boolean {
+export function isAmong(command: string, commands: SlashCommand[]): boolean {
   return commands.some(({ name, aliases }) => name === command || aliases.includes(command));
 }

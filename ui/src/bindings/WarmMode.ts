@@ -3,4 +3,4 @@
 /**
  * For how long after a turn its cache is kept warm. The bound can end that sooner.
  */
-export type Mode = string;
+export type WarmMode = string;
