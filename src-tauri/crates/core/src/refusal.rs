@@ -38,7 +38,7 @@ pub enum Refusal {
         damage: Damage,
         recovery: RecoveryOptions,
     },
-    #[error("{shortfall} {}\n{}", discrepancy.advice(*recovery), path.display())]
+    #[error("{discrepancy} {}\n{}", discrepancy.advice(*recovery), path.display())]
     Truncated {
         path: PathBuf,
         discrepancy: Discrepancy,
