@@ -6,9 +6,8 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Sources only: naming `ui/dist` or `ui/node_modules` would rebuild for ever.
-const INPUTS: [&str; 8] = [
+const INPUTS: [&str; 7] = [
     "ui/src",
-    "ui/public",
     "ui/index.html",
     "ui/package.json",
     "ui/package-lock.json",

@@ -9,11 +9,9 @@ mod demo;
 #[cfg_attr(not(target_os = "linux"), path = "desktop/other.rs")]
 mod desktop;
 mod dropping;
-mod glimpse;
 mod link;
 mod login;
 mod notifications;
-mod prerender;
 mod quitting;
 mod terminal;
 mod tray;
@@ -33,8 +31,6 @@ use tauri_plugin_window_state::StateFlags;
 
 use self::commands::Streams;
 use self::link::Link;
-use self::prerender::Prerenderer;
-use self::window::Page;
 
 /// A desktop dashboard for coding-agent sessions. `smoorctl` does the same from a terminal.
 #[derive(Parser)]
@@ -49,9 +45,6 @@ struct Arguments {
     /// Set by `--demo`
     #[arg(long, hide = true)]
     demo_home: Option<PathBuf>,
-    /// For the benchmark: the shell alone, with an empty page
-    #[arg(long, hide = true)]
-    blank: bool,
 }
 
 fn main() -> ExitCode {
@@ -103,7 +96,6 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .manage(Link::new(paths)?)
         .manage(Streams::default())
         .manage(watching::Board::default())
-        .manage(Prerenderer::default())
         .manage(arguments)
         .invoke_handler(tauri::generate_handler![
             about::about,
@@ -130,15 +122,13 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
-    let &Arguments { tray, blank, .. } = &*app.state::<Arguments>();
+    let &Arguments { tray, .. } = &*app.state::<Arguments>();
     if let Err(error) = tray::create(&app) {
         tracing::warn!(%error, "there is no tray, so closing the window quits Smoor");
     }
-    if !blank {
-        async_runtime::spawn(watching::run(app.clone()));
-    }
+    async_runtime::spawn(watching::run(app.clone()));
     if !tray {
-        window::open(&app, blank.then_some(&Page::Blank))?;
+        window::open(&app, None)?;
     }
     async_runtime::spawn(tray::stay_reachable(app.clone()));
     let mut termination = async_runtime::block_on(async { Termination::catch() });

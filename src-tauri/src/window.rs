@@ -5,13 +5,11 @@ use tauri::{
     AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime,
 };
 
+use crate::Arguments;
 use crate::commands::Streams;
-use crate::prerender::Prerenderer;
-use crate::{Arguments, glimpse};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
-    Blank,
     NewSession,
     Quit,
     /// The board, with why something was not done.
@@ -24,7 +22,6 @@ impl Page {
     /// As `ui/src/route.svelte.ts` reads it.
     fn fragment(&self) -> String {
         match self {
-            Self::Blank => String::new(),
             Self::NewSession => "/new".to_owned(),
             Self::Quit => "/quit".to_owned(),
             Self::Refused(reason) => {
@@ -60,14 +57,8 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
         return window.set_focus();
     }
     let mut config = app.config().app.windows[0].clone();
-    config.url = WebviewUrl::App(match page {
-        Some(Page::Blank) => "blank.html".into(),
-        page => format!(
-            "index.html#{}",
-            page.map(Page::fragment).unwrap_or_default()
-        )
-        .into(),
-    });
+    let fragment = page.map(Page::fragment).unwrap_or_default();
+    config.url = WebviewUrl::App(format!("index.html#{fragment}").into());
     config.title += if app.state::<Arguments>().demo_home.is_some() {
         " (demo)"
     } else {
@@ -89,17 +80,7 @@ pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
                 .as_ref()
                 .is_some_and(|it| it.origin() == url.origin())
     };
-    if page != Some(&Page::Blank) {
-        app.state::<Prerenderer>().prepare(app);
-    }
-    let own = app.clone();
-    let window = WebviewWindowBuilder::from_config(app, &config)?.on_web_resource_request(
-        move |request, response| {
-            if matches!(request.uri().path(), "/" | "/index.html") {
-                glimpse::add_to(response.body_mut(), &own);
-            }
-        },
-    );
+    let window = WebviewWindowBuilder::from_config(app, &config)?;
     // A page that is loaded again cannot unsubscribe either.
     let window = window.on_page_load(|window, load| {
         if load.event() == PageLoadEvent::Started {

@@ -1,4 +1,3 @@
-import { format as numbers } from "d3-format";
 import { format, formatDistanceStrict, isSameDay } from "date-fns";
 import type { CloseCause } from "./bindings/CloseCause";
 import type { ParkCause } from "./bindings/ParkCause";
@@ -44,10 +43,16 @@ const CLOSE_CAUSES: Record<CloseCause, string> = {
   found: "Last used",
 };
 
-// The engine that prerenders the board has no `Intl`.
-export const signed = numbers("$,.2f");
-export const count = numbers(",");
-const tenths = numbers(",.1~f");
+const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", signDisplay: "negative" });
+const DECIMAL = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+
+export function signed(usd: number): string {
+  return DOLLARS.format(usd).replace("-", "−");
+}
+
+export function count(number: number): string {
+  return DECIMAL.format(number);
+}
 
 export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
@@ -82,7 +87,7 @@ export function roughly(number: number): string {
 }
 
 export function memory(bytes: number): string {
-  return bytes < 1e9 ? `${count(Math.round(bytes / 1e6))} MB` : `${tenths(bytes / 1e9)} GB`;
+  return bytes < 1e9 ? `${count(Math.round(bytes / 1e6))} MB` : `${count(bytes / 1e9)} GB`;
 }
 
 export function ago(time: string, now: number): string {

@@ -1,12 +1,6 @@
-// Kept small, since it runs before the first frame.
-
 import "@fontsource-variable/inter";
 import "./styles.css";
+import { mount } from "svelte";
+import App from "./App.svelte";
 
-const start = (): Promise<unknown> => import("./start");
-
-// What the page came with is the board, and no other page.
-if (!["", "#/"].includes(location.hash)) document.body.replaceChildren();
-
-if (document.body.firstElementChild) requestAnimationFrame(() => setTimeout(start));
-else void start();
+mount(App, { target: document.body });

@@ -19,8 +19,8 @@ interface Sought {
   near: string;
 }
 
-let fragment = $state(import.meta.env.SSR ? BOARD : location.hash);
-if (!import.meta.env.SSR) window.addEventListener("hashchange", () => (fragment = location.hash));
+let fragment = $state(location.hash);
+window.addEventListener("hashchange", () => (fragment = location.hash));
 
 export const route = {
   get sessionId(): string | null {

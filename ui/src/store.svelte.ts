@@ -7,7 +7,6 @@ import type { RestoreRequest } from "./bindings/RestoreRequest";
 import type { Session } from "./bindings/Session";
 import type { Status } from "./bindings/Status";
 import { draftOf } from "./composer/draft.svelte";
-import type { Glimpse } from "./glimpse";
 import { restore } from "./moves";
 import { inOrder, replacing } from "./order";
 import { followRestore } from "./route.svelte";
@@ -18,7 +17,6 @@ class Store {
   /** Apart from the rest, as they can be thousands and seldom change. Both are in their columns' order. */
   closed = $state.raw<Session[]>([]);
   open = $state.raw<Session[]>([]);
-  closedLeftOut = $state(0);
   status = $state.raw<Status | null>(null);
   /** Why there is no engine to talk to. */
   outage = $state.raw<ApiError | null>(null);
@@ -35,12 +33,6 @@ class Store {
   /** Those that need the user, the longest wait first. */
   readonly waiting = $derived(inOrder([...this.open, ...this.closed].filter(({ attention }) => attention !== null)));
   #unwatch = (): void => {};
-
-  /** Until the first snapshot. */
-  show({ status, sessions, left_out }: Glimpse): void {
-    this.#apply({ number: 0, snapshot: true, sessions, removed: [], status });
-    this.closedLeftOut = left_out;
-  }
 
   async connect(): Promise<void> {
     const connection = await connect();
@@ -120,7 +112,7 @@ class Store {
         update.sessions.filter(({ state }) => (state === "closed") === isClosed),
       );
     [this.open, this.closed] = [revised(this.open, false), revised(this.closed, true)];
-    [this.status, this.closedLeftOut] = [update.status, 0];
+    this.status = update.status;
   }
 }
 

@@ -1,7 +1,6 @@
 //! The real window, driven with a pointer and keys.
 
 mod board;
-mod first_frame;
 mod pages;
 mod permissions;
 mod pool;

@@ -17,13 +17,9 @@
 
   const { column, hint }: { column: State; hint: string } = $props();
 
-  /** They fill a tall window, and each one delays the first frame. */
-  const PRERENDERED_CARDS = 10;
-
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
   const sessions = $derived(shownIn(column));
-  const drawn = $derived(import.meta.env.SSR ? sessions.slice(0, PRERENDERED_CARDS) : sessions);
   const lost = $derived(column === "closed" ? store.closed.filter((it) => it.closed?.cause === "lost") : []);
   const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
@@ -65,7 +61,7 @@
 {/snippet}
 
 <section class="panel" data-column={column} aria-label={STATE_NAMES[column]}>
-  <StateHeading state={column} count={sessions.length + (column === "closed" ? store.closedLeftOut : 0)} />
+  <StateHeading state={column} count={sessions.length} />
   {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
   {#if lost.length > 1}
     <button
@@ -80,9 +76,7 @@
     {#if sessions.length === 0}
       <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
     {:else if column !== "closed"}
-      {#each drawn as session (session.id)}<Card {session} />{/each}
-    {:else if import.meta.env.SSR}
-      {#each drawn as session, index (session.id)}{@render dated(session, index)}{/each}
+      {#each sessions as session (session.id)}<Card {session} />{/each}
     {:else}
       <Virtualizer
         bind:this={list}

@@ -22,7 +22,6 @@
     border-radius: 50%;
   }
 
-  /* Classes, since the content security policy allows no style attribute in prerendered markup. */
   .live {
     background: var(--live);
   }

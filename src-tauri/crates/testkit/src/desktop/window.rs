@@ -210,9 +210,9 @@ impl Window {
         self.started().await;
     }
 
-    /// Waits until the page's script has replaced what was prerendered.
+    /// Waits until the page's script has drawn the header.
     async fn started(&self) {
-        let selector = "body:not([inert]) > header";
+        let selector = "body > header";
         self.wait_for(selector, "", async || {
             self.client.find(Locator::Css(selector)).await.ok()
         })

@@ -1,4 +1,4 @@
-//! What the app costs to start and to leave open, beside the same shell with an empty page.
+//! Measures what the desktop app costs to start, to leave open and to scroll.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,11 +13,18 @@ use crate::measure::{Report, median, run};
 const STARTS: usize = 9;
 const SETTLE: Duration = Duration::from_secs(15);
 const IDLE_TIME: Duration = Duration::from_secs(60);
+const PIXEL_POLL_INTERVAL: Duration = Duration::from_millis(5);
 const COUNTDOWNS: usize = 4;
 const MANY: usize = 20_000;
-/// Down the right edge of the closed cards, in the light theme.
-const CARDS: (i16, u32, u32) = (1_236, 0xffffff, 0xeeeae3);
-const BLANK: u32 = 0xff00ff;
+/// The x coordinate of a line of pixels down the right edge of the Closed column's cards. On a
+/// session's page, the same line crosses the details panel.
+const PROBE_X: i16 = 1_236;
+/// The y coordinate where the board's columns begin, below the header and the toolbar.
+const COLUMNS_TOP: i16 = 110;
+/// The background of a card, in the light theme.
+const CARD_COLOUR: u32 = 0xffffff;
+/// The background of a column and of the details panel, in the light theme.
+const PANEL_COLOUR: u32 = 0xeeeae3;
 
 /// Half a screen a frame. It gives the time of each.
 const SCROLL: &str =
@@ -48,24 +55,27 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         Screen::of(home),
         smoorctl.with_file_name("smoor"),
     );
-    let mut times = [Vec::new(), Vec::new()];
+    let (mut until_painted, mut until_answered) = (Vec::new(), Vec::new());
     for _ in 0..STARTS {
-        for (is_blank, times) in [false, true].into_iter().zip(&mut times) {
-            let (start, app) = (
-                Instant::now(),
-                Running::start(home.command(&smoor).args(is_blank.then_some("--blank"))),
-            );
-            eventually("the paint", painted(&screen, is_blank)).await;
-            times.push(start.elapsed().as_secs_f64());
-            app.terminate().await;
-            sleep(Duration::from_secs(1)).await;
-        }
+        let start = Instant::now();
+        let app = Running::start(&mut home.command(&smoor));
+        eventually("the board", board_painted(&screen)).await;
+        until_painted.push(start.elapsed().as_secs_f64());
+        click_first_closed_card(&screen).await;
+        eventually("the session's page", session_page_painted(&screen)).await;
+        until_answered.push(start.elapsed().as_secs_f64());
+        app.terminate().await;
+        sleep(Duration::from_secs(1)).await;
     }
-    report.ratio(
-        "start to a filled board, against an empty page",
+    report.measurement(
+        "start until the board is painted",
         "s",
-        times.map(median),
-        [1.25, 1.1],
+        median(until_painted),
+    );
+    report.measurement(
+        "start until a clicked card has opened",
+        "s",
+        median(until_answered),
     );
 
     let app = Running::start(&mut home.command(&smoor));
@@ -127,14 +137,30 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
     );
 }
 
-async fn painted(screen: &Screen, is_blank: bool) {
-    let (left, card, panel) = CARDS;
-    let has_cards = || screen.count_below(left, card) > 200 && screen.count_below(left, panel) > 20;
-    while !(if is_blank {
-        screen.count_below(left, BLANK) > 200
-    } else {
-        has_cards()
-    }) {
-        sleep(Duration::from_millis(5)).await;
+/// Waits until the screen shows cards in the Closed column.
+async fn board_painted(screen: &Screen) {
+    while screen.count_below(PROBE_X, CARD_COLOUR) <= 200
+        || screen.count_below(PROBE_X, PANEL_COLOUR) <= 20
+    {
+        sleep(PIXEL_POLL_INTERVAL).await;
+    }
+}
+
+/// Clicks once, with a real X11 event, just inside the top edge of the first closed card.
+async fn click_first_closed_card(screen: &Screen) {
+    let line = screen.pixels((PROBE_X, COLUMNS_TOP), (1, 600)).await;
+    let card_top = line
+        .chunks(4)
+        .position(|pixel| pixel[..3] == CARD_COLOUR.to_le_bytes()[..3])
+        .expect("the board shows a card");
+    let input = screen.input().await;
+    input.point_at((PROBE_X, COLUMNS_TOP + card_top as i16 + 4));
+    input.click();
+}
+
+/// Waits until a session's details panel has taken the place of the cards on the screen.
+async fn session_page_painted(screen: &Screen) {
+    while screen.count_below(PROBE_X, PANEL_COLOUR) <= 400 {
+        sleep(PIXEL_POLL_INTERVAL).await;
     }
 }

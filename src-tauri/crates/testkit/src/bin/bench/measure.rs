@@ -88,6 +88,11 @@ impl Report {
         );
     }
 
+    /// Prints a figure that has neither a peer nor a target.
+    pub(crate) fn measurement(&self, work: &str, unit: &str, figure: f64) {
+        println!("| {work} | {figure:.2} {unit} | | | | | |");
+    }
+
     pub(crate) fn time(&mut self, work: &str, seconds: f64, [must, aim]: [f64; 2]) {
         self.amount(work, "ms", seconds * 1e3, [must, aim]);
     }
