@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use procfs::process::Process;
-use smoor_testkit::{Desktop, Home, Running, Screen, Transcript, Window, eventually};
+use smoor_testkit::{Desktop, Home, TestProcess, Screen, Transcript, Window, eventually};
 use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};
@@ -58,7 +58,7 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
     let (mut until_painted, mut until_answered) = (Vec::new(), Vec::new());
     for _ in 0..STARTS {
         let start = Instant::now();
-        let app = Running::start(&mut home.command(&smoor));
+        let app = TestProcess::start(&mut home.command(&smoor));
         eventually("the board", board_painted(&screen)).await;
         until_painted.push(start.elapsed().as_secs_f64());
         click_first_closed_card(&screen).await;
@@ -78,7 +78,7 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         median(until_answered),
     );
 
-    let app = Running::start(&mut home.command(&smoor));
+    let app = TestProcess::start(&mut home.command(&smoor));
     let sum = |figure: fn(Process) -> Option<u64>| {
         let all = app.descendants().into_iter().chain([app.pid()]);
         all.filter_map(|pid| figure(Process::new(pid.cast_signed()).ok()?))
