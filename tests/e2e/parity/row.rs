@@ -216,20 +216,13 @@ impl Row {
                 .map(|step| step.call(self.agent, &rig))
                 .collect(),
         );
-        // The terminal is hung up as soon as it shows the turn's end, which can cut off the agent's last write.
-        if matches!(half, Half::Terminal) {
-            rig.leaves_damage();
-        }
         let before = Snapshot::take(&rig.home);
         let Played { asked, ending } = match half {
             Half::Terminal => {
-                play(
-                    &mut Terminal::start(&rig, self.agent).await,
-                    &turn,
-                    steps.len(),
-                    self.answer,
-                )
-                .await
+                let mut terminal = Terminal::start(&rig, self.agent).await;
+                let played = play(&mut terminal, &turn, steps.len(), self.answer).await;
+                terminal.quit().await;
+                played
             }
             Half::Smoor => {
                 play(
