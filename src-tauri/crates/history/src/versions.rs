@@ -188,7 +188,7 @@ impl History {
     fn find_old_copies(&self, id: &SessionId, comparison: Comparison) -> OldCopies {
         let team = self.books().team_of(id);
         let mut copies_by_name: BTreeMap<String, Vec<Source>> = BTreeMap::new();
-        for copy in team.iter().flat_map(|member| self.copies(member)) {
+        for copy in team.iter().flat_map(|member| self.spares(member)) {
             copies_by_name
                 .entry(copy.name.clone())
                 .or_default()

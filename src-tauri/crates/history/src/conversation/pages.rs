@@ -157,7 +157,7 @@ impl Text {
         offset: u64,
     ) -> impl Iterator<Item = Entry> + use<> {
         let own = (offset >= self.inherited).then(|| viewer.view(line, offset));
-        own.into_iter().flatten().map(Entry::cut)
+        own.into_iter().flatten().map(Entry::truncated)
     }
 
     /// The start of the first line that begins at this offset or after it.

@@ -33,7 +33,7 @@ impl History {
         let sole = vault
             .sessions()
             .iter()
-            .filter(|id| self.copies(id).iter().any(|copy| !copy.path.exists()))
+            .filter(|id| self.spares(id).iter().any(|copy| !copy.path.exists()))
             .count();
         let sole = if sole > 0 {
             format!(" It has the only copy of {sole}.")

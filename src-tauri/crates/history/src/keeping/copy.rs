@@ -40,7 +40,7 @@ impl History {
             return Ok(0);
         };
         let mut files: Vec<Source> = Vec::new();
-        let is_new = self.copies(id).is_empty();
+        let is_new = self.spares(id).is_empty();
         for transcript in &transcripts {
             let agent = &transcript.agent;
             files.extend(

@@ -81,7 +81,7 @@ impl History {
 
     /// The latest name first, and of one name the copy that was written to last.
     pub(crate) fn spare_transcripts(&self, id: &SessionId) -> Vec<Source> {
-        let mut copies = self.copies(id);
+        let mut copies = self.spares(id);
         copies.retain(|copy| copy.agent.is_transcript(&copy.path));
         copies.sort_by(|a, b| b.name.cmp(&a.name));
         copies
@@ -96,7 +96,7 @@ impl History {
             .collect();
         let team = self.books().team_of(id);
         team.iter()
-            .flat_map(|member| self.copies(member))
+            .flat_map(|member| self.spares(member))
             .filter(|copy| names.insert(copy.name.clone()))
             .collect()
     }
@@ -108,7 +108,7 @@ impl History {
             .iter()
             .filter(|id| known_too || self.books().facts_of(id).is_none());
         wanted
-            .flat_map(|id| self.copies(id))
+            .flat_map(|id| self.spares(id))
             .filter(|it| it.agent.is_history(&it.path) && !it.path.exists())
             .collect()
     }
@@ -178,7 +178,7 @@ impl History {
         }
         let has_copies = forgotten
             .iter()
-            .filter(|id| !self.copies(id).is_empty())
+            .filter(|id| !self.spares(id).is_empty())
             .count()
             > 0;
         forgotten

@@ -32,7 +32,7 @@ pub(crate) struct Judged {
 
 pub(super) fn judge(lineage: Lineage, seen: &ProofBaseline) -> Result<Judged, Refusal> {
     let transcript = &lineage.transcript;
-    let (agent, path, offers) = (
+    let (agent, path, recovery) = (
         &transcript.agent,
         transcript.file().to_owned(),
         RecoveryOptions::default(),
