@@ -181,7 +181,10 @@ async fn a_tmux_that_never_answers_is_stopped_and_the_session_is_still_located()
     let claude = rig.open_elsewhere(past.id()).await;
     assert_says(
         &rig.run(&["focus", past.id()]).await.stdout,
-        &[&format!("It runs in process {}", claude.pid())],
+        &[&format!(
+            "This session is running in process {}",
+            claude.pid()
+        )],
     );
     wait_for_children_to_be_stopped(&rig).await;
 }

@@ -9,8 +9,9 @@ use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
 use smoor_core::session::Record;
-use smoor_history::{Follower, History, Report, Restarts, catch_panic};
+use smoor_history::{History, Report, ScanWorker};
 use smoor_store::Store;
+use smoor_system::tasks::{catch_panic, next_restart_delay};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::Clock;
@@ -32,7 +33,7 @@ pub(crate) struct Actor {
     last_caller: u64,
     panics: u64,
     history: History,
-    follower: Follower,
+    follower: ScanWorker,
     store: Store,
     recorder: Recorder,
     inbox: Inbox,
@@ -110,7 +111,7 @@ impl Actor {
         records: Vec<Record>,
         clock: Clock,
         history: History,
-        follower: Follower,
+        follower: ScanWorker,
         store: Store,
         inbox: Inbox,
     ) -> Self {
@@ -147,7 +148,7 @@ impl Actor {
                 () = self.clock.reaches(deadline.map(|at| at.max(paused_until))) => {
                     // After a panic its deadline is still due.
                     let is_sound = self.contain_panic(|actor| actor.step(Input::Tick));
-                    pause = if is_sound { Duration::ZERO } else { Restarts::longer_than(pause) };
+                    pause = if is_sound { Duration::ZERO } else { next_restart_delay(pause) };
                     paused_until = self.clock.now().awake + pause;
                 }
                 () = self.feed.due() => self.feed.publish(&self.board),
@@ -242,7 +243,9 @@ impl Actor {
                     (self.history.clone(), self.inbox.clone(), subject.id.clone());
                 tokio::spawn(async move {
                     let failed = Err(Refusal::Internal);
-                    let proof = catch_panic(history.prove(subject)).await.unwrap_or(failed);
+                    let proof = catch_panic(history.prover().prove(subject))
+                        .await
+                        .unwrap_or(failed);
                     inbox.input(Input::Proved { id, ticket, proof });
                 });
             }

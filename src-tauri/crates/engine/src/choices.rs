@@ -94,7 +94,7 @@ impl Service {
     ) -> Result<Catalog, Refusal> {
         let needs_catalog = choices.model.is_some() || choices.effort.is_some();
         let catalog = if needs_catalog {
-            self.history.catalog(agent, folder).await?
+            crate::launch::catalog(&self.history, &self.store, agent, folder).await?
         } else {
             Catalog::default()
         };
@@ -119,10 +119,13 @@ impl Service {
         cwd: Option<PathBuf>,
     ) -> Result<Catalog, ApiError> {
         let folder = cwd.and_then(|cwd| self.real_folder(&cwd));
-        Ok(self
-            .history
-            .catalog(agent, &folder.unwrap_or_default())
-            .await?)
+        Ok(crate::launch::catalog(
+            &self.history,
+            &self.store,
+            agent,
+            &folder.unwrap_or_default(),
+        )
+        .await?)
     }
 
     pub(crate) async fn project_choices(

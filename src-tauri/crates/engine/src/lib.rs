@@ -10,7 +10,9 @@ mod conversations;
 pub mod demo;
 mod detached;
 mod feed;
+mod focus;
 mod host;
+mod launch;
 mod lock;
 mod logging;
 mod mentions;
@@ -30,7 +32,7 @@ use std::sync::{Arc, Once};
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Paths, Request};
 use smoor_core::board::Input;
-use smoor_history::{Follower, Presence, Reporter};
+use smoor_history::{PresenceMonitor, Reporter, ScanWorker};
 use smoor_store::Store;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
@@ -123,10 +125,10 @@ impl Engine {
         let board_filled = Arc::new(Once::new());
         if watch {
             // Before anything is reported about the sessions that it brings.
-            board_filled.call_once(|| inbox.input(Input::Found(history.summaries())));
-            inbox.input(Input::Today(history.spent_today().priced));
+            board_filled.call_once(|| inbox.input(Input::Found(history.scan_state().summaries())));
+            inbox.input(Input::Today(history.usage().spent_today().priced));
         }
-        let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
+        let follower = ScanWorker::spawn(history.clone(), scanner, watch, report.clone());
         let mut actor = Actor::new(
             &settings,
             records,
@@ -144,7 +146,7 @@ impl Engine {
         let settings = LiveSettings::new(paths.clone(), settings, history.clone(), inbox.clone());
         let following = || tokio::spawn(settings.clone().follow());
         let _settings = watch.then(following).map(AbortOnDropHandle::new);
-        let presence = Presence::spawn(history.clone(), watch, orphans, report);
+        let presence = PresenceMonitor::spawn(history.clone(), watch, orphans, report);
         let service = Service {
             inbox: inbox.clone(),
             follower,

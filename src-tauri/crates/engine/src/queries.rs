@@ -66,6 +66,7 @@ impl Service {
             .collect();
         let mut cached = self
             .history
+            .prover()
             .cached_verdicts(&ids)
             .await
             .map_err(store_failed)?;
@@ -88,7 +89,7 @@ impl Service {
         let proof = if is_forgotten {
             Err(Refusal::Forgotten)
         } else {
-            self.history.check(subject).await
+            self.history.prover().check(subject).await
         };
         self.look(id, move |session| session.verdict_of(&proof))
             .await
@@ -96,7 +97,12 @@ impl Service {
 
     pub(crate) async fn log(&self, id: &str) -> Result<Vec<Entry>, ApiError> {
         let (agent, id) = self.identify(id).await?;
-        Ok(self.history.excerpt(&agent, &id, usize::MAX).await?.entries)
+        Ok(self
+            .history
+            .conversations()
+            .excerpt(&agent, &id, usize::MAX)
+            .await?
+            .entries)
     }
 
     pub(crate) async fn page(
@@ -106,7 +112,11 @@ impl Service {
         which: Which,
     ) -> Result<Page, ApiError> {
         let (agent, id) = self.identify(id).await?;
-        Ok(self.history.page(agent, id, subagent, which).await?)
+        Ok(self
+            .history
+            .conversations()
+            .page(agent, id, subagent, which)
+            .await?)
     }
 
     pub(crate) async fn find(
@@ -116,7 +126,11 @@ impl Service {
         near: Option<String>,
     ) -> Result<Found, ApiError> {
         let (agent, id) = self.identify(id).await?;
-        Ok(self.history.find(agent, id, text, near).await?)
+        Ok(self
+            .history
+            .conversations()
+            .find(agent, id, text, near)
+            .await?)
     }
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
@@ -127,12 +141,12 @@ impl Service {
             .await?;
         let (worktree, old_copies) = (
             self.worktree_of(folder.as_deref()),
-            self.history.old_copies(&id).await,
+            self.history.old_copies().count(&id).await,
         );
         Ok(Overview {
             worktree,
             old_copies,
-            ..self.history.overview(agent, id).await
+            ..self.history.conversations().overview(agent, id).await
         })
     }
 
@@ -153,30 +167,28 @@ impl Service {
         let holder = self
             .look(session.id, |session| session.holder().cloned())
             .await?;
-        Ok(self
-            .history
-            .focus(holder.ok_or(Refusal::NotExternal)?)
-            .await?)
+        Ok(crate::focus::focus(&self.history, holder.ok_or(Refusal::NotExternal)?).await?)
     }
 
     pub(crate) async fn spend(&self, request: &SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
         let zone = zone_of(&request.days)?;
         self.read_through(Depth::Fast).await?;
         let (history, request) = (self.history.clone(), request.clone());
-        report(move || history.spend(&request, &zone)).await
+        report(move || history.usage().spend(&request, &zone)).await
     }
 
     pub(crate) async fn cache_spend(&self, days: &Days) -> Result<CacheSpend, ApiError> {
         let zone = zone_of(days)?;
         self.read_through(Depth::Fast).await?;
         let (history, days) = (self.history.clone(), days.clone());
-        report(move || history.cache_spend(&days, &zone)).await
+        report(move || history.usage().cache_spend(&days, &zone)).await
     }
 
     pub(crate) async fn advise(&self, days: Option<u16>) -> Result<Advice, ApiError> {
         self.read_through(Depth::Fast).await?;
         Ok(self
             .history
+            .usage()
             .advise(days.unwrap_or(Advice::USUAL_DAYS), Timestamp::now())
             .await)
     }
@@ -195,14 +207,14 @@ impl Service {
             .map(|day| zone.to_timestamp(day.into()))
             .transpose();
         let since = since.map_err(|error| usage(format!("That day is out of range: {error}.")))?;
-        let (revision, search) = (self.history.revision(), || {
-            self.history.search(&request, since)
+        let (revision, search) = (self.history.scan_state().revision(), || {
+            self.history.search().query(&request, since)
         });
         let outcome = if request.wait {
             // Looking for news takes as long as searching, and mostly finds none.
             let (early, synced) = tokio::join!(search(), self.read_through(Depth::Search));
             synced?;
-            if early.is_ok() && self.history.revision() == revision {
+            if early.is_ok() && self.history.scan_state().revision() == revision {
                 early
             } else {
                 search().await
@@ -230,7 +242,7 @@ impl Service {
             .await
             .err()
             .map(|error| Check::problem("Scan", error));
-        let mut checks = self.history.check_up().await;
+        let mut checks = self.history.doctor().all_checks().await;
         checks.extend(scan);
 
         let settings = &self.paths.settings;

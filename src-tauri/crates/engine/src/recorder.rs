@@ -2,8 +2,9 @@ use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
 use smoor_core::warm::Booking;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, catch_panic};
+use smoor_history::History;
 use smoor_store::{Store, StoreError};
+use smoor_system::tasks::catch_panic;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -30,7 +31,7 @@ impl Recorder {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
                         if outcome.is_ok() {
-                            history.note_name(&record.id, record.name);
+                            history.scan_state().set_name(&record.id, record.name);
                         }
                         inbox.input(Input::Recorded {
                             id: record.id,
@@ -41,7 +42,9 @@ impl Recorder {
                     Write::Book(ticket, booking) => {
                         let outcome = logged(
                             &booking.session,
-                            history.book(&booking, |report| inbox.report(report)),
+                            history
+                                .usage()
+                                .book_ping(&booking, |report| inbox.report(report)),
                         )
                         .await;
                         inbox.input(Input::Recorded {

@@ -82,10 +82,9 @@ impl Service {
         let subject = self
             .look(id.clone(), |session| session.subject(folder))
             .await?;
-        let command = self
-            .history
-            .for_terminal(subject, session.permission_mode)
-            .await?;
+        let command =
+            crate::launch::terminal_command(&self.history, subject, session.permission_mode)
+                .await?;
         Ok(Terminal::new(
             id,
             session
@@ -152,6 +151,7 @@ impl Service {
         let folder = subject.folder.clone();
         let copy = self
             .history
+            .repairs()
             .repair(Subject {
                 home: home.clone(),
                 consent,

@@ -17,7 +17,7 @@ use smoor_core::conversation::{Entry, headline};
 use smoor_core::session::State;
 use smoor_core::tasks::Task;
 use smoor_core::{AgentId, Message, Refusal, SessionId, Verdict};
-use smoor_history::{Depth, Follower, History, Presence};
+use smoor_history::{Depth, History, PresenceMonitor, ScanWorker};
 use smoor_store::Store;
 
 use crate::actor::Inbox;
@@ -62,8 +62,8 @@ pub enum Reply {
 pub(crate) struct Service {
     pub inbox: Inbox,
     pub history: History,
-    pub follower: Follower,
-    pub presence: Presence,
+    pub follower: ScanWorker,
+    pub presence: PresenceMonitor,
     pub store: Store,
     pub paths: Paths,
     pub settings: LiveSettings,
@@ -390,7 +390,7 @@ impl Service {
         let history = self.history.clone();
         self.board_filled.call_once(|| {
             self.inbox
-                .input_made(move || Input::Found(history.summaries()))
+                .input_made(move || Input::Found(history.scan_state().summaries()))
         });
     }
 

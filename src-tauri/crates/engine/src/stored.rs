@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use smoor_agents::Agents;
 use smoor_api::{Failure, Paths};
 use smoor_core::session::Record;
-use smoor_history::{HeadStart, History, Scanner};
+use smoor_history::{EarlyListing, History, Scanner};
 use smoor_store::{Child, Salvage, Store, StoreError};
 
 use crate::settings::Settings;
@@ -42,7 +42,7 @@ impl Stored {
 
     async fn open(paths: &Paths, settings: &Settings, serves: bool) -> Result<Self, StoreError> {
         let agents = Agents::discover(&paths.user_home, &settings.agents);
-        let head_start = (!serves).then(|| HeadStart::on(agents.clone()));
+        let head_start = (!serves).then(|| EarlyListing::start(agents.clone()));
         let store = Store::open(&paths.database()).await?;
         let read = async {
             if serves && let Some(damage) = store.damage().await? {

@@ -15,7 +15,11 @@ use crate::{History, Report, blocking, off_the_workers};
 
 impl History {
     /// The totals that it changes are reported before this returns.
-    pub async fn book(&self, booking: &Booking, report: impl Fn(Report)) -> Result<(), StoreError> {
+    pub async fn book_ping(
+        &self,
+        booking: &Booking,
+        report: impl Fn(Report),
+    ) -> Result<(), StoreError> {
         self.store.book(booking).await?;
         off_the_workers(|| {
             let mut books = self.books();

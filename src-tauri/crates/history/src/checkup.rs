@@ -11,7 +11,7 @@ use crate::{History, blocking};
 
 impl History {
     /// As of the last scan. It runs each agent, to ask for its version and its sign-in.
-    pub async fn check_up(&self) -> Vec<Check> {
+    pub async fn all_checks(&self) -> Vec<Check> {
         let history = self.clone();
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
@@ -33,7 +33,7 @@ impl History {
                 Err(error) => Check::warning("Watching", unwatchable(&error)),
             });
             checks.extend(history.check_vault());
-            checks.extend(history.transcripts_and_prices());
+            checks.extend(history.transcript_and_price_checks());
             checks
         })
         .await
@@ -55,7 +55,7 @@ impl History {
     }
 
     /// The part of the check-up that runs no agent.
-    pub fn transcripts_and_prices(&self) -> Vec<Check> {
+    pub fn transcript_and_price_checks(&self) -> Vec<Check> {
         let books = self.books();
         let flaws = books
             .flaws

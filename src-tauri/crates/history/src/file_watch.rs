@@ -14,7 +14,7 @@ impl FileWatch {
     const SETTLE: Duration = Duration::from_millis(100);
     const LOOK_AGAIN: Duration = Duration::from_secs(2);
 
-    pub fn on(path: PathBuf) -> Self {
+    pub fn new(path: PathBuf) -> Self {
         Self {
             watch: Watch::new(
                 path.canonicalize()
@@ -28,13 +28,13 @@ impl FileWatch {
     }
 
     /// Resolves when it may have changed.
-    pub async fn next(&mut self) {
+    pub async fn changed(&mut self) {
         match &mut self.watch {
             Some(watch) => drop(watch.next().await),
             None => tokio::time::sleep(Self::LOOK_AGAIN).await,
         }
         tokio::time::sleep(Self::SETTLE).await;
         // Its folder can be new, or it can now be a link to another file.
-        *self = Self::on(self.path.clone());
+        *self = Self::new(self.path.clone());
     }
 }

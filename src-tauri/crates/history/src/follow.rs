@@ -15,7 +15,7 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 use crate::deep::{DeepPass, Waiter};
 use crate::proof::not_recorded;
 use crate::watching::{Touched, Watch, next_change};
-use crate::{Depth, History, Report, Reporter, Restarts, Scanner, blocking};
+use crate::{Depth, History, Report, Reporter, Scanner, Supervisor, blocking};
 
 /// How often to look whether the day has turned, and to rescan if watching does not work.
 const TICK: Duration = Duration::from_secs(10);
@@ -24,7 +24,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
-pub struct Follower {
+pub struct ScanWorker {
     history: History,
     orders: mpsc::UnboundedSender<Order>,
 }
@@ -54,7 +54,7 @@ struct Task {
     reconfigured: watch::Receiver<Agents>,
 }
 
-impl Follower {
+impl ScanWorker {
     /// If it `follows`, both passes run at once and whenever a file changes. Else only on a refresh.
     pub fn spawn(history: History, scanner: Scanner, follows: bool, report: Reporter) -> Self {
         let (orders, mut received) = mpsc::unbounded_channel();
@@ -71,8 +71,8 @@ impl Follower {
             reconfigured: history.agents.subscribe(),
         };
         tokio::spawn(async move {
-            let mut restarts = Restarts::of("fast pass");
-            while restarts.after(task.run(&mut received)).await {}
+            let mut restarts = Supervisor::new("fast pass");
+            while restarts.should_restart_after(task.run(&mut received)).await {}
         });
         Self { history, orders }
     }

@@ -47,7 +47,7 @@ impl History {
 
     /// The known homes of an agent, and the session's own home if that is not among them.
     pub(crate) fn homes_for(&self, agent: &AgentId, id: &SessionId) -> Vec<Arc<dyn Agent>> {
-        let mut homes = self.homes_of(agent);
+        let mut homes = self.of_agent(agent);
         let own = self
             .own_home(id)
             .filter(|own| homes.iter().all(|known| known.home() != own.home()));
@@ -55,7 +55,7 @@ impl History {
         homes
     }
 
-    pub(crate) fn homes_of(&self, id: &AgentId) -> Vec<Arc<dyn Agent>> {
+    pub fn of_agent(&self, id: &AgentId) -> Vec<Arc<dyn Agent>> {
         self.agents()
             .iter()
             .filter(|agent| agent.info().id == *id)

@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::files::File;
 use crate::workers::{Batches, GATHER, in_background};
-use crate::{Depth, History, Report, Reporter, Restarts};
+use crate::{Depth, History, Report, Reporter, Supervisor};
 
 /// What searches and the indexer, which have a connection each, must agree on.
 #[derive(Debug, Default)]
@@ -58,8 +58,8 @@ impl Indexer {
             purged: Vec::new(),
         };
         let supervised = async move {
-            let mut restarts = Restarts::of("indexer");
-            while restarts.after(task.run(&mut work)).await {}
+            let mut restarts = Supervisor::new("indexer");
+            while restarts.should_restart_after(task.run(&mut work)).await {}
         };
         in_background("indexer", supervised).map(|()| Self(sender))
     }

@@ -20,7 +20,7 @@ use crate::keeping::{Activity, Room, Urgency};
 use crate::proof::{Choice, Judged};
 use crate::source::Source;
 use crate::workers::{GATHER, in_background};
-use crate::{Depth, History, Report, Reporter, Restarts};
+use crate::{Depth, History, Report, Reporter, Supervisor};
 
 /// Their proofs are stored in one transaction.
 const SESSIONS_A_BATCH: usize = 64;
@@ -76,8 +76,8 @@ impl Keeper {
             failure: None,
         };
         let supervised = async move {
-            let mut restarts = Restarts::of("keeper");
-            while restarts.after(task.run(&mut work)).await {}
+            let mut restarts = Supervisor::new("keeper");
+            while restarts.should_restart_after(task.run(&mut work)).await {}
         };
         in_background("keeper", supervised).map(|()| Self(sender))
     }

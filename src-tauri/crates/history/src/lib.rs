@@ -28,10 +28,8 @@ mod scan;
 mod search;
 mod source;
 mod spend;
-mod supervision;
 mod versions;
 mod watching;
-mod whereabouts;
 mod workers;
 
 use std::collections::{BTreeSet, HashMap};
@@ -46,16 +44,19 @@ use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{Notify, RwLock, watch};
-use tokio::task::{JoinHandle, block_in_place, spawn_blocking};
+use tokio::task::block_in_place;
 
 pub use self::conversation::Excerpt;
 pub use self::file_watch::FileWatch;
-pub use self::follow::Follower;
+pub use self::follow::ScanWorker;
 pub use self::keeping::{VaultPolicy, VaultScope};
-pub use self::presence::Presence;
-pub use self::scan::{HeadStart, Scanner};
+pub use self::opening::ProvedTranscript;
+pub use self::presence::PresenceMonitor;
+pub use self::proof::{not_recorded, usable_folder};
+pub use self::scan::{EarlyListing, Scanner};
 pub use self::search::in_project;
-pub use self::supervision::{Restarts, catch_panic};
+
+use smoor_system::tasks::{Supervisor, join as joined, run_blocking as blocking};
 
 use self::books::Books;
 use self::index::IndexFile;
@@ -112,6 +113,50 @@ pub enum Report {
 pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
 
 impl History {
+    pub fn scan_state(&self) -> &Self {
+        self
+    }
+
+    pub fn homes(&self) -> &Self {
+        self
+    }
+
+    pub fn holders(&self) -> &Self {
+        self
+    }
+
+    pub fn conversations(&self) -> &Self {
+        self
+    }
+
+    pub fn search(&self) -> &Self {
+        self
+    }
+
+    pub fn usage(&self) -> &Self {
+        self
+    }
+
+    pub fn prover(&self) -> &Self {
+        self
+    }
+
+    pub fn repairs(&self) -> &Self {
+        self
+    }
+
+    pub fn vault(&self) -> &Self {
+        self
+    }
+
+    pub fn old_copies(&self) -> &Self {
+        self
+    }
+
+    pub fn doctor(&self) -> &Self {
+        self
+    }
+
     /// Loads what earlier scans found.
     pub async fn open(
         agents: Agents,
@@ -164,7 +209,7 @@ impl History {
     }
 
     /// For searches and the rows of spend.
-    pub fn note_name(&self, id: &SessionId, name: Option<String>) {
+    pub fn set_name(&self, id: &SessionId, name: Option<String>) {
         let names = &mut self.books().names;
         match name {
             Some(name) => names.insert(id.clone(), name),
@@ -172,7 +217,7 @@ impl History {
         };
     }
 
-    pub fn set_vault_policy(&self, policy: VaultPolicy) {
+    pub fn set_policy(&self, policy: VaultPolicy) {
         if mem::replace(&mut self.coverage().policy, policy) != policy {
             let all: Vec<SessionId> = self.books().facts.keys().cloned().collect();
             self.recheck(all);
@@ -223,19 +268,5 @@ fn off_the_workers<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => block_in_place(work),
         _ => work(),
-    }
-}
-
-/// Runs file work off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    joined(spawn_blocking(work)).await
-}
-
-async fn joined<T>(task: JoinHandle<T>) -> T {
-    match task.await {
-        Ok(value) => value,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and will drop this task too.
-        Err(_) => std::future::pending().await,
     }
 }

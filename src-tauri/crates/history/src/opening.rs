@@ -1,99 +1,56 @@
 //! Hands a proved session to its agent, and checks what the agent then opened.
 
 use std::io;
-use std::path::Path;
-use std::process::Command;
 use std::sync::{Arc, PoisonError};
 
-use smoor_agents::{Agent, Codec};
-use smoor_core::agent::{Launch, Opening};
-use smoor_core::board::Subject;
-use smoor_core::catalog::Catalog;
+use smoor_agents::Agent;
 use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::SessionHome;
 use smoor_system::processes::ancestors;
 
-use crate::proof::{not_recorded, usable_folder};
+use crate::proof::not_recorded;
 use crate::source::Source;
 use crate::{History, blocking};
 
+#[derive(Debug)]
+pub struct ProvedTranscript {
+    pub agent: Arc<dyn Agent>,
+    pub path: std::path::PathBuf,
+}
+
 impl History {
-    /// A resume runs in the home that has the session.
-    pub async fn host(&self, launch: Launch) -> Result<(Command, Box<dyn Codec>), Refusal> {
-        let history = self.clone();
-        blocking(move || match launch.opening {
-            Opening::New => history.agents().get(&launch.agent)?.host(&launch, None),
-            Opening::Resume { .. } => {
-                let transcript = history.the_proved_transcript(&launch.agent, &launch.id)?;
-                transcript.agent.host(&launch, Some(&transcript.path))
-            }
-        })
-        .await
-    }
-
-    /// As the agent last gave it. Only one that has never run under Smoor is started for that.
-    pub async fn catalog(&self, agent: &AgentId, folder: &Path) -> Result<Catalog, Refusal> {
-        if let Some(known) = self
-            .store
-            .catalog(agent, folder)
-            .await
-            .map_err(not_recorded)?
-        {
-            return Ok(known);
-        }
-        let asked = self.agents().get(agent)?.clone();
-        let catalog = blocking(move || asked.catalog()).await?;
-        self.store
-            .save_catalog(agent, Path::new(""), &catalog)
-            .await
-            .map_err(not_recorded)?;
-        Ok(catalog)
-    }
-
-    pub async fn for_terminal(
+    pub async fn proved_transcript(
         &self,
-        subject: Subject,
-        mode: Option<String>,
-    ) -> Result<Command, Refusal> {
-        let history = self.clone();
-        blocking(move || {
-            let transcript = history.the_proved_transcript(&subject.agent, &subject.id)?;
-            transcript.agent.ready_for_terminal(
-                &subject.id,
-                &transcript.path,
-                usable_folder(&subject)?,
-                mode.as_deref(),
-            )
-        })
-        .await
+        agent: &AgentId,
+        id: &SessionId,
+    ) -> Result<ProvedTranscript, Refusal> {
+        let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
+        let Source { agent, path, .. } =
+            blocking(move || history.the_proved_transcript(&agent, &id)).await?;
+        Ok(ProvedTranscript { agent, path })
     }
 
-    /// Checks that this process alone has the conversation open, and that the transcript was not
-    /// cut or replaced between the proof and the agent's reading of it.
-    pub async fn confirm_opened(&self, launch: &Launch, pid: u32) -> Result<(), Refusal> {
-        if matches!(launch.opening, Opening::New) {
-            let home = SessionHome::new(
-                launch.agent.clone(),
-                self.agents().get(&launch.agent)?.home().into(),
-            );
-            self.add_homes(vec![(launch.id.clone(), home)])
-                .await
-                .map_err(not_recorded)?;
-        }
-        self.confirm_holder(&launch.agent, &launch.id, Some(pid))
-            .await?;
-        self.note_hosted(&launch.id).await.map_err(not_recorded)?;
+    pub async fn record(
+        &self,
+        id: &SessionId,
+        home: &dyn Agent,
+    ) -> Result<(), smoor_store::StoreError> {
+        let home = SessionHome::new(home.info().id, home.home().into());
+        self.add_homes(vec![(id.clone(), home)]).await
+    }
+
+    pub async fn confirm_unchanged(&self, agent: &AgentId, id: &SessionId) -> Result<(), Refusal> {
         let seen = self
             .store
-            .seen(std::slice::from_ref(&launch.id))
+            .seen(std::slice::from_ref(id))
             .await
             .map_err(not_recorded)?;
         let Some(proved) = seen.into_values().find_map(|seen| seen.fingerprint) else {
             return Ok(());
         };
-        let (history, launch) = (self.clone(), launch.clone());
+        let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {
-            let transcript = history.the_proved_transcript(&launch.agent, &launch.id)?;
+            let transcript = history.the_proved_transcript(&agent, &id)?;
             let is_same = transcript
                 .hash(proved.length)
                 .is_ok_and(|(hash, _)| hash.to_string() == proved.hash);
@@ -141,7 +98,7 @@ impl History {
 
     /// Checks that no process has this conversation open but `own_pid`, or one behind that wrapper.
     /// If that one says what it has open, this must be among it.
-    pub(crate) async fn confirm_holder(
+    pub async fn confirm_sole_holder(
         &self,
         agent: &AgentId,
         id: &SessionId,

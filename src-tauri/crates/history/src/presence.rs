@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::watching::{Watch, next_change};
-use crate::{History, Report, Reporter, Restarts, blocking};
+use crate::{History, Report, Reporter, Supervisor, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
@@ -24,7 +24,7 @@ const END_BYTES: u64 = 1 << 20;
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
-pub struct Presence(mpsc::UnboundedSender<oneshot::Sender<()>>);
+pub struct PresenceMonitor(mpsc::UnboundedSender<oneshot::Sender<()>>);
 
 struct Task {
     history: History,
@@ -37,7 +37,7 @@ struct Task {
     was_open: Vec<WasOpen>,
 }
 
-impl Presence {
+impl PresenceMonitor {
     /// Unless it `follows`, it looks only on a refresh, and neither reports nor stores an ending.
     pub fn spawn(history: History, follows: bool, orphans: Vec<u32>, report: Reporter) -> Self {
         let (sender, mut refreshes) = mpsc::unbounded_channel();
@@ -58,8 +58,11 @@ impl Presence {
                 reported: Vec::new(),
                 was_open,
             };
-            let mut restarts = Restarts::of("presence");
-            while restarts.after(task.run(&mut refreshes)).await {}
+            let mut restarts = Supervisor::new("presence");
+            while restarts
+                .should_restart_after(task.run(&mut refreshes))
+                .await
+            {}
         });
         Self(sender)
     }
@@ -190,7 +193,7 @@ impl History {
     }
 
     fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
-        let homes = self.homes_of(&holder.agent);
+        let homes = self.of_agent(&holder.agent);
         if homes
             .iter()
             .any(|home| home.is_continued_elsewhere(&holder.session))

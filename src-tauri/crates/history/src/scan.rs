@@ -27,19 +27,19 @@ pub struct Scanner {
     known: HashMap<OsString, KnownFile>,
     /// In the store, which also has those of files that are gone.
     has_bookmarks: bool,
-    head_start: Option<HeadStart>,
+    head_start: Option<EarlyListing>,
     /// After a salvage, a session can still be known and yet have lost some of its usage.
     rereads_the_vault: bool,
 }
 
 /// A listing of every file, made while the books load. It is for a command that scans them all once.
-pub struct HeadStart {
+pub struct EarlyListing {
     roots: BTreeSet<PathBuf>,
     listing: JoinHandle<Listing>,
 }
 
-impl HeadStart {
-    pub fn on(agents: Agents) -> Self {
+impl EarlyListing {
+    pub fn start(agents: Agents) -> Self {
         let roots = agents.history_roots();
         Self {
             roots,
@@ -83,7 +83,10 @@ struct News {
 }
 
 impl Scanner {
-    pub async fn new(history: History, head_start: Option<HeadStart>) -> Result<Self, StoreError> {
+    pub async fn new(
+        history: History,
+        head_start: Option<EarlyListing>,
+    ) -> Result<Self, StoreError> {
         let known = history.store.known_files().await?;
         let skipping = known.iter().filter(|(_, file)| file.skipped_line);
         let flaw = |file: &KnownFile| Flaw {
@@ -206,7 +209,7 @@ impl Scanner {
     async fn list(&mut self, places: &BTreeSet<PathBuf>) -> Listing {
         let (mut listing, unlisted) = match self.head_start.take() {
             // The head start did not know the remembered homes.
-            Some(HeadStart { roots, listing }) => (joined(listing).await, places - &roots),
+            Some(EarlyListing { roots, listing }) => (joined(listing).await, places - &roots),
             None => (Listing::default(), places.clone()),
         };
         let agents = self.history.agents();

@@ -19,7 +19,7 @@ type PendingMoves = HashMap<SessionId, PathBuf>;
 impl History {
     /// In what has been indexed so far. A session whose title has all the words comes first.
     /// If it meets damage, the next deep pass rebuilds the index.
-    pub async fn search(
+    pub async fn query(
         &self,
         request: &SearchRequest,
         since: Option<Timestamp>,

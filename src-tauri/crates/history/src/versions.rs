@@ -32,7 +32,7 @@ enum Comparison {
 impl History {
     /// How many files in the vault and in `set-aside/` hold text that the session's files no longer have.
     /// None are counted while their deletion would be refused.
-    pub async fn old_copies(&self, id: &SessionId) -> usize {
+    pub async fn count(&self, id: &SessionId) -> usize {
         let count = self.count_old_copies(id, Comparison::Quick).await;
         let Some(subject) = self.subject_of(id).filter(|_| count > 0) else {
             return 0;

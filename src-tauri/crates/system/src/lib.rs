@@ -22,6 +22,7 @@ pub mod processes;
 #[cfg_attr(unix, path = "socket/unix.rs")]
 #[cfg_attr(windows, path = "socket/windows.rs")]
 pub mod socket;
+pub mod tasks;
 #[cfg_attr(unix, path = "watchdog/unix.rs")]
 #[cfg_attr(windows, path = "watchdog/windows.rs")]
 pub mod watchdog;

@@ -14,8 +14,9 @@ use smoor_core::board::{Generation, Input, Purpose, Subject};
 use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, catch_panic};
+use smoor_history::History;
 use smoor_store::Store;
+use smoor_system::tasks::catch_panic;
 use smoor_system::{own, processes};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
@@ -133,7 +134,8 @@ impl Task {
         self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded {
             cause: error.to_string(),
         })?;
-        let (mut command, codec) = self.history.host(self.launch.clone()).await?;
+        let (mut command, codec) =
+            crate::launch::host_command(&self.history, self.launch.clone()).await?;
         own::set_apart(&mut command);
         let mut command = Command::from(command);
         command
@@ -263,7 +265,7 @@ impl Task {
     async fn confirm_ready(&mut self, pid: u32) -> Result<(), Refusal> {
         self.supervisor.agent_is_ready(pid).await?;
         self.supervisor.note_activity();
-        self.history.confirm_opened(&self.launch, pid).await
+        crate::launch::confirm_opened(&self.history, &self.launch, pid).await
     }
 
     /// From now on no proof passes without the reply of the turn that has just ended.
@@ -279,6 +281,7 @@ impl Task {
         while let Some(marker) = self.unstored_markers.last() {
             if let Err(error) = self
                 .history
+                .prover()
                 .expect_reply(&self.launch.id, marker.clone())
                 .await
             {
@@ -309,7 +312,7 @@ impl Task {
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
         let subject = Subject::new(id, agent, Purpose::Stop);
-        if let Err(refusal) = self.history.prove(subject).await {
+        if let Err(refusal) = self.history.prover().prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }
     }

@@ -10,8 +10,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 use smoor_api::{Failure, Request};
-use smoor_history::Restarts;
 use smoor_system::socket::{Listener, Reader, Writer};
+use smoor_system::tasks::Supervisor;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -49,7 +49,7 @@ impl Server {
         let (tasks, closing) = (server.tasks.clone(), server.closing.clone());
         let places = Arc::new(Semaphore::new(MAX_CLIENTS));
         server.tasks.spawn(async move {
-            let mut restarts = Restarts::of("socket");
+            let mut supervisor = Supervisor::new("socket");
             while restarts
                 .after(accept(&mut listener, &places, &service, &tasks, &closing))
                 .await

@@ -38,7 +38,11 @@ pub(super) async fn follow(service: &Service, id: &str, replies: &mut Replies) -
         Err(error) => return replies.fail(error).await,
     };
     while let Some((tail, mut signals)) = listen(service, &id).await {
-        let excerpt = service.history.excerpt(&agent, &id, LATEST_ENTRIES).await;
+        let excerpt = service
+            .history
+            .conversations()
+            .excerpt(&agent, &id, LATEST_ENTRIES)
+            .await;
         replies
             .send(Ok(conversations::snapshot(excerpt, tail)))
             .await?;
@@ -63,10 +67,17 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
     let page = async |which| {
         service
             .history
+            .conversations()
             .page(agent.clone(), id.clone(), None, which)
             .await
     };
-    let extent = async || service.history.extent(agent.clone(), id.clone()).await;
+    let extent = async || {
+        service
+            .history
+            .conversations()
+            .extent(agent.clone(), id.clone())
+            .await
+    };
     'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
         let (file, last) = (
             extent().await.map(|(file, _)| file),

@@ -7,7 +7,8 @@ use smoor_agents::{AgentSettings, Agents};
 use smoor_api::Paths;
 use smoor_core::board::Input;
 use smoor_core::{AgentId, Prices};
-use smoor_history::{FileWatch, History, Restarts};
+use smoor_history::{FileWatch, History};
+use smoor_system::tasks::Supervisor;
 
 use super::Settings;
 use super::last_good::LastGood;
@@ -38,7 +39,7 @@ impl LiveSettings {
     /// Applies each change of the file. It never returns.
     pub(crate) async fn follow(self) {
         let run = async || {
-            let mut watch = FileWatch::on(self.paths.settings.clone());
+            let mut watch = FileWatch::new(self.paths.settings.clone());
             let mut last_good = LastGood::load(&self.paths);
             loop {
                 let settings = Settings::reload(&self.paths, &mut last_good);
@@ -52,18 +53,18 @@ impl LiveSettings {
                     .visit(|actor| actor.feed.revise(revise))
                     .await
                     .ok();
-                watch.next().await;
+                watch.changed().await;
             }
         };
-        let mut restarts = Restarts::of("settings");
-        while restarts.after(run()).await {}
+        let mut supervisor = Supervisor::new("settings");
+        while supervisor.should_restart_after(run()).await {}
     }
 
     /// Any request that is made after this returns meets the new settings.
     pub(super) fn apply(&self, settings: &Settings) {
         let mut in_force = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
         self.inbox.input(Input::Configured(settings.limits));
-        self.history.set_vault_policy(settings.vault);
+        self.history.vault().set_policy(settings.vault);
         if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
             self.inbox

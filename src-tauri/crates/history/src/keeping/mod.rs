@@ -70,7 +70,7 @@ impl Keeping {
 }
 
 impl History {
-    pub(crate) async fn note_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
+    pub async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
         if !self.coverage().hosted.contains(id) {
             self.store.note_hosted(id).await?;
             self.coverage().hosted.insert(id.clone());

@@ -154,7 +154,7 @@ impl History {
             None
         };
         self.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        self.note_hosted(&id).await.map_err(not_recorded)?;
+        self.mark_hosted(&id).await.map_err(not_recorded)?;
         if is_overruled {
             self.recheck([id.clone()]);
         }
@@ -194,7 +194,7 @@ impl History {
             subject.purpose == Purpose::Stop,
         );
         if is_stop {
-            self.note_hosted(&id).await.map_err(not_recorded)?;
+            self.mark_hosted(&id).await.map_err(not_recorded)?;
         }
         let has_last_reply = self
             .wait_for_last_reply(&subject)
@@ -237,7 +237,7 @@ impl History {
         let is_restore = matches!(subject.purpose, Purpose::Run | Purpose::Shelve);
         // First, because a file that another process is writing can look torn.
         if is_restore {
-            self.confirm_holder(&subject.agent, &subject.id, subject.own_pid)
+            self.confirm_sole_holder(&subject.agent, &subject.id, subject.own_pid)
                 .await?;
         }
         let seen = self
@@ -356,7 +356,7 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
+pub fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()
@@ -366,7 +366,7 @@ pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
     })
 }
 
-pub(crate) fn not_recorded(error: StoreError) -> Refusal {
+pub fn not_recorded(error: StoreError) -> Refusal {
     Refusal::NotRecorded {
         cause: error.to_string(),
     }

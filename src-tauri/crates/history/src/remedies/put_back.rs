@@ -28,7 +28,8 @@ impl History {
             .iter()
             .filter_map(|source| source.agent.session_of(&source.path))
         {
-            self.confirm_holder(&subject.agent, &owner, None).await?;
+            self.confirm_sole_holder(&subject.agent, &owner, None)
+                .await?;
         }
         let (history, id, home) = (
             self.clone(),

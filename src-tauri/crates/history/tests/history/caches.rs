@@ -32,6 +32,7 @@ async fn advice(transcript: &Transcript, now: i64) -> Advice {
         .await
         .history()
         .await
+        .usage()
         .advise(30, minute(now))
         .await
 }
@@ -92,13 +93,18 @@ async fn only_a_late_return_to_the_same_prefix_is_a_rebuild() {
     .await
     .history()
     .await;
-    let spend = history.cache_spend(&Days::default(), &TimeZone::UTC);
+    let spend = history
+        .usage()
+        .cache_spend(&Days::default(), &TimeZone::UTC);
     assert_eq!((spend.rebuilds, cents(spend.rebuild_usd)), (1, 48));
     let later = Days {
         since: "2026-03-02".parse().ok(),
         ..Days::default()
     };
-    assert_eq!(history.cache_spend(&later, &TimeZone::UTC).rebuilds, 0);
+    assert_eq!(
+        history.usage().cache_spend(&later, &TimeZone::UTC).rebuilds,
+        0
+    );
 }
 
 #[tokio::test]
@@ -128,7 +134,7 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
             kind,
             request,
         };
-        history.book(&booking, drop).await.unwrap();
+        history.usage().book_ping(&booking, drop).await.unwrap();
     }
     for by in [
         Grouping::Session,
@@ -152,6 +158,7 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
     assert_eq!(
         cents(
             history
+                .usage()
                 .cache_spend(&Days::default(), &TimeZone::UTC)
                 .net_usd
         ),

@@ -7,7 +7,7 @@ use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::Summary;
 use smoor_core::{Prices, Tokens};
-use smoor_history::{Depth, Follower, History, Reporter, Scanner, VaultPolicy};
+use smoor_history::{Depth, History, Reporter, ScanWorker, Scanner, VaultPolicy};
 use smoor_store::Store;
 use smoor_testkit::{Home, Rollout, Transcript};
 use sqlx::{Connection, SqliteConnection};
@@ -66,12 +66,16 @@ impl Disk {
         (history, follower.refresh(depth).await.unwrap())
     }
 
-    pub(crate) async fn start(&self) -> (History, Follower) {
+    pub(crate) async fn start(&self) -> (History, ScanWorker) {
         self.start_with(false, Arc::new(drop)).await
     }
 
     /// If it `follows`, both passes run by themselves, as in an engine that serves.
-    pub(crate) async fn start_with(&self, follows: bool, report: Reporter) -> (History, Follower) {
+    pub(crate) async fn start_with(
+        &self,
+        follows: bool,
+        report: Reporter,
+    ) -> (History, ScanWorker) {
         let settings = |homes| AgentSettings {
             program: Some("/bin/sh".into()),
             homes,
@@ -93,7 +97,7 @@ impl Disk {
         let scanner = Scanner::new(history.clone(), None).await.unwrap();
         (
             history.clone(),
-            Follower::spawn(history, scanner, follows, report),
+            ScanWorker::spawn(history, scanner, follows, report),
         )
     }
 
@@ -122,6 +126,7 @@ impl Disk {
     pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
         self.history()
             .await
+            .scan_state()
             .summaries()
             .into_iter()
             .map(|summary| (summary.id.to_string(), summary))
@@ -129,7 +134,7 @@ impl Disk {
     }
 
     pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
-        self.history().await.spend(
+        self.history().await.usage().spend(
             &SpendRequest {
                 by,
                 days: Days::default(),
@@ -167,7 +172,8 @@ impl Disk {
         self.read_through(Depth::Search)
             .await
             .0
-            .search(&request, since)
+            .search()
+            .query(&request, since)
             .await
             .unwrap()
     }

@@ -215,7 +215,12 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
         ),
         (2, true, true)
     );
-    let named = disk.history().await.transcripts_and_prices().remove(0);
+    let named = disk
+        .history()
+        .await
+        .doctor()
+        .transcript_and_price_checks()
+        .remove(0);
     assert!(
         named.level == Level::Warning && named.message.starts_with(path.to_str().unwrap()),
         "{named:?}"
@@ -236,7 +241,7 @@ async fn a_file_that_is_not_a_record_to_a_line_is_named() {
         format!("[{}]", rollout.text().trim().replace('\n', ",")),
     )
     .unwrap();
-    let checks = disk.history().await.transcripts_and_prices();
+    let checks = disk.history().await.doctor().transcript_and_price_checks();
     assert_eq!(
         checks
             .iter()

@@ -11,6 +11,7 @@ use crate::disk::Disk;
 
 async fn page(history: &History, agent: &str, id: &str, which: Which) -> Page {
     history
+        .conversations()
         .page(agent.into(), id.into(), None, which)
         .await
         .unwrap()
@@ -137,7 +138,10 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .write(beside.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
 
     let (history, id) = (disk.history().await, || transcript.id().into());
-    let overview = history.overview("claude".into(), id()).await;
+    let overview = history
+        .conversations()
+        .overview("claude".into(), id())
+        .await;
     let replies = |prompt| {
         let turn = overview
             .turns
@@ -158,6 +162,7 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
     assert_eq!(files, [("/shop/a", 4, 2)]);
 
     let found = history
+        .conversations()
         .find("claude".into(), id(), "WALRUS", None)
         .await
         .unwrap();
@@ -171,6 +176,7 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
     assert_eq!(calls(&there.entries)[0].kind, CallKind::Subagent);
     assert!(
         history
+            .conversations()
             .page("claude".into(), id(), Some("../x".into()), Which::Last)
             .await
             .is_err()
@@ -240,6 +246,7 @@ async fn assert_unwrapped(disk: &Disk, agent: &str, id: &str, expected: &[(Role,
     assert_eq!(
         spoken(
             &history
+                .conversations()
                 .excerpt(&agent.into(), &id.into(), usize::MAX)
                 .await
                 .unwrap()
@@ -397,6 +404,7 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
     ];
     assert_eq!(Vec::from_iter(outcomes), expected);
     let files = history
+        .conversations()
         .overview("codex".into(), rollout.id().into())
         .await
         .files;

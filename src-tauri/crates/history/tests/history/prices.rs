@@ -232,6 +232,7 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
         };
         Vec::from_iter(
             history
+                .usage()
                 .spend(&request, &TimeZone::get(zone).unwrap())
                 .into_iter()
                 .map(|row| (row.key, row.requests)),

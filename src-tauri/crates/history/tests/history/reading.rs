@@ -12,6 +12,7 @@ async fn conversation(disk: &Disk, id: &str) -> Result<Vec<(Role, String)>, Refu
     let excerpt = disk
         .history()
         .await
+        .conversations()
         .excerpt(&"codex".into(), &id.into(), usize::MAX)
         .await?;
     Ok(excerpt

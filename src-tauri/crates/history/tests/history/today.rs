@@ -32,6 +32,7 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
     let history = disk.history().await;
     let requests_on_day_of = |minutes| {
         (history
+            .usage()
             .spent_on_day_of(&ZonedDateTime::new(at(minutes), zone.clone()))
             .priced
             .usd()
@@ -42,7 +43,7 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
         [requests_on_day_of(-600), requests_on_day_of(0)],
         [1.0, 2.0]
     );
-    assert_eq!(history.spent_today().priced.usd(), 0.0);
+    assert_eq!(history.usage().spent_today().priced.usd(), 0.0);
 }
 
 #[tokio::test]
@@ -107,7 +108,7 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
     begun.recv().await.unwrap();
     let waiting = tokio::spawn(async move {
         waiter.send(()).unwrap();
-        history.note_name(&"s".into(), None);
+        history.scan_state().set_name(&"s".into(), None);
     });
 
     // The runtime's timers would stop with its worker, so this waits without them.

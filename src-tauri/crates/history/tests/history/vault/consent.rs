@@ -29,19 +29,23 @@ async fn a_pass_that_is_under_way_does_not_undo_an_accepted_cut() {
         // Each round, the pass gets further before the user accepts.
         let accept = async {
             for _ in 0..round % 8 {
-                history.check(subject.clone()).await.unwrap_err();
+                history.prover().check(subject.clone()).await.unwrap_err();
             }
-            history.prove(accepting.clone()).await
+            history.prover().prove(accepting.clone()).await
         };
         let (passed, accepted) = tokio::join!(follower.refresh(Depth::Vault), accept);
         assert_eq!((passed.err(), accepted.err()), (None, None));
         assert_eq!(
-            history.check(subject.clone()).await.err(),
+            history.prover().check(subject.clone()).await.err(),
             None,
             "round {round}"
         );
         follower.refresh(Depth::Vault).await.unwrap();
-        let cached = history.cached_verdicts(&[cut.id().into()]).await.unwrap();
+        let cached = history
+            .prover()
+            .cached_verdicts(&[cut.id().into()])
+            .await
+            .unwrap();
         assert!(cached[&subject.id].restorable, "round {round}: {cached:?}");
     }
 }

@@ -67,13 +67,14 @@ async fn a_session_comes_back_with_its_companions_even_without_the_database() {
     assert!(
         disk.history()
             .await
+            .prover()
             .check(subject.clone())
             .await
             .unwrap()
             .is_in_vault
             && !path.exists()
     );
-    disk.history().await.prove(subject).await.unwrap();
+    disk.history().await.prover().prove(subject).await.unwrap();
     assert_eq!(
         [&path, &result, &meta].map(|file| text(file)),
         [&transcript.text(), "a long result", "finished"]
@@ -232,6 +233,7 @@ async fn a_cached_verdict_holds_only_while_its_files_are_unchanged() {
     let cached = async || {
         disk.history()
             .await
+            .prover()
             .cached_verdicts(&[transcript.id().into()])
             .await
             .unwrap()
@@ -314,6 +316,7 @@ async fn a_repair_owns_up_to_turns_that_the_file_no_longer_shows_and_a_forgotten
     let repair = async || {
         disk.history()
             .await
+            .repairs()
             .repair(disk.subject(transcript.id(), UNASKED).await)
             .await
             .unwrap()
@@ -364,6 +367,7 @@ async fn a_repair_that_saves_every_turn_says_so_and_its_account_ends_with_the_ne
     let copy = disk
         .history()
         .await
+        .repairs()
         .repair(disk.subject(transcript.id(), UNASKED).await)
         .await
         .unwrap();

@@ -146,7 +146,8 @@ async fn a_file_that_was_only_touched_comes_back_unasked() {
     assert_eq!(
         disk.history()
             .await
-            .old_copies(&transcript.id().into())
+            .old_copies()
+            .count(&transcript.id().into())
             .await,
         0
     );
@@ -237,7 +238,7 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
         }
         let (history, follower) = disk.start().await;
         assert_eq!(
-            history.old_copies(&id).await,
+            history.old_copies().count(&id).await,
             2,
             "one in the vault, and the damaged file that was set aside"
         );
@@ -245,7 +246,7 @@ async fn dropping_old_copies_removes_the_old_text_and_keeps_the_only_copy_of_the
         let set_aside = disk.home.files("set-aside").count();
         assert_eq!(
             (
-                history.old_copies(&id).await,
+                history.old_copies().count(&id).await,
                 disk.vault_has_secret(),
                 set_aside
             ),
@@ -283,7 +284,7 @@ async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept(
         disk.read_through(depth).await;
         fs::remove_file(&path).unwrap();
         let ((history, follower), id) = (disk.start().await, transcript.id().into());
-        assert_eq!(history.old_copies(&id).await, 0);
+        assert_eq!(history.old_copies().count(&id).await, 0);
         assert!(
             follower
                 .drop_old_copies(&id)
@@ -337,6 +338,7 @@ async fn a_damaged_copy_from_before_an_edit_is_repaired_only_with_consent_to_its
     let refusal = disk
         .history()
         .await
+        .repairs()
         .repair(disk.subject(damaged.id(), UNASKED).await)
         .await
         .unwrap_err();
@@ -461,7 +463,8 @@ async fn counting_old_copies_does_not_read_the_copy_of_a_transcript_that_has_onl
     assert_eq!(
         disk.history()
             .await
-            .old_copies(&transcript.id().into())
+            .old_copies()
+            .count(&transcript.id().into())
             .await,
         0
     );
@@ -480,8 +483,8 @@ async fn the_only_whole_copy_is_not_counted_as_old_before_a_proof_has_seen_the_d
     )
     .unwrap();
     for depth in [Depth::Fast, Depth::Vault] {
-        assert_eq!(disk.history().await.old_copies(&id).await, 0);
+        assert_eq!(disk.history().await.old_copies().count(&id).await, 0);
         disk.read_through(depth).await;
     }
-    assert_eq!(disk.history().await.old_copies(&id).await, 0);
+    assert_eq!(disk.history().await.old_copies().count(&id).await, 0);
 }

@@ -79,6 +79,7 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
         .unwrap();
     disk.history()
         .await
+        .prover()
         .expect_reply(&id.as_str().into(), vec![SECRET.into()])
         .await
         .unwrap();

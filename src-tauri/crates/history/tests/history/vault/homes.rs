@@ -27,16 +27,15 @@ impl Disk {
             ..self.subject(id, UNASKED).await
         };
         let history = self.history().await;
-        history.prove(subject.clone()).await?;
-        let command = history
-            .for_terminal(
-                Subject {
-                    home: None,
-                    ..subject
-                },
-                None,
-            )
+        history.prover().prove(subject.clone()).await?;
+        let prover = history.prover();
+        let proved = prover
+            .proved_transcript(&subject.agent, &subject.id)
             .await?;
+        let folder = self.home.path("");
+        let command = proved
+            .agent
+            .ready_for_terminal(&subject.id, &proved.path, &folder, None)?;
         let (_, home) = command
             .get_envs()
             .find(|(name, _)| *name == "CLAUDE_CONFIG_DIR")
@@ -133,6 +132,7 @@ async fn a_session_whose_home_is_gone_goes_only_to_a_home_that_the_user_chooses(
     assert_eq!(
         disk.history()
             .await
+            .conversations()
             .excerpt(&"claude".into(), &id.into(), 9)
             .await
             .unwrap()
@@ -267,10 +267,14 @@ async fn no_other_file_than_the_one_that_was_proved_is_handed_to_the_agent() {
         disk.history().await,
         disk.subject(transcript.id(), UNASKED).await,
     );
-    history.prove(subject.clone()).await.unwrap();
+    history.prover().prove(subject.clone()).await.unwrap();
     disk.save_in(PERSONAL, &transcript);
     assert_eq!(
-        history.for_terminal(subject, None).await.unwrap_err(),
+        history
+            .prover()
+            .proved_transcript(&subject.agent, &subject.id)
+            .await
+            .unwrap_err(),
         Refusal::Changing { path }
     );
 }
@@ -375,9 +379,20 @@ async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
         home: Some(disk.home.path("moved")),
         ..disk.subject(transcript.id(), UNASKED).await
     };
-    let copy = disk.history().await.repair(subject.clone()).await.unwrap();
+    let copy = disk
+        .history()
+        .await
+        .repairs()
+        .repair(subject.clone())
+        .await
+        .unwrap();
     assert_eq!(
-        disk.history().await.repair(subject).await.as_ref(),
+        disk.history()
+            .await
+            .repairs()
+            .repair(subject)
+            .await
+            .as_ref(),
         Ok(&copy)
     );
     assert_eq!(

@@ -47,13 +47,13 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     })
     .await;
 
-    eventually("the wake", history.prove(wake.clone()))
+    eventually("the wake", history.prover().prove(wake.clone()))
         .await
         .unwrap();
     disk.home.save(&small);
     eventually(
         "the accepted cut",
-        history.prove(Subject {
+        history.prover().prove(Subject {
             consent: ACCEPT,
             ..wake.clone()
         }),
@@ -63,7 +63,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     disk.home.save(&small.clone().turn("three"));
     eventually(
         "the park",
-        history.prove(Subject {
+        history.prover().prove(Subject {
             purpose: Purpose::Stop,
             ..wake.clone()
         }),
@@ -72,7 +72,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     .unwrap();
     fs::remove_file(disk.home.transcript(small.id())).unwrap();
     assert_eq!(
-        eventually("the wake from the vault", history.prove(wake))
+        eventually("the wake from the vault", history.prover().prove(wake))
             .await
             .unwrap()
             .turns,
@@ -102,7 +102,8 @@ async fn a_folder_whose_name_is_not_utf8_is_named_and_every_session_is_proved_an
     let named = disk
         .history()
         .await
-        .transcripts_and_prices()
+        .doctor()
+        .transcript_and_price_checks()
         .remove(0)
         .message;
     assert!(
@@ -143,6 +144,7 @@ async fn a_file_that_cannot_be_copied_is_named_and_the_rest_of_its_session_is_co
     );
     assert_eq!(
         history
+            .prover()
             .cached_verdicts(&[transcript.id().into()])
             .await
             .unwrap()

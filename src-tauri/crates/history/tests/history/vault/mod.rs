@@ -45,6 +45,7 @@ impl Disk {
     async fn restore(&self, id: &str, consent: Consent) -> Result<Whole, Refusal> {
         self.history()
             .await
+            .prover()
             .prove(self.subject(id, consent).await)
             .await
     }

@@ -19,6 +19,7 @@ impl Disk {
     async fn expect(&self, id: &str, marker: Vec<String>) {
         self.history()
             .await
+            .prover()
             .expect_reply(&id.into(), marker)
             .await
             .unwrap();
@@ -28,6 +29,7 @@ impl Disk {
         self.sync().await;
         self.history()
             .await
+            .prover()
             .cached_verdicts(&[id.into()])
             .await
             .unwrap()[&id.into()]
@@ -79,14 +81,14 @@ async fn a_reply_that_a_park_missed_is_not_wiped_by_a_later_one_and_is_settled_o
     };
     let history = disk.history().await;
     assert_eq!(
-        history.prove(park(marker(&two, "TWO"))).await,
+        history.prover().prove(park(marker(&two, "TWO"))).await,
         Err(Refusal::ReplyNotSaved)
     );
 
     disk.home.save(&later);
     disk.expect(one.id(), marker(&later, "LATER")).await;
     assert_eq!(
-        history.prove(park(marker(&later, "LATER"))).await,
+        history.prover().prove(park(marker(&later, "LATER"))).await,
         Err(Refusal::ReplyNotSaved)
     );
     disk.assert_refused(one.id(), "did not save its last reply", &[Remedy::Accept])
@@ -111,13 +113,13 @@ async fn a_check_waits_for_a_running_agent_to_write_the_turn_that_has_just_ended
     };
     let write_late = async {
         assert_eq!(
-            history.check(at_rest).await.unwrap_err().code(),
+            history.prover().check(at_rest).await.unwrap_err().code(),
             RefusalCode::ReplyLost
         );
         disk.home.save(&two);
     };
     assert_eq!(
-        tokio::join!(history.check(running), write_late)
+        tokio::join!(history.prover().check(running), write_late)
             .0
             .unwrap()
             .turns,

@@ -137,6 +137,6 @@ async fn a_vault_that_has_room_again_fills_itself() {
     let late = unused_for(&disk, 0, 100);
     follower.refresh(Depth::Vault).await.unwrap();
     assert!(!disk.has_copy(late.id()));
-    history.set_vault_policy(VaultPolicy::default());
+    history.vault().set_policy(VaultPolicy::default());
     is_copied(&late).await;
 }

@@ -1,0 +1,95 @@
+//! Builds the commands that start an agent, and checks what the agent opened once it has started.
+//!
+//! A resumed session always runs in the home that has its transcript, and on the very file that
+//! its proof verified.
+
+use std::path::Path;
+use std::process::Command;
+
+use smoor_agents::Codec;
+use smoor_core::agent::{Launch, Opening};
+use smoor_core::board::Subject;
+use smoor_core::catalog::Catalog;
+use smoor_core::{AgentId, Refusal};
+use smoor_history::{History, not_recorded, usable_folder};
+use smoor_store::Store;
+use smoor_system::tasks::run_blocking;
+
+/// Returns the command that runs a hosted session, and the codec that talks to its process.
+pub(crate) async fn host_command(
+    history: &History,
+    launch: Launch,
+) -> Result<(Command, Box<dyn Codec>), Refusal> {
+    match launch.opening {
+        Opening::New => {
+            let agent = history.agents().get(&launch.agent)?.clone();
+            run_blocking(move || agent.host(&launch, None)).await
+        }
+        Opening::Resume { .. } => {
+            let prover = history.prover();
+            let transcript = prover.proved_transcript(&launch.agent, &launch.id).await?;
+            run_blocking(move || transcript.agent.host(&launch, Some(&transcript.path))).await
+        }
+    }
+}
+
+/// Returns the command that resumes a proved session in the agent's own terminal UI.
+pub(crate) async fn terminal_command(
+    history: &History,
+    subject: Subject,
+    permission_mode: Option<String>,
+) -> Result<Command, Refusal> {
+    let prover = history.prover();
+    let transcript = prover
+        .proved_transcript(&subject.agent, &subject.id)
+        .await?;
+    run_blocking(move || {
+        transcript.agent.ready_for_terminal(
+            &subject.id,
+            &transcript.path,
+            usable_folder(&subject)?,
+            permission_mode.as_deref(),
+        )
+    })
+    .await
+}
+
+/// Records a session that has just started as hosted. Checks that process `pid` alone has the
+/// conversation open, and that the transcript was not cut or replaced after its proof.
+pub(crate) async fn confirm_opened(
+    history: &History,
+    launch: &Launch,
+    pid: u32,
+) -> Result<(), Refusal> {
+    let Launch { agent, id, .. } = launch;
+    if matches!(launch.opening, Opening::New) {
+        let home = history.agents().get(agent)?.clone();
+        let recorded = history.homes().record(id, &*home).await;
+        recorded.map_err(not_recorded)?;
+    }
+    let holders = history.holders();
+    holders.confirm_sole_holder(agent, id, Some(pid)).await?;
+    let marked = history.vault().mark_hosted(id).await;
+    marked.map_err(not_recorded)?;
+    history.prover().confirm_unchanged(agent, id).await
+}
+
+/// Returns the models and commands that an agent last reported. The agent is started to ask for
+/// them only if it has never run under Smoor.
+pub(crate) async fn catalog(
+    history: &History,
+    store: &Store,
+    agent: &AgentId,
+    folder: &Path,
+) -> Result<Catalog, Refusal> {
+    if let Some(stored) = store.catalog(agent, folder).await.map_err(not_recorded)? {
+        return Ok(stored);
+    }
+    let home = history.agents().get(agent)?.clone();
+    let catalog = run_blocking(move || home.catalog()).await?;
+    store
+        .save_catalog(agent, Path::new(""), &catalog)
+        .await
+        .map_err(not_recorded)?;
+    Ok(catalog)
+}
