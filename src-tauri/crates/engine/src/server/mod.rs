@@ -50,8 +50,8 @@ impl Server {
         let places = Arc::new(Semaphore::new(MAX_CLIENTS));
         server.tasks.spawn(async move {
             let mut supervisor = Supervisor::new("socket");
-            while restarts
-                .after(accept(&mut listener, &places, &service, &tasks, &closing))
+            while supervisor
+                .should_restart_after(accept(&mut listener, &places, &service, &tasks, &closing))
                 .await
             {}
         });

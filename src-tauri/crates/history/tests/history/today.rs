@@ -104,7 +104,8 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
         begin.send(()).ok();
         finished.lock().unwrap().recv().ok();
     };
-    let reporting = tokio::spawn(async move { reporter.book(&booking, slow_report).await });
+    let reporting =
+        tokio::spawn(async move { reporter.usage().book_ping(&booking, slow_report).await });
     begun.recv().await.unwrap();
     let waiting = tokio::spawn(async move {
         waiter.send(()).unwrap();
