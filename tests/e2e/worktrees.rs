@@ -77,7 +77,7 @@ async fn a_start_that_fails_or_is_withdrawn_leaves_no_worktree_and_no_branch() {
         .script(hook, "touch generated; echo 'npx: not found' >&2; exit 127");
     assert_eq!(
         rig.refused("git_refused", &start).await,
-        "Git could not make a worktree: npx: not found"
+        "Git could not create the worktree: npx: not found"
     );
 
     rig.home.script(hook, "touch generated .env");
@@ -258,7 +258,7 @@ async fn a_start_that_is_cut_off_during_a_hook_is_cleaned_up_by_the_next_engine(
             .unwrap()
             .count()
     };
-    smoor_testkit::look_until("the clean-up", async || (left() == 1).then_some(())).await;
+    smoor_testkit::poll_until("the clean-up", async || (left() == 1).then_some(())).await;
     assert_eq!(
         (branches().await, finished.cwd.unwrap().is_dir()),
         (1, true)
