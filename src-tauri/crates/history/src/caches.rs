@@ -15,7 +15,7 @@ use crate::{History, Report, blocking, off_the_workers};
 
 impl History {
     /// The totals that it changes are reported before this returns.
-    pub async fn book(
+    pub async fn book_ping(
         &self,
         booking: &PingRecord,
         report: impl Fn(Report),

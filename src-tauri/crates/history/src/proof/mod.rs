@@ -238,7 +238,7 @@ impl History {
         let is_restore = matches!(subject.purpose, Purpose::Run | Purpose::Shelve);
         // First, because a file that another process is writing can look torn.
         if is_restore {
-            self.confirm_holder(&subject.agent, &subject.id, subject.own_pid)
+            self.confirm_sole_holder(&subject.agent, &subject.id, subject.own_pid)
                 .await?;
         }
         let seen = self
@@ -357,7 +357,7 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
+pub fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()
@@ -367,7 +367,7 @@ pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
     })
 }
 
-pub(crate) fn not_recorded(error: StoreError) -> Refusal {
+pub fn not_recorded(error: StoreError) -> Refusal {
     Refusal::NotRecorded {
         cause: error.to_string(),
     }
