@@ -156,7 +156,7 @@ impl Chooser<'_> {
             });
         }
 
-        let copies = self.spares();
+        let copies = self.copies();
         copies.iter().for_each(|copy| self.rests_on(copy));
         // For a transcript that is gone, the copy with the text that Smoor last saw stands in.
         let newest = copies
@@ -426,7 +426,7 @@ impl Chooser<'_> {
                 .transcripts
                 .iter()
                 .cloned()
-                .chain(self.spares());
+                .chain(self.copies());
             files
                 .filter(|file| file.name < judged.lineage.transcript.name)
                 .collect()
