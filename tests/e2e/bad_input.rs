@@ -1,4 +1,5 @@
-//! Each mistake gets its cause and the next step, and loses nothing.
+//! Common mistakes, such as a missing agent or folder. Each must be answered with its cause and the
+//! next step, and must lose nothing.
 
 use std::fs;
 

@@ -1,3 +1,5 @@
+//! Session and daily budgets stop the real agents, also when Smoor cannot tell what has been spent.
+
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::Session;
@@ -8,7 +10,7 @@ use sqlx::Connection;
 use crate::faults::connect;
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// A tool call that the agent runs without asking.
+/// Returns a tool call that the agent runs without asking.
 pub(crate) fn harmless_command(agent: &str) -> Reply {
     match agent {
         "claude" => Reply::bash("echo again"),

@@ -1,4 +1,5 @@
-//! What a message can bring with it, and what can be changed between messages.
+//! Choosing a model, an effort and a mode, attaching images, and writing or answering during a
+//! turn.
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};

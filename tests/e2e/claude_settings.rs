@@ -23,7 +23,7 @@ fn mode(session: &Session) -> &str {
     &session.permissions.as_ref().unwrap().mode
 }
 
-/// Has the model make a call in a session, and denies it. Returns what the user was asked.
+/// Makes the model request a tool call, denies it, and returns the prompt that the user was shown.
 async fn prompt_for(rig: &Rig, id: &str, message: &str, call: Reply) -> Prompt {
     rig.model.on(message, call);
     let asking = rig.send(id, message).await;

@@ -1,4 +1,4 @@
-//! Codex's threads, restored and started as hosted sessions.
+//! Starting and restoring Codex threads as hosted sessions.
 
 use std::fs;
 
@@ -158,7 +158,8 @@ async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
     .await;
 }
 
-/// Codex keeps its databases in `elsewhere`, where Smoor does not look.
+/// Returns a rig whose Codex keeps its databases in the folder `elsewhere`, where Smoor does not
+/// look.
 async fn with_hidden_databases() -> Rig {
     let rig = Rig::with_codex().await;
     let (codex, wrapper) = (
@@ -166,7 +167,7 @@ async fn with_hidden_databases() -> Rig {
         rig.home.path("bin/codex"),
     );
     fs::remove_file(&wrapper).unwrap();
-    // A wrapper that stays, as that of npm does.
+    // A wrapper script that keeps running beside Codex, as npm's wrapper does.
     rig.home.script(
         "bin/codex",
         &format!(

@@ -1,4 +1,4 @@
-//! What outlives an agent, and what does not: the user's processes stay, and the agent's own end.
+//! Processes that have detached from an agent survive it. The agent's own children do not.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
@@ -21,7 +21,8 @@ while read -r line; do
 done
 exec sleep 600"#;
 
-/// Has Claude Code start a tmux server and a `nohup` job. Returns the session, a pane's pid and the job's.
+/// Makes Claude Code start a tmux server and a `nohup` job. Returns the session's id, and the pids
+/// of a tmux pane and of the job.
 pub(crate) async fn with_tmux_and_a_job(rig: &Rig) -> (String, [u32; 2]) {
     ["tmux", "nohup"]
         .into_iter()

@@ -1,4 +1,4 @@
-//! Each way in which a hosted session's process ends. `/clear` is in `hosting`.
+//! The ways in which a hosted session's process can end. `/clear` is tested in `hosting`.
 
 use std::fs;
 
@@ -11,11 +11,13 @@ use smoor_testkit::{Reply, Signal, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// A job that detaches: it has a session of its own and no parent, and ignores SIGTERM.
+/// A command that starts a detached job, which has its own process session and no parent, and
+/// ignores SIGTERM.
 const DETACHED: &str =
     "(setsid sh -c 'trap \"\" TERM; echo $$ > detached; exec sleep 600' >/dev/null 2>&1 &)";
 
-/// Returns the pids of a detached job, which is the user's, and of a running command, which is the agent's.
+/// Starts a session with two descendants, and returns their pids: a detached job, which is the
+/// user's, and a running command, which is the agent's.
 async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
     rig.home.install("setsid");
     let command = format!("{DETACHED}; sh -c 'trap \"\" TERM; echo $$ > sleeper; exec sleep 600'");
@@ -26,7 +28,7 @@ async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
     )
 }
 
-/// Its reply is on disk by then.
+/// Starts a session, and waits until its first reply is on disk.
 async fn written(rig: &Rig, agent: &str) -> Session {
     let id = rig.start_with(agent, "one").await.id;
     rig.becomes(id.as_str(), |it| it.cost_usd > Some(0.0)).await
@@ -202,7 +204,7 @@ async fn after_a_kill_the_next_start_stops_the_agents_commands_and_finds_the_ses
     let engine = rig.serve().await;
     let (claude, of_claude) = with_two_descendants(&rig, "claude").await;
     let (codex, of_codex) = with_two_descendants(&rig, "codex").await;
-    // Killed first, the agents have no chance to end their commands.
+    // The agents are killed first, so that they have no chance to stop their commands.
     signal(engine.pid(), Signal::STOP);
     for session in [&claude, &codex] {
         signal(session.pid.unwrap(), Signal::KILL);

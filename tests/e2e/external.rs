@@ -1,4 +1,4 @@
-//! The real agents, run by another program than Smoor.
+//! External sessions: the real agents, run by a program other than Smoor.
 
 use std::fs;
 use std::time::Duration;

@@ -26,7 +26,8 @@ async fn answer(rig: &Rig, id: &str, answer: &[&str]) {
         .await;
 }
 
-/// Parks the session and wakes it. The model must again get all that it got last.
+/// Parks the session and wakes it, and asserts that the model again receives everything that it
+/// last received.
 async fn park_and_wake(rig: &Rig, id: &str) {
     rig.becomes(id, |session| session.state == State::Idle)
         .await;
@@ -52,7 +53,8 @@ async fn park_and_wake(rig: &Rig, id: &str) {
     );
 }
 
-/// Gives each decision on an action that makes a file. `action` takes the file's path.
+/// Answers a prompt to create a file in each possible way, and parks and wakes the session after
+/// each. `action` receives the file's path.
 async fn after_each_decision(agent: &str, action: impl Fn(&std::path::Path) -> Reply) {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;

@@ -1,4 +1,4 @@
-//! Programs that Smoor runs for an answer: one that leaves a child behind, and one that never ends.
+//! Helper programs that misbehave, by leaving a child process behind or by never ending.
 
 use std::fs;
 
@@ -10,10 +10,10 @@ use smoor_testkit::{Signal, TestProcess, is_alive, poll_until, signal};
 
 use crate::rig::{AGENTS, Rig, SMOOR, assert_says};
 
-/// Leaves a child that holds the script's output open.
+/// A shell command that leaves a child process holding the script's output open.
 const LEAVE_A_CHILD: &str = "sleep 600 & echo $! >> ~/children";
 
-/// Takes the pids of the children that have been left so far.
+/// Returns the pids of the children that have been left so far, and clears the list.
 async fn take_children(rig: &Rig) -> Vec<u32> {
     let path = rig.home.path("children");
     let listed = poll_until("a child", async || {

@@ -1,4 +1,4 @@
-//! What is on disk appears on the board, and stays in step with it.
+//! Transcripts on disk appear on the board, and the board follows their changes.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! A session is woken in the agent home that it was found in, and so through that home's account.
+//! A session wakes in the agent home where it was found, and therefore uses that home's account.
 
 use std::fs;
 use std::process::Command;
@@ -8,7 +8,8 @@ use smoor_core::Remedy;
 
 use crate::rig::{Rig, assert_says};
 
-/// Returns a session that was started in a work home, which the environment then no longer names.
+/// Starts a session in a second agent home, removes that home from the environment, and returns the
+/// session's id.
 pub(crate) async fn started_at_work(rig: &mut Rig) -> String {
     rig.home.set("CLAUDE_CONFIG_DIR", rig.home.folder("work"));
     let engine = rig.serve().await;

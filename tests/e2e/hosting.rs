@@ -1,4 +1,4 @@
-//! A session's life in Smoor's own process for it.
+//! The ordinary life of a hosted session: turns, streaming, parking and waking.
 
 use pretty_assertions::assert_eq;
 use smoor_api::{ConversationUpdate, Session};

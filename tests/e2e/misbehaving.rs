@@ -1,4 +1,5 @@
-//! What the real agents cannot be made to do. A script plays Codex, beside a real Claude Code.
+//! Misbehaviour that the real agents cannot be made to show. A script stands in for Codex, beside a
+//! real Claude Code that must stay unaffected.
 
 use pretty_assertions::assert_eq;
 use smoor_api::Session;
@@ -8,7 +9,8 @@ use smoor_testkit::TestProcess;
 use crate::rig::{Rig, assert_says};
 
 const NEW: [&str; 4] = ["new", "--agent", "codex", "hello"];
-/// Enough of the protocol to open a thread, and to answer the two requests that follow.
+/// A script that speaks enough of Codex's protocol to open a thread and answer the next two
+/// requests.
 const OPENS: &str = r#"read _; echo '{"id":1,"result":{}}'; read _; read _; echo '{"id":2,"result":{}}'
 read _; echo '{"id":3,"result":{"thread":{"id":"scripted"}}}'; read _; echo '{"id":4,"result":{"data":[]}}'
 read _; echo '{"id":5,"result":{"data":[]}}'"#;

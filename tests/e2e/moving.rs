@@ -33,7 +33,7 @@ async fn run_claude(rig: &Rig, folder: &Path, arguments: &[&str]) {
     );
 }
 
-/// Has the agent itself hold one turn in the project.
+/// Runs one turn in the project with the agent alone, and returns the session's id.
 async fn begin_outside_smoor(rig: &Rig, agent: &str) -> String {
     if agent == "codex" {
         return rig.past_thread(json!({}), &["needle"]).await;
@@ -183,7 +183,8 @@ async fn the_migration_has_history_read_again_and_still_notices_a_cut() {
     );
 }
 
-/// Copies Codex's home, and has Smoor and Codex use the copy. Returns the thread's old and new rollout.
+/// Copies Codex's home, and points Smoor and Codex at the copy. Returns the paths of the thread's
+/// old and new rollouts.
 fn copy_codex_home(rig: &mut Rig, id: &str) -> (PathBuf, PathBuf) {
     let in_copy =
         |file: &Path| Path::new("disk").join(file.strip_prefix(rig.home.path(".codex")).unwrap());

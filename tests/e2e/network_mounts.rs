@@ -1,5 +1,5 @@
-//! A home on a file system that sends no file events. A FUSE mirror of a folder is one: like a network mount,
-//! it does not report a write that bypasses it.
+//! An agent home on a file system that sends no file events. The test uses a FUSE mirror of a
+//! folder, which, like a network mount, does not report writes that bypass it.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -8,7 +8,8 @@ use smoor_testkit::{TestProcess, Transcript};
 
 use crate::rig::Rig;
 
-/// Runs the engine, and mounts the mirror for it alone once a line comes on the input.
+/// A script that runs the engine, and mounts the mirror in the engine's namespace when a line
+/// arrives on its input.
 const SERVE_THEN_MOUNT: &str =
     r#""$1" serve </dev/null & read line; exec bindfs -f --no-allow-other server laptop"#;
 

@@ -9,12 +9,12 @@ use smoor_testkit::Reply;
 
 use crate::rig::{Rig, assert_says};
 
-/// The settings of one event, with this command as its only hook.
+/// Returns the settings for one hook event, with `command` as its only hook.
 pub(crate) fn hook(command: &str) -> Value {
     json!([{"hooks": [{"type": "command", "command": command}]}])
 }
 
-/// The texts of a session's notices, one on each line.
+/// Returns the texts of a session's notices, one on each line.
 pub(crate) fn notices(session: &Session) -> String {
     Vec::from_iter(session.notices.iter().map(|notice| notice.text.as_str())).join("\n")
 }

@@ -32,7 +32,8 @@ pub(crate) fn sign_in(rig: &Rig) {
     );
 }
 
-/// Stands between Claude Code and the simulated model, to see the credentials and to add rate-limit headers.
+/// A proxy between Claude Code and the simulated model, which records credentials and adds
+/// rate-limit headers.
 #[derive(Clone, Default)]
 struct Relay {
     sent: Arc<Mutex<String>>,
@@ -95,7 +96,7 @@ impl Relay {
         }
     }
 
-    /// Those whose credentials have been sent.
+    /// Returns the payers whose credentials have been sent.
     fn payers(&self) -> Vec<Payer> {
         let sent = self.sent.lock().unwrap();
         let credentials = [

@@ -1,4 +1,4 @@
-//! The cap, eviction, the queue and the clocks, with processes as the system counts them.
+//! The process limit, eviction, the queue and the idle timers, checked against the real processes.
 
 use std::fs;
 
@@ -246,7 +246,7 @@ async fn a_session_whose_last_reply_is_not_on_disk_stays_up_says_why_and_yields_
             .then_some(())
     })
     .await;
-    // As an editor saves a file. Codex goes on writing to the one that it has open.
+    // Replace the file, as an editor does when it saves. Codex keeps writing to the old file.
     fs::copy(&path, rig.home.path("copy")).unwrap();
     fs::rename(rig.home.path("copy"), &path).unwrap();
     rig.send(id, "two").await;

@@ -1,4 +1,5 @@
-//! A whole run of the real app, with each system call of it and its web view on record.
+//! Records every system call of the real app and its web view, and checks them against the privacy
+//! promises.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -22,7 +23,8 @@ const CHANGES: [&str; 13] = [
     "chown", "utime", "truncate", "setxattr",
 ];
 
-/// The calls of Smoor's own processes, and those of the agents and all that they started.
+/// Returns the recorded system calls in two lists: those of Smoor's own processes, and those of the
+/// agents and their descendants.
 fn calls(home: &Home) -> (Vec<String>, Vec<String>) {
     let read = |path: std::path::PathBuf| {
         (

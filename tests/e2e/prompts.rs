@@ -1,4 +1,4 @@
-//! The agent asks, and the user answers.
+//! Answering the agents' permission prompts and questions.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;

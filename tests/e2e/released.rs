@@ -1,5 +1,7 @@
-//! Each folder in `tests/released` is what one version stored, with what its `smoorctl` then printed.
-//! Every later version must open it, and print all of that. It may print more.
+//! Checks that data from released versions still opens.
+//!
+//! Each folder in `tests/released` holds what one version stored, and what its `smoorctl` then
+//! printed. Every later version must open that data and print the same fields. It may print more.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -19,7 +21,8 @@ use crate::rig::Rig;
 
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
 const DATA: &str = ".local/share/smoor";
-/// Only their types are promised: wording, and what depends on the moment or the machine.
+/// The fields whose values may change, as long as their types do not. They hold wording, or depend
+/// on the time or the machine.
 const VARYING: [&str; 12] = [
     "message",
     "notes",
@@ -54,7 +57,8 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// With no transcript in its home, so that all comes from the data folder.
+/// Returns a rig with a version's data folder. Its agent homes are empty, so every answer comes
+/// from that data.
 async fn opening(version: &Path) -> Rig {
     let rig = Rig::with_codex().await;
     copy(&version.join("data"), &rig.home.path(DATA));
@@ -63,9 +67,9 @@ async fn opening(version: &Path) -> Rig {
     rig
 }
 
-/// The stored files name the scratch home that they were made in, and sessions belong to the agent homes in it.
-/// This puts the rig's home in its place, as after an upgrade on the same machine. Scratch homes' paths are
-/// all of one length, so no offset in a file changes.
+/// Replaces the path of the scratch home in which the data was made with the rig's home, as if
+/// Smoor had been upgraded on the same machine. Sessions belong to agent homes under that path. All
+/// scratch homes have paths of the same length, so no offset in a file changes.
 fn move_into(rig: &Rig) {
     let home = rig.home.variable("HOME").as_bytes();
     let common_start = &home[..=home.iter().rposition(|&byte| byte == b'-').unwrap()];
@@ -80,7 +84,8 @@ fn move_into(rig: &Rig) {
     }
 }
 
-/// A line of `answers.jsonl`. A command that is an object goes to the socket.
+/// Runs a command, and returns its result as a line of `answers.jsonl`. An array is a `smoorctl`
+/// command line, and an object is a request for the socket.
 async fn answer(rig: &Rig, command: &Value) -> Value {
     let (exit, printed) = match serde_json::from_value::<Vec<String>>(command.clone()) {
         Ok(words) => {
@@ -109,7 +114,8 @@ async fn answer(rig: &Rig, command: &Value) -> Value {
     json!({"command": command, "exit": exit, "printed": printed})
 }
 
-/// `now`, less what `then` does not have, and with `then`'s values where only the type must hold.
+/// Reduces the answer `now` to what can be compared with the answer `then`. New fields are dropped,
+/// and `VARYING` fields take their old values if their types still match.
 fn as_far_as(then: &Value, now: &Value) -> Value {
     match (then, now) {
         (Value::Object(then), Value::Object(now)) => {
@@ -167,7 +173,7 @@ fn take_modes(answer: &mut Value) -> BTreeSet<String> {
     ids
 }
 
-/// A session that 0.1.0 hosted with no mode now has the mode that asks.
+/// Gives each session that 0.1.0 hosted without a mode the mode that asks, as the migration does.
 fn pin_modes(printed: &mut Value) {
     const HOSTED_BY_0_1_0: &str = "00094cb4-4a67-43ca-a2a6-9e87af78e8fc";
     if printed.get("permission_mode") == Some(&Value::Null) && printed["id"] == HOSTED_BY_0_1_0 {

@@ -1,4 +1,4 @@
-//! A restore is whole, or it is refused and starts nothing.
+//! A restore brings back the complete conversation, or it is refused and starts nothing.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -226,7 +226,7 @@ async fn a_session_open_in_another_process_is_refused_until_that_has_gone() {
         (true, 0)
     );
 
-    // Killed, it leaves the file in which it announced itself.
+    // A killed Claude Code leaves its entry in the registry of running sessions.
     other.kill().await;
     assert_eq!(
         rig.session(&["restore", past.id()]).await.state,

@@ -1,3 +1,5 @@
+//! The test rig that every end-to-end test starts from.
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,10 +17,10 @@ use smoor_testkit::{
 pub(crate) const SMOOR: &str = env!("CARGO_BIN_EXE_smoor");
 pub(crate) const AGENTS: [&str; 2] = ["claude", "codex"];
 
-/// A sealed home with a project folder in it, and the ways to run Smoor there.
+/// A sealed home that contains a project folder, with methods for running Smoor in it.
 ///
-/// When the test ends, every session in it must pass the proof. So whatever a test has the real agents
-/// do, it also shows that Smoor does not refuse the transcripts that come of it.
+/// When the test ends, every session in the home must pass the proof. So each test also shows that
+/// Smoor accepts the transcripts that the real agents wrote during it.
 pub(crate) struct Rig {
     pub home: Home,
     pub model: Model,
@@ -56,7 +58,8 @@ impl Rig {
         }
     }
 
-    /// Skips the final proof, for a test that damages a session or Smoor's data on purpose and leaves it so.
+    /// Skips the final proof, for a test that deliberately leaves a session or Smoor's data
+    /// damaged.
     pub(crate) fn leaves_damage(&self) {
         self.leaves_damage.store(true, Ordering::Relaxed);
     }
@@ -99,14 +102,15 @@ impl Rig {
         self.home.write(".config/smoor/config.toml", settings);
     }
 
-    /// For a test of file permissions. The other user may not be able to reach the build folder.
+    /// Runs later commands as an unprivileged user, for tests of file permissions. `smoorctl` is
+    /// copied into the home, because that user may not be able to reach the build folder.
     pub(crate) fn drop_privileges(&mut self) {
         std::fs::copy(&self.smoorctl, self.home.path("bin/smoorctl")).unwrap();
         self.smoorctl = self.home.path("bin/smoorctl");
         self.home.drop_privileges();
     }
 
-    /// Returns what it printed.
+    /// Runs git in a folder, and returns its output.
     pub(crate) async fn git(&self, folder: &Path, arguments: &[&str]) -> String {
         let mut git = self.home.command(self.home.path("bin/git"));
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
@@ -141,7 +145,8 @@ impl Rig {
         transcript
     }
 
-    /// Has the real Codex hold a conversation and end. `settings` are those of `thread/start`.
+    /// Runs a conversation in the real Codex without Smoor, and returns the thread's id. `settings`
+    /// are the parameters of `thread/start`.
     pub(crate) async fn past_thread(&self, mut settings: Value, prompts: &[&str]) -> String {
         let mut codex = AppServer::start(&self.home).await;
         settings["cwd"] = json!(self.project);
@@ -174,7 +179,7 @@ impl Rig {
         window
     }
 
-    /// Claude Code as another program would run it, with this session open.
+    /// Opens a session in Claude Code, as another program would.
     pub(crate) async fn open_elsewhere(&self, id: &str) -> TestProcess {
         let mut command = self.home.command(self.home.path("bin/claude"));
         command.args([
@@ -229,7 +234,7 @@ impl Rig {
         self.json(0, &["sync"]).await
     }
 
-    /// Whatever it is.
+    /// Returns the verdict of `smoorctl check`, whether or not the session is restorable.
     pub(crate) async fn verdict(&self, id: &str) -> Verdict {
         let output = self.run(&["check", id, "--json"]).await;
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:#?}"))
@@ -265,7 +270,8 @@ impl Rig {
         session
     }
 
-    /// The reply that proposes "# The plan". The model's last request must be from a session in plan mode.
+    /// Returns a model reply that proposes "# The plan". The model's last request must be from a
+    /// session in plan mode.
     pub(crate) fn plan(&self, agent: &str) -> Reply {
         if agent != "claude" {
             return Reply::Text("<proposed_plan>\n# The plan\n</proposed_plan>".into());
@@ -281,7 +287,7 @@ impl Rig {
         Reply::call("ExitPlanMode", json!({}))
     }
 
-    /// Takes the pid that a command has written to this file of the project.
+    /// Waits for a command to write its pid to a file in the project, and deletes the file.
     pub(crate) async fn pid_in(&self, file: &str) -> u32 {
         let path = self.project.join(file);
         let read = async || {
@@ -323,7 +329,7 @@ impl Rig {
         message
     }
 
-    /// Waits for the engine to push a board on which `find` finds something. It asks for no scan.
+    /// Waits until the engine pushes a board on which `find` returns a value. This starts no scan.
     pub(crate) async fn pushed<T>(
         &self,
         description: &str,
@@ -356,7 +362,7 @@ impl Rig {
             .await
     }
 
-    /// Changes the settings of an engine that is running.
+    /// Sets the pool's size, and waits until the running engine has applied it.
     pub(crate) async fn set_cap(&self, cap: usize) {
         self.configure(&format!("pool.max_processes = {cap}"));
         self.pushed("the new cap", |board| {

@@ -1,4 +1,4 @@
-//! The engine as a whole: its socket, its lock and its files.
+//! The engine's socket, lock and files.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -1,4 +1,4 @@
-//! A change of the settings reaches an engine that is running, and a mistake in them switches nothing off.
+//! A running engine applies changes to its settings, and a mistake in them turns no safeguard off.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

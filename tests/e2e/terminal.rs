@@ -8,7 +8,8 @@ use smoor_testkit::{AppServer, Tmux, Transcript, is_alive};
 
 use crate::rig::Rig;
 
-/// The agents' files are prepared before any agent runs, since a running one would write them back.
+/// Marks both agents' first-run screens as done. This must happen before any agent runs, because a
+/// running agent would overwrite the files.
 fn past_first_run(rig: Rig) -> Rig {
     rig.home.skip_onboarding(&rig.project);
     rig

@@ -8,7 +8,8 @@ use smoor_testkit::{Reply, Tmux, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// The label of each call that has a result. Like the window, it lets a later rejection win.
+/// Returns the label of each tool call that has a result. As in the window, a later rejection
+/// overrides an earlier result.
 fn labels(entries: &[Entry]) -> Vec<&'static str> {
     let mut calls: Vec<(&str, &str)> = Vec::new();
     for entry in entries {

@@ -1,4 +1,4 @@
-//! The vault as a user meets it.
+//! Copying transcripts to the vault and restoring from it, through `smoorctl`.
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -329,8 +329,8 @@ async fn an_edit_to_a_tool_result_reaches_the_vault_while_an_engine_runs() {
     assert_eq!(fs::read_to_string(result).unwrap(), "removed");
 }
 
-/// Runs `smoorctl`, and asserts that it syncs the folder of each file that it renames, after the renaming.
-/// Returns the files' new paths.
+/// Runs `smoorctl`, and asserts that after each rename it syncs the file's folder. Returns the
+/// files' new paths.
 async fn durably_renamed(rig: &Rig, arguments: &[&str]) -> String {
     let mut traced = rig.home.command(rig.home.path("bin/strace"));
     traced

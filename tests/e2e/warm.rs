@@ -1,4 +1,5 @@
-//! Keep-warm with the real agents, against a cache whose clock goes with the engine's.
+//! Keep-warm with the real agents, against a simulated cache whose clock advances with the
+//! engine's.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -16,12 +17,12 @@ struct Warm {
     rig: Rig,
     engine: TestProcess,
     id: String,
-    /// From a request until its ping is due, in seconds.
+    /// The time from a request until its ping is due, in seconds.
     interval: u64,
 }
 
 impl Warm {
-    /// With a session that has had one turn.
+    /// Starts an engine with a session that has had one turn.
     async fn new(agent: &str, settings: &str) -> Self {
         let rig = Rig::with_codex().await;
         rig.configure(settings);
@@ -54,7 +55,8 @@ impl Warm {
         self.engine.read_line().await;
     }
 
-    /// Until the timer has sent a ping, and that is settled. The seconds that a test takes count too.
+    /// Advances the clock until the timer has sent a ping and the ping has finished. The real time
+    /// that the test takes counts too.
     async fn pass_to_next_ping(&mut self) -> Session {
         let before = self.rig.show(&self.id).await.warm;
         let lead = self
@@ -364,7 +366,7 @@ async fn claude_code_is_pinged_for_an_hours_lifetime_and_while_it_asks_and_one_s
 }
 
 #[tokio::test]
-#[ignore = "it takes six minutes: docs/keep-warm.md has its command"]
+#[ignore = "it takes six minutes: docs/contributing/testing.md has its command"]
 async fn in_real_time() {
     let warm = Warm::on("claude").await;
     tokio::time::sleep(Duration::from_secs(330)).await;

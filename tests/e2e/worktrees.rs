@@ -1,3 +1,5 @@
+//! Creating and removing git worktrees without ever losing work.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -139,7 +141,8 @@ async fn commit_all(rig: &Rig, folder: &Path) {
         .await;
 }
 
-/// Returns the session's id and the worktree's root.
+/// Starts a session in a new worktree and closes it. Returns the session's id and the worktree's
+/// root.
 async fn closed_session_in_a_worktree(rig: &Rig) -> (String, PathBuf) {
     let session = rig.session(&[&NEW[..], &["hi"]].concat()).await;
     rig.session(&["close", session.id.as_str()]).await;

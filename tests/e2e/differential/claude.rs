@@ -1,3 +1,6 @@
+//! Claude Code's side of the differential tests: writing conversations, and resuming copies of
+//! them.
+
 use std::process::Stdio;
 
 use jiff::{SignedDuration, Timestamp};
@@ -9,7 +12,8 @@ use crate::rig::Rig;
 
 const ID: &str = "0c1a0de0-0000-4000-8000-000000000000";
 
-/// With plain turns, a call, parallel calls beside text, a subagent, and a compaction in the middle.
+/// Makes Claude Code write conversations with plain turns, a tool call, parallel calls beside text,
+/// a subagent, and a compaction in the middle.
 pub(super) async fn conversations() -> Vec<Case> {
     let rig = Rig::new().await;
     let text = |text: &str| Reply::Text(text.to_owned());
@@ -62,7 +66,8 @@ pub(super) async fn conversations() -> Vec<Case> {
     cases
 }
 
-/// What a resume sends, or `None` if Claude Code refuses it. It leaves the file as it is.
+/// Returns what a resume sends to the model, or `None` if Claude Code refuses to resume. The resume
+/// does not change the file.
 pub(super) async fn sent(rig: &Rig, id: &str) -> Option<String> {
     let probe = format!("{PROBE} {id}");
     run(
@@ -93,7 +98,8 @@ async fn run(rig: &Rig, arguments: &[&str]) -> bool {
         .success()
 }
 
-/// Claude Code bridges a gap of under 5 s, which a conversation with a real model seldom has.
+/// Spreads a transcript's timestamps apart. Claude Code bridges a broken link between records that
+/// are under 5 s apart, which is rare with a real model.
 fn spread(text: &str) -> String {
     let later = |(index, line): (usize, &str)| {
         let Some(time) = line.parse::<Value>().unwrap()["timestamp"]

@@ -1,10 +1,13 @@
+//! Codex's side of the differential tests: writing conversations, and resuming copies of them.
+
 use serde_json::json;
 use smoor_testkit::{AppServer, Reply};
 
 use super::{Case, File, PROBE};
 use crate::rig::Rig;
 
-/// With plain turns, calls, a subagent and a compaction: numbered, in the legacy form, and as a fork.
+/// Makes Codex write conversations with plain turns, tool calls, a subagent and a compaction, in
+/// three forms: with numbered lines, in the legacy format, and as a fork.
 pub(super) async fn conversations() -> Vec<Case> {
     let rig = Rig::with_codex().await;
     let text = |text: &str| Reply::Text(text.to_owned());
@@ -79,7 +82,8 @@ pub(super) async fn conversations() -> Vec<Case> {
     cases
 }
 
-/// What a resume sends, or `None` if Codex refuses it. It appends to the file.
+/// Returns what a resume sends to the model, or `None` if Codex refuses to resume. The resume
+/// appends to the file.
 pub(super) async fn sent(rig: &Rig, id: &str) -> Option<String> {
     let (mut codex, probe) = (AppServer::start(&rig.home).await, format!("{PROBE} {id}"));
     let settings = json!({"threadId": id, "excludeTurns": true, "cwd": rig.project});

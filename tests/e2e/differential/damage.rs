@@ -50,7 +50,9 @@ const ALL: [Damage; 18] = [
     SavedOnWindows,
 ];
 
-/// One or two of them. Lines are picked alike whatever their length, and those with a marker more often.
+/// Applies one or two random kinds of damage. Returns the damaged bytes, and each damage with its
+/// line. A line's length does not affect its chance of being picked, but lines with a marker are
+/// picked more often.
 pub(super) fn at_random(text: &str, rng: &mut Rng) -> (Vec<u8>, Vec<(Damage, usize)>) {
     let mut lines: Vec<Vec<u8>> = text.split_inclusive('\n').map(Vec::from).collect();
     let mut done = Vec::new();

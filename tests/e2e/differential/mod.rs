@@ -1,8 +1,9 @@
-//! Smoor's verdicts against what the real agents do with the same damaged files.
+//! Compares Smoor's verdicts with what the real agents do with the same damaged files.
 //!
-//! An agent writes conversations in which every message, call and result has a marker. Copies are
-//! damaged at random, judged by a Smoor that has seen the originals and by one that has not, and
-//! resumed by the agent. A marker that the original sends and a copy does not is a loss.
+//! An agent writes conversations in which every message, tool call and result has a marker. Copies
+//! are damaged at random. Each is checked by a Smoor that has seen the original and by one that has
+//! not, and is then resumed by the agent. If the original sends a marker to the model and the copy
+//! does not, the copy has lost history.
 
 mod claude;
 mod codex;
@@ -31,7 +32,7 @@ enum Agent {
     Codex,
 }
 
-/// The session's own file is the last.
+/// An undamaged conversation. The session's own file comes last among its files.
 #[derive(Clone)]
 struct Case {
     files: Vec<File>,
@@ -40,7 +41,7 @@ struct Case {
 #[derive(Clone)]
 struct File {
     id: String,
-    /// In a home, with `{id}` for the id.
+    /// The file's path within a home, with `{id}` in place of the session's id.
     place: String,
     text: String,
 }
@@ -72,13 +73,13 @@ async fn codex_loses_nothing_that_smoor_accepts() {
 }
 
 #[tokio::test]
-#[ignore = "it takes many minutes: docs/restore.md has its command"]
+#[ignore = "it takes many minutes: docs/contributing/proof.md has its command"]
 async fn a_thousand_copies_for_claude_code() {
     run(Agent::Claude, 1_000).await;
 }
 
 #[tokio::test]
-#[ignore = "it takes many minutes: docs/restore.md has its command"]
+#[ignore = "it takes many minutes: docs/contributing/proof.md has its command"]
 async fn a_thousand_copies_for_codex() {
     run(Agent::Codex, 1_000).await;
 }
@@ -212,7 +213,7 @@ async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
                 cwd: Some(rig.project.clone()),
             })
             .await;
-        // A file with nothing in it makes no session.
+        // An empty file does not become a session.
         outcome.unwrap_or_else(|error| {
             assert!(
                 error.message.starts_with("No session has") && markers(&trial.damaged).is_empty(),
@@ -230,7 +231,8 @@ async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
     stream::iter(trials).then(check).collect().await
 }
 
-/// The copy sends all that is in it, and has every message on a line that its account does not name.
+/// Asserts that a repaired copy sends all of its contents to the model, and that it has every
+/// message except those on the lines that its notes list as lost.
 async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally) {
     let request = RestoreRequest {
         id: trial.id.clone(),
@@ -313,7 +315,8 @@ impl Case {
             .collect()
     }
 
-    /// The ids keep their length, on which a fork's offsets depend.
+    /// Returns a copy with new session ids. The ids keep their length, because a fork's offsets
+    /// depend on it.
     fn renamed(&self, seed: u64) -> Self {
         let rename = |text: &str| {
             let new = |id: &str| format!("{}{seed:08}{}", &id[..24], &id[32..]);
@@ -333,7 +336,7 @@ impl Case {
 }
 
 impl Trial {
-    /// Saves the originals.
+    /// Saves the undamaged files in the rig's home, and prepares damaged copies of them.
     fn new(rig: &Rig, seed: u64, case: &Case, expected: &BTreeSet<String>) -> Self {
         let (case, mut rng) = (case.renamed(seed), Rng::with_seed(seed));
         let victim = rng.usize(..case.files.len());
@@ -353,7 +356,8 @@ impl Trial {
         }
     }
 
-    /// The losses that docs/restore.md says cannot be seen in a file that Smoor has not seen before.
+    /// Names the documented limit of the proof that explains a loss, if one does. The limits are in
+    /// `docs/manual/restore.md`, and apply only to a file that Smoor has not seen before.
     fn known_blind_spot(&self, lost: &BTreeSet<String>, verdict: &Verdict) -> Option<&'static str> {
         let talk = |bytes| {
             Vec::from_iter(by_line(bytes).filter(|markers| !markers.is_disjoint(&self.expected)))
@@ -400,7 +404,7 @@ impl Tally {
     }
 }
 
-/// Each is `MK`, digits and `Z`.
+/// Finds the markers in some bytes. A marker is `MK`, followed by digits and `Z`.
 fn markers(bytes: &[u8]) -> BTreeSet<String> {
     let text = String::from_utf8_lossy(bytes);
     let numbers = text
@@ -413,7 +417,8 @@ fn markers(bytes: &[u8]) -> BTreeSet<String> {
         .collect()
 }
 
-/// By line, the markers in what is meant for the model, if that line can be read.
+/// Returns, for each line, the markers in the text that is meant for the model. An unreadable line
+/// has none.
 fn by_line(bytes: &[u8]) -> impl Iterator<Item = BTreeSet<String>> {
     bytes.split(|&byte| byte == b'\n').map(|line| {
         let record: Value = String::from_utf8_lossy(line).parse().unwrap_or_default();

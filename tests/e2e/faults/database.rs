@@ -1,4 +1,4 @@
-//! A database that is damaged, or a newer Smoor's.
+//! Opening a database that is damaged, or that a newer version of Smoor wrote.
 
 use std::fs;
 use std::path::PathBuf;
@@ -14,7 +14,8 @@ use crate::rig::{Rig, assert_says};
 
 const PAGE_BYTES: usize = 4_096;
 
-/// Returns a session that is parked under a name, and one that the vault alone has.
+/// Fills the database, and returns the ids of two sessions: one that is named and parked, and one
+/// that exists only in the vault.
 async fn used(rig: &Rig) -> (String, String) {
     let [parked, swept] =
         ["one", "swept"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());

@@ -1,4 +1,4 @@
-//! Each step that writes, while the disk is full or another program has the database locked.
+//! Tries each action that writes while the disk is full or another program has locked the database.
 
 use std::fs::{self, File};
 use std::io;
@@ -59,7 +59,7 @@ impl Board {
         ]
     }
 
-    /// Each is refused with `cause`, and changes nothing that the user can see.
+    /// Asserts that each action is refused with `cause`, and changes nothing that the user can see.
     async fn assert_all_are_refused(&self, rig: &Rig, cause: &str) {
         let (before, requests) = (choices(rig).await, rig.model.requests().len());
         for step in self.steps() {
@@ -83,7 +83,7 @@ impl Board {
         assert_eq!(rig.model.requests().len(), requests);
     }
 
-    /// What was written meanwhile is counted once, and each step works again.
+    /// Asserts that usage from during the fault is counted once, and that each action works again.
     async fn assert_all_is_well(&self, rig: &Rig) {
         assert_eq!(rig.sync().await.files_flawed, 0);
         assert_eq!(
@@ -100,7 +100,8 @@ impl Board {
     }
 }
 
-/// From the pushed board, which asks for no scan.
+/// Returns what the user has chosen for each session. It reads the pushed board, which starts no
+/// scan.
 async fn choices(rig: &Rig) -> Vec<Value> {
     let of = |it: &smoor_api::Session| {
         json!([
@@ -237,7 +238,7 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
             } else {
                 of_files
             };
-            // The socket stays writable, or nothing could be asked.
+            // The socket stays writable, or no request could be sent.
             if entry.file_name() != "smoor.sock" {
                 fs::set_permissions(entry.path(), fs::Permissions::from_mode(mode)).unwrap();
             }

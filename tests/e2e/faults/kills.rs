@@ -1,5 +1,5 @@
-//! SIGKILL at seeded moments, while sessions of both agents talk, park, close, restore and ping, and
-//! new history is scanned and copied. `SMOOR_KILLS` says how often.
+//! Sends the engine SIGKILL at seeded moments, while sessions of both agents talk, park, close,
+//! restore and ping, and new history is scanned and copied. `SMOOR_KILLS` sets the number of kills.
 
 use std::collections::BTreeSet;
 use std::process::Stdio;
@@ -22,21 +22,22 @@ use crate::rig::{AGENTS, Rig};
 const KILLS_A_HOME: u64 = 20;
 const LONGEST_LIFE_MS: u64 = 3_000;
 
-/// One who works in one session, and remembers what Smoor has acknowledged.
+/// A simulated user who works in one session, and remembers what Smoor has acknowledged.
 struct User {
     id: String,
     random: Rng,
-    /// Those whose turns have ended.
+    /// The messages whose turns have ended.
     answered: Vec<String>,
-    /// Those that were taken, with no wait for the turn.
+    /// The messages that Smoor accepted, without the user waiting for their turns.
     taken: Vec<String>,
     title: Maybe<String>,
     is_closed: Maybe<bool>,
-    /// What was under way at the kill.
+    /// The action that was under way at the kill.
     last_step: String,
 }
 
-/// What was acknowledged, and what was asked for since with no answer.
+/// The values that something may have after a kill: the last one that Smoor acknowledged, and any
+/// that were requested since without an answer.
 struct Maybe<T>(Vec<T>);
 
 impl<T: PartialEq + std::fmt::Debug> Maybe<T> {
@@ -154,7 +155,7 @@ impl User {
         assert_eq!(rig.run(&["queued", &self.id, "withdraw"]).await.code, 0);
     }
 
-    /// The model is the judge of whether it came back whole.
+    /// Restores the session, and checks from the model's next request that its history is complete.
     async fn come_back(&self, rig: &Rig) {
         rig.session(&["restore", &self.id]).await;
         rig.send(&self.id, &format!("last-{}", self.id)).await;
@@ -167,7 +168,7 @@ impl User {
     }
 }
 
-/// Returns how many sessions it wrote.
+/// Writes new transcripts until the engine is dead, and returns how many it wrote.
 async fn write_history(rig: &Rig, is_dead: &AtomicBool) -> usize {
     let mut count = 0;
     while !is_dead.load(Ordering::SeqCst) {
@@ -182,7 +183,8 @@ async fn write_history(rig: &Rig, is_dead: &AtomicBool) -> usize {
     count
 }
 
-/// Returns what it had started.
+/// Kills the engine after `life` has passed, and returns the pids of the processes that it had
+/// started.
 async fn kill_after(life: Duration, engine: TestProcess, is_dead: &AtomicBool) -> Vec<u32> {
     sleep(life).await;
     signal(engine.pid(), Signal::STOP);
@@ -215,7 +217,7 @@ async fn assert_the_books_balance(rig: &Rig, kill: u64) {
         .requests()
         .into_iter()
         .partition(|it| it.mentions(PING_TEXT));
-    // An estimate stands for a ping that was cut off, whether or not it got out.
+    // A ping that was cut off is counted at its estimate, whether or not it was sent.
     let booked = pings.iter().map(|row| row.requests as usize).sum::<usize>();
     assert!(
         booked >= sent.len(),
@@ -258,7 +260,7 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
                 write_history(&rig, &is_dead)
             );
             written += count;
-            // The next one is killed too, as it starts, stops the orphans or scans.
+            // The next engine is killed too, while it starts, stops the orphans or scans.
             let starting = TestProcess::start(
                 rig.home
                     .command(&rig.smoorctl)

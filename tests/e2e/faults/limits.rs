@@ -1,4 +1,5 @@
-//! Input far past each limit, to an engine that may use much less memory than the input has.
+//! Sends input far beyond each limit to an engine whose memory limit is much smaller than the
+//! input.
 
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
@@ -15,7 +16,8 @@ use crate::rig::{Rig, assert_says};
 const MEMORY_BYTES: u64 = 500 << 20;
 const INPUT_BYTES: u64 = 4 * MEMORY_BYTES;
 
-/// Each thread's stack counts, so their number must not depend on the machine.
+/// Starts an engine with a memory limit. Thread stacks count towards the limit, so the number of
+/// threads is fixed.
 async fn serve_in_little_memory(rig: &Rig) -> TestProcess {
     rig.home.install("prlimit");
     let mut command = rig.home.command(rig.home.path("bin/prlimit"));
@@ -100,7 +102,7 @@ async fn a_request_and_an_image() {
     );
 }
 
-/// The most memory that the process has had so far, in bytes.
+/// Returns the process's peak memory so far, in bytes.
 fn peak_memory(pid: u32) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let kilobytes = status
@@ -113,7 +115,7 @@ fn peak_memory(pid: u32) -> usize {
 #[tokio::test]
 async fn a_request_of_any_shape_takes_memory_in_proportion_to_its_size() {
     const BYTES: usize = 24 << 20;
-    // The start, the part that is repeated, the end, and the reason for the refusal.
+    // Each shape has a start, a part that is repeated, an end, and the expected reason for refusal.
     let shapes = [
         (r#"{"type":"status","x":["#, "0,", "0]}", "too long"),
         (r#"{"type":"status","x":"#, "[", "}", "too long"),

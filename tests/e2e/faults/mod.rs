@@ -18,7 +18,8 @@ use crate::rig::Rig;
 const DATABASE: &str = ".local/share/smoor/smoor.db";
 const INDEX: &str = ".local/share/smoor/search.db";
 
-/// A few for every run, and as many as the variable says for a thorough one.
+/// Returns a number of repetitions: `usual` in an ordinary run, or the value of `variable` in a
+/// thorough one.
 fn count_from(variable: &str, usual: u64) -> u64 {
     env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
@@ -44,7 +45,7 @@ impl Rig {
         self.json(0, &["spend", "--by", "session"]).await
     }
 
-    /// What a new data folder makes of the transcripts as they are now.
+    /// Returns the spend that a new data folder would count from the current transcripts.
     async fn spend_afresh(&self) -> Vec<SpendRow> {
         let folder = tempfile::tempdir().unwrap();
         let mut spend = self.home.command(&self.smoorctl);

@@ -1,4 +1,5 @@
-//! Clients that contradict each other, and a transcript that changes under the scan. `SMOOR_SEEDS` says how often.
+//! Clients that send conflicting requests, and a transcript that changes during a scan.
+//! `SMOOR_SEEDS` sets the number of repetitions.
 
 use std::fs;
 
@@ -16,7 +17,8 @@ use crate::rig::{AGENTS, Rig};
 const CLIENTS: u64 = 3;
 const STEPS: usize = 6;
 
-/// Returns the messages whose turns ended, and whether it had the session forgotten.
+/// Sends random requests about one session. Returns the messages whose turns ended, and whether the
+/// session was forgotten.
 async fn meddle(rig: &Rig, engine: &TestProcess, id: &str, seed: u64) -> (Vec<String>, bool) {
     let (mut random, mut answered, mut has_forgotten) = (Rng::with_seed(seed), Vec::new(), false);
     for step in 0..STEPS {
