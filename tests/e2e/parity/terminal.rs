@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use smoor_testkit::{ScriptedTurn, Tmux, look_until};
+use smoor_testkit::{ScriptedTurn, Tmux, poll_until};
 
 use super::turn::{Answer, Ending, Frontend, PROMPT, RETIRED_SETTING, Status};
 use crate::rig::Rig;
@@ -60,13 +60,13 @@ impl<'a> Terminal<'a> {
     /// Quits the agent as a user would, and waits until it has exited. The agent shows a reply
     /// before it saves the reply, so hanging up the terminal could leave an incomplete transcript.
     pub(super) async fn quit(mut self) {
-        look_until("the agent to quit", async || {
+        poll_until("the agent to quit", async || {
             self.screen = self.tmux.screen().await;
             // Ctrl+D quits only from an empty message field, which Ctrl+U makes.
             self.tmux.press("C-u").await;
             self.tmux.press("C-d").await;
             self.tmux.press("C-d").await;
-            let is_dead = self.tmux.ask(["display-message", "-p", "#{pane_dead}"]);
+            let is_dead = self.tmux.command(["display-message", "-p", "#{pane_dead}"]);
             (is_dead.await.trim() == "1").then_some(())
         })
         .await;
