@@ -9,11 +9,9 @@ mod demo;
 #[cfg_attr(not(target_os = "linux"), path = "desktop/other.rs")]
 mod desktop;
 mod dropping;
-mod glimpse;
 mod link;
 mod login;
 mod notifications;
-mod prerender;
 mod quitting;
 mod terminal;
 mod tray;
@@ -26,15 +24,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use smoor_api::Paths;
-use smoor_core::usage::Key;
-use smoor_system::own::Termination;
+use smoor_core::usage::ResponseKey;
+use smoor_system::current_process::TerminationSignals;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 use tauri_plugin_window_state::StateFlags;
 
 use self::commands::Streams;
 use self::link::Link;
-use self::prerender::Prerenderer;
-use self::window::Page;
 
 /// A desktop dashboard for coding-agent sessions. `smoorctl` does the same from a terminal.
 #[derive(Parser)]
@@ -49,9 +45,6 @@ struct Arguments {
     /// Set by `--demo`
     #[arg(long, hide = true)]
     demo_home: Option<PathBuf>,
-    /// For the benchmark: the shell alone, with an empty page
-    #[arg(long, hide = true)]
-    blank: bool,
 }
 
 fn main() -> ExitCode {
@@ -78,7 +71,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     // One app for each data folder.
     let name = format!(
         "app.smoor.desktop.d{:x}",
-        Key::of(paths.data.as_os_str().as_encoded_bytes()).0
+        ResponseKey::of(paths.data.as_os_str().as_encoded_bytes()).0
     );
     let raise = |app: &AppHandle, arguments: Vec<String>, _| {
         if !arguments.iter().any(|argument| argument == "--tray") {
@@ -103,7 +96,6 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .manage(Link::new(paths)?)
         .manage(Streams::default())
         .manage(watching::Board::default())
-        .manage(Prerenderer::default())
         .manage(arguments)
         .invoke_handler(tauri::generate_handler![
             about::about,
@@ -130,18 +122,16 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
-    let &Arguments { tray, blank, .. } = &*app.state::<Arguments>();
+    let &Arguments { tray, .. } = &*app.state::<Arguments>();
     if let Err(error) = tray::create(&app) {
         tracing::warn!(%error, "there is no tray, so closing the window quits Smoor");
     }
-    if !blank {
-        async_runtime::spawn(watching::run(app.clone()));
-    }
+    async_runtime::spawn(watching::run(app.clone()));
     if !tray {
-        window::open(&app, blank.then_some(&Page::Blank))?;
+        window::open(&app, None)?;
     }
     async_runtime::spawn(tray::stay_reachable(app.clone()));
-    let mut termination = async_runtime::block_on(async { Termination::catch() });
+    let mut termination = async_runtime::block_on(async { TerminationSignals::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
         // The agents are stopped first, in case the main thread is waiting for a frozen display.

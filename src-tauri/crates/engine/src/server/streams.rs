@@ -36,7 +36,11 @@ pub(super) async fn follow(service: &Service, id: &str, replies: &mut Replies) -
         Err(error) => return replies.fail(error).await,
     };
     while let Some((tail, mut signals)) = listen(service, &id).await {
-        let excerpt = service.history.excerpt(&agent, &id, LATEST_ENTRIES).await;
+        let excerpt = service
+            .history
+            .conversations()
+            .excerpt(&agent, &id, LATEST_ENTRIES)
+            .await;
         replies
             .send(Ok(conversations::snapshot(excerpt, tail)))
             .await?;
@@ -61,10 +65,17 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
     let page = async |which| {
         service
             .history
+            .conversations()
             .page(agent.clone(), id.clone(), None, which)
             .await
     };
-    let extent = async || service.history.extent(agent.clone(), id.clone()).await;
+    let extent = async || {
+        service
+            .history
+            .conversations()
+            .extent(agent.clone(), id.clone())
+            .await
+    };
     'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
         let (file, last) = (
             extent().await.map(|(file, _)| file),
@@ -82,7 +93,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
                     if is_shown_as_said(&entry) =>
                 {
                     ReadingUpdate::Said {
-                        entry: entry.cut(),
+                        entry: entry.truncated(),
                         ends_draft,
                     }
                 }

@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 use smoor_api::ApiError;
 use smoor_core::Refusal;
-use smoor_system::helper::HelperError;
+use smoor_system::subprocess::SubprocessError;
 use thiserror::Error;
 
 use super::contents::LocalItem;
@@ -26,7 +26,7 @@ pub(crate) enum GitError {
     CannotRun { folder: PathBuf, source: io::Error },
     /// Git exceeded its time limit or its output limit.
     #[error("{0}. Check the repository's hooks and filters.")]
-    Stopped(HelperError),
+    Stopped(SubprocessError),
     /// Git failed and printed this message.
     #[error("{0}")]
     Failed(String),

@@ -113,6 +113,11 @@ impl Report {
         println!("| {label} | {own:.2} {unit} | {baseline:.2} {unit} | {ratio:.3} | | | |");
     }
 
+    /// Prints a figure that has neither a baseline nor targets.
+    pub(crate) fn measurement(&self, label: &str, unit: &str, figure: f64) {
+        println!("| {label} | {figure:.2} {unit} | | | | | |");
+    }
+
     /// Prints a duration. Its targets are in milliseconds.
     pub(crate) fn time(&mut self, label: &str, seconds: f64, targets: [f64; 2]) {
         self.amount(label, "ms", seconds * 1e3, targets);

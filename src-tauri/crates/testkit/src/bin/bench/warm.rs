@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
-use smoor_core::warm::{Cache, Caching, End, Mode, PingSize, Terms, replay};
+use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
+use smoor_core::warm::{BillingTerms, CacheEntry, Caching, PingSize, WarmEnd, WarmMode, replay};
 
 use crate::measure::Report;
 
@@ -42,7 +42,7 @@ pub(crate) fn month(report: &mut Report) -> String {
         is_implicit: true,
         ..Caching::default()
     };
-    let mut terms = Terms::new(Default::default(), [("codex".into(), implicit)].into());
+    let mut terms = BillingTerms::new(Default::default(), [("codex".into(), implicit)].into());
     let mut rng = fastrand::Rng::with_seed(1);
     let mut pauses = Vec::new();
     let mut worst = 0.0_f64;
@@ -55,17 +55,17 @@ pub(crate) fn month(report: &mut Report) -> String {
         let (mut left, mut context, mut is_over) = (MONTH.mul_f64(rng.f64()), 20_000, false);
         while !is_over {
             context = (context + rng.u32(..12_000)).min(190_000);
-            let counts = Counts {
+            let counts = UsageCounts {
                 output: rng.u32(..1_500),
                 cache_write: context,
                 cache_write_1h: hour * context,
-                ..Counts::default()
+                ..UsageCounts::default()
             };
             let cache = terms
                 .cache(
                     &agent.into(),
                     model,
-                    UsageRecord::whole(Key(0), Moment::UNKNOWN, counts),
+                    UsageRecord::complete(ResponseKey(0), UnixMillis::UNKNOWN, counts),
                     None,
                 )
                 .unwrap();
@@ -134,21 +134,21 @@ pub(crate) fn month(report: &mut Report) -> String {
 }
 
 /// Prices a pause of this length. A return becomes a late return if pings had stopped by then.
-fn costs(cache: &Cache, length: Duration, outcome: PauseOutcome) -> (PauseOutcome, Costs) {
+fn costs(cache: &CacheEntry, length: Duration, outcome: PauseOutcome) -> (PauseOutcome, Costs) {
     let usd = |counts| cache.cost(counts).unwrap().usd();
     let (PingSize { input, output }, rewrite) =
-        (PingSize::default(), cache.rewrite().unwrap().usd());
-    let read = usd(Counts {
+        (PingSize::default(), cache.rewrite_cost().unwrap().usd());
+    let read = usd(UsageCounts {
         cache_read: cache.prefix,
-        ..Counts::default()
+        ..UsageCounts::default()
     });
-    let ping = usd(Counts {
+    let ping = usd(UsageCounts {
         input,
         output,
         cache_read: cache.prefix + cache.tail,
-        ..Counts::default()
+        ..UsageCounts::default()
     });
-    let first_ping = replay(cache, Mode::Auto, cache.lifetime).cost.usd();
+    let first_ping = replay(cache, WarmMode::Auto, cache.lifetime).cost.usd();
     let for_pings = |count: f64| {
         if count < 1.0 {
             0.0
@@ -164,7 +164,7 @@ fn costs(cache: &Cache, length: Duration, outcome: PauseOutcome) -> (PauseOutcom
     let lifetime = cache.lifetime.as_secs_f64();
     let interval = lifetime - if lifetime > 300.0 { 300.0 } else { 30.0 };
     let (smoor, off) = (
-        replay(cache, Mode::Auto, length),
+        replay(cache, WarmMode::Auto, length),
         at_the_return(length < cache.lifetime),
     );
     // The best possible policy sends either no ping or just enough pings, with the same safety
@@ -173,7 +173,7 @@ fn costs(cache: &Cache, length: Duration, outcome: PauseOutcome) -> (PauseOutcom
     let hindsight = off.min(for_pings(enough) + at_the_return(true));
     let for_ever = for_pings((length.as_secs_f64() / interval).floor()) + at_the_return(true);
     let is_late =
-        outcome == PauseOutcome::Return && !smoor.is_warm && smoor.end == Some(End::TimeLimit);
+        outcome == PauseOutcome::Return && !smoor.is_warm && smoor.end == Some(WarmEnd::TimeLimit);
     let costs = Costs {
         never_ping: off,
         always_ping: for_ever,
