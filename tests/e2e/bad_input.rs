@@ -131,10 +131,7 @@ async fn acting_needs_an_engine() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     for command in [&NEW[..], &["status"], &["restore", past.id()]] {
-        assert_says(
-            &rig.refused("not_running", command).await,
-            &["smoorctl serve"],
-        );
+        assert_says(&rig.refused("not_running", command).await, &["Start Smoor"]);
     }
 }
 

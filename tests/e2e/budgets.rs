@@ -40,7 +40,7 @@ async fn a_turn_that_would_go_on_for_ever_is_stopped_and_messages_are_refused_un
 
         assert_says(
             &rig.refused("over_budget", &["send", id, "more"]).await,
-            &["Raise it"],
+            &["Raise the session's budget"],
         );
         rig.model.on("more", Reply::Text("Done".into()));
         rig.session(&["budget", id, "off"]).await;
@@ -59,7 +59,7 @@ async fn the_days_budget_warns_then_refuses_new_sessions_and_holds_after_a_resta
     let id = rig.start("one").await.id;
     assert_eq!(
         rig.status().await.notices,
-        ["Today's sessions have spent $0.04 of a budget of $0.05."]
+        ["Today's sessions have spent $0.04 of a $0.05 budget."]
     );
     rig.send(id.as_str(), "two").await;
     engine.terminate().await;
@@ -68,7 +68,7 @@ async fn the_days_budget_warns_then_refuses_new_sessions_and_holds_after_a_resta
     assert_says(
         &rig.refused("over_budget", &["new", "--agent", "claude", "hi"])
             .await,
-        &["budget.day_usd"],
+        &["Raise the daily budget in Settings"],
     );
     for amount in ["-1", "0", "1,50", "NaN"] {
         assert_eq!(rig.run(&["budget", id.as_str(), amount]).await.code, 2);

@@ -22,7 +22,7 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
         (restored.state, restored.hosted, rig.model.requests().len()),
         (State::Idle, true, 2)
     );
-    assert_eq!(restored.verdict.unwrap().message, "Whole, 2 turns");
+    assert_eq!(restored.verdict.unwrap().message, "2 turns, verified");
     assert_eq!(
         rig.send(&id, "three").await.last_reply.unwrap(),
         "Reply to: three"
@@ -38,7 +38,7 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
     let closed = rig.session(&["close", &id]).await;
     assert_eq!(
         (closed.verdict.unwrap().message, closed.external),
-        ("Whole, 4 turns".into(), false)
+        ("4 turns, verified".into(), false)
     );
 }
 

@@ -26,7 +26,7 @@ async fn each_reply_keeps_its_shape() {
         "closed": {"at": "2026-03-01T12:00:02Z", "cause": "found"},
     });
     assert_has(&rig.json(0, &["show", prefix]).await, session);
-    let verdict = json!({"restorable": true, "reason": null, "message": "Whole, 1 turn", "notes": [], "remedies": []});
+    let verdict = json!({"restorable": true, "reason": null, "message": "1 turn, verified", "notes": [], "remedies": []});
     assert_has(&rig.json(0, &["check", prefix]).await, verdict);
     let verdict =
         json!({"restorable": false, "reason": "folder_missing", "remedies": ["choose_folder"]});

@@ -137,7 +137,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     let window = Window::open_with(&rig.home, SMOOR, &["--demo"]).await;
     window.shows("[data-demo]", "made up").await;
     window.shows("[data-column=closed] h2", "48").await;
-    window.shows("[data-session]", "Whole").await;
+    window.shows("[data-session]", ", verified").await;
     window.click("[data-session] button", "Restore").await;
     window
         .shows("[data-reason=agent_missing]", "without --demo")

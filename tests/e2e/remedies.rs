@@ -130,7 +130,7 @@ async fn a_file_that_changes_during_the_proof_is_refused() {
     let verdict = rig.verdict(past.id()).await;
     is_done.store(true, Ordering::SeqCst);
     writer.join().unwrap();
-    assert_says(&verdict.message, &["changed while it was being proved"]);
+    assert_says(&verdict.message, &["changed while Smoor was verifying it"]);
 }
 
 #[tokio::test]

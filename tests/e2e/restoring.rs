@@ -74,7 +74,7 @@ async fn a_missing_or_empty_transcript_is_refused_and_its_card_stays() {
     fs::write(&path, "").unwrap();
     assert_says(
         &refusal_of(&rig, past.id(), "empty").await,
-        &["holds no conversation", path.to_str().unwrap()],
+        &["contains no conversation", path.to_str().unwrap()],
     );
     fs::remove_file(&path).unwrap();
     assert_says(
@@ -137,7 +137,7 @@ async fn a_clean_cut_is_noticed_and_can_be_accepted() {
 
     assert_says(
         &refusal_of(&rig, id, "truncated").await,
-        &["cut or changed", "accept"],
+        &["shortened or changed", "accept"],
     );
     rig.session(&["restore", id, "--accept"]).await;
     rig.send(id, "three").await;
@@ -193,7 +193,7 @@ async fn a_session_whose_folder_is_gone_can_be_restored_in_another() {
     let _engine = rig.serve().await;
     assert_says(
         &refusal_of(&rig, past.id(), "folder_missing").await,
-        &["/gone is gone", "Choose another folder"],
+        &["/gone does not exist", "Choose another folder"],
     );
 
     let elsewhere = rig.home.folder("new place 新");
@@ -261,7 +261,11 @@ async fn a_transcript_that_cannot_be_read_or_written_is_refused() {
         assert_eq!(verdict.reason, Some(RefusalCode::Unreadable));
         assert_says(
             &verdict.message,
-            &["Permission denied", "Fix access", path.to_str().unwrap()],
+            &[
+                "Permission denied",
+                "Check the permissions",
+                path.to_str().unwrap(),
+            ],
         );
     }
     assert_eq!(

@@ -55,7 +55,10 @@ async fn a_refused_click_shows_its_reason_in_the_window() {
     let window = rig.window().await;
     tray.click("one").await;
     window
-        .shows("[data-page] [data-reason=damaged]", "Damaged at line 2")
+        .shows(
+            "[data-page] [data-reason=damaged]",
+            "The transcript is damaged at line 2",
+        )
         .await;
     assert_eq!(rig.status().await.pool.used, 0);
 }

@@ -62,7 +62,7 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_whole_and_is_not_swept
     rig.becomes(&id, |it| {
         it.verdict
             .as_ref()
-            .is_some_and(|it| it.message == "Whole in the vault, 1 turn")
+            .is_some_and(|it| it.message == "1 turn, verified in the vault")
     })
     .await;
     assert!(

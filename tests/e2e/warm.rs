@@ -205,7 +205,7 @@ async fn pings_by_hand_stop_at_the_bound_and_neither_toggling_nor_a_restart_buys
         }
         assert_says(
             &rig.refused("not_warming", &["warm", &id, "now"]).await,
-            &["more than a rebuild"],
+            &["more than rebuilding the cache"],
         );
     }
 }

@@ -261,7 +261,7 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
         fs::remove_file(rig.home.transcript(id)).unwrap();
         assert_says(
             &rig.verdict(id).await.message,
-            &["Whole in the vault", turns],
+            &["verified in the vault", turns],
         );
     }
     assert_sound(&rig.home.path(DATABASE)).await;

@@ -110,7 +110,7 @@ impl User {
 
     async fn tries(&mut self, rig: &Rig, step: &[&str]) -> bool {
         let output = rig.run(step).await;
-        if !output.stderr.contains("smoorctl serve") {
+        if !output.stderr.contains("Smoor is not running") {
             self.last_step = format!("{step:?}: {}", output.stderr);
         }
         output.code == 0

@@ -13,7 +13,7 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
     let past = rig.past_session(&["one"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    window.shows(&card("closed", past.id()), "Whole").await;
+    window.shows(&card("closed", past.id()), ", verified").await;
     window.click("nav a", "Sessions").await;
     window.press(DOWN).await;
     window.shows("article.cursor", "one").await;

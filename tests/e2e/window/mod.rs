@@ -108,7 +108,7 @@ async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
 
     window.shows(&card("idle", id), "Reply to: two").await;
     drag(&window, id, "idle", "closed", "Drop to close").await;
-    window.shows(&card("closed", id), "Whole, 2 turns").await;
+    window.shows(&card("closed", id), "2 turns, verified").await;
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn a_refused_card_stays_where_it_was_and_shows_why() {
     window
         .shows(
             &format!("{homeless_card} [data-reason=folder_missing]"),
-            "/gone is gone",
+            "/gone does not exist",
         )
         .await;
     assert_eq!(rig.status().await.pool.used, 0);

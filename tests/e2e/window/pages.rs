@@ -57,7 +57,7 @@ pub(super) async fn a_day(theme: &str) -> (Window, String, Desktop, Rig) {
 async fn each_page(window: &Window, id: &str, mut look: impl AsyncFnMut(&str)) {
     let session = format!("/session/{id}");
     let pages = [
-        ("board", "/", "[data-session]", "Whole"),
+        ("board", "/", "[data-session]", ", verified"),
         ("session", &session, "[data-prompt]:enabled", "cargo test"),
         ("spend", "/spend", "[data-warm]", "Net"),
         ("settings", "/settings", "main", "Add a price"),

@@ -29,7 +29,7 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     window
         .shows(
             &format!("{} [data-reason=live]", card("live", busy.as_str())),
-            "would stop its work",
+            "Not parked: the session is still working",
         )
         .await;
 

@@ -128,7 +128,7 @@ async fn an_unpriced_model_goes_on_once_the_user_allows_it() {
     window
         .shows(
             &format!("{} [data-budget]", card("idle", id.as_str())),
-            "No budget can count claude-novel-9",
+            "Smoor has no price for claude-novel-9",
         )
         .await;
     window

@@ -20,13 +20,13 @@ async fn a_card_shows_its_verdict_unasked_and_the_remedies_add_up() {
     );
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", homeless.id()));
-    window.shows(&closed, "Whole, 2 turns").await;
+    window.shows(&closed, "2 turns, verified").await;
 
     rig.home.save(&homeless.clone().without("ONE"));
     window
         .shows(
             &format!("{closed} [data-reason=damaged]"),
-            "whole with 2 turns",
+            "verified copy with 2 turns",
         )
         .await;
     window

@@ -37,9 +37,11 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     window
         .type_into("input[name=budget]", &format!("0.01{ENTER}"))
         .await;
-    window.shows("[data-budget]", "Raise it").await;
     window
-        .shows("[data-facts=cache]", "could pass a budget")
+        .shows("[data-budget]", "Raise the session's budget")
+        .await;
+    window
+        .shows("[data-facts=cache]", "could exceed a budget")
         .await;
 }
 

@@ -55,9 +55,12 @@ pub struct Gauge {
 /// Why Smoor cannot tell whether a budget holds.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum BudgetUncertainty {
-    #[error("a mistake in config.toml may hide one. Correct the file")]
+    #[error("an error in the settings file, config.toml, may hide a budget. Correct the file")]
     Settings,
-    #[error("new spend cannot be stored. Check that Smoor's data folder has room and is writable")]
+    #[error(
+        "new spend cannot be saved. Check that Smoor's data folder is writable and that its disk \
+         has free space"
+    )]
     Spend,
 }
 
@@ -78,19 +81,20 @@ impl FromStr for Budget {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.trim().eq_ignore_ascii_case("off") {
+        let text = text.trim();
+        if text.eq_ignore_ascii_case("off") {
             return Ok(Self::Off);
         }
-        let usd = text
-            .trim()
-            .trim_start_matches('$')
-            .parse()
-            .ok()
-            .filter(|usd: &f64| (1e-6..=1e9).contains(usd));
-        let money = usd.map(|usd| Money((usd * 1e6).round() as u128 * 1_000_000));
-        money
-            .map(Self::Of)
-            .ok_or("a budget is off, or US dollars above 0 with no comma, as in 20 or 7.50")
+        match text.trim_start_matches('$').parse::<f64>() {
+            Ok(usd) if (1e-6..=1e9).contains(&usd) => {
+                let millionths = (usd * 1e6).round() as u128;
+                Ok(Self::Of(Money(millionths * 1_000_000)))
+            }
+            _ => Err(
+                "a budget is \"off\", or an amount in US dollars above 0 with no comma, such as 20 \
+                 or 7.50",
+            ),
+        }
     }
 }
 
@@ -119,23 +123,21 @@ impl Gauge {
 
 impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (who, how) = match self.scope {
-            BudgetScope::Session => ("This session has", "in the window or with smoorctl budget"),
+        let (spender, advice) = match self.scope {
+            BudgetScope::Session => (
+                "This session has",
+                "Raise the session's budget to continue.",
+            ),
             BudgetScope::Day => (
                 "Today's sessions have",
-                "in the settings, as budget.day_usd",
+                "Raise the daily budget in Settings to continue.",
             ),
         };
-        write!(
-            f,
-            "{who} spent ${:.2} of a budget of ${:.2}.",
-            self.spent.usd(),
-            self.limit.usd()
-        )?;
+        let (spent, limit) = (self.spent.usd(), self.limit.usd());
+        write!(f, "{spender} spent ${spent:.2} of a ${limit:.2} budget.")?;
         if self.level() == BudgetLevel::Over {
-            write!(f, " Raise it {how}.")
-        } else {
-            Ok(())
+            write!(f, " {advice}")?;
         }
+        Ok(())
     }
 }

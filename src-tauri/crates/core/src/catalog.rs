@@ -1,5 +1,7 @@
 //! What an agent has to offer, in its own words, and who pays for it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
@@ -7,6 +9,9 @@ use ts_rs::TS;
 
 use crate::agent::{AgentInfo, Choice};
 use crate::{AgentId, Refusal};
+
+/// The share of a usage window from which the account counts as near its limit.
+const NEAR_LIMIT_PERCENT: f64 = 90.0;
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 #[ts(export)]
@@ -67,7 +72,8 @@ pub struct UsageWindow {
 
 impl UsageWindow {
     pub fn is_near_its_limit(&self) -> bool {
-        self.used_percent.is_some_and(|used| used >= 90.0)
+        self.used_percent
+            .is_some_and(|used| used >= NEAR_LIMIT_PERCENT)
     }
 }
 
@@ -75,11 +81,8 @@ impl Catalog {
     /// The levels of effort of a model. `None` if the catalog does not list that model.
     pub fn efforts_of(&self, name: &str) -> Option<&[String]> {
         let by_id = self.models.iter().find(|model| model.id == name);
-        Some(
-            &by_id
-                .or_else(|| self.models.iter().find(|model| model.resolves_to == name))?
-                .efforts,
-        )
+        let model = by_id.or_else(|| self.models.iter().find(|model| model.resolves_to == name))?;
+        Some(&model.efforts)
     }
 
     /// Checks a choice for a session that uses `model`. An agent tries a name that it does not know on
@@ -104,7 +107,7 @@ impl Catalog {
             Choice::Effort(id) => match model.and_then(|model| self.efforts_of(model)) {
                 Some([]) => {
                     return Err(Refusal::Unsupported(
-                        "That model has no levels of effort.".to_owned(),
+                        "This model does not support effort levels.".to_owned(),
                     ));
                 }
                 Some(efforts) => ("effort", id, efforts.iter().collect()),
@@ -123,7 +126,7 @@ impl Catalog {
         if choices.contains(&value) {
             return Ok(());
         }
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         choices.retain(|choice| seen.insert(*choice));
         Err(Refusal::NotOffered {
             what,

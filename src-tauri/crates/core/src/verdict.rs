@@ -50,9 +50,9 @@ impl From<&Result<Verified, Refusal>> for Verdict {
                 restorable: true,
                 reason: None,
                 message: format!(
-                    "Whole{}, {}",
+                    "{}, verified{}",
+                    conversation::turns(*turns),
                     if *is_in_vault { " in the vault" } else { "" },
-                    conversation::turns(*turns)
                 ),
                 notes: notes.clone(),
                 remedies: Vec::new(),

@@ -241,12 +241,12 @@ impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.status {
             ExitStatus::Code(code) => write!(f, "it exited with code {code}")?,
-            ExitStatus::Signal(signal) => write!(f, "it was ended by signal {signal}")?,
+            ExitStatus::Signal(signal) => write!(f, "it was terminated by signal {signal}")?,
             ExitStatus::Unknown => write!(f, "it ended")?,
         }
         match self.stderr.trim() {
             "" => Ok(()),
-            words => write!(f, ", saying \"{words}\""),
+            stderr => write!(f, " and printed \"{stderr}\""),
         }
     }
 }

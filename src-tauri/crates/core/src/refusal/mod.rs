@@ -1,100 +1,166 @@
-use std::fmt;
-use std::path::PathBuf;
+//! The reasons for which Smoor declines a request, and the messages that explain them.
+//!
+//! Clients match on a refusal's code and offer its [remedies](Remedy); people read its message. The
+//! window and `smoorctl` show the same message, so a message names no command, flag or config key.
+//! It gives the cause and then the next step. Its first line makes sense alone, because a card has
+//! room for nothing more.
+
+mod remedy;
+mod transcript;
+
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use strum::EnumDiscriminants;
 use ts_rs::TS;
 
+pub use self::remedy::Remedy;
+pub use self::transcript::{Damage, Discrepancy, RecoveryOptions, ResumeLoss};
+
 use crate::SessionId;
 use crate::budget::{BudgetUncertainty, Gauge};
-use crate::conversation::turns;
 
-/// Why Smoor would not do what was asked. Clients match on the code; people read the message. Its
-/// first line can stand alone, where there is no room for the file's path.
+/// The reason why Smoor declined a request.
+///
+/// The name of each variant is also its error code in the API, so variants must not be renamed.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, EnumDiscriminants)]
 #[strum_discriminants(
     name(RefusalCode),
     derive(Serialize, Deserialize, TS),
     serde(rename_all = "snake_case"),
-    doc = "Why a request was refused."
+    doc = "The stable code of a refusal, on which clients match."
 )]
 pub enum Refusal {
-    #[error("Its transcript is no longer in {}, and {vault}. Put the file back from a backup, then try again.", searched.display())]
-    Missing { searched: PathBuf, vault: String },
-    #[error("Its transcript holds no conversation. {}\n{}", recovery.advice("start a new session"), path.display())]
+    // The transcript.
+    #[error(
+        "The transcript is no longer in {searched}, and {vault}. Restore the file from a backup, \
+         then try again."
+    )]
+    Missing {
+        searched: PathBuf,
+        /// A clause that says why the vault cannot help.
+        vault: String,
+    },
+
+    #[error(
+        "The transcript contains no conversation. {}\n{path}",
+        recovery.advice("start a new session")
+    )]
     Empty {
         path: PathBuf,
         recovery: RecoveryOptions,
     },
-    #[error("Its transcript cannot be read and written: {cause}. Fix access to {}, then try again.{}", path.display(), recovery.spare())]
+
+    #[error(
+        "Smoor cannot read and write the transcript: {cause}. Check the permissions of {path}, \
+         then try again.{}",
+        recovery.vault_note().map(|note| format!(" {note}")).unwrap_or_default()
+    )]
     Unreadable {
         path: PathBuf,
         cause: String,
         recovery: RecoveryOptions,
     },
-    #[error("{damage} {}\n{}", recovery.advice("start a new session"), path.display())]
+
+    #[error("{damage} {}\n{path}", recovery.advice("start a new session"))]
     Damaged {
         path: PathBuf,
         damage: Damage,
         recovery: RecoveryOptions,
     },
-    #[error("{discrepancy} {}\n{}", discrepancy.advice(*recovery), path.display())]
+
+    #[error("{discrepancy} {}\n{path}", discrepancy.advice(*recovery))]
     Truncated {
         path: PathBuf,
         discrepancy: Discrepancy,
         recovery: RecoveryOptions,
     },
+
     #[error(
-        "Its transcript was edited before it was deleted, and the vault has only the text from before that edit. Restore from the vault only if that older text may be sent to the model.\n{}", path.display()
+        "The transcript was edited and then deleted, and the vault has only the text from before \
+         the edit. Use the vault's copy only if that older text may be sent to the model.\n{path}"
     )]
     OutdatedCopy { path: PathBuf },
 
     #[error(
-        "The agent did not save its last reply, so the conversation would go on without it. Accept the loss to go on.\n{}", path.display()
+        "The agent did not save its last reply, so the conversation would continue without that \
+         reply. Accept what is left to continue.\n{path}"
     )]
     ReplyLost { path: PathBuf },
 
     #[error(
-        "This session belongs to the agent home {}, which is gone. Put that folder back, or choose another home. The conversation is then sent through that home's account.", home.display()
+        "This session belongs to the agent home {home}, which no longer exists. Put that folder \
+         back, or choose another home. If you choose another home, the conversation is sent \
+         through that home's account."
     )]
     HomeMissing { home: PathBuf },
 
-    #[error("{} is not a home of {agent}{}", folder.display(), home_advice(inner.as_ref()))]
+    #[error("{folder} is not a home of {agent}{}", home_advice(inner.as_deref()))]
     NotAHome {
         agent: String,
         folder: PathBuf,
+        /// A home inside `folder`, which the user probably meant.
         inner: Option<PathBuf>,
     },
 
-    #[error("Its transcript changed while it was being proved. Stop what writes to it, then try again.\n{}", path.display())]
-    Changing { path: PathBuf },
-    #[error("Smoor could not write {}: {cause}. Check that the folder has room and is writable, then try again.", path.display())]
-    NotWritten { path: PathBuf, cause: String },
-    #[error("Two transcripts have this id: {} and {}. Move one of them away, then try again.", first.display(), second.display())]
-    Duplicate { first: PathBuf, second: PathBuf },
-    #[error("{} Choose another folder.", folder_is_gone(path.as_ref()))]
-    FolderMissing { path: Option<PathBuf> },
-    #[error("The agent will read the files in {}, and run the hooks and MCP servers of that folder and its repository. Trust the folder to go on.", path.display())]
-    FolderUntrusted { path: PathBuf },
-    #[error("This conversation is open in process {pid}. Close it there first.")]
-    AlreadyOpen { pid: u32 },
     #[error(
-        "This conversation is open on another machine or in a container. Close it there first.\n\
-         If it was killed there, delete {} and try again.", entry.display()
+        "The transcript changed while Smoor was verifying it. Stop the program that is writing to \
+         it, then try again.\n{path}"
+    )]
+    Changing { path: PathBuf },
+
+    #[error(
+        "Smoor could not write {path}: {cause}. Check that the folder is writable and that its \
+         disk has free space, then try again."
+    )]
+    NotWritten { path: PathBuf, cause: String },
+
+    #[error(
+        "Two transcripts have this session's id: {first} and {second}. Move one of them out of \
+         the agent's folder, then try again."
+    )]
+    Duplicate { first: PathBuf, second: PathBuf },
+
+    // Starting the agent.
+    #[error("{} Choose another folder.", missing_folder_cause(path.as_deref()))]
+    FolderMissing { path: Option<PathBuf> },
+
+    #[error(
+        "The agent will read the files in {path}, and run the hooks and MCP servers of that \
+         folder and its repository. Trust the folder to continue."
+    )]
+    FolderUntrusted { path: PathBuf },
+
+    #[error("This session is open in another program (process {pid}). Close it there first.")]
+    AlreadyOpen { pid: u32 },
+
+    #[error(
+        "This session is open on another machine or in a container. Close it there first.\n\
+         If it is no longer running there, delete {entry} and try again."
     )]
     OpenRemotely { entry: PathBuf },
-    #[error("The agent would start work by itself, at a cost: {}. Confirm that to go on.", work.join("; "))]
+
+    #[error(
+        "The agent would start this work by itself, which costs tokens: {}. Confirm to continue.",
+        work.join("; ")
+    )]
     WouldStartWork { work: Vec<String> },
+
     #[error("{agent} was not found {looked}. {advice}")]
     AgentMissing {
         agent: String,
+        /// Where Smoor looked, as in "on the PATH".
         looked: String,
         advice: String,
     },
+
     #[error("{agent} is not signed in. {advice}")]
     NotSignedIn { agent: String, advice: String },
+
     #[error(
-        "{agent} would ignore a whole settings file, with its deny rules, because of a mistake in it. Correct that, or start without that file.\n{}", problems.join("\n")
+        "A settings file has an error, so {agent} would ignore the entire file, including its \
+         deny rules. Correct the error, or start without that file.\n{}",
+        problems.join("\n")
     )]
     InvalidAgentSettings {
         agent: String,
@@ -102,236 +168,238 @@ pub enum Refusal {
     },
 
     #[error(
-        "{agent} is signed in to a subscription, but {variable} is set, and that key would be billed instead. Choose which should pay."
+        "{agent} is signed in to a subscription, but {variable} is set, so that API key would be \
+         billed instead. Choose which one to bill."
     )]
     PayerUnclear { agent: String, variable: String },
 
     #[error(
-        "In the mode \"{mode}\" the agent can run any command and change any file without asking. Confirm that to go on."
+        "In \"{mode}\" mode, the agent can run any command and change any file without asking. \
+         Confirm to continue."
     )]
     ChecksOff { mode: String },
 
     #[error(
-        "The agent could not be used: {cause}. Check that it runs in a terminal, then try again."
+        "Smoor could not use the agent: {cause}. Check that the agent runs in a terminal, then \
+         try again."
     )]
     AgentRefused { cause: String },
+
+    // The pool and running sessions.
     #[error(
-        "The pool is full, and no session in it can be parked (the cap is {cap}). Send a message, which waits for a slot, or close a session, or raise pool.max_processes."
+        "The limit on running agents ({cap}) has been reached, and none of them can be parked. \
+         Close a session, raise the limit in Settings, or send a message, which waits for a free \
+         slot."
     )]
     PoolFull { cap: usize },
+
     #[error(
-        "The session is live, and parking would stop its work. Wait for its turn to end, stop what `smoorctl tasks` lists, or close it."
+        "Not parked: the session is still working. Wait for its turn to end, stop its background \
+         tasks, or close the session."
     )]
     Live,
+
     #[error(
-        "Its transcript lacks the agent's last reply, which a park would lose. Copy what you need, and check the agent's disk."
+        "Not parked: the agent has not saved its last reply, so parking would lose it. Copy any \
+         text that you need, and check that the agent's disk is writable and has free space."
     )]
     ReplyNotSaved,
+
     #[error(
-        "The agent did not answer {what} within {seconds} s. Try again, or close the session to stop it."
+        "The agent did not answer {what} within {seconds} seconds. Try again, or close the \
+         session to stop the agent."
     )]
     Unanswered { what: &'static str, seconds: u64 },
+
+    // Budgets and keep-warm.
     #[error("{0}")]
     OverBudget(Gauge),
 
-    #[error("Smoor cannot tell whether a budget holds, because {0}.")]
+    #[error("Smoor cannot check your budgets, because {0}.")]
     BudgetUnknown(BudgetUncertainty),
 
     #[error(
-        "No budget can count {}, which this session has used and for which Smoor has no price. Add a price in the settings, or let this session go on uncounted.", models.join(", ")
+        "Smoor has no price for {}, which this session has used, so that spend cannot count \
+         toward a budget. Add a price to the settings file, or let this session continue without \
+         counting it.",
+        models.join(", ")
     )]
     UnpricedModel { models: Vec<String> },
+
     #[error(
-        "The session is not being kept warm: {cause}. That takes a mode, a process and a cache that is still warm."
+        "The session is not being kept warm: {cause}. A ping needs keep-warm to be on, the agent \
+         to be running, and a cache that has not expired."
     )]
     NotWarming { cause: String },
-    #[error("No task with that id is running. `smoorctl tasks` lists them.")]
+
+    // Background work and choices.
+    #[error("No background task with that id is running. It may have ended already.")]
     NoTask,
-    #[error("Process {pid} is not one that detached from this session. It may have ended already.")]
+
+    #[error("Process {pid} is not a detached process of this session. It may have ended already.")]
     NotDetached { pid: u32 },
 
-    #[error("Only the agent can call off a scheduled prompt. Ask it to, or close the session.")]
+    #[error(
+        "Only the agent can cancel a scheduled prompt. Ask the agent to cancel it, or close the \
+         session."
+    )]
     IsTimer,
-    #[error("The agent offers no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
+
+    #[error("The agent has no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
     NotOffered {
+        /// The kind of choice, such as "model".
         what: &'static str,
         value: String,
         choices: Vec<String>,
     },
+
+    #[error("This subagent has no transcript. It has not started yet, or the agent saved none.")]
+    NoSubagent,
+
+    // Worktrees.
     #[error("Git could not {what}: {cause}")]
     GitRefused { what: &'static str, cause: String },
-    #[error("This subagent has no transcript: it has not begun, or its agent kept none.")]
-    NoSubagent,
-    #[error("The session is not in a worktree that Smoor made.")]
+
+    #[error("This session is not in a worktree that Smoor created.")]
     NoWorktree,
-    #[error("\"{title}\" still works in that worktree. Close it first.")]
+
+    #[error("The session \"{title}\" is still using this worktree. Close that session first.")]
     WorktreeInUse { title: String },
-    #[error("The worktree has work that is on no branch: {what}. Commit or discard it in {}, then try again.", path.display())]
+
+    #[error(
+        "The worktree has work that is not on any branch: {what}. Commit or discard that work in \
+         {path}, then try again."
+    )]
     UnsavedWork { path: PathBuf, what: String },
-    #[error("Removing the worktree would also delete: {what}. Confirm that to go on.")]
+
+    #[error("Removing the worktree would also delete: {what}. Confirm to continue.")]
     IgnoredFiles { what: String },
+
+    // Requests that do not fit the session's state.
     #[error("{0}")]
     Unsupported(String),
-    #[error("No terminal or editor has this session open. `smoorctl resume` opens it in one.")]
+
+    #[error("This session is not open in a terminal or an editor, so there is no window to show.")]
     NotExternal,
-    #[error("The session has not begun. Confirm its waiting message, or send another.")]
+
+    #[error("The session has not started yet. Confirm its waiting message, or send a new one.")]
     NotBegun,
+
     #[error("The session is closed. Restore it first.")]
     Closed,
-    #[error("Only a closed session can be forgotten. Close it first.")]
+
+    #[error("Only a closed session can be forgotten. Close the session first.")]
     NotClosed,
+
     #[error(
-        "Smoor was told to forget this session. If its transcript is still there, resume it with the agent itself."
+        "You told Smoor to forget this session. If its transcript still exists, you can resume it \
+         directly with the agent."
     )]
     Forgotten,
-    #[error("The session failed to start. Start a new one.")]
+
+    #[error("The session failed to start. Start a new session.")]
     NeverBegan,
-    #[error("That was called off before the agent had started, and nothing was sent.")]
+
+    #[error("The request was canceled before the agent started. Nothing was sent.")]
     CalledOff,
+
     #[error(
-        "The agent's process ended before the turn did. Look at the session to see how far it got."
+        "The agent's process ended in the middle of the turn. Check the conversation to see how \
+         far it got."
     )]
     TurnCutShort,
+
+    // Answers to prompts.
     #[error(
-        "That prompt is not open: it was answered or withdrawn. Look at the session for those that are."
+        "That prompt has already been answered or withdrawn. Check the session for prompts that \
+         are still open."
     )]
     NoPrompt,
-    #[error("Several prompts are open. Name one of them: {}.", prompts.join(", "))]
+
+    #[error("Several prompts are open. Specify one of them: {}.", prompts.join(", "))]
     SeveralPrompts { prompts: Vec<String> },
-    #[error("The agent asks for permission. Answer with allow, always or deny.")]
+
+    #[error("The agent is asking for permission. Answer with allow, always or deny.")]
     NeedsDecision,
-    #[error("The agent asks {questions} question(s). Give one reply for each, or deny.")]
+
+    #[error(
+        "The agent is asking {questions} question{}. Give one reply per question, or deny the \
+         request.",
+        if *questions == 1 { "" } else { "s" }
+    )]
     NeedsReplies { questions: usize },
 
     #[error("\"{question}\" needs {expected}.")]
     InvalidReply { question: String, expected: String },
+
+    // Smoor itself.
     #[error(
-        "Smoor could not record this, so it did not do it: {cause}. Check that its data folder has room and is writable."
+        "Smoor did not do this, because it could not save the change: {cause}. Check that Smoor's \
+         data folder is writable and that its disk has free space."
     )]
     NotRecorded { cause: String },
+
     #[error(
-        "Smoor hit a bug and gave this up. Try again, and report it with smoor.log if it happens again."
+        "Smoor ran into an internal error and canceled this action. Try again. If the error \
+         recurs, report it and attach smoor.log."
     )]
     Internal,
 
-    #[error("Smoor is quitting. Start it again, then repeat this.")]
+    #[error("Smoor is quitting. Start Smoor again, then retry.")]
     Quitting,
-    #[error("Smoor is not running. Open smoor, or run `smoorctl serve`.")]
+
+    #[error("Smoor is not running. Start Smoor, then try again.")]
     NotRunning,
-    #[error("Smoor is already running on {}. Use that one, or quit it first.", data.display())]
+
+    #[error(
+        "Smoor is already running with the data folder {data}. Use that instance, or quit it first."
+    )]
     AlreadyRunning { data: PathBuf },
 }
 
-/// A way past a refusal that a client can offer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Remedy {
-    /// Ask again with another `cwd`.
-    ChooseFolder,
-    /// Ask again with a `home`.
-    ChooseHome,
-    /// Ask again with `trust`.
-    TrustFolder,
-    /// Ask again with `accept`.
-    Accept,
-    /// Ask again with `from_vault`.
-    FromVault,
-    /// Ask again with `repair`.
-    Repair,
-    /// Ask again with `start_work`.
-    StartWork,
-    /// Ask again with `with_ignored`.
-    WithIgnored,
-    /// Send `allow_unpriced` for the session, then ask again.
-    AllowUnpriced,
-    /// Ask again with `ignore_invalid_settings`.
-    IgnoreInvalidSettings,
-    /// Set `agents.<agent>.pay_with` in the settings, then ask again.
-    ChoosePayer,
-    /// Ask again with `skip_checks`.
-    SkipChecks,
-}
-
-/// What Smoor has to offer for a transcript that is refused.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct RecoveryOptions {
-    /// The turns in the vault's copy, if it has a whole one.
-    pub vault: Option<u32>,
-    pub repair: bool,
-}
-
-/// Where a transcript is broken, and how much of it a resume would leave out.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Damage {
-    pub line: u64,
-    pub what: String,
-    pub loss: ResumeLoss,
-}
-
-/// How a whole conversation compares with what Smoor has seen of it.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Discrepancy {
-    pub turns: u32,
-    /// At the last proof. A scan may have seen more.
-    pub turns_proved: Option<u32>,
-    /// The transcript is gone, and this is the vault's.
-    pub is_copy: bool,
-    /// It differs from the vault's whole copy in more than a missing end, so somebody has edited it.
-    pub is_edited: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ResumeLoss {
-    /// The agent would say nothing. It would not send the prompts of `lost` turns, and maybe more.
-    Silent { lost: u32, turns: u32 },
-    /// The agent would not open it.
-    Total,
-}
-
 impl Refusal {
-    /// The agent did not open the conversation that it was asked to.
+    /// Creates the refusal for an agent that opened the conversation `other` instead of the one
+    /// that Smoor asked for.
     pub fn opened_another(other: &SessionId) -> Self {
         Self::AgentRefused {
-            cause: format!("it opened conversation {other} in place of this one"),
+            cause: format!("it opened conversation {other} instead of this one"),
         }
     }
 
-    /// As against one that is about the folder, the agent or the moment.
+    /// Returns the code on which clients match.
+    pub fn code(&self) -> RefusalCode {
+        self.into()
+    }
+
+    /// Whether the transcript is at fault, rather than the folder, the agent or a passing condition.
     pub(crate) fn is_about_transcript(&self) -> bool {
-        use RefusalCode::{
-            Damaged, Duplicate, Empty, Missing, OutdatedCopy, ReplyLost, Truncated, Unreadable,
-        };
         matches!(
-            self.code(),
-            Missing
-                | Empty
-                | Unreadable
-                | Damaged
-                | Truncated
-                | Duplicate
-                | OutdatedCopy
-                | ReplyLost
+            self,
+            Self::Missing { .. }
+                | Self::Empty { .. }
+                | Self::Unreadable { .. }
+                | Self::Damaged { .. }
+                | Self::Truncated { .. }
+                | Self::Duplicate { .. }
+                | Self::OutdatedCopy { .. }
+                | Self::ReplyLost { .. }
         )
     }
 
-    /// Only a refusal of the transcript itself takes any.
-    pub fn with_recovery(mut self, new: RecoveryOptions) -> Self {
+    /// Attaches those of `options` that apply to this refusal. The vault's copy can replace a
+    /// transcript that is empty, unreadable, truncated or damaged; only damage can be repaired.
+    pub fn with_recovery(mut self, options: RecoveryOptions) -> Self {
         match &mut self {
-            Self::Damaged { recovery, .. } => *recovery = new,
+            Self::Damaged { recovery, .. } => *recovery = options,
             Self::Empty { recovery, .. }
             | Self::Unreadable { recovery, .. }
-            | Self::Truncated { recovery, .. } => {
-                recovery.vault = new.vault;
-            }
+            | Self::Truncated { recovery, .. } => recovery.vault = options.vault,
             _ => {}
         }
         self
     }
 
-    pub fn code(&self) -> RefusalCode {
-        self.into()
-    }
-
+    /// Returns the ways past this refusal, the recommended one first.
     pub fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],
@@ -349,112 +417,29 @@ impl Refusal {
                 discrepancy,
                 recovery,
                 ..
-            } if discrepancy.is_edited => [Remedy::Accept]
-                .into_iter()
-                .chain(recovery.remedies())
-                .collect(),
-            Self::Truncated { recovery, .. } => {
-                recovery.remedies().chain([Remedy::Accept]).collect()
-            }
+            } => discrepancy.remedies(*recovery),
             Self::Empty { recovery, .. }
             | Self::Unreadable { recovery, .. }
-            | Self::Damaged { recovery, .. } => recovery.remedies().collect(),
+            | Self::Damaged { recovery, .. } => recovery.remedies(),
             _ => Vec::new(),
         }
     }
 }
 
-impl RecoveryOptions {
-    fn remedies(self) -> impl Iterator<Item = Remedy> {
-        self.vault
-            .map(|_| Remedy::FromVault)
-            .into_iter()
-            .chain(self.repair.then_some(Remedy::Repair))
-    }
-
-    fn advice(self, last_resort: &str) -> String {
-        let second = if self.repair {
-            "repair it"
-        } else {
-            last_resort
-        };
-        match self.vault {
-            Some(count) => format!(
-                "Take the vault's copy, which is whole with {}, or {second}.",
-                turns(count)
-            ),
-            None => format!("Put it back from a backup, or {second}."),
-        }
-    }
-
-    fn spare(self) -> String {
-        self.vault.map_or_else(String::new, |count| {
-            format!(" The vault has a whole copy, with {}.", turns(count))
-        })
-    }
-}
-
-impl Discrepancy {
-    /// A cut can be deliberate too, so either advice says that the vault's copy brings the removed text back.
-    fn advice(self, recovery: RecoveryOptions) -> String {
-        match recovery.vault.map(turns) {
-            Some(turns) if self.is_edited => format!(
-                "Accept the edit to go on. The vault's older copy, with {turns}, has the text from before the edit, \
-                 and taking it sends that text to the model."
-            ),
-            Some(turns) => format!(
-                "Take the vault's copy, which is whole with {turns} and has the text that was cut, or accept what is left."
-            ),
-            None => recovery.advice("accept what is left"),
-        }
-    }
-}
-
-impl fmt::Display for Discrepancy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match (self.is_copy, self.is_edited) {
-            (true, true) => {
-                "Its transcript was edited and is now gone, but the vault has the edited text"
-            }
-            (true, false) => {
-                "Its transcript is gone, and the vault's copy is not all that Smoor last saw in it"
-            }
-            (false, true) => "Its transcript was edited since Smoor last saw it",
-            (false, false) => "Its transcript was cut or changed since Smoor last saw it",
-        })?;
-        write!(f, ". It has {}", turns(self.turns))?;
-        match self.turns_proved {
-            Some(proved) if proved > self.turns => write!(f, ", and had {proved}."),
-            _ => write!(f, "."),
-        }
-    }
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Damaged at line {}: {}. ", self.line, self.what)?;
-        match self.loss {
-            ResumeLoss::Silent { lost: 0, .. } => {
-                write!(f, "A resume would lose part of the conversation.")
-            }
-            ResumeLoss::Silent { lost, turns: all } => {
-                write!(f, "A resume would lose {lost} of {}.", turns(all))
-            }
-            ResumeLoss::Total => write!(f, "The agent would not open it."),
-        }
-    }
-}
-
-fn home_advice(inner: Option<&PathBuf>) -> String {
+/// Completes the message of [`Refusal::NotAHome`].
+fn home_advice(inner: Option<&Path>) -> String {
     match inner {
         Some(inner) => format!(", but {} is. Choose that folder.", inner.display()),
-        None => ": it has no sign-in and no conversations. Choose a home in which the agent has been used.".to_owned(),
+        None => ": it has no sign-in and no conversations. Choose a home in which the agent has \
+                 been used."
+            .to_owned(),
     }
 }
 
-fn folder_is_gone(path: Option<&PathBuf>) -> String {
+/// Begins the message of [`Refusal::FolderMissing`].
+fn missing_folder_cause(path: Option<&Path>) -> String {
     match path {
-        Some(path) => format!("The folder {} is gone, or is not a folder.", path.display()),
-        None => "Its transcript names no folder.".to_owned(),
+        Some(path) => format!("{} does not exist, or is not a folder.", path.display()),
+        None => "The transcript does not say which folder the session worked in.".to_owned(),
     }
 }

@@ -24,7 +24,7 @@ pub use self::scheduler::{Forecast, PingOutcome, PingScheduler, PingSize, Schedu
 
 pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
 const AUTO_HOURS: u8 = 24;
-const MOST_HOURS: u8 = 48;
+const MAX_HOURS: u8 = 48;
 
 /// For how long after a turn its cache is kept warm. The bound can end that sooner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
@@ -51,45 +51,45 @@ pub struct WarmPolicy {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum WarmEnd {
-    #[error("a turn began")]
+    #[error("a new turn started")]
     Turn,
-    #[error("its model, effort, tools or prompt changed")]
+    #[error("the session's model, effort, tools or prompt changed")]
     Changed,
-    #[error("it was compacted")]
+    #[error("the conversation was compacted")]
     Compacted,
-    #[error("it was turned off")]
+    #[error("keep-warm was turned off")]
     Off,
     #[error("keep-warm is paused")]
     Paused,
-    #[error("its process ended")]
+    #[error("the agent's process ended")]
     Parked,
-    #[error("its slot was needed")]
+    #[error("another session needed its slot")]
     Evicted,
-    #[error("it is open elsewhere")]
+    #[error("the session is open in another program")]
     OpenElsewhere,
-    #[error("more pings would cost more than a rebuild")]
+    #[error("more pings would cost more than rebuilding the cache")]
     Bound,
-    #[error("its time was up")]
+    #[error("the keep-warm time limit was reached")]
     TimeLimit,
-    #[error("a ping could pass a budget")]
+    #[error("a ping could exceed a budget")]
     Budget,
     #[error("the account is near its usage limit")]
     UsageLimit,
-    #[error("the subscription is paying for extra usage")]
+    #[error("the subscription is being billed for extra usage")]
     Overage,
     #[error("a ping missed the cache")]
     Missed,
-    #[error("the cache ended before a ping could be sent")]
+    #[error("the cache expired before a ping could be sent")]
     Expired,
-    #[error("pings failed until it was too late")]
+    #[error("pings kept failing until the cache expired")]
     Failed,
-    #[error("a ping hung, or its usage is unknown")]
+    #[error("a ping timed out or reported no usage")]
     Unaccounted,
-    #[error("this version of the agent cannot be pinged")]
+    #[error("this version of the agent does not support pings")]
     Unsupported,
-    #[error("its model has no price")]
+    #[error("Smoor has no price for the model")]
     Unpriced,
-    #[error("at its prices a warm cache saves nothing")]
+    #[error("a warm cache saves nothing at the model's prices")]
     NothingToSave,
 }
 
@@ -114,10 +114,10 @@ impl FromStr for WarmMode {
                 let hours = other
                     .strip_suffix('h')
                     .and_then(|number| number.trim_end().parse().ok());
-                let hours = hours.filter(|hours| (1..=MOST_HOURS).contains(hours));
-                hours
-                    .map(Self::Hours)
-                    .ok_or("a mode is off, auto, or whole hours from 1h to 48h")
+                match hours {
+                    Some(hours @ 1..=MAX_HOURS) => Ok(Self::Hours(hours)),
+                    _ => Err("keep-warm is \"off\", \"auto\", or whole hours from 1h to 48h"),
+                }
             }
         }
     }

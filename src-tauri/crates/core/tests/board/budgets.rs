@@ -230,7 +230,7 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     );
     assert_eq!(
         gauge.to_string(),
-        "This session has spent $0.90 of a budget of $1.00."
+        "This session has spent $0.90 of a $1.00 budget."
     );
     world.set_budgets("2", "off");
     assert_eq!(world.session("s").budget_alert(), None);
@@ -242,7 +242,9 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     world.set_budgets("1", "off");
     world.spend(cents(100));
     let refusal = world.perform("s", send("more")).unwrap_err();
-    assert!(refusal.to_string().contains("Raise it") && world.processes.is_empty());
+    assert!(
+        refusal.to_string().contains("Raise the session's budget") && world.processes.is_empty()
+    );
 
     let consent = Consent {
         start_work: true,

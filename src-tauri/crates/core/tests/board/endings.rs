@@ -61,7 +61,7 @@ fn a_crash_is_reopened_once_with_its_cause_and_no_message_is_sent_again() {
             .session("s")
             .error()
             .unwrap()
-            .contains("signal 9, saying \"last words\"")
+            .contains("signal 9 and printed \"last words\"")
     );
 }
 

@@ -36,7 +36,7 @@ fn a_session_that_fails_to_start_leaves_no_card_and_frees_its_slot() {
     let mut world = World::new(1);
     let caller = world.start("s");
     world.end(world.generation("s"), ExitStatus::Code(1));
-    let cause = "it exited with code 1, saying \"last words\"".to_owned();
+    let cause = "it exited with code 1 and printed \"last words\"".to_owned();
     assert_eq!(
         world.reply(caller),
         Some(Err(Refusal::AgentRefused { cause }))

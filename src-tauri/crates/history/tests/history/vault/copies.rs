@@ -104,7 +104,7 @@ async fn a_worse_file_never_replaces_the_copy_and_is_set_aside_only_when_asked()
         ),
         (
             cut,
-            "It has 2 turns, and had 3. Take the vault's copy, which is whole with 3 turns",
+            "It has 2 turns, down from 3. The vault has a verified copy with 3 turns",
             &[Remedy::FromVault, Remedy::Accept],
         ),
     ] {
@@ -142,7 +142,7 @@ async fn damage_that_was_appended_is_cut_off_again() {
     fs::remove_file(&path).unwrap();
     disk.assert_refused(
         transcript.id(),
-        "whole with 1 turn,",
+        "verified copy with 1 turn.",
         &[Remedy::FromVault, Remedy::Repair],
     )
     .await;
@@ -197,7 +197,7 @@ async fn a_copy_that_is_behind_what_a_scan_saw_is_not_passed_off_as_whole() {
     fs::remove_file(&path).unwrap();
     disk.assert_refused(
         transcript.id(),
-        "is not all that Smoor last saw in it. It has 1 turn.",
+        "lacks part of what Smoor last saw. The copy has 1 turn.",
         &[Remedy::Accept],
     )
     .await;
@@ -240,13 +240,13 @@ async fn a_cached_verdict_holds_only_while_its_files_are_unchanged() {
             .into_values()
             .next()
     };
-    assert_eq!(cached().await.unwrap().message, "Whole, 1 turn");
+    assert_eq!(cached().await.unwrap().message, "1 turn, verified");
     fs::remove_file(&path).unwrap();
     assert_eq!(cached().await, None);
     disk.sync().await;
     assert_eq!(
         cached().await.unwrap().message,
-        "Whole in the vault, 1 turn"
+        "1 turn, verified in the vault"
     );
     fs::remove_dir_all(disk.home.path("vault")).unwrap();
     disk.sync().await;
@@ -277,8 +277,12 @@ async fn what_comes_before_the_rot_in_a_sole_copy_is_offered() {
     bytes[first_update + 40] ^= 0xff;
     fs::write(&copy, bytes).unwrap();
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(transcript.id(), "whole with 1 turn", &[Remedy::FromVault])
-        .await;
+    disk.assert_refused(
+        transcript.id(),
+        "verified copy with 1 turn",
+        &[Remedy::FromVault],
+    )
+    .await;
     disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
     assert_eq!(text(&path), transcript.text());
 }
@@ -351,7 +355,7 @@ async fn a_rollout_that_codex_has_migrated_is_accepted_unless_it_lost_a_turn() {
     disk.home.save_rollout(&shorter);
     disk.assert_refused(
         whole.id(),
-        "has 1 turn, and had 2",
+        "has 1 turn, down from 2",
         &[Remedy::Accept, Remedy::FromVault],
     )
     .await;

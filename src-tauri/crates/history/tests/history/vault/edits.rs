@@ -56,7 +56,7 @@ async fn a_copy_from_before_an_edit_that_only_a_scan_saw_comes_back_only_when_as
         fs::write(&path, edit(&transcript)).unwrap();
         disk.read_through(Depth::Fast).await;
         fs::remove_file(&path).unwrap();
-        disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault])
+        disk.assert_refused(transcript.id(), "before the edit", &[Remedy::FromVault])
             .await;
         assert_eq!(
             disk.restore(transcript.id(), ACCEPT)
@@ -82,7 +82,7 @@ async fn an_edited_transcript_outlives_the_sweep_as_it_was_edited() {
         disk.sync().await;
         let (words, remedies) = if transcript.text().starts_with(&edit(&transcript)) {
             (
-                "has the text that was cut",
+                "including the text that was removed",
                 [Remedy::FromVault, Remedy::Accept],
             )
         } else {
@@ -112,7 +112,7 @@ async fn after_an_accepted_edit_the_old_text_stays_away_whether_or_not_the_vault
         disk.sync().await;
         fs::remove_file(&path).unwrap();
         if scope == VaultScope::Off {
-            disk.assert_refused(transcript.id(), "before that edit", &[Remedy::FromVault])
+            disk.assert_refused(transcript.id(), "before the edit", &[Remedy::FromVault])
                 .await;
         } else {
             disk.restore(transcript.id(), UNASKED).await.unwrap();
@@ -209,7 +209,7 @@ async fn a_fork_does_not_bring_back_the_old_text_of_its_ancestor() {
     fs::write(&path, parent.text().replace(SECRET, "xxxxxxx")).unwrap();
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(fork.id(), "before that edit", &[Remedy::FromVault])
+    disk.assert_refused(fork.id(), "before the edit", &[Remedy::FromVault])
         .await;
     disk.restore(fork.id(), FROM_VAULT).await.unwrap();
     assert_eq!(text(&path), parent.text());
@@ -333,7 +333,7 @@ async fn a_damaged_copy_from_before_an_edit_is_repaired_only_with_consent_to_its
     fs::write(&path, damaged.text().replace(SECRET, "x")).unwrap();
     disk.read_through(Depth::Fast).await;
     fs::remove_file(&path).unwrap();
-    disk.assert_refused(damaged.id(), "before that edit", &[Remedy::FromVault])
+    disk.assert_refused(damaged.id(), "before the edit", &[Remedy::FromVault])
         .await;
     let refusal = disk
         .history()

@@ -258,7 +258,7 @@ async fn a_stale_copy_in_another_home_is_never_resumed_silently() {
     disk.scan().await;
     fs::remove_dir_all(disk.home.path("work")).unwrap();
     disk.save_in(PERSONAL, &transcript);
-    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept])
+    disk.assert_refused(transcript.id(), "shortened or changed", &[Remedy::Accept])
         .await;
 }
 
@@ -367,7 +367,7 @@ async fn a_forks_base_is_not_put_into_another_home_unasked() {
     disk.account = disk.home.path("");
     disk.home.save_rollout(&fork);
     fs::remove_dir_all(disk.home.path("work")).unwrap();
-    disk.assert_refused(fork.id(), "which is gone", &[Remedy::ChooseHome])
+    disk.assert_refused(fork.id(), "which no longer exists", &[Remedy::ChooseHome])
         .await;
     assert_eq!(disk.home.files(".codex").count(), 1);
 }

@@ -123,7 +123,7 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
         run(&home, smoorctl, &["sync"]).await;
         let _desktop = Desktop::start(&mut home).await;
         let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
-        window.shows("[data-session]", "Whole").await;
+        window.shows("[data-session]", ", verified").await;
         sleep(SETTLE).await;
         *time = median(
             serde_json::from_value::<Vec<f64>>(window.run_async(SCROLL, Vec::new()).await).unwrap(),

@@ -27,8 +27,9 @@ fn damage_says_where_how_much_and_what_can_be_done() {
         recovery: RecoveryOptions::default(),
     }
     .with_recovery(BOTH);
-    let words = "Damaged at line 4: it is torn. A resume would lose 2 of 3 turns. \
-        Take the vault's copy, which is whole with 3 turns, or repair it.\nt.jsonl";
+    let words = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 turns. \
+        The vault has a verified copy with 3 turns. Use that copy, or let Smoor repair the \
+        transcript.\nt.jsonl";
     assert_eq!(
         (&*refusal.to_string(), refusal.remedies()),
         (words, vec![Remedy::FromVault, Remedy::Repair])
@@ -38,8 +39,8 @@ fn damage_says_where_how_much_and_what_can_be_done() {
 #[test]
 fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
     for (proved, words) in [
-        (3, "It has 2 turns, and had 3. Take"),
-        (2, "It has 2 turns. Take"),
+        (3, "It has 2 turns, down from 3. The vault"),
+        (2, "It has 2 turns. The vault"),
     ] {
         let discrepancy = Discrepancy {
             turns: 2,
@@ -68,14 +69,14 @@ fn each_other_refusal_that_has_a_remedy_names_it() {
                 recovery: RecoveryOptions::default(),
             },
             Remedy::FromVault,
-            "whole copy",
+            "verified copy",
         ),
         (
             Refusal::FolderMissing {
                 path: Some("/shop".into()),
             },
             Remedy::ChooseFolder,
-            "/shop is gone",
+            "/shop does not exist",
         ),
         (
             Refusal::FolderUntrusted {
