@@ -7,7 +7,9 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
-use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
+use smoor_core::session::{
+    Activity, ActivitySource, Attention, CloseCause, Holder, Location, State,
+};
 use smoor_store::Store;
 use smoor_system::processes::{self, Ending, Process};
 use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, look_until, signal};
@@ -188,7 +190,7 @@ async fn one_that_was_open_when_the_machine_went_down_is_lost() {
         session,
         pid: Some(was_open.pid),
         location: Location::Local,
-        sign: Sign::Says(Activity::Idle),
+        activity_source: ActivitySource::Reported(Activity::Idle),
     };
     store
         .save_open_elsewhere(&[holder], "an earlier boot")

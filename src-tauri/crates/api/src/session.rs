@@ -6,7 +6,8 @@ use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::notices::Notice;
 use smoor_core::session::{
-    Attention, Closed, Location, Parked, Phase, Queued, Rest, State, TurnOutcome,
+    Attention, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
+    TurnOutcome,
 };
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
@@ -140,10 +141,23 @@ impl Session {
 
 impl From<&board::Session> for Session {
     fn from(session: &board::Session) -> Self {
+        // Every preference is listed, so that a new one cannot be left off the card by accident.
+        let Preferences {
+            is_pinned,
+            effort,
+            permission_mode,
+            // The board combines these with the transcript or the settings. They are shown as
+            // `title`, `model`, `warm`, `budget` and `budget_block`.
+            name: _,
+            model: _,
+            warm_mode: _,
+            budget: _,
+            allowed_unpriced: _,
+        } = session.preferences().clone();
         let (attention, attention_since) = session.attention().unzip();
-        let (parked, closed) = match session.rest() {
-            Some(Rest::Parked(parked)) => (Some(parked), None),
-            Some(Rest::Closed(closed)) => (None, Some(closed)),
+        let (parked, closed) = match session.inactive_state() {
+            Some(InactiveState::Parked(parked)) => (Some(parked), None),
+            Some(InactiveState::Closed(closed)) => (None, Some(closed)),
             None => (None, None),
         };
         Self {
@@ -153,18 +167,18 @@ impl From<&board::Session> for Session {
             cwd: session.folder().map(Path::to_owned),
             branch: session.facts().branch.clone(),
             model: session.model().map(str::to_owned),
-            permission_mode: session.permission_mode().map(str::to_owned),
+            permission_mode,
             permissions: session.permissions().cloned(),
             ran_unchecked: session.ran_unchecked(),
             in_overage: session.is_in_overage(),
             notices: session.notices().to_vec(),
             last_turn: session.last_turn(),
-            effort: session.effort().map(str::to_owned),
+            effort,
             payer: session.payer(),
             former_payer: session.former_payer(),
             usage_windows: session.usage_windows().to_vec(),
             context_size: session.context_size(),
-            held: session.held().to_vec(),
+            held: session.held_messages().to_vec(),
             state: session.state(),
             phase: session.phase(),
             hosted: closed.is_none() && !session.is_external(),
@@ -172,18 +186,18 @@ impl From<&board::Session> for Session {
             location: session.holder().map(|holder| holder.location.clone()),
             pid: session.pid(),
             memory_bytes: session.memory(),
-            kept: session.is_kept(),
+            kept: is_pinned,
             is_new: session.is_new(),
             in_turn: session.in_turn(),
             stalled: session.is_stalled(),
-            queued: session.queued().collect(),
+            queued: session.queued_messages().collect(),
             background: session.background(),
             attention,
             attention_since,
             prompts: session.prompts().to_vec(),
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
-            unsent: session.unsent().to_vec(),
+            unsent: session.unsent_messages().to_vec(),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),

@@ -8,7 +8,7 @@ use smoor_api::Session;
 use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Board, Caller, Effect, Generation, Input};
-use smoor_core::session::Record;
+use smoor_core::session::SessionRecord;
 use smoor_history::{Follower, History, Report, Restarts, catch_panic};
 use smoor_store::Store;
 use tokio::sync::{mpsc, oneshot};
@@ -107,7 +107,7 @@ impl Inbox {
 impl Actor {
     pub(crate) fn new(
         settings: &Settings,
-        records: Vec<Record>,
+        records: Vec<SessionRecord>,
         clock: Clock,
         history: History,
         follower: Follower,
@@ -119,7 +119,7 @@ impl Actor {
             has_clocks: false,
             feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records)
-                .on_terms(history.agents().terms(settings.prices.clone())),
+                .with_terms(history.agents().terms(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
@@ -181,11 +181,11 @@ impl Actor {
                 {
                     self.conversations.transcript_changed(&summary.id);
                 }
-                self.step(Input::Found(summaries));
+                self.step(Input::SessionsScanned(summaries));
             }
-            Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
-            Report::Departed(departure) => self.step(Input::Departed(departure)),
-            Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
+            Report::Verdicts(verdicts) => self.step(Input::VerdictsUpdated(verdicts)),
+            Report::Departed(departure) => self.step(Input::ExternalProcessExited(departure)),
+            Report::OpenElsewhere(holders) => self.step(Input::ExternalProcessesListed(holders)),
             Report::Progress(depth, progress) => self
                 .feed
                 .revise(|scans| *scans.progress.entry(depth).or_default() = progress),
@@ -194,7 +194,7 @@ impl Actor {
                 .revise(|scans| *scans.notices.entry(depth).or_default() = notices),
             Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
             Report::Today(spend) => {
-                self.step(Input::Today(spend.priced));
+                self.step(Input::SpentToday(spend.priced));
                 self.feed.revise(|scans| scans.today = Some(spend));
             }
         }
@@ -204,7 +204,7 @@ impl Actor {
     fn step(&mut self, input: Input) {
         self.contain_panic(|actor| actor.observe(&input));
         // These are the bulk of all events, and no concern of the board.
-        if let Input::Heard {
+        if let Input::AgentEvent {
             event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff,
             ..
         } = input
@@ -218,19 +218,19 @@ impl Actor {
 
     fn observe(&mut self, input: &Input) {
         match input {
-            Input::Heard { generation, event } => {
-                if let Some(id) = self.board.host_of(*generation) {
+            Input::AgentEvent { generation, event } => {
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.heard(id, event);
                 }
             }
-            Input::Exited { generation, exit } => {
+            Input::ProcessExited { generation, exit } => {
                 tracing::info!(generation = generation.0, status = ?exit.status, "an agent ended");
                 self.hosts.remove(generation);
-                if let Some(id) = self.board.host_of(*generation) {
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.process_ended(id);
                 }
             }
-            Input::Configured(_) => self.feed.schedule(),
+            Input::LimitsChanged(_) => self.feed.schedule(),
             _ => {}
         }
     }
@@ -243,12 +243,12 @@ impl Actor {
                 tokio::spawn(async move {
                     let failed = Err(Refusal::Internal);
                     let proof = catch_panic(history.prove(subject)).await.unwrap_or(failed);
-                    inbox.input(Input::Proved { id, ticket, proof });
+                    inbox.input(Input::ProofFinished { id, ticket, proof });
                 });
             }
-            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
-            Effect::Book { ticket, booking } => self.recorder.book(ticket, booking),
-            Effect::Discard(id) => self.recorder.remove(id),
+            Effect::SaveRecord { ticket, record } => self.recorder.save(ticket, record),
+            Effect::SaveBooking { ticket, booking } => self.recorder.book(ticket, booking),
+            Effect::DeleteRecord(id) => self.recorder.remove(id),
             Effect::Erase { ticket, id } => {
                 let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
                 tokio::spawn(async move {
@@ -256,7 +256,7 @@ impl Actor {
                         .forget(id.clone())
                         .await
                         .map_err(|cause| Refusal::NotRecorded { cause });
-                    inbox.input(Input::Erased {
+                    inbox.input(Input::EraseFinished {
                         id,
                         ticket,
                         outcome,
@@ -276,7 +276,7 @@ impl Actor {
                     ),
                 );
             }
-            Effect::Tell {
+            Effect::SendCommand {
                 generation,
                 command,
             } => {
@@ -285,7 +285,7 @@ impl Actor {
                 }
             }
             // Without its handle, a host stops its process.
-            Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
+            Effect::StopProcess { generation } => drop(self.hosts.remove(&generation)),
             Effect::Reply { caller, outcome } => {
                 if let Some(sender) = self.callers.remove(&caller) {
                     let session =
@@ -293,7 +293,7 @@ impl Actor {
                     sender.send(session.map(Session::from)).ok();
                 }
             }
-            Effect::Changed(id) => self.feed.touch(id),
+            Effect::SessionChanged(id) => self.feed.touch(id),
             Effect::Panicked => self.note_panic(),
         }
     }

@@ -1,5 +1,6 @@
 //! A session's model, effort and permission mode: what is on offer, checking a choice, and changing it.
 
+use smoor_core::session::Preference;
 use std::path::{Path, PathBuf};
 
 use smoor_api::{ApiError, Session};
@@ -78,7 +79,10 @@ impl Service {
         }
         for change in changes {
             session = self
-                .act(session.id.as_str(), Action::Choose(change))
+                .act(
+                    session.id.as_str(),
+                    Action::SetPreference(Preference::Agent(change)),
+                )
                 .await?;
         }
         Ok(session)

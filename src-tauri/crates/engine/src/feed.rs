@@ -8,7 +8,7 @@ use std::{mem, process};
 
 use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
-use smoor_core::board::{Board, PoolUse};
+use smoor_core::board::{Board, PoolUsage};
 use smoor_core::budget::Level;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
@@ -129,13 +129,13 @@ impl Feed {
     }
 
     pub(crate) fn status(&self, board: &Board) -> Status {
-        let PoolUse {
+        let PoolUsage {
             used,
             cap,
             live,
             waiting,
             memory,
-        } = board.pool();
+        } = board.pool_usage();
         let today = self.reported.today.clone().unwrap_or_default();
         let progress = self
             .reported

@@ -123,8 +123,8 @@ impl Engine {
         let board_filled = Arc::new(Once::new());
         if watch {
             // Before anything is reported about the sessions that it brings.
-            board_filled.call_once(|| inbox.input(Input::Found(history.summaries())));
-            inbox.input(Input::Today(history.spent_today().priced));
+            board_filled.call_once(|| inbox.input(Input::SessionsScanned(history.summaries())));
+            inbox.input(Input::SpentToday(history.spent_today().priced));
         }
         let follower = Follower::spawn(history.clone(), scanner, watch, report.clone());
         let mut actor = Actor::new(

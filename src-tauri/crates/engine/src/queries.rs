@@ -9,7 +9,7 @@ use smoor_api::{
     Advice, ApiError, CacheSpend, Days, Failure, Filter, Focus, Found, Hit, Overview, Page,
     SearchRequest, Session, SpendRequest, SpendRow, Which,
 };
-use smoor_core::board::{Action, Subject};
+use smoor_core::board::{Action, ProofRequest};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
@@ -82,7 +82,7 @@ impl Service {
         self.refresh().await?;
         let (subject, is_forgotten) = self
             .look(id.clone(), |it| {
-                (it.subject(folder), it.facts().is_forgotten)
+                (it.proof_request(folder), it.facts().is_forgotten)
             })
             .await?;
         let proof = if is_forgotten {
@@ -120,10 +120,10 @@ impl Service {
     }
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
-        let Subject {
+        let ProofRequest {
             id, agent, folder, ..
         } = self
-            .look(self.resolve(id).await?, |it| it.subject(None))
+            .look(self.resolve(id).await?, |it| it.proof_request(None))
             .await?;
         let (worktree, old_copies) = (
             self.worktree_of(folder.as_deref()),
@@ -144,7 +144,7 @@ impl Service {
     }
 
     pub(crate) async fn tasks(&self, id: &str) -> Result<Vec<Task>, ApiError> {
-        let Session { id, .. } = self.act(id, Action::Probe).await?;
+        let Session { id, .. } = self.act(id, Action::RefreshTasks).await?;
         self.look(id, |session| session.tasks().to_vec()).await
     }
 

@@ -1,5 +1,5 @@
 use smoor_core::board::{Input, Ticket};
-use smoor_core::session::Record;
+use smoor_core::session::SessionRecord;
 use smoor_core::warm::Booking;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, catch_panic};
@@ -16,7 +16,7 @@ pub(crate) struct Recorder {
 }
 
 enum Write {
-    Save(Ticket, Box<Record>),
+    Save(Ticket, Box<SessionRecord>),
     Book(Ticket, Booking),
     Remove(SessionId),
 }
@@ -30,9 +30,9 @@ impl Recorder {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
                         if outcome.is_ok() {
-                            history.note_name(&record.id, record.name);
+                            history.note_name(&record.id, record.preferences.name);
                         }
-                        inbox.input(Input::Recorded {
+                        inbox.input(Input::SaveFinished {
                             id: record.id,
                             ticket,
                             outcome,
@@ -44,7 +44,7 @@ impl Recorder {
                             history.book(&booking, |report| inbox.report(report)),
                         )
                         .await;
-                        inbox.input(Input::Recorded {
+                        inbox.input(Input::SaveFinished {
                             id: booking.session,
                             ticket,
                             outcome,
@@ -57,7 +57,7 @@ impl Recorder {
         Self { queue, task }
     }
 
-    pub(crate) fn save(&self, ticket: Ticket, record: Record) {
+    pub(crate) fn save(&self, ticket: Ticket, record: SessionRecord) {
         self.queue.send(Write::Save(ticket, record.into())).ok();
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use futures_util::future::try_join_all;
 use smoor_api::{ApiError, Filter, RestoreRequest, Session, Terminal};
 use smoor_core::SessionId;
-use smoor_core::board::{Action, Consent, Restore, Subject};
+use smoor_core::board::{Action, Consent, ProofRequest, RestoreOptions};
 use smoor_core::session::{CloseCause, State};
 
 use crate::service::Service;
@@ -30,14 +30,14 @@ impl Service {
                 .is_some_and(|closed| closed.cause == CloseCause::Lost)
         });
         lost.sort_by_key(|session| Reverse(session.last_activity));
-        let pool = self.inbox.visit(|actor| actor.board.pool()).await?;
+        let pool = self.inbox.visit(|actor| actor.board.pool_usage()).await?;
         let restore = async |index: usize, id: SessionId| {
             let parked = index >= pool.cap.saturating_sub(pool.used);
             self.act_among_many(
                 id,
-                Action::Restore(Restore {
+                Action::Restore(RestoreOptions {
                     parked,
-                    ..Restore::default()
+                    ..RestoreOptions::default()
                 }),
             )
             .await
@@ -54,7 +54,7 @@ impl Service {
         self.refresh().await?;
         let (
             id,
-            Restore {
+            RestoreOptions {
                 folder,
                 home,
                 consent,
@@ -80,7 +80,7 @@ impl Service {
             )
             .await?;
         let subject = self
-            .look(id.clone(), |session| session.subject(folder))
+            .look(id.clone(), |session| session.proof_request(folder))
             .await?;
         let command = self
             .history
@@ -104,7 +104,10 @@ impl Service {
     }
 
     /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
-    async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Restore), ApiError> {
+    async fn prepare(
+        &self,
+        request: &RestoreRequest,
+    ) -> Result<(SessionId, RestoreOptions), ApiError> {
         let &RestoreRequest {
             trust,
             parked,
@@ -132,14 +135,14 @@ impl Service {
         let id = self.resolve(&request.id).await?;
         let chosen = folder.clone();
         let at_rest = self.look(id.clone(), |it| {
-            it.rest()
+            it.inactive_state()
                 .filter(|_| !it.facts().is_forgotten)
-                .map(|_| it.subject(chosen))
+                .map(|_| it.proof_request(chosen))
         });
         let Some(subject) = at_rest.await?.filter(|_| repair) else {
             return Ok((
                 id,
-                Restore {
+                RestoreOptions {
                     folder,
                     home,
                     parked,
@@ -152,7 +155,7 @@ impl Service {
         let folder = subject.folder.clone();
         let copy = self
             .history
-            .repair(Subject {
+            .repair(ProofRequest {
                 home: home.clone(),
                 consent,
                 ..subject
@@ -161,7 +164,7 @@ impl Service {
         self.refresh().await?;
         Ok((
             copy,
-            Restore {
+            RestoreOptions {
                 folder,
                 home,
                 parked,

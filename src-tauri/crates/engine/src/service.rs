@@ -1,5 +1,6 @@
 //! Answers requests: checks what a client sent, and turns it into an input or a look at the board.
 
+use smoor_core::session::Preference;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, Once};
@@ -185,17 +186,35 @@ impl Service {
             Request::Confirm { id } => self.act(&id, Action::Confirm).await,
             Request::Interrupt { id } => self.act(&id, Action::Interrupt).await,
             Request::StopTask { id, task } => self.act(&id, Action::StopTask(task)).await,
-            Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
-            Request::Warm { id, mode } => self.act(&id, Action::Warm(unless_default(&mode)?)).await,
-            Request::Budget { id, usd } => {
-                self.act(&id, Action::Budget(unless_default(&usd)?)).await
+            Request::Keep { id, kept } => {
+                self.act(&id, Action::SetPreference(Preference::Pinned(kept)))
+                    .await
             }
-            Request::AllowUnpriced { id } => self.act(&id, Action::AllowUnpriced).await,
+            Request::Warm { id, mode } => {
+                self.act(
+                    &id,
+                    Action::SetPreference(Preference::WarmMode(unless_default(&mode)?)),
+                )
+                .await
+            }
+            Request::Budget { id, usd } => {
+                self.act(
+                    &id,
+                    Action::SetPreference(Preference::Budget(unless_default(&usd)?)),
+                )
+                .await
+            }
+            Request::AllowUnpriced { id } => {
+                self.act(&id, Action::SetPreference(Preference::AllowUnpriced))
+                    .await
+            }
             Request::Ping { id } => self.act(&id, Action::Ping).await,
             Request::Rename { id, title } => {
                 self.act(
                     &id,
-                    Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty())),
+                    Action::SetPreference(Preference::Name(
+                        Some(headline(&title)).filter(|it| !it.is_empty()),
+                    )),
                 )
                 .await
             }
@@ -243,9 +262,8 @@ impl Service {
             return Ok(id);
         }
         self.refresh().await?;
-        let found = self
-            .inbox
-            .visit(move |actor| match actor.board.beginning_with(&prefix)[..] {
+        let found = self.inbox.visit(
+            move |actor| match actor.board.ids_with_prefix(&prefix)[..] {
                 [] => Err(Failure::NotFound { prefix }),
                 [only] => Ok(only.clone()),
                 [first, second, ..] => Err(Failure::Ambiguous {
@@ -253,7 +271,8 @@ impl Service {
                     second: second.clone(),
                     prefix,
                 }),
-            });
+            },
+        );
         Ok(found.await??)
     }
 
@@ -289,8 +308,9 @@ impl Service {
     }
 
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
-        let is_idle =
-            |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
+        let is_idle = |it: &&board::Session| {
+            it.state() == State::Idle && !it.is_external() && !it.is_pinned()
+        };
         let idle = self.inbox.visit(move |actor| {
             Vec::from_iter(
                 actor
@@ -390,7 +410,7 @@ impl Service {
         let history = self.history.clone();
         self.board_filled.call_once(|| {
             self.inbox
-                .input_made(move || Input::Found(history.summaries()))
+                .input_made(move || Input::SessionsScanned(history.summaries()))
         });
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use smoor_agents::Agents;
 use smoor_api::{Failure, Paths};
-use smoor_core::session::Record;
+use smoor_core::session::SessionRecord;
 use smoor_history::{HeadStart, History, Scanner};
 use smoor_store::{Child, Salvage, Store, StoreError};
 
@@ -13,7 +13,7 @@ pub(crate) struct Stored {
     pub store: Store,
     pub history: History,
     pub scanner: Scanner,
-    pub records: Vec<Record>,
+    pub records: Vec<SessionRecord>,
     pub children: Vec<Child>,
     pub salvage: Option<Salvage>,
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use smoor_agents::MAX_LINE_BYTES;
-use smoor_core::session::{Facts, Summary};
+use smoor_core::session::{Facts, SessionSummary};
 use smoor_core::usage::Moment;
 use smoor_core::warm::Terms;
 use smoor_core::{AgentId, Ledger, SessionId, Spend};
@@ -66,7 +66,7 @@ impl Books {
     }
 
     /// If a session is `wanted`, its subagents must be too.
-    pub(crate) fn summaries(&self, wanted: impl Fn(&SessionId) -> bool) -> Vec<Summary> {
+    pub(crate) fn summaries(&self, wanted: impl Fn(&SessionId) -> bool) -> Vec<SessionSummary> {
         let mut spends: HashMap<&SessionId, Spend> = HashMap::new();
         for line in self.ledger.lines(&wanted, |_| Some(())) {
             for payer in BTreeSet::from([line.session, line.owner]) {
@@ -80,7 +80,7 @@ impl Books {
             spends.entry(flawed).or_default().lower_bound = true;
         }
         let mut warming = self.ledger.warming(&wanted);
-        let summary = |(id, (agent, facts)): (&SessionId, &(AgentId, Facts))| Summary {
+        let summary = |(id, (agent, facts)): (&SessionId, &(AgentId, Facts))| SessionSummary {
             id: id.clone(),
             agent: agent.clone(),
             facts: facts.clone(),

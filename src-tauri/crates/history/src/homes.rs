@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smoor_agents::Agent;
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::{SessionHome, StoreError};
 use walkdir::WalkDir;
@@ -73,7 +73,10 @@ impl History {
     }
 
     /// The home that the user has chosen for a session, if they have chosen one and it can be used.
-    pub(crate) fn chosen_home(&self, subject: &Subject) -> Result<Option<Arc<dyn Agent>>, Refusal> {
+    pub(crate) fn chosen_home(
+        &self,
+        subject: &ProofRequest,
+    ) -> Result<Option<Arc<dyn Agent>>, Refusal> {
         let Some(folder) = &subject.home else {
             return Ok(None);
         };

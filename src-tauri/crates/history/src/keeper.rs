@@ -9,7 +9,7 @@ use std::{io, mem};
 
 use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{Seen, Stamp, StoreError};
 use tokio::sync::{mpsc, oneshot};
@@ -324,7 +324,7 @@ impl Task {
 
     fn prove_one(&self, id: &SessionId, seen: &Seen) -> Option<Choice> {
         let agent = self.history.books().facts.get(id)?.0.clone();
-        let subject = Subject::new(id.clone(), agent, Purpose::Inform);
+        let subject = ProofRequest::new(id.clone(), agent, ProofPurpose::Inform);
         let choose = || {
             self.history
                 .choose(&subject, self.transcripts_of(id), None, seen)

@@ -41,7 +41,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use smoor_agents::Agents;
 use smoor_api::{Paths, Progress};
-use smoor_core::session::{Departure, Holder, Summary};
+use smoor_core::session::{ExternalExit, Holder, SessionSummary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -95,7 +95,7 @@ pub enum Depth {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
-    Sessions(Vec<Summary>),
+    Sessions(Vec<SessionSummary>),
     Verdicts(Vec<(SessionId, Verdict)>),
     /// `None` once the work at that depth has caught up.
     Progress(Depth, Option<Progress>),
@@ -105,7 +105,7 @@ pub enum Report {
     Today(Spend),
     /// Whether the totals follow the transcripts. They do not while new usage cannot be stored.
     SpendIsCurrent(bool),
-    Departed(Departure),
+    Departed(ExternalExit),
     OpenElsewhere(Vec<Holder>),
 }
 
@@ -159,7 +159,7 @@ impl History {
     }
 
     /// Every session as of the last scan, whether or not its files still exist.
-    pub fn summaries(&self) -> Vec<Summary> {
+    pub fn summaries(&self) -> Vec<SessionSummary> {
         off_the_workers(|| self.books().summaries(|_| true))
     }
 

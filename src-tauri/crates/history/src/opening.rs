@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError};
 
 use smoor_agents::{Agent, Codec};
 use smoor_core::agent::{Launch, Opening};
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
 use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::SessionHome;
@@ -52,7 +52,7 @@ impl History {
 
     pub async fn for_terminal(
         &self,
-        subject: Subject,
+        subject: ProofRequest,
         mode: Option<String>,
     ) -> Result<Command, Refusal> {
         let history = self.clone();

@@ -6,7 +6,7 @@ use std::{iter, process};
 
 use smoor_agents::Wanted;
 use smoor_core::conversation::Role;
-use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
+use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location};
 use smoor_store::{Stamp, WasOpen};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
@@ -125,14 +125,14 @@ impl Task {
                  pid,
                  boot: then,
              }| {
-                let sign = Sign::Says(Activity::Idle);
+                let activity_source = ActivitySource::Reported(Activity::Idle);
                 (
                     Holder {
                         agent,
                         session,
                         pid: Some(pid),
                         location: Location::Local,
-                        sign,
+                        activity_source,
                     },
                     !is_this_boot(&then),
                 )
@@ -189,16 +189,16 @@ impl History {
         holders
     }
 
-    fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+    fn departure(&self, holder: &Holder, went_down: bool) -> ExternalExit {
         let homes = self.homes_of(&holder.agent);
         if homes
             .iter()
             .any(|home| home.is_continued_elsewhere(&holder.session))
         {
             // If anything was lost, it was the session that continues this one.
-            return Departure {
+            return ExternalExit {
                 session: holder.session.clone(),
-                was_cut_off: false,
+                was_killed: false,
                 lacks_reply: false,
             };
         }
@@ -216,9 +216,9 @@ impl History {
             )?;
             io::Result::Ok(last)
         };
-        Departure {
+        ExternalExit {
             session: holder.session.clone(),
-            was_cut_off: went_down || homes.iter().any(|home| home.was_killed(holder)),
+            was_killed: went_down || homes.iter().any(|home| home.was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use smoor_agents::{Agent, Agents, Digest, is_compressed};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
-use smoor_core::session::{Facts, Finding, Summary};
+use smoor_core::session::{Facts, Finding, SessionSummary};
 use smoor_store::{Bookmark, KnownFile, Readings, SessionHome, StoreError, Version};
 use tokio::task::{JoinHandle, spawn_blocking};
 
@@ -369,7 +369,7 @@ impl Scanner {
         off_the_workers(|| {
             let books = self.history.books();
             let changed = books.ledger.with_relatives(sessions);
-            let dated = |summary: Summary| Summary {
+            let dated = |summary: SessionSummary| SessionSummary {
                 changed_at: written.get(&summary.id).copied(),
                 ..summary
             };

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
 use smoor_core::SessionId;
-use smoor_core::session::{Facts, Record, UNTITLED};
+use smoor_core::session::{Facts, SessionRecord, UNTITLED};
 use smoor_store::{Index, Match, Scope, StoreError};
 
 use crate::History;
@@ -97,10 +97,10 @@ pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
 
 impl Books {
     /// After `restore --cwd`, a transcript may name the new folder only from the next message on.
-    fn pending_moves(&self, records: Vec<Record>) -> PendingMoves {
-        let pending = |record: Record| {
+    fn pending_moves(&self, records: Vec<SessionRecord>) -> PendingMoves {
+        let pending = |record: SessionRecord| {
             let (facts, folder) = (self.facts_of(&record.id)?, record.folder?);
-            let at = record.rest.at();
+            let at = record.inactive_state.at();
             (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at))
                 .then_some((record.id, folder))
         };

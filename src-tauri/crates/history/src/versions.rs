@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, SessionId};
 use smoor_store::{Stamp, Version};
 use walkdir::{DirEntry, WalkDir};
@@ -69,11 +69,11 @@ impl History {
         Ok(())
     }
 
-    fn subject_of(&self, id: &SessionId) -> Option<Subject> {
+    fn subject_of(&self, id: &SessionId) -> Option<ProofRequest> {
         self.books()
             .facts
             .get(id)
-            .map(|(agent, _)| Subject::new(id.clone(), agent.clone(), Purpose::Inform))
+            .map(|(agent, _)| ProofRequest::new(id.clone(), agent.clone(), ProofPurpose::Inform))
     }
 
     async fn count_old_copies(&self, id: &SessionId, comparison: Comparison) -> usize {

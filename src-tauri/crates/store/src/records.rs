@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use smoor_core::session::{Closed, Parked, Record, Rest, State, Unseen};
+use smoor_core::session::{
+    Closed, InactiveState, Parked, Preferences, SessionRecord, State, UnseenResult,
+};
 use smoor_core::{Message, SessionId};
 use sqlx::FromRow;
 use sqlx::types::Json;
@@ -42,7 +44,7 @@ struct Row {
 }
 
 impl Store {
-    pub async fn records(&self) -> Result<Vec<Record>, StoreError> {
+    pub async fn records(&self) -> Result<Vec<SessionRecord>, StoreError> {
         let rows: Vec<Row> = sqlx::query_as("SELECT * FROM sessions")
             .fetch_all(&self.pool)
             .await?;
@@ -50,10 +52,20 @@ impl Store {
     }
 
     /// The stand-in title is left out once a scan has found a title, because it would outlast an edit of the prompt.
-    pub async fn save_record(&self, record: &Record) -> Result<(), StoreError> {
-        let (state, cause, at) = match record.rest {
-            Rest::Parked(Parked { at, cause }) => (State::Parked, cause.to_string(), at),
-            Rest::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
+    pub async fn save_record(&self, record: &SessionRecord) -> Result<(), StoreError> {
+        let Preferences {
+            name,
+            is_pinned,
+            warm_mode,
+            budget,
+            allowed_unpriced,
+            model,
+            effort,
+            permission_mode,
+        } = &record.preferences;
+        let (state, cause, at) = match record.inactive_state {
+            InactiveState::Parked(Parked { at, cause }) => (State::Parked, cause.to_string(), at),
+            InactiveState::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
         };
         sqlx::query(
             "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
@@ -68,22 +80,22 @@ impl Store {
         .bind(record.agent.as_str())
         .bind(record.id.as_str())
         .bind(&record.title)
-        .bind(&record.name)
-        .bind(record.is_kept)
+        .bind(name)
+        .bind(*is_pinned)
         .bind(record.is_new)
         .bind(Json(&record.queued))
         .bind(record.folder.as_deref().map(Path::to_string_lossy))
-        .bind(&record.permission_mode)
-        .bind(&record.model)
+        .bind(permission_mode)
+        .bind(model)
         .bind(record.has_used_model)
-        .bind(&record.effort)
+        .bind(effort)
         .bind(record.payer.map(|payer| payer.to_string()))
         .bind(Json(&record.unsent))
-        .bind(record.warm_mode.map(|mode| mode.to_string()))
-        .bind(record.budget.map(|budget| budget.to_string()))
-        .bind(record.spoiled_at.map(|at| at.as_millisecond()))
+        .bind(warm_mode.map(|mode| mode.to_string()))
+        .bind(budget.map(|budget| budget.to_string()))
+        .bind(record.cache_invalidated_at.map(|at| at.as_millisecond()))
         .bind(record.first_message.as_ref().map(Json))
-        .bind(Json(&record.allowed_unpriced))
+        .bind(Json(allowed_unpriced))
         .bind(record.unseen.as_ref().map(|unseen| unseen.kind.to_string()))
         .bind(record.unseen.as_ref().map(|unseen| unseen.at.as_millisecond()))
         .bind(record.unseen.as_ref().and_then(|unseen| unseen.message.as_ref()))
@@ -146,11 +158,19 @@ impl Store {
 }
 
 impl Row {
-    fn into_record(self) -> Result<Record, StoreError> {
+    fn into_record(self) -> Result<SessionRecord, StoreError> {
         let at = time(self.at)?;
         let rest = match self.state.parse() {
-            Ok(State::Parked) => self.cause.parse().ok().map(|cause| Rest::parked(at, cause)),
-            Ok(State::Closed) => self.cause.parse().ok().map(|cause| Rest::closed(at, cause)),
+            Ok(State::Parked) => self
+                .cause
+                .parse()
+                .ok()
+                .map(|cause| InactiveState::parked(at, cause)),
+            Ok(State::Closed) => self
+                .cause
+                .parse()
+                .ok()
+                .map(|cause| InactiveState::closed(at, cause)),
             Ok(State::Live | State::Idle) | Err(_) => None,
         };
         let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
@@ -161,46 +181,48 @@ impl Row {
             ))
         };
         let unseen = match self.attention.zip(self.attention_at) {
-            Some((kind, at)) => Some(Unseen::new(
+            Some((kind, at)) => Some(UnseenResult::new(
                 kind.parse().map_err(|_| corrupt(&kind))?,
                 self.error,
                 time(at)?,
             )),
             None => None,
         };
-        Ok(Record {
+        Ok(SessionRecord {
             unseen,
             first_message: self.first_message.map(|message| message.0),
-            allowed_unpriced: self.allowed_unpriced.0,
-            rest: rest.ok_or_else(unknown)?,
+            inactive_state: rest.ok_or_else(unknown)?,
             id: self.id.into(),
             provisional_id: self.provisional_id.map(Into::into),
             agent: self.agent.into(),
             title: self.title,
-            name: self.name,
-            is_kept: self.is_kept,
+            preferences: Preferences {
+                name: self.name,
+                is_pinned: self.is_kept,
+                warm_mode: self
+                    .warm_mode
+                    .map(|mode| mode.parse())
+                    .transpose()
+                    .map_err(corrupt)?,
+                budget: self
+                    .budget
+                    .map(|budget| budget.parse())
+                    .transpose()
+                    .map_err(corrupt)?,
+                allowed_unpriced: self.allowed_unpriced.0,
+                model: self.model,
+                effort: self.effort,
+                permission_mode: self.permission_mode,
+            },
             is_new: self.is_new,
             queued: self.queued.0,
             folder: self.folder.map(Into::into),
-            permission_mode: self.permission_mode,
             former_mode: self.former_mode,
             ran_unchecked: self.ran_unchecked,
-            model: self.model,
             has_used_model: self.has_used_model,
-            effort: self.effort,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
-            spoiled_at: self.spoiled_at.map(time).transpose()?,
-            warm_mode: self
-                .warm_mode
-                .map(|mode| mode.parse())
-                .transpose()
-                .map_err(corrupt)?,
-            budget: self
-                .budget
-                .map(|budget| budget.parse())
-                .transpose()
-                .map_err(corrupt)?,
+            cache_invalidated_at: self.spoiled_at.map(time).transpose()?,
         })
     }
 }

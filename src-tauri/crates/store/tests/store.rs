@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
-use smoor_core::session::{Attention, CloseCause, ParkCause, Record, Rest, Unseen};
+use smoor_core::session::{
+    Attention, CloseCause, InactiveState, ParkCause, SessionRecord, UnseenResult,
+};
 use smoor_core::usage::{Counts, Extent, Key, Origin, Speed, Standing, Usage, UsageRecord};
 use smoor_core::{Fingerprint, SessionId};
 use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
@@ -13,10 +15,9 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a?b#c 日本.db");
     let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap();
-    let record = Record {
+    let record = SessionRecord {
         first_message: Some("hello".into()),
-        allowed_unpriced: vec!["novel".into()],
-        unseen: Some(Unseen::new(
+        unseen: Some(UnseenResult::new(
             Attention::Error,
             Some("failed".into()),
             Timestamp::UNIX_EPOCH,
@@ -25,28 +26,31 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         provisional_id: Some("p".into()),
         agent: "agent".into(),
         title: Some("'); DROP TABLE sessions; --".into()),
-        name: Some("Mine".into()),
-        is_kept: true,
+        preferences: smoor_core::session::Preferences {
+            name: Some("Mine".into()),
+            is_pinned: true,
+            warm_mode: "2h".parse().ok(),
+            budget: "7.05".parse().ok(),
+            allowed_unpriced: vec!["novel".into()],
+            model: Some("large".into()),
+            effort: Some("high".into()),
+            permission_mode: Some("plan".into()),
+        },
         is_new: true,
         queued: vec!["later".into()],
         folder: Some("/my shop".into()),
-        permission_mode: Some("plan".into()),
         former_mode: Some("careful".into()),
         ran_unchecked: true,
         has_used_model: true,
-        effort: Some("high".into()),
         payer: Some(smoor_core::catalog::Payer::ApiKey),
-        model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
-        warm_mode: "2h".parse().ok(),
-        spoiled_at: Some(at),
-        budget: "7.05".parse().ok(),
-        rest: Rest::closed(at, CloseCause::Cleared),
+        cache_invalidated_at: Some(at),
+        inactive_state: InactiveState::closed(at, CloseCause::Cleared),
     };
     let store = Store::open(&path).await.unwrap();
     store
-        .save_record(&Record {
-            rest: Rest::parked(at, ParkCause::User),
+        .save_record(&SessionRecord {
+            inactive_state: InactiveState::parked(at, ParkCause::User),
             ..record.clone()
         })
         .await
@@ -139,9 +143,13 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
 
     let (store, id) = (Store::open(&path).await.unwrap(), SessionId::from("s"));
     let record = store.records().await.unwrap().remove(0);
-    let rest = Rest::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
+    let rest = InactiveState::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
     assert_eq!(
-        (record.title.as_deref(), record.unsent, record.rest),
+        (
+            record.title.as_deref(),
+            record.unsent,
+            record.inactive_state
+        ),
         (Some("Title"), vec!["hi".to_owned()], rest)
     );
     assert!(store.facts().await.unwrap()[&id].1.has_card());

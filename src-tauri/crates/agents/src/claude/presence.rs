@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use serde::Deserialize;
 use smoor_core::SessionId;
-use smoor_core::session::{Activity, Attention, Holder, Location, Sign};
+use smoor_core::session::{Activity, ActivitySource, Attention, Holder, Location};
 use smoor_system::processes::{self, Process};
 
 use super::background::Jobs;
@@ -55,7 +55,7 @@ pub(super) fn holders(folder: &Path, jobs: &Jobs) -> io::Result<Vec<Holder>> {
         session,
         pid: process.pid,
         location: process.location.clone(),
-        sign: Sign::Says(activity),
+        activity_source: ActivitySource::Reported(activity),
     };
     let is_running = |job: &String| {
         living
@@ -239,13 +239,13 @@ mod tests {
             process::id(),
             processes::find(process::id()).unwrap().started,
         );
-        let sign = Sign::Says(Activity::Waiting(Attention::Permission));
+        let activity_source = ActivitySource::Reported(Activity::Waiting(Attention::Permission));
         let holder = Holder {
             agent: "claude".into(),
             session: "s".into(),
             pid: Some(pid),
             location: Location::Local,
-            sign,
+            activity_source,
         };
         assert_eq!(holders_with(&format!("{pid}.json"), started), [holder]);
     }
@@ -254,16 +254,16 @@ mod tests {
     fn a_spare_process_holds_nothing_and_a_terminal_that_handed_its_session_over_leaves_nothing_behind()
      {
         let (folder, pid) = (tempfile::tempdir().unwrap(), process::id());
-        let (location, sign) = (
+        let (location, activity_source) = (
             Location::Daemon { job: "j".into() },
-            Sign::Says(Activity::Idle),
+            ActivitySource::Reported(Activity::Idle),
         );
         let holder = Holder {
             agent: "claude".into(),
             session: "s".into(),
             pid: Some(pid),
             location,
-            sign,
+            activity_source,
         };
         let announce = |announcement: serde_json::Value| {
             fs::write(

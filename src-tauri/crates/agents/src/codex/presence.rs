@@ -4,7 +4,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use smoor_core::session::{Holder, Location, Sign};
+use smoor_core::session::{ActivitySource, Holder, Location};
 use smoor_system::{containers, locks, processes};
 
 pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
@@ -14,7 +14,7 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     };
     let holder = |(path, pid): (PathBuf, u32)| {
         let session = thread_of(&path)?.into();
-        let sign = Sign::StartedAt(
+        let activity_source = ActivitySource::TranscriptSince(
             processes::started_at(&processes::find(pid)?)?
                 .try_into()
                 .ok()?,
@@ -30,7 +30,7 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
             session,
             pid: Some(pid),
             location,
-            sign,
+            activity_source,
         })
     };
     Ok(locks.into_iter().filter_map(holder).collect())

@@ -112,7 +112,8 @@ pub enum Choice {
     Mode(String),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentCommand {
     Send(Message),
     Choose(Choice),
@@ -131,7 +132,8 @@ pub enum AgentCommand {
     CancelPing(u64),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentEvent {
     /// The agent chose this id for a new conversation. It comes before `Ready`.
     Named(SessionId),

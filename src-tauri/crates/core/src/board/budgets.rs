@@ -15,7 +15,7 @@ use super::{Context, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::budget::{Gauge, Level, Scope, Uncertainty};
-use crate::session::{Attention, ParkCause, Rest, TurnOutcome, Unseen};
+use crate::session::{Attention, InactiveState, ParkCause, TurnOutcome, UnseenResult};
 
 const TURN_STOPPED: &str = "A budget stopped its turn.";
 const AGENT_STOPPED: &str =
@@ -138,7 +138,7 @@ impl Session {
         let unpriced: BTreeSet<&String> = billed.chain(&self.spend.unpriced_models).collect();
         unpriced
             .into_iter()
-            .filter(|model| !self.record.allowed_unpriced.contains(model))
+            .filter(|model| !self.record.preferences.allowed_unpriced.contains(model))
             .cloned()
             .collect()
     }
@@ -189,7 +189,7 @@ impl Session {
 
     pub(super) fn stop_for_budget(&mut self, cx: &mut Context) {
         self.abort_check(cx);
-        self.record.rest = Rest::parked(cx.now.wall, ParkCause::Budget);
+        self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Budget);
         self.mark_stopped(AGENT_STOPPED, cx);
         self.release_waiting(cx);
         self.stop(cx);
@@ -208,7 +208,7 @@ impl Session {
 
     fn mark_stopped(&mut self, message: &str, cx: &Context) {
         self.last_turn = Some(TurnOutcome::Budget);
-        self.record.unseen = Some(Unseen::new(
+        self.record.unseen = Some(UnseenResult::new(
             Attention::Budget,
             Some(message.to_owned()),
             cx.now.wall,
@@ -233,6 +233,7 @@ impl Session {
 
     fn own_gauge(&self, cx: &Context) -> Option<Gauge> {
         self.record
+            .preferences
             .budget
             .unwrap_or(cx.limits.budgets.session)
             .gauge(Scope::Session, self.spend.priced)

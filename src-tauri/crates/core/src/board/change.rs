@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::time::{TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN};
-use super::{Caller, Context, Effect, Session, Subject, Ticket};
-use crate::session::{CloseCause, ParkCause, Phase, Rest};
+use super::{Caller, Context, Effect, ProofRequest, Session, Ticket};
+use crate::session::{CloseCause, InactiveState, ParkCause, Phase};
 use crate::{Refusal, Verdict, Whole};
 
 #[derive(Debug)]
@@ -30,6 +30,7 @@ pub(super) enum Goal {
     Park {
         folder: Option<PathBuf>,
         cause: ParkCause,
+        then_release: Option<super::ReleaseOptions>,
     },
     Close {
         cause: CloseCause,
@@ -42,7 +43,7 @@ pub(super) enum Goal {
 
 #[derive(Debug, Default)]
 pub(super) struct Run {
-    pub subject: Option<Subject>,
+    pub subject: Option<ProofRequest>,
     pub folder: Option<PathBuf>,
     /// Among those that wait for a slot. The lowest is first.
     pub place: Option<u64>,
@@ -58,9 +59,9 @@ pub(super) enum Awaiting {
         proved_at: Duration,
     },
     Ready,
-    Record {
+    SessionRecord {
         ticket: Ticket,
-        rest: Rest,
+        rest: InactiveState,
         is_retry: bool,
     },
     Erasure(Ticket),
@@ -103,7 +104,7 @@ impl Session {
         &mut self,
         caller: Option<Caller>,
         goal: Goal,
-        subject: Subject,
+        subject: ProofRequest,
         cx: &mut Context,
     ) {
         let ticket = cx.ticket();
@@ -140,16 +141,16 @@ impl Session {
             // There is no conversation that a park could lose.
             (goal @ Goal::Park { cause, .. }, _) if was_never_written => {
                 self.verdict = None;
-                self.record_for(caller, goal, Rest::parked(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
             }
             (Goal::Warn | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.done(caller, self.id()),
             (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
             (Goal::Run(run), Ok(_)) => self.join_line(caller, run, cx),
             (goal @ Goal::Park { cause, .. }, Ok(_)) => {
-                self.record_for(caller, goal, Rest::parked(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
             }
             (goal @ Goal::Close { cause }, Ok(_)) => {
-                self.record_for(caller, goal, Rest::closed(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::closed(cx.now.wall, cause), cx)
             }
         }
     }

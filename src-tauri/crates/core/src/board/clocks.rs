@@ -11,7 +11,7 @@ use super::time::{
 use super::{Context, Limits, Now, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
-use crate::session::{CloseCause, ParkCause, Rest};
+use crate::session::{CloseCause, InactiveState, ParkCause};
 
 #[derive(Clone, Copy)]
 enum Alarm {
@@ -131,7 +131,7 @@ impl Session {
             .min();
         let is_watched = self.viewers > 0 && self.tasks.running().next().is_some();
         let is_left_alone =
-            !self.record.is_kept && self.viewers == 0 && self.try_again_at.is_none();
+            !self.record.preferences.is_pinned && self.viewers == 0 && self.try_again_at.is_none();
         let park_after = limits.park_after.filter(|_| {
             is_left_alone && self.can_park_by_itself() && !self.keep_warm().is_active()
         });
@@ -189,7 +189,7 @@ impl Session {
 
     /// By the wall clock, so that days on which Smoor did not run count too.
     fn expires_in(&self, limits: &Limits, now: Now) -> Option<Duration> {
-        let Some(Rest::Parked(parked)) = self.rest() else {
+        let Some(InactiveState::Parked(parked)) = self.inactive_state() else {
             return None;
         };
         // After a kill, the record is as old as the process was.

@@ -1,5 +1,6 @@
 //! What becomes of a session when its process, its conversation or Smoor ends.
 
+use crate::session::Preference;
 use std::mem;
 
 use super::change::{Awaiting, Change, Goal, Run};
@@ -7,7 +8,7 @@ use super::process::{Ask, Asked, Ending, Process};
 use super::time::SECOND_CRASH_WITHIN;
 use super::{Action, Context, Effect, Session};
 use crate::agent::{Exit, ExitStatus};
-use crate::session::{CloseCause, ParkCause, Phase, Record, Rest};
+use crate::session::{CloseCause, InactiveState, ParkCause, Phase, SessionRecord};
 use crate::warm::End;
 use crate::{Refusal, SessionId};
 
@@ -47,7 +48,9 @@ impl Session {
             .for_each(|message| self.give_one_back(message, &failure, cx));
         for Ask { caller, what, .. } in asks.into_iter().rev() {
             match what {
-                Asked::Choice(choice) => self.backlog.push_front((caller, Action::Choose(choice))),
+                Asked::Choice(choice) => self
+                    .backlog
+                    .push_front((caller, Action::SetPreference(Preference::Agent(choice)))),
                 Asked::Interrupt | Asked::StopTask(_) | Asked::Probe => cx.done(caller, self.id()),
             }
         }
@@ -63,11 +66,11 @@ impl Session {
         if let Some(check) = self.change.take() {
             cx.refuse(check.caller, failure.clone());
         }
-        self.record.rest = Rest::parked(cx.now.wall, ParkCause::Crashed);
+        self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Crashed);
         match ending {
             // Codex exits with 0 on a SIGTERM too, and nobody ends a turn in that way on purpose.
-            None if is_deliberate && !was_in_turn && self.record.is_kept => {
-                self.record.rest = Rest::parked(cx.now.wall, ParkCause::Exited);
+            None if is_deliberate && !was_in_turn && self.record.preferences.is_pinned => {
+                self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Exited);
             }
             None if is_deliberate && !was_in_turn => self.close(None, CloseCause::Exited, cx),
             Some(Ending::Unusable(refusal)) => self.report_error(refusal.to_string(), cx),
@@ -88,7 +91,7 @@ impl Session {
             format!("The agent {what}: {cause}. No message is sent again."),
             cx,
         );
-        match (is_second, self.record.is_kept) {
+        match (is_second, self.record.preferences.is_pinned) {
             _ if cx.quitting => {}
             // It has just freed its own slot.
             (false, _) => self.run(
@@ -115,17 +118,20 @@ impl Session {
         self.warm.scheduler.spoil(End::Changed);
         let mut process = self.process.take_if(|process| process.hosting)?;
         process.saved.clear();
-        let record = self
-            .record
-            .successor(id, Rest::parked(cx.now.wall, ParkCause::Interrupted));
-        let mut heir = Session::new(Record {
+        let record = self.record.successor(
+            id,
+            InactiveState::parked(cx.now.wall, ParkCause::Interrupted),
+        );
+        let mut heir = Session::new(SessionRecord {
             folder: self.folder().map(Into::into),
             ..record
         });
         (heir.process, heir.tasks, heir.last_used) =
             (Some(process), mem::take(&mut self.tasks), cx.now.awake);
-        (self.record.rest, self.record.unseen) =
-            (Rest::closed(cx.now.wall, CloseCause::Cleared), None);
+        (self.record.inactive_state, self.record.unseen) = (
+            InactiveState::closed(cx.now.wall, CloseCause::Cleared),
+            None,
+        );
         self.record.unsent.extend(
             self.record
                 .queued
@@ -156,7 +162,7 @@ impl Session {
             None => {}
         }
         if self.hosting().is_some() && self.phase() != Some(Phase::Stopping) {
-            self.record.rest = Rest::parked(cx.now.wall, ParkCause::Quit);
+            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Quit);
             self.record.unseen = self.interruption().or(self.record.unseen.take());
         }
         self.stop(cx);
@@ -179,7 +185,7 @@ impl Session {
         {
             process.ending = Some(ending);
             process.prompts.clear();
-            cx.emit(Effect::Stop {
+            cx.emit(Effect::StopProcess {
                 generation: process.generation,
             });
         }

@@ -8,7 +8,8 @@ use super::time::ENDED_WITH_ITS_PROCESS;
 use super::{Context, Session};
 use crate::Refusal;
 use crate::session::{
-    Activity, Attention, CloseCause, Departure, Holder, ParkCause, Rest, Sign, Unseen,
+    Activity, ActivitySource, Attention, CloseCause, ExternalExit, Holder, InactiveState,
+    ParkCause, UnseenResult,
 };
 
 #[derive(Debug)]
@@ -39,10 +40,12 @@ impl Session {
 
     /// What its process elsewhere is doing, if it has one and none of Smoor's.
     pub(super) fn activity_elsewhere(&self) -> Option<Activity> {
-        Some(match self.holder()?.sign {
-            Sign::Says(activity) => activity,
-            Sign::StartedAt(start) if self.facts.open_turn >= Some(start) => Activity::Busy,
-            Sign::StartedAt(_) => Activity::Idle,
+        Some(match self.holder()?.activity_source {
+            ActivitySource::Reported(activity) => activity,
+            ActivitySource::TranscriptSince(start) if self.facts.open_turn >= Some(start) => {
+                Activity::Busy
+            }
+            ActivitySource::TranscriptSince(_) => Activity::Idle,
         })
     }
 
@@ -54,8 +57,8 @@ impl Session {
         // Its model, its mode and its folder can be changed there, and then the transcript has them.
         if self.process.is_none() {
             (
-                self.record.model,
-                self.record.permission_mode,
+                self.record.preferences.model,
+                self.record.preferences.permission_mode,
                 self.record.folder,
             ) = (None, None, None);
         }
@@ -70,7 +73,7 @@ impl Session {
         let unchanged = self
             .external
             .as_ref()
-            .filter(|external| external.holder.sign == holder.sign);
+            .filter(|external| external.holder.activity_source == holder.activity_source);
         let (since, turn_ended_at) =
             unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
         let external = External {
@@ -81,7 +84,7 @@ impl Session {
         self.noticing_turns(cx, |session| session.external = Some(external));
     }
 
-    pub(super) fn left_elsewhere(&mut self, departure: Option<&Departure>, cx: &mut Context) {
+    pub(super) fn left_elsewhere(&mut self, departure: Option<&ExternalExit>, cx: &mut Context) {
         let was_in_turn = self
             .external
             .as_ref()
@@ -91,7 +94,7 @@ impl Session {
                 self.activity_elsewhere(),
                 Some(Activity::Busy | Activity::Waiting(_))
             );
-        let is_lost = departure.is_some_and(|it| it.was_cut_off || (was_in_turn && it.lacks_reply));
+        let is_lost = departure.is_some_and(|it| it.was_killed || (was_in_turn && it.lacks_reply));
         let was_shared = self.external.is_some() && self.hosting().is_some();
         (self.external, self.refusal, self.record.unseen) = (None, None, None);
         if was_shared {
@@ -99,10 +102,10 @@ impl Session {
         }
         // Messages that wait for the user's word keep it on the board.
         if self.is_listed() && !self.is_active() && !self.awaits_confirmation() {
-            self.record.rest = match (self.record.is_kept, is_lost) {
-                (true, _) => Rest::parked(cx.now.wall, ParkCause::Exited),
-                (false, true) => Rest::closed(cx.now.wall, CloseCause::Lost),
-                (false, false) => Rest::closed(cx.now.wall, CloseCause::Exited),
+            self.record.inactive_state = match (self.record.preferences.is_pinned, is_lost) {
+                (true, _) => InactiveState::parked(cx.now.wall, ParkCause::Exited),
+                (false, true) => InactiveState::closed(cx.now.wall, CloseCause::Lost),
+                (false, false) => InactiveState::closed(cx.now.wall, CloseCause::Exited),
             };
             self.write(cx);
         }
@@ -124,7 +127,8 @@ impl Session {
         change(self);
         match (before, self.activity_elsewhere()) {
             (Some(Activity::Busy), Some(Activity::Idle | Activity::Background)) => {
-                self.record.unseen = Some(Unseen::new(Attention::Finished, None, cx.now.wall));
+                self.record.unseen =
+                    Some(UnseenResult::new(Attention::Finished, None, cx.now.wall));
                 self.external
                     .iter_mut()
                     .for_each(|external| external.turn_ended_at = Some(cx.now.awake));

@@ -6,12 +6,14 @@
 mod accounts;
 mod answers;
 mod budgets;
+mod bulk;
 mod change;
 mod clocks;
 mod context;
+mod effect;
 mod endings;
 mod external;
-mod io;
+mod input;
 mod outbox;
 mod pool;
 mod preferences;
@@ -32,9 +34,10 @@ mod writes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-pub use self::io::{
-    Action, Caller, Consent, Effect, Generation, Input, NewSession, Purpose, Restore, Subject,
-    Ticket,
+pub use self::effect::{Effect, ProofPurpose, ProofRequest};
+pub use self::input::{
+    Action, BulkAction, Caller, Consent, Generation, Input, NewSession, ReleaseOptions,
+    RestoreOptions, Ticket,
 };
 pub use self::pool::PoolUse;
 pub use self::session::Session;
@@ -46,7 +49,7 @@ use self::pool::Pool;
 use self::step::Step;
 use crate::SessionId;
 use crate::budget::{Gauge, Scope};
-use crate::session::Record;
+use crate::session::SessionRecord;
 use crate::warm::Terms;
 
 #[derive(Debug)]
@@ -62,18 +65,19 @@ pub struct Board {
     last_ticket: u64,
     /// The callers that have yet to get their reply.
     unanswered: BTreeSet<Caller>,
+    bulk_actions: bulk::PendingBulkActions,
     quitting: bool,
 }
 
 impl Board {
-    pub fn new(limits: Limits, records: Vec<Record>) -> Self {
+    pub fn new(limits: Limits, records: Vec<SessionRecord>) -> Self {
         let named = records
             .iter()
             .filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone())))
             .collect();
         let sessions: BTreeMap<_, _> = records
             .into_iter()
-            .map(|it| (it.id.clone(), Session::from_store(it)))
+            .map(|it| (it.id.clone(), Session::from_record(it)))
             .collect();
         let open = sessions
             .values()
@@ -89,11 +93,12 @@ impl Board {
             limits,
             last_ticket: 0,
             unanswered: BTreeSet::new(),
+            bulk_actions: bulk::PendingBulkActions::default(),
             quitting: false,
         }
     }
 
-    pub fn on_terms(mut self, terms: Terms) -> Self {
+    pub fn with_terms(mut self, terms: Terms) -> Self {
         self.accounts.terms = terms;
         self
     }
@@ -134,7 +139,7 @@ impl Board {
         self.sessions.values()
     }
 
-    pub fn beginning_with(&self, prefix: &str) -> Vec<&SessionId> {
+    pub fn ids_with_prefix(&self, prefix: &str) -> Vec<&SessionId> {
         let begins = |id: &&SessionId| id.as_str().starts_with(prefix);
         let own = self
             .sessions
@@ -147,13 +152,51 @@ impl Board {
         BTreeSet::from_iter(ids).into_iter().collect()
     }
 
+    /// The session that an input concerns, if it concerns exactly one. Ask before the step.
+    pub fn session_of_input<'a>(&'a self, input: &'a Input) -> Option<&'a SessionId> {
+        match input {
+            Input::Start { new, .. } => Some(&new.id),
+            Input::Act { id, .. }
+            | Input::ViewChanged { id, .. }
+            | Input::ProofFinished { id, .. }
+            | Input::SaveFinished { id, .. }
+            | Input::EraseFinished { id, .. } => Some(id),
+            Input::ExternalProcessExited(exit) => Some(&exit.session),
+            Input::AgentEvent { generation, .. } | Input::ProcessExited { generation, .. } => {
+                self.session_of_process(*generation)
+            }
+            _ => None,
+        }
+    }
+
+    /// The session that an effect concerns, if it concerns exactly one.
+    pub fn session_of_effect<'a>(&'a self, effect: &'a Effect) -> Option<&'a SessionId> {
+        match effect {
+            Effect::Prove { subject, .. } => Some(&subject.id),
+            Effect::SaveRecord { record, .. } | Effect::RemovedReply { record, .. } => {
+                Some(&record.id)
+            }
+            Effect::SaveBooking { booking, .. } => Some(&booking.session),
+            Effect::Launch { launch, .. } => Some(&launch.id),
+            Effect::SendCommand { generation, .. } | Effect::StopProcess { generation } => {
+                self.session_of_process(*generation)
+            }
+            Effect::Reply { outcome, .. } => outcome.as_ref().ok(),
+            Effect::DeleteRecord(id)
+            | Effect::Erase { id, .. }
+            | Effect::SessionChanged(id)
+            | Effect::StatusChanged { id, .. } => Some(id),
+            Effect::BulkReply { .. } | Effect::Panicked => None,
+        }
+    }
+
     /// The session that a process belongs to.
-    pub fn host_of(&self, generation: Generation) -> Option<&SessionId> {
+    pub fn session_of_process(&self, generation: Generation) -> Option<&SessionId> {
         self.pool.owner(generation)
     }
 
-    pub fn pool(&self) -> PoolUse {
-        PoolUse {
+    pub fn pool_usage(&self) -> PoolUsage {
+        PoolUsage {
             used: self.pool.used(),
             cap: self.limits.max_processes,
             live: self

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::change::{Change, Goal, Run};
 use super::{Caller, Context, Effect, Session, Ticket};
 use crate::agent::AgentCommand;
-use crate::session::{ParkCause, Queued, Rest, WaitsFor};
+use crate::session::{InactiveState, ParkCause, Queued, WaitsFor};
 use crate::{Message, Refusal};
 
 /// A message, with who waits for it and where it is kept.
@@ -32,7 +32,7 @@ pub(super) enum Storage {
 }
 
 impl Session {
-    pub fn queued(&self) -> impl Iterator<Item = Queued> {
+    pub fn queued_messages(&self) -> impl Iterator<Item = Queued> {
         let from_before = self
             .record
             .queued
@@ -133,7 +133,7 @@ impl Session {
             );
         }
         if self.record.is_new {
-            self.record.rest = Rest::parked(cx.now.wall, ParkCause::Queued);
+            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Queued);
         }
         let ticket = cx.ticket();
         self.outbox
@@ -190,7 +190,7 @@ impl Session {
             return;
         };
         for letter in self.outbox.drain(..) {
-            cx.emit(Effect::Tell {
+            cx.emit(Effect::SendCommand {
                 generation: process.generation,
                 command: AgentCommand::Send(letter.message.clone()),
             });

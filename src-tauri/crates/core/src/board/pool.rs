@@ -14,7 +14,7 @@ pub(super) struct Pool {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct PoolUse {
+pub struct PoolUsage {
     pub used: usize,
     pub cap: usize,
     /// Sessions whose work a quit would cut short.

@@ -1,14 +1,14 @@
 //! What the user sets for a session. It holds at once, and is taken back if it cannot be stored.
 
 use super::{Caller, Context, Session, Ticket};
-use crate::session::Record;
+use crate::session::SessionRecord;
 
 /// A change that is being written.
 #[derive(Debug)]
 pub(super) struct Unstored {
     ticket: Ticket,
-    before: Record,
-    after: Record,
+    before: SessionRecord,
+    after: SessionRecord,
 }
 
 impl Session {
@@ -48,48 +48,7 @@ impl Session {
 }
 
 impl Unstored {
-    fn take_back_from(&self, record: &mut Record) {
-        fn field<T: PartialEq + Clone>(own: &mut T, before: &T, after: &T) {
-            if own == after {
-                own.clone_from(before);
-            }
-        }
-        let Self { before, after, .. } = self;
-        field(&mut record.name, &before.name, &after.name);
-        field(&mut record.is_kept, &before.is_kept, &after.is_kept);
-        field(&mut record.warm_mode, &before.warm_mode, &after.warm_mode);
-        field(&mut record.budget, &before.budget, &after.budget);
-        field(
-            &mut record.allowed_unpriced,
-            &before.allowed_unpriced,
-            &after.allowed_unpriced,
-        );
-        field(
-            &mut record.permission_mode,
-            &before.permission_mode,
-            &after.permission_mode,
-        );
-        field(
-            &mut record.former_mode,
-            &before.former_mode,
-            &after.former_mode,
-        );
-        field(
-            &mut record.ran_unchecked,
-            &before.ran_unchecked,
-            &after.ran_unchecked,
-        );
-        field(&mut record.model, &before.model, &after.model);
-        field(
-            &mut record.has_used_model,
-            &before.has_used_model,
-            &after.has_used_model,
-        );
-        field(&mut record.effort, &before.effort, &after.effort);
-        field(
-            &mut record.spoiled_at,
-            &before.spoiled_at,
-            &after.spoiled_at,
-        );
+    fn take_back_from(&self, record: &mut SessionRecord) {
+        record.revert_preference(&self.before, &self.after);
     }
 }

@@ -14,6 +14,12 @@ use crate::Refusal;
 impl Step<'_> {
     /// Refuses the callers that have had no reply, and that no session holds any more.
     pub(super) fn refuse_dropped_callers(&mut self) {
+        let sessions = &self.board.sessions;
+        self.board.bulk_actions.fail_dropped(|caller, id| {
+            sessions
+                .get(id)
+                .is_some_and(|session| session.callers().contains(&caller))
+        });
         let held: BTreeSet<Caller> = self.board.sessions().flat_map(Session::callers).collect();
         for caller in self
             .board
@@ -40,7 +46,7 @@ impl Session {
         if self.process.is_some() {
             self.give_up_on_process(Refusal::Internal, cx);
         } else if let Some(generation) = cx.pool.slot_of(self.id()) {
-            cx.emit(Effect::Stop { generation });
+            cx.emit(Effect::StopProcess { generation });
         }
     }
 
@@ -137,7 +143,7 @@ mod tests {
                     outcome: Err(Refusal::Internal)
                 }]
             );
-            assert!(effects.contains(&Effect::Stop {
+            assert!(effects.contains(&Effect::StopProcess {
                 generation: Generation(1)
             }));
             let exit = Exit {
@@ -145,14 +151,17 @@ mod tests {
                 stderr: String::new(),
             };
             board.step(
-                Input::Exited {
+                Input::ProcessExited {
                     generation: Generation(1),
                     exit,
                 },
                 at(4),
             );
             assert_eq!(
-                (board.pool().used, board.host_of(Generation(2))),
+                (
+                    board.pool_usage().used,
+                    board.session_of_process(Generation(2))
+                ),
                 (1, Some(&"bystander".into()))
             );
         }

@@ -7,7 +7,7 @@ use super::{Context, Effect, Session, Ticket};
 use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
-use crate::session::{Attention, TurnOutcome, Unseen};
+use crate::session::{Attention, TurnOutcome, UnseenResult};
 use crate::warm::End;
 
 impl Session {
@@ -92,7 +92,7 @@ impl Session {
                 self.record.ran_unchecked = permissions.skips_checks;
                 process.permissions = Some(permissions);
             }
-            AgentEvent::ModeUnchosen => self.record.permission_mode = None,
+            AgentEvent::ModeUnchosen => self.record.preferences.permission_mode = None,
             AgentEvent::Notice(notice) => self.notices.add(notice),
             AgentEvent::Overage(is_in_overage) => {
                 process.is_in_overage = is_in_overage;
@@ -120,7 +120,7 @@ impl Session {
             AgentEvent::Said(entry) if entry.role == Role::Assistant => {
                 self.notices.end_retries();
                 self.last_reply = Some(headline(&entry.text));
-                self.record.has_used_model = self.record.model.is_some();
+                self.record.has_used_model = self.record.preferences.model.is_some();
             }
             AgentEvent::Saved(texts) => (process.saved, self.record.first_message) = (texts, None),
             AgentEvent::Asked(prompt) => {
@@ -142,7 +142,11 @@ impl Session {
             }
             AgentEvent::LimitReached(error) => {
                 self.last_turn = Some(TurnOutcome::Limit);
-                self.record.unseen = Some(Unseen::new(Attention::Limit, Some(error), cx.now.wall));
+                self.record.unseen = Some(UnseenResult::new(
+                    Attention::Limit,
+                    Some(error),
+                    cx.now.wall,
+                ));
             }
             AgentEvent::Quiet { background } => {
                 process.background = background;
@@ -156,7 +160,7 @@ impl Session {
                         TurnOutcome::Finished
                     };
                     if *self.last_turn.get_or_insert(outcome) == TurnOutcome::Finished {
-                        self.record.unseen.get_or_insert(Unseen::new(
+                        self.record.unseen.get_or_insert(UnseenResult::new(
                             Attention::Finished,
                             None,
                             cx.now.wall,
@@ -192,7 +196,7 @@ impl Session {
     pub(super) fn choose(&mut self, choice: Choice, cx: &Context) {
         let is_another = match &choice {
             Choice::Model(model) => {
-                self.model() != Some(model) && self.record.model.as_ref() != Some(model)
+                self.model() != Some(model) && self.record.preferences.model.as_ref() != Some(model)
             }
             Choice::Effort(effort) => self.effort() != Some(effort),
             Choice::DefaultEffort => self.effort().is_some(),
@@ -204,13 +208,13 @@ impl Session {
         }
         match choice {
             Choice::Model(model) => {
-                (self.record.model, self.record.has_used_model) = (Some(model), false)
+                (self.record.preferences.model, self.record.has_used_model) = (Some(model), false)
             }
-            Choice::Effort(effort) => self.record.effort = Some(effort),
-            Choice::DefaultEffort => self.record.effort = None,
+            Choice::Effort(effort) => self.record.preferences.effort = Some(effort),
+            Choice::DefaultEffort => self.record.preferences.effort = None,
             Choice::Mode(mode) => {
-                if self.record.permission_mode.as_ref() != Some(&mode) {
-                    self.record.former_mode = self.record.permission_mode.replace(mode);
+                if self.record.preferences.permission_mode.as_ref() != Some(&mode) {
+                    self.record.former_mode = self.record.preferences.permission_mode.replace(mode);
                 }
                 self.record.ran_unchecked &= self.process.is_some();
             }
@@ -219,7 +223,7 @@ impl Session {
 
     pub(super) fn tell(&self, command: AgentCommand, cx: &mut Context) {
         cx.effects
-            .extend(self.process.as_ref().map(|process| Effect::Tell {
+            .extend(self.process.as_ref().map(|process| Effect::SendCommand {
                 generation: process.generation,
                 command,
             }));

@@ -4,9 +4,10 @@ use super::change::{Goal, Run};
 use super::outbox::{Letter, Sender};
 use super::process::{Ask, Asked};
 use super::time::ANSWER_WITHIN;
-use super::{Action, Caller, Context, Purpose, Restore, Session, Subject};
+use super::{Action, Caller, Context, ProofPurpose, ProofRequest, RestoreOptions, Session};
 use crate::Refusal;
 use crate::agent::AgentCommand;
+use crate::session::Preference;
 use crate::session::{CloseCause, ParkCause, State};
 
 impl Session {
@@ -21,12 +22,14 @@ impl Session {
             Action::Answer { .. }
             | Action::Interrupt
             | Action::StopTask(_)
-            | Action::Probe
+            | Action::RefreshTasks
             | Action::Acknowledge
             | Action::DismissNotices => {
                 return self.serve(caller, action, cx);
             }
-            Action::Send { .. } | Action::Confirm | Action::Keep(true) => self.abort_check(cx),
+            Action::Send { .. }
+            | Action::Confirm
+            | Action::SetPreference(Preference::Pinned(true)) => self.abort_check(cx),
             Action::Restore(_)
                 if self
                     .change
@@ -59,6 +62,9 @@ impl Session {
     }
 
     fn serve(&mut self, caller: Caller, action: Action, cx: &mut Context) {
+        if self.never_began() && matches!(action, Action::Close | Action::Withdraw) {
+            return self.discard(caller, cx);
+        }
         if let Err(refusal) = self.may(&action, cx) {
             let is_about_it = matches!(
                 refusal,
@@ -76,7 +82,7 @@ impl Session {
         }
         if matches!(
             action,
-            Action::Park | Action::Close | Action::Release { .. }
+            Action::Park | Action::Close | Action::ReleaseToTerminal(_)
         ) {
             self.call_off_start(cx);
         }
@@ -85,7 +91,7 @@ impl Session {
                 cx.refuse(caller, Refusal::Closed)
             }
             (Action::Send { message, wait }, _) => self.post(caller, message, wait, cx),
-            (Action::Choose(choice), State::Live | State::Idle) => {
+            (Action::SetPreference(Preference::Agent(choice)), State::Live | State::Idle) => {
                 self.ask(
                     caller,
                     Asked::Choice(choice.clone()),
@@ -93,17 +99,19 @@ impl Session {
                     cx,
                 );
             }
-            (Action::Choose(choice), State::Parked | State::Closed) => {
+            (Action::SetPreference(Preference::Agent(choice)), State::Parked | State::Closed) => {
                 self.prefer(caller, cx, |it, cx| it.choose(choice, cx));
             }
             (Action::Confirm, _) => self.confirm(caller, cx),
             (Action::Withdraw, _) => self.withdraw(caller, cx),
 
-            (Action::Park | Action::Release { .. }, State::Live)
-            | (Action::Release { .. }, State::Idle) => {
+            (Action::Park | Action::ReleaseToTerminal(_), State::Live) => {
                 self.turn_down(caller, Refusal::Live, cx);
             }
-            (Action::Park, State::Idle) => self.park(caller, cx),
+            (Action::Park, State::Idle) => self.park(caller, None, cx),
+            (Action::ReleaseToTerminal(options), State::Idle) => {
+                self.park(caller, Some(options), cx)
+            }
 
             (Action::Close, _) if self.record.is_new => self.discard(caller, cx),
             (Action::Close, State::Live | State::Idle | State::Parked) => {
@@ -118,30 +126,14 @@ impl Session {
                 self.refusal = None;
                 cx.done(caller, self.id());
             }
-            (Action::Restore(_) | Action::Release { .. }, _) if self.record.is_new => {
+            (Action::Restore(_) | Action::ReleaseToTerminal(_), _) if self.record.is_new => {
                 self.turn_down(caller, Refusal::NotBegun, cx)
             }
             (Action::Restore(restore), State::Parked | State::Closed) => {
                 self.restore(caller, restore, cx)
             }
-            (
-                Action::Release {
-                    folder,
-                    home,
-                    consent,
-                },
-                State::Parked | State::Closed,
-            ) => {
-                self.prove_for(
-                    Some(caller),
-                    Goal::Release,
-                    Subject {
-                        home,
-                        consent,
-                        ..self.subject(folder)
-                    },
-                    cx,
-                );
+            (Action::ReleaseToTerminal(options), State::Parked | State::Closed) => {
+                self.release(Some(caller), options, cx)
             }
 
             (Action::Forget, State::Closed) => self.forget(caller, cx),
@@ -187,25 +179,31 @@ impl Session {
                 AgentCommand::StopTask(id),
                 cx,
             ),
-            (Action::Probe, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
+            (Action::RefreshTasks, _) => self.ask(caller, Asked::Probe, AgentCommand::Probe, cx),
 
-            (Action::Keep(is_kept), _) => {
+            (Action::SetPreference(Preference::Pinned(is_kept)), _) => {
                 self.last_used = cx.now.awake;
-                self.prefer(caller, cx, |it, _| it.record.is_kept = is_kept);
+                self.prefer(caller, cx, |it, _| {
+                    it.record.preferences.is_pinned = is_kept
+                });
             }
-            (Action::Warm(mode), _) => {
+            (Action::SetPreference(Preference::WarmMode(mode)), _) => {
                 self.warm.scheduler.turned_on();
-                self.prefer(caller, cx, |it, _| it.record.warm_mode = mode);
+                self.prefer(caller, cx, |it, _| it.record.preferences.warm_mode = mode);
             }
-            (Action::Budget(budget), _) => {
-                self.prefer(caller, cx, |it, _| it.record.budget = budget)
+            (Action::SetPreference(Preference::Budget(budget)), _) => {
+                self.prefer(caller, cx, |it, _| it.record.preferences.budget = budget)
             }
-            (Action::AllowUnpriced, _) => self.prefer(caller, cx, |session, cx| {
-                let models = session.undecided_models(cx);
-                session.record.allowed_unpriced.extend(models);
-            }),
+            (Action::SetPreference(Preference::AllowUnpriced), _) => {
+                self.prefer(caller, cx, |session, cx| {
+                    let models = session.undecided_models(cx);
+                    session.record.preferences.allowed_unpriced.extend(models);
+                })
+            }
             (Action::Ping, _) => self.ping_now(caller, cx),
-            (Action::Rename(name), _) => self.prefer(caller, cx, |it, _| it.record.name = name),
+            (Action::SetPreference(Preference::Name(name)), _) => {
+                self.prefer(caller, cx, |it, _| it.record.preferences.name = name)
+            }
             (Action::DismissNotices, _) => {
                 self.notices.dismiss();
                 cx.done(caller, self.id());
@@ -220,14 +218,17 @@ impl Session {
 
     fn may(&self, action: &Action, cx: &Context) -> Result<(), Refusal> {
         let would_touch_it = match action {
-            Action::Send { .. } | Action::Confirm | Action::Release { .. } => true,
-            Action::Keep(_)
-            | Action::Rename(_)
+            Action::Send { .. } | Action::Confirm | Action::ReleaseToTerminal(_) => true,
+            Action::SetPreference(Preference::Pinned(_))
+            | Action::SetPreference(Preference::Name(_))
             | Action::Withdraw
-            | Action::Probe
+            | Action::RefreshTasks
             | Action::Acknowledge
             | Action::DismissNotices => false,
-            Action::Warm(_) | Action::Budget(_) | Action::AllowUnpriced | Action::Ping => false,
+            Action::SetPreference(Preference::WarmMode(_))
+            | Action::SetPreference(Preference::Budget(_))
+            | Action::SetPreference(Preference::AllowUnpriced)
+            | Action::Ping => false,
             _ => self.is_external(),
         };
         let would_spend = match action {
@@ -240,7 +241,9 @@ impl Session {
             _ if self.facts.is_forgotten
                 && matches!(
                     action,
-                    Action::Restore(_) | Action::Release { .. } | Action::Rename(_)
+                    Action::Restore(_)
+                        | Action::ReleaseToTerminal(_)
+                        | Action::SetPreference(Preference::Name(_))
                 ) =>
             {
                 Err(Refusal::Forgotten)
@@ -254,30 +257,31 @@ impl Session {
     fn restore(
         &mut self,
         caller: Caller,
-        Restore {
+        RestoreOptions {
             folder,
             home,
             parked,
             consent,
             ..
-        }: Restore,
+        }: RestoreOptions,
         cx: &mut Context,
     ) {
-        let subject = Subject {
+        let subject = ProofRequest {
             home,
             consent,
-            ..self.subject(folder.clone())
+            ..self.proof_request(folder.clone())
         };
         if parked {
             let goal = Goal::Park {
                 folder,
                 cause: ParkCause::User,
+                then_release: None,
             };
             self.prove_for(
                 Some(caller),
                 goal,
-                Subject {
-                    purpose: Purpose::Shelve,
+                ProofRequest {
+                    purpose: ProofPurpose::RestoreParked,
                     ..subject
                 },
                 cx,

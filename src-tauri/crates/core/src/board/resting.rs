@@ -2,10 +2,10 @@
 
 use super::change::{Awaiting, Change, Goal};
 use super::time::ANSWER_WITHIN;
-use super::{Caller, Context, Effect, Purpose, Session, Subject, Ticket};
+use super::{Caller, Context, Effect, ProofPurpose, ProofRequest, Session, Ticket};
 use crate::Refusal;
 use crate::agent::AgentCommand;
-use crate::session::{CloseCause, ParkCause, Rest};
+use crate::session::{CloseCause, InactiveState, ParkCause};
 
 impl Session {
     pub(super) fn can_park_by_itself(&self) -> bool {
@@ -25,6 +25,7 @@ impl Session {
             goal: Goal::Park {
                 folder: None,
                 cause,
+                then_release: None,
             },
             awaiting,
         });
@@ -45,12 +46,32 @@ impl Session {
         }
     }
 
-    pub(super) fn park(&mut self, caller: Caller, cx: &mut Context) {
+    pub(super) fn release(
+        &mut self,
+        caller: Option<Caller>,
+        options: super::ReleaseOptions,
+        cx: &mut Context,
+    ) {
+        let request = ProofRequest {
+            home: options.home,
+            consent: options.consent,
+            ..self.proof_request(options.folder)
+        };
+        self.prove_for(caller, Goal::Release, request, cx);
+    }
+
+    pub(super) fn park(
+        &mut self,
+        caller: Caller,
+        then_release: Option<super::ReleaseOptions>,
+        cx: &mut Context,
+    ) {
         self.prove_for(
             Some(caller),
             Goal::Park {
                 folder: None,
                 cause: ParkCause::User,
+                then_release,
             },
             self.subject_of_a_stop(),
             cx,
@@ -83,7 +104,7 @@ impl Session {
         self.record_for(
             caller,
             Goal::Close { cause },
-            Rest::closed(cx.now.wall, cause),
+            InactiveState::closed(cx.now.wall, cause),
             cx,
         );
     }
@@ -92,9 +113,9 @@ impl Session {
         self.prove_for(
             None,
             Goal::Close { cause },
-            Subject {
-                purpose: Purpose::Inform,
-                ..self.subject(None)
+            ProofRequest {
+                purpose: ProofPurpose::Inform,
+                ..self.proof_request(None)
             },
             cx,
         );
@@ -144,13 +165,21 @@ impl Session {
                 self.prove_for(
                     caller,
                     Goal::Warn,
-                    Subject {
-                        purpose: Purpose::Inform,
-                        ..self.subject(None)
+                    ProofRequest {
+                        purpose: ProofPurpose::Inform,
+                        ..self.proof_request(None)
                     },
                     cx,
                 );
             }
+            Goal::Park {
+                then_release: Some(_),
+                ..
+            } if cx.quitting => cx.refuse(caller, Refusal::Quitting),
+            Goal::Park {
+                then_release: Some(options),
+                ..
+            } => self.release(caller, options, cx),
             _ => cx.done(caller, self.id()),
         }
         true
@@ -199,7 +228,7 @@ impl Session {
         self.record.queued.clear();
         (
             self.record.title,
-            self.record.name,
+            self.record.preferences.name,
             self.record.unsent,
             self.tasks,
         ) = Default::default();
@@ -214,16 +243,16 @@ impl Session {
     }
 
     /// An agent can stop writing without a word.
-    fn subject_of_a_stop(&self) -> Subject {
+    fn subject_of_a_stop(&self) -> ProofRequest {
         let last_reply = self
             .process
             .as_ref()
             .map(|process| process.saved.clone())
             .unwrap_or_default();
-        Subject {
-            purpose: Purpose::Stop,
+        ProofRequest {
+            purpose: ProofPurpose::Stop,
             last_reply,
-            ..self.subject(None)
+            ..self.proof_request(None)
         }
     }
 }

@@ -14,23 +14,23 @@ use super::preferences::Unstored;
 use super::process::Process;
 use super::warming::Warm;
 use super::writes::WriteFailure;
-use super::{Action, Caller, NewSession, Now, Purpose, Subject, Ticket};
+use super::{Action, Caller, NewSession, Now, ProofPurpose, ProofRequest, Ticket};
 use crate::agent::{Permissions, Prompt};
 use crate::catalog::{Payer, UsageWindow};
 use crate::conversation::headline;
 use crate::notices::{Notice, Notices};
 use crate::session::{
-    Activity, CloseCause, Closed, Facts, ParkCause, Record, Rest, State, Summary, TurnOutcome,
-    UNTITLED,
+    Activity, CloseCause, Closed, Facts, InactiveState, ParkCause, SessionRecord, SessionSummary,
+    State, TurnOutcome, UNTITLED,
 };
 use crate::tasks::{Task, Tasks};
 use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
 
 #[derive(Debug)]
 pub struct Session {
-    pub(super) record: Record,
+    pub(super) record: SessionRecord,
     /// What the store was last given, if anything.
-    pub(super) written: Option<Record>,
+    pub(super) written: Option<SessionRecord>,
     pub(super) last_write: Option<Ticket>,
     pub(super) writing_for: Vec<(Ticket, Caller)>,
     pub(super) unstored: Vec<Unstored>,
@@ -78,6 +78,7 @@ impl Session {
 
     pub fn title(&self) -> &str {
         self.record
+            .preferences
             .name
             .as_deref()
             .or(self.facts.title())
@@ -93,7 +94,7 @@ impl Session {
     }
 
     pub fn permission_mode(&self) -> Option<&str> {
-        self.record.permission_mode.as_deref()
+        self.record.preferences.permission_mode.as_deref()
     }
 
     /// What its process reports to be in force.
@@ -122,7 +123,10 @@ impl Session {
     }
 
     pub fn model(&self) -> Option<&str> {
-        let (chosen, used) = (self.record.model.as_deref(), self.facts.model.as_deref());
+        let (chosen, used) = (
+            self.record.preferences.model.as_deref(),
+            self.facts.model.as_deref(),
+        );
         if self.record.has_used_model {
             used.or(chosen)
         } else {
@@ -131,7 +135,7 @@ impl Session {
     }
 
     pub fn effort(&self) -> Option<&str> {
-        self.record.effort.as_deref()
+        self.record.preferences.effort.as_deref()
     }
 
     pub fn payer(&self) -> Option<Payer> {
@@ -154,12 +158,12 @@ impl Session {
     }
 
     /// The messages that the agent has taken in mid-turn, and not read yet.
-    pub fn held(&self) -> &[String] {
+    pub fn held_messages(&self) -> &[String] {
         self.process.as_ref().map_or(&[], |process| &process.held)
     }
 
     /// What the user wrote that never reached the model, until it is sent again or withdrawn.
-    pub fn unsent(&self) -> &[String] {
+    pub fn unsent_messages(&self) -> &[String] {
         &self.record.unsent
     }
 
@@ -172,15 +176,19 @@ impl Session {
     }
 
     pub fn state(&self) -> State {
-        match (self.hosting(), self.activity_elsewhere(), self.record.rest) {
+        match (
+            self.hosting(),
+            self.activity_elsewhere(),
+            self.record.inactive_state,
+        ) {
             _ if self.unborn => State::Live,
             (Some(process), ..) if process.is_live() => State::Live,
             (Some(_), ..) | (None, Some(Activity::Idle), _) => State::Idle,
             (None, Some(Activity::Busy | Activity::Waiting(_) | Activity::Background), _) => {
                 State::Live
             }
-            (None, None, Rest::Parked(_)) => State::Parked,
-            (None, None, Rest::Closed(_)) => State::Closed,
+            (None, None, InactiveState::Parked(_)) => State::Parked,
+            (None, None, InactiveState::Closed(_)) => State::Closed,
         }
     }
 
@@ -190,8 +198,8 @@ impl Session {
     }
 
     /// When and why it came to rest, unless it is running.
-    pub fn rest(&self) -> Option<Rest> {
-        matches!(self.state(), State::Parked | State::Closed).then_some(self.record.rest)
+    pub fn inactive_state(&self) -> Option<InactiveState> {
+        matches!(self.state(), State::Parked | State::Closed).then_some(self.record.inactive_state)
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -229,7 +237,9 @@ impl Session {
     }
 
     pub fn last_activity(&self) -> Timestamp {
-        self.facts.last_activity.unwrap_or(self.record.rest.at())
+        self.facts
+            .last_activity
+            .unwrap_or(self.record.inactive_state.at())
     }
 
     /// No agent has had it yet, so it has no transcript.
@@ -237,8 +247,8 @@ impl Session {
         self.record.is_new
     }
 
-    pub fn is_kept(&self) -> bool {
-        self.record.is_kept
+    pub fn is_pinned(&self) -> bool {
+        self.record.preferences.is_pinned
     }
 
     /// Its turn has had no output for minutes.
@@ -262,15 +272,15 @@ impl Session {
     }
 
     /// What to prove in order to run it in `folder`, or else in its own.
-    pub fn subject(&self, folder: Option<PathBuf>) -> Subject {
-        Subject {
+    pub fn proof_request(&self, folder: Option<PathBuf>) -> ProofRequest {
+        ProofRequest {
             folder: folder.or_else(|| self.folder().map(Path::to_owned)),
             own_pid: self.process.as_ref().and_then(|process| process.pid),
-            ..Subject::new(self.id().clone(), self.agent().clone(), Purpose::Run)
+            ..ProofRequest::new(self.id().clone(), self.agent().clone(), ProofPurpose::Run)
         }
     }
 
-    pub(super) fn new(record: Record) -> Self {
+    pub(super) fn new(record: SessionRecord) -> Self {
         Self {
             record,
             written: None,
@@ -303,7 +313,18 @@ impl Session {
         }
     }
 
-    pub(super) fn from_store(record: Record) -> Self {
+    pub fn preferences(&self) -> &crate::session::Preferences {
+        &self.record.preferences
+    }
+
+    pub(super) fn status(&self) -> crate::session::LifecycleStatus {
+        crate::session::LifecycleStatus {
+            state: self.state(),
+            phase: self.phase(),
+        }
+    }
+
+    pub fn from_record(record: SessionRecord) -> Self {
         Self {
             written: Some(record.clone()),
             ..Self::new(record)
@@ -311,18 +332,21 @@ impl Session {
     }
 
     pub(super) fn unborn(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
-        let record = Record {
+        let record = SessionRecord {
             title: Some(headline(&new.message.in_words())),
             is_new: true,
             folder: Some(new.folder.clone()),
-            permission_mode: new.permission_mode.clone(),
-            model: new.model.clone(),
-            effort: new.effort.clone(),
+            preferences: crate::session::Preferences {
+                permission_mode: new.permission_mode.clone(),
+                model: new.model.clone(),
+                effort: new.effort.clone(),
+                ..Default::default()
+            },
             payer,
-            ..Record::new(
+            ..SessionRecord::new(
                 new.id.clone(),
                 new.agent.clone(),
-                Rest::parked(now, ParkCause::Interrupted),
+                InactiveState::parked(now, ParkCause::Interrupted),
             )
         };
         Self {
@@ -333,14 +357,14 @@ impl Session {
     }
 
     pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
-        Self::new(Record::new(
+        Self::new(SessionRecord::new(
             id.clone(),
             agent.clone(),
-            Rest::closed(now, CloseCause::Found),
+            InactiveState::closed(now, CloseCause::Found),
         ))
     }
 
-    pub(super) fn learn(&mut self, summary: Summary, now: Now) {
+    pub(super) fn learn(&mut self, summary: SessionSummary, now: Now) {
         // A process writes as soon as it starts, and the notes of its restore hold until its first turn.
         let is_at_rest = self.process.is_none();
         self.verdict
@@ -350,11 +374,11 @@ impl Session {
             .last_activity
             .filter(|_| self.was_only_found())
         {
-            self.record.rest = Rest::closed(at, CloseCause::Found);
+            self.record.inactive_state = InactiveState::closed(at, CloseCause::Found);
         }
         self.learn_of_cache(&summary.warming, now);
         // It has moved since Smoor last started it or chose its folder.
-        if summary.facts.moved_at() > Some(self.record.rest.at()) {
+        if summary.facts.moved_at() > Some(self.record.inactive_state.at()) {
             self.record.folder = None;
         }
         if summary.facts.begun {
@@ -390,7 +414,7 @@ impl Session {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        let is_parked = matches!(self.record.rest, Rest::Parked(_));
+        let is_parked = matches!(self.record.inactive_state, InactiveState::Parked(_));
         is_parked || self.is_active() || self.external.is_some() || self.write_failure.is_some()
     }
 
@@ -400,8 +424,8 @@ impl Session {
 
     fn was_only_found(&self) -> bool {
         matches!(
-            self.record.rest,
-            Rest::Closed(Closed {
+            self.record.inactive_state,
+            InactiveState::Closed(Closed {
                 cause: CloseCause::Found,
                 ..
             })

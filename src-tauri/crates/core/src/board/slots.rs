@@ -67,7 +67,7 @@ impl Step<'_> {
             .filter(|it| it.can_park_by_itself() && it.try_again_at.is_none());
         idle.min_by_key(|it| {
             (
-                it.record.is_kept,
+                it.record.preferences.is_pinned,
                 it.keep_warm().is_active(),
                 it.viewers > 0,
                 it.last_used,

@@ -7,7 +7,7 @@ use super::{Caller, Context, Effect, Session};
 use crate::Refusal;
 use crate::agent::{Launch, Opening};
 use crate::notices::Notices;
-use crate::session::{ParkCause, Record, Rest};
+use crate::session::{InactiveState, ParkCause, SessionRecord};
 
 impl Session {
     pub(super) fn run(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
@@ -16,7 +16,7 @@ impl Session {
         }
         let subject = run
             .subject
-            .get_or_insert_with(|| self.subject(None))
+            .get_or_insert_with(|| self.proof_request(None))
             .clone();
         self.prove_for(caller, Goal::Run(run), subject, cx);
     }
@@ -31,8 +31,8 @@ impl Session {
         self.record.queued.retain(|message| *message != first);
         self.record.queued.insert(0, first.clone());
         (self.record.is_new, self.record.provisional_id, self.verdict) = (true, None, None);
-        if matches!(self.record.rest, Rest::Closed(_)) {
-            self.record.rest = Rest::parked(cx.now.wall, ParkCause::User);
+        if matches!(self.record.inactive_state, InactiveState::Closed(_)) {
+            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::User);
         }
         if self
             .outbox
@@ -77,17 +77,24 @@ impl Session {
             },
             None => Opening::New,
         };
-        let (folder, goal) = (self.subject(run.folder.clone()).folder, Goal::Run(run));
+        let (folder, goal) = (
+            self.proof_request(run.folder.clone()).folder,
+            Goal::Run(run),
+        );
         match (folder, &self.external) {
             (_, Some(external)) => self.fail(caller, &goal, external.refusal(), cx),
             (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
             (Some(folder), None) => {
-                let Record {
+                let SessionRecord {
                     id,
                     agent,
-                    model,
-                    effort,
-                    permission_mode,
+                    preferences:
+                        crate::session::Preferences {
+                            model,
+                            effort,
+                            permission_mode,
+                            ..
+                        },
                     former_mode,
                     ..
                 } = self.record.clone();
@@ -128,7 +135,7 @@ impl Session {
             self.record_for(
                 caller,
                 goal,
-                Rest::parked(cx.now.wall, ParkCause::Interrupted),
+                InactiveState::parked(cx.now.wall, ParkCause::Interrupted),
                 cx,
             );
         }

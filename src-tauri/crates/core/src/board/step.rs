@@ -8,7 +8,7 @@ use super::{
     Action, Board, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now, Session,
 };
 use crate::agent::AgentEvent;
-use crate::session::{Holder, Summary};
+use crate::session::{Holder, SessionSummary};
 use crate::{AgentId, Refusal, SessionId};
 
 pub(super) struct Step<'a> {
@@ -31,22 +31,25 @@ impl Step<'_> {
             step.effects.push(Effect::Panicked);
         }
         for effect in &step.effects {
-            if let Effect::Reply { caller, .. } = effect {
+            if let Effect::Reply { caller, .. } | Effect::RemovedReply { caller, .. } = effect {
                 step.board.unanswered.remove(caller);
             }
         }
         if step.effects.contains(&Effect::Panicked) {
             step.refuse_dropped_callers();
         }
+        step.effects.extend(step.board.bulk_actions.take_finished());
         step.effects
     }
 
     /// Runs a rule on one session, lets all that waited for it go on, and stores what has changed.
     pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
+        let earlier_effects = self.effects.len();
         let (sessions, open, mut cx) = self.parts();
         let Some(session) = sessions.get_mut(id) else {
             return;
         };
+        let from = session.status();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             rule(session, &mut cx);
             session.serve_backlog(&mut cx);
@@ -59,6 +62,14 @@ impl Step<'_> {
             session.recover_from_panic(&mut cx);
         }
         session.write_changes(&mut cx);
+        let to = session.status();
+        if from != to {
+            cx.emit(Effect::StatusChanged {
+                id: id.clone(),
+                from,
+                to,
+            });
+        }
         if session.is_open() && !session.never_began() {
             open.insert(id.clone())
         } else {
@@ -67,7 +78,10 @@ impl Step<'_> {
         if session.never_began() {
             sessions.remove(id);
         }
-        self.effects.push(Effect::Changed(id.clone()));
+        let mut effects = self.effects.split_off(earlier_effects);
+        effects.retain(|effect| !self.board.bulk_actions.collect(id, effect));
+        self.effects.append(&mut effects);
+        self.effects.push(Effect::SessionChanged(id.clone()));
     }
 
     /// Has every open session take a change of the whole board into account.
@@ -125,25 +139,34 @@ impl Step<'_> {
         }
         match input {
             Input::Start { caller, new } => self.start(caller, new),
+            Input::ActOnMany { caller, action } => {
+                let plan = super::bulk::plan(self.board, action);
+                self.board
+                    .bulk_actions
+                    .begin(caller, plan.iter().map(|(id, _)| id.clone()));
+                for (id, action) in plan {
+                    self.act(caller, &id, action);
+                }
+            }
             Input::Act { caller, id, action } => self.act(caller, &id, action),
-            Input::Found(summaries) => summaries
+            Input::SessionsScanned(summaries) => summaries
                 .into_iter()
                 .for_each(|summary| self.found(summary)),
-            Input::Judged(verdicts) => {
+            Input::VerdictsUpdated(verdicts) => {
                 for (id, verdict) in verdicts {
                     self.apply(&id, |session, cx| session.judged(verdict, cx.now.wall));
                 }
             }
-            Input::OpenElsewhere(holders) => self.open_elsewhere(&holders),
-            Input::Departed(departure) => self.apply(&departure.session, |it, cx| {
+            Input::ExternalProcessesListed(holders) => self.open_elsewhere(&holders),
+            Input::ExternalProcessExited(departure) => self.apply(&departure.session, |it, cx| {
                 it.left_elsewhere(Some(&departure), cx)
             }),
-            Input::Viewed { id, is_viewed } => {
+            Input::ViewChanged { id, is_viewed } => {
                 let id = self.board.named.get(&id).cloned().unwrap_or(id);
                 self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
             }
-            Input::Configured(limits) => self.configured(limits),
-            Input::Priced(terms) => {
+            Input::LimitsChanged(limits) => self.configured(limits),
+            Input::PricesChanged(terms) => {
                 self.board.accounts.terms = terms;
                 self.review_open_sessions();
             }
@@ -153,7 +176,7 @@ impl Step<'_> {
                     self.review_open_sessions();
                 }
             }
-            Input::Today(spent) => {
+            Input::SpentToday(spent) => {
                 if mem::replace(&mut self.board.accounts.today, spent) != spent
                     && self.board.day_budget().is_some()
                 {
@@ -169,10 +192,10 @@ impl Step<'_> {
                     .iter()
                     .for_each(|id| self.apply(id, Session::ring));
             }
-            Input::Proved { id, ticket, proof } => {
+            Input::ProofFinished { id, ticket, proof } => {
                 self.apply(&id, |session, cx| session.proved(ticket, proof, cx))
             }
-            Input::Recorded {
+            Input::SaveFinished {
                 id,
                 ticket,
                 outcome,
@@ -180,13 +203,13 @@ impl Step<'_> {
                 let id = self.board.named.get(&id).cloned().unwrap_or(id);
                 self.apply(&id, |session, cx| session.recorded(ticket, outcome, cx));
             }
-            Input::Erased {
+            Input::EraseFinished {
                 id,
                 ticket,
                 outcome,
             } => self.apply(&id, |session, cx| session.erased(ticket, outcome, cx)),
-            Input::Heard { generation, event } => self.heard(generation, event),
-            Input::Exited { generation, exit } => {
+            Input::AgentEvent { generation, event } => self.heard(generation, event),
+            Input::ProcessExited { generation, exit } => {
                 if let Some(id) = self.board.pool.release(generation) {
                     self.apply(&id, |session, cx| session.exited(&exit, cx));
                 }
@@ -253,7 +276,7 @@ impl Step<'_> {
         }
     }
 
-    fn found(&mut self, summary: Summary) {
+    fn found(&mut self, summary: SessionSummary) {
         let id = summary.id.clone();
         self.enter(&id, &summary.agent);
         let now = self.now;
@@ -331,11 +354,11 @@ impl Step<'_> {
         self.board.named.insert(old.clone(), own.clone());
         self.board.open.remove(old);
         session.record.id = own;
-        self.effects.push(Effect::Changed(old.clone()));
+        self.effects.push(Effect::SessionChanged(old.clone()));
         if session.written.is_some() {
             // A kill between the two leaves its message waiting twice, and never not at all.
             session.write(&mut self.parts().2);
-            self.effects.push(Effect::Discard(old.clone()));
+            self.effects.push(Effect::DeleteRecord(old.clone()));
         }
         Some(session)
     }

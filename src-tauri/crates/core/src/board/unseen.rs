@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Context, Session};
 use crate::agent::PromptKind;
-use crate::session::{Activity, Attention, Unseen};
+use crate::session::{Activity, Attention, UnseenResult};
 
 const TURN_INTERRUPTED: &str =
     "Smoor ended while the agent was working, which interrupted its turn.";
@@ -39,7 +39,11 @@ impl Session {
     }
 
     pub(super) fn report_error(&mut self, error: String, cx: &Context) {
-        self.record.unseen = Some(Unseen::new(Attention::Error, Some(error), cx.now.wall));
+        self.record.unseen = Some(UnseenResult::new(
+            Attention::Error,
+            Some(error),
+            cx.now.wall,
+        ));
     }
 
     /// Clears what the user has now seen, or has made irrelevant.
@@ -59,21 +63,21 @@ impl Session {
     }
 
     /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
-    pub(super) fn interruption(&self) -> Option<Unseen> {
+    pub(super) fn interruption(&self) -> Option<UnseenResult> {
         let process = self.hosting().filter(|process| process.ending.is_none())?;
         let message = match (process.prompts.is_empty(), process.in_turn()) {
             (false, _) => PROMPT_INTERRUPTED,
             (true, true) => TURN_INTERRUPTED,
             (true, false) => return None,
         };
-        Some(Unseen::new(
+        Some(UnseenResult::new(
             Attention::Error,
             Some(message.to_owned()),
             process.live_since?,
         ))
     }
 
-    fn latest_unseen(&self) -> Option<&Unseen> {
+    fn latest_unseen(&self) -> Option<&UnseenResult> {
         self.write_failure
             .as_ref()
             .and_then(|failure| failure.notice())

@@ -7,7 +7,7 @@ use super::{Caller, Context, Effect, Now, Session, Ticket};
 use crate::agent::AgentCommand;
 use crate::budget::{Gauge, Scope};
 use crate::catalog::Payer;
-use crate::session::{ParkCause, Parked, Rest};
+use crate::session::{InactiveState, ParkCause, Parked};
 use crate::usage::{Counts, Key, UsageRecord};
 use crate::warm::{
     Booking, BookingKind, End, Mode, Ping, PingOutcome, PingTotal, Scheduler, Warming,
@@ -58,7 +58,7 @@ impl Session {
     }
 
     pub fn has_own_warm_mode(&self) -> bool {
-        self.record.warm_mode.is_some()
+        self.record.preferences.warm_mode.is_some()
     }
 
     pub fn ping_total(&self) -> PingTotal {
@@ -67,7 +67,11 @@ impl Session {
 
     /// After every rule.
     pub(super) fn mind_cache(&mut self, cx: &mut Context) {
-        let mode = self.record.warm_mode.unwrap_or(cx.limits.warm.mode);
+        let mode = self
+            .record
+            .preferences
+            .warm_mode
+            .unwrap_or(cx.limits.warm.mode);
         let obstacle = self.obstacle(cx);
         self.warm.mode = mode;
         self.warm.scheduler.review(mode, obstacle, cx.now);
@@ -85,7 +89,7 @@ impl Session {
         let is_taken = (self.process.is_none() || scheduler.cache().is_none())
             && scheduler.found(warming, now);
         if is_taken
-            && self.record.spoiled_at
+            && self.record.cache_invalidated_at
                 >= scheduler
                     .cache()
                     .and_then(|cache| cache.request.at.timestamp())
@@ -96,7 +100,7 @@ impl Session {
 
     pub(super) fn spoil(&mut self, end: End, cx: &Context) {
         self.warm.scheduler.spoil(end);
-        self.record.spoiled_at = Some(cx.now.wall);
+        self.record.cache_invalidated_at = Some(cx.now.wall);
         self.process
             .iter_mut()
             .for_each(|process| process.is_request_stale = process.in_turn());
@@ -127,9 +131,9 @@ impl Session {
             let ticket = cx.ticket();
             let saving = self.booking(BookingKind::Saving, spared, ticket, cx);
             cx.effects
-                .extend(saving.map(|booking| Effect::Book { ticket, booking }));
+                .extend(saving.map(|booking| Effect::SaveBooking { ticket, booking }));
         }
-        self.record.spoiled_at = None;
+        self.record.cache_invalidated_at = None;
         if self
             .process
             .as_ref()
@@ -223,7 +227,7 @@ impl Session {
             0
         };
         let ticket = cx.ticket();
-        cx.emit(Effect::Book { ticket, booking });
+        cx.emit(Effect::SaveBooking { ticket, booking });
         self.writing_for
             .extend(waiting.into_iter().map(|caller| (ticket, caller)));
     }
@@ -291,7 +295,7 @@ impl Session {
             .booking(BookingKind::Estimate, ping.estimate, ticket, cx)
             .zip(self.process.as_mut())
         {
-            cx.emit(Effect::Book {
+            cx.emit(Effect::SaveBooking {
                 ticket,
                 booking: booking.clone(),
             });
@@ -348,8 +352,8 @@ impl Session {
             .filter(|process| process.ending.is_none() && !cx.quitting)
         else {
             let is_evicted = matches!(
-                self.record.rest,
-                Rest::Parked(Parked {
+                self.record.inactive_state,
+                InactiveState::Parked(Parked {
                     cause: ParkCause::Evicted,
                     ..
                 })

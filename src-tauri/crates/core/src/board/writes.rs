@@ -6,19 +6,19 @@ use super::change::{Awaiting, Change, Goal};
 use super::time::RETRY_WRITE_AFTER;
 use super::{Caller, Context, Effect, Session, Ticket};
 use crate::Refusal;
-use crate::session::{Attention, Record, Rest, Unseen};
+use crate::session::{Attention, InactiveState, SessionRecord, UnseenResult};
 
 /// The stored record is out of date, because a write failed. This is kept apart from the record,
 /// since a change of the record would cause another write at once.
 #[derive(Debug)]
 pub(super) struct WriteFailure {
-    notice: Option<Unseen>,
+    notice: Option<UnseenResult>,
     /// `None` while a retry is under way.
     retry_at: Option<Duration>,
 }
 
 impl WriteFailure {
-    pub(super) fn notice(&self) -> Option<&Unseen> {
+    pub(super) fn notice(&self) -> Option<&UnseenResult> {
         self.notice.as_ref()
     }
 
@@ -35,8 +35,11 @@ impl Session {
     /// A session that Smoor has only found has no record, until Smoor decides something about it.
     pub(super) fn write_changes(&mut self, cx: &mut Context) {
         if self.never_began() {
-            cx.effects
-                .extend(self.written.take().map(|record| Effect::Discard(record.id)));
+            cx.effects.extend(
+                self.written
+                    .take()
+                    .map(|record| Effect::DeleteRecord(record.id)),
+            );
         } else if self
             .written
             .as_ref()
@@ -59,7 +62,7 @@ impl Session {
 
     /// The user is told of the first failure in a row, and not again of each retry.
     fn write_failed(&mut self, refusal: &Refusal, cx: &Context) {
-        let notice = Some(Unseen::new(
+        let notice = Some(UnseenResult::new(
             Attention::Error,
             Some(refusal.to_string()),
             cx.now.wall,
@@ -79,7 +82,7 @@ impl Session {
 
     pub(super) fn write_as(&mut self, ticket: Ticket, cx: &mut Context) {
         let record = self.to_store();
-        cx.emit(Effect::Record {
+        cx.emit(Effect::SaveRecord {
             ticket,
             record: record.clone(),
         });
@@ -98,7 +101,7 @@ impl Session {
         &mut self,
         caller: Option<Caller>,
         goal: Goal,
-        rest: Rest,
+        rest: InactiveState,
         cx: &mut Context,
     ) {
         let ticket = cx.ticket();
@@ -117,7 +120,19 @@ impl Session {
     /// Removes a session that no agent has had.
     pub(super) fn discard(&mut self, caller: Caller, cx: &mut Context) {
         self.unborn = true;
-        cx.done(caller, self.id());
+        if self.never_began() {
+            let record = SessionRecord {
+                inactive_state: InactiveState::closed(
+                    cx.now.wall,
+                    crate::session::CloseCause::User,
+                ),
+                queued: Vec::new(),
+                ..self.record.clone()
+            };
+            cx.emit(Effect::RemovedReply { caller, record });
+        } else {
+            cx.done(caller, self.id());
+        }
     }
 
     pub(super) fn recorded(
@@ -187,7 +202,7 @@ impl Session {
                 cx.refuse(caller, Refusal::Live)
             }
             (goal, Ok(())) => {
-                self.record.rest = rest;
+                self.record.inactive_state = rest;
                 self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
                 if matches!(goal, Goal::Run(_)) {
                     self.started(caller, cx)
@@ -199,7 +214,7 @@ impl Session {
     }
 
     /// What a restart should find if Smoor died now. A change that is being written counts as made.
-    fn to_store(&self) -> Record {
+    fn to_store(&self) -> SessionRecord {
         let mut record = self.record.clone();
         if let Some(Change {
             goal,
@@ -207,13 +222,14 @@ impl Session {
             ..
         }) = &self.change
         {
-            (record.rest, record.folder) = (*rest, goal.folder().cloned().or(record.folder));
+            (record.inactive_state, record.folder) =
+                (*rest, goal.folder().cloned().or(record.folder));
             if record.is_new && matches!(goal, Goal::Run(_)) {
                 (record.is_new, record.first_message) =
                     (false, self.outbox.front().map(|it| it.message.clone()));
             }
         }
-        if matches!(record.rest, Rest::Parked(_)) {
+        if matches!(record.inactive_state, InactiveState::Parked(_)) {
             record.unseen = self.interruption().or(record.unseen);
         }
         let on_their_way = self

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, Holder, Location, Sign, State};
+use smoor_core::session::{Activity, ActivitySource, Attention, Holder, Location, State};
 
 use crate::world::{QUIET, World, asked, disk_full};
 
@@ -63,12 +63,12 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
 #[test]
 fn a_turn_that_finished_in_a_terminal_is_still_marked() {
     let open = |activity| {
-        Input::OpenElsewhere(vec![Holder {
+        Input::ExternalProcessesListed(vec![Holder {
             agent: "agent".into(),
             session: "s".into(),
             pid: Some(7),
             location: Location::Local,
-            sign: Sign::Says(activity),
+            activity_source: ActivitySource::Reported(activity),
         }])
     };
     let mut world = World::new(1);

@@ -1,11 +1,13 @@
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
-use smoor_core::board::{Action, Consent, Input, Limits, Restore};
+use smoor_core::board::{Action, Consent, Input, Limits, RestoreOptions};
 use smoor_core::budget::{Budgets, Gauge, Scope};
 use smoor_core::session::{
-    Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary,
+    Activity, ActivitySource, Attention, Holder, InactiveState, Location, ParkCause,
+    SessionSummary, State,
 };
 use smoor_core::usage::Counts;
 use smoor_core::warm::{End, PingOutcome, Terms, Warming};
@@ -18,7 +20,7 @@ fn cents(count: u128) -> Money {
 }
 
 fn budget(usd: &str) -> Action {
-    Action::Budget(Some(usd.parse().unwrap()))
+    Action::SetPreference(Preference::Budget(Some(usd.parse().unwrap())))
 }
 
 impl World {
@@ -31,7 +33,7 @@ impl World {
             },
         );
         let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
-        self.step(Input::Found(vec![Summary {
+        self.step(Input::SessionsScanned(vec![SessionSummary {
             id,
             agent,
             facts,
@@ -47,7 +49,7 @@ impl World {
             day: day.parse().unwrap(),
             are_unknown: false,
         };
-        self.step(Input::Configured(Limits {
+        self.step(Input::LimitsChanged(Limits {
             budgets,
             ..Limits::default()
         }));
@@ -87,7 +89,10 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.perform("s", budget("2")).unwrap();
     world.perform("s", send("more")).unwrap();
     assert_eq!(
-        (world.standing(), &world.store[&"s".into()].budget),
+        (
+            world.standing(),
+            &world.store[&"s".into()].preferences.budget
+        ),
         ((None, 1), &"2".parse().ok())
     );
 }
@@ -101,14 +106,14 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
     world.perform("s", budget("off")).unwrap();
     world.perform("s", send("more")).unwrap();
 
-    world.step(Input::Today(cents(500)));
+    world.step(Input::SpentToday(cents(500)));
     let new = world.start("other");
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
     assert_eq!(
         world.reply(new).unwrap().unwrap_err().code(),
         RefusalCode::OverBudget
     );
-    world.step(Input::Today(cents(0)));
+    world.step(Input::SpentToday(cents(0)));
     assert_eq!(
         world.session("s").budget_alert().unwrap(),
         "A budget stopped its turn."
@@ -124,7 +129,7 @@ fn a_message_that_was_on_its_way_is_given_back() {
     let mut world = World::with(State::Parked);
     world.set_budgets("off", "5");
     let caller = world.ask("s", send("late"));
-    world.step(Input::Today(cents(500)));
+    world.step(Input::SpentToday(cents(500)));
     world.settle();
     assert_eq!(
         (world.reply(caller).unwrap().unwrap_err().code(), world.sent),
@@ -136,12 +141,12 @@ fn a_message_that_was_on_its_way_is_given_back() {
 fn an_external_session_is_only_warned() {
     let mut world = World::new(1);
     world.find("s");
-    world.step(Input::OpenElsewhere(vec![Holder {
+    world.step(Input::ExternalProcessesListed(vec![Holder {
         agent: "agent".into(),
         session: "s".into(),
         pid: Some(7),
         location: Location::Local,
-        sign: Sign::Says(Activity::Busy),
+        activity_source: ActivitySource::Reported(Activity::Busy),
     }]));
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(200));
@@ -167,7 +172,10 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     world.idle(&["other"]);
     world.hear("other", billed(2));
     world
-        .perform("other", Action::Warm("auto".parse().ok()))
+        .perform(
+            "other",
+            Action::SetPreference(Preference::WarmMode("auto".parse().ok())),
+        )
         .unwrap();
     world.ask("s", Action::Ping);
     assert_eq!(
@@ -248,9 +256,9 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     assert_eq!(
         world.perform(
             "s",
-            Action::Restore(Restore {
+            Action::Restore(RestoreOptions {
                 consent,
-                ..Restore::default()
+                ..RestoreOptions::default()
             })
         ),
         Err(refusal)
@@ -307,7 +315,7 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
         world.settle();
 
         assert!(
-            matches!(world.session("s").rest(), Some(Rest::Parked(parked)) if parked.cause == ParkCause::Budget)
+            matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Budget)
         );
         assert_eq!(
             (world.standing().0, world.processes.len()),
@@ -359,9 +367,14 @@ fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
         RefusalCode::UnpricedModel
     );
 
-    world.perform("s", Action::AllowUnpriced).unwrap();
+    world
+        .perform("s", Action::SetPreference(Preference::AllowUnpriced))
+        .unwrap();
     world.perform("s", send("more")).unwrap();
-    assert_eq!(world.store[&"s".into()].allowed_unpriced, ["novel"]);
+    assert_eq!(
+        world.store[&"s".into()].preferences.allowed_unpriced,
+        ["novel"]
+    );
 
     world.hear("s", billed_for("another"));
     assert_eq!(
@@ -394,7 +407,7 @@ fn giving_the_model_a_price_is_a_decision_too() {
             rates,
         }],
     };
-    world.step(Input::Priced(Terms::new(prices, [].into())));
+    world.step(Input::PricesChanged(Terms::new(prices, [].into())));
 
     assert_eq!(world.session("s").budget_block(), None);
 }
@@ -408,7 +421,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         },
         ..Limits::default()
     };
-    for doubt in [Input::SpendIsCurrent(false), Input::Configured(unknown)] {
+    for doubt in [Input::SpendIsCurrent(false), Input::LimitsChanged(unknown)] {
         let mut world = World::warming();
         world.set_budgets("off", "5");
         world.start("busy");

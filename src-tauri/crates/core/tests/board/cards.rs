@@ -5,7 +5,8 @@ use smoor_core::agent::{AgentEvent, Choice, Launch};
 use smoor_core::board::{Action, NewSession};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::conversation::{Entry, Role};
-use smoor_core::session::{Phase, Record, State};
+use smoor_core::session::Preference;
+use smoor_core::session::{Phase, SessionRecord, State};
 use smoor_core::warm::Mode;
 
 use crate::world::{World, new_session};
@@ -57,7 +58,7 @@ fn it_shows_what_its_process_reports_until_that_ends() {
         [windows[2].clone(), windows[1].clone()]
     );
     assert_eq!(
-        (card.held(), card.is_external()),
+        (card.held_messages(), card.is_external()),
         (&["later".to_owned()][..], false)
     );
 
@@ -68,7 +69,7 @@ fn it_shows_what_its_process_reports_until_that_ends() {
             card.context_size(),
             card.memory(),
             card.background(),
-            card.held().len()
+            card.held_messages().len()
         ),
         (None, None, 0, 0)
     );
@@ -149,12 +150,12 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
         [model, effort, permission_mode].map(Option::as_deref),
         ["large", "low", "plan"].map(Some)
     );
-    assert!(!world.session("s").is_kept() && !world.session("s").has_own_warm_mode());
+    assert!(!world.session("s").is_pinned() && !world.session("s").has_own_warm_mode());
 
     for action in [
-        Action::Keep(true),
-        Action::Budget("5".parse().ok()),
-        Action::Warm(Some(Mode::Auto)),
+        Action::SetPreference(Preference::Pinned(true)),
+        Action::SetPreference(Preference::Budget("5".parse().ok())),
+        Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
     ] {
         world.perform("s", action).unwrap();
     }
@@ -168,10 +169,10 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     );
     assert_eq!(
         *heir,
-        Record {
+        SessionRecord {
             id: "heir".into(),
             title: None,
-            rest: heir.rest,
+            inactive_state: heir.inactive_state,
             unseen: heir.unseen.clone(),
             ..old
         }
@@ -181,7 +182,7 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
         [card.model(), card.effort(), card.permission_mode()],
         ["large", "low", "plan"].map(Some)
     );
-    assert!(card.is_kept() && card.has_own_warm_mode());
+    assert!(card.is_pinned() && card.has_own_warm_mode());
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! What time does to a session, and what a machine that slept does not.
 
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
-use smoor_core::board::{Action, Effect, Input, Limits, Purpose};
-use smoor_core::session::{CloseCause, Facts, ParkCause, Rest, State, Summary};
+use smoor_core::board::{Action, Effect, Input, Limits, ProofPurpose};
+use smoor_core::session::{CloseCause, Facts, InactiveState, ParkCause, SessionSummary, State};
 use smoor_core::tasks::{TaskNews, TaskStatus};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, restore, send};
@@ -42,16 +43,16 @@ fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
     assert_eq!(world.state("s"), State::Idle);
     world.pass(minutes(2));
     assert!(
-        matches!(world.session("s").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Idle)
+        matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(it)) if it.cause == ParkCause::Idle)
     );
-    assert_eq!(world.board.pool().used, 0);
+    assert_eq!(world.board.pool_usage().used, 0);
 }
 
 #[test]
 fn neither_never_nor_a_huge_time_fires() {
     for wait in [None, Some(Duration::MAX)] {
         let mut world = World::with(State::Idle);
-        world.step(Input::Configured(Limits {
+        world.step(Input::LimitsChanged(Limits {
             park_after: wait,
             close_after: wait,
             ..Limits::default()
@@ -68,12 +69,16 @@ fn neither_never_nor_a_huge_time_fires() {
 fn being_in_view_or_kept_holds_the_clock_off_and_it_starts_afresh_after() {
     let holds: [fn(&mut World, bool); 2] = [
         |world, is_viewed| {
-            world.step(Input::Viewed {
+            world.step(Input::ViewChanged {
                 id: "s".into(),
                 is_viewed,
             })
         },
-        |world, is_kept| world.perform("s", Action::Keep(is_kept)).unwrap(),
+        |world, is_kept| {
+            world
+                .perform("s", Action::SetPreference(Preference::Pinned(is_kept)))
+                .unwrap()
+        },
     ];
     for hold in holds {
         let mut world = World::with(State::Idle);
@@ -118,11 +123,13 @@ fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_kept_or
     );
     world.pass(minutes(6));
     assert!(
-        matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Expired)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(it) if it.cause == CloseCause::Expired)
     );
 
     let mut world = World::with(State::Parked);
-    world.perform("s", Action::Keep(true)).unwrap();
+    world
+        .perform("s", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     let mut world = world.restarted(1);
     world.pass(days(30));
     assert_eq!(world.state("s"), State::Parked);
@@ -158,7 +165,7 @@ fn an_agent_that_never_gets_ready_is_given_up_and_its_message_given_back() {
         cause: "it stopped answering".into(),
     };
     assert_eq!(
-        (world.reply(caller), world.board.pool().used),
+        (world.reply(caller), world.board.pool_usage().used),
         (Some(Err(refusal)), 0)
     );
 }
@@ -194,7 +201,11 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
     world.hear("s", QUIET);
     let session = world.session("s");
     assert_eq!(
-        (world.reply(heeded), session.attention(), session.unsent()),
+        (
+            world.reply(heeded),
+            session.attention(),
+            session.unsent_messages()
+        ),
         (Some(Ok(())), None, &["behind it".to_owned()][..])
     );
 }
@@ -242,7 +253,7 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
         ..Facts::default()
     };
     let (id, agent, (spend, warming)) = ("s".into(), "agent".into(), Default::default());
-    world.step(Input::Found(vec![Summary {
+    world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,
@@ -276,7 +287,7 @@ fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_i
                 TaskNews::Ended(TaskStatus::Failed)
             }),
         );
-        world.step(Input::Viewed {
+        world.step(Input::ViewChanged {
             id: "s".into(),
             is_viewed,
         });
@@ -288,7 +299,7 @@ fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_i
 #[test]
 fn output_changes_a_card_only_if_it_ends_a_stall() {
     let mut world = World::with(State::Live);
-    let output = Input::Heard {
+    let output = Input::AgentEvent {
         generation: world.generation("s"),
         event: AgentEvent::Progress,
     };
@@ -296,7 +307,7 @@ fn output_changes_a_card_only_if_it_ends_a_stall() {
     world.pass(minutes(6));
     assert_eq!(
         world.board.step(output, world.clocks()),
-        [Effect::Changed("s".into())]
+        [Effect::SessionChanged("s".into())]
     );
 }
 
@@ -314,12 +325,15 @@ fn the_time_spent_waiting_for_the_user_does_not_count_towards_a_stall() {
 #[test]
 fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
     for (action, state) in [
-        (Action::Keep(true), State::Parked),
+        (
+            Action::SetPreference(Preference::Pinned(true)),
+            State::Parked,
+        ),
         (restore(), State::Idle),
     ] {
         let mut world = World::with(State::Parked);
         sleep(&mut world, days(4));
-        assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
+        assert_eq!(world.proofs[0].1.purpose, ProofPurpose::Inform);
         world.perform("s", action).unwrap();
         assert_eq!(world.state("s"), state);
     }
@@ -345,7 +359,7 @@ fn a_question_about_its_tasks_is_answered_when_the_agent_has_answered() {
     let mut world = World::with(State::Live);
     let (interrupt, probe) = (
         world.ask("s", Action::Interrupt),
-        world.ask("s", Action::Probe),
+        world.ask("s", Action::RefreshTasks),
     );
     world.settle();
     assert_eq!(

@@ -1,11 +1,12 @@
 //! What becomes of a session when its process or Smoor ends.
 
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{CloseCause, ParkCause, Rest, State};
+use smoor_core::session::{CloseCause, InactiveState, ParkCause, State};
 use smoor_core::{Refusal, Whole};
 
 use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send};
@@ -25,7 +26,7 @@ fn reopened() -> World {
 #[track_caller]
 fn assert_parked_with_the_error(world: &World) {
     assert!(
-        matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Crashed)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(it) if it.cause == ParkCause::Crashed)
     );
     assert_eq!(
         (
@@ -86,7 +87,7 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
     crash(&mut world);
     world.settle();
     assert!(
-        matches!(world.store[&"s".into()].rest, Rest::Closed(it) if it.cause == CloseCause::Crashed)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(it) if it.cause == CloseCause::Crashed)
     );
     assert_eq!(
         (
@@ -100,7 +101,8 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
 #[test]
 fn a_second_crash_only_parks_one_that_is_kept_unprovable_or_cannot_be_recorded() {
     let mut kept = reopened();
-    kept.perform("s", Action::Keep(true)).unwrap();
+    kept.perform("s", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     crash(&mut kept);
 
     let mut unprovable = reopened();
@@ -160,12 +162,12 @@ fn a_closed_row_that_cannot_be_written_is_tried_once_more() {
 fn an_agent_that_exits_with_zero_unasked_is_closed_with_a_warning_if_it_cannot_come_back() {
     let mut world = World::with(State::Idle);
     world.end(world.generation("s"), ExitStatus::Code(0));
-    let closed = Rest::closed(world.now, CloseCause::Exited);
+    let closed = InactiveState::closed(world.now, CloseCause::Exited);
     world.write(Ok(()));
     world.prove(Err(OPEN_ELSEWHERE));
     assert_eq!(
         (
-            world.store[&"s".into()].rest,
+            world.store[&"s".into()].inactive_state,
             world.session("s").verdict().unwrap().restorable
         ),
         (closed, false)
@@ -178,11 +180,11 @@ fn word_from_an_ended_process_does_not_touch_its_successor() {
     let generation = world.generation("s");
     world.perform("s", Action::Park).unwrap();
     world.perform("s", restore()).unwrap();
-    world.step(Input::Heard {
+    world.step(Input::AgentEvent {
         generation,
         event: asked("p"),
     });
-    world.step(Input::Exited {
+    world.step(Input::ProcessExited {
         generation,
         exit: Exit {
             status: ExitStatus::Code(1),
@@ -190,7 +192,7 @@ fn word_from_an_ended_process_does_not_touch_its_successor() {
         },
     });
     assert_eq!(
-        (world.state("s"), world.board.pool().used),
+        (world.state("s"), world.board.pool_usage().used),
         (State::Idle, 1)
     );
 }
@@ -201,8 +203,8 @@ fn a_clear_closes_the_conversation_and_the_process_goes_on_as_the_new_one() {
     let generation = world.generation("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     assert_eq!(
-        world.session("s").rest(),
-        Some(Rest::closed(world.now, CloseCause::Cleared))
+        world.session("s").inactive_state(),
+        Some(InactiveState::closed(world.now, CloseCause::Cleared))
     );
     world.settle();
     assert_eq!(
@@ -246,8 +248,8 @@ fn a_quit_parks_what_runs_calls_off_what_starts_and_waits_for_both() {
     world.settle();
     assert!(world.board.has_quit() && world.processes.is_empty());
     assert_eq!(
-        world.store[&"s".into()].rest,
-        Rest::parked(quit_at, ParkCause::Quit)
+        world.store[&"s".into()].inactive_state,
+        InactiveState::parked(quit_at, ParkCause::Quit)
     );
     for caller in [starting, checking, late] {
         assert_eq!(world.reply(caller), Some(Err(Refusal::Quitting)));
@@ -298,18 +300,23 @@ fn an_exit_with_zero_in_mid_turn_is_a_crash() {
 #[test]
 fn a_kept_session_whose_agent_exits_is_parked() {
     let mut world = World::with(State::Idle);
-    world.perform("s", Action::Keep(true)).unwrap();
+    world
+        .perform("s", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
     assert!(
-        matches!(world.store[&"s".into()].rest, Rest::Parked(it) if it.cause == ParkCause::Exited)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(it) if it.cause == ParkCause::Exited)
     );
 }
 
 #[test]
 fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
     let mut world = World::with(State::Idle);
-    let caller = world.ask("s", Action::Choose(Choice::Mode("strict".into())));
+    let caller = world.ask(
+        "s",
+        Action::SetPreference(Preference::Agent(Choice::Mode("strict".into()))),
+    );
     world.perform("s", Action::Park).unwrap();
     world.perform("s", send("two")).unwrap();
     assert_eq!(

@@ -3,8 +3,10 @@
 use pretty_assertions::assert_eq;
 use smoor_core::agent::Choice;
 use smoor_core::board::{Action, Input};
+use smoor_core::session::Preference;
 use smoor_core::session::{
-    Activity, Attention, CloseCause, Departure, Facts, Holder, Location, Rest, Sign, State, Summary,
+    Activity, ActivitySource, Attention, CloseCause, ExternalExit, Facts, Holder, InactiveState,
+    Location, SessionSummary, State,
 };
 use smoor_core::{Spend, Whole};
 
@@ -16,9 +18,9 @@ fn open(world: &mut World, activity: Activity) {
         session: "s".into(),
         pid: Some(7),
         location: Location::Local,
-        sign: Sign::Says(activity),
+        activity_source: ActivitySource::Reported(activity),
     };
-    world.step(Input::OpenElsewhere(vec![holder]));
+    world.step(Input::ExternalProcessesListed(vec![holder]));
 }
 
 #[test]
@@ -51,16 +53,20 @@ fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
         (idle, Some(Attention::Finished)),
     ];
     assert_eq!(
-        (seen, world.session("s").pid(), world.board.pool().used),
+        (
+            seen,
+            world.session("s").pid(),
+            world.board.pool_usage().used
+        ),
         (expected, Some(7), 0)
     );
 
-    world.step(Input::OpenElsewhere(Vec::new()));
-    let closed = Rest::closed(world.now, CloseCause::Exited);
+    world.step(Input::ExternalProcessesListed(Vec::new()));
+    let closed = InactiveState::closed(world.now, CloseCause::Exited);
     world.settle();
     assert_eq!(
         (
-            world.store[&"s".into()].rest,
+            world.store[&"s".into()].inactive_state,
             world.session("s").attention()
         ),
         (closed, None)
@@ -84,7 +90,7 @@ fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_th
     assert!(world.session("s").error().unwrap().contains("process 7"));
     assert_eq!(world.perform("s", send("hello")), Err(OPEN_ELSEWHERE));
     let behind = world.generation("s");
-    world.step(Input::OpenElsewhere(Vec::new()));
+    world.step(Input::ExternalProcessesListed(Vec::new()));
     assert_eq!(world.perform("s", send("hello")), Ok(()));
     assert_ne!(
         world.generation("s"),
@@ -97,7 +103,7 @@ fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_th
 fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
     let mut world = World::with(State::Live);
     open(&mut world, Activity::Idle);
-    world.step(Input::OpenElsewhere(Vec::new()));
+    world.step(Input::ExternalProcessesListed(Vec::new()));
     world.settle();
     assert!(
         world.session("s").error().unwrap().contains("Park it") && world.state("s") == State::Live
@@ -123,7 +129,7 @@ fn a_terminal_in_which_nothing_was_typed_leaves_no_card() {
     let mut world = World::new(1);
     open(&mut world, Activity::Idle);
     assert!(!world.session("s").is_listed());
-    world.step(Input::OpenElsewhere(Vec::new()));
+    world.step(Input::ExternalProcessesListed(Vec::new()));
     assert!(!world.session("s").is_listed() && world.writes.is_empty());
 }
 
@@ -133,12 +139,12 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
     let before = world.now;
     world.find("s");
     let (id, agent, started) = ("s".into(), "agent".into(), world.now);
-    world.step(Input::OpenElsewhere(vec![Holder {
+    world.step(Input::ExternalProcessesListed(vec![Holder {
         agent,
         session: id,
         pid: Some(7),
         location: Location::Local,
-        sign: Sign::StartedAt(started),
+        activity_source: ActivitySource::TranscriptSince(started),
     }]));
     let states = [before, world.now].map(|began| {
         let facts = Facts {
@@ -146,7 +152,7 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
             begun: true,
             ..Facts::default()
         };
-        let summary = Summary {
+        let summary = SessionSummary {
             id: "s".into(),
             agent: "agent".into(),
             facts,
@@ -154,7 +160,7 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
             warming: Default::default(),
             changed_at: None,
         };
-        world.step(Input::Found(vec![summary]));
+        world.step(Input::SessionsScanned(vec![summary]));
         world.state("s")
     });
     assert_eq!(states, [State::Idle, State::Live]);
@@ -175,20 +181,24 @@ fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
         (&[Activity::Idle], false, true, CloseCause::Exited),
         (&[], true, false, CloseCause::Lost),
     ];
-    for (activities, was_cut_off, lacks_reply, cause) in cases {
+    for (activities, was_killed, lacks_reply, cause) in cases {
         let mut world = World::new(1);
         world.find("s");
         activities
             .iter()
             .for_each(|activity| open(&mut world, *activity));
-        world.step(Input::Departed(Departure {
+        world.step(Input::ExternalProcessExited(ExternalExit {
             session: "s".into(),
-            was_cut_off,
+            was_killed,
             lacks_reply,
         }));
-        let expected = Rest::closed(world.now, cause);
-        world.step(Input::OpenElsewhere(Vec::new()));
-        assert_eq!(world.session("s").rest(), Some(expected), "{activities:?}");
+        let expected = InactiveState::closed(world.now, cause);
+        world.step(Input::ExternalProcessesListed(Vec::new()));
+        assert_eq!(
+            world.session("s").inactive_state(),
+            Some(expected),
+            "{activities:?}"
+        );
     }
 }
 
@@ -207,9 +217,11 @@ fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
 #[test]
 fn a_kept_one_is_parked_and_not_closed_when_its_terminal_ends() {
     let mut world = World::with(State::Parked);
-    world.perform("s", Action::Keep(true)).unwrap();
+    world
+        .perform("s", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     open(&mut world, Activity::Idle);
-    world.step(Input::OpenElsewhere(Vec::new()));
+    world.step(Input::ExternalProcessesListed(Vec::new()));
     world.settle();
     assert_eq!(world.stored_state("s"), State::Parked);
 }
@@ -219,9 +231,12 @@ fn it_can_be_named_and_kept_and_its_wait_counts_from_when_that_began() {
     let mut world = World::with(State::Parked);
     open(&mut world, Activity::Waiting(Attention::Question));
     let since = world.now;
-    [Action::Rename(Some("mine".into())), Action::Keep(true)]
-        .into_iter()
-        .for_each(|it| world.perform("s", it).unwrap());
+    [
+        Action::SetPreference(Preference::Name(Some("mine".into()))),
+        Action::SetPreference(Preference::Pinned(true)),
+    ]
+    .into_iter()
+    .for_each(|it| world.perform("s", it).unwrap());
     open(&mut world, Activity::Waiting(Attention::Question));
     assert_eq!(
         world.session("s").attention(),
@@ -242,12 +257,15 @@ fn its_next_turn_takes_away_the_news_of_the_last() {
 fn after_a_restart_too_the_chosen_model_is_dropped_from_the_store_once_it_is_open_elsewhere() {
     let mut world = World::with(State::Parked);
     world
-        .perform("s", Action::Choose(Choice::Model("large".into())))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::Agent(Choice::Model("large".into()))),
+        )
         .unwrap();
     let mut world = world.restarted(1);
     open(&mut world, Activity::Idle);
     world.settle();
-    assert_eq!(world.store[&"s".into()].model, None);
+    assert_eq!(world.store[&"s".into()].preferences.model, None);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What must hold whatever happens, in whatever order.
 
+use smoor_core::session::Preference;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -7,9 +8,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
-use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, Restore};
+use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, RestoreOptions};
 use smoor_core::budget::Budgets;
-use smoor_core::session::{Activity, Departure, Holder, Location, Phase, Sign, State};
+use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location, Phase, State};
 use smoor_core::warm::{Mode, PingOutcome, Terms};
 use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
 
@@ -63,33 +64,33 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
-        Action::Warm(Some(Mode::Auto)),
-        Action::Warm(None),
+        Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
+        Action::SetPreference(Preference::WarmMode(None)),
         Action::Ping,
-        Action::Probe,
+        Action::RefreshTasks,
         Action::Forget,
         Action::Acknowledge,
-        Action::AllowUnpriced,
-        Action::Budget("1".parse().ok()),
-        Action::Rename(Some("name".into())),
+        Action::SetPreference(Preference::AllowUnpriced),
+        Action::SetPreference(Preference::Budget("1".parse().ok())),
+        Action::SetPreference(Preference::Name(Some("name".into()))),
         Action::StopTask("task".into()),
-        Action::Choose(Choice::Model("model".into())),
+        Action::SetPreference(Preference::Agent(Choice::Model("model".into()))),
         send("text"),
         restore(),
-        Action::Keep(true),
-        Action::Keep(false),
+        Action::SetPreference(Preference::Pinned(true)),
+        Action::SetPreference(Preference::Pinned(false)),
         Action::Park,
         Action::Close,
         restore(),
-        Action::Restore(Restore {
+        Action::Restore(RestoreOptions {
             parked: true,
-            ..Restore::default()
+            ..RestoreOptions::default()
         }),
-        Action::Release {
+        Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
             folder: None,
             home: None,
             consent: Consent::default(),
-        },
+        }),
     ];
     let events = vec![
         QUIET,
@@ -113,7 +114,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         ..Budgets::default()
     };
     let limits = |max_processes, budgets| {
-        Input::Configured(Limits {
+        Input::LimitsChanged(Limits {
             max_processes,
             budgets,
             ..Limits::default()
@@ -131,12 +132,12 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
                 ..day_budget
             },
         ),
-        Input::Today(Money(0)),
-        Input::Today(Money(u64::MAX.into())),
+        Input::SpentToday(Money(0)),
+        Input::SpentToday(Money(u64::MAX.into())),
         Input::SpendIsCurrent(true),
         Input::SpendIsCurrent(false),
-        Input::Priced(Terms::default()),
-        Input::OpenElsewhere(Vec::new()),
+        Input::PricesChanged(Terms::default()),
+        Input::ExternalProcessesListed(Vec::new()),
     ];
     let missing = Refusal::Missing {
         searched: "/home".into(),
@@ -149,8 +150,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         any::<Index>().prop_map(Happening::Judge),
         any::<Index>().prop_map(Happening::Name),
         any::<(Index, bool)>().prop_map(|(which, is_viewed)| Happening::View(which, is_viewed)),
-        any::<(Index, bool)>()
-            .prop_map(|(which, was_cut_off)| Happening::Depart(which, was_cut_off)),
+        any::<(Index, bool)>().prop_map(|(which, was_killed)| Happening::Depart(which, was_killed)),
         (any::<Index>(), select(activities))
             .prop_map(|(which, activity)| Happening::OpenElsewhere(which, activity)),
     ];
@@ -241,14 +241,14 @@ impl World {
                 let generation = *ended.get(which.index(ended.len().max(1)))?;
                 self.step(Input::Tick);
                 let (before, now) = (format!("{:?}", self.board), self.clocks());
-                let exited = Input::Exited {
+                let exited = Input::ProcessExited {
                     generation,
                     exit: Exit {
                         status: ExitStatus::Code(0),
                         stderr: String::new(),
                     },
                 };
-                let effects = [Input::Heard { generation, event }, exited]
+                let effects = [Input::AgentEvent { generation, event }, exited]
                     .map(|input| self.board.step(input, now));
                 assert_eq!(
                     (effects, format!("{:?}", self.board)),
@@ -261,7 +261,7 @@ impl World {
             }
             Happening::Erase(succeeds) => {
                 let (ticket, id) = self.erasures.pop_front()?;
-                self.step(Input::Erased {
+                self.step(Input::EraseFinished {
                     id,
                     ticket,
                     outcome: succeeds.then_some(()).ok_or_else(disk_full),
@@ -270,33 +270,34 @@ impl World {
             Happening::Board(input) => self.step(input),
             Happening::Pace(milliseconds) => self.step_time = Duration::from_millis(milliseconds),
             Happening::Find(which) => self.find(self.begun(which).as_str()),
-            Happening::Judge(which) => self.step(Input::Judged(vec![(
+            Happening::Judge(which) => self.step(Input::VerdictsUpdated(vec![(
                 self.begun(which),
                 Verdict::from(&Ok(Whole::default())),
             )])),
-            Happening::View(which, is_viewed) => self.step(Input::Viewed {
+            Happening::View(which, is_viewed) => self.step(Input::ViewChanged {
                 id: self.begun(which),
                 is_viewed,
             }),
             Happening::OpenElsewhere(which, activity) => {
-                let (session, sign) = (self.begun(which), Sign::Says(activity));
-                self.step(Input::OpenElsewhere(vec![Holder {
+                let (session, activity_source) =
+                    (self.begun(which), ActivitySource::Reported(activity));
+                self.step(Input::ExternalProcessesListed(vec![Holder {
                     agent: "agent".into(),
                     session,
                     pid: Some(7),
                     location: Location::Local,
-                    sign,
+                    activity_source,
                 }]));
             }
-            Happening::Depart(which, was_cut_off) => {
+            Happening::Depart(which, was_killed) => {
                 let session = self
                     .board
                     .sessions()
                     .filter(|session| session.is_external())
                     .nth(which.index(2))?;
-                self.step(Input::Departed(Departure {
+                self.step(Input::ExternalProcessExited(ExternalExit {
                     session: session.id().clone(),
-                    was_cut_off,
+                    was_killed,
                     lacks_reply: true,
                 }));
             }
@@ -304,7 +305,7 @@ impl World {
                 let generation = self
                     .pick(which)
                     .filter(|generation| !self.processes[generation].ready)?;
-                self.step(Input::Heard {
+                self.step(Input::AgentEvent {
                     generation,
                     event: AgentEvent::Named(fresh_id.into()),
                 });
@@ -318,12 +319,12 @@ impl World {
                 self.book(succeeds.then_some(()).ok_or_else(disk_full));
             }
             Happening::Advance(which) => drop(self.advance(self.pick(which)?)),
-            Happening::Say(which, event) => self.step(Input::Heard {
+            Happening::Say(which, event) => self.step(Input::AgentEvent {
                 generation: self.pick(which)?,
                 event,
             }),
             Happening::Clear(which) => {
-                self.step(Input::Heard {
+                self.step(Input::AgentEvent {
                     generation: self.pick(which)?,
                     event: AgentEvent::Cleared(fresh_id.into()),
                 });
@@ -350,7 +351,7 @@ impl World {
         if in_flight > 0 || self.processes.values().any(is_expected_to_act) {
             return;
         }
-        let pool = self.board.pool();
+        let pool = self.board.pool_usage();
         for delay in [Duration::ZERO, BETWEEN_STARTS, 2 * BETWEEN_STARTS] {
             let later = Now {
                 wall: self.now + delay,
@@ -387,14 +388,14 @@ impl World {
         let hosts: BTreeSet<_> = self
             .processes
             .keys()
-            .map(|&it| self.board.host_of(it).unwrap())
+            .map(|&it| self.board.session_of_process(it).unwrap())
             .collect();
         assert_eq!(
             hosts.len(),
             self.processes.len(),
             "a session has two processes"
         );
-        assert_eq!(self.board.pool().used, self.processes.len());
+        assert_eq!(self.board.pool_usage().used, self.processes.len());
         assert!(self.processes.len() <= CAP);
     }
 }
@@ -419,7 +420,7 @@ proptest! {
     #[test]
     fn every_caller_is_answered_once_the_agents_finish(happenings in prop::collection::vec(happening(true), 0..120)) {
         let (mut world, _) = World::after(happenings);
-        world.step(Input::OpenElsewhere(Vec::new()));
+        world.step(Input::ExternalProcessesListed(Vec::new()));
 
         // A failed park is tried again within ten minutes.
         for _ in 0..30 {
@@ -429,7 +430,7 @@ proptest! {
             }
             for generation in Vec::from_iter(world.processes.keys().copied()) {
                 for event in [AgentEvent::Withdrawn { prompt: "p".into() }, QUIET] {
-                    world.step(Input::Heard { generation, event });
+                    world.step(Input::AgentEvent { generation, event });
                 }
             }
             world.pass(Duration::from_mins(1));

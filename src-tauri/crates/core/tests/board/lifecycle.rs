@@ -2,7 +2,8 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus, Opening};
-use smoor_core::board::{Action, Restore};
+use smoor_core::board::{Action, RestoreOptions};
+use smoor_core::session::Preference;
 use smoor_core::session::{Phase, State};
 use smoor_core::{Refusal, Whole};
 
@@ -42,7 +43,10 @@ fn a_session_that_fails_to_start_leaves_no_card_and_frees_its_slot() {
         Some(Err(Refusal::AgentRefused { cause }))
     );
     assert_eq!(
-        (world.board.sessions().count(), world.board.pool().used),
+        (
+            world.board.sessions().count(),
+            world.board.pool_usage().used
+        ),
         (0, 0)
     );
 }
@@ -108,10 +112,10 @@ fn a_restore_to_parked_is_proved_and_takes_the_new_folder_but_no_process() {
     let mut world = World::with(State::Closed);
     world.ask(
         "s",
-        Action::Restore(Restore {
+        Action::Restore(RestoreOptions {
             folder: Some("/new".into()),
             parked: true,
-            ..Restore::default()
+            ..RestoreOptions::default()
         }),
     );
     assert_eq!(world.proofs[0].1.folder, Some("/new".into()));
@@ -223,10 +227,10 @@ fn a_close_goes_through_but_warns_if_there_is_no_way_back() {
 #[test]
 fn closing_twice_is_harmless_and_a_closed_session_takes_no_message() {
     let mut world = World::with(State::Closed);
-    let rest = world.session("s").rest();
+    let rest = world.session("s").inactive_state();
     assert_eq!(world.perform("s", Action::Close), Ok(()));
     assert_eq!(world.perform("s", send("hello")), Err(Refusal::Closed));
-    assert_eq!(world.session("s").rest(), rest);
+    assert_eq!(world.session("s").inactive_state(), rest);
 }
 
 #[test]
@@ -251,11 +255,15 @@ fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
 
 #[test]
 fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
-    let rename = |name: &str| Action::Rename(Some(name.to_owned()));
+    let rename = |name: &str| Action::SetPreference(Preference::Name(Some(name.to_owned())));
     let cases = [
         (rename("second"), Err(disk_full()), None),
         (rename("second"), Ok(()), Some("second")),
-        (Action::Keep(true), Ok(()), None),
+        (
+            Action::SetPreference(Preference::Pinned(true)),
+            Ok(()),
+            None,
+        ),
     ];
     for (behind, its_outcome, name) in cases {
         let mut world = World::with(State::Parked);
@@ -267,7 +275,7 @@ fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
             [first, second].map(|it| world.reply(it)),
             [Some(Err(disk_full())), Some(its_outcome)]
         );
-        assert_eq!(world.store[&"s".into()].name.as_deref(), name);
+        assert_eq!(world.store[&"s".into()].preferences.name.as_deref(), name);
         assert_eq!(world.session("s").title() == "second", name.is_some());
         assert_ne!(world.session("s").title(), "refused");
     }

@@ -1,11 +1,12 @@
 //! The cap, eviction and the queue.
 
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input, Limits};
-use smoor_core::session::{Attention, ParkCause, Phase, Rest, State, WaitsFor};
+use smoor_core::session::{Attention, InactiveState, ParkCause, Phase, State, WaitsFor};
 use smoor_core::{Refusal, Whole};
 
 use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
@@ -28,7 +29,7 @@ fn full() -> World {
 fn queued(world: &World, id: &str) -> Vec<(String, WaitsFor)> {
     world
         .session(id)
-        .queued()
+        .queued_messages()
         .map(|message| (message.text, message.waits_for))
         .collect()
 }
@@ -44,7 +45,7 @@ fn a_slot_is_freed_only_after_the_reap() {
         (
             world.reply(caller),
             world.processes.len(),
-            world.board.pool().used
+            world.board.pool_usage().used
         ),
         (None, 1, 1)
     );
@@ -67,7 +68,7 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
         [State::Idle, State::Parked, State::Idle, State::Idle]
     );
     assert!(
-        matches!(world.session("b").rest(), Some(Rest::Parked(it)) if it.cause == ParkCause::Evicted)
+        matches!(world.session("b").inactive_state(), Some(InactiveState::Parked(it)) if it.cause == ParkCause::Evicted)
     );
     assert_eq!(
         world.session("b").attention().unwrap().0,
@@ -79,9 +80,11 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
 fn one_in_view_is_spared_longer_and_a_kept_one_longest() {
     let mut world = World::new(3);
     world.idle(&["kept"]);
-    world.perform("kept", Action::Keep(true)).unwrap();
+    world
+        .perform("kept", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     world.idle(&["viewed"]);
-    world.step(Input::Viewed {
+    world.step(Input::ViewChanged {
         id: "viewed".into(),
         is_viewed: true,
     });
@@ -194,7 +197,7 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
     world.perform("parked", send("two")).unwrap();
     assert_eq!(
         (
-            world.board.pool().waiting,
+            world.board.pool_usage().waiting,
             world.state("new"),
             world.sent.len()
         ),
@@ -207,7 +210,7 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
     world.hear("parked", QUIET);
     world.settle();
     assert_eq!(
-        (world.sent.join(" "), world.board.pool().waiting),
+        (world.sent.join(" "), world.board.pool_usage().waiting),
         ("one two three".into(), 0)
     );
     assert!(
@@ -294,7 +297,10 @@ fn a_withdrawn_message_is_never_sent_and_takes_a_session_that_never_began_with_i
         (0, State::Idle, false)
     );
     assert_eq!(
-        (world.session("parked").phase(), world.board.pool().waiting),
+        (
+            world.session("parked").phase(),
+            world.board.pool_usage().waiting
+        ),
         (None, 0)
     );
 }
@@ -335,20 +341,20 @@ fn a_lowered_cap_takes_effect_as_sessions_fall_idle_and_a_raised_one_at_once() {
         .into_iter()
         .for_each(|id| _ = world.start(id));
     world.settle();
-    world.step(Input::Configured(Limits {
+    world.step(Input::LimitsChanged(Limits {
         max_processes: 1,
         ..Limits::default()
     }));
     let used = ["a", "b", "c"].map(|id| {
         world.hear(id, QUIET);
         world.settle();
-        world.board.pool().used
+        world.board.pool_usage().used
     });
     assert_eq!(used, [2, 1, 1]);
 
     let mut world = full();
     world.perform("parked", send("one")).unwrap();
-    world.step(Input::Configured(Limits::default()));
+    world.step(Input::LimitsChanged(Limits::default()));
     world.settle();
     assert_eq!(world.sent, ["one"]);
 }
@@ -372,17 +378,17 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
     let mut world = full();
     world.perform("parked", send("one")).unwrap();
     world.perform("parked", Action::Interrupt).unwrap();
-    world.step(Input::Configured(Limits::default()));
+    world.step(Input::LimitsChanged(Limits::default()));
     world.perform("parked", send("two")).unwrap();
     assert_eq!(
         (
-            world.session("parked").unsent(),
+            world.session("parked").unsent_messages(),
             world.sent.contains(&"one".into())
         ),
         (&["one".to_owned()][..], false)
     );
     world.perform("parked", send("one")).unwrap();
-    assert!(world.session("parked").unsent().is_empty());
+    assert!(world.session("parked").unsent_messages().is_empty());
 }
 
 #[test]
@@ -402,7 +408,7 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
             (
                 world.sent.len(),
                 world.state("parked"),
-                world.session("parked").unsent()
+                world.session("parked").unsent_messages()
             ),
             (0, State::Parked, &[][..])
         );
@@ -469,5 +475,5 @@ fn the_count_of_waiting_messages_has_those_behind_a_wake() {
     ["one", "two", "three"]
         .into_iter()
         .for_each(|text| _ = world.ask("s", send(text)));
-    assert_eq!(world.board.pool().waiting, 3);
+    assert_eq!(world.board.pool_usage().waiting, 3);
 }

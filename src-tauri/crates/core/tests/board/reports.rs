@@ -2,10 +2,13 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Answer, Choice, Permissions, Prompt, Question, ReplyFormat};
-use smoor_core::board::{Action, Input, Restore};
+use smoor_core::board::{Action, Input, RestoreOptions};
 use smoor_core::catalog::Payer;
 use smoor_core::notices::Notice;
-use smoor_core::session::{Activity, Attention, Holder, Location, Sign, State, TurnOutcome};
+use smoor_core::session::Preference;
+use smoor_core::session::{
+    Activity, ActivitySource, Attention, Holder, Location, State, TurnOutcome,
+};
 use smoor_core::warm::End;
 use smoor_core::{Money, Refusal};
 
@@ -57,7 +60,10 @@ fn a_parked_session_is_known_to_have_no_checks_until_it_is_given_a_mode() {
     assert!(world.session("s").ran_unchecked() && world.store[&"s".into()].ran_unchecked);
 
     world
-        .perform("s", Action::Choose(Choice::Mode("plan".into())))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::Agent(Choice::Mode("plan".into()))),
+        )
         .unwrap();
     assert!(!world.session("s").ran_unchecked());
 }
@@ -104,7 +110,7 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
         (
             |world| {
                 world.set_budgets("off", "1");
-                world.step(Input::Today(Money(u64::MAX.into())));
+                world.step(Input::SpentToday(Money(u64::MAX.into())));
                 world.perform("s", Action::Acknowledge).unwrap();
                 world.set_budgets("off", "off");
             },
@@ -131,7 +137,7 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
 fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
     let mut world = World::with(State::Live);
     world.set_budgets("off", "1");
-    world.step(Input::Today(Money(u64::MAX.into())));
+    world.step(Input::SpentToday(Money(u64::MAX.into())));
     assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Budget));
 
     world.hear("s", AgentEvent::TurnCompleted);
@@ -149,7 +155,7 @@ fn a_budget_that_is_passed_between_a_turns_end_and_the_idle_report_stops_nothing
     let mut world = World::with(State::Live);
     world.set_budgets("off", "1");
     world.hear("s", AgentEvent::TurnCompleted);
-    world.step(Input::Today(Money(u64::MAX.into())));
+    world.step(Input::SpentToday(Money(u64::MAX.into())));
     world.hear("s", QUIET);
     assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Finished));
 }
@@ -200,10 +206,10 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
         session: "s".into(),
         pid: Some(7),
         location: Location::Local,
-        sign: Sign::Says(Activity::Idle),
+        activity_source: ActivitySource::Reported(Activity::Idle),
     };
-    world.step(Input::OpenElsewhere(vec![terminal]));
-    world.step(Input::OpenElsewhere(Vec::new()));
+    world.step(Input::ExternalProcessesListed(vec![terminal]));
+    world.step(Input::ExternalProcessesListed(Vec::new()));
     world.perform("s", restore()).unwrap();
     assert_eq!(world.process("s").launch.permission_mode, None);
 }
@@ -214,9 +220,9 @@ fn consent_to_invalid_settings_holds_for_one_start() {
     world
         .perform(
             "s",
-            Action::Restore(Restore {
+            Action::Restore(RestoreOptions {
                 ignores_invalid_settings: true,
-                ..Restore::default()
+                ..RestoreOptions::default()
             }),
         )
         .unwrap();

@@ -2,13 +2,13 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Opening};
-use smoor_core::board::{Action, Consent, Input, Purpose, Restore};
+use smoor_core::board::{Action, Consent, Input, ProofPurpose, RestoreOptions};
 use smoor_core::session::State;
 use smoor_core::{Offers, Refusal, Verdict, Whole};
 
 use crate::world::{World, disk_full, restore, send};
 
-const RELEASE: Action = Action::Release {
+const RELEASE: Action = Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
     folder: None,
     home: None,
     consent: Consent {
@@ -16,7 +16,7 @@ const RELEASE: Action = Action::Release {
         from_vault: false,
         start_work: false,
     },
-};
+});
 
 fn whole() -> Verdict {
     Verdict::from(&Ok(Whole::default()))
@@ -31,14 +31,14 @@ fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
     };
     world.ask(
         "s",
-        Action::Restore(Restore {
+        Action::Restore(RestoreOptions {
             consent,
-            ..Restore::default()
+            ..RestoreOptions::default()
         }),
     );
     assert_eq!(
         (world.proofs[0].1.consent, world.proofs[0].1.purpose),
-        (consent, Purpose::Run)
+        (consent, ProofPurpose::Run)
     );
     world.settle();
     assert_eq!(
@@ -61,7 +61,7 @@ fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
 #[test]
 fn a_cached_verdict_never_stands_in_for_a_proof() {
     let mut world = World::with(State::Closed);
-    world.step(Input::Judged(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
     let caller = world.ask("s", restore());
     let refusal = Refusal::Empty {
         path: "t".into(),
@@ -73,7 +73,7 @@ fn a_cached_verdict_never_stands_in_for_a_proof() {
         (Some(Err(refusal)), 0)
     );
 
-    world.step(Input::Judged(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
     assert_eq!(
         (world.session("s").verdict(), world.session("s").refusal()),
         (Some(&whole()), None),
@@ -87,7 +87,7 @@ fn a_release_to_a_terminal_is_proved_and_changes_no_state() {
     let caller = world.ask("s", RELEASE);
     assert_eq!(
         (world.reply(caller), world.proofs[0].1.purpose),
-        (None, Purpose::Run)
+        (None, ProofPurpose::Run)
     );
     world.settle();
     assert_eq!(
@@ -95,7 +95,7 @@ fn a_release_to_a_terminal_is_proved_and_changes_no_state() {
         (Some(Ok(())), State::Parked, 0)
     );
     assert_eq!(
-        World::with(State::Idle).perform("s", RELEASE),
+        World::with(State::Live).perform("s", RELEASE),
         Err(Refusal::Live)
     );
 }
@@ -109,7 +109,7 @@ fn only_a_closed_session_is_forgotten_and_only_once_that_is_stored() {
     let mut world = World::with(State::Closed);
     world.ask("s", Action::Forget);
     let (ticket, id) = world.erasures.pop_front().unwrap();
-    world.step(Input::Erased {
+    world.step(Input::EraseFinished {
         id,
         ticket,
         outcome: Err(disk_full()),
@@ -139,7 +139,7 @@ fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_r
     let restarted = world.restarted(1).board;
     assert_eq!(
         (
-            restarted.beginning_with("prov"),
+            restarted.ids_with_prefix("prov"),
             restarted.sessions().count()
         ),
         (vec![&"own".into()], 1)
@@ -153,12 +153,12 @@ fn each_proof_is_told_what_it_is_for() {
     world.ask("s", Action::Park);
     assert_eq!(
         (world.proofs[0].1.purpose, world.proofs[0].1.own_pid),
-        (Purpose::Stop, pid)
+        (ProofPurpose::Stop, pid)
     );
     world.settle();
     world.ask("s", Action::Close);
     world.write(Ok(()));
-    assert_eq!(world.proofs[0].1.purpose, Purpose::Inform);
+    assert_eq!(world.proofs[0].1.purpose, ProofPurpose::Inform);
     world.settle();
     let consent = Consent {
         accept: true,
@@ -166,15 +166,15 @@ fn each_proof_is_told_what_it_is_for() {
     };
     world.ask(
         "s",
-        Action::Release {
+        Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
             folder: None,
             home: None,
             consent,
-        },
+        }),
     );
     assert_eq!(
         (world.proofs[0].1.purpose, world.proofs[0].1.consent),
-        (Purpose::Run, consent)
+        (ProofPurpose::Run, consent)
     );
 }
 
@@ -183,7 +183,7 @@ fn a_verdict_from_the_background_does_not_replace_that_of_a_running_session() {
     let mut world = World::with(State::Closed);
     world.perform("s", restore()).unwrap();
     world.find("s");
-    world.step(Input::Judged(vec![(
+    world.step(Input::VerdictsUpdated(vec![(
         "s".into(),
         Verdict::from(&Err(disk_full())),
     )]));
@@ -195,7 +195,7 @@ fn a_whole_transcript_does_not_lift_a_refusal_that_had_another_cause() {
     let mut world = World::with(State::Closed);
     world.ask("s", restore());
     world.prove(Err(Refusal::FolderMissing { path: None }));
-    world.step(Input::Judged(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
     assert_eq!(
         world.session("s").refusal(),
         Some(&Refusal::FolderMissing { path: None })

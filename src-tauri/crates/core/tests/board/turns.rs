@@ -4,6 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Prompt, Question};
 use smoor_core::board::Action;
+use smoor_core::session::Preference;
 use smoor_core::session::{Attention, State};
 
 use crate::world::{QUIET, World, asked, send};
@@ -144,8 +145,11 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
         Choice::Effort(level.into())
     });
     let (taken, refused) = (
-        world.ask("s", Action::Choose(effort("high"))),
-        world.ask("s", Action::Choose(effort("max"))),
+        world.ask(
+            "s",
+            Action::SetPreference(Preference::Agent(effort("high"))),
+        ),
+        world.ask("s", Action::SetPreference(Preference::Agent(effort("max")))),
     );
     assert_eq!(
         (world.reply(taken), world.session("s").effort()),

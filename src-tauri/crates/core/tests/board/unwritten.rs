@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, ExitStatus, Opening};
-use smoor_core::board::{Action, Restore};
+use smoor_core::board::{Action, RestoreOptions};
 use smoor_core::session::{Queued, State, WaitsFor};
 use smoor_core::{Refusal, RefusalCode};
 
@@ -16,7 +16,7 @@ fn missing() -> Refusal {
 }
 
 fn waiting(world: &World) -> Vec<Queued> {
-    world.session("s").queued().collect()
+    world.session("s").queued_messages().collect()
 }
 
 fn first_message() -> Vec<Queued> {
@@ -80,9 +80,9 @@ fn a_closed_one_comes_back_with_its_first_message() {
 
     let caller = world.ask(
         "s",
-        Action::Restore(Restore {
+        Action::Restore(RestoreOptions {
             folder: Some("/other".into()),
-            ..Restore::default()
+            ..RestoreOptions::default()
         }),
     );
     world.prove(Err(missing()));

@@ -1,12 +1,13 @@
 //! Keep-warm among the other rules. The scheduler's own are in `tests/warm.rs`.
 
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
-use smoor_core::session::{State, Summary};
+use smoor_core::session::{SessionSummary, State};
 use smoor_core::usage::Counts;
 use smoor_core::warm::{BookingKind, End, Mode, PingOutcome, PingTotal, Policy, Warming};
 use smoor_core::{RefusalCode, SessionId};
@@ -28,7 +29,12 @@ impl World {
         let mut world = Self::with(State::Live);
         world.hear("s", billed(1));
         world.hear("s", QUIET);
-        world.perform("s", Action::Warm(Some(Mode::Auto))).unwrap();
+        world
+            .perform(
+                "s",
+                Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
+            )
+            .unwrap();
         assert_eq!(world.period("s"), (true, None));
         world
     }
@@ -149,7 +155,10 @@ fn each_of_these_ends_a_period_with_its_reason() {
         ),
     ];
     let done = [
-        (Action::Warm(Some(Mode::Off)), End::Off),
+        (
+            Action::SetPreference(Preference::WarmMode(Some(Mode::Off))),
+            End::Off,
+        ),
         (Action::Park, End::Parked),
         (Action::Close, End::Parked),
     ];
@@ -172,21 +181,23 @@ fn each_of_these_ends_a_period_with_its_reason() {
     done.into_iter().for_each(|(action, end)| {
         ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
     });
-    ends_as(End::Paused, &|world| world.step(Input::Configured(paused)));
+    ends_as(End::Paused, &|world| {
+        world.step(Input::LimitsChanged(paused))
+    });
 }
 
 #[test]
 fn looking_renaming_keeping_and_a_permission_mode_do_not() {
     let mut world = World::warming();
     [true, false].into_iter().for_each(|is_viewed| {
-        world.step(Input::Viewed {
+        world.step(Input::ViewChanged {
             id: "s".into(),
             is_viewed,
         })
     });
     for action in [
-        Action::Rename(Some("mine".into())),
-        Action::Keep(true),
+        Action::SetPreference(Preference::Name(Some("mine".into()))),
+        Action::SetPreference(Preference::Pinned(true)),
         Action::Acknowledge,
     ] {
         world.perform("s", action).unwrap();
@@ -208,7 +219,10 @@ fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
         .for_each(|action| world.perform("s", action).unwrap());
     assert_eq!(world.period("s"), (false, Some(End::Parked)));
     world
-        .perform("s", Action::Warm(Some(Mode::Hours(1))))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(Mode::Hours(1)))),
+        )
         .unwrap();
     assert!(world.period("s").0);
 }
@@ -263,7 +277,7 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
 #[test]
 fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
     let mut world = World::warming();
-    world.step(Input::Configured(Limits {
+    world.step(Input::LimitsChanged(Limits {
         max_processes: 2,
         ..Limits::default()
     }));
@@ -272,7 +286,9 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
         [world.state("s"), world.state("newer")],
         [State::Idle, State::Parked]
     );
-    world.perform("third", Action::Keep(true)).unwrap();
+    world
+        .perform("third", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     world.idle(&["fourth"]);
     assert_eq!(world.period("s"), (false, Some(End::Evicted)));
 }
@@ -298,7 +314,7 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
     };
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
     let mut world = world.restarted(1);
-    world.step(Input::Found(vec![Summary {
+    world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,
@@ -350,7 +366,12 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
 fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_cancelled_once() {
     let mut world = World::warming();
     world.ask("s", Action::Ping);
-    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    world
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(Mode::Off))),
+        )
+        .unwrap();
     assert_eq!(
         (world.pings(), world.books()),
         (vec![], vec![("s".into(), BookingKind::Void)])
@@ -358,7 +379,12 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
 
     let mut world = World::warming();
     let ping = world.ping_in_flight();
-    world.perform("s", Action::Warm(Some(Mode::Off))).unwrap();
+    world
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(Mode::Off))),
+        )
+        .unwrap();
     assert_eq!(
         world.process("s").told[1..],
         [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]
@@ -376,7 +402,7 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
 fn a_ping_waits_for_its_own_estimate_and_not_for_any_other_write() {
     let mut world = World::warming();
     world.ask("s", Action::Ping);
-    world.ask("s", Action::Keep(true));
+    world.ask("s", Action::SetPreference(Preference::Pinned(true)));
     world.write(Ok(()));
     assert_eq!(world.pings(), [0; 0]);
 }
@@ -387,7 +413,10 @@ fn pings_that_fall_due_together_are_spread_out() {
     world.idle(&["other"]);
     world.hear("other", billed(2));
     world
-        .perform("other", Action::Warm(Some(Mode::Auto)))
+        .perform(
+            "other",
+            Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
+        )
         .unwrap();
     world.now += Duration::from_secs(269);
     world.step(Input::Tick);
@@ -422,8 +451,8 @@ fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
 fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
     let mut world = World::warming();
     [
-        Action::Warm(None),
-        Action::Warm(Some(Mode::Auto)),
+        Action::SetPreference(Preference::WarmMode(None)),
+        Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
         Action::Park,
         restore(),
     ]
@@ -431,10 +460,10 @@ fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_peri
     .for_each(|action| world.perform("s", action).unwrap());
     let mut limits = Limits::default();
     limits.budgets.day = "100".parse().unwrap();
-    world.step(Input::Configured(limits));
+    world.step(Input::LimitsChanged(limits));
     assert_eq!((world.period("s").0, world.board.limits()), (false, limits));
     limits.warm.mode = Mode::Hours(1);
-    world.step(Input::Configured(limits));
+    world.step(Input::LimitsChanged(limits));
     assert!(world.period("s").0);
 }
 
@@ -469,7 +498,7 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
     let mut world = world.restarted(1);
     world.perform("s", restore()).unwrap();
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
-    world.step(Input::Found(vec![Summary {
+    world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,

@@ -6,10 +6,12 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt};
 use smoor_core::board::{
-    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, Restore, Session,
-    Subject, Ticket,
+    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, ProofRequest,
+    RestoreOptions, Session, Ticket,
 };
-use smoor_core::session::{Facts, ParkCause, Phase, Record, Rest, State, Summary};
+use smoor_core::session::{
+    Facts, InactiveState, ParkCause, Phase, SessionRecord, SessionSummary, State,
+};
 use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
 use smoor_core::warm::{Booking, Warming};
 use smoor_core::{Refusal, SessionId, Spend, Whole};
@@ -20,14 +22,14 @@ pub(crate) struct World {
     pub awake: Duration,
     /// The time that passes before each step.
     pub step_time: Duration,
-    pub proofs: VecDeque<(Ticket, Subject)>,
-    pub writes: VecDeque<(Ticket, Record)>,
+    pub proofs: VecDeque<(Ticket, ProofRequest)>,
+    pub writes: VecDeque<(Ticket, SessionRecord)>,
     /// The writes whose record is discarded after them.
     pub superseded: Vec<Ticket>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
     pub bookings: VecDeque<(Ticket, Booking)>,
     pub ledger: BTreeMap<Key, Booking>,
-    pub store: BTreeMap<SessionId, Record>,
+    pub store: BTreeMap<SessionId, SessionRecord>,
     pub processes: BTreeMap<Generation, Process>,
     pub replies: BTreeMap<Caller, Result<SessionId, Refusal>>,
     pub callers: u64,
@@ -106,10 +108,12 @@ impl World {
         for effect in self.board.step(input, self.clocks()) {
             match effect {
                 Effect::Prove { ticket, subject } => self.proofs.push_back((ticket, subject)),
-                Effect::Record { ticket, record } => self.writes.push_back((ticket, record)),
+                Effect::SaveRecord { ticket, record } => self.writes.push_back((ticket, record)),
                 Effect::Erase { ticket, id } => self.erasures.push_back((ticket, id)),
-                Effect::Book { ticket, booking } => self.bookings.push_back((ticket, booking)),
-                Effect::Discard(id) => {
+                Effect::SaveBooking { ticket, booking } => {
+                    self.bookings.push_back((ticket, booking))
+                }
+                Effect::DeleteRecord(id) => {
                     let earlier = self.writes.iter().filter(|(_, record)| record.id == id);
                     self.superseded.extend(earlier.map(|(ticket, _)| ticket));
                     self.store.remove(&id);
@@ -128,7 +132,7 @@ impl World {
                         "a generation was used again"
                     );
                 }
-                Effect::Tell {
+                Effect::SendCommand {
                     generation,
                     command,
                 } => {
@@ -147,7 +151,7 @@ impl World {
                         command => process.told.push(command),
                     }
                 }
-                Effect::Stop { generation } => {
+                Effect::StopProcess { generation } => {
                     self.processes.get_mut(&generation).unwrap().stopping = true
                 }
                 Effect::Reply { caller, outcome } => {
@@ -156,7 +160,12 @@ impl World {
                         "{caller:?} got a second reply"
                     );
                 }
-                Effect::Changed(_) => {}
+                Effect::RemovedReply { caller, record } => {
+                    assert!(self.replies.insert(caller, Ok(record.id)).is_none());
+                }
+                Effect::SessionChanged(_)
+                | Effect::StatusChanged { .. }
+                | Effect::BulkReply { .. } => {}
                 Effect::Panicked => panic!("a rule panicked"),
             }
         }
@@ -224,7 +233,7 @@ impl World {
             "agent".into(),
             Some(self.now + SignedDuration::from_secs(1)),
         );
-        self.step(Input::Found(vec![Summary {
+        self.step(Input::SessionsScanned(vec![SessionSummary {
             id,
             agent,
             facts,
@@ -285,7 +294,7 @@ impl World {
             } else if !self.bookings.is_empty() {
                 self.book(Ok(()));
             } else if let Some((ticket, id)) = self.erasures.pop_front() {
-                self.step(Input::Erased {
+                self.step(Input::EraseFinished {
                     id,
                     ticket,
                     outcome: Ok(()),
@@ -319,7 +328,7 @@ impl World {
             self.end(generation, ExitStatus::Signal(15));
         } else if !process.ready {
             process.ready = true;
-            self.step(Input::Heard {
+            self.step(Input::AgentEvent {
                 generation,
                 event: AgentEvent::Ready {
                     pid: generation.0 as u32,
@@ -327,13 +336,13 @@ impl World {
             });
         } else if process.unaccepted > 0 {
             process.unaccepted -= 1;
-            self.step(Input::Heard {
+            self.step(Input::AgentEvent {
                 generation,
                 event: AgentEvent::Accepted,
             });
         } else if process.probes > 0 {
             process.probes -= 1;
-            self.step(Input::Heard {
+            self.step(Input::AgentEvent {
                 generation,
                 event: AgentEvent::Probed { has_work: false },
             });
@@ -347,7 +356,7 @@ impl World {
         let (ticket, subject) = self.proofs.pop_front().expect("no proof was asked for");
         let is_new = |world: &Self| world.board.get(&subject.id).is_some_and(Session::is_new);
         let was_new = is_new(self);
-        self.step(Input::Proved {
+        self.step(Input::ProofFinished {
             id: subject.id.clone(),
             ticket,
             proof,
@@ -357,7 +366,7 @@ impl World {
                 self.board
                     .get(&subject.id)
                     .unwrap()
-                    .queued()
+                    .queued_messages()
                     .next()
                     .map(|first| first.text),
             );
@@ -367,16 +376,15 @@ impl World {
     pub(crate) fn write(&mut self, outcome: Result<(), Refusal>) {
         let (ticket, record) = self.writes.pop_front().expect("no write was asked for");
         let id = record.id.clone();
-        let is_a_park = matches!(record.rest, Rest::Parked(it) if matches!(it.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
+        let is_a_park = matches!(record.inactive_state, InactiveState::Parked(it) if matches!(it.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
         if outcome.is_ok() && !self.superseded.contains(&ticket) {
             self.ever_unsent.extend(record.unsent.clone());
             self.store.insert(id.clone(), record);
         }
         let running = |world: &Self| {
-            world
-                .processes
-                .iter()
-                .any(|(it, process)| !process.stopping && world.board.host_of(*it) == Some(&id))
+            world.processes.iter().any(|(it, process)| {
+                !process.stopping && world.board.session_of_process(*it) == Some(&id)
+            })
         };
         let must_stay = is_a_park
             && running(self)
@@ -384,7 +392,7 @@ impl World {
                 .board
                 .get(&id)
                 .is_some_and(|it| it.state() == State::Live);
-        self.step(Input::Recorded {
+        self.step(Input::SaveFinished {
             id: id.clone(),
             ticket,
             outcome,
@@ -398,7 +406,7 @@ impl World {
         if outcome.is_ok() {
             self.ledger.insert(booking.request.key, booking);
         }
-        self.step(Input::Recorded {
+        self.step(Input::SaveFinished {
             id,
             ticket,
             outcome,
@@ -406,7 +414,7 @@ impl World {
     }
 
     pub(crate) fn hear(&mut self, id: &str, event: AgentEvent) {
-        self.step(Input::Heard {
+        self.step(Input::AgentEvent {
             generation: self.generation(id),
             event,
         });
@@ -414,7 +422,7 @@ impl World {
 
     pub(crate) fn end(&mut self, generation: Generation, status: ExitStatus) {
         self.processes.remove(&generation);
-        self.step(Input::Exited {
+        self.step(Input::ProcessExited {
             generation,
             exit: Exit {
                 status,
@@ -436,8 +444,9 @@ impl World {
     }
 
     pub(crate) fn generation(&self, id: &str) -> Generation {
-        let hosts_it =
-            |generation: &&Generation| self.board.host_of(**generation) == Some(&id.into());
+        let hosts_it = |generation: &&Generation| {
+            self.board.session_of_process(**generation) == Some(&id.into())
+        };
         *self
             .processes
             .keys()
@@ -494,7 +503,7 @@ pub(crate) fn send(text: &str) -> Action {
 }
 
 pub(crate) fn restore() -> Action {
-    Action::Restore(Restore::default())
+    Action::Restore(RestoreOptions::default())
 }
 
 /// It has written 20,000 tokens for five minutes, of a model that costs $3 for a million.

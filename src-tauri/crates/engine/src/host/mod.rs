@@ -10,7 +10,7 @@ use std::{io, mem};
 
 use smoor_agents::{Codec, Translation};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
-use smoor_core::board::{Generation, Input, Purpose, Subject};
+use smoor_core::board::{Generation, Input, ProofPurpose, ProofRequest};
 use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_core::{Refusal, SessionId};
@@ -117,7 +117,7 @@ impl Task {
         if self.ready {
             catch_panic(self.remember_transcript()).await;
         }
-        self.inbox.input(Input::Exited {
+        self.inbox.input(Input::ProcessExited {
             generation: self.generation,
             exit,
         });
@@ -221,7 +221,7 @@ impl Task {
             let (inbox, generation) = (self.inbox.clone(), self.generation);
             spawn_blocking(move || {
                 processes::memory(pid).map(|bytes| {
-                    inbox.input(Input::Heard {
+                    inbox.input(Input::AgentEvent {
                         generation,
                         event: AgentEvent::Memory(bytes),
                     })
@@ -308,14 +308,14 @@ impl Task {
     /// up to date. If that is not whole, the last good fingerprint stays, and the next proof gives the reason.
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
-        let subject = Subject::new(id, agent, Purpose::Stop);
+        let subject = ProofRequest::new(id, agent, ProofPurpose::Stop);
         if let Err(refusal) = self.history.prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }
     }
 
     fn report(&self, event: AgentEvent) {
-        self.inbox.input(Input::Heard {
+        self.inbox.input(Input::AgentEvent {
             generation: self.generation,
             event,
         });

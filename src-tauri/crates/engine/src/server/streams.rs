@@ -164,7 +164,7 @@ struct Viewing<'a>(&'a Inbox, &'a SessionId);
 
 impl<'a> Viewing<'a> {
     fn begin(inbox: &'a Inbox, id: &'a SessionId) -> Self {
-        inbox.input(Input::Viewed {
+        inbox.input(Input::ViewChanged {
             id: id.clone(),
             is_viewed: true,
         });
@@ -174,7 +174,7 @@ impl<'a> Viewing<'a> {
 
 impl Drop for Viewing<'_> {
     fn drop(&mut self) {
-        self.0.input(Input::Viewed {
+        self.0.input(Input::ViewChanged {
             id: self.1.clone(),
             is_viewed: false,
         });

@@ -62,12 +62,12 @@ impl LiveSettings {
     /// Any request that is made after this returns meets the new settings.
     pub(super) fn apply(&self, settings: &Settings) {
         let mut in_force = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
-        self.inbox.input(Input::Configured(settings.limits));
+        self.inbox.input(Input::LimitsChanged(settings.limits));
         self.history.set_vault_policy(settings.vault);
         if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
             self.inbox
-                .input(Input::Priced(agents.terms(settings.prices.clone())));
+                .input(Input::PricesChanged(agents.terms(settings.prices.clone())));
             self.history.reconfigure(agents, settings.prices.clone());
             *in_force = (settings.agents.clone(), settings.prices.clone());
         }

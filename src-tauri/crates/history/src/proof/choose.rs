@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use smoor_agents::Agent;
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Offers, Refusal, Shortfall};
 use smoor_store::{ExpectedReply, Seen, SessionHome, Stamp, Version};
 
@@ -36,7 +36,7 @@ pub(crate) struct Choice {
 
 struct Chooser<'a> {
     history: &'a History,
-    subject: &'a Subject,
+    subject: &'a ProofRequest,
     seen: Seen,
     location: &'a Location,
     /// The stored home, if the session is now in another home.
@@ -53,7 +53,7 @@ impl History {
     /// `found` has the session's transcripts in all homes, including the home that the user has `chosen`.
     pub(crate) fn choose(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         found: Vec<Source>,
         chosen: Option<Arc<dyn Agent>>,
         seen: &Seen,
@@ -124,7 +124,7 @@ fn seen_after_a_move(seen: &Seen, from: &SessionHome, to: &SessionHome) -> Seen 
 
 impl Chooser<'_> {
     fn choose(&mut self, own: Option<Source>) -> Result<Judged, Refusal> {
-        let Subject {
+        let ProofRequest {
             id,
             agent,
             consent,
@@ -140,7 +140,7 @@ impl Chooser<'_> {
             Ok(None) => None,
             Err(refusal) => Some(refusal),
         };
-        if *purpose == Purpose::Stop {
+        if *purpose == ProofPurpose::Stop {
             return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
         }
         if let Some(home) = self

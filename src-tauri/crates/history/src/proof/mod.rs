@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::Timestamp;
-use smoor_core::board::{Consent, Purpose, Subject};
+use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, SessionId, Verdict, Whole};
 use smoor_store::{Proved, Ruling, Scans, StoreError};
 
@@ -26,8 +26,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
-    pub async fn check(&self, subject: Subject) -> Result<Whole, Refusal> {
-        let subject = Subject {
+    pub async fn check(&self, subject: ProofRequest) -> Result<Whole, Refusal> {
+        let subject = ProofRequest {
             last_reply: Vec::new(),
             ..subject
         };
@@ -40,10 +40,12 @@ impl History {
     /// Like [`check`](Self::check), and acts on it. For a restore, what is needed comes back from the
     /// vault. For a stop, the vault is brought up to date. From now on the transcript must begin with
     /// the bytes that were proved.
-    pub async fn prove(&self, subject: Subject) -> Result<Whole, Refusal> {
+    pub async fn prove(&self, subject: ProofRequest) -> Result<Whole, Refusal> {
         match subject.purpose {
-            Purpose::Run | Purpose::Shelve => self.prove_for_restore(subject).await,
-            Purpose::Stop | Purpose::Inform => self.prove_at_rest(subject).await,
+            ProofPurpose::Run | ProofPurpose::RestoreParked => {
+                self.prove_for_restore(subject).await
+            }
+            ProofPurpose::Stop | ProofPurpose::Inform => self.prove_at_rest(subject).await,
         }
     }
 
@@ -91,7 +93,7 @@ impl History {
         Ok(())
     }
 
-    async fn prove_for_restore(&self, subject: Subject) -> Result<Whole, Refusal> {
+    async fn prove_for_restore(&self, subject: ProofRequest) -> Result<Whole, Refusal> {
         let id = subject.id.clone();
         let Choice {
             outcome,
@@ -110,7 +112,7 @@ impl History {
                 ..subject.consent
             };
             let back = self
-                .examine(Subject {
+                .examine(ProofRequest {
                     consent,
                     ..subject.clone()
                 })
@@ -163,7 +165,7 @@ impl History {
     }
 
     /// Records a transcript that was cut or edited as it is now, without restoring its session.
-    pub(crate) async fn accept_edit(&self, subject: Subject) -> Result<(), Refusal> {
+    pub(crate) async fn accept_edit(&self, subject: ProofRequest) -> Result<(), Refusal> {
         let (id, consent) = (
             subject.id.clone(),
             Consent {
@@ -172,7 +174,7 @@ impl History {
             },
         );
         let judged = self
-            .examine(Subject { consent, ..subject })
+            .examine(ProofRequest { consent, ..subject })
             .await?
             .outcome?;
         let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
@@ -187,11 +189,11 @@ impl History {
         self.save_proofs(&[proved]).await.map_err(not_recorded)
     }
 
-    async fn prove_at_rest(&self, subject: Subject) -> Result<Whole, Refusal> {
+    async fn prove_at_rest(&self, subject: ProofRequest) -> Result<Whole, Refusal> {
         let (history, id, is_stop) = (
             self.clone(),
             subject.id.clone(),
-            subject.purpose == Purpose::Stop,
+            subject.purpose == ProofPurpose::Stop,
         );
         if is_stop {
             self.note_hosted(&id).await.map_err(not_recorded)?;
@@ -233,8 +235,11 @@ impl History {
         }
     }
 
-    pub(crate) async fn examine(&self, subject: Subject) -> Result<Choice, Refusal> {
-        let is_restore = matches!(subject.purpose, Purpose::Run | Purpose::Shelve);
+    pub(crate) async fn examine(&self, subject: ProofRequest) -> Result<Choice, Refusal> {
+        let is_restore = matches!(
+            subject.purpose,
+            ProofPurpose::Run | ProofPurpose::RestoreParked
+        );
         // First, because a file that another process is writing can look torn.
         if is_restore {
             self.confirm_holder(&subject.agent, &subject.id, subject.own_pid)
@@ -342,13 +347,14 @@ impl Choice {
     }
 }
 
-fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
+fn can_start(subject: &ProofRequest, judged: &Judged) -> Result<(), Refusal> {
     let agent = &judged.lineage.transcript.agent;
     let folder = usable_folder(subject)?;
     agent.program()?;
     let work = agent.foresee(&subject.id, &judged.needs, folder, Timestamp::now())?;
-    let is_agreed =
-        work.is_empty() || subject.consent.start_work || subject.purpose == Purpose::Shelve;
+    let is_agreed = work.is_empty()
+        || subject.consent.start_work
+        || subject.purpose == ProofPurpose::RestoreParked;
     if is_agreed {
         Ok(())
     } else {
@@ -356,7 +362,7 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub(crate) fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
+pub(crate) fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use smoor_agents::has_line_with;
 use smoor_core::SessionId;
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_store::{ExpectedReply, StoreError};
 use tokio::time::sleep;
 
@@ -36,7 +36,10 @@ impl History {
 
     /// An agent writes its transcript a moment after it speaks, so this waits for a running agent's last
     /// reply to be written. Returns false, and remembers the loss, if `subject.last_reply` never is.
-    pub(super) async fn wait_for_last_reply(&self, subject: &Subject) -> Result<bool, StoreError> {
+    pub(super) async fn wait_for_last_reply(
+        &self,
+        subject: &ProofRequest,
+    ) -> Result<bool, StoreError> {
         if !subject.last_reply.is_empty() {
             let is_saved = self.is_saved_soon(subject, &subject.last_reply).await;
             if !is_saved {
@@ -61,7 +64,7 @@ impl History {
         Ok(true)
     }
 
-    async fn is_saved_soon(&self, subject: &Subject, marker: &[String]) -> bool {
+    async fn is_saved_soon(&self, subject: &ProofRequest, marker: &[String]) -> bool {
         for delay in LOOK_DELAYS {
             sleep(Duration::from_millis(delay)).await;
             let (history, subject, marker) = (self.clone(), subject.clone(), marker.to_vec());

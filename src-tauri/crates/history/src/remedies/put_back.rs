@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, is_compressed};
-use smoor_core::board::{Consent, Subject};
+use smoor_core::board::{Consent, ProofRequest};
 use smoor_core::{Refusal, SessionId};
 
 use super::staged::{Staged, set_aside};
@@ -15,7 +15,7 @@ impl History {
     /// that are gone. Returns what the user should know of that.
     pub(crate) async fn put_back(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         lineage: &Lineage,
     ) -> Result<Vec<String>, Refusal> {
         let needed: Vec<Source> = lineage
@@ -88,7 +88,7 @@ impl History {
     /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
     pub(crate) async fn put_back_swept(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         home: &Arc<dyn Agent>,
     ) -> Result<Vec<String>, Refusal> {
         if !home.sweeps() {

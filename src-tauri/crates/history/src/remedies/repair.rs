@@ -2,7 +2,7 @@ use std::io::{self, Read};
 
 use bytesize::ByteSize;
 use smoor_agents::{Part, Proof, Renaming};
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::conversation::turns;
 use smoor_core::session::UNTITLED;
 use smoor_core::{Offers, Refusal, SessionId};
@@ -16,7 +16,7 @@ use crate::{History, blocking};
 impl History {
     /// Writes a repaired copy of a damaged session, and returns the copy's id. A session that needs
     /// no repair keeps its own. The same damage always gives the same id, and so one copy.
-    pub async fn repair(&self, subject: Subject) -> Result<SessionId, Refusal> {
+    pub async fn repair(&self, subject: ProofRequest) -> Result<SessionId, Refusal> {
         let Choice { outcome, tried, .. } = self.examine(subject.clone()).await?;
         let Err(refusal) = outcome else {
             return Ok(subject.id);
@@ -61,7 +61,7 @@ impl History {
     /// `None` if nothing whole can be made of it.
     fn write_copy(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         damaged: &Source,
         seen: &Seen,
     ) -> Result<Option<SessionId>, Refusal> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
-use smoor_core::session::Summary;
+use smoor_core::session::SessionSummary;
 use smoor_core::{Prices, Tokens};
 use smoor_history::{Depth, Follower, History, Reporter, Scanner, VaultPolicy};
 use smoor_store::Store;
@@ -119,7 +119,7 @@ impl Disk {
         self.read_through(Depth::Fast).await.0
     }
 
-    pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
+    pub(crate) async fn scan(&self) -> BTreeMap<String, SessionSummary> {
         self.history()
             .await
             .summaries()

@@ -1,6 +1,6 @@
 //! What the user has accepted stays accepted.
 
-use smoor_core::board::{Consent, Subject};
+use smoor_core::board::{Consent, ProofRequest};
 use smoor_history::Depth;
 use smoor_testkit::Transcript;
 
@@ -14,7 +14,7 @@ async fn a_pass_that_is_under_way_does_not_undo_an_accepted_cut() {
     let cut = Transcript::of("/shop", &["one"]);
     let disk = Disk::with(&[&cut]).await;
     let subject = disk.subject(cut.id(), UNASKED).await;
-    let accepting = Subject {
+    let accepting = ProofRequest {
         consent: Consent {
             accept: true,
             ..UNASKED

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pretty_assertions::assert_eq;
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
@@ -22,7 +22,7 @@ impl Disk {
 
     /// Restores a session, and returns the home that its agent would be started in.
     async fn home_of_restore(&self, id: &str, chosen: Option<&str>) -> Result<PathBuf, Refusal> {
-        let subject = Subject {
+        let subject = ProofRequest {
             home: chosen.map(|home| self.home.path(home)),
             ..self.subject(id, UNASKED).await
         };
@@ -30,7 +30,7 @@ impl Disk {
         history.prove(subject.clone()).await?;
         let command = history
             .for_terminal(
-                Subject {
+                ProofRequest {
                     home: None,
                     ..subject
                 },
@@ -371,7 +371,7 @@ async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
     let (disk, transcript, _) = found_at_work().await;
     fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
     disk.save_in("moved", &transcript.clone().torn("ONE"));
-    let subject = Subject {
+    let subject = ProofRequest {
         home: Some(disk.home.path("moved")),
         ..disk.subject(transcript.id(), UNASKED).await
     };

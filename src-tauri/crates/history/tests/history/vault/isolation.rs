@@ -7,7 +7,7 @@ use std::process::Command;
 
 use pretty_assertions::assert_eq;
 use smoor_api::SearchRequest;
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript, eventually, look_until};
 
@@ -53,7 +53,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     disk.home.save(&small);
     eventually(
         "the accepted cut",
-        history.prove(Subject {
+        history.prove(ProofRequest {
             consent: ACCEPT,
             ..wake.clone()
         }),
@@ -63,8 +63,8 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     disk.home.save(&small.clone().turn("three"));
     eventually(
         "the park",
-        history.prove(Subject {
-            purpose: Purpose::Stop,
+        history.prove(ProofRequest {
+            purpose: ProofPurpose::Stop,
             ..wake.clone()
         }),
     )

@@ -13,7 +13,7 @@ mod room;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use smoor_core::board::{Consent, Purpose, Subject};
+use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, Remedy, Whole};
 
 use crate::disk::Disk;
@@ -33,12 +33,12 @@ const ACCEPT: Consent = Consent {
 };
 
 impl Disk {
-    async fn subject(&self, id: &str, consent: Consent) -> Subject {
+    async fn subject(&self, id: &str, consent: Consent) -> ProofRequest {
         let agent = self.scan().await.remove(id).unwrap().agent;
-        Subject {
+        ProofRequest {
             folder: Some(self.home.path("")),
             consent,
-            ..Subject::new(id.into(), agent, Purpose::Run)
+            ..ProofRequest::new(id.into(), agent, ProofPurpose::Run)
         }
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
@@ -72,8 +72,8 @@ async fn a_reply_that_a_park_missed_is_not_wiped_by_a_later_one_and_is_settled_o
     let (two, later) = (one.clone().turn("two"), one.clone().turn("later"));
     let disk = Disk::with(&[&one]).await;
     let subject = disk.subject(one.id(), UNASKED).await;
-    let park = |last_reply| Subject {
-        purpose: Purpose::Stop,
+    let park = |last_reply| ProofRequest {
+        purpose: ProofPurpose::Stop,
         last_reply,
         ..subject.clone()
     };
@@ -105,7 +105,7 @@ async fn a_check_waits_for_a_running_agent_to_write_the_turn_that_has_just_ended
     let (disk, two) = (Disk::with(&[&one]).await, one.clone().turn("two"));
     disk.expect(one.id(), marker(&two, "TWO")).await;
     let (history, at_rest) = (disk.history().await, disk.subject(one.id(), UNASKED).await);
-    let running = Subject {
+    let running = ProofRequest {
         own_pid: Some(std::process::id()),
         ..at_rest.clone()
     };

@@ -1,0 +1,142 @@
+//! The work that the board asks the engine to do.
+
+use std::path::PathBuf;
+
+use strum::IntoStaticStr;
+
+use super::{Caller, Consent, Generation, Ticket};
+use crate::agent::{AgentCommand, Launch};
+use crate::session::{LifecycleStatus, SessionRecord};
+use crate::warm::Booking;
+use crate::{AgentId, Refusal, SessionId};
+
+/// One piece of work that results from a step.
+///
+/// `SaveRecord`, `SaveBooking` and `DeleteRecord` must reach the store in the order given.
+#[derive(Debug, Clone, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Effect {
+    /// Prove a session's transcript, and report with `Input::ProofFinished`.
+    Prove {
+        ticket: Ticket,
+        subject: ProofRequest,
+    },
+    /// Save a session's record, and report with `Input::SaveFinished`.
+    SaveRecord {
+        ticket: Ticket,
+        record: SessionRecord,
+    },
+    /// Save a keep-warm cost or saving, and report with `Input::SaveFinished` once the spend totals
+    /// include the booking.
+    SaveBooking { ticket: Ticket, booking: Booking },
+    /// Delete the record of a session that never began, or that has moved to another id.
+    DeleteRecord(SessionId),
+    /// Erase a session's vault copy, title and search entries, and report with
+    /// `Input::EraseFinished`.
+    Erase { ticket: Ticket, id: SessionId },
+    /// Start an agent's process, and report with `Input::ProcessExited` when the process is gone.
+    Launch {
+        generation: Generation,
+        launch: Launch,
+    },
+    /// Send a command to a running agent.
+    SendCommand {
+        generation: Generation,
+        command: AgentCommand,
+    },
+    /// Stop an agent's process.
+    StopProcess { generation: Generation },
+    /// Answer a request with the session that it concerned, or with a refusal.
+    Reply {
+        caller: Caller,
+        outcome: Result<SessionId, Refusal>,
+    },
+    /// Answer a close or a withdrawal that has removed a new session from the board.
+    /// [`Session::from_record`](super::Session::from_record) gives the session's last card.
+    RemovedReply {
+        caller: Caller,
+        record: SessionRecord,
+    },
+    /// Answer an `Input::ActOnMany` with the outcome for each session that the action took.
+    BulkReply {
+        caller: Caller,
+        outcomes: Vec<(SessionId, Result<(), Refusal>)>,
+    },
+    /// Tell the clients that this session's card may have changed, or may be gone.
+    SessionChanged(SessionId),
+    /// Log that a session has entered another state or phase.
+    StatusChanged {
+        id: SessionId,
+        from: LifecycleStatus,
+        to: LifecycleStatus,
+    },
+    /// Log that a rule panicked. The board has already recovered.
+    Panicked,
+}
+
+impl Effect {
+    /// The name of the variant, for the log.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The name of the command or the proof's purpose that this effect carries, for the log.
+    pub fn detail(&self) -> Option<&'static str> {
+        match self {
+            Self::Prove { subject, .. } => Some(subject.purpose.into()),
+            Self::SendCommand { command, .. } => Some(command.into()),
+            Self::Reply { outcome: Ok(_), .. } => Some("done"),
+            Self::Reply { .. } => Some("refused"),
+            _ => None,
+        }
+    }
+}
+
+/// A request to prove that a session can be restored.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ProofRequest {
+    pub id: SessionId,
+    pub agent: AgentId,
+    /// The folder in which the session would run.
+    pub folder: Option<PathBuf>,
+    /// The agent home that the user has chosen, because the session's own home is gone.
+    pub home: Option<PathBuf>,
+    /// The pid of Smoor's own process for the session, which does not count as an external process.
+    pub own_pid: Option<u32>,
+    pub consent: Consent,
+    pub purpose: ProofPurpose,
+    /// The transcript has the agent's last reply if one of its lines contains all of these texts.
+    pub last_reply: Vec<String>,
+}
+
+impl ProofRequest {
+    /// Creates a request with no folder, no consent and no expected reply.
+    pub fn new(id: SessionId, agent: AgentId, purpose: ProofPurpose) -> Self {
+        Self {
+            id,
+            agent,
+            folder: None,
+            home: None,
+            own_pid: None,
+            consent: Consent::default(),
+            purpose,
+            last_reply: Vec::new(),
+        }
+    }
+}
+
+/// Why a proof is needed, which decides what the proof checks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ProofPurpose {
+    /// A process is about to open the session.
+    Run,
+    /// The session returns to the board without a process. Work that the agent would start by
+    /// itself is not checked until the session is woken.
+    RestoreParked,
+    /// The session's process is about to stop, or has stopped. Only the agent's own transcript
+    /// counts, because the vault's copy can be out of date.
+    Stop,
+    /// The proof only tells the user whether the conversation could be restored.
+    Inform,
+}

@@ -1,0 +1,216 @@
+//! Everything that can happen to the board: requests, reports, and the outcomes of effects.
+
+use std::path::PathBuf;
+
+use strum::IntoStaticStr;
+
+use super::Limits;
+use crate::agent::{AgentEvent, Answer, Exit};
+use crate::session::{ExternalExit, Holder, Preference, SessionSummary};
+use crate::warm::Terms;
+use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Whole};
+
+/// Identifies one request that waits for its outcome. Each caller gets exactly one reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Caller(pub u64);
+
+/// Identifies one agent process, so that a late report from a process that has ended cannot affect
+/// the session's next process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Generation(pub u64);
+
+/// Identifies one proof, save or erasure, so that an outcome that is no longer awaited is ignored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(pub u64);
+
+/// One event for [`Board::step`](super::Board::step).
+#[derive(Debug, Clone, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Input {
+    /// The user starts a new session.
+    Start { caller: Caller, new: NewSession },
+    /// The user acts on one session.
+    Act {
+        caller: Caller,
+        id: SessionId,
+        action: Action,
+    },
+    /// The user acts on all the sessions that qualify. The caller gets one
+    /// [`Effect::BulkReply`](super::Effect::BulkReply).
+    ActOnMany { caller: Caller, action: BulkAction },
+    /// A scan of the agents' files has found these sessions, or changes in them.
+    SessionsScanned(Vec<SessionSummary>),
+    /// Background proofs, which the board did not ask for, have reached these verdicts.
+    VerdictsUpdated(Vec<(SessionId, Verdict)>),
+    /// These are all the processes that have a conversation open, apart from Smoor's own.
+    ExternalProcessesListed(Vec<Holder>),
+    /// An external process has ended. This input precedes the first list without that process.
+    ExternalProcessExited(ExternalExit),
+    /// A visible window has begun or ceased to show this session.
+    ViewChanged { id: SessionId, is_viewed: bool },
+    /// The user has changed the settings.
+    LimitsChanged(Limits),
+    /// These prices apply to future requests. A cache keeps the prices at which it was written.
+    PricesChanged(Terms),
+    /// All sessions together have spent this much since midnight.
+    SpentToday(Money),
+    /// Says whether the spend totals are keeping up with the transcripts. While they are not, no
+    /// budget is known to hold.
+    SpendIsCurrent(bool),
+    /// The board's [deadline](super::Board::deadline) may have been reached.
+    Tick,
+    /// An [`Effect::Prove`](super::Effect::Prove) has finished.
+    ProofFinished {
+        id: SessionId,
+        ticket: Ticket,
+        proof: Result<Whole, Refusal>,
+    },
+    /// A record or a booking has been saved, or could not be.
+    SaveFinished {
+        id: SessionId,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+    },
+    /// An [`Effect::Erase`](super::Effect::Erase) has finished.
+    EraseFinished {
+        id: SessionId,
+        ticket: Ticket,
+        outcome: Result<(), Refusal>,
+    },
+    /// A hosted agent has reported something.
+    AgentEvent {
+        generation: Generation,
+        event: AgentEvent,
+    },
+    /// A hosted process and its descendants are gone. Every launch ends in exactly one such input.
+    ProcessExited { generation: Generation, exit: Exit },
+    /// Smoor is quitting, so every hosted session must be parked.
+    Quit,
+}
+
+impl Input {
+    /// The name of the variant, for the log.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The name of the action or agent event that this input carries, for the log.
+    pub fn detail(&self) -> Option<&'static str> {
+        match self {
+            Self::Act { action, .. } => Some(action.into()),
+            Self::ActOnMany { action, .. } => Some(action.into()),
+            Self::AgentEvent { event, .. } => Some(event.into()),
+            _ => None,
+        }
+    }
+}
+
+/// What the user has chosen for a new session.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NewSession {
+    /// The session's id. The id is provisional if the agent assigns its own.
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub folder: PathBuf,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub permission_mode: Option<String>,
+    /// Start the agent although it would ignore a settings file that has a mistake.
+    pub ignores_invalid_settings: bool,
+    pub message: Message,
+    /// Delay the reply until the first turn ends or needs the user.
+    pub wait: bool,
+}
+
+/// Something that the user asks of one session.
+#[derive(Debug, Clone, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    /// Sends a message, and wakes the session if it is parked.
+    Send {
+        message: Message,
+        /// Delay the reply until the turn ends or needs the user.
+        wait: bool,
+    },
+    /// Answers a prompt of the agent.
+    Answer {
+        /// The prompt's id, which can be left out while only one prompt is open.
+        prompt: Option<String>,
+        answer: Answer,
+        /// Delay the reply until the turn ends or needs the user again.
+        wait: bool,
+    },
+    /// Ends the running turn, or cancels the messages that are waiting for a process.
+    Interrupt,
+    /// Stops the background task that has this id.
+    StopTask(String),
+    /// Asks the agent for the current state and output of its background tasks.
+    RefreshTasks,
+    /// Sends the messages that were still queued when Smoor last ended.
+    Confirm,
+    /// Drops all queued and unsent messages. A new session is removed together with its messages.
+    Withdraw,
+    /// Changes one preference. The change is undone if it cannot be saved.
+    SetPreference(Preference),
+    /// Sends the next keep-warm ping at once.
+    Ping,
+    Park,
+    /// Closes the session. A new session, which has no conversation to keep, is removed.
+    Close,
+    /// Brings a parked or closed session back.
+    Restore(RestoreOptions),
+    /// Prepares the session to be opened in a terminal: parks the session if it is idle, and then
+    /// proves the transcript. No other request is served between the two.
+    ReleaseToTerminal(ReleaseOptions),
+    /// Erases what Smoor has stored about a closed session, and takes the session off the board.
+    Forget,
+    /// Marks the result of the last turn or request as seen.
+    Acknowledge,
+    DismissNotices,
+}
+
+/// Something that the user asks of all the sessions that qualify.
+#[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum BulkAction {
+    /// Parks every idle hosted session that is not pinned.
+    ParkIdle,
+    /// Restores every session that was closed as lost. The most recently used sessions get the free
+    /// slots, and the others come back parked, so that no session is evicted for them.
+    RestoreLost,
+}
+
+/// How to restore a session.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct RestoreOptions {
+    /// Run the session in this folder from now on.
+    pub folder: Option<PathBuf>,
+    /// Move the session to this agent home, because its own home is gone.
+    pub home: Option<PathBuf>,
+    /// Put the session back on the board without starting a process.
+    pub parked: bool,
+    /// Start the agent although it would ignore a settings file that has a mistake.
+    pub ignores_invalid_settings: bool,
+    pub consent: Consent,
+}
+
+/// How a terminal is going to open a session.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct ReleaseOptions {
+    /// The terminal opens the session in this folder instead of the session's own.
+    pub folder: Option<PathBuf>,
+    /// Move the session to this agent home, because its own home is gone.
+    pub home: Option<PathBuf>,
+    pub consent: Consent,
+}
+
+/// The remedies that the user has agreed to, each of which overrides one refusal.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Consent {
+    /// Continue although the transcript differs from what Smoor last saw.
+    pub accept: bool,
+    /// Replace a transcript that fails its proof with the vault's copy.
+    pub from_vault: bool,
+    /// Let the agent resume its goals, queued input and timers.
+    pub start_work: bool,
+}

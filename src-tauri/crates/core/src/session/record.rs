@@ -1,0 +1,131 @@
+//! The part of a session that Smoor stores, and that therefore survives a restart.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::preferences::revert_field;
+use super::{InactiveState, Preferences, UnseenResult};
+use crate::catalog::Payer;
+use crate::{AgentId, Message, SessionId};
+
+/// What Smoor and the user have decided about a session.
+///
+/// The store has a record only for the sessions that Smoor has acted on.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SessionRecord {
+    pub id: SessionId,
+    /// The id that the session had until the agent assigned its own.
+    pub provisional_id: Option<SessionId>,
+    pub agent: AgentId,
+    /// The title that is shown until the transcript has one.
+    pub title: Option<String>,
+    pub preferences: Preferences,
+    /// No agent has run the session yet, so it has no transcript.
+    pub is_new: bool,
+    /// The messages that wait for a slot. After a restart they wait for the user's confirmation.
+    pub queued: Vec<Message>,
+    /// The first message, until the agent has written it to the transcript. If the agent never
+    /// does, the session can start again from this message.
+    pub first_message: Option<Message>,
+    /// The folder in which Smoor runs the session, which need not be where the session began.
+    pub folder: Option<PathBuf>,
+    /// The permission mode that was chosen before the current one.
+    pub former_mode: Option<String>,
+    /// The last process ran with neither permission prompts nor a sandbox, and no mode that brings
+    /// them back has been chosen since that process ended.
+    pub ran_unchecked: bool,
+    /// The agent has replied since the model was chosen.
+    pub has_used_model: bool,
+    /// Who paid for the requests, as the last process reported.
+    pub payer: Option<Payer>,
+    /// The messages that Smoor or the agent accepted, but that never reached the model.
+    pub unsent: Vec<String>,
+    pub unseen: Option<UnseenResult>,
+    /// A prompt cache that was written before this time is of no use to the next request.
+    pub cache_invalidated_at: Option<Timestamp>,
+    pub inactive_state: InactiveState,
+}
+
+impl SessionRecord {
+    /// Creates a record in which nothing has been decided but the state.
+    pub fn new(id: SessionId, agent: AgentId, inactive_state: InactiveState) -> Self {
+        Self {
+            id,
+            provisional_id: None,
+            agent,
+            title: None,
+            preferences: Preferences::default(),
+            is_new: false,
+            queued: Vec::new(),
+            first_message: None,
+            folder: None,
+            former_mode: None,
+            ran_unchecked: false,
+            has_used_model: false,
+            payer: None,
+            unsent: Vec::new(),
+            unseen: None,
+            cache_invalidated_at: None,
+            inactive_state,
+        }
+    }
+
+    /// The record of a new conversation that continues in this session's process, and so keeps
+    /// this session's settings.
+    pub(crate) fn successor(&self, id: SessionId, inactive_state: InactiveState) -> Self {
+        Self {
+            preferences: self.preferences.for_successor(),
+            former_mode: self.former_mode.clone(),
+            ran_unchecked: self.ran_unchecked,
+            payer: self.payer,
+            ..Self::new(id, self.agent.clone(), inactive_state)
+        }
+    }
+
+    /// Undoes the change of a preference that turned `before` into `after`, together with the
+    /// fields that such a change updates. A field that has changed again since is left alone.
+    pub(crate) fn revert_preference(&mut self, before: &Self, after: &Self) {
+        self.preferences
+            .revert(&before.preferences, &after.preferences);
+        revert_field(
+            &mut self.former_mode,
+            &before.former_mode,
+            &after.former_mode,
+        );
+        revert_field(
+            &mut self.ran_unchecked,
+            &before.ran_unchecked,
+            &after.ran_unchecked,
+        );
+        revert_field(
+            &mut self.has_used_model,
+            &before.has_used_model,
+            &after.has_used_model,
+        );
+        revert_field(
+            &mut self.cache_invalidated_at,
+            &before.cache_invalidated_at,
+            &after.cache_invalidated_at,
+        );
+    }
+}
+
+/// A message that is stored and has not been sent yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Queued {
+    pub text: String,
+    pub waits_for: WaitsFor,
+}
+
+/// What a queued message is waiting for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitsFor {
+    /// Every slot in the pool is in use.
+    Slot,
+    /// Smoor or the agent ended before the message was sent, so the user may no longer want it.
+    Confirmation,
+}
