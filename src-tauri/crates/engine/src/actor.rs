@@ -7,7 +7,7 @@ use std::time::Duration;
 use smoor_api::Session;
 use smoor_core::Refusal;
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Caller, Effect, Generation, Input};
+use smoor_core::board::{self, Board, BulkAction, Caller, Effect, Generation, Input};
 use smoor_core::session::SessionRecord;
 use smoor_history::{Follower, History, Report, Restarts, catch_panic};
 use smoor_store::Store;
@@ -29,6 +29,7 @@ pub(crate) struct Actor {
     pub conversations: Conversations,
     hosts: HashMap<Generation, Host>,
     callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
+    bulk_callers: HashMap<Caller, oneshot::Sender<Vec<Session>>>,
     last_caller: u64,
     panics: u64,
     history: History,
@@ -89,6 +90,19 @@ impl Inbox {
         reply.await.map_err(|_| self.why_unanswered())?
     }
 
+    /// Runs a bulk action, and returns the sessions that it took. A session that refused the action
+    /// carries the refusal.
+    pub(crate) async fn ask_many(&self, action: BulkAction) -> Result<Vec<Session>, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(move |actor| {
+            actor.last_caller += 1;
+            let caller = Caller(actor.last_caller);
+            actor.bulk_callers.insert(caller, sender);
+            actor.step(Input::ActOnMany { caller, action });
+        });
+        reply.await.map_err(|_| self.why_unanswered())
+    }
+
     /// While the actor runs, only a panic drops a caller.
     fn why_unanswered(&self) -> Refusal {
         if self.0.is_closed() {
@@ -123,6 +137,7 @@ impl Actor {
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
+            bulk_callers: HashMap::new(),
             last_caller: 0,
             panics: 0,
             recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
@@ -292,6 +307,27 @@ impl Actor {
                         outcome.and_then(|id| self.board.get(&id).ok_or(Refusal::NeverBegan));
                     sender.send(session.map(Session::from)).ok();
                 }
+            }
+            Effect::RemovedReply { caller, record } => {
+                if let Some(sender) = self.callers.remove(&caller) {
+                    let removed = board::Session::from_record(record);
+                    sender.send(Ok(Session::from(&removed))).ok();
+                }
+            }
+            Effect::BulkReply { caller, outcomes } => {
+                if let Some(sender) = self.bulk_callers.remove(&caller) {
+                    let sessions = outcomes.into_iter().filter_map(|(id, outcome)| {
+                        let mut session = Session::from(self.board.get(&id)?);
+                        if let Err(refusal) = outcome {
+                            session.refusal = Some(refusal.into());
+                        }
+                        Some(session)
+                    });
+                    sender.send(sessions.collect()).ok();
+                }
+            }
+            Effect::StatusChanged { id, from, to } => {
+                tracing::debug!(session = %id, %from, %to, "session status changed");
             }
             Effect::SessionChanged(id) => self.feed.touch(id),
             Effect::Panicked => self.note_panic(),

@@ -1,12 +1,10 @@
 //! The two ways back for a session: onto the board, and into a terminal.
 
-use std::cmp::Reverse;
-
-use futures_util::future::try_join_all;
-use smoor_api::{ApiError, Filter, RestoreRequest, Session, Terminal};
+use smoor_api::{ApiError, RestoreRequest, Session, Terminal};
 use smoor_core::SessionId;
-use smoor_core::board::{Action, Consent, ProofRequest, RestoreOptions};
-use smoor_core::session::{CloseCause, State};
+use smoor_core::board::{
+    Action, BulkAction, Consent, ProofRequest, ReleaseOptions, RestoreOptions,
+};
 
 use crate::service::Service;
 
@@ -18,36 +16,8 @@ impl Service {
 
     /// The latest get the free slots, and the rest come back parked, so that nothing is evicted for them.
     pub(crate) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {
-        let mut lost = self
-            .list(Filter {
-                state: Some(State::Closed),
-                ..Filter::default()
-            })
-            .await?;
-        lost.retain(|session| {
-            session
-                .closed
-                .is_some_and(|closed| closed.cause == CloseCause::Lost)
-        });
-        lost.sort_by_key(|session| Reverse(session.last_activity));
-        let pool = self.inbox.visit(|actor| actor.board.pool_usage()).await?;
-        let restore = async |index: usize, id: SessionId| {
-            let parked = index >= pool.cap.saturating_sub(pool.used);
-            self.act_among_many(
-                id,
-                Action::Restore(RestoreOptions {
-                    parked,
-                    ..RestoreOptions::default()
-                }),
-            )
-            .await
-        };
-        try_join_all(
-            lost.into_iter()
-                .enumerate()
-                .map(|(index, session)| restore(index, session.id)),
-        )
-        .await
+        self.refresh().await?;
+        Ok(self.inbox.ask_many(BulkAction::RestoreLost).await?)
     }
 
     pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
@@ -61,23 +31,13 @@ impl Service {
                 ..
             },
         ) = self.prepare(&request).await?;
-        if self
-            .look(id.clone(), |it| {
-                matches!(it.state(), State::Idle | State::Live)
-            })
-            .await?
-        {
-            self.act(id.as_str(), Action::Park).await?;
-        }
+        let options = ReleaseOptions {
+            folder: folder.clone(),
+            home,
+            consent,
+        };
         let session = self
-            .act(
-                id.as_str(),
-                Action::Release {
-                    folder: folder.clone(),
-                    home,
-                    consent,
-                },
-            )
+            .act(id.as_str(), Action::ReleaseToTerminal(options))
             .await?;
         let subject = self
             .look(id.clone(), |session| session.proof_request(folder))

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, Once};
 
-use futures_util::future::try_join_all;
 use serde::Serialize;
 use smoor_api::{
     Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page,
     Paths, Request, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
-use smoor_core::board::{self, Action, Input};
+use smoor_core::board::{self, Action, BulkAction, Input};
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{Entry, headline};
@@ -308,42 +307,8 @@ impl Service {
     }
 
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
-        let is_idle = |it: &&board::Session| {
-            it.state() == State::Idle && !it.is_external() && !it.is_pinned()
-        };
-        let idle = self.inbox.visit(move |actor| {
-            Vec::from_iter(
-                actor
-                    .board
-                    .sessions()
-                    .filter(is_idle)
-                    .map(|it| it.id().clone()),
-            )
-        });
-        try_join_all(
-            idle.await?
-                .into_iter()
-                .map(|id| self.act_among_many(id, Action::Park)),
-        )
-        .await
-    }
-
-    /// A refusal is put on the session, and is no error.
-    pub(crate) async fn act_among_many(
-        &self,
-        id: SessionId,
-        action: Action,
-    ) -> Result<Session, ApiError> {
-        match self.act(id.as_str(), action).await {
-            Ok(session) => Ok(session),
-            Err(refusal) => {
-                self.look(id, |it| Session {
-                    refusal: Some(refusal),
-                    ..it.into()
-                })
-                .await
-            }
-        }
+        self.presence.refresh().await;
+        Ok(self.inbox.ask_many(BulkAction::ParkIdle).await?)
     }
 
     /// Closing a session that never began removes it, so its messages first become the draft of the next new one.
@@ -368,24 +333,11 @@ impl Service {
 
     /// For an action that removes a session which never began. The reply is then the last of it.
     async fn act_for_good(&self, id: &str, action: Action) -> Result<Session, ApiError> {
-        let id = self.resolve(id).await?;
-        let (was_new, before) = self
-            .look(id.clone(), |it| (it.is_new(), Session::from(it)))
-            .await?;
-        match self.act(id.as_str(), action).await {
-            Err(_) if was_new && self.look(id, |_| ()).await.is_err() => {
-                self.undo_worktree(before.cwd.as_deref()).await;
-                Ok(Session {
-                    state: State::Closed,
-                    phase: None,
-                    hosted: false,
-                    parked: None,
-                    queued: Vec::new(),
-                    ..before
-                })
-            }
-            outcome => outcome,
+        let session = self.act(id, action).await?;
+        if session.is_new && session.state == State::Closed {
+            self.undo_worktree(session.cwd.as_deref()).await;
         }
+        Ok(session)
     }
 
     /// Whoever waited for a turn wants its cost too. The turn did happen, so a failed scan must
