@@ -24,6 +24,7 @@ use crate::actor::Inbox;
 use crate::choices::Choices;
 use crate::settings::{LiveSettings, expand_home};
 use crate::store_failed;
+use crate::worktrees::{IgnoredFiles, Worktrees};
 use crate::writing::message;
 
 /// The key of the draft for a session that has not begun.
@@ -67,6 +68,7 @@ pub(crate) struct Service {
     pub store: Store,
     pub paths: Paths,
     pub settings: LiveSettings,
+    pub worktrees: Worktrees,
     pub board_filled: Arc<Once>,
 }
 
@@ -77,9 +79,7 @@ impl Service {
         }
         let session = match request {
             Request::Status => {
-                return Ok(Reply::Status(
-                    self.inbox.visit(|it| it.feed.status(&it.board)).await?,
-                ));
+                return Ok(Reply::Status(self.inbox.status().await?));
             }
             Request::List(filter) => return self.list(filter).await.map(Reply::Sessions),
             Request::Check { id, cwd } => return self.check(&id, cwd).await.map(Reply::Verdict),
@@ -261,8 +261,9 @@ impl Service {
             return Ok(id);
         }
         self.refresh().await?;
-        let found = self.inbox.visit(
-            move |actor| match actor.board.ids_with_prefix(&prefix)[..] {
+        let found = self
+            .inbox
+            .with_board(move |board| match board.ids_with_prefix(&prefix)[..] {
                 [] => Err(Failure::NotFound { prefix }),
                 [only] => Ok(only.clone()),
                 [first, second, ..] => Err(Failure::Ambiguous {
@@ -270,8 +271,7 @@ impl Service {
                     second: second.clone(),
                     prefix,
                 }),
-            },
-        );
+            });
         Ok(found.await??)
     }
 
@@ -283,7 +283,7 @@ impl Service {
         let prefix = id.to_string();
         let seen = self
             .inbox
-            .visit(move |actor| actor.board.get(&id).map(at))
+            .with_board(move |board| board.get(&id).map(at))
             .await?;
         Ok(seen.ok_or(Failure::NotFound { prefix })?)
     }
@@ -304,6 +304,19 @@ impl Service {
         } else {
             session
         })
+    }
+
+    async fn remove_worktree(&self, id: &str, with_ignored: bool) -> Result<Session, ApiError> {
+        let session = self.show(self.resolve(id).await?).await?;
+        let ignored_files = if with_ignored {
+            IgnoredFiles::Delete
+        } else {
+            IgnoredFiles::Refuse
+        };
+        self.worktrees
+            .remove(session.cwd.as_deref(), ignored_files)
+            .await?;
+        Ok(session)
     }
 
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
@@ -334,8 +347,11 @@ impl Service {
     /// For an action that removes a session which never began. The reply is then the last of it.
     async fn act_for_good(&self, id: &str, action: Action) -> Result<Session, ApiError> {
         let session = self.act(id, action).await?;
-        if session.is_new && session.state == State::Closed {
-            self.undo_worktree(session.cwd.as_deref()).await;
+        if session.is_new
+            && session.state == State::Closed
+            && let Some(folder) = &session.cwd
+        {
+            self.worktrees.roll_back(folder).await;
         }
         Ok(session)
     }
