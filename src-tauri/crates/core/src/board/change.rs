@@ -59,7 +59,7 @@ pub(super) enum Awaiting {
         proved_at: Duration,
     },
     Ready,
-    SessionRecord {
+    Record {
         ticket: Ticket,
         rest: InactiveState,
         is_retry: bool,

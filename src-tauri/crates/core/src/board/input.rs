@@ -158,7 +158,7 @@ pub enum Action {
     /// Closes the session. A new session, which has no conversation to keep, is removed.
     Close,
     /// Brings a parked or closed session back.
-    RestoreOptions(RestoreOptions),
+    Restore(RestoreOptions),
     /// Prepares the session to be opened in a terminal: parks the session if it is idle, and then
     /// proves the transcript. No other request is served between the two.
     ReleaseToTerminal(ReleaseOptions),

@@ -39,7 +39,7 @@ pub use self::input::{
     Action, BulkAction, Caller, Consent, Generation, Input, NewSession, ReleaseOptions,
     RestoreOptions, Ticket,
 };
-pub use self::pool::PoolUse;
+pub use self::pool::PoolUsage;
 pub use self::session::Session;
 pub use self::time::{Limits, Now};
 
