@@ -42,10 +42,9 @@ impl Service {
         let subject = self
             .look(id.clone(), |session| session.proof_request(folder))
             .await?;
-        let command = self
-            .history
-            .for_terminal(subject, session.permission_mode)
-            .await?;
+        let command =
+            crate::launch::terminal_command(&self.history, subject, session.permission_mode)
+                .await?;
         Ok(Terminal::new(
             id,
             session
@@ -115,7 +114,8 @@ impl Service {
         let folder = subject.folder.clone();
         let copy = self
             .history
-            .repair(ProofRequest {
+            .repairs()
+            .repair(Subject {
                 home: home.clone(),
                 consent,
                 ..subject

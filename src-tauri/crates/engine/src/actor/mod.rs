@@ -13,8 +13,9 @@ use smoor_core::agent::AgentEvent;
 use smoor_core::board::{self, Board, BulkAction, Caller, Effect, Generation, Input};
 use smoor_core::session::SessionRecord;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{Follower, History, Report, Restarts, catch_panic};
+use smoor_history::{History, Report, ScanWorker};
 use smoor_store::Store;
+use smoor_system::tasks::{catch_panic, next_restart_delay};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
 use self::feed::Feed;
@@ -36,7 +37,7 @@ pub(crate) struct Actor {
     last_caller: u64,
     panics: u64,
     history: History,
-    follower: Follower,
+    follower: ScanWorker,
     store: Store,
     recorder: Recorder,
     inbox: Inbox,
@@ -190,7 +191,7 @@ impl Actor {
         records: Vec<SessionRecord>,
         clock: Clock,
         history: History,
-        follower: Follower,
+        follower: ScanWorker,
         store: Store,
         inbox: Inbox,
     ) -> Self {
@@ -228,7 +229,7 @@ impl Actor {
                 () = self.clock.reaches(deadline.map(|at| at.max(paused_until))) => {
                     // After a panic its deadline is still due.
                     let is_sound = self.contain_panic(|actor| actor.step(Input::Tick));
-                    pause = if is_sound { Duration::ZERO } else { Restarts::longer_than(pause) };
+                    pause = if is_sound { Duration::ZERO } else { next_restart_delay(pause) };
                     paused_until = self.clock.now().awake + pause;
                 }
                 () = self.feed.due() => self.feed.publish(&self.board),
@@ -323,7 +324,9 @@ impl Actor {
                     (self.history.clone(), self.inbox.clone(), subject.id.clone());
                 tokio::spawn(async move {
                     let failed = Err(Refusal::Internal);
-                    let proof = catch_panic(history.prove(subject)).await.unwrap_or(failed);
+                    let proof = catch_panic(history.prover().prove(subject))
+                        .await
+                        .unwrap_or(failed);
                     inbox.input(Input::ProofFinished { id, ticket, proof });
                 });
             }

@@ -156,7 +156,7 @@ impl History {
             None
         };
         self.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        self.note_hosted(&id).await.map_err(not_recorded)?;
+        self.mark_hosted(&id).await.map_err(not_recorded)?;
         if is_overruled {
             self.recheck([id.clone()]);
         }
@@ -196,7 +196,7 @@ impl History {
             subject.purpose == ProofPurpose::Stop,
         );
         if is_stop {
-            self.note_hosted(&id).await.map_err(not_recorded)?;
+            self.mark_hosted(&id).await.map_err(not_recorded)?;
         }
         let has_last_reply = self
             .wait_for_last_reply(&subject)
@@ -242,7 +242,7 @@ impl History {
         );
         // First, because a file that another process is writing can look torn.
         if is_restore {
-            self.confirm_holder(&subject.agent, &subject.id, subject.own_pid)
+            self.confirm_sole_holder(&subject.agent, &subject.id, subject.own_pid)
                 .await?;
         }
         let seen = self
@@ -362,7 +362,7 @@ fn can_start(subject: &ProofRequest, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub(crate) fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
+pub fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()
@@ -372,7 +372,7 @@ pub(crate) fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
     })
 }
 
-pub(crate) fn not_recorded(error: StoreError) -> Refusal {
+pub fn not_recorded(error: StoreError) -> Refusal {
     Refusal::NotRecorded {
         cause: error.to_string(),
     }
