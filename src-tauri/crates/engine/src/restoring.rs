@@ -115,7 +115,7 @@ impl Service {
         let copy = self
             .history
             .repairs()
-            .repair(Subject {
+            .repair(ProofRequest {
                 home: home.clone(),
                 consent,
                 ..subject

@@ -192,7 +192,7 @@ impl History {
         holders
     }
 
-    fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+    fn departure(&self, holder: &Holder, went_down: bool) -> ExternalExit {
         let homes = self.of_agent(&holder.agent);
         if homes
             .iter()

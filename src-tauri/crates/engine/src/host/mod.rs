@@ -311,7 +311,7 @@ impl Task {
     /// up to date. If that is not whole, the last good fingerprint stays, and the next proof gives the reason.
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
-        let subject = Subject::new(id, agent, Purpose::Stop);
+        let subject = ProofRequest::new(id, agent, ProofPurpose::Stop);
         if let Err(refusal) = self.history.prover().prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }

@@ -362,7 +362,7 @@ fn can_start(subject: &ProofRequest, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
+pub fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()

@@ -53,7 +53,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     disk.home.save(&small);
     eventually(
         "the accepted cut",
-        history.prover().prove(Subject {
+        history.prover().prove(ProofRequest {
             consent: ACCEPT,
             ..wake.clone()
         }),
@@ -63,8 +63,8 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     disk.home.save(&small.clone().turn("three"));
     eventually(
         "the park",
-        history.prover().prove(Subject {
-            purpose: Purpose::Stop,
+        history.prover().prove(ProofRequest {
+            purpose: ProofPurpose::Stop,
             ..wake.clone()
         }),
     )
