@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 use super::{Caller, Consent, Generation, Ticket};
 use crate::agent::{AgentCommand, Launch};
 use crate::session::{LifecycleStatus, SessionRecord};
-use crate::warm::Booking;
+use crate::warm::PingRecord;
 use crate::{AgentId, Refusal, SessionId};
 
 /// One piece of work that results from a step.
@@ -28,7 +28,7 @@ pub enum Effect {
     },
     /// Save a keep-warm cost or saving, and report with `Input::SaveFinished` once the spend totals
     /// include the booking.
-    SaveBooking { ticket: Ticket, booking: Booking },
+    SaveBooking { ticket: Ticket, booking: PingRecord },
     /// Delete the record of a session that never began, or that has moved to another id.
     DeleteRecord(SessionId),
     /// Erase a session's vault copy, title and search entries, and report with

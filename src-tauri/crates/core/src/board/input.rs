@@ -7,8 +7,8 @@ use strum::IntoStaticStr;
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
 use crate::session::{ExternalExit, Holder, Preference, SessionSummary};
-use crate::warm::Terms;
-use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Whole};
+use crate::warm::BillingTerms;
+use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Verified};
 
 /// Identifies one request that waits for its outcome. Each caller gets exactly one reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +51,7 @@ pub enum Input {
     /// The user has changed the settings.
     LimitsChanged(Limits),
     /// These prices apply to future requests. A cache keeps the prices at which it was written.
-    PricesChanged(Terms),
+    PricesChanged(BillingTerms),
     /// All sessions together have spent this much since midnight.
     SpentToday(Money),
     /// Says whether the spend totals are keeping up with the transcripts. While they are not, no
@@ -63,7 +63,7 @@ pub enum Input {
     ProofFinished {
         id: SessionId,
         ticket: Ticket,
-        proof: Result<Whole, Refusal>,
+        proof: Result<Verified, Refusal>,
     },
     /// A record or a booking has been saved, or could not be.
     SaveFinished {

@@ -48,9 +48,9 @@ use self::context::Context;
 use self::pool::Pool;
 use self::step::Step;
 use crate::SessionId;
-use crate::budget::{Gauge, Scope};
+use crate::budget::{BudgetScope, Gauge};
 use crate::session::SessionRecord;
-use crate::warm::Terms;
+use crate::warm::BillingTerms;
 
 #[derive(Debug)]
 pub struct Board {
@@ -98,7 +98,7 @@ impl Board {
         }
     }
 
-    pub fn with_terms(mut self, terms: Terms) -> Self {
+    pub fn with_terms(mut self, terms: BillingTerms) -> Self {
         self.accounts.terms = terms;
         self
     }
@@ -111,7 +111,7 @@ impl Board {
         self.limits
             .budgets
             .day
-            .gauge(Scope::Day, self.accounts.today)
+            .gauge(BudgetScope::Day, self.accounts.today)
     }
 
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {

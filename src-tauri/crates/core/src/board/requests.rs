@@ -188,7 +188,7 @@ impl Session {
                 });
             }
             (Action::SetPreference(Preference::WarmMode(mode)), _) => {
-                self.warm.scheduler.turned_on();
+                self.warm.scheduler.enable();
                 self.prefer(caller, cx, |it, _| it.record.preferences.warm_mode = mode);
             }
             (Action::SetPreference(Preference::Budget(budget)), _) => {

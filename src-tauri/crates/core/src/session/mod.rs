@@ -18,7 +18,7 @@ mod record;
 mod state;
 
 pub use self::attention::{Attention, TurnOutcome, UnseenResult};
-pub use self::facts::{Facts, Finding};
+pub use self::facts::{Facts, FactsUpdate};
 pub use self::folders::FolderHistory;
 pub use self::holder::{Activity, ActivitySource, ExternalExit, Holder};
 pub use self::location::Location;
@@ -30,7 +30,7 @@ pub use self::state::{
 
 use jiff::Timestamp;
 
-use crate::warm::Warming;
+use crate::warm::CacheHistory;
 use crate::{AgentId, SessionId, Spend};
 
 /// The title of a session that has no other.
@@ -43,7 +43,7 @@ pub struct SessionSummary {
     pub agent: AgentId,
     pub facts: Facts,
     pub spend: Spend,
-    pub warming: Warming,
+    pub warming: CacheHistory,
     /// When the transcript was written or removed, if that change is the reason for this summary.
     pub changed_at: Option<Timestamp>,
 }

@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use crate::agent::Choice;
 use crate::budget::Budget;
-use crate::warm::Mode;
+use crate::warm::WarmMode;
 
 /// Everything that the user can set for one session.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -18,7 +18,7 @@ pub struct Preferences {
     /// be evicted.
     pub is_pinned: bool,
     /// The session's own keep-warm mode. With `None`, the settings decide.
-    pub warm_mode: Option<Mode>,
+    pub warm_mode: Option<WarmMode>,
     /// The session's own budget. With `None`, the settings decide.
     pub budget: Option<Budget>,
     /// The models without a price that the user allows, although no budget can count them.
@@ -37,7 +37,7 @@ pub struct Preferences {
 pub enum Preference {
     Name(Option<String>),
     Pinned(bool),
-    WarmMode(Option<Mode>),
+    WarmMode(Option<WarmMode>),
     Budget(Option<Budget>),
     /// Allows the unpriced models that the session has used so far, although it has a budget.
     AllowUnpriced,

@@ -7,12 +7,12 @@ use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::session::Preference;
 use smoor_core::session::{Phase, SessionRecord, State};
-use smoor_core::warm::Mode;
+use smoor_core::warm::WarmMode;
 
 use crate::world::{World, new_session};
 
 fn said(role: Role, text: &str) -> AgentEvent {
-    AgentEvent::Said(Entry {
+    AgentEvent::Entry(Entry {
         id: text.into(),
         role,
         text: text.into(),
@@ -43,8 +43,8 @@ fn it_shows_what_its_process_reports_until_that_ends() {
     for event in [
         AgentEvent::ContextSize(200_000),
         AgentEvent::Memory(4_096),
-        AgentEvent::Holding(vec!["later".into()]),
-        AgentEvent::Quiet { background: 2 },
+        AgentEvent::UnsavedMessages(vec!["later".into()]),
+        AgentEvent::Idle { background: 2 },
     ] {
         world.hear("s", event);
     }
@@ -80,12 +80,15 @@ fn its_last_reply_is_the_agents_and_its_model_is_the_chosen_one_until_that_has_r
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "s".into(),
             model: "large-2".into(),
         },
     );
-    world.hear("s", AgentEvent::Chosen(Choice::Model("large".into())));
+    world.hear(
+        "s",
+        AgentEvent::ChoiceApplied(Choice::Model("large".into())),
+    );
     world.hear("s", said(Role::User, "Well?"));
     assert_eq!(
         (world.session("s").model(), world.session("s").last_reply()),
@@ -103,7 +106,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
     [Payer::Subscription; 2]
         .into_iter()
-        .for_each(|payer| world.hear("s", AgentEvent::Pays(payer)));
+        .for_each(|payer| world.hear("s", AgentEvent::Payer(payer)));
     assert_eq!(
         (
             world.session("s").payer(),
@@ -121,7 +124,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
             ..new_session(id, "first")
         });
         world.settle();
-        world.hear(id, AgentEvent::Pays(Payer::ApiKey));
+        world.hear(id, AgentEvent::Payer(Payer::ApiKey));
         assert_eq!(
             (world.session(id).payer(), world.session(id).former_payer()),
             (Some(Payer::ApiKey), former)
@@ -155,11 +158,11 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     for action in [
         Action::SetPreference(Preference::Pinned(true)),
         Action::SetPreference(Preference::Budget("5".parse().ok())),
-        Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
+        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
     world.find("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
@@ -205,7 +208,7 @@ fn a_process_that_is_being_given_up_shows_as_stopping() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "another".into(),
             model: "large".into(),
         },

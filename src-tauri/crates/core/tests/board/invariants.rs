@@ -11,8 +11,8 @@ use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, RestoreOptions};
 use smoor_core::budget::Budgets;
 use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location, Phase, State};
-use smoor_core::warm::{Mode, PingOutcome, Terms};
-use smoor_core::{Money, Refusal, SessionId, Verdict, Whole};
+use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode};
+use smoor_core::{Money, Refusal, SessionId, Verdict, Verified};
 
 use crate::world::{
     OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send,
@@ -26,7 +26,7 @@ const PAST: [&str; 3] = ["a", "b", "c"];
 enum Happening {
     Start,
     Ask(Index, Action),
-    Prove(Result<Whole, Refusal>),
+    Prove(Result<Verified, Refusal>),
     Erase(bool),
     /// An input that concerns the whole board.
     Board(Input),
@@ -64,7 +64,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
-        Action::SetPreference(Preference::WarmMode(Some(Mode::Auto))),
+        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
         Action::SetPreference(Preference::WarmMode(None)),
         Action::Ping,
         Action::RefreshTasks,
@@ -100,12 +100,12 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         billed(2),
         AgentEvent::Busy,
         asked("p"),
-        AgentEvent::Quiet { background: 1 },
+        AgentEvent::Idle { background: 1 },
         AgentEvent::Probed { has_work: true },
-        AgentEvent::Chosen(Choice::Model("model".into())),
-        AgentEvent::Saved(vec!["reply".into()]),
+        AgentEvent::ChoiceApplied(Choice::Model("model".into())),
+        AgentEvent::ReplyMarker(vec!["reply".into()]),
         AgentEvent::TurnFailed("failed".into()),
-        AgentEvent::Pinged(1, PingOutcome::Unknown),
+        AgentEvent::PingFinished(1, PingOutcome::Unknown),
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
     let statuses = vec![ExitStatus::Code(0), ExitStatus::Signal(9)];
@@ -136,14 +136,14 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Input::SpentToday(Money(u64::MAX.into())),
         Input::SpendIsCurrent(true),
         Input::SpendIsCurrent(false),
-        Input::PricesChanged(Terms::default()),
+        Input::PricesChanged(BillingTerms::default()),
         Input::ExternalProcessesListed(Vec::new()),
     ];
     let missing = Refusal::Missing {
         searched: "/home".into(),
         vault: String::new(),
     };
-    let proof = prop_oneof![8 => Just(Ok(Whole::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
+    let proof = prop_oneof![8 => Just(Ok(Verified::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
         any::<Index>().prop_map(Happening::Find),
@@ -272,7 +272,7 @@ impl World {
             Happening::Find(which) => self.find(self.begun(which).as_str()),
             Happening::Judge(which) => self.step(Input::VerdictsUpdated(vec![(
                 self.begun(which),
-                Verdict::from(&Ok(Whole::default())),
+                Verdict::from(&Ok(Verified::default())),
             )])),
             Happening::View(which, is_viewed) => self.step(Input::ViewChanged {
                 id: self.begun(which),
@@ -307,7 +307,7 @@ impl World {
                     .filter(|generation| !self.processes[generation].ready)?;
                 self.step(Input::AgentEvent {
                     generation,
-                    event: AgentEvent::Named(fresh_id.into()),
+                    event: AgentEvent::IdAssigned(fresh_id.into()),
                 });
             }
             Happening::Write(succeeds) => {
@@ -429,7 +429,7 @@ proptest! {
                 break;
             }
             for generation in Vec::from_iter(world.processes.keys().copied()) {
-                for event in [AgentEvent::Withdrawn { prompt: "p".into() }, QUIET] {
+                for event in [AgentEvent::PromptWithdrawn { prompt: "p".into() }, QUIET] {
                     world.step(Input::AgentEvent { generation, event });
                 }
             }

@@ -4,8 +4,8 @@ use std::iter;
 use std::process::Command;
 use std::time::Duration;
 
-use smoor_system::helper::{self, Streams};
 use smoor_system::processes::{ancestors, variable};
+use smoor_system::subprocess::{self, Streams};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -42,7 +42,7 @@ pub(super) fn select_pane(pid: u32) -> Option<String> {
 fn run(socket: &str, arguments: &[&str]) -> Option<String> {
     let mut tmux = Command::new("tmux");
     tmux.args(["-N", "-S", socket]).args(arguments);
-    let output = helper::run(&mut tmux, TIMEOUT, Streams::Captured)
+    let output = subprocess::run(&mut tmux, TIMEOUT, Streams::Captured)
         .inspect_err(|error| tracing::warn!(%error, "could not run tmux to select a pane"))
         .ok()?;
     if !output.status.success() {
