@@ -99,7 +99,7 @@ impl Session {
         }
     }
 
-    pub(super) fn spoil(&mut self, end: End, cx: &Context) {
+    pub(super) fn spoil(&mut self, end: WarmEnd, cx: &Context) {
         self.warm.scheduler.invalidate(end);
         self.record.cache_invalidated_at = Some(cx.now.wall);
         self.process
