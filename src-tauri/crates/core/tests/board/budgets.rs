@@ -32,7 +32,7 @@ impl World {
                 ..Spend::default()
             },
         );
-        let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
+        let (id, agent, warming) = ("s".into(), "agent".into(), CacheHistory::default());
         self.step(Input::SessionsScanned(vec![SessionSummary {
             id,
             agent,
@@ -410,7 +410,7 @@ fn giving_the_model_a_price_is_a_decision_too() {
             rates,
         }],
     };
-    world.step(Input::PricesChanged(Terms::new(prices, [].into())));
+    world.step(Input::PricesChanged(BillingTerms::new(prices, [].into())));
 
     assert_eq!(world.session("s").budget_block(), None);
 }
