@@ -8,7 +8,7 @@ use std::process::Command;
 
 use smoor_agents::Codec;
 use smoor_core::agent::{Launch, Opening};
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
 use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, not_recorded, usable_folder};
@@ -36,7 +36,7 @@ pub(crate) async fn host_command(
 /// Returns the command that resumes a proved session in the agent's own terminal UI.
 pub(crate) async fn terminal_command(
     history: &History,
-    subject: Subject,
+    subject: ProofRequest,
     permission_mode: Option<String>,
 ) -> Result<Command, Refusal> {
     let prover = history.prover();

@@ -135,8 +135,10 @@ impl Engine {
         let board_filled = Arc::new(Once::new());
         if watch {
             // Before anything is reported about the sessions that it brings.
-            board_filled.call_once(|| inbox.input(Input::Found(history.scan_state().summaries())));
-            inbox.input(Input::Today(history.usage().spent_today().priced));
+            board_filled.call_once(|| {
+                inbox.input(Input::SessionsScanned(history.scan_state().summaries()))
+            });
+            inbox.input(Input::SpentToday(history.usage().spent_today().priced));
         }
         let follower = ScanWorker::spawn(history.clone(), scanner, watch, report.clone());
         let actor = Actor::new(

@@ -39,7 +39,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use smoor_agents::Agents;
 use smoor_api::{Paths, Progress};
-use smoor_core::session::{Departure, Holder, Summary};
+use smoor_core::session::{ExternalExit, Holder, SessionSummary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -96,7 +96,7 @@ pub enum Depth {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
-    Sessions(Vec<Summary>),
+    Sessions(Vec<SessionSummary>),
     Verdicts(Vec<(SessionId, Verdict)>),
     /// `None` once the work at that depth has caught up.
     Progress(Depth, Option<Progress>),
@@ -106,7 +106,7 @@ pub enum Report {
     Today(Spend),
     /// Whether the totals follow the transcripts. They do not while new usage cannot be stored.
     SpendIsCurrent(bool),
-    Departed(Departure),
+    Departed(ExternalExit),
     OpenElsewhere(Vec<Holder>),
 }
 
@@ -204,7 +204,7 @@ impl History {
     }
 
     /// Every session as of the last scan, whether or not its files still exist.
-    pub fn summaries(&self) -> Vec<Summary> {
+    pub fn summaries(&self) -> Vec<SessionSummary> {
         off_the_workers(|| self.books().summaries(|_| true))
     }
 
