@@ -1,19 +1,17 @@
-//! Processes in other pid namespaces. Only Linux has those: elsewhere a container runs in a virtual
-//! machine, whose processes cannot be seen.
+//! Identifies processes that run in containers, that is, in other pid namespaces.
+//!
+//! Only Linux has pid namespaces. On other systems a container runs in a virtual machine whose
+//! processes cannot be seen, and these functions find nothing.
 
 use std::fs;
 
 /// The kernel gives the outermost pid namespace this fixed name.
 const ROOT_NAMESPACE: &str = "pid:[4026531836]";
 
-/// The name of this process's pid namespace, as in `pid:[4026531836]`.
+/// Returns the name of this process's pid namespace, such as `pid:[4026531836]`.
 pub fn own_namespace() -> Option<String> {
-    Some(
-        fs::read_link("/proc/self/ns/pid")
-            .ok()?
-            .to_string_lossy()
-            .into_owned(),
-    )
+    let link = fs::read_link("/proc/self/ns/pid").ok()?;
+    Some(link.to_string_lossy().into_owned())
 }
 
 /// Whether the processes of every container on this machine are visible from here.
@@ -21,18 +19,15 @@ pub fn sees_all_processes() -> bool {
     own_namespace().as_deref() == Some(ROOT_NAMESPACE)
 }
 
-/// The id that this installation of Linux has. Many containers have none.
+/// Returns the id of this Linux installation. Many containers have no such id.
 pub fn machine_id() -> Option<String> {
-    Some(
-        fs::read_to_string("/etc/machine-id")
-            .ok()?
-            .trim()
-            .to_owned(),
-    )
-    .filter(|id| !id.is_empty())
+    let text = fs::read_to_string("/etc/machine-id").ok()?;
+    let id = text.trim();
+    (!id.is_empty()).then(|| id.to_owned())
 }
 
-/// The pid that a process has inside its container, or `None` if it shares this process's namespace.
+/// Returns the pid that a process has inside its container, or `None` if the process is in the same
+/// pid namespace as Smoor.
 pub fn inner_pid(pid: u32) -> Option<u32> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let pids = status

@@ -1,5 +1,10 @@
-//! What differs between operating systems, apart from the desktop. Each module has a file for each
-//! kind of system, with the same items in it, so that no other crate needs to know which it runs on.
+//! Smoor's interface to the operating system, apart from the desktop: files, processes, signals,
+//! locks, mounts and the local socket. It also has the helpers for async [`tasks`] that several
+//! crates share.
+//!
+//! This is the only library crate that uses the interfaces of a single operating system. Where
+//! systems differ, a module has one file for each, with the same items in it, so no other crate
+//! needs to know which system it runs on.
 
 pub mod containers;
 #[cfg_attr(unix, path = "current_process/unix.rs")]
@@ -18,8 +23,6 @@ pub mod memory;
 #[cfg_attr(windows, path = "mounts/windows.rs")]
 pub mod mounts;
 pub mod processes;
-#[cfg_attr(unix, path = "socket/unix.rs")]
-#[cfg_attr(windows, path = "socket/windows.rs")]
 pub mod socket;
 pub mod subprocess;
 pub mod tasks;

@@ -1,6 +1,6 @@
-//! The process's own memory.
+//! Controls the memory use of Smoor's own process.
 
-/// Gives back to the system what has been freed. glibc would keep it, apart for each thread.
+/// Returns freed memory to the system. glibc would otherwise keep it, in an arena for each thread.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn release_unused() {
     // SAFETY: this is glibc's signature, and any thread may call it at any time with any value.
@@ -11,6 +11,6 @@ pub fn release_unused() {
     malloc_trim(0);
 }
 
-/// Other allocators are left to do that in their own time.
+/// Does nothing: allocators other than glibc's return freed memory by themselves.
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn release_unused() {}

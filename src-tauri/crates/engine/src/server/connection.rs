@@ -100,8 +100,8 @@ impl Replies {
         self.send(Err::<(), _>(error)).await
     }
 
-    pub(super) async fn gone(&self) {
-        while !has_gone(&self.output) {
+    pub(super) async fn gone(&mut self) {
+        while !has_gone(&mut self.output) {
             sleep(self.patience).await;
         }
     }
@@ -110,14 +110,17 @@ impl Replies {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use tokio::net::UnixStream;
+    use smoor_system::socket::{self, Connection, Listener};
 
     use super::*;
 
-    fn connection() -> (UnixStream, Requests, Replies) {
-        let (client, own) = UnixStream::pair().unwrap();
+    async fn connection() -> (Connection, Requests, Replies) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("smoor.sock");
+        let mut listener = Listener::bind(&path).unwrap();
+        let client = socket::connect(&path).await.unwrap();
         let (requests, replies) = split(
-            own.into_split(),
+            listener.accept().await.unwrap(),
             Patience {
                 idle: Duration::from_millis(20),
                 frozen: Duration::from_millis(20),
@@ -128,13 +131,13 @@ mod tests {
 
     #[tokio::test]
     async fn a_client_that_asks_nothing_is_dropped() {
-        let (_client, mut requests, _replies) = connection();
+        let (_client, mut requests, _replies) = connection().await;
         assert_eq!(requests.next().await, None);
     }
 
     #[tokio::test]
     async fn a_client_that_reads_nothing_is_cut() {
-        let (_client, _requests, mut replies) = connection();
+        let (_client, _requests, mut replies) = connection().await;
         assert_eq!(
             replies
                 .send(Ok("x".repeat(10 << 20)))
@@ -146,9 +149,8 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_client_that_has_closed_only_its_own_side_is_not_gone() {
-        let (mut client, _requests, mut replies) = connection();
-        client.shutdown().await.unwrap();
+    async fn a_client_is_gone_once_it_has_closed_its_connection() {
+        let (client, _requests, mut replies) = connection().await;
         replies.send(Ok(())).await.unwrap();
         assert!(futures_util::FutureExt::now_or_never(replies.gone()).is_none());
         drop(client);

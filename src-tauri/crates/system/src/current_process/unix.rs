@@ -1,4 +1,4 @@
-//! Smoor's own process, and how it starts others.
+//! Controls Smoor's own process on Unix: its signals, its priority, and how it starts programs.
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -6,11 +6,11 @@ use std::process::{Command, ExitStatus};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// What asks a program to end: SIGTERM, Ctrl-C and a closed terminal.
+/// Receives the signals that ask Smoor to quit: SIGTERM, Ctrl-C and a closed terminal.
 pub struct TerminationSignals([Signal; 3]);
 
 impl TerminationSignals {
-    /// From here on they no longer kill the process.
+    /// Installs the handlers. From then on, these signals do not kill the process.
     pub fn catch() -> Self {
         let kinds = [
             SignalKind::terminate(),
@@ -20,6 +20,7 @@ impl TerminationSignals {
         Self(kinds.map(|kind| signal(kind).expect("these signals can be caught")))
     }
 
+    /// Waits for one of the signals.
     pub async fn requested(&mut self) {
         let [terminate, interrupt, hangup] = &mut self.0;
         tokio::select! {
@@ -30,23 +31,25 @@ impl TerminationSignals {
     }
 }
 
-/// Returns only if it fails.
+/// Replaces this process with `command`. Returns only if that fails.
 pub fn exec(mut command: Command) -> io::Error {
     command.exec()
 }
 
-/// Only on Linux is niceness a thread's own.
+/// Lowers the calling thread's priority on Linux. On other systems niceness applies to the entire
+/// process, so nothing is changed there.
 pub fn lower_thread_priority() {
     if cfg!(target_os = "linux") {
         rustix::process::nice(10).ok();
     }
 }
 
-/// So that a Ctrl-C meant for Smoor does not reach it.
+/// Starts the command in its own process group, so that a Ctrl-C meant for Smoor does not reach it.
 pub fn use_new_process_group(command: &mut Command) {
     command.process_group(0);
 }
 
+/// Returns the signal that ended a process, if a signal did.
 pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
 }

@@ -1,4 +1,7 @@
-//! A file inherits its folder's access list, which under the user's profile admits no other user.
+//! File operations on Windows.
+//!
+//! No permissions are set here: a file inherits its folder's access list, and under the user's
+//! profile that list admits no other user.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -16,7 +19,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
-/// NTFS journals the changes to a folder, and a folder cannot be opened as a plain file.
+/// Does nothing: NTFS journals the changes to a folder, and a folder cannot be opened as a file.
 pub fn sync_folder_of(_: &Path) -> io::Result<()> {
     Ok(())
 }
@@ -25,6 +28,7 @@ pub fn make_folder_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Fails unless the user can both read and write the file.
 pub fn check_read_and_write(path: &Path) -> io::Result<()> {
     OpenOptions::new()
         .read(true)
@@ -33,10 +37,12 @@ pub fn check_read_and_write(path: &Path) -> io::Result<()> {
         .map(drop)
 }
 
+/// Returns the file's modification time, in seconds since 1970.
 pub fn modified(file: &Metadata) -> i64 {
     changed(file) / 1_000_000_000
 }
 
+/// Returns the time of the last write to the file, in nanoseconds since 1970.
 pub fn changed(file: &Metadata) -> i64 {
     file.last_write_time()
         .cast_signed()
@@ -44,6 +50,7 @@ pub fn changed(file: &Metadata) -> i64 {
         .saturating_mul(100)
 }
 
+/// Fills `bytes` from the file at `offset`, and then restores the file's position.
 pub fn read_exact_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let position = file.stream_position()?;
     let read = file

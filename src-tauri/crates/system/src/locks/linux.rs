@@ -1,4 +1,4 @@
-//! Who holds a lock on a file, found without trying the lock.
+//! Finds the processes that hold file locks on Linux, without trying to take the locks.
 
 use std::collections::HashMap;
 use std::os::unix::fs::DirEntryExt;
@@ -8,10 +8,11 @@ use std::{fs, io};
 use procfs::process::{FDTarget, Process};
 use procfs::{LockKind, LockType, ProcError};
 
-/// The wanted files in `folder` that are locked for writing, each with the pid of its holder.
+/// Returns the wanted files in `folder` that are locked for writing, each with the pid of the
+/// process that holds the lock.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     let mut files: HashMap<u64, PathBuf> = fs::read_dir(folder)?
-        .map(|file| file.map(|it| (it.ino(), it.path())))
+        .map(|entry| entry.map(|entry| (entry.ino(), entry.path())))
         .collect::<io::Result<_>>()?;
     files.retain(|_, path| is_wanted(path));
     // The kernel takes about 10 ms to list its locks.
@@ -29,14 +30,17 @@ pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(P
     Ok(exclusive.filter_map(holder).collect())
 }
 
-/// An inode's number is unique only on its device, and some file systems give the list another device.
+/// Whether the process has a file of this name open. The inode in the kernel's list of locks is not
+/// proof enough: an inode number is unique only on its device, and for some file systems the list
+/// shows a different device than `stat` does.
 fn has_open(pid: i32, path: &Path) -> bool {
     let descriptors = match Process::new(pid).and_then(|process| process.fd()) {
         Ok(descriptors) => descriptors,
-        // Another user's process, such as root's in a container, shows no descriptors. The inode has to do.
+        // The descriptors of another user's process, such as root's in a container, are hidden. The
+        // matching inode is then the only evidence.
         Err(error) => return matches!(error, ProcError::PermissionDenied(_)),
     };
-    descriptors
-        .flatten()
-        .any(|it| matches!(it.target, FDTarget::Path(open) if open.file_name() == path.file_name()))
+    descriptors.flatten().any(|descriptor| {
+matches!(descriptor.target, FDTarget::Path(open) if open.file_name() == path.file_name())
+})
 }

@@ -1,4 +1,5 @@
-//! macOS lists no locks, so whoever has a lock file open counts as its holder.
+//! Finds the processes that hold file locks on macOS. The system does not list locks, so any
+//! process that has a lock file open counts as its holder.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +10,7 @@ use crate::subprocess::{self, Streams};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
+/// Returns the wanted files in `folder` that are open, each with the pid of its process.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     if !fs::read_dir(folder)?
         .flatten()
@@ -16,7 +18,7 @@ pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(P
     {
         return Ok(Vec::new());
     }
-    // It exits with 1 whenever one of the files is not open.
+    // The exit status is ignored, because lsof exits with 1 whenever one of the files is not open.
     let mut lsof = Command::new("/usr/sbin/lsof");
     let listed = subprocess::run(
         lsof.args(["-Fpn", "+d"]).arg(folder),

@@ -1,8 +1,8 @@
-//! Which file systems can change without a file event.
+//! Recognizes the file systems on Linux whose files can change without a file event.
 
 use std::path::Path;
 
-/// The magic numbers that `statfs` gives for file systems which another machine or process can write to.
+/// The `statfs` magic numbers of the file systems that another machine or process can write to.
 const SHARED_FILE_SYSTEMS: [u32; 15] = [
     0x0000_6969, // NFS
     0x0000_517B, // SMB
@@ -21,7 +21,7 @@ const SHARED_FILE_SYSTEMS: [u32; 15] = [
     0x786F_4256, // VirtualBox shared folders
 ];
 
-/// Whether `path` is on a network mount, or on another file system whose changes must be polled for.
+/// Whether `path` is on a file system that must be polled for changes, such as a network mount.
 pub fn needs_polling(path: &Path) -> bool {
     rustix::fs::statfs(path).is_ok_and(|mount| SHARED_FILE_SYSTEMS.contains(&(mount.f_type as u32)))
 }

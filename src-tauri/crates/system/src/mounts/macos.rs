@@ -1,10 +1,10 @@
-//! Which file systems can change without a file event.
+//! Recognizes the file systems on macOS whose files can change without a file event.
 
 use std::path::Path;
 
 const MNT_LOCAL: u32 = 0x1000;
 
-/// Whether `path` is on a network mount, or on another file system whose changes must be polled for.
+/// Whether `path` is on a file system that must be polled for changes, such as a network mount.
 pub fn needs_polling(path: &Path) -> bool {
     rustix::fs::statfs(path).is_ok_and(|mount| {
         // A FUSE or virtiofs mount can claim to be local.

@@ -1,4 +1,4 @@
-//! Which file systems can change without a file event.
+//! Recognizes the file systems on Windows whose files can change without a file event.
 
 use std::path::{Component, Path, Prefix};
 

@@ -1,4 +1,8 @@
-//! Other processes: what they are, and how to end them.
+//! Inspects and stops other processes.
+//!
+//! Linux has its own implementation, and macOS and Windows share a portable one. A pid can be
+//! reused, so a process is identified by its pid together with its start time, and is signalled
+//! only through a [`Handle`] that has checked both.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -19,33 +23,41 @@ pub use self::linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use self::portable::*;
 
+/// Ends the walk through a process's ancestors if reused pids have made it a loop.
+const MAX_ANCESTORS: usize = 1024;
+
+/// A process as it was when it was listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Process {
     pub pid: u32,
+    /// The pid of the parent process.
     pub parent: u32,
     pub name: String,
-    /// In the system's own unit. It tells this process from a later one with its pid.
+    /// The start time, in a unit that depends on the system. It distinguishes this process from a
+    /// later one with the same pid.
     pub started: u64,
-    /// And has not been reaped.
+    /// The process has exited, but its parent has not reaped it yet.
     pub has_ended: bool,
 }
 
+/// How forcefully to stop a process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StopSignal {
-    /// SIGTERM.
+    /// Ask the process to exit, with SIGTERM.
     Terminate,
-    /// SIGKILL.
+    /// End the process at once, with SIGKILL.
     Kill,
 }
 
-/// The nearest first.
+/// Returns the pids of a process's ancestors, starting with its parent.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
-    // Windows goes on naming a parent that has ended, whose pid can be another's by now.
+    // Windows keeps reporting the pid of a parent that has ended, and a newer process may have that
+    // pid by now.
     let parent = |child: &Process| {
-        find(child.parent).filter(|it| it.pid != child.pid && it.started <= child.started)
+        find(child.parent)
+            .filter(|parent| parent.pid != child.pid && parent.started <= child.started)
     };
-    let line = iter::successors(find(pid), parent);
-    line.take(LONGEST_LINE).map(|process| process.parent)
+    iter::successors(find(pid), parent)
+        .take(MAX_ANCESTORS)
+        .map(|process| process.parent)
 }
-
-const LONGEST_LINE: usize = 1024;

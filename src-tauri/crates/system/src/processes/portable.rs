@@ -1,4 +1,5 @@
-//! Through `sysinfo`, for macOS and Windows. It runs on Linux too, where the tests compare the two.
+//! Inspects and signals processes through `sysinfo`, for macOS and Windows. The tests also run this
+//! implementation on Linux, and compare it with the native one.
 
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -9,49 +10,56 @@ use sysinfo::{
 
 use super::{Process, StopSignal};
 
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
-/// Windows works the time of the boot out from the clock, so it differs a little each time.
+const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// How much two readings of the boot time may differ. Windows derives the boot time from the clock,
+/// so each reading is slightly different.
 const BOOT_DRIFT_SECONDS: u64 = 30;
 
-/// Its start is compared just before each signal, which is as near as these systems allow.
+/// A reference to one process. The process's start time is compared just before each signal, which
+/// is the best protection against a reused pid that these systems offer.
 #[derive(Debug)]
 pub struct Handle(Process);
 
+/// Returns the process that has this pid, if there is one.
 pub fn find(pid: u32) -> Option<Process> {
-    with(pid, ProcessRefreshKind::nothing(), of)
+    inspect(pid, ProcessRefreshKind::nothing(), describe)
 }
 
+/// Lists all processes that are visible to the user.
 pub fn all() -> Vec<Process> {
-    let system = listed(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
+    let system = snapshot(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
     system
         .iter()
         .flat_map(|system| system.processes().values())
-        .map(of)
+        .map(describe)
         .collect()
 }
 
+/// Returns the running processes whose parent is `pid`.
 pub fn children(pid: u32) -> Vec<Process> {
-    // Windows goes on naming a parent that has ended, whose pid can be another's by now.
+    // Windows keeps reporting the pid of a parent that has ended, and a newer process may have that
+    // pid by now.
     let Some(parent) = find(pid) else {
         return Vec::new();
     };
-    let is_its = |child: &Process| {
+    let is_child = |child: &Process| {
         child.parent == pid && child.pid != pid && child.started >= parent.started
     };
     all()
         .into_iter()
-        .filter(|child| is_its(child) && !child.has_ended)
+        .filter(|child| is_child(child) && !child.has_ended)
         .collect()
 }
 
-/// `sysinfo` does not know which signals a process ignores.
+/// Returns false, because `sysinfo` does not know which signals a process ignores.
 pub fn ignores_hangup(_: u32) -> bool {
     false
 }
 
+/// Returns the process's arguments, joined with spaces.
 pub fn command_line(pid: u32) -> Option<String> {
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-    let line = with(pid, wanted, |process| {
+    let line = inspect(pid, wanted, |process| {
         process
             .cmd()
             .join(" ".as_ref())
@@ -61,12 +69,14 @@ pub fn command_line(pid: u32) -> Option<String> {
     line.filter(|line| !line.is_empty())
 }
 
+/// Returns an id that changes each time the machine starts.
 pub fn boot_id() -> String {
     System::boot_time()
         .map(|seconds| seconds.to_string())
         .unwrap_or_default()
 }
 
+/// Whether `id`, an earlier result of [`boot_id`], dates from after the machine last started.
 pub fn is_this_boot(id: &str) -> bool {
     id.parse()
         .ok()
@@ -74,10 +84,12 @@ pub fn is_this_boot(id: &str) -> bool {
         .is_some_and(|(then, now)| now.abs_diff(then) < BOOT_DRIFT_SECONDS)
 }
 
+/// Returns the time at which the process started, in whole seconds.
 pub fn started_at(process: &Process) -> Option<SystemTime> {
     SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(process.started))
 }
 
+/// Returns the id of the process's process group.
 #[cfg(unix)]
 pub fn group(pid: u32) -> Option<u32> {
     let group =
@@ -85,15 +97,17 @@ pub fn group(pid: u32) -> Option<u32> {
     Some(group.as_raw_nonzero().get().cast_unsigned())
 }
 
+/// Returns `None`, because Windows does not report process groups.
 #[cfg(windows)]
 pub fn group(_: u32) -> Option<u32> {
     None
 }
 
+/// Returns the value of one of the process's environment variables.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
     let value = |pair: &str| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned());
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    with(pid, wanted, |process| {
+    inspect(pid, wanted, |process| {
         process
             .environ()
             .iter()
@@ -101,82 +115,86 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
     })?
 }
 
-/// `sysinfo` does not know it.
+/// Returns `None`, because `sysinfo` does not know a process's terminal.
 pub fn terminal(_: u32) -> Option<String> {
     None
 }
 
-/// In bytes, with its descendants'. A shared page counts for each.
+/// Returns the memory that the process and its descendants use, in bytes. A shared page counts once
+/// for each process that shares it.
 pub fn memory(pid: u32) -> Option<u64> {
-    let system = listed(
+    let system = snapshot(
         ProcessesToUpdate::All,
         ProcessRefreshKind::nothing().with_memory(),
     )?;
-    let mut others = Vec::from_iter(
-        system
-            .processes()
-            .values()
-            .filter(|it| it.pid().as_u32() != pid),
-    );
-    let (mut family, mut bytes) = (vec![system.process(Pid::from_u32(pid))?], 0);
-    while let Some(next) = family.pop() {
+    let root = system.process(Pid::from_u32(pid))?;
+    let mut others: Vec<_> = system
+        .processes()
+        .values()
+        .filter(|other| other.pid() != root.pid())
+        .collect();
+    let mut pending = vec![root];
+    let mut bytes = 0;
+    while let Some(next) = pending.pop() {
         bytes += next.memory();
-        family.extend(others.extract_if(.., |other| other.parent() == Some(next.pid())));
+        pending.extend(others.extract_if(.., |other| other.parent() == Some(next.pid())));
     }
     Some(bytes)
 }
 
+/// Returns a handle to a listed process, or `None` if that process has gone since it was listed.
 pub fn open(listed: &Process) -> Option<Handle> {
     find(listed.pid)
-        .filter(|now| now.started == listed.started)
+        .filter(|current| current.started == listed.started)
         .map(Handle)
 }
 
-/// Windows has no way to ask, so there it is always forced.
-pub fn signal_and_wait(patience: Duration, ending: StopSignal, processes: &[Handle]) -> bool {
+/// Signals the processes and waits for them to end. Returns false if any outlives `timeout`.
+/// Windows has no SIGTERM, so there a process is always killed.
+pub fn signal_and_wait(timeout: Duration, signal: StopSignal, processes: &[Handle]) -> bool {
     for Handle(opened) in processes {
-        let signal = |it: &sysinfo::Process| {
-            (ending == StopSignal::Terminate)
-                .then(|| it.kill_with(Signal::Term))
-                .flatten()
-                .unwrap_or_else(|| it.kill())
-        };
-        with(opened.pid, ProcessRefreshKind::nothing(), |now| {
-            now.start_time() == opened.started && signal(now)
+        inspect(opened.pid, ProcessRefreshKind::nothing(), |current| {
+            if current.start_time() != opened.started {
+                return;
+            }
+            // `kill_with` returns `None` on a system that does not have the signal.
+            if signal == StopSignal::Kill || current.kill_with(Signal::Term).is_none() {
+                current.kill();
+            }
         });
     }
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     while processes
         .iter()
         .filter_map(|Handle(opened)| open(opened))
-        .any(|Handle(now)| !now.has_ended)
+        .any(|Handle(current)| !current.has_ended)
     {
         if Instant::now() >= deadline {
             return false;
         }
-        thread::sleep(LOOK_AGAIN);
+        thread::sleep(EXIT_POLL_INTERVAL);
     }
     true
 }
 
-fn listed(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> Option<System> {
+fn snapshot(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, false, wanted.without_tasks());
     Some(system)
 }
 
-fn with<T>(
+fn inspect<T>(
     pid: u32,
     wanted: ProcessRefreshKind,
-    look: impl FnOnce(&sysinfo::Process) -> T,
+    read: impl FnOnce(&sysinfo::Process) -> T,
 ) -> Option<T> {
     let pid = Pid::from_u32(pid);
-    listed(ProcessesToUpdate::Some(&[pid]), wanted)?
+    snapshot(ProcessesToUpdate::Some(&[pid]), wanted)?
         .process(pid)
-        .map(look)
+        .map(read)
 }
 
-fn of(process: &sysinfo::Process) -> Process {
+fn describe(process: &sysinfo::Process) -> Process {
     Process {
         pid: process.pid().as_u32(),
         parent: process.parent().map_or(0, Pid::as_u32),

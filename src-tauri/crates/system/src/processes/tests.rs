@@ -1,4 +1,4 @@
-//! The code for macOS and Windows must see what Linux's own does.
+//! Checks that the portable implementation, for macOS and Windows, agrees with the one for Linux.
 
 use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use super::{Process, StopSignal, ancestors, linux, portable};
 
-/// It ends when the test does, with its input.
-fn waiting(before: &str) -> Child {
+/// Starts a shell that runs `setup` and then waits until its input is closed.
+fn waiting_shell(setup: &str) -> Child {
     let mut shell = Command::new("sh");
     shell
-        .args(["-c", &format!("{before} echo; read line")])
+        .args(["-c", &format!("{setup} echo; read line")])
         .env("MARK", "a=b")
         .process_group(0);
     let mut child = shell
@@ -24,8 +24,8 @@ fn waiting(before: &str) -> Child {
 }
 
 #[test]
-fn both_describe_a_process_alike() {
-    let mut child = waiting("");
+fn both_implementations_describe_a_process_alike() {
+    let mut child = waiting_shell("");
     let pid = child.id();
     let (own, other) = (linux::find(pid).unwrap(), portable::find(pid).unwrap());
     assert_eq!(
@@ -71,14 +71,14 @@ fn both_describe_a_process_alike() {
 }
 
 #[test]
-fn both_tell_this_boot_from_another() {
+fn both_implementations_tell_this_boot_from_another() {
     assert!(linux::is_this_boot(&linux::boot_id()) && portable::is_this_boot(&portable::boot_id()));
     assert!(!linux::is_this_boot("1") && !portable::is_this_boot("1"));
 }
 
 #[test]
-fn the_portable_way_forces_what_ignores_a_request_and_spares_a_reused_pid() {
-    let mut child = waiting("trap '' TERM;");
+fn the_portable_implementation_kills_a_process_that_ignores_sigterm_and_skips_a_reused_pid() {
+    let mut child = waiting_shell("trap '' TERM;");
     let listed = portable::find(child.id()).unwrap();
     assert!(
         portable::open(&Process {

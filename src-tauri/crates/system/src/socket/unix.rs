@@ -1,4 +1,4 @@
-//! A local socket that only the user can open.
+//! The address of a Unix domain socket.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
@@ -6,65 +6,42 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use tokio::net::unix::{OwnedReadHalf as Reader, OwnedWriteHalf as Writer};
-use tokio::net::{UnixListener, UnixStream};
+/// The name under which the system finds a socket.
+///
+/// An address holds only about 100 bytes, which a data folder's path can exceed. On Linux the
+/// address therefore goes through an open descriptor of the folder, in `/proc/self/fd`.
+pub(super) struct Address {
+    path: PathBuf,
+    _folder: File,
+}
 
-/// The client's end.
-pub type Connection = UnixStream;
-
-#[derive(Debug)]
-pub struct Listener(UnixListener);
-
-impl Listener {
-    /// It replaces whatever is at `path`.
-    pub fn bind(path: &Path) -> io::Result<Self> {
-        fs::remove_file(path).or_else(|error| {
-            if error.kind() == ErrorKind::NotFound {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })?;
-        let (address, _folder) = address(path)?;
-        let listener = UnixListener::bind(address)?;
-        fs::set_permissions(path, Permissions::from_mode(0o600))?;
-        Ok(Self(listener))
+impl Address {
+    pub(super) fn for_listener(socket: &Path) -> io::Result<Self> {
+        Self::for_client(socket)
     }
 
-    pub async fn accept(&mut self) -> io::Result<(Reader, Writer)> {
-        Ok(self.0.accept().await?.0.into_split())
-    }
-}
-
-/// Fails with `NotFound` or `ConnectionRefused` if nothing listens.
-pub async fn connect(path: &Path) -> io::Result<Connection> {
-    let (address, _folder) = address(path)?;
-    UnixStream::connect(address).await
-}
-
-/// A client may close its own side and still wait for a reply, so only a write tells that it has gone.
-pub fn has_gone(client: &Writer) -> bool {
-    client
-        .try_write(&[])
-        .is_err_and(|error| error.kind() != ErrorKind::WouldBlock)
-}
-
-/// An address holds only about 100 bytes. Linux can name a longer one through its open folder.
-fn address(path: &Path) -> io::Result<(PathBuf, File)> {
-    let (folder, name) = path
-        .parent()
-        .zip(path.file_name())
-        .ok_or(ErrorKind::InvalidInput)?;
-    let folder = File::open(folder)?;
-    let short = Path::new("/proc/self/fd")
-        .join(folder.as_raw_fd().to_string())
-        .join(name);
-    Ok((
-        if cfg!(target_os = "linux") {
-            short
+    pub(super) fn for_client(socket: &Path) -> io::Result<Self> {
+        let (Some(folder), Some(name)) = (socket.parent(), socket.file_name()) else {
+            return Err(ErrorKind::InvalidInput.into());
+        };
+        let folder = File::open(folder)?;
+        let path = if cfg!(target_os = "linux") {
+            Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name)
         } else {
-            path.to_owned()
-        },
-        folder,
-    ))
+            socket.to_owned()
+        };
+        Ok(Self {
+            path,
+            _folder: folder,
+        })
+    }
+
+    pub(super) fn as_path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Restricts the bound socket to the user. `interprocess` cannot set the mode on macOS.
+    pub(super) fn publish(&self, socket: &Path) -> io::Result<()> {
+        fs::set_permissions(socket, Permissions::from_mode(0o600))
+    }
 }

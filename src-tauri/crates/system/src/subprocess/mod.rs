@@ -1,6 +1,7 @@
-//! Runs the short-lived programs that Smoor asks for something: git, tmux, the login shell and the
-//! agents' own queries. Each has a time limit, and is finished when it exits, even if a process that
-//! it started still holds its output open.
+//! Runs short-lived programs, such as git, tmux, the login shell or an agent's `--version`.
+//!
+//! Every run has a time limit and an output limit. A run is finished when the program exits, even
+//! if a process that the program started still holds its output open.
 
 mod output;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -22,20 +23,21 @@ const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// How long a program has to clean up once its input is closed or it has been asked to end.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
-/// What a helper program's standard streams are connected to.
+/// What a program's standard streams are connected to.
 pub enum Streams<'a> {
-    /// Nothing. This suits a launcher whose child must outlive Smoor.
+    /// No stream is connected. This suits a launcher whose child must outlive Smoor.
     Null,
     /// The program gets no input, and its output is returned.
     Captured,
-    /// As `Captured`, but the dialogue writes the program's input.
+    /// The dialogue writes the program's input and reads its output, which is also returned.
     Dialogue(&'a mut dyn Dialogue),
 }
 
-/// Smoor's side of a line-based exchange with a helper program.
+/// Smoor's side of a line-based exchange with a program.
 pub trait Dialogue {
+    /// Called once, when the program has been spawned.
     fn on_start(&mut self, pid: u32) -> DialogueAction;
-    /// Takes a line of standard output, without its line end.
+    /// Called with each line of standard output, without its line ending.
     fn on_line(&mut self, line: &[u8]) -> DialogueAction;
 }
 
@@ -47,6 +49,7 @@ pub enum DialogueAction {
     Finish,
 }
 
+/// Why a program could not be run to its end. The message is a clause in which "it" is the program.
 #[derive(Debug, thiserror::Error)]
 pub enum SubprocessError {
     #[error(transparent)]
@@ -101,12 +104,15 @@ pub fn run(
     let outcome = supervise(&mut child, capture, dialogue, deadline, time_limit);
     if outcome.is_err() {
         stop(&mut child);
-        // A process that waits for an unreachable disk outlasts even a kill, so it is reaped elsewhere.
+        // A process that is blocked on an unreachable disk outlasts even SIGKILL, so another thread
+        // reaps it.
         thread::Builder::new().spawn(move || child.wait())?;
     }
     outcome
 }
 
+/// Collects the program's output and drives the dialogue, until the program has exited and all of
+/// its output has been read.
 fn supervise(
     child: &mut Child,
     mut capture: Capture,
@@ -190,12 +196,16 @@ impl<'a> Exchange<'a> {
                     input.send(line).ok();
                 }
             }
-            _ => (self.open, self.finished_at) = (None, Some(Instant::now())),
+            _ => {
+                self.open = None;
+                self.finished_at = Some(Instant::now());
+            }
         }
     }
 }
 
-/// Writes on another thread, because a program that reads nothing would block the writer.
+/// Returns a queue of lines for the program's input. A separate thread writes them, because a
+/// program that reads nothing would block the writer.
 fn spawn_writer(mut stdin: ChildStdin) -> io::Result<mpsc::Sender<String>> {
     let (sender, lines) = mpsc::channel::<String>();
     thread::Builder::new()

@@ -1,4 +1,4 @@
-//! Collects a helper program's output without waiting for the end of its pipes.
+//! Collects a program's output without waiting for the end of its pipes.
 //!
 //! A pipe ends only when every process has closed it, and a daemon that the program started never
 //! does. So Smoor keeps a write end of each pipe, and writes a random marker into it once the program
@@ -14,7 +14,8 @@ use uuid::Uuid;
 
 use super::SubprocessError;
 
-/// The limit for each of the two streams. It leaves room for the file list of a very large repository.
+/// The size limit for each of the two output streams. The limit leaves room for the file list of a
+/// very large repository.
 pub(super) const MAX_OUTPUT_BYTES: u64 = 128 << 20;
 const QUEUED_LINES: usize = 256;
 
@@ -24,11 +25,13 @@ enum Stream {
     Stderr,
 }
 
+/// What a reader thread reports about its stream.
 enum Event {
     Line(Stream, Vec<u8>),
     Ended(Result<(), SubprocessError>),
 }
 
+/// The output that a program has printed so far, and the threads that read more of it.
 pub(super) struct Capture {
     marker: String,
     writers: Vec<PipeWriter>,
@@ -54,6 +57,7 @@ impl Capture {
         }
     }
 
+    /// Connects the command's standard output and standard error to this capture.
     pub(super) fn attach(&mut self, command: &mut Command) -> io::Result<()> {
         command
             .stdout(self.open(Stream::Stdout)?)
@@ -64,14 +68,15 @@ impl Capture {
     /// Marks the end of the output. Call this once the program has exited.
     pub(super) fn mark_end(&mut self) -> io::Result<()> {
         for mut writer in self.writers.drain(..) {
-            // The write blocks while the pipe is full, and the pipe empties only while the caller receives.
+            // The write blocks while the pipe is full, and the pipe drains only while the caller
+            // receives, so the write needs its own thread.
             let marker = self.marker.clone();
             thread::Builder::new().spawn(move || writer.write_all(marker.as_bytes()))?;
         }
         Ok(())
     }
 
-    /// Waits up to `timeout` for more output, and returns it if it is a line of standard output.
+    /// Waits up to `timeout` for one more line. Returns the line if it came from standard output.
     pub(super) fn receive(&mut self, timeout: Duration) -> Result<Option<&[u8]>, SubprocessError> {
         match self.events.recv_timeout(timeout) {
             Ok(Event::Line(Stream::Stdout, line)) => {
@@ -101,6 +106,7 @@ impl Capture {
         }
     }
 
+    /// Creates the pipe for one stream, and starts the thread that reads it.
     fn open(&mut self, stream: Stream) -> io::Result<PipeWriter> {
         let (reader, writer) = io::pipe()?;
         self.writers.push(writer.try_clone()?);

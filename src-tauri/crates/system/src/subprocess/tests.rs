@@ -1,3 +1,5 @@
+//! Tests of the time limit, the output limit and dialogues, with `sh` as the program.
+
 use super::*;
 
 const LONG: Duration = Duration::from_secs(60);
@@ -8,7 +10,7 @@ fn shell(script: &str) -> Command {
     command
 }
 
-/// Writes one line, and finishes at the first line that it reads.
+/// A dialogue that writes one line, and finishes at the first line that it reads.
 #[derive(Default)]
 struct OneQuestion {
     answer: Vec<u8>,

@@ -1,16 +1,18 @@
-//! A helper program runs in a session of its own, so that it can be stopped with its children.
+//! Isolates and stops a program on Unix. The program runs in a session of its own, so that it can
+//! be stopped together with its children.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 
-/// A new process group would not do: an interactive shell in a background group stops itself until
-/// it gets the terminal. A new session has no terminal.
+/// Makes the command start a new session, which has no terminal. A new process group would not be
+/// enough: an interactive shell in a background group stops itself until it gets the terminal.
 pub(super) fn isolate(command: &mut Command) {
     let in_child = || {
         setsid()?;
-        // The signal is tied to the spawning thread, which waits for the program for as long as it runs.
+        // Linux sends this signal when the spawning thread ends. That thread waits for the program
+        // for as long as the program runs.
         #[cfg(target_os = "linux")]
         rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
         Ok(())

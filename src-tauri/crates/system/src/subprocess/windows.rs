@@ -1,5 +1,5 @@
-//! Windows cannot ask a program without a console to end, so a helper program is killed at once.
-//! Its children are left running.
+//! Isolates and stops a program on Windows. A program without a console cannot be asked to end, so
+//! it is killed at once. Its children are left running.
 
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};

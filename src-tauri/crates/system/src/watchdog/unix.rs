@@ -12,7 +12,7 @@ use tokio::process::{Child, ChildStdin, Command};
 
 const SCRIPT: &str = r#"while read -r pid; do set -- "$@" "$pid"; done; kill -TERM "$@""#;
 
-/// Dropping a watchdog ends it without a signal to anyone.
+/// A running watchdog. Dropping this value ends the watchdog without signalling any process.
 #[derive(Debug)]
 pub struct Watchdog {
     // The shell is killed before its pipe is closed, because fields are dropped in this order.
@@ -37,6 +37,7 @@ impl Watchdog {
         Ok(Self { shell, pids })
     }
 
+    /// Adds a process to those that get SIGTERM when Smoor dies.
     pub async fn watch(&mut self, pid: u32) -> io::Result<()> {
         self.pids.write_all(format!("{pid}\n").as_bytes()).await
     }

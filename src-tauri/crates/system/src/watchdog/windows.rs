@@ -1,7 +1,8 @@
-//! Windows has no watchdog yet. An agent that outlives a killed Smoor is stopped at the next start.
+//! Windows has no watchdog. An agent that outlives a killed Smoor is stopped at Smoor's next start.
 
 use std::io;
 
+/// A stand-in with the interface of the Unix watchdog, which does nothing.
 #[derive(Debug)]
 pub struct Watchdog;
 
