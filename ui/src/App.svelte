@@ -1,42 +1,42 @@
 <script lang="ts">
   import { onMount, type Component } from "svelte";
   import Board from "./board/Board.svelte";
-  import { onCommandKey, palette } from "./commands/commands.svelte";
-  import { asking } from "./dialogs/asking.svelte";
-  import Budget from "./dialogs/Budget.svelte";
-  import ChooseFolder from "./dialogs/ChooseFolder.svelte";
-  import ChooseHome from "./dialogs/ChooseHome.svelte";
-  import ConfirmClose from "./dialogs/ConfirmClose.svelte";
-  import ConfirmForget from "./dialogs/ConfirmForget.svelte";
-  import ConfirmNoChecks from "./dialogs/ConfirmNoChecks.svelte";
-  import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
-  import InTerminal from "./dialogs/InTerminal.svelte";
-  import RemoveWorktree from "./dialogs/RemoveWorktree.svelte";
-  import Rename from "./dialogs/Rename.svelte";
-  import Header from "./parts/Header.svelte";
-  import Notices from "./parts/Notices.svelte";
-  import { DIAGNOSTICS, NEW_SESSION, QUIT, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
-  import { shell } from "./shell.svelte";
-  import { store } from "./store.svelte";
+  import { onCommandKey, palette } from "./lib/commands.svelte";
+  import { asking } from "./lib/dialogs.svelte";
+  import BudgetDialog from "./components/dialogs/BudgetDialog.svelte";
+  import ChooseFolderDialog from "./components/dialogs/ChooseFolderDialog.svelte";
+  import ChooseHomeDialog from "./components/dialogs/ChooseHomeDialog.svelte";
+  import CloseDialog from "./components/dialogs/CloseDialog.svelte";
+  import ForgetDialog from "./components/dialogs/ForgetDialog.svelte";
+  import NoChecksDialog from "./components/dialogs/NoChecksDialog.svelte";
+  import QuitDialog from "./components/dialogs/QuitDialog.svelte";
+  import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
+  import RemoveWorktreeDialog from "./components/dialogs/RemoveWorktreeDialog.svelte";
+  import RenameDialog from "./components/dialogs/RenameDialog.svelte";
+  import Header from "./components/Header.svelte";
+  import Banners from "./components/Banners.svelte";
+  import { DIAGNOSTICS, NEW_SESSION, QUIT, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "./lib/route.svelte";
+  import { shell } from "./lib/installation.svelte";
+  import { store } from "./lib/store.svelte";
 
   const DIALOGS = {
-    budget: Budget,
-    folder: ChooseFolder,
-    home: ChooseHome,
-    close: ConfirmClose,
-    forget: ConfirmForget,
-    no_checks: ConfirmNoChecks,
-    rename: Rename,
-    terminal: InTerminal,
-    worktree: RemoveWorktree,
+    budget: BudgetDialog,
+    folder: ChooseFolderDialog,
+    home: ChooseHomeDialog,
+    close: CloseDialog,
+    forget: ForgetDialog,
+    no_checks: NoChecksDialog,
+    rename: RenameDialog,
+    terminal: TerminalDialog,
+    worktree: RemoveWorktreeDialog,
   };
 
   // Only the board is loaded at the start, which keeps that quick and light.
   const PAGES: Record<string, () => Promise<{ default: Component }>> = {
-    [DIAGNOSTICS]: () => import("./settings/DiagnosticsPage.svelte"),
+    [DIAGNOSTICS]: () => import("./diagnostics/DiagnosticsPage.svelte"),
     [SEARCH]: () => import("./search/SearchPage.svelte"),
     [SETTINGS]: () => import("./settings/SettingsPage.svelte"),
-    [SHORTCUTS]: () => import("./commands/ShortcutsPage.svelte"),
+    [SHORTCUTS]: () => import("./shortcuts/ShortcutsPage.svelte"),
     [SPEND]: () => import("./spend/SpendPage.svelte"),
   };
 
@@ -49,9 +49,9 @@
 <svelte:window onkeydown={onCommandKey} />
 
 <Header />
-<Notices />
+<Banners />
 {#if open}
-  {#await import("./session/SessionView.svelte") then { default: SessionView }}<SessionView session={open} />{/await}
+  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}<SessionScreen session={open} />{/await}
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}<Page />{/await}
 {:else if store.status}
@@ -61,16 +61,16 @@
 {/if}
 
 {#if route.is(NEW_SESSION) && store.status}
-  {#await import("./dialogs/NewSession.svelte") then { default: NewSession }}<NewSession
+  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}<NewSessionDialog
       agents={store.status.agents}
     />{/await}
 {:else if route.is(QUIT)}
-  <ConfirmQuit />
+  <QuitDialog />
 {:else if asking.about}
   {#key asking.about}
     {const Asking = $derived(DIALOGS[asking.about.kind])}
     <Asking session={asking.about.session} onclose={() => (asking.about = null)} />
   {/key}
 {:else if palette.isOpen}
-  {#await import("./commands/Palette.svelte") then { default: Palette }}<Palette />{/await}
+  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}<CommandPalette />{/await}
 {/if}

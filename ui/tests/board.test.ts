@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { memory, money, place, signed } from "../src/format";
-import { moveTo, restore, withRemedy } from "../src/moves";
-import { STATES, inColumn, period } from "../src/order";
+import { memory, money, place, signed } from "../src/lib/format";
+import { moveTo, restore, withRemedy } from "../src/lib/moves";
+import { STATES, inColumn, period } from "../src/lib/order";
 
 const session = (fields) => ({
   id: "s",

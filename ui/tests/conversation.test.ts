@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { commandIn, commandsLike, fileSuggestion, tokenAt } from "../src/composer/completion";
-import { rowsOf, runsOf, stillUnwritten } from "../src/conversation/rows";
-import { tame } from "../src/tame";
+import { commandIn, commandsLike, fileSuggestion, tokenAt } from "../src/components/message-field/completion";
+import { rowsOf, runsOf, stillUnwritten } from "../src/session/conversation/rows";
+import { tame } from "../src/lib/controlChars";
 
 const entry = (id, fields = {}) => ({ id, role: "assistant", text: id, at: null, ...fields });
 

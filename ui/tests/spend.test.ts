@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { firstDay, PERIODS } from "../src/range";
+import { firstDay, PERIODS } from "../src/lib/dateRange";
 import { chartDays, grouped, hitRate, sessionOf, total } from "../src/spend/totals";
 
 const row = (fields) => ({

@@ -2,11 +2,11 @@
   import { onDestroy } from "svelte";
   import type { State } from "../bindings/State";
   import type { Status } from "../bindings/Status";
-  import { STATES } from "../order";
-  import { shell } from "../shell.svelte";
+  import { STATES } from "../lib/order";
+  import { shell } from "../lib/installation.svelte";
   import Column from "./Column.svelte";
   import { drag } from "./drag.svelte";
-  import { cursor, onBoardKey, onFocusMoved } from "./keys.svelte";
+  import { cursor, onBoardKey, onFocusMoved } from "./keyboard.svelte";
   import Toolbar from "./Toolbar.svelte";
   import Welcome from "./Welcome.svelte";
 

@@ -1,18 +1,18 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { clock } from "../clock.svelte";
-  import { money, place, situation } from "../format";
-  import LocationTag from "../parts/LocationTag.svelte";
-  import MoveButton from "../parts/MoveButton.svelte";
-  import NoChecksTag from "../parts/NoChecksTag.svelte";
-  import PromptBox from "../prompts/PromptBox.svelte";
-  import Queue from "../parts/Queue.svelte";
-  import Trouble from "../parts/Trouble.svelte";
-  import { sessionPage } from "../route.svelte";
-  import { store } from "../store.svelte";
-  import CacheLine from "../warm/CacheLine.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { money, place, situation } from "../lib/format";
+  import LocationTag from "../components/LocationTag.svelte";
+  import MoveButton from "../components/MoveButton.svelte";
+  import NoChecksTag from "../components/NoChecksTag.svelte";
+  import PromptBox from "../components/prompts/PromptBox.svelte";
+  import MessageQueue from "../components/MessageQueue.svelte";
+  import SessionProblems from "../components/problems/SessionProblems.svelte";
+  import { sessionPage } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
+  import CacheStatus from "./CacheStatus.svelte";
   import { drag, draggable } from "./drag.svelte";
-  import { cursor } from "./keys.svelte";
+  import { cursor } from "./keyboard.svelte";
   import { selection } from "./selection.svelte";
 
   const { session }: { session: Session } = $props();
@@ -66,12 +66,12 @@
   {#if session.attention === "finished"}
     <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
   {/if}
-  <Trouble {session} />
+  <SessionProblems {session} />
   {#if warnings.length > 0 && session.pid !== null}
     <p class="note ember one-line" title={warnings.join("\n")} data-notices>{warnings.at(-1)}</p>
   {/if}
-  <Queue {session} />
-  <CacheLine {session} />
+  <MessageQueue {session} />
+  <CacheStatus {session} />
   {#if session.state !== "closed" && session.attention === null}
     {#each notes as note, index (index)}<p class="note dim">{note}</p>{/each}
   {/if}

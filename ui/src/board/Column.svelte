@@ -3,16 +3,16 @@
   import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
   import type { Session } from "../bindings/Session";
   import type { State } from "../bindings/State";
-  import { clock } from "../clock.svelte";
-  import { STATE_NAMES } from "../format";
-  import { moveTo } from "../moves";
-  import { period } from "../order";
-  import StateHeading from "../parts/StateHeading.svelte";
-  import { store } from "../store.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { STATE_NAMES } from "../lib/format";
+  import { moveTo } from "../lib/moves";
+  import { period } from "../lib/order";
+  import StateHeading from "../components/StateHeading.svelte";
+  import { store } from "../lib/store.svelte";
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
   import { filter } from "./filter.svelte";
-  import { cursor } from "./keys.svelte";
+  import { cursor } from "./keyboard.svelte";
   import { shownIn } from "./selection.svelte";
 
   const { column, hint }: { column: State; hint: string } = $props();

@@ -1,8 +1,8 @@
 <script lang="ts">
   import type { State } from "../bindings/State";
-  import { folderName } from "../format";
-  import { moveTo } from "../moves";
-  import { store } from "../store.svelte";
+  import { folderName } from "../lib/format";
+  import { moveTo } from "../lib/moves";
+  import { store } from "../lib/store.svelte";
   import { filter } from "./filter.svelte";
   import { moveAll, selection } from "./selection.svelte";
 

@@ -1,13 +1,13 @@
 <script lang="ts">
   import { onMount } from "svelte";
-  import { doctor, settingsFile } from "../api";
+  import { doctor, settingsFile } from "../lib/api";
   import type { AgentInfo } from "../bindings/AgentInfo";
   import type { Check } from "../bindings/Check";
   import type { SettingsFile } from "../bindings/SettingsFile";
-  import { Latest } from "../latest.svelte";
-  import Findings from "../parts/Findings.svelte";
-  import { SETTINGS } from "../route.svelte";
-  import { shell } from "../shell.svelte";
+  import { Latest } from "../lib/latestReply.svelte";
+  import CheckTable from "../components/CheckTable.svelte";
+  import { SETTINGS } from "../lib/route.svelte";
+  import { shell } from "../lib/installation.svelte";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
@@ -22,7 +22,7 @@
     <b class="grow">Welcome to Smoor</b><button class="primary" onclick={shell.welcomed}>Got it</button>
   </p>
   {#if checks.value}
-    <Findings
+    <CheckTable
       checks={checks.value.filter(({ topic }) =>
         agents.some(({ name }) => topic.startsWith(name) && !topic.endsWith("home")),
       )}

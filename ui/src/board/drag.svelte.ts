@@ -3,9 +3,9 @@
 import type { Attachment } from "svelte/attachments";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
-import { STATES } from "../order";
-import { go, sessionPage } from "../route.svelte";
-import { store } from "../store.svelte";
+import { STATES } from "../lib/order";
+import { go, sessionPage } from "../lib/route.svelte";
+import { store } from "../lib/store.svelte";
 import { moveCard, selection } from "./selection.svelte";
 
 /** A press that travels less than this many pixels is a click. */

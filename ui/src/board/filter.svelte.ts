@@ -1,5 +1,5 @@
 import type { Session } from "../bindings/Session";
-import { hasWords } from "../format";
+import { hasWords } from "../lib/format";
 
 /** Kept while another page is open. */
 class Filter {

@@ -2,9 +2,9 @@ import pLimit from "p-limit";
 import { SvelteSet } from "svelte/reactivity";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
-import { perform } from "../dialogs/asking.svelte";
-import { moveTo } from "../moves";
-import { store } from "../store.svelte";
+import { perform } from "../lib/dialogs.svelte";
+import { moveTo } from "../lib/moves";
+import { store } from "../lib/store.svelte";
 import { filter } from "./filter.svelte";
 
 const ids = new SvelteSet<string>();

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { BOARD, go, SEARCH } from "../route.svelte";
+  import { BOARD, go, SEARCH } from "../lib/route.svelte";
   import { query } from "./query.svelte";
 
   function onkeydown(event: KeyboardEvent): void {

@@ -1,12 +1,12 @@
 <script lang="ts">
-  import { search } from "../api";
+  import { search } from "../lib/api";
   import type { Hit } from "../bindings/Hit";
-  import { clock } from "../clock.svelte";
-  import { ago, folderName } from "../format";
-  import { Latest } from "../latest.svelte";
-  import { firstDay, PERIODS } from "../range";
-  import { sessionPage } from "../route.svelte";
-  import { store } from "../store.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { ago, folderName } from "../lib/format";
+  import { Latest } from "../lib/latestReply.svelte";
+  import { firstDay, PERIODS } from "../lib/dateRange";
+  import { sessionPage } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
   import { query } from "./query.svelte";
 
   const PAGE = 30;

@@ -1,4 +1,4 @@
-import type { Period } from "../range";
+import type { Period } from "../lib/dateRange";
 
 interface Query {
   text: string;

@@ -1,7 +1,7 @@
 <!-- What the agent has reported beside the conversation, as its terminal would show it. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { store } from "../store.svelte";
+  import { store } from "../lib/store.svelte";
 
   const { session }: { session: Session } = $props();
 

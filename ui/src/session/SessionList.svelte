@@ -1,8 +1,8 @@
 <script lang="ts">
-  import { inColumn, STATES } from "../order";
-  import StateHeading from "../parts/StateHeading.svelte";
-  import { sessionPage } from "../route.svelte";
-  import { store } from "../store.svelte";
+  import { inColumn, STATES } from "../lib/order";
+  import StateHeading from "../components/StateHeading.svelte";
+  import { sessionPage } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
 
   const { current }: { current: string } = $props();
 

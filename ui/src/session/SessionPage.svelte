@@ -1,21 +1,21 @@
 <script lang="ts">
   import { tick, untrack } from "svelte";
   import type { Session } from "../bindings/Session";
-  import Composer from "../composer/Composer.svelte";
-  import { draftOf } from "../composer/draft.svelte";
-  import Conversation from "../conversation/Conversation.svelte";
-  import FindBar from "../conversation/FindBar.svelte";
-  import { Reading } from "../conversation/reading.svelte";
-  import NoChecksTag from "../parts/NoChecksTag.svelte";
-  import Queue from "../parts/Queue.svelte";
-  import Trouble from "../parts/Trouble.svelte";
-  import { go, route, sessionPage } from "../route.svelte";
-  import { store } from "../store.svelte";
-  import Actions from "./Actions.svelte";
+  import Composer from "./Composer.svelte";
+  import { draftOf } from "../lib/draft.svelte";
+  import Conversation from "./conversation/Conversation.svelte";
+  import FindBar from "./conversation/FindBar.svelte";
+  import { Reading } from "./conversation/loadedConversation.svelte";
+  import NoChecksTag from "../components/NoChecksTag.svelte";
+  import MessageQueue from "../components/MessageQueue.svelte";
+  import SessionProblems from "../components/problems/SessionProblems.svelte";
+  import { go, route, sessionPage } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
+  import SessionActions from "./SessionActions.svelte";
   import AgentNotices from "./AgentNotices.svelte";
-  import Facts from "./Facts.svelte";
-  import { Overviews } from "./overviews.svelte";
-  import Pending from "./Pending.svelte";
+  import DetailsPanel from "./details/DetailsPanel.svelte";
+  import { Overviews } from "./overviewLoader.svelte";
+  import TurnStatus from "./TurnStatus.svelte";
 
   /** It is made anew for each session. */
   const { session }: { session: Session } = $props();
@@ -82,7 +82,7 @@
   <header class="row">
     <h1 class="grow one-line">{session.title}</h1>
     <NoChecksTag {session} />
-    <Actions
+    <SessionActions
       {session}
       worktree={overviews.value?.worktree ?? null}
       onfind={startFinding}
@@ -100,17 +100,17 @@
     />
   {/if}
   <Conversation bind:this={conversation} {session} {reading} costs={overviews.value?.turns ?? []} sought={sought ?? ""}>
-    <Pending {session} isSpeaking={reading.draft !== ""} />
+    <TurnStatus {session} isSpeaking={reading.draft !== ""} />
   </Conversation>
   <footer class="stack">
     <AgentNotices {session} />
-    <Trouble {session} roomy />
-    <Queue {session} />
+    <SessionProblems {session} roomy />
+    <MessageQueue {session} />
     {#if remark}<p class="ember" role="status">{remark}</p>{/if}
     <Composer {session} history={overviews.value?.prompts ?? []} onsend={() => conversation.showEnd()} />
   </footer>
 </section>
-<Facts
+<DetailsPanel
   {session}
   overview={overviews.value}
   context={reading.context}

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { configure } from "../api";
+  import { configure } from "../lib/api";
   import type { SettingsFile } from "../bindings/SettingsFile";
   import { asText, fromText, patchOf, valueAt, type Kind } from "./values";
 

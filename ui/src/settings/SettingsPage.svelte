@@ -1,12 +1,12 @@
 <script lang="ts">
-  import { settingsFile } from "../api";
+  import { settingsFile } from "../lib/api";
   import type { SettingsFile } from "../bindings/SettingsFile";
-  import { Latest } from "../latest.svelte";
-  import { DIAGNOSTICS, PRICES, route, SHORTCUTS } from "../route.svelte";
-  import { shell } from "../shell.svelte";
-  import { store } from "../store.svelte";
-  import WarmSettings from "../warm/WarmSettings.svelte";
-  import Prices from "./Prices.svelte";
+  import { Latest } from "../lib/latestReply.svelte";
+  import { DIAGNOSTICS, PRICES, route, SHORTCUTS } from "../lib/route.svelte";
+  import { shell } from "../lib/installation.svelte";
+  import { store } from "../lib/store.svelte";
+  import KeepWarmSettings from "../components/KeepWarmSettings.svelte";
+  import PriceTable from "./PriceTable.svelte";
   import Setting from "./Setting.svelte";
   import { valueAt } from "./values";
 
@@ -47,7 +47,7 @@
     </section>
     <section class="box stack">
       <h2>Keep-warm</h2>
-      <WarmSettings policy={store.status.keep_warm} />
+      <KeepWarmSettings policy={store.status.keep_warm} />
     </section>
     <section class="box stack">
       <h2>Budgets, in US dollars</h2>
@@ -92,7 +92,7 @@
     </section>
     <section class="box stack" {@attach (section) => void (route.is(PRICES) && section.scrollIntoView())}>
       <h2>Your own prices, in dollars for a million tokens</h2>
-      <Prices {file} />
+      <PriceTable {file} />
     </section>
   {/if}
 </main>

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { BarController, BarElement, CategoryScale, Chart, Legend, LinearScale, Tooltip } from "chart.js";
   import { MediaQuery } from "svelte/reactivity";
-  import { signed } from "../format";
+  import { signed } from "../lib/format";
 
   Chart.register(BarController, BarElement, CategoryScale, Legend, LinearScale, Tooltip);
 

@@ -2,7 +2,7 @@
   import { format, parseISO } from "date-fns";
   import { untrack } from "svelte";
   import type { SpendRow } from "../bindings/SpendRow";
-  import { store } from "../store.svelte";
+  import { store } from "../lib/store.svelte";
   import BarChart from "./BarChart.svelte";
   import { grouped } from "./totals";
 

@@ -1,7 +1,7 @@
 <script lang="ts">
   import type { Snippet } from "svelte";
   import type { Grouping } from "../bindings/Grouping";
-  import { count, money } from "../format";
+  import { count, money } from "../lib/format";
   import { hitRate, type Group } from "./totals";
 
   const PAGE = 10;

@@ -1,5 +1,5 @@
 <script module lang="ts">
-  import type { Period } from "../range";
+  import type { Period } from "../lib/dateRange";
 
   /** Kept while another page is open. */
   const choice = $state<{ period: Period | "Custom"; since: string; until: string }>({
@@ -10,19 +10,19 @@
 </script>
 
 <script lang="ts">
-  import { advise, cacheSpend, saveSpend, spend } from "../api";
+  import { advise, cacheSpend, saveSpend, spend } from "../lib/api";
   import type { Advice } from "../bindings/Advice";
   import type { CacheSpend } from "../bindings/CacheSpend";
   import type { Grouping } from "../bindings/Grouping";
   import type { SpendRow } from "../bindings/SpendRow";
-  import { clock } from "../clock.svelte";
-  import { folderName, money, plural, roughly } from "../format";
-  import { Latest } from "../latest.svelte";
-  import { day, firstDay, PERIODS } from "../range";
-  import { sessionPage, SETTINGS } from "../route.svelte";
-  import { store } from "../store.svelte";
-  import AdviceTile from "../warm/AdviceTile.svelte";
-  import WarmReport from "../warm/WarmReport.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { folderName, money, plural, roughly } from "../lib/format";
+  import { Latest } from "../lib/latestReply.svelte";
+  import { day, firstDay, PERIODS } from "../lib/dateRange";
+  import { sessionPage, SETTINGS } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
+  import AdviceTile from "./AdviceTile.svelte";
+  import KeepWarmReport from "./KeepWarmReport.svelte";
   import DayChart from "./DayChart.svelte";
   import GroupTable from "./GroupTable.svelte";
   import Tile from "./Tile.svelte";
@@ -139,7 +139,7 @@
     </div>
     <GroupTable by="session" groups={grouped(rows, sessionOf)} label={session} {onexport} />
   {/if}
-  {#if caches.value && advice.value}<WarmReport caches={caches.value} advice={advice.value} />{/if}
+  {#if caches.value && advice.value}<KeepWarmReport caches={caches.value} advice={advice.value} />{/if}
 </main>
 
 <style>

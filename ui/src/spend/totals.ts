@@ -1,6 +1,6 @@
 import { differenceInCalendarDays, eachDayOfInterval, parseISO } from "date-fns";
 import type { SpendRow } from "../bindings/SpendRow";
-import { day, type Range } from "../range";
+import { day, type Range } from "../lib/dateRange";
 
 const UNKNOWN = "unknown";
 /** A longer range is drawn only as far as there is something in it. */

@@ -1,0 +1,91 @@
+<script lang="ts">
+  import { Command as List } from "bits-ui";
+  import { tick } from "svelte";
+  import type { Session } from "../bindings/Session";
+  import { perform } from "../lib/dialogs.svelte";
+  import { hasWords, place, STATE_NAMES } from "../lib/format";
+  import { moveTo } from "../lib/moves";
+  import { go, route, sessionPage } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
+  import { COMMANDS, keysOf, palette, type Command } from "../lib/commands.svelte";
+
+  const SESSIONS_LISTED = 30;
+
+  let text = $state("");
+  const current = $derived(store.sessions.get(route.sessionId ?? ""));
+  const commands = $derived(
+    [...(current ? movesOf(current) : []), ...COMMANDS].filter(({ label }) => hasWords(label, text)),
+  );
+  const sessions = $derived([...store.open, ...store.closed].filter((it) => hasWords(`${it.title} ${it.cwd}`, text)));
+  const listed = $derived([...commands, ...sessions.slice(0, SESSIONS_LISTED).map(opening)]);
+
+  function movesOf(session: Session): Command[] {
+    const moves = (["idle", "parked", "closed"] as const).flatMap((target) => moveTo(session, target) ?? []);
+    const distinct = moves.filter(({ verb }, index) => verb !== moves[index - 1]?.verb);
+    return distinct.map((move) => ({ label: `${move.verb} this session`, run: () => perform(session, move) }));
+  }
+
+  function opening(session: Session): Command {
+    return {
+      label: session.title,
+      hint: `${STATE_NAMES[session.state]} · ${place(session)}`,
+      run: () => go(sessionPage(session.id)),
+    };
+  }
+
+  /** The dialog would give the focus to the list. */
+  function show(dialog: HTMLDialogElement): void {
+    dialog.showModal();
+    dialog.querySelector("input")?.focus();
+  }
+
+  async function choose(command: Command): Promise<void> {
+    palette.isOpen = false;
+    await tick();
+    command.run();
+  }
+</script>
+
+<dialog aria-label="Command palette" onclose={() => (palette.isOpen = false)} {@attach show}>
+  <List.Root class="stack" label="A command or a session" shouldFilter={false} vimBindings={false} loop>
+    <List.Input placeholder="A command or a session" bind:value={text} />
+    <List.List tabindex={0}>
+      <List.Viewport>
+        {#each listed as command, index (index)}
+          <List.Item class="row" value="{index} {command.label}" onSelect={() => choose(command)}>
+            <span class="grow one-line">{command.label}</span>
+            <span class="hint one-line">{command.hint ?? keysOf(command)}</span>
+          </List.Item>
+        {/each}
+      </List.Viewport>
+    </List.List>
+    {#if listed.length === 0}<p class="dim">Nothing has that name. Ctrl+K searches what was said.</p>{/if}
+  </List.Root>
+</dialog>
+
+<style>
+  dialog {
+    margin-top: 12vh;
+    padding: 10px;
+  }
+
+  dialog :global([role="listbox"]) {
+    max-height: 50vh;
+    overflow-y: auto;
+  }
+
+  dialog :global([role="option"]) {
+    padding: 7px 10px;
+    border-radius: 7px;
+    cursor: default;
+  }
+
+  dialog :global([aria-selected="true"]) {
+    background: var(--line);
+  }
+
+  .hint {
+    max-width: 45%;
+    font-size: 12px;
+  }
+</style>

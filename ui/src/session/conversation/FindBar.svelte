@@ -1,0 +1,81 @@
+<!-- It looks through the whole transcript, and not only through what is drawn. -->
+<script lang="ts">
+  import { untrack } from "svelte";
+  import { find } from "../../lib/api";
+  import type { Found } from "../../bindings/Found";
+  import type { Place } from "../../bindings/Place";
+  import { Latest } from "../../lib/latestReply.svelte";
+
+  interface Props {
+    id: string;
+    text: string;
+    /** The snippet of the search hit that led here. */
+    near: string | null;
+    onfound: (place: Place) => void;
+    onclose: () => void;
+  }
+
+  let { id, text = $bindable(), near, onfound, onclose }: Props = $props();
+
+  const found = new Latest<Found>();
+  const places = $derived(text ? (found.value?.places ?? []) : []);
+  let index = $derived(found.value?.best ?? 0);
+  let field: HTMLInputElement;
+
+  export function focus(): void {
+    field.focus();
+    field.select();
+  }
+
+  $effect(() => {
+    const [words, snippet] = [text, near];
+    if (words) void found.ask(() => find(id, words, snippet));
+  });
+
+  $effect(() => {
+    const place = found.value?.places[index];
+    if (place) untrack(() => onfound(place));
+  });
+
+  function step(by: number): void {
+    if (places.length > 0) index = (index + by + places.length) % places.length;
+  }
+
+  function onkeydown(event: KeyboardEvent): void {
+    if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+    event.preventDefault();
+    if (event.key === "Escape") onclose();
+    else step(event.shiftKey ? 1 : -1);
+  }
+</script>
+
+<div class="row" role="search">
+  <input
+    name="find"
+    aria-label="Find in this conversation"
+    placeholder="Find in this conversation"
+    spellcheck="false"
+    bind:this={field}
+    bind:value={text}
+    {onkeydown}
+  />
+  <span class="dim" role="status">
+    {#if found.error}{found.error}{:else if places.length > 0}{index + 1} of {places.length}{:else if text && found.value}No
+      match{/if}
+  </span>
+  <button aria-label="Earlier match" title="Enter" onclick={() => step(-1)}>↑</button>
+  <button aria-label="Later match" title="Shift+Enter" onclick={() => step(1)}>↓</button>
+  <button aria-label="Close the find" onclick={onclose}>×</button>
+</div>
+
+<style>
+  div {
+    padding: 8px var(--gutter);
+    border-bottom: 1px solid var(--line);
+  }
+
+  span {
+    flex: none;
+    max-width: 50%;
+  }
+</style>

@@ -1,0 +1,134 @@
+<script lang="ts">
+  import { openLink } from "../../lib/api";
+  import { render } from "./markdown";
+
+  const { text }: { text: string } = $props();
+
+  let failure = $state<string | null>(null);
+
+  function draw(element: HTMLElement): void {
+    const content = render(text);
+    for (const link of content.querySelectorAll("a")) {
+      link.title = link.href;
+      link.onclick = async (event) => {
+        event.preventDefault();
+        const outcome = await openLink(link.href);
+        failure = "error" in outcome ? outcome.error.message : null;
+      };
+    }
+    for (const block of content.querySelectorAll("pre")) block.prepend(copyButton(block.textContent));
+    element.replaceChildren(...content.childNodes);
+  }
+
+  function copyButton(code: string): HTMLElement {
+    const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+    button.onclick = async () => {
+      await navigator.clipboard.writeText(code);
+      button.textContent = "Copied";
+    };
+    return button;
+  }
+</script>
+
+<div class="markdown" {@attach draw}></div>
+{#if failure}<p class="bad" role="alert">{failure}</p>{/if}
+
+<style>
+  .markdown {
+    line-height: 1.55;
+    overflow-wrap: anywhere;
+  }
+
+  .markdown :global {
+    :is(p, pre, ul, ol, table, blockquote, hr, h1, h2, h3, h4, h5, h6):not(:first-child, li > ul, li > ol) {
+      margin-top: 0.65em;
+    }
+
+    :is(h1, h2) {
+      font-size: 1.12em;
+    }
+
+    :is(h3, h4, h5, h6) {
+      font-size: 1em;
+    }
+
+    :is(ul, ol) {
+      padding-left: 1.7em;
+    }
+
+    a {
+      color: var(--idle);
+      text-decoration: underline;
+    }
+
+    blockquote {
+      padding-left: 12px;
+      border-left: 3px solid var(--line);
+      color: var(--dim);
+    }
+
+    hr {
+      border: 0;
+      border-top: 1px solid var(--line);
+    }
+
+    table {
+      display: block;
+      overflow-x: auto;
+      border-collapse: collapse;
+      overflow-wrap: normal;
+    }
+
+    :is(th, td) {
+      padding: 3px 10px;
+      border: 1px solid var(--line);
+      text-align: left;
+    }
+
+    :not(pre) > code {
+      padding: 1px 4px;
+      border-radius: 4px;
+      background: var(--card);
+    }
+
+    pre {
+      padding: 9px 12px;
+      border-radius: 8px;
+      background: var(--page);
+    }
+
+    pre button {
+      float: right;
+      margin: -3px -6px 0 8px;
+      padding: 1px 8px;
+      color: var(--dim);
+      font: 11px/1.6 var(--sans);
+      -webkit-user-select: none;
+      user-select: none;
+    }
+
+    :is(.hljs-comment, .hljs-meta, .hljs-quote) {
+      color: var(--dim);
+    }
+
+    :is(.hljs-keyword, .hljs-name, .hljs-selector-tag) {
+      color: var(--parked);
+    }
+
+    :is(.hljs-string, .hljs-regexp, .hljs-addition) {
+      color: var(--live);
+    }
+
+    :is(.hljs-title, .hljs-attr, .hljs-section, .hljs-built_in) {
+      color: var(--idle);
+    }
+
+    :is(.hljs-number, .hljs-literal, .hljs-type) {
+      color: var(--ember);
+    }
+
+    .hljs-deletion {
+      color: var(--bad);
+    }
+  }
+</style>

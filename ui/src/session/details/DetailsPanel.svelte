@@ -1,0 +1,146 @@
+<script lang="ts">
+  import { formatDistanceStrict } from "date-fns";
+  import type { ContextUse } from "../../bindings/ContextUse";
+  import type { Overview } from "../../bindings/Overview";
+  import type { Place } from "../../bindings/Place";
+  import type { Session } from "../../bindings/Session";
+  import { clock } from "../../lib/clock.svelte";
+  import LineCounts from "../conversation/LineCounts.svelte";
+  import { asking } from "../../lib/dialogs.svelte";
+  import { folderName, memory, money, PAYERS, plural, roughly, situation, STATE_NAMES } from "../../lib/format";
+  import DetailRow from "../../components/DetailRow.svelte";
+  import { permissionsOf } from "../../lib/permissions";
+  import { shell } from "../../lib/installation.svelte";
+  import { store } from "../../lib/store.svelte";
+  import CacheDetails from "./CacheDetails.svelte";
+  import DetachedProcesses from "./DetachedProcesses.svelte";
+  import OldCopies from "./OldCopies.svelte";
+  import BackgroundTasks from "./BackgroundTasks.svelte";
+
+  interface Props {
+    session: Session;
+    overview: Overview | null;
+    context: ContextUse | null;
+    onshow: (place: Place) => void;
+    /** The overview is out of date. */
+    onchange: () => void;
+  }
+
+  const { session, overview, context, onshow, onchange }: Props = $props();
+
+  const id = $derived(session.id);
+  const size = $derived(context?.size ?? session.context_size);
+  const tokens = $derived(overview?.tokens);
+</script>
+
+{#snippet gauge(name: string, part: number)}
+  <progress aria-label={name} value={part}></progress>
+{/snippet}
+
+<aside class="panel">
+  <section class="stack">
+    <h2>{STATE_NAMES[session.state]}</h2>
+    <p class="dim">{situation(session, clock.now)}</p>
+    <DetailRow name={session.external ? "External process" : "Process"} value={session.pid} />
+    <DetailRow name="Memory" value={session.memory_bytes && memory(session.memory_bytes)} />
+    <label class="row" title="It is not parked by the clock or closed automatically, and is evicted last">
+      <input type="checkbox" bind:checked={() => session.kept, (kept) => store.act({ type: "keep", id, kept })} />
+      Keep
+    </label>
+  </section>
+  <BackgroundTasks {id} />
+  <DetachedProcesses {session} />
+  <section class="stack" data-facts="spend">
+    <h2>Spend, with subagents</h2>
+    <DetailRow
+      name={session.payer === "api_key" ? "At list prices" : "API-equivalent"}
+      value={money(session.cost_usd, session.lower_bound)}
+    />
+    {#if session.warm.pings > 0}
+      <DetailRow name="Of that, {plural(session.warm.pings, 'ping')}" value={money(session.warm.cost_usd, false)} />
+      <DetailRow name="They saved" value={money(session.warm.saved_usd, false)} />
+    {/if}
+    <DetailRow name="Unpriced" value={session.unpriced_models.join(", ")} />
+    <DetailRow name="Paid by" value={session.payer && PAYERS[session.payer]} />
+    {#if tokens}
+      <DetailRow name="Tokens in" value={roughly(tokens.input + tokens.cache_write_5m + tokens.cache_write_1h)} />
+      <DetailRow name="From the cache" value={roughly(tokens.cache_read)} />
+      <DetailRow name="Tokens out" value={roughly(tokens.output)} />
+    {/if}
+    <p>
+      <button class="chip" onclick={() => (asking.about = { kind: "budget", session })}>
+        Budget: {session.budget ? money(session.budget.usd, false) : "none"}…
+      </button>
+    </p>
+  </section>
+  <CacheDetails {session} />
+  {#if context}
+    <section class="stack" data-facts="context">
+      <h2>Context</h2>
+      {#if size}{@render gauge("Context in use", context.used / size)}{/if}
+      <DetailRow name="In use" value={`${roughly(context.used)}${size ? ` of ${roughly(size)}` : ""}`} />
+    </section>
+  {/if}
+  {#if session.usage_windows.length > 0}
+    <section class="stack" data-facts="limits">
+      <h2>Usage limits</h2>
+      {#each session.usage_windows as { label, used_percent, resets_at } (label)}
+        <DetailRow name={label} value={used_percent === null ? "Within it" : `${Math.round(used_percent)}% used`} />
+        {#if used_percent !== null}{@render gauge(label, used_percent / 100)}{/if}
+        {#if resets_at}<p class="dim">Reset {formatDistanceStrict(resets_at, clock.now, { addSuffix: true })}</p>{/if}
+      {/each}
+    </section>
+  {/if}
+  {#if overview?.files.length}
+    <section class="stack" data-facts="files">
+      <h2>Files edited</h2>
+      {#each overview.files as { path, added, removed, place } (path)}
+        <button class="file row" title={path} onclick={() => onshow(place)}>
+          <code class="grow one-line">{folderName(path)}</code><LineCounts {added} {removed} />
+        </button>
+      {/each}
+    </section>
+  {/if}
+  <section class="stack">
+    <h2>{store.agentName(session)}</h2>
+    <DetailRow name="Model" value={session.model} />
+    {#if !session.external}
+      {const permissions = $derived(permissionsOf(session, store.agentOf(session)))}
+      <DetailRow name="Permissions" value={permissions.label} />
+      <DetailRow name="Sandbox" value={permissions.sandbox} />
+    {/if}
+    <DetailRow name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd && shell.short(session.cwd)} />
+    <DetailRow name="Branch" value={session.branch} />
+    <DetailRow name="Id" value={session.id} />
+  </section>
+  {#if overview?.old_copies}<OldCopies {id} count={overview.old_copies} ondropped={onchange} />{/if}
+
+  {#if session.verdict?.restorable}
+    <section class="stack">
+      <h2>Transcript</h2>
+      <p>{session.verdict.message}</p>
+      {#each session.verdict.notes as note, index (index)}<p class="note dim">{note}</p>{/each}
+    </section>
+  {/if}
+</aside>
+
+<style>
+  aside {
+    flex: none;
+    gap: 20px;
+    width: clamp(190px, 19vw, 250px);
+    padding: 14px;
+    overflow-y: auto;
+  }
+
+  .note {
+    overflow-wrap: anywhere;
+  }
+
+  .file {
+    padding: 0;
+    border: 0;
+    font-weight: normal;
+    text-align: left;
+  }
+</style>
