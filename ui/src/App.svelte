@@ -1,8 +1,11 @@
+<!--
+  The root component. It connects to the engine, and shows the screen and the dialog that the route
+  and the dialog queue select.
+-->
 <script lang="ts">
   import { onMount, type Component } from "svelte";
   import Board from "./board/Board.svelte";
-  import { onCommandKey, palette } from "./lib/commands.svelte";
-  import { asking } from "./lib/dialogs.svelte";
+  import Banners from "./components/Banners.svelte";
   import BudgetDialog from "./components/dialogs/BudgetDialog.svelte";
   import ChooseFolderDialog from "./components/dialogs/ChooseFolderDialog.svelte";
   import ChooseHomeDialog from "./components/dialogs/ChooseHomeDialog.svelte";
@@ -10,13 +13,23 @@
   import ForgetDialog from "./components/dialogs/ForgetDialog.svelte";
   import NoChecksDialog from "./components/dialogs/NoChecksDialog.svelte";
   import QuitDialog from "./components/dialogs/QuitDialog.svelte";
-  import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import RemoveWorktreeDialog from "./components/dialogs/RemoveWorktreeDialog.svelte";
   import RenameDialog from "./components/dialogs/RenameDialog.svelte";
+  import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
-  import Banners from "./components/Banners.svelte";
-  import { DIAGNOSTICS, NEW_SESSION, QUIT, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "./lib/route.svelte";
-  import { shell } from "./lib/installation.svelte";
+  import { onCommandKey, palette } from "./lib/commands.svelte";
+  import { dialogs } from "./lib/dialogs.svelte";
+  import { installation } from "./lib/installation.svelte";
+  import {
+    DIAGNOSTICS,
+    NEW_SESSION,
+    QUIT,
+    route,
+    SEARCH,
+    SETTINGS,
+    SHORTCUTS,
+    SPEND,
+  } from "./lib/route.svelte";
   import { store } from "./lib/store.svelte";
 
   const DIALOGS = {
@@ -31,7 +44,8 @@
     worktree: RemoveWorktreeDialog,
   };
 
-  // Only the board is loaded at the start, which keeps that quick and light.
+  // Only the board is loaded at the start. The other screens load on demand, which keeps the start
+  // quick and the memory use low.
   const PAGES: Record<string, () => Promise<{ default: Component }>> = {
     [DIAGNOSTICS]: () => import("./diagnostics/DiagnosticsPage.svelte"),
     [SEARCH]: () => import("./search/SearchPage.svelte"),
@@ -41,22 +55,26 @@
   };
 
   const loadPage = $derived(PAGES[route.page]);
-  const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
+  const openSession = $derived(
+    route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
+  );
 
-  onMount(() => void Promise.all([store.connect(), shell.load()]));
+  onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
 <svelte:window onkeydown={onCommandKey} />
 
 <Header />
 <Banners />
-{#if open}
-  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}<SessionScreen session={open} />{/await}
+{#if openSession}
+  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}<SessionScreen
+      session={openSession}
+    />{/await}
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}<Page />{/await}
 {:else if store.status}
   <Board status={store.status} />
-{:else if !store.outage}
+{:else if !store.connectionError}
   <main><p class="dim">Starting…</p></main>
 {/if}
 
@@ -66,11 +84,12 @@
     />{/await}
 {:else if route.is(QUIT)}
   <QuitDialog />
-{:else if asking.about}
-  {#key asking.about}
-    {const Asking = $derived(DIALOGS[asking.about.kind])}
-    <Asking session={asking.about.session} onclose={() => (asking.about = null)} />
+{:else if dialogs.current}
+  {#key dialogs.current}
+    {const Dialog = $derived(DIALOGS[dialogs.current.kind])}
+    <Dialog session={dialogs.current.session} onclose={() => dialogs.closeCurrent()} />
   {/key}
 {:else if palette.isOpen}
-  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}<CommandPalette />{/await}
+  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}<CommandPalette
+    />{/await}
 {/if}

@@ -1,7 +1,14 @@
 import { expect, test } from "vitest";
-import { memory, money, place, signed } from "../src/lib/format";
+import {
+  activityLabel,
+  dollars,
+  folderAndBranch,
+  memorySize,
+  money,
+  stateName,
+} from "../src/lib/format";
 import { moveTo, restore, withRemedy } from "../src/lib/moves";
-import { STATES, inColumn, period } from "../src/lib/order";
+import { dateHeading, inColumn, STATES } from "../src/lib/order";
 
 const session = (fields) => ({
   id: "s",
@@ -13,8 +20,10 @@ const session = (fields) => ({
   ...fields,
 });
 
-test("each drag does what the card's button does", () => {
-  const verbs = STATES.map((state) => STATES.map((target) => moveTo(session({ state }), target)?.verb ?? null));
+test("dragging a card does what its button does", () => {
+  const verbs = STATES.map((state) =>
+    STATES.map((target) => moveTo(session({ state }), target)?.verb ?? null),
+  );
   expect(verbs).toEqual([
     [null, null, "Park", "Close"],
     [null, null, "Park", "Close"],
@@ -24,7 +33,12 @@ test("each drag does what the card's button does", () => {
 });
 
 test("an external session cannot be moved", () => {
-  expect(STATES.map((target) => moveTo(session({ external: true }), target))).toEqual([null, null, null, null]);
+  expect(STATES.map((target) => moveTo(session({ external: true }), target))).toEqual([
+    null,
+    null,
+    null,
+    null,
+  ]);
 });
 
 test("only a drop on Parked restores without a process", () => {
@@ -40,32 +54,66 @@ test("the longest wait is on top, and then the newest", () => {
     session({ id: "long wait", attention_since: "2026-02-01T00:00:00Z" }),
     session({ id: "elsewhere", state: "live" }),
   ];
-  expect(inColumn(sessions, "idle").map(({ id }) => id)).toEqual(["long wait", "short wait", "new", "old"]);
+  expect(inColumn(sessions, "idle").map(({ id }) => id)).toEqual([
+    "long wait",
+    "short wait",
+    "new",
+    "old",
+  ]);
 });
 
 test("closed sessions go under the local day or month", () => {
-  const under = (now) => period(session({}), Date.parse(now));
-  const nows = ["2026-03-01T23:59:00", "2026-03-02T00:01:00", "2026-12-31T00:00:00", "2027-01-01T00:00:00"];
+  const under = (now) => dateHeading(session({}), Date.parse(now));
+  const nows = [
+    "2026-03-01T23:59:00",
+    "2026-03-02T00:01:00",
+    "2026-12-31T00:00:00",
+    "2027-01-01T00:00:00",
+  ];
   expect(nows.map(under)).toEqual(["Today", "Yesterday", "March", "March 2026"]);
 });
 
-test("a cost never looks smaller or surer than it is", () => {
-  const costs = [money(1234.5, false), money(0.001, false), money(0, false), money(2, true), money(null, true)];
+test("a cost never looks smaller or more certain than it is", () => {
+  const costs = [
+    money(1234.5, false),
+    money(0.001, false),
+    money(0, false),
+    money(2, true),
+    money(null, true),
+  ];
   expect(costs).toEqual(["$1,234.50", "< $0.01", "$0.00", "≥ $2.00", "Unpriced"]);
 });
 
 test("a loss keeps its sign unless it rounds to nothing, and memory takes the unit that fits", () => {
-  expect([-1234.5, -0.001, 0.25].map(signed)).toEqual(["−$1,234.50", "$0.00", "$0.25"]);
-  expect([412.4e6, 1e9, 2.46e9].map(memory)).toEqual(["412 MB", "1 GB", "2.5 GB"]);
+  expect([-1234.5, -0.001, 0.25].map(dollars)).toEqual(["−$1,234.50", "$0.00", "$0.25"]);
+  expect([412.4e6, 1e9, 2.46e9].map(memorySize)).toEqual(["412 MB", "1 GB", "2.5 GB"]);
 });
 
 test("a project is named after its folder, wherever the transcript was written", () => {
-  const places = ["/work/shop/", "C:\\work\\shop", "/", null].map((cwd) => place(session({ cwd })));
+  const places = ["/work/shop/", "C:\\work\\shop", "/", null].map((cwd) =>
+    folderAndBranch(session({ cwd })),
+  );
   expect(places).toEqual(["shop", "shop", "/", ""]);
 });
 
-test("a remedy keeps the folder and the consent to work, and replaces the other ways with a transcript", () => {
+test("a remedy keeps the folder and the other flags, and replaces another transcript remedy", () => {
   const refused = restore("s", { cwd: "/shop", from_vault: true, start_work: true });
   expect(withRemedy(refused, "repair")).toEqual({ ...refused, from_vault: false, repair: true });
-  expect(withRemedy(restore("s", { accept: true }), "start_work")).toMatchObject({ accept: true, start_work: true });
+  expect(withRemedy(restore("s", { accept: true }), "start_work")).toMatchObject({
+    accept: true,
+    start_work: true,
+  });
+});
+
+test("a session with enum values from a newer engine is shown, and offers no move", () => {
+  const now = Date.parse("2026-03-01T12:00:10");
+  const unknown = session({ state: "hibernating", phase: "thawing_out" });
+  expect(inColumn([unknown], "live")).toEqual([unknown]);
+  expect([stateName(unknown.state), activityLabel(unknown, now)]).toEqual([
+    "hibernating",
+    "thawing out",
+  ]);
+  expect(STATES.map((target) => moveTo(unknown, target))).toEqual([null, null, null, null]);
+  const parked = session({ parked: { at: "2026-03-01T12:00:00", cause: "by_policy" } });
+  expect(activityLabel(parked, now)).toBe("Parked just now by policy");
 });

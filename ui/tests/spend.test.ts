@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { firstDay, PERIODS } from "../src/lib/dateRange";
-import { chartDays, grouped, hitRate, sessionOf, total } from "../src/spend/totals";
+import { chartDays, groupRows, hitRate, sessionOf, total } from "../src/spend/totals";
 
 const row = (fields) => ({
   key: "s",
@@ -15,8 +15,11 @@ const row = (fields) => ({
   ...fields,
 });
 
-test("a subagent adds to its session and is none itself", () => {
-  const groups = grouped([row({ key: "cheap" }), row(), row({ key: "helper", parent: "s" })], sessionOf);
+test("a subagent adds to its session and is not counted as a session", () => {
+  const groups = groupRows(
+    [row({ key: "cheap" }), row(), row({ key: "helper", parent: "s" })],
+    sessionOf,
+  );
   expect(groups.map(({ key, usd, sessions }) => [key, usd, sessions])).toEqual([
     ["s", 2, 1],
     ["cheap", 1, 1],
@@ -35,7 +38,14 @@ test("the hit rate is of the whole prompt", () => {
 
 test("a period ends today and includes it", () => {
   const days = PERIODS.map((period) => firstDay(period, Date.parse("2026-03-05T00:30:00")));
-  expect(days).toEqual(["2026-03-05", "2026-02-27", "2026-02-04", "2025-12-06", "2026-03-01", null]);
+  expect(days).toEqual([
+    "2026-03-05",
+    "2026-02-27",
+    "2026-02-04",
+    "2025-12-06",
+    "2026-03-01",
+    null,
+  ]);
 });
 
 test("the chart has the days with no spend, but not centuries of them", () => {

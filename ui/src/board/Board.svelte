@@ -1,9 +1,11 @@
+<!-- The board screen: a column of cards for each session state. -->
 <script lang="ts">
   import { onDestroy } from "svelte";
   import type { State } from "../bindings/State";
   import type { Status } from "../bindings/Status";
+  import { installation } from "../lib/installation.svelte";
+  import { labelFor, type Labels } from "../lib/labels";
   import { STATES } from "../lib/order";
-  import { shell } from "../lib/installation.svelte";
   import Column from "./Column.svelte";
   import { drag } from "./drag.svelte";
   import { cursor, onBoardKey, onFocusMoved } from "./keyboard.svelte";
@@ -12,14 +14,14 @@
 
   const { status }: { status: Status } = $props();
 
-  const agents = $derived(status.agents.map((agent) => agent.name).join(" or "));
-  const hints: Record<State, string> = $derived({
-    live: "Sessions that are working, or that wait for your answer.",
-    idle: "Sessions that are ready for your next message.",
-    parked: "Sessions with no process. A message wakes one.",
+  const agents = $derived(status.agents.map((agent) => agent.name).join(" and "));
+  const emptyTexts: Labels<State> = $derived({
+    live: "Sessions that are working or waiting for your answer appear here.",
+    idle: "Sessions that are ready for your next message appear here.",
+    parked: "Parked sessions use no memory. Send a message to wake one.",
     closed: status.scanning
       ? "Reading your history…"
-      : `No closed session was found. Those that you close, or that ${agents} runs elsewhere, appear here. Begin with New session.`,
+      : `No closed sessions yet. Sessions that you close and your past ${agents} sessions appear here. Choose New session to get started.`,
   });
 
   onDestroy(() => (cursor.id = null));
@@ -28,11 +30,11 @@
 <svelte:window onkeydown={onBoardKey} onfocusin={onFocusMoved} onpointerdown={onFocusMoved} />
 
 <main>
-  {#if shell.about?.is_first_run}<Welcome agents={status.agents} />{/if}
+  {#if installation.info?.is_first_run}<Welcome />{/if}
   <Toolbar />
   <div class={["columns", { dragging: drag.current }]}>
     {#each STATES as state (state)}
-      <Column column={state} hint={hints[state]} />
+      <Column column={state} emptyText={labelFor(emptyTexts, state)} />
     {/each}
   </div>
 </main>
@@ -68,7 +70,7 @@
     position: fixed;
     width: 240px;
     padding: 10px 12px;
-    border: 1px solid var(--ember);
+    border: 1px solid var(--accent);
     border-radius: 10px;
     background: var(--card);
     box-shadow: 0 8px 24px #0005;

@@ -1,13 +1,14 @@
+<!-- A session's card on the board. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { clock } from "../lib/clock.svelte";
-  import { money, place, situation } from "../lib/format";
   import LocationTag from "../components/LocationTag.svelte";
+  import MessageQueue from "../components/MessageQueue.svelte";
   import MoveButton from "../components/MoveButton.svelte";
   import NoChecksTag from "../components/NoChecksTag.svelte";
-  import PromptBox from "../components/prompts/PromptBox.svelte";
-  import MessageQueue from "../components/MessageQueue.svelte";
   import SessionProblems from "../components/problems/SessionProblems.svelte";
+  import PromptBox from "../components/prompts/PromptBox.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { activityLabel, folderAndBranch, money, plural } from "../lib/format";
   import { sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
   import CacheStatus from "./CacheStatus.svelte";
@@ -17,15 +18,21 @@
 
   const { session }: { session: Session } = $props();
   const notes = $derived(session.verdict?.notes ?? []);
-  const warnings = $derived(session.notices.filter(({ kind }) => kind === "warning").map(({ text }) => text));
+  const warnings = $derived(
+    session.notices.filter(({ kind }) => kind === "warning").map(({ text }) => text),
+  );
   const hasCursor = $derived(cursor.id === session.id);
 
-  /** A new row is hidden until it has been measured. */
+  /**
+   * Gives the card's link the focus while the card has the keyboard cursor. A new row of the
+   * virtual list is hidden until it has been measured, so this retries on every frame.
+   */
   function takeFocus(link: HTMLElement): () => void {
     let frame = 0;
     const take = (): void => {
-      const holder = document.activeElement?.closest("[data-session]");
-      if (holder?.contains(link) || (!holder && document.activeElement !== document.body)) return;
+      const focusedCard = document.activeElement?.closest("[data-session]");
+      if (focusedCard?.contains(link) || (!focusedCard && document.activeElement !== document.body))
+        return;
       link.focus({ preventScroll: true });
       frame = requestAnimationFrame(take);
     };
@@ -51,7 +58,13 @@
 >
   <p class="row">
     {#if selection.has(session.id)}<span class="tag">✓ Selected</span>{/if}
-    <a class="grow one-line" href={sessionPage(session.id)} title={session.title} draggable="false" {@attach takeFocus}>
+    <a
+      class="grow one-line"
+      href={sessionPage(session.id)}
+      title={session.title}
+      draggable="false"
+      {@attach takeFocus}
+    >
       {session.title}
     </a>
     <span class="cost">{money(session.cost_usd, session.lower_bound)}</span>
@@ -60,15 +73,18 @@
     <span class="tag">{store.agentName(session)}</span>
     <LocationTag {session} />
     <NoChecksTag {session} />
-    {#if session.kept}<span class="tag">Kept</span>{/if}
-    <span class="one-line" title={session.cwd}>{place(session)}</span>
+    {#if session.kept}<span class="tag">Pinned</span>{/if}
+    <span class="one-line" title={session.cwd}>{folderAndBranch(session)}</span>
   </p>
   {#if session.attention === "finished"}
-    <p class="reply"><span class="ember">Finished{session.last_reply ? ":" : ""}</span> {session.last_reply}</p>
+    <p class="reply">
+      <span class="accent">Finished{session.last_reply ? ":" : ""}</span>
+      {session.last_reply}
+    </p>
   {/if}
   <SessionProblems {session} />
   {#if warnings.length > 0 && session.pid !== null}
-    <p class="note ember one-line" title={warnings.join("\n")} data-notices>{warnings.at(-1)}</p>
+    <p class="note accent one-line" title={warnings.join("\n")} data-notices>{warnings.at(-1)}</p>
   {/if}
   <MessageQueue {session} />
   <CacheStatus {session} />
@@ -79,17 +95,22 @@
     <PromptBox {session} {prompt} />
   {:else}
     <div class="row wrap">
-      <p class="situation dim">
+      <p class="activity dim">
         {#if session.verdict?.restorable && session.state === "closed"}
-          <i class="whole"></i>
+          <i class="checkmark"></i>
           {session.verdict.message}
           {#if notes.length > 0}
-            <a class="note ember" href={sessionPage(session.id)} title={notes.join("\n")} draggable="false">
-              · {notes.length === 1 ? "1 note" : `${notes.length} notes`}
+            <a
+              class="note accent"
+              href={sessionPage(session.id)}
+              title={notes.join("\n")}
+              draggable="false"
+            >
+              · {plural(notes.length, "note")}
             </a>
           {/if}<br />
         {/if}
-        <span class={{ ember: session.stalled }}>{situation(session, clock.now)}</span>
+        <span class={{ accent: session.stalled }}>{activityLabel(session, clock.now)}</span>
       </p>
       {#if session.state !== "live" && session.queued.length === 0}
         <MoveButton {session} to={session.state === "idle" ? "parked" : "idle"} />
@@ -109,7 +130,7 @@
   }
 
   .needs-user {
-    border-color: var(--ember);
+    border-color: var(--accent);
   }
 
   .selected {
@@ -149,7 +170,7 @@
     font-variant-numeric: tabular-nums;
   }
 
-  .situation {
+  .activity {
     flex: 1 1 110px;
   }
 
@@ -167,8 +188,8 @@
     white-space: nowrap;
   }
 
-  /* Drawn, since finding a font that has a tick would hold up the first frame. */
-  .whole {
+  /* The check mark is drawn, because finding a font that has one would delay the first frame. */
+  .checkmark {
     display: inline-block;
     width: 5px;
     height: 9px;

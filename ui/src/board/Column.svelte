@@ -1,51 +1,67 @@
+<!--
+  One column of the board. The Closed column can hold thousands of cards, so it draws only the cards
+  in view.
+-->
 <script lang="ts">
   import { untrack } from "svelte";
   import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
   import type { Session } from "../bindings/Session";
   import type { State } from "../bindings/State";
-  import { clock } from "../lib/clock.svelte";
-  import { STATE_NAMES } from "../lib/format";
-  import { moveTo } from "../lib/moves";
-  import { period } from "../lib/order";
   import StateHeading from "../components/StateHeading.svelte";
+  import { clock } from "../lib/clock.svelte";
+  import { stateName } from "../lib/format";
+  import { moveTo } from "../lib/moves";
+  import { dateHeading } from "../lib/order";
   import { store } from "../lib/store.svelte";
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
   import { filter } from "./filter.svelte";
   import { cursor } from "./keyboard.svelte";
-  import { shownIn } from "./selection.svelte";
+  import { visibleIn } from "./selection.svelte";
 
-  const { column, hint }: { column: State; hint: string } = $props();
+  const { column, emptyText }: { column: State; emptyText: string } = $props();
+
+  /** The height of a small card, used to estimate how many cards the first frame needs. */
+  const MIN_CARD_HEIGHT_PX = 110;
 
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
-  const sessions = $derived(shownIn(column));
-  const lost = $derived(column === "closed" ? store.closed.filter((it) => it.closed?.cause === "lost") : []);
-  const drop = $derived(drag.current?.over === column ? moveTo(drag.current.session, column) : null);
+  const sessions = $derived(visibleIn(column));
+  const lost = $derived(
+    column === "closed" ? store.closed.filter(({ closed }) => closed?.cause === "lost") : [],
+  );
+  const drop = $derived(
+    drag.current?.over === column ? moveTo(drag.current.session, column) : null,
+  );
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
 
-  /** Scrolling between the press and the release would move the button away, and the click would be lost. */
+  /**
+   * Whether a pointer button is down. The column must not scroll between a press and its release,
+   * because that would move the button away and lose the click.
+   */
   let isPointerDown = false;
 
   $effect(() => {
     const id = cursor.id;
-    if (hasCursor && !isPointerDown) untrack(() => reveal(id));
+    if (hasCursor && !isPointerDown) untrack(() => scrollToCard(id));
   });
 
-  function reveal(id: string | null): void {
-    if (list)
-      list.scrollToIndex(
-        sessions.findIndex((session) => session.id === id),
-        { align: "nearest" },
-      );
-    else scroller?.querySelector(`[data-session="${CSS.escape(id ?? "")}"]`)?.scrollIntoView({ block: "nearest" });
+  function scrollToCard(id: string | null): void {
+    if (list) {
+      const index = sessions.findIndex((session) => session.id === id);
+      list.scrollToIndex(index, { align: "nearest" });
+    } else {
+      const card = scroller?.querySelector(`[data-session="${CSS.escape(id ?? "")}"]`);
+      card?.scrollIntoView({ block: "nearest" });
+    }
   }
 
+  /** Returns the date heading above a closed card, or null if the previous card has the same. */
   function heading(index: number): string | null {
-    const [own, before] = [sessions[index], sessions[index - 1]].map(
-      (session) => session && period(session, clock.now),
+    const [current, previous] = [sessions[index], sessions[index - 1]].map(
+      (session) => session && dateHeading(session, clock.now),
     );
-    return own === before ? null : (own ?? null);
+    return current === previous ? null : (current ?? null);
   }
 </script>
 
@@ -55,26 +71,26 @@
   onpointercancelcapture={() => (isPointerDown = false)}
 />
 
-{#snippet dated(session: Session, index: number)}
-  {#if heading(index)}<p class="remark dim">{heading(index)}</p>{/if}
+{#snippet datedCard(session: Session, index: number)}
+  {#if heading(index)}<p class="caption dim">{heading(index)}</p>{/if}
   <Card {session} />
 {/snippet}
 
-<section class="panel" data-column={column} aria-label={STATE_NAMES[column]}>
+<section class="panel" data-column={column} aria-label={stateName(column)}>
   <StateHeading state={column} count={sessions.length} />
-  {#if drop}<p class="drop ember">Drop to {drop.verb.toLowerCase()}</p>{/if}
+  {#if drop}<p class="drop accent">Drop to {drop.verb.toLowerCase()}</p>{/if}
   {#if lost.length > 1}
     <button
       class="primary"
       disabled={lost.some((session) => session.phase)}
-      onclick={() => store.actOnMany("restore_lost")}
+      onclick={() => store.runBulkAction("restore_lost")}
     >
-      Restore the {lost.length} lost sessions
+      Restore {lost.length} lost sessions
     </button>
   {/if}
   <div data-cards bind:this={scroller}>
     {#if sessions.length === 0}
-      <p class="remark dim">{filter.isOn ? "None matches the filters." : hint}</p>
+      <p class="caption dim">{filter.isOn ? "No sessions match the filters." : emptyText}</p>
     {:else if column !== "closed"}
       {#each sessions as session (session.id)}<Card {session} />{/each}
     {:else}
@@ -82,8 +98,8 @@
         bind:this={list}
         data={sessions}
         getKey={({ id }) => id}
-        ssrCount={Math.min(sessions.length, Math.ceil(innerHeight / 110))}
-        children={dated}
+        ssrCount={Math.min(sessions.length, Math.ceil(innerHeight / MIN_CARD_HEIGHT_PX))}
+        children={datedCard}
       />
     {/if}
   </div>
@@ -102,7 +118,7 @@
     overflow-y: auto;
   }
 
-  .remark {
+  .caption {
     padding: 2px 4px 8px;
   }
 

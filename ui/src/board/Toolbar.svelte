@@ -1,3 +1,4 @@
+<!-- The board's filters, and the actions for the selected cards. -->
 <script lang="ts">
   import type { State } from "../bindings/State";
   import { folderName } from "../lib/format";
@@ -14,19 +15,29 @@
 
   const closedFolders = $derived(new Set(store.closed.map(({ cwd }) => cwd)));
   const folders = $derived(
-    [...new Set([...store.open.map(({ cwd }) => cwd), ...closedFolders, filter.project])].filter((cwd) => cwd !== null),
+    [...new Set([...store.open.map(({ cwd }) => cwd), ...closedFolders, filter.project])].filter(
+      (cwd) => cwd !== null,
+    ),
   );
   const projects = $derived(
-    folders.map((cwd) => ({ cwd, name: folderName(cwd) })).sort((a, b) => a.name.localeCompare(b.name)),
+    folders
+      .map((cwd) => ({ cwd, name: folderName(cwd) }))
+      .sort((a, b) => a.name.localeCompare(b.name)),
   );
 
+  /** Returns whether another project has the same name. The projects are sorted by name. */
   function isAmbiguous(index: number): boolean {
     return [index - 1, index + 1].some((other) => projects[other]?.name === projects[index]?.name);
   }
 </script>
 
 <div class="row wrap" role="toolbar" tabindex="-1" aria-label="Filters and selection">
-  <input name="filter" aria-label="Filter the cards" placeholder="Filter the cards  /" bind:value={filter.text} />
+  <input
+    name="filter"
+    aria-label="Filter sessions"
+    placeholder="Filter sessions  /"
+    bind:value={filter.text}
+  />
   <select name="project" aria-label="Project" bind:value={filter.project}>
     <option value={null}>All projects</option>
     {#each projects as { cwd, name }, index (cwd)}<option value={cwd}>
@@ -37,20 +48,20 @@
     <option value={null}>All agents</option>
     {#each store.status?.agents ?? [] as { id, name } (id)}<option value={id}>{name}</option>{/each}
   </select>
-  {#if filter.isOn}<button onclick={() => filter.clear()}>Clear the filters</button>{/if}
+  {#if filter.isOn}<button onclick={() => filter.clear()}>Clear filters</button>{/if}
   <span class="grow"></span>
   {#if selection.sessions.length > 0}
     <p class="row" data-selection>
       <span role="status">{selection.sessions.length} selected</span>
       {#each MOVES as [verb, target] (target)}
         <button
-          disabled={!selection.sessions.some((it) => moveTo(it, target))}
+          disabled={!selection.sessions.some((session) => moveTo(session, target))}
           onclick={() => moveAll(selection.sessions, target)}
         >
           {verb}
         </button>
       {/each}
-      <button onclick={selection.clear}>Deselect</button>
+      <button onclick={selection.clear}>Clear selection</button>
     </p>
   {/if}
 </div>

@@ -1,40 +1,42 @@
+<!-- The first-run panel. It shows which agents were found, and where Smoor keeps its copies. -->
 <script lang="ts">
   import { onMount } from "svelte";
-  import { doctor, settingsFile } from "../lib/api";
-  import type { AgentInfo } from "../bindings/AgentInfo";
   import type { Check } from "../bindings/Check";
   import type { SettingsFile } from "../bindings/SettingsFile";
-  import { Latest } from "../lib/latestReply.svelte";
   import CheckTable from "../components/CheckTable.svelte";
+  import { call } from "../lib/api";
+  import { installation } from "../lib/installation.svelte";
+  import { LatestReply } from "../lib/latestReply.svelte";
   import { SETTINGS } from "../lib/route.svelte";
-  import { shell } from "../lib/installation.svelte";
 
-  const { agents }: { agents: AgentInfo[] } = $props();
+  const checks = new LatestReply<Check[]>();
+  const file = new LatestReply<SettingsFile>();
 
-  const checks = new Latest<Check[]>();
-  const file = new Latest<SettingsFile>();
-
-  onMount(() => void Promise.all([checks.ask(doctor), file.ask(settingsFile)]));
+  onMount(() => {
+    void checks.load(() => call({ type: "doctor" }));
+    void file.load(() => call({ type: "settings" }));
+  });
 </script>
 
 <section class="box stack" data-welcome>
   <p class="row">
-    <b class="grow">Welcome to Smoor</b><button class="primary" onclick={shell.welcomed}>Got it</button>
+    <b class="grow">Welcome to Smoor</b><button
+      class="primary"
+      onclick={installation.dismissWelcome}
+    >
+      Got it
+    </button>
   </p>
   {#if checks.value}
-    <CheckTable
-      checks={checks.value.filter(({ topic }) =>
-        agents.some(({ name }) => topic.startsWith(name) && !topic.endsWith("home")),
-      )}
-    />
+    <CheckTable checks={checks.value.filter((check) => check.agent)} />
   {:else}
     <p class="dim">{checks.error ?? "Looking for your agents…"}</p>
   {/if}
   <p>
-    Your past sessions appear under Closed as they are read. Smoor keeps a compressed copy of each conversation in
-    <code>{file.value?.vault}</code>, so that it outlasts damage and the agent's own clean-up. Nothing leaves this
-    machine.
-    <a class="link" href={SETTINGS}>Settings</a> can limit the copies or turn them off.
+    Your past sessions appear under Closed as Smoor reads them. Smoor keeps a compressed copy of
+    each conversation in <code>{file.value?.vault}</code>, so you can restore it even if the
+    original is damaged or the agent deletes it. Nothing leaves this computer. You can limit these
+    copies or turn them off in <a class="link" href={SETTINGS}>Settings</a>.
   </p>
 </section>
 

@@ -1,4 +1,5 @@
-// Dragging is by pointer events: HTML drag and drop differs between the platforms' webviews.
+// Dragging and clicking cards. Dragging uses pointer events, because HTML drag and drop differs
+// between the platforms' web views.
 
 import type { Attachment } from "svelte/attachments";
 import type { Session } from "../bindings/Session";
@@ -9,7 +10,7 @@ import { store } from "../lib/store.svelte";
 import { moveCard, selection } from "./selection.svelte";
 
 /** A press that travels less than this many pixels is a click. */
-const SLOP = 6;
+const DRAG_THRESHOLD_PX = 6;
 
 interface Drag {
   session: Session;
@@ -26,24 +27,31 @@ export const drag = {
   },
 };
 
-/** A drag moves the card's session, and a click opens it, or with Ctrl or Shift selects it. */
+/**
+ * Makes a card respond to the pointer. A drag moves the session, a click opens the session, and a
+ * click with Ctrl or Shift selects the session.
+ */
 export function draggable(id: string): Attachment<HTMLElement> {
   return (card) => {
     card.onpointerdown = (press) => {
-      const isOnControl = press.target instanceof Element && press.target.closest("button, input, pre, [role=alert]");
+      const isOnControl =
+        press.target instanceof Element && press.target.closest("button, input, pre, [role=alert]");
       const session = store.sessions.get(id);
       if (press.button !== 0 || isOnControl || !session) return;
       if (press.shiftKey) selection.extend(session);
       else if (press.ctrlKey || press.metaKey) selection.toggle(id);
-      else track(id, press);
+      else trackPointer(id, press);
     };
-    // Or its link would be followed.
+    // Returning false keeps a selecting click from following the card's link.
     card.onclick = (click) => !(click.shiftKey || click.ctrlKey || click.metaKey);
   };
 }
 
-/** Listens on the window, because a card is replaced whenever its session changes column. */
-function track(id: string, press: PointerEvent): void {
+/**
+ * Follows the pointer from a press until its release. The listeners are on the window, because a
+ * card's element is replaced whenever its session changes column.
+ */
+function trackPointer(id: string, press: PointerEvent): void {
   const listening = new AbortController();
   const options = { signal: listening.signal };
 
@@ -54,13 +62,17 @@ function track(id: string, press: PointerEvent): void {
 
   function move({ clientX: x, clientY: y }: PointerEvent): void {
     const session = store.sessions.get(id);
-    if (session && (current || Math.hypot(x - press.clientX, y - press.clientY) > SLOP)) {
+    if (
+      session &&
+      (current || Math.hypot(x - press.clientX, y - press.clientY) > DRAG_THRESHOLD_PX)
+    ) {
       current = { session, x, y, over: columnAt(x, y) };
     }
   }
 
   function release({ clientX, clientY }: PointerEvent): void {
-    const [session, target] = [store.sessions.get(id), columnAt(clientX, clientY)];
+    const session = store.sessions.get(id);
+    const target = columnAt(clientX, clientY);
     if (!current) go(sessionPage(id));
     else if (session && target) moveCard(session, target);
     end();
@@ -73,6 +85,7 @@ function track(id: string, press: PointerEvent): void {
 }
 
 function columnAt(x: number, y: number): State | null {
-  const name = document.elementFromPoint(x, y)?.closest<HTMLElement>("[data-column]")?.dataset.column;
+  const name = document.elementFromPoint(x, y)?.closest<HTMLElement>("[data-column]")
+    ?.dataset.column;
   return STATES.find((state) => state === name) ?? null;
 }

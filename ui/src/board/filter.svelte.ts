@@ -1,8 +1,8 @@
 import type { Session } from "../bindings/Session";
-import { hasWords } from "../lib/format";
+import { containsWords } from "../lib/format";
 
-/** Kept while another page is open. */
-class Filter {
+/** The board's filters. They keep their values while another screen is open. */
+class BoardFilter {
   text = $state("");
   project = $state<string | null>(null);
   agent = $state<string | null>(null);
@@ -10,16 +10,18 @@ class Filter {
 
   apply(sessions: Session[]): Session[] {
     const { text, project, agent, isOn } = this;
-    const passes = (it: Session): boolean =>
-      (agent === null || it.agent === agent) &&
-      (project === null || it.cwd === project) &&
-      hasWords([it.title, it.cwd, it.branch, it.id].join(" "), text);
+    const passes = (session: Session): boolean =>
+      (agent === null || session.agent === agent) &&
+      (project === null || session.cwd === project) &&
+      containsWords([session.title, session.cwd, session.branch, session.id].join(" "), text);
     return isOn ? sessions.filter(passes) : sessions;
   }
 
   clear(): void {
-    [this.text, this.project, this.agent] = ["", null, null];
+    this.text = "";
+    this.project = null;
+    this.agent = null;
   }
 }
 
-export const filter = new Filter();
+export const filter = new BoardFilter();

@@ -1,6 +1,7 @@
+<!-- The messages that concern the whole app. They appear under the header on every screen. -->
 <script lang="ts">
+  import { installation } from "../lib/installation.svelte";
   import { BOARD, go, NEW_SESSION, route } from "../lib/route.svelte";
-  import { shell } from "../lib/installation.svelte";
   import { store } from "../lib/store.svelte";
 
   const progress = $derived(store.status?.progress);
@@ -12,43 +13,48 @@
 
 {#if progress}
   <label class="progress box row dim">
-    {progress.pass === "fast" ? "Reading your history" : "Indexing, copying and proving"}
+    {progress.pass === "fast" ? "Reading your history" : "Indexing, backing up and verifying"}
     <progress class="grow" value={progress.bytes_done} max={progress.bytes}></progress>
   </label>
 {/if}
-{#if shell.about?.is_demo}
-  <p class="notice ember" data-demo>
-    This is a demo. Its sessions are made up, no agent runs, and none of your data is touched.
+{#if installation.info?.is_demo}
+  <p class="notice accent" data-demo>
+    This is a demo. The sessions are examples, no agents run, and your own data is not touched.
   </p>
 {/if}
-{#if store.outage}
-  <p class="notice row bad" role="alert">
-    <span class="grow">{store.outage.message}</span>
+{#if store.connectionError}
+  <p class="notice row danger" role="alert">
+    <span class="grow">{store.connectionError.message}</span>
     <button onclick={() => store.connect()}>Reconnect</button>
   </p>
 {/if}
-{#snippet refusal(message: string, dismiss: () => void)}
-  <p class="notice row bad" role="alert">
+{#snippet errorBanner(message: string, dismiss: () => void)}
+  <p class="notice row danger" role="alert">
     <span class="grow">{message}</span>
     <button onclick={dismiss}>Dismiss</button>
   </p>
 {/snippet}
-{#if store.unsaved}{@render refusal(store.unsaved, () => (store.unsaved = null))}{/if}
+{#if store.commandError}{@render errorBanner(
+    store.commandError,
+    () => (store.commandError = null),
+  )}{/if}
 {#if store.hasSavedDraft}
   <p class="notice row" role="status" data-saved-draft>
     <span class="grow">
-      The session had not begun, so its message is saved in <a href={NEW_SESSION}>New session</a>.
+      The session had not started, so its message was saved as a draft in <a href={NEW_SESSION}>
+        New session
+      </a>.
     </span>
     <button onclick={() => (store.hasSavedDraft = false)}>Dismiss</button>
   </p>
 {/if}
-{#if route.refusal}{@render refusal(route.refusal, () => go(BOARD))}{/if}
+{#if route.refusal}{@render errorBanner(route.refusal, () => go(BOARD))}{/if}
 {#each store.status?.notices ?? [] as notice (notice)}
-  <p class="notice ember" role="status">{notice}</p>
+  <p class="notice accent" role="status">{notice}</p>
 {/each}
 
 <style>
-  /* Over the page, so that nothing moves under the pointer when it comes or goes. */
+  /* The bar floats over the screen, so that nothing moves when it appears or disappears. */
   .progress {
     position: fixed;
     z-index: 1;

@@ -1,9 +1,15 @@
+<!-- A table of diagnostic checks and their results. -->
 <script lang="ts">
   import type { Check } from "../bindings/Check";
+  import { labelFor, type Labels } from "../lib/labels";
 
   const { checks }: { checks: Check[] } = $props();
 
-  const MARKS = { fine: "✓ Fine", warning: "! Warning", problem: "✕ Problem" };
+  const LEVELS: Labels<Check["level"]> = {
+    fine: "✓ OK",
+    warning: "! Warning",
+    problem: "✕ Problem",
+  };
 </script>
 
 <table>
@@ -11,7 +17,9 @@
     {#each checks as { topic, level, message }, index (index)}
       <tr>
         <th scope="row">{topic}</th>
-        <td class={["mark", { ember: level === "warning", bad: level === "problem" }]}>{MARKS[level]}</td>
+        <td class={["mark", { accent: level === "warning", danger: level === "problem" }]}>
+          {labelFor(LEVELS, level)}
+        </td>
         <td class="message">{message}</td>
       </tr>
     {/each}

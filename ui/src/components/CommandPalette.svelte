@@ -1,39 +1,51 @@
+<!-- The command palette, which runs a command or opens a session by name. -->
 <script lang="ts">
   import { Command as List } from "bits-ui";
   import { tick } from "svelte";
   import type { Session } from "../bindings/Session";
-  import { perform } from "../lib/dialogs.svelte";
-  import { hasWords, place, STATE_NAMES } from "../lib/format";
+  import { COMMANDS, palette, shortcutOf, type Command } from "../lib/commands.svelte";
+  import { performMove } from "../lib/dialogs.svelte";
+  import { containsWords, folderAndBranch, stateName } from "../lib/format";
   import { moveTo } from "../lib/moves";
   import { go, route, sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
-  import { COMMANDS, keysOf, palette, type Command } from "../lib/commands.svelte";
 
   const SESSIONS_LISTED = 30;
 
   let text = $state("");
   const current = $derived(store.sessions.get(route.sessionId ?? ""));
   const commands = $derived(
-    [...(current ? movesOf(current) : []), ...COMMANDS].filter(({ label }) => hasWords(label, text)),
+    [...(current ? moveCommands(current) : []), ...COMMANDS].filter(({ label }) =>
+      containsWords(label, text),
+    ),
   );
-  const sessions = $derived([...store.open, ...store.closed].filter((it) => hasWords(`${it.title} ${it.cwd}`, text)));
-  const listed = $derived([...commands, ...sessions.slice(0, SESSIONS_LISTED).map(opening)]);
+  const sessions = $derived(
+    [...store.open, ...store.closed].filter((session) =>
+      containsWords(`${session.title} ${session.cwd}`, text),
+    ),
+  );
+  const listed = $derived([...commands, ...sessions.slice(0, SESSIONS_LISTED).map(openCommand)]);
 
-  function movesOf(session: Session): Command[] {
-    const moves = (["idle", "parked", "closed"] as const).flatMap((target) => moveTo(session, target) ?? []);
+  function moveCommands(session: Session): Command[] {
+    const moves = (["idle", "parked", "closed"] as const).flatMap(
+      (target) => moveTo(session, target) ?? [],
+    );
     const distinct = moves.filter(({ verb }, index) => verb !== moves[index - 1]?.verb);
-    return distinct.map((move) => ({ label: `${move.verb} this session`, run: () => perform(session, move) }));
+    return distinct.map((move) => ({
+      label: `${move.verb} this session`,
+      run: () => performMove(session, move),
+    }));
   }
 
-  function opening(session: Session): Command {
+  function openCommand(session: Session): Command {
     return {
       label: session.title,
-      hint: `${STATE_NAMES[session.state]} · ${place(session)}`,
+      hint: `${stateName(session.state)} · ${folderAndBranch(session)}`,
       run: () => go(sessionPage(session.id)),
     };
   }
 
-  /** The dialog would give the focus to the list. */
+  /** Opens the dialog and focuses the text field. By default, the list would get the focus. */
   function show(dialog: HTMLDialogElement): void {
     dialog.showModal();
     dialog.querySelector("input")?.focus();
@@ -47,19 +59,27 @@
 </script>
 
 <dialog aria-label="Command palette" onclose={() => (palette.isOpen = false)} {@attach show}>
-  <List.Root class="stack" label="A command or a session" shouldFilter={false} vimBindings={false} loop>
-    <List.Input placeholder="A command or a session" bind:value={text} />
+  <List.Root
+    class="stack"
+    label="Search commands and sessions"
+    shouldFilter={false}
+    vimBindings={false}
+    loop
+  >
+    <List.Input placeholder="Search commands and sessions" bind:value={text} />
     <List.List tabindex={0}>
       <List.Viewport>
         {#each listed as command, index (index)}
           <List.Item class="row" value="{index} {command.label}" onSelect={() => choose(command)}>
             <span class="grow one-line">{command.label}</span>
-            <span class="hint one-line">{command.hint ?? keysOf(command)}</span>
+            <span class="hint one-line">{command.hint ?? shortcutOf(command)}</span>
           </List.Item>
         {/each}
       </List.Viewport>
     </List.List>
-    {#if listed.length === 0}<p class="dim">Nothing has that name. Ctrl+K searches what was said.</p>{/if}
+    {#if listed.length === 0}<p class="dim">
+        No matching commands or sessions. To search conversations, close this and press Ctrl+K.
+      </p>{/if}
   </List.Root>
 </dialog>
 

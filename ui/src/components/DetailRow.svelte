@@ -1,3 +1,4 @@
+<!-- A label and its value on one line. Nothing is drawn if the value is empty. -->
 <script lang="ts">
   const { name, value }: { name: string; value: string | number | null | false } = $props();
 </script>

@@ -1,16 +1,31 @@
+<!-- The window's header: navigation, search, and the totals for processes and spend. -->
 <script lang="ts">
   import icon from "../../../icons/icon.svg";
-  import { memory, money } from "../lib/format";
-  import { BOARD, DIAGNOSTICS, go, NEW_SESSION, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "../lib/route.svelte";
-  import SearchField from "../search/SearchField.svelte";
+  import { memorySize, money } from "../lib/format";
+  import {
+    BOARD,
+    DIAGNOSTICS,
+    go,
+    NEW_SESSION,
+    route,
+    SEARCH,
+    SETTINGS,
+    SHORTCUTS,
+    SPEND,
+  } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
+  import SearchField from "../search/SearchField.svelte";
 
   const waiting = $derived(store.waiting.length);
-  const isOnSessions = $derived(![SPEND, SEARCH, SETTINGS, SHORTCUTS, DIAGNOSTICS].includes(route.page));
+  const isOnSessions = $derived(
+    ![SPEND, SEARCH, SETTINGS, SHORTCUTS, DIAGNOSTICS].includes(route.page),
+  );
 </script>
 
 {#snippet figure(value: string, label: string, urgent = false)}
-  <p class="figure"><b class={{ ember: urgent }}>{value}</b><span class="dim one-line" title={label}>{label}</span></p>
+  <p class="figure">
+    <b class={{ accent: urgent }}>{value}</b><span class="dim one-line" title={label}>{label}</span>
+  </p>
 {/snippet}
 
 <header class="row">
@@ -25,12 +40,20 @@
     {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
     {const { used, cap, waiting: queued, memory_bytes } = $derived(store.status.pool)}
     {const budget = $derived(store.status.day_budget)}
-    {#if store.status.keep_warm.paused}<a class="tag ember" href={SPEND}>Keep-warm is paused</a>{/if}
-    {#if queued > 0}{@render figure(`${queued}`, queued === 1 ? "message waits" : "messages wait")}{/if}
-    {@render figure(`${used} of ${cap}`, memory_bytes > 0 ? `processes, ${memory(memory_bytes)}` : "processes")}
+    {#if store.status.keep_warm.paused}<a class="tag accent" href={SPEND}>
+        Keep-warm is paused
+      </a>{/if}
+    {#if queued > 0}{@render figure(
+        `${queued}`,
+        queued === 1 ? "message queued" : "messages queued",
+      )}{/if}
+    {@render figure(
+      `${used} of ${cap}`,
+      memory_bytes > 0 ? `processes, ${memorySize(memory_bytes)}` : "processes",
+    )}
     {@render figure(
       money(store.status.today_usd, store.status.today_lower_bound),
-      budget ? `today, of ${money(budget.usd, false)}` : "today, API-equivalent",
+      budget ? `of ${money(budget.usd, false)} today` : "today, API-equivalent",
       budget !== null && budget.level !== "within",
     )}
     <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>

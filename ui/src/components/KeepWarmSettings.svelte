@@ -1,7 +1,8 @@
+<!-- The keep-warm settings, which both the Settings and the Spend screen show. -->
 <script lang="ts">
   import type { WarmPolicy } from "../bindings/WarmPolicy";
-  import { store } from "../lib/store.svelte";
   import { modeName, modesWith } from "../lib/keepWarm";
+  import { store } from "../lib/store.svelte";
 
   const { policy }: { policy: WarmPolicy } = $props();
 
@@ -11,22 +12,30 @@
 </script>
 
 <label class="row">
-  <span class="grow">Usual mode</span>
+  <span class="grow">Default mode</span>
   <select name="mode" bind:value={() => policy.mode, (mode) => set({ mode })}>
-    {#each modesWith(policy.mode) as mode (mode)}<option value={mode}>{modeName(mode)}</option>{/each}
+    {#each modesWith(policy.mode) as mode (mode)}<option value={mode}>
+        {modeName(mode)}
+      </option>{/each}
   </select>
 </label>
 <label class="row">
-  <span class="grow">Ask for the 1 h cache lifetime, from each process's next start</span>
+  <span class="grow">Use the 1-hour cache (applies when a session next starts)</span>
   <input
     type="checkbox"
     name="one_hour"
-    bind:checked={() => policy.one_hour, (is) => set({ cache_lifetime: is ? "1h" : null })}
+    bind:checked={
+      () => policy.one_hour, (isChecked) => set({ cache_lifetime: isChecked ? "1h" : null })
+    }
   />
 </label>
 <label class="row">
-  <span class="grow">Pause all pings</span>
-  <input type="checkbox" name="paused" bind:checked={() => policy.paused, (is) => set({ paused: is || null })} />
+  <span class="grow">Pause keep-warm</span>
+  <input
+    type="checkbox"
+    name="paused"
+    bind:checked={() => policy.paused, (isChecked) => set({ paused: isChecked || null })}
+  />
 </label>
 
 <style>

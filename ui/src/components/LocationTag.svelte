@@ -1,11 +1,13 @@
+<!-- A tag that says where an external session is running. -->
 <script lang="ts">
   import type { Location } from "../bindings/Location";
   import type { Session } from "../bindings/Session";
+  import { labelFor, type Labels } from "../lib/labels";
   import { store } from "../lib/store.svelte";
 
   const { session }: { session: Session } = $props();
 
-  const LABELS: Record<Location["type"], string> = {
+  const LABELS: Labels<Location["type"]> = {
     local: "External",
     daemon: "Background daemon",
     container: "In a container",
@@ -13,14 +15,16 @@
   };
 
   const type = $derived(session.location?.type);
-  const explanations: Record<Location["type"], string> = $derived({
-    local: `Open in process ${session.pid}, in a terminal or an editor`,
+  const explanations: Labels<Location["type"]> = $derived({
+    local: `Running in a terminal or editor (process ${session.pid})`,
     daemon: `Running in ${store.agentName(session)}'s background daemon`,
-    container: `Open in a container, as process ${session.pid}`,
-    remote: "Open on another machine, or in a container that Smoor cannot look into",
+    container: `Running in a container (process ${session.pid})`,
+    remote: "Running on another computer, or in a container that Smoor cannot inspect",
   });
 </script>
 
 {#if type}
-  <span class="tag" title={explanations[type]} data-location={type}>{LABELS[type]}</span>
+  <span class="tag" title={labelFor(explanations, type)} data-location={type}>
+    {labelFor(LABELS, type)}
+  </span>
 {/if}

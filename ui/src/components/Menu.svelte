@@ -1,8 +1,9 @@
+<!-- A button with a drop-down menu. -->
 <script module lang="ts">
   export interface Item {
     label: string;
     hint?: string;
-    /** Set for one of a choice. */
+    /** Whether this item is the current choice. It is set only in a menu of alternatives. */
     isChosen?: boolean;
     onselect: () => unknown;
   }
@@ -13,9 +14,10 @@
 
   interface Props {
     name: string;
-    /** Without one, its button is a row of dots. */
+    /** The button's text. Without a label, the button shows an ellipsis. */
     label?: string;
     items: Item[];
+    /** The text to show while there are no items. */
     empty?: string;
     onopen?: () => void;
   }
@@ -32,13 +34,18 @@
     {label ? `${label} ▾` : "⋯"}
   </DropdownMenu.Trigger>
   <DropdownMenu.Portal>
-    <DropdownMenu.Content class="popup" align={label ? "start" : "end"} sideOffset={4} preventScroll={false}>
+    <DropdownMenu.Content
+      class="popup"
+      align={label ? "start" : "end"}
+      sideOffset={4}
+      preventScroll={false}
+    >
       {#each items as { label, hint, isChosen, onselect }, index (index)}
         <DropdownMenu.Item class="row" aria-current={isChosen} onSelect={onselect}>
           <span class="grow">
             {label}{#if hint}<br /><span class="dim">{hint}</span>{/if}
           </span>
-          {#if isChosen}<span class="ember" aria-hidden="true">✓</span>{/if}
+          {#if isChosen}<span class="accent" aria-hidden="true">✓</span>{/if}
         </DropdownMenu.Item>
       {:else}
         <p class="dim">{empty}</p>

@@ -1,35 +1,50 @@
-<!-- The messages that a session has yet to send, or never sent. -->
+<!-- The messages that a session has not sent yet, or failed to send. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { draftOf } from "../lib/draft.svelte";
+  import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
   import { store } from "../lib/store.svelte";
 
   const { session }: { session: Session } = $props();
 
-  const texts = $derived([...session.unsent, ...session.queued.map((message) => message.text)]);
-  const isFromBefore = $derived(session.queued.some((message) => message.waits_for === "confirmation"));
+  const isEmpty = $derived(session.unsent.length === 0 && session.queued.length === 0);
+  const needsConfirmation = $derived(
+    session.queued.some((message) => message.waits_for === "confirmation"),
+  );
 
-  /** The text goes back to where it was typed. */
+  /** Withdraws the messages, and returns their text to the field where it was typed. */
   async function withdraw(): Promise<void> {
-    const [draft, withdrawn] = [draftOf(session.is_new ? "new" : session.id), texts];
-    if (await store.act({ type: "withdraw", id: session.id })) draft.takeBack(withdrawn);
+    const draft = draftOf(session.is_new ? NEW_SESSION_DRAFT : session.id);
+    const withdrawn = session.withdrawable_texts;
+    if (await store.runAction({ type: "withdraw", id: session.id }))
+      draft.restoreWithdrawn(withdrawn);
   }
 </script>
 
-{#if texts.length > 0}
+{#if !isEmpty}
   <div class="stack" data-queue>
     {#each session.unsent as text, index (index)}
-      <p class="sunken one-line" title={text}><span class="bad">Not sent:</span> {text}</p>
+      <p class="inset one-line" title={text}><span class="danger">Not sent:</span> {text}</p>
     {/each}
     {#if session.queued.length > 0}
-      <p class="ember">{isFromBefore ? "This was never sent:" : "This waits for a slot:"}</p>
+      <p class="accent">
+        {needsConfirmation ? "Not sent yet. Send it now?" : "Waiting for a free slot:"}
+      </p>
     {/if}
-    {#each session.queued as { text }, index (index)}<p class="sunken one-line" title={text}>{text}</p>{/each}
+    {#each session.queued as { text }, index (index)}<p class="inset one-line" title={text}>
+        {text}
+      </p>{/each}
     <p class="row">
-      {#if isFromBefore}
-        <button class="primary" onclick={() => store.act({ type: "confirm", id: session.id })}>Send</button>
+      {#if needsConfirmation}
+        <button
+          class="primary"
+          onclick={() => store.runAction({ type: "confirm", id: session.id })}
+        >
+          Send
+        </button>
       {/if}
-      <button title="Its text goes back to where you typed it" onclick={withdraw}>Withdraw</button>
+      <button title="Cancel sending and return the text to the message box" onclick={withdraw}>
+        Withdraw
+      </button>
     </p>
   </div>
 {/if}

@@ -1,7 +1,10 @@
+<!--
+  The button that moves a session to another column. Nothing is drawn if there is no such move.
+-->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import type { State } from "../bindings/State";
-  import { perform } from "../lib/dialogs.svelte";
+  import { performMove } from "../lib/dialogs.svelte";
   import { moveTo } from "../lib/moves";
 
   const { session, to }: { session: Session; to: State } = $props();
@@ -11,7 +14,7 @@
 {#if move}
   <button
     disabled={session.phase !== null && (move.verb !== "Close" || session.phase === "stopping")}
-    onclick={() => perform(session, move)}
+    onclick={() => performMove(session, move)}
   >
     {move.verb}
   </button>

@@ -1,3 +1,4 @@
+<!-- A warning tag for a session that runs without permission checks. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { permissionsOf } from "../lib/permissions";
@@ -7,13 +8,15 @@
 </script>
 
 {#if session.state !== "closed" && permissionsOf(session, store.agentOf(session)).skipsChecks}
-  <span class="tag" title="This agent neither asks nor is sandboxed" data-no-checks>No checks</span>
+  <span class="tag" title="This agent runs without permission prompts or a sandbox" data-no-checks>
+    No checks
+  </span>
 {/if}
 
 <style>
   span {
-    border-color: var(--bad);
-    background: var(--bad);
+    border-color: var(--danger);
+    background: var(--danger);
     color: var(--page);
     font-weight: 600;
   }

@@ -1,14 +1,15 @@
+<!-- The heading of a column or a list: a coloured dot, the state's name and a count. -->
 <script lang="ts">
   import type { State } from "../bindings/State";
-  import { count as grouped, STATE_NAMES } from "../lib/format";
+  import { count as formatCount, stateName } from "../lib/format";
 
   const { state, count }: { state: State; count: number | null } = $props();
 </script>
 
 <h2 class="row">
   <i class={state}></i>
-  {STATE_NAMES[state]}
-  <span class="dim">{count === null ? "" : grouped(count)}</span>
+  {stateName(state)}
+  <span class="dim">{count === null ? "" : formatCount(count)}</span>
 </h2>
 
 <style>

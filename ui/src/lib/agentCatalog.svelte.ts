@@ -1,13 +1,17 @@
-import { catalog } from "./api";
 import type { Catalog } from "../bindings/Catalog";
 import type { Model } from "../bindings/Model";
-import { Latest } from "./latestReply.svelte";
-import { commandIn, isAmong } from "../components/message-field/completion";
+import type { Outcome } from "../bindings/Outcome";
+import { commandIn, isKnownCommand } from "../components/message-field/completion";
+import { call } from "./api";
+import { LatestReply } from "./latestReply.svelte";
 
-/** An agent's models and commands. They are fetched when they are wanted, since that can start the agent. */
-export class Offer {
-  readonly #latest = new Latest<Catalog>();
-  /** The command that the user has been warned of. */
+/**
+ * An agent's models and slash commands. They are loaded on demand, because loading them can start
+ * the agent.
+ */
+export class AgentCatalog {
+  readonly #latest = new LatestReply<Catalog>();
+  /** The unknown command that the user has already been warned about. */
   unknownCommand = $state<string | null>(null);
 
   constructor(
@@ -28,19 +32,31 @@ export class Offer {
   }
 
   load(): Promise<void> {
-    return this.#latest.ask(() => catalog(this.agent, this.cwd));
+    return this.#latest.load(() => this.#request());
   }
 
+  /** Finds a model by its id, or by the full name that its id resolves to. */
   model(name: string | null): Model | undefined {
-    return this.models.find(({ id }) => id === name) ?? this.models.findLast((model) => model.resolves_to === name);
+    return (
+      this.models.find(({ id }) => id === name) ??
+      this.models.findLast((model) => model.resolves_to === name)
+    );
   }
 
-  /** False the first time for a message that begins with a command which the agent does not have. */
-  async lets(text: string): Promise<boolean> {
+  /**
+   * Returns whether `text` may be sent. A message that begins with a command that the agent does
+   * not list is held back once, so that the user can be warned.
+   */
+  async checkCommand(text: string): Promise<boolean> {
     const command = commandIn(text);
     if (command === null || command === this.unknownCommand) return true;
-    const outcome = await catalog(this.agent, this.cwd);
-    this.unknownCommand = "ok" in outcome && isAmong(command, outcome.ok.commands) ? null : command;
+    const outcome = await this.#request();
+    this.unknownCommand =
+      "ok" in outcome && isKnownCommand(command, outcome.ok.commands) ? null : command;
     return this.unknownCommand === null;
+  }
+
+  #request(): Promise<Outcome<Catalog>> {
+    return call({ type: "catalog", agent: this.agent, cwd: this.cwd });
   }
 }

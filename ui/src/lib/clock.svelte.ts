@@ -1,6 +1,8 @@
+// A reactive clock. Components that read the clock are redrawn as time passes.
+
 import { createSubscriber } from "svelte/reactivity";
 
-/** It ticks only while something on the page reads it. */
+/** Returns a reactive `Date.now`, whose timer runs only while some component reads the time. */
 function ticking(everyMs: number): () => number {
   const subscribe = createSubscriber((update) => {
     const timer = setInterval(update, everyMs);
@@ -12,14 +14,18 @@ function ticking(everyMs: number): () => number {
   };
 }
 
-const [coarse, fine] = [ticking(15_000), ticking(1_000)];
+const coarse = ticking(15_000);
+const fine = ticking(1_000);
 
 export const clock = {
-  /** For words such as "5 min. ago". */
+  /** The current time, updated every 15 seconds. That is enough for "5 minutes ago". */
   get now(): number {
     return coarse();
   },
-  /** The milliseconds until then. Painting costs, so only the last minute is counted in seconds. */
+  /**
+   * Returns the milliseconds left until `time`. Repainting costs CPU time, so the result is updated
+   * every second only during the last minute or so.
+   */
   until(time: string): number {
     const left = Date.parse(time) - coarse();
     return left > 0 && left < 75_000 ? Date.parse(time) - fine() : left;

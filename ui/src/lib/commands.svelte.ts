@@ -1,12 +1,23 @@
-// What can be done from anywhere. The keys, the palette and the page of shortcuts all come from this list.
+// The commands that are available on every screen. The keyboard shortcuts, the command palette and
+// the Keyboard shortcuts screen are all built from this list.
 
-import { BOARD, DIAGNOSTICS, go, NEW_SESSION, route, sessionPage, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
+import {
+  BOARD,
+  DIAGNOSTICS,
+  go,
+  NEW_SESSION,
+  route,
+  sessionPage,
+  SETTINGS,
+  SHORTCUTS,
+  SPEND,
+} from "./route.svelte";
 import { store } from "./store.svelte";
 
 export interface Command {
   label: string;
   hint?: string;
-  /** With Ctrl. */
+  /** The key that runs the command when it is pressed with Ctrl or Cmd. */
   key?: string;
   run: () => unknown;
 }
@@ -15,36 +26,47 @@ export const palette = $state({ isOpen: false });
 
 export const COMMANDS: Command[] = [
   { label: "New session", key: "n", run: () => go(NEW_SESSION) },
-  { label: "Next session that needs you", key: "j", run: goToNextWaiting },
+  { label: "Go to next session that needs you", key: "j", run: goToNextWaiting },
   {
-    label: "Search every conversation",
+    label: "Search conversations",
     key: "k",
     run: () => document.querySelector<HTMLInputElement>("[name=search]")?.focus(),
   },
-  { label: "Sessions", key: "1", run: () => go(BOARD) },
-  { label: "Spend", key: "2", run: () => go(SPEND) },
-  { label: "Settings", key: ",", run: () => go(SETTINGS) },
+  { label: "Go to Sessions", key: "1", run: () => go(BOARD) },
+  { label: "Go to Spend", key: "2", run: () => go(SPEND) },
+  { label: "Go to Settings", key: ",", run: () => go(SETTINGS) },
   { label: "Keyboard shortcuts", key: "/", run: () => go(SHORTCUTS) },
   { label: "Diagnostics", run: () => go(DIAGNOSTICS) },
-  { label: "Park idle sessions", run: () => store.actOnMany("park_idle") },
-  { label: "Restore the lost sessions", run: () => store.actOnMany("restore_lost") },
+  { label: "Park idle sessions", run: () => store.runBulkAction("park_idle") },
+  { label: "Restore lost sessions", run: () => store.runBulkAction("restore_lost") },
   {
     label: "Pause or resume keep-warm",
     run: () => store.configure({ keep_warm: { paused: !store.status?.keep_warm.paused || null } }),
   },
 ];
 
-export const OPEN_PALETTE: Command = { label: "Command palette", key: "p", run: () => (palette.isOpen = true) };
+export const OPEN_PALETTE: Command = {
+  label: "Command palette",
+  key: "p",
+  run: () => (palette.isOpen = true),
+};
 
-export function keysOf({ key }: Command): string | undefined {
+export function shortcutOf({ key }: Command): string | undefined {
   return key && `Ctrl+${key.toUpperCase()}`;
 }
 
+/** Runs the command whose shortcut was pressed, unless a dialog is open. */
 export function onCommandKey(event: KeyboardEvent): void {
   const command = [OPEN_PALETTE, ...COMMANDS].find(({ key }) => key === event.key.toLowerCase());
-  if (!command || !(event.ctrlKey || event.metaKey) || event.altKey || document.querySelector("dialog[open]")) return;
+  if (
+    !command ||
+    !(event.ctrlKey || event.metaKey) ||
+    event.altKey ||
+    document.querySelector("dialog[open]")
+  )
+    return;
   event.preventDefault();
-  // A setting is saved when its field is left, which a change of page would skip.
+  // A setting is saved when its field loses the focus. Leaving the screen would skip that event.
   if (route.is(SETTINGS) && event.target instanceof HTMLInputElement) event.target.blur();
   command.run();
 }

@@ -1,7 +1,9 @@
+// The date ranges that the Spend and Search screens offer.
+
 import { lightFormat, startOfMonth, subDays } from "date-fns";
 
-/** Days as the engine takes them, both ends included. Null is no limit. */
-export interface Range {
+/** A range of days in the engine's format. Both ends are included, and null means no limit. */
+export interface DateRange {
   since: string | null;
   until: string | null;
 }
@@ -18,11 +20,13 @@ const FIRST_DAYS = {
 export type Period = keyof typeof FIRST_DAYS;
 export const PERIODS = Object.keys(FIRST_DAYS) as Period[];
 
+/** Returns the first day of a period that ends today, or null if the period has no start. */
 export function firstDay(period: Period, now: number): string | null {
   const first = FIRST_DAYS[period](now);
   return first === null ? null : day(first);
 }
 
+/** Formats a time as the local day in the engine's format, such as "2026-03-01". */
 export function day(time: Date | number): string {
   return lightFormat(time, "yyyy-MM-dd");
 }

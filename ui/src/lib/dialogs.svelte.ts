@@ -1,30 +1,51 @@
+// Tracks which dialog about a session is open. `App.svelte` draws the current dialog.
+
 import type { Session } from "../bindings/Session";
 import type { Move } from "./moves";
 import { store } from "./store.svelte";
 
-export type Question =
-  "budget" | "folder" | "home" | "close" | "forget" | "no_checks" | "rename" | "terminal" | "worktree";
+export type DialogKind =
+  | "budget"
+  | "folder"
+  | "home"
+  | "close"
+  | "forget"
+  | "no_checks"
+  | "rename"
+  | "terminal"
+  | "worktree";
 
-interface Asked {
-  kind: Question;
+interface SessionDialog {
+  kind: DialogKind;
   session: Session;
 }
 
-let queue = $state.raw<Asked[]>([]);
+/** The properties that `App.svelte` gives to every dialog about a session. */
+export interface SessionDialogProps {
+  session: Session;
+  onclose: () => void;
+}
 
-/** The question that the window is putting to the user about a session, if any. */
-export const asking = {
-  get about(): Asked | null {
+let queue = $state.raw<SessionDialog[]>([]);
+
+export const dialogs = {
+  get current(): SessionDialog | null {
     return queue[0] ?? null;
   },
-  /** A question waits for those before it, and null ends the current one. */
-  set about(asked: Asked | null) {
-    queue = asked ? [...queue, asked] : queue.slice(1);
+  /** Opens a dialog, after the dialogs that were opened before it have been closed. */
+  open(kind: DialogKind, session: Session): void {
+    queue = [...queue, { kind, session }];
+  },
+  closeCurrent(): void {
+    queue = queue.slice(1);
   },
 };
 
-/** Closing a live session cuts its work short, and a drop can be a slip, so that is asked first. */
-export async function perform(session: Session, move: Move): Promise<void> {
-  if (move.verb === "Close" && session.state === "live") asking.about = { kind: "close", session };
-  else await store.act(move.request);
+/**
+ * Carries out a move. Closing a live session asks for confirmation first, because it stops the
+ * session's work and a card can be dropped by accident.
+ */
+export async function performMove(session: Session, move: Move): Promise<void> {
+  if (move.request.type === "close" && session.state === "live") dialogs.open("close", session);
+  else await store.runAction(move.request);
 }

@@ -1,3 +1,5 @@
+// Formats numbers, times, paths and session states for display.
+
 import { format, formatDistanceStrict, isSameDay } from "date-fns";
 import type { CloseCause } from "../bindings/CloseCause";
 import type { ParkCause } from "../bindings/ParkCause";
@@ -5,48 +7,70 @@ import type { Payer } from "../bindings/Payer";
 import type { Phase } from "../bindings/Phase";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
+import { labelFor, type Labels } from "./labels";
 
-export const STATE_NAMES: Record<State, string> = { live: "Live", idle: "Idle", parked: "Parked", closed: "Closed" };
+const STATE_NAMES: Labels<State> = {
+  live: "Live",
+  idle: "Idle",
+  parked: "Parked",
+  closed: "Closed",
+};
 
-export const PAYERS: Record<Payer, string> = {
+const PAYERS: Labels<Payer> = {
   subscription: "a subscription",
   api_key: "an API key",
   provider: "a provider",
 };
 
-const PHASES: Record<Phase, string> = {
-  queued: "Waiting for a slot",
-  checking: "Checking…",
+const PHASES: Labels<Phase> = {
+  queued: "Waiting for a free slot",
+  checking: "Verifying…",
   starting: "Starting…",
   stopping: "Stopping…",
 };
 
-const PARK_CAUSES: Record<ParkCause, string> = {
-  budget: "as it worked on past a budget",
+/** Each label completes the phrase "Parked 5 minutes ago". */
+const PARK_CAUSES: Labels<ParkCause> = {
+  budget: "for exceeding a budget",
   user: "by you",
-  idle: "as it went unused",
-  evicted: "to free its slot",
-  queued: "before it had a slot",
+  idle: "for inactivity",
+  evicted: "to free a slot",
+  queued: "while waiting for a slot",
   quit: "when Smoor quit",
-  exited: "when its terminal ended",
-  crashed: "when the agent stopped",
-  interrupted: "as Smoor was cut off",
+  exited: "when it exited in its terminal",
+  crashed: "after the agent stopped unexpectedly",
+  interrupted: "after Smoor stopped unexpectedly",
 };
 
-const CLOSE_CAUSES: Record<CloseCause, string> = {
+/** Each label is followed by a time, such as "5 minutes ago". */
+const CLOSE_CAUSES: Labels<CloseCause> = {
   user: "Closed",
   exited: "Exited",
   cleared: "Cleared",
   crashed: "Crashed twice",
-  expired: "Expired",
+  expired: "Closed automatically",
   lost: "Lost",
   found: "Last used",
 };
 
-const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", signDisplay: "negative" });
+const DOLLARS = new Intl.NumberFormat("en-US", {
+  style: "currency",
+  currency: "USD",
+  signDisplay: "negative",
+});
 const DECIMAL = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 
-export function signed(usd: number): string {
+export function stateName(state: State): string {
+  return labelFor(STATE_NAMES, state);
+}
+
+/** Returns a phrase that completes "Billed to", such as "an API key". */
+export function payerName(payer: Payer): string {
+  return labelFor(PAYERS, payer);
+}
+
+/** Formats an amount that may be negative. An amount that rounds to zero has no sign. */
+export function dollars(usd: number): string {
   return DOLLARS.format(usd).replace("-", "−");
 }
 
@@ -54,23 +78,27 @@ export function count(number: number): string {
   return DECIMAL.format(number);
 }
 
+/** Formats a cost so that it never looks smaller or more certain than it is. */
 export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
-  if (lowerBound) return `≥ ${signed(usd)}`;
-  return usd > 0 && usd < 0.005 ? "< $0.01" : signed(usd);
+  if (lowerBound) return `≥ ${dollars(usd)}`;
+  return usd > 0 && usd < 0.005 ? "< $0.01" : dollars(usd);
 }
 
+/** Formats a remaining time in minutes, or in seconds during the last minute. */
 export function countdown(ms: number): string {
-  const [seconds, minutes] = [Math.max(0, Math.ceil(ms / 1_000)), Math.floor(ms / 60_000)];
+  const seconds = Math.max(0, Math.ceil(ms / 1_000));
+  const minutes = Math.floor(ms / 60_000);
   return seconds < 60 ? `${seconds} s` : `${Math.max(1, minutes)} min`;
 }
 
+/** Formats a time as "14:30", with the weekday in front unless the time is today. */
 export function timeOfDay(time: string, now: number): string {
   return format(time, isSameDay(time, now) ? "HH:mm" : "EEE HH:mm");
 }
 
-/** In any order and either case. */
-export function hasWords(text: string, words: string): boolean {
+/** Returns whether `text` contains all of `words`, in any order and ignoring case. */
+export function containsWords(text: string, words: string): boolean {
   const lower = text.toLowerCase();
   return words
     .toLowerCase()
@@ -82,41 +110,48 @@ export function plural(number: number, noun: string): string {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-export function roughly(number: number): string {
+/** Formats a large number with a suffix, such as "1.2M". */
+export function compactNumber(number: number): string {
   return number.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
 }
 
-export function memory(bytes: number): string {
+export function memorySize(bytes: number): string {
   return bytes < 1e9 ? `${count(Math.round(bytes / 1e6))} MB` : `${count(bytes / 1e9)} GB`;
 }
 
 export function ago(time: string, now: number): string {
-  return now - Date.parse(time) < 60_000 ? "just now" : formatDistanceStrict(time, now, { addSuffix: true });
+  return now - Date.parse(time) < 60_000
+    ? "just now"
+    : formatDistanceStrict(time, now, { addSuffix: true });
 }
 
+/** Returns the last component of a Unix or Windows path. */
 export function folderName(path: string): string {
   return path.split(/[\\/]/).findLast((name) => name !== "") ?? path;
 }
 
-/** Without the folder that it begins with. */
-export function within(folder: string | null, path: string): string {
+/** Returns `path` relative to `folder`, or unchanged if it is outside that folder. */
+export function relativePath(folder: string | null, path: string): string {
   return folder !== null && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 }
 
-export function place({ cwd, branch }: Session): string {
+export function folderAndBranch({ cwd, branch }: Session): string {
   return [cwd && folderName(cwd), branch].filter((part) => part !== null).join(" · ");
 }
 
-/** What a session is doing, or since when it has been at rest. */
-export function situation(session: Session, now: number): string {
-  if (session.phase) return PHASES[session.phase];
-  if (session.parked) return `Parked ${ago(session.parked.at, now)}, ${PARK_CAUSES[session.parked.cause]}`;
-  if (session.closed) return `${CLOSE_CAUSES[session.closed.cause]} ${ago(session.closed.at, now)}`;
+/** Describes what a session is doing, or how long ago it was parked, closed or last used. */
+export function activityLabel(session: Session, now: number): string {
+  if (session.phase) return labelFor(PHASES, session.phase);
+  if (session.parked)
+    return `Parked ${ago(session.parked.at, now)} ${labelFor(PARK_CAUSES, session.parked.cause)}`;
+  if (session.closed)
+    return `${labelFor(CLOSE_CAUSES, session.closed.cause)} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
-  if (session.external && session.state === "live" && session.attention) return "Waiting for you, in its own window";
+  if (session.external && session.state === "live" && session.attention)
+    return "Waiting for you outside Smoor";
   if (session.notices.some(({ kind }) => kind === "retry")) return "Retrying a failed request…";
-  if (session.stalled) return "Stalled: no output for minutes";
+  if (session.stalled) return "Stalled: no output for several minutes";
   if (session.in_turn) return "Working…";
-  if (session.background > 0) return `In the background: ${session.background}`;
+  if (session.background > 0) return plural(session.background, "background task");
   return `Last used ${ago(session.last_activity, now)}`;
 }

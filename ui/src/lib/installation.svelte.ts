@@ -1,38 +1,44 @@
-// What the shell knows of this installation. `src-tauri/src/about.rs` is the other side.
+// Facts about this installation of the desktop app, which the shell knows and the engine does not.
+// `src-tauri/src/commands/installation.rs` is the other side.
 
 import { invoke } from "@tauri-apps/api/core";
-import { settle } from "./api";
+import { errorMessage, toOutcome } from "./api";
 import { store } from "./store.svelte";
 
-interface About {
+interface InstallationInfo {
   is_demo: boolean;
   is_first_run: boolean;
   starts_at_login: boolean;
+  /** The user's home folder. */
   home: string;
+  /** The folder in which Smoor creates git worktrees. */
   worktrees: string;
+  /** The path of the log file. */
   log: string;
 }
 
-let about = $state.raw<About | null>(null);
+let info = $state.raw<InstallationInfo | null>(null);
 
-export const shell = {
-  get about(): About | null {
-    return about;
-  },
-  /** With `~` for the user's home. */
-  short(path: string): string {
-    return about && path.startsWith(`${about.home}/`) ? `~${path.slice(about.home.length)}` : path;
+export const installation = {
+  /** The shell's latest answer, or null until `load` has finished. */
+  get info(): InstallationInfo | null {
+    return info;
   },
   async load(): Promise<void> {
-    about = await invoke("about");
+    info = await invoke("installation_info");
   },
-  welcomed: (): Promise<void> => change("welcomed"),
-  startAtLogin: (isWanted: boolean): Promise<void> => change("start_at_login", { isWanted }),
-  openLog: (): Promise<void> => change("open_log"),
+  /** Abbreviates the user's home folder in `path` to `~`. */
+  abbreviateHome(path: string): string {
+    return info && path.startsWith(`${info.home}/`) ? `~${path.slice(info.home.length)}` : path;
+  },
+  dismissWelcome: (): Promise<void> => runCommand("dismiss_welcome"),
+  setStartAtLogin: (isEnabled: boolean): Promise<void> =>
+    runCommand("set_start_at_login", { isEnabled }),
+  openLog: (): Promise<void> => runCommand("open_log"),
 };
 
-async function change(command: string, parameters = {}): Promise<void> {
-  const outcome = await settle(invoke(command, parameters));
-  store.unsaved = "error" in outcome ? outcome.error.message : null;
-  await shell.load();
+/** Runs a shell command, shows its error in a banner, and reloads the installation's facts. */
+async function runCommand(command: string, parameters = {}): Promise<void> {
+  store.commandError = errorMessage(await toOutcome(invoke(command, parameters)));
+  await installation.load();
 }

@@ -1,22 +1,26 @@
 import type { Outcome } from "../bindings/Outcome";
 
-/** The answer to the latest of a run of questions. Only one is asked at a time, however fast they come. */
-export class Latest<T> {
+/**
+ * Holds the reply to the most recent of a series of requests. Only one request is in flight at a
+ * time. Of the requests that are made meanwhile, only the last is sent.
+ */
+export class LatestReply<T> {
   value = $state.raw<T | null>(null);
   error = $state<string | null>(null);
-  #next: (() => Promise<Outcome<T>>) | null = null;
-  #isAsking = false;
+  #nextRequest: (() => Promise<Outcome<T>>) | null = null;
+  #isLoading = false;
 
-  async ask(question: () => Promise<Outcome<T>>): Promise<void> {
-    this.#next = question;
-    if (this.#isAsking) return;
-    this.#isAsking = true;
-    while (this.#next) {
-      const ask = this.#next;
-      this.#next = null;
-      const outcome = await ask();
-      [this.value, this.error] = "ok" in outcome ? [outcome.ok, null] : [null, outcome.error.message];
+  async load(request: () => Promise<Outcome<T>>): Promise<void> {
+    this.#nextRequest = request;
+    if (this.#isLoading) return;
+    this.#isLoading = true;
+    while (this.#nextRequest) {
+      const send = this.#nextRequest;
+      this.#nextRequest = null;
+      const outcome = await send();
+      this.value = "ok" in outcome ? outcome.ok : null;
+      this.error = "error" in outcome ? outcome.error.message : null;
     }
-    this.#isAsking = false;
+    this.#isLoading = false;
   }
 }

@@ -1,34 +1,59 @@
+// Maps a move between the board's columns to the request that performs the move.
+
 import type { Remedy } from "../bindings/Remedy";
-import type { Request } from "../bindings/Request";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
+import { type RequestOf } from "./api";
+import { STATES } from "./order";
 
-/** The remedies that are a flag of the same name. */
-export type Consent = Extract<Remedy, keyof RestoreRequest>;
+/** A remedy that is applied by setting the restore request's flag of the same name. */
+export type RestoreFlag = Extract<Remedy, keyof RestoreRequest>;
 
-const AS_IT_IS = { accept: false, from_vault: false, repair: false };
+/** The flags that say how to deal with a damaged transcript. At most one of them may be set. */
+const NO_TRANSCRIPT_REMEDY = { accept: false, from_vault: false, repair: false };
 
-/** What a card's button does, and so what dragging the card does. Whether it may is the engine's to say. */
+/**
+ * The effect of a card's button, or of dragging the card. Only the engine decides whether the move
+ * is allowed.
+ */
 export interface Move {
   verb: "Restore" | "Wake" | "Park" | "Close";
-  request: Extract<Request, { type: "restore" | "park" | "close" }>;
+  request: RequestOf<"restore" | "park" | "close">;
 }
 
+/** Returns the move that takes a session to the `target` column, or null if there is none. */
 export function moveTo({ id, state, external }: Session, target: State): Move | null {
-  if (target === state || external) return null;
+  if (target === state || external || !STATES.includes(state)) return null;
   if (target === "closed") return { verb: "Close", request: { type: "close", id } };
-  if (state === "closed") return { verb: "Restore", request: restore(id, { parked: target === "parked" }) };
+  if (state === "closed")
+    return { verb: "Restore", request: restore(id, { parked: target === "parked" }) };
   if (target === "parked") return { verb: "Park", request: { type: "park", id } };
   return state === "parked" ? { verb: "Wake", request: restore(id) } : null;
 }
 
-export function restore(id: string, options: Partial<RestoreRequest> = {}): Extract<Request, { type: "restore" }> {
-  const defaults = { cwd: null, home: null, trust: false, parked: false, ...AS_IT_IS };
-  return { ...defaults, start_work: false, ignore_invalid_settings: false, ...options, type: "restore", id };
+/** Builds a restore request in which every option that is not given is off. */
+export function restore(id: string, options: Partial<RestoreRequest> = {}): RequestOf<"restore"> {
+  const defaults = { cwd: null, home: null, trust: false, parked: false, ...NO_TRANSCRIPT_REMEDY };
+  return {
+    ...defaults,
+    start_work: false,
+    ignore_invalid_settings: false,
+    ...options,
+    type: "restore",
+    id,
+  };
 }
 
-/** A restore can meet one refusal after another, so what was chosen before stays. Only one of the ways with a transcript holds. */
-export function withRemedy<T extends RestoreRequest>(request: T, remedy: Consent): T {
-  return { ...request, ...(remedy in AS_IT_IS ? AS_IT_IS : {}), [remedy]: true };
+/**
+ * Adds a remedy to a restore request. A restore can be refused several times in a row, so earlier
+ * remedies stay, except that a remedy for the transcript replaces any other remedy for the
+ * transcript.
+ */
+export function withRemedy<T extends RestoreRequest>(request: T, remedy: RestoreFlag): T {
+  return {
+    ...request,
+    ...(remedy in NO_TRANSCRIPT_REMEDY ? NO_TRANSCRIPT_REMEDY : {}),
+    [remedy]: true,
+  };
 }

@@ -1,4 +1,5 @@
-// The page is in the address's fragment, so that the tray can open the window on any of them.
+// The window's routes. The route is the URL's fragment, so that the shell can open the window on
+// any screen. `Page` in `src-tauri/src/window/page.rs` writes the same fragments.
 
 const REFUSED = "#/refused/";
 const SESSION = "#/session/";
@@ -13,9 +14,9 @@ export const SETTINGS = "#/settings";
 export const SHORTCUTS = "#/shortcuts";
 export const SPEND = "#/spend";
 
-interface Sought {
+interface SearchHit {
   words: string;
-  /** The text around them. */
+  /** The text around the words, which identifies the occurrence to show. */
   near: string;
 }
 
@@ -24,18 +25,20 @@ window.addEventListener("hashchange", () => (fragment = location.hash));
 
 export const route = {
   get sessionId(): string | null {
-    return fragment.startsWith(SESSION) ? decodeURIComponent(fragment.slice(SESSION.length).replace(/\?.*/, "")) : null;
+    return fragment.startsWith(SESSION)
+      ? decodeURIComponent(fragment.slice(SESSION.length).replace(/\?.*/, ""))
+      : null;
   },
-  /** The search hit that the session is opened at. */
-  get hit(): Sought | null {
+  /** The search hit at which the session is opened, if any. */
+  get hit(): SearchHit | null {
     const [, words, near = ""] = fragment.split("?").map(decodeURIComponent);
     return words ? { words, near } : null;
   },
-  /** Why something that was asked in the tray was not done. */
+  /** The reason why an action in the tray's menu was refused, if the route carries one. */
   get refusal(): string | null {
     return fragment.startsWith(REFUSED) ? decodeURIComponent(fragment.slice(REFUSED.length)) : null;
   },
-  /** The page, without the place in it. */
+  /** The route without its query, which names a place within the screen. */
   get page(): string {
     return fragment.replace(/\?.*/, "");
   },
@@ -44,7 +47,8 @@ export const route = {
   },
 };
 
-export function sessionPage(id: string, hit?: Sought): string {
+/** Returns the route of a session's screen, optionally scrolled to a search hit. */
+export function sessionPage(id: string, hit?: SearchHit): string {
   return SESSION + [id, ...(hit ? [hit.words, hit.near] : [])].map(encodeURIComponent).join("?");
 }
 
@@ -52,7 +56,10 @@ export function go(page: string): void {
   location.hash = page;
 }
 
-/** If the page of session `id` is open, opens that of the session which a restore went on with, such as a repaired copy. */
+/**
+ * Follows a restore that continued under another id, such as that of a repaired copy. If the screen
+ * of session `id` is open, the screen of the `restored` session replaces it.
+ */
 export function followRestore(id: string, restored: string): void {
   if (route.sessionId === id && restored !== id) go(sessionPage(restored));
 }

@@ -1,84 +1,107 @@
 import { SvelteMap } from "svelte/reactivity";
-import { call, callOnMany, configure, connect, watch, type Action } from "./api";
 import type { AgentInfo } from "../bindings/AgentInfo";
 import type { ApiError } from "../bindings/ApiError";
 import type { BoardUpdate } from "../bindings/BoardUpdate";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
 import type { Status } from "../bindings/Status";
-import { draftOf } from "./draft.svelte";
+import { call, errorMessage, subscribe, type RequestOf, type SessionAction } from "./api";
+import { draftOf, NEW_SESSION_DRAFT } from "./draft.svelte";
 import { restore } from "./moves";
-import { inOrder, replacing } from "./order";
+import { sortForBoard, withChanges } from "./order";
 import { followRestore } from "./route.svelte";
+import { connectToEngine } from "./shell";
 
-/** The window's copy of the board. Only what the engine pushes changes it. */
+/** The window's copy of the board. Sessions change only through updates that the engine pushes. */
 class Store {
   readonly sessions = new SvelteMap<string, Session>();
-  /** Apart from the rest, as they can be thousands and seldom change. Both are in their columns' order. */
+  /**
+   * The closed sessions, in board order. They are kept apart from the open sessions because there
+   * can be thousands of them, and they seldom change.
+   */
   closed = $state.raw<Session[]>([]);
+  /** The live, idle and parked sessions, in board order. */
   open = $state.raw<Session[]>([]);
   status = $state.raw<Status | null>(null);
-  /** Why there is no engine to talk to. */
-  outage = $state.raw<ApiError | null>(null);
-  /** Why the last change of the settings, or the like, was not made. */
-  unsaved = $state<string | null>(null);
-  /** A session was closed before it began, and its message is now the draft of the next new session. */
+  /** The reason why the window has no connection to an engine. */
+  connectionError = $state.raw<ApiError | null>(null);
+  /**
+   * The error of the last command that concerned no single session, such as a change of settings.
+   */
+  commandError = $state<string | null>(null);
+  /**
+   * Whether a session was closed before it started, leaving its message in the New session draft.
+   */
   hasSavedDraft = $state(false);
-  /** Changes whenever a cost may have. */
+  /** A counter that increases whenever a cost may have changed. */
   spendRevision = $state(0);
-  /** Errors that the engine did not put on the session itself, such as a lost connection. */
+  /**
+   * The errors, by session id, that the engine did not record on the session itself, such as a lost
+   * connection.
+   */
   readonly #errors = new SvelteMap<string, ApiError>();
-  /** The restores that were refused, which a remedy asks for again. */
+  /** The refused restore requests, by session id. Choosing a remedy sends the request again. */
   readonly #refusedRestores = new SvelteMap<string, RestoreRequest>();
-  /** Those that need the user, the longest wait first. */
-  readonly waiting = $derived(inOrder([...this.open, ...this.closed].filter(({ attention }) => attention !== null)));
+  /** The sessions that need the user, longest wait first. */
+  readonly waiting = $derived(
+    sortForBoard([...this.open, ...this.closed].filter(({ attention }) => attention !== null)),
+  );
   #unwatch = (): void => {};
 
+  /** Connects to the engine, starting one if none is running, and follows the board. */
   async connect(): Promise<void> {
-    const connection = await connect();
+    const connection = await connectToEngine();
     if ("error" in connection) {
-      this.outage = connection.error;
+      this.connectionError = connection.error;
       return;
     }
     this.#unwatch();
-    this.#unwatch = watch((outcome) => {
-      this.outage = "error" in outcome ? outcome.error : null;
+    this.#unwatch = subscribe({ type: "watch" }, (outcome) => {
+      this.connectionError = "error" in outcome ? outcome.error : null;
       if ("ok" in outcome) this.#apply(outcome.ok);
     });
   }
 
-  /** False if it came to nothing. */
-  async act(action: Extract<Action, { id: string }>): Promise<boolean> {
+  /**
+   * Sends a request about one session, and returns whether it succeeded. An error is shown on the
+   * session's card.
+   */
+  async runAction(action: Extract<SessionAction, { id: string }>): Promise<boolean> {
     this.#errors.delete(action.id);
     const session = this.sessions.get(action.id);
-    const savesDraft = action.type === "close" && session?.is_new === true && session.queued.length > 0;
+    const savesDraft =
+      action.type === "close" && session?.is_new === true && session.queued.length > 0;
     const outcome = await call(action);
-    if (savesDraft && "ok" in outcome) this.hasSavedDraft = true;
-    if ("error" in outcome) this.#errors.set(action.id, outcome.error);
-    if ("error" in outcome && action.type === "restore") this.#refusedRestores.set(action.id, action);
-    else this.#refusedRestores.delete(action.id);
-    if ("ok" in outcome && action.type === "restore") followRestore(action.id, outcome.ok.id);
-    return "ok" in outcome;
+    this.#refusedRestores.delete(action.id);
+    if ("error" in outcome) {
+      this.#errors.set(action.id, outcome.error);
+      if (action.type === "restore") this.#refusedRestores.set(action.id, action);
+      return false;
+    }
+    if (savesDraft) this.hasSavedDraft = true;
+    if (action.type === "restore") followRestore(action.id, outcome.ok.id);
+    return true;
   }
 
-  /** Each session shows its own refusal. */
-  async actOnMany(type: "park_idle" | "restore_lost"): Promise<void> {
-    const outcome = await callOnMany(type);
-    this.unsaved = "error" in outcome ? outcome.error.message : null;
+  /** Sends a request that acts on several sessions. Each session's card shows its own refusal. */
+  async runBulkAction(type: "park_idle" | "restore_lost"): Promise<void> {
+    this.commandError = errorMessage(await call({ type }));
   }
 
+  /** Changes settings. `patch` has the shape of config.toml, and a null value removes that key. */
   async configure(patch: Record<string, unknown>): Promise<void> {
-    const outcome = await configure(patch);
-    this.unsaved = "error" in outcome ? outcome.error.message : null;
-    // A control that was changed in vain goes back to what is in force.
+    const outcome = await call({ type: "configure", patch });
+    this.commandError = errorMessage(outcome);
+    // After an error, a fresh copy of the status resets the control that the user changed.
     if (this.status) this.status = "ok" in outcome ? outcome.ok : structuredClone(this.status);
   }
 
-  lastRestore({ id }: Session): ReturnType<typeof restore> {
+  /** Returns the session's last refused restore request, or a plain request if none was refused. */
+  lastRestore({ id }: Session): RequestOf<"restore"> {
     return restore(id, this.#refusedRestores.get(id));
   }
 
-  /** Why the last thing asked of a session came to nothing. */
+  /** Returns the reason why the last request about a session failed, if it did. */
   refusalOf(session: Session): ApiError | null {
     return this.#errors.get(session.id) ?? session.refusal;
   }
@@ -92,26 +115,29 @@ class Store {
   }
 
   #apply(update: BoardUpdate): void {
-    if (update.snapshot || update.sessions.some((it) => it.cost_usd !== this.sessions.get(it.id)?.cost_usd)) {
-      this.spendRevision += 1;
-    }
-    // A new session that is closed leaves its message in that draft.
-    if (update.removed.some((id) => this.sessions.get(id)?.is_new)) void draftOf("new").refresh();
+    const hasNewCost = ({ id, cost_usd }: Session): boolean =>
+      cost_usd !== this.sessions.get(id)?.cost_usd;
+    if (update.snapshot || update.sessions.some(hasNewCost)) this.spendRevision += 1;
+    // When a session is closed before it starts, the engine moves its message to the New session
+    // draft.
+    if (update.removed.some((id) => this.sessions.get(id)?.is_new))
+      void draftOf(NEW_SESSION_DRAFT).refresh();
     if (update.snapshot) this.sessions.clear();
     for (const id of update.removed) this.sessions.delete(id);
     for (const session of update.sessions) {
-      // Each request, even one that is refused, sends its session again.
+      // Even a refused request pushes its session again, so only a change of state clears an error.
       if (this.sessions.get(session.id)?.state !== session.state) this.#errors.delete(session.id);
       this.sessions.set(session.id, session);
     }
     const touched = [...update.removed, ...update.sessions.map(({ id }) => id)];
     const revised = (old: Session[], isClosed: boolean): Session[] =>
-      replacing(
+      withChanges(
         update.snapshot ? [] : old,
         touched,
         update.sessions.filter(({ state }) => (state === "closed") === isClosed),
       );
-    [this.open, this.closed] = [revised(this.open, false), revised(this.closed, true)];
+    this.open = revised(this.open, false);
+    this.closed = revised(this.closed, true);
     this.status = update.status;
   }
 }

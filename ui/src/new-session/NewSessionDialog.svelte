@@ -1,50 +1,54 @@
+<!-- The New session dialog: the folder, the agent and its options, and the first message. -->
 <script module lang="ts">
-  /** The next session is likely to be like the last. */
+  /** The choices that are kept between openings, since the next session is often like the last. */
   const chosen = $state({ folder: "", agentIndex: 0, worktree: false });
 </script>
 
 <script lang="ts">
   import { untrack } from "svelte";
-  import { projectChoices, type Action } from "../lib/api";
   import type { AgentInfo } from "../bindings/AgentInfo";
   import type { Remedy } from "../bindings/Remedy";
   import type { Session } from "../bindings/Session";
-  import { draftOf } from "../lib/draft.svelte";
-  import MessageField from "../components/message-field/MessageField.svelte";
-  import { Offer } from "../lib/agentCatalog.svelte";
-  import { FROM_SETTINGS } from "../lib/permissions";
-  import { BOARD, go, sessionPage } from "../lib/route.svelte";
-  import RequestDialog from "../components/dialogs/RequestDialog.svelte";
   import FolderField from "../components/dialogs/FolderField.svelte";
+  import RequestDialog from "../components/dialogs/RequestDialog.svelte";
+  import MessageField from "../components/message-field/MessageField.svelte";
+  import { AgentCatalog } from "../lib/agentCatalog.svelte";
+  import { call, type SessionAction } from "../lib/api";
+  import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
+  import { AGENT_DEFAULT } from "../lib/permissions";
+  import { BOARD, go, sessionPage } from "../lib/route.svelte";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
-  const draft = draftOf("new");
+  const draft = draftOf(NEW_SESSION_DRAFT);
   void draft.refresh();
   const agent = $derived(agents[chosen.agentIndex]);
   const agentId = $derived(agent?.id ?? "");
-  const ofAgent = $derived(new Offer(agentId, null));
-  const ofFolder = $derived(new Offer(agentId, chosen.folder.trim() || null));
+  const agentCatalog = $derived(new AgentCatalog(agentId, null));
+  const folderCatalog = $derived(new AgentCatalog(agentId, chosen.folder.trim() || null));
   let model = $state<string | null>(null);
   let effort = $state<string | null>(null);
   let mode = $state<string | null>(null);
-  /** Once the user has changed a choice here, a folder's last choices no longer replace it. */
-  let hasChosen = false;
+  /** Whether the user has changed a choice. After that, a folder's last choices are not applied. */
+  let hasUserChosen = false;
 
-  const efforts = $derived((ofAgent.model(model) ?? ofAgent.models[0])?.efforts ?? []);
+  const efforts = $derived((agentCatalog.model(model) ?? agentCatalog.models[0])?.efforts ?? []);
 
   $effect(() => {
-    const offer = ofAgent;
-    untrack(() => void offer.load());
+    const catalog = agentCatalog;
+    untrack(() => void catalog.load());
   });
 
-  $effect(() => void recall(chosen.folder.trim()));
+  $effect(() => void applyLastChoices(chosen.folder.trim()));
 
-  async function recall(folder: string): Promise<void> {
-    const outcome = await projectChoices(folder);
-    if ("error" in outcome || hasChosen || folder !== chosen.folder.trim()) return;
+  /** Fills in the choices of the last session that was started in `folder`. */
+  async function applyLastChoices(folder: string): Promise<void> {
+    const outcome = await call({ type: "project_choices", cwd: folder });
+    if ("error" in outcome || hasUserChosen || folder !== chosen.folder.trim()) return;
     const last = outcome.ok;
-    [model, effort, mode] = [last?.model ?? null, last?.effort ?? null, last?.permission_mode ?? null];
+    model = last?.model ?? null;
+    effort = last?.effort ?? null;
+    mode = last?.permission_mode ?? null;
     if (last === null) return;
     chosen.agentIndex = Math.max(
       0,
@@ -53,7 +57,7 @@
     chosen.worktree = last.worktree;
   }
 
-  function request(confirmed: Remedy[]): Action {
+  function request(confirmed: Remedy[]): SessionAction {
     const { text, images } = draft;
     return {
       type: "new",
@@ -62,7 +66,10 @@
       text,
       images,
       model,
-      effort: effort !== null && (ofAgent.models.length === 0 || efforts.includes(effort)) ? effort : null,
+      effort:
+        effort !== null && (agentCatalog.models.length === 0 || efforts.includes(effort))
+          ? effort
+          : null,
       permission_mode: mode,
       worktree: chosen.worktree,
       trust: confirmed.includes("trust_folder"),
@@ -72,8 +79,8 @@
     };
   }
 
-  function started(session: Session, action: Action): void {
-    if (action.type === "new") draft.drop(action);
+  function started(session: Session, action: SessionAction): void {
+    if (action.type === "new") draft.removeSent(action);
     go(sessionPage(session.id));
   }
 </script>
@@ -83,35 +90,50 @@
   verb="Start"
   agent={agentId}
   {request}
-  isReady={() => ofFolder.lets(draft.text)}
+  isReady={() => folderCatalog.checkCommand(draft.text)}
   ondone={started}
   oncancel={() => go(BOARD)}
 >
   <FolderField bind:value={chosen.folder} />
   <label class="row">
-    <input type="checkbox" name="worktree" bind:checked={chosen.worktree} onchange={() => (hasChosen = true)} /> In a new
-    git worktree
+    <input
+      type="checkbox"
+      name="worktree"
+      bind:checked={chosen.worktree}
+      onchange={() => (hasUserChosen = true)}
+    /> Work in a new git worktree
   </label>
-  <div class="choices" onchange={() => (hasChosen = true)}>
+  <div class="choices" onchange={() => (hasUserChosen = true)}>
     <label class="stack">
       <span class="dim">Agent</span>
-      <select name="agent" bind:value={chosen.agentIndex} onchange={() => (model = effort = mode = null)}>
+      <select
+        name="agent"
+        bind:value={chosen.agentIndex}
+        onchange={() => (model = effort = mode = null)}
+      >
         {#each agents as { id, name }, index (id)}<option value={index}>{name}</option>{/each}
       </select>
     </label>
     <label class="stack">
       <span class="dim">Permissions</span>
       <select name="mode" bind:value={mode}>
-        <option value={null}>{FROM_SETTINGS}</option>
-        {#each agent?.permission_modes ?? [] as { id, label } (id)}<option value={id}>{label}</option>{/each}
+        <option value={null}>{AGENT_DEFAULT}</option>
+        {#each agent?.permission_modes ?? [] as { id, label } (id)}<option value={id}>
+            {label}
+          </option>{/each}
       </select>
     </label>
     <label class="stack">
       <span class="dim">Model</span>
-      <select name="model" title={ofAgent.error} bind:value={model}>
-        <option value={null}>{FROM_SETTINGS}</option>
-        {#if model !== null && !ofAgent.models.some(({ id }) => id === model)}<option>{model}</option>{/if}
-        {#each ofAgent.models as { id, label, description } (id)}<option value={id} title={description}>
+      <select name="model" title={agentCatalog.error} bind:value={model}>
+        <option value={null}>{AGENT_DEFAULT}</option>
+        {#if model !== null && !agentCatalog.models.some(({ id }) => id === model)}<option>
+            {model}
+          </option>{/if}
+        {#each agentCatalog.models as { id, label, description } (id)}<option
+            value={id}
+            title={description}
+          >
             {label}
           </option>{/each}
       </select>
@@ -119,12 +141,16 @@
     <label class="stack">
       <span class="dim">Effort</span>
       <select name="effort" bind:value={effort}>
-        <option value={null}>{FROM_SETTINGS}</option>
+        <option value={null}>{AGENT_DEFAULT}</option>
         {#each efforts as level (level)}<option>{level}</option>{/each}
       </select>
     </label>
   </div>
-  <MessageField {draft} offer={ofFolder} placeholder="The first message. / for commands, @ for files" />
+  <MessageField
+    {draft}
+    catalog={folderCatalog}
+    placeholder="Write the first message. Type / for commands or @ for files."
+  />
 </RequestDialog>
 
 <style>

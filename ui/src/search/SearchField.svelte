@@ -1,3 +1,7 @@
+<!--
+  The search box in the header. Enter opens the best result, and the down arrow moves to the
+  results.
+-->
 <script lang="ts">
   import { BOARD, go, SEARCH } from "../lib/route.svelte";
   import { query } from "./query.svelte";
@@ -21,8 +25,8 @@
 <label>
   <input
     name="search"
-    aria-label="Search every conversation"
-    placeholder="Search every conversation"
+    aria-label="Search conversations"
+    placeholder="Search conversations"
     spellcheck="false"
     onfocus={(event) => event.currentTarget.select()}
     bind:value={query.text}

@@ -7,5 +7,7 @@ interface Query {
   period: Period;
 }
 
-/** Kept while a hit is being read, so that going back finds the same list. */
+/**
+ * The current search. It is kept while a result is open, so that going back shows the same list.
+ */
 export const query = $state<Query>({ text: "", agent: null, project: null, period: "All time" });

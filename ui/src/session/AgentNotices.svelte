@@ -1,4 +1,6 @@
-<!-- What the agent has reported beside the conversation, as its terminal would show it. -->
+<!--
+  The notices that the agent has reported outside the conversation, as its terminal would show them.
+-->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { store } from "../lib/store.svelte";
@@ -9,11 +11,15 @@
 </script>
 
 {#if notices.length > 0}
-  <div class="row sunken" data-notices>
+  <div class="row inset" data-notices>
     <ul class="grow" aria-label="Notices from the agent">
-      {#each notices as { kind, text } (kind + text)}<li class={kind === "warning" ? "ember" : "dim"}>{text}</li>{/each}
+      {#each notices as { kind, text } (kind + text)}<li
+          class={kind === "warning" ? "accent" : "dim"}
+        >
+          {text}
+        </li>{/each}
     </ul>
-    <button onclick={() => store.act({ type: "dismiss_notices", id: session.id })}>
+    <button onclick={() => store.runAction({ type: "dismiss_notices", id: session.id })}>
       {notices.length > 1 ? `Dismiss all ${notices.length}` : "Dismiss"}
     </button>
   </div>

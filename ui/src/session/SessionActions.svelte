@@ -1,66 +1,70 @@
+<!-- The buttons and the menu in a session's header. -->
 <script lang="ts">
-  import { attach, exportSession, focus } from "../lib/api";
   import type { Session } from "../bindings/Session";
-  import { asking, type Question } from "../lib/dialogs.svelte";
   import LocationTag from "../components/LocationTag.svelte";
   import Menu, { type Item } from "../components/Menu.svelte";
   import MoveButton from "../components/MoveButton.svelte";
+  import { call } from "../lib/api";
+  import { dialogs } from "../lib/dialogs.svelte";
+  import { attachInTerminal, exportConversation } from "../lib/shell";
   import { store } from "../lib/store.svelte";
 
   interface Props {
     session: Session;
     worktree: string | null;
     onfind: () => void;
-    onremark: (text: string | null) => void;
+    /** Shows the result of an action above the message box. Null clears the previous result. */
+    onstatus: (text: string | null) => void;
   }
 
-  const { session, worktree, onfind, onremark }: Props = $props();
+  const { session, worktree, onfind, onstatus }: Props = $props();
 
   const id = $derived(session.id);
   const isClosed = $derived(session.state === "closed");
   const items: Item[] = $derived([
     { label: "Find…", hint: "Ctrl+F", onselect: () => setTimeout(onfind) },
-    { label: "Rename…", onselect: () => ask("rename") },
-    { label: "Export…", onselect: save },
-    ...(worktree && isClosed ? [{ label: "Remove its worktree…", onselect: () => ask("worktree") }] : []),
-    ...(isClosed ? [{ label: "Forget…", onselect: () => ask("forget") }] : []),
+    { label: "Rename…", onselect: () => dialogs.open("rename", session) },
+    { label: "Export…", onselect: exportToFile },
+    ...(worktree && isClosed
+      ? [{ label: "Remove worktree…", onselect: () => dialogs.open("worktree", session) }]
+      : []),
+    ...(isClosed ? [{ label: "Forget…", onselect: () => dialogs.open("forget", session) }] : []),
   ]);
 
-  function ask(kind: Question): void {
-    asking.about = { kind, session };
-  }
-
-  async function goThere(): Promise<void> {
-    const outcome = await focus(id);
+  /** Brings up the terminal of an external session, or says where the session is running. */
+  async function goToSession(): Promise<void> {
+    const outcome = await call({ type: "focus", id });
     if ("error" in outcome) {
-      onremark(outcome.error.message);
+      onstatus(outcome.error.message);
     } else if (outcome.ok.attach) {
-      const opened = await attach(id);
-      onremark("ok" in opened ? "Opened in a terminal." : `${opened.error.message} ${outcome.ok.message}`);
+      const opened = await attachInTerminal(id);
+      onstatus(
+        "ok" in opened ? "Opened in a terminal." : `${opened.error.message} ${outcome.ok.message}`,
+      );
     } else {
-      onremark(outcome.ok.message);
+      onstatus(outcome.ok.message);
     }
   }
 
-  async function save(): Promise<void> {
-    const outcome = await exportSession(session);
-    onremark("ok" in outcome ? outcome.ok && `Saved as ${outcome.ok}` : outcome.error.message);
+  async function exportToFile(): Promise<void> {
+    const outcome = await exportConversation(session);
+    onstatus("ok" in outcome ? outcome.ok && `Saved to ${outcome.ok}` : outcome.error.message);
   }
 </script>
 
 {#if session.error || session.refusal}
-  <button onclick={() => store.act({ type: "acknowledge", id })}>Dismiss error</button>
+  <button onclick={() => store.runAction({ type: "acknowledge", id })}>Dismiss error</button>
 {/if}
 {#if session.external}
   <LocationTag {session} />
-  <button onclick={goThere}>Go to it</button>
+  <button onclick={goToSession}>Go to session</button>
 {:else if session.in_turn}
-  <button title="Esc" onclick={() => store.act({ type: "interrupt", id })}>Stop turn</button>
+  <button title="Esc" onclick={() => store.runAction({ type: "interrupt", id })}>Stop turn</button>
 {/if}
 <MoveButton {session} to="idle" />
 {#if session.state === "idle"}<MoveButton {session} to="parked" />{/if}
 {#if !session.external && session.state !== "live"}
-  <button onclick={() => ask("terminal")}>In a terminal…</button>
+  <button onclick={() => dialogs.open("terminal", session)}>Open in terminal…</button>
 {/if}
 <MoveButton {session} to="closed" />
 <Menu name="More" {items} />

@@ -1,6 +1,7 @@
+<!-- The sidebar that lists the open sessions by state, and the current session if it is closed. -->
 <script lang="ts">
-  import { inColumn, STATES } from "../lib/order";
   import StateHeading from "../components/StateHeading.svelte";
+  import { inColumn, STATES } from "../lib/order";
   import { sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
 
@@ -18,7 +19,7 @@
     {#each sessions as { id, title, attention } (id)}
       <a class="row" href={sessionPage(id)} aria-current={id === current ? "page" : undefined}>
         <span class="grow one-line">{title}</span>
-        {#if attention}<span class="ember" role="img" aria-label="Needs you">●</span>{/if}
+        {#if attention}<span class="accent" role="img" aria-label="Needs you">●</span>{/if}
       </a>
     {/each}
   {/each}
@@ -48,6 +49,6 @@
   }
 
   [aria-current] {
-    border-color: var(--ember);
+    border-color: var(--accent);
   }
 </style>

@@ -1,77 +1,87 @@
+<!--
+  One session's conversation, message box and details. The component is recreated for each session,
+  so its session id never changes.
+-->
 <script lang="ts">
   import { tick, untrack } from "svelte";
   import type { Session } from "../bindings/Session";
-  import Composer from "./Composer.svelte";
-  import { draftOf } from "../lib/draft.svelte";
-  import Conversation from "./conversation/Conversation.svelte";
-  import FindBar from "./conversation/FindBar.svelte";
-  import { Reading } from "./conversation/loadedConversation.svelte";
-  import NoChecksTag from "../components/NoChecksTag.svelte";
   import MessageQueue from "../components/MessageQueue.svelte";
+  import NoChecksTag from "../components/NoChecksTag.svelte";
   import SessionProblems from "../components/problems/SessionProblems.svelte";
+  import { draftOf } from "../lib/draft.svelte";
   import { go, route, sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
-  import SessionActions from "./SessionActions.svelte";
   import AgentNotices from "./AgentNotices.svelte";
+  import Composer from "./Composer.svelte";
+  import Conversation from "./conversation/Conversation.svelte";
+  import FindBar from "./conversation/FindBar.svelte";
+  import { LoadedConversation } from "./conversation/loadedConversation.svelte";
   import DetailsPanel from "./details/DetailsPanel.svelte";
-  import { Overviews } from "./overviewLoader.svelte";
+  import { OverviewLoader } from "./overviewLoader.svelte";
+  import SessionActions from "./SessionActions.svelte";
   import TurnStatus from "./TurnStatus.svelte";
 
-  /** It is made anew for each session. */
   const { session }: { session: Session } = $props();
 
   const id = untrack(() => session.id);
-  const reading = new Reading(id);
-  const overviews = new Overviews(id);
+  const loaded = new LoadedConversation(id);
+  const overview = new OverviewLoader(id);
   let conversation: Conversation;
   let findBar = $state<FindBar>();
-  let sought = $derived(route.hit?.words ?? null);
-  let remark = $state<string | null>(null);
+  /** The text in the find bar, or null while the bar is closed. */
+  let findText = $derived(route.hit?.words ?? null);
+  let statusText = $state<string | null>(null);
   let hasFocus = $state(document.hasFocus());
 
-  const isOpen = $derived(reading.epoch > 0);
-  // An acknowledgement would clear these too.
-  const isUnread = $derived(session.error !== null || session.refusal !== null);
-  const isStopped = $derived(session.last_turn === "budget");
-  const isSeenFinishing = $derived(
-    isOpen &&
+  const isLoaded = $derived(loaded.generation > 0);
+  // Acknowledging a finished turn would also clear an error that the user may not have read.
+  const hasUnreadError = $derived(session.error !== null || session.refusal !== null);
+  const wasStoppedByBudget = $derived(session.last_turn === "budget");
+  const shouldAcknowledge = $derived(
+    isLoaded &&
       hasFocus &&
-      !isUnread &&
-      (session.attention === "finished" || (session.attention === "budget" && !isStopped)),
+      !hasUnreadError &&
+      (session.attention === "finished" || (session.attention === "budget" && !wasStoppedByBudget)),
   );
   const { cost_usd, in_turn, state: column } = $derived(session);
   const verdictMessage = $derived(session.verdict?.message);
 
-  $effect(() => (store.outage ? undefined : reading.follow(moveOn)));
+  $effect(() => (store.connectionError ? undefined : loaded.follow(followSuccessor)));
 
   $effect(() => {
     void [cost_usd, in_turn, column, verdictMessage];
-    if (isOpen) untrack(() => overviews.refresh());
+    if (isLoaded) untrack(() => overview.refresh());
   });
 
   $effect(() => {
-    if (isSeenFinishing) void store.act({ type: "acknowledge", id });
+    if (shouldAcknowledge) void store.runAction({ type: "acknowledge", id });
   });
 
-  function moveOn(heir: string): void {
-    draftOf(id).moveTo(draftOf(heir));
-    go(sessionPage(heir));
+  /** Opens the session that continues this one after /clear, and takes the draft along. */
+  function followSuccessor(successorId: string): void {
+    draftOf(id).moveTo(draftOf(successorId));
+    go(sessionPage(successorId));
   }
 
   async function startFinding(): Promise<void> {
-    sought ??= "";
+    findText ??= "";
     await tick();
     findBar?.focus();
   }
 
   function onkeydown(event: KeyboardEvent): void {
-    const isElsewhere = document.querySelector("dialog[open], [role=menu]") !== null;
-    if (event.defaultPrevented || event.isComposing || isElsewhere) return;
+    const isPopupOpen = document.querySelector("dialog[open], [role=menu]") !== null;
+    if (event.defaultPrevented || event.isComposing || isPopupOpen) return;
     if (event.key.toLowerCase() === "f" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       void startFinding();
-    } else if (event.key === "Escape" && session.in_turn && !session.external && route.sessionId === id) {
-      void store.act({ type: "interrupt", id });
+    } else if (
+      event.key === "Escape" &&
+      session.in_turn &&
+      !session.external &&
+      route.sessionId === id
+    ) {
+      void store.runAction({ type: "interrupt", id });
     }
   }
 </script>
@@ -84,38 +94,48 @@
     <NoChecksTag {session} />
     <SessionActions
       {session}
-      worktree={overviews.value?.worktree ?? null}
+      worktree={overview.value?.worktree ?? null}
       onfind={startFinding}
-      onremark={(text) => (remark = text)}
+      onstatus={(text) => (statusText = text)}
     />
   </header>
-  {#if sought !== null && isOpen}
+  {#if findText !== null && isLoaded}
     <FindBar
       bind:this={findBar}
       {id}
-      bind:text={sought}
+      bind:text={findText}
       near={route.hit?.near ?? null}
       onfound={(place) => conversation.show(place)}
-      onclose={() => (sought = null)}
+      onclose={() => (findText = null)}
     />
   {/if}
-  <Conversation bind:this={conversation} {session} {reading} costs={overviews.value?.turns ?? []} sought={sought ?? ""}>
-    <TurnStatus {session} isSpeaking={reading.draft !== ""} />
+  <Conversation
+    bind:this={conversation}
+    {session}
+    {loaded}
+    costs={overview.value?.turns ?? []}
+    findText={findText ?? ""}
+  >
+    <TurnStatus {session} isStreaming={loaded.partialReply !== ""} />
   </Conversation>
   <footer class="stack">
     <AgentNotices {session} />
-    <SessionProblems {session} roomy />
+    <SessionProblems {session} expanded />
     <MessageQueue {session} />
-    {#if remark}<p class="ember" role="status">{remark}</p>{/if}
-    <Composer {session} history={overviews.value?.prompts ?? []} onsend={() => conversation.showEnd()} />
+    {#if statusText}<p class="accent" role="status">{statusText}</p>{/if}
+    <Composer
+      {session}
+      history={overview.value?.prompts ?? []}
+      onsend={() => conversation.showEnd()}
+    />
   </footer>
 </section>
 <DetailsPanel
   {session}
-  overview={overviews.value}
-  context={reading.context}
+  overview={overview.value}
+  context={loaded.context}
   onshow={(place) => conversation.show(place)}
-  onchange={() => overviews.refresh()}
+  onchange={() => overview.refresh()}
 />
 
 <style>

@@ -1,3 +1,4 @@
+<!-- The session screen: the list of open sessions beside the selected session. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import SessionList from "./SessionList.svelte";

@@ -1,12 +1,15 @@
-<!-- What follows the last entry: the prompts that are open, and the messages that the agent has yet to read. -->
+<!--
+  What follows the conversation's last entry: open prompts, the turn's status, and the messages that
+  the agent has not read yet.
+-->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import Diff from "./conversation/Diff.svelte";
-  import Markdown from "./conversation/Markdown.svelte";
   import PromptBox from "../components/prompts/PromptBox.svelte";
   import { store } from "../lib/store.svelte";
+  import Diff from "./conversation/Diff.svelte";
+  import Markdown from "./conversation/Markdown.svelte";
 
-  const { session, isSpeaking }: { session: Session; isSpeaking: boolean } = $props();
+  const { session, isStreaming }: { session: Session; isStreaming: boolean } = $props();
 
   const retry = $derived(session.notices.find(({ kind }) => kind === "retry"));
 </script>
@@ -18,25 +21,27 @@
         <Markdown text={prompt.text} />
       {:else}
         {#each prompt.changes as change, index (index)}
-          <div class="sunken"><Diff {change} folder={session.cwd} isNamed /></div>
+          <div class="inset"><Diff {change} folder={session.cwd} isNamed /></div>
         {:else}
-          <pre class="sunken">{prompt.text}</pre>
+          <pre class="inset">{prompt.text}</pre>
         {/each}
       {/if}
     {/snippet}
   </PromptBox>
 {:else}
   {#if retry}
-    <p class="ember" role="status" data-retry>{retry.text}</p>
-  {:else if session.in_turn && !isSpeaking}
-    <p class="dim">{session.stalled ? "No output for minutes" : "Working…"}</p>
+    <p class="accent" role="status" data-retry>{retry.text}</p>
+  {:else if session.in_turn && !isStreaming}
+    <p class="dim">{session.stalled ? "No output for several minutes" : "Working…"}</p>
   {/if}
 {/each}
 {#each session.held as text, index (index)}
   <div class="held" data-held>
     <p class="bubble">{text}</p>
     <p class="dim">
-      {store.agentOf(session)?.steers ? "Steers the turn once this step ends" : "Queued until this step ends"}
+      {store.agentOf(session)?.steers
+        ? "Will steer the turn after the current step"
+        : "Queued until the current step ends"}
     </p>
   </div>
 {/each}

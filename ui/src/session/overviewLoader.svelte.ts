@@ -1,13 +1,17 @@
-import { overview } from "../lib/api";
 import type { Overview } from "../bindings/Overview";
-import { Latest } from "../lib/latestReply.svelte";
+import { call } from "../lib/api";
+import { LatestReply } from "../lib/latestReply.svelte";
 
-/** An overview takes a read of the whole transcript, so each is followed by a rest this many times as long. */
-const REST = 10;
+/**
+ * An overview reads the entire transcript, so each load is followed by a pause this many times as
+ * long as the load took.
+ */
+const COOLDOWN_FACTOR = 10;
 
-export class Overviews {
-  readonly #latest = new Latest<Overview>();
-  #rested: Promise<unknown> = new Promise(requestAnimationFrame);
+/** Loads a session's overview (tokens, edited files and turn costs), at a limited rate. */
+export class OverviewLoader {
+  readonly #latest = new LatestReply<Overview>();
+  #cooldown: Promise<unknown> = new Promise(requestAnimationFrame);
 
   constructor(readonly id: string) {}
 
@@ -16,11 +20,13 @@ export class Overviews {
   }
 
   refresh(): void {
-    void this.#latest.ask(async () => {
-      await this.#rested;
-      const began = performance.now();
-      const outcome = await overview(this.id);
-      this.#rested = new Promise((done) => setTimeout(done, REST * (performance.now() - began)));
+    void this.#latest.load(async () => {
+      await this.#cooldown;
+      const start = performance.now();
+      const outcome = await call({ type: "overview", id: this.id });
+      this.#cooldown = new Promise((done) =>
+        setTimeout(done, COOLDOWN_FACTOR * (performance.now() - start)),
+      );
       return outcome;
     });
   }

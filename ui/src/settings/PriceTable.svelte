@@ -1,6 +1,7 @@
+<!-- The editable table of the user's own model prices. -->
 <script lang="ts">
-  import { configure } from "../lib/api";
   import type { SettingsFile } from "../bindings/SettingsFile";
+  import { call, errorMessage } from "../lib/api";
   import { asText, fromText, type Values } from "./values";
 
   const { file }: { file: SettingsFile } = $props();
@@ -10,28 +11,35 @@
     input: "Input",
     output: "Output",
     cache_read: "Cache read",
-    cache_write_5m: "Write, 5 min",
-    cache_write_1h: "Write, 1 h",
-    since: "Since",
+    cache_write_5m: "Cache write (5 min)",
+    cache_write_1h: "Cache write (1 h)",
+    since: "Effective from",
   };
-  const NAMES = Object.keys(COLUMNS);
+  const FIELDS = Object.keys(COLUMNS);
 
-  const saved = $derived(JSON.stringify(Array.isArray(file.values?.prices) ? file.values.prices : []));
-  let rows = $derived((JSON.parse(saved) as Values[]).map((row) => NAMES.map((name) => asText(row[name]))));
+  // Comparing the prices as text keeps unsaved rows when an unrelated setting changes.
+  const saved = $derived(
+    JSON.stringify(Array.isArray(file.values?.prices) ? file.values.prices : []),
+  );
+  let rows = $derived(
+    (JSON.parse(saved) as Values[]).map((row) => FIELDS.map((name) => asText(row[name]))),
+  );
   let error = $state<string | null>(null);
 
   async function save(): Promise<void> {
     if (rows.some((row) => row.slice(0, 3).some((cell) => cell.trim() === ""))) {
-      error = "A price is saved once it has a model, an input and an output.";
+      error = "Enter a model, an input price and an output price to save this row.";
       return;
     }
     const cell = (name: string, text = ""): [string, unknown] => [
       name,
       fromText(text, name === "model" || name === "since" ? "text" : "number"),
     ];
-    const prices = rows.map((row) => Object.fromEntries(NAMES.map((name, index) => cell(name, row[index]))));
-    const outcome = await configure({ prices: prices.length > 0 ? prices : null });
-    error = "error" in outcome ? outcome.error.message : null;
+    const prices = rows.map((row) =>
+      Object.fromEntries(FIELDS.map((name, index) => cell(name, row[index]))),
+    );
+    const patch = { prices: prices.length > 0 ? prices : null };
+    error = errorMessage(await call({ type: "configure", patch }));
   }
 
   function remove(index: number): void {
@@ -55,7 +63,10 @@
               <input
                 name="prices.{index}.{name}"
                 aria-label={label}
-                bind:value={() => row[column] ?? "", (text) => (rows = rows.with(index, row.with(column, text)))}
+                bind:value={
+                  () => row[column] ?? "",
+                  (text) => (rows = rows.with(index, row.with(column, text)))
+                }
                 onchange={save}
               />
             </td>
@@ -66,8 +77,8 @@
     </tbody>
   </table>
 {/if}
-{#if error}<p class="ember" role="alert">{error}</p>{/if}
-<p><button onclick={() => (rows = [...rows, NAMES.map(() => "")])}>Add a price</button></p>
+{#if error}<p class="accent" role="alert">{error}</p>{/if}
+<p><button onclick={() => (rows = [...rows, FIELDS.map(() => "")])}>Add price</button></p>
 
 <style>
   th {

@@ -1,39 +1,46 @@
+<!--
+  One setting, as a text field, a menu or a checkbox. Each change is saved to config.toml at once.
+-->
 <script lang="ts">
-  import { configure } from "../lib/api";
   import type { SettingsFile } from "../bindings/SettingsFile";
-  import { asText, fromText, patchOf, valueAt, type Kind } from "./values";
+  import { call, errorMessage } from "../lib/api";
+  import { asText, fromText, patchOf, valueAt, type SettingKind } from "./values";
 
   interface Props {
     file: SettingsFile;
+    /** The setting's dotted key in config.toml. */
     key: string;
     label: string;
-    kind?: Kind;
-    /** By value, its label. */
+    kind?: SettingKind;
+    /** The choices of a menu, as a map from each value to its label. */
     options?: Record<string, string>;
     placeholder?: string;
   }
 
   const { file, key, label, kind = "text", options, placeholder }: Props = $props();
 
-  const usual = $derived(valueAt(file.defaults, key));
+  const defaultValue = $derived(valueAt(file.defaults, key));
   const saved = $derived(valueAt(file.values ?? {}, key));
   const savedText = $derived(asText(saved));
-  /** These follow the file, and what is typed stays until that changes. */
+  /** The field's text. What the user types stays until the value in the file changes. */
   let text = $derived(savedText);
-  let choice = $derived(saved ?? usual);
+  let choice = $derived(saved ?? defaultValue);
   let error = $state<string | null>(null);
 
   async function save(value: unknown): Promise<void> {
-    const outcome = await configure(patchOf(key, value));
-    error = "error" in outcome ? outcome.error.message : null;
-    if (error) choice = saved ?? usual;
+    error = errorMessage(await call({ type: "configure", patch: patchOf(key, value) }));
+    if (error) choice = saved ?? defaultValue;
   }
 </script>
 
 <label class="row">
   <span class="grow">{label}</span>
   {#if kind === "switch"}
-    <input type="checkbox" name={key} bind:checked={() => choice === true, (is) => save((choice = is))} />
+    <input
+      type="checkbox"
+      name={key}
+      bind:checked={() => choice === true, (isChecked) => save((choice = isChecked))}
+    />
   {:else if options}
     <select name={key} bind:value={() => choice, (value) => save((choice = value))}>
       {#each Object.entries(options) as [value, name] (value)}<option {value}>{name}</option>{/each}
@@ -41,7 +48,7 @@
   {:else}
     <input
       name={key}
-      placeholder={placeholder ?? asText(usual)}
+      placeholder={placeholder ?? asText(defaultValue)}
       spellcheck="false"
       aria-invalid={error !== null}
       bind:value={text}
@@ -49,10 +56,10 @@
     />
   {/if}
 </label>
-{#if error}<p class="bad" role="alert">{error}</p>{/if}
+{#if error}<p class="danger" role="alert">{error}</p>{/if}
 
 <style>
-  label :is(input:not([type]), select) {
+  label :ischecked(input:not([type]), select) {
     width: 300px;
     padding-block: 4px;
   }

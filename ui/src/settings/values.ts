@@ -1,30 +1,33 @@
-// Between the fields of the page and the values of config.toml. Whether one makes sense is the engine's to say.
+// Converts between the Settings screen's fields and the values in config.toml. Only the engine
+// validates values.
 
 export type Values = Record<string, unknown>;
-export type Kind = "text" | "number" | "list" | "switch";
+export type SettingKind = "text" | "number" | "switch";
 
-/** `key` has dots, as in "pool.max_processes". */
+/** Returns the value at a dotted key, such as "pool.max_processes". */
 export function valueAt(values: Values, key: string): unknown {
-  return key.split(".").reduce<unknown>((table, name) => (table as Values | undefined)?.[name], values);
+  return key
+    .split(".")
+    .reduce<unknown>((table, name) => (table as Values | undefined)?.[name], values);
 }
 
+/** Builds the nested `configure` patch that sets a dotted key to `value`. */
 export function patchOf(key: string, value: unknown): Values {
   return key.split(".").reduceRight<unknown>((inner, name) => ({ [name]: inner }), value) as Values;
 }
 
 export function asText(value: unknown): string {
-  return Array.isArray(value) ? value.join("; ") : String(value ?? "");
+  return String(value ?? "");
 }
 
-/** Nothing stands for the default. What is no number is passed on, to be refused with the reason. */
-export function fromText(text: string, kind: Kind): unknown {
-  // The engine's advice has the file's quotes.
+/**
+ * Parses a field's text. Empty text becomes null, which restores the default. Text that is not a
+ * valid number is passed on, so that the engine refuses it with a reason.
+ */
+export function fromText(text: string, kind: SettingKind): unknown {
+  // The engine's messages quote example values as TOML does, and the user may copy the quotes.
   const trimmed = text.trim().replace(/^"([^"]*)"$/, "$1");
   if (trimmed === "") return null;
-  if (kind === "list")
-    return trimmed
-      .split(";")
-      .map((item) => item.trim())
-      .filter(Boolean);
+
   return kind === "number" && Number.isFinite(Number(trimmed)) ? Number(trimmed) : trimmed;
 }

@@ -1,30 +1,33 @@
+<!-- The Keyboard shortcuts screen. -->
 <script lang="ts">
-  import { COMMANDS, keysOf, OPEN_PALETTE } from "../lib/commands.svelte";
+  import { COMMANDS, OPEN_PALETTE, shortcutOf } from "../lib/commands.svelte";
 
   const GROUPS: Record<string, (string | undefined)[][]> = {
-    Anywhere: [OPEN_PALETTE, ...COMMANDS].filter(({ key }) => key).map((command) => [keysOf(command), command.label]),
+    Anywhere: [OPEN_PALETTE, ...COMMANDS]
+      .filter(({ key }) => key)
+      .map((command) => [shortcutOf(command), command.label]),
     "On the board": [
-      ["Arrows", "Go from card to card"],
-      ["Enter", "Open it"],
-      ["R", "Restore or wake it"],
-      ["P", "Park it, or restore it with no process"],
-      ["C", "Close it"],
-      ["X, Ctrl+click", "Select it. A key or a drag then moves all that are selected"],
-      ["Shift+X, Shift+click", "Select as far as this one"],
-      ["Esc", "Select none, or cancel a drag"],
-      ["/", "Filter the cards"],
+      ["Arrows", "Move between cards"],
+      ["Enter", "Open the session"],
+      ["R", "Restore or wake the session"],
+      ["P", "Park the session, or restore a closed session as parked"],
+      ["C", "Close the session"],
+      ["X, Ctrl+click", "Select the card. Shortcuts and dragging then apply to all selected cards"],
+      ["Shift+X, Shift+click", "Extend the selection to this card"],
+      ["Esc", "Clear the selection, or cancel a drag"],
+      ["/", "Filter sessions"],
     ],
     "In a session": [
-      ["Enter, Shift+Enter", "Send, or start a new line"],
-      ["↑, ↓", "Bring back an earlier prompt"],
-      ["Tab", "Take the file or command that is suggested"],
-      ["Esc", "Interrupt the turn"],
+      ["Enter, Shift+Enter", "Send the message, or start a new line"],
+      ["↑, ↓", "Browse your earlier messages"],
+      ["Tab", "Accept the suggested file or command"],
+      ["Esc", "Stop the current turn"],
       ["Ctrl+F", "Find in the conversation"],
     ],
   };
 </script>
 
-<!-- svelte-ignore a11y_no_noninteractive_tabindex (It scrolls, and has nothing else to take the focus.) -->
+<!-- svelte-ignore a11y_no_noninteractive_tabindex (The keyboard must be able to scroll it.) -->
 <main class="document" data-page="shortcuts" tabindex="0">
   <h1>Keyboard shortcuts</h1>
   {#each Object.entries(GROUPS) as [name, keys] (name)}

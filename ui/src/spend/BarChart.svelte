@@ -1,16 +1,25 @@
+<!-- A bar chart of dollar amounts, in the current theme's colours. -->
 <script lang="ts">
-  import { BarController, BarElement, CategoryScale, Chart, Legend, LinearScale, Tooltip } from "chart.js";
+  import {
+    BarController,
+    BarElement,
+    CategoryScale,
+    Chart,
+    Legend,
+    LinearScale,
+    Tooltip,
+  } from "chart.js";
   import { MediaQuery } from "svelte/reactivity";
-  import { signed } from "../lib/format";
+  import { dollars } from "../lib/format";
 
   Chart.register(BarController, BarElement, CategoryScale, Legend, LinearScale, Tooltip);
 
-  const COLOURS = ["--ember", "--idle", "--parked", "--live"];
+  const COLOURS = ["--accent", "--idle", "--parked", "--live"];
 
   interface Props {
     name: string;
     labels: string[];
-    /** In dollars. */
+    /** The data series, with values in US dollars. */
     series: { label: string; data: number[] }[];
     stacked: boolean;
   }
@@ -25,7 +34,7 @@
   }
 
   function create(canvas: HTMLCanvasElement): () => void {
-    // A canvas does not follow the theme by itself.
+    // Reading the media query recreates the chart when the theme changes. A canvas cannot use CSS.
     void isLight.current;
     Chart.defaults.color = colour("--dim");
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
@@ -49,7 +58,11 @@
         locale: "en-US",
         plugins: {
           legend: { align: "end", labels: { usePointStyle: true, boxHeight: 7 } },
-          tooltip: { callbacks: { label: ({ dataset, parsed }) => `${dataset.label}: ${signed(parsed.y ?? 0)}` } },
+          tooltip: {
+            callbacks: {
+              label: ({ dataset, parsed }) => `${dataset.label}: ${dollars(parsed.y ?? 0)}`,
+            },
+          },
         },
       },
     });
@@ -60,15 +73,14 @@
   $effect(() => {
     if (!chart) return;
     chart.data.labels = labels;
-    // Sets are changed in place, so that one hidden through the legend stays hidden.
+    // The datasets are changed in place, so that a series that was hidden in the legend stays
+    // hidden.
     const sets = chart.data.datasets;
     sets.length = Math.min(sets.length, series.length);
-    series.forEach((one, index) => {
-      sets[index] = Object.assign(
-        sets[index] ?? { backgroundColor: colour(COLOURS[index % COLOURS.length] ?? "") },
-        one,
-      );
-    });
+    for (const [index, values] of series.entries()) {
+      const backgroundColor = colour(COLOURS[index % COLOURS.length] ?? "");
+      sets[index] = Object.assign(sets[index] ?? { backgroundColor }, values);
+    }
     chart.update();
   });
 </script>

@@ -1,16 +1,19 @@
+<!-- The chart of daily spend, stacked by agent, with keep-warm pings as a separate series. -->
 <script lang="ts">
   import { format, parseISO } from "date-fns";
   import { untrack } from "svelte";
   import type { SpendRow } from "../bindings/SpendRow";
   import { store } from "../lib/store.svelte";
   import BarChart from "./BarChart.svelte";
-  import { grouped } from "./totals";
+  import { groupRows } from "./totals";
 
   const { rows, days }: { rows: SpendRow[]; days: string[] } = $props();
 
-  // They never change, and the status does at every push.
+  // The agents never change, but the status changes with every update and would redraw the chart.
   const agents = untrack(() => store.status?.agents ?? []);
-  const pattern = $derived(days[0]?.slice(0, 4) === days.at(-1)?.slice(0, 4) ? "MMM d" : "MMM d, yyyy");
+  const pattern = $derived(
+    days[0]?.slice(0, 4) === days.at(-1)?.slice(0, 4) ? "MMM d" : "MMM d, yyyy",
+  );
   const pings = $derived(rows.filter((row) => row.keep_warm));
   const series = $derived([
     ...agents.map(({ id, name }) =>
@@ -22,10 +25,17 @@
     ...(pings.length > 0 ? [byDay("Keep-warm pings", pings)] : []),
   ]);
 
-  function byDay(label: string, own: SpendRow[]): { label: string; data: number[] } {
-    const usd = Object.fromEntries(grouped(own, (row) => row.key).map((group) => [group.key, group.usd]));
+  function byDay(label: string, seriesRows: SpendRow[]): { label: string; data: number[] } {
+    const usd = Object.fromEntries(
+      groupRows(seriesRows, (row) => row.key).map((group) => [group.key, group.usd]),
+    );
     return { label, data: days.map((day) => usd[day] ?? 0) };
   }
 </script>
 
-<BarChart name="Spend by day" labels={days.map((day) => format(parseISO(day), pattern))} {series} stacked />
+<BarChart
+  name="Spend by day"
+  labels={days.map((day) => format(parseISO(day), pattern))}
+  {series}
+  stacked
+/>

@@ -1,10 +1,11 @@
+<!-- A table of spend by project, model or session. -->
 <script lang="ts">
   import type { Snippet } from "svelte";
   import type { Grouping } from "../bindings/Grouping";
   import { count, money } from "../lib/format";
   import { hitRate, type Group } from "./totals";
 
-  const PAGE = 10;
+  const PAGE_SIZE = 10;
 
   interface Props {
     by: Exclude<Grouping, "day">;
@@ -15,7 +16,7 @@
 
   const { by, groups, label, onexport }: Props = $props();
 
-  let limit = $state(PAGE);
+  let limit = $state(PAGE_SIZE);
 </script>
 
 <section class="box stack" data-table={by}>
@@ -28,7 +29,7 @@
       <tr>
         <th class="label">{by}</th>
         <th>{by === "project" ? "Sessions" : "Requests"}</th>
-        <th>From cache</th>
+        <th>Cache hit rate</th>
         <th>Spend</th>
       </tr>
     </thead>
@@ -38,13 +39,13 @@
           <td class="label one-line" title={group.key}>{@render label(group)}</td>
           <td>{count(by === "project" ? group.sessions : group.requests)}</td>
           <td>{hitRate(group)}</td>
-          <td class={{ ember: group.usd === null }}>{money(group.usd, group.lowerBound)}</td>
+          <td class={{ accent: group.usd === null }}>{money(group.usd, group.lowerBound)}</td>
         </tr>
       {/each}
     </tbody>
   </table>
   {#if groups.length > limit}
-    <p><button onclick={() => (limit *= 5)}>Show more of {count(groups.length)}</button></p>
+    <p><button onclick={() => (limit *= 5)}>Show more ({count(groups.length)} in total)</button></p>
   {/if}
 </section>
 

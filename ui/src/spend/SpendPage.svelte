@@ -1,7 +1,11 @@
+<!--
+  The Spend screen: totals, a chart by day, tables by project, model and session, and keep-warm
+  advice.
+-->
 <script module lang="ts">
   import type { Period } from "../lib/dateRange";
 
-  /** Kept while another page is open. */
+  /** The chosen date range, which is kept while another screen is open. */
   const choice = $state<{ period: Period | "Custom"; since: string; until: string }>({
     period: "Last 30 days",
     since: "",
@@ -10,51 +14,63 @@
 </script>
 
 <script lang="ts">
-  import { advise, cacheSpend, saveSpend, spend } from "../lib/api";
   import type { Advice } from "../bindings/Advice";
   import type { CacheSpend } from "../bindings/CacheSpend";
   import type { Grouping } from "../bindings/Grouping";
+  import type { Outcome } from "../bindings/Outcome";
   import type { SpendRow } from "../bindings/SpendRow";
+  import { call } from "../lib/api";
   import { clock } from "../lib/clock.svelte";
-  import { folderName, money, plural, roughly } from "../lib/format";
-  import { Latest } from "../lib/latestReply.svelte";
-  import { day, firstDay, PERIODS } from "../lib/dateRange";
+  import { day, firstDay, PERIODS, type DateRange } from "../lib/dateRange";
+  import { compactNumber, folderName, money, plural } from "../lib/format";
+  import { LatestReply } from "../lib/latestReply.svelte";
   import { sessionPage, SETTINGS } from "../lib/route.svelte";
+  import { exportSpend } from "../lib/shell";
   import { store } from "../lib/store.svelte";
   import AdviceTile from "./AdviceTile.svelte";
-  import KeepWarmReport from "./KeepWarmReport.svelte";
   import DayChart from "./DayChart.svelte";
   import GroupTable from "./GroupTable.svelte";
+  import KeepWarmReport from "./KeepWarmReport.svelte";
   import Tile from "./Tile.svelte";
-  import { chartDays, grouped, hitRate, sessionOf, total, type Group } from "./totals";
+  import { chartDays, groupRows, hitRate, sessionOf, total, type Group } from "./totals";
 
-  const byDay = new Latest<SpendRow[]>();
-  const bySession = new Latest<SpendRow[]>();
-  const caches = new Latest<CacheSpend>();
-  const advice = new Latest<Advice>();
+  const byDay = new LatestReply<SpendRow[]>();
+  const bySession = new LatestReply<SpendRow[]>();
+  const caches = new LatestReply<CacheSpend>();
+  const advice = new LatestReply<Advice>();
   let exported = $state<{ text: string; failed: boolean } | null>(null);
 
   const isScanning = $derived(store.status?.scanning);
   const today = $derived(day(clock.now));
-  const since = $derived(choice.period === "Custom" ? choice.since || null : firstDay(choice.period, clock.now));
+  const since = $derived(
+    choice.period === "Custom" ? choice.since || null : firstDay(choice.period, clock.now),
+  );
   const until = $derived((choice.period === "Custom" && choice.until) || null);
   const rows = $derived(bySession.value ?? []);
   const days = $derived(chartDays(byDay.value ?? [], { since, until }, today));
   const all = $derived(total(rows));
-  const unpriced = $derived([...new Set(rows.filter((row) => row.cost_usd === null).map((row) => row.model))]);
+  const unpriced = $derived([
+    ...new Set(rows.filter((row) => row.cost_usd === null).map((row) => row.model)),
+  ]);
 
   $effect(() => {
     void store.spendRevision;
     const range = { since, until };
-    void byDay.ask(() => spend("day", range));
-    void bySession.ask(() => spend("session", range));
-    void caches.ask(() => cacheSpend(range));
+    void byDay.load(() => loadSpend("day", range));
+    void bySession.load(() => loadSpend("session", range));
+    void caches.load(() => call({ type: "caches", ...range, tz: null }));
   });
 
-  // A month's replay hardly moves with one turn.
+  // The advice replays a month of history, which one turn hardly changes, so it is not reloaded
+  // with the spend.
   $effect(() => {
-    if (!isScanning) void advice.ask(advise);
+    if (!isScanning) void advice.load(() => call({ type: "advise", days: null }));
   });
+
+  /** Loads a report. Days are cut in the engine's time zone, as is the header's total for today. */
+  function loadSpend(by: Grouping, range: DateRange): Promise<Outcome<SpendRow[]>> {
+    return call({ type: "spend", by, ...range, tz: null });
+  }
 
   function choose(period: typeof choice.period): void {
     if (period === "Custom") [choice.since, choice.until] = [since ?? days[0] ?? today, today];
@@ -62,10 +78,11 @@
   }
 
   async function onexport(by: Grouping): Promise<void> {
-    const report = await spend(by, { since, until });
-    const saved = "ok" in report ? await saveSpend(report.ok, `smoor-spend-by-${by}.csv`) : report;
+    const report = await loadSpend(by, { since, until });
+    const saved =
+      "ok" in report ? await exportSpend(report.ok, `smoor-spend-by-${by}.csv`) : report;
     if ("error" in saved) exported = { text: saved.error.message, failed: true };
-    else exported = saved.ok === null ? null : { text: `Saved as ${saved.ok}`, failed: false };
+    else exported = saved.ok === null ? null : { text: `Saved to ${saved.ok}`, failed: false };
   }
 </script>
 
@@ -84,18 +101,23 @@
       <Tile
         name={choice.period}
         value={money(all.usd, all.lowerBound)}
-        remark="API-equivalent, for {plural(all.requests, 'request')} in {plural(all.sessions, 'session')}"
+        caption="API-equivalent, for {plural(all.requests, 'request')} in {plural(
+          all.sessions,
+          'session',
+        )}"
       />
       <Tile
         name="Read from cache"
         value={hitRate(all)}
-        remark="of {roughly(all.prompt)} input tokens, with {roughly(all.output)} out"
+        caption="of {compactNumber(all.prompt)} input tokens · {compactNumber(
+          all.output,
+        )} output tokens"
       />
       {#if caches.value}
         <Tile
           name="Spent rebuilding expired caches"
           value={money(caches.value.rebuild_usd, false)}
-          remark={plural(caches.value.rebuilds, "rebuild")}
+          caption={plural(caches.value.rebuilds, "rebuild")}
         />
       {/if}
       {#if advice.value}<AdviceTile advice={advice.value} />{/if}
@@ -105,41 +127,60 @@
     <p class="row">
       <b class="grow">By day</b>
       {#if choice.period === "Custom"}
-        <input type="date" name="since" aria-label="First day" bind:value={choice.since} />
-        <input type="date" name="until" aria-label="Last day" bind:value={choice.until} />
+        <input type="date" name="since" aria-label="Start date" bind:value={choice.since} />
+        <input type="date" name="until" aria-label="End date" bind:value={choice.until} />
       {/if}
-      <select name="period" aria-label="Range" bind:value={() => choice.period, choose}>
+      <select name="period" aria-label="Date range" bind:value={() => choice.period, choose}>
         {#each [...PERIODS, "Custom"] as period (period)}<option>{period}</option>{/each}
       </select>
       <button onclick={() => onexport("day")}>Export CSV</button>
     </p>
-    {#if exported}<p class={exported.failed ? "bad" : "dim"} role="status">{exported.text}</p>{/if}
+    {#if exported}<p class={exported.failed ? "danger" : "dim"} role="status">
+        {exported.text}
+      </p>{/if}
     {#if bySession.error}
-      <p class="bad" role="alert">{bySession.error}</p>
+      <p class="danger" role="alert">{bySession.error}</p>
     {:else if !byDay.value}
       <p class="dim">Reading your history…</p>
     {:else if byDay.value.length === 0}
-      <p class="dim">Nothing was spent in this range. Choose a longer one.</p>
+      <p class="dim">No spend in this date range. Try a longer range.</p>
     {:else}
       <DayChart rows={byDay.value} {days} />
     {/if}
     {#if unpriced.length > 0}
-      <p class="ember">
-        Unpriced, and left out of these costs: {unpriced.join(", ")}. <a class="link" href={SETTINGS}>Set a price</a>.
+      <p class="accent">
+        These models have no price, so their usage is not included: {unpriced.join(", ")}.
+        <a class="link" href={SETTINGS}>Add a price</a>.
       </p>
     {/if}
     {#if all.lowerBound}
-      <p class="dim">≥ marks a lower bound: part of it is unpriced, unreadable, or was not recorded by the agent.</p>
+      <p class="dim">
+        ≥ marks a minimum. Some usage has no price, could not be read, or was not recorded by the
+        agent.
+      </p>
     {/if}
   </section>
   {#if rows.length > 0}
     <div class="columns">
-      <GroupTable by="project" groups={grouped(rows, (row) => row.project)} label={project} {onexport} />
-      <GroupTable by="model" groups={grouped(rows, (row) => row.model)} label={model} {onexport} />
+      <GroupTable
+        by="project"
+        groups={groupRows(rows, (row) => row.project)}
+        label={project}
+        {onexport}
+      />
+      <GroupTable
+        by="model"
+        groups={groupRows(rows, (row) => row.model)}
+        label={model}
+        {onexport}
+      />
     </div>
-    <GroupTable by="session" groups={grouped(rows, sessionOf)} label={session} {onexport} />
+    <GroupTable by="session" groups={groupRows(rows, sessionOf)} label={session} {onexport} />
   {/if}
-  {#if caches.value && advice.value}<KeepWarmReport caches={caches.value} advice={advice.value} />{/if}
+  {#if caches.value && advice.value}<KeepWarmReport
+      caches={caches.value}
+      advice={advice.value}
+    />{/if}
 </main>
 
 <style>

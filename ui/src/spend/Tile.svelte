@@ -1,14 +1,19 @@
+<!-- A headline figure on the Spend screen. -->
 <script lang="ts">
   import type { Snippet } from "svelte";
 
-  const { name, value, remark, children }: { name: string; value: string; remark: string; children?: Snippet } =
-    $props();
+  const {
+    name,
+    value,
+    caption,
+    children,
+  }: { name: string; value: string; caption: string; children?: Snippet } = $props();
 </script>
 
 <div class="box tile">
   <p class="dim">{name}</p>
   <p class="row"><b class="grow">{value}</b>{@render children?.()}</p>
-  <p class="dim">{remark}</p>
+  <p class="dim">{caption}</p>
 </div>
 
 <style>

@@ -1,17 +1,21 @@
+// Adds up and groups the rows of a spend report.
+
 import { differenceInCalendarDays, eachDayOfInterval, parseISO } from "date-fns";
 import type { SpendRow } from "../bindings/SpendRow";
-import { day, type Range } from "../lib/dateRange";
+import { day, type DateRange } from "../lib/dateRange";
 
+/** The key of rows whose day, project or model is not known. */
 const UNKNOWN = "unknown";
-/** A longer range is drawn only as far as there is something in it. */
-const LONGEST_EMPTY_CHART = 366;
+/** The longest run of empty days that the chart draws at either end of a range. */
+const MAX_EMPTY_DAYS = 366;
 
 export interface Total {
-  /** Null when none of it has a price. */
+  /** The cost, or null if none of the usage has a price. */
   usd: number | null;
   lowerBound: boolean;
   requests: number;
   sessions: number;
+  /** All input tokens, including cache reads and cache writes. */
   prompt: number;
   cached: number;
   output: number;
@@ -19,20 +23,24 @@ export interface Total {
 
 export interface Group extends Total {
   key: string;
-  /** One of its rows, for what they have in common. */
+  /** One of the group's rows, for the fields that all of its rows share. */
   sample: SpendRow;
 }
 
-/** A subagent's rows count for the session that it worked for. */
+/** Returns the id of the session that a row counts toward. A subagent counts toward its parent. */
 export function sessionOf(row: SpendRow): string {
   return row.parent ?? row.key;
 }
 
-/** Of rows by session. */
+/** Adds up the rows of a report by session. */
 export function total(rows: SpendRow[]): Total {
-  const sum = (count: (row: SpendRow) => number): number => rows.reduce((all, row) => all + count(row), 0);
+  const sum = (count: (row: SpendRow) => number): number =>
+    rows.reduce((all, row) => all + count(row), 0);
   return {
-    usd: rows.length > 0 && rows.every((row) => row.cost_usd === null) ? null : sum((row) => row.cost_usd ?? 0),
+    usd:
+      rows.length > 0 && rows.every((row) => row.cost_usd === null)
+        ? null
+        : sum((row) => row.cost_usd ?? 0),
     lowerBound: rows.some((row) => row.lower_bound),
     requests: sum((row) => row.requests),
     sessions: new Set(rows.map(sessionOf)).size,
@@ -42,30 +50,35 @@ export function total(rows: SpendRow[]): Total {
   };
 }
 
-/** The dearest first. */
-export function grouped(rows: SpendRow[], keyOf: (row: SpendRow) => string | undefined): Group[] {
+/** Groups rows by a key, and sorts the groups with the most expensive first. */
+export function groupRows(rows: SpendRow[], keyOf: (row: SpendRow) => string | undefined): Group[] {
   const groups = new Map<string, [SpendRow, ...SpendRow[]]>();
   for (const row of rows) {
     const key = keyOf(row) ?? UNKNOWN;
-    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
+    const members = groups.get(key);
+    if (members) members.push(row);
+    else groups.set(key, [row]);
   }
   return [...groups]
-    .map(([key, own]) => ({ key, sample: own[0], ...total(own) }))
+    .map(([key, members]) => ({ key, sample: members[0], ...total(members) }))
     .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
 }
 
+/** Formats the share of input tokens that were read from the cache. */
 export function hitRate({ cached, prompt }: Total): string {
   return prompt === 0 ? "–" : `${Math.floor((100 * cached) / prompt)}%`;
 }
 
-/** Every day to draw, with or without spend, given rows by day. */
-export function chartDays(rows: SpendRow[], { since, until }: Range, today: string): string[] {
+/** Returns every day to draw, with or without spend, given the rows of a report by day. */
+export function chartDays(rows: SpendRow[], { since, until }: DateRange, today: string): string[] {
   const used = rows.map((row) => row.key).filter((key) => key !== UNKNOWN);
   const [firstUsed, lastUsed] = [used[0] ?? today, used.at(-1) ?? today];
   const isNear = (a: string, b: string): boolean =>
-    Math.abs(differenceInCalendarDays(parseISO(a), parseISO(b))) <= LONGEST_EMPTY_CHART;
+    Math.abs(differenceInCalendarDays(parseISO(a), parseISO(b))) <= MAX_EMPTY_DAYS;
   const wantedEnd = until ?? (lastUsed > today ? lastUsed : today);
   const start = since !== null && isNear(since, firstUsed) ? since : firstUsed;
   const end = isNear(wantedEnd, lastUsed) ? wantedEnd : lastUsed;
-  return start > end ? [] : eachDayOfInterval({ start: parseISO(start), end: parseISO(end) }).map(day);
+  return start > end
+    ? []
+    : eachDayOfInterval({ start: parseISO(start), end: parseISO(end) }).map(day);
 }

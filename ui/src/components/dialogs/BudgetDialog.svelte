@@ -1,22 +1,29 @@
+<!-- Sets the budget of one session. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 
   let usd = $derived(`${session.budget?.usd ?? ""}`);
 </script>
 
 <RequestDialog
-  title="This session's budget"
-  verb="Set"
+  title="Session budget"
+  verb="Save"
   request={() => ({ type: "budget", id: session.id, usd: usd.trim() || "default" })}
   ondone={onclose}
   oncancel={onclose}
 >
-  <p>Smoor warns at 80%. At 100% it stops pings and the running turn, and refuses messages until you raise it.</p>
+  <p>
+    Smoor warns you at 80% of the budget. At 100%, it stops the current turn and keep-warm, and
+    blocks new messages until you raise the budget.
+  </p>
   <label class="stack">
-    <span class="dim">In US dollars, or "off". Leave it empty to follow the settings</span>
+    <span class="dim">
+      Amount in US dollars. Enter "off" for no budget, or leave empty to use the default from
+      Settings.
+    </span>
     <input name="budget" bind:value={usd} onfocus={(event) => event.currentTarget.select()} />
   </label>
 </RequestDialog>

@@ -1,22 +1,23 @@
+<!-- Restores a session whose agent home no longer exists into another home of that agent. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import { withRemedy } from "../../lib/moves";
   import { store } from "../../lib/store.svelte";
-  import RequestDialog from "./RequestDialog.svelte";
   import FolderField from "./FolderField.svelte";
   import HomeField from "./HomeField.svelte";
+  import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 
   let home = $state("");
   let restore = $derived(store.lastRestore(session));
 
-  /** Null unless its folder is gone too. */
+  /** The new working folder, or null unless the session's working folder is missing too. */
   let folder = $state<string | null>(null);
 </script>
 
 <RequestDialog
-  title="Restore in another home"
+  title="Restore to another agent folder"
   verb="Restore"
   agent={session.agent}
   request={(confirmed) => ({
@@ -25,13 +26,14 @@
     ...(folder === null ? {} : { cwd: folder.trim(), trust: confirmed.includes("trust_folder") }),
   })}
   onfolder={folder === null ? () => (folder = "") : undefined}
-  onconsent={(remedy) => (restore = withRemedy(restore, remedy))}
+  onremedy={(remedy) => (restore = withRemedy(restore, remedy))}
   ondone={onclose}
   oncancel={onclose}
 >
   <p>
-    The folder in which {store.agentName(session)} kept “{session.title}” is gone. If you choose another of its homes,
-    the whole conversation is sent through the account that is signed in there.
+    The {store.agentName(session)} folder that held “{session.title}” no longer exists. If you
+    choose another {store.agentName(session)} folder, the entire conversation will be sent through the
+    account that is signed in there.
   </p>
   <HomeField {session} bind:value={home} />
   {#if folder !== null}<FolderField bind:value={folder} />{/if}

@@ -1,8 +1,9 @@
+<!-- Confirms closing a session that is still working. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 </script>
 
 <RequestDialog
@@ -12,5 +13,8 @@
   ondone={onclose}
   oncancel={onclose}
 >
-  <p>“{session.title}” is at work. Closing it stops its turn and its commands. You can restore it later.</p>
+  <p>
+    “{session.title}” is still working. Closing it stops the current turn and any running commands.
+    You can restore it later.
+  </p>
 </RequestDialog>

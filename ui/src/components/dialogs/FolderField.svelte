@@ -1,25 +1,18 @@
+<!-- The field for a session's working folder, with shortcuts to recent folders. -->
 <script lang="ts">
-  import { pickFolder } from "../../lib/api";
   import { folderName } from "../../lib/format";
+  import { installation } from "../../lib/installation.svelte";
   import { recentFolders } from "../../lib/order";
-  import { shell } from "../../lib/installation.svelte";
   import { store } from "../../lib/store.svelte";
+  import FolderInput from "./FolderInput.svelte";
 
   let { value = $bindable() }: { value: string } = $props();
 
-  const recent = recentFolders(store.sessions.values(), shell.about?.worktrees);
-
-  async function browse(): Promise<void> {
-    value = (await pickFolder()) ?? value;
-  }
+  const recent = recentFolders(store.sessions.values(), installation.info?.worktrees);
 </script>
 
 <div class="stack">
-  <label class="dim" for="folder">Folder</label>
-  <p class="row">
-    <input id="folder" name="folder" placeholder="~/projects/shop" spellcheck="false" required bind:value />
-    <button type="button" onclick={browse}>Browse…</button>
-  </p>
+  <FolderInput name="folder" label="Folder" placeholder="~/projects/shop" bind:value />
   {#if recent.length > 0}
     <p class="row wrap" data-recent>
       {#each recent as folder (folder)}

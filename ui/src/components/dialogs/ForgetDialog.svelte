@@ -1,11 +1,12 @@
+<!-- Confirms deleting Smoor's data about a session. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import { BOARD, go } from "../../lib/route.svelte";
   import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 
-  function forgotten(): void {
+  function returnToBoard(): void {
     onclose();
     go(BOARD);
   }
@@ -15,9 +16,15 @@
   title="Forget this session?"
   verb="Forget"
   request={() => ({ type: "forget", id: session.id })}
-  ondone={forgotten}
+  ondone={returnToBoard}
   oncancel={onclose}
 >
-  <p>“{session.title}” loses its card, its search entries and its copy in the vault. That cannot be undone.</p>
-  <p class="dim">Its spend stays. So does the agent's own file, until the agent deletes it.</p>
+  <p>
+    This removes “{session.title}” from the board, from search and from the vault. You cannot undo
+    this.
+  </p>
+  <p class="dim">
+    The session's cost still counts toward your spend. The agent's own transcript stays on disk
+    until the agent deletes it.
+  </p>
 </RequestDialog>

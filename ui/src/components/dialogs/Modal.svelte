@@ -1,3 +1,4 @@
+<!-- A modal dialog around a form, with a title and a Cancel button. -->
 <script lang="ts">
   import type { Snippet } from "svelte";
 
@@ -6,7 +7,7 @@
     onsubmit: () => void;
     oncancel: () => void;
     children: Snippet;
-    /** They come after Cancel. */
+    /** The buttons that follow Cancel. */
     buttons: Snippet;
   }
 

@@ -1,17 +1,20 @@
+<!-- Confirms switching a session to the permission mode that has no checks. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import { store } from "../../lib/store.svelte";
   import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 
-  const mode = $derived(store.agentOf(session)?.permission_modes.find(({ skips_checks }) => skips_checks));
+  const mode = $derived(
+    store.agentOf(session)?.permission_modes.find(({ skips_checks }) => skips_checks),
+  );
 </script>
 
 {#if mode}
   <RequestDialog
-    title="Turn off all checks?"
-    verb="Turn them off"
+    title="Turn off all permission checks?"
+    verb="Turn off checks"
     request={() => ({
       type: "set",
       id: session.id,
@@ -24,10 +27,13 @@
     oncancel={onclose}
   >
     <p>
-      In the mode “{mode.label}”, {store.agentName(session)} can run any command and change any file without asking you.
+      In “{mode.label}” mode, {store.agentName(session)} can run any command and change any file without
+      asking you.
     </p>
     {#if mode.needs_restart && session.pid !== null}
-      <p class="dim">The session is parked for this change. Your next message wakes it.</p>
+      <p class="dim">
+        The session will be parked to apply this change. Your next message wakes it.
+      </p>
     {/if}
   </RequestDialog>
 {/if}

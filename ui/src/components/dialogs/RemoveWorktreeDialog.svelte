@@ -1,8 +1,9 @@
+<!-- Confirms removing a closed session's git worktree. -->
 <script lang="ts">
-  import type { Session } from "../../bindings/Session";
+  import type { SessionDialogProps } from "../../lib/dialogs.svelte";
   import RequestDialog from "./RequestDialog.svelte";
 
-  const { session, onclose }: { session: Session; onclose: () => void } = $props();
+  const { session, onclose }: SessionDialogProps = $props();
 </script>
 
 <RequestDialog
@@ -18,6 +19,6 @@
 >
   <p>{session.cwd}</p>
   <p class="dim">
-    Its branch stays, and so does the conversation. It is not removed if it has work that is not committed.
+    The branch and the conversation are kept. A worktree with uncommitted changes cannot be removed.
   </p>
 </RequestDialog>

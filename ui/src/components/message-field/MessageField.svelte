@@ -1,37 +1,45 @@
-<!-- Where a message is written. Enter submits the form around it. -->
+<!--
+  The text box for a message, with completion, history and images. Enter submits the enclosing form.
+-->
 <script lang="ts">
   import { onMount, type Snippet } from "svelte";
   import { on } from "svelte/events";
-  import { files } from "../../lib/api";
-  import { endsComposition } from "../../lib/ime";
-  import { Latest } from "../../lib/latestReply.svelte";
-  import { commandIn, commandsLike, fileSuggestion, tokenAt, type Suggestion } from "./completion";
+  import type { AgentCatalog } from "../../lib/agentCatalog.svelte";
+  import { call } from "../../lib/api";
   import type { Draft } from "../../lib/draft.svelte";
-  import { DROPPED, pastedImages, type Dropped } from "./images";
-  import type { Offer } from "../../lib/agentCatalog.svelte";
+  import { endsComposition } from "../../lib/ime";
+  import { LatestReply } from "../../lib/latestReply.svelte";
+  import {
+    commandIn,
+    fileSuggestion,
+    matchingCommands,
+    tokenAt,
+    type Suggestion,
+  } from "./completion";
+  import { FILES_DROPPED_EVENT, pastedImages, type DroppedFiles } from "./images";
   import Suggestions from "./Suggestions.svelte";
 
   interface Props {
     draft: Draft;
-    offer: Offer;
+    catalog: AgentCatalog;
     placeholder: string;
     disabled?: boolean;
-    /** What the up arrow brings back, oldest first. */
+    /** The earlier prompts that the up arrow recalls, oldest first. */
     history?: string[];
-    /** Goes under the text. */
+    /** The controls to show under the text. */
     children?: Snippet;
   }
 
-  const { draft, offer, placeholder, disabled = false, history = [], children }: Props = $props();
+  const { draft, catalog, placeholder, disabled = false, history = [], children }: Props = $props();
 
   const listId = $props.id();
 
-  const paths = new Latest<string[]>();
+  const paths = new LatestReply<string[]>();
   let field: HTMLTextAreaElement;
   let caret = $state<number | null>(null);
   const token = $derived(caret === null ? null : tokenAt(draft.text, caret));
   const suggestions = $derived.by(() => {
-    if (token?.kind === "/") return commandsLike(token.text, offer.commands);
+    if (token?.kind === "/") return matchingCommands(token.text, catalog.commands);
     return token ? (paths.value ?? []).map(fileSuggestion) : [];
   });
   let chosen = $derived(suggestions[0]);
@@ -41,10 +49,14 @@
   }
 
   function oninput(): void {
-    [draft.text, caret] = [field.value, field.selectionStart];
-    const [typed, { cwd }] = [token, offer];
-    if (typed?.kind === "/" && (typed.text === "" || offer.commands.length === 0)) void offer.load();
-    if (typed?.kind === "@" && cwd) void paths.ask(() => files(cwd, typed.text));
+    draft.text = field.value;
+    caret = field.selectionStart;
+    const typed = token;
+    const { cwd } = catalog;
+    if (typed?.kind === "/" && (typed.text === "" || catalog.commands.length === 0))
+      void catalog.load();
+    if (typed?.kind === "@" && cwd)
+      void paths.load(() => call({ type: "files", cwd, text: typed.text }));
   }
 
   function complete({ insert }: Suggestion): void {
@@ -54,7 +66,7 @@
 
   function onkeydown(event: KeyboardEvent): void {
     if (endsComposition(event)) return;
-    if ((chosen ? choose(event.key, chosen) : false) || recall(event.key)) {
+    if ((chosen && handleSuggestionKey(event.key, chosen)) || handleHistoryKey(event.key)) {
       event.preventDefault();
     } else if (event.key === "Enter" && !event.shiftKey) {
       event.preventDefault();
@@ -63,27 +75,33 @@
     }
   }
 
-  /** True if the key was for the suggestions. */
-  function choose(key: string, current: Suggestion): boolean {
+  /** Applies a key to the list of suggestions, and returns whether the key was used. */
+  function handleSuggestionKey(key: string, current: Suggestion): boolean {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     const isTypedOut = suggestions.some(({ insert }) => insert.trim() === draft.text);
-    // Some file fits almost any word, and an @ need not be meant for one.
-    const isMeant = token?.kind === "@" ? current !== suggestions[0] : !isTypedOut;
+    // Almost any word matches some file, and an @ need not refer to a file. So Enter completes a
+    // file only after the user has moved down the list.
+    const enterCompletes = token?.kind === "@" ? current !== suggestions[0] : !isTypedOut;
     if (step) chosen = suggestions.at((suggestions.indexOf(current) + step) % suggestions.length);
-    else if (key === "Tab" || (key === "Enter" && isMeant)) complete(current);
+    else if (key === "Tab" || (key === "Enter" && enterCompletes)) complete(current);
     else if (key === "Escape") caret = null;
     else return false;
     return true;
   }
 
-  /** It never replaces what the user has typed or changed. */
-  function recall(key: string): boolean {
+  /**
+   * Recalls an earlier or later prompt, and returns whether the key was used. Text that the user
+   * has typed or edited is never replaced.
+   */
+  function handleHistoryKey(key: string): boolean {
     const earlier = [...new Set(history.toReversed())];
     const index = draft.text === "" ? -1 : earlier.indexOf(draft.text);
     const step = { ArrowUp: 1, ArrowDown: -1 }[key];
-    const beyondCaret = step === 1 ? draft.text.slice(0, field.selectionStart) : draft.text.slice(field.selectionEnd);
+    const beyondCaret =
+      step === 1 ? draft.text.slice(0, field.selectionStart) : draft.text.slice(field.selectionEnd);
     if (!step || (index < 0 && draft.text !== "") || beyondCaret.includes("\n")) return false;
-    [draft.text, caret] = [index + step < 0 ? "" : (earlier[index + step] ?? draft.text), null];
+    draft.text = index + step < 0 ? "" : (earlier[index + step] ?? draft.text);
+    caret = null;
     return true;
   }
 
@@ -92,9 +110,9 @@
     if (images.length > 0) draft.images = [...draft.images, ...images];
   }
 
-  function takeDrops(): () => void {
-    return on(window, DROPPED, (event) => {
-      const { images, paths } = (event as CustomEvent<Dropped>).detail;
+  function listenForDrops(): () => void {
+    return on(window, FILES_DROPPED_EVENT, (event) => {
+      const { images, paths } = (event as CustomEvent<DroppedFiles>).detail;
       if (disabled || (document.querySelector("dialog[open]") && !field.closest("dialog"))) return;
       if (images.length > 0) draft.images = [...draft.images, ...images];
       draft.text = [draft.text, ...paths].filter(Boolean).join(" ");
@@ -119,14 +137,14 @@
   });
 </script>
 
-{#if draft.failure}<p class="bad" role="alert">{draft.failure}</p>{/if}
-{#if offer.unknownCommand !== null && offer.unknownCommand === commandIn(draft.text)}
-  <p class="ember" role="alert" data-unknown-command>
-    The agent has not listed {offer.unknownCommand} as a command, so this would go to the model as a paid turn. Send it again
-    to go on.
+{#if draft.saveError}<p class="danger" role="alert">{draft.saveError}</p>{/if}
+{#if catalog.unknownCommand !== null && catalog.unknownCommand === commandIn(draft.text)}
+  <p class="accent" role="alert" data-unknown-command>
+    {catalog.unknownCommand} is not one of this agent's commands, so it would be sent to the model as
+    a paid message. Send it again to continue.
   </p>
 {/if}
-<div class="field" {@attach takeDrops}>
+<div class="field" {@attach listenForDrops}>
   {#if chosen}<Suggestions id={listId} {suggestions} {chosen} onchoose={complete} />{/if}
   {#if draft.images.length > 0}
     <p class="row wrap">
@@ -134,7 +152,7 @@
         <button
           type="button"
           class="image"
-          title="Remove this image"
+          title="Remove image"
           onclick={() => (draft.images = draft.images.toSpliced(index, 1))}
         >
           <img src={url} alt="Remove image {index + 1}" />
@@ -174,7 +192,7 @@
   }
 
   .field:has(textarea:focus) {
-    border-color: var(--ember);
+    border-color: var(--accent);
   }
 
   textarea {

@@ -1,4 +1,6 @@
-<!-- The keys stay with the text field, which names the chosen one. -->
+<!--
+  The list of completions above the message field. The field keeps the focus and handles the keys.
+-->
 <script lang="ts">
   import type { Suggestion } from "./completion";
 

@@ -1,3 +1,5 @@
+// Completion of slash commands and @file mentions in a message.
+
 import type { Command } from "../../bindings/Command";
 
 export interface Suggestion {
@@ -6,39 +8,56 @@ export interface Suggestion {
   hint: string;
 }
 
-/** The word before the caret, if it can be completed. */
+/** A word that can be completed. `start` is the index of its "/" or "@", and `text` is the rest. */
 export interface Token {
   kind: "/" | "@";
   start: number;
   text: string;
 }
 
+/** Returns the word before the caret if alias can be completed. A command must begin the message. */
 export function tokenAt(text: string, caret: number): Token | null {
   const start = Math.max(text.lastIndexOf(" ", caret - 1), text.lastIndexOf("\n", caret - 1)) + 1;
   const kind = start < caret ? text.charAt(start) : "";
-  return kind === "@" || (kind === "/" && start === 0) ? { kind, start, text: text.slice(start + 1, caret) } : null;
+  return kind === "@" || (kind === "/" && start === 0)
+    ? { kind, start, text: text.slice(start + 1, caret) }
+    : null;
 }
 
-/** Those that begin with `text` come first. */
-export function commandsLike(text: string, commands: Command[]): Suggestion[] {
-  const place = ({ name, aliases }: Command): number =>
-    Math.min(...[name, ...aliases].map((it) => it.slice(1).indexOf(text)).map((at) => (at < 0 ? Infinity : at)));
+/** Returns the commands that contain `text`. Commands that begin with `text` come first. */
+export function matchingCommands(text: string, commands: Command[]): Suggestion[] {
+  const matchIndex = ({ name, aliases }: Command): number =>
+    Math.min(
+      ...[name, ...aliases]
+        .map((alias) => alias.slice(1).indexOf(text))
+        .map((index) => (index < 0 ? Infinity : index)),
+    );
   return commands
-    .filter((command) => place(command) < Infinity)
-    .toSorted((a, b) => Math.sign(place(a)) - Math.sign(place(b)))
+    .filter((command) => matchIndex(command) < Infinity)
+    .toSorted((a, b) => Math.sign(matchIndex(a)) - Math.sign(matchIndex(b)))
     .map(({ name, description }) => ({ insert: `${name} `, label: name, hint: description }));
 }
 
+/**
+ * Builds the completion for a path. A folder gets no trailing space, so that completion continues.
+ */
 export function fileSuggestion(path: string): Suggestion {
   const isOpenFolder = path.endsWith("/") && !path.includes(" ");
-  return { insert: `@${path.includes(" ") ? `"${path}"` : path}${isOpenFolder ? "" : " "}`, label: path, hint: "" };
+  return {
+    insert: `@${path.includes(" ") ? `"${path}"` : path}${isOpenFolder ? "" : " "}`,
+    label: path,
+    hint: "",
+  };
 }
 
-/** The `/command` that a message begins with. A path is none. */
+/**
+ * Returns the slash command that begins a message, if any. A path such as /usr/bin is not a
+ * command.
+ */
 export function commandIn(text: string): string | null {
   return /^\/[\w:.-]+(?=\s|$)/.exec(text.trimStart())?.[0] ?? null;
 }
 
-export function isAmong(command: string, commands: Command[]): boolean {
+export function isKnownCommand(command: string, commands: Command[]): boolean {
   return commands.some(({ name, aliases }) => name === command || aliases.includes(command));
 }

@@ -1,13 +1,20 @@
-/** What the shell found in the files that were dropped on the window. */
-export interface Dropped {
+// Receives images that are pasted into a message or dropped on the window.
+
+/** The files that were dropped on the window, as the shell has read them. */
+export interface DroppedFiles {
+  /** The images, as `data:` URLs. */
   images: string[];
-  /** Of those that are no image. */
+  /** The paths of the files that are not images. */
   paths: string[];
 }
 
-export const DROPPED = "smoor-dropped";
+/** The DOM event that `src-tauri/src/window/file_drop.rs` dispatches on the window. */
+export const FILES_DROPPED_EVENT = "smoor-dropped";
 
-/** WebKitGTK leaves a pasted image out of the event, and gives it only to a read of the clipboard. */
+/**
+ * Returns the pasted images as `data:` URLs. WebKitGTK leaves a pasted image out of the event, so
+ * the clipboard is read when the event is empty.
+ */
 export async function pastedImages({ clipboardData }: ClipboardEvent): Promise<string[]> {
   const blobs: Blob[] = [...(clipboardData?.files ?? [])];
   if (blobs.length === 0 && !clipboardData?.getData("text/plain")) {
@@ -16,10 +23,10 @@ export async function pastedImages({ clipboardData }: ClipboardEvent): Promise<s
       if (type) blobs.push(await item.getType(type));
     }
   }
-  return Promise.all(blobs.filter((blob) => blob.type.startsWith("image/")).map(asUrl));
+  return Promise.all(blobs.filter((blob) => blob.type.startsWith("image/")).map(toDataUrl));
 }
 
-function asUrl(blob: Blob): Promise<string> {
+function toDataUrl(blob: Blob): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result as string);

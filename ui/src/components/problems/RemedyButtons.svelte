@@ -1,35 +1,37 @@
+<!-- A button for each remedy that a refusal offers and that the parent component can apply. -->
 <script lang="ts">
   import type { ComponentProps } from "svelte";
-
   import type { Remedy } from "../../bindings/Remedy";
-  import type { Consent } from "../../lib/moves";
+  import type { RestoreFlag } from "../../lib/moves";
   import ChoosePayer from "./ChoosePayer.svelte";
 
   interface Props {
     remedies: Remedy[];
-    onconsent: (remedy: Consent) => void;
+    onremedy: (remedy: RestoreFlag) => void;
     onfolder?: () => void;
     onhome?: () => void;
     payer?: ComponentProps<typeof ChoosePayer>;
   }
 
-  const { remedies, onconsent, onfolder, onhome, payer }: Props = $props();
+  const { remedies, onremedy, onfolder, onhome, payer }: Props = $props();
 
-  const LABELS: Record<Consent, string> = {
-    from_vault: "Take the vault's copy",
+  const LABELS: Record<RestoreFlag, string> = {
+    from_vault: "Restore from vault",
     repair: "Repair a copy",
-    accept: "Accept what is left",
-    start_work: "Let it start the work",
-    ignore_invalid_settings: "Start without that file",
+    accept: "Restore what remains",
+    start_work: "Restore and run pending work",
+    ignore_invalid_settings: "Start without the settings file",
   };
 
-  // The engine puts accepting before the vault's copy only for a transcript that was edited.
+  // The engine lists `accept` before `from_vault` only when the transcript was edited.
   const isEdit = $derived(remedies[0] === "accept" && remedies.includes("from_vault"));
   const labels = $derived(
-    isEdit ? { ...LABELS, accept: "Accept the edit", from_vault: "Bring back the old text" } : LABELS,
+    isEdit
+      ? { ...LABELS, accept: "Keep edited version", from_vault: "Restore original version" }
+      : LABELS,
   );
 
-  function isConsent(remedy: Remedy): remedy is Consent {
+  function isRestoreFlag(remedy: Remedy): remedy is RestoreFlag {
     return remedy in LABELS;
   }
 </script>
@@ -39,12 +41,16 @@
 {:else if remedies.length > 0}
   <p class="row">
     {#each remedies as remedy (remedy)}
-      {#if isConsent(remedy)}
-        <button type="button" class={{ primary: isEdit && remedy === "accept" }} onclick={() => onconsent(remedy)}>
+      {#if isRestoreFlag(remedy)}
+        <button
+          type="button"
+          class={{ primary: isEdit && remedy === "accept" }}
+          onclick={() => onremedy(remedy)}
+        >
           {labels[remedy]}
         </button>
       {:else if remedy === "choose_home" && onhome}
-        <button type="button" onclick={onhome}>Choose home…</button>
+        <button type="button" onclick={onhome}>Choose agent folder…</button>
       {:else if (remedy === "choose_folder" || remedy === "trust_folder") && onfolder}
         <button type="button" onclick={onfolder}>Choose folder…</button>
       {/if}

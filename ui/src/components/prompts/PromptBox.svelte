@@ -1,30 +1,41 @@
-<!-- One open prompt. Its answers name it, so they can never reach another. -->
+<!--
+  One prompt that waits for the user's answer. Every answer carries the prompt's id, so it can never
+  be applied to a different prompt.
+-->
 <script lang="ts">
   import type { Snippet } from "svelte";
-  import { openLink } from "../../lib/api";
   import type { Answer } from "../../bindings/Answer";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
   import { go, sessionPage } from "../../lib/route.svelte";
+  import { openLink } from "../../lib/shell";
   import { store } from "../../lib/store.svelte";
   import Questions from "./Questions.svelte";
 
   interface Props {
     session: Session;
     prompt: Prompt;
-    /** Shows all of a permission's subject. Without it, only a simple prompt can be answered. */
+    /**
+     * Draws the full subject of a permission prompt, such as a diff. Without this snippet, as on a
+     * card, only a simple prompt can be answered.
+     */
     subject?: Snippet;
   }
 
   const { session, prompt, subject }: Props = $props();
 
-  /** A click that was aimed at a prompt that has come, gone or moved must not land on this one. */
-  const SETTLE_MS = 400;
+  /**
+   * How long the buttons stay disabled after the session's prompts change. A click that was aimed
+   * at a prompt that has just appeared, gone or moved must not land on this prompt.
+   */
+  const CLICK_GUARD_MS = 400;
 
   let isReady = $state(false);
   let replies = $state<string[]>([]);
-  let reason = $state<string | null>(null);
+  /** The text in the feedback field, or null while that field is closed. */
+  let feedback = $state<string | null>(null);
   let linkError = $state<string | null>(null);
+  /** Whether the prompt is short and harmless enough to be answered on a card. */
   const isSimple = $derived(
     !(prompt.is_plan || prompt.defaults_to_no || prompt.link !== null) &&
       prompt.questions.length <= 1 &&
@@ -36,17 +47,23 @@
   );
   const offersAlways = $derived(subject !== undefined && prompt.always_grants.length > 0);
 
-  const neighbours = $derived(session.prompts.map(({ id }) => id).join());
+  const promptIds = $derived(session.prompts.map(({ id }) => id).join());
 
   $effect(() => {
-    void neighbours;
+    void promptIds;
     isReady = false;
-    const timer = setTimeout(() => (isReady = true), SETTLE_MS);
+    const timer = setTimeout(() => (isReady = true), CLICK_GUARD_MS);
     return () => clearTimeout(timer);
   });
 
   function answer(answer: Answer): void {
-    void store.act({ type: "answer", id: session.id, prompt: prompt.id, answer, wait: false });
+    void store.runAction({
+      type: "answer",
+      id: session.id,
+      prompt: prompt.id,
+      answer,
+      wait: false,
+    });
   }
 
   function reply(): void {
@@ -59,31 +76,34 @@
     else answer("allow");
   }
 
-  /** The first click can have moved another card under the pointer. */
-  function ignoreRepeat(event: MouseEvent): void {
+  /**
+   * Ignores the second click of a double click. The first click may have moved another card's
+   * button under the pointer.
+   */
+  function ignoreDoubleClick(event: MouseEvent): void {
     if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.stopPropagation();
   }
 
   function deny(event: SubmitEvent): void {
     event.preventDefault();
-    answer(reason?.trim() ? { deny_because: reason.trim() } : "deny");
+    answer(feedback?.trim() ? { deny_because: feedback.trim() } : "deny");
   }
 
   function cancelOnEscape(event: KeyboardEvent): void {
     if (event.key !== "Escape") return;
     event.preventDefault();
-    reason = null;
+    feedback = null;
   }
 </script>
 
 <fieldset
-  class={["stack", { roomy: subject }]}
+  class={["stack", { expanded: subject }]}
   data-prompt={prompt.kind}
   aria-label={prompt.title}
   disabled={!isReady}
-  onclickcapture={ignoreRepeat}
+  onclickcapture={ignoreDoubleClick}
 >
-  <p class="ember">
+  <p class="accent">
     {prompt.title}{#if prompt.is_of_subagent}&ensp;<span class="tag dim">Subagent</span>{/if}
   </p>
   {#if !subject && !isSimple}
@@ -91,29 +111,40 @@
   {:else}
     {#if prompt.kind === "question"}
       {#if prompt.reason}<p class="words">{prompt.reason}</p>{/if}
-      <Questions questions={prompt.questions} isRoomy={subject !== undefined} bind:replies onenter={reply} />
+      <Questions
+        questions={prompt.questions}
+        isExpanded={subject !== undefined}
+        bind:replies
+        onenter={reply}
+      />
+    {:else if prompt.is_consent}
+      <p class="words">{prompt.text}</p>
     {:else if subject}
       {@render subject()}
       {#if prompt.reason}<p class="dim">{prompt.reason}</p>{/if}
     {:else}
-      <pre class="sunken">{prompt.text}</pre>
+      <pre class="inset">{prompt.text}</pre>
     {/if}
-    {#each prompt.warnings as warning, index (index)}<p class="words ember" data-warning>⚠ {warning}</p>{/each}
-    {#if linkError}<p class="bad" role="alert">{linkError}</p>{/if}
+    {#each prompt.warnings as warning, index (index)}<p class="words accent" data-warning>
+        ⚠ {warning}
+      </p>{/each}
+    {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 
-    {#if reason === null}
+    {#if feedback === null}
       <p class="row wrap">
         {#if prompt.kind === "question"}
-          <button class="primary" disabled={!isComplete} onclick={reply}>Answer</button>
+          <button class="primary" disabled={!isComplete} onclick={reply}>Submit</button>
           <button onclick={() => answer("deny")}>Skip</button>
         {:else if prompt.is_plan}
           <button class="primary" onclick={() => answer("allow")}>Approve</button>
-          {#if !prompt.by_message}<button onclick={() => answer("always")}>Approve, and accept its edits</button>{/if}
-          <button onclick={() => (reason = "")}>Send back…</button>
+          {#if !prompt.by_message}<button onclick={() => answer("always")}>
+              Approve and accept edits
+            </button>{/if}
+          <button onclick={() => (feedback = "")}>Request changes…</button>
         {:else if prompt.link !== null}
           {const link = $derived(prompt.link)}
-          <button class="primary" onclick={() => openAndAllow(link)}>Open the link</button>
-          <button onclick={() => answer("allow")}>I will open it myself</button>
+          <button class="primary" onclick={() => openAndAllow(link)}>Open link</button>
+          <button onclick={() => answer("allow")}>Continue without opening</button>
           <button onclick={() => answer("deny")}>Deny</button>
         {:else}
           <button
@@ -122,32 +153,42 @@
           >
             Allow
           </button>
-          {#if offersAlways}<button onclick={() => answer("always")}>Allow for this session</button>{/if}
-          <button class={{ primary: prompt.defaults_to_no }} onclick={() => answer("deny")}>Deny</button>
-          {#if subject}<button onclick={() => (reason = "")}>Say why not…</button>{/if}
+          {#if offersAlways}<button onclick={() => answer("always")}>
+              Allow for this session
+            </button>{/if}
+          <button class={{ primary: prompt.defaults_to_no }} onclick={() => answer("deny")}>
+            Deny
+          </button>
+          {#if subject && !prompt.is_consent}<button onclick={() => (feedback = "")}>
+              Deny with feedback…
+            </button>{/if}
         {/if}
       </p>
       {#if offersAlways && !prompt.is_plan}
         <div class="dim" data-grants>
           <p>“Allow for this session” also allows:</p>
           <ul>
-            {#each prompt.always_grants as grant, index (index)}<li class="words">{grant}</li>{/each}
+            {#each prompt.always_grants as grant, index (index)}<li class="words">
+                {grant}
+              </li>{/each}
           </ul>
         </div>
       {/if}
     {:else}
-      {const asked = $derived(prompt.is_plan ? "What should change?" : "What should it do instead?")}
+      {const feedbackLabel = $derived(
+        prompt.is_plan ? "What should change?" : "What should the agent do instead?",
+      )}
       <form class="row" onsubmit={deny}>
         <input
           name="reason"
-          aria-label={asked}
-          placeholder={asked}
-          bind:value={reason}
+          aria-label={feedbackLabel}
+          placeholder={feedbackLabel}
+          bind:value={feedback}
           onkeydown={cancelOnEscape}
           {@attach (input) => input.focus()}
         />
-        <button class="primary">{prompt.is_plan ? "Send back" : "Deny"}</button>
-        <button type="button" onclick={() => (reason = null)}>Cancel</button>
+        <button class="primary">{prompt.is_plan ? "Request changes" : "Deny"}</button>
+        <button type="button" onclick={() => (feedback = null)}>Cancel</button>
       </form>
     {/if}
   {/if}
@@ -169,10 +210,10 @@
     border: 0;
   }
 
-  .roomy {
+  .expanded {
     gap: 8px;
     padding: 10px 12px;
-    border: 1px solid var(--ember);
+    border: 1px solid var(--accent);
     border-radius: 10px;
     background: var(--card);
     font-size: 13px;

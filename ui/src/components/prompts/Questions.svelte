@@ -1,19 +1,24 @@
+<!-- The questions of a prompt, each with its options or a text field. -->
 <script lang="ts">
   import type { Question } from "../../bindings/Question";
   import { endsComposition } from "../../lib/ime";
 
   interface Props {
     questions: Question[];
-    isRoomy: boolean;
+    isExpanded: boolean;
     replies: string[];
     onenter: () => void;
   }
 
-  let { questions, isRoomy, replies = $bindable(), onenter }: Props = $props();
+  let { questions, isExpanded, replies = $bindable(), onenter }: Props = $props();
 
-  const PLACEHOLDERS = { text: "Your answer", integer: "A whole number", number: "A number" };
+  const PLACEHOLDERS: Partial<Record<Question["format"], string>> = {
+    text: "Your answer",
+    integer: "A whole number",
+    number: "A number",
+  };
 
-  /** Elsewhere on the page, Escape would interrupt the turn. */
+  /** Submits on Enter. Escape only leaves the field, so that it does not interrupt the turn. */
   function onkeydown(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
     if (endsComposition(event)) return;
     if (event.key === "Enter") onenter();
@@ -22,6 +27,7 @@
     event.currentTarget.blur();
   }
 
+  /** Returns whether an option is chosen. A reply lists the chosen options, separated by commas. */
   function isChosen(index: number, option: string): boolean {
     return `, ${replies[index]}, `.includes(`, ${option}, `);
   }
@@ -34,11 +40,13 @@
 
 {#each questions as question, index (index)}
   <p>
-    {question.text}{#if question.takes_several}&ensp;<span class="dim">Choose any</span>{/if}
+    {question.text}{#if question.takes_several}&ensp;<span class="dim">
+        Select all that apply
+      </span>{/if}
     {#if question.is_optional}&ensp;<span class="dim">Optional</span>{/if}
   </p>
   {#if question.options.length > 0}
-    <p class={isRoomy && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
+    <p class={isExpanded && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
       {#each question.options as option, position (position)}
         {const description = $derived(question.descriptions[position])}
         <button
@@ -47,7 +55,7 @@
           onclick={() => choose(index, question, option)}
         >
           {option}
-          {#if isRoomy && description}<span class="dim">{description}</span>{/if}
+          {#if isExpanded && description}<span class="dim">{description}</span>{/if}
         </button>
       {/each}
     </p>
@@ -81,6 +89,6 @@
 
   [aria-pressed="true"],
   [aria-pressed="true"]:hover {
-    border-color: var(--ember);
+    border-color: var(--accent);
   }
 </style>

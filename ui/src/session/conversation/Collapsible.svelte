@@ -1,4 +1,4 @@
-<!-- One line that opens. What is inside is not drawn until then. -->
+<!-- A one-line heading that expands. The content is drawn only while it is expanded. -->
 <script lang="ts">
   import type { Snippet } from "svelte";
   import type { Role } from "../../bindings/Role";

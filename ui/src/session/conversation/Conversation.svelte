@@ -1,4 +1,7 @@
-<!-- The conversation. It draws only the rows in view, and follows the stream only from its end. -->
+<!--
+  A scrolling conversation. It draws only the rows in view, loads pages as the user nears them, and
+  follows new text only while it is scrolled to the end.
+-->
 <script lang="ts">
   import { tick, untrack, type Snippet } from "svelte";
   import { SvelteSet } from "svelte/reactivity";
@@ -6,106 +9,124 @@
   import type { Place } from "../../bindings/Place";
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
-  import { highlighting } from "./highlight";
-  import Markdown from "./Markdown.svelte";
-  import type { Reading } from "./loadedConversation.svelte";
-  import type { Row } from "./rows";
   import ConversationRow from "./ConversationRow.svelte";
+  import { highlighting } from "./highlight";
+  import type { LoadedConversation } from "./loadedConversation.svelte";
+  import Markdown from "./Markdown.svelte";
+  import type { Row } from "./rows";
 
   interface Props {
     session: Session;
-    reading: Reading;
+    loaded: LoadedConversation;
     costs: TurnCost[];
-    /** What is being looked for. */
-    sought: string;
-    /** What comes after the last entry. */
+    /** The text to highlight, from the find bar. */
+    findText: string;
+    /** The content to show after the last entry. */
     children: Snippet;
   }
 
-  const { session, reading, costs, sought, children }: Props = $props();
+  const { session, loaded, costs, findText, children }: Props = $props();
 
   const AT_END_PX = 8;
   const LOAD_WITHIN_PX = 1500;
-  /** The list scrolls by itself as it measures its rows. Only a scroll this soon after the user's hand is theirs. */
-  const BY_HAND_MS = 1000;
+  /**
+   * A scroll counts as the user's only if it comes this soon after their input, because the list
+   * also scrolls by itself while it measures its rows.
+   */
+  const USER_SCROLL_WINDOW_MS = 1000;
 
-  /** The rows that the user has opened or folded. */
+  /** The ids of the rows that the user has expanded or collapsed. */
   const toggled = new SvelteSet<string>();
   const costByEntry = $derived(new Map(costs.map((cost) => [cost.entry, cost])));
   let viewport = $state<HTMLElement>();
   let list = $state<VirtualizerHandle>();
   let isFollowing = $state(true);
-  let found = $state<string | null>(null);
-  let handAt = -Infinity;
+  let matchId = $state<string | null>(null);
+  let lastUserInputAt = -Infinity;
   let lastTop = 0;
 
+  /** Scrolls to an entry and marks it, loading its page first if necessary. */
   export async function show({ offset, entry }: Place): Promise<void> {
-    const index = (): number => reading.rows.findIndex((row) => row.entry.id === entry);
-    [isFollowing, found] = [false, entry];
+    const index = (): number => loaded.rows.findIndex((row) => row.entry.id === entry);
+    isFollowing = false;
+    matchId = entry;
     toggled.delete(entry);
-    if (index() < 0) await reading.jumpTo(offset);
+    if (index() < 0) await loaded.jumpTo(offset);
     await tick();
-    if (index() >= 0 && found === entry) list?.scrollToIndex(index(), { align: "start", offset: -60 });
+    if (index() >= 0 && matchId === entry)
+      list?.scrollToIndex(index(), { align: "start", offset: -60 });
   }
 
   export async function showEnd(): Promise<void> {
-    if (!reading.hasEnd) await reading.jumpTo("end");
+    if (!loaded.hasEnd) await loaded.jumpTo("end");
     isFollowing = true;
-    settle();
+    keepPosition();
   }
 
-  function settle(): void {
+  /**
+   * Stays at the end while following, and loads the pages that a change of size has brought near.
+   */
+  function keepPosition(): void {
     if (!viewport) return;
     if (isFollowing) viewport.scrollTop = viewport.scrollHeight;
-    void loadWhatIsNear(viewport);
+    void loadNearbyPages(viewport);
   }
 
   function onscroll({ currentTarget: view }: { currentTarget: HTMLElement }): void {
-    const isByHand = performance.now() - handAt < BY_HAND_MS;
-    if (isByHand) {
-      handAt = performance.now();
-      const isAtEnd = reading.hasEnd && below(view) < AT_END_PX;
+    const isUserScroll = performance.now() - lastUserInputAt < USER_SCROLL_WINDOW_MS;
+    if (isUserScroll) {
+      lastUserInputAt = performance.now();
+      const isAtEnd = loaded.hasEnd && pixelsBelow(view) < AT_END_PX;
       isFollowing = view.scrollTop < lastTop ? isFollowing && isAtEnd : isFollowing || isAtEnd;
     }
     lastTop = view.scrollTop;
-    void loadWhatIsNear(view);
+    void loadNearbyPages(view);
   }
 
-  async function loadWhatIsNear(view: HTMLElement): Promise<void> {
+  async function loadNearbyPages(view: HTMLElement): Promise<void> {
     const isShort = view.scrollHeight <= view.clientHeight;
-    if (view.scrollTop < LOAD_WITHIN_PX && (isShort || !isFollowing)) await reading.loadEarlier();
-    if (below(view) < LOAD_WITHIN_PX) await reading.loadLater();
-    if (isFollowing) await reading.letGoOfEarliest();
+    if (view.scrollTop < LOAD_WITHIN_PX && (isShort || !isFollowing)) await loaded.loadEarlier();
+    if (pixelsBelow(view) < LOAD_WITHIN_PX) await loaded.loadLater();
+    if (isFollowing) await loaded.unloadEarliest();
   }
 
-  function below(view: HTMLElement): number {
+  function pixelsBelow(view: HTMLElement): number {
     return view.scrollHeight - view.scrollTop - view.clientHeight;
   }
 
-  function byHand(event: Event): void {
-    handAt = performance.now();
+  function noteUserInput(event: Event): void {
+    lastUserInputAt = performance.now();
     if (event instanceof WheelEvent && event.deltaY < 0 && viewport?.scrollTop) isFollowing = false;
   }
 
   function onResize(element: HTMLElement): () => void {
-    const observer = new ResizeObserver(() => untrack(settle));
+    const observer = new ResizeObserver(() => untrack(keepPosition));
     observer.observe(element);
     return () => observer.disconnect();
   }
 
   function toggle(id: string): void {
     if (!toggled.delete(id)) toggled.add(id);
-    // Or what was opened would push its own heading out of view.
+    // Following the end would push the heading of an expanded row out of view.
     isFollowing = false;
     requestAnimationFrame(
-      () => (isFollowing = viewport !== undefined && reading.hasEnd && below(viewport) < AT_END_PX),
+      () =>
+        (isFollowing =
+          viewport !== undefined && loaded.hasEnd && pixelsBelow(viewport) < AT_END_PX),
     );
   }
 
-  /** While the agent retries, the line that counts its attempts stands for the transcript's record of the failure. */
+  /**
+   * Returns whether a row is the error that the agent is retrying. The status line that counts the
+   * attempts is shown instead of that row.
+   */
   function isShownAsRetry(row: Row): boolean {
     const isRetrying = session.notices.some(({ kind }) => kind === "retry");
-    return isRetrying && row.entry.detail?.type === "error" && row.entry.id === reading.rows.at(-1)?.entry.id;
+    return (
+      isRetrying &&
+      row.entry.detail?.type === "error" &&
+      row.entry.id === loaded.rows.at(-1)?.entry.id
+    );
   }
 </script>
 
@@ -119,30 +140,30 @@
     tabindex="0"
     bind:this={viewport}
     {onscroll}
-    onwheel={byHand}
-    onpointerdown={byHand}
-    onpointermove={(event) => event.buttons && byHand(event)}
-    onkeydown={byHand}
+    onwheel={noteUserInput}
+    onpointerdown={noteUserInput}
+    onpointermove={(event) => event.buttons && noteUserInput(event)}
+    onkeydown={noteUserInput}
     {@attach onResize}
   >
-    <div {@attach onResize} {@attach highlighting(sought)}>
-      {#key reading.epoch}
+    <div {@attach onResize} {@attach highlighting(findText)}>
+      {#key loaded.generation}
         <Virtualizer
           bind:this={list}
-          data={reading.rows}
+          data={loaded.rows}
           getKey={(row) => row.entry.id}
-          shift={reading.hasShifted}
+          shift={loaded.hasShifted}
           scrollRef={viewport}
         >
           {#snippet children(row)}
             {const id = $derived(row.entry.id)}
-            <div class={["item", { found: id === found }]}>
+            <div class={["item", { found: id === matchId }]}>
               {#if !isShownAsRetry(row)}
                 <ConversationRow
                   {row}
                   {session}
                   cost={costByEntry.get(id)}
-                  isSought={id === found}
+                  isMatch={id === matchId}
                   isToggled={toggled.has(id)}
                   ontoggle={() => toggle(id)}
                 />
@@ -152,9 +173,11 @@
         </Virtualizer>
       {/key}
       <div class="item stack end">
-        {#if reading.problem}<p class="bad">{reading.problem}</p>{/if}
-        {#if reading.hasEnd}
-          {#if reading.draft}<div data-role="assistant"><Markdown text={reading.draft} /></div>{/if}
+        {#if loaded.problem}<p class="danger">{loaded.problem}</p>{/if}
+        {#if loaded.hasEnd}
+          {#if loaded.partialReply}<div data-role="assistant">
+              <Markdown text={loaded.partialReply} />
+            </div>{/if}
           {@render children()}
         {/if}
       </div>
@@ -162,7 +185,7 @@
   </div>
   {#if !isFollowing}
     <button class={{ primary: session.prompts.length > 0 }} onclick={showEnd}>
-      ↓ {session.prompts.length > 0 ? "It needs you" : "Latest"}
+      ↓ {session.prompts.length > 0 ? "Needs your answer" : "Jump to latest"}
     </button>
   {/if}
 </div>
@@ -192,7 +215,7 @@
   }
 
   .found {
-    box-shadow: inset 3px 0 var(--ember);
+    box-shadow: inset 3px 0 var(--accent);
   }
 
   button {

@@ -1,19 +1,27 @@
+<!-- The diff of one file, optionally under the file's name. -->
 <script lang="ts">
   import type { FileChange } from "../../bindings/FileChange";
-  import { within } from "../../lib/format";
-  import { runsOf } from "./rows";
+  import { relativePath } from "../../lib/format";
+  import { diffRuns } from "./rows";
 
-  const { change, folder, isNamed }: { change: FileChange; folder: string | null; isNamed: boolean } = $props();
+  const {
+    change,
+    folder,
+    isNamed,
+  }: { change: FileChange; folder: string | null; isNamed: boolean } = $props();
 
-  const runs = $derived(runsOf(change.diff));
-  const KINDS: Record<string, string> = { "+": "added", "-": "removed" };
+  const runs = $derived(diffRuns(change.diff));
+  const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed" };
 </script>
 
 <div data-diff>
   {#if isNamed}
-    <p class="name"><code>{within(folder, change.path)}</code> <span class="dim">{change.remark}</span></p>
+    <p class="name">
+      <code>{relativePath(folder, change.path)}</code> <span class="dim">{change.remark}</span>
+    </p>
   {/if}
-  <pre>{#each runs as run, index (index)}{#if !run.startsWith("@")}<span class={KINDS[run.charAt(0)]}>{run}</span
+  <pre>{#each runs as run, index (index)}{#if !run.startsWith("@")}<span
+          class={LINE_CLASSES[run.charAt(0)]}>{run}</span
         >{:else if index > 0}<span class="dim">⋯</span>{/if}{/each}</pre>
 </div>
 
@@ -33,7 +41,7 @@
   }
 
   .removed {
-    background: color-mix(in srgb, var(--bad) 9%, transparent);
-    color: var(--bad);
+    background: color-mix(in srgb, var(--danger) 9%, transparent);
+    color: var(--danger);
   }
 </style>

@@ -1,3 +1,7 @@
+<!--
+  An image from a transcript. Only embedded raster images are shown, so that a transcript can never
+  make the window load a URL.
+-->
 <script lang="ts">
   const { url }: { url: string } = $props();
 
@@ -8,10 +12,12 @@
 
 {#if EMBEDDED.test(url)}
   <button type="button" aria-pressed={isLarge} onclick={() => (isLarge = !isLarge)}>
-    <img src={url} alt="From the conversation" class={{ large: isLarge }} />
+    <img src={url} alt="Attachment" class={{ large: isLarge }} />
   </button>
 {:else}
-  <p class="dim">An image that is not in the transcript, and is not loaded</p>
+  <p class="dim">
+    Image not shown. Smoor only shows PNG, JPEG, GIF and WebP images stored in the transcript.
+  </p>
 {/if}
 
 <style>

@@ -1,10 +1,10 @@
-<!-- It looks through the whole transcript, and not only through what is drawn. -->
+<!-- The find bar. The engine searches the entire transcript, not only the rows that are drawn. -->
 <script lang="ts">
   import { untrack } from "svelte";
-  import { find } from "../../lib/api";
   import type { Found } from "../../bindings/Found";
   import type { Place } from "../../bindings/Place";
-  import { Latest } from "../../lib/latestReply.svelte";
+  import { call } from "../../lib/api";
+  import { LatestReply } from "../../lib/latestReply.svelte";
 
   interface Props {
     id: string;
@@ -17,7 +17,7 @@
 
   let { id, text = $bindable(), near, onfound, onclose }: Props = $props();
 
-  const found = new Latest<Found>();
+  const found = new LatestReply<Found>();
   const places = $derived(text ? (found.value?.places ?? []) : []);
   let index = $derived(found.value?.best ?? 0);
   let field: HTMLInputElement;
@@ -28,8 +28,8 @@
   }
 
   $effect(() => {
-    const [words, snippet] = [text, near];
-    if (words) void found.ask(() => find(id, words, snippet));
+    const request = { id, text, near };
+    if (text) void found.load(() => call({ type: "find", ...request }));
   });
 
   $effect(() => {
@@ -61,11 +61,11 @@
   />
   <span class="dim" role="status">
     {#if found.error}{found.error}{:else if places.length > 0}{index + 1} of {places.length}{:else if text && found.value}No
-      match{/if}
+      matches{/if}
   </span>
   <button aria-label="Earlier match" title="Enter" onclick={() => step(-1)}>↑</button>
   <button aria-label="Later match" title="Shift+Enter" onclick={() => step(1)}>↓</button>
-  <button aria-label="Close the find" onclick={onclose}>×</button>
+  <button aria-label="Close find bar" onclick={onclose}>×</button>
 </div>
 
 <style>

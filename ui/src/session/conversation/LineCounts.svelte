@@ -1,8 +1,9 @@
+<!-- The numbers of added and removed lines. -->
 <script lang="ts">
   const { added, removed }: { added: number; removed: number } = $props();
 </script>
 
-<span><span class="added">+{added}</span> <span class="bad">−{removed}</span></span>
+<span><span class="added">+{added}</span> <span class="danger">−{removed}</span></span>
 
 <style>
   span {

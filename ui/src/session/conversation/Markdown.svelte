@@ -1,10 +1,15 @@
+<!--
+  Untrusted Markdown, with links that open in the user's browser and a Copy button on each code
+  block.
+-->
 <script lang="ts">
-  import { openLink } from "../../lib/api";
+  import { errorMessage } from "../../lib/api";
+  import { openLink } from "../../lib/shell";
   import { render } from "./markdown";
 
   const { text }: { text: string } = $props();
 
-  let failure = $state<string | null>(null);
+  let linkError = $state<string | null>(null);
 
   function draw(element: HTMLElement): void {
     const content = render(text);
@@ -12,16 +17,19 @@
       link.title = link.href;
       link.onclick = async (event) => {
         event.preventDefault();
-        const outcome = await openLink(link.href);
-        failure = "error" in outcome ? outcome.error.message : null;
+        linkError = errorMessage(await openLink(link.href));
       };
     }
-    for (const block of content.querySelectorAll("pre")) block.prepend(copyButton(block.textContent));
+    for (const block of content.querySelectorAll("pre"))
+      block.prepend(copyButton(block.textContent));
     element.replaceChildren(...content.childNodes);
   }
 
   function copyButton(code: string): HTMLElement {
-    const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+    const button = Object.assign(document.createElement("button"), {
+      type: "button",
+      textContent: "Copy",
+    });
     button.onclick = async () => {
       await navigator.clipboard.writeText(code);
       button.textContent = "Copied";
@@ -31,7 +39,7 @@
 </script>
 
 <div class="markdown" {@attach draw}></div>
-{#if failure}<p class="bad" role="alert">{failure}</p>{/if}
+{#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 
 <style>
   .markdown {
@@ -40,7 +48,11 @@
   }
 
   .markdown :global {
-    :is(p, pre, ul, ol, table, blockquote, hr, h1, h2, h3, h4, h5, h6):not(:first-child, li > ul, li > ol) {
+    :is(p, pre, ul, ol, table, blockquote, hr, h1, h2, h3, h4, h5, h6):not(
+      :first-child,
+      li > ul,
+      li > ol
+    ) {
       margin-top: 0.65em;
     }
 
@@ -124,11 +136,11 @@
     }
 
     :is(.hljs-number, .hljs-literal, .hljs-type) {
-      color: var(--ember);
+      color: var(--accent);
     }
 
     .hljs-deletion {
-      color: var(--bad);
+      color: var(--danger);
     }
   }
 </style>

@@ -1,14 +1,16 @@
+<!-- One tool call in a conversation, with its input, diffs and results. -->
 <script lang="ts">
   import type { Call } from "../../bindings/Call";
   import type { Rejection } from "../../bindings/Rejection";
   import type { Session } from "../../bindings/Session";
   import type { TodoStatus } from "../../bindings/TodoStatus";
-  import { within } from "../../lib/format";
-  import Diff from "./Diff.svelte";
+  import { relativePath } from "../../lib/format";
+  import { labelFor, type Labels } from "../../lib/labels";
   import Collapsible from "./Collapsible.svelte";
+  import Diff from "./Diff.svelte";
+  import EmbeddedImage from "./EmbeddedImage.svelte";
   import LineCounts from "./LineCounts.svelte";
   import Markdown from "./Markdown.svelte";
-  import EmbeddedImage from "./EmbeddedImage.svelte";
   import type { Row } from "./rows";
   import Subagent from "./Subagent.svelte";
 
@@ -16,57 +18,67 @@
     call: Call;
     outcomes: Row["outcomes"];
     session: Session;
-    isSought: boolean;
+    isMatch: boolean;
     isToggled: boolean;
     ontoggle: () => void;
   }
 
-  const { call, outcomes, session, isSought, isToggled, ontoggle }: Props = $props();
+  const { call, outcomes, session, isMatch, isToggled, ontoggle }: Props = $props();
 
   const SHORT_DIFF_LINES = 30;
-  const REJECTIONS: Record<Rejection, string> = { denied: "Denied", blocked: "Blocked" };
-  const MARKS: Record<TodoStatus, string> = { pending: "☐", in_progress: "▶", completed: "☑" };
+  const REJECTIONS: Labels<Rejection> = { denied: "Denied", blocked: "Blocked" };
+  const TODO_MARKS: Labels<TodoStatus> = { pending: "☐", in_progress: "▶", completed: "☑" };
 
   const hasFailed = $derived(outcomes.some((outcome) => outcome.is_error));
   const rejection = $derived(outcomes.find((outcome) => outcome.rejection !== null)?.rejection);
-  const changes = $derived(outcomes.find((outcome) => outcome.changes.length > 0)?.changes ?? call.changes);
-  const sum = (field: "added" | "removed"): number => changes.reduce((all, change) => all + change[field], 0);
+  const changes = $derived(
+    outcomes.find((outcome) => outcome.changes.length > 0)?.changes ?? call.changes,
+  );
+  const lineCount = (field: "added" | "removed"): number =>
+    changes.reduce((all, change) => all + change[field], 0);
   const output = $derived(
     outcomes
       .map((outcome) => outcome.text.trimEnd())
       .join("\n")
       .replace(/^\n+/, ""),
   );
-  const isWork = $derived(changes.length > 0 || call.todos.length > 0);
-  /** While it waits for an answer, its prompt shows the same. */
-  const isAsked = $derived(outcomes.length === 0 && session.prompts.length > 0);
-  const opensByItself = $derived(
-    !hasFailed && !isAsked && (call.kind === "plan" || (isWork && sum("added") + sum("removed") <= SHORT_DIFF_LINES)),
+  const hasChangesOrTodos = $derived(changes.length > 0 || call.todos.length > 0);
+  /** Whether the call waits for approval. Its prompt then shows the same details. */
+  const isAwaitingApproval = $derived(outcomes.length === 0 && session.prompts.length > 0);
+  const isOpenByDefault = $derived(
+    !hasFailed &&
+      !isAwaitingApproval &&
+      (call.kind === "plan" ||
+        (hasChangesOrTodos && lineCount("added") + lineCount("removed") <= SHORT_DIFF_LINES)),
   );
   const name = $derived.by(() => {
-    if (call.kind !== "tool") return call.kind === "plan" ? "Plan" : "Subagent";
-    return call.todos.length > 0 ? "To do" : call.tool;
+    if (call.kind === "plan") return "Plan";
+    if (call.kind === "subagent") return "Subagent";
+    return call.todos.length > 0 ? "To-do list" : (call.label ?? call.tool);
   });
 </script>
 
-<Collapsible role="tool_call" isOpen={(isSought || opensByItself) !== isToggled} {ontoggle}>
+<Collapsible role="tool_call" isOpen={(isMatch || isOpenByDefault) !== isToggled} {ontoggle}>
   {#snippet heading()}
-    <span class="name">{name}</span>
+    <span class="name" title={call.tool}>{name}</span>
     {#if call.todos.length > 0}
       <span class="dim">
         {call.todos.filter(({ status }) => status === "completed").length} of {call.todos.length} done
       </span>
     {:else}
-      <code class="one-line dim">{within(session.cwd, call.subject)}</code>
+      <code class="one-line dim">{relativePath(session.cwd, call.subject)}</code>
     {/if}
-    {#if changes.length > 0 && !rejection && !isAsked}<LineCounts added={sum("added")} removed={sum("removed")} />{/if}
+    {#if changes.length > 0 && !rejection && !isAwaitingApproval}<LineCounts
+        added={lineCount("added")}
+        removed={lineCount("removed")}
+      />{/if}
     {#if rejection}
-      <span class="ember name" data-rejection={rejection}>{REJECTIONS[rejection]}</span>
+      <span class="accent name" data-rejection={rejection}>{labelFor(REJECTIONS, rejection)}</span>
     {:else if hasFailed}
-      <span class="bad name">Failed</span>
+      <span class="danger name">Failed</span>
     {/if}
   {/snippet}
-  {#if call.kind !== "tool"}
+  {#if call.kind === "plan" || call.kind === "subagent"}
     <Markdown text={call.input} />
   {:else if call.input}
     <pre>{call.input}</pre>
@@ -76,17 +88,22 @@
   {/each}
   {#each call.todos as { text, status }, index (index)}
     <p class={status} data-todo={status}>
-      <span role="img" aria-label={status.replace("_", " ")}>{MARKS[status]}</span>
+      <span role="img" aria-label={status.replace("_", " ")}>{labelFor(TODO_MARKS, status)}</span>
       {text}
     </p>
   {/each}
   {#if call.kind === "subagent"}
-    <Subagent {session} name={outcomes.find((outcome) => outcome.subagent)?.subagent ?? call.call} />
+    <Subagent
+      {session}
+      name={outcomes.find((outcome) => outcome.subagent)?.subagent ?? call.call}
+    />
   {/if}
-  {#if output && (hasFailed || isSought || (call.kind !== "plan" && (call.input || !isWork)))}
+  {#if output && (hasFailed || isMatch || (call.kind !== "plan" && (call.input || !hasChangesOrTodos)))}
     <pre class="output" data-role="tool_result">{output}</pre>
   {/if}
-  {#each outcomes.flatMap((outcome) => outcome.images) as url, index (index)}<EmbeddedImage {url} />{/each}
+  {#each outcomes.flatMap((outcome) => outcome.images) as url, index (index)}<EmbeddedImage
+      {url}
+    />{/each}
 </Collapsible>
 
 <style>

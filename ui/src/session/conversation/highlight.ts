@@ -1,17 +1,26 @@
-const NAME = "sought";
-const MARKS = 500;
+// Highlights the matches of a find, using the CSS Custom Highlight API.
 
-/** Marks `text` wherever the element shows it, without touching what Svelte has drawn. */
+/** The name that the `::highlight` rule in `styles.css` refers to. */
+const HIGHLIGHT_NAME = "find-match";
+const MAX_HIGHLIGHTS = 500;
+
+/**
+ * Returns an attachment that highlights `text` in an element, without changing the element's DOM.
+ */
 export function highlighting(text: string): (element: HTMLElement) => (() => void) | undefined {
   return (element) => {
     if (text === "") return undefined;
-    const mark = (): void => void CSS.highlights.set(NAME, new Highlight(...rangesOf(text.toLowerCase(), element)));
+    const mark = (): void =>
+      void CSS.highlights.set(
+        HIGHLIGHT_NAME,
+        new Highlight(...rangesOf(text.toLowerCase(), element)),
+      );
     const observer = new MutationObserver(mark);
     observer.observe(element, { childList: true, subtree: true });
     mark();
     return () => {
       observer.disconnect();
-      CSS.highlights.delete(NAME);
+      CSS.highlights.delete(HIGHLIGHT_NAME);
     };
   };
 }
@@ -21,8 +30,12 @@ function rangesOf(text: string, element: HTMLElement): Range[] {
   const nodes = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   while (nodes.nextNode()) {
     const node = nodes.currentNode as Text;
-    const own = node.data.toLowerCase();
-    for (let at = own.indexOf(text); at >= 0 && ranges.length < MARKS; at = own.indexOf(text, at + text.length)) {
+    const lowerCase = node.data.toLowerCase();
+    for (
+      let at = lowerCase.indexOf(text);
+      at >= 0 && ranges.length < MAX_HIGHLIGHTS;
+      at = lowerCase.indexOf(text, at + text.length)
+    ) {
       const range = new Range();
       // A few letters are longer in lower case.
       range.setStart(node, Math.min(at, node.length));

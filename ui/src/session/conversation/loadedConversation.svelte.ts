@@ -1,43 +1,55 @@
 import { tick } from "svelte";
-import { page, read } from "../../lib/api";
 import type { ContextUse } from "../../bindings/ContextUse";
 import type { Entry } from "../../bindings/Entry";
+import type { Outcome } from "../../bindings/Outcome";
 import type { Page } from "../../bindings/Page";
 import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
 import type { Which } from "../../bindings/Which";
+import { call, errorMessage, subscribe } from "../../lib/api";
 import { rowsOf, stillUnwritten } from "./rows";
 
-/** Past this many, the pages furthest from the reader are let go. */
-const ENTRIES_KEPT = 600;
-/** A reply is drawn anew at most this often, and less often the longer it is. */
-const DRAW_EVERY_MS = 50;
-const CHARACTERS_A_MS = 100;
+/** The number of entries above which the pages furthest from the viewport are unloaded. */
+const MAX_LOADED_ENTRIES = 600;
+/** A streaming reply is redrawn at most this often, and less often the longer it is. */
+const MIN_REDRAW_INTERVAL_MS = 50;
+const CHARACTERS_PER_EXTRA_MS = 100;
 
-/** A run of pages of one conversation, and at its end what the agent is saying. */
-export class Reading {
+/**
+ * The loaded part of a conversation: consecutive pages of the transcript, followed by the entries
+ * that the agent has reported but not yet written, and by the reply that the agent is streaming.
+ */
+export class LoadedConversation {
   pages = $state.raw<Page[]>([]);
-  draft = $state("");
+  /** The text of the reply that the agent is streaming. */
+  partialReply = $state("");
   problem = $state<string | null>(null);
   context = $state.raw<ContextUse | null>(null);
-  /** Goes up when the pages are replaced by ones that do not join them. */
-  epoch = $state(0);
-  /** The last change of the rows was at their start. */
+  /** A counter that increases whenever the pages are replaced by pages that do not adjoin them. */
+  generation = $state(0);
+  /** Whether the last change to the rows was at their start. */
   hasShifted = $state(false);
-  #said = $state.raw<Entry[]>([]);
+  #unwritten = $state.raw<Entry[]>([]);
+  /** The offset of the end of the transcript, as far as the engine has reported it. */
   #end = $state(0);
   #streamed = "";
-  #drawing: number | undefined;
+  #redrawTimer: number | undefined;
   #isLoading = false;
 
   readonly hasStart = $derived((this.pages[0]?.start ?? 0) === 0);
   readonly hasEnd = $derived((this.pages.at(-1)?.end ?? 0) >= this.#end);
   readonly #written = $derived(this.pages.flatMap((page) => page.entries));
-  readonly rows = $derived(rowsOf(this.hasEnd ? [...this.#written, ...this.#said] : this.#written));
+  readonly rows = $derived(
+    rowsOf(this.hasEnd ? [...this.#written, ...this.#unwritten] : this.#written),
+  );
 
   constructor(readonly id: string) {}
 
+  /**
+   * Follows the conversation, and returns the function that stops following. `onmoved` is called if
+   * the session continues under another id.
+   */
   follow(onmoved: (id: string) => void): () => void {
-    return read(this.id, (outcome) => {
+    return subscribe({ type: "read", id: this.id }, (outcome) => {
       if ("error" in outcome) this.problem = outcome.error.message;
       else if (outcome.ok.type === "moved") onmoved(outcome.ok.id);
       else this.#apply(outcome.ok);
@@ -48,8 +60,8 @@ export class Reading {
     const [first] = this.pages;
     const earlier = first && !this.hasStart && (await this.#load({ before: first.start }));
     if (!earlier || this.pages[0] !== first) return;
-    await this.#change([earlier, ...this.pages], "start");
-    await this.#change(withinLimit(this.pages), "end");
+    await this.#setPages([earlier, ...this.pages], "start");
+    await this.#setPages(withinLimit(this.pages), "end");
   }
 
   async loadLater(): Promise<void> {
@@ -57,17 +69,18 @@ export class Reading {
     const later = last && !this.hasEnd && (await this.#load({ from: last.end }));
     if (!later || this.pages.at(-1) !== last) return;
     if (later.is_last) this.#end = later.end;
-    await this.#change([...this.pages, later], "end");
-    await this.letGoOfEarliest();
+    await this.#setPages([...this.pages, later], "end");
+    await this.unloadEarliest();
   }
 
-  letGoOfEarliest(): Promise<void> {
-    return this.#change(withinLimit(this.pages.toReversed()).reverse(), "start");
+  unloadEarliest(): Promise<void> {
+    return this.#setPages(withinLimit(this.pages.toReversed()).reverse(), "start");
   }
 
+  /** Replaces the loaded pages with the pages around a byte offset, or with the last page. */
   async jumpTo(offset: number | "end"): Promise<void> {
     const wanted: Which[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
-    const outcomes = await Promise.all(wanted.map((which) => page(this.id, which)));
+    const outcomes = await Promise.all(wanted.map((which) => this.#requestPage(which)));
     const pages = outcomes.flatMap((outcome) => ("ok" in outcome ? outcome.ok : []));
     this.problem = outcomes.find((outcome) => "error" in outcome)?.error.message ?? null;
     if (this.problem === null) this.#replace(pages);
@@ -77,65 +90,82 @@ export class Reading {
   #apply(update: ReadingUpdate): void {
     switch (update.type) {
       case "opened":
-        [this.#said, this.#end, this.problem] = [update.said, update.page.end, update.problem];
+        this.#unwritten = update.said;
+        this.#end = update.page.end;
+        this.problem = update.problem;
         this.context = update.page.context;
         this.#replace([update.page]);
-        return this.#setDraft(update.draft);
+        return this.#setPartialReply(update.draft);
       case "written": {
         const end = this.pages.at(-1)?.end ?? 0;
-        if (update.page.start <= end && update.page.end >= end) void this.#change([...this.pages, update.page], "end");
-        this.#said = stillUnwritten(this.#said, update.page.entries);
+        if (update.page.start <= end && update.page.end >= end)
+          void this.#setPages([...this.pages, update.page], "end");
+        this.#unwritten = stillUnwritten(this.#unwritten, update.page.entries);
         this.#end = update.page.end;
         this.context = update.page.context ?? this.context;
         return;
       }
       case "said": {
         const isWritten = this.#written.some(({ id }) => id === update.entry.id);
-        [this.#said, this.hasShifted, this.problem] = [isWritten ? [] : [...this.#said, update.entry], false, null];
-        return update.ends_draft ? this.#setDraft("") : undefined;
+        this.#unwritten = isWritten ? [] : [...this.#unwritten, update.entry];
+        this.hasShifted = false;
+        this.problem = null;
+        return update.ends_draft ? this.#setPartialReply("") : undefined;
       }
       case "text":
         this.#streamed += update.text;
-        this.#drawing ??= setTimeout(
-          () => this.#setDraft(this.#streamed),
-          DRAW_EVERY_MS + this.#streamed.length / CHARACTERS_A_MS,
+        this.#redrawTimer ??= setTimeout(
+          () => this.#setPartialReply(this.#streamed),
+          MIN_REDRAW_INTERVAL_MS + this.#streamed.length / CHARACTERS_PER_EXTRA_MS,
         );
         return;
       case "broken_off":
-        return this.#setDraft("");
+        return this.#setPartialReply("");
     }
   }
 
-  #setDraft(text: string): void {
-    clearTimeout(this.#drawing);
-    [this.draft, this.#streamed, this.#drawing] = [text, text, undefined];
+  #setPartialReply(text: string): void {
+    clearTimeout(this.#redrawTimer);
+    this.#redrawTimer = undefined;
+    this.#streamed = text;
+    this.partialReply = text;
   }
 
   #replace(pages: Page[]): void {
-    [this.pages, this.hasShifted] = [pages, false];
-    this.epoch += 1;
+    this.pages = pages;
+    this.hasShifted = false;
+    this.generation += 1;
   }
 
-  /** The list keeps its place through a change at one end, but not through one at both. */
-  async #change(pages: Page[], side: "start" | "end"): Promise<void> {
+  /**
+   * Adds or removes pages at one side. The virtual list keeps its scroll position through a change
+   * at one side, but not through a change at both sides at once.
+   */
+  async #setPages(pages: Page[], side: "start" | "end"): Promise<void> {
     if (pages.length === this.pages.length) return;
-    [this.pages, this.hasShifted] = [pages, side === "start"];
+    this.pages = pages;
+    this.hasShifted = side === "start";
     await tick();
   }
 
+  #requestPage(which: Which): Promise<Outcome<Page>> {
+    return call({ type: "page", id: this.id, subagent: null, which });
+  }
+
+  /** Loads one page. Resolves with null after an error, or if another page is still loading. */
   async #load(which: Which): Promise<Page | null> {
     if (this.#isLoading) return null;
     this.#isLoading = true;
-    const outcome = await page(this.id, which);
+    const outcome = await this.#requestPage(which);
     this.#isLoading = false;
-    this.problem = "error" in outcome ? outcome.error.message : null;
+    this.problem = errorMessage(outcome);
     return "ok" in outcome ? outcome.ok : null;
   }
 }
 
-/** The first of them. */
+/** Returns the leading pages that reach `MAX_LOADED_ENTRIES`, and at least three pages. */
 function withinLimit(pages: Page[]): Page[] {
   let count = 0;
-  const beyond = pages.findIndex((page) => (count += page.entries.length) > ENTRIES_KEPT);
+  const beyond = pages.findIndex((page) => (count += page.entries.length) > MAX_LOADED_ENTRIES);
   return beyond < 0 ? pages : pages.slice(0, Math.max(beyond + 1, 3));
 }

@@ -1,25 +1,37 @@
+// Renders untrusted Markdown as sanitised DOM nodes.
+
 import purify from "dompurify";
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
-import { visible } from "../../lib/controlChars";
+import { escapeControlChars } from "../../lib/controlChars";
 
-/** Longer code is shown plain, as some grammars take far more than linear time. */
-const HIGHLIGHTED_CHARACTERS = 20_000;
+/**
+ * The length above which code is not highlighted, because some grammars take far more than linear
+ * time.
+ */
+const MAX_HIGHLIGHTED_LENGTH = 20_000;
 const OPENABLE = /^(https?|mailto):/i;
-const TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul";
+const TAGS =
+  "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul";
 
-const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true, highlight }).disable("image");
+const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true, highlight }).disable(
+  "image",
+);
 markdown.validateLink = (url) => OPENABLE.test(url);
-// Or every `main.rs` would be a link.
+// Fuzzy matching would turn every file name, such as `main.rs`, into a link.
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
-/** HTML in it stays text, an image is a link, and a link is one only to the web or to mail. */
+/**
+ * Renders Markdown. HTML in the text stays text, an image becomes a link, and only web and email
+ * addresses become links.
+ */
 export function render(text: string): HTMLElement {
-  // Nothing loads or runs in a template's document. Given text, the sanitiser would make a new one each time.
+  // Nothing loads or runs in a template's document. Sanitising in place there is faster than
+  // passing a string, for which DOMPurify would create a new document each time.
   const inert = document.createElement("template").content.ownerDocument;
   const root = inert.createElement("div");
-  // An entity can spell a character that was made visible before.
-  root.innerHTML = visible(markdown.render(text));
+  // An HTML entity can produce a control character, so the output is escaped again.
+  root.innerHTML = escapeControlChars(markdown.render(text));
   purify.sanitize(root, {
     ALLOWED_TAGS: [...TAGS.split(" "), "div"],
     ALLOWED_ATTR: ["class", "href", "start"],
@@ -30,6 +42,7 @@ export function render(text: string): HTMLElement {
 }
 
 function highlight(code: string, language: string): string {
-  const isKnown = code.length <= HIGHLIGHTED_CHARACTERS && highlighter.getLanguage(language) !== undefined;
+  const isKnown =
+    code.length <= MAX_HIGHLIGHTED_LENGTH && highlighter.getLanguage(language) !== undefined;
   return isKnown ? highlighter.highlight(code, { language }).value : "";
 }

@@ -1,15 +1,20 @@
+// Turns a conversation's entries into the rows that the window draws.
+
 import type { Call } from "../../bindings/Call";
 import type { CallOutcome } from "../../bindings/CallOutcome";
 import type { Entry } from "../../bindings/Entry";
 
-/** An entry as it is shown: a tool call has its results in it. */
+/** An entry as it is shown. The row of a tool call includes the call's results. */
 export interface Row {
   entry: Entry;
   call: Call | null;
   outcomes: (CallOutcome & { text: string })[];
 }
 
-/** A result whose call is on a page that is not there yet waits for that page. */
+/**
+ * Builds the rows for some entries, without duplicates. A result is left out until the page with
+ * its call has been loaded.
+ */
 export function rowsOf(entries: Entry[]): Row[] {
   const rows: Row[] = [];
   const calls = new Map<string, Row>();
@@ -26,15 +31,21 @@ export function rowsOf(entries: Entry[]): Row[] {
   return rows;
 }
 
-/** What was said after the last of it that has been written. A notice has another id once it is. */
-export function stillUnwritten(said: Entry[], written: Entry[]): Entry[] {
+/**
+ * Returns the entries of `reported` that come after the last one that is in `written`. Notices are
+ * compared by text, because a notice gets a new id when it is written.
+ */
+export function stillUnwritten(reported: Entry[], written: Entry[]): Entry[] {
   const isSame = (a: Entry, b: Entry): boolean =>
-    a.id === b.id || (a.role === "notice" && b.role === "notice" && a.text.trim() === b.text.trim());
-  return said.slice(said.findLastIndex((entry) => written.some((other) => isSame(entry, other))) + 1);
+    a.id === b.id ||
+    (a.role === "notice" && b.role === "notice" && a.text.trim() === b.text.trim());
+  return reported.slice(
+    reported.findLastIndex((entry) => written.some((other) => isSame(entry, other))) + 1,
+  );
 }
 
-/** A diff's lines, with those of one kind joined, so that thousands of them draw at once. */
-export function runsOf(diff: string): string[] {
+/** Splits a diff into runs of lines of the same kind, so that a long diff needs few elements. */
+export function diffRuns(diff: string): string[] {
   const runs: string[][] = [];
   for (const line of diff.replace(/\n$/, "").split("\n")) {
     const last = runs.at(-1);

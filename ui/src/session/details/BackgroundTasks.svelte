@@ -1,8 +1,11 @@
-<!-- It also tells the engine that the session is on the screen. -->
+<!--
+  A session's background tasks. The `view` subscription that delivers them also tells the engine
+  that the session is on screen, which keeps the session from being parked for inactivity.
+-->
 <script lang="ts">
   import { SvelteMap } from "svelte/reactivity";
-  import { view } from "../../lib/api";
   import type { Task } from "../../bindings/Task";
+  import { subscribe } from "../../lib/api";
   import { store } from "../../lib/store.svelte";
 
   const { id }: { id: string } = $props();
@@ -11,8 +14,8 @@
   let visibilityState = $state(document.visibilityState);
 
   $effect(() => {
-    if (store.outage || visibilityState !== "visible") return undefined;
-    return view(id, (outcome) => {
+    if (store.connectionError || visibilityState !== "visible") return undefined;
+    return subscribe({ type: "view", id }, (outcome) => {
       if ("ok" in outcome) for (const task of outcome.ok) tasks.set(task.id, task);
     });
   });
@@ -22,7 +25,7 @@
 
 {#if tasks.size > 0}
   <section class="stack">
-    <h2>In the background</h2>
+    <h2>Background tasks</h2>
     {#each [...tasks.values()].reverse() as task (task.id)}
       <div class="stack" data-task={task.id}>
         <p class="row">
@@ -30,7 +33,9 @@
           {#if task.status === "running" && task.is_timer}
             <span class="dim">scheduled</span>
           {:else if task.status === "running"}
-            <button onclick={() => store.act({ type: "stop_task", id, task: task.id })}>Stop</button>
+            <button onclick={() => store.runAction({ type: "stop_task", id, task: task.id })}>
+              Stop
+            </button>
           {:else}
             <span class="dim">{task.status}</span>
           {/if}
@@ -42,7 +47,7 @@
 {/if}
 
 <style>
-  /* Reversed, so that it rests at its end. */
+  /* The reversed direction keeps the box scrolled to the end of the output. */
   .output {
     display: flex;
     flex-direction: column-reverse;

@@ -1,28 +1,38 @@
+<!-- The panel beside a conversation, with the session's state, spend, cache and files. -->
 <script lang="ts">
   import { formatDistanceStrict } from "date-fns";
   import type { ContextUse } from "../../bindings/ContextUse";
   import type { Overview } from "../../bindings/Overview";
   import type { Place } from "../../bindings/Place";
   import type { Session } from "../../bindings/Session";
-  import { clock } from "../../lib/clock.svelte";
-  import LineCounts from "../conversation/LineCounts.svelte";
-  import { asking } from "../../lib/dialogs.svelte";
-  import { folderName, memory, money, PAYERS, plural, roughly, situation, STATE_NAMES } from "../../lib/format";
   import DetailRow from "../../components/DetailRow.svelte";
+  import { clock } from "../../lib/clock.svelte";
+  import { dialogs } from "../../lib/dialogs.svelte";
+  import {
+    activityLabel,
+    compactNumber,
+    folderName,
+    memorySize,
+    money,
+    payerName,
+    plural,
+    stateName,
+  } from "../../lib/format";
+  import { installation } from "../../lib/installation.svelte";
   import { permissionsOf } from "../../lib/permissions";
-  import { shell } from "../../lib/installation.svelte";
   import { store } from "../../lib/store.svelte";
+  import LineCounts from "../conversation/LineCounts.svelte";
+  import BackgroundTasks from "./BackgroundTasks.svelte";
   import CacheDetails from "./CacheDetails.svelte";
   import DetachedProcesses from "./DetachedProcesses.svelte";
   import OldCopies from "./OldCopies.svelte";
-  import BackgroundTasks from "./BackgroundTasks.svelte";
 
   interface Props {
     session: Session;
     overview: Overview | null;
     context: ContextUse | null;
     onshow: (place: Place) => void;
-    /** The overview is out of date. */
+    /** Called when the overview is out of date. */
     onchange: () => void;
   }
 
@@ -39,36 +49,47 @@
 
 <aside class="panel">
   <section class="stack">
-    <h2>{STATE_NAMES[session.state]}</h2>
-    <p class="dim">{situation(session, clock.now)}</p>
+    <h2>{stateName(session.state)}</h2>
+    <p class="dim">{activityLabel(session, clock.now)}</p>
     <DetailRow name={session.external ? "External process" : "Process"} value={session.pid} />
-    <DetailRow name="Memory" value={session.memory_bytes && memory(session.memory_bytes)} />
-    <label class="row" title="It is not parked by the clock or closed automatically, and is evicted last">
-      <input type="checkbox" bind:checked={() => session.kept, (kept) => store.act({ type: "keep", id, kept })} />
-      Keep
+    <DetailRow name="Memory" value={session.memory_bytes && memorySize(session.memory_bytes)} />
+    <label
+      class="row"
+      title="A pinned session is never parked for inactivity or closed automatically, and is the last to be parked when a slot is needed"
+    >
+      <input
+        type="checkbox"
+        bind:checked={() => session.kept, (kept) => store.runAction({ type: "keep", id, kept })}
+      /> Pin
     </label>
   </section>
   <BackgroundTasks {id} />
   <DetachedProcesses {session} />
   <section class="stack" data-facts="spend">
-    <h2>Spend, with subagents</h2>
+    <h2>Spend, including subagents</h2>
     <DetailRow
       name={session.payer === "api_key" ? "At list prices" : "API-equivalent"}
       value={money(session.cost_usd, session.lower_bound)}
     />
     {#if session.warm.pings > 0}
-      <DetailRow name="Of that, {plural(session.warm.pings, 'ping')}" value={money(session.warm.cost_usd, false)} />
-      <DetailRow name="They saved" value={money(session.warm.saved_usd, false)} />
+      <DetailRow
+        name="Includes {plural(session.warm.pings, 'ping')}"
+        value={money(session.warm.cost_usd, false)}
+      />
+      <DetailRow name="Saved by pings" value={money(session.warm.saved_usd, false)} />
     {/if}
-    <DetailRow name="Unpriced" value={session.unpriced_models.join(", ")} />
-    <DetailRow name="Paid by" value={session.payer && PAYERS[session.payer]} />
+    <DetailRow name="Unpriced models" value={session.unpriced_models.join(", ")} />
+    <DetailRow name="Billed to" value={session.payer && payerName(session.payer)} />
     {#if tokens}
-      <DetailRow name="Tokens in" value={roughly(tokens.input + tokens.cache_write_5m + tokens.cache_write_1h)} />
-      <DetailRow name="From the cache" value={roughly(tokens.cache_read)} />
-      <DetailRow name="Tokens out" value={roughly(tokens.output)} />
+      <DetailRow
+        name="Input tokens"
+        value={compactNumber(tokens.input + tokens.cache_write_5m + tokens.cache_write_1h)}
+      />
+      <DetailRow name="Cached tokens" value={compactNumber(tokens.cache_read)} />
+      <DetailRow name="Output tokens" value={compactNumber(tokens.output)} />
     {/if}
     <p>
-      <button class="chip" onclick={() => (asking.about = { kind: "budget", session })}>
+      <button class="chip" onclick={() => dialogs.open("budget", session)}>
         Budget: {session.budget ? money(session.budget.usd, false) : "none"}…
       </button>
     </p>
@@ -78,16 +99,25 @@
     <section class="stack" data-facts="context">
       <h2>Context</h2>
       {#if size}{@render gauge("Context in use", context.used / size)}{/if}
-      <DetailRow name="In use" value={`${roughly(context.used)}${size ? ` of ${roughly(size)}` : ""}`} />
+      <DetailRow
+        name="In use"
+        value={`${compactNumber(context.used)}${size ? ` of ${compactNumber(size)}` : ""}`}
+      />
     </section>
   {/if}
   {#if session.usage_windows.length > 0}
     <section class="stack" data-facts="limits">
       <h2>Usage limits</h2>
       {#each session.usage_windows as { label, used_percent, resets_at } (label)}
-        <DetailRow name={label} value={used_percent === null ? "Within it" : `${Math.round(used_percent)}% used`} />
+        <DetailRow
+          name={label}
+          value={used_percent === null ? "Within limit" : `${Math.round(used_percent)}% used`}
+        />
         {#if used_percent !== null}{@render gauge(label, used_percent / 100)}{/if}
-        {#if resets_at}<p class="dim">Reset {formatDistanceStrict(resets_at, clock.now, { addSuffix: true })}</p>{/if}
+        {#if resets_at}<p class="dim">
+            {Date.parse(resets_at) > clock.now ? "Resets" : "Reset"}
+            {formatDistanceStrict(resets_at, clock.now, { addSuffix: true })}
+          </p>{/if}
       {/each}
     </section>
   {/if}
@@ -109,11 +139,14 @@
       <DetailRow name="Permissions" value={permissions.label} />
       <DetailRow name="Sandbox" value={permissions.sandbox} />
     {/if}
-    <DetailRow name={overview?.worktree ? "Worktree" : "Folder"} value={session.cwd && shell.short(session.cwd)} />
+    <DetailRow
+      name={overview?.worktree ? "Worktree" : "Folder"}
+      value={session.cwd && installation.abbreviateHome(session.cwd)}
+    />
     <DetailRow name="Branch" value={session.branch} />
-    <DetailRow name="Id" value={session.id} />
+    <DetailRow name="Session ID" value={session.id} />
   </section>
-  {#if overview?.old_copies}<OldCopies {id} count={overview.old_copies} ondropped={onchange} />{/if}
+  {#if overview?.old_copies}<OldCopies {id} count={overview.old_copies} ondeleted={onchange} />{/if}
 
   {#if session.verdict?.restorable}
     <section class="stack">

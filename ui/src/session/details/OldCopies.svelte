@@ -3,25 +3,29 @@
   import { plural } from "../../lib/format";
   import { store } from "../../lib/store.svelte";
 
-  const { id, count, ondropped }: { id: string; count: number; ondropped: () => void } = $props();
+  const { id, count, ondeleted }: { id: string; count: number; ondeleted: () => void } = $props();
 
   let isConfirming = $state(false);
 
-  async function drop(): Promise<void> {
+  async function deleteCopies(): Promise<void> {
     isConfirming = false;
-    if (await store.act({ type: "drop_old_copies", id })) ondropped();
+    if (await store.runAction({ type: "drop_old_copies", id })) ondeleted();
   }
 </script>
 
 <section class="stack" data-facts="old-copies">
   <h2>Old copies</h2>
-  <p class="dim">Smoor keeps {plural(count, "file")} with text that this session's transcript no longer has.</p>
+  <p class="dim">
+    Smoor keeps {plural(count, "file")} containing text that has since been removed from this session's
+    transcript.
+  </p>
   {#if isConfirming}
-    <p class="ember" role="alert">
-      That text cannot be restored afterwards, and the session goes on from the transcript as it is now.
+    <p class="accent" role="alert">
+      You cannot recover that text afterwards. The session will continue from its current
+      transcript.
     </p>
     <p class="row">
-      <button onclick={drop}>Delete it</button>
+      <button onclick={deleteCopies}>Delete permanently</button>
       <button onclick={() => (isConfirming = false)}>Cancel</button>
     </p>
   {:else}
