@@ -1,11 +1,12 @@
-//! Builds the UI, so that plain `cargo build` gives a whole app.
+//! Builds the UI before the shell, so that a plain `cargo build` produces the complete app.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Sources only: naming `ui/dist` or `ui/node_modules` would rebuild for ever.
+/// The paths whose changes rerun this script. Listing `ui/dist` or `ui/node_modules`, which the
+/// script itself writes, would make every build rerun it.
 const INPUTS: [&str; 7] = [
     "ui/src",
     "ui/index.html",
@@ -30,6 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     build_tauri(&env::current_dir()?)
 }
 
+/// Runs npm in the `ui` folder.
 fn npm(arguments: &[&str]) -> Result<(), String> {
     match Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
         .args(arguments)
@@ -47,7 +49,8 @@ fn npm(arguments: &[&str]) -> Result<(), String> {
     }
 }
 
-/// `tauri-build` writes schemas under the working folder, so it is given one outside the sources.
+/// Runs `tauri-build`. It writes generated schemas under the working folder, so it runs in a
+/// scratch folder outside the sources.
 fn build_tauri(root: &Path) -> Result<(), Box<dyn Error>> {
     let scratch = PathBuf::from(env::var("OUT_DIR")?).join("tauri");
     fs::create_dir_all(&scratch)?;

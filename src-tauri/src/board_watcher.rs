@@ -1,73 +1,75 @@
-//! Follows the board for the tray and the notifications, with or without a window.
+//! Follows the engine's board for the tray and the notifications, whether or not a window is open.
 
 use std::convert::Infallible;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use smoor_api::{Alert, Alerts, ApiError, Mirror};
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use crate::link::Link;
+use crate::engine_link::EngineLink;
 use crate::{notifications, tray, window};
 
-/// More than this are dropped while the desktop does not answer.
-const ALERTS_WAITING: usize = 32;
-const LOOK_FOR_AN_ENGINE: Duration = Duration::from_secs(2);
-const BETWEEN_TRIES: Duration = Duration::from_millis(200);
+/// How many alerts can wait for a desktop that is slow to answer. Further alerts are dropped.
+const ALERT_QUEUE_CAPACITY: usize = 32;
+/// How often to look for a new engine after the connection is lost.
+const ENGINE_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// The pause before reconnecting. An engine that is quitting accepts connections for a moment.
+const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
-/// As the engine last told it.
+/// The shell's copy of the board. The copy is empty while no engine is connected.
 #[derive(Default)]
-pub(crate) struct Board(Mutex<Mirror>);
+pub(crate) struct SharedBoard(Mutex<Mirror>);
 
-impl Board {
+impl SharedBoard {
     pub(crate) fn lock(&self) -> MutexGuard<'_, Mirror> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
+/// Connects to an engine, and follows its board and that of each later engine. Never returns.
 pub(crate) async fn run(app: AppHandle) {
-    let (link, tray) = (app.state::<Link>(), tray::Updater::spawn(app.clone()));
-    let (sender, alerts) = mpsc::channel(ALERTS_WAITING);
-    async_runtime::spawn(notifications::run(app.clone(), alerts));
-    // The window tries again, and says why.
+    let link = app.state::<EngineLink>();
+    let tray = tray::Updater::spawn(app.clone());
+    let (alert_sender, alert_receiver) = mpsc::channel(ALERT_QUEUE_CAPACITY);
+    async_runtime::spawn(notifications::run(app.clone(), alert_receiver));
     if link.connect().await.is_err() {
+        // The window makes its own attempt to connect, and shows the error.
         window::show(&app, None);
     }
     let mut connections = link.connections();
     loop {
-        let Err(error) = follow(&app, &tray, &sender).await;
-        tracing::debug!(%error, "the shell has no engine");
-        *app.state::<Board>().lock() = Mirror::default();
+        let Err(error) = follow_board(&app, &tray, &alert_sender).await;
+        tracing::debug!(%error, "the shell lost its connection to the engine");
+        *app.state::<SharedBoard>().lock() = Mirror::default();
         tray.request_update();
-        // Whoever stopped an engine may want none, so none is started here. The window offers that.
+        // The user may have stopped the engine on purpose, so no new engine is started here. The
+        // window's Reconnect button starts one.
         while !link.client().is_running().await {
-            timeout(LOOK_FOR_AN_ENGINE, connections.changed())
+            timeout(ENGINE_POLL_INTERVAL, connections.changed())
                 .await
                 .ok();
         }
-        // One that is ending can still be reached for a moment.
-        sleep(BETWEEN_TRIES).await;
+        sleep(RECONNECT_DELAY).await;
     }
 }
 
-async fn follow(
+/// Applies one engine's updates to the [`SharedBoard`], until the connection fails.
+async fn follow_board(
     app: &AppHandle,
     tray: &tray::Updater,
-    sender: &mpsc::Sender<Alert>,
+    alert_sender: &mpsc::Sender<Alert>,
 ) -> Result<Infallible, ApiError> {
-    let (mut updates, mut alerts) = (
-        app.state::<Link>().client().watch().await?,
-        Alerts::default(),
-    );
-    let board = app.state::<Board>();
+    let mut updates = app.state::<EngineLink>().client().watch().await?;
+    let mut alerts = Alerts::default();
+    let board = app.state::<SharedBoard>();
     loop {
         let update = updates.next().await?;
-        alerts
-            .of(&board.lock(), &update)
-            .into_iter()
-            .for_each(|alert| drop(sender.try_send(alert)));
+        for alert in alerts.of(&board.lock(), &update) {
+            alert_sender.try_send(alert).ok();
+        }
         board.lock().apply(update);
         tray.request_update();
     }

@@ -1,5 +1,6 @@
-//! `--demo`: the same program, started again with a scratch folder for its home.
+//! Implements `--demo`, which restarts Smoor with a temporary home folder of example sessions.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
@@ -8,35 +9,41 @@ use jiff::Timestamp;
 use smoor_engine::demo;
 use smoor_system::own::become_process;
 
-const PREFIX: &str = "smoor-demo-";
+const HOME_PREFIX: &str = "smoor-demo-";
 
-/// Returns only if it fails.
-pub(crate) fn enter() -> io::Error {
-    let prepare = || {
-        let home = tempfile::Builder::new().prefix(PREFIX).tempdir()?.keep();
-        demo::write_history(&home, Timestamp::now())?;
-        let mut smoor = Command::new(env::current_exe()?);
-        smoor_engine::places().for_each(|name| _ = smoor.env_remove(name));
-        // The display's key is looked for in the home.
-        let key = env::home_dir()
-            .map(|own| own.join(".Xauthority"))
-            .filter(|_| env::var_os("XAUTHORITY").is_none());
-        smoor.envs(key.map(|key| ("XAUTHORITY", key)));
-        smoor
-            .envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home)))
-            .env(demo::VARIABLE, "1")
-            .arg("--demo-home")
-            .arg(&home);
-        Ok(smoor)
-    };
-    prepare().map_or_else(|error| error, become_process)
+/// Creates the demo's home folder, and replaces this process with a Smoor that runs in that home.
+pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
+    let home = tempfile::Builder::new()
+        .prefix(HOME_PREFIX)
+        .tempdir()?
+        .keep();
+    demo::write_history(&home, Timestamp::now())?;
+
+    let mut smoor = Command::new(env::current_exe()?);
+    for name in smoor_engine::places() {
+        smoor.env_remove(name);
+    }
+    // X11 looks for its authority file in the home folder, which is about to change.
+    if env::var_os("XAUTHORITY").is_none()
+        && let Some(real_home) = env::home_dir()
+    {
+        smoor.env("XAUTHORITY", real_home.join(".Xauthority"));
+    }
+    smoor
+        .envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home)))
+        .env(demo::VARIABLE, "1")
+        .arg("--demo-home")
+        .arg(&home);
+    Err(become_process(smoor))
 }
 
-pub(crate) fn leave(home: &Path) {
-    if home
+/// Deletes the demo's home folder. The path comes from the command line, so a folder that is not
+/// named like a demo's home is left alone.
+pub(crate) fn remove_demo_home(home: &Path) {
+    let is_demo_home = home
         .file_name()
-        .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
-    {
+        .is_some_and(|name| name.to_string_lossy().starts_with(HOME_PREFIX));
+    if is_demo_home {
         fs::remove_dir_all(home).ok();
     }
 }

@@ -1,3 +1,5 @@
+//! The shell's connection to the engine, which may run in this process or in another.
+
 use std::sync::Arc;
 use std::{io, panic};
 
@@ -6,24 +8,27 @@ use smoor_engine::{Claim, Clock, Engine, Reply, claim};
 use tokio::runtime::Runtime;
 use tokio::sync::{Mutex, watch};
 
-/// The shell's way to the engine. It goes through the socket even when the engine is in this
-/// process, so an attached window and a self-contained one behave alike.
-pub(crate) struct Link {
+/// Connects the shell to the engine, and owns the engine if the shell had to start one.
+///
+/// Requests go through the socket even when the engine runs in this process, so the app behaves the
+/// same either way.
+pub(crate) struct EngineLink {
     paths: Paths,
-    /// The engine does not share Tauri's runtime, whose tasks can wait for the main thread. So the main
-    /// thread can wait for the engine to quit, and a busy window cannot hold up a budget or a park.
+    /// The embedded engine's own runtime. Tasks on Tauri's runtime can wait for the main thread.
+    /// With a separate runtime, the main thread can safely wait for the engine to quit, and a busy
+    /// window cannot delay a budget or a park.
     runtime: Runtime,
-    /// Only tasks of `runtime` take this lock.
-    own_engine: Arc<Mutex<Option<Engine>>>,
+    /// The engine that runs in this process, if any. Only tasks on `runtime` take this lock.
+    embedded_engine: Arc<Mutex<Option<Engine>>>,
     connected: watch::Sender<()>,
 }
 
-impl Link {
+impl EngineLink {
     pub(crate) fn new(paths: Paths) -> io::Result<Self> {
         Ok(Self {
             paths,
             runtime: Runtime::new()?,
-            own_engine: Arc::default(),
+            embedded_engine: Arc::default(),
             connected: watch::Sender::new(()),
         })
     }
@@ -36,15 +41,15 @@ impl Link {
         Client::new(self.paths.socket())
     }
 
-    /// Attaches to the engine that has the data folder, or else starts one here.
+    /// Attaches to the engine that owns the data folder, or starts an engine in this process.
     pub(crate) async fn connect(&self) -> Result<(), ApiError> {
-        let (own_engine, paths) = (self.own_engine.clone(), self.paths.clone());
+        let (embedded_engine, paths) = (self.embedded_engine.clone(), self.paths.clone());
         let starting = self.on_engine_runtime(async move {
-            let mut own_engine = own_engine.lock().await;
-            if own_engine.is_none()
+            let mut embedded_engine = embedded_engine.lock().await;
+            if embedded_engine.is_none()
                 && let Claim::Ours(lock) = claim(&paths).await?
             {
-                *own_engine = Some(Engine::serve(&paths, lock, Clock::system()).await?);
+                *embedded_engine = Some(Engine::serve(&paths, lock, Clock::system()).await?);
             }
             Ok::<(), ApiError>(())
         });
@@ -53,27 +58,32 @@ impl Link {
         Ok(())
     }
 
-    /// Changes with each successful [`connect`](Self::connect).
+    /// Returns a receiver that is notified after each successful [`connect`](Self::connect).
     pub(crate) fn connections(&self) -> watch::Receiver<()> {
         self.connected.subscribe()
     }
 
+    /// Returns whether quitting the app would stop a live session. Only the sessions of an embedded
+    /// engine stop with the app.
     pub(crate) async fn would_stop_work(&self) -> bool {
-        let own_engine = self.own_engine.clone();
+        let embedded_engine = self.embedded_engine.clone();
         let asking = self.on_engine_runtime(async move {
-            let Some(engine) = &*own_engine.lock().await else { return false };
-            matches!(engine.call(Request::Status).await, Ok(Reply::Status(status)) if status.pool.live > 0)
+            let Some(engine) = &*embedded_engine.lock().await else {
+                return false;
+            };
+            let reply = engine.call(Request::Status).await;
+            matches!(reply, Ok(Reply::Status(status)) if status.pool.live > 0)
         });
         asking.await
     }
 
-    /// Stops the engine in this process. An engine that Smoor only attached to runs on.
-    pub(crate) async fn quit(&self) {
-        let own_engine = self.own_engine.clone();
+    /// Stops the engine that runs in this process. An engine in another process keeps running.
+    pub(crate) async fn stop_embedded_engine(&self) {
+        let embedded_engine = self.embedded_engine.clone();
         let quitting = self.on_engine_runtime(async move {
             // The lock is held to the end, so that a second quit waits for the first.
-            let mut own_engine = own_engine.lock().await;
-            if let Some(engine) = own_engine.take() {
+            let mut embedded_engine = embedded_engine.lock().await;
+            if let Some(engine) = embedded_engine.take() {
                 engine.quit().await;
             }
         });

@@ -1,21 +1,22 @@
-//! The desktop shell: a window, a tray and notifications, all clients of the engine's API.
+//! Smoor's desktop shell: the window, the tray icon and desktop notifications.
+//!
+//! This is the only crate that knows Tauri. The shell holds no rules about sessions: it attaches
+//! to a running engine or starts one in this process, and is a client of the engine's socket API
+//! either way. The window's content is the Svelte app in `ui/`.
+//!
+//! Many of Tauri's calls wait for the main thread. Async tasks make those calls through
+//! `spawn_blocking`, so that a busy or frozen main thread cannot stall the other tasks.
 
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
-mod about;
+mod board_watcher;
 mod commands;
 mod demo;
-#[cfg_attr(target_os = "linux", path = "desktop/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "desktop/other.rs")]
-mod desktop;
-mod dropping;
-mod link;
-mod login;
+mod engine_link;
+mod lifecycle;
 mod notifications;
-mod quitting;
-mod terminal;
+mod platform;
 mod tray;
-mod watching;
 mod window;
 
 use std::error::Error;
@@ -25,26 +26,34 @@ use std::process::ExitCode;
 use clap::Parser;
 use smoor_api::Paths;
 use smoor_core::usage::Key;
-use smoor_system::own::Termination;
-use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
+use tauri::plugin::TauriPlugin;
 use tauri_plugin_window_state::StateFlags;
 
-use self::commands::Streams;
-use self::link::Link;
+use self::engine_link::EngineLink;
 
-/// A desktop dashboard for coding-agent sessions. `smoorctl` does the same from a terminal.
+/// The command-line flag of [`Arguments::tray`].
+const TRAY_FLAG: &str = "--tray";
+
+/// A desktop dashboard for Claude Code and Codex sessions. To work from a terminal, use `smoorctl`.
 #[derive(Parser)]
 #[command(name = "smoor", version)]
 struct Arguments {
-    /// Show a made-up history in a scratch folder, and touch none of your data
+    /// Try Smoor with example sessions, without touching your own data
     #[arg(long)]
     demo: bool,
-    /// Start with no window, if the desktop has a tray
+    /// Start in the system tray without opening a window, if the desktop has a tray
     #[arg(long)]
     tray: bool,
-    /// Set by `--demo`
+    /// The demo's temporary home folder. `--demo` restarts Smoor with this option
     #[arg(long, hide = true)]
     demo_home: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// Returns whether this process is the one that runs the demo.
+    fn is_demo(&self) -> bool {
+        self.demo_home.is_some()
+    }
 }
 
 fn main() -> ExitCode {
@@ -60,120 +69,46 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
-    if arguments.demo_home.is_none() && !arguments.demo {
-        login::take_environment();
+    if !arguments.demo && !arguments.is_demo() {
+        platform::login_env::restart_with_login_env();
     }
-    desktop::find_display()?;
+    platform::desktop::check_display()?;
     if arguments.demo {
-        return Err(demo::enter().into());
+        let Err(error) = demo::restart_in_demo_home();
+        return Err(error.into());
     }
     let paths = Paths::discover()?;
-    // One app for each data folder.
-    let name = format!(
-        "app.smoor.desktop.d{:x}",
-        Key::of(paths.data.as_os_str().as_encoded_bytes()).0
-    );
-    let raise = |app: &AppHandle, arguments: Vec<String>, _| {
-        if !arguments.iter().any(|argument| argument == "--tray") {
-            window::show(app, None);
-        }
-    };
-    let remembered = StateFlags::SIZE | StateFlags::MAXIMIZED;
+    let window_state = tauri_plugin_window_state::Builder::new()
+        .with_state_flags(StateFlags::SIZE | StateFlags::MAXIMIZED)
+        .build();
+    let autostart = tauri_plugin_autostart::Builder::new()
+        .arg(TRAY_FLAG)
+        .build();
     tauri::Builder::default()
-        .plugin(
-            tauri_plugin_single_instance::Builder::new()
-                .dbus_id(name)
-                .callback(raise)
-                .build(),
-        )
-        .plugin(
-            tauri_plugin_window_state::Builder::new()
-                .with_state_flags(remembered)
-                .build(),
-        )
-        .plugin(tauri_plugin_autostart::Builder::new().arg("--tray").build())
+        .plugin(single_instance_plugin(&paths))
+        .plugin(window_state)
+        .plugin(autostart)
         .plugin(tauri_plugin_dialog::init())
-        .manage(Link::new(paths)?)
-        .manage(Streams::default())
-        .manage(watching::Board::default())
+        .manage(EngineLink::new(paths)?)
+        .manage(commands::Subscriptions::default())
+        .manage(board_watcher::SharedBoard::default())
         .manage(arguments)
-        .invoke_handler(tauri::generate_handler![
-            about::about,
-            about::open_log,
-            about::welcomed,
-            about::start_at_login,
-            commands::connect,
-            commands::call,
-            commands::subscribe,
-            commands::unsubscribe,
-            commands::pick_folder,
-            commands::save_spend,
-            commands::export,
-            commands::open_link,
-            quitting::quit,
-            terminal::resume_command,
-            terminal::open_terminal,
-            terminal::attach,
-        ])
-        .setup(|app| set_up(app.handle().clone()))
+        .invoke_handler(commands::handler())
+        .setup(|app| lifecycle::set_up(app.handle().clone()))
         .build(tauri::generate_context!())?
-        .run(on_event);
+        .run(lifecycle::handle_event);
     Ok(())
 }
 
-fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
-    let &Arguments { tray, .. } = &*app.state::<Arguments>();
-    if let Err(error) = tray::create(&app) {
-        tracing::warn!(%error, "there is no tray, so closing the window quits Smoor");
-    }
-    async_runtime::spawn(watching::run(app.clone()));
-    if !tray {
-        window::open(&app, None)?;
-    }
-    async_runtime::spawn(tray::stay_reachable(app.clone()));
-    let mut termination = async_runtime::block_on(async { Termination::catch() });
-    async_runtime::spawn(async move {
-        termination.requested().await;
-        // The agents are stopped first, in case the main thread is waiting for a frozen display.
-        app.state::<Link>().quit().await;
-        app.exit(0);
-    });
-    Ok(())
-}
-
-fn on_event(app: &AppHandle, event: RunEvent) {
-    match event {
-        RunEvent::WindowEvent {
-            event: WindowEvent::CloseRequested { api, .. },
-            ..
-        } if !tray::is_reachable(app) => {
-            api.prevent_close();
-            async_runtime::spawn(quitting::ask_or_quit(app.clone()));
-        }
-        RunEvent::WindowEvent {
-            label,
-            event: WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }),
-            ..
-        } => {
-            dropping::hand_over(app, &label, &paths);
-        }
-        // No code means that the last window was closed.
-        RunEvent::ExitRequested {
-            code: None, api, ..
-        } if tray::is_reachable(app) => {
-            app.state::<Streams>().end_all();
-            api.prevent_exit();
-            async_runtime::spawn_blocking(smoor_system::memory::release_unused);
-        }
-        #[cfg(target_os = "macos")]
-        RunEvent::Reopen { .. } => window::show(app, None),
-        RunEvent::Exit => {
-            async_runtime::block_on(app.state::<Link>().quit());
-            app.state::<Arguments>()
-                .demo_home
-                .iter()
-                .for_each(|home| demo::leave(home));
-        }
-        _ => {}
-    }
+/// Allows one app for each data folder. A second launch shows the first app's window and exits.
+fn single_instance_plugin(paths: &Paths) -> TauriPlugin<tauri::Wry> {
+    let folder_hash = Key::of(paths.data.as_os_str().as_encoded_bytes()).0;
+    tauri_plugin_single_instance::Builder::new()
+        .dbus_id(format!("app.smoor.desktop.d{folder_hash:x}"))
+        .callback(|app, arguments, _working_folder| {
+            if !arguments.iter().any(|argument| argument == TRAY_FLAG) {
+                window::show(app, None);
+            }
+        })
+        .build()
 }

@@ -1,4 +1,4 @@
-//! Shows alerts, and opens the session of one that is clicked.
+//! Shows alerts as desktop notifications, and opens the window when a notification is clicked.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -8,39 +8,42 @@ use smoor_api::{Alert, as_label};
 use tauri::AppHandle;
 use tokio::sync::mpsc;
 
-use crate::desktop::{self, Notifier};
+use crate::platform::desktop::{self, NotificationId, Notifier};
 use crate::window::{self, Page};
 
-const REMEMBERED: usize = 200;
+/// How many of the most recent notifications still open their page when they are clicked.
+const MAX_CLICKABLE: usize = 200;
 
-/// Apart from the tray, which a desktop that is slow to answer must not hold up.
+/// Shows each alert from the channel. This is a task of its own, so that a desktop that is slow to
+/// answer does not delay the tray's updates.
 pub(crate) async fn run(app: AppHandle, alerts: mpsc::Receiver<Alert>) {
-    if let Err(error) = show_all(&app, alerts).await {
-        tracing::warn!(%error, "there will be no notifications");
+    if let Err(error) = show_alerts(&app, alerts).await {
+        tracing::warn!(%error, "desktop notifications are unavailable");
     }
 }
 
-async fn show_all(
+async fn show_alerts(
     app: &AppHandle,
     mut alerts: mpsc::Receiver<Alert>,
 ) -> Result<(), desktop::Error> {
-    let (notifier, mut shown) = (Notifier::connect().await?, VecDeque::<(u32, Page)>::new());
+    let notifier = Notifier::connect().await?;
     let mut clicks = pin!(notifier.clicks().await?);
+    let mut shown = VecDeque::<(NotificationId, Page)>::new();
     loop {
         tokio::select! {
             Some(Alert { session, title, body }) = alerts.recv() => {
                 let page = session.map_or(Page::Spend, Page::Session);
-                if window::is_in_view(app, &page).await {
+                if window::is_focused_on(app, &page).await {
                     continue;
                 }
                 match notifier.show(&as_label(&title), &as_label(&body)).await {
-                    Ok(number) => shown.push_front((number, page)),
-                    Err(error) => tracing::info!(%error, "a notification was not shown"),
+                    Ok(id) => shown.push_front((id, page)),
+                    Err(error) => tracing::info!(%error, "could not show a notification"),
                 }
-                shown.truncate(REMEMBERED);
+                shown.truncate(MAX_CLICKABLE);
             }
             Some(clicked) = clicks.next() => {
-                if let Some((_, page)) = shown.iter().find(|(number, _)| *number == clicked) {
+                if let Some((_, page)) = shown.iter().find(|(id, _)| *id == clicked) {
                     window::show(app, Some(page));
                 }
             }

@@ -1,10 +1,7 @@
-//! Opens the user's terminal on `smoorctl resume`, which proves the session again before it starts,
-//! or on the command that attaches to a background job.
-
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod platform;
+//! Opens a session in the user's terminal.
+//!
+//! The terminal runs either `smoorctl resume`, which proves the session again before it starts the
+//! agent, or the agent's command that attaches to a job of its background daemon.
 
 use std::env;
 use std::process::Command;
@@ -14,141 +11,140 @@ use smoor_api::{ApiError, Failure, Focus, Request, RestoreRequest, Terminal};
 use smoor_system::helper::{self, Streams};
 use tauri::{State, async_runtime};
 
-use crate::link::Link;
+use super::usage_error;
+use crate::engine_link::EngineLink;
+use crate::platform;
 
-/// The launcher only opens the terminal, but macOS may first ask the user to allow that.
+/// How long a terminal's launcher may take. The launcher only opens the terminal, but macOS may
+/// first ask the user for permission.
 const LAUNCH_TIME_LIMIT: Duration = Duration::from_mins(2);
 
-/// To paste into a shell.
+/// Returns the `smoorctl resume` command for a request, quoted so that it can be pasted in a shell.
 #[tauri::command]
-pub(crate) fn resume_command(request: RestoreRequest) -> Result<String, ApiError> {
-    shlex::try_join(resume_words(&request)?.iter().map(String::as_str)).map_err(no_terminal)
+pub(super) fn resume_command(request: RestoreRequest) -> Result<String, ApiError> {
+    let argv = resume_argv(&request)?;
+    shlex::try_join(argv.iter().map(String::as_str)).map_err(no_terminal)
 }
 
-/// The engine is asked first, as a refusal in a terminal would close with its window.
+/// Resumes a session in a new terminal window.
+///
+/// The engine proves the session and applies the request's remedies first, because a refusal that
+/// was printed in the terminal would disappear when the terminal closed.
 #[tauri::command]
-pub(crate) async fn open_terminal(
-    link: State<'_, Link>,
+pub(super) async fn resume_in_terminal(
+    link: State<'_, EngineLink>,
     request: RestoreRequest,
 ) -> Result<(), ApiError> {
-    let RestoreRequest {
-        id,
-        cwd,
-        start_work,
-        ..
-    } = request.clone();
-    let proved = RestoreRequest {
-        id,
-        cwd,
-        start_work,
+    // The command in the terminal leaves out the remedies that the engine has already applied.
+    let mut remaining = RestoreRequest {
+        id: request.id.clone(),
+        cwd: request.cwd.clone(),
+        start_work: request.start_work,
         ..RestoreRequest::default()
     };
-    let opening = |request| platform::opening(&resume_words(&request)?).map_err(no_terminal);
-    // No remedy is applied unless there is a terminal.
-    opening(proved.clone())?;
+    // If no terminal is installed, fail before the engine has changed anything.
+    terminal_launcher(&resume_argv(&remaining)?)?;
+
     let Terminal { id, .. } = link.client().call(&Request::Resume(request)).await?;
-    launch(opening(RestoreRequest {
-        id: id.to_string(),
-        ..proved
-    })?)
-    .await
+    // A repair continues the conversation under a new id.
+    remaining.id = id.to_string();
+    run_launcher(terminal_launcher(&resume_argv(&remaining)?)?).await
 }
 
-/// Shows a session of an agent's background daemon in a terminal. The command comes from the engine,
-/// so that the window cannot choose what is run.
+/// Opens a terminal on a session that runs in its agent's background daemon. The command comes
+/// from the engine, so that the UI cannot choose what is run.
 #[tauri::command]
-pub(crate) async fn attach(link: State<'_, Link>, id: String) -> Result<(), ApiError> {
-    let Focus {
-        attach, message, ..
-    } = link.client().call(&Request::Focus { id }).await?;
-    let attach = attach.ok_or(Failure::Usage(message))?;
-    let mut opening = platform::opening(&attach.words()).map_err(no_terminal)?;
-    // On Windows the words set no variables, and the terminal inherits them instead.
-    opening.envs(
-        attach
-            .environment
-            .iter()
-            .filter_map(|(name, value)| Some((name, value.as_ref()?)))
-            .filter(|_| cfg!(windows)),
-    );
-    launch(opening).await
-}
-
-async fn launch(mut opening: Command) -> Result<(), ApiError> {
-    let name = opening.get_program().display().to_string();
-    let launch = async_runtime::spawn_blocking(move || {
-        helper::run(&mut opening, LAUNCH_TIME_LIMIT, Streams::Null)
-    });
-    let outcome = launch.await.map_err(no_terminal)?;
-    match outcome
-        .map_err(|error| no_terminal(format!("{name} failed ({error})")))?
-        .status
-    {
-        status if status.success() => Ok(()),
-        status => Err(no_terminal(format!("{name} ended with {status}"))),
+pub(super) async fn attach_in_terminal(
+    link: State<'_, EngineLink>,
+    id: String,
+) -> Result<(), ApiError> {
+    let focus: Focus = link.client().call(&Request::Focus { id }).await?;
+    let attach = focus.attach.ok_or_else(|| usage_error(focus.message))?;
+    let mut launcher = terminal_launcher(&attach.words())?;
+    if cfg!(windows) {
+        // A command line on Windows cannot set variables, so the terminal inherits them instead.
+        for (name, value) in &attach.environment {
+            if let Some(value) = value {
+                launcher.env(name, value);
+            }
+        }
     }
+    run_launcher(launcher).await
 }
 
-fn resume_words(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
-    let beside = env::current_exe()
+fn terminal_launcher(argv: &[String]) -> Result<Command, ApiError> {
+    platform::terminal::launcher(argv).map_err(no_terminal)
+}
+
+async fn run_launcher(mut launcher: Command) -> Result<(), ApiError> {
+    let name = launcher.get_program().display().to_string();
+    let run = move || helper::run(&mut launcher, LAUNCH_TIME_LIMIT, Streams::Null);
+    let status = async_runtime::spawn_blocking(run)
+        .await
+        .map_err(no_terminal)?
+        .map_err(|error| no_terminal(format!("{name} failed ({error})")))?
+        .status;
+    if !status.success() {
+        return Err(no_terminal(format!("{name} ended with {status}")));
+    }
+    Ok(())
+}
+
+/// Returns the program and the arguments that resume a session with the options of `request`.
+fn resume_argv(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
+    let mut argv = env_prefix();
+    argv.extend([smoorctl_program()?, "resume".to_owned(), request.id.clone()]);
+    for (option, path) in [("--cwd", &request.cwd), ("--home", &request.home)] {
+        if let Some(path) = path {
+            argv.extend([option.to_owned(), path.display().to_string()]);
+        }
+    }
+    for (flag, is_set) in [
+        ("--from-vault", request.from_vault),
+        ("--repair", request.repair),
+        ("--accept", request.accept),
+        ("--start-work", request.start_work),
+    ] {
+        if is_set {
+            argv.push(flag.to_owned());
+        }
+    }
+    Ok(argv)
+}
+
+/// Returns the `env NAME=value` prefix that points `smoorctl` at the same folders as this process.
+///
+/// A new window of a terminal that is already running does not inherit Smoor's variables, except
+/// on Windows. The prefix is empty if no such variable is set.
+fn env_prefix() -> Vec<String> {
+    let mut prefix: Vec<String> = smoor_engine::places()
+        .filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?)))
+        .collect();
+    if cfg!(windows) || prefix.is_empty() {
+        return Vec::new();
+    }
+    prefix.insert(0, "env".to_owned());
+    prefix
+}
+
+/// Returns how to run the `smoorctl` that was installed beside this program. That is the bare name
+/// if the `PATH` leads to the same file, or if only the `PATH` has a `smoorctl`.
+fn smoorctl_program() -> Result<String, ApiError> {
+    let sibling = env::current_exe()
         .map_err(no_terminal)?
         .with_file_name("smoorctl")
         .with_extension(env::consts::EXE_EXTENSION);
-    let on_path = which::which("smoorctl").ok();
-    let smoorctl = match on_path {
-        Some(found)
-            if !beside.exists() || found.canonicalize().is_ok_and(|found| found == beside) =>
-        {
-            "smoorctl".into()
-        }
-        _ => beside.display().to_string(),
-    };
-    // A terminal that is already running would not inherit these, except on Windows.
-    let mut words: Vec<String> = smoor_engine::places()
-        .filter(|_| cfg!(unix))
-        .filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?)))
-        .collect();
-    if !words.is_empty() {
-        words.insert(0, "env".to_owned());
-    }
-    words.extend([smoorctl, "resume".to_owned(), request.id.clone()]);
-    words.extend(
-        request
-            .cwd
-            .iter()
-            .flat_map(|cwd| ["--cwd".to_owned(), cwd.display().to_string()]),
-    );
-    words.extend(
-        request
-            .home
-            .iter()
-            .flat_map(|home| ["--home".to_owned(), home.display().to_string()]),
-    );
-    let &RestoreRequest {
-        from_vault,
-        repair,
-        accept,
-        start_work,
-        ..
-    } = request;
-    let flags = [
-        ("--from-vault", from_vault),
-        ("--repair", repair),
-        ("--accept", accept),
-        ("--start-work", start_work),
-    ];
-    words.extend(
-        flags
-            .into_iter()
-            .filter(|(_, is_set)| *is_set)
-            .map(|(flag, _)| flag.to_owned()),
-    );
-    Ok(words)
+    let name_is_enough = which::which("smoorctl").is_ok_and(|on_path| {
+        !sibling.exists() || on_path.canonicalize().is_ok_and(|path| path == sibling)
+    });
+    Ok(if name_is_enough {
+        "smoorctl".to_owned()
+    } else {
+        sibling.display().to_string()
+    })
 }
 
 fn no_terminal(cause: impl ToString) -> ApiError {
-    Failure::NoTerminal {
-        cause: cause.to_string(),
-    }
-    .into()
+    let cause = cause.to_string();
+    Failure::NoTerminal { cause }.into()
 }

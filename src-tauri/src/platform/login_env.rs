@@ -1,6 +1,11 @@
-//! A launcher gives Smoor none of what the user's shell sets up, such as nvm's or Homebrew's `PATH`.
+//! Imports the environment of the user's login shell.
+//!
+//! A desktop launcher does not pass on what the user's shell profile sets up, such as the `PATH`
+//! of nvm or Homebrew, and the agents may need it.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::ffi::OsString;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
@@ -8,68 +13,78 @@ use std::{env, fs, io};
 use smoor_system::helper::{self, Streams};
 use smoor_system::own::become_process;
 
-const TAKEN: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
-/// Names the file that the shell writes its variables to.
-const OUTPUT: &str = "SMOOR_ENVIRONMENT_FILE";
-const TIME_LIMIT: Duration = Duration::from_secs(5);
-const OF_THE_SHELL_ITSELF: [&str; 6] = [OUTPUT, "_", "OLDPWD", "PWD", "SHLVL", "TERM"];
+/// The variable that marks the restarted process, so that it does not restart again.
+const RESTARTED_VARIABLE: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
+/// The variable that names the file to which the shell writes its environment.
+const OUTPUT_FILE_VARIABLE: &str = "SMOOR_ENVIRONMENT_FILE";
+/// The variables that describe the temporary shell itself, and so are not imported.
+const SHELL_OWN_VARIABLES: [&str; 6] =
+    [OUTPUT_FILE_VARIABLE, "_", "OLDPWD", "PWD", "SHLVL", "TERM"];
+const SHELL_TIME_LIMIT: Duration = Duration::from_secs(5);
 
-/// Starts Smoor again, with the variables that it lacks and the shell's `PATH` before its own.
-/// So an agent from nvm gets nvm's Node, as it does in a terminal.
-pub(crate) fn take_environment() {
-    let is_from_a_terminal =
+/// Replaces this process with a Smoor that also has the login shell's variables.
+///
+/// The function returns if no restart is needed, as when Smoor was started from a terminal, or if
+/// the restart fails.
+pub(crate) fn restart_with_login_env() {
+    let is_from_terminal =
         env::var("TERM").is_ok_and(|terminal| !matches!(&*terminal, "dumb" | "linux"));
-    if cfg!(windows) || is_from_a_terminal || env::var_os(TAKEN).is_some() {
+    if cfg!(windows) || is_from_terminal || env::var_os(RESTARTED_VARIABLE).is_some() {
         return;
     }
-    let mut variables = of_the_login_shell().unwrap_or_else(|error| {
-        tracing::warn!(%error, "the login shell gave no environment");
+    let variables = read_login_env().unwrap_or_else(|error| {
+        tracing::warn!(%error, "could not read the login shell's environment");
         BTreeMap::new()
     });
-    let paths = variables
-        .remove("PATH")
-        .map(Into::into)
-        .into_iter()
-        .chain(env::var_os("PATH"));
-    let own_programs = env::home_dir().map(|home| home.join(".local/bin"));
-    let path = env::join_paths(
-        paths
-            .flat_map(|path| Vec::from_iter(env::split_paths(&path)))
-            .chain(own_programs),
-    );
-    variables.retain(|name, _| {
-        env::var_os(name).is_none() && !OF_THE_SHELL_ITSELF.contains(&name.as_str())
-    });
-    let again = env::current_exe().map(|smoor| {
-        let mut smoor = Command::new(smoor);
-        smoor
-            .args(env::args_os().skip(1))
-            .envs(variables)
-            .envs(path.ok().map(|path| ("PATH", path)))
-            .env(TAKEN, "1");
-        smoor
-    });
-    let error = again.map_or_else(|error| error, become_process);
-    tracing::warn!(%error, "Smoor goes on without the login shell's environment");
+    let Err(error) = restart_with(variables);
+    tracing::warn!(%error, "could not restart; continuing without the login shell's environment");
 }
 
-fn of_the_login_shell() -> io::Result<BTreeMap<String, String>> {
+/// Restarts Smoor with those of the shell's `variables` that this process lacks.
+fn restart_with(mut variables: BTreeMap<String, String>) -> io::Result<Infallible> {
+    let mut smoor = Command::new(env::current_exe()?);
+    if let Ok(path) = merged_path(variables.remove("PATH")) {
+        smoor.env("PATH", path);
+    }
+    variables.retain(|name, _| {
+        env::var_os(name).is_none() && !SHELL_OWN_VARIABLES.contains(&name.as_str())
+    });
+    smoor
+        .args(env::args_os().skip(1))
+        .envs(variables)
+        .env(RESTARTED_VARIABLE, "1");
+    Err(become_process(smoor))
+}
+
+/// Joins the shell's `PATH`, this process's `PATH` and `~/.local/bin`. The shell's comes first, so
+/// that an agent that was installed with nvm runs on nvm's Node, as it does in a terminal.
+fn merged_path(shell_path: Option<String>) -> Result<OsString, env::JoinPathsError> {
+    let lists = [shell_path.map(OsString::from), env::var_os("PATH")];
+    let folders = lists.iter().flatten().flat_map(env::split_paths);
+    let local_bin = env::home_dir().map(|home| home.join(".local/bin"));
+    env::join_paths(folders.chain(local_bin))
+}
+
+/// Runs the user's shell as an interactive login shell, and returns its environment.
+fn read_login_env() -> io::Result<BTreeMap<String, String>> {
     let Some(shell) = env::var_os("SHELL") else {
         return Ok(BTreeMap::new());
     };
-    let mut command = Command::new(shell);
-    // A pipe would not do: a job that the profile starts in the background would die at its next write.
+    // The shell writes to a file, not a pipe. A background job that the profile starts would
+    // inherit the pipe, and be killed at its first write after the pipe had closed.
     let folder = tempfile::tempdir()?;
-    let file = folder.path().join("environment");
+    let output_file = folder.path().join("environment");
+    let script = format!("env -0 >\"${OUTPUT_FILE_VARIABLE}\"");
+    let mut command = Command::new(shell);
     command
-        .args(["-l", "-i", "-c", &format!("env -0 >\"${OUTPUT}\"")])
-        .env(OUTPUT, &file);
-    helper::run(&mut command, TIME_LIMIT, Streams::Null)?;
-    let listed = String::from_utf8_lossy(&fs::read(file)?).into_owned();
-    let pairs = listed
+        .args(["-l", "-i", "-c", &script])
+        .env(OUTPUT_FILE_VARIABLE, &output_file);
+    helper::run(&mut command, SHELL_TIME_LIMIT, Streams::Null)?;
+
+    let output = fs::read(output_file)?;
+    Ok(String::from_utf8_lossy(&output)
         .split_inclusive('\0')
-        .filter_map(|pair| pair.strip_suffix('\0')?.split_once('='));
-    Ok(pairs
+        .filter_map(|entry| entry.strip_suffix('\0')?.split_once('='))
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .collect())
 }

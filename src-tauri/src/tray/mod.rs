@@ -1,5 +1,6 @@
 //! The tray icon, whose picture and menu follow the board.
 
+mod actions;
 mod menu;
 
 use std::pin::pin;
@@ -7,88 +8,69 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use serde_json::{Value, json};
-use smoor_api::{ApiError, Mirror, Request, RestoreRequest, Session};
+use futures_util::{StreamExt, stream};
 use tauri::image::Image;
-use tauri::menu::{Menu, MenuItem, PredefinedMenuItem};
-use tauri::tray::{MouseButton, MouseButtonState, TrayIconBuilder, TrayIconEvent};
+use tauri::menu::{Menu, MenuEvent, MenuItem, PredefinedMenuItem};
+use tauri::tray::{MouseButton, MouseButtonState, TrayIcon, TrayIconBuilder, TrayIconEvent};
 use tauri::{AppHandle, Manager, async_runtime, include_image};
 
-use self::menu::{Click, Item};
-use crate::desktop;
-use crate::link::Link;
-use crate::watching::Board;
-use crate::window::{self, Page};
+use self::menu::{MenuAction, MenuEntry};
+use crate::board_watcher::SharedBoard;
+use crate::platform::desktop;
+use crate::window;
 
-const TRAY: &str = "main";
-/// Each has a ground of its own, so that it shows on a light panel and on a dark one.
-const CALM: Image = include_image!("icons/64x64.png");
-const CALLING: Image = include_image!("icons/attention.png");
-/// A panel that is starting, or starting again, takes a moment.
-const WAIT_FOR_A_PANEL: Duration = Duration::from_secs(5);
+const TRAY_ID: &str = "main";
+// Each icon has its own background, so that it shows on both light and dark panels.
+const NORMAL_ICON: Image = include_image!("icons/64x64.png");
+const ATTENTION_ICON: Image = include_image!("icons/attention.png");
+/// How long to wait for a desktop panel that may be starting or restarting.
+const PANEL_GRACE_PERIOD: Duration = Duration::from_secs(5);
 
-/// What it was last given. Setting a menu closes an open one, so that is done only for a change.
-#[derive(Default)]
-struct Tray {
-    items: Vec<Item>,
-    is_calling: bool,
-}
-
+/// Creates the tray icon. The icon has no menu until the [`Updater`] sets one.
 pub(crate) fn create(app: &AppHandle) -> tauri::Result<()> {
-    let icon = TrayIconBuilder::with_id(TRAY)
-        .icon(CALM)
+    TrayIconBuilder::with_id(TRAY_ID)
+        .icon(NORMAL_ICON)
         .tooltip("Smoor")
-        .on_menu_event(|app, event| {
-            if let Ok(click) = serde_json::from_str(event.id().as_ref()) {
-                async_runtime::spawn(on_click(app.clone(), click));
-            }
-        });
-    let icon = icon
         .show_menu_on_left_click(false)
-        .on_tray_icon_event(|icon, event| {
-            if let TrayIconEvent::Click {
-                button: MouseButton::Left,
-                button_state: MouseButtonState::Up,
-                ..
-            } = event
-            {
-                async_runtime::spawn(on_click(icon.app_handle().clone(), Click::Open));
-            }
-        });
-    icon.build(app).map(drop)
+        .on_menu_event(handle_menu_event)
+        .on_tray_icon_event(handle_icon_event)
+        .build(app)?;
+    Ok(())
 }
 
-pub(crate) fn is_reachable(app: &AppHandle) -> bool {
-    app.tray_by_id(TRAY).is_some() && desktop::has_tray()
+/// Returns whether the icon exists and the desktop has a tray to show the icon in.
+pub(crate) fn is_visible(app: &AppHandle) -> bool {
+    app.tray_by_id(TRAY_ID).is_some() && desktop::has_tray()
 }
 
-/// Opens the window whenever Smoor is left with neither that nor a tray.
-pub(crate) async fn stay_reachable(app: AppHandle) {
-    let changes = futures_util::stream::iter(desktop::tray_changes().await.ok()).flatten();
-    let mut looks = pin!(futures_util::stream::iter([()]).chain(changes));
-    while looks.next().await.is_some() {
-        tokio::time::sleep(WAIT_FOR_A_PANEL).await;
+/// Opens the window whenever Smoor has neither a window nor a visible icon. That is checked after
+/// the start, and each time that the desktop's tray appears or disappears.
+pub(crate) async fn show_window_when_tray_is_missing(app: AppHandle) {
+    let changes = stream::iter(desktop::tray_changes().await.ok()).flatten();
+    let mut checks = pin!(stream::iter([()]).chain(changes));
+    while checks.next().await.is_some() {
+        tokio::time::sleep(PANEL_GRACE_PERIOD).await;
         let app = app.clone();
         async_runtime::spawn_blocking(move || {
-            if window::current(&app).is_none() && !is_reachable(&app) {
+            if window::current(&app).is_none() && !is_visible(&app) {
                 window::show(&app, None);
             }
         });
     }
 }
 
-/// Keeps the tray in step with the board on a thread of its own, because each change waits for the main thread.
+/// Keeps the tray in step with the [`SharedBoard`]. The updates run on a thread of their own,
+/// because each update waits for the main thread.
 pub(crate) struct Updater(SyncSender<()>);
 
 impl Updater {
     pub(crate) fn spawn(app: AppHandle) -> Self {
         let (sender, requests) = sync_channel(1);
         thread::spawn(move || {
-            let mut tray = Tray::default();
+            let mut shown = ShownTray::default();
             for () in requests {
-                if let Err(error) = tray.update(&app) {
-                    tracing::warn!(%error, "the tray could not be brought up to date");
+                if let Err(error) = shown.update(&app) {
+                    tracing::warn!(%error, "could not update the tray");
                 }
             }
         });
@@ -101,89 +83,77 @@ impl Updater {
     }
 }
 
-impl Tray {
+/// What the tray currently shows. Setting a menu closes the menu if the user has it open, so the
+/// menu is set only when its entries have changed.
+#[derive(Default)]
+struct ShownTray {
+    entries: Vec<MenuEntry>,
+    needs_attention: bool,
+}
+
+impl ShownTray {
     fn update(&mut self, app: &AppHandle) -> tauri::Result<()> {
-        let Some(icon) = app.tray_by_id(TRAY) else {
+        let Some(icon) = app.tray_by_id(TRAY_ID) else {
             return Ok(());
         };
-        // The menu is set on the main thread, which may want the board meanwhile.
-        let look = |board: &Mirror| {
-            (
-                menu::items(board),
-                board.sessions.values().any(|it| it.attention.is_some()),
-            )
+        // The board is unlocked before the calls that wait for the main thread.
+        let (entries, needs_attention) = {
+            let shared = app.state::<SharedBoard>();
+            let board = shared.lock();
+            (menu::entries(&board), menu::needs_attention(&board))
         };
-        let (items, is_calling) = look(&app.state::<Board>().lock());
-        if is_calling != self.is_calling {
-            icon.set_icon(Some(if is_calling { CALLING } else { CALM }))?;
-            self.is_calling = is_calling;
+        if needs_attention != self.needs_attention {
+            let image = if needs_attention {
+                ATTENTION_ICON
+            } else {
+                NORMAL_ICON
+            };
+            icon.set_icon(Some(image))?;
+            self.needs_attention = needs_attention;
         }
-        if items != self.items {
-            icon.set_menu(Some(build(app, &items)?))?;
-            self.items = items;
+        if entries != self.entries {
+            icon.set_menu(Some(build_native_menu(app, &entries)?))?;
+            self.entries = entries;
         }
         Ok(())
     }
 }
 
-fn build(app: &AppHandle, items: &[Item]) -> tauri::Result<Menu<tauri::Wry>> {
-    // A single "&" would mark a shortcut key.
-    let literal = |label: &str| label.replace('&', "&&");
+/// Builds Tauri's menu. The id of each clickable item is its [`MenuAction`] as JSON.
+fn build_native_menu(app: &AppHandle, entries: &[MenuEntry]) -> tauri::Result<Menu<tauri::Wry>> {
+    const NO_ACCELERATOR: Option<&str> = None;
+    // A single "&" would mark the next letter as a shortcut key.
+    let escape = |label: &str| label.replace('&', "&&");
     let menu = Menu::new(app)?;
-    for item in items {
-        match item {
-            Item::Text(label) => {
-                menu.append(&MenuItem::new(app, literal(label), false, None::<&str>)?)
+    for entry in entries {
+        match entry {
+            MenuEntry::Text(label) => {
+                menu.append(&MenuItem::new(app, escape(label), false, NO_ACCELERATOR)?)?;
             }
-            Item::Button(label, click) => menu.append(&MenuItem::with_id(
-                app,
-                serde_json::to_string(click)?,
-                literal(label),
-                true,
-                None::<&str>,
-            )?),
-            Item::Separator => menu.append(&PredefinedMenuItem::separator(app)?),
-        }?;
+            MenuEntry::Button(label, action) => {
+                let id = serde_json::to_string(action)?;
+                let item = MenuItem::with_id(app, id, escape(label), true, NO_ACCELERATOR)?;
+                menu.append(&item)?;
+            }
+            MenuEntry::Separator => menu.append(&PredefinedMenuItem::separator(app)?)?,
+        }
     }
     Ok(menu)
 }
 
-/// A menu has no room for a reason, so the window gives that of a refusal.
-async fn on_click(app: AppHandle, click: Click) {
-    let client = app.state::<Link>().client();
-    let page = match click {
-        Click::Show(id) => Some(Page::Session(id)),
-        Click::Restore(id) => {
-            let request = Request::Restore(RestoreRequest {
-                id: id.to_string(),
-                ..RestoreRequest::default()
-            });
-            let Err::<Session, ApiError>(_) = client.call(&request).await else {
-                return;
-            };
-            Some(Page::Session(id))
-        }
-        Click::ParkIdle => match client.call::<Vec<Session>>(&Request::ParkIdle).await {
-            Ok(sessions) if sessions.iter().all(|session| session.refusal.is_none()) => return,
-            Ok(_) => None,
-            Err(error) => Some(Page::Refused(error.message)),
-        },
-        Click::PauseWarm(is_paused) => {
-            let patch = [(
-                "keep_warm".to_owned(),
-                json!({"paused": is_paused.then_some(true)}),
-            )]
-            .into_iter()
-            .collect();
-            let Err::<Value, ApiError>(error) = client.call(&Request::Configure { patch }).await
-            else {
-                return;
-            };
-            Some(Page::Refused(error.message))
-        }
-        Click::NewSession => Some(Page::NewSession),
-        Click::Open => None,
-        Click::Quit => return crate::quitting::ask_or_quit(app).await,
-    };
-    window::show(&app, page.as_ref());
+fn handle_menu_event(app: &AppHandle, event: MenuEvent) {
+    if let Ok(action) = serde_json::from_str::<MenuAction>(event.id().as_ref()) {
+        async_runtime::spawn(actions::perform(app.clone(), action));
+    }
+}
+
+fn handle_icon_event(icon: &TrayIcon, event: TrayIconEvent) {
+    if let TrayIconEvent::Click {
+        button: MouseButton::Left,
+        button_state: MouseButtonState::Up,
+        ..
+    } = event
+    {
+        window::show(icon.app_handle(), None);
+    }
 }

@@ -1,24 +1,30 @@
-//! Files that are dropped on the window. The page itself is told only their names, and cannot read them.
+//! Passes the files that are dropped on the window to the UI, which cannot read files itself.
 
 use std::path::PathBuf;
 
 use serde_json::json;
 use smoor_api::image_at;
-use tauri::{AppHandle, Manager};
+use tauri::AppHandle;
 
-/// An image is handed over as one, and any other file by its path. `ui/src/composer/images.ts` takes them.
-pub(crate) fn hand_over(app: &AppHandle, window: &str, dropped: &[PathBuf]) {
+/// Dispatches a DOM event with the contents of the dropped images and the paths of the other
+/// files. `ui/src/components/message-field/images.ts` describes the event.
+pub(crate) fn forward_dropped_files(app: &AppHandle, dropped: &[PathBuf]) {
+    let Some(window) = super::current(app) else {
+        return;
+    };
     let (mut images, mut paths) = (Vec::new(), Vec::new());
     for path in dropped {
-        match path.is_file().then(|| image_at(path)) {
-            Some(Ok(image)) => images.push(image),
-            _ => paths.push(path.to_string_lossy()),
+        if path.is_file()
+            && let Ok(image) = image_at(path)
+        {
+            images.push(image);
+        } else {
+            paths.push(path.to_string_lossy());
         }
     }
     let event = json!({"detail": {"images": images, "paths": paths}});
-    app.get_webview_window(window).map(|it| {
-        it.eval(format!(
-            "dispatchEvent(new CustomEvent('smoor-dropped', {event}))"
-        ))
-    });
+    let script = format!("dispatchEvent(new CustomEvent('smoor-dropped', {event}))");
+    if let Err(error) = window.eval(script) {
+        tracing::warn!(%error, "could not pass the dropped files to the window");
+    }
 }

@@ -1,116 +1,100 @@
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use smoor_core::SessionId;
+//! Creates, raises and inspects the app's one window.
+//!
+//! Closing the window destroys its web view to free the memory, so the window is created again
+//! whenever it is needed.
+
+mod file_drop;
+mod page;
+
 use tauri::webview::PageLoadEvent;
 use tauri::{
     AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime,
 };
 
+pub(crate) use self::file_drop::forward_dropped_files;
+pub(crate) use self::page::Page;
 use crate::Arguments;
-use crate::commands::Streams;
+use crate::commands::Subscriptions;
 
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Page {
-    NewSession,
-    Quit,
-    /// The board, with why something was not done.
-    Refused(String),
-    Spend,
-    Session(SessionId),
-}
-
-impl Page {
-    /// As `ui/src/route.svelte.ts` reads it.
-    fn fragment(&self) -> String {
-        match self {
-            Self::NewSession => "/new".to_owned(),
-            Self::Quit => "/quit".to_owned(),
-            Self::Refused(reason) => {
-                format!("/refused/{}", utf8_percent_encode(reason, NON_ALPHANUMERIC))
-            }
-            Self::Spend => "/spend".to_owned(),
-            Self::Session(id) => format!("/session/{id}"),
-        }
-    }
-}
-
-/// Opens the window in the background, so any thread or task can call this.
+/// Runs [`show_blocking`] in the background, so that any thread or task can call this.
 pub(crate) fn show(app: &AppHandle, page: Option<&Page>) {
     let (app, page) = (app.clone(), page.cloned());
     async_runtime::spawn_blocking(move || {
-        if let Err(error) = open(&app, page.as_ref()) {
-            tracing::error!(%error, "the window could not be opened");
+        if let Err(error) = show_blocking(&app, page.as_ref()) {
+            tracing::error!(%error, "could not open the window");
         }
     });
 }
 
-/// Shows `page`, in a new window if the last one was closed. With no `page`, an open window stays where it is.
-/// This waits for the main thread, so an async task must not call it.
-pub(crate) fn open(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
-    if let Some(window) = current(app) {
-        if let Some(page) = page {
-            window.eval(format!(
-                "location.hash = {}",
-                serde_json::to_string(&page.fragment())?
-            ))?;
-        }
-        window.unminimize()?;
-        return window.set_focus();
+/// Raises the window on `page`, creating the window if it is closed. Without a `page`, an open
+/// window stays on its current page.
+///
+/// This function waits for the main thread, so an async task must not call it.
+pub(crate) fn show_blocking(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
+    let Some(window) = current(app) else {
+        return create(app, page);
+    };
+    if let Some(page) = page {
+        let fragment = serde_json::to_string(&page.fragment())?;
+        window.eval(format!("location.hash = {fragment}"))?;
     }
-    let mut config = app.config().app.windows[0].clone();
-    let fragment = page.map(Page::fragment).unwrap_or_default();
-    config.url = WebviewUrl::App(format!("index.html#{fragment}").into());
-    config.title += if app.state::<Arguments>().demo_home.is_some() {
-        " (demo)"
-    } else {
-        ""
-    };
-    // Whatever a transcript holds or is dropped on it, the window shows Smoor's own pages alone.
-    let development = app
-        .config()
-        .build
-        .dev_url
-        .clone()
-        .filter(|_| tauri::is_dev());
-    let is_packed = |url: &Url| {
-        url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
-    };
-    let is_own = move |url: &Url| {
-        is_packed(url)
-            || development
-                .as_ref()
-                .is_some_and(|it| it.origin() == url.origin())
-    };
-    let window = WebviewWindowBuilder::from_config(app, &config)?;
-    // A page that is loaded again cannot unsubscribe either.
-    let window = window.on_page_load(|window, load| {
-        if load.event() == PageLoadEvent::Started {
-            window.state::<Streams>().end_all();
-        }
-    });
-    window.on_navigation(is_own).build().map(drop)
+    window.unminimize()?;
+    window.set_focus()
 }
 
+/// Returns the window, unless it is closed.
 pub(crate) fn current(app: &AppHandle) -> Option<WebviewWindow> {
     app.get_webview_window(&app.config().app.windows[0].label)
 }
 
-/// Whether the window shows `page` and has the focus. A window without the focus may be behind another.
-pub(crate) async fn is_in_view(app: &AppHandle, page: &Page) -> bool {
+/// Returns whether the user can be assumed to see `page`. A window without the focus does not
+/// count, because it may be behind another window.
+pub(crate) async fn is_focused_on(app: &AppHandle, page: &Page) -> bool {
     let Some(window) = current(app) else {
         return false;
     };
-    // Both questions wait for the main thread.
-    let ask = move || {
+    // Both `is_focused` and `url` wait for the main thread.
+    let url_if_focused = move || {
         if window.is_focused().ok()? {
             window.url().ok()
         } else {
             None
         }
     };
-    let Ok(Some(url)) = async_runtime::spawn_blocking(ask).await else {
+    let Ok(Some(url)) = async_runtime::spawn_blocking(url_if_focused).await else {
         return false;
     };
-    url.fragment()
-        .and_then(|fragment| fragment.split('?').next())
-        == Some(&page.fragment())
+    let route = url
+        .fragment()
+        .and_then(|fragment| fragment.split('?').next());
+    route == Some(&page.fragment())
+}
+
+fn create(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
+    let mut config = app.config().app.windows[0].clone();
+    let fragment = page.map(Page::fragment).unwrap_or_default();
+    config.url = WebviewUrl::App(format!("index.html#{fragment}").into());
+    if app.state::<Arguments>().is_demo() {
+        config.title += " (demo)";
+    }
+    let dev_server = app.config().build.dev_url.clone();
+    let dev_server = dev_server.filter(|_| tauri::is_dev());
+    WebviewWindowBuilder::from_config(app, &config)?
+        .on_page_load(|window, load| {
+            // A page that is reloaded gets no chance to unsubscribe.
+            if load.event() == PageLoadEvent::Started {
+                window.state::<Subscriptions>().cancel_all();
+            }
+        })
+        // No link in a transcript, and no file that is dropped, may navigate away from the UI.
+        .on_navigation(move |url| is_ui_url(url, dev_server.as_ref()))
+        .build()?;
+    Ok(())
+}
+
+/// Returns whether `url` is part of Smoor's UI, either embedded or on the development server.
+fn is_ui_url(url: &Url, dev_server: Option<&Url>) -> bool {
+    let is_embedded =
+        url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"));
+    is_embedded || dev_server.is_some_and(|server| server.origin() == url.origin())
 }

@@ -4,8 +4,10 @@ use futures_util::{Stream, stream};
 use notify_rust::Notification;
 
 pub(crate) type Error = notify_rust::error::Error;
+/// The id of a notification. It is always 0, because these desktops do not report clicks.
+pub(crate) type NotificationId = u32;
 
-pub(crate) fn find_display() -> Result<(), &'static str> {
+pub(crate) fn check_display() -> Result<(), &'static str> {
     Ok(())
 }
 
@@ -17,7 +19,7 @@ pub(crate) async fn tray_changes() -> Result<impl Stream<Item = ()>, Error> {
     Ok(stream::empty())
 }
 
-/// Neither desktop reads markup, nor tells which notification was clicked.
+/// Shows notifications. Neither desktop reads markup, or reports which notification was clicked.
 pub(crate) struct Notifier;
 
 impl Notifier {
@@ -25,7 +27,7 @@ impl Notifier {
         Ok(Self)
     }
 
-    pub(crate) async fn show(&self, title: &str, body: &str) -> Result<u32, Error> {
+    pub(crate) async fn show(&self, title: &str, body: &str) -> Result<NotificationId, Error> {
         Notification::new()
             .appname("Smoor")
             .summary(title)
@@ -34,7 +36,7 @@ impl Notifier {
             .map(|_| 0)
     }
 
-    pub(crate) async fn clicks(&self) -> Result<impl Stream<Item = u32> + use<>, Error> {
+    pub(crate) async fn clicks(&self) -> Result<impl Stream<Item = NotificationId> + use<>, Error> {
         Ok(stream::empty())
     }
 }

@@ -1,11 +1,14 @@
+//! Launches Windows Terminal.
+
 use std::process::Command;
 
-/// Windows Terminal would start another tab at a bare semicolon.
-pub(super) fn opening(words: &[String]) -> Result<Command, String> {
+/// Returns a command that opens a terminal running `argv` and then exits. Semicolons are escaped,
+/// because Windows Terminal starts another tab at a bare semicolon.
+pub(crate) fn launcher(argv: &[String]) -> Result<Command, String> {
     let mut command =
         Command::new(which::which("wt").map_err(|_| "Windows Terminal is not installed")?);
     command
         .arg("--")
-        .args(words.iter().map(|word| word.replace(';', r"\;")));
+        .args(argv.iter().map(|argument| argument.replace(';', r"\;")));
     Ok(command)
 }

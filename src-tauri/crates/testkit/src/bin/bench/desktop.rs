@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use procfs::process::Process;
-use smoor_testkit::{Desktop, Home, TestProcess, Screen, Transcript, Window, eventually};
+use smoor_testkit::{Desktop, Home, Screen, TestProcess, Transcript, Window, eventually};
 use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};

@@ -1,0 +1,78 @@
+//! The Tauri commands that the UI invokes.
+//!
+//! [`relay`] carries the engine's API. The other commands need the desktop rather than the engine.
+//! Their callers are in `ui/src/lib/shell.ts` and `ui/src/lib/installation.svelte.ts`.
+
+mod export;
+mod installation;
+mod relay;
+mod terminal;
+
+use std::path::PathBuf;
+
+use smoor_api::{ApiError, Failure};
+use tauri::ipc::Invoke;
+use tauri::{AppHandle, Url, WebviewWindow};
+use tauri_plugin_dialog::DialogExt;
+use tokio::sync::oneshot;
+
+pub(crate) use self::relay::Subscriptions;
+
+/// Returns the handler that dispatches every command.
+pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
+    tauri::generate_handler![
+        export::export_conversation,
+        export::export_spend,
+        installation::dismiss_welcome,
+        installation::installation_info,
+        installation::open_log,
+        installation::set_start_at_login,
+        relay::call,
+        relay::connect,
+        relay::subscribe,
+        relay::unsubscribe,
+        terminal::attach_in_terminal,
+        terminal::resume_command,
+        terminal::resume_in_terminal,
+        open_link,
+        pick_folder,
+        quit,
+    ]
+}
+
+/// Opens a link in the user's default program. A link in a transcript can name anything, so only
+/// web and email links are opened.
+#[tauri::command]
+fn open_link(url: Url) -> Result<(), ApiError> {
+    if !matches!(url.scheme(), "http" | "https" | "mailto") {
+        return Err(usage_error(format!(
+            "Smoor opens only web and email links, so it did not open {url}."
+        )));
+    }
+    open::that_detached(url.as_str()).map_err(|error| {
+        usage_error(format!(
+            "Could not start a browser ({error}). Copy this address instead: {url}"
+        ))
+    })
+}
+
+/// Shows the system's folder picker. Returns `None` if the user cancels.
+#[tauri::command]
+async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
+    let (sender, picked) = oneshot::channel();
+    let dialog = window.dialog().file().set_parent(&window);
+    dialog.pick_folder(|folder| {
+        sender.send(folder).ok();
+    });
+    picked.await.ok()??.into_path().ok()
+}
+
+/// Quits at once. The UI calls this after the user has confirmed.
+#[tauri::command]
+fn quit(app: AppHandle) {
+    app.exit(0);
+}
+
+fn usage_error(message: impl Into<String>) -> ApiError {
+    Failure::Usage(message.into()).into()
+}
