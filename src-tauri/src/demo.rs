@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use jiff::Timestamp;
 use smoor_engine::demo;
-use smoor_system::own::become_process;
+use smoor_system::current_process::exec;
 
 const HOME_PREFIX: &str = "smoor-demo-";
 
@@ -34,7 +34,7 @@ pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
         .env(demo::VARIABLE, "1")
         .arg("--demo-home")
         .arg(&home);
-    Err(become_process(smoor))
+    Err(exec(smoor))
 }
 
 /// Deletes the demo's home folder. The path comes from the command line, so a folder that is not

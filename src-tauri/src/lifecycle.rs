@@ -4,7 +4,7 @@
 
 use std::error::Error;
 
-use smoor_system::own::Termination;
+use smoor_system::current_process::TerminationSignals;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 
 use crate::commands::Subscriptions;
@@ -24,7 +24,7 @@ pub(crate) fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
     async_runtime::spawn(tray::show_window_when_tray_is_missing(app.clone()));
 
     // Signal handlers can be installed only inside a runtime.
-    let mut termination = async_runtime::block_on(async { Termination::catch() });
+    let mut termination = async_runtime::block_on(async { TerminationSignals::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
         // The agents are stopped first, in case the main thread is waiting for a frozen display.

@@ -25,7 +25,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use smoor_api::Paths;
-use smoor_core::usage::Key;
+use smoor_core::usage::ResponseKey;
 use tauri::plugin::TauriPlugin;
 use tauri_plugin_window_state::StateFlags;
 
@@ -102,7 +102,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 
 /// Allows one app for each data folder. A second launch shows the first app's window and exits.
 fn single_instance_plugin(paths: &Paths) -> TauriPlugin<tauri::Wry> {
-    let folder_hash = Key::of(paths.data.as_os_str().as_encoded_bytes()).0;
+    let folder_hash = ResponseKey::of(paths.data.as_os_str().as_encoded_bytes()).0;
     tauri_plugin_single_instance::Builder::new()
         .dbus_id(format!("app.smoor.desktop.d{folder_hash:x}"))
         .callback(|app, arguments, _working_folder| {

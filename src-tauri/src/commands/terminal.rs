@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use smoor_api::{ApiError, Failure, Focus, Request, RestoreRequest, Terminal};
-use smoor_system::helper::{self, Streams};
+use smoor_system::subprocess::{self, Streams};
 use tauri::{State, async_runtime};
 
 use super::usage_error;
@@ -78,7 +78,7 @@ fn terminal_launcher(argv: &[String]) -> Result<Command, ApiError> {
 
 async fn run_launcher(mut launcher: Command) -> Result<(), ApiError> {
     let name = launcher.get_program().display().to_string();
-    let run = move || helper::run(&mut launcher, LAUNCH_TIME_LIMIT, Streams::Null);
+    let run = move || subprocess::run(&mut launcher, LAUNCH_TIME_LIMIT, Streams::Null);
     let status = async_runtime::spawn_blocking(run)
         .await
         .map_err(no_terminal)?

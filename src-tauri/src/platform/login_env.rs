@@ -10,8 +10,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use smoor_system::helper::{self, Streams};
-use smoor_system::own::become_process;
+use smoor_system::subprocess::{self, Streams};
+use smoor_system::current_process::exec;
 
 /// The variable that marks the restarted process, so that it does not restart again.
 const RESTARTED_VARIABLE: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
@@ -53,7 +53,7 @@ fn restart_with(mut variables: BTreeMap<String, String>) -> io::Result<Infallibl
         .args(env::args_os().skip(1))
         .envs(variables)
         .env(RESTARTED_VARIABLE, "1");
-    Err(become_process(smoor))
+    Err(exec(smoor))
 }
 
 /// Joins the shell's `PATH`, this process's `PATH` and `~/.local/bin`. The shell's comes first, so
@@ -79,7 +79,7 @@ fn read_login_env() -> io::Result<BTreeMap<String, String>> {
     command
         .args(["-l", "-i", "-c", &script])
         .env(OUTPUT_FILE_VARIABLE, &output_file);
-    helper::run(&mut command, SHELL_TIME_LIMIT, Streams::Null)?;
+    subprocess::run(&mut command, SHELL_TIME_LIMIT, Streams::Null)?;
 
     let output = fs::read(output_file)?;
     Ok(String::from_utf8_lossy(&output)

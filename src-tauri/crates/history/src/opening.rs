@@ -42,7 +42,7 @@ impl History {
     pub async fn confirm_unchanged(&self, agent: &AgentId, id: &SessionId) -> Result<(), Refusal> {
         let seen = self
             .store
-            .seen(std::slice::from_ref(id))
+            .proof_baselines(std::slice::from_ref(id))
             .await
             .map_err(not_recorded)?;
         let Some(proved) = seen.into_values().find_map(|seen| seen.fingerprint) else {

@@ -1,6 +1,6 @@
 // Completion of slash commands and @file mentions in a message.
 
-import type { Command } from "../../bindings/Command";
+import type { SlashCommand } from "../../bindings/SlashCommand";
 
 export interface Suggestion {
   insert: string;
@@ -25,8 +25,8 @@ export function tokenAt(text: string, caret: number): Token | null {
 }
 
 /** Returns the commands that contain `text`. Commands that begin with `text` come first. */
-export function matchingCommands(text: string, commands: Command[]): Suggestion[] {
-  const matchIndex = ({ name, aliases }: Command): number =>
+export function matchingCommands(text: string, commands: SlashCommand[]): Suggestion[] {
+  const matchIndex = ({ name, aliases }: SlashCommand): number =>
     Math.min(
       ...[name, ...aliases]
         .map((alias) => alias.slice(1).indexOf(text))
@@ -58,6 +58,6 @@ export function commandIn(text: string): string | null {
   return /^\/[\w:.-]+(?=\s|$)/.exec(text.trimStart())?.[0] ?? null;
 }
 
-export function isKnownCommand(command: string, commands: Command[]): boolean {
+export function isKnownCommand(command: string, commands: SlashCommand[]): boolean {
   return commands.some(({ name, aliases }) => name === command || aliases.includes(command));
 }

@@ -1,6 +1,6 @@
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
-use smoor_core::warm::Booking;
+use smoor_core::warm::PingRecord;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::History;
 use smoor_store::{Store, StoreError};
@@ -18,7 +18,7 @@ pub(crate) struct Recorder {
 
 enum Write {
     Save(Ticket, Box<Record>),
-    Book(Ticket, Booking),
+    Book(Ticket, PingRecord),
     Remove(SessionId),
 }
 
@@ -64,7 +64,7 @@ impl Recorder {
         self.queue.send(Write::Save(ticket, record.into())).ok();
     }
 
-    pub(crate) fn book(&self, ticket: Ticket, booking: Booking) {
+    pub(crate) fn book(&self, ticket: Ticket, booking: PingRecord) {
         self.queue.send(Write::Book(ticket, booking)).ok();
     }
 

@@ -54,7 +54,7 @@ impl History {
             ),
             VaultScope::All | VaultScope::Hosted => Check::fine(TOPIC, state),
         };
-        let strays = vault.strays().into_iter().map(|it| {
+        let strays = vault.unlabeled_files().into_iter().map(|it| {
             format!(
                 "{} cannot be read as a copy, and is not used.",
                 it.display()

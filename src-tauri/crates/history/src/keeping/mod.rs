@@ -72,7 +72,7 @@ impl Keeping {
 impl History {
     pub async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
         if !self.coverage().hosted.contains(id) {
-            self.store.note_hosted(id).await?;
+            self.store.mark_hosted(id).await?;
             self.coverage().hosted.insert(id.clone());
             self.recheck([id.clone()]);
         }
@@ -127,13 +127,13 @@ impl History {
         };
         self.sources_of(
             &label.session,
-            vault.spares_of_file(&label.session, &label.name),
+            vault.copies_of_file(&label.session, &label.name),
         )
     }
 
     /// The home that a session's newest copy was taken from.
     pub(crate) fn home_in_vault(&self, id: &SessionId) -> Option<SessionHome> {
-        self.keeping().vault.spares(id).first().map(home_in_label)
+        self.keeping().vault.copies(id).first().map(home_in_label)
     }
 
     /// For every session in the vault, the home that its newest copy was taken from.
@@ -153,7 +153,7 @@ impl History {
     }
 
     pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
-        match self.keeping().vault.strays_of(id).first() {
+        match self.keeping().vault.unlabeled_files_of(id).first() {
             Some(stray) => {
                 format!(
                     "the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)",
@@ -183,7 +183,7 @@ impl History {
             > 0;
         forgotten
             .iter()
-            .try_for_each(|id| keeping.vault.remove_strays_of(id))?;
+            .try_for_each(|id| keeping.vault.remove_unlabeled_files_of(id))?;
         if !has_copies {
             return Ok(());
         }
@@ -207,7 +207,7 @@ impl History {
             let _writer = keeping.writers.lock(id);
             for spare in keeping
                 .vault
-                .spares(id)
+                .copies(id)
                 .iter()
                 .filter(|spare| !needed.contains(&spare.label.name))
             {
@@ -235,8 +235,8 @@ impl History {
     /// All of a session's copies, newest first.
     pub(crate) fn spares(&self, id: &SessionId) -> Vec<Source> {
         let vault = &self.keeping().vault;
-        vault.look_again(id);
-        self.sources_of(id, vault.spares(id))
+        vault.refresh(id);
+        self.sources_of(id, vault.copies(id))
     }
 
     /// Places a session's copies in the session's own home, whether or not that home still exists.
