@@ -1,4 +1,4 @@
-//! Notifications, and each way of being started.
+//! Desktop notifications, and each way of starting the app.
 
 use std::fs;
 
@@ -54,7 +54,11 @@ async fn an_external_session_is_notified_when_it_asks() {
     let (daemon, window) = (desktop.notifications().await, rig.window().await);
     let mut claude = rig.open_elsewhere(past.id()).await;
     window.shows("[data-session]", "External").await;
-    rig.model.on("make it", Reply::call("AskUserQuestion", json!({"questions": [{"question": "Which?", "header": "Pick", "multiSelect": false, "options": [{"label": "A", "description": "a"}, {"label": "B", "description": "b"}]}]})));
+    let options = json!([{"label": "A", "description": "a"}, {"label": "B", "description": "b"}]);
+    let question =
+        json!({"question": "Which?", "header": "Pick", "multiSelect": false, "options": options});
+    let ask = Reply::call("AskUserQuestion", json!({"questions": [question]}));
+    rig.model.on("make it", ask);
     claude
         .write_line(
             &json!({"type": "user", "message": {"role": "user", "content": "make it"}}).to_string(),
@@ -64,7 +68,7 @@ async fn an_external_session_is_notified_when_it_asks() {
 }
 
 #[tokio::test]
-async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
+async fn from_a_launcher_the_app_finds_an_agent_and_a_key_that_only_the_shell_has() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
     fs::rename(
@@ -77,15 +81,14 @@ async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
         ".bashrc",
         "echo Hello\nexport PATH=~/.nvm/bin:$PATH ANTHROPIC_API_KEY=sk-ant-made-up TZ=Asia/Tokyo",
     );
-    // The system's profile would bring the system's `PATH`.
+    // A real login shell would read the system's profile, and so bring in the system's `PATH`.
     rig.home.set(
         "SHELL",
         rig.home
             .script("bin/login", "shift; exec bash --rcfile ~/.bashrc \"$@\""),
     );
-    ["TERM", "ANTHROPIC_API_KEY"]
-        .into_iter()
-        .for_each(|name| rig.home.unset(name));
+    rig.home.unset("TERM");
+    rig.home.unset("ANTHROPIC_API_KEY");
     let _app = TestProcess::start(&mut rig.home.command(SMOOR));
     rig.listening().await;
     let session = rig.start("one").await;
@@ -97,7 +100,7 @@ async fn from_a_launcher_it_finds_an_agent_and_a_key_that_only_the_shell_has() {
 }
 
 #[tokio::test]
-async fn with_no_display_it_says_so_and_with_no_bus_it_has_a_window() {
+async fn without_a_display_the_app_says_so_and_without_a_session_bus_it_opens_a_window() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
     let output = rig
@@ -127,15 +130,16 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path(".claude"));
     let _desktop = rig.desktop().await;
     let own_files = || {
-        Vec::from_iter(
-            [".claude", ".local"]
-                .into_iter()
-                .flat_map(|folder| rig.home.files(folder)),
-        )
+        [".claude", ".local"]
+            .into_iter()
+            .flat_map(|folder| rig.home.files(folder))
+            .collect::<Vec<_>>()
     };
     let before = own_files();
     let window = Window::open_with(&rig.home, SMOOR, &["--demo"]).await;
-    window.shows("[data-demo]", "made up").await;
+    window
+        .shows("[data-demo]", "The sessions are examples")
+        .await;
     window.shows("[data-column=closed] h2", "48").await;
     window.shows("[data-session]", "Whole").await;
     window.click("[data-session] button", "Restore").await;
@@ -150,13 +154,14 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     assert_eq!(
         rig.home.files("tmp").find(|file| file
             .extension()
-            .is_some_and(|it| it == "jsonl" || it == "db")),
+            .is_some_and(|extension| extension == "jsonl" || extension == "db")),
         None
     );
 }
 
 #[tokio::test]
-async fn a_first_run_says_what_was_found_and_the_next_remembers_that_and_the_size() {
+async fn a_first_run_says_what_was_found_and_the_next_run_remembers_the_dismissal_and_the_window_size()
+ {
     let mut rig = Rig::new().await;
     rig.past_session(&["one"]);
     let _desktop = rig.desktop().await;

@@ -600,7 +600,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
         .shows(&format!("[data-session='{id}']"), "Background daemon")
         .await;
     window.click(&format!("[data-session='{id}'] a"), "").await;
-    window.click("button", "Go to it").await;
+    window.click("button", "Go to session").await;
     window.shows("[data-location]", "Background daemon").await;
     let attach = format!("attach {}", &id[..8]);
     let is_attached = |process: &Process| {

@@ -1,6 +1,7 @@
-//! The window as a user gets it: started directly, with no WebDriver, and sent real X11 events.
+//! Tests the window as a user gets it: started without WebDriver, and sent real X11 events.
 //!
-//! Nothing here can look into the page, so the test aims at fixed points and asks the engine what happened.
+//! The test cannot inspect the page, so it aims at fixed coordinates and asks the engine what
+//! happened.
 
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use tokio::time::sleep;
 
 use crate::rig::{Rig, SMOOR};
 
-/// Three windows' worth of cards.
+/// The number of closed sessions, which fill the window about three times.
 const CLOSED_CARDS: usize = 20;
 const SESSIONS_TAB: (i16, i16) = (165, 28);
 const FIRST_IDLE_TITLE: (i16, i16) = (370, 166);
@@ -22,8 +23,9 @@ const MESSAGE_FIELD: (i16, i16) = (600, 692);
 const LAST_CARD: (i16, i16) = (1100, 740);
 const RESTORE_BUTTON_OF_THE_PAGE: (i16, i16) = (785, 96);
 
-/// Waits until the Closed column's part of the window differs from `before` and is still, and returns its pixels.
-async fn next_picture(screen: &Screen, before: &[u8]) -> Vec<u8> {
+/// Waits until the area of the Closed column differs from `before` and has stopped changing, and
+/// returns the area's pixels.
+async fn wait_for_repaint(screen: &Screen, before: &[u8]) -> Vec<u8> {
     let picture = async || screen.pixels((980, 150), (140, 600)).await;
     let look = async || {
         let first = picture().await;
@@ -51,7 +53,8 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
     let (screen, client) = (Screen::of(&rig.home), rig.listening().await);
     let input = screen.input().await;
 
-    // The first frame takes no input, so this is repeated. None of the letters is a shortcut on the board.
+    // The page may still be loading, so these steps repeat until they work. None of the typed
+    // letters is a shortcut on the board.
     let click_and_type = async || {
         input.point_at(FIRST_IDLE_TITLE);
         input.click();
@@ -78,15 +81,15 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
     })
     .await;
 
-    let session_page = next_picture(&screen, &[]).await;
+    let session_page = wait_for_repaint(&screen, &[]).await;
     input.point_at(SESSIONS_TAB);
     input.click();
-    let top_of_the_column = next_picture(&screen, &session_page).await;
+    let top_of_the_column = wait_for_repaint(&screen, &session_page).await;
     input.point_at(LAST_CARD);
     input.wheel_down(3 * CLOSED_CARDS);
-    let end_of_the_column = next_picture(&screen, &top_of_the_column).await;
+    let end_of_the_column = wait_for_repaint(&screen, &top_of_the_column).await;
     input.click();
-    next_picture(&screen, &end_of_the_column).await;
+    wait_for_repaint(&screen, &end_of_the_column).await;
     input.point_at(RESTORE_BUTTON_OF_THE_PAGE);
     input.click();
     rig.becomes(oldest.id(), |session| session.state == State::Idle)

@@ -30,7 +30,9 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     assert_eq!(tray.shows(title).await, labels);
 
     tray.click(title).await;
-    let restored = rig.becomes(past.id(), |it| it.state == State::Idle).await;
+    let restored = rig
+        .becomes(past.id(), |session| session.state == State::Idle)
+        .await;
     rig.send(past.id(), "two").await;
     assert_eq!(rig.model.last_request().prompts(), [title, "two"]);
     assert_eq!(tray.shows("Needs you").await[1..3], ["Needs you", title]);
@@ -83,7 +85,7 @@ async fn closing_the_window_leaves_smoor_in_the_tray_from_which_it_opens_again()
     window.close().await;
     assert_eq!(rig.send(session.id.as_str(), "two").await.pid, session.pid);
     tray.click("one").await;
-    window.reopened().await;
+    window.switch_to_reopened().await;
     window.shows("[data-role=assistant]", "Reply to: two").await;
 }
 
@@ -94,20 +96,20 @@ async fn the_icon_shows_attention_and_the_menu_parks_and_pauses() {
     let tray = desktop.tray().await;
     let _app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     tray.shows("$0.00 today").await;
-    let calm = tray.picture().await;
-    let (idle, kept) = (rig.start("one").await.id, rig.start("two").await.id);
-    rig.session(&["keep", kept.as_str(), "on"]).await;
+    let normal_icon = tray.picture().await;
+    let (idle, pinned) = (rig.start("one").await.id, rig.start("two").await.id);
+    rig.session(&["keep", pinned.as_str(), "on"]).await;
     tray.shows("two").await;
-    assert_ne!(tray.picture().await, calm);
+    assert_ne!(tray.picture().await, normal_icon);
 
     tray.click("Park idle sessions").await;
-    rig.becomes(idle.as_str(), |it| it.state == State::Parked)
+    rig.becomes(idle.as_str(), |session| session.state == State::Parked)
         .await;
     tray.click("Pause keep-warm").await;
     tray.shows("Resume keep-warm").await;
     assert_eq!(
         (
-            rig.show(kept.as_str()).await.state,
+            rig.show(pinned.as_str()).await.state,
             rig.status().await.keep_warm.paused
         ),
         (State::Idle, true)
@@ -115,7 +117,7 @@ async fn the_icon_shows_attention_and_the_menu_parks_and_pauses() {
 }
 
 #[tokio::test]
-async fn the_window_comes_for_a_click_a_second_launch_and_a_tray_that_goes() {
+async fn the_window_opens_after_an_icon_click_a_second_launch_or_the_loss_of_the_tray() {
     let mut rig = Rig::new().await;
     let desktop = rig.desktop().await;
     let (tray, screen) = (desktop.tray().await, Screen::of(&rig.home));
@@ -154,7 +156,8 @@ async fn the_menu_follows_an_engine_that_is_started_again_and_a_refused_pause_sa
     tray.shows("one").await;
 }
 
-/// With one worker, a single task that waits for the main thread stalls every other task of its runtime.
+/// The app gets one worker thread, so a single task that waited for the main thread would stall
+/// every other task of its runtime.
 #[tokio::test]
 async fn a_quit_with_alerts_pending_ends_the_app_and_parks_its_sessions() {
     let mut rig = Rig::new().await;

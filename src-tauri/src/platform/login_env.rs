@@ -10,8 +10,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use smoor_system::subprocess::{self, Streams};
 use smoor_system::current_process::exec;
+use smoor_system::subprocess::{self, Streams};
 
 /// The variable that marks the restarted process, so that it does not restart again.
 const RESTARTED_VARIABLE: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";

@@ -1,10 +1,10 @@
-//! The board by keyboard, filtered, and with many cards.
+//! The board: keyboard control, filters, selection, and a column with many cards.
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_testkit::{Reply, Rollout, Transcript, poll_until};
 
-use super::{CONTROL, DOWN, ENTER, card, holds};
+use super::{CONTROL, DOWN, ENTER, card, wait_until_true};
 use crate::rig::Rig;
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
                 button,
             )
             .await;
-        holds(
+        wait_until_true(
             &window,
             &format!("document.activeElement.closest('[data-column={column}]') !== null"),
         )
@@ -39,7 +39,7 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
 }
 
 #[tokio::test]
-async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_anything() {
+async fn a_shortcut_cycles_through_waiting_sessions_and_the_palette_opens_anything() {
     let mut rig = Rig::new().await;
     rig.past_session(&["an old walrus"]);
     let _desktop = rig.desktop().await;
@@ -58,7 +58,7 @@ async fn one_key_goes_to_each_session_that_needs_the_user_and_the_palette_to_any
         window.press(&format!("{CONTROL}p")).await;
         window.shows("[role=option]", "New session").await;
         window.press(words).await;
-        holds(
+        wait_until_true(
             &window,
             "document.querySelectorAll('[role=option]').length === 1",
         )
@@ -102,13 +102,15 @@ async fn cards_are_filtered_selected_and_moved_together() {
         .type_into(&format!("{} a", card("parked", two.id())), "r")
         .await;
     window.shows(&card("idle", one.id()), "fix one").await;
-    window.shows("[data-column=closed]", "None matches").await;
-    window.click("button", "Clear the filters").await;
+    window
+        .shows("[data-column=closed]", "No sessions match")
+        .await;
+    window.click("button", "Clear filters").await;
     window.shows("[data-column=closed] h2", "3").await;
 }
 
 #[tokio::test]
-async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates() {
+async fn the_closed_column_draws_only_the_cards_in_view_under_date_headings() {
     let mut rig = Rig::new().await;
     let start: Timestamp = "2024-01-10T12:00:00Z".parse().unwrap();
     for number in 0..500 {
@@ -136,5 +138,6 @@ async fn of_many_closed_sessions_only_those_in_view_are_drawn_under_their_dates(
             .then_some(())
     };
     poll_until("the oldest", at_the_end).await;
-    assert_eq!(window.texts("[data-session]").await.len() / 30, 0);
+    let drawn = window.texts("[data-session]").await.len();
+    assert!(drawn < 30, "{drawn} cards are drawn");
 }

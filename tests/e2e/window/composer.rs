@@ -1,4 +1,4 @@
-//! The composer.
+//! The message box: drafts, images, completion and history.
 
 use std::process::Stdio;
 
@@ -7,16 +7,17 @@ use smoor_api::Request;
 use smoor_core::Message;
 use smoor_testkit::{PNG, TestProcess, Window, poll_until};
 
-use super::{DOWN, ENTER, holds, open, say};
+use super::{DOWN, ENTER, open_session, send_when_idle, wait_until_true};
 use crate::rig::Rig;
 
 const TAB: &str = "\u{e004}";
 const UP: &str = "\u{e013}";
+/// Shift+Enter, followed by the code that releases modifier keys.
 const NEW_LINE: &str = "\u{e008}\u{e007}\u{e000}";
 const PASTE: &str = "\u{e009}v\u{e000}";
 
-async fn has_typed(window: &Window, text: &str) {
-    holds(
+async fn wait_for_draft(window: &Window, text: &str) {
+    wait_until_true(
         window,
         &format!(
             "document.querySelector('textarea').value === {}",
@@ -39,33 +40,33 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
         .arg(rig.home.write("shot.png", PNG));
     let _clipboard = TestProcess::start(xclip.stderr(Stdio::null()));
     let window = rig.window().await;
-    open(&window, first.as_str()).await;
+    open_session(&window, first.as_str()).await;
     for keys in ["two", NEW_LINE, "lines", PASTE] {
         window.type_into("textarea", keys).await;
     }
     window.shows("form img", "").await;
-    open(&window, second.as_str()).await;
-    has_typed(&window, "").await;
+    open_session(&window, second.as_str()).await;
+    wait_for_draft(&window, "").await;
     let (client, draft) = (
         rig.listening().await,
         Request::Draft {
             key: first.to_string(),
         },
     );
-    let is_whole = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
+    let is_complete = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
     poll_until("the draft", async || {
-        client.call(&draft).await.ok().filter(is_whole)
+        client.call(&draft).await.ok().filter(is_complete)
     })
     .await;
     drop(window);
     engine.terminate().await;
 
     let window = rig.window().await;
-    open(&window, first.as_str()).await;
-    has_typed(&window, "two\nlines").await;
+    open_session(&window, first.as_str()).await;
+    wait_for_draft(&window, "two\nlines").await;
     window.type_into("textarea", ENTER).await;
     window.shows("[role=log] img", "").await;
-    has_typed(&window, "").await;
+    wait_for_draft(&window, "").await;
     poll_until("the image", async || {
         (rig.model.last_request().images() == 1).then_some(())
     })
@@ -80,7 +81,7 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
     rig.home.write("shop/.env", "");
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    open(&window, rig.start("one").await.id.as_str()).await;
+    open_session(&window, rig.start("one").await.id.as_str()).await;
 
     window.type_into("textarea", "see @").await;
     window.shows("[role=option]", "src/cart.rs").await;
@@ -89,19 +90,22 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
         ["src/", ".gitignore", "src/cart.rs"]
     );
     window.type_into("textarea", "crt").await;
-    holds(
+    wait_until_true(
         &window,
         "document.querySelectorAll('[role=option]').length === 1",
     )
     .await;
     window.type_into("textarea", TAB).await;
-    has_typed(&window, "see @src/cart.rs ").await;
-    let confirmation = "document.querySelector('textarea').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', isComposing: true, bubbles: true}))";
+    wait_for_draft(&window, "see @src/cart.rs ").await;
+    // An Enter that confirms an input method's composition must not send the message.
+    let confirmation = "document.querySelector('textarea').dispatchEvent(
+        new KeyboardEvent('keydown', {key: 'Enter', isComposing: true, bubbles: true}))";
     window.run(confirmation, []).await;
     window.type_into("textarea", &format!("now{ENTER}")).await;
-    holds(
+    wait_until_true(
         &window,
-        "[...document.querySelectorAll('[data-turn]')].filter((it) => it.innerText.includes('this turn')).length === 2",
+        "[...document.querySelectorAll('[data-turn]')]
+            .filter((turn) => turn.innerText.includes('this turn')).length === 2",
     )
     .await;
 
@@ -112,7 +116,7 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
         (DOWN, ""),
     ] {
         window.type_into("textarea", key).await;
-        has_typed(&window, text).await;
+        wait_for_draft(&window, text).await;
     }
 
     window.type_into("textarea", "/contex").await;
@@ -123,8 +127,8 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
         .type_into("textarea", &format!("{ENTER}{ENTER}"))
         .await;
     window.shows("[data-role=notice]", "Context Usage").await;
-    has_typed(&window, "").await;
-    say(&window, "/nonesuch please").await;
+    wait_for_draft(&window, "").await;
+    send_when_idle(&window, "/nonesuch please").await;
     window.shows("[data-unknown-command]", "paid turn").await;
     assert_eq!(rig.model.requests().len(), 2);
     window.type_into("textarea", ENTER).await;
@@ -142,12 +146,12 @@ async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
     let window = rig.window().await;
     rig.session(&["restore", past.id(), "--parked"]).await;
     std::fs::remove_file(rig.home.path("bin/claude")).unwrap();
-    open(&window, past.id()).await;
+    open_session(&window, past.id()).await;
     window
         .type_into("textarea", &format!("a long thought{ENTER}"))
         .await;
     window
         .shows("footer [role=alert]", "Claude Code was not found")
         .await;
-    has_typed(&window, "a long thought").await;
+    wait_for_draft(&window, "a long thought").await;
 }

@@ -1,21 +1,24 @@
-//! Long, odd and hostile transcripts.
+//! The conversation view, with long, unusual and malicious transcripts.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_testkit::{Rollout, Transcript, poll_until};
 use tokio::net::TcpListener;
 
-use super::{ENTER, holds, open};
+use super::{ENTER, open_session, wait_until_true};
 use crate::rig::{Rig, assert_says};
 
+/// Ctrl+F, followed by the code that releases modifier keys.
 const FIND: &str = "\u{e009}f\u{e000}";
 const PAGE_UP: &str = "\u{e00e}";
 
+/// Returns a JavaScript expression that is true while a row with this text is in the viewport.
 fn is_in_view(text: &str) -> String {
     format!(
-        "[...document.querySelectorAll('[data-role]')].some((it) => {{
-            const [own, view] = [it, document.querySelector('[role=log]')].map((it) => it.getBoundingClientRect());
-            return it.innerText.includes('{text}') && own.top < view.bottom && own.bottom > view.top;
+        "[...document.querySelectorAll('[data-role]')].some((row) => {{
+            const box = row.getBoundingClientRect();
+            const view = document.querySelector('[role=log]').getBoundingClientRect();
+            return row.innerText.includes('{text}') && box.top < view.bottom && box.bottom > view.top;
         }})"
     )
 }
@@ -25,20 +28,20 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     let mut rig = Rig::new().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let remote = format!("http://{}/a.png", listener.local_addr().unwrap());
-    let nasty = format!(
+    let malicious = format!(
         "<script>window.ran = 1</script><img src={remote} onerror=window.ran=1> \u{1b}[2J \u{202e}gnp.exe"
     );
     let reply = format!(
-        "{nasty}\n\n![i]({remote}) [j](javascript:window.ran=1) [f](file:///etc/passwd) &#x202e; [web](https://example.com/)\n```<b>\nx\n```"
+        "{malicious}\n\n![i]({remote}) [j](javascript:window.ran=1) [f](file:///etc/passwd) &#x202e; [web](https://example.com/)\n```<b>\nx\n```"
     );
     let calls = json!([
-        {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": nasty}},
-        {"type": "tool_use", "id": "b", "name": "Write", "input": {"file_path": nasty, "content": nasty}},
+        {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": malicious}},
+        {"type": "tool_use", "id": "b", "name": "Write", "input": {"file_path": malicious, "content": malicious}},
         {"type": "image", "source": {"type": "url", "url": remote}},
         {"type": "image", "source": {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"}},
     ]);
     let transcript = Transcript::new(&rig.project)
-        .prompt(&nasty)
+        .prompt(&malicious)
         .reply(&reply)
         .reply_line("r", calls)
         .result("a")
@@ -48,7 +51,7 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows("[data-session] a", "<script>").await;
-    open(&window, transcript.id()).await;
+    open_session(&window, transcript.id()).await;
     for place in [
         "[data-role=user]",
         "[data-role=assistant]",
@@ -64,14 +67,15 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     );
     let found = "return [window.ran ?? 0, /[\\x1b\\u202e]/.test(document.body.textContent),
                  document.querySelectorAll('main :is(script, img, [onerror])').length,
-                 [...document.querySelectorAll('[role=log] a')].map((it) => it.protocol).filter((it) => !it.startsWith('http'))]";
+        [...document.querySelectorAll('[role=log] a')]
+            .map((link) => link.protocol).filter((scheme) => !scheme.startsWith('http'))]";
     assert_eq!(window.run(found, []).await, json!([0, false, 0, []]));
 
     window.click("[role=log] a", "web").await;
     let opened = async || {
         std::fs::read_to_string(rig.home.path("opened"))
             .ok()
-            .filter(|it| it == "https://example.com/\n")
+            .filter(|url| url == "https://example.com/\n")
     };
     poll_until("the browser", opened).await;
     window.shows("[data-role=user]", "<script>").await;
@@ -82,7 +86,7 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
 }
 
 #[tokio::test]
-async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_leave_the_view_whole() {
+async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_do_not_break_the_view() {
     let mut rig = Rig::new().await;
     let result =
         json!([{"type": "tool_result", "tool_use_id": "big", "content": "x".repeat(20 << 20)}]);
@@ -102,7 +106,7 @@ async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_leave_the_view_
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows("[data-session]", "first").await;
-    open(&window, transcript.id()).await;
+    open_session(&window, transcript.id()).await;
     window.shows("[data-role=assistant]", "LAST").await;
     window
         .click("[data-role=thinking] button", "Thinking")
@@ -114,8 +118,9 @@ async fn a_huge_result_a_line_with_no_spaces_and_unknown_records_leave_the_view_
     window
         .shows("[data-role=tool_result]", "more bytes are not shown")
         .await;
-    holds(&window, "[...document.querySelectorAll('[data-role]')].every((it) => it.scrollWidth <= it.clientWidth)")
-        .await;
+    let nothing_overflows = "[...document.querySelectorAll('[data-role]')]
+        .every((row) => row.scrollWidth <= row.clientWidth)";
+    wait_until_true(&window, nothing_overflows).await;
 }
 
 #[tokio::test]
@@ -126,9 +131,9 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
         700 => "feed the walrus some herring".to_owned(),
         _ => format!("prompt {number}."),
     };
-    let rollout = (0..1_500).fold(Rollout::new(&rig.project), |rollout, it| {
+    let rollout = (0..1_500).fold(Rollout::new(&rig.project), |rollout, number| {
         rollout
-            .message("user", &prompt(it))
+            .message("user", &prompt(number))
             .message("assistant", "ok")
     });
     rig.home.save_rollout(&rollout);
@@ -139,16 +144,16 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
         .type_into("input[name=search]", "walrus herring")
         .await;
     window.click("[data-hit]", "herring").await;
-    holds(&window, &is_in_view("some herring")).await;
+    wait_until_true(&window, &is_in_view("some herring")).await;
     window.shows("[role=search]", "2 of 2").await;
     window.type_into("input[name=find]", ENTER).await;
-    holds(&window, &is_in_view("was first")).await;
+    wait_until_true(&window, &is_in_view("was first")).await;
 
-    window.click("button", "Latest").await;
-    holds(&window, &is_in_view("prompt 1499.")).await;
+    window.click("button", "Jump to latest").await;
+    wait_until_true(&window, &is_in_view("prompt 1499.")).await;
     window.type_into("[role=log]", FIND).await;
     window.type_into("input[name=find]", "!").await;
-    window.shows("[role=search]", "No match").await;
+    window.shows("[role=search]", "No matches").await;
     assert!(
         window.texts("[data-role]").await.len() < 100,
         "only the rows in view are drawn"
@@ -157,7 +162,7 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
 }
 
 #[tokio::test]
-async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on_the_way_up() {
+async fn new_entries_are_followed_only_at_the_end_and_scrolling_up_loads_earlier_pages() {
     let mut rig = Rig::new().await;
     let transcript = (0..200).fold(Transcript::new(&rig.project), |all, number| {
         all.turn(&format!("turn {number}."))
@@ -166,11 +171,11 @@ async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows("[data-session]", "turn 0.").await;
-    open(&window, transcript.id()).await;
-    holds(&window, &is_in_view("TURN 199.")).await;
+    open_session(&window, transcript.id()).await;
+    wait_until_true(&window, &is_in_view("TURN 199.")).await;
     let transcript = transcript.turn("followed");
     rig.home.save(&transcript);
-    holds(&window, &is_in_view("FOLLOWED")).await;
+    wait_until_true(&window, &is_in_view("FOLLOWED")).await;
 
     let went_up = async || {
         window.type_into("[role=log]", PAGE_UP).await;
@@ -183,7 +188,7 @@ async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on
                     .parse::<u32>()
                     .ok()
             })
-            .find(|&it| it < 120)
+            .find(|&number| number < 120)
     };
     poll_until("an earlier page", went_up).await;
     rig.home.save(&transcript.turn("unfollowed"));
@@ -194,6 +199,6 @@ async fn it_follows_what_is_written_only_from_the_end_and_loads_earlier_pages_on
             .await,
         false
     );
-    window.click("button", "Latest").await;
-    holds(&window, &is_in_view("UNFOLLOWED")).await;
+    window.click("button", "Jump to latest").await;
+    wait_until_true(&window, &is_in_view("UNFOLLOWED")).await;
 }

@@ -1,11 +1,12 @@
-//! The decisions that the window asks of the user: about processes, homes, old copies and unpriced models.
+//! The decisions that the window leaves to the user: about detached processes, missing homes, old
+//! copies, unpriced models and unsent messages.
 
 use std::fs;
 
 use pretty_assertions::assert_eq;
 use smoor_testkit::{is_alive, poll_until};
 
-use super::{ENTER, card, open};
+use super::{ENTER, card, open_session};
 use crate::detached::with_tmux_and_a_job;
 use crate::homes::started_at_work;
 use crate::rig::Rig;
@@ -48,7 +49,10 @@ async fn a_session_whose_home_is_gone_is_restored_in_the_home_that_the_user_choo
     let window = rig.window().await;
 
     window
-        .click(&format!("{} button", card("parked", &id)), "Choose home")
+        .click(
+            &format!("{} button", card("parked", &id)),
+            "Choose agent folder",
+        )
         .await;
     window
         .type_into("input[name=home]", &format!("~/.claude{ENTER}"))
@@ -77,14 +81,14 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
         .click(&format!("{} a", card("closed", past.id())), "Use this")
         .await;
     window
-        .shows("footer button.primary", "Accept the edit")
+        .shows("footer button.primary", "Keep edited version")
         .await;
 
     window
         .click("[data-facts=old-copies] button", "Delete old copies")
         .await;
     window
-        .click("[data-facts=old-copies] button", "Delete it")
+        .click("[data-facts=old-copies] button", "Delete permanently")
         .await;
 
     let is_gone = async || {
@@ -108,7 +112,7 @@ async fn the_copy_from_before_a_redaction_can_be_deleted() {
 }
 
 #[tokio::test]
-async fn an_unpriced_model_goes_on_once_the_user_allows_it() {
+async fn an_unpriced_model_continues_once_the_user_allows_it() {
     let mut rig = Rig::new().await;
     rig.configure("budget.day_usd = 50");
     let _desktop = rig.desktop().await;
@@ -134,7 +138,7 @@ async fn an_unpriced_model_goes_on_once_the_user_allows_it() {
     window
         .click(
             &format!("{} button", card("idle", id.as_str())),
-            "Go on uncounted",
+            "Continue without counting cost",
         )
         .await;
 
@@ -157,7 +161,7 @@ async fn the_message_of_a_session_that_was_closed_while_it_waited_is_offered_for
         .await
         .id;
 
-    open(&window, waiting.as_str()).await;
+    open_session(&window, waiting.as_str()).await;
     window.click("[data-page] header button", "Close").await;
 
     window.click("[data-saved-draft] a", "New session").await;

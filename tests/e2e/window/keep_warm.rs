@@ -1,11 +1,11 @@
-//! Caches, advice and budgets.
+//! Cache countdowns, keep-warm advice and budgets.
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use smoor_core::warm::WarmMode;
 use smoor_testkit::Transcript;
 
-use super::{ENTER, card, open};
+use super::{ENTER, card, open_session};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -18,7 +18,7 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     let (id, idle) = (id.as_str(), card("idle", id.as_str()));
     assert_says(
         &window
-            .shows(&format!("{idle} [data-cache]"), "Cache ends in")
+            .shows(&format!("{idle} [data-cache]"), "Cache expires in")
             .await,
         &["rebuild $0.0"],
     );
@@ -30,7 +30,7 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
         &["next ping in", "until"],
     );
 
-    open(&window, id).await;
+    open_session(&window, id).await;
     rig.session(&["warm", id, "now"]).await;
     window.shows("[data-facts=spend]", "1 ping").await;
     window.click("[data-facts=spend] button", "Budget").await;

@@ -1,378 +1,60 @@
-//! The real window, driven with a pointer and keys.
+//! Tests of the real window, which WebKitWebDriver drives with a pointer and keys.
 
+mod accessibility;
 mod board;
-mod pages;
+mod composer;
+mod conversation;
+mod decisions;
+mod keep_warm;
 mod permissions;
 mod pool;
-mod promises;
-mod reading;
 mod restoring;
+mod sessions;
 mod settings;
-mod warm;
-mod working;
-mod writing;
+mod spend_and_search;
+mod workflow;
 
-use jiff::Timestamp;
-use pretty_assertions::assert_eq;
-use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, Rollout, Transcript, Window, is_alive, poll_until};
+use smoor_testkit::{Window, poll_until};
 
-use crate::rig::{Rig, assert_says};
+const CONTROL: &str = Window::CONTROL;
+const DOWN: &str = Window::DOWN;
+const ENTER: &str = Window::ENTER;
+const ESCAPE: &str = Window::ESCAPE;
 
-const ENTER: &str = "\u{e007}";
-const ESCAPE: &str = "\u{e00c}";
-const DOWN: &str = "\u{e015}";
-const CONTROL: char = '\u{e009}';
+/// Returns the selector of a session's card in a column.
+fn card(column: &str, id: &str) -> String {
+    format!("[data-column={column}] [data-session='{id}']")
+}
 
-async fn open(window: &Window, id: &str) {
+async fn open_session(window: &Window, id: &str) {
     window
         .run("location.hash = '#/session/' + arguments[0]", [id])
         .await;
     window.shows(&format!("[data-page='{id}']"), "").await;
 }
 
-async fn say(window: &Window, text: &str) {
+/// Waits until the open session is idle, and sends a message from its message box.
+async fn send_when_idle(window: &Window, text: &str) {
     window.shows("aside h2", "Idle").await;
     window
         .type_into("textarea", &format!("{text}{ENTER}"))
         .await;
 }
 
-/// Waits until a script returns true.
-async fn holds(window: &Window, script: &str) {
-    poll_until(script, async || {
-        (window.run(&format!("return {script}"), []).await == true).then_some(())
+/// Waits until a JavaScript expression is true in the page.
+async fn wait_until_true(window: &Window, expression: &str) {
+    let script = format!("return {expression}");
+    poll_until(expression, async || {
+        (window.run(&script, []).await == true).then_some(())
     })
     .await;
 }
 
-fn card(column: &str, id: &str) -> String {
-    format!("[data-column={column}] [data-session='{id}']")
-}
-
-async fn drag(window: &Window, id: &str, from: &str, to: &str, promise: &str) {
-    window
-        .drag(
-            &format!("{} .cost", card(from, id)),
-            &format!("[data-column={to}]"),
-        )
-        .await;
-    window.shows(&format!("[data-column={to}]"), promise).await;
-    window.let_go().await;
-}
-
-#[tokio::test]
-async fn history_is_on_the_board_and_the_button_restores_it() {
-    let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    let closed = card("closed", past.id());
-    assert_says(
-        &window.shows(&closed, "$0.04").await,
-        &["one", "shop · main"],
-    );
-
-    let past = past.turn("two");
-    rig.home.save(&past);
-    window.shows(&closed, "$0.09").await;
-
-    window.click(&format!("{closed} button"), "Restore").await;
-    window
-        .click(&format!("{} a", card("idle", past.id())), "one")
-        .await;
-    window.shows("[data-role=assistant]", "TWO").await;
-    window.type_into("textarea", &format!("three{ENTER}")).await;
-    window
-        .shows("[data-role=assistant]", "Reply to: three")
-        .await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two", "three"]);
-}
-
-#[tokio::test]
-async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
-    let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
-    let id = past.id();
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-
-    drag(&window, id, "closed", "idle", "Drop to restore").await;
-    drag(&window, id, "idle", "parked", "Drop to park").await;
-    window.shows(&card("parked", id), "by you").await;
-    assert_eq!(rig.status().await.pool.used, 0);
-    drag(&window, id, "parked", "live", "Drop to wake").await;
-    window.shows(&card("idle", id), "one").await;
-    rig.send(id, "two").await;
-    assert_eq!(rig.model.last_request().prompts(), ["one", "two"]);
-
-    window.shows(&card("idle", id), "Reply to: two").await;
-    drag(&window, id, "idle", "closed", "Drop to close").await;
-    window.shows(&card("closed", id), "Whole, 2 turns").await;
-}
-
-#[tokio::test]
-async fn a_refused_card_stays_where_it_was_and_shows_why() {
-    let mut rig = Rig::new().await;
-    rig.leaves_damage();
-    let damaged = Transcript::of(&rig.project, &["one", "two"]).truncated("ONE");
-    rig.home.save(&damaged);
-    let homeless = Transcript::of(rig.home.path("gone"), &["<img src=x> & <b>markup</b>"]);
-    rig.home.save(&homeless);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-
-    drag(&window, damaged.id(), "closed", "idle", "Drop to restore").await;
-    window
-        .shows(
-            &format!("{} [data-reason=damaged]", card("closed", damaged.id())),
-            "1 of 2 turns",
-        )
-        .await;
-
-    let homeless_card = card("closed", homeless.id());
-    window
-        .shows(&homeless_card, "<img src=x> & <b>markup</b>")
-        .await;
-    window
-        .click(&format!("{homeless_card} button"), "Restore")
-        .await;
-    window
-        .shows(
-            &format!("{homeless_card} [data-reason=folder_missing]"),
-            "/gone is gone",
-        )
-        .await;
-    assert_eq!(rig.status().await.pool.used, 0);
-
-    window
-        .click(&format!("{homeless_card} button"), "Choose folder")
-        .await;
-    window
-        .type_into("input[name=folder]", &format!("~/shop{ENTER}"))
-        .await;
-    window.click("dialog button", "Trust and restore").await;
-    window.shows(&card("idle", homeless.id()), "shop").await;
-}
-
-#[tokio::test]
-async fn a_session_is_started_followed_answered_parked_and_woken() {
-    let mut rig = Rig::new().await;
-    let gate = rig.model.hold("one ü", "So far", ", so good");
-    rig.model.on("make it", Reply::bash("touch made"));
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window
-        .shows("[data-column=closed]", "Begin with New session")
-        .await;
-
-    window.click("header button", "New session").await;
-    window.type_into("input[name=folder]", "~/shop").await;
-    window
-        .type_into("dialog textarea", &format!("one ü{ENTER}"))
-        .await;
-    window.click("dialog button", "Trust and start").await;
-    assert_eq!(
-        window
-            .shows("[data-role=assistant]", "So far")
-            .await
-            .trim_end(),
-        "So far"
-    );
-    gate.open();
-    window
-        .shows("[data-role=assistant]", "So far, so good")
-        .await;
-
-    for (turn, button, is_made) in [(1, "Deny", false), (2, "Allow", true)] {
-        window.shows("aside", "Idle").await;
-        window
-            .type_into("textarea", &format!("make it{ENTER}"))
-            .await;
-        window.shows("[data-prompt=permission]", "touch made").await;
-        window.click("[data-prompt] button", button).await;
-        poll_until("the reply", async || {
-            (window.texts("[data-role=assistant]").await.len() > turn).then_some(())
-        })
-        .await;
-        assert_eq!(rig.project.join("made").exists(), is_made);
-    }
-
-    window.click("[data-page] header button", "Park").await;
-    window.shows("aside", "by you").await;
-    window.type_into("textarea", &format!("four{ENTER}")).await;
-    window
-        .shows("[data-role=assistant]", "Reply to: four")
-        .await;
-    let typed = ["one ü", "make it", "make it", "four"];
-    assert_eq!(rig.model.last_request().prompts(), typed);
-    poll_until("each prompt once", async || {
-        (window.texts("[data-role=user]").await == typed).then_some(())
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn a_message_that_cannot_be_sent_stays_in_its_field() {
-    let mut rig = Rig::new().await;
-    rig.home.unset("ANTHROPIC_API_KEY");
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window.click("header button", "New session").await;
-    window.type_into("input[name=folder]", "~/shop").await;
-    window
-        .type_into("dialog textarea", &format!("a long thought{ENTER}"))
-        .await;
-    window.click("dialog button", "Trust and start").await;
-    window
-        .shows("dialog [data-reason=not_signed_in]", "claude auth login")
-        .await;
-    assert_eq!(
-        window
-            .run("return document.querySelector('textarea').value", [])
-            .await,
-        "a long thought"
-    );
-}
-
-#[tokio::test]
-async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
-    let mut rig = Rig::new().await;
-    let engine = rig.serve().await;
-    rig.model.on("make it", Reply::bash("touch made"));
-    let id = rig.start("make it").await.id;
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window
-        .click(&format!("{} button", card("live", id.as_str())), "Allow")
-        .await;
-    rig.becomes(id.as_str(), |it| it.state == State::Idle).await;
-    assert_eq!(
-        (rig.project.join("made").exists(), rig.status().await.pid),
-        (true, engine.pid())
-    );
-
-    engine.terminate().await;
-    window.click("[role=alert] button", "Reconnect").await;
-    poll_until("the banner to go", async || {
-        window.texts("[role=alert]").await.is_empty().then_some(())
-    })
-    .await;
-    window
-        .click(&format!("{} button", card("parked", id.as_str())), "Wake")
-        .await;
-    window.shows(&card("idle", id.as_str()), "make it").await;
-}
-
-#[tokio::test]
-async fn a_long_conversation_keeps_its_end_in_view() {
-    let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one", &"long\n".repeat(100)]);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window
-        .click(&format!("{} a", card("closed", past.id())), "one")
-        .await;
-    window.click("[data-page] header button", "Restore").await;
-    window.type_into("textarea", &format!("three{ENTER}")).await;
-    window
-        .shows("[data-role=assistant]", "Reply to: three")
-        .await;
-    let hidden = "const view = document.querySelector('[role=log]');
-                  return view.scrollHeight - view.scrollTop - view.clientHeight";
-    poll_until("the end to be in view", async || {
-        window.run(hidden, []).await.as_f64().filter(|&px| px < 2.0)
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn with_no_tray_closing_the_window_quits_and_parks() {
-    let mut rig = Rig::new().await;
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    let (session, app) = (rig.start("one").await, rig.status().await.pid);
-    window.close().await;
-    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
-    assert!(!is_alive(session.pid.unwrap()));
-    assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
-}
-
-#[tokio::test]
-async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns() {
-    let mut rig = Rig::new().await;
-    rig.home.save_rollout(
-        &Rollout::new(rig.home.path("site"))
-            .model("local-coder")
-            .turn("long ago"),
-    );
-    let today = Transcript::new(&rig.project)
-        .at(Timestamp::now())
-        .turn("today");
-    rig.home.save(&today);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window.click("nav a", "Spend").await;
-    assert_says(
-        &window.shows(".tile", "$0.04").await,
-        &["Last 30 days", "API-equivalent"],
-    );
-    let is_drawn = "const canvas = document.querySelector('canvas');
-                    return canvas?.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)";
-    poll_until("the chart", async || {
-        (window.run(is_drawn, []).await == true).then_some(())
-    })
-    .await;
-
-    rig.home.save(&today.clone().turn("more"));
-    assert_says(
-        &window.shows("[data-table=project] tr", "$0.09").await,
-        &["shop"],
-    );
-    window.click("select[name=period] option", "All time").await;
-    assert_says(
-        &window.shows("[data-table=model] tr", "local-coder").await,
-        &["60%", "Unpriced"],
-    );
-    window.shows(".tile", "≥ $0.09").await;
-    window.click("[data-table=session] a", "today").await;
-    window.shows("[data-role=assistant]", "MORE").await;
-}
-
-#[tokio::test]
-async fn a_search_marks_its_hits_as_text_filters_them_and_opens_one() {
-    let mut rig = Rig::new().await;
-    rig.past_session(&["first", "<img src=x> retry_count"]);
-    let rollout = Rollout::new(&rig.project)
-        .turn("second")
-        .command("grep retry_count", "found");
-    rig.home.save_rollout(&rollout);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    window.type_into("input[name=search]", "retry_count").await;
-    window.shows("[data-hit]", "<img src=x> retry_count").await;
-    window.shows("[data-hit] mark", "retry_count").await;
-
-    window.click("select[name=agent] option", "Codex").await;
-    poll_until("one hit", async || {
-        (window.texts("[data-hit] b").await == ["second"]).then_some(())
-    })
-    .await;
-    window.type_into("input[name=search]", ENTER).await;
-    window
-        .shows("[data-role=tool_call]", "grep retry_count")
-        .await;
-}
-
-#[tokio::test]
-async fn an_external_session_has_a_tag_and_no_button() {
-    let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
-    let _desktop = rig.desktop().await;
-    let window = rig.window().await;
-    let claude = rig.open_elsewhere(past.id()).await;
-    window.shows(&card("idle", past.id()), "External").await;
-    assert_eq!(window.texts("[data-session] button").await, [""; 0]);
-    claude.terminate().await;
-    window.shows(&card("closed", past.id()), "Exited").await;
+/// Drags a card between columns, and drops the card once the target column shows `drop_hint`.
+async fn drag_card(window: &Window, id: &str, from: &str, to: &str, drop_hint: &str) {
+    let handle = format!("{} .cost", card(from, id));
+    let target = format!("[data-column={to}]");
+    window.drag(&handle, &target).await;
+    window.shows(&target, drop_hint).await;
+    window.release_drag().await;
 }

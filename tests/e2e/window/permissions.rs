@@ -1,13 +1,20 @@
-//! The questions that the window asks before a start, and what it shows of an agent's prompts and reports.
+//! The confirmations before a session starts, and how the window shows an agent's prompts and
+//! notices.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_core::catalog::Payer;
 use smoor_testkit::{McpServer, Reply, Window, poll_until};
 
-use super::{ENTER, holds, open, say};
+use super::{ENTER, open_session, send_when_idle, wait_until_true};
 use crate::paying::sign_in;
 use crate::rig::{Rig, assert_says};
+
+/// Waits until the New session dialog has this permission mode selected.
+async fn wait_for_mode(window: &Window, label: &str) {
+    let selected = "document.querySelector('select[name=mode]').selectedOptions[0].text";
+    wait_until_true(window, &format!("{selected} === '{label}'")).await;
+}
 
 async fn open_new_session(window: &Window) {
     window.click("header button", "New session").await;
@@ -41,14 +48,9 @@ async fn a_mode_without_checks_is_confirmed_tagged_and_remembered_for_the_projec
         .await;
 
     window.click("header button", "New session").await;
-    holds(
-        &window,
-        "document.querySelector('select[name=mode]').selectedOptions[0].text === 'Full Access'",
-    )
-    .await;
+    wait_for_mode(&window, "Full Access").await;
     window.type_into("input[name=folder]", "/elsewhere").await;
-    holds(&window, "document.querySelector('select[name=mode]').selectedOptions[0].text === 'As in its settings'")
-        .await;
+    wait_for_mode(&window, "Agent default").await;
 }
 
 #[tokio::test]
@@ -67,12 +69,14 @@ async fn a_start_waits_for_the_choice_of_payer_and_for_consent_to_ignore_a_setti
     window
         .shows("dialog [data-reason=invalid_agent_settings]", "model is 5")
         .await;
-    window.click("dialog button", "without that file").await;
+    window
+        .click("dialog button", "Start without the settings file")
+        .await;
     window
         .shows("dialog [data-reason=payer_unclear]", "ANTHROPIC_API_KEY")
         .await;
     assert_eq!(rig.model.requests().len(), 0);
-    window.click("dialog button", "Bill the API key").await;
+    window.click("dialog button", "Use API key").await;
     window.shows("[data-role=assistant]", "Reply to: one").await;
     let next = rig
         .session(&[
@@ -90,7 +94,7 @@ async fn a_start_waits_for_the_choice_of_payer_and_for_consent_to_ignore_a_setti
         .shows("[data-notices]", "ignoring a whole settings file")
         .await;
     window.click("[data-notices] button", "Dismiss").await;
-    holds(&window, "document.querySelector('[data-notices]') === null").await;
+    wait_until_true(&window, "document.querySelector('[data-notices]') === null").await;
 }
 
 #[tokio::test]
@@ -112,14 +116,14 @@ async fn a_prompt_shows_what_it_grants_and_masks_a_secret() {
         .on("fill", Reply::call("mcp__notes__fill_form", json!({})));
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    open(&window, rig.start("read").await.id.as_str()).await;
+    open_session(&window, rig.start("read").await.id.as_str()).await;
     window
         .shows("[data-prompt] [data-grants]", "your whole home folder")
         .await;
     window.click("[data-prompt] button", "Deny").await;
     window.shows("[data-role=tool_call]", "Denied").await;
 
-    say(&window, "remove").await;
+    send_when_idle(&window, "remove").await;
     window
         .shows("[data-prompt] [data-warning]", "Dangerous rm")
         .await;
@@ -129,8 +133,8 @@ async fn a_prompt_shows_what_it_grants_and_masks_a_secret() {
     );
     window.click("[data-prompt] button", "Deny").await;
 
-    say(&window, "fill").await;
-    holds(
+    send_when_idle(&window, "fill").await;
+    wait_until_true(
         &window,
         "document.querySelector('[data-prompt=question]')?.disabled === false",
     )

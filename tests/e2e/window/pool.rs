@@ -1,10 +1,10 @@
-//! The queue, background work, lost sessions and quitting, in the window.
+//! The message queue, background tasks, lost sessions and quitting.
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::ParkCause;
 use smoor_testkit::{is_alive, poll_until};
 
-use super::{ENTER, card, drag};
+use super::{ENTER, card, drag_card};
 use crate::rig::Rig;
 
 #[tokio::test]
@@ -22,10 +22,10 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
         .await
         .id;
     window
-        .shows(&card("parked", parked.as_str()), "to free its slot")
+        .shows(&card("parked", parked.as_str()), "to free a slot")
         .await;
     window.shows("header", "processes, ").await;
-    drag(&window, busy.as_str(), "live", "parked", "Drop to park").await;
+    drag_card(&window, busy.as_str(), "live", "parked", "Drop to park").await;
     window
         .shows(
             &format!("{} [data-reason=live]", card("live", busy.as_str())),
@@ -37,9 +37,9 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
         .click(&format!("{} a", card("parked", parked.as_str())), "one")
         .await;
     window.type_into("textarea", &format!("two{ENTER}")).await;
-    window.shows("header", "message waits").await;
+    window.shows("header", "message queued").await;
     window.click("[data-queue] button", "Withdraw").await;
-    window.shows("aside", "to free its slot").await;
+    window.shows("aside", "to free a slot").await;
     window
         .type_into("textarea", &format!(" and three{ENTER}"))
         .await;
@@ -68,7 +68,7 @@ async fn one_click_restores_the_lost_sessions() {
         window.shows(&card("closed", session.id()), "Lost").await;
     }
     window
-        .click("[data-column=closed] button", "Restore the 2 lost sessions")
+        .click("[data-column=closed] button", "Restore 2 lost sessions")
         .await;
     for session in &lost {
         window.shows(&card("idle", session.id()), "Park").await;
@@ -92,7 +92,7 @@ async fn a_quit_asks_first_while_a_session_is_live() {
 
     tray.click("Quit").await;
     window.shows("dialog", "slow").await;
-    window.click_last("dialog button", "Quit").await;
+    window.click_and_exit("dialog button", "Quit").await;
     poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
     assert!(!is_alive(live.pid.unwrap()));
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);

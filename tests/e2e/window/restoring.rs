@@ -1,4 +1,4 @@
-//! Each remedy, the terminal and forgetting, in the real window.
+//! Restoring with each remedy, resuming in a terminal, and forgetting a session.
 
 use std::fs;
 
@@ -10,19 +10,19 @@ use super::card;
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
-async fn a_card_shows_its_verdict_unasked_and_the_remedies_add_up() {
+async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     let mut rig = Rig::new().await;
-    let homeless = Transcript::of(rig.home.path("gone"), &["one", "two"]);
-    let path = rig.home.save(&homeless);
+    let folderless = Transcript::of(rig.home.path("gone"), &["one", "two"]);
+    let path = rig.home.save(&folderless);
     rig.home.write(
         "shop/.claude/scheduled_tasks.json",
         json!({"tasks": [{"prompt": "nightly"}]}).to_string(),
     );
     let _desktop = rig.desktop().await;
-    let (window, closed) = (rig.window().await, card("closed", homeless.id()));
+    let (window, closed) = (rig.window().await, card("closed", folderless.id()));
     window.shows(&closed, "Whole, 2 turns").await;
 
-    rig.home.save(&homeless.clone().without("ONE"));
+    rig.home.save(&folderless.clone().without("ONE"));
     window
         .shows(
             &format!("{closed} [data-reason=damaged]"),
@@ -30,22 +30,26 @@ async fn a_card_shows_its_verdict_unasked_and_the_remedies_add_up() {
         )
         .await;
     window
-        .click(&format!("{closed} button"), "Take the vault's copy")
+        .click(&format!("{closed} button"), "Restore from vault")
         .await;
     window
         .click(&format!("{closed} button"), "Choose folder")
         .await;
     window.type_into("dialog input", "~/shop").await;
-    for step in ["Restore", "Trust and restore", "Let it start the work"] {
+    for step in [
+        "Restore",
+        "Trust and restore",
+        "Restore and run pending work",
+    ] {
         window.click("dialog button", step).await;
     }
     window
-        .shows(&card("idle", homeless.id()), "put back from the vault")
+        .shows(&card("idle", folderless.id()), "put back from the vault")
         .await;
     assert!(
         fs::read_to_string(path)
             .unwrap()
-            .starts_with(&homeless.text())
+            .starts_with(&folderless.text())
     );
 }
 
@@ -90,7 +94,7 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     window
         .click(&format!("{} a", card("closed", past.id())), "one")
         .await;
-    window.click("button", "In a terminal").await;
+    window.click("button", "Open in terminal").await;
     window
         .shows("dialog code", &format!("smoorctl resume {}", past.id()))
         .await;
@@ -101,11 +105,11 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     window
         .shows("dialog [data-reason=no_terminal]", "$TERMINAL")
         .await;
-    // It ends with the display.
+    // The xterm that this test opens exits when the test's display goes away.
     rig.home.install("xterm");
     window.click("dialog button", "Open terminal").await;
-    window.click("dialog button", "Take the vault's copy").await;
-    rig.becomes(past.id(), |it| it.external).await;
+    window.click("dialog button", "Restore from vault").await;
+    rig.becomes(past.id(), |session| session.external).await;
 }
 
 #[tokio::test]

@@ -1,10 +1,12 @@
+//! The Settings and Diagnostics screens.
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
 use smoor_testkit::poll_until;
 
-use super::{CONTROL, ENTER, holds};
+use super::{CONTROL, ENTER, wait_until_true};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -16,7 +18,7 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
         poll_until(text, async || {
             fs::read_to_string(&path)
                 .ok()
-                .filter(|it| it.contains(text))
+                .filter(|contents| contents.contains(text))
         })
         .await
     };
@@ -31,7 +33,17 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     window
         .type_into("[name='agents.codex.homes']", &format!("~/a b{ENTER}"))
         .await;
-    window.click("button", "Add a price").await;
+    window.shows("[data-list] code", "~/a b").await;
+    window
+        .type_into("[name='agents.codex.homes']", "~/extra")
+        .await;
+    window
+        .click("[data-list='agents.codex.homes'] button", "Add")
+        .await;
+    window
+        .click("[aria-label='Remove ~/extra']", "Remove")
+        .await;
+    window.click("button", "Add price").await;
     for (field, text) in [("model", "local-coder"), ("input", "0.5"), ("output", "2")] {
         window
             .type_into(&format!("[name='prices.0.{field}']"), text)
@@ -55,7 +67,7 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     window.shows("[role=alert]", "a time has a unit").await;
     assert_eq!(file_has("").await, saved);
     rig.configure("vault.max_size = '2 GB'");
-    holds(
+    wait_until_true(
         &window,
         "document.querySelector('[name=\"vault.max_size\"]').value === '2 GB'",
     )
@@ -69,7 +81,7 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
     window.click("[name='notifications.limits']", "").await;
     window.shows("[role=alert]", "read-only").await;
-    holds(
+    wait_until_true(
         &window,
         "document.querySelector('[name=\"notifications.limits\"]').checked",
     )
@@ -78,7 +90,7 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     rig.configure("\n[pool");
     window.shows("[role=status]", "line 2").await;
     window
-        .shows("[data-page=settings]", "Correct it in an editor")
+        .shows("[data-page=settings]", "Fix the file in a text editor")
         .await;
 }
 
@@ -94,7 +106,7 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
         poll_until(file, async || {
             fs::read_to_string(rig.home.path(file))
                 .ok()
-                .filter(|it| it.contains(text))
+                .filter(|contents| contents.contains(text))
         })
         .await
     };
@@ -104,6 +116,6 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
     window
         .shows("[data-page=diagnostics]", "smoor.db is sound")
         .await;
-    window.click("button", "Open the log").await;
+    window.click("button", "Open log").await;
     has("opened", "the engine starts").await;
 }

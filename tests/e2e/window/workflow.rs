@@ -1,11 +1,11 @@
-//! A whole piece of work, with each agent.
+//! One complete piece of work in the window, with each agent.
 
 use std::fs;
 
 use pretty_assertions::assert_eq;
 use smoor_testkit::{Reply, poll_until};
 
-use super::{ENTER, ESCAPE, holds, say};
+use super::{ENTER, ESCAPE, send_when_idle, wait_until_true};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -18,7 +18,10 @@ async fn with_codex() {
     work("codex", "Codex", "Read Only", "Steer", "Denied: Too risky").await;
 }
 
-async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, denial: &str) {
+/// Works through a session from its start to the removal of its worktree. `asking_mode` is the
+/// permission mode that asks before edits, `busy_send_label` is the send button's label during a
+/// turn, and `denial` is how the conversation shows a denied command.
+async fn work(agent: &str, name: &str, asking_mode: &str, busy_send_label: &str, denial: &str) {
     let mut rig = Rig::with_codex().await;
     rig.commit_project().await;
     rig.model.on(
@@ -29,7 +32,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
     let window = rig.window().await;
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
-    holds(
+    wait_until_true(
         &window,
         "document.querySelector('dialog textarea').clientHeight > 30",
     )
@@ -61,7 +64,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
         "edit",
         Reply::new_file(agent, &worktree.join("note.txt"), "hello"),
     );
-    say(&window, "edit").await;
+    send_when_idle(&window, "edit").await;
     assert_says(
         &window.shows("[data-prompt] [data-diff]", "+hello").await,
         &["note.txt"],
@@ -81,9 +84,11 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
 
     rig.model
         .on("run", Reply::command(agent, "touch regretted"));
-    say(&window, "run").await;
+    send_when_idle(&window, "run").await;
     window.shows("[data-prompt] pre", "touch regretted").await;
-    window.click("[data-prompt] button", "Say why not").await;
+    window
+        .click("[data-prompt] button", "Deny with feedback")
+        .await;
     window
         .type_into("input[name=reason]", &format!("Too risky{ENTER}"))
         .await;
@@ -98,7 +103,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
         "ask",
         Reply::question(agent, "Which colour?", ["Red", "Teal"]),
     );
-    say(&window, "ask").await;
+    send_when_idle(&window, "ask").await;
     window.click("[data-prompt=question] button", "Teal").await;
     let asked = rig
         .model
@@ -120,10 +125,14 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
 
     rig.model
         .on("delegate", Reply::subagent(agent, "the small part"));
-    say(&window, "delegate").await;
+    send_when_idle(&window, "delegate").await;
     window.shows("[data-role=tool_call]", "Subagent").await;
-    holds(&window, "document.querySelector('[role=log]').innerText.split('Subagent').at(-1).includes('has answered')")
-        .await;
+    let after_subagent = "document.querySelector('[role=log]').innerText.split('Subagent').at(-1)";
+    wait_until_true(
+        &window,
+        &format!("{after_subagent}.includes('has answered')"),
+    )
+    .await;
     window.shows("aside h2", "Idle").await;
     window
         .click("[data-role=tool_call] button", "Subagent")
@@ -138,9 +147,9 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
     assert!(!rig.list().await[0].lower_bound);
 
     let _gate = rig.model.hold("slow", "So far", ".");
-    say(&window, "slow").await;
+    send_when_idle(&window, "slow").await;
     window.shows("[data-role=assistant]", "So far").await;
-    window.shows("form button", in_mid_turn).await;
+    window.shows("form button", busy_send_label).await;
     window.type_into("textarea", ESCAPE).await;
     window.shows("[data-role=notice]", "Interrupted").await;
 
@@ -169,13 +178,13 @@ async fn work(agent: &str, name: &str, asking_mode: &str, in_mid_turn: &str, den
     window.click("[data-page] header button", "Close").await;
     window.shows("aside h2", "Closed").await;
     window.click("[data-menu=More]", "").await;
-    window.click("[role=menuitem]", "Remove its worktree").await;
+    window.click("[role=menuitem]", "Remove worktree").await;
     window.click("dialog button", "Remove").await;
     window
         .shows("dialog [data-reason=unsaved_work]", "note.txt")
         .await;
     fs::remove_file(worktree.join("note.txt")).unwrap();
     window.click("dialog button", "Remove").await;
-    holds(&window, "!document.querySelector('dialog')").await;
+    wait_until_true(&window, "!document.querySelector('dialog')").await;
     assert!(!worktree.exists());
 }

@@ -43,6 +43,12 @@
       !hasUnreadError &&
       (session.attention === "finished" || (session.attention === "budget" && !wasStoppedByBudget)),
   );
+  /** Whether the conversation's last row is the agent's own report of the session's error. */
+  const isErrorInConversation = $derived.by(() => {
+    const last = loaded.rows.at(-1)?.entry;
+    const notice = last?.role === "notice" ? last.text.trim() : "";
+    return notice !== "" && session.error?.includes(notice) === true;
+  });
   const { cost_usd, in_turn, state: column } = $derived(session);
   const verdictMessage = $derived(session.verdict?.message);
 
@@ -120,7 +126,7 @@
   </Conversation>
   <footer class="stack">
     <AgentNotices {session} />
-    <SessionProblems {session} expanded />
+    <SessionProblems {session} expanded hidesError={isErrorInConversation} />
     <MessageQueue {session} />
     {#if statusText}<p class="accent" role="status">{statusText}</p>{/if}
     <Composer

@@ -16,6 +16,7 @@ mod program;
 mod registry;
 mod sandbox;
 mod sketch;
+mod tool_labels;
 mod viewer;
 
 use std::fmt::Debug;

@@ -94,6 +94,10 @@ pub struct Session {
     /// Messages that never reached the model, as the process ended first. Each stays until it is
     /// sent again or withdrawn.
     pub unsent: Vec<String>,
+    /// The text that the user typed in each message of `unsent` and then of `queued`, for a client
+    /// that offers withdrawn messages for editing. The text of an image-only message is empty.
+    #[serde(default)]
+    pub withdrawable_texts: Vec<String>,
     /// The beginning of the latest reply that Smoor heard.
     pub last_reply: Option<String>,
     #[ts(type = "string")]
@@ -184,6 +188,10 @@ impl From<&board::Session> for Session {
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
             unsent: session.unsent().to_vec(),
+            withdrawable_texts: (session.unsent().iter().cloned())
+                .chain(session.queued().map(|queued| queued.text))
+                .map(|text| smoor_core::Message::typed_text(&text).to_owned())
+                .collect(),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),

@@ -9,6 +9,9 @@ pub struct Check {
     pub level: CheckLevel,
     /// Unless all is fine, it ends with the next step.
     pub message: String,
+    /// The agent whose installation, sign-in or settings were checked, if the check is about those.
+    #[serde(default)]
+    pub agent: Option<crate::AgentId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -25,6 +28,7 @@ impl Check {
             topic: topic.to_owned(),
             level: CheckLevel::Fine,
             message: message.to_string(),
+            agent: None,
         }
     }
 

@@ -40,6 +40,9 @@ pub enum Detail {
 pub struct Call {
     pub call: String,
     pub tool: String,
+    /// A readable name for the tool, such as "Shell", if the name in `tool` is technical.
+    #[serde(default)]
+    pub label: Option<String>,
     /// What it is for, in one line.
     pub subject: String,
     pub kind: CallKind,

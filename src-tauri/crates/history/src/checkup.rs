@@ -16,10 +16,13 @@ impl History {
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
-            for check in agents
-                .iter()
-                .flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
-            {
+            for check in agents.iter().flat_map(|agent| {
+                let own = agent.check_up().into_iter().map(|check| Check {
+                    agent: Some(agent.info().id.clone()),
+                    ..check
+                });
+                [home(&**agent)].into_iter().chain(own)
+            }) {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);

@@ -12,9 +12,11 @@
     session: Session;
     /** Whether messages are shown in full, as on the session's screen, or shortened for a card. */
     expanded?: boolean;
+    /** Whether to leave out the session's error, because the conversation already ends with it. */
+    hidesError?: boolean;
   }
 
-  const { session, expanded = false }: Props = $props();
+  const { session, expanded = false, hidesError = false }: Props = $props();
 
   const refusal = $derived.by(() => {
     const { verdict } = session;
@@ -48,7 +50,7 @@
   }
 </script>
 
-{#if session.error}
+{#if session.error && !hidesError}
   <p class="danger" role="alert" style:white-space={expanded ? "pre-line" : null}>
     {session.error}
   </p>

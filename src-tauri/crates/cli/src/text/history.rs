@@ -73,6 +73,7 @@ pub(crate) fn checks(checks: &[Check]) -> String {
         topic,
         level,
         message,
+        ..
     } in checks
     {
         let level = match level {

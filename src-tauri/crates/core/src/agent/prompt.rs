@@ -42,6 +42,10 @@ pub struct Prompt {
     /// The agent wants this not to be approved by a stray key or click.
     #[serde(default)]
     pub defaults_to_no: bool,
+    /// Whether `text` is prose that asks for the user's consent, rather than a command or a tool's
+    /// input. The agent takes no feedback with a denial of such a prompt.
+    #[serde(default)]
+    pub is_consent: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -172,6 +176,7 @@ impl Prompt {
             always_grants: Vec::new(),
             link: None,
             defaults_to_no: false,
+            is_consent: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod input;
 mod notifications;
+mod sample_day;
 mod screen;
 mod tray;
 mod window;
@@ -9,6 +10,7 @@ mod window;
 use std::process::Stdio;
 
 pub use self::notifications::{Notification, Notifications};
+pub use self::sample_day::SampleDay;
 pub use self::screen::Screen;
 pub use self::tray::Tray;
 pub use self::window::Window;

@@ -1,4 +1,7 @@
-//! Drives the app's window through WebKitWebDriver, with a pointer and keys as a person would.
+//! Drives the app's window through WebKitWebDriver, with a pointer and keys as a user would.
+//!
+//! Most methods find an element by a CSS selector and a text that the element contains. They wait
+//! for the element, and panic with the page's text if element never appears.
 
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -20,15 +23,18 @@ use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
 
 const DRIVER_PORT: u16 = 4444;
 
-/// A row of a list that grows moves the others over the next frames, and a click goes to a place.
-const UNTIL_STILL: &str = "const [element, done] = arguments;
-    const look = (before, frames) => {
+/// A script that waits until an element has not moved for four frames. A click goes to a position,
+/// and a list row that grows keeps moving the other rows over the next frames.
+const WAIT_UNTIL_STILL: &str = "const [element, done] = arguments;
+    const attempt = (before, frames) => {
         element.scrollIntoView({block: 'nearest'});
         const place = JSON.stringify(element.getBoundingClientRect());
-        if (frames === 4) done(); else requestAnimationFrame(() => look(place, place === before ? frames + 1 : 0));
+        if (frames === 4) done();
+        else requestAnimationFrame(() => attempt(place, place === before ? frames + 1 : 0));
     };
-    look(null, 0);";
+    attempt(null, 0);";
 
+/// The app's window, under the control of its own WebKitWebDriver process.
 pub struct Window {
     client: Client,
     pub screen: Screen,
@@ -36,11 +42,18 @@ pub struct Window {
 }
 
 impl Window {
+    // WebDriver's codes for keys that have no character.
+    pub const CONTROL: &str = "\u{e009}";
+    pub const DOWN: &str = "\u{e015}";
+    pub const ENTER: &str = "\u{e007}";
+    pub const ESCAPE: &str = "\u{e00c}";
+
     /// Starts the app. `home` must be on a [`Desktop`](super::Desktop).
     pub async fn open(home: &Home, app: impl AsRef<Path>) -> Self {
         Self::open_with(home, app, &[]).await
     }
 
+    /// Starts the app with command-line arguments.
     pub async fn open_with(home: &Home, app: impl AsRef<Path>, arguments: &[&str]) -> Self {
         // The driver cannot pick a free port, so each gets a loopback address of its own.
         let [a, b, c, ..] = Uuid::new_v4().into_bytes();
@@ -69,25 +82,24 @@ impl Window {
             screen: Screen::of(home),
             driver,
         };
-        window.started().await;
+        window.wait_until_loaded().await;
         window
     }
 
-    /// Waits for an element that matches `selector` and contains `text`, and returns all its text.
+    /// Waits for an element that matches `selector` and contains `text`, and returns its full text.
     pub async fn shows(&self, selector: &str, text: &str) -> String {
-        let look = async || {
+        let attempt = async || {
             self.texts(selector)
                 .await
                 .into_iter()
-                .find(|all| all.contains(text))
+                .find(|found| found.contains(text))
         };
-        self.wait_for(selector, text, look).await
+        self.wait_for(selector, text, attempt).await
     }
 
-    /// The texts of all that matches at this moment.
+    /// Returns the texts of all elements that match `selector` now, without waiting.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
-        let script =
-            "return [...document.querySelectorAll(arguments[0])].map((it) => it.innerText)";
+        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.innerText)";
         serde_json::from_value(self.run(script, [selector]).await).unwrap()
     }
 
@@ -97,20 +109,19 @@ impl Window {
         self.wait_for(selector, text, click).await;
     }
 
-    /// For a button that ends the app, which may be gone before the driver has its answer.
-    pub async fn click_last(&self, selector: &str, text: &str) {
+    /// Clicks a button that ends the app. The app may exit before the driver gets its answer.
+    pub async fn click_and_exit(&self, selector: &str, text: &str) {
         self.find(selector, text).await.click().await.ok();
     }
 
     pub async fn type_into(&self, selector: &str, keys: &str) {
-        let type_them =
-            async || unless_replaced(self.find(selector, "").await.send_keys(keys).await);
-        self.wait_for(selector, "", type_them).await;
+        let send_keys = async || none_if_stale(self.find(selector, "").await.send_keys(keys).await);
+        self.wait_for(selector, "", send_keys).await;
     }
 
-    /// Presses on one element and moves to another, without letting go.
+    /// Presses the mouse button on one element and moves to another, without releasing the button.
     pub async fn drag(&self, from: &str, to: &str) {
-        let over = |element| PointerAction::MoveToElement {
+        let move_to = |element| PointerAction::MoveToElement {
             element,
             duration: Some(Duration::ZERO),
             x: 0.0,
@@ -119,22 +130,20 @@ impl Window {
         // A new row of a long list is hidden until it has been measured.
         let shown = async || {
             let element = self.find_still(from, "").await?;
-            unless_replaced(element.is_displayed().await)?.then_some(element)
+            none_if_stale(element.is_displayed().await)?.then_some(element)
         };
-        let (from, to) = (
-            self.wait_for(from, "", shown).await,
-            self.find(to, "").await,
-        );
+        let from = self.wait_for(from, "", shown).await;
+        let to = self.find(to, "").await;
         let mouse = mouse()
-            .then(over(from))
+            .then(move_to(from))
             .then(PointerAction::Down {
                 button: MOUSE_BUTTON_LEFT,
             })
-            .then(over(to));
+            .then(move_to(to));
         self.client.perform_actions(mouse).await.unwrap();
     }
 
-    pub async fn let_go(&self) {
+    pub async fn release_drag(&self) {
         self.client
             .perform_actions(mouse().then(PointerAction::Up {
                 button: MOUSE_BUTTON_LEFT,
@@ -143,7 +152,7 @@ impl Window {
             .unwrap();
     }
 
-    /// Runs a script in the page.
+    /// Runs a script in the page, and returns the script's return value.
     pub async fn run<const N: usize>(&self, script: &str, arguments: [&str; N]) -> Value {
         self.client
             .execute(script, arguments.map(Value::from).into())
@@ -151,7 +160,7 @@ impl Window {
             .unwrap()
     }
 
-    /// For a script that calls its last argument with its result.
+    /// Runs a script that reports its result by calling its last argument.
     pub async fn run_async(&self, script: &str, arguments: Vec<Value>) -> Value {
         self.client
             .update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None))
@@ -160,7 +169,7 @@ impl Window {
         self.client.execute_async(script, arguments).await.unwrap()
     }
 
-    /// Of the app and of the web view.
+    /// Returns the process ids of the app and of its web view.
     pub fn processes(&self) -> Vec<u32> {
         self.driver.descendants()
     }
@@ -177,8 +186,8 @@ impl Window {
         .await;
     }
 
-    /// As a PNG.
-    pub async fn picture(&self) -> Vec<u8> {
+    /// Waits for the next frame, and returns the page as a PNG.
+    pub async fn screenshot(&self) -> Vec<u8> {
         self.run_async(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))",
             Vec::new(),
@@ -187,7 +196,7 @@ impl Window {
         self.client.screenshot().await.unwrap()
     }
 
-    /// To whatever has the focus.
+    /// Sends keys to the element that has the focus.
     pub async fn press(&self, keys: &str) {
         self.client
             .active_element()
@@ -198,8 +207,8 @@ impl Window {
             .unwrap();
     }
 
-    /// Waits for a new window after [`close`](Self::close), and drives that one from now on.
-    pub async fn reopened(&self) {
+    /// Waits for a new window after [`close`](Self::close), and drives the new window from then on.
+    pub async fn switch_to_reopened(&self) {
         let switched = async || {
             self.client
                 .switch_to_window(self.client.windows().await.ok()?.pop()?)
@@ -207,11 +216,11 @@ impl Window {
                 .ok()
         };
         poll_until("a new window", switched).await;
-        self.started().await;
+        self.wait_until_loaded().await;
     }
 
     /// Waits until the page's script has drawn the header.
-    async fn started(&self) {
+    async fn wait_until_loaded(&self) {
         let selector = "body > header";
         self.wait_for(selector, "", async || {
             self.client.find(Locator::Css(selector)).await.ok()
@@ -219,24 +228,28 @@ impl Window {
         .await;
     }
 
-    /// The first that matches, once it is enabled.
+    /// Waits until the first element that matches is enabled, and returns that element.
     async fn find(&self, selector: &str, text: &str) -> Element {
-        let look = async || {
-            for element in unless_replaced(self.client.find_all(Locator::Css(selector)).await)? {
+        let attempt = async || {
+            for element in none_if_stale(self.client.find_all(Locator::Css(selector)).await)? {
                 if element.prop("innerText").await.ok()??.contains(text) {
                     return element.is_enabled().await.ok()?.then_some(element);
                 }
             }
             None
         };
-        self.wait_for(selector, text, look).await
+        self.wait_for(selector, text, attempt).await
     }
 
-    /// Once it has stopped moving. `None` if the page has replaced it meanwhile.
+    /// Finds an element and waits until it stops moving. Returns `None` if the page has replaced
+    /// the element meanwhile.
     async fn find_still(&self, selector: &str, text: &str) -> Option<Element> {
         let element = self.find(selector, text).await;
         self.client
-            .execute_async(UNTIL_STILL, vec![serde_json::to_value(&element).unwrap()])
+            .execute_async(
+                WAIT_UNTIL_STILL,
+                vec![serde_json::to_value(&element).unwrap()],
+            )
             .await
             .ok()?;
         Some(element)
@@ -246,9 +259,9 @@ impl Window {
         &self,
         selector: &str,
         text: &str,
-        look: impl AsyncFnMut() -> Option<T>,
+        attempt: impl AsyncFnMut() -> Option<T>,
     ) -> T {
-        match timeout(PATIENCE, keep_looking(look)).await {
+        match timeout(PATIENCE, keep_looking(attempt)).await {
             Ok(seen) => seen,
             Err(_) => panic!(
                 "gave up on {text:?} in {selector}. The page shows: {:?}",
@@ -258,12 +271,13 @@ impl Window {
     }
 }
 
-/// `None` if the page replaced an element under the driver, which has then done nothing.
-fn unless_replaced<T>(outcome: Result<T, CmdError>) -> Option<T> {
-    (!outcome
-        .as_ref()
-        .is_err_and(CmdError::is_stale_element_reference))
-    .then(|| outcome.unwrap())
+/// Unwraps the result of a driver command. Returns `None` if the page replaced the element first,
+/// in which case the command had no effect.
+fn none_if_stale<T>(outcome: Result<T, CmdError>) -> Option<T> {
+    match outcome {
+        Err(error) if error.is_stale_element_reference() => None,
+        outcome => Some(outcome.unwrap()),
+    }
 }
 
 fn mouse() -> MouseActions {

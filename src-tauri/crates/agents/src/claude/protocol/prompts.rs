@@ -146,6 +146,7 @@ fn overage_prompt(id: String, payload: &Value) -> Prompt {
     Prompt {
         warnings,
         defaults_to_no: true,
+        is_consent: true,
         ..Prompt::permission(id, "Wants to use paid extra usage", text)
     }
 }

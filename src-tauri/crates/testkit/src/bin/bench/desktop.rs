@@ -10,12 +10,12 @@ use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};
 
-const STARTS: usize = 9;
-const SETTLE: Duration = Duration::from_secs(15);
+const START_COUNT: usize = 9;
+const SETTLE_TIME: Duration = Duration::from_secs(15);
 const IDLE_TIME: Duration = Duration::from_secs(60);
 const PIXEL_POLL_INTERVAL: Duration = Duration::from_millis(5);
-const COUNTDOWNS: usize = 4;
-const MANY: usize = 20_000;
+const CARDS_WITH_COUNTDOWN: usize = 4;
+const MANY_CARDS: usize = 20_000;
 /// The x coordinate of a line of pixels down the right edge of the Closed column's cards. On a
 /// session's page, the same line crosses the details panel.
 const PROBE_X: i16 = 1_236;
@@ -26,9 +26,10 @@ const CARD_COLOUR: u32 = 0xffffff;
 /// The background of a column and of the details panel, in the light theme.
 const PANEL_COLOUR: u32 = 0xeeeae3;
 
-/// Half a screen a frame. It gives the time of each.
-const SCROLL: &str =
-    "const done = arguments[0], view = document.querySelector('[data-column=closed] [data-cards]'), times = [];
+/// A script that scrolls the Closed column by half a screen per frame, and returns the duration of
+/// each frame in milliseconds.
+const TIME_SCROLL_FRAMES: &str = "const [done] = arguments, times = [];
+    const view = document.querySelector('[data-column=closed] [data-cards]');
     const step = (before) => requestAnimationFrame(() => {
         const now = performance.now();
         view.scrollTop += view.clientHeight / 2;
@@ -36,9 +37,9 @@ const SCROLL: &str =
     });
     step(performance.now());";
 
-/// `home` has been scanned.
+/// Measures the app's start-up time, idle CPU use and memory, on the history in `home`.
 pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
-    for _ in 0..COUNTDOWNS {
+    for _ in 0..CARDS_WITH_COUNTDOWN {
         let hour = serde_json::json!({"ephemeral_1h_input_tokens": 50_000});
         let transcript = Transcript::new(home.path(""))
             .at(Timestamp::now())
@@ -50,13 +51,11 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
     }
     run(home, smoorctl, &["sync"]).await;
     let desktop = Desktop::start(home).await;
-    let (_tray, screen, smoor) = (
-        desktop.tray().await,
-        Screen::of(home),
-        smoorctl.with_file_name("smoor"),
-    );
+    let _tray = desktop.tray().await;
+    let screen = Screen::of(home);
+    let smoor = smoorctl.with_file_name("smoor");
     let (mut until_painted, mut until_answered) = (Vec::new(), Vec::new());
-    for _ in 0..STARTS {
+    for _ in 0..START_COUNT {
         let start = Instant::now();
         let app = TestProcess::start(&mut home.command(&smoor));
         eventually("the board", board_painted(&screen)).await;
@@ -79,20 +78,22 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
     );
 
     let app = TestProcess::start(&mut home.command(&smoor));
-    let sum = |figure: fn(Process) -> Option<u64>| {
+    let sum_over_processes = |figure: fn(Process) -> Option<u64>| {
         let all = app.descendants().into_iter().chain([app.pid()]);
         all.filter_map(|pid| figure(Process::new(pid.cast_signed()).ok()?))
             .sum::<u64>() as f64
     };
-    let mebibytes = || sum(|process| process.status().ok()?.rssanon) / 1_024.0;
-    let seconds = || {
-        sum(|process| process.stat().ok().map(|it| it.utime + it.stime))
+    let mebibytes = || sum_over_processes(|process| process.status().ok()?.rssanon) / 1_024.0;
+    let cpu_seconds = || {
+        sum_over_processes(|process| process.stat().ok().map(|stat| stat.utime + stat.stime))
             / procfs::ticks_per_second() as f64
     };
-    sleep(SETTLE).await;
-    let (before, (), after) = (seconds(), sleep(IDLE_TIME).await, seconds());
+    sleep(SETTLE_TIME).await;
+    let before = cpu_seconds();
+    sleep(IDLE_TIME).await;
+    let after = cpu_seconds();
     report.amount(
-        "the open window when idle, of a core",
+        "CPU use of the idle window, as a share of one core",
         "%",
         100.0 * (after - before) / IDLE_TIME.as_secs_f64(),
         [1.0, 0.3],
@@ -104,13 +105,14 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         [180.0, 150.0],
     );
     screen.close().await;
-    sleep(SETTLE).await;
+    sleep(SETTLE_TIME).await;
     report.amount("memory in the tray", "MiB", mebibytes(), [75.0, 60.0]);
 }
 
+/// Compares the time of a frame while scrolling through 20,000 closed cards and through 2,000.
 pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
     let mut times = [0.0; 2];
-    for (count, time) in [MANY, MANY / 10].into_iter().zip(&mut times) {
+    for (count, time) in [MANY_CARDS, MANY_CARDS / 10].into_iter().zip(&mut times) {
         let mut home = Home::empty();
         home.write(".config/smoor/config.toml", "vault.scope = 'off'");
         for number in 0..count {
@@ -123,11 +125,10 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
         run(&home, smoorctl, &["sync"]).await;
         let _desktop = Desktop::start(&mut home).await;
         let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
-        window.shows("[data-session]", "Whole").await;
-        sleep(SETTLE).await;
-        *time = median(
-            serde_json::from_value::<Vec<f64>>(window.run_async(SCROLL, Vec::new()).await).unwrap(),
-        );
+        window.shows("[data-session] .checkmark", "").await;
+        sleep(SETTLE_TIME).await;
+        let frames = window.run_async(TIME_SCROLL_FRAMES, Vec::new()).await;
+        *time = median(serde_json::from_value::<Vec<f64>>(frames).unwrap());
     }
     report.ratio(
         "a frame of scrolling 20,000 closed cards, against 2,000",

@@ -1,4 +1,4 @@
-//! The real window, with a long conversation and with many that stream.
+//! Measures the real window with a long conversation, and while many sessions stream replies.
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,30 +13,38 @@ use crate::measure::{Report, median, run};
 
 const LONG_TURNS: usize = 5_000;
 const STREAMS: usize = 8;
-const REPLY: &str = "I changed **two** things in `cart.rs`:\n\n- it waits for the commit\n- it no longer sleeps\n\n```rust\nevents.wait_for(Event::Committed).await?;\n```\n\n";
+const REPLY: &str = "I changed **two** things in `cart.rs`:\n\n- it waits for the commit\n\
+    - it no longer sleeps\n\n```rust\nevents.wait_for(Event::Committed).await?;\n```\n\n";
 
-/// From the change of the address until the frame after the one that has this text in view.
-const OPEN: &str = "const [id, text, done] = arguments, began = performance.now();
+/// A script that opens a session, and returns the milliseconds until the frame after the one that
+/// has a given text in view.
+const TIME_OPENING: &str = "const [id, text, done] = arguments, began = performance.now();
     location.hash = '#/session/' + id;
-    const isInView = (it) => it.textContent.includes(text) && getComputedStyle(it).visibility === 'visible'
-        && it.getBoundingClientRect().top < document.querySelector('[role=log]').getBoundingClientRect().bottom;
+    const log = () => document.querySelector('[role=log]');
+    const isInView = (reply) => reply.textContent.includes(text)
+        && getComputedStyle(reply).visibility === 'visible'
+        && reply.getBoundingClientRect().top < log().getBoundingClientRect().bottom;
     const look = () => [...document.querySelectorAll('[data-role=assistant]')].some(isInView)
         ? setTimeout(() => done(performance.now() - began)) : requestAnimationFrame(look);
     requestAnimationFrame(look);";
-/// A screen a frame, until a turn as early as this one is drawn.
-const SCROLL_UP: &str = "const [turn, done] = arguments, view = document.querySelector('[role=log]');
+/// A script that scrolls up by one screen per frame, until a given turn has been drawn.
+const SCROLL_UP: &str = "const [turn, done] = arguments;
+    const view = document.querySelector('[role=log]');
     const step = () => {
-        const numbers = [...view.querySelectorAll('[data-role=user]')].map((it) => parseInt(it.textContent));
+        const numbers = [...view.querySelectorAll('[data-role=user]')]
+            .map((element) => parseInt(element.textContent));
         if (Math.min(...numbers) <= turn) return done();
         view.dispatchEvent(new WheelEvent('wheel', {deltaY: -1, bubbles: true}));
         view.scrollTop -= view.clientHeight;
         requestAnimationFrame(step);
     };
     step();";
-/// From each key's event until the end of the next frame.
+/// A script that records the milliseconds from each key press until the end of the next frame.
 const TIME_KEYS: &str = "window.keyTimes = [];
-    addEventListener('keydown', (key) => requestAnimationFrame(() => setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
+    addEventListener('keydown', (key) => requestAnimationFrame(() =>
+        setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
 
+/// Measures how opening time and memory use grow with the length of a conversation.
 pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
     let mut home = Home::empty();
     let [long, short] = [LONG_TURNS, 10].map(|turns| {
@@ -65,7 +73,7 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
             sleep(Duration::from_millis(500)).await;
             times.push(
                 window
-                    .run_async(OPEN, session.clone())
+                    .run_async(TIME_OPENING, session.clone())
                     .await
                     .as_f64()
                     .unwrap(),
@@ -79,29 +87,27 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
         [2.0, 1.25],
     );
 
-    window.run_async(OPEN, long).await;
+    window.run_async(TIME_OPENING, long).await;
     let mut megabytes = Vec::new();
     for turn in [LONG_TURNS * 4 / 5, 0] {
         window.run_async(SCROLL_UP, vec![json!(turn)]).await;
-        let anonymous = |pid: u32| Process::new(pid.cast_signed()).ok()?.status().ok()?.rssanon;
-        megabytes.insert(
-            0,
-            window
-                .processes()
-                .into_iter()
-                .filter_map(anonymous)
-                .sum::<u64>() as f64
-                / 1e3,
-        );
+        let anonymous_kb = |pid: u32| Process::new(pid.cast_signed()).ok()?.status().ok()?.rssanon;
+        let kilobytes: u64 = window
+            .processes()
+            .into_iter()
+            .filter_map(anonymous_kb)
+            .sum();
+        megabytes.push(kilobytes as f64 / 1e3);
     }
     report.ratio(
         "memory after scrolling 5,000 turns, against 1,000",
         "MB",
-        [megabytes[0], megabytes[1]],
+        [megabytes[1], megabytes[0]],
         [1.2, 1.05],
     );
 }
 
+/// Measures the delay of a key press in the message box while eight sessions stream replies.
 pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
     let model = Model::start().await;
     let mut home = Home::with_claude(&model);
@@ -134,13 +140,13 @@ pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
         serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
     times.sort_by(f64::total_cmp);
     report.amount(
-        "a key beside eight streams, median",
+        "key press delay with eight streams, median",
         "ms",
         times[times.len() / 2],
         [50.0, 16.0],
     );
     report.amount(
-        "a key beside eight streams, 95th percentile",
+        "key press delay with eight streams, 95th percentile",
         "ms",
         times[times.len() * 95 / 100],
         [50.0, 33.0],
