@@ -128,3 +128,165 @@ fn keep_warm_entry(status: Option<&Status>) -> MenuEntry {
         MenuEntry::button("Pause keep-warm", MenuAction::SetKeepWarmPaused(true))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pretty_assertions::assert_eq;
+    use serde::de::DeserializeOwned;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Parses `base` with the fields of `overrides` put in, as if the engine had sent the result.
+    fn parse<T: DeserializeOwned>(mut base: Value, overrides: Value) -> T {
+        for (name, value) in overrides.as_object().unwrap() {
+            base[name] = value.clone();
+        }
+        serde_json::from_value(base).unwrap()
+    }
+
+    /// Builds an idle, hosted session whose title is its id.
+    fn session(id: &str, overrides: Value) -> Session {
+        let mut base = json!({
+            "id": id, "title": id, "agent": "claude", "state": "idle", "hosted": true,
+            "last_activity": "2026-03-01T12:00:00Z", "background": 0,
+            "warm": {
+                "mode": "off", "is_own_mode": false, "active": false,
+                "pings": 0, "cost_usd": 0, "saved_usd": 0,
+            },
+        });
+        let flags = "ran_unchecked in_overage external kept is_new in_turn stalled lower_bound";
+        for name in flags.split(' ') {
+            base[name] = json!(false);
+        }
+        let lists = "notices usage_windows prompts queued held unsent unpriced_models";
+        for name in lists.split(' ') {
+            base[name] = json!([]);
+        }
+        parse(base, overrides)
+    }
+
+    fn status(overrides: Value) -> Status {
+        let base = json!({
+            "version": "0.1.0", "pid": 1, "settings_revision": 0, "scanning": false,
+            "pool": {"used": 0, "cap": 16, "waiting": 0, "live": 0, "memory_bytes": 0},
+            "today_usd": 1.5, "today_unpriced_models": [], "today_lower_bound": false,
+            "keep_warm": {"mode": "off", "paused": false, "one_hour": false},
+            "notifications": {"needs_you": true, "finished": true, "failed": true, "limits": true},
+            "agents": [], "notices": [],
+        });
+        parse(base, overrides)
+    }
+
+    fn board(sessions: impl IntoIterator<Item = Session>) -> Mirror {
+        Mirror {
+            sessions: sessions
+                .into_iter()
+                .map(|session| (session.id.clone(), session))
+                .collect(),
+            status: Some(status(json!({}))),
+        }
+    }
+
+    /// Returns the entries between a heading and the next separator.
+    fn section(board: &Mirror, heading: &str) -> Vec<MenuEntry> {
+        entries(board)
+            .into_iter()
+            .skip_while(|entry| *entry != MenuEntry::text(heading))
+            .skip(1)
+            .take_while(|entry| *entry != MenuEntry::Separator)
+            .collect()
+    }
+
+    #[test]
+    fn without_an_engine_the_menu_says_so_and_lists_no_sessions() {
+        let expected = [
+            MenuEntry::text("Not connected"),
+            MenuEntry::Separator,
+            MenuEntry::button("New session", MenuAction::NewSession),
+            MenuEntry::text("Park idle sessions"),
+            MenuEntry::button("Pause keep-warm", MenuAction::SetKeepWarmPaused(true)),
+            MenuEntry::Separator,
+            MenuEntry::button("Open Smoor", MenuAction::ShowWindow),
+            MenuEntry::button("Quit", MenuAction::Quit),
+        ];
+        assert_eq!(entries(&Mirror::default()), expected);
+    }
+
+    #[test]
+    fn the_headline_marks_spend_that_is_a_lower_bound() {
+        assert_eq!(headline(Some(&status(json!({})))), "$1.50 today");
+        let lower_bound = status(json!({"today_lower_bound": true}));
+        assert_eq!(headline(Some(&lower_bound)), "At least $1.50 today");
+    }
+
+    #[test]
+    fn sessions_that_need_the_user_are_listed_longest_wait_first() {
+        let waiting = |id, since| {
+            session(
+                id,
+                json!({"attention": "finished", "attention_since": since}),
+            )
+        };
+        let quiet = session("quiet", json!({}));
+        assert!(!needs_attention(&board([quiet.clone()])));
+
+        let board = board([
+            waiting("a", "2026-03-01T12:05:00Z"),
+            waiting("b", "2026-03-01T12:01:00Z"),
+            quiet,
+        ]);
+        assert!(needs_attention(&board));
+        let expected =
+            ["b", "a"].map(|id| MenuEntry::button(id, MenuAction::ShowSession(id.into())));
+        assert_eq!(section(&board, "Needs you"), expected);
+    }
+
+    #[test]
+    fn only_the_eight_newest_closed_sessions_are_offered() {
+        let board = board((1..=9).map(|day| {
+            let at = format!("2026-03-0{day}T12:00:00Z");
+            let closed = json!({"state": "closed", "closed": {"at": at, "cause": "user"}});
+            session(&day.to_string(), closed)
+        }));
+        let expected = ["9", "8", "7", "6", "5", "4", "3", "2"]
+            .map(|id| MenuEntry::button(id, MenuAction::Restore(id.into())));
+        assert_eq!(section(&board, "Restore a closed session"), expected);
+    }
+
+    #[test]
+    fn a_long_title_is_shortened_to_one_line() {
+        let title = format!("first\nsecond {}", "x".repeat(100));
+        let board = board([session("a", json!({"state": "closed", "title": title}))]);
+        let [MenuEntry::Button(label, _)] = &section(&board, "Restore a closed session")[..] else {
+            panic!("expected one button");
+        };
+        assert!(
+            label.starts_with("first") && !label.contains('\n'),
+            "{label}"
+        );
+        // The ellipsis is one more character.
+        assert!(label.chars().count() <= MAX_TITLE_CHARS + 1, "{label}");
+    }
+
+    #[test]
+    fn park_idle_is_enabled_only_by_an_idle_hosted_session_that_is_not_pinned() {
+        let is_enabled = |overrides| {
+            let entry = park_idle_entry(&board([session("a", overrides)]));
+            matches!(entry, MenuEntry::Button(_, MenuAction::ParkIdle))
+        };
+        assert!(is_enabled(json!({})));
+        assert!(!is_enabled(json!({"kept": true})));
+        assert!(!is_enabled(json!({"hosted": false})));
+        assert!(!is_enabled(json!({"state": "live"})));
+    }
+
+    #[test]
+    fn paused_keep_warm_can_be_resumed() {
+        let paused = json!({"keep_warm": {"mode": "auto", "paused": true, "one_hour": false}});
+        assert_eq!(
+            keep_warm_entry(Some(&status(paused))),
+            MenuEntry::button("Resume keep-warm", MenuAction::SetKeepWarmPaused(false))
+        );
+    }
+}
