@@ -141,7 +141,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
         .shows("[data-demo]", "The sessions are examples")
         .await;
     window.shows("[data-column=closed] h2", "48").await;
-    window.shows("[data-session]", "Whole").await;
+    window.shows("[data-session]", ", verified").await;
     window.click("[data-session] button", "Restore").await;
     window
         .shows("[data-reason=agent_missing]", "without --demo")

@@ -20,13 +20,13 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     );
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", folderless.id()));
-    window.shows(&closed, "Whole, 2 turns").await;
+    window.shows(&closed, "2 turns, verified").await;
 
     rig.home.save(&folderless.clone().without("ONE"));
     window
         .shows(
             &format!("{closed} [data-reason=damaged]"),
-            "whole with 2 turns",
+            "verified copy with 2 turns",
         )
         .await;
     window
