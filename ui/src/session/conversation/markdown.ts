@@ -1,0 +1,48 @@
+// Renders untrusted Markdown as sanitised DOM nodes.
+
+import purify from "dompurify";
+import highlighter from "highlight.js/lib/common";
+import MarkdownIt from "markdown-it";
+import { escapeControlChars } from "../../lib/controlChars";
+
+/**
+ * The length above which code is not highlighted, because some grammars take far more than linear
+ * time.
+ */
+const MAX_HIGHLIGHTED_LENGTH = 20_000;
+const OPENABLE = /^(https?|mailto):/i;
+const TAGS =
+  "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul";
+
+const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true, highlight }).disable(
+  "image",
+);
+markdown.validateLink = (url) => OPENABLE.test(url);
+// Fuzzy matching would turn every file name, such as `main.rs`, into a link.
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+
+/**
+ * Renders Markdown. HTML in the text stays text, an image becomes a link, and only web and email
+ * addresses become links.
+ */
+export function render(text: string): HTMLElement {
+  // Nothing loads or runs in a template's document. Sanitising in place there is faster than
+  // passing a string, for which DOMPurify would create a new document each time.
+  const inert = document.createElement("template").content.ownerDocument;
+  const root = inert.createElement("div");
+  // An HTML entity can produce a control character, so the output is escaped again.
+  root.innerHTML = escapeControlChars(markdown.render(text));
+  purify.sanitize(root, {
+    ALLOWED_TAGS: [...TAGS.split(" "), "div"],
+    ALLOWED_ATTR: ["class", "href", "start"],
+    ALLOW_DATA_ATTR: false,
+    IN_PLACE: true,
+  });
+  return root;
+}
+
+function highlight(code: string, language: string): string {
+  const isKnown =
+    code.length <= MAX_HIGHLIGHTED_LENGTH && highlighter.getLanguage(language) !== undefined;
+  return isKnown ? highlighter.highlight(code, { language }).value : "";
+}
