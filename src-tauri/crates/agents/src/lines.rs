@@ -23,7 +23,7 @@ pub fn is_compressed(path: &Path) -> bool {
 }
 
 /// Its text, whether or not it is compressed.
-pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+pub fn open_transcript(path: &Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(path)?;
     Ok(if is_compressed(path) {
         Box::new(zstd::Decoder::new(file)?)

@@ -60,7 +60,7 @@ pub(crate) fn check_up(
     sign_in: impl FnOnce(Command) -> io::Result<Check>,
 ) -> Vec<Check> {
     let name = agent.info().name;
-    let program = match agent.program() {
+    let program = match agent.launcher().program() {
         Ok(program) => program,
         Err(refusal) => return vec![Check::warning(&name, refusal)],
     };

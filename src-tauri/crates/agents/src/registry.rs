@@ -122,8 +122,7 @@ impl Agents {
     /// The home that holds a history file, as far as the file's path tells.
     pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
         let holds_file = |agent: Arc<dyn Agent>| {
-            agent
-                .history_roots()
+            agent.layout().history_roots()
                 .iter()
                 .any(|root| file.starts_with(root))
         };
@@ -192,7 +191,7 @@ impl Agents {
         infos
     }
 
-    pub fn terms(&self, prices: Prices) -> Terms {
+    pub fn pricing(&self, prices: Prices) -> Terms {
         Terms::new(
             prices,
             self.infos()
@@ -204,7 +203,7 @@ impl Agents {
 
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {
         self.iter()
-            .flat_map(|agent| agent.history_roots())
+            .flat_map(|agent| agent.layout().history_roots())
             .collect()
     }
 

@@ -1,11 +1,12 @@
 //! A made-up month of work, written where the agents would have left it.
 
+use std::io;
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
 
 use jiff::Timestamp;
-use smoor_agents::{Agents, Sketch, SketchedTurn};
+use smoor_agents::Agents;
+use smoor_agents::demo::{DemoConversation, DemoTurn, write_conversations};
 use uuid::Uuid;
 
 const SESSIONS: usize = 48;
@@ -62,27 +63,11 @@ const PAUSES: [u64; 7] = [1, 2, 9, 1, 3, 40, 2];
 pub const VARIABLE: &str = Agents::DEMO_VARIABLE;
 
 pub fn write_history(home: &Path, now: Timestamp) -> io::Result<()> {
-    let agents = Agents::under(home);
-    let writers = agents.iter().take(1).chain(agents.iter()).cycle();
-    for (number, agent) in (0..SESSIONS).zip(writers) {
-        let sketch = sketch(number, home, now);
-        let (path, lines) = agent.transcribe(&sketch);
-        path.parent()
-            .into_iter()
-            .chain([&*sketch.folder])
-            .try_for_each(fs::create_dir_all)?;
-        fs::write(
-            path,
-            lines
-                .iter()
-                .map(|line| format!("{line}\n"))
-                .collect::<String>(),
-        )?;
-    }
-    Ok(())
+    let conversations = (0..SESSIONS).map(|number| conversation(number, home, now));
+    write_conversations(home, conversations)
 }
 
-fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {
+fn conversation(number: usize, home: &Path, now: Timestamp) -> DemoConversation {
     let (project, branch, title) = WORK[number % WORK.len()];
     let pauses = Vec::from_iter(
         PAUSES
@@ -98,7 +83,7 @@ fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {
         let cached = if pause < 5 { context } else { 0 };
         (at, context) = (at + Duration::from_mins(pause), context.max(18_000) + 5_000);
         let prompt = if index == 0 { title.to_owned() } else { prompt };
-        SketchedTurn {
+        DemoTurn {
             at,
             prompt,
             command,
@@ -110,7 +95,7 @@ fn sketch(number: usize, home: &Path, now: Timestamp) -> Sketch {
         }
     };
     let turns = pauses.into_iter().enumerate().map(turn).collect();
-    Sketch {
+    DemoConversation {
         id: Uuid::new_v4().to_string().into(),
         folder: home.join("code").join(project),
         branch: branch.to_owned(),

@@ -9,7 +9,6 @@ mod pid_domain;
 mod presence;
 mod proof;
 mod protocol;
-mod sketch;
 mod tools;
 mod transcript;
 
@@ -32,8 +31,9 @@ use walkdir::{DirEntry, WalkDir};
 use self::background::Jobs;
 use self::launch::Program;
 use self::protocol::{Protocol, Setup};
+pub(crate) use self::transcript::folder_name as project_folder_name;
 use crate::{
-    Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted, program,
+    Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, HomeLayout, TranscriptReader, Verifier, PresenceDetector, AgentLauncher, Viewer, Wanted, program,
 };
 
 pub(crate) const ID: &str = "claude";
@@ -128,6 +128,28 @@ impl Agent for Claude {
         &self.home
     }
 
+    fn layout(&self) -> &dyn HomeLayout {
+        self
+    }
+
+    fn reader(&self) -> &dyn TranscriptReader {
+        self
+    }
+
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn presence(&self) -> &dyn PresenceDetector {
+        self
+    }
+
+    fn launcher(&self) -> &dyn AgentLauncher {
+        self
+    }
+}
+
+impl HomeLayout for Claude {
     fn home_markers(&self) -> &'static [&'static str] {
         &[".credentials.json", ".claude.json", "history.jsonl"]
     }
@@ -136,7 +158,7 @@ impl Agent for Claude {
         vec![self.projects.clone()]
     }
 
-    fn is_history(&self, path: &Path) -> bool {
+    fn is_history_file(&self, path: &Path) -> bool {
         path.extension()
             .is_some_and(|extension| extension == "jsonl")
             || path.ends_with(MODEL_CALLS)
@@ -154,48 +176,7 @@ impl Agent for Claude {
         Uuid::try_parse(id).is_ok().then(|| id.into())
     }
 
-    fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
-        transcript::digest(path, self.main_session(path), input, memo)
-    }
-
-    fn read_entries(
-        &self,
-        input: &mut dyn Read,
-        wanted: Wanted,
-        each: &mut dyn FnMut(Entry),
-    ) -> io::Result<u64> {
-        transcript::read_entries(input, wanted, each)
-    }
-
-    fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer> {
-        Box::new(transcript::TranscriptViewer::new(is_subagent))
-    }
-
-    fn context_in(&self, line: &[u8]) -> Option<ContextUse> {
-        transcript::context_in(line)
-    }
-
-    /// By its own id, or by that of the call which started it. Old versions put it beside the transcript.
-    fn subagent(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>> {
-        let (own, companions) = (format!("agent-{name}.jsonl"), self.companions(transcript));
-        let of_call = |path: &PathBuf| {
-            let stem = path.to_str()?.strip_suffix(".meta.json")?;
-            let meta: serde_json::Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-            (meta["toolUseId"] == name).then(|| PathBuf::from(format!("{stem}.jsonl")))
-        };
-        let beside = Some(transcript.with_file_name(&own))
-            .filter(|path| path.parent() == transcript.parent());
-        let named = companions
-            .iter()
-            .filter(|path| path.ends_with(&own))
-            .cloned();
-        Ok(named
-            .chain(companions.iter().filter_map(of_call))
-            .chain(beside)
-            .find(|path| path.is_file()))
-    }
-
-    fn name_of(&self, path: &Path) -> Option<String> {
+    fn stable_name(&self, path: &Path) -> Option<String> {
         let in_project: PathBuf = path
             .strip_prefix(&self.projects)
             .ok()?
@@ -206,7 +187,7 @@ impl Agent for Claude {
     }
 
     fn is_transcript(&self, path: &Path) -> bool {
-        self.main_session(path).is_some() && self.is_history(path)
+        self.main_session(path).is_some() && self.is_history_file(path)
     }
 
     /// Claude Code looks in every project's folder, whichever one it is started in.
@@ -238,26 +219,87 @@ impl Agent for Claude {
             .collect()
     }
 
-    fn sweeps(&self) -> bool {
-        true
+    /// By its own id, or by that of the call which started it. Old versions put it beside the transcript.
+    fn subagent_file(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+        let (own, companions) = (format!("agent-{name}.jsonl"), self.companions(transcript));
+        let of_call = |path: &PathBuf| {
+            let stem = path.to_str()?.strip_suffix(".meta.json")?;
+            let meta: serde_json::Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+            (meta["toolUseId"] == name).then(|| PathBuf::from(format!("{stem}.jsonl")))
+        };
+        let beside = Some(transcript.with_file_name(&own))
+            .filter(|path| path.parent() == transcript.parent());
+        let named = companions
+            .iter()
+            .filter(|path| path.ends_with(&own))
+            .cloned();
+        Ok(named
+            .chain(companions.iter().filter_map(of_call))
+            .chain(beside)
+            .find(|path| path.is_file()))
     }
 
-    fn presence_folder(&self) -> PathBuf {
+    fn deletes_old_transcripts(&self) -> bool {
+        true
+    }
+}
+
+impl TranscriptReader for Claude {
+    fn summarize(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+        transcript::digest(path, self.main_session(path), input, memo)
+    }
+
+    fn read_entries(
+        &self,
+        input: &mut dyn Read,
+        wanted: Wanted,
+        each: &mut dyn FnMut(Entry),
+    ) -> io::Result<u64> {
+        transcript::read_entries(input, wanted, each)
+    }
+
+    fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer> {
+        Box::new(transcript::TranscriptViewer::new(is_subagent))
+    }
+
+    fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
+        transcript::context_in(line)
+    }
+}
+
+impl Verifier for Claude {
+    fn verify(&self, parts: &mut [Part]) -> io::Result<Proof> {
+        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| {
+            proof::prove(transcript.input)
+        })
+    }
+
+    fn pending_work_on_resume(
+        &self,
+        _: &SessionId,
+        needs: &Needs,
+        folder: &Path,
+        now: Timestamp,
+    ) -> Result<Vec<String>, Refusal> {
+        Ok(proof::foresee(&needs.prompts, folder, now))
+    }
+
+    fn repairer(&self) -> Option<&dyn Repairer> {
+        Some(self)
+    }
+}
+
+impl PresenceDetector for Claude {
+    fn folder(&self) -> PathBuf {
         self.home.join("sessions")
     }
 
     fn holders(&self) -> io::Result<Vec<Holder>> {
-        presence::holders(&self.presence_folder(), &self.jobs)
+        presence::holders(&self.folder(), &self.jobs)
     }
 
     fn was_killed(&self, holder: &Holder) -> bool {
-        presence::was_left_behind(&self.presence_folder(), holder)
-    }
-
-    fn attach_command(&self, job: &str) -> Result<Option<Command>, Refusal> {
-        let mut command = launch::in_home(&self.program()?, &self.home);
-        command.args(["attach", job]);
-        Ok(Some(command))
+        presence::was_left_behind(&self.folder(), holder)
     }
 
     fn is_continued_elsewhere(&self, id: &SessionId) -> bool {
@@ -267,17 +309,9 @@ impl Agent for Claude {
             .filter_map(|path| background::continued_in(&path));
         successors.any(|successor| !transcripts(&successor).is_empty())
     }
+}
 
-    fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
-        let project = transcript::folder_name(&sketch.folder.to_string_lossy());
-        (
-            self.projects
-                .join(project)
-                .join(format!("{}.jsonl", sketch.id)),
-            sketch::lines(sketch),
-        )
-    }
-
+impl AgentLauncher for Claude {
     fn program(&self) -> Result<PathBuf, Refusal> {
         program::locate(
             &self.info(),
@@ -316,33 +350,13 @@ impl Agent for Claude {
         })
     }
 
-    fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
-        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| {
-            proof::prove(transcript.input)
-        })
-    }
-
-    fn repairer(&self) -> Option<&dyn Repairer> {
-        Some(self)
-    }
-
-    fn foresee(
-        &self,
-        _: &SessionId,
-        needs: &Needs,
-        folder: &Path,
-        now: Timestamp,
-    ) -> Result<Vec<String>, Refusal> {
-        Ok(proof::foresee(&needs.timers, folder, now))
-    }
-
     fn host(
         &self,
         launch: &Launch,
         transcript: Option<&Path>,
     ) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let left_in_mode = match transcript.filter(|_| launch.permission_mode.is_none()) {
-            Some(path) => crate::open(path)
+            Some(path) => crate::open_transcript(path)
                 .and_then(|mut input| modes::left_in(&mut input))
                 .map_err(|error| Refusal::AgentRefused {
                     cause: format!("{} could not be read ({error})", path.display()),
@@ -369,7 +383,7 @@ impl Agent for Claude {
         Ok((command, Box::new(Protocol::new(setup))))
     }
 
-    fn ready_for_terminal(
+    fn prepare_terminal(
         &self,
         id: &SessionId,
         _: &Path,
@@ -383,6 +397,12 @@ impl Agent for Claude {
             mode,
         ))
     }
+
+    fn attach_command(&self, job: &str) -> Result<Option<Command>, Refusal> {
+        let mut command = launch::in_home(&self.program()?, &self.home);
+        command.args(["attach", job]);
+        Ok(Some(command))
+    }
 }
 
 impl Repairer for Claude {
@@ -391,7 +411,7 @@ impl Repairer for Claude {
         damage.loss != Loss::Total
     }
 
-    fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
+    fn copy_path(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
         damaged.with_file_name(format!("{copy}.jsonl"))
     }
 

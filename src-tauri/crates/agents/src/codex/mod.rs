@@ -8,7 +8,6 @@ mod presence;
 mod proof;
 mod protocol;
 mod rollout;
-mod sketch;
 mod trust;
 
 use std::io::{self, Read};
@@ -28,7 +27,7 @@ use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
 use self::trust::Trust;
 use crate::{
-    Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, Sketch, Viewer, Wanted,
+    Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, HomeLayout, TranscriptReader, Verifier, PresenceDetector, AgentLauncher, Viewer, Wanted,
     program,
 };
 
@@ -103,6 +102,28 @@ impl Agent for Codex {
         &self.home
     }
 
+    fn layout(&self) -> &dyn HomeLayout {
+        self
+    }
+
+    fn reader(&self) -> &dyn TranscriptReader {
+        self
+    }
+
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn presence(&self) -> &dyn PresenceDetector {
+        self
+    }
+
+    fn launcher(&self) -> &dyn AgentLauncher {
+        self
+    }
+}
+
+impl HomeLayout for Codex {
     fn home_markers(&self) -> &'static [&'static str] {
         &["auth.json", "history.jsonl", "session_index.jsonl"]
     }
@@ -116,7 +137,7 @@ impl Agent for Codex {
             .collect()
     }
 
-    fn is_history(&self, path: &Path) -> bool {
+    fn is_history_file(&self, path: &Path) -> bool {
         files::stem(path).is_some()
     }
 
@@ -124,7 +145,34 @@ impl Agent for Codex {
         files::thread_of(path).map(SessionId::from)
     }
 
-    fn digest(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+    fn stable_name(&self, path: &Path) -> Option<String> {
+        files::name_of(path)
+    }
+
+    fn is_transcript(&self, path: &Path) -> bool {
+        files::thread_of(path).is_some()
+    }
+
+    fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
+        self.rollouts
+            .matching(|path| files::thread_of(path) == Some(id.as_str()))
+    }
+
+    fn subagent_file(&self, _: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+        Ok(self.transcripts(&name.into())?.pop())
+    }
+
+    fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
+        self.rollouts.ending_with(&base.name_ending)
+    }
+
+    fn deletes_old_transcripts(&self) -> bool {
+        false
+    }
+}
+
+impl TranscriptReader for Codex {
+    fn summarize(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
         if path == self.names {
             names::digest(input)
         } else {
@@ -145,29 +193,12 @@ impl Agent for Codex {
         Box::new(rollout::RolloutViewer::default())
     }
 
-    fn context_in(&self, line: &[u8]) -> Option<ContextUse> {
+    fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
         rollout::context_in(line)
     }
 
-    fn subagent(&self, _: &Path, name: &str) -> io::Result<Option<PathBuf>> {
-        Ok(self.transcripts(&name.into())?.pop())
-    }
-
-    fn inherited_by(&self, subagent: &mut dyn Read) -> io::Result<u64> {
+    fn inherited_bytes(&self, subagent: &mut dyn Read) -> io::Result<u64> {
         rollout::inherited_by(subagent)
-    }
-
-    fn name_of(&self, path: &Path) -> Option<String> {
-        files::name_of(path)
-    }
-
-    fn is_transcript(&self, path: &Path) -> bool {
-        files::thread_of(path).is_some()
-    }
-
-    fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
-        self.rollouts
-            .matching(|path| files::thread_of(path) == Some(id.as_str()))
     }
 
     /// A fork or a revert holds no history, only a pointer to where that ends in another file.
@@ -176,46 +207,48 @@ impl Agent for Codex {
     }
 
     /// `codex migrate-rollouts` numbers the lines of a rollout, and rewrites its events.
-    fn edition_of(&self, transcript: &mut dyn Read) -> io::Result<u32> {
+    fn format_version(&self, transcript: &mut dyn Read) -> io::Result<u32> {
         rollout::is_numbered(transcript).map(u32::from)
     }
+}
 
-    fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
-        self.rollouts.ending_with(&base.name_ending)
+impl Verifier for Codex {
+    fn verify(&self, parts: &mut [Part]) -> io::Result<Proof> {
+        proof::prove(parts)
     }
 
-    fn sweeps(&self) -> bool {
-        false
+    fn pending_work_on_resume(
+        &self,
+        id: &SessionId,
+        _: &Needs,
+        _: &Path,
+        _: Timestamp,
+    ) -> Result<Vec<String>, Refusal> {
+        Ok(pending::work(&config::database_folder(&self.home)?, id))
     }
 
-    fn presence_folder(&self) -> PathBuf {
+    fn repairer(&self) -> Option<&dyn Repairer> {
+        Some(self)
+    }
+}
+
+impl PresenceDetector for Codex {
+    fn folder(&self) -> PathBuf {
         self.home.join("thread-writer-locks")
     }
 
     fn holders(&self) -> io::Result<Vec<Holder>> {
-        presence::holders(&self.presence_folder())
+        presence::holders(&self.folder())
     }
 
     fn was_killed(&self, holder: &Holder) -> bool {
-        self.presence_folder()
+        self.folder()
             .join(format!("{}.lock", holder.session))
             .exists()
     }
+}
 
-    fn transcribe(&self, sketch: &Sketch) -> (PathBuf, Vec<serde_json::Value>) {
-        let began = sketch
-            .turns
-            .first()
-            .map(|turn| turn.at)
-            .unwrap_or_default()
-            .strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
-        (
-            self.home
-                .join(format!("sessions/{began}-{}.jsonl", sketch.id)),
-            sketch::lines(sketch),
-        )
-    }
-
+impl AgentLauncher for Codex {
     fn program(&self) -> Result<PathBuf, Refusal> {
         program::locate(
             &self.info(),
@@ -233,24 +266,6 @@ impl Agent for Codex {
         let mut command = self.command(&self.program()?);
         command.arg("app-server");
         program::catalog(command, Enquiry::new())
-    }
-
-    fn prove(&self, parts: &mut [Part]) -> io::Result<Proof> {
-        proof::prove(parts)
-    }
-
-    fn repairer(&self) -> Option<&dyn Repairer> {
-        Some(self)
-    }
-
-    fn foresee(
-        &self,
-        id: &SessionId,
-        _: &Needs,
-        _: &Path,
-        _: Timestamp,
-    ) -> Result<Vec<String>, Refusal> {
-        Ok(pending::work(&config::database_folder(&self.home)?, id))
     }
 
     fn host(
@@ -276,7 +291,7 @@ impl Agent for Codex {
     }
 
     /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
-    fn ready_for_terminal(
+    fn prepare_terminal(
         &self,
         id: &SessionId,
         transcript: &Path,
@@ -307,7 +322,7 @@ impl Repairer for Codex {
         true
     }
 
-    fn place(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
+    fn copy_path(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
         self.rollouts.place_beside(damaged, copy.as_str())
     }
 

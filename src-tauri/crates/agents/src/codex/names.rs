@@ -32,6 +32,6 @@ pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
         made_sense: true,
         skipped_line: false,
         consumed: lines.consumed(),
-        memo: String::new(),
+        reader_state: String::new(),
     })
 }

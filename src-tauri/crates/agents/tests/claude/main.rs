@@ -7,6 +7,8 @@ mod proof;
 mod protocol;
 mod repair;
 mod timers;
+#[path = "../support/mod.rs"]
+mod support;
 
 use smoor_agents::Claude;
 

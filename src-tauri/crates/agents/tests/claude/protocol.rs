@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_agents::{Agent, Codec, Translation};
 use smoor_core::RefusalCode;
-use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Launch, Opening, Prompt};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Opening, Prompt};
 
 use crate::claude;
 
@@ -16,22 +16,7 @@ struct Wire {
 
 impl Wire {
     fn open() -> Self {
-        let launch = Launch {
-            id: "s".into(),
-            agent: "claude".into(),
-            folder: "/shop".into(),
-            model: None,
-            effort: None,
-            caches_an_hour: false,
-            permission_mode: None,
-            former_mode: None,
-            opening: Opening::Resume {
-                may_start_work: false,
-            },
-            needs_new_id: false,
-            ignores_invalid_settings: false,
-            trusts_folder: true,
-        };
+        let launch = crate::support::launch("claude", "s", "/shop".as_ref(), Opening::Resume { may_start_work: false });
         let mut wire = Self {
             codec: claude().host(&launch, None).unwrap().1,
             written: Vec::new(),

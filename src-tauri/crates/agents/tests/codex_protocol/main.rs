@@ -5,6 +5,8 @@
 mod coverage;
 mod scripted;
 mod settings_file;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::path::Path;
 
@@ -12,17 +14,7 @@ use smoor_core::agent::{Launch, Opening};
 
 fn new_session(folder: &Path, trusts_folder: bool) -> Launch {
     Launch {
-        id: "unnamed".into(),
-        agent: "codex".into(),
-        folder: folder.into(),
-        model: None,
-        effort: None,
-        permission_mode: None,
-        former_mode: None,
-        opening: Opening::New,
-        needs_new_id: false,
-        caches_an_hour: false,
-        ignores_invalid_settings: false,
         trusts_folder,
+        ..support::launch("codex", "unnamed", folder, Opening::New)
     }
 }

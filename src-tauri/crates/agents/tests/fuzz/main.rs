@@ -8,6 +8,8 @@ mod mangling;
 mod proof;
 mod readers;
 mod recording;
+#[path = "../support/mod.rs"]
+mod support;
 
 use proptest::test_runner::{Config, RngSeed};
 

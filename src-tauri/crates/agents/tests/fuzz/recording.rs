@@ -97,20 +97,8 @@ async fn record(name: &str) -> Recording {
 
 impl Recorder {
     async fn start(home: &Home, agent: Arc<dyn Agent>, folder: &Path) -> Self {
-        let launch = Launch {
-            id: uuid::Uuid::new_v4().to_string().into(),
-            agent: agent.info().id,
-            folder: folder.into(),
-            model: None,
-            effort: None,
-            permission_mode: None,
-            former_mode: None,
-            opening: Opening::New,
-            needs_new_id: false,
-            ignores_invalid_settings: false,
-            trusts_folder: true,
-            caches_an_hour: false,
-        };
+        let id = uuid::Uuid::new_v4().to_string();
+let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Opening::New);
         let (wanted, mut codec) = agent.host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
         command.args(wanted.get_args()).envs(

@@ -59,7 +59,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
                 .chain(notes.into_sentences())
                 .collect();
             let needs = Needs {
-                timers: chain.timers.pending(&sent),
+                prompts: chain.timers.pending(&sent),
             };
             Proof::Whole(
                 Whole {

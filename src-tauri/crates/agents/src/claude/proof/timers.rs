@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use smoor_core::conversation::headline;
 
 use super::chain::LinkId;
-use crate::Timer;
+use crate::ScheduledPrompt;
 use crate::claude::transcript::{Block, Record};
 
 /// For versions that did not record it.
@@ -24,7 +24,7 @@ pub(super) struct Timers {
     /// By the id of the call, the prompt that it schedules, or `None` if it deletes one.
     calls: HashMap<String, Option<String>>,
     /// A timer's id, and what it is from that link on.
-    changes: Vec<(LinkId, String, Option<Timer>)>,
+    changes: Vec<(LinkId, String, Option<ScheduledPrompt>)>,
 }
 
 /// As a call, a result, a compaction or the project's file describes it. Times are in milliseconds.
@@ -63,9 +63,9 @@ impl Timers {
                         && let Some(task) =
                             task(record.tool_use_result).filter(|task| !task.durable)
                     {
-                        let timer = prompt.map(|prompt| Timer {
+                        let timer = prompt.map(|prompt| ScheduledPrompt {
                             prompt,
-                            lapses: task.lapses(written()),
+                            expires_at: task.expires_at(written()),
                         });
                         self.changes.push((link, task.id, timer));
                     }
@@ -89,24 +89,24 @@ impl Timers {
                 .iter()
                 .find(|(_, id, _)| *id == task.id)
                 .and_then(|(.., timer)| timer.clone());
-            let timer = earlier.unwrap_or_else(|| Timer {
-                lapses: task.lapses(written()),
+            let timer = earlier.unwrap_or_else(|| ScheduledPrompt {
+                expires_at: task.expires_at(written()),
                 prompt: task.prompt.clone(),
             });
             self.changes.push((link, task.id, Some(timer)));
         }
     }
 
-    pub(super) fn pending(&self, sent: &[bool]) -> Vec<Timer> {
+    pub(super) fn pending(&self, sent: &[bool]) -> Vec<ScheduledPrompt> {
         let on_path = self.changes.iter().filter(|(link, ..)| sent[*link]);
-        let latest: BTreeMap<&String, &Option<Timer>> =
+        let latest: BTreeMap<&String, &Option<ScheduledPrompt>> =
             on_path.map(|(_, id, timer)| (id, timer)).collect();
         latest.into_values().flatten().cloned().collect()
     }
 }
 
 impl Task {
-    fn lapses(&self, written: Option<Timestamp>) -> Timestamp {
+    fn expires_at(&self, written: Option<Timestamp>) -> Timestamp {
         let time = |milliseconds: Option<i64>| Timestamp::from_millisecond(milliseconds?).ok();
         let life = self
             .max_age_ms
@@ -119,8 +119,8 @@ impl Task {
     }
 }
 
-pub(crate) fn foresee(own: &[Timer], folder: &Path, now: Timestamp) -> Vec<String> {
-    let own = own.iter().filter(|timer| timer.lapses > now);
+pub(crate) fn foresee(own: &[ScheduledPrompt], folder: &Path, now: Timestamp) -> Vec<String> {
+    let own = own.iter().filter(|timer| timer.expires_at > now);
     let mut work: Vec<_> = own
         .map(|timer| format!("the scheduled prompt \"{}\"", headline(&timer.prompt)))
         .collect();

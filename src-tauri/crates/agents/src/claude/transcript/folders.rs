@@ -79,7 +79,7 @@ impl FolderTracker {
 }
 
 /// The name of a folder under `projects/`. This loses information, so it is never turned back into a path.
-pub(in crate::claude) fn folder_name(cwd: &str) -> String {
+pub(crate) fn folder_name(cwd: &str) -> String {
     let kept = |unit: u16| {
         u8::try_from(unit)
             .ok()

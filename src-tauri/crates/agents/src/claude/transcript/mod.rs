@@ -23,7 +23,7 @@ use smoor_core::conversation::Entry;
 use smoor_core::usage::Usage;
 
 pub(super) use self::entries::{entries, entry_id};
-pub(super) use self::folders::folder_name;
+pub(crate) use self::folders::folder_name;
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
 pub(super) use self::view::{TranscriptViewer, context_in};
 
@@ -124,7 +124,7 @@ pub(super) fn digest(
         made_sense: lines.made_sense(),
         skipped_line: lines.skipped_any() || has_lost_usage,
         consumed: lines.consumed(),
-        memo: serde_json::to_string(&memo)?,
+        reader_state: serde_json::to_string(&memo)?,
     })
 }
 

@@ -87,7 +87,7 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
         made_sense: lines.made_sense(),
         skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
-        memo: serde_json::to_string(&memo)?,
+        reader_state: serde_json::to_string(&memo)?,
     })
 }
 

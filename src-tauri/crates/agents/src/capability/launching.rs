@@ -1,0 +1,76 @@
+//! Starting an agent, and exchanging messages with its process.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use smoor_core::agent::{AgentCommand, AgentEvent, Launch};
+use smoor_core::catalog::Catalog;
+use smoor_core::checkup::Check;
+use smoor_core::{Refusal, SessionId};
+
+/// Builds the commands that run an agent, and asks the agent about itself.
+pub trait AgentLauncher {
+    /// Finds the agent's executable. The search is repeated on every call, so that an agent can be
+    /// installed without restarting Smoor.
+    fn program(&self) -> Result<PathBuf, Refusal>;
+
+    /// Runs the agent to check its version, its sign-in, and anything else about this home that the
+    /// user should know.
+    fn check_up(&self) -> Vec<Check>;
+
+    /// Asks the agent which models and commands it offers. The agent runs briefly in an empty
+    /// folder and opens no conversation.
+    fn catalog(&self) -> Result<Catalog, Refusal>;
+
+    /// Returns the command that starts a hosted session, and the codec for that process. For a
+    /// resume, `transcript` is the file that was verified.
+    fn host(
+        &self,
+        launch: &Launch,
+        transcript: Option<&Path>,
+    ) -> Result<(Command, Box<dyn Codec>), Refusal>;
+
+    /// Prepares a session to be opened in the agent's own terminal UI, and returns the command that
+    /// opens it. `mode` is the permission mode that the session was given in Smoor.
+    ///
+    /// Unlike the other methods of the capability traits, this one may change a session's files:
+    /// an archived transcript is unarchived.
+    fn prepare_terminal(
+        &self,
+        id: &SessionId,
+        transcript: &Path,
+        folder: &Path,
+        mode: Option<&str>,
+    ) -> Result<Command, Refusal>;
+
+    /// The command that shows a job of the agent's background daemon in a terminal, or `None` if
+    /// the agent has no such jobs.
+    fn attach_command(&self, _job: &str) -> Result<Option<Command>, Refusal> {
+        Ok(None)
+    }
+}
+
+/// Translates between Smoor's commands and events and the protocol of one agent process. A codec
+/// does not touch the process: the caller writes the lines and delivers the events that it returns.
+pub trait Codec: Send {
+    /// Begins the handshake with a process that has just started.
+    fn open(&mut self, pid: u32, out: &mut CodecOutput);
+
+    /// Translates a command from Smoor.
+    fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput);
+
+    /// Translates one line of the process's standard output.
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput);
+}
+
+/// The lines and events that result from calls to a [`Codec`].
+#[derive(Debug, Default, PartialEq)]
+pub struct CodecOutput {
+    /// The lines to write to the process, without line endings.
+    pub lines: Vec<String>,
+    /// The events to report to the board.
+    pub events: Vec<AgentEvent>,
+    /// Whether the decoded line was only a reply to a request from Smoor. Such a line does not show
+    /// that a turn is making progress.
+    pub is_control_reply: bool,
+}
