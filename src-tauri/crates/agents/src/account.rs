@@ -1,12 +1,12 @@
 //! The sentences in which a repaired copy says what could not be saved.
 
-use crate::Renaming;
+use crate::RepairRequest;
 
 /// The most lines that an account names for one kind of loss.
 const LINES_NAMED: usize = 5;
 
 /// The first sentence of an account.
-pub(crate) fn opening(names: &Renaming) -> String {
+pub(crate) fn opening(names: &RepairRequest) -> String {
     format!("This is a repaired copy of session {}.", names.original)
 }
 

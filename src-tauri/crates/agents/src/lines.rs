@@ -32,7 +32,7 @@ pub fn open_transcript(path: &Path) -> io::Result<Box<dyn Read>> {
     })
 }
 
-pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool> {
+pub fn has_line_containing(input: &mut dyn Read, texts: &[String]) -> io::Result<bool> {
     let (mut lines, finders) = (
         Lines::new(input),
         Vec::from_iter(texts.iter().map(Finder::new)),
@@ -51,7 +51,7 @@ pub fn has_line_with(input: &mut dyn Read, texts: &[String]) -> io::Result<bool>
 
 /// Hands each line to `each` with the offset of its end, until that breaks. A last line that is still
 /// being written comes with `None`.
-pub fn each_line(
+pub fn for_each_line(
     input: &mut dyn Read,
     mut each: impl FnMut(&[u8], Option<u64>) -> ControlFlow<()>,
 ) -> io::Result<()> {
@@ -76,7 +76,7 @@ pub(crate) struct Lines<'a> {
     number: u64,
     consumed: u64,
     skipped_any: bool,
-    made_sense: bool,
+    has_records: bool,
     had_mark: bool,
     /// The end of the input has been reached. A file can grow after that, and reading on would take the
     /// rest of an unfinished line for a line of its own.
@@ -102,7 +102,7 @@ impl<'a> Lines<'a> {
             number: 0,
             consumed: 0,
             skipped_any: false,
-            made_sense: false,
+            has_records: false,
             had_mark: false,
             is_exhausted: false,
         }
@@ -119,8 +119,8 @@ impl<'a> Lines<'a> {
     }
 
     /// Whether a line was a JSON object.
-    pub(crate) fn made_sense(&self) -> bool {
-        self.made_sense
+    pub(crate) fn has_records(&self) -> bool {
+        self.has_records
     }
 
     /// Whether it began with a byte order mark.
@@ -154,7 +154,7 @@ impl<'a> Lines<'a> {
             }
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
                 let bytes = &self.buffer[line];
-                self.made_sense = self.made_sense
+                self.has_records = self.has_records
                     || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
                 return Ok(Some(Line {
                     number: self.number,

@@ -11,7 +11,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_system::helper::{self, Dialogue, Next, Streams};
 
-use crate::{Agent, Agents, Codec, Translation};
+use crate::{Agent, Agents, Codec, CodecOutput};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
@@ -138,7 +138,7 @@ struct CatalogQuery<C> {
 }
 
 impl<C> CatalogQuery<C> {
-    fn respond(&mut self, translation: Translation) -> Next {
+    fn respond(&mut self, translation: CodecOutput) -> Next {
         self.answer = translation
             .events
             .into_iter()
@@ -157,13 +157,13 @@ impl<C> CatalogQuery<C> {
 
 impl<C: Codec> Dialogue for CatalogQuery<C> {
     fn on_start(&mut self, pid: u32) -> Next {
-        let mut translation = Translation::default();
+        let mut translation = CodecOutput::default();
         self.codec.open(pid, &mut translation);
         self.respond(translation)
     }
 
     fn on_line(&mut self, line: &[u8]) -> Next {
-        let mut translation = Translation::default();
+        let mut translation = CodecOutput::default();
         self.codec.decode(line, &mut translation);
         self.respond(translation)
     }

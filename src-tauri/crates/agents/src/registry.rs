@@ -122,7 +122,9 @@ impl Agents {
     /// The home that holds a history file, as far as the file's path tells.
     pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
         let holds_file = |agent: Arc<dyn Agent>| {
-            agent.layout().history_roots()
+            agent
+                .layout()
+                .history_roots()
                 .iter()
                 .any(|root| file.starts_with(root))
         };

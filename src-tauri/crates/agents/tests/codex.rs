@@ -7,7 +7,7 @@ use std::fs;
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_agents::{Agent, Codex, Part, Proof, Renaming, Wanted};
+use smoor_agents::{Agent, Codex, EntryFilter, RepairRequest, TranscriptPart, TranscriptVerdict};
 use smoor_core::{Loss, Whole};
 use smoor_testkit::Rollout;
 
@@ -22,26 +22,27 @@ fn turns(prompts: &[&str]) -> Rollout {
         .fold(start, |rollout, prompt| rollout.turn(prompt))
 }
 
-fn prove_all(files: &[(&Rollout, &[u8])]) -> Proof {
+fn prove_all(files: &[(&Rollout, &[u8])]) -> TranscriptVerdict {
     let mut files: Vec<(String, &[u8])> = files
         .iter()
         .map(|(rollout, text)| (rollout.name(), *text))
         .collect();
-    let mut parts: Vec<Part> = files
+    let mut parts: Vec<TranscriptPart> = files
         .iter_mut()
-        .map(|(name, input)| Part { name, input })
+        .map(|(name, input)| TranscriptPart { name, input })
         .collect();
     Codex::new("/home/u/.codex".into(), None)
-        .prove(&mut parts)
+        .verifier()
+        .verify(&mut parts)
         .unwrap()
 }
 
-fn prove(rollout: &Rollout) -> Proof {
+fn prove(rollout: &Rollout) -> TranscriptVerdict {
     edited(rollout, |_| ())
 }
 
 /// With its lines, counted from 0, changed by `edit`.
-fn edited(rollout: &Rollout, edit: impl FnOnce(&mut Vec<Vec<u8>>)) -> Proof {
+fn edited(rollout: &Rollout, edit: impl FnOnce(&mut Vec<Vec<u8>>)) -> TranscriptVerdict {
     let mut lines: Vec<Vec<u8>> = rollout.text().lines().map(Vec::from).collect();
     edit(&mut lines);
     prove_all(&[(rollout, &lines.join(&b'\n'))])
@@ -53,8 +54,8 @@ fn replace(line: &mut Vec<u8>, old: &str, new: &[u8]) {
 }
 
 #[track_caller]
-fn assert_whole(proof: Proof, turns: u32, noted: &[&str]) {
-    let Proof::Whole(
+fn assert_whole(proof: TranscriptVerdict, turns: u32, noted: &[&str]) {
+    let TranscriptVerdict::Verified(
         Whole {
             turns: actual,
             notes,
@@ -76,9 +77,11 @@ fn assert_whole(proof: Proof, turns: u32, noted: &[&str]) {
 }
 
 #[track_caller]
-fn assert_damaged(proof: Proof, line: u64, what: &str) -> Loss {
+fn assert_damaged(proof: TranscriptVerdict, line: u64, what: &str) -> Loss {
     match proof {
-        Proof::Damaged(damage) if damage.line == line && damage.what.contains(what) => damage.loss,
+        TranscriptVerdict::Damaged(damage) if damage.line == line && damage.what.contains(what) => {
+            damage.loss
+        }
         other => panic!("{other:?}"),
     }
 }
@@ -375,7 +378,7 @@ fn there_is_a_user_message_or_a_whole_compaction() {
             prove(&turns(&[])),
             prove(&turns(&[]).message("assistant", "hello"))
         ],
-        [Proof::Empty, Proof::Empty]
+        [TranscriptVerdict::Empty, TranscriptVerdict::Empty]
     );
     assert_whole(
         prove(&turns(&[]).line("compacted", json!({"message": "so far"}))),
@@ -428,12 +431,12 @@ fn a_provider_is_left_to_codex_but_a_goal_that_cannot_be_ruled_out_is_asked_abou
         json!({"cwd": "/", "model_provider": "gcp"}),
     )
     .turn("one");
-    let Proof::Whole(_, needs) = prove(&rollout) else {
+    let TranscriptVerdict::Verified(_, needs) = prove(&rollout) else {
         panic!()
     };
     let codex = Codex::new(home.path().into(), None);
     let foresee = || {
-        codex.foresee(
+        codex.verifier().pending_work_on_resume(
             &rollout.id().into(),
             &needs,
             home.path(),
@@ -516,32 +519,35 @@ fn unknown_bookkeeping_may_name_a_call_or_a_role_or_have_no_payload() {
 #[track_caller]
 fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
     let codex = Codex::new("/home/u/.codex".into(), None);
-    let names = Renaming {
+    let names = RepairRequest {
         original: "old".into(),
         copy: "new".into(),
         title: "t".into(),
         known_loss: None,
     };
     let mut files = files.to_vec();
-    let mut parts = Vec::from_iter(files.iter_mut().map(|input| Part {
+    let mut parts = Vec::from_iter(files.iter_mut().map(|input| TranscriptPart {
         name: "base.jsonl",
         input,
     }));
     let copy = codex
+        .verifier()
         .repairer()
         .unwrap()
         .repair(&mut parts, &names)
         .unwrap();
     let mut texts = Vec::new();
     codex
-        .read_entries(&mut &copy[..], Wanted::Conversation, &mut |entry| {
+        .reader()
+        .read_entries(&mut &copy[..], EntryFilter::Conversation, &mut |entry| {
             texts.push(entry.text)
         })
         .unwrap();
     assert_eq!(texts, saved);
     assert_eq!(
         codex
-            .digest("new.jsonl".as_ref(), &mut &copy[..], None)
+            .reader()
+            .summarize("new.jsonl".as_ref(), &mut &copy[..], None)
             .unwrap()
             .usage
             .runs,
@@ -549,12 +555,13 @@ fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
     );
 
     let proof = codex
-        .prove(&mut [Part {
+        .verifier()
+        .verify(&mut [TranscriptPart {
             name: "new",
             input: &mut &copy[..],
         }])
         .unwrap();
-    let Proof::Whole(Whole { notes, .. }, _) = proof else {
+    let TranscriptVerdict::Verified(Whole { notes, .. }, _) = proof else {
         panic!("{proof:?}")
     };
     assert!(

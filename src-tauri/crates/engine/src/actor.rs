@@ -119,7 +119,7 @@ impl Actor {
             has_clocks: false,
             feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records)
-                .on_terms(history.agents().terms(settings.prices.clone())),
+                .on_terms(history.agents().pricing(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),

@@ -33,7 +33,7 @@ impl Service {
             ..
         } = new;
         let message = message(text, &images)?;
-        self.history.agents().get(&agent)?.program()?;
+        self.history.agents().get(&agent)?.launcher().program()?;
         let folder = self.trusted_folder(&cwd, trust).await?;
         let choices = Choices {
             model,

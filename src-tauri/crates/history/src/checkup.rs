@@ -16,10 +16,11 @@ impl History {
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
-            for check in agents
-                .iter()
-                .flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
-            {
+            for check in agents.iter().flat_map(|agent| {
+                [home(&**agent)]
+                    .into_iter()
+                    .chain(agent.launcher().check_up())
+            }) {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);
@@ -91,7 +92,7 @@ fn home(agent: &dyn Agent) -> Check {
         format!("{}'s home", agent.info().name),
         agent.home().display(),
     );
-    match agent.holders() {
+    match agent.presence().holders() {
         _ if !agent.home().is_dir() => Check::warning(
             &topic,
             format!(
@@ -104,7 +105,7 @@ fn home(agent: &dyn Agent) -> Check {
             &topic,
             format!(
                 "{} cannot be read: {error}. Fix that, so that Smoor can tell which sessions are open.",
-                agent.presence_folder().display()
+                agent.presence().folder().display()
             ),
         ),
     }

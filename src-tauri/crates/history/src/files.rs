@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use smoor_agents::{Agent, Agents, is_compressed, open};
+use smoor_agents::{Agent, Agents, is_compressed, open_transcript};
 use smoor_store::{Cursor, Mark, Stamp};
 use smoor_system::files::{modified, read_exact_at};
 use walkdir::{DirEntry, WalkDir};
@@ -40,7 +40,7 @@ pub(crate) struct Portion<T> {
 pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
     let mut listing = Listing::default();
     for agent in agents.iter() {
-        let roots = agent.history_roots();
+        let roots = agent.layout().history_roots();
         let own = places
             .iter()
             .filter(|place| roots.iter().any(|root| place.starts_with(root)));
@@ -51,8 +51,9 @@ pub(crate) fn list(agents: &Agents, places: &BTreeSet<PathBuf>) -> Listing {
                 .any(|folder| places.contains(folder))
         });
         for entry in outermost.flat_map(|place| WalkDir::new(place).follow_links(true)) {
-            let wanted =
-                |entry: &DirEntry| entry.file_type().is_file() && agent.is_history(entry.path());
+            let wanted = |entry: &DirEntry| {
+                entry.file_type().is_file() && agent.layout().is_history_file(entry.path())
+            };
             match entry.and_then(|entry| {
                 wanted(&entry)
                     .then(|| Ok((entry.metadata()?, entry)))
@@ -102,7 +103,7 @@ impl File {
         file.seek(SeekFrom::Start(start))?;
         let is_compressed = is_compressed(&self.path);
         let input: Box<dyn Read + '_> = if is_compressed {
-            open(&self.path)?
+            open_transcript(&self.path)?
         } else {
             Box::new(&file)
         };

@@ -26,15 +26,16 @@ const TRANSCRIPT_DEPTH: usize = 4;
 
 /// Whether the agent has been signed in or used in this home.
 fn shows_use(home: &dyn Agent) -> bool {
-    let roots = home.history_roots();
+    let roots = home.layout().history_roots();
     let mut files = roots
         .iter()
         .flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH))
         .flatten();
-    home.home_markers()
+    home.layout()
+        .home_markers()
         .iter()
         .any(|name| home.home().join(name).is_file())
-        || files.any(|file| home.is_transcript(file.path()))
+        || files.any(|file| home.layout().is_transcript(file.path()))
 }
 
 impl History {

@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use smoor_agents::Wanted;
+use smoor_agents::EntryFilter;
 use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
@@ -229,9 +229,10 @@ fn read(file: &File, (session, cursor): (SessionId, Option<Cursor>)) -> io::Resu
                 passages.push(&entry.text, entry.at);
             }
         };
-        let consumed = file
-            .agent
-            .read_entries(input, Wanted::Searchable, &mut keep)?;
+        let consumed =
+            file.agent
+                .reader()
+                .read_entries(input, EntryFilter::Searchable, &mut keep)?;
         Ok((passages, consumed))
     })?;
     Ok(Text {

@@ -158,9 +158,10 @@ impl Task {
     fn learn(&mut self, files: Vec<File>) {
         for File { agent, path, .. } in files
             .into_iter()
-            .filter(|file| file.agent.is_transcript(&file.path))
+            .filter(|file| file.agent.layout().is_transcript(&file.path))
         {
             if let Some((id, source)) = agent
+                .layout()
                 .session_of(&path)
                 .zip(Source::at(&agent, path.clone()))
             {
@@ -339,7 +340,7 @@ impl Task {
         let agents = self.history.agents();
         let holders = agents
             .iter()
-            .flat_map(|agent| agent.holders().unwrap_or_default());
+            .flat_map(|agent| agent.presence().holders().unwrap_or_default());
         holders.map(|holder| holder.session).collect()
     }
 

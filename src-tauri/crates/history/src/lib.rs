@@ -120,7 +120,7 @@ impl History {
         prices: Prices,
         policy: VaultPolicy,
     ) -> Result<Self, StoreError> {
-        let books = Books::load(&store, agents.terms(prices)).await?;
+        let books = Books::load(&store, agents.pricing(prices)).await?;
         let coverage = Coverage {
             policy,
             hosted: store.hosted().await?.into_iter().collect(),
@@ -151,7 +151,7 @@ impl History {
 
     /// The tasks that follow the agents' homes then start over, and report every session anew.
     pub fn reconfigure(&self, agents: Agents, prices: Prices) {
-        self.books().ledger.set_terms(agents.terms(prices));
+        self.books().ledger.set_terms(agents.pricing(prices));
         self.revise();
         self.agents.send_replace(off_the_workers(|| {
             agents.with_remembered(&self.homes_in_use())

@@ -57,7 +57,7 @@ impl History {
         let own = chosen.cloned().or_else(|| self.own_home(id));
         let mut found = Vec::new();
         for home in &homes {
-            match home.transcripts(id) {
+            match home.layout().transcripts(id) {
                 Ok(paths) => {
                     found.extend(paths.into_iter().filter_map(|path| Source::at(home, path)))
                 }

@@ -22,10 +22,17 @@ impl History {
     pub async fn host(&self, launch: Launch) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let history = self.clone();
         blocking(move || match launch.opening {
-            Opening::New => history.agents().get(&launch.agent)?.host(&launch, None),
+            Opening::New => history
+                .agents()
+                .get(&launch.agent)?
+                .launcher()
+                .host(&launch, None),
             Opening::Resume { .. } => {
                 let transcript = history.the_proved_transcript(&launch.agent, &launch.id)?;
-                transcript.agent.host(&launch, Some(&transcript.path))
+                transcript
+                    .agent
+                    .launcher()
+                    .host(&launch, Some(&transcript.path))
             }
         })
         .await
@@ -42,7 +49,7 @@ impl History {
             return Ok(known);
         }
         let asked = self.agents().get(agent)?.clone();
-        let catalog = blocking(move || asked.catalog()).await?;
+        let catalog = blocking(move || asked.launcher().catalog()).await?;
         self.store
             .save_catalog(agent, Path::new(""), &catalog)
             .await
@@ -58,7 +65,7 @@ impl History {
         let history = self.clone();
         blocking(move || {
             let transcript = history.the_proved_transcript(&subject.agent, &subject.id)?;
-            transcript.agent.ready_for_terminal(
+            transcript.agent.launcher().prepare_terminal(
                 &subject.id,
                 &transcript.path,
                 usable_folder(&subject)?,
@@ -150,7 +157,7 @@ impl History {
         let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {
             let own = history.own_home(&id);
-            let holders_in = |home: &Arc<dyn Agent>| match home.holders() {
+            let holders_in = |home: &Arc<dyn Agent>| match home.presence().holders() {
                 // A home that cannot be read does not hold up the sessions of other homes.
                 Err(_) if own.as_ref().is_some_and(|own| own.home() != home.home()) => {
                     Ok(Vec::new())

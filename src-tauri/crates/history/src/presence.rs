@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::time::Duration;
 use std::{iter, process};
 
-use smoor_agents::Wanted;
+use smoor_agents::EntryFilter;
 use smoor_core::conversation::Role;
 use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
 use smoor_store::{Stamp, WasOpen};
@@ -83,7 +83,7 @@ impl Task {
             history
                 .agents()
                 .iter()
-                .map(|agent| agent.presence_folder())
+                .map(|agent| agent.presence().folder())
                 .collect()
         };
         // A watch only makes it quicker, so it can do without one.
@@ -182,7 +182,7 @@ impl History {
         let mut holders: Vec<Holder> = self
             .agents()
             .iter()
-            .flat_map(|agent| agent.holders().unwrap_or_default())
+            .flat_map(|agent| agent.presence().holders().unwrap_or_default())
             .collect();
         holders.retain(|holder| holder.pid.is_none_or(|pid| is_foreign(pid, orphans)));
         holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
@@ -193,7 +193,7 @@ impl History {
         let homes = self.homes_of(&holder.agent);
         if homes
             .iter()
-            .any(|home| home.is_continued_elsewhere(&holder.session))
+            .any(|home| home.presence().is_continued_elsewhere(&holder.session))
         {
             // If anything was lost, it was the session that continues this one.
             return Departure {
@@ -209,16 +209,16 @@ impl History {
             let start = Stamp::at(&transcript.path)
                 .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
-            transcript.agent.read_entries(
+            transcript.agent.reader().read_entries(
                 transcript.open_at(start)?.by_ref(),
-                Wanted::Conversation,
+                EntryFilter::Conversation,
                 &mut |it| last = Some(it.role),
             )?;
             io::Result::Ok(last)
         };
         Departure {
             session: holder.session.clone(),
-            was_cut_off: went_down || homes.iter().any(|home| home.was_killed(holder)),
+            was_cut_off: went_down || homes.iter().any(|home| home.presence().was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }

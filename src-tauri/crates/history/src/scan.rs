@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use jiff::Timestamp;
-use smoor_agents::{Agent, Agents, Digest, is_compressed};
+use smoor_agents::{Agent, Agents, FileSummary, is_compressed};
 use smoor_api::{Pass, Synced};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, Finding, Summary};
@@ -57,7 +57,7 @@ pub struct Scanned {
 }
 
 struct Reading {
-    digest: Digest,
+    digest: FileSummary,
     bookmark: Bookmark,
     bytes: u64,
     failure: Option<io::Error>,
@@ -166,11 +166,11 @@ impl Scanner {
 
         // A tool result is not scanned, but the vault must learn of an edit to it.
         let agents = self.history.agents();
-        changed.extend(
-            places
+        changed.extend(places.iter().filter_map(|place| {
+            agents
                 .iter()
-                .filter_map(|place| agents.iter().find_map(|agent| agent.session_of(place))),
-        );
+                .find_map(|agent| agent.layout().session_of(place))
+        }));
 
         let books = self.history.books();
         counts.sessions = books
@@ -282,7 +282,7 @@ impl Scanner {
                 .history
                 .agents()
                 .iter()
-                .find_map(|agent| agent.session_of(path));
+                .find_map(|agent| agent.layout().session_of(path));
             changes.flaws.insert(
                 path.clone(),
                 Some(Flaw {
@@ -399,7 +399,7 @@ impl Changes {
         for (copy, is_current) in copies.into_iter().rev() {
             let digest = copy
                 .open()
-                .and_then(|mut text| copy.agent.digest(&copy.path, &mut text, None));
+                .and_then(|mut text| copy.agent.reader().summarize(&copy.path, &mut text, None));
             let (books, unreadable) = (
                 history.books(),
                 Finding::Aside {
@@ -415,9 +415,12 @@ impl Changes {
                         .extend(books.ledger.news(digest.usage));
                     digest.findings
                 }
-                Err(_) => {
-                    Vec::from_iter(copy.agent.session_of(&copy.path).map(|id| (id, unreadable)))
-                }
+                Err(_) => Vec::from_iter(
+                    copy.agent
+                        .layout()
+                        .session_of(&copy.path)
+                        .map(|id| (id, unreadable)),
+                ),
             };
             for (id, finding) in findings {
                 let has_current_copy = names.contains(&copy.name);
@@ -505,12 +508,12 @@ impl Changes {
         let flaw = cause.map(|cause| Flaw {
             session: session
                 .clone()
-                .or_else(|| file.agent.session_of(&file.path)),
+                .or_else(|| file.agent.layout().session_of(&file.path)),
             cause,
         });
         if let Some(id) = session
             .clone()
-            .or_else(|| file.agent.session_of(&file.path))
+            .or_else(|| file.agent.layout().session_of(&file.path))
             && !books.homes.contains_key(&id)
         {
             let home = || SessionHome::new(file.agent.info().id, file.agent.home().into());
@@ -565,7 +568,7 @@ fn is_in_own_home(books: &Books, id: &SessionId, file: &File) -> bool {
 fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
     let earlier = earlier.as_ref();
     let portion = file.read_on(earlier.map(|it| it.cursor), |input, is_whole| {
-        let digest = file.agent.digest(
+        let digest = file.agent.reader().summarize(
             &file.path,
             input,
             earlier.filter(|_| !is_whole).map(|it| it.memo.as_str()),
@@ -584,14 +587,14 @@ fn read(file: &File, earlier: Option<Bookmark>) -> io::Result<Reading> {
             .unwrap_or(portion.cursor.mark),
         session: digest.session.clone(),
         skipped_line: digest.skipped_line || continued.is_some_and(|it| it.skipped_line),
-        memo: mem::take(&mut digest.memo),
+        memo: mem::take(&mut digest.reader_state),
     };
     let bytes = portion
         .cursor
         .stamp
         .length
         .saturating_sub(continued.map_or(0, |it| it.cursor.mark.offset));
-    let is_foreign = portion.is_whole && bytes > 0 && !digest.made_sense;
+    let is_foreign = portion.is_whole && bytes > 0 && !digest.has_records;
     let failure = portion
         .failure
         .or_else(|| is_foreign.then(|| io::Error::other("no line of it is a JSON object")));

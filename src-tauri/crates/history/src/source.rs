@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use smoor_agents::{Agent, Base, is_compressed, open};
+use smoor_agents::{Agent, BaseReference, is_compressed, open_transcript};
 use smoor_core::session::Finding;
 use smoor_core::{Damage, Loss, Offers, Refusal};
 use smoor_store::VaultCopy;
@@ -44,7 +44,7 @@ impl Source {
     pub(crate) fn at(agent: &Arc<dyn Agent>, path: PathBuf) -> Option<Self> {
         Some(Self {
             agent: agent.clone(),
-            name: agent.name_of(&path)?,
+            name: agent.layout().stable_name(&path)?,
             path,
             spare: None,
             limit: u64::MAX,
@@ -69,10 +69,10 @@ impl Source {
     }
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
-        let text = self
-            .spare
-            .as_ref()
-            .map_or_else(|| open(&self.path), |spare| Ok(Box::new(spare.open()?)))?;
+        let text = self.spare.as_ref().map_or_else(
+            || open_transcript(&self.path),
+            |spare| Ok(Box::new(spare.open()?)),
+        )?;
         Ok(Box::new(text.take(self.limit)))
     }
 
@@ -116,7 +116,8 @@ impl Source {
         };
         Ok(self
             .agent
-            .digest(&self.path, &mut self.open()?, None)?
+            .reader()
+            .summarize(&self.path, &mut self.open()?, None)?
             .findings
             .into_iter()
             .filter_map(time)
@@ -197,7 +198,7 @@ impl History {
                 .map_or(&lineage.transcript, |(base, _)| base);
             let pointer = oldest
                 .open()
-                .and_then(|mut text| oldest.agent.base_of(&mut text));
+                .and_then(|mut text| oldest.agent.reader().base_of(&mut text));
             let Some(pointer) = pointer.map_err(|error| oldest.refusal(error))? else {
                 return Ok(lineage);
             };
@@ -206,7 +207,7 @@ impl History {
                     1,
                     format!(
                         "it carries on from the file …{}, which {why}",
-                        pointer.name_ending
+                        pointer.name_suffix
                     ),
                 )
             };
@@ -224,10 +225,11 @@ impl History {
     fn base(
         &self,
         agent: &Arc<dyn Agent>,
-        pointer: &Base,
+        pointer: &BaseReference,
         prefer: Prefer,
     ) -> Result<Option<Source>, Refusal> {
         let own = agent
+            .layout()
             .find_base(pointer)
             .map_err(unreadable(agent.home()))?
             .and_then(|path| Source::at(agent, path));
@@ -235,7 +237,7 @@ impl History {
             return Ok(own);
         }
         let mut copies = self
-            .spares_named(&pointer.name_ending)
+            .spares_named(&pointer.name_suffix)
             .into_iter()
             .map(|copy| copy.destined_for(agent));
         let Some(usual) = own.or_else(|| copies.next()) else {

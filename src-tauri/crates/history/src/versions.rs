@@ -206,8 +206,11 @@ impl History {
         let mut set_aside = self.set_aside_files(&team);
         let is_current = |copy: &Source| in_vault.iter().all(|old| old.file() != copy.file());
         let is_in_home = || {
-            self.own_home(id)
-                .is_some_and(|own| own.transcripts(id).is_ok_and(|all| !all.is_empty()))
+            self.own_home(id).is_some_and(|own| {
+                own.layout()
+                    .transcripts(id)
+                    .is_ok_and(|all| !all.is_empty())
+            })
         };
         // A restore that was cut short can leave the current text nowhere but in `set-aside/`.
         if !(set_aside.is_empty()
@@ -267,7 +270,9 @@ impl History {
         if let Some(current) = current {
             copies.retain(|copy| copy.file() != current.file() && !copy.is_beginning_of(&current));
             // No scan reads a tool result, so only its zeros show that a crash has damaged it.
-            if !copies.is_empty() && !current.agent.is_history(&current.path) && has_hole(&current)
+            if !copies.is_empty()
+                && !current.agent.layout().is_history_file(&current.path)
+                && has_hole(&current)
             {
                 copies.retain(has_hole);
             }
@@ -279,7 +284,7 @@ impl History {
 /// The text that is now in a file of an agent's home. `None` if the file cannot be read.
 pub(crate) fn version_of(file: &Source) -> Option<Version> {
     let (session, changed) = (
-        file.agent.session_of(&file.path)?,
+        file.agent.layout().session_of(&file.path)?,
         Stamp::at(&file.path)?.changed,
     );
     let (hash, length) = file.hash(u64::MAX).ok()?;

@@ -36,9 +36,12 @@ impl History {
         let home = self
             .homes_of(&holder.agent)
             .into_iter()
-            .find(|home| home.holders().is_ok_and(has_job));
+            .find(|home| home.presence().holders().is_ok_and(has_job));
         let home = home.ok_or(Refusal::NotExternal)?;
-        let command = home.attach_command(job)?.ok_or(Refusal::NotExternal)?;
+        let command = home
+            .launcher()
+            .attach_command(job)?
+            .ok_or(Refusal::NotExternal)?;
         let attach = Terminal::new(holder.session.clone(), Vec::new(), &command);
         let line = shlex::try_join(attach.words().iter().map(String::as_str)).map_err(|error| {
             Refusal::AgentRefused {

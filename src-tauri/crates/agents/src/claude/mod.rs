@@ -33,7 +33,9 @@ use self::launch::Program;
 use self::protocol::{Protocol, Setup};
 pub(crate) use self::transcript::folder_name as project_folder_name;
 use crate::{
-    Agent, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, HomeLayout, TranscriptReader, Verifier, PresenceDetector, AgentLauncher, Viewer, Wanted, program,
+    Agent, AgentLauncher, Codec, EntryFilter, FileSummary, HomeLayout, PresenceDetector,
+    RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader, TranscriptVerdict,
+    Verifier, Viewer, program,
 };
 
 pub(crate) const ID: &str = "claude";
@@ -245,14 +247,19 @@ impl HomeLayout for Claude {
 }
 
 impl TranscriptReader for Claude {
-    fn summarize(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+    fn summarize(
+        &self,
+        path: &Path,
+        input: &mut dyn Read,
+        memo: Option<&str>,
+    ) -> io::Result<FileSummary> {
         transcript::digest(path, self.main_session(path), input, memo)
     }
 
     fn read_entries(
         &self,
         input: &mut dyn Read,
-        wanted: Wanted,
+        wanted: EntryFilter,
         each: &mut dyn FnMut(Entry),
     ) -> io::Result<u64> {
         transcript::read_entries(input, wanted, each)
@@ -268,16 +275,18 @@ impl TranscriptReader for Claude {
 }
 
 impl Verifier for Claude {
-    fn verify(&self, parts: &mut [Part]) -> io::Result<Proof> {
-        parts.last_mut().map_or(Ok(Proof::Empty), |transcript| {
-            proof::prove(transcript.input)
-        })
+    fn verify(&self, parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
+        parts
+            .last_mut()
+            .map_or(Ok(TranscriptVerdict::Empty), |transcript| {
+                proof::prove(transcript.input)
+            })
     }
 
     fn pending_work_on_resume(
         &self,
         _: &SessionId,
-        needs: &Needs,
+        needs: &ScheduledWork,
         folder: &Path,
         now: Timestamp,
     ) -> Result<Vec<String>, Refusal> {
@@ -415,7 +424,7 @@ impl Repairer for Claude {
         damaged.with_file_name(format!("{copy}.jsonl"))
     }
 
-    fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+    fn repair(&self, damaged: &mut [TranscriptPart], names: &RepairRequest) -> io::Result<Vec<u8>> {
         damaged.last_mut().map_or(Ok(Vec::new()), |transcript| {
             proof::repair(transcript.input, names)
         })

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use smoor_core::agent::PermissionMode;
 
-use crate::{each_line, json};
+use crate::{for_each_line, json};
 
 pub(super) const MANUAL: &str = "default";
 pub(super) const ACCEPT_EDITS: &str = "acceptEdits";
@@ -48,7 +48,7 @@ pub(super) fn all() -> Vec<PermissionMode> {
 /// only by entering or leaving plan mode, which Claude Code restores from the prompts without being told.
 pub(super) fn left_in(transcript: &mut dyn Read) -> io::Result<Option<String>> {
     let (field, mut left_in) = (Finder::new(r#""permissionMode""#), None);
-    each_line(transcript, |line, _| {
+    for_each_line(transcript, |line, _| {
         if field.find(line).is_some()
             && let Ok(record) = serde_json::from_str::<ModeRecord>(&json::text(line))
             && !record.is_sidechain

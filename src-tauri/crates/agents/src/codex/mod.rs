@@ -27,8 +27,9 @@ use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
 use self::trust::Trust;
 use crate::{
-    Agent, Base, Codec, Digest, Needs, Part, Proof, Renaming, Repairer, HomeLayout, TranscriptReader, Verifier, PresenceDetector, AgentLauncher, Viewer, Wanted,
-    program,
+    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
+    PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
+    TranscriptVerdict, Verifier, Viewer, program,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -162,8 +163,8 @@ impl HomeLayout for Codex {
         Ok(self.transcripts(&name.into())?.pop())
     }
 
-    fn find_base(&self, base: &Base) -> io::Result<Option<PathBuf>> {
-        self.rollouts.ending_with(&base.name_ending)
+    fn find_base(&self, base: &BaseReference) -> io::Result<Option<PathBuf>> {
+        self.rollouts.ending_with(&base.name_suffix)
     }
 
     fn deletes_old_transcripts(&self) -> bool {
@@ -172,7 +173,12 @@ impl HomeLayout for Codex {
 }
 
 impl TranscriptReader for Codex {
-    fn summarize(&self, path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+    fn summarize(
+        &self,
+        path: &Path,
+        input: &mut dyn Read,
+        memo: Option<&str>,
+    ) -> io::Result<FileSummary> {
         if path == self.names {
             names::digest(input)
         } else {
@@ -183,7 +189,7 @@ impl TranscriptReader for Codex {
     fn read_entries(
         &self,
         input: &mut dyn Read,
-        wanted: Wanted,
+        wanted: EntryFilter,
         each: &mut dyn FnMut(Entry),
     ) -> io::Result<u64> {
         rollout::read_entries(input, wanted, each)
@@ -202,7 +208,7 @@ impl TranscriptReader for Codex {
     }
 
     /// A fork or a revert holds no history, only a pointer to where that ends in another file.
-    fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<Base>> {
+    fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<BaseReference>> {
         rollout::base_of(transcript)
     }
 
@@ -213,14 +219,14 @@ impl TranscriptReader for Codex {
 }
 
 impl Verifier for Codex {
-    fn verify(&self, parts: &mut [Part]) -> io::Result<Proof> {
+    fn verify(&self, parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
         proof::prove(parts)
     }
 
     fn pending_work_on_resume(
         &self,
         id: &SessionId,
-        _: &Needs,
+        _: &ScheduledWork,
         _: &Path,
         _: Timestamp,
     ) -> Result<Vec<String>, Refusal> {
@@ -326,7 +332,7 @@ impl Repairer for Codex {
         self.rollouts.place_beside(damaged, copy.as_str())
     }
 
-    fn repair(&self, damaged: &mut [Part], names: &Renaming) -> io::Result<Vec<u8>> {
+    fn repair(&self, damaged: &mut [TranscriptPart], names: &RepairRequest) -> io::Result<Vec<u8>> {
         proof::repair(
             damaged,
             names,

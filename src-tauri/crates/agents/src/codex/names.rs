@@ -9,7 +9,7 @@ use smoor_core::session::Finding;
 use smoor_core::usage::Usage;
 
 use crate::lines::Lines;
-use crate::{Digest, json};
+use crate::{FileSummary, json};
 
 #[derive(Deserialize)]
 struct Naming {
@@ -17,7 +17,7 @@ struct Naming {
     thread_name: String,
 }
 
-pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
+pub(super) fn digest(input: &mut dyn Read) -> io::Result<FileSummary> {
     let (mut lines, mut findings) = (Lines::new(input), Vec::new());
     while let Some(line) = lines.next()? {
         if let Some(Naming { id, thread_name }) = json::object(line.bytes, &mut String::new()) {
@@ -25,11 +25,11 @@ pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
         }
     }
     let usage = Usage::new(super::ID.into());
-    Ok(Digest {
+    Ok(FileSummary {
         session: None,
         findings,
         usage,
-        made_sense: true,
+        has_records: true,
         skipped_line: false,
         consumed: lines.consumed(),
         reader_state: String::new(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_agents::{Agent, Digest};
+use smoor_agents::{Agent, FileSummary};
 use smoor_core::Ledger;
 use smoor_core::session::{Facts, Finding};
 use smoor_core::warm::Terms;
@@ -12,13 +12,14 @@ use smoor_testkit::Transcript;
 
 use crate::claude;
 
-fn digest(transcript: &Transcript) -> Digest {
+fn digest(transcript: &Transcript) -> FileSummary {
     read(transcript, &transcript.text(), None)
 }
 
-fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> Digest {
+fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> FileSummary {
     claude()
-        .digest(
+        .reader()
+        .summarize(
             &Path::new("/home/u/.claude").join(transcript.relative_path()),
             &mut text.as_bytes(),
             memo,
@@ -30,7 +31,7 @@ fn title(transcript: &Transcript) -> String {
     facts(&digest(transcript)).title.unwrap()
 }
 
-fn facts(digest: &Digest) -> Facts {
+fn facts(digest: &FileSummary) -> Facts {
     let [(_, Finding::Transcript(facts))] = &digest.findings[..] else {
         panic!("{digest:?}")
     };
@@ -93,7 +94,7 @@ fn reading_on_from_any_byte_gives_what_one_reading_gives() {
         .call("r", "a")
         .call("r", "b")
         .result("a");
-    let totals = |digests: &[&Digest]| {
+    let totals = |digests: &[&FileSummary]| {
         let mut ledger = Ledger::new(Terms::default(), 0);
         digests.iter().for_each(|digest| ledger.add(&digest.usage));
         Vec::from_iter(
@@ -109,7 +110,7 @@ fn reading_on_from_any_byte_gives_what_one_reading_gives() {
         let rest = read(
             &transcript,
             &text[first.consumed as usize..],
-            Some(&first.memo),
+            Some(&first.reader_state),
         );
         assert_eq!(
             (facts(&rest), totals(&[&first, &rest])),
@@ -156,7 +157,7 @@ fn a_torn_line_is_owned_up_to_if_it_had_a_cost_and_is_no_longer_being_written() 
 fn folder_and_move(transcript: &Transcript) -> (String, bool) {
     let (text, whole) = (transcript.text(), facts(&digest(transcript)));
     for (end, _) in text.match_indices('\n') {
-        let memo = read(transcript, &text[..=end], None).memo;
+        let memo = read(transcript, &text[..=end], None).reader_state;
         assert_eq!(
             facts(&read(transcript, &text[end + 1..], Some(&memo))).folder_history,
             whole.folder_history

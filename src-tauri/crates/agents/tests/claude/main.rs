@@ -6,9 +6,9 @@ mod digest;
 mod proof;
 mod protocol;
 mod repair;
-mod timers;
 #[path = "../support/mod.rs"]
 mod support;
+mod timers;
 
 use smoor_agents::Claude;
 

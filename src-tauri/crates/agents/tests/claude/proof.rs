@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Part, Proof};
+use smoor_agents::{Agent, TranscriptPart, TranscriptVerdict};
 use smoor_core::{Damage, Loss, Whole};
 use smoor_testkit::Transcript;
 
@@ -14,9 +14,10 @@ pub(crate) fn turns(prompts: &[&str]) -> Transcript {
     Transcript::of("/shop", prompts)
 }
 
-pub(crate) fn prove(bytes: impl AsRef<[u8]>) -> Proof {
+pub(crate) fn prove(bytes: impl AsRef<[u8]>) -> TranscriptVerdict {
     claude()
-        .prove(&mut [Part {
+        .verifier()
+        .verify(&mut [TranscriptPart {
             name: "s.jsonl",
             input: &mut bytes.as_ref(),
         }])
@@ -31,7 +32,7 @@ fn pointer(leaf: &str) -> Value {
 #[track_caller]
 fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
     let proof = prove(transcript.text());
-    let Proof::Whole(
+    let TranscriptVerdict::Verified(
         Whole {
             turns: actual,
             notes,
@@ -56,7 +57,7 @@ fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
 fn assert_damaged(transcript: &Transcript, line: u64, what: &str) {
     let proof = prove(transcript.text());
     assert!(
-        matches!(&proof, Proof::Damaged(it) if it.line == line && it.what.contains(what)),
+        matches!(&proof, TranscriptVerdict::Damaged(it) if it.line == line && it.what.contains(what)),
         "{proof:?}"
     );
 }
@@ -69,7 +70,11 @@ fn a_file_needs_a_message_outside_sidechains() {
         .edited("one", |it| it["isSidechain"] = true.into());
     assert_eq!(
         [prove(""), prove(summary.text()), prove(subagent.text())],
-        [Proof::Empty, Proof::Empty, Proof::Empty]
+        [
+            TranscriptVerdict::Empty,
+            TranscriptVerdict::Empty,
+            TranscriptVerdict::Empty
+        ]
     );
     assert_damaged(
         &turns(&[]).line("rubbish"),
@@ -116,7 +121,7 @@ fn a_gap_is_found_at_the_line_that_is_lost_and_measured_in_turns() {
     };
     assert_eq!(
         prove(turns(&["one", "two", "three"]).truncated("TWO").text()),
-        Proof::Damaged(damage)
+        TranscriptVerdict::Damaged(damage)
     );
     assert_damaged(&turns(&["one", "two"]).without("ONE"), 2, "broken");
 }
@@ -325,7 +330,7 @@ fn a_block_of_zeros_anywhere_in_the_chain_is_damage() {
         let mut damaged = text.clone();
         damaged[from..last_line.min(from + length)].fill(0);
         assert!(
-            matches!(prove(damaged), Proof::Damaged(_)),
+            matches!(prove(damaged), TranscriptVerdict::Damaged(_)),
             "{length} zeros at {from}"
         );
     }
@@ -344,13 +349,14 @@ fn a_parallel_call_that_is_torn_and_takes_its_result_with_it_is_refused() {
         "{\"parentUuid\":",
     );
     let proof = crate::claude()
-        .prove(&mut [Part {
+        .verifier()
+        .verify(&mut [TranscriptPart {
             name: "t",
             input: &mut glued.as_bytes(),
         }])
         .unwrap();
     assert!(
-        matches!(&proof, Proof::Damaged(damage) if damage.what.contains("lost its call")),
+        matches!(&proof, TranscriptVerdict::Damaged(damage) if damage.what.contains("lost its call")),
         "{proof:?}"
     );
 }
@@ -482,7 +488,10 @@ fn a_pointer_written_during_parallel_calls_does_not_move_the_end() {
         assert_whole(&finish(start.clone(), mark.clone()), 2, &[]);
         mark["explicit"] = true.into();
         assert!(
-            matches!(prove(finish(start.clone(), mark).text()), Proof::Damaged(_)),
+            matches!(
+                prove(finish(start.clone(), mark).text()),
+                TranscriptVerdict::Damaged(_)
+            ),
             "{leaf}"
         );
     }

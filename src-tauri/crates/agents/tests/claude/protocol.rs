@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Codec, Translation};
+use smoor_agents::{Agent, Codec, CodecOutput};
 use smoor_core::RefusalCode;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Opening, Prompt};
 
@@ -16,24 +16,31 @@ struct Wire {
 
 impl Wire {
     fn open() -> Self {
-        let launch = crate::support::launch("claude", "s", "/shop".as_ref(), Opening::Resume { may_start_work: false });
+        let launch = crate::support::launch(
+            "claude",
+            "s",
+            "/shop".as_ref(),
+            Opening::Resume {
+                may_start_work: false,
+            },
+        );
         let mut wire = Self {
-            codec: claude().host(&launch, None).unwrap().1,
+            codec: claude().launcher().host(&launch, None).unwrap().1,
             written: Vec::new(),
         };
         wire.step(|codec, out| codec.open(1, out));
         wire
     }
 
-    fn step(&mut self, act: impl FnOnce(&mut dyn Codec, &mut Translation)) -> Translation {
-        let mut out = Translation::default();
+    fn step(&mut self, act: impl FnOnce(&mut dyn Codec, &mut CodecOutput)) -> CodecOutput {
+        let mut out = CodecOutput::default();
         act(&mut *self.codec, &mut out);
         self.written
             .extend(out.lines.iter().map(|line| line.parse::<Value>().unwrap()));
         out
     }
 
-    fn hear(&mut self, line: impl ToString) -> Translation {
+    fn hear(&mut self, line: impl ToString) -> CodecOutput {
         self.step(|codec, out| codec.decode(line.to_string().as_bytes(), out))
     }
 
@@ -45,7 +52,7 @@ impl Wire {
             .clone()
     }
 
-    fn reply(&mut self, subtype: &str, response: Value) -> Translation {
+    fn reply(&mut self, subtype: &str, response: Value) -> CodecOutput {
         let response = json!({"request_id": self.latest_request(subtype), "response": response});
         self.hear(json!({"type": "control_response", "response": response}))
     }
@@ -60,7 +67,7 @@ impl Wire {
     }
 }
 
-fn decode(line: impl ToString) -> Translation {
+fn decode(line: impl ToString) -> CodecOutput {
     Wire::open().hear(line)
 }
 
@@ -71,14 +78,14 @@ fn status() -> Value {
     })
 }
 
-fn is_ready(out: &Translation) -> bool {
+fn is_ready(out: &CodecOutput) -> bool {
     out.events
         .iter()
         .any(|event| matches!(event, AgentEvent::Ready { .. }))
 }
 
 #[track_caller]
-fn assert_notice(out: &Translation, part: &str) {
+fn assert_notice(out: &CodecOutput, part: &str) {
     let says_it = |event: &AgentEvent| matches!(event, AgentEvent::Notice(notice) if notice.text.contains(part));
     assert!(out.events.iter().any(says_it), "{part:?} is not in {out:?}");
 }
@@ -90,7 +97,7 @@ fn lines_of_a_later_version_and_stray_output_are_passed_over() {
         r#"{"type": "system", "subtype": "novelty"}"#,
         "Debugger attached.",
     ] {
-        assert_eq!(decode(line), Translation::default());
+        assert_eq!(decode(line), CodecOutput::default());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Deserializer, Value, json};
-use smoor_agents::{Agent, Part, Proof, Renaming, Wanted};
+use smoor_agents::{Agent, EntryFilter, RepairRequest, TranscriptPart, TranscriptVerdict};
 
 use crate::claude;
 use crate::proof::{prove, turns};
@@ -11,20 +11,21 @@ use crate::proof::{prove, turns};
 #[track_caller]
 fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) -> Vec<Value> {
     assert!(
-        matches!(prove(&damaged), Proof::Damaged(_)),
+        matches!(prove(&damaged), TranscriptVerdict::Damaged(_)),
         "it needs no repair"
     );
-    let names = Renaming {
+    let names = RepairRequest {
         original: "old".into(),
         copy: "new".into(),
         title: "t".into(),
         known_loss: None,
     };
     let copy = claude()
+        .verifier()
         .repairer()
         .unwrap()
         .repair(
-            &mut [Part {
+            &mut [TranscriptPart {
                 name: "old",
                 input: &mut damaged.as_ref(),
             }],
@@ -33,12 +34,13 @@ fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) ->
         .unwrap();
     let mut texts = Vec::new();
     claude()
-        .read_entries(&mut &copy[..], Wanted::Searchable, &mut |entry| {
+        .reader()
+        .read_entries(&mut &copy[..], EntryFilter::Searchable, &mut |entry| {
             texts.push(entry.text)
         })
         .unwrap();
     assert_eq!(texts, saved);
-    let Proof::Whole(whole, _) = prove(&copy) else {
+    let TranscriptVerdict::Verified(whole, _) = prove(&copy) else {
         panic!("{:?}", prove(&copy))
     };
     assert!(

@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Proof};
+use smoor_agents::{Agent, TranscriptVerdict};
 use smoor_testkit::Transcript;
 
 use crate::claude;
@@ -29,11 +29,12 @@ fn calling(transcript: Transcript, tool: &str, outcome: Value) -> Transcript {
 }
 
 fn work(transcript: &Transcript, folder: &Path, days: i64) -> Vec<String> {
-    let Proof::Whole(_, needs) = prove(transcript.text()) else {
+    let TranscriptVerdict::Verified(_, needs) = prove(transcript.text()) else {
         panic!()
     };
     let work = claude()
-        .foresee(&"s".into(), &needs, folder, day(days))
+        .verifier()
+        .pending_work_on_resume(&"s".into(), &needs, folder, day(days))
         .unwrap();
     work.iter()
         .map(|work| work.split('"').nth(1).unwrap_or(work).to_owned())

@@ -4,7 +4,7 @@ use std::mem;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Codec, Codex, Translation};
+use smoor_agents::{Agent, Codec, CodecOutput, Codex};
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Prompt};
 use smoor_core::notices::{Notice, NoticeKind};
 use smoor_core::warm::PingOutcome;
@@ -17,7 +17,7 @@ const THREAD: &str = "thread";
 /// A codec whose thread is open.
 struct Script {
     codec: Box<dyn Codec>,
-    out: Translation,
+    out: CodecOutput,
 }
 
 impl Script {
@@ -26,11 +26,12 @@ impl Script {
         let home = Home::empty();
         let codex = Codex::new(home.path(".codex"), Some(home.path("bin/sh")));
         let (_, codec) = codex
+            .launcher()
             .host(&new_session(&home.folder("shop"), true), None)
             .unwrap();
         let mut script = Self {
             codec,
-            out: Translation::default(),
+            out: CodecOutput::default(),
         };
         script.codec.open(1, &mut script.out);
         script.reply("initialize", json!({}));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use smoor_agents::{Agent, Codex, Translation};
+use smoor_agents::{Agent, CodecOutput, Codex};
 use smoor_core::agent::{AgentEvent, Launch};
 use smoor_testkit::{Home, Model, TestProcess};
 
@@ -36,7 +36,7 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
             permission_mode: mode.map(str::to_owned),
             ..new_session(&folder, is_trusted)
         };
-        let (wanted, mut codec) = codex.host(&launch, None).unwrap();
+        let (wanted, mut codec) = codex.launcher().host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
         let mut process = TestProcess::start(
             command
@@ -44,7 +44,7 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
                 .current_dir(&folder)
                 .stderr(Stdio::null()),
         );
-        let mut out = Translation::default();
+        let mut out = CodecOutput::default();
         codec.open(process.pid(), &mut out);
         while !out
             .events

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use regex_lite::Regex;
 use serde_json::Value;
-use smoor_agents::Translation;
+use smoor_agents::CodecOutput;
 use smoor_core::agent::AgentEvent;
 
 use crate::mangling::{Mangling, mangled, manglings};
@@ -21,10 +21,15 @@ fn made_up_ids(lines: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// All that a new codec makes of it.
-fn replay(recording: &Recording, manglings: &[Mangling]) -> Translation {
+fn replay(recording: &Recording, manglings: &[Mangling]) -> CodecOutput {
     let (mut codec, mut out) = (
-        recording.agent.host(&recording.launch, None).unwrap().1,
-        Translation::default(),
+        recording
+            .agent
+            .launcher()
+            .host(&recording.launch, None)
+            .unwrap()
+            .1,
+        CodecOutput::default(),
     );
     let (recorded_ids, mut ids, mut looked_at) = (
         Vec::from_iter(made_up_ids(&recording.written)),
@@ -92,7 +97,7 @@ fn check(is_codex: bool, manglings: &[Mangling]) {
 #[test]
 fn unharmed_a_recording_is_followed_to_its_end() {
     for is_codex in [false, true] {
-        let Translation { lines, events, .. } = replay(recording(is_codex), &[]);
+        let CodecOutput { lines, events, .. } = replay(recording(is_codex), &[]);
         assert_eq!(lines.len(), recording(is_codex).written.len());
         let requests = Vec::from_iter(
             lines

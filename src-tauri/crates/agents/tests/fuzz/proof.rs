@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
-use smoor_agents::{Agent, Claude, Codex, Part, Proof, Renaming};
+use smoor_agents::{Agent, Claude, Codex, RepairRequest, TranscriptPart, TranscriptVerdict};
 use smoor_testkit::{Rollout, Transcript};
 
 use crate::mangling::{mangled, manglings, splice};
@@ -15,14 +15,14 @@ use crate::recording::recording;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The proof by each agent, and that of Claude Code's repair. Codex's repair must never give a damaged copy.
-fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
+fn prove(name: String, bytes: Vec<u8>) -> [TranscriptVerdict; 3] {
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || {
         let (claude, codex) = (
             Claude::new("/h".into(), None),
             Codex::new("/h".into(), None),
         );
-        let names = Renaming {
+        let names = RepairRequest {
             original: "a".into(),
             copy: "b".into(),
             title: "t".into(),
@@ -30,10 +30,11 @@ fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
         };
         let repair = |agent: &dyn Agent| {
             agent
+                .verifier()
                 .repairer()
                 .unwrap()
                 .repair(
-                    &mut [Part {
+                    &mut [TranscriptPart {
                         name: &name,
                         input: &mut &bytes[..],
                     }],
@@ -43,30 +44,33 @@ fn prove(name: String, bytes: Vec<u8>) -> [Proof; 3] {
         };
         let repaired = repair(&claude);
         let of_codex = codex
-            .prove(&mut [Part {
+            .verifier()
+            .verify(&mut [TranscriptPart {
                 name: "b",
                 input: &mut &repair(&codex)[..],
             }])
             .unwrap();
         assert!(
-            !matches!(of_codex, Proof::Damaged(_)),
+            !matches!(of_codex, TranscriptVerdict::Damaged(_)),
             "Codex's repaired copy is damaged: {of_codex:?}"
         );
         let proof = |agent: &dyn Agent, mut text: &[u8]| {
             agent
-                .prove(&mut [Part {
+                .verifier()
+                .verify(&mut [TranscriptPart {
                     name: &name,
                     input: &mut text,
                 }])
                 .unwrap()
         };
         codex
-            .prove(&mut [
-                Part {
+            .verifier()
+            .verify(&mut [
+                TranscriptPart {
                     name: &name,
                     input: &mut &bytes[..],
                 },
-                Part {
+                TranscriptPart {
                     name: &name,
                     input: &mut &bytes[..],
                 },
@@ -128,13 +132,13 @@ proptest! {
 
     #[test]
     fn noise_is_never_whole(bytes in prop::collection::vec(any::<u8>(), 0..300)) {
-        prop_assert!(!prove(String::new(), bytes).iter().any(|proof| matches!(proof, Proof::Whole(..))));
+        prop_assert!(!prove(String::new(), bytes).iter().any(|proof| matches!(proof, TranscriptVerdict::Verified(..))));
     }
 
     #[test]
     fn any_tangle_of_records_is_repaired_into_one_that_is_not_damaged(records in prop::collection::vec(record(), 0..12)) {
         let [.., repaired] = prove(String::new(), records.iter().map(|it| format!("{it}\n")).collect::<String>().into());
-        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+        prop_assert!(!matches!(repaired, TranscriptVerdict::Damaged(_)), "{repaired:?}");
     }
 
     #[test]
@@ -147,7 +151,7 @@ proptest! {
             bytes.splice(at..bytes.len().min(at + length), insert);
         }
         let [.., repaired] = prove(rollout.name(), bytes);
-        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+        prop_assert!(!matches!(repaired, TranscriptVerdict::Damaged(_)), "{repaired:?}");
     }
 }
 
@@ -157,9 +161,9 @@ proptest! {
     #[test]
     fn what_a_real_agent_wrote_gets_a_verdict_however_it_is_mangled(is_codex: bool, manglings in manglings()) {
         let recording = recording(is_codex);
-        let name = recording.agent.name_of(&recording.path).unwrap();
+        let name = recording.agent.layout().stable_name(&recording.path).unwrap();
         let [.., repaired] = prove(name, mangled(&recording.transcript, &manglings).join(&b'\n'));
-        prop_assert!(!matches!(repaired, Proof::Damaged(_)), "{repaired:?}");
+        prop_assert!(!matches!(repaired, TranscriptVerdict::Damaged(_)), "{repaired:?}");
     }
 }
 
@@ -171,12 +175,20 @@ fn deep_nesting_and_a_long_loop_come_to_an_end() {
     );
     assert!(matches!(
         prove(String::new(), nested.into()),
-        [Proof::Damaged(_), Proof::Damaged(_), Proof::Empty]
+        [
+            TranscriptVerdict::Damaged(_),
+            TranscriptVerdict::Damaged(_),
+            TranscriptVerdict::Empty
+        ]
     ));
     let link = |n: u32| json!({"type": "user", "uuid": n.to_string(), "parentUuid": ((n + 1) % 20_000).to_string(), "message": {"role": "user", "content": "x"}});
     let ring: String = (0..20_000).map(|n| format!("{}\n", link(n))).collect();
     assert!(matches!(
         prove(String::new(), ring.into()),
-        [Proof::Damaged(_), Proof::Damaged(_), Proof::Whole(..)]
+        [
+            TranscriptVerdict::Damaged(_),
+            TranscriptVerdict::Damaged(_),
+            TranscriptVerdict::Verified(..)
+        ]
     ));
 }

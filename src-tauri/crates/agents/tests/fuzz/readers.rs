@@ -1,19 +1,20 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
-use smoor_agents::{Agents, Digest, Wanted};
+use smoor_agents::{Agents, EntryFilter, FileSummary};
 use smoor_core::{Ledger, Prices, Spend};
 
 use crate::mangling::{mangled, manglings};
 use crate::recording::{Recording, recording};
 
-fn digest(recording: &Recording, mut bytes: &[u8], memo: Option<&str>) -> Digest {
+fn digest(recording: &Recording, mut bytes: &[u8], memo: Option<&str>) -> FileSummary {
     recording
         .agent
-        .digest(&recording.path, &mut bytes, memo)
+        .reader()
+        .summarize(&recording.path, &mut bytes, memo)
         .unwrap()
 }
 
-fn spend(recording: &Recording, digests: &[&Digest]) -> Spend {
+fn spend(recording: &Recording, digests: &[&FileSummary]) -> Spend {
     let mut ledger = Ledger::new(
         Agents::new(vec![recording.agent.clone()]).terms(Prices::default()),
         0,
@@ -53,17 +54,17 @@ proptest! {
         lines.push(Vec::new());
         let bytes = lines.join(&b'\n');
         let (whole, first) = (digest(recording, &bytes, None), digest(recording, &bytes[..cut.index(bytes.len())], None));
-        let second = digest(recording, &bytes[first.consumed as usize..], Some(&first.memo));
+        let second = digest(recording, &bytes[first.consumed as usize..], Some(&first.reader_state));
         prop_assert_eq!((whole.consumed, first.consumed + second.consumed), (bytes.len() as u64, bytes.len() as u64));
         prop_assert_eq!(spend(recording, &[&first, &second]), spend(recording, &[&whole]));
 
-        for wanted in [Wanted::Conversation, Wanted::Searchable] {
-            prop_assert_eq!(agent.read_entries(&mut &bytes[..], wanted, &mut drop).unwrap(), bytes.len() as u64);
+        for wanted in [EntryFilter::Conversation, EntryFilter::Searchable] {
+            prop_assert_eq!(agent.reader().read_entries(&mut &bytes[..], wanted, &mut drop).unwrap(), bytes.len() as u64);
         }
-        let mut viewer = agent.viewer(false);
+        let mut viewer = agent.reader().viewer(false);
         for line in bytes.split(|&byte| byte == b'\n') {
             viewer.view(line, 0);
-            agent.context_in(line);
+            agent.reader().context_use(line);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, LazyLock};
 
-use smoor_agents::{Agent, Claude, Codec, Codex, Translation};
+use smoor_agents::{Agent, Claude, Codec, CodecOutput, Codex};
 use smoor_core::Message;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Opening};
 use smoor_testkit::{Home, Model, Reply, eventually};
@@ -98,8 +98,8 @@ async fn record(name: &str) -> Recording {
 impl Recorder {
     async fn start(home: &Home, agent: Arc<dyn Agent>, folder: &Path) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
-let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Opening::New);
-        let (wanted, mut codec) = agent.host(&launch, None).unwrap();
+        let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Opening::New);
+        let (wanted, mut codec) = agent.launcher().host(&launch, None).unwrap();
         let mut command = home.command(wanted.get_program());
         command.args(wanted.get_args()).envs(
             wanted
@@ -111,7 +111,7 @@ let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Openi
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let (mut child, mut opening) = (command.spawn().unwrap(), Translation::default());
+        let (mut child, mut opening) = (command.spawn().unwrap(), CodecOutput::default());
         codec.open(1, &mut opening);
         let (input, output) = (
             child.stdin.take().unwrap(),
@@ -139,7 +139,7 @@ let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Openi
     }
 
     async fn command(&mut self, command: AgentCommand) {
-        let mut out = Translation::default();
+        let mut out = CodecOutput::default();
         self.recording
             .commands
             .push((self.recording.heard.len(), command.clone()));
@@ -152,7 +152,7 @@ let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Openi
         loop {
             let (line, mut out) = (
                 self.output.next_line().await.unwrap().unwrap(),
-                Translation::default(),
+                CodecOutput::default(),
             );
             self.codec.decode(line.as_bytes(), &mut out);
             self.recording.heard.push(line);
@@ -188,7 +188,7 @@ let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Openi
         while self.output.next_line().await.unwrap().is_some() {}
         let path = home
             .files("")
-            .find(|path| self.recording.agent.is_transcript(path))
+            .find(|path| self.recording.agent.layout().is_transcript(path))
             .unwrap();
         let transcript = fs::read_to_string(&path)
             .unwrap()

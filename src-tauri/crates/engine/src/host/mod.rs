@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{io, mem};
 
-use smoor_agents::{Codec, Translation};
+use smoor_agents::{Codec, CodecOutput};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
 use smoor_core::board::{Generation, Input, Purpose, Subject};
 use smoor_core::catalog::Catalog;
@@ -150,7 +150,7 @@ impl Task {
         mut commands: mpsc::UnboundedReceiver<AgentCommand>,
     ) -> Exit {
         let mut pipes = Pipes::take(&mut child);
-        let mut out = Translation::default();
+        let mut out = CodecOutput::default();
         codec.open(child.id().unwrap_or_default(), &mut out);
         loop {
             self.deliver(&mut out, &pipes).await;
@@ -186,7 +186,7 @@ impl Task {
         }
     }
 
-    fn decode(&mut self, line: &[u8], codec: &mut dyn Codec, out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], codec: &mut dyn Codec, out: &mut CodecOutput) {
         let is_stray = !(line.trim_ascii().starts_with(b"{") && line.trim_ascii().ends_with(b"}"));
         self.stray_lines = if is_stray { self.stray_lines + 1 } else { 0 };
         if self.stray_lines == STRAY_LINES {
@@ -196,11 +196,11 @@ impl Task {
             ))));
         } else if !is_stray {
             codec.decode(line, out);
-            if !out.is_only_an_answer {
+            if !out.is_control_reply {
                 self.supervisor.note_activity();
             }
             // An answer to a probe shows that it lives, and not that its turn gets anywhere.
-            if !out.is_only_an_answer
+            if !out.is_control_reply
                 && self
                     .progress_at
                     .is_none_or(|at| at.elapsed() > PROGRESS_EVERY)
@@ -208,7 +208,7 @@ impl Task {
                 self.progress_at = Some(Instant::now());
                 self.report(AgentEvent::Progress);
             }
-            out.is_only_an_answer = false;
+            out.is_control_reply = false;
         }
     }
 
@@ -230,7 +230,7 @@ impl Task {
         }
     }
 
-    async fn deliver(&mut self, out: &mut Translation, pipes: &Pipes) {
+    async fn deliver(&mut self, out: &mut CodecOutput, pipes: &Pipes) {
         out.lines.drain(..).for_each(|line| pipes.write(line));
         for mut event in out.events.drain(..) {
             match &event {

@@ -67,7 +67,7 @@ impl LiveSettings {
         if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
             self.inbox
-                .input(Input::Priced(agents.terms(settings.prices.clone())));
+                .input(Input::Priced(agents.pricing(settings.prices.clone())));
             self.history.reconfigure(agents, settings.prices.clone());
             *in_force = (settings.agents.clone(), settings.prices.clone());
         }

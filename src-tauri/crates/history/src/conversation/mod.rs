@@ -7,7 +7,7 @@ mod whole;
 use std::collections::{HashSet, VecDeque};
 use std::io::Read;
 
-use smoor_agents::Wanted;
+use smoor_agents::EntryFilter;
 use smoor_api::{Page, Which};
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, Offers, Refusal, SessionId};
@@ -82,10 +82,11 @@ impl History {
                     .open_bases()?
                     .into_iter()
                     .rfold(lineage.transcript.open()?, join);
-                lineage
-                    .transcript
-                    .agent
-                    .read_entries(&mut text, Wanted::Conversation, &mut keep)
+                lineage.transcript.agent.reader().read_entries(
+                    &mut text,
+                    EntryFilter::Conversation,
+                    &mut keep,
+                )
             };
             read().map_err(|error| lineage.refusal(error))?;
             Ok(Excerpt {
@@ -132,18 +133,19 @@ impl History {
     fn subagent_text(&self, main: &Text, name: &str) -> Result<Text, Refusal> {
         let Source { agent, path, .. } = &main.lineage.transcript;
         let own = agent
-            .subagent(path, name)
+            .layout()
+            .subagent_file(path, name)
             .map_err(unreadable(agent.home()))?
             .and_then(|path| Source::at(agent, path));
         let copy = || {
-            self.spares_named(&agent.subagent_ending(name))
+            self.spares_named(&agent.layout().subagent_name_suffix(name))
                 .into_iter()
                 .next()
         };
         let transcript = own.or_else(copy).ok_or(Refusal::NoSubagent)?;
         let inherited = transcript
             .open()
-            .and_then(|mut text| agent.inherited_by(&mut text));
+            .and_then(|mut text| agent.reader().inherited_bytes(&mut text));
         let inherited = inherited.map_err(unreadable(&transcript.path))?;
         Ok(Text {
             lineage: Lineage {

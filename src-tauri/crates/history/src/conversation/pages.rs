@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::mem;
 use std::ops::{ControlFlow, Range};
 
-use smoor_agents::{Viewer, each_line, is_compressed};
+use smoor_agents::{Viewer, for_each_line, is_compressed};
 use smoor_api::{Page, Which};
 use smoor_core::conversation::Entry;
 
@@ -38,7 +38,7 @@ impl Text {
     /// Every entry, with the offset of its line.
     pub(super) fn walk(&self, mut each: impl FnMut(u64, Entry)) -> io::Result<()> {
         let (mut offset, mut viewer) = (0, self.viewer());
-        each_line(&mut self.open_at(0)?, |line, end| {
+        for_each_line(&mut self.open_at(0)?, |line, end| {
             self.entries(&mut *viewer, line, offset)
                 .for_each(|entry| each(offset, entry));
             offset = end.unwrap_or(offset);
@@ -125,16 +125,16 @@ impl Text {
         let (mut offset, mut viewer) = (range.start, self.viewer());
         let earlier = viewer.look_behind().min(range.start);
         let mut text = self.open_at(range.start - earlier)?;
-        each_line(&mut text.by_ref().take(earlier), |line, _| {
+        for_each_line(&mut text.by_ref().take(earlier), |line, _| {
             viewer.view(line, 0);
             ControlFlow::Continue(())
         })?;
-        each_line(&mut text.take(range.end - range.start), |line, end| {
+        for_each_line(&mut text.take(range.end - range.start), |line, end| {
             let start = offset;
             offset = end.map_or(start, |end| range.start + end);
             let (entries, context) = (
                 self.entries(&mut *viewer, line, start).collect(),
-                self.lineage.transcript.agent.context_in(line),
+                self.lineage.transcript.agent.reader().context_use(line),
             );
             each(Page {
                 start,
@@ -147,7 +147,11 @@ impl Text {
     }
 
     fn viewer(&self) -> Box<dyn Viewer> {
-        self.lineage.transcript.agent.viewer(self.is_subagent)
+        self.lineage
+            .transcript
+            .agent
+            .reader()
+            .viewer(self.is_subagent)
     }
 
     fn entries(

@@ -45,6 +45,7 @@ impl History {
             let agent = &transcript.agent;
             files.extend(
                 agent
+                    .layout()
                     .companions(&transcript.path)
                     .into_iter()
                     .filter_map(|path| Source::at(agent, path)),
@@ -123,7 +124,7 @@ impl History {
         file: &Source,
         write: impl FnOnce(&Vault, Label) -> io::Result<u64>,
     ) -> io::Result<u64> {
-        let Some(owner) = file.agent.session_of(&file.path) else {
+        let Some(owner) = file.agent.layout().session_of(&file.path) else {
             return Ok(0);
         };
         let keeping = self.keeping();
@@ -147,8 +148,12 @@ impl History {
                 .facts_of(&id)
                 .is_some_and(|facts| facts.works_for.is_some())
         };
-        file.agent.is_transcript(&file.path)
-            && !file.agent.session_of(&file.path).is_some_and(is_subagent)
+        file.agent.layout().is_transcript(&file.path)
+            && !file
+                .agent
+                .layout()
+                .session_of(&file.path)
+                .is_some_and(is_subagent)
     }
 }
 
@@ -174,7 +179,7 @@ fn update(
     }
     // Comparing all of a growing file at each new line would take too long. A transcript is compared after
     // its proof, and any other history file once its session is at rest.
-    if (is_proved || (is_live && file.agent.is_history(&file.path)))
+    if (is_proved || (is_live && file.agent.layout().is_history_file(&file.path)))
         && let Some(newest) = spares
             .first()
             .filter(|newest| newest.label.stamp.length < label.stamp.length)

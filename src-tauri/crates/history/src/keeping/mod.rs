@@ -82,7 +82,7 @@ impl History {
     /// The latest name first, and of one name the copy that was written to last.
     pub(crate) fn spare_transcripts(&self, id: &SessionId) -> Vec<Source> {
         let mut copies = self.spares(id);
-        copies.retain(|copy| copy.agent.is_transcript(&copy.path));
+        copies.retain(|copy| copy.agent.layout().is_transcript(&copy.path));
         copies.sort_by(|a, b| b.name.cmp(&a.name));
         copies
     }
@@ -109,7 +109,7 @@ impl History {
             .filter(|id| known_too || self.books().facts_of(id).is_none());
         wanted
             .flat_map(|id| self.spares(id))
-            .filter(|it| it.agent.is_history(&it.path) && !it.path.exists())
+            .filter(|it| it.agent.layout().is_history_file(&it.path) && !it.path.exists())
             .collect()
     }
 

@@ -38,7 +38,7 @@ impl Urgency {
             .iter()
             .filter_map(|it| {
                 Some(Self::at(
-                    it.agent.sweeps(),
+                    it.agent.layout().deletes_old_transcripts(),
                     modified(&it.path.metadata().ok()?),
                 ))
             })
@@ -148,7 +148,7 @@ impl Keeping {
         let sweeping: Vec<_> = history
             .agents()
             .iter()
-            .filter(|it| it.sweeps())
+            .filter(|it| it.layout().deletes_old_transcripts())
             .map(|it| it.info().id)
             .collect();
         let urgency = |spares: &[VaultCopy]| {

@@ -215,7 +215,10 @@ impl Chooser<'_> {
         match best {
             Some(best) if is_taken => Ok(best),
             best => {
-                let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
+                let repairer = self
+                    .tried
+                    .as_ref()
+                    .and_then(|tried| tried.agent.verifier().repairer());
                 let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
                 let mut refusal = refusal;
                 if let (Refusal::Truncated { shortfall, .. }, Some(best)) = (&mut refusal, &best) {
@@ -385,7 +388,7 @@ impl Chooser<'_> {
             let is_cut = candidate.limit < u64::MAX;
             let has_base = candidate
                 .open()
-                .and_then(|mut text| candidate.agent.base_of(&mut text))
+                .and_then(|mut text| candidate.agent.reader().base_of(&mut text))
                 .is_ok_and(|it| it.is_some());
             let ways = [
                 (candidate.spare.is_some(), Prefer::Home),

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::io;
 
 use bytesize::ByteSize;
-use smoor_agents::{Needs, Part, Proof};
+use smoor_agents::{ScheduledWork, TranscriptPart, TranscriptVerdict};
 use smoor_core::conversation::turns;
 use smoor_core::{Fingerprint, Offers, Refusal, Whole};
 use smoor_store::Seen;
@@ -18,7 +18,7 @@ use crate::source::{Lineage, Source, unreadable};
 pub(crate) struct Judged {
     pub lineage: Lineage,
     pub whole: Whole,
-    pub needs: Needs,
+    pub needs: ScheduledWork,
     pub fingerprint: Fingerprint,
     /// It begins with all that was last proved whole.
     pub has_all_proved: bool,
@@ -63,17 +63,17 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
             .iter_mut()
             .map(|base| base as &mut dyn io::Read)
             .chain([&mut own as &mut dyn io::Read]);
-        let mut parts: Vec<Part> = lineage
+        let mut parts: Vec<TranscriptPart> = lineage
             .sources()
             .zip(inputs)
-            .map(|(it, input)| Part {
+            .map(|(it, input)| TranscriptPart {
                 name: &it.name,
                 input,
             })
             .collect();
-        let proof = agent.prove(&mut parts)?;
+        let proof = agent.verifier().verify(&mut parts)?;
         // A proof can stop at the damage, and the length must be that of the whole file.
-        if matches!(proof, Proof::Damaged(_)) {
+        if matches!(proof, TranscriptVerdict::Damaged(_)) {
             io::copy(&mut own, &mut io::sink()).ok();
         }
         io::Result::Ok((
@@ -87,9 +87,9 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
     };
     let (proof, own, inherited) = read().map_err(|error| lineage.refusal(error))?;
     let (whole, needs) = match proof {
-        Proof::Whole(whole, needs) => (whole, needs),
-        Proof::Empty => return Err(Refusal::Empty { path, offers }),
-        Proof::Damaged(mut damage) => {
+        TranscriptVerdict::Verified(whole, needs) => (whole, needs),
+        TranscriptVerdict::Empty => return Err(Refusal::Empty { path, offers }),
+        TranscriptVerdict::Damaged(mut damage) => {
             damage
                 .what
                 .extend(known_loss(seen, transcript, own.length()).map(|loss| format!(". {loss}")));
@@ -116,15 +116,15 @@ pub(super) fn judge(lineage: Lineage, seen: &Seen) -> Result<Judged, Refusal> {
         .furthest
         .iter()
         .map(|(path, _)| path)
-        .filter(|path| agent.is_transcript(path));
+        .filter(|path| agent.layout().is_transcript(path));
     let has_all_scanned = mark.is_none_or(|mark| mark.is_met_by(own.mark()))
         && scanned
-            .filter_map(|path| agent.name_of(path))
+            .filter_map(|path| agent.layout().stable_name(path))
             .all(|name| name <= transcript.name);
     let name = Some(transcript.name.clone());
     let edition = transcript
         .open()
-        .and_then(|mut text| agent.edition_of(&mut text))
+        .and_then(|mut text| agent.reader().format_version(&mut text))
         .ok();
     let (length, hash, turns) = (own.length(), own.hash().to_string(), Some(whole.turns));
     let was_migrated =

@@ -253,7 +253,7 @@ impl History {
             // Presence has not been watching a home that the user has only just named.
             let holders = chosen
                 .iter()
-                .flat_map(|home| home.holders().unwrap_or_default());
+                .flat_map(|home| home.presence().holders().unwrap_or_default());
             let mut others =
                 holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
             if let Some(holder) = others.next() {
@@ -345,8 +345,13 @@ impl Choice {
 fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     let agent = &judged.lineage.transcript.agent;
     let folder = usable_folder(subject)?;
-    agent.program()?;
-    let work = agent.foresee(&subject.id, &judged.needs, folder, Timestamp::now())?;
+    agent.launcher().program()?;
+    let work = agent.verifier().pending_work_on_resume(
+        &subject.id,
+        &judged.needs,
+        folder,
+        Timestamp::now(),
+    )?;
     let is_agreed =
         work.is_empty() || subject.consent.start_work || subject.purpose == Purpose::Shelve;
     if is_agreed {

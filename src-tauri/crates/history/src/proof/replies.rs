@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use smoor_agents::has_line_with;
+use smoor_agents::has_line_containing;
 use smoor_core::SessionId;
 use smoor_core::board::Subject;
 use smoor_store::{ExpectedReply, StoreError};
@@ -100,6 +100,6 @@ pub(super) fn lacks_any(
 
 fn has_line(file: &Source, marker: &[String]) -> bool {
     file.open()
-        .and_then(|mut text| has_line_with(&mut text, marker))
+        .and_then(|mut text| has_line_containing(&mut text, marker))
         .unwrap_or(false)
 }

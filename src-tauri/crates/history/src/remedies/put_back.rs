@@ -26,7 +26,7 @@ impl History {
         // A base is another session's transcript.
         for owner in needed
             .iter()
-            .filter_map(|source| source.agent.session_of(&source.path))
+            .filter_map(|source| source.agent.layout().session_of(&source.path))
         {
             self.confirm_holder(&subject.agent, &owner, None).await?;
         }
@@ -91,7 +91,7 @@ impl History {
         subject: &Subject,
         home: &Arc<dyn Agent>,
     ) -> Result<Vec<String>, Refusal> {
-        if !home.sweeps() {
+        if !home.layout().deletes_old_transcripts() {
             return Ok(Vec::new());
         }
         let (history, id, home, consent) = (
@@ -160,18 +160,19 @@ fn is_gone(copy: &Source) -> bool {
         agent, path, name, ..
     } = copy;
     let others = agent
+        .layout()
         .session_of(path)
-        .filter(|_| agent.is_transcript(path))
-        .and_then(|id| agent.transcripts(&id).ok());
+        .filter(|_| agent.layout().is_transcript(path))
+        .and_then(|id| agent.layout().transcripts(&id).ok());
     path.symlink_metadata().is_err()
         && others
             .iter()
             .flatten()
-            .all(|other| agent.name_of(other).as_ref() != Some(name))
+            .all(|other| agent.layout().stable_name(other).as_ref() != Some(name))
 }
 
 fn unpacked(Source { agent, path, .. }: &Source) -> PathBuf {
-    if is_compressed(path) && agent.is_transcript(path) {
+    if is_compressed(path) && agent.layout().is_transcript(path) {
         path.with_extension("")
     } else {
         path.clone()

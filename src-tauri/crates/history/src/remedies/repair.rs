@@ -1,7 +1,7 @@
 use std::io::{self, Read};
 
 use bytesize::ByteSize;
-use smoor_agents::{Part, Proof, Renaming};
+use smoor_agents::{RepairRequest, TranscriptPart, TranscriptVerdict};
 use smoor_core::board::Subject;
 use smoor_core::conversation::turns;
 use smoor_core::session::UNTITLED;
@@ -26,6 +26,7 @@ impl History {
         };
         if !damaged
             .agent
+            .verifier()
             .repairer()
             .is_some_and(|repairer| repairer.can_repair(damage))
         {
@@ -41,7 +42,7 @@ impl History {
         let home = SessionHome::new(subject.agent.clone(), damaged.agent.home().into());
         let copy = blocking(move || {
             usable_folder(&subject)?;
-            damaged.agent.program()?;
+            damaged.agent.launcher().program()?;
             history
                 .write_copy(&subject, &damaged, &seen)?
                 .ok_or(refusal.offering(Offers {
@@ -65,7 +66,7 @@ impl History {
         damaged: &Source,
         seen: &Seen,
     ) -> Result<Option<SessionId>, Refusal> {
-        let Some(repairer) = damaged.agent.repairer() else {
+        let Some(repairer) = damaged.agent.verifier().repairer() else {
             return Ok(None);
         };
         let files = self.read_remains(damaged)?;
@@ -115,24 +116,27 @@ impl History {
                 .into_iter()
                 .chain(cut_off.clone())
                 .reduce(|all, next| format!("{all} {next}"));
-            let names = Renaming {
+            let names = RepairRequest {
                 original: subject.id.clone(),
                 copy: copy.clone(),
                 title: title.clone(),
                 known_loss,
             };
             let mut inputs = Vec::from_iter(files.iter().map(|file| &file.text[..]));
-            let parts = files.iter().zip(&mut inputs).map(|(file, input)| Part {
-                name: &file.name,
-                input,
-            });
+            let parts = files
+                .iter()
+                .zip(&mut inputs)
+                .map(|(file, input)| TranscriptPart {
+                    name: &file.name,
+                    input,
+                });
             let text = repairer.repair(&mut Vec::from_iter(parts), &names)?;
-            match damaged.agent.prove(&mut [Part {
+            match damaged.agent.verifier().verify(&mut [TranscriptPart {
                 name: copy.as_str(),
                 input: &mut &text[..],
             }])? {
-                Proof::Whole(whole, _) => Ok(Some((text, whole.turns))),
-                Proof::Empty | Proof::Damaged(_) => Ok(None),
+                TranscriptVerdict::Verified(whole, _) => Ok(Some((text, whole.turns))),
+                TranscriptVerdict::Empty | TranscriptVerdict::Damaged(_) => Ok(None),
             }
         };
         let mut repaired = repair(None).map_err(|error| damaged.refusal(error))?;
@@ -146,7 +150,7 @@ impl History {
         let Some((text, _)) = repaired else {
             return Ok(None);
         };
-        Staged::write(repairer.place(&damaged.path, &copy), &mut &text[..])?.commit()?;
+        Staged::write(repairer.copy_path(&damaged.path, &copy), &mut &text[..])?.commit()?;
         Ok(Some(copy))
     }
 
@@ -220,9 +224,9 @@ impl Remains {
 /// The bases of a transcript whose lineage is broken, back to the break and oldest first.
 fn bases_in_home(transcript: &Source) -> Vec<(Source, u64)> {
     let base_of = |file: &Source| {
-        let pointer = file.agent.base_of(&mut file.open().ok()?).ok()??;
+        let pointer = file.agent.reader().base_of(&mut file.open().ok()?).ok()??;
         Some((
-            Source::at(&file.agent, file.agent.find_base(&pointer).ok()??)?,
+            Source::at(&file.agent, file.agent.layout().find_base(&pointer).ok()??)?,
             pointer.bytes,
         ))
     };

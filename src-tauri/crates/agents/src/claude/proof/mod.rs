@@ -23,9 +23,9 @@ use self::chain::Chain;
 use self::faults::{Fault, Flaw};
 use self::path::Path;
 use crate::notes::Notes;
-use crate::{Needs, Proof};
+use crate::{ScheduledWork, TranscriptVerdict};
 
-pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
+pub(super) fn prove(input: &mut dyn Read) -> io::Result<TranscriptVerdict> {
     let chain = Chain::read(input)?;
     let Some(end) = chain
         .natural_end()
@@ -33,7 +33,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
     else {
         return Ok(match chain.unreadable.first() {
             Some(line) => damaged(&chain, Fault::NothingReadable.at(line.number), Loss::Total),
-            None => Proof::Empty,
+            None => TranscriptVerdict::Empty,
         });
     };
     let path = Path::walk(&chain, end);
@@ -58,10 +58,10 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
                 .cloned()
                 .chain(notes.into_sentences())
                 .collect();
-            let needs = Needs {
+            let needs = ScheduledWork {
                 prompts: chain.timers.pending(&sent),
             };
-            Proof::Whole(
+            TranscriptVerdict::Verified(
                 Whole {
                     turns: turns_sent,
                     notes,
@@ -82,10 +82,10 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
 }
 
 /// Whatever seems to be missing may be in a line that was not read.
-fn damaged(chain: &Chain, flaw: Flaw, loss: Loss) -> Proof {
+fn damaged(chain: &Chain, flaw: Flaw, loss: Loss) -> TranscriptVerdict {
     let unread = chain.unreadable.iter().find(|line| line.is_past_limit);
     let Flaw { fault, line } = unread.map_or(flaw, |line| Fault::LineTooLong.at(line.number));
-    Proof::Damaged(Damage {
+    TranscriptVerdict::Damaged(Damage {
         line,
         what: fault.to_string(),
         loss,

@@ -9,7 +9,7 @@ use smoor_core::warm::{PING_TEXT, PingOutcome};
 use super::frames::{Response, StreamEvent};
 use super::notices::warn;
 use super::{Protocol, Purpose, write};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::json::{list, string, tokens, words};
 
 const UNAUTHORIZED: u16 = 401;
@@ -55,7 +55,7 @@ impl Step {
 }
 
 impl Protocol {
-    pub(super) fn note_usage(&mut self, event: &StreamEvent, out: &mut Translation) {
+    pub(super) fn note_usage(&mut self, event: &StreamEvent, out: &mut CodecOutput) {
         let usage = &event.message["usage"];
         if usage.is_object() {
             let hour = tokens(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
@@ -94,7 +94,7 @@ impl Protocol {
         );
     }
 
-    pub(super) fn ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn ping(&mut self, number: u64, out: &mut CodecOutput) {
         self.end_ping(PingOutcome::Unknown, out);
         self.ping = Some(Flight {
             number,
@@ -104,7 +104,7 @@ impl Protocol {
     }
 
     /// One that has its answer is left to fetch its usage.
-    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut CodecOutput) {
         match self.ping.as_ref().filter(|ping| ping.number == number) {
             Some(Flight { is_sent: false, .. }) => self.end_ping(PingOutcome::Refused, out),
             Some(Flight {
@@ -119,7 +119,7 @@ impl Protocol {
         &mut self,
         question: &str,
         status: Option<u16>,
-        out: &mut Translation,
+        out: &mut CodecOutput,
     ) {
         if self
             .ping
@@ -148,7 +148,7 @@ impl Protocol {
         number: u64,
         step: Step,
         reply: Response,
-        out: &mut Translation,
+        out: &mut CodecOutput,
     ) {
         let Some(ping) = self.ping.as_mut().filter(|ping| ping.number == number) else {
             return;
@@ -200,7 +200,7 @@ impl Protocol {
         }
     }
 
-    fn end_ping(&mut self, outcome: PingOutcome, out: &mut Translation) {
+    fn end_ping(&mut self, outcome: PingOutcome, out: &mut CodecOutput) {
         let Some(Flight {
             number, question, ..
         }) = self.ping.take()

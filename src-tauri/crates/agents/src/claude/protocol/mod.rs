@@ -32,7 +32,7 @@ use self::startup::Phase;
 use self::tasks::Tasks;
 use super::NAME;
 use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
-use crate::{Codec, Translation, json};
+use crate::{Codec, CodecOutput, json};
 
 const TOO_MANY_REQUESTS: u16 = 429;
 
@@ -92,7 +92,7 @@ struct Sent {
 }
 
 impl Sent {
-    fn record(&mut self, out: &mut Translation) {
+    fn record(&mut self, out: &mut CodecOutput) {
         if !mem::replace(&mut self.is_recorded, true) {
             out.events.push(AgentEvent::Said(Entry::new(
                 entry_id(&self.uuid, 0),
@@ -104,12 +104,12 @@ impl Sent {
 }
 
 impl Codec for Protocol {
-    fn open(&mut self, _: u32, out: &mut Translation) {
+    fn open(&mut self, _: u32, out: &mut CodecOutput) {
         self.ask(Purpose::Settings, out);
         self.ask(Purpose::Status, out);
     }
 
-    fn encode(&mut self, command: AgentCommand, out: &mut Translation) {
+    fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
         match command {
             AgentCommand::Send(message) => {
                 let uuid = Uuid::new_v4().to_string();
@@ -153,12 +153,12 @@ impl Codec for Protocol {
     }
 
     /// Lines of a kind that Smoor does not know are passed over: each version adds some.
-    fn decode(&mut self, line: &[u8], out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         let line = json::text(line);
         let Ok(frame) = serde_json::from_str(&line) else {
             return;
         };
-        out.is_only_an_answer = matches!(
+        out.is_control_reply = matches!(
             frame,
             Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. })
         );
@@ -250,7 +250,7 @@ impl Protocol {
         }
     }
 
-    fn system(&mut self, system: System, line: &str, out: &mut Translation) {
+    fn system(&mut self, system: System, line: &str, out: &mut CodecOutput) {
         match system {
             System::Init {
                 session_id,
@@ -356,7 +356,7 @@ impl Protocol {
         }
     }
 
-    fn message_moved(&mut self, uuid: &str, state: &str, out: &mut Translation) {
+    fn message_moved(&mut self, uuid: &str, state: &str, out: &mut CodecOutput) {
         let Some(index) = self
             .messages
             .iter()
@@ -395,7 +395,7 @@ impl Protocol {
     }
 
     /// A message that has started is in the transcript only by the time of the next request.
-    fn note_recorded(&mut self, out: &mut Translation) {
+    fn note_recorded(&mut self, out: &mut CodecOutput) {
         let is_pending = |message: &&mut Sent| {
             message.state.as_deref() == Some("started") && !message.is_recorded
         };
@@ -414,7 +414,7 @@ impl Protocol {
         AgentEvent::Holding(held.map(|message| message.text.clone()).collect())
     }
 
-    fn turn_ended(&mut self, turn: TurnResult, out: &mut Translation) {
+    fn turn_ended(&mut self, turn: TurnResult, out: &mut CodecOutput) {
         out.events.extend(
             turn.by_model[&self.model]["contextWindow"]
                 .as_u64()
@@ -457,7 +457,7 @@ impl Protocol {
         }
     }
 
-    fn answered(&mut self, reply: Response, out: &mut Translation) {
+    fn answered(&mut self, reply: Response, out: &mut CodecOutput) {
         let purpose = self.requests.remove(&reply.request_id);
         if let Some(Purpose::Ping(number, step)) = purpose {
             return self.ping_moved(number, step, reply, out);
@@ -540,12 +540,12 @@ impl Protocol {
         events
     }
 
-    fn ask(&mut self, purpose: Purpose, out: &mut Translation) {
+    fn ask(&mut self, purpose: Purpose, out: &mut CodecOutput) {
         self.ask_under_id(purpose, out);
     }
 
     /// Only a ping costs anything, and `initialize` can be repeated.
-    fn ask_under_id(&mut self, purpose: Purpose, out: &mut Translation) -> String {
+    fn ask_under_id(&mut self, purpose: Purpose, out: &mut CodecOutput) -> String {
         let request = match &purpose {
             Purpose::Status | Purpose::Probe => self.initialize_request(),
             Purpose::Servers => json!({"subtype": "mcp_status"}),
@@ -598,18 +598,18 @@ fn content(Message { text, images }: &Message) -> Value {
     }
 }
 
-fn respond(response: Value, out: &mut Translation) {
+fn respond(response: Value, out: &mut CodecOutput) {
     write(
         json!({"type": "control_response", "response": response}),
         out,
     );
 }
 
-fn write(frame: Value, out: &mut Translation) {
+fn write(frame: Value, out: &mut CodecOutput) {
     out.lines.push(frame.to_string());
 }
 
-fn say(line: &str, out: &mut Translation) {
+fn say(line: &str, out: &mut CodecOutput) {
     out.events.extend(
         Record::parse(line)
             .iter()

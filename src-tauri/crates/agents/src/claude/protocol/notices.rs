@@ -6,7 +6,7 @@ use smoor_core::agent::{AgentEvent, Choice};
 use smoor_core::notices::Notice;
 
 use super::Protocol;
-use crate::Translation;
+use crate::CodecOutput;
 use crate::changes::uncoloured;
 use crate::json::{list, words};
 
@@ -76,7 +76,7 @@ pub(super) struct HookResponse {
 }
 
 impl Protocol {
-    pub(super) fn report(&mut self, report: Report, out: &mut Translation) {
+    pub(super) fn report(&mut self, report: Report, out: &mut CodecOutput) {
         match report {
             Report::Informational {
                 content,
@@ -164,7 +164,7 @@ impl Protocol {
         }
     }
 
-    fn hook_ended(&mut self, hook: &HookResponse, out: &mut Translation) {
+    fn hook_ended(&mut self, hook: &HookResponse, out: &mut CodecOutput) {
         let HookResponse {
             hook_name,
             hook_event,
@@ -207,7 +207,7 @@ impl Protocol {
 }
 
 /// Warns of each MCP server that cannot be used, given the answer to `mcp_status`.
-pub(super) fn servers(answer: &Value, out: &mut Translation) {
+pub(super) fn servers(answer: &Value, out: &mut CodecOutput) {
     for server in list(&answer["mcpServers"]) {
         let name = words(&server["name"]);
         match words(&server["status"]) {
@@ -227,7 +227,7 @@ pub(super) fn servers(answer: &Value, out: &mut Translation) {
     }
 }
 
-pub(super) fn plugin_errors(errors: &Value, out: &mut Translation) {
+pub(super) fn plugin_errors(errors: &Value, out: &mut CodecOutput) {
     for error in list(errors) {
         warn_while_it_lasts(
             &format!(
@@ -240,18 +240,18 @@ pub(super) fn plugin_errors(errors: &Value, out: &mut Translation) {
     }
 }
 
-pub(super) fn warn(text: &str, out: &mut Translation) {
+pub(super) fn warn(text: &str, out: &mut CodecOutput) {
     out.events
         .push(AgentEvent::Notice(Notice::warning(uncoloured(text).trim())));
 }
 
-fn warn_while_it_lasts(text: &str, out: &mut Translation) {
+fn warn_while_it_lasts(text: &str, out: &mut CodecOutput) {
     out.events.push(AgentEvent::Notice(Notice::standing(
         uncoloured(text).trim(),
     )));
 }
 
-pub(super) fn inform(text: &str, out: &mut Translation) {
+pub(super) fn inform(text: &str, out: &mut CodecOutput) {
     out.events
         .push(AgentEvent::Notice(Notice::info(uncoloured(text).trim())));
 }

@@ -10,7 +10,7 @@ use super::frames::{Request, ToolRequest};
 use super::grants::{self, Grant};
 use super::notices::warn;
 use super::{Protocol, respond};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::changes::uncoloured;
 use crate::claude::tools;
 use crate::elicitation::Elicitation;
@@ -45,7 +45,7 @@ struct Choice {
 }
 
 impl Protocol {
-    pub(super) fn serve_request(&mut self, id: String, request: &Value, out: &mut Translation) {
+    pub(super) fn serve_request(&mut self, id: String, request: &Value, out: &mut CodecOutput) {
         let (prompt, open) = match Request::deserialize(request) {
             Ok(Request::CanUseTool(tool)) => {
                 let grants = tool.grants(self.mode(), &self.setup.folder);

@@ -11,7 +11,7 @@ use smoor_core::notices::Notice;
 use super::frames::Status;
 use super::prompts::OVERAGE_DIALOG;
 use super::{Protocol, Purpose, settings};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::claude::payer::KEY_VARIABLE;
 use crate::claude::{NAME, modes};
 
@@ -45,7 +45,7 @@ pub(super) enum Phase {
 }
 
 impl Protocol {
-    pub(super) fn check_settings(&mut self, answer: Option<&Value>, out: &mut Translation) {
+    pub(super) fn check_settings(&mut self, answer: Option<&Value>, out: &mut CodecOutput) {
         let is_starting = matches!(self.phase, Phase::AwaitsSettings | Phase::MissedStatus);
         if let Some(answer) = answer {
             let mistakes = settings::mistakes(answer, &self.setup.home, &self.setup.folder);
@@ -83,7 +83,7 @@ impl Protocol {
     }
 
     /// Finishes the start if it is this status that the start waits for. Returns whether the process is ready.
-    pub(super) fn finish_start(&mut self, status: &Status, out: &mut Translation) -> bool {
+    pub(super) fn finish_start(&mut self, status: &Status, out: &mut CodecOutput) -> bool {
         match self.phase {
             Phase::AwaitsSettings => self.phase = Phase::MissedStatus,
             Phase::AwaitsStatus => match self.check_status(status) {
@@ -95,13 +95,13 @@ impl Protocol {
         self.phase == Phase::Ready
     }
 
-    pub(super) fn refuse(&mut self, refusal: Refusal, out: &mut Translation) {
+    pub(super) fn refuse(&mut self, refusal: Refusal, out: &mut CodecOutput) {
         self.phase = Phase::Refused;
         out.events.push(AgentEvent::Unusable(refusal));
     }
 
     /// Reports the permissions in force, if they have changed.
-    pub(super) fn note_permissions(&mut self, mode: String, out: &mut Translation) {
+    pub(super) fn note_permissions(&mut self, mode: String, out: &mut CodecOutput) {
         // The sandbox holds only shell commands, so it does not make up for bypassing the checks.
         let sandbox = self.has_sandbox.then(|| "shell commands only".to_owned());
         let permissions = Permissions {
@@ -117,7 +117,7 @@ impl Protocol {
 
     /// Handles a change of mode in a running process, which the next process is to keep. A return to a bypass that
     /// came from the settings is not kept, or it would outlast those settings with no confirmation.
-    pub(super) fn change_mode(&mut self, mode: String, out: &mut Translation) {
+    pub(super) fn change_mode(&mut self, mode: String, out: &mut CodecOutput) {
         self.note_permissions(mode.clone(), out);
         let is_kept = mode != modes::BYPASS || self.setup.was_bypass_chosen;
         out.events.push(if is_kept {
@@ -178,7 +178,7 @@ impl Protocol {
         Ok(())
     }
 
-    fn become_ready(&mut self, status: &Status, out: &mut Translation) {
+    fn become_ready(&mut self, status: &Status, out: &mut CodecOutput) {
         self.phase = Phase::Ready;
         self.note_status(status, out);
         let kept_mode = self
@@ -201,7 +201,7 @@ impl Protocol {
         self.ask(Purpose::Servers, out);
     }
 
-    pub(super) fn note_status(&mut self, status: &Status, out: &mut Translation) {
+    pub(super) fn note_status(&mut self, status: &Status, out: &mut CodecOutput) {
         self.has_sandbox = status.sandbox_enabled == Some(true);
         if let Some(mode) = &status.current_permission_mode {
             self.note_permissions(mode.clone(), out);

@@ -29,7 +29,7 @@ pub(super) use self::view::{TranscriptViewer, context_in};
 
 use self::brief::Brief;
 use crate::lines::Lines;
-use crate::{Digest, Wanted, json};
+use crate::{EntryFilter, FileSummary, json};
 
 /// What a digest must remember in order to read on later.
 #[derive(Default, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ pub(super) fn digest(
     main: Option<SessionId>,
     input: &mut dyn Read,
     memo: Option<&str>,
-) -> io::Result<Digest> {
+) -> io::Result<FileSummary> {
     let mut memo: Memo = memo
         .map(serde_json::from_str)
         .transpose()?
@@ -117,11 +117,11 @@ pub(super) fn digest(
     memo.usage.forget_old();
     usage.ends_at = memo.facts.ends_at().into();
     let finding = memo.facts.finding(main);
-    Ok(Digest {
+    Ok(FileSummary {
         session: finding.as_ref().map(|(id, _)| id.clone()),
         findings: finding.into_iter().collect(),
         usage,
-        made_sense: lines.made_sense(),
+        has_records: lines.has_records(),
         skipped_line: lines.skipped_any() || has_lost_usage,
         consumed: lines.consumed(),
         reader_state: serde_json::to_string(&memo)?,
@@ -130,10 +130,10 @@ pub(super) fn digest(
 
 pub(super) fn read_entries(
     input: &mut dyn Read,
-    wanted: Wanted,
+    wanted: EntryFilter,
     each: &mut dyn FnMut(Entry),
 ) -> io::Result<u64> {
-    let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
+    let (mut lines, is_search) = (Lines::new(input), wanted == EntryFilter::Searchable);
     while let Some(line) = lines.next()? {
         if is_search && is_tool_result(line.bytes) {
             continue;

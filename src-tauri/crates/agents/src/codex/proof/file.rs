@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::faults::Fault;
 use super::{Findings, RepairNote, bookkeeping};
-use crate::Part;
+use crate::TranscriptPart;
 use crate::json::{self, Text};
 use crate::lines::{Line, Lines};
 use crate::notes::Note;
@@ -66,7 +66,7 @@ struct Skipped {
     is_no_event: Option<u64>,
 }
 
-pub(super) fn read(part: &mut Part, findings: &mut Findings) -> io::Result<Ending> {
+pub(super) fn read(part: &mut TranscriptPart, findings: &mut Findings) -> io::Result<Ending> {
     let (mut lines, mut ending) = (Lines::new(part.input), Ending::default());
     let Some(first) = lines.next()? else {
         return Ok(ending);

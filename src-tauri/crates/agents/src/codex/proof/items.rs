@@ -12,7 +12,7 @@ use super::faults::Fault;
 use crate::codex::rollout;
 use crate::json::{Text, lenient};
 use crate::notes::{Note, Notes};
-use crate::{Needs, Proof};
+use crate::{ScheduledWork, TranscriptVerdict};
 
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
 pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
@@ -148,9 +148,13 @@ impl Items {
         self.prompts
     }
 
-    pub(super) fn into_proof(self, repair_account: Vec<String>, mut notes: Notes) -> Proof {
+    pub(super) fn into_proof(
+        self,
+        repair_account: Vec<String>,
+        mut notes: Notes,
+    ) -> TranscriptVerdict {
         if !self.has_conversation {
-            return Proof::Empty;
+            return TranscriptVerdict::Empty;
         }
         let Recent {
             calls,
@@ -167,7 +171,7 @@ impl Items {
             notes: [repair_account, notes.into_sentences()].concat(),
             is_in_vault: false,
         };
-        Proof::Whole(whole, Needs::default())
+        TranscriptVerdict::Verified(whole, ScheduledWork::default())
     }
 
     fn add_item(&mut self, item: Item, line: &[u8]) -> Result<(), Fault> {

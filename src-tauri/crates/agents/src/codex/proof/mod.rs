@@ -19,7 +19,7 @@ use self::faults::{Fault, Flaw, Flaws};
 use self::file::Ending;
 use self::items::Items;
 use crate::notes::Notes;
-use crate::{Part, Proof};
+use crate::{TranscriptPart, TranscriptVerdict};
 
 /// What the files of a thread have shown so far.
 #[derive(Default)]
@@ -31,7 +31,7 @@ struct Findings {
     repair: Option<RepairNote>,
 }
 
-pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
+pub(super) fn prove(parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
     let (mut findings, mut before) = (Findings::default(), None::<Ending>);
     for (index, part) in parts.iter_mut().enumerate() {
         findings.flaws.part = index;
@@ -61,7 +61,7 @@ pub(super) fn prove(parts: &mut [Part]) -> io::Result<Proof> {
         [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
         _ => fault.to_string(),
     };
-    Ok(Proof::Damaged(Damage {
+    Ok(TranscriptVerdict::Damaged(Damage {
         line,
         what,
         loss: if fault.stops_codex() {

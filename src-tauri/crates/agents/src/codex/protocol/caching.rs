@@ -11,13 +11,13 @@ use smoor_core::usage::{Counts, Key, Moment, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::{Protocol, Purpose};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::json::tokens;
 
 impl Protocol {
     /// Codex repeats its last usage after a resume and an interrupt, and never says when a request is
     /// sent. That is no earlier than the end of the one before.
-    pub(super) fn note_usage(&mut self, params: &Value, out: &mut Translation) {
+    pub(super) fn note_usage(&mut self, params: &Value, out: &mut CodecOutput) {
         let (total, last) = (
             &params["tokenUsage"]["total"],
             &params["tokenUsage"]["last"],
@@ -58,7 +58,7 @@ impl Protocol {
     }
 
     /// A sample names the latest turn, which a process that has resumed must ask for.
-    pub(super) fn ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn ping(&mut self, number: u64, out: &mut CodecOutput) {
         match self.ended_turn.clone() {
             Some(turn) => self.sample(number, &turn, out),
             None => {
@@ -70,13 +70,13 @@ impl Protocol {
         }
     }
 
-    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut CodecOutput) {
         let unsent = self.unsent_ping.take_if(|unsent| *unsent == number);
         out.events
             .extend(unsent.map(|number| AgentEvent::Pinged(number, PingOutcome::Refused)));
     }
 
-    pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut Translation) {
+    pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut CodecOutput) {
         match (self.unsent_ping.take(), turns["data"][0]["id"].as_str()) {
             (Some(number), Some(turn)) => self.sample(number, turn, out),
             (Some(number), None) => out
@@ -86,7 +86,7 @@ impl Protocol {
         }
     }
 
-    fn sample(&mut self, number: u64, turn: &str, out: &mut Translation) {
+    fn sample(&mut self, number: u64, turn: &str, out: &mut CodecOutput) {
         let params =
             json!({"threadId": self.launch.id, "expectedTurnId": turn, "prompt": PING_TEXT});
         self.wire
@@ -95,7 +95,7 @@ impl Protocol {
 }
 
 /// Reports how a ping ended.
-pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut Translation) {
+pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut CodecOutput) {
     static SIGNED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)status:? 401|unauthorized|(sign|log) in again")
             .expect("the pattern is tested")

@@ -6,12 +6,12 @@ use smoor_core::notices::Notice;
 
 use super::modes::{Mode, OwnSettings};
 use super::{Protocol, Purpose, offers};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::json::list;
 
 impl Protocol {
     /// A model or an effort goes with the next turn. A mode is chosen once Codex has accepted it.
-    pub(super) fn choose(&mut self, choice: Choice, out: &mut Translation) {
+    pub(super) fn choose(&mut self, choice: Choice, out: &mut CodecOutput) {
         match &choice {
             Choice::Model(_) | Choice::DefaultEffort if self.effort.is_some() => {
                 self.list_efforts(Purpose::EffortsFor(choice), out);
@@ -21,7 +21,7 @@ impl Protocol {
     }
 
     /// `models` is Codex's list of models, if the choice needed it.
-    pub(super) fn apply_choice(&mut self, choice: Choice, models: &Value, out: &mut Translation) {
+    pub(super) fn apply_choice(&mut self, choice: Choice, models: &Value, out: &mut CodecOutput) {
         match choice.clone() {
             Choice::Model(model) => {
                 self.model = model;
@@ -44,7 +44,7 @@ impl Protocol {
         out.events.push(AgentEvent::Chosen(choice));
     }
 
-    pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut Translation) {
+    pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut CodecOutput) {
         self.wire
             .ask(purpose, offers::MODELS, json!({"includeHidden": true}), out);
     }
@@ -77,7 +77,7 @@ impl Protocol {
             .find(|model| model["model"] == self.model)
     }
 
-    pub(super) fn read_settings(&mut self, purpose: Purpose, out: &mut Translation) {
+    pub(super) fn read_settings(&mut self, purpose: Purpose, out: &mut CodecOutput) {
         self.wire.ask(
             purpose,
             "config/read",
@@ -86,7 +86,7 @@ impl Protocol {
         );
     }
 
-    pub(super) fn request_mode(&mut self, mode: Mode, config: &Value, out: &mut Translation) {
+    pub(super) fn request_mode(&mut self, mode: Mode, config: &Value, out: &mut CodecOutput) {
         let mut params = mode.update_params(&OwnSettings::new(config, self.trust.level()));
         params["threadId"] = json!(self.launch.id);
         self.wire.ask(
@@ -100,7 +100,7 @@ impl Protocol {
         );
     }
 
-    pub(super) fn enter_mode(&mut self, mode: Mode, settings: &Value, out: &mut Translation) {
+    pub(super) fn enter_mode(&mut self, mode: Mode, settings: &Value, out: &mut CodecOutput) {
         self.permissions.update(settings);
         (self.mode, self.is_planning) = (Some(mode), false);
         if self.turn.is_some() {
@@ -114,7 +114,7 @@ impl Protocol {
     }
 
     /// Planning changes no permission, so the next turn only has to name the collaboration mode.
-    fn start_planning(&mut self, out: &mut Translation) {
+    fn start_planning(&mut self, out: &mut CodecOutput) {
         self.is_planning = true;
         self.report_permissions(out);
         out.events
@@ -122,7 +122,7 @@ impl Protocol {
     }
 
     /// The session returns to the mode that it had before it planned, if one was chosen.
-    pub(super) fn finish_planning(&mut self, out: &mut Translation) {
+    pub(super) fn finish_planning(&mut self, out: &mut CodecOutput) {
         self.is_planning = false;
         let chosen = self
             .mode
@@ -132,7 +132,7 @@ impl Protocol {
     }
 
     /// A running turn keeps the permissions that it began with, so a change is reported when the turn ends.
-    pub(super) fn report_permissions(&mut self, out: &mut Translation) {
+    pub(super) fn report_permissions(&mut self, out: &mut CodecOutput) {
         if self.turn.is_none() {
             self.is_sandboxed = self.permissions.is_sandboxed();
             out.events.push(AgentEvent::Permissions(

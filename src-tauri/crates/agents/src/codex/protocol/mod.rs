@@ -36,7 +36,7 @@ use self::prompts::{Asked, Context, Kind};
 use self::wire::{Incoming, Wire, write};
 use super::trust::Trust;
 use crate::json::list;
-use crate::{Codec, Translation};
+use crate::{Codec, CodecOutput};
 
 const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
 const NO_SUCH_METHOD: i32 = -32601;
@@ -124,12 +124,12 @@ enum Purpose {
 }
 
 impl Codec for Protocol {
-    fn open(&mut self, pid: u32, out: &mut Translation) {
+    fn open(&mut self, pid: u32, out: &mut CodecOutput) {
         self.pid = pid;
         self.take(Step::Greet, out);
     }
 
-    fn encode(&mut self, command: AgentCommand, out: &mut Translation) {
+    fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
         match command {
             AgentCommand::Send(message) => self.send(&message, out),
             AgentCommand::Choose(choice) => self.choose(choice, out),
@@ -163,7 +163,7 @@ impl Codec for Protocol {
     }
 
     /// Lines of a kind that Smoor does not know are passed over: each version adds some.
-    fn decode(&mut self, line: &[u8], out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         match self.wire.read(line, out) {
             Some(Incoming::Reply { purpose, outcome }) => self.replied(purpose, outcome, out),
             Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
@@ -229,7 +229,7 @@ impl Protocol {
         })
     }
 
-    fn requested(&mut self, id: &Value, method: &str, params: Value, out: &mut Translation) {
+    fn requested(&mut self, id: &Value, method: &str, params: Value, out: &mut CodecOutput) {
         match Asked::new(id.clone(), method, params) {
             Ok(asked) => {
                 let changes = self.patches.get(asked.item()).map_or(&[][..], list);
@@ -260,8 +260,8 @@ impl Protocol {
         }
     }
 
-    fn replied(&mut self, purpose: Purpose, outcome: Result<Value, String>, out: &mut Translation) {
-        out.is_only_an_answer = true;
+    fn replied(&mut self, purpose: Purpose, outcome: Result<Value, String>, out: &mut CodecOutput) {
+        out.is_control_reply = true;
         match (purpose, outcome) {
             (Purpose::Opening(step), outcome) => {
                 if let Err(refusal) = self.taken(step, outcome, out) {
@@ -319,7 +319,7 @@ impl Protocol {
         format!("{}-{request}", self.pid)
     }
 
-    fn answer(&mut self, prompt: &str, answer: Answer, out: &mut Translation) {
+    fn answer(&mut self, prompt: &str, answer: Answer, out: &mut CodecOutput) {
         if self.plan.take_if(|plan| plan == prompt).is_some()
             && matches!(answer, Answer::Allow | Answer::Always)
         {
@@ -350,7 +350,7 @@ impl Protocol {
     }
 
     /// A subagent's turn is stopped too, or it would go on spending.
-    fn interrupt(&mut self, out: &mut Translation) {
+    fn interrupt(&mut self, out: &mut CodecOutput) {
         let own = self.turn.iter().map(|turn| (self.launch.id.as_str(), turn));
         for (thread, turn) in own.chain(
             self.busy_subagents
@@ -370,13 +370,13 @@ impl Protocol {
     }
 
     /// The thread counts as idle while its commands and subagents run on.
-    fn ask_what_goes_on(&mut self, out: &mut Translation) {
+    fn ask_what_goes_on(&mut self, out: &mut CodecOutput) {
         if self.is_between_turns() {
             self.list_commands(out);
         }
     }
 
-    fn list_commands(&mut self, out: &mut Translation) {
+    fn list_commands(&mut self, out: &mut CodecOutput) {
         let mut threads = self.commands.threads();
         threads.insert(self.launch.id.to_string());
         for thread in threads {
@@ -393,7 +393,7 @@ impl Protocol {
         &mut self,
         thread: &str,
         terminals: Option<&[Value]>,
-        out: &mut Translation,
+        out: &mut CodecOutput,
     ) {
         let is_quiet = self.is_between_turns();
         if let Some(terminals) =

@@ -10,10 +10,10 @@ use smoor_core::tasks::{TaskNews, TaskStatus};
 
 use super::notices::{self, HookResult};
 use super::{Protocol, Purpose, offers, prompts};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::json::{string, take, words};
 
-type Handler = fn(&mut Protocol, Value, &mut Translation);
+type Handler = fn(&mut Protocol, Value, &mut CodecOutput);
 
 /// Whether the codec acts on the notification with this method.
 pub(super) fn is_handled(method: &str) -> bool {
@@ -73,7 +73,7 @@ fn handler(method: &str) -> Option<Handler> {
 }
 
 impl Protocol {
-    pub(super) fn notified(&mut self, method: &str, params: Value, out: &mut Translation) {
+    pub(super) fn notified(&mut self, method: &str, params: Value, out: &mut CodecOutput) {
         if method == "configWarning"
             && words(&params["summary"]).starts_with("Invalid configuration")
         {
@@ -92,7 +92,7 @@ impl Protocol {
         params["threadId"] == self.launch.id.as_str()
     }
 
-    fn turn_started(&mut self, params: Value, out: &mut Translation) {
+    fn turn_started(&mut self, params: Value, out: &mut CodecOutput) {
         let turn = string(&params["turn"]["id"]);
         if self.is_own(&params) {
             self.turn = Some(turn);
@@ -114,7 +114,7 @@ impl Protocol {
         }
     }
 
-    fn turn_completed(&mut self, params: Value, out: &mut Translation) {
+    fn turn_completed(&mut self, params: Value, out: &mut CodecOutput) {
         if self.is_own(&params) {
             self.own_turn_completed(&params["turn"], out);
         } else {
@@ -133,7 +133,7 @@ impl Protocol {
         self.ask_what_goes_on(out);
     }
 
-    fn own_turn_completed(&mut self, turn: &Value, out: &mut Translation) {
+    fn own_turn_completed(&mut self, turn: &Value, out: &mut CodecOutput) {
         // The models are listed after the first turn, so that listing them does not delay a wake.
         if self.ended_turn.replace(string(&turn["id"])).is_none() {
             self.wire
@@ -165,7 +165,7 @@ impl Protocol {
     }
 
     /// An error that ends the session's own turn comes again with the end of that turn.
-    fn error_reported(&mut self, params: Value, out: &mut Translation) {
+    fn error_reported(&mut self, params: Value, out: &mut CodecOutput) {
         let error = &params["error"];
         match (params["willRetry"] == true, self.is_own(&params)) {
             (true, true) => out.events.extend([
@@ -180,7 +180,7 @@ impl Protocol {
         }
     }
 
-    fn hook_completed(&mut self, params: Value, out: &mut Translation) {
+    fn hook_completed(&mut self, params: Value, out: &mut CodecOutput) {
         let notice = match notices::hook_result(&params["run"]) {
             HookResult::Silent => None,
             HookResult::Message(notice) => Some(notice),
@@ -193,7 +193,7 @@ impl Protocol {
     }
 
     /// Items here are not those of the rollout: one script there can be several commands here.
-    fn item_changed(&mut self, mut params: Value, has_ended: bool, out: &mut Translation) {
+    fn item_changed(&mut self, mut params: Value, has_ended: bool, out: &mut CodecOutput) {
         let (is_own, mut item) = (self.is_own(&params), take(&mut params, "item"));
         let id = string(&item["id"]);
         // The turn goes on, so the hook blocked only a part of it, such as a message sent in mid-turn.

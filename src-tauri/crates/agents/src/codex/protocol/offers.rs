@@ -12,7 +12,7 @@ use smoor_core::conversation::headline;
 use super::opening::greeting;
 use super::wire::{Incoming, Wire};
 use crate::json::{list, string};
-use crate::{Codec, Translation};
+use crate::{Codec, CodecOutput};
 
 pub(super) const MODELS: &str = "model/list";
 pub(super) const SKILLS: &str = "skills/list";
@@ -33,13 +33,13 @@ impl Enquiry {
 }
 
 impl Codec for Enquiry {
-    fn open(&mut self, _: u32, out: &mut Translation) {
+    fn open(&mut self, _: u32, out: &mut CodecOutput) {
         self.0.ask("initialize", "initialize", greeting(), out);
     }
 
-    fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
+    fn encode(&mut self, _: AgentCommand, _: &mut CodecOutput) {}
 
-    fn decode(&mut self, line: &[u8], out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         match self.0.read(line, out) {
             Some(Incoming::Reply {
                 outcome: Err(cause),

@@ -8,7 +8,7 @@ use smoor_core::{Refusal, SessionId};
 use super::modes::OwnSettings;
 use super::wire::write;
 use super::{Protocol, Proved, Purpose, offers};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::codex::{NAME, files, pending};
 use crate::json::string;
 
@@ -31,7 +31,7 @@ pub(super) enum Step {
 }
 
 impl Protocol {
-    pub(super) fn take(&mut self, step: Step, out: &mut Translation) {
+    pub(super) fn take(&mut self, step: Step, out: &mut CodecOutput) {
         let thread = json!({"threadId": self.launch.id});
         let (method, params) = match step {
             Step::Greet => ("initialize", greeting()),
@@ -76,7 +76,7 @@ impl Protocol {
         &mut self,
         step: Step,
         outcome: Result<Value, String>,
-        out: &mut Translation,
+        out: &mut CodecOutput,
     ) -> Result<(), Refusal> {
         // Codex has fallen back to its defaults, and whatever it says next would hide the real cause.
         if let Some(error) = self.config_error.take() {
@@ -183,7 +183,7 @@ impl Protocol {
             .map_or(Ok(()), |proved| proved.confirm(reply))
     }
 
-    fn opened(&mut self, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
+    fn opened(&mut self, reply: &Value, out: &mut CodecOutput) -> Result<(), Refusal> {
         let unnamed = || Refusal::AgentRefused {
             cause: "it did not say which thread it opened".to_owned(),
         };
@@ -218,7 +218,7 @@ impl Protocol {
         Ok(())
     }
 
-    fn become_ready(&mut self, out: &mut Translation) {
+    fn become_ready(&mut self, out: &mut CodecOutput) {
         self.report_permissions(out);
         out.events
             .extend(self.trust.notice().map(AgentEvent::Notice));

@@ -14,7 +14,7 @@ use super::opening::greeting;
 use super::wire::{Incoming, Wire};
 use crate::codex::files;
 use crate::json::words;
-use crate::{Codec, Translation};
+use crate::{Codec, CodecOutput};
 
 /// The rollout that was proved.
 pub(crate) struct Proved {
@@ -120,7 +120,7 @@ impl PathCheck {
         }
     }
 
-    fn advance(&mut self, step: Step, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
+    fn advance(&mut self, step: Step, reply: &Value, out: &mut CodecOutput) -> Result<(), Refusal> {
         let thread = json!({"threadId": self.thread});
         match step {
             Step::Greet => {
@@ -141,13 +141,13 @@ impl PathCheck {
 }
 
 impl Codec for PathCheck {
-    fn open(&mut self, _: u32, out: &mut Translation) {
+    fn open(&mut self, _: u32, out: &mut CodecOutput) {
         self.wire.ask(Step::Greet, "initialize", greeting(), out);
     }
 
-    fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
+    fn encode(&mut self, _: AgentCommand, _: &mut CodecOutput) {}
 
-    fn decode(&mut self, line: &[u8], out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else {
             return;
         };

@@ -5,11 +5,11 @@ use smoor_core::agent::AgentEvent;
 use smoor_core::{Message, Refusal};
 
 use super::{Protocol, Purpose};
-use crate::Translation;
+use crate::CodecOutput;
 use crate::json::words;
 
 impl Protocol {
-    pub(super) fn send(&mut self, message: &Message, out: &mut Translation) {
+    pub(super) fn send(&mut self, message: &Message, out: &mut CodecOutput) {
         let (command, rest) = message
             .text
             .trim()
@@ -62,7 +62,7 @@ impl Protocol {
         &mut self,
         steering: Option<String>,
         outcome: Result<Value, String>,
-        out: &mut Translation,
+        out: &mut CodecOutput,
     ) {
         match outcome {
             Ok(reply) => {
@@ -88,7 +88,7 @@ impl Protocol {
     }
 
     /// It has read a message that came in mid-turn.
-    pub(super) fn read(&mut self, item: &Value, out: &mut Translation) {
+    pub(super) fn read(&mut self, item: &Value, out: &mut CodecOutput) {
         let text = Message::from(words(&item["content"][0]["text"])).in_words();
         if let Some(index) = self.held.iter().position(|held| *held == text) {
             self.held.remove(index);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Translation, json};
+use crate::{CodecOutput, json};
 
 /// The error code of a request that Codex did not look at, because its queue was full.
 const OVERLOADED: i64 = -32001;
@@ -65,7 +65,7 @@ impl<P> Wire<P> {
         }
     }
 
-    pub(super) fn ask(&mut self, purpose: P, method: &str, params: Value, out: &mut Translation) {
+    pub(super) fn ask(&mut self, purpose: P, method: &str, params: Value, out: &mut CodecOutput) {
         self.last += 1;
         let line = json!({"id": self.last, "method": method, "params": params}).to_string();
         out.lines.push(line.clone());
@@ -84,7 +84,7 @@ impl<P> Wire<P> {
     }
 
     /// Returns `None` for a line that is not understood, and for a refusal whose request is sent again.
-    pub(super) fn read(&mut self, line: &[u8], out: &mut Translation) -> Option<Incoming<P>> {
+    pub(super) fn read(&mut self, line: &[u8], out: &mut CodecOutput) -> Option<Incoming<P>> {
         let Frame {
             id,
             method,
@@ -108,7 +108,7 @@ impl<P> Wire<P> {
                 {
                     request.retries += 1;
                     out.lines.push(request.line.clone());
-                    out.is_only_an_answer = true;
+                    out.is_control_reply = true;
                     return None;
                 }
                 let outcome = error.map_or(Ok(result), |error| Err(error.message));
@@ -121,6 +121,6 @@ impl<P> Wire<P> {
     }
 }
 
-pub(super) fn write(frame: Value, out: &mut Translation) {
+pub(super) fn write(frame: Value, out: &mut CodecOutput) {
     out.lines.push(frame.to_string());
 }

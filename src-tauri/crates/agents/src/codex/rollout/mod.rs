@@ -25,7 +25,7 @@ pub(super) use self::view::{RolloutViewer, context_in};
 use self::calls::Calls;
 use self::record::{Header, Record};
 use crate::lines::Lines;
-use crate::{Base, Digest, Wanted, json};
+use crate::{BaseReference, EntryFilter, FileSummary, json};
 
 /// Most of the bytes, and no part of the usage.
 static BULK: LazyLock<Kinds> =
@@ -50,7 +50,11 @@ struct Memo {
     usage: usage::Counter,
 }
 
-pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+pub(super) fn digest(
+    path: &Path,
+    input: &mut dyn Read,
+    memo: Option<&str>,
+) -> io::Result<FileSummary> {
     let mut memo: Memo = memo
         .map(serde_json::from_str)
         .transpose()?
@@ -76,7 +80,7 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
             memo.usage.add(&record, thread, &mut usage);
         }
     }
-    Ok(Digest {
+    Ok(FileSummary {
         session: memo.thread.as_deref().map(Into::into),
         findings: memo
             .thread
@@ -84,7 +88,7 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
             .map(|thread| (thread.as_str().into(), memo.facts.finding()))
             .collect(),
         usage,
-        made_sense: lines.made_sense(),
+        has_records: lines.has_records(),
         skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
         reader_state: serde_json::to_string(&memo)?,
@@ -93,12 +97,12 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
 
 pub(super) fn read_entries(
     input: &mut dyn Read,
-    wanted: Wanted,
+    wanted: EntryFilter,
     each: &mut dyn FnMut(Entry),
 ) -> io::Result<u64> {
     let (mut lines, mut calls) = (Lines::new(input), Calls::default());
     while let Some(line) = lines.next()? {
-        if wanted == Wanted::Conversation {
+        if wanted == EntryFilter::Conversation {
             entries::for_log(line.bytes, line.number, &mut calls)
                 .into_iter()
                 .for_each(&mut *each);
@@ -114,12 +118,12 @@ pub(super) fn read_entries(
 }
 
 /// The history that this file carries on from.
-pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
+pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<BaseReference>> {
     let pointer = Lines::new(input)
         .next()?
         .and_then(|line| Header::parse(line.bytes)?.history_base);
-    Ok(pointer.map(|it| Base {
-        name_ending: format!("{}.jsonl", it.thread_id),
+    Ok(pointer.map(|it| BaseReference {
+        name_suffix: format!("{}.jsonl", it.thread_id),
         bytes: it.end_byte_offset.0,
     }))
 }

@@ -15,7 +15,7 @@ use self::plan::Plan;
 use self::salvage::Salvage;
 use super::chain::{Chain, LinkId};
 use crate::claude::transcript::Kind;
-use crate::{Renaming, account};
+use crate::{RepairRequest, account};
 
 const LOST_RESULT: &str = "This result is not in the transcript. The tool may or may not have run.";
 const LOST_OPENING: &str = "The beginning of this conversation was lost.";
@@ -24,13 +24,13 @@ const LOST_OPENING: &str = "The beginning of this conversation was lost.";
 type Fields = IndexMap<String, Box<RawValue>>;
 
 struct Copy<'a> {
-    names: &'a Renaming,
+    names: &'a RepairRequest,
     text: Vec<u8>,
     last: Option<String>,
     has_message: bool,
 }
 
-pub(crate) fn repair(damaged: &mut dyn Read, names: &Renaming) -> io::Result<Vec<u8>> {
+pub(crate) fn repair(damaged: &mut dyn Read, names: &RepairRequest) -> io::Result<Vec<u8>> {
     let salvage = Salvage::of(damaged)?;
     let mut chain = Chain::of(salvage.records.iter().map(|(_, record)| record.as_str()));
     let plan = Plan::of(&mut chain);
@@ -200,7 +200,7 @@ fn drop_unasked(fields: &mut Fields, plan: &Plan) -> io::Result<bool> {
 }
 
 /// What could not be saved, by the lines of the damaged file.
-fn account(salvage: &Salvage, chain: &Chain, plan: &Plan, names: &Renaming) -> Vec<String> {
+fn account(salvage: &Salvage, chain: &Chain, plan: &Plan, names: &RepairRequest) -> Vec<String> {
     let lines = |links: &[LinkId]| {
         links
             .iter()

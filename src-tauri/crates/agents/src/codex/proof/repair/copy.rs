@@ -13,7 +13,7 @@ use super::super::items::{CONVERSATION_ITEMS, Items};
 use super::header::Header;
 use super::salvage::Record;
 use super::{Loss, Losses, RepairNote};
-use crate::Renaming;
+use crate::RepairRequest;
 use crate::json::{list, words};
 
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
@@ -184,7 +184,7 @@ impl Copy {
     pub(super) fn into_text(
         mut self,
         header: Header,
-        names: &Renaming,
+        names: &RepairRequest,
         account: Vec<String>,
     ) -> io::Result<Vec<u8>> {
         // Replies alone are no conversation, so a message in the user's name stands in for the lost prompt.

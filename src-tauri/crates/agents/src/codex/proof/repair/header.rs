@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::salvage::Record;
 use super::{Loss, Losses, RepairNote};
-use crate::Renaming;
+use crate::RepairRequest;
 
 #[derive(Default)]
 pub(super) struct Header {
@@ -81,7 +81,7 @@ impl Header {
     }
 
     /// The payload of the copy's first record.
-    pub(super) fn into_payload(self, names: &Renaming, note: RepairNote) -> Value {
+    pub(super) fn into_payload(self, names: &RepairRequest, note: RepairNote) -> Value {
         let time = self.first_time();
         let mut fields = self.fields;
         // These name places in the original's files.

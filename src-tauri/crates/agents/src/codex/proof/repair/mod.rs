@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::copy::Copy;
 use self::header::Header;
-use crate::{Part, Renaming, account};
+use crate::{RepairRequest, TranscriptPart, account};
 
 /// Smoor's own field in the header of a repaired copy. Codex passes over it.
 #[derive(Serialize, Deserialize)]
@@ -47,8 +47,8 @@ struct Losses(BTreeMap<Loss, Vec<u64>>);
 
 /// The copy uses `default_provider` only if the damaged files no longer name the thread's own provider.
 pub(crate) fn repair(
-    parts: &mut [Part],
-    names: &Renaming,
+    parts: &mut [TranscriptPart],
+    names: &RepairRequest,
     default_provider: &str,
 ) -> io::Result<Vec<u8>> {
     let (mut header, mut copy, mut account) = (
