@@ -16,7 +16,7 @@ fn digest(recording: &Recording, mut bytes: &[u8], memo: Option<&str>) -> FileSu
 
 fn spend(recording: &Recording, digests: &[&FileSummary]) -> Spend {
     let mut ledger = Ledger::new(
-        Agents::new(vec![recording.agent.clone()]).terms(Prices::default()),
+        Agents::new(vec![recording.agent.clone()]).pricing(Prices::default()),
         0,
     );
     digests.iter().for_each(|digest| ledger.add(&digest.usage));
