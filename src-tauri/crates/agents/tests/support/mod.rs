@@ -5,7 +5,7 @@ use std::path::Path;
 use smoor_core::agent::{Launch, Opening};
 
 /// A launch in a trusted folder that leaves every choice to the agent's own settings.
-pub fn launch(agent: &str, id: &str, folder: &Path, opening: Opening) -> Launch {
+pub(crate) fn launch(agent: &str, id: &str, folder: &Path, opening: Opening) -> Launch {
     Launch {
         id: id.into(),
         agent: agent.into(),
