@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Codex, EntryFilter, RepairRequest, TranscriptPart, TranscriptVerdict};
-use smoor_core::{Loss, Whole};
+use smoor_core::{ResumeLoss, Verified};
 use smoor_testkit::Rollout;
 
 /// The lines are the header, the turn's context, and then four for each turn.
@@ -56,7 +56,7 @@ fn replace(line: &mut Vec<u8>, old: &str, new: &[u8]) {
 #[track_caller]
 fn assert_whole(proof: TranscriptVerdict, turns: u32, noted: &[&str]) {
     let TranscriptVerdict::Verified(
-        Whole {
+        Verified {
             turns: actual,
             notes,
             ..
@@ -77,7 +77,7 @@ fn assert_whole(proof: TranscriptVerdict, turns: u32, noted: &[&str]) {
 }
 
 #[track_caller]
-fn assert_damaged(proof: TranscriptVerdict, line: u64, what: &str) -> Loss {
+fn assert_damaged(proof: TranscriptVerdict, line: u64, what: &str) -> ResumeLoss {
     match proof {
         TranscriptVerdict::Damaged(damage) if damage.line == line && damage.what.contains(what) => {
             damage.loss
@@ -95,7 +95,7 @@ fn the_first_line_is_a_complete_header_of_this_thread() {
             1,
             "not begin with a header"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
     assert_damaged(
         edited(&rollout, |lines| {
@@ -173,7 +173,7 @@ fn a_lost_prompt_is_counted_by_the_event_that_showed_it() {
         3,
         "1 record is missing",
     );
-    assert_eq!(loss, Loss::Silent { lost: 1, turns: 2 });
+    assert_eq!(loss, ResumeLoss::Silent { lost: 1, turns: 2 });
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn a_file_without_numbers_is_valid_utf8_throughout() {
             7,
             "UTF-8"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
 }
 
@@ -287,7 +287,7 @@ fn a_base_reaches_the_cut_off_and_passes_the_same_rules() {
             9,
             "not reach"
         ),
-        Loss::Total
+        ResumeLoss::Total
     );
     assert_damaged(
         with_base(&text.replace("\"one\"", "\"one ")),
@@ -550,7 +550,7 @@ fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
             .summarize("new.jsonl".as_ref(), &mut &copy[..], None)
             .unwrap()
             .usage
-            .runs,
+            .groups,
         []
     );
 
@@ -561,7 +561,7 @@ fn assert_repair(files: &[&[u8]], saved: &[&str], account: &[&str]) {
             input: &mut &copy[..],
         }])
         .unwrap();
-    let TranscriptVerdict::Verified(Whole { notes, .. }, _) = proof else {
+    let TranscriptVerdict::Verified(Verified { notes, .. }, _) = proof else {
         panic!("{proof:?}")
     };
     assert!(

@@ -7,13 +7,13 @@ use std::{iter, process};
 use smoor_agents::EntryFilter;
 use smoor_core::conversation::Role;
 use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
-use smoor_store::{Stamp, WasOpen};
+use smoor_store::{ExternalProcess, FileStamp};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::watching::{Watch, next_change};
-use crate::{History, Report, Reporter, Restarts, blocking};
+use crate::{History, Report, Reporter, Supervisor, blocking};
 
 /// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
@@ -24,7 +24,7 @@ const END_BYTES: u64 = 1 << 20;
 
 /// A handle on the task. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
-pub struct Presence(mpsc::UnboundedSender<oneshot::Sender<()>>);
+pub struct PresenceMonitor(mpsc::UnboundedSender<oneshot::Sender<()>>);
 
 struct Task {
     history: History,
@@ -34,10 +34,10 @@ struct Task {
     orphans: Vec<u32>,
     reported: Vec<Holder>,
     /// From the last engine's time. Each is either still open, or has ended unseen.
-    was_open: Vec<WasOpen>,
+    was_open: Vec<ExternalProcess>,
 }
 
-impl Presence {
+impl PresenceMonitor {
     /// Unless it `follows`, it looks only on a refresh, and neither reports nor stores an ending.
     pub fn spawn(history: History, follows: bool, orphans: Vec<u32>, report: Reporter) -> Self {
         let (sender, mut refreshes) = mpsc::unbounded_channel();
@@ -58,8 +58,11 @@ impl Presence {
                 reported: Vec::new(),
                 was_open,
             };
-            let mut restarts = Restarts::of("presence");
-            while restarts.after(task.run(&mut refreshes)).await {}
+            let mut restarts = Supervisor::new("presence");
+            while restarts
+                .should_restart_after(task.run(&mut refreshes))
+                .await
+            {}
         });
         Self(sender)
     }
@@ -119,7 +122,7 @@ impl Task {
                 .map(|it| (it.pid, &it.session))
                 .eq(self.reported.iter().map(|it| (it.pid, &it.session)));
         let unseen = self.was_open.drain(..).map(
-            |WasOpen {
+            |ExternalProcess {
                  session,
                  agent,
                  pid,
@@ -190,7 +193,7 @@ impl History {
     }
 
     fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
-        let homes = self.homes_of(&holder.agent);
+        let homes = self.of_agent(&holder.agent);
         if homes
             .iter()
             .any(|home| home.presence().is_continued_elsewhere(&holder.session))
@@ -206,7 +209,7 @@ impl History {
             let transcript = self
                 .the_transcript(&holder.agent, &holder.session)
                 .map_err(io::Error::other)?;
-            let start = Stamp::at(&transcript.path)
+            let start = FileStamp::at(&transcript.path)
                 .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
             transcript.agent.reader().read_entries(

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use smoor_core::SessionId;
 use smoor_core::conversation::{ContextUse, Entry};
-use smoor_core::session::Finding;
-use smoor_core::usage::Usage;
+use smoor_core::session::FactsUpdate;
+use smoor_core::usage::UsageBatch;
 
 /// Parses an agent's history files. The caller supplies the bytes, so that a copy in the vault is
 /// read in the same way as the original.
@@ -74,9 +74,9 @@ pub struct FileSummary {
     pub session: Option<SessionId>,
     /// Details of sessions, such as their titles. They cover the whole file so far, not only the
     /// part just read.
-    pub findings: Vec<(SessionId, Finding)>,
+    pub findings: Vec<(SessionId, FactsUpdate)>,
     /// The token usage recorded in the part just read.
-    pub usage: Usage,
+    pub usage: UsageBatch,
     /// Whether the part just read held at least one JSON record.
     pub has_records: bool,
     /// Whether a line that may have recorded a cost was skipped, because the line is corrupt or

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use smoor_core::{Damage, Refusal, SessionId, Whole};
+use smoor_core::{Damage, Refusal, SessionId, Verified};
 
 /// Predicts what an agent would do if it resumed a conversation, without starting the agent.
 pub trait Verifier {
@@ -59,7 +59,7 @@ pub struct TranscriptPart<'a> {
 #[derive(Debug, PartialEq)]
 pub enum TranscriptVerdict {
     /// A resume would load the complete conversation.
-    Verified(Whole, ScheduledWork),
+    Verified(Verified, ScheduledWork),
     /// The transcript holds no conversation.
     Empty,
     /// A resume would fail, or would lose part of the conversation.

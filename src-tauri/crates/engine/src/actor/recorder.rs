@@ -1,9 +1,10 @@
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::Record;
-use smoor_core::warm::Booking;
+use smoor_core::warm::PingRecord;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, catch_panic};
+use smoor_history::History;
 use smoor_store::{Store, StoreError};
+use smoor_system::tasks::catch_panic;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -17,7 +18,7 @@ pub(crate) struct Recorder {
 
 enum Write {
     Save(Ticket, Box<Record>),
-    Book(Ticket, Booking),
+    Book(Ticket, PingRecord),
     Remove(SessionId),
 }
 
@@ -30,7 +31,7 @@ impl Recorder {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
                         if outcome.is_ok() {
-                            history.note_name(&record.id, record.name);
+                            history.scan_state().set_name(&record.id, record.name);
                         }
                         inbox.input(Input::Recorded {
                             id: record.id,
@@ -41,7 +42,9 @@ impl Recorder {
                     Write::Book(ticket, booking) => {
                         let outcome = logged(
                             &booking.session,
-                            history.book(&booking, |report| inbox.report(report)),
+                            history
+                                .usage()
+                                .book_ping(&booking, |report| inbox.report(report)),
                         )
                         .await;
                         inbox.input(Input::Recorded {
@@ -61,7 +64,7 @@ impl Recorder {
         self.queue.send(Write::Save(ticket, record.into())).ok();
     }
 
-    pub(crate) fn book(&self, ticket: Ticket, booking: Booking) {
+    pub(crate) fn book(&self, ticket: Ticket, booking: PingRecord) {
         self.queue.send(Write::Book(ticket, booking)).ok();
     }
 

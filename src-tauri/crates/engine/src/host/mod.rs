@@ -14,9 +14,10 @@ use smoor_core::board::{Generation, Input, Purpose, Subject};
 use smoor_core::catalog::Catalog;
 use smoor_core::conversation::headline;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, catch_panic};
+use smoor_history::History;
 use smoor_store::Store;
-use smoor_system::{own, processes};
+use smoor_system::tasks::catch_panic;
+use smoor_system::{current_process, processes};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -127,14 +128,15 @@ impl Task {
         if self.launch.needs_new_id {
             self.launch.id = Uuid::new_v4().to_string().into();
             self.supervisor.moved_to(&self.launch.id);
-            self.report(AgentEvent::Named(self.launch.id.clone()));
+            self.report(AgentEvent::IdAssigned(self.launch.id.clone()));
         }
         let is_trusted = self.store.is_trusted(&self.launch.folder).await;
         self.launch.trusts_folder = is_trusted.map_err(|error| Refusal::NotRecorded {
             cause: error.to_string(),
         })?;
-        let (mut command, codec) = self.history.host(self.launch.clone()).await?;
-        own::set_apart(&mut command);
+        let (mut command, codec) =
+            crate::launch::host_command(&self.history, self.launch.clone()).await?;
+        current_process::use_new_process_group(&mut command);
         let mut command = Command::from(command);
         command
             .stdin(Stdio::piped())
@@ -240,15 +242,15 @@ impl Task {
                     Err(refusal) => event = AgentEvent::Unusable(refusal),
                 },
                 AgentEvent::Busy => self.measured_at = None,
-                AgentEvent::Offers(catalog) => self.remember_catalog(catalog.clone()),
-                AgentEvent::Saved(marker) => self.reply_marker.clone_from(marker),
-                AgentEvent::Quiet { .. } => {
+                AgentEvent::Catalog(catalog) => self.remember_catalog(catalog.clone()),
+                AgentEvent::ReplyMarker(marker) => self.reply_marker.clone_from(marker),
+                AgentEvent::Idle { .. } => {
                     self.supervisor.take_census().await;
                     self.expect_reply().await;
                     self.measure();
                 }
                 AgentEvent::Probed { .. } => self.measure(),
-                AgentEvent::Named(id) => self.move_to(id),
+                AgentEvent::IdAssigned(id) => self.move_to(id),
                 AgentEvent::Cleared(id) => {
                     self.expect_reply().await;
                     self.remember_transcript().await;
@@ -263,7 +265,7 @@ impl Task {
     async fn confirm_ready(&mut self, pid: u32) -> Result<(), Refusal> {
         self.supervisor.agent_is_ready(pid).await?;
         self.supervisor.note_activity();
-        self.history.confirm_opened(&self.launch, pid).await
+        crate::launch::confirm_opened(&self.history, &self.launch, pid).await
     }
 
     /// From now on no proof passes without the reply of the turn that has just ended.
@@ -279,6 +281,7 @@ impl Task {
         while let Some(marker) = self.unstored_markers.last() {
             if let Err(error) = self
                 .history
+                .prover()
                 .expect_reply(&self.launch.id, marker.clone())
                 .await
             {
@@ -309,7 +312,7 @@ impl Task {
     async fn remember_transcript(&mut self) {
         let (id, agent) = (self.launch.id.clone(), self.launch.agent.clone());
         let subject = Subject::new(id, agent, Purpose::Stop);
-        if let Err(refusal) = self.history.prove(subject).await {
+        if let Err(refusal) = self.history.prover().prove(subject).await {
             tracing::warn!(session = %self.launch.id, reason = ?refusal.code(), "its process left no whole transcript");
         }
     }
@@ -330,7 +333,7 @@ fn exit_status(status: io::Result<std::process::ExitStatus>) -> ExitStatus {
     let known = status.ok().and_then(|it| {
         it.code()
             .map(ExitStatus::Code)
-            .or(own::fatal_signal(it).map(ExitStatus::Signal))
+            .or(current_process::fatal_signal(it).map(ExitStatus::Signal))
     });
     known.unwrap_or(ExitStatus::Unknown)
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use smoor_core::conversation::clip;
-use smoor_system::helper::{self, HelperError, Streams};
+use smoor_system::subprocess::{self, Streams, SubprocessError};
 
 use super::error::GitError;
 
@@ -102,14 +102,14 @@ impl Git {
             command.env_remove(variable);
         }
         command.args(arguments);
-        helper::run(&mut command, TIME_LIMIT, Streams::Captured).map_err(|error| match error {
+        subprocess::run(&mut command, TIME_LIMIT, Streams::Captured).map_err(|error| match error {
             // A missing working directory is reported as `NotFound` too.
-            HelperError::Io(error)
+            SubprocessError::Io(error)
                 if error.kind() == ErrorKind::NotFound && self.folder.is_dir() =>
             {
                 GitError::NotInstalled
             }
-            HelperError::Io(source) => GitError::CannotRun {
+            SubprocessError::Io(source) => GitError::CannotRun {
                 folder: self.folder.clone(),
                 source,
             },
