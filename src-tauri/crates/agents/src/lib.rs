@@ -19,20 +19,12 @@
 //! Every method blocks. Transcripts and protocol lines are untrusted input: no content may cause a
 //! panic, and a transcript is read a line at a time.
 
-mod account;
 mod capability;
-mod changes;
 mod claude;
 mod codex;
+mod common;
 pub mod demo;
-mod elicitation;
-mod json;
-mod lines;
-mod markup;
-mod notes;
-mod program;
 mod registry;
-mod sandbox;
 
 use std::fmt::Debug;
 use std::path::Path;
@@ -51,7 +43,7 @@ pub use self::capability::verifying::{
 };
 pub use self::claude::Claude;
 pub use self::codex::Codex;
-pub use self::lines::{
+pub use self::common::lines::{
     MAX_LINE_BYTES, for_each_line, has_line_containing, is_compressed, open_transcript,
 };
 pub use self::registry::{AgentSettings, Agents};

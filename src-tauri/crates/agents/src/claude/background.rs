@@ -17,7 +17,7 @@ use smoor_core::SessionId;
 use walkdir::WalkDir;
 
 use super::transcript::Kind;
-use crate::json;
+use crate::common::json;
 
 /// How much of a transcript's end is searched. Only bookkeeping follows a `continued-in` record.
 const END_BYTES: u64 = 256 << 10;
@@ -124,7 +124,7 @@ pub(super) fn continued_in(transcript: &Path) -> Option<SessionId> {
     let end = read_end(transcript).ok()?;
     let mut records = end
         .rsplit(|&byte| byte == b'\n')
-        .filter_map(|line| json::object::<Record>(line, &mut String::new()));
+        .filter_map(|line| json::parse_object::<Record>(line, &mut String::new()));
     records
         .find(|record| record.kind == Kind::Assistant || record.continued_in_session_id.is_some())?
         .continued_in_session_id

@@ -10,7 +10,7 @@ use smoor_core::Refusal;
 use smoor_core::checkup::Check;
 
 use super::payer::SignIn;
-use crate::program;
+use crate::common::program;
 
 const USUAL_RETENTION_DAYS: u64 = 30;
 const LONG_ENOUGH_DAYS: u64 = 365;

@@ -32,10 +32,11 @@ use self::background::Jobs;
 use self::launch::Program;
 use self::protocol::{Protocol, Setup};
 pub(crate) use self::transcript::folder_name as project_folder_name;
+use crate::common::program;
 use crate::{
     Agent, AgentLauncher, Codec, EntryFilter, FileSummary, HomeLayout, PresenceDetector,
     RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader, TranscriptVerdict,
-    Verifier, Viewer, program,
+    Verifier, Viewer,
 };
 
 pub(crate) const ID: &str = "claude";

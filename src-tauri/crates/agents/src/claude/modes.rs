@@ -7,7 +7,8 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use smoor_core::agent::PermissionMode;
 
-use crate::{for_each_line, json};
+use crate::common::json;
+use crate::for_each_line;
 
 pub(super) const MANUAL: &str = "default";
 pub(super) const ACCEPT_EDITS: &str = "acceptEdits";
@@ -50,7 +51,7 @@ pub(super) fn left_in(transcript: &mut dyn Read) -> io::Result<Option<String>> {
     let (field, mut left_in) = (Finder::new(r#""permissionMode""#), None);
     for_each_line(transcript, |line, _| {
         if field.find(line).is_some()
-            && let Ok(record) = serde_json::from_str::<ModeRecord>(&json::text(line))
+            && let Ok(record) = serde_json::from_str::<ModeRecord>(&json::sanitize(line))
             && !record.is_sidechain
         {
             let toggles_planning =

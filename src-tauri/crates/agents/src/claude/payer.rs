@@ -8,7 +8,7 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::program;
+use crate::common::program;
 
 pub(super) const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 

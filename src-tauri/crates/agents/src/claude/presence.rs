@@ -13,7 +13,7 @@ use smoor_system::processes::{self, Process};
 
 use super::background::Jobs;
 use super::pid_domain::{self, Author, Search};
-use crate::json::Integer;
+use crate::common::json::Integer;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -9,7 +9,9 @@ use smoor_core::conversation::{
     CALL_CHARACTERS, Call, CallKind, FileChange, Todo, TodoStatus, clip, headline,
 };
 
-use crate::changes::{between, read_small_file, todos, written};
+use crate::common::diff::{added_lines, unified_diff};
+use crate::common::files::read_small_file;
+use crate::common::todos::parse_todos;
 
 /// What the agent wants, and everything that allowing it would do.
 pub(super) fn request(id: String, tool: &str, input: &Value, folder: &Path) -> Prompt {
@@ -68,7 +70,7 @@ pub(super) fn request(id: String, tool: &str, input: &Value, folder: &Path) -> P
 fn write_request(id: String, path: &str, content: &str, folder: &Path) -> Prompt {
     const OVERWRITE: &str = "Wants to overwrite a file";
     let whole_file = |title| Prompt {
-        changes: vec![written(path, Some("whole file"), content)],
+        changes: vec![added_lines(path, Some("whole file"), content)],
         ..Prompt::permission(
             id.clone(),
             title,
@@ -77,7 +79,7 @@ fn write_request(id: String, path: &str, content: &str, folder: &Path) -> Prompt
     };
     match read_small_file(&folder.join(path)) {
         Ok(old) => {
-            let diff = between(&old, content);
+            let diff = unified_diff(&old, content);
             let deleted = String::from_iter(
                 diff.lines()
                     .filter_map(|line| line.strip_prefix('-'))
@@ -135,7 +137,7 @@ pub(super) fn call(id: &str, tool: &str, input: &Value) -> Call {
             ..plain
         },
         "TodoWrite" => Call {
-            todos: todos(&input["todos"], "content"),
+            todos: parse_todos(&input["todos"], "content"),
             ..plain
         },
         "TaskCreate" => Call {
@@ -212,7 +214,7 @@ fn changes(tool: &str, input: &Value) -> Vec<FileChange> {
         return Vec::new();
     };
     let edit = |edit: &Value| {
-        let diff = between(edit["old_string"].as_str()?, edit["new_string"].as_str()?);
+        let diff = unified_diff(edit["old_string"].as_str()?, edit["new_string"].as_str()?);
         Some(FileChange::new(
             path,
             (edit["replace_all"] == true).then(|| "every match".to_owned()),
@@ -223,7 +225,7 @@ fn changes(tool: &str, input: &Value) -> Vec<FileChange> {
         "Write" => Vec::from_iter(
             input["content"]
                 .as_str()
-                .map(|content| written(path, Some("whole file"), content)),
+                .map(|content| added_lines(path, Some("whole file"), content)),
         ),
         "Edit" => Vec::from_iter(edit(input)),
         "MultiEdit" => input["edits"]

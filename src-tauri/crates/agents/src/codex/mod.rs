@@ -26,10 +26,11 @@ use smoor_core::{Damage, Refusal, SessionId};
 use self::files::Rollouts;
 use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
 use self::trust::Trust;
+use crate::common::program;
 use crate::{
     Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
     PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
-    TranscriptVerdict, Verifier, Viewer, program,
+    TranscriptVerdict, Verifier, Viewer,
 };
 
 pub(crate) const ID: &str = "codex";

@@ -8,8 +8,9 @@ use smoor_core::conversation::headline;
 use smoor_core::session::FactsUpdate;
 use smoor_core::usage::UsageBatch;
 
-use crate::lines::Lines;
-use crate::{FileSummary, json};
+use crate::FileSummary;
+use crate::common::json;
+use crate::common::lines::Lines;
 
 #[derive(Deserialize)]
 struct Naming {
@@ -20,7 +21,8 @@ struct Naming {
 pub(super) fn digest(input: &mut dyn Read) -> io::Result<FileSummary> {
     let (mut lines, mut findings) = (Lines::new(input), Vec::new());
     while let Some(line) = lines.next()? {
-        if let Some(Naming { id, thread_name }) = json::object(line.bytes, &mut String::new()) {
+        if let Some(Naming { id, thread_name }) = json::parse_object(line.bytes, &mut String::new())
+        {
             findings.push((id, FactsUpdate::Named(headline(&thread_name))));
         }
     }

@@ -4,7 +4,7 @@ use super::chain::{Chain, Link, LinkId};
 use super::faults::{Fault, Flaw};
 use super::path::Path;
 use crate::claude::transcript::Kind;
-use crate::notes::{Note, Notes};
+use crate::common::notes::{Note, Notes};
 
 /// The part of the tree off the path that a link lies in.
 #[derive(Clone, Copy)]

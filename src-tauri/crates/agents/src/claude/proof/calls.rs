@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::chain::{Chain, Link, LinkId};
 use super::faults::{Fault, Flaw};
 use super::path::Path;
-use crate::notes::{Note, Notes};
+use crate::common::notes::{Note, Notes};
 
 pub(super) fn check(
     chain: &Chain,

@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 use super::timers::Timers;
 use crate::claude::transcript::{Block, Compaction, Kind, Message, Record};
-use crate::json;
-use crate::lines::{Line, Lines};
+use crate::common::json;
+use crate::common::lines::{Line, Lines};
 
 /// A leaf pointer of all zeros follows a prompt that was typed after a rewind.
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
@@ -88,7 +88,7 @@ impl Chain {
         let mut chain = Self::default();
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next()? {
-            match Record::parse(&json::text(line.bytes)) {
+            match Record::parse(&json::sanitize(line.bytes)) {
                 Some(record) => chain.add(record, line.number),
                 None if is_bookkeeping(line.bytes) => {}
                 None => chain.unreadable.push(Unreadable::of(&line)),
@@ -359,7 +359,7 @@ fn is_bookkeeping(line: &[u8]) -> bool {
         message: Option<IgnoredAny>,
     }
     matches!(
-        json::object(line, &mut String::new()),
+        json::parse_object(line, &mut String::new()),
         Some(Outline {
             kind: Kind::Other,
             message: None

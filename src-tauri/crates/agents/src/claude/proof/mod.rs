@@ -22,7 +22,7 @@ pub(super) use self::timers::foresee;
 use self::chain::Chain;
 use self::faults::{Fault, Flaw};
 use self::path::Path;
-use crate::notes::Notes;
+use crate::common::notes::Notes;
 use crate::{ScheduledWork, TranscriptVerdict};
 
 pub(super) fn prove(input: &mut dyn Read) -> io::Result<TranscriptVerdict> {

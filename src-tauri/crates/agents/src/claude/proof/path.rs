@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::chain::{Chain, LinkId};
 use super::faults::{Fault, Flaw};
 use crate::claude::transcript::Kind;
-use crate::notes::{Note, Notes};
+use crate::common::notes::{Note, Notes};
 
 pub(super) struct Path {
     /// Oldest first. After a compaction, the messages that it kept come before its boundary.

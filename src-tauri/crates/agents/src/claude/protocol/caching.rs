@@ -10,7 +10,7 @@ use super::frames::{Response, StreamEvent};
 use super::notices::warn;
 use super::{Protocol, Purpose, write};
 use crate::CodecOutput;
-use crate::json::{list, string, tokens, words};
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty, token_count};
 
 const UNAUTHORIZED: u16 = 401;
 /// Any other command may change the tools or the system prompt.
@@ -58,16 +58,16 @@ impl Protocol {
     pub(super) fn note_usage(&mut self, event: &StreamEvent, out: &mut CodecOutput) {
         let usage = &event.message["usage"];
         if usage.is_object() {
-            let hour = tokens(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
+            let hour = token_count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
             let counts = UsageCounts {
-                input: tokens(&usage["input_tokens"]),
-                cache_read: tokens(&usage["cache_read_input_tokens"]),
-                cache_write: tokens(&usage["cache_creation_input_tokens"]).max(hour),
+                input: token_count(&usage["input_tokens"]),
+                cache_read: token_count(&usage["cache_read_input_tokens"]),
+                cache_write: token_count(&usage["cache_creation_input_tokens"]).max(hour),
                 cache_write_1h: hour,
                 ..UsageCounts::default()
             };
             let request = UsageRecord {
-                speed: Speed::named(words(&usage["speed"])),
+                speed: Speed::named(str_or_empty(&usage["speed"])),
                 is_regional: usage["inference_geo"] == "us",
                 // A gateway can use a message's id again.
                 ..UsageRecord::complete(
@@ -76,18 +76,18 @@ impl Protocol {
                     counts,
                 )
             };
-            self.request = Some((string(&event.message["model"]), request));
+            self.request = Some((string_or_empty(&event.message["model"]), request));
         } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object())
         {
             let counts = &mut request.counts;
-            counts.output = tokens(&event.usage["output_tokens"]);
+            counts.output = token_count(&event.usage["output_tokens"]);
             // Some gateways know these only at the end.
             counts.cache_read = counts
                 .cache_read
-                .max(tokens(&event.usage["cache_read_input_tokens"]));
+                .max(token_count(&event.usage["cache_read_input_tokens"]));
             counts.cache_write = counts
                 .cache_write
-                .max(tokens(&event.usage["cache_creation_input_tokens"]));
+                .max(token_count(&event.usage["cache_creation_input_tokens"]));
         } else {
             return;
         }
@@ -162,7 +162,7 @@ impl Protocol {
         let next = match step {
             // Its tools would not be those that are cached.
             Step::Servers
-                if list(&answer["mcpServers"])
+                if array_or_empty(&answer["mcpServers"])
                     .iter()
                     .any(|server| server["status"] == "pending") =>
             {
@@ -180,7 +180,10 @@ impl Protocol {
             Step::Question => {
                 ping.has_failed = reply.error.is_some() || answer["synthetic"] == true;
                 if ping.has_failed {
-                    let cause = reply.error.as_deref().unwrap_or(words(&answer["response"]));
+                    let cause = reply
+                        .error
+                        .as_deref()
+                        .unwrap_or(str_or_empty(&answer["response"]));
                     warn(&format!("A keep-warm ping failed. {cause}"), out);
                 }
                 Ok(Step::After)

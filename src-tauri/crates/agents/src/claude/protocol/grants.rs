@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::claude::{modes, tools};
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 /// A change of permissions, with the sentence that tells the user of it. Nothing is granted without a sentence.
 pub(super) struct Grant {
@@ -23,12 +23,12 @@ pub(super) fn suggested(suggestions: &[Value], mode: Option<&str>, folder: &Path
         .any(|suggestion| suggestion["type"] == "addRules");
     let mut grants = Vec::new();
     for suggestion in suggestions {
-        match words(&suggestion["type"]) {
+        match str_or_empty(&suggestion["type"]) {
             "addRules" if suggestion["behavior"] == "allow" => {
-                grants.extend(list(&suggestion["rules"]).iter().map(rule))
+                grants.extend(array_or_empty(&suggestion["rules"]).iter().map(rule))
             }
             "addDirectories" => {
-                let folders = list(&suggestion["directories"])
+                let folders = array_or_empty(&suggestion["directories"])
                     .iter()
                     .filter_map(Value::as_str);
                 grants.extend(
@@ -69,7 +69,7 @@ fn working_folder(folder: &str) -> Grant {
 }
 
 fn rule(rule: &Value) -> Grant {
-    let tool = words(&rule["toolName"]);
+    let tool = str_or_empty(&rule["toolName"]);
     let sentence = match (tool, rule["ruleContent"].as_str()) {
         ("Bash" | "PowerShell", None) => "Run any command".to_owned(),
         ("Bash" | "PowerShell", Some(command)) => match command

@@ -32,7 +32,8 @@ use self::startup::Phase;
 use self::tasks::Tasks;
 use super::NAME;
 use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
-use crate::{Codec, CodecOutput, json};
+use crate::common::json;
+use crate::{Codec, CodecOutput};
 
 const TOO_MANY_REQUESTS: u16 = 429;
 
@@ -154,7 +155,7 @@ impl Codec for Protocol {
 
     /// Lines of a kind that Smoor does not know are passed over: each version adds some.
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
-        let line = json::text(line);
+        let line = json::sanitize(line);
         let Ok(frame) = serde_json::from_str(&line) else {
             return;
         };
@@ -264,7 +265,7 @@ impl Protocol {
                 notices::plugin_errors(&plugin_errors, out);
                 // Claude Code says nothing when a settings file breaks while it runs, nor why a server failed.
                 self.ask(Purpose::Settings, out);
-                if json::list(&mcp_servers)
+                if json::array_or_empty(&mcp_servers)
                     .iter()
                     .any(|server| server["status"] != "connected")
                 {

@@ -7,8 +7,8 @@ use smoor_core::notices::Notice;
 
 use super::Protocol;
 use crate::CodecOutput;
-use crate::changes::uncoloured;
-use crate::json::{list, words};
+use crate::common::ansi::strip_ansi;
+use crate::common::json::{array_or_empty, str_or_empty};
 
 /// The exit code with which a hook blocks something, as opposed to failing.
 const HOOK_BLOCKS: i64 = 2;
@@ -85,7 +85,7 @@ impl Protocol {
             } => {
                 self.hook_stop_reason = None;
                 out.events
-                    .push(AgentEvent::TurnBlocked(uncoloured(&content)));
+                    .push(AgentEvent::TurnBlocked(strip_ansi(&content)));
             }
             Report::Informational { content, level, .. } if level.as_deref() == Some("warning") => {
                 warn(&content, out)
@@ -149,7 +149,8 @@ impl Protocol {
                 }
             }
             Report::MemoryRecall { memories } if !memories.is_empty() => {
-                let paths = Vec::from_iter(memories.iter().map(|memory| words(&memory["path"])));
+                let paths =
+                    Vec::from_iter(memories.iter().map(|memory| str_or_empty(&memory["path"])));
                 inform(&format!("Recalled from memory: {}", paths.join(", ")), out);
             }
             Report::ElicitationComplete { mcp_server_name } => {
@@ -173,7 +174,7 @@ impl Protocol {
         // A hook may print anything. Only JSON gives instructions.
         let output: Value = serde_json::from_str(&hook.stdout).unwrap_or_default();
         if output["continue"] == false {
-            self.hook_stop_reason = output["stopReason"].as_str().map(uncoloured);
+            self.hook_stop_reason = output["stopReason"].as_str().map(strip_ansi);
         }
         // For every other event, Claude Code repeats the message in an `informational` line.
         if let Some(message) = output["systemMessage"]
@@ -208,13 +209,13 @@ impl Protocol {
 
 /// Warns of each MCP server that cannot be used, given the answer to `mcp_status`.
 pub(super) fn servers(answer: &Value, out: &mut CodecOutput) {
-    for server in list(&answer["mcpServers"]) {
-        let name = words(&server["name"]);
-        match words(&server["status"]) {
+    for server in array_or_empty(&answer["mcpServers"]) {
+        let name = str_or_empty(&server["name"]);
+        match str_or_empty(&server["status"]) {
             "failed" => warn_while_it_lasts(
                 &format!(
                     "The MCP server \"{name}\" failed. {}",
-                    words(&server["error"])
+                    str_or_empty(&server["error"])
                 ),
                 out,
             ),
@@ -228,12 +229,12 @@ pub(super) fn servers(answer: &Value, out: &mut CodecOutput) {
 }
 
 pub(super) fn plugin_errors(errors: &Value, out: &mut CodecOutput) {
-    for error in list(errors) {
+    for error in array_or_empty(errors) {
         warn_while_it_lasts(
             &format!(
                 "The plugin {} has an error. {}",
-                words(&error["plugin"]),
-                words(&error["message"])
+                str_or_empty(&error["plugin"]),
+                str_or_empty(&error["message"])
             ),
             out,
         );
@@ -242,16 +243,16 @@ pub(super) fn plugin_errors(errors: &Value, out: &mut CodecOutput) {
 
 pub(super) fn warn(text: &str, out: &mut CodecOutput) {
     out.events
-        .push(AgentEvent::Notice(Notice::warning(uncoloured(text).trim())));
+        .push(AgentEvent::Notice(Notice::warning(strip_ansi(text).trim())));
 }
 
 fn warn_while_it_lasts(text: &str, out: &mut CodecOutput) {
     out.events.push(AgentEvent::Notice(Notice::persistent(
-        uncoloured(text).trim(),
+        strip_ansi(text).trim(),
     )));
 }
 
 pub(super) fn inform(text: &str, out: &mut CodecOutput) {
     out.events
-        .push(AgentEvent::Notice(Notice::info(uncoloured(text).trim())));
+        .push(AgentEvent::Notice(Notice::info(strip_ansi(text).trim())));
 }

@@ -5,31 +5,37 @@ use serde_json::Value;
 use smoor_core::catalog::{Catalog, Model, SlashCommand, UsageWindow};
 use smoor_core::conversation::headline;
 
-use crate::json::{list, string};
+use crate::common::json::{array_or_empty, string_or_empty};
 
 pub(super) fn catalog(status: &Value) -> Catalog {
     let model = |model: &Value| Model {
-        id: string(&model["value"]),
-        resolves_to: string(&model["resolvedModel"]),
-        label: string(&model["displayName"]),
-        description: string(&model["description"]),
-        efforts: list(&model["supportedEffortLevels"])
+        id: string_or_empty(&model["value"]),
+        resolves_to: string_or_empty(&model["resolvedModel"]),
+        label: string_or_empty(&model["displayName"]),
+        description: string_or_empty(&model["description"]),
+        efforts: array_or_empty(&model["supportedEffortLevels"])
             .iter()
-            .map(string)
+            .map(string_or_empty)
             .collect(),
     };
-    let typed = |name: &Value| format!("/{}", string(name));
+    let typed = |name: &Value| format!("/{}", string_or_empty(name));
     let command = |command: &Value| SlashCommand {
         name: typed(&command["name"]),
-        aliases: list(&command["aliases"]).iter().map(typed).collect(),
-        description: headline(&string(&command["description"])),
+        aliases: array_or_empty(&command["aliases"])
+            .iter()
+            .map(typed)
+            .collect(),
+        description: headline(&string_or_empty(&command["description"])),
     };
-    let commands = list(&status["commands"])
+    let commands = array_or_empty(&status["commands"])
         .iter()
         .map(command)
         .filter(|it| !it.name.starts_with("/__"));
     Catalog {
-        models: list(&status["models"]).iter().map(model).collect(),
+        models: array_or_empty(&status["models"])
+            .iter()
+            .map(model)
+            .collect(),
         commands: commands.collect(),
     }
 }

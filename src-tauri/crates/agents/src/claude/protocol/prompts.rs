@@ -11,10 +11,10 @@ use super::grants::{self, Grant};
 use super::notices::warn;
 use super::{Protocol, respond};
 use crate::CodecOutput;
-use crate::changes::uncoloured;
 use crate::claude::tools;
-use crate::elicitation::Elicitation;
-use crate::json::words;
+use crate::common::ansi::strip_ansi;
+use crate::common::elicitation::Elicitation;
+use crate::common::json::str_or_empty;
 
 /// Unless the host declares this dialog, Claude Code bills extra usage without asking.
 pub(super) const OVERAGE_DIALOG: &str = "fable_overage_consent_prompt";
@@ -98,7 +98,7 @@ impl Protocol {
                 let text = format!(
                     "Claude Code asked for something that Smoor cannot do ({}), and got an error. To do it, continue \
                      in a terminal.",
-                    words(&request["subtype"])
+                    str_or_empty(&request["subtype"])
                 );
                 return warn(&text, out);
             }
@@ -132,7 +132,7 @@ fn overage_prompt(id: String, payload: &Value) -> Prompt {
         text += &format!(
             "\nYour balance is {:.2} {}",
             cents / 100.0,
-            words(&payload["currency"])
+            str_or_empty(&payload["currency"])
         );
     }
     let mut warnings = vec![
@@ -161,7 +161,7 @@ impl ToolRequest {
         prompt.warnings.extend(
             self.warnings(folder)
                 .iter()
-                .map(|warning| uncoloured(warning)),
+                .map(|warning| strip_ansi(warning)),
         );
         Prompt {
             is_of_subagent: self.agent_id.is_some(),
@@ -195,7 +195,7 @@ impl ToolRequest {
                 .unwrap_or_default();
             warnings.push(format!(
                 "The ask rule {}{scope} in your settings covers this.",
-                words(&rule["tool_name"])
+                str_or_empty(&rule["tool_name"])
             ));
         } else if self.decision_reason_type.as_deref() == Some("rule") {
             warnings.push("An ask rule in your settings covers this.".to_owned());

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use smoor_core::conversation::clip;
 
-use crate::changes::{read_small_file, uncoloured};
-use crate::elicitation::names_a_secret;
-use crate::json::{list, words};
+use crate::common::ansi::strip_ansi;
+use crate::common::elicitation::names_a_secret;
+use crate::common::files::read_small_file;
+use crate::common::json::{array_or_empty, str_or_empty};
 
 const VALUE_CHARACTERS: usize = 80;
 /// A setting with one of these words in its path can hold a credential, or a command or address that has one.
@@ -28,13 +29,13 @@ pub(super) struct Mistakes {
 
 pub(super) fn mistakes(answer: &Value, home: &Path, folder: &Path) -> Mistakes {
     let loaded = |name: &str| {
-        list(&answer["sources"])
+        array_or_empty(&answer["sources"])
             .iter()
             .find(|source| source["source"] == name)
     };
     let mut mistakes = Mistakes::default();
-    for error in list(&answer["errors"]) {
-        let is_skipped = source_of(Path::new(words(&error["file"])), home)
+    for error in array_or_empty(&answer["errors"]) {
+        let is_skipped = source_of(Path::new(str_or_empty(&error["file"])), home)
             .is_some_and(|name| loaded(name).is_none());
         if is_skipped {
             mistakes.skipped_files.push(describe(error));
@@ -82,9 +83,9 @@ fn source_of(file: &Path, home: &Path) -> Option<&'static str> {
 
 fn describe(error: &Value) -> String {
     let (file, path, message) = (
-        words(&error["file"]),
-        words(&error["path"]),
-        uncoloured(words(&error["message"])),
+        str_or_empty(&error["file"]),
+        str_or_empty(&error["path"]),
+        strip_ansi(str_or_empty(&error["message"])),
     );
     let place = match printable_value(Path::new(file), path) {
         Some(value) => format!("{path} is {value}"),
@@ -120,8 +121,8 @@ fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
     let mut skipped = Vec::new();
     for kind in ["allow", "ask", "deny"] {
         let (written, loaded) = (
-            list(&written["permissions"][kind]),
-            list(&loaded["permissions"][kind]),
+            array_or_empty(&written["permissions"][kind]),
+            array_or_empty(&loaded["permissions"][kind]),
         );
         if written.len() > loaded.len() && loaded.iter().all(|rule| written.contains(rule)) {
             let missing = written.iter().filter(|rule| !loaded.contains(rule));
@@ -134,7 +135,7 @@ fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
         }
     }
     for (event, hooks) in written["hooks"].as_object().into_iter().flatten() {
-        if !list(hooks).is_empty() && loaded["hooks"][event].is_null() {
+        if !array_or_empty(hooks).is_empty() && loaded["hooks"][event].is_null() {
             skipped.push(format!("the hooks for \"{event}\""));
         }
     }
@@ -149,5 +150,8 @@ fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
 
 /// The file only adds detail to what Claude Code has reported, so one that cannot be read adds none.
 fn read(file: &Path) -> Option<Value> {
-    serde_json::from_str(read_small_file(file).ok()?.trim_start_matches('\u{feff}')).ok()
+    serde_json::from_str(crate::common::json::strip_byte_order_mark(
+        &read_small_file(file).ok()?,
+    ))
+    .ok()
 }

@@ -10,7 +10,7 @@ use smoor_core::conversation::{Detail, Entry, RESULT_CHARACTERS, Role, clip};
 use super::user_text::UserText;
 use super::{Block, Kind, Record};
 use crate::claude::tools;
-use crate::markup::Element;
+use crate::common::markup::Element;
 
 pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
     format!("{uuid}:{block}")

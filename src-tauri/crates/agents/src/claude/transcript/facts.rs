@@ -12,7 +12,8 @@ use super::brief::Brief;
 use super::folders::FolderTracker;
 use super::user_text::UserText;
 use super::{Kind, Record};
-use crate::{json, markup};
+use crate::common::json;
+use crate::common::markup;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gathered {
@@ -149,7 +150,7 @@ impl Gathered {
                 replace(&mut self.model, Some(model));
             }
         } else if self.title_source() < Some(TitleSource::FirstPrompt)
-            && let Some(record) = Record::parse(&json::text(line))
+            && let Some(record) = Record::parse(&json::sanitize(line))
                 .filter(|it| !it.is_meta() && !it.is_compact_summary())
         {
             let blocks = record

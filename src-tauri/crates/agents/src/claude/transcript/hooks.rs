@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Kind, Record};
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 /// A notice that says what a hook blocked and why. A blocked tool call has its reason in its result instead.
 pub(super) fn block_notice(record: &Record, line: &str) -> Option<String> {
@@ -12,13 +12,13 @@ pub(super) fn block_notice(record: &Record, line: &str) -> Option<String> {
             let fields: Value = serde_json::from_str(line).ok()?;
             let is_block = fields["preventContinuation"] == true
                 || fields["promptHookNotice"]["kind"] == "blocked";
-            is_block.then(|| words(&fields["content"]).to_owned())
+            is_block.then(|| str_or_empty(&fields["content"]).to_owned())
         }
         (Kind::System, Some("stop_hook_summary")) => {
             let fields: Value = serde_json::from_str(line).ok()?;
-            let errors: Vec<&str> = list(&fields["hookErrors"])
+            let errors: Vec<&str> = array_or_empty(&fields["hookErrors"])
                 .iter()
-                .map(|error| words(error).trim())
+                .map(|error| str_or_empty(error).trim())
                 .collect();
             (!errors.is_empty()).then(|| format!("Stop hook feedback: {}", errors.join("\n")))
         }
@@ -35,16 +35,16 @@ pub(super) fn block_notice(record: &Record, line: &str) -> Option<String> {
 }
 
 fn of_attachment(attachment: &Value) -> Option<String> {
-    let hook = words(&attachment["hookName"]);
-    match words(&attachment["type"]) {
+    let hook = str_or_empty(&attachment["hookName"]);
+    match str_or_empty(&attachment["type"]) {
         // The summary that follows a Stop hook repeats its errors.
         "hook_blocking_error" if attachment["hookEvent"] != "Stop" => Some(format!(
             "{hook} hook feedback: {}",
-            words(&attachment["blockingError"]["blockingError"]).trim()
+            str_or_empty(&attachment["blockingError"]["blockingError"]).trim()
         )),
         "hook_stopped_continuation" => Some(format!(
             "The {hook} hook ended the turn: {}",
-            words(&attachment["message"]).trim()
+            str_or_empty(&attachment["message"]).trim()
         )),
         _ => None,
     }

@@ -28,8 +28,9 @@ pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETI
 pub(super) use self::view::{TranscriptViewer, context_in};
 
 use self::brief::Brief;
-use crate::lines::Lines;
-use crate::{EntryFilter, FileSummary, json};
+use crate::common::json;
+use crate::common::lines::Lines;
+use crate::{EntryFilter, FileSummary};
 
 /// What a digest must remember in order to read on later.
 #[derive(Default, Serialize, Deserialize)]
@@ -57,7 +58,7 @@ pub(super) fn digest(
         .to_string_lossy();
     let (mut usage, mut has_lost_usage) = (UsageBatch::new(super::ID.into()), false);
     let add_result_folder = |memo: &mut Memo, result: &[u8]| {
-        if let Some(brief) = json::object::<Brief>(result, &mut String::new()) {
+        if let Some(brief) = json::parse_object::<Brief>(result, &mut String::new()) {
             memo.facts.add_folder(&brief, result, &project_folder);
         }
     };
@@ -86,7 +87,7 @@ pub(super) fn digest(
             continue;
         }
         let mut spare = String::new();
-        let brief = json::object::<Brief>(line.bytes, &mut spare);
+        let brief = json::parse_object::<Brief>(line.bytes, &mut spare);
         if let Some(brief) = &brief {
             let is_message =
                 matches!(brief.kind, Kind::User | Kind::Assistant) && !brief.is_sidechain();
@@ -107,7 +108,7 @@ pub(super) fn digest(
         let branch = memo.facts.branch.clone();
         add(
             &mut memo,
-            json::object::<Brief>(&last_result, &mut String::new()).as_ref(),
+            json::parse_object::<Brief>(&last_result, &mut String::new()).as_ref(),
             &last_result,
             true,
         );
@@ -138,7 +139,7 @@ pub(super) fn read_entries(
         if is_search && is_tool_result(line.bytes) {
             continue;
         }
-        let line = json::text(line.bytes);
+        let line = json::sanitize(line.bytes);
         match Record::parse(&line) {
             Some(record) if is_search => {
                 let is_image = |entry: &Entry| entry.text == smoor_core::Message::IMAGE_LABEL;

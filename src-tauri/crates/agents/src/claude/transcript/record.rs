@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::json::lenient;
+use crate::common::json::lenient;
 
 /// The model named on lines that Claude Code wrote itself, such as API errors.
 pub(crate) const SYNTHETIC_MODEL: &str = "<synthetic>";

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use smoor_core::conversation::Rejection;
 
-use crate::sandbox::is_sandbox_error;
+use crate::common::sandbox::is_sandbox_error;
 
 /// The fields in which a result's record says how its call ended. Older versions write none of them.
 #[derive(Default, Deserialize)]

@@ -10,7 +10,7 @@ use smoor_core::usage::{
 
 use super::Kind;
 use super::brief::{Brief, Counters, ModelCall, Reply};
-use crate::json::count;
+use crate::common::json::saturating_count;
 
 /// The lines of one response come close together. So of those whose key is their id, which is nearly
 /// all, only this many are remembered between reads.
@@ -180,18 +180,18 @@ fn beside_conversation(standing: Attribution) -> Attribution {
 
 fn sighting(key: ResponseKey, line: &Brief, reply: &Reply, counters: &Counters) -> UsageRecord {
     let split = counters.cache_creation.unwrap_or_default();
-    let hour = count(split.ephemeral_1h_input_tokens);
-    let split_total = hour.saturating_add(count(split.ephemeral_5m_input_tokens));
+    let hour = saturating_count(split.ephemeral_1h_input_tokens);
+    let split_total = hour.saturating_add(saturating_count(split.ephemeral_5m_input_tokens));
     UsageRecord {
         key,
         at: line.timestamp.into(),
         counts: UsageCounts {
-            input: count(counters.input_tokens),
-            output: count(counters.output_tokens),
-            cache_read: count(counters.cache_read_input_tokens),
-            cache_write: count(counters.cache_creation_input_tokens).max(split_total),
+            input: saturating_count(counters.input_tokens),
+            output: saturating_count(counters.output_tokens),
+            cache_read: saturating_count(counters.cache_read_input_tokens),
+            cache_write: saturating_count(counters.cache_creation_input_tokens).max(split_total),
             cache_write_1h: hour,
-            web_searches: count(
+            web_searches: saturating_count(
                 counters
                     .server_tool_use
                     .and_then(|tools| tools.web_search_requests),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::markup::{Element, has_words, inside, unescape, without_context};
+use crate::common::markup::{Element, has_words, inside, unescape, without_context};
 
 /// What a piece of text in a `user` record really is.
 #[derive(Debug, PartialEq)]

@@ -7,9 +7,10 @@ use smoor_core::conversation::{CallOutcome, ContextUse, Detail, Entry, Role};
 use super::entries::{entries_by, entry_id, of_block, result_text};
 use super::user_text::UserText;
 use super::{Block, Kind, Record, SYNTHETIC_MODEL, hooks, rejection};
-use crate::changes::uncoloured;
+use crate::Viewer;
 use crate::claude::tools;
-use crate::{Viewer, json};
+use crate::common::ansi::strip_ansi;
+use crate::common::json;
 
 /// The fields that only a view needs.
 #[derive(Default, Deserialize)]
@@ -56,7 +57,7 @@ pub(super) fn plain(record: &Record, line: &str) -> Vec<Entry> {
 }
 
 fn view(line: &[u8], is_subagent: bool) -> Vec<Entry> {
-    let line = json::text(line);
+    let line = json::sanitize(line);
     let Some(record) = Record::parse(&line).filter(|record| is_subagent || !record.is_sidechain())
     else {
         return Vec::new();
@@ -96,7 +97,7 @@ pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
         model: String,
         usage: Value,
     }
-    let line = json::object::<Line>(line, &mut String::new())
+    let line = json::parse_object::<Line>(line, &mut String::new())
         .filter(|line| line.is_sidechain != Some(true))?;
     let counters = [
         "input_tokens",
@@ -140,10 +141,10 @@ fn in_detail(
         }
         "tool_result" => (
             role,
-            uncoloured(&result_text(block)),
+            strip_ansi(&result_text(block)),
             Some(Detail::Outcome(outcome(block, record, line)?)),
         ),
-        _ if role == Role::Notice => (role, uncoloured(&text), None),
+        _ if role == Role::Notice => (role, strip_ansi(&text), None),
         _ => (role, text, None),
     })
 }
@@ -177,7 +178,7 @@ fn outcome(block: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
 }
 
 fn of_hook(record: &Record, line: &str) -> Option<Entry> {
-    let text = uncoloured(&hooks::block_notice(record, line)?);
+    let text = strip_ansi(&hooks::block_notice(record, line)?);
     let at = record
         .timestamp
         .as_deref()
@@ -201,7 +202,7 @@ fn of_system(
         record.subtype.as_deref()?,
         content.as_str().map(UserText::of),
     ) {
-        ("local_command", Some(UserText::Notice(text))) => (Role::Notice, uncoloured(&text), None),
+        ("local_command", Some(UserText::Notice(text))) => (Role::Notice, strip_ansi(&text), None),
         ("local_command", Some(UserText::LocalCommand(text))) => (Role::User, text, None),
         // Each retry has a record. The first stands for them all.
         ("api_error", _) if retry_attempt == 1 => {

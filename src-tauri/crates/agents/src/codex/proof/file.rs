@@ -10,9 +10,9 @@ use serde_json::value::RawValue;
 use super::faults::Fault;
 use super::{Findings, RepairNote, bookkeeping};
 use crate::TranscriptPart;
-use crate::json::{self, Text};
-use crate::lines::{Line, Lines};
-use crate::notes::Note;
+use crate::common::json::{self, Text};
+use crate::common::lines::{Line, Lines};
+use crate::common::notes::Note;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ending {
@@ -183,7 +183,7 @@ impl<'a> Record<'a> {
     /// Codex takes neither invalid UTF-8 nor half of a surrogate pair.
     fn parse(line: &'a [u8]) -> Option<Self> {
         let is_sound =
-            line.trim_ascii_start().starts_with(b"{") && json::text(line).as_bytes() == line;
+            line.trim_ascii_start().starts_with(b"{") && json::sanitize(line).as_bytes() == line;
         let record: Self = serde_json::from_slice(is_sound.then_some(line)?).ok()?;
         let needs_payload = matches!(
             &*record.kind,

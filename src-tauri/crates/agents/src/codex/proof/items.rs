@@ -10,8 +10,8 @@ use smoor_core::{ResumeLoss, Verified};
 use super::bookkeeping;
 use super::faults::Fault;
 use crate::codex::rollout;
-use crate::json::{Text, lenient};
-use crate::notes::{Note, Notes};
+use crate::common::json::{Text, lenient};
+use crate::common::notes::{Note, Notes};
 use crate::{ScheduledWork, TranscriptVerdict};
 
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];

@@ -18,7 +18,7 @@ pub(super) use self::repair::{RepairNote, repair};
 use self::faults::{Fault, Flaw, Flaws};
 use self::file::Ending;
 use self::items::Items;
-use crate::notes::Notes;
+use crate::common::notes::Notes;
 use crate::{TranscriptPart, TranscriptVerdict};
 
 /// What the files of a thread have shown so far.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 /// One phrase for each part of a permission profile, such as "write to /srv".
 pub(super) fn phrases(permissions: &Value) -> Vec<String> {
@@ -26,13 +26,13 @@ pub(super) fn phrases(permissions: &Value) -> Vec<String> {
 
 /// Codex lists a plain path twice: among the `entries`, and under `read` or `write`.
 fn file_phrases(files: &Value) -> Vec<String> {
-    let entries = list(&files["entries"])
+    let entries = array_or_empty(&files["entries"])
         .iter()
-        .map(|entry| (words(&entry["access"]), place(&entry["path"])));
+        .map(|entry| (str_or_empty(&entry["access"]), place(&entry["path"])));
     let listed = |access: &'static str| {
-        list(&files[access])
+        array_or_empty(&files[access])
             .iter()
-            .map(move |path| (access, words(path).to_owned()))
+            .map(move |path| (access, str_or_empty(path).to_owned()))
     };
     let mut phrases = Vec::new();
     for (access, place) in entries.chain(listed("read")).chain(listed("write")) {
@@ -51,15 +51,17 @@ fn file_phrases(files: &Value) -> Vec<String> {
 
 fn place(path: &Value) -> String {
     let special = &path["value"];
-    let base = match (words(&path["type"]), words(&special["kind"])) {
-        ("path", _) => return words(&path["path"]).to_owned(),
-        ("glob_pattern", _) => return format!("the files that match {}", words(&path["pattern"])),
+    let base = match (str_or_empty(&path["type"]), str_or_empty(&special["kind"])) {
+        ("path", _) => return str_or_empty(&path["path"]).to_owned(),
+        ("glob_pattern", _) => {
+            return format!("the files that match {}", str_or_empty(&path["pattern"]));
+        }
         (_, "root") => "every file on this computer",
         (_, "minimal") => "the system files that programs need",
         (_, "project_roots") => "the project's folders",
         (_, "tmpdir") => "the temporary folder",
         (_, "slash_tmp") => "/tmp",
-        (_, "unknown") => words(&special["path"]),
+        (_, "unknown") => str_or_empty(&special["path"]),
         _ => return path.to_string(),
     };
     special["subpath"]

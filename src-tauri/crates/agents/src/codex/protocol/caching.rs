@@ -12,7 +12,7 @@ use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::{Protocol, Purpose};
 use crate::CodecOutput;
-use crate::json::tokens;
+use crate::common::json::token_count;
 
 impl Protocol {
     /// Codex repeats its last usage after a resume and an interrupt, and never says when a request is
@@ -29,7 +29,7 @@ impl Protocol {
             "cacheWriteInputTokens",
             "outputTokens",
         ]
-        .map(|name| tokens(&last[name]));
+        .map(|name| token_count(&last[name]));
         if is_new
             && all > 0
             && self.turn.as_deref() == params["turnId"].as_str()
@@ -129,7 +129,7 @@ fn outcome(reply: Result<Value, String>) -> PingOutcome {
     });
     match reply {
         Ok(usage) => match ["inputTokens", "cachedInputTokens", "outputTokens"]
-            .map(|name| tokens(&usage[name]))
+            .map(|name| token_count(&usage[name]))
         {
             [0, ..] => PingOutcome::Unaccounted,
             [all, cache_read, output] => PingOutcome::Used(UsageCounts {

@@ -7,7 +7,7 @@ use smoor_core::notices::Notice;
 use super::modes::{Mode, OwnSettings};
 use super::{Protocol, Purpose, offers};
 use crate::CodecOutput;
-use crate::json::list;
+use crate::common::json::array_or_empty;
 
 impl Protocol {
     /// A model or an effort goes with the next turn. A mode is chosen once Codex has accepted it.
@@ -55,7 +55,7 @@ impl Protocol {
         let Some(model) = self.model_in(models) else {
             return;
         };
-        let mut efforts = list(&model["supportedReasoningEfforts"]).iter();
+        let mut efforts = array_or_empty(&model["supportedReasoningEfforts"]).iter();
         if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
             self.reset_effort(models);
         }
@@ -72,7 +72,7 @@ impl Protocol {
     }
 
     fn model_in<'a>(&self, models: &'a Value) -> Option<&'a Value> {
-        list(&models["data"])
+        array_or_empty(&models["data"])
             .iter()
             .find(|model| model["model"] == self.model)
     }

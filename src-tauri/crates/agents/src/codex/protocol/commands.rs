@@ -6,7 +6,7 @@ use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::tasks::{self, OUTPUT_BYTES, TaskEvent, TaskStatus};
 
-use crate::json::words;
+use crate::common::json::str_or_empty;
 
 /// By item.
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Commands {
             .filter(|command| command.thread == thread)
             .for_each(|command| command.is_listed = false);
         for terminal in terminals {
-            let id = words(&terminal["itemId"]);
+            let id = str_or_empty(&terminal["itemId"]);
             let command = self.0.entry(id.to_owned()).or_default();
             (command.thread, command.is_listed) = (thread.to_owned(), true);
             if command
@@ -57,7 +57,7 @@ impl Commands {
                 .is_none()
             {
                 let started = TaskEvent::Started {
-                    command: words(&terminal["command"]).to_owned(),
+                    command: str_or_empty(&terminal["command"]).to_owned(),
                 };
                 events.extend(
                     [started, TaskEvent::Output(command.output.clone())].map(|news| task(id, news)),
@@ -80,7 +80,7 @@ impl Commands {
     }
 
     pub(super) fn ended(&mut self, item: &Value) -> Vec<AgentEvent> {
-        let id = words(&item["id"]);
+        let id = str_or_empty(&item["id"]);
         let Some(command) = self
             .0
             .remove(id)
@@ -88,7 +88,7 @@ impl Commands {
         else {
             return Vec::new();
         };
-        let status = match (command.is_being_stopped, words(&item["status"])) {
+        let status = match (command.is_being_stopped, str_or_empty(&item["status"])) {
             (_, "completed") => TaskStatus::Completed,
             (true, _) => TaskStatus::Stopped,
             (false, _) => TaskStatus::Failed,

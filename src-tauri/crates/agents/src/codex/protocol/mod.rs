@@ -35,7 +35,7 @@ use self::opening::Step;
 use self::prompts::{Asked, Context, Kind};
 use self::wire::{Incoming, Wire, write};
 use super::trust::Trust;
-use crate::json::list;
+use crate::common::json::array_or_empty;
 use crate::{Codec, CodecOutput};
 
 const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
@@ -302,7 +302,7 @@ impl Protocol {
                 )));
             }
             (Purpose::Commands(thread), Ok(reply)) => {
-                self.commands_listed(&thread, Some(list(&reply["data"])), out)
+                self.commands_listed(&thread, Some(array_or_empty(&reply["data"])), out)
             }
             // A subagent's thread can be gone. Of its own, what was known still holds.
             (Purpose::Commands(thread), Err(_)) => self.commands_listed(

@@ -5,7 +5,7 @@ use smoor_core::Refusal;
 use smoor_core::agent::{PermissionMode, Permissions};
 
 use crate::codex::trust::TrustLevel;
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 const ON_REQUEST: &str = "on-request";
 const UNTRUSTED: &str = "untrusted";
@@ -225,7 +225,7 @@ impl Sandbox {
         match self {
             Self::Profile(id) => params["permissions"] = id.into(),
             Self::Policy(policy) => {
-                params["sandbox"] = json!(match words(&policy["type"]) {
+                params["sandbox"] = json!(match str_or_empty(&policy["type"]) {
                     NO_SANDBOX => "danger-full-access",
                     WORKSPACE_SANDBOX => "workspace-write",
                     _ => "read-only",
@@ -281,7 +281,7 @@ impl OwnSettings {
 fn workspace_policy(settings: &Value) -> Sandbox {
     Sandbox::Policy(json!({
         "type": WORKSPACE_SANDBOX,
-        "writableRoots": list(&settings["writable_roots"]),
+        "writableRoots": array_or_empty(&settings["writable_roots"]),
         "networkAccess": settings["network_access"] == true,
         "excludeTmpdirEnvVar": settings["exclude_tmpdir_env_var"] == true,
         "excludeSlashTmp": settings["exclude_slash_tmp"] == true,
@@ -351,7 +351,7 @@ impl ThreadPermissions {
     fn sandbox_in_words(&self) -> Option<String> {
         let files = match (
             self.sandbox["type"].as_str()?,
-            list(&self.sandbox["writableRoots"]).len(),
+            array_or_empty(&self.sandbox["writableRoots"]).len(),
         ) {
             (NO_SANDBOX, _) => return Some("no sandbox".to_owned()),
             (READ_ONLY_SANDBOX, _) => "read-only".to_owned(),

@@ -4,7 +4,7 @@ use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
 
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 /// Puts a notification's parameters into words. It returns `None` if they have nothing to show.
 pub(super) type Wording = fn(&Value) -> Option<Notice>;
@@ -12,10 +12,12 @@ pub(super) type Wording = fn(&Value) -> Option<Notice>;
 /// `None` unless the notification is one that only gives a notice.
 pub(super) fn wording(method: &str) -> Option<Wording> {
     Some(match method {
-        "warning" | "guardianWarning" => |params| Some(Notice::warning(words(&params["message"]))),
+        "warning" | "guardianWarning" => {
+            |params| Some(Notice::warning(str_or_empty(&params["message"])))
+        }
         "configWarning" | "deprecationNotice" => |params| {
             Some(Notice::persistent(joined(
-                [&params["summary"], &params["details"]].map(words),
+                [&params["summary"], &params["details"]].map(str_or_empty),
                 "\n",
             )))
         },
@@ -28,13 +30,13 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
             (params["showBufferingUi"] == true).then(|| Notice::info(text))
         },
         "modelProvider/authRecoveryStarted" | "modelProvider/authRecoveryCompleted" => {
-            |params| Some(Notice::info(words(&params["message"])))
+            |params| Some(Notice::info(str_or_empty(&params["message"])))
         }
         "account/gatewayOAuth/changed" => |params| {
             let text = format!(
                 "The sign-in to {} failed. {}",
-                words(&params["providerId"]),
-                words(&params["error"])
+                str_or_empty(&params["providerId"]),
+                str_or_empty(&params["error"])
             );
             (params["status"] == "failed").then(|| Notice::warning(text))
         },
@@ -46,13 +48,18 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
         },
         "thread/goal/updated" => stalled_goal,
         "thread/environment/disconnected" => |params| {
-            let environment = words(&params["environmentId"]);
+            let environment = str_or_empty(&params["environmentId"]);
             Some(Notice::warning(format!(
                 "Codex lost its connection to the environment \"{environment}\"."
             )))
         },
         "windows/worldWritableWarning" => |params| {
-            let paths = joined(list(&params["samplePaths"]).iter().map(words), "\n");
+            let paths = joined(
+                array_or_empty(&params["samplePaths"])
+                    .iter()
+                    .map(str_or_empty),
+                "\n",
+            );
             Some(Notice::warning(format!(
                 "The sandbox cannot protect folders that everyone can write to.\n{paths}"
             )))
@@ -64,8 +71,8 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
 fn mcp_failure(params: &Value) -> Option<Notice> {
     let text = format!(
         "The MCP server \"{}\" is not available. {}",
-        words(&params["name"]),
-        words(&params["error"])
+        str_or_empty(&params["name"]),
+        str_or_empty(&params["error"])
     );
     (params["status"] == "failed").then(|| Notice::persistent(text))
 }
@@ -73,14 +80,17 @@ fn mcp_failure(params: &Value) -> Option<Notice> {
 fn mcp_sign_in(params: &Value) -> Option<Notice> {
     let text = format!(
         "The sign-in to the MCP server \"{}\" failed. {}",
-        words(&params["name"]),
-        words(&params["error"])
+        str_or_empty(&params["name"]),
+        str_or_empty(&params["error"])
     );
     (params["success"] == false).then(|| Notice::warning(text))
 }
 
 fn reroute(params: &Value) -> Option<Notice> {
-    let (from, to) = (words(&params["fromModel"]), words(&params["toModel"]));
+    let (from, to) = (
+        str_or_empty(&params["fromModel"]),
+        str_or_empty(&params["toModel"]),
+    );
     let reason = match params["reason"].as_str()? {
         "highRiskCyberActivity" => "it was flagged as possible high-risk cyber activity",
         other => other,
@@ -91,11 +101,14 @@ fn reroute(params: &Value) -> Option<Notice> {
 }
 
 fn verification(params: &Value) -> Option<Notice> {
-    let name = |kind| match words(kind) {
+    let name = |kind| match str_or_empty(kind) {
         "trustedAccessForCyber" => "Trusted Access for Cyber",
         other => other,
     };
-    let names = joined(list(&params["verifications"]).iter().map(name), ", ");
+    let names = joined(
+        array_or_empty(&params["verifications"]).iter().map(name),
+        ", ",
+    );
     (!names.is_empty()).then(|| {
         Notice::warning(format!(
             "The provider recommends verifying your account: {names}."
@@ -105,32 +118,38 @@ fn verification(params: &Value) -> Option<Notice> {
 
 fn review(params: &Value) -> Option<Notice> {
     let (action, review) = (&params["action"], &params["review"]);
-    let subject = match words(&action["type"]) {
-        "command" => format!("the command {}", words(&action["command"])),
+    let subject = match str_or_empty(&action["type"]) {
+        "command" => format!("the command {}", str_or_empty(&action["command"])),
         "execve" => format!(
             "the command {}",
-            joined(list(&action["argv"]).iter().map(words), " ")
+            joined(
+                array_or_empty(&action["argv"]).iter().map(str_or_empty),
+                " "
+            )
         ),
         "writeStdin" => "input to a running command".to_owned(),
         "applyPatch" => format!(
             "changes to {}",
-            joined(list(&action["files"]).iter().map(words), ", ")
+            joined(
+                array_or_empty(&action["files"]).iter().map(str_or_empty),
+                ", "
+            )
         ),
-        "networkAccess" => format!("network access to {}", words(&action["target"])),
+        "networkAccess" => format!("network access to {}", str_or_empty(&action["target"])),
         "mcpToolCall" => format!(
             "the tool {}: {}",
-            words(&action["server"]),
-            words(&action["toolName"])
+            str_or_empty(&action["server"]),
+            str_or_empty(&action["toolName"])
         ),
         _ => "a request for more access".to_owned(),
     };
     let text = |verb: &str| {
         format!(
             "Auto-review {verb} {subject}.\n{}",
-            words(&review["rationale"])
+            str_or_empty(&review["rationale"])
         )
     };
-    match words(&review["status"]) {
+    match str_or_empty(&review["status"]) {
         "approved" => Some(Notice::info(text("approved"))),
         "denied" => Some(Notice::warning(text("denied"))),
         "timedOut" => Some(Notice::warning(text("timed out on"))),
@@ -139,7 +158,7 @@ fn review(params: &Value) -> Option<Notice> {
 }
 
 fn stalled_goal(params: &Value) -> Option<Notice> {
-    let state = match words(&params["goal"]["status"]) {
+    let state = match str_or_empty(&params["goal"]["status"]) {
         "blocked" => "is blocked",
         "usageLimited" => "stopped at the usage limit",
         "budgetLimited" => "has used up its token budget",
@@ -147,14 +166,17 @@ fn stalled_goal(params: &Value) -> Option<Notice> {
     };
     Some(Notice::warning(format!(
         "The goal \"{}\" {state}.",
-        words(&params["goal"]["objective"])
+        str_or_empty(&params["goal"]["objective"])
     )))
 }
 
 pub(super) fn retry(error: &Value) -> Notice {
-    let attempt = joined(["The request failed.", words(&error["message"])], " ");
+    let attempt = joined(
+        ["The request failed.", str_or_empty(&error["message"])],
+        " ",
+    );
     Notice::retry(joined(
-        [attempt.as_str(), words(&error["additionalDetails"])],
+        [attempt.as_str(), str_or_empty(&error["additionalDetails"])],
         ": ",
     ))
 }
@@ -163,9 +185,10 @@ pub(super) fn retry(error: &Value) -> Notice {
 /// its terminal UI asks for that review.
 pub(super) fn skipped_hooks(reply: &Value) -> Option<Notice> {
     let is_skipped = |hook: &&Value| {
-        hook["enabled"] == true && matches!(words(&hook["trustStatus"]), "untrusted" | "modified")
+        hook["enabled"] == true
+            && matches!(str_or_empty(&hook["trustStatus"]), "untrusted" | "modified")
     };
-    let hooks = match list(&reply["data"][0]["hooks"])
+    let hooks = match array_or_empty(&reply["data"][0]["hooks"])
         .iter()
         .filter(is_skipped)
         .count()
@@ -189,18 +212,18 @@ pub(super) enum HookResult {
 
 pub(super) fn hook_result(run: &Value) -> HookResult {
     // Context is meant for the model.
-    let entries = list(&run["entries"])
+    let entries = array_or_empty(&run["entries"])
         .iter()
         .filter(|entry| entry["kind"] != "context");
-    let said = joined(entries.map(|entry| words(&entry["text"])), "\n");
-    let event = words(&run["eventName"]);
+    let said = joined(entries.map(|entry| str_or_empty(&entry["text"])), "\n");
+    let event = str_or_empty(&run["eventName"]);
     let text = |what: &str| {
         joined(
             [format!("A {event} hook {what}").as_str(), said.as_str()],
             ": ",
         )
     };
-    match (words(&run["status"]), event) {
+    match (str_or_empty(&run["status"]), event) {
         ("blocked" | "stopped", "userPromptSubmit") => {
             HookResult::Block(text("blocked the message"))
         }
@@ -228,10 +251,12 @@ pub(super) fn failure(error: &Value) -> AgentEvent {
         &error["misalignment"]["detailedExplanation"],
     ];
     let text = joined(
-        ["The turn failed."].into_iter().chain(details.map(words)),
+        ["The turn failed."]
+            .into_iter()
+            .chain(details.map(str_or_empty)),
         " ",
     );
-    match words(&error["codexErrorInfo"]) {
+    match str_or_empty(&error["codexErrorInfo"]) {
         "usageLimitExceeded" => AgentEvent::LimitReached(text),
         kind if kind.ends_with("SpendLimitExceeded") => AgentEvent::LimitReached(text),
         "inferenceHookDenied" => AgentEvent::TurnBlocked(text),

@@ -11,7 +11,7 @@ use smoor_core::tasks::{TaskEvent, TaskStatus};
 use super::notices::{self, HookResult};
 use super::{Protocol, Purpose, offers, prompts};
 use crate::CodecOutput;
-use crate::json::{string, take, words};
+use crate::common::json::{str_or_empty, string_or_empty, take};
 
 type Handler = fn(&mut Protocol, Value, &mut CodecOutput);
 
@@ -27,16 +27,15 @@ fn handler(method: &str) -> Option<Handler> {
         "item/started" => |protocol, params, out| protocol.item_changed(params, false, out),
         "item/completed" => |protocol, params, out| protocol.item_changed(params, true, out),
         "item/commandExecution/outputDelta" => |protocol, params, out| {
-            out.events.extend(
-                protocol
-                    .commands
-                    .printed(words(&params["itemId"]), words(&params["delta"])),
-            );
+            out.events.extend(protocol.commands.printed(
+                str_or_empty(&params["itemId"]),
+                str_or_empty(&params["delta"]),
+            ));
         },
         "item/agentMessage/delta" => |protocol, params, out| {
             if protocol.is_own(&params) {
                 out.events
-                    .push(AgentEvent::TextDelta(string(&params["delta"])));
+                    .push(AgentEvent::TextDelta(string_or_empty(&params["delta"])));
             }
         },
         "serverRequest/resolved" => |protocol, params, out| {
@@ -75,9 +74,9 @@ fn handler(method: &str) -> Option<Handler> {
 impl Protocol {
     pub(super) fn notified(&mut self, method: &str, params: Value, out: &mut CodecOutput) {
         if method == "configWarning"
-            && words(&params["summary"]).starts_with("Invalid configuration")
+            && str_or_empty(&params["summary"]).starts_with("Invalid configuration")
         {
-            self.config_error = Some(string(&params["details"]));
+            self.config_error = Some(string_or_empty(&params["details"]));
         }
         if let Some(handle) = handler(method) {
             handle(self, params, out);
@@ -93,7 +92,7 @@ impl Protocol {
     }
 
     fn turn_started(&mut self, params: Value, out: &mut CodecOutput) {
-        let turn = string(&params["turn"]["id"]);
+        let turn = string_or_empty(&params["turn"]["id"]);
         if self.is_own(&params) {
             self.turn = Some(turn);
             let speaking = AgentEvent::TurnInfo {
@@ -104,7 +103,10 @@ impl Protocol {
             out.events
                 .extend([AgentEvent::Busy, speaking, AgentEvent::Requesting]);
         } else {
-            let (id, command) = (string(&params["threadId"]), "A subagent".to_owned());
+            let (id, command) = (
+                string_or_empty(&params["threadId"]),
+                "A subagent".to_owned(),
+            );
             self.busy_subagents.insert(id.clone(), turn);
             out.events.push(AgentEvent::Task {
                 id,
@@ -118,9 +120,9 @@ impl Protocol {
         if self.is_own(&params) {
             self.own_turn_completed(&params["turn"], out);
         } else {
-            let id = string(&params["threadId"]);
+            let id = string_or_empty(&params["threadId"]);
             self.busy_subagents.remove(&id);
-            let status = match words(&params["turn"]["status"]) {
+            let status = match str_or_empty(&params["turn"]["status"]) {
                 "completed" => TaskStatus::Completed,
                 "interrupted" => TaskStatus::Stopped,
                 _ => TaskStatus::Failed,
@@ -135,7 +137,11 @@ impl Protocol {
 
     fn own_turn_completed(&mut self, turn: &Value, out: &mut CodecOutput) {
         // The models are listed after the first turn, so that listing them does not delay a wake.
-        if self.ended_turn.replace(string(&turn["id"])).is_none() {
+        if self
+            .ended_turn
+            .replace(string_or_empty(&turn["id"]))
+            .is_none()
+        {
             self.wire
                 .ask(Purpose::Models, offers::MODELS, json!({}), out);
         }
@@ -150,11 +156,11 @@ impl Protocol {
             AgentEvent::UnsavedMessages(Vec::new()),
             AgentEvent::ReplyAborted,
         ]);
-        match words(&turn["status"]) {
+        match str_or_empty(&turn["status"]) {
             "completed" => {
                 out.events.push(AgentEvent::ReplyMarker(vec![
                     "\"task_complete\"".to_owned(),
-                    string(&turn["id"]),
+                    string_or_empty(&turn["id"]),
                 ]));
                 out.events.push(AgentEvent::TurnCompleted);
             }
@@ -175,7 +181,7 @@ impl Protocol {
                 AgentEvent::Notice(notices::retry(error)),
             ]),
             (false, false) => {
-                let text = format!("A subagent failed. {}", words(&error["message"]));
+                let text = format!("A subagent failed. {}", str_or_empty(&error["message"]));
                 out.events.push(AgentEvent::Notice(Notice::warning(text)));
             }
             (true, false) | (false, true) => {}
@@ -197,7 +203,7 @@ impl Protocol {
     /// Items here are not those of the rollout: one script there can be several commands here.
     fn item_changed(&mut self, mut params: Value, has_ended: bool, out: &mut CodecOutput) {
         let (is_own, mut item) = (self.is_own(&params), take(&mut params, "item"));
-        let id = string(&item["id"]);
+        let id = string_or_empty(&item["id"]);
         // The turn goes on, so the hook blocked only a part of it, such as a message sent in mid-turn.
         if is_own && item["type"] == "agentMessage" && !has_ended {
             out.events.extend(
@@ -207,14 +213,14 @@ impl Protocol {
                     .map(AgentEvent::Notice),
             );
         }
-        match (words(&item["type"]), has_ended) {
+        match (str_or_empty(&item["type"]), has_ended) {
             ("agentMessage", true) if is_own => {
                 out.events
                     .extend(prompts::in_message(&item).map(AgentEvent::PromptOpened));
                 return out.events.push(AgentEvent::Entry(Entry::new(
                     id,
                     Role::Assistant,
-                    string(&item["text"]),
+                    string_or_empty(&item["text"]),
                 )));
             }
             // A steer drops the reply before it without a word.
@@ -230,7 +236,7 @@ impl Protocol {
                 );
                 out.events.push(AgentEvent::PromptOpened(Prompt {
                     by_message: true,
-                    ..Prompt::plan(id, string(&item["text"]))
+                    ..Prompt::plan(id, string_or_empty(&item["text"]))
                 }));
             }
             ("contextCompaction", true) if is_own => out
@@ -238,7 +244,9 @@ impl Protocol {
                 .extend([AgentEvent::Compacted, AgentEvent::Requesting]),
             ("fileChange", false) => drop(self.patches.insert(id, take(&mut item, "changes"))),
             ("fileChange", true) => drop(self.patches.remove(&id)),
-            ("commandExecution", false) => self.commands.started(words(&params["threadId"]), &id),
+            ("commandExecution", false) => self
+                .commands
+                .started(str_or_empty(&params["threadId"]), &id),
             ("commandExecution", true) => {
                 if is_own && self.turn.is_some() {
                     out.events.push(AgentEvent::Requesting);

@@ -11,7 +11,7 @@ use smoor_core::conversation::headline;
 
 use super::opening::greeting;
 use super::wire::{Incoming, Wire};
-use crate::json::{list, string};
+use crate::common::json::{array_or_empty, string_or_empty};
 use crate::{Codec, CodecOutput};
 
 pub(super) const MODELS: &str = "model/list";
@@ -63,24 +63,24 @@ impl Codec for Enquiry {
 /// A skill is called by a `$` and its name, anywhere in a message.
 pub(super) fn catalog(models: &Value, skills: &Value) -> Catalog {
     let model = |model: &Value| Model {
-        id: string(&model["model"]),
-        resolves_to: string(&model["model"]),
-        label: string(&model["displayName"]),
-        description: string(&model["description"]),
-        efforts: list(&model["supportedReasoningEfforts"])
+        id: string_or_empty(&model["model"]),
+        resolves_to: string_or_empty(&model["model"]),
+        label: string_or_empty(&model["displayName"]),
+        description: string_or_empty(&model["description"]),
+        efforts: array_or_empty(&model["supportedReasoningEfforts"])
             .iter()
-            .map(|it| string(&it["reasoningEffort"]))
+            .map(|it| string_or_empty(&it["reasoningEffort"]))
             .collect(),
     };
-    let mut models = Vec::from_iter(list(&models["data"]));
+    let mut models = Vec::from_iter(array_or_empty(&models["data"]));
     models.sort_by_key(|model| model["isDefault"] != true);
-    let skills = list(&skills["data"][0]["skills"])
+    let skills = array_or_empty(&skills["data"][0]["skills"])
         .iter()
         .filter(|skill| skill["enabled"] != false);
     let skills = skills.map(|skill| {
         (
-            format!("${}", string(&skill["name"])),
-            string(&skill["description"]),
+            format!("${}", string_or_empty(&skill["name"])),
+            string_or_empty(&skill["description"]),
         )
     });
     let commands = COMMANDS
@@ -132,8 +132,10 @@ impl Credits {
         {
             let is_stopped =
                 limits["rateLimitReachedType"].is_string() || limits["spendControlReached"] == true;
-            self.is_exceeded
-                .insert(string(&limits["limitId"]), used >= 100.0 && !is_stopped);
+            self.is_exceeded.insert(
+                string_or_empty(&limits["limitId"]),
+                used >= 100.0 && !is_stopped,
+            );
         }
         Some(self.are_available? && self.is_exceeded.values().any(|&is_exceeded| is_exceeded))
     }

@@ -10,7 +10,7 @@ use super::wire::write;
 use super::{Protocol, Proved, Purpose, offers};
 use crate::CodecOutput;
 use crate::codex::{NAME, files, pending};
-use crate::json::string;
+use crate::common::json::string_or_empty;
 
 #[derive(Clone, Copy)]
 pub(super) enum Step {
@@ -194,7 +194,7 @@ impl Protocol {
             Some(proved) => proved.confirm(reply)?,
         }
         self.launch.id = id;
-        let thread_model = string(&reply["model"]);
+        let thread_model = string_or_empty(&reply["model"]);
         self.model = self
             .launch
             .model

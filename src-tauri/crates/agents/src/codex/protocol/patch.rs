@@ -7,8 +7,8 @@ use std::path::Path;
 use serde_json::Value;
 use smoor_core::conversation::FileChange;
 
-use crate::changes::{between, written};
-use crate::json::words;
+use crate::common::diff::{added_lines, unified_diff};
+use crate::common::json::str_or_empty;
 
 /// The contents of a larger file are not shown.
 const MAX_SHOWN_BYTES: u64 = 1 << 20;
@@ -47,18 +47,20 @@ impl Patch {
     /// For a file that is added or deleted, the "diff" is the file's text.
     fn add(&mut self, change: &Value, folder: &Path) {
         let (path, diff, kind) = (
-            words(&change["path"]),
-            words(&change["diff"]),
+            str_or_empty(&change["path"]),
+            str_or_empty(&change["diff"]),
             &change["kind"],
         );
         self.paths.push(path.to_owned());
-        match (words(&kind["type"]), kind["move_path"].as_str()) {
+        match (str_or_empty(&kind["type"]), kind["move_path"].as_str()) {
             ("add", _) => {
                 let change = match self.overwritten_text(path, folder) {
-                    Some(old) => {
-                        FileChange::new(path, Some("overwritten".to_owned()), between(&old, diff))
-                    }
-                    None => written(path, Some("new"), diff),
+                    Some(old) => FileChange::new(
+                        path,
+                        Some("overwritten".to_owned()),
+                        unified_diff(&old, diff),
+                    ),
+                    None => added_lines(path, Some("new"), diff),
                 };
                 self.changes.push(change);
             }

@@ -7,8 +7,8 @@ use smoor_core::agent::{Answer, Prompt, Question};
 
 use super::access;
 use super::patch::Patch;
-use crate::elicitation::Elicitation;
-use crate::json::{list, string, words};
+use crate::common::elicitation::Elicitation;
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
 const LEAVES_SANDBOX: &str = "If you allow it, this command can run outside the sandbox, with all your access to files and the network.";
 const SECRET_IS_KEPT: &str =
@@ -61,26 +61,26 @@ impl Asked {
     /// The error names what Codex asked for, if the codec cannot serve it.
     pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
         let kind = Kind::of(method).ok_or(method)?;
-        let mode = words(&params["mode"]);
+        let mode = str_or_empty(&params["mode"]);
         if kind == Kind::Elicitation && mode != "url" && !params["requestedSchema"].is_object() {
             return Err(format!(
                 "{mode}, for the MCP server \"{}\"",
-                words(&params["serverName"])
+                str_or_empty(&params["serverName"])
             ));
         }
         Ok(Self { id, kind, params })
     }
 
     pub(super) fn item(&self) -> &str {
-        words(&self.params["itemId"])
+        str_or_empty(&self.params["itemId"])
     }
 
     pub(super) fn thread(&self) -> &str {
-        words(&self.params["threadId"])
+        str_or_empty(&self.params["threadId"])
     }
 
     pub(super) fn turn(&self) -> &str {
-        words(&self.params["turnId"])
+        str_or_empty(&self.params["turnId"])
     }
 
     pub(super) fn prompt(&self, id: String, context: &Context) -> Prompt {
@@ -106,9 +106,9 @@ impl Asked {
             }
             (Kind::Elicitation, answer) => self.elicitation().result(&answer),
             (_, Answer::Replies(replies)) => {
-                let ids = list(&self.params["questions"])
+                let ids = array_or_empty(&self.params["questions"])
                     .iter()
-                    .map(|question| words(&question["id"]).to_owned());
+                    .map(|question| str_or_empty(&question["id"]).to_owned());
                 let answers: Map<_, _> = ids
                     .zip(replies.into_iter().map(|reply| json!({"answers": [reply]})))
                     .collect();
@@ -140,7 +140,7 @@ impl Asked {
         match self.kind {
             // Codex remembers the approval of a command even where it does not list that decision.
             Kind::Command => {
-                list(&params["availableDecisions"]).contains(&json!("acceptForSession"))
+                array_or_empty(&params["availableDecisions"]).contains(&json!("acceptForSession"))
                     || (params["command"].is_string()
                         && params["kind"].as_str().is_none_or(|kind| kind == "command"))
             }
@@ -149,7 +149,7 @@ impl Asked {
             Kind::Elicitation => {
                 let persist = &params["_meta"]["persist"];
                 self.is_tool_approval()
-                    && (persist == "session" || list(persist).contains(&json!("session")))
+                    && (persist == "session" || array_or_empty(persist).contains(&json!("session")))
             }
         }
     }
@@ -170,7 +170,7 @@ impl Asked {
         let mut title = "Wants to run a command";
         let mut grant = "Run this exact command again in the same folder without asking".to_owned();
         if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
-            let protocol = words(&params["networkApprovalContext"]["protocol"]);
+            let protocol = str_or_empty(&params["networkApprovalContext"]["protocol"]);
             title = "Wants to use the network";
             warnings.push(format!(
                 "This connects to {host} over {protocol}, which the sandbox does not allow."
@@ -252,7 +252,7 @@ impl Asked {
     fn questions_prompt(&self, id: String) -> Prompt {
         let mut prompt = Prompt::questions(
             id,
-            list(&self.params["questions"])
+            array_or_empty(&self.params["questions"])
                 .iter()
                 .map(question)
                 .collect(),
@@ -268,8 +268,11 @@ impl Asked {
     }
 
     fn tool_prompt(&self, id: String) -> Prompt {
-        let (details, server) = (&self.params["_meta"], words(&self.params["serverName"]));
-        let mut text = string(&self.params["message"]);
+        let (details, server) = (
+            &self.params["_meta"],
+            str_or_empty(&self.params["serverName"]),
+        );
+        let mut text = string_or_empty(&self.params["message"]);
         if details["tool_params"]
             .as_object()
             .is_some_and(|arguments| !arguments.is_empty())
@@ -297,14 +300,14 @@ impl Asked {
     fn elicitation(&self) -> Elicitation {
         let params = &self.params;
         let (server, message, schema) = (
-            words(&params["serverName"]),
-            words(&params["message"]),
+            str_or_empty(&params["serverName"]),
+            str_or_empty(&params["message"]),
             &params["requestedSchema"],
         );
         if params["mode"] == "url" {
-            Elicitation::link(server, message, words(&params["url"]))
+            Elicitation::link(server, message, str_or_empty(&params["url"]))
         } else {
-            Elicitation::form(server, message, schema, list(&schema["required"]))
+            Elicitation::form(server, message, schema, array_or_empty(&schema["required"]))
         }
     }
 }
@@ -312,8 +315,11 @@ impl Asked {
 /// Outside its plan mode Codex does not wait for an answer, and puts its questions into a message.
 pub(super) fn in_message(item: &Value) -> Option<Prompt> {
     let question = |asked: &Value| Question {
-        text: words(&asked["title"]).to_owned(),
-        options: list(&asked["options"]).iter().map(string).collect(),
+        text: str_or_empty(&asked["title"]).to_owned(),
+        options: array_or_empty(&asked["options"])
+            .iter()
+            .map(string_or_empty)
+            .collect(),
         ..Question::default()
     };
     let questions = item["questions"]
@@ -324,21 +330,21 @@ pub(super) fn in_message(item: &Value) -> Option<Prompt> {
         .collect();
     Some(Prompt {
         by_message: true,
-        ..Prompt::questions(words(&item["id"]).to_owned(), questions)
+        ..Prompt::questions(str_or_empty(&item["id"]).to_owned(), questions)
     })
 }
 
 fn question(asked: &Value) -> Question {
     let of_options = |name: &str| {
-        list(&asked["options"])
+        array_or_empty(&asked["options"])
             .iter()
-            .map(|option| string(&option[name]))
+            .map(|option| string_or_empty(&option[name]))
             .collect()
     };
     let (options, descriptions) = (of_options("label"), of_options("description"));
     let is_secret = asked["isSecret"] == true;
     Question {
-        text: string(&asked["question"]),
+        text: string_or_empty(&asked["question"]),
         options,
         descriptions,
         is_secret,

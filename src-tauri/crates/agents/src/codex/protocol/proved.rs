@@ -13,7 +13,7 @@ use smoor_core::{Refusal, SessionId};
 use super::opening::greeting;
 use super::wire::{Incoming, Wire};
 use crate::codex::files;
-use crate::json::words;
+use crate::common::json::str_or_empty;
 use crate::{Codec, CodecOutput};
 
 /// The rollout that was proved.
@@ -44,7 +44,7 @@ impl Proved {
 
     /// Checks the path in Codex's `reply` about a thread.
     pub(super) fn confirm(&self, reply: &Value) -> Result<(), Refusal> {
-        let recorded = Path::new(words(&reply["thread"]["path"]));
+        let recorded = Path::new(str_or_empty(&reply["thread"]["path"]));
         if real_path(recorded) == real_path(&self.path) {
             Ok(())
         } else {
@@ -54,7 +54,7 @@ impl Proved {
 
     /// Follows the rollout to the place that Codex's `reply` to `thread/unarchive` names.
     pub(super) fn follow_unarchive(&mut self, reply: &Value) -> Result<(), Refusal> {
-        let moved = Path::new(words(&reply["thread"]["path"]));
+        let moved = Path::new(str_or_empty(&reply["thread"]["path"]));
         let folder = self
             .unarchived_in
             .take()

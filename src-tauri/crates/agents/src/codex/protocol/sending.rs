@@ -6,7 +6,7 @@ use smoor_core::{Message, Refusal};
 
 use super::{Protocol, Purpose};
 use crate::CodecOutput;
-use crate::json::words;
+use crate::common::json::str_or_empty;
 
 impl Protocol {
     pub(super) fn send(&mut self, message: &Message, out: &mut CodecOutput) {
@@ -91,7 +91,7 @@ impl Protocol {
 
     /// It has read a message that came in mid-turn.
     pub(super) fn read(&mut self, item: &Value, out: &mut CodecOutput) {
-        let text = Message::from(words(&item["content"][0]["text"])).display_text();
+        let text = Message::from(str_or_empty(&item["content"][0]["text"])).display_text();
         if let Some(index) = self.held.iter().position(|held| *held == text) {
             self.held.remove(index);
             out.events

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{CodecOutput, json};
+use crate::CodecOutput;
+use crate::common::json;
 
 /// The error code of a request that Codex did not look at, because its queue was full.
 const OVERLOADED: i64 = -32001;
@@ -91,7 +92,7 @@ impl<P> Wire<P> {
             params,
             result,
             error,
-        } = json::object(line, &mut String::new())?;
+        } = json::parse_object(line, &mut String::new())?;
         Some(match (id, method) {
             (Some(id), Some(method)) => Incoming::Request { id, method, params },
             (None, method) => Incoming::Notification {

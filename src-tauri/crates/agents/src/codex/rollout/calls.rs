@@ -13,9 +13,9 @@ use serde_json::Value;
 use smoor_core::conversation::{CallOutcome, FileChange, Rejection};
 
 use super::scripts;
-use crate::changes::uncoloured;
-use crate::json::{list, string, words};
-use crate::sandbox::is_sandbox_error;
+use crate::common::ansi::strip_ansi;
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
+use crate::common::sandbox::is_sandbox_error;
 
 /// Events come soon after their call, so only the latest calls are kept.
 const CALLS_KEPT: usize = 64;
@@ -60,15 +60,17 @@ enum Stage {
 impl Calls {
     /// Takes in the payload of the next line, and returns the result that the line reports, if any.
     pub(super) fn add(&mut self, payload: &Value) -> Option<CallResult> {
-        match words(&payload["type"]) {
+        match str_or_empty(&payload["type"]) {
             "function_call" | "custom_tool_call" | "local_shell_call" => {
                 self.push(TrackedCall::new(payload));
                 None
             }
             "function_call_output" | "custom_tool_call_output" => Some(self.add_output(payload)),
-            "item_completed" => self.add_event(&payload["item"], words(&payload["item"]["id"])),
+            "item_completed" => {
+                self.add_event(&payload["item"], str_or_empty(&payload["item"]["id"]))
+            }
             "patch_apply_end" | "exec_command_end" => {
-                self.add_event(payload, words(&payload["call_id"]))
+                self.add_event(payload, str_or_empty(&payload["call_id"]))
             }
             "turn_aborted" => {
                 let call = self.0.iter_mut().rfind(|call| call.is_script)?;
@@ -93,11 +95,11 @@ impl Calls {
         let own = self.0.iter().rposition(|call| call.id == id);
         let index = own.or_else(|| self.0.iter().rposition(|call| call.is_script))?;
         let call = &mut self.0[index];
-        let rejection = match (words(&event["type"]), words(&event["status"])) {
+        let rejection = match (str_or_empty(&event["type"]), str_or_empty(&event["status"])) {
             (
                 "FileChange" | "patch_apply_end" | "CommandExecution" | "exec_command_end",
                 "declined",
-            ) => rejection_in(words(&event["stderr"])).unwrap_or(Rejection::Denied),
+            ) => rejection_in(str_or_empty(&event["stderr"])).unwrap_or(Rejection::Denied),
             ("FileChange" | "patch_apply_end", status)
                 if status == "completed" || event["success"] == true =>
             {
@@ -109,7 +111,7 @@ impl Calls {
                 call.has_run_command = true;
                 return None;
             }
-            ("McpToolCall", "failed") => rejection_in(words(&event["error"]["message"]))?,
+            ("McpToolCall", "failed") => rejection_in(str_or_empty(&event["error"]["message"]))?,
             _ => return None,
         };
         if call.stage == Stage::Open {
@@ -123,14 +125,14 @@ impl Calls {
 
     fn add_output(&mut self, item: &Value) -> CallResult {
         let mut unknown = TrackedCall {
-            id: string(&item["call_id"]),
+            id: string_or_empty(&item["call_id"]),
             ..TrackedCall::default()
         };
         let known = self.0.iter_mut().rfind(|call| call.id == unknown.id);
         let call = known.unwrap_or(&mut unknown);
         call.stage = Stage::Ended;
         let (mut texts, mut is_error, mut subagent) = (Vec::new(), false, None);
-        let parts = list(&item["output"])
+        let parts = array_or_empty(&item["output"])
             .iter()
             .filter_map(|part| part["text"].as_str());
         for text in parts
@@ -150,7 +152,7 @@ impl Calls {
             texts.push(if call.mask_secrets(&mut fields) {
                 fields.to_string()
             } else {
-                uncoloured(fields["output"].as_str().unwrap_or(text))
+                strip_ansi(fields["output"].as_str().unwrap_or(text))
             });
         }
         CallResult {
@@ -165,7 +167,7 @@ impl Calls {
 
 impl TrackedCall {
     fn new(item: &Value) -> Self {
-        let (tool, input) = (words(&item["name"]), words(&item["input"]));
+        let (tool, input) = (str_or_empty(&item["name"]), str_or_empty(&item["input"]));
         let is_only_a_patch = scripts::tools(input)
             .iter()
             .all(|tool| *tool == "apply_patch");
@@ -173,14 +175,16 @@ impl TrackedCall {
         let mut public_questions = Vec::new();
         if tool == QUESTION_TOOL {
             let arguments: Value =
-                serde_json::from_str(words(&item["arguments"])).unwrap_or_default();
+                serde_json::from_str(str_or_empty(&item["arguments"])).unwrap_or_default();
             let is_public =
                 |question: &&Value| question["isSecret"] != true && question["is_secret"] != true;
-            let questions = list(&arguments["questions"]).iter().filter(is_public);
-            public_questions.extend(questions.map(|question| string(&question["id"])));
+            let questions = array_or_empty(&arguments["questions"])
+                .iter()
+                .filter(is_public);
+            public_questions.extend(questions.map(|question| string_or_empty(&question["id"])));
         }
         Self {
-            id: string(&item["call_id"]),
+            id: string_or_empty(&item["call_id"]),
             is_script: tool == "exec",
             is_instant: tool == QUESTION_TOOL || (is_only_a_patch && !requested.is_empty()),
             public_questions,

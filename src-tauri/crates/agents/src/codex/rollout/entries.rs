@@ -11,11 +11,11 @@ use smoor_core::conversation::{
 use super::calls::{CallResult, Calls};
 use super::scripts;
 use super::user_text::{self, is_abort, is_injected};
-use crate::json;
+use crate::common::json;
 
 /// The entries of a line for a log. Their only detail is the outcome of a call that did not succeed.
 pub(super) fn for_log(line: &[u8], number: u64, calls: &mut Calls) -> Vec<Entry> {
-    let Some(record) = json::object::<Value>(line, &mut String::new()) else {
+    let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
         return Vec::new();
     };
     let Some(CallResult { text, outcome }) = calls.add(payload(&record)) else {
@@ -44,13 +44,13 @@ pub(super) fn for_log(line: &[u8], number: u64, calls: &mut Calls) -> Vec<Entry>
 
 /// The entries of a line, apart from tool results.
 pub(super) fn of_line(line: &[u8], number: u64) -> Vec<Entry> {
-    json::object::<Value>(line, &mut String::new())
+    json::parse_object::<Value>(line, &mut String::new())
         .map_or_else(Vec::new, |record| of_record(&record, number))
 }
 
 /// Whether the line is a message that Codex counts as the start of a turn, whatever is shown of it.
 pub(crate) fn is_prompt(line: &[u8]) -> bool {
-    let Some(record) = json::object::<Value>(line, &mut String::new()) else {
+    let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
         return false;
     };
     let item = payload(&record);

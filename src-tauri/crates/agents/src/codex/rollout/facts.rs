@@ -10,7 +10,7 @@ use smoor_core::usage::SessionOrigin;
 use smoor_core::{Message, SessionId};
 
 use super::record::{Header, Kind, Record};
-use crate::markup;
+use crate::common::markup;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gathered {

@@ -24,8 +24,9 @@ pub(super) use self::view::{RolloutViewer, context_in};
 
 use self::calls::Calls;
 use self::record::{Header, Record};
-use crate::lines::Lines;
-use crate::{BaseReference, EntryFilter, FileSummary, json};
+use crate::common::json;
+use crate::common::lines::Lines;
+use crate::{BaseReference, EntryFilter, FileSummary};
 
 /// Most of the bytes, and no part of the usage.
 static BULK: LazyLock<Kinds> =
@@ -74,7 +75,7 @@ pub(super) fn digest(
                 .offer_title(entries::of_line(line.bytes, line.number));
         }
         if !BULK.opens(line.bytes)
-            && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
+            && let Some(record) = json::parse_object::<Record>(line.bytes, &mut String::new())
         {
             memo.facts.add(&record);
             memo.usage.add(&record, thread, &mut usage);
@@ -139,7 +140,7 @@ pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
         0,
     );
     while let Some(line) = lines.next()?
-        && json::object::<Record>(line.bytes, &mut String::new())
+        && json::parse_object::<Record>(line.bytes, &mut String::new())
             .is_some_and(|it| it.is_before(first_own))
     {
         end = line.end;
@@ -149,7 +150,8 @@ pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
 
 pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
     let has_number = |line: &[u8]| {
-        json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some())
+        json::parse_object::<Record>(line, &mut String::new())
+            .is_some_and(|it| it.ordinal.is_some())
     };
     Ok(Lines::new(input)
         .next()?

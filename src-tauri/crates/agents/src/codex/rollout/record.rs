@@ -6,7 +6,7 @@ use serde_json::Value;
 use smoor_core::usage::SessionOrigin;
 
 use crate::codex::proof::RepairNote;
-use crate::json::{self, Integer, Text};
+use crate::common::json::{self, Integer, Text};
 
 #[derive(Deserialize)]
 pub(super) struct Header {
@@ -109,8 +109,8 @@ impl Header {
             kind: Option<String>,
             payload: Option<Header>,
         }
-        match json::object(line, &mut String::new())? {
-            Wrapped { kind: None, .. } => json::object(line, &mut String::new()),
+        match json::parse_object(line, &mut String::new())? {
+            Wrapped { kind: None, .. } => json::parse_object(line, &mut String::new()),
             Wrapped {
                 kind: Some(kind),
                 payload,

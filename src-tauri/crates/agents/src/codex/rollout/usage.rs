@@ -9,7 +9,7 @@ use smoor_core::usage::{
 };
 
 use super::record::{Counters, Header, Kind, Record};
-use crate::json::{Integer, count};
+use crate::common::json::{Integer, saturating_count};
 
 /// As [`Counters::numbers`] gives them.
 type Numbers = [u64; 4];
@@ -136,7 +136,7 @@ impl Counter {
         extent: Completeness,
     ) -> UsageRecord {
         let [all_input, cache_read, cache_write, output] =
-            numbers.map(|it| count(Some(Integer(it))));
+            numbers.map(|it| saturating_count(Some(Integer(it))));
         let input = all_input
             .saturating_sub(cache_read)
             .saturating_sub(cache_write);

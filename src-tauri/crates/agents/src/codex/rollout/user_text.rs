@@ -3,8 +3,8 @@
 use serde_json::Value;
 use smoor_core::conversation::Role;
 
-use crate::json::list;
-use crate::markup::{Element, has_words, inside, unescape};
+use crate::common::json::array_or_empty;
+use crate::common::markup::{Element, has_words, inside, unescape};
 
 /// How the context begins that Codex adds in the user's name.
 const INJECTED: [&str; 8] = [
@@ -73,7 +73,7 @@ fn hook_feedback(text: &str) -> String {
 /// The terminal UI sends the answers to a model's questions as JSON.
 fn answers(replies: &str) -> String {
     let parsed: Value = serde_json::from_str(replies).unwrap_or_default();
-    let answers: Vec<&str> = list(&parsed)
+    let answers: Vec<&str> = array_or_empty(&parsed)
         .iter()
         .chain([&parsed])
         .filter_map(|reply| reply["answer"].as_str())

@@ -10,8 +10,8 @@ use super::calls::{CallResult, Calls};
 use super::entries::{of_item, parts, payload, subject};
 use super::scripts;
 use crate::Viewer;
-use crate::changes::todos;
-use crate::json::{self, list, string, words};
+use crate::common::json::{self, array_or_empty, str_or_empty, string_or_empty};
+use crate::common::todos::parse_todos;
 
 /// An entry, but for its time. It has an id only if the protocol knows it by one too.
 type Piece = (Option<String>, Role, String, Option<Detail>);
@@ -34,11 +34,11 @@ impl Viewer for RolloutViewer {
 }
 
 fn view(line: &[u8], offset: u64, calls: &mut Calls) -> Vec<Entry> {
-    let Some(record) = json::object::<Value>(line, &mut String::new()) else {
+    let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
         return Vec::new();
     };
     let payload = payload(&record);
-    let pieces = match (calls.add(payload), words(&record["type"])) {
+    let pieces = match (calls.add(payload), str_or_empty(&record["type"])) {
         (Some(CallResult { text, outcome }), _) => {
             let outcome = CallOutcome {
                 images: images(&payload["output"]),
@@ -81,7 +81,7 @@ fn view(line: &[u8], offset: u64, calls: &mut Calls) -> Vec<Entry> {
 
 pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
     memchr::memmem::find(line, b"\"last_token_usage\"")?;
-    let info = &json::object::<Value>(line, &mut String::new())?["payload"]["info"];
+    let info = &json::parse_object::<Value>(line, &mut String::new())?["payload"]["info"];
     Some(ContextUse {
         used: info["last_token_usage"]["total_tokens"].as_u64()?,
         size: info["model_context_window"].as_u64(),
@@ -91,7 +91,7 @@ pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
 fn in_detail(item: &Value) -> Vec<Piece> {
     let id = |name: &str| item[name].as_str().map(str::to_owned);
     let plain = || of_item(item).into_iter();
-    match (words(&item["type"]), words(&item["role"])) {
+    match (str_or_empty(&item["type"]), str_or_empty(&item["role"])) {
         ("reasoning", _) => {
             vec![(
                 None,
@@ -116,11 +116,11 @@ fn in_detail(item: &Value) -> Vec<Piece> {
                 .collect()
         }
         // These are what the model says while it goes on working.
-        ("function_call", _) if words(&item["name"]).ends_with("_async") => {
+        ("function_call", _) if str_or_empty(&item["name"]).ends_with("_async") => {
             let arguments = arguments(item);
-            let questions = list(&arguments["questions"])
+            let questions = array_or_empty(&arguments["questions"])
                 .iter()
-                .map(|question| words(&question["title"]));
+                .map(|question| str_or_empty(&question["title"]));
             let text = questions
                 .chain(arguments["message"].as_str())
                 .collect::<Vec<_>>()
@@ -163,11 +163,11 @@ fn call(item: &Value) -> Call {
     let (tool, arguments) = (
         item["name"]
             .as_str()
-            .unwrap_or(words(&item["type"]).trim_end_matches("_call")),
+            .unwrap_or(str_or_empty(&item["type"]).trim_end_matches("_call")),
         arguments(item),
     );
     let plain = Call {
-        call: string(&item["call_id"]),
+        call: string_or_empty(&item["call_id"]),
         tool: tool.to_owned(),
         ..Call::default()
     };
@@ -194,7 +194,7 @@ fn call(item: &Value) -> Call {
     let subject = subject(&arguments);
     match tool {
         "update_plan" => Call {
-            todos: todos(&arguments["plan"], "step"),
+            todos: parse_todos(&arguments["plan"], "step"),
             ..plain
         },
         "spawn_agent" => {
@@ -221,7 +221,8 @@ fn call(item: &Value) -> Call {
 }
 
 fn arguments(item: &Value) -> Value {
-    serde_json::from_str(words(&item["arguments"])).unwrap_or_else(|_| item["action"].clone())
+    serde_json::from_str(str_or_empty(&item["arguments"]))
+        .unwrap_or_else(|_| item["action"].clone())
 }
 
 fn of_event(event: &Value) -> Option<Piece> {
@@ -229,7 +230,7 @@ fn of_event(event: &Value) -> Option<Piece> {
     if item["type"] == "SubAgentActivity" && item["kind"] == "started" {
         let subagent = item["agent_thread_id"].as_str().map(str::to_owned);
         let outcome = CallOutcome {
-            call: string(&item["id"]),
+            call: string_or_empty(&item["id"]),
             subagent,
             ..CallOutcome::default()
         };
@@ -240,7 +241,7 @@ fn of_event(event: &Value) -> Option<Piece> {
             Some(Detail::Outcome(outcome)),
         ));
     }
-    let message = match words(&event["type"]) {
+    let message = match str_or_empty(&event["type"]) {
         "error" | "stream_error" => &event["message"],
         "task_complete" => &event["error"]["message"],
         _ => return None,
@@ -254,7 +255,7 @@ fn of_event(event: &Value) -> Option<Piece> {
 }
 
 fn images(content: &Value) -> Vec<String> {
-    list(content)
+    array_or_empty(content)
         .iter()
         .filter_map(|part| part["image_url"].as_str())
         .map(str::to_owned)

@@ -14,8 +14,9 @@ use uuid::Uuid;
 use self::plan::Plan;
 use self::salvage::Salvage;
 use super::chain::{Chain, LinkId};
+use crate::RepairRequest;
 use crate::claude::transcript::Kind;
-use crate::{RepairRequest, account};
+use crate::common::repair_report;
 
 const LOST_RESULT: &str = "This result is not in the transcript. The tool may or may not have run.";
 const LOST_OPENING: &str = "The beginning of this conversation was lost.";
@@ -265,8 +266,8 @@ fn account(salvage: &Salvage, chain: &Chain, plan: &Plan, names: &RepairRequest)
     ];
     let sentences = losses
         .iter()
-        .filter_map(|(what, lines)| account::at_lines(what, lines));
-    [account::opening(names)]
+        .filter_map(|(what, lines)| repair_report::at_lines(what, lines));
+    [repair_report::opening(names)]
         .into_iter()
         .chain(sentences)
         .collect()

@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
 use crate::claude::transcript::Record;
-use crate::json;
-use crate::lines::Lines;
+use crate::common::json;
+use crate::common::lines::Lines;
 
 /// How Claude Code begins every link.
 const LINK_OPENING: &str = r#"{"parentUuid":"#;
@@ -28,7 +28,7 @@ impl Salvage {
     pub(super) fn of(input: &mut dyn Read) -> io::Result<Self> {
         let (mut lines, mut salvage) = (Lines::new(input), Self::default());
         while let Some(line) = lines.next()? {
-            let text = json::text(line.bytes);
+            let text = json::sanitize(line.bytes);
             let (mut rest, mut failures) = (text.trim(), usize::from(line.bytes.is_empty()));
             // A crash can glue zeros, half a record or a whole one to the front of the next.
             while !rest.is_empty() && failures < FAILURES_A_LINE {

@@ -14,7 +14,7 @@ use super::header::Header;
 use super::salvage::Record;
 use super::{Loss, Losses, RepairNote};
 use crate::RepairRequest;
-use crate::json::{list, words};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
 const LOST_OPENING: &str = "The beginning of this conversation was lost.";
@@ -121,13 +121,13 @@ impl Copy {
         }
         let mut payload = record.payload;
         if kind == "response_item"
-            && let Some(intended) = misspelt_item(words(&fields["type"]))
+            && let Some(intended) = misspelt_item(str_or_empty(&fields["type"]))
         {
             fields["type"] = json!(intended);
             payload = to_raw_value(&fields).map_err(|_| Loss::Malformed)?;
         }
         let (item, call) = (
-            words(&fields["type"]).to_owned(),
+            str_or_empty(&fields["type"]).to_owned(),
             fields["call_id"].as_str().map(str::to_owned),
         );
         let (is_call, is_output) = (item.ends_with("_call"), item.ends_with("_output"));
@@ -297,15 +297,17 @@ fn lost_message(kept: &[Kept], index: usize) -> Option<Value> {
     }
     let event = kept[index].line.payload_of("event_msg")?;
     let item = &event["item"];
-    let (role, part, text) = match (words(&event["type"]), words(&item["type"])) {
-        ("user_message", _) if loss_before => {
-            ("user", "input_text", words(&event["message"]).to_owned())
-        }
+    let (role, part, text) = match (str_or_empty(&event["type"]), str_or_empty(&item["type"])) {
+        ("user_message", _) if loss_before => (
+            "user",
+            "input_text",
+            str_or_empty(&event["message"]).to_owned(),
+        ),
         ("item_completed", "UserMessage") if loss_before => ("user", "input_text", text_of(item)),
         ("agent_message", _) if loss_after => (
             "assistant",
             "output_text",
-            words(&event["message"]).to_owned(),
+            str_or_empty(&event["message"]).to_owned(),
         ),
         ("item_completed", "AgentMessage") if loss_after => {
             ("assistant", "output_text", text_of(item))
@@ -343,9 +345,9 @@ fn misspelt_item(kind: &str) -> Option<&'static str> {
 }
 
 fn text_of(message: &Value) -> String {
-    list(&message["content"])
+    array_or_empty(&message["content"])
         .iter()
-        .map(|part| words(&part["text"]))
+        .map(|part| str_or_empty(&part["text"]))
         .collect()
 }
 

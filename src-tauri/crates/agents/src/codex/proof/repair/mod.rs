@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use self::copy::Copy;
 use self::header::Header;
-use crate::{RepairRequest, TranscriptPart, account};
+use crate::common::repair_report;
+use crate::{RepairRequest, TranscriptPart};
 
 /// Smoor's own field in the header of a repaired copy. Codex passes over it.
 #[derive(Serialize, Deserialize)]
@@ -54,7 +55,7 @@ pub(crate) fn repair(
     let (mut header, mut copy, mut account) = (
         Header::default(),
         Copy::default(),
-        vec![account::opening(names)],
+        vec![repair_report::opening(names)],
     );
     let count = parts.len();
     for (index, part) in parts.iter_mut().enumerate() {
@@ -105,7 +106,7 @@ impl Losses {
             .map(|name| format!(" in {name}"))
             .unwrap_or_default();
         self.0.into_iter().filter_map(move |(loss, lines)| {
-            account::at_lines(&format!("{}{place}", loss.text()), &lines)
+            repair_report::at_lines(&format!("{}{place}", loss.text()), &lines)
         })
     }
 }

@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 
 use super::super::items::intended_kind;
 use super::{Loss, Losses};
-use crate::json::{self, lenient};
-use crate::lines::Lines;
+use crate::common::json::{self, lenient};
+use crate::common::lines::Lines;
 
 /// How Codex begins every record.
 const RECORD_OPENING: &str = r#"{"timestamp":"#;
@@ -53,7 +53,7 @@ impl Record {
 pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<Record>> {
     let (mut lines, mut records, mut follows_loss) = (Lines::new(input), Vec::new(), false);
     while let Some(line) = lines.next()? {
-        let text = json::text(line.bytes);
+        let text = json::sanitize(line.bytes);
         let (mut rest, mut failures) = (text.trim(), usize::from(line.bytes.is_empty()));
         follows_loss |= failures > 0;
         // A crash can glue zeros, half a record or a whole one to the front of the next.

@@ -9,7 +9,7 @@ use memchr::memchr;
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 
-use crate::json;
+use crate::common::json;
 
 /// A longer line is skipped and never held whole.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
@@ -155,7 +155,7 @@ impl<'a> Lines<'a> {
             if !self.buffer[line.clone()].trim_ascii_start().is_empty() {
                 let bytes = &self.buffer[line];
                 self.has_records = self.has_records
-                    || json::object::<IgnoredAny>(bytes, &mut String::new()).is_some();
+                    || json::parse_object::<IgnoredAny>(bytes, &mut String::new()).is_some();
                 return Ok(Some(Line {
                     number: self.number,
                     bytes,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use smoor_core::agent::{Answer, Prompt, Question, ReplyFormat};
 
-use crate::json::{list, string, words};
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
 const YES: &str = "Yes";
 const NO: &str = "No";
@@ -45,7 +45,7 @@ impl Elicitation {
         let field = |(name, own): (&String, &Value)| Field {
             name: name.clone(),
             schema: own.clone(),
-            is_required: list(&schema["required"])
+            is_required: array_or_empty(&schema["required"])
                 .iter()
                 .any(|required| required == name),
         };
@@ -120,7 +120,7 @@ impl Field {
     fn question(&self) -> Question {
         let label = self.schema["title"].as_str().unwrap_or(&self.name);
         let options: Vec<String> = self.choices().into_iter().map(|(label, _)| label).collect();
-        let format = match words(&self.schema["type"]) {
+        let format = match str_or_empty(&self.schema["type"]) {
             _ if !options.is_empty() => ReplyFormat::Choice,
             "integer" => ReplyFormat::Integer,
             "number" => ReplyFormat::Number,
@@ -155,15 +155,17 @@ impl Field {
         if schema["type"] == "boolean" {
             return vec![(YES.to_owned(), true.into()), (NO.to_owned(), false.into())];
         }
-        let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
+        let titled = array_or_empty(&schema["oneOf"])
+            .iter()
+            .chain(array_or_empty(&schema["anyOf"]));
         let titled = titled.map(|option| (&option["title"], &option["const"]));
-        let named = list(&schema["enum"])
+        let named = array_or_empty(&schema["enum"])
             .iter()
             .enumerate()
             .map(|(index, value)| (&schema["enumNames"][index], value));
         let labelled = |(label, value): (&Value, &Value)| {
             (
-                string(if label.is_string() { label } else { value }),
+                string_or_empty(if label.is_string() { label } else { value }),
                 value.clone(),
             )
         };
