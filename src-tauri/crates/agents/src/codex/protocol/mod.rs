@@ -232,7 +232,10 @@ impl Protocol {
     fn requested(&mut self, id: &Value, method: &str, params: Value, out: &mut CodecOutput) {
         match Asked::new(id.clone(), method, params) {
             Ok(asked) => {
-                let changes = self.patches.get(asked.item()).map_or(&[][..], list);
+                let changes = self
+                    .patches
+                    .get(asked.item())
+                    .map_or(&[][..], array_or_empty);
                 let context = Context {
                     folder: &self.launch.folder,
                     is_sandboxed: self.is_sandboxed,
