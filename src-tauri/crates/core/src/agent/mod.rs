@@ -112,7 +112,8 @@ pub enum Choice {
     Mode(String),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentCommand {
     Send(Message),
     Choose(Choice),
@@ -131,7 +132,8 @@ pub enum AgentCommand {
     CancelPing(u64),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentEvent {
     /// The agent chose this id for a new conversation. It comes before `Ready`.
     IdAssigned(SessionId),
@@ -241,12 +243,12 @@ impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.status {
             ExitStatus::Code(code) => write!(f, "it exited with code {code}")?,
-            ExitStatus::Signal(signal) => write!(f, "it was ended by signal {signal}")?,
+            ExitStatus::Signal(signal) => write!(f, "it was terminated by signal {signal}")?,
             ExitStatus::Unknown => write!(f, "it ended")?,
         }
         match self.stderr.trim() {
             "" => Ok(()),
-            words => write!(f, ", saying \"{words}\""),
+            stderr => write!(f, " and printed \"{stderr}\""),
         }
     }
 }

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use smoor_api::{BoardUpdate, Session, Status};
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Caller, Effect, Generation, Input};
-use smoor_core::session::Record;
+use smoor_core::board::{self, Board, BulkAction, Caller, Effect, Generation, Input};
+use smoor_core::session::SessionRecord;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, Report, ScanWorker};
 use smoor_store::Store;
@@ -33,6 +33,7 @@ pub(crate) struct Actor {
     conversations: Conversations,
     hosts: HashMap<Generation, Host>,
     callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
+    bulk_callers: HashMap<Caller, oneshot::Sender<Vec<Session>>>,
     last_caller: u64,
     panics: u64,
     history: History,
@@ -154,6 +155,19 @@ impl Inbox {
         reply.await.map_err(|_| self.why_unanswered())?
     }
 
+    /// Runs a bulk action, and returns the sessions that it took. A session that refused the action
+    /// carries the refusal.
+    pub(crate) async fn ask_many(&self, action: BulkAction) -> Result<Vec<Session>, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(move |actor| {
+            actor.last_caller += 1;
+            let caller = Caller(actor.last_caller);
+            actor.bulk_callers.insert(caller, sender);
+            actor.step(Input::ActOnMany { caller, action });
+        });
+        reply.await.map_err(|_| self.why_unanswered())
+    }
+
     /// While the actor runs, only a panic drops a caller.
     fn why_unanswered(&self) -> Refusal {
         if self.0.is_closed() {
@@ -174,7 +188,7 @@ impl Actor {
     pub(crate) fn new(
         mode: Mode,
         settings: &Settings,
-        records: Vec<Record>,
+        records: Vec<SessionRecord>,
         clock: Clock,
         history: History,
         follower: ScanWorker,
@@ -186,10 +200,11 @@ impl Actor {
             mode,
             feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records)
-                .on_terms(history.agents().pricing(settings.prices.clone())),
+                .with_terms(history.agents().pricing(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),
+            bulk_callers: HashMap::new(),
             last_caller: 0,
             panics: 0,
             recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
@@ -248,11 +263,11 @@ impl Actor {
                 {
                     self.conversations.transcript_changed(&summary.id);
                 }
-                self.step(Input::Found(summaries));
+                self.step(Input::SessionsScanned(summaries));
             }
-            Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
-            Report::Departed(departure) => self.step(Input::Departed(departure)),
-            Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
+            Report::Verdicts(verdicts) => self.step(Input::VerdictsUpdated(verdicts)),
+            Report::Departed(departure) => self.step(Input::ExternalProcessExited(departure)),
+            Report::OpenElsewhere(holders) => self.step(Input::ExternalProcessesListed(holders)),
             Report::Progress(depth, progress) => self
                 .feed
                 .revise(|scans| *scans.progress.entry(depth).or_default() = progress),
@@ -261,7 +276,7 @@ impl Actor {
                 .revise(|scans| *scans.notices.entry(depth).or_default() = notices),
             Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
             Report::Today(spend) => {
-                self.step(Input::Today(spend.priced));
+                self.step(Input::SpentToday(spend.priced));
                 self.feed.revise(|scans| scans.today = Some(spend));
             }
         }
@@ -271,7 +286,7 @@ impl Actor {
     fn step(&mut self, input: Input) {
         self.contain_panic(|actor| actor.observe(&input));
         // These are the bulk of all events, and no concern of the board.
-        if let Input::Heard {
+        if let Input::AgentEvent {
             event: AgentEvent::TextDelta(_) | AgentEvent::TranscriptOnly | AgentEvent::ReplyAborted,
             ..
         } = input
@@ -285,19 +300,19 @@ impl Actor {
 
     fn observe(&mut self, input: &Input) {
         match input {
-            Input::Heard { generation, event } => {
-                if let Some(id) = self.board.host_of(*generation) {
+            Input::AgentEvent { generation, event } => {
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.heard(id, event);
                 }
             }
-            Input::Exited { generation, exit } => {
+            Input::ProcessExited { generation, exit } => {
                 tracing::info!(generation = generation.0, status = ?exit.status, "an agent ended");
                 self.hosts.remove(generation);
-                if let Some(id) = self.board.host_of(*generation) {
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.process_ended(id);
                 }
             }
-            Input::Configured(_) => self.feed.schedule(),
+            Input::LimitsChanged(_) => self.feed.schedule(),
             _ => {}
         }
     }
@@ -312,12 +327,12 @@ impl Actor {
                     let proof = catch_panic(history.prover().prove(subject))
                         .await
                         .unwrap_or(failed);
-                    inbox.input(Input::Proved { id, ticket, proof });
+                    inbox.input(Input::ProofFinished { id, ticket, proof });
                 });
             }
-            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
-            Effect::Book { ticket, booking } => self.recorder.book(ticket, booking),
-            Effect::Discard(id) => self.recorder.remove(id),
+            Effect::SaveRecord { ticket, record } => self.recorder.save(ticket, record),
+            Effect::SaveBooking { ticket, booking } => self.recorder.book(ticket, booking),
+            Effect::DeleteRecord(id) => self.recorder.remove(id),
             Effect::Erase { ticket, id } => {
                 let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
                 tokio::spawn(async move {
@@ -325,7 +340,7 @@ impl Actor {
                         .forget(id.clone())
                         .await
                         .map_err(|cause| Refusal::NotRecorded { cause });
-                    inbox.input(Input::Erased {
+                    inbox.input(Input::EraseFinished {
                         id,
                         ticket,
                         outcome,
@@ -345,7 +360,7 @@ impl Actor {
                     ),
                 );
             }
-            Effect::Tell {
+            Effect::SendCommand {
                 generation,
                 command,
             } => {
@@ -354,7 +369,7 @@ impl Actor {
                 }
             }
             // Without its handle, a host stops its process.
-            Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
+            Effect::StopProcess { generation } => drop(self.hosts.remove(&generation)),
             Effect::Reply { caller, outcome } => {
                 if let Some(sender) = self.callers.remove(&caller) {
                     let session =
@@ -362,7 +377,28 @@ impl Actor {
                     sender.send(session.map(Session::from)).ok();
                 }
             }
-            Effect::Changed(id) => self.feed.touch(id),
+            Effect::RemovedReply { caller, record } => {
+                if let Some(sender) = self.callers.remove(&caller) {
+                    let removed = board::Session::from_record(record);
+                    sender.send(Ok(Session::from(&removed))).ok();
+                }
+            }
+            Effect::BulkReply { caller, outcomes } => {
+                if let Some(sender) = self.bulk_callers.remove(&caller) {
+                    let sessions = outcomes.into_iter().filter_map(|(id, outcome)| {
+                        let mut session = Session::from(self.board.get(&id)?);
+                        if let Err(refusal) = outcome {
+                            session.refusal = Some(refusal.into());
+                        }
+                        Some(session)
+                    });
+                    sender.send(sessions.collect()).ok();
+                }
+            }
+            Effect::StatusChanged { id, from, to } => {
+                tracing::debug!(session = %id, %from, %to, "session status changed");
+            }
+            Effect::SessionChanged(id) => self.feed.touch(id),
             Effect::Panicked => self.note_panic(),
         }
     }

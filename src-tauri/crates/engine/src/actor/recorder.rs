@@ -1,5 +1,5 @@
 use smoor_core::board::{Input, Ticket};
-use smoor_core::session::Record;
+use smoor_core::session::SessionRecord;
 use smoor_core::warm::PingRecord;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::History;
@@ -17,7 +17,7 @@ pub(crate) struct Recorder {
 }
 
 enum Write {
-    Save(Ticket, Box<Record>),
+    Save(Ticket, Box<SessionRecord>),
     Book(Ticket, PingRecord),
     Remove(SessionId),
 }
@@ -31,9 +31,11 @@ impl Recorder {
                     Write::Save(ticket, record) => {
                         let outcome = logged(&record.id, store.save_record(&record)).await;
                         if outcome.is_ok() {
-                            history.scan_state().set_name(&record.id, record.name);
+                            history
+                                .scan_state()
+                                .set_name(&record.id, record.preferences.name);
                         }
-                        inbox.input(Input::Recorded {
+                        inbox.input(Input::SaveFinished {
                             id: record.id,
                             ticket,
                             outcome,
@@ -47,7 +49,7 @@ impl Recorder {
                                 .book_ping(&booking, |report| inbox.report(report)),
                         )
                         .await;
-                        inbox.input(Input::Recorded {
+                        inbox.input(Input::SaveFinished {
                             id: booking.session,
                             ticket,
                             outcome,
@@ -60,7 +62,7 @@ impl Recorder {
         Self { queue, task }
     }
 
-    pub(crate) fn save(&self, ticket: Ticket, record: Record) {
+    pub(crate) fn save(&self, ticket: Ticket, record: SessionRecord) {
         self.queue.send(Write::Save(ticket, record.into())).ok();
     }
 

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::Timestamp;
-use smoor_core::board::{Consent, Purpose, Subject};
+use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, SessionId, Verdict, Verified};
 use smoor_store::{FurthestUpdate, ProofRecord, StoreError, StoredVerdict};
 
@@ -26,8 +26,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl History {
     /// Proves a session from its bytes as they are now, and changes nothing.
-    pub async fn check(&self, subject: Subject) -> Result<Verified, Refusal> {
-        let subject = Subject {
+    pub async fn check(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
+        let subject = ProofRequest {
             last_reply: Vec::new(),
             ..subject
         };
@@ -40,10 +40,12 @@ impl History {
     /// Like [`check`](Self::check), and acts on it. For a restore, what is needed comes back from the
     /// vault. For a stop, the vault is brought up to date. From now on the transcript must begin with
     /// the bytes that were proved.
-    pub async fn prove(&self, subject: Subject) -> Result<Verified, Refusal> {
+    pub async fn prove(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
         match subject.purpose {
-            Purpose::Run | Purpose::Shelve => self.prove_for_restore(subject).await,
-            Purpose::Stop | Purpose::Inform => self.prove_at_rest(subject).await,
+            ProofPurpose::Run | ProofPurpose::RestoreParked => {
+                self.prove_for_restore(subject).await
+            }
+            ProofPurpose::Stop | ProofPurpose::Inform => self.prove_at_rest(subject).await,
         }
     }
 
@@ -92,7 +94,7 @@ impl History {
         Ok(())
     }
 
-    async fn prove_for_restore(&self, subject: Subject) -> Result<Verified, Refusal> {
+    async fn prove_for_restore(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
         let id = subject.id.clone();
         let Choice {
             outcome,
@@ -111,7 +113,7 @@ impl History {
                 ..subject.consent
             };
             let back = self
-                .examine(Subject {
+                .examine(ProofRequest {
                     consent,
                     ..subject.clone()
                 })
@@ -164,7 +166,7 @@ impl History {
     }
 
     /// Records a transcript that was cut or edited as it is now, without restoring its session.
-    pub(crate) async fn accept_edit(&self, subject: Subject) -> Result<(), Refusal> {
+    pub(crate) async fn accept_edit(&self, subject: ProofRequest) -> Result<(), Refusal> {
         let (id, consent) = (
             subject.id.clone(),
             Consent {
@@ -173,7 +175,7 @@ impl History {
             },
         );
         let judged = self
-            .examine(Subject { consent, ..subject })
+            .examine(ProofRequest { consent, ..subject })
             .await?
             .outcome?;
         let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
@@ -188,11 +190,11 @@ impl History {
         self.save_proofs(&[proved]).await.map_err(not_recorded)
     }
 
-    async fn prove_at_rest(&self, subject: Subject) -> Result<Verified, Refusal> {
+    async fn prove_at_rest(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
         let (history, id, is_stop) = (
             self.clone(),
             subject.id.clone(),
-            subject.purpose == Purpose::Stop,
+            subject.purpose == ProofPurpose::Stop,
         );
         if is_stop {
             self.mark_hosted(&id).await.map_err(not_recorded)?;
@@ -234,8 +236,11 @@ impl History {
         }
     }
 
-    pub(crate) async fn examine(&self, subject: Subject) -> Result<Choice, Refusal> {
-        let is_restore = matches!(subject.purpose, Purpose::Run | Purpose::Shelve);
+    pub(crate) async fn examine(&self, subject: ProofRequest) -> Result<Choice, Refusal> {
+        let is_restore = matches!(
+            subject.purpose,
+            ProofPurpose::Run | ProofPurpose::RestoreParked
+        );
         // First, because a file that another process is writing can look torn.
         if is_restore {
             self.confirm_sole_holder(&subject.agent, &subject.id, subject.own_pid)
@@ -343,7 +348,7 @@ impl Choice {
     }
 }
 
-fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
+fn can_start(subject: &ProofRequest, judged: &Judged) -> Result<(), Refusal> {
     let agent = &judged.lineage.transcript.agent;
     let folder = usable_folder(subject)?;
     agent.launcher().program()?;
@@ -353,8 +358,9 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
         folder,
         Timestamp::now(),
     )?;
-    let is_agreed =
-        work.is_empty() || subject.consent.start_work || subject.purpose == Purpose::Shelve;
+    let is_agreed = work.is_empty()
+        || subject.consent.start_work
+        || subject.purpose == ProofPurpose::RestoreParked;
     if is_agreed {
         Ok(())
     } else {
@@ -362,7 +368,7 @@ fn can_start(subject: &Subject, judged: &Judged) -> Result<(), Refusal> {
     }
 }
 
-pub fn usable_folder(subject: &Subject) -> Result<&Path, Refusal> {
+pub fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
     let usable = subject
         .folder
         .as_deref()
