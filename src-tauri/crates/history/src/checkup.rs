@@ -17,9 +17,11 @@ impl History {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
             for check in agents.iter().flat_map(|agent| {
-                [home(&**agent)]
-                    .into_iter()
-                    .chain(agent.launcher().check_up())
+                let own = agent.launcher().check_up().into_iter().map(|check| Check {
+                    agent: Some(agent.info().id.clone()),
+                    ..check
+                });
+                [home(&**agent)].into_iter().chain(own)
             }) {
                 // Homes share their program.
                 if !checks.contains(&check) {
