@@ -127,7 +127,7 @@ pub(super) fn call(id: &str, tool: &str, input: &Value) -> Call {
     let plain = Call {
         call: id.to_owned(),
         tool: tool.to_owned(),
-        label: crate::tool_labels::label_for(tool),
+        label: crate::common::tool_labels::label_for(tool),
         subject: headline(&subjects(input)),
         changes: changes(tool, input),
         ..Call::default()

@@ -12,3 +12,4 @@ pub(crate) mod program;
 pub(crate) mod repair_report;
 pub(crate) mod sandbox;
 pub(crate) mod todos;
+pub(crate) mod tool_labels;

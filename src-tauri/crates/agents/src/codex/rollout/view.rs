@@ -169,7 +169,7 @@ fn call(item: &Value) -> Call {
     let plain = Call {
         call: string_or_empty(&item["call_id"]),
         tool: tool.to_owned(),
-        label: crate::tool_labels::label_for(tool),
+        label: crate::common::tool_labels::label_for(tool),
         ..Call::default()
     };
     if let Some(script) = item["input"].as_str() {
@@ -185,7 +185,7 @@ fn call(item: &Value) -> Call {
             .first()
             .map_or(plain.tool.clone(), |tool| (*tool).to_owned());
         return Call {
-            label: crate::tool_labels::label_for(&tool),
+            label: crate::common::tool_labels::label_for(&tool),
             tool,
             subject: headline(&scripts::subjects(script)),
             input,
