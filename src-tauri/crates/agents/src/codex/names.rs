@@ -8,8 +8,9 @@ use smoor_core::conversation::headline;
 use smoor_core::session::FactsUpdate;
 use smoor_core::usage::UsageBatch;
 
-use crate::lines::Lines;
-use crate::{Digest, json};
+use crate::FileSummary;
+use crate::common::json;
+use crate::common::lines::Lines;
 
 #[derive(Deserialize)]
 struct Naming {
@@ -17,21 +18,22 @@ struct Naming {
     thread_name: String,
 }
 
-pub(super) fn digest(input: &mut dyn Read) -> io::Result<Digest> {
+pub(super) fn digest(input: &mut dyn Read) -> io::Result<FileSummary> {
     let (mut lines, mut findings) = (Lines::new(input), Vec::new());
     while let Some(line) = lines.next()? {
-        if let Some(Naming { id, thread_name }) = json::object(line.bytes, &mut String::new()) {
+        if let Some(Naming { id, thread_name }) = json::parse_object(line.bytes, &mut String::new())
+        {
             findings.push((id, FactsUpdate::Named(headline(&thread_name))));
         }
     }
     let usage = UsageBatch::new(super::ID.into());
-    Ok(Digest {
+    Ok(FileSummary {
         session: None,
         findings,
         usage,
-        made_sense: true,
+        has_records: true,
         skipped_line: false,
         consumed: lines.consumed(),
-        memo: String::new(),
+        reader_state: String::new(),
     })
 }

@@ -23,13 +23,14 @@ use smoor_core::conversation::Entry;
 use smoor_core::usage::UsageBatch;
 
 pub(super) use self::entries::{entries, entry_id};
-pub(super) use self::folders::folder_name;
+pub(crate) use self::folders::folder_name;
 pub(super) use self::record::{Block, Compaction, Kind, Message, Record, SYNTHETIC_MODEL};
 pub(super) use self::view::{TranscriptViewer, context_in};
 
 use self::brief::Brief;
-use crate::lines::Lines;
-use crate::{Digest, Wanted, json};
+use crate::common::json;
+use crate::common::lines::Lines;
+use crate::{EntryFilter, FileSummary};
 
 /// What a digest must remember in order to read on later.
 #[derive(Default, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ pub(super) fn digest(
     main: Option<SessionId>,
     input: &mut dyn Read,
     memo: Option<&str>,
-) -> io::Result<Digest> {
+) -> io::Result<FileSummary> {
     let mut memo: Memo = memo
         .map(serde_json::from_str)
         .transpose()?
@@ -57,7 +58,7 @@ pub(super) fn digest(
         .to_string_lossy();
     let (mut usage, mut has_lost_usage) = (UsageBatch::new(super::ID.into()), false);
     let add_result_folder = |memo: &mut Memo, result: &[u8]| {
-        if let Some(brief) = json::object::<Brief>(result, &mut String::new()) {
+        if let Some(brief) = json::parse_object::<Brief>(result, &mut String::new()) {
             memo.facts.add_folder(&brief, result, &project_folder);
         }
     };
@@ -86,7 +87,7 @@ pub(super) fn digest(
             continue;
         }
         let mut spare = String::new();
-        let brief = json::object::<Brief>(line.bytes, &mut spare);
+        let brief = json::parse_object::<Brief>(line.bytes, &mut spare);
         if let Some(brief) = &brief {
             let is_message =
                 matches!(brief.kind, Kind::User | Kind::Assistant) && !brief.is_sidechain();
@@ -107,7 +108,7 @@ pub(super) fn digest(
         let branch = memo.facts.branch.clone();
         add(
             &mut memo,
-            json::object::<Brief>(&last_result, &mut String::new()).as_ref(),
+            json::parse_object::<Brief>(&last_result, &mut String::new()).as_ref(),
             &last_result,
             true,
         );
@@ -117,28 +118,28 @@ pub(super) fn digest(
     memo.usage.forget_old();
     usage.ends_at = memo.facts.ends_at().into();
     let finding = memo.facts.finding(main);
-    Ok(Digest {
+    Ok(FileSummary {
         session: finding.as_ref().map(|(id, _)| id.clone()),
         findings: finding.into_iter().collect(),
         usage,
-        made_sense: lines.made_sense(),
+        has_records: lines.has_records(),
         skipped_line: lines.skipped_any() || has_lost_usage,
         consumed: lines.consumed(),
-        memo: serde_json::to_string(&memo)?,
+        reader_state: serde_json::to_string(&memo)?,
     })
 }
 
 pub(super) fn read_entries(
     input: &mut dyn Read,
-    wanted: Wanted,
+    wanted: EntryFilter,
     each: &mut dyn FnMut(Entry),
 ) -> io::Result<u64> {
-    let (mut lines, is_search) = (Lines::new(input), wanted == Wanted::Searchable);
+    let (mut lines, is_search) = (Lines::new(input), wanted == EntryFilter::Searchable);
     while let Some(line) = lines.next()? {
         if is_search && is_tool_result(line.bytes) {
             continue;
         }
-        let line = json::text(line.bytes);
+        let line = json::sanitize(line.bytes);
         match Record::parse(&line) {
             Some(record) if is_search => {
                 let is_image = |entry: &Entry| entry.text == smoor_core::Message::IMAGE_LABEL;
