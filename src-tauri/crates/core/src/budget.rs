@@ -1,4 +1,4 @@
-//! Limits on what a session, or a day, may spend.
+//! Limits on what one session, or all sessions in one day, may spend.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,8 +8,10 @@ use ts_rs::TS;
 
 use crate::Money;
 
+/// The share of a budget from which the user is warned.
 const WARNING_PERCENT: u128 = 80;
 
+/// A spending limit, or none. The text form is "off" or an amount in US dollars.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub enum Budget {
     #[default]
@@ -17,16 +19,18 @@ pub enum Budget {
     Of(Money),
 }
 
-/// The `[budget]` settings.
+/// The budgets from the `[budget]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Budgets {
-    /// For the sessions that have none of their own.
+    /// The budget of each session that has none of its own.
     pub session: Budget,
     pub day: Budget,
-    /// A mistake in the settings may hide a budget, so nothing may be spent until it is corrected.
+    /// Whether an error in the settings may hide a budget. If so, nothing may be spent until the
+    /// error is corrected.
     pub are_unknown: bool,
 }
 
+/// How close spend is to its budget: `near` from 80%, and `over` from 100%.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS,
 )]
@@ -38,13 +42,14 @@ pub enum BudgetLevel {
     Over,
 }
 
+/// Whether a budget limits one session or one day.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum BudgetScope {
     Session,
     Day,
 }
 
-/// A budget, and how much of it is gone.
+/// A budget together with the amount spent against it. The text form is a message for the user.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Gauge {
     pub scope: BudgetScope,
@@ -52,7 +57,8 @@ pub struct Gauge {
     pub spent: Money,
 }
 
-/// Why Smoor cannot tell whether a budget holds.
+/// Why Smoor cannot tell whether spend is within its budgets. The message continues a sentence
+/// after "because".
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum BudgetUncertainty {
     #[error("an error in the settings file, config.toml, may hide a budget. Correct the file")]
@@ -65,6 +71,7 @@ pub enum BudgetUncertainty {
 }
 
 impl Budget {
+    /// Compares `spent` with this budget. Returns `None` if the budget is off.
     pub fn gauge(self, scope: BudgetScope, spent: Money) -> Option<Gauge> {
         match self {
             Self::Off => None,
@@ -116,6 +123,7 @@ impl Gauge {
         }
     }
 
+    /// Whether `more` can be spent without exceeding the budget.
     pub(crate) fn has_room_for(&self, more: Money) -> bool {
         self.level() < BudgetLevel::Over && self.spent.0 + more.0 <= self.limit.0
     }

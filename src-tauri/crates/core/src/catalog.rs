@@ -1,4 +1,4 @@
-//! What an agent has to offer, in its own words, and who pays for it.
+//! The models and slash commands that an agent offers, and how its requests are billed.
 
 use std::collections::BTreeSet;
 
@@ -13,44 +13,50 @@ use crate::{AgentId, Refusal};
 /// The share of a usage window from which the account counts as near its limit.
 const NEAR_LIMIT_PERCENT: f64 = 90.0;
 
+/// The models and slash commands that an agent reports for one folder.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Catalog {
-    /// The first is the default.
+    /// The available models, starting with the default.
     pub models: Vec<Model>,
     pub commands: Vec<SlashCommand>,
 }
 
+/// A model that an agent offers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Model {
-    /// What to ask for.
+    /// The name by which the model is chosen, which can be an alias.
     pub id: String,
-    /// What transcripts call it.
+    /// The model's full name, as transcripts record it.
     pub resolves_to: String,
     pub label: String,
     pub description: String,
+    /// The effort levels that the model supports, if any.
     pub efforts: Vec<String>,
 }
 
+/// A command that the user can type in place of a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SlashCommand {
-    /// As it is typed, with its `/`.
+    /// The command as it is typed, including its `/`.
     pub name: String,
     pub aliases: Vec<String>,
     pub description: String,
 }
 
+/// The account to which an agent's requests are billed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Payer {
     Subscription,
     ApiKey,
-    /// A cloud, or a provider of the user's own.
+    /// A cloud platform, or a provider that the user has configured.
     Provider,
 }
 
-/// What the user chose for the latest new session in a folder. `None` follows the agent's settings.
+/// What the user chose for the latest new session in a folder. A choice that is `None` follows the
+/// agent's settings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct ProjectChoices {
@@ -61,7 +67,7 @@ pub struct ProjectChoices {
     pub worktree: bool,
 }
 
-/// One of a subscription's limits.
+/// One of a subscription's usage limits, such as the weekly limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct UsageWindow {
     pub label: String,
@@ -78,15 +84,15 @@ impl UsageWindow {
 }
 
 impl Catalog {
-    /// The levels of effort of a model. `None` if the catalog does not list that model.
+    /// Returns the effort levels of a model, or `None` if the catalog does not list that model.
     pub fn efforts_of(&self, name: &str) -> Option<&[String]> {
         let by_id = self.models.iter().find(|model| model.id == name);
         let model = by_id.or_else(|| self.models.iter().find(|model| model.resolves_to == name))?;
         Some(&model.efforts)
     }
 
-    /// Checks a choice for a session that uses `model`. An agent tries a name that it does not know on
-    /// the API, at a cost, or fails at the next turn.
+    /// Checks that the agent offers `choice` to a session that uses `model`. Without this check,
+    /// the agent would try an unknown name against the API, at a cost, or fail at the next turn.
     pub fn validate(
         &self,
         choice: &Choice,

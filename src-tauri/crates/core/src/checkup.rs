@@ -1,19 +1,23 @@
+//! The findings of the health check, which `smoorctl doctor` and the welcome panel show.
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// One finding of `smoorctl doctor`.
+/// One finding of the health check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Check {
+    /// The name of what was checked, for display.
     pub topic: String,
     pub level: CheckLevel,
-    /// Unless all is fine, it ends with the next step.
+    /// The finding. For a warning or a problem, the message ends with the next step.
     pub message: String,
     /// The agent whose installation, sign-in or settings were checked, if the check is about those.
     #[serde(default)]
     pub agent: Option<crate::AgentId>,
 }
 
+/// How serious a finding of the health check is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckLevel {

@@ -1,31 +1,33 @@
-//! A conversation as a person reads it.
+//! A conversation in the vendor-neutral form that Smoor displays, and helpers for shortening text.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// Of a tool's call and of its result, an entry holds this much.
+/// The most characters of a tool call's input that an entry holds.
 pub const CALL_CHARACTERS: usize = 100_000;
+/// The most characters of a tool's result that an entry holds.
 pub const RESULT_CHARACTERS: usize = 4_000;
 
-/// In a view, of any one text. More would stall the window.
+/// The most characters of any one text that are sent to the window. More would stall the window.
 const VIEW_CHARACTERS: usize = 100_000;
 
+/// One item of a conversation, such as a message, a tool call or a tool's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Entry {
-    /// The same whether the entry was streamed or read from the transcript.
+    /// An id that is the same whether the entry was streamed or read from the transcript.
     pub id: String,
     pub role: Role,
     pub text: String,
     #[ts(type = "string | null")]
     pub at: Option<Timestamp>,
-    /// Only the entries of a page have one.
+    /// Structured details for display. Only the entries of a page of the conversation have them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub detail: Option<Detail>,
 }
 
-/// An image is a `data:` URL.
+/// The structured details of an entry. The `url` of an image is a `data:` URL.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Detail {
@@ -36,45 +38,52 @@ pub enum Detail {
     Error,
 }
 
+/// A call that the model made to a tool.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Call {
+    /// The call's id, which its outcomes repeat.
     pub call: String,
     pub tool: String,
     /// A readable name for the tool, such as "Shell", if the name in `tool` is technical.
     #[serde(default)]
     pub label: Option<String>,
-    /// What it is for, in one line.
+    /// A one-line summary of what the call is for.
     pub subject: String,
     pub kind: CallKind,
-    /// All that it was given, but for `changes` and `todos`.
+    /// All of the call's input, except for what `changes` and `todos` hold.
     pub input: String,
     pub changes: Vec<FileChange>,
     pub todos: Vec<Todo>,
 }
 
+/// How a tool call is displayed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum CallKind {
     #[default]
     Tool,
-    /// Its input is Markdown, here and for a subagent.
+    /// The call proposes a plan, and its input is Markdown.
     Plan,
+    /// The call starts a subagent, and its input is Markdown.
     Subagent,
 }
 
-/// A call can have several.
+/// A result of a tool call. One call can have several results.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct CallOutcome {
+    /// The id of the call that this outcome belongs to.
     pub call: String,
-    /// The call did not succeed. Unless `rejection` is set, it ran and failed.
+    /// Whether the call did not succeed. Unless `rejection` is set, the tool ran and failed.
     pub is_error: bool,
-    /// Set if the call was not carried out, and so changed nothing.
+    /// Why the call was not carried out, if it was not. A rejected call changed nothing.
     #[serde(default)]
     pub rejection: Option<Rejection>,
     pub images: Vec<String>,
-    /// As they were made, if that says more than the call does.
+    /// The file changes as they were actually made, if the result describes them better than the
+    /// call.
     pub changes: Vec<FileChange>,
-    /// Names its conversation. Until there is one, the call's id may do.
+    /// The name by which to read the conversation of the subagent that the call started. Until this
+    /// name is known, the call's id may work in its place.
     pub subagent: Option<String>,
 }
 
@@ -82,29 +91,33 @@ pub struct CallOutcome {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Rejection {
-    /// The user said no, or interrupted the prompt.
+    /// The user denied the call, or interrupted the permission prompt.
     Denied,
-    /// A rule, a mode, a hook or the sandbox said no.
+    /// A permission rule, a mode, a hook or the sandbox blocked the call.
     Blocked,
 }
 
+/// A change to one file, as a diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct FileChange {
     pub path: String,
-    /// What else happens to it, as in "deleted".
+    /// Anything else that happens to the file, such as "deleted".
     pub remark: Option<String>,
     pub added: u32,
     pub removed: u32,
-    /// Each line begins with `+`, `-` or a space, or with `@` where lines are left out.
+    /// The changed lines. Each line begins with `+`, `-` or a space, or with `@` where lines are
+    /// omitted.
     pub diff: String,
 }
 
+/// An item of the agent's to-do list.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Todo {
     pub text: String,
     pub status: TodoStatus,
 }
 
+/// The progress of an item of the agent's to-do list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {
@@ -114,13 +127,16 @@ pub enum TodoStatus {
     Pending,
 }
 
-/// The tokens that the next request would begin with.
+/// How much of the model's context window a conversation fills.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct ContextUse {
+    /// The number of tokens with which the next request would begin.
     pub used: u64,
+    /// The size of the context window in tokens, if it is known.
     pub size: Option<u64>,
 }
 
+/// Who or what produced an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -128,9 +144,10 @@ pub enum Role {
     Assistant,
     ToolCall,
     ToolResult,
-    /// Said by the agent's program and not by the model: an error, a compaction, an interrupt.
+    /// A report from the agent's program rather than the model, such as an error, a compaction or
+    /// an interrupt.
     Notice,
-    /// Only a page has these.
+    /// The model's reasoning. Only pages of the conversation include these entries.
     Thinking,
 }
 
@@ -145,50 +162,40 @@ impl Entry {
         }
     }
 
-    /// With every text within [`VIEW_CHARACTERS`].
+    /// Shortens each of the entry's texts to a length that the window can display.
     pub fn truncated(mut self) -> Self {
         let (input, changes) = match &mut self.detail {
             Some(Detail::Call(call)) => (Some(&mut call.input), &mut call.changes[..]),
             Some(Detail::Outcome(outcome)) => (None, &mut outcome.changes[..]),
             _ => (None, &mut [][..]),
         };
-        for text in changes
-            .iter_mut()
-            .map(|change| &mut change.diff)
-            .chain(input)
-            .chain([&mut self.text])
-        {
+        let diffs = changes.iter_mut().map(|change| &mut change.diff);
+        for text in diffs.chain(input).chain([&mut self.text]) {
             if let Some((end, _)) = text.char_indices().nth(VIEW_CHARACTERS) {
-                *text = format!(
-                    "{}\n… {} more bytes are not shown",
-                    &text[..end],
-                    text.len() - end
-                );
+                let omitted = text.len() - end;
+                *text = format!("{}\n… {omitted} more bytes are not shown", &text[..end]);
             }
         }
         self
     }
 
-    /// All of it that a person can read.
+    /// Returns all of the entry's readable texts, including a tool call's input and diffs.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let call = if let Some(Detail::Call(call)) = &self.detail {
-            Some(call)
-        } else {
-            None
+        let call = match &self.detail {
+            Some(Detail::Call(call)) => Some(call),
+            _ => None,
         };
-        let of_call = call.into_iter().flat_map(|call| {
+        let call_texts = call.into_iter().flat_map(|call| {
+            let diffs = call.changes.iter().map(|change| &change.diff);
             let todos = call.todos.iter().map(|todo| &todo.text);
-            call.changes
-                .iter()
-                .map(|change| &change.diff)
-                .chain(todos)
-                .chain([&call.input])
+            diffs.chain(todos).chain([&call.input])
         });
-        of_call.chain([&self.text]).map(String::as_str)
+        call_texts.chain([&self.text]).map(String::as_str)
     }
 }
 
 impl FileChange {
+    /// Creates a change, and counts the lines that `diff` adds and removes.
     pub fn new(path: &str, remark: Option<String>, diff: String) -> Self {
         let count = |mark| diff.lines().filter(|line| line.starts_with(mark)).count() as u32;
         Self {
@@ -202,13 +209,14 @@ impl FileChange {
 }
 
 impl Role {
-    /// Streamed text ends as a reply, or is dropped with a notice such as that of a retry.
+    /// Whether an entry with this role replaces the text that was being streamed. That text ends
+    /// either as a reply, or with a notice such as that of a retry.
     pub fn ends_draft(self) -> bool {
         matches!(self, Self::Assistant | Self::Notice)
     }
 }
 
-/// The first `limit` characters of `text`, with an ellipsis if there were more.
+/// Returns the first `limit` characters of `text`, with an ellipsis if there were more.
 pub fn clip(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", text[..end].trim_end()),
@@ -216,19 +224,20 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
-/// `text` as one short line, fit for a title.
+/// Condenses `text` into one short line that can serve as a title.
 pub fn headline(text: &str) -> String {
     const LENGTH: usize = 100;
     let words: Vec<&str> = text.split_whitespace().take(LENGTH).collect();
     clip(&words.join(" "), LENGTH)
 }
 
-/// As in "1 turn".
+/// Formats a number of turns, such as "1 turn" or "2 turns".
 pub fn turns(count: u32) -> String {
     format!("{count} turn{}", if count == 1 { "" } else { "s" })
 }
 
-/// A terminal, a menu or a notification would obey it, and not show it.
+/// Whether a terminal, a menu or a notification would act on this character instead of showing it.
+/// That includes the Unicode characters that change the direction of text.
 pub fn is_control_character(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,3 +1,5 @@
+//! The ids of sessions and agents, as distinct string types.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -36,11 +38,11 @@ macro_rules! text_id {
 }
 
 text_id! {
-    /// The agent's own id for one conversation.
+    /// The id that an agent has given to one conversation.
     SessionId
 }
 
 text_id! {
-    /// Which agent a session belongs to, as `smoorctl new --agent` spells it.
+    /// The id of an agent, as the API and the settings spell it.
     AgentId
 }

@@ -1,8 +1,16 @@
-//! Smoor's vocabulary and rules.
+//! Smoor's domain types and rules.
 //!
-//! Nothing here does I/O, reads a clock or knows an agent's formats. The rules of a session's life
-//! are in [`board`]: an input and the time go in, and the effects to carry out come back. Those of
-//! spend are in [`Ledger`] and [`Prices`].
+//! This crate is pure: it does no I/O, reads no clock, starts no thread and knows no agent's file
+//! formats. The crate's `clippy.toml` enforces that. Callers pass the time in as an argument, so
+//! every rule can be tested without a process and without waiting.
+//!
+//! - [`board`] has the rules of a session's life. An input and the time go in, and the effects to
+//!   carry out come back.
+//! - [`Ledger`] and [`Prices`] turn the [`usage`] that transcripts record into spend.
+//! - [`warm`] decides when to ping a prompt cache.
+//! - [`Refusal`] lists the reasons for which Smoor declines a request, with their messages.
+//! - The other modules define the types that the rest of the workspace shares, such as the events
+//!   of an [`agent`] and the entries of a [`conversation`].
 
 pub mod agent;
 pub mod board;

@@ -1,14 +1,16 @@
+//! The messages that the user sends to an agent.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// What the user has written.
+/// A message that the user has written.
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Message {
     pub text: String,
-    /// As `data:` URLs in base64.
+    /// The attached images, as base64 `data:` URLs.
     #[serde(default)]
     pub images: Vec<Arc<str>>,
 }
@@ -23,10 +25,10 @@ impl Message {
         }
     }
 
-    /// What stands for an image where only text can be shown, such as in a title.
+    /// The text that stands for an image where only text can be shown, such as in a title.
     pub const IMAGE_LABEL: &str = "Attached image";
 
-    /// The message's text, or a label if it has only images.
+    /// Returns the message's text, or a label if the message has only images.
     pub fn display_text(&self) -> String {
         if self.text.trim().is_empty() {
             Self::IMAGE_LABEL.to_owned()

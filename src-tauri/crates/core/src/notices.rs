@@ -1,4 +1,5 @@
-//! What an agent reports beside its conversation, such as an MCP server that failed to start.
+//! Notices: what an agent reports outside its conversation, such as an MCP server that failed to
+//! start.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -8,19 +9,21 @@ use crate::conversation::clip;
 const MAX_NOTICES: usize = 20;
 const MAX_CHARACTERS: usize = 2_000;
 
+/// A report from an agent that is shown beside the conversation until the user dismisses it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Notice {
     pub kind: NoticeKind,
     pub text: String,
-    /// It describes a state that is reported again at every turn, and not an event.
+    /// Whether the notice describes a lasting state, which the agent reports again at every turn.
     #[serde(skip)]
-    is_standing: bool,
+    is_persistent: bool,
 }
 
+/// How a notice is displayed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum NoticeKind {
-    /// A request failed and is being tried again. Each retry replaces the one before it.
+    /// A request failed and is being retried. Each such notice replaces the previous one.
     Retry,
     Info,
     Warning,
@@ -31,7 +34,7 @@ impl Notice {
         Self {
             kind: NoticeKind::Retry,
             text: text.into(),
-            is_standing: false,
+            is_persistent: false,
         }
     }
 
@@ -39,7 +42,7 @@ impl Notice {
         Self {
             kind: NoticeKind::Info,
             text: text.into(),
-            is_standing: false,
+            is_persistent: false,
         }
     }
 
@@ -47,14 +50,15 @@ impl Notice {
         Self {
             kind: NoticeKind::Warning,
             text: text.into(),
-            is_standing: false,
+            is_persistent: false,
         }
     }
 
-    /// A warning that is repeated for as long as its cause lasts. Once dismissed, it stays away.
+    /// Creates a warning that the agent repeats for as long as its cause lasts. Once the user has
+    /// dismissed the warning, it is not shown again.
     pub fn persistent(text: impl Into<String>) -> Self {
         Self {
-            is_standing: true,
+            is_persistent: true,
             ..Self::warning(text)
         }
     }
@@ -64,7 +68,7 @@ impl Notice {
 #[derive(Debug, Default)]
 pub(crate) struct Notices {
     shown: Vec<Notice>,
-    /// The standing warnings that the user has dismissed.
+    /// The persistent warnings that the user has dismissed.
     dismissed: Vec<Notice>,
 }
 
@@ -73,6 +77,8 @@ impl Notices {
         &self.shown
     }
 
+    /// Shows a notice, unless it is empty, already shown or dismissed for good. If there are too
+    /// many notices, the oldest is dropped.
     pub(crate) fn add(&mut self, notice: Notice) {
         let notice = Notice {
             text: clip(notice.text.trim(), MAX_CHARACTERS),
@@ -93,13 +99,15 @@ impl Notices {
             .drain(..self.shown.len().saturating_sub(MAX_NOTICES));
     }
 
+    /// Removes the notice of a retry, once the request has succeeded or failed for good.
     pub(crate) fn end_retries(&mut self) {
         self.shown.retain(|notice| notice.kind != NoticeKind::Retry);
     }
 
+    /// Hides all notices, and remembers the persistent ones so that they stay hidden.
     pub(crate) fn dismiss(&mut self) {
         self.dismissed
-            .extend(self.shown.drain(..).filter(|notice| notice.is_standing));
+            .extend(self.shown.drain(..).filter(|notice| notice.is_persistent));
         self.dismissed
             .drain(..self.dismissed.len().saturating_sub(MAX_NOTICES));
     }

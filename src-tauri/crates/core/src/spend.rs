@@ -1,11 +1,11 @@
-//! Tokens and money, added up.
+//! Amounts of tokens and money, and their sums.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// Token counts in five buckets that never overlap. Output includes reasoning.
+/// Token counts in five categories that never overlap. Output includes reasoning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 pub struct Tokens {
     pub input: u64,
@@ -15,32 +15,36 @@ pub struct Tokens {
     pub cache_write_1h: u64,
 }
 
-/// Millionths of a millionth of a US dollar, in which every rate per token is a whole number.
+/// An amount in picodollars (10⁻¹² US dollars). Every price per token is a whole number of these,
+/// so sums are exact.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Money(pub u128);
 
-/// Some requests to one model.
+/// The sum of some requests to one model.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Total {
     pub tokens: Tokens,
     pub requests: u64,
-    /// How many of the requests have no price, and so no part in `cost`.
+    /// The number of requests that have no price, and so are not included in `cost`.
     pub unpriced: u64,
     pub cost: Money,
-    /// More was billed than was recorded, or at a higher rate than is known.
+    /// Whether the real cost may be higher, because usage went unrecorded or a rate is unknown.
     pub lower_bound: bool,
 }
 
-/// What some requests cost. An unknown model is listed, never counted as free.
+/// The cost of some requests to any models. A model without a price is listed rather than counted
+/// as free.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Spend {
+    /// The cost of the requests that have a price.
     pub priced: Money,
     pub unpriced_models: BTreeSet<String>,
+    /// Whether the real cost may be higher than `priced`.
     pub lower_bound: bool,
 }
 
 impl Tokens {
-    /// The whole prompt, cached or not.
+    /// Returns the size of the entire prompt, whether cached or not.
     pub fn prompt(&self) -> u64 {
         self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
     }
@@ -65,7 +69,7 @@ impl Total {
         self.lower_bound |= other.lower_bound;
     }
 
-    /// `None` when none of the requests has a price.
+    /// Returns the cost in US dollars, or `None` if none of the requests has a price.
     pub fn usd(&self) -> Option<f64> {
         (self.unpriced == 0 || self.unpriced < self.requests).then(|| self.cost.usd())
     }
@@ -80,7 +84,7 @@ impl Spend {
         }
     }
 
-    /// `None` when tokens were used and none of them has a price.
+    /// Returns the cost in US dollars, or `None` if tokens were used and none of them has a price.
     pub fn usd(&self) -> Option<f64> {
         let unknown = self.priced == Money(0) && !self.unpriced_models.is_empty();
         (!unknown).then(|| self.priced.usd())

@@ -1,30 +1,35 @@
-//! The commands and subagents that outlive their turn.
+//! An agent's background tasks: the commands, subagents and scheduled prompts that outlive a turn.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use ts_rs::TS;
 
-/// For all the tasks of one session. Even with the longest commands, 448 can run within it.
+/// The size limit for the list of one session's tasks. Even with the longest commands, 448 running
+/// tasks fit.
 pub(crate) const MAX_BYTES: usize = 256 << 10;
-/// Of a task's output, this much of the end is kept while there is room.
+/// How much of the end of a task's output is kept while the list has room.
 pub const OUTPUT_BYTES: usize = 4 << 10;
+/// How much of the start of a task's command is kept.
 const COMMAND_BYTES: usize = 512;
-const BYTES_AN_ENTRY: usize = 32;
-const CUT: &str = "…";
+/// The size that a task is assumed to take in addition to its texts.
+const ENTRY_OVERHEAD_BYTES: usize = 32;
+const ELLIPSIS: &str = "…";
 
+/// A command, subagent or scheduled prompt that an agent runs in the background.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Task {
     pub id: String,
     pub command: String,
     pub status: TaskStatus,
-    /// The end of it.
+    /// The end of the task's output.
     pub output: String,
-    /// A prompt that the agent has scheduled for itself.
+    /// Whether the task is a prompt that the agent has scheduled for itself.
     #[serde(default)]
     pub is_timer: bool,
 }
 
+/// Whether a background task is running, or how it ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -35,20 +40,23 @@ pub enum TaskStatus {
     Stopped,
 }
 
+/// A change in a background task, as the agent reports it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum TaskEvent {
     Started {
         command: String,
     },
+    /// The agent has scheduled a prompt for itself.
     Scheduled {
         what: String,
     },
-    /// All of it so far, or its end.
+    /// All of the task's output so far, or the end of that output.
     Output(String),
     Ended(TaskStatus),
 }
 
-/// Oldest first. What has ended stays in the list until its room is needed.
+/// A session's background tasks, oldest first, within a fixed size. A task that has ended stays in
+/// the list until its space is needed.
 #[derive(Debug, Default)]
 pub struct TaskList(Vec<Task>);
 
@@ -71,109 +79,121 @@ impl TaskList {
             .filter(|task| task.status == TaskStatus::Running)
     }
 
+    /// Returns the size that counts toward the list's limit.
     pub fn bytes(&self) -> usize {
-        self.0
-            .iter()
-            .map(|task| task.bare_bytes() + task.output.len())
-            .sum()
+        self.0.iter().map(Task::bytes).sum()
     }
 
-    /// A new task for which there is no room is not listed. It runs all the same.
-    pub fn apply(&mut self, id: String, news: TaskEvent) {
-        let known = self.0.iter().position(|task| task.id == id);
-        let is_timer = matches!(news, TaskEvent::Scheduled { .. });
-        match (news, known) {
-            // A subagent can be given more work.
-            (TaskEvent::Started { command } | TaskEvent::Scheduled { what: command }, _)
-                if !self.is_running(&id) =>
-            {
-                self.0.retain(|task| task.id != id);
-                let task = Task {
-                    id,
-                    command: beginning(&command),
-                    status: TaskStatus::Running,
-                    output: String::new(),
-                    is_timer,
-                };
-                if self
-                    .running()
-                    .chain([&task])
-                    .map(Task::bare_bytes)
-                    .sum::<usize>()
-                    <= MAX_BYTES
-                {
-                    self.0.push(task);
+    /// Applies an event to the task with this id. A new task for which the list has no room is not
+    /// listed, but the agent runs it all the same.
+    pub fn apply(&mut self, id: String, event: TaskEvent) {
+        match event {
+            TaskEvent::Started { command } => self.start(id, &command, false),
+            TaskEvent::Scheduled { what } => self.start(id, &what, true),
+            TaskEvent::Output(text) => {
+                if let Some(task) = self.find_mut(&id) {
+                    task.output = tail(&text, OUTPUT_BYTES);
                 }
             }
-            (TaskEvent::Output(text), Some(index)) => {
-                self.0[index].output = tail(&text, OUTPUT_BYTES)
+            TaskEvent::Ended(status) => {
+                if let Some(task) = self.find_mut(&id) {
+                    task.end(status);
+                }
             }
-            (TaskEvent::Ended(status), Some(index))
-                if self.0[index].status == TaskStatus::Running =>
-            {
-                self.0[index].status = status
-            }
-            _ => {}
         }
         self.make_room();
     }
 
+    /// Marks all running tasks as stopped, once the agent's process has ended.
     pub(crate) fn mark_all_stopped(&mut self) {
-        let running = self
-            .0
-            .iter_mut()
-            .filter(|task| task.status == TaskStatus::Running);
-        running.for_each(|task| task.status = TaskStatus::Stopped);
+        for task in &mut self.0 {
+            task.end(TaskStatus::Stopped);
+        }
     }
 
+    fn find_mut(&mut self, id: &str) -> Option<&mut Task> {
+        self.0.iter_mut().find(|task| task.id == id)
+    }
+
+    /// Lists a task as running. A task that has ended can start again, as when a subagent is given
+    /// more work.
+    fn start(&mut self, id: String, command: &str, is_timer: bool) {
+        if self.is_running(&id) {
+            return;
+        }
+        self.0.retain(|task| task.id != id);
+        let task = Task {
+            id,
+            command: shorten_command(command),
+            status: TaskStatus::Running,
+            output: String::new(),
+            is_timer,
+        };
+        let needed: usize = self
+            .running()
+            .chain([&task])
+            .map(Task::bytes_without_output)
+            .sum();
+        if needed <= MAX_BYTES {
+            self.0.push(task);
+        }
+    }
+
+    /// Brings the list within [`MAX_BYTES`]: first drops the oldest tasks that have ended, and then
+    /// shortens the output of the rest to equal shares.
     fn make_room(&mut self) {
         let mut excess = self.bytes().saturating_sub(MAX_BYTES);
         self.0.retain(|task| {
-            let goes = excess > 0 && task.status != TaskStatus::Running;
-            excess = excess.saturating_sub(if goes {
-                task.bare_bytes() + task.output.len()
-            } else {
-                0
-            });
-            !goes
+            if excess == 0 || task.status == TaskStatus::Running {
+                return true;
+            }
+            excess = excess.saturating_sub(task.bytes());
+            false
         });
         if excess > 0 {
-            let share =
-                (MAX_BYTES - self.0.iter().map(Task::bare_bytes).sum::<usize>()) / self.0.len();
-            self.0
-                .iter_mut()
-                .for_each(|task| task.output = tail(&task.output, share));
+            let fixed: usize = self.0.iter().map(Task::bytes_without_output).sum();
+            let share = (MAX_BYTES - fixed) / self.0.len();
+            for task in &mut self.0 {
+                task.output = tail(&task.output, share);
+            }
         }
     }
 }
 
 impl Task {
-    fn bare_bytes(&self) -> usize {
-        BYTES_AN_ENTRY + self.id.len() + self.command.len()
+    /// Gives a running task its final status. A task that has ended keeps the status that it has.
+    fn end(&mut self, status: TaskStatus) {
+        if self.status == TaskStatus::Running {
+            self.status = status;
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes_without_output() + self.output.len()
+    }
+    fn bytes_without_output(&self) -> usize {
+        ENTRY_OVERHEAD_BYTES + self.id.len() + self.command.len()
     }
 }
 
-fn beginning(text: &str) -> String {
+fn shorten_command(text: &str) -> String {
     if text.len() <= COMMAND_BYTES {
-        text.to_owned()
-    } else {
-        format!(
-            "{}{CUT}",
-            &text[..text.floor_char_boundary(COMMAND_BYTES - CUT.len())]
-        )
+        return text.to_owned();
     }
+    let end = text.floor_char_boundary(COMMAND_BYTES - ELLIPSIS.len());
+    format!("{}{ELLIPSIS}", &text[..end])
 }
 
-/// At most the last `bytes` of a text.
+/// Returns the end of `text`, within `bytes`. If the text is shortened, it starts with an ellipsis.
 pub fn tail(text: &str, bytes: usize) -> String {
-    match bytes.checked_sub(CUT.len()) {
-        _ if text.len() <= bytes => text.to_owned(),
-        Some(room) => format!(
-            "{CUT}{}",
-            &text[text.ceil_char_boundary(text.len() - room)..]
-        ),
-        None => String::new(),
+    if text.len() <= bytes {
+        return text.to_owned();
     }
+    let Some(room) = bytes.checked_sub(ELLIPSIS.len()) else {
+        return String::new();
+    };
+    let start = text.ceil_char_boundary(text.len() - room);
+    format!("{ELLIPSIS}{}", &text[start..])
 }
 
 #[cfg(test)]
@@ -199,7 +219,7 @@ mod tests {
     }
 
     #[test]
-    fn a_huge_command_keeps_its_beginning_and_huge_output_its_end() {
+    fn a_huge_command_keeps_its_start_and_huge_output_keeps_its_end() {
         let mut tasks = TaskList::default();
         start(&mut tasks, 0);
         let Task {
@@ -214,9 +234,11 @@ mod tests {
     }
 
     #[test]
-    fn at_the_bound_a_new_one_is_refused_until_another_has_ended() {
+    fn a_full_list_omits_a_new_task_until_another_task_ends() {
         let mut tasks = TaskList::default();
-        (0..449).for_each(|number| start(&mut tasks, number));
+        for number in 0..449 {
+            start(&mut tasks, number);
+        }
         assert!(
             (0..448).all(|number| tasks.is_running(&id(number))) && !tasks.is_running(&id(448))
         );
@@ -234,32 +256,34 @@ mod tests {
     }
 
     #[test]
-    fn only_as_many_ended_ones_go_as_make_room_and_output_keeps_what_is_left() {
+    fn ended_tasks_are_dropped_only_as_needed_and_output_fills_the_remaining_room() {
         let mut tasks = TaskList::default();
         for number in 0..100 {
             start(&mut tasks, number);
             tasks.apply(id(number), TaskEvent::Ended(TaskStatus::Completed));
         }
         assert_eq!((tasks.all().len(), &tasks.all()[0].id), (56, &id(44)));
-        (100..200).for_each(|number| start(&mut tasks, number));
+        for number in 100..200 {
+            start(&mut tasks, number);
+        }
         assert!(tasks.bytes() > MAX_BYTES * 99 / 100);
     }
 
     #[test]
-    fn word_that_is_repeated_or_late_changes_nothing() {
+    fn repeated_and_late_events_change_nothing() {
         let mut tasks = TaskList::default();
         let started = TaskEvent::Started {
             command: "make".into(),
         };
         let [failed, stopped] = [TaskStatus::Failed, TaskStatus::Stopped].map(TaskEvent::Ended);
-        for news in [
+        for event in [
             started.clone(),
             TaskEvent::Output("error".into()),
             started,
             failed,
             stopped,
         ] {
-            tasks.apply(id(0), news);
+            tasks.apply(id(0), event);
         }
         assert_eq!(
             (&*tasks.all()[0].output, tasks.all()[0].status),
@@ -268,16 +292,12 @@ mod tests {
     }
 
     #[test]
-    fn the_bound_is_in_bytes_and_not_in_entries() {
+    fn the_limit_counts_bytes_rather_than_tasks() {
         let mut tasks = TaskList::default();
-        (0..2_000).for_each(|number| {
-            tasks.apply(
-                id(number),
-                TaskEvent::Started {
-                    command: "sleep 9".into(),
-                },
-            )
-        });
+        for number in 0..2_000 {
+            let command = "sleep 9".into();
+            tasks.apply(id(number), TaskEvent::Started { command });
+        }
         assert_eq!(tasks.running().count(), 2_000);
     }
 }

@@ -1,7 +1,8 @@
-//! The billed responses that one reading of one file has come across.
+//! The token usage that transcripts record, in the form in which it is read, stored and counted.
 //!
-//! These types are stored as they are, in `postcard`'s format, which has no field names. So no
-//! field or variant may be added, moved or removed without a new format number in the store.
+//! These types are stored in `postcard`'s format, which has no field names. No field or variant may
+//! be added, moved or removed without a new format number in the store. A [`UsageRecord`] is also
+//! stored as JSON, for pings, so the serialized names of its fields and variants must stay too.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,26 +10,30 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{AgentId, SessionId, Tokens};
 
+/// The usage that one read of one file found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UsageBatch {
     pub agent: AgentId,
     pub origin: Option<SessionOrigin>,
-    /// The latest time in the file so far. Of two files that hold one response, the copy ends later.
+    /// The latest time in the file so far. Of two files that hold the same response, the copy is
+    /// the one that ends later.
     pub ends_at: UnixMillis,
     pub groups: Vec<UsageGroup>,
 }
 
-/// Where a session comes from, for agents whose sessions can replay another's counters.
+/// The session from which a session descends. This matters for agents whose sessions can repeat the
+/// usage counters of their parent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionOrigin {
     pub session: SessionId,
     pub began: UnixMillis,
     pub parent: Option<SessionId>,
-    /// It works for its parent, whose cost includes its own. Otherwise it is a fork.
+    /// Whether the session is a subagent, whose cost is part of its parent's. Otherwise a session
+    /// with a parent is a fork.
     pub is_subagent: bool,
 }
 
-/// Sightings that have all this in common.
+/// Usage records that have the same session, model and attribution.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UsageGroup {
     pub session: SessionId,
@@ -37,69 +42,84 @@ pub struct UsageGroup {
     pub records: Vec<UsageRecord>,
 }
 
-/// One line about a response. The same response can be on many lines and in many files.
+/// What one line of a transcript says about the usage of one response. The same response can appear
+/// on many lines and in many files.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct UsageRecord {
     pub key: ResponseKey,
     pub at: UnixMillis,
     pub counts: UsageCounts,
+    // The name in stored JSON.
     #[serde(rename = "extent")]
     pub completeness: Completeness,
     pub speed: Speed,
-    /// It was kept within one region, at a premium.
+    /// Whether the request was processed within one region, which costs a premium.
     pub is_regional: bool,
 }
 
-/// The same for every sighting of a response. Among a million, two collide once in 30 million.
+/// A 64-bit hash that is the same for every record of one response. Among a million responses, the
+/// chance that any two collide is about 1 in 30 million.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize,
 )]
 pub struct ResponseKey(pub u64);
 
-/// Milliseconds since 1970.
+/// A time in milliseconds since 1970, in a compact form for storage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct UnixMillis(i64);
 
+/// The numbers of tokens and web searches that one request used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct UsageCounts {
-    /// Neither read from the cache nor written to it.
+    /// The prompt's tokens that were neither read from the cache nor written to it.
     pub input: u32,
     pub output: u32,
     pub cache_read: u32,
-    /// Of either lifetime.
+    /// The tokens written to the cache, with either lifetime.
     pub cache_write: u32,
+    /// The part of `cache_write` that was written with the one-hour lifetime.
     pub cache_write_1h: u32,
     pub web_searches: u32,
 }
 
-/// How good a sighting's claim is that its session paid for the response. The least wins.
+/// How strongly a record shows that its session paid for the response. If several sessions record a
+/// response, the variant that comes first here wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Attribution {
-    /// It names the session that made the request.
+    /// The record names the session that made the request.
     Explicit,
+    /// The record is part of the session's main conversation.
     Main,
+    /// The record is outside the main conversation, as the request of a subagent is.
     Side,
+    /// The record was copied from the main conversation of the session that this one was forked
+    /// from.
     Copy,
+    /// The record was copied in a fork, and is outside the main conversation.
     SideCopy,
-    /// It has no id, and its key is made of its counters. So it is the same response as another
-    /// only within a session, or when an elder of that session has it.
+    /// The record has no id, so its key is derived from its counters. Two such records are the same
+    /// response only if they are in the same session, or if one is in an ancestor of the other's
+    /// session.
     Anonymous,
 }
 
-/// How much of a request a sighting records.
+/// How much of a request's usage a record holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Completeness {
-    /// None, as it is counted elsewhere. It is kept so that a replay of it can be recognised.
+    /// The usage is counted from another record. This record is kept only so that a fork's copy of
+    /// it can be recognized.
     #[serde(rename = "Echo")]
     CountedElsewhere,
-    /// None, as it was cut off. It only shows that the cost is a lower bound.
+    /// The request was interrupted and its usage is unknown, which makes the total a lower bound.
     Lost,
-    /// Its output may have gone on.
+    /// The response may have had more output than the record shows.
     Partial,
+    /// The record holds the request's final usage.
     #[serde(rename = "Whole")]
     Complete,
 }
 
+/// The service tier of a request, which multiplies its price.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
 pub enum Speed {
     #[default]
@@ -119,37 +139,40 @@ impl UsageBatch {
         }
     }
 
+    /// Adds a record to its group. A record that directly follows another of the same response is
+    /// merged into that record.
     pub fn push(
         &mut self,
         session: &str,
         model: &str,
         attribution: Attribution,
-        sighting: UsageRecord,
+        record: UsageRecord,
     ) {
-        let continues = |run: &&mut UsageGroup| {
-            run.attribution == attribution && run.model == model && run.session.as_str() == session
-        };
-        let Some(run) = self.groups.iter_mut().rfind(continues) else {
-            return self.groups.push(UsageGroup {
+        let group = self.groups.iter_mut().rfind(|group| {
+            group.attribution == attribution
+                && group.model == model
+                && group.session.as_str() == session
+        });
+        let Some(group) = group else {
+            self.groups.push(UsageGroup {
                 session: session.into(),
                 model: model.into(),
                 attribution,
-                records: vec![sighting],
+                records: vec![record],
             });
+            return;
         };
-        match run
-            .records
-            .last_mut()
-            .filter(|last| last.key == sighting.key && attribution != Attribution::Anonymous)
-        {
-            Some(last) => *last = last.merged(&sighting),
-            None => run.records.push(sighting),
+        match group.records.last_mut() {
+            Some(last) if last.key == record.key && attribution != Attribution::Anonymous => {
+                *last = last.merged(&record);
+            }
+            _ => group.records.push(record),
         }
     }
 }
 
 impl UsageRecord {
-    /// At the standard speed, in any region.
+    /// Creates a complete record of a request at the standard speed, without a regional premium.
     pub fn complete(key: ResponseKey, at: UnixMillis, counts: UsageCounts) -> Self {
         Self {
             key,
@@ -161,7 +184,8 @@ impl UsageRecord {
         }
     }
 
-    /// The best that two sightings know together: early lines of a response undercount it.
+    /// Combines two records of one response. Early lines of a response undercount its usage, so the
+    /// larger of each count is taken.
     pub(crate) fn merged(&self, other: &Self) -> Self {
         let (a, b) = (self.counts, other.counts);
         Self {
@@ -183,20 +207,24 @@ impl UsageRecord {
 }
 
 impl ResponseKey {
-    pub fn of(part: impl AsRef<[u8]>) -> Self {
+    pub fn parse(part: impl AsRef<[u8]>) -> Self {
         Self::default().and(part)
     }
 
+    /// Adds a further part of the response's identity to the hash.
     pub fn and(self, part: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(part.as_ref(), self.0))
     }
 }
 
 impl UnixMillis {
-    /// Later than any other, so that a known time always wins as the earliest.
+    /// Stands for a time that was not recorded. The value is later than any other, so a known time
+    /// always wins as the earliest.
     pub const UNKNOWN: Self = Self(i64::MAX);
+    /// A time that is earlier than any other.
     pub(crate) const BEGINNING: Self = Self(i64::MIN);
 
+    /// Converts the time, unless it is unknown.
     pub fn timestamp(self) -> Option<Timestamp> {
         Timestamp::from_millisecond(self.0).ok()
     }
@@ -215,7 +243,8 @@ impl From<Option<Timestamp>> for UnixMillis {
 }
 
 impl UsageCounts {
-    /// A cache write with no recorded lifetime counts as a five-minute one.
+    /// Splits the counts into categories that do not overlap. A cache write with no recorded
+    /// lifetime counts as a five-minute write.
     pub fn tokens(&self) -> Tokens {
         Tokens {
             input: self.input.into(),
@@ -226,7 +255,7 @@ impl UsageCounts {
         }
     }
 
-    /// The same request again, which reads what this one wrote.
+    /// Returns the usage of the same request sent again, which reads what this request wrote.
     pub(crate) fn repeated(self) -> Self {
         Self {
             cache_read: self.cache_read.saturating_add(self.cache_write),
@@ -236,14 +265,16 @@ impl UsageCounts {
         }
     }
 
-    /// Nine tenths will do, since a vendor can round a read down.
+    /// Whether the request read at least nine tenths of `prefix` tokens from the cache. That counts
+    /// as a hit, because a vendor can round a read down.
     pub(crate) fn has_read_most_of(&self, prefix: u32) -> bool {
         u64::from(self.cache_read) * 10 >= u64::from(prefix) * 9
     }
 }
 
 impl Speed {
-    /// As both vendors and the price table spell it.
+    /// Parses a service tier as the vendors and the price table spell it. Any other name is
+    /// standard.
     pub fn named(name: &str) -> Self {
         match name {
             "flex" => Self::Flex,

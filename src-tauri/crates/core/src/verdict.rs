@@ -1,35 +1,42 @@
+//! The results of a proof, which is Smoor's check that an agent would resume all of a transcript.
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::conversation;
 use crate::{Refusal, RefusalCode, Remedy};
 
-/// A transcript that the agent would resume without losing anything.
+/// The details of a successful proof: the agent would resume the transcript without losing
+/// anything.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Verified {
     pub turns: u32,
-    /// Harmless oddities that the user may still want to know of.
+    /// Harmless oddities in the transcript that the user may still want to know about.
     pub notes: Vec<String>,
-    /// The agent no longer has it, or all that it needs. A restore takes that from the vault.
+    /// Whether the transcript, or a file that it needs, exists only in the vault. A restore puts
+    /// such files back.
     pub is_in_vault: bool,
 }
 
-/// The bytes of a transcript when it was last proved whole. Agents only append, so a healthy
-/// file goes on beginning with them.
+/// Identifies the contents of a transcript at its last successful proof. Agents only append, so a
+/// healthy transcript keeps beginning with those contents.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fingerprint {
+    /// The length of the contents, in bytes.
     pub length: u64,
+    /// The hash of the contents.
     pub hash: String,
-    /// The file's name. A session can go on in a file with a later one.
+    /// The file's name. A session can continue in a new file with a later name.
     pub name: Option<String>,
-    /// A hash of the history that it takes from other files.
+    /// A hash of the history that the transcript takes from other files.
     pub inherited: Option<String>,
     pub turns: Option<u32>,
-    /// Of the agent's format. An agent can rewrite a file into a later one.
+    /// The version of the agent's file format. An agent can rewrite a transcript in a later
+    /// version.
     pub edition: Option<u32>,
 }
 
-/// Whether a session can be restored.
+/// The result of a proof, as clients see it: whether the session can be restored, and if not, why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Verdict {
     pub restorable: bool,

@@ -28,8 +28,8 @@ fn damage_says_where_how_much_and_what_can_be_done() {
     }
     .with_recovery(BOTH);
     let words = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 turns. \
-        The vault has a verified copy with 3 turns. Use that copy, or let Smoor repair the \
-        transcript.\nt.jsonl";
+        The vault has a verified copy with 3 turns. Restore from the vault, or let Smoor repair \
+        the transcript.\nt.jsonl";
     assert_eq!(
         (&*refusal.to_string(), refusal.remedies()),
         (words, vec![Remedy::FromVault, Remedy::Repair])

@@ -1,4 +1,8 @@
-//! What Smoor and a hosted agent say to each other, whoever made the agent.
+//! The vendor-neutral interface between Smoor and a hosted agent.
+//!
+//! Smoor starts an agent with a [`Launch`], sends it [`AgentCommand`]s and receives
+//! [`AgentEvent`]s. The `smoor-agents` crate translates these to and from each agent's own
+//! protocol.
 
 mod prompt;
 
@@ -18,33 +22,38 @@ use crate::usage::UsageRecord;
 use crate::warm::{Caching, PingOutcome};
 use crate::{AgentId, Message, Refusal, SessionId};
 
-/// What a client needs in order to offer an agent.
+/// The description of an agent that a client needs in order to offer it to the user.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct AgentInfo {
     pub id: AgentId,
     pub name: String,
-    /// Smoor can start and restore its sessions. That holds for every agent that it knows.
+    /// Whether Smoor can start and restore the agent's sessions. This is true for every known
+    /// agent.
     pub can_host: bool,
-    /// Unless the user chooses one of these, the agent follows its own settings.
+    /// The modes that the user can choose. Without a choice, the agent follows its own settings.
     pub permission_modes: Vec<PermissionMode>,
-    /// What the full names of its models begin with. It takes such a name even if it does not list it.
+    /// The prefix of the full names of the agent's models. The agent accepts any name with this
+    /// prefix, even a name that its catalog does not list.
     #[serde(default)]
     pub model_prefix: Option<String>,
-    /// A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
+    /// Whether a message that is sent during a turn interrupts the reply. If not, the message waits
+    /// for the end of the agent's current step.
     #[serde(default)]
     pub steers: bool,
     #[serde(default)]
     pub caching: Caching,
 }
 
+/// One of an agent's modes for deciding what it may do without asking.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct PermissionMode {
     pub id: String,
     pub label: String,
-    /// The agent neither asks nor is sandboxed. Choosing this mode takes a confirmation.
+    /// Whether the agent neither asks for permission nor runs in a sandbox. Choosing such a mode
+    /// requires a confirmation.
     #[serde(default)]
     pub skips_checks: bool,
-    /// A running process cannot change to this mode.
+    /// Whether the agent's process must be restarted to enter this mode.
     #[serde(default)]
     pub needs_restart: bool,
 }
@@ -60,18 +69,20 @@ impl PermissionMode {
     }
 }
 
-/// The permissions that are really in force in a process, whether the user or the agent's settings chose them.
+/// The permissions that are actually in force in a process, whether they come from the user's
+/// choice or from the agent's settings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Permissions {
-    /// The id of one of the agent's permission modes, or else the agent's own word for it.
+    /// The id of one of the agent's permission modes, or else the agent's own name for its mode.
     pub mode: String,
-    /// Its sandbox in a few words, such as "workspace, no network". `None` if the agent reports none.
+    /// A short description of the sandbox, such as "workspace, no network", if the agent reports
+    /// one.
     pub sandbox: Option<String>,
-    /// The agent neither asks nor is sandboxed.
+    /// Whether the agent neither asks for permission nor runs in a sandbox.
     pub skips_checks: bool,
 }
 
-/// How to start an agent's process.
+/// The options with which to start an agent's process.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Launch {
     pub id: SessionId,
@@ -79,39 +90,48 @@ pub struct Launch {
     pub folder: PathBuf,
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// The mode that the user chose in Smoor, or that the session was left in.
+    /// The mode that the user chose in Smoor, or in which the session last ran.
     pub permission_mode: Option<String>,
-    /// The mode that was chosen before that one. An agent whose plan mode has no permissions of its own uses these.
+    /// The mode that was chosen before `permission_mode`. An agent whose plan mode has no
+    /// permissions of its own takes them from this mode.
     pub former_mode: Option<String>,
     pub opening: Opening,
-    /// The session starts afresh, and what its first process left behind may still occupy `id`.
+    /// Whether the agent needs a new id, because the session is starting over and its first process
+    /// may have left files under `id`.
     pub needs_new_id: bool,
-    /// Its cache entries are to last an hour, if it can ask for that.
+    /// Whether to request the one-hour cache lifetime, if the agent supports it.
     pub caches_an_hour: bool,
-    /// The user goes on although the agent would ignore a settings file that has a mistake.
+    /// Whether the user agreed to start even though the agent would ignore a settings file that has
+    /// an error.
     pub ignores_invalid_settings: bool,
-    /// The user has trusted `folder` in Smoor. The board does not know that, so the host sets it.
+    /// Whether the user has trusted `folder` in Smoor. The board does not track trust, so the
+    /// engine sets this field.
     pub trusts_folder: bool,
 }
 
+/// Whether a process starts a new conversation or resumes an existing one.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Opening {
     New,
-    /// Unless it `may_start_work`, it is given up if the agent would do anything unasked.
     Resume {
+        /// Whether the agent may start work by itself, such as a scheduled prompt. If not, and the
+        /// agent would, the launch is refused.
         may_start_work: bool,
     },
 }
 
+/// A setting that the user can change in a session.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Choice {
     Model(String),
     Effort(String),
-    /// The model's own effort, in place of one that was chosen for another model.
+    /// The model's default effort, which replaces an effort that was chosen for another model.
     DefaultEffort,
+    /// The id of a permission mode.
     Mode(String),
 }
 
+/// An instruction from Smoor to a running agent.
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum AgentCommand {
@@ -121,121 +141,132 @@ pub enum AgentCommand {
         prompt: String,
         answer: Answer,
     },
-    /// Ends the turn, and gives back the messages that wait behind it.
+    /// Ends the running turn. The agent returns the messages that were waiting behind that turn.
     Interrupt,
+    /// Stops the background task that has this id.
     StopTask(String),
-    /// Asks, at no cost, what it is doing and what its tasks have printed.
+    /// Asks what the agent is doing and what its tasks have printed. A probe costs no tokens.
     Probe,
-    /// Refreshes the cache, outside the conversation. It is answered by `Pinged` with this number.
+    /// Refreshes the prompt cache without adding to the conversation. The agent answers with
+    /// [`AgentEvent::PingFinished`] and the same number.
     Ping(u64),
-    /// A ping that cannot be called back is answered when it ends.
+    /// Cancels the ping that has this number. If the ping cannot be canceled, it is answered as
+    /// usual when it ends.
     CancelPing(u64),
 }
 
+/// A report from a running agent to Smoor.
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum AgentEvent {
-    /// The agent chose this id for a new conversation. It comes before `Ready`.
+    /// The agent chose this id for a new conversation. This event comes before `Ready`.
     IdAssigned(SessionId),
-    /// The agent has its conversation open and will take messages.
-    Ready {
-        pid: u32,
-    },
-    /// The process is of no use and must be stopped.
+    /// The agent has its conversation open and accepts messages.
+    Ready { pid: u32 },
+    /// The process cannot be used, for this reason, and must be stopped.
     Unusable(Refusal),
-    /// The oldest message not yet accepted is now in the agent's hands.
+    /// The agent has accepted the oldest message that was still unacknowledged.
     Accepted,
-    /// The agent would not take the oldest message not yet accepted, for this reason.
+    /// The agent has rejected the oldest message that was still unacknowledged, for this reason.
     Rejected(Refusal),
-    /// The accepted messages that are not in its transcript yet. They end with the process.
+    /// The texts of the accepted messages that are not in the transcript yet, and so would be lost
+    /// if the process ended.
     UnsavedMessages(Vec<String>),
-    /// It accepted this message, and then dropped it unread.
+    /// The agent accepted the message with this text, and then dropped it without reading it.
     MessageReturned(String),
-    /// A turn is running, asked for or not.
+    /// A turn is running, whether the user or the agent itself started it.
     Busy,
-    /// The conversation and model that the running turn uses.
-    TurnInfo {
-        id: SessionId,
-        model: String,
-    },
-    /// The user cleared the conversation, and the process carries on with this new one.
+    /// The conversation and the model that the running turn uses.
+    TurnInfo { id: SessionId, model: String },
+    /// The user cleared the conversation, and the process continues with the new conversation that
+    /// has this id.
     Cleared(SessionId),
-    /// The choice is in force, whoever asked for it, and the session's next process must be given it.
-    /// A mode that merely comes from the agent's settings is no choice.
+    /// A choice is now in force, whether the user made it in Smoor or through the agent. The
+    /// session's next process must be launched with it. A mode that comes only from the agent's
+    /// settings is not reported as a choice.
     ChoiceApplied(Choice),
+    /// The agent did not apply a choice, for the given reason.
     ChoiceRejected(Choice, String),
+    /// The permissions that are now in force.
     Permissions(Permissions),
-    /// The session has left a chosen mode for one that nobody chose in Smoor, so the next process is given none.
+    /// The session has left a chosen mode for one that nobody chose in Smoor, so its next process
+    /// is launched without a mode.
     ModeCleared,
-    /// Something that the agent's terminal would show, and that is no part of the conversation.
+    /// A message that the agent's terminal would show, and that is not part of the conversation.
     Notice(Notice),
-    /// Whether a subscription's requests are being paid for as extra usage.
+    /// Whether a subscription's requests are being billed as extra usage.
     Overage(bool),
+    /// The models and slash commands that the agent offers.
     Catalog(Catalog),
+    /// How the session's requests are billed.
     Payer(Payer),
+    /// The state of one of the subscription's usage limits.
     UsageWindow(UsageWindow),
+    /// The size of the model's context window, in tokens.
     ContextSize(u64),
-    /// The conversation's next request is sent now, or later.
+    /// The conversation's next request is about to be sent. The age of that request's cache entry
+    /// is counted from this event.
     Requesting,
-    /// What is known so far of that request's usage. It comes again under the same key as that grows.
-    Usage {
-        model: String,
-        request: UsageRecord,
-    },
-    /// The next request may begin otherwise than the last one did.
+    /// The usage of the current request so far. The event is repeated with the same key as the
+    /// usage grows.
+    Usage { model: String, request: UsageRecord },
+    /// The next request may begin differently from the last one, and so miss the prompt cache.
     PrefixChanged,
+    /// The agent has replaced the conversation's history with a summary.
     Compacted,
+    /// The outcome of the ping that has this number.
     PingFinished(u64, PingOutcome),
-    /// More text of the reply being written.
+    /// More text of the reply that is being written.
     TextDelta(String),
-    /// The reply being written will never be finished.
+    /// The reply that was being written will never be finished.
     ReplyAborted,
+    /// A complete entry of the conversation.
     Entry(Entry),
-    /// Something was said or done that only the transcript puts into words.
+    /// The conversation has gained something that can be read only from the transcript.
     TranscriptOnly,
+    /// The agent is waiting for the user to answer this prompt.
     PromptOpened(Prompt),
-    PromptWithdrawn {
-        prompt: String,
-    },
+    /// The agent no longer needs an answer to the prompt that has this id.
+    PromptWithdrawn { prompt: String },
+    /// The turn ended with this error.
     TurnFailed(String),
-    /// The turn ran to its end. An interrupt that was sent meanwhile came too late to stop anything.
+    /// The turn ran to its end. Any interrupt that was sent meanwhile came too late to stop it.
     TurnCompleted,
-    /// A hook kept the message from the model, or ended the turn. The text has the hook's reason.
+    /// A hook kept the message from the model, or ended the turn. The text includes the hook's
+    /// reason.
     TurnBlocked(String),
     /// The turn failed because the account has reached its usage limit.
     LimitReached(String),
-    /// The transcript has the latest reply once it has a line with all of these texts.
+    /// The texts that identify the latest reply. The reply has been saved once the transcript has a
+    /// line that contains all of them.
     ReplyMarker(Vec<String>),
-    Task {
-        id: String,
-        event: TaskEvent,
-    },
-    /// The answer to a probe. Any change of state that it showed has been reported before this.
-    Probed {
-        has_work: bool,
-    },
-    /// It has written something, whatever that was.
+    /// A change in the background task that has this id.
+    Task { id: String, event: TaskEvent },
+    /// The answer to a probe. Any change of state that the probe revealed has already been
+    /// reported.
+    Probed { has_work: bool },
+    /// The agent has written some output, of any kind, and so is not hung.
     Progress,
-    /// What it and its descendants use, in bytes.
+    /// The memory that the agent and its descendants use, in bytes.
     Memory(u64),
-    /// No turn is running. `background` counts the commands and timers that outlive it.
-    Idle {
-        background: u32,
-    },
+    /// No turn is running. `background` counts the commands and timers that are still pending.
+    Idle { background: u32 },
 }
 
-/// How a process ended, with the last of what it wrote to stderr.
+/// How an agent's process ended, with the end of what it wrote to standard error. The text form is
+/// a clause, such as "it exited with code 1".
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exit {
     pub status: ExitStatus,
     pub stderr: String,
 }
 
+/// The exit code of a process, or the signal that ended it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExitStatus {
     Code(i32),
     Signal(i32),
-    /// It never started, or the system could not say how it ended.
+    /// The process never started, or the system could not say how it ended.
     Unknown,
 }
 

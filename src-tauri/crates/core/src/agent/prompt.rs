@@ -1,4 +1,4 @@
-//! What an agent asks the user, and the answers that it takes.
+//! The prompts with which an agent asks the user for permission or information, and their answers.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -6,40 +6,44 @@ use ts_rs::TS;
 use crate::Refusal;
 use crate::conversation::FileChange;
 
-/// Something the agent waits on the user for.
+/// A request from the agent that waits for the user's answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Prompt {
     pub id: String,
     pub kind: PromptKind,
-    /// What the agent wants, as in "Wants to run a command".
+    /// A summary of what the agent wants, such as "Wants to run a command".
     pub title: String,
-    /// Exactly what would be allowed, or the questions.
+    /// The exact action that would be allowed, or the text of the questions.
     pub text: String,
     pub questions: Vec<Question>,
-    /// The agent goes on meanwhile, and takes the next message for its answer.
+    /// Whether the agent continues without waiting, and takes the user's next message as the
+    /// answer.
     #[serde(default)]
     pub by_message: bool,
-    /// What `text` says of files, as diffs.
+    /// The file changes that `text` describes, as diffs.
     #[serde(default)]
     pub changes: Vec<FileChange>,
-    /// `text` is a plan, in Markdown. A reason for denying it says what to change.
+    /// Whether `text` is a plan, in Markdown. The reason for denying a plan says what to change.
     #[serde(default)]
     pub is_plan: bool,
+    /// Whether a subagent is asking, rather than the main conversation.
     #[serde(default)]
     pub is_of_subagent: bool,
-    /// What the model, or an MCP server, says that this is for.
+    /// The purpose of the action, as the model or an MCP server states it.
     #[serde(default)]
     pub reason: Option<String>,
-    /// Why the agent stops to ask, such as a dangerous command, a hook's reason, or leaving the sandbox.
+    /// The reasons why the agent is asking, such as a dangerous command, a hook's message, or
+    /// access outside the sandbox.
     #[serde(default)]
     pub warnings: Vec<String>,
-    /// Everything that the answer `always` grants beyond `allow`. It is empty if that answer would grant no more.
+    /// Everything that the answer `always` grants in addition to `allow`. The list is empty if the
+    /// two answers are equivalent.
     #[serde(default)]
     pub always_grants: Vec<String>,
-    /// An address that the user is asked to open, to sign in for example.
+    /// A URL that the user is asked to open, for example to sign in.
     #[serde(default)]
     pub link: Option<String>,
-    /// The agent wants this not to be approved by a stray key or click.
+    /// Whether the agent wants this prompt protected from approval by a stray key press or click.
     #[serde(default)]
     pub defaults_to_no: bool,
     /// Whether `text` is prose that asks for the user's consent, rather than a command or a tool's
@@ -48,6 +52,7 @@ pub struct Prompt {
     pub is_consent: bool,
 }
 
+/// Whether a prompt needs a decision or replies to questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {
@@ -55,68 +60,62 @@ pub enum PromptKind {
     Question,
 }
 
+/// One question of a prompt.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,
-    /// Of each option, if they have any.
+    /// A description for each of the options, or an empty list.
     #[serde(default)]
     pub descriptions: Vec<String>,
-    /// A reply can name several, with commas between them.
+    /// Whether a reply can name several options, separated by commas.
     #[serde(default)]
     pub takes_several: bool,
     #[serde(default)]
     pub format: ReplyFormat,
-    /// The reply may be empty.
+    /// Whether the reply may be empty.
     #[serde(default)]
     pub is_optional: bool,
-    /// The reply must be masked as it is typed, and is never shown or stored.
+    /// Whether the reply must be masked as it is typed. Such a reply is never shown or stored.
     #[serde(default)]
     pub is_secret: bool,
 }
 
-/// What a reply must look like.
+/// The form that the reply to a question must have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ReplyFormat {
-    /// Any text. Options are only suggestions.
+    /// The reply can be any text, and the question's options are only suggestions.
     #[default]
     Text,
     Integer,
     Number,
-    /// Nothing but the question's options.
+    /// The reply must consist of the question's options.
     Choice,
 }
 
 impl Question {
-    /// The options that a reply names, in either case. `None` if it has anything else in it.
+    /// Returns the options that a reply names, ignoring case. Returns `None` if the reply contains
+    /// anything else, or names several options where only one is allowed.
     pub fn chosen_options(&self, reply: &str) -> Option<Vec<&str>> {
-        let (reply, mut chosen) = (reply.trim().to_lowercase(), Vec::new());
+        let reply = reply.trim().to_lowercase();
         let mut rest = reply.as_str();
+        let mut chosen = Vec::new();
         while !rest.is_empty() {
-            // An option can have a comma in it, so the longest one that fits is taken.
-            let after = |option: &String| {
-                let after = rest
-                    .strip_prefix(&option.trim().to_lowercase())?
-                    .trim_start();
-                if after.is_empty() {
-                    Some(after)
-                } else {
-                    after.strip_prefix(',').map(str::trim_start)
-                }
-            };
-            let fitting = self
+            // An option can contain a comma, so the longest option that matches is taken.
+            let (option, after) = self
                 .options
                 .iter()
-                .filter_map(|option| Some((option, after(option)?)));
-            let (option, after) = fitting.min_by_key(|(_, after)| after.len())?;
+                .filter_map(|option| Some((option, strip_option(rest, option)?)))
+                .min_by_key(|(_, after)| after.len())?;
             chosen.push(option.as_str());
             rest = after;
         }
         (self.takes_several || chosen.len() <= 1).then_some(chosen)
     }
 
-    /// The refusal never repeats the reply, which can be a secret.
+    /// Checks that a reply has the required format. The refusal never repeats the reply, which can
+    /// be a secret.
     fn accepts(&self, reply: &str) -> Result<(), Refusal> {
         let typed = reply.trim();
         let (is_valid, expected) = match self.format {
@@ -146,20 +145,35 @@ impl Question {
     }
 }
 
+/// Removes `option` and the comma after it from the start of a lowercase reply. Returns `None` if
+/// the reply does not start with that option.
+fn strip_option<'a>(reply: &'a str, option: &str) -> Option<&'a str> {
+    let rest = reply
+        .strip_prefix(&option.trim().to_lowercase())?
+        .trim_start();
+    if rest.is_empty() {
+        return Some(rest);
+    }
+    Some(rest.strip_prefix(',')?.trim_start())
+}
+
+/// The user's answer to a prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Allow,
-    /// Allow, and also grant what the prompt lists in `always_grants` while this process runs.
+    /// Allows the action, and also grants what the prompt lists in `always_grants` for as long as
+    /// the agent's process runs.
     Always,
     Deny,
-    /// The model is told why.
+    /// Denies the action, and tells the model this reason.
     DenyBecause(String),
-    /// One reply for each of the prompt's questions, in order.
+    /// Gives one reply for each of the prompt's questions, in order.
     Replies(Vec<String>),
 }
 
 impl Prompt {
+    /// Creates a prompt that asks for permission to do what `text` describes.
     pub fn permission(id: String, title: &str, text: String) -> Self {
         Self {
             id,
@@ -180,6 +194,7 @@ impl Prompt {
         }
     }
 
+    /// Creates a prompt that asks the user to approve a plan.
     pub fn plan(id: String, text: String) -> Self {
         Self {
             is_plan: true,
@@ -187,6 +202,7 @@ impl Prompt {
         }
     }
 
+    /// Creates a prompt that asks the user these questions.
     pub fn questions(id: String, questions: Vec<Question>) -> Self {
         let text = questions
             .iter()
@@ -200,7 +216,8 @@ impl Prompt {
         }
     }
 
-    /// The answer as a message, unless it is a bare denial. Each reply stands under its question.
+    /// Words an answer as a message, for a prompt that is answered [by message](Self::by_message).
+    /// Each reply follows its quoted question. A denial without a reason needs no message.
     pub fn message(&self, answer: &Answer) -> Option<String> {
         match answer {
             Answer::Allow | Answer::Always => Some("Implement the plan.".to_owned()),
@@ -211,12 +228,13 @@ impl Prompt {
                     .questions
                     .iter()
                     .zip(replies)
-                    .map(|(it, reply)| format!("> {}\n{reply}", it.text));
+                    .map(|(question, reply)| format!("> {}\n{reply}", question.text));
                 Some(pairs.collect::<Vec<_>>().join("\n\n"))
             }
         }
     }
 
+    /// Checks that `answer` fits this kind of prompt, and that each reply fits its question.
     pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {

@@ -1,54 +1,50 @@
-//! Each billed response once, however many lines and files repeat it.
+//! The ledger, which counts each billed response once, however many lines and files repeat it.
 //!
-//! The outcome does not depend on the order in which usage is added, or on how often. So files can
-//! be read in any order, and one that was moved or replaced can simply be read again.
+//! Totals depend neither on the order in which usage is added nor on how often the same usage is
+//! added. Files can therefore be read in any order, and a file that was moved or replaced can simply
+//! be read again. The ledger holds tokens and no money, so a change of prices applies to all of it.
 
-mod caches;
-mod entries;
+mod merge;
+mod models;
 mod pings;
+mod responses;
 mod spenders;
+mod timeline;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use self::entries::{Entries, Source};
-use self::pings::Booked;
+use self::merge::merge;
+use self::models::{ModelId, Models, parse_label};
+use self::pings::{PingEntry, Pings};
+use self::responses::{Responses, Source};
 use self::spenders::{SpenderId, Spenders};
-use crate::prices::Tariff;
-use crate::usage::{
-    Attribution, Completeness, ResponseKey, UnixMillis, UsageBatch, UsageGroup, UsageRecord,
-};
-use crate::warm::{BillingTerms, PingRecordKind};
+use self::timeline::Timeline;
+use crate::usage::{Attribution, Completeness, UnixMillis, UsageBatch, UsageGroup, UsageRecord};
+use crate::warm::{BillingTerms, CacheHistory, PingRecord, PingRecordKind, PingTotal, RequestGap};
 use crate::{AgentId, SessionId, Total};
 
-/// After a model's name.
-const OF_PINGS: &str = " (keep-warm)";
-/// After the name of a model that answered because another declined. Stored groups have no other place for that fact.
-const OF_FALLBACK: &str = " (fallback)";
-
-type Models = IndexMap<String, Arc<Tariff>>;
-
+/// All known usage: the responses that transcripts record, and Smoor's own pings.
 #[derive(Debug)]
 pub struct Ledger {
-    terms: BillingTerms,
     spenders: Spenders,
     models: Models,
-    entries: Entries,
-    pings: BTreeMap<ResponseKey, Booked>,
+    responses: Responses,
+    pings: Pings,
 }
 
-/// What one session spent on one model, within one slot of time.
+/// What one session spent on one model within one slot of time, such as a day.
 #[derive(Debug, PartialEq)]
 pub struct SpendLine<'a, S> {
     pub agent: &'a AgentId,
     pub session: &'a SessionId,
-    /// The session that this one works for as a subagent, or else itself.
+    /// The session that started this one as a subagent, or else this session itself.
     pub owner: &'a SessionId,
-    /// For pings, with their label.
+    /// The model's name. On a line for pings, the name ends with " (keep-warm)".
     pub model: &'a str,
     pub is_ping_spend: bool,
     pub slot: S,
@@ -56,275 +52,238 @@ pub struct SpendLine<'a, S> {
 }
 
 impl Ledger {
-    /// With room for about this many responses.
-    pub fn new(terms: BillingTerms, expected: usize) -> Self {
-        let entries = Entries::with_capacity(expected);
+    /// Creates an empty ledger with room for about `expected_responses`.
+    pub fn new(terms: BillingTerms, expected_responses: usize) -> Self {
         Self {
-            terms,
             spenders: Spenders::default(),
-            models: IndexMap::new(),
-            entries,
-            pings: BTreeMap::new(),
+            models: Models::new(terms),
+            responses: Responses::with_capacity(expected_responses),
+            pings: Pings::default(),
         }
     }
 
-    /// No money is kept, so every total is at the new prices from here on.
+    /// Changes the prices. All totals, including those of past usage, use the new prices.
     pub fn set_terms(&mut self, terms: BillingTerms) {
-        self.terms = terms;
-        for (label, tariff) in &mut self.models {
-            *tariff = self
-                .terms
-                .tariff(label.strip_suffix(OF_PINGS).unwrap_or(label));
-        }
+        self.models.set_terms(terms);
     }
 
-    /// The name to give a run's model if it answered after another model declined. The ledger then charges
-    /// the response to that model, whichever model other lines of the response name.
+    /// Returns the name under which to record a model that answered after another model declined.
+    /// The ledger charges the response to that model, whichever model its other lines name.
     pub fn fallback_label(model: &str) -> String {
-        format!("{model}{OF_FALLBACK}")
+        models::fallback_label(model)
     }
 
-    pub fn add(&mut self, usage: &UsageBatch) {
-        if let Some(origin) = &usage.origin {
-            self.spenders.relate(&usage.agent, origin);
+    /// Adds the usage that was read from a file.
+    pub fn add(&mut self, batch: &UsageBatch) {
+        if let Some(origin) = &batch.origin {
+            self.spenders.record_origin(&batch.agent, origin);
         }
-        for run in &usage.groups {
-            let (name, is_fallback) = parse_label(&run.model);
-            let (spender, model) = (
-                self.spenders.enter(&usage.agent, &run.session),
-                self.enter_model(name, name),
-            );
+        for group in &batch.groups {
+            let (name, is_fallback) = parse_label(&group.model);
             let source = Source {
-                spender,
-                model,
+                spender: self.spenders.intern(&batch.agent, &group.session),
+                model: self.models.intern(name),
                 is_fallback,
-                attribution: run.attribution,
-                file_ends_at: usage.ends_at,
+                attribution: group.attribution,
+                file_ends_at: batch.ends_at,
             };
-            self.entries.add(source, &run.records, |old, new| {
+            self.responses.add(source, &group.records, |old, new| {
                 merge(old, new, &self.spenders, &self.models)
             });
         }
     }
 
-    /// The part of `usage` that would change anything, which is all that needs storing.
-    pub fn retain_new(&self, mut usage: UsageBatch) -> Option<UsageBatch> {
-        usage.origin.take_if(|origin| self.spenders.knows(origin));
-        usage.groups.retain_mut(
-            |UsageGroup {
-                 session,
-                 model,
-                 attribution,
-                 records,
-             }| {
-                let (name, is_fallback) = parse_label(model);
-                let Some((spender, model)) = self
-                    .spenders
-                    .find(session)
-                    .zip(self.models.get_index_of(name))
-                else {
-                    return true;
-                };
-                let source = Source {
-                    spender,
-                    model,
-                    is_fallback,
-                    attribution: *attribution,
-                    file_ends_at: usage.ends_at,
-                };
-                let changes = |old: (UsageRecord, &Source), new| {
-                    merge(old, (new, &source), &self.spenders, &self.models) != (old.0, *old.1)
-                };
-                records.retain(|&new| {
-                    self.entries
-                        .get(source.id(new.key))
-                        .is_none_or(|old| changes(old, new))
-                });
-                !records.is_empty()
-            },
-        );
-        (usage.origin.is_some() || !usage.groups.is_empty()).then_some(usage)
+    /// Adds a ping, or replaces or removes the ping that has the same key.
+    pub fn add_ping(&mut self, ping: &PingRecord) {
+        if ping.kind == PingRecordKind::Void {
+            self.pings.remove(ping.request.key);
+        } else {
+            let spender = self.spenders.intern(&ping.agent, &ping.session);
+            let model = self.models.intern_for_pings(&ping.model);
+            self.pings.insert(spender, model, ping);
+        }
     }
 
-    /// The sessions whose totals may change when `usage` is added, to be asked before that.
-    pub fn affected_sessions(&self, usage: &UsageBatch) -> BTreeSet<SessionId> {
-        let records = usage.groups.iter().flat_map(|run| &run.records);
-        let holders: BTreeSet<SpenderId> = records
-            .filter_map(|it| Some(self.entries.get((it.key, None))?.1.spender))
+    /// Reduces `batch` to the part that would change the ledger, which is all that has to be stored.
+    /// Returns `None` if nothing is left.
+    pub fn retain_new(&self, mut batch: UsageBatch) -> Option<UsageBatch> {
+        batch.origin = batch.origin.filter(|origin| !self.spenders.knows(origin));
+        for group in &mut batch.groups {
+            if let Some(source) = self.known_source(group, batch.ends_at) {
+                group.records.retain(|&record| self.is_new(record, &source));
+            }
+        }
+        batch.groups.retain(|group| !group.records.is_empty());
+        (batch.origin.is_some() || !batch.groups.is_empty()).then_some(batch)
+    }
+
+    /// Returns the sessions whose totals may change when `batch` is added. Call this before adding
+    /// the batch, because a response can move from one session to another.
+    pub fn affected_sessions(&self, batch: &UsageBatch) -> BTreeSet<SessionId> {
+        let records = batch.groups.iter().flat_map(|group| &group.records);
+        let payers: BTreeSet<SpenderId> = records
+            .filter_map(|record| self.responses.get((record.key, None)))
+            .map(|(_, source)| source.spender)
             .collect();
-        let origin = usage
-            .origin
-            .iter()
-            .flat_map(|origin| origin.parent.iter().chain([&origin.session]));
-        let named = usage.groups.iter().map(|run| &run.session).chain(origin);
-        named
-            .chain(
-                holders
-                    .into_iter()
-                    .map(|spender| self.spenders.session(spender)),
-            )
-            .cloned()
-            .collect()
+
+        let mut sessions: BTreeSet<&SessionId> =
+            batch.groups.iter().map(|group| &group.session).collect();
+        sessions.extend(payers.into_iter().map(|id| self.spenders.session(id)));
+        if let Some(origin) = &batch.origin {
+            sessions.insert(&origin.session);
+            sessions.extend(&origin.parent);
+        }
+        sessions.into_iter().cloned().collect()
     }
 
-    /// These sessions with their forks, subagents and ancestors, whose totals depend on one another.
+    /// Adds the forks, subagents and ancestors of `sessions`, whose totals depend on one another.
     pub fn with_relatives(&self, mut sessions: BTreeSet<SessionId>) -> BTreeSet<SessionId> {
         sessions.extend(self.spenders.relatives(&sessions));
         sessions
     }
 
-    /// Adds up the responses of the `wanted` sessions that `slot` finds a place for.
+    /// Adds up the responses and pings of the `wanted` sessions by session, model and time slot.
+    /// `slot_of` assigns a slot to each time, or returns `None` to leave that time out.
     pub fn lines<S: Hash + Eq + Copy>(
         &self,
         wanted: impl Fn(&SessionId) -> bool,
-        mut slot: impl FnMut(UnixMillis) -> Option<S>,
+        mut slot_of: impl FnMut(UnixMillis) -> Option<S>,
     ) -> Vec<SpendLine<'_, S>> {
-        let is_wanted: Vec<bool> = self
-            .spenders
-            .ids()
-            .map(|spender| wanted(self.spenders.session(spender)))
-            .collect();
-        let mut elders: FxHashMap<SpenderId, Vec<SpenderId>> = FxHashMap::default();
-        let mut totals: IndexMap<(SpenderId, usize, S), Total, FxBuildHasher> = IndexMap::default();
-        let counted = self.entries.iter().filter(|(it, source)| {
-            is_wanted[source.spender.index()] && it.completeness != Completeness::CountedElsewhere
-        });
-        for (
-            sighting,
-            &Source {
-                spender,
-                model,
-                attribution,
-                ..
-            },
-        ) in counted
-        {
-            let Some(slot) = slot(sighting.at) else {
-                continue;
-            };
-            let is_replay = attribution == Attribution::Anonymous && {
-                let elders = elders
-                    .entry(spender)
-                    .or_insert_with(|| self.spenders.elders(spender));
-                elders
-                    .iter()
-                    .any(|&elder| self.entries.get((sighting.key, Some(elder))).is_some())
-            };
-            if !is_replay {
-                totals
-                    .entry((spender, model, slot))
-                    .or_default()
-                    .add(&self.models[model].charge(&sighting));
+        let wanted = self.spenders.select(wanted);
+        let mut totals: IndexMap<(SpenderId, ModelId, S), Total, FxBuildHasher> =
+            IndexMap::default();
+        let mut charge = |spender, model, slot, record: &UsageRecord| {
+            let cost = self.models.tariff(model).charge(record);
+            totals.entry((spender, model, slot)).or_default().add(&cost);
+        };
+
+        let mut predecessors = FxHashMap::default();
+        for (record, source) in self.responses.iter() {
+            if wanted.contains(source.spender)
+                && record.completeness != Completeness::CountedElsewhere
+                && let Some(slot) = slot_of(record.at)
+                && !self.is_replayed(&record, source, &mut predecessors)
+            {
+                charge(source.spender, source.model, slot, &record);
             }
         }
-        let mut labels = BTreeSet::new();
-        for ping in self
-            .pings
-            .values()
-            .filter(|it| is_wanted[it.spender.index()] && it.kind != PingRecordKind::Saving)
-        {
-            let Some(slot) = slot(ping.request.at) else {
-                continue;
-            };
-            labels.insert(ping.model);
-            totals
-                .entry((ping.spender, ping.model, slot))
-                .or_default()
-                .add(&self.models[ping.model].charge(&ping.request));
+        let mut ping_models = BTreeSet::new();
+        for ping in self.pings.iter() {
+            if wanted.contains(ping.spender)
+                && ping.kind != PingRecordKind::Saving
+                && let Some(slot) = slot_of(ping.request.at)
+            {
+                ping_models.insert(ping.model);
+                charge(ping.spender, ping.model, slot, &ping.request);
+            }
         }
-        let models: Vec<&str> = self.models.keys().map(String::as_str).collect();
-        let line = |((spender, model, slot), total): ((SpenderId, usize, S), Total)| SpendLine {
-            agent: self.spenders.agent(spender),
-            session: self.spenders.session(spender),
-            owner: self.spenders.session(self.spenders.owner(spender)),
-            model: models[model],
-            is_ping_spend: labels.contains(&model),
-            slot,
-            total,
-        };
-        totals.into_iter().map(line).collect()
+
+        totals
+            .into_iter()
+            .map(|((spender, model, slot), total)| SpendLine {
+                agent: self.spenders.agent(spender),
+                session: self.spenders.session(spender),
+                owner: self.spenders.session(self.spenders.owner(spender)),
+                model: self.models.label(model),
+                is_ping_spend: ping_models.contains(&model),
+                slot,
+                total,
+            })
+            .collect()
     }
 
-    fn enter_model(&mut self, label: &str, name: &str) -> usize {
-        let known = self.models.get_index_of(label);
-        known.unwrap_or_else(|| {
-            self.models
-                .insert_full(label.to_owned(), self.terms.tariff(name))
-                .0
+    /// Adds up the pings of all sessions, at the times for which `includes` is true.
+    pub fn ping_total(&self, includes: impl Fn(UnixMillis) -> bool) -> PingTotal {
+        let included = self.pings.iter().filter(|ping| includes(ping.request.at));
+        pings::total(included, &self.models)
+    }
+
+    /// Returns the latest cache entry and the pings of each of the `wanted` sessions.
+    pub fn cache_histories(
+        &self,
+        wanted: impl Fn(&SessionId) -> bool,
+    ) -> HashMap<&SessionId, CacheHistory> {
+        self.timelines(wanted)
+            .map(|(spender, timeline)| (self.spenders.session(spender), timeline.cache_history()))
+            .collect()
+    }
+
+    /// Returns the gaps after the requests of all sessions other than subagents. `includes` chooses
+    /// gaps by their start and their end. A session's last gap has no end, and lasts until `now`.
+    pub fn gaps(
+        &self,
+        now: Timestamp,
+        includes: impl Fn(Timestamp, Option<Timestamp>) -> bool,
+    ) -> Vec<RequestGap> {
+        self.timelines(|session| self.spenders.is_own_owner(session))
+            .flat_map(|(_, timeline)| timeline.gaps(now, &includes))
+            .collect()
+    }
+
+    /// Returns the source of a group, unless the group's session or model is new to the ledger.
+    fn known_source(&self, group: &UsageGroup, file_ends_at: UnixMillis) -> Option<Source> {
+        let (name, is_fallback) = parse_label(&group.model);
+        Some(Source {
+            spender: self.spenders.find(&group.session)?,
+            model: self.models.find(name)?,
+            is_fallback,
+            attribution: group.attribution,
+            file_ends_at,
         })
     }
-}
 
-/// The model that a run's label names, and whether it is a fallback.
-fn parse_label(label: &str) -> (&str, bool) {
-    label
-        .strip_suffix(OF_FALLBACK)
-        .map_or((label, false), |name| (name, true))
-}
+    /// Whether adding `record` would add a response or change one.
+    fn is_new(&self, record: UsageRecord, source: &Source) -> bool {
+        let Some(old) = self.responses.get(source.response_id(record.key)) else {
+            return true;
+        };
+        merge(old, (record, source), &self.spenders, &self.models) != (old.0, *old.1)
+    }
 
-/// What two sightings of a response come to, and the source that the response then has.
-fn merge(
-    (old, held): (UsageRecord, &Source),
-    (new, offered): (UsageRecord, &Source),
-    spenders: &Spenders,
-    models: &Models,
-) -> (UsageRecord, Source) {
-    // If the lines of one response disagree on its model, one is garbled. Their order must not decide.
-    let rank = |source: &Source| {
-        models
-            .get_index(source.model)
-            .map(|(name, tariff)| (tariff.is_priced(), name))
-    };
-    if held.attribution == Attribution::Anonymous {
-        // Only the first time that a session shows these counters is a request.
-        return if (new.at, rank(held)) < (old.at, rank(offered)) {
-            (new, *offered)
-        } else {
-            (old, *held)
-        };
+    /// Whether an anonymous record only repeats a response of a session that this one descends
+    /// from. `predecessors` caches those sessions between calls.
+    fn is_replayed(
+        &self,
+        record: &UsageRecord,
+        source: &Source,
+        predecessors: &mut FxHashMap<SpenderId, Vec<SpenderId>>,
+    ) -> bool {
+        source.attribution == Attribution::Anonymous
+            && predecessors
+                .entry(source.spender)
+                .or_insert_with(|| self.spenders.predecessors(source.spender))
+                .iter()
+                .any(|&earlier| self.responses.get((record.key, Some(earlier))).is_some())
     }
-    let claim = |source: &Source| {
-        (
-            source.attribution,
-            source.file_ends_at,
-            spenders.session(source.spender),
-        )
-    };
-    let (merged, payer) = (
-        old.merged(&new),
-        if claim(offered) < claim(held) {
-            offered
-        } else {
-            held
-        },
-    );
-    if held.is_fallback != offered.is_fallback {
-        // The other line describes the attempt that was declined, which has a row of its own.
-        let (counts, model) = if held.is_fallback {
-            (old.counts, held.model)
-        } else {
-            (new.counts, offered.model)
-        };
-        return (
-            UsageRecord { counts, ..merged },
-            Source {
-                model,
-                is_fallback: true,
-                ..*payer
-            },
-        );
+
+    /// Builds the timelines of the `wanted` sessions one at a time, because a copy of every request
+    /// would double the ledger's memory.
+    fn timelines(
+        &self,
+        wanted: impl Fn(&SessionId) -> bool,
+    ) -> impl Iterator<Item = (SpenderId, Timeline<'_>)> {
+        let wanted = self.spenders.select(wanted);
+        let mut sessions: FxHashMap<SpenderId, (Vec<usize>, Vec<&PingEntry>)> =
+            FxHashMap::default();
+        for (row, (record, source)) in self.responses.iter().enumerate() {
+            if wanted.contains(source.spender) && Timeline::includes(&record, source) {
+                let (rows, _) = sessions.entry(source.spender).or_default();
+                rows.push(row);
+            }
+        }
+        for ping in self.pings.iter() {
+            if wanted.contains(ping.spender) {
+                let (_, pings) = sessions.entry(ping.spender).or_default();
+                pings.push(ping);
+            }
+        }
+        sessions.into_iter().map(|(spender, (rows, pings))| {
+            let responses = rows.into_iter().map(|row| self.responses.row(row));
+            let caching = self.models.caching(self.spenders.agent(spender));
+            (
+                spender,
+                Timeline::new(responses, pings, caching, &self.models),
+            )
+        })
     }
-    if (held.spender, held.attribution) == (offered.spender, offered.attribution)
-        && held.model != offered.model
-    {
-        return (
-            merged,
-            if rank(offered) > rank(held) {
-                *offered
-            } else {
-                *held
-            },
-        );
-    }
-    (merged, *payer)
 }

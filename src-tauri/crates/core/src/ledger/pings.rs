@@ -1,78 +1,64 @@
-//! Pings are in no transcript, and so have rows of their own.
+//! The ledger's table of pings. No transcript records a ping, so pings are kept apart from responses.
 
+use std::collections::BTreeMap;
+
+use super::models::{ModelId, Models};
 use super::spenders::SpenderId;
-use super::{Ledger, OF_PINGS};
-use crate::usage::{Completeness, UnixMillis, UsageRecord};
+use crate::usage::{Completeness, ResponseKey, UsageRecord};
 use crate::warm::{PingRecord, PingRecordKind, PingTotal};
 
+/// The latest record of each ping.
+#[derive(Debug, Default)]
+pub(super) struct Pings(BTreeMap<ResponseKey, PingEntry>);
+
+/// A [`PingRecord`] whose session and model have been replaced with their ids in the ledger.
 #[derive(Debug)]
-pub(super) struct Booked {
+pub(super) struct PingEntry {
     pub spender: SpenderId,
-    /// Under its label for pings.
-    pub model: usize,
+    pub model: ModelId,
     pub kind: PingRecordKind,
     pub request: UsageRecord,
 }
 
-impl Ledger {
-    pub fn add_ping(
-        &mut self,
-        PingRecord {
-            session,
-            agent,
-            model,
-            kind,
-            request,
-        }: &PingRecord,
-    ) {
-        if *kind == PingRecordKind::Void {
-            self.pings.remove(&request.key);
-            return;
-        }
-        let (spender, model) = (
-            self.spenders.enter(agent, session),
-            self.enter_model(&format!("{model}{OF_PINGS}"), model),
-        );
-        let completeness = if *kind == PingRecordKind::Estimate {
-            Completeness::Partial
-        } else {
-            Completeness::Complete
+impl Pings {
+    /// Adds or replaces a ping. An estimate counts as partial, so that totals become lower bounds.
+    pub(super) fn insert(&mut self, spender: SpenderId, model: ModelId, ping: &PingRecord) {
+        let completeness = match ping.kind {
+            PingRecordKind::Estimate => Completeness::Partial,
+            _ => Completeness::Complete,
         };
-        self.pings.insert(
-            request.key,
-            Booked {
-                spender,
-                model,
-                kind: *kind,
-                request: UsageRecord {
-                    completeness,
-                    ..*request
-                },
-            },
-        );
-    }
-
-    /// Over all sessions.
-    pub fn ping_total(&self, counts: impl Fn(UnixMillis) -> bool) -> PingTotal {
-        self.total_of(self.pings.values().filter(|ping| counts(ping.request.at)))
-    }
-
-    pub(super) fn total_of<'a>(&self, pings: impl Iterator<Item = &'a Booked>) -> PingTotal {
-        let mut total = PingTotal::default();
-        for Booked {
+        let entry = PingEntry {
+            spender,
             model,
-            kind,
-            request,
-            ..
-        } in pings
-        {
-            if *kind == PingRecordKind::Saving {
-                total.saved.0 += self.models[*model].saving(request).0;
-            } else {
-                total.pings += 1;
-                total.cost.0 += self.models[*model].charge(request).cost.0;
-            }
-        }
-        total
+            kind: ping.kind,
+            request: UsageRecord {
+                completeness,
+                ..ping.request
+            },
+        };
+        self.0.insert(ping.request.key, entry);
     }
+
+    pub(super) fn remove(&mut self, key: ResponseKey) {
+        self.0.remove(&key);
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &PingEntry> {
+        self.0.values()
+    }
+}
+
+/// Adds up what these pings cost and saved.
+pub(super) fn total<'a>(pings: impl Iterator<Item = &'a PingEntry>, models: &Models) -> PingTotal {
+    let mut total = PingTotal::default();
+    for ping in pings {
+        let tariff = models.tariff(ping.model);
+        if ping.kind == PingRecordKind::Saving {
+            total.saved.0 += tariff.saving(&ping.request).0;
+        } else {
+            total.pings += 1;
+            total.cost.0 += tariff.charge(&ping.request).cost.0;
+        }
+    }
+    total
 }

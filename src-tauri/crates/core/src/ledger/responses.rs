@@ -1,35 +1,45 @@
-//! The ledger's rows. A heavy user has hundreds of thousands, and each command loads them all, so
-//! they are kept small and in one run of memory.
+//! The ledger's table of responses, with one row for each.
+//!
+//! A heavy user has hundreds of thousands of responses, and every command loads them all. So rows
+//! are small and contiguous, and what many rows have in common is stored once, as a [`Source`].
+
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
+use super::models::ModelId;
 use super::spenders::SpenderId;
 use crate::usage::{
     Attribution, Completeness, ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord,
 };
 
-/// What the responses of one run have in common.
+/// The session, model and file that the responses of one usage group have in common.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Source {
     pub spender: SpenderId,
-    pub model: usize,
+    pub model: ModelId,
     /// The model is known to have answered after another model declined.
     pub is_fallback: bool,
     pub attribution: Attribution,
+    /// The latest time in the file. Of two files that hold a response, the copy ends later.
     pub file_ends_at: UnixMillis,
 }
 
-/// An anonymous response is known only together with its spender.
-pub(super) type Id = (ResponseKey, Option<SpenderId>);
+/// Identifies a response. The key of an anonymous response is unique only within its session, so
+/// its id includes that session.
+pub(super) type ResponseId = (ResponseKey, Option<SpenderId>);
 
+/// All responses, with an index by [`ResponseId`].
 #[derive(Debug, Default)]
-pub(super) struct Entries {
+pub(super) struct Responses {
     sources: Vec<Source>,
     rows: Vec<Row>,
+    /// Positions in `rows`. A map would store each id a second time.
     by_id: HashTable<u32>,
 }
 
-/// A [`UsageRecord`], with its source in what would be its padding.
+/// The fields of a [`UsageRecord`], with the position of its source in what would be padding.
 #[derive(Debug, Clone, Copy)]
 struct Row {
     key: ResponseKey,
@@ -42,15 +52,14 @@ struct Row {
 }
 
 impl Source {
-    pub(super) fn id(&self, key: ResponseKey) -> Id {
-        (
-            key,
-            (self.attribution == Attribution::Anonymous).then_some(self.spender),
-        )
+    /// Returns the id of this source's response with the given key.
+    pub(super) fn response_id(&self, key: ResponseKey) -> ResponseId {
+        let is_anonymous = self.attribution == Attribution::Anonymous;
+        (key, is_anonymous.then_some(self.spender))
     }
 }
 
-impl Entries {
+impl Responses {
     pub(super) fn with_capacity(rows: usize) -> Self {
         Self {
             sources: Vec::new(),
@@ -59,105 +68,88 @@ impl Entries {
         }
     }
 
-    pub(super) fn get(&self, id: Id) -> Option<(UsageRecord, &Source)> {
-        Some(self.read(self.find(id)?))
+    pub(super) fn get(&self, id: ResponseId) -> Option<(UsageRecord, &Source)> {
+        Some(self.row(self.find(id)?))
     }
 
+    /// Returns the response at this position of [`iter`](Self::iter).
+    pub(super) fn row(&self, index: usize) -> (UsageRecord, &Source) {
+        let row = &self.rows[index];
+        (row.record(), &self.sources[row.source as usize])
+    }
+
+    /// Returns all responses, in the order in which they were first added.
     pub(super) fn iter(&self) -> impl Iterator<Item = (UsageRecord, &Source)> {
-        (0..self.rows.len()).map(|index| self.read(index))
+        (0..self.rows.len()).map(|index| self.row(index))
     }
 
-    /// Where there is a row already, `merge` gives its sighting and its source.
+    /// Adds records from one source. If a response has a row already, `merge` is called with the old
+    /// and the new record, and its result replaces that row.
     pub(super) fn add(
         &mut self,
         source: Source,
         records: &[UsageRecord],
         merge: impl Fn((UsageRecord, &Source), (UsageRecord, &Source)) -> (UsageRecord, Source),
     ) {
-        let own = self.sources.len() as u32;
-        self.sources.push(source);
-        for &sighting in records {
-            let id = source.id(sighting.key);
+        let source_index = self.push_source(source);
+        for &record in records {
+            let id = source.response_id(record.key);
             if let Some(index) = self.find(id) {
-                let (merged, merged_source) = merge(self.read(index), (sighting, &source));
-                let known = [self.rows[index].source, own];
-                let known = known
+                let (merged, merged_source) = merge(self.row(index), (record, &source));
+                let merged_index = [self.rows[index].source, source_index]
                     .into_iter()
-                    .find(|&known| self.sources[known as usize] == merged_source);
-                let source_index = known.unwrap_or_else(|| {
-                    self.sources.push(merged_source);
-                    self.sources.len() as u32 - 1
-                });
-                self.rows[index] = Row::of(merged, source_index);
+                    .find(|&known| self.sources[known as usize] == merged_source)
+                    .unwrap_or_else(|| self.push_source(merged_source));
+                self.rows[index] = Row::new(merged, merged_index);
             } else {
-                let hash_of = |&index: &u32| hash(self.rows[index as usize].id(&self.sources));
+                let hash_row = |&index: &u32| hash(self.rows[index as usize].id(&self.sources));
                 self.by_id
-                    .insert_unique(hash(id), self.rows.len() as u32, hash_of);
-                self.rows.push(Row::of(sighting, own));
+                    .insert_unique(hash(id), self.rows.len() as u32, hash_row);
+                self.rows.push(Row::new(record, source_index));
             }
         }
     }
 
-    fn find(&self, id: Id) -> Option<usize> {
-        self.by_id
-            .find(hash(id), |&index| {
-                self.rows[index as usize].id(&self.sources) == id
-            })
-            .map(|&index| index as usize)
+    fn push_source(&mut self, source: Source) -> u32 {
+        self.sources.push(source);
+        self.sources.len() as u32 - 1
     }
 
-    pub(super) fn read(&self, index: usize) -> (UsageRecord, &Source) {
-        let Row {
-            key,
-            at,
-            counts,
-            completeness,
-            speed,
-            is_regional,
-            source,
-        } = self.rows[index];
-        (
-            UsageRecord {
-                key,
-                at,
-                counts,
-                completeness,
-                speed,
-                is_regional,
-            },
-            &self.sources[source as usize],
-        )
+    fn find(&self, id: ResponseId) -> Option<usize> {
+        let has_id = |&index: &u32| self.rows[index as usize].id(&self.sources) == id;
+        Some(*self.by_id.find(hash(id), has_id)? as usize)
     }
 }
 
 impl Row {
-    fn of(
-        UsageRecord {
-            key,
-            at,
-            counts,
-            completeness,
-            speed,
-            is_regional,
-        }: UsageRecord,
-        source: u32,
-    ) -> Self {
+    fn new(record: UsageRecord, source: u32) -> Self {
         Self {
-            key,
-            at,
-            counts,
-            completeness,
-            speed,
-            is_regional,
+            key: record.key,
+            at: record.at,
+            counts: record.counts,
+            completeness: record.completeness,
+            speed: record.speed,
+            is_regional: record.is_regional,
             source,
         }
     }
 
-    fn id(&self, sources: &[Source]) -> Id {
-        sources[self.source as usize].id(self.key)
+    fn record(&self) -> UsageRecord {
+        UsageRecord {
+            key: self.key,
+            at: self.at,
+            counts: self.counts,
+            completeness: self.completeness,
+            speed: self.speed,
+            is_regional: self.is_regional,
+        }
+    }
+
+    fn id(&self, sources: &[Source]) -> ResponseId {
+        sources[self.source as usize].response_id(self.key)
     }
 }
 
-fn hash(id: Id) -> u64 {
-    std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, id)
+fn hash(id: ResponseId) -> u64 {
+    FxBuildHasher.hash_one(id)
 }

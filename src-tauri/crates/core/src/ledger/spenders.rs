@@ -1,4 +1,4 @@
-//! The sessions that have paid for something, and how they descend from one another.
+//! The sessions that have usage in the ledger, and how they descend from one another.
 
 use std::collections::BTreeSet;
 use std::iter;
@@ -8,27 +8,32 @@ use indexmap::IndexMap;
 use crate::usage::{SessionOrigin, UnixMillis};
 use crate::{AgentId, SessionId};
 
-/// Ends the walk up a family whose files name each other in a circle.
+/// Ends the walk through a session's ancestors if their files name each other in a cycle.
 const MAX_GENERATIONS: usize = 256;
 
+/// A table of sessions. Sessions are never removed, so ids stay valid.
 #[derive(Debug, Default)]
 pub(super) struct Spenders(IndexMap<SessionId, Spender>);
 
+/// The position of a session in [`Spenders`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct SpenderId(usize);
 
 #[derive(Debug)]
 struct Spender {
     agent: AgentId,
-    /// `None` for a parent whose own file was never seen.
+    /// When the session began, or `None` for a parent whose own file was never seen.
     began: Option<UnixMillis>,
     parent: Option<SpenderId>,
     is_subagent: bool,
 }
 
-impl SpenderId {
-    pub(super) fn index(self) -> usize {
-        self.0
+/// A subset of the spenders, for fast tests of membership.
+pub(super) struct SpenderSet(Vec<bool>);
+
+impl SpenderSet {
+    pub(super) fn contains(&self, id: SpenderId) -> bool {
+        self.0[id.0]
     }
 }
 
@@ -37,7 +42,8 @@ impl Spenders {
         self.0.get_index_of(session).map(SpenderId)
     }
 
-    pub(super) fn enter(&mut self, agent: &AgentId, session: &SessionId) -> SpenderId {
+    /// Returns the id of a session, which is added if it is new.
+    pub(super) fn intern(&mut self, agent: &AgentId, session: &SessionId) -> SpenderId {
         self.find(session).unwrap_or_else(|| {
             let spender = Spender {
                 agent: agent.clone(),
@@ -49,14 +55,15 @@ impl Spenders {
         })
     }
 
-    /// A session can have several files, of which only the first need name its parent.
-    pub(super) fn relate(&mut self, agent: &AgentId, origin: &SessionOrigin) {
+    /// Records a session's parent and start. A session can have several files, of which only the
+    /// first needs to name the parent.
+    pub(super) fn record_origin(&mut self, agent: &AgentId, origin: &SessionOrigin) {
         let parent = origin
             .parent
             .as_ref()
-            .map(|parent| self.enter(agent, parent));
-        let id = self.enter(agent, &origin.session);
-        let spender = &mut self.0[id.index()];
+            .map(|parent| self.intern(agent, parent));
+        let id = self.intern(agent, &origin.session);
+        let spender = &mut self.0[id.0];
         spender.began = Some(
             spender
                 .began
@@ -66,6 +73,7 @@ impl Spenders {
         spender.is_subagent |= origin.is_subagent;
     }
 
+    /// Whether recording `origin` would add no earlier start and no parent.
     pub(super) fn knows(&self, origin: &SessionOrigin) -> bool {
         self.0.get(&origin.session).is_some_and(|spender| {
             spender.began.is_some_and(|began| began <= origin.began)
@@ -73,13 +81,23 @@ impl Spenders {
         })
     }
 
-    pub(super) fn ids(&self) -> impl Iterator<Item = SpenderId> + use<> {
+    /// Returns the spenders whose sessions are `wanted`.
+    pub(super) fn select(&self, wanted: impl Fn(&SessionId) -> bool) -> SpenderSet {
+        SpenderSet(self.0.keys().map(wanted).collect())
+    }
+
+    /// Whether the session is known, and its spend is not part of a parent session's.
+    pub(super) fn is_own_owner(&self, session: &SessionId) -> bool {
+        self.find(session).is_some_and(|id| self.owner(id) == id)
+    }
+
+    fn ids(&self) -> impl Iterator<Item = SpenderId> + use<> {
         (0..self.0.len()).map(SpenderId)
     }
 
     pub(super) fn session(&self, id: SpenderId) -> &SessionId {
         self.0
-            .get_index(id.index())
+            .get_index(id.0)
             .expect("spenders are never removed")
             .0
     }
@@ -88,23 +106,27 @@ impl Spenders {
         &self.get(id).agent
     }
 
+    /// Returns the session that pays for this one: the nearest of itself and its ancestors that is
+    /// not a subagent.
     pub(super) fn owner(&self, id: SpenderId) -> SpenderId {
-        let works_for_itself = |&id: &SpenderId| !self.get(id).is_subagent;
-        self.ancestry(id).find(works_for_itself).unwrap_or(id)
+        self.ancestry(id)
+            .find(|&ancestor| !self.get(ancestor).is_subagent)
+            .unwrap_or(id)
     }
 
-    /// Those whose history this one may have replayed. If the founder's file is gone, whichever of
-    /// its descendants came first stands in for it.
-    pub(super) fn elders(&self, id: SpenderId) -> Vec<SpenderId> {
-        let founder = self.founder(id);
-        if founder == id || self.get(founder).began.is_some() {
+    /// Returns the sessions whose history this session may have copied, which are normally its
+    /// ancestors. If the root ancestor's file is gone, the root's earlier descendants stand in for
+    /// it.
+    pub(super) fn predecessors(&self, id: SpenderId) -> Vec<SpenderId> {
+        let root = self.root(id);
+        if root == id || self.get(root).began.is_some() {
             return self
                 .ancestry(id)
                 .skip(1)
-                .take_while(|&elder| elder != id)
+                .take_while(|&ancestor| ancestor != id)
                 .collect();
         }
-        let seniority = |id| {
+        let precedence = |id| {
             (
                 self.ancestry(id).count(),
                 self.get(id).began,
@@ -112,31 +134,32 @@ impl Spenders {
             )
         };
         self.ids()
-            .filter(|&other| self.founder(other) == founder && seniority(other) < seniority(id))
+            .filter(|&other| self.root(other) == root && precedence(other) < precedence(id))
             .collect()
     }
 
+    /// Returns all sessions that share a root ancestor with any of `sessions`.
     pub(super) fn relatives(&self, sessions: &BTreeSet<SessionId>) -> Vec<SessionId> {
-        let founders: BTreeSet<SpenderId> = sessions
+        let roots: BTreeSet<SpenderId> = sessions
             .iter()
-            .filter_map(|it| Some(self.founder(self.find(it)?)))
+            .filter_map(|session| Some(self.root(self.find(session)?)))
             .collect();
         self.ids()
-            .filter(|&id| founders.contains(&self.founder(id)))
+            .filter(|&id| roots.contains(&self.root(id)))
             .map(|id| self.session(id).clone())
             .collect()
     }
 
-    fn founder(&self, id: SpenderId) -> SpenderId {
+    fn root(&self, id: SpenderId) -> SpenderId {
         self.ancestry(id).last().unwrap_or(id)
     }
 
-    /// It, its parent and so on.
+    /// Returns the session itself, then its parent, and so on.
     fn ancestry(&self, id: SpenderId) -> impl Iterator<Item = SpenderId> {
         iter::successors(Some(id), |&id| self.get(id).parent).take(MAX_GENERATIONS)
     }
 
     fn get(&self, id: SpenderId) -> &Spender {
-        &self.0[id.index()]
+        &self.0[id.0]
     }
 }

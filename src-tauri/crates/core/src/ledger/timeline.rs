@@ -1,208 +1,161 @@
-//! What the order of a conversation's requests shows of its prompt cache.
+//! Works out the history of a session's prompt cache from the order of its requests and pings.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rustc_hash::FxHashMap;
 
-use super::Ledger;
-use super::pings::Booked;
-use super::spenders::SpenderId;
-use crate::SessionId;
+use super::models::{ModelId, Models};
+use super::pings::{self, PingEntry};
+use super::responses::Source;
 use crate::usage::{Attribution, Completeness, UnixMillis, UsageRecord};
-use crate::warm::{CacheEntry, CacheHistory, PingRecordKind, RequestGap};
+use crate::warm::{CacheEntry, CacheHistory, Caching, PingRecordKind, RequestGap};
 
-/// One session's own requests in order, each with its model, and its pings.
-struct Conversation<'a> {
-    requests: Vec<(UsageRecord, usize)>,
-    pings: Vec<&'a Booked>,
+/// The requests of one session's main conversation, oldest first, and the session's pings.
+pub(super) struct Timeline<'a> {
+    requests: Vec<TimelineRequest>,
+    pings: Vec<&'a PingEntry>,
+    caching: Caching,
+    models: &'a Models,
 }
 
-impl Ledger {
-    pub fn cache_histories(
-        &self,
-        wanted: impl Fn(&SessionId) -> bool,
-    ) -> HashMap<&SessionId, CacheHistory> {
-        let warming = |(spender, conversation): (SpenderId, Conversation)| {
-            let last = conversation
-                .requests
-                .last()
-                .zip(self.lifetimes(spender, &conversation).last());
-            let cache = last.and_then(|(request, lifetime)| self.cache(spender, request, lifetime));
-            let since = cache
-                .as_ref()
-                .map_or(UnixMillis::UNKNOWN, |cache| cache.request.at);
-            let warming = CacheHistory {
-                total: self.total_of(conversation.pings.iter().copied()),
-                spent: self
-                    .total_of(
-                        conversation
-                            .pings
-                            .iter()
-                            .copied()
-                            .filter(|ping| ping.request.at > since),
-                    )
-                    .cost,
-                refreshed_at: conversation.last_hit(since, UnixMillis::UNKNOWN),
-                cache,
-            };
-            (self.spenders.session(spender), warming)
-        };
-        self.conversations(wanted).map(warming).collect()
+struct TimelineRequest {
+    record: UsageRecord,
+    model: ModelId,
+    /// The lifetime of the session's cache entry after this request.
+    lifetime: Duration,
+}
+
+impl<'a> Timeline<'a> {
+    /// Whether a response belongs on a timeline: it is part of the main conversation, and both its
+    /// usage and its time are known.
+    pub(super) fn includes(record: &UsageRecord, source: &Source) -> bool {
+        !matches!(
+            source.attribution,
+            Attribution::Side | Attribution::SideCopy
+        ) && record.completeness >= Completeness::Partial
+            && record.at != UnixMillis::UNKNOWN
     }
 
-    /// After each request that `counts`, by its own time and that of the next. The last lasts until `now`.
-    pub fn gaps(
+    pub(super) fn new(
+        responses: impl Iterator<Item = (UsageRecord, &'a Source)>,
+        pings: Vec<&'a PingEntry>,
+        caching: Caching,
+        models: &'a Models,
+    ) -> Self {
+        let mut responses: Vec<_> = responses.collect();
+        // A call to an advisor model has the time of the response that it is part of, and is listed
+        // after that response. The stable sort keeps that order, so the advisor's call is dropped.
+        responses.sort_by_key(|(record, _)| record.at);
+        responses.dedup_by_key(|(record, _)| record.at);
+
+        let mut requests: Vec<TimelineRequest> = Vec::with_capacity(responses.len());
+        for (record, source) in responses {
+            let previous = requests.last().map(|request| request.lifetime);
+            requests.push(TimelineRequest {
+                record,
+                model: source.model,
+                lifetime: caching.lifetime_after(record.counts, previous),
+            });
+        }
+        Self {
+            requests,
+            pings,
+            caching,
+            models,
+        }
+    }
+
+    /// Returns the cache entry of the latest request, and the totals of the session's pings.
+    pub(super) fn cache_history(&self) -> CacheHistory {
+        let cache = self.requests.last().and_then(|last| self.cache_entry(last));
+        let since = cache
+            .as_ref()
+            .map_or(UnixMillis::UNKNOWN, |cache| cache.request.at);
+        let pings = || self.pings.iter().copied();
+        let recent_pings = pings().filter(|ping| ping.request.at > since);
+        CacheHistory {
+            total: pings::total(pings(), self.models),
+            spent: pings::total(recent_pings, self.models).cost,
+            refreshed_at: self.last_hit_between(since, UnixMillis::UNKNOWN),
+            cache,
+        }
+    }
+
+    /// Returns the gap after each request that left a cache entry, if `includes` accepts the gap's
+    /// start and end.
+    pub(super) fn gaps(
         &self,
         now: Timestamp,
-        counts: impl Fn(Timestamp, Option<Timestamp>) -> bool,
+        includes: impl Fn(Timestamp, Option<Timestamp>) -> bool,
     ) -> Vec<RequestGap> {
         let mut gaps = Vec::new();
-        for (spender, conversation) in self.conversations(|session| self.works_for_itself(session))
-        {
-            for (index, lifetime) in self.lifetimes(spender, &conversation).enumerate() {
-                gaps.extend(self.gap(spender, &conversation, index, lifetime, now, &counts));
+        for (index, request) in self.requests.iter().enumerate() {
+            let next = self.requests.get(index + 1);
+            let end = next.and_then(|next| next.record.at.timestamp());
+            if let Some(start) = request.record.at.timestamp()
+                && includes(start, end)
+                && let Some(cache) = self.cache_entry(request)
+            {
+                let length = end.unwrap_or(now).duration_since(start);
+                gaps.push(self.gap(request, next, cache, length.try_into().unwrap_or_default()));
             }
         }
         gaps
     }
 
+    /// Describes the gap between `request`, which left `cache`, and the `next` request.
     fn gap(
         &self,
-        spender: SpenderId,
-        conversation: &Conversation,
-        index: usize,
-        lifetime: Duration,
-        now: Timestamp,
-        counts: impl Fn(Timestamp, Option<Timestamp>) -> bool,
-    ) -> Option<RequestGap> {
-        let (own, next) = (
-            &conversation.requests[index],
-            conversation.requests.get(index + 1),
-        );
-        let (start, end) = (
-            own.0.at.timestamp()?,
-            next.and_then(|(next, _)| next.at.timestamp()),
-        );
-        let cache = counts(start, end).then(|| self.cache(spender, own, lifetime))??;
-        let length: Duration = end
-            .unwrap_or(now)
-            .duration_since(start)
-            .try_into()
-            .unwrap_or_default();
-        let has_prefix = |(next, model): &&(UsageRecord, usize)| {
-            *model == own.1 && next.counts.tokens().prompt() >= cache.prefix.into()
-        };
-        let (was_kept_warm, rebuilt) = match next.filter(|_| length >= lifetime).filter(has_prefix)
+        request: &TimelineRequest,
+        next: Option<&TimelineRequest>,
+        cache: CacheEntry,
+        length: Duration,
+    ) -> RequestGap {
+        let mut rebuilt = 0;
+        let mut was_kept_warm = false;
+        if let Some(next) = next
+            && length >= cache.lifetime
+            && next.model == request.model
+            && next.record.counts.tokens().prompt() >= cache.prefix.into()
         {
-            Some((next, _)) if !next.counts.has_read_most_of(cache.prefix) => {
-                (false, cache.prefix - next.counts.cache_read)
+            let counts = next.record.counts;
+            if !counts.has_read_most_of(cache.prefix) {
+                rebuilt = cache.prefix - counts.cache_read;
+            } else if self
+                .last_hit_between(request.record.at, next.record.at)
+                .is_some()
+            {
+                rebuilt = cache.prefix;
+                was_kept_warm = true;
             }
-            Some((next, _)) if conversation.last_hit(own.0.at, next.at).is_some() => {
-                (true, cache.prefix)
-            }
-            _ => (false, 0),
-        };
-        let caching = self.terms.caching(self.spenders.agent(spender));
-        let could_last_an_hour =
-            caching.offers_an_hour && lifetime == Duration::from_mins(caching.minutes);
-        Some(RequestGap {
+        }
+        let has_default_lifetime = cache.lifetime == Duration::from_mins(self.caching.minutes);
+        RequestGap {
             cache,
             length,
             rebuilt,
             was_kept_warm,
-            could_last_an_hour,
-        })
-    }
-
-    fn works_for_itself(&self, session: &SessionId) -> bool {
-        self.spenders
-            .find(session)
-            .is_some_and(|spender| self.spenders.owner(spender) == spender)
-    }
-
-    /// One at a time, since a copy of every request would double the ledger's memory.
-    fn conversations(
-        &self,
-        wanted: impl Fn(&SessionId) -> bool,
-    ) -> impl Iterator<Item = (SpenderId, Conversation<'_>)> {
-        let is_wanted: Vec<bool> = self
-            .spenders
-            .ids()
-            .map(|spender| wanted(self.spenders.session(spender)))
-            .collect();
-        let mut all: FxHashMap<SpenderId, (Vec<usize>, Vec<&Booked>)> = FxHashMap::default();
-        for (row, (request, source)) in self.entries.iter().enumerate() {
-            let is_aside = matches!(
-                source.attribution,
-                Attribution::Side | Attribution::SideCopy
-            );
-            let is_own = !is_aside
-                && request.completeness >= Completeness::Partial
-                && request.at != UnixMillis::UNKNOWN;
-            if is_own && is_wanted[source.spender.index()] {
-                all.entry(source.spender).or_default().0.push(row);
-            }
+            could_last_an_hour: self.caching.offers_an_hour && has_default_lifetime,
         }
-        for ping in self
-            .pings
-            .values()
-            .filter(|ping| is_wanted[ping.spender.index()])
-        {
-            all.entry(ping.spender).or_default().1.push(ping);
-        }
-        all.into_iter().map(|(spender, (rows, pings))| {
-            let read = rows.into_iter().map(|row| self.entries.read(row));
-            let mut requests =
-                Vec::from_iter(read.map(|(request, source)| (request, source.model)));
-            // An advisor's call has the time of the response that it is part of, and comes after it.
-            requests.sort_by_key(|(request, _)| request.at);
-            requests.dedup_by_key(|(request, _)| request.at);
-            (spender, Conversation { requests, pings })
-        })
     }
 
-    fn lifetimes(
-        &self,
-        spender: SpenderId,
-        conversation: &Conversation,
-    ) -> impl Iterator<Item = Duration> {
-        let caching = self.terms.caching(self.spenders.agent(spender));
-        conversation
-            .requests
-            .iter()
-            .scan(None, move |last, (request, _)| {
-                *last = Some(caching.lifetime_after(request.counts, *last));
-                *last
-            })
-    }
-
-    fn cache(
-        &self,
-        spender: SpenderId,
-        &(request, model): &(UsageRecord, usize),
-        lifetime: Duration,
-    ) -> Option<CacheEntry> {
-        let (name, tariff) = self.models.get_index(model)?;
-        CacheEntry::of(
-            name,
-            tariff.clone(),
-            request,
-            self.terms.caching(self.spenders.agent(spender)),
-            lifetime,
+    fn cache_entry(&self, request: &TimelineRequest) -> Option<CacheEntry> {
+        CacheEntry::new(
+            self.models.label(request.model),
+            self.models.tariff(request.model).clone(),
+            request.record,
+            self.caching,
+            request.lifetime,
         )
     }
-}
 
-impl Conversation<'_> {
-    fn last_hit(&self, after: UnixMillis, before: UnixMillis) -> Option<Timestamp> {
-        let hits = self
-            .pings
+    /// Returns the time of the last ping between `start` and `end` that hit the cache.
+    fn last_hit_between(&self, start: UnixMillis, end: UnixMillis) -> Option<Timestamp> {
+        self.pings
             .iter()
             .filter(|ping| ping.kind == PingRecordKind::Hit)
-            .map(|ping| ping.request.at);
-        hits.filter(|at| after < *at && *at < before)
+            .map(|ping| ping.request.at)
+            .filter(|&sent| start < sent && sent < end)
             .max()?
             .timestamp()
     }

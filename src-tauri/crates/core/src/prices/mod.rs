@@ -1,4 +1,8 @@
-//! What a request cost: the rates in force for its model on its day, at its size and speed.
+//! Computes what a request cost, from the rates that applied to its model on its date, at its
+//! prompt size and speed.
+//!
+//! No rate is ever guessed. A model without a price is reported as unpriced, and a missing
+//! surcharge makes the cost a lower bound.
 
 mod names;
 mod table;
@@ -6,30 +10,35 @@ mod table;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
-use self::names::Name;
+use self::names::ModelName;
 use crate::usage::{Completeness, Speed, UnixMillis, UsageCounts, UsageRecord};
-use crate::{Money, Total};
+use crate::{Money, Tokens, Total};
 
+/// The factor for the flex tier of a model for which the table lists none.
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
+/// The factor for a request that is processed within one region.
 const REGIONAL_PREMIUM: Factor = Factor {
     times: 11,
     over: 10,
 };
 
-/// The embedded table, and the user's own prices, which go before it.
+/// The embedded price table together with the user's custom prices, which take precedence.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Prices {
     pub custom: Vec<CustomPrice>,
 }
 
+/// A price that the user has set for a model.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CustomPrice {
     pub model: String,
+    /// The first day on which the price applies, or `None` if it has always applied.
     pub since: Option<Date>,
     pub rates: Rates,
 }
 
-/// With no rate of its own, a 1 h write costs what a 5 min one does, and any other cached token what plain input does.
+/// The rates of one model. Without a rate of its own, a one-hour cache write costs as much as a
+/// five-minute write, and any other cached token costs as much as ordinary input.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rates {
     pub input: Rate,
@@ -40,23 +49,29 @@ pub struct Rates {
     pub web_search: Option<Money>,
 }
 
-/// The price of a token. Past each prompt size in `tiers`, that tier's price applies to them all.
+/// The price of one token, which can depend on the size of the prompt.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rate {
     base: Money,
+    /// Prompt sizes with their prices, smallest first. Once a prompt exceeds a size, that tier's
+    /// price applies to all of the request's tokens.
     tiers: Vec<(u64, Money)>,
 }
 
-/// All that is known of one model's prices. With no periods, it is unpriced.
+/// All that is known about one model's prices. A model with no periods is unpriced.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Tariff {
-    /// Each with its start, oldest first. So are `speeds`.
+    /// The model's rates, each with the time from which it applies, oldest first.
     periods: Vec<(UnixMillis, Rates)>,
+    /// The factors for other speeds, each with the time from which it applies, oldest first.
     speeds: Vec<(UnixMillis, Speed, Factor)>,
+    /// Whether the model's id names a cloud endpoint in one region.
     is_regional: bool,
+    /// Whether the model is exempt from the regional premium.
     same_in_every_region: bool,
 }
 
+/// A price multiplier, as an exact fraction.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Factor {
     times: u128,
@@ -64,38 +79,43 @@ struct Factor {
 }
 
 impl Prices {
+    /// Looks up a model's prices. Custom prices replace the table's from their first day on.
     pub(crate) fn tariff(&self, model: &str) -> Tariff {
-        let name = Name::of(model);
+        let name = ModelName::parse(model);
         let mut tariff = table::tariff(&name.canonical);
-        let named = |model: &str| -> Vec<&CustomPrice> {
-            self.custom
-                .iter()
-                .filter(|it| it.model.eq_ignore_ascii_case(model))
-                .collect()
-        };
-        // A price for the very id that a cloud gives it already includes that cloud's premium.
-        let (mut own, is_regional) = match named(model) {
-            own if own.is_empty() => (named(&name.canonical), name.is_regional),
-            own => (own, false),
-        };
-        own.sort_by_key(|price| price.since);
-        if let Some(first) = own.first() {
+        let mut custom = self.custom_prices_of(model);
+        // A custom price for a cloud's exact model id already includes any regional premium.
+        if custom.is_empty() {
+            custom = self.custom_prices_of(&name.canonical);
+            tariff.is_regional = name.is_regional;
+        }
+        if let Some(first) = custom.first() {
             tariff
                 .periods
                 .retain(|(from, _)| *from < start_of(first.since));
         }
-        tariff.periods.extend(
-            own.into_iter()
-                .map(|price| (start_of(price.since), price.rates.clone())),
-        );
-        Tariff {
-            is_regional,
-            ..tariff
+        for price in custom {
+            tariff
+                .periods
+                .push((start_of(price.since), price.rates.clone()));
         }
+        tariff
+    }
+
+    /// Returns the custom prices for exactly this name, oldest first.
+    fn custom_prices_of(&self, model: &str) -> Vec<&CustomPrice> {
+        let mut prices: Vec<_> = self
+            .custom
+            .iter()
+            .filter(|price| price.model.eq_ignore_ascii_case(model))
+            .collect();
+        prices.sort_by_key(|price| price.since);
+        prices
     }
 }
 
 impl Rate {
+    /// Creates a flat rate from its price in US dollars per million tokens.
     pub fn per_million(usd: f64) -> Self {
         Self {
             base: Money((usd * 1e6).round() as u128),
@@ -111,80 +131,87 @@ impl Rate {
     }
 }
 
+impl Rates {
+    /// Returns what these tokens cost at the standard speed, without a regional premium.
+    fn cost_of(&self, tokens: &Tokens) -> Money {
+        let read = self.cache_read.as_ref().unwrap_or(&self.input);
+        let write_5m = self.cache_write_5m.as_ref().unwrap_or(&self.input);
+        let write_1h = self.cache_write_1h.as_ref().unwrap_or(write_5m);
+        let buckets = [
+            (tokens.input, &self.input),
+            (tokens.output, &self.output),
+            (tokens.cache_read, read),
+            (tokens.cache_write_5m, write_5m),
+            (tokens.cache_write_1h, write_1h),
+        ];
+        let cost =
+            |(count, rate): (u64, &Rate)| u128::from(count) * rate.for_prompt(tokens.prompt()).0;
+        Money(buckets.into_iter().map(cost).sum())
+    }
+}
+
+impl Factor {
+    fn apply(self, cost: Money) -> Money {
+        Money(cost.0 * self.times / self.over)
+    }
+}
+
 impl Tariff {
     pub(crate) fn is_priced(&self) -> bool {
         !self.periods.is_empty()
     }
 
-    pub(crate) fn charge(&self, sighting: &UsageRecord) -> Total {
-        if sighting.completeness == Completeness::Lost {
+    /// Returns the tokens and the cost of one request.
+    pub(crate) fn charge(&self, record: &UsageRecord) -> Total {
+        if record.completeness == Completeness::Lost {
             return Total {
                 lower_bound: true,
                 ..Total::default()
             };
         }
-        let tokens = sighting.counts.tokens();
+        let tokens = record.counts.tokens();
         let total = Total {
             tokens,
             requests: 1,
-            lower_bound: sighting.completeness == Completeness::Partial,
+            lower_bound: record.completeness == Completeness::Partial,
             ..Total::default()
         };
-        let Some(rates) = self.rates_at(sighting.at) else {
+        let Some(rates) = self.rates_at(record.at) else {
             return Total {
                 unpriced: 1,
                 ..total
             };
         };
 
-        let write_5m = rates.cache_write_5m.as_ref().unwrap_or(&rates.input);
-        let buckets = [
-            (tokens.input, &rates.input),
-            (tokens.output, &rates.output),
-            (
-                tokens.cache_read,
-                rates.cache_read.as_ref().unwrap_or(&rates.input),
-            ),
-            (tokens.cache_write_5m, write_5m),
-            (
-                tokens.cache_write_1h,
-                rates.cache_write_1h.as_ref().unwrap_or(write_5m),
-            ),
-        ];
-        let standard = buckets
-            .iter()
-            .map(|(count, rate)| u128::from(*count) * rate.for_prompt(tokens.prompt()).0)
-            .sum();
-        let speed = self.factor(sighting.speed, sighting.at);
-        let region = ((self.is_regional || sighting.is_regional) && !self.same_in_every_region)
-            .then_some(REGIONAL_PREMIUM);
-        let for_tokens: u128 = speed
-            .iter()
-            .chain(&region)
-            .fold(standard, |cost, factor| cost * factor.times / factor.over);
-        let searches = u128::from(sighting.counts.web_searches);
-        // No rate is guessed. Without one, the rest is the least that the request can have cost.
-        let lacks_rate = (sighting.speed >= Speed::Fast && speed.is_none())
+        let mut token_cost = rates.cost_of(&tokens);
+        let speed = self.speed_factor(record.speed, record.at);
+        if let Some(factor) = speed {
+            token_cost = factor.apply(token_cost);
+        }
+        if (self.is_regional || record.is_regional) && !self.same_in_every_region {
+            token_cost = REGIONAL_PREMIUM.apply(token_cost);
+        }
+        let searches = u128::from(record.counts.web_searches);
+        // If a surcharge has no known rate, the rest is the least that the request can have cost.
+        let lacks_rate = (record.speed >= Speed::Fast && speed.is_none())
             || (searches > 0 && rates.web_search.is_none());
         Total {
-            cost: Money(for_tokens + searches * rates.web_search.unwrap_or_default().0),
+            cost: Money(token_cost.0 + searches * rates.web_search.unwrap_or_default().0),
             lower_bound: total.lower_bound || lacks_rate,
             ..total
         }
     }
 
-    /// What a request that only writes would cost less if it read those tokens.
-    pub(crate) fn saving(&self, writing: &UsageRecord) -> Money {
+    /// Returns how much less a request that only writes to the cache would cost if it read the same
+    /// tokens instead.
+    pub(crate) fn saving(&self, write: &UsageRecord) -> Money {
         let counts = UsageCounts {
-            cache_read: writing.counts.cache_write,
+            cache_read: write.counts.cache_write,
             ..UsageCounts::default()
         };
-        Money(
-            self.charge(writing)
-                .cost
-                .0
-                .saturating_sub(self.charge(&UsageRecord { counts, ..*writing }).cost.0),
-        )
+        let write_cost = self.charge(write).cost;
+        let read_cost = self.charge(&UsageRecord { counts, ..*write }).cost;
+        Money(write_cost.0.saturating_sub(read_cost.0))
     }
 
     fn rates_at(&self, at: UnixMillis) -> Option<&Rates> {
@@ -194,12 +221,13 @@ impl Tariff {
             .map(|(_, rates)| rates)
     }
 
-    /// The table dates a speed from when it was first listed, so its first factor holds before that too.
-    fn factor(&self, speed: Speed, at: UnixMillis) -> Option<Factor> {
+    /// Returns the factor for a speed other than the standard, if it is known. The table dates a
+    /// speed from when it was first listed, so its first factor also applies before that date.
+    fn speed_factor(&self, speed: Speed, at: UnixMillis) -> Option<Factor> {
         if speed == Speed::Standard {
             return None;
         }
-        let known = || self.speeds.iter().filter(|(_, own, _)| *own == speed);
+        let known = || self.speeds.iter().filter(|(_, listed, _)| *listed == speed);
         let listed = known()
             .rfind(|(from, ..)| *from <= at)
             .or_else(|| known().next());
@@ -209,7 +237,7 @@ impl Tariff {
     }
 }
 
-/// Prices change at midnight UTC.
+/// Returns the time from which a price for `day` applies. Prices change at midnight UTC.
 fn start_of(day: Option<Date>) -> UnixMillis {
     day.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok())
         .map_or(UnixMillis::BEGINNING, UnixMillis::from)

@@ -1,18 +1,19 @@
-//! Model ids as clouds and gateways write them.
+//! Normalizes the model ids that cloud platforms and gateways report.
 
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-pub(super) struct Name {
-    /// As the model's maker writes it.
+/// A model id without the prefixes and suffixes that a cloud platform or a gateway adds.
+pub(super) struct ModelName {
+    /// The model's name as its maker writes it.
     pub canonical: String,
-    /// It names a cloud's endpoint in one region.
+    /// Whether the id names a cloud endpoint in one region.
     pub is_regional: bool,
 }
 
-impl Name {
-    pub(super) fn of(recorded: &str) -> Self {
+impl ModelName {
+    pub(super) fn parse(recorded: &str) -> Self {
         static DECORATED: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?sx) ^ (?:.*/)?
                 (?: (?: (?<region>[a-z-]+) \. )? (?:anthropic|openai) \. )?
@@ -31,10 +32,10 @@ impl Name {
             model.to_owned()
         };
         Self {
-            canonical: parts.name("date").map_or_else(
-                || model.clone(),
-                |date| format!("{model}-{}", date.as_str()),
-            ),
+            canonical: match parts.name("date") {
+                Some(date) => format!("{model}-{}", date.as_str()),
+                None => model,
+            },
             is_regional: parts
                 .name("region")
                 .is_some_and(|region| region.as_str() != "global"),
@@ -42,7 +43,8 @@ impl Name {
     }
 }
 
-/// Whether what follows a known name makes it another version, as in "-5" and "0", and unlike a date.
+/// Whether `rest`, which follows a known model's name, makes it another version of that model. One
+/// or two digits do, as in "-5" or "0", but a date does not.
 pub(super) fn continues_version(rest: &str) -> bool {
     let digits = rest
         .trim_start_matches(['-', '.'])

@@ -1,4 +1,4 @@
-//! The embedded prices: the table of genai-prices as it is published, and Smoor's additions to it.
+//! The embedded price table: that of the genai-prices project, unchanged, and Smoor's additions.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -14,35 +14,37 @@ use crate::usage::Speed;
 
 const PUBLISHED: &str = include_str!("../../prices/genai-prices-0.4.0.json");
 const ADDITIONS: &str = include_str!("../../prices/additions.json");
-const TESTED: &str = "the embedded tables are tested";
+const TABLE_IS_VALID: &str = "the embedded tables are tested";
 
-/// An addition goes first, so its rates win. Its speeds join those of the published entry.
-static MODELS: LazyLock<Vec<Model>> = LazyLock::new(|| {
-    let Published { anthropic, openai } = serde_json::from_str(PUBLISHED).expect(TESTED);
-    let additions: Vec<Model> = serde_json::from_str(ADDITIONS).expect(TESTED);
+/// All entries of both tables. Smoor's additions come first, so their rates win. The speeds of an
+/// addition are combined with those of the published entry.
+static MODELS: LazyLock<Vec<ListedModel>> = LazyLock::new(|| {
+    let Published { anthropic, openai } = serde_json::from_str(PUBLISHED).expect(TABLE_IS_VALID);
+    let additions: Vec<ListedModel> = serde_json::from_str(ADDITIONS).expect(TABLE_IS_VALID);
     [additions, anthropic, openai]
         .into_iter()
         .flatten()
         .collect()
 });
 
+/// Returns the prices of the model with this canonical name.
 pub(super) fn tariff(name: &str) -> Tariff {
-    tariff_of(
-        &MODELS
-            .iter()
-            .filter(|model| model.rule.matches(name))
-            .collect::<Vec<_>>(),
-    )
+    let matching: Vec<_> = MODELS
+        .iter()
+        .filter(|model| model.rule.matches(name))
+        .collect();
+    tariff_of(&matching)
 }
 
-fn tariff_of(models: &[&Model]) -> Tariff {
+/// Combines the entries that match one model. The first entry that has rates supplies them.
+fn tariff_of(models: &[&ListedModel]) -> Tariff {
     let history = models
         .iter()
         .find_map(|model| model.prices)
-        .map(|raw| serde_json::from_str(raw.get()).expect(TESTED));
+        .map(|raw| serde_json::from_str(raw.get()).expect(TABLE_IS_VALID));
     let periods = match history {
-        Some(History::Dated(periods)) => periods,
-        Some(History::Fixed(prices)) => vec![Dated {
+        Some(PriceHistory::Dated(periods)) => periods,
+        Some(PriceHistory::Fixed(prices)) => vec![DatedPrices {
             prices: *prices,
             constraint: None,
             when: None,
@@ -51,7 +53,7 @@ fn tariff_of(models: &[&Model]) -> Tariff {
     };
     let periods = periods
         .into_iter()
-        .filter_map(|it| Some((start_of(it.since()), it.prices.into_rates()?)))
+        .filter_map(|period| Some((start_of(period.since()), period.prices.into_rates()?)))
         .collect();
     let mut tariff = Tariff {
         periods,
@@ -60,27 +62,21 @@ fn tariff_of(models: &[&Model]) -> Tariff {
     };
 
     let variants = models.iter().filter_map(|model| model.price_variants);
-    let variants =
-        variants.flat_map(|raw| serde_json::from_str::<Vec<Dated>>(raw.get()).expect(TESTED));
-    // Each speed in the table is the standard rates times one factor, which input is enough to show.
-    let speed = |variant: Dated| {
+    let variants = variants
+        .flat_map(|raw| serde_json::from_str::<Vec<DatedPrices>>(raw.get()).expect(TABLE_IS_VALID));
+    // Each speed in the table costs the standard rates times one factor, so the input rate is
+    // enough to find that factor.
+    let speed = |variant: DatedPrices| {
         let from = start_of(variant.since());
-        let When {
+        let SpeedCondition {
             speed,
             service_tier,
         } = variant.when?;
-        let (own, standard) = (
-            Rate::from(variant.prices.input_mtok?),
-            &tariff.rates_at(from)?.input,
-        );
-        Some((
-            from,
-            Speed::named(&speed.or(service_tier)?),
-            Factor {
-                times: own.base.0,
-                over: standard.base.0,
-            },
-        ))
+        let factor = Factor {
+            times: Rate::from(variant.prices.input_mtok?).base.0,
+            over: tariff.rates_at(from)?.input.base.0,
+        };
+        Some((from, Speed::named(&speed.or(service_tier)?), factor))
     };
     tariff.speeds = variants.filter_map(speed).collect();
     tariff.speeds.sort_by_key(|(from, ..)| *from);
@@ -90,27 +86,29 @@ fn tariff_of(models: &[&Model]) -> Tariff {
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
 struct Published {
-    anthropic: Vec<Model>,
-    openai: Vec<Model>,
+    anthropic: Vec<ListedModel>,
+    openai: Vec<ListedModel>,
 }
 
-/// Its prices are parsed only once a transcript names it, since every command pays for this.
+/// One entry of the table. Every command loads the table, so an entry's prices are parsed only once
+/// a transcript names its model.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
-struct Model {
+struct ListedModel {
     #[serde(rename = "match")]
-    rule: Rule,
+    rule: NameRule,
     prices: Option<&'static RawValue>,
     price_variants: Option<&'static RawValue>,
     #[serde(default)]
     same_in_every_region: bool,
 }
 
+/// The model names to which an entry applies.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Rule {
+enum NameRule {
     #[serde(rename = "or_")]
-    Any(Vec<Rule>),
+    Any(Vec<NameRule>),
     Equals(String),
     StartsWith(String),
     Contains(String),
@@ -125,18 +123,18 @@ struct Pattern {
     compiled: OnceLock<Regex>,
 }
 
-impl Rule {
+impl NameRule {
     fn matches(&self, name: &str) -> bool {
         match self {
             Self::Any(rules) => rules.iter().any(|rule| rule.matches(name)),
-            Self::Equals(own) => name == own,
+            Self::Equals(listed) => name == listed,
             // A new version never borrows an older one's price.
             Self::StartsWith(prefix) => name
                 .strip_prefix(prefix)
                 .is_some_and(|rest| !continues_version(rest)),
             Self::Contains(part) => name.contains(part),
             Self::Regex(Pattern { text, compiled }) => compiled
-                .get_or_init(|| Regex::new(text).expect(TESTED))
+                .get_or_init(|| Regex::new(text).expect(TABLE_IS_VALID))
                 .is_match(name),
         }
     }
@@ -144,16 +142,16 @@ impl Rule {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum History {
-    Dated(Vec<Dated>),
-    Fixed(Box<Listed>),
+enum PriceHistory {
+    Dated(Vec<DatedPrices>),
+    Fixed(Box<ListedPrices>),
 }
 
 #[derive(Deserialize)]
-struct Dated {
-    prices: Listed,
+struct DatedPrices {
+    prices: ListedPrices,
     constraint: Option<Constraint>,
-    when: Option<When>,
+    when: Option<SpeedCondition>,
 }
 
 #[derive(Deserialize)]
@@ -162,12 +160,12 @@ struct Constraint {
 }
 
 #[derive(Deserialize)]
-struct When {
+struct SpeedCondition {
     speed: Option<String>,
     service_tier: Option<String>,
 }
 
-impl Dated {
+impl DatedPrices {
     fn since(&self) -> Option<Date> {
         self.constraint
             .as_ref()
@@ -175,9 +173,9 @@ impl Dated {
     }
 }
 
-/// US dollars for a million tokens, or for a thousand searches.
+/// Prices in US dollars per million tokens, or per thousand web searches.
 #[derive(Deserialize)]
-struct Listed {
+struct ListedPrices {
     input_mtok: Option<ListedRate>,
     output_mtok: Option<ListedRate>,
     cache_read_mtok: Option<ListedRate>,
@@ -199,8 +197,8 @@ struct Tier {
     price: f64,
 }
 
-impl Listed {
-    /// `None` for a model that is not billed by text in and out.
+impl ListedPrices {
+    /// Returns `None` for a model that is not billed by input and output tokens.
     fn into_rates(self) -> Option<Rates> {
         Some(Rates {
             input: self.input_mtok?.into(),
@@ -235,7 +233,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_entry_can_be_read_and_no_factor_divides_by_zero() {
+    fn every_entry_parses_and_no_factor_divides_by_zero() {
         for model in MODELS.iter() {
             assert!(!model.rule.matches("no such model"));
             assert!(

@@ -78,13 +78,13 @@ pub enum Refusal {
 
     #[error(
         "The transcript was edited and then deleted, and the vault has only the text from before \
-         the edit. Use the vault's copy only if that older text may be sent to the model.\n{path}"
+         the edit. Restore from the vault only if that older text may be sent to the model.\n{path}"
     )]
     OutdatedCopy { path: PathBuf },
 
     #[error(
         "The agent did not save its last reply, so the conversation would continue without that \
-         reply. Accept what is left to continue.\n{path}"
+         reply. To continue anyway, restore what remains.\n{path}"
     )]
     ReplyLost { path: PathBuf },
 
@@ -188,8 +188,8 @@ pub enum Refusal {
     // The pool and running sessions.
     #[error(
         "The limit on running agents ({cap}) has been reached, and none of them can be parked. \
-         Close a session, raise the limit in Settings, or send a message, which waits for a free \
-         slot."
+         Close a session, raise \"Maximum running agents\" in Settings, or send a message, \
+         which waits for a free slot."
     )]
     PoolFull { cap: usize },
 

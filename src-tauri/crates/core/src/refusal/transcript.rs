@@ -68,8 +68,8 @@ impl RecoveryOptions {
             last_resort
         };
         match self.vault_note() {
-            Some(note) => format!("{note} Use that copy, or {alternative}."),
-            None => format!("Restore the file from a backup, or {alternative}."),
+            Some(note) => format!("{note} Restore from the vault, or {alternative}."),
+            None => format!("Replace the file with a backup, or {alternative}."),
         }
     }
 
@@ -94,14 +94,14 @@ impl Discrepancy {
     pub(super) fn advice(self, recovery: RecoveryOptions) -> String {
         match recovery.vault.map(turns) {
             Some(turns) if self.is_edited => format!(
-                "Accept the edit to continue. The vault's older copy, with {turns}, has the text \
-                 from before the edit, and using that copy sends the old text to the model."
+                "Keep the edited version to continue. The vault's older copy, with {turns}, has \
+                 the text from before the edit, and restoring that copy sends it to the model."
             ),
             Some(turns) => format!(
                 "The vault has a verified copy with {turns}, including the text that was removed. \
-                 Use that copy, or accept what is left."
+                 Restore from the vault, or restore what remains."
             ),
-            None => recovery.advice("accept what is left"),
+            None => recovery.advice("restore what remains"),
         }
     }
 }

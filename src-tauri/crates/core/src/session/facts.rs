@@ -1,4 +1,4 @@
-//! What the agent's own files say about a session, as against what Smoor has decided about it.
+//! What an agent's own files say about a session, as opposed to what Smoor has decided about it.
 
 use std::path::PathBuf;
 
@@ -7,63 +7,72 @@ use jiff::Timestamp;
 use super::FolderHistory;
 use crate::SessionId;
 
-/// What an agent's files say about a session.
+/// The properties of a session that were read from the agent's files.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Facts {
     pub title: Option<String>,
-    /// Given outside the transcript. It goes before the title.
+    /// A name that the agent stores outside the transcript. The name takes precedence over `title`.
     pub name: Option<String>,
     /// The folder where the session last worked.
     pub folder: Option<PathBuf>,
-    /// Empty if no transcript of the session has named a folder.
+    /// The folders that the session has worked in. The history is empty if no transcript names a
+    /// folder.
     pub folder_history: FolderHistory,
     pub branch: Option<String>,
     pub model: Option<String>,
-    /// Set for a subagent that has an id of its own. It has no card of its own.
+    /// The parent session, if this session is a subagent with an id of its own. A subagent has no
+    /// card.
     pub subagent_of: Option<SessionId>,
     pub last_activity: Option<Timestamp>,
-    /// When the turn began that the transcript ends inside, if it does.
+    /// The start of the unfinished turn with which the transcript ends, if there is such a turn.
     pub open_turn: Option<Timestamp>,
-    /// False for a file of bookkeeping alone, which is no session to list.
+    /// Whether the session has a conversation. A file that holds only metadata is not listed.
     pub begun: bool,
-    /// At the user's wish it has no title and no card, whatever its files say.
+    /// Whether the user told Smoor to forget the session. A forgotten session has no title and no
+    /// card, whatever its files say.
     pub is_forgotten: bool,
 }
 
-/// What one file says about a session.
+/// What one of the agent's files says about a session.
 #[derive(Debug, Clone, PartialEq)]
 pub enum FactsUpdate {
+    /// The facts from one of the session's transcripts.
     Transcript(Facts),
-    /// From a subagent's file, which can outlive the transcript.
+    /// The facts from a subagent's file, which can outlive the session's transcript.
     Subagent {
         folder: Option<PathBuf>,
         last_activity: Option<Timestamp>,
     },
+    /// The session's name. An empty name removes the earlier name.
     Named(String),
 }
 
 impl Facts {
+    /// Returns the session's name if it has one, and otherwise its title.
     pub fn title(&self) -> Option<&str> {
         self.name.as_deref().or(self.title.as_deref())
     }
 
-    /// When the session last changed its folder, or `None` if it never has.
+    /// Returns when the session last changed its folder, or `None` if it never has.
     pub fn moved_at(&self) -> Option<Timestamp> {
         self.folder_history.moves().last()
     }
 
-    /// It is a conversation of its own: no subagent, and more than bookkeeping.
+    /// Whether the session appears on the board.
     pub fn has_card(&self) -> bool {
         self.begun && self.subagent_of.is_none() && !self.is_forgotten
     }
 
+    /// Marks the session as forgotten, and drops its title and name.
     pub fn forget(&mut self) {
-        (self.title, self.name, self.is_forgotten) = (None, None, true);
+        self.title = None;
+        self.name = None;
+        self.is_forgotten = true;
     }
 
-    /// A file that has been emptied or damaged does not wipe what was known.
-    pub fn apply(&mut self, finding: FactsUpdate) {
-        match finding {
+    /// Adds what one file says. A file that was emptied or damaged does not erase what is known.
+    pub fn apply(&mut self, update: FactsUpdate) {
+        match update {
             FactsUpdate::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),
             FactsUpdate::Subagent {
                 folder,
@@ -73,30 +82,35 @@ impl Facts {
                 self.last_activity = self.last_activity.max(last_activity);
                 self.begun = true;
             }
-            FactsUpdate::Transcript(new) => {
-                // A session can have several transcripts, which are read in any order.
-                if new.last_activity >= self.last_activity {
-                    (self.last_activity, self.open_turn) = (new.last_activity, new.open_turn);
-                    self.model.take_if(|_| new.model.is_some());
-                }
-                self.model = self.model.take().or(new.model);
-                self.folder_history
-                    .merge(new.folder_history, new.last_activity);
-                if let Some(folder) = new.folder {
-                    let latest = self.folder_history.latest().unwrap_or(&folder);
-                    if latest == folder {
-                        self.branch = new.branch;
-                    }
-                    self.folder = Some(latest.to_owned());
-                }
-                self.title = new.title.or(self.title.take());
-                self.subagent_of = new.subagent_of.or(self.subagent_of.take());
-                self.begun |= new.begun;
-            }
+            FactsUpdate::Transcript(new) => self.merge_transcript(new),
         }
         if self.is_forgotten {
             self.forget();
         }
+    }
+
+    /// Adds the facts of one transcript. A session can have several transcripts, which are read in
+    /// any order, so the times in the transcripts decide which facts are the latest.
+    fn merge_transcript(&mut self, new: Self) {
+        if new.last_activity >= self.last_activity {
+            self.last_activity = new.last_activity;
+            self.open_turn = new.open_turn;
+            self.model = new.model.or(self.model.take());
+        } else {
+            self.model = self.model.take().or(new.model);
+        }
+        self.folder_history
+            .merge(new.folder_history, new.last_activity);
+        if let Some(folder) = new.folder {
+            let latest = self.folder_history.latest().unwrap_or(&folder);
+            if latest == folder {
+                self.branch = new.branch;
+            }
+            self.folder = Some(latest.to_owned());
+        }
+        self.title = new.title.or(self.title.take());
+        self.subagent_of = new.subagent_of.or(self.subagent_of.take());
+        self.begun |= new.begun;
     }
 }
 
@@ -105,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_conversation_of_its_own_has_a_card() {
+    fn subagents_forgotten_sessions_and_empty_files_have_no_card() {
         let own = Facts {
             begun: true,
             ..Facts::default()
@@ -119,7 +133,7 @@ mod tests {
             ..own.clone()
         };
         assert_eq!(
-            [own, subagent, forgotten, Facts::default()].map(|it| it.has_card()),
+            [own, subagent, forgotten, Facts::default()].map(|facts| facts.has_card()),
             [true, false, false, false]
         );
     }
@@ -139,10 +153,10 @@ mod tests {
             [file(2, "new"), file(1, "old")],
         ] {
             let mut facts = Facts::default();
-            order
-                .into_iter()
-                .chain([FactsUpdate::Named(String::new())])
-                .for_each(|finding| facts.apply(finding));
+            for update in order {
+                facts.apply(update);
+            }
+            facts.apply(FactsUpdate::Named(String::new()));
             assert_eq!((facts.model.as_deref(), facts.name), (Some("new"), None));
         }
     }

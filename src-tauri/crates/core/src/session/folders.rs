@@ -5,21 +5,22 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// A session's working folders, oldest first. It is stored as JSON.
+/// A session's working folders, oldest first. The history is stored as JSON.
 ///
-/// Each transcript contributes its own first entry, so two entries in a row can name the same folder.
+/// Each transcript contributes its own first entry, so two entries in a row can name the same
+/// folder.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
-pub struct FolderHistory(Vec<Entry>);
+pub struct FolderHistory(Vec<FolderVisit>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Entry {
+struct FolderVisit {
     since: Timestamp,
     folder: PathBuf,
 }
 
 impl FolderHistory {
     /// Records that the session worked in `folder` from `at` on. Calls must follow the order of the
-    /// transcript, which decides if a time is missing or the clock was set back.
+    /// transcript, because that order decides when a time is missing or the clock was set back.
     pub fn enter(&mut self, folder: &Path, at: Option<Timestamp>) {
         if self.latest() == Some(folder) {
             return;
@@ -28,18 +29,19 @@ impl FolderHistory {
             .0
             .last()
             .and_then(|last| last.since.checked_add(SignedDuration::from_millis(1)).ok());
-        self.0.push(Entry {
+        self.0.push(FolderVisit {
             since: at.max(earliest).unwrap_or_default(),
             folder: folder.to_owned(),
         });
     }
 
-    /// The folder where the session last worked.
+    /// Returns the folder where the session last worked.
     pub fn latest(&self) -> Option<&Path> {
         self.0.last().map(|entry| entry.folder.as_path())
     }
 
-    /// The folder where the session worked at `time`. Before its first entry, that is the first folder.
+    /// Returns the folder where the session worked at `time`. For a time before the first entry,
+    /// the result is the first folder.
     pub fn at(&self, time: Timestamp) -> Option<&Path> {
         let entry = self
             .0
@@ -54,7 +56,7 @@ impl FolderHistory {
         self.0.iter().any(|entry| entry.folder == folder)
     }
 
-    /// The times at which the session changed its folder, oldest first.
+    /// Returns the times at which the session changed its folder, oldest first.
     pub fn moves(&self) -> impl Iterator<Item = Timestamp> {
         self.0
             .windows(2)
@@ -62,8 +64,9 @@ impl FolderHistory {
             .map(|pair| pair[1].since)
     }
 
-    /// Adds the history of one transcript, whose last activity was at `end`. It replaces what was
-    /// known about that period, so transcripts can be read in any order and more than once.
+    /// Adds the history of one transcript, whose last activity was at `end`. The new history
+    /// replaces what was known about that period, so transcripts can be read in any order and more
+    /// than once.
     pub(super) fn merge(&mut self, transcript: Self, end: Option<Timestamp>) {
         let (Some(first), Some(last)) = (transcript.0.first(), transcript.0.last()) else {
             return;
@@ -102,7 +105,7 @@ mod tests {
             for (transcript, end) in order {
                 all.merge(transcript.clone(), Some(time(*end)));
             }
-            assert_eq!(Vec::from_iter(all.moves()), [time(5), time(12)]);
+            assert_eq!(all.moves().collect::<Vec<_>>(), [time(5), time(12)]);
             let folders =
                 [0, 4, 5, 11, 12].map(|second| all.at(time(second)).unwrap().to_str().unwrap());
             assert_eq!(folders, ["/a", "/a", "/b", "/b", "/a"]);

@@ -8,18 +8,18 @@ use ts_rs::TS;
 use super::Holder;
 use crate::Refusal;
 
-/// Where the process runs that has a session open.
+/// Where the process that has an external session open is running.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Location {
-    /// In a terminal or an editor on this machine.
+    /// The process runs in a terminal or an editor on this machine.
     Local,
-    /// In the agent's background daemon, as this job.
+    /// The process runs in the agent's background daemon, as the job with this id.
     Daemon { job: String },
-    /// In a container on this machine.
+    /// The process runs in a container on this machine.
     Container,
-    /// On another machine, or in a container that Smoor cannot look into. The only evidence is this
-    /// file, which stays behind if the process is killed.
+    /// The process runs on another machine, or in a container that Smoor cannot look into. The only
+    /// evidence is the file `entry`, which stays behind if the process is killed.
     Remote { entry: PathBuf },
 }
 
@@ -36,7 +36,8 @@ impl Location {
 }
 
 impl Holder {
-    /// The reason why Smoor will not start or change the session while this process has it open.
+    /// Returns the reason why Smoor will not start or change the session while this process has it
+    /// open.
     pub fn refusal(&self) -> Refusal {
         match &self.location {
             Location::Remote { entry } => Refusal::OpenRemotely {

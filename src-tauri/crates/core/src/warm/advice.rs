@@ -1,4 +1,5 @@
-//! What keep-warm would have cost and saved: the scheduler, run over the pauses of the past.
+//! Estimates what keep-warm would have cost and saved, by running the scheduler over the gaps
+//! between past requests.
 
 use std::time::Duration;
 
@@ -10,180 +11,170 @@ use crate::Money;
 use crate::board::Now;
 use crate::usage::UsageCounts;
 
-const MODES: [WarmMode; 8] = {
-    use WarmMode::{Auto, Hours, Off};
-    [
-        Off,
-        Hours(1),
-        Hours(2),
-        Hours(4),
-        Hours(8),
-        Hours(12),
-        Auto,
-        Hours(48),
-    ]
-};
-const WORTH_A_CHANGE_USD: f64 = 0.01;
+/// The modes that are compared, from the shortest time limit to the longest.
+const MODES: [WarmMode; 8] = [
+    WarmMode::Off,
+    WarmMode::Hours(1),
+    WarmMode::Hours(2),
+    WarmMode::Hours(4),
+    WarmMode::Hours(8),
+    WarmMode::Hours(12),
+    WarmMode::Auto,
+    WarmMode::Hours(48),
+];
+/// How much more a policy must save to be recommended over a simpler one.
+const MIN_GAIN_USD: f64 = 0.01;
 
-/// The time from one request of a conversation until the next, or until now.
+/// The time from one request of a conversation until the next request, or until now.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RequestGap {
+    /// The cache entry that the request at the start of the gap left.
     pub cache: CacheEntry,
     pub length: Duration,
-    /// The tokens that the next request had to write again since the cache had ended, or would have
-    /// but for pings. There are none if it never came, or had another prefix.
+    /// The number of tokens that the next request wrote again because the entry had expired, or
+    /// would have written without pings. The number is zero if no request followed, or if the next
+    /// request had a different prefix.
     pub rebuilt: u32,
+    /// Whether pings kept the entry alive until the next request.
     pub was_kept_warm: bool,
-    /// Its entry could have been written for an hour.
+    /// Whether the entry could have been written with the one-hour lifetime, but was not.
     pub could_last_an_hour: bool,
 }
 
+/// What the scheduler would have done during one gap.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct GapReplay {
     pub pings: u64,
     pub cost: Money,
-    /// At the end of the gap.
+    /// Whether the cache would still have been warm at the end of the gap.
     pub is_warm: bool,
     pub end: Option<WarmEnd>,
 }
 
-/// One choice of settings, against having had no pings and the lifetimes that there were.
+/// What one keep-warm policy would have cost and saved, compared with sending no pings and keeping
+/// the cache lifetimes that were actually used.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct PolicyEstimate {
     pub mode: WarmMode,
+    /// Whether the policy uses the one-hour cache lifetime.
     pub one_hour: bool,
     pub pings: u64,
     pub ping_cost: Money,
-    /// What writing for an hour would have added.
+    /// The extra cost of writing cache entries with the one-hour lifetime.
     pub premium: Money,
     pub saved: Money,
     pub rebuilds_avoided: u64,
 }
 
-/// Every ping hits, and costs its estimate.
+/// Runs the scheduler over a gap of this `length`. Every ping hits and costs its estimate.
 pub fn replay(cache: &CacheEntry, mode: WarmMode, length: Duration) -> GapReplay {
-    let at = |awake| Now {
+    let clocks_at = |awake| Now {
         wall: Timestamp::UNIX_EPOCH + awake,
         awake,
     };
-    let (mut scheduler, mut now, mut replay) = (
-        PingScheduler::default(),
-        at(Duration::ZERO),
-        GapReplay::default(),
-    );
+    let mut now = clocks_at(Duration::ZERO);
+    let mut scheduler = PingScheduler::default();
     scheduler.record_request(Some(cache.clone()), now, now);
     scheduler.reevaluate(mode, None, now);
-    while let Some(due) = scheduler
-        .due_in(now)
-        .map(|wait| at(now.awake + wait))
-        .filter(|due| due.awake < length)
-        && let Some(ping) = scheduler.begin_ping(due)
+
+    let mut pings = 0;
+    let mut cost = Money(0);
+    while let Some(wait) = scheduler.due_in(now)
+        && now.awake + wait < length
+        && let Some(ping) = scheduler.begin_ping(clocks_at(now.awake + wait))
     {
-        now = due;
+        now = clocks_at(now.awake + wait);
         scheduler.finish_ping(ping, PingOutcome::Used(ping.estimate), now);
         scheduler.reevaluate(mode, None, now);
-        replay.pings += 1;
-        replay.cost.0 += cache.cost(ping.estimate).unwrap_or_default().0;
+        pings += 1;
+        cost.0 += cache.cost(ping.estimate).unwrap_or_default().0;
     }
     GapReplay {
+        pings,
+        cost,
         is_warm: length < now.awake + cache.lifetime,
         end: scheduler.last_end(),
-        ..replay
     }
 }
 
-/// Each mode, and each again with the 1 h lifetime if that would have changed anything.
+/// Estimates each mode. If the one-hour lifetime would have made a difference, each mode is
+/// estimated a second time with that lifetime. Simpler policies come first.
 pub fn advise(gaps: &[RequestGap]) -> Vec<PolicyEstimate> {
-    let mut trials = trials(
-        gaps.iter().map(|gap| (gap, gap.cache.clone())),
-        PolicyEstimate::default(),
-    );
+    let mut estimates = estimate_modes(gaps, PolicyEstimate::default());
     if gaps.iter().any(|gap| gap.could_last_an_hour) {
-        let premium = Money(gaps.iter().map(|gap| gap.premium().0).sum());
-        let lengthened = gaps.iter().map(|gap| (gap, gap.with_an_hour()));
-        trials.extend(self::trials(
-            lengthened,
-            PolicyEstimate {
-                one_hour: true,
-                premium,
-                ..PolicyEstimate::default()
-            },
-        ));
+        let base = PolicyEstimate {
+            one_hour: true,
+            premium: Money(gaps.iter().map(|gap| gap.one_hour_premium().0).sum()),
+            ..PolicyEstimate::default()
+        };
+        estimates.extend(estimate_modes(gaps, base));
     }
-    trials
+    estimates
 }
 
-/// The first and so the plainest, unless a later one gains a cent more.
-pub fn best(trials: &[PolicyEstimate]) -> PolicyEstimate {
-    let better = |best: PolicyEstimate, next: &PolicyEstimate| {
-        if next.net_usd() >= best.net_usd() + WORTH_A_CHANGE_USD {
-            *next
-        } else {
-            best
+/// Returns the policy to recommend. A later estimate replaces an earlier, simpler one only if it
+/// saves at least a cent more.
+pub fn best(estimates: &[PolicyEstimate]) -> PolicyEstimate {
+    let mut best = PolicyEstimate::default();
+    for estimate in estimates {
+        if estimate.net_usd() >= best.net_usd() + MIN_GAIN_USD {
+            best = *estimate;
         }
-    };
-    trials.iter().fold(PolicyEstimate::default(), better)
+    }
+    best
 }
 
-fn trials<'a>(
-    gaps: impl Iterator<Item = (&'a RequestGap, CacheEntry)>,
-    base: PolicyEstimate,
-) -> Vec<PolicyEstimate> {
-    let mut trials = MODES.map(|mode| PolicyEstimate { mode, ..base });
-    // Most gaps are a few seconds within a turn.
-    for (gap, cache) in gaps.filter(|(gap, _)| gap.length > gap.cache.lifetime / 2) {
-        for trial in &mut trials {
-            let GapReplay {
-                pings,
-                cost,
-                is_warm,
-                ..
-            } = replay(&cache, trial.mode, gap.length);
-            trial.pings += pings;
-            trial.ping_cost.0 += cost.0;
-            if is_warm && gap.rebuilt > 0 {
-                trial.rebuilds_avoided += 1;
-                trial.saved.0 += cache.saving(gap.rebuilt).0;
+/// Returns one estimate for each mode, with the cache lifetime and premium of `base`.
+fn estimate_modes(gaps: &[RequestGap], base: PolicyEstimate) -> Vec<PolicyEstimate> {
+    let mut estimates = MODES.map(|mode| PolicyEstimate { mode, ..base });
+    // Most gaps are a few seconds within a turn, and need no replay.
+    for gap in gaps
+        .iter()
+        .filter(|gap| gap.length > gap.cache.lifetime / 2)
+    {
+        let mut cache = gap.cache.clone();
+        if base.one_hour && gap.could_last_an_hour {
+            cache.lifetime = HOUR;
+        }
+        for estimate in &mut estimates {
+            let replay = replay(&cache, estimate.mode, gap.length);
+            estimate.pings += replay.pings;
+            estimate.ping_cost.0 += replay.cost.0;
+            if replay.is_warm && gap.rebuilt > 0 {
+                estimate.rebuilds_avoided += 1;
+                estimate.saved.0 += cache.saving(gap.rebuilt).0;
             }
         }
     }
-    trials.into()
+    estimates.into()
 }
 
 impl RequestGap {
-    fn with_an_hour(&self) -> CacheEntry {
-        let mut cache = self.cache.clone();
-        cache.lifetime = if self.could_last_an_hour {
-            HOUR
-        } else {
-            cache.lifetime
-        };
-        cache
-    }
-
-    /// On all that its request wrote, and on a rebuild that pings have spared the next. One that is
-    /// avoided gets its share back in the saving.
-    fn premium(&self) -> Money {
-        let (cache, own) = (&self.cache, self.cache.request.counts);
-        let spared = cache.writing(if self.was_kept_warm { self.rebuilt } else { 0 });
-        let surcharge = |counts: UsageCounts| {
-            let for_an_hour = cache.cost(UsageCounts {
+    /// Returns the extra cost of the one-hour lifetime for this gap.
+    ///
+    /// The premium applies to all that the gap's request wrote. The comparison assumes no pings, so
+    /// it also applies to a rebuild that real pings avoided. A policy that avoids a rebuild gets
+    /// that rebuild's premium back as part of its saving.
+    fn one_hour_premium(&self) -> Money {
+        if !self.could_last_an_hour {
+            return Money(0);
+        }
+        let cache = &self.cache;
+        let premium = |counts: UsageCounts| {
+            let one_hour_cost = cache.cost(UsageCounts {
                 cache_write_1h: counts.cache_write,
                 ..counts
             })?;
-            for_an_hour.0.checked_sub(cache.cost(counts)?.0)
+            one_hour_cost.0.checked_sub(cache.cost(counts)?.0)
         };
-        Money(
-            [own, spared]
-                .into_iter()
-                .filter(|_| self.could_last_an_hour)
-                .filter_map(surcharge)
-                .sum(),
-        )
+        let avoided_tokens = if self.was_kept_warm { self.rebuilt } else { 0 };
+        let writes = [cache.request.counts, cache.write_counts(avoided_tokens)];
+        Money(writes.into_iter().filter_map(premium).sum())
     }
 }
 
 impl PolicyEstimate {
+    /// Returns the saving less all costs, in US dollars. The result can be negative.
     pub fn net_usd(&self) -> f64 {
         self.saved.usd() - self.ping_cost.usd() - self.premium.usd()
     }

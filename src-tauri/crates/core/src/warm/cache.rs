@@ -1,4 +1,5 @@
-//! What one request left in the vendor's prompt cache, and what reading or rewriting that costs.
+//! The entry that a request leaves in the vendor's prompt cache, and what reading or rewriting that
+//! entry costs.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -12,35 +13,40 @@ use crate::usage::{Completeness, UsageCounts, UsageRecord};
 use crate::{AgentId, Money, Prices};
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
-const LEAST_CACHED_UNASKED: u32 = 1_024;
+/// The shortest prompt that a vendor caches without being asked to.
+const MIN_IMPLICITLY_CACHED_TOKENS: u32 = 1_024;
 
-/// How an agent's vendor caches.
+/// How the prompt cache of an agent's vendor behaves.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 pub struct Caching {
-    /// Of an entry that was not written for an hour.
+    /// The default lifetime of a cache entry, in minutes.
     pub minutes: u64,
+    /// Whether the agent can request a lifetime of one hour instead.
     pub offers_an_hour: bool,
-    /// All of a prompt is cached, even if no write is reported.
+    /// Whether the entire prompt is cached even if no cache write is reported.
     pub is_implicit: bool,
-    /// It can be pinged while its turn waits on the user.
+    /// Whether the agent can be pinged while its turn is waiting for the user.
     pub pings_in_turn: bool,
 }
 
-/// All that turns a request into a [`CacheEntry`].
+/// The prices of models and the caching behavior of agents: all that is needed to turn a request
+/// into a cost and a [`CacheEntry`].
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct BillingTerms {
     prices: Prices,
     agents: BTreeMap<AgentId, Caching>,
+    /// The prices that have been looked up so far, by model.
     tariffs: HashMap<String, Arc<Tariff>>,
 }
 
+/// What one request left in the vendor's prompt cache.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CacheEntry {
     pub model: String,
     pub request: UsageRecord,
-    /// The tokens that it holds.
+    /// The number of tokens that the entry holds, from the start of the conversation.
     pub prefix: u32,
-    /// The tokens of the conversation that come after those.
+    /// The number of the conversation's tokens that follow the prefix and are not cached yet.
     pub tail: u32,
     pub lifetime: Duration,
     tariff: Arc<Tariff>,
@@ -58,11 +64,17 @@ impl Default for Caching {
 }
 
 impl Caching {
-    /// That of the latest write. A request that wrote nothing leaves it as it was `before`.
-    pub(crate) fn lifetime_after(&self, counts: UsageCounts, before: Option<Duration>) -> Duration {
+    /// Returns the lifetime of a session's cache entry after a request with these counts. The
+    /// latest write sets the lifetime, so a request that wrote nothing keeps the `previous`
+    /// lifetime.
+    pub(crate) fn lifetime_after(
+        &self,
+        counts: UsageCounts,
+        previous: Option<Duration>,
+    ) -> Duration {
         let usual = Duration::from_mins(self.minutes);
         match counts.cache_write {
-            0 => before.unwrap_or(usual),
+            0 => previous.unwrap_or(usual),
             written if counts.cache_write_1h >= written => HOUR,
             _ => usual,
         }
@@ -82,21 +94,22 @@ impl BillingTerms {
         self.agents.get(agent).copied().unwrap_or_default()
     }
 
-    /// `before` is the lifetime of the session's last one. `None` if the request left nothing in the cache.
+    /// Returns the entry that `request` left in the cache, or `None` if it left nothing. `previous`
+    /// is the lifetime of the session's previous entry.
     pub fn cache(
         &mut self,
         agent: &AgentId,
         model: &str,
         request: UsageRecord,
-        before: Option<Duration>,
+        previous: Option<Duration>,
     ) -> Option<CacheEntry> {
         let (caching, tariff) = (self.caching(agent), self.tariff(model));
-        CacheEntry::of(
+        CacheEntry::new(
             model,
             tariff,
             request,
             caching,
-            caching.lifetime_after(request.counts, before),
+            caching.lifetime_after(request.counts, previous),
         )
     }
 
@@ -107,6 +120,7 @@ impl BillingTerms {
         )
     }
 
+    /// Returns a model's prices, which are looked up only once.
     pub(crate) fn tariff(&mut self, model: &str) -> Arc<Tariff> {
         self.tariffs
             .entry(model.to_owned())
@@ -116,7 +130,8 @@ impl BillingTerms {
 }
 
 impl CacheEntry {
-    pub(crate) fn of(
+    /// Returns `None` if the request neither read nor wrote the cache.
+    pub(crate) fn new(
         model: &str,
         tariff: Arc<Tariff>,
         request: UsageRecord,
@@ -132,7 +147,7 @@ impl CacheEntry {
         } = request.counts;
         let reported = cache_read.saturating_add(cache_write);
         let prompt = reported.saturating_add(input);
-        let prefix = if caching.is_implicit && prompt >= LEAST_CACHED_UNASKED {
+        let prefix = if caching.is_implicit && prompt >= MIN_IMPLICITLY_CACHED_TOKENS {
             prompt
         } else {
             reported
@@ -148,7 +163,8 @@ impl CacheEntry {
         })
     }
 
-    /// Of another request like its own. `None` if the model is unpriced.
+    /// Returns the cost of a request with these counts, at the model, speed and date of this
+    /// entry's request. Returns `None` if the model has no price.
     pub fn cost(&self, counts: UsageCounts) -> Option<Money> {
         let total = self.tariff.charge(&UsageRecord {
             counts,
@@ -158,21 +174,23 @@ impl CacheEntry {
         (total.unpriced == 0).then_some(total.cost)
     }
 
-    /// What a return after its end pays for the prefix. It is also the bound on an epoch's pings.
+    /// Returns what the next request pays to write the prefix again once the entry has expired.
+    /// This amount is also the cost bound for the epoch's pings.
     pub fn rewrite_cost(&self) -> Option<Money> {
-        self.cost(self.writing(self.prefix))
+        self.cost(self.write_counts(self.prefix))
     }
 
-    /// What it is worth to read these tokens in place of writing them.
+    /// Returns how much less it costs to read this many tokens from the cache than to write them.
     pub fn saving(&self, tokens: u32) -> Money {
         let request = UsageRecord {
-            counts: self.writing(tokens),
+            counts: self.write_counts(tokens),
             ..self.request
         };
         self.tariff.saving(&request)
     }
 
-    pub(crate) fn writing(&self, tokens: u32) -> UsageCounts {
+    /// Returns the usage of writing this many tokens with the entry's lifetime.
+    pub(crate) fn write_counts(&self, tokens: u32) -> UsageCounts {
         let cache_write_1h = if self.lifetime == HOUR { tokens } else { 0 };
         UsageCounts {
             cache_write: tokens,

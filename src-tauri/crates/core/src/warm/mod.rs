@@ -1,12 +1,16 @@
-//! Keep-warm: pings that refresh a prompt cache, for no more than one rewrite of it would cost.
+//! Keep-warm, which refreshes a session's prompt cache with small requests called pings.
 //!
-//! An *epoch* is the cache entry of one real request, and a *period* a stretch of it in which pings
-//! are sent. The [`PingScheduler`] has the rules. The board runs it for each session, and [`advise`]
-//! runs it over the past.
+//! An *epoch* is the life of the cache entry that one real request wrote. A *period* is a stretch
+//! of an epoch during which pings are sent. A ping is sent only if its estimate keeps the epoch's
+//! pings within the *cost bound*, which is what rewriting the entry once would cost.
+//!
+//! The [`PingScheduler`] has these rules. The board runs a scheduler for each session, and
+//! [`advise`] runs one over past usage to estimate what keep-warm would have saved.
 
 mod advice;
 mod cache;
 mod epoch;
+mod ping;
 mod records;
 mod scheduler;
 
@@ -19,14 +23,19 @@ use ts_rs::TS;
 
 pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
 pub use self::cache::{BillingTerms, CacheEntry, Caching};
+pub use self::epoch::Forecast;
+pub use self::ping::{PingOutcome, PingSize, ScheduledPing};
 pub use self::records::{CacheHistory, PingRecord, PingRecordKind, PingTotal};
-pub use self::scheduler::{Forecast, PingOutcome, PingScheduler, PingSize, ScheduledPing};
+pub use self::scheduler::PingScheduler;
 
+/// The message that a ping sends to the model.
 pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
+/// The time limit of [`WarmMode::Auto`].
 const AUTO_HOURS: u8 = 24;
 const MAX_HOURS: u8 = 48;
 
-/// For how long after a turn its cache is kept warm. The bound can end that sooner.
+/// How long a session's cache is kept warm after a turn. The cost bound can end the pings sooner.
+/// The text form is "off", "auto" or a number of hours, such as "2h".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(try_from = "String", into = "String")]
 #[ts(type = "string")]
@@ -37,17 +46,17 @@ pub enum WarmMode {
     Hours(u8),
 }
 
-/// The `[keep_warm]` settings.
+/// The `[keep_warm]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct WarmPolicy {
-    /// For the sessions that have none of their own.
+    /// The mode of each session that has none of its own.
     pub mode: WarmMode,
     pub paused: bool,
-    /// Agents that can are started so that their cache entries last an hour.
+    /// Whether agents that support the one-hour cache lifetime are started with it.
     pub one_hour: bool,
 }
 
-/// Why a period ended, or did not begin.
+/// Why a period of pings ended, or did not begin. The message is a clause for the user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum WarmEnd {
@@ -94,6 +103,7 @@ pub enum WarmEnd {
 }
 
 impl WarmMode {
+    /// Returns the time limit for pings, or `None` if keep-warm is off.
     pub fn limit(self) -> Option<Duration> {
         match self {
             Self::Off => None,

@@ -1,4 +1,4 @@
-//! The rows of the ping ledger.
+//! The stored records of pings, and their totals.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,8 @@ use super::CacheEntry;
 use crate::usage::UsageRecord;
 use crate::{AgentId, Money, SessionId};
 
-/// It is stored as JSON, so it may only gain fields. A later one with the same key replaces it.
+/// The stored record of one ping. A later record with the same request key replaces the earlier
+/// one. Records are stored as JSON, so this type may only gain fields.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PingRecord {
     pub session: SessionId,
@@ -17,19 +18,25 @@ pub struct PingRecord {
     pub request: UsageRecord,
 }
 
+/// What a [`PingRecord`] says about its ping.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PingRecordKind {
-    /// No usage has come for it, and maybe none will.
+    /// The ping's usage has not been reported and may never be, so the record holds an estimate.
     Estimate,
+    /// The ping found the conversation in the cache.
     Hit,
+    /// The ping did not find the conversation in the cache.
     Miss,
-    /// It was not sent, or was turned away unbilled.
+    /// The ping was not sent, or was rejected without being billed. This removes the ping's
+    /// estimate.
     Void,
-    /// No ping, but the write that pings have spared a return.
+    /// The record is not a ping, but the cache write that was avoided because pings kept the cache
+    /// warm.
     Saving,
 }
 
+/// The number of some pings, what they cost and what they saved.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct PingTotal {
     pub pings: u64,
@@ -37,15 +44,15 @@ pub struct PingTotal {
     pub saved: Money,
 }
 
-/// What the ledgers hold on a session's cache.
+/// What the ledger knows about a session's prompt cache.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct CacheHistory {
-    /// Over its whole life.
+    /// The total of all of the session's pings.
     pub total: PingTotal,
-    /// Of its latest request.
+    /// The cache entry of the session's latest request.
     pub cache: Option<CacheEntry>,
-    /// On pings since that request.
+    /// The cost of the pings since the latest request.
     pub spent: Money,
-    /// When the last of those that hit was sent.
+    /// When the last successful ping since the latest request was sent.
     pub refreshed_at: Option<Timestamp>,
 }

@@ -1,80 +1,33 @@
-//! When to ping, and when to stop.
+//! Decides when a session's periods of pings begin and end.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::epoch::{Epoch, SLACK};
-use super::{CacheEntry, CacheHistory, WarmEnd, WarmMode};
+use super::epoch::{Epoch, Forecast};
+use super::{CacheEntry, CacheHistory, PingOutcome, PingSize, ScheduledPing, WarmEnd, WarmMode};
 use crate::Money;
 use crate::board::Now;
-use crate::usage::{ResponseKey, UsageCounts};
+use crate::usage::UsageCounts;
 
-/// For one session. After any other call, [`review`](Self::review) says whether a period goes on.
+/// The keep-warm state of one session.
+///
+/// After any call that changes the scheduler, the caller must call
+/// [`reevaluate`](Self::reevaluate), which begins or ends the period.
 #[derive(Debug, Default)]
 pub struct PingScheduler {
     epoch: Option<Epoch>,
     size: PingSize,
-    /// A period may begin: there has been a turn, or it was turned on, since it last came to rest.
+    /// Whether a period may begin. A request or the user arms the scheduler, and it is disarmed
+    /// when a period ends because the session was parked.
     is_armed: bool,
-    /// The time limit of the period, while there is one.
+    /// The time limit of the running period, or `None` if no period is running.
     period: Option<Duration>,
     last_end: Option<WarmEnd>,
 }
 
-/// A ping's own tokens. Neither agent caps its output, so this grows to the largest that is seen.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct PingSize {
-    pub input: u32,
-    pub output: u32,
-}
-
-/// One that has been charged to its epoch, and must be [settled](Scheduler::settle).
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ScheduledPing {
-    pub estimate: UsageCounts,
-    epoch: ResponseKey,
-    prefix: u32,
-    sent: Duration,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum PingOutcome {
-    /// Whatever the agent said of it.
-    Used(UsageCounts),
-    /// It was not sent, or was turned away unbilled.
-    Refused,
-    /// It was cut off or failed, and may have been billed.
-    Unknown,
-    /// It hung, or seemed to succeed and reported no usage.
-    Unaccounted,
-    /// The agent does not have the request.
-    Unsupported,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Forecast {
-    pub next_ping: Timestamp,
-    /// When the cache will end, after the last ping that the bound and the time limit allow.
-    pub until: Timestamp,
-}
-
-impl Default for PingSize {
-    fn default() -> Self {
-        Self {
-            input: 400,
-            output: 100,
-        }
-    }
-}
-
-impl ScheduledPing {
-    pub(crate) fn is_hit(&self, used: UsageCounts) -> bool {
-        used.has_read_most_of(self.prefix)
-    }
-}
-
 impl PingScheduler {
+    /// Creates a scheduler that expects pings of this size instead of the default.
     pub fn assuming(size: PingSize) -> Self {
         Self {
             size,
@@ -82,251 +35,169 @@ impl PingScheduler {
         }
     }
 
-    /// A real request that was `sent` then has left this cache, or none. If it has found the one
-    /// before warm only because of pings, the write that they spared it is returned.
+    /// Records a real request that was sent at `sent`, and the cache entry that it left, if any.
+    /// The same request can be reported several times as its usage grows.
+    ///
+    /// Returns the cache write that the request avoided because pings had kept the cache warm.
     pub fn record_request(
         &mut self,
         cache: Option<CacheEntry>,
         sent: Now,
         now: Now,
     ) -> Option<UsageCounts> {
-        let known_until = now.wall + SLACK;
-        if let Some((epoch, cache)) = self.epoch.as_mut().zip(cache.as_ref())
-            && epoch.cache.request.key == cache.request.key
-        {
-            (epoch.cache, epoch.known_until) = (cache.clone(), known_until);
-            return None;
+        let mut avoided_write = None;
+        if let (Some(epoch), Some(cache)) = (&mut self.epoch, &cache) {
+            if epoch.key() == cache.request.key {
+                epoch.update(cache.clone(), now);
+                return None;
+            }
+            avoided_write = epoch.avoided_write(cache, sent);
         }
-        let spared = self
-            .epoch
-            .as_ref()
-            .zip(cache.as_ref())
-            .and_then(|(old, new)| old.spared(new, sent));
-        self.epoch = cache.map(|cache| Epoch::new(cache, (sent, Duration::ZERO), known_until));
-        self.last_end = self.period.take().map(|_| WarmEnd::Turn).or(self.last_end);
+        self.epoch = cache.map(|cache| Epoch::new(cache, sent, now));
+        if self.period.take().is_some() {
+            self.last_end = Some(WarmEnd::Turn);
+        }
         self.is_armed = true;
-        spared
+        avoided_write
     }
 
-    /// Takes up a cache that is known from the ledgers alone, with what its pings have cost so far.
-    /// False if it is no news.
-    pub fn adopt(
-        &mut self,
-        CacheHistory {
-            cache,
-            spent,
-            refreshed_at,
-            ..
-        }: &CacheHistory,
-        now: Now,
-    ) -> bool {
-        let Some((cache, at)) = cache
-            .as_ref()
-            .and_then(|cache| Some((cache, cache.request.at.timestamp()?)))
-        else {
+    /// Takes over a cache entry that is known only from the ledger, together with what its pings
+    /// have cost so far. Returns false if the ledger has nothing newer than the current epoch.
+    pub fn adopt(&mut self, history: &CacheHistory, now: Now) -> bool {
+        let Some(found) = Epoch::from_history(history, now) else {
             return false;
         };
         let is_newer = self
             .epoch
             .as_ref()
-            .is_none_or(|epoch| at > epoch.known_until);
+            .is_none_or(|epoch| epoch.precedes(&found));
         if is_newer {
-            let age_at = |time: Timestamp| time.duration_since(at).try_into().unwrap_or_default();
-            let epoch = self
-                .epoch
-                .insert(Epoch::new(cache.clone(), (now, age_at(now.wall)), at));
-            let refreshed = refreshed_at.map_or(Duration::ZERO, |time| age_at(time.min(now.wall)));
-            (epoch.spent, epoch.refreshed) = (*spent, refreshed);
+            self.epoch = Some(found);
         }
         is_newer
     }
 
-    /// The next request will not begin with what is cached.
-    pub fn invalidate(&mut self, end: WarmEnd) {
-        self.epoch
-            .iter_mut()
-            .for_each(|epoch| epoch.spoiled_by = Some(end));
+    /// Records that the session's next request will not begin with the cached tokens.
+    pub fn invalidate(&mut self, reason: WarmEnd) {
+        if let Some(epoch) = &mut self.epoch {
+            epoch.invalidate(reason);
+        }
     }
 
+    /// Allows a period to begin, because the user has turned keep-warm on.
     pub fn enable(&mut self) {
         self.is_armed = true;
     }
 
-    /// Begins or ends a period. `obstacle` is what forbids pings at this moment, if anything.
+    /// Begins or ends a period. `obstacle` is whatever forbids pings at this moment, if anything.
     pub fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
         let Some(epoch) = &mut self.epoch else { return };
         epoch.follow_clocks(now);
-        let (age, limit) = (epoch.age(now), mode.limit());
-        let end = match limit {
-            None => Some(WarmEnd::Off),
-            Some(limit) => obstacle.or_else(|| epoch.end(self.size, limit, age)),
+        let Some(limit) = mode.limit() else {
+            return self.end_period(WarmEnd::Off);
         };
-        let Some(end) = end else {
-            if self.is_armed {
-                epoch.first_period.get_or_insert(age);
-                self.period = limit;
-            }
-            return;
-        };
-        let (was_warming, is_rest) = (
-            self.period.take().is_some(),
-            matches!(end, WarmEnd::Parked | WarmEnd::Evicted),
-        );
-        if was_warming
-            || (self.is_armed
-                && !is_rest
-                && !matches!(end, WarmEnd::Off | WarmEnd::Turn | WarmEnd::OpenElsewhere))
-        {
-            self.last_end = Some(end);
+        if let Some(reason) = obstacle.or_else(|| epoch.end_reason(self.size, limit, now)) {
+            self.end_period(reason);
+        } else if self.is_armed {
+            epoch.start_period(now);
+            self.period = Some(limit);
         }
-        self.is_armed &= !(was_warming && is_rest);
     }
 
-    /// `None` if there is no period, or a ping is in flight.
+    /// Returns the time until the next ping. Returns `None` outside a period, and while a ping is
+    /// in flight.
     pub fn due_in(&self, now: Now) -> Option<Duration> {
-        let epoch = self.warming().filter(|epoch| !epoch.is_pinging)?;
-        Some(epoch.due().saturating_sub(epoch.age(now)))
+        self.active_epoch()?.due_in(now)
     }
 
-    pub(crate) fn postpone(&mut self, time: Duration, now: Now) {
-        self.epoch
-            .iter_mut()
-            .for_each(|epoch| epoch.not_before = epoch.age(now) + time);
-    }
-
-    /// Due or not. `None` if there is no period, or a ping is in flight.
-    pub fn begin_ping(&mut self, now: Now) -> Option<ScheduledPing> {
-        let epoch = self
-            .epoch
-            .as_mut()
-            .filter(|epoch| self.period.is_some() && !epoch.is_pinging)?;
-        let estimate = epoch.estimate(self.size);
-        epoch.spent.0 += epoch.cache.cost(estimate)?.0;
-        epoch.is_pinging = true;
-        Some(ScheduledPing {
-            estimate,
-            epoch: epoch.cache.request.key,
-            prefix: epoch.cache.prefix,
-            sent: epoch.age(now),
-        })
-    }
-
-    pub fn finish_ping(&mut self, ping: ScheduledPing, outcome: PingOutcome, now: Now) {
-        let used = if let PingOutcome::Used(used) = outcome {
-            Some(used)
-        } else {
-            None
-        };
-        if let Some(used) = used.filter(|used| ping.is_hit(*used)) {
-            self.size = PingSize {
-                input: self.size.input.max(used.input),
-                output: self.size.output.max(used.output),
-            };
+    /// Makes sure that no ping is due within `delay`.
+    pub(crate) fn postpone(&mut self, delay: Duration, now: Now) {
+        if let Some(epoch) = &mut self.epoch {
+            epoch.postpone(delay, now);
         }
-        let Some(epoch) = self
-            .epoch
-            .as_mut()
-            .filter(|epoch| epoch.cache.request.key == ping.epoch)
-        else {
-            return;
-        };
-        let cost = |counts| epoch.cache.cost(counts).unwrap_or_default();
-        let (estimated, charged) = (
-            cost(ping.estimate),
-            outcome.charge(&ping).map_or(Money(0), cost),
-        );
-        (epoch.spent, epoch.is_pinging) = (
-            Money((epoch.spent.0 + charged.0).saturating_sub(estimated.0)),
-            false,
-        );
-        match outcome {
-            PingOutcome::Used(used) if ping.is_hit(used) => {
-                epoch.repeat_cost = Some(cost(used.repeated()));
-                (epoch.refreshed, epoch.retry_after) = (ping.sent, Duration::ZERO);
-                epoch.tail_cached = epoch.cache.tail;
-            }
-            PingOutcome::Used(_) => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Missed),
-            PingOutcome::Unaccounted => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Unaccounted),
-            PingOutcome::Unsupported => _ = epoch.spoiled_by.get_or_insert(WarmEnd::Unsupported),
-            PingOutcome::Refused | PingOutcome::Unknown => epoch.retry_later(now),
+    }
+
+    /// Begins a ping, whether or not one is due. Returns `None` outside a period, and while a ping
+    /// is in flight.
+    pub fn begin_ping(&mut self, now: Now) -> Option<ScheduledPing> {
+        if !self.is_active() {
+            return None;
+        }
+        self.epoch.as_mut()?.begin_ping(self.size, now)
+    }
+
+    /// Applies the outcome of a ping. If a newer request has replaced the ping's epoch meanwhile,
+    /// only the ping's size is remembered.
+    pub fn finish_ping(&mut self, ping: ScheduledPing, outcome: PingOutcome, now: Now) {
+        if let PingOutcome::Used(used) = outcome
+            && ping.is_hit(used)
+        {
+            self.size.grow_to(used);
+        }
+        if let Some(epoch) = &mut self.epoch
+            && epoch.key() == ping.epoch
+        {
+            epoch.finish_ping(ping, outcome, now);
         }
     }
 
     /// Whether a ping that was begun a while ago may still be sent.
     pub(crate) fn is_in_time(&self, now: Now) -> bool {
-        self.warming()
-            .is_some_and(|epoch| epoch.age(now) < epoch.last_chance())
+        self.active_epoch()
+            .is_some_and(|epoch| epoch.is_in_time(now))
     }
 
-    /// What the next ping would cost if it missed.
+    /// Returns what the next ping would cost if it missed the cache.
     pub(crate) fn worst_case_cost(&self) -> Option<Money> {
-        let cache = &self.epoch.as_ref().filter(|epoch| !epoch.is_pinging)?.cache;
-        cache.cost(UsageCounts {
-            input: self.size.input,
-            output: self.size.output,
-            ..cache.writing(cache.prefix.saturating_add(cache.tail))
-        })
+        self.epoch.as_ref()?.worst_case_cost(self.size)
     }
 
+    /// Whether a period is running.
     pub fn is_active(&self) -> bool {
         self.period.is_some()
     }
 
+    /// Returns why the last period ended, or why a period could not begin.
     pub fn last_end(&self) -> Option<WarmEnd> {
         self.last_end
     }
 
-    /// The latest one, of use or not.
+    /// Returns the cache entry of the latest request, even if the entry is no longer usable.
     pub fn cache(&self) -> Option<&CacheEntry> {
-        Some(&self.epoch.as_ref()?.cache)
+        self.epoch.as_ref().map(Epoch::cache)
     }
 
-    /// `None` if the next request has no use for it.
+    /// Returns when the cache expires, or `None` if the session's next request cannot use it.
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let epoch = self
-            .epoch
-            .as_ref()
-            .filter(|it| !matches!(it.spoiled_by, Some(WarmEnd::Changed | WarmEnd::Compacted)))?;
-        epoch.time_at(epoch.refreshed + epoch.cache.lifetime)
+        self.epoch.as_ref()?.expires_at()
     }
 
-    /// If each ping is like the last one, and no budget comes between.
+    /// Predicts the rest of the running period, assuming that each ping costs as much as the last
+    /// one and that no budget intervenes.
     pub fn forecast(&self) -> Option<Forecast> {
-        let epoch = self.warming()?;
-        let (bound, estimate) = (
-            epoch.cache.rewrite_cost()?,
-            epoch.cache.cost(epoch.estimate(self.size))?,
-        );
-        let later = epoch.cache.cost(epoch.estimate(self.size).repeated())?;
-        let (mut spent, mut next, mut last) = (
-            epoch.spent.0 + epoch.repeat_cost.unwrap_or(estimate).0,
-            epoch.due(),
-            epoch.due(),
-        );
-        loop {
-            next += epoch.cache.lifetime - epoch.lead();
-            if spent + later.0 > bound.0 || next >= epoch.first_period? + self.period? {
-                return Some(Forecast {
-                    next_ping: epoch.time_at(epoch.due())?,
-                    until: epoch.time_at(last + epoch.cache.lifetime)?,
-                });
-            }
-            (spent, last) = (spent + epoch.repeat_cost.unwrap_or(later).0, next);
+        self.epoch.as_ref()?.forecast(self.size, self.period?)
+    }
+
+    /// Ends the running period, if any, and records the reason if the user needs to know it.
+    fn end_period(&mut self, reason: WarmEnd) {
+        let was_active = self.period.take().is_some();
+        let is_parked = matches!(reason, WarmEnd::Parked | WarmEnd::Evicted);
+        // Nobody expects pings in these situations, so they explain only a period that they ended.
+        let is_routine = is_parked
+            || matches!(
+                reason,
+                WarmEnd::Off | WarmEnd::Turn | WarmEnd::OpenElsewhere
+            );
+        if was_active || (self.is_armed && !is_routine) {
+            self.last_end = Some(reason);
+        }
+        if was_active && is_parked {
+            self.is_armed = false;
         }
     }
 
-    fn warming(&self) -> Option<&Epoch> {
-        self.epoch.as_ref().filter(|_| self.period.is_some())
-    }
-}
-
-impl PingOutcome {
-    /// What the books are to hold for it, if anything.
-    pub fn charge(&self, ping: &ScheduledPing) -> Option<UsageCounts> {
-        match *self {
-            Self::Used(used) => Some(used),
-            Self::Unknown | Self::Unaccounted => Some(ping.estimate),
-            Self::Refused | Self::Unsupported => None,
-        }
+    /// Returns the epoch while a period is running.
+    fn active_epoch(&self) -> Option<&Epoch> {
+        self.epoch.as_ref().filter(|_| self.is_active())
     }
 }

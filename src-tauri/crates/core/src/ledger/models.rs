@@ -1,0 +1,93 @@
+//! The models that the ledger has seen, each with its prices.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::AgentId;
+use crate::prices::Tariff;
+use crate::warm::{BillingTerms, Caching};
+
+/// Follows a model's name in the label under which its pings are reported.
+const PING_SUFFIX: &str = " (keep-warm)";
+/// Follows the name of a model that answered because another model declined. The stored format of
+/// usage has no other place for that fact.
+const FALLBACK_SUFFIX: &str = " (fallback)";
+
+/// The position of a model in [`Models`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ModelId(usize);
+
+/// A table of model labels and their prices. Models are never removed, so ids stay valid.
+#[derive(Debug)]
+pub(super) struct Models {
+    terms: BillingTerms,
+    tariffs: IndexMap<String, Arc<Tariff>>,
+}
+
+impl Models {
+    pub(super) fn new(terms: BillingTerms) -> Self {
+        Self {
+            terms,
+            tariffs: IndexMap::new(),
+        }
+    }
+
+    /// Looks up the prices of all models again, under new terms.
+    pub(super) fn set_terms(&mut self, terms: BillingTerms) {
+        self.terms = terms;
+        for (label, tariff) in &mut self.tariffs {
+            let name = label.strip_suffix(PING_SUFFIX).unwrap_or(label);
+            *tariff = self.terms.tariff(name);
+        }
+    }
+
+    pub(super) fn find(&self, label: &str) -> Option<ModelId> {
+        self.tariffs.get_index_of(label).map(ModelId)
+    }
+
+    /// Returns the id of a model, which is added if it is new.
+    pub(super) fn intern(&mut self, name: &str) -> ModelId {
+        self.intern_as(name, name)
+    }
+
+    /// Returns the id under which a model's pings are counted, apart from its other requests.
+    pub(super) fn intern_for_pings(&mut self, name: &str) -> ModelId {
+        self.intern_as(&format!("{name}{PING_SUFFIX}"), name)
+    }
+
+    pub(super) fn label(&self, id: ModelId) -> &str {
+        let (label, _) = self
+            .tariffs
+            .get_index(id.0)
+            .expect("models are never removed");
+        label
+    }
+
+    pub(super) fn tariff(&self, id: ModelId) -> &Arc<Tariff> {
+        &self.tariffs[id.0]
+    }
+
+    pub(super) fn caching(&self, agent: &AgentId) -> Caching {
+        self.terms.caching(agent)
+    }
+
+    fn intern_as(&mut self, label: &str, name: &str) -> ModelId {
+        self.find(label).unwrap_or_else(|| {
+            let tariff = self.terms.tariff(name);
+            ModelId(self.tariffs.insert_full(label.to_owned(), tariff).0)
+        })
+    }
+}
+
+pub(super) fn fallback_label(model: &str) -> String {
+    format!("{model}{FALLBACK_SUFFIX}")
+}
+
+/// Returns the model that a usage group's label names, and whether that model was a fallback.
+pub(super) fn parse_label(label: &str) -> (&str, bool) {
+    match label.strip_suffix(FALLBACK_SUFFIX) {
+        Some(name) => (name, true),
+        None => (label, false),
+    }
+}
