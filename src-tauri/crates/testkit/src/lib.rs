@@ -38,12 +38,12 @@ pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\
 
 /// How long a test waits for an event. A passing test never waits this long: the limit only turns a
 /// hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(60);
+const EVENT_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Waits for `event`. Panics with `description` if the event does not happen in time.
 pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, event)
+    tokio::time::timeout(EVENT_TIMEOUT, event)
         .await
         .unwrap_or_else(|_| panic!("timed out waiting for {description}"))
 }
@@ -51,11 +51,11 @@ pub async fn eventually<T>(description: &str, event: impl Future<Output = T>) ->
 /// Calls `check` until it returns a value. This is [`eventually`] for conditions that send no
 /// event.
 pub async fn poll_until<T>(description: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
-    eventually(description, keep_looking(check)).await
+    eventually(description, poll_forever(check)).await
 }
 
 /// Calls `check` until it returns a value, with no time limit.
-async fn keep_looking<T>(mut check: impl AsyncFnMut() -> Option<T>) -> T {
+async fn poll_forever<T>(mut check: impl AsyncFnMut() -> Option<T>) -> T {
     loop {
         match check().await {
             Some(value) => return value,

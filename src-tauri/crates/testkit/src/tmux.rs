@@ -6,7 +6,7 @@ use std::path::Path;
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
+use crate::{EVENT_TIMEOUT, Home, TestProcess, poll_forever, poll_until};
 
 /// A private tmux server with one pane, in which a test reads the screen and types.
 pub struct Tmux<'a> {
@@ -59,7 +59,10 @@ impl<'a> Tmux<'a> {
     /// Waits until the terminal shows `text`.
     pub async fn shows(&self, text: &str) {
         let is_shown = async || self.screen().await.contains(text).then_some(());
-        if timeout(PATIENCE, keep_looking(is_shown)).await.is_err() {
+        if timeout(EVENT_TIMEOUT, poll_forever(is_shown))
+            .await
+            .is_err()
+        {
             panic!(
                 "timed out waiting for {text:?}. The terminal shows:\n{}",
                 self.screen().await

@@ -1,5 +1,6 @@
-//! Reads from Codex's settings where its databases are, the name of its default provider, and which
-//! projects are trusted. All other settings, which can hold a key, are passed over.
+//! Reads three things from Codex's configuration: the folder of its databases, its default
+//! provider, and which projects are trusted. No other setting is kept, because one could hold an
+//! API key.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -11,11 +12,11 @@ use smoor_core::Refusal;
 
 use super::trust::TrustLevel;
 
-const SYSTEM_SETTINGS: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"];
-const USUAL_PROVIDER: &str = "openai";
+const SYSTEM_CONFIG_PATHS: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"];
+const BUILT_IN_PROVIDER: &str = "openai";
 
 #[derive(Default, Deserialize)]
-struct File {
+struct ConfigFile {
     sqlite_home: Option<PathBuf>,
     model_provider: Option<String>,
     #[serde(default)]
@@ -27,7 +28,7 @@ struct Project {
     trust_level: Option<TrustLevel>,
 }
 
-/// The folder of the SQLite files that belong to this home.
+/// Returns the folder of the SQLite databases that belong to this home.
 pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
     let folder = read_all(home)?
         .into_iter()
@@ -35,23 +36,22 @@ pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
     let folder = folder
         .or_else(|| env::var_os("CODEX_SQLITE_HOME").map(Into::into))
         .unwrap_or_default();
-    let in_user_home = folder
-        .strip_prefix("~")
-        .ok()
-        .zip(env::home_dir())
-        .map(|(rest, user)| user.join(rest));
-    Ok(in_user_home.unwrap_or_else(|| home.join(folder)))
+    match (folder.strip_prefix("~"), env::home_dir()) {
+        (Ok(relative), Some(user_home)) => Ok(user_home.join(relative)),
+        _ => Ok(home.join(folder)),
+    }
 }
 
-/// The provider that a new thread in this home would use.
+/// Returns the model provider that a new thread in this home would use.
 pub(super) fn default_provider(home: &Path) -> Result<String, Refusal> {
     let configured = read_all(home)?
         .into_iter()
         .find_map(|file| file.model_provider);
-    Ok(configured.unwrap_or_else(|| USUAL_PROVIDER.to_owned()))
+    Ok(configured.unwrap_or_else(|| BUILT_IN_PROVIDER.to_owned()))
 }
 
-/// The trust level of each project, by its path without links. Where two entries disagree, distrust counts.
+/// Returns the trust level of each project, by its canonical path. If two entries disagree, the
+/// project is untrusted.
 pub(super) fn projects(home: &Path) -> Result<BTreeMap<PathBuf, TrustLevel>, Refusal> {
     let mut levels = BTreeMap::new();
     for (path, project) in read_all(home)?.into_iter().flat_map(|file| file.projects) {
@@ -65,15 +65,15 @@ pub(super) fn projects(home: &Path) -> Result<BTreeMap<PathBuf, TrustLevel>, Ref
     Ok(levels)
 }
 
-/// The user's settings first, and then the system's.
-fn read_all(home: &Path) -> Result<Vec<File>, Refusal> {
+/// Reads the user's configuration file, followed by the system's.
+fn read_all(home: &Path) -> Result<Vec<ConfigFile>, Refusal> {
     let paths = [home.join("config.toml")]
         .into_iter()
-        .chain(SYSTEM_SETTINGS.map(PathBuf::from));
+        .chain(SYSTEM_CONFIG_PATHS.map(PathBuf::from));
     let read_one = |path: PathBuf| {
         read(&path).map_err(|cause| Refusal::AgentRefused {
             cause: format!(
-                "its settings in {} cannot be read ({cause})",
+                "Codex's settings in {} could not be read ({cause})",
                 path.display()
             ),
         })
@@ -81,12 +81,12 @@ fn read_all(home: &Path) -> Result<Vec<File>, Refusal> {
     paths.map(read_one).collect()
 }
 
-/// The error quotes nothing of the file.
-fn read(path: &Path) -> Result<File, String> {
+/// Reads one configuration file. The error never quotes the file, which could hold an API key.
+fn read(path: &Path) -> Result<ConfigFile, String> {
     match fs::read_to_string(path) {
         Ok(text) => toml::from_str(&text)
-            .map_err(|_| "it is not valid TOML, or a value has the wrong type".to_owned()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(File::default()),
+            .map_err(|_| "the file is not valid TOML, or a value has the wrong type".to_owned()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(ConfigFile::default()),
         Err(error) => Err(error.to_string()),
     }
 }

@@ -1,28 +1,33 @@
-//! Where a thread's rollouts are. Each is named `rollout-<time>-<thread>.jsonl`, with `_<segment>`
-//! after the thread if a revert began it, and `.zst` at the end once it has been compressed.
+//! Finds the rollouts in a Codex home.
+//!
+//! A rollout is named `rollout-<time>-<thread>.jsonl`. If a revert started the file, `_<segment>`
+//! follows the thread's id. A compressed rollout has `.zst` appended.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 use walkdir::WalkDir;
 
 use crate::is_compressed;
 
+/// The two folders that hold a home's rollouts.
 #[derive(Debug)]
-pub(super) struct Rollouts {
+pub(super) struct RolloutFolders {
+    /// The folder of the active rollouts, and the folder of the archived ones.
     folders: [PathBuf; 2],
-    /// As of the last search for a base. Else each of thousands of forks would walk the whole home.
-    listed: Mutex<Vec<PathBuf>>,
+    /// Every rollout, as of the last search by suffix. Without this cache, each of thousands of
+    /// forks would walk the whole home to find its base.
+    cached_paths: Mutex<Vec<PathBuf>>,
 }
 
-impl Rollouts {
+impl RolloutFolders {
     pub(super) fn in_home(home: &Path) -> Self {
         Self {
             folders: ["sessions", "archived_sessions"].map(|name| home.join(name)),
-            listed: Mutex::default(),
+            cached_paths: Mutex::default(),
         }
     }
 
@@ -39,9 +44,10 @@ impl Rollouts {
         &self.folders[0]
     }
 
-    /// The path for the rollout of a new `thread` that has the time of `neighbour`. It is in the
-    /// same folder, or for an archived neighbour in the folder of that day.
-    pub(super) fn place_beside(&self, neighbour: &Path, thread: &str) -> PathBuf {
+    /// Returns the path for the rollout of a new `thread`, dated like `neighbour`. The path is in
+    /// the same folder, unless `neighbour` is archived, in which case it is in the active folder
+    /// for that day.
+    pub(super) fn path_beside(&self, neighbour: &Path, thread: &str) -> PathBuf {
         let before_id = stem(neighbour)
             .zip(thread_of(neighbour))
             .and_then(|(stem, id)| stem.split_once(id));
@@ -54,49 +60,50 @@ impl Rollouts {
         self.active_folder().join(day).join(name)
     }
 
-    pub(super) fn ending_with(&self, ending: &str) -> io::Result<Option<PathBuf>> {
-        let is_it = |path: &&PathBuf| name_of(path).is_some_and(|name| name.ends_with(ending));
-        let still_counts = |path: &&PathBuf| path.is_file() && !is_superseded(path);
-        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = listed.iter().rfind(is_it).filter(still_counts) {
+    /// Returns the newest rollout whose [`stable_name`] ends with `suffix`.
+    pub(super) fn find_by_suffix(&self, suffix: &str) -> io::Result<Option<PathBuf>> {
+        let has_suffix =
+            |path: &&PathBuf| stable_name(path).is_some_and(|name| name.ends_with(suffix));
+        let is_current = |path: &&PathBuf| path.is_file() && !is_superseded(path);
+        let mut cached_paths = self.cached_paths.lock();
+        if let Some(known) = cached_paths.iter().rfind(has_suffix).filter(is_current) {
             return Ok(Some(known.clone()));
         }
-        *listed = self.matching(|_| true)?;
-        Ok(listed.iter().rfind(is_it).cloned())
+        *cached_paths = self.matching(|_| true)?;
+        Ok(cached_paths.iter().rfind(has_suffix).cloned())
     }
 
-    /// Oldest first.
+    /// Returns the rollouts that `is_wanted` accepts, oldest first.
     pub(super) fn matching(&self, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        for entry in self
-            .folders
-            .iter()
-            .flat_map(|folder| WalkDir::new(folder).follow_links(true))
-        {
-            match entry {
-                Ok(entry) => found.extend(
-                    Some(entry.into_path()).filter(|it| thread_of(it).is_some() && is_wanted(it)),
-                ),
-                Err(error)
-                    if error.depth() > 0
-                        || error
-                            .io_error()
-                            .is_some_and(|it| it.kind() == ErrorKind::NotFound) => {}
-                Err(error) => return Err(error.into()),
+        for folder in &self.folders {
+            for entry in WalkDir::new(folder).follow_links(true) {
+                match entry {
+                    Ok(entry) if thread_of(entry.path()).is_some() && is_wanted(entry.path()) => {
+                        found.push(entry.into_path());
+                    }
+                    Err(error) if is_unreadable_root(&error) => return Err(error.into()),
+                    _ => {}
+                }
             }
         }
         found.retain(|path| !is_superseded(path));
-        found.sort_by_cached_key(|path| name_of(path));
+        found.sort_by_cached_key(|path| stable_name(path));
         Ok(found)
     }
 }
 
-/// While a file is there in both forms, the plain one is the newer, and alone counts.
+/// Whether a top-level folder exists but cannot be read. Errors further down are skipped.
+fn is_unreadable_root(error: &walkdir::Error) -> bool {
+    error.depth() == 0 && error.io_error().map(io::Error::kind) != Some(ErrorKind::NotFound)
+}
+
+/// Whether a compressed rollout also exists uncompressed, in which case that file is the newer one.
 fn is_superseded(path: &Path) -> bool {
     is_compressed(path) && path.with_extension("").exists()
 }
 
-/// The name of a history file, without its endings.
+/// Returns the name of a history file without `.jsonl` and `.zst`, or `None` for any other file.
 pub(super) fn stem(path: &Path) -> Option<&str> {
     let name = path.file_name()?.to_str()?;
     name.strip_suffix(".zst")
@@ -104,10 +111,12 @@ pub(super) fn stem(path: &Path) -> Option<&str> {
         .strip_suffix(".jsonl")
 }
 
-pub(super) fn name_of(path: &Path) -> Option<String> {
+/// Returns the name that a history file has when it is not compressed.
+pub(super) fn stable_name(path: &Path) -> Option<String> {
     stem(path).map(|stem| format!("{stem}.jsonl"))
 }
 
+/// Returns the id of the thread in a rollout's file name, or `None` if the file is not a rollout.
 pub(super) fn thread_of(path: &Path) -> Option<&str> {
     let name = stem(path)?.split('_').next()?;
     name.get(name.len().checked_sub(Hyphenated::LENGTH)?..)

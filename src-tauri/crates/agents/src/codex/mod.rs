@@ -1,13 +1,21 @@
-//! Codex, as observed in version 0.177.3 and in rollouts back to 0.39.0.
+//! Support for Codex, as observed in version 0.177.3 and in rollouts back to version 0.39.0.
+//!
+//! Codex calls a session a *thread*, and its transcript a *rollout*. This file implements the
+//! capability traits by delegating to these modules:
+//!
+//! - `layout`, `rollout` and `thread_names` find and read the history files.
+//! - `proof` verifies and repairs a rollout, and `pending_work` finds what a resume would start.
+//! - `presence` finds the processes that have a thread open.
+//! - `protocol` talks to a hosted process, which `config` and `trust` help to start.
 
 mod config;
-mod files;
-mod names;
-mod pending;
+mod layout;
+mod pending_work;
 mod presence;
 mod proof;
 mod protocol;
 mod rollout;
+mod thread_names;
 mod trust;
 
 use std::io::{self, Read};
@@ -23,8 +31,8 @@ use smoor_core::session::Holder;
 use smoor_core::warm::Caching;
 use smoor_core::{Damage, Refusal, SessionId};
 
-use self::files::Rollouts;
-use self::protocol::{Enquiry, PathCheck, Protocol, Proved};
+use self::layout::RolloutFolders;
+use self::protocol::{CatalogQuery, PathCheck, Protocol, VerifiedRollout};
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
@@ -38,26 +46,28 @@ pub(crate) const HOME_VARIABLE: &str = "CODEX_HOME";
 pub(crate) const USUAL_HOME: &str = ".codex";
 const NAME: &str = "Codex";
 
+/// The Codex agent, with one home folder.
 #[derive(Debug)]
 pub struct Codex {
     home: PathBuf,
-    rollouts: Rollouts,
-    /// The names of threads are in this file, and in no rollout.
-    names: PathBuf,
+    rollouts: RolloutFolders,
+    /// The file that holds the names of threads, which the rollouts do not have.
+    names_file: PathBuf,
+    /// The path of the executable, if the user has configured one.
     program: Option<PathBuf>,
 }
 
 impl Codex {
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
         Self {
-            rollouts: Rollouts::in_home(&home),
-            names: home.join("session_index.jsonl"),
+            rollouts: RolloutFolders::in_home(&home),
+            names_file: home.join("session_index.jsonl"),
             home,
             program,
         }
     }
 
-    /// Whether a hosted session acts on the request or notification of Codex's that has this method.
+    /// Whether a hosted session acts on Codex's request or notification with this method.
     pub fn handles(method: &str) -> bool {
         protocol::is_handled(method)
     }
@@ -68,14 +78,14 @@ impl Codex {
         command
     }
 
-    fn proved(&self, rollout: &Path) -> Result<Proved, Refusal> {
-        let unarchived_in = self
+    fn verified_rollout(&self, rollout: &Path) -> Result<VerifiedRollout, Refusal> {
+        let unarchive_folder = self
             .rollouts
             .is_archived(rollout)
             .then(|| self.rollouts.active_folder().to_owned());
-        Ok(Proved::new(
+        Ok(VerifiedRollout::new(
             rollout.to_owned(),
-            unarchived_in,
+            unarchive_folder,
             config::database_folder(&self.home)?,
         ))
     }
@@ -89,7 +99,7 @@ impl Agent for Codex {
             can_host: true,
             steers: true,
             model_prefix: Some("gpt-".to_owned()),
-            // It samples only from a turn that has ended.
+            // A ping has to name a turn that has ended, so none can be sent during a turn.
             caching: Caching {
                 minutes: 30,
                 offers_an_hour: false,
@@ -134,30 +144,30 @@ impl HomeLayout for Codex {
         self.rollouts
             .folders()
             .iter()
-            .chain([&self.names])
+            .chain([&self.names_file])
             .cloned()
             .collect()
     }
 
     fn is_history_file(&self, path: &Path) -> bool {
-        files::stem(path).is_some()
+        layout::stem(path).is_some()
     }
 
     fn session_of(&self, path: &Path) -> Option<SessionId> {
-        files::thread_of(path).map(SessionId::from)
+        layout::thread_of(path).map(SessionId::from)
     }
 
     fn stable_name(&self, path: &Path) -> Option<String> {
-        files::name_of(path)
+        layout::stable_name(path)
     }
 
     fn is_transcript(&self, path: &Path) -> bool {
-        files::thread_of(path).is_some()
+        layout::thread_of(path).is_some()
     }
 
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
         self.rollouts
-            .matching(|path| files::thread_of(path) == Some(id.as_str()))
+            .matching(|path| layout::thread_of(path) == Some(id.as_str()))
     }
 
     fn subagent_file(&self, _: &Path, name: &str) -> io::Result<Option<PathBuf>> {
@@ -165,7 +175,7 @@ impl HomeLayout for Codex {
     }
 
     fn find_base(&self, base: &BaseReference) -> io::Result<Option<PathBuf>> {
-        self.rollouts.ending_with(&base.name_suffix)
+        self.rollouts.find_by_suffix(&base.name_suffix)
     }
 
     fn deletes_old_transcripts(&self) -> bool {
@@ -178,22 +188,22 @@ impl TranscriptReader for Codex {
         &self,
         path: &Path,
         input: &mut dyn Read,
-        memo: Option<&str>,
+        reader_state: Option<&str>,
     ) -> io::Result<FileSummary> {
-        if path == self.names {
-            names::digest(input)
+        if path == self.names_file {
+            thread_names::summarize(input)
         } else {
-            rollout::digest(path, input, memo)
+            rollout::summarize(path, input, reader_state)
         }
     }
 
     fn read_entries(
         &self,
         input: &mut dyn Read,
-        wanted: EntryFilter,
+        filter: EntryFilter,
         each: &mut dyn FnMut(Entry),
     ) -> io::Result<u64> {
-        rollout::read_entries(input, wanted, each)
+        rollout::read_entries(input, filter, each)
     }
 
     fn viewer(&self, _: bool) -> Box<dyn Viewer> {
@@ -201,19 +211,21 @@ impl TranscriptReader for Codex {
     }
 
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
-        rollout::context_in(line)
+        rollout::context_use(line)
     }
 
     fn inherited_bytes(&self, subagent: &mut dyn Read) -> io::Result<u64> {
-        rollout::inherited_by(subagent)
+        rollout::inherited_bytes(subagent)
     }
 
-    /// A fork or a revert holds no history, only a pointer to where that ends in another file.
+    /// The rollout of a fork or a revert does not copy the earlier history. It points to the place
+    /// in another file where that history ends.
     fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<BaseReference>> {
         rollout::base_of(transcript)
     }
 
-    /// `codex migrate-rollouts` numbers the lines of a rollout, and rewrites its events.
+    /// Version 1 has numbered lines. `codex migrate-rollouts` upgrades a rollout to that version,
+    /// and rewrites its events.
     fn format_version(&self, transcript: &mut dyn Read) -> io::Result<u32> {
         rollout::is_numbered(transcript).map(u32::from)
     }
@@ -221,7 +233,7 @@ impl TranscriptReader for Codex {
 
 impl Verifier for Codex {
     fn verify(&self, parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
-        proof::prove(parts)
+        proof::verify(parts)
     }
 
     fn pending_work_on_resume(
@@ -231,7 +243,10 @@ impl Verifier for Codex {
         _: &Path,
         _: Timestamp,
     ) -> Result<Vec<String>, Refusal> {
-        Ok(pending::work(&config::database_folder(&self.home)?, id))
+        Ok(pending_work::find(
+            &config::database_folder(&self.home)?,
+            id,
+        ))
     }
 
     fn repairer(&self) -> Option<&dyn Repairer> {
@@ -248,6 +263,7 @@ impl PresenceDetector for Codex {
         presence::holders(&self.folder())
     }
 
+    /// Codex removes its lock file when it exits normally.
     fn was_killed(&self, holder: &Holder) -> bool {
         self.folder()
             .join(format!("{}.lock", holder.session))
@@ -266,13 +282,13 @@ impl AgentLauncher for Codex {
     }
 
     fn check_up(&self) -> Vec<Check> {
-        program::check_up(self, |program| self.command(program), sign_in)
+        program::check_up(self, |program| self.command(program), check_sign_in)
     }
 
     fn catalog(&self) -> Result<Catalog, Refusal> {
         let mut command = self.command(&self.program()?);
         command.arg("app-server");
-        program::catalog(command, Enquiry::new())
+        program::catalog(command, CatalogQuery::new())
     }
 
     fn host(
@@ -290,14 +306,14 @@ impl AgentLauncher for Codex {
             .arg("app-server")
             .args(trust.arguments())
             .current_dir(&launch.folder);
-        let proved = transcript.map(|path| self.proved(path)).transpose()?;
-        Ok((
-            command,
-            Box::new(Protocol::new(launch.clone(), proved, trust)?),
-        ))
+        let rollout = transcript
+            .map(|path| self.verified_rollout(path))
+            .transpose()?;
+        Ok((command, Box::new(Protocol::new(launch, rollout, trust)?)))
     }
 
-    /// Codex's terminal UI takes only an id, so a short-lived server is first asked which file that means.
+    /// Codex's terminal UI accepts only an id, so a short-lived server is first asked which file
+    /// that id stands for.
     fn prepare_terminal(
         &self,
         id: &SessionId,
@@ -308,51 +324,53 @@ impl AgentLauncher for Codex {
         let program = self.program()?;
         let mut server = self.command(&program);
         server.arg("app-server");
-        program::catalog(server, PathCheck::new(id.clone(), self.proved(transcript)?))?;
+        let path_check = PathCheck::new(id.clone(), self.verified_rollout(transcript)?);
+        program::catalog(server, path_check)?;
         let mut command = self.command(&program);
         command
             .args(["resume", id.as_str(), "--cd"])
             .arg(folder)
             .current_dir(folder);
-        command.args(
-            mode.map(protocol::terminal_arguments)
-                .transpose()?
-                .unwrap_or_default(),
-        );
+        if let Some(mode) = mode {
+            command.args(protocol::terminal_arguments(mode)?);
+        }
         Ok(command)
     }
 }
 
 impl Repairer for Codex {
-    /// Even a rollout that Codex refuses outright, such as one without a header, still holds its messages.
+    /// Even a rollout that Codex refuses to open, such as one without a header, still holds its
+    /// messages.
     fn can_repair(&self, _: &Damage) -> bool {
         true
     }
 
     fn copy_path(&self, damaged: &Path, copy: &SessionId) -> PathBuf {
-        self.rollouts.place_beside(damaged, copy.as_str())
+        self.rollouts.path_beside(damaged, copy.as_str())
     }
 
-    fn repair(&self, damaged: &mut [TranscriptPart], names: &RepairRequest) -> io::Result<Vec<u8>> {
-        proof::repair(
-            damaged,
-            names,
-            &config::default_provider(&self.home).map_err(io::Error::other)?,
-        )
+    fn repair(
+        &self,
+        damaged: &mut [TranscriptPart],
+        request: &RepairRequest,
+    ) -> io::Result<Vec<u8>> {
+        let default_provider = config::default_provider(&self.home).map_err(io::Error::other)?;
+        proof::repair(damaged, request, &default_provider)
     }
 }
 
-fn sign_in(mut codex: Command) -> io::Result<Check> {
+fn check_sign_in(mut codex: Command) -> io::Result<Check> {
     const TOPIC: &str = "Codex's sign-in";
     Ok(match program::ask(codex.args(["login", "status"]))? {
         (true, _) => Check::fine(
             TOPIC,
-            "Signed in. On a subscription, costs are API-equivalent. Use beyond its limits is paid for with \
-             credits, if you have any.",
+            "Signed in. On a subscription, Smoor shows what the same use would cost at API prices. \
+             Use beyond the subscription's limits is paid for with credits, if you have any.",
         ),
         (false, _) => Check::warning(
             TOPIC,
-            "Not signed in. Run `codex login`, unless your provider has a key of its own.",
+            "Not signed in. Run \"codex login\" in a terminal, unless your provider uses its own \
+             API key.",
         ),
     })
 }

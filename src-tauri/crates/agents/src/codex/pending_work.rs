@@ -1,5 +1,8 @@
-//! A thread's active goal and queued input, which a resume sets going at once. They are in Codex's
-//! databases and not in the rollout. Starting Codex to ask for them would write to its home.
+//! Finds the work that Codex would start by itself on a resume: an active goal, and queued
+//! messages.
+//!
+//! Both are in Codex's SQLite databases and not in the rollout. Smoor reads those databases itself,
+//! because starting Codex to ask would write to its home.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -10,57 +13,60 @@ use smoor_core::conversation::headline;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{Connection, SqliteConnection};
 
-/// What cannot be ruled out counts as work.
-pub(super) fn work(folder: &Path, thread: &SessionId) -> Vec<String> {
-    let goals = "SELECT objective FROM thread_goals WHERE thread_id = ? AND status = 'active'";
-    let queue = "SELECT id FROM queued_items WHERE thread_id = ?";
-    let goals =
-        ask(folder, "goals_", goals, thread).map(|goals| goals.iter().map(|it| goal(it)).collect());
-    let queue =
-        ask(folder, "queue_", queue, thread).map(|items| Vec::from_iter(queued(items.len())));
-    let unknown = |what, error| {
-        vec![format!(
-            "any {what}, as those in {} cannot be read ({error})",
-            folder.display()
-        )]
+const GOALS_QUERY: &str =
+    "SELECT objective FROM thread_goals WHERE thread_id = ? AND status = 'active'";
+const QUEUE_QUERY: &str = "SELECT id FROM queued_items WHERE thread_id = ?";
+
+/// Describes each piece of a thread's pending work. `folder` holds Codex's databases. If a database
+/// cannot be read, the work that it might hold is listed too.
+pub(super) fn find(folder: &Path, thread: &SessionId) -> Vec<String> {
+    let unknown = |what: &str, error: io::Error| {
+        let folder = folder.display();
+        format!("any {what} (Codex's database in {folder} could not be read: {error})")
     };
-    [
-        goals.unwrap_or_else(|error| unknown("goal", error)),
-        queue.unwrap_or_else(|error| unknown("queued input", error)),
-    ]
-    .concat()
+    let mut work = Vec::new();
+    match query_copy(folder, "goals_", GOALS_QUERY, thread) {
+        Ok(objectives) => work.extend(objectives.iter().map(|goal| describe_goal(goal))),
+        Err(error) => work.push(unknown("goal", error)),
+    }
+    match query_copy(folder, "queue_", QUEUE_QUERY, thread) {
+        Ok(messages) => work.extend(describe_queue(messages.len())),
+        Err(error) => work.push(unknown("queued message", error)),
+    }
+    work
 }
 
-pub(super) fn goal(objective: &str) -> String {
+pub(super) fn describe_goal(objective: &str) -> String {
     format!("the goal \"{}\"", headline(objective))
 }
 
-pub(super) fn queued(count: usize) -> Option<String> {
-    (count > 0).then(|| {
-        format!(
-            "{count} queued message{}",
-            if count == 1 { "" } else { "s" }
-        )
-    })
+/// Describes a queue of this many messages, unless it is empty.
+pub(super) fn describe_queue(count: usize) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some("1 queued message".to_owned()),
+        _ => Some(format!("{count} queued messages")),
+    }
 }
 
-/// Asks a copy, since even a reader of such a database makes files beside it.
-fn ask(
+/// Runs a query on a temporary copy of a database, because even reading a database with a
+/// write-ahead log creates files beside it.
+fn query_copy(
     folder: &Path,
-    name: &str,
+    prefix: &str,
     query: &'static str,
     thread: &SessionId,
 ) -> io::Result<Vec<String>> {
-    let Some(database) = newest(folder, name)? else {
+    let Some(database) = newest_database(folder, prefix)? else {
         return Ok(Vec::new());
     };
     let scratch = tempfile::tempdir()?;
     let copy = scratch.path().join("copy.sqlite");
-    // The log goes first: what leaves it in the meantime is in the database afterwards.
-    for ending in ["sqlite-wal", "sqlite"] {
-        match fs::read(database.with_extension(ending)) {
+    // Copy the log first: whatever is moved out of it meanwhile is then in the database's copy.
+    for extension in ["sqlite-wal", "sqlite"] {
+        match fs::read(database.with_extension(extension)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            bytes => fs::write(copy.with_extension(ending), bytes?)?,
+            bytes => fs::write(copy.with_extension(extension), bytes?)?,
         }
     }
     let rows = futures_executor::block_on(async {
@@ -75,12 +81,13 @@ fn ask(
     rows.map_err(io::Error::other)
 }
 
-/// Codex raises the number in `<name><number>.sqlite` when it starts a database afresh.
-fn newest(folder: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+/// Returns the `<prefix><number>.sqlite` with the highest number. Codex raises that number whenever
+/// it replaces a database.
+fn newest_database(folder: &Path, prefix: &str) -> io::Result<Option<PathBuf>> {
     let number = |path: &PathBuf| {
         path.file_name()?
             .to_str()?
-            .strip_prefix(name)?
+            .strip_prefix(prefix)?
             .strip_suffix(".sqlite")?
             .parse::<u32>()
             .ok()

@@ -1,5 +1,8 @@
-//! Which threads are open. Their owner holds a lock on `<thread>.lock`, and the file outlives it.
-//! Trying the lock would make a real resume fail at that moment, so this asks the system.
+//! Finds the processes that have a thread open.
+//!
+//! Such a process holds a lock on `<thread>.lock`. The file alone proves nothing, since it outlives
+//! a crash. Trying to take the lock could make a real resume fail at that moment, so the operating
+//! system is asked who holds it.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,12 +17,9 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     };
     let holder = |(path, pid): (PathBuf, u32)| {
         let session = thread_of(&path)?.into();
-        let activity_source = ActivitySource::TranscriptSince(
-            processes::started_at(&processes::find(pid)?)?
-                .try_into()
-                .ok()?,
-        );
-        // The kernel lists a container's locks too, under the pids that its processes have outside it.
+        let started_at = processes::started_at(&processes::find(pid)?)?;
+        let activity_source = ActivitySource::TranscriptSince(started_at.try_into().ok()?);
+        // The kernel also lists the locks in containers, under their holders' pids on the host.
         let location = if containers::inner_pid(pid).is_some() {
             Location::Container
         } else {
@@ -36,7 +36,8 @@ pub(super) fn holders(folder: &Path) -> io::Result<Vec<Holder>> {
     Ok(locks.into_iter().filter_map(holder).collect())
 }
 
-/// `.coordination.lock` is always there, and belongs to no thread.
+/// Returns the id of a lock file's thread. The file `.coordination.lock` always exists, and belongs
+/// to no thread.
 fn thread_of(lock: &Path) -> Option<&str> {
     lock.file_name()?
         .to_str()?

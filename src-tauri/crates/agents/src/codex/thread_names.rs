@@ -1,4 +1,4 @@
-//! `session_index.jsonl`, to which a line is added whenever a thread is named.
+//! Reads `session_index.jsonl`, to which Codex appends a line whenever a thread is named.
 
 use std::io::{self, Read};
 
@@ -13,15 +13,17 @@ use crate::common::json;
 use crate::common::lines::Lines;
 
 #[derive(Deserialize)]
-struct Naming {
+struct IndexLine {
     id: SessionId,
     thread_name: String,
 }
 
-pub(super) fn digest(input: &mut dyn Read) -> io::Result<FileSummary> {
-    let (mut lines, mut findings) = (Lines::new(input), Vec::new());
+pub(super) fn summarize(input: &mut dyn Read) -> io::Result<FileSummary> {
+    let mut lines = Lines::new(input);
+    let mut findings = Vec::new();
     while let Some(line) = lines.next()? {
-        if let Some(Naming { id, thread_name }) = json::parse_object(line.bytes, &mut String::new())
+        if let Some(IndexLine { id, thread_name }) =
+            json::parse_object(line.bytes, &mut String::new())
         {
             findings.push((id, FactsUpdate::Named(headline(&thread_name))));
         }

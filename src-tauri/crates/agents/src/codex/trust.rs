@@ -1,4 +1,5 @@
-//! Whether Codex trusts a session's folder, and how Smoor's trust reaches Codex for one launch.
+//! Decides whether Codex trusts a session's folder, and passes Smoor's trust to Codex for one
+//! launch without changing Codex's configuration.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,18 +16,19 @@ pub(super) enum TrustLevel {
     Untrusted,
 }
 
-/// The trust that one process has in its folder.
+/// Whether one Codex process trusts its folder, and why.
 #[derive(Debug)]
 pub(super) struct Trust {
-    /// The entry of the user's settings that applies to the folder.
+    /// The entry under `projects` in Codex's configuration that applies to the folder.
     entry: Option<(PathBuf, TrustLevel)>,
     /// The folders that are trusted for this launch only.
     granted: Vec<PathBuf>,
 }
 
 impl Trust {
-    /// Codex's own question trusts a whole repository, so Smoor's trust covers the same folders. A folder
-    /// that the user's `projects` mark as untrusted is never among them.
+    /// Works out the trust for a launch in `folder`. Codex's own trust prompt covers a whole
+    /// repository, so Smoor's trust covers the same folders, except any that `projects` marks as
+    /// untrusted.
     pub(super) fn new(
         folder: &Path,
         is_trusted_in_smoor: bool,
@@ -44,7 +46,7 @@ impl Trust {
         }
     }
 
-    /// `None` if nobody has said whether to trust the folder.
+    /// The folder's trust level, or `None` if the user has not decided whether to trust the folder.
     pub(super) fn level(&self) -> Option<TrustLevel> {
         if self.granted.is_empty() {
             self.entry.as_ref().map(|(_, level)| *level)
@@ -53,10 +55,10 @@ impl Trust {
         }
     }
 
-    /// The arguments of `codex app-server` that grant the trust. Codex merges the table with the user's own
-    /// entries. The paths are in the value, because Codex splits a key at every dot.
+    /// The arguments of `codex app-server` that grant the trust. Codex merges this table with the
+    /// user's own entries. The paths go in the value, because Codex splits a key at every dot.
     pub(super) fn arguments(&self) -> Vec<String> {
-        let trusted = toml::Table::from_iter([("trust_level".to_owned(), "trusted".into())]);
+        let trusted = toml::toml! { trust_level = "trusted" };
         let entry = |folder: &PathBuf| Some((folder.to_str()?.to_owned(), trusted.clone().into()));
         let projects: toml::Table = self.granted.iter().filter_map(entry).collect();
         if projects.is_empty() {
@@ -68,20 +70,21 @@ impl Trust {
         ]
     }
 
+    /// Returns a warning if Codex's configuration marks the folder as untrusted.
     pub(super) fn notice(&self) -> Option<Notice> {
         let Some((folder, TrustLevel::Untrusted)) = &self.entry else {
             return None;
         };
         Some(Notice::warning(format!(
-            "Codex's settings mark {} as untrusted, so the project's own settings, hooks and rules are off. To trust \
-             the folder, change its trust_level in Codex's config.toml.",
+            "Codex's settings mark {} as untrusted, so the project's own settings, hooks and rules \
+             are turned off. To trust the folder, change its trust_level in Codex's config.toml.",
             folder.display()
         )))
     }
 }
 
-/// The folders that Codex looks up in `projects`: the folder, the root of its checkout, and the main checkout
-/// of a linked worktree. The first that has an entry decides.
+/// Returns the folders that Codex looks up in `projects`: the folder itself, the root of its
+/// checkout, and the main checkout of a linked worktree. The first folder with an entry decides.
 fn lookup_order(folder: &Path) -> Vec<PathBuf> {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let checkout = folder
@@ -95,15 +98,12 @@ fn lookup_order(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// `None` unless `checkout` is a linked worktree, whose `.git` file points to `<main>/.git/worktrees/<name>`.
+/// Returns the main checkout of a linked worktree, whose `.git` file points to
+/// `<main>/.git/worktrees/<name>`. Returns `None` for any other checkout.
 fn main_checkout(checkout: &Path) -> Option<PathBuf> {
     let pointer = Some(checkout.join(".git")).filter(|pointer| pointer.is_file())?;
-    let git_folder = checkout.join(
-        fs::read_to_string(pointer)
-            .ok()?
-            .strip_prefix("gitdir:")?
-            .trim(),
-    );
+    let pointer_text = fs::read_to_string(pointer).ok()?;
+    let git_folder = checkout.join(pointer_text.strip_prefix("gitdir:")?.trim());
     let worktrees = git_folder
         .parent()
         .filter(|parent| parent.ends_with("worktrees"))?;

@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{Screen, tool};
-use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
+use crate::{EVENT_TIMEOUT, Home, TestProcess, poll_forever, poll_until};
 
 const DRIVER_PORT: u16 = 4444;
 
@@ -163,7 +163,11 @@ impl Window {
     /// Runs a script that reports its result by calling its last argument.
     pub async fn run_async(&self, script: &str, arguments: Vec<Value>) -> Value {
         self.client
-            .update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None))
+            .update_timeouts(TimeoutConfiguration::new(
+                Some(10 * EVENT_TIMEOUT),
+                None,
+                None,
+            ))
             .await
             .unwrap();
         self.client.execute_async(script, arguments).await.unwrap()
@@ -261,7 +265,7 @@ impl Window {
         text: &str,
         attempt: impl AsyncFnMut() -> Option<T>,
     ) -> T {
-        match timeout(PATIENCE, keep_looking(attempt)).await {
+        match timeout(EVENT_TIMEOUT, poll_forever(attempt)).await {
             Ok(seen) => seen,
             Err(_) => panic!(
                 "gave up on {text:?} in {selector}. The page shows: {:?}",

@@ -1,35 +1,38 @@
-//! The rules about one file's lines: its header, their numbers, and those that cannot be read.
+//! Checks the lines of one rollout file: its header, its line numbers, and any unreadable lines.
 
 use std::cmp::Ordering;
-use std::io;
+use std::{io, mem};
 
 use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::faults::Fault;
-use super::{Findings, RepairNote, bookkeeping};
+use super::{ProofState, RepairNote, metadata};
 use crate::TranscriptPart;
 use crate::common::json::{self, Text};
 use crate::common::lines::{Line, Lines};
 use crate::common::notes::Note;
 
+/// Where a file ends, and where the file says that its own base ends.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Ending {
-    pub line: u64,
-    /// `None` if its lines have no numbers.
-    next_number: Option<u64>,
+pub(super) struct FileBounds {
+    pub last_line: u64,
+    /// The ordinal that would follow the last record's, or `None` if the records are not numbered.
+    next_ordinal: Option<u64>,
     bytes: u64,
-    /// Where its own base must end.
-    pub cut_off: Option<CutOff>,
+    /// The place at which this file's base must end, if this file has a base.
+    pub base_end: Option<BaseEnd>,
 }
 
+/// The place in a base at which a fork or a revert branched off.
 #[derive(Clone, Copy, Deserialize)]
-pub(super) struct CutOff {
+pub(super) struct BaseEnd {
     end_ordinal_exclusive: u64,
     end_byte_offset: u64,
 }
 
+/// A line with the fields that Codex requires. Those with an underscore only have to be present.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Record<'a> {
@@ -38,11 +41,12 @@ struct Record<'a> {
     ordinal: Option<u64>,
     #[serde(rename = "type")]
     kind: Text<'a>,
-    /// Only a record of a kind that Smoor does not know may lack this.
+    /// The payload, which may be missing only from a kind of record that Smoor does not know.
     payload: Option<&'a RawValue>,
     metadata: Option<&'a RawValue>,
 }
 
+/// The payload of the first record, with the fields that Codex requires.
 #[derive(Deserialize)]
 struct Header {
     id: String,
@@ -54,137 +58,135 @@ struct Header {
     _originator: String,
     #[serde(rename = "cli_version")]
     _version: String,
-    history_base: Option<CutOff>,
+    history_base: Option<BaseEnd>,
     smoor_repair: Option<RepairNote>,
 }
 
-/// Since the last line that could be read.
+/// The unreadable lines since the last readable one. Each field is a line number.
 #[derive(Default)]
-struct Skipped {
+struct UnreadableRun {
     first: Option<u64>,
-    may_be_message: Option<u64>,
-    is_no_event: Option<u64>,
+    /// The first line that shows a trace of an item or a compaction.
+    first_possible_message: Option<u64>,
+    /// The first line that is anything other than a truncated display event.
+    first_non_event: Option<u64>,
 }
 
-pub(super) fn read(part: &mut TranscriptPart, findings: &mut Findings) -> io::Result<Ending> {
-    let (mut lines, mut ending) = (Lines::new(part.input), Ending::default());
+/// Reads one file of a thread, and adds its faults, notes and items to `state`.
+pub(super) fn check(part: &mut TranscriptPart, state: &mut ProofState) -> io::Result<FileBounds> {
+    let mut lines = Lines::new(part.input);
+    let mut bounds = FileBounds::default();
     let Some(first) = lines.next()? else {
-        return Ok(ending);
+        return Ok(bounds);
     };
-    ending.line = first.number;
-    let header = Record::parse(first.bytes).filter(|record| &*record.kind == "session_meta");
-    let header = header.and_then(|it| {
-        Some((
-            it.ordinal,
-            serde_json::from_str::<Header>(it.payload?.get()).ok()?,
-        ))
-    });
-    let Some((number, header)) = header else {
-        findings.flaws.add(Fault::NoHeader, ending.line);
-        return Ok(ending);
+    bounds.last_line = first.number;
+    let Some((header_ordinal, header)) = parse_header(first.bytes) else {
+        state.faults.add(Fault::NoHeader, bounds.last_line);
+        return Ok(bounds);
     };
     if lines.had_mark() {
-        findings.flaws.add(Fault::MarkBeforeHeader, ending.line);
+        state.faults.add(Fault::ByteOrderMark, bounds.last_line);
     } else if header.id.is_empty() || !part.name.contains(&header.id) {
-        findings.flaws.add(Fault::HeaderOfAnother, ending.line);
+        state.faults.add(Fault::WrongThread, bounds.last_line);
     }
-    findings.repair = header.smoor_repair.or(findings.repair.take());
-    ending.cut_off = header.history_base;
-    ending.next_number = number.map(|_| {
-        ending
-            .cut_off
-            .map_or(0, |cut_off| cut_off.end_ordinal_exclusive)
-    });
-    numbers_run_on(&mut ending.next_number, number, ending.line, findings);
+    state.repair = header.smoor_repair.or(state.repair.take());
+    bounds.base_end = header.history_base;
+    let is_numbered = header_ordinal.is_some();
+    if is_numbered {
+        bounds.next_ordinal = Some(bounds.base_end.map_or(0, |end| end.end_ordinal_exclusive));
+    }
+    bounds.check_ordinal(header_ordinal, bounds.last_line, state);
 
-    let mut skipped = Skipped::default();
+    let mut unreadable = UnreadableRun::default();
     while let Some(line) = lines.next()? {
-        ending.line = line.number;
+        bounds.last_line = line.number;
         let Some(record) = Record::parse(line.bytes) else {
+            // `Lines` returns an overlong line as an empty one.
             if line.bytes.is_empty() {
-                findings.flaws.add(Fault::LineTooLong, line.number);
-            } else if number.is_none() && str::from_utf8(line.bytes).is_err() {
-                findings.flaws.add(Fault::NotUtf8, line.number);
+                state.faults.add(Fault::LineTooLong, line.number);
+            } else if !is_numbered && str::from_utf8(line.bytes).is_err() {
+                state.faults.add(Fault::NotUtf8, line.number);
             }
-            findings.notes.add(Note::UnreadableLine, 1);
-            skipped.add(&line);
+            state.notes.add(Note::UnreadableLine, 1);
+            unreadable.add(&line);
             continue;
         };
-        let Skipped {
-            first,
-            may_be_message,
-            is_no_event,
-        } = std::mem::take(&mut skipped);
-        // With no numbers to vouch for it, a line in the middle can only be a display event.
-        if let Some(line) = may_be_message.or(is_no_event).filter(|_| number.is_none()) {
-            findings.flaws.add(Fault::UnreadableLine, line);
-        }
-        numbers_run_on(
-            &mut ending.next_number,
-            record.ordinal,
-            first.unwrap_or(line.number),
-            findings,
-        );
-        if &*record.kind == "response_item"
-            && !record.metadata.is_none_or(bookkeeping::metadata_is_sound)
+        let skipped = mem::take(&mut unreadable);
+        // Without ordinals to show that nothing is missing, only a display event may be skipped.
+        if !is_numbered
+            && let Some(line) = skipped.first_possible_message.or(skipped.first_non_event)
         {
-            findings.flaws.add(Fault::MalformedItem, line.number);
+            state.faults.add(Fault::UnreadableLine, line);
+        }
+        bounds.check_ordinal(record.ordinal, skipped.first.unwrap_or(line.number), state);
+        if &*record.kind == "response_item"
+            && !record
+                .metadata
+                .is_none_or(metadata::is_valid_record_metadata)
+        {
+            state.faults.add(Fault::MalformedItem, line.number);
         }
         if let Some(payload) = record.payload
-            && let Err(fault) = findings.items.add(&record.kind, payload, line.bytes)
+            && let Err(fault) = state.items.add(&record.kind, payload, line.bytes)
         {
-            findings.flaws.add(fault, line.number);
+            state.faults.add(fault, line.number);
         }
     }
-    if let Some(line) = skipped.may_be_message {
-        findings.flaws.add(Fault::LastMessageTorn, line);
+    if let Some(line) = unreadable.first_possible_message {
+        state.faults.add(Fault::LastMessageTruncated, line);
     }
-    Ok(Ending {
-        bytes: lines.consumed(),
-        ..ending
-    })
+    bounds.bytes = lines.consumed();
+    Ok(bounds)
 }
 
-fn numbers_run_on(next: &mut Option<u64>, number: Option<u64>, line: u64, findings: &mut Findings) {
-    let Some(expected) = *next else { return };
-    let Some(number) = number else {
-        return findings.flaws.add(Fault::NumberMissing, line);
-    };
-    match number.cmp(&expected) {
-        Ordering::Equal => {}
-        Ordering::Less if number + 1 == expected && line > 1 => {
-            findings.notes.add(Note::NumberRepeated, 1)
+/// Parses a file's first line into its ordinal and its header.
+fn parse_header(line: &[u8]) -> Option<(Option<u64>, Header)> {
+    let record = Record::parse(line).filter(|record| &*record.kind == "session_meta")?;
+    let header = serde_json::from_str(record.payload?.get()).ok()?;
+    Some((record.ordinal, header))
+}
+
+impl FileBounds {
+    /// Whether the file ends exactly where a fork or a revert of this file expects it to.
+    pub(super) fn ends_at(&self, end: BaseEnd) -> bool {
+        self.bytes == end.end_byte_offset
+            && self
+                .next_ordinal
+                .is_none_or(|next| next == end.end_ordinal_exclusive)
+    }
+
+    /// Checks that a record's ordinal follows the previous record's, in a file that has ordinals.
+    fn check_ordinal(&mut self, ordinal: Option<u64>, line: u64, state: &mut ProofState) {
+        let Some(expected) = self.next_ordinal else {
+            return;
+        };
+        let Some(ordinal) = ordinal else {
+            state.faults.add(Fault::OrdinalMissing, line);
+            return;
+        };
+        match ordinal.cmp(&expected) {
+            Ordering::Equal => {}
+            // After a crash, Codex can use the last ordinal a second time.
+            Ordering::Less if ordinal + 1 == expected && line > 1 => {
+                state.notes.add(Note::NumberRepeated, 1)
+            }
+            Ordering::Less => state.faults.add(Fault::OutOfOrder, line),
+            Ordering::Greater => state
+                .faults
+                .add(Fault::RecordsMissing(ordinal - expected), line),
         }
-        Ordering::Less => findings.flaws.add(Fault::NumbersFall, line),
-        Ordering::Greater => findings
-            .flaws
-            .add(Fault::RecordsMissing(number - expected), line),
-    }
-    *next = Some(number.saturating_add(1));
-}
-
-impl Ending {
-    pub(super) fn reaches(&self, cut_off: Option<CutOff>) -> bool {
-        cut_off.is_none_or(
-            |CutOff {
-                 end_ordinal_exclusive,
-                 end_byte_offset,
-             }| {
-                self.bytes == end_byte_offset
-                    && self
-                        .next_number
-                        .is_none_or(|next| next == end_ordinal_exclusive)
-            },
-        )
+        self.next_ordinal = Some(ordinal.saturating_add(1));
     }
 }
 
 impl<'a> Record<'a> {
-    /// Codex takes neither invalid UTF-8 nor half of a surrogate pair.
+    /// Parses a line as strictly as Codex does, which rejects invalid UTF-8 and lone surrogates.
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let is_sound =
-            line.trim_ascii_start().starts_with(b"{") && json::sanitize(line).as_bytes() == line;
-        let record: Self = serde_json::from_slice(is_sound.then_some(line)?).ok()?;
+        let is_object = line.trim_ascii_start().starts_with(b"{");
+        if !is_object || json::sanitize(line).as_bytes() != line {
+            return None;
+        }
+        let record: Self = serde_json::from_slice(line).ok()?;
         let needs_payload = matches!(
             &*record.kind,
             "session_meta" | "response_item" | "compacted" | "event_msg"
@@ -193,21 +195,22 @@ impl<'a> Record<'a> {
     }
 }
 
-impl Skipped {
-    fn add(&mut self, &Line { number, bytes, .. }: &Line) {
-        let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-        self.first.get_or_insert(number);
-        if has("\"response_item\"") || has("\"compacted\"") {
-            self.may_be_message.get_or_insert(number);
+impl UnreadableRun {
+    fn add(&mut self, line: &Line) {
+        let contains = |text: &str| memmem::find(line.bytes, text.as_bytes()).is_some();
+        self.first.get_or_insert(line.number);
+        if contains("\"response_item\"") || contains("\"compacted\"") {
+            self.first_possible_message.get_or_insert(line.number);
         }
-        if !is_cut_off_event(bytes) {
-            self.is_no_event.get_or_insert(number);
+        if !is_truncated_event(line.bytes) {
+            self.first_non_event.get_or_insert(line.number);
         }
     }
 }
 
-/// Zeros could have taken the place of the lines that followed.
-fn is_cut_off_event(line: &[u8]) -> bool {
+/// Whether a line is the beginning of a display event and nothing else. A line with a zero byte is
+/// not, because zeros could have overwritten the lines that followed the event.
+fn is_truncated_event(line: &[u8]) -> bool {
     let after_time = line
         .strip_prefix(br#"{"timestamp":""#)
         .and_then(|rest| rest.get(memchr(b'"', rest)?..));

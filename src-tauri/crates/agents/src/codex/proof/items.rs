@@ -1,4 +1,4 @@
-//! The rules about what goes to the model: messages, tool calls and compactions.
+//! Checks the items that a resume sends to the model: messages, tool calls and compactions.
 
 use std::collections::HashSet;
 
@@ -7,14 +7,16 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use smoor_core::{ResumeLoss, Verified};
 
-use super::bookkeeping;
 use super::faults::Fault;
+use super::metadata;
 use crate::codex::rollout;
 use crate::common::json::{Text, lenient};
 use crate::common::notes::{Note, Notes};
 use crate::{ScheduledWork, TranscriptVerdict};
 
+/// The values that Codex accepts for a message's `phase`.
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
+/// The types of item that make up the conversation.
 pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
     "message",
     "agent_message",
@@ -28,26 +30,30 @@ pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
     "additional_tools",
 ];
 
+/// Checks a thread's items in order, and counts its turns.
 #[derive(Default)]
-pub(super) struct Items {
+pub(super) struct ItemChecker {
     has_conversation: bool,
     prompts: u32,
-    /// Each prompt also has an event, which shows that it was there when its item is not.
-    prompts_shown: u32,
-    undone: u32,
-    recent: Recent,
+    /// The number of display events for prompts. Such an event shows that a prompt existed even if
+    /// its item is lost.
+    prompt_events: u32,
+    /// The number of turns that were rolled back.
+    rolled_back: u32,
+    recent: SinceCompaction,
 }
 
-/// Since the last compaction.
+/// The call ids and rollbacks since the last compaction, which replaces all earlier history.
 #[derive(Default)]
-struct Recent {
+struct SinceCompaction {
     calls: HashSet<String>,
     outputs: HashSet<String>,
     /// The calls since the last prompt that have no output yet.
-    waiting: HashSet<String>,
-    undone: u32,
+    unanswered: HashSet<String>,
+    rolled_back: u32,
 }
 
+/// The fields of any kind of item whose types Codex checks when it loads a rollout.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Item<'a> {
@@ -88,42 +94,41 @@ struct Event {
     #[serde(rename = "type")]
     kind: String,
     #[serde(default, deserialize_with = "lenient")]
-    item: Option<Tagged>,
+    item: Option<TypedPayload>,
     num_turns: Option<u32>,
 }
 
 #[derive(Deserialize)]
-struct Tagged {
+struct TypedPayload {
     #[serde(rename = "type")]
     kind: Option<String>,
     replacement_history: Option<IgnoredAny>,
 }
 
-impl Items {
+impl ItemChecker {
+    /// Checks the payload of a record of this `kind`. `line` is the whole record.
     pub(super) fn add(&mut self, kind: &str, payload: &RawValue, line: &[u8]) -> Result<(), Fault> {
         match kind {
-            "response_item" => self.add_item(
-                parse(payload)
-                    .filter(Item::is_well_formed)
-                    .ok_or(Fault::MalformedItem)?,
-                line,
-            )?,
-            "compacted" => {
-                let is_whole = |it: &Compaction| {
-                    it.replacement_history
-                        .iter()
-                        .flatten()
-                        .all(Item::is_well_formed)
-                };
-                parse(payload)
-                    .filter(is_whole)
-                    .ok_or(Fault::MalformedCompaction)?;
-                (self.has_conversation, self.recent) = (true, Recent::default());
+            "response_item" => {
+                let item = parse(payload).filter(Item::is_well_formed);
+                self.add_item(item.ok_or(Fault::MalformedItem)?, line)?;
             }
-            "event_msg" => parse(payload)
-                .into_iter()
-                .for_each(|event| self.add_event(event)),
-            // New kinds of record pass. An item under a garbled kind would be skipped with them.
+            "compacted" => {
+                let compaction: Compaction = parse(payload).ok_or(Fault::MalformedCompaction)?;
+                let mut kept_items = compaction.replacement_history.iter().flatten();
+                if !kept_items.all(Item::is_well_formed) {
+                    return Err(Fault::MalformedCompaction);
+                }
+                self.has_conversation = true;
+                self.recent = SinceCompaction::default();
+            }
+            "event_msg" => {
+                if let Some(event) = parse(payload) {
+                    self.add_event(event);
+                }
+            }
+            // Unknown kinds of record are allowed, unless the payload is an item. The record's kind
+            // is then corrupted, and Codex would skip the item.
             _ if intended_kind(payload).is_some() => return Err(Fault::MalformedItem),
             _ => {}
         }
@@ -135,90 +140,92 @@ impl Items {
         self.has_conversation
     }
 
+    /// Returns how many turns a resume would silently lose, as far as the display events show.
     pub(super) fn loss(&self) -> ResumeLoss {
-        let turns = self.prompts.max(self.prompts_shown);
+        let turns = self.prompts.max(self.prompt_events);
         ResumeLoss::Silent {
             lost: turns - self.prompts,
             turns,
         }
     }
 
-    /// The prompts so far, including those that were rolled back.
+    /// The number of prompts so far, including those that were rolled back.
     pub(super) fn prompts(&self) -> u32 {
         self.prompts
     }
 
-    pub(super) fn into_proof(
+    /// Returns the verdict for a thread in which no fault was found.
+    pub(super) fn into_verdict(
         self,
-        repair_account: Vec<String>,
+        repair_report: Vec<String>,
         mut notes: Notes,
     ) -> TranscriptVerdict {
         if !self.has_conversation {
             return TranscriptVerdict::Empty;
         }
-        let Recent {
+        let SinceCompaction {
             calls,
             outputs,
-            undone,
+            rolled_back,
             ..
         } = self.recent;
         notes.add(Note::InterruptedCall, calls.difference(&outputs).count());
         notes.add(Note::ResultLeftOut, outputs.difference(&calls).count());
-        notes.add(Note::TurnUndone, undone as usize);
-        let turns = self.prompts.saturating_sub(self.undone);
-        let whole = Verified {
+        notes.add(Note::TurnUndone, rolled_back as usize);
+        let turns = self.prompts.saturating_sub(self.rolled_back);
+        let verified = Verified {
             turns,
-            notes: [repair_account, notes.into_sentences()].concat(),
+            notes: [repair_report, notes.into_sentences()].concat(),
             is_in_vault: false,
         };
-        TranscriptVerdict::Verified(whole, ScheduledWork::default())
+        TranscriptVerdict::Verified(verified, ScheduledWork::default())
     }
 
     fn add_item(&mut self, item: Item, line: &[u8]) -> Result<(), Fault> {
-        let (recent, call) = (&mut self.recent, item.call_id.as_deref().map(str::to_owned));
-        let answers_one = call
+        let recent = &mut self.recent;
+        let call = item.call_id.as_deref().map(str::to_owned);
+        let answers_open_call = call
             .as_ref()
-            .is_some_and(|call| recent.waiting.remove(call));
+            .is_some_and(|call| recent.unanswered.remove(call));
         match &*item.kind {
             "message" if item.role.as_deref() == Some("user") => {
                 self.has_conversation = true;
                 self.prompts += u32::from(rollout::is_prompt(line));
-                recent.waiting.clear();
+                recent.unanswered.clear();
             }
             "function_call" | "custom_tool_call" | "local_shell_call" => {
                 recent.calls.extend(call.clone());
-                recent.waiting.extend(call);
+                recent.unanswered.extend(call);
             }
-            // An output that names its tool in place of a call stands by itself.
+            // An output that names a tool instead of a call does not need a call.
             "function_call_output" if call.is_none() && item.name.is_some() => {}
-            // Either half can be missing after a crash, but not both from one turn.
+            // A crash can lose a call or its output. But an output without a call, in a turn that
+            // also has a call without an output, means that an id is corrupted.
             "function_call_output" | "custom_tool_call_output" => {
-                if !recent.waiting.is_empty()
-                    && !call
-                        .as_ref()
-                        .is_some_and(|call| recent.calls.contains(call))
-                {
-                    return Err(Fault::OutputGarbled);
+                let has_call = call
+                    .as_ref()
+                    .is_some_and(|call| recent.calls.contains(call));
+                if !has_call && !recent.unanswered.is_empty() {
+                    return Err(Fault::OutputMismatch);
                 }
                 recent.outputs.extend(call);
             }
-            _ if answers_one && item.output.is_some() => return Err(Fault::OutputGarbled),
+            // This is an output whose type is corrupted.
+            _ if answers_open_call && item.output.is_some() => return Err(Fault::OutputMismatch),
             _ => {}
         }
         Ok(())
     }
 
     fn add_event(&mut self, event: Event) {
-        match (
-            event.kind.as_str(),
-            event.item.and_then(|item| item.kind).as_deref(),
-        ) {
+        let item_kind = event.item.and_then(|item| item.kind);
+        match (event.kind.as_str(), item_kind.as_deref()) {
             ("user_message", _) | ("item_completed", Some("UserMessage")) => {
-                self.prompts_shown += 1
+                self.prompt_events += 1
             }
             ("thread_rolled_back", _) => {
-                for undone in [&mut self.undone, &mut self.recent.undone] {
-                    *undone = undone.saturating_add(event.num_turns.unwrap_or(1));
+                for rolled_back in [&mut self.rolled_back, &mut self.recent.rolled_back] {
+                    *rolled_back = rolled_back.saturating_add(event.num_turns.unwrap_or(1));
                 }
             }
             _ => {}
@@ -228,14 +235,11 @@ impl Items {
 
 impl Item<'_> {
     fn is_well_formed(&self) -> bool {
+        if !self.passthrough.is_none_or(metadata::is_valid_passthrough) {
+            return false;
+        }
         let is_call = self.call_id.is_some() && self.name.is_some();
         match &*self.kind {
-            _ if !self
-                .passthrough
-                .is_none_or(bookkeeping::passthrough_is_sound) =>
-            {
-                false
-            }
             "message" => {
                 let parts = self.content.and_then(parse::<Vec<ContentPart>>);
                 self.role.is_some()
@@ -245,24 +249,13 @@ impl Item<'_> {
                         .is_none_or(|phase| PHASES.contains(&phase))
                     && parts.is_some_and(|parts| parts.iter().all(ContentPart::is_known))
             }
-            "function_call" => is_call && is_text(self.arguments),
-            "custom_tool_call" => is_call && is_text(self.input),
+            "function_call" => is_call && is_string(self.arguments),
+            "custom_tool_call" => is_call && is_string(self.input),
             "function_call_output" | "custom_tool_call_output" => {
-                // An output can have more kinds of part than a message.
-                let is_sound = |part: &ContentPart| {
-                    part.is_known() || (part.text.is_none() && !part.kind.ends_with("_text"))
-                };
-                let parts = self
-                    .output
-                    .filter(|output| output.get().starts_with('['))
-                    .map(parse::<Vec<ContentPart>>);
-                parts.map_or(
-                    self.output
-                        .is_some_and(|it| it.get().starts_with(['"', '{'])),
-                    |parts| parts.is_some_and(|it| it.iter().all(is_sound)),
-                )
+                self.output.is_some_and(is_valid_output)
             }
-            // New kinds of item pass, but only a message is the user's or the model's.
+            // Unknown kinds of item are allowed, but only a message can be from the user or the
+            // model.
             _ => !matches!(self.role.as_deref(), Some("user" | "assistant")),
         }
     }
@@ -271,16 +264,32 @@ impl Item<'_> {
 impl ContentPart<'_> {
     fn is_known(&self) -> bool {
         match &*self.kind {
-            "input_text" | "output_text" => is_text(self.text),
+            "input_text" | "output_text" => is_string(self.text),
             kind => matches!(kind, "input_image" | "input_audio"),
         }
     }
 }
 
-/// The kind of record that this payload belongs in, if it is meant for the model. Bookkeeping can
-/// name a call or a role too, so only the whole shape of a message, call, output or compaction counts.
+/// Whether a tool's output is a string, an object or a list of parts. An output can have kinds of
+/// part that a message cannot, so only its text parts are checked strictly.
+fn is_valid_output(output: &RawValue) -> bool {
+    if !output.get().starts_with('[') {
+        return output.get().starts_with(['"', '{']);
+    }
+    let is_valid = |part: &ContentPart| {
+        part.is_known() || (part.text.is_none() && !part.kind.ends_with("_text"))
+    };
+    parse::<Vec<ContentPart>>(output).is_some_and(|parts| parts.iter().all(is_valid))
+}
+
+/// Returns the kind of record that a payload belongs in, if the payload is meant for the model.
+/// Other records can mention a call or a role too, so only a well-formed message, call, output or
+/// compaction counts.
 pub(super) fn intended_kind(payload: &RawValue) -> Option<&'static str> {
-    if parse::<Tagged>(payload)?.replacement_history.is_some() {
+    if parse::<TypedPayload>(payload)?
+        .replacement_history
+        .is_some()
+    {
         return Some("compacted");
     }
     let item: Item = parse(payload)?;
@@ -291,6 +300,6 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Option<T> {
     serde_json::from_str(json.get()).ok()
 }
 
-fn is_text(json: Option<&RawValue>) -> bool {
+fn is_string(json: Option<&RawValue>) -> bool {
     json.is_some_and(|json| json.get().starts_with('"'))
 }

@@ -1,13 +1,16 @@
-//! What Codex notes beside an item. It skips the whole line if one of these has the wrong shape.
+//! Checks the metadata that Codex stores beside an item. Codex skips the whole line if a metadata
+//! field has the wrong type, so bad metadata loses the item.
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// The known fields of an object, each with the check for its type.
 type Shape = &'static [(&'static str, fn(&Value) -> bool)];
 
-pub(super) fn passthrough_is_sound(json: &RawValue) -> bool {
-    fits(
-        &parsed(json),
+/// Checks an item's `internal_chat_message_metadata_passthrough` field.
+pub(super) fn is_valid_passthrough(json: &RawValue) -> bool {
+    has_valid_types(
+        &parse(json),
         &[
             ("turn_id", Value::is_string),
             ("create_time", Value::is_number),
@@ -15,14 +18,15 @@ pub(super) fn passthrough_is_sound(json: &RawValue) -> bool {
     )
 }
 
-pub(super) fn metadata_is_sound(json: &RawValue) -> bool {
+/// Checks the `metadata` field of the record around an item.
+pub(super) fn is_valid_record_metadata(json: &RawValue) -> bool {
     const ID: Shape = &[
         ("message_id", Value::is_string),
         ("turn_id", Value::is_string),
         ("role", Value::is_string),
     ];
     const SOURCE: Shape = &[
-        ("id", |id| has_all(id, ID)),
+        ("id", |id| is_intact(id, ID)),
         ("revision", Value::is_string),
         ("complete", Value::is_boolean),
     ];
@@ -31,27 +35,28 @@ pub(super) fn metadata_is_sound(json: &RawValue) -> bool {
         ("sampled_through_sequence", Value::is_u64),
         ("user_input_order", Value::is_u64),
         ("client_authored", Value::is_boolean),
-        ("retained_source", |source| has_all(source, SOURCE)),
+        ("retained_source", |source| is_intact(source, SOURCE)),
     ];
-    fits(&parsed(json), METADATA)
+    has_valid_types(&parse(json), METADATA)
 }
 
-fn parsed(json: &RawValue) -> Value {
+fn parse(json: &RawValue) -> Value {
     serde_json::from_str(json.get()).unwrap_or_default()
 }
 
-/// Those of the fields that it has are of their kind.
-fn fits(value: &Value, shape: Shape) -> bool {
+/// Whether the value is an object in which each known field that is present has the right type.
+fn has_valid_types(value: &Value, shape: Shape) -> bool {
     value.is_object()
         && shape
             .iter()
-            .all(|(name, is_sound)| value[name].is_null() || is_sound(&value[name]))
+            .all(|(name, has_type)| value[name].is_null() || has_type(&value[name]))
 }
 
-/// A later version may drop a field or add one. One that is gone with another in its place was garbled.
-fn has_all(value: &Value, shape: Shape) -> bool {
+/// Whether an object has valid types and no corrupted field name. A later Codex may drop a field or
+/// add one, but a missing field together with an unknown field means that a name was corrupted.
+fn is_intact(value: &Value, shape: Shape) -> bool {
     let is_known = |name: &String| shape.iter().any(|(known, _)| known == name);
-    let Some(fields) = value.as_object().filter(|_| fits(value, shape)) else {
+    let Some(fields) = value.as_object().filter(|_| has_valid_types(value, shape)) else {
         return false;
     };
     fields.keys().all(is_known) || shape.iter().all(|(name, _)| fields.contains_key(*name))

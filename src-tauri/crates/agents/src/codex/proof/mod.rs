@@ -1,12 +1,16 @@
-//! Proves that a resume would send the model the whole thread.
+//! Proves that resuming a thread would send its complete history to the model.
 //!
-//! A rollout is a list. Codex skips any line that it cannot read and says nothing, so the proof
-//! shows that no such line was part of the conversation.
+//! A rollout is a flat list of records. Codex silently skips any line that it cannot read, so the
+//! proof has to show that no such line was part of the conversation. A fork or a revert continues
+//! from a *base*, which is the start of another file, and each base must pass the same rules.
+//!
+//! `file` checks the lines of each file, and `items` checks what they hold. A breach of a rule is a
+//! [`Fault`], which makes the verdict "damaged". A harmless oddity is only a note.
 
-mod bookkeeping;
 mod faults;
 mod file;
 mod items;
+mod metadata;
 mod repair;
 
 use std::io;
@@ -15,59 +19,59 @@ use smoor_core::{Damage, ResumeLoss};
 
 pub(super) use self::repair::{RepairNote, repair};
 
-use self::faults::{Fault, Flaw, Flaws};
-use self::file::Ending;
-use self::items::Items;
+use self::faults::{Fault, FaultLog, LocatedFault};
+use self::file::FileBounds;
+use self::items::ItemChecker;
 use crate::common::notes::Notes;
 use crate::{TranscriptPart, TranscriptVerdict};
 
-/// What the files of a thread have shown so far.
+/// What the proof has found in a thread's files so far.
 #[derive(Default)]
-struct Findings {
-    flaws: Flaws,
+struct ProofState {
+    faults: FaultLog,
     notes: Notes,
-    items: Items,
-    /// If the thread is a repaired copy, the note of its repair.
+    items: ItemChecker,
+    /// The note that a repair left in the header, if the thread is a repaired copy.
     repair: Option<RepairNote>,
 }
 
-pub(super) fn prove(parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
-    let (mut findings, mut before) = (Findings::default(), None::<Ending>);
+/// Verifies a thread. `parts` lists its bases, oldest first, and then its own rollout.
+pub(super) fn verify(parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
+    let mut state = ProofState::default();
+    let mut previous: Option<FileBounds> = None;
     for (index, part) in parts.iter_mut().enumerate() {
-        findings.flaws.part = index;
-        let ending = file::read(part, &mut findings)?;
-        if let Some(base) = before
-            .replace(ending)
-            .filter(|base| !base.reaches(ending.cut_off))
+        state.faults.enter_part(index);
+        let bounds = file::check(part, &mut state)?;
+        if let (Some(base), Some(expected_end)) = (previous, bounds.base_end)
+            && !base.ends_at(expected_end)
         {
-            findings.flaws.part = index - 1;
-            findings.flaws.add(Fault::BaseTooShort, base.line);
+            state.faults.enter_part(index - 1);
+            state.faults.add(Fault::BaseTooShort, base.last_line);
         }
+        previous = Some(bounds);
     }
 
-    let Findings {
-        flaws,
-        notes,
-        items,
-        repair,
-    } = findings;
-    let repair_account = repair
-        .filter(|note| items.prompts() <= note.prompts)
-        .map(|note| note.account);
-    let Some(Flaw { fault, part, line }) = flaws.worst() else {
-        return Ok(items.into_proof(repair_account.unwrap_or_default(), notes));
+    let Some(LocatedFault { fault, part, line }) = state.faults.worst() else {
+        // A repair's report is shown only until the copy has had its next turn.
+        let repair_report = match state.repair {
+            Some(note) if state.items.prompts() <= note.prompts => note.report,
+            _ => Vec::new(),
+        };
+        return Ok(state.items.into_verdict(repair_report, state.notes));
     };
-    let what = match &parts[part..] {
-        [base, _, ..] => format!("in {}, from which it carries on, {fault}", base.name),
-        _ => fault.to_string(),
+    let is_in_base = part + 1 < parts.len();
+    let what = if is_in_base {
+        format!(
+            "in {}, which holds this session's earlier history, {fault}",
+            parts[part].name
+        )
+    } else {
+        fault.to_string()
     };
-    Ok(TranscriptVerdict::Damaged(Damage {
-        line,
-        what,
-        loss: if fault.stops_codex() {
-            ResumeLoss::Total
-        } else {
-            items.loss()
-        },
-    }))
+    let loss = if fault.prevents_resume() {
+        ResumeLoss::Total
+    } else {
+        state.items.loss()
+    };
+    Ok(TranscriptVerdict::Damaged(Damage { line, what, loss }))
 }

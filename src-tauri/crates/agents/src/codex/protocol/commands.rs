@@ -1,33 +1,35 @@
-//! Commands that are running. One that is still listed after its turn has become a background task.
+//! Tracks the shell commands that Codex is running. A command that Codex still lists after its turn
+//! has ended becomes a background task, and only then is it reported to the board.
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
 use smoor_core::tasks::{self, OUTPUT_BYTES, TaskEvent, TaskStatus};
 
-use crate::common::json::str_or_empty;
+use super::client::{RequestPurpose, ThreadClient};
+use crate::CodecOutput;
+use crate::common::json::{str_or_empty, string_or_empty};
 
-/// By item.
+/// The commands that have started and not ended, by the id of their item.
 #[derive(Default)]
-pub(super) struct Commands(HashMap<String, Command>);
+pub(super) struct RunningCommands(HashMap<String, RunningCommand>);
 
 #[derive(Default)]
-struct Command {
+struct RunningCommand {
+    /// The thread that runs the command. This is empty if only the command's output has been seen.
     thread: String,
+    /// The most recent output.
     output: String,
-    /// Codex's handle on it, once it is in the background. That is no pid.
-    process: Option<Value>,
+    /// Codex's handle for the command, which is not a pid. It is set for background tasks only.
+    handle: Option<Value>,
+    /// Whether the latest list of the thread's commands included this command.
     is_listed: bool,
-    is_being_stopped: bool,
+    is_stopping: bool,
 }
 
-impl Commands {
-    pub(super) fn started(&mut self, thread: &str, id: &str) {
-        self.0.entry(id.to_owned()).or_default().thread = thread.to_owned();
-    }
-
-    /// Those that may have one running.
+impl RunningCommands {
+    /// The threads that may be running a command.
     pub(super) fn threads(&self) -> BTreeSet<String> {
         self.0
             .values()
@@ -36,85 +38,86 @@ impl Commands {
             .collect()
     }
 
-    pub(super) fn in_background(&self) -> usize {
+    pub(super) fn background_count(&self) -> usize {
         self.0.values().filter(|command| command.is_listed).count()
     }
 
-    /// Takes all that a thread has running, between its turns.
-    pub(super) fn listed(&mut self, thread: &str, terminals: &[Value]) -> Vec<AgentEvent> {
-        let mut events = Vec::new();
-        self.0
-            .values_mut()
-            .filter(|command| command.thread == thread)
-            .for_each(|command| command.is_listed = false);
+    pub(super) fn on_started(&mut self, thread: &str, id: &str) {
+        self.0.entry(id.to_owned()).or_default().thread = thread.to_owned();
+    }
+
+    pub(super) fn on_output(&mut self, id: &str, delta: &str, out: &mut CodecOutput) {
+        let command = self.0.entry(id.to_owned()).or_default();
+        command.output = tasks::tail(&format!("{}{delta}", command.output), OUTPUT_BYTES);
+        if command.handle.is_some() {
+            report(id, TaskEvent::Output(command.output.clone()), out);
+        }
+    }
+
+    /// Handles the list of all that a thread is running between its turns. Each command that is
+    /// listed for the first time is reported as a new task.
+    pub(super) fn on_listed(&mut self, thread: &str, terminals: &[Value], out: &mut CodecOutput) {
+        for command in self.0.values_mut() {
+            if command.thread == thread {
+                command.is_listed = false;
+            }
+        }
         for terminal in terminals {
             let id = str_or_empty(&terminal["itemId"]);
             let command = self.0.entry(id.to_owned()).or_default();
-            (command.thread, command.is_listed) = (thread.to_owned(), true);
-            if command
-                .process
-                .replace(terminal["processId"].clone())
-                .is_none()
-            {
+            if command.handle.is_none() {
                 let started = TaskEvent::Started {
-                    command: str_or_empty(&terminal["command"]).to_owned(),
+                    command: string_or_empty(&terminal["command"]),
                 };
-                events.extend(
-                    [started, TaskEvent::Output(command.output.clone())].map(|news| task(id, news)),
-                );
+                report(id, started, out);
+                report(id, TaskEvent::Output(command.output.clone()), out);
             }
+            command.thread = thread.to_owned();
+            command.handle = Some(terminal["processId"].clone());
+            command.is_listed = true;
         }
-        // One that was interrupted while it waited for approval never ends.
+        // Codex never reports the end of a command that was interrupted while it awaited approval.
         self.0
-            .retain(|_, command| command.thread != thread || command.process.is_some());
-        events
+            .retain(|_, command| command.thread != thread || command.handle.is_some());
     }
 
-    pub(super) fn printed(&mut self, id: &str, more: &str) -> Option<AgentEvent> {
-        let command = self.0.entry(id.to_owned()).or_default();
-        command.output = tasks::tail(&format!("{}{more}", command.output), OUTPUT_BYTES);
-        command
-            .process
-            .as_ref()
-            .map(|_| task(id, TaskEvent::Output(command.output.clone())))
-    }
-
-    pub(super) fn ended(&mut self, item: &Value) -> Vec<AgentEvent> {
+    pub(super) fn on_ended(&mut self, item: &Value, out: &mut CodecOutput) {
         let id = str_or_empty(&item["id"]);
-        let Some(command) = self
-            .0
-            .remove(id)
-            .filter(|command| command.process.is_some())
-        else {
-            return Vec::new();
+        let Some(command) = self.0.remove(id) else {
+            return;
         };
-        let status = match (command.is_being_stopped, str_or_empty(&item["status"])) {
-            (_, "completed") => TaskStatus::Completed,
-            (true, _) => TaskStatus::Stopped,
-            (false, _) => TaskStatus::Failed,
+        if command.handle.is_none() {
+            return;
+        }
+        // Only the final output includes what the command printed right at its start.
+        if let Some(output) = item["aggregatedOutput"].as_str() {
+            report(id, TaskEvent::Output(output.to_owned()), out);
+        }
+        let status = match str_or_empty(&item["status"]) {
+            "completed" => TaskStatus::Completed,
+            _ if command.is_stopping => TaskStatus::Stopped,
+            _ => TaskStatus::Failed,
         };
-        // What it printed right at its start is only here.
-        let output = item["aggregatedOutput"]
-            .as_str()
-            .map(|all| TaskEvent::Output(all.to_owned()));
-        output
-            .into_iter()
-            .chain([TaskEvent::Ended(status)])
-            .map(|news| task(id, news))
-            .collect()
+        report(id, TaskEvent::Ended(status), out);
     }
 
-    /// Returns its thread, and the handle by which to stop it.
-    pub(super) fn stopping(&mut self, id: &str) -> Option<(String, Value)> {
-        let command = self.0.get_mut(id)?;
-        command.is_being_stopped = true;
-        Some((command.thread.clone(), command.process.clone()?))
+    /// Asks Codex to terminate a background command.
+    pub(super) fn stop(&mut self, id: &str, client: &mut ThreadClient, out: &mut CodecOutput) {
+        let Some(command) = self.0.get_mut(id) else {
+            return;
+        };
+        command.is_stopping = true;
+        if let Some(handle) = &command.handle {
+            let params = json!({"threadId": command.thread, "processId": handle});
+            let method = "thread/backgroundTerminals/terminate";
+            client.request(RequestPurpose::Stop, method, params, out);
+        }
     }
 }
 
-fn task(id: &str, news: TaskEvent) -> AgentEvent {
-    AgentEvent::Task {
+fn report(id: &str, event: TaskEvent, out: &mut CodecOutput) {
+    out.events.push(AgentEvent::Task {
         id: id.to_owned(),
-        event: news,
-    }
+        event,
+    });
 }

@@ -1,429 +1,482 @@
-//! The protocol of `codex app-server`, with one thread and its subagents to a process.
+//! The codec for `codex app-server`, which speaks JSON-RPC on its standard input and output.
+//!
+//! Codex calls a conversation a *thread*. Each process hosts the session's own thread, and the
+//! threads of any subagents that it starts. Notifications about all of them arrive on the same
+//! stream, so a handler checks which thread is meant before it changes the session's state.
+//!
+//! [`Protocol`] only routes commands, replies and notifications. The state is in its parts:
+//!
+//! | Part | What it tracks |
+//! |---|---|
+//! | [`ThreadClient`] | the thread's id, and what each unanswered request was for |
+//! | [`Startup`] | the handshake, from a new process to an open thread |
+//! | [`TurnState`] | the running turn, and the messages that Codex has not read yet |
+//! | [`ModelSettings`] | the model and effort of the next turn |
+//! | [`PermissionState`] | the chosen permission mode, and the permissions in force |
+//! | [`OpenPrompts`] | the approvals and questions that wait for the user |
+//! | [`BackgroundTasks`] | the commands and subagents that outlive a turn |
+//! | [`UsageTracker`], [`Pinger`] | the prompt cache's use, and keep-warm pings |
+//!
+//! Every request from Codex gets a reply, because a turn would otherwise wait for ever. Unknown
+//! notifications are ignored, because each version of Codex adds some.
 
-mod access;
+mod billing;
 mod caching;
-mod choices;
+mod catalog;
+mod client;
 mod commands;
-mod modes;
+mod message;
 mod notices;
-mod notifications;
-mod offers;
-mod opening;
-mod patch;
+mod path_check;
+mod permissions;
 mod prompts;
-mod proved;
-mod sending;
-mod wire;
-
-use std::collections::HashMap;
-use std::mem;
+mod rpc;
+mod settings;
+mod startup;
+mod tasks;
+mod turn;
 
 use serde_json::{Value, json};
-use smoor_core::Refusal;
-use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch, Prompt};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch};
+use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
-use smoor_core::usage::Speed;
+use smoor_core::{Message, Refusal};
 
-pub(super) use self::modes::{permission_modes, terminal_arguments};
-pub(super) use self::offers::Enquiry;
-pub(super) use self::proved::{PathCheck, Proved};
+pub(super) use self::catalog::CatalogQuery;
+pub(super) use self::path_check::{PathCheck, VerifiedRollout};
+pub(super) use self::permissions::{permission_modes, terminal_arguments};
 
-use self::commands::Commands;
-use self::modes::{Mode, OwnSettings, ThreadPermissions};
-use self::offers::Credits;
-use self::opening::Step;
-use self::prompts::{Asked, Context, Kind};
-use self::wire::{Incoming, Wire, write};
+use self::billing::Credits;
+use self::caching::{Pinger, UsageTracker};
+use self::client::{RequestPurpose, ThreadClient};
+use self::message::MessageKind;
+use self::permissions::PermissionState;
+use self::prompts::{AnswerEffect, OpenPrompts};
+use self::rpc::{Incoming, RpcResult};
+use self::settings::ModelSettings;
+use self::startup::{Startup, StartupProgress, StartupStep};
+use self::tasks::BackgroundTasks;
+use self::turn::TurnState;
 use super::trust::Trust;
-use crate::common::json::array_or_empty;
+use crate::common::json::{str_or_empty, string_or_empty, take};
 use crate::{Codec, CodecOutput};
 
-const LIST_COMMANDS: &str = "thread/backgroundTerminals/list";
-const NO_SUCH_METHOD: i32 = -32601;
-
+/// The codec of one hosted Codex session.
 pub(super) struct Protocol {
-    launch: Launch,
-    proved: Option<Proved>,
-    trust: Trust,
     pid: u32,
-    wire: Wire<Purpose>,
-    model: String,
-    /// The effort of the next turn, chosen or not. `None` is the model's own.
-    effort: Option<String>,
-    /// That of the latest turn. A choice holds from the next.
-    turn_model: String,
-    has_chosen_in_turn: bool,
-    speed: Speed,
-    total_usage: Value,
-    unsent_ping: Option<u64>,
+    trust: Trust,
+    client: ThreadClient,
+    startup: Startup,
+    turn: TurnState,
+    settings: ModelSettings,
+    permissions: PermissionState,
+    prompts: OpenPrompts,
+    tasks: BackgroundTasks,
+    usage: UsageTracker,
+    pinger: Pinger,
     credits: Credits,
-    /// The mode that was chosen in Smoor. While the session plans, this is the mode from before that.
-    mode: Option<Mode>,
-    /// The user's settings as they were read while opening, if a mode needed them.
-    own_settings: Option<OwnSettings>,
-    /// Why Codex could not load its settings, until the start has been refused for that.
-    config_error: Option<String>,
-    /// The permissions of the next turn.
-    permissions: ThreadPermissions,
-    /// Whether the running turn, or else the next one, has a sandbox.
-    is_sandboxed: bool,
-    is_planning: bool,
-    /// Once a thread has had a collaboration mode, each turn names one.
-    names_collaboration_mode: bool,
-    /// The reason of a hook that has blocked the running turn, unless the turn goes on after all.
-    hook_block: Option<String>,
-    /// The prompt for its latest plan.
-    plan: Option<String>,
-    /// The reply to that request names no turn.
-    is_compacting: bool,
-    /// Messages that came in mid-turn, and that it has yet to read.
-    held: Vec<String>,
-    /// The thread's own turn, and the one before it.
-    turn: Option<String>,
-    ended_turn: Option<String>,
-    /// An interrupt came before the turn had its id.
-    wants_interrupt: bool,
-    /// By thread, its turn.
-    busy_subagents: HashMap<String, String>,
-    commands: Commands,
-    owes_probe: bool,
-    prompts: HashMap<String, Asked>,
-    /// By item, the changes of each patch that has not ended.
-    patches: HashMap<String, Value>,
-}
-
-enum Purpose {
-    Opening(Step),
-    /// With its words, if a turn was running.
-    Send {
-        steering: Option<String>,
-    },
-    /// The denial follows once its reason is in the turn.
-    Reason {
-        denial: Value,
-    },
-    /// Reads the user's settings, in order to change to this mode.
-    SettingsFor(Mode),
-    Mode {
-        mode: Mode,
-        settings: Value,
-    },
-    /// Lists the models, in order to find the effort that goes with this choice.
-    EffortsFor(Choice),
-    Hooks,
-    Ping(u64),
-    LatestTurn,
-    Models,
-    Skills {
-        models: Value,
-    },
-    /// Of this thread.
-    Commands(String),
-    /// What comes of it is notified.
-    Other,
 }
 
 impl Codec for Protocol {
     fn open(&mut self, pid: u32, out: &mut CodecOutput) {
         self.pid = pid;
-        self.take(Step::Greet, out);
+        self.prompts = OpenPrompts::for_process(pid);
+        self.startup.begin(&mut self.client, out);
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
         match command {
             AgentCommand::Send(message) => self.send(&message, out),
             AgentCommand::Choose(choice) => self.choose(choice, out),
-            AgentCommand::Interrupt => self.interrupt(out),
-            AgentCommand::StopTask(id) => {
-                if let Some(turn) = self.busy_subagents.get(&id) {
-                    self.wire.ask(
-                        Purpose::Other,
-                        "turn/interrupt",
-                        json!({"threadId": id, "turnId": turn}),
-                        out,
-                    );
-                } else if let Some((thread, process)) = self.commands.stopping(&id) {
-                    let params = json!({"threadId": thread, "processId": process});
-                    self.wire.ask(
-                        Purpose::Other,
-                        "thread/backgroundTerminals/terminate",
-                        params,
-                        out,
-                    );
-                }
-            }
-            AgentCommand::Ping(number) => self.ping(number, out),
-            AgentCommand::CancelPing(number) => self.cancel_ping(number, out),
-            AgentCommand::Probe => {
-                self.owes_probe = true;
-                self.list_commands(out);
-            }
             AgentCommand::Answer { prompt, answer } => self.answer(&prompt, answer, out),
+            AgentCommand::Interrupt => self.interrupt(out),
+            AgentCommand::StopTask(id) => self.tasks.stop(&id, &mut self.client, out),
+            AgentCommand::Probe => self.tasks.probe(&mut self.client, out),
+            AgentCommand::Ping(number) => {
+                let latest_turn = self.turn.last_ended();
+                self.pinger.ping(number, latest_turn, &mut self.client, out);
+            }
+            AgentCommand::CancelPing(number) => self.pinger.cancel(number, out),
         }
     }
 
-    /// Lines of a kind that Smoor does not know are passed over: each version adds some.
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
-        match self.wire.read(line, out) {
-            Some(Incoming::Reply { purpose, outcome }) => self.replied(purpose, outcome, out),
-            Some(Incoming::Notification { method, params }) => self.notified(&method, params, out),
+        match self.client.read(line, out) {
+            Some(Incoming::Reply { purpose, result }) => self.on_reply(purpose, result, out),
+            Some(Incoming::Notification { method, params }) => {
+                self.on_notification(&method, params, out)
+            }
             Some(Incoming::Request { id, method, params }) => {
-                self.requested(&id, &method, params, out)
+                let is_sandboxed = self.permissions.is_sandboxed();
+                self.prompts
+                    .on_request(id, &method, params, is_sandboxed, &self.client, out);
             }
             None => {}
         }
     }
 }
 
-/// Whether the codec acts on the request or notification with this method.
+/// Whether the codec acts on Codex's request or notification with this method.
 pub(super) fn is_handled(method: &str) -> bool {
-    Kind::of(method).is_some() || notifications::is_handled(method)
+    prompts::is_supported(method)
+        || notification_handler(method).is_some()
+        || notices::formatter(method).is_some()
+}
+
+type NotificationHandler = fn(&mut Protocol, Value, &mut CodecOutput);
+
+/// Returns the handler of a notification that does more than show a notice.
+fn notification_handler(method: &str) -> Option<NotificationHandler> {
+    Some(match method {
+        "turn/started" => Protocol::on_turn_started,
+        "turn/completed" => Protocol::on_turn_completed,
+        "item/started" => Protocol::on_item_started,
+        "item/completed" => Protocol::on_item_completed,
+        "item/commandExecution/outputDelta" => Protocol::on_command_output,
+        "item/agentMessage/delta" => Protocol::on_text_delta,
+        "serverRequest/resolved" => Protocol::on_request_resolved,
+        "error" => Protocol::on_error,
+        "hook/completed" => Protocol::on_hook_completed,
+        "thread/settings/updated" => Protocol::on_settings_updated,
+        "thread/tokenUsage/updated" => Protocol::on_usage_updated,
+        "account/rateLimits/updated" => Protocol::on_limits_updated,
+        _ => return None,
+    })
 }
 
 impl Protocol {
+    /// Creates the codec for a launch. For a resume, `rollout` is the file that Codex must open.
+    /// Fails if the launch names a permission mode that Codex does not have.
     pub(super) fn new(
-        launch: Launch,
-        proved: Option<Proved>,
+        launch: &Launch,
+        rollout: Option<VerifiedRollout>,
         trust: Trust,
     ) -> Result<Self, Refusal> {
-        let named = |mode: &Option<String>| mode.as_deref().map(Mode::named).transpose();
-        let chosen = named(&launch.permission_mode)?;
-        let is_planning = chosen == Some(Mode::PLAN);
+        let permissions = PermissionState::new(launch, trust.level())?;
         Ok(Self {
-            mode: if is_planning {
-                named(&launch.former_mode)?
-            } else {
-                chosen
-            },
-            launch,
-            proved,
-            trust,
             pid: 0,
-            wire: Wire::new(),
-            model: String::new(),
-            effort: None,
-            turn_model: String::new(),
-            has_chosen_in_turn: false,
-            speed: Speed::Standard,
-            total_usage: Value::Null,
-            unsent_ping: None,
+            client: ThreadClient::new(launch),
+            startup: Startup::new(launch, rollout, permissions.chosen_mode(), trust.level()),
+            trust,
+            turn: TurnState::default(),
+            settings: ModelSettings::default(),
+            permissions,
+            prompts: OpenPrompts::default(),
+            tasks: BackgroundTasks::default(),
+            usage: UsageTracker::default(),
+            pinger: Pinger::default(),
             credits: Credits::default(),
-            own_settings: None,
-            config_error: None,
-            permissions: ThreadPermissions::default(),
-            is_sandboxed: true,
-            is_planning,
-            names_collaboration_mode: false,
-            hook_block: None,
-            plan: None,
-            is_compacting: false,
-            held: Vec::new(),
-            turn: None,
-            ended_turn: None,
-            wants_interrupt: false,
-            busy_subagents: HashMap::new(),
-            commands: Commands::default(),
-            owes_probe: false,
-            prompts: HashMap::new(),
-            patches: HashMap::new(),
         })
     }
 
-    fn requested(&mut self, id: &Value, method: &str, params: Value, out: &mut CodecOutput) {
-        match Asked::new(id.clone(), method, params) {
-            Ok(asked) => {
-                let changes = self
-                    .patches
-                    .get(asked.item())
-                    .map_or(&[][..], array_or_empty);
-                let context = Context {
-                    folder: &self.launch.folder,
-                    is_sandboxed: self.is_sandboxed,
-                    changes,
-                };
-                let is_of_subagent = asked.thread() != self.launch.id.as_str();
-                let prompt = Prompt {
-                    is_of_subagent,
-                    ..asked.prompt(self.prompt_id(id), &context)
-                };
-                self.prompts.insert(prompt.id.clone(), asked);
-                out.events.push(AgentEvent::PromptOpened(prompt));
+    // Commands from Smoor
+
+    fn send(&mut self, message: &Message, out: &mut CodecOutput) {
+        let kind = match MessageKind::of(message, self.turn.is_idle()) {
+            Ok(kind) => kind,
+            Err(refusal) => {
+                out.events.push(AgentEvent::Rejected(refusal));
+                self.refresh_tasks(out);
+                return;
             }
-            // Left unanswered, the turn would wait for ever.
-            Err(subject) => {
-                write(
-                    json!({"id": id, "error": {"code": NO_SUCH_METHOD, "message": "Smoor cannot do this"}}),
-                    out,
-                );
-                out.events.push(AgentEvent::Notice(Notice::warning(format!(
-                    "Codex made a request that Smoor cannot serve ({subject}), and may take that as your refusal. If \
-                     the session needs it, continue in a terminal."
-                ))));
+        };
+        let (method, mut params) = match &kind {
+            MessageKind::Prompt => {
+                let mut params = self.settings.turn_params(self.permissions.is_planning());
+                params["input"] = message::input(message);
+                ("turn/start", params)
             }
-        }
+            MessageKind::Review { target } => ("review/start", json!({"target": target})),
+            MessageKind::Compact => ("thread/compact/start", json!({})),
+        };
+        params["threadId"] = json!(self.client.thread());
+        let purpose = self.turn.begin_send(message, &kind);
+        self.client.request(purpose, method, params, out);
     }
 
-    fn replied(&mut self, purpose: Purpose, outcome: Result<Value, String>, out: &mut CodecOutput) {
-        out.is_control_reply = true;
-        match (purpose, outcome) {
-            (Purpose::Opening(step), outcome) => {
-                if let Err(refusal) = self.taken(step, outcome, out) {
-                    out.events.push(AgentEvent::Unusable(refusal));
-                }
-            }
-            (Purpose::Send { steering }, outcome) => self.sent(steering, outcome, out),
-            (Purpose::Reason { denial }, _) => write(denial, out),
-            (Purpose::SettingsFor(mode), Ok(config)) => self.request_mode(mode, &config, out),
-            (Purpose::Mode { mode, settings }, Ok(_)) => self.enter_mode(mode, &settings, out),
-            (Purpose::SettingsFor(mode) | Purpose::Mode { mode, .. }, Err(cause)) => {
-                out.events.push(AgentEvent::ChoiceRejected(
-                    Choice::Mode(mode.id().to_owned()),
-                    cause,
-                ));
-            }
-            (Purpose::EffortsFor(choice), Ok(models)) => self.apply_choice(choice, &models, out),
-            (Purpose::EffortsFor(choice), Err(cause)) => {
-                out.events.push(AgentEvent::ChoiceRejected(choice, cause))
-            }
-            (Purpose::Hooks, Ok(hooks)) => out
-                .events
-                .extend(notices::skipped_hooks(&hooks).map(AgentEvent::Notice)),
-            (Purpose::Ping(number), reply) => caching::finish_ping(number, reply, out),
-            (Purpose::LatestTurn, turns) => self.latest_turn_known(&turns.unwrap_or_default(), out),
-            (Purpose::Models, Ok(models)) => {
-                self.wire.ask(
-                    Purpose::Skills { models },
-                    offers::SKILLS,
-                    json!({"cwds": [self.launch.folder]}),
-                    out,
-                );
-            }
-            (Purpose::Skills { models }, skills) => {
-                out.events.push(AgentEvent::Catalog(offers::catalog(
-                    &models,
-                    &skills.unwrap_or_default(),
-                )));
-            }
-            (Purpose::Commands(thread), Ok(reply)) => {
-                self.commands_listed(&thread, Some(array_or_empty(&reply["data"])), out)
-            }
-            // A subagent's thread can be gone. Of its own, what was known still holds.
-            (Purpose::Commands(thread), Err(_)) => self.commands_listed(
-                &thread,
-                (thread != self.launch.id.as_str()).then_some(&[]),
-                out,
-            ),
-            (Purpose::Hooks | Purpose::Models | Purpose::Other, _) => {}
+    fn choose(&mut self, choice: Choice, out: &mut CodecOutput) {
+        if let Choice::Mode(id) = &choice {
+            self.permissions
+                .choose(id, &self.turn, &mut self.client, out);
+        } else if self.settings.needs_model_list(&choice) {
+            self.client
+                .list_all_models(RequestPurpose::ModelsForChoice(choice), out);
+        } else {
+            self.settings.apply(choice, &Value::Null, &self.turn, out);
         }
-    }
-
-    /// Each process counts its requests from 0, and an answer to a dead one's must not reach its successor's.
-    fn prompt_id(&self, request: &Value) -> String {
-        format!("{}-{request}", self.pid)
     }
 
     fn answer(&mut self, prompt: &str, answer: Answer, out: &mut CodecOutput) {
-        if self.plan.take_if(|plan| plan == prompt).is_some()
-            && matches!(answer, Answer::Allow | Answer::Always)
-        {
-            self.finish_planning(out);
-        }
-        let Some(asked) = self.prompts.remove(prompt) else {
-            return;
-        };
-        if answer == Answer::Always && asked.is_for_access() {
-            self.permissions.note_grant();
-        }
-        // A denial has no field for it, so it goes ahead as a message. The model may read that one first.
-        if let Answer::DenyBecause(reason) = &answer {
-            let input = json!([{"type": "text", "text": format!("Denied: {reason}")}]);
-            let params =
-                json!({"threadId": asked.thread(), "expectedTurnId": asked.turn(), "input": input});
-            self.wire.ask(
-                Purpose::Reason {
-                    denial: json!({"id": asked.id, "result": asked.result(answer)}),
-                },
-                "turn/steer",
-                params,
-                out,
-            );
-        } else {
-            write(json!({"id": asked.id, "result": asked.result(answer)}), out);
+        match self.prompts.answer(prompt, answer, &mut self.client, out) {
+            Some(AnswerEffect::PlanApproved) => self.permissions.finish_planning(&self.turn, out),
+            Some(AnswerEffect::AccessGranted) => self.permissions.note_grant(),
+            None => {}
         }
     }
 
-    /// A subagent's turn is stopped too, or it would go on spending.
+    /// Interrupts the running turn and every subagent's turn, which would otherwise keep spending.
     fn interrupt(&mut self, out: &mut CodecOutput) {
-        let own = self.turn.iter().map(|turn| (self.launch.id.as_str(), turn));
-        for (thread, turn) in own.chain(
-            self.busy_subagents
-                .iter()
-                .map(|(thread, turn)| (thread.as_str(), turn)),
-        ) {
-            self.wire.ask(
-                Purpose::Other,
-                "turn/interrupt",
-                json!({"threadId": thread, "turnId": turn}),
-                out,
-            );
-        }
-        self.wants_interrupt = self
-            .wire
-            .awaits(|purpose| matches!(purpose, Purpose::Send { .. }));
+        self.turn.interrupt(&mut self.client, out);
+        self.tasks.interrupt_subagents(&mut self.client, out);
     }
 
-    /// The thread counts as idle while its commands and subagents run on.
-    fn ask_what_goes_on(&mut self, out: &mut CodecOutput) {
-        if self.is_between_turns() {
-            self.list_commands(out);
+    /// Between turns, asks which commands are still running. The answer makes the session idle.
+    fn refresh_tasks(&mut self, out: &mut CodecOutput) {
+        if self.turn.is_idle() {
+            self.tasks.list_commands(&mut self.client, out);
         }
     }
 
-    fn list_commands(&mut self, out: &mut CodecOutput) {
-        let mut threads = self.commands.threads();
-        threads.insert(self.launch.id.to_string());
-        for thread in threads {
-            self.wire.ask(
-                Purpose::Commands(thread.clone()),
-                LIST_COMMANDS,
-                json!({"threadId": thread}),
-                out,
-            );
+    // Replies to Smoor's requests
+
+    fn on_reply(&mut self, purpose: RequestPurpose, result: RpcResult, out: &mut CodecOutput) {
+        out.is_control_reply = true;
+        match purpose {
+            RequestPurpose::Startup(step) => self.on_startup_reply(step, result, out),
+            RequestPurpose::Message { steering } => {
+                self.turn.on_message_reply(steering, &result, out);
+                if result.is_ok() && self.turn.has_deferred_interrupt() {
+                    self.interrupt(out);
+                }
+                self.refresh_tasks(out);
+            }
+            RequestPurpose::DenialReason { denial } => rpc::write(denial, out),
+            RequestPurpose::ConfigForMode(mode) => {
+                self.permissions
+                    .on_config_read(mode, result, &mut self.client, out)
+            }
+            RequestPurpose::ModeChange { mode, settings } => self
+                .permissions
+                .on_mode_changed(mode, &settings, result, &self.turn, out),
+            RequestPurpose::ModelsForChoice(choice) => match result {
+                Ok(models) => self.settings.apply(choice, &models, &self.turn, out),
+                Err(cause) => out.events.push(AgentEvent::ChoiceRejected(choice, cause)),
+            },
+            RequestPurpose::Hooks => {
+                let notice = notices::skipped_hooks(&result.unwrap_or_default());
+                out.events.extend(notice.map(AgentEvent::Notice));
+            }
+            RequestPurpose::Ping(number) => caching::finish_ping(number, result, out),
+            RequestPurpose::LatestTurn => {
+                let turns = result.unwrap_or_default();
+                self.pinger.on_turns_listed(&turns, &mut self.client, out);
+            }
+            RequestPurpose::CatalogModels => {
+                if let Ok(models) = result {
+                    let params = json!({"cwds": [self.client.folder()]});
+                    let purpose = RequestPurpose::CatalogSkills { models };
+                    self.client.request(purpose, "skills/list", params, out);
+                }
+            }
+            RequestPurpose::CatalogSkills { models } => {
+                let catalog = catalog::build(&models, &result.unwrap_or_default());
+                out.events.push(AgentEvent::Catalog(catalog));
+            }
+            RequestPurpose::Commands { thread } => {
+                let is_idle = self.turn.is_idle();
+                self.tasks
+                    .on_commands_listed(&thread, result, is_idle, &self.client, out);
+            }
+            RequestPurpose::Stop => {}
         }
     }
 
-    fn commands_listed(
-        &mut self,
-        thread: &str,
-        terminals: Option<&[Value]>,
-        out: &mut CodecOutput,
-    ) {
-        let is_quiet = self.is_between_turns();
-        if let Some(terminals) =
-            terminals.filter(|_| is_quiet && !self.busy_subagents.contains_key(thread))
-        {
-            out.events.extend(self.commands.listed(thread, terminals));
+    fn on_startup_reply(&mut self, step: StartupStep, result: RpcResult, out: &mut CodecOutput) {
+        match self.startup.on_reply(step, result, &mut self.client, out) {
+            Ok(StartupProgress::Continuing) => {}
+            Ok(StartupProgress::ThreadOpened(reply)) => {
+                let launch = self.startup.launch();
+                self.settings = ModelSettings::new(launch, &reply);
+                self.usage.on_thread_opened(&reply);
+                self.permissions.on_thread_opened(launch, &reply);
+                if self.settings.has_effort_of_other_model(launch, &reply) {
+                    self.startup.list_models(&mut self.client, out);
+                } else {
+                    self.become_ready(out);
+                }
+            }
+            Ok(StartupProgress::ModelsListed(models)) => {
+                self.settings.drop_unsupported_effort(&models);
+                self.become_ready(out);
+            }
+            Err(refusal) => out.events.push(AgentEvent::Unusable(refusal)),
         }
-        if !self
-            .wire
-            .awaits(|purpose| matches!(purpose, Purpose::Commands(_)))
-        {
-            let background = (self.commands.in_background() + self.busy_subagents.len())
-                .try_into()
-                .unwrap_or(u32::MAX);
+    }
+
+    fn become_ready(&mut self, out: &mut CodecOutput) {
+        self.permissions.report(&self.turn, out);
+        out.events
+            .extend(self.trust.notice().map(AgentEvent::Notice));
+        out.events.push(AgentEvent::Ready { pid: self.pid });
+        self.refresh_tasks(out);
+        let params = json!({"cwds": [self.client.folder()]});
+        self.client
+            .request(RequestPurpose::Hooks, "hooks/list", params, out);
+    }
+
+    // Notifications from Codex
+
+    fn on_notification(&mut self, method: &str, params: Value, out: &mut CodecOutput) {
+        if method == "configWarning" {
+            self.startup.on_config_warning(&params);
+        }
+        if let Some(handle) = notification_handler(method) {
+            handle(self, params, out);
+        } else if let Some(format) = notices::formatter(method) {
+            out.events.extend(format(&params).map(AgentEvent::Notice));
+        }
+    }
+
+    fn on_turn_started(&mut self, params: Value, out: &mut CodecOutput) {
+        let turn = string_or_empty(&params["turn"]["id"]);
+        if !self.client.is_own_thread(&params) {
+            self.tasks
+                .on_subagent_started(string_or_empty(&params["threadId"]), turn, out);
+            self.refresh_tasks(out);
+            return;
+        }
+        self.turn.on_started(turn);
+        self.usage.on_turn_started(self.settings.model());
+        let info = AgentEvent::TurnInfo {
+            id: self.client.thread().clone(),
+            model: self.settings.model().to_owned(),
+        };
+        out.events
+            .extend([AgentEvent::Busy, info, AgentEvent::Requesting]);
+    }
+
+    fn on_turn_completed(&mut self, params: Value, out: &mut CodecOutput) {
+        let turn = &params["turn"];
+        if self.client.is_own_thread(&params) {
+            // The models are listed after the first turn, so that listing them cannot delay a wake.
+            if self.turn.last_ended().is_none() {
+                self.client
+                    .request(RequestPurpose::CatalogModels, "model/list", json!({}), out);
+            }
+            self.settings.on_turn_completed(out);
+            self.turn.on_completed(turn, out);
+            self.permissions.report(&self.turn, out);
+        } else {
+            self.tasks
+                .on_subagent_ended(string_or_empty(&params["threadId"]), turn, out);
+        }
+        self.refresh_tasks(out);
+    }
+
+    /// Handles the start of an item, such as a message, a command or a patch. These items differ
+    /// from those in the rollout, where a single script can stand for several commands.
+    fn on_item_started(&mut self, mut params: Value, out: &mut CodecOutput) {
+        let is_own = self.client.is_own_thread(&params);
+        let mut item = take(&mut params, "item");
+        let id = string_or_empty(&item["id"]);
+        match str_or_empty(&item["type"]) {
+            "agentMessage" if is_own => self.turn.on_reply_started(out),
+            "fileChange" => self
+                .prompts
+                .on_patch_started(id, take(&mut item, "changes")),
+            "commandExecution" => self
+                .tasks
+                .commands()
+                .on_started(str_or_empty(&params["threadId"]), &id),
+            _ => {}
+        }
+        if is_own {
+            out.events.push(AgentEvent::TranscriptOnly);
+        }
+    }
+
+    fn on_item_completed(&mut self, params: Value, out: &mut CodecOutput) {
+        let is_own = self.client.is_own_thread(&params);
+        let item = &params["item"];
+        let id = string_or_empty(&item["id"]);
+        match str_or_empty(&item["type"]) {
+            "agentMessage" if is_own => {
+                let questions = prompts::questions_in_message(item);
+                out.events.extend(questions.map(AgentEvent::PromptOpened));
+                let reply = Entry::new(id, Role::Assistant, string_or_empty(&item["text"]));
+                out.events.push(AgentEvent::Entry(reply));
+                return;
+            }
+            "userMessage" if is_own => self.turn.on_message_read(item, out),
+            "plan" if is_own => self
+                .prompts
+                .on_plan(id, string_or_empty(&item["text"]), out),
+            "contextCompaction" if is_own => out
+                .events
+                .extend([AgentEvent::Compacted, AgentEvent::Requesting]),
+            "fileChange" => self.prompts.on_patch_ended(&id),
+            "commandExecution" => {
+                if is_own && self.turn.is_running() {
+                    out.events.push(AgentEvent::Requesting);
+                }
+                self.tasks.commands().on_ended(item, out);
+                self.refresh_tasks(out);
+            }
+            _ => {}
+        }
+        if is_own {
+            out.events.push(AgentEvent::TranscriptOnly);
+        }
+    }
+
+    fn on_command_output(&mut self, params: Value, out: &mut CodecOutput) {
+        self.tasks.commands().on_output(
+            str_or_empty(&params["itemId"]),
+            str_or_empty(&params["delta"]),
+            out,
+        );
+    }
+
+    fn on_text_delta(&mut self, params: Value, out: &mut CodecOutput) {
+        if self.client.is_own_thread(&params) {
             out.events
-                .extend(is_quiet.then_some(AgentEvent::Idle { background }));
-            let has_work = !is_quiet || background > 0;
-            out.events
-                .extend(mem::take(&mut self.owes_probe).then_some(AgentEvent::Probed { has_work }));
+                .push(AgentEvent::TextDelta(string_or_empty(&params["delta"])));
         }
     }
 
-    fn is_between_turns(&self) -> bool {
-        self.turn.is_none()
-            && !self.is_compacting
-            && !self
-                .wire
-                .awaits(|purpose| matches!(purpose, Purpose::Send { .. }))
+    fn on_request_resolved(&mut self, params: Value, out: &mut CodecOutput) {
+        self.prompts.withdraw(&params["requestId"], out);
+    }
+
+    /// Reports the session's retries and its subagents' failures. An error that ends the session's
+    /// own turn is left out here, because Codex repeats that error with the end of the turn.
+    fn on_error(&mut self, params: Value, out: &mut CodecOutput) {
+        let error = &params["error"];
+        let is_own = self.client.is_own_thread(&params);
+        let will_retry = params["willRetry"] == true;
+        if is_own && will_retry {
+            out.events.push(AgentEvent::ReplyAborted);
+            out.events.push(AgentEvent::Notice(notices::retry(error)));
+        } else if !is_own && !will_retry {
+            let text = format!("A subagent failed. {}", str_or_empty(&error["message"]));
+            out.events.push(AgentEvent::Notice(Notice::warning(text)));
+        }
+    }
+
+    fn on_hook_completed(&mut self, params: Value, out: &mut CodecOutput) {
+        let is_own = self.client.is_own_thread(&params);
+        self.turn
+            .on_hook_completed(notices::hook_result(&params["run"]), is_own, out);
+    }
+
+    fn on_settings_updated(&mut self, params: Value, out: &mut CodecOutput) {
+        if self.client.is_own_thread(&params) {
+            self.permissions
+                .on_settings_updated(&params["threadSettings"], &self.turn, out);
+        }
+    }
+
+    fn on_usage_updated(&mut self, params: Value, out: &mut CodecOutput) {
+        if self.client.is_own_thread(&params) {
+            self.usage.on_usage_updated(&params, &self.turn, out);
+        }
+    }
+
+    fn on_limits_updated(&mut self, params: Value, out: &mut CodecOutput) {
+        let limits = &params["rateLimits"];
+        out.events
+            .extend(billing::usage_windows(limits).map(AgentEvent::UsageWindow));
+        out.events
+            .extend(self.credits.update(limits).map(AgentEvent::Overage));
     }
 }

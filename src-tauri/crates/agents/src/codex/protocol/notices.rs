@@ -1,4 +1,5 @@
-//! What Codex's terminal UI would show beside the conversation, in words.
+//! Turns into notices the warnings, errors and hook results that Codex's terminal UI would show
+//! beside the conversation.
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
@@ -6,27 +7,28 @@ use smoor_core::notices::Notice;
 
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// Puts a notification's parameters into words. It returns `None` if they have nothing to show.
-pub(super) type Wording = fn(&Value) -> Option<Notice>;
+/// Builds the notice for a notification's parameters, or returns `None` if there is nothing to
+/// show.
+pub(super) type NoticeFormatter = fn(&Value) -> Option<Notice>;
 
-/// `None` unless the notification is one that only gives a notice.
-pub(super) fn wording(method: &str) -> Option<Wording> {
+/// Returns the formatter for a notification whose only effect is a notice.
+pub(super) fn formatter(method: &str) -> Option<NoticeFormatter> {
     Some(match method {
         "warning" | "guardianWarning" => {
             |params| Some(Notice::warning(str_or_empty(&params["message"])))
         }
         "configWarning" | "deprecationNotice" => |params| {
-            Some(Notice::persistent(joined(
+            Some(Notice::persistent(join_nonempty(
                 [&params["summary"], &params["details"]].map(str_or_empty),
                 "\n",
             )))
         },
         "mcpServer/startupStatus/updated" => mcp_failure,
-        "mcpServer/oauthLogin/completed" => mcp_sign_in,
+        "mcpServer/oauthLogin/completed" => mcp_sign_in_failure,
         "model/rerouted" => reroute,
         "model/verification" => verification,
         "model/safetyBuffering/updated" => |params| {
-            let text = "This request needs additional safety checks, so the reply can take longer.";
+            let text = "This request needs additional safety checks, so the reply may take longer.";
             (params["showBufferingUi"] == true).then(|| Notice::info(text))
         },
         "modelProvider/authRecoveryStarted" | "modelProvider/authRecoveryCompleted" => {
@@ -34,16 +36,16 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
         }
         "account/gatewayOAuth/changed" => |params| {
             let text = format!(
-                "The sign-in to {} failed. {}",
+                "Could not sign in to {}. {}",
                 str_or_empty(&params["providerId"]),
                 str_or_empty(&params["error"])
             );
             (params["status"] == "failed").then(|| Notice::warning(text))
         },
-        "item/autoApprovalReview/completed" => review,
+        "item/autoApprovalReview/completed" => auto_review,
         "autoApprovalReview/strictReviewRequired" => |_| {
             Some(Notice::info(
-                "This request needs a stricter automatic review, so tool calls can take longer.",
+                "This request needs a stricter automatic review, so tool calls may take longer.",
             ))
         },
         "thread/goal/updated" => stalled_goal,
@@ -54,7 +56,7 @@ pub(super) fn wording(method: &str) -> Option<Wording> {
             )))
         },
         "windows/worldWritableWarning" => |params| {
-            let paths = joined(
+            let paths = join_nonempty(
                 array_or_empty(&params["samplePaths"])
                     .iter()
                     .map(str_or_empty),
@@ -77,9 +79,9 @@ fn mcp_failure(params: &Value) -> Option<Notice> {
     (params["status"] == "failed").then(|| Notice::persistent(text))
 }
 
-fn mcp_sign_in(params: &Value) -> Option<Notice> {
+fn mcp_sign_in_failure(params: &Value) -> Option<Notice> {
     let text = format!(
-        "The sign-in to the MCP server \"{}\" failed. {}",
+        "Could not sign in to the MCP server \"{}\". {}",
         str_or_empty(&params["name"]),
         str_or_empty(&params["error"])
     );
@@ -105,7 +107,7 @@ fn verification(params: &Value) -> Option<Notice> {
         "trustedAccessForCyber" => "Trusted Access for Cyber",
         other => other,
     };
-    let names = joined(
+    let names = join_nonempty(
         array_or_empty(&params["verifications"]).iter().map(name),
         ", ",
     );
@@ -116,13 +118,13 @@ fn verification(params: &Value) -> Option<Notice> {
     })
 }
 
-fn review(params: &Value) -> Option<Notice> {
+fn auto_review(params: &Value) -> Option<Notice> {
     let (action, review) = (&params["action"], &params["review"]);
     let subject = match str_or_empty(&action["type"]) {
         "command" => format!("the command {}", str_or_empty(&action["command"])),
         "execve" => format!(
             "the command {}",
-            joined(
+            join_nonempty(
                 array_or_empty(&action["argv"]).iter().map(str_or_empty),
                 " "
             )
@@ -130,7 +132,7 @@ fn review(params: &Value) -> Option<Notice> {
         "writeStdin" => "input to a running command".to_owned(),
         "applyPatch" => format!(
             "changes to {}",
-            joined(
+            join_nonempty(
                 array_or_empty(&action["files"]).iter().map(str_or_empty),
                 ", "
             )
@@ -152,7 +154,7 @@ fn review(params: &Value) -> Option<Notice> {
     match str_or_empty(&review["status"]) {
         "approved" => Some(Notice::info(text("approved"))),
         "denied" => Some(Notice::warning(text("denied"))),
-        "timedOut" => Some(Notice::warning(text("timed out on"))),
+        "timedOut" => Some(Notice::warning(text("timed out while checking"))),
         _ => None,
     }
 }
@@ -170,56 +172,60 @@ fn stalled_goal(params: &Value) -> Option<Notice> {
     )))
 }
 
+/// Builds the notice for a failed request that Codex is about to retry.
 pub(super) fn retry(error: &Value) -> Notice {
-    let attempt = joined(
+    let attempt = join_nonempty(
         ["The request failed.", str_or_empty(&error["message"])],
         " ",
     );
-    Notice::retry(joined(
+    Notice::retry(join_nonempty(
         [attempt.as_str(), str_or_empty(&error["additionalDetails"])],
         ": ",
     ))
 }
 
-/// Takes the reply to `hooks/list`. Codex skips a new or changed hook until the user has reviewed it, and only
-/// its terminal UI asks for that review.
+/// Builds a warning from the reply to `hooks/list`, if Codex skips any hook. Codex skips a new or
+/// changed hook until the user has reviewed it, and only its terminal UI asks for that review.
 pub(super) fn skipped_hooks(reply: &Value) -> Option<Notice> {
     let is_skipped = |hook: &&Value| {
         hook["enabled"] == true
             && matches!(str_or_empty(&hook["trustStatus"]), "untrusted" | "modified")
     };
-    let hooks = match array_or_empty(&reply["data"][0]["hooks"])
-        .iter()
-        .filter(is_skipped)
-        .count()
-    {
+    let all_hooks = array_or_empty(&reply["data"][0]["hooks"]);
+    let hooks = match all_hooks.iter().filter(is_skipped).count() {
         0 => return None,
         1 => "1 hook that is".to_owned(),
         count => format!("{count} hooks that are"),
     };
     Some(Notice::warning(format!(
-        "Codex skips {hooks} new or changed. Review hooks with /hooks in Codex's terminal UI."
+        "Codex skips {hooks} new or changed. To review hooks, run Codex in a terminal and enter \
+         /hooks."
     )))
 }
 
-/// What a hook that has ended means for the user.
+/// What the user needs to know about a hook that has finished.
 pub(super) enum HookResult {
+    /// The hook has nothing to show.
     Silent,
     Message(Notice),
-    /// The hook kept the message from the model, or asked for the turn to end.
+    /// The hook kept the message from the model, or asked for the turn to end. The text says why.
     Block(String),
 }
 
+/// Interprets the `run` of a `hook/completed` notification.
 pub(super) fn hook_result(run: &Value) -> HookResult {
-    // Context is meant for the model.
+    // A `context` entry is meant for the model, and not for the user.
     let entries = array_or_empty(&run["entries"])
         .iter()
         .filter(|entry| entry["kind"] != "context");
-    let said = joined(entries.map(|entry| str_or_empty(&entry["text"])), "\n");
+    let hook_output = join_nonempty(entries.map(|entry| str_or_empty(&entry["text"])), "\n");
     let event = str_or_empty(&run["eventName"]);
     let text = |what: &str| {
-        joined(
-            [format!("A {event} hook {what}").as_str(), said.as_str()],
+        join_nonempty(
+            [
+                format!("A {event} hook {what}").as_str(),
+                hook_output.as_str(),
+            ],
             ": ",
         )
     };
@@ -238,19 +244,19 @@ pub(super) fn hook_result(run: &Value) -> HookResult {
         }
         ("blocked", _) => HookResult::Message(Notice::warning(text("blocked an action"))),
         ("failed", _) => HookResult::Message(Notice::warning(text("failed"))),
-        _ if said.is_empty() => HookResult::Silent,
+        _ if hook_output.is_empty() => HookResult::Silent,
         _ => HookResult::Message(Notice::info(text("says"))),
     }
 }
 
-/// The event for the error of a turn that failed.
-pub(super) fn failure(error: &Value) -> AgentEvent {
+/// Returns the event that reports the error of a failed turn.
+pub(super) fn turn_failure(error: &Value) -> AgentEvent {
     let details = [
         &error["message"],
         &error["additionalDetails"],
         &error["misalignment"]["detailedExplanation"],
     ];
-    let text = joined(
+    let text = join_nonempty(
         ["The turn failed."]
             .into_iter()
             .chain(details.map(str_or_empty)),
@@ -264,13 +270,12 @@ pub(super) fn failure(error: &Value) -> AgentEvent {
     }
 }
 
-/// Joins the parts that are not empty.
-fn joined<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
-    Vec::from_iter(
-        parts
-            .into_iter()
-            .map(str::trim)
-            .filter(|part| !part.is_empty()),
-    )
-    .join(separator)
+/// Trims the parts, and joins those that are not empty.
+fn join_nonempty<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
+    let parts: Vec<&str> = parts
+        .into_iter()
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect();
+    parts.join(separator)
 }

@@ -1,7 +1,7 @@
-//! Makes sure that Codex opens the very rollout that was proved.
+//! Makes sure that Codex opens the same rollout file that the proof verified.
 //!
-//! Codex finds a thread by the full path in its database. In a home that was copied or moved, that
-//! path still leads to the old place.
+//! Codex finds a thread by the full path in its database. After a home is copied or moved, that
+//! path still leads to the old location.
 
 use std::path::{Path, PathBuf};
 
@@ -10,27 +10,30 @@ use smoor_core::agent::{AgentCommand, AgentEvent};
 use smoor_core::catalog::Catalog;
 use smoor_core::{Refusal, SessionId};
 
-use super::opening::greeting;
-use super::wire::{Incoming, Wire};
-use crate::codex::files;
+use super::rpc::{self, Incoming, RpcClient};
+use crate::codex::layout;
 use crate::common::json::str_or_empty;
 use crate::{Codec, CodecOutput};
 
-/// The rollout that was proved.
-pub(crate) struct Proved {
+/// The rollout file that passed the proof, and that a resume must therefore open.
+pub(crate) struct VerifiedRollout {
     path: PathBuf,
-    /// While the rollout is archived, the folder under which Codex will put it back.
-    unarchived_in: Option<PathBuf>,
-    /// The folder of Codex's databases.
-    databases: PathBuf,
+    /// The folder into which Codex will unarchive the rollout, or `None` if it is not archived.
+    unarchive_folder: Option<PathBuf>,
+    /// The folder of Codex's databases, which the advice for a mismatch names.
+    database_folder: PathBuf,
 }
 
-impl Proved {
-    pub(crate) fn new(path: PathBuf, unarchived_in: Option<PathBuf>, databases: PathBuf) -> Self {
+impl VerifiedRollout {
+    pub(crate) fn new(
+        path: PathBuf,
+        unarchive_folder: Option<PathBuf>,
+        database_folder: PathBuf,
+    ) -> Self {
         Self {
             path,
-            unarchived_in,
-            databases,
+            unarchive_folder,
+            database_folder,
         }
     }
 
@@ -39,11 +42,11 @@ impl Proved {
     }
 
     pub(super) fn is_archived(&self) -> bool {
-        self.unarchived_in.is_some()
+        self.unarchive_folder.is_some()
     }
 
-    /// Checks the path in Codex's `reply` about a thread.
-    pub(super) fn confirm(&self, reply: &Value) -> Result<(), Refusal> {
+    /// Fails unless the thread in Codex's `reply` has this rollout's path.
+    pub(super) fn check_path(&self, reply: &Value) -> Result<(), Refusal> {
         let recorded = Path::new(str_or_empty(&reply["thread"]["path"]));
         if real_path(recorded) == real_path(&self.path) {
             Ok(())
@@ -52,15 +55,16 @@ impl Proved {
         }
     }
 
-    /// Follows the rollout to the place that Codex's `reply` to `thread/unarchive` names.
+    /// Updates the path from Codex's `reply` to `thread/unarchive`. Fails if the rollout got
+    /// another name or left the home.
     pub(super) fn follow_unarchive(&mut self, reply: &Value) -> Result<(), Refusal> {
         let moved = Path::new(str_or_empty(&reply["thread"]["path"]));
         let folder = self
-            .unarchived_in
+            .unarchive_folder
             .take()
             .and_then(|folder| folder.canonicalize().ok());
         let is_in_home = folder.is_some_and(|folder| real_path(moved).starts_with(folder));
-        if !is_in_home || files::name_of(moved) != files::name_of(&self.path) {
+        if !is_in_home || layout::stable_name(moved) != layout::stable_name(&self.path) {
             return Err(self.mismatch(moved));
         }
         self.path = moved.to_owned();
@@ -68,23 +72,25 @@ impl Proved {
     }
 
     fn mismatch(&self, recorded: &Path) -> Refusal {
-        let (proved, databases) = (self.path.display(), self.databases.display());
+        let (rollout, database_folder) = (self.path.display(), self.database_folder.display());
         if recorded.as_os_str().is_empty() {
             return Refusal::AgentRefused {
-                cause: format!("it did not say whether it would open {proved}"),
+                cause: format!("Codex did not confirm that it would open {rollout}"),
             };
         }
         Refusal::Unsupported(format!(
-            "Codex's database has this thread at {}, but the conversation that was proved is in {proved}. This \
-             happens when Codex's home or a rollout is copied or moved. Either replace the first path with a link \
-             to the second, or close Codex and move the state_*.sqlite* files out of {databases}, so that Codex \
-             indexes its rollouts anew. Then try again.",
+            "Codex's database lists this session at {}, but the transcript that Smoor verified is \
+             {rollout}. This happens when Codex's home folder or a transcript is copied or moved. \
+             Either replace the first path with a link to the second, or close Codex and move the \
+             state_*.sqlite* files out of {database_folder} so that Codex rebuilds its index. \
+             Then try again.",
             recorded.display()
         ))
     }
 }
 
-/// A rollout's path without links. Codex names a compressed rollout by its plain name, which need not exist.
+/// Resolves the links in a rollout's path. Codex refers to a compressed rollout by its uncompressed
+/// name, so the file itself need not exist.
 fn real_path(rollout: &Path) -> PathBuf {
     let rollout = rollout
         .canonicalize()
@@ -93,46 +99,55 @@ fn real_path(rollout: &Path) -> PathBuf {
         .parent()
         .and_then(|folder| folder.canonicalize().ok());
     folder
-        .zip(files::name_of(&rollout))
+        .zip(layout::stable_name(&rollout))
         .map_or(rollout, |(folder, name)| folder.join(name))
 }
 
-/// Speaks with a Codex that only confirms a thread's path and unarchives the thread, and loads nothing.
-/// It reports success as an empty catalog, which ends a short-lived process.
+/// The codec of a short-lived Codex process that checks a thread's path, and unarchives the thread
+/// if necessary, without opening it.
+///
+/// Success is reported as an empty catalog, because that is the event that ends a short-lived
+/// process.
 pub(crate) struct PathCheck {
     thread: SessionId,
-    proved: Proved,
-    wire: Wire<Step>,
+    rollout: VerifiedRollout,
+    rpc: RpcClient<PathCheckStep>,
 }
 
-enum Step {
-    Greet,
+enum PathCheckStep {
+    Initialize,
     Locate,
     Unarchive,
 }
 
 impl PathCheck {
-    pub(crate) fn new(thread: SessionId, proved: Proved) -> Self {
+    pub(crate) fn new(thread: SessionId, rollout: VerifiedRollout) -> Self {
         Self {
             thread,
-            proved,
-            wire: Wire::new(),
+            rollout,
+            rpc: RpcClient::new(),
         }
     }
 
-    fn advance(&mut self, step: Step, reply: &Value, out: &mut CodecOutput) -> Result<(), Refusal> {
+    fn advance(
+        &mut self,
+        step: PathCheckStep,
+        reply: &Value,
+        out: &mut CodecOutput,
+    ) -> Result<(), Refusal> {
         let thread = json!({"threadId": self.thread});
         match step {
-            Step::Greet => {
-                self.wire.ask(Step::Locate, "thread/read", thread, out);
+            PathCheckStep::Initialize => {
+                self.rpc
+                    .request(PathCheckStep::Locate, "thread/read", thread, out);
                 return Ok(());
             }
-            Step::Locate => self.proved.confirm(reply)?,
-            Step::Unarchive => self.proved.follow_unarchive(reply)?,
+            PathCheckStep::Locate => self.rollout.check_path(reply)?,
+            PathCheckStep::Unarchive => self.rollout.follow_unarchive(reply)?,
         }
-        if self.proved.is_archived() {
-            self.wire
-                .ask(Step::Unarchive, "thread/unarchive", thread, out);
+        if self.rollout.is_archived() {
+            self.rpc
+                .request(PathCheckStep::Unarchive, "thread/unarchive", thread, out);
         } else {
             out.events.push(AgentEvent::Catalog(Catalog::default()));
         }
@@ -142,16 +157,21 @@ impl PathCheck {
 
 impl Codec for PathCheck {
     fn open(&mut self, _: u32, out: &mut CodecOutput) {
-        self.wire.ask(Step::Greet, "initialize", greeting(), out);
+        self.rpc.request(
+            PathCheckStep::Initialize,
+            "initialize",
+            rpc::initialize_params(),
+            out,
+        );
     }
 
     fn encode(&mut self, _: AgentCommand, _: &mut CodecOutput) {}
 
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
-        let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else {
+        let Some(Incoming::Reply { purpose, result }) = self.rpc.read(line, out) else {
             return;
         };
-        let reply = outcome.map_err(|cause| Refusal::AgentRefused { cause });
+        let reply = result.map_err(|cause| Refusal::AgentRefused { cause });
         if let Err(refusal) = reply.and_then(|reply| self.advance(purpose, &reply, out)) {
             out.events.push(AgentEvent::Unusable(refusal));
         }

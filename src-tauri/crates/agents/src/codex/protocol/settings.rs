@@ -1,145 +1,132 @@
-//! The model, effort and permission mode that the user chooses while the thread is open.
+//! The model and the reasoning effort of the session's next turn. Codex takes both as parameters of
+//! each turn, so a choice needs no request of its own and applies from the next turn.
+
+use std::mem;
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Choice};
-use smoor_core::notices::Notice;
+use smoor_core::agent::{AgentEvent, Choice, Launch};
 
-use super::modes::{Mode, OwnSettings};
-use super::{Protocol, Purpose, offers};
+use super::turn::TurnState;
 use crate::CodecOutput;
-use crate::common::json::array_or_empty;
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-impl Protocol {
-    /// A model or an effort goes with the next turn. A mode is chosen once Codex has accepted it.
-    pub(super) fn choose(&mut self, choice: Choice, out: &mut CodecOutput) {
-        match &choice {
-            Choice::Model(_) | Choice::DefaultEffort if self.effort.is_some() => {
-                self.list_efforts(Purpose::EffortsFor(choice), out);
-            }
-            _ => self.apply_choice(choice, &Value::Null, out),
+/// The settings that are sent with each turn.
+#[derive(Default)]
+pub(super) struct ModelSettings {
+    model: String,
+    /// The effort, whether the user chose it or the thread had it. `None` is the model's default.
+    effort: Option<String>,
+    /// Whether a choice was made during the running turn.
+    has_changed_in_turn: bool,
+    /// Whether each turn must name its collaboration mode, which is Codex's term for planning or
+    /// not planning. A thread keeps that mode, so this stays set once the thread has had one.
+    sends_collaboration_mode: bool,
+}
+
+impl ModelSettings {
+    /// Takes the launch's choices, and otherwise the settings of the `thread` that Codex opened.
+    pub(super) fn new(launch: &Launch, thread: &Value) -> Self {
+        let thread_effort = thread["reasoningEffort"].as_str().map(str::to_owned);
+        Self {
+            model: launch
+                .model
+                .clone()
+                .unwrap_or_else(|| string_or_empty(&thread["model"])),
+            effort: launch.effort.clone().or(thread_effort),
+            has_changed_in_turn: false,
+            sends_collaboration_mode: thread["collaborationMode"]["mode"] == "plan",
         }
     }
 
-    /// `models` is Codex's list of models, if the choice needed it.
-    pub(super) fn apply_choice(&mut self, choice: Choice, models: &Value, out: &mut CodecOutput) {
-        match choice.clone() {
+    pub(super) fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// Whether the effort came from the opened `thread` although the model did not. The model may
+    /// then not support that effort.
+    pub(super) fn has_effort_of_other_model(&self, launch: &Launch, thread: &Value) -> bool {
+        self.model != str_or_empty(&thread["model"]) && self.effort != launch.effort
+    }
+
+    /// Whether [`apply`](Self::apply) needs Codex's list of models for this choice.
+    pub(super) fn needs_model_list(&self, choice: &Choice) -> bool {
+        matches!(choice, Choice::Model(_) | Choice::DefaultEffort) && self.effort.is_some()
+    }
+
+    /// Applies a choice of model or effort. `models` is the reply to `model/list`, or null if the
+    /// choice does not need that list.
+    pub(super) fn apply(
+        &mut self,
+        choice: Choice,
+        models: &Value,
+        turn: &TurnState,
+        out: &mut CodecOutput,
+    ) {
+        match &choice {
             Choice::Model(model) => {
-                self.model = model;
+                self.model.clone_from(model);
                 self.drop_unsupported_effort(models);
             }
-            Choice::Effort(effort) => self.effort = Some(effort),
+            Choice::Effort(effort) => self.effort = Some(effort.clone()),
             Choice::DefaultEffort => self.reset_effort(models),
-            Choice::Mode(id) => {
-                match Mode::named(&id) {
-                    Ok(Mode::PLAN) => self.start_planning(out),
-                    Ok(mode) => self.read_settings(Purpose::SettingsFor(mode), out),
-                    Err(refusal) => out
-                        .events
-                        .push(AgentEvent::ChoiceRejected(choice, refusal.to_string())),
-                }
-                return;
-            }
+            // Permission modes are applied by `PermissionState`.
+            Choice::Mode(_) => return,
         }
-        self.has_chosen_in_turn |= self.turn.is_some();
+        self.has_changed_in_turn |= turn.is_running();
         out.events.push(AgentEvent::ChoiceApplied(choice));
     }
 
-    pub(super) fn list_efforts(&mut self, purpose: Purpose, out: &mut CodecOutput) {
-        self.wire
-            .ask(purpose, offers::MODELS, json!({"includeHidden": true}), out);
-    }
-
-    /// Codex would send the thread's effort to a model that lacks it. The engine resets only an effort that the
-    /// user chose, and this covers one that came from the settings or from the thread.
+    /// Resets the effort if the model does not support it, because Codex would send it regardless.
+    /// The engine does this for an effort that the user chose, but it does not know of an effort
+    /// that came from Codex's configuration or from the thread.
     pub(super) fn drop_unsupported_effort(&mut self, models: &Value) {
-        let Some(model) = self.model_in(models) else {
+        let Some(model) = self.find_model(models) else {
             return;
         };
-        let mut efforts = array_or_empty(&model["supportedReasoningEfforts"]).iter();
-        if !efforts.any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref()) {
+        let is_supported = array_or_empty(&model["supportedReasoningEfforts"])
+            .iter()
+            .any(|effort| effort["reasoningEffort"].as_str() == self.effort.as_deref());
+        if !is_supported {
             self.reset_effort(models);
         }
     }
 
-    /// A turn with no effort keeps the thread's, so the model's default is named. If Codex lists none, only a
-    /// collaboration mode can unset the effort.
+    /// Returns the settings as parameters of `turn/start`.
+    pub(super) fn turn_params(&mut self, is_planning: bool) -> Value {
+        let model = (!self.model.is_empty()).then_some(&self.model);
+        let mut params = json!({"model": model, "effort": self.effort});
+        self.sends_collaboration_mode |= is_planning;
+        if self.sends_collaboration_mode {
+            params["collaborationMode"] = json!({
+                "mode": if is_planning { "plan" } else { "default" },
+                "settings": {"model": model, "reasoning_effort": self.effort},
+            });
+        }
+        params
+    }
+
+    /// Reports a choice that was made during the turn as a change of prefix. The turn has kept
+    /// renewing its prompt cache, but the next turn cannot use that cache.
+    pub(super) fn on_turn_completed(&mut self, out: &mut CodecOutput) {
+        if mem::take(&mut self.has_changed_in_turn) {
+            out.events.push(AgentEvent::PrefixChanged);
+        }
+    }
+
+    /// Switches to the model's default effort. That default has to be named, because a turn without
+    /// an effort keeps the thread's. If Codex lists no default, only a collaboration mode can clear
+    /// the thread's effort.
     fn reset_effort(&mut self, models: &Value) {
         let default = self
-            .model_in(models)
+            .find_model(models)
             .and_then(|model| model["defaultReasoningEffort"].as_str());
-        self.names_collaboration_mode |= default.is_none() && self.effort.is_some();
+        self.sends_collaboration_mode |= default.is_none() && self.effort.is_some();
         self.effort = default.map(str::to_owned);
     }
 
-    fn model_in<'a>(&self, models: &'a Value) -> Option<&'a Value> {
+    fn find_model<'a>(&self, models: &'a Value) -> Option<&'a Value> {
         array_or_empty(&models["data"])
             .iter()
             .find(|model| model["model"] == self.model)
-    }
-
-    pub(super) fn read_settings(&mut self, purpose: Purpose, out: &mut CodecOutput) {
-        self.wire.ask(
-            purpose,
-            "config/read",
-            json!({"cwd": self.launch.folder}),
-            out,
-        );
-    }
-
-    pub(super) fn request_mode(&mut self, mode: Mode, config: &Value, out: &mut CodecOutput) {
-        let mut params = mode.update_params(&OwnSettings::new(config, self.trust.level()));
-        params["threadId"] = json!(self.launch.id);
-        self.wire.ask(
-            Purpose::Mode {
-                mode,
-                settings: params.clone(),
-            },
-            "thread/settings/update",
-            params,
-            out,
-        );
-    }
-
-    pub(super) fn enter_mode(&mut self, mode: Mode, settings: &Value, out: &mut CodecOutput) {
-        self.permissions.update(settings);
-        (self.mode, self.is_planning) = (Some(mode), false);
-        if self.turn.is_some() {
-            let text =
-                "The running turn keeps its permissions. The new mode applies from the next turn.";
-            out.events.push(AgentEvent::Notice(Notice::info(text)));
-        }
-        self.report_permissions(out);
-        out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(
-            mode.id().to_owned(),
-        )));
-    }
-
-    /// Planning changes no permission, so the next turn only has to name the collaboration mode.
-    fn start_planning(&mut self, out: &mut CodecOutput) {
-        self.is_planning = true;
-        self.report_permissions(out);
-        out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(
-            Mode::PLAN.id().to_owned(),
-        )));
-    }
-
-    /// The session returns to the mode that it had before it planned, if one was chosen.
-    pub(super) fn finish_planning(&mut self, out: &mut CodecOutput) {
-        self.is_planning = false;
-        let chosen = self
-            .mode
-            .map(|mode| AgentEvent::ChoiceApplied(Choice::Mode(mode.id().to_owned())));
-        out.events.push(chosen.unwrap_or(AgentEvent::ModeCleared));
-        self.report_permissions(out);
-    }
-
-    /// A running turn keeps the permissions that it began with, so a change is reported when the turn ends.
-    pub(super) fn report_permissions(&mut self, out: &mut CodecOutput) {
-        if self.turn.is_none() {
-            self.is_sandboxed = self.permissions.is_sandboxed();
-            out.events.push(AgentEvent::Permissions(
-                self.permissions.describe(self.mode, self.is_planning),
-            ));
-        }
     }
 }

@@ -1,245 +1,330 @@
-//! The requests from a bare process to an open thread. Each is sent when the one before is answered.
+//! The handshake that takes a new process to an open thread. Each request is sent when the previous
+//! one has been answered, and any failure refuses the start before a message is sent.
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Opening};
-use smoor_core::usage::Speed;
+use smoor_core::agent::{AgentEvent, Launch, Opening};
 use smoor_core::{Refusal, SessionId};
 
-use super::modes::OwnSettings;
-use super::wire::write;
-use super::{Protocol, Proved, Purpose, offers};
+use super::client::{RequestPurpose, ThreadClient};
+use super::permissions::{ConfiguredPermissions, Mode};
+use super::rpc::{self, RpcResult};
+use super::{VerifiedRollout, billing};
 use crate::CodecOutput;
-use crate::codex::{NAME, files, pending};
-use crate::common::json::string_or_empty;
+use crate::codex::trust::TrustLevel;
+use crate::codex::{NAME, layout, pending_work};
+use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
+/// A request of the handshake. The steps run in this order, and most starts skip some of them.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
-    Greet,
-    SignIn,
-    /// Asks where an archived thread is, before Codex moves its file.
-    Locate,
+pub(super) enum StartupStep {
+    Initialize,
+    /// Checks that Codex is signed in, and finds out who pays.
+    ReadAccount,
+    /// Checks the path of an archived thread, before Codex moves its file.
+    LocateArchived,
     Unarchive,
-    Goal,
-    Queue,
-    /// Reads the user's settings, on which a chosen mode builds.
-    Settings,
-    Open,
-    /// Asks which efforts a model has, after the session was given that model while it had no process.
-    Efforts,
-    /// Asks where the thread is, after Codex has refused the proved path.
-    Explain,
+    /// Checks that no active goal would make the resumed thread start working by itself.
+    CheckGoal,
+    /// Checks that no queued message would make the resumed thread start working by itself.
+    CheckQueue,
+    /// Reads the user's configuration, on which a chosen permission mode is based.
+    ReadConfig,
+    /// Starts or resumes the thread.
+    OpenThread,
+    /// Asks for the thread's path after Codex has refused the verified one, to explain the refusal.
+    ExplainStalePath,
+    /// Lists each model's efforts, if the session's model was changed while it had no process.
+    ListModels,
 }
 
-impl Protocol {
-    pub(super) fn take(&mut self, step: Step, out: &mut CodecOutput) {
-        let thread = json!({"threadId": self.launch.id});
-        let (method, params) = match step {
-            Step::Greet => ("initialize", greeting()),
-            Step::SignIn => ("account/read", json!({})),
-            Step::Locate | Step::Explain => ("thread/read", thread),
-            Step::Unarchive => ("thread/unarchive", thread),
-            Step::Goal => ("thread/goal/get", thread),
-            Step::Queue => ("thread/queue/list", thread),
-            Step::Settings => return self.read_settings(Purpose::Opening(step), out),
-            Step::Open => self.open_request(),
-            Step::Efforts => return self.list_efforts(Purpose::Opening(step), out),
-        };
-        self.wire.ask(Purpose::Opening(step), method, params, out);
-    }
+/// How far the handshake has come after a reply.
+pub(super) enum StartupProgress {
+    /// The next request has been sent.
+    Continuing,
+    /// The thread is open. The value is Codex's reply, which has the thread's settings.
+    ThreadOpened(Value),
+    /// The list that [`Startup::list_models`] asked for has arrived.
+    ModelsListed(Value),
+}
 
-    /// Without a mode, Codex applies the user's settings to a new thread and restores those of a resumed one.
-    fn open_request(&self) -> (&'static str, Value) {
-        let mode = self.mode.zip(self.own_settings.as_ref());
-        let Opening::Resume { may_start_work } = self.launch.opening else {
-            // The thread takes the process's folder. Given a `cwd`, Codex can write its trust into config.toml.
-            let mut params = mode.map_or(json!({}), |(mode, own)| mode.start_params(own));
-            params["model"] = json!(self.launch.model);
-            return ("thread/start", params);
-        };
-        let mut params = mode.map_or(json!({}), |(mode, own)| mode.resume_params(own));
-        (params["threadId"], params["excludeTurns"]) = (json!(self.launch.id), json!(true));
-        params["cwd"] = json!(self.launch.folder);
-        // Codex opens this path or refuses it. By the id alone it would open what its database names.
-        params["path"] = json!(
-            self.proved
-                .as_ref()
-                .and_then(|proved| proved.path().to_str())
-        );
-        // Naming a model makes Codex forget the thread's effort, so the model waits for a turn if it can.
-        if may_start_work {
-            params["model"] = json!(self.launch.model);
+/// The state of the handshake.
+pub(super) struct Startup {
+    launch: Launch,
+    /// The file that Codex must open, or `None` for a new thread.
+    rollout: Option<VerifiedRollout>,
+    /// The permission mode in which to open the thread, if the user has chosen one.
+    mode: Option<Mode>,
+    trust: Option<TrustLevel>,
+    /// The permissions in the user's configuration. They are read only if `mode` is set.
+    configured: Option<ConfiguredPermissions>,
+    /// Why Codex could not load its configuration, if it has reported that.
+    config_error: Option<String>,
+}
+
+impl Startup {
+    pub(super) fn new(
+        launch: &Launch,
+        rollout: Option<VerifiedRollout>,
+        mode: Option<Mode>,
+        trust: Option<TrustLevel>,
+    ) -> Self {
+        Self {
+            launch: launch.clone(),
+            rollout,
+            mode,
+            trust,
+            configured: None,
+            config_error: None,
         }
-        ("thread/resume", params)
     }
 
-    pub(super) fn taken(
+    pub(super) fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    pub(super) fn begin(&self, client: &mut ThreadClient, out: &mut CodecOutput) {
+        self.send(StartupStep::Initialize, client, out);
+    }
+
+    /// Adds a last step to the handshake, which ends in [`StartupProgress::ModelsListed`].
+    pub(super) fn list_models(&self, client: &mut ThreadClient, out: &mut CodecOutput) {
+        self.send(StartupStep::ListModels, client, out);
+    }
+
+    pub(super) fn on_config_warning(&mut self, params: &Value) {
+        if str_or_empty(&params["summary"]).starts_with("Invalid configuration") {
+            self.config_error = Some(string_or_empty(&params["details"]));
+        }
+    }
+
+    /// Checks the reply to `step`, and sends the next request if there is one.
+    pub(super) fn on_reply(
         &mut self,
-        step: Step,
-        outcome: Result<Value, String>,
+        step: StartupStep,
+        result: RpcResult,
+        client: &mut ThreadClient,
         out: &mut CodecOutput,
-    ) -> Result<(), Refusal> {
-        // Codex has fallen back to its defaults, and whatever it says next would hide the real cause.
+    ) -> Result<StartupProgress, Refusal> {
+        // Codex has fallen back to its defaults, so any later error would hide the real cause.
         if let Some(error) = self.config_error.take() {
-            return Err(Refusal::AgentRefused {
-                cause: format!("its settings cannot be loaded ({error})"),
-            });
+            let cause = format!("Codex's settings could not be loaded ({error})");
+            return Err(Refusal::AgentRefused { cause });
         }
-        let reply = match (step, outcome) {
+        let reply = match (step, result) {
             (_, Ok(reply)) => reply,
-            // A Codex without goals or a queue starts no such work.
-            (Step::Goal | Step::Queue, Err(cause))
-                if cause.contains("unknown variant") || cause.contains("feature is disabled") =>
+            (StartupStep::CheckGoal | StartupStep::CheckQueue, Err(cause))
+                if is_missing_feature(&cause) =>
             {
                 Value::Null
             }
-            // The vault puts a file back where it last saw it, and Codex's database can know better.
-            (Step::Queue | Step::Open, Err(cause)) if cause.contains("is archived") => {
-                let name = self
-                    .proved
-                    .as_ref()
-                    .and_then(|proved| files::name_of(proved.path()));
-                let name = name.as_deref().unwrap_or("its rollout");
-                return Err(Refusal::Unsupported(format!(
-                    "Codex has this thread on record as archived. Move {name} from sessions/ to archived_sessions/ in \
-                     Codex's home, then try again."
-                )));
+            (StartupStep::OpenThread, Err(cause)) if cause.contains("stale path") => {
+                self.send(StartupStep::ExplainStalePath, client, out);
+                return Ok(StartupProgress::Continuing);
             }
-            (Step::Open, Err(cause)) if cause.contains("stale path") => {
-                self.take(Step::Explain, out);
-                return Ok(());
-            }
-            (Step::Goal | Step::Queue, Err(cause)) => {
-                return no_work(Some(format!(
-                    "any goal or queued input, as Codex cannot read those ({cause})"
-                )));
-            }
-            (_, Err(cause)) => return Err(Refusal::AgentRefused { cause }),
-        };
-        out.events
-            .extend(matches!(step, Step::SignIn).then(|| AgentEvent::Payer(offers::payer(&reply))));
-        if let (Step::Unarchive, Some(proved)) = (step, &mut self.proved) {
-            proved.follow_unarchive(&reply)?;
-        }
-        let looks_first = self.launch.opening
-            == Opening::Resume {
-                may_start_work: false,
-            };
-        let open = if self.mode.is_some() {
-            Step::Settings
-        } else {
-            Step::Open
+            (_, Err(cause)) => return Err(self.refusal(step, cause)),
         };
         let next = match step {
-            Step::Greet => {
-                write(json!({"method": "initialized"}), out);
-                Step::SignIn
+            StartupStep::Initialize => {
+                rpc::write(json!({"method": "initialized"}), out);
+                StartupStep::ReadAccount
             }
-            // It would take a turn, and send the request with no key.
-            Step::SignIn if reply["account"].is_null() && reply["requiresOpenaiAuth"] == true => {
-                let advice = "Run `codex login` in a terminal, then try again.".to_owned();
-                return Err(Refusal::NotSignedIn {
-                    agent: NAME.to_owned(),
-                    advice,
-                });
+            StartupStep::ReadAccount => {
+                out.events.push(AgentEvent::Payer(billing::payer(&reply)));
+                require_sign_in(&reply)?;
+                if self
+                    .rollout
+                    .as_ref()
+                    .is_some_and(VerifiedRollout::is_archived)
+                {
+                    StartupStep::LocateArchived
+                } else {
+                    self.first_check()
+                }
             }
-            Step::SignIn if self.proved.as_ref().is_some_and(Proved::is_archived) => Step::Locate,
-            Step::Locate => self.confirm_path(&reply).map(|()| Step::Unarchive)?,
-            Step::SignIn | Step::Unarchive if looks_first => Step::Goal,
-            Step::SignIn | Step::Unarchive => open,
-            Step::Goal => {
-                let goal = reply["goal"]["objective"]
-                    .as_str()
-                    .filter(|_| reply["goal"]["status"] == "active");
-                no_work(goal.map(pending::goal)).map(|()| Step::Queue)?
+            StartupStep::LocateArchived => {
+                self.check_path(&reply)?;
+                StartupStep::Unarchive
             }
-            Step::Queue => no_work(pending::queued(
-                reply["data"].as_array().map_or(0, Vec::len),
-            ))
-            .map(|()| open)?,
-            Step::Settings => {
-                self.own_settings = Some(OwnSettings::new(&reply, self.trust.level()));
-                Step::Open
+            StartupStep::Unarchive => {
+                if let Some(rollout) = &mut self.rollout {
+                    rollout.follow_unarchive(&reply)?;
+                }
+                self.first_check()
             }
-            Step::Open => return self.opened(&reply, out),
-            Step::Efforts => {
-                self.drop_unsupported_effort(&reply);
-                self.become_ready(out);
-                return Ok(());
+            StartupStep::CheckGoal => {
+                let goal = &reply["goal"];
+                if let Some(objective) = goal["objective"].as_str()
+                    && goal["status"] == "active"
+                {
+                    return Err(would_start(pending_work::describe_goal(objective)));
+                }
+                StartupStep::CheckQueue
             }
-            Step::Explain => {
-                self.confirm_path(&reply)?;
+            StartupStep::CheckQueue => {
+                if let Some(queue) =
+                    pending_work::describe_queue(array_or_empty(&reply["data"]).len())
+                {
+                    return Err(would_start(queue));
+                }
+                self.step_after_checks()
+            }
+            StartupStep::ReadConfig => {
+                self.configured = Some(ConfiguredPermissions::new(&reply, self.trust));
+                StartupStep::OpenThread
+            }
+            StartupStep::OpenThread => {
+                client.set_thread(self.check_opened_thread(&reply, out)?);
+                return Ok(StartupProgress::ThreadOpened(reply));
+            }
+            StartupStep::ExplainStalePath => {
+                self.check_path(&reply)?;
+                let cause = "Codex reports that the path of the verified transcript is stale";
                 return Err(Refusal::AgentRefused {
-                    cause: "it calls the path of the proved rollout stale".to_owned(),
+                    cause: cause.to_owned(),
                 });
             }
+            StartupStep::ListModels => return Ok(StartupProgress::ModelsListed(reply)),
         };
-        self.take(next, out);
-        Ok(())
+        self.send(next, client, out);
+        Ok(StartupProgress::Continuing)
     }
 
-    fn confirm_path(&self, reply: &Value) -> Result<(), Refusal> {
-        self.proved
-            .as_ref()
-            .map_or(Ok(()), |proved| proved.confirm(reply))
+    /// The first check for pending work, or the step after those checks if they are not needed.
+    fn first_check(&self) -> StartupStep {
+        match self.launch.opening {
+            Opening::Resume {
+                may_start_work: false,
+            } => StartupStep::CheckGoal,
+            _ => self.step_after_checks(),
+        }
     }
 
-    fn opened(&mut self, reply: &Value, out: &mut CodecOutput) -> Result<(), Refusal> {
-        let unnamed = || Refusal::AgentRefused {
-            cause: "it did not say which thread it opened".to_owned(),
+    fn step_after_checks(&self) -> StartupStep {
+        match self.mode {
+            Some(_) => StartupStep::ReadConfig,
+            None => StartupStep::OpenThread,
+        }
+    }
+
+    fn send(&self, step: StartupStep, client: &mut ThreadClient, out: &mut CodecOutput) {
+        let purpose = RequestPurpose::Startup(step);
+        let thread = json!({"threadId": self.launch.id});
+        let (method, params) = match step {
+            StartupStep::Initialize => ("initialize", rpc::initialize_params()),
+            StartupStep::ReadAccount => ("account/read", json!({})),
+            StartupStep::LocateArchived | StartupStep::ExplainStalePath => ("thread/read", thread),
+            StartupStep::Unarchive => ("thread/unarchive", thread),
+            StartupStep::CheckGoal => ("thread/goal/get", thread),
+            StartupStep::CheckQueue => ("thread/queue/list", thread),
+            StartupStep::ReadConfig => return client.read_config(purpose, out),
+            StartupStep::OpenThread => match self.launch.opening {
+                Opening::New => ("thread/start", self.start_params()),
+                Opening::Resume { may_start_work } => {
+                    ("thread/resume", self.resume_params(may_start_work))
+                }
+            },
+            StartupStep::ListModels => return client.list_all_models(purpose, out),
         };
-        let id: SessionId = reply["thread"]["id"].as_str().ok_or_else(unnamed)?.into();
-        match &self.proved {
+        client.request(purpose, method, params, out);
+    }
+
+    /// The parameters of `thread/start`. Without a mode, Codex applies the user's configuration.
+    ///
+    /// The thread inherits the process's folder. A `cwd` is left out on purpose, because Codex
+    /// could then write its trust in that folder into `config.toml`.
+    fn start_params(&self) -> Value {
+        let mut params = match (self.mode, &self.configured) {
+            (Some(mode), Some(configured)) => mode.start_params(configured),
+            _ => json!({}),
+        };
+        params["model"] = json!(self.launch.model);
+        params
+    }
+
+    /// The parameters of `thread/resume`. Without a mode, Codex restores the thread's permissions.
+    fn resume_params(&self, may_start_work: bool) -> Value {
+        let mut params = match (self.mode, &self.configured) {
+            (Some(mode), Some(configured)) => mode.resume_params(configured),
+            _ => json!({}),
+        };
+        params["threadId"] = json!(self.launch.id);
+        params["excludeTurns"] = json!(true);
+        params["cwd"] = json!(self.launch.folder);
+        // Codex either opens this path or fails. Given only the id, it would open whichever file
+        // its database names.
+        let path = self.rollout.as_ref().map(VerifiedRollout::path);
+        params["path"] = json!(path.and_then(|path| path.to_str()));
+        // Naming a model here makes Codex forget the thread's effort. So the model is left to the
+        // first turn, unless the thread may start working before that turn.
+        if may_start_work {
+            params["model"] = json!(self.launch.model);
+        }
+        params
+    }
+
+    fn check_path(&self, reply: &Value) -> Result<(), Refusal> {
+        match &self.rollout {
+            Some(rollout) => rollout.check_path(reply),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the id of the thread that Codex opened. A resume must have opened the verified file.
+    fn check_opened_thread(
+        &self,
+        reply: &Value,
+        out: &mut CodecOutput,
+    ) -> Result<SessionId, Refusal> {
+        let Some(id) = reply["thread"]["id"].as_str().map(SessionId::from) else {
+            let cause = "Codex did not report which session it opened".to_owned();
+            return Err(Refusal::AgentRefused { cause });
+        };
+        match &self.rollout {
             None => out.events.push(AgentEvent::IdAssigned(id.clone())),
             Some(_) if id != self.launch.id => return Err(Refusal::opened_another(&id)),
-            Some(proved) => proved.confirm(reply)?,
+            Some(rollout) => rollout.check_path(reply)?,
         }
-        self.launch.id = id;
-        let thread_model = string_or_empty(&reply["model"]);
-        self.model = self
-            .launch
-            .model
-            .clone()
-            .unwrap_or_else(|| thread_model.clone());
-        self.effort = self
-            .launch
-            .effort
-            .clone()
-            .or_else(|| reply["reasoningEffort"].as_str().map(str::to_owned));
-        self.speed = Speed::named(reply["serviceTier"].as_str().unwrap_or_default());
-        self.permissions.update(reply);
-        let was_planning = reply["collaborationMode"]["mode"] == "plan";
-        self.is_planning |= was_planning && self.launch.permission_mode.is_none();
-        self.names_collaboration_mode = was_planning;
-        if self.model != thread_model && self.effort != self.launch.effort {
-            self.take(Step::Efforts, out);
-        } else {
-            self.become_ready(out);
-        }
-        Ok(())
+        Ok(id)
     }
 
-    fn become_ready(&mut self, out: &mut CodecOutput) {
-        self.report_permissions(out);
-        out.events
-            .extend(self.trust.notice().map(AgentEvent::Notice));
-        out.events.push(AgentEvent::Ready { pid: self.pid });
-        self.ask_what_goes_on(out);
-        self.wire.ask(
-            Purpose::Hooks,
-            "hooks/list",
-            json!({"cwds": [self.launch.folder]}),
-            out,
-        );
+    /// Turns Codex's error for `step` into the refusal that the user sees.
+    fn refusal(&self, step: StartupStep, cause: String) -> Refusal {
+        match step {
+            // The vault puts a file back where it last saw that file, but the thread may have been
+            // archived since then.
+            StartupStep::CheckQueue | StartupStep::OpenThread if cause.contains("is archived") => {
+                let path = self.rollout.as_ref().map(VerifiedRollout::path);
+                let name = path.and_then(layout::stable_name);
+                let name = name.as_deref().unwrap_or("its transcript");
+                Refusal::Unsupported(format!(
+                    "Codex lists this session as archived. In Codex's home folder, move {name} \
+                     from sessions/ to archived_sessions/, then try again."
+                ))
+            }
+            StartupStep::CheckGoal | StartupStep::CheckQueue => would_start(format!(
+                "any goal or queued message (Codex could not check for them: {cause})"
+            )),
+            _ => Refusal::AgentRefused { cause },
+        }
     }
 }
 
-pub(super) fn greeting() -> Value {
-    let client = json!({"name": "smoor", "version": env!("CARGO_PKG_VERSION")});
-    json!({"clientInfo": client, "capabilities": {"experimentalApi": true}})
+/// Whether an error means that this Codex has no goals or no queue, and so cannot start such work.
+fn is_missing_feature(cause: &str) -> bool {
+    cause.contains("unknown variant") || cause.contains("feature is disabled")
 }
 
-fn no_work(work: Option<String>) -> Result<(), Refusal> {
-    work.map_or(Ok(()), |work| {
-        Err(Refusal::WouldStartWork { work: vec![work] })
-    })
+/// Refuses a Codex that is not signed in, which would accept a turn and send it without a key.
+fn require_sign_in(account: &Value) -> Result<(), Refusal> {
+    if account["account"].is_null() && account["requiresOpenaiAuth"] == true {
+        return Err(Refusal::NotSignedIn {
+            agent: NAME.to_owned(),
+            advice: "Run \"codex login\" in a terminal, then try again.".to_owned(),
+        });
+    }
+    Ok(())
+}
+
+fn would_start(work: String) -> Refusal {
+    Refusal::WouldStartWork { work: vec![work] }
 }

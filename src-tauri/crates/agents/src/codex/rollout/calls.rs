@@ -1,32 +1,34 @@
 //! Follows each tool call to its outcome.
 //!
-//! An output alone does not say how its call ended. A script whose patch was declined can report only
-//! that it is still running, and an interrupt reads the same at a prompt as in the middle of a command.
-//! The events between a call and its output tell these apart.
+//! An output alone does not say how its call ended. A script whose patch was declined may report
+//! only that it is still running, and an interrupt reads the same at a prompt as in the middle of a
+//! command. The events between a call and its output tell these cases apart.
 
 use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use serde_json::Value;
 use smoor_core::conversation::{CallOutcome, FileChange, Rejection};
 
+use super::outcome_text::{is_failure, rejection_in};
 use super::scripts;
 use crate::common::ansi::strip_ansi;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 use crate::common::sandbox::is_sandbox_error;
 
-/// Events come soon after their call, so only the latest calls are kept.
-const CALLS_KEPT: usize = 64;
+/// How many calls are remembered. Events follow their call closely, so older calls are not needed.
+const MAX_TRACKED_CALLS: usize = 64;
+/// The text that is shown in place of a secret answer.
 const MASK: &str = "••••••";
 const QUESTION_TOOL: &str = "request_user_input";
 
-/// The latest calls of a conversation.
+/// Tracks the latest tool calls of a conversation, as its lines are read in order.
 #[derive(Default)]
-pub(super) struct Calls(VecDeque<TrackedCall>);
+pub(super) struct CallTracker {
+    calls: VecDeque<TrackedCall>,
+}
 
-/// An outcome, and the text to show for it.
+/// The outcome of a tool call, and the text to show for it.
 pub(super) struct CallResult {
     pub text: String,
     pub outcome: CallOutcome,
@@ -35,30 +37,36 @@ pub(super) struct CallResult {
 #[derive(Default)]
 struct TrackedCall {
     id: String,
-    stage: Stage,
+    stage: CallStage,
+    /// Whether the call runs JavaScript, which can itself call several tools.
     is_script: bool,
-    /// The call takes no time once the user has answered, so an interrupt can only have come at its prompt.
-    is_instant: bool,
+    /// Whether the call takes no time once the user has answered its prompt. An interrupt of such a
+    /// call must have happened at the prompt.
+    only_waits_for_user: bool,
     /// The ids of the questions whose answers may be shown.
     public_questions: Vec<String>,
-    requested: Vec<FileChange>,
-    applied: Vec<PathBuf>,
-    /// Codex records no event for a command that its sandbox stops at once.
+    /// The changes that the call's patches ask for.
+    requested_changes: Vec<FileChange>,
+    /// The files that the call has really changed.
+    applied_paths: Vec<PathBuf>,
+    /// Whether a command has run. Codex records no event for a command that its sandbox stops at
+    /// once.
     has_run_command: bool,
     rejection: Option<Rejection>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
-enum Stage {
+enum CallStage {
+    /// The call has no output yet.
     #[default]
     Open,
-    /// The script has given an output, and is still running.
+    /// The script has produced an output, but is still running.
     Yielded,
     Ended,
 }
 
-impl Calls {
-    /// Takes in the payload of the next line, and returns the result that the line reports, if any.
+impl CallTracker {
+    /// Reads the payload of the next line, and returns the result that the line reports, if any.
     pub(super) fn add(&mut self, payload: &Value) -> Option<CallResult> {
         match str_or_empty(&payload["type"]) {
             "function_call" | "custom_tool_call" | "local_shell_call" => {
@@ -72,29 +80,37 @@ impl Calls {
             "patch_apply_end" | "exec_command_end" => {
                 self.add_event(payload, str_or_empty(&payload["call_id"]))
             }
-            "turn_aborted" => {
-                let call = self.0.iter_mut().rfind(|call| call.is_script)?;
-                let was_waiting =
-                    call.stage == Stage::Yielded && call.is_instant && call.applied.is_empty();
-                (was_waiting && call.rejection.is_none())
-                    .then(|| call.reject_late(Rejection::Denied))
-            }
+            "turn_aborted" => self.add_interrupt(),
             _ => None,
         }
     }
 
     fn push(&mut self, call: TrackedCall) {
-        if self.0.len() == CALLS_KEPT {
-            self.0.pop_front();
+        if self.calls.len() == MAX_TRACKED_CALLS {
+            self.calls.pop_front();
         }
-        self.0.push_back(call);
+        self.calls.push_back(call);
     }
 
+    /// Rejects the latest script, if the interrupt ended that script while it waited at a prompt.
+    fn add_interrupt(&mut self) -> Option<CallResult> {
+        let call = self.calls.iter_mut().rfind(|call| call.is_script)?;
+        let was_waiting = call.stage == CallStage::Yielded
+            && call.only_waits_for_user
+            && call.applied_paths.is_empty();
+        if was_waiting && call.rejection.is_none() {
+            return Some(call.reject_late(Rejection::Denied));
+        }
+        None
+    }
+
+    /// Notes the end of a patch, a command or an MCP call. Returns a result only if the event
+    /// rejects a call whose output has already been read.
     fn add_event(&mut self, event: &Value, id: &str) -> Option<CallResult> {
-        // What a script does has an id of its own, which does not name the script.
-        let own = self.0.iter().rposition(|call| call.id == id);
-        let index = own.or_else(|| self.0.iter().rposition(|call| call.is_script))?;
-        let call = &mut self.0[index];
+        // An action inside a script has an id of its own, and does not refer to the script.
+        let own = self.calls.iter().rposition(|call| call.id == id);
+        let index = own.or_else(|| self.calls.iter().rposition(|call| call.is_script))?;
+        let call = &mut self.calls[index];
         let rejection = match (str_or_empty(&event["type"]), str_or_empty(&event["status"])) {
             (
                 "FileChange" | "patch_apply_end" | "CommandExecution" | "exec_command_end",
@@ -103,7 +119,7 @@ impl Calls {
             ("FileChange" | "patch_apply_end", status)
                 if status == "completed" || event["success"] == true =>
             {
-                call.applied
+                call.applied_paths
                     .extend(event["changes"].as_object()?.keys().map(PathBuf::from));
                 return None;
             }
@@ -114,13 +130,12 @@ impl Calls {
             ("McpToolCall", "failed") => rejection_in(str_or_empty(&event["error"]["message"]))?,
             _ => return None,
         };
-        if call.stage == Stage::Open {
+        if call.stage == CallStage::Open {
             call.rejection = Some(rejection);
-            return None;
+        } else if call.rejection.is_none() {
+            return Some(call.reject_late(rejection));
         }
-        call.rejection
-            .is_none()
-            .then(|| call.reject_late(rejection))
+        None
     }
 
     fn add_output(&mut self, item: &Value) -> CallResult {
@@ -128,9 +143,9 @@ impl Calls {
             id: string_or_empty(&item["call_id"]),
             ..TrackedCall::default()
         };
-        let known = self.0.iter_mut().rfind(|call| call.id == unknown.id);
+        let known = self.calls.iter_mut().rfind(|call| call.id == unknown.id);
         let call = known.unwrap_or(&mut unknown);
-        call.stage = Stage::Ended;
+        call.stage = CallStage::Ended;
         let (mut texts, mut is_error, mut subagent) = (Vec::new(), false, None);
         let parts = array_or_empty(&item["output"])
             .iter()
@@ -143,9 +158,8 @@ impl Calls {
             let code = fields["exit_code"]
                 .as_i64()
                 .or(fields["metadata"]["exit_code"].as_i64());
-            let has_failed = FAILURE.is_match(text)
-                || code.is_some_and(|code| code != 0)
-                || fields["isError"] == true;
+            let has_failed =
+                is_failure(text) || code.is_some_and(|code| code != 0) || fields["isError"] == true;
             is_error |= has_failed;
             call.read_output(text, has_failed);
             subagent = subagent.or(fields["agent_id"].as_str().map(str::to_owned));
@@ -171,7 +185,7 @@ impl TrackedCall {
         let is_only_a_patch = scripts::tools(input)
             .iter()
             .all(|tool| *tool == "apply_patch");
-        let requested = scripts::changes(input);
+        let requested_changes = scripts::changes(input);
         let mut public_questions = Vec::new();
         if tool == QUESTION_TOOL {
             let arguments: Value =
@@ -186,20 +200,24 @@ impl TrackedCall {
         Self {
             id: string_or_empty(&item["call_id"]),
             is_script: tool == "exec",
-            is_instant: tool == QUESTION_TOOL || (is_only_a_patch && !requested.is_empty()),
+            only_waits_for_user: tool == QUESTION_TOOL
+                || (is_only_a_patch && !requested_changes.is_empty()),
             public_questions,
-            requested,
+            requested_changes,
             ..Self::default()
         }
     }
 
     fn read_output(&mut self, text: &str, has_failed: bool) {
         if text.starts_with("Script running") {
-            self.stage = Stage::Yielded;
+            self.stage = CallStage::Yielded;
         } else if let Some(rejection) = rejection_in(text) {
-            // The event says `declined` for a hook's or a reviewer's decision too, so the wording wins.
+            // The event also says `declined` when a hook or a reviewer decided, so the output's
+            // wording takes precedence.
             self.rejection = Some(rejection);
-        } else if self.is_instant && self.applied.is_empty() && text.starts_with("aborted by user")
+        } else if self.only_waits_for_user
+            && self.applied_paths.is_empty()
+            && text.starts_with("aborted by user")
         {
             self.rejection = Some(Rejection::Denied);
         } else if has_failed && !self.has_run_command && is_sandbox_error(text) {
@@ -207,18 +225,16 @@ impl TrackedCall {
         }
     }
 
-    /// Masks every answer that is not known to be public, and returns whether there was one.
+    /// Masks every answer that is not known to be public, and returns whether any answer was
+    /// masked.
     fn mask_secrets(&self, output: &mut Value) -> bool {
+        let Some(replies) = output.get_mut("answers").and_then(Value::as_object_mut) else {
+            return false;
+        };
         let mut has_masked = false;
-        for (question, reply) in output
-            .get_mut("answers")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten()
-        {
-            if let Some(answers) = reply
-                .get_mut("answers")
-                .filter(|_| !self.public_questions.contains(question))
+        for (question, reply) in replies {
+            if !self.public_questions.contains(question)
+                && let Some(answers) = reply.get_mut("answers")
             {
                 *answers = Value::from(vec![MASK]);
                 has_masked = true;
@@ -227,7 +243,7 @@ impl TrackedCall {
         has_masked
     }
 
-    /// A second result, for a call that was rejected after its output had been written.
+    /// Returns a second result, for a call that was rejected after its output had been written.
     fn reject_late(&mut self, rejection: Rejection) -> CallResult {
         self.rejection = Some(rejection);
         CallResult {
@@ -236,55 +252,32 @@ impl TrackedCall {
         }
     }
 
-    /// A script that applied one patch before something else was rejected has failed, and lists what it changed.
+    /// Returns the call's outcome. A script that applied one patch before something else was
+    /// rejected counts as failed and not as rejected, and its outcome lists what it changed.
     fn outcome(&self, has_failed: bool) -> CallOutcome {
         let is_error = has_failed || self.rejection.is_some();
         let was_applied = |change: &&FileChange| {
             let names = Path::new(&change.path)
                 .components()
                 .filter(|part| matches!(part, Component::Normal(_)));
-            let ending: PathBuf = names.collect();
-            is_error && self.applied.iter().any(|path| path.ends_with(&ending))
+            let suffix: PathBuf = names.collect();
+            is_error
+                && self
+                    .applied_paths
+                    .iter()
+                    .any(|path| path.ends_with(&suffix))
         };
         CallOutcome {
             call: self.id.clone(),
             is_error,
-            rejection: self.rejection.filter(|_| self.applied.is_empty()),
-            changes: self.requested.iter().filter(was_applied).cloned().collect(),
+            rejection: self.rejection.filter(|_| self.applied_paths.is_empty()),
+            changes: self
+                .requested_changes
+                .iter()
+                .filter(was_applied)
+                .cloned()
+                .collect(),
             ..CallOutcome::default()
         }
     }
-}
-
-/// An output has no flag for failure, only its opening words or an exit code.
-static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x) \A (?:
-          Script\ failed | apply_patch\ verification\ failed | patch\ rejected | exec_command\ failed | failed\ in\ sandbox
-        | (?:(?:Command|Chunk\ ID|Wall\ time):\ .*\n)* (?: aborted | (?:Exit\ code:|Process\ exited\ with\ code)\ -?[1-9] )
-    )";
-    Regex::new(pattern).expect("the pattern is tested")
-});
-
-/// Reads Codex's own refusals. Only the start of a text counts, because a command can print anything.
-fn rejection_in(text: &str) -> Option<Rejection> {
-    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?x) \A (?:Script\ error:\n)? (?:
-              ( (?:patch|exec\ command)\ rejected\ by\ user
-              | (?:exec_command\ failed.*?Rejected\(\\?")? rejected\ by\ user
-              | user\ (?:rejected|cancelled)\ MCP\ tool\ call )
-            | exec_command\ failed.*?Rejected\(
-            | patch\ rejected:\ writing
-            | (?:Command|Tool\ call)\ blocked\ by\ \w+\ hook
-            | approval\ policy\ is\ \w+;\ reject
-            | This\ action\ was\ rejected
-            | MCP\ tool\ call\ (?:blocked|requires\ approval)
-        )"#;
-        Regex::new(pattern).expect("the pattern is tested")
-    });
-    let is_by_user = REFUSAL.captures(text)?.get(1).is_some();
-    Some(if is_by_user {
-        Rejection::Denied
-    } else {
-        Rejection::Blocked
-    })
 }

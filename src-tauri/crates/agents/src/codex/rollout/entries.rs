@@ -1,5 +1,7 @@
-//! A rollout as a person reads it. Entries come from the items that went to the model, since every
-//! version has those, while its events for display differ from one version to the next.
+//! Turns a rollout's lines into plain entries, for logs, titles and the search index.
+//!
+//! Entries come from the items that were sent to the model. Every version of Codex writes those,
+//! whereas its display events differ from one version to the next.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -8,18 +10,19 @@ use smoor_core::conversation::{
     CALL_CHARACTERS, CallOutcome, Detail, Entry, RESULT_CHARACTERS, Role, clip,
 };
 
-use super::calls::{CallResult, Calls};
+use super::calls::{CallResult, CallTracker};
 use super::scripts;
 use super::user_text::{self, is_abort, is_injected};
-use crate::common::json;
+use crate::common::json::{self, str_or_empty};
 
-/// The entries of a line for a log. Their only detail is the outcome of a call that did not succeed.
-pub(super) fn for_log(line: &[u8], number: u64, calls: &mut Calls) -> Vec<Entry> {
+/// Returns a line's entries, including tool results. The only detail that an entry has is the
+/// outcome of a call that did not succeed.
+pub(super) fn with_results(line: &[u8], number: u64, calls: &mut CallTracker) -> Vec<Entry> {
     let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
         return Vec::new();
     };
     let Some(CallResult { text, outcome }) = calls.add(payload(&record)) else {
-        return of_record(&record, number);
+        return record_entries(&record, number);
     };
     if text.trim().is_empty() && !outcome.is_error {
         return Vec::new();
@@ -42,13 +45,14 @@ pub(super) fn for_log(line: &[u8], number: u64, calls: &mut Calls) -> Vec<Entry>
     }]
 }
 
-/// The entries of a line, apart from tool results.
-pub(super) fn of_line(line: &[u8], number: u64) -> Vec<Entry> {
+/// Returns a line's entries, except for tool results.
+pub(super) fn without_results(line: &[u8], number: u64) -> Vec<Entry> {
     json::parse_object::<Value>(line, &mut String::new())
-        .map_or_else(Vec::new, |record| of_record(&record, number))
+        .map_or_else(Vec::new, |record| record_entries(&record, number))
 }
 
-/// Whether the line is a message that Codex counts as the start of a turn, whatever is shown of it.
+/// Whether the line is a message that Codex counts as the start of a turn, even if Smoor shows none
+/// of its text.
 pub(crate) fn is_prompt(line: &[u8]) -> bool {
     let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
         return false;
@@ -58,7 +62,8 @@ pub(crate) fn is_prompt(line: &[u8]) -> bool {
         && user_parts(item).any(|text| !text.is_empty() && !is_abort(text) && !is_injected(text))
 }
 
-/// The item or event of a record. The oldest versions wrote items bare.
+/// Returns the item or event inside a record. The oldest versions wrote items without a record
+/// around them.
 pub(super) fn payload(record: &Value) -> &Value {
     match record["type"].as_str() {
         Some("response_item" | "event_msg") => &record["payload"],
@@ -66,28 +71,30 @@ pub(super) fn payload(record: &Value) -> &Value {
     }
 }
 
-fn of_record(record: &Value, number: u64) -> Vec<Entry> {
-    let said = match record["type"].as_str() {
+fn record_entries(record: &Value, number: u64) -> Vec<Entry> {
+    let texts = match record["type"].as_str() {
         Some("compacted") => vec![(Role::Notice, "The conversation was compacted".to_owned())],
-        _ => of_item(payload(record)),
+        _ => item_texts(payload(record)),
     };
     let at = time(record);
     let entry = |(index, (role, text))| Entry {
         at,
         ..Entry::new(format!("{number}:{index}"), role, text)
     };
-    said.into_iter()
+    texts
+        .into_iter()
         .filter(|(_, text)| !text.trim().is_empty())
         .enumerate()
         .map(entry)
         .collect()
 }
 
-fn time(record: &Value) -> Option<Timestamp> {
+pub(super) fn time(record: &Value) -> Option<Timestamp> {
     record["timestamp"].as_str()?.parse().ok()
 }
 
-pub(super) fn of_item(item: &Value) -> Vec<(Role, String)> {
+/// Returns the role and the text of each entry that an item stands for.
+pub(super) fn item_texts(item: &Value) -> Vec<(Role, String)> {
     let name = item["name"].as_str().unwrap_or("shell");
     let call = |subject: String| {
         vec![(
@@ -96,29 +103,28 @@ pub(super) fn of_item(item: &Value) -> Vec<(Role, String)> {
         )]
     };
     match (item["type"].as_str(), item["role"].as_str()) {
-        (Some("message"), Some("assistant")) => parts(&item["content"])
+        (Some("message"), Some("assistant")) => content_texts(&item["content"])
             .map(|text| (Role::Assistant, text.to_owned()))
             .collect(),
-        (Some("message"), Some("user")) => user_parts(item).filter_map(user_text::shown).collect(),
-        (Some("message"), Some("developer")) => parts(&item["content"])
-            .filter(|text| is_abort(text))
-            .filter_map(user_text::shown)
+        (Some("message"), Some("user")) => user_parts(item)
+            .filter_map(user_text::display_form)
             .collect(),
-        (Some("function_call"), _) => call(subject(
-            &item["arguments"]
-                .as_str()
-                .and_then(|text| serde_json::from_str(text).ok())
-                .unwrap_or_default(),
-        )),
-        (Some("local_shell_call" | "web_search_call"), _) => call(subject(&item["action"])),
-        (Some("custom_tool_call"), _) => call(scripts::subjects(
-            item["input"].as_str().unwrap_or_default(),
-        )),
+        (Some("message"), Some("developer")) => content_texts(&item["content"])
+            .filter(|text| is_abort(text))
+            .filter_map(user_text::display_form)
+            .collect(),
+        (Some("function_call"), _) => {
+            let arguments =
+                serde_json::from_str(str_or_empty(&item["arguments"])).unwrap_or_default();
+            call(call_subject(&arguments))
+        }
+        (Some("local_shell_call" | "web_search_call"), _) => call(call_subject(&item["action"])),
+        (Some("custom_tool_call"), _) => call(scripts::subjects(str_or_empty(&item["input"]))),
         _ => Vec::new(),
     }
 }
 
-/// The parts of a user message, without those that Codex has marked as its own context.
+/// Returns the parts of a user message, except those that Codex has marked as its own context.
 fn user_parts(item: &Value) -> impl Iterator<Item = &str> {
     let kinds = &item["internal_chat_message_metadata_passthrough"]["content_item_kinds"];
     let is_typed = move |index: usize| {
@@ -126,26 +132,26 @@ fn user_parts(item: &Value) -> impl Iterator<Item = &str> {
             .as_str()
             .is_none_or(|kind| kind.starts_with("user.") || kind == "unknown")
     };
-    let typed = parts(&item["content"])
+    let typed = content_texts(&item["content"])
         .enumerate()
         .filter(move |(index, text)| is_typed(*index) || is_abort(text));
     typed.map(|(_, text)| text.trim())
 }
 
-/// The texts of content that is either a list of parts or one string.
-pub(super) fn parts(content: &Value) -> impl Iterator<Item = &str> {
+/// Returns the texts of a message's content, which is either a list of parts or a single string. An
+/// image is represented by its label.
+pub(super) fn content_texts(content: &Value) -> impl Iterator<Item = &str> {
     let listed = content.as_array().into_iter().flatten();
     listed
         .map(|part| part["text"].as_str().unwrap_or(Message::IMAGE_LABEL))
         .chain(content.as_str())
 }
 
-pub(super) fn subject(arguments: &Value) -> String {
-    match ["cmd", "command", "path", "query", "message"]
-        .iter()
-        .find_map(|name| arguments.get(name))
-    {
-        Some(Value::Array(words)) => words
+/// Returns the argument that best describes a tool call, such as its command or its path.
+pub(super) fn call_subject(arguments: &Value) -> String {
+    let fields = ["cmd", "command", "path", "query", "message"];
+    match fields.iter().find_map(|name| arguments.get(name)) {
+        Some(Value::Array(argv)) => argv
             .iter()
             .filter_map(Value::as_str)
             .collect::<Vec<_>>()

@@ -1,4 +1,5 @@
-//! A thread's title, folder, branch and model, and whether a turn is running.
+//! Collects what a session's card shows: the thread's title, folder, branch and model, and whether
+//! a turn is running.
 
 use std::path::Path;
 
@@ -9,26 +10,32 @@ use smoor_core::session::{Facts, FactsUpdate, FolderHistory};
 use smoor_core::usage::SessionOrigin;
 use smoor_core::{Message, SessionId};
 
-use super::record::{Header, Kind, Record};
+use super::record::{Header, Record, RecordKind};
 use crate::common::markup;
 
+/// The facts that a rollout has shown so far. This is stored as part of the reader's state, so the
+/// serialized field names must not change.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Gathered {
+pub(super) struct FactsCollector {
     title: Option<String>,
-    /// A revert began this file, so the thread's first prompt is in an earlier one.
-    is_sequel: bool,
+    /// Whether a revert started this file, in which case the thread's first prompt is in an earlier
+    /// file.
+    #[serde(rename = "is_sequel")]
+    continues_earlier_file: bool,
     folders: FolderHistory,
     branch: Option<String>,
     model: Option<String>,
-    works_for: Option<SessionId>,
+    #[serde(rename = "works_for")]
+    subagent_of: Option<SessionId>,
     began: Option<Timestamp>,
     last_activity: Option<Timestamp>,
+    /// When the running turn started, or `None` if no turn is running.
     open_turn: Option<Timestamp>,
 }
 
-impl Gathered {
+impl FactsCollector {
     pub(super) fn new(header: &Header, origin: &SessionOrigin) -> Self {
-        let is_sequel = header.history_base.is_some() && origin.parent.is_none();
+        let continues_earlier_file = header.history_base.is_some() && origin.parent.is_none();
         let mut folders = FolderHistory::default();
         if let Some(folder) = &header.cwd {
             folders.enter(Path::new(folder), origin.began.timestamp());
@@ -38,26 +45,28 @@ impl Gathered {
                 .smoor_repair
                 .as_ref()
                 .map(|repair| repair.title.clone()),
-            is_sequel,
+            continues_earlier_file,
             folders,
             branch: header.git.as_ref().and_then(|git| git.branch.clone()),
-            works_for: origin.parent.clone().filter(|_| origin.is_subagent),
+            subagent_of: origin.parent.clone().filter(|_| origin.is_subagent),
             began: origin.began.timestamp(),
             ..Self::default()
         }
     }
 
-    /// The label of an image stands in for a title only until the user has written something.
-    pub(super) fn wants_title(&self) -> bool {
+    /// Whether a title is still needed. An image's label is the title only until the user has
+    /// written some text.
+    pub(super) fn needs_title(&self) -> bool {
         self.title
             .as_deref()
             .is_none_or(|title| title == Message::IMAGE_LABEL)
-            && !self.is_sequel
+            && !self.continues_earlier_file
     }
 
+    /// Takes the title from the first suitable prompt among these entries.
     pub(super) fn offer_title(&mut self, entries: Vec<Entry>) {
         for prompt in entries.iter().filter(|entry| entry.role == Role::User) {
-            if self.wants_title() {
+            if self.needs_title() {
                 self.title = Some(markup::title(&prompt.text));
             }
         }
@@ -65,44 +74,43 @@ impl Gathered {
 
     pub(super) fn add(&mut self, record: &Record) {
         match record.kind() {
-            Kind::TurnContext => {
-                self.model = record
-                    .payload
-                    .model
-                    .as_deref()
-                    .map(str::to_owned)
-                    .or(self.model.take());
+            RecordKind::TurnContext => {
+                if let Some(model) = record.payload.model.as_deref() {
+                    self.model = Some(model.to_owned());
+                }
                 self.enter(record.payload.cwd.as_deref(), record.timestamp);
             }
-            // A resume in another folder writes this at once, and Codex then goes on there.
-            Kind::ThreadSettingsApplied => {
+            // A resume in another folder writes this event at once, and Codex then works there.
+            RecordKind::ThreadSettingsApplied => {
                 let folder = record
                     .payload
                     .thread_settings
                     .as_ref()
                     .and_then(|settings| settings.cwd.as_deref());
-                return self.enter(folder, record.timestamp);
+                self.enter(folder, record.timestamp);
+                return;
             }
-            Kind::TaskStarted => self.open_turn = record.timestamp,
-            Kind::TaskComplete | Kind::TurnAborted => self.open_turn = None,
-            Kind::TokenUsageRecord | Kind::TokenCount => {}
-            Kind::EventMsg | Kind::Other => return,
+            RecordKind::TaskStarted => self.open_turn = record.timestamp,
+            RecordKind::TaskComplete | RecordKind::TurnAborted => self.open_turn = None,
+            RecordKind::TokenUsageRecord | RecordKind::TokenCount => {}
+            RecordKind::EventMsg | RecordKind::Other => return,
         }
         self.last_activity = self.last_activity.max(record.timestamp);
     }
 
+    /// Records that the thread works in `folder` from the time `at`.
     fn enter(&mut self, folder: Option<&str>, at: Option<Timestamp>) {
         let Some(folder) = folder.map(Path::new) else {
             return;
         };
         if self.folders.latest().is_some_and(|latest| latest != folder) {
-            // Only the header names a branch, and that was the branch of the first folder.
+            // Only the header names a branch, and that branch belongs to the first folder.
             self.branch = None;
         }
         self.folders.enter(folder, at);
     }
 
-    pub(super) fn finding(&self) -> FactsUpdate {
+    pub(super) fn to_update(&self) -> FactsUpdate {
         FactsUpdate::Transcript(Facts {
             title: self.title.clone(),
             name: None,
@@ -110,7 +118,7 @@ impl Gathered {
             folder_history: self.folders.clone(),
             branch: self.branch.clone(),
             model: self.model.clone(),
-            subagent_of: self.works_for.clone(),
+            subagent_of: self.subagent_of.clone(),
             last_activity: self.last_activity.or(self.began),
             open_turn: self.open_turn,
             begun: self.title.is_some() || self.last_activity.is_some(),

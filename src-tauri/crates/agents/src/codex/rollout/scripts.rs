@@ -1,21 +1,24 @@
-//! Newer models call their tools from JavaScript, and older ones send a bare patch.
+//! Finds the commands, tools and patches in the input of a custom tool call. Newer models send
+//! JavaScript that calls the tools, and older models send a bare patch.
 
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use smoor_core::conversation::FileChange;
 
-/// The commands that an input runs and the files that it patches, or else all of it.
+/// Returns the commands that the input runs and the files that it patches, one per line. If there
+/// are none, returns the whole input.
 pub(super) fn subjects(input: &str) -> String {
     static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?sx)
-              \bcmd["']? \s*:\s* (?: "((?:[^"\\]|\\.)*)" | '((?:[^'\\]|\\.)*)' | `((?:[^`\\]|\\.)*)` )
+              \bcmd["']? \s*:\s*
+              (?: "((?:[^"\\]|\\.)*)" | '((?:[^'\\]|\\.)*)' | `((?:[^`\\]|\\.)*)` )
             | \*\*\*\ (?:Add|Update|Delete)\ File:\ ([^\n\\"`]+)"#;
         Regex::new(pattern).expect("the pattern is tested")
     });
     let found = SUBJECT
         .captures_iter(input)
-        .map(|subject| unescaped(subject.extract::<1>().1[0]));
+        .map(|subject| unescape(subject.extract::<1>().1[0]));
     let found: Vec<String> = found.collect();
     if found.is_empty() {
         input.replace(r"\n", "\n")
@@ -24,7 +27,7 @@ pub(super) fn subjects(input: &str) -> String {
     }
 }
 
-/// The tools that a script calls.
+/// Returns the names of the tools that a script calls.
 pub(super) fn tools(script: &str) -> Vec<&str> {
     static TOOL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\btools\.(\w+)\s*\(").expect("the pattern is tested"));
@@ -33,38 +36,39 @@ pub(super) fn tools(script: &str) -> Vec<&str> {
         .collect()
 }
 
-/// What the patches in an input would do.
+/// Returns the changes that the patches in the input would make.
 pub(super) fn changes(input: &str) -> Vec<FileChange> {
+    // The path, the remark and the diff of each file.
     let mut files: Vec<(String, Option<String>, String)> = Vec::new();
     for rest in input.split("*** Begin Patch").skip(1) {
         let patch = rest.split("*** End Patch").next().unwrap_or_default();
-        // In a script it is a string, whose line ends are escaped unless it is a template.
+        // In a script, the patch is a string whose line breaks are escaped, except in a template
+        // literal.
         let patch = if patch.starts_with(['\n', '\r']) {
             patch.to_owned()
         } else {
-            unescaped(patch)
+            unescape(patch)
         };
         for line in patch.lines() {
-            match (
-                line.strip_prefix("*** ")
-                    .map(|header| header.split_once(": ")),
-                files.last_mut(),
-            ) {
-                (Some(Some(("Add File", path))), _) => {
-                    files.push((path.to_owned(), Some("new".to_owned()), String::new()))
+            let Some(header) = line.strip_prefix("*** ") else {
+                if let Some((_, _, diff)) = files.last_mut() {
+                    diff.extend([line, "\n"]);
                 }
-                (Some(Some(("Delete File", path))), _) => {
-                    files.push((path.to_owned(), Some("deleted".to_owned()), String::new()))
+                continue;
+            };
+            let (path, remark) = match header.split_once(": ") {
+                Some(("Add File", path)) => (path, Some("new")),
+                Some(("Delete File", path)) => (path, Some("deleted")),
+                Some(("Update File", path)) => (path, None),
+                Some(("Move to", target)) => {
+                    if let Some((_, remark, _)) = files.last_mut() {
+                        *remark = Some(format!("moved to {target}"));
+                    }
+                    continue;
                 }
-                (Some(Some(("Update File", path))), _) => {
-                    files.push((path.to_owned(), None, String::new()))
-                }
-                (Some(Some(("Move to", path))), Some((_, remark, _))) => {
-                    *remark = Some(format!("moved to {path}"))
-                }
-                (None, Some((_, _, diff))) => diff.extend([line, "\n"]),
-                _ => {}
-            }
+                _ => continue,
+            };
+            files.push((path.to_owned(), remark.map(str::to_owned), String::new()));
         }
     }
     files
@@ -73,8 +77,9 @@ pub(super) fn changes(input: &str) -> Vec<FileChange> {
         .collect()
 }
 
-/// JavaScript has more escapes than JSON. With one of those, only line ends are put right.
-fn unescaped(literal: &str) -> String {
+/// Decodes the contents of a JavaScript string literal. If the literal has an escape that JSON
+/// lacks, only its line breaks are decoded.
+fn unescape(literal: &str) -> String {
     serde_json::from_str(&format!("\"{literal}\"")).unwrap_or_else(|_| literal.replace(r"\n", "\n"))
 }
 
@@ -83,10 +88,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn commands_and_files_are_taken_out_of_the_script_around_them() {
-        let script = r#"text(await tools.exec_command({"cmd": "cd .\nterraform \"apply\"", "login": false}));
+    fn commands_and_files_are_extracted_from_a_script() {
+        let script = r#"
+            text(await tools.exec_command({"cmd": "cd .\nterraform \"apply\"", "login": false}));
             await tools.exec_command({cmd: 'ls'});
-            await tools.apply_patch("*** Begin Patch\n*** Add File: a b.txt\n+hello\n*** End Patch")"#;
+            await tools.apply_patch("*** Begin Patch\n*** Add File: a b.txt\n+hello\n*** \
+                End Patch")"#;
         assert_eq!(subjects(script), "cd .\nterraform \"apply\"\nls\na b.txt");
         assert_eq!(subjects("text(1 + 1)"), "text(1 + 1)");
         assert_eq!(

@@ -1,5 +1,8 @@
-//! Finds the billed responses in a rollout. No running total can be trusted: forks inherit it, and
-//! a context overflow resets it. So each request is counted by itself.
+//! Finds the billed requests in a rollout.
+//!
+//! Codex's running total cannot be used, because forks inherit it and a context overflow resets it.
+//! So each request is counted by itself. Newer versions record a request twice, as a usage record
+//! and as a `token_count` event, and only the usage record is then counted.
 
 use std::{array, mem};
 
@@ -8,24 +11,29 @@ use smoor_core::usage::{
     Attribution, Completeness, ResponseKey, Speed, UsageBatch, UsageCounts, UsageRecord,
 };
 
-use super::record::{Counters, Header, Kind, Record};
+use super::record::{Header, Record, RecordKind, TokenCounters};
 use crate::common::json::{Integer, saturating_count};
 
-/// As [`Counters::numbers`] gives them.
-type Numbers = [u64; 4];
-const NONE: Numbers = [0; 4];
+/// The four token counts that [`TokenCounters::numbers`] returns.
+type TokenNumbers = [u64; 4];
+const NO_TOKENS: TokenNumbers = [0; 4];
 
+/// What has to be remembered between records in order to count each request once. This is stored as
+/// part of the reader's state, so the field names must not change.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Counter {
+pub(super) struct UsageCollector {
     model: Option<String>,
     speed: Speed,
+    /// The number of the thread's first own line. A subagent's earlier lines are copied from its
+    /// parent.
     first_own_ordinal: u64,
-    total: Numbers,
-    /// What usage records have reported since the total last moved.
-    reported: Vec<Numbers>,
+    /// The running total in the latest `token_count` event.
+    total: TokenNumbers,
+    /// The requests that usage records have reported since the running total last changed.
+    reported: Vec<TokenNumbers>,
 }
 
-impl Counter {
+impl UsageCollector {
     pub(super) fn new(header: &Header) -> Self {
         Self {
             first_own_ordinal: header.subagent_history_start_ordinal.unwrap_or_default().0,
@@ -33,50 +41,53 @@ impl Counter {
         }
     }
 
+    /// Reads one record, and adds any request that it reports to `usage`.
     pub(super) fn add(&mut self, record: &Record, thread: &str, usage: &mut UsageBatch) {
         let payload = &record.payload;
         let found = match record.kind() {
-            Kind::TokenUsageRecord => self.usage_record(record, thread),
-            Kind::TokenCount => self.token_count(record),
-            // A subagent's copy of its parent's turn is ended in this way.
-            Kind::TurnAborted if record.is_before(self.first_own_ordinal) => None,
-            Kind::TurnAborted => {
+            RecordKind::TokenUsageRecord => self.usage_record(record, thread),
+            RecordKind::TokenCount => self.token_count(record),
+            // Codex also marks a subagent's copy of its parent's turn as aborted.
+            RecordKind::TurnAborted if record.is_before(self.first_own_ordinal) => None,
+            // Codex does not record the usage of a request that was interrupted.
+            RecordKind::TurnAborted => {
                 let key = payload
                     .turn_id
                     .as_deref()
-                    .map_or_else(|| by_time(record), ResponseKey::of);
+                    .map_or_else(|| time_key(record), ResponseKey::of);
                 Some((
                     Attribution::Anonymous,
-                    self.sighting(key, record, NONE, Completeness::Lost),
+                    self.new_record(key, record, NO_TOKENS, Completeness::Lost),
                 ))
             }
-            Kind::TurnContext => {
-                return self.model = payload
-                    .model
-                    .as_deref()
-                    .map(str::to_owned)
-                    .or(self.model.take());
+            RecordKind::TurnContext => {
+                if let Some(model) = payload.model.as_deref() {
+                    self.model = Some(model.to_owned());
+                }
+                None
             }
-            Kind::ThreadSettingsApplied => {
+            RecordKind::ThreadSettingsApplied => {
                 let tier = payload
                     .thread_settings
                     .as_ref()
                     .and_then(|settings| settings.service_tier.as_deref());
-                return self.speed = tier.map_or(Speed::Standard, Speed::named);
+                self.speed = tier.map_or(Speed::Standard, Speed::named);
+                None
             }
             _ => None,
         };
-        if let Some((standing, sighting)) = found {
+        if let Some((attribution, request)) = found {
             let model = payload
                 .model
                 .as_deref()
                 .or(self.model.as_deref())
                 .unwrap_or("unknown");
-            usage.push(thread, model, standing, sighting);
+            usage.push(thread, model, attribution, request);
         }
     }
 
-    /// One that names another thread is a copy, with the time of the fork.
+    /// Reads a usage record. A record that names another thread was copied by a fork, and has the
+    /// fork's timestamp, so it is not counted.
     fn usage_record(
         &mut self,
         record: &Record,
@@ -91,52 +102,56 @@ impl Counter {
             .is_none_or(|named| named == thread);
         let key = match &record.payload.response_id {
             Some(id) => ResponseKey::of(&**id),
-            None => with(by_time(record).and(thread), numbers),
+            None => extend_key(time_key(record).and(thread), numbers),
         };
-        (is_own && numbers != NONE).then(|| {
-            (
-                Attribution::Explicit,
-                self.sighting(key, record, numbers, Completeness::Complete),
-            )
-        })
+        if !is_own || numbers == NO_TOKENS {
+            return None;
+        }
+        let request = self.new_record(key, record, numbers, Completeness::Complete);
+        Some((Attribution::Explicit, request))
     }
 
-    /// All that versions before about 0.152 record. Later ones write it as well as a usage record.
+    /// Reads a `token_count` event. Versions before about 0.152 record usage only in these events,
+    /// and later versions write them in addition to usage records.
     fn token_count(&mut self, record: &Record) -> Option<(Attribution, UsageRecord)> {
         let totals = record.payload.info.as_ref()?;
-        let total = totals.total_token_usage.map_or(NONE, Counters::numbers);
+        let total = totals
+            .total_token_usage
+            .map_or(NO_TOKENS, TokenCounters::numbers);
         let before = mem::replace(&mut self.total, total);
-        if total == before && total != NONE {
+        if total == before && total != NO_TOKENS {
             return None;
         }
         let rise = || array::from_fn(|index| total[index].saturating_sub(before[index]));
-        let last = totals.last_token_usage.map_or_else(rise, Counters::numbers);
+        let last = totals
+            .last_token_usage
+            .map_or_else(rise, TokenCounters::numbers);
         let is_reported = mem::take(&mut self.reported).contains(&last);
         let is_inherited = record.is_before(self.first_own_ordinal);
-        let (numbers, extent) = if is_reported || is_inherited {
-            (NONE, Completeness::CountedElsewhere)
+        let (numbers, completeness) = if is_reported || is_inherited {
+            (NO_TOKENS, Completeness::CountedElsewhere)
         } else {
             (last, Completeness::Complete)
         };
-        let key = with(with(ResponseKey::default(), total), last);
-        (last != NONE).then(|| {
-            (
-                Attribution::Anonymous,
-                self.sighting(key, record, numbers, extent),
-            )
-        })
+        if last == NO_TOKENS {
+            return None;
+        }
+        let key = extend_key(extend_key(ResponseKey::default(), total), last);
+        let request = self.new_record(key, record, numbers, completeness);
+        Some((Attribution::Anonymous, request))
     }
 
-    /// Reasoning is a part of output, and cached tokens are a part of input.
-    fn sighting(
+    /// Builds a usage record. In Codex's counts, output includes reasoning, and input includes the
+    /// cached tokens.
+    fn new_record(
         &self,
         key: ResponseKey,
         record: &Record,
-        numbers: Numbers,
-        extent: Completeness,
+        numbers: TokenNumbers,
+        completeness: Completeness,
     ) -> UsageRecord {
         let [all_input, cache_read, cache_write, output] =
-            numbers.map(|it| saturating_count(Some(Integer(it))));
+            numbers.map(|number| saturating_count(Some(Integer(number))));
         let input = all_input
             .saturating_sub(cache_read)
             .saturating_sub(cache_write);
@@ -151,18 +166,19 @@ impl Counter {
             key,
             at: record.timestamp.into(),
             counts,
-            completeness: extent,
+            completeness,
             speed: self.speed,
             is_regional: false,
         }
     }
 }
 
-fn with(key: ResponseKey, numbers: Numbers) -> ResponseKey {
+fn extend_key(key: ResponseKey, numbers: TokenNumbers) -> ResponseKey {
     key.and(numbers.map(u64::to_le_bytes).as_flattened())
 }
 
-fn by_time(record: &Record) -> ResponseKey {
+/// Returns a key for a request that has no id, made from the time of its record.
+fn time_key(record: &Record) -> ResponseKey {
     ResponseKey::of(
         record
             .timestamp

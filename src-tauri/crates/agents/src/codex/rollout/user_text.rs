@@ -1,4 +1,4 @@
-//! Tells what the user typed from what Codex and editors write in the user's name.
+//! Separates what the user typed from the context that Codex and editors add to user messages.
 
 use serde_json::Value;
 use smoor_core::conversation::Role;
@@ -6,8 +6,8 @@ use smoor_core::conversation::Role;
 use crate::common::json::array_or_empty;
 use crate::common::markup::{Element, has_words, inside, unescape};
 
-/// How the context begins that Codex adds in the user's name.
-const INJECTED: [&str; 8] = [
+/// The prefixes of the context that Codex adds as if the user had sent it.
+const INJECTED_PREFIXES: [&str; 8] = [
     "<environment_context>",
     "<user_instructions>",
     "# AGENTS.md instructions",
@@ -18,19 +18,24 @@ const INJECTED: [&str; 8] = [
     "</image>",
 ];
 
-/// An editor puts its open files, selections and attachments under headings, and the prompt under this one.
+/// The headings under which an editor puts the user's prompt, after the sections for open files,
+/// selections and attachments.
 const REQUEST_HEADINGS: [&str; 2] = ["\n## My request for Codex:", "\n## My request:"];
 
 pub(super) fn is_injected(text: &str) -> bool {
-    INJECTED.iter().any(|opening| text.starts_with(opening))
+    INJECTED_PREFIXES
+        .iter()
+        .any(|prefix| text.starts_with(prefix))
 }
 
+/// Whether the text is Codex's note to the model that the turn was interrupted.
 pub(super) fn is_abort(text: &str) -> bool {
     text.starts_with("<turn_aborted>")
 }
 
-/// What to show for one part of a user message, if anything.
-pub(super) fn shown(text: &str) -> Option<(Role, String)> {
+/// Returns the role and the text to show for one part of a user message, or `None` to hide that
+/// part.
+pub(super) fn display_form(text: &str) -> Option<(Role, String)> {
     if is_injected(text) {
         return None;
     }
@@ -50,7 +55,8 @@ pub(super) fn shown(text: &str) -> Option<(Role, String)> {
     }
 }
 
-/// The last heading counts, because a selection can contain one too.
+/// Returns the prompt in a message from an editor. The last heading is the real one, because a
+/// selection can contain such a heading too.
 fn without_editor_context(text: &str) -> &str {
     let request = REQUEST_HEADINGS
         .iter()
@@ -70,7 +76,7 @@ fn hook_feedback(text: &str) -> String {
         .join("\n")
 }
 
-/// The terminal UI sends the answers to a model's questions as JSON.
+/// Extracts the user's answers to the model's questions, which the terminal UI sends as JSON.
 fn answers(replies: &str) -> String {
     let parsed: Value = serde_json::from_str(replies).unwrap_or_default();
     let answers: Vec<&str> = array_or_empty(&parsed)

@@ -1,4 +1,5 @@
-//! Items with all that a view shows of them: reasoning, diffs, images, errors and whole outputs.
+//! Turns a rollout's lines into entries with all the detail that the window shows: reasoning,
+//! diffs, images, errors and complete outputs.
 
 use serde_json::Value;
 use smoor_core::Message;
@@ -6,80 +7,103 @@ use smoor_core::conversation::{
     Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline,
 };
 
-use super::calls::{CallResult, Calls};
-use super::entries::{of_item, parts, payload, subject};
+use super::calls::{CallResult, CallTracker};
+use super::entries::{call_subject, content_texts, item_texts, payload, time};
 use super::scripts;
 use crate::Viewer;
 use crate::common::json::{self, array_or_empty, str_or_empty, string_or_empty};
 use crate::common::todos::parse_todos;
+use crate::common::tool_labels::label_for;
 
-/// An entry, but for its time. It has an id only if the protocol knows it by one too.
-type Piece = (Option<String>, Role, String, Option<Detail>);
-
-/// Reads a rollout line by line, since a call's outcome depends on the lines before its output.
+/// Reads a rollout line by line. It has state because a call's outcome depends on the lines before
+/// that call's output.
 #[derive(Default)]
 pub(crate) struct RolloutViewer {
-    calls: Calls,
+    calls: CallTracker,
+}
+
+/// An entry that does not have its time and its final id yet.
+struct PartialEntry {
+    /// The id under which a hosted process reports the same entry, if it does.
+    id: Option<String>,
+    role: Role,
+    text: String,
+    detail: Option<Detail>,
+}
+
+impl PartialEntry {
+    fn new(role: Role, text: impl Into<String>) -> Self {
+        Self {
+            id: None,
+            role,
+            text: text.into(),
+            detail: None,
+        }
+    }
+
+    fn with_id(self, id: &Value) -> Self {
+        Self {
+            id: id.as_str().map(str::to_owned),
+            ..self
+        }
+    }
+
+    fn with_detail(self, detail: Detail) -> Self {
+        Self {
+            detail: Some(detail),
+            ..self
+        }
+    }
 }
 
 impl Viewer for RolloutViewer {
-    /// Enough to reach from an output back to its call.
+    /// The distance is enough to reach from a call's output back to that call.
     fn look_behind(&self) -> u64 {
         256 << 10
     }
 
     fn view(&mut self, line: &[u8], offset: u64) -> Vec<Entry> {
-        view(line, offset, &mut self.calls)
+        let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
+            return Vec::new();
+        };
+        let payload = payload(&record);
+        let partials = match (self.calls.add(payload), str_or_empty(&record["type"])) {
+            (Some(CallResult { text, outcome }), _) => {
+                let images = image_urls(&payload["output"]);
+                let detail = Detail::Outcome(CallOutcome { images, ..outcome });
+                vec![PartialEntry::new(Role::ToolResult, text).with_detail(detail)]
+            }
+            (None, "event_msg") => event_entry(payload).into_iter().collect(),
+            (None, "compacted") => {
+                let notice = PartialEntry::new(Role::Notice, "The conversation was compacted");
+                vec![notice.with_detail(Detail::Compaction)]
+            }
+            (None, _) => item_entries(payload),
+        };
+        let at = time(&record);
+        partials
+            .into_iter()
+            .filter(|partial| !partial.text.trim().is_empty() || partial.detail.is_some())
+            .enumerate()
+            .map(|(index, partial)| {
+                // Ids must be unique, so only a line's first entry can have the item's id.
+                let id = match partial.id {
+                    Some(id) if index == 0 => id,
+                    _ => format!("{offset}:{index}"),
+                };
+                Entry {
+                    at,
+                    detail: partial.detail,
+                    ..Entry::new(id, partial.role, partial.text)
+                }
+            })
+            .collect()
     }
 }
 
-fn view(line: &[u8], offset: u64, calls: &mut Calls) -> Vec<Entry> {
-    let Some(record) = json::parse_object::<Value>(line, &mut String::new()) else {
-        return Vec::new();
-    };
-    let payload = payload(&record);
-    let pieces = match (calls.add(payload), str_or_empty(&record["type"])) {
-        (Some(CallResult { text, outcome }), _) => {
-            let outcome = CallOutcome {
-                images: images(&payload["output"]),
-                ..outcome
-            };
-            vec![(None, Role::ToolResult, text, Some(Detail::Outcome(outcome)))]
-        }
-        (None, "event_msg") => Vec::from_iter(of_event(payload)),
-        (None, "compacted") => {
-            vec![(
-                None,
-                Role::Notice,
-                "The conversation was compacted".to_owned(),
-                Some(Detail::Compaction),
-            )]
-        }
-        (None, _) => in_detail(payload),
-    };
-    let at = record["timestamp"]
-        .as_str()
-        .and_then(|time| time.parse().ok());
-    let entry = |(index, (id, role, text, detail)): (usize, Piece)| {
-        let id = id
-            .filter(|_| index == 0)
-            .unwrap_or_else(|| format!("{offset}:{index}"));
-        Entry {
-            at,
-            detail,
-            ..Entry::new(id, role, text)
-        }
-    };
-    let is_something = |(_, _, text, detail): &Piece| !text.trim().is_empty() || detail.is_some();
-    pieces
-        .into_iter()
-        .filter(is_something)
-        .enumerate()
-        .map(entry)
-        .collect()
-}
-
-pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
+/// Returns how full the context window was, if the line is a `token_count` event.
+pub(crate) fn context_use(line: &[u8]) -> Option<ContextUse> {
+    // This search is much faster than parsing every line.
     memchr::memmem::find(line, b"\"last_token_usage\"")?;
     let info = &json::parse_object::<Value>(line, &mut String::new())?["payload"]["info"];
     Some(ContextUse {
@@ -88,175 +112,156 @@ pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
     })
 }
 
-fn in_detail(item: &Value) -> Vec<Piece> {
-    let id = |name: &str| item[name].as_str().map(str::to_owned);
-    let plain = || of_item(item).into_iter();
+fn item_entries(item: &Value) -> Vec<PartialEntry> {
     match (str_or_empty(&item["type"]), str_or_empty(&item["role"])) {
         ("reasoning", _) => {
-            vec![(
-                None,
-                Role::Thinking,
-                parts(&item["summary"]).collect::<Vec<_>>().join("\n\n"),
-                None,
-            )]
+            let paragraphs: Vec<&str> = content_texts(&item["summary"]).collect();
+            vec![PartialEntry::new(Role::Thinking, paragraphs.join("\n\n"))]
         }
-        ("message", "assistant") => plain()
-            .flat_map(|(_, text)| of_reply(id("id"), &text))
+        ("message", "assistant") => item_texts(item)
+            .into_iter()
+            .flat_map(|(_, text)| reply_entries(&item["id"], &text))
             .collect(),
-        ("message", "user") => {
-            let mut images = images(&item["content"]).into_iter();
-            let mut image = |text: &str| {
-                (text == Message::IMAGE_LABEL)
-                    .then(|| images.next())
-                    .flatten()
-                    .map(|url| Detail::Image { url })
-            };
-            plain()
-                .map(|(role, text)| (None, role, text.clone(), image(&text)))
-                .collect()
-        }
-        // These are what the model says while it goes on working.
+        ("message", "user") => user_entries(item),
+        // The model uses an `_async` tool to say or ask something while it continues to work.
         ("function_call", _) if str_or_empty(&item["name"]).ends_with("_async") => {
-            let arguments = arguments(item);
-            let questions = array_or_empty(&arguments["questions"])
+            let arguments = call_arguments(item);
+            let paragraphs: Vec<&str> = array_or_empty(&arguments["questions"])
                 .iter()
-                .map(|question| str_or_empty(&question["title"]));
-            let text = questions
+                .map(|question| str_or_empty(&question["title"]))
                 .chain(arguments["message"].as_str())
-                .collect::<Vec<_>>()
-                .join("\n\n");
-            vec![(id("call_id"), Role::Assistant, text, None)]
+                .collect();
+            let message = PartialEntry::new(Role::Assistant, paragraphs.join("\n\n"));
+            vec![message.with_id(&item["call_id"])]
         }
-        _ => plain()
-            .map(|(role, text)| {
-                (
-                    None,
-                    role,
-                    text,
-                    (role == Role::ToolCall).then(|| Detail::Call(call(item))),
-                )
+        _ => item_texts(item)
+            .into_iter()
+            .map(|(role, text)| PartialEntry {
+                detail: (role == Role::ToolCall).then(|| Detail::Call(describe_call(item))),
+                ..PartialEntry::new(role, text)
             })
             .collect(),
     }
 }
 
-/// In plan mode, a reply has its plan between tags.
-fn of_reply(id: Option<String>, text: &str) -> Vec<Piece> {
+/// Returns the parts of a user message, with each image attached to the label that stands for it.
+fn user_entries(message: &Value) -> Vec<PartialEntry> {
+    let mut urls = image_urls(&message["content"]).into_iter();
+    let mut entries = Vec::new();
+    for (role, text) in item_texts(message) {
+        let mut entry = PartialEntry::new(role, text);
+        if entry.text == Message::IMAGE_LABEL {
+            entry.detail = urls.next().map(|url| Detail::Image { url });
+        }
+        entries.push(entry);
+    }
+    entries
+}
+
+/// Splits a reply around its plan. In plan mode, the model puts its plan between tags.
+fn reply_entries(id: &Value, text: &str) -> Vec<PartialEntry> {
     let Some((before, rest)) = text.split_once("<proposed_plan>") else {
-        return vec![(id, Role::Assistant, text.to_owned(), None)];
+        return vec![PartialEntry::new(Role::Assistant, text).with_id(id)];
     };
     let (plan, after) = rest.split_once("</proposed_plan>").unwrap_or((rest, ""));
-    let call = Call {
+    let plan = Detail::Call(Call {
         tool: "plan".to_owned(),
         kind: CallKind::Plan,
         input: plan.trim().to_owned(),
         ..Call::default()
-    };
+    });
     vec![
-        (id.clone(), Role::Assistant, before.to_owned(), None),
-        (id, Role::ToolCall, String::new(), Some(Detail::Call(call))),
-        (None, Role::Assistant, after.to_owned(), None),
+        PartialEntry::new(Role::Assistant, before).with_id(id),
+        PartialEntry::new(Role::ToolCall, "")
+            .with_id(id)
+            .with_detail(plan),
+        PartialEntry::new(Role::Assistant, after),
     ]
 }
 
-fn call(item: &Value) -> Call {
-    let (tool, arguments) = (
-        item["name"]
-            .as_str()
-            .unwrap_or(str_or_empty(&item["type"]).trim_end_matches("_call")),
-        arguments(item),
-    );
-    let plain = Call {
+fn describe_call(item: &Value) -> Call {
+    // A built-in tool has no name, only an item type such as `web_search_call`.
+    let built_in_tool = str_or_empty(&item["type"]).trim_end_matches("_call");
+    let tool = item["name"].as_str().unwrap_or(built_in_tool);
+    let call = Call {
         call: string_or_empty(&item["call_id"]),
         tool: tool.to_owned(),
-        label: crate::common::tool_labels::label_for(tool),
+        label: label_for(tool),
         ..Call::default()
     };
     if let Some(script) = item["input"].as_str() {
-        let (tools, changes) = (scripts::tools(script), scripts::changes(script));
-        let is_only_a_patch =
-            !changes.is_empty() && tools.iter().all(|tool| *tool == "apply_patch");
-        let input = if is_only_a_patch {
-            String::new()
-        } else {
-            script.to_owned()
-        };
-        let tool = tools
-            .first()
-            .map_or(plain.tool.clone(), |tool| (*tool).to_owned());
-        return Call {
-            label: crate::common::tool_labels::label_for(&tool),
-            tool,
-            subject: headline(&scripts::subjects(script)),
-            input,
-            changes,
-            ..plain
-        };
+        return describe_script(script, call);
     }
-    let subject = subject(&arguments);
+    let arguments = call_arguments(item);
+    let subject = call_subject(&arguments);
     match tool {
         "update_plan" => Call {
             todos: parse_todos(&arguments["plan"], "step"),
-            ..plain
+            ..call
         },
-        "spawn_agent" => {
-            let name = arguments["task_name"].as_str().unwrap_or(&subject);
-            Call {
-                kind: CallKind::Subagent,
-                subject: headline(name),
-                input: subject,
-                ..plain
-            }
-        }
+        "spawn_agent" => Call {
+            kind: CallKind::Subagent,
+            subject: headline(arguments["task_name"].as_str().unwrap_or(&subject)),
+            input: subject,
+            ..call
+        },
         _ if arguments.get("cmd").or(arguments.get("command")).is_some() => Call {
             subject: headline(&subject),
             changes: scripts::changes(&subject),
             input: subject,
-            ..plain
+            ..call
         },
         _ => Call {
             subject: headline(&subject),
             input: format!("{arguments:#}"),
-            ..plain
+            ..call
         },
     }
 }
 
-fn arguments(item: &Value) -> Value {
+/// Describes a script as a call of the first tool that it uses. A script that only applies patches
+/// is shown as its diffs, without its source.
+fn describe_script(script: &str, call: Call) -> Call {
+    let tools = scripts::tools(script);
+    let changes = scripts::changes(script);
+    let tool = tools.first().copied().unwrap_or(&call.tool);
+    let is_only_patches = !changes.is_empty() && tools.iter().all(|tool| *tool == "apply_patch");
+    Call {
+        tool: tool.to_owned(),
+        label: label_for(tool),
+        subject: headline(&scripts::subjects(script)),
+        input: if is_only_patches { "" } else { script }.to_owned(),
+        changes,
+        ..call
+    }
+}
+
+/// Returns the arguments of a function call, or the action of a built-in tool's call.
+fn call_arguments(item: &Value) -> Value {
     serde_json::from_str(str_or_empty(&item["arguments"]))
         .unwrap_or_else(|_| item["action"].clone())
 }
 
-fn of_event(event: &Value) -> Option<Piece> {
+/// Returns the entry for an error or for the start of a subagent. Other events have no entry.
+fn event_entry(event: &Value) -> Option<PartialEntry> {
     let item = &event["item"];
     if item["type"] == "SubAgentActivity" && item["kind"] == "started" {
-        let subagent = item["agent_thread_id"].as_str().map(str::to_owned);
-        let outcome = CallOutcome {
+        let outcome = Detail::Outcome(CallOutcome {
             call: string_or_empty(&item["id"]),
-            subagent,
+            subagent: item["agent_thread_id"].as_str().map(str::to_owned),
             ..CallOutcome::default()
-        };
-        return Some((
-            None,
-            Role::ToolResult,
-            String::new(),
-            Some(Detail::Outcome(outcome)),
-        ));
+        });
+        return Some(PartialEntry::new(Role::ToolResult, "").with_detail(outcome));
     }
     let message = match str_or_empty(&event["type"]) {
         "error" | "stream_error" => &event["message"],
         "task_complete" => &event["error"]["message"],
         _ => return None,
     };
-    Some((
-        None,
-        Role::Notice,
-        message.as_str()?.to_owned(),
-        Some(Detail::Error),
-    ))
+    Some(PartialEntry::new(Role::Notice, message.as_str()?).with_detail(Detail::Error))
 }
 
-fn images(content: &Value) -> Vec<String> {
+fn image_urls(content: &Value) -> Vec<String> {
     array_or_empty(content)
         .iter()
         .filter_map(|part| part["image_url"].as_str())

@@ -1,4 +1,5 @@
-//! Every request and notification of the pinned Codex is either handled, or ignored for a stated reason.
+//! Checks that every request and notification of the pinned Codex is either handled, or ignored for
+//! a stated reason.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,14 +9,16 @@ use serde_json::Value;
 use smoor_agents::Codex;
 use smoor_testkit::{Home, Model};
 
-/// Each reason, with the methods that it applies to. A request among them is refused with a notice.
+/// Each reason for ignoring a method, with the methods that it applies to. If such a method is a
+/// request, the codec refuses it and shows a notice.
 const IGNORED: &[(&str, &[&str])] = &[
     (
-        "Only the first version of the protocol sends it.",
+        "Only the first version of the protocol has these requests.",
         &["applyPatchApproval", "execCommandApproval"],
     ),
     (
-        "Codex asks only a client that has declared tools, sign-in tokens or attestation of its own.",
+        "Codex sends these only to a client that has declared tools, sign-in tokens or \
+         attestation of its own.",
         &[
             "item/tool/call",
             "account/chatgptAuthTokens/refresh",
@@ -41,7 +44,7 @@ const IGNORED: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "The page shows it from the rollout, or from the item once that is complete.",
+        "The window shows the same from the rollout, or from the completed item.",
         &[
             "turn/diff/updated",
             "turn/plan/updated",
@@ -56,7 +59,7 @@ const IGNORED: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "It reports progress, and the result is shown.",
+        "These only report progress, and the final result is shown.",
         &[
             "hook/started",
             "item/autoApprovalReview/started",
@@ -84,11 +87,11 @@ const IGNORED: &[(&str, &[&str])] = &[
         &["account/updated"],
     ),
     (
-        "It is data for programs, and has no text for the user.",
+        "The data is for programs, and has no text for the user.",
         &["turn/moderationMetadata"],
     ),
     (
-        "It belongs to a feature of Codex's own apps that Smoor does not have.",
+        "These belong to features of Codex's own apps that Smoor does not have.",
         &[
             "thread/readState/changed",
             "thread/section/changed",
@@ -100,7 +103,7 @@ const IGNORED: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "It follows only a request or an option that Smoor never sends.",
+        "These follow only requests or options that Smoor never sends.",
         &[
             "account/login/completed",
             "command/exec/outputDelta",
@@ -137,7 +140,8 @@ const IGNORED: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// The methods of all that the pinned Codex can send. Its TypeScript types list more than its JSON schema does.
+/// Returns every method that the pinned Codex can send. They are read from its TypeScript types,
+/// which list more methods than its JSON schema does.
 async fn methods_in_schema() -> BTreeSet<String> {
     let (home, model) = (Home::empty(), Model::start().await);
     home.install_codex(&model);
@@ -172,19 +176,18 @@ async fn methods_in_schema() -> BTreeSet<String> {
 #[tokio::test]
 async fn the_codec_handles_every_method_that_is_not_ignored_for_a_reason() {
     let methods = methods_in_schema().await;
-    let unhandled = BTreeSet::from_iter(
-        methods
-            .iter()
-            .map(String::as_str)
-            .filter(|method| !Codex::handles(method)),
-    );
-    let ignored = BTreeSet::from_iter(
-        IGNORED
-            .iter()
-            .flat_map(|(_reason, methods)| methods.iter().copied()),
-    );
+    let unhandled: BTreeSet<&str> = methods
+        .iter()
+        .map(String::as_str)
+        .filter(|method| !Codex::handles(method))
+        .collect();
+    let ignored: BTreeSet<&str> = IGNORED
+        .iter()
+        .flat_map(|(_reason, methods)| methods.iter().copied())
+        .collect();
     assert_eq!(
         unhandled, ignored,
-        "Handle a new method or give a reason. Remove one that is handled or gone."
+        "Handle each new method, or add it to IGNORED. Remove a method from IGNORED if it is \
+         handled or no longer exists."
     );
 }

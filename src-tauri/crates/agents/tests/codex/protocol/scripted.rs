@@ -1,4 +1,5 @@
-//! What the real Codex cannot be made to send without an account. The test plays Codex.
+//! Tests the codec with messages that the real Codex cannot be made to send without an account.
+//! Each test plays the part of Codex.
 
 use std::mem;
 
@@ -10,37 +11,37 @@ use smoor_core::notices::{Notice, NoticeKind};
 use smoor_core::warm::PingOutcome;
 use smoor_testkit::Home;
 
-use crate::new_session;
+use super::new_session;
 
 const THREAD: &str = "thread";
 
-/// A codec whose thread is open.
-struct Script {
+/// Stands in for a Codex process, and talks to a codec whose thread is open.
+struct FakeCodex {
     codec: Box<dyn Codec>,
     out: CodecOutput,
 }
 
-impl Script {
-    /// Also returns the events of the opening.
+impl FakeCodex {
+    /// Completes the codec's handshake, and also returns the events of its last step.
     fn open() -> (Self, Vec<AgentEvent>) {
         let home = Home::empty();
-        let codex = Codex::new(home.path(".codex"), Some(home.path("bin/sh")));
-        let (_, codec) = codex
+        let agent = Codex::new(home.path(".codex"), Some(home.path("bin/sh")));
+        let (_, codec) = agent
             .launcher()
             .host(&new_session(&home.folder("shop"), true), None)
             .unwrap();
-        let mut script = Self {
+        let mut codex = Self {
             codec,
             out: CodecOutput::default(),
         };
-        script.codec.open(1, &mut script.out);
-        script.reply("initialize", json!({}));
-        script.reply("account/read", json!({}));
-        let events = script.reply(
+        codex.codec.open(1, &mut codex.out);
+        codex.reply("initialize", json!({}));
+        codex.reply("account/read", json!({}));
+        let events = codex.reply(
             "thread/start",
             json!({"thread": {"id": THREAD}, "reasoningEffort": "high"}),
         );
-        (script, events)
+        (codex, events)
     }
 
     fn new() -> Self {
@@ -51,12 +52,14 @@ impl Script {
         self.codec.encode(command, &mut self.out);
     }
 
-    fn hear(&mut self, line: &Value) -> Vec<AgentEvent> {
+    /// Sends a line to the codec, and returns the events since the previous line.
+    fn send(&mut self, line: &Value) -> Vec<AgentEvent> {
         self.codec
             .decode(line.to_string().as_bytes(), &mut self.out);
         mem::take(&mut self.out.events)
     }
 
+    /// Returns all that the codec has written so far.
     fn written(&self) -> Vec<Value> {
         self.out
             .lines
@@ -72,46 +75,46 @@ impl Script {
             .collect()
     }
 
+    /// Answers the codec's latest request with this method.
     fn reply(&mut self, method: &str, result: Value) -> Vec<AgentEvent> {
-        self.hear(&json!({"id": self.requests(method).last().unwrap()["id"], "result": result}))
+        self.send(&json!({"id": self.requests(method).last().unwrap()["id"], "result": result}))
     }
 
+    /// Answers the codec's latest request with this method with an error.
     fn refuse(&mut self, method: &str, code: i32, message: &str) -> Vec<AgentEvent> {
         let error = json!({"code": code, "message": message});
-        self.hear(&json!({"id": self.requests(method).last().unwrap()["id"], "error": error}))
+        self.send(&json!({"id": self.requests(method).last().unwrap()["id"], "error": error}))
     }
 
     fn notify(&mut self, method: &str, mut params: Value) -> Vec<AgentEvent> {
         params["threadId"] = THREAD.into();
-        self.hear(&json!({"method": method, "params": params}))
+        self.send(&json!({"method": method, "params": params}))
     }
 
+    /// Sends a request to the codec, and returns the prompt that results.
     fn prompt_for(&mut self, method: &str, params: Value) -> Prompt {
         match self
-            .hear(&json!({"id": 0, "method": method, "params": params}))
+            .send(&json!({"id": 0, "method": method, "params": params}))
             .remove(0)
         {
             AgentEvent::PromptOpened(prompt) => prompt,
-            other => panic!("{other:?} is no prompt"),
+            other => panic!("{other:?} is not a prompt"),
         }
     }
 }
 
 #[track_caller]
 fn notice_in(events: &[AgentEvent]) -> &Notice {
-    let notice = events.iter().find_map(|event| {
-        if let AgentEvent::Notice(notice) = event {
-            Some(notice)
-        } else {
-            None
-        }
+    let notice = events.iter().find_map(|event| match event {
+        AgentEvent::Notice(notice) => Some(notice),
+        _ => None,
     });
     notice.unwrap_or_else(|| panic!("there is no notice in {events:#?}"))
 }
 
 #[test]
-fn what_comes_from_the_settings_is_not_a_choice() {
-    let (_, events) = Script::open();
+fn settings_from_the_configuration_are_not_reported_as_choices() {
+    let (_, events) = FakeCodex::open();
     assert!(events.contains(&AgentEvent::Ready { pid: 1 }));
     assert!(
         !events
@@ -123,10 +126,10 @@ fn what_comes_from_the_settings_is_not_a_choice() {
 
 #[test]
 fn a_mode_that_codex_refuses_is_not_chosen() {
-    let (mut script, choice) = (Script::new(), Choice::Mode("full-access".into()));
-    script.command(AgentCommand::Choose(choice.clone()));
-    script.reply("config/read", json!({"config": {}}));
-    let events = script.refuse("thread/settings/update", -32600, "not allowed here");
+    let (mut codex, choice) = (FakeCodex::new(), Choice::Mode("full-access".into()));
+    codex.command(AgentCommand::Choose(choice.clone()));
+    codex.reply("config/read", json!({"config": {}}));
+    let events = codex.refuse("thread/settings/update", -32600, "not allowed here");
     assert_eq!(
         events,
         [AgentEvent::ChoiceRejected(
@@ -138,7 +141,10 @@ fn a_mode_that_codex_refuses_is_not_chosen() {
 
 #[test]
 fn reports_from_the_provider_and_the_reviewer_are_notices() {
-    let review = json!({"review": {"status": "approved"}, "action": {"type": "networkAccess", "target": "a.example"}});
+    let review = json!({
+        "review": {"status": "approved"},
+        "action": {"type": "networkAccess", "target": "a.example"},
+    });
     let cases = [
         (
             "model/rerouted",
@@ -197,7 +203,7 @@ fn reports_from_the_provider_and_the_reviewer_are_notices() {
         ),
     ];
     for (method, params, text) in cases {
-        let events = Script::new().notify(method, params);
+        let events = FakeCodex::new().notify(method, params);
         assert!(
             notice_in(&events).text.contains(text),
             "{method}: {events:#?}"
@@ -206,8 +212,8 @@ fn reports_from_the_provider_and_the_reviewer_are_notices() {
 }
 
 #[test]
-fn a_retry_drops_the_half_written_reply_and_is_no_entry() {
-    let events = Script::new().notify(
+fn a_retry_drops_the_unfinished_reply_and_shows_only_a_notice() {
+    let events = FakeCodex::new().notify(
         "error",
         json!({"willRetry": true, "error": {"message": "Reconnecting... 2/5"}}),
     );
@@ -219,7 +225,7 @@ fn a_retry_drops_the_half_written_reply_and_is_no_entry() {
 }
 
 #[test]
-fn a_spend_limit_is_a_limit_and_not_a_failure() {
+fn a_spend_limit_is_reported_as_a_limit_and_not_as_a_failure() {
     for kind in [
         "usageLimit",
         "apiKeySpendLimit",
@@ -228,7 +234,7 @@ fn a_spend_limit_is_a_limit_and_not_a_failure() {
         "contextWindow",
     ] {
         let error = json!({"message": "No more.", "codexErrorInfo": format!("{kind}Exceeded")});
-        let events = Script::new().notify(
+        let events = FakeCodex::new().notify(
             "turn/completed",
             json!({"turn": {"status": "failed", "error": error}}),
         );
@@ -246,7 +252,7 @@ fn a_spend_limit_is_a_limit_and_not_a_failure() {
 
 #[test]
 fn credits_are_in_use_while_requests_go_on_beyond_a_window() {
-    let mut script = Script::new();
+    let mut codex = FakeCodex::new();
     let updates = [
         (json!({"primary": 100}), None),
         (
@@ -266,7 +272,7 @@ fn credits_are_in_use_while_requests_go_on_beyond_a_window() {
     ];
     for (mut limits, expected) in updates {
         limits["primary"] = json!({"usedPercent": limits["primary"], "windowDurationMins": 300});
-        let events = script.notify("account/rateLimits/updated", json!({"rateLimits": limits}));
+        let events = codex.notify("account/rateLimits/updated", json!({"rateLimits": limits}));
         let overage = events
             .into_iter()
             .find(|event| matches!(event, AgentEvent::Overage(_)));
@@ -276,20 +282,20 @@ fn credits_are_in_use_while_requests_go_on_beyond_a_window() {
 
 #[test]
 fn a_request_to_an_overloaded_codex_is_sent_again_but_not_for_ever() {
-    let mut script = Script::new();
-    script.command(AgentCommand::Send("one".into()));
-    assert_eq!(script.refuse("turn/start", -32001, "Server overloaded"), []);
-    let sent = script.requests("turn/start");
+    let mut codex = FakeCodex::new();
+    codex.command(AgentCommand::Send("one".into()));
+    assert_eq!(codex.refuse("turn/start", -32001, "Server overloaded"), []);
+    let sent = codex.requests("turn/start");
     assert_eq!((sent.len(), &sent[0]), (2, &sent[1]));
     assert!(
-        script
+        codex
             .reply("turn/start", json!({"turn": {"id": "turn"}}))
             .contains(&AgentEvent::Accepted)
     );
 
-    script.command(AgentCommand::Send("two".into()));
+    codex.command(AgentCommand::Send("two".into()));
     let outcome = (0..100).find_map(|_| {
-        script
+        codex
             .refuse("turn/start", -32001, "Server overloaded")
             .pop()
     });
@@ -301,13 +307,13 @@ fn a_request_to_an_overloaded_codex_is_sent_again_but_not_for_ever() {
 
 #[test]
 fn a_ping_that_needs_a_sign_in_says_so_without_the_key() {
-    let mut script = Script::new();
-    script.notify(
+    let mut codex = FakeCodex::new();
+    codex.notify(
         "turn/completed",
         json!({"turn": {"id": "turn", "status": "completed"}}),
     );
-    script.command(AgentCommand::Ping(7));
-    let events = script.refuse(
+    codex.command(AgentCommand::Ping(7));
+    let events = codex.refuse(
         "thread/sample",
         -32603,
         "unexpected status 401 Unauthorized: bad key sk-made-up",
@@ -327,14 +333,14 @@ fn a_request_that_cannot_be_served_is_refused_with_a_notice() {
         ("item/novel", json!({}), "item/novel"),
         ("mcpServer/elicitation/request", verification, "\"bank\""),
     ] {
-        let mut script = Script::new();
-        let events = script.hear(&json!({"id": "request", "method": method, "params": params}));
+        let mut codex = FakeCodex::new();
+        let events = codex.send(&json!({"id": "request", "method": method, "params": params}));
         let notice = notice_in(&events);
         assert!(
             notice.kind == NoticeKind::Warning && notice.text.contains(text),
             "{notice:?}"
         );
-        let reply = script.written().pop().unwrap();
+        let reply = codex.written().pop().unwrap();
         assert!(
             reply["id"] == "request" && reply["error"].is_object(),
             "{reply}"
@@ -344,9 +350,9 @@ fn a_request_that_cannot_be_served_is_refused_with_a_notice() {
 
 #[test]
 fn always_is_offered_only_where_codex_would_remember_it() {
-    let (mut script, command) = (Script::new(), "item/commandExecution/requestApproval");
+    let (mut codex, command) = (FakeCodex::new(), "item/commandExecution/requestApproval");
     let host = json!({"host": "a.example", "protocol": "https"});
-    let network = script.prompt_for(
+    let network = codex.prompt_for(
         command,
         json!({"networkApprovalContext": host, "availableDecisions": ["acceptForSession"]}),
     );
@@ -356,10 +362,14 @@ fn always_is_offered_only_where_codex_would_remember_it() {
     );
     let input =
         json!({"kind": "writeStdin", "command": "y", "availableDecisions": ["accept", "cancel"]});
-    assert_eq!(script.prompt_for(command, input).always_grants, [""; 0]);
-    let tool = json!({"mode": "form", "requestedSchema": {}, "_meta": {"codex_approval_kind": "mcp_tool_call"}});
+    assert_eq!(codex.prompt_for(command, input).always_grants, [""; 0]);
+    let tool = json!({
+        "mode": "form",
+        "requestedSchema": {},
+        "_meta": {"codex_approval_kind": "mcp_tool_call"},
+    });
     assert_eq!(
-        script
+        codex
             .prompt_for("mcpServer/elicitation/request", tool)
             .always_grants,
         [""; 0]

@@ -1,4 +1,5 @@
-//! The real Codex leaves its settings alone, whether or not the folder is trusted.
+//! Checks that the real Codex leaves its configuration file unchanged, whether or not the folder is
+//! trusted.
 
 use std::fs;
 use std::process::Stdio;
@@ -7,23 +8,16 @@ use smoor_agents::{Agent, CodecOutput, Codex};
 use smoor_core::agent::{AgentEvent, Launch};
 use smoor_testkit::{Home, Model, TestProcess};
 
-use crate::new_session;
+use super::new_session;
 
 #[tokio::test]
 async fn a_new_thread_never_writes_its_trust_into_the_settings() {
     let (home, model) = (Home::empty(), Model::start().await);
     home.install_codex(&model);
     let (folder, path) = (home.folder("shop"), home.path(".codex/config.toml"));
-    assert!(
-        home.command(home.path("bin/git"))
-            .arg("init")
-            .arg(&folder)
-            .output()
-            .await
-            .unwrap()
-            .status
-            .success()
-    );
+    let mut git = home.command(home.path("bin/git"));
+    let init = git.arg("init").arg(&folder).output().await.unwrap();
+    assert!(init.status.success());
     let settings = format!(
         "sandbox_mode = 'workspace-write'\n{}",
         fs::read_to_string(&path).unwrap()
@@ -36,11 +30,11 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
             permission_mode: mode.map(str::to_owned),
             ..new_session(&folder, is_trusted)
         };
-        let (wanted, mut codec) = codex.launcher().host(&launch, None).unwrap();
-        let mut command = home.command(wanted.get_program());
+        let (host_command, mut codec) = codex.launcher().host(&launch, None).unwrap();
+        let mut command = home.command(host_command.get_program());
         let mut process = TestProcess::start(
             command
-                .args(wanted.get_args())
+                .args(host_command.get_args())
                 .current_dir(&folder)
                 .stderr(Stdio::null()),
         );

@@ -1,4 +1,4 @@
-//! Decides which records a repaired copy holds, and writes them with new numbers.
+//! Selects the records of a repaired copy, and writes them with new ordinals.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -8,33 +8,34 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::super::bookkeeping;
-use super::super::items::{CONVERSATION_ITEMS, Items};
-use super::header::Header;
-use super::salvage::Record;
-use super::{Loss, Losses, RepairNote};
+use super::super::items::{CONVERSATION_ITEMS, ItemChecker};
+use super::super::metadata;
+use super::header::HeaderBuilder;
+use super::salvage::SalvagedRecord;
+use super::{RepairIssue, RepairLog, RepairNote};
 use crate::RepairRequest;
 use crate::common::json::{array_or_empty, str_or_empty};
 
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
-const LOST_OPENING: &str = "The beginning of this conversation was lost.";
-/// How many records can lie between a message and the event that shows it.
-const EVENT_DISTANCE: usize = 4;
+/// The prompt that is inserted if the copy would otherwise have replies but no prompt.
+const LOST_PROMPT_TEXT: &str = "The beginning of this conversation was lost.";
+/// How many records can lie between a message and its display event.
+const MAX_EVENT_DISTANCE: usize = 4;
 
-/// The records of the copy, without its header.
+/// Collects the records of the copy, apart from its header.
 #[derive(Default)]
-pub(super) struct Copy {
-    lines: Vec<Line>,
-    /// The proof's own rules, which decide whether an item is well formed.
-    rules: Items,
-    /// The tool calls since the last compaction.
+pub(super) struct CopyBuilder {
+    lines: Vec<OutputRecord>,
+    /// The proof's own checker, which decides whether an item is well formed.
+    checker: ItemChecker,
+    /// The ids of the tool calls since the last compaction.
     calls: HashSet<String>,
     has_rebuilt_prompt: bool,
 }
 
-/// A record, with its keys in Codex's order.
+/// A record of the copy. Its fields are in the order in which Codex writes them.
 #[derive(Serialize)]
-struct Line {
+struct OutputRecord {
     timestamp: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ordinal: Option<u64>,
@@ -45,56 +46,75 @@ struct Line {
     metadata: Option<Box<RawValue>>,
 }
 
-/// A record that goes into the copy, with its place in the damaged file.
-struct Kept {
-    line: Line,
+/// A record that goes into the copy, with its line number in the damaged file.
+struct KeptRecord {
+    line: OutputRecord,
     number: u64,
     follows_loss: bool,
 }
 
-impl Copy {
-    pub(super) fn add_file(&mut self, records: Vec<Record>, losses: &mut Losses) -> io::Result<()> {
-        let lone_lines = lines_of_one_record(&records);
-        let (mut kept, mut unanswered, mut follows_loss) = (Vec::new(), HashMap::new(), false);
+impl CopyBuilder {
+    /// Adds the usable records of one file, and logs what was left out or rebuilt.
+    pub(super) fn add_file(
+        &mut self,
+        records: Vec<SalvagedRecord>,
+        log: &mut RepairLog,
+    ) -> io::Result<()> {
+        let single_record_lines = find_single_record_lines(&records);
+        let mut kept = Vec::new();
+        let mut unanswered = HashMap::new();
+        let mut follows_loss = false;
         for record in records {
             let number = record.line;
             follows_loss |= record.follows_loss;
             match self.accept(record, &mut unanswered) {
-                Ok(Some(line)) => kept.push(Kept {
+                Ok(Some(line)) => kept.push(KeptRecord {
                     line,
                     number,
                     follows_loss: std::mem::take(&mut follows_loss),
                 }),
                 Ok(None) => {}
-                Err(loss) => {
-                    losses.add(loss, number);
+                Err(issue) => {
+                    log.add(issue, number);
                     follows_loss = true;
                 }
             }
         }
-        // Codex tells the model that such a call was aborted.
-        let mut unanswered = Vec::from_iter(unanswered.into_values());
+        // A call without an output can stay, because Codex tells the model that it was aborted.
+        let mut unanswered: Vec<u64> = unanswered.into_values().collect();
         unanswered.sort_unstable();
         for number in unanswered {
-            losses.add(Loss::CallWithoutOutput, number);
+            log.add(RepairIssue::CallWithoutOutput, number);
         }
 
+        self.append(kept, &single_record_lines, log)
+    }
+
+    /// Appends the kept records, and rebuilds each lost message whose display event is among them.
+    fn append(
+        &mut self,
+        kept: Vec<KeptRecord>,
+        single_record_lines: &HashSet<u64>,
+        log: &mut RepairLog,
+    ) -> io::Result<()> {
         let rebuilt: Vec<Option<Value>> = (0..kept.len())
-            .map(|index| lost_message(&kept, index))
+            .map(|index| rebuild_message(&kept, index))
             .collect();
-        for (Kept { line, number, .. }, message) in kept.into_iter().zip(rebuilt) {
+        for (KeptRecord { line, number, .. }, message) in kept.into_iter().zip(rebuilt) {
             if let Some(message) = message {
                 let is_prompt = message["role"] == "user";
                 let own_line = if is_prompt { number - 1 } else { number + 1 };
-                if lone_lines.contains(&own_line) && losses.remove(Loss::Unreadable, own_line) {
-                    losses.add(Loss::RebuiltLine, own_line);
+                if single_record_lines.contains(&own_line)
+                    && log.remove(RepairIssue::Unreadable, own_line)
+                {
+                    log.add(RepairIssue::RebuiltLine, own_line);
                 } else {
-                    losses.add(Loss::RebuiltMessage, number);
+                    log.add(RepairIssue::RebuiltMessage, number);
                 }
                 self.has_rebuilt_prompt |= is_prompt;
-                self.lines.push(Line {
+                self.lines.push(OutputRecord {
                     timestamp: line.timestamp.clone(),
-                    ..Line::new("response_item", &message)?
+                    ..OutputRecord::new("response_item", &message)?
                 });
             }
             self.lines.push(line);
@@ -102,58 +122,57 @@ impl Copy {
         Ok(())
     }
 
-    /// The line for this record, or `None` if the copy has no use for it. `unanswered` has the line of each open call.
+    /// Returns the record as it goes into the copy, or `None` if the copy does not need it.
+    /// `unanswered` has the line number of each call that has no output yet.
     fn accept(
         &mut self,
-        record: Record,
+        record: SalvagedRecord,
         unanswered: &mut HashMap<String, u64>,
-    ) -> Result<Option<Line>, Loss> {
-        let kind = record.kind().ok_or(Loss::Unreadable)?.to_owned();
+    ) -> Result<Option<OutputRecord>, RepairIssue> {
+        let kind = record.kind().ok_or(RepairIssue::Unreadable)?.to_owned();
         let mut fields: Value =
-            serde_json::from_str(record.payload.get()).map_err(|_| Loss::Unreadable)?;
+            serde_json::from_str(record.payload.get()).map_err(|_| RepairIssue::Unreadable)?;
         let is_usage = kind == "token_usage_record"
             || (kind == "event_msg" && fields["type"] == "token_count");
         if is_usage || kind == "session_meta" {
             return Ok(None);
         }
         if kind == "event_msg" && !fields.is_object() {
-            return Err(Loss::Unreadable);
+            return Err(RepairIssue::Unreadable);
         }
         let mut payload = record.payload;
         if kind == "response_item"
-            && let Some(intended) = misspelt_item(str_or_empty(&fields["type"]))
+            && let Some(intended) = corrected_item_type(str_or_empty(&fields["type"]))
         {
             fields["type"] = json!(intended);
-            payload = to_raw_value(&fields).map_err(|_| Loss::Malformed)?;
+            payload = to_raw_value(&fields).map_err(|_| RepairIssue::Malformed)?;
         }
-        let (item, call) = (
-            str_or_empty(&fields["type"]).to_owned(),
-            fields["call_id"].as_str().map(str::to_owned),
-        );
+        let item = str_or_empty(&fields["type"]).to_owned();
+        let call = fields["call_id"].as_str().map(str::to_owned);
         let (is_call, is_output) = (item.ends_with("_call"), item.ends_with("_output"));
         if kind == "response_item" {
             let stands_alone = call.is_none() && fields["name"].is_string();
             let is_result = matches!(&*item, "function_call_output" | "custom_tool_call_output")
                 && !stands_alone;
             if is_result && !call.as_ref().is_some_and(|call| self.calls.contains(call)) {
-                return Err(Loss::OutputWithoutCall);
+                return Err(RepairIssue::OutputWithoutCall);
             }
-            // An item is worth more than the garbled bookkeeping for which Codex would skip it.
+            // Drop invalid metadata, for which Codex would skip the whole item.
             if let Some(passthrough) = fields
                 .as_object_mut()
                 .and_then(|fields| fields.remove(PASSTHROUGH))
                 && !to_raw_value(&passthrough)
-                    .is_ok_and(|json| bookkeeping::passthrough_is_sound(&json))
+                    .is_ok_and(|json| metadata::is_valid_passthrough(&json))
             {
-                payload = to_raw_value(&fields).map_err(|_| Loss::Malformed)?;
+                payload = to_raw_value(&fields).map_err(|_| RepairIssue::Malformed)?;
             }
         }
         let malformed = if kind == "compacted" {
-            Loss::MalformedCompaction
+            RepairIssue::MalformedCompaction
         } else {
-            Loss::Malformed
+            RepairIssue::Malformed
         };
-        self.rules
+        self.checker
             .add(&kind, &payload, &[])
             .map_err(|_| malformed)?;
 
@@ -166,14 +185,16 @@ impl Copy {
                 unanswered.insert(call.clone(), record.line);
                 self.calls.insert(call);
             }
-            ("response_item", Some(call)) if is_output => drop(unanswered.remove(&call)),
+            ("response_item", Some(call)) if is_output => {
+                unanswered.remove(&call);
+            }
             _ => {}
         }
         let metadata = record
             .metadata
-            .filter(|json| kind != "response_item" || bookkeeping::metadata_is_sound(json));
-        Ok(Some(Line {
-            timestamp: record.timestamp.map(in_milliseconds),
+            .filter(|json| kind != "response_item" || metadata::is_valid_record_metadata(json));
+        Ok(Some(OutputRecord {
+            timestamp: record.timestamp.map(format_time),
             ordinal: None,
             kind,
             payload,
@@ -181,75 +202,81 @@ impl Copy {
         }))
     }
 
-    pub(super) fn into_text(
-        mut self,
-        header: Header,
-        names: &RepairRequest,
-        account: Vec<String>,
-    ) -> io::Result<Vec<u8>> {
-        // Replies alone are no conversation, so a message in the user's name stands in for the lost prompt.
-        let is_item = |line: &Line| {
+    /// Inserts a placeholder prompt if every prompt was lost, since replies alone cannot be
+    /// resumed.
+    fn ensure_prompt(&mut self) -> io::Result<()> {
+        if self.checker.has_conversation() || self.has_rebuilt_prompt {
+            return Ok(());
+        }
+        let is_reply = |line: &OutputRecord| {
             line.payload_of("response_item")
                 .is_some_and(|item| is_from_model(&item))
         };
-        if !(self.rules.has_conversation() || self.has_rebuilt_prompt)
-            && let Some(first) = self.lines.iter().position(is_item)
-        {
-            self.lines.insert(
-                first,
-                Line::new(
-                    "response_item",
-                    &message("user", "input_text", LOST_OPENING),
-                )?,
-            );
+        if let Some(first_reply) = self.lines.iter().position(is_reply) {
+            let prompt = message("user", "input_text", LOST_PROMPT_TEXT);
+            self.lines
+                .insert(first_reply, OutputRecord::new("response_item", &prompt)?);
         }
-        let naming = |thread: &str| format!(r#""thread_id":"{thread}""#);
-        let mut old_names = Vec::from_iter(header.threads().iter().map(|thread| naming(thread)));
-        old_names.push(naming(names.original.as_str()));
-        let new_name = naming(names.copy.as_str());
-        let renamed = |json: String| {
-            old_names
-                .iter()
-                .fold(json, |json, old| json.replace(old, &new_name))
-        };
-        let (is_numbered, first_time) =
-            (header.is_numbered(), in_milliseconds(header.first_time()));
+        Ok(())
+    }
 
-        let (mut text, mut items, mut time) = (Vec::new(), Items::default(), first_time.clone());
+    /// Returns the text of the copy: its header, and its records with the new thread's id.
+    pub(super) fn into_text(
+        mut self,
+        header: HeaderBuilder,
+        request: &RepairRequest,
+        report: Vec<String>,
+    ) -> io::Result<Vec<u8>> {
+        self.ensure_prompt()?;
+        let thread_field = |thread: &str| format!(r#""thread_id":"{thread}""#);
+        let mut old_fields: Vec<String> = header
+            .threads()
+            .iter()
+            .map(|thread| thread_field(thread))
+            .collect();
+        old_fields.push(thread_field(request.original.as_str()));
+        let new_field = thread_field(request.copy.as_str());
+        let with_new_id = |json: String| {
+            old_fields
+                .iter()
+                .fold(json, |json, old| json.replace(old, &new_field))
+        };
+        let is_numbered = header.is_numbered();
+        let first_time = format_time(header.first_time());
+        let mut time = first_time.clone();
+        let mut text = Vec::new();
+        let mut items = ItemChecker::default();
         for (mut line, ordinal) in self.lines.into_iter().zip(1..) {
             time = line.timestamp.take().unwrap_or(time);
             line.timestamp = Some(time.clone());
             line.ordinal = is_numbered.then_some(ordinal);
             let mut json = serde_json::to_string(&line)?;
             if line.kind != "response_item" {
-                json = renamed(json);
+                json = with_new_id(json);
             }
-            // This only counts the prompts. The proof of the copy reports any fault.
+            // The checker is used only to count prompts. Any fault is reported when the copy is
+            // proved.
             items.add(&line.kind, &line.payload, json.as_bytes()).ok();
             text.extend(json.as_bytes());
             text.push(b'\n');
         }
         let note = RepairNote {
-            title: names.title.clone(),
-            account,
+            title: request.title.clone(),
+            report,
             prompts: items.prompts(),
         };
-        let first = Line::new("session_meta", &header.into_payload(names, note))?;
-        let first = Line {
+        let first = OutputRecord::new("session_meta", &header.into_payload(request, note))?;
+        let first = OutputRecord {
             timestamp: Some(first_time),
             ordinal: is_numbered.then_some(0),
             ..first
         };
-        Ok([
-            renamed(serde_json::to_string(&first)?).as_bytes(),
-            b"\n",
-            &text,
-        ]
-        .concat())
+        let header_line = with_new_id(serde_json::to_string(&first)?);
+        Ok([header_line.as_bytes(), b"\n", &text].concat())
     }
 }
 
-impl Line {
+impl OutputRecord {
     fn new(kind: &str, payload: &Value) -> io::Result<Self> {
         Ok(Self {
             timestamp: None,
@@ -260,7 +287,7 @@ impl Line {
         })
     }
 
-    /// The payload, if this is a record of that `kind`.
+    /// Returns the payload, if this record is of that `kind`.
     fn payload_of(&self, kind: &str) -> Option<Value> {
         if self.kind == kind {
             serde_json::from_str(self.payload.get()).ok()
@@ -270,9 +297,10 @@ impl Line {
     }
 }
 
-/// The lines without a readable record where, as far as the numbers show, only one record is missing.
-fn lines_of_one_record(records: &[Record]) -> HashSet<u64> {
-    let lacks_one = |pair: &&[Record]| {
+/// Returns the numbers of the unreadable lines that held exactly one record, as far as the ordinals
+/// show. The line after the last record is always included.
+fn find_single_record_lines(records: &[SalvagedRecord]) -> HashSet<u64> {
+    let lacks_one = |pair: &&[SalvagedRecord]| {
         pair[1].line == pair[0].line + 2
             && pair[1].ordinal == pair[0].ordinal.map(|number| number.saturating_add(2))
     };
@@ -285,13 +313,11 @@ fn lines_of_one_record(records: &[Record]) -> HashSet<u64> {
         .collect()
 }
 
-/// If the record at `index` is the event that showed a message, and that message was lost, the message rebuilt.
-fn lost_message(kept: &[Kept], index: usize) -> Option<Value> {
+/// Rebuilds a lost message, if the record at `index` is that message's display event.
+fn rebuild_message(kept: &[KeptRecord], index: usize) -> Option<Value> {
     // Codex writes a prompt before its event, and a reply after its event.
-    let (loss_before, loss_after) = (
-        kept[index].follows_loss,
-        kept.get(index + 1).is_none_or(|next| next.follows_loss),
-    );
+    let loss_before = kept[index].follows_loss;
+    let loss_after = kept.get(index + 1).is_none_or(|next| next.follows_loss);
     if !loss_before && !loss_after {
         return None;
     }
@@ -314,8 +340,8 @@ fn lost_message(kept: &[Kept], index: usize) -> Option<Value> {
         }
         _ => return None,
     };
-    let nearby =
-        &kept[index.saturating_sub(EVENT_DISTANCE)..kept.len().min(index + EVENT_DISTANCE + 1)];
+    let nearby = &kept
+        [index.saturating_sub(MAX_EVENT_DISTANCE)..kept.len().min(index + MAX_EVENT_DISTANCE + 1)];
     let mut items = nearby
         .iter()
         .filter_map(|other| other.line.payload_of("response_item"));
@@ -331,8 +357,9 @@ fn is_from_model(item: &Value) -> bool {
     item["role"] == "assistant" || item["call_id"].is_string()
 }
 
-/// The kind of item from which `kind` differs in exactly one character. Codex would skip such an item.
-fn misspelt_item(kind: &str) -> Option<&'static str> {
+/// Returns the known item type from which `kind` differs in exactly one character. Codex would skip
+/// an item with the corrupted type.
+fn corrected_item_type(kind: &str) -> Option<&'static str> {
     CONVERSATION_ITEMS.into_iter().find(|known| {
         known.len() == kind.chars().count()
             && known
@@ -351,6 +378,6 @@ fn text_of(message: &Value) -> String {
         .collect()
 }
 
-fn in_milliseconds(time: Timestamp) -> String {
+fn format_time(time: Timestamp) -> String {
     format!("{time:.3}")
 }

@@ -1,14 +1,16 @@
-//! The header of a repaired copy: the original's, or as much of it as the other records tell.
+//! Builds the header of a repaired copy from the original's header. If that is lost, its fields are
+//! inferred from the other records.
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::salvage::Record;
-use super::{Loss, Losses, RepairNote};
+use super::{RepairIssue, RepairLog, RepairNote};
 use crate::RepairRequest;
 
+/// What is known about a thread's header after reading some of its files.
 #[derive(Default)]
-pub(super) struct Header {
+pub(super) struct HeaderBuilder {
     /// The fields of the newest header that could be read.
     fields: Map<String, Value>,
     /// The ids of the threads whose files were read.
@@ -19,23 +21,18 @@ pub(super) struct Header {
     is_numbered: bool,
 }
 
-impl Header {
-    /// Takes in the records of one file. Files come oldest first.
-    pub(super) fn learn(&mut self, records: &[Record], losses: &mut Losses) {
+impl HeaderBuilder {
+    /// Reads the records of one file. Files must be added oldest first.
+    pub(super) fn add_file(&mut self, records: &[Record], log: &mut RepairLog) {
         let payload = |kind: &str| {
             let record = records.iter().find(|record| record.kind() == Some(kind))?;
             serde_json::from_str::<Map<String, Value>>(record.payload.get()).ok()
         };
         match payload("session_meta") {
             Some(fields) => self.fields = fields,
-            None => losses.add(Loss::RebuiltHeader, 1),
+            None => log.add(RepairIssue::RebuiltHeader, 1),
         }
-        self.threads.extend(
-            self.fields
-                .get("id")
-                .and_then(Value::as_str)
-                .map(str::to_owned),
-        );
+        self.threads.extend(self.string_field("id"));
         self.first_time = self
             .first_time
             .or_else(|| records.iter().find_map(|record| record.timestamp));
@@ -43,17 +40,17 @@ impl Header {
             .first_folder
             .take()
             .or_else(|| payload("turn_context")?.remove("cwd"));
-        let in_header = self
-            .fields
-            .get("model_provider")
-            .and_then(Value::as_str)
-            .map(str::to_owned);
+        let in_header = self.string_field("model_provider");
         let in_settings = records.iter().rev().find_map(provider_in_settings);
         self.provider = in_settings.or(self.provider.take()).or(in_header);
         self.is_numbered |= records.iter().any(|record| record.ordinal.is_some());
     }
 
-    /// Whether the latest file takes its earlier history from another.
+    fn string_field(&self, name: &str) -> Option<String> {
+        self.fields.get(name)?.as_str().map(str::to_owned)
+    }
+
+    /// Whether the most recently added file takes its earlier history from another file.
     pub(super) fn points_to_base(&self) -> bool {
         self.fields
             .get("history_base")
@@ -80,11 +77,11 @@ impl Header {
         self.is_numbered
     }
 
-    /// The payload of the copy's first record.
-    pub(super) fn into_payload(self, names: &RepairRequest, note: RepairNote) -> Value {
+    /// Returns the payload of the copy's first record.
+    pub(super) fn into_payload(self, request: &RepairRequest, note: RepairNote) -> Value {
         let time = self.first_time();
         let mut fields = self.fields;
-        // These name places in the original's files.
+        // These fields refer to positions in the original's files.
         fields.retain(|name, _| name != "history_base" && !name.contains("ordinal"));
         let mut payload = Value::Object(fields);
         let folder = self
@@ -101,12 +98,13 @@ impl Header {
             }
         }
         payload["timestamp"] = json!(format!("{time:.3}"));
-        // Codex refuses a thread that it has not indexed yet if the header names no provider.
+        // Without a provider in the header, Codex refuses a thread that it has not indexed yet.
         payload["model_provider"] = json!(self.provider);
-        payload["id"] = json!(names.copy);
-        payload["session_id"] = json!(names.copy);
-        // As for a fork, the turns that the original had aborted then do not mark the copy's spend.
-        payload["forked_from_id"] = json!(names.original);
+        payload["id"] = json!(request.copy);
+        payload["session_id"] = json!(request.copy);
+        // Marking the copy as a fork keeps the original's aborted turns from marking the copy's
+        // spend as a lower bound.
+        payload["forked_from_id"] = json!(request.original);
         payload["history_mode"] = json!(if self.is_numbered {
             "paginated"
         } else {
@@ -117,6 +115,7 @@ impl Header {
     }
 }
 
+/// Returns the model provider, if the record is an event that holds the thread's settings.
 fn provider_in_settings(record: &Record) -> Option<String> {
     let json = Some(record.payload.get()).filter(|json| json.contains("\"thread_settings\""))?;
     let event: Value = serde_json::from_str(json).ok()?;

@@ -1,7 +1,9 @@
-//! Makes a rollout that resumes whole out of what a damaged thread still holds.
+//! Builds a rollout that passes the proof from what is left of a damaged thread.
 //!
-//! The copy is one file, with the history of any bases in it. It has none of the original's usage
-//! records, so what the original spent is not counted again.
+//! `salvage` recovers the records of each file, `header` works out the new header, and `copy`
+//! selects and renumbers the records. The result is a single file that includes the history of any
+//! bases. It has none of the original's usage records, so the original's spend is not counted
+//! twice.
 
 mod copy;
 mod header;
@@ -12,121 +14,130 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use self::copy::Copy;
-use self::header::Header;
+use self::copy::CopyBuilder;
+use self::header::HeaderBuilder;
 use crate::common::repair_report;
 use crate::{RepairRequest, TranscriptPart};
 
-/// Smoor's own field in the header of a repaired copy. Codex passes over it.
+/// The field that Smoor adds to the header of a repaired copy, and that Codex ignores. It is stored
+/// in users' rollouts, so the serialized field names must not change.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct RepairNote {
     pub title: String,
-    /// What the repair could not save.
-    pub account: Vec<String>,
-    /// The prompts in the copy when it was written. The account is given until there are more.
+    /// The sentences that say what the repair could not save.
+    #[serde(rename = "account")]
+    pub report: Vec<String>,
+    /// The number of prompts in the copy when it was written. The report is shown until there are
+    /// more.
     #[serde(default)]
     pub prompts: u32,
 }
 
-/// A kind of entry in the account.
+/// Something that a repair lost or had to rebuild, and mentions in its report.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Loss {
+enum RepairIssue {
     Unreadable,
+    /// The ordinals show that records are missing.
     Gap,
     Malformed,
     MalformedCompaction,
     OutputWithoutCall,
     CallWithoutOutput,
+    /// A message whose line is gone was rebuilt from its display event.
     RebuiltMessage,
+    /// An unreadable line is known to have held one message, which was rebuilt from its display
+    /// event.
     RebuiltLine,
     RebuiltHeader,
 }
 
-/// The lines of one file at which each kind of loss was found.
+/// The line numbers at which each kind of issue was found in one file.
 #[derive(Default)]
-struct Losses(BTreeMap<Loss, Vec<u64>>);
+struct RepairLog(BTreeMap<RepairIssue, Vec<u64>>);
 
-/// The copy uses `default_provider` only if the damaged files no longer name the thread's own provider.
+/// Returns the text of the repaired copy. `default_provider` is used only if the damaged files no
+/// longer name the thread's model provider.
 pub(crate) fn repair(
     parts: &mut [TranscriptPart],
-    names: &RepairRequest,
+    request: &RepairRequest,
     default_provider: &str,
 ) -> io::Result<Vec<u8>> {
-    let (mut header, mut copy, mut account) = (
-        Header::default(),
-        Copy::default(),
-        vec![repair_report::opening(names)],
-    );
+    let mut header = HeaderBuilder::default();
+    let mut copy = CopyBuilder::default();
+    let mut report = vec![repair_report::opening(request)];
     let count = parts.len();
     for (index, part) in parts.iter_mut().enumerate() {
-        let mut losses = Losses::default();
-        let records = salvage::read(part.input, &mut losses)?;
-        header.learn(&records, &mut losses);
+        let mut log = RepairLog::default();
+        let records = salvage::read(part.input, &mut log)?;
+        header.add_file(&records, &mut log);
         if index == 0 && header.points_to_base() {
-            account.push(
-                "Not saved: the earlier history that the thread took from a file which is gone."
+            report.push(
+                "Not saved: the session's earlier history, which was in a file that no longer \
+                 exists."
                     .to_owned(),
             );
         } else if index == 0 && salvage::begins_late(&records) {
-            account.push(
-                "Not saved: everything before the first readable record. If the thread was forked or reverted, \
-                 that includes all the history that it took from another file."
+            report.push(
+                "Not saved: everything before the first readable record. If the session was forked \
+                 or reverted, this includes all the history that it took from another file."
                     .to_owned(),
             );
         }
-        copy.add_file(records, &mut losses)?;
+        copy.add_file(records, &mut log)?;
         let base_name = (index + 1 < count).then_some(part.name);
-        account.extend(losses.into_sentences(base_name));
+        report.extend(log.into_sentences(base_name));
     }
     if !header.has_provider() {
         header.set_provider(default_provider);
-        account.push(format!(
-            "The thread's model provider is not known, so the copy uses \"{default_provider}\"."
+        report.push(format!(
+            "The session's model provider is not known, so the copy uses \"{default_provider}\"."
         ));
     }
-    account.extend(names.known_loss.clone());
-    copy.into_text(header, names, account)
+    report.extend(request.known_loss.clone());
+    copy.into_text(header, request, report)
 }
 
-impl Losses {
-    fn add(&mut self, loss: Loss, line: u64) {
-        self.0.entry(loss).or_default().push(line);
+impl RepairLog {
+    fn add(&mut self, issue: RepairIssue, line: u64) {
+        self.0.entry(issue).or_default().push(line);
     }
 
-    /// Returns whether the loss had been noted.
-    fn remove(&mut self, loss: Loss, line: u64) -> bool {
+    /// Removes an issue from the log, and returns whether it was there.
+    fn remove(&mut self, issue: RepairIssue, line: u64) -> bool {
         self.0
-            .get_mut(&loss)
+            .get_mut(&issue)
             .is_some_and(|lines| lines.extract_if(.., |noted| *noted == line).count() > 0)
     }
 
-    /// `base_name` is the name of the file, unless that is the thread's own.
+    /// Returns a sentence for each kind of issue. `base_name` is the file's name if the file is a
+    /// base.
     fn into_sentences(self, base_name: Option<&str>) -> impl Iterator<Item = String> {
         let place = base_name
             .map(|name| format!(" in {name}"))
             .unwrap_or_default();
-        self.0.into_iter().filter_map(move |(loss, lines)| {
-            repair_report::at_lines(&format!("{}{place}", loss.text()), &lines)
+        self.0.into_iter().filter_map(move |(issue, lines)| {
+            repair_report::at_lines(&format!("{}{place}", issue.text()), &lines)
         })
     }
 }
 
-impl Loss {
+impl RepairIssue {
+    /// The start of the issue's sentence, to which the line numbers are appended.
     fn text(self) -> &'static str {
         match self {
-            Self::Unreadable => "Not saved: what could not be read",
-            Self::Gap => "Not saved: what was missing just before the record",
+            Self::Unreadable => "Not saved: unreadable text",
+            Self::Gap => "Not saved: records that were missing before the record",
             Self::Malformed => "Not saved: a malformed message or tool call",
             Self::MalformedCompaction => {
-                "Not saved, and replaced by the messages before it: a malformed compaction"
+                "The earlier messages were kept in place of a malformed compaction"
             }
-            Self::OutputWithoutCall => "Not saved: a tool result that has lost its call",
+            Self::OutputWithoutCall => "Not saved: a tool result without its tool call",
             Self::CallWithoutOutput => "Not saved: the result of the tool call",
             Self::RebuiltMessage => {
-                "A lost message was rebuilt from the text that Codex had shown for it"
+                "A missing message was rebuilt from the text that Codex displayed"
             }
-            Self::RebuiltLine => "Recovered from Codex's display text: the damaged message",
-            Self::RebuiltHeader => "A new header replaces the lost beginning of the file",
+            Self::RebuiltLine => "Codex's display text was used to recover the damaged message",
+            Self::RebuiltHeader => "A new header replaces the missing header",
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Recovers every record that is still in a damaged rollout.
+//! Recovers every record that is still readable in a damaged rollout.
 
 use std::collections::HashSet;
 use std::io::{self, Read};
@@ -10,18 +10,19 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use super::super::items::intended_kind;
-use super::{Loss, Losses};
+use super::{RepairIssue, RepairLog};
 use crate::common::json::{self, lenient};
 use crate::common::lines::Lines;
 
-/// How Codex begins every record.
-const RECORD_OPENING: &str = r#"{"timestamp":"#;
-/// Bounds the work on one line, since each try can read to the line's end.
-const FAILURES_A_LINE: usize = 16;
+/// The text with which Codex begins every record.
+const RECORD_PREFIX: &str = r#"{"timestamp":"#;
+/// How often parsing may fail on one line. This bounds the work, since each attempt can read to the
+/// end of the line.
+const MAX_FAILURES_PER_LINE: usize = 16;
 
-/// One record of a rollout. Only its payload has to be intact.
+/// A record recovered from a rollout. Only its payload has to be intact.
 #[derive(Deserialize)]
-pub(super) struct Record {
+pub(super) struct SalvagedRecord {
     #[serde(default, deserialize_with = "lenient")]
     pub timestamp: Option<Timestamp>,
     #[serde(default, deserialize_with = "lenient")]
@@ -32,13 +33,14 @@ pub(super) struct Record {
     pub metadata: Option<Box<RawValue>>,
     #[serde(skip)]
     pub line: u64,
-    /// Something is missing between this record and the one before it.
+    /// Whether something is missing between this record and the previous one.
     #[serde(skip)]
     pub follows_loss: bool,
 }
 
-impl Record {
-    /// The record's kind. If that was garbled, the payload of a message or a compaction still tells it.
+impl SalvagedRecord {
+    /// Returns the record's kind. If the kind is corrupted, it is inferred from the payload of a
+    /// message or a compaction.
     pub(super) fn kind(&self) -> Option<&str> {
         match self.kind.as_deref() {
             Some(known @ ("session_meta" | "response_item" | "compacted" | "event_msg")) => {
@@ -49,17 +51,22 @@ impl Record {
     }
 }
 
-/// The records of one file, in their original order and without repeats.
-pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<Record>> {
-    let (mut lines, mut records, mut follows_loss) = (Lines::new(input), Vec::new(), false);
+/// Returns the records of one file, in their original order and without duplicates.
+pub(super) fn read(input: &mut dyn Read, log: &mut RepairLog) -> io::Result<Vec<SalvagedRecord>> {
+    let mut lines = Lines::new(input);
+    let mut records = Vec::new();
+    let mut follows_loss = false;
     while let Some(line) = lines.next()? {
         let text = json::sanitize(line.bytes);
-        let (mut rest, mut failures) = (text.trim(), usize::from(line.bytes.is_empty()));
+        let mut rest = text.trim();
+        // `Lines` returns an overlong line as an empty one.
+        let mut failures = usize::from(line.bytes.is_empty());
         follows_loss |= failures > 0;
-        // A crash can glue zeros, half a record or a whole one to the front of the next.
-        while !rest.is_empty() && failures < FAILURES_A_LINE {
+        // After a crash, a record can be preceded on its line by zeros, by half a record or by a
+        // whole one.
+        while !rest.is_empty() && failures < MAX_FAILURES_PER_LINE {
             let end = if let Some((record, length)) = leading_record(rest) {
-                records.push(Record {
+                records.push(SalvagedRecord {
                     line: line.number,
                     follows_loss,
                     ..record
@@ -67,23 +74,25 @@ pub(super) fn read(input: &mut dyn Read, losses: &mut Losses) -> io::Result<Vec<
                 follows_loss = false;
                 length
             } else {
-                (failures, follows_loss) = (failures + 1, true);
-                memmem::find(&rest.as_bytes()[1..], RECORD_OPENING.as_bytes())
+                failures += 1;
+                follows_loss = true;
+                memmem::find(&rest.as_bytes()[1..], RECORD_PREFIX.as_bytes())
                     .map_or(rest.len(), |at| at + 1)
             };
             rest = rest[end..].trim_start();
         }
         if failures > 0 {
-            losses.add(Loss::Unreadable, line.number);
+            log.add(RepairIssue::Unreadable, line.number);
         }
     }
-    let mut records = in_order(without_repeats(records));
-    mark_gaps(&mut records, losses);
+    let mut records = sort_by_ordinal(remove_duplicates(records));
+    mark_gaps(&mut records, log);
     Ok(records)
 }
 
-/// Whether the records' numbers show more before them than a header and the lines that could not be read.
-pub(super) fn begins_late(records: &[Record]) -> bool {
+/// Whether the ordinals show that more is missing before the first record than a header and the
+/// unreadable lines.
+pub(super) fn begins_late(records: &[SalvagedRecord]) -> bool {
     let first = records
         .iter()
         .filter_map(|record| Some((record.ordinal?, record.line)))
@@ -91,20 +100,22 @@ pub(super) fn begins_late(records: &[Record]) -> bool {
     first.is_some_and(|(ordinal, line)| ordinal > 1 && ordinal >= line)
 }
 
-fn leading_record(text: &str) -> Option<(Record, usize)> {
+/// Parses the record at the start of `text`, and returns it with its length in bytes.
+fn leading_record(text: &str) -> Option<(SalvagedRecord, usize)> {
     // Serde would also fill a struct from an array.
     if !text.starts_with('{') {
         return None;
     }
-    let mut values = Deserializer::from_str(text).into_iter::<Record>();
+    let mut values = Deserializer::from_str(text).into_iter::<SalvagedRecord>();
     Some((values.next()?.ok()?, values.byte_offset()))
 }
 
-/// Without a number, a repeated line cannot be told from a message that was sent twice.
-fn without_repeats(records: Vec<Record>) -> Vec<Record> {
+/// Removes numbered records that occur twice. Without an ordinal, a duplicated line cannot be told
+/// from a message that was sent twice.
+fn remove_duplicates(records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
     let mut seen = HashSet::new();
     let is_new = |record| {
-        let &Record {
+        let &SalvagedRecord {
             ordinal,
             timestamp,
             ref payload,
@@ -121,13 +132,13 @@ fn without_repeats(records: Vec<Record>) -> Vec<Record> {
         .collect()
 }
 
-/// Sorts the records by their numbers if their times confirm that order. A number can be garbled too.
-fn in_order(mut records: Vec<Record>) -> Vec<Record> {
-    let mut keys = Vec::from_iter(
-        records
-            .iter()
-            .map(|record| (record.ordinal, record.timestamp)),
-    );
+/// Sorts the records by ordinal, but only if their timestamps confirm that order, because an
+/// ordinal can be corrupted too.
+fn sort_by_ordinal(mut records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
+    let mut keys: Vec<_> = records
+        .iter()
+        .map(|record| (record.ordinal, record.timestamp))
+        .collect();
     keys.sort();
     if keys.iter().all(|(ordinal, _)| ordinal.is_some()) && keys.is_sorted_by_key(|(_, time)| *time)
     {
@@ -136,8 +147,9 @@ fn in_order(mut records: Vec<Record>) -> Vec<Record> {
     records
 }
 
-fn mark_gaps(records: &mut [Record], losses: &mut Losses) {
-    // A header that points to a base does not have the number 0.
+/// Marks and logs each record whose ordinal shows that records are missing before it.
+fn mark_gaps(records: &mut [SalvagedRecord], log: &mut RepairLog) {
+    // A header's ordinal is not checked, because it is not 0 if the file has a base.
     let has_header = records
         .first()
         .is_some_and(|first| first.kind() == Some("session_meta"));
@@ -145,7 +157,7 @@ fn mark_gaps(records: &mut [Record], losses: &mut Losses) {
     for record in records {
         if expected.is_some() && record.ordinal > expected && !record.follows_loss {
             record.follows_loss = true;
-            losses.add(Loss::Gap, record.line);
+            log.add(RepairIssue::Gap, record.line);
         }
         expected = record
             .ordinal

@@ -1,382 +1,201 @@
-//! Codex's permission modes, and the settings that each one stands for.
+//! The permission modes that Smoor offers for Codex. Codex itself has three separate settings: an
+//! approval policy, a reviewer who answers the approvals, and a sandbox. A mode combines them.
 
 use serde_json::{Value, json};
 use smoor_core::Refusal;
-use smoor_core::agent::{PermissionMode, Permissions};
+use smoor_core::agent::PermissionMode;
 
-use crate::codex::trust::TrustLevel;
-use crate::common::json::{array_or_empty, str_or_empty};
+use super::sandbox::{ConfiguredPermissions, NO_SANDBOX, READ_ONLY_SANDBOX, Sandbox};
 
-const ON_REQUEST: &str = "on-request";
-const UNTRUSTED: &str = "untrusted";
-const NEVER: &str = "never";
-const USER: &str = "user";
-const NO_SANDBOX: &str = "dangerFullAccess";
-const READ_ONLY_SANDBOX: &str = "readOnly";
-const WORKSPACE_SANDBOX: &str = "workspaceWrite";
+/// The approval policy under which Codex asks before it leaves the sandbox.
+pub(super) const ON_REQUEST: &str = "on-request";
+/// The approval policy under which Codex asks before any command that it does not know to be safe.
+pub(super) const UNTRUSTED: &str = "untrusted";
+/// The approval policy under which Codex never asks.
+pub(super) const NEVER: &str = "never";
+/// The reviewer setting that sends approvals to the user.
+pub(super) const USER: &str = "user";
 
-/// A permission mode. Whatever it does not name is as in the user's settings.
+/// A permission mode. A setting that the mode leaves as `None` comes from the user's configuration.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Mode {
+pub(crate) struct Mode {
     id: &'static str,
     label: &'static str,
-    approvals: Option<&'static str>,
+    approval_policy: Option<&'static str>,
     reviewer: Option<&'static str>,
     sandbox: SandboxChoice,
 }
 
+/// The sandbox that a mode asks for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum SandboxChoice {
-    Own,
-    /// The user's own sandbox, or the workspace if they have none, since Codex would then have nothing to ask.
-    OwnOrWorkspace,
+    /// The sandbox in the user's configuration.
+    Configured,
+    /// The configured sandbox, or the workspace if the user has turned the sandbox off. Without a
+    /// sandbox, Codex would have nothing to ask about.
+    ConfiguredOrWorkspace,
     ReadOnly,
     Workspace,
     Off,
 }
 
 impl Mode {
-    pub(super) const DEFAULT: Self = Self::new(
-        "default",
-        "Default (Codex's settings)",
-        None,
-        SandboxChoice::Own,
-    );
-    /// For Codex this is a collaboration mode, which each turn names. It leaves a thread's permissions as they are.
-    pub(super) const PLAN: Self = Self::new("plan", "Plan", None, SandboxChoice::Own);
-    const READ_ONLY: Self = Self::asking("read-only", "Read Only", USER, SandboxChoice::ReadOnly);
-    const WORKSPACE: Self = Self::asking(
-        "workspace",
-        "Ask for approval",
-        USER,
-        SandboxChoice::Workspace,
-    );
-    const AUTO_REVIEW: Self = Self::asking(
-        "auto-review",
-        "Approve for me",
-        "auto_review",
-        SandboxChoice::Workspace,
-    );
-    const FULL_ACCESS: Self = Self::new(
-        "full-access",
-        "Full Access",
-        Some(NEVER),
-        SandboxChoice::Off,
-    );
+    const DEFAULT: Self = Self {
+        id: "default",
+        label: "Default (Codex's settings)",
+        approval_policy: None,
+        reviewer: None,
+        sandbox: SandboxChoice::Configured,
+    };
+    /// Plan mode. Codex calls this a collaboration mode, and each turn names it. It does not change
+    /// the thread's permissions.
+    pub(super) const PLAN: Self = Self {
+        id: "plan",
+        label: "Plan",
+        ..Self::DEFAULT
+    };
+    pub(super) const READ_ONLY: Self = Self {
+        id: "read-only",
+        label: "Read Only",
+        sandbox: SandboxChoice::ReadOnly,
+        ..Self::WORKSPACE
+    };
+    pub(super) const WORKSPACE: Self = Self {
+        id: "workspace",
+        label: "Ask for approval",
+        approval_policy: Some(ON_REQUEST),
+        reviewer: Some(USER),
+        sandbox: SandboxChoice::Workspace,
+    };
+    pub(super) const AUTO_REVIEW: Self = Self {
+        id: "auto-review",
+        label: "Approve for me",
+        reviewer: Some("auto_review"),
+        ..Self::WORKSPACE
+    };
+    pub(super) const FULL_ACCESS: Self = Self {
+        id: "full-access",
+        label: "Full Access",
+        approval_policy: Some(NEVER),
+        reviewer: None,
+        sandbox: SandboxChoice::Off,
+    };
+
+    /// Every mode, in the order of the menu.
     const ALL: [Self; 9] = [
         Self::DEFAULT,
         Self::READ_ONLY,
         Self::WORKSPACE,
         Self::AUTO_REVIEW,
         Self::PLAN,
-        Self::asking(
-            ON_REQUEST,
-            "Ask to leave the sandbox",
-            USER,
-            SandboxChoice::OwnOrWorkspace,
-        ),
-        Self::new(
-            UNTRUSTED,
-            "Ask before most commands",
-            Some(UNTRUSTED),
-            SandboxChoice::OwnOrWorkspace,
-        ),
-        Self::new(NEVER, "Never ask", Some(NEVER), SandboxChoice::Own),
+        Self {
+            id: ON_REQUEST,
+            label: "Ask to leave the sandbox",
+            sandbox: SandboxChoice::ConfiguredOrWorkspace,
+            ..Self::WORKSPACE
+        },
+        Self {
+            id: UNTRUSTED,
+            label: "Ask before most commands",
+            approval_policy: Some(UNTRUSTED),
+            reviewer: None,
+            sandbox: SandboxChoice::ConfiguredOrWorkspace,
+        },
+        Self {
+            id: NEVER,
+            label: "Never ask",
+            approval_policy: Some(NEVER),
+            ..Self::DEFAULT
+        },
         Self::FULL_ACCESS,
     ];
 
-    const fn new(
-        id: &'static str,
-        label: &'static str,
-        approvals: Option<&'static str>,
-        sandbox: SandboxChoice,
-    ) -> Self {
-        Self {
-            id,
-            label,
-            approvals,
-            reviewer: None,
-            sandbox,
-        }
-    }
-
-    const fn asking(
-        id: &'static str,
-        label: &'static str,
-        reviewer: &'static str,
-        sandbox: SandboxChoice,
-    ) -> Self {
-        Self {
-            id,
-            label,
-            approvals: Some(ON_REQUEST),
-            reviewer: Some(reviewer),
-            sandbox,
-        }
-    }
-
-    pub(super) fn named(id: &str) -> Result<Self, Refusal> {
-        let unknown = || {
+    pub(super) fn from_id(id: &str) -> Result<Self, Refusal> {
+        let mode = Self::ALL.into_iter().find(|mode| mode.id == id);
+        mode.ok_or_else(|| {
             Refusal::Unsupported(format!(
                 "Codex has no permission mode \"{id}\". Choose another mode."
             ))
-        };
-        Self::ALL
-            .into_iter()
-            .find(|mode| mode.id == id)
-            .ok_or_else(unknown)
+        })
     }
 
     pub(super) fn id(self) -> &'static str {
         self.id
     }
 
-    /// The parameters of `thread/start`, where Codex itself fills in the user's settings.
-    pub(super) fn start_params(self, own: &OwnSettings) -> Value {
-        let params = json!({"approvalPolicy": self.approvals, "approvalsReviewer": self.reviewer});
-        let sandbox = self.sandbox(own);
-        let is_own = matches!(
+    /// The mode's parameters for `thread/start`. They name only what differs from the user's
+    /// configuration, and Codex fills in the rest.
+    pub(crate) fn start_params(self, configured: &ConfiguredPermissions) -> Value {
+        let mut params =
+            json!({"approvalPolicy": self.approval_policy, "approvalsReviewer": self.reviewer});
+        let sandbox = self.sandbox(configured);
+        let follows_config = matches!(
             self.sandbox,
-            SandboxChoice::Own | SandboxChoice::OwnOrWorkspace
-        ) && sandbox == own.sandbox;
-        if is_own {
-            params
-        } else {
-            sandbox.add_by_name(params)
-        }
-    }
-
-    /// The parameters of `thread/resume`. They name everything, or Codex would restore the thread's former mode.
-    pub(super) fn resume_params(self, own: &OwnSettings) -> Value {
-        self.sandbox(own).add_by_name(self.approval_params(own))
-    }
-
-    /// The parameters of `thread/settings/update`, which also name everything.
-    pub(super) fn update_params(self, own: &OwnSettings) -> Value {
-        let mut params = self.approval_params(own);
-        match self.sandbox(own) {
-            Sandbox::Profile(id) => params["permissions"] = id.into(),
-            Sandbox::Policy(policy) => params["sandboxPolicy"] = policy,
+            SandboxChoice::Configured | SandboxChoice::ConfiguredOrWorkspace
+        );
+        if !follows_config || sandbox != configured.sandbox {
+            sandbox.add_to_open_params(&mut params);
         }
         params
     }
 
-    fn approval_params(self, own: &OwnSettings) -> Value {
-        let approvals = self
-            .approvals
-            .map_or_else(|| own.approvals.clone(), Value::from);
-        json!({"approvalPolicy": approvals, "approvalsReviewer": self.reviewer.unwrap_or(&own.reviewer)})
+    /// The mode's parameters for `thread/resume`. They name every setting, because Codex would take
+    /// a missing one from the thread's previous mode.
+    pub(crate) fn resume_params(self, configured: &ConfiguredPermissions) -> Value {
+        let mut params = self.approval_params(configured);
+        self.sandbox(configured).add_to_open_params(&mut params);
+        params
     }
 
-    fn sandbox(self, own: &OwnSettings) -> Sandbox {
+    /// The mode's parameters for `thread/settings/update`, which also name every setting.
+    pub(super) fn update_params(self, configured: &ConfiguredPermissions) -> Value {
+        let mut params = self.approval_params(configured);
+        self.sandbox(configured).add_to_update_params(&mut params);
+        params
+    }
+
+    fn approval_params(self, configured: &ConfiguredPermissions) -> Value {
+        let policy = self
+            .approval_policy
+            .map_or_else(|| configured.approval_policy.clone(), Value::from);
+        let reviewer = self.reviewer.unwrap_or(&configured.reviewer);
+        json!({"approvalPolicy": policy, "approvalsReviewer": reviewer})
+    }
+
+    fn sandbox(self, configured: &ConfiguredPermissions) -> Sandbox {
         match self.sandbox {
-            SandboxChoice::OwnOrWorkspace if own.sandbox.is_off() => own.workspace.clone(),
-            SandboxChoice::Own | SandboxChoice::OwnOrWorkspace => own.sandbox.clone(),
+            SandboxChoice::ConfiguredOrWorkspace if configured.sandbox.is_off() => {
+                configured.workspace.clone()
+            }
+            SandboxChoice::Configured | SandboxChoice::ConfiguredOrWorkspace => {
+                configured.sandbox.clone()
+            }
             SandboxChoice::ReadOnly => Sandbox::of_type(READ_ONLY_SANDBOX),
-            SandboxChoice::Workspace => own.workspace.clone(),
+            SandboxChoice::Workspace => configured.workspace.clone(),
             SandboxChoice::Off => Sandbox::of_type(NO_SANDBOX),
         }
     }
 }
 
-/// The arguments that hold Codex's terminal UI to a mode which names its sandbox. Without them it would restore the
-/// permissions of the thread's last turn, which can be wider.
+/// Returns the arguments that make Codex's terminal UI keep a mode's sandbox, if the mode names
+/// one. Without them, the UI would restore the permissions of the thread's last turn, which can be
+/// wider.
 pub(crate) fn terminal_arguments(mode: &str) -> Result<Vec<&'static str>, Refusal> {
-    let sandbox = match Mode::named(mode)?.sandbox {
+    let sandbox = match Mode::from_id(mode)?.sandbox {
         SandboxChoice::ReadOnly => "--sandbox=read-only",
         SandboxChoice::Workspace => "--sandbox=workspace-write",
-        SandboxChoice::Own | SandboxChoice::OwnOrWorkspace | SandboxChoice::Off => {
+        SandboxChoice::Configured | SandboxChoice::ConfiguredOrWorkspace | SandboxChoice::Off => {
             return Ok(Vec::new());
         }
     };
     Ok(vec![sandbox, "--ask-for-approval=on-request"])
 }
 
+/// Returns the modes that clients offer to the user.
 pub(crate) fn permission_modes() -> Vec<PermissionMode> {
-    let offer = |mode: Mode| PermissionMode {
+    let for_clients = |mode: Mode| PermissionMode {
         skips_checks: mode == Mode::FULL_ACCESS,
         ..PermissionMode::new(mode.id, mode.label)
     };
-    Mode::ALL.map(offer).into()
-}
-
-#[derive(Debug, Clone, PartialEq)]
-enum Sandbox {
-    /// The id of a permission profile.
-    Profile(String),
-    /// A `SandboxPolicy` of Codex's protocol.
-    Policy(Value),
-}
-
-impl Sandbox {
-    fn of_type(kind: &str) -> Self {
-        Self::Policy(json!({"type": kind}))
-    }
-
-    fn is_off(&self) -> bool {
-        match self {
-            Self::Profile(id) => id == ":danger-full-access",
-            Self::Policy(policy) => policy["type"] == NO_SANDBOX,
-        }
-    }
-
-    /// A thread is opened with a sandbox's name, to which Codex adds the user's network access and writable roots.
-    fn add_by_name(self, mut params: Value) -> Value {
-        match self {
-            Self::Profile(id) => params["permissions"] = id.into(),
-            Self::Policy(policy) => {
-                params["sandbox"] = json!(match str_or_empty(&policy["type"]) {
-                    NO_SANDBOX => "danger-full-access",
-                    WORKSPACE_SANDBOX => "workspace-write",
-                    _ => "read-only",
-                });
-            }
-        }
-        params
-    }
-}
-
-/// The permissions that the user's settings give a new thread in the session's folder.
-pub(super) struct OwnSettings {
-    approvals: Value,
-    reviewer: String,
-    sandbox: Sandbox,
-    /// The sandbox that can write to the workspace, with the user's network access and writable roots.
-    workspace: Sandbox,
-}
-
-impl OwnSettings {
-    /// Takes the reply to `config/read`, which leaves out the defaults that depend on trust.
-    pub(super) fn new(reply: &Value, trust: Option<TrustLevel>) -> Self {
-        let config = &reply["config"];
-        let profile = config["default_permissions"].as_str();
-        let workspace = match profile {
-            // The ids of Codex's built-in profiles begin with a colon.
-            Some(id) if !id.starts_with(':') => Sandbox::Profile(id.to_owned()),
-            _ => workspace_policy(&config["sandbox_workspace_write"]),
-        };
-        let sandbox = match (profile, config["sandbox_mode"].as_str(), trust) {
-            (Some(id), ..) => Sandbox::Profile(id.to_owned()),
-            (None, Some("danger-full-access"), _) => Sandbox::of_type(NO_SANDBOX),
-            (None, Some("workspace-write"), _) | (None, None, Some(_)) => workspace.clone(),
-            (None, ..) => Sandbox::of_type(READ_ONLY_SANDBOX),
-        };
-        let approvals = match (&config["approval_policy"], trust) {
-            (Value::Null, Some(TrustLevel::Untrusted)) => UNTRUSTED.into(),
-            (Value::Null, _) => ON_REQUEST.into(),
-            (policy, _) => policy.clone(),
-        };
-        Self {
-            approvals,
-            reviewer: config["approvals_reviewer"]
-                .as_str()
-                .unwrap_or(USER)
-                .to_owned(),
-            sandbox,
-            workspace,
-        }
-    }
-}
-
-fn workspace_policy(settings: &Value) -> Sandbox {
-    Sandbox::Policy(json!({
-        "type": WORKSPACE_SANDBOX,
-        "writableRoots": array_or_empty(&settings["writable_roots"]),
-        "networkAccess": settings["network_access"] == true,
-        "excludeTmpdirEnvVar": settings["exclude_tmpdir_env_var"] == true,
-        "excludeSlashTmp": settings["exclude_slash_tmp"] == true,
-    }))
-}
-
-/// The permissions that Codex has reported for the thread.
-#[derive(Default)]
-pub(super) struct ThreadPermissions {
-    approvals: Value,
-    reviewer: Value,
-    sandbox: Value,
-    /// The user's own permission profile, if one is in force.
-    profile: Option<String>,
-    /// The user has granted more access for the session, which Codex does not report as part of the sandbox.
-    has_grants: bool,
-}
-
-impl ThreadPermissions {
-    /// Takes an opened thread, a thread's settings, or an update that Codex has accepted.
-    pub(super) fn update(&mut self, settings: &Value) {
-        self.approvals = settings["approvalPolicy"].clone();
-        self.reviewer = settings["approvalsReviewer"].clone();
-        if let Some(sandbox) = settings
-            .get("sandboxPolicy")
-            .or_else(|| settings.get("sandbox"))
-        {
-            self.sandbox = sandbox.clone();
-            let profile = settings["activePermissionProfile"]["id"].as_str();
-            self.profile = profile.filter(|id| !id.starts_with(':')).map(str::to_owned);
-        }
-    }
-
-    pub(super) fn note_grant(&mut self) {
-        self.has_grants = true;
-    }
-
-    pub(super) fn is_sandboxed(&self) -> bool {
-        self.sandbox["type"] != NO_SANDBOX
-    }
-
-    /// Several modes can have the same effect, and then the `chosen` one is named.
-    pub(super) fn describe(&self, chosen: Option<Mode>, is_planning: bool) -> Permissions {
-        let policy = self.approvals.as_str().unwrap_or("granular");
-        let is_reviewed = self
-            .reviewer
-            .as_str()
-            .is_some_and(|reviewer| reviewer != USER);
-        let mode = match (policy, chosen) {
-            _ if is_planning => Mode::PLAN.id,
-            (NEVER, _) if !self.is_sandboxed() => Mode::FULL_ACCESS.id,
-            (ON_REQUEST, _) if is_reviewed => Mode::AUTO_REVIEW.id,
-            (ON_REQUEST, Some(chosen)) if chosen.id == ON_REQUEST => ON_REQUEST,
-            (ON_REQUEST, _) if self.sandbox["type"] == READ_ONLY_SANDBOX => Mode::READ_ONLY.id,
-            (ON_REQUEST, Some(Mode::WORKSPACE)) => Mode::WORKSPACE.id,
-            _ => policy,
-        };
-        // Without a sandbox to leave, only the policy `untrusted` still asks about ordinary commands.
-        let skips_checks = !self.is_sandboxed() && policy != UNTRUSTED;
-        Permissions {
-            mode: mode.to_owned(),
-            sandbox: self.sandbox_in_words(),
-            skips_checks,
-        }
-    }
-
-    fn sandbox_in_words(&self) -> Option<String> {
-        let files = match (
-            self.sandbox["type"].as_str()?,
-            array_or_empty(&self.sandbox["writableRoots"]).len(),
-        ) {
-            (NO_SANDBOX, _) => return Some("no sandbox".to_owned()),
-            (READ_ONLY_SANDBOX, _) => "read-only".to_owned(),
-            (WORKSPACE_SANDBOX, 0) => "workspace".to_owned(),
-            (WORKSPACE_SANDBOX, 1) => "workspace and 1 more folder".to_owned(),
-            (WORKSPACE_SANDBOX, roots) => format!("workspace and {roots} more folders"),
-            ("externalSandbox", _) => "external sandbox".to_owned(),
-            (other, _) => other.to_owned(),
-        };
-        let access = &self.sandbox["networkAccess"];
-        let network = if access == true || access == "enabled" {
-            "network"
-        } else {
-            "no network"
-        };
-        let profile = self
-            .profile
-            .as_ref()
-            .map(|id| format!(" (profile {id})"))
-            .unwrap_or_default();
-        let grants = if self.has_grants {
-            ", except for what you have granted"
-        } else {
-            ""
-        };
-        Some(format!("{files}, {network}{profile}{grants}"))
-    }
+    Mode::ALL.map(for_clients).into()
 }

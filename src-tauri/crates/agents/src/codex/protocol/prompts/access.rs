@@ -1,46 +1,46 @@
-//! The access beyond its sandbox that Codex asks for, in words.
+//! Describes the access beyond its sandbox that Codex asks for.
 
 use serde_json::Value;
 
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// One phrase for each part of a permission profile, such as "write to /srv".
+/// Returns one phrase for each part of a permission profile, such as "write to /srv".
 pub(super) fn phrases(permissions: &Value) -> Vec<String> {
     let mut phrases = Vec::new();
-    for (kind, value) in permissions
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null())
-    {
+    let parts = permissions.as_object().into_iter().flatten();
+    for (kind, value) in parts.filter(|(_, value)| !value.is_null()) {
         match kind.as_str() {
             "network" if value["enabled"] == true => phrases.push("use the network".to_owned()),
             "network" => {}
             "fileSystem" => phrases.extend(file_phrases(value)),
-            // A kind from a newer Codex would be granted too, so it must be shown.
+            // An approval also grants kinds of access that only a newer Codex knows, so show them.
             _ => phrases.push(format!("have {kind} access: {value}")),
         }
     }
     phrases
 }
 
-/// Codex lists a plain path twice: among the `entries`, and under `read` or `write`.
+/// Describes access to files. Duplicates are dropped, because Codex lists a plain path twice: among
+/// the `entries`, and under `read` or `write`.
 fn file_phrases(files: &Value) -> Vec<String> {
-    let entries = array_or_empty(&files["entries"])
-        .iter()
-        .map(|entry| (str_or_empty(&entry["access"]), place(&entry["path"])));
+    let entries = array_or_empty(&files["entries"]).iter().map(|entry| {
+        (
+            str_or_empty(&entry["access"]),
+            describe_path(&entry["path"]),
+        )
+    });
     let listed = |access: &'static str| {
         array_or_empty(&files[access])
             .iter()
             .map(move |path| (access, str_or_empty(path).to_owned()))
     };
     let mut phrases = Vec::new();
-    for (access, place) in entries.chain(listed("read")).chain(listed("write")) {
+    for (access, path) in entries.chain(listed("read")).chain(listed("write")) {
         let phrase = match access {
-            "read" => format!("read {place}"),
-            "write" => format!("write to {place}"),
-            "deny" => format!("have no access to {place}"),
-            other => format!("have {other} access to {place}"),
+            "read" => format!("read {path}"),
+            "write" => format!("write to {path}"),
+            "deny" => format!("have no access to {path}"),
+            other => format!("have {other} access to {path}"),
         };
         if !phrases.contains(&phrase) {
             phrases.push(phrase);
@@ -49,7 +49,7 @@ fn file_phrases(files: &Value) -> Vec<String> {
     phrases
 }
 
-fn place(path: &Value) -> String {
+fn describe_path(path: &Value) -> String {
     let special = &path["value"];
     let base = match (str_or_empty(&path["type"]), str_or_empty(&special["kind"])) {
         ("path", _) => return str_or_empty(&path["path"]).to_owned(),

@@ -1,4 +1,5 @@
-//! A patch that waits for approval, with every line that it would remove.
+//! Builds the preview of a patch that waits for approval, including every line that the patch would
+//! remove.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -10,20 +11,21 @@ use smoor_core::conversation::FileChange;
 use crate::common::diff::{added_lines, unified_diff};
 use crate::common::json::str_or_empty;
 
-/// The contents of a larger file are not shown.
+/// The size of the largest file whose contents are shown when a patch overwrites it.
 const MAX_SHOWN_BYTES: u64 = 1 << 20;
 
+/// What a patch would do to the files on disk.
 #[derive(Default)]
-pub(super) struct Patch {
+pub(super) struct PatchPreview {
     pub changes: Vec<FileChange>,
     pub warnings: Vec<String>,
     /// The files that an approval for the session covers.
     pub paths: Vec<String>,
 }
 
-impl Patch {
-    /// Takes the `changes` of a `fileChange` item. Codex does not say when a file that it adds or moves replaces
-    /// another, so those paths are read.
+impl PatchPreview {
+    /// Builds the preview from the `changes` of a `fileChange` item. Codex does not say when an
+    /// added or moved file replaces an existing one, so those paths are read from disk.
     pub(super) fn new(changes: &[Value], folder: &Path) -> Self {
         let mut patch = Self::default();
         for change in changes {
@@ -32,6 +34,7 @@ impl Patch {
         patch
     }
 
+    /// Returns the preview as plain text.
     pub(super) fn text(&self) -> String {
         let describe = |change: &FileChange| {
             format!(
@@ -41,16 +44,15 @@ impl Patch {
                 change.diff.trim_end()
             )
         };
-        Vec::from_iter(self.changes.iter().map(describe)).join("\n")
+        let files: Vec<String> = self.changes.iter().map(describe).collect();
+        files.join("\n")
     }
 
-    /// For a file that is added or deleted, the "diff" is the file's text.
+    /// Adds one file's change. If the file is added or deleted, Codex's `diff` is the file's text.
     fn add(&mut self, change: &Value, folder: &Path) {
-        let (path, diff, kind) = (
-            str_or_empty(&change["path"]),
-            str_or_empty(&change["diff"]),
-            &change["kind"],
-        );
+        let path = str_or_empty(&change["path"]);
+        let diff = str_or_empty(&change["diff"]);
+        let kind = &change["kind"];
         self.paths.push(path.to_owned());
         match (str_or_empty(&kind["type"]), kind["move_path"].as_str()) {
             ("add", _) => {
@@ -84,7 +86,8 @@ impl Patch {
         }
     }
 
-    /// Warns if a file is at `path`, and returns its text, which is empty if it cannot be shown.
+    /// If a file exists at `path`, adds a warning and returns the file's text. That text is empty
+    /// if it cannot be shown.
     fn overwritten_text(&mut self, path: &str, folder: &Path) -> Option<String> {
         let file = folder.join(path);
         let text = match fs::metadata(&file) {

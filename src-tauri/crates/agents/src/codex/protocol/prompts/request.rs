@@ -1,4 +1,5 @@
-//! Approvals and questions, and the answers to them.
+//! Translates Codex's requests for approval or input into prompts, and the user's answers into
+//! replies.
 
 use std::path::Path;
 
@@ -6,25 +7,28 @@ use serde_json::{Map, Value, json};
 use smoor_core::agent::{Answer, Prompt, Question};
 
 use super::access;
-use super::patch::Patch;
+use super::patch::PatchPreview;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-const LEAVES_SANDBOX: &str = "If you allow it, this command can run outside the sandbox, with all your access to files and the network.";
-const SECRET_IS_KEPT: &str =
-    "Codex gives your answer to the model and writes it into the session's transcript.";
+const SANDBOX_WARNING: &str = "If you allow it, this command can run outside the sandbox, with \
+    all your access to files and the network.";
+const SECRET_WARNING: &str =
+    "Codex sends your answer to the model and saves it in the session's transcript.";
 
-/// A request of Codex's that waits for the user.
-pub(super) struct Asked {
-    pub id: Value,
-    kind: Kind,
+/// A request from Codex that waits for the user.
+pub(super) struct PromptRequest {
+    id: Value,
+    kind: RequestKind,
     params: Value,
 }
 
+/// What a request asks for.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum RequestKind {
     Command,
     Patch,
+    /// Access beyond the sandbox, for all later commands.
     Access,
     Questions,
     /// The approval of an MCP tool, or an MCP server's own form or link.
@@ -32,15 +36,16 @@ pub(super) enum Kind {
 }
 
 /// What a prompt depends on besides its request.
-pub(super) struct Context<'a> {
+pub(super) struct PromptContext<'a> {
     pub folder: &'a Path,
     pub is_sandboxed: bool,
-    /// A patch is not in its request, but among the `changes` of the item that began before it.
+    /// The changes of the patch that the request is about, which the request itself does not
+    /// include.
     pub changes: &'a [Value],
 }
 
-impl Kind {
-    /// `None` for a request that the codec cannot serve.
+impl RequestKind {
+    /// Returns the kind of a request with this method, or `None` if the method is not supported.
     pub(super) fn of(method: &str) -> Option<Self> {
         Some(match method {
             "item/commandExecution/requestApproval" => Self::Command,
@@ -53,16 +58,19 @@ impl Kind {
     }
 }
 
-impl Asked {
-    /// Whether it asks for access beyond the sandbox for all later commands.
+impl PromptRequest {
+    /// Whether the request asks for access beyond the sandbox for all later commands.
     pub(super) fn is_for_access(&self) -> bool {
-        self.kind == Kind::Access
+        self.kind == RequestKind::Access
     }
-    /// The error names what Codex asked for, if the codec cannot serve it.
+    /// Fails if the request is not supported. The error describes what Codex asked for.
     pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
-        let kind = Kind::of(method).ok_or(method)?;
+        let kind = RequestKind::of(method).ok_or(method)?;
         let mode = str_or_empty(&params["mode"]);
-        if kind == Kind::Elicitation && mode != "url" && !params["requestedSchema"].is_object() {
+        if kind == RequestKind::Elicitation
+            && mode != "url"
+            && !params["requestedSchema"].is_object()
+        {
             return Err(format!(
                 "{mode}, for the MCP server \"{}\"",
                 str_or_empty(&params["serverName"])
@@ -71,64 +79,72 @@ impl Asked {
         Ok(Self { id, kind, params })
     }
 
+    /// The id of the item that the request is about.
     pub(super) fn item(&self) -> &str {
         str_or_empty(&self.params["itemId"])
     }
 
-    pub(super) fn thread(&self) -> &str {
-        str_or_empty(&self.params["threadId"])
+    /// The parameters of `turn/steer` that send `text` to the turn that made this request.
+    pub(super) fn steering_params(&self, text: &str) -> Value {
+        json!({
+            "threadId": str_or_empty(&self.params["threadId"]),
+            "expectedTurnId": str_or_empty(&self.params["turnId"]),
+            "input": [{"type": "text", "text": text}],
+        })
     }
 
-    pub(super) fn turn(&self) -> &str {
-        str_or_empty(&self.params["turnId"])
-    }
-
-    pub(super) fn prompt(&self, id: String, context: &Context) -> Prompt {
+    pub(super) fn prompt(&self, id: String, context: &PromptContext) -> Prompt {
         match self.kind {
-            Kind::Command => self.command_prompt(id, context),
-            Kind::Patch => self.patch_prompt(id, context),
-            Kind::Access => self.access_prompt(id),
-            Kind::Questions => self.questions_prompt(id),
-            Kind::Elicitation if self.is_tool_approval() => self.tool_prompt(id),
-            Kind::Elicitation => self.elicitation().prompt(id),
+            RequestKind::Command => self.command_prompt(id, context),
+            RequestKind::Patch => self.patch_prompt(id, context),
+            RequestKind::Access => self.access_prompt(id),
+            RequestKind::Questions => self.questions_prompt(id),
+            RequestKind::Elicitation if self.is_tool_approval() => self.tool_prompt(id),
+            RequestKind::Elicitation => self.elicitation().prompt(id),
         }
     }
 
-    pub(super) fn result(&self, answer: Answer) -> Value {
-        let answer = if answer == Answer::Always && !self.offers_always() {
-            Answer::Allow
-        } else {
-            answer
+    /// Returns the JSON-RPC reply that gives Codex this answer.
+    pub(super) fn reply(&self, answer: &Answer) -> Value {
+        json!({"id": self.id, "result": self.result(answer)})
+    }
+
+    fn result(&self, answer: &Answer) -> Value {
+        let answer = match answer {
+            Answer::Always if !self.offers_always() => &Answer::Allow,
+            answer => answer,
         };
         match (self.kind, answer) {
-            (Kind::Elicitation, Answer::Always) => {
+            (RequestKind::Elicitation, Answer::Always) => {
                 json!({"action": "accept", "content": {}, "_meta": {"persist": "session"}})
             }
-            (Kind::Elicitation, answer) => self.elicitation().result(&answer),
+            (RequestKind::Elicitation, answer) => self.elicitation().result(answer),
             (_, Answer::Replies(replies)) => {
                 let ids = array_or_empty(&self.params["questions"])
                     .iter()
                     .map(|question| str_or_empty(&question["id"]).to_owned());
                 let answers: Map<_, _> = ids
-                    .zip(replies.into_iter().map(|reply| json!({"answers": [reply]})))
+                    .zip(replies.iter().map(|reply| json!({"answers": [reply]})))
                     .collect();
                 json!({"answers": answers})
             }
-            (Kind::Questions, _) => json!({"answers": {}}),
-            (Kind::Access, Answer::Allow) => {
+            (RequestKind::Questions, _) => json!({"answers": {}}),
+            (RequestKind::Access, Answer::Allow) => {
                 json!({"permissions": self.params["permissions"], "scope": "turn"})
             }
-            (Kind::Access, Answer::Always) => {
+            (RequestKind::Access, Answer::Always) => {
                 json!({"permissions": self.params["permissions"], "scope": "session"})
             }
-            (Kind::Access, Answer::Deny | Answer::DenyBecause(_)) => {
+            (RequestKind::Access, Answer::Deny | Answer::DenyBecause(_)) => {
                 json!({"permissions": {}, "scope": "turn"})
             }
-            (Kind::Command | Kind::Patch, Answer::Allow) => json!({"decision": "accept"}),
-            (Kind::Command | Kind::Patch, Answer::Always) => {
+            (RequestKind::Command | RequestKind::Patch, Answer::Allow) => {
+                json!({"decision": "accept"})
+            }
+            (RequestKind::Command | RequestKind::Patch, Answer::Always) => {
                 json!({"decision": "acceptForSession"})
             }
-            (Kind::Command | Kind::Patch, Answer::Deny | Answer::DenyBecause(_)) => {
+            (RequestKind::Command | RequestKind::Patch, Answer::Deny | Answer::DenyBecause(_)) => {
                 json!({"decision": "decline"})
             }
         }
@@ -139,14 +155,14 @@ impl Asked {
         let params = &self.params;
         match self.kind {
             // Codex remembers the approval of a command even where it does not list that decision.
-            Kind::Command => {
+            RequestKind::Command => {
                 array_or_empty(&params["availableDecisions"]).contains(&json!("acceptForSession"))
                     || (params["command"].is_string()
                         && params["kind"].as_str().is_none_or(|kind| kind == "command"))
             }
-            Kind::Patch | Kind::Access => true,
-            Kind::Questions => false,
-            Kind::Elicitation => {
+            RequestKind::Patch | RequestKind::Access => true,
+            RequestKind::Questions => false,
+            RequestKind::Elicitation => {
                 let persist = &params["_meta"]["persist"];
                 self.is_tool_approval()
                     && (persist == "session" || array_or_empty(persist).contains(&json!("session")))
@@ -154,18 +170,19 @@ impl Asked {
         }
     }
 
-    /// Codex's reason for asking, as the first warning.
+    /// Returns the warnings that a prompt starts with: Codex's reason for asking, if it gave one.
     fn warnings(&self) -> Vec<String> {
-        let reason = self.params["reason"]
-            .as_str()
-            .filter(|reason| !reason.trim().is_empty());
-        Vec::from_iter(reason.map(|reason| format!("Reason: {reason}")))
+        match str_or_empty(&self.params["reason"]) {
+            reason if reason.trim().is_empty() => Vec::new(),
+            reason => vec![format!("Reason: {reason}")],
+        }
     }
 
-    /// The request does not say whether the command will leave the sandbox. Any approval can have that effect,
-    /// unless it names the access that it adds.
-    fn command_prompt(&self, id: String, context: &Context) -> Prompt {
-        let (params, mut warnings) = (&self.params, self.warnings());
+    /// Builds the prompt for a command. The request does not say whether the command will leave the
+    /// sandbox, and any approval can allow that unless the request lists the access that it adds.
+    fn command_prompt(&self, id: String, context: &PromptContext) -> Prompt {
+        let params = &self.params;
+        let mut warnings = self.warnings();
         let added_access = access::phrases(&params["additionalPermissions"]).join(", ");
         let mut title = "Wants to run a command";
         let mut grant = "Run this exact command again in the same folder without asking".to_owned();
@@ -180,7 +197,7 @@ impl Asked {
             title = "Wants to send input to a running command";
             grant = "Send this input again without asking".to_owned();
         } else if added_access.is_empty() && context.is_sandboxed {
-            warnings.push(LEAVES_SANDBOX.to_owned());
+            warnings.push(SANDBOX_WARNING.to_owned());
             grant.push_str(", also outside the sandbox");
         }
         if !added_access.is_empty() {
@@ -211,13 +228,13 @@ impl Asked {
         }
     }
 
-    fn patch_prompt(&self, id: String, context: &Context) -> Prompt {
-        let patch = Patch::new(context.changes, context.folder);
+    fn patch_prompt(&self, id: String, context: &PromptContext) -> Prompt {
+        let patch = PatchPreview::new(context.changes, context.folder);
         let prompt = Prompt::permission(id, "Wants to change files", patch.text());
         let mut warnings = [self.warnings(), patch.warnings].concat();
         let grant =
             |path: &String| format!("Change, overwrite or delete {path} again without asking");
-        let mut always_grants = Vec::from_iter(patch.paths.iter().map(grant));
+        let mut always_grants: Vec<String> = patch.paths.iter().map(grant).collect();
         if let Some(root) = self.params["grantRoot"].as_str() {
             warnings.push(format!(
                 "Codex also asks to write anywhere in {root} for the rest of the session."
@@ -250,15 +267,12 @@ impl Asked {
     }
 
     fn questions_prompt(&self, id: String) -> Prompt {
-        let mut prompt = Prompt::questions(
-            id,
-            array_or_empty(&self.params["questions"])
-                .iter()
-                .map(question)
-                .collect(),
-        );
+        let questions = array_or_empty(&self.params["questions"])
+            .iter()
+            .map(parse_question);
+        let mut prompt = Prompt::questions(id, questions.collect());
         if prompt.questions.iter().any(|question| question.is_secret) {
-            prompt.warnings.push(SECRET_IS_KEPT.to_owned());
+            prompt.warnings.push(SECRET_WARNING.to_owned());
         }
         prompt
     }
@@ -296,14 +310,13 @@ impl Asked {
         }
     }
 
-    /// Codex sorts a form's fields by name, so only `required` still has the server's order.
+    /// Returns an MCP server's form or link. Codex sorts a form's fields by name, so only the list
+    /// of `required` fields still has the server's order.
     fn elicitation(&self) -> Elicitation {
         let params = &self.params;
-        let (server, message, schema) = (
-            str_or_empty(&params["serverName"]),
-            str_or_empty(&params["message"]),
-            &params["requestedSchema"],
-        );
+        let server = str_or_empty(&params["serverName"]);
+        let message = str_or_empty(&params["message"]);
+        let schema = &params["requestedSchema"];
         if params["mode"] == "url" {
             Elicitation::link(server, message, str_or_empty(&params["url"]))
         } else {
@@ -312,42 +325,19 @@ impl Asked {
     }
 }
 
-/// Outside its plan mode Codex does not wait for an answer, and puts its questions into a message.
-pub(super) fn in_message(item: &Value) -> Option<Prompt> {
-    let question = |asked: &Value| Question {
-        text: str_or_empty(&asked["title"]).to_owned(),
-        options: array_or_empty(&asked["options"])
-            .iter()
-            .map(string_or_empty)
-            .collect(),
-        ..Question::default()
-    };
-    let questions = item["questions"]
-        .as_array()
-        .filter(|all| !all.is_empty())?
-        .iter()
-        .map(question)
-        .collect();
-    Some(Prompt {
-        by_message: true,
-        ..Prompt::questions(str_or_empty(&item["id"]).to_owned(), questions)
-    })
-}
-
-fn question(asked: &Value) -> Question {
-    let of_options = |name: &str| {
-        array_or_empty(&asked["options"])
+fn parse_question(question: &Value) -> Question {
+    let options = array_or_empty(&question["options"]);
+    let field_of_each = |name: &str| {
+        options
             .iter()
             .map(|option| string_or_empty(&option[name]))
             .collect()
     };
-    let (options, descriptions) = (of_options("label"), of_options("description"));
-    let is_secret = asked["isSecret"] == true;
     Question {
-        text: string_or_empty(&asked["question"]),
-        options,
-        descriptions,
-        is_secret,
+        text: string_or_empty(&question["question"]),
+        options: field_of_each("label"),
+        descriptions: field_of_each("description"),
+        is_secret: question["isSecret"] == true,
         ..Question::default()
     }
 }

@@ -1,0 +1,98 @@
+//! Describes the permissions that Codex reports for a thread, whoever chose them.
+
+use serde_json::Value;
+use smoor_core::agent::Permissions;
+
+use super::modes::{Mode, NEVER, ON_REQUEST, UNTRUSTED, USER};
+use super::sandbox::{NO_SANDBOX, READ_ONLY_SANDBOX, WORKSPACE_SANDBOX, is_built_in_profile};
+use crate::common::json::array_or_empty;
+
+/// The permissions that Codex has reported for the thread.
+#[derive(Default)]
+pub(super) struct ThreadPermissions {
+    /// The name of a policy, or an object if the policy is granular.
+    approval_policy: Value,
+    reviewer: Value,
+    sandbox: Value,
+    /// The id of the active permission profile, if the user defined that profile.
+    profile: Option<String>,
+    /// Whether the user has granted more access for the session. Codex does not report such a grant
+    /// as part of the sandbox.
+    has_grants: bool,
+}
+
+impl ThreadPermissions {
+    /// Reads the permissions from an opened thread, from a notification of the thread's settings,
+    /// or from an update that Codex has accepted.
+    pub(super) fn update(&mut self, settings: &Value) {
+        self.approval_policy = settings["approvalPolicy"].clone();
+        self.reviewer = settings["approvalsReviewer"].clone();
+        if let Some(sandbox) = settings.get("sandboxPolicy").or(settings.get("sandbox")) {
+            self.sandbox = sandbox.clone();
+            let profile = settings["activePermissionProfile"]["id"].as_str();
+            self.profile = profile
+                .filter(|id| !is_built_in_profile(id))
+                .map(str::to_owned);
+        }
+    }
+
+    pub(super) fn note_grant(&mut self) {
+        self.has_grants = true;
+    }
+
+    pub(super) fn is_sandboxed(&self) -> bool {
+        self.sandbox["type"] != NO_SANDBOX
+    }
+
+    /// Describes the permissions as a mode and a sandbox. If several modes have these permissions,
+    /// the `chosen` mode is the one that is named.
+    pub(super) fn describe(&self, chosen: Option<Mode>, is_planning: bool) -> Permissions {
+        let policy = self.approval_policy.as_str().unwrap_or("granular");
+        let is_auto_reviewed = self
+            .reviewer
+            .as_str()
+            .is_some_and(|reviewer| reviewer != USER);
+        let mode = match (policy, chosen) {
+            _ if is_planning => Mode::PLAN.id(),
+            (NEVER, _) if !self.is_sandboxed() => Mode::FULL_ACCESS.id(),
+            (ON_REQUEST, _) if is_auto_reviewed => Mode::AUTO_REVIEW.id(),
+            (ON_REQUEST, Some(chosen)) if chosen.id() == ON_REQUEST => ON_REQUEST,
+            (ON_REQUEST, _) if self.sandbox["type"] == READ_ONLY_SANDBOX => Mode::READ_ONLY.id(),
+            (ON_REQUEST, Some(Mode::WORKSPACE)) => Mode::WORKSPACE.id(),
+            _ => policy,
+        };
+        Permissions {
+            mode: mode.to_owned(),
+            sandbox: self.describe_sandbox(),
+            // Without a sandbox, only the policy `untrusted` still asks about ordinary commands.
+            skips_checks: !self.is_sandboxed() && policy != UNTRUSTED,
+        }
+    }
+
+    fn describe_sandbox(&self) -> Option<String> {
+        let extra_folders = array_or_empty(&self.sandbox["writableRoots"]).len();
+        let mut text = match (self.sandbox["type"].as_str()?, extra_folders) {
+            (NO_SANDBOX, _) => return Some("no sandbox".to_owned()),
+            (READ_ONLY_SANDBOX, _) => "read-only".to_owned(),
+            (WORKSPACE_SANDBOX, 0) => "workspace".to_owned(),
+            (WORKSPACE_SANDBOX, 1) => "workspace and 1 more folder".to_owned(),
+            (WORKSPACE_SANDBOX, _) => format!("workspace and {extra_folders} more folders"),
+            ("externalSandbox", _) => "external sandbox".to_owned(),
+            (other, _) => other.to_owned(),
+        };
+        let network = &self.sandbox["networkAccess"];
+        let has_network = network == true || network == "enabled";
+        text += if has_network {
+            ", network"
+        } else {
+            ", no network"
+        };
+        if let Some(id) = &self.profile {
+            text += &format!(" (profile {id})");
+        }
+        if self.has_grants {
+            text += ", except for what you have granted";
+        }
+        Some(text)
+    }
+}

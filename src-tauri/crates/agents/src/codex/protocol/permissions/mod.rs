@@ -1,0 +1,183 @@
+//! The session's permission mode: the one that the user chose, and the permissions that are in
+//! force.
+//!
+//! A mode counts as chosen only when Codex has accepted its settings. A running turn keeps the
+//! permissions with which it began, so a change is reported when that turn ends.
+
+mod in_force;
+mod modes;
+mod sandbox;
+
+use serde_json::{Value, json};
+use smoor_core::Refusal;
+use smoor_core::agent::{AgentEvent, Choice, Launch};
+use smoor_core::notices::Notice;
+
+pub(super) use self::modes::Mode;
+pub(crate) use self::modes::{permission_modes, terminal_arguments};
+pub(super) use self::sandbox::ConfiguredPermissions;
+
+use self::in_force::ThreadPermissions;
+use super::client::{RequestPurpose, ThreadClient};
+use super::rpc::RpcResult;
+use super::turn::TurnState;
+use crate::CodecOutput;
+use crate::codex::trust::TrustLevel;
+
+/// Applies the user's choice of permission mode, and reports the thread's permissions.
+pub(super) struct PermissionState {
+    /// The mode that was chosen in Smoor. While the session plans, this is the mode from before.
+    chosen_mode: Option<Mode>,
+    is_planning: bool,
+    /// The permissions of the next turn.
+    thread: ThreadPermissions,
+    /// Whether the running turn has a sandbox, or else whether the next turn will.
+    is_sandboxed: bool,
+    trust: Option<TrustLevel>,
+}
+
+impl PermissionState {
+    pub(super) fn new(launch: &Launch, trust: Option<TrustLevel>) -> Result<Self, Refusal> {
+        let parse = |id: &Option<String>| id.as_deref().map(Mode::from_id).transpose();
+        let mode = parse(&launch.permission_mode)?;
+        let is_planning = mode == Some(Mode::PLAN);
+        Ok(Self {
+            chosen_mode: if is_planning {
+                parse(&launch.former_mode)?
+            } else {
+                mode
+            },
+            is_planning,
+            thread: ThreadPermissions::default(),
+            is_sandboxed: true,
+            trust,
+        })
+    }
+
+    pub(super) fn chosen_mode(&self) -> Option<Mode> {
+        self.chosen_mode
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    pub(super) fn is_sandboxed(&self) -> bool {
+        self.is_sandboxed
+    }
+
+    /// Takes the permissions of the opened thread. A thread that was left planning keeps planning,
+    /// unless the user has chosen a mode since.
+    pub(super) fn on_thread_opened(&mut self, launch: &Launch, thread: &Value) {
+        self.thread.update(thread);
+        if launch.permission_mode.is_none() && thread["collaborationMode"]["mode"] == "plan" {
+            self.is_planning = true;
+        }
+    }
+
+    /// Begins a change to the mode with this id.
+    pub(super) fn choose(
+        &mut self,
+        id: &str,
+        turn: &TurnState,
+        client: &mut ThreadClient,
+        out: &mut CodecOutput,
+    ) {
+        match Mode::from_id(id) {
+            // Planning changes no permission, so the next turn only has to say that it plans.
+            Ok(Mode::PLAN) => {
+                self.is_planning = true;
+                self.report(turn, out);
+                out.events.push(applied(Mode::PLAN));
+            }
+            Ok(mode) => client.read_config(RequestPurpose::ConfigForMode(mode), out),
+            Err(refusal) => out.events.push(rejected(id, refusal.to_string())),
+        }
+    }
+
+    /// Continues a change of mode, by sending the settings that `mode` has in this configuration.
+    pub(super) fn on_config_read(
+        &self,
+        mode: Mode,
+        result: RpcResult,
+        client: &mut ThreadClient,
+        out: &mut CodecOutput,
+    ) {
+        match result {
+            Ok(config) => {
+                let mut params =
+                    mode.update_params(&ConfiguredPermissions::new(&config, self.trust));
+                params["threadId"] = json!(client.thread());
+                let settings = params.clone();
+                let purpose = RequestPurpose::ModeChange { mode, settings };
+                client.request(purpose, "thread/settings/update", params, out);
+            }
+            Err(cause) => out.events.push(rejected(mode.id(), cause)),
+        }
+    }
+
+    /// Finishes a change of mode, when Codex has accepted or rejected its `settings`.
+    pub(super) fn on_mode_changed(
+        &mut self,
+        mode: Mode,
+        settings: &Value,
+        result: RpcResult,
+        turn: &TurnState,
+        out: &mut CodecOutput,
+    ) {
+        if let Err(cause) = result {
+            out.events.push(rejected(mode.id(), cause));
+            return;
+        }
+        self.thread.update(settings);
+        self.chosen_mode = Some(mode);
+        self.is_planning = false;
+        if turn.is_running() {
+            let text =
+                "The new mode applies from the next turn. The current turn keeps its permissions.";
+            out.events.push(AgentEvent::Notice(Notice::info(text)));
+        }
+        self.report(turn, out);
+        out.events.push(applied(mode));
+    }
+
+    pub(super) fn on_settings_updated(
+        &mut self,
+        settings: &Value,
+        turn: &TurnState,
+        out: &mut CodecOutput,
+    ) {
+        self.thread.update(settings);
+        self.report(turn, out);
+    }
+
+    /// Leaves plan mode, and returns to the mode that was chosen before it, if any.
+    pub(super) fn finish_planning(&mut self, turn: &TurnState, out: &mut CodecOutput) {
+        self.is_planning = false;
+        out.events
+            .push(self.chosen_mode.map_or(AgentEvent::ModeCleared, applied));
+        self.report(turn, out);
+    }
+
+    /// Records that the user has granted access beyond the sandbox for the rest of the session.
+    pub(super) fn note_grant(&mut self) {
+        self.thread.note_grant();
+    }
+
+    /// Reports the next turn's permissions, unless a turn is still running with the previous ones.
+    pub(super) fn report(&mut self, turn: &TurnState, out: &mut CodecOutput) {
+        if !turn.is_running() {
+            self.is_sandboxed = self.thread.is_sandboxed();
+            let permissions = self.thread.describe(self.chosen_mode, self.is_planning);
+            out.events.push(AgentEvent::Permissions(permissions));
+        }
+    }
+}
+
+fn applied(mode: Mode) -> AgentEvent {
+    AgentEvent::ChoiceApplied(Choice::Mode(mode.id().to_owned()))
+}
+
+fn rejected(id: &str, cause: String) -> AgentEvent {
+    AgentEvent::ChoiceRejected(Choice::Mode(id.to_owned()), cause)
+}
