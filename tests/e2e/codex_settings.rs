@@ -1,5 +1,6 @@
 //! A hosted Codex follows the user's own settings, and shows what its terminal UI would show.
 
+mod access_requests;
 mod modes;
 mod notices;
 mod prompts;

@@ -43,7 +43,7 @@ async fn page(rig: &Rig, id: &str) -> Vec<Entry> {
 }
 
 /// Waits for the results to be written, and checks their labels in every view.
-async fn assert_labels(rig: &Rig, id: &str, expected: &[&str]) {
+pub(crate) async fn assert_labels(rig: &Rig, id: &str, expected: &[&str]) {
     let written =
         async || Some(labels(&page(rig, id).await)).filter(|labels| labels.len() >= expected.len());
     assert_eq!(

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 use smoor_core::conversation::{CallOutcome, FileChange, Rejection};
 
-use super::outcome_text::{is_failure, rejection_in};
+use super::outcome_text::{is_empty_grant, is_failure, rejection_in};
 use super::scripts;
 use crate::common::ansi::strip_ansi;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
@@ -21,11 +21,14 @@ const MAX_TRACKED_CALLS: usize = 64;
 /// The text that is shown in place of a secret answer.
 const MASK: &str = "••••••";
 const QUESTION_TOOL: &str = "request_user_input";
+const ACCESS_TOOL: &str = "request_permissions";
 
 /// Tracks the latest tool calls of a conversation, as its lines are read in order.
 #[derive(Default)]
 pub(super) struct CallTracker {
     calls: VecDeque<TrackedCall>,
+    /// Whether the current turn decides requests for more access without asking the user.
+    decides_access_itself: bool,
 }
 
 /// The outcome of a tool call, and the text to show for it.
@@ -52,6 +55,8 @@ struct TrackedCall {
     /// Whether a command has run. Codex records no event for a command that its sandbox stops at
     /// once.
     has_run_command: bool,
+    /// The rejection that an empty grant stands for, if the call is a request for more access.
+    empty_grant_rejection: Option<Rejection>,
     rejection: Option<Rejection>,
 }
 
@@ -69,8 +74,12 @@ impl CallTracker {
     /// Reads the payload of the next line, and returns the result that the line reports, if any.
     pub(super) fn add(&mut self, payload: &Value) -> Option<CallResult> {
         match str_or_empty(&payload["type"]) {
+            "turn_context" => {
+                self.decides_access_itself = decides_access_itself(&payload["payload"]);
+                None
+            }
             "function_call" | "custom_tool_call" | "local_shell_call" => {
-                self.push(TrackedCall::new(payload));
+                self.push(TrackedCall::new(payload, self.decides_access_itself));
                 None
             }
             "function_call_output" | "custom_tool_call_output" => Some(self.add_output(payload)),
@@ -180,7 +189,7 @@ impl CallTracker {
 }
 
 impl TrackedCall {
-    fn new(item: &Value) -> Self {
+    fn new(item: &Value, decides_access_itself: bool) -> Self {
         let (tool, input) = (str_or_empty(&item["name"]), str_or_empty(&item["input"]));
         let is_only_a_patch = scripts::tools(input)
             .iter()
@@ -197,10 +206,16 @@ impl TrackedCall {
                 .filter(is_public);
             public_questions.extend(questions.map(|question| string_or_empty(&question["id"])));
         }
+        let empty_grant_rejection = match tool {
+            ACCESS_TOOL if decides_access_itself => Some(Rejection::Blocked),
+            ACCESS_TOOL => Some(Rejection::Denied),
+            _ => None,
+        };
         Self {
             id: string_or_empty(&item["call_id"]),
+            empty_grant_rejection,
             is_script: tool == "exec",
-            only_waits_for_user: tool == QUESTION_TOOL
+            only_waits_for_user: matches!(tool, QUESTION_TOOL | ACCESS_TOOL)
                 || (is_only_a_patch && !requested_changes.is_empty()),
             public_questions,
             requested_changes,
@@ -211,6 +226,8 @@ impl TrackedCall {
     fn read_output(&mut self, text: &str, has_failed: bool) {
         if text.starts_with("Script running") {
             self.stage = CallStage::Yielded;
+        } else if self.empty_grant_rejection.is_some() && is_empty_grant(text) {
+            self.rejection = self.empty_grant_rejection;
         } else if let Some(rejection) = rejection_in(text) {
             // The event also says `declined` when a hook or a reviewer decided, so the output's
             // wording takes precedence.
@@ -280,4 +297,14 @@ impl TrackedCall {
             ..CallOutcome::default()
         }
     }
+}
+
+/// Whether a turn with this context answers requests for more access without the user, because its
+/// approval policy refuses them or because Codex's automatic reviewer decides them.
+fn decides_access_itself(context: &Value) -> bool {
+    let policy = &context["approval_policy"];
+    let is_auto_reviewed = context["approvals_reviewer"]
+        .as_str()
+        .is_some_and(|reviewer| reviewer != "user");
+    policy == "never" || policy["granular"][ACCESS_TOOL] == false || is_auto_reviewed
 }

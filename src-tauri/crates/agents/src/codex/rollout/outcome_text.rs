@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
+use serde_json::Value;
 use smoor_core::conversation::Rejection;
 
 /// Whether an output begins with one of Codex's reports of a failure, or with a nonzero exit code.
@@ -43,4 +44,13 @@ pub(super) fn rejection_in(text: &str) -> Option<Rejection> {
     } else {
         Rejection::Blocked
     })
+}
+
+/// Whether the output of a request for more access grants nothing. Codex reports a refusal of such
+/// a request only in this way, and in the same way whoever refused.
+pub(super) fn is_empty_grant(text: &str) -> bool {
+    let output: Value = serde_json::from_str(text).unwrap_or_default();
+    output["permissions"]
+        .as_object()
+        .is_some_and(|granted| granted.values().all(Value::is_null))
 }
