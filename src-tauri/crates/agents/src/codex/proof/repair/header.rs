@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::salvage::Record;
+use super::salvage::SalvagedRecord;
 use super::{RepairIssue, RepairLog, RepairNote};
 use crate::RepairRequest;
 
@@ -23,7 +23,7 @@ pub(super) struct HeaderBuilder {
 
 impl HeaderBuilder {
     /// Reads the records of one file. Files must be added oldest first.
-    pub(super) fn add_file(&mut self, records: &[Record], log: &mut RepairLog) {
+    pub(super) fn add_file(&mut self, records: &[SalvagedRecord], log: &mut RepairLog) {
         let payload = |kind: &str| {
             let record = records.iter().find(|record| record.kind() == Some(kind))?;
             serde_json::from_str::<Map<String, Value>>(record.payload.get()).ok()
@@ -116,7 +116,7 @@ impl HeaderBuilder {
 }
 
 /// Returns the model provider, if the record is an event that holds the thread's settings.
-fn provider_in_settings(record: &Record) -> Option<String> {
+fn provider_in_settings(record: &SalvagedRecord) -> Option<String> {
     let json = Some(record.payload.get()).filter(|json| json.contains("\"thread_settings\""))?;
     let event: Value = serde_json::from_str(json).ok()?;
     event["thread_settings"]["model_provider_id"]

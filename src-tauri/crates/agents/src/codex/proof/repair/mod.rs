@@ -129,7 +129,7 @@ impl RepairIssue {
             Self::Gap => "Not saved: records that were missing before the record",
             Self::Malformed => "Not saved: a malformed message or tool call",
             Self::MalformedCompaction => {
-                "The earlier messages were kept in place of a malformed compaction"
+                "Not saved (the messages before it were kept instead): a malformed compaction"
             }
             Self::OutputWithoutCall => "Not saved: a tool result without its tool call",
             Self::CallWithoutOutput => "Not saved: the result of the tool call",
