@@ -1,61 +1,97 @@
-//! The engine's time.
+//! The engine's source of time.
 
+use std::future::pending;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use smoor_core::board::Now;
+#[cfg(debug_assertions)]
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-/// The machine's, unless a test has put it forward. Its clones keep the same time.
+/// The wall clock, and the *awake time*: how long the engine has run, not counting the time that
+/// the machine was suspended.
+///
+/// In a debug build, a test can advance the clock. All clones of a clock show the same time.
 #[derive(Debug, Clone)]
 pub struct Clock {
-    /// The clock behind it stands still while the machine sleeps.
-    began: Instant,
-    lead: watch::Sender<Lead>,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Lead {
-    awake: Duration,
-    asleep: Duration,
+    started: Instant,
+    #[cfg(debug_assertions)]
+    offset: watch::Sender<ClockOffset>,
 }
 
 impl Clock {
     pub fn system() -> Self {
         Self {
-            began: Instant::now(),
-            lead: watch::Sender::default(),
+            started: Instant::now(),
+            #[cfg(debug_assertions)]
+            offset: watch::Sender::default(),
         }
     }
 
-    pub fn put_forward(&self, awake: Duration, asleep: Duration) {
-        self.lead.send_modify(|lead| {
-            *lead = Lead {
-                awake: lead.awake + awake,
-                asleep: lead.asleep + asleep,
-            }
+    fn system_now(&self) -> Now {
+        Now {
+            wall: Timestamp::now(),
+            awake: self.started.elapsed(),
+        }
+    }
+
+    async fn system_sleep_until(&self, deadline: Option<Duration>) {
+        match deadline.and_then(|deadline| self.started.checked_add(deadline)) {
+            Some(instant) => sleep_until(instant).await,
+            None => pending().await,
+        }
+    }
+}
+
+#[cfg(not(debug_assertions))]
+impl Clock {
+    pub(crate) fn now(&self) -> Now {
+        self.system_now()
+    }
+
+    /// Waits until the awake time reaches `deadline`, or forever if there is no deadline.
+    pub(crate) async fn sleep_until(&self, deadline: Option<Duration>) {
+        self.system_sleep_until(deadline).await;
+    }
+}
+
+/// How far a test has advanced the clock.
+#[cfg(debug_assertions)]
+#[derive(Debug, Clone, Copy, Default)]
+struct ClockOffset {
+    awake: Duration,
+    suspended: Duration,
+}
+
+#[cfg(debug_assertions)]
+impl Clock {
+    /// Advances the clock as if the machine had been awake, and then suspended, for these times.
+    pub fn advance(&self, awake: Duration, suspended: Duration) {
+        self.offset.send_modify(|offset| {
+            offset.awake += awake;
+            offset.suspended += suspended;
         });
     }
 
     pub(crate) fn now(&self) -> Now {
-        let Lead { awake, asleep } = *self.lead.borrow();
+        let offset = *self.offset.borrow();
+        let now = self.system_now();
         Now {
-            wall: Timestamp::now() + awake + asleep,
-            awake: self.began.elapsed() + awake,
+            wall: now.wall + offset.awake + offset.suspended,
+            awake: now.awake + offset.awake,
         }
     }
 
-    /// Resolves when `awake` has come to this, which may be never.
-    pub(crate) async fn reaches(&self, deadline: Option<Duration>) {
-        let mut lead = self.lead.subscribe();
+    /// Waits until the awake time reaches `deadline`, or forever if there is no deadline.
+    pub(crate) async fn sleep_until(&self, deadline: Option<Duration>) {
+        let mut offset = self.offset.subscribe();
         loop {
-            let ahead = lead.borrow_and_update().awake;
-            let time = deadline
-                .and_then(|deadline| self.began.checked_add(deadline.saturating_sub(ahead)));
+            let skipped = offset.borrow_and_update().awake;
+            let system_deadline = deadline.map(|deadline| deadline.saturating_sub(skipped));
             tokio::select! {
-                () = sleep_until(time.unwrap_or(self.began)), if time.is_some() => return,
-                _ = lead.changed() => {}
+                () = self.system_sleep_until(system_deadline) => return,
+                _ = offset.changed() => {}
             }
         }
     }

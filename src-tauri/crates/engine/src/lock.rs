@@ -1,4 +1,4 @@
-//! One writer for a data folder.
+//! The lock that ensures that only one engine writes to a data folder.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -7,54 +7,59 @@ use std::time::Duration;
 use smoor_api::{Client, Failure, Paths};
 use smoor_system::files;
 
-const RETRY: Duration = Duration::from_millis(50);
-const TRIES_BEFORE_SAYING_SO: u32 = 60;
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
+/// After this many attempts, which take three seconds, a warning explains the wait.
+const ATTEMPTS_BEFORE_WARNING: u32 = 60;
 
-/// The right to write to a data folder. The system frees it however the process ends.
+/// The exclusive right to write to a data folder. The operating system releases the lock when the
+/// process ends, even after a crash.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,
 }
 
+/// The outcome of [`claim`].
 #[derive(Debug)]
 pub enum Claim {
+    /// This process holds the lock, and may start an engine.
     Ours(Lock),
-    /// An engine has the folder, and answers on its socket.
+    /// Another engine holds the lock, and this client talks to that engine.
     Served(Client),
 }
 
-/// Takes the data folder, or finds who serves it. A holder with no socket is a reading command, or
-/// an engine that is starting or ending, so it is waited for.
+/// Locks the data folder, or connects to the engine that has locked it.
+///
+/// If the lock's holder does not answer on the socket, this function waits. Such a holder is a
+/// read-only command, or an engine that is starting or quitting.
 pub async fn claim(paths: &Paths) -> Result<Claim, Failure> {
     let unusable = |error: io::Error| Failure::DataFolder {
         path: paths.data.clone(),
         cause: error.to_string(),
     };
-    let file = open(paths).map_err(unusable)?;
+    let file = open_lock_file(paths).map_err(unusable)?;
     let client = Client::new(paths.socket());
-    let mut tries = 0;
+    let mut attempts = 0;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Claim::Ours(Lock { _file: file })),
             Err(TryLockError::WouldBlock) if client.is_running().await => {
                 return Ok(Claim::Served(client));
             }
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(RETRY).await,
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(RETRY_INTERVAL).await,
             Err(TryLockError::Error(error)) => return Err(unusable(error)),
         }
-        tries += 1;
-        if tries == TRIES_BEFORE_SAYING_SO {
-            tracing::warn!(
-                "waiting for another Smoor process to let go of {}",
-                paths.lock().display()
-            );
+        attempts += 1;
+        if attempts == ATTEMPTS_BEFORE_WARNING {
+            let path = paths.lock();
+            tracing::warn!("waiting for another Smoor process to release {}", path.display());
         }
     }
 }
 
-fn open(paths: &Paths) -> io::Result<File> {
+fn open_lock_file(paths: &Paths) -> io::Result<File> {
     files::create_private_folder(&paths.data)?;
-    // Whoever can reach the socket can run commands as the user.
+    // An existing folder must be private too: whoever can reach the socket in it can run commands
+    // as the user.
     files::make_folder_private(&paths.data)?;
     files::private_options()
         .create(true)

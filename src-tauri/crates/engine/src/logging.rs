@@ -1,46 +1,89 @@
-//! The log, on stderr and in the data folder.
+//! Logging to stderr and to `smoor.log` in the data folder.
+//!
+//! `SMOOR_LOG` takes a level or `tracing` filter directives. With `SMOOR_LOG=debug`, the log has
+//! every input, effect and state transition of the board. No level logs the user's text or the
+//! environment.
 
-use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use smoor_system::files::private_options;
+use logroller::{LogRoller, LogRollerBuilder, LogRollerError, Rotation, RotationSize};
+use parking_lot::Mutex;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::fmt::writer::OptionalWriter;
+use tracing_subscriber::filter::{FilterExt, Targets};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
-const LOG_BYTES: u64 = 1 << 20;
+/// The size at which `smoor.log` is renamed to `smoor.log.1`, replacing the previous such file.
+const MAX_LOG_BYTES: u64 = 5_000_000;
+/// The prefix that the names of all of Smoor's crates share.
+const SMOOR_TARGET: &str = "smoor";
 
-/// Only the process that has the data folder writes to it.
-static LOG: OnceLock<File> = OnceLock::new();
+/// The log file. Only a serving engine opens it, so it has a single writer.
+static LOG_FILE: OnceLock<Mutex<LogRoller>> = OnceLock::new();
 
-/// Logs to stderr, at the level that `SMOOR_LOG` names. No prompt and no variable is ever logged.
+/// Sets up logging for this process. Call this once, at the start of `main`.
+///
+/// By default, stderr gets warnings, and the log file also gets Smoor's own `info` events.
+/// `SMOOR_LOG` replaces the filter for stderr, and adds the events that it selects from Smoor's own
+/// crates to the file. The details of libraries stay out of the file, where they would crowd out
+/// Smoor's own events.
 pub fn init_logging() {
-    let filter = EnvFilter::builder()
-        .with_default_directive(LevelFilter::WARN.into())
-        .with_env_var("SMOOR_LOG");
+    let requested = || {
+        EnvFilter::builder()
+            .with_default_directive(LevelFilter::WARN.into())
+            .with_env_var("SMOOR_LOG")
+            .from_env_lossy()
+    };
+    let always_in_file = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_target(SMOOR_TARGET, LevelFilter::INFO);
+    let own_events = Targets::new().with_target(SMOOR_TARGET, LevelFilter::TRACE);
+
     let stderr = fmt::layer()
         .with_ansi(io::stderr().is_terminal())
-        .with_writer(io::stderr);
+        .with_writer(io::stderr)
+        .with_filter(requested());
     let file = fmt::layer()
         .with_ansi(false)
-        .with_writer(|| OptionalWriter::from(LOG.get()));
-    let own = EnvFilter::new("warn,smoor=info");
-    tracing_subscriber::registry()
-        .with(stderr.with_filter(filter.from_env_lossy()))
-        .with(file.with_filter(own))
-        .init();
+        .with_writer(|| LogFileWriter)
+        .with_filter(always_in_file.or(own_events.and(requested())));
+    tracing_subscriber::registry().with(stderr).with(file).init();
 }
 
-/// A long one is begun anew, and the one before it is kept.
-pub(crate) fn log_to(path: &Path) -> io::Result<()> {
-    if path.metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
-        fs::rename(path, path.with_extension("log.old"))?;
-    }
-    LOG.set(private_options().create(true).append(true).open(path)?)
-        .ok();
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), "the engine starts");
+/// Starts writing the log to `path`. The caller must hold the data folder's lock.
+pub(crate) fn open_log_file(path: &Path) -> Result<(), LogRollerError> {
+    let log = rotating_file(path, MAX_LOG_BYTES)?;
+    LOG_FILE.get_or_init(|| Mutex::new(log));
     Ok(())
+}
+
+fn rotating_file(path: &Path, max_bytes: u64) -> Result<LogRoller, LogRollerError> {
+    let folder = path.parent().unwrap_or(path);
+    let name = Path::new(path.file_name().unwrap_or_default());
+    let builder = LogRollerBuilder::new(folder, name)
+        .rotation(Rotation::SizeBased(RotationSize::Bytes(max_bytes)))
+        .max_keep_files(1);
+    // Windows has no file modes. There, the file inherits the data folder's access rules.
+    #[cfg(unix)]
+    let builder = builder.file_mode(0o600);
+    builder.build()
+}
+
+/// Writes to the log file, and discards its input until that file has been opened.
+struct LogFileWriter;
+
+impl io::Write for LogFileWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match LOG_FILE.get() {
+            Some(file) => file.lock().write(bytes),
+            None => Ok(bytes.len()),
+        }
+    }
+
+    /// Does nothing, because the log file is not buffered.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

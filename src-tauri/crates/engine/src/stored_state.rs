@@ -1,88 +1,89 @@
-//! What an engine starts from: all that is stored, or else all that can be saved of it.
+//! Loads the stored state that an engine starts from, and recovers from a damaged database.
 
 use jiff::Timestamp;
 use smoor_agents::Agents;
 use smoor_api::{Failure, Paths};
-use smoor_core::session::Record;
+use smoor_core::session::SessionRecord;
 use smoor_history::{EarlyListing, History, Scanner};
-use smoor_store::{ChildProcess, SalvageReport, Store, StoreError};
+use smoor_store::{Child, Salvage, Store, StoreError};
 
+use crate::EngineMode;
 use crate::settings::Settings;
 
-pub(crate) struct Stored {
+/// The open store, and everything that an engine reads from it at startup.
+pub(crate) struct StoredState {
     pub store: Store,
     pub history: History,
     pub scanner: Scanner,
-    pub records: Vec<Record>,
-    pub children: Vec<ChildProcess>,
-    pub salvage: Option<SalvageReport>,
+    pub sessions: Vec<SessionRecord>,
+    /// The records of the agent processes that earlier engines started.
+    pub agent_processes: Vec<Child>,
+    /// What was recovered, if the database was damaged.
+    pub salvage: Option<Salvage>,
 }
 
-impl Stored {
-    /// An engine that `serves` has SQLite check the whole file. A command meets only the damage that it reads.
+impl StoredState {
+    /// Opens the store and reads it. A damaged database is set aside, and replaced by a new one
+    /// with whatever could be recovered.
     pub(crate) async fn load(
         paths: &Paths,
         settings: &Settings,
-        serves: bool,
-    ) -> Result<Self, Failure> {
-        let salvaged = async |damage: StoreError| {
-            let salvage = Store::salvage(&paths.database(), Timestamp::now()).await?;
-            tracing::info!(%damage, "{salvage}");
-            Ok(Self {
-                salvage: Some(salvage),
-                ..Self::open(paths, settings, serves).await?
-            })
-        };
-        let stored = match Self::open(paths, settings, serves).await {
-            Err(error) if error.is_damage() => salvaged(error).await,
-            stored => stored,
-        };
-        stored.map_err(store_failed)
+        mode: EngineMode,
+    ) -> Result<Self, StoreError> {
+        match Self::open(paths, settings, mode).await {
+            Err(damage) if damage.is_damage() => {
+                let salvage = Store::salvage(&paths.database(), Timestamp::now()).await?;
+                tracing::info!(%damage, "{salvage}");
+                let mut state = Self::open(paths, settings, mode).await?;
+                state.salvage = Some(salvage);
+                Ok(state)
+            }
+            result => result,
+        }
     }
 
-    async fn open(paths: &Paths, settings: &Settings, serves: bool) -> Result<Self, StoreError> {
+    async fn open(paths: &Paths, settings: &Settings, mode: EngineMode) -> Result<Self, StoreError> {
         let agents = Agents::discover(&paths.user_home, &settings.agents);
-        let head_start = (!serves).then(|| EarlyListing::start(agents.clone()));
+        // A read-only command waits for the first scan, so the scan's file listing starts early.
+        let listing = (mode == EngineMode::Reading).then(|| EarlyListing::start(agents.clone()));
         let store = Store::open(&paths.database()).await?;
         let read = async {
-            if serves && let Some(damage) = store.integrity_problem().await? {
+            // A full integrity check is too slow for a single command, which therefore notices
+            // damage only in the parts that it reads.
+            if mode == EngineMode::Serving
+                && let Some(damage) = store.damage().await?
+            {
                 return Err(StoreError::Corrupt(damage));
             }
-            let history = History::open(
-                agents,
-                store.clone(),
-                paths.clone(),
-                settings.prices.clone(),
-                settings.vault,
-            );
-            let history = history.await?;
-            let scanner = Scanner::new(history.clone(), head_start).await?;
-            let (records, children) = (store.records().await?, store.children().await?);
+            let prices = settings.prices.clone();
+            let history =
+                History::open(agents, store.clone(), paths.clone(), prices, settings.vault).await?;
             Ok(Self {
+                scanner: Scanner::new(history.clone(), listing).await?,
+                sessions: store.records().await?,
+                agent_processes: store.children().await?,
                 store: store.clone(),
                 history,
-                scanner,
-                records,
-                children,
                 salvage: None,
             })
         };
-        let stored = read.await;
-        if stored.is_err() {
+        let state = read.await;
+        if state.is_err() {
             store.close().await;
         }
-        stored
+        state
     }
 }
 
+/// Converts a store error to the failure that clients see, and adds the next step for the user.
 pub(crate) fn store_failed(error: StoreError) -> Failure {
-    Failure::Store(match error {
-        StoreError::Open { .. } | StoreError::Newer { .. } => error.to_string(),
-        _ if error.is_damage() => {
-            format!("Smoor cannot go on, because {error}. Start it again, to recover what it can.")
+    let next_step = match error {
+        // The messages of these errors already have a next step.
+        StoreError::Open { .. } | StoreError::Newer { .. } => {
+            return Failure::Store(error.to_string());
         }
-        _ => format!(
-            "Smoor cannot go on, because {error}. Check its data folder's access and free space."
-        ),
-    })
+        _ if error.is_damage() => "Restart Smoor to recover as much data as possible.",
+        _ => "Check the permissions and free space of Smoor's data folder.",
+    };
+    Failure::Store(format!("Smoor cannot continue because {error}. {next_step}"))
 }

@@ -1,4 +1,4 @@
-//! Pushes the board to its watchers, in batches.
+//! Publishes changes of the board to the clients that watch it, in numbered batches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
@@ -8,8 +8,8 @@ use std::{mem, process};
 
 use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
-use smoor_core::board::{Board, PoolUse};
-use smoor_core::budget::BudgetLevel;
+use smoor_core::board::Board;
+use smoor_core::budget::Level;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -17,91 +17,137 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::settings::Settings;
 
-const BATCH_TIME: Duration = Duration::from_millis(25);
-/// A watcher further behind than this gets a new snapshot.
-const BACKLOG: usize = 64;
+/// How long changes are collected before they are published as one batch.
+const BATCH_DELAY: Duration = Duration::from_millis(25);
+/// A watcher that falls behind by more than this many batches gets a new snapshot instead.
+const MAX_BACKLOG: usize = 64;
 
+/// Collects changes and broadcasts them as [`BoardUpdate`]s. The feed also holds the parts of the
+/// engine's [`Status`] that do not come from the board.
 pub(crate) struct Feed {
     updates: broadcast::Sender<Arc<BoardUpdate>>,
-    number: u64,
-    touched: BTreeSet<SessionId>,
-    due: Option<Instant>,
+    /// The number of the last batch that was published.
+    batch_number: u64,
+    /// When the next batch is to be published, or `None` if nothing has changed.
+    batch_due: Option<Instant>,
+    changed_sessions: BTreeSet<SessionId>,
     agents: Vec<AgentInfo>,
-    reported: Reported,
+    scans: ScanStatus,
+    settings: SettingsSummary,
+    /// Tells the user what was recovered, if this engine found the database damaged.
+    salvage_notice: Option<String>,
 }
 
-/// What the tasks beside the board last reported.
-#[derive(Clone, PartialEq, Default)]
-pub(crate) struct Reported {
-    /// `None` until the first scan has ended.
-    pub today: Option<Spend>,
-    pub progress: BTreeMap<Depth, Option<Progress>>,
-    pub notices: BTreeMap<Depth, Vec<String>>,
-    pub settings_notices: Vec<String>,
-    /// What this engine made of a damaged database.
-    pub salvage: Option<String>,
-    pub notifications: Notifications,
-    pub settings_revision: u64,
+/// What history's scans last reported.
+#[derive(Default)]
+struct ScanStatus {
+    /// `None` until the first scan has finished.
+    spent_today: Option<Spend>,
+    progress: BTreeMap<Depth, Option<Progress>>,
+    notices: BTreeMap<Depth, Vec<String>>,
+}
+
+/// What the status says about the settings file.
+struct SettingsSummary {
+    /// Increases each time the file is read, so that a client knows when to fetch the settings.
+    revision: u64,
+    notifications: Notifications,
+    notices: Vec<String>,
 }
 
 impl Feed {
-    pub(crate) fn new(agents: Vec<AgentInfo>, settings: &Settings) -> Self {
+    pub(crate) fn new(
+        agents: Vec<AgentInfo>,
+        settings: &Settings,
+        salvage_notice: Option<String>,
+    ) -> Self {
         Self {
-            updates: broadcast::Sender::new(BACKLOG),
-            number: 0,
-            touched: BTreeSet::new(),
-            due: None,
+            updates: broadcast::Sender::new(MAX_BACKLOG),
+            batch_number: 0,
+            batch_due: None,
+            changed_sessions: BTreeSet::new(),
             agents,
-            reported: Reported {
-                settings_notices: settings.notices.clone(),
+            scans: ScanStatus::default(),
+            settings: SettingsSummary {
+                revision: 0,
                 notifications: settings.notifications,
-                ..Reported::default()
+                notices: settings.notices.clone(),
             },
+            salvage_notice,
         }
     }
 
-    pub(crate) fn touch(&mut self, id: SessionId) {
-        self.touched.insert(id);
-        self.schedule();
+    /// Includes a session in the next batch.
+    pub(super) fn session_changed(&mut self, id: SessionId) {
+        self.changed_sessions.insert(id);
+        self.status_changed();
     }
 
-    pub(crate) fn revise(&mut self, change: impl FnOnce(&mut Reported)) {
-        let before = self.reported.clone();
-        change(&mut self.reported);
-        if self.reported != before {
-            self.schedule();
+    /// Schedules a batch, unless one is already scheduled. Every batch has the full status.
+    pub(super) fn status_changed(&mut self) {
+        self.batch_due.get_or_insert_with(|| Instant::now() + BATCH_DELAY);
+    }
+
+    pub(super) fn settings_reloaded(&mut self, settings: Settings) {
+        self.settings = SettingsSummary {
+            revision: self.settings.revision + 1,
+            notifications: settings.notifications,
+            notices: settings.notices,
+        };
+        self.status_changed();
+    }
+
+    pub(super) fn set_spent_today(&mut self, spend: Spend) {
+        if self.scans.spent_today.as_ref() != Some(&spend) {
+            self.scans.spent_today = Some(spend);
+            self.status_changed();
         }
     }
 
-    /// Resolves when there is a batch to publish.
-    pub(crate) async fn due(&self) {
-        match self.due {
+    pub(super) fn set_scan_progress(&mut self, depth: Depth, progress: Option<Progress>) {
+        if self.scans.progress.get(&depth) != Some(&progress) {
+            self.scans.progress.insert(depth, progress);
+            self.status_changed();
+        }
+    }
+
+    pub(super) fn set_scan_notices(&mut self, depth: Depth, notices: Vec<String>) {
+        if self.scans.notices.get(&depth) != Some(&notices) {
+            self.scans.notices.insert(depth, notices);
+            self.status_changed();
+        }
+    }
+
+    /// Waits until [`publish`](Self::publish) should be called.
+    pub(super) async fn batch_due(&self) {
+        match self.batch_due {
             Some(time) => sleep_until(time).await,
             None => pending().await,
         }
     }
 
-    pub(crate) fn publish(&mut self, board: &Board) {
-        let touched = mem::take(&mut self.touched);
-        self.due = None;
+    /// Sends the collected changes to all watchers.
+    pub(super) fn publish(&mut self, board: &Board) {
+        let changed = mem::take(&mut self.changed_sessions);
+        self.batch_due = None;
         if self.updates.receiver_count() == 0 {
             return;
         }
-        let (mut sessions, mut removed) = (Vec::new(), Vec::new());
-        for id in touched {
-            match board
-                .get(&id)
-                .filter(|session| *session.id() == id && !session.facts().is_forgotten)
-            {
-                Some(session) => {
-                    sessions.extend(session.is_listed().then(|| Session::from(session)))
-                }
+        let mut sessions = Vec::new();
+        let mut removed = Vec::new();
+        for id in changed {
+            // The board also finds a session by a provisional id that it no longer has. For
+            // clients, the session with that id is gone.
+            match board.get(&id).filter(|session| *session.id() == id) {
+                Some(session) if session.facts().is_forgotten => removed.push(id),
+                Some(session) if session.is_listed() => sessions.push(Session::from(session)),
+                Some(_) => {}
                 None => removed.push(id),
             }
         }
-        self.number += 1;
+        self.batch_number += 1;
         let update = BoardUpdate {
-            number: self.number,
+            number: self.batch_number,
             snapshot: false,
             sessions,
             removed,
@@ -110,90 +156,70 @@ impl Feed {
         self.updates.send(Arc::new(update)).ok();
     }
 
-    /// A snapshot, and all that follows it.
-    pub(crate) fn subscribe(
-        &self,
-        board: &Board,
-    ) -> (BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>) {
-        let (sessions, status) = (listed(board), self.status(board));
-        (
-            BoardUpdate {
-                number: self.number,
-                snapshot: true,
-                sessions,
-                removed: Vec::new(),
-                status,
-            },
-            self.updates.subscribe(),
-        )
+    /// Returns a receiver for all later batches.
+    pub(super) fn subscribe(&self) -> broadcast::Receiver<Arc<BoardUpdate>> {
+        self.updates.subscribe()
     }
 
-    pub(crate) fn status(&self, board: &Board) -> Status {
-        let PoolUse {
-            used,
-            cap,
-            live,
-            waiting,
-            memory,
-        } = board.pool();
-        let today = self.reported.today.clone().unwrap_or_default();
-        let progress = self
-            .reported
-            .progress
-            .values()
-            .find_map(|progress| *progress);
+    /// Returns the entire board, with the number of the last batch.
+    pub(super) fn snapshot(&self, board: &Board) -> BoardUpdate {
+        BoardUpdate {
+            number: self.batch_number,
+            snapshot: true,
+            sessions: listed_sessions(board),
+            removed: Vec::new(),
+            status: self.status(board),
+        }
+    }
+
+    pub(super) fn status(&self, board: &Board) -> Status {
+        let pool = board.pool_usage();
+        let today = self.scans.spent_today.clone().unwrap_or_default();
+        let progress = self.scans.progress.values().find_map(|progress| *progress);
+        let is_first_scan = self.scans.spent_today.is_none();
         Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: process::id(),
             pool: Pool {
-                used,
-                cap,
-                waiting,
-                live,
-                memory_bytes: memory,
+                used: pool.used,
+                cap: pool.cap,
+                waiting: pool.waiting,
+                live: pool.live,
+                memory_bytes: pool.memory,
             },
             today_usd: today.priced.usd(),
             today_unpriced_models: today.unpriced_models.into_iter().collect(),
             today_lower_bound: today.lower_bound,
             day_budget: board.day_budget().map(Into::into),
             keep_warm: board.limits().warm,
-            notifications: self.reported.notifications,
-            settings_revision: self.reported.settings_revision,
-            scanning: self.reported.today.is_none()
-                || progress.is_some_and(|progress| progress.pass == Pass::Fast),
+            notifications: self.settings.notifications,
+            settings_revision: self.settings.revision,
+            scanning: is_first_scan || progress.is_some_and(|scan| scan.pass == Pass::Fast),
             progress,
             agents: self.agents.clone(),
-            notices: self
-                .reported
-                .settings_notices
-                .iter()
-                .chain(&self.reported.salvage)
-                .chain(self.reported.notices.values().flatten())
-                .cloned()
-                .chain(
-                    board
-                        .day_budget()
-                        .filter(|gauge| gauge.level() > BudgetLevel::Within)
-                        .map(|gauge| gauge.to_string()),
-                )
-                .collect(),
+            notices: self.notices(board),
         }
     }
 
-    pub(crate) fn settings_notices(&self) -> Vec<String> {
-        self.reported.settings_notices.clone()
+    pub(super) fn settings_notices(&self) -> &[String] {
+        &self.settings.notices
     }
 
-    pub(crate) fn changes(&self) -> broadcast::Receiver<Arc<BoardUpdate>> {
-        self.updates.subscribe()
-    }
-
-    pub(crate) fn schedule(&mut self) {
-        self.due.get_or_insert_with(|| Instant::now() + BATCH_TIME);
+    fn notices(&self, board: &Board) -> Vec<String> {
+        let mut notices = self.settings.notices.clone();
+        notices.extend(self.salvage_notice.clone());
+        notices.extend(self.scans.notices.values().flatten().cloned());
+        if let Some(budget) = board.day_budget()
+            && budget.level() > Level::Within
+        {
+            notices.push(budget.to_string());
+        }
+        notices
     }
 }
 
-pub(crate) fn listed(board: &Board) -> Vec<Session> {
+/// Returns all sessions that clients list.
+pub(super) fn listed_sessions(board: &Board) -> Vec<Session> {
     board
         .sessions()
         .filter(|session| session.is_listed())

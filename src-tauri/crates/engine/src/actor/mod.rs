@@ -1,369 +1,230 @@
-//! The one task that owns the board: it feeds the rules, and sets their effects going.
+//! The actor: the one task that owns the board and changes it.
+//!
+//! The actor takes messages from its [`Inbox`] one at a time, passes each input to the board's
+//! pure rules, and carries out the effects that they return. Its state is private, so other tasks
+//! reach it only through the inbox.
+//!
+//! Two invariants hold. The actor never waits for I/O: slow effects run in [`workers`], which
+//! report back with another input. And a panic never ends the actor, because only the actor can
+//! stop the agents and answer the waiting requests.
 
+mod callers;
 mod feed;
+mod inbox;
 mod recorder;
+mod trace;
+mod workers;
 
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::time::Duration;
 
-use smoor_api::{BoardUpdate, Session, Status};
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Caller, Effect, Generation, Input};
-use smoor_core::session::Record;
-use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, Report, ScanWorker};
-use smoor_store::Store;
-use smoor_system::tasks::{catch_panic, next_restart_delay};
-use tokio::sync::{broadcast, mpsc, oneshot};
+use smoor_core::board::{Board, Effect, Input};
+use smoor_history::Report;
+use smoor_system::tasks::next_restart_delay;
 
-use self::feed::Feed;
-use self::recorder::Recorder;
-use crate::conversations::{Conversations, Signal, Tail};
-use crate::host::Host;
-use crate::settings::Settings;
-use crate::{Clock, Mode};
+pub(crate) use self::feed::Feed;
+pub(crate) use self::inbox::{Inbox, InboxReceiver};
+pub(crate) use self::workers::Workers;
 
+use self::callers::Callers;
+use crate::conversations::Conversations;
+use crate::{Clock, EngineMode};
+
+/// The state of the task that runs the board.
 pub(crate) struct Actor {
     board: Board,
-    mode: Mode,
+    mode: EngineMode,
     clock: Clock,
     feed: Feed,
     conversations: Conversations,
-    hosts: HashMap<Generation, Host>,
-    callers: HashMap<Caller, oneshot::Sender<Result<Session, Refusal>>>,
-    last_caller: u64,
-    panics: u64,
-    history: History,
-    follower: ScanWorker,
-    store: Store,
-    recorder: Recorder,
-    inbox: Inbox,
-}
-
-/// The way in. Messages are handled in the order in which they were sent.
-#[derive(Clone)]
-pub(crate) struct Inbox(mpsc::UnboundedSender<Message>);
-
-pub(crate) type Message = Box<dyn FnOnce(&mut Actor) + Send>;
-
-impl Inbox {
-    pub(crate) fn new() -> (Self, mpsc::UnboundedReceiver<Message>) {
-        let (sender, messages) = mpsc::unbounded_channel();
-        (Self(sender), messages)
-    }
-
-    pub(crate) fn input(&self, input: Input) {
-        self.send(|actor| actor.step(input));
-    }
-
-    /// Makes the input when its turn comes, so that it is no older than those before it.
-    pub(crate) fn input_made(&self, make: impl FnOnce() -> Input + Send + 'static) {
-        self.send(|actor| actor.step(make()));
-    }
-
-    pub(crate) fn report(&self, report: Report) {
-        self.send(|actor| actor.learn(report));
-    }
-
-    /// Runs `read` on the board, between two steps.
-    pub(crate) async fn with_board<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Board) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.visit(|actor| read(&actor.board)).await
-    }
-
-    pub(crate) async fn status(&self) -> Result<Status, Refusal> {
-        self.visit(|actor| actor.feed.status(&actor.board)).await
-    }
-
-    pub(crate) async fn listed_sessions(&self) -> Result<Vec<Session>, Refusal> {
-        self.with_board(feed::listed).await
-    }
-
-    pub(crate) async fn watch_board(
-        &self,
-    ) -> Result<(BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>), Refusal> {
-        self.visit(|actor| actor.feed.subscribe(&actor.board)).await
-    }
-
-    pub(crate) async fn board_updates(
-        &self,
-    ) -> Result<broadcast::Receiver<Arc<BoardUpdate>>, Refusal> {
-        self.visit(|actor| actor.feed.changes()).await
-    }
-
-    pub(crate) async fn settings_notices(&self) -> Result<Vec<String>, Refusal> {
-        self.visit(|actor| actor.feed.settings_notices()).await
-    }
-
-    pub(crate) async fn subscribe_conversation(
-        &self,
-        id: SessionId,
-    ) -> Result<(Option<Tail>, broadcast::Receiver<Signal>), Refusal> {
-        self.visit(move |actor| {
-            let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
-            let (tail, signals) = actor.conversations.subscribe(&id);
-            (tail.or(is_new.then(Tail::default)), signals)
-        })
-        .await
-    }
-
-    pub(crate) fn settings_reloaded(&self, settings: Settings) {
-        self.send(move |actor| {
-            actor.feed.revise(|reported| {
-                reported.notifications = settings.notifications;
-                reported.settings_notices = settings.notices;
-                reported.settings_revision += 1;
-            })
-        });
-    }
-
-    pub(crate) fn database_salvaged(&self, notice: String) {
-        self.send(|actor| {
-            actor
-                .feed
-                .revise(|reported| reported.salvage = Some(notice))
-        });
-    }
-
-    async fn visit<T: Send + 'static>(
-        &self,
-        look: impl FnOnce(&mut Actor) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let (sender, seen) = oneshot::channel();
-        self.send(|actor| drop(sender.send(look(actor))));
-        seen.await.map_err(|_| self.why_unanswered())
-    }
-
-    /// Puts a request to the rules, and waits for their reply.
-    pub(crate) async fn ask(
-        &self,
-        input: impl FnOnce(Caller) -> Input + Send + 'static,
-    ) -> Result<Session, Refusal> {
-        let (sender, reply) = oneshot::channel();
-        self.send(|actor| {
-            actor.last_caller += 1;
-            let caller = Caller(actor.last_caller);
-            let input = input(caller);
-            actor.callers.insert(caller, sender);
-            actor.step(input);
-        });
-        reply.await.map_err(|_| self.why_unanswered())?
-    }
-
-    /// While the actor runs, only a panic drops a caller.
-    fn why_unanswered(&self) -> Refusal {
-        if self.0.is_closed() {
-            Refusal::Quitting
-        } else {
-            Refusal::Internal
-        }
-    }
-
-    /// Once the actor has quit there is nobody to tell, and whoever waits is refused.
-    fn send(&self, message: impl FnOnce(&mut Actor) + Send + 'static) {
-        self.0.send(Box::new(message)).ok();
-    }
+    callers: Callers,
+    workers: Workers,
+    /// How many panics have been caught, in the actor or in the board's rules.
+    panic_count: u64,
 }
 
 impl Actor {
-    #[expect(clippy::too_many_arguments, reason = "the actor's parts")]
     pub(crate) fn new(
-        mode: Mode,
-        settings: &Settings,
-        records: Vec<Record>,
+        board: Board,
+        mode: EngineMode,
         clock: Clock,
-        history: History,
-        follower: ScanWorker,
-        store: Store,
-        inbox: Inbox,
+        feed: Feed,
+        workers: Workers,
     ) -> Self {
         Self {
-            clock,
+            board,
             mode,
-            feed: Feed::new(history.agents().infos(), settings),
-            board: Board::new(settings.limits, records)
-                .on_terms(history.agents().terms(settings.prices.clone())),
+            clock,
+            feed,
             conversations: Conversations::default(),
-            hosts: HashMap::new(),
-            callers: HashMap::new(),
-            last_caller: 0,
-            panics: 0,
-            recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
-            history,
-            follower,
-            store,
-            inbox,
+            callers: Callers::default(),
+            workers,
+            panic_count: 0,
         }
     }
 
-    pub(crate) async fn run(mut self, mut messages: mpsc::UnboundedReceiver<Message>) {
-        let (mut pause, mut paused_until) = (Duration::ZERO, Duration::ZERO);
+    /// Handles messages and timers until the board has quit, and then waits for pending writes.
+    pub(crate) async fn run(mut self, mut inbox: InboxReceiver) {
+        let mut backoff = TickBackoff::default();
         while !self.board.has_quit() {
-            let deadline = self
-                .board
-                .deadline(self.clock.now())
-                .filter(|_| self.mode == Mode::Serving);
+            let deadline = self.deadline().map(|deadline| backoff.postpone(deadline));
             tokio::select! {
-                Some(message) = messages.recv() => {
-                    self.contain_panic(message);
-                }
-                () = self.clock.reaches(deadline.map(|at| at.max(paused_until))) => {
-                    // After a panic its deadline is still due.
-                    let is_sound = self.contain_panic(|actor| actor.step(Input::Tick));
-                    pause = if is_sound { Duration::ZERO } else { next_restart_delay(pause) };
-                    paused_until = self.clock.now().awake + pause;
-                }
-                () = self.feed.due() => self.feed.publish(&self.board),
+                Some(message) = inbox.next() => self.contain_panic(message),
+                () = self.clock.sleep_until(deadline) => self.tick(&mut backoff),
+                () = self.feed.batch_due() => self.feed.publish(&self.board),
             }
         }
-        messages.close();
+        tracing::debug!("the board has quit; waiting for pending writes");
+        inbox.close();
         self.feed.publish(&self.board);
-        self.recorder.finish().await;
+        self.workers.finish().await;
     }
 
-    /// Returns false if `work` panicked, here or in a rule. One bug must not end the task that can stop every agent.
-    fn contain_panic(&mut self, work: impl FnOnce(&mut Self)) -> bool {
-        let before = self.panics;
-        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
-            self.note_panic();
-        }
-        self.panics == before
-    }
-
-    fn note_panic(&mut self) {
-        self.panics += 1;
-        tracing::error!("the engine recovered from a panic");
-    }
-
-    fn learn(&mut self, report: Report) {
-        match report {
-            Report::Sessions(summaries) => {
-                for summary in summaries
-                    .iter()
-                    .filter(|summary| summary.changed_at.is_some())
-                {
-                    self.conversations.transcript_changed(&summary.id);
-                }
-                self.step(Input::Found(summaries));
-            }
-            Report::Verdicts(verdicts) => self.step(Input::Judged(verdicts)),
-            Report::Departed(departure) => self.step(Input::Departed(departure)),
-            Report::OpenElsewhere(holders) => self.step(Input::OpenElsewhere(holders)),
-            Report::Progress(depth, progress) => self
-                .feed
-                .revise(|scans| *scans.progress.entry(depth).or_default() = progress),
-            Report::Notices(depth, notices) => self
-                .feed
-                .revise(|scans| *scans.notices.entry(depth).or_default() = notices),
-            Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
-            Report::Today(spend) => {
-                self.step(Input::Today(spend.priced));
-                self.feed.revise(|scans| scans.today = Some(spend));
-            }
+    /// Returns the awake time at which the board's next timer is due.
+    fn deadline(&self) -> Option<Duration> {
+        match self.mode {
+            EngineMode::Serving => self.board.deadline(self.clock.now()),
+            EngineMode::Reading => None,
         }
     }
 
-    /// The board gets every input and every effect is carried out, whatever else panics.
+    fn tick(&mut self, backoff: &mut TickBackoff) {
+        let panics_before = self.panic_count;
+        self.contain_panic(|actor| actor.step(Input::Tick));
+        if self.panic_count == panics_before {
+            *backoff = TickBackoff::default();
+        } else {
+            backoff.increase(self.clock.now().awake);
+        }
+    }
+
+    /// Passes one input to the board, and carries out the effects. A panic while observing the
+    /// input or carrying out one effect does not prevent the rest.
     fn step(&mut self, input: Input) {
         self.contain_panic(|actor| actor.observe(&input));
-        // These are the bulk of all events, and no concern of the board.
-        if let Input::Heard {
-            event: AgentEvent::TextDelta(_) | AgentEvent::TranscriptOnly | AgentEvent::ReplyAborted,
-            ..
-        } = input
-        {
+        if is_only_for_followers(&input) {
             return;
         }
         for effect in self.board.step(input, self.clock.now()) {
-            self.contain_panic(|actor| actor.carry_out(effect));
+            self.contain_panic(|actor| actor.execute(effect));
         }
     }
 
+    /// Logs an input, and updates the state that the actor keeps beside the board.
     fn observe(&mut self, input: &Input) {
+        trace::log_input(&self.board, input);
         match input {
-            Input::Heard { generation, event } => {
-                if let Some(id) = self.board.host_of(*generation) {
+            Input::AgentEvent { generation, event } => {
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.heard(id, event);
                 }
             }
-            Input::Exited { generation, exit } => {
-                tracing::info!(generation = generation.0, status = ?exit.status, "an agent ended");
-                self.hosts.remove(generation);
-                if let Some(id) = self.board.host_of(*generation) {
+            Input::ProcessExited { generation, .. } => {
+                self.workers.drop_host(*generation);
+                if let Some(id) = self.board.session_of_process(*generation) {
                     self.conversations.process_ended(id);
                 }
             }
-            Input::Configured(_) => self.feed.schedule(),
+            Input::LimitsChanged(_) => self.feed.status_changed(),
             _ => {}
         }
     }
 
-    fn carry_out(&mut self, effect: Effect) {
+    fn execute(&mut self, effect: Effect) {
+        trace::log_effect(&self.board, &effect);
         match effect {
-            Effect::Prove { ticket, subject } => {
-                let (history, inbox, id) =
-                    (self.history.clone(), self.inbox.clone(), subject.id.clone());
-                tokio::spawn(async move {
-                    let failed = Err(Refusal::Internal);
-                    let proof = catch_panic(history.prover().prove(subject))
-                        .await
-                        .unwrap_or(failed);
-                    inbox.input(Input::Proved { id, ticket, proof });
-                });
+            Effect::Prove { ticket, subject } => self.workers.prove(ticket, subject),
+            Effect::SaveRecord { ticket, record } => {
+                self.workers.recorder().save_record(ticket, record);
             }
-            Effect::Record { ticket, record } => self.recorder.save(ticket, record),
-            Effect::Book { ticket, booking } => self.recorder.book(ticket, booking),
-            Effect::Discard(id) => self.recorder.remove(id),
-            Effect::Erase { ticket, id } => {
-                let (follower, inbox) = (self.follower.clone(), self.inbox.clone());
-                tokio::spawn(async move {
-                    let outcome = follower
-                        .forget(id.clone())
-                        .await
-                        .map_err(|cause| Refusal::NotRecorded { cause });
-                    inbox.input(Input::Erased {
-                        id,
-                        ticket,
-                        outcome,
-                    });
-                });
+            Effect::SaveBooking { ticket, booking } => {
+                self.workers.recorder().save_booking(ticket, booking);
             }
-            Effect::Launch { generation, launch } => {
-                tracing::info!(generation = generation.0, session = %launch.id, "starting an agent");
-                self.hosts.insert(
-                    generation,
-                    Host::spawn(
-                        generation,
-                        launch,
-                        self.history.clone(),
-                        self.store.clone(),
-                        self.inbox.clone(),
-                    ),
-                );
-            }
-            Effect::Tell {
+            Effect::DeleteRecord(id) => self.workers.recorder().delete_record(id),
+            Effect::Erase { ticket, id } => self.workers.erase(ticket, id),
+            Effect::Launch { generation, launch } => self.workers.launch(generation, launch),
+            Effect::SendCommand {
                 generation,
                 command,
-            } => {
-                if let Some(host) = self.hosts.get(&generation) {
-                    host.tell(command);
-                }
+            } => self.workers.send_command(generation, command),
+            Effect::StopProcess { generation } => self.workers.drop_host(generation),
+            Effect::Reply { caller, outcome } => self.callers.reply(caller, outcome, &self.board),
+            Effect::RemovedReply { caller, record } => self.callers.reply_removed(caller, record),
+            Effect::BulkReply { caller, outcomes } => {
+                self.callers.reply_bulk(caller, outcomes, &self.board);
             }
-            // Without its handle, a host stops its process.
-            Effect::Stop { generation } => drop(self.hosts.remove(&generation)),
-            Effect::Reply { caller, outcome } => {
-                if let Some(sender) = self.callers.remove(&caller) {
-                    let session =
-                        outcome.and_then(|id| self.board.get(&id).ok_or(Refusal::NeverBegan));
-                    sender.send(session.map(Session::from)).ok();
-                }
-            }
-            Effect::Changed(id) => self.feed.touch(id),
+            Effect::SessionChanged(id) => self.feed.session_changed(id),
+            // This effect exists only to be logged.
+            Effect::StatusChanged { .. } => {}
             Effect::Panicked => self.note_panic(),
         }
+    }
+
+    /// Routes a report from history's background tasks to the board, the feed or both.
+    fn handle_report(&mut self, report: Report) {
+        match report {
+            Report::Sessions(summaries) => {
+                for summary in &summaries {
+                    if summary.changed_at.is_some() {
+                        self.conversations.transcript_changed(&summary.id);
+                    }
+                }
+                self.step(Input::SessionsScanned(summaries));
+            }
+            Report::Verdicts(verdicts) => self.step(Input::VerdictsUpdated(verdicts)),
+            Report::Departed(exit) => self.step(Input::ExternalProcessExited(exit)),
+            Report::OpenElsewhere(holders) => self.step(Input::ExternalProcessesListed(holders)),
+            Report::Progress(depth, progress) => self.feed.set_scan_progress(depth, progress),
+            Report::Notices(depth, notices) => self.feed.set_scan_notices(depth, notices),
+            Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),
+            Report::Today(spend) => {
+                self.step(Input::SpentToday(spend.priced));
+                self.feed.set_spent_today(spend);
+            }
+        }
+    }
+
+    fn contain_panic(&mut self, work: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            self.note_panic();
+        }
+    }
+
+    fn note_panic(&mut self) {
+        self.panic_count += 1;
+        tracing::error!("the engine recovered from a panic");
+    }
+}
+
+/// Returns whether an input concerns only the clients that follow a conversation. Such inputs are
+/// the bulk of all agent events, so they bypass the board.
+fn is_only_for_followers(input: &Input) -> bool {
+    matches!(
+        input,
+        Input::AgentEvent {
+            event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff,
+            ..
+        }
+    )
+}
+
+/// Delays the next tick after a tick has panicked. The timer that caused the panic is still due,
+/// so without a delay the actor would spin.
+#[derive(Default)]
+struct TickBackoff {
+    delay: Duration,
+    /// The awake time before which no tick runs.
+    not_before: Duration,
+}
+
+impl TickBackoff {
+    fn postpone(&self, deadline: Duration) -> Duration {
+        deadline.max(self.not_before)
+    }
+
+    fn increase(&mut self, now: Duration) {
+        self.delay = next_restart_delay(self.delay);
+        self.not_before = now + self.delay;
     }
 }

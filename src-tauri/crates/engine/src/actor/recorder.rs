@@ -1,6 +1,8 @@
+//! Writes session records and keep-warm bookings to the store.
+
 use smoor_core::board::{Input, Ticket};
-use smoor_core::session::Record;
-use smoor_core::warm::PingRecord;
+use smoor_core::session::SessionRecord;
+use smoor_core::warm::Booking;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::History;
 use smoor_store::{Store, StoreError};
@@ -8,88 +10,91 @@ use smoor_system::tasks::catch_panic;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::actor::Inbox;
+use super::Inbox;
 
-/// Stores records and bookings one after another, so that an older one never lands on a newer.
-pub(crate) struct Recorder {
-    queue: mpsc::UnboundedSender<Write>,
+/// A queue of writes to the store. They run one at a time and in order, so that an older record
+/// never overwrites a newer one. Each save is answered with a `SaveFinished` input.
+pub(super) struct Recorder {
+    queue: mpsc::UnboundedSender<QueuedWrite>,
     task: JoinHandle<()>,
 }
 
-enum Write {
-    Save(Ticket, Box<Record>),
-    Book(Ticket, PingRecord),
-    Remove(SessionId),
+enum QueuedWrite {
+    SaveRecord(Ticket, Box<SessionRecord>),
+    SaveBooking(Ticket, Booking),
+    DeleteRecord(SessionId),
 }
 
 impl Recorder {
-    pub(crate) fn spawn(store: Store, history: History, inbox: Inbox) -> Self {
-        let (queue, mut writes) = mpsc::unbounded_channel();
+    pub(super) fn spawn(store: Store, history: History, inbox: Inbox) -> Self {
+        let (queue, mut writes) = mpsc::unbounded_channel::<QueuedWrite>();
         let task = tokio::spawn(async move {
             while let Some(write) = writes.recv().await {
-                match write {
-                    Write::Save(ticket, record) => {
-                        let outcome = logged(&record.id, store.save_record(&record)).await;
-                        if outcome.is_ok() {
-                            history.scan_state().set_name(&record.id, record.name);
-                        }
-                        inbox.input(Input::Recorded {
-                            id: record.id,
-                            ticket,
-                            outcome,
-                        });
-                    }
-                    Write::Book(ticket, booking) => {
-                        let outcome = logged(
-                            &booking.session,
-                            history
-                                .usage()
-                                .book_ping(&booking, |report| inbox.report(report)),
-                        )
-                        .await;
-                        inbox.input(Input::Recorded {
-                            id: booking.session,
-                            ticket,
-                            outcome,
-                        });
-                    }
-                    Write::Remove(id) => drop(logged(&id, store.remove_record(&id)).await),
-                }
+                write.run(&store, &history, &inbox).await;
             }
         });
         Self { queue, task }
     }
 
-    pub(crate) fn save(&self, ticket: Ticket, record: Record) {
-        self.queue.send(Write::Save(ticket, record.into())).ok();
+    pub(super) fn save_record(&self, ticket: Ticket, record: SessionRecord) {
+        self.enqueue(QueuedWrite::SaveRecord(ticket, Box::new(record)));
     }
 
-    pub(crate) fn book(&self, ticket: Ticket, booking: PingRecord) {
-        self.queue.send(Write::Book(ticket, booking)).ok();
+    pub(super) fn save_booking(&self, ticket: Ticket, booking: Booking) {
+        self.enqueue(QueuedWrite::SaveBooking(ticket, booking));
     }
 
-    pub(crate) fn remove(&self, id: SessionId) {
-        self.queue.send(Write::Remove(id)).ok();
+    pub(super) fn delete_record(&self, id: SessionId) {
+        self.enqueue(QueuedWrite::DeleteRecord(id));
     }
 
-    /// Returns when every record has been written.
-    pub(crate) async fn finish(self) {
+    /// Waits until all queued writes have finished.
+    pub(super) async fn finish(self) {
         drop(self.queue);
         self.task.await.ok();
     }
+
+    fn enqueue(&self, write: QueuedWrite) {
+        self.queue.send(write).ok();
+    }
 }
 
-async fn logged(
+impl QueuedWrite {
+    async fn run(self, store: &Store, history: &History, inbox: &Inbox) {
+        let (id, ticket, outcome) = match self {
+            Self::SaveRecord(ticket, record) => {
+                let outcome = guard_write(&record.id, store.save_record(&record)).await;
+                if outcome.is_ok() {
+                    history.scan_state().set_name(&record.id, record.preferences.name);
+                }
+                (record.id, ticket, outcome)
+            }
+            Self::SaveBooking(ticket, booking) => {
+                let usage = history.usage();
+                let write = usage.book_ping(&booking, |report| inbox.report(report));
+                let outcome = guard_write(&booking.session, write).await;
+                (booking.session, ticket, outcome)
+            }
+            Self::DeleteRecord(id) => {
+                // The board does not wait for a deletion, so a failure is only logged.
+                guard_write(&id, store.remove_record(&id)).await.ok();
+                return;
+            }
+        };
+        inbox.input(Input::SaveFinished { id, ticket, outcome });
+    }
+}
+
+/// Runs a write. An error or a panic is logged and returned as a refusal.
+async fn guard_write(
     session: &SessionId,
     write: impl Future<Output = Result<(), StoreError>>,
 ) -> Result<(), Refusal> {
-    let outcome = catch_panic(write)
-        .await
-        .map_or(Err("the store has a bug".to_owned()), |it| {
-            it.map_err(|error| error.to_string())
-        });
-    outcome.map_err(|cause| {
-        tracing::error!(%session, cause, "a session could not be recorded");
-        Refusal::NotRecorded { cause }
-    })
+    let cause = match catch_panic(write).await {
+        Some(Ok(())) => return Ok(()),
+        Some(Err(error)) => error.to_string(),
+        None => "an internal error occurred".to_owned(),
+    };
+    tracing::error!(%session, cause, "could not save a session");
+    Err(Refusal::NotRecorded { cause })
 }

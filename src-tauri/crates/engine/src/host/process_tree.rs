@@ -1,34 +1,40 @@
-//! An agent's process and all that it started.
+//! Finds and stops the processes that an agent has started.
 //!
-//! A process is *attached* while its parents lead to the agent: an MCP server, or a running command.
-//! Attached processes end with the agent. A crash of the agent cuts those links, so they are recorded
-//! while it runs.
+//! A process is *attached* while its chain of parents leads to the agent, as with an MCP server or
+//! a running command. Attached processes are stopped with the agent. A crash of the agent breaks
+//! those chains, so attached processes are recorded while the agent runs.
 //!
-//! Any other descendant has *detached*, as a tmux server or an editor does, and so has a `nohup` job
-//! even while the command that started it runs. A detached process belongs
-//! to the user, and is ended only at their request. Each agent gets a variable with a unique name,
-//! the marker, by which its detached descendants are found.
+//! Any other descendant is *detached*, such as a tmux server or an editor. A `nohup` job counts as
+//! detached even while the command that started it still runs. A detached process belongs to the
+//! user, and is stopped only at their request. To find detached processes, each agent is given an
+//! environment variable with a unique name, the *marker*, which its descendants inherit.
+//!
+//! All functions here block.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use smoor_core::SessionId;
-use smoor_store::{ChildProcess, ProcessId};
+use smoor_store::{Child, ProcessId};
 use smoor_system::processes::{
-    self, Handle, Process, StopSignal, boot_id, is_this_boot, open, signal_and_wait,
+    self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open,
 };
 use uuid::Uuid;
 
-const AGENT_GRACE: Duration = Duration::from_secs(5);
-const DESCENDANT_GRACE: Duration = Duration::from_secs(1);
-/// A process can start another while it is being stopped.
+/// How long the agent has to exit after each signal.
+const AGENT_GRACE_PERIOD: Duration = Duration::from_secs(5);
+/// How long other processes have to exit after each signal.
+const DESCENDANT_GRACE_PERIOD: Duration = Duration::from_secs(1);
+/// How often SIGKILL is repeated, because a process can start another while it is being stopped.
 const KILL_ROUNDS: usize = 5;
 
-/// The record of an agent that has yet to be spawned.
-pub(super) fn expected(session: &SessionId) -> ChildProcess {
-    let marker = format!("SMOOR_CHILD_{}", Uuid::new_v4().simple());
-    ChildProcess {
-        marker,
+/// A function that lists the processes below a process.
+type ListDescendants = fn(&Process) -> Vec<Process>;
+
+/// Creates the record of an agent that is about to be spawned, with a new marker.
+pub(super) fn new_record(session: &SessionId) -> Child {
+    Child {
+        marker: format!("SMOOR_CHILD_{}", Uuid::new_v4().simple()),
         session: Some(session.clone()),
         boot: boot_id(),
         process: None,
@@ -36,6 +42,7 @@ pub(super) fn expected(session: &SessionId) -> ChildProcess {
     }
 }
 
+/// Returns a process's pid and start time, which identify it even if the pid is reused.
 pub(super) fn identify(process: &Process) -> ProcessId {
     ProcessId {
         pid: process.pid,
@@ -43,125 +50,155 @@ pub(super) fn identify(process: &Process) -> ProcessId {
     }
 }
 
-/// The agent's process, if it is still running.
-pub(crate) fn living(child: &ChildProcess) -> Option<Process> {
-    child
-        .process
-        .as_ref()
-        .filter(|_| is_this_boot(&child.boot))
-        .and_then(still_running)
+/// Returns the recorded agent's process, if it is still running.
+pub(crate) fn running_agent(record: &Child) -> Option<Process> {
+    let id = record.process.filter(|_| is_this_boot(&record.boot))?;
+    find_running(&id)
 }
 
-/// The processes to record, so that all that is attached can be found after a crash: the children
-/// of the agent, and those of any wrapper's child, which shares its process group.
+/// Returns the processes to record so that all attached processes can be found after a crash, or
+/// `None` if the agent is not running.
 ///
-/// Deeper ones are left out. A command's child may yet detach, and until then its parent leads to it.
-pub(super) fn attached_roots(child: &ChildProcess) -> Option<Vec<ProcessId>> {
-    let agent = living(child)?;
-    let (mut roots, mut parents) = (Vec::new(), vec![agent.pid]);
+/// These are the children of the spawned process. If that is a wrapper, the real agent shares its
+/// process group, so the children of any process in that group are included too. Deeper processes
+/// are left out: a command's child may still detach, and until then its parent leads to it.
+pub(super) fn attached_roots(record: &Child) -> Option<Vec<ProcessId>> {
+    let agent = running_agent(record)?;
+    let mut roots = Vec::new();
+    let mut parents = vec![agent.pid];
     while let Some(parent) = parents.pop() {
         let children = if parent == agent.pid {
             processes::children(parent)
         } else {
             attached_children(parent)
         };
-        parents.extend(
-            children
-                .iter()
-                .map(|root| root.pid)
-                .filter(|&pid| processes::group(pid) == Some(agent.pid)),
-        );
-        roots.extend(children.iter().map(identify));
-    }
-    // If the agent died meanwhile, it has lost children that were attached.
-    living(child).map(|_| roots)
-}
-
-/// Ends the agent and what is attached to it. This blocks until all have ended, and reaps none.
-///
-/// The agent goes first: if it saw its command die, it would tell the model so, at a cost.
-pub(crate) fn end(child: &ChildProcess) {
-    if !is_this_boot(&child.boot) {
-        return;
-    }
-    let mut doomed = attached(child);
-    let agent = Vec::from_iter(living(child).as_ref().and_then(open));
-    if !signal_and_wait(AGENT_GRACE, StopSignal::Terminate, &agent) {
-        doomed.extend(attached(child));
-        signal_and_wait(AGENT_GRACE, StopSignal::Kill, &agent);
-    }
-    end_with(doomed, attached_descendants);
-}
-
-/// All that is attached to the agent, or that was when it died.
-fn attached(child: &ChildProcess) -> Vec<Process> {
-    let roots = attached_roots(child).unwrap_or_else(|| child.attached.clone());
-    let roots = Vec::from_iter(roots.iter().filter_map(still_running));
-    roots
-        .iter()
-        .flat_map(attached_descendants)
-        .chain(roots.iter().cloned())
-        .collect()
-}
-
-/// The topmost of the processes that have detached from this agent.
-pub(crate) fn detached(child: &ChildProcess) -> Vec<Process> {
-    let Some(agent) = child.process.filter(|_| is_this_boot(&child.boot)) else {
-        return Vec::new();
-    };
-    let mut marked = processes::all();
-    marked.retain(|process| {
-        process.started >= agent.started && !process.has_ended && identify(process) != agent
-    });
-    marked.retain(|process| processes::variable(process.pid, &child.marker).is_some());
-    let own = attached(child);
-    marked.retain(|process| own.iter().all(|attached| attached.pid != process.pid));
-    let covering: HashSet<u32> = marked.iter().map(|process| process.pid).collect();
-    marked.retain(|process| {
-        !processes::ancestors(process.pid).any(|ancestor| covering.contains(&ancestor))
-    });
-    marked.sort_by_key(|process| (process.started, process.pid));
-    marked
-}
-
-/// Ends these processes and everything that runs under them.
-pub(crate) fn end_trees(roots: Vec<Process>) {
-    end_with(roots, descendants);
-}
-
-/// Asks processes and their `dependents` to end with SIGTERM, and insists with SIGKILL.
-fn end_with(mut doomed: Vec<Process>, dependents: fn(&Process) -> Vec<Process>) {
-    for ending in [StopSignal::Terminate]
-        .into_iter()
-        .chain([StopSignal::Kill; KILL_ROUNDS])
-    {
-        doomed.retain(|process| still_running(&identify(process)).is_some());
-        doomed.extend(Vec::from_iter(doomed.iter().flat_map(dependents)));
-        doomed.sort_by_key(|process| process.pid);
-        doomed.dedup_by_key(|process| process.pid);
-        let handles: Vec<Handle> = doomed.iter().filter_map(open).collect();
-        if signal_and_wait(DESCENDANT_GRACE, ending, &handles) {
-            break;
+        for child in children {
+            if processes::group(child.pid) == Some(agent.pid) {
+                parents.push(child.pid);
+            }
+            roots.push(identify(&child));
         }
     }
+    // If the agent died during the scan, its children have new parents and the list is incomplete.
+    running_agent(record)?;
+    Some(roots)
 }
 
+/// Returns the topmost of the processes that have detached from the agent, oldest first.
+pub(crate) fn detached_roots(record: &Child) -> Vec<Process> {
+    let Some(agent) = record.process.filter(|_| is_this_boot(&record.boot)) else {
+        return Vec::new();
+    };
+    let mut detached = processes::all();
+    detached.retain(|process| {
+        process.started >= agent.started
+            && !process.has_ended
+            && identify(process) != agent
+            && processes::variable(process.pid, &record.marker).is_some()
+    });
+    let attached_pids = pids_of(&attached_processes(record));
+    detached.retain(|process| !attached_pids.contains(&process.pid));
+
+    let detached_pids = pids_of(&detached);
+    detached.retain(|process| {
+        !processes::ancestors(process.pid).any(|ancestor| detached_pids.contains(&ancestor))
+    });
+    detached.sort_by_key(|process| (process.started, process.pid));
+    detached
+}
+
+/// Returns all processes below `root`.
 pub(crate) fn descendants(root: &Process) -> Vec<Process> {
     walk(root, processes::children)
+}
+
+/// Stops the agent and its attached processes, and waits until they have ended. None is reaped.
+///
+/// The agent is stopped first. If it saw its command die, it would tell the model, at a cost.
+pub(super) fn stop_agent(record: &Child) {
+    if !is_this_boot(&record.boot) {
+        return;
+    }
+    let session = record.session.as_ref();
+    let mut attached = attached_processes(record);
+    if let Some(agent) = running_agent(record) {
+        let agent = [agent];
+        if !signal_and_wait(session, &agent, Ending::Ask, AGENT_GRACE_PERIOD) {
+            attached.extend(attached_processes(record));
+            signal_and_wait(session, &agent, Ending::Force, AGENT_GRACE_PERIOD);
+        }
+    }
+    stop_with_descendants(session, attached, attached_descendants);
+}
+
+/// Stops these processes and all of their descendants.
+pub(crate) fn stop_trees(roots: Vec<Process>) {
+    stop_with_descendants(None, roots, descendants);
+}
+
+/// Sends SIGTERM to `targets` and their descendants, and then SIGKILL to those that remain.
+fn stop_with_descendants(
+    session: Option<&SessionId>,
+    mut targets: Vec<Process>,
+    list_descendants: ListDescendants,
+) {
+    let signals = [Ending::Ask].into_iter().chain([Ending::Force; KILL_ROUNDS]);
+    for signal in signals {
+        targets.retain(|process| find_running(&identify(process)).is_some());
+        let below: Vec<Process> = targets.iter().flat_map(list_descendants).collect();
+        targets.extend(below);
+        targets.sort_by_key(|process| process.pid);
+        targets.dedup_by_key(|process| process.pid);
+        if targets.is_empty() || signal_and_wait(session, &targets, signal, DESCENDANT_GRACE_PERIOD)
+        {
+            return;
+        }
+    }
+    let session = session.map(SessionId::as_str);
+    tracing::warn!(session, pids = ?pids_of(&targets), "processes survived SIGKILL");
+}
+
+/// Logs and sends a signal. Returns whether all `targets` ended within `timeout`.
+fn signal_and_wait(
+    session: Option<&SessionId>,
+    targets: &[Process],
+    signal: Ending,
+    timeout: Duration,
+) -> bool {
+    let name = match signal {
+        Ending::Ask => "SIGTERM",
+        Ending::Force => "SIGKILL",
+    };
+    let session = session.map(SessionId::as_str);
+    tracing::info!(session, pids = ?pids_of(targets), "sending {name}");
+    let handles: Vec<Handle> = targets.iter().filter_map(open).collect();
+    end_within(timeout, signal, &handles)
+}
+
+/// Returns all processes that are attached to the agent, or that were when it died.
+fn attached_processes(record: &Child) -> Vec<Process> {
+    let ids = attached_roots(record).unwrap_or_else(|| record.attached.clone());
+    let roots: Vec<Process> = ids.iter().filter_map(find_running).collect();
+    let mut attached: Vec<Process> = roots.iter().flat_map(attached_descendants).collect();
+    attached.extend(roots);
+    attached
 }
 
 fn attached_descendants(root: &Process) -> Vec<Process> {
     walk(root, attached_children)
 }
 
-/// Leaves out a `nohup` job. One that merely inherits its parent's deafness to SIGHUP is none.
+/// Returns the children of `parent`, except for `nohup` jobs. A `nohup` job is recognised by
+/// ignoring SIGHUP while its parent does not, since otherwise it may just have inherited that.
 fn attached_children(parent: u32) -> Vec<Process> {
+    let is_nohup_job =
+        |pid: u32| processes::ignores_hangup(pid) && !processes::ignores_hangup(parent);
     let mut children = processes::children(parent);
-    children
-        .retain(|child| !processes::ignores_hangup(child.pid) || processes::ignores_hangup(parent));
+    children.retain(|child| !is_nohup_job(child.pid));
     children
 }
 
+/// Lists the processes below `root`, breadth first.
 fn walk(root: &Process, children_of: fn(u32) -> Vec<Process>) -> Vec<Process> {
     let mut found = children_of(root.pid);
     let mut next = 0;
@@ -172,8 +209,12 @@ fn walk(root: &Process, children_of: fn(u32) -> Vec<Process>) -> Vec<Process> {
     found
 }
 
-fn still_running(id: &ProcessId) -> Option<Process> {
+fn find_running(id: &ProcessId) -> Option<Process> {
     processes::find(id.pid).filter(|process| process.started == id.started && !process.has_ended)
+}
+
+fn pids_of(processes: &[Process]) -> HashSet<u32> {
+    processes.iter().map(|process| process.pid).collect()
 }
 
 #[cfg(test)]
@@ -181,140 +222,115 @@ fn still_running(id: &ProcessId) -> Option<Process> {
 mod tests {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::{CommandExt, ExitStatusExt};
-    use std::process::{Command, Stdio};
+    use std::process::{self, Command, Stdio};
 
     use super::*;
+
+    const SIGKILL: i32 = 9;
+    const SIGTERM: i32 = 15;
+
+    /// A real process that stands in for an agent, and its record.
+    struct FakeAgent {
+        process: process::Child,
+        record: Child,
+    }
+
+    impl FakeAgent {
+        fn spawn(command: &mut Command) -> Self {
+            let mut record = new_record(&"session".into());
+            command.env(&record.marker, "1").process_group(0).stdout(Stdio::piped());
+            let process = command.spawn().unwrap();
+            record.process = processes::find(process.id()).as_ref().map(identify);
+            Self { process, record }
+        }
+
+        /// Spawns an agent with a detached job, and an attached server that has cleared its
+        /// environment. All three ignore SIGTERM. Also returns the pids of the job and the server.
+        fn with_job_and_server() -> (Self, [u32; 2]) {
+            let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; \
+                          env -i /bin/sleep 600 & echo $!; wait";
+            let mut agent = Self::spawn(Command::new("sh").args(["-c", script]));
+            let pids = agent.read_pids();
+            (agent, pids)
+        }
+
+        fn read_pids<const N: usize>(&mut self) -> [u32; N] {
+            let mut lines = BufReader::new(self.process.stdout.take().unwrap()).lines();
+            std::array::from_fn(|_| lines.next().unwrap().unwrap().parse().unwrap())
+        }
+
+        fn detached_pids(&self) -> Vec<u32> {
+            let roots = detached_roots(&self.record);
+            roots.iter().map(|process| process.pid).collect()
+        }
+    }
 
     fn is_alive(pid: u32) -> bool {
         processes::find(pid).is_some_and(|process| !process.has_ended)
     }
 
-    fn record_of(expected: ChildProcess, pid: u32) -> ChildProcess {
-        ChildProcess {
-            process: processes::find(pid).as_ref().map(identify),
-            ..expected
-        }
-    }
-
-    /// A stand-in for an agent, with one detached process and one attached process that has dropped its
-    /// environment. All three ignore SIGTERM.
-    fn family() -> (std::process::Child, ChildProcess, u32, u32) {
-        let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; env -i /bin/sleep 600 & echo $!; wait";
-        let child = expected(&"session".into());
-        let mut command = Command::new("sh");
-        command
-            .args(["-c", script])
-            .env(&child.marker, "1")
-            .process_group(0);
-        let mut agent = command.stdout(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(agent.stdout.take().unwrap()).lines();
-        let pids: Vec<u32> = lines
-            .take(2)
-            .map(|line| line.unwrap().parse().unwrap())
-            .collect();
-        let child = record_of(child, agent.id());
-        (agent, child, pids[0], pids[1])
-    }
-
     #[test]
-    fn attached_processes_end_with_the_agent_and_detached_ones_only_on_request() {
-        let (mut agent, child, job, server) = family();
-        assert_eq!(
-            Vec::from_iter(detached(&child).iter().map(|process| process.pid)),
-            [job]
-        );
+    fn attached_processes_stop_with_the_agent_and_detached_ones_only_on_request() {
+        let (mut agent, [job, server]) = FakeAgent::with_job_and_server();
+        assert_eq!(agent.detached_pids(), [job]);
 
-        end(&child);
-        assert_eq!(
-            (
-                agent.wait().unwrap().signal(),
-                is_alive(server),
-                is_alive(job)
-            ),
-            (Some(9), false, true)
-        );
+        stop_agent(&agent.record);
+        assert_eq!(agent.process.wait().unwrap().signal(), Some(SIGKILL));
+        assert_eq!([server, job].map(is_alive), [false, true]);
 
-        end_trees(detached(&child));
+        stop_trees(detached_roots(&agent.record));
         assert!(!is_alive(job));
     }
 
     #[test]
-    fn after_a_crash_the_recorded_processes_end_and_detached_ones_stay() {
-        let (mut agent, mut child, job, server) = family();
-        child.attached = attached_roots(&child).unwrap();
-        agent.kill().unwrap();
-        agent.wait().unwrap();
+    fn after_a_crash_the_recorded_processes_stop_and_detached_ones_stay() {
+        let (mut agent, [job, server]) = FakeAgent::with_job_and_server();
+        agent.record.attached = attached_roots(&agent.record).unwrap();
+        agent.process.kill().unwrap();
+        agent.process.wait().unwrap();
 
-        end(&child);
+        stop_agent(&agent.record);
 
-        assert_eq!((is_alive(server), is_alive(job)), (false, true));
-        end_trees(detached(&child));
+        assert_eq!([server, job].map(is_alive), [false, true]);
+        stop_trees(detached_roots(&agent.record));
     }
 
     #[test]
     #[cfg(target_os = "linux")]
     fn a_nohup_job_is_detached_while_the_command_that_started_it_still_runs() {
-        let command = r#"nohup sh -c 'echo $$; exec sleep 600' 2>/dev/null & wait"#;
-        let child = expected(&"session".into());
-        let mut agent = Command::new("env");
-        agent
-            .args([
-                "--default-signal=HUP",
-                "sh",
-                "-c",
-                r#"sh -c "$0" & wait"#,
-                command,
-            ])
-            .env(&child.marker, "1");
-        let mut agent = agent
-            .process_group(0)
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let job: u32 = BufReader::new(agent.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap()
-            .parse()
-            .unwrap();
-        let (child, shell) = (
-            record_of(child, agent.id()),
-            processes::find(job).unwrap().parent,
-        );
-        assert_eq!(
-            Vec::from_iter(detached(&child).iter().map(|process| process.pid)),
-            [job]
-        );
+        let agent_script = r#"sh -c "$0" & wait"#;
+        let command = "nohup sh -c 'echo $$; exec sleep 600' 2>/dev/null & wait";
+        let arguments = ["--default-signal=HUP", "sh", "-c", agent_script, command];
+        let mut agent = FakeAgent::spawn(Command::new("env").args(arguments));
+        let [job] = agent.read_pids();
+        let shell = processes::find(job).unwrap().parent;
+        assert_eq!(agent.detached_pids(), [job]);
 
-        end(&child);
+        stop_agent(&agent.record);
 
-        agent.wait().unwrap();
+        agent.process.wait().unwrap();
         assert_eq!([shell, job].map(is_alive), [false, true]);
-        end_trees(detached(&child));
+        stop_trees(detached_roots(&agent.record));
     }
 
     #[test]
     fn a_pid_that_was_reused_or_is_from_before_a_reboot_is_left_alone() {
-        let mut other = Command::new("sleep").arg("600").spawn().unwrap();
-        let child = record_of(expected(&"session".into()), other.id());
-        let earlier = child.process.map(|id| ProcessId {
-            started: id.started - 1,
-            ..id
-        });
+        let mut other = FakeAgent::spawn(Command::new("sleep").arg("600"));
+        let mut earlier = other.record.process.unwrap();
+        earlier.started -= 1;
 
-        end(&ChildProcess {
-            process: earlier,
-            attached: Vec::from_iter(earlier),
-            ..child.clone()
+        stop_agent(&Child {
+            process: Some(earlier),
+            attached: vec![earlier],
+            ..other.record.clone()
         });
-        end(&ChildProcess {
+        stop_agent(&Child {
             boot: "earlier".to_owned(),
-            ..child.clone()
+            ..other.record.clone()
         });
-        assert!(is_alive(other.id()));
+        assert!(is_alive(other.process.id()));
 
-        end(&child);
-        assert_eq!(other.wait().unwrap().signal(), Some(15));
+        stop_agent(&other.record);
+        assert_eq!(other.process.wait().unwrap().signal(), Some(SIGTERM));
     }
 }

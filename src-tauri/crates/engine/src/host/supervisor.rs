@@ -1,7 +1,8 @@
-//! Makes sure that neither an agent nor what is attached to it outlives Smoor's interest in it.
+//! Ensures that neither an agent nor its attached processes outlive Smoor.
 //!
-//! The agent is on record before it exists, and so are its attached processes soon after they start.
-//! If Smoor is killed, a watchdog tells the agent to stop, and the next engine ends what is left.
+//! The agent has a record in the store before it is spawned, and its attached processes are added
+//! to the record soon after they start. If Smoor is killed, a watchdog process tells the agent to
+//! stop, and the next engine uses the record to stop whatever is left.
 
 use std::future::pending;
 use std::io;
@@ -9,7 +10,8 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{ChildProcess, Store, StoreError};
+use smoor_history::not_recorded;
+use smoor_store::{Child, Store, StoreError};
 use smoor_system::processes;
 use smoor_system::watchdog::Watchdog;
 use tokio::process::{self, Command};
@@ -17,189 +19,205 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
 
-use super::family;
+use super::{process_tree, unusable};
 
-/// The agent's children are recorded this long after it has done something, and then ever less often.
-const FIRST_CENSUS_DELAY: Duration = Duration::from_millis(500);
-const LAST_CENSUS_DELAY: Duration = Duration::from_secs(64);
+/// The agent's children are scanned this long after it was active. The delay then doubles with
+/// each scan, up to [`MAX_SCAN_DELAY`].
+const MIN_SCAN_DELAY: Duration = Duration::from_millis(500);
+const MAX_SCAN_DELAY: Duration = Duration::from_secs(64);
 
-pub(super) struct Supervisor {
+/// Spawns and stops one agent process, and keeps its record in the store up to date.
+pub(super) struct ProcessSupervisor {
     store: Store,
-    child: ChildProcess,
-    /// Stores changes of `child` in the background. A slow database must not hold up an interrupt.
-    saver: Option<(watch::Sender<ChildProcess>, JoinHandle<()>)>,
+    record: Child,
+    /// Present from the spawn until the record is retired.
+    saver: Option<RecordSaver>,
     watchdog: Option<Watchdog>,
-    /// When the agent's children are next recorded, and how long that wait is.
-    next_census: Option<(Instant, Duration)>,
+    /// `None` until the agent has first been active.
+    next_scan: Option<ScheduledScan>,
 }
 
-impl Supervisor {
+/// The next scan of an agent's children.
+#[derive(Clone, Copy)]
+struct ScheduledScan {
+    due: Instant,
+    delay: Duration,
+}
+
+impl ScheduledScan {
+    fn after(delay: Duration) -> Self {
+        Self {
+            due: Instant::now() + delay,
+            delay,
+        }
+    }
+}
+
+impl ProcessSupervisor {
     pub(super) fn new(store: Store, session: &SessionId) -> Self {
         Self {
             store,
-            child: family::expected(session),
+            record: process_tree::new_record(session),
             saver: None,
             watchdog: None,
-            next_census: None,
+            next_scan: None,
         }
     }
 
+    /// Returns the pid of the spawned process, which may be a wrapper around the agent.
     pub(super) fn pid(&self) -> Option<u32> {
-        self.child.process.map(|process| process.pid)
+        self.record.process.map(|process| process.pid)
     }
 
+    /// Records the agent, starts its watchdog, and spawns it.
     pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
-        let not_recorded = |error: StoreError| Refusal::NotRecorded {
-            cause: error.to_string(),
-        };
-        self.store
-            .save_child(&self.child)
-            .await
-            .map_err(not_recorded)?;
-        self.watchdog = Some(Watchdog::start().map_err(unwatched)?);
-        let spawned = command
-            .env(&self.child.marker, "1")
+        self.store.save_child(&self.record).await.map_err(not_recorded)?;
+        let watchdog = self.watchdog.insert(Watchdog::start().map_err(watchdog_failed)?);
+        let agent = command
+            .env(&self.record.marker, "1")
             .kill_on_drop(true)
-            .spawn();
-        let agent = spawned.map_err(|error| Refusal::AgentRefused {
-            cause: format!("it could not be started ({error})"),
-        })?;
-        self.child.process = agent
-            .id()
-            .and_then(processes::find)
-            .as_ref()
-            .map(family::identify);
-        if let Some((watchdog, pid)) = self.watchdog.as_mut().zip(agent.id()) {
-            watchdog.watch(pid).await.map_err(unwatched)?;
+            .spawn()
+            .map_err(|error| unusable(format!("it could not be started ({error})")))?;
+        if let Some(pid) = agent.id() {
+            self.record.process = processes::find(pid).as_ref().map(process_tree::identify);
+            watchdog.watch(pid).await.map_err(watchdog_failed)?;
         }
-        self.store
-            .save_child(&self.child)
-            .await
-            .map_err(not_recorded)?;
-        let (changes, changed) = watch::channel(self.child.clone());
-        self.saver = Some((
-            changes,
-            tokio::spawn(save_changes(changed, self.store.clone())),
-        ));
+        self.store.save_child(&self.record).await.map_err(not_recorded)?;
+        self.saver = Some(RecordSaver::spawn(self.record.clone(), self.store.clone()));
         Ok(agent)
     }
 
-    /// Takes the pid that the agent reports for itself, which is another one if it runs behind a wrapper.
-    pub(super) async fn agent_is_ready(&mut self, pid: u32) -> Result<(), Refusal> {
+    /// Takes the pid that the agent reports for itself. If the agent runs behind a wrapper, this
+    /// differs from the spawned pid, and the watchdog must watch both.
+    pub(super) async fn register_agent_pid(&mut self, pid: u32) -> Result<(), Refusal> {
         let is_behind_wrapper =
             processes::ancestors(pid).any(|ancestor| Some(ancestor) == self.pid());
-        if let Some(watchdog) = self.watchdog.as_mut().filter(|_| is_behind_wrapper) {
-            watchdog.watch(pid).await.map_err(unwatched)?;
+        if is_behind_wrapper && let Some(watchdog) = &mut self.watchdog {
+            watchdog.watch(pid).await.map_err(watchdog_failed)?;
         }
-        self.take_census().await;
+        self.scan_children().await;
         Ok(())
     }
 
-    /// What detaches from the agent is listed under the session that the agent now works for.
-    pub(super) fn moved_to(&mut self, session: &SessionId) {
-        self.child.session = Some(session.clone());
-        self.save();
+    /// Changes the session under which the agent's detached processes are listed.
+    pub(super) fn set_session(&mut self, session: &SessionId) {
+        self.record.session = Some(session.clone());
+        self.save_in_background();
     }
 
-    /// An active agent may have started a process.
+    /// Schedules a scan soon, because an active agent may have started a process.
     pub(super) fn note_activity(&mut self) {
-        if self
-            .next_census
-            .is_none_or(|(_, delay)| delay > FIRST_CENSUS_DELAY)
-        {
-            self.next_census = Some((Instant::now() + FIRST_CENSUS_DELAY, FIRST_CENSUS_DELAY));
+        if self.next_scan.is_none_or(|scan| scan.delay > MIN_SCAN_DELAY) {
+            self.next_scan = Some(ScheduledScan::after(MIN_SCAN_DELAY));
         }
     }
 
-    /// Resolves when [`take_census`](Self::take_census) should be called.
-    pub(super) async fn census_due(&mut self) {
-        let Some((due, delay)) = self.next_census else {
+    /// Waits until [`scan_children`](Self::scan_children) should be called, and schedules the scan
+    /// after that one.
+    pub(super) async fn child_scan_due(&mut self) {
+        let Some(scan) = self.next_scan else {
             return pending().await;
         };
-        sleep_until(due).await;
-        let delay = (delay * 2).min(LAST_CENSUS_DELAY);
-        self.next_census = Some((Instant::now() + delay, delay));
+        sleep_until(scan.due).await;
+        self.next_scan = Some(ScheduledScan::after((scan.delay * 2).min(MAX_SCAN_DELAY)));
     }
 
     /// Records the processes that are attached to the agent.
-    pub(super) async fn take_census(&mut self) {
-        let child = self.child.clone();
-        if let Ok(Some(attached)) = spawn_blocking(move || family::attached_roots(&child)).await
-            && attached != self.child.attached
+    pub(super) async fn scan_children(&mut self) {
+        let record = self.record.clone();
+        let scan = spawn_blocking(move || process_tree::attached_roots(&record));
+        if let Ok(Some(attached)) = scan.await
+            && attached != self.record.attached
         {
-            self.child.attached = attached;
-            self.save();
+            self.record.attached = attached;
+            self.save_in_background();
         }
     }
 
-    /// Ends the agent and its attached processes, and reaps none of them.
-    pub(super) async fn end(&mut self) {
-        let child = self.child.clone();
-        spawn_blocking(move || family::end(&child)).await.ok();
+    /// Stops the agent and its attached processes. The caller must still reap the agent.
+    pub(super) async fn stop(&mut self) {
+        stop_processes(self.record.clone()).await;
         if let Some(watchdog) = self.watchdog.take() {
             watchdog.dismiss().await;
         }
     }
 
-    /// Takes an agent that has ended off the record.
-    pub(super) async fn retire(&mut self) {
-        if let Some((changes, saver)) = self.saver.take() {
-            drop(changes);
-            saver.await.ok();
+    /// Updates the store after the agent has ended. See [`retire_record`].
+    pub(super) async fn retire_record(&mut self) {
+        if let Some(saver) = self.saver.take() {
+            saver.finish().await;
         }
-        if let Err(error) = retire(self.child.clone(), &self.store).await {
-            tracing::warn!(%error, "a process that has ended is still on record");
+        if let Err(error) = retire_record(self.record.clone(), &self.store).await {
+            tracing::warn!(%error, "could not remove the record of an exited agent process");
         }
     }
 
-    fn save(&self) {
-        if let Some((changes, _)) = &self.saver {
-            changes.send_replace(self.child.clone());
-        }
-    }
-}
-
-async fn save_changes(mut changes: watch::Receiver<ChildProcess>, store: Store) {
-    while changes.changed().await.is_ok() {
-        let child = changes.borrow_and_update().clone();
-        if let Err(error) = store.save_child(&child).await {
-            tracing::warn!(%error, "an agent's processes could not be recorded");
+    fn save_in_background(&self) {
+        if let Some(saver) = &self.saver {
+            saver.save(self.record.clone());
         }
     }
 }
 
-/// Ends what an engine that was killed has left running.
-pub(crate) async fn stop_orphans(
-    children: &[ChildProcess],
-    store: &Store,
-) -> Result<(), StoreError> {
-    let stop = async |child: &ChildProcess| {
-        let orphan = child.clone();
-        spawn_blocking(move || family::end(&orphan)).await.ok();
-        retire(child.clone(), store).await
-    };
-    try_join_all(children.iter().map(stop)).await.map(drop)
+/// Stores the latest version of an agent's record in the background, so that a slow database
+/// cannot delay a command such as an interrupt.
+struct RecordSaver {
+    latest: watch::Sender<Child>,
+    task: JoinHandle<()>,
 }
 
-/// The record stays for as long as its marker leads to a detached process.
-async fn retire(child: ChildProcess, store: &Store) -> Result<(), StoreError> {
-    let ended = ChildProcess {
-        attached: Vec::new(),
-        ..child
-    };
-    let marked = ended.clone();
-    let has_detached = spawn_blocking(move || !family::detached(&marked).is_empty())
-        .await
-        .unwrap_or(true);
-    if has_detached {
-        store.save_child(&ended).await
+impl RecordSaver {
+    fn spawn(already_stored: Child, store: Store) -> Self {
+        let (latest, mut changes) = watch::channel(already_stored);
+        let task = tokio::spawn(async move {
+            while changes.changed().await.is_ok() {
+                let record = changes.borrow_and_update().clone();
+                if let Err(error) = store.save_child(&record).await {
+                    tracing::warn!(%error, "could not record an agent's processes");
+                }
+            }
+        });
+        Self { latest, task }
+    }
+
+    fn save(&self, record: Child) {
+        self.latest.send_replace(record);
+    }
+
+    /// Waits until the latest version has been written.
+    async fn finish(self) {
+        drop(self.latest);
+        self.task.await.ok();
+    }
+}
+
+/// Stops the agents and attached processes that a killed engine has left running.
+pub(crate) async fn stop_orphans(records: &[Child], store: &Store) -> Result<(), StoreError> {
+    let stops = records.iter().map(async |record| {
+        stop_processes(record.clone()).await;
+        retire_record(record.clone(), store).await
+    });
+    try_join_all(stops).await?;
+    Ok(())
+}
+
+async fn stop_processes(record: Child) {
+    spawn_blocking(move || process_tree::stop_agent(&record)).await.ok();
+}
+
+/// Removes the record of an agent that has ended. If the agent has left detached processes, the
+/// record stays, because its marker is the only way to find them.
+async fn retire_record(mut record: Child, store: &Store) -> Result<(), StoreError> {
+    record.attached.clear();
+    let ended = record.clone();
+    let has_detached = spawn_blocking(move || !process_tree::detached_roots(&ended).is_empty());
+    if has_detached.await.unwrap_or(true) {
+        store.save_child(&record).await
     } else {
-        store.remove_child(&ended).await
+        store.remove_child(&record).await
     }
 }
 
-fn unwatched(error: io::Error) -> Refusal {
-    Refusal::AgentRefused {
-        cause: format!("the watchdog that would stop it if Smoor died failed ({error})"),
-    }
+fn watchdog_failed(error: io::Error) -> Refusal {
+    unusable(format!("the watchdog process that stops it if Smoor crashes has failed ({error})"))
 }

@@ -1,67 +1,110 @@
-//! Applies a change of the settings to a running engine.
+//! Applies changes of the settings to a running engine, whether they come from a client or from
+//! an editor.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use smoor_agents::{AgentSettings, Agents};
-use smoor_api::Paths;
+use smoor_api::{ApiError, Paths, SettingsFile};
 use smoor_core::board::Input;
-use smoor_core::{AgentId, Prices};
+use smoor_core::{AgentId, Prices, Refusal};
 use smoor_history::{FileWatch, History};
 use smoor_system::tasks::Supervisor;
+use tokio::task::spawn_blocking;
 
 use super::Settings;
-use super::last_good::LastGood;
+use super::editing::{self, Patch};
+use super::fallback::LastGood;
 use crate::actor::Inbox;
 
-/// The settings whose change makes history start over.
-type AgentsAndPrices = (BTreeMap<AgentId, AgentSettings>, Prices);
-
+/// A handle for reading and changing the settings of a running engine.
 #[derive(Clone)]
 pub(crate) struct LiveSettings {
     paths: Paths,
     history: History,
     inbox: Inbox,
-    in_force: Arc<Mutex<AgentsAndPrices>>,
+    /// The scan settings that were applied last. The lock also keeps two applications apart.
+    applied: Arc<Mutex<ScanSettings>>,
+    /// Held during an edit of the file, so that concurrent edits cannot overwrite each other.
+    edit_lock: Arc<Mutex<()>>,
+}
+
+/// The settings whose change makes history scan and price everything again.
+#[derive(PartialEq)]
+struct ScanSettings {
+    agents: BTreeMap<AgentId, AgentSettings>,
+    prices: Prices,
+}
+
+impl From<&Settings> for ScanSettings {
+    fn from(settings: &Settings) -> Self {
+        Self {
+            agents: settings.agents.clone(),
+            prices: settings.prices.clone(),
+        }
+    }
 }
 
 impl LiveSettings {
-    pub(crate) fn new(paths: Paths, at_start: Settings, history: History, inbox: Inbox) -> Self {
+    /// Creates the handle for an engine that was started with the `initial` settings.
+    pub(crate) fn new(paths: Paths, initial: &Settings, history: History, inbox: Inbox) -> Self {
         Self {
             paths,
             history,
             inbox,
-            in_force: Arc::new((at_start.agents, at_start.prices).into()),
+            applied: Arc::new(Mutex::new(initial.into())),
+            edit_lock: Arc::default(),
         }
     }
 
-    /// Applies each change of the file. It never returns.
-    pub(crate) async fn follow(self) {
-        let run = async || {
-            let mut watch = FileWatch::new(self.paths.settings.clone());
-            let mut last_good = LastGood::load(&self.paths);
-            loop {
-                let settings = Settings::reload(&self.paths, &mut last_good);
-                self.apply(&settings);
-                self.inbox.settings_reloaded(settings);
-                watch.changed().await;
-            }
-        };
-        let mut supervisor = Supervisor::new("settings");
-        while supervisor.should_restart_after(run()).await {}
+    /// Returns the values in the settings file, and the defaults.
+    pub(crate) fn file(&self) -> SettingsFile {
+        editing::describe_file(&self.paths)
     }
 
-    /// Any request that is made after this returns meets the new settings.
-    pub(super) fn apply(&self, settings: &Settings) {
-        let mut in_force = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Saves `patch` to the settings file, and returns once the new settings are in effect.
+    pub(crate) async fn update(&self, patch: Patch) -> Result<(), ApiError> {
+        let live = self.clone();
+        let edit = spawn_blocking(move || {
+            let _guard = live.edit_lock.lock();
+            editing::edit_file(&live.paths, &patch)?;
+            // The file watch will apply the change too, but the caller must not be answered first.
+            live.apply(&Settings::load(&live.paths));
+            Ok(())
+        });
+        edit.await.map_err(|_| Refusal::Internal)?
+    }
+
+    /// Applies the settings file whenever it changes. This future never completes.
+    pub(crate) async fn watch_file(self) {
+        let mut supervisor = Supervisor::new("settings");
+        while supervisor.should_restart_after(self.reload_on_change()).await {}
+    }
+
+    async fn reload_on_change(&self) {
+        let mut watch = FileWatch::new(self.paths.settings.clone());
+        let mut last_good = LastGood::load(&self.paths);
+        loop {
+            let settings = Settings::reload(&self.paths, &mut last_good);
+            self.apply(&settings);
+            self.inbox.settings_reloaded(settings);
+            watch.changed().await;
+        }
+    }
+
+    /// Passes the settings to the board and to history. Any request that is made after this
+    /// returns sees the new settings.
+    fn apply(&self, settings: &Settings) {
+        let mut applied = self.applied.lock();
         self.inbox.input(Input::Configured(settings.limits));
         self.history.vault().set_policy(settings.vault);
-        if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
+        let new = ScanSettings::from(settings);
+        if new != *applied {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
-            self.inbox
-                .input(Input::Priced(agents.terms(settings.prices.clone())));
+            self.inbox.input(Input::Priced(agents.pricing(settings.prices.clone())));
             self.history.reconfigure(agents, settings.prices.clone());
-            *in_force = (settings.agents.clone(), settings.prices.clone());
+            *applied = new;
         }
     }
 }

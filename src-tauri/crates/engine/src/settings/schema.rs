@@ -1,9 +1,9 @@
-//! The list of settings, with what each falls back to after a mistake.
+//! The list of all settings by their dotted names, with what each falls back to after a mistake.
 
 use smoor_agents::Agents;
 use toml::{Table, Value};
 
-use super::File;
+use super::file::ConfigFile;
 
 pub(super) const DAY_BUDGET: &str = "budget.day_usd";
 pub(super) const SESSION_BUDGET: &str = "budget.session_usd";
@@ -13,19 +13,22 @@ pub(super) const WARM_MODE: &str = "keep_warm.mode";
 pub(super) const WARM_PAUSED: &str = "keep_warm.paused";
 pub(super) const CLOSE_AFTER: &str = "pool.close_after";
 
-/// What stands in for a setting that the file tries to set and gets wrong.
+/// What a setting falls back to when the file has an invalid value for it, or misspells its name.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fallback {
-    /// The last good value.
+    /// The setting keeps its last good value.
     LastGood,
-    /// The valid items of the list, and the items of the last good list.
+    /// The setting is a list. It gets the file's valid items and the items of the last good list.
     MergedList,
-    /// The last good limit. If there was no limit, the user is setting one, and its amount is unknown.
+    /// The setting is a budget, and keeps its last good limit. If it had no limit, the user is
+    /// adding one, so the budget is unknown.
     Budget,
-    /// Nothing. The user may be turning something off, so the last good value is not safe.
+    /// The setting becomes unknown. The user may be turning something off, so the last good value
+    /// is not safe.
     Unknown,
 }
 
+/// One setting of `config.toml`.
 #[derive(Debug, PartialEq)]
 pub(super) struct Setting {
     /// The dotted name, such as `budget.day_usd`.
@@ -35,77 +38,86 @@ pub(super) struct Setting {
 
 impl Setting {
     pub(super) fn all() -> Vec<Self> {
-        let fixed = [
-            ("pool.max_processes", Fallback::LastGood),
-            ("pool.park_after", Fallback::LastGood),
-            (CLOSE_AFTER, Fallback::Unknown),
-            ("pool.probe_every", Fallback::LastGood),
-            (WARM_MODE, Fallback::Unknown),
-            (WARM_PAUSED, Fallback::Unknown),
-            ("keep_warm.cache_lifetime", Fallback::LastGood),
-            (SESSION_BUDGET, Fallback::Budget),
-            (DAY_BUDGET, Fallback::Budget),
-            (VAULT_SCOPE, Fallback::Unknown),
-            (VAULT_SIZE, Fallback::LastGood),
-            ("notifications.needs_you", Fallback::LastGood),
-            ("notifications.finished", Fallback::LastGood),
-            ("notifications.failed", Fallback::LastGood),
-            ("notifications.limits", Fallback::LastGood),
-            ("prices", Fallback::MergedList),
+        let mut settings = vec![
+            Self::new("pool.max_processes", Fallback::LastGood),
+            Self::new("pool.park_after", Fallback::LastGood),
+            Self::new(CLOSE_AFTER, Fallback::Unknown),
+            Self::new("pool.probe_every", Fallback::LastGood),
+            Self::new(WARM_MODE, Fallback::Unknown),
+            Self::new(WARM_PAUSED, Fallback::Unknown),
+            Self::new("keep_warm.cache_lifetime", Fallback::LastGood),
+            Self::new(SESSION_BUDGET, Fallback::Budget),
+            Self::new(DAY_BUDGET, Fallback::Budget),
+            Self::new(VAULT_SCOPE, Fallback::Unknown),
+            Self::new(VAULT_SIZE, Fallback::LastGood),
+            Self::new("notifications.needs_you", Fallback::LastGood),
+            Self::new("notifications.finished", Fallback::LastGood),
+            Self::new("notifications.failed", Fallback::LastGood),
+            Self::new("notifications.limits", Fallback::LastGood),
+            Self::new("prices", Fallback::MergedList),
         ];
-        let mut settings = Vec::from(fixed.map(|(name, fallback)| Self {
-            name: name.to_owned(),
-            fallback,
-        }));
         for agent in Agents::IDS {
-            settings.push(Self {
-                name: format!("agents.{agent}.path"),
-                fallback: Fallback::LastGood,
-            });
-            settings.push(Self {
-                name: format!("agents.{agent}.homes"),
-                fallback: Fallback::MergedList,
-            });
+            settings.push(Self::new(format!("agents.{agent}.path"), Fallback::LastGood));
+            settings.push(Self::new(format!("agents.{agent}.homes"), Fallback::MergedList));
         }
         for agent in Agents::WITH_CHOICE_OF_PAYER {
-            settings.push(Self {
-                name: format!("agents.{agent}.pay_with"),
-                fallback: Fallback::Unknown,
-            });
+            settings.push(Self::new(format!("agents.{agent}.pay_with"), Fallback::Unknown));
         }
         settings
     }
 
-    /// The name of the setting's table, which is empty at the top level, and its key in that table.
-    pub(super) fn table_and_key(&self) -> (&str, &str) {
-        self.name.rsplit_once('.').unwrap_or(("", &self.name))
+    fn new(name: impl Into<String>, fallback: Fallback) -> Self {
+        Self {
+            name: name.into(),
+            fallback,
+        }
     }
 
-    /// Returns the keys inside a valid value that have no effect. The error says what the setting takes.
-    pub(super) fn check(&self, value: &Value) -> Result<Vec<String>, String> {
-        file_of([(&self.name, value)]).map(|(_, unknown)| unknown)
+    /// Returns the dotted name of the setting's table, which is empty at the top level.
+    pub(super) fn table(&self) -> &str {
+        split_name(&self.name).0
+    }
+
+    /// Returns the setting's key within its table.
+    pub(super) fn key(&self) -> &str {
+        split_name(&self.name).1
+    }
+
+    /// Checks that `value` is valid for this setting. Returns the keys inside the value that Smoor
+    /// does not know, such as a misspelt field of a price.
+    pub(super) fn validate(&self, value: &Value) -> Result<Vec<String>, toml::de::Error> {
+        let (_, unknown_keys) = assemble_file([(&self.name, value)])?;
+        Ok(unknown_keys)
     }
 }
 
-/// Reads values by their dotted names as if a file had them, and also returns the keys that are not settings.
-pub(super) fn file_of<'a>(
+/// Splits a dotted name into its table, which is empty at the top level, and its last key.
+pub(super) fn split_name(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').unwrap_or(("", name))
+}
+
+/// Builds the file that has exactly these values under their dotted names. Also returns the keys
+/// that are not settings.
+pub(super) fn assemble_file<'a>(
     values: impl IntoIterator<Item = (&'a String, &'a Value)>,
-) -> Result<(File, Vec<String>), String> {
-    let (mut root, mut unknown) = (Table::new(), Vec::new());
+) -> Result<(ConfigFile, Vec<String>), toml::de::Error> {
+    let mut root = Table::new();
     for (name, value) in values {
-        insert(&mut root, name, value);
+        insert_dotted(&mut root, name, value);
     }
-    let file = serde_ignored::deserialize(Value::Table(root), |key| unknown.push(key.to_string()));
-    Ok((file.map_err(|error| error.message().to_owned())?, unknown))
+    let mut unknown_keys = Vec::new();
+    let file =
+        serde_ignored::deserialize(Value::Table(root), |key| unknown_keys.push(key.to_string()))?;
+    Ok((file, unknown_keys))
 }
 
-fn insert(table: &mut Table, name: &str, value: &Value) {
+fn insert_dotted(table: &mut Table, name: &str, value: &Value) {
     let Some((first, rest)) = name.split_once('.') else {
         table.insert(name.to_owned(), value.clone());
         return;
     };
     if let Value::Table(inner) = table.entry(first).or_insert_with(|| Table::new().into()) {
-        insert(inner, rest, value);
+        insert_dotted(inner, rest, value);
     }
 }
 
@@ -115,13 +127,10 @@ mod tests {
 
     #[test]
     fn every_setting_is_a_field_of_the_file() {
-        // No setting takes a list of booleans, and a key that is not a field would be ignored.
+        // No field accepts a list of booleans, whereas a key that is not a field would be ignored.
+        let booleans = Value::from(vec![true]);
         for setting in Setting::all() {
-            assert!(
-                setting.check(&vec![true].into()).is_err(),
-                "{}",
-                setting.name
-            );
+            assert!(setting.validate(&booleans).is_err(), "{}", setting.name);
         }
     }
 }

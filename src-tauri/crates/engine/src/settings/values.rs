@@ -1,4 +1,7 @@
-//! The values that settings take, each with what to say when one is wrong.
+//! The types of the values in `config.toml`.
+//!
+//! Each type validates itself as it is deserialized. Its error message says what was expected, and
+//! is shown both for a mistake in the file and for a rejected edit in the window.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,136 +13,156 @@ use smoor_core::Rate;
 use smoor_core::budget::Budget;
 use toml::Value;
 
-/// Smoor runs from any folder, so a relative path would mean nothing.
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_USD_PER_MILLION: f64 = 1e6;
+
+/// The path of an agent's home. It must be absolute or begin with `~`, because Smoor can be
+/// started from any folder.
 #[derive(Deserialize)]
 #[serde(try_from = "PathBuf")]
-pub(super) struct Home(pub PathBuf);
+pub(super) struct HomePath(pub PathBuf);
 
-#[derive(Deserialize)]
-#[serde(try_from = "f64")]
-pub(super) struct PerMillion(pub Rate);
-
-/// A bare number is more likely meant as gigabytes than as bytes, so it needs its unit.
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Size(pub ByteSize);
-
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Cap(pub usize);
-
-/// Zero stands for never.
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Wait(pub Option<Duration>);
-
-#[derive(Deserialize)]
-#[serde(try_from = "Wait")]
-pub(super) struct Interval(pub Duration);
-
-#[derive(Default, PartialEq, Deserialize)]
-pub(super) enum Lifetime {
-    /// Whichever the agent chooses.
-    #[default]
-    #[serde(rename = "default")]
-    Usual,
-    #[serde(rename = "1h")]
-    Hour,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Usd(pub Budget);
-
-impl TryFrom<Value> for Usd {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string().parse(), str::parse)
-            .map(Self)
-    }
-}
-
-impl TryFrom<PathBuf> for Home {
+impl TryFrom<PathBuf> for HomePath {
     type Error = &'static str;
 
     fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
-        (path.is_absolute() || path.starts_with("~"))
-            .then_some(Self(path))
-            .ok_or("a home must begin with / or ~/")
+        if path.is_absolute() || path.starts_with("~") {
+            Ok(Self(path))
+        } else {
+            Err("expected a full path that begins with / or ~/")
+        }
     }
 }
 
-impl TryFrom<Value> for Cap {
-    type Error = &'static str;
+/// A price in US dollars per million tokens.
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct PricePerMillion(pub Rate);
 
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let cap = value
-            .as_integer()
-            .and_then(|number| number.try_into().ok())
-            .filter(|&cap| cap > 0);
-        cap.map(Self)
-            .ok_or("the cap is a whole number, 1 or more, without quotes")
-    }
-}
-
-impl TryFrom<f64> for PerMillion {
+impl TryFrom<f64> for PricePerMillion {
     type Error = &'static str;
 
     fn try_from(usd: f64) -> Result<Self, Self::Error> {
-        let rate = (0.0..=1e6)
-            .contains(&usd)
-            .then(|| Self(Rate::per_million(usd)));
-        rate.ok_or("a price is in US dollars for a million tokens, from 0 to 1000000")
+        if (0.0..=MAX_USD_PER_MILLION).contains(&usd) {
+            Ok(Self(Rate::per_million(usd)))
+        } else {
+            Err("expected a price in US dollars per million tokens, from 0 to 1000000")
+        }
     }
 }
 
-impl TryFrom<Value> for Size {
+/// A size on disk. The unit is required, because a bare number is more likely meant as gigabytes
+/// than as bytes.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct SizeLimit(pub ByteSize);
+
+impl TryFrom<Value> for SizeLimit {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value
-            .as_str()
-            .map(str::trim)
-            .filter(|text| text.ends_with(char::is_alphabetic));
-        text.and_then(|text| text.parse().ok())
-            .map(Self)
-            .ok_or("a size has a unit and quotes, as in \"5 GB\"")
+        let text = value.as_str().unwrap_or_default().trim();
+        let has_unit = text.ends_with(char::is_alphabetic);
+        match text.parse() {
+            Ok(size) if has_unit => Ok(Self(size)),
+            _ => Err("expected a size with a unit, such as \"5 GB\""),
+        }
     }
 }
 
-impl TryFrom<Value> for Wait {
+/// The maximum number of agent processes, which is at least 1.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct ProcessLimit(pub usize);
+
+impl TryFrom<Value> for ProcessLimit {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value
-            .as_str()
-            .map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        let wait = humantime::parse_duration(&text)
-            .map(|wait| Self(Some(wait).filter(|wait| !wait.is_zero())));
-        wait.map_err(
-            |_| "a time has a unit and quotes, as in \"30m\" or \"3d\", or is \"0\" for never",
-        )
+        match value.as_integer().map(usize::try_from) {
+            Some(Ok(limit @ 1..)) => Ok(Self(limit)),
+            _ => Err("expected a whole number of 1 or more, without quotes"),
+        }
     }
 }
 
-impl TryFrom<Wait> for Interval {
+/// How long to wait before an automatic action. Zero in the file means never, and becomes `None`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Delay(pub Option<Duration>);
+
+impl TryFrom<Value> for Delay {
     type Error = &'static str;
 
-    fn try_from(Wait(wait): Wait) -> Result<Self, Self::Error> {
-        wait.filter(|wait| *wait >= Duration::from_millis(100))
-            .map(Self)
-            .ok_or("this must be 100ms or more")
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match parse_duration(&value) {
+            Some(Duration::ZERO) => Ok(Self(None)),
+            Some(delay) => Ok(Self(Some(delay))),
+            None => Err(
+                "expected a duration with a unit, such as \"30m\" or \"3d\", or \"0\" for never",
+            ),
+        }
     }
 }
 
-/// With or without quotes.
-pub(super) fn day<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Date>, D::Error> {
-    let text = Value::deserialize(input)?.to_string();
-    text.trim_matches('"')
-        .parse()
-        .map(Some)
-        .map_err(|_| de::Error::custom("a day is written as 2026-03-01"))
+/// The time between two runs of a repeated action, which is at least [`MIN_INTERVAL`].
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Interval(pub Duration);
+
+impl TryFrom<Value> for Interval {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match parse_duration(&value) {
+            Some(interval) if interval >= MIN_INTERVAL => Ok(Self(interval)),
+            _ => Err("expected a duration of at least 100ms, such as \"30s\""),
+        }
+    }
+}
+
+/// The lifetime that Smoor asks an agent to give its prompt cache.
+#[derive(Default, PartialEq, Deserialize)]
+pub(super) enum CacheLifetime {
+    #[default]
+    #[serde(rename = "default")]
+    AgentDefault,
+    #[serde(rename = "1h")]
+    OneHour,
+}
+
+/// A budget in US dollars, written as a number or as a string such as `"$20"` or `"off"`.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct BudgetLimit(pub Budget);
+
+impl TryFrom<Value> for BudgetLimit {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        unquoted(&value).parse().map(Self)
+    }
+}
+
+/// Deserializes a date that is written with or without quotes.
+pub(super) fn deserialize_date<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Date>, D::Error> {
+    let text = Value::deserialize(deserializer)?.to_string();
+    match text.trim_matches('"').parse() {
+        Ok(date) => Ok(Some(date)),
+        Err(_) => Err(de::Error::custom("expected a date such as 2026-03-01")),
+    }
+}
+
+fn parse_duration(value: &Value) -> Option<Duration> {
+    humantime::parse_duration(unquoted(value).trim()).ok()
+}
+
+/// Returns the contents of a string, or the TOML text of any other value.
+fn unquoted(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }

@@ -1,54 +1,56 @@
-//! A key that is removed takes its comments with it, and so does a list that is replaced. This puts them back.
+//! Restores the comments that an edit dropped.
+//!
+//! `toml_edit` removes a key's comments along with the key, and a list's comments when the list is
+//! replaced. The comments are the user's text, so Smoor puts them back.
 
-use similar::{ChangeTag, TextDiff};
+use std::collections::HashMap;
+
+use similar::{Change, ChangeTag, TextDiff};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-/// `after`, with each comment that only `before` has on a line of its own, where it was.
-pub(super) fn with_those_of(before: &str, after: &str) -> String {
-    let (old, new) = (comments(before), comments(after));
-    let changes = Vec::from_iter(TextDiff::from_lines(before, after).iter_all_changes().map(
-        |change| {
-            (
-                change.tag(),
-                change.old_index(),
-                change.new_index(),
-                change.value().to_owned(),
-            )
-        },
-    ));
-    let on = |all: &[(usize, String)], line| {
-        all.iter()
-            .find(|(own, _)| Some(*own) == line)
-            .map(|(_, text)| text.clone())
-    };
-    let inserted = changes.iter().filter(|(tag, ..)| *tag == ChangeTag::Insert);
-    let mut moved = Vec::from_iter(inserted.filter_map(|(_, _, line, _)| on(&new, *line)));
+/// Returns `after` with each comment that only `before` has, on a line of its own at its old place.
+pub(super) fn restore_comments(before: &str, after: &str) -> String {
+    let old_comments = comments_by_line(before);
+    let new_comments = comments_by_line(after);
+    let diff = TextDiff::from_lines(before, after);
+    let changes: Vec<Change<&str>> = diff.iter_all_changes().collect();
+
+    // A comment on an inserted line has survived the edit, although its old line was deleted.
+    let mut surviving: Vec<&str> = changes
+        .iter()
+        .filter(|change| change.tag() == ChangeTag::Insert)
+        .filter_map(|change| new_comments.get(&change.new_index()?).copied())
+        .collect();
+
     let mut text = String::new();
-    for (tag, old_line, _, line) in changes {
-        if tag != ChangeTag::Delete {
-            text += &line;
-        } else if let Some(comment) = on(&old, old_line)
-            && moved.extract_if(.., |it| *it == comment).next().is_none()
-        {
-            text += &(comment + "\n");
+    for change in changes {
+        if change.tag() != ChangeTag::Delete {
+            text.push_str(change.value());
+            continue;
+        }
+        let Some(comment) = change.old_index().and_then(|line| old_comments.get(&line)) else {
+            continue;
+        };
+        if let Some(index) = surviving.iter().position(|other| other == comment) {
+            surviving.remove(index);
+        } else {
+            text.push_str(comment);
+            text.push('\n');
         }
     }
     text
 }
 
-/// Each with the index of its line.
-fn comments(text: &str) -> Vec<(usize, String)> {
-    let spans = Source::new(text)
+/// Returns the comments in a TOML text, by the index of their line.
+fn comments_by_line(text: &str) -> HashMap<usize, &str> {
+    Source::new(text)
         .lex()
         .filter(|token| token.kind() == TokenKind::Comment)
-        .map(|token| token.span());
-    spans
-        .map(|span| {
-            (
-                text[..span.start()].matches('\n').count(),
-                text[span.start()..span.end()].to_owned(),
-            )
+        .map(|token| {
+            let span = token.span();
+            let line = text[..span.start()].matches('\n').count();
+            (line, &text[span.start()..span.end()])
         })
         .collect()
 }

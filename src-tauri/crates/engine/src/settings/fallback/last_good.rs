@@ -1,4 +1,5 @@
-//! What is known of each setting, kept in the data folder so that a mistake cannot undo it at a start.
+//! The last good value of each setting. A copy is stored in the data folder, so that the values
+//! also survive a restart while the settings file has a mistake.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,68 +7,78 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 use smoor_api::Paths;
+use tempfile::NamedTempFile;
 use toml::{Table, Value};
 
-use super::File;
-use super::schema::file_of;
+use crate::settings::file::ConfigFile;
+use crate::settings::schema::assemble_file;
 
-const HEADER: &str = "# Smoor falls back to these values while config.toml has a mistake. Edit that file, not this one.\n";
+const HEADER: &str = "# Smoor falls back to these values while config.toml has a mistake. \
+                      Edit that file, not this one.\n";
 
-/// Settings by their dotted names. A setting that is in neither collection is unknown.
+/// Valid values of settings, by their dotted names. A setting that is in neither collection is
+/// *unknown*. The field names are part of the stored format.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
-pub(super) struct LastGood {
+pub(in crate::settings) struct LastGood {
     /// The settings that the user has left at their defaults.
     unset: BTreeSet<String>,
     values: Table,
 }
 
 impl LastGood {
-    /// Without a usable copy, every setting is unknown.
-    pub(super) fn load(paths: &Paths) -> Self {
-        let read = || -> io::Result<Self> {
-            let stored: Self = toml::from_str(&fs::read_to_string(paths.last_good_settings())?)
-                .map_err(io::Error::other)?;
-            stored.file().map_err(io::Error::other)?;
-            Ok(stored)
-        };
-        read().unwrap_or_else(|error| {
+    /// Reads the stored copy. If the copy is missing or invalid, every setting is unknown.
+    pub(in crate::settings) fn load(paths: &Paths) -> Self {
+        Self::try_load(paths).unwrap_or_else(|error| {
             if error.kind() != io::ErrorKind::NotFound {
-                tracing::warn!(%error, "the copy of the last good settings cannot be read");
+                tracing::warn!(%error, "could not read the last good settings");
             }
             Self::default()
         })
     }
 
-    /// Replaces the stored copy, if it differs.
-    pub(super) fn save(&self, paths: &Paths) -> io::Result<()> {
-        let text = HEADER.to_owned() + &toml::to_string(self).map_err(io::Error::other)?;
-        if fs::read_to_string(paths.last_good_settings()).is_ok_and(|stored| stored == text) {
-            return Ok(());
-        }
-        // A temporary file is private to the user.
-        let mut file = tempfile::NamedTempFile::new_in(&paths.data)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(paths.last_good_settings()).map(drop)?)
+    fn try_load(paths: &Paths) -> io::Result<Self> {
+        let text = fs::read_to_string(paths.last_good_settings())?;
+        let stored: Self = toml::from_str(&text).map_err(io::Error::other)?;
+        stored.to_file().map_err(io::Error::other)?;
+        Ok(stored)
     }
 
-    pub(super) fn is_known(&self, name: &str) -> bool {
+    /// Replaces the stored copy atomically, unless it is already up to date.
+    pub(in crate::settings) fn save(&self, paths: &Paths) -> io::Result<()> {
+        let path = paths.last_good_settings();
+        let text = HEADER.to_owned() + &toml::to_string(self).map_err(io::Error::other)?;
+        if fs::read_to_string(&path).is_ok_and(|stored| stored == text) {
+            return Ok(());
+        }
+        // `NamedTempFile` creates a file that is private to the user.
+        let mut file = NamedTempFile::new_in(&paths.data)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    }
+
+    /// Returns whether the setting has a good value or is known to be at its default.
+    pub(in crate::settings) fn is_known(&self, name: &str) -> bool {
         self.unset.contains(name) || self.values.contains_key(name)
+    }
+
+    /// Builds the settings file that has exactly these values.
+    pub(in crate::settings) fn to_file(&self) -> Result<ConfigFile, toml::de::Error> {
+        let (file, _) = assemble_file(&self.values)?;
+        Ok(file)
     }
 
     pub(super) fn value(&self, name: &str) -> Option<&Value> {
         self.values.get(name)
     }
 
-    /// `None` records that the setting is at its default.
+    /// Records a setting's value, or with `None` that the setting is at its default.
     pub(super) fn set(&mut self, name: &str, value: Option<Value>) {
-        match value {
-            Some(value) => _ = self.values.insert(name.to_owned(), value),
-            None => _ = self.unset.insert(name.to_owned()),
+        if let Some(value) = value {
+            self.values.insert(name.to_owned(), value);
+        } else {
+            self.unset.insert(name.to_owned());
         }
-    }
-
-    pub(super) fn file(&self) -> Result<File, String> {
-        file_of(&self.values).map(|(file, _)| file)
     }
 }

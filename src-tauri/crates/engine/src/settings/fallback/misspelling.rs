@@ -1,116 +1,124 @@
-//! Tells a misspelt or misplaced setting from a key that Smoor simply does not know.
+//! Distinguishes a misspelt or misplaced setting from a key that Smoor simply does not know.
+//!
+//! The difference matters because a setting that is absent returns to its default, whereas a
+//! misspelt setting keeps its last good value.
 
 use toml::Value;
 
-use super::last_good::LastGood;
-use super::schema::{DAY_BUDGET, Fallback, SESSION_BUDGET, Setting, VAULT_SCOPE};
-use super::source::Source;
+use super::LastGood;
+use crate::settings::schema::{
+    DAY_BUDGET, Fallback, SESSION_BUDGET, Setting, VAULT_SCOPE, split_name,
+};
+use crate::settings::source::Source;
 
-/// Words by which people name a setting when they do not remember its key.
+/// Words that people use for a setting when they do not remember its key.
 const SYNONYMS: [(&str, &[&str]); 3] = [
     (DAY_BUDGET, &["day", "daily"]),
     (SESSION_BUDGET, &["session"]),
     (VAULT_SCOPE, &["enable", "disable"]),
 ];
-/// A name of this length may have two typing errors, and a shorter name one.
-const LONG_NAME: usize = 8;
+/// A name of at least this length is matched with up to two typos, and a shorter name with one.
+const LONG_NAME_LENGTH: usize = 8;
 
-/// A key that is not a setting, or a word on a broken line, which has no value.
+/// A key that is not a setting, or a word on a line that is not valid TOML.
 pub(super) struct UnknownKey<'a> {
+    /// The dotted name of the key, or the word.
     pub name: &'a str,
+    /// The key's value. A word on a broken line has none.
     pub value: Option<&'a Value>,
 }
 
 impl UnknownKey<'_> {
-    /// The settings that the key was probably meant for, by the strongest kind of evidence that there is.
-    pub(super) fn meant_for<'s>(
+    /// Returns the settings that the user probably meant. The checks run from the strongest
+    /// evidence to the weakest, and the first check with any match decides.
+    pub(super) fn likely_settings<'s>(
         &self,
-        all: &'s [Setting],
+        settings: &'s [Setting],
         source: &Source,
-        last: &LastGood,
+        last_good: &LastGood,
     ) -> Vec<&'s Setting> {
-        let tests: [&dyn Fn(&Setting) -> bool; 4] = [
+        let checks: [&dyn Fn(&Setting) -> bool; 4] = [
             &|setting| is_similar(self.name, &setting.name),
-            &|setting| self.has_key_like(setting),
-            &|setting| self.is_synonym_of(setting) || self.has_value_of(setting, last),
-            &|setting| {
-                self.replaces_table_of(setting) || self.is_alone_in_table_of(setting, all, source)
-            },
+            &|setting| self.has_similar_key(setting),
+            &|setting| self.is_synonym_of(setting) || self.has_last_value_of(setting, last_good),
+            &|setting| self.replaces_table_of(setting) || self.could_stand_for(setting, source),
         ];
-        let mut matches = tests
-            .iter()
-            .map(|test| Vec::from_iter(all.iter().filter(|setting| test(setting))));
-        matches
-            .find(|settings| !settings.is_empty())
-            .unwrap_or_default()
+        for check in checks {
+            let matches: Vec<&Setting> = settings.iter().filter(|setting| check(setting)).collect();
+            if !matches.is_empty() {
+                return matches;
+            }
+        }
+        Vec::new()
     }
 
-    fn has_key_like(&self, setting: &Setting) -> bool {
-        let ((own_table, own_key), (table, key)) = (self.table_and_key(), setting.table_and_key());
-        is_similar(own_key, key) && (is_similar(own_table, table) || self.fits(setting))
+    /// Returns whether the last key resembles the setting's, and the table or the value fits too.
+    fn has_similar_key(&self, setting: &Setting) -> bool {
+        let (table, key) = split_name(self.name);
+        is_similar(key, setting.key())
+            && (is_similar(table, setting.table()) || self.has_valid_value_for(setting))
     }
 
+    /// Returns whether the key names the setting in other words, as in `budget.daily = 20`.
     fn is_synonym_of(&self, setting: &Setting) -> bool {
-        let key = letters(self.table_and_key().1);
-        let mut words = SYNONYMS
+        let key = normalize(split_name(self.name).1);
+        let mut synonyms = SYNONYMS
             .iter()
             .filter(|(name, _)| *name == setting.name)
-            .flat_map(|(_, words)| *words);
+            .flat_map(|(_, synonyms)| *synonyms);
         self.is_in_table_of(setting)
-            && words.any(|word| key.contains(word))
-            && (setting.fallback != Fallback::Budget || self.fits(setting))
+            && synonyms.any(|synonym| key.contains(synonym))
+            && (setting.fallback != Fallback::Budget || self.has_valid_value_for(setting))
     }
 
-    /// Whether the key looks like the setting under a new name. Booleans are too few to tell.
-    fn has_value_of(&self, setting: &Setting, last: &LastGood) -> bool {
+    /// Returns whether the key has the setting's last good value, which suggests a renamed key. A
+    /// boolean is no evidence, because it matches by chance.
+    fn has_last_value_of(&self, setting: &Setting, last_good: &LastGood) -> bool {
         self.value
-            .is_some_and(|value| !value.is_bool() && last.value(&setting.name) == Some(value))
+            .is_some_and(|value| !value.is_bool() && last_good.value(&setting.name) == Some(value))
     }
 
-    /// Whether the key has a value where the setting's table should be, as in `budget = 20`.
+    /// Returns whether the key has a value where the setting's table belongs, as in `budget = 20`.
     fn replaces_table_of(&self, setting: &Setting) -> bool {
-        is_similar(self.name, setting.table_and_key().0)
+        is_similar(self.name, setting.table())
             || setting.name.starts_with(&format!("{}.", self.name))
     }
 
-    /// Whether the key is an amount or a scope in a table that sets none, as in `budget.limit = 20`.
-    fn is_alone_in_table_of(&self, setting: &Setting, all: &[Setting], source: &Source) -> bool {
-        let mut budgets = all
+    /// Returns whether the key, whatever its name, has a scope in the vault's table, or has an
+    /// amount in a budget table that sets no budget, as in `budget.limit = 20`.
+    fn could_stand_for(&self, setting: &Setting, source: &Source) -> bool {
+        let has_budget = [DAY_BUDGET, SESSION_BUDGET]
             .iter()
-            .filter(|other| other.fallback == Fallback::Budget);
-        let has_budget =
-            budgets.any(|budget| source.entries.iter().any(|entry| entry.name == budget.name));
-        let is_open =
+            .any(|name| source.entry(name).is_some());
+        let is_candidate =
             setting.name == VAULT_SCOPE || (setting.fallback == Fallback::Budget && !has_budget);
-        is_open && self.is_in_table_of(setting) && self.fits(setting)
+        is_candidate && self.is_in_table_of(setting) && self.has_valid_value_for(setting)
     }
 
+    /// Returns whether the key is in the setting's table, or has that table's name in its own.
     fn is_in_table_of(&self, setting: &Setting) -> bool {
-        let ((own_table, own_key), (table, _)) = (self.table_and_key(), setting.table_and_key());
-        is_similar(own_table, table) || letters(own_key).contains(&letters(table))
+        let (table, key) = split_name(self.name);
+        is_similar(table, setting.table()) || normalize(key).contains(&normalize(setting.table()))
     }
 
-    fn fits(&self, setting: &Setting) -> bool {
-        self.value.is_none_or(|value| setting.check(value).is_ok())
-    }
-
-    fn table_and_key(&self) -> (&str, &str) {
-        self.name.rsplit_once('.').unwrap_or(("", self.name))
+    fn has_valid_value_for(&self, setting: &Setting) -> bool {
+        self.value.is_none_or(|value| setting.validate(value).is_ok())
     }
 }
 
+/// Returns whether `typed` is `name`, apart from case, punctuation and one or two typos.
 fn is_similar(typed: &str, name: &str) -> bool {
-    let (typed, name) = (letters(typed), letters(name));
-    let allowed = match name.len() {
+    let name = normalize(name);
+    let allowed_typos = match name.len() {
         0 => 0,
-        1..LONG_NAME => 1,
+        1..LONG_NAME_LENGTH => 1,
         _ => 2,
     };
-    strsim::osa_distance(&typed, &name) <= allowed
+    strsim::osa_distance(&normalize(typed), &name) <= allowed_typos
 }
 
-/// A name without its case and its punctuation.
-fn letters(name: &str) -> String {
+/// Returns the letters and digits of `name`, in lower case.
+fn normalize(name: &str) -> String {
     name.chars()
         .filter(|character| character.is_alphanumeric())
         .flat_map(char::to_lowercase)

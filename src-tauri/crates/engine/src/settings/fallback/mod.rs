@@ -1,210 +1,209 @@
-//! Decides each setting separately, from the file and the last good settings, so that a mistake in one
-//! setting changes no other.
+//! Decides the value of each setting from the file and the last good settings.
+//!
+//! Each setting is decided separately, so that a mistake in one changes no other.
+
+mod last_good;
+mod misspelling;
 
 use std::collections::BTreeSet;
 
 use smoor_core::budget::Budget;
 use toml::Value;
 
-use super::last_good::LastGood;
-use super::misspelling::UnknownKey;
-use super::schema::{Fallback, Setting};
-use super::source::{Entry, Source};
-use super::values::Usd;
+pub(super) use self::last_good::LastGood;
 
+use self::misspelling::UnknownKey;
+use super::schema::{Fallback, Setting};
+use super::source::{Source, SourceEntry};
+use super::values::BudgetLimit;
+
+/// The outcome of deciding every setting.
+#[derive(Default)]
 pub(super) struct Resolution {
-    /// The settings that are now in force, which are the last good settings from here on.
+    /// The values that take effect. They are also the last good settings for the next load.
     pub known: LastGood,
-    /// What is wrong with the file, each as a sentence without its full stop.
+    /// A description of each mistake in the file, without a final full stop.
     pub mistakes: Vec<String>,
-    /// The settings whose values come from the last good settings.
+    /// The names of the settings whose values come from the last good settings.
     pub kept: Vec<String>,
 }
 
 /// What the file says about one setting.
-enum Reading {
+enum SettingStatus {
     Valid(Value),
     /// The file was read in full, and does not have the setting.
     Unset,
     /// The file has an invalid value for the setting, or seems to have it under a wrong name.
-    Wrong,
-    /// The part of the file that could be read does not mention the setting.
-    Hidden,
+    Invalid,
+    /// The setting may be in a part of the file that could not be read.
+    Unreadable,
 }
 
-pub(super) fn resolve(source: &Source, last: &LastGood) -> Resolution {
-    let settings = Setting::all();
-    let mistakes = Vec::from_iter(source.damage.clone());
-    let mut resolution = Resolution {
-        known: LastGood::default(),
-        mistakes,
-        kept: Vec::new(),
+/// Decides every setting.
+pub(super) fn resolve(source: &Source, last_good: &LastGood) -> Resolution {
+    let mut resolver = Resolver {
+        source,
+        last_good,
+        resolution: Resolution::default(),
     };
-    let misspelt = resolution.find_misspelt(&settings, source, last);
-    for setting in &settings {
-        let entry = source
-            .entries
-            .iter()
-            .find(|entry| entry.name == setting.name);
-        let reading = match entry {
-            Some(entry) => resolution.read_entry(setting, entry, source),
-            None if misspelt.contains(&setting.name) => Reading::Wrong,
-            None if source.damage.is_some() => Reading::Hidden,
-            None => Reading::Unset,
-        };
-        match reading {
-            Reading::Valid(value) => resolution.known.set(&setting.name, Some(value)),
-            Reading::Unset => resolution.known.set(&setting.name, None),
-            Reading::Hidden => resolution.keep(setting, last),
-            Reading::Wrong => match setting.fallback {
-                Fallback::LastGood => resolution.keep(setting, last),
-                Fallback::MergedList => resolution.merge_lists(setting, entry, source, last),
-                Fallback::Budget if last.value(&setting.name).is_some_and(is_limit) => {
-                    resolution.keep(setting, last)
-                }
-                Fallback::Budget | Fallback::Unknown => {}
-            },
-        }
+    if let Some(error) = source.read_error() {
+        resolver.report(error.to_string());
     }
-    resolution
+    let settings = Setting::all();
+    let misspelt = resolver.find_misspelt(&settings);
+    for setting in &settings {
+        let status = match source.entry(&setting.name) {
+            Some(entry) => resolver.check_entry(setting, entry),
+            None if misspelt.contains(setting.name.as_str()) => SettingStatus::Invalid,
+            None if source.read_error().is_some() => SettingStatus::Unreadable,
+            None => SettingStatus::Unset,
+        };
+        resolver.decide(setting, status);
+    }
+    resolver.resolution
 }
 
-impl Resolution {
-    /// Reports every key that is not a setting, and returns the settings that such keys were meant for.
-    fn find_misspelt(
-        &mut self,
-        settings: &[Setting],
-        source: &Source,
-        last: &LastGood,
-    ) -> BTreeSet<String> {
-        let missing_settings = |key: UnknownKey| {
-            let names = key
-                .meant_for(settings, source, last)
-                .into_iter()
-                .map(|setting| setting.name.clone());
-            Vec::from_iter(
-                names.filter(|name| source.entries.iter().all(|entry| entry.name != *name)),
-            )
-        };
+/// Builds a [`Resolution`], one setting at a time.
+struct Resolver<'a> {
+    source: &'a Source,
+    last_good: &'a LastGood,
+    resolution: Resolution,
+}
+
+impl Resolver<'_> {
+    /// Reports every key that is not a setting. Returns the names of the settings that such keys,
+    /// or the words on broken lines, were probably meant for.
+    fn find_misspelt<'s>(&mut self, settings: &'s [Setting]) -> BTreeSet<&'s str> {
         let mut misspelt = BTreeSet::new();
-        for word in &source.unparsed_words {
-            misspelt.extend(missing_settings(UnknownKey {
-                name: word,
-                value: None,
-            }));
+        for name in self.source.unparsed_words() {
+            misspelt.extend(self.missing_settings_like(UnknownKey { name, value: None }, settings));
         }
-        for Entry { name, value, line } in &source.entries {
+        for SourceEntry { name, value, line } in self.source.entries() {
             if settings.iter().any(|setting| setting.name == *name) {
                 continue;
             }
-            let meant = missing_settings(UnknownKey {
-                name,
-                value: Some(value),
-            });
-            // In a file with broken syntax, an unknown key is usually a result of that.
-            if source.damage.is_none() {
-                self.mistakes.push(match meant.join(" or ").as_str() {
-                    "" => format!(
-                        "line {line}: {name} is not a setting of this version, and has no effect"
-                    ),
-                    meant => format!(
-                        "line {line}: {name} is not a setting. Change it to {meant}, or remove it"
-                    ),
-                });
+            let value = Some(value);
+            let candidates = self.missing_settings_like(UnknownKey { name, value }, settings);
+            // In a file with a syntax error, an unknown key is usually a result of that error.
+            if self.source.read_error().is_none() {
+                self.report(format!("line {line}: {}", describe_unknown_key(name, &candidates)));
             }
-            misspelt.extend(meant);
+            misspelt.extend(candidates);
         }
         misspelt
     }
 
-    fn read_entry(&mut self, setting: &Setting, entry: &Entry, source: &Source) -> Reading {
-        let Entry { name, value, .. } = entry;
-        let unknown_fields = match setting.check(value) {
-            Ok(unknown_fields) => unknown_fields,
-            Err(cause) => {
-                self.mistakes.push(format!(
-                    "line {}: {name}: {cause}",
-                    source.line_of_mistake(entry)
-                ));
-                return Reading::Wrong;
+    /// Returns the names of the settings that `key` was probably meant for and the file lacks.
+    fn missing_settings_like<'s>(&self, key: UnknownKey, settings: &'s [Setting]) -> Vec<&'s str> {
+        key.likely_settings(settings, self.source, self.last_good)
+            .into_iter()
+            .map(|setting| setting.name.as_str())
+            .filter(|name| self.source.entry(name).is_none())
+            .collect()
+    }
+
+    /// Validates the file's entry for a setting, and reports its mistakes.
+    fn check_entry(&mut self, setting: &Setting, entry: &SourceEntry) -> SettingStatus {
+        let unknown_keys = match setting.validate(&entry.value) {
+            Ok(unknown_keys) => unknown_keys,
+            Err(error) => {
+                let line = self.source.line_of_mistake(entry);
+                self.report(format!("line {line}: {}: {}", entry.name, error.message()));
+                return SettingStatus::Invalid;
             }
         };
-        for field in unknown_fields {
-            self.mistakes.push(format!(
-                "{field} is not a setting of this version, and has no effect"
-            ));
+        for key in unknown_keys {
+            self.report(describe_unknown_key(&key, &[]));
         }
         let is_in_doubt = match setting.fallback {
             // A broken line may have been one of the list's items.
-            Fallback::MergedList => source.damage.is_some(),
-            // A second line for the same key is a broken line, and may be the one that the user meant.
-            Fallback::Budget | Fallback::Unknown => source
-                .unparsed_words
-                .iter()
-                .any(|word| word == setting.table_and_key().1),
+            Fallback::MergedList => self.source.read_error().is_some(),
+            // A duplicate key counts as a broken line, and may have the value that the user meant.
+            Fallback::Budget | Fallback::Unknown => {
+                let words = self.source.unparsed_words();
+                words.iter().any(|word| word == setting.key())
+            }
             Fallback::LastGood => false,
         };
         if is_in_doubt {
-            Reading::Wrong
+            SettingStatus::Invalid
         } else {
-            Reading::Valid(value.clone())
+            SettingStatus::Valid(entry.value.clone())
         }
     }
 
-    fn keep(&mut self, setting: &Setting, last: &LastGood) {
-        if last.is_known(&setting.name) {
-            self.known
-                .set(&setting.name, last.value(&setting.name).cloned());
-            self.kept.push(setting.name.clone());
+    fn decide(&mut self, setting: &Setting, status: SettingStatus) {
+        let had_limit = || self.last_good.value(&setting.name).is_some_and(is_budget_limit);
+        match status {
+            SettingStatus::Valid(value) => self.resolution.known.set(&setting.name, Some(value)),
+            SettingStatus::Unset => self.resolution.known.set(&setting.name, None),
+            SettingStatus::Unreadable => self.keep_last_good(setting),
+            SettingStatus::Invalid => match setting.fallback {
+                Fallback::LastGood => self.keep_last_good(setting),
+                Fallback::MergedList => self.merge_with_last_good(setting),
+                Fallback::Budget if had_limit() => self.keep_last_good(setting),
+                // The setting stays unknown.
+                Fallback::Budget | Fallback::Unknown => {}
+            },
         }
     }
 
-    fn merge_lists(
-        &mut self,
-        setting: &Setting,
-        entry: Option<&Entry>,
-        source: &Source,
-        last: &LastGood,
-    ) {
-        let items_of =
-            |list: Option<&Value>| list.and_then(Value::as_array).cloned().unwrap_or_default();
-        let mut items = items_of(entry.map(|entry| &entry.value));
-        items.retain(|item| setting.check(&vec![item.clone()].into()).is_ok());
-        let mut old_items = items_of(last.value(&setting.name));
-        if source.damage.is_some() {
-            // A price that has lost a broken line can look valid.
-            items.retain(|new| {
-                !new.is_table()
-                    || old_items
-                        .iter()
-                        .all(|old| old.get("model") != new.get("model"))
-            });
+    fn keep_last_good(&mut self, setting: &Setting) {
+        if self.last_good.is_known(&setting.name) {
+            let value = self.last_good.value(&setting.name).cloned();
+            self.resolution.known.set(&setting.name, value);
+            self.resolution.kept.push(setting.name.clone());
+        }
+    }
+
+    /// Gives a list the file's valid items, and the last good items that those do not replace.
+    fn merge_with_last_good(&mut self, setting: &Setting) {
+        let entry = self.source.entry(&setting.name);
+        let mut items = list_items(entry.map(|entry| &entry.value));
+        let mut old_items = list_items(self.last_good.value(&setting.name));
+
+        items.retain(|item| setting.validate(&vec![item.clone()].into()).is_ok());
+        if self.source.read_error().is_some() {
+            // A price that has lost a broken line can look valid, so the old price is preferred.
+            let has_old_price =
+                |new: &Value| old_items.iter().any(|old| old.get("model") == new.get("model"));
+            items.retain(|new| !(new.is_table() && has_old_price(new)));
         }
         old_items.retain(|old| !items.iter().any(|new| replaces(new, old)));
         if !old_items.is_empty() {
-            self.kept.push(setting.name.clone());
+            self.resolution.kept.push(setting.name.clone());
         }
         items.extend(old_items);
-        self.known.set(
-            &setting.name,
-            if items.is_empty() {
-                None
-            } else {
-                Some(items.into())
-            },
-        );
+        let list = (!items.is_empty()).then(|| items.into());
+        self.resolution.known.set(&setting.name, list);
+    }
+
+    fn report(&mut self, mistake: String) {
+        self.resolution.mistakes.push(mistake);
     }
 }
 
-/// Whether two items of a list are the same home, or prices for the same model from the same day.
-fn replaces(new: &Value, old: &Value) -> bool {
-    new == old
-        || (new.is_table()
-            && ["model", "since"]
-                .iter()
-                .all(|key| new.get(key) == old.get(key)))
+/// Describes a key that is not a setting. `candidates` are the settings that it may be meant for.
+fn describe_unknown_key(name: &str, candidates: &[&str]) -> String {
+    if candidates.is_empty() {
+        format!("{name} is not a setting in this version of Smoor, so it is ignored")
+    } else {
+        let candidates = candidates.join(" or ");
+        format!("{name} is not a setting. Change it to {candidates}, or remove it")
+    }
 }
 
-fn is_limit(budget: &Value) -> bool {
-    matches!(Usd::try_from(budget.clone()), Ok(Usd(Budget::Of(_))))
+fn list_items(list: Option<&Value>) -> Vec<Value> {
+    list.and_then(Value::as_array).cloned().unwrap_or_default()
+}
+
+/// Returns whether two list items are the same home, or prices for the same model and start date.
+fn replaces(new: &Value, old: &Value) -> bool {
+    let has_same = |key: &str| new.get(key) == old.get(key);
+    new == old || (new.is_table() && has_same("model") && has_same("since"))
+}
+
+/// Returns whether a budget's value is an amount, as opposed to `"off"`.
+fn is_budget_limit(value: &Value) -> bool {
+    matches!(BudgetLimit::try_from(value.clone()), Ok(BudgetLimit(Budget::Of(_))))
 }

@@ -1,52 +1,20 @@
-//! What is in force after each kind of mistake. Every load here is a new start, with only the disk to go by.
+//! Which settings are in effect after each kind of mistake in the file.
 
 use std::fs;
 
-use tempfile::TempDir;
+use smoor_history::VaultScope;
 
-use super::*;
+use super::{Installation, Settings, load};
 
-const GOOD: &str = "[budget]\nday_usd = 20\n\n[vault]\nscope = 'off'\n\n[pool]\npark_after = '45m'\n\n\
+/// A file without mistakes, in which the tests make one mistake at a time.
+const GOOD: &str = "[budget]\nday_usd = 20\n\n\
+    [vault]\nscope = 'off'\n\n\
+    [pool]\npark_after = '45m'\n\n\
     [agents.{agent}]\nhomes = [\n  '/work',\n  '/laptop',\n]\n\n\
     [[prices]]\nmodel = 'm'\nsince = 2026-03-01\ninput = 1\noutput = 2\n";
 
-struct Installation {
-    paths: Paths,
-    _folder: TempDir,
-}
-
-impl Installation {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let (data, settings) = (folder.path().to_owned(), folder.path().join("config.toml"));
-        Self {
-            paths: Paths {
-                user_home: "/home/u".into(),
-                data,
-                settings,
-            },
-            _folder: folder,
-        }
-    }
-
-    fn after(earlier: &str) -> Self {
-        let installation = Self::new();
-        installation.start_with(earlier);
-        installation
-    }
-
-    fn start_with(&self, text: impl AsRef<[u8]>) -> Settings {
-        let text =
-            str::from_utf8(text.as_ref()).map_or_else(|_| text.as_ref().to_vec(), with_agent);
-        fs::write(&self.paths.settings, text).unwrap();
-        Settings::load(&self.paths)
-    }
-}
-
-fn with_agent(text: &str) -> Vec<u8> {
-    text.replace("{agent}", Agents::IDS[0]).into_bytes()
-}
-
+/// Asserts that a mistake was reported, and removes the notices so that the rest can be compared.
+#[track_caller]
 fn without_notices(settings: Settings) -> Settings {
     assert!(!settings.notices.is_empty(), "the mistake was not reported");
     Settings {
@@ -56,7 +24,7 @@ fn without_notices(settings: Settings) -> Settings {
 }
 
 #[test]
-fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_start() {
+fn one_mistake_leaves_the_last_good_settings_in_effect_across_restarts() {
     let mistakes = [
         ("'45m'", "45"),
         ("usd = 20", "usd = '20,50'"),
@@ -86,11 +54,11 @@ fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_s
     ];
     for (right, wrong) in mistakes {
         let installation = Installation::new();
-        let good = installation.start_with(GOOD);
-        assert_eq!((good.notices.len(), good.prices.custom.len()), (0, 1));
+        let good = installation.load(GOOD);
+        assert_eq!((good.notices.len(), good.prices.own.len()), (0, 1));
         for _ in 0..2 {
             assert_eq!(
-                without_notices(installation.start_with(GOOD.replace(right, wrong))),
+                without_notices(installation.load(&GOOD.replace(right, wrong))),
                 good,
                 "{wrong}"
             );
@@ -99,11 +67,12 @@ fn a_wrong_value_a_broken_line_or_a_misspelt_name_changes_nothing_at_any_later_s
 }
 
 #[test]
-fn a_file_that_cannot_be_read_changes_nothing() {
+fn an_unreadable_file_leaves_the_last_good_settings_in_effect() {
     let installation = Installation::new();
-    let (good, path) = (installation.start_with(GOOD), &installation.paths.settings);
+    let good = installation.load(GOOD);
+    let path = &installation.paths.settings;
     assert_eq!(
-        without_notices(installation.start_with(b"\xff\xfe[\0")),
+        without_notices(installation.load_bytes(b"\xff\xfe[\0")),
         good
     );
     fs::remove_file(path)
@@ -113,14 +82,14 @@ fn a_file_that_cannot_be_read_changes_nothing() {
 }
 
 #[test]
-fn with_no_last_good_settings_what_is_valid_applies() {
-    let good = Installation::new().start_with(GOOD);
-    let wrong_value = Installation::new().start_with(GOOD.replace("'45m'", "45"));
+fn without_last_good_settings_the_valid_part_of_the_file_applies() {
+    let good = load(GOOD);
+    let wrong_value = load(&GOOD.replace("'45m'", "45"));
     assert_eq!(
         (wrong_value.limits.budgets, wrong_value.vault),
         (good.limits.budgets, good.vault)
     );
-    let broken_line = Installation::new().start_with(GOOD.replace("'45m'", "45m"));
+    let broken_line = load(&GOOD.replace("'45m'", "45m"));
     assert_eq!(
         (broken_line.limits.budgets.day, broken_line.vault),
         (good.limits.budgets.day, good.vault)
@@ -132,8 +101,8 @@ fn with_no_last_good_settings_what_is_valid_applies() {
 }
 
 #[test]
-fn with_no_last_good_settings_a_file_that_cannot_be_understood_takes_every_safe_side() {
-    let damaged_copy = Installation::after(GOOD);
+fn without_last_good_settings_an_unreadable_file_gets_every_safe_value() {
+    let damaged_copy = Installation::started_with(GOOD);
     fs::write(damaged_copy.paths.last_good_settings(), "unset = [").unwrap();
     for (installation, text) in [
         (Installation::new(), &b"\xff"[..]),
@@ -145,7 +114,7 @@ fn with_no_last_good_settings_a_file_that_cannot_be_understood_takes_every_safe_
                 vault,
                 notices,
                 ..
-            } = installation.start_with(text);
+            } = installation.load_bytes(text);
             assert_eq!(
                 (limits.budgets.are_unknown, limits.warm.paused),
                 (true, true)
@@ -176,16 +145,16 @@ fn a_new_budget_with_a_mistake_stops_spending_until_it_is_corrected() {
     for attempt in attempts {
         for installation in [
             Installation::new(),
-            Installation::after(""),
-            Installation::after("budget.day_usd = 'off'"),
+            Installation::started_with(""),
+            Installation::started_with("budget.day_usd = 'off'"),
         ] {
             assert!(
-                installation.start_with(attempt).limits.budgets.are_unknown,
+                installation.load(attempt).limits.budgets.are_unknown,
                 "{attempt}"
             );
             assert!(
                 !installation
-                    .start_with("budget.day_usd = 5")
+                    .load("budget.day_usd = 5")
                     .limits
                     .budgets
                     .are_unknown
@@ -196,48 +165,46 @@ fn a_new_budget_with_a_mistake_stops_spending_until_it_is_corrected() {
 
 #[test]
 fn a_failed_attempt_to_turn_something_off_turns_it_off() {
-    let start = |text| Installation::after("keep_warm.mode = 'auto'").start_with(text);
+    let after_auto = |text| Installation::started_with("keep_warm.mode = 'auto'").load(text);
     for text in [
         "vault.scope = 'of'",
         "vault.scope = off",
         "vault = 'off'",
         "vault.scope = 'off'\n[pool",
     ] {
-        assert_eq!(start(text).vault.scope, VaultScope::Off, "{text}");
+        assert_eq!(after_auto(text).vault.scope, VaultScope::Off, "{text}");
     }
     for text in [
         "keep_warm.mode = 'of'",
         "keep_warm.paused = 'yes'",
         "keepwarm.paused = true",
     ] {
-        assert!(start(text).limits.warm.paused, "{text}");
+        assert!(after_auto(text).limits.warm.paused, "{text}");
     }
-    assert_eq!(start("pool.close_after = 'never'").limits.close_after, None);
+    assert_eq!(after_auto("pool.close_after = 'never'").limits.close_after, None);
 }
 
 #[test]
-fn removing_a_setting_works_and_a_harmless_key_changes_nothing() {
-    let defaults = Installation::new().start_with("");
-    assert_eq!(Installation::after(GOOD).start_with(""), defaults);
+fn a_removed_setting_returns_to_its_default_even_beside_an_unrelated_key() {
+    let defaults = load("");
+    assert_eq!(Installation::started_with(GOOD).load(""), defaults);
     let harmless = [
         "theme = 'dark'",
         "ui.mode = 'dark'",
         "widget.size = 3",
         "budget.note = 'ask'",
         "vault.level = 3",
+        "pool.park_afte = 'x'\npool.park_after = '30m'",
     ];
-    for text in harmless
-        .into_iter()
-        .chain(["pool.park_afte = 'x'\npool.park_after = '30m'"])
-    {
-        for installation in [Installation::new(), Installation::after(GOOD)] {
+    for text in harmless {
+        for installation in [Installation::new(), Installation::started_with(GOOD)] {
             assert_eq!(
-                without_notices(installation.start_with(text)),
+                without_notices(installation.load(text)),
                 defaults,
                 "{text}"
             );
         }
     }
-    let beside_a_budget = Installation::new().start_with("[budget]\nday_usd = 5\nwarn_at = 0.8");
+    let beside_a_budget = load("[budget]\nday_usd = 5\nwarn_at = 0.8");
     assert!(!beside_a_budget.limits.budgets.are_unknown);
 }

@@ -1,0 +1,164 @@
+//! The interface through which other tasks talk to the actor.
+
+use std::sync::Arc;
+
+use smoor_api::{BoardUpdate, Session, Status};
+use smoor_core::board::{Board, BulkAction, Caller, Input};
+use smoor_core::{Refusal, SessionId};
+use smoor_history::Report;
+use tokio::sync::{broadcast, mpsc, oneshot};
+
+use super::{Actor, feed};
+use crate::conversations::{Signal, Tail};
+use crate::settings::Settings;
+
+/// A piece of work that runs on the actor's task, between two steps of the board.
+type ActorMessage = Box<dyn FnOnce(&mut Actor) + Send>;
+
+/// A handle for sending messages to the actor, which handles them in the order they were sent.
+///
+/// After the actor has quit, messages are dropped, and the methods that wait for an answer return
+/// [`Refusal::Quitting`].
+#[derive(Clone)]
+pub(crate) struct Inbox(mpsc::UnboundedSender<ActorMessage>);
+
+/// The actor's end of the inbox.
+pub(crate) struct InboxReceiver(mpsc::UnboundedReceiver<ActorMessage>);
+
+impl InboxReceiver {
+    pub(super) async fn next(&mut self) -> Option<ActorMessage> {
+        self.0.recv().await
+    }
+
+    pub(super) fn close(&mut self) {
+        self.0.close();
+    }
+}
+
+impl Inbox {
+    pub(crate) fn new() -> (Self, InboxReceiver) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self(sender), InboxReceiver(receiver))
+    }
+
+    /// Passes an input to the board, without waiting.
+    pub(crate) fn input(&self, input: Input) {
+        self.send(|actor| actor.step(input));
+    }
+
+    /// Like [`input`](Self::input), but builds the input only when the actor gets to it. Its data
+    /// is then at least as recent as that of the inputs before it.
+    pub(crate) fn input_made(&self, make: impl FnOnce() -> Input + Send + 'static) {
+        self.send(|actor| actor.step(make()));
+    }
+
+    /// Passes on a report from history's background tasks.
+    pub(crate) fn report(&self, report: Report) {
+        self.send(|actor| actor.handle_report(report));
+    }
+
+    /// Tells the board's watchers that the settings file was read again.
+    pub(crate) fn settings_reloaded(&self, settings: Settings) {
+        self.send(|actor| actor.feed.settings_reloaded(settings));
+    }
+
+    /// Passes a request about one session to the board, and waits for the reply. `make_input`
+    /// receives the caller number that the board will reply to.
+    pub(crate) async fn ask(
+        &self,
+        make_input: impl FnOnce(Caller) -> Input + Send + 'static,
+    ) -> Result<Session, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(|actor| {
+            let caller = actor.callers.register(sender);
+            actor.step(make_input(caller));
+        });
+        self.wait_for(reply).await?
+    }
+
+    /// Runs a bulk action, and returns the sessions that it applied to. A session that refused the
+    /// action carries its refusal.
+    pub(crate) async fn ask_many(&self, action: BulkAction) -> Result<Vec<Session>, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(move |actor| {
+            let caller = actor.callers.register_bulk(sender);
+            actor.step(Input::ActOnMany { caller, action });
+        });
+        self.wait_for(reply).await
+    }
+
+    /// Runs `read` on the board between two steps, and returns its result.
+    pub(crate) async fn with_board<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Board) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.query(|actor| read(&actor.board)).await
+    }
+
+    pub(crate) async fn status(&self) -> Result<Status, Refusal> {
+        self.query(|actor| actor.feed.status(&actor.board)).await
+    }
+
+    /// Returns all sessions that clients list.
+    pub(crate) async fn listed_sessions(&self) -> Result<Vec<Session>, Refusal> {
+        self.with_board(feed::listed_sessions).await
+    }
+
+    /// Returns the notices about mistakes in the settings file.
+    pub(crate) async fn settings_notices(&self) -> Result<Vec<String>, Refusal> {
+        self.query(|actor| actor.feed.settings_notices().to_vec()).await
+    }
+
+    /// Returns a snapshot of the board, and a receiver for every update after that snapshot.
+    pub(crate) async fn watch_board(
+        &self,
+    ) -> Result<(BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>), Refusal> {
+        self.query(|actor| (actor.feed.snapshot(&actor.board), actor.feed.subscribe())).await
+    }
+
+    /// Returns a receiver for the board's updates, without a snapshot.
+    pub(crate) async fn board_updates(
+        &self,
+    ) -> Result<broadcast::Receiver<Arc<BoardUpdate>>, Refusal> {
+        self.query(|actor| actor.feed.subscribe()).await
+    }
+
+    /// Returns a receiver for the changes of a conversation. For a hosted session, also returns the
+    /// latest entries, which its transcript may not have yet.
+    pub(crate) async fn subscribe_conversation(
+        &self,
+        id: SessionId,
+    ) -> Result<(Option<Tail>, broadcast::Receiver<Signal>), Refusal> {
+        self.query(move |actor| {
+            let (tail, signals) = actor.conversations.subscribe(&id);
+            // A new session has no transcript yet. An empty tail marks that as expected.
+            let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
+            (tail.or(is_new.then(Tail::default)), signals)
+        })
+        .await
+    }
+
+    async fn query<T: Send + 'static>(
+        &self,
+        run: impl FnOnce(&mut Actor) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (sender, reply) = oneshot::channel();
+        self.send(|actor| {
+            sender.send(run(actor)).ok();
+        });
+        self.wait_for(reply).await
+    }
+
+    async fn wait_for<T>(&self, reply: oneshot::Receiver<T>) -> Result<T, Refusal> {
+        match reply.await {
+            Ok(value) => Ok(value),
+            Err(_) if self.0.is_closed() => Err(Refusal::Quitting),
+            // While the actor runs, only a panic drops a reply's sender.
+            Err(_) => Err(Refusal::Internal),
+        }
+    }
+
+    fn send(&self, message: impl FnOnce(&mut Actor) + Send + 'static) {
+        self.0.send(Box::new(message)).ok();
+    }
+}

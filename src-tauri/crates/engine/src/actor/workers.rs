@@ -1,0 +1,94 @@
+//! Runs the board's slow effects outside the actor: proofs, writes and agent processes.
+
+use std::collections::HashMap;
+
+use smoor_core::agent::{AgentCommand, Launch};
+use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
+use smoor_core::{Refusal, SessionId};
+use smoor_history::{History, ScanWorker};
+use smoor_store::Store;
+use smoor_system::tasks::catch_panic;
+
+use super::Inbox;
+use super::recorder::Recorder;
+use crate::host::Host;
+
+/// Starts background work for the actor. The work's result comes back as an input in the inbox.
+pub(crate) struct Workers {
+    history: History,
+    scan_worker: ScanWorker,
+    store: Store,
+    inbox: Inbox,
+    recorder: Recorder,
+    hosts: HashMap<Generation, Host>,
+}
+
+impl Workers {
+    pub(crate) fn new(history: History, scan_worker: ScanWorker, store: Store, inbox: Inbox) -> Self {
+        Self {
+            recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
+            history,
+            scan_worker,
+            store,
+            inbox,
+            hosts: HashMap::new(),
+        }
+    }
+
+    pub(super) fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
+    /// Proves a session, and reports `ProofFinished` even if the proof panics.
+    pub(super) fn prove(&self, ticket: Ticket, request: ProofRequest) {
+        let history = self.history.clone();
+        let inbox = self.inbox.clone();
+        tokio::spawn(async move {
+            let id = request.id.clone();
+            let proof = catch_panic(history.prover().prove(request))
+                .await
+                .unwrap_or(Err(Refusal::Internal));
+            inbox.input(Input::ProofFinished { id, ticket, proof });
+        });
+    }
+
+    /// Erases a session's vault copy, title and search entries, and reports `EraseFinished`.
+    pub(super) fn erase(&self, ticket: Ticket, id: SessionId) {
+        let scan_worker = self.scan_worker.clone();
+        let inbox = self.inbox.clone();
+        tokio::spawn(async move {
+            let erased = scan_worker.forget(id.clone()).await;
+            let outcome = erased.map_err(|cause| Refusal::NotRecorded { cause });
+            inbox.input(Input::EraseFinished { id, ticket, outcome });
+        });
+    }
+
+    /// Starts an agent process, which reports its events and finally `ProcessExited`.
+    pub(super) fn launch(&mut self, generation: Generation, launch: Launch) {
+        let host = Host::spawn(
+            generation,
+            launch,
+            self.history.clone(),
+            self.store.clone(),
+            self.inbox.clone(),
+        );
+        self.hosts.insert(generation, host);
+    }
+
+    /// Sends a command to an agent process, unless that process is stopping or has exited.
+    pub(super) fn send_command(&self, generation: Generation, command: AgentCommand) {
+        if let Some(host) = self.hosts.get(&generation) {
+            host.send(command);
+        }
+    }
+
+    /// Drops the handle to an agent process, which stops the process if it is still running.
+    pub(super) fn drop_host(&mut self, generation: Generation) {
+        self.hosts.remove(&generation);
+    }
+
+    /// Waits until all queued writes have finished.
+    pub(super) async fn finish(self) {
+        self.recorder.finish().await;
+    }
+}

@@ -1,0 +1,43 @@
+//! Measures how much memory a hosted agent uses.
+
+use std::time::Duration;
+
+use smoor_core::agent::AgentEvent;
+use smoor_system::processes;
+use tokio::task::spawn_blocking;
+use tokio::time::Instant;
+
+use super::EventSender;
+
+/// How often an idle agent is measured. A measurement is expensive, because the operating system
+/// has to walk all of the process's pages.
+const IDLE_INTERVAL: Duration = Duration::from_mins(5);
+
+/// Measures an agent's memory after each turn, and rarely while the agent is idle.
+#[derive(Default)]
+pub(super) struct MemorySampler {
+    /// The time of the last measurement, or `None` if that measurement is out of date.
+    measured_at: Option<Instant>,
+}
+
+impl MemorySampler {
+    /// Notes that the agent is working, so its memory use is likely to change.
+    pub(super) fn invalidate(&mut self) {
+        self.measured_at = None;
+    }
+
+    /// Measures process `pid` in the background and reports the result, unless the last
+    /// measurement is still current.
+    pub(super) fn sample_if_due(&mut self, pid: u32, events: &EventSender) {
+        if self.measured_at.is_some_and(|time| time.elapsed() <= IDLE_INTERVAL) {
+            return;
+        }
+        self.measured_at = Some(Instant::now());
+        let events = events.clone();
+        spawn_blocking(move || {
+            if let Some(bytes) = processes::memory(pid) {
+                events.send(AgentEvent::Memory(bytes));
+            }
+        });
+    }
+}

@@ -1,0 +1,55 @@
+//! Checks an agent's output lines before they are decoded, and limits how often progress is
+//! reported.
+
+use std::time::Duration;
+
+use smoor_core::Refusal;
+use smoor_core::conversation::headline;
+use tokio::time::Instant;
+
+use super::unusable;
+
+/// A wrapper or a debugger can print a few lines of its own. This many in a row mean that the
+/// program does not speak the agent's protocol.
+const MAX_STRAY_LINES: usize = 100;
+/// How much of a stray line is decoded for the error message.
+const SAMPLE_BYTES: usize = 400;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Tracks the recent output of one agent process.
+#[derive(Default)]
+pub(super) struct OutputMonitor {
+    /// The number of consecutive lines that were not JSON objects.
+    stray_lines: usize,
+    progress_reported_at: Option<Instant>,
+}
+
+impl OutputMonitor {
+    /// Returns whether `line` looks like a protocol message. Fails once, when too many lines in a
+    /// row have not.
+    pub(super) fn is_protocol_line(&mut self, line: &[u8]) -> Result<bool, Refusal> {
+        let trimmed = line.trim_ascii();
+        if trimmed.starts_with(b"{") && trimmed.ends_with(b"}") {
+            self.stray_lines = 0;
+            return Ok(true);
+        }
+        self.stray_lines += 1;
+        if self.stray_lines != MAX_STRAY_LINES {
+            return Ok(false);
+        }
+        let sample = headline(&String::from_utf8_lossy(&line[..line.len().min(SAMPLE_BYTES)]));
+        Err(unusable(format!("it printed unexpected output, such as \"{sample}\"")))
+    }
+
+    /// Notes that the agent has made progress. Returns whether to report that, which is at most
+    /// once in [`PROGRESS_INTERVAL`].
+    pub(super) fn note_progress(&mut self) -> bool {
+        let is_due = self
+            .progress_reported_at
+            .is_none_or(|time| time.elapsed() > PROGRESS_INTERVAL);
+        if is_due {
+            self.progress_reported_at = Some(Instant::now());
+        }
+        is_due
+    }
+}
