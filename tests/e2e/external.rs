@@ -7,7 +7,9 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::{Focus, Session};
 use smoor_core::conversation::Entry;
-use smoor_core::session::{Activity, Attention, CloseCause, Holder, Location, Sign, State};
+use smoor_core::session::{
+    Activity, ActivitySource, Attention, CloseCause, Holder, Location, State,
+};
 use smoor_store::Store;
 use smoor_system::processes::{self, Process, StopSignal};
 use smoor_testkit::{AppServer, Reply, Rollout, Signal, Tmux, is_alive, poll_until, signal};
@@ -188,7 +190,7 @@ async fn one_that_was_open_when_the_machine_went_down_is_lost() {
         session,
         pid: Some(was_open.pid),
         location: Location::Local,
-        sign: Sign::Says(Activity::Idle),
+        activity_source: ActivitySource::Reported(Activity::Idle),
     };
     store
         .save_open_elsewhere(&[holder], "an earlier boot")
@@ -600,7 +602,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
         .shows(&format!("[data-session='{id}']"), "Background daemon")
         .await;
     window.click(&format!("[data-session='{id}'] a"), "").await;
-    window.click("button", "Go to it").await;
+    window.click("button", "Go to session").await;
     window.shows("[data-location]", "Background daemon").await;
     let attach = format!("attach {}", &id[..8]);
     let is_attached = |process: &Process| {

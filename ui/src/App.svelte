@@ -1,76 +1,95 @@
+<!--
+  The root component. It connects to the engine, and shows the screen and the dialog that the route
+  and the dialog queue select.
+-->
 <script lang="ts">
   import { onMount, type Component } from "svelte";
   import Board from "./board/Board.svelte";
-  import { onCommandKey, palette } from "./commands/commands.svelte";
-  import { asking } from "./dialogs/asking.svelte";
-  import Budget from "./dialogs/Budget.svelte";
-  import ChooseFolder from "./dialogs/ChooseFolder.svelte";
-  import ChooseHome from "./dialogs/ChooseHome.svelte";
-  import ConfirmClose from "./dialogs/ConfirmClose.svelte";
-  import ConfirmForget from "./dialogs/ConfirmForget.svelte";
-  import ConfirmNoChecks from "./dialogs/ConfirmNoChecks.svelte";
-  import ConfirmQuit from "./dialogs/ConfirmQuit.svelte";
-  import InTerminal from "./dialogs/InTerminal.svelte";
-  import RemoveWorktree from "./dialogs/RemoveWorktree.svelte";
-  import Rename from "./dialogs/Rename.svelte";
-  import Header from "./parts/Header.svelte";
-  import Notices from "./parts/Notices.svelte";
-  import { DIAGNOSTICS, NEW_SESSION, QUIT, route, SEARCH, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
-  import { shell } from "./shell.svelte";
-  import { store } from "./store.svelte";
+  import Banners from "./components/Banners.svelte";
+  import BudgetDialog from "./components/dialogs/BudgetDialog.svelte";
+  import ChooseFolderDialog from "./components/dialogs/ChooseFolderDialog.svelte";
+  import ChooseHomeDialog from "./components/dialogs/ChooseHomeDialog.svelte";
+  import CloseDialog from "./components/dialogs/CloseDialog.svelte";
+  import ForgetDialog from "./components/dialogs/ForgetDialog.svelte";
+  import NoChecksDialog from "./components/dialogs/NoChecksDialog.svelte";
+  import QuitDialog from "./components/dialogs/QuitDialog.svelte";
+  import RemoveWorktreeDialog from "./components/dialogs/RemoveWorktreeDialog.svelte";
+  import RenameDialog from "./components/dialogs/RenameDialog.svelte";
+  import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
+  import Header from "./components/Header.svelte";
+  import { onCommandKey, palette } from "./lib/commands.svelte";
+  import { dialogs } from "./lib/dialogs.svelte";
+  import { installation } from "./lib/installation.svelte";
+  import {
+    DIAGNOSTICS,
+    NEW_SESSION,
+    QUIT,
+    route,
+    SEARCH,
+    SETTINGS,
+    SHORTCUTS,
+    SPEND,
+  } from "./lib/route.svelte";
+  import { store } from "./lib/store.svelte";
 
   const DIALOGS = {
-    budget: Budget,
-    folder: ChooseFolder,
-    home: ChooseHome,
-    close: ConfirmClose,
-    forget: ConfirmForget,
-    no_checks: ConfirmNoChecks,
-    rename: Rename,
-    terminal: InTerminal,
-    worktree: RemoveWorktree,
+    budget: BudgetDialog,
+    folder: ChooseFolderDialog,
+    home: ChooseHomeDialog,
+    close: CloseDialog,
+    forget: ForgetDialog,
+    no_checks: NoChecksDialog,
+    rename: RenameDialog,
+    terminal: TerminalDialog,
+    worktree: RemoveWorktreeDialog,
   };
 
-  // Only the board is loaded at the start, which keeps that quick and light.
+  // Only the board is loaded at the start. The other screens load on demand, which keeps the start
+  // quick and the memory use low.
   const PAGES: Record<string, () => Promise<{ default: Component }>> = {
-    [DIAGNOSTICS]: () => import("./settings/DiagnosticsPage.svelte"),
+    [DIAGNOSTICS]: () => import("./diagnostics/DiagnosticsPage.svelte"),
     [SEARCH]: () => import("./search/SearchPage.svelte"),
     [SETTINGS]: () => import("./settings/SettingsPage.svelte"),
-    [SHORTCUTS]: () => import("./commands/ShortcutsPage.svelte"),
+    [SHORTCUTS]: () => import("./shortcuts/ShortcutsPage.svelte"),
     [SPEND]: () => import("./spend/SpendPage.svelte"),
   };
 
   const loadPage = $derived(PAGES[route.page]);
-  const open = $derived(route.sessionId === null ? undefined : store.sessions.get(route.sessionId));
+  const openSession = $derived(
+    route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
+  );
 
-  onMount(() => void Promise.all([store.connect(), shell.load()]));
+  onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
 <svelte:window onkeydown={onCommandKey} />
 
 <Header />
-<Notices />
-{#if open}
-  {#await import("./session/SessionView.svelte") then { default: SessionView }}<SessionView session={open} />{/await}
+<Banners />
+{#if openSession}
+  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}<SessionScreen
+      session={openSession}
+    />{/await}
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}<Page />{/await}
 {:else if store.status}
   <Board status={store.status} />
-{:else if !store.outage}
+{:else if !store.connectionError}
   <main><p class="dim">Starting…</p></main>
 {/if}
 
 {#if route.is(NEW_SESSION) && store.status}
-  {#await import("./dialogs/NewSession.svelte") then { default: NewSession }}<NewSession
+  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}<NewSessionDialog
       agents={store.status.agents}
     />{/await}
 {:else if route.is(QUIT)}
-  <ConfirmQuit />
-{:else if asking.about}
-  {#key asking.about}
-    {const Asking = $derived(DIALOGS[asking.about.kind])}
-    <Asking session={asking.about.session} onclose={() => (asking.about = null)} />
+  <QuitDialog />
+{:else if dialogs.current}
+  {#key dialogs.current}
+    {const Dialog = $derived(DIALOGS[dialogs.current.kind])}
+    <Dialog session={dialogs.current.session} onclose={() => dialogs.closeCurrent()} />
   {/key}
 {:else if palette.isOpen}
-  {#await import("./commands/Palette.svelte") then { default: Palette }}<Palette />{/await}
+  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}<CommandPalette
+    />{/await}
 {/if}

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use smoor_agents::Codec;
 use smoor_core::agent::{Launch, Opening};
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
 use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, not_recorded, usable_folder};
@@ -23,12 +23,18 @@ pub(crate) async fn host_command(
     match launch.opening {
         Opening::New => {
             let agent = history.agents().get(&launch.agent)?.clone();
-            run_blocking(move || agent.host(&launch, None)).await
+            run_blocking(move || agent.launcher().host(&launch, None)).await
         }
         Opening::Resume { .. } => {
             let prover = history.prover();
             let transcript = prover.proved_transcript(&launch.agent, &launch.id).await?;
-            run_blocking(move || transcript.agent.host(&launch, Some(&transcript.path))).await
+            run_blocking(move || {
+                transcript
+                    .agent
+                    .launcher()
+                    .host(&launch, Some(&transcript.path))
+            })
+            .await
         }
     }
 }
@@ -36,7 +42,7 @@ pub(crate) async fn host_command(
 /// Returns the command that resumes a proved session in the agent's own terminal UI.
 pub(crate) async fn terminal_command(
     history: &History,
-    subject: Subject,
+    subject: ProofRequest,
     permission_mode: Option<String>,
 ) -> Result<Command, Refusal> {
     let prover = history.prover();
@@ -44,7 +50,7 @@ pub(crate) async fn terminal_command(
         .proved_transcript(&subject.agent, &subject.id)
         .await?;
     run_blocking(move || {
-        transcript.agent.ready_for_terminal(
+        transcript.agent.launcher().prepare_terminal(
             &subject.id,
             &transcript.path,
             usable_folder(&subject)?,
@@ -86,7 +92,7 @@ pub(crate) async fn catalog(
         return Ok(stored);
     }
     let home = history.agents().get(agent)?.clone();
-    let catalog = run_blocking(move || home.catalog()).await?;
+    let catalog = run_blocking(move || home.launcher().catalog()).await?;
     store
         .save_catalog(agent, Path::new(""), &catalog)
         .await

@@ -1,16 +1,16 @@
 //! Answers requests: checks what a client sent, and turns it into an input or a look at the board.
 
+use smoor_core::session::Preference;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, Once};
 
-use futures_util::future::try_join_all;
 use serde::Serialize;
 use smoor_api::{
     Advice, ApiError, CacheSpend, DetachedProcess, Failure, Focus, Found, Hit, Overview, Page,
     Paths, Request, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
-use smoor_core::board::{self, Action, Input};
+use smoor_core::board::{self, Action, BulkAction, Input};
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::{Entry, headline};
@@ -185,17 +185,35 @@ impl Service {
             Request::Confirm { id } => self.act(&id, Action::Confirm).await,
             Request::Interrupt { id } => self.act(&id, Action::Interrupt).await,
             Request::StopTask { id, task } => self.act(&id, Action::StopTask(task)).await,
-            Request::Keep { id, kept } => self.act(&id, Action::Keep(kept)).await,
-            Request::Warm { id, mode } => self.act(&id, Action::Warm(unless_default(&mode)?)).await,
-            Request::Budget { id, usd } => {
-                self.act(&id, Action::Budget(unless_default(&usd)?)).await
+            Request::Keep { id, kept } => {
+                self.act(&id, Action::SetPreference(Preference::Pinned(kept)))
+                    .await
             }
-            Request::AllowUnpriced { id } => self.act(&id, Action::AllowUnpriced).await,
+            Request::Warm { id, mode } => {
+                self.act(
+                    &id,
+                    Action::SetPreference(Preference::WarmMode(unless_default(&mode)?)),
+                )
+                .await
+            }
+            Request::Budget { id, usd } => {
+                self.act(
+                    &id,
+                    Action::SetPreference(Preference::Budget(unless_default(&usd)?)),
+                )
+                .await
+            }
+            Request::AllowUnpriced { id } => {
+                self.act(&id, Action::SetPreference(Preference::AllowUnpriced))
+                    .await
+            }
             Request::Ping { id } => self.act(&id, Action::Ping).await,
             Request::Rename { id, title } => {
                 self.act(
                     &id,
-                    Action::Rename(Some(headline(&title)).filter(|it| !it.is_empty())),
+                    Action::SetPreference(Preference::Name(
+                        Some(headline(&title)).filter(|it| !it.is_empty()),
+                    )),
                 )
                 .await
             }
@@ -245,7 +263,7 @@ impl Service {
         self.refresh().await?;
         let found = self
             .inbox
-            .with_board(move |board| match board.beginning_with(&prefix)[..] {
+            .with_board(move |board| match board.ids_with_prefix(&prefix)[..] {
                 [] => Err(Failure::NotFound { prefix }),
                 [only] => Ok(only.clone()),
                 [first, second, ..] => Err(Failure::Ambiguous {
@@ -302,35 +320,8 @@ impl Service {
     }
 
     async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {
-        let is_idle =
-            |it: &&board::Session| it.state() == State::Idle && !it.is_external() && !it.is_kept();
-        let idle = self.inbox.with_board(move |board| {
-            Vec::from_iter(board.sessions().filter(is_idle).map(|it| it.id().clone()))
-        });
-        try_join_all(
-            idle.await?
-                .into_iter()
-                .map(|id| self.act_among_many(id, Action::Park)),
-        )
-        .await
-    }
-
-    /// A refusal is put on the session, and is no error.
-    pub(crate) async fn act_among_many(
-        &self,
-        id: SessionId,
-        action: Action,
-    ) -> Result<Session, ApiError> {
-        match self.act(id.as_str(), action).await {
-            Ok(session) => Ok(session),
-            Err(refusal) => {
-                self.look(id, |it| Session {
-                    refusal: Some(refusal),
-                    ..it.into()
-                })
-                .await
-            }
-        }
+        self.presence.refresh().await;
+        Ok(self.inbox.ask_many(BulkAction::ParkIdle).await?)
     }
 
     /// Closing a session that never began removes it, so its messages first become the draft of the next new one.
@@ -355,26 +346,14 @@ impl Service {
 
     /// For an action that removes a session which never began. The reply is then the last of it.
     async fn act_for_good(&self, id: &str, action: Action) -> Result<Session, ApiError> {
-        let id = self.resolve(id).await?;
-        let (was_new, before) = self
-            .look(id.clone(), |it| (it.is_new(), Session::from(it)))
-            .await?;
-        match self.act(id.as_str(), action).await {
-            Err(_) if was_new && self.look(id, |_| ()).await.is_err() => {
-                if let Some(folder) = &before.cwd {
-                    self.worktrees.roll_back(folder).await;
-                }
-                Ok(Session {
-                    state: State::Closed,
-                    phase: None,
-                    hosted: false,
-                    parked: None,
-                    queued: Vec::new(),
-                    ..before
-                })
-            }
-            outcome => outcome,
+        let session = self.act(id, action).await?;
+        if session.is_new
+            && session.state == State::Closed
+            && let Some(folder) = &session.cwd
+        {
+            self.worktrees.roll_back(folder).await;
         }
+        Ok(session)
     }
 
     /// Whoever waited for a turn wants its cost too. The turn did happen, so a failed scan must
@@ -399,7 +378,7 @@ impl Service {
         let history = self.history.clone();
         self.board_filled.call_once(|| {
             self.inbox
-                .input_made(move || Input::Found(history.scan_state().summaries()))
+                .input_made(move || Input::SessionsScanned(history.scan_state().summaries()))
         });
     }
 

@@ -16,10 +16,13 @@ impl History {
         blocking(move || {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
-            for check in agents
-                .iter()
-                .flat_map(|agent| [home(&**agent)].into_iter().chain(agent.check_up()))
-            {
+            for check in agents.iter().flat_map(|agent| {
+                let own = agent.launcher().check_up().into_iter().map(|check| Check {
+                    agent: Some(agent.info().id.clone()),
+                    ..check
+                });
+                [home(&**agent)].into_iter().chain(own)
+            }) {
                 // Homes share their program.
                 if !checks.contains(&check) {
                     checks.push(check);
@@ -91,7 +94,7 @@ fn home(agent: &dyn Agent) -> Check {
         format!("{}'s home", agent.info().name),
         agent.home().display(),
     );
-    match agent.holders() {
+    match agent.presence().holders() {
         _ if !agent.home().is_dir() => Check::warning(
             &topic,
             format!(
@@ -104,7 +107,7 @@ fn home(agent: &dyn Agent) -> Check {
             &topic,
             format!(
                 "{} cannot be read: {error}. Fix that, so that Smoor can tell which sessions are open.",
-                agent.presence_folder().display()
+                agent.presence().folder().display()
             ),
         ),
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smoor_agents::Agent;
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::{SessionHome, StoreError};
 use walkdir::WalkDir;
@@ -26,15 +26,16 @@ const TRANSCRIPT_DEPTH: usize = 4;
 
 /// Whether the agent has been signed in or used in this home.
 fn shows_use(home: &dyn Agent) -> bool {
-    let roots = home.history_roots();
+    let roots = home.layout().history_roots();
     let mut files = roots
         .iter()
         .flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH))
         .flatten();
-    home.home_markers()
+    home.layout()
+        .home_markers()
         .iter()
         .any(|name| home.home().join(name).is_file())
-        || files.any(|file| home.is_transcript(file.path()))
+        || files.any(|file| home.layout().is_transcript(file.path()))
 }
 
 impl History {
@@ -73,7 +74,10 @@ impl History {
     }
 
     /// The home that the user has chosen for a session, if they have chosen one and it can be used.
-    pub(crate) fn chosen_home(&self, subject: &Subject) -> Result<Option<Arc<dyn Agent>>, Refusal> {
+    pub(crate) fn chosen_home(
+        &self,
+        subject: &ProofRequest,
+    ) -> Result<Option<Arc<dyn Agent>>, Refusal> {
         let Some(folder) = &subject.home else {
             return Ok(None);
         };

@@ -9,7 +9,7 @@ use std::{io, mem};
 
 use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{FileStamp, ProofBaseline, StoreError};
 use tokio::sync::{mpsc, oneshot};
@@ -158,9 +158,10 @@ impl Task {
     fn learn(&mut self, files: Vec<File>) {
         for File { agent, path, .. } in files
             .into_iter()
-            .filter(|file| file.agent.is_transcript(&file.path))
+            .filter(|file| file.agent.layout().is_transcript(&file.path))
         {
             if let Some((id, source)) = agent
+                .layout()
                 .session_of(&path)
                 .zip(Source::at(&agent, path.clone()))
             {
@@ -324,7 +325,7 @@ impl Task {
 
     fn prove_one(&self, id: &SessionId, seen: &ProofBaseline) -> Option<Choice> {
         let agent = self.history.books().facts.get(id)?.0.clone();
-        let subject = Subject::new(id.clone(), agent, Purpose::Inform);
+        let subject = ProofRequest::new(id.clone(), agent, ProofPurpose::Inform);
         let choose = || {
             self.history
                 .choose(&subject, self.transcripts_of(id), None, seen)
@@ -339,7 +340,7 @@ impl Task {
         let agents = self.history.agents();
         let holders = agents
             .iter()
-            .flat_map(|agent| agent.holders().unwrap_or_default());
+            .flat_map(|agent| agent.presence().holders().unwrap_or_default());
         holders.map(|holder| holder.session).collect()
     }
 

@@ -39,7 +39,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use smoor_agents::Agents;
 use smoor_api::{Paths, Progress};
-use smoor_core::session::{Departure, Holder, Summary};
+use smoor_core::session::{ExternalExit, Holder, SessionSummary};
 use smoor_core::{Prices, SessionId, Spend, Verdict};
 use smoor_store::{Store, StoreError};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -96,7 +96,7 @@ pub enum Depth {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
-    Sessions(Vec<Summary>),
+    Sessions(Vec<SessionSummary>),
     Verdicts(Vec<(SessionId, Verdict)>),
     /// `None` once the work at that depth has caught up.
     Progress(Depth, Option<Progress>),
@@ -106,7 +106,7 @@ pub enum Report {
     Today(Spend),
     /// Whether the totals follow the transcripts. They do not while new usage cannot be stored.
     SpendIsCurrent(bool),
-    Departed(Departure),
+    Departed(ExternalExit),
     OpenElsewhere(Vec<Holder>),
 }
 
@@ -165,7 +165,7 @@ impl History {
         prices: Prices,
         policy: VaultPolicy,
     ) -> Result<Self, StoreError> {
-        let books = Books::load(&store, agents.terms(prices)).await?;
+        let books = Books::load(&store, agents.pricing(prices)).await?;
         let coverage = Coverage {
             policy,
             hosted: store.hosted().await?.into_iter().collect(),
@@ -196,7 +196,7 @@ impl History {
 
     /// The tasks that follow the agents' homes then start over, and report every session anew.
     pub fn reconfigure(&self, agents: Agents, prices: Prices) {
-        self.books().ledger.set_terms(agents.terms(prices));
+        self.books().ledger.set_terms(agents.pricing(prices));
         self.revise();
         self.agents.send_replace(off_the_workers(|| {
             agents.with_remembered(&self.homes_in_use())
@@ -204,7 +204,7 @@ impl History {
     }
 
     /// Every session as of the last scan, whether or not its files still exist.
-    pub fn summaries(&self) -> Vec<Summary> {
+    pub fn summaries(&self) -> Vec<SessionSummary> {
         off_the_workers(|| self.books().summaries(|_| true))
     }
 

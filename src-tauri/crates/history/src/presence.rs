@@ -4,9 +4,9 @@ use std::io::{self, Read};
 use std::time::Duration;
 use std::{iter, process};
 
-use smoor_agents::Wanted;
+use smoor_agents::EntryFilter;
 use smoor_core::conversation::Role;
-use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
+use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location};
 use smoor_store::{ExternalProcess, FileStamp};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
@@ -86,7 +86,7 @@ impl Task {
             history
                 .agents()
                 .iter()
-                .map(|agent| agent.presence_folder())
+                .map(|agent| agent.presence().folder())
                 .collect()
         };
         // A watch only makes it quicker, so it can do without one.
@@ -128,14 +128,14 @@ impl Task {
                  pid,
                  boot: then,
              }| {
-                let sign = Sign::Says(Activity::Idle);
+                let activity_source = ActivitySource::Reported(Activity::Idle);
                 (
                     Holder {
                         agent,
                         session,
                         pid: Some(pid),
                         location: Location::Local,
-                        sign,
+                        activity_source,
                     },
                     !is_this_boot(&then),
                 )
@@ -185,23 +185,23 @@ impl History {
         let mut holders: Vec<Holder> = self
             .agents()
             .iter()
-            .flat_map(|agent| agent.holders().unwrap_or_default())
+            .flat_map(|agent| agent.presence().holders().unwrap_or_default())
             .collect();
         holders.retain(|holder| holder.pid.is_none_or(|pid| is_foreign(pid, orphans)));
         holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
         holders
     }
 
-    fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+    fn departure(&self, holder: &Holder, went_down: bool) -> ExternalExit {
         let homes = self.of_agent(&holder.agent);
         if homes
             .iter()
-            .any(|home| home.is_continued_elsewhere(&holder.session))
+            .any(|home| home.presence().is_continued_elsewhere(&holder.session))
         {
             // If anything was lost, it was the session that continues this one.
-            return Departure {
+            return ExternalExit {
                 session: holder.session.clone(),
-                was_cut_off: false,
+                was_killed: false,
                 lacks_reply: false,
             };
         }
@@ -212,16 +212,16 @@ impl History {
             let start = FileStamp::at(&transcript.path)
                 .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
-            transcript.agent.read_entries(
+            transcript.agent.reader().read_entries(
                 transcript.open_at(start)?.by_ref(),
-                Wanted::Conversation,
+                EntryFilter::Conversation,
                 &mut |it| last = Some(it.role),
             )?;
             io::Result::Ok(last)
         };
-        Departure {
+        ExternalExit {
             session: holder.session.clone(),
-            was_cut_off: went_down || homes.iter().any(|home| home.was_killed(holder)),
+            was_killed: went_down || homes.iter().any(|home| home.presence().was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }

@@ -1,12 +1,13 @@
 //! Keep-warm among the other rules. The scheduler's own are in `tests/warm.rs`.
 
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
-use smoor_core::session::{State, Summary};
+use smoor_core::session::{SessionSummary, State};
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{
     CacheHistory, PingOutcome, PingRecordKind, PingTotal, WarmEnd, WarmMode, WarmPolicy,
@@ -31,7 +32,10 @@ impl World {
         world.hear("s", billed(1));
         world.hear("s", QUIET);
         world
-            .perform("s", Action::Warm(Some(WarmMode::Auto)))
+            .perform(
+                "s",
+                Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
+            )
             .unwrap();
         assert_eq!(world.period("s"), (true, None));
         world
@@ -153,7 +157,10 @@ fn each_of_these_ends_a_period_with_its_reason() {
         ),
     ];
     let done = [
-        (Action::Warm(Some(WarmMode::Off)), WarmEnd::Off),
+        (
+            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
+            WarmEnd::Off,
+        ),
         (Action::Park, WarmEnd::Parked),
         (Action::Close, WarmEnd::Parked),
     ];
@@ -177,7 +184,7 @@ fn each_of_these_ends_a_period_with_its_reason() {
         ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
     });
     ends_as(WarmEnd::Paused, &|world| {
-        world.step(Input::Configured(paused))
+        world.step(Input::LimitsChanged(paused))
     });
 }
 
@@ -185,14 +192,14 @@ fn each_of_these_ends_a_period_with_its_reason() {
 fn looking_renaming_keeping_and_a_permission_mode_do_not() {
     let mut world = World::warming();
     [true, false].into_iter().for_each(|is_viewed| {
-        world.step(Input::Viewed {
+        world.step(Input::ViewChanged {
             id: "s".into(),
             is_viewed,
         })
     });
     for action in [
-        Action::Rename(Some("mine".into())),
-        Action::Keep(true),
+        Action::SetPreference(Preference::Name(Some("mine".into()))),
+        Action::SetPreference(Preference::Pinned(true)),
         Action::Acknowledge,
     ] {
         world.perform("s", action).unwrap();
@@ -214,7 +221,10 @@ fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
         .for_each(|action| world.perform("s", action).unwrap());
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Parked)));
     world
-        .perform("s", Action::Warm(Some(WarmMode::Hours(1))))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Hours(1)))),
+        )
         .unwrap();
     assert!(world.period("s").0);
 }
@@ -269,7 +279,7 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
 #[test]
 fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
     let mut world = World::warming();
-    world.step(Input::Configured(Limits {
+    world.step(Input::LimitsChanged(Limits {
         max_processes: 2,
         ..Limits::default()
     }));
@@ -278,7 +288,9 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
         [world.state("s"), world.state("newer")],
         [State::Idle, State::Parked]
     );
-    world.perform("third", Action::Keep(true)).unwrap();
+    world
+        .perform("third", Action::SetPreference(Preference::Pinned(true)))
+        .unwrap();
     world.idle(&["fourth"]);
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Evicted)));
 }
@@ -304,7 +316,7 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
     };
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
     let mut world = world.restarted(1);
-    world.step(Input::Found(vec![Summary {
+    world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,
@@ -357,7 +369,10 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
     let mut world = World::warming();
     world.ask("s", Action::Ping);
     world
-        .perform("s", Action::Warm(Some(WarmMode::Off)))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
+        )
         .unwrap();
     assert_eq!(
         (world.pings(), world.books()),
@@ -367,7 +382,10 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
     let mut world = World::warming();
     let ping = world.ping_in_flight();
     world
-        .perform("s", Action::Warm(Some(WarmMode::Off)))
+        .perform(
+            "s",
+            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
+        )
         .unwrap();
     assert_eq!(
         world.process("s").told[1..],
@@ -386,7 +404,7 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
 fn a_ping_waits_for_its_own_estimate_and_not_for_any_other_write() {
     let mut world = World::warming();
     world.ask("s", Action::Ping);
-    world.ask("s", Action::Keep(true));
+    world.ask("s", Action::SetPreference(Preference::Pinned(true)));
     world.write(Ok(()));
     assert_eq!(world.pings(), [0; 0]);
 }
@@ -397,7 +415,10 @@ fn pings_that_fall_due_together_are_spread_out() {
     world.idle(&["other"]);
     world.hear("other", billed(2));
     world
-        .perform("other", Action::Warm(Some(WarmMode::Auto)))
+        .perform(
+            "other",
+            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
+        )
         .unwrap();
     world.now += Duration::from_secs(269);
     world.step(Input::Tick);
@@ -432,8 +453,8 @@ fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
 fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
     let mut world = World::warming();
     [
-        Action::Warm(None),
-        Action::Warm(Some(WarmMode::Auto)),
+        Action::SetPreference(Preference::WarmMode(None)),
+        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
         Action::Park,
         restore(),
     ]
@@ -441,10 +462,10 @@ fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_peri
     .for_each(|action| world.perform("s", action).unwrap());
     let mut limits = Limits::default();
     limits.budgets.day = "100".parse().unwrap();
-    world.step(Input::Configured(limits));
+    world.step(Input::LimitsChanged(limits));
     assert_eq!((world.period("s").0, world.board.limits()), (false, limits));
     limits.warm.mode = WarmMode::Hours(1);
-    world.step(Input::Configured(limits));
+    world.step(Input::LimitsChanged(limits));
     assert!(world.period("s").0);
 }
 
@@ -479,7 +500,7 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
     let mut world = world.restarted(1);
     world.perform("s", restore()).unwrap();
     let (id, agent, facts) = ("s".into(), "agent".into(), Default::default());
-    world.step(Input::Found(vec![Summary {
+    world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use smoor_agents::Agent;
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Discrepancy, RecoveryOptions, Refusal};
 use smoor_store::{ExpectedReply, FileStamp, FileVersion, ProofBaseline, SessionHome};
 
@@ -36,7 +36,7 @@ pub(crate) struct Choice {
 
 struct Chooser<'a> {
     history: &'a History,
-    subject: &'a Subject,
+    subject: &'a ProofRequest,
     seen: ProofBaseline,
     location: &'a Location,
     /// The stored home, if the session is now in another home.
@@ -53,7 +53,7 @@ impl History {
     /// `found` has the session's transcripts in all homes, including the home that the user has `chosen`.
     pub(crate) fn choose(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         found: Vec<Source>,
         chosen: Option<Arc<dyn Agent>>,
         seen: &ProofBaseline,
@@ -124,7 +124,7 @@ fn seen_after_a_move(seen: &ProofBaseline, from: &SessionHome, to: &SessionHome)
 
 impl Chooser<'_> {
     fn choose(&mut self, own: Option<Source>) -> Result<Judged, Refusal> {
-        let Subject {
+        let ProofRequest {
             id,
             agent,
             consent,
@@ -140,7 +140,7 @@ impl Chooser<'_> {
             Ok(None) => None,
             Err(refusal) => Some(refusal),
         };
-        if *purpose == Purpose::Stop {
+        if *purpose == ProofPurpose::Stop {
             return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
         }
         if let Some(home) = self
@@ -215,7 +215,10 @@ impl Chooser<'_> {
         match best {
             Some(best) if is_taken => Ok(best),
             best => {
-                let repairer = self.tried.as_ref().and_then(|tried| tried.agent.repairer());
+                let repairer = self
+                    .tried
+                    .as_ref()
+                    .and_then(|tried| tried.agent.verifier().repairer());
                 let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
                 let mut refusal = refusal;
                 if let (Refusal::Truncated { discrepancy, .. }, Some(best)) = (&mut refusal, &best)
@@ -386,7 +389,7 @@ impl Chooser<'_> {
             let is_cut = candidate.limit < u64::MAX;
             let has_base = candidate
                 .open()
-                .and_then(|mut text| candidate.agent.base_of(&mut text))
+                .and_then(|mut text| candidate.agent.reader().base_of(&mut text))
                 .is_ok_and(|it| it.is_some());
             let ways = [
                 (candidate.spare.is_some(), Prefer::Home),

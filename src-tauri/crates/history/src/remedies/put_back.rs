@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, is_compressed};
-use smoor_core::board::{Consent, Subject};
+use smoor_core::board::{Consent, ProofRequest};
 use smoor_core::{Refusal, SessionId};
 
 use super::staged::{Staged, set_aside};
@@ -15,7 +15,7 @@ impl History {
     /// that are gone. Returns what the user should know of that.
     pub(crate) async fn put_back(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         lineage: &Lineage,
     ) -> Result<Vec<String>, Refusal> {
         let needed: Vec<Source> = lineage
@@ -26,7 +26,7 @@ impl History {
         // A base is another session's transcript.
         for owner in needed
             .iter()
-            .filter_map(|source| source.agent.session_of(&source.path))
+            .filter_map(|source| source.agent.layout().session_of(&source.path))
         {
             self.confirm_sole_holder(&subject.agent, &owner, None)
                 .await?;
@@ -89,10 +89,10 @@ impl History {
     /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
     pub(crate) async fn put_back_swept(
         &self,
-        subject: &Subject,
+        subject: &ProofRequest,
         home: &Arc<dyn Agent>,
     ) -> Result<Vec<String>, Refusal> {
-        if !home.sweeps() {
+        if !home.layout().deletes_old_transcripts() {
             return Ok(Vec::new());
         }
         let (history, id, home, consent) = (
@@ -161,18 +161,19 @@ fn is_gone(copy: &Source) -> bool {
         agent, path, name, ..
     } = copy;
     let others = agent
+        .layout()
         .session_of(path)
-        .filter(|_| agent.is_transcript(path))
-        .and_then(|id| agent.transcripts(&id).ok());
+        .filter(|_| agent.layout().is_transcript(path))
+        .and_then(|id| agent.layout().transcripts(&id).ok());
     path.symlink_metadata().is_err()
         && others
             .iter()
             .flatten()
-            .all(|other| agent.name_of(other).as_ref() != Some(name))
+            .all(|other| agent.layout().stable_name(other).as_ref() != Some(name))
 }
 
 fn unpacked(Source { agent, path, .. }: &Source) -> PathBuf {
-    if is_compressed(path) && agent.is_transcript(path) {
+    if is_compressed(path) && agent.layout().is_transcript(path) {
         path.with_extension("")
     } else {
         path.clone()

@@ -11,13 +11,13 @@ use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
 use super::{Protocol, Purpose};
-use crate::Translation;
-use crate::json::tokens;
+use crate::CodecOutput;
+use crate::common::json::token_count;
 
 impl Protocol {
     /// Codex repeats its last usage after a resume and an interrupt, and never says when a request is
     /// sent. That is no earlier than the end of the one before.
-    pub(super) fn note_usage(&mut self, params: &Value, out: &mut Translation) {
+    pub(super) fn note_usage(&mut self, params: &Value, out: &mut CodecOutput) {
         let (total, last) = (
             &params["tokenUsage"]["total"],
             &params["tokenUsage"]["last"],
@@ -29,7 +29,7 @@ impl Protocol {
             "cacheWriteInputTokens",
             "outputTokens",
         ]
-        .map(|name| tokens(&last[name]));
+        .map(|name| token_count(&last[name]));
         if is_new
             && all > 0
             && self.turn.as_deref() == params["turnId"].as_str()
@@ -62,7 +62,7 @@ impl Protocol {
     }
 
     /// A sample names the latest turn, which a process that has resumed must ask for.
-    pub(super) fn ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn ping(&mut self, number: u64, out: &mut CodecOutput) {
         match self.ended_turn.clone() {
             Some(turn) => self.sample(number, &turn, out),
             None => {
@@ -74,13 +74,13 @@ impl Protocol {
         }
     }
 
-    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut Translation) {
+    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut CodecOutput) {
         let unsent = self.unsent_ping.take_if(|unsent| *unsent == number);
         out.events
             .extend(unsent.map(|number| AgentEvent::PingFinished(number, PingOutcome::Refused)));
     }
 
-    pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut Translation) {
+    pub(super) fn latest_turn_known(&mut self, turns: &Value, out: &mut CodecOutput) {
         match (self.unsent_ping.take(), turns["data"][0]["id"].as_str()) {
             (Some(number), Some(turn)) => self.sample(number, turn, out),
             (Some(number), None) => out
@@ -90,7 +90,7 @@ impl Protocol {
         }
     }
 
-    fn sample(&mut self, number: u64, turn: &str, out: &mut Translation) {
+    fn sample(&mut self, number: u64, turn: &str, out: &mut CodecOutput) {
         let params =
             json!({"threadId": self.launch.id, "expectedTurnId": turn, "prompt": PING_TEXT});
         self.wire
@@ -99,7 +99,7 @@ impl Protocol {
 }
 
 /// Reports how a ping ended.
-pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut Translation) {
+pub(super) fn finish_ping(number: u64, reply: Result<Value, String>, out: &mut CodecOutput) {
     static SIGNED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)status:? 401|unauthorized|(sign|log) in again")
             .expect("the pattern is tested")
@@ -129,7 +129,7 @@ fn outcome(reply: Result<Value, String>) -> PingOutcome {
     });
     match reply {
         Ok(usage) => match ["inputTokens", "cachedInputTokens", "outputTokens"]
-            .map(|name| tokens(&usage[name]))
+            .map(|name| token_count(&usage[name]))
         {
             [0, ..] => PingOutcome::Unaccounted,
             [all, cache_read, output] => PingOutcome::Used(UsageCounts {

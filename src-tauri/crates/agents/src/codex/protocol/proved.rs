@@ -13,8 +13,8 @@ use smoor_core::{Refusal, SessionId};
 use super::opening::greeting;
 use super::wire::{Incoming, Wire};
 use crate::codex::files;
-use crate::json::words;
-use crate::{Codec, Translation};
+use crate::common::json::str_or_empty;
+use crate::{Codec, CodecOutput};
 
 /// The rollout that was proved.
 pub(crate) struct Proved {
@@ -44,7 +44,7 @@ impl Proved {
 
     /// Checks the path in Codex's `reply` about a thread.
     pub(super) fn confirm(&self, reply: &Value) -> Result<(), Refusal> {
-        let recorded = Path::new(words(&reply["thread"]["path"]));
+        let recorded = Path::new(str_or_empty(&reply["thread"]["path"]));
         if real_path(recorded) == real_path(&self.path) {
             Ok(())
         } else {
@@ -54,7 +54,7 @@ impl Proved {
 
     /// Follows the rollout to the place that Codex's `reply` to `thread/unarchive` names.
     pub(super) fn follow_unarchive(&mut self, reply: &Value) -> Result<(), Refusal> {
-        let moved = Path::new(words(&reply["thread"]["path"]));
+        let moved = Path::new(str_or_empty(&reply["thread"]["path"]));
         let folder = self
             .unarchived_in
             .take()
@@ -120,7 +120,7 @@ impl PathCheck {
         }
     }
 
-    fn advance(&mut self, step: Step, reply: &Value, out: &mut Translation) -> Result<(), Refusal> {
+    fn advance(&mut self, step: Step, reply: &Value, out: &mut CodecOutput) -> Result<(), Refusal> {
         let thread = json!({"threadId": self.thread});
         match step {
             Step::Greet => {
@@ -141,13 +141,13 @@ impl PathCheck {
 }
 
 impl Codec for PathCheck {
-    fn open(&mut self, _: u32, out: &mut Translation) {
+    fn open(&mut self, _: u32, out: &mut CodecOutput) {
         self.wire.ask(Step::Greet, "initialize", greeting(), out);
     }
 
-    fn encode(&mut self, _: AgentCommand, _: &mut Translation) {}
+    fn encode(&mut self, _: AgentCommand, _: &mut CodecOutput) {}
 
-    fn decode(&mut self, line: &[u8], out: &mut Translation) {
+    fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         let Some(Incoming::Reply { purpose, outcome }) = self.wire.read(line, out) else {
             return;
         };
