@@ -8,7 +8,7 @@ use smoor_core::conversation::headline;
 use smoor_system::processes::{self, Process};
 use tokio::task::spawn_blocking;
 
-use crate::host::family;
+use crate::host::process_tree;
 use crate::service::Service;
 use crate::store_failed;
 
@@ -19,7 +19,7 @@ impl Service {
             command: headline(
                 &processes::command_line(process.pid).unwrap_or_else(|| process.name.clone()),
             ),
-            descendants: family::descendants(process).len(),
+            descendants: process_tree::descendants(process).len(),
         };
         self.with_detached(id, move |found| found.iter().map(describe).collect())
             .await
@@ -34,7 +34,7 @@ impl Service {
         let stop = move |found: Vec<Process>| {
             let chosen = found.into_iter().find(|process| process.pid == pid);
             chosen
-                .map(|process| family::end_trees(vec![process]))
+                .map(|process| process_tree::stop_trees(vec![process]))
                 .ok_or(Refusal::NotDetached { pid })
         };
         self.with_detached(id, stop).await??;
@@ -55,7 +55,7 @@ impl Service {
             work(
                 agents
                     .iter()
-                    .flat_map(family::detached)
+                    .flat_map(process_tree::detached_roots)
                     .filter(|found| !smoor.contains(&found.pid))
                     .collect(),
             )

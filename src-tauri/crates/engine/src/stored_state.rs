@@ -5,7 +5,7 @@ use smoor_agents::Agents;
 use smoor_api::{Failure, Paths};
 use smoor_core::session::SessionRecord;
 use smoor_history::{EarlyListing, History, Scanner};
-use smoor_store::{Child, Salvage, Store, StoreError};
+use smoor_store::{ChildProcess, SalvageReport, Store, StoreError};
 
 use crate::EngineMode;
 use crate::settings::Settings;
@@ -17,9 +17,9 @@ pub(crate) struct StoredState {
     pub scanner: Scanner,
     pub sessions: Vec<SessionRecord>,
     /// The records of the agent processes that earlier engines started.
-    pub agent_processes: Vec<Child>,
+    pub agent_processes: Vec<ChildProcess>,
     /// What was recovered, if the database was damaged.
-    pub salvage: Option<Salvage>,
+    pub salvage: Option<SalvageReport>,
 }
 
 impl StoredState {
@@ -51,7 +51,7 @@ impl StoredState {
             // A full integrity check is too slow for a single command, which therefore notices
             // damage only in the parts that it reads.
             if mode == EngineMode::Serving
-                && let Some(damage) = store.damage().await?
+                && let Some(damage) = store.integrity_problem().await?
             {
                 return Err(StoreError::Corrupt(damage));
             }

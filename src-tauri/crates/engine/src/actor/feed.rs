@@ -9,7 +9,7 @@ use std::{mem, process};
 use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::Board;
-use smoor_core::budget::Level;
+use smoor_core::budget::BudgetLevel;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -210,7 +210,7 @@ impl Feed {
         notices.extend(self.salvage_notice.clone());
         notices.extend(self.scans.notices.values().flatten().cloned());
         if let Some(budget) = board.day_budget()
-            && budget.level() > Level::Within
+            && budget.level() > BudgetLevel::Within
         {
             notices.push(budget.to_string());
         }

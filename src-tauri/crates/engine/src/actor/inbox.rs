@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smoor_api::{BoardUpdate, Session, Status};
 use smoor_core::board::{Board, BulkAction, Caller, Input};
 use smoor_core::{Refusal, SessionId};
-use smoor_history::Report;
+use smoor_history::{Report, Reporter};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
 use super::{Actor, feed};
@@ -57,7 +57,13 @@ impl Inbox {
         self.send(|actor| actor.handle_report(report));
     }
 
-    /// Tells the board's watchers that the settings file was read again.
+    /// Returns a callback that passes each report to [`report`](Self::report).
+pub(crate) fn reporter(&self) -> Reporter {
+let inbox = self.clone();
+Arc::new(move |report| inbox.report(report))
+}
+
+/// Tells the board's watchers that the settings file was read again.
     pub(crate) fn settings_reloaded(&self, settings: Settings) {
         self.send(|actor| actor.feed.settings_reloaded(settings));
     }

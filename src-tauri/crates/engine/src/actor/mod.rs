@@ -203,7 +203,7 @@ fn is_only_for_followers(input: &Input) -> bool {
     matches!(
         input,
         Input::AgentEvent {
-            event: AgentEvent::Streamed(_) | AgentEvent::Elided | AgentEvent::BrokenOff,
+            event: AgentEvent::TextDelta(_) | AgentEvent::TranscriptOnly | AgentEvent::ReplyAborted,
             ..
         }
     )

@@ -2,7 +2,7 @@
 
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::SessionRecord;
-use smoor_core::warm::Booking;
+use smoor_core::warm::PingRecord;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::History;
 use smoor_store::{Store, StoreError};
@@ -21,7 +21,7 @@ pub(super) struct Recorder {
 
 enum QueuedWrite {
     SaveRecord(Ticket, Box<SessionRecord>),
-    SaveBooking(Ticket, Booking),
+    SaveBooking(Ticket, PingRecord),
     DeleteRecord(SessionId),
 }
 
@@ -40,7 +40,7 @@ impl Recorder {
         self.enqueue(QueuedWrite::SaveRecord(ticket, Box::new(record)));
     }
 
-    pub(super) fn save_booking(&self, ticket: Ticket, booking: Booking) {
+    pub(super) fn save_booking(&self, ticket: Ticket, booking: PingRecord) {
         self.enqueue(QueuedWrite::SaveBooking(ticket, booking));
     }
 

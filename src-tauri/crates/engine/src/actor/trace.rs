@@ -43,7 +43,7 @@ fn is_frequent(input: &Input) -> bool {
     matches!(
         input,
         Input::AgentEvent {
-            event: AgentEvent::Streamed(_) | AgentEvent::Progress,
+            event: AgentEvent::TextDelta(_) | AgentEvent::Progress,
             ..
         }
     )

@@ -15,9 +15,9 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use smoor_core::SessionId;
-use smoor_store::{Child, ProcessId};
+use smoor_store::{ChildProcess, ProcessId};
 use smoor_system::processes::{
-    self, Ending, Handle, Process, boot_id, end_within, is_this_boot, open,
+    self, StopSignal, Handle, Process, boot_id, is_this_boot, open,
 };
 use uuid::Uuid;
 
@@ -32,8 +32,8 @@ const KILL_ROUNDS: usize = 5;
 type ListDescendants = fn(&Process) -> Vec<Process>;
 
 /// Creates the record of an agent that is about to be spawned, with a new marker.
-pub(super) fn new_record(session: &SessionId) -> Child {
-    Child {
+pub(super) fn new_record(session: &SessionId) -> ChildProcess {
+    ChildProcess {
         marker: format!("SMOOR_CHILD_{}", Uuid::new_v4().simple()),
         session: Some(session.clone()),
         boot: boot_id(),
@@ -51,7 +51,7 @@ pub(super) fn identify(process: &Process) -> ProcessId {
 }
 
 /// Returns the recorded agent's process, if it is still running.
-pub(crate) fn running_agent(record: &Child) -> Option<Process> {
+pub(crate) fn running_agent(record: &ChildProcess) -> Option<Process> {
     let id = record.process.filter(|_| is_this_boot(&record.boot))?;
     find_running(&id)
 }
@@ -62,7 +62,7 @@ pub(crate) fn running_agent(record: &Child) -> Option<Process> {
 /// These are the children of the spawned process. If that is a wrapper, the real agent shares its
 /// process group, so the children of any process in that group are included too. Deeper processes
 /// are left out: a command's child may still detach, and until then its parent leads to it.
-pub(super) fn attached_roots(record: &Child) -> Option<Vec<ProcessId>> {
+pub(super) fn attached_roots(record: &ChildProcess) -> Option<Vec<ProcessId>> {
     let agent = running_agent(record)?;
     let mut roots = Vec::new();
     let mut parents = vec![agent.pid];
@@ -85,7 +85,7 @@ pub(super) fn attached_roots(record: &Child) -> Option<Vec<ProcessId>> {
 }
 
 /// Returns the topmost of the processes that have detached from the agent, oldest first.
-pub(crate) fn detached_roots(record: &Child) -> Vec<Process> {
+pub(crate) fn detached_roots(record: &ChildProcess) -> Vec<Process> {
     let Some(agent) = record.process.filter(|_| is_this_boot(&record.boot)) else {
         return Vec::new();
     };
@@ -115,7 +115,7 @@ pub(crate) fn descendants(root: &Process) -> Vec<Process> {
 /// Stops the agent and its attached processes, and waits until they have ended. None is reaped.
 ///
 /// The agent is stopped first. If it saw its command die, it would tell the model, at a cost.
-pub(super) fn stop_agent(record: &Child) {
+pub(super) fn stop_agent(record: &ChildProcess) {
     if !is_this_boot(&record.boot) {
         return;
     }
@@ -123,9 +123,9 @@ pub(super) fn stop_agent(record: &Child) {
     let mut attached = attached_processes(record);
     if let Some(agent) = running_agent(record) {
         let agent = [agent];
-        if !signal_and_wait(session, &agent, Ending::Ask, AGENT_GRACE_PERIOD) {
+        if !send_signal(session, &agent, StopSignal::Terminate, AGENT_GRACE_PERIOD) {
             attached.extend(attached_processes(record));
-            signal_and_wait(session, &agent, Ending::Force, AGENT_GRACE_PERIOD);
+            send_signal(session, &agent, StopSignal::Kill, AGENT_GRACE_PERIOD);
         }
     }
     stop_with_descendants(session, attached, attached_descendants);
@@ -142,14 +142,14 @@ fn stop_with_descendants(
     mut targets: Vec<Process>,
     list_descendants: ListDescendants,
 ) {
-    let signals = [Ending::Ask].into_iter().chain([Ending::Force; KILL_ROUNDS]);
+    let signals = [StopSignal::Terminate].into_iter().chain([StopSignal::Kill; KILL_ROUNDS]);
     for signal in signals {
         targets.retain(|process| find_running(&identify(process)).is_some());
         let below: Vec<Process> = targets.iter().flat_map(list_descendants).collect();
         targets.extend(below);
         targets.sort_by_key(|process| process.pid);
         targets.dedup_by_key(|process| process.pid);
-        if targets.is_empty() || signal_and_wait(session, &targets, signal, DESCENDANT_GRACE_PERIOD)
+        if targets.is_empty() || send_signal(session, &targets, signal, DESCENDANT_GRACE_PERIOD)
         {
             return;
         }
@@ -158,25 +158,25 @@ fn stop_with_descendants(
     tracing::warn!(session, pids = ?pids_of(&targets), "processes survived SIGKILL");
 }
 
-/// Logs and sends a signal. Returns whether all `targets` ended within `timeout`.
-fn signal_and_wait(
+/// Logs a signal, sends it and waits. Returns whether all `targets` ended within `timeout`.
+fn send_signal(
     session: Option<&SessionId>,
     targets: &[Process],
-    signal: Ending,
+    signal: StopSignal,
     timeout: Duration,
 ) -> bool {
     let name = match signal {
-        Ending::Ask => "SIGTERM",
-        Ending::Force => "SIGKILL",
+        StopSignal::Terminate => "SIGTERM",
+        StopSignal::Kill => "SIGKILL",
     };
     let session = session.map(SessionId::as_str);
     tracing::info!(session, pids = ?pids_of(targets), "sending {name}");
     let handles: Vec<Handle> = targets.iter().filter_map(open).collect();
-    end_within(timeout, signal, &handles)
+    processes::signal_and_wait(timeout, signal, &handles)
 }
 
 /// Returns all processes that are attached to the agent, or that were when it died.
-fn attached_processes(record: &Child) -> Vec<Process> {
+fn attached_processes(record: &ChildProcess) -> Vec<Process> {
     let ids = attached_roots(record).unwrap_or_else(|| record.attached.clone());
     let roots: Vec<Process> = ids.iter().filter_map(find_running).collect();
     let mut attached: Vec<Process> = roots.iter().flat_map(attached_descendants).collect();
@@ -232,7 +232,7 @@ mod tests {
     /// A real process that stands in for an agent, and its record.
     struct FakeAgent {
         process: process::Child,
-        record: Child,
+        record: ChildProcess,
     }
 
     impl FakeAgent {
@@ -319,12 +319,12 @@ mod tests {
         let mut earlier = other.record.process.unwrap();
         earlier.started -= 1;
 
-        stop_agent(&Child {
+        stop_agent(&ChildProcess {
             process: Some(earlier),
             attached: vec![earlier],
             ..other.record.clone()
         });
-        stop_agent(&Child {
+        stop_agent(&ChildProcess {
             boot: "earlier".to_owned(),
             ..other.record.clone()
         });

@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::not_recorded;
-use smoor_store::{Child, Store, StoreError};
+use smoor_store::{ChildProcess, Store, StoreError};
 use smoor_system::processes;
 use smoor_system::watchdog::Watchdog;
 use tokio::process::{self, Command};
@@ -29,7 +29,7 @@ const MAX_SCAN_DELAY: Duration = Duration::from_secs(64);
 /// Spawns and stops one agent process, and keeps its record in the store up to date.
 pub(super) struct ProcessSupervisor {
     store: Store,
-    record: Child,
+    record: ChildProcess,
     /// Present from the spawn until the record is retired.
     saver: Option<RecordSaver>,
     watchdog: Option<Watchdog>,
@@ -162,12 +162,12 @@ impl ProcessSupervisor {
 /// Stores the latest version of an agent's record in the background, so that a slow database
 /// cannot delay a command such as an interrupt.
 struct RecordSaver {
-    latest: watch::Sender<Child>,
+    latest: watch::Sender<ChildProcess>,
     task: JoinHandle<()>,
 }
 
 impl RecordSaver {
-    fn spawn(already_stored: Child, store: Store) -> Self {
+    fn spawn(already_stored: ChildProcess, store: Store) -> Self {
         let (latest, mut changes) = watch::channel(already_stored);
         let task = tokio::spawn(async move {
             while changes.changed().await.is_ok() {
@@ -180,7 +180,7 @@ impl RecordSaver {
         Self { latest, task }
     }
 
-    fn save(&self, record: Child) {
+    fn save(&self, record: ChildProcess) {
         self.latest.send_replace(record);
     }
 
@@ -192,7 +192,7 @@ impl RecordSaver {
 }
 
 /// Stops the agents and attached processes that a killed engine has left running.
-pub(crate) async fn stop_orphans(records: &[Child], store: &Store) -> Result<(), StoreError> {
+pub(crate) async fn stop_orphans(records: &[ChildProcess], store: &Store) -> Result<(), StoreError> {
     let stops = records.iter().map(async |record| {
         stop_processes(record.clone()).await;
         retire_record(record.clone(), store).await
@@ -201,13 +201,13 @@ pub(crate) async fn stop_orphans(records: &[Child], store: &Store) -> Result<(),
     Ok(())
 }
 
-async fn stop_processes(record: Child) {
+async fn stop_processes(record: ChildProcess) {
     spawn_blocking(move || process_tree::stop_agent(&record)).await.ok();
 }
 
 /// Removes the record of an agent that has ended. If the agent has left detached processes, the
 /// record stays, because its marker is the only way to find them.
-async fn retire_record(mut record: Child, store: &Store) -> Result<(), StoreError> {
+async fn retire_record(mut record: ChildProcess, store: &Store) -> Result<(), StoreError> {
     record.attached.clear();
     let ended = record.clone();
     let has_detached = spawn_blocking(move || !process_tree::detached_roots(&ended).is_empty());

@@ -10,7 +10,7 @@ use smoor_core::catalog::Catalog;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, not_recorded};
 use smoor_store::Store;
-use smoor_system::own;
+use smoor_system::current_process;
 use smoor_system::tasks::catch_panic;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -89,13 +89,13 @@ impl HostTask {
         if self.launch.needs_new_id {
             let id: SessionId = Uuid::new_v4().to_string().into();
             self.switch_session(&id);
-            self.events.send(AgentEvent::Named(id));
+            self.events.send(AgentEvent::IdAssigned(id));
         }
         let is_trusted = self.store.is_trusted(&self.launch.folder).await;
         self.launch.trusts_folder = is_trusted.map_err(not_recorded)?;
 
         let (mut command, codec) = host_command(&self.history, self.launch.clone()).await?;
-        own::set_apart(&mut command);
+        current_process::use_new_process_group(&mut command);
         let mut command = Command::from(command);
         command
             .stdin(Stdio::piped())
@@ -198,15 +198,15 @@ impl HostTask {
         match event {
             AgentEvent::Ready { pid } => self.confirm_ready(*pid).await?,
             AgentEvent::Busy => self.memory.invalidate(),
-            AgentEvent::Offers(catalog) => self.save_catalog(catalog.clone()),
-            AgentEvent::Saved(marker) => self.reply_markers.set_current(marker),
-            AgentEvent::Quiet { .. } => {
+            AgentEvent::Catalog(catalog) => self.save_catalog(catalog.clone()),
+            AgentEvent::ReplyMarker(marker) => self.reply_markers.set_current(marker),
+            AgentEvent::Idle { .. } => {
                 self.supervisor.scan_children().await;
                 self.reply_markers.finish_turn(&self.history, &self.launch.id).await;
                 self.sample_memory();
             }
             AgentEvent::Probed { .. } => self.sample_memory(),
-            AgentEvent::Named(id) => self.switch_session(id),
+            AgentEvent::IdAssigned(id) => self.switch_session(id),
             AgentEvent::Cleared(successor) => {
                 self.reply_markers.finish_turn(&self.history, &self.launch.id).await;
                 self.prove_final_transcript().await;
@@ -272,7 +272,7 @@ fn exit_status(status: io::Result<process::ExitStatus>) -> ExitStatus {
     let Ok(status) = status else {
         return ExitStatus::Unknown;
     };
-    match (status.code(), own::fatal_signal(status)) {
+    match (status.code(), current_process::fatal_signal(status)) {
         (Some(code), _) => ExitStatus::Code(code),
         (None, Some(signal)) => ExitStatus::Signal(signal),
         (None, None) => ExitStatus::Unknown,

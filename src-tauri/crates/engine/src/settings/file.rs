@@ -12,8 +12,8 @@ use smoor_api::Notifications;
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
 use smoor_core::catalog::Payer;
-use smoor_core::warm::{Mode, Policy};
-use smoor_core::{AgentId, OwnPrice, Prices, Rates};
+use smoor_core::warm::{WarmMode, WarmPolicy};
+use smoor_core::{AgentId, CustomPrice, Prices, Rates};
 use smoor_history::{VaultPolicy, VaultScope};
 
 use super::source::ParseError;
@@ -49,7 +49,7 @@ struct PoolTable {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct KeepWarmTable {
-    mode: Mode,
+    mode: WarmMode,
     paused: bool,
     cache_lifetime: CacheLifetime,
 }
@@ -111,7 +111,7 @@ impl ConfigFile {
                 .map(|(id, table)| (id, table.into_settings(user_home)))
                 .collect(),
             prices: Prices {
-                own: self.prices.into_iter().map(OwnPrice::from).collect(),
+                custom: self.prices.into_iter().map(CustomPrice::from).collect(),
             },
             vault: VaultPolicy {
                 scope: self.vault.scope.unwrap_or(default_vault.scope),
@@ -130,7 +130,7 @@ impl ConfigFile {
             park_after: pool.park_after.map_or(defaults.park_after, |delay| delay.0),
             close_after: pool.close_after.map_or(defaults.close_after, |delay| delay.0),
             probe_every: pool.probe_every.map_or(defaults.probe_every, |interval| interval.0),
-            warm: Policy {
+            warm: WarmPolicy {
                 mode: self.keep_warm.mode,
                 paused: self.keep_warm.paused,
                 one_hour: self.keep_warm.cache_lifetime == CacheLifetime::OneHour,
@@ -158,7 +158,7 @@ impl AgentTable {
     }
 }
 
-impl From<PriceTable> for OwnPrice {
+impl From<PriceTable> for CustomPrice {
     fn from(table: PriceTable) -> Self {
         Self {
             model: table.model.trim().to_owned(),

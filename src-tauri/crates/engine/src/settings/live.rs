@@ -97,12 +97,12 @@ impl LiveSettings {
     /// returns sees the new settings.
     fn apply(&self, settings: &Settings) {
         let mut applied = self.applied.lock();
-        self.inbox.input(Input::Configured(settings.limits));
+        self.inbox.input(Input::LimitsChanged(settings.limits));
         self.history.vault().set_policy(settings.vault);
         let new = ScanSettings::from(settings);
         if new != *applied {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
-            self.inbox.input(Input::Priced(agents.pricing(settings.prices.clone())));
+            self.inbox.input(Input::PricesChanged(agents.pricing(settings.prices.clone())));
             self.history.reconfigure(agents, settings.prices.clone());
             *applied = new;
         }

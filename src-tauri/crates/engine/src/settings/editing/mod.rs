@@ -188,7 +188,7 @@ fn save_atomically(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use smoor_core::warm::Mode;
+    use smoor_core::warm::WarmMode;
 
     use super::*;
 
@@ -241,7 +241,7 @@ mod tests {
 
     #[test]
     fn an_invalid_value_is_rejected_without_a_line_number() {
-        let expected = "ever".parse::<Mode>().unwrap_err().to_string();
+        let expected = "ever".parse::<WarmMode>().unwrap_err().to_string();
         assert_eq!(
             patched("", json!({"keep_warm": {"mode": "ever"}})),
             Err(PatchError::InvalidValue(expected))

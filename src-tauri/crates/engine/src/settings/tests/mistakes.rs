@@ -55,7 +55,7 @@ fn one_mistake_leaves_the_last_good_settings_in_effect_across_restarts() {
     for (right, wrong) in mistakes {
         let installation = Installation::new();
         let good = installation.load(GOOD);
-        assert_eq!((good.notices.len(), good.prices.own.len()), (0, 1));
+        assert_eq!((good.notices.len(), good.prices.custom.len()), (0, 1));
         for _ in 0..2 {
             assert_eq!(
                 without_notices(installation.load(&GOOD.replace(right, wrong))),

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use smoor_agents::{AgentSettings, Agents};
 use smoor_api::Notifications;
 use smoor_core::board::Limits;
-use smoor_core::warm::{Mode, Policy};
+use smoor_core::warm::{WarmMode, WarmPolicy};
 use smoor_core::{Prices, Rate};
 use smoor_history::{VaultPolicy, VaultScope};
 
@@ -44,7 +44,7 @@ fn a_byte_order_mark_and_windows_line_endings_are_accepted() {
 fn a_price_accepts_whole_numbers_and_a_date_with_or_without_quotes() {
     for since in ["2026-03-01", "\"2026-03-01\""] {
         let text = format!("[[prices]]\nmodel = 'm'\nsince = {since}\ninput = 1\noutput = 2.5");
-        let price = &load(&text).prices.own[0];
+        let price = &load(&text).prices.custom[0];
         assert_eq!(price.since, Some("2026-03-01".parse().unwrap()));
         assert_eq!(price.rates.input, Rate::per_million(1.0));
     }
@@ -115,8 +115,8 @@ fn a_duration_needs_a_unit_unless_it_is_zero_for_never() {
 
 #[test]
 fn a_keep_warm_mode_ignores_case_and_spaces_and_must_be_in_range() {
-    let expected = Policy {
-        mode: Mode::Hours(2),
+    let expected = WarmPolicy {
+        mode: WarmMode::Hours(2),
         paused: false,
         one_hour: true,
     };
