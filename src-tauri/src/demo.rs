@@ -20,7 +20,7 @@ pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
     demo::write_history(&home, Timestamp::now())?;
 
     let mut smoor = Command::new(env::current_exe()?);
-    for name in smoor_engine::places() {
+    for name in smoor_engine::location_variables() {
         smoor.env_remove(name);
     }
     // X11 looks for its authority file in the home folder, which is about to change.

@@ -61,7 +61,7 @@ async fn one_that_is_of_no_use_from_its_start_is_refused_with_what_it_did() {
     let scripts = [
         (
             "yes 'Segmentation\u{1b}[2J fault'",
-            "other than its protocol, such as \"Segmentation",
+            "printed unexpected output, such as \"Segmentation",
         ),
         ("tr '\\0' x </dev/zero", "a line of over 64 MB"),
         ("echo 'no such library' >&2; exit 127", "no such library"),

@@ -195,7 +195,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     for log in ["stderr", ".local/share/smoor/smoor.log"]
         .map(|log| fs::read_to_string(rig.home.path(log)).unwrap())
     {
-        assert!(log.contains("starting an agent"));
+        assert!(log.contains("agent process started"));
         assert_eq!(
             Vec::from_iter(
                 log.lines()

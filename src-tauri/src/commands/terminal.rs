@@ -117,7 +117,7 @@ fn resume_argv(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
 /// A new window of a terminal that is already running does not inherit Smoor's variables, except
 /// on Windows. The prefix is empty if no such variable is set.
 fn env_prefix() -> Vec<String> {
-    let mut prefix: Vec<String> = smoor_engine::places()
+    let mut prefix: Vec<String> = smoor_engine::location_variables()
         .filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?)))
         .collect();
     if cfg!(windows) || prefix.is_empty() {

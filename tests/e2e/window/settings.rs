@@ -64,7 +64,9 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
     window
         .type_into("[name='pool.park_after']", &format!("soon{ENTER}"))
         .await;
-    window.shows("[role=alert]", "a time has a unit").await;
+    window
+        .shows("[role=alert]", "expected a duration with a unit")
+        .await;
     assert_eq!(file_has("").await, saved);
     rig.configure("vault.max_size = '2 GB'");
     wait_until_true(
@@ -117,5 +119,5 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
         .shows("[data-page=diagnostics]", "smoor.db is sound")
         .await;
     window.click("button", "Open log").await;
-    has("opened", "the engine starts").await;
+    has("opened", "engine starting").await;
 }

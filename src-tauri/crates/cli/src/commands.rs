@@ -406,7 +406,7 @@ fn follow_stdin(clock: &Clock) {
         let mut times = line
             .split(' ')
             .map(|seconds| Duration::from_secs(seconds.parse::<u32>().unwrap_or(0).into()));
-        clock.put_forward(
+        clock.advance(
             times.next().unwrap_or_default(),
             times.next().unwrap_or_default(),
         );

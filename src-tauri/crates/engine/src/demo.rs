@@ -98,15 +98,28 @@ pub fn write_history(home: &Path, now: Timestamp) -> io::Result<()> {
 fn conversation(number: usize, home: &Path, now: Timestamp) -> DemoConversation {
     let (project, branch, first_message) = TOPICS[number % TOPICS.len()];
     let turn_count = 4 + number * 7 % 19;
-    let pauses: Vec<u64> = PAUSE_MINUTES.into_iter().cycle().skip(number).take(turn_count).collect();
+    let pauses: Vec<u64> = PAUSE_MINUTES
+        .into_iter()
+        .cycle()
+        .skip(number)
+        .take(turn_count)
+        .collect();
     let ended = now - Duration::from_mins(1 + 18 * (number as u64).pow(2));
 
     let mut at = ended - Duration::from_mins(pauses.iter().sum());
     let mut context = 0;
     let mut turns = Vec::new();
     for (pause, script) in pauses.into_iter().zip(TURN_SCRIPTS.iter().cycle()) {
-        let prompt = if turns.is_empty() { first_message } else { script.prompt };
-        let cached = if pause < CACHE_LIFETIME_MINUTES { context } else { 0 };
+        let prompt = if turns.is_empty() {
+            first_message
+        } else {
+            script.prompt
+        };
+        let cached = if pause < CACHE_LIFETIME_MINUTES {
+            context
+        } else {
+            0
+        };
         at += Duration::from_mins(pause);
         context = context.max(INITIAL_CONTEXT_TOKENS) + CONTEXT_TOKENS_PER_TURN;
         turns.push(DemoTurn {

@@ -1,7 +1,13 @@
-//! Runs the rules of `smoor-core` against real processes, the store and the socket.
+//! The engine, which runs the pure rules of `smoor-core` against real processes, the store and the
+//! socket. It runs inside the app, as `smoorctl serve`, or for the length of one command.
 //!
-//! One task, the [`actor`], owns the board and alone changes it. Everything slow runs beside it
-//! and reports back through its inbox.
+//! A request comes in through the `server`, and its handler turns it into an input for the
+//! `actor`. The actor is the only task that changes session state. It carries out the resulting
+//! effects by starting background work, such as a `host` for each agent process, and that work
+//! reports back with further inputs.
+//!
+//! Only one engine uses a data folder at a time, which [`claim`] ensures. When an engine quits, it
+//! parks every hosted session and leaves no agent process behind.
 
 mod actor;
 mod choices;
@@ -21,16 +27,17 @@ mod server;
 mod service;
 mod settings;
 mod starting;
-mod stored;
+mod stored_state;
 mod worktrees;
 mod writing;
 
+use std::process;
 use std::sync::{Arc, Once};
 
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Paths, Request};
-use smoor_core::board::Input;
-use smoor_history::{PresenceMonitor, Reporter, ScanWorker};
+use smoor_core::board::{Board, Input};
+use smoor_history::{PresenceMonitor, ScanWorker};
 use smoor_store::Store;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
@@ -40,128 +47,149 @@ pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
 pub use self::service::Reply;
 
-use self::actor::{Actor, Inbox};
-use self::host::family;
+use self::actor::{Actor, Feed, Inbox, Workers};
+use self::host::process_tree;
 use self::server::Server;
 use self::service::Service;
 use self::settings::{LiveSettings, Settings};
-use self::stored::{Stored, store_failed};
+use self::stored_state::{StoredState, store_failed};
 use self::worktrees::Worktrees;
 
 /// What an engine was started for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Mode {
+enum EngineMode {
     /// The engine listens on the socket, watches files and runs the board's timers.
     Serving,
-    /// The engine answers one read-only command. It scans only when asked, and runs no timers, so
-    /// it never parks or closes a session.
+    /// The engine answers the requests of one command. It scans only when asked, and runs no
+    /// timers, so it never parks or closes a session by itself.
     Reading,
 }
 
-/// A running engine. End it with [`quit`](Self::quit), which leaves no child behind.
+/// A running engine. Stop it with [`quit`](Self::quit), which leaves no agent process behind.
 pub struct Engine {
     service: Service,
     inbox: Inbox,
-    actor: JoinHandle<()>,
-    server: Option<Server>,
     store: Store,
-    _settings: Option<AbortOnDropHandle<()>>,
+    actor: JoinHandle<()>,
+    /// The socket server, which only a serving engine has.
+    server: Option<Server>,
+    _settings_watch: Option<AbortOnDropHandle<()>>,
     _lock: Lock,
 }
 
 impl Engine {
-    /// Listens on the socket, and follows the agents' history.
+    /// Starts an engine that listens on the socket and watches the agents' history.
     pub async fn serve(paths: &Paths, lock: Lock, clock: Clock) -> Result<Self, ApiError> {
-        if let Err(error) = logging::log_to(&paths.log()) {
-            tracing::warn!(%error, "the log cannot be written");
+        if let Err(error) = logging::open_log_file(&paths.log()) {
+            tracing::warn!(%error, "could not open the log file");
         }
+        let version = env!("CARGO_PKG_VERSION");
+        tracing::info!(version, pid = process::id(), "engine starting");
         let listener = server::bind(&paths.socket())?;
-        let mut engine = Self::start(paths, lock, clock, Mode::Serving).await?;
+        let mut engine = Self::start(paths, lock, clock, EngineMode::Serving).await?;
         engine.service.worktrees.roll_back_interrupted_starts();
         engine.server = Some(Server::spawn(
             listener,
             paths.socket(),
             engine.service.clone(),
         ));
+        tracing::debug!("engine ready");
         Ok(engine)
     }
 
-    /// For a command that only reads: it has no socket, and scans when it is asked something.
+    /// Starts an engine for a single command that hosts no session. This engine has no socket, and
+    /// scans history only when a request needs it.
     pub async fn for_reading(paths: &Paths, lock: Lock) -> Result<Self, ApiError> {
-        Self::start(paths, lock, Clock::system(), Mode::Reading).await
+        Self::start(paths, lock, Clock::system(), EngineMode::Reading).await
     }
 
+    /// Answers a request from this process, without going through the socket.
     pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
         self.service.call(request).await
     }
 
-    /// Parks every hosted session, and returns when all their processes are gone.
+    /// Parks every hosted session, and returns when all of their processes are gone.
     pub async fn quit(self) {
         self.inbox.input(Input::Quit);
         if let Err(error) = self.actor.await {
-            tracing::error!(%error, "the engine failed");
+            tracing::error!(%error, "the engine's main task failed");
         }
         if let Some(server) = self.server {
+            tracing::debug!("closing the socket");
             server.close().await;
         }
+        tracing::debug!("closing the database");
         self.store.close().await;
+        tracing::info!("engine stopped");
     }
 
-    async fn start(paths: &Paths, lock: Lock, clock: Clock, mode: Mode) -> Result<Self, ApiError> {
-        let watch = mode == Mode::Serving;
+    async fn start(
+        paths: &Paths,
+        lock: Lock,
+        clock: Clock,
+        mode: EngineMode,
+    ) -> Result<Self, ApiError> {
+        let is_serving = mode == EngineMode::Serving;
         let settings = Settings::load(paths);
-        let Stored {
+        let StoredState {
             store,
             history,
             scanner,
-            records,
-            children,
+            sessions,
+            agent_processes,
             salvage,
-        } = Stored::load(paths, &settings, watch).await?;
-        if watch {
-            host::stop_orphans(&children, &store)
+        } = StoredState::load(paths, &settings, mode)
+            .await
+            .map_err(store_failed)?;
+        if is_serving {
+            host::stop_orphans(&agent_processes, &store)
                 .await
                 .map_err(store_failed)?;
         }
-        let orphans = children
+        // An agent that an earlier engine left running must not be taken for an external session.
+        let orphan_pids = agent_processes
             .iter()
-            .filter_map(family::living)
+            .filter_map(process_tree::running_agent)
             .map(|orphan| orphan.pid)
             .collect();
 
-        let (inbox, messages) = Inbox::new();
-        let reports = inbox.clone();
-        let report: Reporter = Arc::new(move |report| reports.report(report));
+        let (inbox, receiver) = Inbox::new();
         let board_filled = Arc::new(Once::new());
-        if watch {
-            // Before anything is reported about the sessions that it brings.
+        if is_serving {
+            // The board must know the stored sessions before the background tasks report on them.
             board_filled.call_once(|| {
-                inbox.input(Input::SessionsScanned(history.scan_state().summaries()))
+                inbox.input(Input::SessionsScanned(history.scan_state().summaries()));
             });
             inbox.input(Input::SpentToday(history.usage().spent_today().priced));
         }
-        let follower = ScanWorker::spawn(history.clone(), scanner, watch, report.clone());
-        let actor = Actor::new(
-            mode,
-            &settings,
-            records,
-            clock,
+        let reporter = inbox.reporter();
+        let scan_worker = ScanWorker::spawn(history.clone(), scanner, is_serving, reporter.clone());
+        let presence = PresenceMonitor::spawn(history.clone(), is_serving, orphan_pids, reporter);
+
+        let agents = history.agents();
+        let board = Board::new(settings.limits, sessions)
+            .with_terms(agents.pricing(settings.prices.clone()));
+        let salvage_notice = salvage.map(|report| report.to_string());
+        let feed = Feed::new(agents.infos(), &settings, salvage_notice);
+        let workers = Workers::new(
             history.clone(),
-            follower.clone(),
+            scan_worker.clone(),
             store.clone(),
             inbox.clone(),
         );
-        if let Some(salvage) = salvage {
-            inbox.database_salvaged(salvage.to_string());
-        }
-        let actor = tokio::spawn(actor.run(messages));
-        let settings = LiveSettings::new(paths.clone(), settings, history.clone(), inbox.clone());
-        let following = || tokio::spawn(settings.clone().follow());
-        let _settings = watch.then(following).map(AbortOnDropHandle::new);
-        let presence = PresenceMonitor::spawn(history.clone(), watch, orphans, report);
+        let actor = tokio::spawn(Actor::new(board, mode, clock, feed, workers).run(receiver));
+
+        let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
+        let settings_watch = if is_serving {
+            Some(AbortOnDropHandle::new(tokio::spawn(
+                settings.clone().watch_file(),
+            )))
+        } else {
+            None
+        };
         let service = Service {
             inbox: inbox.clone(),
-            follower,
+            follower: scan_worker,
             presence,
             history,
             store: store.clone(),
@@ -173,23 +201,23 @@ impl Engine {
         Ok(Self {
             service,
             inbox,
+            store,
             actor,
             server: None,
-            store,
-            _settings,
+            _settings_watch: settings_watch,
             _lock: lock,
         })
     }
 }
 
-/// The variables that say where Smoor and the agents have their data.
-pub fn places() -> impl Iterator<Item = &'static str> {
-    [
+/// Returns the names of the environment variables that say where Smoor and the agents keep their
+/// files.
+pub fn location_variables() -> impl Iterator<Item = &'static str> {
+    let own = [
         "SMOOR_HOME",
         "XDG_DATA_HOME",
         "XDG_CONFIG_HOME",
         "XDG_CACHE_HOME",
-    ]
-    .into_iter()
-    .chain(Agents::HOME_VARIABLES)
+    ];
+    own.into_iter().chain(Agents::HOME_VARIABLES)
 }

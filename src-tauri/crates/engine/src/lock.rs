@@ -51,7 +51,10 @@ pub async fn claim(paths: &Paths) -> Result<Claim, Failure> {
         attempts += 1;
         if attempts == ATTEMPTS_BEFORE_WARNING {
             let path = paths.lock();
-            tracing::warn!("waiting for another Smoor process to release {}", path.display());
+            tracing::warn!(
+                "waiting for another Smoor process to release {}",
+                path.display()
+            );
         }
     }
 }

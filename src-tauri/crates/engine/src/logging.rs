@@ -49,7 +49,10 @@ pub fn init_logging() {
         .with_ansi(false)
         .with_writer(|| LogFileWriter)
         .with_filter(always_in_file.or(own_events.and(requested())));
-    tracing_subscriber::registry().with(stderr).with(file).init();
+    tracing_subscriber::registry()
+        .with(stderr)
+        .with(file)
+        .init();
 }
 
 /// Starts writing the log to `path`. The caller must hold the data folder's lock.

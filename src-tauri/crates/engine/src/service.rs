@@ -87,9 +87,12 @@ impl Service {
             Request::Spend(request) => return self.spend(&request).await.map(Reply::Spend),
             Request::Caches(days) => return self.cache_spend(&days).await.map(Reply::Caches),
             Request::Advise { days } => return self.advise(days).await.map(Reply::Advice),
-            Request::Settings => return Ok(Reply::Settings(self.settings_file())),
+            Request::Settings => return Ok(Reply::Settings(self.settings.file())),
             Request::ParkIdle => return self.park_idle().await.map(Reply::Sessions),
-            Request::Configure { patch } => return self.configure(patch).await.map(Reply::Status),
+            Request::Configure { patch } => {
+                self.settings.update(patch).await?;
+                return Ok(Reply::Status(self.inbox.status().await?));
+            }
             Request::Search(request) => return self.search(request).await.map(Reply::Hits),
             Request::Sync => return self.read_through(Depth::Vault).await.map(Reply::Synced),
             Request::Doctor => return self.doctor().await.map(Reply::Checks),

@@ -42,7 +42,11 @@ impl StoredState {
         }
     }
 
-    async fn open(paths: &Paths, settings: &Settings, mode: EngineMode) -> Result<Self, StoreError> {
+    async fn open(
+        paths: &Paths,
+        settings: &Settings,
+        mode: EngineMode,
+    ) -> Result<Self, StoreError> {
         let agents = Agents::discover(&paths.user_home, &settings.agents);
         // A read-only command waits for the first scan, so the scan's file listing starts early.
         let listing = (mode == EngineMode::Reading).then(|| EarlyListing::start(agents.clone()));
@@ -85,5 +89,7 @@ pub(crate) fn store_failed(error: StoreError) -> Failure {
         _ if error.is_damage() => "Restart Smoor to recover as much data as possible.",
         _ => "Check the permissions and free space of Smoor's data folder.",
     };
-    Failure::Store(format!("Smoor cannot continue because {error}. {next_step}"))
+    Failure::Store(format!(
+        "Smoor cannot continue because {error}. {next_step}"
+    ))
 }

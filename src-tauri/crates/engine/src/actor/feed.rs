@@ -85,7 +85,8 @@ impl Feed {
 
     /// Schedules a batch, unless one is already scheduled. Every batch has the full status.
     pub(super) fn status_changed(&mut self) {
-        self.batch_due.get_or_insert_with(|| Instant::now() + BATCH_DELAY);
+        self.batch_due
+            .get_or_insert_with(|| Instant::now() + BATCH_DELAY);
     }
 
     pub(super) fn settings_reloaded(&mut self, settings: Settings) {

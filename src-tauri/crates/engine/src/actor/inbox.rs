@@ -58,12 +58,12 @@ impl Inbox {
     }
 
     /// Returns a callback that passes each report to [`report`](Self::report).
-pub(crate) fn reporter(&self) -> Reporter {
-let inbox = self.clone();
-Arc::new(move |report| inbox.report(report))
-}
+    pub(crate) fn reporter(&self) -> Reporter {
+        let inbox = self.clone();
+        Arc::new(move |report| inbox.report(report))
+    }
 
-/// Tells the board's watchers that the settings file was read again.
+    /// Tells the board's watchers that the settings file was read again.
     pub(crate) fn settings_reloaded(&self, settings: Settings) {
         self.send(|actor| actor.feed.settings_reloaded(settings));
     }
@@ -112,14 +112,16 @@ Arc::new(move |report| inbox.report(report))
 
     /// Returns the notices about mistakes in the settings file.
     pub(crate) async fn settings_notices(&self) -> Result<Vec<String>, Refusal> {
-        self.query(|actor| actor.feed.settings_notices().to_vec()).await
+        self.query(|actor| actor.feed.settings_notices().to_vec())
+            .await
     }
 
     /// Returns a snapshot of the board, and a receiver for every update after that snapshot.
     pub(crate) async fn watch_board(
         &self,
     ) -> Result<(BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>), Refusal> {
-        self.query(|actor| (actor.feed.snapshot(&actor.board), actor.feed.subscribe())).await
+        self.query(|actor| (actor.feed.snapshot(&actor.board), actor.feed.subscribe()))
+            .await
     }
 
     /// Returns a receiver for the board's updates, without a snapshot.

@@ -65,7 +65,9 @@ impl QueuedWrite {
             Self::SaveRecord(ticket, record) => {
                 let outcome = guard_write(&record.id, store.save_record(&record)).await;
                 if outcome.is_ok() {
-                    history.scan_state().set_name(&record.id, record.preferences.name);
+                    history
+                        .scan_state()
+                        .set_name(&record.id, record.preferences.name);
                 }
                 (record.id, ticket, outcome)
             }
@@ -81,7 +83,11 @@ impl QueuedWrite {
                 return;
             }
         };
-        inbox.input(Input::SaveFinished { id, ticket, outcome });
+        inbox.input(Input::SaveFinished {
+            id,
+            ticket,
+            outcome,
+        });
     }
 }
 

@@ -24,7 +24,12 @@ pub(crate) struct Workers {
 }
 
 impl Workers {
-    pub(crate) fn new(history: History, scan_worker: ScanWorker, store: Store, inbox: Inbox) -> Self {
+    pub(crate) fn new(
+        history: History,
+        scan_worker: ScanWorker,
+        store: Store,
+        inbox: Inbox,
+    ) -> Self {
         Self {
             recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
             history,
@@ -59,7 +64,11 @@ impl Workers {
         tokio::spawn(async move {
             let erased = scan_worker.forget(id.clone()).await;
             let outcome = erased.map_err(|cause| Refusal::NotRecorded { cause });
-            inbox.input(Input::EraseFinished { id, ticket, outcome });
+            inbox.input(Input::EraseFinished {
+                id,
+                ticket,
+                outcome,
+            });
         });
     }
 

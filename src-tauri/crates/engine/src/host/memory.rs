@@ -29,7 +29,10 @@ impl MemorySampler {
     /// Measures process `pid` in the background and reports the result, unless the last
     /// measurement is still current.
     pub(super) fn sample_if_due(&mut self, pid: u32, events: &EventSender) {
-        if self.measured_at.is_some_and(|time| time.elapsed() <= IDLE_INTERVAL) {
+        if self
+            .measured_at
+            .is_some_and(|time| time.elapsed() <= IDLE_INTERVAL)
+        {
             return;
         }
         self.measured_at = Some(Instant::now());

@@ -37,8 +37,12 @@ impl OutputMonitor {
         if self.stray_lines != MAX_STRAY_LINES {
             return Ok(false);
         }
-        let sample = headline(&String::from_utf8_lossy(&line[..line.len().min(SAMPLE_BYTES)]));
-        Err(unusable(format!("it printed unexpected output, such as \"{sample}\"")))
+        let sample = headline(&String::from_utf8_lossy(
+            &line[..line.len().min(SAMPLE_BYTES)],
+        ));
+        Err(unusable(format!(
+            "it printed unexpected output, such as \"{sample}\""
+        )))
     }
 
     /// Notes that the agent has made progress. Returns whether to report that, which is at most

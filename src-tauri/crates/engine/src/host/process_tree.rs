@@ -16,9 +16,7 @@ use std::time::Duration;
 
 use smoor_core::SessionId;
 use smoor_store::{ChildProcess, ProcessId};
-use smoor_system::processes::{
-    self, StopSignal, Handle, Process, boot_id, is_this_boot, open,
-};
+use smoor_system::processes::{self, Handle, Process, StopSignal, boot_id, is_this_boot, open};
 use uuid::Uuid;
 
 /// How long the agent has to exit after each signal.
@@ -142,15 +140,16 @@ fn stop_with_descendants(
     mut targets: Vec<Process>,
     list_descendants: ListDescendants,
 ) {
-    let signals = [StopSignal::Terminate].into_iter().chain([StopSignal::Kill; KILL_ROUNDS]);
+    let signals = [StopSignal::Terminate]
+        .into_iter()
+        .chain([StopSignal::Kill; KILL_ROUNDS]);
     for signal in signals {
         targets.retain(|process| find_running(&identify(process)).is_some());
         let below: Vec<Process> = targets.iter().flat_map(list_descendants).collect();
         targets.extend(below);
         targets.sort_by_key(|process| process.pid);
         targets.dedup_by_key(|process| process.pid);
-        if targets.is_empty() || send_signal(session, &targets, signal, DESCENDANT_GRACE_PERIOD)
-        {
+        if targets.is_empty() || send_signal(session, &targets, signal, DESCENDANT_GRACE_PERIOD) {
             return;
         }
     }
@@ -238,7 +237,10 @@ mod tests {
     impl FakeAgent {
         fn spawn(command: &mut Command) -> Self {
             let mut record = new_record(&"session".into());
-            command.env(&record.marker, "1").process_group(0).stdout(Stdio::piped());
+            command
+                .env(&record.marker, "1")
+                .process_group(0)
+                .stdout(Stdio::piped());
             let process = command.spawn().unwrap();
             record.process = processes::find(process.id()).as_ref().map(identify);
             Self { process, record }

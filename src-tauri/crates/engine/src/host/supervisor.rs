@@ -71,8 +71,13 @@ impl ProcessSupervisor {
 
     /// Records the agent, starts its watchdog, and spawns it.
     pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
-        self.store.save_child(&self.record).await.map_err(not_recorded)?;
-        let watchdog = self.watchdog.insert(Watchdog::start().map_err(watchdog_failed)?);
+        self.store
+            .save_child(&self.record)
+            .await
+            .map_err(not_recorded)?;
+        let watchdog = self
+            .watchdog
+            .insert(Watchdog::start().map_err(watchdog_failed)?);
         let agent = command
             .env(&self.record.marker, "1")
             .kill_on_drop(true)
@@ -82,7 +87,10 @@ impl ProcessSupervisor {
             self.record.process = processes::find(pid).as_ref().map(process_tree::identify);
             watchdog.watch(pid).await.map_err(watchdog_failed)?;
         }
-        self.store.save_child(&self.record).await.map_err(not_recorded)?;
+        self.store
+            .save_child(&self.record)
+            .await
+            .map_err(not_recorded)?;
         self.saver = Some(RecordSaver::spawn(self.record.clone(), self.store.clone()));
         Ok(agent)
     }
@@ -107,7 +115,10 @@ impl ProcessSupervisor {
 
     /// Schedules a scan soon, because an active agent may have started a process.
     pub(super) fn note_activity(&mut self) {
-        if self.next_scan.is_none_or(|scan| scan.delay > MIN_SCAN_DELAY) {
+        if self
+            .next_scan
+            .is_none_or(|scan| scan.delay > MIN_SCAN_DELAY)
+        {
             self.next_scan = Some(ScheduledScan::after(MIN_SCAN_DELAY));
         }
     }
@@ -192,7 +203,10 @@ impl RecordSaver {
 }
 
 /// Stops the agents and attached processes that a killed engine has left running.
-pub(crate) async fn stop_orphans(records: &[ChildProcess], store: &Store) -> Result<(), StoreError> {
+pub(crate) async fn stop_orphans(
+    records: &[ChildProcess],
+    store: &Store,
+) -> Result<(), StoreError> {
     let stops = records.iter().map(async |record| {
         stop_processes(record.clone()).await;
         retire_record(record.clone(), store).await
@@ -202,7 +216,9 @@ pub(crate) async fn stop_orphans(records: &[ChildProcess], store: &Store) -> Res
 }
 
 async fn stop_processes(record: ChildProcess) {
-    spawn_blocking(move || process_tree::stop_agent(&record)).await.ok();
+    spawn_blocking(move || process_tree::stop_agent(&record))
+        .await
+        .ok();
 }
 
 /// Removes the record of an agent that has ended. If the agent has left detached processes, the
@@ -219,5 +235,7 @@ async fn retire_record(mut record: ChildProcess, store: &Store) -> Result<(), St
 }
 
 fn watchdog_failed(error: io::Error) -> Refusal {
-    unusable(format!("the watchdog process that stops it if Smoor crashes has failed ({error})"))
+    unusable(format!(
+        "the watchdog process that stops it if Smoor crashes has failed ({error})"
+    ))
 }

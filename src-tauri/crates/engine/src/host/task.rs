@@ -78,7 +78,9 @@ impl HostTask {
             }
         };
         self.supervisor.retire_record().await;
-        self.reply_markers.store(&self.history, &self.launch.id).await;
+        self.reply_markers
+            .store(&self.history, &self.launch.id)
+            .await;
         if self.was_ready {
             catch_panic(self.prove_final_transcript()).await;
         }
@@ -202,13 +204,17 @@ impl HostTask {
             AgentEvent::ReplyMarker(marker) => self.reply_markers.set_current(marker),
             AgentEvent::Idle { .. } => {
                 self.supervisor.scan_children().await;
-                self.reply_markers.finish_turn(&self.history, &self.launch.id).await;
+                self.reply_markers
+                    .finish_turn(&self.history, &self.launch.id)
+                    .await;
                 self.sample_memory();
             }
             AgentEvent::Probed { .. } => self.sample_memory(),
             AgentEvent::IdAssigned(id) => self.switch_session(id),
             AgentEvent::Cleared(successor) => {
-                self.reply_markers.finish_turn(&self.history, &self.launch.id).await;
+                self.reply_markers
+                    .finish_turn(&self.history, &self.launch.id)
+                    .await;
                 self.prove_final_transcript().await;
                 self.switch_session(successor);
             }
@@ -259,8 +265,11 @@ impl HostTask {
     async fn prove_final_transcript(&mut self) {
         let session = &self.launch.id;
         tracing::debug!(%session, "proving the agent's final transcript");
-        let request =
-            ProofRequest::new(session.clone(), self.launch.agent.clone(), ProofPurpose::Stop);
+        let request = ProofRequest::new(
+            session.clone(),
+            self.launch.agent.clone(),
+            ProofPurpose::Stop,
+        );
         if let Err(refusal) = self.history.prover().prove(request).await {
             let reason = refusal.code();
             tracing::warn!(%session, ?reason, "the agent's final transcript failed its proof");

@@ -115,7 +115,10 @@ impl ConfigFile {
             },
             vault: VaultPolicy {
                 scope: self.vault.scope.unwrap_or(default_vault.scope),
-                max_size: self.vault.max_size.map_or(default_vault.max_size, |size| size.0),
+                max_size: self
+                    .vault
+                    .max_size
+                    .map_or(default_vault.max_size, |size| size.0),
             },
             notifications: self.notifications,
             notices: Vec::new(),
@@ -126,10 +129,16 @@ impl ConfigFile {
         let pool = &self.pool;
         let defaults = Limits::default();
         Limits {
-            max_processes: pool.max_processes.map_or(defaults.max_processes, |limit| limit.0),
+            max_processes: pool
+                .max_processes
+                .map_or(defaults.max_processes, |limit| limit.0),
             park_after: pool.park_after.map_or(defaults.park_after, |delay| delay.0),
-            close_after: pool.close_after.map_or(defaults.close_after, |delay| delay.0),
-            probe_every: pool.probe_every.map_or(defaults.probe_every, |interval| interval.0),
+            close_after: pool
+                .close_after
+                .map_or(defaults.close_after, |delay| delay.0),
+            probe_every: pool
+                .probe_every
+                .map_or(defaults.probe_every, |interval| interval.0),
             warm: WarmPolicy {
                 mode: self.keep_warm.mode,
                 paused: self.keep_warm.paused,
@@ -148,7 +157,11 @@ impl AgentTable {
     fn into_settings(self, user_home: &Path) -> AgentSettings {
         AgentSettings {
             program: self.path.map(|path| expand_home(&path, user_home)),
-            homes: self.homes.iter().map(|home| expand_home(&home.0, user_home)).collect(),
+            homes: self
+                .homes
+                .iter()
+                .map(|home| expand_home(&home.0, user_home))
+                .collect(),
             pay_with: match self.pay_with {
                 PayWith::Ask => None,
                 PayWith::Subscription => Some(Payer::Subscription),

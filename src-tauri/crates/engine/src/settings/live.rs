@@ -79,7 +79,10 @@ impl LiveSettings {
     /// Applies the settings file whenever it changes. This future never completes.
     pub(crate) async fn watch_file(self) {
         let mut supervisor = Supervisor::new("settings");
-        while supervisor.should_restart_after(self.reload_on_change()).await {}
+        while supervisor
+            .should_restart_after(self.reload_on_change())
+            .await
+        {}
     }
 
     async fn reload_on_change(&self) {
@@ -102,7 +105,9 @@ impl LiveSettings {
         let new = ScanSettings::from(settings);
         if new != *applied {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
-            self.inbox.input(Input::PricesChanged(agents.pricing(settings.prices.clone())));
+            self.inbox.input(Input::PricesChanged(
+                agents.pricing(settings.prices.clone()),
+            ));
             self.history.reconfigure(agents, settings.prices.clone());
             *applied = new;
         }

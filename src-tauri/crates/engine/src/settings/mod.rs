@@ -116,7 +116,9 @@ fn notices(
             Some(_) => "anything that could not be read".to_owned(),
             None => resolution.kept.join(", "),
         };
-        notices.push(format!("Smoor is using the last good settings for {names}."));
+        notices.push(format!(
+            "Smoor is using the last good settings for {names}."
+        ));
     }
     if !precautions.is_empty() {
         let precautions = precautions.join(", and ");

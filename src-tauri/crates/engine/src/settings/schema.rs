@@ -57,11 +57,20 @@ impl Setting {
             Self::new("prices", Fallback::MergedList),
         ];
         for agent in Agents::IDS {
-            settings.push(Self::new(format!("agents.{agent}.path"), Fallback::LastGood));
-            settings.push(Self::new(format!("agents.{agent}.homes"), Fallback::MergedList));
+            settings.push(Self::new(
+                format!("agents.{agent}.path"),
+                Fallback::LastGood,
+            ));
+            settings.push(Self::new(
+                format!("agents.{agent}.homes"),
+                Fallback::MergedList,
+            ));
         }
         for agent in Agents::WITH_CHOICE_OF_PAYER {
-            settings.push(Self::new(format!("agents.{agent}.pay_with"), Fallback::Unknown));
+            settings.push(Self::new(
+                format!("agents.{agent}.pay_with"),
+                Fallback::Unknown,
+            ));
         }
         settings
     }

@@ -121,12 +121,18 @@ impl Source {
         while removed.len() < MAX_BROKEN_LINES {
             let text = lines.join("\n");
             let error = match parse_entries(&text) {
-                Ok(entries) => return Self { entries, text, ..source },
+                Ok(entries) => {
+                    return Self {
+                        entries,
+                        text,
+                        ..source
+                    };
+                }
                 Err(error) => ParseError::new(&text, &error),
             };
-            let broken = (0..error.line).rev().find(|index| {
-                !removed.contains(index) && !follows_earlier_error(&lines, *index)
-            });
+            let broken = (0..error.line)
+                .rev()
+                .find(|index| !removed.contains(index) && !follows_earlier_error(&lines, *index));
             source.read_error.get_or_insert(ReadError::Syntax(error));
             let Some(index) = broken else {
                 break;

@@ -102,7 +102,8 @@ impl UnknownKey<'_> {
     }
 
     fn has_valid_value_for(&self, setting: &Setting) -> bool {
-        self.value.is_none_or(|value| setting.validate(value).is_ok())
+        self.value
+            .is_none_or(|value| setting.validate(value).is_ok())
     }
 }
 

@@ -86,7 +86,10 @@ impl Resolver<'_> {
             let candidates = self.missing_settings_like(UnknownKey { name, value }, settings);
             // In a file with a syntax error, an unknown key is usually a result of that error.
             if self.source.read_error().is_none() {
-                self.report(format!("line {line}: {}", describe_unknown_key(name, &candidates)));
+                self.report(format!(
+                    "line {line}: {}",
+                    describe_unknown_key(name, &candidates)
+                ));
             }
             misspelt.extend(candidates);
         }
@@ -133,7 +136,11 @@ impl Resolver<'_> {
     }
 
     fn decide(&mut self, setting: &Setting, status: SettingStatus) {
-        let had_limit = || self.last_good.value(&setting.name).is_some_and(is_budget_limit);
+        let had_limit = || {
+            self.last_good
+                .value(&setting.name)
+                .is_some_and(is_budget_limit)
+        };
         match status {
             SettingStatus::Valid(value) => self.resolution.known.set(&setting.name, Some(value)),
             SettingStatus::Unset => self.resolution.known.set(&setting.name, None),
@@ -165,8 +172,11 @@ impl Resolver<'_> {
         items.retain(|item| setting.validate(&vec![item.clone()].into()).is_ok());
         if self.source.read_error().is_some() {
             // A price that has lost a broken line can look valid, so the old price is preferred.
-            let has_old_price =
-                |new: &Value| old_items.iter().any(|old| old.get("model") == new.get("model"));
+            let has_old_price = |new: &Value| {
+                old_items
+                    .iter()
+                    .any(|old| old.get("model") == new.get("model"))
+            };
             items.retain(|new| !(new.is_table() && has_old_price(new)));
         }
         old_items.retain(|old| !items.iter().any(|new| replaces(new, old)));
@@ -205,5 +215,8 @@ fn replaces(new: &Value, old: &Value) -> bool {
 
 /// Returns whether a budget's value is an amount, as opposed to `"off"`.
 fn is_budget_limit(value: &Value) -> bool {
-    matches!(BudgetLimit::try_from(value.clone()), Ok(BudgetLimit(Budget::Of(_))))
+    matches!(
+        BudgetLimit::try_from(value.clone()),
+        Ok(BudgetLimit(Budget::Of(_)))
+    )
 }

@@ -181,7 +181,10 @@ fn a_failed_attempt_to_turn_something_off_turns_it_off() {
     ] {
         assert!(after_auto(text).limits.warm.paused, "{text}");
     }
-    assert_eq!(after_auto("pool.close_after = 'never'").limits.close_after, None);
+    assert_eq!(
+        after_auto("pool.close_after = 'never'").limits.close_after,
+        None
+    );
 }
 
 #[test]
@@ -198,11 +201,7 @@ fn a_removed_setting_returns_to_its_default_even_beside_an_unrelated_key() {
     ];
     for text in harmless {
         for installation in [Installation::new(), Installation::started_with(GOOD)] {
-            assert_eq!(
-                without_notices(installation.load(text)),
-                defaults,
-                "{text}"
-            );
+            assert_eq!(without_notices(installation.load(text)), defaults, "{text}");
         }
     }
     let beside_a_budget = load("[budget]\nday_usd = 5\nwarn_at = 0.8");

@@ -52,7 +52,12 @@ fn a_price_accepts_whole_numbers_and_a_date_with_or_without_quotes() {
 
 #[test]
 fn an_invalid_price_is_reported_with_its_own_line() {
-    for line in ["input = -1", "input = nan", "input = '$3'", "since = '01/03/2026'\ninput = 1"] {
+    for line in [
+        "input = -1",
+        "input = nan",
+        "input = '$3'",
+        "since = '01/03/2026'\ninput = 1",
+    ] {
         assert_mistake_at(3, &format!("[[prices]]\nmodel = 'm'\n{line}\noutput = 1"));
     }
 }
@@ -67,7 +72,10 @@ fn a_home_must_be_a_full_path() {
 fn the_process_limit_must_be_a_positive_whole_number() {
     for value in ["0", "-1", "\"many\"", "3 4"] {
         let text = format!("# mine\n[pool]\nmax_processes = {value}\n");
-        assert_eq!(load(&text).limits.max_processes, Limits::default().max_processes);
+        assert_eq!(
+            load(&text).limits.max_processes,
+            Limits::default().max_processes
+        );
         assert_mistake_at(3, &text);
     }
 }
@@ -95,7 +103,11 @@ fn the_vault_accepts_a_scope_and_a_size_with_any_unit() {
 
 #[test]
 fn a_duration_needs_a_unit_unless_it_is_zero_for_never() {
-    let park_after = |value: &str| load(&format!("pool.park_after = {value}")).limits.park_after;
+    let park_after = |value: &str| {
+        load(&format!("pool.park_after = {value}"))
+            .limits
+            .park_after
+    };
     assert_eq!(
         ["'90m'", "'1h 30m'", "' 90 minutes '"].map(park_after),
         [Some(Duration::from_mins(90)); 3]
@@ -120,7 +132,12 @@ fn a_keep_warm_mode_ignores_case_and_spaces_and_must_be_in_range() {
         paused: false,
         one_hour: true,
     };
-    assert_eq!(load("keep_warm = {mode = ' 2H', cache_lifetime = '1h'}").limits.warm, expected);
+    assert_eq!(
+        load("keep_warm = {mode = ' 2H', cache_lifetime = '1h'}")
+            .limits
+            .warm,
+        expected
+    );
     for line in [
         "mode = '0h'",
         "mode = '49h'",
@@ -134,7 +151,9 @@ fn a_keep_warm_mode_ignores_case_and_spaces_and_must_be_in_range() {
 
 #[test]
 fn a_budget_is_a_positive_amount_with_or_without_a_dollar_sign() {
-    let budgets = load("budget = {session_usd = 7.5, day_usd = '$20'}").limits.budgets;
+    let budgets = load("budget = {session_usd = 7.5, day_usd = '$20'}")
+        .limits
+        .budgets;
     assert_eq!(budgets.session.to_string(), "7.5");
     assert_eq!(budgets.day.to_string(), "20");
     for value in ["-1", "0", "nan", "'1,50'"] {
@@ -144,7 +163,12 @@ fn a_budget_is_a_positive_amount_with_or_without_a_dollar_sign() {
 
 #[test]
 fn an_unknown_key_is_reported_and_the_other_settings_apply() {
-    let Settings { limits, notices, .. } = load("[pool]\nmax_processes = 2\nmax_proceses = 5\n");
+    let Settings {
+        limits, notices, ..
+    } = load("[pool]\nmax_processes = 2\nmax_proceses = 5\n");
     assert_eq!(limits.max_processes, 2);
-    assert!(notices[0].contains("pool.max_proceses is not a setting"), "{notices:?}");
+    assert!(
+        notices[0].contains("pool.max_proceses is not a setting"),
+        "{notices:?}"
+    );
 }
