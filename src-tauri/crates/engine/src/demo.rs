@@ -83,9 +83,9 @@ const TURN_SCRIPTS: [TurnScript; 4] = [
 /// The minutes that pass before each turn. The longer pauses outlast the prompt cache.
 const PAUSE_MINUTES: [u64; 7] = [1, 2, 9, 1, 3, 40, 2];
 const CACHE_LIFETIME_MINUTES: u64 = 5;
-const INITIAL_CONTEXT_TOKENS: u64 = 18_000;
-const CONTEXT_TOKENS_PER_TURN: u64 = 5_000;
-const OUTPUT_TOKENS_PER_TURN: u64 = 700;
+const INITIAL_CONTEXT_TOKENS: u32 = 18_000;
+const CONTEXT_TOKENS_PER_TURN: u32 = 5_000;
+const OUTPUT_TOKENS_PER_TURN: u32 = 700;
 
 /// Writes the demo's transcripts and project folders under `home`. The newest session ends a
 /// minute before `now`.
