@@ -207,7 +207,8 @@ impl UsageRecord {
 }
 
 impl ResponseKey {
-    pub fn parse(part: impl AsRef<[u8]>) -> Self {
+    /// Hashes the first part of a response's identity.
+    pub fn of(part: impl AsRef<[u8]>) -> Self {
         Self::default().and(part)
     }
 
