@@ -9,6 +9,7 @@ mod claude_settings;
 mod codex;
 mod codex_settings;
 mod contract;
+mod debug_log;
 mod desktop;
 mod detached;
 mod differential;
