@@ -1,7 +1,6 @@
 //! The board: keyboard control, filters, selection, and a column with many cards.
 
 use jiff::{SignedDuration, Timestamp};
-use pretty_assertions::assert_eq;
 use smoor_testkit::{Reply, Rollout, Transcript, poll_until};
 
 use super::{CONTROL, DOWN, ENTER, card, wait_until_true};
