@@ -67,11 +67,13 @@
 <Header />
 <Banners />
 {#if openSession}
-  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}<SessionScreen
-      session={openSession}
-    />{/await}
+  {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
+    <SessionScreen session={openSession} />
+  {/await}
 {:else if store.status && loadPage}
-  {#await loadPage() then { default: Page }}<Page />{/await}
+  {#await loadPage() then { default: Page }}
+    <Page />
+  {/await}
 {:else if store.status}
   <Board status={store.status} />
 {:else if !store.connectionError}
@@ -79,9 +81,9 @@
 {/if}
 
 {#if route.is(NEW_SESSION) && store.status}
-  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}<NewSessionDialog
-      agents={store.status.agents}
-    />{/await}
+  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}
+    <NewSessionDialog agents={store.status.agents} />
+  {/await}
 {:else if route.is(QUIT)}
   <QuitDialog />
 {:else if dialogs.current}
@@ -90,6 +92,7 @@
     <Dialog session={dialogs.current.session} onclose={() => dialogs.closeCurrent()} />
   {/key}
 {:else if palette.isOpen}
-  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}<CommandPalette
-    />{/await}
+  {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}
+    <CommandPalette />
+  {/await}
 {/if}

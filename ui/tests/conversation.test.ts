@@ -1,10 +1,5 @@
 import { expect, test } from "vitest";
-import {
-  commandIn,
-  fileSuggestion,
-  matchingCommands,
-  tokenAt,
-} from "../src/components/message-field/completion";
+import { commandIn, fileSuggestion, matchingCommands, tokenAt } from "../src/lib/completion";
 import { escapeControlCharsIn } from "../src/lib/controlChars";
 import { diffRuns, rowsOf, stillUnwritten } from "../src/session/conversation/rows";
 

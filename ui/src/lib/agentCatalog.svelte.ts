@@ -1,8 +1,8 @@
 import type { Catalog } from "../bindings/Catalog";
 import type { Model } from "../bindings/Model";
 import type { Outcome } from "../bindings/Outcome";
-import { commandIn, isKnownCommand } from "../components/message-field/completion";
 import { call } from "./api";
+import { commandIn, isKnownCommand } from "./completion";
 import { LatestReply } from "./latestReply.svelte";
 
 /**

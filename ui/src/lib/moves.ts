@@ -4,7 +4,7 @@ import type { Remedy } from "../bindings/Remedy";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
-import { type RequestOf } from "./api";
+import type { RequestOf } from "./api";
 import { STATES } from "./order";
 
 /** A remedy that is applied by setting the restore request's flag of the same name. */

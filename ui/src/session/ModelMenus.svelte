@@ -5,7 +5,7 @@
   import type { Session } from "../bindings/Session";
   import Menu, { type Item } from "../components/Menu.svelte";
   import type { AgentCatalog } from "../lib/agentCatalog.svelte";
-  import { type RequestOf } from "../lib/api";
+  import type { RequestOf } from "../lib/api";
   import { dialogs } from "../lib/dialogs.svelte";
   import { permissionsOf } from "../lib/permissions";
   import { store } from "../lib/store.svelte";

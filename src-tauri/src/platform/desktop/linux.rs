@@ -9,6 +9,7 @@ use zbus::zvariant::Value;
 use zbus::{Connection, Proxy};
 
 pub(crate) type Error = zbus::Error;
+
 /// The number by which the desktop identifies a notification.
 pub(crate) type NotificationId = u32;
 

@@ -4,6 +4,7 @@ use futures_util::{Stream, stream};
 use notify_rust::Notification;
 
 pub(crate) type Error = notify_rust::error::Error;
+
 /// The id of a notification. It is always 0, because these desktops do not report clicks.
 pub(crate) type NotificationId = u32;
 

@@ -6,16 +6,16 @@
   import { on } from "svelte/events";
   import type { AgentCatalog } from "../../lib/agentCatalog.svelte";
   import { call } from "../../lib/api";
-  import type { Draft } from "../../lib/draft.svelte";
-  import { endsComposition } from "../../lib/ime";
-  import { LatestReply } from "../../lib/latestReply.svelte";
   import {
     commandIn,
     fileSuggestion,
     matchingCommands,
     tokenAt,
     type Suggestion,
-  } from "./completion";
+  } from "../../lib/completion";
+  import type { Draft } from "../../lib/draft.svelte";
+  import { endsComposition } from "../../lib/ime";
+  import { LatestReply } from "../../lib/latestReply.svelte";
   import { FILES_DROPPED_EVENT, pastedImages, type DroppedFiles } from "./images";
   import Suggestions from "./Suggestions.svelte";
 

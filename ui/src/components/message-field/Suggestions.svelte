@@ -2,7 +2,7 @@
   The list of completions above the message field. The field keeps the focus and handles the keys.
 -->
 <script lang="ts">
-  import type { Suggestion } from "./completion";
+  import type { Suggestion } from "../../lib/completion";
 
   interface Props {
     id: string;

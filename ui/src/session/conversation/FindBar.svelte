@@ -9,7 +9,9 @@
   interface Props {
     id: string;
     text: string;
-    /** The snippet of the search hit that led here. */
+    /**
+     * The snippet of the search result that opened the session. The first match shown is near it.
+     */
     near: string | null;
     onfound: (place: Place) => void;
     onclose: () => void;
@@ -20,6 +22,11 @@
   const found = new LatestReply<Found>();
   const places = $derived(text ? (found.value?.places ?? []) : []);
   let index = $derived(found.value?.best ?? 0);
+  const status = $derived.by(() => {
+    if (found.error) return found.error;
+    if (places.length > 0) return `${index + 1} of ${places.length}`;
+    return text && found.value ? "No matches" : "";
+  });
   let field: HTMLInputElement;
 
   export function focus(): void {
@@ -60,8 +67,7 @@
     {onkeydown}
   />
   <span class="dim" role="status">
-    {#if found.error}{found.error}{:else if places.length > 0}{index + 1} of {places.length}{:else if text && found.value}No
-      matches{/if}
+    {status}
   </span>
   <button aria-label="Earlier match" title="Enter" onclick={() => step(-1)}>↑</button>
   <button aria-label="Later match" title="Shift+Enter" onclick={() => step(1)}>↓</button>

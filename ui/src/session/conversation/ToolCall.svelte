@@ -51,6 +51,11 @@
       (call.kind === "plan" ||
         (hasChangesOrTodos && lineCount("added") + lineCount("removed") <= SHORT_DIFF_LINES)),
   );
+  /** The output of a successful plan, edit or to-do update says nothing new, so it is left out. */
+  const showsOutput = $derived(
+    hasFailed || isMatch || (call.kind !== "plan" && (call.input !== "" || !hasChangesOrTodos)),
+  );
+  const doneCount = $derived(call.todos.filter(({ status }) => status === "completed").length);
   const name = $derived.by(() => {
     if (call.kind === "plan") return "Plan";
     if (call.kind === "subagent") return "Subagent";
@@ -63,7 +68,7 @@
     <span class="name" title={call.tool}>{name}</span>
     {#if call.todos.length > 0}
       <span class="dim">
-        {call.todos.filter(({ status }) => status === "completed").length} of {call.todos.length} done
+        {doneCount} of {call.todos.length} done
       </span>
     {:else}
       <code class="one-line dim">{relativePath(session.cwd, call.subject)}</code>
@@ -98,7 +103,7 @@
       name={outcomes.find((outcome) => outcome.subagent)?.subagent ?? call.call}
     />
   {/if}
-  {#if output && (hasFailed || isMatch || (call.kind !== "plan" && (call.input || !hasChangesOrTodos)))}
+  {#if output && showsOutput}
     <pre class="output" data-role="tool_result">{output}</pre>
   {/if}
   {#each outcomes.flatMap((outcome) => outcome.images) as url, index (index)}<EmbeddedImage

@@ -37,7 +37,7 @@ function rangesOf(text: string, element: HTMLElement): Range[] {
       at = lowerCase.indexOf(text, at + text.length)
     ) {
       const range = new Range();
-      // A few letters are longer in lower case.
+      // A few letters become longer in lower case, so an offset can lie past the node's end.
       range.setStart(node, Math.min(at, node.length));
       range.setEnd(node, Math.min(at + text.length, node.length));
       ranges.push(range);

@@ -22,15 +22,19 @@ export class LoadedConversation {
   pages = $state.raw<Page[]>([]);
   /** The text of the reply that the agent is streaming. */
   partialReply = $state("");
+  /** The reason why the conversation could not be read. */
   problem = $state<string | null>(null);
+  /** How much of the model's context window the conversation uses. */
   context = $state.raw<ContextUse | null>(null);
   /** A counter that increases whenever the pages are replaced by pages that do not adjoin them. */
   generation = $state(0);
   /** Whether the last change to the rows was at their start. */
   hasShifted = $state(false);
+  /** The entries that the agent has reported and not yet written to its transcript. */
   #unwritten = $state.raw<Entry[]>([]);
   /** The offset of the end of the transcript, as far as the engine has reported it. */
   #end = $state(0);
+  /** All of the streamed text, which `partialReply` catches up with at each redraw. */
   #streamed = "";
   #redrawTimer: number | undefined;
   #isLoading = false;

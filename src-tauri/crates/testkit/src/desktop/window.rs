@@ -1,7 +1,7 @@
 //! Drives the app's window through WebKitWebDriver, with a pointer and keys as a user would.
 //!
 //! Most methods find an element by a CSS selector and a text that the element contains. They wait
-//! for the element, and panic with the page's text if element never appears.
+//! for the element, and panic with the page's text if the element never appears.
 
 use std::net::Ipv4Addr;
 use std::path::Path;

@@ -1,6 +1,6 @@
 // Completion of slash commands and @file mentions in a message.
 
-import type { SlashCommand } from "../../bindings/SlashCommand";
+import type { SlashCommand } from "../bindings/SlashCommand";
 
 export interface Suggestion {
   insert: string;
@@ -15,7 +15,10 @@ export interface Token {
   text: string;
 }
 
-/** Returns the word before the caret if alias can be completed. A command must begin the message. */
+/**
+ * Returns the word before the caret, if that word can be completed. A command can be completed only
+ * at the start of the message.
+ */
 export function tokenAt(text: string, caret: number): Token | null {
   const start = Math.max(text.lastIndexOf(" ", caret - 1), text.lastIndexOf("\n", caret - 1)) + 1;
   const kind = start < caret ? text.charAt(start) : "";
