@@ -17,7 +17,7 @@ impl History {
             let mut checks: Vec<Check> = Vec::new();
             let agents = history.agents();
             for check in agents.iter().flat_map(|agent| {
-                let own = agent.check_up().into_iter().map(|check| Check {
+                let own = agent.launcher().check_up().into_iter().map(|check| Check {
                     agent: Some(agent.info().id.clone()),
                     ..check
                 });
@@ -94,7 +94,7 @@ fn home(agent: &dyn Agent) -> Check {
         format!("{}'s home", agent.info().name),
         agent.home().display(),
     );
-    match agent.holders() {
+    match agent.presence().holders() {
         _ if !agent.home().is_dir() => Check::warning(
             &topic,
             format!(
@@ -107,7 +107,7 @@ fn home(agent: &dyn Agent) -> Check {
             &topic,
             format!(
                 "{} cannot be read: {error}. Fix that, so that Smoor can tell which sessions are open.",
-                agent.presence_folder().display()
+                agent.presence().folder().display()
             ),
         ),
     }

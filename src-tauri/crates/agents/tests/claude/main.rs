@@ -6,6 +6,8 @@ mod digest;
 mod proof;
 mod protocol;
 mod repair;
+#[path = "../support/mod.rs"]
+mod support;
 mod timers;
 
 use smoor_agents::Claude;

@@ -200,7 +200,7 @@ impl Actor {
             mode,
             feed: Feed::new(history.agents().infos(), settings),
             board: Board::new(settings.limits, records)
-                .with_terms(history.agents().terms(settings.prices.clone())),
+                .with_terms(history.agents().pricing(settings.prices.clone())),
             conversations: Conversations::default(),
             hosts: HashMap::new(),
             callers: HashMap::new(),

@@ -58,8 +58,9 @@ impl LiveSettings {
         self.history.vault().set_policy(settings.vault);
         if (&settings.agents, &settings.prices) != (&in_force.0, &in_force.1) {
             let agents = Agents::discover(&self.paths.user_home, &settings.agents);
-            self.inbox
-                .input(Input::PricesChanged(agents.terms(settings.prices.clone())));
+            self.inbox.input(Input::PricesChanged(
+                agents.pricing(settings.prices.clone()),
+            ));
             self.history.reconfigure(agents, settings.prices.clone());
             *in_force = (settings.agents.clone(), settings.prices.clone());
         }

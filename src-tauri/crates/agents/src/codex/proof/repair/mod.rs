@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use self::copy::Copy;
 use self::header::Header;
-use crate::{Part, Renaming, account};
+use crate::common::repair_report;
+use crate::{RepairRequest, TranscriptPart};
 
 /// Smoor's own field in the header of a repaired copy. Codex passes over it.
 #[derive(Serialize, Deserialize)]
@@ -47,14 +48,14 @@ struct Losses(BTreeMap<Loss, Vec<u64>>);
 
 /// The copy uses `default_provider` only if the damaged files no longer name the thread's own provider.
 pub(crate) fn repair(
-    parts: &mut [Part],
-    names: &Renaming,
+    parts: &mut [TranscriptPart],
+    names: &RepairRequest,
     default_provider: &str,
 ) -> io::Result<Vec<u8>> {
     let (mut header, mut copy, mut account) = (
         Header::default(),
         Copy::default(),
-        vec![account::opening(names)],
+        vec![repair_report::opening(names)],
     );
     let count = parts.len();
     for (index, part) in parts.iter_mut().enumerate() {
@@ -105,7 +106,7 @@ impl Losses {
             .map(|name| format!(" in {name}"))
             .unwrap_or_default();
         self.0.into_iter().filter_map(move |(loss, lines)| {
-            account::at_lines(&format!("{}{place}", loss.text()), &lines)
+            repair_report::at_lines(&format!("{}{place}", loss.text()), &lines)
         })
     }
 }
