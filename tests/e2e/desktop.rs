@@ -160,8 +160,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
 }
 
 #[tokio::test]
-async fn a_first_run_says_what_was_found_and_the_next_run_remembers_the_dismissal_and_the_window_size()
- {
+async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
     let mut rig = Rig::new().await;
     rig.past_session(&["one"]);
     let _desktop = rig.desktop().await;

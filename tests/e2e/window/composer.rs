@@ -74,8 +74,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
 }
 
 #[tokio::test]
-async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknown_command_held_back()
- {
+async fn the_field_completes_names_recalls_prompts_and_holds_back_an_unknown_command() {
     let mut rig = Rig::new().await;
     rig.commit_project().await;
     rig.home.write("shop/.env", "");
@@ -129,7 +128,7 @@ async fn files_and_commands_are_completed_earlier_prompts_recalled_and_an_unknow
     window.shows("[data-role=notice]", "Context Usage").await;
     wait_for_draft(&window, "").await;
     send_when_idle(&window, "/nonesuch please").await;
-    window.shows("[data-unknown-command]", "paid turn").await;
+    window.shows("[data-unknown-command]", "paid message").await;
     assert_eq!(rig.model.requests().len(), 2);
     window.type_into("textarea", ENTER).await;
     poll_until("the request", async || {

@@ -18,7 +18,8 @@ fn is_in_view(text: &str) -> String {
         "[...document.querySelectorAll('[data-role]')].some((row) => {{
             const box = row.getBoundingClientRect();
             const view = document.querySelector('[role=log]').getBoundingClientRect();
-            return row.innerText.includes('{text}') && box.top < view.bottom && box.bottom > view.top;
+            return row.innerText.includes('{text}')
+                && box.top < view.bottom && box.bottom > view.top;
         }})"
     )
 }
@@ -29,16 +30,20 @@ async fn markup_escapes_and_overrides_stay_text_and_load_nothing() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let remote = format!("http://{}/a.png", listener.local_addr().unwrap());
     let malicious = format!(
-        "<script>window.ran = 1</script><img src={remote} onerror=window.ran=1> \u{1b}[2J \u{202e}gnp.exe"
+        "<script>window.ran = 1</script><img src={remote} onerror=window.ran=1> \
+         \u{1b}[2J \u{202e}gnp.exe"
     );
     let reply = format!(
-        "{malicious}\n\n![i]({remote}) [j](javascript:window.ran=1) [f](file:///etc/passwd) &#x202e; [web](https://example.com/)\n```<b>\nx\n```"
+        "{malicious}\n\n![i]({remote}) [j](javascript:window.ran=1) [f](file:///etc/passwd) \
+         &#x202e; [web](https://example.com/)\n```<b>\nx\n```"
     );
     let calls = json!([
         {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": malicious}},
-        {"type": "tool_use", "id": "b", "name": "Write", "input": {"file_path": malicious, "content": malicious}},
+        {"type": "tool_use", "id": "b", "name": "Write",
+         "input": {"file_path": malicious, "content": malicious}},
         {"type": "image", "source": {"type": "url", "url": remote}},
-        {"type": "image", "source": {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"}},
+        {"type": "image",
+         "source": {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"}},
     ]);
     let transcript = Transcript::new(&rig.project)
         .prompt(&malicious)

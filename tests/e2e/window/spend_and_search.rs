@@ -26,7 +26,8 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
         &["Last 30 days", "API-equivalent"],
     );
     let is_drawn = "const canvas = document.querySelector('canvas');
-                    return canvas?.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)";
+        return canvas?.getContext('2d').getImageData(0, 0, canvas.width, canvas.height)
+            .data.some(Boolean)";
     poll_until("the chart", async || {
         (window.run(is_drawn, []).await == true).then_some(())
     })

@@ -111,7 +111,7 @@ async fn work(agent: &str, name: &str, asking_mode: &str, busy_send_label: &str,
         .conversation()
         .matches("Teal")
         .count();
-    window.click("[data-prompt] button", "Answer").await;
+    window.click("[data-prompt] button", "Submit").await;
     poll_until("the answer", async || {
         (rig.model
             .last_request()

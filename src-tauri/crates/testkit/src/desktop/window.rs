@@ -99,7 +99,8 @@ impl Window {
 
     /// Returns the texts of all elements that match `selector` now, without waiting.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.innerText)";
+        let script = "return [...document.querySelectorAll(arguments[0])]
+            .map((element) => element.innerText)";
         serde_json::from_value(self.run(script, [selector]).await).unwrap()
     }
 
