@@ -97,6 +97,27 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
 }
 
 #[tokio::test]
+async fn a_budget_that_outlives_its_misspelt_key_is_shown_in_place_of_none() {
+    let mut rig = Rig::new().await;
+    rig.configure("budget.session_usd = 7.5");
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click("nav a", "Settings").await;
+    let field = "document.querySelector('[name=\"budget.session_usd\"]')";
+    wait_until_true(&window, &format!("{field}?.value === '7.5'")).await;
+
+    rig.configure("budget.session_ud = 7.5");
+    wait_until_true(
+        &window,
+        &format!("{field}.value === '' && {field}.placeholder === '7.5'"),
+    )
+    .await;
+
+    rig.configure("pool.max_processes = 3");
+    wait_until_true(&window, &format!("{field}.placeholder === 'None'")).await;
+}
+
+#[tokio::test]
 async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
     let mut rig = Rig::new().await;
     rig.home.script("bin/xdg-open", "cat \"$1\" > ~/opened");

@@ -14,6 +14,7 @@
     kind?: SettingKind;
     /** The choices of a menu, as a map from each value to its label. */
     options?: Record<string, string>;
+    /** What an empty field shows if no value applies in its place. */
     placeholder?: string;
   }
 
@@ -48,7 +49,7 @@
   {:else}
     <input
       name={key}
-      placeholder={placeholder ?? asText(defaultValue)}
+      placeholder={asText(defaultValue) || placeholder}
       spellcheck="false"
       aria-invalid={error !== null}
       bind:value={text}

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{ApiError, Paths, SettingsFile};
 use smoor_core::board::Input;
+use smoor_core::budget::{Budget, Budgets};
 use smoor_core::{AgentId, Prices, Refusal};
 use smoor_history::{FileWatch, History};
 use smoor_system::tasks::Supervisor;
@@ -28,6 +29,8 @@ pub(crate) struct LiveSettings {
     applied: Arc<Mutex<ScanSettings>>,
     /// Held during an edit of the file, so that concurrent edits cannot overwrite each other.
     edit_lock: Arc<Mutex<()>>,
+    /// The budgets that were applied last.
+    budgets: Arc<Mutex<Budgets>>,
 }
 
 /// The settings whose change makes history scan and price everything again.
@@ -55,12 +58,28 @@ impl LiveSettings {
             inbox,
             applied: Arc::new(Mutex::new(initial.into())),
             edit_lock: Arc::default(),
+            budgets: Arc::new(Mutex::new(initial.limits.budgets)),
         }
     }
 
     /// Returns the values in the settings file, and the defaults.
     pub(crate) fn file(&self) -> SettingsFile {
-        editing::describe_file(&self.paths)
+        let mut file = editing::describe_file(&self.paths);
+        // After a mistake such as a misspelt key, the last good budget applies though the file
+        // lacks its key.
+        let budgets = *self.budgets.lock();
+        for (key, budget) in [("session_usd", budgets.session), ("day_usd", budgets.day)] {
+            let is_in_file = file
+                .values
+                .as_ref()
+                .is_some_and(|values| !values["budget"][key].is_null());
+            if let Budget::Of(limit) = budget
+                && !is_in_file
+            {
+                file.defaults["budget"][key] = limit.usd().into();
+            }
+        }
+        file
     }
 
     /// Saves `patch` to the settings file, and returns once the new settings are in effect.
@@ -101,6 +120,7 @@ impl LiveSettings {
     fn apply(&self, settings: &Settings) {
         let mut applied = self.applied.lock();
         self.inbox.input(Input::LimitsChanged(settings.limits));
+        *self.budgets.lock() = settings.limits.budgets;
         self.history.vault().set_policy(settings.vault);
         let new = ScanSettings::from(settings);
         if new != *applied {
