@@ -1,24 +1,24 @@
--- The agent home that each session belongs to. Sessions from before this table get their rows from
+-- The agent home that each session belongs to. Rows for older sessions are inferred from
 -- `bookmarks` and from the vault's labels.
 CREATE TABLE session_homes (
     session_id  TEXT PRIMARY KEY,
     agent       TEXT NOT NULL,
     home        TEXT NOT NULL,
-    -- A JSON array of the session's outdated transcripts in other homes, each a path and a `smoor_store::Stamp`.
+    -- The session's outdated transcripts in other homes: a JSON array of paths with file stamps.
     left_behind TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- Replies that an agent has given, and that no proof has found in its transcript yet.
 CREATE TABLE expected_replies (
     session_id TEXT NOT NULL,
-    -- A JSON array of the texts that identify the reply's line. They are ids, and no part of the reply.
+    -- A JSON array of the texts (ids, not content) that identify the reply's line.
     marker     TEXT NOT NULL,
-    -- Smoor waited for the line, and it did not come.
+    -- Whether Smoor has waited for that line in vain.
     is_missing INTEGER NOT NULL,
     PRIMARY KEY (session_id, marker)
 ) STRICT, WITHOUT ROWID;
 
--- For each file that was rewritten, the text that Smoor last saw in it: its length and its BLAKE3.
+-- The length and BLAKE3 hash of the contents that Smoor last saw in each file that was rewritten.
 CREATE TABLE seen_versions (
     name       TEXT PRIMARY KEY,
     session_id TEXT NOT NULL,
@@ -26,7 +26,8 @@ CREATE TABLE seen_versions (
     hash       TEXT NOT NULL,
     -- The file's ctime, in nanoseconds.
     changed    INTEGER NOT NULL,
-    -- The text is damaged or empty, so an older copy may be the only whole one.
+    -- Whether the contents are damaged or empty, in which case
+    -- an older copy may be the only complete one.
     is_damaged INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
@@ -37,5 +38,5 @@ CREATE TABLE pending_erasures (
 
 INSERT INTO pending_erasures SELECT session_id FROM facts WHERE is_forgotten;
 
--- These verdicts took no account of homes or of edits.
+-- The cached verdicts did not take homes or edits into account.
 DELETE FROM verdicts;

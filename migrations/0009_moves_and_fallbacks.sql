@@ -6,5 +6,5 @@ ALTER TABLE facts ADD COLUMN folder_history TEXT NOT NULL DEFAULT '[]';
 -- `skipped_line`, which is all that marks the spend of a deleted file as a lower bound.
 UPDATE bookmarks SET length = 0, changed = 0, consumed = 0, tail_hash = 0, memo = '';
 
--- These verdicts came from rules that refused some healthy sessions.
+-- The cached verdicts came from rules that refused some healthy sessions.
 DELETE FROM verdicts;

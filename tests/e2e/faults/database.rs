@@ -218,7 +218,7 @@ async fn that_of_a_newer_smoor_is_refused_untouched() {
     let before = fs::read(rig.home.path(DATABASE)).unwrap();
     for command in ["serve", "ls"] {
         let output = rig.run(&[command]).await;
-        assert_says(&output.stderr, &["newer Smoor", "Upgrade"]);
+        assert_says(&output.stderr, &["newer version of Smoor", "Upgrade"]);
         assert_eq!((output.code, set_aside(&rig)), (1, Vec::new()));
     }
     assert!(fs::read(rig.home.path(DATABASE)).unwrap() == before);

@@ -1,4 +1,4 @@
-//! How far a pass has read in a file.
+//! Positions in the agents' files, which let a later read continue where the last one stopped.
 
 use std::borrow::Cow;
 use std::fs::Metadata;
@@ -7,20 +7,24 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use smoor_system::files;
 
+/// How far a file has been read, and the state of the file at that time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FileCursor {
     pub stamp: FileStamp,
     pub mark: FilePosition,
 }
 
-/// Tells whether a file has been touched. `changed` is in nanoseconds.
+/// A file's length and change time, which show whether the file has changed without reading it.
+/// Stamps are stored as JSON, so the field names must stay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileStamp {
     pub length: u64,
+    /// The time of the last change, in nanoseconds since 1970.
     pub changed: i64,
 }
 
-/// A place in a file, with a hash of the bytes before it to show that they are still there.
+/// An offset in a file, with a hash of the bytes just before it. The hash tells a file that has
+/// grown from one that was replaced. Positions are stored as JSON, so the field names must stay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct FilePosition {
     pub offset: u64,
@@ -35,24 +39,27 @@ impl FileStamp {
         }
     }
 
-    /// `None` if there is no such file.
+    /// Returns the stamp of the file at `path`, or `None` if that file cannot be found.
     pub fn at(path: &Path) -> Option<Self> {
         path.metadata().ok().as_ref().map(Self::of)
     }
 }
 
 impl FilePosition {
-    /// How many bytes before the place are hashed, if there are that many.
+    /// How many bytes before the offset are hashed, if the file has that many.
     pub const TAIL_BYTES: u64 = 1024;
 
-    /// For a place that was reached in a damaged file. Any file that reaches as far will do.
+    /// The hash of a position that was reached in a damaged file. Any file that is long enough
+    /// matches such a position.
     pub(crate) const ANY_TAIL: i64 = 0;
 
-    /// Whether what is at its place `now` will do for it.
-    pub fn matches(self, now: Self) -> bool {
-        self == now || (self.offset == now.offset && self.tail_hash == Self::ANY_TAIL)
+    /// Whether `current`, the position as computed from the file today, agrees with this stored
+    /// one.
+    pub fn matches(self, current: Self) -> bool {
+        self == current || (self.offset == current.offset && self.tail_hash == Self::ANY_TAIL)
     }
 
+    /// Creates the position at `offset`, where `tail` is the bytes just before that offset.
     pub fn after(tail: &[u8], offset: u64) -> Self {
         let mut hash = [0; 8];
         blake3::Hasher::new()
@@ -66,6 +73,7 @@ impl FilePosition {
     }
 }
 
+/// The columns in which both databases store a [`FileCursor`].
 #[derive(sqlx::FromRow)]
 pub(crate) struct CursorRow {
     pub path: String,
@@ -76,26 +84,22 @@ pub(crate) struct CursorRow {
 }
 
 impl From<CursorRow> for FileCursor {
-    fn from(
-        CursorRow {
-            length,
-            changed,
-            consumed,
-            tail_hash,
-            ..
-        }: CursorRow,
-    ) -> Self {
+    fn from(row: CursorRow) -> Self {
         Self {
-            stamp: FileStamp { length, changed },
+            stamp: FileStamp {
+                length: row.length,
+                changed: row.changed,
+            },
             mark: FilePosition {
-                offset: consumed,
-                tail_hash,
+                offset: row.consumed,
+                tail_hash: row.tail_hash,
             },
         }
     }
 }
 
-/// A file whose path is not UTF-8 is never found again under this, and so is read anew each time.
-pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
+/// Returns the text under which a path is stored. A path that is not UTF-8 is not found again under
+/// that text, so its file is read from the start each time.
+pub(crate) fn path_key(path: &Path) -> Cow<'_, str> {
     path.to_string_lossy()
 }

@@ -1,8 +1,9 @@
-//! Removes the text of forgotten sessions from the database, from its log and from its backups.
+//! Removes the text of forgotten sessions from the database, its write-ahead log and its backups.
 //!
-//! [`Store::erase`] clears the rows at once. [`Store::scrub`] then rewrites the files, because SQLite
-//! leaves deleted text in free pages and in its log. A scrub that was interrupted stays pending.
-//! [`Store::erase_old_text`] and [`Store::scrub_old_text`] do the same for text that was edited out of a transcript.
+//! [`Store::erase`] clears the rows at once. [`Store::scrub`] then rewrites the files, because
+//! SQLite leaves deleted text in free pages and in its log. A scrub that was interrupted stays
+//! pending. [`Store::erase_old_text`] and [`Store::scrub_old_text`] do the same for text that was
+//! edited out of a transcript.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -14,7 +15,8 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
-use crate::{Store, StoreError, with_side_files};
+use crate::sqlite::{purge_deleted, with_side_files};
+use crate::{Store, StoreError};
 
 /// The tables whose rows are deleted, each with the column that names the session.
 const DELETED_ROWS: &[(&str, &str)] = &[
@@ -25,8 +27,8 @@ const DELETED_ROWS: &[(&str, &str)] = &[
     ("draft_images", "key"),
 ];
 
-/// The values that are overwritten: table, column and new value. A bookmark's memo holds the title,
-/// and without its memo a file has to be read from the start.
+/// The values that are overwritten, as table, column and new value. A scan checkpoint's memo holds
+/// the title, and without its memo a file has to be read from the start.
 const OVERWRITTEN: &[(&str, &str, &str)] = &[
     ("facts", "title", "NULL"),
     ("facts", "name", "NULL"),
@@ -36,18 +38,19 @@ const OVERWRITTEN: &[(&str, &str, &str)] = &[
     ("bookmarks", "consumed", "0"),
 ];
 
-/// All other columns of `sessions` are cleared, so a column that is added later cannot keep text.
-const KEPT_OF_A_SESSION: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
+/// The columns of `sessions` that are kept. All others are cleared, so that a column which is added
+/// later cannot keep text by oversight.
+const KEPT_SESSION_COLUMNS: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
 
-/// Like [`OVERWRITTEN`], for the values that may quote a transcript as it was before an edit.
+/// The values that may quote a transcript as it was before an edit, in the form of [`OVERWRITTEN`].
 const OLD_TEXT: &[(&str, &str, &str)] =
     &[("bookmarks", "memo", "''"), ("bookmarks", "consumed", "0")];
 
-/// What is erased of a session.
+/// How much of a session is erased.
 #[derive(Clone, Copy)]
-enum Extent {
+enum ErasureScope {
     Everything,
-    /// Only the text that was taken from its transcript.
+    /// Only the text that was taken from the session's transcript is erased.
     TranscriptText,
 }
 
@@ -69,20 +72,18 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// The sessions that have been erased, but not yet scrubbed.
+    /// Returns the sessions that have been erased, but not yet scrubbed.
     pub async fn pending_erasures(&self) -> Result<Vec<SessionId>, StoreError> {
-        self.table("SELECT json_group_array(session_id) FROM pending_erasures")
+        self.json_rows("SELECT json_group_array(session_id) FROM pending_erasures")
             .await
     }
 
-    /// Leaves no byte of these sessions' text in the database's files or in its backups.
+    /// Removes every byte of these sessions' text from the database's files and from its backups.
     pub async fn scrub(&self, ids: &[SessionId]) -> Result<(), StoreError> {
-        for backup in backups_of(&self.path).map_err(not_erased(&self.path))? {
-            scrub_backup(&backup, ids, Extent::Everything).await?;
-        }
+        scrub_backups(&self.path, ids, ErasureScope::Everything).await?;
         let mut db = self.pool.acquire().await?;
         clear_rows(&mut db, ids).await?;
-        rewrite(&mut db, &self.path).await?;
+        purge_deleted(&mut db, &self.path).await?;
         let query = sqlx::query(
             "DELETE FROM pending_erasures WHERE session_id IN (SELECT value FROM json_each(?))",
         );
@@ -90,7 +91,8 @@ impl Store {
         Ok(())
     }
 
-    /// Clears the stand-in titles and the memos of these sessions. Their files must then be scanned from the start.
+    /// Clears the provisional titles and the scan memos of these sessions. Their files must then be
+    /// scanned from the start.
     pub async fn erase_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
         let mut changes = overwrites(&mut transaction, OLD_TEXT).await?;
@@ -99,32 +101,16 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Leaves no byte of these sessions' earlier text in the database's files or in its backups.
+    /// Removes every byte of these sessions' earlier text from the database's files and from its
+    /// backups.
     pub async fn scrub_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
-        for backup in backups_of(&self.path).map_err(not_erased(&self.path))? {
-            scrub_backup(&backup, ids, Extent::TranscriptText).await?;
-        }
-        rewrite(&mut *self.pool.acquire().await?, &self.path).await
+        scrub_backups(&self.path, ids, ErasureScope::TranscriptText).await?;
+        purge_deleted(&mut *self.pool.acquire().await?, &self.path).await
     }
 }
 
-/// Rebuilds a database from its rows alone, and empties its log.
-pub(crate) async fn rewrite(db: &mut SqliteConnection, path: &Path) -> Result<(), StoreError> {
-    sqlx::query("VACUUM").execute(&mut *db).await?;
-    let is_busy: bool = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)")
-        .fetch_one(db)
-        .await?;
-    if is_busy {
-        let cause = "another program is reading it. Close that program, then try again".to_owned();
-        return Err(StoreError::NotErased {
-            path: path.into(),
-            cause,
-        });
-    }
-    Ok(())
-}
-
-/// A backup has an older schema, so this passes over the tables and columns that do not exist.
+/// Clears all text of these sessions. A backup has an older schema, so tables and columns that do
+/// not exist are skipped.
 async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Result<()> {
     let mut changes = Vec::new();
     for (table, key) in DELETED_ROWS {
@@ -139,7 +125,7 @@ async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Resul
         default_value,
     } in columns_of(db, "sessions").await?
     {
-        if !KEPT_OF_A_SESSION.contains(&name.as_str()) {
+        if !KEPT_SESSION_COLUMNS.contains(&name.as_str()) {
             // The only required column with no default is a list of messages.
             let value =
                 default_value
@@ -151,7 +137,8 @@ async fn clear_rows(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Resul
     apply(db, changes, ids).await
 }
 
-/// Clears what a backup has taken from these sessions' transcripts, and keeps what the user gave them.
+/// Clears the text that a backup took from these sessions' transcripts, and keeps what the user
+/// entered in Smoor.
 async fn clear_transcript_text(db: &mut SqliteConnection, ids: &[SessionId]) -> sqlx::Result<()> {
     let mut changes = overwrites(db, OLD_TEXT).await?;
     changes.extend(overwrites(db, &[("facts", "title", "NULL"), ("facts", "name", "NULL")]).await?);
@@ -163,7 +150,7 @@ async fn clear_transcript_text(db: &mut SqliteConnection, ids: &[SessionId]) -> 
     apply(db, changes, ids).await
 }
 
-/// The statements that overwrite those of the columns which exist.
+/// Returns the statements that overwrite those of the columns that exist.
 async fn overwrites(
     db: &mut SqliteConnection,
     values: &[(&str, &str, &str)],
@@ -197,79 +184,87 @@ async fn apply(
 }
 
 async fn columns_of(db: &mut SqliteConnection, table: &str) -> sqlx::Result<Vec<Column>> {
-    let query = r#"SELECT name, "notnull" AS is_required, dflt_value AS default_value FROM pragma_table_info(?)"#;
+    let query = r#"SELECT name, "notnull" AS is_required, dflt_value AS default_value
+                   FROM pragma_table_info(?)"#;
     sqlx::query_as(query).bind(table).fetch_all(db).await
 }
 
-/// The copies made before migrations, the damaged databases that were set aside, and unfinished files of both kinds.
+/// Lists the backups made before migrations, the damaged databases that were set aside, and
+/// unfinished files of both kinds.
 fn backups_of(database: &Path) -> io::Result<Vec<PathBuf>> {
     let stem = database.file_stem().unwrap_or_default().to_string_lossy();
     let mut backups = Vec::new();
     for entry in fs::read_dir(database.with_file_name("."))? {
         let name = entry?.file_name();
-        let is_backup = name
-            .to_str()
-            .and_then(|name| name.strip_prefix(&*stem))
-            .is_some_and(|rest| {
-                [".schema-", ".damaged-", ".new."]
-                    .iter()
-                    .any(|kind| rest.starts_with(kind))
-                    && [".db", ".part"].iter().any(|ending| rest.ends_with(ending))
-            });
-        if is_backup {
+        if let Some(suffix) = name.to_str().and_then(|name| name.strip_prefix(&*stem))
+            && [".schema-", ".damaged-", ".new."]
+                .iter()
+                .any(|kind| suffix.starts_with(kind))
+            && [".db", ".part"]
+                .iter()
+                .any(|extension| suffix.ends_with(extension))
+        {
             backups.push(database.with_file_name(name));
         }
     }
     Ok(backups)
 }
 
-/// A backup that is too damaged to be edited is deleted, if it mentions any of the sessions.
-async fn scrub_backup(backup: &Path, ids: &[SessionId], extent: Extent) -> Result<(), StoreError> {
-    let edit = async {
-        let mut db =
-            SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(backup)).await?;
-        let cleared = match extent {
-            Extent::Everything => clear_rows(&mut db, ids).await,
-            Extent::TranscriptText => clear_transcript_text(&mut db, ids).await,
-        };
-        let outcome = match cleared {
-            Ok(()) => rewrite(&mut db, backup).await,
-            Err(error) => Err(error.into()),
-        };
-        db.close().await.ok();
-        outcome
-    };
-    match edit.await {
-        Err(error) if error.is_damage() || error.is_about_a_value() => {
-            delete_if_it_mentions(backup, ids).map_err(not_erased(backup))
+/// Removes the sessions' text from every backup. A backup that is too damaged to edit is deleted
+/// instead, if it mentions any of the sessions.
+async fn scrub_backups(
+    database: &Path,
+    ids: &[SessionId],
+    scope: ErasureScope,
+) -> Result<(), StoreError> {
+    let backups = backups_of(database).map_err(|error| StoreError::not_erased(database, error))?;
+    for backup in backups {
+        match edit_backup(&backup, ids, scope).await {
+            Err(error) if error.is_caused_by_data() => delete_if_mentioning(&backup, ids)
+                .map_err(|error| StoreError::not_erased(&backup, error))?,
+            outcome => outcome?,
         }
-        outcome => outcome,
     }
+    Ok(())
 }
 
-fn delete_if_it_mentions(backup: &Path, ids: &[SessionId]) -> io::Result<()> {
-    let mut mentions_one = false;
-    for file in with_side_files(backup).filter(|file| file.exists()) {
+async fn edit_backup(
+    backup: &Path,
+    ids: &[SessionId],
+    scope: ErasureScope,
+) -> Result<(), StoreError> {
+    let options = SqliteConnectOptions::new().filename(backup);
+    let mut db = SqliteConnection::connect_with(&options).await?;
+    let cleared = match scope {
+        ErasureScope::Everything => clear_rows(&mut db, ids).await,
+        ErasureScope::TranscriptText => clear_transcript_text(&mut db, ids).await,
+    };
+    let outcome = match cleared {
+        Ok(()) => purge_deleted(&mut db, backup).await,
+        Err(error) => Err(error.into()),
+    };
+    db.close().await.ok();
+    outcome
+}
+
+/// Deletes a backup if any of its files contains the id of any of the sessions.
+fn delete_if_mentioning(backup: &Path, ids: &[SessionId]) -> io::Result<()> {
+    let files = with_side_files(backup);
+    let mut is_mentioned = false;
+    for file in files.iter().filter(|file| file.exists()) {
         let bytes = fs::read(file)?;
         let text = String::from_utf8_lossy(&bytes);
-        mentions_one |= ids.iter().any(|id| text.contains(id.as_str()));
+        is_mentioned |= ids.iter().any(|id| text.contains(id.as_str()));
     }
-    if !mentions_one {
+    if !is_mentioned {
         return Ok(());
     }
-    // The side files go first, since only the database's own name leads to them.
-    for file in Vec::from_iter(with_side_files(backup)).into_iter().rev() {
+    // The side files are deleted first, because they can be found only through the database's name.
+    for file in files.iter().rev() {
         match fs::remove_file(file) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
     }
     sync_folder_of(backup)
-}
-
-fn not_erased(path: &Path) -> impl Fn(io::Error) -> StoreError {
-    move |error| StoreError::NotErased {
-        path: path.into(),
-        cause: error.to_string(),
-    }
 }

@@ -1,4 +1,8 @@
-//! The search index, in a database of its own.
+//! The full-text search index, which is an SQLite FTS5 database of its own.
+//!
+//! Conversations are indexed in *passages* of a few kilobytes. A file's passages are committed
+//! together with its cursor, so indexing can continue after a kill. The index holds nothing that
+//! cannot be read again from the transcripts.
 
 mod query;
 mod snippet;
@@ -6,7 +10,6 @@ mod words;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -17,66 +20,75 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 pub use self::query::{SearchMatch, SearchScope};
 
-use crate::cursor::{CursorRow, FileCursor, name_of};
-use crate::{StoreError, erasure, private_database, with_side_files};
+use crate::StoreError;
+use crate::cursor::{CursorRow, FileCursor, path_key};
+use crate::sqlite::{delete_database, private_database, purge_deleted};
 
-/// Raise this with any change to the schema or to what is indexed.
+/// The version of the index. Raise it with any change to the schema or to what is indexed.
 const VERSION: i64 = 2;
+/// The size from which a passage takes no more entries.
 const PASSAGE_BYTES: usize = 12 << 10;
 
-/// One connection. Searches have their own, so that they never wait for the one that writes.
+/// One connection to the search index. Searches use their own connection, so that they never wait
+/// for the connection that writes.
 #[derive(Debug)]
 pub struct SearchIndex {
     db: SqliteConnection,
     path: PathBuf,
 }
 
-/// The text in the part of a file that had not been indexed.
+/// The text of the part of a file that has not been indexed yet.
 #[derive(Debug)]
 pub struct IndexUpdate {
     pub path: PathBuf,
     pub session: SessionId,
-    /// It was read from its start, so this replaces all that the index has of it.
+    /// Whether the file was read from its start, in which case this text replaces all that the
+    /// index holds for the file.
     pub is_whole: bool,
     pub cursor: FileCursor,
     pub passages: Passages,
 }
 
+/// The entries of a conversation, grouped into passages for the index.
 #[derive(Debug, Default)]
 pub struct Passages(Vec<Passage>);
 
 #[derive(Debug, Default)]
 struct Passage {
     text: String,
-    humps: String,
+    /// The text's camelCase words, split into their parts. The column is named `humps`.
+    camel_case_parts: String,
+    /// The time of the passage's latest entry, in milliseconds since 1970.
     at: i64,
 }
 
 impl Passages {
-    /// An entry is never split, so that no phrase in it is.
+    /// Adds the text of one entry. An entry is never split between passages, so neither is any
+    /// phrase in it.
     pub fn push(&mut self, text: &str, at: Option<Timestamp>) {
         let mut passage = self
             .0
             .pop_if(|last| last.text.len() < PASSAGE_BYTES)
             .unwrap_or_default();
-        words::push_spaced(&mut passage.text, text);
+        words::push_tokenizable(&mut passage.text, text);
         passage.text.push('\n');
-        words::push_humps(&mut passage.humps, text);
+        words::push_camel_case_parts(&mut passage.camel_case_parts, text);
         passage.at = passage.at.max(at.map_or(0, Timestamp::as_millisecond));
         self.0.push(passage);
     }
 }
 
 impl SearchIndex {
+    /// Opens the index, or creates it. An index of an unknown version is reported as damaged.
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
         let options = private_database(path)?
             .synchronous(SqliteSynchronous::Normal)
             .pragma("journal_size_limit", "4000000");
         let mut db = SqliteConnection::connect_with(&options).await?;
-        match sqlx::query_scalar("PRAGMA user_version")
+        let version = sqlx::query_scalar("PRAGMA user_version")
             .fetch_one(&mut db)
-            .await?
-        {
+            .await?;
+        match version {
             VERSION => {}
             0 => {
                 let schema = format!(
@@ -87,7 +99,8 @@ impl SearchIndex {
                     .execute(&mut db)
                     .await?;
             }
-            // Version 1 indexed messages with their editor's wrapping. Files that still exist are read again.
+            // Version 1 included the markup that editors wrap around messages. Dropping the cursors
+            // makes all files that still exist be indexed again.
             1 => {
                 let rewind =
                     "BEGIN IMMEDIATE; DELETE FROM cursors; PRAGMA user_version = 2; COMMIT";
@@ -105,15 +118,31 @@ impl SearchIndex {
         })
     }
 
-    /// Whatever is left of it shows when it is next opened.
+    /// Deletes the index's files. If a file cannot be deleted, the next [`open`](Self::open)
+    /// reports the problem.
     pub fn delete(path: &Path) {
-        with_side_files(path).for_each(|file| drop(fs::remove_file(file)));
+        delete_database(path);
     }
 
     pub async fn close(self) {
         self.db.close().await.ok();
     }
 
+    /// Finds up to `limit` sessions that contain all the words of `text`.
+    ///
+    /// First come the sessions that have the words in one passage, then those in which the last word
+    /// matches only as a prefix, and then those that have the words in different passages. Each of
+    /// these groups is ordered by BM25.
+    pub async fn search(
+        &mut self,
+        text: &str,
+        scope: SearchScope,
+        limit: usize,
+    ) -> Result<Vec<SearchMatch>, StoreError> {
+        Ok(query::search(&mut self.db, text, scope, limit).await?)
+    }
+
+    /// Returns how far each file has been indexed, by path.
     pub async fn cursors(&mut self) -> Result<HashMap<OsString, FileCursor>, StoreError> {
         let rows: Vec<CursorRow> = sqlx::query_as("SELECT * FROM cursors")
             .fetch_all(&mut self.db)
@@ -124,25 +153,21 @@ impl SearchIndex {
             .collect())
     }
 
-    /// Removes every byte of these sessions' text from the index's files. The cursors of the sessions'
-    /// files stay, so that nothing offers those files again.
+    /// Removes every byte of these sessions' text from the index's files. The cursors of the
+    /// sessions' files stay, so that those files are not indexed again.
     pub async fn forget(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
-        // The sessions whose text is known to be gone. Made here, so that an older index need not be rebuilt for it.
+        // This table lists the sessions whose text is known to be gone. It is created here rather
+        // than in the schema, so that an older index does not have to be rebuilt.
         let query = "CREATE TABLE IF NOT EXISTS scrubbed (session_id TEXT PRIMARY KEY) STRICT";
         sqlx::query(query).execute(&mut *transaction).await?;
-        let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?)) RETURNING id";
-        let passages = sqlx::query_scalar(query)
-            .bind(Json(sessions))
-            .fetch_all(&mut *transaction)
-            .await?;
-        if !passages.is_empty() {
+        if delete_sessions(&mut transaction, sessions).await? {
             sqlx::query("DELETE FROM scrubbed")
                 .execute(&mut *transaction)
                 .await?;
         }
-        delete_texts(&mut transaction, passages).await?;
-        let query = "SELECT EXISTS (SELECT 1 FROM json_each(?) WHERE value NOT IN (SELECT session_id FROM scrubbed))";
+        let query = "SELECT EXISTS (SELECT 1 FROM json_each(?)
+                                    WHERE value NOT IN (SELECT session_id FROM scrubbed))";
         let needs_scrub: bool = sqlx::query_scalar(query)
             .bind(Json(sessions))
             .fetch_one(&mut *transaction)
@@ -158,81 +183,104 @@ impl SearchIndex {
         Ok(())
     }
 
-    /// Removes every byte of these sessions' text, and the cursors of their files, so that those are read again.
+    /// Removes every byte of these sessions' text, together with the cursors of their files, so
+    /// that those files are indexed again.
     pub async fn rewind(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
-        let query = "DELETE FROM cursors
-                     WHERE path IN (SELECT path FROM passages WHERE session_id IN (SELECT value FROM json_each(?)))";
+        let query = "DELETE FROM cursors WHERE path IN (
+                         SELECT path FROM passages
+                         WHERE session_id IN (SELECT value FROM json_each(?)))";
         sqlx::query(query)
             .bind(Json(sessions))
             .execute(&mut *transaction)
             .await?;
-        let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?)) RETURNING id";
-        let passages = sqlx::query_scalar(query)
-            .bind(Json(sessions))
-            .fetch_all(&mut *transaction)
-            .await?;
-        delete_texts(&mut transaction, passages).await?;
+        delete_sessions(&mut transaction, sessions).await?;
         transaction.commit().await?;
         self.scrub().await
     }
 
-    /// Leaves no byte of deleted text in the index's files.
+    /// Removes every byte of deleted text from the index's files.
     async fn scrub(&mut self) -> Result<(), StoreError> {
         // FTS5 keeps the words of deleted rows until it merges its segments.
         sqlx::query("INSERT INTO texts (texts) VALUES ('optimize')")
             .execute(&mut self.db)
             .await?;
-        erasure::rewrite(&mut self.db, &self.path).await
+        purge_deleted(&mut self.db, &self.path).await
     }
 
-    /// Stores all of the texts or none.
-    pub async fn save(&mut self, texts: &[IndexUpdate]) -> Result<(), StoreError> {
+    /// Applies all of the updates, or none of them.
+    pub async fn save(&mut self, updates: &[IndexUpdate]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
-        for text in texts {
-            save(&mut transaction, text).await?;
+        for update in updates {
+            apply_update(&mut transaction, update).await?;
         }
         Ok(transaction.commit().await?)
     }
 }
 
-async fn save(db: &mut SqliteConnection, text: &IndexUpdate) -> sqlx::Result<()> {
-    let (path, FileCursor { stamp, mark }) = (&*name_of(&text.path), text.cursor);
-    let mut passages = text.passages.0.iter().peekable();
-    if text.is_whole {
-        let forget =
-            sqlx::query_scalar::<_, i64>("DELETE FROM passages WHERE path = ? RETURNING id")
-                .bind(path);
-        let passages = forget.fetch_all(&mut *db).await?;
-        delete_texts(db, passages).await?;
-    } else if let Some(first) = passages.peek()
-        && extend_last(db, path, first).await?
+async fn apply_update(db: &mut SqliteConnection, update: &IndexUpdate) -> sqlx::Result<()> {
+    let path = &*path_key(&update.path);
+    let mut passages = update.passages.0.as_slice();
+    if update.is_whole {
+        let old_passages = sqlx::query_scalar("DELETE FROM passages WHERE path = ? RETURNING id")
+            .bind(path)
+            .fetch_all(&mut *db)
+            .await?;
+        delete_texts(db, old_passages).await?;
+    } else if let [first, rest @ ..] = passages
+        && extend_last_passage(db, path, first).await?
     {
-        passages.next();
+        passages = rest;
     }
     for passage in passages {
-        let query =
-            sqlx::query("INSERT INTO passages (path, session_id, at, bytes) VALUES (?, ?, ?, ?)");
-        let query = query
-            .bind(path)
-            .bind(text.session.as_str())
-            .bind(passage.at)
-            .bind(passage.text.len() as i64);
-        let id = query.execute(&mut *db).await?.last_insert_rowid();
-        let query = sqlx::query("INSERT INTO texts (rowid, text, humps) VALUES (?, ?, ?)");
-        query
-            .bind(id)
-            .bind(&passage.text)
-            .bind(&passage.humps)
-            .execute(&mut *db)
-            .await?;
+        insert_passage(db, path, &update.session, passage).await?;
     }
-    let query = sqlx::query("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)").bind(path);
-    let query = query
+    let FileCursor { stamp, mark } = update.cursor;
+    sqlx::query("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)")
+        .bind(path)
         .bind(stamp.length.cast_signed())
         .bind(stamp.changed)
-        .bind(mark.offset.cast_signed());
-    query.bind(mark.tail_hash).execute(db).await.map(drop)
+        .bind(mark.offset.cast_signed())
+        .bind(mark.tail_hash)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+async fn insert_passage(
+    db: &mut SqliteConnection,
+    path: &str,
+    session: &SessionId,
+    passage: &Passage,
+) -> sqlx::Result<()> {
+    let id = sqlx::query("INSERT INTO passages (path, session_id, at, bytes) VALUES (?, ?, ?, ?)")
+        .bind(path)
+        .bind(session.as_str())
+        .bind(passage.at)
+        .bind(passage.text.len() as i64)
+        .execute(&mut *db)
+        .await?
+        .last_insert_rowid();
+    sqlx::query("INSERT INTO texts (rowid, text, humps) VALUES (?, ?, ?)")
+        .bind(id)
+        .bind(&passage.text)
+        .bind(&passage.camel_case_parts)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Deletes the passages of these sessions. Returns whether there were any.
+async fn delete_sessions(db: &mut SqliteConnection, sessions: &[SessionId]) -> sqlx::Result<bool> {
+    let query = "DELETE FROM passages WHERE session_id IN (SELECT value FROM json_each(?))
+                 RETURNING id";
+    let passages = sqlx::query_scalar(query)
+        .bind(Json(sessions))
+        .fetch_all(&mut *db)
+        .await?;
+    let had_passages = !passages.is_empty();
+    delete_texts(db, passages).await?;
+    Ok(had_passages)
 }
 
 async fn delete_texts(db: &mut SqliteConnection, passages: Vec<i64>) -> sqlx::Result<()> {
@@ -245,8 +293,13 @@ async fn delete_texts(db: &mut SqliteConnection, passages: Vec<i64>) -> sqlx::Re
     Ok(())
 }
 
-/// A live session comes a line at a time. False if the file's last passage is full.
-async fn extend_last(db: &mut SqliteConnection, path: &str, more: &Passage) -> sqlx::Result<bool> {
+/// Appends to a file's last passage, because a live session arrives one line at a time. Returns
+/// false if that passage is full or does not exist.
+async fn extend_last_passage(
+    db: &mut SqliteConnection,
+    path: &str,
+    more: &Passage,
+) -> sqlx::Result<bool> {
     let query = sqlx::query_scalar::<_, i64>(
         "UPDATE passages SET at = max(at, ?), bytes = bytes + ?
          WHERE id = (SELECT max(id) FROM passages WHERE path = ?) AND bytes < ? RETURNING id",
@@ -263,7 +316,7 @@ async fn extend_last(db: &mut SqliteConnection, path: &str, more: &Passage) -> s
         sqlx::query("UPDATE texts SET text = text || ?, humps = humps || ? WHERE rowid = ?");
     query
         .bind(&more.text)
-        .bind(&more.humps)
+        .bind(&more.camel_case_parts)
         .bind(id)
         .execute(db)
         .await?;

@@ -1,160 +1,169 @@
-//! Finds the sessions that have all of some words.
+//! Finds the sessions that contain all of the words that the user typed.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use smoor_core::SessionId;
+use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
-use super::snippet::Needles;
-use super::{SearchIndex, words};
-use crate::StoreError;
+use super::snippet::Highlighter;
+use super::words;
 
-/// A shorter beginning fits too many words to be of use.
-const SHORTEST_PREFIX: usize = 3;
+/// The last word is also searched as a prefix if it has at least this many characters. A shorter
+/// prefix matches too many words to be useful.
+const MIN_PREFIX_CHARACTERS: usize = 3;
 
+/// The sessions and the period to which a search is limited.
 #[derive(Debug, Clone, Default)]
 pub struct SearchScope {
-    /// `None` for all of them.
+    /// The sessions to search, or `None` for all sessions.
     pub sessions: Option<BTreeSet<SessionId>>,
     pub since: Option<Timestamp>,
-    /// These go before all that match in the same way.
+    /// The sessions that rank above all others that match in the same way.
     pub favoured: BTreeSet<SessionId>,
 }
 
+/// A session that matches a search.
 #[derive(Debug, PartialEq)]
 pub struct SearchMatch {
     pub session: SessionId,
-    /// By turns, text that does not match and text that does.
+    /// An excerpt, as parts that alternate between text that does not match and text that does.
     pub snippet: Vec<String>,
 }
 
-/// A session, and its best passage.
-type Best = (String, i64);
+/// A search in progress, with the sessions that it has found so far.
+struct Search<'a> {
+    db: &'a mut SqliteConnection,
+    scope: SearchScope,
+    limit: usize,
+    /// The ids of the sessions found, best first.
+    sessions: Vec<String>,
+    /// The id of the best passage of each of those sessions.
+    passages: Vec<i64>,
+}
 
-impl SearchIndex {
-    /// First come the sessions that have the words close together, then those in which the last one
-    /// only begins a word, then those that have them far apart. Within each, the best by BM25.
-    pub async fn search(
-        &mut self,
-        text: &str,
-        scope: SearchScope,
-        limit: usize,
-    ) -> Result<Vec<SearchMatch>, StoreError> {
-        let words: Vec<&str> = text
-            .split_whitespace()
-            .filter(|word| word.contains(char::is_alphanumeric))
-            .collect();
-        let Some(last) = words.last() else {
-            return Ok(Vec::new());
-        };
-        let mut terms: Vec<String> = words.iter().map(|word| term(word, "")).collect();
-        let mut found = Vec::new();
-        self.extend(&mut found, &terms.join(" AND "), &scope, limit)
-            .await?;
-        if last.chars().count() >= SHORTEST_PREFIX {
-            terms[words.len() - 1] = term(last, "*");
-            self.extend(&mut found, &terms.join(" AND "), &scope, limit)
-                .await?;
+/// Runs a search. See [`SearchIndex::search`](super::SearchIndex::search).
+pub(super) async fn search(
+    db: &mut SqliteConnection,
+    text: &str,
+    scope: SearchScope,
+    limit: usize,
+) -> sqlx::Result<Vec<SearchMatch>> {
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .filter(|word| word.contains(char::is_alphanumeric))
+        .collect();
+    let Some(last) = words.last() else {
+        return Ok(Vec::new());
+    };
+    let mut search = Search {
+        db,
+        scope,
+        limit,
+        sessions: Vec::new(),
+        passages: Vec::new(),
+    };
+
+    let mut terms: Vec<String> = words.iter().map(|word| term(word, "")).collect();
+    search.add_matches(&terms.join(" AND ")).await?;
+    if last.chars().count() >= MIN_PREFIX_CHARACTERS {
+        terms[words.len() - 1] = term(last, "*");
+        search.add_matches(&terms.join(" AND ")).await?;
+    }
+    if words.len() > 1 && !search.is_full() {
+        for term in &terms {
+            search.keep_sessions_with(term).await?;
         }
-        if words.len() > 1 && found.len() < limit {
-            let scope = self.narrow(scope, &terms).await?;
-            self.extend(&mut found, &terms.join(" OR "), &scope, limit)
-                .await?;
-        }
-        self.with_snippets(found, &Needles::of(&words)).await
+        search.add_matches(&terms.join(" OR ")).await?;
+    }
+    search.into_matches(&Highlighter::new(&words)).await
+}
+
+impl Search<'_> {
+    fn is_full(&self) -> bool {
+        self.sessions.len() >= self.limit
     }
 
-    /// Adds sessions that `found` does not have yet, until it has `limit`.
-    async fn extend(
-        &mut self,
-        found: &mut Vec<Best>,
-        query: &str,
-        scope: &SearchScope,
-        limit: usize,
-    ) -> sqlx::Result<()> {
-        if found.len() >= limit {
+    fn since_millis(&self) -> i64 {
+        self.scope.since.map_or(0, Timestamp::as_millisecond)
+    }
+
+    /// Adds the sessions that have a passage which matches the FTS5 `query`, up to the limit.
+    async fn add_matches(&mut self, query: &str) -> sqlx::Result<()> {
+        if self.is_full() {
             return Ok(());
         }
+        let room = i64::try_from(self.limit - self.sessions.len()).unwrap_or(i64::MAX);
         let best: Vec<(String, i64, f64)> = sqlx::query_as(
             "SELECT session_id, id, min(rank) FROM texts CROSS JOIN passages ON id = texts.rowid
-             WHERE texts MATCH ?1 AND at >= ?2 AND (?3 IS NULL OR session_id IN (SELECT value FROM json_each(?3)))
+             WHERE texts MATCH ?1 AND at >= ?2
+               AND (?3 IS NULL OR session_id IN (SELECT value FROM json_each(?3)))
              GROUP BY session_id HAVING session_id NOT IN (SELECT value FROM json_each(?4))
              ORDER BY session_id NOT IN (SELECT value FROM json_each(?6)), 3, at DESC LIMIT ?5",
         )
         .bind(query)
-        .bind(scope.since.map_or(0, Timestamp::as_millisecond))
-        .bind(scope.sessions.as_ref().map(Json))
-        .bind(Json(Vec::from_iter(found.iter().map(|(session, _)| session))))
-        .bind(i64::try_from(limit - found.len()).unwrap_or(i64::MAX))
-        .bind(Json(&scope.favoured))
-        .fetch_all(&mut self.db)
+        .bind(self.since_millis())
+        .bind(self.scope.sessions.as_ref().map(Json))
+        .bind(Json(&self.sessions))
+        .bind(room)
+        .bind(Json(&self.scope.favoured))
+        .fetch_all(&mut *self.db)
         .await?;
-        found.extend(
-            best.into_iter()
-                .map(|(session, passage, _)| (session, passage)),
-        );
+        for (session, passage, _rank) in best {
+            self.sessions.push(session);
+            self.passages.push(passage);
+        }
         Ok(())
     }
 
-    async fn with_snippets(
-        &mut self,
-        found: Vec<Best>,
-        needles: &Needles,
-    ) -> Result<Vec<SearchMatch>, StoreError> {
-        let query = "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value ORDER BY key";
-        let query = sqlx::query_as::<_, (u32, String)>(query)
-            .bind(Json(Vec::from_iter(found.iter().map(|(_, id)| id))));
-        let to_match = |(rank, text): (u32, String)| SearchMatch {
-            session: found[rank as usize].0.as_str().into(),
-            snippet: needles.snippet(&text),
-        };
-        Ok(query
-            .fetch_all(&mut self.db)
-            .await?
-            .into_iter()
-            .map(to_match)
-            .collect())
+    /// Narrows the scope to the sessions that have `term` in any passage.
+    async fn keep_sessions_with(&mut self, term: &str) -> sqlx::Result<()> {
+        let Json(mut sessions): Json<BTreeSet<SessionId>> = sqlx::query_scalar(
+            "SELECT json_group_array(DISTINCT session_id)
+             FROM texts CROSS JOIN passages ON id = texts.rowid
+             WHERE texts MATCH ? AND at >= ?",
+        )
+        .bind(term)
+        .bind(self.since_millis())
+        .fetch_one(&mut *self.db)
+        .await?;
+        if let Some(in_scope) = &self.scope.sessions {
+            sessions.retain(|session| in_scope.contains(session));
+        }
+        self.scope.sessions = Some(sessions);
+        Ok(())
     }
 
-    /// To the sessions that have each of `terms` somewhere.
-    async fn narrow(
-        &mut self,
-        mut scope: SearchScope,
-        terms: &[String],
-    ) -> sqlx::Result<SearchScope> {
-        for term in terms {
-            let Json(having): Json<BTreeSet<SessionId>> = sqlx::query_scalar(
-                "SELECT json_group_array(DISTINCT session_id) FROM texts CROSS JOIN passages ON id = texts.rowid
-                 WHERE texts MATCH ? AND at >= ?",
-            )
-            .bind(term)
-            .bind(scope.since.map_or(0, Timestamp::as_millisecond))
-            .fetch_one(&mut self.db)
-            .await?;
-            scope.sessions = Some(
-                scope
-                    .sessions
-                    .map_or_else(|| having.clone(), |so_far| &so_far & &having),
-            );
-        }
-        Ok(scope)
+    /// Loads the best passage of each session that was found, and cuts a snippet from it.
+    async fn into_matches(self, highlighter: &Highlighter) -> sqlx::Result<Vec<SearchMatch>> {
+        let texts: Vec<(u32, String)> = sqlx::query_as(
+            "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value
+             ORDER BY key",
+        )
+        .bind(Json(&self.passages))
+        .fetch_all(self.db)
+        .await?;
+        let matches = texts.into_iter().map(|(position, text)| SearchMatch {
+            session: self.sessions[position as usize].as_str().into(),
+            snippet: highlighter.snippet(&text),
+        });
+        Ok(matches.collect())
     }
 }
 
-/// A word as a quoted phrase, in which nothing is syntax and punctuation only separates.
-fn term(word: &str, ending: &str) -> String {
-    let (mut whole, mut humps) = (String::new(), String::new());
-    words::push_spaced(&mut whole, &word.replace('"', " "));
-    if word
-        .chars()
-        .all(|character| character.is_ascii_alphanumeric())
-    {
-        words::push_humps(&mut humps, word);
+/// Quotes a word as an FTS5 phrase, so that nothing in the word is query syntax and punctuation only
+/// separates. A camelCase word also matches its parts. `suffix` is `*` for a prefix search.
+fn term(word: &str, suffix: &str) -> String {
+    let mut phrase = String::new();
+    words::push_tokenizable(&mut phrase, &word.replace('"', " "));
+    let mut parts = String::new();
+    if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        words::push_camel_case_parts(&mut parts, word);
     }
-    if humps.is_empty() {
-        format!("\"{whole}\"{ending}")
+    if parts.is_empty() {
+        format!("\"{phrase}\"{suffix}")
     } else {
-        format!("(\"{whole}\"{ending} OR \"{humps}\"{ending})")
+        format!("(\"{phrase}\"{suffix} OR \"{parts}\"{suffix})")
     }
 }

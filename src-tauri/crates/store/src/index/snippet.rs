@@ -1,149 +1,158 @@
-//! The piece of a passage to show for a match. SQLite's own `snippet` tokenizes all of each passage,
-//! which takes longer than the search, and cannot mark a hump inside its word.
+//! Cuts the excerpt that is shown for a search match.
+//!
+//! SQLite's own `snippet` function is not used. It tokenizes every passage in full, which takes
+//! longer than the search, and it cannot highlight one part of a camelCase word.
 
 use std::ops::Range;
 
 use unicode_normalization::char::decompose_canonical;
 
-use super::words::GAP;
+use super::words::WORD_BREAK;
 
+/// How much text a snippet shows before its first match.
 const BYTES_BEFORE: usize = 60;
+/// How much text a snippet shows from its first match on.
 const BYTES_FROM_MATCH: usize = 180;
-/// Between two parts of a word that was typed, a text may have this many other characters.
-const LONGEST_SEPARATOR: usize = 4;
+/// How many other characters a text may have between two letters or digits of a searched word.
+const MAX_SEPARATOR_CHARACTERS: usize = 4;
 
-/// The letters and digits of each word that was typed, folded.
-pub(super) struct Needles(Vec<Vec<char>>);
+/// Finds the words of a search in a text. Each word is held as its [folded](fold) letters and
+/// digits.
+pub(super) struct Highlighter(Vec<Vec<char>>);
 
-struct Mark {
-    needle: usize,
-    place: Range<usize>,
+/// A place where one of the search's words occurs in a text.
+struct Occurrence {
+    /// The position of the word in the search.
+    word: usize,
+    range: Range<usize>,
 }
 
-impl Needles {
-    pub(super) fn of(words: &[&str]) -> Self {
-        Self(
-            words
-                .iter()
-                .map(|word| {
-                    word.chars()
-                        .filter(|it| it.is_alphanumeric())
-                        .map(fold)
-                        .collect()
-                })
-                .collect(),
-        )
+impl Highlighter {
+    pub(super) fn new(words: &[&str]) -> Self {
+        let fold_word = |word: &&str| {
+            word.chars()
+                .filter(|character| character.is_alphanumeric())
+                .map(fold)
+                .collect()
+        };
+        Self(words.iter().map(fold_word).collect())
     }
 
-    /// Around the first place that has the most of them: by turns, text that does not match and text that does.
+    /// Cuts an excerpt around the first place in `text` that has the most of the words. The
+    /// returned parts alternate between text that does not match and text that does.
     pub(super) fn snippet(&self, text: &str) -> Vec<String> {
-        let first = self.best_place(text);
-        let start = text.floor_char_boundary(first.saturating_sub(BYTES_BEFORE));
-        let start = text[start..first]
-            .find([' ', '\n'])
-            .filter(|_| start > 0)
-            .map_or(start, |space| start + space + 1);
-        let mut end = text.floor_char_boundary(first + BYTES_FROM_MATCH);
-        let mut cuts = vec![start];
-        cuts.extend(
-            self.marks(text, start..end)
-                .flat_map(|mark| [mark.place.start, mark.place.end]),
-        );
-        let marked = cuts[cuts.len() - 1];
-        end = end.max(marked);
-        cuts.push(
-            text[marked..end]
-                .rfind([' ', '\n'])
-                .filter(|_| end < text.len())
-                .map_or(end, |space| marked + space),
-        );
+        let first_match = self.best_start(text);
+        let mut start = text.floor_char_boundary(first_match.saturating_sub(BYTES_BEFORE));
+        if start > 0
+            && let Some(space) = text[start..first_match].find([' ', '\n'])
+        {
+            start += space + 1;
+        }
+        let limit = text.floor_char_boundary(first_match + BYTES_FROM_MATCH);
 
-        let mut parts: Vec<String> = cuts
-            .windows(2)
-            .map(|cut| one_line(&text[cut[0]..cut[1]]))
-            .collect();
+        let mut parts = Vec::new();
+        let mut position = start;
+        for Occurrence { range, .. } in self.occurrences(text, start..limit) {
+            parts.push(one_line(&text[position..range.start]));
+            position = range.end;
+            parts.push(one_line(&text[range]));
+        }
+        let mut rest = &text[position..limit.max(position)];
+        let is_shortened = position + rest.len() < text.len();
+        if is_shortened && let Some(space) = rest.rfind([' ', '\n']) {
+            rest = &rest[..space];
+        }
+        parts.push(one_line(rest));
+
+        let ellipsis = |is_needed| if is_needed { "…" } else { "" };
         let last = parts.len() - 1;
-        parts[0] = format!(
-            "{}{}",
-            if start > 0 { "…" } else { "" },
-            parts[0].trim_start()
-        );
-        parts[last] = format!(
-            "{}{}",
-            parts[last].trim_end(),
-            if end < text.len() { "…" } else { "" }
-        );
+        parts[0] = format!("{}{}", ellipsis(start > 0), parts[0].trim_start());
+        parts[last] = format!("{}{}", parts[last].trim_end(), ellipsis(is_shortened));
         parts
     }
 
-    fn best_place(&self, text: &str) -> usize {
-        let (mut latest, mut best) = (vec![None; self.0.len()], (0, 0));
-        for Mark { needle, place } in self.marks(text, 0..text.len()) {
-            latest[needle] = Some(place.start);
-            let near = || {
-                latest
-                    .iter()
-                    .flatten()
-                    .filter(|&&start| place.end - start <= BYTES_FROM_MATCH)
-            };
-            if near().count() > best.0 {
-                best = (near().count(), near().min().copied().unwrap_or(place.start));
+    /// Returns the start of the first stretch of `text` that fits a snippet and has the most of the
+    /// words.
+    fn best_start(&self, text: &str) -> usize {
+        let mut latest_starts = vec![None; self.0.len()];
+        let mut best_count = 0;
+        let mut best_start = 0;
+        for Occurrence { word, range } in self.occurrences(text, 0..text.len()) {
+            latest_starts[word] = Some(range.start);
+            let nearby = latest_starts
+                .iter()
+                .flatten()
+                .filter(|&&start| range.end - start <= BYTES_FROM_MATCH);
+            let count = nearby.clone().count();
+            if count > best_count {
+                best_count = count;
+                best_start = nearby.min().copied().unwrap_or(range.start);
             }
-            if best.0 == self.0.len() {
+            if best_count == self.0.len() {
                 break;
             }
         }
-        best.1
+        best_start
     }
 
-    /// Those that begin within `range`, in order and with no overlap.
-    fn marks(&self, text: &str, range: Range<usize>) -> impl Iterator<Item = Mark> {
-        let mut free_from = 0;
+    /// Returns the occurrences that begin within `range`, in order and without overlaps.
+    fn occurrences(&self, text: &str, range: Range<usize>) -> impl Iterator<Item = Occurrence> {
+        let mut previous_end = 0;
         text[range.clone()]
             .char_indices()
             .filter_map(move |(offset, character)| {
-                let (start, folded) = (range.start + offset, fold(character));
-                let mut fitting = self
-                    .0
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, needle)| needle.first() == Some(&folded));
-                let (needle, end) = fitting.find_map(|(index, needle)| {
-                    let end = (start >= free_from && is_boundary(text, start))
-                        .then(|| end_of(needle, text, start))??;
-                    // Only the last word may be the mere beginning of one.
-                    let whole_end = (end..=text.len())
-                        .find(|&it| text.is_char_boundary(it) && is_boundary(text, it))?;
-                    (whole_end == end || index + 1 == self.0.len()).then_some((index, whole_end))
-                })?;
-                free_from = end;
-                Some(Mark {
-                    needle,
-                    place: start..end,
-                })
+                let start = range.start + offset;
+                if start < previous_end {
+                    return None;
+                }
+                let occurrence = self.occurrence_at(text, start, fold(character))?;
+                previous_end = occurrence.range.end;
+                Some(occurrence)
             })
+    }
+
+    /// Returns the occurrence that begins at `start`, where the text has the folded character
+    /// `first`.
+    fn occurrence_at(&self, text: &str, start: usize, first: char) -> Option<Occurrence> {
+        self.0.iter().enumerate().find_map(|(word, letters)| {
+            if letters.first() != Some(&first) || !is_boundary(text, start) {
+                return None;
+            }
+            let match_end = end_of_match(letters, text, start)?;
+            let word_end = (match_end..=text.len())
+                .find(|&at| text.is_char_boundary(at) && is_boundary(text, at))?;
+            // Only the search's last word may match as a prefix.
+            let is_last = word + 1 == self.0.len();
+            (word_end == match_end || is_last).then_some(Occurrence {
+                word,
+                range: start..word_end,
+            })
+        })
     }
 }
 
-fn end_of(needle: &[char], text: &str, start: usize) -> Option<usize> {
+/// Matches the folded `letters` of a word against `text` from `start`, skipping short separators.
+/// Returns the end of the match.
+fn end_of_match(letters: &[char], text: &str, start: usize) -> Option<usize> {
     let mut rest = text[start..].chars();
-    for &wanted in needle {
-        rest.by_ref()
-            .take(LONGEST_SEPARATOR + 1)
-            .find(|it| it.is_alphanumeric())
-            .filter(|&it| fold(it) == wanted)?;
+    for &wanted in letters {
+        let next = rest
+            .by_ref()
+            .take(MAX_SEPARATOR_CHARACTERS + 1)
+            .find(|character| character.is_alphanumeric())?;
+        if fold(next) != wanted {
+            return None;
+        }
     }
     Some(text.len() - rest.as_str().len())
 }
 
-/// Whether a word or a hump begins or ends here.
+/// Whether a word, or a part of a camelCase word, begins or ends at this offset.
 fn is_boundary(text: &str, at: usize) -> bool {
-    let (mut after, before) = (text[at..].chars(), text[..at].chars().next_back());
-    match (
-        before.filter(|it| it.is_alphanumeric()),
-        after.next().filter(|it| it.is_alphanumeric()),
-    ) {
-        (Some(before), Some(here)) => {
+    let before = text[..at].chars().next_back();
+    let mut after = text[at..].chars();
+    match (before, after.next()) {
+        (Some(before), Some(here)) if before.is_alphanumeric() && here.is_alphanumeric() => {
             here.is_uppercase()
                 && (before.is_lowercase() || after.next().is_some_and(char::is_lowercase))
         }
@@ -151,7 +160,7 @@ fn is_boundary(text: &str, at: usize) -> bool {
     }
 }
 
-/// Without case or accent, as the index has it.
+/// Removes a character's case and accent, as the index's tokenizer does.
 fn fold(character: char) -> char {
     if character.is_ascii() {
         return character.to_ascii_lowercase();
@@ -165,14 +174,18 @@ fn fold(character: char) -> char {
         .unwrap_or(character)
 }
 
+/// Collapses whitespace into single spaces, and removes the word breaks that were added for the
+/// index.
 fn one_line(text: &str) -> String {
-    let mut characters: Vec<char> = text
-        .chars()
-        .filter(|&it| it != GAP)
-        .map(|it| if it.is_whitespace() { ' ' } else { it })
-        .collect();
-    characters.dedup_by(|a, b| (*a, *b) == (' ', ' '));
-    String::from_iter(characters)
+    let mut line = String::new();
+    for character in text.chars().filter(|&character| character != WORD_BREAK) {
+        if !character.is_whitespace() {
+            line.push(character);
+        } else if !line.ends_with(' ') {
+            line.push(' ');
+        }
+    }
+    line
 }
 
 #[cfg(test)]
@@ -180,9 +193,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_is_cut_between_words_where_the_words_are_closest_together() {
+    fn a_snippet_is_cut_between_words_around_the_closest_matches() {
         let filler = "and so on ".repeat(50);
-        let parts = Needles::of(&["red", "fox"])
+        let parts = Highlighter::new(&["red", "fox"])
             .snippet(&format!("red {filler}a tired Red\n foxes {filler}"));
         assert_eq!(parts[1..4], ["Red", " ", "foxes"]);
         assert!(
@@ -195,8 +208,8 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn any_text_can_be_cut(text in "[aAé日 _\n]{0,400}", word in "[aé日_]{1,3}") {
-            proptest::prop_assert_eq!(Needles::of(&[&word]).snippet(&text).len() % 2, 1);
+        fn any_text_gives_an_odd_number_of_parts(text in "[aAé日 _\n]{0,400}", word in "[aé日_]{1,3}") {
+            proptest::prop_assert_eq!(Highlighter::new(&[&word]).snippet(&text).len() % 2, 1);
         }
     }
 }

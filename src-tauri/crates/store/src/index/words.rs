@@ -1,34 +1,35 @@
-//! Helps SQLite's tokenizer, which ends a word only at punctuation and space.
+//! Prepares text for SQLite's tokenizer, which ends a word only at punctuation or whitespace.
 
-/// Ends a word for the tokenizer, and is left out of what the user sees.
-pub(super) const GAP: char = '\u{1f}';
+/// A character that ends a word for the tokenizer, and is removed from what the user sees.
+pub(super) const WORD_BREAK: char = '\u{1f}';
 
-/// Scripts that have no spaces are indexed a character at a time, and searched as phrases.
-pub(super) fn push_spaced(out: &mut String, text: &str) {
+/// Appends `text` with control characters replaced by spaces. Each character of a script that has
+/// no spaces becomes a word of its own, so that text in such a script is searched as a phrase.
+pub(super) fn push_tokenizable(out: &mut String, text: &str) {
     for character in text.chars() {
         if character.is_control() {
             out.push(' ');
-        } else if is_unspaced(character) {
-            out.extend([GAP, character, GAP]);
+        } else if is_written_without_spaces(character) {
+            out.extend([WORD_BREAK, character, WORD_BREAK]);
         } else {
             out.push(character);
         }
     }
 }
 
-/// Each camelCase word of `text`, with a gap before each hump.
-pub(super) fn push_humps(out: &mut String, text: &str) {
-    /// Anything longer is a key or encoded data.
-    const LONGEST_NAME: usize = 64;
+/// Appends each camelCase word of `text`, with a word break between its parts.
+pub(super) fn push_camel_case_parts(out: &mut String, text: &str) {
+    /// A longer word is a key or encoded data rather than an identifier.
+    const MAX_IDENTIFIER_BYTES: usize = 64;
     for word in text
         .split(|character: char| !character.is_ascii_alphanumeric())
-        .filter(|it| it.len() <= LONGEST_NAME)
+        .filter(|word| word.len() <= MAX_IDENTIFIER_BYTES)
     {
         let mut start = 0;
-        for hump in (1..word.len()).filter(|&index| begins_hump(word.as_bytes(), index)) {
-            out.push_str(&word[start..hump]);
-            out.push(GAP);
-            start = hump;
+        for boundary in (1..word.len()).filter(|&index| begins_part(word.as_bytes(), index)) {
+            out.push_str(&word[start..boundary]);
+            out.push(WORD_BREAK);
+            start = boundary;
         }
         if start > 0 {
             out.push_str(&word[start..]);
@@ -37,14 +38,15 @@ pub(super) fn push_humps(out: &mut String, text: &str) {
     }
 }
 
-/// As the "N" in "userName", and the "S" in "HTTPServer".
-fn begins_hump(word: &[u8], index: usize) -> bool {
+/// Whether a new part of a camelCase word begins at `index`, as at the "N" in "userName" and the
+/// "S" in "HTTPServer".
+fn begins_part(word: &[u8], index: usize) -> bool {
     word[index].is_ascii_uppercase()
         && (word[index - 1].is_ascii_lowercase()
             || word.get(index + 1).is_some_and(u8::is_ascii_lowercase))
 }
 
-fn is_unspaced(character: char) -> bool {
+fn is_written_without_spaces(character: char) -> bool {
     matches!(character,
         '\u{0e00}'..='\u{0eff}' // Thai and Lao
         | '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' // kana

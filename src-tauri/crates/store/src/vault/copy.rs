@@ -1,216 +1,172 @@
-//! One copy of one file: a zstd frame for each part that was appended, each followed by a label.
+//! Reads and appends to the file of one vault copy.
 //!
-//! A label is a skippable frame, so any zstd tool reads the text. It is written last, so whatever
-//! follows the last label is a write that was cut off, and is neither read nor kept.
+//! The file is a sequence of updates. Each update is a zstd frame with the appended text, followed
+//! by a [label](super::label). The label is written last, so anything after the last label is an
+//! interrupted write, which is never read and is overwritten by the next update.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use smoor_core::{AgentId, SessionId};
 use smoor_system::files::read_exact_at;
 
-use crate::{FilePosition, FileStamp};
+use super::label::{FoundLabel, MAX_LABEL_BYTES, VaultLabel};
+use crate::FilePosition;
 
-/// The first of the numbers that zstd sets aside for skippable frames.
-const SKIPPABLE: [u8; 4] = 0x184D_2A50_u32.to_le_bytes();
-const OPENING: &[u8] = br#"{"smoor_vault":"#;
-const FORMAT: u32 = 1;
-/// It holds two paths and a name.
-const MAX_LABEL_BYTES: u64 = 16 << 10;
-const LEVEL: i32 = 3;
+const COMPRESSION_LEVEL: i32 = 3;
+/// How much of the end of a file is searched for a label first. A label is nearly always there.
+const FIRST_SEARCH_BYTES: u64 = 1 << 10;
+/// How much is read for each further step of the search.
+const LATER_SEARCH_BYTES: u64 = 64 * MAX_LABEL_BYTES;
 
+/// The vault's compressed copy of one of an agent's files.
 #[derive(Debug, Clone, PartialEq)]
 pub struct VaultCopy {
+    /// The path of the copy in the vault.
     pub file: PathBuf,
-    /// Of the file, up to the end of its last label.
+    /// The size of the copy's file in bytes, up to the end of its last label.
     pub stored: u64,
     pub label: VaultLabel,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct VaultLabel {
-    pub agent: AgentId,
-    pub session: SessionId,
-    pub name: String,
-    pub home: PathBuf,
-    /// Where the original last was, within its home.
-    pub place: PathBuf,
-    /// Of the original, when it was last looked at.
-    pub stamp: FileStamp,
-    /// Likewise, in seconds since 1970.
-    pub modified: i64,
-    /// Of the text so far.
-    pub end: FilePosition,
-    pub written: Timestamp,
-    /// Text was appended without checking that the original still begins with all of the earlier text.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_unchecked: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    smoor_vault: u32,
-    /// Where this frame begins, so that a label quoted in a transcript is never taken for one.
-    at: u64,
-    #[serde(flatten)]
-    label: VaultLabel,
-}
-
 impl VaultCopy {
-    /// `None` if it has no label, and so no text that counts.
-    pub(super) fn find(path: PathBuf) -> io::Result<Option<Self>> {
+    /// Reads a copy's last label, searching backwards from the end of its file. Returns `None` if
+    /// the file has no label, and so no valid text.
+    pub(super) fn load(path: PathBuf) -> io::Result<Option<Self>> {
         let file = File::open(&path)?;
         let mut end = file.metadata()?.len();
-        // Nearly always the file ends with one.
-        let mut reach = 1 << 10;
+        let mut window = FIRST_SEARCH_BYTES;
         loop {
-            let start = end.saturating_sub(reach);
+            let start = end.saturating_sub(window);
             let mut bytes = vec![0; (end - start) as usize];
             read_exact_at(&file, &mut bytes, start)?;
-            if let Some((stored, label)) = (0..bytes.len())
-                .rev()
-                .find_map(|at| parse(&bytes[at..], start + at as u64))
-            {
-                return Ok(Some(Self {
-                    file: path,
-                    stored,
-                    label: label?,
-                }));
+            if let Some(found) = labels_in(&bytes, start).next_back() {
+                return Self::ending_at(path, found).map(Some);
             }
             if start == 0 {
                 return Ok(None);
             }
-            (end, reach) = (end.min(start + MAX_LABEL_BYTES), 64 * MAX_LABEL_BYTES);
+            // The windows overlap, so that a label on their boundary is found.
+            end = end.min(start + MAX_LABEL_BYTES);
+            window = LATER_SEARCH_BYTES;
         }
     }
 
+    /// Returns a reader of the decompressed text, which fails if any text is damaged or missing.
     pub fn open(&self) -> io::Result<impl Read + use<>> {
-        Ok(Exactly {
+        Ok(LengthChecker {
             input: zstd::Decoder::new(File::open(&self.file)?.take(self.stored))?,
-            missing: self.label.end.offset,
+            remaining: self.label.end.offset,
         })
     }
 
-    /// The copy as it was before the first update that no longer passes its checksum. `None` if
-    /// there is no such update, or nothing before it.
+    /// Returns the copy as it was before its first update that fails its checksum. Returns `None`
+    /// if no update fails, or if the very first update does.
     pub fn valid_prefix(&self) -> io::Result<Option<Self>> {
-        let (bytes, mut sound) = (fs::read(&self.file)?, None::<Self>);
-        let labels = (0..bytes.len()).filter_map(|at| parse(&bytes[at..], at as u64));
-        for (stored, label) in labels {
-            let update = &bytes[sound
-                .as_ref()
-                .map_or(0, |it| it.stored.min(stored) as usize)
-                ..stored as usize];
+        let bytes = fs::read(&self.file)?;
+        let mut valid: Option<Self> = None;
+        for found in labels_in(&bytes, 0) {
+            let start = valid.as_ref().map_or(0, |copy| copy.stored.min(found.end));
+            let update = &bytes[start as usize..found.end as usize];
             if zstd::stream::copy_decode(update, io::sink()).is_err() {
-                return Ok(sound);
+                return Ok(valid);
             }
-            sound = Some(Self {
-                file: self.file.clone(),
-                stored,
-                label: label?,
-            });
+            valid = Some(Self::ending_at(self.file.clone(), found)?);
         }
         Ok(None)
     }
 
+    /// Returns the last known path of the file that this is a copy of.
     pub fn original(&self) -> PathBuf {
         self.label.home.join(&self.label.place)
     }
 
-    /// Appends `more` and then `label`, whose `end` is filled in. `tail` is the last of the text so far.
+    /// Appends the text `more` and then `label`, whose `end` is filled in here. `tail` is the last
+    /// [`FilePosition::TAIL_BYTES`] of the text so far.
     pub(super) fn append(
         &mut self,
         more: &mut dyn Read,
-        mut tail: Vec<u8>,
-        mut label: VaultLabel,
+        tail: Vec<u8>,
+        label: VaultLabel,
     ) -> io::Result<()> {
         let mut file = OpenOptions::new().write(true).open(&self.file)?;
         file.set_len(self.stored)?;
         file.seek(SeekFrom::End(0))?;
-        let written = (|| {
-            let mut frame = zstd::Encoder::new(BufWriter::new(&file), LEVEL)?;
-            frame.include_checksum(true)?;
-            let added = io::copy(
-                more,
-                &mut Tailed {
-                    output: &mut frame,
-                    tail: &mut tail,
-                },
-            )?;
-            let mut output = frame.finish()?;
-            label.end = FilePosition::after(&tail, self.label.end.offset + added);
-            let at = output.stream_position()?;
-            let json = serde_json::to_vec(&Stored {
-                smoor_vault: FORMAT,
-                at,
-                label: label.clone(),
-            })?;
-            output
-                .write_all(&[&SKIPPABLE[..], &(json.len() as u32).to_le_bytes(), &json].concat())?;
-            let stored = output.stream_position()?;
-            file.sync_data().map(|()| stored)
-        })();
-        // On a full disk the room is given back at once.
-        self.stored = written.inspect_err(|_| drop(file.set_len(self.stored)))?;
+        let written = self.write_update(&file, more, tail, label);
+        if written.is_err() {
+            // The disk may be full, so the space is given back at once.
+            file.set_len(self.stored).ok();
+        }
+        written
+    }
+
+    /// Writes and syncs one update. This value changes only if all of that succeeds.
+    fn write_update(
+        &mut self,
+        file: &File,
+        more: &mut dyn Read,
+        mut tail: Vec<u8>,
+        mut label: VaultLabel,
+    ) -> io::Result<()> {
+        let mut encoder = zstd::Encoder::new(BufWriter::new(file), COMPRESSION_LEVEL)?;
+        encoder.include_checksum(true)?;
+        let mut writer = TailRecorder {
+            output: &mut encoder,
+            tail: &mut tail,
+        };
+        let added = io::copy(more, &mut writer)?;
+        let mut output = encoder.finish()?;
+
+        label.end = FilePosition::after(&tail, self.label.end.offset + added);
+        let frame = label.encode(output.stream_position()?)?;
+        output.write_all(&frame)?;
+        // Asking for the position also flushes the buffer.
+        let stored = output.stream_position()?;
+        file.sync_data()?;
+
+        self.stored = stored;
         self.label = label;
         Ok(())
     }
-}
 
-/// The label that `bytes` begin with, and where it ends. One from a newer Smoor is an error.
-fn parse(bytes: &[u8], position: u64) -> Option<(u64, io::Result<VaultLabel>)> {
-    #[derive(Deserialize)]
-    struct Envelope {
-        smoor_vault: u32,
-        at: u64,
+    fn ending_at(file: PathBuf, found: FoundLabel) -> io::Result<Self> {
+        Ok(Self {
+            file,
+            stored: found.end,
+            label: found.label?,
+        })
     }
-    let (length, rest) = bytes.strip_prefix(&SKIPPABLE)?.split_first_chunk()?;
-    let json = rest
-        .get(..u32::from_le_bytes(*length) as usize)
-        .filter(|json| json.starts_with(OPENING))?;
-    let envelope = serde_json::from_slice::<Envelope>(json)
-        .ok()
-        .filter(|it| it.at == position)?;
-    let label = match envelope.smoor_vault {
-        FORMAT => Ok(serde_json::from_slice::<Stored>(json).ok()?.label),
-        _ => Err(io::Error::other("it was written by a newer Smoor")),
-    };
-    Some((
-        position + (bytes.len() - rest.len() + json.len()) as u64,
-        label,
-    ))
 }
 
-/// Fails if its input is shorter than promised.
-struct Exactly<R> {
+/// Finds the labels in `bytes`, which begin at `offset` in their file.
+fn labels_in(bytes: &[u8], offset: u64) -> impl DoubleEndedIterator<Item = FoundLabel> {
+    (0..bytes.len()).filter_map(move |at| VaultLabel::decode(&bytes[at..], offset + at as u64))
+}
+
+/// A reader that fails if its input ends before the expected length.
+struct LengthChecker<R> {
     input: R,
-    missing: u64,
+    remaining: u64,
 }
 
-impl<R: Read> Read for Exactly<R> {
+impl<R: Read> Read for LengthChecker<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.input.read(buffer)? {
-            0 if self.missing > 0 && !buffer.is_empty() => {
-                Err(io::Error::other("part of it is missing"))
-            }
-            count => {
-                self.missing = self.missing.saturating_sub(count as u64);
-                Ok(count)
-            }
+        let count = self.input.read(buffer)?;
+        if count == 0 && self.remaining > 0 && !buffer.is_empty() {
+            return Err(io::Error::other("part of it is missing"));
         }
+        self.remaining = self.remaining.saturating_sub(count as u64);
+        Ok(count)
     }
 }
 
-/// Keeps the last of what passes through it.
-struct Tailed<'a, W> {
+/// A writer that keeps the last [`FilePosition::TAIL_BYTES`] of what passes through it.
+struct TailRecorder<'a, W> {
     output: W,
     tail: &'a mut Vec<u8>,
 }
 
-impl<W: Write> Write for Tailed<'_, W> {
+impl<W: Write> Write for TailRecorder<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         const KEPT: usize = FilePosition::TAIL_BYTES as usize;
         let count = self.output.write(bytes)?;

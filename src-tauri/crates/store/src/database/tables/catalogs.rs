@@ -1,4 +1,4 @@
-//! What each agent last offered, so that it can be shown for a session that has no process.
+//! The models and commands that each agent last offered, for sessions that have no process to ask.
 
 use std::path::Path;
 
@@ -9,7 +9,8 @@ use sqlx::types::Json;
 use crate::{Store, StoreError};
 
 impl Store {
-    /// The latest models, with the commands of this folder if the agent has run in it.
+    /// Returns the agent's latest models, together with its commands for this folder. If the agent
+    /// has not run in this folder, the commands are those of the folder in which it last ran.
     pub async fn catalog(
         &self,
         agent: &AgentId,
@@ -17,14 +18,15 @@ impl Store {
     ) -> Result<Option<Catalog>, StoreError> {
         let query = sqlx::query_scalar::<_, String>(
             "SELECT catalog FROM catalogs WHERE agent = ?1
-             AND (folder = ?2 OR rowid = (SELECT max(rowid) FROM catalogs WHERE agent = ?1)) ORDER BY rowid",
+             AND (folder = ?2 OR rowid = (SELECT max(rowid) FROM catalogs WHERE agent = ?1))
+             ORDER BY rowid",
         );
         let rows = query
             .bind(agent.as_str())
             .bind(folder.to_string_lossy())
             .fetch_all(&self.pool)
             .await?;
-        // One that this version cannot read is asked for anew.
+        // A catalog that this version cannot parse is skipped, so the agent is asked again.
         let catalogs = rows
             .iter()
             .filter_map(|row| serde_json::from_str::<Catalog>(row).ok());
@@ -34,6 +36,7 @@ impl Store {
         }))
     }
 
+    /// Stores what the agent offers in this folder.
     pub async fn save_catalog(
         &self,
         agent: &AgentId,

@@ -1,4 +1,4 @@
-//! What the user has written and not sent.
+//! Drafts: the messages that the user has written but not sent.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use sqlx::types::Json;
 use crate::{Store, StoreError};
 
 impl Store {
+    /// Returns the draft that is stored under `key`, or an empty message.
     pub async fn draft(&self, key: &str) -> Result<Message, StoreError> {
         let query = sqlx::query_as(
             "SELECT coalesce((SELECT text FROM drafts WHERE key = ?1), ''),
@@ -23,21 +24,19 @@ impl Store {
         key: &str,
         messages: Vec<Message>,
     ) -> Result<(), StoreError> {
-        let parts = Vec::from_iter([self.draft(key).await?].into_iter().chain(messages));
-        let texts = Vec::from_iter(
-            parts
-                .iter()
-                .map(|part| part.text.as_str())
-                .filter(|text| !text.is_empty()),
-        );
+        let mut parts = vec![self.draft(key).await?];
+        parts.extend(messages);
+        let texts: Vec<&str> = parts
+            .iter()
+            .map(|part| part.text.as_str())
+            .filter(|text| !text.is_empty())
+            .collect();
         self.save_draft_text(key, &texts.join("\n\n")).await?;
-        self.save_draft_images(
-            key,
-            &Vec::from_iter(parts.into_iter().flat_map(|part| part.images)),
-        )
-        .await
+        let images: Vec<_> = parts.into_iter().flat_map(|part| part.images).collect();
+        self.save_draft_images(key, &images).await
     }
 
+    /// Replaces a draft's text and leaves its images as they are.
     pub async fn save_draft_text(&self, key: &str, text: &str) -> Result<(), StoreError> {
         let query = match text {
             "" => sqlx::query("DELETE FROM drafts WHERE key = ?").bind(key),
@@ -45,9 +44,11 @@ impl Store {
                 .bind(key)
                 .bind(text),
         };
-        Ok(query.execute(&self.pool).await.map(drop)?)
+        query.execute(&self.pool).await?;
+        Ok(())
     }
 
+    /// Replaces a draft's images and leaves its text as it is.
     pub async fn save_draft_images(
         &self,
         key: &str,
@@ -59,6 +60,7 @@ impl Store {
                 .bind(key)
                 .bind(Json(images)),
         };
-        Ok(query.execute(&self.pool).await.map(drop)?)
+        query.execute(&self.pool).await?;
+        Ok(())
     }
 }

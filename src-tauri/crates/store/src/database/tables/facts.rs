@@ -1,3 +1,5 @@
+//! The facts that scans have read from each session's files, such as its title and folder.
+
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -7,8 +9,11 @@ use smoor_core::session::Facts;
 use smoor_core::{AgentId, SessionId};
 use sqlx::{QueryBuilder, SqliteConnection};
 
-use crate::{ROWS_A_STATEMENT, Store, StoreError, time};
+use super::{ROWS_PER_INSERT, timestamp};
+use crate::{Store, StoreError};
 
+/// A row of `facts`. The row is parsed from a JSON array, so the order of the fields matters and
+/// their names do not.
 #[derive(Deserialize)]
 struct Row {
     session_id: String,
@@ -27,51 +32,45 @@ struct Row {
 }
 
 impl Store {
+    /// Returns the agent and the facts of every known session.
     pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
-        let entry = |row: Row| {
-            let Row {
-                title,
-                name,
-                branch,
-                model,
-                ..
-            } = row;
-            let (open_turn, begun) = (row.open_turn.map(time).transpose()?, row.begun != 0);
-            let (folder, subagent_of) =
-                (row.folder.map(Into::into), row.subagent_of.map(Into::into));
-            let last_activity = row.last_activity.map(time).transpose()?;
-            let is_forgotten = row.is_forgotten != 0;
-            let folder_history = serde_json::from_str(&row.folder_history).map_err(|_| {
-                StoreError::Corrupt(format!("the folders of session {}", row.session_id))
-            })?;
-            let facts = Facts {
-                title,
-                name,
-                folder,
-                folder_history,
-                branch,
-                model,
-                subagent_of,
-                last_activity,
-                open_turn,
-                begun,
-                is_forgotten,
-            };
-            Ok((row.session_id.into(), (row.agent.into(), facts)))
-        };
         let query = "SELECT json_group_array(json_array(
-                         session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun,
-                         is_forgotten, folder_history))
+                         session_id, agent, title, name, folder, branch, model, works_for,
+                         last_activity, open_turn, begun, is_forgotten, folder_history))
                      FROM facts";
-        self.table(query).await?.into_iter().map(entry).collect()
+        let rows = self.json_rows(query).await?;
+        rows.into_iter().map(Row::into_entry).collect()
     }
 }
 
-pub(crate) async fn save(
+impl Row {
+    fn into_entry(self) -> Result<(SessionId, (AgentId, Facts)), StoreError> {
+        let folder_history = serde_json::from_str(&self.folder_history).map_err(|_| {
+            StoreError::Corrupt(format!("the folders of session {}", self.session_id))
+        })?;
+        let facts = Facts {
+            title: self.title,
+            name: self.name,
+            folder: self.folder.map(Into::into),
+            folder_history,
+            branch: self.branch,
+            model: self.model,
+            subagent_of: self.subagent_of.map(Into::into),
+            last_activity: self.last_activity.map(timestamp).transpose()?,
+            open_turn: self.open_turn.map(timestamp).transpose()?,
+            begun: self.begun != 0,
+            is_forgotten: self.is_forgotten != 0,
+        };
+        Ok((self.session_id.into(), (self.agent.into(), facts)))
+    }
+}
+
+pub(super) async fn save(
     db: &mut SqliteConnection,
     facts: &HashMap<SessionId, (AgentId, Facts)>,
 ) -> sqlx::Result<()> {
-    for rows in Vec::from_iter(facts).chunks(ROWS_A_STATEMENT) {
+    let entries: Vec<_> = facts.iter().collect();
+    for rows in entries.chunks(ROWS_PER_INSERT) {
         let histories: Result<Vec<String>, _> = rows
             .iter()
             .map(|(_, (_, facts))| serde_json::to_string(&facts.folder_history))
@@ -79,8 +78,8 @@ pub(crate) async fn save(
         let histories = histories.map_err(|error| sqlx::Error::Encode(error.into()))?;
         let mut query = QueryBuilder::new(
             "INSERT OR REPLACE INTO facts
-             (session_id, agent, title, name, folder, branch, model, works_for, last_activity, open_turn, begun,
-              is_forgotten, folder_history) ",
+             (session_id, agent, title, name, folder, branch, model, works_for, last_activity,
+              open_turn, begun, is_forgotten, folder_history) ",
         );
         query.push_values(
             rows.iter().zip(histories),
@@ -88,15 +87,16 @@ pub(crate) async fn save(
                 row.push_bind(id.as_str())
                     .push_bind(agent.as_str())
                     .push_bind(&facts.title)
-                    .push_bind(&facts.name);
-                row.push_bind(facts.folder.as_deref().map(Path::to_string_lossy))
-                    .push_bind(&facts.branch);
-                row.push_bind(&facts.model)
-                    .push_bind(facts.subagent_of.as_ref().map(SessionId::as_str));
-                row.push_bind(facts.last_activity.map(Timestamp::as_millisecond));
-                row.push_bind(facts.open_turn.map(Timestamp::as_millisecond))
-                    .push_bind(facts.begun);
-                row.push_bind(facts.is_forgotten).push_bind(folder_history);
+                    .push_bind(&facts.name)
+                    .push_bind(facts.folder.as_deref().map(Path::to_string_lossy))
+                    .push_bind(&facts.branch)
+                    .push_bind(&facts.model)
+                    .push_bind(facts.subagent_of.as_ref().map(SessionId::as_str))
+                    .push_bind(facts.last_activity.map(Timestamp::as_millisecond))
+                    .push_bind(facts.open_turn.map(Timestamp::as_millisecond))
+                    .push_bind(facts.begun)
+                    .push_bind(facts.is_forgotten)
+                    .push_bind(folder_history);
             },
         );
         query.build().execute(&mut *db).await?;

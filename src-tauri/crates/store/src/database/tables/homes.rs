@@ -13,13 +13,14 @@ use crate::{FileStamp, Store, StoreError};
 pub struct SessionHome {
     pub agent: AgentId,
     pub folder: PathBuf,
-    /// The session's outdated transcripts in other homes. Each is ignored for as long as it does not change.
+    /// The session's outdated transcripts in other homes. Each is ignored for as long as its stamp
+    /// stays the same.
     pub left_behind: Vec<(PathBuf, FileStamp)>,
 }
 
 /// What to do when a session already has a home.
 #[derive(Clone, Copy)]
-pub(crate) enum OnConflict {
+pub(super) enum OnConflict {
     Keep,
     Replace,
 }
@@ -35,9 +36,11 @@ impl SessionHome {
 }
 
 impl Store {
+    /// Returns the home of every session that has one stored.
     pub async fn homes(&self) -> Result<Vec<(SessionId, SessionHome)>, StoreError> {
         let query = "SELECT json_group_array(json_array(
-                         session_id, agent, home, iif(json_valid(left_behind), json(left_behind), json_array())))
+                         session_id, agent, home,
+                         iif(json_valid(left_behind), json(left_behind), json_array())))
                      FROM session_homes";
         let entry = |(id, agent, folder, left_behind)| {
             (
@@ -49,14 +52,20 @@ impl Store {
                 },
             )
         };
-        Ok(self.table(query).await?.into_iter().map(entry).collect())
+        Ok(self
+            .json_rows(query)
+            .await?
+            .into_iter()
+            .map(entry)
+            .collect())
     }
 
-    /// The files that scans have read of sessions with no stored home, in the order in which they were found.
+    /// Returns the scanned files of the sessions that have no stored home, in the order in which
+    /// the files were found.
     pub async fn files_without_home(
         &self,
     ) -> Result<Vec<(SessionId, AgentId, PathBuf)>, StoreError> {
-        self.table(
+        self.json_rows(
             "SELECT json_group_array(json_array(session_id, agent, path) ORDER BY bookmarks.rowid)
              FROM bookmarks JOIN facts USING (session_id)
              WHERE session_id NOT IN (SELECT session_id FROM session_homes)",
@@ -71,12 +80,12 @@ impl Store {
     }
 }
 
-pub(crate) async fn save(
+pub(super) async fn save(
     db: &mut SqliteConnection,
     homes: Vec<(&SessionId, &SessionHome)>,
     on_conflict: OnConflict,
 ) -> sqlx::Result<()> {
-    // A path that is not UTF-8 cannot be stored. The scan names such a file to the user.
+    // A path that is not UTF-8 cannot be stored. The scan reports such a file to the user.
     let rows: Vec<serde_json::Value> = homes
         .into_iter()
         .filter_map(|(id, home)| {
@@ -97,6 +106,6 @@ pub(crate) async fn save(
     sqlx::query(AssertSqlSafe(query))
         .bind(Json(rows))
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

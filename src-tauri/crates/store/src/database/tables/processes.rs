@@ -1,9 +1,8 @@
-//! The processes that the next start has to know of, should this one not end in good order.
-
-use smoor_core::session::Holder;
-use smoor_core::{AgentId, SessionId};
+//! The processes that Smoor's next start must know about, in case this run ends in a crash.
 
 use serde::{Deserialize, Serialize};
+use smoor_core::session::Holder;
+use smoor_core::{AgentId, SessionId};
 use sqlx::types::Json;
 
 use crate::{Store, StoreError};
@@ -11,17 +10,19 @@ use crate::{Store, StoreError};
 /// An agent's process that Smoor has started.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ChildProcess {
-    /// The name of the variable that the agent and its descendants have.
+    /// The name of the environment variable that marks the agent and its descendants.
     pub marker: String,
     pub session: Option<SessionId>,
+    /// The id of the boot in which the process started.
     pub boot: String,
-    /// The agent itself, once it has been spawned.
+    /// The agent's own process, once it has been spawned.
     pub process: Option<ProcessId>,
-    /// The processes that end with the agent, together with their own descendants.
+    /// The processes that are stopped with the agent, together with their descendants.
     pub attached: Vec<ProcessId>,
 }
 
-/// A pid with its process's start time, which tells the process from a later one with that pid.
+/// A pid with its process's start time, which distinguishes the process from a later one with the
+/// same pid. The id is stored as JSON, so the field names must stay.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: u32,
@@ -39,39 +40,33 @@ struct ChildRow {
 }
 
 impl From<ChildRow> for ChildProcess {
-    fn from(
-        ChildRow {
-            marker,
-            session_id,
-            boot,
-            pid,
-            started,
-            attached,
-        }: ChildRow,
-    ) -> Self {
-        let process = pid.zip(started).map(|(pid, started)| ProcessId {
+    fn from(row: ChildRow) -> Self {
+        let process = row.pid.zip(row.started).map(|(pid, started)| ProcessId {
             pid,
             started: started.cast_unsigned(),
         });
         Self {
-            marker,
-            session: session_id.map(Into::into),
-            boot,
+            marker: row.marker,
+            session: row.session_id.map(Into::into),
+            boot: row.boot,
             process,
-            attached: attached.0,
+            attached: row.attached.0,
         }
     }
 }
 
+/// A process that Smoor did not start, and that had a session open when Smoor last looked.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct ExternalProcess {
     pub session: SessionId,
     pub agent: AgentId,
     pub pid: u32,
+    /// The id of the boot in which the process was seen.
     pub boot: String,
 }
 
 impl Store {
+    /// Returns the processes that Smoor has started and has not yet seen end completely.
     pub async fn children(&self) -> Result<Vec<ChildProcess>, StoreError> {
         let rows: Vec<ChildRow> = sqlx::query_as("SELECT * FROM children")
             .fetch_all(&self.pool)
@@ -103,13 +98,15 @@ impl Store {
         Ok(())
     }
 
+    /// Returns the external processes that were last stored.
     pub async fn open_elsewhere(&self) -> Result<Vec<ExternalProcess>, StoreError> {
-        self.table(
+        self.json_rows(
             "SELECT json_group_array(json_array(session_id, agent, pid, boot)) FROM open_elsewhere",
         )
         .await
     }
 
+    /// Replaces the stored external processes with those of `holders` that run on this machine.
     pub async fn save_open_elsewhere(
         &self,
         holders: &[Holder],
@@ -119,23 +116,16 @@ impl Store {
         sqlx::query("DELETE FROM open_elsewhere")
             .execute(&mut *transaction)
             .await?;
-        for Holder {
-            session,
-            agent,
-            pid,
-            ..
-        } in holders.iter().filter(|holder| holder.pid.is_some())
-        {
-            let query = sqlx::query(
+        for holder in holders.iter().filter(|holder| holder.pid.is_some()) {
+            sqlx::query(
                 "INSERT INTO open_elsewhere (session_id, agent, pid, boot) VALUES (?, ?, ?, ?)",
-            );
-            query
-                .bind(session.as_str())
-                .bind(agent.as_str())
-                .bind(pid)
-                .bind(boot)
-                .execute(&mut *transaction)
-                .await?;
+            )
+            .bind(holder.session.as_str())
+            .bind(holder.agent.as_str())
+            .bind(holder.pid)
+            .bind(boot)
+            .execute(&mut *transaction)
+            .await?;
         }
         Ok(transaction.commit().await?)
     }

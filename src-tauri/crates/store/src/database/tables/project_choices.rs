@@ -9,12 +9,14 @@ use crate::{Store, StoreError};
 type Row = (String, Option<String>, Option<String>, Option<String>, bool);
 
 impl Store {
+    /// Returns what the user chose for the latest new session in `folder`, if there was one.
     pub async fn project_choices(
         &self,
         folder: &Path,
     ) -> Result<Option<ProjectChoices>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT agent, model, effort, permission_mode, worktree FROM project_choices WHERE folder = ?",
+            "SELECT agent, model, effort, permission_mode, worktree
+             FROM project_choices WHERE folder = ?",
         );
         let row: Option<Row> = query
             .bind(folder.to_string_lossy())
@@ -37,7 +39,8 @@ impl Store {
         choices: &ProjectChoices,
     ) -> Result<(), StoreError> {
         sqlx::query(
-            "INSERT OR REPLACE INTO project_choices (folder, agent, model, effort, permission_mode, worktree)
+            "INSERT OR REPLACE INTO project_choices
+             (folder, agent, model, effort, permission_mode, worktree)
              VALUES (?, ?, ?, ?, ?, ?)",
         )
         .bind(folder.to_string_lossy())

@@ -1,84 +1,91 @@
-//! What Smoor has seen of each transcript, and what its last proof found.
+//! What Smoor has seen of each transcript, and the verdict of its last proof.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::{Fingerprint, SessionId, Verdict};
+use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
-use crate::cursor::name_of;
-use crate::homes::{self, OnConflict};
-use crate::{
-    ExpectedReply, FilePosition, FileStamp, FileVersion, SessionHome, Store, StoreError, replies,
-    versions,
-};
+use super::homes::{self, OnConflict};
+use super::{replies, versions};
+use crate::cursor::path_key;
+use crate::{ExpectedReply, FilePosition, FileStamp, FileVersion, SessionHome, Store, StoreError};
 
-/// All of a transcript at its last proof, and the end of each of the session's files at the last scan.
+/// What Smoor has seen of a session before, against which a proof checks that nothing was lost.
 #[derive(Debug, Clone, Default)]
 pub struct ProofBaseline {
+    /// The transcript's contents at its last successful proof.
     pub fingerprint: Option<Fingerprint>,
+    /// The furthest position that scans have reached in each of the session's files.
     pub furthest: Vec<(PathBuf, FilePosition)>,
-    /// The replies that the agent has given since that proof.
+    /// The replies that the agent has given since the last proof.
     pub replies: Vec<ExpectedReply>,
 }
 
-/// A verdict, which holds for as long as these files are as they were, or still do not exist.
+/// A cached verdict, which holds for as long as the files of its `basis` stay unchanged. The
+/// verdict is stored as JSON, so the field names must stay.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredVerdict {
     pub verdict: Verdict,
+    /// The files on which the verdict depends, each with its stamp, or `None` if it did not exist.
     pub basis: Vec<(PathBuf, Option<FileStamp>)>,
-    /// Of the Smoor that gave it. Another may have other rules.
+    /// The version of Smoor that reached the verdict. Another version may have different rules.
     pub version: String,
 }
 
-/// `whole` is absent if the transcript was refused.
+/// Everything that one proof changes in the database.
 #[derive(Debug)]
 pub struct ProofRecord {
     pub id: SessionId,
+    /// The transcript's new fingerprint, or `None` if the proof failed and the old one stays.
     pub fingerprint: Option<Fingerprint>,
+    /// The verdict to cache. `None` removes the cached verdict.
     pub verdict: Option<StoredVerdict>,
     pub furthest: FurthestUpdate,
-    /// The session's home, if the proof found that it has changed.
+    /// The session's new home, if the proof found that the home has changed.
     pub home: Option<SessionHome>,
-    /// The transcript's text, if the proof found that it was rewritten.
+    /// The transcript's new version, if the proof found that the transcript was rewritten.
     pub version: Option<FileVersion>,
-    /// The replies that the proof found, or whose loss the user accepted.
+    /// The expected replies that the proof found, or whose loss the user accepted.
     pub settled_replies: Vec<ExpectedReply>,
 }
 
 impl ProofRecord {
-    /// A proof that changes nothing, except that the session has no cached verdict.
+    /// Creates a record that changes nothing, except that it removes the session's cached verdict.
     pub fn new(id: SessionId) -> Self {
-        let (scans, settled_replies) = (FurthestUpdate::Keep, Vec::new());
         Self {
             id,
             fingerprint: None,
             verdict: None,
-            furthest: scans,
+            furthest: FurthestUpdate::Keep,
             home: None,
             version: None,
-            settled_replies,
+            settled_replies: Vec::new(),
         }
     }
 }
 
-/// What a proof has found out about the ends that scans saw.
+/// How a proof changes the furthest positions that scans have reached in a session's files.
 #[derive(Debug, PartialEq)]
 pub enum FurthestUpdate {
+    /// The positions stay as they are.
     Keep,
-    /// The bytes now at the end of this file need not be those of the whole one.
+    /// This file is damaged, so the bytes that a scan saw at its end may be wrong. A replacement
+    /// only has to be as long.
     IgnoreTail(PathBuf),
-    /// The session's files count as they are now.
+    /// The positions are dropped, so the session's files are accepted as they are now.
     Reset,
 }
 
 impl Store {
+    /// Returns the baselines of those of the sessions that have any.
     pub async fn proof_baselines(
         &self,
         ids: &[SessionId],
     ) -> Result<HashMap<SessionId, ProofBaseline>, StoreError> {
-        let mut seen: HashMap<SessionId, ProofBaseline> = HashMap::new();
+        let mut baselines: HashMap<SessionId, ProofBaseline> = HashMap::new();
         let query = sqlx::query_as(
             "SELECT session_id, length, hash, name, inherited, turns, edition FROM fingerprints
              WHERE session_id IN (SELECT value FROM json_each(?))",
@@ -86,7 +93,7 @@ impl Store {
         let rows: Vec<(String, _, _, _, _, _, _)> =
             query.bind(Json(ids)).fetch_all(&self.pool).await?;
         for (id, length, hash, name, inherited, turns, edition) in rows {
-            seen.entry(id.into()).or_default().fingerprint = Some(Fingerprint {
+            baselines.entry(id.into()).or_default().fingerprint = Some(Fingerprint {
                 length,
                 hash,
                 name,
@@ -101,19 +108,20 @@ impl Store {
         );
         let rows: Vec<(String, String, _, _)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
         for (id, path, offset, tail_hash) in rows {
-            seen.entry(id.into())
+            baselines
+                .entry(id.into())
                 .or_default()
                 .furthest
                 .push((path.into(), FilePosition { offset, tail_hash }));
         }
         for (id, reply) in self.expected_replies(ids).await? {
-            seen.entry(id).or_default().replies.push(reply);
+            baselines.entry(id).or_default().replies.push(reply);
         }
-        Ok(seen)
+        Ok(baselines)
     }
 
-    /// The cached verdicts, which are parsed as the iterator is used. A verdict in a form that this version
-    /// cannot read is left out, and so its session is proved anew.
+    /// Returns the cached verdicts of these sessions, which are parsed as the iterator advances. A
+    /// verdict that this version cannot parse is left out, so its session is proved again.
     pub async fn stored_verdicts(
         &self,
         ids: &[SessionId],
@@ -124,86 +132,95 @@ impl Store {
         let rows: Vec<(String, String)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
         Ok(rows
             .into_iter()
-            .filter_map(|(id, ruling)| Some((id.into(), serde_json::from_str(&ruling).ok()?))))
+            .filter_map(|(id, json)| Some((id.into(), serde_json::from_str(&json).ok()?))))
     }
 
+    /// Stores the results of all of these proofs, or of none.
     pub async fn save_proofs(&self, proofs: &[ProofRecord]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for ProofRecord {
-            id,
-            fingerprint,
-            verdict: ruling,
-            furthest: scans,
-            home,
-            version,
-            settled_replies,
-        } in proofs
-        {
-            if let Some(home) = home {
-                homes::save(&mut transaction, vec![(id, home)], OnConflict::Replace).await?;
-            }
-            if let Some(version) = version {
-                versions::save(&mut transaction, version).await?;
-            }
-            for reply in settled_replies {
-                replies::remove(&mut transaction, id, reply).await?;
-            }
-            if let Some(Fingerprint {
-                length,
-                hash,
-                name,
-                inherited,
-                turns,
-                edition,
-            }) = fingerprint
-            {
-                let query = sqlx::query(
-                    "INSERT OR REPLACE INTO fingerprints (session_id, length, hash, name, inherited, turns, edition)
-                     VALUES (?, ?, ?, ?, ?, ?, ?)",
-                );
-                let query = query
-                    .bind(id.as_str())
-                    .bind(length.cast_signed())
-                    .bind(hash)
-                    .bind(name)
-                    .bind(inherited);
-                query
-                    .bind(turns)
-                    .bind(edition)
-                    .execute(&mut *transaction)
-                    .await?;
-            }
-            let of_scans = match scans {
-                FurthestUpdate::Keep => None,
-                FurthestUpdate::IgnoreTail(path) => {
-                    let query = "UPDATE bookmarks SET furthest_hash = ? WHERE path = ? AND furthest_hash = tail_hash";
-                    Some(
-                        sqlx::query(query)
-                            .bind(FilePosition::ANY_TAIL)
-                            .bind(name_of(path)),
-                    )
-                }
-                FurthestUpdate::Reset => Some(
-                    sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?")
-                        .bind(id.as_str()),
-                ),
-            };
-            if let Some(query) = of_scans {
-                query.execute(&mut *transaction).await?;
-            }
-            // A verdict that rests on a path which is not UTF-8 cannot be cached, and is proved anew each time.
-            let query = match ruling
-                .as_ref()
-                .and_then(|ruling| serde_json::to_string(ruling).ok())
-            {
-                Some(ruling) => sqlx::query(
-                    "INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)",
-                )
-                .bind(ruling),
-                None => sqlx::query("DELETE FROM verdicts WHERE session_id = ?"),
-            };
-            query.bind(id.as_str()).execute(&mut *transaction).await?;
+        for proof in proofs {
+            save_proof(&mut transaction, proof).await?;
         }
         Ok(transaction.commit().await?)
     }
+}
+
+async fn save_proof(db: &mut SqliteConnection, proof: &ProofRecord) -> sqlx::Result<()> {
+    let id = &proof.id;
+    if let Some(home) = &proof.home {
+        homes::save(db, vec![(id, home)], OnConflict::Replace).await?;
+    }
+    if let Some(version) = &proof.version {
+        versions::save(db, version).await?;
+    }
+    for reply in &proof.settled_replies {
+        replies::remove(db, id, reply).await?;
+    }
+    if let Some(fingerprint) = &proof.fingerprint {
+        save_fingerprint(db, id, fingerprint).await?;
+    }
+    update_furthest(db, id, &proof.furthest).await?;
+    save_verdict(db, id, proof.verdict.as_ref()).await
+}
+
+async fn save_fingerprint(
+    db: &mut SqliteConnection,
+    id: &SessionId,
+    fingerprint: &Fingerprint,
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "INSERT OR REPLACE INTO fingerprints
+         (session_id, length, hash, name, inherited, turns, edition)
+         VALUES (?, ?, ?, ?, ?, ?, ?)",
+    )
+    .bind(id.as_str())
+    .bind(fingerprint.length.cast_signed())
+    .bind(&fingerprint.hash)
+    .bind(&fingerprint.name)
+    .bind(&fingerprint.inherited)
+    .bind(fingerprint.turns)
+    .bind(fingerprint.edition)
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+async fn update_furthest(
+    db: &mut SqliteConnection,
+    id: &SessionId,
+    update: &FurthestUpdate,
+) -> sqlx::Result<()> {
+    let query = match update {
+        FurthestUpdate::Keep => return Ok(()),
+        FurthestUpdate::IgnoreTail(path) => sqlx::query(
+            "UPDATE bookmarks SET furthest_hash = ? WHERE path = ? AND furthest_hash = tail_hash",
+        )
+        .bind(FilePosition::ANY_TAIL)
+        .bind(path_key(path)),
+        FurthestUpdate::Reset => {
+            sqlx::query("UPDATE bookmarks SET furthest = 0 WHERE session_id = ?").bind(id.as_str())
+        }
+    };
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// Replaces the session's stored verdict, or removes it if there is no new one.
+async fn save_verdict(
+    db: &mut SqliteConnection,
+    id: &SessionId,
+    verdict: Option<&StoredVerdict>,
+) -> sqlx::Result<()> {
+    // A verdict that depends on a path which is not UTF-8 cannot be stored as JSON, so its session
+    // is proved again each time.
+    let json = verdict.and_then(|verdict| serde_json::to_string(verdict).ok());
+    let query = match json {
+        Some(json) => {
+            sqlx::query("INSERT OR REPLACE INTO verdicts (ruling, session_id) VALUES (?, ?)")
+                .bind(json)
+        }
+        None => sqlx::query("DELETE FROM verdicts WHERE session_id = ?"),
+    };
+    query.bind(id.as_str()).execute(db).await?;
+    Ok(())
 }

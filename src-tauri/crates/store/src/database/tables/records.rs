@@ -1,4 +1,5 @@
-//! What Smoor itself has decided or been told: resting, hosted and forgotten sessions, and trusted folders.
+//! What the user or Smoor has decided: session records, the sessions that Smoor has hosted, and
+//! trusted folders.
 
 use std::path::Path;
 
@@ -9,8 +10,10 @@ use smoor_core::{Message, SessionId};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use crate::{Store, StoreError, time};
+use super::timestamp;
+use crate::{Store, StoreError};
 
+/// A row of `sessions`. The fields have the names of the columns.
 #[derive(FromRow)]
 struct Row {
     id: String,
@@ -44,6 +47,7 @@ struct Row {
 }
 
 impl Store {
+    /// Returns the record of every session that Smoor has acted on.
     pub async fn records(&self) -> Result<Vec<SessionRecord>, StoreError> {
         let rows: Vec<Row> = sqlx::query_as("SELECT * FROM sessions")
             .fetch_all(&self.pool)
@@ -51,7 +55,8 @@ impl Store {
         rows.into_iter().map(Row::into_record).collect()
     }
 
-    /// The stand-in title is left out once a scan has found a title, because it would outlast an edit of the prompt.
+    /// Stores a session's record. Its provisional title is left out once a scan has found a title,
+    /// because the provisional title would keep text that is later edited out of the transcript.
     pub async fn save_record(&self, record: &SessionRecord) -> Result<(), StoreError> {
         let Preferences {
             name,
@@ -68,11 +73,14 @@ impl Store {
             InactiveState::Closed(Closed { at, cause }) => (State::Closed, cause.to_string(), at),
         };
         sqlx::query(
-            "INSERT OR REPLACE INTO sessions (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
-                                              permission_mode, model, has_used_model, effort, payer, unsent, warm_mode,
-                                              budget, spoiled_at, first_message, allowed_unpriced, attention,
-                                              attention_at, error, former_mode, ran_unchecked, state, cause, at)
-             VALUES (?, ?, ?, iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL), NULL, ?),
+            "INSERT OR REPLACE INTO sessions
+             (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
+              permission_mode, model, has_used_model, effort, payer, unsent, warm_mode, budget,
+              spoiled_at, first_message, allowed_unpriced, attention, attention_at, error,
+              former_mode, ran_unchecked, state, cause, at)
+             VALUES (?, ?, ?,
+                     iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL),
+                         NULL, ?),
                      ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
@@ -97,8 +105,18 @@ impl Store {
         .bind(record.first_message.as_ref().map(Json))
         .bind(Json(allowed_unpriced))
         .bind(record.unseen.as_ref().map(|unseen| unseen.kind.to_string()))
-        .bind(record.unseen.as_ref().map(|unseen| unseen.at.as_millisecond()))
-        .bind(record.unseen.as_ref().and_then(|unseen| unseen.message.as_ref()))
+        .bind(
+            record
+                .unseen
+                .as_ref()
+                .map(|unseen| unseen.at.as_millisecond()),
+        )
+        .bind(
+            record
+                .unseen
+                .as_ref()
+                .and_then(|unseen| unseen.message.as_ref()),
+        )
         .bind(&record.former_mode)
         .bind(record.ran_unchecked)
         .bind(state.to_string())
@@ -117,19 +135,21 @@ impl Store {
         Ok(())
     }
 
-    /// Those that the user has given.
+    /// Returns the names that the user has given to sessions.
     pub async fn names(&self) -> Result<Vec<(SessionId, String)>, StoreError> {
-        self.table(
+        self.json_rows(
             "SELECT json_group_array(json_array(id, name)) FROM sessions WHERE name IS NOT NULL",
         )
         .await
     }
 
+    /// Returns the sessions that have been started or restored in Smoor.
     pub async fn hosted(&self) -> Result<Vec<SessionId>, StoreError> {
-        self.table("SELECT json_group_array(session_id) FROM hosted")
+        self.json_rows("SELECT json_group_array(session_id) FROM hosted")
             .await
     }
 
+    /// Records that a session has been started or restored in Smoor.
     pub async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
         sqlx::query("INSERT OR IGNORE INTO hosted (session_id) VALUES (?)")
             .bind(id.as_str())
@@ -138,6 +158,7 @@ impl Store {
         Ok(())
     }
 
+    /// Whether the user has trusted exactly this folder.
     pub async fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {
         let query =
             sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM trusted_folders WHERE path = ?)");
@@ -147,6 +168,7 @@ impl Store {
             .await?)
     }
 
+    /// Records that the user trusts this folder.
     pub async fn trust(&self, folder: &Path) -> Result<(), StoreError> {
         let query = sqlx::query("INSERT OR IGNORE INTO trusted_folders (path) VALUES (?)");
         query
@@ -159,8 +181,8 @@ impl Store {
 
 impl Row {
     fn into_record(self) -> Result<SessionRecord, StoreError> {
-        let at = time(self.at)?;
-        let rest = match self.state.parse() {
+        let at = timestamp(self.at)?;
+        let inactive_state = match self.state.parse() {
             Ok(State::Parked) => self
                 .cause
                 .parse()
@@ -173,25 +195,24 @@ impl Row {
                 .map(|cause| InactiveState::closed(at, cause)),
             Ok(State::Live | State::Idle) | Err(_) => None,
         };
-        let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
         let unknown = || {
             StoreError::Corrupt(format!(
-                "session {} is {} by {}",
+                "session {} has the state {} with the cause {}",
                 self.id, self.state, self.cause
             ))
         };
         let unseen = match self.attention.zip(self.attention_at) {
             Some((kind, at)) => Some(UnseenResult::new(
-                kind.parse().map_err(|_| corrupt(&kind))?,
+                kind.parse().map_err(|_| StoreError::corrupt(&kind))?,
                 self.error,
-                time(at)?,
+                timestamp(at)?,
             )),
             None => None,
         };
         Ok(SessionRecord {
             unseen,
             first_message: self.first_message.map(|message| message.0),
-            inactive_state: rest.ok_or_else(unknown)?,
+            inactive_state: inactive_state.ok_or_else(unknown)?,
             id: self.id.into(),
             provisional_id: self.provisional_id.map(Into::into),
             agent: self.agent.into(),
@@ -203,12 +224,12 @@ impl Row {
                     .warm_mode
                     .map(|mode| mode.parse())
                     .transpose()
-                    .map_err(corrupt)?,
+                    .map_err(StoreError::corrupt)?,
                 budget: self
                     .budget
                     .map(|budget| budget.parse())
                     .transpose()
-                    .map_err(corrupt)?,
+                    .map_err(StoreError::corrupt)?,
                 allowed_unpriced: self.allowed_unpriced.0,
                 model: self.model,
                 effort: self.effort,
@@ -222,7 +243,7 @@ impl Row {
             has_used_model: self.has_used_model,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,
-            cache_invalidated_at: self.spoiled_at.map(time).transpose()?,
+            cache_invalidated_at: self.spoiled_at.map(timestamp).transpose()?,
         })
     }
 }

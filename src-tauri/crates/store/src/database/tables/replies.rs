@@ -6,17 +6,18 @@ use sqlx::types::Json;
 
 use crate::{Store, StoreError};
 
-/// A reply that a session's transcript must have.
+/// A reply that a session's transcript must contain.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ExpectedReply {
-    /// The texts that identify the reply's line.
+    /// The texts that identify the reply's line in the transcript.
     pub marker: Vec<String>,
-    /// Smoor waited for the line, and it did not come.
+    /// Whether Smoor has waited for that line in vain.
     pub is_missing: bool,
 }
 
 impl Store {
-    /// Stores a session's latest reply. It replaces the earlier replies, except those known to be missing.
+    /// Stores a session's latest reply in place of its earlier replies, except for those known to
+    /// be missing. The session's cached verdict is removed.
     pub async fn expect_reply(
         &self,
         id: &SessionId,
@@ -32,7 +33,9 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
-        sqlx::query("INSERT OR IGNORE INTO expected_replies (session_id, marker, is_missing) VALUES (?, ?, ?)")
+        let query = "INSERT OR IGNORE INTO expected_replies (session_id, marker, is_missing)
+                     VALUES (?, ?, ?)";
+        sqlx::query(query)
             .bind(id.as_str())
             .bind(Json(&reply.marker))
             .bind(reply.is_missing)
@@ -41,7 +44,7 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    pub(crate) async fn expected_replies(
+    pub(super) async fn expected_replies(
         &self,
         ids: &[SessionId],
     ) -> Result<Vec<(SessionId, ExpectedReply)>, StoreError> {
@@ -51,15 +54,14 @@ impl Store {
         );
         let rows: Vec<(String, String, bool)> = query.bind(Json(ids)).fetch_all(&self.pool).await?;
         let entry = |(id, marker, is_missing): (String, String, bool)| {
-            let marker = serde_json::from_str(&marker)
-                .map_err(|error| StoreError::Corrupt(error.to_string()))?;
+            let marker = serde_json::from_str(&marker).map_err(StoreError::corrupt)?;
             Ok((id.into(), ExpectedReply { marker, is_missing }))
         };
         rows.into_iter().map(entry).collect()
     }
 }
 
-pub(crate) async fn remove(
+pub(super) async fn remove(
     db: &mut SqliteConnection,
     id: &SessionId,
     reply: &ExpectedReply,
@@ -69,6 +71,6 @@ pub(crate) async fn remove(
         .bind(id.as_str())
         .bind(Json(&reply.marker))
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -1,4 +1,7 @@
-//! What was read from the agents' files, together with how far the reading got.
+//! The results of scanning the agents' files, and how far each file has been scanned.
+//!
+//! Results and checkpoints are committed together, so a scan that is killed continues where it
+//! stopped. Checkpoints are stored in the table `bookmarks`.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -9,24 +12,26 @@ use smoor_core::usage::UsageBatch;
 use smoor_core::{AgentId, SessionId};
 use sqlx::{QueryBuilder, SqliteConnection};
 
-use crate::cursor::{CursorRow, FileCursor, FilePosition, FileStamp, name_of};
-use crate::homes::{self, OnConflict};
-use crate::{
-    FileVersion, ROWS_A_STATEMENT, SessionHome, Store, StoreError, facts, usage, versions,
-};
+use super::homes::{self, OnConflict};
+use super::{ROWS_PER_INSERT, facts, usage, versions};
+use crate::cursor::{CursorRow, FileCursor, FilePosition, FileStamp, path_key};
+use crate::{FileVersion, SessionHome, Store, StoreError};
 
-/// All that is needed to read on in a file.
+/// All that is needed to continue scanning a file.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ScanCheckpoint {
     pub cursor: FileCursor,
-    /// The cursor's mark, or where that was before the file was cut or replaced.
+    /// The furthest position that was ever reached. This is the cursor's position, unless the file
+    /// has since been shortened or replaced.
     pub furthest: FilePosition,
     pub session: Option<SessionId>,
+    /// Whether a line could not be read, which makes the session's spend a lower bound.
     pub skipped_line: bool,
+    /// The state of the agent's reader at the cursor, which only that reader can interpret.
     pub memo: String,
 }
 
-/// The part of a bookmark that is needed for every file, changed or not.
+/// The part of a checkpoint that is loaded for every file, whether or not the file has changed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KnownFile {
     pub stamp: FileStamp,
@@ -34,7 +39,7 @@ pub struct KnownFile {
     pub skipped_line: bool,
 }
 
-/// The outcome of reading some files, which is stored whole or not at all.
+/// The results of scanning some files, which are stored in one transaction.
 #[derive(Debug, Default)]
 pub struct ScanBatch {
     pub checkpoints: Vec<(PathBuf, ScanCheckpoint)>,
@@ -42,12 +47,12 @@ pub struct ScanBatch {
     pub usage: Vec<UsageBatch>,
     /// The homes of the sessions that were found for the first time.
     pub homes: HashMap<SessionId, SessionHome>,
-    /// The new text of the files that were rewritten.
+    /// The new versions of the files that were rewritten.
     pub versions: Vec<FileVersion>,
 }
 
 #[derive(sqlx::FromRow)]
-struct BookmarkRow {
+struct CheckpointRow {
     #[sqlx(flatten)]
     cursor: CursorRow,
     furthest: u64,
@@ -58,34 +63,36 @@ struct BookmarkRow {
 }
 
 impl Store {
-    /// By path. As bytes, those hash several times faster than by their parts.
+    /// Returns all scanned files by path. The keys are `OsString`s because those hash several times
+    /// faster than paths, which hash by component.
     pub async fn known_files(&self) -> Result<HashMap<OsString, KnownFile>, StoreError> {
-        let query = "SELECT json_group_array(json_array(path, length, changed, session_id, skipped_line)) FROM bookmarks";
-        let entry = |(path, length, changed, session, skipped): (
-            PathBuf,
-            u64,
-            i64,
-            Option<SessionId>,
-            u8,
-        )| {
-            (
-                path.into(),
-                KnownFile {
-                    stamp: FileStamp { length, changed },
-                    session,
-                    skipped_line: skipped != 0,
-                },
-            )
+        type Row = (PathBuf, u64, i64, Option<SessionId>, u8);
+        let query = "SELECT json_group_array(json_array(
+                         path, length, changed, session_id, skipped_line))
+                     FROM bookmarks";
+        let entry = |(path, length, changed, session, skipped_line): Row| {
+            let file = KnownFile {
+                stamp: FileStamp { length, changed },
+                session,
+                skipped_line: skipped_line != 0,
+            };
+            (path.into(), file)
         };
-        Ok(self.table(query).await?.into_iter().map(entry).collect())
+        Ok(self
+            .json_rows(query)
+            .await?
+            .into_iter()
+            .map(entry)
+            .collect())
     }
 
+    /// Returns the checkpoint of a file, or `None` if the file has never been scanned.
     pub async fn checkpoint(&self, path: &Path) -> Result<Option<ScanCheckpoint>, StoreError> {
-        let query = sqlx::query_as("SELECT * FROM bookmarks WHERE path = ?").bind(name_of(path));
+        let query = sqlx::query_as("SELECT * FROM bookmarks WHERE path = ?").bind(path_key(path));
         Ok(query
             .fetch_optional(&self.pool)
             .await?
-            .map(|row: BookmarkRow| ScanCheckpoint {
+            .map(|row: CheckpointRow| ScanCheckpoint {
                 cursor: row.cursor.into(),
                 furthest: FilePosition {
                     offset: row.furthest,
@@ -97,30 +104,33 @@ impl Store {
             }))
     }
 
-    pub async fn save_scan_batch(&self, readings: &ScanBatch) -> Result<(), StoreError> {
+    /// Stores all of the batch, or none of it.
+    pub async fn save_scan_batch(&self, batch: &ScanBatch) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        facts::save(&mut transaction, &readings.facts).await?;
-        usage::append(&mut transaction, &readings.usage).await?;
+        facts::save(&mut transaction, &batch.facts).await?;
+        usage::append(&mut transaction, &batch.usage).await?;
         homes::save(
             &mut transaction,
-            readings.homes.iter().collect(),
+            batch.homes.iter().collect(),
             OnConflict::Keep,
         )
         .await?;
-        for version in &readings.versions {
+        for version in &batch.versions {
             versions::save(&mut transaction, version).await?;
         }
-        for bookmarks in readings.checkpoints.chunks(ROWS_A_STATEMENT) {
-            save_bookmarks(&mut transaction, bookmarks).await?;
+        for checkpoints in batch.checkpoints.chunks(ROWS_PER_INSERT) {
+            save_checkpoints(&mut transaction, checkpoints).await?;
         }
         Ok(transaction.commit().await?)
     }
 
-    /// Each file is then read from its start. How far it once reached is kept, to notice a cut.
-    pub(crate) async fn rewind_bookmarks(&self) -> Result<(), StoreError> {
-        let rewind = "UPDATE bookmarks SET length = 0, changed = 0, consumed = 0, tail_hash = 0, skipped_line = 0,
-                      memo = '', furthest = max(furthest, 0)";
-        Ok(sqlx::query(rewind).execute(&self.pool).await.map(drop)?)
+    /// Makes the next scan read every file from its start. The furthest positions are kept, so that
+    /// a shortened file is still noticed.
+    pub(crate) async fn rewind_checkpoints(&self) -> Result<(), StoreError> {
+        let rewind = "UPDATE bookmarks SET length = 0, changed = 0, consumed = 0, tail_hash = 0,
+                      skipped_line = 0, memo = '', furthest = max(furthest, 0)";
+        sqlx::query(rewind).execute(&self.pool).await?;
+        Ok(())
     }
 }
 
@@ -142,6 +152,7 @@ impl ScanBatch {
 }
 
 impl KnownFile {
+    /// Whether the file's checkpoint was reset so that the file is scanned again from its start.
     pub fn is_rewound(&self) -> bool {
         self.stamp
             == FileStamp {
@@ -151,45 +162,39 @@ impl KnownFile {
     }
 }
 
-async fn save_bookmarks(
+async fn save_checkpoints(
     db: &mut SqliteConnection,
-    bookmarks: &[(PathBuf, ScanCheckpoint)],
+    checkpoints: &[(PathBuf, ScanCheckpoint)],
 ) -> sqlx::Result<()> {
     let mut query = QueryBuilder::new(
         "INSERT INTO bookmarks
-         (path, session_id, length, changed, consumed, tail_hash, furthest, furthest_hash, skipped_line, memo) ",
+         (path, session_id, length, changed, consumed, tail_hash, furthest, furthest_hash,
+          skipped_line, memo) ",
     );
-    query.push_values(
-        bookmarks,
-        |mut row,
-         (
-            path,
-            ScanCheckpoint {
-                cursor,
-                furthest,
-                session,
-                skipped_line,
-                memo,
-            },
-        )| {
-            row.push_bind(name_of(path))
-                .push_bind(session.as_ref().map(SessionId::as_str));
-            row.push_bind(cursor.stamp.length.cast_signed())
-                .push_bind(cursor.stamp.changed);
-            for mark in [&cursor.mark, furthest] {
-                row.push_bind(mark.offset.cast_signed())
-                    .push_bind(mark.tail_hash);
-            }
-            row.push_bind(skipped_line).push_bind(memo);
-        },
-    );
-    // A furthest mark that is not the cursor's was only carried over, and a proof may have overruled it since.
+    query.push_values(checkpoints, |mut row, (path, checkpoint)| {
+        let FileCursor { stamp, mark } = checkpoint.cursor;
+        row.push_bind(path_key(path))
+            .push_bind(checkpoint.session.as_ref().map(SessionId::as_str))
+            .push_bind(stamp.length.cast_signed())
+            .push_bind(stamp.changed)
+            .push_bind(mark.offset.cast_signed())
+            .push_bind(mark.tail_hash)
+            .push_bind(checkpoint.furthest.offset.cast_signed())
+            .push_bind(checkpoint.furthest.tail_hash)
+            .push_bind(checkpoint.skipped_line)
+            .push_bind(&checkpoint.memo);
+    });
+    // If the furthest position differs from the cursor's, the scan only carried it over from the
+    // old row. A proof may have reset it since, so the stored value is left as it is.
     query.push(
-        " ON CONFLICT (path) DO UPDATE SET session_id = excluded.session_id, length = excluded.length,
-          changed = excluded.changed, consumed = excluded.consumed, tail_hash = excluded.tail_hash,
-          skipped_line = excluded.skipped_line, memo = excluded.memo,
+        " ON CONFLICT (path) DO UPDATE SET session_id = excluded.session_id,
+          length = excluded.length, changed = excluded.changed, consumed = excluded.consumed,
+          tail_hash = excluded.tail_hash, skipped_line = excluded.skipped_line,
+          memo = excluded.memo,
           furthest = iif(excluded.furthest_hash = excluded.tail_hash, excluded.furthest, furthest),
-          furthest_hash = iif(excluded.furthest_hash = excluded.tail_hash, excluded.furthest_hash, furthest_hash)",
+          furthest_hash = iif(excluded.furthest_hash = excluded.tail_hash,
+                              excluded.furthest_hash, furthest_hash)",
     );
-    query.build().execute(db).await.map(drop)
+    query.build().execute(db).await?;
+    Ok(())
 }

@@ -1,27 +1,30 @@
-//! The tokens of each response, in pages.
+//! The token usage of all responses, as an append-only log of `postcard`-encoded batches. Each row
+//! holds one page of that log.
 
 use smoor_core::usage::UsageBatch;
 use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
 
-/// A new one needs a migration too, or an older Smoor would take its pages for damage.
+/// The format number of a page. A new format also needs a migration, because an older Smoor would
+/// otherwise mistake the new pages for damage.
 const FORMAT: i64 = 1;
-/// A smaller page is added to, so that a live session does not make a row for each reply.
+/// The size at which a page is full. A smaller last page is appended to, so that a live session
+/// does not create a row for each reply.
 const FULL_PAGE_BYTES: i64 = 16 << 10;
-const PAGES_AT_ONCE: i64 = 4;
-const USUAL_SIGHTING_BYTES: u64 = 24;
+const PAGES_PER_QUERY: i64 = 4;
+const TYPICAL_RECORD_BYTES: u64 = 24;
 
 impl Store {
-    /// A guess, so that room for them can be made once.
+    /// Estimates the number of stored responses, so that the ledger can allocate its memory once.
     pub async fn estimated_response_count(&self) -> Result<usize, StoreError> {
         let query = sqlx::query_scalar("SELECT coalesce(sum(length(page)), 0) FROM usage_pages");
         let bytes: u64 = query.fetch_one(&self.pool).await?;
-        Ok((bytes / USUAL_SIGHTING_BYTES) as usize)
+        Ok((bytes / TYPICAL_RECORD_BYTES) as usize)
     }
 
-    /// Hands all that was ever stored to `each`, in the order in which it was.
-    pub async fn read_usage(&self, mut each: impl FnMut(UsageBatch)) -> Result<(), StoreError> {
+    /// Calls `visit` with every stored batch, in the order in which the batches were stored.
+    pub async fn read_usage(&self, mut visit: impl FnMut(UsageBatch)) -> Result<(), StoreError> {
         let mut last = 0;
         loop {
             let query = sqlx::query_as(
@@ -29,7 +32,7 @@ impl Store {
             );
             let pages: Vec<(i64, i64, Vec<u8>)> = query
                 .bind(last)
-                .bind(PAGES_AT_ONCE)
+                .bind(PAGES_PER_QUERY)
                 .fetch_all(&self.pool)
                 .await?;
             let Some((newest, ..)) = pages.last() else {
@@ -44,7 +47,7 @@ impl Store {
                         .filter(|_| format == FORMAT);
                     let (usage, after) =
                         next.ok_or_else(|| StoreError::Corrupt(format!("page {id} of usage")))?;
-                    each(usage);
+                    visit(usage);
                     rest = after;
                 }
             }
@@ -52,29 +55,30 @@ impl Store {
     }
 }
 
-pub(crate) async fn append(db: &mut SqliteConnection, usage: &[UsageBatch]) -> sqlx::Result<()> {
+pub(super) async fn append(db: &mut SqliteConnection, usage: &[UsageBatch]) -> sqlx::Result<()> {
     if usage.is_empty() {
         return Ok(());
     }
-    let open = "SELECT id, page FROM usage_pages WHERE id = (SELECT max(id) FROM usage_pages) AND format = ? AND length(page) < ?";
-    let open: Option<(i64, Vec<u8>)> = sqlx::query_as(open)
-        .bind(FORMAT)
-        .bind(FULL_PAGE_BYTES)
-        .fetch_optional(&mut *db)
-        .await?;
-    let (id, page) = open.unzip();
-    let page = usage
-        .iter()
-        .try_fold(page.unwrap_or_default(), |page, usage| {
-            postcard::to_extend(usage, page)
-        });
-    let query =
-        sqlx::query("INSERT OR REPLACE INTO usage_pages (id, format, page) VALUES (?, ?, ?)");
-    query
+    let last_page: Option<(i64, Vec<u8>)> = sqlx::query_as(
+        "SELECT id, page FROM usage_pages
+         WHERE id = (SELECT max(id) FROM usage_pages) AND format = ? AND length(page) < ?",
+    )
+    .bind(FORMAT)
+    .bind(FULL_PAGE_BYTES)
+    .fetch_optional(&mut *db)
+    .await?;
+    // Without an id, SQLite starts a new page.
+    let (id, page) = last_page.unzip();
+    let mut page = page.unwrap_or_default();
+    for batch in usage {
+        page =
+            postcard::to_extend(batch, page).map_err(|error| sqlx::Error::Encode(error.into()))?;
+    }
+    sqlx::query("INSERT OR REPLACE INTO usage_pages (id, format, page) VALUES (?, ?, ?)")
         .bind(id)
         .bind(FORMAT)
-        .bind(page.map_err(|error| sqlx::Error::Encode(error.into()))?)
+        .bind(page)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -1,28 +1,33 @@
-//! What Smoor last saw in each file that was rewritten.
+//! The contents that Smoor last saw in each file that was rewritten.
 
 use smoor_core::SessionId;
 use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
 
-/// The text of a file after it was cut or edited. A vault copy with other text is outdated.
+/// Identifies a file's contents after it was shortened or edited. A vault copy with other contents
+/// is outdated.
+///
+/// A row is parsed from a JSON array, so the order of the fields matters.
 #[derive(Debug, Clone, PartialEq, serde::Deserialize)]
 pub struct FileVersion {
     /// The file's name in the vault.
     pub name: String,
     pub session: SessionId,
     pub length: u64,
-    /// The BLAKE3 of the text.
+    /// The BLAKE3 hash of the contents.
     pub hash: String,
-    /// The file's change time, in nanoseconds.
+    /// The file's change time, in nanoseconds since 1970.
     pub changed: i64,
-    /// The text is damaged or empty, so an older copy may be the only whole one.
+    /// Whether the contents are damaged or empty, in which case an older copy may be the only
+    /// complete one.
     pub is_damaged: bool,
 }
 
 impl Store {
+    /// Returns the latest known version of every file that was rewritten.
     pub async fn versions(&self) -> Result<Vec<FileVersion>, StoreError> {
-        self.table(
+        self.json_rows(
             "SELECT json_group_array(json_array(
                  name, session_id, length, hash, changed, json(iif(is_damaged, 'true', 'false'))))
              FROM seen_versions",
@@ -31,7 +36,7 @@ impl Store {
     }
 }
 
-pub(crate) async fn save(db: &mut SqliteConnection, version: &FileVersion) -> sqlx::Result<()> {
+pub(super) async fn save(db: &mut SqliteConnection, version: &FileVersion) -> sqlx::Result<()> {
     let query =
         "INSERT OR REPLACE INTO seen_versions (name, session_id, length, hash, changed, is_damaged)
                  VALUES (?, ?, ?, ?, ?, ?)";
@@ -43,6 +48,6 @@ pub(crate) async fn save(db: &mut SqliteConnection, version: &FileVersion) -> sq
         .bind(version.changed)
         .bind(version.is_damaged)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
