@@ -1,4 +1,4 @@
-//! Which changes of the board are worth a notification. Each event gives one.
+//! Decides which changes to the board deserve a desktop notification. Each event is reported once.
 
 use std::collections::BTreeSet;
 
@@ -9,30 +9,20 @@ use smoor_core::session::Attention;
 use smoor_core::{AgentId, SessionId};
 use ts_rs::TS;
 
-use crate::{BoardUpdate, Mirror, Session, Status};
+use crate::{BoardMirror, BoardUpdate, Session, Status};
 
-/// The `[notifications]` settings.
+/// The `[notifications]` settings: the kinds of event that the user wants to be told about.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Notifications {
+    /// Whether to notify when an agent asks for permission or asks a question.
     pub needs_you: bool,
+    /// Whether to notify when a turn finishes.
     pub finished: bool,
+    /// Whether to notify when a turn or an agent fails.
     pub failed: bool,
-    /// Of budgets and of usage.
+    /// Whether to notify when a budget or an account's usage limit is near or reached.
     pub limits: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Alert {
-    pub session: Option<SessionId>,
-    pub title: String,
-    pub body: String,
-}
-
-#[derive(Debug, Default)]
-pub struct Alerts {
-    /// Many sessions report one account's usage windows.
-    near_their_limit: BTreeSet<(AgentId, String)>,
 }
 
 impl Default for Notifications {
@@ -46,113 +36,146 @@ impl Default for Notifications {
     }
 }
 
-impl Alerts {
-    /// To be asked before the update is applied to `board`.
-    pub fn of(&mut self, board: &Mirror, update: &BoardUpdate) -> Vec<Alert> {
-        let wanted = update.status.notifications;
-        let mut limits = Vec::from_iter(
-            update
-                .sessions
-                .iter()
-                .flat_map(|session| self.of_usage(session)),
-        );
-        let Some(before) = &board.status else {
-            return Vec::new();
-        };
-        limits.extend(of_the_day(before, &update.status));
-        // A first scan brings what happened while nobody was looking.
-        let is_news = |session: &&Session| !session.external || !before.scanning;
-        let changes = update
+/// A desktop notification to show.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Alert {
+    /// The session to open when the user clicks the notification.
+    pub session: Option<SessionId>,
+    pub title: String,
+    pub body: String,
+}
+
+impl Alert {
+    fn for_session(session: &Session, body: &str) -> Self {
+        Self {
+            session: Some(session.id.clone()),
+            title: session.title.clone(),
+            body: headline(body),
+        }
+    }
+}
+
+/// Turns board updates into alerts.
+#[derive(Debug, Default)]
+pub struct AlertTracker {
+    /// The usage windows that were already reported as near their limit, by agent and label. Many
+    /// sessions share one account, and the user should hear about each window only once.
+    reported_windows: BTreeSet<(AgentId, String)>,
+}
+
+impl AlertTracker {
+    /// Returns the alerts that `update` causes. Call this before applying the update to `board`.
+    /// The first snapshot causes no alerts.
+    pub fn alerts_for(&mut self, board: &BoardMirror, update: &BoardUpdate) -> Vec<Alert> {
+        // Usage windows are tracked from the first snapshot on, even if their alerts are dropped.
+        let usage_alerts: Vec<Alert> = update
             .sessions
             .iter()
-            .filter(is_news)
-            .filter_map(|new| of_attention(board.sessions.get(&new.id), new, wanted));
-        changes
-            .chain(limits.into_iter().filter(|_| wanted.limits))
-            .collect()
+            .flat_map(|session| self.usage_alerts(session))
+            .collect();
+        let Some(old_status) = &board.status else {
+            return Vec::new();
+        };
+        let enabled = update.status.notifications;
+        let mut alerts: Vec<Alert> = update
+            .sessions
+            .iter()
+            // The first scan finds what external sessions did while Smoor was not running.
+            .filter(|session| !(session.external && old_status.scanning))
+            .filter_map(|new| attention_alert(board.sessions.get(&new.id), new, enabled))
+            .collect();
+        if enabled.limits {
+            alerts.extend(usage_alerts);
+            alerts.extend(daily_budget_alert(old_status, &update.status));
+        }
+        alerts
     }
 
-    fn of_usage(&mut self, session: &Session) -> Vec<Alert> {
+    /// Returns an alert for each of the session's usage windows that has just come near its limit.
+    fn usage_alerts(&mut self, session: &Session) -> Vec<Alert> {
         let mut alerts = Vec::new();
         for window in &session.usage_windows {
             let key = (session.agent.clone(), window.label.clone());
-            match window.used_percent {
-                Some(used)
-                    if window.is_near_its_limit() && self.near_their_limit.insert(key.clone()) =>
+            if window.is_near_its_limit() {
+                if let Some(used) = window.used_percent
+                    && self.reported_windows.insert(key)
                 {
-                    alerts.push(about(
-                        session,
-                        format!(
-                            "{used:.0}% of the account's limit for {} is used.",
-                            window.label
-                        ),
-                    ));
+                    let label = &window.label;
+                    let body = format!("You have used {used:.0}% of your usage limit for {label}.");
+                    alerts.push(Alert::for_session(session, &body));
                 }
-                // An idle session's figure can be an old one.
-                _ if !window.is_near_its_limit() && session.in_turn => {
-                    self.near_their_limit.remove(&key);
-                }
-                _ => {}
+            } else if session.in_turn {
+                // Only a session in a turn shows that the window has reset. An idle session's
+                // figure may be out of date.
+                self.reported_windows.remove(&key);
             }
         }
         alerts
     }
 }
 
-fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
-    let budget = after.day_budget.as_ref()?;
-    let has_risen = budget.level
-        > before
-            .day_budget
-            .as_ref()
-            .map_or(Level::Within, |budget| budget.level);
-    (has_risen && !before.scanning).then(|| Alert {
+/// Returns an alert if today's spend has just come near the daily budget, or reached it.
+fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
+    let budget = new.day_budget.as_ref()?;
+    let old_level = old
+        .day_budget
+        .as_ref()
+        .map_or(Level::Within, |budget| budget.level);
+    if old.scanning || budget.level <= old_level {
+        return None;
+    }
+    Some(Alert {
         session: None,
-        title: "Today's budget".to_owned(),
+        title: "Daily budget".to_owned(),
         body: budget.message.clone(),
     })
 }
 
-fn of_attention(old: Option<&Session>, new: &Session, wanted: Notifications) -> Option<Alert> {
-    let was_asked =
-        |id: &String| old.is_some_and(|old| old.prompts.iter().any(|prompt| prompt.id == *id));
+/// Returns an alert if the session has a new prompt, or a new reason to need the user's attention.
+fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications) -> Option<Alert> {
     if !new.prompts.is_empty() {
-        let prompt = new
-            .prompts
-            .iter()
-            .find(|prompt| !was_asked(&prompt.id) && wanted.needs_you)?;
-        return Some(about(new, format!("{}: {}", prompt.title, prompt.text)));
+        return prompt_alert(old, new).filter(|_| enabled.needs_you);
     }
-    // One that a prompt has only hidden for a while is no newer than that prompt.
-    new.attention_since
-        .filter(|since| old.is_none_or(|old| old.attention_since < Some(*since)))?;
-    let (is_wanted, body) = match new.attention? {
-        Attention::Permission | Attention::Question => (
-            wanted.needs_you,
-            "It waits for you, in its own window.".to_owned(),
-        ),
-        Attention::Finished => (
-            wanted.finished,
-            new.last_reply
-                .as_ref()
-                .map_or("Finished".to_owned(), |it| format!("Finished: {it}")),
-        ),
-        Attention::Error => (wanted.failed, new.error.clone()?),
-        Attention::Limit => (wanted.limits, new.error.clone()?),
-        Attention::Budget => (wanted.limits, new.budget_alert.clone()?),
+    // An older reason that reappears once a prompt has been answered was already reported.
+    let since = new.attention_since?;
+    if old.is_some_and(|old| old.attention_since >= Some(since)) {
+        return None;
+    }
+    let body = match new.attention? {
+        // Only an external session waits for the user without listing a prompt.
+        Attention::Permission | Attention::Question if enabled.needs_you => {
+            "Waiting for your input in its terminal or editor.".to_owned()
+        }
+        Attention::Finished if enabled.finished => match &new.last_reply {
+            Some(reply) => format!("Finished: {reply}"),
+            None => "Finished".to_owned(),
+        },
+        Attention::Error if enabled.failed => new.error.clone()?,
+        Attention::Limit if enabled.limits => new.error.clone()?,
+        Attention::Budget if enabled.limits => new.budget_alert.clone()?,
+        Attention::Permission
+        | Attention::Question
+        | Attention::Finished
+        | Attention::Error
+        | Attention::Limit
+        | Attention::Budget => return None,
     };
-    is_wanted.then(|| about(new, body))
+    Some(Alert::for_session(new, &body))
 }
 
-fn about(session: &Session, body: String) -> Alert {
-    Alert {
-        session: Some(session.id.clone()),
-        title: session.title.clone(),
-        body: headline(&body),
-    }
+/// Returns an alert for the first prompt of `new` that `old` did not have.
+fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
+    let old_prompts = old.map_or(&[][..], |old| &old.prompts);
+    let prompt = new
+        .prompts
+        .iter()
+        .find(|prompt| old_prompts.iter().all(|known| known.id != prompt.id))?;
+    let body = format!("{}: {}", prompt.title, prompt.text);
+    Some(Alert::for_session(new, &body))
 }
 
-/// For a menu or a notification.
-pub fn as_label(text: &str) -> String {
+/// Makes untrusted text safe for a menu item or a notification, by replacing control characters
+/// and text-direction overrides with spaces.
+pub fn sanitize_label(text: &str) -> String {
     text.replace(is_instruction, " ")
 }

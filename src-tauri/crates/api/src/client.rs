@@ -1,3 +1,5 @@
+//! The client side of the engine's socket.
+
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::marker::PhantomData;
@@ -8,98 +10,146 @@ use smoor_core::Refusal;
 use smoor_system::socket::{self, Connection};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use crate::{ApiError, BoardUpdate, ConversationUpdate, Failure, Outcome, Request};
+use crate::{
+    ApiError, CallRequest, EngineVersion, ErrorCode, Failure, FailureCode, HelloRequest, Outcome,
+    RawJson, Request, StreamRequest, Verbatim,
+};
 
-/// Talks to a running engine. Each request has a connection of its own.
+/// Sends requests to a running engine.
+///
+/// Each request has its own connection, so a `Client` outlives a restart of the engine. Each
+/// connection begins with the version handshake, and no request is sent to an incompatible engine.
 #[derive(Debug, Clone)]
 pub struct Client {
     socket: PathBuf,
 }
 
-/// The replies to one request. Dropping it ends the stream.
+/// An open stream of `T`s from the engine. Dropping the subscription ends the stream.
 #[derive(Debug)]
 pub struct Subscription<T> {
-    connection: BufReader<Connection>,
+    connection: LineConnection,
     item: PhantomData<fn() -> T>,
 }
+
+/// A connection that carries one JSON value per line.
+#[derive(Debug)]
+struct LineConnection(BufReader<Connection>);
 
 impl Client {
     pub fn new(socket: PathBuf) -> Self {
         Self { socket }
     }
 
+    /// Returns whether an engine of any version is listening on the socket.
     pub async fn is_running(&self) -> bool {
         self.connect().await.is_ok()
     }
 
-    /// `T` is the reply that [`Request`] names for this request.
-    pub async fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ApiError> {
-        self.subscribe(request).await?.next().await
+    /// Sends a request and waits for its reply.
+    pub async fn call<R: CallRequest>(&self, request: R) -> Result<R::Reply, ApiError> {
+        self.send(request.into()).await?.receive().await
     }
 
-    pub async fn watch(&self) -> Result<Subscription<BoardUpdate>, ApiError> {
-        self.subscribe(&Request::Watch).await
+    /// Like [`call`](Self::call), but also keeps the reply's JSON, for printing it unchanged.
+    pub async fn call_verbatim<R: CallRequest>(
+        &self,
+        request: R,
+    ) -> Result<Verbatim<R::Reply>, ApiError> {
+        Verbatim::parse(self.call_raw(request.into()).await?)
     }
 
-    pub async fn follow(&self, id: String) -> Result<Subscription<ConversationUpdate>, ApiError> {
-        self.subscribe(&Request::Follow { id }).await
+    /// Like [`call`](Self::call), but leaves the reply unparsed, for forwarding it.
+    pub async fn call_raw(&self, request: Request) -> Result<RawJson, ApiError> {
+        self.send(request).await?.receive().await
     }
 
-    /// `T` is the item of the stream that [`Request`] names for this request.
-    pub async fn subscribe<T>(&self, request: &Request) -> Result<Subscription<T>, ApiError> {
-        let unsendable = |error| Failure::Usage(format!("The request cannot be sent: {error}."));
-        let line = serde_json::to_string(request).map_err(unsendable)? + "\n";
+    /// Opens a stream.
+    pub async fn subscribe<R: StreamRequest>(
+        &self,
+        request: R,
+    ) -> Result<Subscription<R::Item>, ApiError> {
+        Ok(Subscription::new(self.send(request.into()).await?))
+    }
+
+    /// Like [`subscribe`](Self::subscribe), but leaves the items unparsed, for forwarding them.
+    pub async fn subscribe_raw(&self, request: Request) -> Result<Subscription<RawJson>, ApiError> {
+        Ok(Subscription::new(self.send(request).await?))
+    }
+
+    /// Connects, checks the engine's version, and sends `request`.
+    async fn send(&self, request: Request) -> Result<LineConnection, ApiError> {
         let mut connection = self.connect().await?;
-        // An engine that turns a client away has said why before it hung up.
-        let sent = connection.write_all(line.as_bytes()).await;
-        sent.or_else(|error| {
-            if error.kind() == ErrorKind::BrokenPipe {
-                Ok(())
-            } else {
-                Err(disconnected(error))
-            }
-        })?;
-        Ok(Subscription {
-            connection: BufReader::new(connection),
-            item: PhantomData,
-        })
+        connection.handshake().await?.check_compatible()?;
+        connection.send(&request).await?;
+        Ok(connection)
     }
 
-    async fn connect(&self) -> Result<Connection, ApiError> {
-        socket::connect(&self.socket)
-            .await
-            .map_err(|error| match error.kind() {
-                ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
-                _ => Failure::DataFolder {
-                    path: self.socket.clone(),
-                    cause: error.to_string(),
-                }
-                .into(),
-            })
+    async fn connect(&self) -> Result<LineConnection, ApiError> {
+        let error = match socket::connect(&self.socket).await {
+            Ok(connection) => return Ok(LineConnection(BufReader::new(connection))),
+            Err(error) => error,
+        };
+        Err(match error.kind() {
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => Refusal::NotRunning.into(),
+            _ => ApiError::from(Failure::DataFolder {
+                path: self.socket.clone(),
+                cause: error.to_string(),
+            }),
+        })
     }
 }
 
 impl<T: DeserializeOwned> Subscription<T> {
-    pub async fn next(&mut self) -> Result<T, ApiError> {
-        let mut line = String::new();
-        if self
-            .connection
-            .read_line(&mut line)
-            .await
-            .map_err(disconnected)?
-            == 0
-        {
-            return Err(disconnected("it stopped"));
+    fn new(connection: LineConnection) -> Self {
+        Self {
+            connection,
+            item: PhantomData,
         }
-        serde_json::from_str::<Outcome<T>>(&line)
-            .map_err(disconnected)?
-            .into()
+    }
+
+    /// Waits for the next item. A stream has no normal end: when the engine quits, this returns a
+    /// `disconnected` error.
+    pub async fn next(&mut self) -> Result<T, ApiError> {
+        self.connection.receive().await
     }
 }
 
-fn disconnected(cause: impl Display) -> ApiError {
-    Failure::Disconnected {
-        cause: cause.to_string(),
+impl LineConnection {
+    async fn handshake(&mut self) -> Result<EngineVersion, ApiError> {
+        self.send(&HelloRequest {}.into()).await?;
+        match self.receive().await {
+            // An engine reports a request type that it does not know as a usage error.
+            Err(error) if error.code == ErrorCode::Failed(FailureCode::Usage) => {
+                Ok(EngineVersion::before_handshake())
+            }
+            outcome => outcome,
+        }
     }
-    .into()
+
+    async fn send(&mut self, request: &Request) -> Result<(), ApiError> {
+        let json = serde_json::to_string(request)
+            .map_err(|error| Failure::Usage(format!("The request cannot be sent: {error}.")))?;
+        let line = json + "\n";
+        match self.0.write_all(line.as_bytes()).await {
+            // An engine that rejects a client writes the reason before it closes the connection.
+            // The next `receive` returns that reason.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(disconnected),
+        }
+    }
+
+    async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, ApiError> {
+        let mut line = String::new();
+        let bytes_read = self.0.read_line(&mut line).await.map_err(disconnected)?;
+        if bytes_read == 0 {
+            return Err(disconnected("Smoor closed it"));
+        }
+        let outcome: Outcome<T> = serde_json::from_str(&line).map_err(disconnected)?;
+        outcome.into()
+    }
+}
+
+pub(crate) fn disconnected(cause: impl Display) -> ApiError {
+    let cause = cause.to_string();
+    Failure::Disconnected { cause }.into()
 }

@@ -1,111 +1,91 @@
-//! A conversation in pages. A place in it is an offset into its transcript, at the start of a line.
+//! Replies about one conversation: its pages, the matches of a text, and its overview.
+//!
+//! A position in a conversation is a byte offset into its transcript, at the start of a line.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use smoor_core::Tokens;
 use smoor_core::conversation::{ContextUse, Entry};
-use smoor_core::{SessionId, Tokens};
 use ts_rs::TS;
 
-/// The same entry can be on two pages.
+/// The entries in one byte range of a transcript. The same entry can appear on two pages.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Page {
     pub start: u64,
     pub end: u64,
-    /// Nothing came after it when it was read.
+    /// Whether this page was the end of the transcript when it was read.
     pub is_last: bool,
     pub entries: Vec<Entry>,
-    /// As of its end, if it says.
+    /// How full the model's context was at the end of this page, if the page records that.
     pub context: Option<ContextUse>,
 }
 
+/// Selects a page of a transcript.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Which {
+pub enum PageSelector {
     Last,
+    /// The page that ends at this offset.
     Before(u64),
+    /// The page that starts at this offset.
     From(u64),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[ts(export)]
-pub enum ReadingUpdate {
-    /// It replaces all that came before. `said` is what the transcript does not have yet.
-    Opened {
-        page: Page,
-        said: Vec<Entry>,
-        draft: String,
-        problem: Option<String>,
-    },
-    /// The transcript has grown by this.
-    Written {
-        page: Page,
-    },
-    /// It stands until a page has it, or has one that was said after it.
-    Said {
-        entry: Entry,
-        ends_draft: bool,
-    },
-    /// More of the draft.
-    Text {
-        text: String,
-    },
-    BrokenOff,
-    /// The conversation goes on under this id.
-    Moved {
-        id: SessionId,
-    },
-}
-
+/// The entries of a conversation that contain a text.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Found {
-    /// Oldest first. What a subagent said is found at the call that started it.
-    pub places: Vec<Place>,
-    /// The one that is most like `near`, or else the last.
+    /// The matches, oldest first. A match in a subagent's conversation is reported at the tool call
+    /// that started the subagent.
+    pub places: Vec<EntryPosition>,
+    /// The index of the match that is most like the request's `near`, or else of the last match.
     pub best: usize,
 }
 
+/// Where to find an entry in a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct Place {
+pub struct EntryPosition {
+    /// The byte offset of the transcript line that holds the entry.
     pub offset: u64,
+    /// The id of the entry.
     pub entry: String,
 }
 
-/// What takes the whole conversation to know.
+/// The facts about a session that require reading its entire conversation.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Overview {
-    /// With its subagents, as are `turns` and `files`.
+    /// The tokens used by the session and its subagents.
     pub tokens: Tokens,
-    /// Those that made a request.
+    /// The cost of each turn that made a model request, including its subagents' requests.
     pub turns: Vec<TurnCost>,
-    /// By its edits, and not by its commands.
+    /// The files that the session and its subagents changed with edit tools. Changes made by shell
+    /// commands are not included.
     pub files: Vec<EditedFile>,
-    /// The user's latest, oldest first.
+    /// The user's most recent messages, oldest first.
     pub prompts: Vec<String>,
-    /// The one that Smoor made for it, while that exists.
+    /// The git worktree that Smoor created for the session, if it still exists.
     pub worktree: Option<PathBuf>,
-    /// How many of Smoor's copies hold text that the session's files no longer have.
-    #[serde(default)]
+    /// The number of Smoor's copies that hold text which the session's files no longer contain.
     pub old_copies: usize,
 }
 
+/// What one turn of a conversation cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct TurnCost {
-    /// The entry of its prompt.
+    /// The id of the user's entry that began the turn.
     pub entry: String,
+    /// The cost at API prices, or null if none of the turn's models has a price.
     pub cost_usd: Option<f64>,
+    /// Whether the real cost may be higher, because some usage is unpriced or not recorded.
     pub lower_bound: bool,
 }
 
+/// A file that a session edited, with the number of lines that the edits added and removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct EditedFile {
     pub path: String,
     pub added: u32,
     pub removed: u32,
-    /// Of its last edit.
-    pub place: Place,
+    /// The position of the last edit to the file.
+    pub place: EntryPosition,
 }

@@ -1,11 +1,17 @@
+//! Errors as clients see them. A *refusal* comes from one of Smoor's rules, such as "do not park a
+//! session that cannot be restored". A *failure* is anything else that went wrong.
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use smoor_core::fallback::known_items;
 use smoor_core::{Refusal, RefusalCode, Remedy, SessionId};
 use strum::EnumDiscriminants;
 use ts_rs::TS;
 
-/// One line of a reply.
+use crate::EngineVersion;
+
+/// One line from the engine: `{"ok": …}` or `{"error": …}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 #[ts(export)]
@@ -14,25 +20,32 @@ pub enum Outcome<T> {
     Error(ApiError),
 }
 
-/// A refusal or a failure, as a client sees it.
+/// A refusal or a failure, in the form that is sent to clients.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, thiserror::Error)]
 #[error("{message}")]
 #[ts(export)]
 pub struct ApiError {
+    /// The kind of error. Programs match on this, never on the message.
     pub code: ErrorCode,
-    /// The cause and the next step, for a person.
+    /// The cause and the next step, written for the user.
     pub message: String,
+    /// The ways to get past the error. The window shows a button for each, and `smoorctl` a flag.
+    #[serde(deserialize_with = "known_items")]
     pub remedies: Vec<Remedy>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+/// The stable name of an error, such as `"not_found"`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(untagged)]
 pub enum ErrorCode {
     Refused(RefusalCode),
     Failed(FailureCode),
+    /// A code from a newer engine.
+    #[ts(skip)]
+    Unknown(String),
 }
 
-/// Something went wrong, as against a rule saying no.
+/// An error that is not a refusal by one of Smoor's rules.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, EnumDiscriminants)]
 #[strum_discriminants(
     name(FailureCode),
@@ -41,37 +54,66 @@ pub enum ErrorCode {
     doc = "Why a request failed."
 )]
 pub enum Failure {
-    #[error("No session has an id that begins with \"{prefix}\". `smoorctl ls` lists them.")]
+    #[error("No session has an id that begins with \"{prefix}\". Check the id in the session list.")]
     NotFound { prefix: String },
     #[error(
-        "Several sessions begin with \"{prefix}\", among them {first} and {second}. Give more of the id."
+        "Several session ids begin with \"{prefix}\", including {first} and {second}. \
+         Enter more of the id."
     )]
     Ambiguous {
         prefix: String,
         first: SessionId,
         second: SessionId,
     },
-    /// The request itself is wrong.
+    /// The request itself is invalid.
     #[error("{0}")]
     Usage(String),
-    #[error("Smoor cannot use {}: {cause}. Fix that, or set SMOOR_HOME to another folder.", path.display())]
+    #[error(
+        "Smoor cannot use {}: {cause}. Fix the problem, or set the SMOOR_HOME environment \
+         variable to another folder.",
+        path.display()
+    )]
     DataFolder { path: PathBuf, cause: String },
+    /// The database or the search index could not be read or written.
     #[error("{0}")]
     Store(String),
-    #[error("{} could not be saved: {cause}. Choose another place.", path.display())]
+    #[error("{} could not be saved: {cause}. Choose another location.", path.display())]
     NotSaved { path: PathBuf, cause: String },
-    #[error("{} could not be changed: {cause}. Fix that, or edit it by hand.", path.display())]
+    #[error(
+        "The settings file {} could not be changed: {cause}. Fix the problem, or change the file \
+         in a text editor.",
+        path.display()
+    )]
     SettingsNotSaved { path: PathBuf, cause: String },
     #[error(
-        "No terminal could be opened: {cause}. Copy the command instead, or name your terminal in $TERMINAL."
+        "No terminal could be opened: {cause}. Copy the command and run it yourself, or set the \
+         TERMINAL environment variable to your terminal program."
     )]
     NoTerminal { cause: String },
-    #[error("Smoor has its limit of {limit} clients. End one that is not needed, then try again.")]
+    #[error(
+        "Smoor already has its maximum of {limit} client connections. Close a program that is \
+         connected to Smoor, then try again."
+    )]
     TooManyClients { limit: usize },
     #[error(
-        "The connection to Smoor was lost ({cause}). Check that it is running, and whether this was done."
+        "The connection to Smoor was lost ({cause}). Check that Smoor is running, and whether \
+         your last action took effect."
     )]
     Disconnected { cause: String },
+    /// The engine speaks another protocol than the client.
+    #[error(
+        "The Smoor that is running (version {}, protocol {}) is not compatible with this program \
+         (version {}, protocol {}). {advice}",
+        engine.version,
+        engine.protocol,
+        client.version,
+        client.protocol
+    )]
+    IncompatibleVersion {
+        engine: EngineVersion,
+        client: EngineVersion,
+        advice: &'static str,
+    },
 }
 
 impl From<Refusal> for ApiError {
@@ -87,7 +129,7 @@ impl From<Refusal> for ApiError {
 impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
         Self {
-            code: ErrorCode::Failed((&failure).into()),
+            code: ErrorCode::Failed(FailureCode::from(&failure)),
             message: failure.to_string(),
             remedies: Vec::new(),
         }

@@ -1,36 +1,52 @@
-//! The one API of Smoor's engine, and the client that speaks it.
+//! The API of Smoor's engine: its requests, replies and streams, and the client that sends them.
 //!
-//! The window, the tray and `smoorctl` all use it and hold no rule of their own. The window's
-//! TypeScript types are generated from the types here. `docs/api.md` describes the wire.
+//! The window, the tray and `smoorctl` all use this API and contain no rules of their own. The
+//! window's TypeScript types are generated from the types here, and `docs/api.md` describes the
+//! wire format. Start with the table in `request.rs`, which lists every request with its reply.
+//!
+//! The API is released, so it only grows: JSON field names and enum strings never change. Three
+//! things let a client and an engine of different versions work together:
+//!
+//! - Both sides ignore fields that they do not know. Give each new field a `#[serde(default)]`,
+//!   because the other side may not send it.
+//! - A client tolerates enum values that it does not know; see [`smoor_core::fallback`].
+//! - A change that cannot be made compatible raises [`PROTOCOL`], which [`Client`] checks on every
+//!   connection.
 
 mod alerts;
 mod client;
+mod conversation;
 mod error;
 mod export;
 mod images;
 mod paths;
-mod conversation;
+mod protocol;
 mod request;
 mod search;
 mod session;
 mod spend;
 mod status;
-mod terminal;
 mod streams;
+mod terminal;
+mod verbatim;
 mod warm;
 
-pub use self::alerts::{Alert, Alerts, Notifications, as_label};
+pub use self::alerts::{Alert, AlertTracker, Notifications, sanitize_label};
 pub use self::client::{Client, Subscription};
+pub use self::conversation::{
+    EditedFile, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
+};
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
-pub use self::images::{image_at, image_bytes, image_url};
+pub use self::images::{decode_image_url, encode_image_url, read_image_as_url};
 pub use self::paths::Paths;
-pub use self::conversation::{EditedFile, Found, Overview, Page, Place, ReadingUpdate, TurnCost, Which};
-pub use self::request::{Filter, MAX_MESSAGE_BYTES, NewRequest, Request, RestoreRequest};
-pub use self::search::{Hit, SearchRequest, SnippetPart};
+pub use self::protocol::{CallRequest, EngineVersion, PROTOCOL, RawJson, StreamRequest};
+pub use self::request::*;
+pub use self::search::{Hit, SnippetPart};
 pub use self::session::{DetachedProcess, Session};
-pub use self::spend::{Days, Grouping, SpendRequest, SpendRow, spend_csv};
-pub use self::status::{Pass, Pool, Progress, SettingsFile, Status, Synced};
+pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
+pub use self::status::{Pool, Progress, ScanPass, SettingsFile, Status, Synced};
+pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, ReadingUpdate};
 pub use self::terminal::{Focus, Terminal};
-pub use self::streams::{BoardUpdate, ConversationUpdate, Mirror};
+pub use self::verbatim::Verbatim;
 pub use self::warm::{Advice, BudgetUse, CacheSpend, Trial, Warm};

@@ -1,3 +1,5 @@
+//! The locations of Smoor's files, on which clients and the engine must agree.
+
 use std::path::{Path, PathBuf};
 use std::{env, path};
 
@@ -9,20 +11,25 @@ use crate::Failure;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Paths {
     pub user_home: PathBuf,
+    /// The data folder, which holds all of Smoor's files except the settings.
     pub data: PathBuf,
+    /// The settings file, `config.toml`.
     pub settings: PathBuf,
 }
 
 impl Paths {
-    /// The platform's data and config folders, or `SMOOR_HOME` for both.
+    /// Uses the platform's data and config folders, or `SMOOR_HOME` for both if it is set.
     pub fn discover() -> Result<Self, Failure> {
         let no_home = || Failure::DataFolder {
             path: "~".into(),
             cause: "HOME is not set".to_owned(),
         };
         let base = BaseDirs::new().ok_or_else(no_home)?;
-        let chosen = env::var_os("SMOOR_HOME").and_then(|folder| path::absolute(folder).ok());
-        let folder = |platform: &Path| chosen.clone().unwrap_or_else(|| platform.join("smoor"));
+        let smoor_home = env::var_os("SMOOR_HOME").and_then(|folder| path::absolute(folder).ok());
+        let folder = |platform_folder: &Path| match &smoor_home {
+            Some(smoor_home) => smoor_home.clone(),
+            None => platform_folder.join("smoor"),
+        };
         Ok(Self {
             user_home: env::home_dir().ok_or_else(no_home)?,
             data: folder(base.data_dir()),
@@ -42,7 +49,7 @@ impl Paths {
         self.data.join("vault")
     }
 
-    /// For the files that had to make room for the vault's copies.
+    /// Returns the folder that keeps the transcripts which a restore replaced with vault copies.
     pub fn set_aside(&self) -> PathBuf {
         self.data.join("set-aside")
     }
@@ -51,7 +58,8 @@ impl Paths {
         self.data.join("worktrees")
     }
 
-    /// The last settings that were read without a mistake.
+    /// Returns the file that holds the last valid settings, which apply while `config.toml` has
+    /// errors.
     pub fn last_good_settings(&self) -> PathBuf {
         self.data.join("last-good-settings.toml")
     }

@@ -1,319 +1,587 @@
+//! Every request that the engine accepts: first a table of them, then a struct for each.
+//!
+//! In all requests, `id` is a session's id or a unique prefix of it, and a path begins with `/` or
+//! `~/`. A request without fields is an empty struct rather than a unit struct, so that unknown
+//! fields are ignored there too.
+//!
+//! To add a request, add a row and a struct here. The compiler then asks for an arm in the
+//! engine's dispatcher, with a handler that returns the reply type named in the row.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use smoor_core::AgentId;
 use smoor_core::agent::Answer;
+use smoor_core::catalog::{Catalog, ProjectChoices};
+use smoor_core::checkup::Check;
+use smoor_core::conversation::Entry;
 use smoor_core::session::State;
+use smoor_core::tasks::Task;
+use smoor_core::{AgentId, Message, Verdict};
 use ts_rs::TS;
 
-use crate::{Days, SearchRequest, SpendRequest, Which};
+use crate::protocol::request_table;
+use crate::{
+    Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EngineVersion,
+    Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ReadingUpdate, Session,
+    SettingsFile, SpendRow, Status, Synced, Terminal,
+};
 
+/// The size limit of one message: its text plus its decoded images.
 pub const MAX_MESSAGE_BYTES: usize = 10 << 20;
 
-/// An `id` is a session's id or a unique prefix of it, and every path is absolute. Unless a request
-/// says otherwise, its reply is the `Session`. With `wait`, that comes once the turn has ended or
-/// needs the user.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[ts(export)]
-pub enum Request {
-    /// Replies with the `Status`.
-    Status,
-    /// Replies with the sessions, newest first.
-    List(Filter),
-    Show {
-        id: String,
-    },
-    /// Replies with a fresh `Verdict`, and changes nothing.
-    Check {
-        id: String,
-        cwd: Option<PathBuf>,
-    },
-    /// Replies with every `Entry` of the conversation.
-    Log {
-        id: String,
-    },
-    /// Replies with a list of `SpendRow`.
-    Spend(SpendRequest),
-    /// Replies with the `CacheSpend`.
-    Caches(Days),
-    /// Replies with the `Advice` of the last 30 days, or of this many.
-    Advise {
-        days: Option<u16>,
-    },
-    /// Replies with the `SettingsFile`.
-    Settings,
-    /// Changes `config.toml` and keeps its comments. `patch` has the file's shape, and a null in it
-    /// removes that key. Replies with the `Status`.
-    Configure {
-        #[ts(type = "Record<string, unknown>")]
-        patch: Map<String, Value>,
-    },
-    /// Replies with a list of `Hit`, the best first.
-    Search(SearchRequest),
-    /// Runs both passes over the history to their end, and replies with `Synced`.
-    Sync,
-    /// Replies with a list of `Check`.
-    Doctor,
-    New(NewRequest),
-    Send {
-        id: String,
-        text: String,
-        /// As `data:` URLs.
-        #[serde(default)]
-        images: Vec<Arc<str>>,
-        #[serde(default)]
-        wait: bool,
-    },
-    /// Changes those that are named, from the next request on.
-    Set {
-        id: String,
-        model: Option<String>,
-        effort: Option<String>,
-        permission_mode: Option<String>,
-        /// Confirms a mode that has no checks.
-        #[serde(default)]
-        skip_checks: bool,
-    },
-    /// Replies with the `ProjectChoices` of the latest new session in `cwd`, or with null.
-    ProjectChoices {
-        cwd: PathBuf,
-    },
-    /// Replies with the `Catalog`. If the agent has never run under Smoor, it is started to ask for that.
-    Catalog {
-        agent: AgentId,
-        cwd: Option<PathBuf>,
-    },
-    /// Replies with the paths under `cwd` that `text` fits best, but for those that git ignores.
-    Files {
-        cwd: PathBuf,
-        text: String,
-    },
-    /// Replies with the `Message` that is being written. A `key` is a session's whole id, or "new".
-    Draft {
-        key: String,
-    },
-    /// Replaces the parts that are named, and replies with null.
-    SaveDraft {
-        key: String,
-        text: Option<String>,
-        images: Option<Vec<Arc<str>>>,
-    },
-    /// Replies with a `Page` of the conversation, or of one of its subagents'.
-    Page {
-        id: String,
-        subagent: Option<String>,
-        which: Which,
-    },
-    /// Replies with where the conversation has `text`, in either case, as `Found`.
-    Find {
-        id: String,
-        text: String,
-        near: Option<String>,
-    },
-    /// Replies with the `Overview`.
-    Overview {
-        id: String,
-    },
-    /// Removes the worktree of a closed session. Its branch stays.
-    RemoveWorktree {
-        id: String,
-        /// Files that git ignores may go with it.
-        #[serde(default)]
-        with_ignored: bool,
-    },
-    /// `prompt` can be left out while only one is open.
-    Answer {
-        id: String,
-        prompt: Option<String>,
-        answer: Answer,
-        #[serde(default)]
-        wait: bool,
-    },
-    /// Replies once the turn has ended.
-    Interrupt {
-        id: String,
-    },
-    /// Replies with a list of `Task`.
-    Tasks {
-        id: String,
-    },
-    StopTask {
-        id: String,
-        task: String,
-    },
-    /// Replies with a list of `DetachedProcess`.
-    Detached {
-        id: String,
-    },
-    /// Ends a detached process with all that runs under it, and replies with the list of those that are left.
-    StopDetached {
-        id: String,
-        pid: u32,
-    },
-    /// Sends the messages that were waiting when Smoor or the agent last ended.
-    Confirm {
-        id: String,
-    },
-    /// Drops the messages that wait, and those that were not sent.
-    Withdraw {
-        id: String,
-    },
-    Keep {
-        id: String,
-        kept: bool,
-    },
-    /// `mode` is "off", "auto", "1h" to "48h", or "default" for that of the settings.
-    Warm {
-        id: String,
-        mode: String,
-    },
-    /// Sends the next ping of its period at once, and replies when that is settled.
-    Ping {
-        id: String,
-    },
-    /// `usd` is a number in quotes, "off" or "default".
-    Budget {
-        id: String,
-        usd: String,
-    },
-    /// Lets a session with a budget go on with the models that it has used and that have no price.
-    AllowUnpriced {
-        id: String,
-    },
-    /// An empty title brings back the agent's own.
-    Rename {
-        id: String,
-        title: String,
-    },
-    /// Selects an external session's tmux pane, and replies with the `Focus`.
-    Focus {
-        id: String,
-    },
-    Park {
-        id: String,
-    },
-    Close {
-        id: String,
-    },
-    /// Proves the transcript, then restores a closed session or wakes a parked one.
-    Restore(RestoreRequest),
-    /// Parks every idle session that is hosted and not kept, and replies as for `restore_lost`.
-    ParkIdle,
-    /// Restores every lost session, and replies with them all. One that is refused has its `refusal`.
-    RestoreLost,
-    /// Proves it as a restore does, parks it if it is idle, and replies with the `Terminal` command
-    /// that opens it in the agent's own UI. `parked` has no meaning here.
-    Resume(RestoreRequest),
-    /// Removes a closed session's card, title, search entries and copy in the vault.
-    Forget {
-        id: String,
-    },
-    /// Deletes Smoor's copies of text that the session's files no longer have, as after a redaction.
-    DropOldCopies {
-        id: String,
-    },
-    /// Clears a finished turn, an error or a refusal that the user has now seen.
-    Acknowledge {
-        id: String,
-    },
-    /// Clears the session's notices.
-    DismissNotices {
-        id: String,
-    },
-    /// Replies with a stream of `BoardUpdate`.
-    Watch,
-    /// Replies with a stream of `ConversationUpdate`.
-    Follow {
-        id: String,
-    },
-    /// Replies with a stream of `ReadingUpdate`, which begins at the conversation's end.
-    Read {
-        id: String,
-    },
-    /// For a session that is on the screen, which holds off its idle clock. Replies with a stream of
-    /// lists of `Task`: first all of them, and then those that have changed.
-    View {
-        id: String,
-    },
-}
+request_table! {
+    calls {
+        // The engine and its settings
+        "hello": Hello(HelloRequest) -> EngineVersion,
+        "status": Status(StatusRequest) -> Status,
+        "doctor": Doctor(DoctorRequest) -> Vec<Check>,
+        "sync": Sync(SyncRequest) -> Synced,
+        "settings": Settings(SettingsRequest) -> SettingsFile,
+        "configure": Configure(ConfigureRequest) -> Status,
 
-impl Request {
-    /// The agent that the request names, if any.
-    pub fn agent(&self) -> Option<&AgentId> {
-        match self {
-            Self::New(NewRequest { agent, .. }) | Self::Catalog { agent, .. } => Some(agent),
-            Self::List(Filter { agent, .. }) | Self::Search(SearchRequest { agent, .. }) => {
-                agent.as_ref()
-            }
-            _ => None,
-        }
+        // Reading sessions and their conversations
+        "list": List(ListRequest) -> Vec<Session>,
+        "show": Show(ShowRequest) -> Session,
+        "check": Check(CheckRequest) -> Verdict,
+        "focus": Focus(FocusRequest) -> Focus,
+        "log": Log(LogRequest) -> Vec<Entry>,
+        "page": Page(PageRequest) -> Page,
+        "find": Find(FindRequest) -> Found,
+        "overview": Overview(OverviewRequest) -> Overview,
+        "search": Search(SearchRequest) -> Vec<Hit>,
+
+        // Spend
+        "spend": Spend(SpendRequest) -> Vec<SpendRow>,
+        "caches": Caches(CachesRequest) -> CacheSpend,
+        "advise": Advise(AdviseRequest) -> Advice,
+
+        // Starting a session and choosing its model
+        "new": New(NewRequest) -> Session,
+        "set": Set(SetRequest) -> Session,
+        "catalog": Catalog(CatalogRequest) -> Catalog,
+        "project_choices": ProjectChoices(ProjectChoicesRequest) -> Option<ProjectChoices>,
+
+        // Writing a message
+        "draft": Draft(DraftRequest) -> Message,
+        "save_draft": SaveDraft(SaveDraftRequest) -> (),
+        "files": Files(FilesRequest) -> Vec<String>,
+
+        // Working in a session
+        "send": Send(SendRequest) -> Session,
+        "answer": Answer(AnswerRequest) -> Session,
+        "interrupt": Interrupt(InterruptRequest) -> Session,
+        "confirm": Confirm(ConfirmRequest) -> Session,
+        "withdraw": Withdraw(WithdrawRequest) -> Session,
+        "acknowledge": Acknowledge(AcknowledgeRequest) -> Session,
+        "dismiss_notices": DismissNotices(DismissNoticesRequest) -> Session,
+        "tasks": Tasks(TasksRequest) -> Vec<Task>,
+        "stop_task": StopTask(StopTaskRequest) -> Session,
+        "detached": Detached(DetachedRequest) -> Vec<DetachedProcess>,
+        "stop_detached": StopDetached(StopDetachedRequest) -> Vec<DetachedProcess>,
+
+        // A session's preferences
+        "rename": Rename(RenameRequest) -> Session,
+        "keep": Keep(KeepRequest) -> Session,
+        "warm": Warm(WarmRequest) -> Session,
+        "ping": Ping(PingRequest) -> Session,
+        "budget": Budget(BudgetRequest) -> Session,
+        "allow_unpriced": AllowUnpriced(AllowUnpricedRequest) -> Session,
+
+        // Parking, closing and restoring
+        "park": Park(ParkRequest) -> Session,
+        "park_idle": ParkIdle(ParkIdleRequest) -> Vec<Session>,
+        "close": Close(CloseRequest) -> Session,
+        "restore": Restore(RestoreRequest) -> Session,
+        "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
+        "resume": Resume(ResumeRequest) -> Terminal,
+
+        // Removing data
+        "forget": Forget(ForgetRequest) -> Session,
+        "drop_old_copies": DropOldCopies(DropOldCopiesRequest) -> Session,
+        "remove_worktree": RemoveWorktree(RemoveWorktreeRequest) -> Session,
+    }
+    streams {
+        "watch": Watch(WatchRequest) -> BoardUpdate,
+        "follow": Follow(FollowRequest) -> ConversationUpdate,
+        "read": Read(ReadRequest) -> ReadingUpdate,
+        "view": View(ViewRequest) -> Vec<Task>,
     }
 }
 
+/// Asks for the engine's version. [`Client`](crate::Client) sends this first on every connection;
+/// other programs need not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct HelloRequest {}
+
+/// Asks for the state of the engine as a whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct StatusRequest {}
+
+/// Runs the health checks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct DoctorRequest {}
+
+/// Runs both passes over the history to completion.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SyncRequest {}
+
+/// Asks for the contents of `config.toml`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SettingsRequest {}
+
+/// Changes `config.toml`, preserving its comments.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ConfigureRequest {
+    /// The values to change, in the shape of the file. A null removes that key.
+    #[ts(type = "Record<string, unknown>")]
+    pub patch: Map<String, Value>,
+}
+
+/// Lists the sessions that match all the given filters, newest first.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-pub struct Filter {
+#[ts(optional_fields = nullable)]
+pub struct ListRequest {
     pub state: Option<State>,
     pub agent: Option<AgentId>,
-    /// Sessions in this folder or under it.
+    /// Only sessions in this folder or below it are listed.
     pub project: Option<PathBuf>,
     pub limit: Option<usize>,
 }
 
+/// Asks for one session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ShowRequest {
+    pub id: String,
+}
+
+/// Verifies a session's transcript afresh, without changing anything.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct CheckRequest {
+    pub id: String,
+    /// The folder to assume for the restore, instead of the session's own.
+    pub cwd: Option<PathBuf>,
+}
+
+/// Finds where an external session runs, and selects its tmux pane if it has one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct FocusRequest {
+    pub id: String,
+}
+
+/// Asks for every entry of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct LogRequest {
+    pub id: String,
+}
+
+/// Asks for one page of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct PageRequest {
+    pub id: String,
+    /// The subagent whose conversation to read, instead of the session's own.
+    pub subagent: Option<String>,
+    pub which: PageSelector,
+}
+
+/// Finds the entries of a conversation that contain `text`, ignoring case.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct FindRequest {
+    pub id: String,
+    pub text: String,
+    /// A search snippet. The match that shares the most words with it becomes `Found::best`.
+    pub near: Option<String>,
+}
+
+/// Asks for a conversation's tokens, the cost of each turn and the files edited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct OverviewRequest {
+    pub id: String,
+}
+
+/// Searches all conversations. The best hit comes first.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct SearchRequest {
+    /// The words that a session must all contain. No character has a special meaning.
+    pub text: String,
+    pub agent: Option<AgentId>,
+    /// Only sessions in this folder or below it are searched.
+    pub project: Option<PathBuf>,
+    /// Only sessions that were active on this day or later are searched.
+    #[ts(as = "Option<String>")]
+    pub since: Option<Date>,
+    /// The IANA time zone of `since`. The default is the engine's zone.
+    pub tz: Option<String>,
+    pub limit: Option<usize>,
+    /// Whether to bring the search index up to date first.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
+impl SearchRequest {
+    pub const DEFAULT_LIMIT: usize = 50;
+}
+
+/// Asks for the tokens used and their cost over a range of days.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SpendRequest {
+    pub by: Grouping,
+    #[serde(flatten)]
+    pub days: DateRange,
+}
+
+/// Asks what keep-warm and expired caches cost over a range of days.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct CachesRequest(pub DateRange);
+
+/// Asks which keep-warm settings would have saved the most money.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct AdviseRequest {
+    /// The number of past days to consider. The default is 30.
+    pub days: Option<u16>,
+}
+
+/// Starts a new session with its first message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
 pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
     pub text: String,
+    /// The attached images, as `data:` URLs.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub images: Vec<Arc<str>>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
-    /// Confirms a mode that has no checks.
+    /// Whether the user has confirmed a permission mode that skips all checks.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub skip_checks: bool,
-    /// Start although the agent would ignore a settings file that has a mistake.
+    /// Whether to start even though the agent would ignore an invalid settings file.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub ignore_invalid_settings: bool,
-    /// Run it in a new git worktree of `cwd`, on a new branch.
+    /// Whether to run the session in a new git worktree of `cwd`, on a new branch.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub worktree: bool,
-    /// The user trusts `cwd`. It is needed once for each folder.
+    /// Whether the user trusts `cwd`. This must be confirmed once for each folder.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub trust: bool,
+    /// Whether to delay the reply until the turn has ended or needs the user.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub wait: bool,
 }
 
+/// Changes a session's model, effort or permission mode from its next model request on. Choices
+/// that are left out stay as they are.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct SetRequest {
+    pub id: String,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub permission_mode: Option<String>,
+    /// Whether the user has confirmed a permission mode that skips all checks.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub skip_checks: bool,
+}
+
+/// Asks for an agent's models and commands. If the agent has never run under Smoor, it is started
+/// briefly to report them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct CatalogRequest {
+    pub agent: AgentId,
+    pub cwd: Option<PathBuf>,
+}
+
+/// Asks for the choices with which the latest new session in `cwd` was started.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ProjectChoicesRequest {
+    pub cwd: PathBuf,
+}
+
+/// Asks for a saved draft. The reply is an empty message if there is none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct DraftRequest {
+    /// A session's full id, or "new" for the draft of the next new session.
+    pub key: String,
+}
+
+/// Saves a draft. A part that is left out stays as it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct SaveDraftRequest {
+    /// A session's full id, or "new" for the draft of the next new session.
+    pub key: String,
+    pub text: Option<String>,
+    /// The attached images, as `data:` URLs.
+    pub images: Option<Vec<Arc<str>>>,
+}
+
+/// Suggests the paths under `cwd` that match `text` best, for an `@` mention. Files that git
+/// ignores are left out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct FilesRequest {
+    pub cwd: PathBuf,
+    pub text: String,
+}
+
+/// Sends a message to a session, waking it first if it is parked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SendRequest {
+    pub id: String,
+    pub text: String,
+    /// The attached images, as `data:` URLs.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub images: Vec<Arc<str>>,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
+/// Answers a permission prompt or a question from the agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct AnswerRequest {
+    pub id: String,
+    /// The id of the prompt. It can be left out while only one prompt is open.
+    pub prompt: Option<String>,
+    pub answer: Answer,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
+/// Interrupts the current turn, and replies once the turn has ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct InterruptRequest {
+    pub id: String,
+}
+
+/// Sends the messages that were still queued when Smoor or the agent last exited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ConfirmRequest {
+    pub id: String,
+}
+
+/// Discards a session's queued and unsent messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct WithdrawRequest {
+    pub id: String,
+}
+
+/// Marks a finished turn, an error or a refusal as seen by the user.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct AcknowledgeRequest {
+    pub id: String,
+}
+
+/// Clears a session's notices.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct DismissNoticesRequest {
+    pub id: String,
+}
+
+/// Lists a session's background tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct TasksRequest {
+    pub id: String,
+}
+
+/// Stops one of a session's background tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct StopTaskRequest {
+    pub id: String,
+    /// The id of the task.
+    pub task: String,
+}
+
+/// Lists the processes that have detached from a session's agent and are still running.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct DetachedRequest {
+    pub id: String,
+}
+
+/// Stops a detached process and its descendants, and lists the detached processes that remain.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct StopDetachedRequest {
+    pub id: String,
+    pub pid: u32,
+}
+
+/// Sets a session's title.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RenameRequest {
+    pub id: String,
+    /// The new title. An empty title brings back the one that the agent chose.
+    pub title: String,
+}
+
+/// Pins or unpins a session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct KeepRequest {
+    pub id: String,
+    /// Whether the session is to be pinned.
+    pub kept: bool,
+}
+
+/// Sets a session's keep-warm mode.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct WarmRequest {
+    pub id: String,
+    /// One of "off", "auto", "1h" to "48h", or "default" to follow the settings.
+    pub mode: String,
+}
+
+/// Sends the next keep-warm ping at once, and replies when the ping has finished.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct PingRequest {
+    pub id: String,
+}
+
+/// Sets a session's budget.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct BudgetRequest {
+    pub id: String,
+    /// An amount in US dollars such as "2.50", or "off", or "default" to follow the settings.
+    pub usd: String,
+}
+
+/// Lets a session that has a budget continue with the unpriced models that it has already used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct AllowUnpricedRequest {
+    pub id: String,
+}
+
+/// Verifies a session's transcript, then stops its process. The session stays on the board.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ParkRequest {
+    pub id: String,
+}
+
+/// Parks every idle session that is hosted and not pinned. The reply lists them all; a session that
+/// could not be parked has its `refusal` set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ParkIdleRequest {}
+
+/// Stops a session's process, if it has one, and marks the session as closed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct CloseRequest {
+    pub id: String,
+}
+
+/// Verifies a session's transcript, then restores a closed session or wakes a parked one.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
 pub struct RestoreRequest {
     pub id: String,
-    /// Run it in this folder from now on.
+    /// A folder to run the session in from now on.
     pub cwd: Option<PathBuf>,
-    /// The user trusts `cwd`.
+    /// Whether the user trusts `cwd`.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub trust: bool,
-    /// Move it to this agent home, because its own is gone.
+    /// An agent home to move the session to, because its own home is gone.
     pub home: Option<PathBuf>,
-    /// Put it back on the board without starting a process.
+    /// Whether to put the session back on the board without starting a process.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub parked: bool,
-    /// Go on although the transcript is not what Smoor last saw. It must still prove whole.
+    /// Whether to continue even if the transcript has changed since Smoor last saw it. The
+    /// transcript must still pass the proof.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub accept: bool,
-    /// Replace a transcript that is refused with the vault's copy. One that is gone needs no such word.
+    /// Whether to replace a refused transcript with the vault's copy. A missing transcript is
+    /// replaced without this.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub from_vault: bool,
-    /// If it is damaged, go on with a repaired copy, which is a new session.
+    /// Whether to continue with a repaired copy if the transcript is damaged. The copy is a new
+    /// session.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub repair: bool,
-    /// Let the agent take up its goal, queued input or scheduled prompts.
+    /// Whether the agent may resume its goal, queued input or scheduled prompts.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub start_work: bool,
-    /// Start although the agent would ignore a settings file that has a mistake.
+    /// Whether to start even though the agent would ignore an invalid settings file.
     #[serde(default)]
+    #[ts(optional = nullable)]
     pub ignore_invalid_settings: bool,
+}
+
+/// Restores every session that was lost in a crash or reboot. The reply lists them all; a session
+/// that could not be restored has its `refusal` set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RestoreLostRequest {}
+
+/// Prepares a session to be opened in the agent's own terminal UI: verifies it as a restore does,
+/// and parks it if it is idle. The `parked` field is ignored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ResumeRequest(pub RestoreRequest);
+
+/// Removes a closed session's card, title, search entries and vault copy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ForgetRequest {
+    pub id: String,
+}
+
+/// Deletes Smoor's copies of text that a session's files no longer contain, for example after a
+/// redaction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct DropOldCopiesRequest {
+    pub id: String,
+}
+
+/// Removes the git worktree of a closed session. The branch is kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RemoveWorktreeRequest {
+    pub id: String,
+    /// Whether files that git ignores may be deleted with the worktree.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub with_ignored: bool,
+}
+
+/// Streams the board: a snapshot of every session, then the changes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct WatchRequest {}
+
+/// Streams a conversation: its latest entries, then each new one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct FollowRequest {
+    pub id: String,
+}
+
+/// Streams a conversation in pages: the last page, then whatever is added.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ReadRequest {
+    pub id: String,
+}
+
+/// Marks a session as being on screen, which suspends its idle timer. Streams the session's
+/// background tasks: first all of them, then those that change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ViewRequest {
+    pub id: String,
 }

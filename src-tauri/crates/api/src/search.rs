@@ -1,30 +1,14 @@
+//! The results of a search across all conversations.
+
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use smoor_core::{AgentId, SessionId};
 use ts_rs::TS;
 
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-pub struct SearchRequest {
-    /// Words that must all be in a session. Nothing in them is syntax.
-    pub text: String,
-    pub agent: Option<AgentId>,
-    /// Sessions in this folder or under it.
-    pub project: Option<PathBuf>,
-    #[ts(type = "string | null")]
-    pub since: Option<Date>,
-    /// The IANA zone that `since` is in, if not the engine's.
-    pub tz: Option<String>,
-    pub limit: Option<usize>,
-    /// Bring the index up to date first.
-    #[serde(default)]
-    pub wait: bool,
-}
-
+/// A session that matches a search.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Hit {
     pub id: SessionId,
     pub agent: AgentId,
@@ -32,17 +16,16 @@ pub struct Hit {
     pub cwd: Option<PathBuf>,
     #[ts(type = "string | null")]
     pub last_activity: Option<Timestamp>,
+    /// An excerpt of the conversation around the match.
     pub snippet: String,
-    /// The snippet again, cut where a match begins or ends.
+    /// The same excerpt, split wherever a match begins or ends, for highlighting.
     pub parts: Vec<SnippetPart>,
 }
 
+/// A run of text in a search snippet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SnippetPart {
     pub text: String,
+    /// Whether this text matches one of the search words.
     pub matches: bool,
-}
-
-impl SearchRequest {
-    pub const USUAL_LIMIT: usize = 50;
 }

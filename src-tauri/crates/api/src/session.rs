@@ -1,9 +1,12 @@
+//! A session as clients see it, and its conversion from the board's own type.
+
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
+use smoor_core::fallback::or_fallback;
 use smoor_core::notices::Notice;
 use smoor_core::session::{
     Attention, Closed, Location, Parked, Phase, Queued, Rest, State, TurnOutcome,
@@ -13,7 +16,7 @@ use ts_rs::TS;
 
 use crate::{ApiError, BudgetUse, Warm};
 
-/// A session, as clients see it.
+/// Everything that a client can show about one session, apart from its conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Session {
     pub id: SessionId,
@@ -22,119 +25,122 @@ pub struct Session {
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
     pub model: Option<String>,
-    #[serde(default)]
     pub effort: Option<String>,
-    /// The mode that the user chose, or that it was left in. Without one, the agent follows its own settings.
+    /// The permission mode that the user chose, or that the session was left in. If this is null,
+    /// the agent follows its own settings.
     pub permission_mode: Option<String>,
-    /// What is really in force, while it has a process of Smoor's.
-    #[serde(default)]
+    /// The permissions that are actually in effect. Set only while Smoor runs the process.
     pub permissions: Option<Permissions>,
-    /// Its running or last process neither asks nor is sandboxed.
-    #[serde(default)]
+    /// Whether the current or last process ran with neither permission prompts nor a sandbox.
     pub ran_unchecked: bool,
-    /// Its subscription is paying for extra usage.
-    #[serde(default)]
+    /// Whether the subscription is being charged for extra usage beyond its limit.
     pub in_overage: bool,
-    /// What its latest process has reported beside the conversation.
-    #[serde(default)]
+    /// The warnings and other messages that the latest process reported outside the conversation.
     pub notices: Vec<Notice>,
-    /// How its latest turn ended, until the next one begins.
-    #[serde(default)]
+    /// How the latest turn ended. Cleared when the next turn begins.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub last_turn: Option<TurnOutcome>,
-    /// As of its last process under Smoor.
-    #[serde(default)]
+    /// How the session is paid for, as reported by the last process that Smoor ran for it.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub payer: Option<Payer>,
-    /// Who paid before this process, if that was another.
-    #[serde(default)]
+    /// How the session was paid for before the current process, if that differs from `payer`.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub former_payer: Option<Payer>,
-    /// These two are as its process has reported them.
-    #[serde(default)]
+    /// The account's usage limits, as reported by the session's process.
     pub usage_windows: Vec<UsageWindow>,
-    #[serde(default)]
+    /// The size of the model's context window in tokens, as reported by the session's process.
     pub context_size: Option<u64>,
+    #[serde(deserialize_with = "or_fallback")]
     pub state: State,
-    /// Set while it is on its way to another state.
+    /// The transition in progress, while the session is moving to another state.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub phase: Option<Phase>,
-    /// Smoor runs its process, or will on the next message.
+    /// Whether Smoor runs the session's process, or will start one on the next message.
     pub hosted: bool,
-    /// A terminal or an editor runs its process.
+    /// Whether the session's process runs outside Smoor, for example in a terminal or an editor.
     pub external: bool,
     /// Where the process of an external session runs.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_fallback")]
     pub location: Option<Location>,
     pub pid: Option<u32>,
-    /// What its process and that one's descendants use, with shared pages counted in part.
-    #[serde(default)]
+    /// The memory used by the process and its descendants. Shared pages count proportionally.
     pub memory_bytes: Option<u64>,
-    /// It is never parked by the clock or closed automatically, and is the last to be evicted.
-    #[serde(default)]
+    /// Whether the session is pinned. A pinned session is never parked or closed by a timer, and is
+    /// the last to be evicted from the pool.
     pub kept: bool,
-    /// No agent has had it yet. Withdrawing its message removes it.
-    #[serde(default)]
+    /// Whether no agent has started this session yet. Withdrawing its message removes the session.
     pub is_new: bool,
+    /// Whether a turn is in progress.
     pub in_turn: bool,
-    /// Its turn has had no output for minutes.
-    #[serde(default)]
+    /// Whether the current turn has produced no output for several minutes.
     pub stalled: bool,
-    /// Commands and timers that outlive the turn.
+    /// The number of background tasks, such as commands and timers, that outlive the turn.
     pub background: u32,
+    /// Why the session needs the user's attention, if it does.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub attention: Option<Attention>,
     #[ts(type = "string | null")]
     pub attention_since: Option<Timestamp>,
+    /// The permission prompts and questions that are waiting for an answer.
     pub prompts: Vec<Prompt>,
-    /// Set while `attention` is `error` or `limit`.
+    /// The error message, while `attention` is `error` or `limit`.
     pub error: Option<String>,
-    /// Why the last attempt to restore, wake, park or close it came to nothing.
+    /// Why the last attempt to restore, wake, park or close the session was refused.
     pub refusal: Option<ApiError>,
-    #[serde(default)]
+    /// The messages that Smoor has stored and not yet sent to the agent.
     pub queued: Vec<Queued>,
-    /// Messages that the agent has taken in mid-turn, and has yet to read.
-    #[serde(default)]
+    /// The messages that the agent accepted during a turn and has not read yet.
     pub held: Vec<String>,
-    /// Messages that never reached the model, as the process ended first. Each stays until it is
-    /// sent again or withdrawn.
+    /// The messages that never reached the model because the process exited first. Each stays here
+    /// until it is sent again or withdrawn.
     pub unsent: Vec<String>,
-    /// The beginning of the latest reply that Smoor heard.
+    /// The beginning of the latest reply that Smoor received.
     pub last_reply: Option<String>,
     #[ts(type = "string")]
     pub last_activity: Timestamp,
-    /// With its subagents and pings. It leaves out `unpriced_models`, and is null if there are no others.
+    /// The cost of the session, its subagents and its pings, not counting `unpriced_models`. Null
+    /// if the session used only unpriced models.
     pub cost_usd: Option<f64>,
+    /// The models that the session used but that have no price.
     pub unpriced_models: Vec<String>,
-    /// It may have cost more: part of it is unpriced, unreadable or not recorded.
+    /// Whether the real cost may be higher, because some usage is unpriced, unreadable or not
+    /// recorded.
     pub lower_bound: bool,
-    #[serde(default)]
     pub warm: Warm,
-    #[serde(default)]
+    /// The session's budget, if it has one.
     pub budget: Option<BudgetUse>,
-    /// Set while `attention` is `budget`.
-    #[serde(default)]
+    /// The budget warning to show, while `attention` is `budget`.
     pub budget_alert: Option<String>,
-    /// Why a budget refuses its messages at the moment.
-    #[serde(default)]
+    /// Why a budget currently blocks messages to the session.
     pub budget_block: Option<ApiError>,
+    /// When and why the session was parked, while it is parked.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub parked: Option<Parked>,
+    /// When and why the session was closed, while it is closed.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub closed: Option<Closed>,
+    /// The result of the latest proof of the session's transcript.
     pub verdict: Option<Verdict>,
 }
 
-/// A process that a session's agent started and that has left it, such as a tmux server or a `nohup` job.
+/// A process that a session's agent started and that has since detached from the agent, such as a
+/// tmux server or a `nohup` job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct DetachedProcess {
     pub pid: u32,
-    /// The beginning of its command line.
+    /// The beginning of the process's command line.
     pub command: String,
-    /// How many processes run under it. Stopping it ends those too.
+    /// The number of processes that run under this one. Stopping this process stops them too.
     pub descendants: usize,
 }
 
 impl Session {
-    /// When it was last used or closed. Lists put the newest first.
+    /// Returns when the session was last used or closed, whichever is later. Lists sort by this.
     pub fn newest_time(&self) -> Timestamp {
-        self.closed.map_or(self.last_activity, |closed| {
-            closed.at.max(self.last_activity)
-        })
+        match self.closed {
+            Some(closed) => closed.at.max(self.last_activity),
+            None => self.last_activity,
+        }
     }
 }
 

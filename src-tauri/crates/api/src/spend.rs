@@ -1,3 +1,6 @@
+//! The spend report, and its export as CSV.
+
+use std::error::Error;
 use std::path::PathBuf;
 
 use jiff::civil::Date;
@@ -6,25 +9,27 @@ use smoor_core::{AgentId, SessionId, Tokens};
 use strum::{Display, EnumString};
 use ts_rs::TS;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct SpendRequest {
-    pub by: Grouping,
-    #[serde(flatten)]
-    pub days: Days,
-}
-
+/// A range of days that includes both ends. An end that is left out is unbounded.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
-pub struct Days {
+#[ts(optional_fields = nullable)]
+pub struct DateRange {
     /// The first day to count.
-    #[ts(type = "string | null")]
+    #[ts(as = "Option<String>")]
     pub since: Option<Date>,
     /// The last day to count.
-    #[ts(type = "string | null")]
+    #[ts(as = "Option<String>")]
     pub until: Option<Date>,
-    /// The IANA zone in which days are cut, if not the engine's.
+    /// The IANA time zone that decides when a day begins. The default is the engine's zone.
     pub tz: Option<String>,
 }
 
+impl DateRange {
+    pub fn contains(&self, day: Date) -> bool {
+        self.since.is_none_or(|since| since <= day) && self.until.is_none_or(|until| day <= until)
+    }
+}
+
+/// What the rows of a spend report are grouped by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -35,44 +40,40 @@ pub enum Grouping {
     Model,
 }
 
-/// One for each agent, key and model, in the order of their keys.
+/// A row of the spend report. There is one row for each agent, key and model, sorted by key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct SpendRow {
     pub agent: AgentId,
-    /// A session's id, a day, a folder or a model. It is "unknown" where the transcript gives none.
+    /// The session id, day, folder or model that the report is grouped by, or "unknown" if the
+    /// transcript does not record it.
     pub key: String,
-    /// As it was recorded. For pings, " (keep-warm)" follows.
+    /// The model's name as recorded, followed by " (keep-warm)" in a row of pings.
     pub model: String,
-    #[serde(default)]
+    /// Whether this row counts keep-warm pings.
     pub keep_warm: bool,
     #[serde(flatten)]
     pub tokens: Tokens,
     pub requests: u64,
-    /// At API prices. Null when the model is unpriced.
+    /// The cost at API prices, or null if the model has no price.
     pub cost_usd: Option<f64>,
-    /// It may have cost more: part of it is unpriced, unreadable or not recorded.
+    /// Whether the real cost may be higher, because some usage is unpriced, unreadable or not
+    /// recorded.
     pub lower_bound: bool,
-    /// By session only, like the two below. The session that this one is a subagent of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The parent session, if this row is a subagent's. Set only in a report by session.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub parent: Option<SessionId>,
-    /// For a subagent, its parent's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The title of the session, or of a subagent's parent. Set only in a report by session.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub title: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The session's project folder. Set only in a report by session.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub project: Option<PathBuf>,
 }
 
-impl Days {
-    pub fn include(&self, day: Date) -> bool {
-        self.since.is_none_or(|since| since <= day) && self.until.is_none_or(|until| day <= until)
-    }
-}
-
-const COLUMNS: [&str; 14] = [
+const CSV_COLUMNS: [&str; 14] = [
     "agent",
     "key",
     "model",
@@ -89,49 +90,42 @@ const COLUMNS: [&str; 14] = [
     "project",
 ];
 
-/// An unpriced cost is an empty cell.
+/// Renders a spend report as CSV. The cost of an unpriced model is an empty cell.
 pub fn spend_csv(rows: &[SpendRow]) -> String {
-    let write = || -> Result<String, Box<dyn std::error::Error>> {
-        let mut table = csv::Writer::from_writer(Vec::new());
-        table.write_record(COLUMNS)?;
-        for row in rows {
-            let Tokens {
-                input,
-                output,
-                cache_read,
-                cache_write_5m,
-                cache_write_1h,
-            } = row.tokens;
-            table.serialize((
-                [row.agent.as_str(), &row.key, &row.model].map(as_text),
-                [
-                    input,
-                    output,
-                    cache_read,
-                    cache_write_5m,
-                    cache_write_1h,
-                    row.requests,
-                ],
-                row.cost_usd.map(|usd| usd.to_string()),
-                row.lower_bound,
-                row.parent.as_ref().map(|parent| as_text(parent.as_str())),
-                row.title.as_deref().map(as_text),
-                row.project
-                    .as_ref()
-                    .map(|project| as_text(&project.to_string_lossy())),
-            ))?;
-        }
-        Ok(String::from_utf8(table.into_inner()?)?)
-    };
-    write().expect("rows of text and numbers can be written to memory")
+    write_csv(rows).expect("rows of text and numbers can be written to memory")
 }
 
-/// A spreadsheet would run a cell that begins like a formula.
-fn as_text(cell: &str) -> String {
-    let mark = if cell.trim_start().starts_with(['=', '+', '-', '@']) {
-        "'"
+fn write_csv(rows: &[SpendRow]) -> Result<String, Box<dyn Error>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(CSV_COLUMNS)?;
+    for row in rows {
+        let project = row.project.as_ref().map(|path| path.to_string_lossy());
+        writer.serialize((
+            escape_cell(row.agent.as_str()),
+            escape_cell(&row.key),
+            escape_cell(&row.model),
+            row.tokens.input,
+            row.tokens.output,
+            row.tokens.cache_read,
+            row.tokens.cache_write_5m,
+            row.tokens.cache_write_1h,
+            row.requests,
+            row.cost_usd.map(|usd| usd.to_string()),
+            row.lower_bound,
+            row.parent.as_ref().map(|id| escape_cell(id.as_str())),
+            row.title.as_deref().map(escape_cell),
+            project.as_deref().map(escape_cell),
+        ))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// Makes untrusted text safe for a spreadsheet, which would run a cell that begins like a formula.
+fn escape_cell(text: &str) -> String {
+    let printable = text.replace(char::is_control, " ");
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{printable}")
     } else {
-        ""
-    };
-    format!("{mark}{}", cell.replace(char::is_control, " "))
+        printable
+    }
 }

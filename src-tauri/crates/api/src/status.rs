@@ -1,99 +1,104 @@
-//! The state of the engine as a whole.
+//! Replies about the engine as a whole: its status, the result of a sync, and its settings file.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
+use smoor_core::fallback::or_fallback;
 use smoor_core::warm::Policy;
 use ts_rs::TS;
 
 use crate::{BudgetUse, Notifications};
 
+/// The state of the engine, apart from its sessions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Status {
+    /// The Smoor release that the engine belongs to.
     pub version: String,
-    /// The engine's process.
+    /// The id of the engine's process.
     pub pid: u32,
     pub pool: Pool,
-    /// Since local midnight, over all sessions. It leaves out `today_unpriced_models`.
+    /// The spend of all sessions since local midnight, not counting `today_unpriced_models`.
     pub today_usd: f64,
+    /// The models that were used today but have no price.
     pub today_unpriced_models: Vec<String>,
+    /// Whether today's real spend may be higher than `today_usd`.
     pub today_lower_bound: bool,
-    #[serde(default)]
+    /// The daily budget, if one is set.
     pub day_budget: Option<BudgetUse>,
-    #[serde(default)]
     pub keep_warm: Policy,
-    #[serde(default)]
     pub notifications: Notifications,
-    /// It goes up whenever `config.toml` is read again.
-    #[serde(default)]
+    /// A counter that increases whenever `config.toml` is reloaded.
     pub settings_revision: u64,
-    /// History is being read, so the board is not complete yet.
+    /// Whether the history is still being scanned, in which case the board is incomplete.
     pub scanning: bool,
-    /// Set while a pass over the history has much left to do.
+    /// The progress of a pass over the history, while that pass has much left to do.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub progress: Option<Progress>,
     pub agents: Vec<AgentInfo>,
-    /// Troubles that belong to no one session, each with its next step.
+    /// Problems that do not belong to any one session. Each message includes the next step.
     pub notices: Vec<String>,
 }
 
+/// The state of the pool, which limits how many agent processes Smoor runs at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Pool {
+    /// The number of slots in use.
     pub used: usize,
+    /// The total number of slots.
     pub cap: usize,
-    /// Messages that wait for a process.
+    /// The number of messages that are waiting for a slot.
     pub waiting: usize,
-    /// Hosted sessions whose work a quit would cut short.
-    #[serde(default)]
+    /// The number of hosted sessions whose work would be interrupted if Smoor quit.
     pub live: usize,
-    #[serde(default)]
+    /// The memory used by all hosted sessions.
     pub memory_bytes: u64,
 }
 
+/// How far a pass over the history has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Progress {
-    pub pass: Pass,
+    pub pass: ScanPass,
     pub bytes_done: u64,
+    /// The total number of bytes that the pass has to read.
     pub bytes: u64,
 }
 
+/// One of the two passes that read the agents' transcripts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Pass {
-    /// For titles and spend.
+pub enum ScanPass {
+    /// The pass that collects titles and spend.
     Fast,
-    /// For search, the vault and proofs.
+    /// The pass that fills the search index, copies transcripts to the vault and verifies them.
     Deep,
 }
 
-/// What a `sync` found. Bytes are as they lie on disk.
+/// What a `sync` request found and did. Byte counts are sizes on disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Synced {
     pub sessions: usize,
     pub files: usize,
     pub files_read: usize,
     pub bytes_read: u64,
     pub files_indexed: usize,
-    /// Files that could not be read in full. `doctor` names them.
+    /// The number of files that could not be read completely. A `doctor` request names them.
     pub files_flawed: usize,
-    #[serde(default)]
     pub sessions_proved: usize,
-    /// What the vault grew by.
-    #[serde(default)]
+    /// The number of bytes by which the vault grew.
     pub bytes_vaulted: u64,
 }
 
-/// `config.toml` as it stands, in force or not.
+/// The current contents of `config.toml`, including any invalid values that are not in effect.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct SettingsFile {
     pub path: PathBuf,
-    /// Null if it cannot be read as TOML.
+    /// The values in the file, or null if the file cannot be read as TOML.
     #[ts(type = "Record<string, unknown> | null")]
     pub values: Option<serde_json::Value>,
-    /// What is in force for the keys that it lacks, in the same shape.
+    /// The values that apply to keys which the file does not set, in the same shape as `values`.
     #[ts(type = "Record<string, unknown>")]
     pub defaults: serde_json::Value,
+    /// The folder that holds the vault.
     pub vault: PathBuf,
 }

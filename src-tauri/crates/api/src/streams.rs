@@ -1,5 +1,8 @@
-//! What the engine pushes. Each stream begins with a snapshot, and a reader that falls behind gets
-//! a new one in place of what it missed.
+//! The items of the engine's streams. Each stream begins with a snapshot. A client that falls
+//! behind gets a new snapshot instead of the updates that it missed.
+//!
+//! In a conversation's stream, the *draft* is the part of the agent's current reply that has been
+//! streamed so far.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,49 +13,95 @@ use smoor_core::conversation::Entry;
 use smoor_core::session::State;
 use ts_rs::TS;
 
-use crate::{Session, Status};
+use crate::{Page, Session, Status};
 
+/// An item of the `watch` stream: a snapshot of the board, or a batch of changes to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct BoardUpdate {
-    /// One more than that of the update before, unless this is a snapshot.
+    /// The sequence number. It is one more than the previous update's, except in a snapshot.
     pub number: u64,
-    /// `sessions` holds every session, and not only those that changed.
+    /// Whether `sessions` holds every session, rather than only those that changed.
     pub snapshot: bool,
     pub sessions: Vec<Session>,
     pub removed: Vec<SessionId>,
     pub status: Status,
 }
 
+/// An item of the `follow` stream, which delivers a conversation entry by entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[ts(export)]
 pub enum ConversationUpdate {
+    /// The end of the conversation. A snapshot replaces everything received before it.
     Snapshot {
         entries: Vec<Entry>,
-        /// How many entries come before these.
+        /// The number of entries that come before `entries`.
         earlier: usize,
-        /// The reply being written.
+        /// The reply that the agent is writing.
         draft: String,
         /// Why the transcript could not be read.
         problem: Option<String>,
     },
-    /// It can repeat an entry of the snapshot. With `ends_draft`, the draft is to be emptied.
-    Entry { entry: Entry, ends_draft: bool },
-    /// More of the draft.
+    /// A new entry, which may repeat an entry of the snapshot.
+    Entry {
+        entry: Entry,
+        /// Whether the client should clear the draft.
+        ends_draft: bool,
+    },
+    /// Text to append to the draft.
     Text { text: String },
-    /// The user cleared this conversation, and its process carries on as `id`.
+    /// The process continues as the session `id`, for example after the user cleared the
+    /// conversation.
     Moved { id: SessionId },
+    /// An update from a newer engine. Clients skip it.
+    #[serde(other, skip_serializing)]
+    #[ts(skip)]
+    Unknown,
 }
 
-/// A client's copy of the board.
+/// An item of the `read` stream, which delivers a conversation as pages of its transcript.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ReadingUpdate {
+    /// The end of the conversation. This update replaces everything received before it.
+    Opened {
+        page: Page,
+        /// The entries that the agent has reported but not yet written to its transcript.
+        said: Vec<Entry>,
+        /// The reply that the agent is writing.
+        draft: String,
+        /// Why the transcript could not be read.
+        problem: Option<String>,
+    },
+    /// A page that has been appended to the transcript.
+    Written { page: Page },
+    /// An entry that the agent has reported but not yet written to its transcript. The client shows
+    /// it until a page contains this entry or a later one.
+    Said {
+        entry: Entry,
+        /// Whether the client should clear the draft.
+        ends_draft: bool,
+    },
+    /// Text to append to the draft.
+    Text { text: String },
+    /// The agent abandoned its reply or exited, so the client should clear the draft.
+    BrokenOff,
+    /// The conversation continues as the session `id`.
+    Moved { id: SessionId },
+    /// An update from a newer engine. Clients skip it.
+    #[serde(other, skip_serializing)]
+    #[ts(skip)]
+    Unknown,
+}
+
+/// A client's copy of the board, kept current by applying each [`BoardUpdate`].
 #[derive(Debug, Default)]
-pub struct Mirror {
+pub struct BoardMirror {
     pub sessions: BTreeMap<SessionId, Session>,
+    /// The engine's status, or `None` before the first update.
     pub status: Option<Status>,
 }
 
-impl Mirror {
+impl BoardMirror {
     pub fn apply(&mut self, update: BoardUpdate) {
         if update.snapshot {
             self.sessions.clear();
@@ -60,22 +109,19 @@ impl Mirror {
         for id in &update.removed {
             self.sessions.remove(id);
         }
-        self.sessions.extend(
-            update
-                .sessions
-                .into_iter()
-                .map(|session| (session.id.clone(), session)),
-        );
+        for session in update.sessions {
+            self.sessions.insert(session.id.clone(), session);
+        }
         self.status = Some(update.status);
     }
 
-    /// The newest first.
+    /// Returns the closed sessions, newest first.
     pub fn closed(&self) -> Vec<&Session> {
-        let mut closed = Vec::from_iter(
-            self.sessions
-                .values()
-                .filter(|session| session.state == State::Closed),
-        );
+        let mut closed: Vec<&Session> = self
+            .sessions
+            .values()
+            .filter(|session| session.state == State::Closed)
+            .collect();
         closed.sort_unstable_by_key(|session| Reverse(session.newest_time()));
         closed
     }

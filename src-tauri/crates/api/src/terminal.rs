@@ -1,4 +1,7 @@
+//! Replies that lead the user to a terminal: where a session runs, or the command that opens it.
+
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,74 +11,81 @@ use ts_rs::TS;
 
 /// Where an external session runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Focus {
-    /// Null if the process runs on another machine.
+    /// The id of the agent's process, or null if the process runs on another machine.
     pub pid: Option<u32>,
-    /// The tmux pane that is now selected.
+    /// The tmux pane that the request selected.
     pub pane: Option<String>,
+    /// The terminal device that the process is attached to.
     pub terminal: Option<String>,
-    /// The nearest of its parents that is no shell.
+    /// The name of the process's nearest ancestor that is not a shell, such as an editor.
     pub program: Option<String>,
-    /// The command that shows the session in a terminal, if it runs in its agent's background daemon.
-    #[serde(default)]
+    /// The command that shows the session in a terminal, if the session runs in its agent's
+    /// background daemon.
     pub attach: Option<Terminal>,
+    /// A description of the location, written for the user.
     pub message: String,
 }
 
-/// The command that opens a proved session in its agent's own UI.
+/// A command that opens a session in its agent's own terminal UI.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Terminal {
-    /// After a repair, that of the copy.
+    /// The session that the command opens. After a repair, this is the id of the repaired copy.
     pub id: SessionId,
+    /// The notes from the proof of the session's transcript.
     pub notes: Vec<String>,
     pub program: PathBuf,
     pub arguments: Vec<String>,
     pub cwd: Option<PathBuf>,
-    /// Changes to the terminal's own. A variable that is null must be removed.
+    /// The changes to make to the terminal's environment. A null value removes that variable.
     pub environment: BTreeMap<String, Option<String>>,
 }
 
 impl Terminal {
+    /// Describes `command` in a form that can be sent to a client.
     pub fn new(id: SessionId, notes: Vec<String>, command: &Command) -> Self {
-        let text = |text: &std::ffi::OsStr| text.to_string_lossy().into_owned();
+        let to_string = |text: &OsStr| text.to_string_lossy().into_owned();
         Self {
             id,
             notes,
             program: command.get_program().into(),
-            arguments: command.get_args().map(text).collect(),
-            cwd: command.get_current_dir().map(Into::into),
+            arguments: command.get_args().map(to_string).collect(),
+            cwd: command.get_current_dir().map(PathBuf::from),
             environment: command
                 .get_envs()
-                .map(|(name, value)| (text(name), value.map(text)))
+                .map(|(name, value)| (to_string(name), value.map(to_string)))
                 .collect(),
         }
     }
 
-    /// The program and its arguments. On Unix they come after an `env` that makes the changes to the
-    /// environment, which a terminal that is already running would not inherit.
-    pub fn words(&self) -> Vec<String> {
-        let mut words = Vec::new();
+    /// Returns the program followed by its arguments. On Unix, an `env` prefix applies the changes
+    /// to the environment, because a terminal that is already running would not inherit them.
+    pub fn argv(&self) -> Vec<String> {
+        let mut argv = Vec::new();
         if cfg!(unix) && !self.environment.is_empty() {
-            let removed = self.environment.iter().filter(|(_, value)| value.is_none());
-            words.push("env".to_owned());
-            words.extend(removed.flat_map(|(name, _)| ["-u".to_owned(), name.clone()]));
-            words.extend(
-                self.environment
-                    .iter()
-                    .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?))),
-            );
+            argv.push("env".to_owned());
+            // `env` requires its options before the assignments.
+            let mut assignments = Vec::new();
+            for (name, value) in &self.environment {
+                match value {
+                    Some(value) => assignments.push(format!("{name}={value}")),
+                    None => argv.extend(["-u".to_owned(), name.clone()]),
+                }
+            }
+            argv.extend(assignments);
         }
-        words.push(self.program.display().to_string());
-        words.extend(self.arguments.iter().cloned());
-        words
+        argv.push(self.program.display().to_string());
+        argv.extend(self.arguments.iter().cloned());
+        argv
     }
 
+    /// Builds the command, for running it from this process.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments);
-        self.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
+        if let Some(cwd) = &self.cwd {
+            command.current_dir(cwd);
+        }
         for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, value),

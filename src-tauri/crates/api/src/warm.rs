@@ -4,79 +4,101 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
 use smoor_core::budget::{Gauge, Level};
+use smoor_core::fallback::or_fallback;
 use smoor_core::warm::{self, End, Mode};
 use ts_rs::TS;
 
+/// A session's prompt cache, and what keep-warm is doing for it.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Warm {
+    #[serde(deserialize_with = "or_fallback")]
     pub mode: Mode,
-    /// It was set for this session, and does not follow the settings.
+    /// Whether `mode` was set for this session, rather than taken from the settings.
     pub is_own_mode: bool,
-    /// A period is under way.
+    /// Whether a keep-warm period is in progress, so that pings are being sent.
     pub active: bool,
-    /// These three cover the session's whole life.
+    /// The number of pings over the session's lifetime.
     pub pings: u64,
+    /// The cost of all of the session's pings.
     pub cost_usd: f64,
+    /// The cost of the cache rebuilds that the session's pings avoided.
     pub saved_usd: f64,
-    /// Of its cache. It can be in the past.
+    /// When the cache expires. This can be in the past.
     #[ts(type = "string | null")]
     pub expires_at: Option<Timestamp>,
+    /// How long the cache lasts after each model request.
     pub lifetime_seconds: Option<u64>,
+    /// The cost of rebuilding the cache once it has expired.
     pub rebuild_usd: Option<f64>,
     #[ts(type = "string | null")]
     pub next_ping_at: Option<Timestamp>,
-    /// When the cache will end, after the last ping that this period allows.
+    /// When the cache will expire after the last ping that the current period allows.
     #[ts(type = "string | null")]
     pub until: Option<Timestamp>,
+    /// Why the last keep-warm period ended, or did not begin.
+    #[serde(default, deserialize_with = "or_fallback")]
     pub last_end: Option<End>,
-    /// The same in words, as a clause.
+    /// The reason in `last_end`, as a clause that can follow "because".
     pub last_end_reason: Option<String>,
 }
 
+/// A budget, and how close the spend is to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct BudgetUse {
+    /// The budget's limit.
     pub usd: f64,
+    #[serde(deserialize_with = "or_fallback")]
     pub level: Level,
+    /// A description of the spend against the limit, written for the user.
     pub message: String,
 }
 
-/// What keeping caches warm, and failing to, came to over a range of days.
+/// What keep-warm pings and expired caches cost over a range of days.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct CacheSpend {
     pub pings: u64,
     pub ping_usd: f64,
+    /// The cost of the cache rebuilds that the pings avoided.
     pub saved_usd: f64,
+    /// The net saving: `saved_usd` minus `ping_usd`.
     pub net_usd: f64,
-    /// The returns that found their cache expired, and what they paid more than a read.
+    /// The number of times that a session was continued after its cache had expired.
     pub rebuilds: u64,
+    /// How much more those rebuilds cost than reading a warm cache would have.
     pub rebuild_usd: f64,
 }
 
+/// How each choice of keep-warm settings would have done over the user's recent history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(export)]
 pub struct Advice {
+    /// The number of past days that were simulated.
     pub days: u16,
     pub trials: Vec<Trial>,
+    /// The recommended choice.
     pub best: Trial,
 }
 
-/// One choice of settings, against having had no pings and the lifetimes that there were.
+/// The simulated result of one choice of keep-warm settings. The baseline is no pings, with the
+/// cache lifetimes that were actually used.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 pub struct Trial {
+    #[serde(deserialize_with = "or_fallback")]
     pub mode: Mode,
+    /// Whether the trial uses one-hour cache entries.
     pub one_hour: bool,
     pub pings: u64,
     pub ping_usd: f64,
-    /// What writing for an hour would have added.
+    /// The extra cost of writing one-hour cache entries.
     pub premium_usd: f64,
+    /// The cost of the cache rebuilds that would have been avoided.
     pub saved_usd: f64,
+    /// The net saving: `saved_usd` minus `ping_usd` and `premium_usd`.
     pub net_usd: f64,
     pub rebuilds_avoided: u64,
 }
 
 impl Advice {
-    pub const USUAL_DAYS: u16 = 30;
+    pub const DEFAULT_DAYS: u16 = 30;
 }
 
 impl From<&board::Session> for Warm {
@@ -114,24 +136,15 @@ impl From<Gauge> for BudgetUse {
 
 impl From<warm::Trial> for Trial {
     fn from(trial: warm::Trial) -> Self {
-        let warm::Trial {
-            mode,
-            one_hour,
-            pings,
-            rebuilds_avoided,
-            ..
-        } = trial;
-        let [ping_usd, premium_usd, saved_usd] =
-            [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
         Self {
-            mode,
-            one_hour,
-            pings,
-            ping_usd,
-            premium_usd,
-            saved_usd,
-            net_usd: trial.net_usd(),
-            rebuilds_avoided,
-        }
-    }
+mode: trial.mode,
+one_hour: trial.one_hour,
+pings: trial.pings,
+ping_usd: trial.ping_cost.usd(),
+premium_usd: trial.premium.usd(),
+saved_usd: trial.saved.usd(),
+net_usd: trial.net_usd(),
+rebuilds_avoided: trial.rebuilds_avoided,
+}
+}
 }

@@ -1,0 +1,117 @@
+//! The parts of the protocol that all requests share: the traits that tie a request to its reply,
+//! the macro behind the request table, and the version check.
+
+use std::cmp::Ordering;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use ts_rs::TS;
+
+use crate::{Failure, Request};
+
+/// The number of the protocol that this build speaks. A client works only with an engine that has
+/// the same number. Adding a request, a field or an enum value does not change the number.
+pub const PROTOCOL: u32 = 1;
+
+/// A reply or stream item that has not been parsed.
+pub type RawJson = Box<RawValue>;
+
+/// A request that gets exactly one reply.
+pub trait CallRequest: Into<Request> {
+    type Reply: Serialize + DeserializeOwned;
+}
+
+/// A request that is answered with a stream of items, until the client disconnects.
+pub trait StreamRequest: Into<Request> {
+    type Item: Serialize + DeserializeOwned;
+}
+
+/// The engine's reply to the `hello` handshake. Its shape is the same in every protocol.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct EngineVersion {
+    /// The Smoor release, such as "0.2.0".
+    pub version: String,
+    /// The number of the protocol that the engine speaks.
+    pub protocol: u32,
+}
+
+impl EngineVersion {
+    /// Returns the version of this build.
+    pub fn current() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            protocol: PROTOCOL,
+        }
+    }
+
+    /// Returns the version of an engine that does not know the handshake. Only 0.1.0 lacks it.
+    pub(crate) fn before_handshake() -> Self {
+        Self {
+            version: "0.1.0".to_owned(),
+            protocol: 0,
+        }
+    }
+
+    /// Fails unless a client of this build can work with an engine of this version.
+    pub(crate) fn check_compatible(self) -> Result<(), Failure> {
+        let advice = match self.protocol.cmp(&PROTOCOL) {
+            Ordering::Equal => return Ok(()),
+            Ordering::Less => "Quit the running Smoor, then start it again from this version.",
+            Ordering::Greater => "Update this program to that version, then start it again.",
+        };
+        Err(Failure::IncompatibleVersion {
+            engine: self,
+            client: Self::current(),
+            advice,
+        })
+    }
+}
+
+/// Expands the request table. Each row reads `"wire_name": Variant(RequestStruct) -> Reply`.
+///
+/// The table yields the `Request` enum, an implementation of [`CallRequest`] or [`StreamRequest`]
+/// for each struct, and the TypeScript maps `Replies` and `StreamItems`.
+macro_rules! request_table {
+    (
+        calls { $($call_name:literal: $call:ident($call_struct:ty) -> $reply:ty,)* }
+        streams { $($stream_name:literal: $stream:ident($stream_struct:ty) -> $item:ty,)* }
+    ) => {
+        /// Any request, in the form that is sent over the socket.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+        #[serde(tag = "type")]
+        #[ts(export)]
+        pub enum Request {
+            $(#[serde(rename = $call_name)] $call($call_struct),)*
+            $(#[serde(rename = $stream_name)] $stream($stream_struct),)*
+        }
+
+        $(impl $crate::CallRequest for $call_struct { type Reply = $reply; })*
+        $(impl $crate::StreamRequest for $stream_struct { type Item = $item; })*
+
+        $(impl From<$call_struct> for Request {
+            fn from(request: $call_struct) -> Self { Self::$call(request) }
+        })*
+        $(impl From<$stream_struct> for Request {
+            fn from(request: $stream_struct) -> Self { Self::$stream(request) }
+        })*
+
+        #[cfg(test)]
+        #[expect(dead_code, non_snake_case, reason = "these types exist only to be exported")]
+        pub(crate) mod typescript {
+            use super::*;
+
+            /// The reply to each request that has one, by the request's `type`.
+            #[derive(TS)]
+            #[ts(export)]
+            pub(crate) struct Replies { $(#[ts(rename = $call_name)] $call: $reply,)* }
+
+            /// The items of each stream, by the request's `type`.
+            #[derive(TS)]
+            #[ts(export)]
+            pub(crate) struct StreamItems { $(#[ts(rename = $stream_name)] $stream: $item,)* }
+        }
+    };
+}
+
+pub(crate) use request_table;

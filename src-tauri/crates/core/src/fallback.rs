@@ -1,0 +1,97 @@
+//! Lets a client read enum values that a newer engine has added.
+//!
+//! The enums themselves deserialize strictly, so an unknown value in a request, in the settings or
+//! in the database is still an error. Instead, each *field* that carries an enum to clients is
+//! marked `#[serde(deserialize_with = "or_fallback")]`, and an unknown value there becomes the
+//! type's [`Fallback`]:
+//!
+//! - An optional field becomes `None`. This covers most enums.
+//! - An enum with a variant that is safe to show for any value uses that variant.
+//! - The remaining enums have an `Unknown` variant. It is marked `#[serde(skip)]`, so it can be
+//!   neither parsed nor written, and the engine never has such a value.
+//!
+//! A list of enum values uses [`known_items`] instead.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::agent::{PromptKind, ReplyFormat};
+use crate::conversation::{CallKind, Role};
+use crate::notices::NoticeKind;
+use crate::session::{State, WaitsFor};
+use crate::tasks::TaskStatus;
+use crate::{budget, checkup, warm};
+
+/// A type with a value that stands in for any value that this version does not know.
+pub trait Fallback {
+    const FALLBACK: Self;
+}
+
+/// Deserializes a `T`, or returns its fallback if this version does not know the value.
+pub fn or_fallback<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned + Fallback,
+{
+    let value = Value::deserialize(deserializer)?;
+    Ok(T::deserialize(value).unwrap_or(T::FALLBACK))
+}
+
+/// Deserializes a list, leaving out the items that this version does not know.
+pub fn known_items<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    let items = Vec::<Value>::deserialize(deserializer)?.into_iter();
+    Ok(items.filter_map(|item| T::deserialize(item).ok()).collect())
+}
+
+impl<T> Fallback for Option<T> {
+    const FALLBACK: Self = None;
+}
+
+impl Fallback for Role {
+    const FALLBACK: Self = Self::Notice;
+}
+
+impl Fallback for CallKind {
+    const FALLBACK: Self = Self::Tool;
+}
+
+impl Fallback for NoticeKind {
+    const FALLBACK: Self = Self::Info;
+}
+
+impl Fallback for ReplyFormat {
+    const FALLBACK: Self = Self::Text;
+}
+
+impl Fallback for budget::Level {
+    const FALLBACK: Self = Self::Near;
+}
+
+impl Fallback for checkup::Level {
+    const FALLBACK: Self = Self::Warning;
+}
+
+impl Fallback for State {
+    const FALLBACK: Self = Self::Unknown;
+}
+
+impl Fallback for TaskStatus {
+    const FALLBACK: Self = Self::Unknown;
+}
+
+impl Fallback for WaitsFor {
+    const FALLBACK: Self = Self::Unknown;
+}
+
+impl Fallback for PromptKind {
+    const FALLBACK: Self = Self::Unknown;
+}
+
+impl Fallback for warm::Mode {
+    const FALLBACK: Self = Self::Unknown;
+}
