@@ -1,4 +1,5 @@
-//! Each mistake gets its cause and the next step, and loses nothing.
+//! Common mistakes, such as a missing agent or folder. Each must be answered with its cause and the
+//! next step, and must lose nothing.
 
 use std::fs;
 
@@ -130,10 +131,7 @@ async fn acting_needs_an_engine() {
     let rig = Rig::new().await;
     let past = rig.past_session(&["one"]);
     for command in [&NEW[..], &["status"], &["restore", past.id()]] {
-        assert_says(
-            &rig.refused("not_running", command).await,
-            &["smoorctl serve"],
-        );
+        assert_says(&rig.refused("not_running", command).await, &["Start Smoor"]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Codex's threads, restored and started as hosted sessions.
+//! Starting and restoring Codex threads as hosted sessions.
 
 use std::fs;
 
@@ -22,7 +22,7 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
         (restored.state, restored.hosted, rig.model.requests().len()),
         (State::Idle, true, 2)
     );
-    assert_eq!(restored.verdict.unwrap().message, "Whole, 2 turns");
+    assert_eq!(restored.verdict.unwrap().message, "2 turns, verified");
     assert_eq!(
         rig.send(&id, "three").await.last_reply.unwrap(),
         "Reply to: three"
@@ -38,7 +38,7 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
     let closed = rig.session(&["close", &id]).await;
     assert_eq!(
         (closed.verdict.unwrap().message, closed.external),
-        ("Whole, 4 turns".into(), false)
+        ("4 turns, verified".into(), false)
     );
 }
 
@@ -158,7 +158,8 @@ async fn a_goal_or_queued_input_is_refused_until_the_user_confirms() {
     .await;
 }
 
-/// Codex keeps its databases in `elsewhere`, where Smoor does not look.
+/// Returns a rig whose Codex keeps its databases in the folder `elsewhere`, where Smoor does not
+/// look.
 async fn with_hidden_databases() -> Rig {
     let rig = Rig::with_codex().await;
     let (codex, wrapper) = (
@@ -166,7 +167,7 @@ async fn with_hidden_databases() -> Rig {
         rig.home.path("bin/codex"),
     );
     fs::remove_file(&wrapper).unwrap();
-    // A wrapper that stays, as that of npm does.
+    // A wrapper script that keeps running beside Codex, as npm's wrapper does.
     rig.home.script(
         "bin/codex",
         &format!(

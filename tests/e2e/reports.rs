@@ -6,8 +6,8 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Hit, Mirror, SpendRow, Synced};
-use smoor_core::checkup::{Check, Level};
+use smoor_api::{Hit, BoardMirror, SpendRow, Synced};
+use smoor_core::checkup::{Check, CheckLevel};
 use smoor_testkit::{Reply, Rollout, TestProcess, Transcript};
 
 use crate::rig::{Rig, assert_says};
@@ -222,7 +222,7 @@ async fn doctor_reports_on_the_real_agents_and_a_price_of_the_users_settles_its_
     let checks: Vec<Check> = rig.json(0, &["doctor"]).await;
     let troubles: Vec<_> = checks
         .iter()
-        .filter(|check| check.level != Level::Fine)
+        .filter(|check| check.level != CheckLevel::Fine)
         .map(|check| &check.topic)
         .collect();
     assert_eq!(troubles, ["Codex's sign-in"]);
@@ -280,7 +280,7 @@ async fn a_first_scan_that_is_killed_goes_on_where_it_was_newest_first() {
         .unwrap();
 
     let engine = rig.serve().await;
-    let is_early = |board: &Mirror| {
+    let is_early = |board: &BoardMirror| {
         let has_newest = board.sessions.contains_key(&newest.id().into());
         (has_newest || board.sessions.len() > SESSIONS / 2).then_some(has_newest)
     };

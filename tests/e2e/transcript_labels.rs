@@ -2,13 +2,14 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Overview, Page, Request, Which};
+use smoor_api::{Overview, Page, Request, PageSelector};
 use smoor_core::conversation::{Detail, Entry, Rejection};
 use smoor_testkit::{Reply, Tmux, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// The label of each call that has a result. Like the window, it lets a later rejection win.
+/// Returns the label of each tool call that has a result. As in the window, a later rejection
+/// overrides an earlier result.
 fn labels(entries: &[Entry]) -> Vec<&'static str> {
     let mut calls: Vec<(&str, &str)> = Vec::new();
     for entry in entries {
@@ -31,7 +32,7 @@ async fn page(rig: &Rig, id: &str) -> Vec<Entry> {
     let request = Request::Page {
         id: id.to_owned(),
         subagent: None,
-        which: Which::Last,
+        which: PageSelector::Last,
     };
     rig.listening()
         .await

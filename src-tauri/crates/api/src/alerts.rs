@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use smoor_core::budget::Level;
-use smoor_core::conversation::{headline, is_instruction};
+use smoor_core::budget::BudgetLevel;
+use smoor_core::conversation::{headline, is_control_character};
 use smoor_core::session::Attention;
 use smoor_core::{AgentId, SessionId};
 use ts_rs::TS;
@@ -114,6 +114,7 @@ impl AlertTracker {
     }
 }
 
+<<<<<<< HEAD
 /// Returns an alert if today's spend has just come near the daily budget, or reached it.
 fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
     let budget = new.day_budget.as_ref()?;
@@ -125,6 +126,25 @@ fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
         return None;
     }
     Some(Alert {
+||||||| 2d2a5b3
+fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
+    let budget = after.day_budget.as_ref()?;
+    let has_risen = budget.level
+        > before
+            .day_budget
+            .as_ref()
+            .map_or(Level::Within, |budget| budget.level);
+    (has_risen && !before.scanning).then(|| Alert {
+=======
+fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
+    let budget = after.day_budget.as_ref()?;
+    let has_risen = budget.level
+        > before
+            .day_budget
+            .as_ref()
+            .map_or(BudgetLevel::Within, |budget| budget.level);
+    (has_risen && !before.scanning).then(|| Alert {
+>>>>>>> next
         session: None,
         title: "Daily budget".to_owned(),
         body: budget.message.clone(),
@@ -174,8 +194,18 @@ fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
     Some(Alert::for_session(new, &body))
 }
 
+<<<<<<< HEAD
 /// Makes untrusted text safe for a menu item or a notification, by replacing control characters
 /// and text-direction overrides with spaces.
 pub fn sanitize_label(text: &str) -> String {
     text.replace(is_instruction, " ")
+||||||| 2d2a5b3
+/// For a menu or a notification.
+pub fn as_label(text: &str) -> String {
+    text.replace(is_instruction, " ")
+=======
+/// For a menu or a notification.
+pub fn as_label(text: &str) -> String {
+    text.replace(is_control_character, " ")
+>>>>>>> next
 }

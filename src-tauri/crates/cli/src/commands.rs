@@ -12,9 +12,9 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{
-    Advice, ApiError, Client, Days, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest,
+    Advice, ApiError, Client, DateRange, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest,
     Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest, SpendRow, Status,
-    Terminal, image_at, markdown, spend_csv,
+    Terminal, read_image_as_url, markdown, spend_csv,
 };
 use smoor_core::agent::Answer;
 use smoor_core::catalog::Catalog;
@@ -24,7 +24,7 @@ use smoor_core::session::TurnOutcome;
 use smoor_core::tasks::Task;
 use smoor_core::{Refusal, Verdict};
 use smoor_engine::{Claim, Clock, Engine, Reply, claim};
-use smoor_system::own::{Termination, become_process};
+use smoor_system::current_process::{TerminationSignals, exec};
 
 use crate::arguments::{Arguments, Command, Decision, Format};
 use crate::output::{FAILED, Output, REFUSED, note};
@@ -93,7 +93,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
         } => {
             let request = SpendRequest {
                 by,
-                days: Days {
+                days: DateRange {
                     since,
                     until,
                     tz: tz.or_else(own_zone),
@@ -382,7 +382,7 @@ async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiErr
         }
         .into());
     };
-    let mut termination = Termination::catch();
+    let mut termination = TerminationSignals::catch();
     let clock = Clock::system();
     let engine = Engine::serve(paths, lock, clock.clone()).await?;
     if clock_from_stdin {
@@ -434,7 +434,7 @@ async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiE
         .notes
         .iter()
         .for_each(|text| note(&format!("Note: {text}")));
-    let error = become_process(terminal.command());
+    let error = exec(terminal.command());
     Err(Refusal::AgentRefused {
         cause: format!("it could not be started ({error})"),
     }
@@ -466,7 +466,7 @@ fn own_zone() -> Option<String> {
 }
 
 fn images(files: &[PathBuf]) -> Result<Vec<Arc<str>>, Failure> {
-    files.iter().map(|file| image_at(file)).collect()
+    files.iter().map(|file| read_image_as_url(file)).collect()
 }
 
 fn replies_from_stdin() -> Result<Answer, Failure> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::de::DeserializeOwned;
-use smoor_api::{ApiError, Client, Failure, Pass, Paths, Request, Status};
+use smoor_api::{ApiError, Client, Failure, ScanPass, Paths, Request, Status};
 use smoor_engine::{Claim, Engine, claim};
 use tokio::time::sleep;
 
@@ -80,8 +80,8 @@ impl Reader {
                     bar.set_pos(progress.bytes_done);
                 });
                 bar.set_message(match progress.pass {
-                    Pass::Fast => "Reading history",
-                    Pass::Deep => "Indexing, copying and proving",
+                    ScanPass::Fast => "Reading history",
+                    ScanPass::Deep => "Indexing, copying and proving",
                 });
             }
         }

@@ -6,14 +6,17 @@ use ts_rs::TS;
 #[ts(export)]
 pub struct Check {
     pub topic: String,
-    pub level: Level,
+    pub level: CheckLevel,
     /// Unless all is fine, it ends with the next step.
     pub message: String,
+    /// The agent whose installation, sign-in or settings were checked, if the check is about those.
+    #[serde(default)]
+    pub agent: Option<crate::AgentId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum CheckLevel {
     Fine,
     Warning,
     Problem,
@@ -23,21 +26,22 @@ impl Check {
     pub fn fine(topic: &str, message: impl ToString) -> Self {
         Self {
             topic: topic.to_owned(),
-            level: Level::Fine,
+            level: CheckLevel::Fine,
             message: message.to_string(),
+            agent: None,
         }
     }
 
     pub fn warning(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Warning,
+            level: CheckLevel::Warning,
             ..Self::fine(topic, message)
         }
     }
 
     pub fn problem(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Problem,
+            level: CheckLevel::Problem,
             ..Self::fine(topic, message)
         }
     }

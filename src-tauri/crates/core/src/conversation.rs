@@ -40,6 +40,9 @@ pub enum Detail {
 pub struct Call {
     pub call: String,
     pub tool: String,
+    /// A readable name for the tool, such as "Shell", if the name in `tool` is technical.
+    #[serde(default)]
+    pub label: Option<String>,
     /// What it is for, in one line.
     pub subject: String,
     pub kind: CallKind,
@@ -143,7 +146,7 @@ impl Entry {
     }
 
     /// With every text within [`VIEW_CHARACTERS`].
-    pub fn cut(mut self) -> Self {
+    pub fn truncated(mut self) -> Self {
         let (input, changes) = match &mut self.detail {
             Some(Detail::Call(call)) => (Some(&mut call.input), &mut call.changes[..]),
             Some(Detail::Outcome(outcome)) => (None, &mut outcome.changes[..]),
@@ -226,7 +229,7 @@ pub fn turns(count: u32) -> String {
 }
 
 /// A terminal, a menu or a notification would obey it, and not show it.
-pub fn is_instruction(character: char) -> bool {
+pub fn is_control_character(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use smoor_api::{
-    Advice, ApiError, CacheSpend, Days, Failure, Filter, Focus, Found, Hit, Overview, Page,
-    SearchRequest, Session, SpendRequest, SpendRow, Which,
+    Advice, ApiError, CacheSpend, DateRange, Failure, Filter, Focus, Found, Hit, Overview, Page,
+    SearchRequest, Session, SpendRequest, SpendRow, PageSelector,
 };
-use smoor_core::board::{Action, Subject};
+use smoor_core::board::{Action, ProofRequest};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
 use smoor_core::tasks::Task;
@@ -82,7 +82,7 @@ impl Service {
         self.refresh().await?;
         let (subject, is_forgotten) = self
             .look(id.clone(), |it| {
-                (it.subject(folder), it.facts().is_forgotten)
+                (it.proof_request(folder), it.facts().is_forgotten)
             })
             .await?;
         let proof = if is_forgotten {
@@ -108,7 +108,7 @@ impl Service {
         &self,
         id: &str,
         subagent: Option<String>,
-        which: Which,
+        which: PageSelector,
     ) -> Result<Page, ApiError> {
         let (agent, id) = self.identify(id).await?;
         Ok(self
@@ -133,10 +133,10 @@ impl Service {
     }
 
     pub(crate) async fn overview(&self, id: &str) -> Result<Overview, ApiError> {
-        let Subject {
+        let ProofRequest {
             id, agent, folder, ..
         } = self
-            .look(self.resolve(id).await?, |it| it.subject(None))
+            .look(self.resolve(id).await?, |it| it.proof_request(None))
             .await?;
         let (worktree, old_copies) = (
             folder.and_then(|folder| self.worktrees.root_of(&folder)),
@@ -157,7 +157,7 @@ impl Service {
     }
 
     pub(crate) async fn tasks(&self, id: &str) -> Result<Vec<Task>, ApiError> {
-        let Session { id, .. } = self.act(id, Action::Probe).await?;
+        let Session { id, .. } = self.act(id, Action::RefreshTasks).await?;
         self.look(id, |session| session.tasks().to_vec()).await
     }
 
@@ -176,7 +176,7 @@ impl Service {
         report(move || history.usage().spend(&request, &zone)).await
     }
 
-    pub(crate) async fn cache_spend(&self, days: &Days) -> Result<CacheSpend, ApiError> {
+    pub(crate) async fn cache_spend(&self, days: &DateRange) -> Result<CacheSpend, ApiError> {
         let zone = zone_of(days)?;
         self.read_through(Depth::Fast).await?;
         let (history, days) = (self.history.clone(), days.clone());
@@ -188,7 +188,7 @@ impl Service {
         Ok(self
             .history
             .usage()
-            .advise(days.unwrap_or(Advice::USUAL_DAYS), Timestamp::now())
+            .advise(days.unwrap_or(Advice::DEFAULT_DAYS), Timestamp::now())
             .await)
     }
 
@@ -267,7 +267,7 @@ impl Service {
         checks.push(
             match self
                 .store
-                .damage()
+                .integrity_problem()
                 .await
                 .unwrap_or_else(|error| Some(error.to_string()))
             {
@@ -296,7 +296,7 @@ async fn report<T: Send + 'static>(
     }
 }
 
-fn zone_of(days: &Days) -> Result<TimeZone, ApiError> {
+fn zone_of(days: &DateRange) -> Result<TimeZone, ApiError> {
     if let Some((since, until)) = days
         .since
         .zip(days.until)

@@ -1,12 +1,10 @@
 //! The two ways back for a session: onto the board, and into a terminal.
 
-use std::cmp::Reverse;
-
-use futures_util::future::try_join_all;
-use smoor_api::{ApiError, Filter, RestoreRequest, Session, Terminal};
+use smoor_api::{ApiError, RestoreRequest, Session, Terminal};
 use smoor_core::SessionId;
-use smoor_core::board::{Action, Consent, Restore, Subject};
-use smoor_core::session::{CloseCause, State};
+use smoor_core::board::{
+    Action, BulkAction, Consent, ProofRequest, ReleaseOptions, RestoreOptions,
+};
 
 use crate::service::Service;
 
@@ -18,69 +16,31 @@ impl Service {
 
     /// The latest get the free slots, and the rest come back parked, so that nothing is evicted for them.
     pub(crate) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {
-        let mut lost = self
-            .list(Filter {
-                state: Some(State::Closed),
-                ..Filter::default()
-            })
-            .await?;
-        lost.retain(|session| {
-            session
-                .closed
-                .is_some_and(|closed| closed.cause == CloseCause::Lost)
-        });
-        lost.sort_by_key(|session| Reverse(session.last_activity));
-        let pool = self.inbox.with_board(|board| board.pool()).await?;
-        let restore = async |index: usize, id: SessionId| {
-            let parked = index >= pool.cap.saturating_sub(pool.used);
-            self.act_among_many(
-                id,
-                Action::Restore(Restore {
-                    parked,
-                    ..Restore::default()
-                }),
-            )
-            .await
-        };
-        try_join_all(
-            lost.into_iter()
-                .enumerate()
-                .map(|(index, session)| restore(index, session.id)),
-        )
-        .await
+        self.refresh().await?;
+        Ok(self.inbox.ask_many(BulkAction::RestoreLost).await?)
     }
 
     pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
         self.refresh().await?;
         let (
             id,
-            Restore {
+            RestoreOptions {
                 folder,
                 home,
                 consent,
                 ..
             },
         ) = self.prepare(&request).await?;
-        if self
-            .look(id.clone(), |it| {
-                matches!(it.state(), State::Idle | State::Live)
-            })
-            .await?
-        {
-            self.act(id.as_str(), Action::Park).await?;
-        }
+        let options = ReleaseOptions {
+            folder: folder.clone(),
+            home,
+            consent,
+        };
         let session = self
-            .act(
-                id.as_str(),
-                Action::Release {
-                    folder: folder.clone(),
-                    home,
-                    consent,
-                },
-            )
+            .act(id.as_str(), Action::ReleaseToTerminal(options))
             .await?;
         let subject = self
-            .look(id.clone(), |session| session.subject(folder))
+            .look(id.clone(), |session| session.proof_request(folder))
             .await?;
         let command =
             crate::launch::terminal_command(&self.history, subject, session.permission_mode)
@@ -103,7 +63,10 @@ impl Service {
     }
 
     /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
-    async fn prepare(&self, request: &RestoreRequest) -> Result<(SessionId, Restore), ApiError> {
+    async fn prepare(
+        &self,
+        request: &RestoreRequest,
+    ) -> Result<(SessionId, RestoreOptions), ApiError> {
         let &RestoreRequest {
             trust,
             parked,
@@ -131,14 +94,14 @@ impl Service {
         let id = self.resolve(&request.id).await?;
         let chosen = folder.clone();
         let at_rest = self.look(id.clone(), |it| {
-            it.rest()
+            it.inactive_state()
                 .filter(|_| !it.facts().is_forgotten)
-                .map(|_| it.subject(chosen))
+                .map(|_| it.proof_request(chosen))
         });
         let Some(subject) = at_rest.await?.filter(|_| repair) else {
             return Ok((
                 id,
-                Restore {
+                RestoreOptions {
                     folder,
                     home,
                     parked,
@@ -152,7 +115,7 @@ impl Service {
         let copy = self
             .history
             .repairs()
-            .repair(Subject {
+            .repair(ProofRequest {
                 home: home.clone(),
                 consent,
                 ..subject
@@ -161,7 +124,7 @@ impl Service {
         self.refresh().await?;
         Ok((
             copy,
-            Restore {
+            RestoreOptions {
                 folder,
                 home,
                 parked,

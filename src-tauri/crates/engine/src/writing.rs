@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use smoor_api::{ApiError, MAX_MESSAGE_BYTES, image_bytes, image_url};
+use smoor_api::{ApiError, MAX_MESSAGE_BYTES, decode_image_url, encode_image_url};
 use smoor_core::Message;
 use tokio::task::spawn_blocking;
 
@@ -51,7 +51,7 @@ pub(crate) fn message(text: String, images: &[Arc<str>]) -> Result<Message, ApiE
 }
 
 fn checked(images: &[Arc<str>], text_bytes: usize) -> Result<Vec<Arc<str>>, ApiError> {
-    let images: Vec<Vec<u8>> = images.iter().map(|url| image_bytes(url)).collect();
+    let images: Vec<Vec<u8>> = images.iter().map(|url| decode_image_url(url)).collect();
     if text_bytes + images.iter().map(Vec::len).sum::<usize>() > MAX_MESSAGE_BYTES {
         return Err(usage(format!(
             "The message is over {} MB. Put it in a file, and name that.",
@@ -61,6 +61,6 @@ fn checked(images: &[Arc<str>], text_bytes: usize) -> Result<Vec<Arc<str>>, ApiE
     images
         .iter()
         .zip(1..)
-        .map(|(bytes, number)| Ok(image_url(bytes, &format!("Image {number}"))?))
+        .map(|(bytes, number)| Ok(encode_image_url(bytes, &format!("Image {number}"))?))
         .collect()
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use smoor_api::{Advice, CacheSpend, Days};
-use smoor_core::usage::Moment;
-use smoor_core::warm::{self, Booking};
+use smoor_api::{Advice, CacheSpend, DateRange};
+use smoor_core::usage::UnixMillis;
+use smoor_core::warm::{self, PingRecord};
 use smoor_core::{Money, Spend};
 use smoor_store::StoreError;
 
@@ -17,13 +17,13 @@ impl History {
     /// The totals that it changes are reported before this returns.
     pub async fn book_ping(
         &self,
-        booking: &Booking,
+        booking: &PingRecord,
         report: impl Fn(Report),
     ) -> Result<(), StoreError> {
-        self.store.book(booking).await?;
+        self.store.save_ping(booking).await?;
         off_the_workers(|| {
             let mut books = self.books();
-            books.ledger.book(booking);
+            books.ledger.add_ping(booking);
             let team = books
                 .ledger
                 .with_relatives([booking.session.clone()].into());
@@ -43,9 +43,9 @@ impl History {
         off_the_workers(|| self.books().spend_in(day_of(time)))
     }
 
-    pub fn cache_spend(&self, days: &Days, zone: &TimeZone) -> CacheSpend {
+    pub fn cache_spend(&self, days: &DateRange, zone: &TimeZone) -> CacheSpend {
         let counts = |time: Option<Timestamp>| {
-            time.is_some_and(|time| days.include(zone.to_datetime(time).date()))
+            time.is_some_and(|time| days.contains(zone.to_datetime(time).date()))
         };
         let books = self.books();
         let total = books.ledger.ping_total(|at| counts(at.timestamp()));
@@ -83,11 +83,12 @@ impl History {
     }
 }
 
-fn day_of(time: &ZonedDateTime) -> Range<Moment> {
+fn day_of(time: &ZonedDateTime) -> Range<UnixMillis> {
     let start_of = |day: &ZonedDateTime| {
         day.start_of_day()
-            .map(|start| Moment::from(start.timestamp()))
+            .map(|start| UnixMillis::from(start.timestamp()))
     };
     let end = time.tomorrow().and_then(|tomorrow| start_of(&tomorrow));
-    start_of(time).expect("the day is within the calendar's range")..end.unwrap_or(Moment::UNKNOWN)
+    start_of(time).expect("the day is within the calendar's range")
+        ..end.unwrap_or(UnixMillis::UNKNOWN)
 }

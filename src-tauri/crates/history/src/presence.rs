@@ -6,8 +6,8 @@ use std::{iter, process};
 
 use smoor_agents::Wanted;
 use smoor_core::conversation::Role;
-use smoor_core::session::{Activity, Departure, Holder, Location, Sign};
-use smoor_store::{Stamp, WasOpen};
+use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location};
+use smoor_store::{ExternalProcess, FileStamp};
 use smoor_system::processes::{ancestors, boot_id, is_this_boot};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
@@ -34,7 +34,7 @@ struct Task {
     orphans: Vec<u32>,
     reported: Vec<Holder>,
     /// From the last engine's time. Each is either still open, or has ended unseen.
-    was_open: Vec<WasOpen>,
+    was_open: Vec<ExternalProcess>,
 }
 
 impl PresenceMonitor {
@@ -122,20 +122,20 @@ impl Task {
                 .map(|it| (it.pid, &it.session))
                 .eq(self.reported.iter().map(|it| (it.pid, &it.session)));
         let unseen = self.was_open.drain(..).map(
-            |WasOpen {
+            |ExternalProcess {
                  session,
                  agent,
                  pid,
                  boot: then,
              }| {
-                let sign = Sign::Says(Activity::Idle);
+                let activity_source = ActivitySource::Reported(Activity::Idle);
                 (
                     Holder {
                         agent,
                         session,
                         pid: Some(pid),
                         location: Location::Local,
-                        sign,
+                        activity_source,
                     },
                     !is_this_boot(&then),
                 )
@@ -192,16 +192,16 @@ impl History {
         holders
     }
 
-    fn departure(&self, holder: &Holder, went_down: bool) -> Departure {
+    fn departure(&self, holder: &Holder, went_down: bool) -> ExternalExit {
         let homes = self.of_agent(&holder.agent);
         if homes
             .iter()
             .any(|home| home.is_continued_elsewhere(&holder.session))
         {
             // If anything was lost, it was the session that continues this one.
-            return Departure {
+            return ExternalExit {
                 session: holder.session.clone(),
-                was_cut_off: false,
+                was_killed: false,
                 lacks_reply: false,
             };
         }
@@ -209,7 +209,7 @@ impl History {
             let transcript = self
                 .the_transcript(&holder.agent, &holder.session)
                 .map_err(io::Error::other)?;
-            let start = Stamp::at(&transcript.path)
+            let start = FileStamp::at(&transcript.path)
                 .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
             let mut last = None;
             transcript.agent.read_entries(
@@ -219,9 +219,9 @@ impl History {
             )?;
             io::Result::Ok(last)
         };
-        Departure {
+        ExternalExit {
             session: holder.session.clone(),
-            was_cut_off: went_down || homes.iter().any(|home| home.was_killed(holder)),
+            was_killed: went_down || homes.iter().any(|home| home.was_killed(holder)),
             lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
         }
     }

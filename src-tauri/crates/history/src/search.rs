@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
 use smoor_core::SessionId;
-use smoor_core::session::{Facts, Record, UNTITLED};
-use smoor_store::{Index, Match, Scope, StoreError};
+use smoor_core::session::{Facts, SessionRecord, UNTITLED};
+use smoor_store::{SearchIndex, SearchMatch, SearchScope, StoreError};
 
 use crate::History;
 use crate::books::Books;
@@ -24,7 +24,7 @@ impl History {
         request: &SearchRequest,
         since: Option<Timestamp>,
     ) -> Result<Vec<Hit>, StoreError> {
-        let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
+        let limit = request.limit.unwrap_or(SearchRequest::DEFAULT_LIMIT);
         let records = self.store.records().await?;
         let moves = self.books().pending_moves(records);
         let sessions = self.books().in_scope(request, &moves);
@@ -32,7 +32,7 @@ impl History {
         let found = self
             .matches(
                 &request.text,
-                Scope {
+                SearchScope {
                     sessions,
                     since,
                     favoured: titled.clone(),
@@ -45,7 +45,7 @@ impl History {
         let (first, rest): (Vec<_>, Vec<_>) = found
             .into_iter()
             .partition(|it| titled.contains(&it.session));
-        let named = titled.into_iter().map(|session| Match {
+        let named = titled.into_iter().map(|session| SearchMatch {
             session,
             snippet: Vec::new(),
         });
@@ -61,9 +61,9 @@ impl History {
     async fn matches(
         &self,
         text: &str,
-        scope: Scope,
+        scope: SearchScope,
         limit: usize,
-    ) -> Result<Vec<Match>, StoreError> {
+    ) -> Result<Vec<SearchMatch>, StoreError> {
         let in_use = self.index_file.in_use.clone().read_owned().await;
         let note = |error: &StoreError| {
             _ = self
@@ -71,7 +71,7 @@ impl History {
                 .is_damaged
                 .fetch_or(error.is_damage(), Ordering::SeqCst)
         };
-        let mut index = Index::open(&self.paths.search_index())
+        let mut index = SearchIndex::open(&self.paths.search_index())
             .await
             .inspect_err(note)?;
         let found = index.search(text, scope, limit).await.inspect_err(note);
@@ -97,10 +97,10 @@ pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
 
 impl Books {
     /// After `restore --cwd`, a transcript may name the new folder only from the next message on.
-    fn pending_moves(&self, records: Vec<Record>) -> PendingMoves {
-        let pending = |record: Record| {
+    fn pending_moves(&self, records: Vec<SessionRecord>) -> PendingMoves {
+        let pending = |record: SessionRecord| {
             let (facts, folder) = (self.facts_of(&record.id)?, record.folder?);
-            let at = record.rest.at();
+            let at = record.inactive_state.at();
             (!facts.folder_history.contains(&folder) && facts.moved_at() <= Some(at))
                 .then_some((record.id, folder))
         };
@@ -150,7 +150,7 @@ impl Books {
             .collect()
     }
 
-    fn hit(&self, Match { session, snippet }: Match) -> Option<Hit> {
+    fn hit(&self, SearchMatch { session, snippet }: SearchMatch) -> Option<Hit> {
         let id = self.card_of(&session);
         let (agent, facts) = self
             .facts

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use smoor_core::board::{Purpose, Subject};
+use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{Stamp, Version};
+use smoor_store::{FileStamp, FileVersion};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::homes::is_same_home;
@@ -69,11 +69,11 @@ impl History {
         Ok(())
     }
 
-    fn subject_of(&self, id: &SessionId) -> Option<Subject> {
+    fn subject_of(&self, id: &SessionId) -> Option<ProofRequest> {
         self.books()
             .facts
             .get(id)
-            .map(|(agent, _)| Subject::new(id.clone(), agent.clone(), Purpose::Inform))
+            .map(|(agent, _)| ProofRequest::new(id.clone(), agent.clone(), ProofPurpose::Inform))
     }
 
     async fn count_old_copies(&self, id: &SessionId, comparison: Comparison) -> usize {
@@ -237,7 +237,7 @@ impl History {
             ..copy.clone()
         };
         rewritten_at.is_none_or(|time| time <= spare.label.stamp.changed)
-            && (Stamp::at(&copy.path) == Some(spare.label.stamp)
+            && (FileStamp::at(&copy.path) == Some(spare.label.stamp)
                 || has_only_grown(spare, &original))
     }
 
@@ -251,7 +251,7 @@ impl History {
             return Vec::new();
         }
         if copies.len() == 1 && !self.books().versions.contains_key(&newest.name) {
-            let stamp = Stamp::at(&newest.path);
+            let stamp = FileStamp::at(&newest.path);
             if stamp.is_none() || stamp == newest.spare.as_ref().map(|spare| spare.label.stamp) {
                 return Vec::new();
             }
@@ -277,13 +277,13 @@ impl History {
 }
 
 /// The text that is now in a file of an agent's home. `None` if the file cannot be read.
-pub(crate) fn version_of(file: &Source) -> Option<Version> {
+pub(crate) fn version_of(file: &Source) -> Option<FileVersion> {
     let (session, changed) = (
         file.agent.session_of(&file.path)?,
-        Stamp::at(&file.path)?.changed,
+        FileStamp::at(&file.path)?.changed,
     );
     let (hash, length) = file.hash(u64::MAX).ok()?;
-    Some(Version {
+    Some(FileVersion {
         name: file.name.clone(),
         session,
         length,

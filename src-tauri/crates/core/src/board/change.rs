@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::time::{TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN};
-use super::{Caller, Context, Effect, Session, Subject, Ticket};
-use crate::session::{CloseCause, ParkCause, Phase, Rest};
-use crate::{Refusal, Verdict, Whole};
+use super::{Caller, Context, Effect, ProofRequest, Session, Ticket};
+use crate::session::{CloseCause, InactiveState, ParkCause, Phase};
+use crate::{Refusal, Verdict, Verified};
 
 #[derive(Debug)]
 pub(super) struct Change {
@@ -30,6 +30,7 @@ pub(super) enum Goal {
     Park {
         folder: Option<PathBuf>,
         cause: ParkCause,
+        then_release: Option<super::ReleaseOptions>,
     },
     Close {
         cause: CloseCause,
@@ -42,7 +43,7 @@ pub(super) enum Goal {
 
 #[derive(Debug, Default)]
 pub(super) struct Run {
-    pub subject: Option<Subject>,
+    pub subject: Option<ProofRequest>,
     pub folder: Option<PathBuf>,
     /// Among those that wait for a slot. The lowest is first.
     pub place: Option<u64>,
@@ -60,7 +61,7 @@ pub(super) enum Awaiting {
     Ready,
     Record {
         ticket: Ticket,
-        rest: Rest,
+        rest: InactiveState,
         is_retry: bool,
     },
     Erasure(Ticket),
@@ -83,18 +84,18 @@ impl Session {
     }
 
     /// What a proof's outcome means for this session.
-    pub fn verdict_of(&self, proof: &Result<Whole, Refusal>) -> Verdict {
+    pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
         if !self.was_never_written(proof) {
             return Verdict::from(proof);
         }
         let note = "The agent ended before it wrote anything, so a restore offers its first message again.";
-        Verdict::from(&Ok(Whole {
+        Verdict::from(&Ok(Verified {
             notes: vec![note.to_owned()],
-            ..Whole::default()
+            ..Verified::default()
         }))
     }
 
-    fn was_never_written(&self, proof: &Result<Whole, Refusal>) -> bool {
+    fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
         self.record.first_message.is_some()
             && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
@@ -103,7 +104,7 @@ impl Session {
         &mut self,
         caller: Option<Caller>,
         goal: Goal,
-        subject: Subject,
+        subject: ProofRequest,
         cx: &mut Context,
     ) {
         let ticket = cx.ticket();
@@ -119,7 +120,7 @@ impl Session {
     pub(super) fn proved(
         &mut self,
         ticket: Ticket,
-        proof: Result<Whole, Refusal>,
+        proof: Result<Verified, Refusal>,
         cx: &mut Context,
     ) {
         let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else {
@@ -140,16 +141,16 @@ impl Session {
             // There is no conversation that a park could lose.
             (goal @ Goal::Park { cause, .. }, _) if was_never_written => {
                 self.verdict = None;
-                self.record_for(caller, goal, Rest::parked(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
             }
             (Goal::Warn | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.done(caller, self.id()),
             (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
             (Goal::Run(run), Ok(_)) => self.join_line(caller, run, cx),
             (goal @ Goal::Park { cause, .. }, Ok(_)) => {
-                self.record_for(caller, goal, Rest::parked(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
             }
             (goal @ Goal::Close { cause }, Ok(_)) => {
-                self.record_for(caller, goal, Rest::closed(cx.now.wall, cause), cx)
+                self.record_for(caller, goal, InactiveState::closed(cx.now.wall, cause), cx)
             }
         }
     }

@@ -5,13 +5,14 @@ use smoor_core::agent::{AgentEvent, Choice, Launch};
 use smoor_core::board::{Action, NewSession};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::conversation::{Entry, Role};
-use smoor_core::session::{Phase, Record, State};
-use smoor_core::warm::Mode;
+use smoor_core::session::Preference;
+use smoor_core::session::{Phase, SessionRecord, State};
+use smoor_core::warm::WarmMode;
 
 use crate::world::{World, new_session};
 
 fn said(role: Role, text: &str) -> AgentEvent {
-    AgentEvent::Said(Entry {
+    AgentEvent::Entry(Entry {
         id: text.into(),
         role,
         text: text.into(),
@@ -42,8 +43,8 @@ fn it_shows_what_its_process_reports_until_that_ends() {
     for event in [
         AgentEvent::ContextSize(200_000),
         AgentEvent::Memory(4_096),
-        AgentEvent::Holding(vec!["later".into()]),
-        AgentEvent::Quiet { background: 2 },
+        AgentEvent::UnsavedMessages(vec!["later".into()]),
+        AgentEvent::Idle { background: 2 },
     ] {
         world.hear("s", event);
     }
@@ -57,7 +58,7 @@ fn it_shows_what_its_process_reports_until_that_ends() {
         [windows[2].clone(), windows[1].clone()]
     );
     assert_eq!(
-        (card.held(), card.is_external()),
+        (card.held_messages(), card.is_external()),
         (&["later".to_owned()][..], false)
     );
 
@@ -68,7 +69,7 @@ fn it_shows_what_its_process_reports_until_that_ends() {
             card.context_size(),
             card.memory(),
             card.background(),
-            card.held().len()
+            card.held_messages().len()
         ),
         (None, None, 0, 0)
     );
@@ -79,12 +80,15 @@ fn its_last_reply_is_the_agents_and_its_model_is_the_chosen_one_until_that_has_r
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "s".into(),
             model: "large-2".into(),
         },
     );
-    world.hear("s", AgentEvent::Chosen(Choice::Model("large".into())));
+    world.hear(
+        "s",
+        AgentEvent::ChoiceApplied(Choice::Model("large".into())),
+    );
     world.hear("s", said(Role::User, "Well?"));
     assert_eq!(
         (world.session("s").model(), world.session("s").last_reply()),
@@ -102,7 +106,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
     [Payer::Subscription; 2]
         .into_iter()
-        .for_each(|payer| world.hear("s", AgentEvent::Pays(payer)));
+        .for_each(|payer| world.hear("s", AgentEvent::Payer(payer)));
     assert_eq!(
         (
             world.session("s").payer(),
@@ -120,7 +124,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
             ..new_session(id, "first")
         });
         world.settle();
-        world.hear(id, AgentEvent::Pays(Payer::ApiKey));
+        world.hear(id, AgentEvent::Payer(Payer::ApiKey));
         assert_eq!(
             (world.session(id).payer(), world.session(id).former_payer()),
             (Some(Payer::ApiKey), former)
@@ -149,16 +153,16 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
         [model, effort, permission_mode].map(Option::as_deref),
         ["large", "low", "plan"].map(Some)
     );
-    assert!(!world.session("s").is_kept() && !world.session("s").has_own_warm_mode());
+    assert!(!world.session("s").is_pinned() && !world.session("s").has_own_warm_mode());
 
     for action in [
-        Action::Keep(true),
-        Action::Budget("5".parse().ok()),
-        Action::Warm(Some(Mode::Auto)),
+        Action::SetPreference(Preference::Pinned(true)),
+        Action::SetPreference(Preference::Budget("5".parse().ok())),
+        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::Pays(Payer::ApiKey));
+    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
     world.find("s");
     world.hear("s", AgentEvent::Cleared("heir".into()));
     world.settle();
@@ -168,10 +172,10 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     );
     assert_eq!(
         *heir,
-        Record {
+        SessionRecord {
             id: "heir".into(),
             title: None,
-            rest: heir.rest,
+            inactive_state: heir.inactive_state,
             unseen: heir.unseen.clone(),
             ..old
         }
@@ -181,7 +185,7 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
         [card.model(), card.effort(), card.permission_mode()],
         ["large", "low", "plan"].map(Some)
     );
-    assert!(card.is_kept() && card.has_own_warm_mode());
+    assert!(card.is_pinned() && card.has_own_warm_mode());
 }
 
 #[test]
@@ -204,7 +208,7 @@ fn a_process_that_is_being_given_up_shows_as_stopping() {
     let mut world = World::with(State::Live);
     world.hear(
         "s",
-        AgentEvent::Speaking {
+        AgentEvent::TurnInfo {
             id: "another".into(),
             model: "large".into(),
         },

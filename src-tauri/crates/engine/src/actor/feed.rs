@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
+use smoor_api::{BoardUpdate, Notifications, ScanPass, Pool, Progress, Session, Status};
 use smoor_core::agent::AgentInfo;
-use smoor_core::board::{Board, PoolUse};
-use smoor_core::budget::Level;
+use smoor_core::board::{Board, PoolUsage};
+use smoor_core::budget::BudgetLevel;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
@@ -129,13 +129,13 @@ impl Feed {
     }
 
     pub(crate) fn status(&self, board: &Board) -> Status {
-        let PoolUse {
+        let PoolUsage {
             used,
             cap,
             live,
             waiting,
             memory,
-        } = board.pool();
+        } = board.pool_usage();
         let today = self.reported.today.clone().unwrap_or_default();
         let progress = self
             .reported
@@ -160,7 +160,7 @@ impl Feed {
             notifications: self.reported.notifications,
             settings_revision: self.reported.settings_revision,
             scanning: self.reported.today.is_none()
-                || progress.is_some_and(|progress| progress.pass == Pass::Fast),
+                || progress.is_some_and(|progress| progress.pass == ScanPass::Fast),
             progress,
             agents: self.agents.clone(),
             notices: self
@@ -173,7 +173,7 @@ impl Feed {
                 .chain(
                     board
                         .day_budget()
-                        .filter(|gauge| gauge.level() > Level::Within)
+                        .filter(|gauge| gauge.level() > BudgetLevel::Within)
                         .map(|gauge| gauge.to_string()),
                 )
                 .collect(),

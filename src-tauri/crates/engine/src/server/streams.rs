@@ -2,7 +2,7 @@
 
 use std::io;
 
-use smoor_api::{ConversationUpdate, ReadingUpdate, Which};
+use smoor_api::{ConversationUpdate, ReadingUpdate, PageSelector};
 use smoor_core::SessionId;
 use smoor_core::board::Input;
 use smoor_core::tasks::Task;
@@ -79,7 +79,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
     'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
         let (file, last) = (
             extent().await.map(|(file, _)| file),
-            page(Which::Last).await,
+            page(PageSelector::Last).await,
         );
         let mut end = last.as_ref().map_or(0, |page| page.end);
         replies.send(Ok(conversations::opened(last, tail))).await?;
@@ -93,7 +93,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
                     if is_shown_as_said(&entry) =>
                 {
                     ReadingUpdate::Said {
-                        entry: entry.cut(),
+                        entry: entry.truncated(),
                         ends_draft,
                     }
                 }
@@ -107,7 +107,7 @@ pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> 
                         continue 'afresh;
                     };
                     while end < length {
-                        let Ok(page) = page(Which::From(end)).await else {
+                        let Ok(page) = page(PageSelector::From(end)).await else {
                             continue 'afresh;
                         };
                         end = page.end;
@@ -167,7 +167,7 @@ struct Viewing<'a>(&'a Inbox, &'a SessionId);
 
 impl<'a> Viewing<'a> {
     fn begin(inbox: &'a Inbox, id: &'a SessionId) -> Self {
-        inbox.input(Input::Viewed {
+        inbox.input(Input::ViewChanged {
             id: id.clone(),
             is_viewed: true,
         });
@@ -177,7 +177,7 @@ impl<'a> Viewing<'a> {
 
 impl Drop for Viewing<'_> {
     fn drop(&mut self) {
-        self.0.input(Input::Viewed {
+        self.0.input(Input::ViewChanged {
             id: self.1.clone(),
             is_viewed: false,
         });

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use smoor_agents::{AgentSettings, Agents};
-use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
-use smoor_core::session::Summary;
+use smoor_api::{DateRange, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
+use smoor_core::session::SessionSummary;
 use smoor_core::{Prices, Tokens};
 use smoor_history::{Depth, History, Reporter, ScanWorker, Scanner, VaultPolicy};
 use smoor_store::Store;
@@ -123,7 +123,7 @@ impl Disk {
         self.read_through(Depth::Fast).await.0
     }
 
-    pub(crate) async fn scan(&self) -> BTreeMap<String, Summary> {
+    pub(crate) async fn scan(&self) -> BTreeMap<String, SessionSummary> {
         self.history()
             .await
             .scan_state()
@@ -137,7 +137,7 @@ impl Disk {
         self.history().await.usage().spend(
             &SpendRequest {
                 by,
-                days: Days::default(),
+                days: DateRange::default(),
             },
             &TimeZone::UTC,
         )

@@ -104,7 +104,7 @@ impl Protocol {
             }
         };
         self.prompts.insert(id, open);
-        out.events.push(AgentEvent::Asked(prompt));
+        out.events.push(AgentEvent::PromptOpened(prompt));
     }
 }
 
@@ -146,6 +146,7 @@ fn overage_prompt(id: String, payload: &Value) -> Prompt {
     Prompt {
         warnings,
         defaults_to_no: true,
+        is_consent: true,
         ..Prompt::permission(id, "Wants to use paid extra usage", text)
     }
 }
@@ -156,7 +157,7 @@ impl ToolRequest {
         let mut prompt = if questions.is_empty() {
             tools::request(id, &self.tool_name, &self.input, folder)
         } else {
-            Prompt::asking(id, questions)
+            Prompt::questions(id, questions)
         };
         prompt.warnings.extend(
             self.warnings(folder)

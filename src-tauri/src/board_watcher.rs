@@ -1,0 +1,76 @@
+//! Follows the engine's board for the tray and the notifications, whether or not a window is open.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror};
+use tauri::{AppHandle, Manager, async_runtime};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use crate::engine_link::EngineLink;
+use crate::{notifications, tray, window};
+
+/// How many alerts can wait for a desktop that is slow to answer. Further alerts are dropped.
+const ALERT_QUEUE_CAPACITY: usize = 32;
+/// How often to look for a new engine after the connection is lost.
+const ENGINE_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// The pause before reconnecting. An engine that is quitting accepts connections for a moment.
+const RECONNECT_DELAY: Duration = Duration::from_millis(200);
+
+/// The shell's copy of the board. The copy is empty while no engine is connected.
+#[derive(Default)]
+pub(crate) struct SharedBoard(Mutex<BoardMirror>);
+
+impl SharedBoard {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, BoardMirror> {
+        self.0.lock()
+    }
+}
+
+/// Connects to an engine, and follows its board and that of each later engine. Never returns.
+pub(crate) async fn run(app: AppHandle) {
+    let link = app.state::<EngineLink>();
+    let tray = tray::Updater::spawn(app.clone());
+    let (alert_sender, alert_receiver) = mpsc::channel(ALERT_QUEUE_CAPACITY);
+    async_runtime::spawn(notifications::run(app.clone(), alert_receiver));
+    if link.connect().await.is_err() {
+        // The window makes its own attempt to connect, and shows the error.
+        window::show(&app, None);
+    }
+    let mut connections = link.connections();
+    loop {
+        let Err(error) = follow_board(&app, &tray, &alert_sender).await;
+        tracing::debug!(%error, "the shell lost its connection to the engine");
+        *app.state::<SharedBoard>().lock() = BoardMirror::default();
+        tray.request_update();
+        // The user may have stopped the engine on purpose, so no new engine is started here. The
+        // window's Reconnect button starts one.
+        while !link.client().is_running().await {
+            timeout(ENGINE_POLL_INTERVAL, connections.changed())
+                .await
+                .ok();
+        }
+        sleep(RECONNECT_DELAY).await;
+    }
+}
+
+/// Applies one engine's updates to the [`SharedBoard`], until the connection fails.
+async fn follow_board(
+    app: &AppHandle,
+    tray: &tray::Updater,
+    alert_sender: &mpsc::Sender<Alert>,
+) -> Result<Infallible, ApiError> {
+    let mut updates = app.state::<EngineLink>().client().watch().await?;
+    let mut alerts = AlertTracker::default();
+    let board = app.state::<SharedBoard>();
+    loop {
+        let update = updates.next().await?;
+        for alert in alerts.of(&board.lock(), &update) {
+            alert_sender.try_send(alert).ok();
+        }
+        board.lock().apply(update);
+        tray.request_update();
+    }
+}
