@@ -1,4 +1,9 @@
-//! Pushes what is said in a session to those who follow it.
+//! Broadcasts what happens in each conversation to the clients that stream it.
+//!
+//! An agent reports each entry a moment before it writes that entry to its transcript. So the feed
+//! also keeps each running process's latest entries and its *draft*, the reply that is being
+//! streamed. A snapshot joins these to the transcript, and a client that subscribes in the middle
+//! of a reply misses nothing.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,131 +14,116 @@ use smoor_core::{Refusal, SessionId};
 use smoor_history::Excerpt;
 use tokio::sync::broadcast;
 
-const BACKLOG: usize = 1024;
-/// An agent writes its transcript a moment after it speaks. This many entries cover that moment.
+/// How many events a subscriber can fall behind before it needs a new snapshot.
+const CHANNEL_CAPACITY: usize = 1024;
+/// How many of a process's latest entries are kept: enough to cover the delay until the agent has
+/// written them to its transcript.
 const TAIL_ENTRIES: usize = 32;
 
+/// The live state of all conversations, and their subscribers.
 #[derive(Default)]
-pub(crate) struct Conversations {
-    followed: HashMap<SessionId, broadcast::Sender<Signal>>,
-    /// Of the sessions that have a process.
-    tails: HashMap<SessionId, Tail>,
+pub(crate) struct ConversationFeed {
+    subscribers: HashMap<SessionId, broadcast::Sender<ConversationEvent>>,
+    /// The tail of each session that has a running process.
+    tails: HashMap<SessionId, LiveTail>,
 }
 
+/// A change to a conversation, as its subscribers receive it.
 #[derive(Debug, Clone)]
 #[expect(
     clippy::large_enum_variant,
-    reason = "nearly every signal is the large one"
+    reason = "nearly every event is the large variant"
 )]
-pub(crate) enum Signal {
+pub(crate) enum ConversationEvent {
+    /// The agent reported an entry, more of its draft, or a new session id.
     Update(ConversationUpdate),
-    /// Only the transcript can say what is new.
-    Reread,
-    /// The transcript has grown by what was said.
-    Written,
-    BrokenOff,
-    /// Its process has ended.
-    Ended,
+    /// The conversation has changes that only the transcript shows.
+    TranscriptChanged,
+    /// The transcript has grown, but only by entries that the agent had already reported.
+    TranscriptCaughtUp,
+    /// The agent abandoned its reply, or its process exited.
+    DraftDiscarded,
 }
 
-/// What a process has said that its transcript may not hold yet.
+/// The latest output of a running process, which its transcript may not contain yet.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Tail {
+pub(crate) struct LiveTail {
     entries: VecDeque<Entry>,
     draft: String,
-    /// The process leaves some things for the transcript to say.
-    is_partial: bool,
+    /// Whether the process has written entries to its transcript without reporting them.
+    is_incomplete: bool,
 }
 
-impl Conversations {
+impl ConversationFeed {
+    /// Returns the session's tail, if it has a process, and a receiver for all later events.
     pub(crate) fn subscribe(
         &mut self,
         id: &SessionId,
-    ) -> (Option<Tail>, broadcast::Receiver<Signal>) {
-        self.followed
-            .retain(|_, followers| followers.receiver_count() > 0);
-        let followers = self
-            .followed
+    ) -> (Option<LiveTail>, broadcast::Receiver<ConversationEvent>) {
+        self.subscribers
+            .retain(|_, sender| sender.receiver_count() > 0);
+        let sender = self
+            .subscribers
             .entry(id.clone())
-            .or_insert_with(|| broadcast::Sender::new(BACKLOG));
-        (self.tails.get(id).cloned(), followers.subscribe())
+            .or_insert_with(|| broadcast::Sender::new(CHANNEL_CAPACITY));
+        (self.tails.get(id).cloned(), sender.subscribe())
     }
 
-    pub(crate) fn heard(&mut self, id: &SessionId, event: &AgentEvent) {
+    /// Records an event from the session's agent, and passes it on if it changes the conversation.
+    pub(crate) fn agent_reported(&mut self, id: &SessionId, event: &AgentEvent) {
         let tail = self.tails.entry(id.clone()).or_default();
-        let update = match event {
-            AgentEvent::TextDelta(text) => {
+        let event = match event {
+            AgentEvent::Streamed(text) => {
                 tail.draft.push_str(text);
-                ConversationUpdate::Text { text: text.clone() }
+                ConversationEvent::Update(ConversationUpdate::Text { text: text.clone() })
             }
-            AgentEvent::Entry(entry) => {
+            AgentEvent::Said(entry) => {
                 tail.push(entry.clone());
-                ConversationUpdate::Entry {
+                ConversationEvent::Update(ConversationUpdate::Entry {
                     entry: entry.clone(),
                     ends_draft: entry.role.ends_draft(),
-                }
+                })
             }
-            AgentEvent::TranscriptOnly => {
-                tail.is_partial = true;
-                return self.signal(id, Signal::Reread);
+            AgentEvent::Elided => {
+                tail.is_incomplete = true;
+                ConversationEvent::TranscriptChanged
             }
-            AgentEvent::ReplyAborted if !tail.draft.is_empty() => {
+            AgentEvent::BrokenOff if !tail.draft.is_empty() => {
                 tail.draft.clear();
-                return self.signal(id, Signal::BrokenOff);
+                ConversationEvent::DraftDiscarded
             }
-            AgentEvent::Cleared(heir) | AgentEvent::IdAssigned(heir) => {
+            AgentEvent::Cleared(successor) | AgentEvent::Named(successor) => {
                 self.tails.remove(id);
-                ConversationUpdate::Moved { id: heir.clone() }
+                let id = successor.clone();
+                ConversationEvent::Update(ConversationUpdate::Moved { id })
             }
             _ => return,
         };
-        self.signal(id, Signal::Update(update));
+        self.broadcast(id, event);
     }
 
     pub(crate) fn process_ended(&mut self, id: &SessionId) {
         self.tails.remove(id);
-        self.signal(id, Signal::Ended);
+        self.broadcast(id, ConversationEvent::DraftDiscarded);
     }
 
     pub(crate) fn transcript_changed(&self, id: &SessionId) {
-        let is_news = self.tails.get(id).is_none_or(|tail| tail.is_partial);
-        self.signal(
-            id,
-            if is_news {
-                Signal::Reread
-            } else {
-                Signal::Written
-            },
-        );
+        let event = match self.tails.get(id) {
+            Some(tail) if !tail.is_incomplete => ConversationEvent::TranscriptCaughtUp,
+            _ => ConversationEvent::TranscriptChanged,
+        };
+        self.broadcast(id, event);
     }
 
-    fn signal(&self, id: &SessionId, signal: Signal) {
-        if let Some(followers) = self.followed.get(id) {
-            followers.send(signal).ok();
+    fn broadcast(&self, id: &SessionId, event: ConversationEvent) {
+        if let Some(sender) = self.subscribers.get(id) {
+            // Sending fails only if every subscriber has gone.
+            sender.send(event).ok();
         }
     }
 }
 
-impl Tail {
-    /// What was said after the last that `written` has, and the draft.
-    fn past(self, written: &[Entry]) -> (Vec<Entry>, String) {
-        // A process that says only some things does not know all their ids in the transcript.
-        let is_same = |a: &Entry, b: &Entry| {
-            a.id == b.id || (self.is_partial && (a.role, &a.text) == (b.role, &b.text))
-        };
-        let last = self
-            .entries
-            .iter()
-            .rposition(|said| written.iter().any(|entry| is_same(entry, said)));
-        (
-            self.entries
-                .into_iter()
-                .skip(last.map_or(0, |last| last + 1))
-                .collect(),
-            self.draft,
-        )
-    }
-
+impl LiveTail {
     fn push(&mut self, entry: Entry) {
         if entry.role.ends_draft() {
             self.draft.clear();
@@ -143,57 +133,72 @@ impl Tail {
         }
         self.entries.push_back(entry);
     }
+
+    /// Returns the entries of the tail that follow the last one which `written` also contains.
+    fn entries_after(&self, written: &[Entry]) -> Vec<Entry> {
+        // A process that reports only some entries does not know all of their ids in the
+        // transcript, so its entries are also compared by content.
+        let is_same = |a: &Entry, b: &Entry| {
+            a.id == b.id || (self.is_incomplete && a.role == b.role && a.text == b.text)
+        };
+        let is_written = |reported: &Entry| written.iter().any(|entry| is_same(entry, reported));
+        let last_written = self.entries.iter().rposition(is_written);
+        let first_unwritten = last_written.map_or(0, |index| index + 1);
+        self.entries.range(first_unwritten..).cloned().collect()
+    }
 }
 
-/// The transcript, and then whatever the process has said since.
-pub(crate) fn snapshot(
+/// Builds a snapshot for the `follow` stream: the end of the transcript, then the entries that the
+/// process has reported since.
+pub(crate) fn follow_snapshot(
     excerpt: Result<Excerpt, Refusal>,
-    tail: Option<Tail>,
+    tail: Option<LiveTail>,
 ) -> ConversationUpdate {
-    let (
-        Excerpt {
-            mut entries,
-            earlier,
-        },
-        problem,
-    ) = or_problem(excerpt, &tail);
-    let (said, draft) = tail.unwrap_or_default().past(&entries);
-    entries.extend(said);
+    let (mut excerpt, problem) = contents_or_problem(excerpt, tail.is_some());
+    let tail = tail.unwrap_or_default();
+    let unwritten = tail.entries_after(&excerpt.entries);
+    excerpt.entries.extend(unwritten);
     ConversationUpdate::Snapshot {
-        entries,
-        earlier,
-        draft,
+        entries: excerpt.entries,
+        earlier: excerpt.earlier,
+        draft: tail.draft,
         problem,
     }
 }
 
-pub(crate) fn opened(page: Result<Page, Refusal>, tail: Option<Tail>) -> ReadingUpdate {
-    let (page, problem) = or_problem(page, &tail);
-    let (mut said, draft) = tail.unwrap_or_default().past(&page.entries);
-    said.retain(is_shown_as_said);
+/// Builds a snapshot for the `read` stream from the last page of the transcript.
+pub(crate) fn read_snapshot(
+    last_page: Result<Page, Refusal>,
+    tail: Option<LiveTail>,
+) -> ReadingUpdate {
+    let (mut page, problem) = contents_or_problem(last_page, tail.is_some());
+    page.is_last = true;
+    let tail = tail.unwrap_or_default();
+    let mut said = tail.entries_after(&page.entries);
+    said.retain(is_shown_before_written);
     ReadingUpdate::Opened {
-        page: Page {
-            is_last: true,
-            ..page
-        },
+        page,
         said,
-        draft,
+        draft: tail.draft,
         problem,
     }
 }
 
-/// A tool call is shown once the transcript has it, with its detail.
-pub(crate) fn is_shown_as_said(entry: &Entry) -> bool {
+/// Returns whether the `read` stream sends an entry as soon as the agent reports it. Tool calls and
+/// their results wait for the transcript, which has their details.
+pub(crate) fn is_shown_before_written(entry: &Entry) -> bool {
     !matches!(entry.role, Role::ToolCall | Role::ToolResult)
 }
 
-fn or_problem<T: Default>(read: Result<T, Refusal>, tail: &Option<Tail>) -> (T, Option<String>) {
+/// Returns what was read from a transcript, or else empty contents and the problem to show.
+fn contents_or_problem<T: Default>(
+    read: Result<T, Refusal>,
+    has_tail: bool,
+) -> (T, Option<String>) {
     match read {
-        Ok(read) => (read, None),
+        Ok(contents) => (contents, None),
         // A new process has not written its first line yet.
-        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if tail.is_some() => {
-            (T::default(), None)
-        }
+        Err(Refusal::Missing { .. } | Refusal::Empty { .. }) if has_tail => (T::default(), None),
         Err(refusal) => (T::default(), Some(refusal.to_string())),
     }
 }
@@ -207,26 +212,27 @@ mod tests {
     }
 
     #[test]
-    fn a_follower_who_comes_in_mid_reply_misses_nothing_and_sees_nothing_twice() {
-        let (mut conversations, id) = (Conversations::default(), "s".into());
+    fn a_snapshot_taken_during_a_reply_has_each_entry_once_and_the_draft() {
+        let mut feed = ConversationFeed::default();
+        let id = SessionId::from("s");
         for event in [
-            AgentEvent::TextDelta("b".into()),
-            AgentEvent::Entry(entry("b")),
-            AgentEvent::Entry(entry("c")),
-            AgentEvent::TextDelta("so ".into()),
-            AgentEvent::TextDelta("far".into()),
+            AgentEvent::Streamed("b".into()),
+            AgentEvent::Said(entry("b")),
+            AgentEvent::Said(entry("c")),
+            AgentEvent::Streamed("so ".into()),
+            AgentEvent::Streamed("far".into()),
         ] {
-            conversations.heard(&id, &event);
+            feed.agent_reported(&id, &event);
         }
         let on_disk = Excerpt {
             entries: vec![entry("a"), entry("b")],
             earlier: 7,
         };
-        let entries = vec![entry("a"), entry("b"), entry("c")];
+        let (tail, _events) = feed.subscribe(&id);
         assert_eq!(
-            snapshot(Ok(on_disk), conversations.subscribe(&id).0),
+            follow_snapshot(Ok(on_disk), tail),
             ConversationUpdate::Snapshot {
-                entries,
+                entries: vec![entry("a"), entry("b"), entry("c")],
                 earlier: 7,
                 draft: "so far".into(),
                 problem: None

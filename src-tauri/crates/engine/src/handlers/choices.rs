@@ -1,189 +1,189 @@
-//! A session's model, effort and permission mode: what is on offer, checking a choice, and changing it.
+//! Handles the choice of a session's model, effort and permission mode: listing what an agent
+//! offers, validating a choice, and applying it.
 
-use smoor_core::session::Preference;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use smoor_api::{ApiError, Session};
+use smoor_api::{ApiError, CatalogRequest, ProjectChoicesRequest, Session, SetRequest};
 use smoor_core::agent::{Choice, PermissionMode};
 use smoor_core::board::Action;
 use smoor_core::catalog::{Catalog, ProjectChoices};
+use smoor_core::session::Preference;
 use smoor_core::{AgentId, Refusal};
+use smoor_history::History;
+use smoor_store::Store;
 
-use crate::service::{Service, usage};
-use crate::store_failed;
+use super::{BoardAccess, Dependencies, Folders, require_known_agent, usage};
+use crate::{launch, store_failed};
 
-/// What a request names. Whatever it leaves out stays as it is.
-pub(crate) struct Choices {
+/// The choices that a request names. A choice that is `None` stays as it is.
+pub(super) struct Choices {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
-    /// The user has confirmed a mode that has no checks.
+    /// Whether the user has confirmed a permission mode that skips all checks.
     pub skip_checks: bool,
 }
 
 impl Choices {
-    fn each(&self) -> Vec<Choice> {
-        let (model, effort, mode) = (
-            self.model.clone(),
-            self.effort.clone(),
-            self.permission_mode.clone(),
-        );
-        [
-            model.map(Choice::Model),
-            effort.map(Choice::Effort),
-            mode.map(Choice::Mode),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+    fn to_vec(&self) -> Vec<Choice> {
+        let choices = [
+            self.model.clone().map(Choice::Model),
+            self.effort.clone().map(Choice::Effort),
+            self.permission_mode.clone().map(Choice::Mode),
+        ];
+        choices.into_iter().flatten().collect()
     }
 }
 
-impl Service {
-    /// Nothing is changed unless all the choices are on offer.
-    pub(crate) async fn choose(&self, id: &str, choices: &Choices) -> Result<Session, ApiError> {
-        let mut session = self
-            .look(self.resolve(id).await?, |session| Session::from(session))
-            .await?;
-        let mut changes = choices.each();
-        if changes.is_empty() {
-            return Err(usage(
-                "Nothing is to be changed. Name a model, an effort or a permission mode.",
-            ));
-        }
-        let folder = session.cwd.clone().unwrap_or_default();
-        let catalog = self
-            .check_choices(&session.agent, &folder, session.model.as_deref(), choices)
-            .await?;
+/// Checks choices against what an agent offers.
+pub(super) struct ChoiceValidator {
+    history: History,
+    store: Store,
+}
 
-        let new_efforts = choices
-            .model
-            .as_ref()
-            .and_then(|model| catalog.efforts_of(model));
-        let kept_effort = session.effort.as_ref().filter(|_| choices.effort.is_none());
-        if new_efforts
-            .zip(kept_effort)
-            .is_some_and(|(efforts, effort)| !efforts.contains(effort))
-        {
-            changes.push(Choice::DefaultEffort);
+impl ChoiceValidator {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            history: dependencies.history.clone(),
+            store: dependencies.store.clone(),
         }
-        let in_force = session
-            .permissions
-            .as_ref()
-            .map(|permissions| &permissions.mode);
-        let new_mode = self
-            .chosen_mode(&session.agent, choices)?
-            .filter(|mode| Some(&mode.id) != in_force);
-        if new_mode.is_some_and(|mode| mode.needs_restart) && session.pid.is_some() {
-            self.act(session.id.as_str(), Action::Park).await?;
-        }
-        for change in changes {
-            session = self
-                .act(
-                    session.id.as_str(),
-                    Action::SetPreference(Preference::Agent(change)),
-                )
-                .await?;
-        }
-        Ok(session)
     }
 
-    /// Returns the catalog that they were checked against, which is empty if only a mode was chosen.
-    pub(crate) async fn check_choices(
+    /// Fails unless the agent offers every choice. Returns the catalog that the choices were checked
+    /// against, which is empty if they name neither a model nor an effort.
+    pub(super) async fn validate(
         &self,
         agent: &AgentId,
         folder: &Path,
         current_model: Option<&str>,
         choices: &Choices,
     ) -> Result<Catalog, Refusal> {
-        let needs_catalog = choices.model.is_some() || choices.effort.is_some();
-        let catalog = if needs_catalog {
-            crate::launch::catalog(&self.history, &self.store, agent, folder).await?
+        let catalog = if choices.model.is_some() || choices.effort.is_some() {
+            launch::catalog(&self.history, &self.store, agent, folder).await?
         } else {
             Catalog::default()
         };
-        let (info, model) = (
-            self.history.agents().get(agent)?.info(),
-            choices.model.as_deref().or(current_model),
-        );
-        for choice in choices.each() {
-            catalog.validate(&choice, model, &info)?;
+        let info = self.history.agents().get(agent)?.info();
+        let model = choices.model.as_deref().or(current_model);
+        for choice in choices.to_vec() {
+            catalog.offers(&choice, model, &info)?;
         }
-        match self.chosen_mode(agent, choices)? {
-            Some(mode) if mode.skips_checks && !choices.skip_checks => {
-                Err(Refusal::ChecksOff { mode: mode.label })
-            }
-            _ => Ok(catalog),
+        if let Some(mode) = self.chosen_mode(agent, choices)?
+            && mode.skips_checks
+            && !choices.skip_checks
+        {
+            return Err(Refusal::ChecksOff { mode: mode.label });
         }
+        Ok(catalog)
     }
 
-    pub(crate) async fn catalog(
-        &self,
-        agent: &AgentId,
-        cwd: Option<PathBuf>,
-    ) -> Result<Catalog, ApiError> {
-        let folder = cwd.and_then(|cwd| self.real_folder(&cwd));
-        Ok(crate::launch::catalog(
-            &self.history,
-            &self.store,
-            agent,
-            &folder.unwrap_or_default(),
-        )
-        .await?)
-    }
-
-    pub(crate) async fn project_choices(
-        &self,
-        cwd: &Path,
-    ) -> Result<Option<ProjectChoices>, ApiError> {
-        let Some(folder) = self.real_folder(cwd) else {
-            return Ok(None);
-        };
-        Ok(self
-            .store
-            .project_choices(&folder)
-            .await
-            .map_err(store_failed)?)
-    }
-
-    pub(crate) async fn remember_choices(
-        &self,
-        agent: &AgentId,
-        folder: &Path,
-        choices: &Choices,
-        worktree: bool,
-    ) -> Result<(), Refusal> {
-        let (model, effort, permission_mode) = (
-            choices.model.clone(),
-            choices.effort.clone(),
-            choices.permission_mode.clone(),
-        );
-        let choices = ProjectChoices {
-            agent: agent.clone(),
-            model,
-            effort,
-            permission_mode,
-            worktree,
-        };
-        let saved = self.store.save_project_choices(folder, &choices).await;
-        saved.map_err(|error| Refusal::NotRecorded {
-            cause: error.to_string(),
-        })
-    }
-
+    /// Returns the agent's description of the permission mode that `choices` names, if any.
     fn chosen_mode(
         &self,
         agent: &AgentId,
         choices: &Choices,
     ) -> Result<Option<PermissionMode>, Refusal> {
         let modes = self.history.agents().get(agent)?.info().permission_modes;
-        Ok(modes
-            .into_iter()
-            .find(|mode| Some(&mode.id) == choices.permission_mode.as_ref()))
+        let chosen = choices.permission_mode.as_ref();
+        Ok(modes.into_iter().find(|mode| Some(&mode.id) == chosen))
+    }
+}
+
+pub(super) struct ChoiceHandlers {
+    board: BoardAccess,
+    folders: Folders,
+    history: History,
+    store: Store,
+    validator: ChoiceValidator,
+}
+
+impl ChoiceHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            folders: Folders::new(dependencies),
+            history: dependencies.history.clone(),
+            store: dependencies.store.clone(),
+            validator: ChoiceValidator::new(dependencies),
+        }
     }
 
-    /// `None` for a path that is still being typed.
-    fn real_folder(&self, typed: &Path) -> Option<PathBuf> {
-        self.absolute(typed).ok()?.canonicalize().ok()
+    /// Applies the choices to a session. Nothing changes unless the agent offers all of them.
+    pub(super) async fn set(&self, request: SetRequest) -> Result<Session, ApiError> {
+        let id = self.board.resolve(&request.id).await?;
+        let mut session = self
+            .board
+            .read(&id, |session| Session::from(session))
+            .await?;
+        let choices = Choices {
+            model: request.model,
+            effort: request.effort,
+            permission_mode: request.permission_mode,
+            skip_checks: request.skip_checks,
+        };
+        let mut changes = choices.to_vec();
+        if changes.is_empty() {
+            return Err(usage(
+                "There is nothing to change. Choose a model, an effort or a permission mode.",
+            ));
+        }
+        let folder = session.cwd.clone().unwrap_or_default();
+        let catalog = self
+            .validator
+            .validate(&session.agent, &folder, session.model.as_deref(), &choices)
+            .await?;
+
+        if new_model_lacks_current_effort(&session, &choices, &catalog) {
+            changes.push(Choice::DefaultEffort);
+        }
+        let mode = self.validator.chosen_mode(&session.agent, &choices)?;
+        if mode.is_some_and(|mode| needs_restart(&session, &mode)) {
+            self.board.act(id.as_str(), Action::Park).await?;
+        }
+        for change in changes {
+            let action = Action::SetPreference(Preference::Agent(change));
+            session = self.board.act(session.id.as_str(), action).await?;
+        }
+        Ok(session)
     }
+
+    pub(super) async fn catalog(&self, request: CatalogRequest) -> Result<Catalog, ApiError> {
+        require_known_agent(&self.history, &request.agent)?;
+        let folder = request
+            .cwd
+            .and_then(|cwd| self.folders.canonical(&cwd))
+            .unwrap_or_default();
+        Ok(launch::catalog(&self.history, &self.store, &request.agent, &folder).await?)
+    }
+
+    pub(super) async fn project_choices(
+        &self,
+        request: ProjectChoicesRequest,
+    ) -> Result<Option<ProjectChoices>, ApiError> {
+        let Some(folder) = self.folders.canonical(&request.cwd) else {
+            return Ok(None);
+        };
+        let choices = self.store.project_choices(&folder).await;
+        Ok(choices.map_err(store_failed)?)
+    }
+}
+
+/// Returns whether `choices` keeps the session's effort but picks a model that does not offer it.
+fn new_model_lacks_current_effort(session: &Session, choices: &Choices, catalog: &Catalog) -> bool {
+    let (Some(model), None, Some(effort)) = (&choices.model, &choices.effort, &session.effort)
+    else {
+        return false;
+    };
+    catalog
+        .efforts_of(model)
+        .is_some_and(|efforts| !efforts.contains(effort))
+}
+
+/// Returns whether the session's process must be stopped before `mode` can take effect.
+fn needs_restart(session: &Session, mode: &PermissionMode) -> bool {
+    let is_current_mode = session
+        .permissions
+        .as_ref()
+        .is_some_and(|permissions| permissions.mode == mode.id);
+    mode.needs_restart && session.pid.is_some() && !is_current_mode
 }

@@ -1,66 +1,51 @@
-//! What the user writes: a message that is checked before it is sent, and a draft until then.
+//! Handles the requests made while the user writes a message: drafts, and `@` file suggestions.
 
-use std::path::Path;
-use std::sync::Arc;
-
-use smoor_api::{ApiError, MAX_MESSAGE_BYTES, decode_image_url, encode_image_url};
+use smoor_api::{ApiError, DraftRequest, FilesRequest, SaveDraftRequest};
 use smoor_core::Message;
+use smoor_store::Store;
 use tokio::task::spawn_blocking;
 
-use crate::service::{Service, usage};
-use crate::{mentions, store_failed};
+use super::message::validate_images;
+use super::{Dependencies, Folders, mentions};
+use crate::store_failed;
 
-impl Service {
-    pub(crate) async fn save_draft(
-        &self,
-        key: &str,
-        text: Option<String>,
-        images: Option<Vec<Arc<str>>>,
-    ) -> Result<(), ApiError> {
+/// The key of the draft for the next new session.
+pub(super) const NEW_SESSION_DRAFT: &str = "new";
+
+pub(super) struct DraftHandlers {
+    store: Store,
+    folders: Folders,
+}
+
+impl DraftHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            store: dependencies.store.clone(),
+            folders: Folders::new(dependencies),
+        }
+    }
+
+    pub(super) async fn draft(&self, request: DraftRequest) -> Result<Message, ApiError> {
+        Ok(self.store.draft(&request.key).await.map_err(store_failed)?)
+    }
+
+    pub(super) async fn save_draft(&self, request: SaveDraftRequest) -> Result<(), ApiError> {
+        let SaveDraftRequest { key, text, images } = request;
         if let Some(text) = text {
-            self.store
-                .save_draft_text(key, &text)
-                .await
-                .map_err(store_failed)?;
+            let saved = self.store.save_draft_text(&key, &text).await;
+            saved.map_err(store_failed)?;
         }
         if let Some(images) = images {
-            self.store
-                .save_draft_images(key, &checked(&images, 0)?)
-                .await
-                .map_err(store_failed)?;
+            let images = validate_images(&images, 0)?;
+            let saved = self.store.save_draft_images(&key, &images).await;
+            saved.map_err(store_failed)?;
         }
         Ok(())
     }
 
-    pub(crate) async fn files(&self, cwd: &Path, text: String) -> Result<Vec<String>, ApiError> {
-        let folder = self.absolute(cwd)?;
-        Ok(spawn_blocking(move || mentions::files(&folder, &text))
-            .await
-            .unwrap_or_default())
+    pub(super) async fn files(&self, request: FilesRequest) -> Result<Vec<String>, ApiError> {
+        let folder = self.folders.absolute(&request.cwd)?;
+        let suggestions = spawn_blocking(move || mentions::suggest_paths(&folder, &request.text));
+        Ok(suggestions.await.unwrap_or_default())
     }
-}
-
-pub(crate) fn message(text: String, images: &[Arc<str>]) -> Result<Message, ApiError> {
-    if text.trim().is_empty() && images.is_empty() {
-        return Err(usage("The message is empty. Write something to send."));
-    }
-    Ok(Message {
-        images: checked(images, text.len())?,
-        text,
-    })
-}
-
-fn checked(images: &[Arc<str>], text_bytes: usize) -> Result<Vec<Arc<str>>, ApiError> {
-    let images: Vec<Vec<u8>> = images.iter().map(|url| decode_image_url(url)).collect();
-    if text_bytes + images.iter().map(Vec::len).sum::<usize>() > MAX_MESSAGE_BYTES {
-        return Err(usage(format!(
-            "The message is over {} MB. Put it in a file, and name that.",
-            MAX_MESSAGE_BYTES >> 20
-        )));
-    }
-    images
-        .iter()
-        .zip(1..)
-        .map(|(bytes, number)| Ok(encode_image_url(bytes, &format!("Image {number}"))?))
-        .collect()
 }

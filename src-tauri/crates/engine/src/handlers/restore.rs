@@ -1,136 +1,121 @@
-//! The two ways back for a session: onto the board, and into a terminal.
+//! Handles the requests that bring a session back: onto the board, or into a terminal.
 
-use smoor_api::{ApiError, RestoreRequest, Session, Terminal};
+use std::path::PathBuf;
+
+use smoor_api::{ApiError, RestoreRequest, ResumeRequest, Session, Terminal};
 use smoor_core::SessionId;
 use smoor_core::board::{
-    Action, BulkAction, Consent, ProofRequest, ReleaseOptions, RestoreOptions,
+    self, Action, BulkAction, Consent, ProofRequest, ReleaseOptions, RestoreOptions,
 };
+use smoor_history::History;
 
-use crate::service::Service;
+use super::{BoardAccess, Dependencies, Folders};
+use crate::launch;
 
-impl Service {
-    pub(crate) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
-        let (id, restore) = self.prepare(&request).await?;
-        self.act(id.as_str(), Action::Restore(restore)).await
+pub(super) struct RestoreHandlers {
+    board: BoardAccess,
+    folders: Folders,
+    history: History,
+}
+
+impl RestoreHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            folders: Folders::new(dependencies),
+            history: dependencies.history.clone(),
+        }
     }
 
-    /// The latest get the free slots, and the rest come back parked, so that nothing is evicted for them.
-    pub(crate) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {
-        self.refresh().await?;
-        Ok(self.inbox.ask_many(BulkAction::RestoreLost).await?)
+    pub(super) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
+        let (id, options) = self.prepare(&request).await?;
+        self.board.act(id.as_str(), Action::Restore(options)).await
     }
 
-    pub(crate) async fn resume(&self, request: RestoreRequest) -> Result<Terminal, ApiError> {
-        self.refresh().await?;
-        let (
-            id,
-            RestoreOptions {
-                folder,
-                home,
-                consent,
-                ..
-            },
-        ) = self.prepare(&request).await?;
-        let options = ReleaseOptions {
-            folder: folder.clone(),
-            home,
-            consent,
-        };
-        let session = self
-            .act(id.as_str(), Action::ReleaseToTerminal(options))
-            .await?;
-        let subject = self
-            .look(id.clone(), |session| session.proof_request(folder))
+    pub(super) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {
+        self.board.refresh().await?;
+        self.board.act_on_many(BulkAction::RestoreLost).await
+    }
+
+    pub(super) async fn resume(&self, request: ResumeRequest) -> Result<Terminal, ApiError> {
+        let ResumeRequest(request) = request;
+        self.board.refresh().await?;
+        let (id, options) = self.prepare(&request).await?;
+        let release = Action::ReleaseToTerminal(ReleaseOptions {
+            folder: options.folder.clone(),
+            home: options.home,
+            consent: options.consent,
+        });
+        let session = self.board.act(id.as_str(), release).await?;
+
+        let proof_request = self
+            .board
+            .read(&id, |session| session.proof_request(options.folder))
             .await?;
         let command =
-            crate::launch::terminal_command(&self.history, subject, session.permission_mode)
-                .await?;
-        Ok(Terminal::new(
-            id,
-            session
-                .verdict
-                .map(|verdict| verdict.notes)
-                .unwrap_or_default(),
-            &command,
-        ))
+            launch::terminal_command(&self.history, proof_request, session.permission_mode).await?;
+        let notes = session.verdict.map(|verdict| verdict.notes);
+        Ok(Terminal::new(id, notes.unwrap_or_default(), &command))
     }
 
-    pub(crate) async fn drop_old_copies(&self, id: &str) -> Result<Session, ApiError> {
-        let id = self.resolve(id).await?;
-        self.refresh().await?;
-        self.follower.drop_old_copies(&id).await?;
-        self.show(id).await
-    }
-
-    /// Returns the session to go on with, which after a repair is the copy, and how to restore it.
+    /// Validates the request, and repairs the transcript if the request asks for that. Returns the
+    /// session to continue with, which after a repair is the repaired copy, and how to restore it.
     async fn prepare(
         &self,
         request: &RestoreRequest,
     ) -> Result<(SessionId, RestoreOptions), ApiError> {
-        let &RestoreRequest {
-            trust,
-            parked,
-            accept,
-            from_vault,
-            repair,
-            start_work,
-            ..
-        } = request;
-        let ignores_invalid_settings = request.ignore_invalid_settings;
-        let home = request
-            .home
-            .as_deref()
-            .map(|home| self.absolute(home))
-            .transpose()?;
-        let consent = Consent {
-            accept,
-            from_vault,
-            start_work,
-        };
-        let folder = match &request.cwd {
-            Some(cwd) => Some(self.trusted_folder(cwd, trust).await?),
-            None => None,
-        };
-        let id = self.resolve(&request.id).await?;
-        let chosen = folder.clone();
-        let at_rest = self.look(id.clone(), |it| {
-            it.inactive_state()
-                .filter(|_| !it.facts().is_forgotten)
-                .map(|_| it.proof_request(chosen))
-        });
-        let Some(subject) = at_rest.await?.filter(|_| repair) else {
-            return Ok((
-                id,
-                RestoreOptions {
-                    folder,
-                    home,
-                    parked,
-                    ignores_invalid_settings,
-                    consent,
-                },
-            ));
+        let mut options = self.restore_options(request).await?;
+        let id = self.board.resolve(&request.id).await?;
+        if !request.repair {
+            return Ok((id, options));
+        }
+        let folder = options.folder.clone();
+        let repairable = self
+            .board
+            .read(&id, |session| proof_request_if_repairable(session, folder))
+            .await?;
+        let Some(original) = repairable else {
+            return Ok((id, options));
         };
 
-        let folder = subject.folder.clone();
-        let copy = self
-            .history
-            .repairs()
-            .repair(ProofRequest {
-                home: home.clone(),
-                consent,
-                ..subject
-            })
-            .await?;
-        self.refresh().await?;
-        Ok((
-            copy,
-            RestoreOptions {
-                folder,
-                home,
-                parked,
-                ignores_invalid_settings,
-                consent,
-            },
-        ))
+        // The copy is a new session, so it must be told which folder the original ran in.
+        options.folder = original.folder.clone();
+        let repair = ProofRequest {
+            home: options.home.clone(),
+            consent: options.consent,
+            ..original
+        };
+        let copy = self.history.repairs().repair(repair).await?;
+        self.board.refresh().await?;
+        Ok((copy, options))
     }
+
+    async fn restore_options(&self, request: &RestoreRequest) -> Result<RestoreOptions, ApiError> {
+        let home = self.folders.optional_absolute(request.home.as_deref())?;
+        let folder = match &request.cwd {
+            Some(cwd) => Some(self.folders.trusted(cwd, request.trust).await?),
+            None => None,
+        };
+        Ok(RestoreOptions {
+            folder,
+            home,
+            parked: request.parked,
+            ignores_invalid_settings: request.ignore_invalid_settings,
+            consent: Consent {
+                accept: request.accept,
+                from_vault: request.from_vault,
+                start_work: request.start_work,
+            },
+        })
+    }
+}
+
+/// Only a parked or closed session that has not been forgotten can be repaired. For any other
+/// session this returns `None`, and the board answers as it would without a repair.
+fn proof_request_if_repairable(
+    session: &board::Session,
+    folder: Option<PathBuf>,
+) -> Option<ProofRequest> {
+    let is_repairable = session.inactive_state().is_some() && !session.facts().is_forgotten;
+    is_repairable.then(|| session.proof_request(folder))
 }

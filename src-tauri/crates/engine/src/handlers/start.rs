@@ -1,115 +1,133 @@
-//! Starts a new session.
+//! Handles the request that starts a new session.
 
 use std::path::{Path, PathBuf};
 
 use smoor_api::{ApiError, NewRequest, Session};
 use smoor_core::Refusal;
 use smoor_core::board::{Input, NewSession};
+use smoor_core::catalog::ProjectChoices;
+use smoor_history::History;
+use smoor_store::Store;
 use uuid::Uuid;
 
-use crate::choices::Choices;
-use crate::service::{Service, usage};
-use crate::store_failed;
-use crate::worktrees::StartOutcome;
-use crate::writing::message;
+use super::choices::{ChoiceValidator, Choices};
+use super::message::validate_message;
+use super::{BoardAccess, Dependencies, Folders, require_known_agent};
+use crate::actor::Inbox;
+use crate::worktrees::{StartOutcome, Worktrees};
 
-impl Service {
-    pub(crate) async fn start(&self, new: NewRequest) -> Result<Session, ApiError> {
-        let NewRequest {
-            agent,
-            cwd,
-            text,
-            images,
-            worktree,
-            trust,
-            wait,
-            ..
-        } = new;
-        let NewRequest {
-            model,
-            effort,
-            permission_mode,
-            skip_checks,
-            ignore_invalid_settings,
-            ..
-        } = new;
-        let message = message(text, &images)?;
-        self.history.agents().get(&agent)?.program()?;
-        let folder = self.trusted_folder(&cwd, trust).await?;
-        let choices = Choices {
-            model,
-            effort,
-            permission_mode,
-            skip_checks,
-        };
-        self.check_choices(&agent, &folder, None, &choices).await?;
-        self.remember_choices(&agent, &folder, &choices, worktree)
-            .await?;
-        let Choices {
-            model,
-            effort,
-            permission_mode,
-            ..
-        } = choices;
-        let folder = if worktree {
-            self.worktrees.create(&folder, &message.text).await?
-        } else {
-            folder
-        };
-        // The user trusts the repository, and so its worktree.
-        if worktree && let Err(error) = self.store.trust(&folder).await {
-            self.worktrees.roll_back(&folder).await;
-            return Err(store_failed(error).into());
+pub(super) struct StartHandler {
+    board: BoardAccess,
+    folders: Folders,
+    history: History,
+    inbox: Inbox,
+    store: Store,
+    validator: ChoiceValidator,
+    worktrees: Worktrees,
+}
+
+impl StartHandler {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            folders: Folders::new(dependencies),
+            history: dependencies.history.clone(),
+            inbox: dependencies.inbox.clone(),
+            store: dependencies.store.clone(),
+            validator: ChoiceValidator::new(dependencies),
+            worktrees: dependencies.worktrees.clone(),
         }
-        let id = Uuid::new_v4().to_string().into();
+    }
+
+    pub(super) async fn start(&self, request: NewRequest) -> Result<Session, ApiError> {
+        require_known_agent(&self.history, &request.agent)?;
+        let message = validate_message(request.text.clone(), &request.images)?;
+        // Fails if the agent is not installed.
+        self.history.agents().get(&request.agent)?.program()?;
+        let project = self.folders.trusted(&request.cwd, request.trust).await?;
+        self.validate_and_save_choices(&request, &project).await?;
+
+        let folder = if request.worktree {
+            self.create_worktree(&project, &message.text).await?
+        } else {
+            project
+        };
         let new = NewSession {
-            id,
-            agent,
+            id: Uuid::new_v4().to_string().into(),
+            agent: request.agent,
             folder: folder.clone(),
-            model,
-            effort,
-            permission_mode,
-            ignores_invalid_settings: ignore_invalid_settings,
+            model: request.model,
+            effort: request.effort,
+            permission_mode: request.permission_mode,
+            ignores_invalid_settings: request.ignore_invalid_settings,
             message,
-            wait,
+            wait: request.wait,
         };
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
-        // After a quit the board cannot say whether the session began, so the next engine looks.
-        if worktree && outcome != Err(Refusal::Quitting) {
-            let start = if outcome.is_ok() {
-                StartOutcome::Started
-            } else {
-                StartOutcome::Failed
-            };
-            self.worktrees.finish_start(&folder, start).await;
+        if request.worktree {
+            self.finish_worktree(&folder, &outcome).await;
         }
-        Ok(if wait {
-            self.with_latest_cost(outcome?).await
-        } else {
-            outcome?
+
+        let session = outcome?;
+        if request.wait {
+            return Ok(self.board.with_latest_cost(session).await);
+        }
+        Ok(session)
+    }
+
+    /// Validates the request's choices, and saves them as the defaults for the project's next new
+    /// session.
+    async fn validate_and_save_choices(
+        &self,
+        request: &NewRequest,
+        project: &Path,
+    ) -> Result<(), Refusal> {
+        let choices = Choices {
+            model: request.model.clone(),
+            effort: request.effort.clone(),
+            permission_mode: request.permission_mode.clone(),
+            skip_checks: request.skip_checks,
+        };
+        self.validator
+            .validate(&request.agent, project, None, &choices)
+            .await?;
+        let defaults = ProjectChoices {
+            agent: request.agent.clone(),
+            model: choices.model,
+            effort: choices.effort,
+            permission_mode: choices.permission_mode,
+            worktree: request.worktree,
+        };
+        let saved = self.store.save_project_choices(project, &defaults).await;
+        saved.map_err(|error| Refusal::NotRecorded {
+            cause: error.to_string(),
         })
     }
 
-    /// A headless agent never asks whether a folder is trusted, so Smoor does, once for each.
-    pub(crate) async fn trusted_folder(
+    /// Creates a worktree of `project`, and returns the folder in which the session is to run.
+    async fn create_worktree(
         &self,
-        typed: &Path,
-        trust: bool,
+        project: &Path,
+        first_message: &str,
     ) -> Result<PathBuf, ApiError> {
-        let typed = self.absolute(typed)?;
-        let path = typed.canonicalize().ok().filter(|path| path.is_dir());
-        let path = path.ok_or(Refusal::FolderMissing { path: Some(typed) })?;
-        if path.to_str().is_none() {
-            return Err(usage(format!(
-                "The path {} is not UTF-8. Rename the folder.",
-                path.display()
-            )));
+        let folder = self.worktrees.create(project, first_message).await?;
+        // The user trusts the repository, and that trust extends to its worktree.
+        if let Err(error) = self.folders.trust(&folder).await {
+            self.worktrees.roll_back(&folder).await;
+            return Err(error);
         }
-        if trust {
-            self.store.trust(&path).await.map_err(store_failed)?;
-        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
-            return Err(Refusal::FolderUntrusted { path }.into());
-        }
-        Ok(path)
+        Ok(folder)
+    }
+
+    /// Keeps the worktree if its session started, and rolls it back if the start failed.
+    async fn finish_worktree(&self, folder: &Path, outcome: &Result<Session, Refusal>) {
+        let start = match outcome {
+            Ok(_) => StartOutcome::Started,
+            // A board that is quitting cannot say whether the session started. The next engine
+            // finds out, and rolls the worktree back if necessary.
+            Err(Refusal::Quitting) => return,
+            Err(_) => StartOutcome::Failed,
+        };
+        self.worktrees.finish_start(folder, start).await;
     }
 }

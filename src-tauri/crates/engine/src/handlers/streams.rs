@@ -1,185 +1,243 @@
-//! The requests whose reply goes on. Each begins with a snapshot, and sends another if its client falls behind.
+//! Handles the requests that open a stream.
+//!
+//! Each stream begins with a snapshot, and sends a new snapshot if its client falls behind. Each
+//! subscribes to changes before it reads the snapshot, so that no change is missed between the two.
+//! A handler returns `Ok` when the engine quits, and an I/O error when its client has gone.
 
 use std::io;
+use std::ops::Range;
 
-use smoor_api::{ConversationUpdate, ReadingUpdate, PageSelector};
-use smoor_core::SessionId;
+use smoor_api::{
+    ConversationUpdate, FollowRequest, PageSelector, ReadRequest, ReadingUpdate, ViewRequest,
+    WatchRequest,
+};
 use smoor_core::board::Input;
 use smoor_core::tasks::Task;
-use tokio::sync::broadcast::Receiver;
+use smoor_core::{AgentId, SessionId};
+use smoor_history::History;
 use tokio::sync::broadcast::error::RecvError;
 
-use super::connection::Replies;
+use super::{BoardAccess, Dependencies};
 use crate::actor::Inbox;
-use crate::conversations::{self, Signal, Tail, is_shown_as_said};
-use crate::service::Service;
+use crate::conversation_feed::{self, ConversationEvent};
+use crate::server::StreamWriter;
 
-const LATEST_ENTRIES: usize = 500;
+/// The number of entries in a snapshot of the `follow` stream.
+const SNAPSHOT_ENTRIES: usize = 500;
 
-pub(super) async fn watch(service: &Service, replies: &mut Replies) -> io::Result<()> {
-    while let Ok((snapshot, mut updates)) = service.inbox.watch_board().await {
-        replies.send(Ok(snapshot)).await?;
-        loop {
-            match updates.recv().await {
-                Ok(update) => replies.send(Ok(update)).await?,
-                Err(RecvError::Lagged(_)) => break,
-                Err(RecvError::Closed) => return Ok(()),
-            }
-        }
-    }
-    Ok(())
+pub(crate) struct StreamHandlers {
+    board: BoardAccess,
+    history: History,
+    inbox: Inbox,
 }
 
-pub(super) async fn follow(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
-    let (agent, id) = match service.identify(id).await {
-        Ok(identity) => identity,
-        Err(error) => return replies.fail(error).await,
-    };
-    while let Some((tail, mut signals)) = listen(service, &id).await {
-        let excerpt = service
-            .history
-            .conversations()
-            .excerpt(&agent, &id, LATEST_ENTRIES)
-            .await;
-        replies
-            .send(Ok(conversations::snapshot(excerpt, tail)))
-            .await?;
-        loop {
-            match signals.recv().await {
-                Ok(Signal::Update(update)) => replies.send(Ok(update)).await?,
-                Ok(Signal::Written) => {}
-                Ok(Signal::Reread | Signal::BrokenOff | Signal::Ended)
-                | Err(RecvError::Lagged(_)) => break,
-                Err(RecvError::Closed) => return Ok(()),
-            }
+impl StreamHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            history: dependencies.history.clone(),
+            inbox: dependencies.inbox.clone(),
         }
     }
-    Ok(())
-}
 
-pub(super) async fn read(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
-    let (agent, id) = match service.identify(id).await {
-        Ok(identity) => identity,
-        Err(error) => return replies.fail(error).await,
-    };
-    let page = async |which| {
-        service
-            .history
-            .conversations()
-            .page(agent.clone(), id.clone(), None, which)
-            .await
-    };
-    let extent = async || {
-        service
-            .history
-            .conversations()
-            .extent(agent.clone(), id.clone())
-            .await
-    };
-    'afresh: while let Some((tail, mut signals)) = listen(service, &id).await {
-        let (file, last) = (
-            extent().await.map(|(file, _)| file),
-            page(PageSelector::Last).await,
-        );
-        let mut end = last.as_ref().map_or(0, |page| page.end);
-        replies.send(Ok(conversations::opened(last, tail))).await?;
-        loop {
-            let update = match signals.recv().await {
-                Ok(Signal::Update(ConversationUpdate::Text { text })) => {
-                    ReadingUpdate::Text { text }
+    pub(crate) async fn watch(&self, mut stream: StreamWriter<WatchRequest>) -> io::Result<()> {
+        while let Ok((snapshot, mut updates)) = self.inbox.watch_board().await {
+            stream.send(&snapshot).await?;
+            loop {
+                match updates.recv().await {
+                    Ok(update) => stream.send(&update).await?,
+                    Err(RecvError::Lagged(_)) => break,
+                    Err(RecvError::Closed) => return Ok(()),
                 }
-                Ok(Signal::Update(ConversationUpdate::Moved { id })) => ReadingUpdate::Moved { id },
-                Ok(Signal::Update(ConversationUpdate::Entry { entry, ends_draft }))
-                    if is_shown_as_said(&entry) =>
-                {
-                    ReadingUpdate::Said {
-                        entry: entry.truncated(),
-                        ends_draft,
-                    }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn follow(
+        &self,
+        request: FollowRequest,
+        mut stream: StreamWriter<FollowRequest>,
+    ) -> io::Result<()> {
+        let (agent, id) = match self.board.resolve_with_agent(&request.id).await {
+            Ok(resolved) => resolved,
+            Err(error) => return stream.fail(error).await,
+        };
+        let conversations = self.history.conversations();
+        while let Ok((tail, mut events)) = self.inbox.subscribe_conversation(id.clone()).await {
+            let excerpt = conversations.excerpt(&agent, &id, SNAPSHOT_ENTRIES).await;
+            let snapshot = conversation_feed::follow_snapshot(excerpt, tail);
+            stream.send(&snapshot).await?;
+            loop {
+                match events.recv().await {
+                    Ok(ConversationEvent::Update(update)) => stream.send(&update).await?,
+                    Ok(ConversationEvent::TranscriptCaughtUp) => {}
+                    Ok(
+                        ConversationEvent::TranscriptChanged | ConversationEvent::DraftDiscarded,
+                    )
+                    | Err(RecvError::Lagged(_)) => break,
+                    Err(RecvError::Closed) => return Ok(()),
                 }
-                Ok(Signal::Update(_)) => continue,
-                Ok(Signal::BrokenOff | Signal::Ended) => ReadingUpdate::BrokenOff,
-                Ok(Signal::Reread | Signal::Written) => {
-                    let now = extent().await;
-                    let Some((_, length)) =
-                        now.filter(|(now, length)| Some(now) == file.as_ref() && *length >= end)
-                    else {
-                        continue 'afresh;
-                    };
-                    while end < length {
-                        let Ok(page) = page(PageSelector::From(end)).await else {
-                            continue 'afresh;
-                        };
-                        end = page.end;
-                        let is_last = page.is_last;
-                        replies.send(Ok(ReadingUpdate::Written { page })).await?;
-                        if is_last {
-                            break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn read(
+        &self,
+        request: ReadRequest,
+        mut stream: StreamWriter<ReadRequest>,
+    ) -> io::Result<()> {
+        let (agent, id) = match self.board.resolve_with_agent(&request.id).await {
+            Ok(resolved) => resolved,
+            Err(error) => return stream.fail(error).await,
+        };
+        let conversations = self.history.conversations();
+        let extent = || conversations.extent(agent.clone(), id.clone());
+        while let Ok((tail, mut events)) = self.inbox.subscribe_conversation(id.clone()).await {
+            let file = extent().await.map(|(file, _length)| file);
+            let last_page = conversations
+                .page(agent.clone(), id.clone(), None, PageSelector::Last)
+                .await;
+            let mut sent_up_to = last_page.as_ref().map_or(0, |page| page.end);
+            let snapshot = conversation_feed::read_snapshot(last_page, tail);
+            stream.send(&snapshot).await?;
+
+            // Each `break` starts over with a new snapshot.
+            loop {
+                match events.recv().await {
+                    Ok(ConversationEvent::Update(update)) => {
+                        if let Some(update) = to_reading_update(update) {
+                            stream.send(&update).await?;
                         }
                     }
-                    continue;
+                    Ok(ConversationEvent::DraftDiscarded) => {
+                        stream.send(&ReadingUpdate::BrokenOff).await?;
+                    }
+                    Ok(
+                        ConversationEvent::TranscriptChanged
+                        | ConversationEvent::TranscriptCaughtUp,
+                    ) => {
+                        let Some((current_file, length)) = extent().await else {
+                            break;
+                        };
+                        let was_replaced = file != Some(current_file) || length < sent_up_to;
+                        if was_replaced {
+                            break;
+                        }
+                        let sent = self.send_pages(&agent, &id, sent_up_to..length, &mut stream);
+                        match sent.await? {
+                            Some(end) => sent_up_to = end,
+                            None => break,
+                        }
+                    }
+                    Err(RecvError::Lagged(_)) => break,
+                    Err(RecvError::Closed) => return Ok(()),
                 }
-                Err(RecvError::Lagged(_)) => continue 'afresh,
-                Err(RecvError::Closed) => return Ok(()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends the pages that cover a byte range of a transcript. Returns the offset at which the last
+    /// page ended, or `None` if a page could not be read.
+    async fn send_pages(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+        bytes: Range<u64>,
+        stream: &mut StreamWriter<ReadRequest>,
+    ) -> io::Result<Option<u64>> {
+        let conversations = self.history.conversations();
+        let mut offset = bytes.start;
+        while offset < bytes.end {
+            let selector = PageSelector::From(offset);
+            let page = conversations.page(agent.clone(), id.clone(), None, selector);
+            let Ok(page) = page.await else {
+                return Ok(None);
             };
-            replies.send(Ok(update)).await?;
+            offset = page.end;
+            let is_last = page.is_last;
+            stream.send(&ReadingUpdate::Written { page }).await?;
+            if is_last {
+                break;
+            }
         }
+        Ok(Some(offset))
     }
-    Ok(())
-}
 
-/// It comes before the read, so that nothing falls between the two.
-async fn listen(service: &Service, id: &SessionId) -> Option<(Option<Tail>, Receiver<Signal>)> {
-    service.inbox.subscribe_conversation(id.clone()).await.ok()
-}
-
-pub(super) async fn view(service: &Service, id: &str, replies: &mut Replies) -> io::Result<()> {
-    let id = match service.resolve(id).await {
-        Ok(id) => id,
-        Err(error) => return replies.fail(error).await,
-    };
-    let _viewing = Viewing::begin(&service.inbox, &id);
-    let Ok(mut updates) = service.inbox.board_updates().await else {
-        return Ok(());
-    };
-    let mut sent: Option<Vec<Task>> = None;
-    while let Ok(tasks) = service
-        .look(id.clone(), |session| session.tasks().to_vec())
-        .await
-    {
-        let changed: Vec<&Task> = tasks
-            .iter()
-            .filter(|task| !sent.iter().flatten().any(|old| old == *task))
-            .collect();
-        if sent.is_none() || !changed.is_empty() {
-            replies.send(Ok(changed)).await?;
+    pub(crate) async fn view(
+        &self,
+        request: ViewRequest,
+        mut stream: StreamWriter<ViewRequest>,
+    ) -> io::Result<()> {
+        let id = match self.board.resolve(&request.id).await {
+            Ok(id) => id,
+            Err(error) => return stream.fail(error).await,
+        };
+        let _guard = ViewGuard::new(&self.inbox, &id);
+        let Ok(mut board_updates) = self.inbox.board_updates().await else {
+            return Ok(());
+        };
+        let mut previous: Option<Vec<Task>> = None;
+        while let Ok(tasks) = self
+            .board
+            .read(&id, |session| session.tasks().to_vec())
+            .await
+        {
+            let mut changed = tasks.clone();
+            if let Some(previous) = &previous {
+                changed.retain(|task| !previous.contains(task));
+            }
+            if previous.is_none() || !changed.is_empty() {
+                stream.send(&changed).await?;
+            }
+            previous = Some(tasks);
+            if let Err(RecvError::Closed) = board_updates.recv().await {
+                break;
+            }
         }
-        sent = Some(tasks);
-        if matches!(updates.recv().await, Err(RecvError::Closed)) {
-            break;
-        }
-    }
-    Ok(())
-}
-
-/// However the stream ends, the session's clocks run again.
-struct Viewing<'a>(&'a Inbox, &'a SessionId);
-
-impl<'a> Viewing<'a> {
-    fn begin(inbox: &'a Inbox, id: &'a SessionId) -> Self {
-        inbox.input(Input::ViewChanged {
-            id: id.clone(),
-            is_viewed: true,
-        });
-        Self(inbox, id)
+        Ok(())
     }
 }
 
-impl Drop for Viewing<'_> {
+/// Converts an update of the `follow` stream to its counterpart in the `read` stream, if it has one.
+fn to_reading_update(update: ConversationUpdate) -> Option<ReadingUpdate> {
+    match update {
+        ConversationUpdate::Text { text } => Some(ReadingUpdate::Text { text }),
+        ConversationUpdate::Moved { id } => Some(ReadingUpdate::Moved { id }),
+        ConversationUpdate::Entry { entry, ends_draft }
+            if conversation_feed::is_shown_before_written(&entry) =>
+        {
+            let entry = entry.cut();
+            Some(ReadingUpdate::Said { entry, ends_draft })
+        }
+        _ => None,
+    }
+}
+
+/// Marks a session as being on screen until the guard is dropped, so that the session's idle timer
+/// runs again however the stream ends.
+struct ViewGuard<'a> {
+    inbox: &'a Inbox,
+    id: &'a SessionId,
+}
+
+impl<'a> ViewGuard<'a> {
+    fn new(inbox: &'a Inbox, id: &'a SessionId) -> Self {
+        let guard = Self { inbox, id };
+        guard.set_viewed(true);
+        guard
+    }
+
+    fn set_viewed(&self, is_viewed: bool) {
+        let id = self.id.clone();
+        self.inbox.input(Input::ViewChanged { id, is_viewed });
+    }
+}
+
+impl Drop for ViewGuard<'_> {
     fn drop(&mut self) {
-        self.0.input(Input::ViewChanged {
-            id: self.1.clone(),
-            is_viewed: false,
-        });
+        self.set_viewed(false);
     }
 }

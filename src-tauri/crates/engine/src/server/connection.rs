@@ -1,97 +1,105 @@
-//! One client's lines, with the limits that keep a careless client from holding its place for ever.
+//! Reads requests from one client and writes replies to it. Timeouts keep an idle or frozen client
+//! from holding one of the server's client slots forever.
 
 use std::io::{self, ErrorKind};
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use serde::Serialize;
-use smoor_api::{ApiError, Outcome, Request};
+use smoor_api::{ApiError, Outcome, Request, StreamRequest};
 use smoor_system::socket::{Reader, Writer, has_gone};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{sleep, timeout};
 
 use super::parsing::{self, MAX_REQUEST_BYTES};
 
+/// How long the server waits for a client before it closes the connection.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
-    /// With no request or stream open.
-    pub idle: Duration,
-    /// With a reply of which the client takes nothing.
-    pub frozen: Duration,
+pub(super) struct Timeouts {
+    /// The limit for a client that has no request or stream open.
+    idle: Duration,
+    /// The limit for a client that reads nothing of a reply.
+    write: Duration,
 }
 
-pub(super) struct Requests {
-    input: BufReader<Reader>,
-    /// A line was too long, so the start of the next request cannot be found.
-    has_overflowed: bool,
-    patience: Duration,
-}
-
-pub(super) struct Replies {
-    output: Writer,
-    patience: Duration,
-}
-
-impl Patience {
-    pub(super) const USUAL: Self = Self {
+impl Timeouts {
+    pub(super) const DEFAULT: Self = Self {
         idle: Duration::from_mins(5),
-        frozen: Duration::from_secs(30),
+        write: Duration::from_secs(30),
     };
 }
 
-pub(super) fn split((input, output): (Reader, Writer), patience: Patience) -> (Requests, Replies) {
-    let requests = Requests {
+/// Wraps the two halves of a client's connection.
+pub(super) fn split(
+    (input, output): (Reader, Writer),
+    timeouts: Timeouts,
+) -> (RequestReader, ReplyWriter) {
+    let requests = RequestReader {
         input: BufReader::new(input),
         has_overflowed: false,
-        patience: patience.idle,
+        idle_timeout: timeouts.idle,
     };
-    (
-        requests,
-        Replies {
-            output,
-            patience: patience.frozen,
-        },
-    )
+    let replies = ReplyWriter {
+        output,
+        write_timeout: timeouts.write,
+    };
+    (requests, replies)
 }
 
-impl Requests {
-    /// `None` if the client has hung up, or has been idle for too long.
+/// The half of a connection that receives requests.
+pub(super) struct RequestReader {
+    input: BufReader<Reader>,
+    /// Whether a line exceeded the size limit. The start of the next request cannot be found then.
+    has_overflowed: bool,
+    idle_timeout: Duration,
+}
+
+impl RequestReader {
+    /// Waits for the next request, or for the reason why its line is invalid. Returns `None` if the
+    /// client has closed the connection, has been idle for too long, or has sent an overlong line.
     pub(super) async fn next(&mut self) -> Option<Result<Request, String>> {
         if self.has_overflowed {
             return None;
         }
         let mut line = Vec::new();
         let mut input = (&mut self.input).take(MAX_REQUEST_BYTES as u64 + 1);
-        if timeout(self.patience, input.read_until(b'\n', &mut line))
-            .await
-            .ok()?
-            .ok()?
-            == 0
-        {
+        let read = timeout(self.idle_timeout, input.read_until(b'\n', &mut line)).await;
+        if !matches!(read, Ok(Ok(1..))) {
             return None;
         }
         self.has_overflowed = line.len() > MAX_REQUEST_BYTES;
         Some(parsing::parse(line).await)
     }
 
-    pub(super) async fn hung_up(&mut self) {
-        // A read fails only if the client has gone.
+    /// Discards all input until the client closes its side of the connection.
+    pub(super) async fn closed(mut self) {
+        // A read error also means that the client has gone.
         tokio::io::copy(&mut self.input, &mut tokio::io::sink())
             .await
             .ok();
     }
 }
 
-impl Replies {
+/// The half of a connection that sends replies.
+pub(crate) struct ReplyWriter {
+    output: Writer,
+    write_timeout: Duration,
+}
+
+impl ReplyWriter {
+    /// Writes one line. The timeout applies to each write, so a slow client is served for as long
+    /// as it keeps reading.
     pub(super) async fn send(
         &mut self,
         outcome: Result<impl Serialize, ApiError>,
     ) -> io::Result<()> {
         let line = serde_json::to_string(&Outcome::from(outcome))? + "\n";
-        let mut rest = line.as_bytes();
-        while !rest.is_empty() {
-            rest = &rest[timeout(self.patience, self.output.write(rest))
+        let mut unwritten = line.as_bytes();
+        while !unwritten.is_empty() {
+            let written = timeout(self.write_timeout, self.output.write(unwritten))
                 .await
-                .map_err(|_| ErrorKind::TimedOut)??..];
+                .map_err(|_| ErrorKind::TimedOut)??;
+            unwritten = &unwritten[written..];
         }
         Ok(())
     }
@@ -100,58 +108,81 @@ impl Replies {
         self.send(Err::<(), _>(error)).await
     }
 
-    pub(super) async fn gone(&self) {
+    /// Returns once the client has disconnected, which is checked at intervals. A client that has
+    /// closed only its sending side is still waiting for its reply, and does not count.
+    pub(super) async fn disconnected(&self) {
         while !has_gone(&self.output) {
-            sleep(self.patience).await;
+            sleep(self.write_timeout).await;
         }
+    }
+}
+
+/// Sends the items of the stream that the request `R` opened. It accepts only the item type that
+/// the request table declares for `R`.
+pub(crate) struct StreamWriter<R> {
+    replies: ReplyWriter,
+    request: PhantomData<fn(R)>,
+}
+
+impl<R> From<ReplyWriter> for StreamWriter<R> {
+    fn from(replies: ReplyWriter) -> Self {
+        Self {
+            replies,
+            request: PhantomData,
+        }
+    }
+}
+
+impl<R: StreamRequest> StreamWriter<R> {
+    pub(crate) async fn send(&mut self, item: &R::Item) -> io::Result<()> {
+        self.replies.send(Ok(item)).await
+    }
+
+    /// Ends the stream with an error.
+    pub(crate) async fn fail(mut self, error: ApiError) -> io::Result<()> {
+        self.replies.fail(error).await
     }
 }
 
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
+    use futures_util::FutureExt;
     use tokio::net::UnixStream;
 
     use super::*;
 
-    fn connection() -> (UnixStream, Requests, Replies) {
-        let (client, own) = UnixStream::pair().unwrap();
-        let (requests, replies) = split(
-            own.into_split(),
-            Patience {
-                idle: Duration::from_millis(20),
-                frozen: Duration::from_millis(20),
-            },
-        );
+    /// Returns a client's socket, and the server's two halves of its connection.
+    fn connect() -> (UnixStream, RequestReader, ReplyWriter) {
+        let (client, server) = UnixStream::pair().unwrap();
+        let timeouts = Timeouts {
+            idle: Duration::from_millis(20),
+            write: Duration::from_millis(20),
+        };
+        let (requests, replies) = split(server.into_split(), timeouts);
         (client, requests, replies)
     }
 
     #[tokio::test]
-    async fn a_client_that_asks_nothing_is_dropped() {
-        let (_client, mut requests, _replies) = connection();
+    async fn a_client_that_sends_nothing_times_out() {
+        let (_client, mut requests, _replies) = connect();
         assert_eq!(requests.next().await, None);
     }
 
     #[tokio::test]
-    async fn a_client_that_reads_nothing_is_cut() {
-        let (_client, _requests, mut replies) = connection();
-        assert_eq!(
-            replies
-                .send(Ok("x".repeat(10 << 20)))
-                .await
-                .unwrap_err()
-                .kind(),
-            ErrorKind::TimedOut
-        );
+    async fn a_client_that_reads_nothing_times_out() {
+        let (_client, _requests, mut replies) = connect();
+        let error = replies.send(Ok("x".repeat(10 << 20))).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TimedOut);
     }
 
     #[tokio::test]
-    async fn a_client_that_has_closed_only_its_own_side_is_not_gone() {
-        let (mut client, _requests, mut replies) = connection();
+    async fn a_client_that_closed_only_its_sending_side_is_still_connected() {
+        let (mut client, _requests, mut replies) = connect();
         client.shutdown().await.unwrap();
         replies.send(Ok(())).await.unwrap();
-        assert!(futures_util::FutureExt::now_or_never(replies.gone()).is_none());
+        assert!(replies.disconnected().now_or_never().is_none());
         drop(client);
-        replies.gone().await;
+        replies.disconnected().await;
     }
 }

@@ -1,8 +1,12 @@
-//! The socket: one JSON request a line, and one line, or a stream of them, in reply.
+//! Serves the API on the engine's socket.
+//!
+//! A client writes one JSON request per line and gets one line in reply. It can then send another
+//! request, unless its request opened a stream: a stream takes over the connection until the client
+//! closes it. No greeting is required. Limits on the number of clients, the size of a request and
+//! the time that a client may stall keep any one client from exhausting the engine.
 
 mod connection;
 mod parsing;
-mod streams;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,28 +14,32 @@ use std::time::Duration;
 use std::{fs, io};
 
 use smoor_api::{Failure, Request};
-use smoor_system::socket::{Listener, Reader, Writer};
+use smoor_system::socket::Listener;
 use smoor_system::tasks::Supervisor;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::connection::Patience;
-use crate::service::{Service, usage};
+pub(crate) use self::connection::StreamWriter;
+
+use self::connection::{ReplyWriter, RequestReader, Timeouts};
+use crate::handlers::Handlers;
 
 const MAX_CLIENTS: usize = 64;
-/// How long a quit waits for clients to take their last replies.
-const GOODBYE: Duration = Duration::from_secs(1);
-const ACCEPT_RETRY: Duration = Duration::from_millis(200);
+/// How long a quitting engine waits for clients to read their last replies.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(200);
 
+/// The running socket server.
 pub(crate) struct Server {
     socket: PathBuf,
     tasks: TaskTracker,
-    closing: CancellationToken,
+    shutdown: CancellationToken,
 }
 
-/// Only the holder of the lock may call this: it replaces whatever socket is there.
+/// Creates the socket, replacing any that exists. Only the holder of the data folder's lock may
+/// call this.
 pub(crate) fn bind(socket: &Path) -> Result<Listener, Failure> {
     Listener::bind(socket).map_err(|error| Failure::DataFolder {
         path: socket.into(),
@@ -40,120 +48,130 @@ pub(crate) fn bind(socket: &Path) -> Result<Listener, Failure> {
 }
 
 impl Server {
-    pub(crate) fn spawn(mut listener: Listener, socket: PathBuf, service: Service) -> Self {
-        let server = Self {
-            socket,
-            tasks: TaskTracker::new(),
-            closing: CancellationToken::new(),
+    /// Starts accepting clients in the background.
+    pub(crate) fn spawn(listener: Listener, socket: PathBuf, handlers: Arc<Handlers>) -> Self {
+        let tasks = TaskTracker::new();
+        let shutdown = CancellationToken::new();
+        let mut acceptor = Acceptor {
+            listener,
+            handlers,
+            client_slots: Arc::new(Semaphore::new(MAX_CLIENTS)),
+            tasks: tasks.clone(),
+            shutdown: shutdown.clone(),
         };
-        let (tasks, closing) = (server.tasks.clone(), server.closing.clone());
-        let places = Arc::new(Semaphore::new(MAX_CLIENTS));
-        server.tasks.spawn(async move {
+        tasks.spawn(async move {
             let mut supervisor = Supervisor::new("socket");
-            while supervisor
-                .should_restart_after(accept(&mut listener, &places, &service, &tasks, &closing))
-                .await
-            {}
+            while supervisor.should_restart_after(acceptor.run()).await {}
         });
-        server
+        Self {
+            socket,
+            tasks,
+            shutdown,
+        }
     }
 
+    /// Removes the socket, and briefly waits for the replies that are still being written.
     pub(crate) async fn close(self) {
         fs::remove_file(&self.socket).ok();
-        self.closing.cancel();
+        self.shutdown.cancel();
         self.tasks.close();
-        timeout(GOODBYE, self.tasks.wait()).await.ok();
+        timeout(SHUTDOWN_TIMEOUT, self.tasks.wait()).await.ok();
     }
 }
 
-async fn accept(
-    listener: &mut Listener,
-    places: &Arc<Semaphore>,
-    service: &Service,
-    tasks: &TaskTracker,
-    closing: &CancellationToken,
-) {
-    while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
-        match accepted {
-            Ok(stream) => {
-                let place = places.clone().try_acquire_owned().ok();
-                tasks.spawn(converse(stream, place, service.clone(), closing.clone()));
-            }
-            Err(error) => {
-                tracing::warn!(%error, "a client could not be accepted");
-                sleep(ACCEPT_RETRY).await;
+/// Accepts clients, and starts a task for each.
+struct Acceptor {
+    listener: Listener,
+    handlers: Arc<Handlers>,
+    client_slots: Arc<Semaphore>,
+    tasks: TaskTracker,
+    shutdown: CancellationToken,
+}
+
+impl Acceptor {
+    async fn run(&mut self) {
+        while let Some(accepted) = self
+            .shutdown
+            .run_until_cancelled(self.listener.accept())
+            .await
+        {
+            match accepted {
+                Ok(halves) => {
+                    let (requests, replies) = connection::split(halves, Timeouts::DEFAULT);
+                    self.spawn_client(requests, replies);
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "could not accept a client");
+                    sleep(ACCEPT_RETRY_DELAY).await;
+                }
             }
         }
     }
+
+    /// Starts a client's task. The task's result is ignored, because an error there only means that
+    /// the client has gone.
+    fn spawn_client(&self, requests: RequestReader, mut replies: ReplyWriter) {
+        let slot = self.client_slots.clone().try_acquire_owned();
+        let handlers = self.handlers.clone();
+        let shutdown = self.shutdown.clone();
+        self.tasks.spawn(async move {
+            let Ok(_slot) = slot else {
+                let failure = Failure::TooManyClients { limit: MAX_CLIENTS };
+                return replies.fail(failure.into()).await;
+            };
+            serve_connection(requests, replies, handlers, shutdown).await
+        });
+    }
 }
 
-/// Ends with an error when the client has gone, which needs no handling.
-async fn converse(
-    stream: (Reader, Writer),
-    place: Option<OwnedSemaphorePermit>,
-    service: Service,
-    closing: CancellationToken,
+/// Answers a client's requests in order, until the client leaves or the server shuts down.
+async fn serve_connection(
+    mut requests: RequestReader,
+    mut replies: ReplyWriter,
+    handlers: Arc<Handlers>,
+    shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let (mut requests, mut replies) = connection::split(stream, Patience::USUAL);
-    if place.is_none() {
-        return replies
-            .fail(Failure::TooManyClients { limit: MAX_CLIENTS }.into())
-            .await;
-    }
-    while let Some(Some(request)) = closing.run_until_cancelled(requests.next()).await {
-        match request {
-            Ok(Request::Watch) => {
-                return until(requests.hung_up(), streams::watch(&service, &mut replies)).await;
+    let streams = handlers.streams();
+    while let Some(Some(parsed)) = shutdown.run_until_cancelled(requests.next()).await {
+        match parsed {
+            Ok(Request::Watch(_)) => {
+                return run_stream(requests, streams.watch(replies.into())).await;
             }
-            Ok(Request::Follow { id }) => {
-                return until(
-                    requests.hung_up(),
-                    streams::follow(&service, &id, &mut replies),
-                )
-                .await;
+            Ok(Request::Follow(request)) => {
+                return run_stream(requests, streams.follow(request, replies.into())).await;
             }
-            Ok(Request::Read { id }) => {
-                return until(
-                    requests.hung_up(),
-                    streams::read(&service, &id, &mut replies),
-                )
-                .await;
+            Ok(Request::Read(request)) => {
+                return run_stream(requests, streams.read(request, replies.into())).await;
             }
-            Ok(Request::View { id }) => {
-                return until(
-                    requests.hung_up(),
-                    streams::view(&service, &id, &mut replies),
-                )
-                .await;
+            Ok(Request::View(request)) => {
+                return run_stream(requests, streams.view(request, replies.into())).await;
             }
             Ok(request) => {
-                // In a task of its own, it is carried out even if its client does not wait for that.
-                let service = service.clone();
-                let call = tokio::spawn(async move { service.call(request).await });
+                // The request runs in its own task, so that it completes even if the client leaves.
+                let handlers = handlers.clone();
+                let call = tokio::spawn(async move { handlers.call(request).await });
                 let outcome = tokio::select! {
                     outcome = call => outcome?,
-                    () = replies.gone() => return Ok(()),
+                    () = replies.disconnected() => return Ok(()),
                 };
                 replies.send(outcome).await?;
             }
             Err(cause) => {
-                replies
-                    .fail(usage(format!(
-                        "This is not a request that Smoor knows: {cause}."
-                    )))
-                    .await?
+                let failure = Failure::Usage(format!("The request is not valid: {cause}."));
+                replies.fail(failure.into()).await?;
             }
         }
     }
     Ok(())
 }
 
-async fn until(
-    hung_up: impl Future<Output = ()>,
-    stream: impl Future<Output = io::Result<()>>,
+/// Runs a stream's handler until it ends, or until the client closes its side of the connection.
+async fn run_stream(
+    requests: RequestReader,
+    handler: impl Future<Output = io::Result<()>>,
 ) -> io::Result<()> {
     tokio::select! {
-        ended = stream => ended,
-        () = hung_up => Ok(()),
+        ended = handler => ended,
+        () = requests.closed() => Ok(()),
     }
 }

@@ -1,0 +1,84 @@
+//! Validates the folder paths in requests, and keeps track of which folders the user trusts.
+
+use std::path::{Path, PathBuf};
+
+use smoor_api::ApiError;
+use smoor_core::Refusal;
+use smoor_store::Store;
+
+use super::{Dependencies, usage};
+use crate::settings::expand_home;
+use crate::store_failed;
+
+/// Turns paths as the user typed them into paths that the engine can use.
+pub(super) struct Folders {
+    user_home: PathBuf,
+    store: Store,
+}
+
+impl Folders {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            user_home: dependencies.paths.user_home.clone(),
+            store: dependencies.store.clone(),
+        }
+    }
+
+    /// Expands a leading `~`. A relative path is an error, because the engine does not know the
+    /// client's working directory.
+    pub(super) fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
+        let path = expand_home(typed, &self.user_home);
+        if !path.is_absolute() {
+            return Err(usage(format!(
+                "\"{}\" is not a full path. Enter a path that begins with / or ~/.",
+                typed.display()
+            )));
+        }
+        Ok(path)
+    }
+
+    /// Like [`absolute`](Self::absolute), for a path that a request may leave out.
+    pub(super) fn optional_absolute(
+        &self,
+        typed: Option<&Path>,
+    ) -> Result<Option<PathBuf>, ApiError> {
+        typed.map(|typed| self.absolute(typed)).transpose()
+    }
+
+    /// Returns the canonical path, or `None` if it does not exist, as when the user is still typing.
+    pub(super) fn canonical(&self, typed: &Path) -> Option<PathBuf> {
+        self.absolute(typed).ok()?.canonicalize().ok()
+    }
+
+    /// Returns the canonical path of a folder in which an agent may run. With `user_trusts`, the
+    /// folder is recorded as trusted; otherwise it must be trusted already.
+    ///
+    /// A headless agent never asks whether a folder is trusted, so Smoor asks, once per folder.
+    pub(super) async fn trusted(
+        &self,
+        typed: &Path,
+        user_trusts: bool,
+    ) -> Result<PathBuf, ApiError> {
+        let typed = self.absolute(typed)?;
+        let Some(path) = typed.canonicalize().ok().filter(|path| path.is_dir()) else {
+            return Err(Refusal::FolderMissing { path: Some(typed) }.into());
+        };
+        if path.to_str().is_none() {
+            return Err(usage(format!(
+                "The path {} is not valid UTF-8. Rename the folder, or choose another one.",
+                path.display()
+            )));
+        }
+        if user_trusts {
+            self.trust(&path).await?;
+        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
+            return Err(Refusal::FolderUntrusted { path }.into());
+        }
+        Ok(path)
+    }
+
+    /// Records that the user trusts the folder at this canonical path.
+    pub(super) async fn trust(&self, path: &Path) -> Result<(), ApiError> {
+        Ok(self.store.trust(path).await.map_err(store_failed)?)
+    }
+}
