@@ -114,7 +114,6 @@ impl AlertTracker {
     }
 }
 
-<<<<<<< HEAD
 /// Returns an alert if today's spend has just come near the daily budget, or reached it.
 fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
     let budget = new.day_budget.as_ref()?;
@@ -135,16 +134,6 @@ fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
             .as_ref()
             .map_or(Level::Within, |budget| budget.level);
     (has_risen && !before.scanning).then(|| Alert {
-=======
-fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
-    let budget = after.day_budget.as_ref()?;
-    let has_risen = budget.level
-        > before
-            .day_budget
-            .as_ref()
-            .map_or(BudgetLevel::Within, |budget| budget.level);
-    (has_risen && !before.scanning).then(|| Alert {
->>>>>>> next
         session: None,
         title: "Daily budget".to_owned(),
         body: budget.message.clone(),
@@ -194,7 +183,6 @@ fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
     Some(Alert::for_session(new, &body))
 }
 
-<<<<<<< HEAD
 /// Makes untrusted text safe for a menu item or a notification, by replacing control characters
 /// and text-direction overrides with spaces.
 pub fn sanitize_label(text: &str) -> String {
@@ -203,9 +191,4 @@ pub fn sanitize_label(text: &str) -> String {
 /// For a menu or a notification.
 pub fn as_label(text: &str) -> String {
     text.replace(is_instruction, " ")
-=======
-/// For a menu or a notification.
-pub fn as_label(text: &str) -> String {
-    text.replace(is_control_character, " ")
->>>>>>> next
 }

@@ -4,14 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
-<<<<<<< HEAD
 use smoor_core::fallback::or_fallback;
 use smoor_core::warm::Policy;
 ||||||| 2d2a5b3
 use smoor_core::warm::Policy;
-=======
-use smoor_core::warm::WarmPolicy;
->>>>>>> next
 use ts_rs::TS;
 
 use crate::{BudgetUse, Notifications};
@@ -32,17 +28,11 @@ pub struct Status {
     pub today_lower_bound: bool,
     /// The daily budget, if one is set.
     pub day_budget: Option<BudgetUse>,
-<<<<<<< HEAD
     pub keep_warm: Policy,
 ||||||| 2d2a5b3
     #[serde(default)]
     pub keep_warm: Policy,
     #[serde(default)]
-=======
-    #[serde(default)]
-    pub keep_warm: WarmPolicy,
-    #[serde(default)]
->>>>>>> next
     pub notifications: Notifications,
     /// A counter that increases whenever `config.toml` is reloaded.
     pub settings_revision: u64,

@@ -3,33 +3,23 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
-<<<<<<< HEAD
 use smoor_core::budget::{Gauge, Level};
 use smoor_core::fallback::or_fallback;
 use smoor_core::warm::{self, End, Mode};
 ||||||| 2d2a5b3
 use smoor_core::budget::{Gauge, Level};
 use smoor_core::warm::{self, End, Mode};
-=======
-use smoor_core::budget::{BudgetLevel, Gauge};
-use smoor_core::warm::{self, WarmEnd, WarmMode};
->>>>>>> next
 use ts_rs::TS;
 
 /// A session's prompt cache, and what keep-warm is doing for it.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Warm {
-<<<<<<< HEAD
     #[serde(deserialize_with = "or_fallback")]
     pub mode: Mode,
     /// Whether `mode` was set for this session, rather than taken from the settings.
 ||||||| 2d2a5b3
     pub mode: Mode,
     /// It was set for this session, and does not follow the settings.
-=======
-    pub mode: WarmMode,
-    /// It was set for this session, and does not follow the settings.
->>>>>>> next
     pub is_own_mode: bool,
     /// Whether a keep-warm period is in progress, so that pings are being sent.
     pub active: bool,
@@ -51,7 +41,6 @@ pub struct Warm {
     /// When the cache will expire after the last ping that the current period allows.
     #[ts(type = "string | null")]
     pub until: Option<Timestamp>,
-<<<<<<< HEAD
     /// Why the last keep-warm period ended, or did not begin.
     #[serde(default, deserialize_with = "or_fallback")]
     pub last_end: Option<End>,
@@ -59,10 +48,6 @@ pub struct Warm {
 ||||||| 2d2a5b3
     pub last_end: Option<End>,
     /// The same in words, as a clause.
-=======
-    pub last_end: Option<WarmEnd>,
-    /// The same in words, as a clause.
->>>>>>> next
     pub last_end_reason: Option<String>,
 }
 
@@ -71,15 +56,11 @@ pub struct Warm {
 pub struct BudgetUse {
     /// The budget's limit.
     pub usd: f64,
-<<<<<<< HEAD
     #[serde(deserialize_with = "or_fallback")]
     pub level: Level,
     /// A description of the spend against the limit, written for the user.
 ||||||| 2d2a5b3
     pub level: Level,
-=======
-    pub level: BudgetLevel,
->>>>>>> next
     pub message: String,
 }
 
@@ -112,15 +93,11 @@ pub struct Advice {
 /// cache lifetimes that were actually used.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 pub struct Trial {
-<<<<<<< HEAD
     #[serde(deserialize_with = "or_fallback")]
     pub mode: Mode,
     /// Whether the trial uses one-hour cache entries.
 ||||||| 2d2a5b3
     pub mode: Mode,
-=======
-    pub mode: WarmMode,
->>>>>>> next
     pub one_hour: bool,
     pub pings: u64,
     pub ping_usd: f64,
@@ -170,7 +147,6 @@ impl From<Gauge> for BudgetUse {
     }
 }
 
-<<<<<<< HEAD
 impl From<warm::Trial> for Trial {
     fn from(trial: warm::Trial) -> Self {
 ||||||| 2d2a5b3
@@ -185,19 +161,6 @@ impl From<warm::Trial> for Trial {
         } = trial;
         let [ping_usd, premium_usd, saved_usd] =
             [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
-=======
-impl From<warm::PolicyEstimate> for Trial {
-    fn from(trial: warm::PolicyEstimate) -> Self {
-        let warm::PolicyEstimate {
-            mode,
-            one_hour,
-            pings,
-            rebuilds_avoided,
-            ..
-        } = trial;
-        let [ping_usd, premium_usd, saved_usd] =
-            [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
->>>>>>> next
         Self {
 mode: trial.mode,
 one_hour: trial.one_hour,
