@@ -107,7 +107,7 @@ impl History {
         let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
         blocking(move || {
             let own = history.own_home(&id);
-            let holders_in = |home: &Arc<dyn Agent>| match home.holders() {
+            let holders_in = |home: &Arc<dyn Agent>| match home.presence().holders() {
                 // A home that cannot be read does not hold up the sessions of other homes.
                 Err(_) if own.as_ref().is_some_and(|own| own.home() != home.home()) => {
                     Ok(Vec::new())

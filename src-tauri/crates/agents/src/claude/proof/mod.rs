@@ -22,10 +22,10 @@ pub(super) use self::timers::foresee;
 use self::chain::Chain;
 use self::faults::{Fault, Flaw};
 use self::path::Path;
-use crate::notes::Notes;
-use crate::{Needs, Proof};
+use crate::common::notes::Notes;
+use crate::{ScheduledWork, TranscriptVerdict};
 
-pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
+pub(super) fn prove(input: &mut dyn Read) -> io::Result<TranscriptVerdict> {
     let chain = Chain::read(input)?;
     let Some(end) = chain
         .natural_end()
@@ -37,7 +37,7 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
                 Fault::NothingReadable.at(line.number),
                 ResumeLoss::Total,
             ),
-            None => Proof::Empty,
+            None => TranscriptVerdict::Empty,
         });
     };
     let path = Path::walk(&chain, end);
@@ -62,10 +62,10 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
                 .cloned()
                 .chain(notes.into_sentences())
                 .collect();
-            let needs = Needs {
-                timers: chain.timers.pending(&sent),
+            let needs = ScheduledWork {
+                prompts: chain.timers.pending(&sent),
             };
-            Proof::Whole(
+            TranscriptVerdict::Verified(
                 Verified {
                     turns: turns_sent,
                     notes,
@@ -86,10 +86,10 @@ pub(super) fn prove(input: &mut dyn Read) -> io::Result<Proof> {
 }
 
 /// Whatever seems to be missing may be in a line that was not read.
-fn damaged(chain: &Chain, flaw: Flaw, loss: ResumeLoss) -> Proof {
+fn damaged(chain: &Chain, flaw: Flaw, loss: ResumeLoss) -> TranscriptVerdict {
     let unread = chain.unreadable.iter().find(|line| line.is_past_limit);
     let Flaw { fault, line } = unread.map_or(flaw, |line| Fault::LineTooLong.at(line.number));
-    Proof::Damaged(Damage {
+    TranscriptVerdict::Damaged(Damage {
         line,
         what: fault.to_string(),
         loss,

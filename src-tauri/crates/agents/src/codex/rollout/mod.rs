@@ -24,8 +24,9 @@ pub(super) use self::view::{RolloutViewer, context_in};
 
 use self::calls::Calls;
 use self::record::{Header, Record};
-use crate::lines::Lines;
-use crate::{Base, Digest, Wanted, json};
+use crate::common::json;
+use crate::common::lines::Lines;
+use crate::{BaseReference, EntryFilter, FileSummary};
 
 /// Most of the bytes, and no part of the usage.
 static BULK: LazyLock<Kinds> =
@@ -50,7 +51,11 @@ struct Memo {
     usage: usage::Counter,
 }
 
-pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> io::Result<Digest> {
+pub(super) fn digest(
+    path: &Path,
+    input: &mut dyn Read,
+    memo: Option<&str>,
+) -> io::Result<FileSummary> {
     let mut memo: Memo = memo
         .map(serde_json::from_str)
         .transpose()?
@@ -70,13 +75,13 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
                 .offer_title(entries::of_line(line.bytes, line.number));
         }
         if !BULK.opens(line.bytes)
-            && let Some(record) = json::object::<Record>(line.bytes, &mut String::new())
+            && let Some(record) = json::parse_object::<Record>(line.bytes, &mut String::new())
         {
             memo.facts.add(&record);
             memo.usage.add(&record, thread, &mut usage);
         }
     }
-    Ok(Digest {
+    Ok(FileSummary {
         session: memo.thread.as_deref().map(Into::into),
         findings: memo
             .thread
@@ -84,21 +89,21 @@ pub(super) fn digest(path: &Path, input: &mut dyn Read, memo: Option<&str>) -> i
             .map(|thread| (thread.as_str().into(), memo.facts.finding()))
             .collect(),
         usage,
-        made_sense: lines.made_sense(),
+        has_records: lines.has_records(),
         skipped_line: lines.skipped_any(),
         consumed: lines.consumed(),
-        memo: serde_json::to_string(&memo)?,
+        reader_state: serde_json::to_string(&memo)?,
     })
 }
 
 pub(super) fn read_entries(
     input: &mut dyn Read,
-    wanted: Wanted,
+    wanted: EntryFilter,
     each: &mut dyn FnMut(Entry),
 ) -> io::Result<u64> {
     let (mut lines, mut calls) = (Lines::new(input), Calls::default());
     while let Some(line) = lines.next()? {
-        if wanted == Wanted::Conversation {
+        if wanted == EntryFilter::Conversation {
             entries::for_log(line.bytes, line.number, &mut calls)
                 .into_iter()
                 .for_each(&mut *each);
@@ -114,12 +119,12 @@ pub(super) fn read_entries(
 }
 
 /// The history that this file carries on from.
-pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<Base>> {
+pub(super) fn base_of(input: &mut dyn Read) -> io::Result<Option<BaseReference>> {
     let pointer = Lines::new(input)
         .next()?
         .and_then(|line| Header::parse(line.bytes)?.history_base);
-    Ok(pointer.map(|it| Base {
-        name_ending: format!("{}.jsonl", it.thread_id),
+    Ok(pointer.map(|it| BaseReference {
+        name_suffix: format!("{}.jsonl", it.thread_id),
         bytes: it.end_byte_offset.0,
     }))
 }
@@ -135,7 +140,7 @@ pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
         0,
     );
     while let Some(line) = lines.next()?
-        && json::object::<Record>(line.bytes, &mut String::new())
+        && json::parse_object::<Record>(line.bytes, &mut String::new())
             .is_some_and(|it| it.is_before(first_own))
     {
         end = line.end;
@@ -145,7 +150,8 @@ pub(super) fn inherited_by(subagent: &mut dyn Read) -> io::Result<u64> {
 
 pub(super) fn is_numbered(input: &mut dyn Read) -> io::Result<bool> {
     let has_number = |line: &[u8]| {
-        json::object::<Record>(line, &mut String::new()).is_some_and(|it| it.ordinal.is_some())
+        json::parse_object::<Record>(line, &mut String::new())
+            .is_some_and(|it| it.ordinal.is_some())
     };
     Ok(Lines::new(input)
         .next()?

@@ -35,9 +35,11 @@ impl Disk {
             .proved_transcript(&subject.agent, &subject.id)
             .await?;
         let folder = self.home.path("");
-        let command = proved
-            .agent
-            .ready_for_terminal(&subject.id, &proved.path, &folder, None)?;
+        let command =
+            proved
+                .agent
+                .launcher()
+                .prepare_terminal(&subject.id, &proved.path, &folder, None)?;
         let (_, home) = command
             .get_envs()
             .find(|(name, _)| *name == "CLAUDE_CONFIG_DIR")
