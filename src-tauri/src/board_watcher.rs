@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror};
+use smoor_api::{WatchRequest, Alert, AlertTracker, ApiError, BoardMirror};
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -62,12 +62,13 @@ async fn follow_board(
     tray: &tray::Updater,
     alert_sender: &mpsc::Sender<Alert>,
 ) -> Result<Infallible, ApiError> {
-    let mut updates = app.state::<EngineLink>().client().watch().await?;
+    let client = app.state::<EngineLink>().client();
+let mut updates = client.subscribe(WatchRequest {}).await?;
     let mut alerts = AlertTracker::default();
     let board = app.state::<SharedBoard>();
     loop {
         let update = updates.next().await?;
-        for alert in alerts.of(&board.lock(), &update) {
+        for alert in alerts.alerts_for(&board.lock(), &update) {
             alert_sender.try_send(alert).ok();
         }
         board.lock().apply(update);

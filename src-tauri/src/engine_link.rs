@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::{io, panic};
 
-use smoor_api::{ApiError, Client, Paths, Request};
-use smoor_engine::{Claim, Clock, Engine, Reply, claim};
+use smoor_api::{ApiError, Client, Paths, StatusRequest};
+use smoor_engine::{Claim, Clock, Engine, claim};
 use tokio::runtime::Runtime;
 use tokio::sync::{Mutex, watch};
 
@@ -71,8 +71,8 @@ impl EngineLink {
             let Some(engine) = &*embedded_engine.lock().await else {
                 return false;
             };
-            let reply = engine.call(Request::Status).await;
-            matches!(reply, Ok(Reply::Status(status)) if status.pool.live > 0)
+            let status = engine.call(StatusRequest {}).await;
+status.is_ok_and(|status| status.pool.live > 0)
         });
         asking.await
     }

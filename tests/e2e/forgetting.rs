@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use pretty_assertions::assert_eq;
-use smoor_api::Request;
+use smoor_api::{SaveDraftRequest};
 
 use crate::rig::{AGENTS, Rig};
 
@@ -34,12 +34,12 @@ async fn no_file_has_the_text_once_forget_has_answered_nor_after_a_kill_and_a_re
             .id
             .to_string();
         rig.session(&["rename", &id, SECRET]).await;
-        let draft = Request::SaveDraft {
+        let draft = SaveDraftRequest {
             key: id.clone(),
             text: Some(SECRET.into()),
             images: None,
         };
-        rig.listening().await.call::<()>(&draft).await.unwrap();
+        rig.listening().await.call(draft).await.unwrap();
         rig.session(&["close", &id]).await;
         rig.sync().await;
         assert!(

@@ -3,7 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use smoor_api::Request;
+use smoor_api::{CatalogRequest};
 use smoor_core::catalog::Catalog;
 use smoor_core::session::State;
 use smoor_testkit::{Signal, TestProcess, is_alive, poll_until, signal};
@@ -63,11 +63,11 @@ async fn agents_behind_wrappers_that_leave_a_child_give_their_version_sign_in_an
         &["(Claude Code), at", "codex-cli", "With an API key"],
     );
     for agent in AGENTS {
-        let request = Request::Catalog {
+        let request = CatalogRequest {
             agent: agent.into(),
             cwd: None,
         };
-        let catalog: Catalog = rig.listening().await.call(&request).await.unwrap();
+        let catalog: Catalog = rig.listening().await.call(request).await.unwrap();
         assert!(!catalog.models.is_empty(), "{agent}");
     }
     assert_children_were_left_running(&rig).await;
@@ -80,13 +80,13 @@ async fn an_agent_that_never_answers_is_stopped_with_its_children_and_holds_up_n
     rig.configure(&format!("agents.claude.path = {stuck:?}"));
     let _engine = rig.serve().await;
     let client = rig.listening().await;
-    let request = Request::Catalog {
+    let request = CatalogRequest {
         agent: "claude".into(),
         cwd: None,
     };
     let (doctor, catalog, sessions) = tokio::join!(
         rig.run(&["doctor"]),
-        client.call::<Catalog>(&request),
+        client.call(request),
         rig.list()
     );
     assert_says(&doctor.stdout, &["did not finish within 20 s"]);

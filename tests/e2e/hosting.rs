@@ -1,7 +1,7 @@
 //! The ordinary life of a hosted session: turns, streaming, parking and waking.
 
 use pretty_assertions::assert_eq;
-use smoor_api::{ConversationUpdate, Session};
+use smoor_api::{ConversationUpdate, FollowRequest, Session};
 use smoor_core::conversation::Role;
 use smoor_core::session::{Attention, CloseCause, State};
 use smoor_testkit::{Reply, Transcript, eventually, is_alive};
@@ -81,7 +81,7 @@ async fn a_reply_streams_before_it_is_finished_and_a_live_session_is_not_parked(
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     let Session { id, .. } = rig.start("one").await;
-    let mut conversation = rig.listening().await.follow(id.to_string()).await.unwrap();
+    let mut conversation = rig.listening().await.subscribe(FollowRequest { id: id.to_string() }).await.unwrap();
     let mut next = async || {
         eventually("more of the conversation", conversation.next())
             .await
@@ -133,7 +133,7 @@ async fn a_message_sent_in_mid_turn_reaches_the_model() {
     assert!(rig.model.last_request().mentions("and another thing"));
 
     rig.session(&["park", id.as_str()]).await;
-    let mut conversation = rig.listening().await.follow(id.to_string()).await.unwrap();
+    let mut conversation = rig.listening().await.subscribe(FollowRequest { id: id.to_string() }).await.unwrap();
     let Ok(ConversationUpdate::Snapshot { entries, .. }) = conversation.next().await else {
         panic!("no snapshot")
     };

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
-use smoor_api::Request;
+use smoor_api::{DraftRequest};
 use smoor_core::Message;
 use smoor_core::session::State;
 use smoor_testkit::{Screen, TestProcess, Transcript, poll_until};
@@ -64,7 +64,7 @@ async fn a_click_opens_a_session_keys_send_a_message_and_the_wheel_reaches_the_l
         input.type_text("hello");
         sleep(Duration::from_secs(1)).await;
         let draft: Message = client
-            .call(&Request::Draft {
+            .call(DraftRequest {
                 key: id.to_string(),
             })
             .await

@@ -4,7 +4,7 @@ use std::fs;
 
 use futures_util::future::join_all;
 use pretty_assertions::assert_eq;
-use smoor_api::{Request, Session};
+use smoor_api::{DraftRequest, SaveDraftRequest, Session, ViewRequest};
 use smoor_core::Message;
 use smoor_core::session::{CloseCause, ParkCause, Phase, Queued, State, WaitsFor};
 use smoor_core::tasks::Task;
@@ -193,13 +193,13 @@ async fn the_clocks_park_and_then_close_all_but_a_session_that_is_kept_or_in_vie
     let (kept, seen) = (rig.start("kept").await, rig.start("seen").await);
     let left = rig.start_with("codex", "left").await;
     assert!(rig.session(&["keep", kept.id.as_str(), "on"]).await.kept);
-    let view = Request::View {
+    let view = ViewRequest {
         id: seen.id.to_string(),
     };
     let mut view = rig
         .listening()
         .await
-        .subscribe::<Vec<Task>>(&view)
+        .subscribe(view)
         .await
         .unwrap();
     view.next().await.unwrap();
@@ -295,12 +295,12 @@ async fn closing_a_new_session_that_waits_for_a_slot_keeps_its_message_as_a_draf
     rig.configure("pool.max_processes = 1");
     let (_engine, _gate) = (rig.serve().await, rig.model.hold("slow", "So far", "."));
     let (client, key) = (rig.listening().await, "new".to_owned());
-    let typed = Request::SaveDraft {
+    let typed = SaveDraftRequest {
         key: key.clone(),
         text: Some("typed before".into()),
         images: None,
     };
-    client.call::<()>(&typed).await.unwrap();
+    client.call(typed).await.unwrap();
     rig.session(&["new", "--agent", "claude", "slow"]).await;
     let waiting = rig
         .session(&["new", "--agent", "claude", "a long prompt"])
@@ -312,7 +312,7 @@ async fn closing_a_new_session_that_waits_for_a_slot_keeps_its_message_as_a_draf
         &["kept as the draft"],
     );
 
-    let draft: Message = client.call(&Request::Draft { key }).await.unwrap();
+    let draft: Message = client.call(DraftRequest { key }).await.unwrap();
     assert_eq!(
         (draft.text.as_str(), rig.list().await.len()),
         ("typed before\n\na long prompt", 1)

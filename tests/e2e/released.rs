@@ -10,7 +10,7 @@ use std::{env, fs};
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::Request;
+use smoor_api::{Request, SaveDraftRequest};
 use smoor_core::usage::{Completeness, ResponseKey, Speed, UsageCounts, UsageRecord};
 use smoor_core::warm::{PingRecord, PingRecordKind};
 use smoor_store::Store;
@@ -102,7 +102,7 @@ async fn answer(rig: &Rig, command: &Value) -> Value {
                 0,
                 rig.listening()
                     .await
-                    .call::<Value>(&request)
+                    .call_raw(request)
                     .await
                     .unwrap()
                     .to_string(),
@@ -270,12 +270,12 @@ async fn store_a_little(version: &Path) -> [String; 4] {
     for step in steps {
         rig.session(step).await;
     }
-    let draft = Request::SaveDraft {
+    let draft = SaveDraftRequest {
         key: parked.clone(),
         text: Some("Not sent yet".into()),
         images: None,
     };
-    rig.listening().await.call::<()>(&draft).await.unwrap();
+    rig.listening().await.call(draft).await.unwrap();
     engine.terminate().await;
 
     let store = Store::open(&rig.home.path(DATA).join("smoor.db"))

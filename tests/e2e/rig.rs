@@ -7,7 +7,7 @@ use std::thread;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use smoor_api::{ApiError, Client, BoardMirror, Outcome, Session, Status, Synced};
+use smoor_api::{ApiError, BoardMirror, Client, Outcome, Session, Status, Synced, WatchRequest};
 use smoor_core::Verdict;
 use smoor_core::session::State;
 use smoor_testkit::{
@@ -336,7 +336,7 @@ impl Rig {
         find: impl Fn(&BoardMirror) -> Option<T>,
     ) -> T {
         let (mut updates, mut board) = (
-            self.listening().await.watch().await.unwrap(),
+            self.listening().await.subscribe(WatchRequest {}).await.unwrap(),
             BoardMirror::default(),
         );
         let watching = async {

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
-use smoor_api::BoardUpdate;
+use smoor_api::{BoardUpdate, WatchRequest};
 use smoor_testkit::{TestProcess, poll_until};
 
 use crate::rig::{Rig, assert_says};
@@ -16,7 +16,7 @@ async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
     let _engine = rig.serve().await;
     let (client, mut watchers) = (rig.listening().await, Vec::new());
     let admitted = async || {
-        let mut watcher = client.watch().await.unwrap();
+        let mut watcher = client.subscribe(WatchRequest {}).await.unwrap();
         watcher.next().await.is_ok().then_some(watcher)
     };
     while watchers.len() < 64 {

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Overview, Page, Request, PageSelector};
+use smoor_api::{Overview, OverviewRequest, Page, PageRequest, PageSelector};
 use smoor_core::conversation::{Detail, Entry, Rejection};
 use smoor_testkit::{Reply, Tmux, poll_until};
 
@@ -29,14 +29,14 @@ fn labels(entries: &[Entry]) -> Vec<&'static str> {
 }
 
 async fn page(rig: &Rig, id: &str) -> Vec<Entry> {
-    let request = Request::Page {
+    let request = PageRequest {
         id: id.to_owned(),
         subagent: None,
         which: PageSelector::Last,
     };
     rig.listening()
         .await
-        .call::<Page>(&request)
+        .call(request)
         .await
         .unwrap()
         .entries
@@ -73,7 +73,7 @@ async fn changed_files(rig: &Rig, id: &str) -> Vec<String> {
     let overview: Overview = rig
         .listening()
         .await
-        .call(&Request::Overview { id: id.to_owned() })
+        .call(OverviewRequest { id: id.to_owned() })
         .await
         .unwrap();
     overview

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use smoor_api::{ApiError, Failure, Request, Session, SpendRow, markdown, spend_csv};
-use smoor_core::conversation::Entry;
+use smoor_api::{ApiError, Failure, LogRequest, Session, SpendRow, markdown, spend_csv};
 use tauri::{State, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 use tokio::sync::oneshot;
@@ -33,7 +32,7 @@ pub(super) async fn export_conversation(
 ) -> Result<Option<PathBuf>, ApiError> {
     let id = session.id.to_string();
     let file_name = format!("{id}.md");
-    let entries: Vec<Entry> = link.client().call(&Request::Log { id }).await?;
+    let entries = link.client().call(LogRequest { id }).await?;
     save_as(&window, file_name, markdown(&session, &entries)).await
 }
 

@@ -40,7 +40,7 @@ pub(super) async fn call(
     link: State<'_, EngineLink>,
     request: Request,
 ) -> Result<RawReply, ApiError> {
-    link.client().call(&request).await
+    link.client().call_raw(request).await
 }
 
 /// Forwards a stream of updates to `channel`. If the stream ends before the UI unsubscribes, the
@@ -55,7 +55,7 @@ pub(super) fn subscribe(
     let client = link.client();
     let channel_id = channel.id();
     let forwarder = async_runtime::spawn(async move {
-        let Err(error) = forward_updates(&client, &request, &channel).await;
+        let Err(error) = forward_updates(&client, request, &channel).await;
         channel.send(Outcome::Error(error)).ok();
     });
     subscriptions.0.lock().insert(channel_id, forwarder);
@@ -71,10 +71,10 @@ pub(super) fn unsubscribe(subscriptions: State<Subscriptions>, channel: u32) {
 
 async fn forward_updates(
     client: &Client,
-    request: &Request,
+    request: Request,
     channel: &Channel<Outcome<RawReply>>,
 ) -> Result<Infallible, ApiError> {
-    let mut updates = client.subscribe(request).await?;
+    let mut updates = client.subscribe_raw(request).await?;
     loop {
         channel.send(Outcome::Ok(updates.next().await?)).ok();
     }

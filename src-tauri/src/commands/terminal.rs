@@ -7,7 +7,7 @@ use std::env;
 use std::process::Command;
 use std::time::Duration;
 
-use smoor_api::{ApiError, Failure, Focus, Request, RestoreRequest, Terminal};
+use smoor_api::{ApiError, Failure, FocusRequest, ResumeRequest, RestoreRequest, Terminal};
 use smoor_system::subprocess::{self, Streams};
 use tauri::{State, async_runtime};
 
@@ -45,7 +45,7 @@ pub(super) async fn resume_in_terminal(
     // If no terminal is installed, fail before the engine has changed anything.
     terminal_launcher(&resume_argv(&remaining)?)?;
 
-    let Terminal { id, .. } = link.client().call(&Request::Resume(request)).await?;
+    let Terminal { id, .. } = link.client().call(ResumeRequest(request)).await?;
     // A repair continues the conversation under a new id.
     remaining.id = id.to_string();
     run_launcher(terminal_launcher(&resume_argv(&remaining)?)?).await
@@ -58,7 +58,7 @@ pub(super) async fn attach_in_terminal(
     link: State<'_, EngineLink>,
     id: String,
 ) -> Result<(), ApiError> {
-    let focus: Focus = link.client().call(&Request::Focus { id }).await?;
+    let focus = link.client().call(FocusRequest { id }).await?;
     let attach = focus.attach.ok_or_else(|| usage_error(focus.message))?;
     let mut launcher = terminal_launcher(&attach.argv())?;
     if cfg!(windows) {

@@ -1,7 +1,7 @@
 //! Carries out the action of a tray menu item that was clicked.
 
-use serde_json::{Map, Value, json};
-use smoor_api::{Client, Request, RestoreRequest, Session};
+use serde_json::{Map, json};
+use smoor_api::{Client, ConfigureRequest, ParkIdleRequest, RestoreRequest};
 use smoor_core::SessionId;
 use tauri::{AppHandle, Manager};
 
@@ -28,17 +28,17 @@ pub(super) async fn perform(app: AppHandle, action: MenuAction) {
 }
 
 async fn restore(app: &AppHandle, client: &Client, id: SessionId) {
-    let request = Request::Restore(RestoreRequest {
+    let request = RestoreRequest {
         id: id.to_string(),
         ..RestoreRequest::default()
-    });
-    if client.call::<Session>(&request).await.is_err() {
+    };
+    if client.call(request).await.is_err() {
         window::show(app, Some(&Page::Session(id)));
     }
 }
 
 async fn park_idle(app: &AppHandle, client: &Client) {
-    match client.call::<Vec<Session>>(&Request::ParkIdle).await {
+    match client.call(ParkIdleRequest {}).await {
         Ok(sessions) if sessions.iter().all(|session| session.refusal.is_none()) => {}
         // The card of each session that could not be parked shows the reason.
         Ok(_) => window::show(app, None),
@@ -50,7 +50,7 @@ async fn set_keep_warm_paused(app: &AppHandle, client: &Client, is_paused: bool)
     // A null removes the key from the settings file, which resumes keep-warm.
     let keep_warm = json!({"paused": is_paused.then_some(true)});
     let patch = Map::from_iter([("keep_warm".to_owned(), keep_warm)]);
-    if let Err(error) = client.call::<Value>(&Request::Configure { patch }).await {
+    if let Err(error) = client.call(ConfigureRequest { patch }).await {
         window::show(app, Some(&Page::Refused(error.message)));
     }
 }

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Request, RestoreRequest, Terminal};
+use smoor_api::{RestoreRequest, ResumeRequest, Terminal};
 use smoor_core::catalog::Model;
 use smoor_testkit::Reply;
 
@@ -265,11 +265,11 @@ async fn planning_and_a_terminal_keep_a_mode_that_is_narrower_than_the_settings(
 
     rig.session(&["set", id, "--permission-mode", "read-only"])
         .await;
-    let resume = Request::Resume(RestoreRequest {
+    let resume = ResumeRequest(RestoreRequest {
         id: id.into(),
         ..RestoreRequest::default()
     });
-    let terminal: Terminal = rig.listening().await.call(&resume).await.unwrap();
+    let terminal: Terminal = rig.listening().await.call(resume).await.unwrap();
     assert!(
         terminal
             .arguments

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
-use smoor_api::{Client, Request, RestoreRequest, Session};
+use smoor_api::{CheckRequest, Client, RestoreRequest, Session};
 use smoor_core::{RefusalCode, Remedy, Verdict};
 
 use self::damage::Damage;
@@ -208,7 +208,7 @@ async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
     let client = rig.listening().await;
     let check = async |trial: &Trial| {
         let outcome = client
-            .call(&Request::Check {
+            .call(CheckRequest {
                 id: trial.id.clone(),
                 cwd: Some(rig.project.clone()),
             })
@@ -243,7 +243,7 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
         ..RestoreRequest::default()
     };
     let copy: Session = match Client::new(rig.socket())
-        .call(&Request::Restore(request))
+        .call(request)
         .await
     {
         Ok(copy) => copy,

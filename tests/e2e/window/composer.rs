@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
-use smoor_api::Request;
+use smoor_api::{DraftRequest};
 use smoor_core::Message;
 use smoor_testkit::{PNG, TestProcess, Window, poll_until};
 
@@ -49,13 +49,13 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     wait_for_draft(&window, "").await;
     let (client, draft) = (
         rig.listening().await,
-        Request::Draft {
+        DraftRequest {
             key: first.to_string(),
         },
     );
     let is_complete = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
     poll_until("the draft", async || {
-        client.call(&draft).await.ok().filter(is_complete)
+        client.call(draft).await.ok().filter(is_complete)
     })
     .await;
     drop(window);

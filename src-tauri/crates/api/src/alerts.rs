@@ -120,7 +120,7 @@ fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
     let old_level = old
         .day_budget
         .as_ref()
-        .map_or(Level::Within, |budget| budget.level);
+        .map_or(BudgetLevel::Within, |budget| budget.level);
     if old.scanning || budget.level <= old_level {
         return None;
     }
@@ -132,7 +132,7 @@ fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
         > before
             .day_budget
             .as_ref()
-            .map_or(Level::Within, |budget| budget.level);
+            .map_or(BudgetLevel::Within, |budget| budget.level);
     (has_risen && !before.scanning).then(|| Alert {
         session: None,
         title: "Daily budget".to_owned(),
@@ -186,9 +186,9 @@ fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
 /// Makes untrusted text safe for a menu item or a notification, by replacing control characters
 /// and text-direction overrides with spaces.
 pub fn sanitize_label(text: &str) -> String {
-    text.replace(is_instruction, " ")
+    text.replace(is_control_character, " ")
 ||||||| 2d2a5b3
 /// For a menu or a notification.
 pub fn as_label(text: &str) -> String {
-    text.replace(is_instruction, " ")
+    text.replace(is_control_character, " ")
 }

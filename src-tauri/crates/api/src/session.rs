@@ -95,6 +95,9 @@ pub struct Session {
     /// The messages that never reached the model because the process exited first. Each stays here
     /// until it is sent again or withdrawn.
     pub unsent: Vec<String>,
+    /// The text that the user typed in each message of `unsent` and then of `queued`, for a client
+    /// that offers withdrawn messages for editing. The text of an image-only message is empty.
+    pub withdrawable_texts: Vec<String>,
     /// The beginning of the latest reply that Smoor received.
 ||||||| 2d2a5b3
     /// The beginning of the latest reply that Smoor heard.

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
 use smoor_core::fallback::or_fallback;
-use smoor_core::warm::Policy;
+use smoor_core::warm::WarmPolicy;
 ||||||| 2d2a5b3
-use smoor_core::warm::Policy;
+use smoor_core::warm::WarmPolicy;
 use ts_rs::TS;
 
 use crate::{BudgetUse, Notifications};
@@ -28,10 +28,10 @@ pub struct Status {
     pub today_lower_bound: bool,
     /// The daily budget, if one is set.
     pub day_budget: Option<BudgetUse>,
-    pub keep_warm: Policy,
+    pub keep_warm: WarmPolicy,
 ||||||| 2d2a5b3
     #[serde(default)]
-    pub keep_warm: Policy,
+    pub keep_warm: WarmPolicy,
     #[serde(default)]
     pub notifications: Notifications,
     /// A counter that increases whenever `config.toml` is reloaded.

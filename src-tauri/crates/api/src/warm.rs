@@ -3,22 +3,22 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
-use smoor_core::budget::{Gauge, Level};
+use smoor_core::budget::{Gauge, BudgetLevel};
 use smoor_core::fallback::or_fallback;
-use smoor_core::warm::{self, End, Mode};
+use smoor_core::warm::{self, WarmEnd, WarmMode};
 ||||||| 2d2a5b3
-use smoor_core::budget::{Gauge, Level};
-use smoor_core::warm::{self, End, Mode};
+use smoor_core::budget::{Gauge, BudgetLevel};
+use smoor_core::warm::{self, WarmEnd, WarmMode};
 use ts_rs::TS;
 
 /// A session's prompt cache, and what keep-warm is doing for it.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Warm {
     #[serde(deserialize_with = "or_fallback")]
-    pub mode: Mode,
+    pub mode: WarmMode,
     /// Whether `mode` was set for this session, rather than taken from the settings.
 ||||||| 2d2a5b3
-    pub mode: Mode,
+    pub mode: WarmMode,
     /// It was set for this session, and does not follow the settings.
     pub is_own_mode: bool,
     /// Whether a keep-warm period is in progress, so that pings are being sent.
@@ -43,10 +43,10 @@ pub struct Warm {
     pub until: Option<Timestamp>,
     /// Why the last keep-warm period ended, or did not begin.
     #[serde(default, deserialize_with = "or_fallback")]
-    pub last_end: Option<End>,
+    pub last_end: Option<WarmEnd>,
     /// The reason in `last_end`, as a clause that can follow "because".
 ||||||| 2d2a5b3
-    pub last_end: Option<End>,
+    pub last_end: Option<WarmEnd>,
     /// The same in words, as a clause.
     pub last_end_reason: Option<String>,
 }
@@ -57,10 +57,10 @@ pub struct BudgetUse {
     /// The budget's limit.
     pub usd: f64,
     #[serde(deserialize_with = "or_fallback")]
-    pub level: Level,
+    pub level: BudgetLevel,
     /// A description of the spend against the limit, written for the user.
 ||||||| 2d2a5b3
-    pub level: Level,
+    pub level: BudgetLevel,
     pub message: String,
 }
 
@@ -94,10 +94,10 @@ pub struct Advice {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
 pub struct Trial {
     #[serde(deserialize_with = "or_fallback")]
-    pub mode: Mode,
+    pub mode: WarmMode,
     /// Whether the trial uses one-hour cache entries.
 ||||||| 2d2a5b3
-    pub mode: Mode,
+    pub mode: WarmMode,
     pub one_hour: bool,
     pub pings: u64,
     pub ping_usd: f64,
@@ -147,12 +147,12 @@ impl From<Gauge> for BudgetUse {
     }
 }
 
-impl From<warm::Trial> for Trial {
-    fn from(trial: warm::Trial) -> Self {
+impl From<warm::PolicyEstimate> for Trial {
+    fn from(trial: warm::PolicyEstimate) -> Self {
 ||||||| 2d2a5b3
-impl From<warm::Trial> for Trial {
-    fn from(trial: warm::Trial) -> Self {
-        let warm::Trial {
+impl From<warm::PolicyEstimate> for Trial {
+    fn from(trial: warm::PolicyEstimate) -> Self {
+        let warm::PolicyEstimate {
             mode,
             one_hour,
             pings,

@@ -1,11 +1,14 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// One finding of `smoorctl doctor`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Check {
     pub topic: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub level: CheckLevel,
     /// Unless all is fine, it ends with the next step.
     pub message: String,

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// Of a tool's call and of its result, an entry holds this much.
 pub const CALL_CHARACTERS: usize = 100_000;
 pub const RESULT_CHARACTERS: usize = 4_000;
@@ -15,12 +17,13 @@ const VIEW_CHARACTERS: usize = 100_000;
 pub struct Entry {
     /// The same whether the entry was streamed or read from the transcript.
     pub id: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub role: Role,
     pub text: String,
     #[ts(type = "string | null")]
     pub at: Option<Timestamp>,
     /// Only the entries of a page have one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_fallback", skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub detail: Option<Detail>,
 }
@@ -45,6 +48,7 @@ pub struct Call {
     pub label: Option<String>,
     /// What it is for, in one line.
     pub subject: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: CallKind,
     /// All that it was given, but for `changes` and `todos`.
     pub input: String,
@@ -69,7 +73,7 @@ pub struct CallOutcome {
     /// The call did not succeed. Unless `rejection` is set, it ran and failed.
     pub is_error: bool,
     /// Set if the call was not carried out, and so changed nothing.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_fallback")]
     pub rejection: Option<Rejection>,
     pub images: Vec<String>,
     /// As they were made, if that says more than the call does.

@@ -21,7 +21,9 @@ use crate::conversation::{CallKind, Role};
 use crate::notices::NoticeKind;
 use crate::session::{State, WaitsFor};
 use crate::tasks::TaskStatus;
-use crate::{budget, checkup, warm};
+use crate::budget::BudgetLevel;
+use crate::checkup::CheckLevel;
+use crate::warm::WarmMode;
 
 /// A type with a value that stands in for any value that this version does not know.
 pub trait Fallback {
@@ -68,11 +70,11 @@ impl Fallback for ReplyFormat {
     const FALLBACK: Self = Self::Text;
 }
 
-impl Fallback for budget::Level {
+impl Fallback for BudgetLevel {
     const FALLBACK: Self = Self::Near;
 }
 
-impl Fallback for checkup::Level {
+impl Fallback for CheckLevel {
     const FALLBACK: Self = Self::Warning;
 }
 
@@ -92,6 +94,6 @@ impl Fallback for PromptKind {
     const FALLBACK: Self = Self::Unknown;
 }
 
-impl Fallback for warm::Mode {
+impl Fallback for WarmMode {
     const FALLBACK: Self = Self::Unknown;
 }

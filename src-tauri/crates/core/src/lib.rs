@@ -10,6 +10,7 @@ pub mod budget;
 pub mod catalog;
 pub mod checkup;
 pub mod conversation;
+pub mod fallback;
 mod ids;
 mod ledger;
 mod message;

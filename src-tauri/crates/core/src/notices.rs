@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
 use crate::conversation::clip;
 
 const MAX_NOTICES: usize = 20;
@@ -10,6 +11,7 @@ const MAX_CHARACTERS: usize = 2_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Notice {
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: NoticeKind,
     pub text: String,
     /// It describes a state that is reported again at every turn, and not an event.

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// For all the tasks of one session. Even with the longest commands, 448 can run within it.
 pub(crate) const MAX_BYTES: usize = 256 << 10;
 /// Of a task's output, this much of the end is kept while there is room.
@@ -17,6 +19,7 @@ const CUT: &str = "…";
 pub struct Task {
     pub id: String,
     pub command: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub status: TaskStatus,
     /// The end of it.
     pub output: String,
@@ -33,6 +36,9 @@ pub enum TaskStatus {
     Completed,
     Failed,
     Stopped,
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq)]

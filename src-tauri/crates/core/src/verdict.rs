@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::known_items;
+use crate::fallback::or_fallback;
 use crate::conversation;
 use crate::{Refusal, RefusalCode, Remedy};
 
@@ -33,9 +35,11 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Verdict {
     pub restorable: bool,
+    #[serde(default, deserialize_with = "or_fallback")]
     pub reason: Option<RefusalCode>,
     pub message: String,
     pub notes: Vec<String>,
+    #[serde(deserialize_with = "known_items")]
     pub remedies: Vec<Remedy>,
 }
 

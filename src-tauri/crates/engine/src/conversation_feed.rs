@@ -73,26 +73,26 @@ impl ConversationFeed {
     pub(crate) fn agent_reported(&mut self, id: &SessionId, event: &AgentEvent) {
         let tail = self.tails.entry(id.clone()).or_default();
         let event = match event {
-            AgentEvent::Streamed(text) => {
+            AgentEvent::TextDelta(text) => {
                 tail.draft.push_str(text);
                 ConversationEvent::Update(ConversationUpdate::Text { text: text.clone() })
             }
-            AgentEvent::Said(entry) => {
+            AgentEvent::Entry(entry) => {
                 tail.push(entry.clone());
                 ConversationEvent::Update(ConversationUpdate::Entry {
                     entry: entry.clone(),
                     ends_draft: entry.role.ends_draft(),
                 })
             }
-            AgentEvent::Elided => {
+            AgentEvent::TranscriptOnly => {
                 tail.is_incomplete = true;
                 ConversationEvent::TranscriptChanged
             }
-            AgentEvent::BrokenOff if !tail.draft.is_empty() => {
+            AgentEvent::ReplyAborted if !tail.draft.is_empty() => {
                 tail.draft.clear();
                 ConversationEvent::DraftDiscarded
             }
-            AgentEvent::Cleared(successor) | AgentEvent::Named(successor) => {
+            AgentEvent::Cleared(successor) | AgentEvent::IdAssigned(successor) => {
                 self.tails.remove(id);
                 let id = successor.clone();
                 ConversationEvent::Update(ConversationUpdate::Moved { id })
@@ -216,11 +216,11 @@ mod tests {
         let mut feed = ConversationFeed::default();
         let id = SessionId::from("s");
         for event in [
-            AgentEvent::Streamed("b".into()),
-            AgentEvent::Said(entry("b")),
-            AgentEvent::Said(entry("c")),
-            AgentEvent::Streamed("so ".into()),
-            AgentEvent::Streamed("far".into()),
+            AgentEvent::TextDelta("b".into()),
+            AgentEvent::Entry(entry("b")),
+            AgentEvent::Entry(entry("c")),
+            AgentEvent::TextDelta("so ".into()),
+            AgentEvent::TextDelta("far".into()),
         ] {
             feed.agent_reported(&id, &event);
         }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
 use crate::Refusal;
 use crate::conversation::FileChange;
 
@@ -10,6 +11,7 @@ use crate::conversation::FileChange;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Prompt {
     pub id: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: PromptKind,
     /// What the agent wants, as in "Wants to run a command".
     pub title: String,
@@ -53,6 +55,9 @@ pub struct Prompt {
 pub enum PromptKind {
     Permission,
     Question,
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
@@ -65,7 +70,7 @@ pub struct Question {
     /// A reply can name several, with commas between them.
     #[serde(default)]
     pub takes_several: bool,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_fallback")]
     pub format: ReplyFormat,
     /// The reply may be empty.
     #[serde(default)]

@@ -8,6 +8,7 @@ use ts_rs::TS;
 
 use super::preferences::revert_field;
 use super::{InactiveState, Preferences, UnseenResult};
+use crate::fallback::or_fallback;
 use crate::catalog::Payer;
 use crate::{AgentId, Message, SessionId};
 
@@ -117,6 +118,7 @@ impl SessionRecord {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Queued {
     pub text: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub waits_for: WaitsFor,
 }
 
@@ -128,4 +130,7 @@ pub enum WaitsFor {
     Slot,
     /// Smoor or the agent ended before the message was sent, so the user may no longer want it.
     Confirmation,
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }

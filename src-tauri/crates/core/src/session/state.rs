@@ -20,6 +20,9 @@ pub enum State {
     Parked,
     /// The session has no process, and must be restored before it takes a message.
     Closed,
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 /// What a session is doing on its way from one state to another.

@@ -17,6 +17,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
 pub use self::cache::{BillingTerms, CacheEntry, Caching};
 pub use self::records::{CacheHistory, PingRecord, PingRecordKind, PingTotal};
@@ -35,12 +37,16 @@ pub enum WarmMode {
     Off,
     Auto,
     Hours(u8),
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 /// The `[keep_warm]` settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct WarmPolicy {
     /// For the sessions that have none of their own.
+    #[serde(deserialize_with = "or_fallback")]
     pub mode: WarmMode,
     pub paused: bool,
     /// Agents that can are started so that their cache entries last an hour.

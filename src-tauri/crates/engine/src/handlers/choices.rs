@@ -66,7 +66,7 @@ impl ChoiceValidator {
         let info = self.history.agents().get(agent)?.info();
         let model = choices.model.as_deref().or(current_model);
         for choice in choices.to_vec() {
-            catalog.offers(&choice, model, &info)?;
+            catalog.validate(&choice, model, &info)?;
         }
         if let Some(mode) = self.chosen_mode(agent, choices)?
             && mode.skips_checks

@@ -60,7 +60,7 @@ impl DoctorHandler {
         const TOPIC: &str = "Database";
         let database = self.paths.database();
         let path = database.display();
-        let damage = match self.store.damage().await {
+        let damage = match self.store.integrity_problem().await {
             Ok(None) => return Check::fine(TOPIC, format!("{path} is intact.")),
             Ok(Some(damage)) => damage,
             Err(error) => error.to_string(),

@@ -43,7 +43,8 @@ impl StartHandler {
         require_known_agent(&self.history, &request.agent)?;
         let message = validate_message(request.text.clone(), &request.images)?;
         // Fails if the agent is not installed.
-        self.history.agents().get(&request.agent)?.program()?;
+        let agents = self.history.agents();
+agents.get(&request.agent)?.launcher().program()?;
         let project = self.folders.trusted(&request.cwd, request.trust).await?;
         self.validate_and_save_choices(&request, &project).await?;
 

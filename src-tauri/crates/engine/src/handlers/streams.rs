@@ -209,7 +209,7 @@ fn to_reading_update(update: ConversationUpdate) -> Option<ReadingUpdate> {
         ConversationUpdate::Entry { entry, ends_draft }
             if conversation_feed::is_shown_before_written(&entry) =>
         {
-            let entry = entry.cut();
+            let entry = entry.truncated();
             Some(ReadingUpdate::Said { entry, ends_draft })
         }
         _ => None,
