@@ -96,7 +96,7 @@ async fn an_image_reaches_the_model_whatever_its_name_and_another_file_is_refuse
             .await;
         assert_says(
             failure["error"]["message"].as_str().unwrap(),
-            &["notes.png is no PNG"],
+            &["notes.png is not a PNG"],
         );
     }
 }

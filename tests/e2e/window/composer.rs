@@ -55,7 +55,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     );
     let is_complete = |draft: &Message| draft.text == "two\nlines" && draft.images.len() == 1;
     poll_until("the draft", async || {
-        client.call(draft).await.ok().filter(is_complete)
+        client.call(draft.clone()).await.ok().filter(is_complete)
     })
     .await;
     drop(window);

@@ -9,21 +9,12 @@ use std::time::Duration;
 
 use clap::CommandFactory;
 use jiff::tz::TimeZone;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use smoor_api::{
-    Advice, ApiError, Client, DateRange, DetachedProcess, Failure, Filter, Focus, Hit, NewRequest,
-    Paths, Request, RestoreRequest, SearchRequest, Session, SpendRequest, SpendRow, Status,
-    Terminal, read_image_as_url, markdown, spend_csv,
-};
+use smoor_api::{AdviseRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CallRequest, CatalogRequest, CheckRequest, Client, CloseRequest, ConfigureRequest, ConfirmRequest, DateRange, DetachedRequest, DismissNoticesRequest, DoctorRequest, DropOldCopiesRequest, Failure, FocusRequest, ForgetRequest, InterruptRequest, KeepRequest, ListRequest, LogRequest, NewRequest, ParkIdleRequest, ParkRequest, Paths, PingRequest, RemoveWorktreeRequest, RenameRequest, RestoreLostRequest, RestoreRequest, ResumeRequest, SearchRequest, SendRequest, Session, SetRequest, ShowRequest, SpendRequest, StatusRequest, StopDetachedRequest, StopTaskRequest, SyncRequest, TasksRequest, Verbatim, WarmRequest, WatchRequest, WithdrawRequest, markdown, read_image_as_url, spend_csv};
 use smoor_core::agent::Answer;
-use smoor_core::catalog::Catalog;
-use smoor_core::checkup::Check;
-use smoor_core::conversation::Entry;
 use smoor_core::session::TurnOutcome;
-use smoor_core::tasks::Task;
-use smoor_core::{Refusal, Verdict};
-use smoor_engine::{Claim, Clock, Engine, Reply, claim};
+use smoor_core::Refusal;
+use smoor_engine::{Claim, Clock, Engine, claim};
 use smoor_system::current_process::{TerminationSignals, exec};
 
 use crate::arguments::{Arguments, Command, Decision, Format};
@@ -34,13 +25,13 @@ use crate::text;
 pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, ApiError> {
     let paths = Paths::discover()?;
     let client = Client::new(paths.socket());
-    let action = match command {
-        Command::Serve { clock_from_stdin } => return serve(&paths, clock_from_stdin).await,
+    match command {
+        Command::Serve { clock_from_stdin } => serve(&paths, clock_from_stdin).await,
         Command::Status => {
-            return Ok(output.print(
-                &client.call::<Status>(&Request::Status).await?,
+            Ok(output.print_reply(
+                &client.call_verbatim(StatusRequest {}).await?,
                 text::status,
-            ));
+            ))
         }
         Command::Ls {
             state,
@@ -48,41 +39,41 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             project,
             limit,
         } => {
-            let filter = Filter {
+            let filter = ListRequest {
                 state,
                 agent: agent.map(Into::into),
                 project,
                 limit,
             };
-            let is_filtered = filter != Filter::default();
-            let sessions: Vec<Session> = read(&paths, Request::List(filter)).await?;
-            return Ok(output.print(&sessions, |sessions| text::sessions(sessions, is_filtered)));
+            let is_filtered = filter != ListRequest::default();
+            let sessions = read(&paths, filter).await?;
+            Ok(output.print_reply(&sessions, |sessions| text::sessions(sessions, is_filtered)))
         }
         Command::Show { id } => {
-            return Ok(output.print(&read(&paths, Request::Show { id }).await?, text::details));
+            Ok(output.print_reply(&read(&paths, ShowRequest { id }).await?, text::details))
         }
         Command::Check { id, cwd } => {
-            let verdict: Verdict = read(&paths, Request::Check { id, cwd }).await?;
-            let printed = output.print(&verdict, text::verdict);
-            return Ok(if verdict.restorable {
+            let verdict = read(&paths, CheckRequest { id, cwd }).await?;
+            let printed = output.print_reply(&verdict, text::verdict);
+            Ok(if verdict.restorable {
                 printed
             } else {
                 REFUSED.into()
-            });
+            })
         }
         Command::Log { id } => {
-            let entries: Vec<Entry> = read(&paths, Request::Log { id }).await?;
-            return Ok(output.print(&entries, |entries| text::log(entries)));
+            let entries = read(&paths, LogRequest { id }).await?;
+            Ok(output.print_reply(&entries, |entries| text::log(entries)))
         }
         Command::Export { id, format } => {
-            return export(
+            export(
                 &paths,
                 id,
                 Output {
                     json: output.json || format == Format::Json,
                 },
             )
-            .await;
+            .await
         }
         Command::Spend {
             by,
@@ -99,14 +90,14 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
                     tz: tz.or_else(own_zone),
                 },
             };
-            let rows: Vec<SpendRow> = read(&paths, Request::Spend(request)).await?;
-            return Ok(output.print(&rows, |rows| {
+            let rows = read(&paths, request).await?;
+            Ok(output.print_reply(&rows, |rows| {
                 if csv {
                     spend_csv(rows).trim_end().to_owned()
                 } else {
                     text::spend(rows, by)
                 }
-            }));
+            }))
         }
         Command::Search {
             words,
@@ -129,45 +120,41 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
                 limit: Some(limit),
                 wait: true,
             };
-            let hits: Vec<Hit> = read(&paths, Request::Search(request)).await?;
-            return Ok(output.print(&hits, |hits| text::hits(hits, limit)));
+            let hits = read(&paths, request).await?;
+            Ok(output.print_reply(&hits, |hits| text::hits(hits, limit)))
         }
         Command::Advise { days, apply } => {
-            let advice: Advice = read(&paths, Request::Advise { days: Some(days) }).await?;
+            let advice = read(&paths, AdviseRequest { days: Some(days) }).await?;
             if apply {
                 // A trial without it had the lifetimes as they were, which may be an hour already.
                 let mut patch = json!({"mode": advice.best.mode});
                 if advice.best.one_hour {
                     patch["cache_lifetime"] = "1h".into();
                 }
-                read::<Status>(&paths, for_keep_warm(patch)).await?;
+                read(&paths, for_keep_warm(patch)).await?;
             }
-            return Ok(output.print(&advice, |advice| text::advice(advice, apply)));
+            Ok(output.print_reply(&advice, |advice| text::advice(advice, apply)))
         }
         Command::PauseWarm { paused } => {
-            let status: Status = read(&paths, for_keep_warm(json!({"paused": paused}))).await?;
-            return Ok(output.print(&status, |_| {
+            let status = read(&paths, for_keep_warm(json!({"paused": paused}))).await?;
+            Ok(output.print_reply(&status, |_| {
                 format!("Keep-warm is {}paused.", if paused { "" } else { "not " })
-            }));
+            }))
         }
         Command::Warm { id, mode } => {
-            let request = if mode == "now" {
-                Request::Ping { id }
-            } else {
-                Request::Warm { id, mode }
-            };
-            return Ok(output.print(&client.call(&request).await?, text::warming));
+            let session = if mode == "now" { client.call_verbatim(PingRequest { id }).await? } else { client.call_verbatim(WarmRequest { id, mode }).await? };
+            Ok(output.print_reply(&session, text::warming))
         }
         Command::Budget { id, usd } => {
-            return Ok(output.print(
-                &client.call(&Request::Budget { id, usd }).await?,
+            Ok(output.print_reply(
+                &client.call_verbatim(BudgetRequest { id, usd }).await?,
                 text::budget,
-            ));
+            ))
         }
-        Command::Sync => return Ok(output.print(&read(&paths, Request::Sync).await?, text::synced)),
+        Command::Sync => Ok(output.print_reply(&read(&paths, SyncRequest {}).await?, text::synced)),
         Command::Doctor => {
-            let checks: Vec<Check> = read(&paths, Request::Doctor).await?;
-            return Ok(output.print(&checks, |checks| text::checks(checks)));
+            let checks = read(&paths, DoctorRequest {}).await?;
+            Ok(output.print_reply(&checks, |checks| text::checks(checks)))
         }
         Command::New {
             agent,
@@ -183,7 +170,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             text,
         } => {
             let (agent, images, trust) = (agent.into(), images(&image)?, true);
-            Request::New(NewRequest {
+            act(&client, NewRequest {
                 agent,
                 cwd,
                 text,
@@ -196,19 +183,19 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
                 worktree,
                 trust,
                 wait,
-            })
+            }, wait, output).await
         }
         Command::Send {
             id,
             image,
             wait,
             text,
-        } => Request::Send {
+        } => act(&client, SendRequest {
             id,
             text,
             images: images(&image)?,
             wait,
-        },
+        }, wait, output).await,
         Command::Answer {
             id,
             prompt,
@@ -222,12 +209,12 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             } else {
                 answer_of(answer, reason)?
             };
-            Request::Answer {
+            act(&client, AnswerRequest {
                 id,
                 prompt,
                 answer,
                 wait,
-            }
+            }, wait, output).await
         }
         Command::Set {
             id,
@@ -235,78 +222,76 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             effort,
             permission_mode,
             skip_checks,
-        } => Request::Set {
+        } => act(&client, SetRequest {
             id,
             model,
             effort,
             permission_mode,
             skip_checks,
-        },
-        Command::DismissNotices { id } => Request::DismissNotices { id },
+        }, false, output).await,
+        Command::DismissNotices { id } => act(&client, DismissNoticesRequest { id }, false, output).await,
         Command::Models { agent } => {
-            let catalog: Catalog = read(
+            let catalog = read(
                 &paths,
-                Request::Catalog {
+                CatalogRequest {
                     agent: agent.into(),
                     cwd: None,
                 },
             )
             .await?;
-            return Ok(output.print(&catalog.models, |models| text::models(models)));
+            Ok(output.print(&catalog.models, |models| text::models(models)))
         }
         Command::RemoveWorktree { id, with_ignored } => {
-            let session: Session = client
-                .call(&Request::RemoveWorktree { id, with_ignored })
+            let session = client.call_verbatim(RemoveWorktreeRequest { id, with_ignored })
                 .await?;
-            return Ok(output.print(&session, |_| {
+            Ok(output.print_reply(&session, |_| {
                 "The worktree is removed. Its branch stays.".to_owned()
-            }));
+            }))
         }
-        Command::Interrupt { id } => Request::Interrupt { id },
+        Command::Interrupt { id } => act(&client, InterruptRequest { id }, false, output).await,
         Command::Queued {
             id,
             decision: Some(Decision::Confirm),
-        } => Request::Confirm { id },
+        } => act(&client, ConfirmRequest { id }, false, output).await,
         Command::Queued { id, decision } => {
-            let session: Session = client.call(&Request::Show { id: id.clone() }).await?;
+            let session = client.call_verbatim(ShowRequest { id: id.clone() }).await?;
             if decision.is_some() {
-                client.call::<Session>(&Request::Withdraw { id }).await?;
+                client.call_verbatim(WithdrawRequest { id }).await?;
             }
-            return Ok(output.print(&session.queued, |_| {
+            Ok(output.print(&json!(session)["queued"], |_| {
                 text::queued(&session, decision.is_some())
-            }));
+            }))
         }
         Command::Tasks { id } => {
-            let tasks: Vec<Task> = client.call(&Request::Tasks { id }).await?;
-            return Ok(output.print(&tasks, |tasks| text::tasks(tasks)));
+            let tasks = client.call_verbatim(TasksRequest { id }).await?;
+            Ok(output.print_reply(&tasks, |tasks| text::tasks(tasks)))
         }
-        Command::StopTask { id, task } => Request::StopTask { id, task },
+        Command::StopTask { id, task } => act(&client, StopTaskRequest { id, task }, false, output).await,
         Command::Detached { id, stop } => {
-            let request = match stop {
-                Some(pid) => Request::StopDetached { id, pid },
-                None => Request::Detached { id },
-            };
-            let processes: Vec<DetachedProcess> = read(&paths, request).await?;
-            return Ok(output.print(&processes, |processes| text::detached(processes)));
+            let processes = match stop {
+Some(pid) => read(&paths, StopDetachedRequest { id, pid }).await?,
+None => read(&paths, DetachedRequest { id }).await?,
+};
+            Ok(output.print_reply(&processes, |processes| text::detached(processes)))
         }
-        Command::AllowUnpriced { id } => Request::AllowUnpriced { id },
-        Command::Keep { id, kept } => Request::Keep { id, kept },
-        Command::Rename { id, title } => Request::Rename { id, title },
+        Command::AllowUnpriced { id } => act(&client, AllowUnpricedRequest { id }, false, output).await,
+        Command::Keep { id, kept } => act(&client, KeepRequest { id, kept }, false, output).await,
+        Command::Rename { id, title } => act(&client, RenameRequest { id, title }, false, output).await,
         Command::Focus { id } => {
-            let focus: Focus = read(&paths, Request::Focus { id }).await?;
-            return Ok(output.print(&focus, |focus| text::safe(&focus.message)));
+            let focus = read(&paths, FocusRequest { id }).await?;
+            Ok(output.print_reply(&focus, |focus| text::safe(&focus.message)))
         }
-        Command::Events => return events(&client).await,
+        Command::Events => events(&client).await,
         Command::RestoreLost => {
-            return among_many(&client, Request::RestoreLost, "No session is lost.", output).await;
+            among_many(&client, RestoreLostRequest {}, "No session is lost.", output).await
         }
         Command::ParkIdle => {
-            return among_many(&client, Request::ParkIdle, "No session is idle.", output).await;
+            among_many(&client, ParkIdleRequest {}, "No session is idle.", output).await
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "smoorctl", &mut script);
-            return Ok(output.print(&String::from_utf8_lossy(&script), ToString::to_string));
+            Ok(output.print(&String::from_utf8_lossy(&script), ToString::to_string))
         }
         Command::Manual { folder } => {
             let written = clap_mangen::generate_to(Arguments::command(), &folder);
@@ -314,41 +299,40 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
                 path: folder,
                 cause: error.to_string(),
             })?;
-            return Ok(ExitCode::SUCCESS);
+            Ok(ExitCode::SUCCESS)
         }
-        Command::Park { id } => Request::Park { id },
-        Command::Close { id } => Request::Close { id },
+        Command::Park { id } => act(&client, ParkRequest { id }, false, output).await,
+        Command::Close { id } => act(&client, CloseRequest { id }, false, output).await,
         Command::Restore {
             session,
             parked,
             ignore_invalid_settings,
-        } => Request::Restore(RestoreRequest {
+        } => act(&client, RestoreRequest {
             parked,
             ignore_invalid_settings,
             ..session.into()
-        }),
-        Command::Resume(session) => return resume(&paths, session.into()).await,
+        }, false, output).await,
+        Command::Resume(session) => resume(&paths, session.into()).await,
         Command::DropOldCopies { id } => {
-            let session: Session = read(&paths, Request::DropOldCopies { id }).await?;
-            return Ok(output.print(&session, |_| {
+            let session = read(&paths, DropOldCopiesRequest { id }).await?;
+            Ok(output.print_reply(&session, |_| {
                 "Smoor keeps no earlier version of its files now.".to_owned()
-            }));
+            }))
         }
         Command::Forget { id } => {
-            return Ok(output.print(
-                &client.call(&Request::Forget { id }).await?,
+            Ok(output.print_reply(
+                &client.call_verbatim(ForgetRequest { id }).await?,
                 text::forgotten,
-            ));
+            ))
         }
-    };
-    let has_waited = matches!(
-        action,
-        Request::New(NewRequest { wait: true, .. })
-            | Request::Send { wait: true, .. }
-            | Request::Answer { wait: true, .. }
-    );
-    let session: Session = client.call(&action).await?;
-    let printed = output.print(&session, text::outcome);
+    }
+}
+
+/// Sends a request that acts on a session, and prints the outcome. With `has_waited`, a failed turn
+/// makes the command fail.
+async fn act(client: &Client, request: impl CallRequest<Reply = Session>, has_waited: bool, output: Output) -> Result<ExitCode, ApiError> {
+    let session = client.call_verbatim(request).await?;
+    let printed = output.print_reply(&session, text::outcome);
     Ok(
         if has_waited && session.last_turn.is_some_and(TurnOutcome::is_failure) {
             FAILED.into()
@@ -360,12 +344,12 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
 
 async fn among_many(
     client: &Client,
-    request: Request,
+    request: impl CallRequest<Reply = Vec<Session>>,
     if_none: &str,
     output: Output,
 ) -> Result<ExitCode, ApiError> {
-    let sessions: Vec<Session> = client.call(&request).await?;
-    let printed = output.print(&sessions, |sessions| text::outcomes(sessions, if_none));
+    let sessions = client.call_verbatim(request).await?;
+    let printed = output.print_reply(&sessions, |sessions| text::outcomes(sessions, if_none));
     Ok(
         if sessions.iter().any(|session| session.refusal.is_some()) {
             REFUSED.into()
@@ -392,7 +376,7 @@ async fn serve(paths: &Paths, clock_from_stdin: bool) -> Result<ExitCode, ApiErr
         "Serving on {}. Ctrl-C parks every session and exits.",
         paths.socket().display()
     ));
-    if let Ok(Reply::Status(status)) = engine.call(Request::Status).await {
+    if let Ok(status) = engine.call(StatusRequest {}).await {
         status.notices.iter().for_each(|notice| note(notice));
     }
     termination.requested().await;
@@ -414,22 +398,22 @@ fn follow_stdin(clock: &Clock) {
     }
 }
 
-fn for_keep_warm(settings: Value) -> Request {
-    Request::Configure {
+fn for_keep_warm(settings: Value) -> ConfigureRequest {
+    ConfigureRequest {
         patch: [("keep_warm".to_owned(), settings)].into_iter().collect(),
     }
 }
 
 /// Ends when its reader does, or with an error when the engine does.
 async fn events(client: &Client) -> Result<ExitCode, ApiError> {
-    let mut updates = client.subscribe::<Value>(&Request::Watch).await?;
+    let mut updates = client.subscribe_raw(WatchRequest {}.into()).await?;
     while writeln!(io::stdout(), "{}", updates.next().await?).is_ok() {}
     Ok(ExitCode::SUCCESS)
 }
 
 /// Returns only if the agent could not take this process's place.
 async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiError> {
-    let terminal: Terminal = read(paths, Request::Resume(request)).await?;
+    let terminal = read(paths, ResumeRequest(request)).await?;
     terminal
         .notes
         .iter()
@@ -442,10 +426,10 @@ async fn resume(paths: &Paths, request: RestoreRequest) -> Result<ExitCode, ApiE
 }
 
 async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, ApiError> {
-    let (session, entries): (Session, Vec<Entry>) = reading(paths, async |reader| {
+    let (session, entries) = reading(paths, async |reader| {
         Ok((
-            reader.call(Request::Show { id: id.clone() }).await?,
-            reader.call(Request::Log { id }).await?,
+            reader.call(ShowRequest { id: id.clone() }).await?,
+            reader.call(LogRequest { id }).await?,
         ))
     })
     .await?;
@@ -456,7 +440,7 @@ async fn export(paths: &Paths, id: String, output: Output) -> Result<ExitCode, A
     )
 }
 
-async fn read<T: DeserializeOwned>(paths: &Paths, request: Request) -> Result<T, ApiError> {
+async fn read<R: CallRequest>(paths: &Paths, request: R) -> Result<Verbatim<R::Reply>, ApiError> {
     reading(paths, async |reader| reader.call(request).await).await
 }
 

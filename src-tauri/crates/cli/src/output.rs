@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome};
+use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome, Verbatim};
 
 use crate::text;
 
@@ -38,6 +38,12 @@ impl Output {
         }
     }
 
+    /// Prints a reply. With `--json`, this is the engine's own JSON, including anything that this
+    /// version does not know.
+    pub(crate) fn print_reply<T>(self, reply: &Verbatim<T>, as_text: impl FnOnce(&T) -> String) -> ExitCode {
+        self.print(reply, |reply| as_text(reply))
+    }
+
     pub(crate) fn error(self, error: &ApiError) -> ExitCode {
         if self.json {
             write_json(&Outcome::<()>::Error(error.clone())).ok();
@@ -47,7 +53,7 @@ impl Output {
         ExitCode::from(match error.code {
             ErrorCode::Refused(_) => REFUSED,
             ErrorCode::Failed(FailureCode::Usage) => WRONG_USAGE,
-            ErrorCode::Failed(_) => FAILED,
+            ErrorCode::Failed(_) | ErrorCode::Unknown(_) => FAILED,
         })
     }
 }

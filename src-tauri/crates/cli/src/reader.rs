@@ -5,8 +5,7 @@ use std::future::pending;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde::de::DeserializeOwned;
-use smoor_api::{ApiError, Client, Failure, ScanPass, Paths, Request, Status};
+use smoor_api::{ApiError, CallRequest, Client, Paths, ScanPass, StatusRequest, Verbatim};
 use smoor_engine::{Claim, Engine, claim};
 use tokio::time::sleep;
 
@@ -40,22 +39,15 @@ pub(crate) async fn reading<T>(
 }
 
 impl Reader {
-    pub(crate) async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, ApiError> {
+    pub(crate) async fn call<R: CallRequest>(&self, request: R) -> Result<Verbatim<R::Reply>, ApiError> {
         match self {
-            Self::Served(client) => client.call(&request).await,
-            // Through JSON, as from the socket, so that both ways give the same answer.
-            Self::Own(engine) => {
-                let reply = serde_json::to_vec(&engine.call(request).await?)
-                    .and_then(|json| serde_json::from_slice(&json));
-                Ok(reply.map_err(|error| Failure::Disconnected {
-                    cause: error.to_string(),
-                })?)
-            }
+            Self::Served(client) => client.call_verbatim(request).await,
+            Self::Own(engine) => engine.call(request).await,
         }
     }
 
     async fn pass_on_notices(&self) {
-        if let Ok(status) = self.call::<Status>(Request::Status).await {
+        if let Ok(status) = self.call(StatusRequest {}).await {
             status.notices.iter().for_each(|notice| note(notice));
         }
     }
@@ -70,10 +62,7 @@ impl Reader {
             .with_finish(ProgressFinish::AndClear);
         while !bar.is_hidden() {
             sleep(REDRAW).await;
-            if let Ok(Status {
-                progress: Some(progress),
-                ..
-            }) = self.call(Request::Status).await
+            if let Ok(status) = self.call(StatusRequest {}).await && let Some(progress) = status.progress
             {
                 bar.update(|bar| {
                     bar.set_len(progress.bytes);

@@ -66,6 +66,11 @@ impl Fallback for NoticeKind {
     const FALLBACK: Self = Self::Info;
 }
 
+/// A prompt of any kind can be denied, as a permission prompt can.
+impl Fallback for PromptKind {
+    const FALLBACK: Self = Self::Permission;
+}
+
 impl Fallback for ReplyFormat {
     const FALLBACK: Self = Self::Text;
 }
@@ -87,10 +92,6 @@ impl Fallback for TaskStatus {
 }
 
 impl Fallback for WaitsFor {
-    const FALLBACK: Self = Self::Unknown;
-}
-
-impl Fallback for PromptKind {
     const FALLBACK: Self = Self::Unknown;
 }
 

@@ -55,9 +55,6 @@ pub struct Prompt {
 pub enum PromptKind {
     Permission,
     Question,
-    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
-    #[serde(skip)]
-    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]

@@ -8,7 +8,7 @@ use strum::{Display, EnumString};
 use ts_rs::TS;
 
 /// The state of a session, which is also the column of its card.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
@@ -22,7 +22,21 @@ pub enum State {
     Closed,
     /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
     #[serde(skip)]
+    #[strum(disabled)]
     Unknown,
+}
+
+// Not derived, because strum's `Display` panics on the variant that it must not parse.
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Live => "live",
+            Self::Idle => "idle",
+            Self::Parked => "parked",
+            Self::Closed => "closed",
+            Self::Unknown => "unknown",
+        })
+    }
 }
 
 /// What a session is doing on its way from one state to another.

@@ -102,7 +102,7 @@ pub enum WarmEnd {
 impl WarmMode {
     pub fn limit(self) -> Option<Duration> {
         match self {
-            Self::Off => None,
+            Self::Off | Self::Unknown => None,
             Self::Auto => Some(Duration::from_hours(AUTO_HOURS.into())),
             Self::Hours(hours) => Some(Duration::from_hours(hours.into())),
         }
@@ -135,6 +135,7 @@ impl fmt::Display for WarmMode {
             Self::Off => f.write_str("off"),
             Self::Auto => f.write_str("auto"),
             Self::Hours(hours) => write!(f, "{hours}h"),
+Self::Unknown => f.write_str("unknown"),
         }
     }
 }
