@@ -212,7 +212,7 @@ async fn doctor_reports_on_the_real_agents_and_a_price_of_the_users_settles_its_
         "0.177.3",
         "codex login",
         "local-coder has no price",
-        "is sound",
+        "is intact",
     ];
     assert_says(&report, &topics);
 

@@ -172,7 +172,7 @@ async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     assert_says(&rig.run(&["sync"]).await.stderr, &["full"]);
     fs::remove_file(filler).unwrap();
     board.assert_all_is_well(&rig).await;
-    assert_says(&rig.run(&["doctor"]).await.stdout, &["is sound"]);
+    assert_says(&rig.run(&["doctor"]).await.stdout, &["is intact"]);
 }
 
 #[tokio::test]

@@ -114,7 +114,7 @@ async fn start_at_login_is_an_option_and_diagnostics_open_the_log() {
 
     window.click("main a", "Diagnostics").await;
     window
-        .shows("[data-page=diagnostics]", "smoor.db is sound")
+        .shows("[data-page=diagnostics]", "smoor.db is intact")
         .await;
     window.click("button", "Open log").await;
     has("opened", "the engine starts").await;

@@ -15,6 +15,8 @@
 
 mod alerts;
 mod client;
+#[cfg(test)]
+mod compatibility_tests;
 mod conversation;
 mod error;
 mod export;
