@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use smoor_api::{WatchRequest, Alert, AlertTracker, ApiError, BoardMirror};
+use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror, WatchRequest};
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -63,7 +63,7 @@ async fn follow_board(
     alert_sender: &mpsc::Sender<Alert>,
 ) -> Result<Infallible, ApiError> {
     let client = app.state::<EngineLink>().client();
-let mut updates = client.subscribe(WatchRequest {}).await?;
+    let mut updates = client.subscribe(WatchRequest {}).await?;
     let mut alerts = AlertTracker::default();
     let board = app.state::<SharedBoard>();
     loop {

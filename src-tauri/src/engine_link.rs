@@ -72,7 +72,7 @@ impl EngineLink {
                 return false;
             };
             let status = engine.call(StatusRequest {}).await;
-status.is_ok_and(|status| status.pool.live > 0)
+            status.is_ok_and(|status| status.pool.live > 0)
         });
         asking.await
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use pretty_assertions::assert_eq;
-use smoor_api::{SaveDraftRequest};
+use smoor_api::SaveDraftRequest;
 
 use crate::rig::{AGENTS, Rig};
 

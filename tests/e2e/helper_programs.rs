@@ -3,7 +3,7 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use smoor_api::{CatalogRequest};
+use smoor_api::CatalogRequest;
 use smoor_core::catalog::Catalog;
 use smoor_core::session::State;
 use smoor_testkit::{Signal, TestProcess, is_alive, poll_until, signal};
@@ -84,11 +84,8 @@ async fn an_agent_that_never_answers_is_stopped_with_its_children_and_holds_up_n
         agent: "claude".into(),
         cwd: None,
     };
-    let (doctor, catalog, sessions) = tokio::join!(
-        rig.run(&["doctor"]),
-        client.call(request),
-        rig.list()
-    );
+    let (doctor, catalog, sessions) =
+        tokio::join!(rig.run(&["doctor"]), client.call(request), rig.list());
     assert_says(&doctor.stdout, &["did not finish within 20 s"]);
     assert_says(
         &catalog.unwrap_err().message,

@@ -81,7 +81,12 @@ async fn a_reply_streams_before_it_is_finished_and_a_live_session_is_not_parked(
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     let Session { id, .. } = rig.start("one").await;
-    let mut conversation = rig.listening().await.subscribe(FollowRequest { id: id.to_string() }).await.unwrap();
+    let mut conversation = rig
+        .listening()
+        .await
+        .subscribe(FollowRequest { id: id.to_string() })
+        .await
+        .unwrap();
     let mut next = async || {
         eventually("more of the conversation", conversation.next())
             .await
@@ -133,7 +138,12 @@ async fn a_message_sent_in_mid_turn_reaches_the_model() {
     assert!(rig.model.last_request().mentions("and another thing"));
 
     rig.session(&["park", id.as_str()]).await;
-    let mut conversation = rig.listening().await.subscribe(FollowRequest { id: id.to_string() }).await.unwrap();
+    let mut conversation = rig
+        .listening()
+        .await
+        .subscribe(FollowRequest { id: id.to_string() })
+        .await
+        .unwrap();
     let Ok(ConversationUpdate::Snapshot { entries, .. }) = conversation.next().await else {
         panic!("no snapshot")
     };

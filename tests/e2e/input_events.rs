@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
-use smoor_api::{DraftRequest};
+use smoor_api::DraftRequest;
 use smoor_core::Message;
 use smoor_core::session::State;
 use smoor_testkit::{Screen, TestProcess, Transcript, poll_until};

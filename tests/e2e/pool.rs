@@ -196,12 +196,7 @@ async fn the_clocks_park_and_then_close_all_but_a_session_that_is_kept_or_in_vie
     let view = ViewRequest {
         id: seen.id.to_string(),
     };
-    let mut view = rig
-        .listening()
-        .await
-        .subscribe(view)
-        .await
-        .unwrap();
+    let mut view = rig.listening().await.subscribe(view).await.unwrap();
     view.next().await.unwrap();
 
     rig.configure("pool.park_after = \"1ms\"");

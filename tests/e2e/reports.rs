@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Hit, BoardMirror, SpendRow, Synced};
+use smoor_api::{BoardMirror, Hit, SpendRow, Synced};
 use smoor_core::checkup::{Check, CheckLevel};
 use smoor_testkit::{Reply, Rollout, TestProcess, Transcript};
 

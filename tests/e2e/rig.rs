@@ -336,7 +336,11 @@ impl Rig {
         find: impl Fn(&BoardMirror) -> Option<T>,
     ) -> T {
         let (mut updates, mut board) = (
-            self.listening().await.subscribe(WatchRequest {}).await.unwrap(),
+            self.listening()
+                .await
+                .subscribe(WatchRequest {})
+                .await
+                .unwrap(),
             BoardMirror::default(),
         );
         let watching = async {

@@ -34,12 +34,7 @@ async fn page(rig: &Rig, id: &str) -> Vec<Entry> {
         subagent: None,
         which: PageSelector::Last,
     };
-    rig.listening()
-        .await
-        .call(request)
-        .await
-        .unwrap()
-        .entries
+    rig.listening().await.call(request).await.unwrap().entries
 }
 
 /// Waits for the results to be written, and checks their labels in every view.

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{ViewRequest};
+use smoor_api::ViewRequest;
 use smoor_core::session::State;
 use smoor_core::tasks::{Task, TaskStatus};
 use smoor_testkit::{Reply, eventually, is_alive, poll_until};
@@ -61,12 +61,7 @@ async fn a_background_command_collects_late_output_until_it_ends() {
         );
         let id = rig.start_in_background(agent, &command).await.id;
         let view = ViewRequest { id: id.to_string() };
-        let mut view = rig
-            .listening()
-            .await
-            .subscribe(view)
-            .await
-            .unwrap();
+        let mut view = rig.listening().await.subscribe(view).await.unwrap();
         let mut next = async || {
             eventually("news of the task", view.next())
                 .await

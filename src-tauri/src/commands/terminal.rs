@@ -7,7 +7,7 @@ use std::env;
 use std::process::Command;
 use std::time::Duration;
 
-use smoor_api::{ApiError, Failure, FocusRequest, ResumeRequest, RestoreRequest, Terminal};
+use smoor_api::{ApiError, Failure, FocusRequest, RestoreRequest, ResumeRequest, Terminal};
 use smoor_system::subprocess::{self, Streams};
 use tauri::{State, async_runtime};
 

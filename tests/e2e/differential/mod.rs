@@ -242,10 +242,7 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
         repair: true,
         ..RestoreRequest::default()
     };
-    let copy: Session = match Client::new(rig.socket())
-        .call(request)
-        .await
-    {
+    let copy: Session = match Client::new(rig.socket()).call(request).await {
         Ok(copy) => copy,
         Err(error) => {
             return tally.expect(

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{SaveDraftRequest};
+use smoor_api::SaveDraftRequest;
 use smoor_core::session::State;
 use smoor_testkit::{TestProcess, Transcript, poll_until};
 use sqlx::Connection;
@@ -76,10 +76,7 @@ impl Board {
             images: None,
         };
         let client = smoor_api::Client::new(rig.socket());
-        assert_says(
-            &client.call(draft).await.unwrap_err().message,
-            &[cause],
-        );
+        assert_says(&client.call(draft).await.unwrap_err().message, &[cause]);
         assert_eq!(rig.model.requests().len(), requests);
     }
 

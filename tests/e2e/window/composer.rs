@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
-use smoor_api::{DraftRequest};
+use smoor_api::DraftRequest;
 use smoor_core::Message;
 use smoor_testkit::{PNG, TestProcess, Window, poll_until};
 

@@ -103,7 +103,10 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
 
     window.click("dialog button", "Open terminal").await;
     window
-        .shows("dialog [data-reason=no_terminal]", "TERMINAL environment variable")
+        .shows(
+            "dialog [data-reason=no_terminal]",
+            "TERMINAL environment variable",
+        )
         .await;
     // The xterm that this test opens exits when the test's display goes away.
     rig.home.install("xterm");

@@ -10,10 +10,20 @@ use std::time::Duration;
 use clap::CommandFactory;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use smoor_api::{AdviseRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CallRequest, CatalogRequest, CheckRequest, Client, CloseRequest, ConfigureRequest, ConfirmRequest, DateRange, DetachedRequest, DismissNoticesRequest, DoctorRequest, DropOldCopiesRequest, Failure, FocusRequest, ForgetRequest, InterruptRequest, KeepRequest, ListRequest, LogRequest, NewRequest, ParkIdleRequest, ParkRequest, Paths, PingRequest, RemoveWorktreeRequest, RenameRequest, RestoreLostRequest, RestoreRequest, ResumeRequest, SearchRequest, SendRequest, Session, SetRequest, ShowRequest, SpendRequest, StatusRequest, StopDetachedRequest, StopTaskRequest, SyncRequest, TasksRequest, Verbatim, WarmRequest, WatchRequest, WithdrawRequest, markdown, read_image_as_url, spend_csv};
+use smoor_api::{
+    AdviseRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CallRequest,
+    CatalogRequest, CheckRequest, Client, CloseRequest, ConfigureRequest, ConfirmRequest,
+    DateRange, DetachedRequest, DismissNoticesRequest, DoctorRequest, DropOldCopiesRequest,
+    Failure, FocusRequest, ForgetRequest, InterruptRequest, KeepRequest, ListRequest, LogRequest,
+    NewRequest, ParkIdleRequest, ParkRequest, Paths, PingRequest, RemoveWorktreeRequest,
+    RenameRequest, RestoreLostRequest, RestoreRequest, ResumeRequest, SearchRequest, SendRequest,
+    Session, SetRequest, ShowRequest, SpendRequest, StatusRequest, StopDetachedRequest,
+    StopTaskRequest, SyncRequest, TasksRequest, Verbatim, WarmRequest, WatchRequest,
+    WithdrawRequest, markdown, read_image_as_url, spend_csv,
+};
+use smoor_core::Refusal;
 use smoor_core::agent::Answer;
 use smoor_core::session::TurnOutcome;
-use smoor_core::Refusal;
 use smoor_engine::{Claim, Clock, Engine, claim};
 use smoor_system::current_process::{TerminationSignals, exec};
 
@@ -28,10 +38,7 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
     match command {
         Command::Serve { clock_from_stdin } => serve(&paths, clock_from_stdin).await,
         Command::Status => {
-            Ok(output.print_reply(
-                &client.call_verbatim(StatusRequest {}).await?,
-                text::status,
-            ))
+            Ok(output.print_reply(&client.call_verbatim(StatusRequest {}).await?, text::status))
         }
         Command::Ls {
             state,
@@ -142,15 +149,17 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             }))
         }
         Command::Warm { id, mode } => {
-            let session = if mode == "now" { client.call_verbatim(PingRequest { id }).await? } else { client.call_verbatim(WarmRequest { id, mode }).await? };
+            let session = if mode == "now" {
+                client.call_verbatim(PingRequest { id }).await?
+            } else {
+                client.call_verbatim(WarmRequest { id, mode }).await?
+            };
             Ok(output.print_reply(&session, text::warming))
         }
-        Command::Budget { id, usd } => {
-            Ok(output.print_reply(
-                &client.call_verbatim(BudgetRequest { id, usd }).await?,
-                text::budget,
-            ))
-        }
+        Command::Budget { id, usd } => Ok(output.print_reply(
+            &client.call_verbatim(BudgetRequest { id, usd }).await?,
+            text::budget,
+        )),
         Command::Sync => Ok(output.print_reply(&read(&paths, SyncRequest {}).await?, text::synced)),
         Command::Doctor => {
             let checks = read(&paths, DoctorRequest {}).await?;
@@ -170,32 +179,46 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             text,
         } => {
             let (agent, images, trust) = (agent.into(), images(&image)?, true);
-            act(&client, NewRequest {
-                agent,
-                cwd,
-                text,
-                images,
-                model,
-                effort,
-                permission_mode,
-                skip_checks,
-                ignore_invalid_settings,
-                worktree,
-                trust,
+            act(
+                &client,
+                NewRequest {
+                    agent,
+                    cwd,
+                    text,
+                    images,
+                    model,
+                    effort,
+                    permission_mode,
+                    skip_checks,
+                    ignore_invalid_settings,
+                    worktree,
+                    trust,
+                    wait,
+                },
                 wait,
-            }, wait, output).await
+                output,
+            )
+            .await
         }
         Command::Send {
             id,
             image,
             wait,
             text,
-        } => act(&client, SendRequest {
-            id,
-            text,
-            images: images(&image)?,
-            wait,
-        }, wait, output).await,
+        } => {
+            act(
+                &client,
+                SendRequest {
+                    id,
+                    text,
+                    images: images(&image)?,
+                    wait,
+                },
+                wait,
+                output,
+            )
+            .await
+        }
         Command::Answer {
             id,
             prompt,
@@ -209,12 +232,18 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             } else {
                 answer_of(answer, reason)?
             };
-            act(&client, AnswerRequest {
-                id,
-                prompt,
-                answer,
+            act(
+                &client,
+                AnswerRequest {
+                    id,
+                    prompt,
+                    answer,
+                    wait,
+                },
                 wait,
-            }, wait, output).await
+                output,
+            )
+            .await
         }
         Command::Set {
             id,
@@ -222,14 +251,24 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             effort,
             permission_mode,
             skip_checks,
-        } => act(&client, SetRequest {
-            id,
-            model,
-            effort,
-            permission_mode,
-            skip_checks,
-        }, false, output).await,
-        Command::DismissNotices { id } => act(&client, DismissNoticesRequest { id }, false, output).await,
+        } => {
+            act(
+                &client,
+                SetRequest {
+                    id,
+                    model,
+                    effort,
+                    permission_mode,
+                    skip_checks,
+                },
+                false,
+                output,
+            )
+            .await
+        }
+        Command::DismissNotices { id } => {
+            act(&client, DismissNoticesRequest { id }, false, output).await
+        }
         Command::Models { agent } => {
             let catalog = read(
                 &paths,
@@ -242,7 +281,8 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             Ok(output.print(&catalog.models, |models| text::models(models)))
         }
         Command::RemoveWorktree { id, with_ignored } => {
-            let session = client.call_verbatim(RemoveWorktreeRequest { id, with_ignored })
+            let session = client
+                .call_verbatim(RemoveWorktreeRequest { id, with_ignored })
                 .await?;
             Ok(output.print_reply(&session, |_| {
                 "The worktree is removed. Its branch stays.".to_owned()
@@ -266,24 +306,36 @@ pub(crate) async fn run(command: Command, output: Output) -> Result<ExitCode, Ap
             let tasks = client.call_verbatim(TasksRequest { id }).await?;
             Ok(output.print_reply(&tasks, |tasks| text::tasks(tasks)))
         }
-        Command::StopTask { id, task } => act(&client, StopTaskRequest { id, task }, false, output).await,
+        Command::StopTask { id, task } => {
+            act(&client, StopTaskRequest { id, task }, false, output).await
+        }
         Command::Detached { id, stop } => {
             let processes = match stop {
-Some(pid) => read(&paths, StopDetachedRequest { id, pid }).await?,
-None => read(&paths, DetachedRequest { id }).await?,
-};
+                Some(pid) => read(&paths, StopDetachedRequest { id, pid }).await?,
+                None => read(&paths, DetachedRequest { id }).await?,
+            };
             Ok(output.print_reply(&processes, |processes| text::detached(processes)))
         }
-        Command::AllowUnpriced { id } => act(&client, AllowUnpricedRequest { id }, false, output).await,
+        Command::AllowUnpriced { id } => {
+            act(&client, AllowUnpricedRequest { id }, false, output).await
+        }
         Command::Keep { id, kept } => act(&client, KeepRequest { id, kept }, false, output).await,
-        Command::Rename { id, title } => act(&client, RenameRequest { id, title }, false, output).await,
+        Command::Rename { id, title } => {
+            act(&client, RenameRequest { id, title }, false, output).await
+        }
         Command::Focus { id } => {
             let focus = read(&paths, FocusRequest { id }).await?;
             Ok(output.print_reply(&focus, |focus| text::safe(&focus.message)))
         }
         Command::Events => events(&client).await,
         Command::RestoreLost => {
-            among_many(&client, RestoreLostRequest {}, "No session is lost.", output).await
+            among_many(
+                &client,
+                RestoreLostRequest {},
+                "No session is lost.",
+                output,
+            )
+            .await
         }
         Command::ParkIdle => {
             among_many(&client, ParkIdleRequest {}, "No session is idle.", output).await
@@ -307,11 +359,19 @@ None => read(&paths, DetachedRequest { id }).await?,
             session,
             parked,
             ignore_invalid_settings,
-        } => act(&client, RestoreRequest {
-            parked,
-            ignore_invalid_settings,
-            ..session.into()
-        }, false, output).await,
+        } => {
+            act(
+                &client,
+                RestoreRequest {
+                    parked,
+                    ignore_invalid_settings,
+                    ..session.into()
+                },
+                false,
+                output,
+            )
+            .await
+        }
         Command::Resume(session) => resume(&paths, session.into()).await,
         Command::DropOldCopies { id } => {
             let session = read(&paths, DropOldCopiesRequest { id }).await?;
@@ -319,18 +379,21 @@ None => read(&paths, DetachedRequest { id }).await?,
                 "Smoor keeps no earlier version of its files now.".to_owned()
             }))
         }
-        Command::Forget { id } => {
-            Ok(output.print_reply(
-                &client.call_verbatim(ForgetRequest { id }).await?,
-                text::forgotten,
-            ))
-        }
+        Command::Forget { id } => Ok(output.print_reply(
+            &client.call_verbatim(ForgetRequest { id }).await?,
+            text::forgotten,
+        )),
     }
 }
 
 /// Sends a request that acts on a session, and prints the outcome. With `has_waited`, a failed turn
 /// makes the command fail.
-async fn act(client: &Client, request: impl CallRequest<Reply = Session>, has_waited: bool, output: Output) -> Result<ExitCode, ApiError> {
+async fn act(
+    client: &Client,
+    request: impl CallRequest<Reply = Session>,
+    has_waited: bool,
+    output: Output,
+) -> Result<ExitCode, ApiError> {
     let session = client.call_verbatim(request).await?;
     let printed = output.print_reply(&session, text::outcome);
     Ok(

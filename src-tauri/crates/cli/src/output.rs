@@ -40,7 +40,11 @@ impl Output {
 
     /// Prints a reply. With `--json`, this is the engine's own JSON, including anything that this
     /// version does not know.
-    pub(crate) fn print_reply<T>(self, reply: &Verbatim<T>, as_text: impl FnOnce(&T) -> String) -> ExitCode {
+    pub(crate) fn print_reply<T>(
+        self,
+        reply: &Verbatim<T>,
+        as_text: impl FnOnce(&T) -> String,
+    ) -> ExitCode {
         self.print(reply, |reply| as_text(reply))
     }
 

@@ -39,7 +39,10 @@ pub(crate) async fn reading<T>(
 }
 
 impl Reader {
-    pub(crate) async fn call<R: CallRequest>(&self, request: R) -> Result<Verbatim<R::Reply>, ApiError> {
+    pub(crate) async fn call<R: CallRequest>(
+        &self,
+        request: R,
+    ) -> Result<Verbatim<R::Reply>, ApiError> {
         match self {
             Self::Served(client) => client.call_verbatim(request).await,
             Self::Own(engine) => engine.call(request).await,
@@ -62,7 +65,8 @@ impl Reader {
             .with_finish(ProgressFinish::AndClear);
         while !bar.is_hidden() {
             sleep(REDRAW).await;
-            if let Ok(status) = self.call(StatusRequest {}).await && let Some(progress) = status.progress
+            if let Ok(status) = self.call(StatusRequest {}).await
+                && let Some(progress) = status.progress
             {
                 bar.update(|bar| {
                     bar.set_len(progress.bytes);

@@ -23,7 +23,11 @@ pub struct Entry {
     #[ts(type = "string | null")]
     pub at: Option<Timestamp>,
     /// Only the entries of a page have one.
-    #[serde(default, deserialize_with = "or_fallback", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "or_fallback",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[ts(optional)]
     pub detail: Option<Detail>,
 }

@@ -17,12 +17,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::agent::{PromptKind, ReplyFormat};
+use crate::budget::BudgetLevel;
+use crate::checkup::CheckLevel;
 use crate::conversation::{CallKind, Role};
 use crate::notices::NoticeKind;
 use crate::session::{State, WaitsFor};
 use crate::tasks::TaskStatus;
-use crate::budget::BudgetLevel;
-use crate::checkup::CheckLevel;
 use crate::warm::WarmMode;
 
 /// A type with a value that stands in for any value that this version does not know.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::fallback::or_fallback;
 use crate::conversation::clip;
+use crate::fallback::or_fallback;
 
 const MAX_NOTICES: usize = 20;
 const MAX_CHARACTERS: usize = 2_000;

@@ -1,9 +1,9 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::conversation;
 use crate::fallback::known_items;
 use crate::fallback::or_fallback;
-use crate::conversation;
 use crate::{Refusal, RefusalCode, Remedy};
 
 /// A transcript that the agent would resume without losing anything.

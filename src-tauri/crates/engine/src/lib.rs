@@ -10,32 +10,25 @@
 //! parks every hosted session and leaves no agent process behind.
 
 mod actor;
-mod choices;
 mod clock;
-mod conversations;
+mod conversation_feed;
 pub mod demo;
-mod detached;
 mod focus;
+mod handlers;
 mod host;
 mod launch;
 mod lock;
 mod logging;
-mod mentions;
-mod queries;
-mod restoring;
 mod server;
-mod service;
 mod settings;
-mod starting;
 mod stored_state;
 mod worktrees;
-mod writing;
 
 use std::process;
 use std::sync::{Arc, Once};
 
 use smoor_agents::Agents;
-use smoor_api::{ApiError, Paths, Request};
+use smoor_api::{ApiError, CallRequest, Paths, Verbatim};
 use smoor_core::board::{Board, Input};
 use smoor_history::{PresenceMonitor, ScanWorker};
 use smoor_store::Store;
@@ -45,12 +38,11 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
-pub use self::service::Reply;
 
 use self::actor::{Actor, Feed, Inbox, Workers};
+use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
 use self::server::Server;
-use self::service::Service;
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
 use self::worktrees::Worktrees;
@@ -67,7 +59,8 @@ enum EngineMode {
 
 /// A running engine. Stop it with [`quit`](Self::quit), which leaves no agent process behind.
 pub struct Engine {
-    service: Service,
+    handlers: Arc<Handlers>,
+    worktrees: Worktrees,
     inbox: Inbox,
     store: Store,
     actor: JoinHandle<()>,
@@ -87,11 +80,11 @@ impl Engine {
         tracing::info!(version, pid = process::id(), "engine starting");
         let listener = server::bind(&paths.socket())?;
         let mut engine = Self::start(paths, lock, clock, EngineMode::Serving).await?;
-        engine.service.worktrees.roll_back_interrupted_starts();
+        engine.worktrees.roll_back_interrupted_starts();
         engine.server = Some(Server::spawn(
             listener,
             paths.socket(),
-            engine.service.clone(),
+            engine.handlers.clone(),
         ));
         tracing::debug!("engine ready");
         Ok(engine)
@@ -104,8 +97,8 @@ impl Engine {
     }
 
     /// Answers a request from this process, without going through the socket.
-    pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
-        self.service.call(request).await
+    pub async fn call<R: CallRequest>(&self, request: R) -> Result<Verbatim<R::Reply>, ApiError> {
+        Verbatim::parse(self.handlers.call(request.into()).await?)
     }
 
     /// Parks every hosted session, and returns when all of their processes are gone.
@@ -187,19 +180,21 @@ impl Engine {
         } else {
             None
         };
-        let service = Service {
+        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
+        let handlers = Handlers::new(&Dependencies {
             inbox: inbox.clone(),
-            follower: scan_worker,
+            scan_worker,
             presence,
             history,
             store: store.clone(),
             paths: paths.clone(),
-            worktrees: Worktrees::new(paths.worktrees(), inbox.clone()),
+            worktrees: worktrees.clone(),
             settings,
             board_filled,
-        };
+        });
         Ok(Self {
-            service,
+            handlers: Arc::new(handlers),
+            worktrees,
             inbox,
             store,
             actor,

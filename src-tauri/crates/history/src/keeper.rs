@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{io, mem};
 
 use jiff::Timestamp;
-use smoor_api::{ScanPass, Progress};
+use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{FileStamp, ProofBaseline, StoreError};

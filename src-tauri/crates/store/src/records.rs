@@ -171,7 +171,7 @@ impl Row {
                 .parse()
                 .ok()
                 .map(|cause| InactiveState::closed(at, cause)),
-            Ok(State::Live | State::Idle) | Err(_) => None,
+            Ok(_) | Err(_) => None,
         };
         let corrupt = |cause: &str| StoreError::Corrupt(cause.to_owned());
         let unknown = || {

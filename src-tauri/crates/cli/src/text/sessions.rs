@@ -439,7 +439,7 @@ fn colour(session: &Session) -> Color {
         State::Live => Color::Green,
         State::Idle => Color::Blue,
         State::Parked => Color::Magenta,
-        State::Closed => Color::Reset,
+        State::Closed | State::Unknown => Color::Reset,
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn queued(Session { queued, unsent, .. }: &Session, are_withdrawn: bo
     let label = |message: &Queued| match message.waits_for {
         WaitsFor::Slot => "Waits for a slot",
         WaitsFor::Confirmation => "Waits for `smoorctl queued ID confirm`",
-WaitsFor::Unknown => "Waits",
+        WaitsFor::Unknown => "Waits",
     };
     let messages = queued
         .iter()

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::fallback::or_fallback;
 use crate::Refusal;
 use crate::conversation::FileChange;
+use crate::fallback::or_fallback;
 
 /// Something the agent waits on the user for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

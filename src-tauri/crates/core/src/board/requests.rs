@@ -87,6 +87,8 @@ impl Session {
             self.call_off_start(cx);
         }
         match (action, self.state()) {
+            // Only a client can have this state.
+            (_, State::Unknown) => cx.refuse(caller, Refusal::Internal),
             (Action::Send { .. } | Action::Confirm | Action::Park, State::Closed) => {
                 cx.refuse(caller, Refusal::Closed)
             }

@@ -8,8 +8,8 @@ use ts_rs::TS;
 
 use super::preferences::revert_field;
 use super::{InactiveState, Preferences, UnseenResult};
-use crate::fallback::or_fallback;
 use crate::catalog::Payer;
+use crate::fallback::or_fallback;
 use crate::{AgentId, Message, SessionId};
 
 /// What Smoor and the user have decided about a session.

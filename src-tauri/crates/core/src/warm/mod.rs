@@ -135,7 +135,7 @@ impl fmt::Display for WarmMode {
             Self::Off => f.write_str("off"),
             Self::Auto => f.write_str("auto"),
             Self::Hours(hours) => write!(f, "{hours}h"),
-Self::Unknown => f.write_str("unknown"),
+            Self::Unknown => f.write_str("unknown"),
         }
     }
 }

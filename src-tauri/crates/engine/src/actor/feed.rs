@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Notifications, ScanPass, Pool, Progress, Session, Status};
+use smoor_api::{BoardUpdate, Notifications, Pool, Progress, ScanPass, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::Board;
 use smoor_core::budget::BudgetLevel;

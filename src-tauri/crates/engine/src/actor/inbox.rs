@@ -9,7 +9,7 @@ use smoor_history::{Report, Reporter};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
 use super::{Actor, feed};
-use crate::conversations::{Signal, Tail};
+use crate::conversation_feed::{ConversationEvent, LiveTail};
 use crate::settings::Settings;
 
 /// A piece of work that runs on the actor's task, between two steps of the board.
@@ -136,12 +136,12 @@ impl Inbox {
     pub(crate) async fn subscribe_conversation(
         &self,
         id: SessionId,
-    ) -> Result<(Option<Tail>, broadcast::Receiver<Signal>), Refusal> {
+    ) -> Result<(Option<LiveTail>, broadcast::Receiver<ConversationEvent>), Refusal> {
         self.query(move |actor| {
-            let (tail, signals) = actor.conversations.subscribe(&id);
+            let (tail, events) = actor.conversations.subscribe(&id);
             // A new session has no transcript yet. An empty tail marks that as expected.
             let is_new = actor.board.get(&id).is_some_and(|session| session.is_new());
-            (tail.or(is_new.then(Tail::default)), signals)
+            (tail.or(is_new.then(LiveTail::default)), events)
         })
         .await
     }

@@ -28,7 +28,7 @@ pub(crate) use self::inbox::{Inbox, InboxReceiver};
 pub(crate) use self::workers::Workers;
 
 use self::callers::Callers;
-use crate::conversations::Conversations;
+use crate::conversation_feed::ConversationFeed;
 use crate::{Clock, EngineMode};
 
 /// The state of the task that runs the board.
@@ -37,7 +37,7 @@ pub(crate) struct Actor {
     mode: EngineMode,
     clock: Clock,
     feed: Feed,
-    conversations: Conversations,
+    conversations: ConversationFeed,
     callers: Callers,
     workers: Workers,
     /// How many panics have been caught, in the actor or in the board's rules.
@@ -57,7 +57,7 @@ impl Actor {
             mode,
             clock,
             feed,
-            conversations: Conversations::default(),
+            conversations: ConversationFeed::default(),
             callers: Callers::default(),
             workers,
             panic_count: 0,
@@ -117,7 +117,7 @@ impl Actor {
         match input {
             Input::AgentEvent { generation, event } => {
                 if let Some(id) = self.board.session_of_process(*generation) {
-                    self.conversations.heard(id, event);
+                    self.conversations.agent_reported(id, event);
                 }
             }
             Input::ProcessExited { generation, .. } => {

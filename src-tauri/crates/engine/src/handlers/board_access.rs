@@ -140,8 +140,10 @@ impl BoardAccess {
     /// Brings the board up to date with the transcripts on disk and the running processes.
     pub(super) async fn refresh(&self) -> Result<(), ApiError> {
         self.fill_board();
-        let (scanned, ()) =
-            tokio::join!(scan(&self.scan_worker, Depth::Fast), self.presence.refresh());
+        let (scanned, ()) = tokio::join!(
+            scan(&self.scan_worker, Depth::Fast),
+            self.presence.refresh()
+        );
         scanned?;
         Ok(())
     }

@@ -44,7 +44,7 @@ impl StartHandler {
         let message = validate_message(request.text.clone(), &request.images)?;
         // Fails if the agent is not installed.
         let agents = self.history.agents();
-agents.get(&request.agent)?.launcher().program()?;
+        agents.get(&request.agent)?.launcher().program()?;
         let project = self.folders.trusted(&request.cwd, request.trust).await?;
         self.validate_and_save_choices(&request, &project).await?;
 

@@ -110,8 +110,8 @@ impl ReplyWriter {
 
     /// Returns once the client has disconnected, which is checked at intervals. A client that has
     /// closed only its sending side is still waiting for its reply, and does not count.
-    pub(super) async fn disconnected(&self) {
-        while !has_gone(&self.output) {
+    pub(super) async fn disconnected(&mut self) {
+        while !has_gone(&mut self.output) {
             sleep(self.write_timeout).await;
         }
     }
@@ -148,37 +148,41 @@ impl<R: StreamRequest> StreamWriter<R> {
 #[cfg(unix)]
 mod tests {
     use futures_util::FutureExt;
+    use smoor_system::socket::Listener;
     use tokio::net::UnixStream;
 
     use super::*;
 
     /// Returns a client's socket, and the server's two halves of its connection.
-    fn connect() -> (UnixStream, RequestReader, ReplyWriter) {
-        let (client, server) = UnixStream::pair().unwrap();
+    async fn connect() -> (UnixStream, RequestReader, ReplyWriter) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("smoor.sock");
+        let mut listener = Listener::bind(&path).unwrap();
+        let client = UnixStream::connect(&path).await.unwrap();
         let timeouts = Timeouts {
             idle: Duration::from_millis(20),
             write: Duration::from_millis(20),
         };
-        let (requests, replies) = split(server.into_split(), timeouts);
+        let (requests, replies) = split(listener.accept().await.unwrap(), timeouts);
         (client, requests, replies)
     }
 
     #[tokio::test]
     async fn a_client_that_sends_nothing_times_out() {
-        let (_client, mut requests, _replies) = connect();
+        let (_client, mut requests, _replies) = connect().await;
         assert_eq!(requests.next().await, None);
     }
 
     #[tokio::test]
     async fn a_client_that_reads_nothing_times_out() {
-        let (_client, _requests, mut replies) = connect();
+        let (_client, _requests, mut replies) = connect().await;
         let error = replies.send(Ok("x".repeat(10 << 20))).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::TimedOut);
     }
 
     #[tokio::test]
     async fn a_client_that_closed_only_its_sending_side_is_still_connected() {
-        let (mut client, _requests, mut replies) = connect();
+        let (mut client, _requests, mut replies) = connect().await;
         client.shutdown().await.unwrap();
         replies.send(Ok(())).await.unwrap();
         assert!(replies.disconnected().now_or_never().is_none());

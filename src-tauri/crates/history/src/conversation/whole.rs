@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use smoor_api::{Found, Overview, EntryPosition, TurnCost};
+use smoor_api::{EntryPosition, Found, Overview, TurnCost};
 use smoor_core::conversation::{CallKind, Detail, Entry, Role};
 use smoor_core::usage::UnixMillis;
 use smoor_core::{AgentId, Refusal, SessionId, Spend, Total};

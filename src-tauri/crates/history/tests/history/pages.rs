@@ -100,7 +100,13 @@ async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
     let history = disk.history().await;
     let early = page(&history, "claude", whole.id(), PageSelector::Last).await;
     disk.home.save(&whole);
-    let rest = page(&history, "claude", whole.id(), PageSelector::From(early.end)).await;
+    let rest = page(
+        &history,
+        "claude",
+        whole.id(),
+        PageSelector::From(early.end),
+    )
+    .await;
     assert_eq!(
         [&early.entries[0].text, &rest.entries[0].text],
         ["one", "ONE"]
@@ -177,7 +183,12 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
     assert!(
         history
             .conversations()
-            .page("claude".into(), id(), Some("../x".into()), PageSelector::Last)
+            .page(
+                "claude".into(),
+                id(),
+                Some("../x".into()),
+                PageSelector::Last
+            )
             .await
             .is_err()
     );
