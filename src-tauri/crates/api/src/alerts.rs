@@ -125,15 +125,6 @@ fn daily_budget_alert(old: &Status, new: &Status) -> Option<Alert> {
         return None;
     }
     Some(Alert {
-||||||| 2d2a5b3
-fn of_the_day(before: &Status, after: &Status) -> Option<Alert> {
-    let budget = after.day_budget.as_ref()?;
-    let has_risen = budget.level
-        > before
-            .day_budget
-            .as_ref()
-            .map_or(BudgetLevel::Within, |budget| budget.level);
-    (has_risen && !before.scanning).then(|| Alert {
         session: None,
         title: "Daily budget".to_owned(),
         body: budget.message.clone(),
@@ -186,9 +177,5 @@ fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
 /// Makes untrusted text safe for a menu item or a notification, by replacing control characters
 /// and text-direction overrides with spaces.
 pub fn sanitize_label(text: &str) -> String {
-    text.replace(is_control_character, " ")
-||||||| 2d2a5b3
-/// For a menu or a notification.
-pub fn as_label(text: &str) -> String {
     text.replace(is_control_character, " ")
 }

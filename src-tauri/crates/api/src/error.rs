@@ -54,7 +54,9 @@ pub enum ErrorCode {
     doc = "Why a request failed."
 )]
 pub enum Failure {
-    #[error("No session has an id that begins with \"{prefix}\". Check the id in the session list.")]
+    #[error(
+        "No session has an id that begins with \"{prefix}\". Check the id in the session list."
+    )]
     NotFound { prefix: String },
     #[error(
         "Several session ids begin with \"{prefix}\", including {first} and {second}. \

@@ -99,8 +99,6 @@ pub struct Session {
     /// that offers withdrawn messages for editing. The text of an image-only message is empty.
     pub withdrawable_texts: Vec<String>,
     /// The beginning of the latest reply that Smoor received.
-||||||| 2d2a5b3
-    /// The beginning of the latest reply that Smoor heard.
     pub last_reply: Option<String>,
     #[ts(type = "string")]
     pub last_activity: Timestamp,

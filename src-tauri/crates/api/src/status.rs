@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
 use smoor_core::fallback::or_fallback;
 use smoor_core::warm::WarmPolicy;
-||||||| 2d2a5b3
-use smoor_core::warm::WarmPolicy;
 use ts_rs::TS;
 
 use crate::{BudgetUse, Notifications};
@@ -29,10 +27,6 @@ pub struct Status {
     /// The daily budget, if one is set.
     pub day_budget: Option<BudgetUse>,
     pub keep_warm: WarmPolicy,
-||||||| 2d2a5b3
-    #[serde(default)]
-    pub keep_warm: WarmPolicy,
-    #[serde(default)]
     pub notifications: Notifications,
     /// A counter that increases whenever `config.toml` is reloaded.
     pub settings_revision: u64,

@@ -3,11 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
-use smoor_core::budget::{Gauge, BudgetLevel};
+use smoor_core::budget::{BudgetLevel, Gauge};
 use smoor_core::fallback::or_fallback;
-use smoor_core::warm::{self, WarmEnd, WarmMode};
-||||||| 2d2a5b3
-use smoor_core::budget::{Gauge, BudgetLevel};
 use smoor_core::warm::{self, WarmEnd, WarmMode};
 use ts_rs::TS;
 
@@ -17,9 +14,6 @@ pub struct Warm {
     #[serde(deserialize_with = "or_fallback")]
     pub mode: WarmMode,
     /// Whether `mode` was set for this session, rather than taken from the settings.
-||||||| 2d2a5b3
-    pub mode: WarmMode,
-    /// It was set for this session, and does not follow the settings.
     pub is_own_mode: bool,
     /// Whether a keep-warm period is in progress, so that pings are being sent.
     pub active: bool,
@@ -45,9 +39,6 @@ pub struct Warm {
     #[serde(default, deserialize_with = "or_fallback")]
     pub last_end: Option<WarmEnd>,
     /// The reason in `last_end`, as a clause that can follow "because".
-||||||| 2d2a5b3
-    pub last_end: Option<WarmEnd>,
-    /// The same in words, as a clause.
     pub last_end_reason: Option<String>,
 }
 
@@ -59,8 +50,6 @@ pub struct BudgetUse {
     #[serde(deserialize_with = "or_fallback")]
     pub level: BudgetLevel,
     /// A description of the spend against the limit, written for the user.
-||||||| 2d2a5b3
-    pub level: BudgetLevel,
     pub message: String,
 }
 
@@ -96,8 +85,6 @@ pub struct Trial {
     #[serde(deserialize_with = "or_fallback")]
     pub mode: WarmMode,
     /// Whether the trial uses one-hour cache entries.
-||||||| 2d2a5b3
-    pub mode: WarmMode,
     pub one_hour: bool,
     pub pings: u64,
     pub ping_usd: f64,
@@ -149,27 +136,15 @@ impl From<Gauge> for BudgetUse {
 
 impl From<warm::PolicyEstimate> for Trial {
     fn from(trial: warm::PolicyEstimate) -> Self {
-||||||| 2d2a5b3
-impl From<warm::PolicyEstimate> for Trial {
-    fn from(trial: warm::PolicyEstimate) -> Self {
-        let warm::PolicyEstimate {
-            mode,
-            one_hour,
-            pings,
-            rebuilds_avoided,
-            ..
-        } = trial;
-        let [ping_usd, premium_usd, saved_usd] =
-            [trial.ping_cost, trial.premium, trial.saved].map(|money| money.usd());
         Self {
-mode: trial.mode,
-one_hour: trial.one_hour,
-pings: trial.pings,
-ping_usd: trial.ping_cost.usd(),
-premium_usd: trial.premium.usd(),
-saved_usd: trial.saved.usd(),
-net_usd: trial.net_usd(),
-rebuilds_avoided: trial.rebuilds_avoided,
-}
-}
+            mode: trial.mode,
+            one_hour: trial.one_hour,
+            pings: trial.pings,
+            ping_usd: trial.ping_cost.usd(),
+            premium_usd: trial.premium.usd(),
+            saved_usd: trial.saved.usd(),
+            net_usd: trial.net_usd(),
+            rebuilds_avoided: trial.rebuilds_avoided,
+        }
+    }
 }

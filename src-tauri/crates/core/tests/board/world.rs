@@ -94,7 +94,7 @@ impl World {
             world.settle();
         }
         match state {
-            State::Live | State::Idle => {}
+            State::Live | State::Idle | State::Unknown => {}
             State::Parked => world.perform("s", Action::Park).unwrap(),
             State::Closed => world.perform("s", Action::Close).unwrap(),
         }
