@@ -23,6 +23,11 @@ impl<T: DeserializeOwned> Verbatim<T> {
         let value = serde_json::from_str(json.get()).map_err(disconnected)?;
         Ok(Self { value, json })
     }
+
+    /// Returns the parsed value and discards the JSON.
+    pub fn into_value(self) -> T {
+        self.value
+    }
 }
 
 impl<T> Deref for Verbatim<T> {

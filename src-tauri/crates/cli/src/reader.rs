@@ -45,7 +45,7 @@ impl Reader {
     ) -> Result<Verbatim<R::Reply>, ApiError> {
         match self {
             Self::Served(client) => client.call_verbatim(request).await,
-            Self::Own(engine) => engine.call(request).await,
+            Self::Own(engine) => Verbatim::parse(engine.call_raw(request.into()).await?),
         }
     }
 

@@ -28,7 +28,7 @@ use std::process;
 use std::sync::{Arc, Once};
 
 use smoor_agents::Agents;
-use smoor_api::{ApiError, CallRequest, Paths, Verbatim};
+use smoor_api::{ApiError, CallRequest, Paths, RawJson, Request, Verbatim};
 use smoor_core::board::{Board, Input};
 use smoor_history::{PresenceMonitor, ScanWorker};
 use smoor_store::Store;
@@ -97,8 +97,14 @@ impl Engine {
     }
 
     /// Answers a request from this process, without going through the socket.
-    pub async fn call<R: CallRequest>(&self, request: R) -> Result<Verbatim<R::Reply>, ApiError> {
-        Verbatim::parse(self.handlers.call(request.into()).await?)
+    pub async fn call<R: CallRequest>(&self, request: R) -> Result<R::Reply, ApiError> {
+        let json = self.call_raw(request.into()).await?;
+        Verbatim::parse(json).map(Verbatim::into_value)
+    }
+
+    /// Like [`call`](Self::call), but leaves the reply unparsed.
+    pub async fn call_raw(&self, request: Request) -> Result<RawJson, ApiError> {
+        self.handlers.call(request).await
     }
 
     /// Parks every hosted session, and returns when all of their processes are gone.

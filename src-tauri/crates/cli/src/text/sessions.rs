@@ -267,7 +267,7 @@ pub(crate) fn status(status: &Status) -> String {
 pub(crate) fn error(error: &ApiError) -> String {
     let word = match error.code {
         ErrorCode::Refused(_) => "Refused:",
-        ErrorCode::Failed(_) => "Error:",
+        ErrorCode::Failed(_) | ErrorCode::Unknown(_) => "Error:",
     };
     lines(
         [format!("{BAD}{word}{BAD:#} {}", safe(&error.message))]
