@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Overview, OverviewRequest, Page, PageRequest, PageSelector};
+use smoor_api::{Overview, OverviewRequest, PageRequest, PageSelector};
 use smoor_core::conversation::{Detail, Entry, Rejection};
 use smoor_testkit::{Reply, Tmux, poll_until};
 
