@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::pin::pin;
 
 use futures_util::StreamExt;
-use smoor_api::{Alert, as_label};
+use smoor_api::{Alert, sanitize_label};
 use tauri::AppHandle;
 use tokio::sync::mpsc;
 
@@ -36,7 +36,7 @@ async fn show_alerts(
                 if window::is_focused_on(app, &page).await {
                     continue;
                 }
-                match notifier.show(&as_label(&title), &as_label(&body)).await {
+                match notifier.show(&sanitize_label(&title), &sanitize_label(&body)).await {
                     Ok(id) => shown.push_front((id, page)),
                     Err(error) => tracing::info!(%error, "could not show a notification"),
                 }

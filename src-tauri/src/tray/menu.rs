@@ -1,7 +1,7 @@
 //! Computes the tray's menu from the board. Nothing here touches Tauri.
 
 use serde::{Deserialize, Serialize};
-use smoor_api::{Mirror, Session, Status, as_label};
+use smoor_api::{BoardMirror, Session, Status, sanitize_label};
 use smoor_core::SessionId;
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
@@ -41,12 +41,12 @@ impl MenuEntry {
 }
 
 /// Returns whether any session needs the user.
-pub(super) fn needs_attention(board: &Mirror) -> bool {
+pub(super) fn needs_attention(board: &BoardMirror) -> bool {
     !waiting_sessions(board).is_empty()
 }
 
 /// Returns the menu's entries, from top to bottom.
-pub(super) fn entries(board: &Mirror) -> Vec<MenuEntry> {
+pub(super) fn entries(board: &BoardMirror) -> Vec<MenuEntry> {
     let status = board.status.as_ref();
     let mut entries = vec![MenuEntry::Text(headline(status))];
     entries.extend(session_section(
@@ -82,7 +82,7 @@ fn headline(status: Option<&Status>) -> String {
 }
 
 /// Returns the sessions that need the user, longest wait first.
-fn waiting_sessions(board: &Mirror) -> Vec<&Session> {
+fn waiting_sessions(board: &BoardMirror) -> Vec<&Session> {
     let mut waiting: Vec<_> = board
         .sessions
         .values()
@@ -103,14 +103,14 @@ fn session_section(
     }
     let mut entries = vec![MenuEntry::Separator, MenuEntry::text(heading)];
     for session in sessions.iter().take(MAX_SESSIONS_PER_SECTION) {
-        let title = clip(&as_label(&session.title), MAX_TITLE_CHARS);
+        let title = clip(&sanitize_label(&session.title), MAX_TITLE_CHARS);
         entries.push(MenuEntry::Button(title, action(session.id.clone())));
     }
     entries
 }
 
 /// Returns the Park idle sessions command, which is disabled while it would park nothing.
-fn park_idle_entry(board: &Mirror) -> MenuEntry {
+fn park_idle_entry(board: &BoardMirror) -> MenuEntry {
     const LABEL: &str = "Park idle sessions";
     let is_parkable =
         |session: &Session| session.state == State::Idle && session.hosted && !session.kept;
@@ -178,8 +178,8 @@ mod tests {
         parse(base, overrides)
     }
 
-    fn board(sessions: impl IntoIterator<Item = Session>) -> Mirror {
-        Mirror {
+    fn board(sessions: impl IntoIterator<Item = Session>) -> BoardMirror {
+        BoardMirror {
             sessions: sessions
                 .into_iter()
                 .map(|session| (session.id.clone(), session))
@@ -189,7 +189,7 @@ mod tests {
     }
 
     /// Returns the entries between a heading and the next separator.
-    fn section(board: &Mirror, heading: &str) -> Vec<MenuEntry> {
+    fn section(board: &BoardMirror, heading: &str) -> Vec<MenuEntry> {
         entries(board)
             .into_iter()
             .skip_while(|entry| *entry != MenuEntry::text(heading))
@@ -210,7 +210,7 @@ mod tests {
             MenuEntry::button("Open Smoor", MenuAction::ShowWindow),
             MenuEntry::button("Quit", MenuAction::Quit),
         ];
-        assert_eq!(entries(&Mirror::default()), expected);
+        assert_eq!(entries(&BoardMirror::default()), expected);
     }
 
     #[test]

@@ -88,7 +88,7 @@ pub(crate) enum Command {
     /// Show what each keep-warm mode would have cost and saved, and name the best
     Advise {
         /// How much of your history to replay
-        #[arg(long, value_name = "N", default_value_t = Advice::USUAL_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
+        #[arg(long, value_name = "N", default_value_t = Advice::DEFAULT_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
         days: u16,
         /// Make the best the default, in config.toml
         #[arg(long)]
@@ -108,7 +108,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DAY", value_parser = day)]
         since: Option<Date>,
         /// At most this many
-        #[arg(long, value_name = "N", default_value_t = SearchRequest::USUAL_LIMIT)]
+        #[arg(long, value_name = "N", default_value_t = SearchRequest::DEFAULT_LIMIT)]
         limit: usize,
     },
     /// Read all that is new in the agents' history: index it, copy it to the vault and prove it

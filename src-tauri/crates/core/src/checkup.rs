@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// One finding of the health check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Check {
     /// The name of what was checked, for display.
     pub topic: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub level: CheckLevel,
     /// The finding. For a warning or a problem, the message ends with the next step.
     pub message: String,

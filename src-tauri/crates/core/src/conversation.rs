@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// The most characters of a tool call's input that an entry holds.
 pub const CALL_CHARACTERS: usize = 100_000;
 /// The most characters of a tool's result that an entry holds.
@@ -17,12 +19,17 @@ const VIEW_CHARACTERS: usize = 100_000;
 pub struct Entry {
     /// An id that is the same whether the entry was streamed or read from the transcript.
     pub id: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub role: Role,
     pub text: String,
     #[ts(type = "string | null")]
     pub at: Option<Timestamp>,
     /// Structured details for display. Only the entries of a page of the conversation have them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "or_fallback",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[ts(optional)]
     pub detail: Option<Detail>,
 }
@@ -49,6 +56,7 @@ pub struct Call {
     pub label: Option<String>,
     /// A one-line summary of what the call is for.
     pub subject: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: CallKind,
     /// All of the call's input, except for what `changes` and `todos` hold.
     pub input: String,
@@ -76,7 +84,7 @@ pub struct CallOutcome {
     /// Whether the call did not succeed. Unless `rejection` is set, the tool ran and failed.
     pub is_error: bool,
     /// Why the call was not carried out, if it was not. A rejected call changed nothing.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_fallback")]
     pub rejection: Option<Rejection>,
     pub images: Vec<String>,
     /// The file changes as they were actually made, if the result describes them better than the

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::conversation::clip;
+use crate::fallback::or_fallback;
 
 const MAX_NOTICES: usize = 20;
 const MAX_CHARACTERS: usize = 2_000;
@@ -12,6 +13,7 @@ const MAX_CHARACTERS: usize = 2_000;
 /// A report from an agent that is shown beside the conversation until the user dismisses it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Notice {
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: NoticeKind,
     pub text: String,
     /// Whether the notice describes a lasting state, which the agent reports again at every turn.

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 /// The size limit for the list of one session's tasks. Even with the longest commands, 448 running
 /// tasks fit.
 pub(crate) const MAX_BYTES: usize = 256 << 10;
@@ -21,6 +23,7 @@ const ELLIPSIS: &str = "…";
 pub struct Task {
     pub id: String,
     pub command: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub status: TaskStatus,
     /// The end of the task's output.
     pub output: String,
@@ -38,6 +41,9 @@ pub enum TaskStatus {
     Completed,
     Failed,
     Stopped,
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 /// A change in a background task, as the agent reports it.

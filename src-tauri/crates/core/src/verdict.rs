@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::conversation;
+use crate::fallback::known_items;
+use crate::fallback::or_fallback;
 use crate::{Refusal, RefusalCode, Remedy};
 
 /// The details of a successful proof: the agent would resume the transcript without losing
@@ -40,9 +42,11 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Verdict {
     pub restorable: bool,
+    #[serde(default, deserialize_with = "or_fallback")]
     pub reason: Option<RefusalCode>,
     pub message: String,
     pub notes: Vec<String>,
+    #[serde(deserialize_with = "known_items")]
     pub remedies: Vec<Remedy>,
 }
 

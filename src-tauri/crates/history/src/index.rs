@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use smoor_agents::EntryFilter;
-use smoor_api::Pass;
+use smoor_api::ScanPass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{FileCursor, IndexUpdate, Passages, SearchIndex, StoreError};
@@ -190,7 +190,7 @@ impl Task {
                 .then(|| (file.clone(), (session.clone(), cursor)))
         };
         let mut batches = Batches::read(
-            Pass::Deep,
+            ScanPass::Deep,
             self.files.values().filter_map(job).collect(),
             read,
         );

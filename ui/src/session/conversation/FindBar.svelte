@@ -2,7 +2,7 @@
 <script lang="ts">
   import { untrack } from "svelte";
   import type { Found } from "../../bindings/Found";
-  import type { Place } from "../../bindings/Place";
+  import type { EntryPosition } from "../../bindings/EntryPosition";
   import { call } from "../../lib/api";
   import { LatestReply } from "../../lib/latestReply.svelte";
 
@@ -13,7 +13,7 @@
      * The snippet of the search result that opened the session. The first match shown is near it.
      */
     near: string | null;
-    onfound: (place: Place) => void;
+    onfound: (place: EntryPosition) => void;
     onclose: () => void;
   }
 

@@ -6,7 +6,7 @@
   import { SvelteSet } from "svelte/reactivity";
   import type { Page } from "../../bindings/Page";
   import type { Session } from "../../bindings/Session";
-  import type { Which } from "../../bindings/Which";
+  import type { PageSelector } from "../../bindings/PageSelector";
   import { call, errorMessage } from "../../lib/api";
   import ConversationRow from "./ConversationRow.svelte";
   import { rowsOf } from "./rows";
@@ -21,7 +21,7 @@
   /** The session's cost changes with each of the subagent's requests, so it signals new entries. */
   const cost = $derived(session.cost_usd);
 
-  async function load(which: Which): Promise<void> {
+  async function load(which: PageSelector): Promise<void> {
     const outcome = await call({ type: "page", id: session.id, subagent: name, which });
     problem = errorMessage(outcome);
     if ("error" in outcome) return;
@@ -29,7 +29,7 @@
     if (outcome.ok === pages.at(-1) && !outcome.ok.is_last) await load(nextPage());
   }
 
-  function nextPage(): Which {
+  function nextPage(): PageSelector {
     const last = pages.at(-1);
     return last ? { from: last.end } : "last";
   }

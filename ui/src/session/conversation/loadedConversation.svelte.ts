@@ -4,7 +4,7 @@ import type { Entry } from "../../bindings/Entry";
 import type { Outcome } from "../../bindings/Outcome";
 import type { Page } from "../../bindings/Page";
 import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
-import type { Which } from "../../bindings/Which";
+import type { PageSelector } from "../../bindings/PageSelector";
 import { call, errorMessage, subscribe } from "../../lib/api";
 import { rowsOf, stillUnwritten } from "./rows";
 
@@ -83,7 +83,7 @@ export class LoadedConversation {
 
   /** Replaces the loaded pages with the pages around a byte offset, or with the last page. */
   async jumpTo(offset: number | "end"): Promise<void> {
-    const wanted: Which[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
+    const wanted: PageSelector[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
     const outcomes = await Promise.all(wanted.map((which) => this.#requestPage(which)));
     const pages = outcomes.flatMap((outcome) => ("ok" in outcome ? outcome.ok : []));
     this.problem = outcomes.find((outcome) => "error" in outcome)?.error.message ?? null;
@@ -152,12 +152,12 @@ export class LoadedConversation {
     await tick();
   }
 
-  #requestPage(which: Which): Promise<Outcome<Page>> {
+  #requestPage(which: PageSelector): Promise<Outcome<Page>> {
     return call({ type: "page", id: this.id, subagent: null, which });
   }
 
   /** Loads one page. Resolves with null after an error, or if another page is still loading. */
-  async #load(which: Which): Promise<Page | null> {
+  async #load(which: PageSelector): Promise<Page | null> {
     if (this.#isLoading) return null;
     this.#isLoading = true;
     const outcome = await this.#requestPage(which);

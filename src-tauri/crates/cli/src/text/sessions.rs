@@ -267,7 +267,7 @@ pub(crate) fn status(status: &Status) -> String {
 pub(crate) fn error(error: &ApiError) -> String {
     let word = match error.code {
         ErrorCode::Refused(_) => "Refused:",
-        ErrorCode::Failed(_) => "Error:",
+        ErrorCode::Failed(_) | ErrorCode::Unknown(_) => "Error:",
     };
     lines(
         [format!("{BAD}{word}{BAD:#} {}", safe(&error.message))]
@@ -439,7 +439,7 @@ fn colour(session: &Session) -> Color {
         State::Live => Color::Green,
         State::Idle => Color::Blue,
         State::Parked => Color::Magenta,
-        State::Closed => Color::Reset,
+        State::Closed | State::Unknown => Color::Reset,
     }
 }
 

@@ -5,11 +5,13 @@ use ts_rs::TS;
 
 use crate::Refusal;
 use crate::conversation::FileChange;
+use crate::fallback::or_fallback;
 
 /// A request from the agent that waits for the user's answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Prompt {
     pub id: String,
+    #[serde(deserialize_with = "or_fallback")]
     pub kind: PromptKind,
     /// A summary of what the agent wants, such as "Wants to run a command".
     pub title: String,
@@ -71,7 +73,7 @@ pub struct Question {
     /// Whether a reply can name several options, separated by commas.
     #[serde(default)]
     pub takes_several: bool,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_fallback")]
     pub format: ReplyFormat,
     /// Whether the reply may be empty.
     #[serde(default)]

@@ -21,6 +21,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::fallback::or_fallback;
+
 pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
 pub use self::cache::{BillingTerms, CacheEntry, Caching};
 pub use self::epoch::Forecast;
@@ -44,12 +46,16 @@ pub enum WarmMode {
     Off,
     Auto,
     Hours(u8),
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
 /// The `[keep_warm]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct WarmPolicy {
     /// The mode of each session that has none of its own.
+    #[serde(deserialize_with = "or_fallback")]
     pub mode: WarmMode,
     pub paused: bool,
     /// Whether agents that support the one-hour cache lifetime are started with it.
@@ -106,7 +112,7 @@ impl WarmMode {
     /// Returns the time limit for pings, or `None` if keep-warm is off.
     pub fn limit(self) -> Option<Duration> {
         match self {
-            Self::Off => None,
+            Self::Off | Self::Unknown => None,
             Self::Auto => Some(Duration::from_hours(AUTO_HOURS.into())),
             Self::Hours(hours) => Some(Duration::from_hours(hours.into())),
         }
@@ -139,6 +145,7 @@ impl fmt::Display for WarmMode {
             Self::Off => f.write_str("off"),
             Self::Auto => f.write_str("auto"),
             Self::Hours(hours) => write!(f, "{hours}h"),
+            Self::Unknown => f.write_str("unknown"),
         }
     }
 }

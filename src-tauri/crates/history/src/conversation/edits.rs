@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use smoor_api::{EditedFile, Place};
+use smoor_api::{EditedFile, EntryPosition};
 use smoor_core::conversation::{Call, CallOutcome, FileChange};
 
 /// The calls that asked to change files, in the order in which they were made.
@@ -13,14 +13,14 @@ pub(super) struct Edits {
 }
 
 struct Edit {
-    place: Place,
+    place: EntryPosition,
     requested: Vec<FileChange>,
     /// The latest outcome counts, because a call can be rejected after its first result.
     outcome: Option<CallOutcome>,
 }
 
 impl Edits {
-    pub(super) fn add_call(&mut self, call: Call, place: &Place) {
+    pub(super) fn add_call(&mut self, call: Call, place: &EntryPosition) {
         self.by_call.insert(call.call, self.edits.len());
         self.edits.push(Edit {
             place: place.clone(),

@@ -8,7 +8,7 @@ use std::collections::{HashSet, VecDeque};
 use std::io::Read;
 
 use smoor_agents::EntryFilter;
-use smoor_api::{Page, Which};
+use smoor_api::{Page, PageSelector};
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, RecoveryOptions, Refusal, SessionId};
 use smoor_store::FileStamp;
@@ -32,7 +32,7 @@ impl History {
         agent: AgentId,
         id: SessionId,
         subagent: Option<String>,
-        which: Which,
+        which: PageSelector,
     ) -> Result<Page, Refusal> {
         let history = self.clone();
         blocking(move || {

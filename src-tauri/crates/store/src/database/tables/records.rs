@@ -193,7 +193,7 @@ impl Row {
                 .parse()
                 .ok()
                 .map(|cause| InactiveState::closed(at, cause)),
-            Ok(State::Live | State::Idle) | Err(_) => None,
+            Ok(_) | Err(_) => None,
         };
         let unknown = || {
             StoreError::Corrupt(format!(
