@@ -1,8 +1,11 @@
-//! The rules of `docs/architecture.md` that a compiler does not keep.
+//! Checks the architecture's rules about dependencies and about vendors' names.
+//!
+//! The rules about which APIs a crate may call are enforced by clippy, through the `clippy.toml`
+//! files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use pretty_assertions::assert_eq;
@@ -10,7 +13,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-/// A crate may depend only on those of the layers before its own.
+
+/// The workspace's crates, lowest layer first. A crate may depend only on those of lower layers.
 const LAYERS: [&[&str]; 7] = [
     &["smoor-core", "smoor-system"],
     &["smoor-agents", "smoor-store", "smoor-api"],
@@ -21,135 +25,117 @@ const LAYERS: [&[&str]; 7] = [
     &["smoor-testkit"],
 ];
 
-/// Each with what it needs beyond its tests.
-fn crates() -> Vec<(String, BTreeSet<String>)> {
-    let metadata = Command::new(env!("CARGO"))
+/// Prefixes of library names, each with the only product crates that may depend on such a library.
+const RESTRICTED_LIBRARIES: [(&str, &[&str]); 6] = [
+    ("tauri", &["smoor"]),
+    ("rustix", &["smoor-system"]),
+    ("procfs", &["smoor-system"]),
+    ("sysinfo", &["smoor-system"]),
+    ("interprocess", &["smoor-system"]),
+    (
+        "tokio",
+        &[
+            "smoor",
+            "smoor-api",
+            "smoor-cli",
+            "smoor-engine",
+            "smoor-history",
+            "smoor-system",
+        ],
+    ),
+];
+
+/// Returns the dependencies of each crate in the workspace, other than those for its tests.
+fn dependencies_by_crate() -> BTreeMap<String, BTreeSet<String>> {
+    let output = Command::new(env!("CARGO"))
         .args(["metadata", "--no-deps", "--format-version=1"])
         .current_dir(ROOT)
-        .output();
-    let metadata: Value = serde_json::from_slice(&metadata.unwrap().stdout).unwrap();
-    let name = |it: &Value| it["name"].as_str().unwrap().to_owned();
-    let needs = |it: &Value| {
-        it["dependencies"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|it| it["kind"] != "dev")
-            .map(name)
-            .collect()
-    };
-    metadata["packages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| (name(it), needs(it)))
-        .collect()
+        .output()
+        .unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let mut crates = BTreeMap::new();
+    for package in metadata["packages"].as_array().unwrap() {
+        let dependencies = package["dependencies"].as_array().unwrap().iter();
+        let needed = dependencies.filter(|dependency| dependency["kind"] != "dev");
+        crates.insert(name(package), needed.map(name).collect());
+    }
+    crates
 }
 
-/// The lines of the product's code under `folder` that have any of `words`, in lower case.
-fn lines_with(words: &[&str], folder: &str) -> Vec<String> {
-    let files = WalkDir::new(Path::new(ROOT).join(folder))
-        .into_iter()
-        .map(|it| it.unwrap().into_path());
-    let is_comment = |line: &str| {
-        ["//", "/*", "*"]
-            .iter()
-            .any(|start| line.trim_start().starts_with(start))
-    };
-    let in_file = |path: PathBuf| {
+/// Returns the lines of code under `folder` that name a vendor. Comments, and a file's unit tests,
+/// are not searched.
+fn lines_naming_a_vendor(folder: &str) -> Vec<String> {
+    const VENDORS: [&str; 4] = ["claude", "codex", "anthropic", "openai"];
+    const COMMENT_STARTS: [&str; 3] = ["//", "/*", "*"];
+
+    let mut found = Vec::new();
+    for entry in WalkDir::new(Path::new(ROOT).join(folder)) {
+        let path = entry.unwrap().into_path();
+        if !path.is_file() {
+            continue;
+        }
         let text = fs::read_to_string(&path).unwrap().to_lowercase();
-        let code = text
+        for line in text
             .lines()
             .take_while(|line| !line.starts_with("mod tests {"))
-            .filter(|line| !is_comment(line));
-        let found = code.filter(|line| words.iter().any(|word| line.contains(word)));
-        Vec::from_iter(found.map(|line| format!("{}: {line}", path.display())))
-    };
-    files
-        .filter(|path| path.is_file())
-        .flat_map(in_file)
-        .collect()
-}
-
-fn crate_folders_but(exception: &str) -> Vec<String> {
-    let names = [
-        "core", "system", "agents", "store", "api", "history", "engine", "cli",
-    ];
-    names
-        .iter()
-        .filter(|name| **name != exception)
-        .map(|name| format!("src-tauri/crates/{name}/src"))
-        .collect()
+        {
+            let code = line.trim_start();
+            let is_comment = COMMENT_STARTS.iter().any(|start| code.starts_with(start));
+            if !is_comment && VENDORS.iter().any(|vendor| code.contains(vendor)) {
+                found.push(format!("{}: {code}", path.display()));
+            }
+        }
+    }
+    found
 }
 
 #[test]
-fn dependencies_point_one_way_and_only_the_shell_knows_tauri() {
-    let layer = |name: &str| {
+fn crates_depend_only_on_lower_layers() {
+    let layer_of = |name: &str| {
         LAYERS
             .iter()
             .position(|layer| layer.contains(&name))
             .expect(name)
     };
-    let crates = crates();
+    let crates = dependencies_by_crate();
     assert_eq!(crates.len(), LAYERS.concat().len());
-    for (name, needs) in &crates {
-        for need in needs.iter().filter(|need| need.starts_with("smoor")) {
-            assert!(layer(need) < layer(name), "{name} depends on {need}");
+    for (name, dependencies) in &crates {
+        for dependency in dependencies.iter().filter(|name| name.starts_with("smoor")) {
+            assert!(
+                layer_of(dependency) < layer_of(name),
+                "{name} depends on {dependency}"
+            );
         }
-        assert_eq!(
-            needs.iter().any(|need| need.starts_with("tauri")),
-            name == "smoor",
-            "{name}"
-        );
     }
 }
 
 #[test]
-fn the_rules_have_no_io_clock_or_runtime() {
-    let words = [
-        "std::fs",
-        "std::io",
-        "std::env",
-        "std::process",
-        "std::thread",
-        "timestamp::now",
-        "instant::now",
-        "tokio",
-    ];
-    assert_eq!(lines_with(&words, "src-tauri/crates/core/src"), [""; 0]);
-    assert!(!lines_with(&words, "src-tauri/crates/engine/src").is_empty());
+fn only_the_listed_crates_depend_on_tauri_tokio_or_a_systems_own_libraries() {
+    let mut crates = dependencies_by_crate();
+    crates.remove("smoor-testkit");
+    for (library, allowed) in RESTRICTED_LIBRARIES {
+        let users: Vec<&str> = crates
+            .iter()
+            .filter(|(_, dependencies)| dependencies.iter().any(|name| name.starts_with(library)))
+            .map(|(name, _)| name.as_str())
+            .collect();
+        assert_eq!(users, allowed, "the crates that depend on {library}");
+    }
 }
 
 #[test]
 fn no_code_outside_agents_names_a_vendor() {
-    let words = ["claude", "codex", "anthropic", "openai"];
-    let folders = crate_folders_but("agents")
+    let crates = ["core", "system", "store", "api", "history", "engine", "cli"];
+    let folders = crates
+        .map(|name| format!("src-tauri/crates/{name}/src"))
         .into_iter()
-        .chain(["src-tauri/src", "ui/src"].map(Into::into));
-    // The price table knows models by their makers' names, whichever agent used them.
-    let lines = folders
-        .flat_map(|folder| lines_with(&words, &folder))
-        .filter(|line| !line.contains("core/src/prices/"));
-    assert_eq!(Vec::from_iter(lines), [""; 0]);
-    assert!(!lines_with(&words, "src-tauri/crates/agents/src").is_empty());
-}
-
-#[test]
-fn no_crate_but_system_uses_the_interfaces_of_one_system() {
-    let words = [
-        "std::os::",
-        "procfs",
-        "rustix",
-        "unixstream",
-        "signal::unix",
-    ];
-    assert_eq!(
-        Vec::from_iter(
-            crate_folders_but("system")
-                .iter()
-                .flat_map(|folder| lines_with(&words, folder))
-        ),
-        [""; 0]
-    );
-    assert!(!lines_with(&words, "src-tauri/crates/system/src").is_empty());
+        .chain(["src-tauri/src", "ui/src"].map(String::from));
+    let lines: Vec<String> = folders
+        .flat_map(|folder| lines_naming_a_vendor(&folder))
+        // The price table knows models by their makers' names, whichever agent used them.
+        .filter(|line| !line.contains("core/src/prices/"))
+        .collect();
+    assert_eq!(lines, [""; 0]);
+    assert!(!lines_naming_a_vendor("src-tauri/crates/agents/src").is_empty());
 }

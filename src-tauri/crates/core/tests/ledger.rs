@@ -1,4 +1,5 @@
-//! The ledger and the advice by themselves. How each agent's lines are counted is tested in `history`.
+//! Tests of the ledger and of keep-warm's advice. How each agent's transcript lines are counted is
+//! tested in the `history` crate.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
@@ -19,7 +20,8 @@ use smoor_core::{
     CustomPrice, Ledger, Money, Prices, Rate, Rates, SessionId, Spend, Tokens, Total,
 };
 
-/// For a million tokens: $3 in, $15 out, $0.30 read, and $3.75 or $6 written.
+/// A model that costs, per million tokens: $3 for input, $15 for output, $0.30 for a cache read, and
+/// $3.75 or $6 for a cache write.
 const MODEL: &str = "claude-sonnet-4-5";
 const NONE: UsageCounts = UsageCounts {
     input: 0,
@@ -46,19 +48,21 @@ fn microdollars(count: u128) -> Money {
     Money(count * 1_000_000)
 }
 
+/// Creates the record of a request at the given minute, which also serves as its key.
 fn request(at: i64, counts: UsageCounts) -> UsageRecord {
     UsageRecord::complete(ResponseKey(at.cast_unsigned()), minute(at).into(), counts)
 }
 
-fn usage(session: &str, standing: Attribution, requests: &[UsageRecord]) -> UsageBatch {
+fn usage(session: &str, attribution: Attribution, requests: &[UsageRecord]) -> UsageBatch {
     let mut usage = UsageBatch::new("agent".into());
-    requests
-        .iter()
-        .for_each(|request| usage.push(session, MODEL, standing, *request));
+    for request in requests {
+        usage.push(session, MODEL, attribution, *request);
+    }
     usage
 }
 
-fn child(session: &str, parent: Option<&str>, is_subagent: bool) -> UsageBatch {
+/// Creates a batch that holds only the origin of a session.
+fn origin(session: &str, parent: Option<&str>, is_subagent: bool) -> UsageBatch {
     let (began, parent) = (minute(0).into(), parent.map(Into::into));
     UsageBatch {
         origin: Some(SessionOrigin {
@@ -81,7 +85,7 @@ fn ping(at: i64, kind: PingRecordKind, counts: UsageCounts) -> PingRecord {
     }
 }
 
-/// With these requests of the session "s".
+/// Creates a ledger in which the session "s" has made these requests.
 fn ledger(requests: &[UsageRecord]) -> Ledger {
     let caching = Caching {
         offers_an_hour: true,
@@ -138,7 +142,7 @@ fn a_total_adds_up_every_bucket() {
 }
 
 #[test]
-fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
+fn unpriced_requests_make_a_total_a_lower_bound_and_never_count_as_free() {
     let unpriced = Total {
         requests: 1,
         unpriced: 1,
@@ -151,9 +155,10 @@ fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
     };
     let sum = |totals: &[Total]| {
         let (mut total, mut spend) = (Total::default(), Spend::default());
-        totals
-            .iter()
-            .for_each(|it| _ = (total.add(it), spend.add("model", it)));
+        for part in totals {
+            total.add(part);
+            spend.add("model", part);
+        }
         (
             total.usd(),
             spend.usd(),
@@ -168,9 +173,8 @@ fn what_has_no_price_is_a_lower_bound_beside_what_has_one_and_never_nothing() {
 }
 
 #[test]
-fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out_is_a_lower_bound()
-{
-    const IN_A_CLOUD: &str = "eu.anthropic.claude-sonnet-4-5";
+fn a_custom_price_applies_at_once_and_a_search_without_a_rate_is_a_lower_bound() {
+    const CLOUD_MODEL_ID: &str = "eu.anthropic.claude-sonnet-4-5";
     let rate = Rate::per_million(1.0);
     let (cache_read, cache_write_5m, cache_write_1h, web_search) = Default::default();
     let rates = Rates {
@@ -183,7 +187,7 @@ fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out
     };
     let prices = Prices {
         custom: vec![CustomPrice {
-            model: IN_A_CLOUD.into(),
+            model: CLOUD_MODEL_ID.into(),
             since: None,
             rates,
         }],
@@ -192,7 +196,7 @@ fn a_new_price_for_a_clouds_own_id_holds_at_once_and_a_search_that_it_leaves_out
         let (mut ledger, mut usage) = (ledger(&[]), UsageBatch::new("agent".into()));
         usage.push(
             "s",
-            IN_A_CLOUD,
+            CLOUD_MODEL_ID,
             Attribution::Main,
             request(
                 0,
@@ -224,7 +228,7 @@ fn one_line_of_a_response_is_enough_to_show_its_region() {
 }
 
 #[test]
-fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
+fn repeated_anonymous_counters_are_one_request_at_the_earlier_time() {
     let (first, again) = (
         request(0, READ),
         UsageRecord {
@@ -236,7 +240,11 @@ fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
         let mut ledger = ledger(&[]);
         ledger.add(&usage("s", Attribution::Anonymous, &order));
         assert_eq!(
-            Vec::from_iter(ledger.lines(|_| true, Some).iter().map(|line| line.slot)),
+            ledger
+                .lines(|_| true, Some)
+                .iter()
+                .map(|line| line.slot)
+                .collect::<Vec<_>>(),
             [first.at]
         );
     }
@@ -245,18 +253,17 @@ fn counters_that_a_session_shows_twice_are_one_request_at_the_earlier_time() {
 #[test]
 fn a_response_whose_lines_disagree_on_the_model_has_one_price_in_any_order() {
     let orders = [["unknown", MODEL], [MODEL, "unknown"]];
-    for (models, standing) in orders
+    for (models, attribution) in orders
         .into_iter()
-        .flat_map(|it| [(it, Attribution::Main), (it, Attribution::Anonymous)])
+        .flat_map(|order| [(order, Attribution::Main), (order, Attribution::Anonymous)])
     {
         let mut ledger = ledger(&[]);
         for model in models {
             let mut usage = UsageBatch::new("agent".into());
-            usage.push("s", model, standing, request(0, READ));
-            ledger
-                .retain_new(usage)
-                .iter()
-                .for_each(|news| ledger.add(news));
+            usage.push("s", model, attribution, request(0, READ));
+            if let Some(new) = ledger.retain_new(usage) {
+                ledger.add(&new);
+            }
         }
         assert_eq!(total(&ledger).cost, microdollars(6_000));
     }
@@ -270,32 +277,29 @@ fn one_file_can_hold_the_requests_of_two_sessions() {
     );
     both.push("other", MODEL, Attribution::Main, request(1, READ));
     ledger.add(&both);
-    assert_eq!(
-        Vec::from_iter(
-            ledger
-                .lines(|_| true, |_| Some(()))
-                .iter()
-                .map(|it| it.session.as_str())
-        ),
-        ["s", "other"]
-    );
+    let lines = ledger.lines(|_| true, |_| Some(()));
+    let sessions: Vec<_> = lines.iter().map(|line| line.session.as_str()).collect();
+    assert_eq!(sessions, ["s", "other"]);
 }
 
 #[test]
-fn only_what_changes_the_ledger_is_news() {
+fn retain_new_keeps_only_what_would_change_the_ledger() {
     let (first, grown) = (
         request(0, WRITE),
         request(0, UsageCounts { output: 7, ..WRITE }),
     );
     let mut ledger = ledger(&[first]);
-    let news =
+    let new_part =
         |requests: &[UsageRecord]| ledger.retain_new(usage("s", Attribution::Main, requests));
     assert_eq!(
-        (news(&[first]), news(&[grown])),
+        (new_part(&[first]), new_part(&[grown])),
         (None, Some(usage("s", Attribution::Main, &[grown])))
     );
 
-    let (orphan, fork) = (child("fork", None, false), child("fork", Some("s"), false));
+    let (orphan, fork) = (
+        origin("fork", None, false),
+        origin("fork", Some("s"), false),
+    );
     ledger.add(&orphan);
     assert_eq!(
         (ledger.retain_new(orphan), ledger.retain_new(fork.clone())),
@@ -306,27 +310,23 @@ fn only_what_changes_the_ledger_is_news() {
 }
 
 #[test]
-fn new_usage_concerns_whoever_had_paid_for_it_and_their_family() {
+fn new_usage_affects_its_previous_payer_and_that_sessions_relatives() {
     let mut ledger = ledger(&[request(0, WRITE)]);
-    [
-        child("helper", Some("s"), true),
-        child("stranger", None, false),
-    ]
-    .iter()
-    .for_each(|usage| ledger.add(usage));
-    let concerned = ledger.affected_sessions(&usage(
+    ledger.add(&origin("helper", Some("s"), true));
+    ledger.add(&origin("stranger", None, false));
+    let affected = ledger.affected_sessions(&usage(
         "original",
         Attribution::Explicit,
         &[request(0, WRITE)],
     ));
     assert_eq!(
-        ledger.with_relatives(concerned),
+        ledger.with_relatives(affected),
         BTreeSet::from(["helper", "original", "s"].map(SessionId::from))
     );
 }
 
 #[test]
-fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
+fn a_cache_history_counts_the_pings_since_the_last_request() {
     let mut ledger = ledger(&[request(0, WRITE), request(10, READ)]);
     ledger.add(&usage("s", Attribution::Side, &[request(30, WRITE)]));
     let kinds = [
@@ -335,12 +335,12 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
         (18, PingRecordKind::Estimate),
         (22, PingRecordKind::Void),
     ];
-    kinds
-        .into_iter()
-        .for_each(|(at, kind)| ledger.add_ping(&ping(at, kind, READ)));
+    for (at, kind) in kinds {
+        ledger.add_ping(&ping(at, kind, READ));
+    }
     ledger.add_ping(&ping(11, PingRecordKind::Saving, WRITE));
 
-    let warming = ledger
+    let history = ledger
         .cache_histories(|_| true)
         .into_values()
         .next()
@@ -351,11 +351,11 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
         saved: microdollars(69_000),
     };
     assert_eq!(
-        (warming.total, warming.spent, warming.refreshed_at),
+        (history.total, history.spent, history.refreshed_at),
         (total, microdollars(12_000), Some(minute(14)))
     );
     assert_eq!(
-        warming.cache.unwrap().request.at,
+        history.cache.unwrap().request.at,
         UnixMillis::from(minute(10))
     );
     assert_eq!(ledger.ping_total(|_| true), total);
@@ -363,11 +363,11 @@ fn the_warming_of_a_session_has_the_pings_since_its_last_request() {
     let shown = lines
         .iter()
         .map(|line| (line.total.requests, line.total.lower_bound));
-    assert_eq!(Vec::from_iter(shown), [(3, false), (3, true)]);
+    assert_eq!(shown.collect::<Vec<_>>(), [(3, false), (3, true)]);
 }
 
 #[test]
-fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_ping() {
+fn a_gap_counts_the_tokens_that_were_rewritten_or_kept_warm_by_a_ping() {
     let partly = UsageCounts {
         cache_read: 5_000,
         cache_write: 15_000,
@@ -382,9 +382,9 @@ fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_pin
     ];
     for (back_at, counts, pinged_at, expected) in cases {
         let mut ledger = ledger(&[request(0, WRITE), request(back_at, counts)]);
-        pinged_at
-            .into_iter()
-            .for_each(|at| ledger.add_ping(&ping(at, PingRecordKind::Hit, READ)));
+        if let Some(at) = pinged_at {
+            ledger.add_ping(&ping(at, PingRecordKind::Hit, READ));
+        }
         let gap = &gaps(&ledger, 60)[0];
         assert_eq!(
             (gap.rebuilt, gap.was_kept_warm),
@@ -395,7 +395,7 @@ fn a_gap_ends_in_a_rebuild_of_what_was_not_read_or_was_read_only_thanks_to_a_pin
 }
 
 #[test]
-fn a_subagent_has_no_gaps_and_an_hours_cache_cannot_be_lengthened() {
+fn a_subagent_has_no_gaps_and_a_one_hour_entry_cannot_be_lengthened() {
     let mut ledger = ledger(&[request(
         0,
         UsageCounts {
@@ -403,20 +403,14 @@ fn a_subagent_has_no_gaps_and_an_hours_cache_cannot_be_lengthened() {
             ..WRITE
         },
     )]);
-    [
-        child("helper", Some("s"), true),
-        usage("helper", Attribution::Main, &[request(1, WRITE)]),
-    ]
-    .iter()
-    .for_each(|usage| ledger.add(usage));
-    assert_eq!(
-        Vec::from_iter(gaps(&ledger, 60).iter().map(|gap| gap.could_last_an_hour)),
-        [false]
-    );
+    ledger.add(&origin("helper", Some("s"), true));
+    ledger.add(&usage("helper", Attribution::Main, &[request(1, WRITE)]));
+    let gaps = gaps(&ledger, 60);
+    assert_eq!((gaps.len(), gaps[0].could_last_an_hour), (1, false));
 }
 
 #[test]
-fn a_replay_pings_before_the_return_and_says_whether_that_found_the_cache() {
+fn a_replay_pings_until_the_gap_ends_and_reports_whether_the_cache_is_warm() {
     let cache = &gaps(&ledger(&[request(0, WRITE)]), 1)[0].cache;
     let cases = [
         (WarmMode::Auto, 270, 0, true),
@@ -435,13 +429,13 @@ fn a_replay_pings_before_the_return_and_says_whether_that_found_the_cache() {
 }
 
 #[test]
-fn a_trial_sets_the_pings_and_the_premium_against_the_rebuilds_that_they_avoid() {
+fn an_estimate_weighs_pings_and_the_premium_against_avoided_rebuilds() {
     let history = ledger(&[request(0, WRITE), request(10, WRITE), request(20, WRITE)]);
-    let trials = advise(&gaps(&history, 25));
-    let trial = |mode, one_hour| {
-        *trials
+    let estimates = advise(&gaps(&history, 25));
+    let estimate = |mode, one_hour| {
+        *estimates
             .iter()
-            .find(|it| (it.mode, it.one_hour) == (mode, one_hour))
+            .find(|estimate| (estimate.mode, estimate.one_hour) == (mode, one_hour))
             .unwrap()
     };
     let avoiding = PolicyEstimate {
@@ -464,15 +458,18 @@ fn a_trial_sets_the_pings_and_the_premium_against_the_rebuilds_that_they_avoid()
         ..avoiding
     };
     assert_eq!(
-        [trial(WarmMode::Hours(1), false), trial(WarmMode::Off, true)],
+        [
+            estimate(WarmMode::Hours(1), false),
+            estimate(WarmMode::Off, true)
+        ],
         [by_pings, by_an_hour]
     );
     assert_eq!(
-        [by_pings, by_an_hour].map(|it| (it.net_usd() * 1e6).round()),
+        [by_pings, by_an_hour].map(|estimate| (estimate.net_usd() * 1e6).round()),
         [94_500.0, 93_000.0]
     );
     assert_eq!(
-        (trial(WarmMode::Off, false), best(&trials)),
+        (estimate(WarmMode::Off, false), best(&estimates)),
         (PolicyEstimate::default(), by_pings)
     );
 }

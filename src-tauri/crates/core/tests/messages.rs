@@ -1,4 +1,4 @@
-//! What the user is told, and offered.
+//! Tests of the messages, remedies and other text that users see.
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentInfo, Choice};
@@ -9,13 +9,13 @@ use smoor_core::conversation::{
 use smoor_core::warm::WarmMode;
 use smoor_core::{Damage, Discrepancy, RecoveryOptions, Refusal, Remedy, ResumeLoss};
 
-const BOTH: RecoveryOptions = RecoveryOptions {
+const VAULT_AND_REPAIR: RecoveryOptions = RecoveryOptions {
     vault: Some(3),
     repair: true,
 };
 
 #[test]
-fn damage_says_where_how_much_and_what_can_be_done() {
+fn damage_is_reported_with_its_line_its_loss_and_its_remedies() {
     let damage = Damage {
         line: 4,
         what: "it is torn".into(),
@@ -26,19 +26,19 @@ fn damage_says_where_how_much_and_what_can_be_done() {
         damage,
         recovery: RecoveryOptions::default(),
     }
-    .with_recovery(BOTH);
-    let words = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 turns. \
+    .with_recovery(VAULT_AND_REPAIR);
+    let expected = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 turns. \
         The vault has a verified copy with 3 turns. Restore from the vault, or let Smoor repair \
         the transcript.\nt.jsonl";
     assert_eq!(
         (&*refusal.to_string(), refusal.remedies()),
-        (words, vec![Remedy::FromVault, Remedy::Repair])
+        (expected, vec![Remedy::FromVault, Remedy::Repair])
     );
 }
 
 #[test]
-fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
-    for (proved, words) in [
+fn a_shortened_transcript_reports_its_turns_and_cannot_be_repaired() {
+    for (proved, expected) in [
         (3, "It has 2 turns, down from 3. The vault"),
         (2, "It has 2 turns. The vault"),
     ] {
@@ -53,14 +53,14 @@ fn a_cut_transcript_says_what_it_had_and_can_be_accepted_but_not_repaired() {
             discrepancy,
             recovery: RecoveryOptions::default(),
         }
-        .with_recovery(BOTH);
-        assert!(refusal.to_string().contains(words), "{refusal}");
+        .with_recovery(VAULT_AND_REPAIR);
+        assert!(refusal.to_string().contains(expected), "{refusal}");
         assert_eq!(refusal.remedies(), [Remedy::FromVault, Remedy::Accept]);
     }
 }
 
 #[test]
-fn each_other_refusal_that_has_a_remedy_names_it() {
+fn other_refusals_name_their_cause_and_offer_their_remedy() {
     let cases = [
         (
             Refusal::Unreadable {
@@ -100,11 +100,10 @@ fn each_other_refusal_that_has_a_remedy_names_it() {
             ".env",
         ),
     ];
-    for (refusal, remedy, words) in
-        cases.map(|(refusal, remedy, words)| (refusal.with_recovery(BOTH), remedy, words))
-    {
+    for (refusal, remedy, expected) in cases {
+        let refusal = refusal.with_recovery(VAULT_AND_REPAIR);
         assert_eq!(
-            (refusal.remedies(), refusal.to_string().contains(words)),
+            (refusal.remedies(), refusal.to_string().contains(expected)),
             (vec![remedy], true),
             "{refusal}"
         );
@@ -112,29 +111,22 @@ fn each_other_refusal_that_has_a_remedy_names_it() {
 }
 
 #[test]
-fn a_model_is_taken_by_either_of_its_names_and_an_unknown_one_is_refused_with_the_choices() {
-    let (label, description, efforts) = Default::default();
+fn a_model_is_accepted_by_either_name_and_an_unknown_one_lists_the_choices() {
     let models = vec![Model {
         id: "large".into(),
         resolves_to: "large-2".into(),
-        label,
-        description,
-        efforts,
+        label: String::new(),
+        description: String::new(),
+        efforts: Vec::new(),
     }];
-    let (id, name, permission_modes, caching) = (
-        "agent".into(),
-        String::new(),
-        Vec::new(),
-        Default::default(),
-    );
     let agent = AgentInfo {
-        id,
-        name,
+        id: "agent".into(),
+        name: String::new(),
         can_host: true,
-        permission_modes,
+        permission_modes: Vec::new(),
         model_prefix: Some("own-".into()),
         steers: false,
-        caching,
+        caching: Default::default(),
     };
     let catalog = Catalog {
         models,
@@ -145,15 +137,15 @@ fn a_model_is_taken_by_either_of_its_names_and_an_unknown_one_is_refused_with_th
         value: "huge".into(),
         choices: vec!["large".into()],
     };
-    let offers = |name: &str| catalog.validate(&Choice::Model(name.into()), None, &agent);
+    let validate = |name: &str| catalog.validate(&Choice::Model(name.into()), None, &agent);
     assert_eq!(
-        ["large", "large-2", "own-new-1", "huge"].map(offers),
+        ["large", "large-2", "own-new-1", "huge"].map(validate),
         [Ok(()), Ok(()), Ok(()), Err(refusal)]
     );
 }
 
 #[test]
-fn every_huge_text_of_an_entry_is_cut_for_the_view() {
+fn every_huge_text_of_an_entry_is_truncated_for_the_window() {
     let huge = "x".repeat(100_007);
     let changes = vec![FileChange::new("a.rs", None, huge.clone())];
     let cut = |detail| {
@@ -170,16 +162,19 @@ fn every_huge_text_of_an_entry_is_cut_for_the_view() {
         changes: changes.clone(),
         ..Call::default()
     }));
-    assert_eq!(Vec::from_iter(call.texts().map(is_cut)), [true; 3]);
+    assert_eq!(call.texts().map(is_cut).collect::<Vec<_>>(), [true; 3]);
     let outcome = cut(Detail::Outcome(CallOutcome {
         changes,
         ..CallOutcome::default()
     }));
-    assert!(matches!(outcome.detail, Some(Detail::Outcome(it)) if is_cut(&it.changes[0].diff)));
+    let Some(Detail::Outcome(outcome)) = outcome.detail else {
+        panic!("the entry lost its detail")
+    };
+    assert!(is_cut(&outcome.changes[0].diff));
 }
 
 #[test]
-fn escapes_and_marks_of_direction_are_instructions_and_letters_are_not() {
+fn escapes_and_direction_marks_are_control_characters_and_letters_are_not() {
     assert_eq!(
         ['\u{1b}', '\u{202e}', 'ש'].map(is_control_character),
         [true, true, false]
@@ -187,7 +182,7 @@ fn escapes_and_marks_of_direction_are_instructions_and_letters_are_not() {
 }
 
 #[test]
-fn a_mode_is_stored_as_it_is_typed() {
+fn a_warm_mode_is_serialized_as_the_user_types_it() {
     let modes = [WarmMode::Off, WarmMode::Auto, WarmMode::Hours(12)];
     let stored = serde_json::to_string(&modes).unwrap();
     assert_eq!(

@@ -1,4 +1,4 @@
-//! The scheduler by itself, with no process and no clock.
+//! Tests of the ping scheduler alone, with the time as an argument.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
@@ -46,6 +46,8 @@ const MISS: PingOutcome = PingOutcome::Used(UsageCounts {
     ..NONE
 });
 
+/// A scheduler with its own clocks. The model "usual" has ordinary prices, and the model "odd"
+/// charges more for a cache read than for a write.
 struct Rig {
     scheduler: PingScheduler,
     terms: BillingTerms,
@@ -98,12 +100,14 @@ impl Rig {
         }
     }
 
+    /// Creates a rig in which one request with these counts has just been made.
     fn after(counts: UsageCounts) -> Self {
         let mut rig = Self::new();
         rig.request("some", "usual", counts);
         rig
     }
 
+    /// Makes a real request now, and returns the cache write that pings saved it.
     fn request(&mut self, agent: &str, model: &str, counts: UsageCounts) -> Option<UsageCounts> {
         self.requests += 1;
         let request =
@@ -112,14 +116,15 @@ impl Rig {
             &agent.into(),
             model,
             request,
-            self.scheduler.cache().map(|it| it.lifetime),
+            self.scheduler.cache().map(|cache| cache.lifetime),
         );
-        let spared = self.scheduler.record_request(cache, self.now, self.now);
-        self.pass(0, 0);
-        spared
+        let avoided_write = self.scheduler.record_request(cache, self.now, self.now);
+        self.advance(0, 0);
+        avoided_write
     }
 
-    fn pass(&mut self, awake: u64, wall: i64) {
+    /// Advances the monotonic clock and the wall clock by these numbers of seconds.
+    fn advance(&mut self, awake: u64, wall: i64) {
         self.now = Now {
             wall: self.now.wall + SignedDuration::from_secs(wall),
             awake: self.now.awake + Duration::from_secs(awake),
@@ -127,25 +132,34 @@ impl Rig {
         self.scheduler.reevaluate(self.mode, None, self.now);
     }
 
+    /// Returns the seconds until the next ping.
     fn due(&self) -> Option<u64> {
         Some(self.scheduler.due_in(self.now)?.as_secs())
     }
 
-    /// When it is due.
+    /// Waits until the next ping is due, and sends it with this outcome.
     fn ping(&mut self, outcome: PingOutcome) -> Option<ScheduledPing> {
         let wait = self.due()?;
-        self.pass(wait, wait.cast_signed());
+        self.advance(wait, wait.cast_signed());
         let ping = self.scheduler.begin_ping(self.now)?;
         self.scheduler.finish_ping(ping, outcome, self.now);
-        self.pass(0, 0);
+        self.advance(0, 0);
         Some(ping)
     }
 
-    fn pings(&mut self, outcome: PingOutcome) -> (usize, Option<WarmEnd>) {
+    /// Sends pings until the period ends. Returns their number and the reason for the end.
+    fn ping_until_end(&mut self, outcome: PingOutcome) -> (usize, Option<WarmEnd>) {
         (
             std::iter::from_fn(|| self.ping(outcome)).count(),
             self.scheduler.last_end(),
         )
+    }
+
+    /// Changes the mode as the user would.
+    fn set_mode(&mut self, mode: WarmMode) {
+        self.mode = mode;
+        self.scheduler.enable();
+        self.advance(0, 0);
     }
 
     fn cache(&self) -> &CacheEntry {
@@ -154,10 +168,10 @@ impl Rig {
 }
 
 #[test]
-fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
+fn a_one_hour_entry_of_20000_tokens_gets_19_pings_with_known_estimates() {
     let mut rig = Rig::after(FOR_AN_HOUR);
     assert_eq!(rig.cache().rewrite_cost(), Some(Money(120_000_000_000)));
-    assert_eq!(rig.pings(HIT), (19, Some(WarmEnd::Bound)));
+    assert_eq!(rig.ping_until_end(HIT), (19, Some(WarmEnd::Bound)));
 
     let mut rig = Rig {
         scheduler: PingScheduler::assuming(PingSize {
@@ -180,7 +194,7 @@ fn the_worked_example_has_nineteen_pings_and_its_first_estimate() {
 }
 
 #[test]
-fn the_lifetime_is_that_of_the_latest_write_and_sets_the_margin() {
+fn the_latest_write_sets_the_lifetime_and_so_when_a_ping_is_due() {
     let mut rig = Rig::new();
     let read = UsageCounts {
         cache_read: PREFIX,
@@ -212,7 +226,7 @@ fn the_lifetime_is_that_of_the_latest_write_and_sets_the_margin() {
 }
 
 #[test]
-fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_ping() {
+fn sleep_ages_the_cache_and_setting_the_clock_back_does_not_make_it_younger() {
     let outcomes = [
         (&[(0, 284)][..], Some(0)),
         (&[(0, 285)], None),
@@ -221,9 +235,9 @@ fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_pi
     ];
     for (steps, due) in outcomes {
         let mut rig = Rig::after(FOR_FIVE_MINUTES);
-        steps
-            .iter()
-            .for_each(|&(awake, wall)| rig.pass(awake, wall));
+        for &(awake, wall) in steps {
+            rig.advance(awake, wall);
+        }
         assert_eq!(
             (rig.due(), rig.scheduler.last_end()),
             (due, due.is_none().then_some(WarmEnd::Expired))
@@ -232,7 +246,7 @@ fn sleep_counts_a_clock_that_is_set_back_does_not_and_the_last_seconds_get_no_pi
 }
 
 #[test]
-fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time() {
+fn a_permanent_failure_ends_the_epoch_and_a_temporary_one_is_retried() {
     let ends = [
         (MISS, 1, WarmEnd::Missed),
         (PingOutcome::Unaccounted, 1, WarmEnd::Unaccounted),
@@ -241,7 +255,7 @@ fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time
     ];
     for (outcome, count, end) in ends {
         assert_eq!(
-            Rig::after(FOR_FIVE_MINUTES).pings(outcome),
+            Rig::after(FOR_FIVE_MINUTES).ping_until_end(outcome),
             (count, Some(end))
         );
     }
@@ -250,34 +264,37 @@ fn a_bad_outcome_ends_the_epoch_and_a_passing_one_is_retried_while_there_is_time
         cache_write_1h: 1_500,
         ..NONE
     });
-    assert_eq!(small.pings(PingOutcome::Unknown), (2, Some(WarmEnd::Bound)));
+    assert_eq!(
+        small.ping_until_end(PingOutcome::Unknown),
+        (2, Some(WarmEnd::Bound))
+    );
 }
 
 #[test]
-fn a_model_with_no_price_or_a_senseless_one_is_never_pinged() {
+fn a_model_without_a_price_or_a_cache_discount_is_never_pinged() {
     for (model, end) in [
         ("unknown", WarmEnd::Unpriced),
         ("odd", WarmEnd::NothingToSave),
     ] {
         let mut rig = Rig::new();
         rig.request("some", model, FOR_FIVE_MINUTES);
-        assert_eq!(rig.pings(HIT), (0, Some(end)));
+        assert_eq!(rig.ping_until_end(HIT), (0, Some(end)));
     }
 }
 
 #[test]
-fn a_long_answer_to_one_ping_is_expected_of_the_next() {
+fn a_long_reply_to_one_ping_raises_the_estimate_for_the_next() {
     let mut rig = Rig::after(FOR_AN_HOUR);
     rig.ping(PingOutcome::Used(UsageCounts {
         output: 4_000,
         cache_read: PREFIX,
         ..NONE
     }));
-    assert_eq!(rig.pings(HIT), (0, Some(WarmEnd::Bound)));
+    assert_eq!(rig.ping_until_end(HIT), (0, Some(WarmEnd::Bound)));
 }
 
 #[test]
-fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
+fn the_forecast_matches_the_real_expiry_under_the_bound_or_the_time_limit() {
     for (mode, pings) in [
         (WarmMode::Auto, (18, Some(WarmEnd::Bound))),
         (WarmMode::Hours(2), (1, Some(WarmEnd::TimeLimit))),
@@ -289,14 +306,14 @@ fn the_forecast_is_when_the_cache_really_ends_by_the_bound_or_the_time_limit() {
         rig.ping(HIT);
         let until = rig.scheduler.forecast().unwrap().until;
         assert_eq!(
-            (rig.pings(HIT), rig.scheduler.expires_at()),
+            (rig.ping_until_end(HIT), rig.scheduler.expires_at()),
             (pings, Some(until))
         );
     }
 }
 
 #[test]
-fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
+fn the_forecast_assumes_that_the_tail_is_written_once_and_then_read() {
     let mut rig = Rig {
         mode: WarmMode::Auto,
         ..Rig::after(UsageCounts {
@@ -317,7 +334,7 @@ fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
         ..read
     }));
     assert_eq!(rig.scheduler.forecast().unwrap().until, until);
-    rig.pings(PingOutcome::Used(UsageCounts {
+    rig.ping_until_end(PingOutcome::Used(UsageCounts {
         cache_read: PREFIX + 5_000,
         ..read
     }));
@@ -325,7 +342,7 @@ fn the_forecast_has_the_tail_written_once_and_read_from_then_on() {
 }
 
 #[test]
-fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sleep_that_has() {
+fn the_time_limit_ends_a_period_before_a_late_ping_and_after_a_long_sleep() {
     let mut rig = Rig {
         mode: WarmMode::Hours(1),
         ..Rig::after(FOR_AN_HOUR)
@@ -340,10 +357,10 @@ fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sle
         mode: WarmMode::Hours(1),
         ..Rig::after(FOR_AN_HOUR)
     };
-    rig.pass(100, 100);
+    rig.advance(100, 100);
     let ping = rig.scheduler.begin_ping(rig.now).unwrap();
     rig.scheduler.finish_ping(ping, HIT, rig.now);
-    rig.pass(0, 3_500);
+    rig.advance(0, 3_500);
     assert_eq!(
         (rig.due(), rig.scheduler.last_end()),
         (None, Some(WarmEnd::TimeLimit))
@@ -353,7 +370,7 @@ fn the_time_limit_ends_a_period_before_a_ping_that_would_pass_it_and_after_a_sle
 #[test]
 fn the_shown_expiry_follows_a_clock_that_is_set_back_by_a_little() {
     let mut rig = Rig::after(FOR_FIVE_MINUTES);
-    rig.pass(100, 40);
+    rig.advance(100, 40);
     assert_eq!(
         rig.scheduler.expires_at(),
         Some(rig.now.wall + Duration::from_secs(200))
@@ -361,12 +378,12 @@ fn the_shown_expiry_follows_a_clock_that_is_set_back_by_a_little() {
 }
 
 #[test]
-fn a_return_is_credited_only_if_pings_kept_its_cache_and_it_read_that() {
+fn a_request_is_credited_only_if_it_read_a_cache_that_pings_kept_warm() {
     let read = UsageCounts {
         cache_read: PREFIX,
         ..NONE
     };
-    for (later, counts, is_spared) in [
+    for (later, counts, is_credited) in [
         (10, read, false),
         (100, read, true),
         (100, FOR_FIVE_MINUTES, false),
@@ -374,19 +391,19 @@ fn a_return_is_credited_only_if_pings_kept_its_cache_and_it_read_that() {
     ] {
         let mut rig = Rig::after(FOR_FIVE_MINUTES);
         rig.ping(HIT);
-        rig.pass(later, 0);
+        rig.advance(later, 0);
         assert_eq!(
             rig.request("some", "usual", counts),
-            is_spared.then_some(FOR_FIVE_MINUTES)
+            is_credited.then_some(FOR_FIVE_MINUTES)
         );
     }
 }
 
 #[test]
-fn a_restart_buys_no_pings() {
+fn a_restart_allows_no_extra_pings() {
     let mut rig = Rig::after(FOR_AN_HOUR);
     let cache = Some(rig.cache().clone());
-    rig.pass(0, 3_300 * 17);
+    rig.advance(0, 3_300 * 17);
     rig.scheduler = PingScheduler::default();
     let refreshed_at: Option<Timestamp> = Some(rig.now.wall);
     rig.scheduler.adopt(
@@ -399,14 +416,14 @@ fn a_restart_buys_no_pings() {
         rig.now,
     );
     rig.scheduler.enable();
-    rig.pass(0, 0);
-    assert_eq!(rig.pings(HIT), (2, Some(WarmEnd::Bound)));
+    rig.advance(0, 0);
+    assert_eq!(rig.ping_until_end(HIT), (2, Some(WarmEnd::Bound)));
 }
 
 #[derive(Debug, Clone)]
 enum Event {
     Request(UsageCounts),
-    Pass(u64, i64),
+    Advance(u64, i64),
     Set(WarmMode),
     Change,
     PingNow(PingOutcome),
@@ -419,59 +436,121 @@ fn event() -> impl Strategy<Value = Event> {
         cache_read: PREFIX,
         ..NONE
     });
-    let outcome = || prop_oneof![20 => Just(HIT), 2 => select(vec![MISS, long, PingOutcome::Refused, PingOutcome::Unknown])];
+    let failures = vec![MISS, long, PingOutcome::Refused, PingOutcome::Unknown];
+    let outcome = || prop_oneof![20 => Just(HIT), 2 => select(failures.clone())];
+    let steps = vec![(5, 5), (200, 200), (0, 280), (1, -900), (0, 4_000)];
+    let modes = vec![
+        WarmMode::Off,
+        WarmMode::Auto,
+        WarmMode::Auto,
+        WarmMode::Hours(1),
+    ];
     prop_oneof![
         1 => select(vec![FOR_FIVE_MINUTES, FOR_AN_HOUR]).prop_map(Event::Request),
-        4 => select(vec![(5, 5), (200, 200), (0, 280), (1, -900), (0, 4_000)]).prop_map(|(awake, wall)| Event::Pass(awake, wall)),
-        6 => select(vec![WarmMode::Off, WarmMode::Auto, WarmMode::Auto, WarmMode::Hours(1)]).prop_map(Event::Set),
+        4 => select(steps).prop_map(|(awake, wall)| Event::Advance(awake, wall)),
+        6 => select(modes).prop_map(Event::Set),
         1 => Just(Event::Change),
         10 => outcome().prop_map(Event::PingNow),
         20 => outcome().prop_map(Event::PingWhenDue),
     ]
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+/// Runs events, and checks each ping against an independent account of the epoch.
+struct Checker {
+    rig: Rig,
+    /// The cost of the epoch's pings, in the unit of [`Money`].
+    spent: u128,
+    /// The seconds since the cache was last written or read.
+    age: u64,
+    is_invalid: bool,
+}
 
-    /// The books and the cache's age are kept here a second time.
+impl Checker {
+    fn apply(&mut self, event: Event) {
+        match event {
+            Event::Request(counts) => {
+                self.spent = 0;
+                self.age = 0;
+                self.is_invalid = false;
+                self.rig.request("some", "usual", counts);
+            }
+            Event::Advance(awake, wall) => {
+                self.age += awake.max(wall.max(0).cast_unsigned());
+                self.rig.advance(awake, wall);
+            }
+            Event::Set(mode) => self.rig.set_mode(mode),
+            Event::Change => {
+                self.is_invalid = true;
+                self.rig.scheduler.invalidate(WarmEnd::Changed);
+                self.rig.advance(0, 0);
+            }
+            Event::PingNow(outcome) => self.ping_after(0, outcome),
+            Event::PingWhenDue(outcome) => self.ping_after(self.rig.due().unwrap_or(0), outcome),
+        }
+    }
+
+    fn ping_after(&mut self, seconds: u64, outcome: PingOutcome) {
+        let rig = &mut self.rig;
+        self.age += seconds;
+        rig.advance(seconds, seconds.cast_signed());
+        let Some(ping) = rig.scheduler.begin_ping(rig.now) else {
+            return;
+        };
+
+        let cache = rig.cache();
+        let cost = |counts| cache.cost(counts).unwrap().0;
+        assert_ne!(rig.mode, WarmMode::Off);
+        assert!(!self.is_invalid, "a ping was sent for a useless cache");
+        assert!(
+            self.age + 15 < cache.lifetime.as_secs(),
+            "a ping was too late"
+        );
+        assert!(self.spent + cost(ping.estimate) <= cache.rewrite_cost().unwrap().0);
+
+        self.spent += outcome.charge(&ping).map_or(0, cost);
+        if matches!(outcome, PingOutcome::Used(_)) {
+            self.age = 0;
+        }
+        self.is_invalid |= outcome == MISS;
+        rig.scheduler.finish_ping(ping, outcome, rig.now);
+        rig.advance(0, 0);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
     #[test]
-    fn only_the_last_ping_passes_the_bound_and_none_is_off_late_or_in_vain(events in prop::collection::vec(event(), 0..200)) {
-        let mut rig = Rig::after(FOR_FIVE_MINUTES);
-        let (mut spent, mut age, mut has_changed) = (0, 0, false);
+    fn every_ping_is_wanted_useful_in_time_and_estimated_within_the_bound(
+        events in prop::collection::vec(event(), 0..200),
+    ) {
+        let rig = Rig::after(FOR_FIVE_MINUTES);
+        let mut checker = Checker { rig, spent: 0, age: 0, is_invalid: false };
         for event in events {
-            let (outcome, wait) = match event {
-                Event::PingNow(outcome) => (outcome, 0),
-                Event::PingWhenDue(outcome) => (outcome, rig.due().unwrap_or(0)),
-                Event::Request(counts) => { (spent, age, has_changed) = (0, 0, false); rig.request("some", "usual", counts); continue }
-                Event::Pass(awake, wall) => { age += awake.max(wall.max(0).cast_unsigned()); rig.pass(awake, wall); continue }
-                Event::Set(mode) => { rig.mode = mode; rig.scheduler.enable(); rig.pass(0, 0); continue }
-                Event::Change => { has_changed = true; rig.scheduler.invalidate(WarmEnd::Changed); rig.pass(0, 0); continue }
-            };
-            age += wait;
-            rig.pass(wait, wait.cast_signed());
-            let Some(ping) = rig.scheduler.begin_ping(rig.now) else { continue };
-            prop_assert!(rig.mode != WarmMode::Off && !has_changed && age + 15 < rig.cache().lifetime.as_secs());
-            prop_assert!(spent + rig.cache().cost(ping.estimate).unwrap().0 <= rig.cache().rewrite_cost().unwrap().0);
-            spent += outcome.charge(&ping).map_or(0, |counts| rig.cache().cost(counts).unwrap().0);
-            age = if matches!(outcome, PingOutcome::Used(_)) { 0 } else { age };
-            has_changed |= outcome == MISS;
-            rig.scheduler.finish_ping(ping, outcome, rig.now);
-            rig.pass(0, 0);
+            checker.apply(event);
         }
     }
 
     #[test]
-    fn toggling_buys_no_ping(mode in select(vec![WarmMode::Auto, WarmMode::Hours(3)]), toggles in prop::collection::vec(any::<bool>(), 40)) {
-        let mut rig = Rig { mode, ..Rig::after(FOR_AN_HOUR) };
+    fn turning_keep_warm_off_and_on_allows_no_extra_pings(
+        mode in select(vec![WarmMode::Auto, WarmMode::Hours(3)]),
+        toggles in prop::collection::vec(any::<bool>(), 40),
+    ) {
+        let new_rig = || Rig { mode, ..Rig::after(FOR_AN_HOUR) };
+        let mut rig = new_rig();
         let mut count = 0;
         for is_toggled in toggles {
-            for mode in [WarmMode::Off, mode].into_iter().filter(|_| is_toggled) {
-                rig.mode = mode;
-                rig.scheduler.enable();
-                rig.pass(0, 0);
+            if is_toggled {
+                rig.set_mode(WarmMode::Off);
+                rig.set_mode(mode);
             }
             count += usize::from(rig.ping(HIT).is_some());
         }
-        prop_assert_eq!(count, Rig { mode, ..Rig::after(FOR_AN_HOUR) }.pings(HIT).0);
+        prop_assert_eq!(count, new_rig().ping_until_end(HIT).0);
     }
 }

@@ -1,3 +1,5 @@
+//! Tests of the main database against real SQLite files: round trips, migrations and stored formats.
+
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use jiff::Timestamp;
@@ -9,6 +11,7 @@ use smoor_core::usage::{
     Attribution, Completeness, ResponseKey, SessionOrigin, Speed, UsageBatch, UsageCounts,
     UsageRecord,
 };
+use smoor_core::warm::{PingRecord, PingRecordKind};
 use smoor_core::{Fingerprint, SessionId};
 use smoor_store::{
     FileCursor, FilePosition, FileStamp, FurthestUpdate, ProofRecord, ScanBatch, ScanCheckpoint,
@@ -17,7 +20,7 @@ use smoor_store::{
 use sqlx::{Connection, SqliteConnection};
 
 #[tokio::test]
-async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
+async fn every_field_of_the_latest_record_survives_reopening() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a?b#c 日本.db");
     let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap();
@@ -70,7 +73,7 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
 }
 
 #[tokio::test]
-async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
+async fn a_scan_does_not_restore_a_furthest_position_that_a_proof_has_reset() {
     let (folder, id) = (tempfile::tempdir().unwrap(), SessionId::from("s"));
     let store = Store::open(&folder.path().join("smoor.db")).await.unwrap();
     let (long, cut) = (
@@ -85,18 +88,18 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
             },
             mark,
         };
-        let bookmark = ScanCheckpoint {
+        let checkpoint = ScanCheckpoint {
             cursor,
             furthest,
             session: Some(id.clone()),
             skipped_line: false,
             memo: String::new(),
         };
-        let readings = ScanBatch {
-            checkpoints: vec![("/s.jsonl".into(), bookmark)],
+        let batch = ScanBatch {
+            checkpoints: vec![("/s.jsonl".into(), checkpoint)],
             ..ScanBatch::default()
         };
-        store.save_scan_batch(&readings).await.unwrap();
+        store.save_scan_batch(&batch).await.unwrap();
         store
             .checkpoint("/s.jsonl".as_ref())
             .await
@@ -106,11 +109,11 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
             .offset
     };
     assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
-    let proved = ProofRecord {
+    let proof = ProofRecord {
         furthest: FurthestUpdate::Reset,
         ..ProofRecord::new(id.clone())
     };
-    store.save_proofs(&[proved]).await.unwrap();
+    store.save_proofs(&[proof]).await.unwrap();
     assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
 }
 
@@ -133,8 +136,7 @@ async fn a_database_of_a_newer_smoor_is_not_opened() {
 }
 
 #[tokio::test]
-async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_with_all_that_it_holds()
- {
+async fn a_database_of_the_first_schema_is_backed_up_and_migrated_without_loss() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
     let mut database = SqliteConnection::connect(&format!("{}?mode=rwc", path.display()))
@@ -144,10 +146,11 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
         .run_to(1, &mut database)
         .await
         .unwrap();
-    let rows =
-        "INSERT INTO sessions VALUES ('s', 'agent', 'Title', '/shop', 'plan', NULL, '[\"hi\"]', 'parked', 'quit', 5);
-                INSERT INTO facts VALUES ('s', 'agent', 'Title', NULL, '/shop', NULL, NULL, NULL, 7, NULL, 1);
-                INSERT INTO fingerprints VALUES ('s', 9, 'hash');";
+    let rows = "INSERT INTO sessions VALUES ('s', 'agent', 'Title', '/shop', 'plan', NULL,
+                                      '[\"hi\"]', 'parked', 'quit', 5);
+         INSERT INTO facts VALUES ('s', 'agent', 'Title', NULL, '/shop', NULL, NULL, NULL, 7,
+                                   NULL, 1);
+         INSERT INTO fingerprints VALUES ('s', 9, 'hash');";
     sqlx::raw_sql(rows).execute(&mut database).await.unwrap();
 
     let (store, id) = (Store::open(&path).await.unwrap(), SessionId::from("s"));
@@ -192,10 +195,12 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
     );
 }
 
-/// If this fails, the stored form of `Usage` or of a key has changed, and users' totals with it.
+/// If this fails, the stored form of a `UsageBatch` or of a key has changed, which would change
+/// users' totals.
 #[tokio::test]
 async fn a_page_of_format_1_is_read_as_it_was_written() {
-    const PAGE: &str = "056167656E74010173F6A1ABFEF96201017001FEFFFFFFFFFFFFFFFF01010173016D05018F90BBE3C595AEF39F01F6A1ABFEF962010203050406030301";
+    const PAGE: &str = "056167656E74010173F6A1ABFEF96201017001FEFFFFFFFFFFFFFFFF01010173\
+                        016D05018F90BBE3C595AEF39F01F6A1ABFEF962010203050406030301";
     let at = Timestamp::from_millisecond(1_700_000_000_123)
         .unwrap()
         .into();
@@ -215,7 +220,7 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
         web_searches: 6,
     };
     let key = ResponseKey::of("id").and("more");
-    let sighting = UsageRecord {
+    let record = UsageRecord {
         key,
         at,
         counts,
@@ -223,7 +228,7 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
         speed: Speed::Ultrafast,
         is_regional: true,
     };
-    usage.push("s", "m", Attribution::Anonymous, sighting);
+    usage.push("s", "m", Attribution::Anonymous, record);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");
@@ -239,4 +244,35 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
     let mut stored = Vec::new();
     store.read_usage(|usage| stored.push(usage)).await.unwrap();
     assert_eq!(stored, [usage]);
+}
+
+/// If this fails, the JSON names of a ping's fields or variants have changed, and the pings that
+/// users have stored would be unreadable.
+#[tokio::test]
+async fn a_ping_is_read_under_its_released_json_names() {
+    const PING: &str = r#"{"session": "s", "agent": "agent", "model": "m", "kind": "hit",
+        "request": {"key": 7, "at": 0, "extent": "Whole", "speed": "Standard", "is_regional": false,
+                    "counts": {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0,
+                               "cache_write_1h": 0, "web_searches": 0}}}"#;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("smoor.db");
+    let store = Store::open(&path).await.unwrap();
+    let mut database = SqliteConnection::connect(path.to_str().unwrap())
+        .await
+        .unwrap();
+    sqlx::query("INSERT INTO pings (key, booking) VALUES (7, ?)")
+        .bind(PING)
+        .execute(&mut database)
+        .await
+        .unwrap();
+
+    let at = Timestamp::UNIX_EPOCH.into();
+    let expected = PingRecord {
+        session: "s".into(),
+        agent: "agent".into(),
+        model: "m".into(),
+        kind: PingRecordKind::Hit,
+        request: UsageRecord::complete(ResponseKey(7), at, UsageCounts::default()),
+    };
+    assert_eq!(store.pings().await.unwrap(), [expected]);
 }

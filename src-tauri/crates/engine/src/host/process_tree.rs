@@ -218,6 +218,7 @@ fn pids_of(processes: &[Process]) -> HashSet<u32> {
 
 #[cfg(test)]
 #[cfg(unix)]
+#[allow(clippy::disallowed_types, reason = "these tests run only on Unix")]
 mod tests {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::{CommandExt, ExitStatusExt};

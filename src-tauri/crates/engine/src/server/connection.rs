@@ -146,6 +146,7 @@ impl<R: StreamRequest> StreamWriter<R> {
 
 #[cfg(test)]
 #[cfg(unix)]
+#[allow(clippy::disallowed_types, reason = "these tests run only on Unix")]
 mod tests {
     use futures_util::FutureExt;
     use smoor_system::socket::Listener;

@@ -2,6 +2,11 @@
 //! made, each with the right value.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the tests run on Unix, and set up links, permissions and names that are not UTF-8"
+)]
 
 mod caches;
 mod claude;

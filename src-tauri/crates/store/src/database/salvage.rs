@@ -120,7 +120,7 @@ impl Store {
                 .await?;
             sqlx::Result::Ok(())
         };
-        let mut parts = vec![rows];
+        let mut parts: Vec<&[String]> = vec![rows];
         let mut has_kept_all = true;
         while let Some(part) = parts.pop() {
             run("SAVEPOINT part".to_owned()).await?;
