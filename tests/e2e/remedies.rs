@@ -191,7 +191,7 @@ async fn a_repaired_codex_thread_is_resumed_whole_and_counts_nothing_twice() {
         let account = copy.verdict.unwrap().notes.join(" ");
         assert!(
             account.contains(&id)
-                && account.contains("Recovered")
+                && account.contains("used to recover")
                 && !account.contains("Not saved"),
             "{account}"
         );
@@ -245,7 +245,7 @@ async fn a_codex_thread_that_codex_would_refuse_outright_is_repaired_too() {
     let _engine = rig.serve().await;
     for (id, saved, loss) in [
         (&beheaded, "one", "A new header"),
-        (&orphan, "three", "a file which is gone"),
+        (&orphan, "three", "a file that no longer exists"),
     ] {
         rig.refused("damaged", &["restore", id]).await;
         let copy = rig.session(&["restore", id, "--repair"]).await;
