@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# A small MCP server on stdio, for tests. It needs nothing but bash, so it reads JSON with patterns.
-# Each tool call, and each reply to a form or a link, is appended to the file that the first argument names.
+# A small MCP server on stdio, for tests. It needs only bash, so it reads JSON with patterns.
+# Each tool call, and each reply to a form or a link, is appended to the file named by $1.
 set -euo pipefail
 log=$1
 

@@ -64,7 +64,8 @@ impl ScriptedTurn {
         self.results.lock().clone().unwrap_or_default()
     }
 
-    /// Returns `None` for a request outside the turn, such as a terminal UI's request for a title.
+    /// Returns the reply to a request, or `None` if the request is outside the turn, such as a
+    /// terminal UI's request for a title.
     pub(super) fn reply_to(&self, request: &ModelRequest) -> Option<Reply> {
         if !request.prompts().contains(&self.prompt) {
             return None;

@@ -1,6 +1,7 @@
 //! The kinds of damage for which the proof rejects a thread.
 
-/// A breach of one of the proof's rules. Its message completes the sentence "Damaged at line N: …".
+/// A breach of one of the proof's rules. Its message completes the sentence "The transcript is
+/// damaged at line N: …".
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub(super) enum Fault {
     #[error("the file does not begin with a header")]

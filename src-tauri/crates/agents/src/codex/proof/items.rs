@@ -53,7 +53,7 @@ struct SinceCompaction {
     rolled_back: u32,
 }
 
-/// The fields of any kind of item whose types Codex checks when it loads a rollout.
+/// The fields that Codex checks when it loads an item. Each kind of item has only some of them.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Item<'a> {
@@ -98,6 +98,7 @@ struct Event {
     num_turns: Option<u32>,
 }
 
+/// Just enough of a payload to tell its type, and whether it is a compaction.
 #[derive(Deserialize)]
 struct TypedPayload {
     #[serde(rename = "type")]

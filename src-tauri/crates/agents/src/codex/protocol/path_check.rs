@@ -71,6 +71,7 @@ impl VerifiedRollout {
         Ok(())
     }
 
+    /// Explains that Codex has `recorded` another path for the thread, or has reported no path.
     fn mismatch(&self, recorded: &Path) -> Refusal {
         let (rollout, database_folder) = (self.path.display(), self.database_folder.display());
         if recorded.as_os_str().is_empty() {
@@ -129,6 +130,7 @@ impl PathCheck {
         }
     }
 
+    /// Checks the reply to `step`, and then sends the next request or reports success.
     fn advance(
         &mut self,
         step: PathCheckStep,

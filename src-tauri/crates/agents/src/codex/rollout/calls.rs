@@ -147,6 +147,8 @@ impl CallTracker {
         None
     }
 
+    /// Returns the result for a call's output item. If the call was not seen, only the output
+    /// counts.
     fn add_output(&mut self, item: &Value) -> CallResult {
         let mut unknown = TrackedCall {
             id: string_or_empty(&item["call_id"]),
@@ -155,7 +157,9 @@ impl CallTracker {
         let known = self.calls.iter_mut().rfind(|call| call.id == unknown.id);
         let call = known.unwrap_or(&mut unknown);
         call.stage = CallStage::Ended;
-        let (mut texts, mut is_error, mut subagent) = (Vec::new(), false, None);
+        let mut texts = Vec::new();
+        let mut is_error = false;
+        let mut subagent = None;
         let parts = array_or_empty(&item["output"])
             .iter()
             .filter_map(|part| part["text"].as_str());
@@ -190,7 +194,8 @@ impl CallTracker {
 
 impl TrackedCall {
     fn new(item: &Value, decides_access_itself: bool) -> Self {
-        let (tool, input) = (str_or_empty(&item["name"]), str_or_empty(&item["input"]));
+        let tool = str_or_empty(&item["name"]);
+        let input = str_or_empty(&item["input"]);
         let is_only_a_patch = scripts::tools(input)
             .iter()
             .all(|tool| *tool == "apply_patch");
@@ -223,6 +228,7 @@ impl TrackedCall {
         }
     }
 
+    /// Updates the call's stage and rejection from one part of its output.
     fn read_output(&mut self, text: &str, has_failed: bool) {
         if text.starts_with("Script running") {
             self.stage = CallStage::Yielded;

@@ -4,9 +4,8 @@
 use fastrand::Rng;
 
 const COMMON_WORDS: &str = "the to a and of in is for that it with this on test file error return \
-    function value type should \
-                      use add fix run build check new data config path \
-    request server cache query 数据库 连接 テスト";
+    function value type should use add fix run build check new data config path request server \
+    cache query 数据库 连接 テスト";
 const VOCABULARY_SIZE: usize = 100_000;
 /// How much code is generated in advance. Later texts are slices of the pools, which is much faster
 /// than generating each text.
