@@ -6,7 +6,7 @@
   import { tick, untrack, type Snippet } from "svelte";
   import { SvelteSet } from "svelte/reactivity";
   import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
-  import type { Place } from "../../bindings/Place";
+  import type { EntryPosition } from "../../bindings/EntryPosition";
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
   import ConversationRow from "./ConversationRow.svelte";
@@ -46,7 +46,7 @@
   let lastTop = 0;
 
   /** Scrolls to an entry and marks it, loading its page first if necessary. */
-  export async function show({ offset, entry }: Place): Promise<void> {
+  export async function show({ offset, entry }: EntryPosition): Promise<void> {
     const index = (): number => loaded.rows.findIndex((row) => row.entry.id === entry);
     isFollowing = false;
     matchId = entry;

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
-use smoor_api::{Advice, Days, Grouping};
+use smoor_api::{Advice, DateRange, Grouping};
 use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
 use smoor_core::warm::{PingRecord, PingRecordKind, WarmMode};
 use smoor_testkit::Transcript;
@@ -95,11 +95,11 @@ async fn only_a_late_return_to_the_same_prefix_is_a_rebuild() {
     .await;
     let spend = history
         .usage()
-        .cache_spend(&Days::default(), &TimeZone::UTC);
+        .cache_spend(&DateRange::default(), &TimeZone::UTC);
     assert_eq!((spend.rebuilds, cents(spend.rebuild_usd)), (1, 48));
-    let later = Days {
+    let later = DateRange {
         since: "2026-03-02".parse().ok(),
-        ..Days::default()
+        ..DateRange::default()
     };
     assert_eq!(
         history.usage().cache_spend(&later, &TimeZone::UTC).rebuilds,
@@ -159,7 +159,7 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
         cents(
             history
                 .usage()
-                .cache_spend(&Days::default(), &TimeZone::UTC)
+                .cache_spend(&DateRange::default(), &TimeZone::UTC)
                 .net_usd
         ),
         -2

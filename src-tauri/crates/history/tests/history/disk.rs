@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use smoor_agents::{AgentSettings, Agents};
-use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
+use smoor_api::{DateRange, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::SessionSummary;
 use smoor_core::{Prices, Tokens};
 use smoor_history::{Depth, History, Reporter, ScanWorker, Scanner, VaultPolicy};
@@ -137,7 +137,7 @@ impl Disk {
         self.history().await.usage().spend(
             &SpendRequest {
                 by,
-                days: Days::default(),
+                days: DateRange::default(),
             },
             &TimeZone::UTC,
         )

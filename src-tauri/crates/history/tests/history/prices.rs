@@ -4,7 +4,7 @@ use jiff::civil::date;
 use jiff::tz::TimeZone;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Days, Grouping, SpendRequest, SpendRow};
+use smoor_api::{DateRange, Grouping, SpendRequest, SpendRow};
 use smoor_core::{CustomPrice, Rate, Rates};
 use smoor_testkit::{Rollout, Transcript};
 
@@ -224,7 +224,7 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
     let days = |zone: &str, until| {
         let request = SpendRequest {
             by: Grouping::Day,
-            days: Days {
+            days: DateRange {
                 since: Some(date(2026, 3, 8)),
                 until,
                 tz: None,

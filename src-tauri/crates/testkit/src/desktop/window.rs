@@ -1,7 +1,7 @@
 //! Drives the app's window through WebKitWebDriver, with a pointer and keys as a user would.
 //!
 //! Most methods find an element by a CSS selector and a text that the element contains. They wait
-//! for the element, and panic with the page's text if element never appears.
+//! for the element, and panic with the page's text if the element never appears.
 
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -99,7 +99,8 @@ impl Window {
 
     /// Returns the texts of all elements that match `selector` now, without waiting.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.innerText)";
+        let script = "return [...document.querySelectorAll(arguments[0])]
+            .map((element) => element.innerText)";
         serde_json::from_value(self.run(script, [selector]).await).unwrap()
     }
 
