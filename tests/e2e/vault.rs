@@ -214,7 +214,7 @@ async fn a_full_vault_says_so_and_blocks_no_park() {
     );
     assert_says(
         &rig.run(&["sync"]).await.stderr,
-        &["vault is full at 1.0 kB", "vault.max_size"],
+        &["vault is full (its limit is 1.0 kB)", "Maximum vault size"],
     );
     assert!(!rig.home.path(VAULT).join("claude").exists());
 }

@@ -37,7 +37,7 @@ use std::sync::{Arc, Once};
 use smoor_agents::Agents;
 use smoor_api::{ApiError, Paths, Request};
 use smoor_core::board::{Board, Input};
-use smoor_history::{PresenceMonitor, ScanWorker};
+use smoor_history::{PresenceMonitor, RunMode, ScanWorker};
 use smoor_store::Store;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
@@ -163,8 +163,12 @@ impl Engine {
             inbox.input(Input::SpentToday(history.usage().spent_today().priced));
         }
         let reporter = inbox.reporter();
-        let scan_worker = ScanWorker::spawn(history.clone(), scanner, is_serving, reporter.clone());
-        let presence = PresenceMonitor::spawn(history.clone(), is_serving, orphan_pids, reporter);
+        let run_mode = match mode {
+            EngineMode::Serving => RunMode::Continuous,
+            EngineMode::Reading => RunMode::OnRequest,
+        };
+        let scan_worker = ScanWorker::spawn(history.clone(), scanner, run_mode, reporter.clone());
+        let presence = PresenceMonitor::spawn(history.clone(), run_mode, orphan_pids, reporter);
 
         let agents = history.agents();
         let board = Board::new(settings.limits, sessions)

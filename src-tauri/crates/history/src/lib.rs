@@ -1,163 +1,109 @@
-//! What is on disk: scans and watches the agents' files, adds up their spend, searches them, keeps
-//! copies of them and proves them restorable.
+//! The agents' history on disk. This crate scans and watches the agents' files, adds up their
+//! spend, searches them, keeps copies of them in the vault, and proves that sessions can be
+//! restored. [`History`] opens the parts that do this, and hands them out.
 //!
-//! History is read in two passes, each of which later reads only what was appended. The fast one,
-//! in [`scan`], is for titles and usage. The one in [`deep`] is for search, the vault and proofs.
+//! Files are read in two passes, and each pass later reads only what was appended. The *fast pass*
+//! collects titles and usage. The *deep pass* runs at low priority: it fills the search index,
+//! updates the vault, and proves the sessions that no process has open. [`ScanWorker`] drives both.
 //!
-//! This crate reports. It changes no session's state, and only [`remedies`] writes to an agent's home.
+//! # Invariants
+//!
+//! - This crate never changes a session's state. It sends [`Report`]s, and the engine acts on them.
+//! - Only the `remedies` module writes to an agent's home.
+//! - No text in the vault is ever overwritten.
+//!
+//! # Lock order
+//!
+//! Code that holds several locks takes them in this order. Each lock is explained where it lives.
+//!
+//! 1. The `Eraser`'s lock, held while forgotten sessions are erased.
+//! 2. The `BaselineLock`, held while reading and updating what Smoor has seen of transcripts.
+//! 3. One of the vault's `SessionLocks`, held while a session's copies are written or removed.
+//! 4. The [`SharedScanState`].
+//! 5. The [`VaultWriter`]'s coverage.
 
-mod books;
-mod caches;
-mod checkup;
 mod conversation;
-mod deep;
+mod doctor;
 mod erasure;
-mod file_watch;
 mod files;
-mod follow;
 mod homes;
-mod index;
-mod keeper;
-mod keeping;
-mod locate;
-mod opening;
 mod presence;
 mod proof;
 mod remedies;
+mod report;
 mod scan;
 mod search;
-mod source;
-mod spend;
-mod versions;
-mod watching;
-mod workers;
+mod state;
+mod threads;
+mod transcript;
+mod usage;
+mod vault;
+mod watch;
 
-use std::collections::{BTreeSet, HashMap};
-use std::mem;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+use std::sync::Arc;
 
 use smoor_agents::Agents;
-use smoor_api::{Paths, Progress};
-use smoor_core::session::{ExternalExit, Holder, SessionSummary};
-use smoor_core::{Prices, SessionId, Spend, Verdict};
+use smoor_api::Paths;
+use smoor_core::{Prices, Refusal};
 use smoor_store::{Store, StoreError};
-use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::{Notify, RwLock, watch};
-use tokio::task::block_in_place;
 
-pub use self::conversation::Excerpt;
-pub use self::file_watch::FileWatch;
-pub use self::follow::ScanWorker;
-pub use self::keeping::{VaultPolicy, VaultScope};
-pub use self::opening::ProvedTranscript;
-pub use self::presence::PresenceMonitor;
-pub use self::proof::{not_recorded, usable_folder};
-pub use self::scan::{EarlyListing, Scanner};
-pub use self::search::in_project;
+pub use self::conversation::{ConversationReader, Excerpt};
+pub use self::doctor::Doctor;
+pub use self::erasure::OldCopies;
+pub use self::homes::Homes;
+pub use self::presence::{Holders, PresenceMonitor};
+pub use self::proof::{ProvedTranscript, Prover, usable_folder};
+pub use self::remedies::Repairs;
+pub use self::report::{Depth, Report, Reporter, RunMode};
+pub use self::scan::{EarlyListing, ScanWorker, Scanner};
+pub use self::search::{Search, in_project};
+pub use self::state::SharedScanState;
+pub use self::usage::UsageReports;
+pub use self::vault::{VaultPolicy, VaultScope, VaultWriter};
+pub use self::watch::FileWatch;
 
-use smoor_system::tasks::{Supervisor, join as joined, run_blocking as blocking};
+use self::erasure::Eraser;
+use self::proof::{BaselineLock, Examiner, ProofStore};
+use self::remedies::{PutBack, SetAsideFolder};
+use self::search::IndexFile;
+use self::state::ScanState;
+use self::transcript::Locator;
+use self::vault::{LazyVault, RecheckQueue, VaultCopies};
 
-use self::books::Books;
-use self::index::IndexFile;
-use self::keeping::{Coverage, Keeping};
-use self::source::Source;
-
-/// Its locks are taken in the order `erasing`, `seeing`, a session's vault lock, `books`, `coverage`.
+/// The entry point of this crate. Clones share the same parts.
 #[derive(Debug, Clone)]
 pub struct History {
-    agents: watch::Sender<Agents>,
+    parts: Arc<Parts>,
+}
+
+/// Every part of [`History`], each after the parts that it depends on. A part is a cheap handle on
+/// private state. The background workers clone the parts that they need when they start.
+#[derive(Debug)]
+struct Parts {
     store: Store,
-    paths: Arc<Paths>,
-    /// Shared by all that reads what was seen of a transcript and later stores more. A restore takes it
-    /// alone to overrule that, or work that began before would put the old view back.
-    seeing: Arc<RwLock<()>>,
-    keeping: Arc<OnceLock<Keeping>>,
-    /// Held while the files are scrubbed of forgotten sessions.
-    erasing: Arc<tokio::sync::Mutex<()>>,
-    /// For each session that was restored, the file that was proved, and that its agent must open.
-    proved_files: Arc<Mutex<HashMap<SessionId, Source>>>,
-    books: Arc<Mutex<Books>>,
-    coverage: Arc<Mutex<Coverage>>,
-    index_file: Arc<IndexFile>,
-    rechecks: Arc<(Mutex<BTreeSet<SessionId>>, Notify)>,
-    revision: Arc<AtomicU64>,
+    state: SharedScanState,
+    rechecks: RecheckQueue,
+    baseline_lock: BaselineLock,
+    index_file: IndexFile,
+    homes: Homes,
+    holders: Holders,
+    copies: VaultCopies,
+    locator: Locator,
+    vault: VaultWriter,
+    proofs: ProofStore,
+    examiner: Examiner,
+    prover: Prover,
+    repairs: Repairs,
+    eraser: Eraser,
+    old_copies: OldCopies,
+    conversations: ConversationReader,
+    search: Search,
+    usage: UsageReports,
+    doctor: Doctor,
 }
-
-/// How far history is read. Each depth includes those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Depth {
-    /// Titles and spend.
-    Fast,
-    Search,
-    /// The vault and the proofs.
-    Vault,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Report {
-    Sessions(Vec<SessionSummary>),
-    Verdicts(Vec<(SessionId, Verdict)>),
-    /// `None` once the work at that depth has caught up.
-    Progress(Depth, Option<Progress>),
-    /// What keeps that work from being done in full. It replaces what was said before.
-    Notices(Depth, Vec<String>),
-    /// First sent when the first fast pass has ended.
-    Today(Spend),
-    /// Whether the totals follow the transcripts. They do not while new usage cannot be stored.
-    SpendIsCurrent(bool),
-    Departed(ExternalExit),
-    OpenElsewhere(Vec<Holder>),
-}
-
-pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
 
 impl History {
-    pub fn scan_state(&self) -> &Self {
-        self
-    }
-
-    pub fn homes(&self) -> &Self {
-        self
-    }
-
-    pub fn holders(&self) -> &Self {
-        self
-    }
-
-    pub fn conversations(&self) -> &Self {
-        self
-    }
-
-    pub fn search(&self) -> &Self {
-        self
-    }
-
-    pub fn usage(&self) -> &Self {
-        self
-    }
-
-    pub fn prover(&self) -> &Self {
-        self
-    }
-
-    pub fn repairs(&self) -> &Self {
-        self
-    }
-
-    pub fn vault(&self) -> &Self {
-        self
-    }
-
-    pub fn old_copies(&self) -> &Self {
-        self
-    }
-
-    pub fn doctor(&self) -> &Self {
-        self
-    }
-
-    /// Loads what earlier scans found.
+    /// Loads what earlier scans stored. No transcript is read until a [`ScanWorker`] runs.
     pub async fn open(
         agents: Agents,
         store: Store,
@@ -165,108 +111,118 @@ impl History {
         prices: Prices,
         policy: VaultPolicy,
     ) -> Result<Self, StoreError> {
-        let books = Books::load(&store, agents.pricing(prices)).await?;
-        let coverage = Coverage {
-            policy,
-            hosted: store.hosted().await?.into_iter().collect(),
-        };
-        let history = Self {
-            agents: watch::Sender::new(agents),
+        let state = SharedScanState::new(ScanState::load(&store, agents.pricing(prices)).await?);
+        let rechecks = RecheckQueue::default();
+        let baseline_lock = BaselineLock::default();
+        let index_file = IndexFile::new(paths.search_index());
+        let vault_files = LazyVault::new(paths.vault());
+        let set_aside = SetAsideFolder::new(paths.set_aside());
+
+        let homes = Homes::open(agents, &store, &state, &vault_files).await?;
+        let holders = Holders::new(&homes);
+        let copies = VaultCopies::new(&vault_files, &homes, &state);
+        let locator = Locator::new(&homes, &copies, &state);
+        let vault =
+            VaultWriter::open(policy, &store, &state, &homes, &copies, &locator, &rechecks).await?;
+
+        let proofs = ProofStore::new(&store, &state, &homes, &baseline_lock);
+        let examiner = Examiner::new(&state, &homes, &holders, &copies, &locator, &proofs);
+        let put_back = PutBack::new(&holders, &copies, &set_aside);
+        let prover = Prover::new(&examiner, &proofs, &locator, &vault, put_back);
+        let repairs = Repairs::new(&state, &homes, &copies, &locator, &examiner, &proofs);
+        let eraser = Eraser::new(&store, &state, &baseline_lock, &vault, &set_aside);
+        let old_copies =
+            OldCopies::new(&store, &state, &homes, &copies, &vault, &prover, &set_aside);
+
+        let parts = Parts {
+            conversations: ConversationReader::new(&state, &copies, &locator),
+            search: Search::new(&store, &state, &index_file),
+            usage: UsageReports::new(&store, &state),
+            doctor: Doctor::new(&state, &homes, &copies, &vault),
             store,
-            paths: paths.into(),
-            seeing: Arc::default(),
-            keeping: Arc::default(),
-            erasing: Arc::default(),
-            proved_files: Arc::default(),
-            books: Arc::new(books.into()),
-            coverage: Arc::new(coverage.into()),
-            index_file: Arc::default(),
-            rechecks: Arc::default(),
-            revision: Arc::default(),
+            state,
+            rechecks,
+            baseline_lock,
+            index_file,
+            homes,
+            holders,
+            copies,
+            locator,
+            vault,
+            proofs,
+            examiner,
+            prover,
+            repairs,
+            eraser,
+            old_copies,
         };
-        history.infer_homes_from_bookmarks().await?;
-        history.refresh_homes();
-        Ok(history)
+        Ok(Self {
+            parts: Arc::new(parts),
+        })
     }
 
-    /// The agents in the configured homes, and in the remembered homes that still exist.
-    pub fn agents(&self) -> Agents {
-        self.agents.borrow().clone()
-    }
-
-    /// The tasks that follow the agents' homes then start over, and report every session anew.
+    /// Applies new agent settings and prices. The background workers then start watching afresh,
+    /// and report every session again.
     pub fn reconfigure(&self, agents: Agents, prices: Prices) {
-        self.books().ledger.set_terms(agents.pricing(prices));
-        self.revise();
-        self.agents.send_replace(off_the_workers(|| {
-            agents.with_remembered(&self.homes_in_use())
-        }));
+        let Parts { state, homes, .. } = &*self.parts;
+        state.lock().set_billing_terms(agents.pricing(prices));
+        state.bump_revision();
+        homes.reconfigure(&agents);
     }
 
-    /// Every session as of the last scan, whether or not its files still exist.
-    pub fn summaries(&self) -> Vec<SessionSummary> {
-        off_the_workers(|| self.books().summaries(|_| true))
+    /// Returns the agents in the configured homes, and in the remembered homes that still exist.
+    pub fn agents(&self) -> Agents {
+        self.parts.homes.agents()
     }
 
-    /// For searches and the rows of spend.
-    pub fn set_name(&self, id: &SessionId, name: Option<String>) {
-        let names = &mut self.books().names;
-        match name {
-            Some(name) => names.insert(id.clone(), name),
-            None => names.remove(id),
-        };
+    pub fn scan_state(&self) -> &SharedScanState {
+        &self.parts.state
     }
 
-    pub fn set_policy(&self, policy: VaultPolicy) {
-        if mem::replace(&mut self.coverage().policy, policy) != policy {
-            let all: Vec<SessionId> = self.books().facts.keys().cloned().collect();
-            self.recheck(all);
-        }
+    pub fn homes(&self) -> &Homes {
+        &self.parts.homes
     }
 
-    /// Goes up whenever either pass has stored something.
-    pub fn revision(&self) -> u64 {
-        self.revision.load(Ordering::SeqCst)
+    pub fn holders(&self) -> &Holders {
+        &self.parts.holders
     }
 
-    /// Has the deep pass look at these again, though none of their files has changed.
-    fn recheck(&self, ids: impl IntoIterator<Item = SessionId>) {
-        let (wanted, signal) = &*self.rechecks;
-        for id in ids {
-            wanted
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(id);
-            signal.notify_one();
-        }
+    pub fn vault(&self) -> &VaultWriter {
+        &self.parts.vault
     }
 
-    async fn next_recheck(&self) -> BTreeSet<SessionId> {
-        let (wanted, signal) = &*self.rechecks;
-        signal.notified().await;
-        mem::take(&mut wanted.lock().unwrap_or_else(PoisonError::into_inner))
+    pub fn prover(&self) -> &Prover {
+        &self.parts.prover
     }
 
-    fn revise(&self) {
-        self.revision.fetch_add(1, Ordering::SeqCst);
+    pub fn repairs(&self) -> &Repairs {
+        &self.parts.repairs
     }
 
-    /// A report can hold the books for long, so the wait for them does not occupy a worker of the runtime.
-    fn books(&self) -> MutexGuard<'_, Books> {
-        match self.books.try_lock() {
-            Ok(books) => books,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => {
-                off_the_workers(|| self.books.lock().unwrap_or_else(PoisonError::into_inner))
-            }
-        }
+    pub fn old_copies(&self) -> &OldCopies {
+        &self.parts.old_copies
+    }
+
+    pub fn conversations(&self) -> &ConversationReader {
+        &self.parts.conversations
+    }
+
+    pub fn search(&self) -> &Search {
+        &self.parts.search
+    }
+
+    pub fn usage(&self) -> &UsageReports {
+        &self.parts.usage
+    }
+
+    pub fn doctor(&self) -> &Doctor {
+        &self.parts.doctor
     }
 }
 
-/// Runs slow work that borrows from its caller. The runtime's other tasks move to another thread meanwhile.
-fn off_the_workers<T>(work: impl FnOnce() -> T) -> T {
-    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
-        Ok(RuntimeFlavor::MultiThread) => block_in_place(work),
-        _ => work(),
+/// Turns a database failure into the refusal of the request that needed the database.
+pub fn not_recorded(error: StoreError) -> Refusal {
+    Refusal::NotRecorded {
+        cause: error.to_string(),
     }
 }

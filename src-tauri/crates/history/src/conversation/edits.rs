@@ -1,28 +1,29 @@
-//! The files that a conversation's tool calls have changed.
+//! Adds up the changes that a conversation's tool calls made to files.
 
 use std::collections::{BTreeMap, HashMap};
 
 use smoor_api::{EditedFile, Place};
 use smoor_core::conversation::{Call, CallOutcome, FileChange};
 
-/// The calls that asked to change files, in the order in which they were made.
+/// The tool calls that asked to change files, in the order in which they were made.
 #[derive(Default)]
-pub(super) struct Edits {
-    edits: Vec<Edit>,
-    by_call: HashMap<String, usize>,
+pub(super) struct FileEdits {
+    calls: Vec<EditCall>,
+    /// The index in `calls` of each call id.
+    indices: HashMap<String, usize>,
 }
 
-struct Edit {
+struct EditCall {
     place: Place,
     requested: Vec<FileChange>,
-    /// The latest outcome counts, because a call can be rejected after its first result.
+    /// The call's latest outcome. A call can be rejected after its first result.
     outcome: Option<CallOutcome>,
 }
 
-impl Edits {
+impl FileEdits {
     pub(super) fn add_call(&mut self, call: Call, place: &Place) {
-        self.by_call.insert(call.call, self.edits.len());
-        self.edits.push(Edit {
+        self.indices.insert(call.call, self.calls.len());
+        self.calls.push(EditCall {
             place: place.clone(),
             requested: call.changes,
             outcome: None,
@@ -30,40 +31,31 @@ impl Edits {
     }
 
     pub(super) fn add_outcome(&mut self, outcome: CallOutcome) {
-        if let Some(&index) = self.by_call.get(&outcome.call) {
-            self.edits[index].outcome = Some(outcome);
+        if let Some(&index) = self.indices.get(&outcome.call) {
+            self.calls[index].outcome = Some(outcome);
         }
     }
 
+    /// Returns each changed file, sorted by path, with the place of the last call that changed it.
     pub(super) fn into_files(self) -> Vec<EditedFile> {
         let mut files: BTreeMap<String, EditedFile> = BTreeMap::new();
-        for Edit {
-            place,
-            requested,
-            outcome,
-        } in self.edits
-        {
-            let made = match outcome {
+        for call in self.calls {
+            let applied = match call.outcome {
+                // An outcome that lists changes, or that failed, says exactly what was applied.
                 Some(outcome) if outcome.is_error || !outcome.changes.is_empty() => outcome.changes,
-                Some(_) => requested,
+                Some(_) => call.requested,
                 None => continue,
             };
-            for FileChange {
-                path,
-                added,
-                removed,
-                ..
-            } in made
-            {
-                let unchanged = EditedFile {
-                    path: path.clone(),
+            for change in applied {
+                let file = files.entry(change.path.clone()).or_insert(EditedFile {
+                    path: change.path,
                     added: 0,
                     removed: 0,
-                    place: place.clone(),
-                };
-                let file = files.entry(path).or_insert(unchanged);
-                (file.added, file.removed, file.place) =
-                    (file.added + added, file.removed + removed, place.clone());
+                    place: call.place.clone(),
+                });
+                file.added += change.added;
+                file.removed += change.removed;
+                file.place = call.place.clone();
             }
         }
         files.into_values().collect()

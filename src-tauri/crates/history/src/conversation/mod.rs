@@ -1,32 +1,48 @@
-//! What was said. It reads what can be read, and proves nothing. A transcript that is gone is read from the vault.
+//! Reads conversations for display.
+//!
+//! Unlike a proof, this module shows whatever can be read, even of a damaged transcript. A
+//! transcript that is gone is read from the vault.
 
 mod edits;
-mod pages;
-mod whole;
+mod excerpt;
+mod find;
+mod overview;
+mod text;
+mod walk;
 
-use std::collections::{HashSet, VecDeque};
-use std::io::Read;
-
-use smoor_agents::EntryFilter;
-use smoor_api::{Page, Which};
+use smoor_api::{Found, Overview, Page, Place, Which};
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, RecoveryOptions, Refusal, SessionId};
 use smoor_store::FileStamp;
+use smoor_system::tasks::run_blocking;
 
-use self::pages::Text;
-use crate::locate::rivals;
-use crate::source::{Lineage, Prefer, Source, unreadable};
-use crate::{History, blocking};
+pub use self::excerpt::Excerpt;
+use self::find::MatchFinder;
+use self::overview::OverviewBuilder;
+use self::text::ConversationText;
+use self::walk::{Speaker, walk};
+use crate::state::SharedScanState;
+use crate::transcript::{Lineage, Locator, Prefer, candidates};
+use crate::vault::VaultCopies;
 
-/// The end of a conversation.
-#[derive(Debug, Default, PartialEq)]
-pub struct Excerpt {
-    pub entries: Vec<Entry>,
-    /// How many entries come before these.
-    pub earlier: usize,
+/// Reads the conversations of sessions and of their subagents.
+#[derive(Debug, Clone)]
+pub struct ConversationReader {
+    state: SharedScanState,
+    copies: VaultCopies,
+    locator: Locator,
 }
 
-impl History {
+impl ConversationReader {
+    pub(crate) fn new(state: &SharedScanState, copies: &VaultCopies, locator: &Locator) -> Self {
+        Self {
+            state: state.clone(),
+            copies: copies.clone(),
+            locator: locator.clone(),
+        }
+    }
+
+    /// Returns one page of a session's conversation, or of one of its subagents' conversations.
     pub async fn page(
         &self,
         agent: AgentId,
@@ -34,126 +50,107 @@ impl History {
         subagent: Option<String>,
         which: Which,
     ) -> Result<Page, Refusal> {
-        let history = self.clone();
-        blocking(move || {
-            let text = history.text(&agent, &id, subagent.as_deref())?;
+        let this = self.clone();
+        run_blocking(move || {
+            let mut text = this.open(&agent, &id)?;
+            if let Some(name) = subagent {
+                text = text.subagent(&name, &this.copies)?;
+            }
             text.page(which)
-                .map_err(|error| text.lineage.refusal(error))
+                .map_err(|error| text.lineage().explain(error))
         })
         .await
     }
 
-    /// The file that the conversation ends in, and the length of all of it. A reader whose pages were of
-    /// another file, or went further, must begin again.
+    /// Returns the name of the file that a conversation ends in, and the conversation's length in
+    /// bytes. A client whose pages came from another file, or reach further, must start again.
     pub async fn extent(&self, agent: AgentId, id: SessionId) -> Option<(String, u64)> {
-        let history = self.clone();
-        blocking(move || {
-            let text = history.text(&agent, &id, None).ok()?;
-            Some((text.lineage.transcript.name.clone(), text.length().ok()?))
+        let this = self.clone();
+        run_blocking(move || {
+            let text = this.open(&agent, &id).ok()?;
+            Some((text.lineage().transcript.name.clone(), text.length().ok()?))
         })
         .await
     }
 
-    /// The last `limit` entries. Their only detail is the outcome of a call that did not succeed.
+    /// Returns the last `limit` entries of a conversation. They have no details, except for the
+    /// outcome of a tool call that did not succeed.
     pub async fn excerpt(
         &self,
         agent: &AgentId,
         id: &SessionId,
         limit: usize,
     ) -> Result<Excerpt, Refusal> {
-        let (history, agent, id) = (self.clone(), agent.clone(), id.clone());
-        blocking(move || {
-            let lineage = history.text(&agent, &id, None)?.lineage;
-            let (mut latest, mut seen) = (VecDeque::new(), HashSet::new());
-            let mut keep = |entry: Entry| {
-                // Transcripts can repeat a line.
-                if seen.insert(entry.id.clone()) {
-                    latest.push_back(entry);
-                }
-                if latest.len() > limit {
-                    latest.pop_front();
-                }
-            };
-            let mut read = || {
-                let join = |text, base| {
-                    Box::new(Read::chain(base, &b"\n"[..]).chain(text)) as Box<dyn Read>
-                };
-                let mut text = lineage
-                    .open_bases()?
-                    .into_iter()
-                    .rfold(lineage.transcript.open()?, join);
-                lineage.transcript.agent.reader().read_entries(
-                    &mut text,
-                    EntryFilter::Conversation,
-                    &mut keep,
-                )
-            };
-            read().map_err(|error| lineage.refusal(error))?;
-            Ok(Excerpt {
-                earlier: seen.len() - latest.len(),
-                entries: latest.into(),
-            })
+        let (this, agent, id) = (self.clone(), agent.clone(), id.clone());
+        run_blocking(move || {
+            let text = this.open(&agent, &id)?;
+            let lineage = text.lineage();
+            Excerpt::read(lineage, limit).map_err(|error| lineage.explain(error))
         })
         .await
     }
 
-    fn text(
+    /// Finds the entries that contain `text`, ignoring case, in a conversation and its subagents.
+    /// The best match is the one that shares the most words with `near`, a search result's snippet.
+    pub async fn find(
+        &self,
+        agent: AgentId,
+        id: SessionId,
+        text: &str,
+        near: Option<String>,
+    ) -> Result<Found, Refusal> {
+        let this = self.clone();
+        let mut finder = MatchFinder::new(text, &near.unwrap_or_default());
+        run_blocking(move || {
+            this.walk(&agent, &id, |place, _, entry| finder.add(place, &entry))?;
+            Ok(finder.finish())
+        })
+        .await
+    }
+
+    /// Returns a session's recent prompts, edited files, tokens and cost per turn. If the
+    /// transcript cannot be read, the overview still has the tokens.
+    pub async fn overview(&self, agent: AgentId, id: SessionId) -> Overview {
+        let this = self.clone();
+        run_blocking(move || {
+            let mut builder = OverviewBuilder::default();
+            this.walk(&agent, &id, |place, speaker, entry| {
+                builder.add(place, speaker, entry)
+            })
+            .ok();
+            builder.finish(&this.state.lock(), &id)
+        })
+        .await
+    }
+
+    fn walk(
         &self,
         agent: &AgentId,
         id: &SessionId,
-        subagent: Option<&str>,
-    ) -> Result<Text, Refusal> {
-        let own = rivals(self.transcripts(agent, id)?).into_iter().next();
-        let copy = || {
-            self.spare_transcripts(id)
-                .into_iter()
-                .next()
-                .map(|copy| copy.valid_prefix().unwrap_or(copy))
+        visit: impl FnMut(&Place, Speaker, Entry),
+    ) -> Result<(), Refusal> {
+        walk(&self.open(agent, id)?, &self.copies, visit)
+    }
+
+    /// Opens a session's own conversation, from its home or else from the vault.
+    fn open(&self, agent: &AgentId, id: &SessionId) -> Result<ConversationText, Refusal> {
+        let original = candidates(self.locator.transcripts(agent, id)?)
+            .into_iter()
+            .next();
+        let vault_copy = || {
+            let newest = self.copies.transcripts(id).into_iter().next()?;
+            Some(newest.valid_prefix().unwrap_or(newest))
         };
-        let transcript = own
-            .or_else(copy)
-            .ok_or_else(|| self.missing(agent, id, &self.why_no_spare(id)))?;
-        if FileStamp::at(transcript.file()).is_some_and(|stamp| stamp.length == 0) {
+        let transcript = original
+            .or_else(vault_copy)
+            .ok_or_else(|| self.locator.missing_everywhere(agent, id))?;
+        if FileStamp::at(transcript.read_path()).is_some_and(|stamp| stamp.length == 0) {
             return Err(Refusal::Empty {
                 path: transcript.path,
                 recovery: RecoveryOptions::default(),
             });
         }
-        let main = Text {
-            lineage: self.lineage(transcript, Prefer::Home)?,
-            is_subagent: false,
-            inherited: 0,
-        };
-        match subagent {
-            Some(name) => self.subagent_text(&main, name),
-            None => Ok(main),
-        }
-    }
-
-    fn subagent_text(&self, main: &Text, name: &str) -> Result<Text, Refusal> {
-        let Source { agent, path, .. } = &main.lineage.transcript;
-        let own = agent
-            .layout()
-            .subagent_file(path, name)
-            .map_err(unreadable(agent.home()))?
-            .and_then(|path| Source::at(agent, path));
-        let copy = || {
-            self.spares_named(&agent.layout().subagent_name_suffix(name))
-                .into_iter()
-                .next()
-        };
-        let transcript = own.or_else(copy).ok_or(Refusal::NoSubagent)?;
-        let inherited = transcript
-            .open()
-            .and_then(|mut text| agent.reader().inherited_bytes(&mut text));
-        let inherited = inherited.map_err(unreadable(&transcript.path))?;
-        Ok(Text {
-            lineage: Lineage {
-                bases: Vec::new(),
-                transcript,
-            },
-            is_subagent: true,
-            inherited,
-        })
+        let lineage = Lineage::resolve(transcript, Prefer::Home, &self.copies)?;
+        Ok(ConversationText::new(lineage))
     }
 }

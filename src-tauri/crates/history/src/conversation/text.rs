@@ -1,147 +1,193 @@
-//! Reads a conversation a page at a time, so that its length matters only if it is compressed.
+//! Cuts a conversation into pages by byte offset, so that reading a page takes the same time
+//! however long the conversation is. Only a compressed file has to be read from its start.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::mem;
 use std::ops::{ControlFlow, Range};
 
 use smoor_agents::{Viewer, for_each_line, is_compressed};
 use smoor_api::{Page, Which};
+use smoor_core::Refusal;
 use smoor_core::conversation::Entry;
 
-use crate::source::Lineage;
+use crate::transcript::{Lineage, SessionFile, unreadable};
+use crate::vault::VaultCopies;
 
+/// The number of entries at which a page is full.
 const PAGE_ENTRIES: usize = 60;
-/// A page with this much behind it ends early, as it may be full of images.
+/// The number of transcript bytes at which a page with fewer entries is full, as happens when the
+/// entries hold images.
 const PAGE_BYTES: u64 = 4 << 20;
-const STEP_BYTES: u64 = 32 << 10;
+/// How far the first step goes back when a page is read backwards.
+const FIRST_STEP_BYTES: u64 = 32 << 10;
 
-/// The files of one conversation, as one text.
-pub(super) struct Text {
-    pub lineage: Lineage,
-    pub is_subagent: bool,
-    /// The bytes at its beginning that are its parent's, and so have no entries here.
-    pub inherited: u64,
+/// The files of one conversation, read as one continuous text.
+pub(super) struct ConversationText {
+    lineage: Lineage,
+    is_subagent: bool,
+    /// The number of bytes at the start that repeat the parent's conversation, and are not shown.
+    inherited_bytes: u64,
 }
 
-impl Text {
-    pub(super) fn page(&self, which: Which) -> io::Result<Page> {
-        match which {
-            Which::Last => self.before(self.length()?).map(|page| Page {
-                is_last: true,
-                ..page
-            }),
-            Which::Before(end) => self.before(end),
-            Which::From(start) => self.after(start),
+impl ConversationText {
+    /// Returns the text of a session's own conversation.
+    pub(super) fn new(lineage: Lineage) -> Self {
+        Self {
+            lineage,
+            is_subagent: false,
+            inherited_bytes: 0,
         }
     }
 
-    /// Every entry, with the offset of its line.
-    pub(super) fn walk(&self, mut each: impl FnMut(u64, Entry)) -> io::Result<()> {
-        let (mut offset, mut viewer) = (0, self.viewer());
-        for_each_line(&mut self.open_at(0)?, |line, end| {
-            self.entries(&mut *viewer, line, offset)
-                .for_each(|entry| each(offset, entry));
-            offset = end.unwrap_or(offset);
+    /// Returns the text of one of this conversation's subagents, from the home or the vault.
+    pub(super) fn subagent(&self, name: &str, copies: &VaultCopies) -> Result<Self, Refusal> {
+        let SessionFile { agent, path, .. } = &self.lineage.transcript;
+        let layout = agent.layout();
+        let original = layout
+            .subagent_file(path, name)
+            .map_err(unreadable(agent.home()))?
+            .and_then(|path| SessionFile::at(agent, path));
+        let vault_copy = || {
+            let suffix = layout.subagent_name_suffix(name);
+            copies.with_name_suffix(&suffix).into_iter().next()
+        };
+        let transcript = original.or_else(vault_copy).ok_or(Refusal::NoSubagent)?;
+        let inherited_bytes = transcript
+            .open()
+            .and_then(|mut text| agent.reader().inherited_bytes(&mut text))
+            .map_err(unreadable(&transcript.path))?;
+        Ok(Self {
+            lineage: Lineage {
+                bases: Vec::new(),
+                transcript,
+            },
+            is_subagent: true,
+            inherited_bytes,
+        })
+    }
+
+    pub(super) fn lineage(&self) -> &Lineage {
+        &self.lineage
+    }
+
+    pub(super) fn page(&self, which: Which) -> io::Result<Page> {
+        match which {
+            Which::Last => Ok(Page {
+                is_last: true,
+                ..self.page_before(self.length()?)?
+            }),
+            Which::Before(end) => self.page_before(end),
+            Which::From(start) => self.page_from(start),
+        }
+    }
+
+    /// Calls `visit` with every entry and the offset of the entry's line.
+    pub(super) fn for_each_entry(&self, mut visit: impl FnMut(u64, Entry)) -> io::Result<()> {
+        let mut viewer = self.viewer();
+        let mut offset = 0;
+        for_each_line(&mut self.open_at(0)?, |line, line_end| {
+            for entry in self.entries_in(&mut *viewer, line, offset) {
+                visit(offset, entry);
+            }
+            offset = line_end.unwrap_or(offset);
             ControlFlow::Continue(())
         })
     }
 
+    /// Returns the length of the text in bytes, after decompression.
     pub(super) fn length(&self) -> io::Result<u64> {
-        let own = &self.lineage.transcript;
-        let length = match &own.spare {
-            Some(spare) => spare.label.end.offset,
-            None if is_compressed(&own.path) => io::copy(&mut own.open()?, &mut io::sink())?,
-            None => own.path.metadata()?.len(),
+        let transcript = &self.lineage.transcript;
+        let own_length = match &transcript.vault_copy {
+            Some(copy) => copy.label.end.offset,
+            None if is_compressed(&transcript.path) => {
+                io::copy(&mut transcript.open()?, &mut io::sink())?
+            }
+            None => transcript.path.metadata()?.len(),
         };
-        Ok(self
-            .lineage
-            .bases
-            .iter()
-            .fold(length, |sum, (_, bytes)| sum.saturating_add(*bytes)))
+        let base_lengths = self.lineage.bases.iter().map(|(_, bytes)| *bytes);
+        Ok(base_lengths.fold(own_length, u64::saturating_add))
     }
 
-    /// Goes back in steps, which grow since lines can be long or have nothing to show.
-    fn before(&self, end: u64) -> io::Result<Page> {
-        let (mut page, mut step) = (
-            Page {
-                start: end,
-                end,
-                ..Page::default()
-            },
-            STEP_BYTES,
-        );
+    /// Returns the page that ends at `end`. It goes back in steps that double, because lines can be
+    /// long or have nothing to show.
+    fn page_before(&self, end: u64) -> io::Result<Page> {
+        let mut page = Page {
+            start: end,
+            end,
+            ..Page::default()
+        };
+        let mut step = FIRST_STEP_BYTES;
         while page.start > 0 && !is_full(&page) {
-            let (start, mut lines) = (
-                self.line_from(page.start.saturating_sub(step))?
-                    .min(page.start),
-                Vec::new(),
-            );
-            self.each_as_page(start..page.start, |line| {
+            let start = self
+                .next_line_start(page.start.saturating_sub(step))?
+                .min(page.start);
+            let mut lines = Vec::new();
+            self.for_each_line_page(start..page.start, |line| {
                 lines.push(line);
                 ControlFlow::Continue(())
             })?;
             if lines.is_empty() {
                 page.start = start;
             }
-            while let Some(line) = lines.pop().filter(|_| !is_full(&page)) {
-                page = if page.start == end {
-                    line
-                } else {
-                    joined(line, page)
-                };
+            while !is_full(&page)
+                && let Some(mut line) = lines.pop()
+            {
+                // The empty page that this began with is replaced and not appended, so that the
+                // page ends where its last complete line does.
+                if page.start != end {
+                    append(&mut line, page);
+                }
+                page = line;
             }
             step = step.saturating_mul(2);
         }
         Ok(page)
     }
 
-    fn after(&self, start: u64) -> io::Result<Page> {
+    fn page_from(&self, start: u64) -> io::Result<Page> {
         let mut page = Page {
             start,
             end: start,
             is_last: true,
             ..Page::default()
         };
-        self.each_as_page(start..u64::MAX, |line| {
+        self.for_each_line_page(start..u64::MAX, |line| {
             if is_full(&page) {
                 page.is_last = false;
                 return ControlFlow::Break(());
             }
-            page = Page {
-                is_last: true,
-                ..joined(mem::take(&mut page), line)
-            };
+            append(&mut page, line);
             ControlFlow::Continue(())
         })?;
         Ok(page)
     }
 
-    /// A last line that is still being written ends where it starts, and so is read again next time.
-    fn each_as_page(
+    /// Calls `visit` with a page for each line in `range`. The page for a last line that is still
+    /// being written ends where it starts, so that the line is read again next time.
+    fn for_each_line_page(
         &self,
         range: Range<u64>,
-        mut each: impl FnMut(Page) -> ControlFlow<()>,
+        mut visit: impl FnMut(Page) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let (mut offset, mut viewer) = (range.start, self.viewer());
-        let earlier = viewer.look_behind().min(range.start);
-        let mut text = self.open_at(range.start - earlier)?;
-        for_each_line(&mut text.by_ref().take(earlier), |line, _| {
+        // The viewer may need the lines just before the range to interpret those in the range.
+        let mut viewer = self.viewer();
+        let look_behind = viewer.look_behind().min(range.start);
+        let mut text = self.open_at(range.start - look_behind)?;
+        for_each_line(&mut text.by_ref().take(look_behind), |line, _| {
             viewer.view(line, 0);
             ControlFlow::Continue(())
         })?;
-        for_each_line(&mut text.take(range.end - range.start), |line, end| {
+
+        let reader = self.lineage.transcript.agent.reader();
+        let mut offset = range.start;
+        for_each_line(&mut text.take(range.end - range.start), |line, line_end| {
             let start = offset;
-            offset = end.map_or(start, |end| range.start + end);
-            let (entries, context) = (
-                self.entries(&mut *viewer, line, start).collect(),
-                self.lineage.transcript.agent.reader().context_use(line),
-            );
-            each(Page {
+            offset = line_end.map_or(start, |end| range.start + end);
+            visit(Page {
                 start,
                 end: offset,
                 is_last: false,
-                entries,
-                context,
+                entries: self.entries_in(&mut *viewer, line, start),
+                context: reader.context_use(line),
             })
         })
     }
@@ -154,34 +200,29 @@ impl Text {
             .viewer(self.is_subagent)
     }
 
-    fn entries(
-        &self,
-        viewer: &mut dyn Viewer,
-        line: &[u8],
-        offset: u64,
-    ) -> impl Iterator<Item = Entry> + use<> {
-        let own = (offset >= self.inherited).then(|| viewer.view(line, offset));
-        own.into_iter().flatten().map(Entry::truncated)
+    /// Returns the entries of the line at `offset`, with overlong texts shortened.
+    fn entries_in(&self, viewer: &mut dyn Viewer, line: &[u8], offset: u64) -> Vec<Entry> {
+        if offset < self.inherited_bytes {
+            return Vec::new();
+        }
+        let entries = viewer.view(line, offset);
+        entries.into_iter().map(Entry::truncated).collect()
     }
 
-    /// The start of the first line that begins at this offset or after it.
-    fn line_from(&self, offset: u64) -> io::Result<u64> {
-        let Some(before) = offset.checked_sub(1) else {
+    /// Returns the start of the first line that begins at or after `offset`.
+    fn next_line_start(&self, offset: u64) -> io::Result<u64> {
+        let Some(previous) = offset.checked_sub(1) else {
             return Ok(0);
         };
-        Ok(before + BufReader::new(self.open_at(before)?).skip_until(b'\n')? as u64)
+        let skipped = BufReader::new(self.open_at(previous)?).skip_until(b'\n')?;
+        Ok(previous + skipped as u64)
     }
 
     fn open_at(&self, mut offset: u64) -> io::Result<Box<dyn Read>> {
-        let bases = self
-            .lineage
-            .bases
-            .iter()
-            .map(|(base, bytes)| (base, *bytes));
         let mut text: Box<dyn Read> = Box::new(io::empty());
-        for (source, length) in bases.chain([(&self.lineage.transcript, u64::MAX)]) {
+        for (file, length) in self.lineage.segments() {
             if offset < length {
-                text = Box::new(text.chain(source.open_at(offset)?.take(length - offset)));
+                text = Box::new(text.chain(file.open_at(offset)?.take(length - offset)));
             }
             offset = offset.saturating_sub(length);
         }
@@ -189,12 +230,12 @@ impl Text {
     }
 }
 
-fn joined(mut earlier: Page, later: Page) -> Page {
-    earlier.entries.extend(later.entries);
-    Page {
-        end: later.end,
-        context: later.context.or(earlier.context),
-        ..earlier
+/// Extends `page` with the page that follows it.
+fn append(page: &mut Page, next: Page) {
+    page.entries.extend(next.entries);
+    page.end = next.end;
+    if next.context.is_some() {
+        page.context = next.context;
     }
 }
 

@@ -1,111 +1,95 @@
-//! The threads of both passes. Files are read on all cores, newest first, and handed over in batches.
+//! Reads files on all cores, newest first, and hands over the results in batches.
 
 use std::cmp::Reverse;
 use std::num::NonZero;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
+use parking_lot::Mutex;
 use smoor_api::{Pass, Progress};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep;
 
-use crate::files::File;
+use super::ListedFile;
 
-/// A batch is one transaction, and one step in which the board fills.
-const BATCH_TIME: Duration = Duration::from_millis(100);
-/// Readers wait when they are this many files ahead, which bounds the memory.
-const BATCH_FILES: usize = 512;
+/// How long results are collected for one batch. A batch is stored in one transaction, and is one
+/// step in which the board fills.
+const BATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// The most files in one batch. Threads wait when they are this far ahead, which bounds memory.
+const MAX_BATCH_FILES: usize = 512;
 
-/// Unless somebody waits, the deep pass gathers a live session's lines for this long.
-pub(crate) const GATHER: Duration = Duration::from_secs(1);
-
-/// On a runtime of its own, because a thread passes its priority on to those that it starts.
-pub(crate) fn in_background(
-    name: &str,
-    task: impl Future<Output = ()> + Send + 'static,
-) -> io::Result<()> {
-    // `task` blocks its own thread for long. The worker runs what `task` spawns meanwhile, above all the
-    // return of the database's one connection to its pool, which everything else would wait for.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .enable_time()
-        .build()?;
-    let work = move || {
-        smoor_system::current_process::lower_thread_priority();
-        runtime.block_on(task);
-    };
-    thread::Builder::new()
-        .name(name.to_owned())
-        .spawn(work)
-        .map(drop)
-}
-
-/// Dropping it stops the readers after their current files.
-pub(crate) struct Batches<T> {
-    outcomes: mpsc::Receiver<(File, T)>,
-    /// Closes when the last reader has ended.
-    readers: mpsc::Receiver<()>,
+/// A set of files that threads are reading. Dropping it stops each thread after its current file.
+pub(crate) struct ParallelReader<T> {
+    results: mpsc::Receiver<(ListedFile, T)>,
+    /// A channel that carries no messages, and closes when the last thread ends.
+    threads_ended: mpsc::Receiver<()>,
     progress: Progress,
 }
 
-impl<T: Send + 'static> Batches<T> {
-    pub(crate) fn read<J: Send + 'static>(
+impl<T: Send + 'static> ParallelReader<T> {
+    /// Starts calling `read` with each file and the argument that is paired with it.
+    pub(crate) fn start<A: Send + 'static>(
         pass: Pass,
-        mut jobs: Vec<(File, J)>,
-        read: fn(&File, J) -> T,
+        mut jobs: Vec<(ListedFile, A)>,
+        read: fn(&ListedFile, A) -> T,
     ) -> Self {
         jobs.sort_by_key(|(file, _)| Reverse(file.modified));
         let progress = Progress {
             pass,
             bytes_done: 0,
-            bytes: jobs.iter().map(|(file, _)| file.stamp.length).sum(),
+            bytes: total_bytes(&jobs),
         };
-        let cores = if jobs.len() > 1 {
-            thread::available_parallelism().map_or(1, NonZero::get)
-        } else {
-            jobs.len()
+        let thread_count = match jobs.len() {
+            count @ (0 | 1) => count,
+            _ => thread::available_parallelism().map_or(1, NonZero::get),
         };
+
         let jobs = Arc::new(Mutex::new(jobs.into_iter()));
-        let ((sender, outcomes), (reading, readers)) =
-            (mpsc::channel(BATCH_FILES), mpsc::channel(1));
-        for _ in 0..cores {
-            let (jobs, sender, reading) = (jobs.clone(), sender.clone(), reading.clone());
+        let (sender, results) = mpsc::channel(MAX_BATCH_FILES);
+        let (thread_alive, threads_ended) = mpsc::channel(1);
+        for _ in 0..thread_count {
+            let (jobs, sender, thread_alive) = (jobs.clone(), sender.clone(), thread_alive.clone());
             spawn_blocking(move || {
-                let next = || jobs.lock().ok()?.next();
-                while let Some((file, job)) = next() {
-                    let outcome = read(&file, job);
-                    if sender.blocking_send((file, outcome)).is_err() {
+                let _alive = thread_alive;
+                // The closure releases the lock before the file is read.
+                let next_job = || jobs.lock().next();
+                while let Some((file, argument)) = next_job() {
+                    let result = read(&file, argument);
+                    if sender.blocking_send((file, result)).is_err() {
                         break;
                     }
                 }
-                drop(reading);
             });
         }
         Self {
-            outcomes,
-            readers,
+            results,
+            threads_ended,
             progress,
         }
     }
 
-    pub(crate) async fn next(&mut self) -> Option<Vec<(File, T)>> {
-        let due = Instant::now() + BATCH_TIME;
-        if self.outcomes.len() < BATCH_FILES / 2 {
+    /// Waits for the next batch of results. Returns `None` once every file has been handed over.
+    pub(crate) async fn next_batch(&mut self) -> Option<Vec<(ListedFile, T)>> {
+        if self.results.len() < MAX_BATCH_FILES / 2 {
             tokio::select! {
-                () = sleep_until(due) => {}
-                _ = self.readers.recv() => {}
+                () = sleep(BATCH_INTERVAL) => {}
+                _ = self.threads_ended.recv() => {}
             }
         }
         let mut batch = Vec::new();
-        self.outcomes.recv_many(&mut batch, BATCH_FILES).await;
-        self.progress.bytes_done += batch.iter().map(|(file, _)| file.stamp.length).sum::<u64>();
-        Some(batch).filter(|batch| !batch.is_empty())
+        self.results.recv_many(&mut batch, MAX_BATCH_FILES).await;
+        self.progress.bytes_done += total_bytes(&batch);
+        (!batch.is_empty()).then_some(batch)
     }
 
-    /// `None` once every file has been handed over.
+    /// Returns the progress so far, or `None` once every file has been handed over.
     pub(crate) fn progress(&self) -> Option<Progress> {
-        Some(self.progress).filter(|progress| progress.bytes_done < progress.bytes)
+        (self.progress.bytes_done < self.progress.bytes).then_some(self.progress)
     }
+}
+
+fn total_bytes<T>(files: &[(ListedFile, T)]) -> u64 {
+    files.iter().map(|(file, _)| file.stamp.length).sum()
 }

@@ -1,206 +1,196 @@
-//! Remembers the agent home that each session was found in. A home stays in use for as long as it has
-//! sessions, even after the environment and the settings have stopped naming it.
+//! The agent homes that Smoor reads, and the home that each session belongs to.
+//!
+//! A home is an agent's data folder, such as `~/.claude`, and is represented by the [`Agent`] that
+//! reads it. A session belongs to the home that it was first found in. Smoor remembers a home for
+//! as long as it has sessions, even after the environment and the settings stop naming it.
+
+mod validation;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use smoor_agents::Agent;
-use smoor_core::board::ProofRequest;
-use smoor_core::{AgentId, Refusal, SessionId};
-use smoor_store::{SessionHome, StoreError};
-use walkdir::WalkDir;
+use smoor_agents::{Agent, Agents};
+use smoor_core::{AgentId, SessionId};
+use smoor_store::{SessionHome, Store, StoreError};
+use smoor_system::tasks::run_blocking;
+use tokio::sync::watch;
 
-use crate::{History, off_the_workers};
+pub(crate) use self::validation::chosen_home;
+use crate::state::SharedScanState;
+use crate::threads::run_in_place;
+use crate::vault::LazyVault;
 
-/// Whether two paths name one home. A home that is gone equals only its own path.
-pub(crate) fn is_same_home(first: &Path, second: &Path) -> bool {
-    first == second
-        || first
-            .canonicalize()
-            .is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+/// The configured and the remembered agent homes.
+#[derive(Debug, Clone)]
+pub struct Homes {
+    agents: watch::Sender<Agents>,
+    store: Store,
+    state: SharedScanState,
+    vault: LazyVault,
 }
 
-/// How far below a history root a transcript can lie.
-const TRANSCRIPT_DEPTH: usize = 4;
-
-/// Whether the agent has been signed in or used in this home.
-fn shows_use(home: &dyn Agent) -> bool {
-    let roots = home.layout().history_roots();
-    let mut files = roots
-        .iter()
-        .flat_map(|root| WalkDir::new(root).max_depth(TRANSCRIPT_DEPTH))
-        .flatten();
-    home.layout()
-        .home_markers()
-        .iter()
-        .any(|name| home.home().join(name).is_file())
-        || files.any(|file| home.layout().is_transcript(file.path()))
-}
-
-impl History {
-    /// The agent in the home that a session belongs to. That home need not exist any more.
-    pub(crate) fn own_home(&self, id: &SessionId) -> Option<Arc<dyn Agent>> {
-        let stored = self.books().home_of(id).cloned();
-        let home = stored.or_else(|| self.home_in_vault(id))?;
-        self.agents().in_home(&home.agent, &home.folder)
+impl Homes {
+    /// Starts from the `configured` agents, and adds the homes that stored sessions belong to.
+    pub(crate) async fn open(
+        configured: Agents,
+        store: &Store,
+        state: &SharedScanState,
+        vault: &LazyVault,
+    ) -> Result<Self, StoreError> {
+        let homes = Self {
+            agents: watch::Sender::new(configured),
+            store: store.clone(),
+            state: state.clone(),
+            vault: vault.clone(),
+        };
+        homes.infer_from_checkpoints().await?;
+        homes.refresh();
+        Ok(homes)
     }
 
-    /// The known homes of an agent, and the session's own home if that is not among them.
-    pub(crate) fn homes_for(&self, agent: &AgentId, id: &SessionId) -> Vec<Arc<dyn Agent>> {
-        let mut homes = self.of_agent(agent);
-        let own = self
-            .own_home(id)
-            .filter(|own| homes.iter().all(|known| known.home() != own.home()));
-        homes.extend(own);
-        homes
+    /// Returns the agents in the configured homes, and in the remembered homes that still exist.
+    pub(crate) fn agents(&self) -> Agents {
+        self.agents.borrow().clone()
     }
 
-    pub fn of_agent(&self, id: &AgentId) -> Vec<Arc<dyn Agent>> {
+    /// Returns a receiver that is notified when the settings or the set of homes change.
+    pub(crate) fn subscribe(&self) -> watch::Receiver<Agents> {
+        self.agents.subscribe()
+    }
+
+    /// Returns every known home of one agent.
+    pub fn of_agent(&self, agent: &AgentId) -> Vec<Arc<dyn Agent>> {
         self.agents()
             .iter()
-            .filter(|agent| agent.info().id == *id)
+            .filter(|home| home.info().id == *agent)
             .cloned()
             .collect()
     }
 
-    /// The home where new sessions go never counts as gone, because the agent creates that folder by itself.
+    /// Returns the home that a session belongs to. That home need not exist any more.
+    pub(crate) fn of_session(&self, id: &SessionId) -> Option<Arc<dyn Agent>> {
+        let recorded = self.state.lock().home_of(id).cloned();
+        let home = recorded.or_else(|| self.vault.home_of(id))?;
+        self.agents().in_home(&home.agent, &home.folder)
+    }
+
+    /// Returns the homes in which to look for a session: its agent's known homes, and its own home.
+    pub(crate) fn to_search(&self, agent: &AgentId, id: &SessionId) -> Vec<Arc<dyn Agent>> {
+        let mut homes = self.of_agent(agent);
+        if let Some(own) = self.of_session(id)
+            && homes.iter().all(|known| known.home() != own.home())
+        {
+            homes.push(own);
+        }
+        homes
+    }
+
+    /// Whether a home's folder is gone. The home where new sessions start never counts as gone,
+    /// because the agent creates that folder by itself.
     pub(crate) fn is_gone(&self, home: &dyn Agent) -> bool {
-        !home.home().is_dir()
-            && !self
-                .agents()
-                .get(&home.info().id)
-                .is_ok_and(|main| main.home() == home.home())
+        if home.home().is_dir() {
+            return false;
+        }
+        let agents = self.agents();
+        let primary = agents.get(&home.info().id);
+        !primary.is_ok_and(|primary| primary.home() == home.home())
     }
 
-    /// The home that the user has chosen for a session, if they have chosen one and it can be used.
-    pub(crate) fn chosen_home(
-        &self,
-        subject: &ProofRequest,
-    ) -> Result<Option<Arc<dyn Agent>>, Refusal> {
-        let Some(folder) = &subject.home else {
-            return Ok(None);
-        };
-        let chosen = self.agents().in_home(&subject.agent, folder);
-        let chosen = chosen.filter(|home| {
-            folder.is_absolute() && folder.to_str().is_some() && !self.is_gone(&**home)
-        });
-        let chosen = chosen.ok_or_else(|| Refusal::HomeMissing {
-            home: folder.clone(),
-        })?;
-        // The usual home can have been moved away, though it never counts as gone.
-        match self
-            .own_home(&subject.id)
-            .filter(|own| own.home() != chosen.home() && own.home().is_dir())
-        {
-            Some(own) => Err(Refusal::Unsupported(format!(
-                "This session's agent home, {}, still exists. Restore the session without choosing another home.",
-                own.home().display()
-            ))),
-            None => self
-                .check_is_home(&subject.id, &*chosen)
-                .map(|()| Some(chosen)),
-        }
+    /// Records the home of a session, unless the session already has a home.
+    pub async fn record(&self, id: &SessionId, home: &dyn Agent) -> Result<(), StoreError> {
+        let home = SessionHome::new(home.info().id, home.home().into());
+        self.record_all(vec![(id.clone(), home)]).await
     }
 
-    /// Refuses a folder that is not a home of the agent, because a session stays in the home that it is put in.
-    fn check_is_home(&self, id: &SessionId, chosen: &dyn Agent) -> Result<(), Refusal> {
-        let (agents, info) = (self.agents(), chosen.info());
-        if agents.is_configured(chosen)
-            || self
-                .own_home(id)
-                .is_some_and(|own| own.home() == chosen.home())
-        {
-            return Ok(());
-        }
-        // The folder around a home can look like one itself, as `~` does with `.claude.json` and `projects/`.
-        let inner = agents.in_home(&info.id, &chosen.home().join(format!(".{}", info.id)));
-        let inner = inner.filter(|inner| agents.is_configured(&**inner) || shows_use(&**inner));
-        if inner.is_none() && shows_use(chosen) {
-            return Ok(());
-        }
-        Err(Refusal::NotAHome {
-            agent: info.name.to_string(),
-            folder: chosen.home().into(),
-            inner: inner.map(|inner| inner.home().into()),
-        })
+    /// Replaces the configured homes, and notifies the subscribers even if the homes are the same.
+    pub(crate) fn reconfigure(&self, configured: &Agents) {
+        let agents = run_in_place(|| configured.with_remembered(&self.in_use()));
+        self.agents.send_replace(agents);
     }
 
-    /// Stores the homes of those sessions that have none yet.
-    pub(crate) async fn add_homes(
-        &self,
-        mut homes: Vec<(SessionId, SessionHome)>,
-    ) -> Result<(), StoreError> {
-        homes.retain(|(id, _)| !self.books().homes.contains_key(id));
-        if homes.is_empty() {
-            return Ok(());
-        }
-        // Even if they cannot be stored, this run must not take the sessions for another home's.
-        self.books().homes.extend(homes.iter().cloned());
-        self.store.add_homes(&homes).await
-    }
-
-    /// Finds the homes of the sessions that a version of Smoor without the table of homes has read.
-    pub(crate) async fn infer_homes_from_bookmarks(&self) -> Result<(), StoreError> {
-        let lacks_home = {
-            let books = self.books();
-            books
-                .facts
-                .iter()
-                .any(|(id, (_, facts))| facts.begun && !books.homes.contains_key(id))
-        };
-        if !lacks_home {
-            return Ok(());
-        }
-        let (agents, files) = (self.agents(), self.store.files_without_home().await?);
-        let mut homes: HashMap<SessionId, (SessionHome, bool)> = HashMap::new();
-        off_the_workers(|| {
-            // The first file that still exists decides, or else the last file that was found.
-            for (id, agent, file) in files {
-                let is_decided = homes.get(&id).is_some_and(|(_, exists)| *exists);
-                if !is_decided && let Some(folder) = agents.home_of(&agent, &file) {
-                    homes.insert(id, (SessionHome::new(agent, folder.into()), file.exists()));
-                }
-            }
-        });
-        if let Err(error) = self
-            .add_homes(
-                homes
-                    .into_iter()
-                    .map(|(id, (home, _))| (id, home))
-                    .collect(),
-            )
-            .await
-        {
-            tracing::warn!(%error, "the homes of earlier sessions could not be stored");
-        }
-        Ok(())
-    }
-
-    /// Brings the list of agents up to date with the homes that have sessions and that exist.
-    pub(crate) fn refresh_homes(&self) {
-        off_the_workers(|| {
-            let homes = self.homes_in_use();
+    /// Updates the remembered homes to those that have sessions and that exist.
+    pub(crate) fn refresh(&self) {
+        run_in_place(|| {
+            let in_use = self.in_use();
             self.agents.send_if_modified(|agents| {
-                let before = agents.history_roots();
-                *agents = agents.with_remembered(&homes);
-                agents.history_roots() != before
+                let roots_before = agents.history_roots();
+                *agents = agents.with_remembered(&in_use);
+                agents.history_roots() != roots_before
             });
         });
     }
 
-    pub(crate) fn homes_in_use(&self) -> BTreeSet<(AgentId, PathBuf)> {
+    /// Records the homes that the vault's copies were taken from, which a new database lacks.
+    /// Returns the history roots that this adds.
+    pub(crate) async fn recover_from_vault(&self) -> Result<Vec<PathBuf>, StoreError> {
+        let roots_before = self.agents().history_roots();
+        let vault = self.vault.clone();
+        self.record_all(run_blocking(move || vault.homes()).await)
+            .await?;
+        self.refresh();
+        let roots = self.agents().history_roots();
+        Ok(roots.difference(&roots_before).cloned().collect())
+    }
+
+    async fn record_all(&self, mut homes: Vec<(SessionId, SessionHome)>) -> Result<(), StoreError> {
+        homes.retain(|(id, _)| self.state.lock().recorded_home(id).is_none());
+        if homes.is_empty() {
+            return Ok(());
+        }
+        // The scan state is updated first: even if the homes cannot be stored, this run must not
+        // assign the sessions to another home.
+        self.state.lock().add_homes(&homes);
+        self.store.add_homes(&homes).await
+    }
+
+    /// Works out the homes of sessions that were scanned by a version that did not store homes.
+    async fn infer_from_checkpoints(&self) -> Result<(), StoreError> {
+        let lacks_homes = {
+            let state = self.state.lock();
+            state
+                .sessions()
+                .any(|(id, facts)| facts.begun && state.recorded_home(id).is_none())
+        };
+        if !lacks_homes {
+            return Ok(());
+        }
+        let agents = self.agents();
+        let files = self.store.files_without_home().await?;
+        let mut homes = HashMap::new();
+        run_in_place(|| {
+            // A session's first file that still exists decides, or else its last file.
+            let mut decided = HashSet::new();
+            for (id, agent, file) in files {
+                if !decided.contains(&id)
+                    && let Some(folder) = agents.home_of(&agent, &file)
+                {
+                    if file.exists() {
+                        decided.insert(id.clone());
+                    }
+                    homes.insert(id, SessionHome::new(agent, folder.into()));
+                }
+            }
+        });
+        if let Err(error) = self.record_all(homes.into_iter().collect()).await {
+            tracing::warn!(%error, "could not store the homes of earlier sessions");
+        }
+        Ok(())
+    }
+
+    /// Returns the existing homes that have a top-level session that is not forgotten.
+    fn in_use(&self) -> BTreeSet<(AgentId, PathBuf)> {
         let mut homes: BTreeSet<(AgentId, PathBuf)> = {
-            let books = self.books();
-            let counts = |id| {
-                books
+            let state = self.state.lock();
+            let keeps_home_in_use = |id| {
+                state
                     .facts_of(id)
                     .is_none_or(|facts| facts.subagent_of.is_none() && !facts.is_forgotten)
             };
-            let distinct: HashSet<_> = books
-                .homes
-                .iter()
-                .filter(|(id, _)| counts(id))
+            // Many sessions share a few homes, so duplicates are removed before paths are cloned.
+            let distinct: HashSet<_> = state
+                .recorded_homes()
+                .filter(|(id, _)| keeps_home_in_use(id))
                 .map(|(_, home)| (&home.agent, home.folder.as_os_str()))
                 .collect();
             distinct
@@ -211,4 +201,12 @@ impl History {
         homes.retain(|(_, folder)| folder.is_dir());
         homes
     }
+}
+
+/// Whether two paths name the same home. A home that is gone equals only its own path.
+pub(crate) fn is_same_home(first: &Path, second: &Path) -> bool {
+    first == second
+        || first
+            .canonicalize()
+            .is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
 }

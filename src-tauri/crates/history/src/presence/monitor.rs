@@ -1,237 +1,278 @@
-//! The task that finds the sessions which a terminal or an editor has open.
+//! The task that reports external sessions as they start and end.
 
-use std::io::{self, Read};
 use std::time::Duration;
-use std::{iter, process};
+use std::{io, mem};
 
 use smoor_agents::EntryFilter;
 use smoor_core::conversation::Role;
 use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location};
-use smoor_store::{ExternalProcess, FileStamp};
-use smoor_system::processes::{ancestors, boot_id, is_this_boot};
+use smoor_store::{ExternalProcess, Store};
+use smoor_system::processes::{boot_id, is_this_boot};
+use smoor_system::tasks::{Supervisor, run_blocking};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
-use crate::watching::{Watch, next_change};
-use crate::{History, Report, Reporter, Supervisor, blocking};
+use super::Holders;
+use crate::homes::Homes;
+use crate::transcript::Locator;
+use crate::vault::RecheckQueue;
+use crate::watch::{TreeWatch, next_change};
+use crate::{History, Report, Reporter, RunMode};
 
-/// A process that is killed, or that takes a lock, changes no file. Only looking again shows it.
-const LOOK_AGAIN: Duration = Duration::from_secs(2);
-/// With none to be killed. Every request that it matters to looks first.
-const LOOK_FOR_A_FIRST: Duration = Duration::from_secs(8);
-/// Of a transcript, enough to find its last entry among the bookkeeping.
-const END_BYTES: u64 = 1 << 20;
+/// How often to look for changes while an external session is running. A process that is killed,
+/// or that takes a lock, changes no file, so only polling reveals it.
+const ACTIVE_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// How often to look for external sessions while none is running. This can be slow, because every
+/// request that depends on the answer refreshes it first.
+const IDLE_POLL_INTERVAL: Duration = Duration::from_secs(8);
+/// How much of a transcript's end is read to find its last message among the bookkeeping records.
+const TAIL_BYTES: u64 = 1 << 20;
 
-/// A handle on the task. The task ends when the last handle is dropped.
+/// A handle on the task that monitors external sessions. The task ends when the last handle is
+/// dropped.
 #[derive(Debug, Clone)]
-pub struct PresenceMonitor(mpsc::UnboundedSender<oneshot::Sender<()>>);
+pub struct PresenceMonitor {
+    refreshes: mpsc::UnboundedSender<oneshot::Sender<()>>,
+}
 
-struct Task {
-    history: History,
-    follows: bool,
+/// The state of the task, which survives a restart after a panic.
+struct PresenceLoop {
+    store: Store,
+    homes: Homes,
+    holders: Holders,
+    locator: Locator,
+    rechecks: RecheckQueue,
     report: Reporter,
-    /// Children of a Smoor that was killed, which the next engine will stop.
+    mode: RunMode,
+    /// The child processes of an earlier Smoor that was killed. The next engine stops them.
     orphans: Vec<u32>,
+    /// The holders in the last report.
     reported: Vec<Holder>,
-    /// From the last engine's time. Each is either still open, or has ended unseen.
-    was_open: Vec<ExternalProcess>,
+    /// The external processes that the previous engine last saw. Each is either still running, or
+    /// has ended while no engine was watching. The first poll empties the list.
+    from_last_run: Vec<ExternalProcess>,
+}
+
+/// A holder from an earlier poll or an earlier run.
+struct FormerHolder {
+    holder: Holder,
+    /// Whether the machine has restarted since the holder was seen.
+    predates_reboot: bool,
 }
 
 impl PresenceMonitor {
-    /// Unless it `follows`, it looks only on a refresh, and neither reports nor stores an ending.
-    pub fn spawn(history: History, follows: bool, orphans: Vec<u32>, report: Reporter) -> Self {
-        let (sender, mut refreshes) = mpsc::unbounded_channel();
+    /// Starts the task. In [`RunMode::OnRequest`], the task neither reports nor stores the end of
+    /// a session.
+    pub fn spawn(history: History, mode: RunMode, orphans: Vec<u32>, report: Reporter) -> Self {
+        let parts = &history.parts;
+        let mut presence_loop = PresenceLoop {
+            store: parts.store.clone(),
+            homes: parts.homes.clone(),
+            holders: parts.holders.clone(),
+            locator: parts.locator.clone(),
+            rechecks: parts.rechecks.clone(),
+            report,
+            mode,
+            orphans,
+            reported: Vec::new(),
+            from_last_run: Vec::new(),
+        };
+        let (refreshes, mut receiver) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            let was_open = if follows {
-                history.store.open_elsewhere().await
-            } else {
-                Ok(Vec::new())
-            };
-            let was_open = was_open
-                .inspect_err(|error| tracing::warn!(%error, "lost sessions cannot be told"))
-                .unwrap_or_default();
-            let mut task = Task {
-                history,
-                follows,
-                report,
-                orphans,
-                reported: Vec::new(),
-                was_open,
-            };
-            let mut restarts = Supervisor::new("presence");
-            while restarts
-                .should_restart_after(task.run(&mut refreshes))
+            if mode.is_continuous() {
+                presence_loop.load_last_run().await;
+            }
+            let mut supervisor = Supervisor::new("presence");
+            while supervisor
+                .should_restart_after(presence_loop.run(&mut receiver))
                 .await
             {}
         });
-        Self(sender)
+        Self { refreshes }
     }
 
-    /// Returns once the processes of this moment have been reported.
+    /// Returns once the external sessions of this moment have been reported.
     pub async fn refresh(&self) {
-        let (done, looked) = oneshot::channel();
-        self.0.send(done).ok();
-        looked.await.ok();
+        let (reply, done) = oneshot::channel();
+        self.refreshes.send(reply).ok();
+        done.await.ok();
     }
 }
 
-impl Task {
+impl PresenceLoop {
+    async fn load_last_run(&mut self) {
+        match self.store.open_elsewhere().await {
+            Ok(processes) => self.from_last_run = processes,
+            Err(error) => tracing::warn!(%error, "could not load the last run's external sessions"),
+        }
+    }
+
     async fn run(&mut self, refreshes: &mut mpsc::UnboundedReceiver<oneshot::Sender<()>>) {
-        let (history, follows, mut agents) = (
-            self.history.clone(),
-            self.follows,
-            self.history.agents.subscribe(),
-        );
-        let folders = || {
-            history
-                .agents()
-                .iter()
-                .map(|agent| agent.presence().folder())
-                .collect()
-        };
-        // A watch only makes it quicker, so it can do without one.
-        let watch_them = || follows.then(|| Watch::new(folders()).ok()).flatten();
-        let (mut watch, mut waiting) = (watch_them(), Vec::<oneshot::Sender<()>>::new());
+        let mut agent_changes = self.homes.subscribe();
+        let mut watch = self.start_watch();
+        let mut waiters: Vec<oneshot::Sender<()>> = Vec::new();
         loop {
-            self.look().await;
-            waiting
-                .drain(..)
-                .for_each(|done| done.send(()).unwrap_or(()));
+            self.poll().await;
+            for waiter in waiters.drain(..) {
+                waiter.send(()).ok();
+            }
+            let interval = if self.reported.is_empty() {
+                IDLE_POLL_INTERVAL
+            } else {
+                ACTIVE_POLL_INTERVAL
+            };
             tokio::select! {
-                count = refreshes.recv_many(&mut waiting, usize::MAX) => if count == 0 {
-                    return;
-                },
-                touched = next_change(&mut watch) => if touched.start_over {
-                    watch = watch_them();
-                },
-                Ok(()) = agents.changed() => watch = watch_them(),
-                () = sleep(if self.reported.is_empty() { LOOK_FOR_A_FIRST } else { LOOK_AGAIN }), if follows => {}
+                count = refreshes.recv_many(&mut waiters, usize::MAX) => {
+                    if count == 0 {
+                        return;
+                    }
+                }
+                changes = next_change(&mut watch) => {
+                    if changes.needs_restart {
+                        watch = self.start_watch();
+                    }
+                }
+                Ok(()) = agent_changes.changed() => watch = self.start_watch(),
+                () = sleep(interval), if self.mode.is_continuous() => {}
             }
         }
     }
 
-    async fn look(&mut self) {
-        let (history, orphans) = (self.history.clone(), self.orphans.clone());
-        let holders = blocking(move || history.open_elsewhere(&orphans)).await;
-        if holders == self.reported && self.was_open.is_empty() {
+    /// Watches the folders in which agents announce their sessions. A watch only makes changes show
+    /// sooner than polling does, so a failure is ignored.
+    fn start_watch(&self) -> Option<TreeWatch> {
+        if !self.mode.is_continuous() {
+            return None;
+        }
+        let agents = self.homes.agents();
+        let folders = agents.iter().map(|home| home.presence().folder());
+        TreeWatch::new(folders.collect()).ok()
+    }
+
+    /// Lists the external holders, and reports and stores them if they have changed.
+    async fn poll(&mut self) {
+        let (holders, orphans) = (self.holders.clone(), self.orphans.clone());
+        let current = run_blocking(move || holders.external(&orphans)).await;
+        if current == self.reported && self.from_last_run.is_empty() {
             return;
         }
-        let is_same_set = self.was_open.is_empty()
-            && holders
-                .iter()
-                .map(|it| (it.pid, &it.session))
-                .eq(self.reported.iter().map(|it| (it.pid, &it.session)));
-        let unseen = self.was_open.drain(..).map(
-            |ExternalProcess {
-                 session,
-                 agent,
-                 pid,
-                 boot: then,
-             }| {
-                let activity_source = ActivitySource::Reported(Activity::Idle);
-                (
-                    Holder {
-                        agent,
-                        session,
-                        pid: Some(pid),
-                        location: Location::Local,
-                        activity_source,
-                    },
-                    !is_this_boot(&then),
-                )
-            },
-        );
-        let mut gone: Vec<_> = self
-            .reported
-            .drain(..)
-            .map(|holder| (holder, false))
-            .chain(unseen)
-            .collect();
-        gone.retain(|(old, _)| {
-            self.follows && holders.iter().all(|holder| holder.session != old.session)
-        });
-        let history = self.history.clone();
-        let departures = blocking(move || {
-            Vec::from_iter(
-                gone.iter()
-                    .map(|(it, went_down)| history.departure(it, *went_down)),
-            )
-        })
-        .await;
+        let is_already_stored =
+            self.from_last_run.is_empty() && are_same_processes(&current, &self.reported);
 
-        self.history
-            .recheck(departures.iter().map(|departure| departure.session.clone()));
-        departures
-            .into_iter()
-            .for_each(|departure| (self.report)(Report::Departed(departure)));
-        self.reported.clone_from(&holders);
-        (self.report)(Report::OpenElsewhere(holders));
-        if self.follows
-            && !is_same_set
-            && let Err(error) = self
-                .history
+        let former = self.take_former_holders();
+        if self.mode.is_continuous() {
+            self.report_exits(former, &current).await;
+        }
+        self.reported.clone_from(&current);
+        (self.report)(Report::OpenElsewhere(current));
+
+        if self.mode.is_continuous() && !is_already_stored {
+            let saved = self
                 .store
                 .save_open_elsewhere(&self.reported, &boot_id())
-                .await
-        {
-            tracing::warn!(%error, "the external sessions could not be stored");
+                .await;
+            if let Err(error) = saved {
+                tracing::warn!(%error, "could not store the external sessions");
+            }
+        }
+    }
+
+    fn take_former_holders(&mut self) -> Vec<FormerHolder> {
+        let from_last_poll = mem::take(&mut self.reported)
+            .into_iter()
+            .map(|holder| FormerHolder {
+                holder,
+                predates_reboot: false,
+            });
+        let from_last_run = self.from_last_run.drain(..).map(FormerHolder::from);
+        from_last_poll.chain(from_last_run).collect()
+    }
+
+    /// Reports the end of each former holder whose session no `current` holder has open.
+    async fn report_exits(&self, mut former: Vec<FormerHolder>, current: &[Holder]) {
+        former.retain(|former| {
+            current
+                .iter()
+                .all(|holder| holder.session != former.holder.session)
+        });
+        let (homes, locator) = (self.homes.clone(), self.locator.clone());
+        let exits: Vec<ExternalExit> = run_blocking(move || {
+            former
+                .iter()
+                .map(|former| former.exit(&homes, &locator))
+                .collect()
+        })
+        .await;
+        self.rechecks
+            .add(exits.iter().map(|exit| exit.session.clone()));
+        for exit in exits {
+            (self.report)(Report::Departed(exit));
         }
     }
 }
 
-impl History {
-    /// A home that cannot be read is named by `doctor`, and refuses a restore.
-    fn open_elsewhere(&self, orphans: &[u32]) -> Vec<Holder> {
-        let mut holders: Vec<Holder> = self
-            .agents()
-            .iter()
-            .flat_map(|agent| agent.presence().holders().unwrap_or_default())
-            .collect();
-        holders.retain(|holder| holder.pid.is_none_or(|pid| is_foreign(pid, orphans)));
-        holders.sort_by(|a, b| (a.pid, &a.session).cmp(&(b.pid, &b.session)));
-        holders
+impl From<ExternalProcess> for FormerHolder {
+    fn from(process: ExternalProcess) -> Self {
+        Self {
+            predates_reboot: !is_this_boot(&process.boot),
+            holder: Holder {
+                agent: process.agent,
+                session: process.session,
+                pid: Some(process.pid),
+                location: Location::Local,
+                activity_source: ActivitySource::Reported(Activity::Idle),
+            },
+        }
     }
+}
 
-    fn departure(&self, holder: &Holder, went_down: bool) -> ExternalExit {
-        let homes = self.of_agent(&holder.agent);
+impl FormerHolder {
+    /// Works out how the holder's session ended.
+    fn exit(&self, homes: &Homes, locator: &Locator) -> ExternalExit {
+        let holder = &self.holder;
+        let session = holder.session.clone();
+        let homes = homes.of_agent(&holder.agent);
         if homes
             .iter()
-            .any(|home| home.presence().is_continued_elsewhere(&holder.session))
+            .any(|home| home.presence().is_continued_elsewhere(&session))
         {
-            // If anything was lost, it was the session that continues this one.
+            // If anything was lost, it belongs to the session that continues this one.
             return ExternalExit {
-                session: holder.session.clone(),
+                session,
                 was_killed: false,
                 lacks_reply: false,
             };
         }
-        let last_role = || {
-            let transcript = self
-                .the_transcript(&holder.agent, &holder.session)
-                .map_err(io::Error::other)?;
-            let start = FileStamp::at(&transcript.path)
-                .map_or(0, |stamp| stamp.length.saturating_sub(END_BYTES));
-            let mut last = None;
-            transcript.agent.reader().read_entries(
-                transcript.open_at(start)?.by_ref(),
-                EntryFilter::Conversation,
-                &mut |it| last = Some(it.role),
-            )?;
-            io::Result::Ok(last)
-        };
         ExternalExit {
-            session: holder.session.clone(),
-            was_killed: went_down || homes.iter().any(|home| home.presence().was_killed(holder)),
-            lacks_reply: !matches!(last_role(), Ok(Some(Role::Assistant))),
+            session,
+            was_killed: self.predates_reboot
+                || homes.iter().any(|home| home.presence().was_killed(holder)),
+            lacks_reply: !matches!(last_role(locator, holder), Ok(Some(Role::Assistant))),
         }
     }
 }
 
-/// By descent, since a child announces itself before Smoor knows its pid, and can be behind a wrapper.
-fn is_foreign(pid: u32, orphans: &[u32]) -> bool {
-    let mut ancestors = ancestors(pid).peekable();
-    ancestors.peek().is_some()
-        && iter::once(pid)
-            .chain(ancestors)
-            .all(|it| it != process::id() && !orphans.contains(&it))
+fn are_same_processes(first: &[Holder], second: &[Holder]) -> bool {
+    first.len() == second.len()
+        && first
+            .iter()
+            .zip(second)
+            .all(|(a, b)| a.pid == b.pid && a.session == b.session)
+}
+
+/// Returns the role of the last entry in the transcript of a holder's session.
+fn last_role(locator: &Locator, holder: &Holder) -> io::Result<Option<Role>> {
+    let transcript = locator
+        .current_transcript(&holder.agent, &holder.session)
+        .map_err(io::Error::other)?;
+    let length = transcript.stamp().map_or(0, |stamp| stamp.length);
+    let mut tail = transcript.open_at(length.saturating_sub(TAIL_BYTES))?;
+    let mut last = None;
+    transcript
+        .agent
+        .reader()
+        .read_entries(&mut tail, EntryFilter::Conversation, &mut |entry| {
+            last = Some(entry.role)
+        })?;
+    Ok(last)
 }

@@ -1,63 +1,81 @@
-//! Hashes a transcript as it is read, so that the bytes proved are the very bytes compared.
+//! Hashes a transcript while the agent's rules read it, so that the bytes that are verified are the
+//! very bytes that are compared with the baseline.
 
 use std::io::{self, Read};
 
 use blake3::{Hash, Hasher};
 use smoor_store::FilePosition;
 
-pub(super) struct Witness<R> {
-    input: R,
+/// A reader that hashes everything that passes through it. It also notes the hash of a prefix, and
+/// the bytes just before one offset.
+pub(super) struct HashingReader<R> {
+    inner: R,
     hasher: Hasher,
-    /// A length, and the hash of that many bytes once they have passed.
-    beginning: (u64, Option<Hash>),
-    /// A place, and as much as has passed of the bytes just before it.
-    tail: (u64, Vec<u8>),
+    prefix_length: u64,
+    prefix_hash: Option<Hash>,
+    position_offset: u64,
+    /// The bytes just before `position_offset`, as far as they have been read.
+    position_tail: Vec<u8>,
 }
 
-impl<R: Read> Witness<R> {
-    pub(super) fn new(input: R, beginning: u64, mark: u64) -> Self {
+impl<R: Read> HashingReader<R> {
+    /// Creates a reader that only hashes its whole input.
+    pub(super) fn new(inner: R) -> Self {
+        Self::with_checkpoints(inner, 0, 0)
+    }
+
+    /// Creates a reader that also notes the hash of the first `prefix_length` bytes, and the
+    /// position at `position_offset`.
+    pub(super) fn with_checkpoints(inner: R, prefix_length: u64, position_offset: u64) -> Self {
         Self {
-            input,
+            inner,
             hasher: Hasher::new(),
-            beginning: (beginning, None),
-            tail: (mark, Vec::new()),
+            prefix_length,
+            prefix_hash: None,
+            position_offset,
+            position_tail: Vec::new(),
         }
     }
 
+    /// Returns the number of bytes that have been read.
     pub(super) fn length(&self) -> u64 {
         self.hasher.count()
     }
 
-    pub(super) fn hash(&self) -> Hash {
-        self.hasher.finalize()
+    /// Returns the hash of the bytes that have been read, in hexadecimal.
+    pub(super) fn hash(&self) -> String {
+        self.hasher.finalize().to_string()
     }
 
-    pub(super) fn hash_of_beginning(&self) -> Option<Hash> {
-        self.beginning.1
+    /// Returns the hash of the prefix in hexadecimal, or `None` if the input was shorter.
+    pub(super) fn prefix_hash(&self) -> Option<String> {
+        self.prefix_hash.map(|hash| hash.to_string())
     }
 
-    pub(super) fn mark(&self) -> FilePosition {
-        FilePosition::after(&self.tail.1, self.tail.0.min(self.length()))
+    /// Returns the position at the requested offset, or at the end if the input was shorter.
+    pub(super) fn position(&self) -> FilePosition {
+        FilePosition::after(&self.position_tail, self.position_offset.min(self.length()))
     }
 }
 
-impl<R: Read> Read for Witness<R> {
+impl<R: Read> Read for HashingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A read stops at each place of interest.
-        let (position, mark) = (self.length(), self.tail.0);
-        let tail = mark.saturating_sub(FilePosition::TAIL_BYTES)..mark;
-        let stops = [self.beginning.0, tail.start, tail.end]
-            .into_iter()
-            .filter(|&stop| stop > position);
-        let count = (&mut self.input)
-            .take(stops.min().map_or(u64::MAX, |stop| stop - position))
-            .read(buffer)?;
+        let offset = self.length();
+        let tail = self
+            .position_offset
+            .saturating_sub(FilePosition::TAIL_BYTES)..self.position_offset;
+        // A read stops at each boundary, so that it lies wholly inside or outside each range.
+        let boundaries = [self.prefix_length, tail.start, tail.end].into_iter();
+        let next_boundary = boundaries.filter(|&boundary| boundary > offset).min();
+        let limit = next_boundary.map_or(u64::MAX, |boundary| boundary - offset);
+        let count = (&mut self.inner).take(limit).read(buffer)?;
+
         self.hasher.update(&buffer[..count]);
-        if tail.contains(&position) {
-            self.tail.1.extend(&buffer[..count]);
+        if tail.contains(&offset) {
+            self.position_tail.extend(&buffer[..count]);
         }
-        if self.length() == self.beginning.0 {
-            self.beginning.1 = Some(self.hash());
+        if self.length() == self.prefix_length {
+            self.prefix_hash = Some(self.hasher.finalize());
         }
         Ok(count)
     }

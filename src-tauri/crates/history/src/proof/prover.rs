@@ -1,385 +1,349 @@
-//! Everything that must hold before a session may be restored.
-
-mod choose;
-mod judge;
-mod replies;
-mod witness;
+//! Runs the proofs that the engine asks for, and acts on their results.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use jiff::Timestamp;
-use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
-use smoor_core::{Refusal, SessionId, Verdict, Verified};
-use smoor_store::{FurthestUpdate, ProofRecord, StoreError, StoredVerdict};
+use parking_lot::Mutex;
+use smoor_agents::Agent;
+use smoor_core::board::{ProofPurpose, ProofRequest};
+use smoor_core::{AgentId, Refusal, SessionId, Verdict, Verified};
+use smoor_store::{ExpectedReply, FileVersion, FurthestUpdate, ProofRecord, StoreError};
+use smoor_system::tasks::run_blocking;
 
-pub(crate) use self::choose::Choice;
-pub(crate) use self::judge::{Judged, known_loss, missing_bytes};
+use super::examiner::is_restore;
+use super::replies::wait_until_saved;
+use super::{Examination, Examiner, ProofStore, VerifiedTranscript};
+use crate::not_recorded;
+use crate::remedies::PutBack;
+use crate::transcript::{Locator, SessionFile};
+use crate::vault::{SessionUse, VaultWriter, WhenFull};
 
-use self::choose::changed_in;
-use crate::keeping::{Activity, Room};
-use crate::source::Source;
-use crate::versions::version_of;
-use crate::{History, blocking};
+/// Proves sessions on request, and makes sure that an agent opens the very file that was proved.
+#[derive(Debug, Clone)]
+pub struct Prover {
+    examiner: Examiner,
+    proofs: ProofStore,
+    locator: Locator,
+    vault: VaultWriter,
+    put_back: PutBack,
+    /// The transcript that each session's last restore proved. No other lock is taken while this
+    /// lock is held.
+    proved_files: Arc<Mutex<HashMap<SessionId, SessionFile>>>,
+}
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The transcript that an agent may open for a session.
+#[derive(Debug)]
+pub struct ProvedTranscript {
+    /// The agent in the home that has the transcript.
+    pub agent: Arc<dyn Agent>,
+    pub path: PathBuf,
+}
 
-impl History {
-    /// Proves a session from its bytes as they are now, and changes nothing.
-    pub async fn check(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
-        let subject = ProofRequest {
-            last_reply: Vec::new(),
-            ..subject
-        };
-        self.wait_for_last_reply(&subject)
-            .await
-            .map_err(not_recorded)?;
-        Ok(self.examine(subject).await?.outcome?.whole)
-    }
-
-    /// Like [`check`](Self::check), and acts on it. For a restore, what is needed comes back from the
-    /// vault. For a stop, the vault is brought up to date. From now on the transcript must begin with
-    /// the bytes that were proved.
-    pub async fn prove(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
-        match subject.purpose {
-            ProofPurpose::Run | ProofPurpose::RestoreParked => {
-                self.prove_for_restore(subject).await
-            }
-            ProofPurpose::Stop | ProofPurpose::Inform => self.prove_at_rest(subject).await,
+/// Proofs.
+impl Prover {
+    pub(crate) fn new(
+        examiner: &Examiner,
+        proofs: &ProofStore,
+        locator: &Locator,
+        vault: &VaultWriter,
+        put_back: PutBack,
+    ) -> Self {
+        Self {
+            examiner: examiner.clone(),
+            proofs: proofs.clone(),
+            locator: locator.clone(),
+            vault: vault.clone(),
+            put_back,
+            proved_files: Arc::default(),
         }
     }
 
-    /// The verdicts of earlier proofs, where the files have not changed since.
+    /// Proves a session from its current bytes, and changes nothing.
+    pub async fn check(&self, request: ProofRequest) -> Result<Verified, Refusal> {
+        self.wait_for_expected_replies(&request)
+            .await
+            .map_err(not_recorded)?;
+        Ok(self.examiner.examine(request).await?.result?.details)
+    }
+
+    /// Proves a session and acts on the result. For a restore, missing files are put back from the
+    /// vault. For any other purpose, the vault is brought up to date. After a success, later proofs
+    /// require the transcript to begin with the bytes that were proved.
+    pub async fn prove(&self, request: ProofRequest) -> Result<Verified, Refusal> {
+        if is_restore(&request) {
+            self.prove_for_restore(request).await
+        } else {
+            self.prove_and_copy(request).await
+        }
+    }
+
+    /// Returns the verdicts of earlier proofs, for the sessions whose files have not changed since.
     pub async fn cached_verdicts(
         &self,
         ids: &[SessionId],
     ) -> Result<HashMap<SessionId, Verdict>, StoreError> {
-        Ok(self
-            .rulings_in_force(ids)
-            .await?
-            .into_iter()
-            .map(|(id, ruling)| (id, ruling.verdict))
-            .collect())
+        let verdicts = self.proofs.current_verdicts(ids).await?.into_iter();
+        Ok(verdicts.map(|(id, stored)| (id, stored.verdict)).collect())
     }
 
-    pub(crate) async fn rulings_in_force(
-        &self,
-        ids: &[SessionId],
-    ) -> Result<HashMap<SessionId, StoredVerdict>, StoreError> {
-        let rulings = self.store.stored_verdicts(ids).await?;
-        let holds = |ruling: &StoredVerdict| {
-            ruling.version == VERSION && changed_in(&ruling.basis).is_none()
-        };
-        Ok(blocking(move || rulings.filter(|(_, ruling)| holds(ruling)).collect()).await)
+    /// Makes a transcript that was cut or edited the new baseline, without restoring its session.
+    pub(crate) async fn accept_edit(&self, mut request: ProofRequest) -> Result<(), Refusal> {
+        request.consent.accept = true;
+        let mut record = ProofRecord::new(request.id.clone());
+        let verified = self.examiner.examine(request).await?.result?;
+        if verified.is_original() {
+            record.version = current_version(&verified.lineage.transcript).await;
+        }
+        record.fingerprint = Some(verified.fingerprint);
+        record.furthest = FurthestUpdate::Reset;
+        let _exclusive = self.proofs.baseline_lock().exclusive().await;
+        self.proofs.save(&[record]).await.map_err(not_recorded)
     }
 
-    /// Stores proofs, and then updates the books with what they found.
-    pub(crate) async fn save_proofs(&self, proofs: &[ProofRecord]) -> Result<(), StoreError> {
-        self.store.save_proofs(proofs).await?;
-        for ProofRecord {
-            id, home, version, ..
-        } in proofs
-        {
-            let mut books = self.books();
-            if let Some(home) = home {
-                books.homes.insert(id.clone(), home.clone());
-            }
-            if let Some(version) = version {
-                books.note_version(version.clone());
-            }
-        }
-        if proofs.iter().any(|proved| proved.home.is_some()) {
-            self.refresh_homes();
-        }
-        Ok(())
-    }
+    async fn prove_for_restore(&self, request: ProofRequest) -> Result<Verified, Refusal> {
+        let id = &request.id;
+        let examination = self.examiner.examine(request.clone()).await?;
+        let mut verified = examination.result?;
+        let transcript = self.put_files_back(&request, &mut verified).await?;
 
-    async fn prove_for_restore(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
-        let id = subject.id.clone();
-        let Choice {
-            outcome,
-            new_home,
-            replies,
-            ..
-        } = self.examine(subject.clone()).await?;
-        let mut judged = outcome?;
-        let mut transcript = judged.lineage.transcript.clone();
-        if judged.whole.is_in_vault {
-            let notes = self.put_back(&subject, &judged.lineage).await?;
-            // Only the bytes that the agent will read count, and they must be those that were proved.
-            let consent = Consent {
-                accept: true,
-                from_vault: false,
-                ..subject.consent
-            };
-            let back = self
-                .examine(ProofRequest {
-                    consent,
-                    ..subject.clone()
-                })
-                .await?
-                .outcome?;
-            transcript = back.lineage.transcript;
-            if back.fingerprint != judged.fingerprint || back.whole.is_in_vault {
-                return Err(Refusal::Changing {
-                    path: transcript.path,
-                });
-            }
-            judged.whole.notes.extend(notes);
-            judged.whole.is_in_vault = false;
-        } else {
-            judged
-                .whole
-                .notes
-                .extend(self.put_back_swept(&subject, &transcript.agent).await?);
-        }
-
-        let mut proved = ProofRecord {
-            home: new_home,
-            settled_replies: replies,
+        let resets_baseline =
+            !verified.matches_baseline() || verified.was_migrated || request.consent.from_vault;
+        let mut record = ProofRecord {
+            fingerprint: Some(verified.fingerprint),
+            home: examination.new_home,
+            settled_replies: examination.replies,
             ..ProofRecord::new(id.clone())
         };
-        let is_overruled = !judged.is_as_seen()
-            || judged.lacks_reply
-            || judged.was_migrated
-            || subject.consent.from_vault;
-        if is_overruled {
-            let file = transcript.clone();
-            (proved.furthest, proved.version) = (
-                FurthestUpdate::Reset,
-                blocking(move || version_of(&file)).await,
-            );
-        }
-        proved.fingerprint = Some(judged.fingerprint);
-        let _alone = if is_overruled {
-            Some(self.seeing.write().await)
+        let _exclusive = if resets_baseline {
+            record.furthest = FurthestUpdate::Reset;
+            record.version = current_version(&transcript).await;
+            Some(self.proofs.baseline_lock().exclusive().await)
         } else {
             None
         };
-        self.save_proofs(&[proved]).await.map_err(not_recorded)?;
-        self.mark_hosted(&id).await.map_err(not_recorded)?;
-        if is_overruled {
-            self.recheck([id.clone()]);
+        self.proofs.save(&[record]).await.map_err(not_recorded)?;
+        self.vault.mark_hosted(id).await.map_err(not_recorded)?;
+        if resets_baseline {
+            self.vault.recheck(id);
         }
-        self.note_proved_file(id, transcript);
-        Ok(judged.whole)
+        self.proved_files.lock().insert(id.clone(), transcript);
+        Ok(verified.details)
     }
 
-    /// Records a transcript that was cut or edited as it is now, without restoring its session.
-    pub(crate) async fn accept_edit(&self, subject: ProofRequest) -> Result<(), Refusal> {
-        let (id, consent) = (
-            subject.id.clone(),
-            Consent {
-                accept: true,
-                ..subject.consent
-            },
-        );
-        let judged = self
-            .examine(ProofRequest { consent, ..subject })
-            .await?
-            .outcome?;
-        let file = Some(judged.lineage.transcript).filter(|file| file.spare.is_none());
-        let version = blocking(move || file.as_ref().and_then(version_of)).await;
-        let proved = ProofRecord {
-            fingerprint: Some(judged.fingerprint),
-            furthest: FurthestUpdate::Reset,
-            version,
-            ..ProofRecord::new(id)
-        };
-        let _alone = self.seeing.write().await;
-        self.save_proofs(&[proved]).await.map_err(not_recorded)
+    /// Puts back the files that the session's home lacks, and notes that in `verified`. Returns the
+    /// transcript in the home.
+    async fn put_files_back(
+        &self,
+        request: &ProofRequest,
+        verified: &mut VerifiedTranscript,
+    ) -> Result<SessionFile, Refusal> {
+        let VerifiedTranscript {
+            lineage, details, ..
+        } = verified;
+        if !details.is_in_vault {
+            let home = &lineage.transcript.agent;
+            details
+                .notes
+                .extend(self.put_back.expired_companions(request, home).await?);
+            return Ok(lineage.transcript.clone());
+        }
+        details
+            .notes
+            .extend(self.put_back.conversation(request, lineage).await?);
+        details.is_in_vault = false;
+
+        // Only the bytes that the agent will read count, and they must be those that were proved.
+        let mut recheck = request.clone();
+        recheck.consent.accept = true;
+        recheck.consent.from_vault = false;
+        let in_home = self.examiner.examine(recheck).await?.result?;
+        let transcript = in_home.lineage.transcript;
+        if in_home.fingerprint != verified.fingerprint || in_home.details.is_in_vault {
+            return Err(Refusal::Changing {
+                path: transcript.path,
+            });
+        }
+        Ok(transcript)
     }
 
-    async fn prove_at_rest(&self, subject: ProofRequest) -> Result<Verified, Refusal> {
-        let (history, id, is_stop) = (
-            self.clone(),
-            subject.id.clone(),
-            subject.purpose == ProofPurpose::Stop,
-        );
+    /// Proves a session that is not being restored, stores the result, and updates the vault.
+    async fn prove_and_copy(&self, request: ProofRequest) -> Result<Verified, Refusal> {
+        let id = request.id.clone();
+        let is_stop = request.purpose == ProofPurpose::Stop;
         if is_stop {
-            self.mark_hosted(&id).await.map_err(not_recorded)?;
+            self.vault.mark_hosted(&id).await.map_err(not_recorded)?;
         }
         let has_last_reply = self
-            .wait_for_last_reply(&subject)
+            .wait_for_last_reply(&request)
             .await
             .map_err(not_recorded)?;
-        let seeing = self.seeing.read().await;
-        let choice = self.examine(subject).await?;
-        let mut proved = choice.proved(id.clone());
-        // A refusal of a stop has not looked for remedies.
-        proved
-            .verdict
-            .take_if(|ruling| is_stop && !ruling.verdict.restorable);
-        let saved = self.save_proofs(&[proved]).await;
-        drop(seeing);
-        let outcome = blocking(move || {
-            let own = Vec::from_iter(choice.own());
-            // A vault that cannot be written holds nothing up, and the deep pass reports it.
-            if let Err(error) = history.keep(
-                &id,
-                own,
-                choice.whole_in_home(),
-                Activity::AtRest,
-                Room::LeaveToDeepPass,
-            ) {
-                tracing::warn!(session = %id, %error, "the vault could not be brought up to date");
-            }
-            choice.outcome
+
+        let baseline_guard = self.proofs.baseline_lock().shared().await;
+        let examination = self.examiner.examine(request).await?;
+        let mut record = examination.to_record(id.clone());
+        // A refused stop has not looked for remedies, so its verdict is not fit to be shown later.
+        if is_stop && examination.result.is_err() {
+            record.verdict = None;
+        }
+        let saved = self.proofs.save(&[record]).await;
+        drop(baseline_guard);
+
+        let vault = self.vault.clone();
+        let result = run_blocking(move || {
+            copy_to_vault(&vault, &id, &examination);
+            examination.result
         })
         .await;
         saved.map_err(not_recorded)?;
-        match outcome {
-            // While its process runs, the reply is not yet lost.
+        match result {
+            // The reply is not lost yet while the session's process is still running.
             Err(Refusal::ReplyLost { .. }) if is_stop => Err(Refusal::ReplyNotSaved),
             Ok(_) if !has_last_reply => Err(Refusal::ReplyNotSaved),
-            outcome => outcome.map(|judged| judged.whole),
+            result => result.map(|verified| verified.details),
         }
     }
+}
 
-    pub(crate) async fn examine(&self, subject: ProofRequest) -> Result<Choice, Refusal> {
-        let is_restore = matches!(
-            subject.purpose,
-            ProofPurpose::Run | ProofPurpose::RestoreParked
-        );
-        // First, because a file that another process is writing can look torn.
-        if is_restore {
-            self.confirm_sole_holder(&subject.agent, &subject.id, subject.own_pid)
-                .await?;
+/// Expected replies.
+impl Prover {
+    /// Stores the marker of a session's latest reply: strings that one line of its transcript must
+    /// contain. Every later proof requires that line.
+    pub async fn expect_reply(
+        &self,
+        id: &SessionId,
+        marker: Vec<String>,
+    ) -> Result<(), StoreError> {
+        if marker.is_empty() {
+            return Ok(());
         }
-        let seen = self
-            .store
-            .proof_baselines(std::slice::from_ref(&subject.id))
+        self.proofs
+            .expect_reply(
+                id,
+                ExpectedReply {
+                    marker,
+                    is_missing: false,
+                },
+            )
             .await
-            .map_err(not_recorded)?;
-        let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
-        blocking(move || {
-            let chosen = history.chosen_home(&subject)?;
-            let found =
-                history.transcripts_anywhere(&subject.agent, &subject.id, chosen.as_ref())?;
-            // Presence has not been watching a home that the user has only just named.
-            let holders = chosen
-                .iter()
-                .flat_map(|home| home.presence().holders().unwrap_or_default());
-            let mut others =
-                holders.filter(|holder| holder.session == subject.id && subject.own_pid.is_none());
-            if let Some(holder) = others.next() {
-                return Err(holder.refusal());
+    }
+
+    /// Waits for a running agent to save its last reply. If the request names that reply and it is
+    /// never saved, the reply is stored as missing and the result is false.
+    async fn wait_for_last_reply(&self, request: &ProofRequest) -> Result<bool, StoreError> {
+        if request.last_reply.is_empty() {
+            self.wait_for_expected_replies(request).await?;
+            return Ok(true);
+        }
+        let is_saved = wait_until_saved(&self.locator, request, &request.last_reply).await;
+        if !is_saved {
+            let reply = ExpectedReply {
+                marker: request.last_reply.clone(),
+                is_missing: true,
+            };
+            self.proofs.expect_reply(&request.id, reply).await?;
+        }
+        Ok(is_saved)
+    }
+
+    /// Gives a running agent time to save the replies that are not already known to be missing.
+    async fn wait_for_expected_replies(&self, request: &ProofRequest) -> Result<(), StoreError> {
+        if request.own_pid.is_none() {
+            return Ok(());
+        }
+        for reply in self.proofs.baseline(&request.id).await?.replies {
+            if !reply.is_missing {
+                wait_until_saved(&self.locator, request, &reply.marker).await;
             }
-            let choice = history.choose(&subject, found, chosen.clone(), &seen);
-            if !is_restore {
-                return Ok(choice);
+        }
+        Ok(())
+    }
+}
+
+/// Checks around the start of an agent.
+impl Prover {
+    /// Returns the transcript that the agent would resume. Refuses if that is no longer the file
+    /// that the session's restore proved.
+    pub async fn proved_transcript(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+    ) -> Result<ProvedTranscript, Refusal> {
+        let SessionFile { agent, path, .. } = self.find_proved_file(agent, id).await?;
+        Ok(ProvedTranscript { agent, path })
+    }
+
+    /// Checks that a session's transcript was not cut or replaced between its proof and the moment
+    /// when the agent read it. A session that was never proved passes.
+    pub async fn confirm_unchanged(&self, agent: &AgentId, id: &SessionId) -> Result<(), Refusal> {
+        let baseline = self.proofs.baseline(id).await.map_err(not_recorded)?;
+        let Some(proved) = baseline.fingerprint else {
+            return Ok(());
+        };
+        let transcript = self.find_proved_file(agent, id).await?;
+        run_blocking(
+            move || match transcript.starts_with_hash(proved.length, &proved.hash) {
+                Ok(true) => Ok(()),
+                Ok(false) | Err(_) => Err(Refusal::Changing {
+                    path: transcript.path,
+                }),
+            },
+        )
+        .await
+    }
+
+    async fn find_proved_file(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+    ) -> Result<SessionFile, Refusal> {
+        let (locator, proved_files) = (self.locator.clone(), self.proved_files.clone());
+        let (agent, id) = (agent.clone(), id.clone());
+        run_blocking(move || {
+            let current = locator.current_transcript(&agent, &id)?;
+            let proved = proved_files.lock().get(&id).cloned();
+            match proved {
+                Some(proved) if !is_same_transcript(&proved, &current) => {
+                    Err(Refusal::Changing { path: proved.path })
+                }
+                _ => Ok(current),
             }
-            // Smoor's own process may be adding to it, and Smoor may be adding to the vault.
-            let in_home = choice
-                .basis
-                .iter()
-                .filter(|(path, _)| !path.starts_with(history.paths.vault()));
-            if let Some(path) = changed_in(in_home).filter(|_| subject.own_pid.is_none()) {
-                return Err(Refusal::Changing { path: path.clone() });
-            }
-            choice
-                .outcome
-                .iter()
-                .try_for_each(|judged| can_start(&subject, judged))?;
-            Ok(choice)
         })
         .await
     }
 }
 
-impl Choice {
-    /// The transcript that was tried, if that was in the agent's home.
-    fn own(&self) -> Option<Source> {
-        self.tried.clone().filter(|tried| tried.spare.is_none())
-    }
-
-    /// The transcript in the home, if the agent's rules find it whole, even if it is not as Smoor saw it.
-    pub(crate) fn whole_in_home(&self) -> Option<&Judged> {
-        self.proved_in_home().or(self.edited.as_ref())
-    }
-
-    fn proved_in_home(&self) -> Option<&Judged> {
-        self.outcome
-            .as_ref()
-            .ok()
-            .filter(|judged| judged.lineage.transcript.spare.is_none())
-    }
-
-    pub(crate) fn is_current(&self) -> bool {
-        changed_in(&self.basis).is_none()
-    }
-
-    /// What to remember of it.
-    pub(crate) fn proved(&self, id: SessionId) -> ProofRecord {
-        let verdict = Verdict::from(
-            &self
-                .outcome
-                .as_ref()
-                .map(|it| it.whole.clone())
-                .map_err(Refusal::clone),
-        );
-        let ruling = StoredVerdict {
-            verdict,
-            basis: self.basis.clone(),
-            version: VERSION.to_owned(),
-        };
-        let scans = match &self.outcome {
-            Err(Refusal::Damaged { path, .. }) => FurthestUpdate::IgnoreTail(path.clone()),
-            _ if self
-                .proved_in_home()
-                .is_some_and(|judged| judged.was_migrated) =>
-            {
-                FurthestUpdate::Reset
-            }
-            _ => FurthestUpdate::Keep,
-        };
-        let mut proved = ProofRecord {
-            verdict: Some(ruling),
-            furthest: scans,
-            version: self.version.clone(),
-            ..ProofRecord::new(id)
-        };
-        if let Some(judged) = self.proved_in_home() {
-            proved.fingerprint = Some(judged.fingerprint.clone());
-            proved.home.clone_from(&self.new_home);
-            proved.settled_replies.clone_from(&self.replies);
-        }
-        proved
-    }
+/// Whether `current` is the `proved` file. An agent can unarchive or decompress a transcript as it
+/// opens the transcript, which changes the path.
+fn is_same_transcript(proved: &SessionFile, current: &SessionFile) -> bool {
+    proved.path == current.path
+        || (proved.agent.home() == current.agent.home()
+            && proved.name == current.name
+            && (!proved.path.exists() || proved.path.with_extension("") == current.path))
 }
 
-fn can_start(subject: &ProofRequest, judged: &Judged) -> Result<(), Refusal> {
-    let agent = &judged.lineage.transcript.agent;
-    let folder = usable_folder(subject)?;
-    agent.launcher().program()?;
-    let work = agent.verifier().pending_work_on_resume(
-        &subject.id,
-        &judged.needs,
-        folder,
-        Timestamp::now(),
-    )?;
-    let is_agreed = work.is_empty()
-        || subject.consent.start_work
-        || subject.purpose == ProofPurpose::RestoreParked;
-    if is_agreed {
-        Ok(())
-    } else {
-        Err(Refusal::WouldStartWork { work })
-    }
+async fn current_version(original: &SessionFile) -> Option<FileVersion> {
+    let original = original.clone();
+    run_blocking(move || original.version()).await
 }
 
-pub fn usable_folder(subject: &ProofRequest) -> Result<&Path, Refusal> {
-    let usable = subject
-        .folder
-        .as_deref()
-        .filter(|folder| folder.is_absolute() && folder.is_dir());
-    usable.ok_or_else(|| Refusal::FolderMissing {
-        path: subject.folder.clone(),
-    })
-}
-
-pub fn not_recorded(error: StoreError) -> Refusal {
-    Refusal::NotRecorded {
-        cause: error.to_string(),
+/// Copies an examined session into the vault. A failure does not fail the proof, and the deep pass
+/// reports it to the user.
+fn copy_to_vault(vault: &VaultWriter, id: &SessionId, examination: &Examination) {
+    let transcripts = examination
+        .attempted_original()
+        .into_iter()
+        .cloned()
+        .collect();
+    let verified = examination.original_to_copy();
+    let copied = vault.copy_session(
+        id,
+        transcripts,
+        verified,
+        SessionUse::Closed,
+        WhenFull::Defer,
+    );
+    if let Err(error) = copied {
+        tracing::warn!(session = %id, %error, "could not update the vault");
     }
 }

@@ -1,461 +1,439 @@
-//! Decides what a session would be restored from: its own file, the vault's copy, or nothing.
+//! Decides what a session would be restored from: its original transcript, a vault copy, or
+//! nothing.
+//!
+//! 1. The original is used if it passes its proof.
+//! 2. If the original is gone, the copy with the text that Smoor last saw is its *substitute*.
+//! 3. If that fails too, the best *alternative* in the vault is used, provided that the user has
+//!    asked for it or that it loses nothing. Otherwise the refusal offers it as a remedy.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use smoor_agents::Agent;
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Discrepancy, RecoveryOptions, Refusal};
-use smoor_store::{ExpectedReply, FileStamp, FileVersion, ProofBaseline, SessionHome};
+use smoor_store::{FileStamp, FileVersion, ProofBaseline};
 
-use super::judge::{Judged, judge};
-use super::replies::lacks_any;
-use crate::History;
-use crate::homes::is_same_home;
-use crate::locate::{Location, NOT_YET_BACK, the_one};
-use crate::source::{Lineage, Prefer, Source};
-use crate::versions::version_of;
+use super::examination::Findings;
+use super::verification::{VerifiedTranscript, verify};
+use crate::homes::Homes;
+use crate::state::SharedScanState;
+use crate::transcript::{
+    Lineage, Locator, Prefer, SessionFile, SessionLocation, single_transcript,
+};
+use crate::vault::VaultCopies;
 
-const BEHIND: &str = "The vault's copy ends before the last of what Smoor saw in the transcript.";
+const COPY_IS_BEHIND_NOTE: &str =
+    "The vault's copy ends before the last text that Smoor saw in the transcript.";
 
-pub(crate) struct Choice {
-    pub outcome: Result<Judged, Refusal>,
-    /// The transcript that was tried first.
-    pub tried: Option<Source>,
-    /// Every file that the outcome rests on, as it was before it was read.
-    pub basis: Vec<(PathBuf, Option<FileStamp>)>,
-    /// The transcript in the stored home, if it is whole but was refused because it has been cut or edited.
-    pub edited: Option<Judged>,
-    /// The text of the transcript in the stored home, if the proof has found out something new about it.
-    pub version: Option<FileVersion>,
-    /// The home that the session is in, if that is not what Smoor has stored.
-    pub new_home: Option<SessionHome>,
-    /// The replies that the proof looked for.
-    pub replies: Vec<ExpectedReply>,
+/// Everything that a selection reads.
+pub(super) struct SelectionInput<'a> {
+    pub state: &'a SharedScanState,
+    pub homes: &'a Homes,
+    pub copies: &'a VaultCopies,
+    pub locator: &'a Locator,
+    pub request: &'a ProofRequest,
+    pub baseline: &'a ProofBaseline,
+    pub location: &'a SessionLocation,
+    /// The stored home, if the session's transcript was found in another home.
+    pub former_home: Option<&'a Path>,
 }
 
-struct Chooser<'a> {
-    history: &'a History,
-    subject: &'a ProofRequest,
-    seen: ProofBaseline,
-    location: &'a Location,
-    /// The stored home, if the session is now in another home.
-    former_home: Option<PathBuf>,
-    tried: Option<Source>,
+/// A selection in progress.
+struct Selector<'a> {
+    input: &'a SelectionInput<'a>,
+    findings: Findings,
+    /// The length of the attempted transcript, if it passed the agent's rules but was refused as
+    /// truncated or for lacking a reply.
+    refused_length: Option<u64>,
+}
+
+/// Selects and verifies the conversation to restore. `basis` has the files that are already known
+/// to affect the result.
+pub(super) fn select(
+    input: &SelectionInput,
     basis: Vec<(PathBuf, Option<FileStamp>)>,
-    edited: Option<Judged>,
-    version: Option<FileVersion>,
-    /// Of the transcript that was refused as truncated, or for lack of a reply.
-    length_left: Option<u64>,
-}
-
-impl History {
-    /// `found` has the session's transcripts in all homes, including the home that the user has `chosen`.
-    pub(crate) fn choose(
-        &self,
-        subject: &ProofRequest,
-        found: Vec<Source>,
-        chosen: Option<Arc<dyn Agent>>,
-        seen: &ProofBaseline,
-    ) -> Choice {
-        let basis = found
-            .iter()
-            .map(|transcript| (transcript.path.clone(), FileStamp::at(&transcript.path)))
-            .collect();
-        let location = self.locate(&subject.id, found, chosen);
-        let stored_home = self.books().homes.get(&subject.id).cloned();
-        let home = location.home.as_ref().map(|home| SessionHome {
-            left_behind: location.left_behind.clone(),
-            ..SessionHome::new(subject.agent.clone(), home.home().into())
-        });
-        let seen = match (&stored_home, &home) {
-            (Some(from), Some(to)) if from.folder != to.folder => seen_after_a_move(seen, from, to),
-            _ => seen.clone(),
-        };
-        let former_home = self.own_home(&subject.id).map(|own| own.home().to_owned());
-        let former_home = former_home.filter(|own| {
-            home.as_ref()
-                .is_some_and(|home| !is_same_home(own, &home.folder))
-        });
-        let mut chooser = Chooser {
-            history: self,
-            subject,
-            seen,
-            location: &location,
-            former_home,
-            tried: None,
+) -> (Result<VerifiedTranscript, Refusal>, Findings) {
+    let mut selector = Selector {
+        input,
+        findings: Findings {
+            attempted: None,
             basis,
-            edited: None,
+            edited_original: None,
             version: None,
-            length_left: None,
-        };
-        let outcome = the_one(location.transcripts.clone()).and_then(|own| chooser.choose(own));
-        let Chooser {
-            tried,
-            basis,
-            edited,
-            version,
-            seen,
-            ..
-        } = chooser;
-        let new_home = home.filter(|home| stored_home.as_ref() != Some(home));
-        Choice {
-            outcome,
-            tried,
-            basis,
-            edited,
-            version,
-            new_home,
-            replies: seen.replies,
-        }
-    }
+        },
+        refused_length: None,
+    };
+    (selector.select(), selector.findings)
 }
 
-/// A transcript in the new home must reach as far as scans have read it in the old home.
-fn seen_after_a_move(seen: &ProofBaseline, from: &SessionHome, to: &SessionHome) -> ProofBaseline {
-    let mut moved = seen.clone();
-    for (path, mark) in &seen.furthest {
-        if let Ok(place) = path.strip_prefix(&from.folder) {
-            moved.furthest.push((to.folder.join(place), *mark));
-        }
-    }
-    moved
-}
-
-impl Chooser<'_> {
-    fn choose(&mut self, own: Option<Source>) -> Result<Judged, Refusal> {
-        let ProofRequest {
-            id,
-            agent,
-            consent,
-            purpose,
+impl Selector<'_> {
+    fn select(&mut self) -> Result<VerifiedTranscript, Refusal> {
+        let SelectionInput {
+            locator,
+            request,
+            location,
             ..
-        } = self.subject;
-        let outcome = own.clone().map(|own| self.attempt(own)).transpose();
-        if let Some(own) = own.as_ref().filter(|_| self.former_home.is_none()) {
-            self.version = self.judged_version(own, outcome.as_ref().err());
+        } = self.input;
+        let original = single_transcript(location.transcripts.clone())?;
+        let mut refusal = None;
+        if let Some(original) = &original {
+            let result = self.attempt(original.clone());
+            self.findings.version = self.new_version(original, result.as_ref().err());
+            match result {
+                Ok(verified) => return Ok(verified),
+                Err(error) => refusal = Some(error),
+            }
         }
-        let refusal = match outcome {
-            Ok(Some(judged)) => return Ok(judged),
-            Ok(None) => None,
-            Err(refusal) => Some(refusal),
-        };
-        if *purpose == ProofPurpose::Stop {
-            return Err(refusal.unwrap_or_else(|| self.history.missing(agent, id, NOT_YET_BACK)));
+        if request.purpose == ProofPurpose::Stop {
+            return Err(refusal
+                .unwrap_or_else(|| locator.missing_while_running(&request.agent, &request.id)));
         }
-        if let Some(home) = self
-            .location
-            .home
-            .as_deref()
-            .filter(|home| self.history.is_gone(*home))
+        if let Some(home) = &location.home
+            && self.input.homes.is_gone(&**home)
         {
-            self.basis
-                .push((home.home().into(), FileStamp::at(home.home())));
-            return Err(Refusal::HomeMissing {
-                home: home.home().into(),
-            });
+            return Err(self.home_missing(home.home()));
         }
 
-        let copies = self.copies();
-        copies.iter().for_each(|copy| self.rests_on(copy));
-        // For a transcript that is gone, the copy with the text that Smoor last saw stands in.
-        let newest = copies
-            .first()
-            .filter(|copy| own.as_ref().is_none_or(|own| own.name < copy.name));
-        let stand_in = newest.map(|newest| {
-            copies
-                .iter()
-                .find(|copy| copy.name == newest.name && !self.history.is_outdated(copy))
-                .unwrap_or(newest)
-        });
-        let refusal = match (stand_in, refusal) {
-            (Some(copy), _) => match self.attempt(copy.clone()) {
-                Ok(judged) => return Ok(judged),
-                Err(refusal) => refusal,
-            },
-            (None, Some(refusal)) => refusal,
-            (None, None) => {
-                return Err(self
-                    .history
-                    .missing(agent, id, &self.history.why_no_spare(id)));
-            }
-        };
-
-        let history = self.history;
-        let loses_nothing = |best: &Judged| {
-            let times = stand_in.map(|copy| {
-                (
-                    copy.last_activity(),
-                    best.lineage.transcript.last_activity(),
-                )
-            });
-            matches!(times, Some((Ok(refused), Ok(best))) if best >= refused)
-                && !matches!(
-                    refusal,
-                    Refusal::Truncated { .. } | Refusal::OutdatedCopy { .. }
-                )
-                && !best.lacks_reply
-                && !best
-                    .lineage
-                    .sources()
-                    .any(|source| history.is_outdated(source))
-        };
-        let mut best = self.best(own.as_ref(), &copies);
-        let is_taken = best
-            .as_ref()
-            .is_some_and(|best| consent.from_vault || loses_nothing(best));
-        if best.is_some()
-            && let Some(foreign) = self.foreign_home_refusal()
-        {
-            if is_taken || matches!(foreign, Refusal::HomeMissing { .. }) {
-                return Err(foreign);
-            }
-            best = None;
+        let copies = self.vault_transcripts();
+        for copy in &copies {
+            self.add_to_basis(copy);
         }
-        match best {
-            Some(best) if is_taken => Ok(best),
-            best => {
-                let repairer = self
-                    .tried
-                    .as_ref()
-                    .and_then(|tried| tried.agent.verifier().repairer());
-                let repair = matches!((&refusal, repairer), (Refusal::Damaged { damage, .. }, Some(repairer)) if repairer.can_repair(damage));
-                let mut refusal = refusal;
-                if let (Refusal::Truncated { discrepancy, .. }, Some(best)) = (&mut refusal, &best)
-                {
-                    discrepancy.is_edited = !self.was_only_cut_from(best);
-                }
-                Err(refusal.with_recovery(RecoveryOptions {
-                    vault: best.map(|best| best.whole.turns),
-                    repair,
-                }))
+        let substitute = self.substitute(original.as_ref(), &copies);
+        if let Some(copy) = substitute {
+            match self.attempt(copy.clone()) {
+                Ok(verified) => return Ok(verified),
+                Err(error) => refusal = Some(error),
             }
         }
+        let Some(refusal) = refusal else {
+            return Err(locator.missing_everywhere(&request.agent, &request.id));
+        };
+        let alternative = self.best_alternative(original.as_ref(), &copies);
+        self.use_or_offer(alternative, substitute, refusal)
     }
 
-    /// Whether the refused transcript lacks the end of `whole`, and differs from it in nothing else.
-    fn was_only_cut_from(&self, whole: &Judged) -> bool {
-        self.length_left
-            .is_some_and(|left| left < whole.fingerprint.length)
-            && self
-                .tried
+    /// Returns the `alternative` if it may be used. Otherwise returns `refusal` with its remedies.
+    fn use_or_offer(
+        &mut self,
+        alternative: Option<VerifiedTranscript>,
+        substitute: Option<&SessionFile>,
+        mut refusal: Refusal,
+    ) -> Result<VerifiedTranscript, Refusal> {
+        let Some(alternative) = alternative else {
+            return Err(self.with_remedies(refusal, None));
+        };
+        let is_usable = self.input.request.consent.from_vault
+            || substitute
+                .is_some_and(|substitute| self.loses_nothing(&alternative, substitute, &refusal));
+        if let Some(wrong_home) = self.wrong_home_refusal() {
+            if is_usable || matches!(wrong_home, Refusal::HomeMissing { .. }) {
+                return Err(wrong_home);
+            }
+            return Err(self.with_remedies(refusal, None));
+        }
+        if is_usable {
+            return Ok(alternative);
+        }
+        if let Refusal::Truncated { discrepancy, .. } = &mut refusal {
+            discrepancy.is_edited = !self.was_only_cut_from(&alternative);
+        }
+        Err(self.with_remedies(refusal, Some(&alternative)))
+    }
+
+    /// Verifies the transcript or copy that a restore would use by default, and refuses it unless
+    /// it matches the baseline or the user has accepted the difference.
+    fn attempt(&mut self, transcript: SessionFile) -> Result<VerifiedTranscript, Refusal> {
+        let SelectionInput {
+            copies,
+            request,
+            baseline,
+            ..
+        } = self.input;
+        self.findings.attempted = Some(transcript.clone());
+        self.refused_length = None;
+        self.check_copy_allowed(&transcript)?;
+        let lineage = Lineage::resolve(transcript, Prefer::Home, copies)?;
+        for base in lineage.base_files() {
+            self.check_copy_allowed(base)?;
+        }
+        let verified = self.verify(lineage)?;
+
+        // With consent, outdated text gets this far so that damage in it can be repaired. If it is
+        // not damaged, `best_alternative` chooses among the copies.
+        if request.consent.from_vault
+            && let Some(outdated) = verified
+                .lineage
+                .files()
+                .find(|file| copies.is_outdated(file))
+        {
+            return Err(Refusal::OutdatedCopy {
+                path: outdated.read_path().into(),
+            });
+        }
+        if verified.matches_baseline() || request.consent.accept {
+            return Ok(verified);
+        }
+
+        self.refused_length = Some(verified.fingerprint.length);
+        let path = verified.lineage.transcript.read_path().into();
+        if verified.has_seen_text() {
+            return Err(Refusal::ReplyLost { path });
+        }
+        let discrepancy = Discrepancy {
+            turns: verified.details.turns,
+            turns_proved: baseline
+                .fingerprint
                 .as_ref()
-                .is_some_and(|tried| tried.is_beginning_of(&whole.lineage.transcript))
-    }
-
-    /// The text of the transcript in the home, if it was refused for that text or is no longer damaged.
-    fn judged_version(&self, own: &Source, refusal: Option<&Refusal>) -> Option<FileVersion> {
-        let is_damaged = match refusal {
-            Some(Refusal::Damaged { .. } | Refusal::Empty { .. }) => true,
-            Some(Refusal::Truncated { .. }) => false,
-            None if self.history.was_seen_damaged(&own.name) => false,
-            _ => return None,
+                .and_then(|proved| proved.turns),
+            is_copy: !verified.is_original(),
+            is_edited: false,
         };
-        Some(FileVersion {
-            is_damaged,
-            ..version_of(own)?
+        if verified.is_original() && self.input.former_home.is_none() {
+            self.findings.edited_original = Some(verified);
+        }
+        Err(Refusal::Truncated {
+            path,
+            discrepancy,
+            recovery: RecoveryOptions::default(),
         })
     }
 
-    /// Why no vault copy may be used, if it would land outside the stored home and the user has chosen no home.
-    fn foreign_home_refusal(&mut self) -> Option<Refusal> {
-        let stored = self
-            .former_home
-            .clone()
-            .filter(|_| self.subject.home.is_none())?;
-        if !stored.is_dir() {
-            self.basis.push((stored.clone(), FileStamp::at(&stored)));
-            return Some(Refusal::HomeMissing { home: stored });
-        }
-        Some(Refusal::Unsupported(format!(
-            "The vault's copy belongs in the agent home {}, but another home has a transcript with this id. Move {} away, then try again.",
-            stored.display(),
-            self.location.transcripts.last()?.path.display()
-        )))
-    }
-
-    /// Refuses a vault copy that must be neither restored nor repaired, whether it is whole or not.
-    fn admit(&mut self, source: &Source) -> Result<(), Refusal> {
-        if source.spare.is_none() {
+    /// Refuses a vault copy that may be neither restored nor repaired, whatever its state.
+    fn check_copy_allowed(&mut self, file: &SessionFile) -> Result<(), Refusal> {
+        if !file.is_vault_copy() {
             return Ok(());
         }
-        self.rests_on(source);
-        if let Some(refusal) = self.foreign_home_refusal() {
+        self.add_to_basis(file);
+        if let Some(refusal) = self.wrong_home_refusal() {
             return Err(refusal);
         }
-        // Neither accepting a loss nor asking for a repair is consent to sending text that the user has removed.
-        if !self.subject.consent.from_vault && self.history.may_be_outdated(source) {
+        // Neither accepting a loss nor asking for a repair is consent to sending text that the user
+        // has removed.
+        if !self.input.request.consent.from_vault && self.input.copies.may_be_outdated(file) {
             return Err(Refusal::OutdatedCopy {
-                path: source.file().into(),
+                path: file.read_path().into(),
             });
         }
         Ok(())
     }
 
-    fn attempt(&mut self, transcript: Source) -> Result<Judged, Refusal> {
-        (self.tried, self.length_left) = (Some(transcript.clone()), None);
-        self.admit(&transcript)?;
-        let lineage = self.history.lineage(transcript, Prefer::Home)?;
-        for (base, _) in &lineage.bases {
-            self.admit(base)?;
+    /// Returns the copy that replaces the session's latest transcript, if that transcript is gone.
+    /// A copy with the text that Smoor last saw is preferred.
+    fn substitute<'c>(
+        &self,
+        original: Option<&SessionFile>,
+        copies: &'c [SessionFile],
+    ) -> Option<&'c SessionFile> {
+        let newest = copies.first()?;
+        if original.is_some_and(|original| original.name >= newest.name) {
+            return None;
         }
-        let judged = self.judge(lineage)?;
-        // Outdated text was admitted for the sake of a repair. Among whole copies, `best` chooses.
-        if self.subject.consent.from_vault
-            && let Some(outdated) = judged
-                .lineage
-                .sources()
-                .find(|source| self.history.is_outdated(source))
-        {
-            return Err(Refusal::OutdatedCopy {
-                path: outdated.file().into(),
-            });
-        }
-        if (judged.is_as_seen() && !judged.lacks_reply) || self.subject.consent.accept {
-            return Ok(judged);
-        }
-        self.length_left = Some(judged.fingerprint.length);
-        let (transcript, turns) = (&judged.lineage.transcript, judged.whole.turns);
-        let (path, is_copy) = (transcript.file().into(), transcript.spare.is_some());
-        if judged.is_as_seen() {
-            return Err(Refusal::ReplyLost { path });
-        }
-        if !is_copy && self.former_home.is_none() {
-            self.edited = Some(judged);
-        }
-        let turns_proved = self.seen.fingerprint.as_ref().and_then(|it| it.turns);
-        Err(Refusal::Truncated {
-            path,
-            discrepancy: Discrepancy {
-                turns,
-                turns_proved,
-                is_copy,
-                is_edited: false,
-            },
-            recovery: RecoveryOptions::default(),
-        })
+        let is_current =
+            |copy: &&SessionFile| copy.name == newest.name && !self.input.copies.is_outdated(copy);
+        Some(copies.iter().find(is_current).unwrap_or(newest))
     }
 
-    /// The vault's copies of the transcript, each placed in the home that the session is in.
-    fn copies(&self) -> Vec<Source> {
-        let Some(home) = &self.location.home else {
-            return Vec::new();
-        };
-        self.history
-            .spare_transcripts(&self.subject.id)
-            .into_iter()
-            .map(|copy| copy.destined_for(home))
-            .collect()
-    }
-
-    /// The whole conversation that the vault can give which is nearest to what Smoor has seen.
-    fn best(&mut self, own: Option<&Source>, copies: &[Source]) -> Option<Judged> {
-        let latest = own.into_iter().chain(copies).map(|it| &it.name).max()?;
-        let in_place = |copy: &Source| match own.filter(|own| own.name == copy.name) {
-            Some(own) => Source {
-                spare: copy.spare.clone(),
-                ..own.clone()
-            },
-            None => copy.clone(),
-        };
-        let copies: Vec<Source> = copies
-            .iter()
-            .filter(|copy| copy.name == *latest)
-            .map(in_place)
-            .collect();
-        // Damage may have been appended to a copy since it was last proved.
-        let proved = self
-            .seen
-            .fingerprint
-            .as_ref()
-            .map(|fingerprint| fingerprint.length)
-            .into_iter();
-        let as_proved = proved.flat_map(|limit| {
-            copies.iter().map(move |copy| Source {
-                limit,
-                ..copy.clone()
-            })
-        });
-        let own = own.filter(|own| own.name == *latest).cloned();
-        let valid_prefix = copies.iter().filter_map(Source::valid_prefix);
-
-        let mut best: Option<Judged> = None;
-        for candidate in own
-            .into_iter()
-            .chain(copies.clone())
-            .chain(valid_prefix)
-            .chain(as_proved)
-        {
-            let is_cut = candidate.limit < u64::MAX;
-            let has_base = candidate
-                .open()
-                .and_then(|mut text| candidate.agent.reader().base_of(&mut text))
-                .is_ok_and(|it| it.is_some());
-            let ways = [
-                (candidate.spare.is_some(), Prefer::Home),
-                (has_base, Prefer::Vault),
-            ];
-            for (_, prefer) in ways.into_iter().filter(|(differs, _)| *differs) {
-                let lineage = self.history.lineage(candidate.clone(), prefer);
-                let Ok(judged) = lineage.and_then(|lineage| self.judge(lineage)) else {
+    /// Returns the conversation that the vault can provide which passes the agent's rules and is
+    /// closest to the baseline.
+    fn best_alternative(
+        &mut self,
+        original: Option<&SessionFile>,
+        copies: &[SessionFile],
+    ) -> Option<VerifiedTranscript> {
+        let mut best: Option<VerifiedTranscript> = None;
+        for candidate in self.alternative_transcripts(original, copies) {
+            for prefer in base_preferences(&candidate) {
+                let lineage = Lineage::resolve(candidate.clone(), prefer, self.input.copies);
+                let Ok(verified) = lineage.and_then(|lineage| self.verify(lineage)) else {
                     continue;
                 };
-                let is_better_than_refused = self
-                    .length_left
-                    .is_none_or(|left| judged.fingerprint.length > left);
-                if judged.is_as_seen() && !judged.lacks_reply {
-                    return Some(judged);
-                } else if is_better_than_refused
-                    && (judged.has_all_proved || !is_cut)
-                    && best
-                        .as_ref()
-                        .is_none_or(|best| judged.has_all_proved && !best.has_all_proved)
-                {
-                    best = Some(judged);
+                if verified.matches_baseline() {
+                    return Some(verified);
+                }
+                let is_longer_than_refused = self
+                    .refused_length
+                    .is_none_or(|refused| verified.fingerprint.length > refused);
+                // Limiting a copy to the proved length is pointless unless it has the proved text.
+                let is_meaningful = verified.has_proved_text || !candidate.is_limited();
+                let is_better = best
+                    .as_ref()
+                    .is_none_or(|best| verified.has_proved_text && !best.has_proved_text);
+                if is_longer_than_refused && is_meaningful && is_better {
+                    best = Some(verified);
                 }
             }
         }
-        best.iter_mut()
-            .for_each(|best| best.whole.notes.push(BEHIND.to_owned()));
-        best
+        let mut best = best?;
+        best.details.notes.push(COPY_IS_BEHIND_NOTE.to_owned());
+        Some(best)
     }
 
-    fn judge(&mut self, lineage: Lineage) -> Result<Judged, Refusal> {
-        lineage.sources().for_each(|source| self.rests_on(source));
-        let judged = judge(lineage, &self.seen)?;
-        let earlier_files = || {
-            let files = self
-                .location
-                .transcripts
-                .iter()
-                .cloned()
-                .chain(self.copies());
-            files
-                .filter(|file| file.name < judged.lineage.transcript.name)
-                .collect()
+    /// Lists the versions of the session's latest transcript, in the order in which to try them.
+    fn alternative_transcripts(
+        &self,
+        original: Option<&SessionFile>,
+        copies: &[SessionFile],
+    ) -> Vec<SessionFile> {
+        let latest_name = original
+            .into_iter()
+            .chain(copies)
+            .map(|file| &file.name)
+            .max();
+        let is_latest = |file: &&SessionFile| Some(&file.name) == latest_name;
+        let original = original.filter(is_latest);
+        // A copy takes the place of the original, even if the agent has moved the original since.
+        let in_original_place = |copy: &SessionFile| match original {
+            Some(original) => original.read_from(copy.vault_copy.as_ref()),
+            None => copy.clone(),
         };
-        let lacks_reply = lacks_any(&judged, &self.seen.replies, earlier_files);
-        Ok(Judged {
-            lacks_reply,
-            ..judged
+        let copies: Vec<SessionFile> = copies
+            .iter()
+            .filter(is_latest)
+            .map(in_original_place)
+            .collect();
+
+        let mut alternatives: Vec<SessionFile> =
+            original.into_iter().chain(&copies).cloned().collect();
+        alternatives.extend(copies.iter().filter_map(SessionFile::valid_prefix));
+        // Damage may have been appended to a copy since the last proof.
+        if let Some(proved) = &self.input.baseline.fingerprint {
+            alternatives.extend(copies.iter().map(|copy| copy.limited_to(proved.length)));
+        }
+        alternatives
+    }
+
+    /// Whether `alternative` can replace a `substitute` that was refused, without asking the user.
+    fn loses_nothing(
+        &self,
+        alternative: &VerifiedTranscript,
+        substitute: &SessionFile,
+        refusal: &Refusal,
+    ) -> bool {
+        let lineage = &alternative.lineage;
+        let is_as_recent = matches!(
+            (substitute.last_activity(), lineage.transcript.last_activity()),
+            (Ok(refused), Ok(offered)) if offered >= refused
+        );
+        let needs_consent = matches!(
+            refusal,
+            Refusal::Truncated { .. } | Refusal::OutdatedCopy { .. }
+        );
+        is_as_recent
+            && !needs_consent
+            && !alternative.lacks_reply
+            && !lineage
+                .files()
+                .any(|file| self.input.copies.is_outdated(file))
+    }
+
+    /// Whether the refused transcript is the beginning of `alternative`, and so was cut but not
+    /// edited.
+    fn was_only_cut_from(&self, alternative: &VerifiedTranscript) -> bool {
+        let attempted = self.findings.attempted.as_ref();
+        self.refused_length
+            .is_some_and(|refused| refused < alternative.fingerprint.length)
+            && attempted.is_some_and(|file| file.is_prefix_of(&alternative.lineage.transcript))
+    }
+
+    /// Adds the possible remedies to a refusal: the vault's `alternative`, and a repair.
+    fn with_remedies(&self, refusal: Refusal, alternative: Option<&VerifiedTranscript>) -> Refusal {
+        let attempted = self.findings.attempted.as_ref();
+        let repairer = attempted.and_then(|file| file.agent.verifier().repairer());
+        let repair = match (&refusal, repairer) {
+            (Refusal::Damaged { damage, .. }, Some(repairer)) => repairer.can_repair(damage),
+            _ => false,
+        };
+        let vault = alternative.map(|verified| verified.details.turns);
+        refusal.with_recovery(RecoveryOptions { vault, repair })
+    }
+
+    /// Describes the original's text, if the original was refused for that text or is no longer
+    /// damaged. A transcript outside the stored home says nothing about the session's text.
+    fn new_version(
+        &self,
+        original: &SessionFile,
+        refusal: Option<&Refusal>,
+    ) -> Option<FileVersion> {
+        if self.input.former_home.is_some() {
+            return None;
+        }
+        let is_damaged = match refusal {
+            Some(Refusal::Damaged { .. } | Refusal::Empty { .. }) => true,
+            Some(Refusal::Truncated { .. }) => false,
+            None if self.input.state.lock().was_seen_damaged(&original.name) => false,
+            _ => return None,
+        };
+        Some(FileVersion {
+            is_damaged,
+            ..original.version()?
         })
     }
 
-    fn rests_on(&mut self, source: &Source) {
-        for path in [&source.path, source.file()] {
-            if self.basis.iter().all(|(known, _)| known != path) {
-                self.basis.push((path.into(), FileStamp::at(path)));
+    /// Returns the reason why no vault copy may be used, if a copy would be put into another home
+    /// than the stored one although the user has not chosen that home.
+    fn wrong_home_refusal(&mut self) -> Option<Refusal> {
+        let stored_home = self.input.former_home?;
+        if self.input.request.home.is_some() {
+            return None;
+        }
+        if !stored_home.is_dir() {
+            return Some(self.home_missing(stored_home));
+        }
+        Some(Refusal::Unsupported(format!(
+            "The vault's copy belongs in the agent home {}, but another home has a transcript \
+             with the same ID. Move {} elsewhere, then try again.",
+            stored_home.display(),
+            self.input.location.transcripts.last()?.path.display()
+        )))
+    }
+
+    /// Returns the refusal for a missing home. The verdict holds only until the home is back.
+    fn home_missing(&mut self, home: &Path) -> Refusal {
+        self.findings.basis.push((home.into(), FileStamp::at(home)));
+        Refusal::HomeMissing { home: home.into() }
+    }
+
+    /// Returns the vault's copies of the session's transcripts, placed in the session's home.
+    fn vault_transcripts(&self) -> Vec<SessionFile> {
+        let Some(home) = &self.input.location.home else {
+            return Vec::new();
+        };
+        let copies = self.input.copies.transcripts(&self.input.request.id);
+        copies
+            .into_iter()
+            .map(|copy| copy.placed_in(home))
+            .collect()
+    }
+
+    fn verify(&mut self, lineage: Lineage) -> Result<VerifiedTranscript, Refusal> {
+        for file in lineage.files() {
+            self.add_to_basis(file);
+        }
+        verify(lineage, self.input.baseline, || {
+            let originals = self.input.location.transcripts.iter().cloned();
+            originals.chain(self.vault_transcripts()).collect()
+        })
+    }
+
+    /// Records that the result depends on a file's original and on the copy that is read for it.
+    fn add_to_basis(&mut self, file: &SessionFile) {
+        let basis = &mut self.findings.basis;
+        for path in [&file.path, file.read_path()] {
+            if basis.iter().all(|(known, _)| known != path) {
+                basis.push((path.into(), FileStamp::at(path)));
             }
         }
     }
 }
 
-/// The first file that is no longer as it was.
-pub(super) fn changed_in<'a>(
-    basis: impl IntoIterator<Item = &'a (PathBuf, Option<FileStamp>)>,
-) -> Option<&'a PathBuf> {
-    basis
-        .into_iter()
-        .find(|(path, stamp)| FileStamp::at(path) != *stamp)
-        .map(|(path, _)| path)
+/// Returns the ways to look up a candidate's bases that can give a conversation other than the
+/// original with the bases in its home.
+fn base_preferences(candidate: &SessionFile) -> Vec<Prefer> {
+    let mut preferences = Vec::new();
+    if candidate.is_vault_copy() {
+        preferences.push(Prefer::Home);
+    }
+    if matches!(candidate.base_reference(), Ok(Some(_))) {
+        preferences.push(Prefer::Vault);
+    }
+    preferences
 }

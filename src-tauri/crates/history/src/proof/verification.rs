@@ -1,98 +1,97 @@
-//! The proof of one set of files: the agent's rules, and a comparison with what Smoor has seen.
+//! Verifies one set of files against the agent's rules and against the session's baseline.
 
 use std::cmp::Ordering;
-use std::io;
+use std::io::{self, Read};
 
-use bytesize::ByteSize;
 use smoor_agents::{ScheduledWork, TranscriptPart, TranscriptVerdict};
-use smoor_core::conversation::turns;
 use smoor_core::{Fingerprint, RecoveryOptions, Refusal, Verified};
-use smoor_store::ProofBaseline;
+use smoor_store::{FilePosition, ProofBaseline};
 use smoor_system::files::check_read_and_write;
 
-use super::witness::Witness;
-use crate::source::{Lineage, Source, unreadable};
+use super::baseline::{describe_missing_text, furthest_scanned};
+use super::hashing_reader::HashingReader;
+use super::replies::lacks_expected_reply;
+use crate::transcript::{Lineage, SessionFile, unreadable};
 
-/// A conversation that the agent's rules find whole.
+/// A conversation that passes the agent's rules, and how it compares with the session's baseline.
 #[derive(Debug, Clone)]
-pub(crate) struct Judged {
+pub(crate) struct VerifiedTranscript {
     pub lineage: Lineage,
-    pub whole: Verified,
-    pub needs: ScheduledWork,
+    /// The details that are shown to the user, such as the number of turns.
+    pub details: Verified,
+    pub scheduled_work: ScheduledWork,
     pub fingerprint: Fingerprint,
-    /// It begins with all that was last proved whole.
-    pub has_all_proved: bool,
-    /// It reaches as far as any scan has read.
-    pub has_all_scanned: bool,
-    /// Its agent has rewritten it into a later format, with no turn fewer. Its bytes then say nothing.
+    /// Whether the conversation begins with all of the text that was last proved.
+    pub has_proved_text: bool,
+    /// Whether the conversation reaches as far as any scan has read.
+    pub has_scanned_text: bool,
+    /// Whether the agent has rewritten the transcript in a newer format without losing a turn. The
+    /// bytes then cannot be compared with the baseline.
     pub was_migrated: bool,
-    /// It lacks a reply that the agent is known to have given.
+    /// Whether the conversation lacks a reply that the agent is known to have given.
     pub lacks_reply: bool,
 }
 
-pub(super) fn judge(lineage: Lineage, seen: &ProofBaseline) -> Result<Judged, Refusal> {
+impl VerifiedTranscript {
+    /// Whether the conversation has all of the text that Smoor has seen in it.
+    pub(super) fn has_seen_text(&self) -> bool {
+        (self.has_proved_text && self.has_scanned_text) || self.was_migrated
+    }
+
+    /// Whether the conversation has all of the text that Smoor has seen, and every expected reply.
+    pub(super) fn matches_baseline(&self) -> bool {
+        self.has_seen_text() && !self.lacks_reply
+    }
+
+    /// Whether the transcript was read from the agent's home and not from the vault.
+    pub(super) fn is_original(&self) -> bool {
+        !self.lineage.transcript.is_vault_copy()
+    }
+}
+
+/// The result of one pass over the files of a lineage.
+struct HashedVerdict {
+    verdict: TranscriptVerdict,
+    /// The reader that the transcript itself passed through.
+    transcript: HashingReader<Box<dyn Read>>,
+    /// The hashes of the bases, separated by spaces, if there are bases.
+    base_hashes: Option<String>,
+}
+
+/// Verifies a lineage. It is refused only if it breaks the agent's rules or cannot be read. How it
+/// differs from the `baseline` is part of the result.
+///
+/// `session_transcripts` lists all transcripts of the session. It is called only if an expected
+/// reply is missing.
+pub(super) fn verify(
+    lineage: Lineage,
+    baseline: &ProofBaseline,
+    session_transcripts: impl Fn() -> Vec<SessionFile>,
+) -> Result<VerifiedTranscript, Refusal> {
     let transcript = &lineage.transcript;
-    let (agent, path, recovery) = (
-        &transcript.agent,
-        transcript.file().to_owned(),
-        RecoveryOptions::default(),
-    );
-    if transcript.spare.is_none() {
-        // An agent resumes a file that it cannot write, and then saves nothing.
+    let path = transcript.read_path().to_owned();
+    if !transcript.is_vault_copy() {
+        // An agent resumes a file that it cannot write to, and then saves nothing.
         check_read_and_write(&path).map_err(unreadable(&path))?;
     }
-    let earlier = seen.fingerprint.as_ref();
-    let marks = seen
-        .furthest
-        .iter()
-        .filter(|(scanned, _)| *scanned == transcript.path)
-        .map(|(_, mark)| *mark);
-    let mark = marks.max_by_key(|mark| mark.offset);
-    let read = || {
-        let mut bases: Vec<_> = lineage
-            .open_bases()?
-            .into_iter()
-            .map(|base| Witness::new(base, 0, 0))
-            .collect();
-        let mut own = Witness::new(
-            transcript.open()?,
-            earlier.map_or(0, |it| it.length),
-            mark.map_or(0, |it| it.offset),
-        );
-        let inputs = bases
-            .iter_mut()
-            .map(|base| base as &mut dyn io::Read)
-            .chain([&mut own as &mut dyn io::Read]);
-        let mut parts: Vec<TranscriptPart> = lineage
-            .sources()
-            .zip(inputs)
-            .map(|(it, input)| TranscriptPart {
-                name: &it.name,
-                input,
-            })
-            .collect();
-        let proof = agent.verifier().verify(&mut parts)?;
-        // A proof can stop at the damage, and the length must be that of the whole file.
-        if matches!(proof, TranscriptVerdict::Damaged(_)) {
-            io::copy(&mut own, &mut io::sink()).ok();
-        }
-        io::Result::Ok((
-            proof,
-            own,
-            bases
-                .iter()
-                .map(|base| base.hash().to_string())
-                .reduce(|all, next| all + " " + &next),
-        ))
-    };
-    let (proof, own, inherited) = read().map_err(|error| lineage.refusal(error))?;
-    let (whole, needs) = match proof {
-        TranscriptVerdict::Verified(whole, needs) => (whole, needs),
+    let last_proved = baseline.fingerprint.as_ref();
+    let last_scanned = furthest_scanned(baseline, transcript);
+    let hashed = read_and_hash(&lineage, last_proved, last_scanned)
+        .map_err(|error| lineage.explain(error))?;
+    let HashedVerdict {
+        verdict,
+        transcript: reader,
+        base_hashes,
+    } = hashed;
+
+    let recovery = RecoveryOptions::default();
+    let (mut details, scheduled_work) = match verdict {
+        TranscriptVerdict::Verified(details, scheduled_work) => (details, scheduled_work),
         TranscriptVerdict::Empty => return Err(Refusal::Empty { path, recovery }),
         TranscriptVerdict::Damaged(mut damage) => {
-            damage
-                .what
-                .extend(known_loss(seen, transcript, own.length()).map(|loss| format!(". {loss}")));
+            if let Some(sentence) = describe_missing_text(baseline, transcript, reader.length()) {
+                damage.what += &format!(". {sentence}");
+            }
             return Err(Refusal::Damaged {
                 path,
                 damage,
@@ -100,98 +99,106 @@ pub(super) fn judge(lineage: Lineage, seen: &ProofBaseline) -> Result<Judged, Re
             });
         }
     };
+    details.is_in_vault = lineage.files().any(SessionFile::is_vault_copy);
 
-    let has_all_proved = earlier.is_none_or(|earlier| {
-        match earlier.name.as_ref().map(|it| transcript.name.cmp(it)) {
-            Some(Ordering::Greater) => true,
-            Some(Ordering::Less) => false,
-            Some(Ordering::Equal) | None => {
-                own.hash_of_beginning()
-                    .is_some_and(|hash| hash.to_string() == earlier.hash)
-                    && inherited == earlier.inherited
-            }
-        }
-    });
-    let scanned = seen
-        .furthest
-        .iter()
-        .map(|(path, _)| path)
-        .filter(|path| agent.layout().is_transcript(path));
-    let has_all_scanned = mark.is_none_or(|mark| mark.matches(own.mark()))
-        && scanned
-            .filter_map(|path| agent.layout().stable_name(path))
-            .all(|name| name <= transcript.name);
-    let name = Some(transcript.name.clone());
-    let edition = transcript
+    let format_version = transcript
         .open()
-        .and_then(|mut text| agent.reader().format_version(&mut text))
-        .ok();
-    let (length, hash, turns) = (own.length(), own.hash().to_string(), Some(whole.turns));
-    let was_migrated =
-        earlier.is_some_and(|it| it.edition.is_some() && it.edition < edition && it.turns <= turns);
+        .and_then(|mut text| transcript.agent.reader().format_version(&mut text));
     let fingerprint = Fingerprint {
-        length,
-        hash,
-        name,
-        inherited,
-        turns,
-        edition,
+        length: reader.length(),
+        hash: reader.hash(),
+        name: Some(transcript.name.clone()),
+        inherited: base_hashes,
+        turns: Some(details.turns),
+        edition: format_version.ok(),
     };
-    let whole = Verified {
-        is_in_vault: lineage.sources().any(|source| source.spare.is_some()),
-        ..whole
-    };
-    Ok(Judged {
-        lineage,
-        whole,
-        needs,
-        fingerprint,
-        has_all_proved,
-        has_all_scanned,
-        was_migrated,
+    let reaches_scanned_position =
+        last_scanned.is_none_or(|position| position.matches(reader.position()));
+    let mut verified = VerifiedTranscript {
+        has_proved_text: last_proved
+            .is_none_or(|proved| continues(&fingerprint, reader.prefix_hash(), proved)),
+        has_scanned_text: reaches_scanned_position && !has_scanned_successor(baseline, transcript),
+        was_migrated: last_proved.is_some_and(|proved| is_migration_of(&fingerprint, proved)),
         lacks_reply: false,
+        lineage,
+        details,
+        scheduled_work,
+        fingerprint,
+    };
+    verified.lacks_reply = lacks_expected_reply(&verified, &baseline.replies, session_transcripts);
+    Ok(verified)
+}
+
+/// Runs the agent's rules on a lineage, and hashes each file as the rules read it.
+fn read_and_hash(
+    lineage: &Lineage,
+    last_proved: Option<&Fingerprint>,
+    last_scanned: Option<FilePosition>,
+) -> io::Result<HashedVerdict> {
+    let mut bases: Vec<_> = lineage
+        .open_bases()?
+        .into_iter()
+        .map(HashingReader::new)
+        .collect();
+    let mut transcript = HashingReader::with_checkpoints(
+        lineage.transcript.open()?,
+        last_proved.map_or(0, |fingerprint| fingerprint.length),
+        last_scanned.map_or(0, |position| position.offset),
+    );
+    let inputs = bases
+        .iter_mut()
+        .map(|base| base as &mut dyn Read)
+        .chain([&mut transcript as &mut dyn Read]);
+    let mut parts: Vec<TranscriptPart> = lineage
+        .files()
+        .zip(inputs)
+        .map(|(file, input)| TranscriptPart {
+            name: &file.name,
+            input,
+        })
+        .collect();
+    let verdict = lineage.transcript.agent.verifier().verify(&mut parts)?;
+    // The rules can stop at the damage, but the length must be that of the whole file.
+    if matches!(verdict, TranscriptVerdict::Damaged(_)) {
+        io::copy(&mut transcript, &mut io::sink()).ok();
+    }
+    let base_hashes: Vec<String> = bases.iter().map(HashingReader::hash).collect();
+    Ok(HashedVerdict {
+        verdict,
+        transcript,
+        base_hashes: (!base_hashes.is_empty()).then(|| base_hashes.join(" ")),
     })
 }
 
-/// What a damaged file cannot show by itself: that there was much more of it.
-pub(crate) fn known_loss(seen: &ProofBaseline, transcript: &Source, length: u64) -> Option<String> {
-    let missing = missing_bytes(seen, transcript, length)?;
-    let had = last_proof(seen, transcript)
-        .and_then(|it| it.turns)
-        .map(|count| format!(", and it had at least {}", turns(count)));
-    Some(format!(
-        "It is {} shorter than Smoor has seen it{}",
-        ByteSize(missing).display().si(),
-        had.unwrap_or_default()
-    ))
+/// Whether the `current` conversation continues the one that was `proved`: it is either a later
+/// transcript of the session, or the same transcript with the same beginning and the same bases.
+/// `prefix_hash` is the hash of as many of its bytes as were proved.
+fn continues(current: &Fingerprint, prefix_hash: Option<String>, proved: &Fingerprint) -> bool {
+    let order = match &proved.name {
+        Some(_) => current.name.cmp(&proved.name),
+        None => Ordering::Equal,
+    };
+    match order {
+        Ordering::Greater => true,
+        Ordering::Less => false,
+        Ordering::Equal => {
+            prefix_hash.as_ref() == Some(&proved.hash) && current.inherited == proved.inherited
+        }
+    }
 }
 
-/// How far `length` falls short of the longest that Smoor has seen the file, if it does.
-pub(crate) fn missing_bytes(seen: &ProofBaseline, transcript: &Source, length: u64) -> Option<u64> {
-    let scanned = seen
+/// Whether the `current` transcript has a newer format than the `proved` one, and no fewer turns.
+fn is_migration_of(current: &Fingerprint, proved: &Fingerprint) -> bool {
+    proved.edition.is_some() && proved.edition < current.edition && proved.turns <= current.turns
+}
+
+/// Whether a scan has read a later transcript of the session than this one.
+fn has_scanned_successor(baseline: &ProofBaseline, transcript: &SessionFile) -> bool {
+    let layout = transcript.agent.layout();
+    baseline
         .furthest
         .iter()
-        .filter(|(path, _)| *path == transcript.path)
-        .map(|(_, mark)| mark.offset);
-    let longest = last_proof(seen, transcript)
-        .map(|proof| proof.length)
-        .into_iter()
-        .chain(scanned)
-        .max()?;
-    longest.checked_sub(length).filter(|&missing| missing > 0)
-}
-
-fn last_proof<'a>(seen: &'a ProofBaseline, transcript: &Source) -> Option<&'a Fingerprint> {
-    seen.fingerprint.as_ref().filter(|proof| {
-        proof
-            .name
-            .as_ref()
-            .is_none_or(|name| *name == transcript.name)
-    })
-}
-
-impl Judged {
-    pub(super) fn is_as_seen(&self) -> bool {
-        (self.has_all_proved && self.has_all_scanned) || self.was_migrated
-    }
+        .filter(|(path, _)| layout.is_transcript(path))
+        .filter_map(|(path, _)| layout.stable_name(path))
+        .any(|name| name > transcript.name)
 }

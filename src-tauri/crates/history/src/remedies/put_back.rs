@@ -1,181 +1,200 @@
+//! Writes files from the vault back into an agent's home.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, is_compressed};
-use smoor_core::board::{Consent, ProofRequest};
-use smoor_core::{Refusal, SessionId};
+use smoor_core::Refusal;
+use smoor_core::board::ProofRequest;
+use smoor_system::tasks::run_blocking;
 
-use super::staged::{Staged, set_aside};
-use crate::source::{Lineage, Source};
-use crate::{History, blocking};
+use super::SetAsideFolder;
+use super::staged_file::StagedFile;
+use crate::presence::Holders;
+use crate::transcript::{Lineage, SessionFile};
+use crate::vault::VaultCopies;
 
-impl History {
-    /// Writes the parts of `lineage` that are in the vault, and those of the session's other files
-    /// that are gone. Returns what the user should know of that.
-    pub(crate) async fn put_back(
+/// Puts a session's files back for a restore. Each method returns notes that tell the user what was
+/// done.
+#[derive(Debug, Clone)]
+pub(crate) struct PutBack {
+    holders: Holders,
+    copies: VaultCopies,
+    set_aside: SetAsideFolder,
+}
+
+impl PutBack {
+    pub(crate) fn new(holders: &Holders, copies: &VaultCopies, set_aside: &SetAsideFolder) -> Self {
+        Self {
+            holders: holders.clone(),
+            copies: copies.clone(),
+            set_aside: set_aside.clone(),
+        }
+    }
+
+    /// Puts back the files of `lineage` that were read from the vault, and the session's missing
+    /// companions, such as tool results and subagents' transcripts.
+    pub(crate) async fn conversation(
         &self,
-        subject: &ProofRequest,
+        request: &ProofRequest,
         lineage: &Lineage,
     ) -> Result<Vec<String>, Refusal> {
-        let needed: Vec<Source> = lineage
-            .sources()
-            .filter(|source| source.spare.is_some())
+        let needed: Vec<SessionFile> = lineage
+            .files()
+            .filter(|file| file.is_vault_copy())
             .cloned()
             .collect();
-        // A base is another session's transcript.
-        for owner in needed
-            .iter()
-            .filter_map(|source| source.agent.layout().session_of(&source.path))
-        {
-            self.confirm_sole_holder(&subject.agent, &owner, None)
+        // A base is another session's transcript, and a process may have that session open.
+        for owner in needed.iter().filter_map(SessionFile::session) {
+            self.holders
+                .confirm_sole_holder(&request.agent, &owner, None)
                 .await?;
         }
-        let (history, id, home) = (
-            self.clone(),
-            subject.id.clone(),
-            lineage.transcript.agent.clone(),
-        );
-        let consent = subject.consent;
-        blocking(move || {
-            let mut notes = vec!["It was put back from the vault.".to_owned()];
-            let mut companions = history.lost_companions(&id, &home);
-            companions.retain(|companion| needed.iter().all(|other| other.name != companion.name));
-            notes.extend(history.screen_outdated(&mut companions, consent));
-            for lost in companions.extract_if(.., |companion| companion.failure().is_some()) {
+        let (this, request) = (self.clone(), request.clone());
+        let home = lineage.transcript.agent.clone();
+        run_blocking(move || {
+            let mut notes = vec!["The transcript was put back from the vault.".to_owned()];
+            let mut files = this.missing_companions(&request, &home);
+            files.retain(|companion| needed.iter().all(|file| file.name != companion.name));
+            notes.extend(this.exclude_outdated(&request, &mut files));
+            for damaged in files.extract_if(.., |copy| copy.read_failure().is_some()) {
                 notes.push(format!(
-                    "The vault's copy of {} is damaged, and was left out.",
-                    lost.name
+                    "The vault's copy of {} is damaged, so it was not put back.",
+                    damaged.name
                 ));
             }
-
-            // All are written before any takes its place, and the transcript takes its place last.
-            let stage = |source: &Source| {
-                Staged::write(
-                    unpacked(source),
-                    &mut source.open().map_err(|error| source.refusal(error))?,
-                )
-            };
-            let staged: Vec<Staged> = companions
-                .iter()
-                .chain(&needed)
-                .map(stage)
-                .collect::<Result<_, _>>()?;
-            let aside = history.paths.set_aside().join(
-                Timestamp::now()
-                    .strftime("%Y-%m-%dT%H-%M-%S%.3fZ")
-                    .to_string(),
-            );
-            for (source, staged) in companions.iter().chain(&needed).zip(staged) {
-                if let Some(name) = source
-                    .path
-                    .symlink_metadata()
-                    .ok()
-                    .and(source.path.file_name())
-                {
-                    set_aside(&source.path, &aside.join(name))?;
-                    notes.push(format!(
-                        "The file that was in its place is now {}.",
-                        aside.join(name).display()
-                    ));
-                }
-                staged.commit()?;
-            }
+            // The transcript is last, so that it never appears without its other files.
+            files.extend(needed);
+            notes.extend(this.write_all(&files)?);
             Ok(notes)
         })
         .await
     }
 
-    /// Claude Code sweeps a session's other files by their own age, while the transcript stays.
-    pub(crate) async fn put_back_swept(
+    /// Puts back the missing companions of a transcript that is still in its home. An agent that
+    /// deletes old files goes by each file's own age, so companions can expire first.
+    pub(crate) async fn expired_companions(
         &self,
-        subject: &ProofRequest,
+        request: &ProofRequest,
         home: &Arc<dyn Agent>,
     ) -> Result<Vec<String>, Refusal> {
         if !home.layout().deletes_old_transcripts() {
             return Ok(Vec::new());
         }
-        let (history, id, home, consent) = (
-            self.clone(),
-            subject.id.clone(),
-            home.clone(),
-            subject.consent,
-        );
-        blocking(move || {
-            let mut swept = history.lost_companions(&id, &home);
-            swept.retain(|copy| copy.failure().is_none());
-            let mut notes = history.screen_outdated(&mut swept, consent);
-            for copy in &swept {
-                Staged::write(
-                    copy.path.clone(),
-                    &mut copy.open().map_err(|error| copy.refusal(error))?,
-                )?
-                .commit()?;
+        let (this, request, home) = (self.clone(), request.clone(), home.clone());
+        run_blocking(move || {
+            let mut files = this.missing_companions(&request, &home);
+            files.retain(|copy| copy.read_failure().is_none());
+            let mut notes = this.exclude_outdated(&request, &mut files);
+            for copy in &files {
+                stage(copy, copy.path.clone())?.commit()?;
             }
-            if !swept.is_empty() {
-                notes.push(format!(
-                    "{} of its tool results and subagents' files came back from the vault.",
-                    swept.len()
-                ));
+            match files.len() {
+                0 => {}
+                1 => {
+                    notes.push("1 tool result or subagent file was put back from the vault.".into())
+                }
+                count => notes.push(format!(
+                    "{count} tool results or subagent files were put back from the vault."
+                )),
             }
             Ok(notes)
         })
         .await
     }
 
-    /// The newest copies of the session's other files that `home` does not have.
-    fn lost_companions(&self, id: &SessionId, home: &Arc<dyn Agent>) -> Vec<Source> {
-        self.spare_companions(id)
+    /// Returns the newest copy of each of the session's companions that `home` lacks.
+    fn missing_companions(
+        &self,
+        request: &ProofRequest,
+        home: &Arc<dyn Agent>,
+    ) -> Vec<SessionFile> {
+        self.copies
+            .companions(&request.id)
             .into_iter()
-            .map(|copy| copy.destined_for(home))
-            .filter(is_gone)
+            .map(|copy| copy.placed_in(home))
+            .filter(is_original_missing)
             .collect()
     }
 
-    /// Takes the copies from before an edit out of the list, unless the user has asked for the vault's text.
-    /// Returns a note for each of them.
-    fn screen_outdated(&self, copies: &mut Vec<Source>, consent: Consent) -> Vec<String> {
-        let outdated = Vec::from_iter(copies.extract_if(.., |copy| self.is_outdated(copy)));
-        let fate = if consent.from_vault {
-            "was put back as asked"
+    /// Removes the copies that predate an edit, unless the user has asked for the vault's text.
+    /// Returns a note for each such copy.
+    fn exclude_outdated(
+        &self,
+        request: &ProofRequest,
+        files: &mut Vec<SessionFile>,
+    ) -> Vec<String> {
+        let outdated: Vec<SessionFile> = files
+            .extract_if(.., |copy| self.copies.is_outdated(copy))
+            .collect();
+        let is_wanted = request.consent.from_vault;
+        let outcome = if is_wanted {
+            "and was put back as you asked"
         } else {
-            "was left out"
+            "so it was not put back"
         };
-        let note = |copy: &Source| {
+        let note = |copy: &SessionFile| {
             format!(
-                "The vault's copy of {} is from before an edit, and {fate}.",
+                "The vault's copy of {} is from before an edit, {outcome}.",
                 copy.name
             )
         };
         let notes = outdated.iter().map(note).collect();
-        if consent.from_vault {
-            copies.extend(outdated);
+        if is_wanted {
+            files.extend(outdated);
         }
         notes
     }
-}
 
-/// A transcript can have been moved or compressed since it was copied.
-fn is_gone(copy: &Source) -> bool {
-    let Source {
-        agent, path, name, ..
-    } = copy;
-    let others = agent
-        .layout()
-        .session_of(path)
-        .filter(|_| agent.layout().is_transcript(path))
-        .and_then(|id| agent.layout().transcripts(&id).ok());
-    path.symlink_metadata().is_err()
-        && others
+    /// Writes every copy to disk before any of them takes its place, and then moves them into place
+    /// in order. Returns a note for each file that had to be set aside.
+    fn write_all(&self, copies: &[SessionFile]) -> Result<Vec<String>, Refusal> {
+        let staged: Vec<StagedFile> = copies
             .iter()
-            .flatten()
-            .all(|other| agent.layout().stable_name(other).as_ref() != Some(name))
+            .map(|copy| stage(copy, uncompressed_path(copy)))
+            .collect::<Result<_, _>>()?;
+        let time = Timestamp::now();
+        let mut notes = Vec::new();
+        for (copy, staged) in copies.iter().zip(staged) {
+            if let Some(new_path) = self.set_aside.move_in(&copy.path, time)? {
+                notes.push(format!(
+                    "The file that it replaced was moved to {}.",
+                    new_path.display()
+                ));
+            }
+            staged.commit()?;
+        }
+        Ok(notes)
+    }
 }
 
-fn unpacked(Source { agent, path, .. }: &Source) -> PathBuf {
-    if is_compressed(path) && agent.layout().is_transcript(path) {
-        path.with_extension("")
+fn stage(copy: &SessionFile, destination: PathBuf) -> Result<StagedFile, Refusal> {
+    let mut text = copy.open().map_err(|error| copy.explain(error))?;
+    StagedFile::write(destination, &mut text)
+}
+
+/// Whether a copy's original is gone. A transcript that its agent has moved or compressed since it
+/// was copied is not gone.
+fn is_original_missing(copy: &SessionFile) -> bool {
+    if copy.path.symlink_metadata().is_ok() {
+        return false;
+    }
+    let Some(id) = copy.session().filter(|_| copy.is_transcript()) else {
+        return true;
+    };
+    let layout = copy.agent.layout();
+    let transcripts = layout.transcripts(&id).unwrap_or_default();
+    transcripts
+        .iter()
+        .all(|path| layout.stable_name(path).as_ref() != Some(&copy.name))
+}
+
+/// Returns the path to write a copy to. A transcript that was compressed comes back uncompressed.
+fn uncompressed_path(copy: &SessionFile) -> PathBuf {
+    if is_compressed(&copy.path) && copy.is_transcript() {
+        copy.path.with_extension("")
     } else {
-        path.clone()
+        copy.path.clone()
     }
 }

@@ -1,225 +1,222 @@
+//! Writes what can be saved of a damaged session to a new session. The damaged file is not changed.
+
 use std::io::{self, Read};
 
 use bytesize::ByteSize;
-use smoor_agents::{RepairRequest, TranscriptPart, TranscriptVerdict};
+use smoor_agents::{RepairRequest, Repairer, TranscriptPart, TranscriptVerdict};
 use smoor_core::board::ProofRequest;
 use smoor_core::conversation::turns;
 use smoor_core::session::UNTITLED;
 use smoor_core::{RecoveryOptions, Refusal, SessionId};
-use smoor_store::{ProofBaseline, SessionHome};
+use smoor_store::ProofBaseline;
+use smoor_system::tasks::run_blocking;
 
-use super::staged::Staged;
-use crate::proof::{Choice, known_loss, missing_bytes, not_recorded, usable_folder};
-use crate::source::{Prefer, Source};
-use crate::{History, blocking};
+use super::staged_file::StagedFile;
+use crate::homes::Homes;
+use crate::not_recorded;
+use crate::proof::{Examiner, ProofStore, describe_missing_text, missing_bytes, usable_folder};
+use crate::state::SharedScanState;
+use crate::transcript::{Lineage, Locator, Prefer, SessionFile};
+use crate::vault::VaultCopies;
 
-impl History {
-    /// Writes a repaired copy of a damaged session, and returns the copy's id. A session that needs
-    /// no repair keeps its own. The same damage always gives the same id, and so one copy.
-    pub async fn repair(&self, subject: ProofRequest) -> Result<SessionId, Refusal> {
-        let Choice { outcome, tried, .. } = self.examine(subject.clone()).await?;
-        let Err(refusal) = outcome else {
-            return Ok(subject.id);
+/// Repairs damaged sessions.
+#[derive(Debug, Clone)]
+pub struct Repairs {
+    state: SharedScanState,
+    homes: Homes,
+    copies: VaultCopies,
+    locator: Locator,
+    examiner: Examiner,
+    proofs: ProofStore,
+}
+
+/// The readable text of one file of a damaged session.
+struct SalvagedFile {
+    name: String,
+    text: Vec<u8>,
+    /// Whether the file is compressed and could not be decompressed to its end.
+    is_cut_off: bool,
+}
+
+/// The text of a repaired session, which has passed the agent's rules.
+struct RepairedText {
+    text: Vec<u8>,
+    turns: u32,
+}
+
+impl Repairs {
+    pub(crate) fn new(
+        state: &SharedScanState,
+        homes: &Homes,
+        copies: &VaultCopies,
+        locator: &Locator,
+        examiner: &Examiner,
+        proofs: &ProofStore,
+    ) -> Self {
+        Self {
+            state: state.clone(),
+            homes: homes.clone(),
+            copies: copies.clone(),
+            locator: locator.clone(),
+            examiner: examiner.clone(),
+            proofs: proofs.clone(),
+        }
+    }
+
+    /// Writes a repaired copy of a damaged session, and returns the copy's id. If the session needs
+    /// no repair, its own id is returned. The same damage always gives the same id, so repeating a
+    /// repair makes no second copy.
+    pub async fn repair(&self, request: ProofRequest) -> Result<SessionId, Refusal> {
+        let examination = self.examiner.examine(request.clone()).await?;
+        let Err(refusal) = examination.result else {
+            return Ok(request.id);
         };
         let (
             Refusal::Damaged {
                 damage, recovery, ..
             },
             Some(damaged),
-        ) = (&refusal, tried)
+        ) = (&refusal, examination.findings.attempted)
         else {
             return Err(refusal);
         };
-        if !damaged
-            .agent
+        let home = damaged.agent.clone();
+        if !home
             .verifier()
             .repairer()
             .is_some_and(|repairer| repairer.can_repair(damage))
         {
             return Err(refusal);
         }
-        let offers = *recovery;
-        let seen = self
-            .store
-            .proof_baselines(std::slice::from_ref(&subject.id))
+        let without_repair = RecoveryOptions {
+            repair: false,
+            ..*recovery
+        };
+
+        let baseline = self
+            .proofs
+            .baseline(&request.id)
             .await
             .map_err(not_recorded)?;
-        let (history, seen) = (self.clone(), seen.into_values().next().unwrap_or_default());
-        let home = SessionHome::new(subject.agent.clone(), damaged.agent.home().into());
-        let copy = blocking(move || {
-            usable_folder(&subject)?;
+        let this = self.clone();
+        let written = run_blocking(move || {
+            usable_folder(&request)?;
             damaged.agent.launcher().program()?;
-            history
-                .write_copy(&subject, &damaged, &seen)?
-                .ok_or(refusal.with_recovery(RecoveryOptions {
-                    repair: false,
-                    ..offers
-                }))
-        })
-        .await?;
-        // No scan finds the copy by itself in a home that the user has chosen and that is not configured.
-        self.add_homes(vec![(copy.clone(), home)])
+            this.write_copy(&request, &damaged, &baseline)
+        });
+        let copy_id = written
+            .await?
+            .ok_or_else(|| refusal.with_recovery(without_repair))?;
+
+        // No scan would find the copy in a home that the user has chosen but not configured.
+        self.homes
+            .record(&copy_id, &*home)
             .await
             .map_err(not_recorded)?;
-        self.refresh_homes();
-        Ok(copy)
+        self.homes.refresh();
+        Ok(copy_id)
     }
 
-    /// `None` if nothing whole can be made of it.
+    /// Writes the repaired copy unless it already exists. Returns `None` if no valid transcript can
+    /// be made from the damaged one.
     fn write_copy(
         &self,
-        subject: &ProofRequest,
-        damaged: &Source,
-        seen: &ProofBaseline,
+        request: &ProofRequest,
+        damaged: &SessionFile,
+        baseline: &ProofBaseline,
     ) -> Result<Option<SessionId>, Refusal> {
         let Some(repairer) = damaged.agent.verifier().repairer() else {
             return Ok(None);
         };
-        let files = self.read_remains(damaged)?;
-        let mut hasher = blake3::Hasher::new();
-        for file in &files {
-            hasher.update(&file.text);
-        }
-        let (hash, length) = (
-            hasher.finalize(),
-            files.last().map_or(0, |own| own.text.len() as u64),
-        );
-        let derived = |earlier: &SessionId| {
-            let mut seed = [0; 16];
-            blake3::Hasher::new()
-                .update(hash.as_bytes())
-                .update(earlier.as_str().as_bytes())
-                .finalize_xof()
-                .fill(&mut seed);
-            SessionId::from(
-                uuid::Builder::from_random_bytes(seed)
-                    .into_uuid()
-                    .to_string(),
-            )
-        };
-        let mut copy = derived(&subject.id);
-        while self.books().is_forgotten(&copy) {
-            copy = derived(&copy);
-        }
-        let written = self.transcripts_anywhere(&subject.agent, &copy, Some(&damaged.agent))?;
-        if !(written.is_empty() && self.spare_transcripts(&copy).is_empty()) {
-            return Ok(Some(copy));
+        let files = self.salvage(damaged)?;
+        let copy_id = self.copy_id(&request.id, &files);
+        let existing =
+            self.locator
+                .find_in_all_homes(&request.agent, &copy_id, Some(&damaged.agent))?;
+        if !existing.is_empty() || !self.copies.transcripts(&copy_id).is_empty() {
+            return Ok(Some(copy_id));
         }
 
         let title = format!(
             "{} (repaired)",
-            self.books().title_of(&subject.id).unwrap_or(UNTITLED)
+            self.state.lock().title_of(&request.id).unwrap_or(UNTITLED)
         );
-        let cut_off = files.iter().filter(|file| file.is_cut_off);
-        let cut_off = cut_off.map(|file| {
-            format!(
-                "Not saved: the end of {}, which could not be unpacked.",
-                file.name
-            )
-        });
-        let repair = |discrepancy: Option<String>| {
-            let known_loss = discrepancy
-                .into_iter()
-                .chain(cut_off.clone())
-                .reduce(|all, next| format!("{all} {next}"));
-            let names = RepairRequest {
-                original: subject.id.clone(),
-                copy: copy.clone(),
+        let build = |loss_note: Option<String>| {
+            let cut_off = files.iter().filter_map(SalvagedFile::cut_off_note);
+            let notes: Vec<String> = loss_note.into_iter().chain(cut_off).collect();
+            let repair_request = RepairRequest {
+                original: request.id.clone(),
+                copy: copy_id.clone(),
                 title: title.clone(),
-                known_loss,
+                known_loss: (!notes.is_empty()).then(|| notes.join(" ")),
             };
-            let mut inputs = Vec::from_iter(files.iter().map(|file| &file.text[..]));
-            let parts = files
-                .iter()
-                .zip(&mut inputs)
-                .map(|(file, input)| TranscriptPart {
-                    name: &file.name,
-                    input,
-                });
-            let text = repairer.repair(&mut Vec::from_iter(parts), &names)?;
-            match damaged.agent.verifier().verify(&mut [TranscriptPart {
-                name: copy.as_str(),
-                input: &mut &text[..],
-            }])? {
-                TranscriptVerdict::Verified(whole, _) => Ok(Some((text, whole.turns))),
-                TranscriptVerdict::Empty | TranscriptVerdict::Damaged(_) => Ok(None),
-            }
+            build_and_verify(repairer, damaged, &files, &repair_request)
+                .map_err(|error| damaged.explain(error))
         };
-        let mut repaired = repair(None).map_err(|error| damaged.refusal(error))?;
-        // What the account says of a shorter file depends on how many turns the repair saves.
-        if let Some(sentence) = repaired
-            .as_ref()
-            .and_then(|(_, saved)| discrepancy(seen, damaged, length, *saved))
+        // The note about lost text depends on how many turns the repair saves, and is part of the
+        // repaired text, so a repair that needs the note runs twice.
+        let mut repaired = build(None)?;
+        let length = files.last().map_or(0, |file| file.text.len() as u64);
+        if let Some(first) = &repaired
+            && let Some(note) = lost_text_note(baseline, damaged, length, first.turns)
         {
-            repaired = repair(Some(sentence)).map_err(|error| damaged.refusal(error))?;
+            repaired = build(Some(note))?;
         }
-        let Some((text, _)) = repaired else {
+        let Some(RepairedText { text, .. }) = repaired else {
             return Ok(None);
         };
-        Staged::write(repairer.copy_path(&damaged.path, &copy), &mut &text[..])?.commit()?;
-        Ok(Some(copy))
+        let destination = repairer.copy_path(&damaged.path, &copy_id);
+        StagedFile::write(destination, &mut text.as_slice())?.commit()?;
+        Ok(Some(copy_id))
     }
 
     /// Reads a damaged transcript and those of its bases that still exist, oldest first.
-    fn read_remains(&self, damaged: &Source) -> Result<Vec<Remains>, Refusal> {
-        let bases = match self.lineage(damaged.clone(), Prefer::Home) {
-            Ok(lineage) => lineage.bases,
-            // The repairer sees that a base is missing, and says so in its account.
-            Err(Refusal::Damaged { .. }) => bases_in_home(damaged),
+    fn salvage(&self, damaged: &SessionFile) -> Result<Vec<SalvagedFile>, Refusal> {
+        let lineage = match Lineage::resolve(damaged.clone(), Prefer::Home, &self.copies) {
+            Ok(lineage) => lineage,
+            // The repairer notices that a base is missing, and says so in its report.
+            Err(Refusal::Damaged { .. }) => Lineage::resolve_partly(damaged.clone()),
             Err(refusal) => return Err(refusal),
         };
-        let files = bases
-            .iter()
-            .map(|(base, bytes)| (base, *bytes))
-            .chain([(damaged, u64::MAX)]);
-        files
-            .map(|(file, bytes)| Remains::read(file, bytes).map_err(|error| file.refusal(error)))
+        lineage
+            .segments()
+            .map(|(file, limit)| {
+                SalvagedFile::read(file, limit).map_err(|error| file.explain(error))
+            })
             .collect()
     }
-}
 
-/// What the account says of a damaged file that is shorter than Smoor has seen it.
-fn discrepancy(
-    seen: &ProofBaseline,
-    damaged: &Source,
-    length: u64,
-    turns_saved: u32,
-) -> Option<String> {
-    let missing = ByteSize(missing_bytes(seen, damaged, length)?)
-        .display()
-        .si();
-    // The last proof tells the number of turns only if no scan has seen more since.
-    let proof = seen
-        .fingerprint
-        .as_ref()
-        .filter(|proof| missing_bytes(seen, damaged, proof.length).is_none());
-    if proof
-        .and_then(|proof| proof.turns)
-        .is_some_and(|proved| turns_saved >= proved)
-    {
-        return Some(format!(
-            "Every prompt was saved, though the damaged file had lost {missing}."
-        ));
+    /// Derives the copy's id from the damaged session's id and text. If the user has forgotten an
+    /// earlier copy with that id, the next id in the sequence is used.
+    fn copy_id(&self, original: &SessionId, files: &[SalvagedFile]) -> SessionId {
+        let mut hasher = blake3::Hasher::new();
+        for file in files {
+            hasher.update(&file.text);
+        }
+        let text_hash = hasher.finalize();
+        let next_id = |previous: &SessionId| {
+            let mut bytes = [0; 16];
+            blake3::Hasher::new()
+                .update(text_hash.as_bytes())
+                .update(previous.as_str().as_bytes())
+                .finalize_xof()
+                .fill(&mut bytes);
+            let uuid = uuid::Builder::from_random_bytes(bytes).into_uuid();
+            SessionId::from(uuid.to_string())
+        };
+        let mut id = next_id(original);
+        while self.state.lock().is_forgotten(&id) {
+            id = next_id(&id);
+        }
+        id
     }
-    let loss = known_loss(seen, damaged, length)?;
-    Some(format!(
-        "The copy has {}, and the damaged file had lost text. {loss}.",
-        turns(turns_saved)
-    ))
 }
 
-/// What can be read of one file of a damaged session.
-struct Remains {
-    name: String,
-    text: Vec<u8>,
-    /// The file is compressed, and could not be unpacked to its end.
-    is_cut_off: bool,
-}
-
-impl Remains {
-    fn read(file: &Source, bytes: u64) -> io::Result<Self> {
+impl SalvagedFile {
+    /// Reads at most `limit` bytes of a file, and keeps what comes before a decompression error.
+    fn read(file: &SessionFile, limit: u64) -> io::Result<Self> {
         let mut text = Vec::new();
-        let is_cut_off = match file.open()?.take(bytes).read_to_end(&mut text) {
+        let is_cut_off = match file.open()?.take(limit).read_to_end(&mut text) {
             Ok(_) => false,
             Err(error) if error.raw_os_error().is_none() => true,
             Err(error) => return Err(error),
@@ -230,23 +227,69 @@ impl Remains {
             is_cut_off,
         })
     }
+
+    fn cut_off_note(&self) -> Option<String> {
+        let name = &self.name;
+        self.is_cut_off
+            .then(|| format!("Not saved: the end of {name}, which could not be decompressed."))
+    }
 }
 
-/// The bases of a transcript whose lineage is broken, back to the break and oldest first.
-fn bases_in_home(transcript: &Source) -> Vec<(Source, u64)> {
-    let base_of = |file: &Source| {
-        let pointer = file.agent.reader().base_of(&mut file.open().ok()?).ok()??;
-        Some((
-            Source::at(&file.agent, file.agent.layout().find_base(&pointer).ok()??)?,
-            pointer.bytes,
-        ))
+/// Runs the agent's repairer, and returns its output if that passes the agent's rules.
+fn build_and_verify(
+    repairer: &dyn Repairer,
+    damaged: &SessionFile,
+    files: &[SalvagedFile],
+    request: &RepairRequest,
+) -> io::Result<Option<RepairedText>> {
+    let mut inputs: Vec<&[u8]> = files.iter().map(|file| file.text.as_slice()).collect();
+    let mut parts: Vec<TranscriptPart> = files
+        .iter()
+        .zip(&mut inputs)
+        .map(|(file, input)| TranscriptPart {
+            name: &file.name,
+            input,
+        })
+        .collect();
+    let text = repairer.repair(&mut parts, request)?;
+
+    let repaired = TranscriptPart {
+        name: request.copy.as_str(),
+        input: &mut text.as_slice(),
     };
-    let mut bases: Vec<(Source, u64)> = Vec::new();
-    while let Some((base, bytes)) = base_of(bases.first().map_or(transcript, |(oldest, _)| oldest))
-        && base.name != transcript.name
-        && bases.iter().all(|(known, _)| known.name != base.name)
-    {
-        bases.insert(0, (base, bytes));
+    Ok(match damaged.agent.verifier().verify(&mut [repaired])? {
+        TranscriptVerdict::Verified(details, _) => Some(RepairedText {
+            text,
+            turns: details.turns,
+        }),
+        TranscriptVerdict::Empty | TranscriptVerdict::Damaged(_) => None,
+    })
+}
+
+/// Returns the note for the repair's report if the damaged file, which has `length` bytes, is
+/// shorter than Smoor has seen it.
+fn lost_text_note(
+    baseline: &ProofBaseline,
+    damaged: &SessionFile,
+    length: u64,
+    turns_saved: u32,
+) -> Option<String> {
+    let missing = ByteSize(missing_bytes(baseline, damaged, length)?);
+    // The last proof gives the number of turns only if no scan has seen more text since.
+    let known_turns = baseline
+        .fingerprint
+        .as_ref()
+        .filter(|proved| missing_bytes(baseline, damaged, proved.length).is_none())
+        .and_then(|proved| proved.turns);
+    if known_turns.is_some_and(|known| turns_saved >= known) {
+        return Some(format!(
+            "Every prompt was saved, although {} was missing from the damaged file.",
+            missing.display().si()
+        ));
     }
-    bases
+    Some(format!(
+        "The repaired copy has {}, but text was missing from the damaged file. {}.",
+        turns(turns_saved),
+        describe_missing_text(baseline, damaged, length)?
+    ))
 }

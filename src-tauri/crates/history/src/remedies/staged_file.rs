@@ -1,6 +1,5 @@
-//! A file for an agent's home, written in full beside its place before it takes that place.
+//! Writes a new file into an agent's home atomically.
 
-use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -8,62 +7,50 @@ use smoor_core::Refusal;
 use smoor_system::files::{create_private_folder, sync_folder_of};
 use tempfile::NamedTempFile;
 
-/// Dropping it leaves nothing behind.
-pub(super) struct Staged {
+/// A complete temporary file next to its destination. Dropping it deletes the temporary file.
+pub(super) struct StagedFile {
     file: NamedTempFile,
-    place: PathBuf,
+    destination: PathBuf,
 }
 
-impl Staged {
-    /// It is new, and so far from the agent's next sweep.
-    pub(super) fn write(place: PathBuf, text: &mut dyn Read) -> Result<Self, Refusal> {
-        let mut write = || {
-            let mut file = tempfile::Builder::new()
-                .prefix(".smoor-")
-                .tempfile_in(make_folder_for(&place)?)?;
-            io::copy(text, file.as_file_mut())?;
-            file.as_file().sync_all().map(|()| file)
-        };
-        Ok(Self {
-            file: write().map_err(not_written(&place))?,
-            place,
-        })
+impl StagedFile {
+    /// Writes `text` to disk. The file has a fresh modification time, so an agent that deletes old
+    /// transcripts will not delete it soon.
+    pub(super) fn write(destination: PathBuf, text: &mut dyn Read) -> Result<Self, Refusal> {
+        let file = write_temporary(&destination, text).map_err(not_written(&destination))?;
+        Ok(Self { file, destination })
     }
 
-    /// It never replaces a file.
+    /// Moves the file to its destination. Fails if another file is already there.
     pub(super) fn commit(self) -> Result<(), Refusal> {
-        let persisted = self
-            .file
-            .persist_noclobber(&self.place)
-            .map_err(|failed| failed.error);
-        persisted
-            .and_then(|_| sync_folder_of(&self.place))
-            .map_err(not_written(&self.place))
+        let refusal = not_written(&self.destination);
+        self.file
+            .persist_noclobber(&self.destination)
+            .map_err(|failure| refusal(failure.error))?;
+        sync_folder_of(&self.destination).map_err(refusal)
     }
 }
 
-pub(super) fn set_aside(file: &Path, place: &Path) -> Result<(), Refusal> {
-    let moved = make_folder_for(place).and_then(|_| match fs::rename(file, place) {
-        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-            let copied = fs::copy(file, place)
-                .and_then(|_| File::open(place)?.sync_all())
-                .and_then(|()| sync_folder_of(place));
-            copied
-                .and_then(|()| fs::remove_file(file))
-                .inspect_err(|_| drop(fs::remove_file(place)))
-        }
-        moved => moved.and_then(|()| sync_folder_of(place)),
-    });
-    moved.map_err(not_written(place))
+fn write_temporary(destination: &Path, text: &mut dyn Read) -> io::Result<NamedTempFile> {
+    let folder = create_parent_folder(destination)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".smoor-")
+        .tempfile_in(folder)?;
+    io::copy(text, file.as_file_mut())?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
-fn make_folder_for(place: &Path) -> io::Result<&Path> {
-    let folder = place.parent().ok_or(ErrorKind::InvalidInput)?;
-    create_private_folder(folder).map(|()| folder)
+/// Creates the folder that `path` is in, and returns that folder.
+pub(super) fn create_parent_folder(path: &Path) -> io::Result<&Path> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    create_private_folder(folder)?;
+    Ok(folder)
 }
 
-fn not_written(path: &Path) -> impl Fn(io::Error) -> Refusal {
-    // The error of a temporary file would name that file too.
+/// Returns a function for `map_err` that turns a failed write of `path` into a refusal. Only the
+/// error's kind is shown, because its full text can name a temporary file.
+pub(super) fn not_written(path: &Path) -> impl Fn(io::Error) -> Refusal {
     move |error| Refusal::NotWritten {
         path: path.into(),
         cause: error.kind().to_string(),

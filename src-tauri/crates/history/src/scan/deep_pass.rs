@@ -1,146 +1,152 @@
-//! The deep pass. Its halves have a thread each, so that a search never waits for the vault.
+//! Hands the fast pass's results to the two halves of the deep pass. The search index and the
+//! vault each have their own thread, so that a search never waits for the vault.
 
 use std::collections::BTreeSet;
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use smoor_api::Synced;
 use smoor_core::SessionId;
 use tokio::sync::oneshot;
 
-use crate::index::Indexer;
-use crate::keeper::{Keeper, Kept};
-use crate::scan::Scanned;
-use crate::{Depth, History, Reporter};
+use super::scanner::ScanResult;
+use crate::search::IndexWorker;
+use crate::vault::VaultWorker;
+use crate::{Depth, Parts, Reporter, RunMode};
 
-pub(crate) type Waiter = oneshot::Sender<Result<Synced, String>>;
+/// How long the deep pass collects further changes before it starts work, unless a caller waits.
+pub(crate) const DEEP_PASS_DEBOUNCE: Duration = Duration::from_secs(1);
 
-/// Each half is started when it is first needed.
-pub(crate) struct DeepPass {
-    history: History,
+/// A caller who waits until history has been read to a depth.
+pub(super) struct Waiter {
+    pub depth: Depth,
+    pub reply: oneshot::Sender<Result<Synced, String>>,
+}
+
+impl Waiter {
+    pub(super) fn answer(self, result: Result<Synced, String>) {
+        // The caller may have stopped waiting.
+        self.reply.send(result).ok();
+    }
+}
+
+/// The two workers of the deep pass. Each is started when it is first needed.
+pub(super) struct DeepPass {
+    parts: Arc<Parts>,
     report: Reporter,
-    follows: bool,
-    indexer: Option<Indexer>,
-    keeper: Option<Keeper>,
-    /// The keeper has had its first listing, and from then on needs only news.
-    has_kept: bool,
+    mode: RunMode,
+    index_worker: Option<IndexWorker>,
+    vault_worker: Option<VaultWorker>,
+    /// Whether the vault worker has had its first listing. After that it needs only changes.
+    vault_has_listing: bool,
 }
 
 impl DeepPass {
-    pub(crate) fn new(history: History, report: Reporter, follows: bool) -> Self {
+    pub(super) fn new(parts: Arc<Parts>, report: Reporter, mode: RunMode) -> Self {
         Self {
-            history,
+            parts,
             report,
-            follows,
-            indexer: None,
-            keeper: None,
-            has_kept: false,
+            mode,
+            index_worker: None,
+            vault_worker: None,
+            vault_has_listing: false,
         }
     }
 
-    /// Each waiter gets the scan's counts, completed to its depth.
-    pub(crate) fn take_over(
-        &mut self,
-        Scanned {
+    /// Queues a scan's files for the workers. Each waiter is answered once the work to its depth is
+    /// done, with the counts of the scan and of that work.
+    pub(super) fn process(&mut self, scan: ScanResult, waiters: Vec<Waiter>) {
+        let ScanResult {
             counts,
             files,
             changed,
-        }: Scanned,
-        waiting: Vec<(Depth, Waiter)>,
-    ) {
-        let deepest = waiting
-            .iter()
-            .map(|(depth, _)| *depth)
-            .chain(self.follows.then_some(Depth::Vault))
-            .max();
-        if deepest >= Some(Depth::Search) {
-            start(
-                &mut self.indexer,
-                Indexer::spawn,
-                &self.history,
-                &self.report,
-            );
+        } = scan;
+        if self.mode.is_continuous() {
+            self.start_workers(Depth::Vault);
+        } else if let Some(depth) = waiters.iter().map(|waiter| waiter.depth).max() {
+            self.start_workers(depth);
         }
-        if deepest >= Some(Depth::Vault) {
-            start(&mut self.keeper, Keeper::spawn, &self.history, &self.report);
-        }
-        if let Some(keeper) = self
-            .keeper
-            .as_ref()
-            .filter(|_| !changed.is_empty() || counts.files_read > 0 || !self.has_kept)
+
+        if let Some(worker) = &self.vault_worker
+            && (!changed.is_empty() || counts.files_read > 0 || !self.vault_has_listing)
         {
-            keeper.keep(
+            worker.enqueue(
                 files.iter().map(|(file, _)| file.clone()).collect(),
                 changed,
             );
-            self.has_kept = true;
+            self.vault_has_listing = true;
         }
-        let mut files = Some(
+
+        // The files go with the first request that waits for the index, if there is one.
+        let mut unindexed = Some(
             files
                 .into_iter()
-                .filter_map(|(file, card)| Some((file, card?))),
+                .filter_map(|(file, session)| Some((file, session?))),
         );
-        for (depth, waiter) in waiting {
-            let indexer = self.indexer.as_ref().filter(|_| depth >= Depth::Search);
-            let indexed =
-                indexer.map(|indexer| indexer.finish(files.take().into_iter().flatten().collect()));
-            let kept = self
-                .keeper
-                .as_ref()
-                .filter(|_| depth >= Depth::Vault)
-                .map(Keeper::finish);
+        for waiter in waiters {
+            let depth = waiter.depth;
+            let indexed = match &self.index_worker {
+                Some(worker) if depth >= Depth::Search => {
+                    Some(worker.flush(unindexed.take().into_iter().flatten().collect()))
+                }
+                _ => None,
+            };
+            let vaulted = match &self.vault_worker {
+                Some(worker) if depth >= Depth::Vault => Some(worker.flush()),
+                _ => None,
+            };
             tokio::spawn(async move {
-                let (indexed, kept) = (
-                    outcome(indexed, depth >= Depth::Search).await,
-                    outcome(kept, depth >= Depth::Vault).await,
-                );
-                let counts = |files_indexed,
-                              Kept {
-                                  sessions_proved,
-                                  bytes_vaulted,
-                              }| Synced {
-                    files_indexed,
-                    sessions_proved,
-                    bytes_vaulted,
-                    ..counts
-                };
-                waiter.send(indexed.and_then(|indexed| Ok(counts(indexed, kept?))))
+                let indexed = worker_result(indexed, depth >= Depth::Search).await;
+                let vaulted = worker_result(vaulted, depth >= Depth::Vault).await;
+                waiter.answer(match (indexed, vaulted) {
+                    (Ok(files_indexed), Ok(vaulted)) => Ok(Synced {
+                        files_indexed,
+                        sessions_proved: vaulted.sessions_proved,
+                        bytes_vaulted: vaulted.bytes_added,
+                        ..counts
+                    }),
+                    (Err(error), _) | (_, Err(error)) => Err(error),
+                });
             });
         }
-        if let Some((indexer, files)) = self.indexer.as_ref().zip(files) {
-            indexer.index(files.collect());
+        if let (Some(worker), Some(files)) = (&self.index_worker, unindexed) {
+            worker.enqueue(files.collect());
         }
     }
 
-    /// For what no change of a file shows.
-    pub(crate) fn recheck(&self, sessions: BTreeSet<SessionId>) {
-        self.keeper
-            .iter()
-            .for_each(|keeper| keeper.keep(Vec::new(), sessions.clone()));
+    /// Makes the vault worker look at sessions again, although none of their files has changed.
+    pub(super) fn recheck(&self, sessions: BTreeSet<SessionId>) {
+        if let Some(worker) = &self.vault_worker {
+            worker.enqueue(Vec::new(), sessions);
+        }
+    }
+
+    /// Starts the workers that `depth` needs. A worker that fails to start is tried again with the
+    /// next scan.
+    fn start_workers(&mut self, depth: Depth) {
+        let log = |error: &io::Error| tracing::error!(%error, "could not start the deep pass");
+        if depth >= Depth::Search && self.index_worker.is_none() {
+            let worker = IndexWorker::spawn(&self.parts, self.report.clone());
+            self.index_worker = worker.inspect_err(log).ok();
+        }
+        if depth >= Depth::Vault && self.vault_worker.is_none() {
+            let worker = VaultWorker::spawn(&self.parts, self.report.clone());
+            self.vault_worker = worker.inspect_err(log).ok();
+        }
     }
 }
 
-fn start<T>(
-    half: &mut Option<T>,
-    spawn: fn(History, Reporter) -> io::Result<T>,
-    history: &History,
-    report: &Reporter,
-) {
-    if half.is_none() {
-        let spawned = spawn(history.clone(), report.clone());
-        *half = spawned
-            .inspect_err(|error| tracing::error!(%error, "the deep pass could not start"))
-            .ok();
-    }
-}
-
-async fn outcome<T: Default>(
-    half: Option<oneshot::Receiver<Result<T, String>>>,
-    is_wanted: bool,
+/// Waits for a worker's reply. Having no reply to wait for is an error if the worker `is_needed`.
+async fn worker_result<T: Default>(
+    reply: Option<oneshot::Receiver<Result<T, String>>>,
+    is_needed: bool,
 ) -> Result<T, String> {
-    let stopped = || "The deep pass has stopped. Start Smoor again.".to_owned();
-    match half {
-        Some(half) => half.await.map_err(|_| stopped())?,
-        None if is_wanted => Err(stopped()),
+    let stopped =
+        || "Search indexing or vault copying stopped unexpectedly. Restart Smoor.".to_owned();
+    match reply {
+        Some(reply) => reply.await.map_err(|_| stopped())?,
+        None if is_needed => Err(stopped()),
         None => Ok(T::default()),
     }
 }

@@ -1,4 +1,4 @@
-//! The task that keeps both passes in step with the disk.
+//! The task that keeps both passes up to date with the disk.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -9,245 +9,298 @@ use jiff::{Timestamp, ZonedDateTime};
 use smoor_agents::Agents;
 use smoor_api::Synced;
 use smoor_core::{Refusal, SessionId};
+use smoor_system::tasks::{Supervisor, run_blocking};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
-use crate::deep::{DeepPass, Waiter};
-use crate::proof::not_recorded;
-use crate::watching::{Touched, Watch, next_change};
-use crate::{Depth, History, Report, Reporter, Scanner, Supervisor, blocking};
+use super::Scanner;
+use super::deep_pass::{DeepPass, Waiter};
+use crate::erasure::{Eraser, OldCopies};
+use crate::homes::Homes;
+use crate::state::{ProblemCause, SharedScanState};
+use crate::usage::UsageReports;
+use crate::vault::RecheckQueue;
+use crate::watch::{TreeWatch, next_change};
+use crate::{Depth, History, Report, Reporter, RunMode};
 
-/// How often to look whether the day has turned, and to rescan if watching does not work.
-const TICK: Duration = Duration::from_secs(10);
-/// How soon a scan that could not be stored is tried again. Budgets hold all work up until it succeeds.
+/// How often to check whether a new day has begun, and to rescan if watching does not work.
+const TICK_INTERVAL: Duration = Duration::from_secs(10);
+/// How soon to retry a scan that could not be stored. Budgets block all work until it succeeds.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// A handle on the task. The task ends when the last handle is dropped.
+/// A handle on the task that runs both passes. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
 pub struct ScanWorker {
-    history: History,
-    orders: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<ScanRequest>,
+    eraser: Eraser,
+    old_copies: OldCopies,
 }
 
-/// What to erase before a scan.
-enum Erasure {
-    Session(SessionId),
-    OldText(SessionId),
-}
-
-struct Order {
+/// A request to scan every home.
+struct ScanRequest {
     erasure: Option<Erasure>,
-    depth: Depth,
     waiter: Waiter,
 }
 
-struct Task {
-    history: History,
+/// Text to erase before a scan.
+enum Erasure {
+    /// All text of a session.
+    Session(SessionId),
+    /// The text that was edited out of a session's files.
+    OldText(SessionId),
+}
+
+/// The state of the task, which survives a restart after a panic.
+struct ScanLoop {
     scanner: Scanner,
-    deep: DeepPass,
+    deep_pass: DeepPass,
+    state: SharedScanState,
+    homes: Homes,
+    usage: UsageReports,
+    rechecks: RecheckQueue,
     report: Reporter,
-    follows: bool,
-    watch: Option<Watch>,
+    mode: RunMode,
+    agent_changes: watch::Receiver<Agents>,
+    watch: Option<TreeWatch>,
+    /// The notice that explains why the homes cannot be watched.
     watch_failure: Option<String>,
-    has_failed: bool,
-    today: Timestamp,
-    reconfigured: watch::Receiver<Agents>,
+    last_scan_failed: bool,
+    /// The start of the local day on which the last scan ran.
+    last_scan_day: Timestamp,
 }
 
 impl ScanWorker {
-    /// If it `follows`, both passes run at once and whenever a file changes. Else only on a refresh.
-    pub fn spawn(history: History, scanner: Scanner, follows: bool, report: Reporter) -> Self {
-        let (orders, mut received) = mpsc::unbounded_channel();
-        let mut task = Task {
-            deep: DeepPass::new(history.clone(), report.clone(), follows),
-            history: history.clone(),
+    /// Starts the task. In [`RunMode::Continuous`], both passes run at once and again whenever a
+    /// file changes.
+    pub fn spawn(history: History, scanner: Scanner, mode: RunMode, report: Reporter) -> Self {
+        let parts = &history.parts;
+        let mut scan_loop = ScanLoop {
             scanner,
+            deep_pass: DeepPass::new(parts.clone(), report.clone(), mode),
+            state: parts.state.clone(),
+            homes: parts.homes.clone(),
+            usage: parts.usage.clone(),
+            rechecks: parts.rechecks.clone(),
             report,
-            follows,
+            mode,
+            agent_changes: parts.homes.subscribe(),
             watch: None,
             watch_failure: None,
-            has_failed: false,
-            today: Timestamp::MIN,
-            reconfigured: history.agents.subscribe(),
+            last_scan_failed: false,
+            last_scan_day: Timestamp::MIN,
         };
+        let (requests, mut receiver) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            let mut restarts = Supervisor::new("fast pass");
-            while restarts.should_restart_after(task.run(&mut received)).await {}
+            let mut supervisor = Supervisor::new("fast pass");
+            while supervisor
+                .should_restart_after(scan_loop.run(&mut receiver))
+                .await
+            {}
         });
-        Self { history, orders }
+        Self {
+            requests,
+            eraser: parts.eraser.clone(),
+            old_copies: parts.old_copies.clone(),
+        }
     }
 
-    /// Returns once all that is on disk at this moment has been read to this depth.
+    /// Returns once everything that is on disk at this moment has been read to `depth`.
     pub async fn refresh(&self, depth: Depth) -> Result<Synced, String> {
-        self.order(None, depth).await
+        self.request(None, depth).await
     }
 
-    /// Removes all of a session's text from Smoor's files, for good. If Smoor is killed once the
-    /// title is gone, the next deep pass removes the rest.
+    /// Permanently removes all of a session's text from Smoor's files. If Smoor is killed after the
+    /// title is erased, the next deep pass removes the rest.
     pub async fn forget(&self, id: SessionId) -> Result<(), String> {
-        self.order(Some(Erasure::Session(id)), Depth::Search)
+        self.request(Some(Erasure::Session(id)), Depth::Search)
             .await?;
-        self.history
-            .finish_erasures()
+        self.eraser
+            .finish_pending()
             .await
             .map_err(|error| error.to_string())
     }
 
-    /// Removes the text that was edited out of a session's files from all of Smoor's files, and accepts the edit.
-    /// The old copies go last, so that their deletion is still offered after a failure or a kill.
+    /// Accepts an edit to a session's files, and removes the text that was edited out from all of
+    /// Smoor's files. The old copies are deleted last, so that their deletion is still offered
+    /// after a failure or a kill.
     pub async fn drop_old_copies(&self, id: &SessionId) -> Result<(), Refusal> {
-        self.history.prepare_drop(id).await?;
-        let erased = self
-            .order(Some(Erasure::OldText(id.clone())), Depth::Search)
-            .await;
-        erased.map_err(|cause| Refusal::NotRecorded { cause })?;
-        let team = Vec::from_iter(self.history.books().team_of(id));
-        self.history
-            .store
-            .scrub_old_text(&team)
+        self.old_copies.prepare_deletion(id).await?;
+        self.request(Some(Erasure::OldText(id.clone())), Depth::Search)
             .await
-            .map_err(not_recorded)?;
-        self.history.delete_old_copies(id).await
+            .map_err(|cause| Refusal::NotRecorded { cause })?;
+        self.old_copies.finish_deletion(id).await
     }
 
-    async fn order(&self, erasure: Option<Erasure>, depth: Depth) -> Result<Synced, String> {
-        let (waiter, outcome) = oneshot::channel();
-        self.orders
-            .send(Order {
-                erasure,
-                depth,
-                waiter,
-            })
-            .ok();
-        outcome
+    async fn request(&self, erasure: Option<Erasure>, depth: Depth) -> Result<Synced, String> {
+        let (reply, result) = oneshot::channel();
+        let waiter = Waiter { depth, reply };
+        // If the task has ended, the waiter is dropped, which is reported below.
+        self.requests.send(ScanRequest { erasure, waiter }).ok();
+        result
             .await
-            .map_err(|_| "The scan has stopped. Start Smoor again.".to_owned())?
+            .map_err(|_| "The history scan stopped unexpectedly. Restart Smoor.".to_owned())?
     }
 }
 
-impl Task {
-    async fn run(&mut self, received: &mut mpsc::UnboundedReceiver<Order>) {
-        if self.follows {
-            self.start_over().await;
+impl ScanLoop {
+    async fn run(&mut self, receiver: &mut mpsc::UnboundedReceiver<ScanRequest>) {
+        if self.mode.is_continuous() {
+            self.restart_watch().await;
         }
-        let mut ticks = interval(TICK);
+        let mut ticks = interval(TICK_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         ticks.reset();
-        let mut orders = Vec::new();
+        let mut requests = Vec::new();
         loop {
             tokio::select! {
-                count = received.recv_many(&mut orders, usize::MAX) => match count {
+                count = receiver.recv_many(&mut requests, usize::MAX) => match count {
                     0 => return,
-                    _ => self.obey(mem::take(&mut orders)).await,
+                    _ => self.handle_requests(mem::take(&mut requests)).await,
                 },
-                touched = next_change(&mut self.watch) => match touched {
-                    Touched { start_over: true, .. } => self.start_over().await,
-                    Touched { places, .. } => self.scan(places, Vec::new()).await,
-                },
-                Ok(()) = self.reconfigured.changed(), if self.follows => self.take_up_settings().await,
-                sessions = self.history.next_recheck(), if self.follows => self.deep.recheck(sessions),
-                () = sleep(RETRY_DELAY), if self.follows && self.has_failed => {
-                    self.scan(BTreeSet::new(), Vec::new()).await;
-                }
-                _ = ticks.tick(), if self.follows => {
-                    // A remembered home can come back, as when its disk is mounted.
-                    self.history.refresh_homes();
-                    if self.watch_failure.is_some() {
-                        self.start_over().await;
-                    } else if self.today != start_of_today() {
-                        self.scan(BTreeSet::new(), Vec::new()).await;
+                changes = next_change(&mut self.watch) => {
+                    if changes.needs_restart {
+                        self.restart_watch().await;
+                    } else {
+                        self.scan(changes.paths, Vec::new()).await;
                     }
                 }
+                Ok(()) = self.agent_changes.changed(), if self.mode.is_continuous() => {
+                    self.handle_new_settings().await;
+                }
+                sessions = self.rechecks.next(), if self.mode.is_continuous() => {
+                    self.deep_pass.recheck(sessions);
+                }
+                () = sleep(RETRY_DELAY), if self.mode.is_continuous() && self.last_scan_failed => {
+                    self.scan(self.roots(), Vec::new()).await;
+                }
+                _ = ticks.tick(), if self.mode.is_continuous() => self.handle_tick().await,
             }
         }
     }
 
-    async fn obey(&mut self, orders: Vec<Order>) {
-        let mut waiting = Vec::new();
-        for Order {
-            erasure,
-            depth,
-            waiter,
-        } in orders
-        {
-            let outcome = match erasure {
-                Some(Erasure::Session(id)) => self.scanner.forget(&id, &*self.report).await,
+    async fn handle_requests(&mut self, requests: Vec<ScanRequest>) {
+        let mut waiters = Vec::new();
+        for ScanRequest { erasure, waiter } in requests {
+            let erased = match erasure {
+                Some(Erasure::Session(id)) => self.scanner.forget(&id, &self.report).await,
                 Some(Erasure::OldText(id)) => self.scanner.erase_old_text(&id).await,
                 None => Ok(()),
             };
-            match outcome {
-                Ok(()) => waiting.push((depth, waiter)),
-                Err(error) => drop(waiter.send(Err(error.to_string()))),
+            match erased {
+                Ok(()) => waiters.push(waiter),
+                Err(error) => waiter.answer(Err(error.to_string())),
             }
         }
-        self.history.refresh_homes();
-        self.scan(self.scanner.roots(), waiting).await;
+        self.homes.refresh();
+        self.scan(self.roots(), waiters).await;
     }
 
-    async fn take_up_settings(&mut self) {
-        (self.report)(Report::Sessions(self.history.summaries()));
-        (self.report)(Report::Today(self.history.spent_today()));
-        self.start_over().await;
+    /// Reports all spend again, because the prices may have changed, and watches the new homes.
+    async fn handle_new_settings(&mut self) {
+        (self.report)(Report::Sessions(self.state.summaries()));
+        (self.report)(Report::Today(self.usage.spent_today()));
+        self.restart_watch().await;
     }
 
-    /// The watch begins before the scan, so that no change falls between them.
-    async fn start_over(&mut self) {
-        let roots = self.scanner.roots();
+    async fn handle_tick(&mut self) {
+        // A remembered home can come back, for example when its disk is mounted.
+        self.homes.refresh();
+        if self.watch_failure.is_some() {
+            self.restart_watch().await;
+        } else if self.last_scan_day != start_of_today() {
+            // A scan of no paths reports the new day's total.
+            self.scan(BTreeSet::new(), Vec::new()).await;
+        }
+    }
+
+    /// Watches every home afresh and then scans them all. The watch starts first, so that no change
+    /// falls between the two.
+    async fn restart_watch(&mut self) {
+        let roots = self.roots();
         self.watch = None;
-        (self.watch, self.watch_failure) = match blocking(move || Watch::new(roots)).await {
-            Ok(watch) => (Some(watch), None),
-            Err(error) => (None, Some(unwatchable(&error))),
-        };
-        self.scan(self.scanner.roots(), Vec::new()).await;
+        let watch = run_blocking(move || TreeWatch::new(roots)).await;
+        self.watch_failure = watch.as_ref().err().map(watch_failure_notice);
+        self.watch = watch.ok();
+        self.scan(self.roots(), Vec::new()).await;
     }
 
-    async fn scan(&mut self, places: BTreeSet<PathBuf>, waiting: Vec<(Depth, Waiter)>) {
-        // What a failed scan left unread can be anywhere.
-        let places = if self.has_failed {
-            self.scanner.roots()
+    /// Runs the fast pass on `paths`, reports its outcome, and hands the files to the deep pass.
+    async fn scan(&mut self, paths: BTreeSet<PathBuf>, waiters: Vec<Waiter>) {
+        // The files that a failed scan left unread can be anywhere.
+        let paths = if self.last_scan_failed {
+            self.roots()
         } else {
-            places
+            paths
         };
-        let outcome = self.scanner.scan(places, &*self.report).await.map_err(|error| {
-            format!("New history cannot be stored: {error}. Check that Smoor's data folder has room and is writable.")
-        });
-        let had_failed = mem::replace(&mut self.has_failed, outcome.is_err());
-        let has_news = !outcome
+        let result = self
+            .scanner
+            .scan(paths, &self.report)
+            .await
+            .map_err(|error| {
+                format!(
+                    "New history cannot be saved: {error}. Check that Smoor's data folder has free \
+                 space and is writable."
+                )
+            });
+
+        let previous_scan_failed = mem::replace(&mut self.last_scan_failed, result.is_err());
+        let previous_day = mem::replace(&mut self.last_scan_day, start_of_today());
+        let read_nothing = result
             .as_ref()
-            .is_ok_and(|scanned| scanned.counts.files_read == 0);
-        let is_new_day = mem::replace(&mut self.today, start_of_today()) != self.today;
+            .is_ok_and(|scan| scan.counts.files_read == 0);
         let notices = [
-            outcome.as_ref().err().cloned(),
+            result.as_ref().err().cloned(),
             self.watch_failure.clone(),
-            self.history.unreadable_notice(),
+            self.file_problem_notice(),
         ];
-        (self.report)(Report::Notices(
-            Depth::Fast,
-            notices.into_iter().flatten().collect(),
-        ));
+        let notices = notices.into_iter().flatten().collect();
+        (self.report)(Report::Notices(Depth::Fast, notices));
         (self.report)(Report::Progress(Depth::Fast, None));
-        if self.follows && (has_news || is_new_day) {
-            (self.report)(Report::Today(self.history.spent_today()));
+        if self.mode.is_continuous() && (!read_nothing || previous_day != self.last_scan_day) {
+            (self.report)(Report::Today(self.usage.spent_today()));
         }
-        // After the totals, so that nothing is let through on the old ones.
-        if had_failed != self.has_failed {
-            (self.report)(Report::SpendIsCurrent(!self.has_failed));
+        // This report follows the totals, so that no budget lets work through on the old totals.
+        if previous_scan_failed != self.last_scan_failed {
+            (self.report)(Report::SpendIsCurrent(!self.last_scan_failed));
         }
 
-        match outcome {
-            Ok(scanned) => self.deep.take_over(scanned, waiting),
-            Err(error) => waiting
-                .into_iter()
-                .for_each(|(_, waiter)| drop(waiter.send(Err(error.clone())))),
+        match result {
+            Ok(scan) => self.deep_pass.process(scan, waiters),
+            Err(error) => {
+                for waiter in waiters {
+                    waiter.answer(Err(error.clone()));
+                }
+            }
         }
+    }
+
+    /// Describes the first file problem that the user can fix, and counts the others.
+    fn file_problem_notice(&self) -> Option<String> {
+        let state = self.state.lock();
+        let mut problems = state
+            .problems()
+            .iter()
+            .filter(|(_, problem)| problem.cause != ProblemCause::SkippedLine);
+        let (path, problem) = problems.next()?;
+        let message = problem.message(path);
+        Some(match problems.count() {
+            0 => message,
+            count => format!("{message} See Diagnostics or `smoorctl doctor` for {count} more."),
+        })
+    }
+
+    fn roots(&self) -> BTreeSet<PathBuf> {
+        self.homes.agents().history_roots()
     }
 }
 
-pub(crate) fn unwatchable(error: &notify::Error) -> String {
+/// Tells the user that transcripts are polled, because they cannot be watched.
+pub(crate) fn watch_failure_notice(error: &notify::Error) -> String {
     format!(
-        "Transcripts cannot be watched ({error}), so they are read every {} s. If the system has no watches left, raise \
-         fs.inotify.max_user_watches and max_user_instances.",
-        TICK.as_secs()
+        "Transcripts cannot be watched for changes ({error}), so Smoor checks them every {} \
+         seconds. If the system has run out of file watches, raise fs.inotify.max_user_watches \
+         and fs.inotify.max_user_instances.",
+        TICK_INTERVAL.as_secs()
     )
 }
 

@@ -1,233 +1,245 @@
-//! The half of the deep pass that keeps the search index in step with the files that the fast pass has seen.
+//! The half of the deep pass that keeps the search index up to date with the files that the fast
+//! pass has listed.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use smoor_agents::EntryFilter;
 use smoor_api::Pass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{FileCursor, IndexUpdate, Passages, SearchIndex, StoreError};
-use tokio::sync::{Mutex, RwLock, mpsc, oneshot};
+use smoor_system::tasks::Supervisor;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
-use crate::files::File;
-use crate::workers::{Batches, GATHER, in_background};
-use crate::{Depth, History, Report, Reporter, Supervisor};
+use super::IndexFile;
+use crate::files::{ListedFile, ParallelReader, read_appended};
+use crate::scan::DEEP_PASS_DEBOUNCE;
+use crate::state::SharedScanState;
+use crate::threads::spawn_low_priority;
+use crate::{Depth, Parts, Report, Reporter};
 
-/// What searches and the indexer, which have a connection each, must agree on.
-#[derive(Debug, Default)]
-pub(crate) struct IndexFile {
-    /// Shared by searches, and held alone to make or delete it. Else one could pair the old file with the new log.
-    pub in_use: Arc<RwLock<()>>,
-    /// Searches read pages that the indexer never does.
-    pub is_damaged: AtomicBool,
-    /// The sessions whose text is to be erased from the index and then read again.
-    pub to_rewind: Mutex<Vec<SessionId>>,
+/// A file to index, with the top-level session that its text is a hit on.
+type FileToIndex = (ListedFile, SessionId);
+
+/// A handle on the worker's thread. The thread ends when the handle is dropped.
+pub(crate) struct IndexWorker {
+    jobs: mpsc::UnboundedSender<IndexJob>,
 }
 
-/// A handle on its thread, which ends when this is dropped.
-pub(crate) struct Indexer(mpsc::UnboundedSender<Work>);
-
-struct Work {
-    files: Vec<(File, SessionId)>,
-    waiter: Option<oneshot::Sender<Result<usize, String>>>,
+struct IndexJob {
+    files: Vec<FileToIndex>,
+    reply: Option<oneshot::Sender<Result<usize, String>>>,
 }
 
-struct Task {
-    history: History,
+/// The state of the thread, which survives a restart after a panic.
+struct IndexLoop {
+    state: SharedScanState,
+    index_file: IndexFile,
     report: Reporter,
-    open: Option<(SearchIndex, HashMap<OsString, FileCursor>)>,
-    /// All that it has been told of, so that a damaged index can be rebuilt.
-    files: HashMap<OsString, (File, SessionId)>,
-    /// The forgotten sessions that it has taken out of the index.
+    connection: Option<IndexConnection>,
+    /// Every file that the worker has been told of, so that it can rebuild a damaged index.
+    files: HashMap<OsString, FileToIndex>,
+    /// The forgotten sessions that have been removed from the index, sorted by id.
     purged: Vec<SessionId>,
 }
 
-impl Indexer {
-    pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
-        let (sender, mut work) = mpsc::unbounded_channel();
-        let mut task = Task {
-            history,
+/// The worker's open index.
+struct IndexConnection {
+    index: SearchIndex,
+    /// How far each file has been indexed.
+    cursors: HashMap<OsString, FileCursor>,
+}
+
+impl IndexWorker {
+    pub(crate) fn spawn(parts: &Parts, report: Reporter) -> io::Result<Self> {
+        let mut index_loop = IndexLoop {
+            state: parts.state.clone(),
+            index_file: parts.index_file.clone(),
             report,
-            open: None,
+            connection: None,
             files: HashMap::new(),
             purged: Vec::new(),
         };
-        let supervised = async move {
-            let mut restarts = Supervisor::new("indexer");
-            while restarts.should_restart_after(task.run(&mut work)).await {}
-        };
-        in_background("indexer", supervised).map(|()| Self(sender))
+        let (jobs, mut receiver) = mpsc::unbounded_channel();
+        spawn_low_priority("indexer", async move {
+            let mut supervisor = Supervisor::new("indexer");
+            while supervisor
+                .should_restart_after(index_loop.run(&mut receiver))
+                .await
+            {}
+        })?;
+        Ok(Self { jobs })
     }
 
-    pub(crate) fn index(&self, files: Vec<(File, SessionId)>) {
-        self.0
-            .send(Work {
-                files,
-                waiter: None,
-            })
-            .ok();
+    /// Queues files for indexing. The worker skips those that have not changed.
+    pub(crate) fn enqueue(&self, files: Vec<FileToIndex>) {
+        self.jobs.send(IndexJob { files, reply: None }).ok();
     }
 
-    /// Resolves with the number of files that it read, once these too are in the index.
-    pub(crate) fn finish(
+    /// Indexes these files and all queued files at once. The receiver resolves with the number of
+    /// files that were read.
+    pub(crate) fn flush(
         &self,
-        files: Vec<(File, SessionId)>,
+        files: Vec<FileToIndex>,
     ) -> oneshot::Receiver<Result<usize, String>> {
-        let (waiter, outcome) = oneshot::channel();
-        self.0
-            .send(Work {
+        let (reply, result) = oneshot::channel();
+        self.jobs
+            .send(IndexJob {
                 files,
-                waiter: Some(waiter),
+                reply: Some(reply),
             })
             .ok();
-        outcome
+        result
     }
 }
 
-impl Task {
-    async fn run(&mut self, work: &mut mpsc::UnboundedReceiver<Work>) {
-        while let Some(Work {
-            mut files,
-            mut waiter,
-        }) = work.recv().await
-        {
-            let due = Instant::now() + GATHER;
-            while waiter.is_none()
-                && self.open.is_some()
-                && let Ok(Some(more)) = timeout_at(due, work.recv()).await
+impl IndexLoop {
+    async fn run(&mut self, jobs: &mut mpsc::UnboundedReceiver<IndexJob>) {
+        while let Some(mut job) = jobs.recv().await {
+            // The first job opens the index without delay.
+            let deadline = Instant::now() + DEEP_PASS_DEBOUNCE;
+            while job.reply.is_none()
+                && self.connection.is_some()
+                && let Ok(Some(next)) = timeout_at(deadline, jobs.recv()).await
             {
-                files.extend(more.files);
-                waiter = more.waiter;
+                job.files.extend(next.files);
+                job.reply = next.reply;
             }
-            let outcome = self.catch_up(files).await.map_err(|error| {
+            for (file, session) in job.files {
+                self.files.insert(file.path.clone().into(), (file, session));
+            }
+
+            let result = self.update_or_rebuild().await.map_err(|error| {
                 format!(
-                    "Search is out of date, because {error}. Check that Smoor's data folder has room and is writable."
+                    "Search results are out of date, because {error}. Check that Smoor's data \
+                     folder has free space and is writable."
                 )
             });
             (self.report)(Report::Progress(Depth::Search, None));
-            (self.report)(Report::Notices(
-                Depth::Search,
-                Vec::from_iter(outcome.clone().err()),
-            ));
-            waiter.map(|waiter| waiter.send(outcome));
+            let notices = result.clone().err().into_iter().collect();
+            (self.report)(Report::Notices(Depth::Search, notices));
+            if let Some(reply) = job.reply {
+                reply.send(result).ok();
+            }
         }
     }
 
-    /// Returns how many files it read.
-    async fn catch_up(&mut self, files: Vec<(File, SessionId)>) -> Result<usize, StoreError> {
-        self.files.extend(
-            files
-                .into_iter()
-                .map(|(file, session)| (file.path.clone().into(), (file, session))),
-        );
-        if !self.history.index_file.is_damaged.load(Ordering::SeqCst) {
-            match self.index_changed().await {
+    /// Updates the index, and rebuilds it if it is damaged. Returns the number of files read.
+    async fn update_or_rebuild(&mut self) -> Result<usize, StoreError> {
+        if !self.index_file.is_damaged() {
+            match self.update().await {
                 Err(error) if error.is_damage() => {}
-                outcome => return outcome,
+                result => return result,
             }
         }
-        self.discard().await;
-        self.index_changed().await
-    }
-
-    async fn discard(&mut self) {
-        tracing::warn!("the search index is damaged, and is being rebuilt");
-        if let Some((index, _)) = self.open.take() {
-            index.close().await;
+        tracing::warn!("rebuilding the search index, which is damaged");
+        if let Some(connection) = self.connection.take() {
+            connection.index.close().await;
         }
-        let _alone = self.history.index_file.in_use.write().await;
-        SearchIndex::delete(&self.history.paths.search_index());
-        self.history
-            .index_file
-            .is_damaged
-            .store(false, Ordering::SeqCst);
-        self.history.revise();
+        let access = self.index_file.exclusive().await;
+        access.delete();
+        self.state.bump_revision();
+        drop(access);
+        self.update().await
     }
 
-    async fn index_changed(&mut self) -> Result<usize, StoreError> {
-        let (index, cursors) = match &mut self.open {
-            Some(open) => open,
-            closed => {
-                let _alone = self.history.index_file.in_use.write().await;
-                let mut index = SearchIndex::open(&self.history.paths.search_index()).await?;
-                match index.cursors().await {
-                    Ok(cursors) => closed.insert((index, cursors)),
-                    Err(error) => {
-                        index.close().await;
-                        return Err(error);
-                    }
-                }
-            }
+    async fn update(&mut self) -> Result<usize, StoreError> {
+        let connection = match &mut self.connection {
+            Some(connection) => connection,
+            closed => closed.insert(IndexConnection::open(&self.index_file).await?),
         };
-        let forgotten = self.history.books().forgotten();
+        let forgotten = self.state.lock().forgotten();
         if forgotten != self.purged {
-            // A search that is under way would keep the old text in the log.
-            let _alone = self.history.index_file.in_use.write().await;
-            index.forget(&forgotten).await?;
+            let _exclusive = self.index_file.exclusive().await;
+            connection.index.forget(&forgotten).await?;
             self.purged = forgotten;
         }
-        let mut to_rewind = self.history.index_file.to_rewind.lock().await;
-        if !to_rewind.is_empty() {
-            let _alone = self.history.index_file.in_use.write().await;
-            let outcome = index.rewind(&to_rewind).await;
-            // The cursors are gone even if the files could not be rewritten.
-            *cursors = index.cursors().await?;
-            outcome?;
-            to_rewind.clear();
-        }
-        drop(to_rewind);
+        connection.erase_for_reindex(&self.index_file).await?;
         self.files
             .retain(|_, (_, session)| self.purged.binary_search(session).is_err());
-        let job = |(file, session): &(File, SessionId)| {
-            let cursor = cursors.get(file.path.as_os_str()).copied();
-            cursor
-                .is_none_or(|it| it.stamp != file.stamp)
-                .then(|| (file.clone(), (session.clone(), cursor)))
-        };
-        let mut batches = Batches::read(
-            Pass::Deep,
-            self.files.values().filter_map(job).collect(),
-            read,
-        );
-        let mut count = 0;
-        while let Some(batch) = batches.next().await {
-            let mut texts = Vec::new();
-            for (file, outcome) in batch {
-                // The fast pass names what cannot be read, and offers it again once it can be.
-                match (outcome, self.files.get_mut(file.path.as_os_str())) {
-                    (Ok(text), Some((known, _))) => {
-                        known.stamp = text.cursor.stamp;
-                        texts.push(text);
-                    }
-                    _ => drop(self.files.remove(file.path.as_os_str())),
-                }
+
+        let mut jobs = Vec::new();
+        for (path, (file, session)) in &self.files {
+            let cursor = connection.cursors.get(path).copied();
+            if cursor.is_none_or(|cursor| cursor.stamp != file.stamp) {
+                jobs.push((file.clone(), (session.clone(), cursor)));
             }
-            index.save(&texts).await?;
-            self.history.revise();
-            count += texts.len();
-            cursors.extend(
-                texts
-                    .into_iter()
-                    .map(|text| (text.path.into(), text.cursor)),
-            );
-            (self.report)(Report::Progress(Depth::Search, batches.progress()));
         }
-        Ok(count)
+        let mut reader = ParallelReader::start(Pass::Deep, jobs, read_passages);
+        let mut files_read = 0;
+        while let Some(batch) = reader.next_batch().await {
+            let updates = successful_reads(&mut self.files, batch);
+            connection.index.save(&updates).await?;
+            self.state.bump_revision();
+            files_read += updates.len();
+            for update in updates {
+                connection.cursors.insert(update.path.into(), update.cursor);
+            }
+            (self.report)(Report::Progress(Depth::Search, reader.progress()));
+        }
+        Ok(files_read)
     }
 }
 
-fn read(
-    file: &File,
+impl IndexConnection {
+    async fn open(index_file: &IndexFile) -> Result<Self, StoreError> {
+        let access = index_file.exclusive().await;
+        let mut index = access.open().await?;
+        match index.cursors().await {
+            Ok(cursors) => Ok(Self { index, cursors }),
+            Err(error) => {
+                index.close().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Erases the text and the cursors of the sessions that must be indexed again.
+    async fn erase_for_reindex(&mut self, index_file: &IndexFile) -> Result<(), StoreError> {
+        let mut ids = index_file.reindex_requests().await;
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let _exclusive = index_file.exclusive().await;
+        let erased = self.index.rewind(&ids).await;
+        // The cursors are deleted even if the database's files could not be rewritten.
+        self.cursors = self.index.cursors().await?;
+        erased?;
+        ids.clear();
+        Ok(())
+    }
+}
+
+/// Returns the updates in a batch, and records each file's new stamp in `files`. A file that could
+/// not be read is removed: the fast pass reports it, and lists it again once it is readable.
+fn successful_reads(
+    files: &mut HashMap<OsString, FileToIndex>,
+    batch: Vec<(ListedFile, io::Result<IndexUpdate>)>,
+) -> Vec<IndexUpdate> {
+    let mut updates = Vec::new();
+    for (file, result) in batch {
+        let path = file.path.as_os_str();
+        if let (Ok(update), Some((known, _))) = (result, files.get_mut(path)) {
+            known.stamp = update.cursor.stamp;
+            updates.push(update);
+        } else {
+            files.remove(path);
+        }
+    }
+    updates
+}
+
+/// Reads the searchable text that was added to a file since `cursor`.
+fn read_passages(
+    file: &ListedFile,
     (session, cursor): (SessionId, Option<FileCursor>),
 ) -> io::Result<IndexUpdate> {
-    let portion = file.read_on(cursor, |input, _| {
+    let read = read_appended(&file.path, cursor, |input, _| {
         let mut passages = Passages::default();
-        let mut keep = |entry: Entry| {
+        let mut add = |entry: Entry| {
             if matches!(entry.role, Role::User | Role::Assistant | Role::ToolCall) {
                 passages.push(&entry.text, entry.at);
             }
@@ -235,14 +247,14 @@ fn read(
         let consumed =
             file.agent
                 .reader()
-                .read_entries(input, EntryFilter::Searchable, &mut keep)?;
+                .read_entries(input, EntryFilter::Searchable, &mut add)?;
         Ok((passages, consumed))
     })?;
     Ok(IndexUpdate {
         path: file.path.clone(),
         session,
-        is_whole: portion.is_whole,
-        cursor: portion.cursor,
-        passages: portion.value,
+        is_whole: read.is_from_start,
+        cursor: read.cursor,
+        passages: read.value,
     })
 }

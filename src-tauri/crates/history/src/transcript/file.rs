@@ -1,84 +1,148 @@
-//! Where the text of a conversation is: in the agent's home or in the vault, in one file or several.
+//! One file of a session, read either from the agent's home or from the vault.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use smoor_agents::{Agent, BaseReference, is_compressed, open_transcript};
+use smoor_agents::{Agent, BaseReference, FileSummary, is_compressed, open_transcript};
 use smoor_core::session::FactsUpdate;
-use smoor_core::{Damage, RecoveryOptions, Refusal, ResumeLoss};
-use smoor_store::VaultCopy;
+use smoor_core::{Damage, RecoveryOptions, Refusal, ResumeLoss, SessionId};
+use smoor_store::{FileStamp, FileVersion, VaultCopy};
 
-use crate::History;
+/// How many zero bytes in a row count as crash damage.
+const ZERO_RUN_BYTES: u32 = 8;
 
+/// A file that belongs to a session: its transcript, a subagent's transcript or a tool result.
+/// Its text comes from the *original* in the agent's home, or from a vault copy of the original.
 #[derive(Debug, Clone)]
-pub(crate) struct Source {
+pub(crate) struct SessionFile {
+    /// The agent whose home the original is in.
     pub agent: Arc<dyn Agent>,
+    /// The name that identifies the file even after its agent has moved or compressed it. Among a
+    /// session's transcripts, a later transcript has a greater name.
     pub name: String,
-    /// In the agent's home, where it need not exist if there is a `spare`.
+    /// The path of the original, which need not exist if there is a `vault_copy`.
     pub path: PathBuf,
-    /// The copy to read in its place.
-    pub spare: Option<VaultCopy>,
-    /// Only this many bytes of its text count.
-    pub limit: u64,
+    /// The copy to read instead of the original.
+    pub vault_copy: Option<VaultCopy>,
+    /// How many bytes of the text [`open`](Self::open) yields, if not all of them.
+    limit: Option<u64>,
 }
 
-/// A transcript, with the beginnings of the files that it carries on from.
-#[derive(Debug, Clone)]
-pub(crate) struct Lineage {
-    /// Oldest first, each with the number of bytes that are taken from it.
-    pub bases: Vec<(Source, u64)>,
-    pub transcript: Source,
-}
-
-/// Where to look first for a base. The other place is next.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Prefer {
-    Home,
-    Vault,
-}
-
-impl Source {
+/// Constructors.
+impl SessionFile {
+    /// Returns the original at `path`, or `None` if the agent has no name for such a file.
     pub(crate) fn at(agent: &Arc<dyn Agent>, path: PathBuf) -> Option<Self> {
         Some(Self {
             agent: agent.clone(),
             name: agent.layout().stable_name(&path)?,
             path,
-            spare: None,
-            limit: u64::MAX,
+            vault_copy: None,
+            limit: None,
         })
     }
 
-    /// A vault copy as it would be put back into another home. A file in a home stays where it is.
-    pub(crate) fn destined_for(self, home: &Arc<dyn Agent>) -> Self {
-        match &self.spare {
-            Some(spare) => Self {
+    /// Returns the same file, read from the agent's home.
+    pub(crate) fn original(&self) -> Self {
+        self.read_from(None)
+    }
+
+    /// Returns the same file, read from `vault_copy` if that is given.
+    pub(crate) fn read_from(&self, vault_copy: Option<&VaultCopy>) -> Self {
+        Self {
+            vault_copy: vault_copy.cloned(),
+            ..self.clone()
+        }
+    }
+
+    /// Returns the same file, with only the first `length` bytes of its text.
+    pub(crate) fn limited_to(&self, length: u64) -> Self {
+        Self {
+            limit: Some(length),
+            ..self.clone()
+        }
+    }
+
+    /// Returns the same file with all of its text.
+    pub(crate) fn unlimited(&self) -> Self {
+        Self {
+            limit: None,
+            ..self.clone()
+        }
+    }
+
+    /// Returns a vault copy as it would be put back into `home`. An original stays where it is.
+    pub(crate) fn placed_in(self, home: &Arc<dyn Agent>) -> Self {
+        match &self.vault_copy {
+            Some(copy) => Self {
                 agent: home.clone(),
-                path: home.home().join(&spare.label.place),
+                path: home.home().join(&copy.label.place),
                 ..self
             },
             None => self,
         }
     }
 
-    /// The file that is read.
-    pub(crate) fn file(&self) -> &Path {
-        self.spare.as_ref().map_or(&self.path, |spare| &spare.file)
+    /// Returns the readable beginning of a vault copy that is corrupt further on.
+    pub(crate) fn valid_prefix(&self) -> Option<Self> {
+        let prefix = self.vault_copy.as_ref()?.valid_prefix().ok()??;
+        Some(self.read_from(Some(&prefix)))
+    }
+}
+
+/// Properties that need no reading.
+impl SessionFile {
+    pub(crate) fn is_vault_copy(&self) -> bool {
+        self.vault_copy.is_some()
     }
 
+    pub(crate) fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    pub(crate) fn is_transcript(&self) -> bool {
+        self.agent.layout().is_transcript(&self.path)
+    }
+
+    /// Whether scans read this file. They do not read tool results, for example.
+    pub(crate) fn is_history_file(&self) -> bool {
+        self.agent.layout().is_history_file(&self.path)
+    }
+
+    /// Returns the session that the file belongs to, going by its path.
+    pub(crate) fn session(&self) -> Option<SessionId> {
+        self.agent.layout().session_of(&self.path)
+    }
+
+    /// Returns the path that is actually read: the vault copy's, or else the original's.
+    pub(crate) fn read_path(&self) -> &Path {
+        self.vault_copy
+            .as_ref()
+            .map_or(&self.path, |copy| &copy.file)
+    }
+
+    /// Returns the current stamp of the original, or `None` if the original is gone.
+    pub(crate) fn stamp(&self) -> Option<FileStamp> {
+        FileStamp::at(&self.path)
+    }
+}
+
+/// Reading.
+impl SessionFile {
+    /// Opens the text, decompressing it if necessary.
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
-        let text = self.spare.as_ref().map_or_else(
-            || open_transcript(&self.path),
-            |spare| Ok(Box::new(spare.open()?)),
-        )?;
-        Ok(Box::new(text.take(self.limit)))
+        let text: Box<dyn Read> = match &self.vault_copy {
+            Some(copy) => Box::new(copy.open()?),
+            None => open_transcript(&self.path)?,
+        };
+        Ok(Box::new(text.take(self.limit.unwrap_or(u64::MAX))))
     }
 
-    /// Without reading what comes before, where that can be done.
+    /// Opens the text at `offset`. Only a compressed file has to be read up to that offset.
     pub(crate) fn open_at(&self, offset: u64) -> io::Result<Box<dyn Read>> {
-        if self.spare.is_some() || is_compressed(&self.path) {
+        if self.is_vault_copy() || is_compressed(&self.path) {
             let mut text = self.open()?;
             io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
             return Ok(text);
@@ -88,173 +152,123 @@ impl Source {
         Ok(Box::new(file))
     }
 
-    /// Of a copy that has rotted, the updates before the rot.
-    pub(crate) fn valid_prefix(&self) -> Option<Self> {
-        Some(Self {
-            spare: Some(self.spare.as_ref()?.valid_prefix().ok()??),
-            ..self.clone()
-        })
+    /// Reads the facts and the usage in the whole text.
+    pub(crate) fn summarize(&self) -> io::Result<FileSummary> {
+        self.agent
+            .reader()
+            .summarize(&self.path, &mut self.open()?, None)
     }
 
-    /// The hash and the length of its first `bytes`.
-    pub(crate) fn hash(&self, bytes: u64) -> io::Result<(blake3::Hash, u64)> {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(self.open()?.take(bytes))?;
-        Ok((hasher.finalize(), hasher.count()))
-    }
-
-    pub(crate) fn is_beginning_of(&self, other: &Self) -> bool {
-        self.hash(u64::MAX)
-            .is_ok_and(|own| other.hash(own.1).is_ok_and(|theirs| theirs == own))
+    /// Reads the reference to the file that this transcript continues from, if it has one.
+    pub(crate) fn base_reference(&self) -> io::Result<Option<BaseReference>> {
+        self.agent.reader().base_of(&mut self.open()?)
     }
 
     pub(crate) fn last_activity(&self) -> io::Result<Option<Timestamp>> {
-        let time = |(_, finding)| match finding {
-            FactsUpdate::Transcript(facts) => facts.last_activity,
-            FactsUpdate::Subagent { last_activity, .. } => last_activity,
-            FactsUpdate::Named(_) => None,
-        };
-        Ok(self
-            .agent
-            .reader()
-            .summarize(&self.path, &mut self.open()?, None)?
+        let times = self
+            .summarize()?
             .findings
             .into_iter()
-            .filter_map(time)
-            .max())
+            .filter_map(|(_, update)| match update {
+                FactsUpdate::Transcript(facts) => facts.last_activity,
+                FactsUpdate::Subagent { last_activity, .. } => last_activity,
+                FactsUpdate::Named(_) => None,
+            });
+        Ok(times.max())
     }
 
-    /// Reads it to the end, to find out whether and where that fails.
-    pub(crate) fn failure(&self) -> Option<Refusal> {
-        let mut lines = LineCount(1);
-        let error = self
-            .open()
-            .and_then(|mut text| io::copy(&mut text, &mut lines))
-            .err()?;
-        Some(match (&self.spare, error.raw_os_error()) {
-            (None, Some(_)) => unreadable(&self.path)(error),
-            (None, None) => self.broken(
-                lines.0,
-                format!("the compressed file cannot be unpacked ({error})"),
-            ),
-            (Some(_), _) => self.broken(
-                lines.0,
-                format!("the vault's copy cannot be unpacked ({error})"),
-            ),
+    /// Describes the text that an original holds at this moment, or `None` if it cannot be read.
+    pub(crate) fn version(&self) -> Option<FileVersion> {
+        let session = self.session()?;
+        let changed = self.stamp()?.changed;
+        let (hash, length) = self.hash(u64::MAX).ok()?;
+        Some(FileVersion {
+            name: self.name.clone(),
+            session,
+            length,
+            hash: hash.to_string(),
+            changed,
+            is_damaged: false,
         })
     }
 
-    pub(crate) fn refusal(&self, error: io::Error) -> Refusal {
-        self.failure()
-            .unwrap_or_else(|| unreadable(self.file())(error))
+    /// Hashes at most the first `length` bytes. Returns the hash and the number of bytes hashed.
+    pub(crate) fn hash(&self, length: u64) -> io::Result<(blake3::Hash, u64)> {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(self.open()?.take(length))?;
+        Ok((hasher.finalize(), hasher.count()))
     }
 
-    fn broken(&self, line: u64, what: String) -> Refusal {
-        let damage = Damage {
-            line,
-            what,
-            loss: ResumeLoss::Total,
+    /// Whether the first `length` bytes have this hexadecimal hash.
+    pub(crate) fn starts_with_hash(&self, length: u64, hash: &str) -> io::Result<bool> {
+        Ok(self.hash(length)?.0.to_string() == hash)
+    }
+
+    /// Whether `other` begins with all of this file's text. False if either cannot be read.
+    pub(crate) fn is_prefix_of(&self, other: &Self) -> bool {
+        self.hash(u64::MAX).is_ok_and(|(hash, length)| {
+            other
+                .hash(length)
+                .is_ok_and(|prefix| prefix == (hash, length))
+        })
+    }
+
+    /// Whether the text has a run of zero bytes. A machine crash leaves zeros where a file had not
+    /// yet reached the disk.
+    pub(crate) fn has_zero_run(&self) -> bool {
+        let Ok(text) = self.open() else {
+            return false;
         };
+        let mut zeros = 0;
+        for byte in BufReader::new(text).bytes().map_while(Result::ok) {
+            zeros = if byte == 0 { zeros + 1 } else { 0 };
+            if zeros == ZERO_RUN_BYTES {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Explaining failures.
+impl SessionFile {
+    /// Reads the whole text, and returns a refusal that says where and why that fails, if it does.
+    pub(crate) fn read_failure(&self) -> Option<Refusal> {
+        let mut counter = LineCounter { line: 1 };
+        let copied = self
+            .open()
+            .and_then(|mut text| io::copy(&mut text, &mut counter));
+        let error = copied.err()?;
+        let culprit = match (&self.vault_copy, error.raw_os_error()) {
+            (None, Some(_)) => return Some(unreadable(&self.path)(error)),
+            (None, None) => "the file",
+            (Some(_), _) => "the vault's copy",
+        };
+        let cause = format!("{culprit} cannot be decompressed ({error})");
+        Some(self.damaged_at(counter.line, cause))
+    }
+
+    /// Turns an error that occurred while reading this file into the most exact refusal.
+    pub(crate) fn explain(&self, error: io::Error) -> Refusal {
+        self.read_failure()
+            .unwrap_or_else(|| unreadable(self.read_path())(error))
+    }
+
+    /// Returns a refusal for damage at `line` that keeps the agent from resuming at all.
+    pub(super) fn damaged_at(&self, line: u64, what: String) -> Refusal {
         Refusal::Damaged {
-            path: self.file().into(),
-            damage,
+            path: self.read_path().into(),
+            damage: Damage {
+                line,
+                what,
+                loss: ResumeLoss::Total,
+            },
             recovery: RecoveryOptions::default(),
         }
     }
 }
 
-impl Lineage {
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.bases
-            .iter()
-            .map(|(base, _)| base)
-            .chain([&self.transcript])
-    }
-
-    pub(crate) fn open_bases(&self) -> io::Result<Vec<io::Take<Box<dyn Read>>>> {
-        self.bases
-            .iter()
-            .map(|(base, bytes)| Ok(base.open()?.take(*bytes)))
-            .collect()
-    }
-
-    pub(crate) fn refusal(&self, error: io::Error) -> Refusal {
-        self.sources()
-            .find_map(Source::failure)
-            .unwrap_or_else(|| unreadable(self.transcript.file())(error))
-    }
-}
-
-impl History {
-    pub(crate) fn lineage(&self, transcript: Source, prefer: Prefer) -> Result<Lineage, Refusal> {
-        let mut lineage = Lineage {
-            bases: Vec::new(),
-            transcript,
-        };
-        loop {
-            let oldest = lineage
-                .bases
-                .first()
-                .map_or(&lineage.transcript, |(base, _)| base);
-            let pointer = oldest
-                .open()
-                .and_then(|mut text| oldest.agent.reader().base_of(&mut text));
-            let Some(pointer) = pointer.map_err(|error| oldest.refusal(error))? else {
-                return Ok(lineage);
-            };
-            let broken = |why| {
-                oldest.broken(
-                    1,
-                    format!(
-                        "it carries on from the file …{}, which {why}",
-                        pointer.name_suffix
-                    ),
-                )
-            };
-            let base = self
-                .base(&oldest.agent, &pointer, prefer)?
-                .ok_or_else(|| broken("is gone"))?;
-            if lineage.sources().any(|source| source.name == base.name) {
-                return Err(broken("carries on from it in turn"));
-            }
-            lineage.bases.insert(0, (base, pointer.bytes));
-        }
-    }
-
-    /// A copy that only repeats the beginning of the file in the home never takes that file's place.
-    fn base(
-        &self,
-        agent: &Arc<dyn Agent>,
-        pointer: &BaseReference,
-        prefer: Prefer,
-    ) -> Result<Option<Source>, Refusal> {
-        let own = agent
-            .layout()
-            .find_base(pointer)
-            .map_err(unreadable(agent.home()))?
-            .and_then(|path| Source::at(agent, path));
-        if own.is_some() && prefer == Prefer::Home {
-            return Ok(own);
-        }
-        let mut copies = self
-            .spares_named(&pointer.name_suffix)
-            .into_iter()
-            .map(|copy| copy.destined_for(agent));
-        let Some(usual) = own.or_else(|| copies.next()) else {
-            return Ok(None);
-        };
-        Ok(Some(
-            match copies.find(|copy| prefer == Prefer::Vault && !copy.is_beginning_of(&usual)) {
-                Some(other) => Source {
-                    spare: other.spare,
-                    ..usual
-                },
-                None => usual,
-            },
-        ))
-    }
-}
-
+/// Returns a function for `map_err` that turns an I/O error at `path` into a refusal.
 pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
     move |error| Refusal::Unreadable {
         path: path.into(),
@@ -263,11 +277,14 @@ pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Refusal {
     }
 }
 
-struct LineCount(u64);
+/// A writer that discards its input and tracks the current line number.
+struct LineCounter {
+    line: u64,
+}
 
-impl io::Write for LineCount {
+impl io::Write for LineCounter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.line += bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
         Ok(bytes.len())
     }
 

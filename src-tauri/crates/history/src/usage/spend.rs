@@ -1,4 +1,4 @@
-//! Spend by session, day, project or model.
+//! Groups spend into rows by session, day, project or model.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,122 +6,174 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use smoor_api::{Grouping, SpendRequest, SpendRow};
+use smoor_core::session::Facts;
 use smoor_core::usage::UnixMillis;
-use smoor_core::{SpendLine, Total};
+use smoor_core::{AgentId, SpendLine, Total};
 
-use crate::History;
+use crate::state::ScanState;
 
-const UNKNOWN: &str = "unknown";
+/// The key of the row for requests whose day or project is not known.
+const UNKNOWN_KEY: &str = "unknown";
 
 /// The part of a request's time that decides its row.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Slot {
+struct TimeBucket {
+    /// The request's day. It is set only when grouping by day.
     day: Option<Date>,
-    /// The latest move of any session that is not after the request.
-    period_start: Timestamp,
+    /// The last time before the request at which any session moved to another folder. It is set
+    /// only when grouping by project.
+    last_move: Timestamp,
 }
 
-impl History {
-    /// As of the last scan. Days are cut in `zone`.
-    pub fn spend(
-        &self,
-        &SpendRequest { by, ref days }: &SpendRequest,
-        zone: &TimeZone,
-    ) -> Vec<SpendRow> {
-        let is_bounded = days.since.is_some() || days.until.is_some();
-        let day_if_counted = |at: UnixMillis| {
-            let day = (is_bounded || by == Grouping::Day)
-                .then(|| Some(zone.to_datetime(at.timestamp()?).date()))
-                .flatten();
-            (!is_bounded || day.is_some_and(|day| days.include(day)))
-                .then(|| day.filter(|_| by == Grouping::Day))
-        };
+/// Assigns requests to [`TimeBucket`]s.
+struct Bucketing<'a> {
+    request: &'a SpendRequest,
+    zone: &'a TimeZone,
+    /// The times at which sessions moved. No session changes its folder between one and the next.
+    moves: BTreeSet<Timestamp>,
+}
 
-        let books = self.books();
-        let flawed = books.flawed();
-        let facts =
-            |line: &SpendLine<_>| books.facts_of(line.owner).or(books.facts_of(line.session));
-        // No session changes its folder between one of these times and the next.
-        let mut moves = BTreeSet::new();
-        if by == Grouping::Project {
-            moves.extend(
-                books
-                    .facts
-                    .values()
-                    .flat_map(|(_, facts)| facts.folder_history.moves()),
-            );
-        }
-        let period_start = |at: UnixMillis| {
-            let latest_move = moves
-                .range(..=at.timestamp().unwrap_or(Timestamp::MAX))
-                .next_back();
-            latest_move.copied().unwrap_or(Timestamp::MIN)
+/// What identifies a row. Rows are sorted in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RowKey<'a> {
+    /// The session, day, project or model.
+    group: String,
+    agent: &'a AgentId,
+    model: &'a str,
+}
+
+/// A row while it is being added up.
+struct RowTotal<'a> {
+    total: Total,
+    /// The row's first ledger line, which gives the row's session.
+    first_line: SpendLine<'a, TimeBucket>,
+}
+
+/// Returns one row for each group, agent and model.
+pub(super) fn rows(state: &ScanState, request: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
+    let bucketing = Bucketing::new(state, request, zone);
+    let partly_read = state.partly_read_sessions();
+    let mut rows: BTreeMap<RowKey, RowTotal> = BTreeMap::new();
+    for line in state
+        .ledger()
+        .lines(|_| true, |time| bucketing.bucket(time))
+    {
+        let key = RowKey {
+            group: group_of(state, &line, request.by).unwrap_or_else(|| UNKNOWN_KEY.to_owned()),
+            agent: line.agent,
+            model: line.model,
         };
-        let slot = |at: UnixMillis| {
-            Some(Slot {
-                day: day_if_counted(at)?,
-                period_start: period_start(at),
-            })
-        };
-        let mut groups: BTreeMap<_, (Total, SpendLine<_>)> = BTreeMap::new();
-        for mut line in books.ledger.lines(|_| true, slot) {
-            let key = match by {
-                Grouping::Session => Some(line.session.to_string()),
-                Grouping::Day => line.slot.day.map(|day| day.to_string()),
-                Grouping::Project => facts(&line)
-                    .and_then(|facts| {
-                        facts
-                            .folder_history
-                            .at(line.slot.period_start)
-                            .or(facts.folder.as_deref())
-                    })
-                    .map(|folder| folder.display().to_string()),
-                Grouping::Model => Some(line.model.to_owned()),
-            };
-            line.total.lower_bound |= flawed.contains(line.session);
-            let (group, total) = (
-                (
-                    key.unwrap_or_else(|| UNKNOWN.to_owned()),
-                    line.agent,
-                    line.model,
-                ),
-                line.total,
-            );
-            groups
-                .entry(group)
-                .or_insert((Total::default(), line))
-                .0
-                .add(&total);
-        }
-        let row = |((key, ..), (total, line)): ((String, _, _), (Total, SpendLine<_>))| {
-            let session = (by == Grouping::Session).then_some(&line);
-            SpendRow {
-                agent: line.agent.clone(),
-                key,
-                model: line.model.to_owned(),
-                keep_warm: line.is_ping_spend,
-                tokens: total.tokens,
-                requests: total.requests,
-                cost_usd: total.usd(),
-                lower_bound: total.lower_bound || total.unpriced > 0,
-                parent: session
-                    .filter(|it| it.owner != it.session)
-                    .map(|it| it.owner.clone()),
-                title: session
-                    .and_then(|it| books.title_of(it.owner).or(books.title_of(it.session)))
-                    .map(str::to_owned),
-                project: session.and_then(facts).and_then(|it| it.folder.clone()),
-            }
-        };
-        // A request that only marks a lower bound has no row, so the other rows of its key carry the mark.
-        let without_rows = groups.extract_if(.., |_, (total, _)| total.requests == 0);
-        let marked: BTreeSet<_> = without_rows
-            .filter(|(_, (total, _))| total.lower_bound)
-            .map(|((key, agent, _), _)| (key, agent))
-            .collect();
-        for ((key, agent, _), (total, _)) in &mut groups {
-            total.lower_bound |= marked.contains(&(key.clone(), *agent));
-        }
-        groups.into_iter().map(row).collect()
+        let mut total = line.total;
+        total.lower_bound |= partly_read.contains(line.session);
+        let row = rows.entry(key).or_insert(RowTotal {
+            total: Total::default(),
+            first_line: line,
+        });
+        row.total.add(&total);
     }
+
+    // A row without requests only marks a lower bound. It is not shown, so the other rows of its
+    // group and agent carry the mark.
+    let lower_bounds: BTreeSet<_> = rows
+        .extract_if(.., |_, row| row.total.requests == 0)
+        .filter(|(_, row)| row.total.lower_bound)
+        .map(|(key, _)| (key.group, key.agent))
+        .collect();
+    for (key, row) in &mut rows {
+        row.total.lower_bound |= lower_bounds.contains(&(key.group.clone(), key.agent));
+    }
+    rows.into_iter()
+        .map(|(key, row)| to_spend_row(state, request.by, key, row))
+        .collect()
+}
+
+impl<'a> Bucketing<'a> {
+    fn new(state: &ScanState, request: &'a SpendRequest, zone: &'a TimeZone) -> Self {
+        let mut moves = BTreeSet::new();
+        if request.by == Grouping::Project {
+            for (_, facts) in state.sessions() {
+                moves.extend(facts.folder_history.moves());
+            }
+        }
+        Self {
+            request,
+            zone,
+            moves,
+        }
+    }
+
+    /// Returns the bucket of a request that was made at `time`, or `None` if the request is outside
+    /// the wanted days.
+    fn bucket(&self, time: UnixMillis) -> Option<TimeBucket> {
+        let SpendRequest { by, days } = self.request;
+        let is_bounded = days.since.is_some() || days.until.is_some();
+        let is_by_day = *by == Grouping::Day;
+        // Converting to a date is slow enough to be worth skipping when no date is needed.
+        let day = if is_bounded || is_by_day {
+            time.timestamp()
+                .map(|time| self.zone.to_datetime(time).date())
+        } else {
+            None
+        };
+        if is_bounded && !day.is_some_and(|day| days.include(day)) {
+            return None;
+        }
+        let mut earlier_moves = self
+            .moves
+            .range(..=time.timestamp().unwrap_or(Timestamp::MAX));
+        Some(TimeBucket {
+            day: day.filter(|_| is_by_day),
+            last_move: earlier_moves.next_back().copied().unwrap_or(Timestamp::MIN),
+        })
+    }
+}
+
+fn group_of(state: &ScanState, line: &SpendLine<TimeBucket>, by: Grouping) -> Option<String> {
+    match by {
+        Grouping::Session => Some(line.session.to_string()),
+        Grouping::Day => line.slot.day.map(|day| day.to_string()),
+        Grouping::Project => {
+            let facts = owner_facts(state, line)?;
+            let folder_then = facts.folder_history.at(line.slot.last_move);
+            Some(
+                folder_then
+                    .or(facts.folder.as_deref())?
+                    .display()
+                    .to_string(),
+            )
+        }
+        Grouping::Model => Some(line.model.to_owned()),
+    }
+}
+
+fn to_spend_row(state: &ScanState, by: Grouping, key: RowKey, row: RowTotal) -> SpendRow {
+    let RowTotal {
+        total,
+        first_line: line,
+    } = row;
+    let mut row = SpendRow {
+        agent: key.agent.clone(),
+        key: key.group,
+        model: key.model.to_owned(),
+        keep_warm: line.is_ping_spend,
+        tokens: total.tokens,
+        requests: total.requests,
+        cost_usd: total.usd(),
+        lower_bound: total.lower_bound || total.unpriced > 0,
+        parent: None,
+        title: None,
+        project: None,
+    };
+    if by == Grouping::Session {
+        let title = state.title_of(line.owner).or(state.title_of(line.session));
+        row.title = title.map(str::to_owned);
+        row.parent = (line.owner != line.session).then(|| line.owner.clone());
+        row.project = owner_facts(state, &line).and_then(|facts| facts.folder.clone());
+    }
+    row
+}
+
+/// Returns the facts of the top-level session that a line belongs to, or else of its own session.
+fn owner_facts<'a>(state: &'a ScanState, line: &SpendLine<TimeBucket>) -> Option<&'a Facts> {
+    state.facts_of(line.owner).or(state.facts_of(line.session))
 }

@@ -1,31 +1,33 @@
 //! A lock for each session, so that work on one session's copies never waits for another's.
 
 use std::collections::HashSet;
-use std::sync::{Condvar, Mutex, PoisonError};
 
+use parking_lot::{Condvar, Mutex};
 use smoor_core::SessionId;
 
+/// The locks that are held while a session's copies are written or removed.
+///
+/// These locks are third in the [lock order](crate#lock-order). A thread may hold only one
+/// session's lock at a time, because the sessions have no order among themselves.
 #[derive(Debug, Default)]
 pub(super) struct SessionLocks {
-    held: Mutex<HashSet<SessionId>>,
+    locked: Mutex<HashSet<SessionId>>,
     released: Condvar,
 }
 
-/// Releases the session's lock when it is dropped.
+/// Releases a session's lock when it is dropped.
 pub(super) struct SessionGuard<'a> {
     locks: &'a SessionLocks,
     id: SessionId,
 }
 
 impl SessionLocks {
-    /// Blocks until the session's lock is free. A thread must hold only one session's lock at a time.
+    /// Blocks until the session's lock is free, and takes the lock.
     pub(super) fn lock(&self, id: &SessionId) -> SessionGuard<'_> {
-        let held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut held = self
-            .released
-            .wait_while(held, |held| held.contains(id))
-            .unwrap_or_else(PoisonError::into_inner);
-        held.insert(id.clone());
+        let mut locked = self.locked.lock();
+        self.released
+            .wait_while(&mut locked, |locked| locked.contains(id));
+        locked.insert(id.clone());
         SessionGuard {
             locks: self,
             id: id.clone(),
@@ -35,11 +37,7 @@ impl SessionLocks {
 
 impl Drop for SessionGuard<'_> {
     fn drop(&mut self) {
-        self.locks
-            .held
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(&self.id);
+        self.locks.locked.lock().remove(&self.id);
         self.locks.released.notify_all();
     }
 }

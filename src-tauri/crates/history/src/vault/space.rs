@@ -1,203 +1,213 @@
-//! Keeps the vault within its size. Only a copy that repeats its original is ever dropped.
+//! Keeps the vault within its size limit.
+//!
+//! When the vault is full, a session that is at greater risk of deletion evicts the copies of
+//! sessions that are at less risk. Only copies that merely repeat their originals are evicted.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::io;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use smoor_core::SessionId;
-use smoor_store::{FileStamp, VaultCopy};
+use smoor_store::{Vault, VaultCopy};
 use smoor_system::files::modified;
 
-use super::{Keeping, VaultScope};
-use crate::History;
-use crate::source::Source;
+use super::VaultCopies;
+use super::locks::SessionLocks;
+use crate::homes::Homes;
+use crate::transcript::SessionFile;
 
-/// Transcripts seldom compress better than this, so it tells what need not even be tried.
-const BEST_RATIO: u64 = 20;
-const USUAL_LABEL_BYTES: u64 = 1 << 10;
+/// A compression ratio that transcripts seldom exceed. A session that would not fit even at this
+/// ratio is not copied at all.
+const BEST_COMPRESSION_RATIO: u64 = 20;
+/// The space that is allowed for the label of each write.
+const TYPICAL_LABEL_BYTES: u64 = 1 << 10;
 
-/// How soon a session may be lost. Of those that no agent sweeps, the latest matter most.
+/// A session's claim to space in the vault. A greater value is more urgent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Urgency {
-    Kept { modified: i64 },
-    Swept { modified: Reverse<i64> },
-}
-
-/// What to do when a copy might take the vault past its size.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Room {
-    /// Drop the copies of less urgent sessions, which means reading them all.
-    Make,
-    /// Leave the copy to the deep pass, because the user is waiting.
-    LeaveToDeepPass,
+pub(super) enum Urgency {
+    /// The agent keeps its transcripts, so the most recently used sessions matter most.
+    Retained { modified: i64 },
+    /// The agent deletes old transcripts, so the oldest sessions are at the greatest risk.
+    Expiring { modified: Reverse<i64> },
 }
 
 impl Urgency {
-    /// `None` if none of them exists.
-    pub(crate) fn of(transcripts: &[Source]) -> Option<Self> {
-        transcripts
-            .iter()
-            .filter_map(|it| {
-                Some(Self::at(
-                    it.agent.layout().deletes_old_transcripts(),
-                    modified(&it.path.metadata().ok()?),
-                ))
-            })
-            .max()
+    /// Returns the urgency of a session with these transcripts, or `None` if none of them exists.
+    pub(super) fn of(transcripts: &[SessionFile]) -> Option<Self> {
+        let urgency = |file: &SessionFile| {
+            let expires = file.agent.layout().deletes_old_transcripts();
+            Some(Self::new(expires, modified(&file.path.metadata().ok()?)))
+        };
+        transcripts.iter().filter_map(urgency).max()
     }
 
-    fn at(is_swept: bool, modified: i64) -> Self {
-        if is_swept {
-            Self::Swept {
+    fn new(expires: bool, modified: i64) -> Self {
+        if expires {
+            Self::Expiring {
                 modified: Reverse(modified),
             }
         } else {
-            Self::Kept { modified }
+            Self::Retained { modified }
         }
     }
 }
 
-impl History {
-    /// Has the deep pass copy the sessions that were left out, now that there may be room for them.
-    pub(crate) fn refill_vault(&self) {
-        let left_out = Vec::from_iter(self.keeping().left_out().keys().cloned());
-        self.recheck(left_out);
-    }
-
-    /// For a limit that was lowered.
-    pub(crate) fn trim_vault(&self) -> io::Result<()> {
-        let policy = self.coverage().policy;
-        if policy.scope == VaultScope::Off {
-            Ok(())
-        } else {
-            self.keeping().make_room(None, policy.max_size.0, self)
-        }
-    }
+/// A session that is being copied into the vault.
+#[derive(Clone, Copy)]
+pub(super) struct Newcomer<'a> {
+    pub id: &'a SessionId,
+    pub urgency: Urgency,
 }
 
-impl Keeping {
-    /// Whether these files fit even if they do not compress.
-    pub(super) fn surely_fits(&self, id: &SessionId, files: &[Source], limit: u64) -> bool {
-        self.vault.bytes() + self.uncopied_bytes(id, files) + files.len() as u64 * USUAL_LABEL_BYTES
-            <= limit
+/// Decides which sessions get space in the vault, and remembers those that did not.
+#[derive(Debug)]
+pub(super) struct VaultSpace {
+    copies: VaultCopies,
+    homes: Homes,
+    locks: Arc<SessionLocks>,
+    /// The sessions for which there was no space, each with the least number of bytes that it
+    /// needs. No other lock is taken while this lock is held.
+    left_out: Mutex<HashMap<SessionId, u64>>,
+}
+
+impl VaultSpace {
+    pub(super) fn new(copies: &VaultCopies, homes: &Homes, locks: &Arc<SessionLocks>) -> Self {
+        Self {
+            copies: copies.clone(),
+            homes: homes.clone(),
+            locks: locks.clone(),
+            left_out: Mutex::default(),
+        }
     }
 
-    pub(super) fn may_fit(
-        &self,
-        id: &SessionId,
-        urgency: Urgency,
-        files: &[Source],
-        limit: u64,
-        history: &History,
-    ) -> bool {
-        let known_need = self.left_out().remove(id).unwrap_or(0);
-        let least = (self.uncopied_bytes(id, files) / BEST_RATIO).max(known_need);
-        let excess = (self.vault.bytes() + least).saturating_sub(limit);
-        let fits = least == 0
+    /// Returns the sessions that lack a copy because the vault is full.
+    pub(super) fn left_out(&self) -> Vec<SessionId> {
+        self.left_out.lock().keys().cloned().collect()
+    }
+
+    pub(super) fn is_left_out(&self, id: &SessionId) -> bool {
+        self.left_out.lock().contains_key(id)
+    }
+
+    /// Notes that a session no longer waits for space.
+    pub(super) fn withdraw(&self, id: &SessionId) {
+        self.left_out.lock().remove(id);
+    }
+
+    /// Whether a session's files fit without any eviction, even if they do not compress at all.
+    pub(super) fn surely_fits(&self, id: &SessionId, files: &[SessionFile], limit: u64) -> bool {
+        let label_bytes = files.len() as u64 * TYPICAL_LABEL_BYTES;
+        self.vault().bytes() + self.uncopied_bytes(id, files) + label_bytes <= limit
+    }
+
+    /// Whether a session's files may fit once less urgent sessions are evicted. If they cannot, the
+    /// session is recorded as left out.
+    pub(super) fn try_admit(&self, newcomer: Newcomer, files: &[SessionFile], limit: u64) -> bool {
+        let known_need = self.left_out.lock().remove(newcomer.id).unwrap_or(0);
+        let estimated_need = self.uncopied_bytes(newcomer.id, files) / BEST_COMPRESSION_RATIO;
+        let need = estimated_need.max(known_need);
+        let excess = (self.vault().bytes() + need).saturating_sub(limit);
+        let may_fit = need == 0
             || excess == 0
-            || excess <= self.bytes_of(&self.less_urgent(Some((id, urgency)), history));
-        if !fits {
-            self.left_out().insert(id.clone(), least);
+            || excess <= self.stored_bytes(&self.eviction_order(Some(newcomer)));
+        if !may_fit {
+            self.left_out.lock().insert(newcomer.id.clone(), need);
         }
-        fits
+        may_fit
     }
 
-    /// Drops the copies of sessions less urgent than the newcomer, or else the newcomer's own.
-    pub(super) fn make_room(
-        &self,
-        newcomer: Option<(&SessionId, Urgency)>,
-        limit: u64,
-        history: &History,
-    ) -> io::Result<()> {
-        if self.vault.bytes() <= limit {
+    /// Evicts copies until the vault is within `limit`. If a `newcomer` was just copied, only less
+    /// urgent sessions are evicted for it, or else the newcomer itself.
+    pub(super) fn evict_to(&self, limit: u64, newcomer: Option<Newcomer>) -> io::Result<()> {
+        let vault = self.vault();
+        if vault.bytes() <= limit {
             return Ok(());
         }
-        let mut victims = self.less_urgent(newcomer, history);
-        if let Some((id, _)) = newcomer {
-            // One that cannot fit anyway must not empty the vault first.
-            let place = if self.vault.bytes().saturating_sub(self.bytes_of(&victims)) > limit {
-                0
+        let mut order = self.eviction_order(newcomer);
+        if let Some(Newcomer { id, .. }) = newcomer {
+            // A newcomer that cannot fit in any case must not empty the vault first.
+            if vault.bytes().saturating_sub(self.stored_bytes(&order)) > limit {
+                order.insert(0, id.clone());
             } else {
-                victims.len()
-            };
-            victims.insert(place, id.clone());
+                order.push(id.clone());
+            }
         }
-        for id in victims {
-            if self.vault.bytes() <= limit {
+        for id in order {
+            if vault.bytes() <= limit {
                 break;
             }
-            let _writer = self.writers.lock(&id);
-            let spares = self.vault.copies(&id);
-            let copies = history.sources_of(&id, spares.clone());
-            if copies.len() == spares.len() && copies.iter().all(repeats_original) {
-                spares
-                    .iter()
-                    .try_for_each(|spare| self.vault.remove(spare))?;
-                self.left_out()
-                    .insert(id, spares.iter().map(|spare| spare.stored).sum());
-            }
+            self.evict_if_redundant(id)?;
         }
         Ok(())
     }
 
-    /// The least urgent first.
-    fn less_urgent(
-        &self,
-        than: Option<(&SessionId, Urgency)>,
-        history: &History,
-    ) -> Vec<SessionId> {
-        let sweeping: Vec<_> = history
-            .agents()
+    /// Removes a session's copies, provided that each of them only repeats its original.
+    fn evict_if_redundant(&self, id: SessionId) -> io::Result<()> {
+        let _guard = self.locks.lock(&id);
+        let copies = self.vault().copies(&id);
+        let files = self.copies.as_session_files(&id, &copies);
+        if files.len() == copies.len() && files.iter().all(repeats_original) {
+            for copy in &copies {
+                self.vault().remove(copy)?;
+            }
+            let need = copies.iter().map(|copy| copy.stored).sum();
+            self.left_out.lock().insert(id, need);
+        }
+        Ok(())
+    }
+
+    /// Returns the sessions in the vault, least urgent first. If there is a `newcomer`, only the
+    /// sessions that are less urgent than the newcomer are returned.
+    fn eviction_order(&self, newcomer: Option<Newcomer>) -> Vec<SessionId> {
+        let agents = self.homes.agents();
+        let expiring_agents: Vec<_> = agents
             .iter()
-            .filter(|it| it.layout().deletes_old_transcripts())
-            .map(|it| it.info().id)
+            .filter(|agent| agent.layout().deletes_old_transcripts())
+            .map(|agent| agent.info().id)
             .collect();
-        let urgency = |spares: &[VaultCopy]| {
-            let label = &spares
-                .iter()
-                .max_by_key(|spare| spare.label.modified)?
-                .label;
-            Some(Urgency::at(sweeping.contains(&label.agent), label.modified))
+        let urgency = |copies: &[VaultCopy]| {
+            let label = &copies.iter().max_by_key(|copy| copy.label.modified)?.label;
+            Some(Urgency::new(
+                expiring_agents.contains(&label.agent),
+                label.modified,
+            ))
         };
-        let all = self
-            .vault
-            .summarize(|id, spares| Some((urgency(spares)?, id.clone())));
-        let mut lesser: Vec<_> = all
-            .into_iter()
-            .filter(|(own, id)| than.is_none_or(|(other, more)| *own < more && id != other))
-            .collect();
-        lesser.sort();
-        lesser.into_iter().map(|(_, id)| id).collect()
+        let mut sessions = self
+            .vault()
+            .summarize(|id, copies| Some((urgency(copies)?, id.clone())));
+        if let Some(newcomer) = newcomer {
+            sessions.retain(|(urgency, id)| *urgency < newcomer.urgency && id != newcomer.id);
+        }
+        sessions.sort();
+        sessions.into_iter().map(|(_, id)| id).collect()
     }
 
-    fn uncopied_bytes(&self, id: &SessionId, files: &[Source]) -> u64 {
-        let copied: u64 = self
-            .vault
-            .copies(id)
-            .iter()
-            .map(|spare| spare.label.stamp.length)
-            .sum();
-        let length: u64 = files
-            .iter()
-            .filter_map(|file| FileStamp::at(&file.path))
-            .map(|stamp| stamp.length)
-            .sum();
-        length.saturating_sub(copied)
+    /// Returns how many bytes of a session's files, before compression, are not yet in the vault.
+    fn uncopied_bytes(&self, id: &SessionId, files: &[SessionFile]) -> u64 {
+        let copies = self.vault().copies(id);
+        let copied: u64 = copies.iter().map(|copy| copy.label.stamp.length).sum();
+        let stamps = files.iter().filter_map(SessionFile::stamp);
+        let total: u64 = stamps.map(|stamp| stamp.length).sum();
+        total.saturating_sub(copied)
     }
 
-    fn bytes_of(&self, sessions: &[SessionId]) -> u64 {
-        sessions
-            .iter()
-            .flat_map(|id| self.vault.copies(id))
-            .map(|spare| spare.stored)
+    /// Returns the disk space that the copies of these sessions take.
+    fn stored_bytes(&self, ids: &[SessionId]) -> u64 {
+        ids.iter()
+            .flat_map(|id| self.vault().copies(id))
+            .map(|copy| copy.stored)
             .sum()
+    }
+
+    fn vault(&self) -> &Vault {
+        self.copies.vault().get()
     }
 }
 
-/// An original that was cut or damaged makes its copy the only one.
-fn repeats_original(copy: &Source) -> bool {
-    copy.path.exists()
-        && copy.is_beginning_of(&Source {
-            spare: None,
-            ..copy.clone()
-        })
+/// Whether the original still has all of a copy's text. If the original was cut or damaged, the
+/// copy is the only source of that text.
+fn repeats_original(copy: &SessionFile) -> bool {
+    copy.path.exists() && copy.is_prefix_of(&copy.original())
 }

@@ -1,7 +1,11 @@
-//! The half of the deep pass that fills the vault and proves the sessions that are at rest.
+//! The half of the deep pass that copies sessions into the vault and proves the closed ones.
+//!
+//! The worker runs in rounds. Each round first copies every changed session, because a copy cannot
+//! be made after the agent has deleted the original. It then proves the sessions that no process
+//! has open. A session that cannot be finished is postponed to the next round.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,387 +14,459 @@ use std::{io, mem};
 use jiff::Timestamp;
 use smoor_api::{Pass, Progress};
 use smoor_core::board::{ProofPurpose, ProofRequest};
-use smoor_core::{RefusalCode, SessionId, Verdict};
-use smoor_store::{FileStamp, ProofBaseline, StoreError};
+use smoor_core::{RefusalCode, SessionId};
+use smoor_store::{FileStamp, ProofBaseline, StoreError, StoredVerdict};
+use smoor_system::tasks::Supervisor;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::files::File;
-use crate::keeping::{Activity, Room, Urgency};
-use crate::proof::{Choice, Judged};
-use crate::source::Source;
-use crate::workers::{GATHER, in_background};
-use crate::{Depth, History, Report, Reporter, Supervisor};
+use super::space::Urgency;
+use super::{SessionUse, VaultWriter, WhenFull};
+use crate::erasure::Eraser;
+use crate::files::ListedFile;
+use crate::presence::Holders;
+use crate::proof::{Examination, Examiner, ProofStore, VerifiedTranscript};
+use crate::scan::DEEP_PASS_DEBOUNCE;
+use crate::state::SharedScanState;
+use crate::threads::spawn_low_priority;
+use crate::transcript::{Locator, SessionFile};
+use crate::{Depth, Parts, Report, Reporter};
 
-/// Their proofs are stored in one transaction.
-const SESSIONS_A_BATCH: usize = 64;
+/// How many sessions' proofs are stored in one transaction.
+const SESSIONS_PER_BATCH: usize = 64;
+/// How long a large transcript must stay unchanged before it is proved, unless a caller waits. The
+/// process that writes to the transcript may be invisible to Smoor, for example in a container.
+const QUIET_PERIOD: Duration = Duration::from_secs(5);
+/// The size above which a transcript must first stay unchanged for the [`QUIET_PERIOD`].
+const LARGE_TRANSCRIPT_BYTES: u64 = 4 << 20;
 
-/// A large transcript is not proved until it has been left alone for this long, unless somebody waits.
-/// What writes to it may be out of sight, as in a container.
-const QUIET: Duration = Duration::from_secs(5);
-const LARGE_BYTES: u64 = 4 << 20;
+const DISK_ADVICE: &str = "Check that Smoor's data folder has free space and is writable.";
 
-/// A handle on its thread, which ends when this is dropped.
-pub(crate) struct Keeper(mpsc::UnboundedSender<Work>);
+/// A handle on the worker's thread. The thread ends when the handle is dropped.
+pub(crate) struct VaultWorker {
+    jobs: mpsc::UnboundedSender<VaultJob>,
+}
 
+/// How much work one round did.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Kept {
+pub(crate) struct RoundCounts {
     pub sessions_proved: usize,
-    pub bytes_vaulted: u64,
+    pub bytes_added: u64,
 }
 
 #[derive(Default)]
-struct Work {
-    files: Vec<File>,
+struct VaultJob {
+    files: Vec<ListedFile>,
     changed: BTreeSet<SessionId>,
-    waiter: Option<oneshot::Sender<Result<Kept, String>>>,
+    reply: Option<oneshot::Sender<Result<RoundCounts, String>>>,
 }
 
-struct Task {
-    history: History,
+/// The state of the thread, which survives a restart after a panic.
+struct VaultLoop {
+    state: SharedScanState,
+    holders: Holders,
+    locator: Locator,
+    vault: VaultWriter,
+    examiner: Examiner,
+    proofs: ProofStore,
+    eraser: Eraser,
     report: Reporter,
-    /// As the fast pass has listed them. Looking for each session's would take far longer.
-    transcripts: HashMap<SessionId, BTreeMap<PathBuf, Source>>,
-    /// Those that a process had open, or that could not be finished.
+    listed: ListedTranscripts,
+    /// The sessions for the next round: those that a process had open, or that failed.
     postponed: BTreeSet<SessionId>,
-    has_begun: bool,
-    /// Of the round that is under way.
-    is_awaited: bool,
-    wants_quiet: bool,
-    kept: Kept,
-    failure: Option<io::Error>,
+    has_run: bool,
+    /// Whether a large transcript is waiting for its quiet period, so that a round is due even if
+    /// nothing changes.
+    awaits_quiet: bool,
 }
 
-impl Keeper {
-    pub(crate) fn spawn(history: History, report: Reporter) -> io::Result<Self> {
-        let (sender, mut work) = mpsc::unbounded_channel();
-        let mut task = Task {
-            history,
+/// The state of one round.
+#[derive(Default)]
+struct Round {
+    is_first: bool,
+    /// Whether a caller is waiting for this round.
+    is_awaited: bool,
+    counts: RoundCounts,
+    /// The first error in writing to the vault. The round continues after such an error.
+    vault_error: Option<io::Error>,
+}
+
+/// Each session's transcripts, as the fast pass listed them. Searching the homes for each session
+/// would take far longer.
+#[derive(Default)]
+struct ListedTranscripts {
+    by_session: HashMap<SessionId, BTreeMap<PathBuf, SessionFile>>,
+}
+
+impl VaultWorker {
+    pub(crate) fn spawn(parts: &Parts, report: Reporter) -> io::Result<Self> {
+        let mut vault_loop = VaultLoop {
+            state: parts.state.clone(),
+            holders: parts.holders.clone(),
+            locator: parts.locator.clone(),
+            vault: parts.vault.clone(),
+            examiner: parts.examiner.clone(),
+            proofs: parts.proofs.clone(),
+            eraser: parts.eraser.clone(),
             report,
-            transcripts: HashMap::new(),
+            listed: ListedTranscripts::default(),
             postponed: BTreeSet::new(),
-            has_begun: false,
-            is_awaited: false,
-            wants_quiet: false,
-            kept: Kept::default(),
-            failure: None,
+            has_run: false,
+            awaits_quiet: false,
         };
-        let supervised = async move {
-            let mut restarts = Supervisor::new("keeper");
-            while restarts.should_restart_after(task.run(&mut work)).await {}
-        };
-        in_background("keeper", supervised).map(|()| Self(sender))
+        let (jobs, mut receiver) = mpsc::unbounded_channel();
+        spawn_low_priority("vault", async move {
+            let mut supervisor = Supervisor::new("vault");
+            while supervisor
+                .should_restart_after(vault_loop.run(&mut receiver))
+                .await
+            {}
+        })?;
+        Ok(Self { jobs })
     }
 
-    pub(crate) fn keep(&self, files: Vec<File>, changed: BTreeSet<SessionId>) {
-        self.0
-            .send(Work {
+    /// Tells the worker of the `files` that a scan listed, and of the sessions that `changed`.
+    pub(crate) fn enqueue(&self, files: Vec<ListedFile>, changed: BTreeSet<SessionId>) {
+        self.jobs
+            .send(VaultJob {
                 files,
                 changed,
-                waiter: None,
+                reply: None,
             })
             .ok();
     }
 
-    /// Resolves once every session that it has been told of is in the vault and proved.
-    pub(crate) fn finish(&self) -> oneshot::Receiver<Result<Kept, String>> {
-        let (waiter, outcome) = oneshot::channel();
-        self.0
-            .send(Work {
-                waiter: Some(waiter),
-                ..Work::default()
+    /// Starts a round at once. The receiver resolves when every session is copied and proved.
+    pub(crate) fn flush(&self) -> oneshot::Receiver<Result<RoundCounts, String>> {
+        let (reply, result) = oneshot::channel();
+        self.jobs
+            .send(VaultJob {
+                reply: Some(reply),
+                ..VaultJob::default()
             })
             .ok();
-        outcome
+        result
     }
 }
 
-impl Task {
-    async fn run(&mut self, work: &mut mpsc::UnboundedReceiver<Work>) {
-        while let Some(mut next) = self.next_work(work).await {
-            (self.is_awaited, self.wants_quiet) = (false, false);
-            let (due, mut touched) = (Instant::now() + GATHER, mem::take(&mut self.postponed));
-            loop {
-                self.learn(mem::take(&mut next.files));
-                touched.append(&mut next.changed);
-                if next.waiter.is_some() {
-                    self.is_awaited = true;
-                    break;
+impl VaultLoop {
+    async fn run(&mut self, jobs: &mut mpsc::UnboundedReceiver<VaultJob>) {
+        while let Some(mut job) = self.next_job(jobs).await {
+            self.awaits_quiet = false;
+            let mut sessions = mem::take(&mut self.postponed);
+            let deadline = Instant::now() + DEEP_PASS_DEBOUNCE;
+            let reply = loop {
+                self.listed.add(job.files);
+                sessions.extend(job.changed);
+                if job.reply.is_some() {
+                    break job.reply;
                 }
-                let Ok(Some(more)) = timeout_at(due, work.recv()).await else {
-                    break;
-                };
-                next = more;
+                match timeout_at(deadline, jobs.recv()).await {
+                    Ok(Some(next)) => job = next,
+                    _ => break None,
+                }
+            };
+
+            let round = Round {
+                is_first: !self.has_run,
+                is_awaited: reply.is_some(),
+                ..Round::default()
+            };
+            self.has_run = true;
+            if round.is_first || round.is_awaited {
+                sessions.extend(self.state.lock().session_ids());
+                sessions.extend(self.listed.sessions().cloned());
             }
-            let is_first = !mem::replace(&mut self.has_begun, true);
-            if is_first || next.waiter.is_some() {
-                touched.extend(
-                    self.history
-                        .books()
-                        .facts
-                        .keys()
-                        .chain(self.transcripts.keys())
-                        .cloned(),
-                );
-            }
-            let outcome = self.catch_up(Vec::from_iter(touched), is_first).await;
+            let result = self.run_round(round, sessions.into_iter().collect()).await;
+
             (self.report)(Report::Progress(Depth::Vault, None));
-            let notices = outcome
-                .clone()
-                .err()
-                .into_iter()
-                .chain(self.history.vault_notice());
-            (self.report)(Report::Notices(Depth::Vault, notices.collect()));
-            next.waiter.map(|waiter| waiter.send(outcome));
-        }
-    }
-
-    async fn next_work(&self, work: &mut mpsc::UnboundedReceiver<Work>) -> Option<Work> {
-        if self.wants_quiet {
-            timeout(QUIET, work.recv())
-                .await
-                .unwrap_or(Some(Work::default()))
-        } else {
-            work.recv().await
-        }
-    }
-
-    fn learn(&mut self, files: Vec<File>) {
-        for File { agent, path, .. } in files
-            .into_iter()
-            .filter(|file| file.agent.layout().is_transcript(&file.path))
-        {
-            if let Some((id, source)) = agent
-                .layout()
-                .session_of(&path)
-                .zip(Source::at(&agent, path.clone()))
-            {
-                self.transcripts.entry(id).or_default().insert(path, source);
+            let notices = [result.clone().err(), self.vault.full_notice()];
+            let notices = notices.into_iter().flatten().collect();
+            (self.report)(Report::Notices(Depth::Vault, notices));
+            if let Some(reply) = reply {
+                reply.send(result).ok();
             }
         }
     }
 
-    /// The vault comes first, as a copy cannot be made once the sweep has come.
-    async fn catch_up(&mut self, mut ids: Vec<SessionId>, is_first: bool) -> Result<Kept, String> {
-        let advice = "Check that Smoor's data folder has room and is writable.";
-        let forgotten = ids
-            .extract_if(.., |id| self.history.books().is_forgotten(id))
-            .collect();
-        self.kept = Kept::default();
-        let removed = if is_first {
-            self.history.remove_forgotten(forgotten)
+    async fn next_job(&self, jobs: &mut mpsc::UnboundedReceiver<VaultJob>) -> Option<VaultJob> {
+        if self.awaits_quiet {
+            let job = timeout(QUIET_PERIOD, jobs.recv()).await;
+            job.unwrap_or(Some(VaultJob::default()))
         } else {
-            Ok(())
-        };
-        self.failure = removed.and(self.history.trim_vault()).err();
-        let erased = if is_first || self.is_awaited {
-            self.history.finish_erasures().await
-        } else {
-            Ok(())
-        };
-        for id in &ids {
-            self.transcripts
-                .entry(id.clone())
-                .or_default()
-                .retain(|path, _| path.is_file());
+            jobs.recv().await
         }
-        let bytes = 2 * ids.iter().map(|id| self.bytes_of(id)).sum::<u64>();
+    }
+
+    async fn run_round(
+        &mut self,
+        mut round: Round,
+        mut ids: Vec<SessionId>,
+    ) -> Result<RoundCounts, String> {
+        let forgotten = ids
+            .extract_if(.., |id| self.state.lock().is_forgotten(id))
+            .collect();
+        if round.is_first {
+            round.vault_error = self.vault.remove_forgotten(forgotten).err();
+        }
+        if let Err(error) = self.vault.enforce_limit() {
+            round.vault_error.get_or_insert(error);
+        }
+        let erased = if round.is_first || round.is_awaited {
+            self.eraser.finish_pending().await
+        } else {
+            Ok(())
+        };
+
+        self.listed.remove_deleted(&ids);
         let mut progress = Progress {
             pass: Pass::Deep,
             bytes_done: 0,
-            bytes,
+            // Each transcript is read twice: once to copy it, and once to prove it.
+            bytes: 2 * self.listed.total_bytes(&ids),
         };
+        self.copy_all(&mut round, &mut ids, &mut progress);
+        if let Err(error) = self.prove_all(&mut round, &mut ids, &mut progress).await {
+            self.postponed.extend(ids);
+            return Err(format!(
+                "Proof results cannot be saved, because {error}. {DISK_ADVICE}"
+            ));
+        }
 
-        ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.transcripts_of(id))));
-        let open = self.open_sessions();
-        for batch in ids.chunks(SESSIONS_A_BATCH) {
-            for id in batch {
-                let location = self.history.locate(id, self.transcripts_of(id), None);
-                let card = self.history.books().card_of(id).clone();
-                let activity = if open.contains(id) || open.contains(&card) {
-                    // Its files are compared in full in the first round after it is closed.
-                    self.postponed.insert(id.clone());
-                    Activity::Live
-                } else {
-                    Activity::AtRest
-                };
-                self.keep(id, location.transcripts, None, activity);
-            }
-            self.advance(&mut progress, batch);
+        erased.map_err(|error| {
+            format!("A forgotten session is not fully erased yet, because {error}.")
+        })?;
+        match round.vault_error {
+            Some(error) => Err(format!("The vault is out of date: {error}. {DISK_ADVICE}")),
+            None => Ok(round.counts),
         }
-        ids.sort_by_cached_key(|id| {
-            Reverse(
-                self.history
-                    .books()
-                    .facts_of(id)
-                    .and_then(|it| it.last_activity),
-            )
-        });
-        for batch in ids.chunks(SESSIONS_A_BATCH) {
-            if let Err(error) = self.prove(batch).await {
-                self.postponed.extend(ids.iter().cloned());
-                return Err(format!(
-                    "Proofs cannot be stored, because {error}. {advice}"
-                ));
-            }
-            self.advance(&mut progress, batch);
-        }
-        erased
-            .map_err(|error| format!("A session is not yet wholly forgotten, because {error}."))?;
-        self.failure.take().map_or(Ok(self.kept), |error| {
-            Err(format!("The vault is out of date: {error}. {advice}"))
-        })
     }
 
-    async fn prove(&mut self, ids: &[SessionId]) -> Result<(), StoreError> {
-        let mut open = self.open_sessions();
-        let growing = Vec::from_iter(
-            ids.iter()
-                .filter(|id| !self.is_awaited && !open.contains(id) && self.is_growing(id)),
-        );
-        self.wants_quiet |= !growing.is_empty();
-        open.extend(growing.into_iter().cloned());
-        self.postponed
-            .extend(ids.iter().filter(|id| open.contains(id)).cloned());
-        let has_card = |id: &SessionId| {
-            self.history
-                .books()
-                .facts_of(id)
-                .is_some_and(|facts| facts.has_card())
-        };
-        let ids: Vec<SessionId> = ids
-            .iter()
-            .filter(|id| !open.contains(id) && has_card(id))
-            .cloned()
-            .collect();
+    /// Copies the sessions into the vault, the most urgent first.
+    fn copy_all(&mut self, round: &mut Round, ids: &mut [SessionId], progress: &mut Progress) {
+        ids.sort_by_cached_key(|id| Reverse(Urgency::of(&self.listed.of(id))));
+        let open = self.holders.open_sessions();
+        for batch in ids.chunks(SESSIONS_PER_BATCH) {
+            for id in batch {
+                let location = self.locator.locate(id, self.listed.of(id), None);
+                let root = self.state.lock().root_of(id).clone();
+                let session_use = if open.contains(id) || open.contains(&root) {
+                    // The session's files are compared in full in the first round after it closes.
+                    self.postponed.insert(id.clone());
+                    SessionUse::Open
+                } else {
+                    SessionUse::Closed
+                };
+                self.copy(round, id, location.transcripts, None, session_use);
+            }
+            self.report_progress(progress, batch);
+        }
+    }
 
-        let seeing = self.history.seeing.clone().read_owned().await;
-        let mut rulings = self.history.rulings_in_force(&ids).await?;
-        // A file that has come since can change a verdict too.
-        rulings.retain(|id, ruling| {
-            self.transcripts[id]
-                .keys()
-                .all(|path| ruling.basis.iter().any(|it| it.0 == *path))
-        });
-        // Only a proof lets an edited transcript into the vault, so the proof is repeated until the copy is made.
-        rulings.retain(|id, ruling| {
-            !(is_whole(&ruling.verdict)
-                && self.history.lacks_current_copy(id, self.transcripts_of(id)))
-        });
-        let unproved: Vec<SessionId> = ids
-            .into_iter()
-            .filter(|id| !rulings.contains_key(id))
-            .collect();
-        let mut seen = self.history.store.proof_baselines(&unproved).await?;
-        let (mut proofs, mut to_copy) = (Vec::new(), Vec::new());
-        for id in unproved {
-            let Some(choice) = self.prove_one(&id, &seen.remove(&id).unwrap_or_default()) else {
-                continue;
-            };
-            to_copy.extend(
-                choice
-                    .whole_in_home()
-                    .map(|judged| (id.clone(), judged.clone())),
-            );
-            // The change will be reported, and then it is proved again.
-            if choice.is_current() {
-                proofs.push(choice.proved(id));
+    fn copy(
+        &mut self,
+        round: &mut Round,
+        id: &SessionId,
+        transcripts: Vec<SessionFile>,
+        verified: Option<&VerifiedTranscript>,
+        session_use: SessionUse,
+    ) {
+        match self
+            .vault
+            .copy_session(id, transcripts, verified, session_use, WhenFull::Evict)
+        {
+            Ok(bytes) => round.counts.bytes_added += bytes,
+            Err(error) => {
+                self.postponed.insert(id.clone());
+                round.vault_error.get_or_insert(error);
             }
         }
-        self.history.save_proofs(&proofs).await?;
-        // A restore may be waiting for this lock, and must not wait for the vault too.
-        drop(seeing);
-        for (id, judged) in to_copy {
-            self.keep(
-                &id,
-                vec![judged.lineage.transcript.clone()],
-                Some(&judged),
-                Activity::AtRest,
-            );
+    }
+
+    /// Proves the sessions, the most recently used first.
+    async fn prove_all(
+        &mut self,
+        round: &mut Round,
+        ids: &mut [SessionId],
+        progress: &mut Progress,
+    ) -> Result<(), StoreError> {
+        ids.sort_by_cached_key(|id| {
+            let state = self.state.lock();
+            Reverse(state.facts_of(id).and_then(|facts| facts.last_activity))
+        });
+        for batch in ids.chunks(SESSIONS_PER_BATCH) {
+            let ready = self.ready_for_proof(round, batch);
+            self.prove_batch(round, ready).await?;
+            self.report_progress(progress, batch);
         }
-        self.kept.sessions_proved += proofs.len();
-        rulings.extend(
-            proofs
-                .into_iter()
-                .filter_map(|proved| Some((proved.id, proved.verdict?))),
-        );
-        (self.report)(Report::Verdicts(
-            rulings
-                .into_iter()
-                .map(|(id, ruling)| (id, ruling.verdict))
-                .collect(),
-        ));
         Ok(())
     }
 
-    fn prove_one(&self, id: &SessionId, seen: &ProofBaseline) -> Option<Choice> {
-        let agent = self.history.books().facts.get(id)?.0.clone();
-        let subject = ProofRequest::new(id.clone(), agent, ProofPurpose::Inform);
-        let choose = || {
-            self.history
-                .choose(&subject, self.transcripts_of(id), None, seen)
+    /// Returns the sessions that have a card and that nothing is writing to. Those that are being
+    /// written to are postponed.
+    fn ready_for_proof(&mut self, round: &Round, ids: &[SessionId]) -> Vec<SessionId> {
+        let open = self.holders.open_sessions();
+        let mut ready = Vec::new();
+        for id in ids {
+            if open.contains(id) {
+                self.postponed.insert(id.clone());
+            } else if !round.is_awaited && self.listed.is_large_and_growing(id) {
+                self.postponed.insert(id.clone());
+                self.awaits_quiet = true;
+            } else if self
+                .state
+                .lock()
+                .facts_of(id)
+                .is_some_and(|facts| facts.has_card())
+            {
+                ready.push(id.clone());
+            }
+        }
+        ready
+    }
+
+    /// Proves the sessions whose stored verdicts no longer hold, copies their verified text into
+    /// the vault, and reports the verdicts of all of the sessions.
+    async fn prove_batch(
+        &mut self,
+        round: &mut Round,
+        mut ids: Vec<SessionId>,
+    ) -> Result<(), StoreError> {
+        let baseline_guard = self.proofs.baseline_lock().shared().await;
+        let mut verdicts = self.proofs.current_verdicts(&ids).await?;
+        verdicts.retain(|id, stored| !self.needs_new_proof(id, stored));
+        ids.retain(|id| !verdicts.contains_key(id));
+
+        let mut baselines = self.proofs.baselines(&ids).await?;
+        let mut records = Vec::new();
+        let mut to_copy = Vec::new();
+        for id in ids {
+            let baseline = baselines.remove(&id).unwrap_or_default();
+            let Some(examination) = self.examine(&id, &baseline) else {
+                continue;
+            };
+            if let Some(verified) = examination.original_to_copy() {
+                to_copy.push((id.clone(), verified.clone()));
+            }
+            // If a file changed during the proof, the next scan causes another proof.
+            if examination.is_current() {
+                records.push(examination.to_record(id));
+            }
+        }
+        self.proofs.save(&records).await?;
+        // A restore may be waiting for this lock, and must not wait for the copies too.
+        drop(baseline_guard);
+
+        for (id, verified) in to_copy {
+            let transcripts = vec![verified.lineage.transcript.clone()];
+            self.copy(round, &id, transcripts, Some(&verified), SessionUse::Closed);
+        }
+        round.counts.sessions_proved += records.len();
+        verdicts.extend(
+            records
+                .into_iter()
+                .filter_map(|record| Some((record.id, record.verdict?))),
+        );
+        let verdicts = verdicts
+            .into_iter()
+            .map(|(id, stored)| (id, stored.verdict));
+        (self.report)(Report::Verdicts(verdicts.collect()));
+        Ok(())
+    }
+
+    /// Whether a session must be proved again, although the files behind its verdict are unchanged.
+    fn needs_new_proof(&self, id: &SessionId, stored: &StoredVerdict) -> bool {
+        let transcripts = self.listed.of(id);
+        let was_examined =
+            |file: &SessionFile| stored.basis.iter().any(|(path, _)| *path == file.path);
+        // A transcript that has appeared since can change the verdict.
+        if !transcripts.iter().all(was_examined) {
+            return true;
+        }
+        // Only a proof lets an edited transcript into the vault, so the proof is repeated until the
+        // copy is made. A transcript that is refused as truncated still passes the agent's rules.
+        let passes_agent_rules =
+            stored.verdict.restorable || stored.verdict.reason == Some(RefusalCode::Truncated);
+        passes_agent_rules && self.vault.lacks_current_copy(id, transcripts)
+    }
+
+    fn examine(&self, id: &SessionId, baseline: &ProofBaseline) -> Option<Examination> {
+        let agent = self.state.lock().agent_of(id)?.clone();
+        let request = ProofRequest::new(id.clone(), agent, ProofPurpose::Inform);
+        let examine = || {
+            self.examiner
+                .examine_files(&request, self.listed.of(id), None, baseline)
         };
-        // A transcript that trips a bug must not keep the rest of the batch from their proofs.
-        catch_unwind(AssertUnwindSafe(choose))
+        // A transcript that triggers a bug must not keep the rest of the batch from being proved.
+        catch_unwind(AssertUnwindSafe(examine))
             .inspect_err(|_| tracing::error!(session = %id, "a proof panicked"))
             .ok()
     }
 
-    fn open_sessions(&self) -> HashSet<SessionId> {
-        let agents = self.history.agents();
-        let holders = agents
-            .iter()
-            .flat_map(|agent| agent.presence().holders().unwrap_or_default());
-        holders.map(|holder| holder.session).collect()
+    /// Counts a batch as done. Progress is shown only while further batches follow.
+    fn report_progress(&self, progress: &mut Progress, batch: &[SessionId]) {
+        progress.bytes_done += self.listed.total_bytes(batch);
+        let has_more = batch.len() == SESSIONS_PER_BATCH && progress.bytes_done < progress.bytes;
+        (self.report)(Report::Progress(
+            Depth::Vault,
+            has_more.then_some(*progress),
+        ));
     }
+}
 
-    fn keep(
-        &mut self,
-        id: &SessionId,
-        transcripts: Vec<Source>,
-        proved: Option<&Judged>,
-        activity: Activity,
-    ) {
-        match self
-            .history
-            .keep(id, transcripts, proved, activity, Room::Make)
-        {
-            Ok(bytes) => self.kept.bytes_vaulted += bytes,
-            Err(error) => {
-                self.postponed.insert(id.clone());
-                self.failure.get_or_insert(error);
+impl ListedTranscripts {
+    fn add(&mut self, files: Vec<ListedFile>) {
+        for ListedFile { agent, path, .. } in files {
+            if agent.layout().is_transcript(&path)
+                && let Some(transcript) = SessionFile::at(&agent, path.clone())
+                && let Some(id) = transcript.session()
+            {
+                self.by_session
+                    .entry(id)
+                    .or_default()
+                    .insert(path, transcript);
             }
         }
     }
 
-    fn advance(&self, progress: &mut Progress, batch: &[SessionId]) {
-        progress.bytes_done += batch.iter().map(|id| self.bytes_of(id)).sum::<u64>();
-        let is_long = batch.len() == SESSIONS_A_BATCH && progress.bytes_done < progress.bytes;
-        (self.report)(Report::Progress(Depth::Vault, is_long.then_some(*progress)));
+    /// Removes the transcripts of these sessions that no longer exist.
+    fn remove_deleted(&mut self, ids: &[SessionId]) {
+        for id in ids {
+            let transcripts = self.by_session.entry(id.clone()).or_default();
+            transcripts.retain(|path, _| path.is_file());
+        }
     }
 
-    fn is_growing(&self, id: &SessionId) -> bool {
-        let lately = (Timestamp::now() - QUIET).as_nanosecond()..=Timestamp::now().as_nanosecond();
-        let mut stamps = self.transcripts[id]
-            .keys()
-            .filter_map(|path| FileStamp::at(path));
-        stamps.any(|stamp| stamp.length > LARGE_BYTES && lately.contains(&stamp.changed.into()))
+    fn sessions(&self) -> impl Iterator<Item = &SessionId> {
+        self.by_session.keys()
     }
 
-    fn transcripts_of(&self, id: &SessionId) -> Vec<Source> {
-        self.transcripts[id].values().cloned().collect()
+    fn of(&self, id: &SessionId) -> Vec<SessionFile> {
+        self.iter(id).cloned().collect()
     }
 
-    fn bytes_of(&self, id: &SessionId) -> u64 {
-        self.transcripts[id]
-            .keys()
-            .filter_map(|path| FileStamp::at(path))
-            .map(|stamp| stamp.length)
-            .sum()
+    fn total_bytes(&self, ids: &[SessionId]) -> u64 {
+        let stamps = ids.iter().flat_map(|id| self.stamps(id));
+        stamps.map(|stamp| stamp.length).sum()
     }
-}
 
-/// Whether the agent's rules found the transcript whole, even if it is not as Smoor saw it.
-fn is_whole(verdict: &Verdict) -> bool {
-    verdict.restorable || verdict.reason == Some(RefusalCode::Truncated)
+    /// Whether a session has a large transcript that changed within the quiet period.
+    fn is_large_and_growing(&self, id: &SessionId) -> bool {
+        let now = Timestamp::now();
+        let recently = (now - QUIET_PERIOD).as_nanosecond()..=now.as_nanosecond();
+        self.stamps(id).any(|stamp| {
+            stamp.length > LARGE_TRANSCRIPT_BYTES && recently.contains(&stamp.changed.into())
+        })
+    }
+
+    fn stamps(&self, id: &SessionId) -> impl Iterator<Item = FileStamp> {
+        self.iter(id).filter_map(SessionFile::stamp)
+    }
+
+    fn iter(&self, id: &SessionId) -> impl Iterator<Item = &SessionFile> {
+        self.by_session
+            .get(id)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+    }
 }

@@ -1,275 +1,374 @@
-//! What the vault covers, and what it has of a session.
+//! Adds sessions to the vault and removes them, according to the user's policy.
 
-mod checkup;
-mod copy;
-mod locks;
-mod room;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::{io, mem};
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use bytesize::ByteSize;
-use serde::Deserialize;
-use smoor_agents::Agent;
+use parking_lot::Mutex;
+use smoor_agents::is_compressed;
 use smoor_core::{Refusal, SessionId};
-use smoor_store::{SessionHome, StoreError, Vault, VaultCopy};
+use smoor_store::{Store, StoreError, Vault, VaultCopy};
 
-pub(crate) use self::copy::{Activity, has_hole, has_only_grown};
-pub(crate) use self::room::{Room, Urgency};
+use super::copy_file::FileCopier;
+use super::locks::SessionLocks;
+use super::space::{Newcomer, Urgency, VaultSpace};
+use super::{RecheckQueue, SessionUse, VaultCopies, VaultPolicy, VaultScope};
+use crate::homes::{Homes, is_same_home};
+use crate::proof::VerifiedTranscript;
+use crate::state::SharedScanState;
+use crate::transcript::{Lineage, Locator, Prefer, SessionFile, candidates};
 
-use self::locks::SessionLocks;
-use crate::History;
-use crate::source::{Prefer, Source};
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct VaultPolicy {
-    pub scope: VaultScope,
-    pub max_size: ByteSize,
+/// Write access to the vault. Every write or removal of a copy holds its session's lock.
+#[derive(Debug, Clone)]
+pub struct VaultWriter {
+    store: Store,
+    state: SharedScanState,
+    homes: Homes,
+    copies: VaultCopies,
+    locator: Locator,
+    rechecks: RecheckQueue,
+    locks: Arc<SessionLocks>,
+    space: Arc<VaultSpace>,
+    /// This lock is last in the [lock order](crate#lock-order).
+    coverage: Arc<Mutex<Coverage>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum VaultScope {
-    All,
+/// The state that decides which sessions are copied.
+#[derive(Debug)]
+struct Coverage {
+    policy: VaultPolicy,
     /// The sessions that Smoor has started or restored.
-    Hosted,
-    /// Nothing is added or dropped. What is there can still be restored.
-    Off,
+    hosted: HashSet<SessionId>,
 }
 
-/// The vault, and what its writers share. Reading a copy waits for no writer.
-#[derive(Debug)]
-pub(crate) struct Keeping {
-    vault: Vault,
-    /// A session's lock is held while one of its copies is written or removed.
-    writers: SessionLocks,
-    /// The sessions for which there was no room, with the bytes that each would take at least.
-    left_out: Mutex<HashMap<SessionId, u64>>,
+/// What to do if a copy might take the vault past its size limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WhenFull {
+    /// Evict the copies of less urgent sessions. This is slow, because it reads those copies.
+    Evict,
+    /// Leave the copy to the deep pass, because the user is waiting.
+    Defer,
 }
 
-#[derive(Debug)]
-pub(crate) struct Coverage {
-    pub policy: VaultPolicy,
-    pub hosted: HashSet<SessionId>,
-}
+/// The policy.
+impl VaultWriter {
+    pub(crate) async fn open(
+        policy: VaultPolicy,
+        store: &Store,
+        state: &SharedScanState,
+        homes: &Homes,
+        copies: &VaultCopies,
+        locator: &Locator,
+        rechecks: &RecheckQueue,
+    ) -> Result<Self, StoreError> {
+        let hosted = store.hosted().await?.into_iter().collect();
+        let locks = Arc::default();
+        Ok(Self {
+            store: store.clone(),
+            state: state.clone(),
+            homes: homes.clone(),
+            copies: copies.clone(),
+            locator: locator.clone(),
+            rechecks: rechecks.clone(),
+            space: Arc::new(VaultSpace::new(copies, homes, &locks)),
+            locks,
+            coverage: Arc::new(Mutex::new(Coverage { policy, hosted })),
+        })
+    }
 
-impl Default for VaultPolicy {
-    fn default() -> Self {
-        Self {
-            scope: VaultScope::All,
-            max_size: ByteSize::gb(5),
+    pub(crate) fn folder(&self) -> &Path {
+        self.copies.vault().folder()
+    }
+
+    pub(crate) fn policy(&self) -> VaultPolicy {
+        self.coverage.lock().policy
+    }
+
+    /// Sets the policy. If it has changed, the deep pass looks at every session again.
+    pub fn set_policy(&self, policy: VaultPolicy) {
+        let previous = mem::replace(&mut self.coverage.lock().policy, policy);
+        if previous != policy {
+            let ids = self.state.lock().session_ids();
+            self.rechecks.add(ids);
         }
     }
-}
 
-impl Keeping {
-    fn left_out(&self) -> MutexGuard<'_, HashMap<SessionId, u64>> {
-        self.left_out.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl History {
+    /// Records that Smoor has started or restored a session, so that [`VaultScope::Hosted`]
+    /// includes the session.
     pub async fn mark_hosted(&self, id: &SessionId) -> Result<(), StoreError> {
-        if !self.coverage().hosted.contains(id) {
+        if !self.coverage.lock().hosted.contains(id) {
             self.store.mark_hosted(id).await?;
-            self.coverage().hosted.insert(id.clone());
-            self.recheck([id.clone()]);
+            self.coverage.lock().hosted.insert(id.clone());
+            self.recheck(id);
         }
         Ok(())
     }
 
-    /// The latest name first, and of one name the copy that was written to last.
-    pub(crate) fn spare_transcripts(&self, id: &SessionId) -> Vec<Source> {
-        let mut copies = self.spares(id);
-        copies.retain(|copy| copy.agent.layout().is_transcript(&copy.path));
-        copies.sort_by(|a, b| b.name.cmp(&a.name));
-        copies
+    /// Makes the deep pass copy and prove a session again, although its files have not changed.
+    pub(crate) fn recheck(&self, id: &SessionId) {
+        self.rechecks.add([id.clone()]);
     }
 
-    /// The newest copy of each file that goes with a session's transcript, its subagents' too.
-    pub(crate) fn spare_companions(&self, id: &SessionId) -> Vec<Source> {
-        let mut names: HashSet<String> = self
-            .spare_transcripts(id)
-            .into_iter()
-            .map(|copy| copy.name)
-            .collect();
-        let team = self.books().team_of(id);
-        team.iter()
-            .flat_map(|member| self.spares(member))
-            .filter(|copy| names.insert(copy.name.clone()))
-            .collect()
-    }
-
-    /// The copies of history whose originals are gone. Those of sessions that the database knows are left out, unless `known_too`.
-    pub(crate) fn sole_spares(&self, known_too: bool) -> Vec<Source> {
-        let ids: Vec<SessionId> = self.keeping().vault.sessions();
-        let wanted = ids
-            .iter()
-            .filter(|id| known_too || self.books().facts_of(id).is_none());
-        wanted
-            .flat_map(|id| self.spares(id))
-            .filter(|it| it.agent.layout().is_history_file(&it.path) && !it.path.exists())
-            .collect()
-    }
-
-    /// The copies of the file whose name has this ending, newest first.
-    pub(crate) fn spares_named(&self, ending: &str) -> Vec<Source> {
-        let vault = &self.keeping().vault;
-        let found = vault.summarize(|_, spares| {
-            spares
-                .iter()
-                .find(|spare| spare.label.name.ends_with(ending))
-                .cloned()
-        });
-        let Some(VaultCopy { label, .. }) = found.first() else {
-            return Vec::new();
+    /// Whether the policy wants copies of a session.
+    fn covers(&self, id: &SessionId) -> bool {
+        let state = self.state.lock();
+        let Coverage { policy, hosted } = &*self.coverage.lock();
+        let is_in_scope = match policy.scope {
+            VaultScope::All => true,
+            VaultScope::Hosted => hosted.contains(id) || hosted.contains(state.root_of(id)),
+            VaultScope::Off => false,
         };
-        self.sources_of(
-            &label.session,
-            vault.copies_of_file(&label.session, &label.name),
-        )
+        is_in_scope && !state.is_forgotten(id)
+    }
+}
+
+/// Adding copies.
+impl VaultWriter {
+    /// Brings the copies of a session's `transcripts`, their companions and their bases up to date.
+    /// Returns the number of bytes that the vault grew by.
+    ///
+    /// If a `verified` transcript is given, its copy is also read back, to make sure that the vault
+    /// has the verified text.
+    pub(crate) fn copy_session(
+        &self,
+        id: &SessionId,
+        transcripts: Vec<SessionFile>,
+        verified: Option<&VerifiedTranscript>,
+        session_use: SessionUse,
+        when_full: WhenFull,
+    ) -> io::Result<u64> {
+        let Some(urgency) = Urgency::of(&transcripts).filter(|_| self.covers(id)) else {
+            self.space.withdraw(id);
+            return Ok(0);
+        };
+        let newcomer = Newcomer { id, urgency };
+        let files = self.files_to_copy(id, transcripts, verified);
+        let limit = self.policy().max_size.0;
+        match when_full {
+            WhenFull::Evict if !self.space.try_admit(newcomer, &files, limit) => return Ok(0),
+            WhenFull::Defer if !self.space.surely_fits(id, &files, limit) => {
+                self.recheck(id);
+                return Ok(0);
+            }
+            WhenFull::Evict | WhenFull::Defer => {}
+        }
+
+        // Errors are collected, so that one file that cannot be copied does not stop the others.
+        let mut results = Vec::new();
+        for file in &files {
+            results.push(self.write(id, file, |copier| {
+                copier.update(self.gets_proofs(file), session_use)
+            }));
+        }
+        if let Some(verified) = verified {
+            results.push(self.write(id, &verified.lineage.transcript, |copier| {
+                copier.ensure_proved_text(&verified.fingerprint)
+            }));
+        }
+        if when_full == WhenFull::Evict {
+            self.space.evict_to(limit, Some(newcomer))?;
+        }
+        results.into_iter().sum()
     }
 
-    /// The home that a session's newest copy was taken from.
-    pub(crate) fn home_in_vault(&self, id: &SessionId) -> Option<SessionHome> {
-        self.keeping().vault.copies(id).first().map(home_in_label)
+    /// Whether every copy of a session's transcript predates a change that only a proof can let
+    /// into the vault. That happens if the copy after an earlier proof failed or was skipped.
+    pub(super) fn lacks_current_copy(
+        &self,
+        id: &SessionId,
+        mut transcripts: Vec<SessionFile>,
+    ) -> bool {
+        if !self.covers(id) || self.space.is_left_out(id) {
+            return false;
+        }
+        let Some(home) = self.homes.of_session(id) else {
+            return false;
+        };
+        transcripts.retain(|file| is_same_home(file.agent.home(), home.home()));
+        candidates(transcripts).iter().any(|file| {
+            let copies = self.vault().copies_of_file(id, &file.name);
+            let stamp = file.stamp();
+            // A matching stamp is not enough, because new lines can have been appended to a copy
+            // before the edit was noticed. A compressed file does not grow.
+            let is_current = |copy: &VaultCopy| {
+                Some(copy.label.stamp) == stamp
+                    && (is_compressed(&file.path)
+                        || !self.copies.is_outdated(&file.read_from(Some(copy))))
+            };
+            !copies.is_empty() && !copies.iter().any(is_current)
+        })
     }
 
-    /// For every session in the vault, the home that its newest copy was taken from.
-    pub(crate) fn homes_in_vault(&self) -> Vec<(SessionId, SessionHome)> {
-        self.keeping()
-            .vault
-            .summarize(|id, spares| Some((id.clone(), home_in_label(spares.first()?))))
+    fn files_to_copy(
+        &self,
+        id: &SessionId,
+        transcripts: Vec<SessionFile>,
+        verified: Option<&VerifiedTranscript>,
+    ) -> Vec<SessionFile> {
+        let is_first_copy = self.copies.of_session(id).is_empty();
+        let mut files = Vec::new();
+        for transcript in &transcripts {
+            let agent = &transcript.agent;
+            let companions = agent.layout().companions(&transcript.path).into_iter();
+            files.extend(companions.filter_map(|path| SessionFile::at(agent, path)));
+            // Bases are looked up only once: finding one walks the whole home, and the part of it
+            // that the session uses does not grow.
+            if is_first_copy
+                && let Ok(lineage) =
+                    Lineage::resolve(transcript.clone(), Prefer::Home, &self.copies)
+            {
+                files.extend(lineage.base_files().cloned());
+            }
+        }
+        if let Some(verified) = verified {
+            files.extend(verified.lineage.base_files().cloned());
+        }
+        files.extend(transcripts);
+        files.retain(|file| !file.is_vault_copy());
+        files
     }
 
-    pub(crate) fn remove_copy(&self, copy: &Source) -> io::Result<()> {
-        let Some(spare) = &copy.spare else {
+    /// Runs `write` for a file that session `id` needs, under the lock of the session that owns the
+    /// file. The two sessions differ if the file is a fork's base.
+    fn write(
+        &self,
+        id: &SessionId,
+        file: &SessionFile,
+        write: impl FnOnce(FileCopier) -> io::Result<u64>,
+    ) -> io::Result<u64> {
+        let Some(owner) = file.session() else {
+            return Ok(0);
+        };
+        let vault = self.vault();
+        let _guard = self.locks.lock(&owner);
+        // Coverage is checked again under the lock, as the session may have been forgotten.
+        let Some(copier) = FileCopier::new(vault, file, owner).filter(|_| self.covers(id)) else {
+            return Ok(0);
+        };
+        write(copier).map_err(|error| {
+            let message = format!("{} cannot be copied: {error}", file.path.display());
+            io::Error::new(error.kind(), message)
+        })
+    }
+
+    /// Whether a file is a transcript that gets proofs of its own. A subagent's transcript does not.
+    fn gets_proofs(&self, file: &SessionFile) -> bool {
+        let is_subagent = |id| {
+            self.state
+                .lock()
+                .facts_of(&id)
+                .is_some_and(|facts| facts.subagent_of.is_some())
+        };
+        file.is_transcript() && !file.session().is_some_and(is_subagent)
+    }
+
+    fn vault(&self) -> &Vault {
+        self.copies.vault().get()
+    }
+}
+
+/// Removing copies.
+impl VaultWriter {
+    pub(crate) fn remove_copy(&self, file: &SessionFile) -> io::Result<()> {
+        let Some(copy) = &file.vault_copy else {
             return Ok(());
         };
-        let keeping = self.keeping();
-        let _writer = keeping.writers.lock(&spare.label.session);
-        keeping.vault.remove(spare)
+        let _guard = self.locks.lock(&copy.label.session);
+        self.vault().remove(copy)
     }
 
-    pub(crate) fn why_no_spare(&self, id: &SessionId) -> String {
-        match self.keeping().vault.unlabeled_files_of(id).first() {
-            Some(stray) => {
-                format!(
-                    "the vault's copy, {}, is damaged (`zstd -dc` may get part of it out)",
-                    stray.display()
-                )
-            }
-            None => "the vault has no copy".to_owned(),
-        }
-    }
-
-    /// Removes the copies of forgotten sessions, but for a file that a fork still takes its history from.
-    pub(crate) fn remove_forgotten(&self, forgotten: BTreeSet<SessionId>) -> io::Result<()> {
-        let family = self.books().ledger.with_relatives(forgotten);
-        let (forgotten, others): (Vec<_>, Vec<_>) = family
-            .into_iter()
-            .partition(|id| self.books().is_forgotten(id));
-        let keeping = self.keeping();
-        keeping.left_out().retain(|id, _| !forgotten.contains(id));
-        // A copy that is being written is finished first. No later one is begun for a forgotten session.
+    /// Removes the copies of the forgotten sessions among `ids` and their relatives. A copy stays if
+    /// a fork that is not forgotten still continues from it.
+    pub(crate) fn remove_forgotten(&self, ids: BTreeSet<SessionId>) -> io::Result<()> {
+        let (forgotten, remaining): (Vec<_>, Vec<_>) = {
+            let state = self.state.lock();
+            let relatives = state.ledger().with_relatives(ids).into_iter();
+            relatives.partition(|id| state.is_forgotten(id))
+        };
+        let vault = self.vault();
+        let mut has_copies = false;
         for id in &forgotten {
-            drop(keeping.writers.lock(id));
+            self.space.withdraw(id);
+            // Taking the lock waits for a copy that is being written. No later write begins for a
+            // forgotten session.
+            drop(self.locks.lock(id));
+            has_copies |= !self.copies.of_session(id).is_empty();
+            vault.remove_unlabeled_files_of(id)?;
         }
-        let has_copies = forgotten
-            .iter()
-            .filter(|id| !self.spares(id).is_empty())
-            .count()
-            > 0;
-        forgotten
-            .iter()
-            .try_for_each(|id| keeping.vault.remove_unlabeled_files_of(id))?;
         if !has_copies {
             return Ok(());
         }
-        let transcripts = others.iter().flat_map(|id| {
-            let agent = self.books().facts.get(id).map(|(agent, _)| agent.clone());
-            let own = agent
-                .and_then(|agent| self.transcripts(&agent, id).ok())
-                .unwrap_or_default();
-            own.into_iter().chain(self.spare_transcripts(id))
-        });
-        let mut needed = HashSet::new();
-        for transcript in transcripts {
-            match self.lineage(transcript, Prefer::Home) {
-                Ok(lineage) => needed.extend(lineage.bases.into_iter().map(|(base, _)| base.name)),
-                // It may be a fork that needs one of them.
-                Err(refusal @ Refusal::Unreadable { .. }) => return Err(io::Error::other(refusal)),
-                Err(_) => {}
-            }
-        }
+
+        let needed = self.base_names_of(&remaining)?;
         for id in &forgotten {
-            let _writer = keeping.writers.lock(id);
-            for spare in keeping
-                .vault
-                .copies(id)
-                .iter()
-                .filter(|spare| !needed.contains(&spare.label.name))
-            {
-                keeping.vault.remove(spare)?;
+            let _guard = self.locks.lock(id);
+            for copy in vault.copies(id) {
+                if !needed.contains(&copy.label.name) {
+                    vault.remove(&copy)?;
+                }
             }
         }
         Ok(())
     }
 
-    pub(crate) fn coverage(&self) -> MutexGuard<'_, Coverage> {
-        self.coverage.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn covers(&self, id: &SessionId) -> bool {
-        let books = self.books();
-        let Coverage { policy, hosted } = &*self.coverage();
-        let is_in_scope = match policy.scope {
-            VaultScope::All => true,
-            VaultScope::Hosted => hosted.contains(id) || hosted.contains(books.card_of(id)),
-            VaultScope::Off => false,
-        };
-        is_in_scope && !books.is_forgotten(id)
-    }
-
-    /// All of a session's copies, newest first.
-    pub(crate) fn spares(&self, id: &SessionId) -> Vec<Source> {
-        let vault = &self.keeping().vault;
-        vault.refresh(id);
-        self.sources_of(id, vault.copies(id))
-    }
-
-    /// Places a session's copies in the session's own home, whether or not that home still exists.
-    fn sources_of(&self, id: &SessionId, spares: Vec<VaultCopy>) -> Vec<Source> {
-        if spares.is_empty() {
-            return Vec::new();
+    /// Returns the names of the files that these sessions continue from.
+    fn base_names_of(&self, ids: &[SessionId]) -> io::Result<HashSet<String>> {
+        let mut names = HashSet::new();
+        for id in ids {
+            let agent = self.state.lock().agent_of(id).cloned();
+            let originals = agent.and_then(|agent| self.locator.transcripts(&agent, id).ok());
+            for transcript in originals
+                .into_iter()
+                .flatten()
+                .chain(self.copies.transcripts(id))
+            {
+                match Lineage::resolve(transcript, Prefer::Home, &self.copies) {
+                    Ok(lineage) => names.extend(lineage.base_files().map(|base| base.name.clone())),
+                    // The unreadable transcript may be a fork that needs any of the copies.
+                    Err(refusal @ Refusal::Unreadable { .. }) => {
+                        return Err(io::Error::other(refusal));
+                    }
+                    Err(_) => {}
+                }
+            }
         }
-        let in_home = |home: &Arc<dyn Agent>, spare: VaultCopy| {
-            let original = Source::at(home, home.home().join(&spare.label.place))?;
-            Some(Source {
-                spare: Some(spare),
-                ..original
-            })
-        };
-        let Some(home) = self.own_home(id) else {
-            return Vec::new();
-        };
-        spares
-            .into_iter()
-            .filter_map(|spare| in_home(&home, spare))
-            .collect()
-    }
-
-    /// The first call lists the vault, which a command that needs no copy is spared.
-    fn keeping(&self) -> &Keeping {
-        self.keeping.get_or_init(|| Keeping {
-            vault: Vault::open(self.paths.vault()),
-            writers: SessionLocks::default(),
-            left_out: Mutex::default(),
-        })
+        Ok(names)
     }
 }
 
-fn home_in_label(spare: &VaultCopy) -> SessionHome {
-    SessionHome::new(spare.label.agent.clone(), spare.label.home.clone())
+/// The size limit.
+impl VaultWriter {
+    /// Evicts copies until the vault is within its size limit, which may have been lowered.
+    pub(super) fn enforce_limit(&self) -> io::Result<()> {
+        let VaultPolicy { scope, max_size } = self.policy();
+        if scope == VaultScope::Off {
+            return Ok(());
+        }
+        self.space.evict_to(max_size.0, None)
+    }
+
+    /// Makes the deep pass retry the sessions that did not fit. Call it after freeing space.
+    pub(crate) fn retry_left_out(&self) {
+        self.rechecks.add(self.space.left_out());
+    }
+
+    /// Returns the notice that tells the user that the vault is full, if it is.
+    pub(crate) fn full_notice(&self) -> Option<String> {
+        let VaultPolicy { scope, max_size } = self.policy();
+        if scope == VaultScope::Off {
+            return None;
+        }
+        let effect = match self.space.left_out().len() {
+            0 if self.vault().bytes() <= max_size.0 => return None,
+            0 => "nothing new can be copied".to_owned(),
+            1 => "1 session has no copy".to_owned(),
+            count => format!("{count} sessions have no copy"),
+        };
+        Some(format!(
+            "The vault is full (its limit is {}), so {effect}. Raise \"Maximum vault size\" in \
+             Settings, or forget sessions that you no longer need.",
+            max_size.display().si()
+        ))
+    }
 }

@@ -1,40 +1,44 @@
+//! Watches a single file, such as the settings.
+
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::watching::Watch;
+use tokio::time::sleep;
 
-/// Tells when one file is written, replaced, made or removed.
+use super::TreeWatch;
+
+/// How long to wait after a change, because an editor can empty a file before it writes the file.
+const DEBOUNCE: Duration = Duration::from_millis(100);
+/// How often to report a possible change if the system has no watches left.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Notices when a file is written, replaced, created or removed. If the path is a link, the link's
+/// target is watched too.
 pub struct FileWatch {
     path: PathBuf,
-    watch: Option<Watch>,
+    watch: Option<TreeWatch>,
 }
 
 impl FileWatch {
-    /// An editor can empty a file before it writes it. If the system has no watches left, this is how often to look.
-    const SETTLE: Duration = Duration::from_millis(100);
-    const LOOK_AGAIN: Duration = Duration::from_secs(2);
-
     pub fn new(path: PathBuf) -> Self {
+        let mut roots = BTreeSet::from([path.clone()]);
+        roots.extend(path.canonicalize());
         Self {
-            watch: Watch::new(
-                path.canonicalize()
-                    .into_iter()
-                    .chain([path.clone()])
-                    .collect(),
-            )
-            .ok(),
             path,
+            watch: TreeWatch::new(roots).ok(),
         }
     }
 
-    /// Resolves when it may have changed.
+    /// Waits until the file may have changed.
     pub async fn changed(&mut self) {
-        match &mut self.watch {
-            Some(watch) => drop(watch.next().await),
-            None => tokio::time::sleep(Self::LOOK_AGAIN).await,
+        if let Some(watch) = &mut self.watch {
+            watch.next().await;
+        } else {
+            sleep(POLL_INTERVAL).await;
         }
-        tokio::time::sleep(Self::SETTLE).await;
-        // Its folder can be new, or it can now be a link to another file.
+        sleep(DEBOUNCE).await;
+        // The file's folder can be new, or the file can have become a link to another file.
         *self = Self::new(self.path.clone());
     }
 }

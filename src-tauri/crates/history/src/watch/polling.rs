@@ -1,5 +1,5 @@
-//! Finds the changes that send no file event: writes by another machine to a network mount, and the
-//! mounting or loss of a file system.
+//! Finds the changes that send no file event: another machine's writes to a network mount, and a
+//! file system being mounted or lost.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,38 +16,44 @@ use super::watch_target;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-type Events = UnboundedSender<notify::Result<Event>>;
+type EventSender = UnboundedSender<notify::Result<Event>>;
 
-/// Polls until it is dropped.
+/// Polls network folders and mounts until it is dropped.
 pub(super) struct Poller {
     _watcher: Option<PollWatcher>,
-    _stop: mpsc::Sender<()>,
+    _stop_mount_watch: mpsc::Sender<()>,
 }
 
 impl Poller {
-    pub(super) fn start(roots: &BTreeSet<PathBuf>, events: Events) -> notify::Result<Self> {
-        let _stop = watch_mounts(roots.clone(), events.clone())?;
-        let folders = Vec::from_iter(roots.iter().flat_map(|root| folders_to_poll(root)));
-        let _watcher = if folders.is_empty() {
+    pub(super) fn start(roots: &BTreeSet<PathBuf>, events: EventSender) -> notify::Result<Self> {
+        let stop_mount_watch = watch_mounts(roots.clone(), events.clone())?;
+        let folders: Vec<_> = roots
+            .iter()
+            .flat_map(|root| folders_to_poll(root))
+            .collect();
+        let watcher = if folders.is_empty() {
             None
         } else {
             Some(poll(&folders, events)?)
         };
-        Ok(Self { _watcher, _stop })
+        Ok(Self {
+            _watcher: watcher,
+            _stop_mount_watch: stop_mount_watch,
+        })
     }
 }
 
-/// The root's own folder if that is on a network mount, or else the folders in it that are.
+/// Returns the root's own folder if it is on a network mount, or else its subfolders that are.
 fn folders_to_poll(root: &Path) -> Vec<(PathBuf, RecursiveMode)> {
     match watch_target(root) {
         Some((folder, mode)) if needs_polling(folder) => vec![(folder.to_owned(), mode)],
         Some((folder, mode @ RecursiveMode::Recursive)) => {
-            let entries = fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
+            let Ok(entries) = fs::read_dir(folder) else {
+                return Vec::new();
+            };
             entries
+                .flatten()
+                .map(|entry| entry.path())
                 .filter(|path| needs_polling(path))
                 .map(|path| (path, mode))
                 .collect()
@@ -56,40 +62,37 @@ fn folders_to_poll(root: &Path) -> Vec<(PathBuf, RecursiveMode)> {
     }
 }
 
-fn poll(folders: &[(PathBuf, RecursiveMode)], events: Events) -> notify::Result<PollWatcher> {
-    // An error, such as a broken link, recurs with every poll, and the scan reports what it cannot read.
-    // A folder's own time says nothing that the events for its files do not.
+fn poll(folders: &[(PathBuf, RecursiveMode)], events: EventSender) -> notify::Result<PollWatcher> {
+    // Errors are dropped: an error such as a broken link recurs with every poll, and the scan
+    // reports what it cannot read. Metadata events are dropped because a folder's modification time
+    // adds nothing to the events for its files.
     let forward = move |event: notify::Result<Event>| {
-        if event
-            .as_ref()
-            .is_ok_and(|event| !matches!(event.kind, EventKind::Modify(ModifyKind::Metadata(_))))
+        if let Ok(event) = event
+            && !matches!(event.kind, EventKind::Modify(ModifyKind::Metadata(_)))
         {
-            events.send(event).ok();
+            events.send(Ok(event)).ok();
         }
     };
-    let mut watcher =
-        PollWatcher::new(forward, Config::default().with_poll_interval(POLL_INTERVAL))?;
+    let config = Config::default().with_poll_interval(POLL_INTERVAL);
+    let mut watcher = PollWatcher::new(forward, config)?;
     for (folder, mode) in folders {
         watcher.watch(folder, *mode)?;
     }
     Ok(watcher)
 }
 
-/// Asks for a rescan when a root appears, disappears or moves to another kind of file system. The check
-/// runs on a thread of its own, because an unreachable mount blocks it. Dropping the sender ends the thread.
-fn watch_mounts(roots: BTreeSet<PathBuf>, events: Events) -> notify::Result<mpsc::Sender<()>> {
-    let placement = move || {
-        let place =
-            |(folder, _): (&Path, RecursiveMode)| (folder.to_owned(), needs_polling(folder));
-        Vec::from_iter(roots.iter().map(|root| watch_target(root).map(place)))
-    };
-    let (at_start, (stop, stopped)) = (placement(), mpsc::channel());
+/// Asks for a rescan when a root appears, disappears or moves to another kind of file system.
+///
+/// The check has its own thread, because an unreachable mount blocks it. Dropping the returned
+/// sender ends the thread.
+fn watch_mounts(roots: BTreeSet<PathBuf>, events: EventSender) -> notify::Result<mpsc::Sender<()>> {
+    let initial = mount_states(&roots);
+    let (stop, stopped) = mpsc::channel();
     let watch = move || {
         while stopped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            if placement() != at_start {
-                events
-                    .send(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan)))
-                    .ok();
+            if mount_states(&roots) != initial {
+                let rescan = Event::new(EventKind::Other).set_flag(Flag::Rescan);
+                events.send(Ok(rescan)).ok();
             }
         }
     };
@@ -98,4 +101,13 @@ fn watch_mounts(roots: BTreeSet<PathBuf>, events: Events) -> notify::Result<mpsc
         .spawn(watch)
         .map_err(notify::Error::io)?;
     Ok(stop)
+}
+
+/// Returns the folder that is watched for each root, and whether that folder needs polling.
+fn mount_states(roots: &BTreeSet<PathBuf>) -> Vec<Option<(PathBuf, bool)>> {
+    let state = |root: &PathBuf| {
+        let (folder, _) = watch_target(root)?;
+        Some((folder.to_owned(), needs_polling(folder)))
+    };
+    roots.iter().map(state).collect()
 }

@@ -7,7 +7,7 @@ use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{Days, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
 use smoor_core::session::SessionSummary;
 use smoor_core::{Prices, Tokens};
-use smoor_history::{Depth, History, Reporter, ScanWorker, Scanner, VaultPolicy};
+use smoor_history::{Depth, History, Reporter, RunMode, ScanWorker, Scanner, VaultPolicy};
 use smoor_store::Store;
 use smoor_testkit::{Home, Rollout, Transcript};
 use sqlx::{Connection, SqliteConnection};
@@ -67,13 +67,13 @@ impl Disk {
     }
 
     pub(crate) async fn start(&self) -> (History, ScanWorker) {
-        self.start_with(false, Arc::new(drop)).await
+        self.start_with(RunMode::OnRequest, Arc::new(drop)).await
     }
 
-    /// If it `follows`, both passes run by themselves, as in an engine that serves.
+    /// Opens the history and starts its scan worker, which sends its reports to `report`.
     pub(crate) async fn start_with(
         &self,
-        follows: bool,
+        mode: RunMode,
         report: Reporter,
     ) -> (History, ScanWorker) {
         let settings = |homes| AgentSettings {
@@ -97,7 +97,7 @@ impl Disk {
         let scanner = Scanner::new(history.clone(), None).await.unwrap();
         (
             history.clone(),
-            ScanWorker::spawn(history, scanner, follows, report),
+            ScanWorker::spawn(history, scanner, mode, report),
         )
     }
 

@@ -245,7 +245,7 @@ async fn a_file_that_is_not_a_record_to_a_line_is_named() {
     assert_eq!(
         checks
             .iter()
-            .filter(|check| check.message.contains("no line of it is a JSON object"))
+            .filter(|check| check.message.contains("none of its lines is a JSON object"))
             .count(),
         2
     );

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use pretty_assertions::assert_eq;
 use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
 use smoor_core::warm::{PingRecord, PingRecordKind};
-use smoor_history::{Depth, Report};
+use smoor_history::{Depth, Report, RunMode};
 use smoor_testkit::{Transcript, eventually};
 use sqlx::Connection;
 use tokio::sync::mpsc::unbounded_channel;
@@ -51,7 +51,10 @@ async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_onc
     let disk = Disk::new().await;
     let (sender, mut reports) = unbounded_channel();
     let (_history, follower) = disk
-        .start_with(true, Arc::new(move |report| drop(sender.send(report))))
+        .start_with(
+            RunMode::Continuous,
+            Arc::new(move |report| drop(sender.send(report))),
+        )
         .await;
     follower.refresh(Depth::Vault).await.unwrap();
     let mut sessions_until = async |is_current: bool| {

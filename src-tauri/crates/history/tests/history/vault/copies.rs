@@ -213,7 +213,7 @@ async fn a_damaged_copy_is_refused_and_is_made_anew_while_the_original_is_whole(
     fs::remove_file(&path).unwrap();
     for (damaged, words) in [
         (&bytes[..100], "is damaged"),
-        (&bytes[..], "the vault's copy cannot be unpacked"),
+        (&bytes[..], "the vault's copy cannot be decompressed"),
     ] {
         fs::write(&copy, damaged).unwrap();
         disk.assert_refused(transcript.id(), words, &[]).await;
@@ -262,7 +262,10 @@ async fn a_tool_result_that_was_swept_by_its_own_age_comes_back_with_the_next_re
     );
     disk.sync().await;
     fs::remove_dir_all(path.with_extension("")).unwrap();
-    assert!(disk.restore(transcript.id(), UNASKED).await.unwrap().notes[0].contains("came back"));
+    assert!(
+        disk.restore(transcript.id(), UNASKED).await.unwrap().notes[0]
+            .contains("subagent file was put back")
+    );
     assert_eq!(text(&result), "a long result");
 }
 

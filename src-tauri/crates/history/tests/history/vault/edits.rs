@@ -291,7 +291,7 @@ async fn the_only_whole_copy_is_not_dropped_after_a_damaged_transcript_is_swept(
                 .await
                 .unwrap_err()
                 .to_string()
-                .contains("only whole one")
+                .contains("only complete version")
         );
         disk.restore(transcript.id(), FROM_VAULT).await.unwrap();
         assert_eq!(text(&path), transcript.text());

@@ -25,7 +25,7 @@ async fn a_fork_whose_ancestor_is_gone_is_refused_unless_the_vault_has_that() {
     let disk = Disk::with_rollouts(&[&fork]).await;
     disk.assert_refused(
         fork.id(),
-        &format!("{}.jsonl, which is gone", parent.id()),
+        &format!("{}.jsonl, which is missing", parent.id()),
         &[Remedy::Repair],
     )
     .await;
@@ -79,7 +79,7 @@ async fn files_that_point_to_each_other_are_refused() {
             .text()
             .replacen("\"cwd\"", &format!("\"history_base\":{back},\"cwd\""), 1),
     );
-    disk.assert_refused(fork.id(), "carries on from it in turn", &[Remedy::Repair])
+    disk.assert_refused(fork.id(), "refers back to this file", &[Remedy::Repair])
         .await;
 }
 
@@ -108,7 +108,7 @@ async fn a_rollout_keeps_one_copy_when_it_is_compressed_or_archived_and_a_cut_fr
     disk.sync().await;
     disk.assert_refused(
         rollout.id(),
-        "compressed file cannot be unpacked",
+        "the file cannot be decompressed",
         &[Remedy::FromVault, Remedy::Repair],
     )
     .await;

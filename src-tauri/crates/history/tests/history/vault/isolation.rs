@@ -107,7 +107,7 @@ async fn a_folder_whose_name_is_not_utf8_is_named_and_every_session_is_proved_an
         .remove(0)
         .message;
     assert!(
-        named.contains(odd.id()) && named.contains("not UTF-8"),
+        named.contains(odd.id()) && named.contains("not valid UTF-8"),
         "{named}"
     );
     let request: SearchRequest =

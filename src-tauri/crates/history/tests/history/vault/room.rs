@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 use pretty_assertions::assert_eq;
-use smoor_history::{Depth, VaultPolicy, VaultScope};
+use smoor_history::{Depth, RunMode, VaultPolicy, VaultScope};
 use smoor_testkit::{Transcript, poll_until};
 
 use super::{UNASKED, noise};
@@ -103,7 +103,7 @@ async fn a_vault_that_is_off_takes_nothing_and_still_gives_what_it_has() {
 async fn a_vault_that_has_room_again_fills_itself() {
     let disk = with_room_for_two().await;
     let [newest, new, edited, oldest] = [1, 5, 10, 20].map(|days| unused_for(&disk, days, 100));
-    let (history, follower) = disk.start_with(true, Arc::new(drop)).await;
+    let (history, follower) = disk.start_with(RunMode::Continuous, Arc::new(drop)).await;
     follower.refresh(Depth::Vault).await.unwrap();
     let is_copied = async |session: &Transcript| {
         let copy = disk

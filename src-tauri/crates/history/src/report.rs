@@ -1,0 +1,59 @@
+//! How the background workers run, and what they tell the engine.
+
+use std::sync::Arc;
+
+use smoor_api::Progress;
+use smoor_core::session::{ExternalExit, Holder, SessionSummary};
+use smoor_core::{SessionId, Spend, Verdict};
+
+/// Whether the background workers act by themselves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunMode {
+    /// The workers start at once and react to every change, as an engine that serves clients needs.
+    Continuous,
+    /// The workers act only when they are asked to, as a single command needs.
+    OnRequest,
+}
+
+impl RunMode {
+    pub(crate) fn is_continuous(self) -> bool {
+        self == Self::Continuous
+    }
+}
+
+/// How thoroughly history is read. Each depth includes the depths before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// The fast pass, which collects titles and spend.
+    Fast,
+    /// The half of the deep pass that fills the search index.
+    Search,
+    /// The half of the deep pass that updates the vault and proves sessions.
+    Vault,
+}
+
+/// A message from a background worker to the engine.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Report {
+    /// The latest summaries of sessions that are new or have changed.
+    Sessions(Vec<SessionSummary>),
+    /// The verdicts of sessions that the deep pass has proved.
+    Verdicts(Vec<(SessionId, Verdict)>),
+    /// The progress of the work at one depth, or `None` once that work has caught up.
+    Progress(Depth, Option<Progress>),
+    /// The problems that keep the work at one depth from being complete. They replace the earlier
+    /// notices of that depth.
+    Notices(Depth, Vec<String>),
+    /// Today's total spend. The first such report follows the first fast pass.
+    Today(Spend),
+    /// Whether the spend totals are up to date. They are not while new usage cannot be stored.
+    SpendIsCurrent(bool),
+    /// An external process has closed its session or has ended.
+    Departed(ExternalExit),
+    /// Every external process that has a session open.
+    OpenElsewhere(Vec<Holder>),
+}
+
+/// The callback that receives [`Report`]s. It can be called while the scan state is locked, so it
+/// must not call back into this crate.
+pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
