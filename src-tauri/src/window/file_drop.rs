@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use smoor_api::image_at;
+use smoor_api::read_image_as_url;
 use tauri::AppHandle;
 
 /// Dispatches a DOM event with the contents of the dropped images and the paths of the other
@@ -15,7 +15,7 @@ pub(crate) fn forward_dropped_files(app: &AppHandle, dropped: &[PathBuf]) {
     let (mut images, mut paths) = (Vec::new(), Vec::new());
     for path in dropped {
         if path.is_file()
-            && let Ok(image) = image_at(path)
+            && let Ok(image) = read_image_as_url(path)
         {
             images.push(image);
         } else {

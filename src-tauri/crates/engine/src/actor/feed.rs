@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Notifications, Pass, Pool, Progress, Session, Status};
+use smoor_api::{BoardUpdate, Notifications, Pool, Progress, ScanPass, Session, Status};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::Board;
 use smoor_core::budget::BudgetLevel;
@@ -195,7 +195,7 @@ impl Feed {
             keep_warm: board.limits().warm,
             notifications: self.settings.notifications,
             settings_revision: self.settings.revision,
-            scanning: is_first_scan || progress.is_some_and(|scan| scan.pass == Pass::Fast),
+            scanning: is_first_scan || progress.is_some_and(|scan| scan.pass == ScanPass::Fast),
             progress,
             agents: self.agents.clone(),
             notices: self.notices(board),

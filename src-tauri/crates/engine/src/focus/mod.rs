@@ -42,7 +42,7 @@ fn focus_background_job(history: &History, holder: &Holder, job: &str) -> Result
         .ok_or(Refusal::NotExternal)?;
     let attach = Terminal::new(holder.session.clone(), Vec::new(), &command);
     let command_line =
-        shlex::try_join(attach.words().iter().map(String::as_str)).map_err(|error| {
+        shlex::try_join(attach.argv().iter().map(String::as_str)).map_err(|error| {
             Refusal::AgentRefused {
                 cause: format!("the background job has an invalid ID ({error})"),
             }
