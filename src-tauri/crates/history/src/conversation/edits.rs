@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use smoor_api::{EditedFile, Place};
+use smoor_api::{EditedFile, EntryPosition};
 use smoor_core::conversation::{Call, CallOutcome, FileChange};
 
 /// The tool calls that asked to change files, in the order in which they were made.
@@ -14,14 +14,14 @@ pub(super) struct FileEdits {
 }
 
 struct EditCall {
-    place: Place,
+    place: EntryPosition,
     requested: Vec<FileChange>,
     /// The call's latest outcome. A call can be rejected after its first result.
     outcome: Option<CallOutcome>,
 }
 
 impl FileEdits {
-    pub(super) fn add_call(&mut self, call: Call, place: &Place) {
+    pub(super) fn add_call(&mut self, call: Call, place: &EntryPosition) {
         self.indices.insert(call.call, self.calls.len());
         self.calls.push(EditCall {
             place: place.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use smoor_api::{Found, Place};
+use smoor_api::{EntryPosition, Found};
 use smoor_core::conversation::{Entry, Role};
 
 /// Collects the places whose entries contain a text.
@@ -25,7 +25,7 @@ impl MatchFinder {
         }
     }
 
-    pub(super) fn add(&mut self, place: &Place, entry: &Entry) {
+    pub(super) fn add(&mut self, place: &EntryPosition, entry: &Entry) {
         let text = entry.texts().collect::<Vec<_>>().join("\n").to_lowercase();
         if self.needle.is_empty() || !text.contains(&self.needle) {
             return;
@@ -55,7 +55,7 @@ impl MatchFinder {
         let places = self
             .scores
             .into_keys()
-            .map(|(offset, entry)| Place { offset, entry })
+            .map(|(offset, entry)| EntryPosition { offset, entry })
             .collect();
         Found { places, best }
     }

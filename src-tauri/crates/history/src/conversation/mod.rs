@@ -10,7 +10,7 @@ mod overview;
 mod text;
 mod walk;
 
-use smoor_api::{Found, Overview, Page, Place, Which};
+use smoor_api::{EntryPosition, Found, Overview, Page, PageSelector};
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, RecoveryOptions, Refusal, SessionId};
 use smoor_store::FileStamp;
@@ -48,7 +48,7 @@ impl ConversationReader {
         agent: AgentId,
         id: SessionId,
         subagent: Option<String>,
-        which: Which,
+        which: PageSelector,
     ) -> Result<Page, Refusal> {
         let this = self.clone();
         run_blocking(move || {
@@ -127,7 +127,7 @@ impl ConversationReader {
         &self,
         agent: &AgentId,
         id: &SessionId,
-        visit: impl FnMut(&Place, Speaker, Entry),
+        visit: impl FnMut(&EntryPosition, Speaker, Entry),
     ) -> Result<(), Refusal> {
         walk(&self.open(agent, id)?, &self.copies, visit)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use smoor_api::{Overview, Place, TurnCost};
+use smoor_api::{EntryPosition, Overview, TurnCost};
 use smoor_core::conversation::{Detail, Entry, Role};
 use smoor_core::usage::UnixMillis;
 use smoor_core::{SessionId, Spend, Total};
@@ -24,7 +24,7 @@ pub(super) struct OverviewBuilder {
 }
 
 impl OverviewBuilder {
-    pub(super) fn add(&mut self, place: &Place, speaker: Speaker, entry: Entry) {
+    pub(super) fn add(&mut self, place: &EntryPosition, speaker: Speaker, entry: Entry) {
         match entry.detail {
             None if speaker == Speaker::Session && entry.role == Role::User => {
                 self.turn_starts

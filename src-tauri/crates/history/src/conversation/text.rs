@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::{ControlFlow, Range};
 
 use smoor_agents::{Viewer, for_each_line, is_compressed};
-use smoor_api::{Page, Which};
+use smoor_api::{Page, PageSelector};
 use smoor_core::Refusal;
 use smoor_core::conversation::Entry;
 
@@ -69,14 +69,14 @@ impl ConversationText {
         &self.lineage
     }
 
-    pub(super) fn page(&self, which: Which) -> io::Result<Page> {
+    pub(super) fn page(&self, which: PageSelector) -> io::Result<Page> {
         match which {
-            Which::Last => Ok(Page {
+            PageSelector::Last => Ok(Page {
                 is_last: true,
                 ..self.page_before(self.length()?)?
             }),
-            Which::Before(end) => self.page_before(end),
-            Which::From(start) => self.page_from(start),
+            PageSelector::Before(end) => self.page_before(end),
+            PageSelector::From(start) => self.page_from(start),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use smoor_api::Place;
+use smoor_api::EntryPosition;
 use smoor_core::Refusal;
 use smoor_core::conversation::{CallKind, Detail, Entry};
 
@@ -21,14 +21,14 @@ pub(super) enum Speaker {
 pub(super) fn walk(
     text: &ConversationText,
     copies: &VaultCopies,
-    mut visit: impl FnMut(&Place, Speaker, Entry),
+    mut visit: impl FnMut(&EntryPosition, Speaker, Entry),
 ) -> Result<(), Refusal> {
     let mut seen_ids = HashSet::new();
     // Both maps are keyed by the id of a tool call.
-    let mut call_places: HashMap<String, Place> = HashMap::new();
-    let mut subagents: HashMap<String, (Place, String)> = HashMap::new();
+    let mut call_places: HashMap<String, EntryPosition> = HashMap::new();
+    let mut subagents: HashMap<String, (EntryPosition, String)> = HashMap::new();
     let walked = text.for_each_entry(|offset, entry| {
-        let mut place = Place {
+        let mut place = EntryPosition {
             offset,
             entry: entry.id.clone(),
         };

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use smoor_api::{Pass, Progress};
+use smoor_api::{Progress, ScanPass};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
@@ -31,7 +31,7 @@ pub(crate) struct ParallelReader<T> {
 impl<T: Send + 'static> ParallelReader<T> {
     /// Starts calling `read` with each file and the argument that is paired with it.
     pub(crate) fn start<A: Send + 'static>(
-        pass: Pass,
+        pass: ScanPass,
         mut jobs: Vec<(ListedFile, A)>,
         read: fn(&ListedFile, A) -> T,
     ) -> Self {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use smoor_agents::Agents;
-use smoor_api::{Pass, Synced};
+use smoor_api::{ScanPass, Synced};
 use smoor_core::SessionId;
 use smoor_store::{KnownFile, ScanCheckpoint, Store, StoreError};
 use smoor_system::tasks::{join, run_blocking};
@@ -263,7 +263,7 @@ impl Scanner {
             files_read: jobs.len(),
             ..Synced::default()
         };
-        let mut reader = ParallelReader::start(Pass::Fast, jobs, scan_file);
+        let mut reader = ParallelReader::start(ScanPass::Fast, jobs, scan_file);
         while let Some(batch) = reader.next_batch().await {
             let mut changes = ScanChanges::default();
             for (file, scan) in batch {

@@ -45,7 +45,7 @@ impl Search {
         request: &SearchRequest,
         since: Option<Timestamp>,
     ) -> Result<Vec<Hit>, StoreError> {
-        let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
+        let limit = request.limit.unwrap_or(SearchRequest::DEFAULT_LIMIT);
         let records = self.store.records().await?;
         let sessions = sessions_in_scope(&self.state.lock(), request, records);
         let titled =

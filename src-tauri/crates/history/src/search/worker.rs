@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::io;
 
 use smoor_agents::EntryFilter;
-use smoor_api::Pass;
+use smoor_api::ScanPass;
 use smoor_core::SessionId;
 use smoor_core::conversation::{Entry, Role};
 use smoor_store::{FileCursor, IndexUpdate, Passages, SearchIndex, StoreError};
@@ -168,7 +168,7 @@ impl IndexLoop {
                 jobs.push((file.clone(), (session.clone(), cursor)));
             }
         }
-        let mut reader = ParallelReader::start(Pass::Deep, jobs, read_passages);
+        let mut reader = ParallelReader::start(ScanPass::Deep, jobs, read_passages);
         let mut files_read = 0;
         while let Some(batch) = reader.next_batch().await {
             let updates = successful_reads(&mut self.files, batch);

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use smoor_api::{Advice, CacheSpend, Days};
+use smoor_api::{Advice, CacheSpend, DateRange};
 use smoor_core::{Ledger, Money, warm};
 
 use crate::state::SharedScanState;
 
 /// Adds up the pings on `days`, and the caches that had expired when the user returned.
-pub(super) fn spend(ledger: &Ledger, days: &Days, zone: &TimeZone) -> CacheSpend {
+pub(super) fn spend(ledger: &Ledger, days: &DateRange, zone: &TimeZone) -> CacheSpend {
     let is_in_range = |time: Option<Timestamp>| {
-        time.is_some_and(|time| days.include(zone.to_datetime(time).date()))
+        time.is_some_and(|time| days.contains(zone.to_datetime(time).date()))
     };
     let pings = ledger.ping_total(|time| is_in_range(time.timestamp()));
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use smoor_api::{Advice, CacheSpend, Days, SpendRequest, SpendRow};
+use smoor_api::{Advice, CacheSpend, DateRange, SpendRequest, SpendRow};
 use smoor_core::Spend;
 use smoor_core::usage::UnixMillis;
 use smoor_core::warm::PingRecord;
@@ -51,7 +51,7 @@ impl UsageReports {
 
     /// Returns what pings cost and saved on these days, and what expired prompt caches cost to
     /// rebuild. This walks the whole ledger, so call it on a blocking thread.
-    pub fn cache_spend(&self, days: &Days, zone: &TimeZone) -> CacheSpend {
+    pub fn cache_spend(&self, days: &DateRange, zone: &TimeZone) -> CacheSpend {
         cache::spend(self.state.lock().ledger(), days, zone)
     }
 

@@ -115,7 +115,7 @@ impl<'a> Bucketing<'a> {
         } else {
             None
         };
-        if is_bounded && !day.is_some_and(|day| days.include(day)) {
+        if is_bounded && !day.is_some_and(|day| days.contains(day)) {
             return None;
         }
         let mut earlier_moves = self

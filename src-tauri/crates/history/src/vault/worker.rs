@@ -12,7 +12,7 @@ use std::time::Duration;
 use std::{io, mem};
 
 use jiff::Timestamp;
-use smoor_api::{Pass, Progress};
+use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId};
 use smoor_store::{FileStamp, ProofBaseline, StoreError, StoredVerdict};
@@ -220,7 +220,7 @@ impl VaultLoop {
 
         self.listed.remove_deleted(&ids);
         let mut progress = Progress {
-            pass: Pass::Deep,
+            pass: ScanPass::Deep,
             bytes_done: 0,
             // Each transcript is read twice: once to copy it, and once to prove it.
             bytes: 2 * self.listed.total_bytes(&ids),
