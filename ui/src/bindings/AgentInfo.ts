@@ -4,22 +4,25 @@ import type { Caching } from "./Caching";
 import type { PermissionMode } from "./PermissionMode";
 
 /**
- * What a client needs in order to offer an agent.
+ * The description of an agent that a client needs in order to offer it to the user.
  */
 export type AgentInfo = { id: AgentId, name: string, 
 /**
- * Smoor can start and restore its sessions. That holds for every agent that it knows.
+ * Whether Smoor can start and restore the agent's sessions. This is true for every known
+ * agent.
  */
 can_host: boolean, 
 /**
- * Unless the user chooses one of these, the agent follows its own settings.
+ * The modes that the user can choose. Without a choice, the agent follows its own settings.
  */
 permission_modes: Array<PermissionMode>, 
 /**
- * What the full names of its models begin with. It takes such a name even if it does not list it.
+ * The prefix of the full names of the agent's models. The agent accepts any name with this
+ * prefix, even a name that its catalog does not list.
  */
 model_prefix: string | null, 
 /**
- * A message in mid-turn breaks into the reply. Otherwise it waits for the end of the step.
+ * Whether a message that is sent during a turn interrupts the reply. If not, the message waits
+ * for the end of the agent's current step.
  */
 steers: boolean, caching: Caching, };

@@ -3,10 +3,18 @@ import type { ErrorCode } from "./ErrorCode";
 import type { Remedy } from "./Remedy";
 
 /**
- * A refusal or a failure, as a client sees it.
+ * A refusal or a failure, in the form that is sent to clients.
  */
-export type ApiError = { code: ErrorCode, 
+export type ApiError = { 
 /**
- * The cause and the next step, for a person.
+ * The kind of error. Programs match on this, never on the message.
  */
-message: string, remedies: Array<Remedy>, };
+code: ErrorCode, 
+/**
+ * The cause and the next step, written for the user.
+ */
+message: string, 
+/**
+ * The ways to get past the error. The window shows a button for each, and `smoorctl` a flag.
+ */
+remedies: Array<Remedy>, };

@@ -3,12 +3,15 @@ import type { Session } from "./Session";
 import type { SessionId } from "./SessionId";
 import type { Status } from "./Status";
 
+/**
+ * An item of the `watch` stream: a snapshot of the board, or a batch of changes to it.
+ */
 export type BoardUpdate = { 
 /**
- * One more than that of the update before, unless this is a snapshot.
+ * The sequence number. It is one more than the previous update's, except in a snapshot.
  */
 number: number, 
 /**
- * `sessions` holds every session, and not only those that changed.
+ * Whether `sessions` holds every session, rather than only those that changed.
  */
 snapshot: boolean, sessions: Array<Session>, removed: Array<SessionId>, status: Status, };

@@ -3,12 +3,23 @@ import type { CallKind } from "./CallKind";
 import type { FileChange } from "./FileChange";
 import type { Todo } from "./Todo";
 
-export type Call = { call: string, tool: string, 
 /**
- * What it is for, in one line.
+ * A call that the model made to a tool.
+ */
+export type Call = { 
+/**
+ * The call's id, which its outcomes repeat.
+ */
+call: string, tool: string, 
+/**
+ * A readable name for the tool, such as "Shell", if the name in `tool` is technical.
+ */
+label: string | null, 
+/**
+ * A one-line summary of what the call is for.
  */
 subject: string, kind: CallKind, 
 /**
- * All that it was given, but for `changes` and `todos`.
+ * All of the call's input, except for what `changes` and `todos` hold.
  */
 input: string, changes: Array<FileChange>, todos: Array<Todo>, };

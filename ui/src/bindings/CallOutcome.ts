@@ -3,22 +3,28 @@ import type { FileChange } from "./FileChange";
 import type { Rejection } from "./Rejection";
 
 /**
- * A call can have several.
+ * A result of a tool call. One call can have several results.
  */
-export type CallOutcome = { call: string, 
+export type CallOutcome = { 
 /**
- * The call did not succeed. Unless `rejection` is set, it ran and failed.
+ * The id of the call that this outcome belongs to.
+ */
+call: string, 
+/**
+ * Whether the call did not succeed. Unless `rejection` is set, the tool ran and failed.
  */
 is_error: boolean, 
 /**
- * Set if the call was not carried out, and so changed nothing.
+ * Why the call was not carried out, if it was not. A rejected call changed nothing.
  */
 rejection: Rejection | null, images: Array<string>, 
 /**
- * As they were made, if that says more than the call does.
+ * The file changes as they were actually made, if the result describes them better than the
+ * call.
  */
 changes: Array<FileChange>, 
 /**
- * Names its conversation. Until there is one, the call's id may do.
+ * The name by which to read the conversation of the subagent that the call started. Until this
+ * name is known, the call's id may work in its place.
  */
 subagent: string | null, };

@@ -2,16 +2,23 @@
 import type { Entry } from "./Entry";
 import type { SessionId } from "./SessionId";
 
+/**
+ * An item of the `follow` stream, which delivers a conversation entry by entry.
+ */
 export type ConversationUpdate = { "type": "snapshot", entries: Array<Entry>, 
 /**
- * How many entries come before these.
+ * The number of entries that come before `entries`.
  */
 earlier: number, 
 /**
- * The reply being written.
+ * The reply that the agent is writing.
  */
 draft: string, 
 /**
  * Why the transcript could not be read.
  */
-problem: string | null, } | { "type": "entry", entry: Entry, ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "moved", id: SessionId, };
+problem: string | null, } | { "type": "entry", entry: Entry, 
+/**
+ * Whether the client should clear the draft.
+ */
+ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "moved", id: SessionId, };

@@ -3,6 +3,6 @@ import type { Call } from "./Call";
 import type { CallOutcome } from "./CallOutcome";
 
 /**
- * An image is a `data:` URL.
+ * The structured details of an entry. The `url` of an image is a `data:` URL.
  */
 export type Detail = { "type": "call" } & Call | { "type": "outcome" } & CallOutcome | { "type": "image", url: string, } | { "type": "compaction" } | { "type": "error" };

@@ -2,12 +2,15 @@
 import type { Detail } from "./Detail";
 import type { Role } from "./Role";
 
+/**
+ * One item of a conversation, such as a message, a tool call or a tool's result.
+ */
 export type Entry = { 
 /**
- * The same whether the entry was streamed or read from the transcript.
+ * An id that is the same whether the entry was streamed or read from the transcript.
  */
 id: string, role: Role, text: string, at: string | null, 
 /**
- * Only the entries of a page have one.
+ * Structured details for display. Only the entries of a page of the conversation have them.
  */
 detail?: Detail, };

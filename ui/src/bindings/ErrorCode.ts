@@ -2,4 +2,7 @@
 import type { FailureCode } from "./FailureCode";
 import type { RefusalCode } from "./RefusalCode";
 
+/**
+ * The stable name of an error, such as `"not_found"`.
+ */
 export type ErrorCode = RefusalCode | FailureCode;

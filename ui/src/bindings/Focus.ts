@@ -6,18 +6,27 @@ import type { Terminal } from "./Terminal";
  */
 export type Focus = { 
 /**
- * Null if the process runs on another machine.
+ * The id of the agent's process, or null if the process runs on another machine.
  */
 pid: number | null, 
 /**
- * The tmux pane that is now selected.
+ * The tmux pane that the request selected.
  */
-pane: string | null, terminal: string | null, 
+pane: string | null, 
 /**
- * The nearest of its parents that is no shell.
+ * The terminal device that the process is attached to.
+ */
+terminal: string | null, 
+/**
+ * The name of the process's nearest ancestor that is not a shell, such as an editor.
  */
 program: string | null, 
 /**
- * The command that shows the session in a terminal, if it runs in its agent's background daemon.
+ * The command that shows the session in a terminal, if the session runs in its agent's
+ * background daemon.
  */
-attach: Terminal | null, message: string, };
+attach: Terminal | null, 
+/**
+ * A description of the location, written for the user.
+ */
+message: string, };

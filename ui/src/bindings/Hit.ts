@@ -3,8 +3,15 @@ import type { AgentId } from "./AgentId";
 import type { SessionId } from "./SessionId";
 import type { SnippetPart } from "./SnippetPart";
 
-export type Hit = { id: SessionId, agent: AgentId, title: string, cwd: string | null, last_activity: string | null, snippet: string, 
 /**
- * The snippet again, cut where a match begins or ends.
+ * A session that matches a search.
+ */
+export type Hit = { id: SessionId, agent: AgentId, title: string, cwd: string | null, last_activity: string | null, 
+/**
+ * An excerpt of the conversation around the match.
+ */
+snippet: string, 
+/**
+ * The same excerpt, split wherever a match begins or ends, for highlighting.
  */
 parts: Array<SnippetPart>, };

@@ -2,6 +2,6 @@
 import type { ApiError } from "./ApiError";
 
 /**
- * One line of a reply.
+ * One line from the engine: `{"ok": …}` or `{"error": …}`.
  */
 export type Outcome<T> = { "ok": T } | { "error": ApiError };

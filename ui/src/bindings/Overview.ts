@@ -4,30 +4,31 @@ import type { Tokens } from "./Tokens";
 import type { TurnCost } from "./TurnCost";
 
 /**
- * What takes the whole conversation to know.
+ * The facts about a session that require reading its entire conversation.
  */
 export type Overview = { 
 /**
- * With its subagents, as are `turns` and `files`.
+ * The tokens used by the session and its subagents.
  */
 tokens: Tokens, 
 /**
- * Those that made a request.
+ * The cost of each turn that made a model request, including its subagents' requests.
  */
 turns: Array<TurnCost>, 
 /**
- * By its edits, and not by its commands.
+ * The files that the session and its subagents changed with edit tools. Changes made by shell
+ * commands are not included.
  */
 files: Array<EditedFile>, 
 /**
- * The user's latest, oldest first.
+ * The user's most recent messages, oldest first.
  */
 prompts: Array<string>, 
 /**
- * The one that Smoor made for it, while that exists.
+ * The git worktree that Smoor created for the session, if it still exists.
  */
 worktree: string | null, 
 /**
- * How many of Smoor's copies hold text that the session's files no longer have.
+ * The number of Smoor's copies that hold text which the session's files no longer contain.
  */
 old_copies: number, };

@@ -3,14 +3,14 @@ import type { ContextUse } from "./ContextUse";
 import type { Entry } from "./Entry";
 
 /**
- * The same entry can be on two pages.
+ * The entries in one byte range of a transcript. The same entry can appear on two pages.
  */
 export type Page = { start: number, end: number, 
 /**
- * Nothing came after it when it was read.
+ * Whether this page was the end of the transcript when it was read.
  */
 is_last: boolean, entries: Array<Entry>, 
 /**
- * As of its end, if it says.
+ * How full the model's context was at the end of this page, if the page records that.
  */
 context: ContextUse | null, };

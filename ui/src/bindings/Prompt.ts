@@ -4,46 +4,58 @@ import type { PromptKind } from "./PromptKind";
 import type { Question } from "./Question";
 
 /**
- * Something the agent waits on the user for.
+ * A request from the agent that waits for the user's answer.
  */
 export type Prompt = { id: string, kind: PromptKind, 
 /**
- * What the agent wants, as in "Wants to run a command".
+ * A summary of what the agent wants, such as "Wants to run a command".
  */
 title: string, 
 /**
- * Exactly what would be allowed, or the questions.
+ * The exact action that would be allowed, or the text of the questions.
  */
 text: string, questions: Array<Question>, 
 /**
- * The agent goes on meanwhile, and takes the next message for its answer.
+ * Whether the agent continues without waiting, and takes the user's next message as the
+ * answer.
  */
 by_message: boolean, 
 /**
- * What `text` says of files, as diffs.
+ * The file changes that `text` describes, as diffs.
  */
 changes: Array<FileChange>, 
 /**
- * `text` is a plan, in Markdown. A reason for denying it says what to change.
+ * Whether `text` is a plan, in Markdown. The reason for denying a plan says what to change.
  */
-is_plan: boolean, is_of_subagent: boolean, 
+is_plan: boolean, 
 /**
- * What the model, or an MCP server, says that this is for.
+ * Whether a subagent is asking, rather than the main conversation.
+ */
+is_of_subagent: boolean, 
+/**
+ * The purpose of the action, as the model or an MCP server states it.
  */
 reason: string | null, 
 /**
- * Why the agent stops to ask, such as a dangerous command, a hook's reason, or leaving the sandbox.
+ * The reasons why the agent is asking, such as a dangerous command, a hook's message, or
+ * access outside the sandbox.
  */
 warnings: Array<string>, 
 /**
- * Everything that the answer `always` grants beyond `allow`. It is empty if that answer would grant no more.
+ * Everything that the answer `always` grants in addition to `allow`. The list is empty if the
+ * two answers are equivalent.
  */
 always_grants: Array<string>, 
 /**
- * An address that the user is asked to open, to sign in for example.
+ * A URL that the user is asked to open, for example to sign in.
  */
 link: string | null, 
 /**
- * The agent wants this not to be approved by a stray key or click.
+ * Whether the agent wants this prompt protected from approval by a stray key press or click.
  */
-defaults_to_no: boolean, };
+defaults_to_no: boolean, 
+/**
+ * Whether `text` is prose that asks for the user's consent, rather than a command or a tool's
+ * input. The agent takes no feedback with a denial of such a prompt.
+ */
+is_consent: boolean, };

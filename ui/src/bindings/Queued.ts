@@ -2,6 +2,6 @@
 import type { WaitsFor } from "./WaitsFor";
 
 /**
- * A message that is stored, and has not been sent.
+ * A message that is stored and has not been sent yet.
  */
 export type Queued = { text: string, waits_for: WaitsFor, };

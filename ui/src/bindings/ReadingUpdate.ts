@@ -3,4 +3,23 @@ import type { Entry } from "./Entry";
 import type { Page } from "./Page";
 import type { SessionId } from "./SessionId";
 
-export type ReadingUpdate = { "type": "opened", page: Page, said: Array<Entry>, draft: string, problem: string | null, } | { "type": "written", page: Page, } | { "type": "said", entry: Entry, ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "broken_off" } | { "type": "moved", id: SessionId, };
+/**
+ * An item of the `read` stream, which delivers a conversation as pages of its transcript.
+ */
+export type ReadingUpdate = { "type": "opened", page: Page, 
+/**
+ * The entries that the agent has reported but not yet written to its transcript.
+ */
+said: Array<Entry>, 
+/**
+ * The reply that the agent is writing.
+ */
+draft: string, 
+/**
+ * Why the transcript could not be read.
+ */
+problem: string | null, } | { "type": "written", page: Page, } | { "type": "said", entry: Entry, 
+/**
+ * Whether the client should clear the draft.
+ */
+ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "broken_off" } | { "type": "moved", id: SessionId, };

@@ -20,55 +20,60 @@ import type { Verdict } from "./Verdict";
 import type { Warm } from "./Warm";
 
 /**
- * A session, as clients see it.
+ * Everything that a client can show about one session, apart from its conversation.
  */
 export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, 
 /**
- * The mode that the user chose, or that it was left in. Without one, the agent follows its own settings.
+ * The permission mode that the user chose, or that the session was left in. If this is null,
+ * the agent follows its own settings.
  */
 permission_mode: string | null, 
 /**
- * What is really in force, while it has a process of Smoor's.
+ * The permissions that are actually in effect. Set only while Smoor runs the process.
  */
 permissions: Permissions | null, 
 /**
- * Its running or last process neither asks nor is sandboxed.
+ * Whether the current or last process ran with neither permission prompts nor a sandbox.
  */
 ran_unchecked: boolean, 
 /**
- * Its subscription is paying for extra usage.
+ * Whether the subscription is being charged for extra usage beyond its limit.
  */
 in_overage: boolean, 
 /**
- * What its latest process has reported beside the conversation.
+ * The warnings and other messages that the latest process reported outside the conversation.
  */
 notices: Array<Notice>, 
 /**
- * How its latest turn ended, until the next one begins.
+ * How the latest turn ended. Cleared when the next turn begins.
  */
 last_turn: TurnOutcome | null, 
 /**
- * As of its last process under Smoor.
+ * How the session is paid for, as reported by the last process that Smoor ran for it.
  */
 payer: Payer | null, 
 /**
- * Who paid before this process, if that was another.
+ * How the session was paid for before the current process, if that differs from `payer`.
  */
 former_payer: Payer | null, 
 /**
- * These two are as its process has reported them.
+ * The account's usage limits, as reported by the session's process.
  */
-usage_windows: Array<UsageWindow>, context_size: number | null, state: State, 
+usage_windows: Array<UsageWindow>, 
 /**
- * Set while it is on its way to another state.
+ * The size of the model's context window in tokens, as reported by the session's process.
+ */
+context_size: number | null, state: State, 
+/**
+ * The transition in progress, while the session is moving to another state.
  */
 phase: Phase | null, 
 /**
- * Smoor runs its process, or will on the next message.
+ * Whether Smoor runs the session's process, or will start one on the next message.
  */
 hosted: boolean, 
 /**
- * A terminal or an editor runs its process.
+ * Whether the session's process runs outside Smoor, for example in a terminal or an editor.
  */
 external: boolean, 
 /**
@@ -76,59 +81,103 @@ external: boolean,
  */
 location: Location | null, pid: number | null, 
 /**
- * What its process and that one's descendants use, with shared pages counted in part.
+ * The memory used by the process and its descendants. Shared pages count proportionally.
  */
 memory_bytes: number | null, 
 /**
- * It is never parked by the clock or closed automatically, and is the last to be evicted.
+ * Whether the session is pinned. A pinned session is never parked or closed by a timer, and is
+ * the last to be evicted from the pool.
  */
 kept: boolean, 
 /**
- * No agent has had it yet. Withdrawing its message removes it.
+ * Whether no agent has started this session yet. Withdrawing its message removes the session.
  */
-is_new: boolean, in_turn: boolean, 
+is_new: boolean, 
 /**
- * Its turn has had no output for minutes.
+ * Whether a turn is in progress.
+ */
+in_turn: boolean, 
+/**
+ * Whether the current turn has produced no output for several minutes.
  */
 stalled: boolean, 
 /**
- * Commands and timers that outlive the turn.
+ * The number of background tasks, such as commands and timers, that outlive the turn.
  */
-background: number, attention: Attention | null, attention_since: string | null, prompts: Array<Prompt>, 
+background: number, 
 /**
- * Set while `attention` is `error` or `limit`.
+ * Why the session needs the user's attention, if it does.
+ */
+attention: Attention | null, attention_since: string | null, 
+/**
+ * The permission prompts and questions that are waiting for an answer.
+ */
+prompts: Array<Prompt>, 
+/**
+ * The error message, while `attention` is `error` or `limit`.
  */
 error: string | null, 
 /**
- * Why the last attempt to restore, wake, park or close it came to nothing.
+ * Why the last attempt to restore, wake, park or close the session was refused.
  */
-refusal: ApiError | null, queued: Array<Queued>, 
+refusal: ApiError | null, 
 /**
- * Messages that the agent has taken in mid-turn, and has yet to read.
+ * The messages that Smoor has stored and not yet sent to the agent.
+ */
+queued: Array<Queued>, 
+/**
+ * The messages that the agent accepted during a turn and has not read yet.
  */
 held: Array<string>, 
 /**
- * Messages that never reached the model, as the process ended first. Each stays until it is
- * sent again or withdrawn.
+ * The messages that never reached the model because the process exited first. Each stays here
+ * until it is sent again or withdrawn.
  */
 unsent: Array<string>, 
 /**
- * The beginning of the latest reply that Smoor heard.
+ * The text that the user typed in each message of `unsent` and then of `queued`, for a client
+ * that offers withdrawn messages for editing. The text of an image-only message is empty.
+ */
+withdrawable_texts: Array<string>, 
+/**
+ * The beginning of the latest reply that Smoor received.
  */
 last_reply: string | null, last_activity: string, 
 /**
- * With its subagents and pings. It leaves out `unpriced_models`, and is null if there are no others.
+ * The cost of the session, its subagents and its pings, not counting `unpriced_models`. Null
+ * if the session used only unpriced models.
  */
-cost_usd: number | null, unpriced_models: Array<string>, 
+cost_usd: number | null, 
 /**
- * It may have cost more: part of it is unpriced, unreadable or not recorded.
+ * The models that the session used but that have no price.
  */
-lower_bound: boolean, warm: Warm, budget: BudgetUse | null, 
+unpriced_models: Array<string>, 
 /**
- * Set while `attention` is `budget`.
+ * Whether the real cost may be higher, because some usage is unpriced, unreadable or not
+ * recorded.
+ */
+lower_bound: boolean, warm: Warm, 
+/**
+ * The session's budget, if it has one.
+ */
+budget: BudgetUse | null, 
+/**
+ * The budget warning to show, while `attention` is `budget`.
  */
 budget_alert: string | null, 
 /**
- * Why a budget refuses its messages at the moment.
+ * Why a budget currently blocks messages to the session.
  */
-budget_block: ApiError | null, parked: Parked | null, closed: Closed | null, verdict: Verdict | null, };
+budget_block: ApiError | null, 
+/**
+ * When and why the session was parked, while it is parked.
+ */
+parked: Parked | null, 
+/**
+ * When and why the session was closed, while it is closed.
+ */
+closed: Closed | null, 
+/**
+ * The result of the latest proof of the session's transcript.
+ */
+verdict: Verdict | null, };

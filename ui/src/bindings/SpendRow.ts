@@ -3,30 +3,40 @@ import type { AgentId } from "./AgentId";
 import type { SessionId } from "./SessionId";
 
 /**
- * One for each agent, key and model, in the order of their keys.
+ * A row of the spend report. There is one row for each agent, key and model, sorted by key.
  */
 export type SpendRow = { agent: AgentId, 
 /**
- * A session's id, a day, a folder or a model. It is "unknown" where the transcript gives none.
+ * The session id, day, folder or model that the report is grouped by, or "unknown" if the
+ * transcript does not record it.
  */
 key: string, 
 /**
- * As it was recorded. For pings, " (keep-warm)" follows.
+ * The model's name as recorded, followed by " (keep-warm)" in a row of pings.
  */
-model: string, keep_warm: boolean, requests: number, 
+model: string, 
 /**
- * At API prices. Null when the model is unpriced.
+ * Whether this row counts keep-warm pings.
+ */
+keep_warm: boolean, requests: number, 
+/**
+ * The cost at API prices, or null if the model has no price.
  */
 cost_usd: number | null, 
 /**
- * It may have cost more: part of it is unpriced, unreadable or not recorded.
+ * Whether the real cost may be higher, because some usage is unpriced, unreadable or not
+ * recorded.
  */
 lower_bound: boolean, 
 /**
- * By session only, like the two below. The session that this one is a subagent of.
+ * The parent session, if this row is a subagent's. Set only in a report by session.
  */
 parent?: SessionId, 
 /**
- * For a subagent, its parent's.
+ * The title of the session, or of a subagent's parent. Set only in a report by session.
  */
-title?: string, project?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };
+title?: string, 
+/**
+ * The session's project folder. Set only in a report by session.
+ */
+project?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };

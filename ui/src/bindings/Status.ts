@@ -6,28 +6,47 @@ import type { Pool } from "./Pool";
 import type { Progress } from "./Progress";
 import type { WarmPolicy } from "./WarmPolicy";
 
-export type Status = { version: string, 
 /**
- * The engine's process.
+ * The state of the engine, apart from its sessions.
+ */
+export type Status = { 
+/**
+ * The Smoor release that the engine belongs to.
+ */
+version: string, 
+/**
+ * The id of the engine's process.
  */
 pid: number, pool: Pool, 
 /**
- * Since local midnight, over all sessions. It leaves out `today_unpriced_models`.
+ * The spend of all sessions since local midnight, not counting `today_unpriced_models`.
  */
-today_usd: number, today_unpriced_models: Array<string>, today_lower_bound: boolean, day_budget: BudgetUse | null, keep_warm: WarmPolicy, notifications: Notifications, 
+today_usd: number, 
 /**
- * It goes up whenever `config.toml` is read again.
+ * The models that were used today but have no price.
+ */
+today_unpriced_models: Array<string>, 
+/**
+ * Whether today's real spend may be higher than `today_usd`.
+ */
+today_lower_bound: boolean, 
+/**
+ * The daily budget, if one is set.
+ */
+day_budget: BudgetUse | null, keep_warm: WarmPolicy, notifications: Notifications, 
+/**
+ * A counter that increases whenever `config.toml` is reloaded.
  */
 settings_revision: number, 
 /**
- * History is being read, so the board is not complete yet.
+ * Whether the history is still being scanned, in which case the board is incomplete.
  */
 scanning: boolean, 
 /**
- * Set while a pass over the history has much left to do.
+ * The progress of a pass over the history, while that pass has much left to do.
  */
 progress: Progress | null, agents: Array<AgentInfo>, 
 /**
- * Troubles that belong to no one session, each with its next step.
+ * Problems that do not belong to any one session. Each message includes the next step.
  */
 notices: Array<string>, };

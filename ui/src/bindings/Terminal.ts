@@ -2,14 +2,18 @@
 import type { SessionId } from "./SessionId";
 
 /**
- * The command that opens a proved session in its agent's own UI.
+ * A command that opens a session in its agent's own terminal UI.
  */
 export type Terminal = { 
 /**
- * After a repair, that of the copy.
+ * The session that the command opens. After a repair, this is the id of the repaired copy.
  */
-id: SessionId, notes: Array<string>, program: string, arguments: Array<string>, cwd: string | null, 
+id: SessionId, 
 /**
- * Changes to the terminal's own. A variable that is null must be removed.
+ * The notes from the proof of the session's transcript.
+ */
+notes: Array<string>, program: string, arguments: Array<string>, cwd: string | null, 
+/**
+ * The changes to make to the terminal's environment. A null value removes that variable.
  */
 environment: { [key in string]: string | null }, };

@@ -2,10 +2,23 @@
 import type { WarmMode } from "./WarmMode";
 
 /**
- * One choice of settings, against having had no pings and the lifetimes that there were.
+ * The simulated result of one choice of keep-warm settings. The baseline is no pings, with the
+ * cache lifetimes that were actually used.
  */
-export type Trial = { mode: WarmMode, one_hour: boolean, pings: number, ping_usd: number, 
+export type Trial = { mode: WarmMode, 
 /**
- * What writing for an hour would have added.
+ * Whether the trial uses one-hour cache entries.
  */
-premium_usd: number, saved_usd: number, net_usd: number, rebuilds_avoided: number, };
+one_hour: boolean, pings: number, ping_usd: number, 
+/**
+ * The extra cost of writing one-hour cache entries.
+ */
+premium_usd: number, 
+/**
+ * The cost of the cache rebuilds that would have been avoided.
+ */
+saved_usd: number, 
+/**
+ * The net saving: `saved_usd` minus `ping_usd` and `premium_usd`.
+ */
+net_usd: number, rebuilds_avoided: number, };

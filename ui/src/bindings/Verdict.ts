@@ -3,6 +3,6 @@ import type { RefusalCode } from "./RefusalCode";
 import type { Remedy } from "./Remedy";
 
 /**
- * Whether a session can be restored.
+ * The result of a proof, as clients see it: whether the session can be restored, and if not, why.
  */
 export type Verdict = { restorable: boolean, reason: RefusalCode | null, message: string, notes: Array<string>, remedies: Array<Remedy>, };

@@ -2,14 +2,14 @@
 import type { WarmMode } from "./WarmMode";
 
 /**
- * The `[keep_warm]` settings.
+ * The `[keep_warm]` section of the settings.
  */
 export type WarmPolicy = { 
 /**
- * For the sessions that have none of their own.
+ * The mode of each session that has none of its own.
  */
 mode: WarmMode, paused: boolean, 
 /**
- * Agents that can are started so that their cache entries last an hour.
+ * Whether agents that support the one-hour cache lifetime are started with it.
  */
 one_hour: boolean, };
